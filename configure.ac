@@ -1,0 +1,55 @@
+AC_INIT([Faro], [0.1.0], [], [faro])
+AC_CONFIG_SRCDIR([include/faro.h])
+AC_CONFIG_AUX_DIR([autotools])
+AC_CONFIG_MACRO_DIR([m4])
+AM_INIT_AUTOMAKE([foreign subdir-objects tar-ustar -Wall -Wno-portability])
+AM_SILENT_RULES([yes])
+
+AC_PROG_CC
+AM_PROG_AR
+LT_INIT([disable-static])
+PKG_PROG_PKG_CONFIG
+
+AC_ARG_ENABLE([sanitizers],
+    [AS_HELP_STRING([--enable-sanitizers], [build with AddressSanitizer and UBSan])],
+    [], [enable_sanitizers=no])
+AS_IF([test "$enable_sanitizers" = yes],
+    [SANITIZER_FLAGS="-fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer"])
+AC_SUBST([SANITIZER_FLAGS])
+
+AC_ARG_ENABLE([werror],
+    [AS_HELP_STRING([--enable-werror], [treat compiler warnings as errors])],
+    [], [enable_werror=no])
+WARNING_FLAGS="-Wall -Wextra -Wshadow -Wstrict-prototypes -Wvla"
+AS_IF([test "$enable_werror" = yes], [WARNING_FLAGS="$WARNING_FLAGS -Werror"])
+AC_SUBST([WARNING_FLAGS])
+
+# The library and the launcher must be of one Open MPI, so both are found from its compiler wrapper.
+AC_ARG_VAR([MPICC], [Open MPI's compiler wrapper, which is asked for its flags])
+AC_ARG_VAR([MPIRUN], [the mpirun that faro -np starts (default: the one beside MPICC)])
+AC_PATH_PROGS([MPICC], [mpicc.openmpi mpicc])
+AS_IF([test -n "$MPICC" && MPI_CFLAGS=`"$MPICC" --showme:compile` && MPI_LIBS=`"$MPICC" --showme:link`],
+    [], [AC_MSG_ERROR([Open MPI is missing: install libopenmpi-dev, load its module, or set MPICC])])
+AC_PATH_PROGS([MPIRUN], [mpirun.openmpi mpirun], [], [`AS_DIRNAME(["$MPICC"])`$PATH_SEPARATOR$PATH])
+AS_IF([test -z "$MPIRUN"], [AC_MSG_ERROR([mpirun is missing: install openmpi-bin, or set MPIRUN])])
+AC_SUBST([MPI_CFLAGS])
+AC_SUBST([MPI_LIBS])
+AC_DEFINE_UNQUOTED([FARO_MPIRUN], ["$MPIRUN"], [The mpirun that faro -np starts.])
+
+PKG_CHECK_MODULES([CORE], [jansson libxxhash zlib], [],
+    [AC_MSG_ERROR([$CORE_PKG_ERRORS
+Install libjansson-dev, libxxhash-dev and zlib1g-dev, or set PKG_CONFIG_PATH.])])
+PKG_CHECK_MODULES([CMOCKA], [cmocka], [have_cmocka=yes], [have_cmocka=no])
+AM_CONDITIONAL([HAVE_CMOCKA], [test "$have_cmocka" = yes])
+AC_SEARCH_LIBS([dlopen], [dl])
+AC_SEARCH_LIBS([sqrt], [m])
+
+AC_CONFIG_HEADERS([config.h])
+AC_CONFIG_FILES([Makefile faro.pc])
+AC_OUTPUT
+
+AC_MSG_NOTICE([Faro $PACKAGE_VERSION
+    prefix:      $prefix
+    Open MPI:    $MPICC, $MPIRUN
+    unit tests:  $have_cmocka (they need cmocka)
+    sanitizers:  $enable_sanitizers])

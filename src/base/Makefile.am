@@ -1,0 +1,11 @@
+libengine_la_SOURCES += \
+	src/base/buffer.c src/base/buffer.h \
+	src/base/bytes.h \
+	src/base/clock.h \
+	src/base/descriptor.c src/base/descriptor.h \
+	src/base/error.c src/base/error.h \
+	src/base/number.c src/base/number.h \
+	src/base/params.c src/base/params.h \
+	src/base/task_id.h \
+	src/base/units.c src/base/units.h \
+	src/base/wire.c src/base/wire.h

@@ -1,0 +1,103 @@
+/* Small helpers on borrowed bytes and integers. */
+#ifndef FARO_BASE_BYTES_H
+#define FARO_BASE_BYTES_H
+
+#include <endian.h>
+#include <faro.h>
+#include <string.h>
+#include <sys/param.h>
+
+#define KIB ((uint64_t)1 << 10)
+#define MIB ((uint64_t)1 << 20)
+#define GIB ((uint64_t)1 << 30)
+
+#define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
+#define LIKELY(condition) __builtin_expect(!!(condition), 1)
+#define UNLIKELY(condition) __builtin_expect(!!(condition), 0)
+
+static inline faro_bytes bytes_of(const void *data, size_t size)
+{
+    return (faro_bytes){data, size};
+}
+
+static inline faro_bytes bytes_after(faro_bytes bytes, size_t skipped)
+{
+    return (faro_bytes){bytes.data + skipped, bytes.size - skipped};
+}
+
+static inline int bytes_compare(faro_bytes a, faro_bytes b)
+{
+    size_t shared = MIN(a.size, b.size);
+    int order = shared ? memcmp(a.data, b.data, shared) : 0;
+    return order ? order : (a.size > b.size) - (a.size < b.size);
+}
+
+static inline bool bytes_equal(faro_bytes a, faro_bytes b)
+{
+    return a.size == b.size && (!a.size || !memcmp(a.data, b.data, a.size));
+}
+
+/* Little-endian: the first byte is the lowest. */
+static inline uint64_t load64(const void *from)
+{
+    uint64_t word;
+    memcpy(&word, from, sizeof word);
+    return le64toh(word);
+}
+
+static inline void store64(void *to, uint64_t word)
+{
+    word = htole64(word);
+    memcpy(to, &word, sizeof word);
+}
+
+/* Whether `width` bytes can be loaded from the start of a non-empty object that may be shorter.
+ * Memory is protected by whole pages, so a load that stays in its page cannot fault. This saves a
+ * mispredicted branch on the length of every short key. */
+static inline bool can_load_past_end(const void *start, size_t width)
+{
+#ifdef __SANITIZE_ADDRESS__
+    (void)start, (void)width;
+    return false;
+#else
+    return ((uintptr_t)start & 4095) <= 4096 - width;
+#endif
+}
+
+/* Up to 16 bytes as two little-endian words, padded with zeros. */
+struct padded16 {
+    uint64_t low, high;
+};
+
+static inline struct padded16 load_padded16(faro_bytes bytes)
+{
+    static const unsigned char keep[32] = {255, 255, 255, 255, 255, 255, 255, 255,
+                                           255, 255, 255, 255, 255, 255, 255, 255};
+    if (LIKELY(bytes.size && can_load_past_end(bytes.data, 16))) {
+        const unsigned char *mask = keep + 16 - bytes.size;
+        return (struct padded16){load64(bytes.data) & load64(mask),
+                                 load64(bytes.data + 8) & load64(mask + 8)};
+    }
+    char copy[16] = {0};
+    for (size_t i = 0; i < bytes.size; i++)
+        copy[i] = bytes.data[i];
+    return (struct padded16){load64(copy), load64(copy + 8)};
+}
+
+/* Copies bytes and returns their end. `to` needs COPY_SLACK spare bytes after that end. */
+#define COPY_SLACK 16
+static inline char *copy_with_slack(char *to, faro_bytes bytes)
+{
+    if (LIKELY(bytes.size - 1 < COPY_SLACK && can_load_past_end(bytes.data, COPY_SLACK)))
+        memmove(to, bytes.data, COPY_SLACK);
+    else if (bytes.size)
+        memcpy(to, bytes.data, bytes.size);
+    return to + bytes.size;
+}
+
+static inline uint64_t divide_up(uint64_t amount, uint64_t unit)
+{
+    return amount / unit + (amount % unit != 0);
+}
+
+#endif

@@ -1,0 +1,66 @@
+/* FARO_LONG and FARO_DOUBLE as bytes whose order is the numbers' order.
+ *
+ * A long starts with a tag: 0x00-0x07 for a negative of 8 to 1 more bytes, 0x80-0xf7 for 0 to 119
+ * itself, 0xf8-0xff for a positive of 1 to 8 more bytes. No tag is printable ASCII, so text that is
+ * passed for a number is noticed. A double is the tag 0x08 and its 8 bytes, made to sort. */
+#ifndef FARO_BASE_NUMBER_H
+#define FARO_BASE_NUMBER_H
+
+#include "base/bytes.h"
+
+enum { TAG_DOUBLE = 0x08, TAG_SMALL = 0x80, TAG_POSITIVE = 0xf8 };
+
+static inline faro_bytes long_encode(char room[FARO_NUMBER_SIZE], int64_t number)
+{
+    if (LIKELY((uint64_t)number < TAG_POSITIVE - TAG_SMALL)) {
+        room[0] = (char)(TAG_SMALL + number);
+        return bytes_of(room, 1);
+    }
+    uint64_t magnitude = number < 0 ? ~(uint64_t)number : (uint64_t)number;
+    int size = 8 - __builtin_clzll(magnitude | 1) / 8;
+    room[0] = (char)(number < 0 ? 8 - size : TAG_POSITIVE - 1 + size);
+    store64(room + 1, __builtin_bswap64((uint64_t)number << (64 - 8 * size)));
+    return bytes_of(room, 1 + (size_t)size);
+}
+
+/* False if the bytes are not a long. */
+static inline bool long_decode(faro_bytes bytes, int64_t *number)
+{
+    unsigned tag = bytes.size ? (unsigned char)bytes.data[0] : TAG_DOUBLE;
+    *number = (int64_t)tag - TAG_SMALL;
+    if (LIKELY(tag - TAG_SMALL < TAG_POSITIVE - TAG_SMALL))
+        return bytes.size == 1;
+    bool negative = tag < TAG_DOUBLE;
+    if (!negative && tag < TAG_POSITIVE)
+        return false;
+    uint64_t bits = negative ? UINT64_MAX : 0;
+    if (bytes.size - 1 != (negative ? 8 - tag : tag - TAG_POSITIVE + 1))
+        return false;
+    for (size_t i = 1; i < bytes.size; i++)
+        bits = bits << 8 | (unsigned char)bytes.data[i];
+    *number = (int64_t)bits;
+    return true;
+}
+
+/* As in Java, -0.0 comes before 0.0, and all NaNs are one value, which comes last. */
+faro_bytes double_encode(char room[FARO_NUMBER_SIZE], double number);
+bool double_decode(faro_bytes bytes, double *number);
+
+static inline bool is_of_type(faro_bytes bytes, faro_type type)
+{
+    int64_t ignored;
+    switch (type) {
+    case FARO_LONG:
+        return long_decode(bytes, &ignored);
+    case FARO_DOUBLE:
+        return bytes.size == FARO_NUMBER_SIZE && bytes.data[0] == TAG_DOUBLE;
+    case FARO_NONE:
+        return bytes.size == 0;
+    default:
+        return true;
+    }
+}
+
+const char *type_name(faro_type type);
+
+#endif

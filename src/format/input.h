@@ -1,0 +1,88 @@
+/* Input formats: from a job's INPUT arguments to splits, and from a split to records. */
+#ifndef FARO_FORMAT_INPUT_H
+#define FARO_FORMAT_INPUT_H
+
+#include "base/params.h"
+
+#define PARAM_RECURSIVE "mapreduce.input.fileinputformat.input.dir.recursive"
+#define PARAM_SPLIT_MAX "mapreduce.input.fileinputformat.split.maxsize"
+#define PARAM_SPLIT_MIN "mapreduce.input.fileinputformat.split.minsize"
+#define PARAM_DELIMITER "textinputformat.record.delimiter"
+#define PARAM_RECORD_SIZE "fixedlengthinputformat.record.length"
+#define PARAM_RECORD_LIMIT "faro.record.maxsize"
+
+/* The longest record, in or out, unless PARAM_RECORD_LIMIT says otherwise, and the most it may say.
+ */
+#define DEFAULT_RECORD_LIMIT (256 * MIB)
+#define MAX_RECORD_LIMIT GIB
+#define MAX_SPLITS 10000000
+
+struct input_file {
+    char *path; /* absolute */
+    uint64_t size;
+    int64_t modified_ns;
+};
+
+/* Some bytes of a file. The reader decides which records they own: any set of ranges that tiles a
+ * file yields each of its records once. */
+struct input_range {
+    const char *path;
+    uint64_t start, length;
+};
+
+/* One map's input: `count` ranges of the plan from `first` on. */
+struct input_split {
+    size_t first, count;
+};
+
+/* Splits are in input order, and depend only on the input and the parameters. */
+struct input_plan {
+    ARRAY(struct input_file) files;
+    ARRAY(struct input_range) ranges; /* their paths point into `files` */
+    ARRAY(struct input_split) splits;
+    uint64_t total_bytes;
+};
+
+struct input_request {
+    const char *const *arguments; /* files, directories, globs, and lists of them with commas */
+    size_t argument_count;
+    const char *output; /* the job's absolute output directory, which is never input */
+    const struct params *params;
+};
+
+/* Whole records as they lie in the file. The bytes are the reader's until its next batch. */
+struct record_batch {
+    uint64_t offset;
+    faro_bytes data;
+};
+
+struct record_reader;
+
+struct input_format {
+    const char *name;
+    /* Fills a zeroed plan, which the caller frees, also after an error. */
+    int (*plan)(const struct input_request *request, struct input_plan *plan, struct error *error);
+
+    /* The range and the parameters must outlive the reader. */
+    struct record_reader *(*open)(const struct input_range *range, const struct params *params,
+                                  struct error *error);
+    /* 1 with a batch of at least one record, 0 at the end, or -1. */
+    int (*next_batch)(struct record_reader *reader, struct record_batch *batch,
+                      struct error *error);
+    uint64_t (*count_records)(const struct record_reader *reader, const struct record_batch *batch);
+    /* Cuts the first record off a batch, and returns false once the batch is empty. The key is the
+     * record's offset, or its row number. */
+    bool (*next_record)(const struct record_reader *reader, struct record_batch *batch,
+                        uint64_t *key, faro_bytes *value);
+    void (*close)(struct record_reader *reader);
+};
+
+/* "text", "fixed" or "rows". For another name, a permanent error that lists these. */
+const struct input_format *input_format_find(const char *name, struct error *error);
+
+void input_plan_free(struct input_plan *plan);
+
+/* Reads and checks PARAM_RECORD_LIMIT. */
+int record_limit(const struct params *params, uint64_t *limit, struct error *error);
+
+#endif

@@ -1,0 +1,104 @@
+/* The scheduler of one job: events in, actions out. It sees no network, file or clock, so the
+ * simulator runs it as the master does. Its state and its actions grow with maps + reducers +
+ * ranks.
+ *
+ * Events may be late, repeated, or about attempts and ranks that it has given up; it ignores those.
+ * Actions for one rank must reach that rank in order. Times are microseconds, and never step back.
+ */
+#ifndef FARO_SCHED_SCHED_H
+#define FARO_SCHED_SCHED_H
+
+#include "base/task_id.h"
+
+struct sched_config {
+    uint32_t maps;
+    uint32_t reducers; /* with 0, maps write the part files and are committed like reducers */
+    int ranks;
+    uint32_t max_attempts[TASK_KINDS];
+    bool speculate[TASK_KINDS];
+    uint32_t max_skipped_maps;
+};
+
+enum sched_event_type {
+    /* What an earlier master logged. These come first of all. */
+    SCHED_RECALL_MAP,    /* attempt.task, digest: the committed reducers used this output */
+    SCHED_RECALL_SKIP,   /* attempt.task: this map stays skipped */
+    SCHED_RECALL_COMMIT, /* attempt.kind, attempt.task: its part file is published */
+
+    SCHED_RANK_JOINED, /* rank, slots */
+    SCHED_MAP_OFFERED, /* rank, attempt.task, digest: output kept from an earlier master's time */
+    SCHED_RANK_LOST,   /* rank; it need not have joined */
+
+    /* Nothing is launched until every rank has joined or is lost. A rank's offers come before its
+     * SCHED_RANK_JOINED. */
+    SCHED_PROGRESS,      /* attempt, progress, has_input */
+    SCHED_DONE,          /* attempt, digest */
+    SCHED_FAILED,        /* attempt, permanent */
+    SCHED_INPUT_DAMAGED, /* attempt, damaged_map: a reducer failed on a map's checksum */
+    SCHED_TICK           /* time has passed; send one about every 50 ms */
+};
+
+struct sched_event {
+    enum sched_event_type type;
+    int64_t now;
+    int rank;
+    uint32_t slots;
+    struct attempt_id attempt;
+    uint64_t digest; /* of all that a map emitted: equal digests mean equal output */
+    double progress; /* from 0 to 1 */
+    bool has_input;  /* a reducer holds all its input, and needs no other rank any more */
+    bool permanent;  /* another attempt cannot help */
+    uint32_t damaged_map;
+};
+
+enum sched_action_type {
+    SCHED_LAUNCH, /* rank, attempt, backup; a reducer waits for the output of `inputs` maps */
+    /* rank, attempt, reason: stop it and drop its output. Its slot is free at once. This is also
+     * how an attempt on a lost rank ends. */
+    SCHED_KILL,
+    /* rank, attempt, offered: this is the map's output; serve it. For an offer, `attempt.number`
+     * means nothing. An offer that is not accepted is never served. */
+    SCHED_ACCEPT_MAP,
+    SCHED_FORGET_MAP,     /* rank, attempt.task: its output is lost or damaged; stop serving it */
+    SCHED_COMMIT,         /* rank, attempt: publish its part file */
+    SCHED_ATTEMPT_FAILED, /* rank, attempt: a failure counted; any consequences follow */
+    SCHED_SKIP_MAP,       /* attempt: the last one; the job goes on without this map */
+    SCHED_RANK_BANNED,    /* rank: it keeps failing tasks that others can do, and gets no more */
+    /* Every rank drops the map output that it has fetched. All running reducers were killed first.
+     */
+    SCHED_REFETCH,
+    /* attempt.task: this map's output changed, so no reducer counts as committed. It comes before
+     * the SCHED_REFETCH, which comes before the new SCHED_ACCEPT_MAP or SCHED_SKIP_MAP. */
+    SCHED_REDO_REDUCERS,
+    /* The last action. All running attempts were killed first. */
+    SCHED_JOB_SUCCEEDED,
+    SCHED_JOB_FAILED /* attempt: the failure that ended it */
+};
+
+enum kill_reason { KILL_OUTRUN, KILL_RANK_LOST, KILL_YIELD, KILL_INPUT_CHANGED, KILL_JOB_ENDED };
+
+struct sched_action {
+    enum sched_action_type type;
+    int rank;
+    struct attempt_id attempt;
+    uint32_t inputs;
+    bool backup, offered;
+    enum kill_reason reason;
+};
+
+/* Called during sched_step, which it must not call. */
+typedef void sched_act(void *context, const struct sched_action *action);
+
+struct sched;
+
+/* NULL if memory ran out. The caller destroys it. */
+struct sched *sched_create(const struct sched_config *config, sched_act *act, void *context);
+void sched_destroy(struct sched *sched);
+
+/* Returns 0, or -1 if memory ran out; then the scheduler can only be destroyed. */
+int sched_step(struct sched *sched, const struct sched_event *event);
+
+/* The share of the tasks of a kind that is done, with running attempts' progress; for display. */
+double sched_progress(const struct sched *sched, enum task_kind kind);
+
+#endif
