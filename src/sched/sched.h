@@ -13,7 +13,7 @@
 struct sched_config {
     uint32_t maps;
     uint32_t reducers; /* with 0, maps write the part files and are committed like reducers */
-    int ranks;
+    int ranks;         /* at least 1 */
     uint32_t max_attempts[TASK_KINDS];
     bool speculate[TASK_KINDS];
     uint32_t max_skipped_maps;
@@ -63,9 +63,11 @@ enum sched_action_type {
     SCHED_COMMIT,         /* rank, attempt: publish its part file */
     SCHED_ATTEMPT_FAILED, /* rank, attempt: a failure counted; any consequences follow */
     SCHED_SKIP_MAP,       /* attempt: the last one; the job goes on without this map */
-    SCHED_RANK_BANNED,    /* rank: it keeps failing tasks that others can do, and gets no more */
+    /* rank: it keeps failing tasks that others can do, and gets no more unless they are lost */
+    SCHED_RANK_BANNED,
     /* Every rank drops the map output that it has fetched. All running reducers were killed first.
-     */
+     * Ranks hear of it at different times, so output may pass only between two that have seen the
+     * same number of these. */
     SCHED_REFETCH,
     /* attempt.task: this map's output changed, so no reducer counts as committed. It comes before
      * the SCHED_REFETCH, which comes before the new SCHED_ACCEPT_MAP or SCHED_SKIP_MAP. */

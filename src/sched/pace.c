@@ -1,0 +1,122 @@
+#include "sched/pace.h"
+
+#define SILENCE (500 * MILLISECOND)
+#define LONGEST_ESTIMATE (1e6 * SECOND)
+#define PROGRESS_FOR_COMPARISON 0.1
+
+enum {
+    TIMELY_FACTOR = 2,      /* of the typical time */
+    FORGIVENESS_FACTOR = 3, /* of the time that showed a rank to be slow, and of the typical time */
+};
+
+void sched_note_progress(struct sched *sched, struct attempt *attempt, double progress,
+                         bool has_input)
+{
+    attempt->heard_at = sched->now;
+    if (has_input && !attempt->has_input) {
+        sched_note_input(sched, attempt);
+        attempt->last_advance.at = sched->now;
+    }
+    if (attempt->has_input && progress > attempt->last_advance.progress) {
+        attempt->last_advance = (struct progress_mark){MIN(progress, 1), sched->now};
+        if (attempt->first_advance.progress == 0)
+            attempt->first_advance = attempt->last_advance;
+    }
+}
+
+bool sched_is_silent(const struct sched *sched, const struct attempt *attempt)
+{
+    return sched->now - attempt->heard_at > SILENCE;
+}
+
+/* The rate is taken between two advances, which leaves out the time to start and to gather. */
+static bool has_rate(const struct attempt *attempt)
+{
+    return attempt->last_advance.progress > attempt->first_advance.progress;
+}
+
+static int64_t time_left_at_rate(const struct sched *sched, const struct attempt *attempt)
+{
+    if (!has_rate(attempt))
+        return 0;
+    struct progress_mark first = attempt->first_advance, last = attempt->last_advance;
+    double whole = (double)(last.at - first.at) / (last.progress - first.progress);
+    int64_t end = last.at + (int64_t)MIN(whole * (1 - last.progress), LONGEST_ESTIMATE);
+    return MAX(end - sched->now, 0);
+}
+
+/* An attempt that is stuck is taken to stay so for about as long again. */
+int64_t sched_time_left(const struct sched *sched, const struct attempt *attempt)
+{
+    int64_t stuck_for = sched->now - attempt->last_advance.at;
+    return MAX(time_left_at_rate(sched, attempt), stuck_for - TIMING_NOISE / 2);
+}
+
+/* The first tasks to finish may just be the small ones, so running ones count too. Each rank has
+ * one say, lest a slow rank with many slots set the standard. */
+void sched_update_typical(struct sched *sched, struct phase *phase)
+{
+    struct durations all = phase->durations;
+    int64_t finished = durations_median(&all);
+    sched->review++;
+    for (struct link *link = phase->running.first; link; link = link->next) {
+        struct attempt *attempt = running_at(link);
+        if (attempt->rank->sampled_in == sched->review || sched_is_silent(sched, attempt))
+            continue;
+        int64_t elapsed = sched->now - attempt->started;
+        if (has_rate(attempt) && attempt->last_advance.progress >= PROGRESS_FOR_COMPARISON)
+            durations_add(&all, elapsed + time_left_at_rate(sched, attempt));
+        else if (finished && elapsed > finished)
+            durations_add(&all, elapsed);
+        else
+            continue;
+        attempt->rank->sampled_in = sched->review;
+    }
+    phase->typical = durations_median(&all);
+}
+
+static void blame_rank_for_delay(struct sched *sched, const struct attempt *late)
+{
+    struct rank *rank = late->rank;
+    bool kept_pace_in_other_slots = rank->timely_at > late->started;
+    if (kept_pace_in_other_slots)
+        return;
+    rank->slow_until = sched->now + FORGIVENESS_FACTOR * (sched->now - late->started);
+    sched_set_slow(sched, rank, true);
+}
+
+void sched_note_finish(struct sched *sched, const struct attempt *winner)
+{
+    if (!sched->config.speculate[winner->task->kind])
+        return;
+    struct phase *phase = &sched->phases[winner->task->kind];
+    struct rank *rank = winner->rank;
+    const struct attempt *loser = rival_of(winner);
+    int64_t duration = sched->now - winner->started, allowed = TIMELY_FACTOR * phase->typical;
+    durations_add(&phase->durations, duration);
+
+    if (loser && loser->number < winner->number)
+        blame_rank_for_delay(sched, loser);
+    if (!phase->typical || duration <= allowed) {
+        rank->timely_at = sched->now;
+        rank->last_task_was_timely = true;
+        if (phase->typical)
+            sched_set_slow(sched, rank, false);
+    } else if (!loser && duration > allowed + TIMING_NOISE) {
+        /* One long task among timely ones, or one that no other rank did sooner, is just large. */
+        if (!rank->last_task_was_timely)
+            blame_rank_for_delay(sched, winner);
+        rank->last_task_was_timely = false;
+    }
+}
+
+void sched_forgive_idle_ranks(struct sched *sched)
+{
+    int64_t long_idle = FORGIVENESS_FACTOR * sched->phases[launchable_kind(sched)].typical;
+    for (struct link *link = sched->slow_vacancies.first; link;) {
+        struct rank *rank = vacancy_at(link);
+        link = link->next;
+        if (sched->now > rank->slow_until && sched->now - rank->idle_since > long_idle)
+            sched_set_slow(sched, rank, false);
+    }
+}

@@ -1,0 +1,237 @@
+#include "sched/sched.h"
+
+#include "sched/failures.h"
+#include "sched/outputs.h"
+#include "sched/pace.h"
+#include "sched/placement.h"
+#include "sched/speculation.h"
+
+/* A review scans the running attempts, so the pause after it grows with their number. That keeps
+ * reviews near 1% of a core at any scale. */
+enum { REVIEW_PAUSE_MICROS_PER_ATTEMPT = 10 };
+
+static bool create_ranks(struct sched *sched)
+{
+    size_t count = (size_t)sched->config.ranks;
+    sched->ranks = calloc(MAX(count, 1), sizeof *sched->ranks);
+    if (!sched->ranks)
+        return false;
+    for (size_t i = 0; i < count; i++)
+        sched->ranks[i].index = (int)i;
+    sched->awaited_ranks = (uint32_t)count;
+    return tournament_init(&sched->homes, count);
+}
+
+static bool create_tasks(struct sched *sched, enum task_kind kind, uint32_t count)
+{
+    struct phase *phase = &sched->phases[kind];
+    phase->tasks = calloc(MAX(count, 1), sizeof *phase->tasks);
+    if (!phase->tasks)
+        return false;
+    phase->count = phase->in_state[TASK_PENDING] = count;
+    for (uint32_t i = count; i-- > 0;) {
+        phase->tasks[i] = (struct task){.kind = kind, .index = i, .state = TASK_PENDING};
+        sched_set_state(sched, &phase->tasks[i], TASK_PENDING);
+    }
+    return true;
+}
+
+struct sched *sched_create(const struct sched_config *config, sched_act *act, void *context)
+{
+    struct sched *sched = malloc(sizeof *sched);
+    if (!sched)
+        return NULL;
+    *sched = (struct sched){.config = *config, .act = act, .context = context};
+    if (create_ranks(sched) && create_tasks(sched, TASK_MAP, config->maps) &&
+        create_tasks(sched, TASK_REDUCE, config->reducers))
+        return sched;
+    sched_destroy(sched);
+    return NULL;
+}
+
+void sched_destroy(struct sched *sched)
+{
+    if (!sched)
+        return;
+    for (struct phase *phase = sched->phases; phase < sched->phases + TASK_KINDS; phase++) {
+        for (uint32_t i = 0; i < phase->count; i++)
+            ARRAY_FREE(&phase->tasks[i].failed_on);
+        free(phase->tasks);
+    }
+    ARRAY_FREE(&sched->stragglers);
+    tournament_free(&sched->homes);
+    free(sched->ranks);
+    free(sched);
+}
+
+/* The kind of task that writes the part files. */
+static enum task_kind final_kind(const struct sched *sched)
+{
+    return sched->config.reducers ? TASK_REDUCE : TASK_MAP;
+}
+
+static struct task *find_task(struct sched *sched, enum task_kind kind, uint32_t index)
+{
+    if ((unsigned)kind >= TASK_KINDS || index >= sched->phases[kind].count)
+        return NULL;
+    return &sched->phases[kind].tasks[index];
+}
+
+static struct attempt *find_running(struct sched *sched, struct attempt_id id)
+{
+    struct task *task = find_task(sched, id.kind, id.task);
+    for (size_t i = 0; task && i < COUNT_OF(task->attempts); i++)
+        if (task->attempts[i].rank && task->attempts[i].number == id.number)
+            return &task->attempts[i];
+    return NULL;
+}
+
+static void mark_committed(struct sched *sched, struct task *task)
+{
+    sched_set_state(sched, task, TASK_FINISHED);
+    list_move_to_back(&sched->committed, &task->link);
+}
+
+static void handle_recall(struct sched *sched, const struct sched_event *event)
+{
+    enum task_kind kind = event->type == SCHED_RECALL_COMMIT ? event->attempt.kind : TASK_MAP;
+    struct task *task = find_task(sched, kind, event->attempt.task);
+    if (!task || task->state != TASK_PENDING || !sched->awaited_ranks)
+        return;
+    if (event->type == SCHED_RECALL_SKIP) {
+        sched_set_state(sched, task, TASK_SKIPPED);
+    } else if (event->type == SCHED_RECALL_COMMIT && kind == final_kind(sched)) {
+        mark_committed(sched, task);
+    } else if (event->type == SCHED_RECALL_MAP && sched->config.reducers) {
+        task->has_digest = true;
+        task->digest = event->digest;
+    }
+}
+
+static void handle_rank_event(struct sched *sched, const struct sched_event *event)
+{
+    if (event->rank < 0 || event->rank >= sched->config.ranks)
+        return;
+    struct rank *rank = &sched->ranks[event->rank];
+    if (event->type == SCHED_RANK_LOST) {
+        sched_lose_rank(sched, rank);
+    } else if (event->type == SCHED_RANK_JOINED && rank->standing == RANK_AWAITED) {
+        rank->slots = event->slots;
+        sched->most_slots = MAX(sched->most_slots, rank->slots);
+        sched_set_standing(sched, rank, RANK_USABLE);
+    } else if (event->type == SCHED_MAP_OFFERED && rank->standing == RANK_AWAITED) {
+        struct task *map = find_task(sched, TASK_MAP, event->attempt.task);
+        if (map)
+            sched_consider_offer(sched, map, rank, event->digest);
+    }
+}
+
+static void finish_attempt(struct sched *sched, struct attempt *winner, uint64_t digest)
+{
+    struct task *task = winner->task;
+    struct rank *rank = winner->rank;
+    struct attempt *loser = rival_of(winner);
+    bool commits = task->kind == final_kind(sched);
+    struct sched_action action = action_on(commits ? SCHED_COMMIT : SCHED_ACCEPT_MAP, winner);
+
+    sched_note_finish(sched, winner);
+    if (loser)
+        sched_kill(sched, loser, KILL_OUTRUN);
+    sched_release(sched, winner);
+    if (commits) {
+        mark_committed(sched, task);
+        sched_emit(sched, action);
+    } else {
+        sched_accept_map(sched, action, digest);
+    }
+    sched_assign_blame(sched, task, rank);
+}
+
+static void handle_attempt_event(struct sched *sched, const struct sched_event *event)
+{
+    struct attempt *attempt = find_running(sched, event->attempt);
+    if (!attempt)
+        return;
+    if (event->type == SCHED_PROGRESS) {
+        sched_note_progress(sched, attempt, event->progress, event->has_input);
+    } else if (event->type == SCHED_DONE) {
+        finish_attempt(sched, attempt, event->digest);
+    } else if (event->type == SCHED_FAILED) {
+        sched_fail_attempt(sched, attempt, event->permanent);
+    } else if (event->attempt.kind == TASK_REDUCE) {
+        sched_fail_attempt(sched, attempt, false);
+        if (!sched->ended)
+            sched_discard_damaged(sched, event->damaged_map);
+    }
+}
+
+static void review(struct sched *sched)
+{
+    if (sched->awaited_ranks || sched->now < sched->next_review)
+        return;
+    sched_forgive_idle_ranks(sched);
+    sched_place(sched, true);
+    sched_speculate(sched, TASK_MAP);
+    sched_speculate(sched, TASK_REDUCE);
+    size_t running =
+        sched->phases[TASK_MAP].running.count + sched->phases[TASK_REDUCE].running.count;
+    sched->next_review = sched->now + (int64_t)running * REVIEW_PAUSE_MICROS_PER_ATTEMPT;
+}
+
+static void handle(struct sched *sched, const struct sched_event *event)
+{
+    switch (event->type) {
+    case SCHED_RECALL_MAP:
+    case SCHED_RECALL_SKIP:
+    case SCHED_RECALL_COMMIT:
+        handle_recall(sched, event);
+        break;
+    case SCHED_RANK_JOINED:
+    case SCHED_MAP_OFFERED:
+    case SCHED_RANK_LOST:
+        handle_rank_event(sched, event);
+        break;
+    case SCHED_PROGRESS:
+    case SCHED_DONE:
+    case SCHED_FAILED:
+    case SCHED_INPUT_DAMAGED:
+        handle_attempt_event(sched, event);
+        break;
+    case SCHED_TICK:
+        review(sched);
+        break;
+    }
+}
+
+static void move_on(struct sched *sched)
+{
+    if (is_complete(&sched->phases[final_kind(sched)])) {
+        sched_end_job(sched, (struct sched_action){.type = SCHED_JOB_SUCCEEDED});
+        return;
+    }
+    sched_rerun_needed_maps(sched);
+    if (sched->may_place)
+        sched_place(sched, false);
+}
+
+int sched_step(struct sched *sched, const struct sched_event *event)
+{
+    sched->now = MAX(sched->now, event->now);
+    if (!sched->ended)
+        handle(sched, event);
+    if (!sched->ended && !sched->awaited_ranks)
+        move_on(sched);
+    return sched->out_of_memory ? -1 : 0;
+}
+
+double sched_progress(const struct sched *sched, enum task_kind kind)
+{
+    const struct phase *phase = &sched->phases[kind];
+    double done = phase->count - phase->in_state[TASK_PENDING] - phase->in_state[TASK_RUNNING];
+    for (struct link *link = phase->running.first; link; link = link->next) {
+        const struct attempt *attempt = running_at(link), *rival = rival_of(attempt);
+        double progress = attempt->last_advance.progress;
+        done += rival ? MAX(progress, rival->last_advance.progress) / 2 : progress;
+    }
+    return phase->count ? done / phase->count : 1;
+}

@@ -1,0 +1,156 @@
+#include "sched/state.h"
+
+static bool has_vacancy(const struct rank *rank)
+{
+    return rank->standing == RANK_USABLE && rank->attempts.count < rank->slots;
+}
+
+static enum urgency urgency_of(const struct sched *sched, const struct rank *home)
+{
+    bool avoided = home->slow && sched->config.speculate[TASK_REDUCE];
+    if (home->standing != RANK_USABLE || !home->slots || avoided)
+        return HOME_IS_UNFIT;
+    return has_vacancy(home) ? HOME_IS_VACANT : HOME_IS_BUSY;
+}
+
+/* Puts a rank that has changed where placement looks for it. */
+static void refile(struct sched *sched, struct rank *rank)
+{
+    struct list *vacancies = rank->slow ? &sched->slow_vacancies : &sched->healthy_vacancies;
+    if (has_vacancy(rank))
+        list_move_to_back(vacancies, &rank->vacancy);
+    else
+        list_leave(&rank->vacancy);
+
+    uint64_t waiting = rank->home_reducers.count, urgency = urgency_of(sched, rank);
+    tournament_set(&sched->homes, (size_t)rank->index,
+                   waiting ? urgency << URGENCY_SHIFT | waiting : 0);
+    sched->may_place = true;
+}
+
+static void count_capacity(struct sched *sched, const struct rank *rank, int sign)
+{
+    if (rank->standing != RANK_USABLE || !rank->slots)
+        return;
+    int64_t slots = sign * (int64_t)rank->slots;
+    sched->usable_ranks += sign;
+    sched->usable_slots += slots;
+    if (!rank->slow)
+        sched->healthy_slots += slots;
+}
+
+void sched_set_standing(struct sched *sched, struct rank *rank, enum standing standing)
+{
+    if (rank->standing == RANK_AWAITED)
+        sched->awaited_ranks--;
+    count_capacity(sched, rank, -1);
+    rank->standing = standing;
+    count_capacity(sched, rank, +1);
+    refile(sched, rank);
+}
+
+void sched_set_slow(struct sched *sched, struct rank *rank, bool slow)
+{
+    if (rank->slow == slow)
+        return;
+    count_capacity(sched, rank, -1);
+    rank->slow = slow;
+    count_capacity(sched, rank, +1);
+    refile(sched, rank);
+}
+
+static struct list *queue_for(struct sched *sched, const struct task *task)
+{
+    if (task->failures)
+        return &sched->phases[task->kind].retries;
+    return task->kind == TASK_MAP ? &sched->pending_maps : &home_of(sched, task)->home_reducers;
+}
+
+void sched_set_state(struct sched *sched, struct task *task, enum task_state state)
+{
+    struct phase *phase = &sched->phases[task->kind];
+    phase->in_state[task->state]--;
+    phase->in_state[state]++;
+    task->state = state;
+
+    if (state == TASK_PENDING)
+        list_move_to_front(queue_for(sched, task), &task->link);
+    else
+        list_leave(&task->link);
+    if (task->kind == TASK_REDUCE)
+        refile(sched, home_of(sched, task));
+    sched->may_place = true;
+}
+
+void sched_launch(struct sched *sched, struct task *task, struct rank *rank)
+{
+    bool backup = task->state == TASK_RUNNING;
+    struct attempt *attempt = &task->attempts[task->attempts[0].rank ? 1 : 0];
+    *attempt = (struct attempt){.task = task,
+                                .rank = rank,
+                                .number = task->launches++,
+                                .has_input = task->kind == TASK_MAP,
+                                .started = sched->now,
+                                .heard_at = sched->now,
+                                .last_advance.at = sched->now};
+    list_move_to_back(&sched->phases[task->kind].running, &attempt->of_kind);
+    list_move_to_back(&rank->attempts, &attempt->on_rank);
+    sched_set_state(sched, task, TASK_RUNNING);
+    refile(sched, rank);
+
+    struct sched_action action = action_on(SCHED_LAUNCH, attempt);
+    action.backup = backup;
+    if (task->kind == TASK_REDUCE)
+        action.inputs = sched->phases[TASK_MAP].in_state[TASK_FINISHED];
+    sched_emit(sched, action);
+}
+
+static bool rival_has_input(const struct attempt *attempt)
+{
+    const struct attempt *rival = rival_of(attempt);
+    return rival && rival->has_input;
+}
+
+void sched_note_input(struct sched *sched, struct attempt *reducer)
+{
+    reducer->has_input = true;
+    if (!rival_has_input(reducer))
+        sched->reducers_with_input++;
+}
+
+void sched_release(struct sched *sched, struct attempt *attempt)
+{
+    struct rank *rank = attempt->rank;
+    if (attempt->task->kind == TASK_REDUCE && attempt->has_input && !rival_has_input(attempt))
+        sched->reducers_with_input--;
+    list_leave(&attempt->of_kind);
+    list_leave(&attempt->on_rank);
+    attempt->rank = NULL;
+    rank->idle_since = sched->now;
+    refile(sched, rank);
+    if (!rival_of(attempt))
+        sched_set_state(sched, attempt->task, TASK_PENDING);
+}
+
+void sched_kill(struct sched *sched, struct attempt *attempt, enum kill_reason reason)
+{
+    struct sched_action action = action_on(SCHED_KILL, attempt);
+    action.reason = reason;
+    sched_release(sched, attempt);
+    sched_emit(sched, action);
+}
+
+void sched_kill_all(struct sched *sched, enum task_kind kind, enum kill_reason reason)
+{
+    struct list *running = &sched->phases[kind].running;
+    while (running->last)
+        sched_kill(sched, running_at(running->last), reason);
+}
+
+void sched_end_job(struct sched *sched, struct sched_action verdict)
+{
+    sched_kill_all(sched, TASK_MAP, KILL_JOB_ENDED);
+    sched_kill_all(sched, TASK_REDUCE, KILL_JOB_ENDED);
+    sched->ended = true;
+    sched_emit(sched, verdict);
+}

@@ -1,0 +1,198 @@
+/* What the scheduler knows, and the steps that keep its lists and counts true. Private to this
+ * folder. struct sched owns every task and rank; all other pointers are borrowed. */
+#ifndef FARO_SCHED_STATE_H
+#define FARO_SCHED_STATE_H
+
+#include "base/buffer.h"
+#include "sched/durations.h"
+#include "sched/list.h"
+#include "sched/sched.h"
+#include "sched/tournament.h"
+
+enum standing { RANK_AWAITED, RANK_USABLE, RANK_BANNED, RANK_LOST };
+
+struct rank {
+    int index;
+    enum standing standing;
+    uint32_t slots;
+    struct list attempts;
+    struct list outputs;       /* the accepted maps that it serves */
+    struct list home_reducers; /* pending, and never failed */
+    struct link vacancy; /* in healthy_vacancies or slow_vacancies, while it can take a task */
+
+    uint32_t blame;          /* tasks that failed here and then succeeded elsewhere */
+    uint32_t failure_streak; /* tasks in a row that have failed here and nowhere else */
+    uint64_t successes_before_streak;
+
+    bool slow;
+    bool last_task_was_timely;
+    int64_t timely_at; /* when it last finished a task in good time */
+    int64_t slow_until, idle_since;
+    uint64_t sampled_in, lagging_in; /* numbers of reviews */
+};
+
+struct progress_mark {
+    double progress;
+    int64_t at;
+};
+
+struct attempt {
+    struct task *task;
+    struct rank *rank; /* NULL unless it is running */
+    uint32_t number;
+    bool has_input; /* always true of a map */
+    int64_t started, heard_at;
+    struct progress_mark first_advance, last_advance;
+    struct link of_kind, on_rank;
+};
+
+enum task_state {
+    TASK_PENDING,
+    TASK_RUNNING,
+    TASK_FINISHED, /* accepted or committed */
+    TASK_SKIPPED,
+    TASK_FORGOTTEN, /* a map whose output is gone, and which nobody needs so far */
+    TASK_STATES
+};
+
+struct task {
+    enum task_kind kind;
+    uint32_t index;
+    enum task_state state;
+    struct link link; /* in a queue, a rank's outputs, `committed` or `forgotten`, by its state */
+    struct attempt attempts[2];
+    uint32_t launches, failures;
+    ARRAY(int) failed_on; /* distinct ranks */
+    size_t blamed;        /* how many of them have been blamed for it */
+    struct rank *holder;  /* of an accepted map's output */
+    bool has_digest;
+    uint64_t digest;
+};
+
+/* All the tasks of one kind. */
+struct phase {
+    struct task *tasks;
+    uint32_t count;
+    uint32_t in_state[TASK_STATES];
+    struct list retries; /* pending tasks that have failed somewhere */
+    struct list running; /* attempts, oldest first */
+    struct durations durations;
+    int64_t typical; /* how long a task takes, as of the last review; 0 if unknown */
+};
+
+struct straggler {
+    struct attempt *attempt;
+    int64_t time_left;
+};
+
+struct sched {
+    struct sched_config config;
+    sched_act *act;
+    void *context;
+    int64_t now;
+    bool ended, out_of_memory;
+
+    struct phase phases[TASK_KINDS];
+    struct list pending_maps; /* that never failed */
+    struct list committed, forgotten;
+    uint32_t reducers_with_input; /* tasks, not attempts */
+    uint64_t successes;
+
+    struct rank *ranks;
+    uint32_t awaited_ranks, usable_ranks;
+    uint64_t usable_slots, healthy_slots;
+    uint32_t most_slots; /* of any one rank */
+    struct list healthy_vacancies, slow_vacancies;
+    struct tournament homes; /* ranks, by the urgency and then the length of home_reducers */
+    bool may_place;          /* a slot or a task has come free since the last placement */
+
+    uint64_t review;
+    int64_t next_review;
+    ARRAY(struct straggler) stragglers; /* room for one review's use */
+};
+
+/* Why a rank's home reducers should be placed next. */
+enum urgency { HOME_IS_BUSY = 1, HOME_IS_UNFIT, HOME_IS_VACANT };
+enum { URGENCY_SHIFT = 32 };
+
+static inline struct task *task_at(struct link *link)
+{
+    return LIST_ITEM(link, struct task, link);
+}
+
+static inline struct rank *vacancy_at(struct link *link)
+{
+    return LIST_ITEM(link, struct rank, vacancy);
+}
+
+static inline struct attempt *running_at(struct link *link)
+{
+    return LIST_ITEM(link, struct attempt, of_kind);
+}
+
+static inline struct attempt_id id_of(const struct attempt *attempt)
+{
+    return (struct attempt_id){attempt->task->kind, attempt->task->index, attempt->number};
+}
+
+/* The task's other attempt, if that is running. */
+static inline struct attempt *rival_of(const struct attempt *attempt)
+{
+    struct attempt *pair = attempt->task->attempts;
+    struct attempt *other = attempt == pair ? pair + 1 : pair;
+    return other->rank ? other : NULL;
+}
+
+static inline struct rank *home_of(const struct sched *sched, const struct task *reducer)
+{
+    return &sched->ranks[home_rank(reducer->index, sched->config.ranks, sched->config.reducers)];
+}
+
+static inline bool has_failed_on(const struct task *task, const struct rank *rank)
+{
+    for (size_t i = 0; i < task->failed_on.count; i++)
+        if (task->failed_on.items[i] == rank->index)
+            return true;
+    return false;
+}
+
+static inline bool is_complete(const struct phase *phase)
+{
+    return phase->in_state[TASK_FINISHED] + phase->in_state[TASK_SKIPPED] == phase->count;
+}
+
+static inline enum task_kind launchable_kind(const struct sched *sched)
+{
+    return is_complete(&sched->phases[TASK_MAP]) ? TASK_REDUCE : TASK_MAP;
+}
+
+static inline void sched_emit(struct sched *sched, struct sched_action action)
+{
+    sched->act(sched->context, &action);
+}
+
+static inline struct sched_action action_on(enum sched_action_type type,
+                                            const struct attempt *attempt)
+{
+    return (struct sched_action){
+        .type = type, .rank = attempt->rank->index, .attempt = id_of(attempt)};
+}
+
+/* The only ways to change a rank's standing and its `slow`. */
+void sched_set_standing(struct sched *sched, struct rank *rank, enum standing standing);
+void sched_set_slow(struct sched *sched, struct rank *rank, bool slow);
+
+/* Takes the task out of its list. A pending task joins the front of the right queue. */
+void sched_set_state(struct sched *sched, struct task *task, enum task_state state);
+
+void sched_launch(struct sched *sched, struct task *task, struct rank *rank);
+void sched_note_input(struct sched *sched, struct attempt *reducer);
+/* These free the slot. A task that is left with no attempt is pending again. */
+void sched_release(struct sched *sched, struct attempt *attempt);
+void sched_kill(struct sched *sched, struct attempt *attempt, enum kill_reason reason);
+void sched_kill_all(struct sched *sched, enum task_kind kind, enum kill_reason reason);
+
+/* Kills all that runs, and emits the last action. */
+void sched_end_job(struct sched *sched, struct sched_action verdict);
+
+#endif
