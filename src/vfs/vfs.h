@@ -13,7 +13,13 @@ struct vfs_status {
     enum vfs_kind kind; /* symbolic links are followed */
     uint64_t size;
     int64_t modified_ns;
+    uint64_t device, inode; /* together they tell files apart, on this host */
 };
+
+static inline bool vfs_same_file(const struct vfs_status *a, const struct vfs_status *b)
+{
+    return a->device == b->device && a->inode == b->inode;
+}
 
 struct vfs_names {
     ARRAY(char *) list;
@@ -22,10 +28,15 @@ struct vfs_names {
 /* The path as any process can use it: absolute, with no file: scheme and no trailing slash. It need
  * not exist. The caller frees it. */
 char *vfs_absolute(const char *path, struct error *error);
+/* The name inside the directory; an empty directory adds nothing. The caller frees it. */
+char *vfs_join(const char *directory, const char *name, struct error *error);
 
 int vfs_stat(const char *path, struct vfs_status *status, struct error *error);
 /* A directory's entries, in byte order. The caller frees them, also after an error. */
 int vfs_list(const char *path, struct vfs_names *names, struct error *error);
+/* Adds a copy; false if memory ran out. */
+bool vfs_names_add(struct vfs_names *names, const char *name);
+void vfs_names_sort(struct vfs_names *names);
 void vfs_names_free(struct vfs_names *names);
 
 /* Exclusive: of several callers, one succeeds and the others get EEXIST. */
@@ -48,6 +59,7 @@ enum vfs_mode {
     VFS_APPEND  /* made if it is missing */
 };
 
+/* Anything but a regular file is an error, and a FIFO does not block. */
 struct vfs_file *vfs_open(const char *path, enum vfs_mode mode, struct error *error);
 /* The size at opening, plus what was written since. */
 uint64_t vfs_size(const struct vfs_file *file);
