@@ -1,0 +1,139 @@
+#include "format/glob.h"
+
+#include <errno.h>
+#include <fnmatch.h>
+
+size_t glob_span(const char *text, const char *stops)
+{
+    size_t at = 0;
+    for (size_t depth = 0; text[at] && (depth || !strchr(stops, text[at])); at++) {
+        if (text[at] == '\\' && text[at + 1])
+            at++;
+        else if (text[at] == '{')
+            depth++;
+        else if (text[at] == '}' && depth)
+            depth--;
+    }
+    return at;
+}
+
+/* After a failed look-up: a path that is not there is merely no match. */
+static int unless_absent(void)
+{
+    return errno == ENOENT || errno == ENOTDIR ? 0 : -1;
+}
+
+static int match_below(const char *directory, const char *pattern, struct vfs_names *matches,
+                       struct error *error);
+
+/* Matches the pattern's first component, which has wildcards, against a directory's entries. */
+static int match_entries(const char *directory, const char *pattern, struct vfs_names *matches,
+                         struct error *error)
+{
+    const char *rest = pattern + strcspn(pattern, "/");
+    char *component = strndup(pattern, (size_t)(rest - pattern));
+    if (!component)
+        return error_no_memory(error);
+    struct vfs_names names;
+    int result = vfs_list(*directory ? directory : ".", &names, error) ? unless_absent() : 0;
+    for (size_t i = 0; !result && i < names.list.count; i++) {
+        if (fnmatch(component, names.list.items[i], 0))
+            continue;
+        char *path = vfs_join(directory, names.list.items[i], error);
+        if (!path)
+            result = -1;
+        else if (*rest)
+            result = match_below(path, rest, matches, error);
+        else if (!vfs_names_add(matches, path))
+            result = error_no_memory(error);
+        free(path);
+    }
+    vfs_names_free(&names);
+    free(component);
+    return result;
+}
+
+/* Moves the components before the first wildcard to the path, and returns the others. They need no
+ * listing, which matters below a directory that can be entered but not read. */
+static const char *take_plain_components(struct buffer *path, const char *pattern)
+{
+    size_t complete = path->size;
+    const char *rest = pattern;
+    for (const char *at = pattern; *at; at++) {
+        if (strchr("*?[", *at)) {
+            buffer_truncate(path, complete);
+            return rest;
+        }
+        if (*at == '\\' && at[1])
+            at++;
+        buffer_append(path, at, 1);
+        if (*at == '/') {
+            complete = path->size;
+            rest = at + 1;
+        }
+    }
+    return "";
+}
+
+static int match_below(const char *directory, const char *pattern, struct vfs_names *matches,
+                       struct error *error)
+{
+    struct buffer path = {0};
+    buffer_append(&path, directory, strlen(directory));
+    const char *rest = take_plain_components(&path, pattern);
+    struct vfs_status status;
+    int result;
+    if (path.failed)
+        result = error_no_memory(error);
+    else if (*rest)
+        result = match_entries(path.data, rest, matches, error);
+    else if (vfs_stat(path.data, &status, error))
+        result = unless_absent();
+    else
+        result = vfs_names_add(matches, path.data) ? 0 : error_no_memory(error);
+    buffer_free(&path);
+    return result;
+}
+
+/* Braces go first, because an alternative may hold slashes. An unclosed one is a plain byte. */
+static int expand_braces(const char *pattern, struct vfs_names *matches, struct error *error)
+{
+    const char *open = pattern + glob_span(pattern, "{");
+    const char *close = *open ? open + 1 + glob_span(open + 1, "}") : open;
+    if (!*close)
+        return match_below("", pattern, matches, error);
+    int result = 0;
+    for (const char *choice = open + 1; !result && choice <= close;) {
+        size_t length = glob_span(choice, ",}");
+        struct buffer chosen = {0};
+        buffer_printf(&chosen, "%.*s%.*s%s", (int)(open - pattern), pattern, (int)length, choice,
+                      close + 1);
+        result =
+            chosen.failed ? error_no_memory(error) : expand_braces(chosen.data, matches, error);
+        buffer_free(&chosen);
+        choice += length + 1;
+    }
+    return result;
+}
+
+static void drop_repeats(struct vfs_names *sorted)
+{
+    char **paths = sorted->list.items;
+    size_t kept = 0;
+    for (size_t i = 0; i < sorted->list.count; i++) {
+        if (kept && !strcmp(paths[kept - 1], paths[i]))
+            free(paths[i]);
+        else
+            paths[kept++] = paths[i];
+    }
+    sorted->list.count = kept;
+}
+
+int glob_expand(const char *pattern, struct vfs_names *matches, struct error *error)
+{
+    if (expand_braces(pattern, matches, error))
+        return -1;
+    vfs_names_sort(matches);
+    drop_repeats(matches);
+    return 0;
+}

@@ -1,0 +1,14 @@
+/* Hadoop's path patterns: * ? [a-c] [^a] [!a] {x,y} and backslash. */
+#ifndef FARO_FORMAT_GLOB_H
+#define FARO_FORMAT_GLOB_H
+
+#include "vfs/vfs.h"
+
+/* Fills a zeroed list with the paths that match, in byte order and once each. They are relative if
+ * the pattern is. The caller frees the list, also after an error. */
+int glob_expand(const char *pattern, struct vfs_names *matches, struct error *error);
+
+/* The length of the text up to the first of `stops` that is neither escaped nor inside braces. */
+size_t glob_span(const char *text, const char *stops);
+
+#endif

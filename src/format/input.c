@@ -1,0 +1,25 @@
+#include "format/input.h"
+
+#include "base/units.h"
+
+void input_plan_free(struct input_plan *plan)
+{
+    for (size_t i = 0; i < plan->files.count; i++)
+        free(plan->files.items[i].path);
+    ARRAY_FREE(&plan->files);
+    ARRAY_FREE(&plan->ranges);
+    ARRAY_FREE(&plan->splits);
+    plan->total_bytes = 0;
+}
+
+int record_limit(const struct params *params, uint64_t *limit, struct error *error)
+{
+    *limit = DEFAULT_RECORD_LIMIT;
+    if (params_get_size(params, PARAM_RECORD_LIMIT, limit, error))
+        return -1;
+    if (!*limit || *limit > MAX_RECORD_LIMIT)
+        return error_permanent(error, "%s must be from 1 byte to %s, not '%s'", PARAM_RECORD_LIMIT,
+                               format_size(MAX_RECORD_LIMIT).text,
+                               params_get(params, PARAM_RECORD_LIMIT));
+    return 0;
+}

@@ -1,0 +1,241 @@
+#include "format/listing.h"
+
+#include "format/glob.h"
+
+#include <errno.h>
+
+#define HIDDEN_RULE "names that start with '_' or '.' are skipped, as in Hadoop"
+
+struct listing {
+    struct input_plan *plan;
+    file_check *check;
+    bool recursive;
+    bool output_exists;
+    struct vfs_status output;
+    char *cleared_directory; /* the last one found to be outside the output */
+    struct error *error;
+};
+
+/* The directories being listed, innermost first. */
+struct ancestor {
+    struct vfs_status status;
+    const struct ancestor *parent;
+};
+
+static bool is_hidden(const char *path)
+{
+    const char *end = path + strlen(path);
+    while (end > path && end[-1] == '/')
+        end--;
+    const char *name = end;
+    while (name > path && name[-1] != '/')
+        name--;
+    bool is_dot_or_dot_dot = end - name <= 2 && name + strspn(name, ".") == end;
+    return (*name == '_' || *name == '.') && !is_dot_or_dot_dot;
+}
+
+/* Even where these lead to a regular file, they lead a task to another one. */
+static bool names_a_descriptor(const char *path)
+{
+    static const char *const prefixes[] = {"/dev/stdin", "/dev/fd/", "/proc/self/fd/"};
+    for (size_t i = 0; i < COUNT_OF(prefixes); i++)
+        if (!strncmp(path, prefixes[i], strlen(prefixes[i])))
+            return true;
+    return false;
+}
+
+static int refuse_stream(const char *path, struct error *error)
+{
+    return error_permanent(error,
+                           "input %s is not a regular file: tasks read their input in parallel "
+                           "and may read it again, so save a pipe or standard input to a file",
+                           path);
+}
+
+static bool is_output(const struct listing *listing, const struct vfs_status *status)
+{
+    return listing->output_exists && vfs_same_file(status, &listing->output);
+}
+
+/* Goes by identity, because the two may be spelt through different links. */
+static bool is_below_output(struct listing *listing, const char *absolute)
+{
+    if (!listing->output_exists)
+        return false;
+    size_t length = (size_t)(strrchr(absolute, '/') - absolute);
+    const char *cleared = listing->cleared_directory;
+    if (cleared && bytes_equal(bytes_of(cleared, strlen(cleared)), bytes_of(absolute, length)))
+        return false;
+    char *directory = strdup(absolute);
+    bool below = false;
+    for (char *slash; !below && directory && (slash = strrchr(directory, '/'));) {
+        struct vfs_status status;
+        struct error ignored;
+        *slash = '\0';
+        below = !vfs_stat(directory, &status, &ignored) && is_output(listing, &status);
+    }
+    free(directory);
+    free(listing->cleared_directory);
+    listing->cleared_directory = below ? NULL : strndup(absolute, length);
+    return below;
+}
+
+static int add_file(struct listing *listing, const char *path, const struct vfs_status *status)
+{
+    struct vfs_file *file = vfs_open(path, VFS_READ, listing->error);
+    if (!file)
+        return -1;
+    struct input_file added = {.size = vfs_size(file), .modified_ns = status->modified_ns};
+    int result = listing->check ? listing->check(path, file, listing->error) : 0;
+    vfs_close(file, NULL);
+    if (result)
+        return -1;
+    added.path = strdup(path);
+    if (!added.path || !ARRAY_PUSH(&listing->plan->files, added)) {
+        free(added.path);
+        return error_no_memory(listing->error);
+    }
+    listing->plan->total_bytes += added.size;
+    return 0;
+}
+
+static int add_path(struct listing *listing, const char *path, const struct ancestor *parent);
+
+static int add_directory(struct listing *listing, const char *path, const struct ancestor *self)
+{
+    if (self->parent && !listing->recursive)
+        return error_permanent(listing->error,
+                               "input %s is a subdirectory; to read those too, pass -D %s=true",
+                               path, PARAM_RECURSIVE);
+    for (const struct ancestor *above = self->parent; above; above = above->parent)
+        if (vfs_same_file(&above->status, &self->status))
+            return error_permanent(listing->error,
+                                   "input %s is a loop: it links to a directory above it", path);
+    struct vfs_names names;
+    int result = vfs_list(path, &names, listing->error);
+    for (size_t i = 0; !result && i < names.list.count; i++) {
+        if (is_hidden(names.list.items[i]))
+            continue;
+        char *child = vfs_join(path, names.list.items[i], listing->error);
+        result = child ? add_path(listing, child, self) : -1;
+        free(child);
+    }
+    vfs_names_free(&names);
+    return result;
+}
+
+static int add_path(struct listing *listing, const char *path, const struct ancestor *parent)
+{
+    struct ancestor self = {.parent = parent};
+    if (vfs_stat(path, &self.status, listing->error))
+        return -1;
+    if (self.status.kind == VFS_OTHER)
+        return refuse_stream(path, listing->error);
+    if (self.status.kind == VFS_FILE)
+        return add_file(listing, path, &self.status);
+    return is_output(listing, &self.status) ? 0 : add_directory(listing, path, &self);
+}
+
+static bool belongs_to_output(struct listing *listing, const char *absolute)
+{
+    struct vfs_status status;
+    struct error ignored;
+    return listing->output_exists &&
+           (is_below_output(listing, absolute) ||
+            (!vfs_stat(absolute, &status, &ignored) && is_output(listing, &status)));
+}
+
+/* Returns 1 if the match was added, 0 if it belongs to the output, or -1. */
+static int add_match(struct listing *listing, const char *match)
+{
+    char *path = vfs_absolute(match, listing->error);
+    if (!path)
+        return -1;
+    int result = 0;
+    if (names_a_descriptor(path))
+        result = refuse_stream(path, listing->error);
+    else if (!belongs_to_output(listing, path))
+        result = add_path(listing, path, NULL) ? -1 : 1;
+    free(path);
+    return result;
+}
+
+static int add_matches(struct listing *listing, const char *input, const struct vfs_names *matches)
+{
+    size_t visible = 0, added = 0;
+    for (size_t i = 0; i < matches->list.count; i++) {
+        if (is_hidden(matches->list.items[i]))
+            continue;
+        int result = add_match(listing, matches->list.items[i]);
+        if (result < 0)
+            return -1;
+        visible++;
+        added += (size_t)result;
+    }
+    if (added)
+        return 0;
+    if (visible)
+        return error_permanent(listing->error, "input %s is part of the job's own output", input);
+    if (matches->list.count)
+        return error_permanent(listing->error, "input %s is hidden: " HIDDEN_RULE, input);
+    return error_permanent(listing->error, "input %s %s", input,
+                           strpbrk(input, "*?[{") ? "matches no files" : "does not exist");
+}
+
+static int add_input(struct listing *listing, const char *input);
+
+static int add_comma_list(struct listing *listing, const char *list)
+{
+    for (const char *item = list;; item++) {
+        size_t length = glob_span(item, ",");
+        if (!length)
+            return error_permanent(listing->error, "input %s has an empty name in its list", list);
+        char *input = strndup(item, length);
+        int result = input ? add_input(listing, input) : error_no_memory(listing->error);
+        free(input);
+        item += length;
+        if (result || !*item)
+            return result;
+    }
+}
+
+static int add_input(struct listing *listing, const char *input)
+{
+    if (!*input)
+        return error_permanent(listing->error, "an input path cannot be empty");
+    struct vfs_status status;
+    bool is_literal = !vfs_stat(input, &status, listing->error);
+    /* A long list or pattern is too long for a name. */
+    if (!is_literal && errno != ENOENT && errno != ENOTDIR && errno != ENAMETOOLONG)
+        return -1;
+    if (!is_literal && input[glob_span(input, ",")])
+        return add_comma_list(listing, input);
+
+    struct vfs_names matches = {0};
+    int result = 0;
+    if (!is_literal)
+        result = glob_expand(input, &matches, listing->error);
+    else if (!vfs_names_add(&matches, input))
+        result = error_no_memory(listing->error);
+    if (!result)
+        result = add_matches(listing, input, &matches);
+    vfs_names_free(&matches);
+    return result;
+}
+
+int list_input_files(const struct input_request *request, file_check *check,
+                     struct input_plan *plan, struct error *error)
+{
+    struct listing listing = {.plan = plan, .check = check, .error = error};
+    listing.output_exists = request->output && !vfs_stat(request->output, &listing.output, error) &&
+                            listing.output.kind == VFS_DIRECTORY;
+    int result = params_get_bool(request->params, PARAM_RECURSIVE, &listing.recursive, error);
+    if (!result && !request->argument_count)
+        result = error_permanent(error, "no input was given");
+    for (size_t i = 0; !result && i < request->argument_count; i++)
+        result = add_input(&listing, request->arguments[i]);
+    free(listing.cleared_directory);
+    if (result)
+        error->permanent = true;
+    return result;
+}

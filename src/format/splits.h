@@ -1,0 +1,25 @@
+/* Cutting a plan's input into one split for each map. */
+#ifndef FARO_FORMAT_SPLITS_H
+#define FARO_FORMAT_SPLITS_H
+
+#include "format/input.h"
+
+#define MAX_FILES_IN_SPLIT 1000
+
+/* The rule of Hadoop's new API. A `max` of 0 sets no limit. */
+uint64_t hadoop_split_size(uint64_t block, uint64_t min, uint64_t max);
+/* Depends on nothing but the input, so that the output does not change with the cluster. */
+uint64_t default_split_size(uint64_t total_bytes);
+int choose_split_size(const struct params *params, uint64_t total_bytes, uint64_t *split_size,
+                      struct error *error);
+
+/* Cuts `size` units into splits of one range each; the last may be 10% over. The path must outlive
+ * the plan. */
+int cut_into_splits(struct input_plan *plan, const char *path, uint64_t size, uint64_t split_size,
+                    struct error *error);
+
+/* Fills the ranges and splits of a plan whose files are listed. Neighbouring small files share a
+ * split, and empty files get no range. */
+int split_files(struct input_plan *plan, const struct params *params, struct error *error);
+
+#endif

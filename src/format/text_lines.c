@@ -1,0 +1,76 @@
+/* Text whose records end at LF, CR or CRLF. */
+#include "format/scan.h"
+#include "format/text_reader.h"
+
+#define CRLF_SIZE 2
+
+/* The loaded bytes, short of a last CR that may turn out to be half of a CRLF. */
+static faro_bytes settled_bytes(const struct window *window)
+{
+    faro_bytes bytes = window->bytes;
+    if (bytes.size && bytes.data[bytes.size - 1] == '\r' && !window_at_file_end(window))
+        bytes.size--;
+    return bytes;
+}
+
+int seek_first_line(struct record_reader *reader, struct error *error)
+{
+    struct window *window = &reader->window;
+    while (window->offset < window->range_end) {
+        if (window_extend(window, SIZE_MAX, error))
+            return -1;
+        faro_bytes bytes = settled_bytes(window);
+        size_t line_end = scanner.find_line_end(bytes);
+        window_take(window, skip_line_end(bytes, line_end));
+        if (line_end < bytes.size) {
+            reader->finished = window->offset > window->range_end;
+            return 0;
+        }
+    }
+    reader->finished = true;
+    return 0;
+}
+
+/* How many loaded bytes are whole lines of this range. */
+static size_t measure_batch(const struct window *window)
+{
+    faro_bytes bytes = settled_bytes(window);
+    /* The line after a byte order mark goes alone, so that every later offset counts the mark. */
+    uint64_t last_start =
+        starts_with_bom(window->offset, bytes) ? 0 : window->range_end - window->offset;
+    if (last_start < bytes.size) {
+        size_t line_end = last_start + scanner.find_line_end(bytes_after(bytes, last_start));
+        if (line_end < bytes.size)
+            return skip_line_end(bytes, line_end);
+        bytes.size = window_at_file_end(window) ? bytes.size : last_start;
+    }
+    return window_at_file_end(window) ? bytes.size : find_last_line_start(bytes);
+}
+
+static int check_line_sizes(const struct record_reader *reader, struct record_batch batch,
+                            struct error *error)
+{
+    const char *first = batch.data.data;
+    for (faro_bytes line; batch.data.size > reader->limit && cut_line(&batch.data, &line);)
+        if (line.size > reader->limit)
+            return refuse_long_record(reader, batch.offset + (size_t)(line.data - first), error);
+    return 0;
+}
+
+int read_lines(struct record_reader *reader, struct record_batch *batch, struct error *error)
+{
+    struct window *window = &reader->window;
+    size_t most = UTF8_BOM_SIZE + reader->limit + CRLF_SIZE;
+    size_t size;
+    while (!(size = measure_batch(window))) {
+        if (window->bytes.size >= most)
+            return refuse_long_record(reader, window->offset, error);
+        if (window_extend(window, most, error))
+            return -1;
+    }
+    *batch = window_take(window, size);
+    reader->finished = window->offset > window->range_end;
+    if (starts_with_bom(batch->offset, batch->data))
+        batch->data = bytes_after(batch->data, UTF8_BOM_SIZE);
+    return check_line_sizes(reader, *batch, error) ? -1 : batch->data.size > 0;
+}
