@@ -80,13 +80,24 @@ static bool is_below_output(struct listing *listing, const char *absolute)
     return below;
 }
 
+/* Files such as those in /proc claim to be empty, and would silently yield nothing. */
+static int check_size_is_true(const char *path, struct vfs_file *file, struct error *error)
+{
+    char byte;
+    if (vfs_size(file) || vfs_read(file, &byte, 1, 0, error))
+        return 0;
+    return error_permanent(error, "input %s has content but a size of 0; copy it to a file", path);
+}
+
 static int add_file(struct listing *listing, const char *path, const struct vfs_status *status)
 {
     struct vfs_file *file = vfs_open(path, VFS_READ, listing->error);
     if (!file)
         return -1;
     struct input_file added = {.size = vfs_size(file), .modified_ns = status->modified_ns};
-    int result = listing->check ? listing->check(path, file, listing->error) : 0;
+    int result = check_size_is_true(path, file, listing->error);
+    if (!result && listing->check)
+        result = listing->check(path, file, listing->error);
     vfs_close(file, NULL);
     if (result)
         return -1;
