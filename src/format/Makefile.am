@@ -17,3 +17,23 @@ libengine_la_SOURCES += \
 	src/format/text_output.c \
 	src/format/text_reader.h \
 	src/format/window.c src/format/window.h
+
+unit_tests += tests/unit/test_lines
+tests_unit_test_lines_SOURCES = tests/unit/test_lines.c $(test_support)
+
+unit_tests += tests/unit/test_listing
+tests_unit_test_listing_SOURCES = tests/unit/test_listing.c $(test_support)
+
+unit_tests += tests/unit/test_output
+tests_unit_test_output_SOURCES = tests/unit/test_output.c $(test_support)
+
+unit_tests += tests/unit/test_scan
+tests_unit_test_scan_SOURCES = tests/unit/test_scan.c $(test_support)
+
+unit_tests += tests/unit/test_splits
+tests_unit_test_splits_SOURCES = tests/unit/test_splits.c $(test_support)
+
+unit_tests += tests/unit/test_splits_fixed
+tests_unit_test_splits_fixed_SOURCES = tests/unit/test_splits_fixed.c $(test_support)
+
+EXTRA_DIST += tests/data

@@ -3,3 +3,12 @@ libengine_la_SOURCES += \
 	src/vfs/file.c \
 	src/vfs/path.c src/vfs/path.h \
 	src/vfs/vfs.h
+
+# What unit tests share. It is built on this folder.
+test_support = tests/unit/support.c tests/unit/support.h
+
+unit_tests += tests/unit/test_base
+tests_unit_test_base_SOURCES = tests/unit/test_base.c $(test_support)
+
+unit_tests += tests/unit/test_vfs
+tests_unit_test_vfs_SOURCES = tests/unit/test_vfs.c $(test_support)
