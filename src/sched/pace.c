@@ -13,10 +13,8 @@ void sched_note_progress(struct sched *sched, struct attempt *attempt, double pr
                          bool has_input)
 {
     attempt->heard_at = sched->now;
-    if (has_input && !attempt->has_input) {
+    if (has_input && !attempt->has_input)
         sched_note_input(sched, attempt);
-        attempt->last_advance.at = sched->now;
-    }
     if (attempt->has_input && progress > attempt->last_advance.progress) {
         attempt->last_advance = (struct progress_mark){MIN(progress, 1), sched->now};
         if (attempt->first_advance.progress == 0)
@@ -35,21 +33,32 @@ static bool has_rate(const struct attempt *attempt)
     return attempt->last_advance.progress > attempt->first_advance.progress;
 }
 
-static int64_t time_left_at_rate(const struct sched *sched, const struct attempt *attempt)
+static int64_t time_left_at_rate(const struct sched *sched, struct progress_mark from,
+                                 struct progress_mark to)
 {
-    if (!has_rate(attempt))
-        return 0;
-    struct progress_mark first = attempt->first_advance, last = attempt->last_advance;
-    double whole = (double)(last.at - first.at) / (last.progress - first.progress);
-    int64_t end = last.at + (int64_t)MIN(whole * (1 - last.progress), LONGEST_ESTIMATE);
+    double whole = (double)(to.at - from.at) / (to.progress - from.progress);
+    int64_t end = to.at + (int64_t)MIN(whole * (1 - to.progress), LONGEST_ESTIMATE);
     return MAX(end - sched->now, 0);
 }
 
 /* An attempt that is stuck is taken to stay so for about as long again. */
+static int64_t time_left_if_stuck(const struct sched *sched, int64_t since)
+{
+    return MAX(sched->now - since - TIMING_NOISE / 2, 0);
+}
+
 int64_t sched_time_left(const struct sched *sched, const struct attempt *attempt)
 {
-    int64_t stuck_for = sched->now - attempt->last_advance.at;
-    return MAX(time_left_at_rate(sched, attempt), stuck_for - TIMING_NOISE / 2);
+    struct progress_mark start = {0, attempt->input_at}, last = attempt->last_advance;
+    int64_t if_stuck = time_left_if_stuck(sched, last.at), if_moving = 0;
+    if (has_rate(attempt)) {
+        if_moving = time_left_at_rate(sched, attempt->first_advance, last);
+    } else if (last.progress > 0) {
+        /* A single advance may be tiny, and must not look worse than none. */
+        int64_t with_no_advance = time_left_if_stuck(sched, start.at);
+        if_moving = MIN(time_left_at_rate(sched, start, last), with_no_advance);
+    }
+    return MAX(if_stuck, if_moving);
 }
 
 /* The first tasks to finish may just be the small ones, so running ones count too. Each rank has
@@ -64,8 +73,9 @@ void sched_update_typical(struct sched *sched, struct phase *phase)
         if (attempt->rank->sampled_in == sched->review || sched_is_silent(sched, attempt))
             continue;
         int64_t elapsed = sched->now - attempt->started;
-        if (has_rate(attempt) && attempt->last_advance.progress >= PROGRESS_FOR_COMPARISON)
-            durations_add(&all, elapsed + time_left_at_rate(sched, attempt));
+        struct progress_mark first = attempt->first_advance, last = attempt->last_advance;
+        if (has_rate(attempt) && last.progress >= PROGRESS_FOR_COMPARISON)
+            durations_add(&all, elapsed + time_left_at_rate(sched, first, last));
         else if (finished && elapsed > finished)
             durations_add(&all, elapsed);
         else

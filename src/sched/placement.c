@@ -95,9 +95,9 @@ static bool place_next(struct sched *sched, enum task_kind kind)
 void sched_place(struct sched *sched, bool thorough)
 {
     enum task_kind kind = launchable_kind(sched);
-    place_retries(sched, kind, thorough);
     if (kind == TASK_REDUCE)
         place_reducers_at_home(sched);
+    place_retries(sched, kind, thorough);
     while (place_next(sched, kind))
         continue;
     sched->may_place = false;

@@ -91,6 +91,7 @@ void sched_launch(struct sched *sched, struct task *task, struct rank *rank)
                                 .number = task->launches++,
                                 .has_input = task->kind == TASK_MAP,
                                 .started = sched->now,
+                                .input_at = sched->now,
                                 .heard_at = sched->now,
                                 .last_advance.at = sched->now};
     list_move_to_back(&sched->phases[task->kind].running, &attempt->of_kind);
@@ -114,6 +115,7 @@ static bool rival_has_input(const struct attempt *attempt)
 void sched_note_input(struct sched *sched, struct attempt *reducer)
 {
     reducer->has_input = true;
+    reducer->input_at = reducer->last_advance.at = sched->now;
     if (!rival_has_input(reducer))
         sched->reducers_with_input++;
 }

@@ -41,7 +41,7 @@ struct attempt {
     struct rank *rank; /* NULL unless it is running */
     uint32_t number;
     bool has_input; /* always true of a map */
-    int64_t started, heard_at;
+    int64_t started, input_at, heard_at;
     struct progress_mark first_advance, last_advance;
     struct link of_kind, on_rank;
 };
