@@ -9,3 +9,21 @@ libengine_la_SOURCES += \
 	src/sched/speculation.c src/sched/speculation.h \
 	src/sched/state.c src/sched/state.h \
 	src/sched/tournament.c src/sched/tournament.h
+
+unit_tests += tests/unit/test_sched tests/sim/test_sim tests/sim/test_stragglers
+tests_unit_test_sched_SOURCES = tests/unit/test_sched.c
+tests_sim_test_sim_SOURCES = tests/sim/test_sim.c $(simulator_sources)
+tests_sim_test_stragglers_SOURCES = tests/sim/test_stragglers.c $(simulator_sources)
+
+simulator_sources = \
+	tests/sim/agenda.c tests/sim/agenda.h \
+	tests/sim/model_master.c \
+	tests/sim/model_rank.c \
+	tests/sim/random.h \
+	tests/sim/referee.c \
+	tests/sim/scenario.c \
+	tests/sim/sim.c tests/sim/sim.h \
+	tests/sim/world.h
+
+EXTRA_PROGRAMS += benchmarks/scheduler
+benchmarks_scheduler_SOURCES = benchmarks/scheduler.c tests/sim/agenda.c

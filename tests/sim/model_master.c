@@ -1,0 +1,131 @@
+/* The master around the scheduler: it logs the actions, sends them out, dies and is replaced. */
+#include "world.h"
+
+#include <stdio.h>
+
+static const char *const event_names[] = {
+    [SCHED_RECALL_MAP] = "recall map",
+    [SCHED_RECALL_SKIP] = "recall skip",
+    [SCHED_RECALL_COMMIT] = "recall commit",
+    [SCHED_RANK_JOINED] = "joined",
+    [SCHED_MAP_OFFERED] = "offered",
+    [SCHED_RANK_LOST] = "lost",
+    [SCHED_PROGRESS] = "progress",
+    [SCHED_DONE] = "done",
+    [SCHED_FAILED] = "failed",
+    [SCHED_INPUT_DAMAGED] = "input damaged",
+};
+
+static const char *const action_names[] = {
+    [SCHED_LAUNCH] = "-> launch",
+    [SCHED_KILL] = "-> kill",
+    [SCHED_ACCEPT_MAP] = "-> accept",
+    [SCHED_FORGET_MAP] = "-> forget",
+    [SCHED_COMMIT] = "-> commit",
+    [SCHED_ATTEMPT_FAILED] = "-> count failure",
+    [SCHED_SKIP_MAP] = "-> skip",
+    [SCHED_RANK_BANNED] = "-> ban",
+    [SCHED_REFETCH] = "-> refetch",
+    [SCHED_REDO_REDUCERS] = "-> redo reducers",
+    [SCHED_JOB_SUCCEEDED] = "-> job succeeded",
+    [SCHED_JOB_FAILED] = "-> job failed",
+};
+
+static void trace(const struct world *world, const char *name, int rank, struct attempt_id attempt)
+{
+    if (world->trace)
+        fprintf(stderr, "%9.3f s  master %u  %-18s rank %d  %s %u.%u\n",
+                (double)world->now / SECOND, world->epoch, name, rank, task_kind_name(attempt.kind),
+                attempt.task, attempt.number);
+}
+
+static void log_action(struct world *world, const struct sched_action *action)
+{
+    struct job_log *log = &world->log;
+    uint32_t task = action->attempt.task;
+    if (action->type == SCHED_ACCEPT_MAP) {
+        log->digests[task] = world->referee.event.digest;
+    } else if (action->type == SCHED_SKIP_MAP) {
+        log->digests[task] = 0;
+        log->skipped[task] = true;
+    } else if (action->type == SCHED_COMMIT) {
+        log->committed[task] = true;
+        log->records_read[task] = world->referee.event.digest;
+    } else if (action->type == SCHED_REDO_REDUCERS) {
+        memset(log->committed, 0, sizeof log->committed);
+    }
+}
+
+static void send_action(struct world *world, const struct sched_action *action)
+{
+    for (int rank = 0; rank < world->scenario->config.ranks; rank++)
+        if (rank == action->rank || action->type == SCHED_REFETCH)
+            send_to_rank(world, (struct happening){
+                                    .type = HAPPENING_ACTION, .rank = rank, .action = *action});
+}
+
+static void carry_out(void *context, const struct sched_action *action)
+{
+    struct world *world = context;
+    if (world->actions_until_death && !--world->actions_until_death) {
+        world->master_alive = false;
+        post(world, world->now + world->scenario->rank_timeout,
+             (struct happening){.type = HAPPENING_TAKEOVER});
+    }
+    if (!world->master_alive)
+        return;
+    trace(world, action_names[action->type], action->rank, action->attempt);
+    referee_see_action(world, action);
+    log_action(world, action);
+    send_action(world, action);
+    world->outcome.actions[action->type]++;
+    world->outcome.succeeded = action->type == SCHED_JOB_SUCCEEDED;
+    world->ended |= action->type == SCHED_JOB_SUCCEEDED || action->type == SCHED_JOB_FAILED;
+}
+
+void master_handle(struct world *world, struct sched_event event)
+{
+    if (!world->master_alive)
+        return;
+    event.now = world->now;
+    if (event.type != SCHED_TICK)
+        trace(world, event_names[event.type], event.rank, event.attempt);
+    referee_see_event(world, &event);
+    require(world, sched_step(world->sched, &event) == 0, "memory ran out");
+}
+
+static void recall_log(struct world *world)
+{
+    const struct job_log *log = &world->log;
+    enum task_kind committing = world->scenario->config.reducers ? TASK_REDUCE : TASK_MAP;
+    for (uint32_t task = 0; task < MAX_TASKS; task++) {
+        struct attempt_id map = {TASK_MAP, task, 0}, part = {committing, task, 0};
+        if (log->digests[task])
+            master_handle(world, (struct sched_event){.type = SCHED_RECALL_MAP,
+                                                      .attempt = map,
+                                                      .digest = log->digests[task]});
+        if (log->skipped[task])
+            master_handle(world, (struct sched_event){.type = SCHED_RECALL_SKIP, .attempt = map});
+        if (log->committed[task])
+            master_handle(world,
+                          (struct sched_event){.type = SCHED_RECALL_COMMIT, .attempt = part});
+    }
+}
+
+void master_take_over(struct world *world)
+{
+    sched_destroy(world->sched);
+    world->sched = sched_create(&world->scenario->config, carry_out, world);
+    if (!world->sched)
+        abort();
+    world->epoch++;
+    world->master_alive = true;
+    world->referee = (struct referee){0};
+    recall_log(world);
+    for (int rank = 0; rank < world->scenario->config.ranks; rank++) {
+        if (world->ranks[rank].given_up)
+            master_handle(world, (struct sched_event){.type = SCHED_RANK_LOST, .rank = rank});
+        else
+            send_to_rank(world, (struct happening){.type = HAPPENING_NEW_MASTER, .rank = rank});
+    }
+}

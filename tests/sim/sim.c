@@ -1,0 +1,123 @@
+/* Time, the network and the faults. */
+#include "world.h"
+
+#define DEADLINE (3600 * SECOND)
+
+void post(struct world *world, int64_t at, struct happening happening)
+{
+    agenda_post(&world->agenda, at, world->happenings.count);
+    if (!ARRAY_PUSH(&world->happenings, happening))
+        abort();
+}
+
+static int64_t next_arrival(struct world *world, int64_t *last_arrival)
+{
+    int64_t longest = world->scenario->max_message_delay;
+    if (!random_chance(&world->random, 10))
+        longest /= 20;
+    int64_t arrival = world->now + random_between(&world->random, 0, longest);
+    return *last_arrival = MAX(*last_arrival, arrival);
+}
+
+void send_to_rank(struct world *world, struct happening message)
+{
+    struct model_rank *rank = &world->ranks[message.rank];
+    message.epoch = world->epoch;
+    if (!rank->given_up)
+        post(world, next_arrival(world, &rank->last_arrival_here), message);
+}
+
+void send_to_master(struct world *world, int rank, struct sched_event event)
+{
+    struct model_rank *sender = &world->ranks[rank];
+    event.rank = rank;
+    post(world, next_arrival(world, &sender->last_arrival_at_master),
+         (struct happening){.type = HAPPENING_EVENT, .epoch = sender->epoch, .event = event});
+}
+
+static void strike(struct world *world, const struct fault *fault)
+{
+    if (fault->type == FAULT_MASTER_DIES) {
+        /* Counting actions lets it die halfway through the consequences of one event. */
+        if (world->master_alive)
+            world->actions_until_death = (int)random_between(&world->random, 1, 8);
+        return;
+    }
+    if (fault->type == FAULT_CRASH)
+        world->ranks[fault->rank].crashed = true;
+    else
+        rank_pause(world, fault->rank, fault->duration);
+    int64_t timeout = world->scenario->rank_timeout;
+    if (fault->type == FAULT_CRASH || fault->duration > timeout)
+        post(world, world->now + timeout,
+             (struct happening){.type = HAPPENING_RANK_TIMED_OUT, .rank = fault->rank});
+}
+
+static void happen(struct world *world, struct appointment appointment)
+{
+    struct happening happening = world->happenings.items[appointment.subject];
+    struct model_rank *rank = &world->ranks[happening.rank];
+    switch (happening.type) {
+    case HAPPENING_FAULT:
+        strike(world, &happening.fault);
+        break;
+    case HAPPENING_RANK_TIMED_OUT:
+        rank->given_up = true;
+        master_handle(world, (struct sched_event){.type = SCHED_RANK_LOST, .rank = happening.rank});
+        break;
+    case HAPPENING_TAKEOVER:
+        master_take_over(world);
+        break;
+    case HAPPENING_TICK:
+        master_handle(world, (struct sched_event){.type = SCHED_TICK});
+        agenda_post(&world->agenda, world->now + TICK_INTERVAL, appointment.subject);
+        break;
+    case HAPPENING_EVENT:
+        if (happening.epoch == world->epoch)
+            master_handle(world, happening.event);
+        break;
+    default:
+        if (rank->paused_until > world->now)
+            agenda_postpone(&world->agenda, appointment, rank->paused_until);
+        else if (!rank->crashed)
+            rank_handle(world, &happening);
+    }
+}
+
+static void post_beginnings(struct world *world)
+{
+    const struct scenario *scenario = world->scenario;
+    post(world, 0, (struct happening){.type = HAPPENING_TAKEOVER});
+    post(world, 0, (struct happening){.type = HAPPENING_TICK});
+    for (int rank = 0; rank < scenario->config.ranks; rank++)
+        post(world, random_between(&world->random, 0, REPORT_INTERVAL),
+             (struct happening){.type = HAPPENING_REPORT_DUE, .rank = rank});
+    for (int i = 0; i < scenario->fault_count; i++)
+        post(world, scenario->faults[i].at,
+             (struct happening){.type = HAPPENING_FAULT, .fault = scenario->faults[i]});
+}
+
+struct outcome sim_run(const struct scenario *scenario, bool trace)
+{
+    struct world *world = calloc(1, sizeof *world);
+    if (!world)
+        abort();
+    world->scenario = scenario;
+    world->trace = trace;
+    world->random.state = ~scenario->seed;
+
+    post_beginnings(world);
+    while (!world->ended && !world->outcome.violation) {
+        struct appointment next = agenda_take(&world->agenda);
+        world->now = world->outcome.time = next.at;
+        happen(world, next);
+        require(world, world->now < DEADLINE, "the job never ends");
+    }
+
+    struct outcome outcome = world->outcome;
+    sched_destroy(world->sched);
+    agenda_free(&world->agenda);
+    ARRAY_FREE(&world->happenings);
+    free(world);
+    return outcome;
+}

@@ -1,0 +1,140 @@
+/* The parts of a simulation. sim_run owns the world, and the world owns all that is in it. */
+#ifndef FARO_SIM_WORLD_H
+#define FARO_SIM_WORLD_H
+
+#include "agenda.h"
+#include "random.h"
+#include "sim.h"
+
+#define TICK_INTERVAL (50 * MILLISECOND)
+#define REPORT_INTERVAL (100 * MILLISECOND)
+
+/* A digest doubles as the map's record counter, and a reducer reports the sum of those it read. */
+struct map_output {
+    uint64_t digest; /* 0 if there is no output */
+    bool damaged;
+};
+
+struct kept_output {
+    struct map_output output;
+    uint32_t attempt_number;
+    bool served, inherited;
+};
+
+struct slot {
+    bool busy, has_input;
+    struct attempt_id attempt;
+    uint32_t inputs;
+    int64_t start, work_end, end;
+    double progress_while_stuck;
+};
+
+struct model_rank {
+    bool crashed, given_up;
+    int64_t paused_until;
+    int64_t last_arrival_here, last_arrival_at_master;
+    uint32_t epoch, refetches;
+    struct slot slots[MAX_SLOTS];
+    struct kept_output kept[MAX_TASKS];
+    struct map_output fetched[MAX_REDUCERS][MAX_TASKS];
+};
+
+/* What outlives a master. */
+struct job_log {
+    uint64_t digests[MAX_TASKS];
+    bool skipped[MAX_TASKS], committed[MAX_TASKS];
+    uint64_t records_read[MAX_TASKS]; /* by each committed reducer */
+};
+
+struct refereed_attempt {
+    bool running, backup, has_input;
+    int rank;
+    uint32_t number;
+};
+
+struct refereed_task {
+    struct refereed_attempt attempts[2];
+    uint32_t launches, failures;
+    unsigned failed_on; /* sets of ranks have a bit for each */
+    bool spared, accepted;
+    int holder;
+};
+
+/* Its own account of one master's reign, from the events and actions alone. */
+struct referee {
+    struct sched_event event; /* that is being handled */
+    unsigned joined, lost, banned;
+    uint32_t busy[MAX_RANKS], failures[MAX_RANKS];
+    struct refereed_task tasks[TASK_KINDS][MAX_TASKS];
+    bool redone, refetched; /* during this event */
+};
+
+enum happening_type {
+    HAPPENING_FAULT,
+    HAPPENING_RANK_TIMED_OUT,
+    HAPPENING_TAKEOVER,
+    HAPPENING_TICK,
+    HAPPENING_EVENT, /* reaches the master */
+    /* These happen on a rank. */
+    HAPPENING_NEW_MASTER,
+    HAPPENING_ACTION,
+    HAPPENING_REPORT_DUE,
+    HAPPENING_ATTEMPT_DUE,
+};
+
+struct happening {
+    enum happening_type type;
+    int rank;
+    uint32_t epoch;
+    union {
+        struct fault fault;
+        struct sched_event event;
+        struct sched_action action;
+    };
+};
+
+struct world {
+    const struct scenario *scenario;
+    bool trace, ended;
+    struct outcome outcome;
+    struct random random;
+    int64_t now;
+    struct agenda agenda;
+    ARRAY(struct happening) happenings;
+
+    struct model_rank ranks[MAX_RANKS];
+    bool has_run[TASK_KINDS][MAX_TASKS], has_succeeded[TASK_KINDS][MAX_TASKS];
+
+    struct sched *sched;
+    uint32_t epoch;
+    bool master_alive;
+    int actions_until_death; /* 0 unless the master is dying */
+    struct job_log log;
+    struct referee referee;
+};
+
+static inline void require(struct world *world, bool holds, const char *violation)
+{
+    if (!holds && !world->outcome.violation)
+        world->outcome.violation = violation;
+}
+
+/* sim.c */
+void post(struct world *world, int64_t at, struct happening happening);
+/* Messages between one rank and the master are late, but in order. */
+void send_to_rank(struct world *world, struct happening message);
+void send_to_master(struct world *world, int rank, struct sched_event event);
+
+/* model_rank.c */
+void rank_handle(struct world *world, const struct happening *happening);
+void rank_pause(struct world *world, int rank, int64_t duration);
+
+/* model_master.c */
+void master_take_over(struct world *world);
+void master_handle(struct world *world, struct sched_event event);
+
+/* referee.c: sees each action before the log does. */
+void referee_see_event(struct world *world, const struct sched_event *event);
+void referee_see_action(struct world *world, const struct sched_action *action);
+
+#endif
