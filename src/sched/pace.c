@@ -103,6 +103,7 @@ void sched_note_finish(struct sched *sched, const struct attempt *winner)
     struct rank *rank = winner->rank;
     const struct attempt *loser = rival_of(winner);
     int64_t duration = sched->now - winner->started, allowed = TIMELY_FACTOR * phase->typical;
+    bool long_elsewhere = loser && sched->now - loser->started > allowed;
     durations_add(&phase->durations, duration);
 
     if (loser && loser->number < winner->number)
@@ -112,8 +113,8 @@ void sched_note_finish(struct sched *sched, const struct attempt *winner)
         rank->last_task_was_timely = true;
         if (phase->typical)
             sched_set_slow(sched, rank, false);
-    } else if (!loser && duration > allowed + TIMING_NOISE) {
-        /* One long task among timely ones, or one that no other rank did sooner, is just large. */
+    } else if (duration > allowed + TIMING_NOISE && !long_elsewhere) {
+        /* One long task among timely ones is just large. */
         if (!rank->last_task_was_timely)
             blame_rank_for_delay(sched, winner);
         rank->last_task_was_timely = false;

@@ -92,6 +92,8 @@ void master_handle(struct world *world, struct sched_event event)
         trace(world, event_names[event.type], event.rank, event.attempt);
     referee_see_event(world, &event);
     require(world, sched_step(world->sched, &event) == 0, "memory ran out");
+    if (world->master_alive && !world->ended)
+        referee_see_event_handled(world);
 }
 
 static void recall_log(struct world *world)

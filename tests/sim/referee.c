@@ -75,7 +75,7 @@ void referee_see_event(struct world *world, const struct sched_event *event)
     struct refereed_attempt *attempt = find_running(world, event->attempt);
     uint64_t logged = world->log.digests[event->attempt.task];
     referee->event = *event;
-    referee->redone = referee->refetched = false;
+    referee->failed = referee->redone = referee->refetched = false;
     if (event->type == SCHED_RANK_JOINED)
         referee->joined |= bit(event->rank);
     if (event->type == SCHED_RANK_LOST)
@@ -215,6 +215,7 @@ static void see_failure(struct world *world, const struct sched_action *failure)
             referee->event.type == SCHED_FAILED || referee->event.type == SCHED_INPUT_DAMAGED,
             "a failure is counted where none happened");
     end_attempt(world, failure);
+    referee->failed = true;
     referee->failures[failure->rank]++;
     task->failed_on |= bit(failure->rank);
     task->spared =
@@ -312,4 +313,13 @@ void referee_see_action(struct world *world, const struct sched_action *action)
             check_answer(world);
         break;
     }
+}
+
+void referee_see_event_handled(struct world *world)
+{
+    const struct referee *referee = &world->referee;
+    const struct sched_event *event = &referee->event;
+    if (event->type == SCHED_INPUT_DAMAGED && referee->failed)
+        require(world, referee->refetched && !referee->tasks[TASK_MAP][event->damaged_map].accepted,
+                "damaged output stays in use");
 }

@@ -66,7 +66,7 @@ struct referee {
     unsigned joined, lost, banned;
     uint32_t busy[MAX_RANKS], failures[MAX_RANKS];
     struct refereed_task tasks[TASK_KINDS][MAX_TASKS];
-    bool redone, refetched; /* during this event */
+    bool failed, redone, refetched; /* during this event */
 };
 
 enum happening_type {
@@ -136,5 +136,6 @@ void master_handle(struct world *world, struct sched_event event);
 /* referee.c: sees each action before the log does. */
 void referee_see_event(struct world *world, const struct sched_event *event);
 void referee_see_action(struct world *world, const struct sched_action *action);
+void referee_see_event_handled(struct world *world);
 
 #endif
