@@ -119,7 +119,7 @@ typedef struct faro_job {
     const char *help; /* a one-line summary, then any details, for --help */
 
     /* Called for each record: for text, the line's offset (a FARO_LONG) and the line without its
-     * end. Default: pass the record on. */
+     * end. Default: the key is the record up to its first tab, and the value is the rest. */
     int (*map)(faro_task *task, faro_bytes key, faro_bytes value);
     /* In place of map: many whole records at once, as they lie in the file, with line ends. */
     int (*map_batch)(faro_task *task, faro_bytes offset, faro_bytes records);

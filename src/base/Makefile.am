@@ -4,7 +4,10 @@ libengine_la_SOURCES += \
 	src/base/clock.h \
 	src/base/descriptor.c src/base/descriptor.h \
 	src/base/error.c src/base/error.h \
+	src/base/hash.h \
+	src/base/helper_thread.c src/base/helper_thread.h \
 	src/base/number.c src/base/number.h \
+	src/base/pages.c src/base/pages.h \
 	src/base/params.c src/base/params.h \
 	src/base/task_id.h \
 	src/base/units.c src/base/units.h \

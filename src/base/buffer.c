@@ -31,11 +31,16 @@ void buffer_append(struct buffer *buffer, const void *data, size_t size)
 
 void buffer_printf(struct buffer *buffer, const char *format, ...)
 {
-    char *text;
     va_list arguments;
     va_start(arguments, format);
-    int size = vasprintf(&text, format, arguments);
+    buffer_vprintf(buffer, format, arguments);
     va_end(arguments);
+}
+
+void buffer_vprintf(struct buffer *buffer, const char *format, va_list arguments)
+{
+    char *text;
+    int size = vasprintf(&text, format, arguments);
     if (size < 0) {
         buffer->failed = true;
         return;

@@ -19,6 +19,7 @@ struct buffer {
 char *buffer_extend(struct buffer *buffer, size_t size);
 void buffer_append(struct buffer *buffer, const void *data, size_t size);
 void buffer_printf(struct buffer *buffer, const char *format, ...) PRINTF_LIKE(2, 3);
+void buffer_vprintf(struct buffer *buffer, const char *format, va_list arguments) PRINTF_LIKE(2, 0);
 void buffer_drop_front(struct buffer *buffer, size_t size);
 void buffer_truncate(struct buffer *buffer, size_t size);
 void buffer_free(struct buffer *buffer);

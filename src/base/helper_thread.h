@@ -1,0 +1,38 @@
+/* A thread that does slow work for an event loop, one errand at a time, in order. */
+#ifndef FARO_BASE_HELPER_THREAD_H
+#define FARO_BASE_HELPER_THREAD_H
+
+#include "base/error.h"
+
+#include <pthread.h>
+#include <sys/queue.h>
+
+/* It stays its sender's, who leaves it alone from sending until `finish`. */
+struct errand {
+    void (*work)(struct errand *errand);   /* in the helper thread */
+    void (*finish)(struct errand *errand); /* in the loop's thread */
+    STAILQ_ENTRY(errand) link;
+};
+
+STAILQ_HEAD(errand_queue, errand);
+
+struct helper_thread {
+    int fd; /* readable when there is an errand to collect */
+    pthread_t thread;
+    pthread_mutex_t lock;
+    pthread_cond_t wakeup;
+    struct errand_queue waiting, worked;
+    bool running, stopping;
+};
+
+int helper_thread_start(struct helper_thread *helper, struct error *error);
+/* Waits for the current errand, and forgets the others. A zeroed helper is fine. */
+void helper_thread_stop(struct helper_thread *helper);
+
+void helper_thread_send(struct helper_thread *helper, struct errand *errand);
+void helper_thread_collect(struct helper_thread *helper);
+
+/* Starts a thread that takes no signals. Returns pthread_create's result. */
+int start_quiet_thread(pthread_t *thread, void *(*run)(void *), void *argument);
+
+#endif

@@ -1,0 +1,40 @@
+/* A job's event log: a segment of JSON lines for each master, in OUTPUT/.faro/epoch-N/. */
+#ifndef FARO_HISTORY_EVENT_LOG_H
+#define FARO_HISTORY_EVENT_LOG_H
+
+#include "history/job_state.h"
+
+#define EVENT_LOG_VERSION 1
+#define LOG_DIRECTORY ".faro"
+#define EPOCH_PREFIX "epoch-"
+/* Takes the output directory and the epoch. */
+#define EPOCH_DIRECTORY_FORMAT "%s/" LOG_DIRECTORY "/" EPOCH_PREFIX "%u"
+
+struct vfs_file;
+
+/* A zeroed log is closed and empty. Its holder closes it. */
+struct event_log {
+    struct job_state state;
+    uint32_t latest_epoch; /* the highest claimed, with or without events */
+    json_t *replayed;      /* bytes replayed of each segment, by epoch */
+    struct vfs_file *segment;
+};
+
+/* The epochs claimed so far, in order; the caller frees the list. No .faro means none. */
+typedef ARRAY(uint32_t) epoch_list;
+int list_epochs(const char *output, epoch_list *epochs, struct error *error);
+
+/* Replaces the state by what the segments say. A torn last line is ignored; other damage is a
+ * permanent error that names the file and line. */
+int event_log_replay(struct event_log *log, const char *output, struct error *error);
+
+/* Starts a claimed epoch's segment with `header`, an "epoch" event. It notes how much was replayed,
+ * so whatever a deposed master appends to its own segment later is never believed. */
+int event_log_begin(struct event_log *log, const char *output, uint32_t epoch, json_t *header,
+                    struct error *error);
+/* Applies and writes an event. These two take the reference; NULL stands for a lack of memory. */
+int event_log_append(struct event_log *log, json_t *event, struct error *error);
+int event_log_sync(struct event_log *log, struct error *error);
+void event_log_close(struct event_log *log);
+
+#endif

@@ -1,0 +1,123 @@
+#include "history/events.h"
+
+#include "history/json_text.h"
+
+json_t *event_epoch(uint64_t launch, uint64_t world, int64_t started, int master, int ranks)
+{
+    return json_pack("{ss so so sI si si}", "event", "epoch", "launch", json_hash(launch), "world",
+                     json_hash(world), "started", (json_int_t)started, "master", master, "ranks",
+                     ranks);
+}
+
+json_t *event_job(const char *name, struct fingerprint fingerprint, uint32_t maps,
+                  uint32_t reducers, uint64_t input_bytes)
+{
+    return json_pack("{ss so so so so si si sI}", "event", "job", "name", json_text(name), "code",
+                     json_hash(fingerprint.code), "input", json_hash(fingerprint.input),
+                     "parameters", json_hash(fingerprint.params), "maps", (int)maps, "reducers",
+                     (int)reducers, "input_bytes", (json_int_t)input_bytes);
+}
+
+json_t *event_rank_joined(int rank, const char *host, uint32_t slots, uint64_t memory)
+{
+    return json_pack("{ss si so si sI}", "event", "rank_joined", "rank", rank, "host",
+                     json_text(host), "slots", (int)slots, "memory", (json_int_t)memory);
+}
+
+json_t *event_rank_lost(int rank, const char *cause)
+{
+    return json_pack("{ss si so}", "event", "rank_lost", "rank", rank, "cause", json_text(cause));
+}
+
+json_t *event_rank_banned(int rank)
+{
+    return json_pack("{ss si}", "event", "rank_banned", "rank", rank);
+}
+
+static json_t *task_event(const char *name, enum task_kind kind, uint32_t task)
+{
+    return json_pack("{ss ss si}", "event", name, "kind", task_kind_name(kind), "task", (int)task);
+}
+
+static json_t *with(json_t *event, const char *field, json_t *value)
+{
+    if (!json_object_set_new(event, field, value))
+        return event;
+    json_decref(event);
+    return NULL;
+}
+
+static json_t *with_printed(json_t *event, const char *printed)
+{
+    return *printed ? with(event, "printed", json_text(printed)) : event;
+}
+
+static json_t *attempt_event(const char *name, struct attempt_id attempt, int rank)
+{
+    json_t *event = task_event(name, attempt.kind, attempt.task);
+    return with(with(event, "attempt", json_integer(attempt.number)), "rank", json_integer(rank));
+}
+
+json_t *event_start(struct attempt_id attempt, int rank, bool backup)
+{
+    json_t *event = attempt_event("start", attempt, rank);
+    return backup ? with(event, "backup", json_true()) : event;
+}
+
+json_t *event_done(struct attempt_id attempt, int rank, const struct task_state *outcome,
+                   bool restored, const char *printed)
+{
+    json_t *event = attempt_event("done", attempt, rank);
+    const struct checkpoint_place *place = &outcome->checkpoint;
+    if (outcome->digest)
+        event = with(event, "digest", json_hash(outcome->digest));
+    if (outcome->part_size)
+        event = with(event, "part_size", json_integer((json_int_t)outcome->part_size));
+    if (place->epoch)
+        event =
+            with(event, "checkpoint",
+                 json_pack("{si si si sI}", "epoch", (int)place->epoch, "rank", (int)place->rank,
+                           "slot", (int)place->slot, "offset", (json_int_t)place->offset));
+    if (restored)
+        event = with(event, "restored", json_true());
+    return with_printed(with(event, "counters", counters_to_json(&outcome->counters, false)),
+                        printed);
+}
+
+json_t *event_fail(struct attempt_id attempt, int rank, const char *cause, const char *printed)
+{
+    return with_printed(with(attempt_event("fail", attempt, rank), "cause", json_text(cause)),
+                        printed);
+}
+
+json_t *event_kill(struct attempt_id attempt, int rank, const char *reason)
+{
+    return with(attempt_event("kill", attempt, rank), "reason", json_text(reason));
+}
+
+json_t *event_skip(uint32_t map, const char *input, const char *cause)
+{
+    return with(with(task_event("skip", TASK_MAP, map), "input", json_text(input)), "cause",
+                json_text(cause));
+}
+
+json_t *event_undo(enum task_kind kind, uint32_t task)
+{
+    return task_event("undo", kind, task);
+}
+
+json_t *event_redo_reducers(uint32_t changed_map)
+{
+    return task_event("redo_reducers", TASK_MAP, changed_map);
+}
+
+json_t *event_inject(int fault, const char *spec)
+{
+    return json_pack("{ss si so}", "event", "inject", "fault", fault, "spec", json_text(spec));
+}
+
+json_t *event_end(const char *status, const char *cause, const struct counters *counters)
+{
+    return json_pack("{ss ss so so}", "event", "end", "status", status, "cause", json_text(cause),
+                     "counters", counters_to_json(counters, false));
+}

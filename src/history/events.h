@@ -1,0 +1,28 @@
+/* Makes the events of a job's log. The caller owns each; NULL if memory ran out. */
+#ifndef FARO_HISTORY_EVENTS_H
+#define FARO_HISTORY_EVENTS_H
+
+#include "history/job_state.h"
+
+json_t *event_epoch(uint64_t launch, uint64_t world, int64_t started, int master, int ranks);
+json_t *event_job(const char *name, struct fingerprint fingerprint, uint32_t maps,
+                  uint32_t reducers, uint64_t input_bytes);
+json_t *event_rank_joined(int rank, const char *host, uint32_t slots, uint64_t memory);
+json_t *event_rank_lost(int rank, const char *cause);
+json_t *event_rank_banned(int rank);
+
+json_t *event_start(struct attempt_id attempt, int rank, bool backup);
+/* `printed` is the end of what the attempt wrote to stdout and stderr. */
+json_t *event_done(struct attempt_id attempt, int rank, const struct task_state *outcome,
+                   bool restored, const char *printed);
+json_t *event_fail(struct attempt_id attempt, int rank, const char *cause, const char *printed);
+json_t *event_kill(struct attempt_id attempt, int rank, const char *reason);
+json_t *event_skip(uint32_t map, const char *input, const char *cause);
+/* A task's part file has gone missing, or a skipped map gets another chance. */
+json_t *event_undo(enum task_kind kind, uint32_t task);
+json_t *event_redo_reducers(uint32_t changed_map);
+
+json_t *event_inject(int fault, const char *spec);
+json_t *event_end(const char *status, const char *cause, const struct counters *counters);
+
+#endif

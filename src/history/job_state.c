@@ -1,0 +1,232 @@
+#include "history/job_state.h"
+
+#include "history/json_text.h"
+
+static const char *text_field(json_t *event, const char *name)
+{
+    const char *text = json_string_value(json_object_get(event, name));
+    return text ? text : "";
+}
+
+static int64_t number_field(json_t *event, const char *name)
+{
+    return json_integer_value(json_object_get(event, name));
+}
+
+static uint64_t hash_field(json_t *event, const char *name)
+{
+    return json_hash_value(json_object_get(event, name));
+}
+
+static enum task_kind kind_of(json_t *event)
+{
+    return strcmp(text_field(event, "kind"), task_kind_name(TASK_MAP)) ? TASK_REDUCE : TASK_MAP;
+}
+
+static void reset_task(struct job_state *state, enum task_kind kind, struct task_state *task)
+{
+    state->finished[kind] -= task->state != TASK_UNFINISHED;
+    counters_free(&task->counters);
+    free(task->skipped_input);
+    free(task->skip_cause);
+    *task = (struct task_state){0};
+}
+
+static void reset_tasks(struct job_state *state, enum task_kind kind)
+{
+    for (uint32_t i = 0; state->tasks[kind] && i < state->task_counts[kind]; i++)
+        reset_task(state, kind, &state->tasks[kind][i]);
+}
+
+void job_state_free(struct job_state *state)
+{
+    for (enum task_kind kind = 0; kind < TASK_KINDS; kind++) {
+        reset_tasks(state, kind);
+        free(state->tasks[kind]);
+    }
+    free(state->name);
+    ARRAY_FREE(&state->launch_ids);
+    ARRAY_FREE(&state->launch.lost_ranks);
+    *state = (struct job_state){0};
+}
+
+/* The event's task, made blank. */
+static struct task_state *renew_task(struct job_state *state, json_t *event, struct error *error)
+{
+    enum task_kind kind = kind_of(event);
+    int64_t task = number_field(event, "task");
+    if (task < 0 || task >= state->task_counts[kind]) {
+        error_permanent(error, "the job has no %s %lld", task_kind_name(kind), (long long)task);
+        return NULL;
+    }
+    reset_task(state, kind, &state->tasks[kind][task]);
+    return &state->tasks[kind][task];
+}
+
+static int apply_epoch(struct job_state *state, json_t *event, struct error *error)
+{
+    struct launch_state *launch = &state->launch;
+    if (hash_field(event, "launch") == launch->id) {
+        launch->takeovers++;
+    } else {
+        ARRAY_FREE(&launch->lost_ranks);
+        *launch = (struct launch_state){.id = hash_field(event, "launch"),
+                                        .started = number_field(event, "started")};
+        enum task_kind kind = final_kind(state->task_counts[TASK_REDUCE]);
+        launch->kept[kind] = state->finished[kind];
+        if (!ARRAY_PUSH(&state->launch_ids, launch->id))
+            return error_no_memory(error);
+    }
+    if (hash_field(event, "world") != launch->world)
+        launch->lost_ranks.count = 0;
+    launch->world = hash_field(event, "world");
+    return 0;
+}
+
+static int apply_job(struct job_state *state, json_t *event, struct error *error)
+{
+    if (state->name)
+        return error_permanent(error, "the job is planned twice");
+    state->name = strdup(text_field(event, "name"));
+    state->fingerprint = (struct fingerprint){hash_field(event, "code"), hash_field(event, "input"),
+                                              hash_field(event, "parameters")};
+    for (enum task_kind kind = 0; kind < TASK_KINDS; kind++) {
+        uint32_t count = (uint32_t)number_field(event, kind == TASK_MAP ? "maps" : "reducers");
+        state->tasks[kind] = calloc((size_t)count + 1, sizeof(struct task_state));
+        if (!state->tasks[kind] || !state->name)
+            return error_no_memory(error);
+        state->task_counts[kind] = count;
+    }
+    return 0;
+}
+
+static int apply_start(struct job_state *state, json_t *event, struct error *error)
+{
+    (void)error;
+    state->launch.counters.values[TOTAL_LAUNCHED_MAPS + kind_of(event)]++;
+    state->launch.backups += json_is_true(json_object_get(event, "backup"));
+    return 0;
+}
+
+static int apply_done(struct job_state *state, json_t *event, struct error *error)
+{
+    struct task_state *task = renew_task(state, event, error);
+    if (!task)
+        return -1;
+    task->state = TASK_DONE;
+    state->finished[kind_of(event)]++;
+    task->digest = hash_field(event, "digest");
+    task->part_size = (uint64_t)number_field(event, "part_size");
+    json_t *place = json_object_get(event, "checkpoint");
+    task->checkpoint = (struct checkpoint_place){
+        (uint32_t)number_field(place, "epoch"), (uint32_t)number_field(place, "rank"),
+        (uint32_t)number_field(place, "slot"), (uint64_t)number_field(place, "offset")};
+    if (json_is_true(json_object_get(event, "restored"))) {
+        state->launch.counters.values[TOTAL_LAUNCHED_MAPS]--;
+        state->launch.kept[TASK_MAP]++;
+    }
+    return counters_from_json(&task->counters, json_object_get(event, "counters"), error);
+}
+
+static int apply_fail(struct job_state *state, json_t *event, struct error *error)
+{
+    (void)error;
+    state->launch.counters.values[NUM_FAILED_MAPS + kind_of(event)]++;
+    return 0;
+}
+
+static int apply_kill(struct job_state *state, json_t *event, struct error *error)
+{
+    (void)error;
+    state->launch.counters.values[NUM_KILLED_MAPS + kind_of(event)]++;
+    return 0;
+}
+
+static int apply_skip(struct job_state *state, json_t *event, struct error *error)
+{
+    struct task_state *task = renew_task(state, event, error);
+    if (!task)
+        return -1;
+    task->state = TASK_SKIPPED;
+    state->finished[kind_of(event)]++;
+    task->skipped_input = strdup(text_field(event, "input"));
+    task->skip_cause = strdup(text_field(event, "cause"));
+    return task->skipped_input && task->skip_cause ? 0 : error_no_memory(error);
+}
+
+static int apply_undo(struct job_state *state, json_t *event, struct error *error)
+{
+    uint32_t *kept = &state->launch.kept[kind_of(event)];
+    *kept -= *kept > 0;
+    return renew_task(state, event, error) ? 0 : -1;
+}
+
+static int apply_redo_reducers(struct job_state *state, json_t *event, struct error *error)
+{
+    (void)event, (void)error;
+    reset_tasks(state, TASK_REDUCE);
+    state->launch.kept[TASK_REDUCE] = 0;
+    return 0;
+}
+
+static int apply_rank_lost(struct job_state *state, json_t *event, struct error *error)
+{
+    state->launch.ranks_lost++;
+    return ARRAY_PUSH(&state->launch.lost_ranks, (int)number_field(event, "rank"))
+               ? 0
+               : error_no_memory(error);
+}
+
+static int apply_inject(struct job_state *state, json_t *event, struct error *error)
+{
+    (void)error;
+    state->launch.fired_faults |= (uint64_t)1 << (number_field(event, "fault") & 63);
+    return 0;
+}
+
+int job_state_apply(struct job_state *state, json_t *event, struct error *error)
+{
+    static const struct {
+        const char *name;
+        int (*apply)(struct job_state *, json_t *, struct error *);
+    } kinds[] = {
+        {"start", apply_start},         {"done", apply_done},
+        {"fail", apply_fail},           {"kill", apply_kill},
+        {"skip", apply_skip},           {"undo", apply_undo},
+        {"epoch", apply_epoch},         {"job", apply_job},
+        {"inject", apply_inject},       {"redo_reducers", apply_redo_reducers},
+        {"rank_lost", apply_rank_lost},
+    };
+    const char *name = text_field(event, "event");
+    for (size_t i = 0; i < COUNT_OF(kinds); i++)
+        if (!strcmp(name, kinds[i].name))
+            return kinds[i].apply(state, event, error);
+    return 0;
+}
+
+bool job_state_knows_launch(const struct job_state *state, uint64_t launch)
+{
+    for (size_t i = 0; i < state->launch_ids.count; i++)
+        if (state->launch_ids.items[i] == launch)
+            return true;
+    return false;
+}
+
+bool job_state_lost_rank(const struct job_state *state, uint64_t world, int rank)
+{
+    for (size_t i = 0; world == state->launch.world && i < state->launch.lost_ranks.count; i++)
+        if (state->launch.lost_ranks.items[i] == rank)
+            return true;
+    return false;
+}
+
+int job_state_counters(const struct job_state *state, struct counters *total, struct error *error)
+{
+    if (counters_add_all(total, &state->launch.counters, error))
+        return -1;
+    for (enum task_kind kind = 0; kind < TASK_KINDS; kind++)
+        for (uint32_t i = 0; i < state->task_counts[kind]; i++)
+            if (counters_add_all(total, &state->tasks[kind][i].counters, error))
+                return -1;
+    return 0;
+}

@@ -1,0 +1,66 @@
+/* What the event log says of a job. One function applies an event, both as it happens and when the
+ * log is replayed. docs/formats.md lists the events. */
+#ifndef FARO_HISTORY_JOB_STATE_H
+#define FARO_HISTORY_JOB_STATE_H
+
+#include "base/task_id.h"
+#include "history/counters.h"
+
+/* What a resumed job must share with the original. */
+struct fingerprint {
+    uint64_t code, input, params;
+};
+
+/* A map's entry in the checkpoint file of one executor. Epochs start at 1, so 0 means none. */
+struct checkpoint_place {
+    uint32_t epoch, rank, slot;
+    uint64_t offset;
+};
+
+struct task_state {
+    enum { TASK_UNFINISHED, TASK_DONE, TASK_SKIPPED } state;
+    uint64_t digest, part_size;
+    struct checkpoint_place checkpoint;
+    struct counters counters; /* of the one attempt that counts */
+    char *skipped_input, *skip_cause;
+};
+
+/* Of the latest launch only: one mpirun, or several that one faro -np started. */
+struct launch_state {
+    uint64_t id;
+    int64_t started; /* microseconds since 1970 */
+    struct counters counters;
+    uint32_t backups, takeovers, ranks_lost;
+    uint32_t kept[TASK_KINDS]; /* tasks that an earlier launch spared this one */
+    ARRAY(int) lost_ranks;     /* of the latest mpirun */
+    uint64_t world;            /* names that mpirun */
+    uint64_t fired_faults;     /* a bit for each --inject */
+};
+
+/* A zeroed state is of a job with no events. Its holder frees it. */
+struct job_state {
+    char *name; /* NULL until the job is planned */
+    struct fingerprint fingerprint;
+    uint32_t task_counts[TASK_KINDS];
+    uint32_t finished[TASK_KINDS]; /* done or skipped */
+    struct task_state *tasks[TASK_KINDS];
+    struct launch_state launch;
+    ARRAY(uint64_t) launch_ids; /* of all launches so far */
+};
+
+void job_state_free(struct job_state *state);
+/* Events and fields that this version does not know are ignored. */
+int job_state_apply(struct job_state *state, json_t *event, struct error *error);
+
+/* The kind of task that writes the part files. */
+static inline enum task_kind final_kind(uint32_t reducers)
+{
+    return reducers ? TASK_REDUCE : TASK_MAP;
+}
+
+bool job_state_knows_launch(const struct job_state *state, uint64_t launch);
+bool job_state_lost_rank(const struct job_state *state, uint64_t world, int rank);
+/* Fills a zeroed set, which the caller frees. Each task counts once. */
+int job_state_counters(const struct job_state *state, struct counters *total, struct error *error);
+
+#endif

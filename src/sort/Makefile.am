@@ -1,0 +1,13 @@
+libengine_la_SOURCES += \
+	src/sort/collector.c src/sort/collector.h \
+	src/sort/combine_table.c src/sort/combine_table.h \
+	src/sort/combiner.h \
+	src/sort/key_sort.c src/sort/key_sort.h \
+	src/sort/merger.c src/sort/merger.h \
+	src/sort/partitioner.c src/sort/partitioner.h \
+	src/sort/record.c src/sort/record.h \
+	src/sort/run_space.c src/sort/run_space.h \
+	src/sort/run_store.c src/sort/run_store.h \
+	src/sort/run_writer.c src/sort/run_writer.h \
+	src/sort/segment_reader.c src/sort/segment_reader.h \
+	src/sort/sort_buffer.c src/sort/sort_buffer.h

@@ -1,0 +1,72 @@
+#include "sort/collector.h"
+
+/* More memory than this makes a sort slower, not faster. */
+#define SORT_BUFFER_MAX (128 * MIB)
+#define TABLE_MAX (256 * MIB)
+
+int collector_init(struct collector *collector, const struct collector_config *config)
+{
+    *collector = (struct collector){
+        .table = {.combiner = config->combiner,
+                  .sink = &collector->buffer.sink,
+                  .error = config->error},
+        .buffer = {.partitioner = config->partitioner,
+                   .compare = config->compare,
+                   .combiner = config->combiner,
+                   .writer = config->writer},
+    };
+    /* A comparator may tie keys whose bytes differ. The table would lose their values' order. */
+    size_t table_memory =
+        config->combiner && !config->compare ? MIN(config->memory / 3 * 2, TABLE_MAX) : 0;
+    if (table_memory) {
+        collector->folds = config->combiner->fold != FOLD_NONE;
+        if (combine_table_init(&collector->table, table_memory))
+            return -1;
+    }
+    return sort_buffer_init(&collector->buffer, MIN(config->memory - table_memory, SORT_BUFFER_MAX),
+                            config->error);
+}
+
+void collector_free(struct collector *collector)
+{
+    combine_table_free(&collector->table);
+    sort_buffer_free(&collector->buffer);
+}
+
+static int add_hashed(struct collector *collector, faro_bytes key, uint64_t hash, faro_bytes value)
+{
+    if (collector->table.on)
+        return combine_table_add(&collector->table, key, hash, value);
+    return sort_buffer_add(&collector->buffer, key, value);
+}
+
+int collector_add_long_slowly(struct collector *collector, faro_bytes key, int64_t value)
+{
+    uint64_t hash = hash_bytes(key);
+    collector->digest = hash_chain(collector->digest, hash + (uint64_t)value);
+    if (collector->folds && collector->table.on)
+        return combine_table_fold_long_key(&collector->table, key, hash, value);
+    char room[COPY_SLACK];
+    return add_hashed(collector, key, hash, long_encode(room, value));
+}
+
+int collector_add(struct collector *collector, faro_bytes key, faro_bytes value)
+{
+    uint64_t hash = hash_bytes(key);
+    collector->digest = hash_chain(hash_chain(collector->digest, hash), hash_bytes(value));
+    return add_hashed(collector, key, hash, value);
+}
+
+int collector_finish(struct collector *collector, uint64_t *digest)
+{
+    if (collector->table.slots && combine_table_finish(&collector->table))
+        return -1;
+    if (sort_buffer_spill(&collector->buffer))
+        return -1;
+    /* A partitioner may deal records at random. Under a combiner, though, how often it is asked
+     * depends on the memory. */
+    *digest = hash_chain(collector->digest,
+                         collector->buffer.combiner ? 0 : collector->buffer.partition_digest);
+    collector->digest = collector->buffer.partition_digest = 0;
+    return 0;
+}

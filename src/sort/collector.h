@@ -1,0 +1,48 @@
+/* Takes a map's output and leaves it as runs. One collector serves an executor's maps one after
+ * another, because fresh memory is dear. After an error it can only be freed. */
+#ifndef FARO_SORT_COLLECTOR_H
+#define FARO_SORT_COLLECTOR_H
+
+#include "base/number.h"
+#include "sort/combine_table.h"
+#include "sort/sort_buffer.h"
+
+/* All borrowed, for the collector's life. */
+struct collector_config {
+    size_t memory;
+    const struct partitioner *partitioner;
+    key_comparator *compare;   /* NULL for byte order */
+    struct combiner *combiner; /* or NULL */
+    struct run_writer *writer; /* set up anew for each map */
+    struct error *error;
+};
+
+struct collector {
+    /* Of the records in order; unlike the runs, it does not depend on the memory. */
+    uint64_t digest;
+    bool folds; /* the table folds longs, where it is on */
+    struct combine_table table;
+    struct sort_buffer buffer;
+};
+
+/* The caller frees the collector, also after an error. */
+int collector_init(struct collector *collector, const struct collector_config *config);
+void collector_free(struct collector *collector);
+
+/* A job uses one of these for all its records: the first if its values are longs. */
+int collector_add_long_slowly(struct collector *collector, faro_bytes key, int64_t value);
+static inline int collector_add_long(struct collector *collector, faro_bytes key, int64_t value)
+{
+    if (UNLIKELY(!collector->folds || !collector->table.on || key.size > SHORT_KEY_MAX))
+        return collector_add_long_slowly(collector, key, value);
+    struct padded16 packed = pack_short_key(key);
+    uint64_t hash = hash_words(packed.low, packed.high);
+    collector->digest = hash_chain(collector->digest, hash + (uint64_t)value);
+    return combine_table_fold_short_key(&collector->table, packed, hash, value);
+}
+int collector_add(struct collector *collector, faro_bytes key, faro_bytes value);
+
+/* Writes all that is left, and gives the map's digest. */
+int collector_finish(struct collector *collector, uint64_t *digest);
+
+#endif

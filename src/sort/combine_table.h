@@ -1,0 +1,65 @@
+/* Combines a map's output by key before it is sorted. When the table is full it drains into a sink,
+ * and turns itself off if it was not paying. A key's values keep their order. */
+#ifndef FARO_SORT_COMBINE_TABLE_H
+#define FARO_SORT_COMBINE_TABLE_H
+
+#include "base/hash.h"
+#include "sort/combiner.h"
+
+#define TABLE_QUEUE 64
+
+/* A short key is packed in place. A long one is its hash, and its place in the heap under the tag
+ * 0xff. The payload is the folded long, or the place in the heap of the key's values. */
+struct table_slot {
+    struct padded16 key;
+    int64_t payload;
+};
+
+struct combine_table {
+    bool on;
+    struct table_slot *slots;
+    int shift; /* a hash's top bits are its slot */
+    size_t capacity, max_capacity, count;
+    uint64_t added; /* records since the table was last empty */
+
+    /* Longs wait here while their slots are fetched. */
+    struct queued_long {
+        struct table_slot slot;
+        uint64_t hash;
+    } queue[TABLE_QUEUE];
+    size_t queued;
+
+    char *heap;
+    size_t heap_size, heap_used;
+    struct buffer results;
+
+    /* Borrowed. */
+    struct combiner *combiner;
+    struct record_sink *sink;
+    struct error *error;
+};
+
+/* The caller sets the borrowed fields first, and frees the table, also after an error. */
+int combine_table_init(struct combine_table *table, size_t memory);
+void combine_table_free(struct combine_table *table);
+
+/* These are for a table that is on; the hash is hash_bytes(key). */
+int combine_table_add(struct combine_table *table, faro_bytes key, uint64_t hash, faro_bytes value);
+int combine_table_fold_long_key(struct combine_table *table, faro_bytes key, uint64_t hash,
+                                int64_t value);
+int combine_table_fold_queue(struct combine_table *table);
+
+static inline int combine_table_fold_short_key(struct combine_table *table, struct padded16 key,
+                                               uint64_t hash, int64_t value)
+{
+    const struct table_slot *slot = &table->slots[hash >> table->shift];
+    __builtin_prefetch(slot, 1);
+    __builtin_prefetch((const char *)(slot + 2) - 1, 1);
+    table->queue[table->queued] = (struct queued_long){{key, value}, hash};
+    return UNLIKELY(++table->queued == TABLE_QUEUE) ? combine_table_fold_queue(table) : 0;
+}
+
+/* Empties the table into the sink, and turns it on again. */
+int combine_table_finish(struct combine_table *table);
+
+#endif

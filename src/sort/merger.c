@@ -1,0 +1,281 @@
+#include "sort/merger.h"
+
+/* The tree compares tickets: 13 bytes of key, then its size up to 14, then the reader's number. So
+ * one integer comparison orders two records, unless both keys are long and start alike. */
+#define TICKET_KEY_BYTES 13
+#define TICKET_LONG (TICKET_KEY_BYTES + 1)
+#define TICKET_ENDED 0xff
+#define READER_BITS 16
+
+#define MAX_FAN_IN 1024
+#define MIN_READ_BUFFER (64 * KIB)
+#define MAX_READ_BUFFER (256 * KIB)
+
+static inline size_t ticket_reader(uint128 ticket)
+{
+    return (uint16_t)ticket;
+}
+
+static inline unsigned ticket_size(uint128 ticket)
+{
+    return (uint8_t)(ticket >> READER_BITS);
+}
+
+static inline uint128 make_ticket(const struct merger *merger, faro_bytes key, size_t reader)
+{
+    if (merger->config.compare)
+        return (uint128)TICKET_LONG << READER_BITS | reader;
+    struct padded16 start = load_padded16(bytes_of(key.data, MIN(key.size, TICKET_KEY_BYTES)));
+    uint64_t low =
+        __builtin_bswap64(start.high) | MIN(key.size, TICKET_LONG) << READER_BITS | reader;
+    return (uint128)__builtin_bswap64(start.low) << 64 | low;
+}
+
+static void note_failure(struct merger *merger, const struct segment_reader *reader)
+{
+    merger->failed = true;
+    if (reader->damaged)
+        merger->damaged_map = reader->segment.map;
+}
+
+static inline uint128 read_ticket(struct merger *merger, size_t number)
+{
+    struct segment_reader *reader = &merger->readers[number];
+    int status = segment_reader_next(reader, merger->error);
+    if (LIKELY(status > 0))
+        return make_ticket(merger, reader->record.key, number);
+    if (status < 0)
+        note_failure(merger, reader);
+    return ~(uint128)0 << READER_BITS | number;
+}
+
+static bool long_key_precedes(const struct merger *merger, uint128 a, uint128 b)
+{
+    faro_bytes left = merger->readers[ticket_reader(a)].record.key;
+    faro_bytes right = merger->readers[ticket_reader(b)].record.key;
+    int order =
+        merger->config.compare ? merger->config.compare(left, right) : bytes_compare(left, right);
+    return order ? order < 0 : a < b;
+}
+
+static inline bool precedes(const struct merger *merger, uint128 a, uint128 b)
+{
+    /* One test for both conditions, so that the branch is predictable. */
+    uint128 difference = (a ^ b) >> READER_BITS;
+    if (UNLIKELY(!((uint64_t)difference | (uint64_t)(difference >> 64) |
+                   (ticket_size(a) ^ TICKET_LONG))))
+        return long_key_precedes(merger, a, b);
+    return a < b;
+}
+
+/* Node n's children are 2n and 2n + 1; reader r is the leaf count + r. Returns the winner. */
+static uint128 play_subtree(struct merger *merger, size_t node)
+{
+    if (node >= merger->count)
+        return read_ticket(merger, node - merger->count);
+    uint128 left = play_subtree(merger, 2 * node);
+    uint128 right = play_subtree(merger, 2 * node + 1);
+    bool left_wins = precedes(merger, left, right);
+    merger->losers[node] = left_wins ? right : left;
+    return left_wins ? left : right;
+}
+
+static inline void replace_winner(struct merger *merger)
+{
+    size_t reader = ticket_reader(merger->winner);
+    uint128 winner = read_ticket(merger, reader);
+    uint128 *losers = merger->losers;
+    for (size_t node = (merger->count + reader) / 2; node > 0; node /= 2) {
+        uint128 rival = losers[node];
+        /* Who wins is a coin toss, which a mask handles faster than a branch. */
+        uint64_t mask = -(uint64_t)precedes(merger, rival, winner);
+        uint128 swap = (rival ^ winner) & ((uint128)mask << 64 | mask);
+        losers[node] = rival ^ swap;
+        winner ^= swap;
+    }
+    merger->winner = winner;
+}
+
+bool merger_next_record(struct merger *merger)
+{
+    if (LIKELY(merger->started)) {
+        replace_winner(merger);
+    } else {
+        if (!merger->count)
+            return false;
+        merger->started = true;
+        merger->winner = play_subtree(merger, 1);
+    }
+    if (UNLIKELY(merger->failed || ticket_size(merger->winner) == TICKET_ENDED))
+        return false;
+    merger->values.current = merger->readers[ticket_reader(merger->winner)].record;
+    merger->records++;
+    return true;
+}
+
+static inline bool is_in_group(const struct merger *merger)
+{
+    faro_bytes group_key = {merger->group_key.data, merger->group_key.size};
+    if (merger->config.group)
+        return merger->config.group(group_key, merger->values.current.key) == 0;
+    return (merger->winner ^ merger->group_prefix) >> READER_BITS == 0 &&
+           (ticket_size(merger->winner) != TICKET_LONG ||
+            bytes_equal(group_key, merger->values.current.key));
+}
+
+static bool next_in_group(faro_values *values)
+{
+    struct merger *merger = (struct merger *)values;
+    if (merger->state == GROUP_FIRST) {
+        merger->state = GROUP_INSIDE;
+        return true;
+    }
+    if (merger->state != GROUP_INSIDE)
+        return false;
+    if (!merger_next_record(merger))
+        merger->state = GROUP_NO_MORE;
+    else if (!is_in_group(merger))
+        merger->state = GROUP_PASSED;
+    ++*merger->config.host->activity;
+    return merger->state == GROUP_INSIDE;
+}
+
+/* The reader's own copy of the key is gone once it moves on. */
+static bool keep_group_key(struct merger *merger, faro_bytes key)
+{
+    struct buffer *kept = &merger->group_key;
+    if (UNLIKELY(key.size + COPY_SLACK >= kept->capacity) &&
+        !buffer_extend(kept, key.size + COPY_SLACK)) {
+        error_no_memory(merger->error);
+        merger->failed = true;
+        return false;
+    }
+    copy_with_slack(kept->data, key);
+    kept->size = key.size;
+    return true;
+}
+
+bool merger_next_group(struct merger *merger, faro_bytes *key)
+{
+    if (UNLIKELY(merger->state != GROUP_PASSED)) {
+        if (merger->state == GROUP_UNOPENED)
+            merger->state = merger_next_record(merger) ? GROUP_PASSED : GROUP_NO_MORE;
+        while (next_in_group(&merger->values))
+            continue;
+        if (merger->state == GROUP_NO_MORE)
+            return false;
+    }
+    if (!keep_group_key(merger, merger->values.current.key))
+        return false;
+    *key = bytes_of(merger->group_key.data, merger->group_key.size);
+    merger->group_prefix = merger->winner;
+    merger->state = GROUP_FIRST;
+    merger->groups++;
+    return true;
+}
+
+static void init(struct merger *merger, const struct merge_config *config, struct error *error)
+{
+    *merger = (struct merger){
+        .values.next = next_in_group, .damaged_map = NO_MAP, .config = *config, .error = error};
+    if (!config->group)
+        merger->config.group = config->compare;
+}
+
+static int open_readers(struct merger *merger, const struct segment *segments, size_t count)
+{
+    merger->readers = calloc(count + 1, sizeof *merger->readers);
+    merger->losers = calloc(count + 1, sizeof *merger->losers);
+    if (!merger->readers || !merger->losers)
+        return error_no_memory(merger->error);
+    size_t buffer_size = MIN(merger->config.memory / (count + 1), MAX_READ_BUFFER);
+    for (size_t i = 0; i < count; i++) {
+        merger->total_bytes += segments[i].extent.size;
+        if (segment_reader_open(&merger->readers[merger->count++], merger->config.host->store,
+                                &segments[i], MAX(buffer_size, 4 * KIB), merger->error))
+            return -1;
+    }
+    return 0;
+}
+
+/* Merges `count` segments into one, which takes the place of the first. */
+static int merge_into_one(struct merger *outer, struct segment *segments, size_t count)
+{
+    struct merger pass;
+    struct run_writer writer;
+    init(&pass, &outer->config, outer->error);
+    bool failed = run_writer_init(&writer, outer->config.host, NO_MAP, outer->error) ||
+                  open_readers(&pass, segments, count);
+    run_writer_expect(&writer, pass.total_bytes);
+    while (!failed && merger_next_record(&pass))
+        failed = run_writer_put(&writer, pass.values.current.key, pass.values.current.value);
+    failed = failed || pass.failed || run_writer_end_run(&writer);
+    /* Records that grew were not written by a run writer, though their checksums held. */
+    if (!failed && writer.segments.count != 1)
+        failed = error_set(outer->error, "a merge changed the size of its input");
+    if (!failed)
+        segments[0] = writer.segments.items[0];
+    else if (pass.damaged_map == NO_MAP)
+        merger_blame_damage(&pass);
+    outer->damaged_map = pass.damaged_map;
+    outer->rewritten_records += writer.records;
+    run_writer_free(&writer);
+    merger_close(&pass);
+    return failed ? -1 : 0;
+}
+
+/* Only neighbours are merged, to keep the order of equal keys, and no more of them than needed. */
+static int reduce_to_fan_in(struct merger *merger, segment_list *segments, size_t fan_in)
+{
+    while (segments->count > fan_in) {
+        size_t kept = 0;
+        for (size_t next = 0; next < segments->count;) {
+            size_t unmerged = segments->count - next;
+            size_t excess = kept + unmerged > fan_in ? kept + unmerged - fan_in : 0;
+            size_t count = MIN(MIN(excess + 1, fan_in), unmerged);
+            if (count > 1 && merge_into_one(merger, segments->items + next, count))
+                return -1;
+            segments->items[kept++] = segments->items[next];
+            next += count;
+        }
+        segments->count = kept;
+    }
+    return 0;
+}
+
+int merger_open(struct merger *merger, const struct merge_config *config, segment_list *segments,
+                struct error *error)
+{
+    init(merger, config, error);
+    size_t fan_in = config->fan_in ? config->fan_in : config->memory / MIN_READ_BUFFER;
+    if (reduce_to_fan_in(merger, segments, MIN(MAX(fan_in, 2), MAX_FAN_IN)))
+        return -1;
+    return open_readers(merger, segments->items, segments->count);
+}
+
+void merger_close(struct merger *merger)
+{
+    for (size_t i = 0; i < merger->count; i++)
+        segment_reader_close(&merger->readers[i]);
+    free(merger->readers);
+    free(merger->losers);
+    buffer_free(&merger->group_key);
+    *merger = (struct merger){0};
+}
+
+uint64_t merger_consumed(const struct merger *merger)
+{
+    uint64_t consumed = 0;
+    for (size_t i = 0; i < merger->count; i++) {
+        const struct segment_reader *reader = &merger->readers[i];
+        consumed += reader->loaded - (uint64_t)(reader->end - reader->next);
+    }
+    return consumed;
+}
+
+void merger_blame_damage(struct merger *merger)
+{
+    for (size_t i = 0; i < merger->count && !merger->failed; i++)
+        if (segment_reader_verify(&merger->readers[i], merger->error))
+            note_failure(merger, &merger->readers[i]);
+}

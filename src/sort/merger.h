@@ -1,0 +1,53 @@
+/* Merges segments into one sorted stream, record by record or key by key. Equal keys keep the order
+ * of their segments. */
+#ifndef FARO_SORT_MERGER_H
+#define FARO_SORT_MERGER_H
+
+#include "sort/run_writer.h"
+#include "sort/segment_reader.h"
+
+#define NO_MAP UINT32_MAX
+
+struct merge_config {
+    struct run_host *host;
+    key_comparator *compare; /* NULL for byte order */
+    key_comparator *group;   /* NULL to group as `compare` does */
+    uint64_t memory;
+    uint32_t fan_in; /* 0 for as many as the memory allows */
+};
+
+struct merger {
+    faro_values values; /* `current` is the latest record; `next` stays inside the group */
+    uint64_t records, groups, rewritten_records;
+    uint64_t total_bytes;
+    bool failed;          /* the stream ended early, and the error says why */
+    uint32_t damaged_map; /* whose output was at fault, or NO_MAP */
+
+    struct merge_config config;
+    struct error *error;
+    struct segment_reader *readers;
+    size_t count;
+    uint128 *losers, winner;
+    uint128 group_prefix;
+    struct buffer group_key;
+    enum { GROUP_UNOPENED, GROUP_FIRST, GROUP_INSIDE, GROUP_PASSED, GROUP_NO_MORE } state;
+    bool started;
+};
+
+/* Where there are more segments than the fan-in, some are first merged into new ones, which changes
+ * the list. The caller closes the merger, also after an error. Later errors go to `error` too. */
+int merger_open(struct merger *merger, const struct merge_config *config, segment_list *segments,
+                struct error *error);
+void merger_close(struct merger *merger);
+
+/* Use one of these throughout. Both return false at the end, and after a failure. */
+bool merger_next_record(struct merger *merger);
+/* The key stays valid for the whole group; its values come from `merger->values`. */
+bool merger_next_group(struct merger *merger, faro_bytes *key);
+
+/* Bytes of the segments read so far. */
+uint64_t merger_consumed(const struct merger *merger);
+/* After user code failed: if damaged input explains it, puts that in the error instead. */
+void merger_blame_damage(struct merger *merger);
+
+#endif

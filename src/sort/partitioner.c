@@ -1,0 +1,120 @@
+#include "sort/partitioner.h"
+
+#include "base/number.h"
+#include "sort/key_sort.h"
+
+/* h = 31h + signed byte, from h = 1. A short key is summed in 16 fixed steps, with the padding's
+ * powers of 31 divided out again, because a loop over its size would be mispredicted. */
+static uint32_t hash_text(faro_bytes key)
+{
+    /* 31 to the powers 0 to 16, and to their negatives, modulo 2^32. */
+    static const uint32_t powers[] = {0x1,        0x1f,       0x3c1,      0x745f,     0xe1781,
+                                      0x1b4d89f,  0x34e63b41, 0x67e12cdf, 0x94446f01, 0xf449711f,
+                                      0x94e4b2c1, 0x7b1a55f,  0xee830681, 0xe1ddc99f, 0x59db6a41,
+                                      0xe191dddf, 0x50a9de01};
+    static const uint32_t inverse_powers[] = {
+        0x1,        0xbdef7bdf, 0xcc520c41, 0xd50ae79f, 0x723a2881, 0x7f8e435f,
+        0x7ffc54c1, 0x56b58f1f, 0x44dc9101, 0x12bccadf, 0x111edd41, 0x4adff69f,
+        0x76073981, 0x355b125f, 0x85d9a5c1, 0x676a1e1f, 0x13da2201};
+
+    uint32_t hash = 1;
+    for (;; key = bytes_after(key, 16)) {
+        size_t size = MIN(key.size, 16);
+        struct padded16 words = load_padded16(bytes_of(key.data, size));
+        hash *= powers[16];
+#pragma GCC unroll 8
+        for (int i = 0; i < 8; i++)
+            hash += (uint32_t)(int8_t)(words.low >> 8 * i) * powers[15 - i] +
+                    (uint32_t)(int8_t)(words.high >> 8 * i) * powers[7 - i];
+        if (key.size <= 16)
+            return hash * inverse_powers[16 - size];
+    }
+}
+
+uint32_t hadoop_hash(faro_bytes key, faro_type type)
+{
+    int64_t bits = 0;
+    double real;
+    switch (type) {
+    case FARO_LONG:
+        long_decode(key, &bits);
+        return (uint32_t)bits;
+    case FARO_DOUBLE:
+        double_decode(key, &real);
+        memcpy(&bits, &real, sizeof bits);
+        return (uint32_t)bits;
+    case FARO_NONE:
+        return 0;
+    default:
+        return hash_text(key);
+    }
+}
+
+static int choose_by_hash(const struct partitioner *base, faro_bytes key)
+{
+    const struct hash_partitioner *partitioner = (const struct hash_partitioner *)base;
+    if (base->partitions == 1)
+        return 0;
+    return (int)((hadoop_hash(key, partitioner->key_type) & INT32_MAX) % base->partitions);
+}
+
+void hash_partitioner_init(struct hash_partitioner *partitioner, uint32_t partitions,
+                           faro_type key_type)
+{
+    *partitioner = (struct hash_partitioner){{choose_by_hash, partitions}, key_type};
+}
+
+/* The number of boundaries that are not after the key, given that the first `low` are not. */
+static size_t search_boundaries(const struct range_partitioner *partitioner, faro_bytes key,
+                                size_t low)
+{
+    key_comparator *compare = partitioner->compare ? partitioner->compare : bytes_compare;
+    for (size_t high = partitioner->count; low < high;) {
+        size_t middle = low + (high - low) / 2;
+        faro_bytes boundary = partitioner->boundaries[middle];
+        if (compare(boundary, key) <= 0 ||
+            (partitioner->group && !partitioner->group(boundary, key)))
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
+}
+
+static int choose_by_range(const struct partitioner *base, faro_bytes key)
+{
+    const struct range_partitioner *partitioner = (const struct range_partitioner *)base;
+    if (partitioner->compare || partitioner->group)
+        return (int)search_boundaries(partitioner, key, 0);
+    uint64_t prefix = key_prefix(key);
+    size_t before = 0;
+    for (size_t left = partitioner->count + 1; left > 1; left -= left / 2)
+        before += -(size_t)(partitioner->prefixes[before + left / 2 - 1] < prefix) & left / 2;
+    if (UNLIKELY(partitioner->prefixes[before] == prefix))
+        return (int)search_boundaries(partitioner, key, before);
+    return (int)before;
+}
+
+int range_partitioner_init(struct range_partitioner *partitioner, uint32_t partitions,
+                           const faro_bytes *boundaries, size_t count, key_comparator *compare,
+                           key_comparator *group, struct error *error)
+{
+    *partitioner = (struct range_partitioner){{choose_by_range, partitions},
+                                              boundaries,
+                                              calloc(count + 1, sizeof(uint64_t)),
+                                              count,
+                                              compare,
+                                              group};
+    if (!partitioner->prefixes)
+        return error_no_memory(error);
+    for (size_t i = 0; i < count; i++)
+        partitioner->prefixes[i] = key_prefix(boundaries[i]);
+    partitioner->prefixes[count] = UINT64_MAX;
+    return 0;
+}
+
+void range_partitioner_free(struct range_partitioner *partitioner)
+{
+    free(partitioner->prefixes);
+    partitioner->prefixes = NULL;
+}

@@ -1,0 +1,39 @@
+/* Which reducer gets a key. */
+#ifndef FARO_SORT_PARTITIONER_H
+#define FARO_SORT_PARTITIONER_H
+
+#include "sort/record.h"
+
+struct partitioner {
+    /* Returns the partition, or -1 after filling the error that its maker chose. */
+    int (*choose)(const struct partitioner *partitioner, faro_bytes key);
+    uint32_t partitions;
+};
+
+/* hashCode() of the Writable that Hadoop would use for the type. */
+uint32_t hadoop_hash(faro_bytes key, faro_type type);
+
+struct hash_partitioner {
+    struct partitioner base;
+    faro_type key_type;
+};
+
+void hash_partitioner_init(struct hash_partitioner *partitioner, uint32_t partitions,
+                           faro_type key_type);
+
+/* Partition n starts at boundary n - 1. A key that groups with a boundary counts as equal to it,
+ * so no group is split. The boundaries are borrowed, and in order. */
+struct range_partitioner {
+    struct partitioner base;
+    const faro_bytes *boundaries;
+    uint64_t *prefixes;
+    size_t count;
+    key_comparator *compare, *group; /* either may be NULL */
+};
+
+int range_partitioner_init(struct range_partitioner *partitioner, uint32_t partitions,
+                           const faro_bytes *boundaries, size_t count, key_comparator *compare,
+                           key_comparator *group, struct error *error);
+void range_partitioner_free(struct range_partitioner *partitioner);
+
+#endif

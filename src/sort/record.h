@@ -1,0 +1,76 @@
+/* The intermediate format. A record is its key's size and its value's size as varints, then the key
+ * and the value. A segment is sorted records of one partition; a run is the segments of one spill.
+ */
+#ifndef FARO_SORT_RECORD_H
+#define FARO_SORT_RECORD_H
+
+#include "sort/run_store.h"
+
+#define RECORD_HEADER_MAX 10
+
+struct record {
+    faro_bytes key, value;
+};
+
+/* Takes records one by one. Whoever makes a sink says where its errors go. */
+struct record_sink {
+    int (*put)(struct record_sink *sink, faro_bytes key, faro_bytes value);
+};
+
+/* A key's values. `next` sets `current`, or returns false at their end and ever after. */
+struct faro_values {
+    bool (*next)(faro_values *values);
+    struct record current;
+};
+
+typedef int key_comparator(faro_bytes a, faro_bytes b);
+
+/* Among equal keys, the order of (map, sequence) is the order of the input. */
+struct segment {
+    uint32_t map, sequence, partition;
+    struct extent extent;
+    uint64_t checksum; /* XXH3 */
+};
+
+typedef ARRAY(struct segment) segment_list;
+
+void segment_encode(const struct segment *segment, struct buffer *to);
+struct segment segment_decode(struct wire *from);
+void segments_encode(const segment_list *segments, struct buffer *to);
+/* Appends to the list; a lack of memory fails the wire. */
+void segments_decode(segment_list *segments, struct wire *from);
+/* By partition, then in the order of the input. */
+void segments_sort(segment_list *segments);
+/* In a sorted list, the index of the first segment of this partition or a later one. */
+size_t segments_find_partition(const segment_list *segments, uint32_t partition);
+
+static inline size_t record_size_bound(faro_bytes key, faro_bytes value)
+{
+    return RECORD_HEADER_MAX + key.size + value.size;
+}
+
+/* `to` needs record_size_bound + COPY_SLACK bytes. Returns the record's end. */
+static inline char *record_put(char *to, faro_bytes key, faro_bytes value)
+{
+    to = varint_put(varint_put(to, key.size), value.size);
+    return copy_with_slack(copy_with_slack(to, key), value);
+}
+
+/* Reads a record that this process wrote. */
+static inline struct record record_at(const char *from)
+{
+    uint64_t key_size = (unsigned char)from[0], value_size = (unsigned char)from[1];
+    const char *key = from + 2;
+    if (UNLIKELY((key_size | value_size) >= 128)) {
+        const char *end = from + RECORD_HEADER_MAX;
+        key = varint_get(varint_get(from, end, &key_size), end, &value_size);
+    }
+    return (struct record){{key, key_size}, {key + key_size, value_size}};
+}
+
+static inline const char *record_end(struct record record)
+{
+    return record.value.data + record.value.size;
+}
+
+#endif

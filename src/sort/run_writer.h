@@ -1,0 +1,62 @@
+/* Writes sorted records into a run store as checksummed segments. */
+#ifndef FARO_SORT_RUN_WRITER_H
+#define FARO_SORT_RUN_WRITER_H
+
+#include "base/hash.h"
+#include "sort/record.h"
+
+#define RUN_WRITER_STAGE (128 * KIB)
+
+/* How an attempt gets room for its runs. What it is granted is freed with the attempt. */
+struct run_host {
+    struct run_store *store;
+    int (*grant)(struct run_host *host, uint64_t size, struct extent *granted, struct error *error);
+    /* Gives back the unused end of the latest grant. */
+    void (*trim)(struct run_host *host, uint64_t unused);
+    /* Raised as work is done, so that a long sort or merge is not taken for a hang. */
+    volatile uint64_t *activity;
+};
+
+struct run_writer {
+    struct record_sink sink;
+    struct run_host *host;
+    struct error *error;
+    segment_list segments; /* the writer's, until the caller takes them */
+    uint64_t records, bytes;
+
+    struct segment open;
+    struct extent room; /* granted and not yet written */
+    uint64_t expected;
+    XXH3_state_t *checksum;
+    char *stage;
+    size_t staged;
+};
+
+/* The caller frees the writer, also after an error. Later errors go to `error` as well. */
+int run_writer_init(struct run_writer *writer, struct run_host *host, uint32_t map,
+                    struct error *error);
+void run_writer_free(struct run_writer *writer);
+
+/* Starts a run of about this many bytes, which is then granted in one piece. */
+void run_writer_expect(struct run_writer *writer, uint64_t size);
+/* Ends the open segment; the next record may sort before the last. */
+int run_writer_begin_segment(struct run_writer *writer, uint32_t partition);
+/* Ends the open segment, and gives back unused room. */
+int run_writer_end_run(struct run_writer *writer);
+
+int run_writer_put_slowly(struct run_writer *writer, faro_bytes key, faro_bytes value);
+/* Stores a whole segment that was encoded earlier, in pieces that `read` supplies in order. */
+int run_writer_put_segment(struct run_writer *writer, uint32_t partition, uint64_t size,
+                           int (*read)(void *context, void *data, size_t size), void *context);
+
+static inline int run_writer_put(struct run_writer *writer, faro_bytes key, faro_bytes value)
+{
+    if (UNLIKELY(writer->staged + record_size_bound(key, value) > RUN_WRITER_STAGE))
+        return run_writer_put_slowly(writer, key, value);
+    writer->staged =
+        (size_t)(record_put(writer->stage + writer->staged, key, value) - writer->stage);
+    writer->records++;
+    return 0;
+}
+
+#endif

@@ -1,0 +1,48 @@
+/* Reads a segment's records: in place from the arena, or through a buffer from scratch. The
+ * checksum is complete only at the end, so nothing read is to be trusted before then. */
+#ifndef FARO_SORT_SEGMENT_READER_H
+#define FARO_SORT_SEGMENT_READER_H
+
+#include "base/hash.h"
+#include "sort/record.h"
+
+struct segment_reader {
+    struct record record;   /* valid until the next one is read */
+    const char *next, *end; /* the window: bytes summed and not yet returned */
+
+    const struct run_store *store;
+    struct segment segment;
+    uint64_t loaded;
+    XXH3_state_t *checksum;
+    char *buffer;
+    size_t capacity, usual_capacity;
+    bool damaged; /* the error was the segment's fault */
+};
+
+/* The caller closes the reader, also after an error. */
+int segment_reader_open(struct segment_reader *reader, const struct run_store *store,
+                        const struct segment *segment, size_t buffer_size, struct error *error);
+void segment_reader_close(struct segment_reader *reader);
+
+int segment_reader_next_slowly(struct segment_reader *reader, struct error *error);
+/* Skips the rest, and fails if the segment is damaged. */
+int segment_reader_verify(struct segment_reader *reader, struct error *error);
+
+/* 1 with a record, 0 at the end, or -1. */
+static inline int segment_reader_next(struct segment_reader *reader, struct error *error)
+{
+    const char *next = reader->next;
+    size_t available = (size_t)(reader->end - next);
+    if (LIKELY(available >= 2)) {
+        size_t key_size = (unsigned char)next[0], value_size = (unsigned char)next[1];
+        if (LIKELY((key_size | value_size) < 128 && 2 + key_size + value_size <= available)) {
+            reader->record.key = bytes_of(next + 2, key_size);
+            reader->record.value = bytes_of(next + 2 + key_size, value_size);
+            reader->next = next + 2 + key_size + value_size;
+            return 1;
+        }
+    }
+    return segment_reader_next_slowly(reader, error);
+}
+
+#endif
