@@ -1,0 +1,25 @@
+libengine_la_SOURCES += \
+	src/task/attempt.h \
+	src/task/channel.c src/task/channel.h \
+	src/task/checkpoint.c src/task/checkpoint.h \
+	src/task/commit.c src/task/commit.h \
+	src/task/context.c src/task/context.h \
+	src/task/emit.c \
+	src/task/executor.c src/task/executor.h \
+	src/task/job_library.c src/task/job_library.h \
+	src/task/job_spec.c src/task/job_spec.h \
+	src/task/map_attempt.c \
+	src/task/part_writer.c src/task/part_writer.h \
+	src/task/planner.c src/task/planner.h \
+	src/task/reduce_attempt.c \
+	src/task/registry.c src/task/registry.h \
+	src/task/sampler.c src/task/sampler.h \
+	src/task/spawner.c src/task/spawner.h \
+	src/task/task_spec.c src/task/task_spec.h \
+	src/task/values.c
+
+# faro.h as the numbers of a C array, for job_library.c.
+BUILT_SOURCES = faro_h.inc
+CLEANFILES = faro_h.inc
+faro_h.inc: $(srcdir)/include/faro.h
+	$(AM_V_GEN)od -An -v -td1 $(srcdir)/include/faro.h | sed 's/[0-9][0-9]*/&,/g' > $@

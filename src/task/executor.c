@@ -1,0 +1,192 @@
+#include "task/executor.h"
+
+#include "task/attempt.h"
+#include "task/channel.h"
+#include "task/job_library.h"
+#include "task/planner.h"
+
+#include <signal.h>
+#include <stdio.h>
+#include <sys/mman.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+struct executor {
+    struct run_host host;
+    struct channel channel;
+    struct run_store store;
+    struct workbench bench;
+    struct buffer job_message, task_message;
+    bool job_loaded;
+};
+
+static int send_number(struct executor *executor, enum channel_message type, uint64_t number)
+{
+    struct buffer body = {0};
+    wire_put(&body, number);
+    int status = channel_send(&executor->channel, type, &body);
+    buffer_free(&body);
+    return status;
+}
+
+static int ask_for_grant(struct run_host *host, uint64_t size, struct extent *granted,
+                         struct error *error)
+{
+    struct executor *executor = (struct executor *)host;
+    enum channel_message type;
+    struct wire reply;
+    if (send_number(executor, CHANNEL_GRANT, size) ||
+        channel_receive(&executor->channel, &type, &reply) <= 0 || type != CHANNEL_GRANTED)
+        return error_set(error, "the executor lost touch with its rank");
+    *granted = extent_decode(&reply);
+    return granted->size ? 0 : error_set(error, "%s", wire_get_string(&reply));
+}
+
+static void trim_grant(struct run_host *host, uint64_t unused)
+{
+    send_number((struct executor *)host, CHANNEL_TRIM, unused);
+}
+
+static int send_result(struct executor *executor, const struct task_result *result,
+                       const struct buffer *product)
+{
+    /* What the attempt printed must be in the pipe before the rank hears that it has ended. */
+    fflush(NULL);
+    struct buffer body = {.failed = product->failed};
+    task_result_encode(result, &body);
+    buffer_append(&body, product->data, product->size);
+    int status = channel_send(&executor->channel, CHANNEL_RESULT, &body);
+    buffer_free(&body);
+    return status;
+}
+
+static int serve_plan(struct executor *executor, faro_bytes request)
+{
+    struct buffer plan = {0};
+    struct error error = {0};
+    struct task_result result = {.cause = error.message, .damaged_map = NO_MAP};
+    result.failed = plan_job(request, executor->bench.status, &plan, &error);
+    result.permanent = error.permanent;
+    int status = send_result(executor, &result, &plan);
+    buffer_free(&plan);
+    return status;
+}
+
+/* Done at the first task, so that a failure has an attempt to be reported with. */
+static int load_job(struct executor *executor, struct error *error)
+{
+    struct workbench *bench = &executor->bench;
+    if (executor->job_loaded)
+        return 0;
+    release_collector(bench);
+    job_spec_free(&bench->spec);
+    if (job_spec_decode(&bench->spec, buffer_bytes(&executor->job_message), error) ||
+        job_library_load(bench->spec.library, bench->spec.name, &bench->job, error)) {
+        /* It loaded where it was planned, so another host may do. */
+        error->permanent = false;
+        return -1;
+    }
+    executor->job_loaded = true;
+    return 0;
+}
+
+static void crash(void)
+{
+    setrlimit(RLIMIT_CORE, &(struct rlimit){0, 0});
+    signal(SIGSEGV, SIG_DFL);
+    raise(SIGSEGV);
+}
+
+static int serve_task(struct executor *executor)
+{
+    struct workbench *bench = &executor->bench;
+    faro_task *task = &bench->task;
+    struct wire message = {buffer_bytes(&executor->task_message), false};
+    struct task_spec spec;
+    segment_list segments = {0};
+    task_spec_decode(&spec, &message);
+    segments_decode(&segments, &message);
+    if (spec.crash)
+        crash();
+
+    struct task_result result = {.cause = task->error.message, .damaged_map = NO_MAP};
+    result.failed =
+        (message.failed && error_no_memory(&task->error)) || load_job(executor, &task->error) ||
+        task_begin(task, &bench->job, &bench->spec, bench->status) ||
+        (spec.id.kind == TASK_MAP ? run_map : run_reduce)(bench, &spec, &result, &segments);
+    result.permanent = result.failed && task->error.permanent;
+    result.outcome.counters = task->counters;
+
+    struct buffer product = {0};
+    if (spec.id.kind == TASK_MAP)
+        segments_encode(&segments, &product);
+    int status = send_result(executor, &result, &product);
+    buffer_free(&product);
+    ARRAY_FREE(&segments);
+    task_end(task);
+    return status;
+}
+
+/* The channel's buffer is reused for grants, so what must last is copied. */
+static int keep_message(struct buffer *kept, struct wire message)
+{
+    buffer_truncate(kept, 0);
+    buffer_append(kept, message.rest.data, message.rest.size);
+    return kept->failed ? -1 : 0;
+}
+
+static int serve(struct executor *executor)
+{
+    enum channel_message type;
+    int status = 0;
+    for (struct wire message;
+         !status && channel_receive(&executor->channel, &type, &message) > 0;) {
+        if (type == CHANNEL_PLAN) {
+            status = serve_plan(executor, message.rest);
+        } else if (type == CHANNEL_JOB) {
+            executor->job_loaded = false;
+            status = keep_message(&executor->job_message, message);
+        } else {
+            status = keep_message(&executor->task_message, message) ? -1 : serve_task(executor);
+        }
+    }
+    return status;
+}
+
+static int set_up(struct executor *executor, const int *fds, size_t count, struct error *error)
+{
+    struct workbench *bench = &executor->bench;
+    enum channel_message type;
+    struct wire setup;
+    if (channel_receive(&executor->channel, &type, &setup) <= 0 || type != CHANNEL_SETUP)
+        return error_set(error, "the executor got no set-up");
+    bench->rank = (uint32_t)wire_get(&setup);
+    bench->slot = (uint32_t)wire_get(&setup);
+    bench->memory = wire_get(&setup);
+    bench->status = mmap(NULL, sizeof *bench->status, PROT_READ | PROT_WRITE, MAP_SHARED,
+                         fds[EXECUTOR_STATUS], 0);
+    if (bench->status == MAP_FAILED)
+        return error_system(error, "cannot map the executor's status");
+    close(fds[EXECUTOR_STATUS]);
+    executor->host =
+        (struct run_host){&executor->store, ask_for_grant, trim_grant, &bench->status->activity};
+    bench->host = &executor->host;
+    return run_store_attach(&executor->store, fds + EXECUTOR_STORE,
+                            (uint32_t)(count - EXECUTOR_STORE), wire_get_string(&setup), error);
+}
+
+int executor_main(const int *fds, size_t count)
+{
+    static struct executor executor;
+    struct error error;
+    executor.channel.fd = fds[EXECUTOR_CHANNEL];
+    dup2(fds[EXECUTOR_PRINTED], STDOUT_FILENO);
+    dup2(fds[EXECUTOR_PRINTED], STDERR_FILENO);
+    close(fds[EXECUTOR_PRINTED]);
+    /* A line printed just before a crash is the one that its author wants to see. */
+    setvbuf(stdout, NULL, _IOLBF, 0);
+    if (!set_up(&executor, fds, count, &error))
+        return serve(&executor) ? EXIT_FAILURE : EXIT_SUCCESS;
+    fprintf(stderr, "%s\n", error.message);
+    return EXIT_FAILURE;
+}

@@ -1,0 +1,17 @@
+/* Jobs that come as files: compiling them, and loading them into an executor. */
+#ifndef FARO_TASK_JOB_LIBRARY_H
+#define FARO_TASK_JOB_LIBRARY_H
+
+#include "base/buffer.h"
+
+bool is_job_file(const char *job);
+
+/* Appends the shared object of a .so file, or of a .c file after compiling it with $CC or cc, plus
+ * $CFLAGS and $LDLIBS. The compiler's messages go to this process's stderr. */
+int job_library_build(const char *path, struct buffer *library, struct error *error);
+
+/* Finds a job among those linked in, if the library is empty, or else in the library, where the
+ * only job will do whatever its name. Libraries stay loaded. */
+int job_library_load(faro_bytes library, const char *name, faro_job *job, struct error *error);
+
+#endif

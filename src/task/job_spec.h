@@ -1,0 +1,61 @@
+/* A job as plain data: what the user asked for, and what planning made of it. */
+#ifndef FARO_TASK_JOB_SPEC_H
+#define FARO_TASK_JOB_SPEC_H
+
+#include "format/input.h"
+#include "history/job_state.h"
+
+#define PARAM_REDUCERS "mapreduce.job.reduces"
+#define PARAM_INPUT_FORMAT "faro.input.format"
+#define PARAM_OUTPUT_FORMAT "faro.output.format"
+#define MAX_REDUCERS 100000
+
+/* Strings and bytes are borrowed: after decoding, from the message. The lists and the parameters
+ * belong to the struct, whose holder frees it, also after an error. */
+
+struct job_request {
+    const char *job;  /* a registered name, or a file ending in .c or .so */
+    uint64_t program; /* a hash of the user's program that the job is linked into, or 0 */
+    ARRAY(const char *) inputs;
+    const char *output;   /* absolute */
+    struct params params; /* all that can change the answer */
+};
+
+void job_request_encode(const struct job_request *request, struct buffer *to);
+int job_request_decode(struct job_request *request, faro_bytes message, struct error *error);
+void job_request_free(struct job_request *request);
+
+/* What every executor needs. */
+struct job_spec {
+    const char *name;
+    faro_bytes library; /* the shared object that defines the job; empty if it is linked in */
+    const char *output;
+    struct params params; /* the request's, and the job's defaults */
+    uint32_t maps, reducers;
+    ARRAY(faro_bytes) boundaries; /* of a total order */
+    uint64_t layout; /* map outputs are interchangeable only among specs that agree in this */
+};
+
+void job_spec_encode(const struct job_spec *spec, struct buffer *to);
+int job_spec_decode(struct job_spec *spec, faro_bytes message, struct error *error);
+void job_spec_free(struct job_spec *spec);
+
+/* What the master needs. */
+struct job_plan {
+    faro_bytes spec;
+    struct fingerprint fingerprint;
+    uint64_t input_bytes;
+    ARRAY(faro_bytes) splits;
+};
+
+void job_plan_encode(faro_bytes spec, struct fingerprint fingerprint,
+                     const struct input_plan *input, struct buffer *to);
+int job_plan_decode(struct job_plan *plan, faro_bytes message, struct error *error);
+void job_plan_free(struct job_plan *plan);
+
+/* A split is its ranges, one after another. This cuts off the first, or returns false. */
+bool split_next_range(faro_bytes *split, struct input_range *range);
+/* Appends words such as "/data/a.txt:0+4096". Past `most` ranges, the rest are only counted. */
+void split_describe(faro_bytes split, size_t most, struct buffer *to);
+
+#endif

@@ -1,0 +1,213 @@
+#include "task/attempt.h"
+
+#include "task/checkpoint.h"
+#include "task/part_writer.h"
+
+/* The map of a job that has none. Its types say what it wants for a key. */
+static int pass_record_on(faro_task *task, faro_bytes offset, faro_bytes record)
+{
+    if (task->job->value_type == FARO_NONE)
+        return faro_emit(task, record, FARO_EMPTY);
+    if (task->job->key_type == FARO_NONE)
+        return faro_emit(task, FARO_EMPTY, record);
+    if (task->job->key_type == FARO_LONG)
+        return faro_emit(task, offset, record);
+    const char *tab = memchr(record.data, '\t', record.size);
+    size_t key_size = tab ? (size_t)(tab - record.data) : record.size;
+    return faro_emit(task, bytes_of(record.data, key_size), bytes_after(record, key_size + !!tab));
+}
+
+static int map_batch(faro_task *task, const struct input_format *format,
+                     const struct record_reader *reader, struct record_batch batch)
+{
+    const faro_job *job = task->job;
+    int64_t *records = &task->counters.values[MAP_INPUT_RECORDS];
+    char room[COPY_SLACK];
+    if (job->map_batch) {
+        *records += (int64_t)format->count_records(reader, &batch);
+        task->status->position = batch.offset;
+        int returned = job->map_batch(task, long_encode(room, (int64_t)batch.offset), batch.data);
+        task_step(task);
+        return task_check(task, "map_batch", returned);
+    }
+    int (*map)(faro_task *, faro_bytes, faro_bytes) = job->map ? job->map : pass_record_on;
+    uint64_t offset;
+    for (faro_bytes record; format->next_record(reader, &batch, &offset, &record); ++*records) {
+        task->status->position = offset;
+        if (task_check(task, "map", map(task, long_encode(room, (int64_t)offset), record)))
+            return -1;
+        task_step(task);
+    }
+    return 0;
+}
+
+int map_range(faro_task *task, const struct input_format *format, const struct input_range *range)
+{
+    struct record_reader *reader = format->open(range, &task->spec->params, &task->error);
+    if (!reader)
+        return -1;
+    task->input_file = range->path;
+    struct record_batch batch;
+    int status;
+    while ((status = format->next_batch(reader, &batch, &task->error)) > 0)
+        if ((status = map_batch(task, format, reader, batch)))
+            break;
+    task->input_file = NULL;
+    format->close(reader);
+    return status;
+}
+
+static int map_split(faro_task *task, faro_bytes split)
+{
+    const struct input_format *format =
+        input_format_find(params_get(&task->spec->params, PARAM_INPUT_FORMAT), &task->error);
+    struct task_status *status = task->status;
+    struct input_range range;
+    for (faro_bytes rest = split; split_next_range(&rest, &range);)
+        status->total += range.length;
+    status->in_batch = task->job->map_batch != NULL;
+    task_step(task);
+    if (!format || task_call(task, "map_setup", task->job->map_setup))
+        return -1;
+
+    for (uint64_t done = 0; split_next_range(&split, &range); done += range.length) {
+        status->range++;
+        status->position = range.start;
+        status->origin = done - range.start;
+        if (map_range(task, format, &range))
+            return -1;
+        task->counters.values[BYTES_READ] += *range.path ? (int64_t)range.length : 0;
+    }
+    status->range = 0;
+    if (task_call(task, "map_cleanup", task->job->map_cleanup))
+        return -1;
+    task->counters.values[MAP_OUTPUT_RECORDS] = (int64_t)task->out.records;
+    task->counters.values[MAP_OUTPUT_BYTES] = (int64_t)task->out.bytes;
+    task_step(task);
+    return 0;
+}
+
+static int ask_job_for_partition(const struct partitioner *base, faro_bytes key)
+{
+    faro_task *task = ((const struct job_partitioner *)base)->task;
+    /* The partitioner runs inside faro_emit, which it must not enter again. */
+    struct emitter outer = task->out;
+    task->out = (struct emitter){.target = EMIT_FORBIDDEN};
+    int partition = task->job->partition(task, key, (int)base->partitions);
+    task->out = outer;
+    if (partition < 0 || (uint32_t)partition >= base->partitions)
+        return faro_reject(task, "partition returned %d, but the reducers are 0 to %u", partition,
+                           base->partitions - 1);
+    return task->failed ? -1 : partition;
+}
+
+static const struct partitioner *choose_partitioner(struct workbench *bench)
+{
+    const struct job_spec *spec = &bench->spec;
+    const faro_job *job = &bench->job;
+    if (job->partition) {
+        bench->by_job =
+            (struct job_partitioner){{ask_job_for_partition, spec->reducers}, &bench->task};
+        return &bench->by_job.base;
+    }
+    if (!job->total_order) {
+        hash_partitioner_init(&bench->by_hash, spec->reducers, job->key_type);
+        return &bench->by_hash.base;
+    }
+    if (range_partitioner_init(&bench->by_range, spec->reducers, spec->boundaries.items,
+                               spec->boundaries.count, job->compare, job->group,
+                               &bench->task.error))
+        return NULL;
+    return &bench->by_range.base;
+}
+
+static int prepare_collector(struct workbench *bench)
+{
+    task_combiner_init(&bench->combiner, &bench->task);
+    if (bench->collector_ready)
+        return 0;
+    struct collector_config config = {
+        .memory = bench->memory,
+        .partitioner = choose_partitioner(bench),
+        .compare = bench->job.compare,
+        .combiner = bench->job.combine ? &bench->combiner.base : NULL,
+        .writer = &bench->writer,
+        .error = &bench->task.error,
+    };
+    bench->collector_ready = true;
+    return config.partitioner ? collector_init(&bench->collector, &config) : -1;
+}
+
+void release_collector(struct workbench *bench)
+{
+    collector_free(&bench->collector);
+    range_partitioner_free(&bench->by_range);
+    bench->collector_ready = false;
+}
+
+static int map_into_runs(struct workbench *bench, const struct task_spec *spec, uint64_t *digest)
+{
+    faro_task *task = &bench->task;
+    if (prepare_collector(bench))
+        return -1;
+    task_emit_to_collector(task, &bench->collector);
+    if (map_split(task, spec->split) || collector_finish(&bench->collector, digest) || task->failed)
+        return -1;
+    task_step(task);
+    *digest = hash_chain(*digest, bench->spec.layout);
+
+    int64_t *counters = task->counters.values;
+    counters[COMBINE_INPUT_RECORDS] = (int64_t)bench->combiner.base.input_records;
+    counters[COMBINE_OUTPUT_RECORDS] = (int64_t)bench->combiner.base.output_records;
+    counters[SPILLED_RECORDS] = (int64_t)bench->writer.records;
+    counters[MAP_OUTPUT_MATERIALIZED_BYTES] = (int64_t)bench->writer.bytes;
+    return 0;
+}
+
+/* A checkpoint only saves time, so one that cannot be read is passed over. */
+static int restore_or_map(struct workbench *bench, const struct task_spec *spec,
+                          struct task_result *result)
+{
+    struct error *error = &bench->task.error;
+    struct task_state *outcome = &result->outcome;
+    struct checkpoint_entry entry = {spec->checkpoints, spec->restore, bench->spec.layout,
+                                     spec->id.task, 0};
+    if (spec->restore.epoch && !checkpoint_restore(&entry, &bench->writer)) {
+        result->restored = true;
+    } else {
+        run_writer_free(&bench->writer);
+        if (run_writer_init(&bench->writer, bench->host, spec->id.task, error) ||
+            map_into_runs(bench, spec, &entry.digest))
+            return -1;
+        entry.place = (struct checkpoint_place){0};
+        if (*spec->checkpoints) {
+            entry.place = (struct checkpoint_place){spec->epoch, bench->rank, bench->slot, 0};
+            if (checkpoint_save(&entry, &bench->writer.segments, bench->host, error))
+                return -1;
+        }
+    }
+    outcome->digest = entry.digest;
+    outcome->checkpoint = entry.place;
+    return 0;
+}
+
+int run_map(struct workbench *bench, const struct task_spec *spec, struct task_result *result,
+            segment_list *segments)
+{
+    faro_task *task = &bench->task;
+    if (!bench->spec.reducers) {
+        struct part_writer part;
+        bool failed = part_writer_open(&part, task, spec) || map_split(task, spec->split);
+        return part_writer_close(&part, failed ? -1 : 0, result);
+    }
+    bool failed = run_writer_init(&bench->writer, bench->host, spec->id.task, &task->error) ||
+                  restore_or_map(bench, spec, result);
+    if (failed) {
+        release_collector(bench);
+    } else {
+        *segments = bench->writer.segments;
+        bench->writer.segments = (segment_list){0};
+    }
+    run_writer_free(&bench->writer);
+    return failed ? -1 : 0;
+}

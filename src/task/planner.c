@@ -1,0 +1,194 @@
+#include "task/planner.h"
+
+#include "task/job_library.h"
+#include "task/sampler.h"
+
+#include <stdio.h>
+
+#define BYTES_PER_REDUCER (64 * MIB)
+#define DEFAULT_REDUCERS_MAX 4096
+
+struct planning {
+    struct job_request request;
+    struct buffer library, name, sampled_keys;
+    faro_job job;
+    const struct input_format *format;
+    struct input_plan input;
+    struct job_spec spec;
+    struct fingerprint fingerprint;
+};
+
+static uint64_t chain_text(uint64_t chain, const char *text)
+{
+    return hash_chain(chain, hash_bytes(faro_text(text)));
+}
+
+static int load_job(struct planning *planning, struct error *error)
+{
+    const char *job = planning->request.job;
+    if (!is_job_file(job))
+        return job_library_load(FARO_EMPTY, job, &planning->job, error);
+    const char *base = strrchr(job, '/') ? strrchr(job, '/') + 1 : job;
+    buffer_printf(&planning->name, "%.*s", (int)(strrchr(base, '.') - base), base);
+    if (job_library_build(job, &planning->library, error))
+        return -1;
+    if (job_library_load(buffer_bytes(&planning->library), buffer_text(&planning->name),
+                         &planning->job, error))
+        return error_prefix(error, "%s", job);
+    return 0;
+}
+
+static int set_default(struct params *params, const char *name, const char *value,
+                       struct error *error)
+{
+    return params_get(params, name) ? 0 : params_set(params, name, value, error);
+}
+
+static int set_default_number(struct params *params, const char *name, uint64_t value,
+                              struct error *error)
+{
+    char text[24];
+    snprintf(text, sizeof text, "%llu", (unsigned long long)value);
+    return set_default(params, name, text, error);
+}
+
+static int plan_input(struct planning *planning, struct error *error)
+{
+    const faro_job *job = &planning->job;
+    struct params *params = &planning->spec.params;
+    if (set_default(params, PARAM_INPUT_FORMAT, job->input_format ? job->input_format : "text",
+                    error) ||
+        set_default(params, PARAM_OUTPUT_FORMAT, job->output_format ? job->output_format : "text",
+                    error) ||
+        (job->record_size &&
+         set_default_number(params, PARAM_RECORD_SIZE, job->record_size, error)) ||
+        !output_format_find(params_get(params, PARAM_OUTPUT_FORMAT), error))
+        return -1;
+    planning->format = input_format_find(params_get(params, PARAM_INPUT_FORMAT), error);
+    if (!planning->format)
+        return -1;
+    struct input_request request = {planning->request.inputs.items, planning->request.inputs.count,
+                                    planning->request.output, params};
+    return planning->format->plan(&request, &planning->input, error);
+}
+
+/* A power of two, which divides evenly among the usual numbers of cores. */
+static uint64_t reducers_for(uint64_t input_bytes)
+{
+    uint64_t reducers = 1;
+    while (reducers < DEFAULT_REDUCERS_MAX && reducers * BYTES_PER_REDUCER < input_bytes)
+        reducers *= 2;
+    return reducers;
+}
+
+static int choose_reducers(struct planning *planning, struct error *error)
+{
+    const faro_job *job = &planning->job;
+    struct params *params = &planning->spec.params;
+    /* A hash of the whole key would scatter the keys that the job's comparators tie. */
+    bool groups_may_split = job->group && !job->partition && !job->total_order;
+    bool ties_may_split = job->compare && !job->partition && !job->total_order;
+    uint64_t reducers = job->reducers == FARO_MAP_ONLY ? 0
+                        : job->reducers                ? (uint64_t)job->reducers
+                        : groups_may_split || ties_may_split
+                            ? 1
+                            : reducers_for(planning->input.total_bytes);
+    if (set_default_number(params, PARAM_REDUCERS, reducers, error) ||
+        params_get_count(params, PARAM_REDUCERS, &reducers, error))
+        return -1;
+    if (reducers > MAX_REDUCERS)
+        return error_permanent(error, "a job can have at most %d reducers", MAX_REDUCERS);
+    if (groups_may_split && reducers > 1)
+        return error_permanent(error,
+                               "job %s has .group, so with several reducers it needs .partition or "
+                               ".total_order to keep each group together",
+                               job->name);
+    planning->spec.reducers = (uint32_t)reducers;
+    return 0;
+}
+
+static int call_job(struct planning *planning, struct task_status *status, struct error *error)
+{
+    const faro_job *job = &planning->job;
+    faro_task task;
+    status->activity++;
+    bool failed =
+        task_begin(&task, job, &planning->spec, status) || task_call(&task, "check", job->check);
+    if (!failed && job->total_order && planning->spec.reducers > 1) {
+        task_end(&task);
+        failed = task_begin(&task, job, &planning->spec, status) ||
+                 sample_boundaries(&task, planning->format, &planning->input, &planning->spec,
+                                   &planning->sampled_keys);
+    }
+    if (failed)
+        *error = task.error;
+    task_end(&task);
+    return failed ? -1 : 0;
+}
+
+static void take_fingerprint(struct planning *planning)
+{
+    struct fingerprint *print = &planning->fingerprint;
+    const struct input_plan *input = &planning->input;
+    struct job_spec *spec = &planning->spec;
+    print->code =
+        chain_text(hash_chain(planning->request.program, hash_bytes(spec->library)), spec->name);
+
+    print->input = hash_chain(1, input->total_bytes);
+    for (size_t i = 0; i < input->files.count; i++) {
+        const struct input_file *file = &input->files.items[i];
+        print->input = hash_chain(chain_text(print->input, file->path), file->size);
+        print->input = hash_chain(print->input, (uint64_t)file->modified_ns);
+    }
+
+    for (size_t i = 0; i < spec->params.list.count; i++) {
+        const struct param *param = &spec->params.list.items[i];
+        print->params = chain_text(chain_text(print->params, param->name), param->value);
+    }
+    for (size_t i = 0; i < input->ranges.count; i++)
+        print->params = hash_chain(print->params, input->ranges.items[i].length);
+
+    spec->layout = hash_chain(hash_chain(print->code, print->input), print->params);
+    for (size_t i = 0; i < spec->boundaries.count; i++)
+        spec->layout = hash_chain(spec->layout, hash_bytes(spec->boundaries.items[i]));
+}
+
+static int make_plan(struct planning *planning, struct task_status *status, struct buffer *plan,
+                     struct error *error)
+{
+    struct job_spec *spec = &planning->spec;
+    spec->params = planning->request.params;
+    planning->request.params = (struct params){0};
+    if (load_job(planning, error) || plan_input(planning, error) ||
+        choose_reducers(planning, error))
+        return -1;
+    spec->name = planning->job.name;
+    spec->library = buffer_bytes(&planning->library);
+    spec->output = planning->request.output;
+    spec->maps = (uint32_t)planning->input.splits.count;
+    if (call_job(planning, status, error))
+        return -1;
+    take_fingerprint(planning);
+
+    struct buffer encoded = {0};
+    job_spec_encode(spec, &encoded);
+    job_plan_encode(buffer_bytes(&encoded), planning->fingerprint, &planning->input, plan);
+    bool failed = encoded.failed || plan->failed;
+    buffer_free(&encoded);
+    return failed ? error_no_memory(error) : 0;
+}
+
+int plan_job(faro_bytes request, struct task_status *status, struct buffer *plan,
+             struct error *error)
+{
+    struct planning planning = {0};
+    bool failed = job_request_decode(&planning.request, request, error) ||
+                  make_plan(&planning, status, plan, error);
+    job_request_free(&planning.request);
+    job_spec_free(&planning.spec);
+    input_plan_free(&planning.input);
+    buffer_free(&planning.library);
+    buffer_free(&planning.name);
+    buffer_free(&planning.sampled_keys);
+    return failed ? -1 : 0;
+}

@@ -1,0 +1,71 @@
+#include "task/attempt.h"
+
+#include "task/part_writer.h"
+
+/* Measuring progress visits every segment, so after the first steps it is done only now and then.
+ */
+#define PROGRESS_STEPS 1024
+
+static inline void step(faro_task *task, const struct merger *merger, uint64_t steps)
+{
+    if (UNLIKELY(steps % PROGRESS_STEPS == 0 || steps < PROGRESS_STEPS))
+        task->status->position = merger_consumed(merger);
+    task_step(task);
+}
+
+static int reduce_groups(faro_task *task, struct merger *merger)
+{
+    int (*reduce)(faro_task *, faro_bytes, faro_values *) = task->job->reduce;
+    for (faro_bytes key; merger_next_group(merger, &key);) {
+        if (reduce) {
+            if (task_check(task, "reduce", reduce(task, key, &merger->values)))
+                return -1;
+        } else {
+            while (merger->values.next(&merger->values))
+                if (faro_emit(task, merger->values.current.key, merger->values.current.value))
+                    return -1;
+        }
+        step(task, merger, merger->groups);
+    }
+    return merger->failed ? -1 : 0;
+}
+
+int run_reduce(struct workbench *bench, const struct task_spec *spec, struct task_result *result,
+               segment_list *segments)
+{
+    faro_task *task = &bench->task;
+    const faro_job *job = &bench->job;
+    release_collector(bench);
+
+    int64_t *counters = task->counters.values;
+    for (size_t i = 0; i < segments->count; i++)
+        counters[REDUCE_SHUFFLE_BYTES] += (int64_t)segments->items[i].extent.size;
+    task->status->total = (uint64_t)counters[REDUCE_SHUFFLE_BYTES];
+    task_step(task);
+
+    /* Once the input has failed, whatever reduce then complains of is only a consequence. */
+    struct error input_error;
+    struct merge_config config = {bench->host, job->compare, job->group, bench->memory,
+                                  spec->fan_in};
+    struct merger merger;
+    struct part_writer part = {0};
+    bool input_failed = merger_open(&merger, &config, segments, &input_error);
+    bool failed = input_failed || part_writer_open(&part, task, spec) ||
+                  task_call(task, "reduce_setup", job->reduce_setup) ||
+                  reduce_groups(task, &merger) ||
+                  task_call(task, "reduce_cleanup", job->reduce_cleanup);
+    task_step(task);
+    if (failed && !input_failed)
+        merger_blame_damage(&merger);
+    if (input_failed || merger.failed)
+        task->error = input_error;
+
+    result->damaged_map = merger.damaged_map;
+    counters[SHUFFLED_MAPS] = spec->inputs;
+    counters[REDUCE_INPUT_GROUPS] = (int64_t)merger.groups;
+    counters[REDUCE_INPUT_RECORDS] = (int64_t)merger.records;
+    counters[REDUCE_OUTPUT_RECORDS] = (int64_t)task->out.records;
+    counters[SPILLED_RECORDS] = (int64_t)merger.rewritten_records;
+    merger_close(&merger);
+    return part_writer_close(&part, failed ? -1 : 0, result);
+}

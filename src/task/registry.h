@@ -1,0 +1,18 @@
+/* The jobs that FARO_JOB has registered in this process. */
+#ifndef FARO_TASK_REGISTRY_H
+#define FARO_TASK_REGISTRY_H
+
+#include "base/error.h"
+
+#include <faro.h>
+
+/* Those linked into the program come first, then those of libraries in the order of loading. */
+size_t registry_count(void);
+const faro_job *registry_job(size_t index);
+/* The first of that name from index `first` on, or NULL. */
+const faro_job *registry_find(const char *name, size_t first);
+
+/* Copies a definition, which may be of an older ABI, and resolves its default types. */
+int job_definition_adopt(faro_job *copy, const faro_job *registered, struct error *error);
+
+#endif

@@ -1,0 +1,133 @@
+/* The job API's keys and values: making them, reading them, and the ready-made reducers. */
+#include "task/context.h"
+
+__extension__ typedef __int128 int128;
+
+faro_bytes faro_encode_long(char room[FARO_NUMBER_SIZE], int64_t number)
+{
+    return long_encode(room, number);
+}
+
+faro_bytes faro_encode_double(char room[FARO_NUMBER_SIZE], double number)
+{
+    return double_encode(room, number);
+}
+
+faro_bytes faro_text(const char *string)
+{
+    return bytes_of(string, strlen(string));
+}
+
+int faro_compare(faro_bytes a, faro_bytes b)
+{
+    return bytes_compare(a, b);
+}
+
+__attribute__((cold)) static bool refuse_decoding(faro_type type)
+{
+    if (task_current())
+        faro_reject(
+            task_current(),
+            "read a key or value as a %s, which it is not; check the types in FARO_JOB, and "
+            "parse text with strtoll or strtod",
+            type_name(type));
+    return false;
+}
+
+int64_t faro_as_long(faro_bytes encoded)
+{
+    int64_t number;
+    return long_decode(encoded, &number) || refuse_decoding(FARO_LONG) ? number : 0;
+}
+
+double faro_as_double(faro_bytes encoded)
+{
+    double number;
+    return double_decode(encoded, &number) || refuse_decoding(FARO_DOUBLE) ? number : 0;
+}
+
+bool faro_next_value(faro_values *values, faro_bytes *value)
+{
+    if (!values->next(values))
+        return false;
+    *value = values->current.value;
+    return true;
+}
+
+bool faro_next_long(faro_values *values, int64_t *value)
+{
+    return values->next(values) &&
+           (long_decode(values->current.value, value) || refuse_decoding(FARO_LONG));
+}
+
+bool faro_next_double(faro_values *values, double *value)
+{
+    return values->next(values) &&
+           (double_decode(values->current.value, value) || refuse_decoding(FARO_DOUBLE));
+}
+
+faro_bytes faro_value_key(const faro_values *values)
+{
+    return values->current.key;
+}
+
+/* Only the final total must fit, so that the answer does not depend on how values were grouped. */
+static int sum_longs(faro_task *task, faro_bytes key, faro_values *values)
+{
+    int128 total = 0;
+    for (int64_t value; faro_next_long(values, &value);)
+        total += value;
+    while (UNLIKELY(total != (int64_t)total)) {
+        if (task->out.target != EMIT_COMBINED)
+            return faro_reject(task, "a key's sum does not fit in 64 bits");
+        int64_t part = total < 0 ? INT64_MIN : INT64_MAX;
+        faro_emit_long(task, key, part);
+        total -= part;
+    }
+    return faro_emit_long(task, key, (int64_t)total);
+}
+
+static int refuse_values(faro_task *task, const char *function)
+{
+    return faro_reject(task, "%s needs .value_type = FARO_LONG or FARO_DOUBLE in FARO_JOB",
+                       function);
+}
+
+int faro_sum(faro_task *task, faro_bytes key, faro_values *values)
+{
+    if (task->job->value_type == FARO_LONG)
+        return sum_longs(task, key, values);
+    if (task->job->value_type != FARO_DOUBLE)
+        return refuse_values(task, "faro_sum");
+    double total = -0.0;
+    for (double value; faro_next_double(values, &value);)
+        total += value;
+    return faro_emit_double(task, key, total);
+}
+
+/* Encoded numbers compare as bytes, whichever their type. */
+static int emit_extreme(faro_task *task, faro_bytes key, faro_values *values, int direction)
+{
+    if (task->job->value_type != FARO_LONG && task->job->value_type != FARO_DOUBLE)
+        return refuse_values(task, direction < 0 ? "faro_min" : "faro_max");
+    char room[COPY_SLACK];
+    faro_bytes best = {room, 0};
+    for (faro_bytes value; faro_next_value(values, &value);) {
+        int order = bytes_compare(value, best);
+        if (value.size <= sizeof room && (!best.size || (direction < 0 ? order < 0 : order > 0))) {
+            memcpy(room, value.data, value.size);
+            best.size = value.size;
+        }
+    }
+    return faro_emit(task, key, best);
+}
+
+int faro_min(faro_task *task, faro_bytes key, faro_values *values)
+{
+    return emit_extreme(task, key, values, -1);
+}
+
+int faro_max(faro_task *task, faro_bytes key, faro_values *values)
+{
+    return emit_extreme(task, key, values, 1);
+}
