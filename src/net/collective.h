@@ -1,0 +1,31 @@
+/* Non-blocking collectives over all ranks, one at a time, begun in the same order everywhere.
+ *
+ * One that loses a member may never end. Its owner then just stops polling it and, since MPI may
+ * still use them, keeps its buffers for ever and begins no other. */
+#ifndef FARO_NET_COLLECTIVE_H
+#define FARO_NET_COLLECTIVE_H
+
+#include <stdbool.h>
+#include <stddef.h>
+
+struct collective {
+    void *request;
+    bool failed;
+};
+
+/* Bytes for or from each rank: its count, at its offset in the data. */
+struct shares {
+    char *data;
+    int *counts, *offsets;
+};
+
+void collective_begin_barrier(struct collective *collective);
+void collective_begin_alltoall(struct collective *collective, const void *sent, void *received,
+                               size_t size_each);
+void collective_begin_alltoallv(struct collective *collective, const struct shares *sent,
+                                const struct shares *received);
+
+/* 1 when it has ended, 0 until then, or -1 if MPI says that it failed. */
+int collective_poll(struct collective *collective);
+
+#endif

@@ -1,0 +1,394 @@
+#include "net/links.h"
+
+#include "base/wire.h"
+#include "net/watchdog.h"
+
+#include <mpi.h>
+#if OMPI_MAJOR_VERSION >= 5
+#include <mpi-ext.h>
+#endif
+
+enum { TAG_REQUEST = 1, TAG_REPLY };
+enum { FRAME_REQUEST, FRAME_SHUN };
+
+/* Posted messages form a stream, and a frame carries at most this much of it. */
+#define FRAME_STREAM_MAX (256 * KIB)
+#define PROBES_PER_POLL 256
+
+struct link {
+    struct buffer outgoing, incoming; /* streams of messages, each behind its size */
+    struct buffer question;
+    void *answer_room;
+    size_t answer_capacity;
+    bool has_question, question_sent;
+    bool awaits_reply, queued;
+    bool abandoned, broken, shunned;
+    uint32_t abandoned_in;
+    int64_t heard_at, sent_at;
+};
+
+struct operation {
+    enum { SEND_FRAME, RECEIVE_REPLY, RECEIVE_FRAME, SEND_REPLY } kind;
+    int peer;
+    char *frame; /* owned */
+    bool *in_flight;
+};
+
+struct links {
+    const struct world *world;
+    struct link_handlers handlers;
+    const int64_t *now;
+    struct link *to;
+    ARRAY(int) sendable; /* peers with something to send and no request in flight */
+    ARRAY(MPI_Request) requests;
+    ARRAY(struct operation) operations; /* one for each request */
+    bool out_of_memory;
+};
+
+struct links *links_create(const struct world *world, const struct link_handlers *handlers,
+                           const int64_t *now)
+{
+    struct links *links = calloc(1, sizeof *links);
+    struct link *to = calloc((size_t)world->size, sizeof *to);
+    if (!links || !to) {
+        free(links);
+        free(to);
+        return NULL;
+    }
+    *links = (struct links){.world = world, .handlers = *handlers, .now = now, .to = to};
+    for (int peer = 0; peer < world->size; peer++)
+        to[peer].heard_at = *now;
+    return links;
+}
+
+void links_destroy(struct links *links)
+{
+    if (!links)
+        return;
+    for (int peer = 0; peer < links->world->size; peer++) {
+        buffer_free(&links->to[peer].outgoing);
+        buffer_free(&links->to[peer].incoming);
+        buffer_free(&links->to[peer].question);
+    }
+    ARRAY_FREE(&links->sendable);
+    ARRAY_FREE(&links->requests);
+    ARRAY_FREE(&links->operations);
+    free(links->to);
+    free(links);
+}
+
+static void queue_if_sendable(struct links *links, int peer)
+{
+    struct link *link = &links->to[peer];
+    if (link->queued || link->awaits_reply || (!link->outgoing.size && !link->has_question))
+        return;
+    link->queued = true;
+    links->out_of_memory |= !ARRAY_PUSH(&links->sendable, peer);
+}
+
+void links_post(struct links *links, int peer, const struct buffer *message)
+{
+    struct link *link = &links->to[peer];
+    if (link->abandoned)
+        return;
+    wire_put_bytes(&link->outgoing, buffer_bytes(message));
+    links->out_of_memory |= message->failed || link->outgoing.failed;
+    queue_if_sendable(links, peer);
+}
+
+void links_ask(struct links *links, int peer, const struct buffer *question, void *room,
+               size_t capacity)
+{
+    struct link *link = &links->to[peer];
+    buffer_truncate(&link->question, 0);
+    buffer_append(&link->question, question->data, question->size);
+    links->out_of_memory |= question->failed || link->question.failed;
+    link->has_question = true;
+    link->answer_room = room;
+    link->answer_capacity = capacity;
+    queue_if_sendable(links, peer);
+}
+
+/* Takes the result of the MPI call that began the operation. */
+static void track(struct links *links, int result, MPI_Request request, struct operation operation)
+{
+    if (result != MPI_SUCCESS)
+        links->to[operation.peer].broken = true;
+    else if (!ARRAY_PUSH(&links->operations, operation) ||
+             !ARRAY_PUSH(&links->requests, request)) /* NOLINT(bugprone-sizeof-expression) */
+        links->out_of_memory = true;
+}
+
+static void start_send(struct links *links, faro_bytes bytes, int tag, struct operation operation)
+{
+    MPI_Request request = MPI_REQUEST_NULL;
+    watchdog_enter();
+    int result = MPI_Isend(bytes.data, (int)bytes.size, MPI_BYTE, operation.peer, tag,
+                           MPI_COMM_WORLD, &request);
+    watchdog_leave();
+    track(links, result, request, operation);
+}
+
+/* Takes the frame's memory. */
+static void send_frame(struct links *links, int peer, struct buffer frame)
+{
+    if (frame.failed) {
+        links->out_of_memory = true;
+        buffer_free(&frame);
+        return;
+    }
+    start_send(links, buffer_bytes(&frame), TAG_REQUEST,
+               (struct operation){SEND_FRAME, peer, frame.data, NULL});
+}
+
+static void send_request(struct links *links, int peer)
+{
+    struct link *link = &links->to[peer];
+    size_t carried = MIN(link->outgoing.size, FRAME_STREAM_MAX);
+    struct buffer frame = {0};
+    wire_put(&frame, FRAME_REQUEST);
+    wire_put_bytes(&frame, bytes_of(link->outgoing.data, carried));
+    buffer_drop_front(&link->outgoing, carried);
+    link->question_sent = link->has_question;
+    if (link->has_question)
+        buffer_append(&frame, link->question.data, link->question.size);
+    link->has_question = false;
+    link->awaits_reply = true;
+    link->sent_at = *links->now;
+
+    MPI_Request request = MPI_REQUEST_NULL;
+    watchdog_enter();
+    int result = MPI_Irecv(link->question_sent ? link->answer_room : NULL,
+                           link->question_sent ? (int)link->answer_capacity : 0, MPI_BYTE, peer,
+                           TAG_REPLY, MPI_COMM_WORLD, &request);
+    watchdog_leave();
+    track(links, result, request, (struct operation){RECEIVE_REPLY, peer, NULL, NULL});
+    send_frame(links, peer, frame);
+}
+
+static void deliver_messages(struct links *links, int peer, faro_bytes arrived)
+{
+    struct link *link = &links->to[peer];
+    buffer_append(&link->incoming, arrived.data, arrived.size);
+    links->out_of_memory |= link->incoming.failed;
+    faro_bytes rest = buffer_bytes(&link->incoming);
+    while (!link->abandoned) {
+        struct wire stream = {rest, false};
+        faro_bytes message = wire_get_bytes(&stream);
+        if (stream.failed)
+            break;
+        rest = stream.rest;
+        links->handlers.on_message(links->handlers.context, peer, message);
+    }
+    buffer_drop_front(&link->incoming, link->incoming.size - rest.size);
+}
+
+static void deliver_own_messages(struct links *links)
+{
+    int self = links->world->rank;
+    struct buffer posted = links->to[self].outgoing;
+    links->to[self].outgoing = (struct buffer){0};
+    links->to[self].heard_at = *links->now;
+    deliver_messages(links, self, buffer_bytes(&posted));
+    buffer_free(&posted);
+}
+
+static bool send_queued(struct links *links)
+{
+    bool any = links->sendable.count > 0;
+    /* The list grows while this rank's own messages are handled. */
+    for (size_t i = 0; i < links->sendable.count; i++) {
+        int peer = links->sendable.items[i];
+        links->to[peer].queued = false;
+        if (peer == links->world->rank)
+            deliver_own_messages(links);
+        else if (!links->to[peer].abandoned && !links->to[peer].broken)
+            send_request(links, peer);
+    }
+    links->sendable.count = 0;
+    return any;
+}
+
+static void shun(struct links *links, int peer)
+{
+    struct link *link = &links->to[peer];
+    if (link->shunned || link->broken)
+        return;
+    link->shunned = true;
+    struct buffer frame = {0};
+    wire_put(&frame, FRAME_SHUN);
+    wire_put(&frame, link->abandoned_in);
+    send_frame(links, peer, frame);
+}
+
+static void handle_frame(struct links *links, int peer, faro_bytes bytes)
+{
+    struct wire frame = {bytes, false};
+    if (wire_get(&frame) == FRAME_SHUN) {
+        links->handlers.on_shunned(links->handlers.context, peer, (uint32_t)wire_get(&frame));
+        return;
+    }
+    deliver_messages(links, peer, wire_get_bytes(&frame));
+    if (links->to[peer].abandoned) {
+        shun(links, peer);
+        return;
+    }
+    struct answer answer = {FARO_EMPTY, NULL};
+    if (frame.rest.size)
+        answer = links->handlers.on_question(links->handlers.context, peer, frame.rest);
+    if (answer.in_flight)
+        *answer.in_flight = true;
+    start_send(links, answer.bytes, TAG_REPLY,
+               (struct operation){SEND_REPLY, peer, NULL, answer.in_flight});
+}
+
+static void handle_reply(struct links *links, int peer, size_t size)
+{
+    struct link *link = &links->to[peer];
+    link->awaits_reply = false;
+    if (link->question_sent && !link->abandoned)
+        links->handlers.on_answer(links->handlers.context, peer, size);
+    queue_if_sendable(links, peer);
+}
+
+static void complete(struct links *links, struct operation operation, const MPI_Status *status)
+{
+    int size = 0;
+    if (operation.kind == RECEIVE_FRAME || operation.kind == RECEIVE_REPLY) {
+        MPI_Get_count(status, MPI_BYTE, &size);
+        links->to[operation.peer].heard_at = *links->now;
+    }
+    if (operation.kind == RECEIVE_FRAME)
+        handle_frame(links, operation.peer, bytes_of(operation.frame, (size_t)size));
+    else if (operation.kind == RECEIVE_REPLY)
+        handle_reply(links, operation.peer, (size_t)size);
+    else if (operation.in_flight)
+        *operation.in_flight = false;
+    free(operation.frame);
+}
+
+/* An operation with a dead peer may stay here for ever, with its buffer. There are at most a few.
+ */
+static bool complete_one(struct links *links)
+{
+    int index = MPI_UNDEFINED, done = 0;
+    MPI_Status status;
+    watchdog_enter();
+    int result =
+        MPI_Testany((int)links->requests.count, links->requests.items, &index, &done, &status);
+    watchdog_leave();
+    if (index < 0 || (size_t)index >= links->requests.count)
+        return false;
+    struct operation operation = links->operations.items[index];
+    links->requests.items[index] = links->requests.items[--links->requests.count];
+    links->operations.items[index] = links->operations.items[--links->operations.count];
+    if (result == MPI_SUCCESS)
+        complete(links, operation, &status);
+    else
+        links->to[operation.peer].broken = true;
+    return true;
+}
+
+/* Until a death is acknowledged, ULFM refuses to probe for messages from just anyone. */
+static void acknowledge_deaths(void)
+{
+#ifdef OMPI_HAVE_MPI_EXT_FTMPI
+    int acknowledged;
+    MPIX_Comm_ack_failed(MPI_COMM_WORLD, INT32_MAX, &acknowledged);
+#endif
+}
+
+static bool accept_one(struct links *links)
+{
+    int found = 0, size = 0;
+    MPI_Message message;
+    MPI_Status status;
+    watchdog_enter();
+    int result =
+        MPI_Improbe(MPI_ANY_SOURCE, TAG_REQUEST, MPI_COMM_WORLD, &found, &message, &status);
+    if (result != MPI_SUCCESS)
+        acknowledge_deaths();
+    watchdog_leave();
+    if (result != MPI_SUCCESS || !found)
+        return false;
+    MPI_Get_count(&status, MPI_BYTE, &size);
+    char *frame = malloc((size_t)size + 1);
+    if (!frame) {
+        links->out_of_memory = true;
+        return false;
+    }
+    MPI_Request request = MPI_REQUEST_NULL;
+    watchdog_enter();
+    result = MPI_Imrecv(frame, size, MPI_BYTE, &message, &request);
+    watchdog_leave();
+    track(links, result, request,
+          (struct operation){RECEIVE_FRAME, status.MPI_SOURCE, frame, NULL});
+    return true;
+}
+
+/* A probe that finds nothing drives MPI on, and what that brings in shows only in the next. */
+static bool accept_frames(struct links *links)
+{
+    int accepted = 0;
+    for (int misses = 0; misses < 2 && accepted < PROBES_PER_POLL;) {
+        if (accept_one(links))
+            accepted++;
+        else
+            misses++;
+    }
+    return accepted > 0;
+}
+
+int links_poll(struct links *links)
+{
+    bool any = send_queued(links);
+    if (links->world->size > 1) {
+        any |= accept_frames(links);
+        while (!links->out_of_memory && links->requests.count && complete_one(links))
+            any = true;
+        any |= send_queued(links);
+    }
+    return links->out_of_memory ? -1 : any;
+}
+
+void links_abandon(struct links *links, int peer, uint32_t epoch)
+{
+    struct link *link = &links->to[peer];
+    link->abandoned = true;
+    link->abandoned_in = epoch;
+    link->has_question = false;
+    buffer_free(&link->outgoing);
+}
+
+bool links_is_abandoned(const struct links *links, int peer)
+{
+    return links->to[peer].abandoned;
+}
+
+bool links_is_broken(const struct links *links, int peer)
+{
+    return links->to[peer].broken;
+}
+
+int64_t links_heard_at(const struct links *links, int peer)
+{
+    return links->to[peer].heard_at;
+}
+
+int64_t links_waiting_for(const struct links *links, int peer)
+{
+    return links->to[peer].awaits_reply ? *links->now - links->to[peer].sent_at : 0;
+}
+
+bool links_is_idle(const struct links *links, int peer)
+{
+    return !links->to[peer].awaits_reply && !links->to[peer].queued;
+}
+
+bool links_are_idle(const struct links *links)
+{
+    for (int peer = 0; peer < links->world->size; peer++)
+        if (!links_is_idle(links, peer) && !links->to[peer].abandoned && !links->to[peer].broken)
+            return false;
+    return true;
+}

@@ -1,0 +1,59 @@
+/* Messages between ranks, over MPI calls that never block.
+ *
+ * Between two ranks there is at most one request in flight each way, and its reply is sent at once.
+ * More than that, queued to a dead or stopped rank, stalls Open MPI's traffic to the living. A
+ * request carries the posted messages that are waiting and at most one question; the reply is the
+ * answer, or empty. Handlers run inside links_poll, and may post, ask and abandon. */
+#ifndef FARO_NET_LINKS_H
+#define FARO_NET_LINKS_H
+
+#include "base/buffer.h"
+#include "net/world.h"
+
+/* The bytes must stay put until *in_flight, if there is one, is cleared. An empty answer means "not
+ * yet". Towards a dead rank the flag is never cleared, because MPI may still read the bytes. */
+struct answer {
+    faro_bytes bytes;
+    bool *in_flight;
+};
+
+struct link_handlers {
+    void *context;
+    void (*on_message)(void *context, int peer, faro_bytes message);
+    struct answer (*on_question)(void *context, int peer, faro_bytes question);
+    void (*on_answer)(void *context, int peer, size_t size);
+    /* The peer, in its epoch, has abandoned this rank. */
+    void (*on_shunned)(void *context, int peer, uint32_t epoch);
+};
+
+struct links;
+
+/* The world must outlive the links. `now` is read for timers. NULL if memory ran out. */
+struct links *links_create(const struct world *world, const struct link_handlers *handlers,
+                           const int64_t *now);
+void links_destroy(struct links *links);
+
+/* Copies the message. Messages to one rank, which may be this one, arrive in order. */
+void links_post(struct links *links, int peer, const struct buffer *message);
+/* One question at a time for each peer. `room` is MPI's until on_answer; if the peer is abandoned
+ * first, for ever. */
+void links_ask(struct links *links, int peer, const struct buffer *question, void *room,
+               size_t capacity);
+
+/* Returns 1 if anything happened, 0 if not, or -1 if memory has run out. */
+int links_poll(struct links *links);
+
+/* Gives a rank up for good. If it speaks again it is told so, once, with this epoch. */
+void links_abandon(struct links *links, int peer, uint32_t epoch);
+bool links_is_abandoned(const struct links *links, int peer);
+
+/* MPI has reported that it cannot reach the peer. */
+bool links_is_broken(const struct links *links, int peer);
+int64_t links_heard_at(const struct links *links, int peer);
+/* How long the request in flight to the peer has gone unanswered; 0 if there is none. */
+int64_t links_waiting_for(const struct links *links, int peer);
+/* Nothing is queued for the peer, or awaits its reply. */
+bool links_is_idle(const struct links *links, int peer);
+bool links_are_idle(const struct links *links);
+
+#endif

@@ -1,0 +1,46 @@
+/* The ranks of this run, and MPI's life. Without a launcher it is one rank, and MPI never starts.
+ */
+#ifndef FARO_NET_WORLD_H
+#define FARO_NET_WORLD_H
+
+#include "base/error.h"
+
+#include <stdint.h>
+
+struct peer {
+    char host[64];
+    uint64_t machine;   /* equal for ranks that share memory and cores */
+    uint64_t pid_space; /* equal for ranks that can see each other's pid */
+    uint64_t cpu_set;   /* equal for ranks that may use the same cores */
+    uint64_t random;
+    int64_t pid;
+};
+
+struct world {
+    int rank, size;
+    uint64_t id; /* the same on all ranks, and new for each mpirun */
+    struct peer *peers;
+    bool uses_mpi;
+};
+
+/* Whether mpirun or srun started this process. */
+bool world_is_launched(void);
+/* Known before MPI starts, so that of many ranks one reports a bad command line. */
+bool world_is_first_rank(void);
+
+/* Collective. From then on, a rank stuck inside MPI for `patience` ends itself. */
+int world_start(struct world *world, int64_t patience, struct error *error);
+/* `together` says that every rank is known to call this too; otherwise MPI is left as it is,
+ * because its shutdown would wait for the others. */
+void world_stop(struct world *world, bool together, int exit_status);
+
+/* True only if the rank ran beside this one and its process is certainly gone. */
+bool world_saw_rank_exit(const struct world *world, int rank);
+
+/* The mpirun of the Open MPI in use, its options for outliving a rank, and the variables that say
+ * where it keeps files. The lists end with NULL. */
+const char *world_mpirun(void);
+const char *const *world_mpirun_options(void);
+const char *const *world_directory_variables(void);
+
+#endif

@@ -1,0 +1,9 @@
+libengine_la_SOURCES += \
+	src/shuffle/alltoall.c src/shuffle/alltoall.h \
+	src/shuffle/copies.c src/shuffle/copies.h \
+	src/shuffle/exchange.c src/shuffle/exchange.h \
+	src/shuffle/inbox.c src/shuffle/inbox.h \
+	src/shuffle/outputs.c src/shuffle/outputs.h \
+	src/shuffle/pull.h \
+	src/shuffle/pull_client.c \
+	src/shuffle/pull_server.c

@@ -1,0 +1,88 @@
+/* The shuffle, as one rank sees it: it serves its maps' output, and gathers its reducers' input.
+ *
+ * A strategy moves the bulk to each reducer's home. Whatever that leaves undone, after a loss or
+ * for a reducer that runs away from home, is pulled. */
+#ifndef FARO_SHUFFLE_EXCHANGE_H
+#define FARO_SHUFFLE_EXCHANGE_H
+
+#include "base/helper_thread.h"
+#include "net/links.h"
+#include "shuffle/inbox.h"
+
+/* The unit of transfer. Larger ones leave the cache; smaller ones wait on more round trips. */
+#define EXCHANGE_CHUNK (512 * KIB)
+
+struct exchange;
+
+struct exchange_strategy {
+    const char *name;
+    /* While this holds, nothing is pulled. */
+    bool (*is_in_charge)(const struct exchange *exchange);
+    void (*maps_done)(struct exchange *exchange);
+    bool (*advance)(struct exchange *exchange); /* true if anything happened */
+    /* A rank was lost, or what was fetched is void. */
+    void (*give_up)(struct exchange *exchange);
+};
+
+/* NULL for an unknown name. */
+const struct exchange_strategy *exchange_strategy_find(const char *name);
+
+/* Ranks trade data only while they agree on this, so none takes in what the master has voided. */
+struct exchange_tag {
+    uint32_t epoch, refetches;
+};
+
+struct exchange {
+    /* Set by the caller before exchange_init, and borrowed. */
+    const struct exchange_strategy *strategy;
+    const struct world *world;
+    struct links *links;
+    struct run_store *store;
+    struct run_space *space;
+    struct helper_thread *helper;
+    const int64_t *now;
+
+    struct outputs outputs;
+    struct exchange_tag tag;
+    uint32_t maps, reducers;
+    ARRAY(struct inbox *) inboxes; /* the first is for the reducers whose home this is */
+    struct pull_client *client;
+    struct pull_server *server;
+    struct alltoall *alltoall;
+    bool undisturbed;     /* no rank was lost and nothing voided, so the collective can run */
+    bool left_collective; /* one was abandoned, so MPI cannot be shut down */
+    bool out_of_memory;   /* the rank cannot go on */
+};
+
+/* The caller frees the exchange, also after an error, once the helper thread has stopped. */
+int exchange_init(struct exchange *exchange, struct error *error);
+void exchange_free(struct exchange *exchange);
+
+/* Drops all that was fetched, and starts to gather under a new tag. No reducers means no traffic.
+ */
+int exchange_begin(struct exchange *exchange, struct exchange_tag tag, uint32_t maps,
+                   uint32_t reducers, struct error *error);
+void exchange_maps_done(struct exchange *exchange);
+void exchange_peer_lost(struct exchange *exchange, int peer);
+
+/* Ask until it returns 1, with the reducer's segments appended, or -1. They stay valid until the
+ * next exchange_begin. `inputs` is the number of maps that feed it. */
+int exchange_gather(struct exchange *exchange, uint32_t reducer, uint32_t inputs,
+                    segment_list *segments, struct error *error);
+
+/* True if anything happened. */
+bool exchange_advance(struct exchange *exchange);
+/* Data is on the move, so polling should be quick. */
+bool exchange_is_busy(const struct exchange *exchange);
+
+struct answer exchange_on_question(struct exchange *exchange, int peer, faro_bytes question);
+void exchange_on_answer(struct exchange *exchange, int peer, size_t size);
+
+static inline struct reducer_range home_reducers(const struct exchange *exchange, int rank)
+{
+    return (struct reducer_range){
+        first_home_reducer(rank, exchange->world->size, exchange->reducers),
+        first_home_reducer(rank + 1, exchange->world->size, exchange->reducers)};
+}
+
+#endif

@@ -1,0 +1,31 @@
+/* The pull: a rank asks a peer to list what it has for some reducers, then reads that in chunks.
+ * The server remembers nothing of its readers.
+ *
+ * A question is its type and the exchange's tag, and then:
+ *   PULL_LIST  the reducers and a cursor. The answer is the new cursor and a listing.
+ *   PULL_READ  two runs of extents: the chunk wanted, and the one after it, which the server may
+ *              read ahead. The answer is the first one's bytes. */
+#ifndef FARO_SHUFFLE_PULL_H
+#define FARO_SHUFFLE_PULL_H
+
+#include "shuffle/exchange.h"
+
+enum pull_question { PULL_LIST, PULL_READ };
+
+/* These two belong to the exchange. Creating gives NULL if memory ran out. */
+struct pull_client *pull_client_create(struct exchange *exchange);
+void pull_client_destroy(struct pull_client *client);
+bool pull_client_advance(struct pull_client *client);
+bool pull_client_is_reading(const struct pull_client *client);
+void pull_client_on_answer(struct pull_client *client, int peer, size_t size);
+/* Cuts every transfer loose from its inbox. */
+void pull_client_cancel(struct pull_client *client);
+void pull_client_peer_lost(struct pull_client *client, int peer);
+
+struct pull_server *pull_server_create(struct exchange *exchange);
+void pull_server_destroy(struct pull_server *server);
+struct answer pull_server_answer(struct pull_server *server, int peer, faro_bytes question);
+bool pull_server_is_serving(const struct pull_server *server);
+void pull_server_peer_lost(struct pull_server *server, int peer);
+
+#endif

@@ -1,0 +1,353 @@
+#include "shuffle/pull.h"
+
+#include "base/units.h"
+#include "shuffle/copies.h"
+
+#define MAX_TRANSFERS 4
+#define MAX_PIECES 2048
+/* While maps run there is no hurry, and asking must cost an idle rank next to nothing. */
+#define PREFETCH_PAUSE (25 * MILLISECOND)
+#define FIRST_PAUSE (MILLISECOND / 4)
+
+/* All that one peer has ready for one inbox. */
+struct transfer {
+    struct copies write; /* of a chunk that is bound for scratch */
+    struct pull_client *client;
+    struct inbox *inbox; /* NULL once cancelled */
+    int peer;
+    enum { LISTING, READING, WRITING, RESTING } state;
+    int64_t resume_at, pause;
+
+    struct listing_cursor cursor;
+    segment_list listing;
+    struct extent landing;
+    uint64_t landed, chunk_size;
+    struct listing_position position, after_chunk;
+    char buffer[EXCHANGE_CHUNK];
+};
+
+struct pull_client {
+    struct exchange *exchange;
+    struct transfer *transfers[MAX_TRANSFERS]; /* made when first needed, then reused */
+    bool active[MAX_TRANSFERS];
+    struct buffer question;
+};
+
+struct pull_client *pull_client_create(struct exchange *exchange)
+{
+    struct pull_client *client = calloc(1, sizeof *client);
+    if (client)
+        client->exchange = exchange;
+    return client;
+}
+
+void pull_client_destroy(struct pull_client *client)
+{
+    if (!client)
+        return;
+    for (size_t i = 0; i < MAX_TRANSFERS; i++) {
+        /* MPI may still write into an active one. */
+        if (client->transfers[i] && !client->active[i]) {
+            ARRAY_FREE(&client->transfers[i]->listing);
+            ARRAY_FREE(&client->transfers[i]->write.list);
+            free(client->transfers[i]);
+        }
+    }
+    buffer_free(&client->question);
+    free(client);
+}
+
+static size_t find_transfer(const struct pull_client *client, int peer)
+{
+    size_t i = 0;
+    while (i < MAX_TRANSFERS && !(client->active[i] && client->transfers[i]->peer == peer))
+        i++;
+    return i;
+}
+
+static void end_transfer(struct transfer *transfer)
+{
+    struct pull_client *client = transfer->client;
+    run_space_release(client->exchange->space, transfer->landing);
+    client->active[find_transfer(client, transfer->peer)] = false;
+}
+
+static void fail_transfer(struct transfer *transfer, const struct error *error)
+{
+    inbox_fail(transfer->inbox, error);
+    end_transfer(transfer);
+}
+
+static struct buffer *begin_question(struct pull_client *client, enum pull_question type)
+{
+    buffer_truncate(&client->question, 0);
+    wire_put(&client->question, type);
+    wire_put(&client->question, client->exchange->tag.epoch);
+    wire_put(&client->question, client->exchange->tag.refetches);
+    return &client->question;
+}
+
+static void ask_for_listing(struct transfer *transfer)
+{
+    struct buffer *question = begin_question(transfer->client, PULL_LIST);
+    wire_put(question, transfer->inbox->reducers.first);
+    wire_put(question, transfer->inbox->reducers.past);
+    wire_put(question, transfer->cursor.output);
+    wire_put(question, transfer->cursor.segment);
+    transfer->state = LISTING;
+    links_ask(transfer->client->exchange->links, transfer->peer, question, transfer->buffer,
+              sizeof transfer->buffer);
+}
+
+/* Returns the chunk's size. */
+static uint64_t put_chunk(struct buffer *question, const segment_list *listing,
+                          struct listing_position *position)
+{
+    struct buffer pieces = {0};
+    uint64_t size = 0;
+    for (int count = 0; count < MAX_PIECES; count++) {
+        struct extent piece = listing_next_piece(listing, position, EXCHANGE_CHUNK - size);
+        if (!piece.size)
+            break;
+        extent_encode(piece, &pieces);
+        size += piece.size;
+        /* A large piece alone can be sent from where it lies. */
+        if (piece.size >= EXCHANGE_CHUNK / 4)
+            break;
+    }
+    wire_put_bytes(question, buffer_bytes(&pieces));
+    question->failed |= pieces.failed;
+    buffer_free(&pieces);
+    return size;
+}
+
+static void ask_for_chunk(struct transfer *transfer)
+{
+    struct exchange *exchange = transfer->client->exchange;
+    struct buffer *question = begin_question(transfer->client, PULL_READ);
+    transfer->after_chunk = transfer->position;
+    transfer->chunk_size = put_chunk(question, &transfer->listing, &transfer->after_chunk);
+    struct listing_position ahead = transfer->after_chunk;
+    put_chunk(question, &transfer->listing, &ahead);
+
+    struct extent place = extent_slice(transfer->landing, transfer->landed, transfer->chunk_size);
+    char *room = place.medium == MEDIUM_ARENA ? run_store_writable(exchange->store, place)
+                                              : transfer->buffer;
+    transfer->state = READING;
+    links_ask(exchange->links, transfer->peer, question, room, place.size);
+}
+
+static void read_on(struct transfer *transfer)
+{
+    if (transfer->landed < transfer->landing.size) {
+        ask_for_chunk(transfer);
+        return;
+    }
+    struct inbox *inbox = transfer->inbox;
+    inbox_add(inbox, transfer->client->exchange->space, &transfer->listing, &transfer->landing);
+    transfer->landing.size = 0;
+    if (!inbox->failed)
+        inbox->outputs_read[transfer->peer] = transfer->cursor.output;
+    inbox->resume_at = inbox->pause = 0;
+    end_transfer(transfer);
+}
+
+static void chunk_landed(struct transfer *transfer)
+{
+    transfer->landed += transfer->chunk_size;
+    transfer->position = transfer->after_chunk;
+    transfer->pause = 0;
+    read_on(transfer);
+}
+
+static void on_written(struct errand *errand)
+{
+    struct transfer *transfer = (struct transfer *)errand;
+    if (!transfer->inbox)
+        end_transfer(transfer);
+    else if (transfer->write.failed)
+        fail_transfer(transfer, &transfer->write.error);
+    else
+        chunk_landed(transfer);
+}
+
+static int64_t longer(int64_t pause)
+{
+    return MIN(MAX(2 * pause, FIRST_PAUSE), PREFETCH_PAUSE);
+}
+
+static void on_chunk(struct transfer *transfer, size_t size)
+{
+    struct exchange *exchange = transfer->client->exchange;
+    if (size != transfer->chunk_size) {
+        transfer->state = RESTING;
+        transfer->resume_at = *exchange->now + transfer->pause / 4;
+        transfer->pause = longer(transfer->pause);
+    } else if (transfer->landing.medium == MEDIUM_ARENA) {
+        chunk_landed(transfer);
+    } else {
+        transfer->state = WRITING;
+        copies_begin(&transfer->write, exchange->store);
+        copies_add(&transfer->write, extent_slice(transfer->landing, transfer->landed, size),
+                   transfer->buffer, true);
+        transfer->write.errand.finish = on_written;
+        helper_thread_send(exchange->helper, &transfer->write.errand);
+    }
+}
+
+static void on_listing(struct transfer *transfer, size_t size)
+{
+    struct exchange *exchange = transfer->client->exchange;
+    struct inbox *inbox = transfer->inbox;
+    struct error error;
+    if (!size) {
+        if (!inbox->awaited)
+            inbox->resume_at = *exchange->now + PREFETCH_PAUSE;
+        end_transfer(transfer);
+        return;
+    }
+    struct wire answer = {{transfer->buffer, size}, false};
+    transfer->cursor.output = (uint32_t)wire_get(&answer);
+    transfer->cursor.segment = (uint32_t)wire_get(&answer);
+    segments_decode(&transfer->listing, &answer);
+    if (answer.failed) {
+        error_set(&error, "cannot take in the listing of rank %d", transfer->peer);
+        fail_transfer(transfer, &error);
+    } else if (transfer->cursor.segment) {
+        ask_for_listing(transfer);
+    } else {
+        uint64_t bytes = inbox_filter(inbox, &transfer->listing);
+        if (bytes && run_space_grant(exchange->space, bytes, &transfer->landing, &error))
+            fail_transfer(transfer, &error);
+        else
+            read_on(transfer);
+    }
+}
+
+void pull_client_on_answer(struct pull_client *client, int peer, size_t size)
+{
+    size_t index = find_transfer(client, peer);
+    if (index == MAX_TRANSFERS)
+        return;
+    struct transfer *transfer = client->transfers[index];
+    if (!transfer->inbox)
+        end_transfer(transfer);
+    else if (transfer->state == LISTING)
+        on_listing(transfer, size);
+    else
+        on_chunk(transfer, size);
+}
+
+static void start_transfer(struct pull_client *client, size_t index, struct inbox *inbox, int peer)
+{
+    if (!client->transfers[index])
+        client->transfers[index] = calloc(1, sizeof(struct transfer));
+    struct transfer *transfer = client->transfers[index];
+    if (!transfer) {
+        inbox->failed = error_no_memory(&inbox->error);
+        return;
+    }
+    client->active[index] = true;
+    transfer->client = client;
+    transfer->inbox = inbox;
+    transfer->peer = peer;
+    transfer->cursor = (struct listing_cursor){inbox->outputs_read[peer], 0};
+    transfer->listing.count = 0;
+    transfer->landing = (struct extent){0};
+    transfer->landed = 0;
+    transfer->position = (struct listing_position){0};
+    transfer->pause = 0;
+    ask_for_listing(transfer);
+}
+
+static size_t free_transfer(const struct pull_client *client)
+{
+    size_t i = 0;
+    while (i < MAX_TRANSFERS && client->active[i])
+        i++;
+    return i;
+}
+
+static bool wants_more(const struct inbox *inbox)
+{
+    return !inbox->failed && inbox->reducers.first < inbox->reducers.past &&
+           inbox->maps_held < (inbox->awaited ? inbox->awaited : inbox->maps);
+}
+
+/* Goes round the peers. Each rank starts at its own neighbour, so they do not all ask the same one.
+ */
+static bool visit_peers(struct pull_client *client, struct inbox *inbox)
+{
+    const struct exchange *exchange = client->exchange;
+    const struct world *world = exchange->world;
+    bool started = false;
+    while (wants_more(inbox) && inbox->resume_at <= *exchange->now &&
+           free_transfer(client) < MAX_TRANSFERS) {
+        if (inbox->peers_passed == world->size - 1) {
+            inbox->peers_passed = 0;
+            inbox->pause = inbox->awaited ? longer(inbox->pause) : PREFETCH_PAUSE;
+            inbox->resume_at = *exchange->now + inbox->pause;
+            break;
+        }
+        int peer = (world->rank + ++inbox->peers_passed) % world->size;
+        if (links_is_abandoned(exchange->links, peer) ||
+            find_transfer(client, peer) < MAX_TRANSFERS)
+            continue;
+        start_transfer(client, free_transfer(client), inbox, peer);
+        started = true;
+    }
+    return started;
+}
+
+bool pull_client_advance(struct pull_client *client)
+{
+    const struct exchange *exchange = client->exchange;
+    bool moved = false;
+    for (size_t i = 0; i < MAX_TRANSFERS; i++) {
+        struct transfer *transfer = client->transfers[i];
+        if (client->active[i] && transfer->state == RESTING &&
+            transfer->resume_at <= *exchange->now) {
+            ask_for_chunk(transfer);
+            moved = true;
+        }
+    }
+    /* The newest inbox is for a reducer that is waiting now. */
+    for (size_t i = exchange->inboxes.count; i-- > 0;)
+        moved |= visit_peers(client, exchange->inboxes.items[i]);
+    return moved;
+}
+
+bool pull_client_is_reading(const struct pull_client *client)
+{
+    for (size_t i = 0; i < MAX_TRANSFERS; i++)
+        if (client->active[i] && client->transfers[i]->state != LISTING)
+            return true;
+    return false;
+}
+
+void pull_client_cancel(struct pull_client *client)
+{
+    for (size_t i = 0; i < MAX_TRANSFERS; i++) {
+        if (!client->active[i])
+            continue;
+        client->transfers[i]->inbox = NULL;
+        if (client->transfers[i]->state == RESTING)
+            end_transfer(client->transfers[i]);
+    }
+}
+
+void pull_client_peer_lost(struct pull_client *client, int peer)
+{
+    size_t index = find_transfer(client, peer);
+    if (index == MAX_TRANSFERS)
+        return;
+    struct transfer *transfer = client->transfers[index];
+    transfer->inbox = NULL;
+    if (transfer->state == RESTING) {
+        end_transfer(transfer);
+    } else if (transfer->state != WRITING) {
+        /* A rank that was only paused may yet answer, so the buffer and the landing stay MPI's. */
+        client->transfers[index] = NULL;
+        client->active[index] = false;
+    }
+}

@@ -1,0 +1,235 @@
+#include "shuffle/pull.h"
+
+#include "base/units.h"
+#include "shuffle/copies.h"
+
+#define MAX_STAGES 4
+/* An encoded segment is under 64 bytes. */
+#define MAX_LISTED (EXCHANGE_CHUNK / 64)
+/* A reader takes room for a whole listing at once, which should not be too large a gulp. */
+#define ENOUGH_LISTED (32 * MIB)
+/* A chunk read for a peer is kept this long before another peer may have its buffer. */
+#define STAGE_PATIENCE (100 * MILLISECOND)
+#define LINGER (2 * MILLISECOND)
+
+/* A buffer in which an answer is put together. */
+struct stage {
+    struct copies reads;
+    bool reading, in_flight;
+    int peer;
+    struct buffer holds; /* the extents that it has read or is reading for the peer, if any */
+    int64_t filled_at;
+    const int64_t *now;
+    char bytes[EXCHANGE_CHUNK];
+};
+
+struct pull_server {
+    struct exchange *exchange;
+    struct stage *stages[MAX_STAGES]; /* made when first needed */
+    struct exchange_tag tag;
+    int64_t read_at;
+};
+
+static const struct answer not_yet = {{"", 0}, NULL};
+
+struct pull_server *pull_server_create(struct exchange *exchange)
+{
+    struct pull_server *server = calloc(1, sizeof *server);
+    if (server)
+        *server = (struct pull_server){.exchange = exchange, .read_at = -LINGER};
+    return server;
+}
+
+void pull_server_destroy(struct pull_server *server)
+{
+    for (size_t i = 0; server && i < MAX_STAGES; i++) {
+        struct stage *stage = server->stages[i];
+        if (stage && !stage->in_flight) {
+            ARRAY_FREE(&stage->reads.list);
+            buffer_free(&stage->holds);
+            free(stage);
+        }
+    }
+    free(server);
+}
+
+static struct stage *take_stage(struct pull_server *server, int peer)
+{
+    int64_t now = *server->exchange->now;
+    for (size_t i = 0; i < MAX_STAGES; i++) {
+        if (!server->stages[i])
+            server->stages[i] = calloc(1, sizeof(struct stage));
+        struct stage *stage = server->stages[i];
+        if (!stage || stage->reading || stage->in_flight ||
+            (stage->holds.size && now - stage->filled_at < STAGE_PATIENCE))
+            continue;
+        buffer_truncate(&stage->holds, 0);
+        stage->peer = peer;
+        stage->now = server->exchange->now;
+        return stage;
+    }
+    return NULL;
+}
+
+static struct stage *find_stage(const struct pull_server *server, int peer, faro_bytes extents)
+{
+    for (size_t i = 0; i < MAX_STAGES; i++) {
+        struct stage *stage = server->stages[i];
+        if (stage && stage->peer == peer && bytes_equal(buffer_bytes(&stage->holds), extents))
+            return stage;
+    }
+    return NULL;
+}
+
+static struct answer answer_from(struct stage *stage, size_t size)
+{
+    buffer_truncate(&stage->holds, 0);
+    return (struct answer){{stage->bytes, size}, &stage->in_flight};
+}
+
+static struct answer answer_listing(struct pull_server *server, int peer, struct wire question)
+{
+    const struct outputs *outputs = &server->exchange->outputs;
+    struct reducer_range reducers;
+    struct listing_cursor cursor;
+    reducers.first = (uint32_t)wire_get(&question);
+    reducers.past = (uint32_t)wire_get(&question);
+    cursor.output = (uint32_t)wire_get(&question);
+    cursor.segment = (uint32_t)wire_get(&question);
+    struct stage *stage = cursor.output < outputs->served.count ? take_stage(server, peer) : NULL;
+    if (!stage)
+        return not_yet;
+
+    segment_list listing = {0};
+    struct buffer encoded = {0};
+    encoded.failed = !outputs_list(outputs, reducers, &cursor, MAX_LISTED, ENOUGH_LISTED, &listing);
+    wire_put(&encoded, cursor.output);
+    wire_put(&encoded, cursor.segment);
+    segments_encode(&listing, &encoded);
+    size_t size = encoded.failed ? 0 : encoded.size;
+    memcpy(stage->bytes, buffer_text(&encoded), size);
+    buffer_free(&encoded);
+    ARRAY_FREE(&listing);
+    return answer_from(stage, size);
+}
+
+struct chunk {
+    faro_bytes extents;
+    struct extent first;
+    size_t size; /* 0 if the extents are not this store's */
+    bool in_arena;
+};
+
+static struct chunk examine_chunk(const struct run_store *store, faro_bytes extents)
+{
+    struct chunk chunk = {.extents = extents, .in_arena = true};
+    for (struct wire rest = {extents, false}; rest.rest.size;) {
+        struct extent extent = extent_decode(&rest);
+        if (rest.failed || !run_store_contains(store, extent) ||
+            extent.size > EXCHANGE_CHUNK - chunk.size)
+            return (struct chunk){0};
+        if (!chunk.size)
+            chunk.first = extent;
+        chunk.size += extent.size;
+        chunk.in_arena &= extent.medium == MEDIUM_ARENA;
+    }
+    return chunk;
+}
+
+static void list_reads(struct stage *stage, struct run_store *store, struct chunk chunk)
+{
+    copies_begin(&stage->reads, store);
+    char *to = stage->bytes;
+    for (struct wire rest = {chunk.extents, false}; rest.rest.size;) {
+        struct extent extent = extent_decode(&rest);
+        copies_add(&stage->reads, extent, to, false);
+        to += extent.size;
+    }
+}
+
+static void on_read(struct errand *errand)
+{
+    struct stage *stage = (struct stage *)errand;
+    stage->reading = false;
+    stage->filled_at = *stage->now;
+}
+
+static void read_from_scratch(struct pull_server *server, int peer, struct chunk chunk)
+{
+    if (!chunk.size || chunk.in_arena || find_stage(server, peer, chunk.extents))
+        return;
+    struct stage *stage = take_stage(server, peer);
+    if (!stage)
+        return;
+    buffer_append(&stage->holds, chunk.extents.data, chunk.extents.size);
+    list_reads(stage, server->exchange->store, chunk);
+    stage->reading = true;
+    stage->reads.errand.finish = on_read;
+    helper_thread_send(server->exchange->helper, &stage->reads.errand);
+}
+
+static struct answer answer_chunk(struct pull_server *server, int peer, struct chunk chunk)
+{
+    struct run_store *store = server->exchange->store;
+    if (!chunk.size)
+        return not_yet;
+    if (chunk.in_arena && chunk.first.size == chunk.size)
+        return (struct answer){{store->arena + chunk.first.offset, chunk.size}, NULL};
+    read_from_scratch(server, peer, chunk);
+    struct stage *stage =
+        chunk.in_arena ? take_stage(server, peer) : find_stage(server, peer, chunk.extents);
+    if (!stage || stage->reading)
+        return not_yet;
+    if (chunk.in_arena) {
+        list_reads(stage, store, chunk);
+        copies_run(&stage->reads);
+    }
+    return answer_from(stage, chunk.size);
+}
+
+static bool tags_equal(struct exchange_tag a, struct exchange_tag b)
+{
+    return a.epoch == b.epoch && a.refetches == b.refetches;
+}
+
+struct answer pull_server_answer(struct pull_server *server, int peer, faro_bytes bytes)
+{
+    const struct exchange *exchange = server->exchange;
+    struct wire question = {bytes, false};
+    uint64_t type = wire_get(&question);
+    struct exchange_tag tag;
+    tag.epoch = (uint32_t)wire_get(&question);
+    tag.refetches = (uint32_t)wire_get(&question);
+    if (!tags_equal(tag, exchange->tag))
+        return not_yet;
+    /* Under another tag, the same extents may hold other bytes. */
+    for (size_t i = 0; !tags_equal(tag, server->tag) && i < MAX_STAGES; i++)
+        if (server->stages[i])
+            buffer_truncate(&server->stages[i]->holds, 0);
+    server->tag = tag;
+    if (type == PULL_LIST)
+        return answer_listing(server, peer, question);
+
+    server->read_at = *exchange->now;
+    struct answer answer =
+        answer_chunk(server, peer, examine_chunk(exchange->store, wire_get_bytes(&question)));
+    if (answer.bytes.size) {
+        if (answer.in_flight)
+            *answer.in_flight = true;
+        read_from_scratch(server, peer, examine_chunk(exchange->store, wire_get_bytes(&question)));
+    }
+    return answer;
+}
+
+bool pull_server_is_serving(const struct pull_server *server)
+{
+    return *server->exchange->now - server->read_at < LINGER;
+}
+
+void pull_server_peer_lost(struct pull_server *server, int peer)
+{
+    /* Such a stage stays MPI's, and a new one takes its place. */
+    for (size_t i = 0; i < MAX_STAGES; i++)
+        if (server->stages[i] && server->stages[i]->peer == peer && server->stages[i]->in_flight)
+            server->stages[i] = NULL;
+}
