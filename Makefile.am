@@ -15,12 +15,33 @@ noinst_LTLIBRARIES = libengine.la
 libengine_la_SOURCES =
 libengine_la_LIBADD = $(CORE_LIBS) $(MPI_LIBS)
 unit_tests =
+EXTRA_PROGRAMS =
 LDADD = libengine.la $(CMOCKA_LIBS)
 
 include src/base/Makefile.am
 include src/vfs/Makefile.am
 include src/format/Makefile.am
+include src/sort/Makefile.am
+include src/history/Makefile.am
 include src/sched/Makefile.am
+include src/task/Makefile.am
+include src/net/Makefile.am
+include src/shuffle/Makefile.am
+include src/rank/Makefile.am
+include src/report/Makefile.am
+include src/cli/Makefile.am
+
+lib_LTLIBRARIES = libfaro.la
+libfaro_la_SOURCES =
+libfaro_la_LIBADD = libengine.la
+libfaro_la_LDFLAGS = $(AM_LDFLAGS) -version-info 0:0:0
+
+# The program holds the whole engine, and exports the job API to the jobs that it loads.
+bin_PROGRAMS = faro
+faro_SOURCES = src/cli/main.c jobs/grep.c jobs/sort.c jobs/teragen.c jobs/terasort.c \
+	jobs/teravalidate.c jobs/wordcount.c
+faro_LDADD = $(libengine_la_OBJECTS) $(libengine_la_LIBADD)
+faro_LDFLAGS = $(AM_LDFLAGS) -export-dynamic
 
 if HAVE_CMOCKA
 check_PROGRAMS = $(unit_tests)

@@ -1,0 +1,7 @@
+libengine_la_SOURCES += \
+	src/cli/command.c src/cli/command.h \
+	src/cli/help.c src/cli/help.h \
+	src/cli/launcher.c src/cli/launcher.h \
+	src/cli/mpirun.c src/cli/mpirun.h \
+	src/cli/options.c src/cli/options.h \
+	src/cli/relay.c src/cli/relay.h

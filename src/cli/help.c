@@ -1,0 +1,87 @@
+#include "cli/help.h"
+
+#include "task/registry.h"
+
+static const char usage[] =
+    "Usage: faro [-np N] [--hosts LIST] run JOB [options] INPUT... OUTPUT\n"
+    "\n"
+    "Runs a MapReduce job. JOB is a name from the list below, or a file ending in .c or .so.\n"
+    "INPUT is a file, a directory or a glob. OUTPUT is a directory that does not exist yet.\n"
+    "\n"
+    "  -np N             start N ranks through mpirun; without it, one rank uses every core\n"
+    "  --hosts LIST      the hosts for those ranks, as mpirun's --host takes them\n"
+    "  --version         print the version\n"
+    "\n";
+
+static const char job_options[] =
+    "Options:\n"
+    "  --reducers N          0 is map-only; default: by the input's size\n"
+    "  --split-size SIZE     input for each map, such as 64M; default: by the input's size\n"
+    "  --input-format F      text, fixed or rows\n"
+    "  --output-format F     text or raw\n"
+    "  -D name=value         a parameter of the job, or a Hadoop property\n"
+    "\n"
+    "  --slots N             tasks at once on each rank; default: its share of the cores\n"
+    "  --memory SIZE         budget of each rank; default: its share of the machine or job\n"
+    "  --scratch DIR         where data goes past the budget; default: $TMPDIR or /tmp\n"
+    "  --shuffle S           pull (the default) or alltoall\n"
+    "\n"
+    "  --max-attempts N      failures of one task that end the job; default 4\n"
+    "  --task-timeout T      fail an attempt that makes no progress; default 10m, 0 for never\n"
+    "  --rank-timeout T      give up a silent rank; default 10s\n"
+    "  --speculation on|off  back up slow tasks; default on\n"
+    "  --resume              carry on an unfinished OUTPUT\n"
+    "  --checkpoint DIR      keep finished maps there, for --resume\n"
+    "  --inject SPEC         cause a fault, such as kill,rank=1,at=map:50%\n"
+    "\n"
+    "  --json                print the result as one JSON object, and no progress\n"
+    "  --quiet               print only errors\n"
+    "\n"
+    "Exit status: 0 succeeded, 1 failed, 2 bad usage, 75 stopped and can be resumed.\n";
+
+static const char examples[] =
+    "\n"
+    "Examples:\n"
+    "  faro -np 4 run wordcount books/ counts\n"
+    "  faro run grep -D pattern='ERROR|WARN' 'logs/*.log' errors\n"
+    "  faro run teragen 10m rows && faro -np 2 run terasort rows sorted\n"
+    "  mpirun -np 8 faro run myjob.c --memory 2G --resume data/ result\n"
+    "  faro -np 4 run wordcount --inject kill,rank=2,at=map:50% books/ counts\n";
+
+static const char *help_of(const faro_job *job)
+{
+    return job->help ? job->help : "";
+}
+
+static void list_jobs(struct buffer *to)
+{
+    buffer_printf(to, "Jobs (faro run JOB --help says more):\n");
+    for (size_t i = 0; i < registry_count(); i++) {
+        const faro_job *job = registry_job(i);
+        buffer_printf(to, "  %-14s%.*s\n", job->name, (int)strcspn(help_of(job), "\n"),
+                      help_of(job));
+    }
+    buffer_printf(to, "\n");
+}
+
+void list_job_names(struct buffer *to)
+{
+    for (size_t i = 0; i < registry_count(); i++)
+        buffer_printf(to, "%s%s", i ? ", " : "", registry_job(i)->name);
+}
+
+void help_on_program(struct buffer *to)
+{
+    buffer_printf(to, "%s", usage);
+    list_jobs(to);
+    buffer_printf(to, "%s%s", job_options, examples);
+}
+
+void help_on_run(const char *job, struct buffer *to)
+{
+    const faro_job *found = job ? registry_find(job, 0) : NULL;
+    if (found)
+        buffer_printf(to, "%s: %s\n\n%s", found->name, help_of(found), job_options);
+    else
+        help_on_program(to);
+}

@@ -1,0 +1,6 @@
+#include "cli/command.h"
+
+int main(int argc, char **argv)
+{
+    return run_command(argv + (argc > 0), false);
+}

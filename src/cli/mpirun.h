@@ -1,0 +1,31 @@
+/* One mpirun that the launcher starts, with all the processes that come of it. */
+#ifndef FARO_CLI_MPIRUN_H
+#define FARO_CLI_MPIRUN_H
+
+#include "base/buffer.h"
+
+#include <sys/types.h>
+
+struct placement {
+    uint64_t ranks;
+    const char *hosts; /* or NULL */
+};
+
+/* Starts zeroed. */
+struct mpirun {
+    pid_t pid;          /* 0 once it has exited */
+    int output, errors; /* its stdout and stderr, which do not block */
+    bool on_one_host;
+    struct buffer directory; /* Open MPI's files go here, so that none outlives a killed rank */
+    ARRAY(pid_t) strangers;  /* children that this process had before */
+};
+
+/* Runs this program again on each rank, with these arguments. It is ended with mpirun_end, also
+ * after an error. */
+int mpirun_start(struct mpirun *mpirun, struct placement placement, char *const *arguments,
+                 struct error *error);
+bool mpirun_has_exited(struct mpirun *mpirun);
+/* Gives it `grace` to exit, and returns when none of its processes on this host is left. */
+void mpirun_end(struct mpirun *mpirun, int64_t grace);
+
+#endif

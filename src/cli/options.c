@@ -1,0 +1,310 @@
+#include "cli/options.h"
+
+#include "base/units.h"
+#include "format/output.h"
+#include "rank/budget.h"
+#include "shuffle/exchange.h"
+#include "task/spawner.h"
+#include "vfs/vfs.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+
+#define TASK_TIMEOUT "mapreduce.task.timeout"
+#define SKIPPED_PERCENT "mapreduce.map.failures.maxpercent"
+#define FAN_IN "mapreduce.task.io.sort.factor"
+#define MAP_ATTEMPTS "mapreduce.map.maxattempts"
+#define REDUCE_ATTEMPTS "mapreduce.reduce.maxattempts"
+#define MAP_SPECULATION "mapreduce.map.speculative"
+#define REDUCE_SPECULATION "mapreduce.reduce.speculative"
+
+/* Values are kept under the property's name or, without one, the flag's. Numbers are kept as plain
+ * digits: sizes in bytes, and times in milliseconds, as Hadoop has them. */
+struct option {
+    const char *flag, *property, *older_property;
+    enum { TEXT, SWITCH, COUNT, SIZE, TIME } type;
+    uint64_t least, most;
+    bool tuning; /* it cannot change the answer */
+};
+
+#define ANY INT64_MAX
+#define YEAR_MS ((uint64_t)365 * 24 * 3600 * 1000)
+
+static const struct option known[] = {
+    {"--reducers", PARAM_REDUCERS, "mapred.reduce.tasks", COUNT, 0, MAX_REDUCERS, false},
+    {"--split-size", PARAM_SPLIT_MAX, "mapred.max.split.size", SIZE, 1, ANY, false},
+    {"--input-format", PARAM_INPUT_FORMAT, NULL, TEXT, 0, 0, false},
+    {"--output-format", PARAM_OUTPUT_FORMAT, NULL, TEXT, 0, 0, false},
+    {NULL, PARAM_SPLIT_MIN, "mapred.min.split.size", SIZE, 0, ANY, false},
+    {NULL, PARAM_RECURSIVE, "mapred.input.dir.recursive", SWITCH, 0, 0, false},
+    {NULL, PARAM_SEPARATOR, "mapred.textoutputformat.separator", TEXT, 0, 0, false},
+    {NULL, PARAM_RECORD_LIMIT, NULL, SIZE, 16, MAX_RECORD_LIMIT, false},
+    {"--slots", NULL, NULL, COUNT, 1, MAX_SLOTS, true},
+    {"--memory", NULL, NULL, SIZE, 1, 16384 * GIB, true},
+    {"--scratch", NULL, NULL, TEXT, 0, 0, true},
+    {"--shuffle", NULL, NULL, TEXT, 0, 0, true},
+    {"--checkpoint", NULL, NULL, TEXT, 0, 0, true},
+    {"--rank-timeout", NULL, NULL, TIME, 100, YEAR_MS, true},
+    {"--task-timeout", TASK_TIMEOUT, "mapred.task.timeout", TIME, 0, YEAR_MS, true},
+    {"--max-attempts", MAP_ATTEMPTS, "mapred.map.max.attempts", COUNT, 1, 1000, true},
+    {"--max-attempts", REDUCE_ATTEMPTS, "mapred.reduce.max.attempts", COUNT, 1, 1000, true},
+    {"--speculation", MAP_SPECULATION, "mapred.map.tasks.speculative.execution", SWITCH, 0, 0,
+     true},
+    {"--speculation", REDUCE_SPECULATION, "mapred.reduce.tasks.speculative.execution", SWITCH, 0, 0,
+     true},
+    {NULL, SKIPPED_PERCENT, "mapred.max.map.failures.percent", COUNT, 0, 100, true},
+    {NULL, FAN_IN, "io.sort.factor", COUNT, 2, 1024, true},
+};
+
+static bool is(const char *name, const char *other)
+{
+    return name && other && !strcmp(name, other);
+}
+
+static bool starts_with(const char *text, const char *start)
+{
+    return !strncmp(text, start, strlen(start));
+}
+
+static const struct option *find_property(const char *name)
+{
+    for (const struct option *option = known; option < known + COUNT_OF(known); option++)
+        if (is(name, option->property) || is(name, option->older_property) ||
+            (!option->property && is(name, option->flag)))
+            return option;
+    return NULL;
+}
+
+static bool parse_number(const struct option *option, bool is_flag, const char *text,
+                         uint64_t *number)
+{
+    int64_t micros = 0;
+    if (option->type == SIZE)
+        return parse_size(text, number);
+    if (option->type == COUNT || !is_flag)
+        return parse_count(text, number);
+    bool valid = parse_duration(text, &micros);
+    *number = divide_up((uint64_t)micros, MILLISECOND);
+    return valid;
+}
+
+static int refuse_value(const struct option *option, const char *name, const char *text,
+                        struct error *error)
+{
+    if (option->type == SWITCH)
+        return error_set(error, "%s takes on or off, not '%s'", name, text);
+    if (option->type == SIZE)
+        return error_set(error, "%s takes a size such as 64M, from %s to %s, not '%s'", name,
+                         format_size(option->least).text, format_size(option->most).text, text);
+    if (option->type == TIME && is(name, option->flag))
+        return error_set(error,
+                         "%s takes a time such as 500ms, 2s or 10m, from %" PRIu64 "ms, not '%s'",
+                         name, option->least, text);
+    return error_set(error, "%s takes a whole number from %" PRIu64 " to %" PRIu64 ", not '%s'",
+                     name, option->least, option->most, text);
+}
+
+static int set_value(struct params *into, const struct option *option, const char *name,
+                     const char *text, struct error *error)
+{
+    char digits[24];
+    bool yes, is_flag = is(name, option->flag);
+    uint64_t number;
+    if (option->type == SWITCH) {
+        if (!parse_bool(text, &yes))
+            return refuse_value(option, name, text, error);
+        text = yes ? "true" : "false";
+    } else if (option->type != TEXT) {
+        if (!parse_number(option, is_flag, text, &number) || number < option->least ||
+            number > option->most)
+            return refuse_value(option, name, text, error);
+        snprintf(digits, sizeof digits, "%" PRIu64, number);
+        text = digits;
+    } else if (is_flag && !*text) {
+        return error_set(error, "%s needs a value", name);
+    }
+    return params_set(into, option->property ? option->property : option->flag, text, error);
+}
+
+static int define(struct run_options *options, const char *definition, struct error *error)
+{
+    const char *equals = strchr(definition, '=');
+    if (!equals || equals == definition || *definition == '-')
+        return error_set(error, "-D takes name=value, not '%s'", definition);
+    char *name = strndup(definition, (size_t)(equals - definition));
+    if (!name)
+        return error_no_memory(error);
+    const struct option *option = find_property(name);
+    if (!option && (starts_with(name, "mapred") || starts_with(name, "faro.")))
+        buffer_printf(&options->warnings, "faro: warning: Faro does not act on -D %s\n", name);
+    int status = option ? set_value(&options->defines, option, name, equals + 1, error)
+                        : params_set(&options->defines, name, equals + 1, error);
+    free(name);
+    return status;
+}
+
+static int add_fault(struct settings *settings, const char *spec, struct error *error)
+{
+    struct fault fault;
+    if (settings->faults.count == MAX_FAULTS)
+        return error_set(error, "--inject can be given %d times at most", MAX_FAULTS);
+    if (fault_parse(&fault, spec, error))
+        return -1;
+    return ARRAY_PUSH(&settings->faults, fault) ? 0 : error_no_memory(error);
+}
+
+static bool takes_value(const char *flag)
+{
+    bool found = is(flag, "-D") || is(flag, "--inject");
+    for (const struct option *option = known; option < known + COUNT_OF(known); option++)
+        found |= is(flag, option->flag);
+    return found;
+}
+
+static int set_flag(struct run_options *options, const char *flag, const char *value,
+                    struct error *error)
+{
+    if (is(flag, "-D"))
+        return define(options, value, error);
+    if (is(flag, "--inject"))
+        return add_fault(&options->settings, value, error);
+    for (const struct option *option = known; option < known + COUNT_OF(known); option++)
+        if (is(flag, option->flag) && set_value(&options->flags, option, flag, value, error))
+            return -1;
+    return 0;
+}
+
+static bool *find_switch(struct run_options *options, const char *flag)
+{
+    return is(flag, "--json")                     ? &options->json
+           : is(flag, "--quiet")                  ? &options->quiet
+           : is(flag, "--resume")                 ? &options->settings.resume
+           : is(flag, "--help") || is(flag, "-h") ? &options->help
+                                                  : NULL;
+}
+
+/* Takes the option at **next, and moves on to its last argument. */
+static int parse_option(struct run_options *options, char *const **next, struct error *error)
+{
+    const char *argument = **next;
+    if (find_switch(options, argument)) {
+        *find_switch(options, argument) = true;
+        return 0;
+    }
+    if (starts_with(argument, "-D") && argument[2])
+        return define(options, argument + 2, error);
+    char flag[64];
+    size_t size = strcspn(argument, "=");
+    snprintf(flag, sizeof flag, "%.*s", (int)size, argument);
+    if (is(flag, "-np") || is(flag, "--hosts"))
+        return error_set(error, "%s goes before the command, as in: faro -np 4 run ...", flag);
+    if (find_switch(options, flag))
+        return error_set(error, "%s takes no value", flag);
+    if (!takes_value(flag))
+        return error_set(error, "unknown option %s", flag);
+    const char *value = argument[size] ? argument + size + 1 : *++*next;
+    return value ? set_flag(options, flag, value, error)
+                 : error_set(error, "%s needs a value", flag);
+}
+
+/* Afterwards the defines hold every value, and the request those that can change the answer. */
+static int merge_flags(struct run_options *options, struct error *error)
+{
+    for (size_t i = 0; i < options->flags.list.count; i++) {
+        const struct param *flag = &options->flags.list.items[i];
+        const char *defined = params_get(&options->defines, flag->name);
+        if (defined && !is(defined, flag->value))
+            return error_set(error, "%s contradicts -D %s=%s", find_property(flag->name)->flag,
+                             flag->name, defined);
+        if (params_set(&options->defines, flag->name, flag->value, error))
+            return -1;
+    }
+    for (size_t i = 0; i < options->defines.list.count; i++) {
+        const struct param *param = &options->defines.list.items[i];
+        const struct option *option = find_property(param->name);
+        if ((!option || !option->tuning) &&
+            params_set(&options->settings.request.params, param->name, param->value, error))
+            return -1;
+    }
+    return 0;
+}
+
+static uint64_t number_or(const struct params *values, const char *name, uint64_t fallback)
+{
+    const char *digits = params_get(values, name);
+    return digits ? strtoull(digits, NULL, 10) : fallback;
+}
+
+static int read_tuning(struct run_options *options, struct error *error)
+{
+    struct settings *settings = &options->settings;
+    const struct params *values = &options->defines;
+    settings->slots = number_or(values, "--slots", 0);
+    settings->memory = number_or(values, "--memory", 0);
+    settings->scratch = params_get(values, "--scratch");
+    settings->shuffle = params_get(values, "--shuffle") ? params_get(values, "--shuffle") : "pull";
+    settings->fan_in = number_or(values, FAN_IN, 0);
+    settings->speculate[TASK_MAP] = !is(params_get(values, MAP_SPECULATION), "false");
+    settings->speculate[TASK_REDUCE] = !is(params_get(values, REDUCE_SPECULATION), "false");
+    settings->max_attempts[TASK_MAP] = number_or(values, MAP_ATTEMPTS, 4);
+    settings->max_attempts[TASK_REDUCE] = number_or(values, REDUCE_ATTEMPTS, 4);
+    settings->max_skipped_percent = number_or(values, SKIPPED_PERCENT, 0);
+    settings->task_timeout = (int64_t)number_or(values, TASK_TIMEOUT, 600000) * MILLISECOND;
+    settings->rank_timeout = (int64_t)number_or(values, "--rank-timeout", 10000) * MILLISECOND;
+
+    uint64_t least = budget_minimum(settings->slots);
+    if (settings->memory && settings->memory < least)
+        return error_set(error, "--memory must be at least %" PRIu64 "M%s", divide_up(least, MIB),
+                         settings->slots > 1 ? " for that many --slots" : "");
+    if (!exchange_strategy_find(settings->shuffle))
+        return error_set(error, "--shuffle takes pull or alltoall, not '%s'", settings->shuffle);
+    const char *input = params_get(values, PARAM_INPUT_FORMAT);
+    const char *output = params_get(values, PARAM_OUTPUT_FORMAT);
+    if ((input && !input_format_find(input, error)) ||
+        (output && !output_format_find(output, error)))
+        return -1;
+    const char *checkpoint = params_get(values, "--checkpoint");
+    settings->checkpoint = options->checkpoint =
+        checkpoint ? vfs_absolute(checkpoint, error) : NULL;
+    return checkpoint && !options->checkpoint ? -1 : 0;
+}
+
+int run_options_parse(struct run_options *options, const char *job, char *const *arguments,
+                      struct error *error)
+{
+    struct job_request *request = &options->settings.request;
+    request->job = job;
+    bool operands_only = false;
+    for (char *const *next = arguments; *next; next++) {
+        if (!operands_only && is(*next, "--")) {
+            operands_only = true;
+        } else if (!operands_only && **next == '-' && (*next)[1]) {
+            if (parse_option(options, &next, error))
+                return -1;
+        } else if (!request->job) {
+            request->job = *next;
+        } else if (!ARRAY_PUSH(&request->inputs, *next)) {
+            return error_no_memory(error);
+        }
+    }
+    if (options->help || !request->job)
+        return 0;
+    if (request->inputs.count < 2)
+        return error_set(error, "%s needs an input and an output directory", request->job);
+    options->settings.output_as_typed = request->inputs.items[--request->inputs.count];
+    if (!*options->settings.output_as_typed)
+        return error_set(error, "the output directory's name is empty");
+    request->output = options->output = vfs_absolute(options->settings.output_as_typed, error);
+    return !options->output || merge_flags(options, error) || read_tuning(options, error) ? -1 : 0;
+}
+
+void run_options_free(struct run_options *options)
+{
+    job_request_free(&options->settings.request);
+    ARRAY_FREE(&options->settings.faults);
+    buffer_free(&options->warnings);
+    params_free(&options->flags);
+    params_free(&options->defines);
+    free(options->output);
+    free(options->checkpoint);
+}

@@ -1,0 +1,96 @@
+#include "cli/relay.h"
+
+#include "base/clock.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+
+#define ESCAPE '+'
+
+int relay_export(const struct launch *launch, struct error *error)
+{
+    char text[80];
+    snprintf(text, sizeof text, "%" PRIu64 ",%" PRId64 ",%d,%d", launch->id, launch->time,
+             launch->restarts, launch->columns);
+    return setenv(RELAY_VARIABLE, text, true) ? error_no_memory(error) : 0;
+}
+
+static uint64_t next_number(char **text)
+{
+    uint64_t number = strtoull(*text, text, 10);
+    *text += **text == ',';
+    return number;
+}
+
+bool relay_import(struct launch *launch)
+{
+    char *text = getenv(RELAY_VARIABLE);
+    if (!text)
+        return false;
+    launch->id = next_number(&text);
+    launch->time = (int64_t)next_number(&text);
+    launch->restarts = (int)next_number(&text);
+    launch->columns = (int)next_number(&text);
+    unsetenv(RELAY_VARIABLE);
+    return true;
+}
+
+void relay_escape_argument(const char *argument, struct buffer *to)
+{
+    size_t size = strlen(argument);
+    bool at_risk = !size || strchr("+:\"", *argument) || argument[size - 1] == '"' ||
+                   (*argument == '-' && strstr(argument, "mca"));
+    if (at_risk)
+        buffer_printf(to, "%c%s%c", ESCAPE, argument, ESCAPE);
+    else
+        buffer_printf(to, "%s", argument);
+}
+
+void relay_unescape_arguments(char **arguments)
+{
+    for (; *arguments; arguments++) {
+        if (**arguments == ESCAPE) {
+            (*arguments)[strlen(*arguments) - 1] = '\0';
+            ++*arguments;
+        }
+    }
+}
+
+static struct observer plain;
+
+static void write_record(enum relay_record type, const char *text)
+{
+    printf("%c%c%s%c\n", RELAY_BEGIN, type, text, RELAY_END);
+    fflush(stdout);
+}
+
+static void relay_text(FILE *stream, const char *text)
+{
+    write_record(stream == stdout ? RELAY_STDOUT : RELAY_STDERR, text);
+}
+
+static void relay_progress(struct observer *observer, const struct job_progress *progress)
+{
+    static int64_t said_at;
+    if (!said_at || clock_now() - said_at >= SECOND) {
+        said_at = clock_now();
+        write_record(RELAY_ALIVE, "");
+    }
+    plain.progress(observer, progress);
+}
+
+static void relay_ending(struct observer *observer, const struct job_ending *ending)
+{
+    char text[32];
+    plain.ended(observer, ending);
+    snprintf(text, sizeof text, "%d %d", ending->status, ending->lost_ranks);
+    write_record(RELAY_STATUS, text);
+}
+
+void relay_console(struct console *console)
+{
+    plain = console->observer;
+    console->write = relay_text;
+    console->observer.progress = relay_progress;
+    console->observer.ended = relay_ending;
+}

@@ -1,0 +1,40 @@
+/* How a launcher and its ranks speak through mpirun, whose own exit status cannot be trusted.
+ *
+ * The launcher sets one variable. The master writes records to stdout, so that its last words and
+ * the job's status arrive in order: RELAY_BEGIN, a type, text, RELAY_END. */
+#ifndef FARO_CLI_RELAY_H
+#define FARO_CLI_RELAY_H
+
+#include "report/console.h"
+
+#define RELAY_VARIABLE "FARO_LAUNCH"
+#define RELAY_BEGIN '\036'
+#define RELAY_END '\037'
+
+enum relay_record {
+    RELAY_ALIVE = 'a', /* about once a second */
+    RELAY_STDOUT = 'o',
+    RELAY_STDERR = 'e',
+    RELAY_STATUS = 's', /* the exit status, a space, and 1 if ranks were lost or else 0 */
+};
+
+/* What the variable holds. */
+struct launch {
+    uint64_t id;
+    int64_t time;
+    int restarts, columns;
+};
+
+int relay_export(const struct launch *launch, struct error *error);
+/* False if no launcher started this process. It removes the variable, so children do not see it. */
+bool relay_import(struct launch *launch);
+
+/* mpirun would act on some arguments. The first appends one in a form that it leaves alone, and the
+ * second restores them all. */
+void relay_escape_argument(const char *argument, struct buffer *to);
+void relay_unescape_arguments(char **arguments);
+
+/* Sends all that an initialised console says to the launcher, along with the job's status. */
+void relay_console(struct console *console);
+
+#endif

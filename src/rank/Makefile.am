@@ -1,0 +1,18 @@
+libengine_la_SOURCES += \
+	src/rank/budget.c src/rank/budget.h \
+	src/rank/faults.c src/rank/faults.h \
+	src/rank/master.c src/rank/master.h \
+	src/rank/master_ending.c \
+	src/rank/master_faults.c \
+	src/rank/master_state.h \
+	src/rank/master_tasks.c \
+	src/rank/observer.c src/rank/observer.h \
+	src/rank/protocol.h \
+	src/rank/rank.c src/rank/rank.h \
+	src/rank/settings.h \
+	src/rank/slots.c src/rank/slots.h \
+	src/rank/standby.c src/rank/standby.h \
+	src/rank/state.c src/rank/state.h \
+	src/rank/stop_signals.c src/rank/stop_signals.h \
+	src/rank/tenure.c src/rank/tenure.h \
+	src/rank/worker.c src/rank/worker.h

@@ -1,0 +1,175 @@
+#include "rank/budget.h"
+
+#include "base/units.h"
+#include "task/spawner.h"
+#include "vfs/vfs.h"
+
+#include <linux/magic.h>
+#include <sched.h>
+#include <stdio.h>
+#include <sys/resource.h>
+#include <sys/stat.h>
+#include <sys/statfs.h>
+#include <unistd.h>
+
+/* The rank's own process: MPI, the spawner, and the exchange's buffers. */
+#define RANK_RESERVE (22 * MIB)
+/* An executor's process, and its buffers for reading and writing. */
+#define SLOT_OVERHEAD (4 * MIB)
+#define MIN_SLOT_MEMORY (2 * MIB)
+#define MAX_SLOT_MEMORY (384 * MIB)
+#define MIN_ARENA (4 * MIB)
+
+uint64_t budget_minimum(uint64_t slots)
+{
+    return RANK_RESERVE + MIN_ARENA + MAX(slots, 1) * (SLOT_OVERHEAD + MIN_SLOT_MEMORY);
+}
+
+/* The numbers at the start of a control file; "max" and a missing file give none. */
+static int read_numbers(const char *directory, const char *name, double numbers[2])
+{
+    char path[4200], text[64] = "";
+    snprintf(path, sizeof path, "%s/%s", directory, name);
+    FILE *file = fopen(path, "re");
+    if (!file)
+        return 0;
+    char *next = fgets(text, sizeof text, file) ? text : "";
+    fclose(file);
+    int count = 0;
+    for (char *end; count < 2 && (numbers[count] = strtod(next, &end)) > 0; next = end)
+        count++;
+    return count;
+}
+
+struct limits {
+    double memory, cores;
+};
+
+static void apply_cgroup(struct limits *limits, const char *directory)
+{
+    double numbers[2], period[2];
+    if (read_numbers(directory, "memory.max", numbers) ||
+        read_numbers(directory, "memory.limit_in_bytes", numbers))
+        limits->memory = MIN(limits->memory, numbers[0]);
+    if (read_numbers(directory, "cpu.max", numbers) == 2)
+        limits->cores = MIN(limits->cores, numbers[0] / numbers[1]);
+    else if (read_numbers(directory, "cpu.cfs_quota_us", numbers) &&
+             read_numbers(directory, "cpu.cfs_period_us", period))
+        limits->cores = MIN(limits->cores, numbers[0] / period[0]);
+}
+
+/* A line is ID:CONTROLLERS:PATH, and the limit may be on any ancestor of the path. */
+static void apply_cgroups(struct limits *limits)
+{
+    FILE *groups = fopen("/proc/self/cgroup", "re");
+    for (char line[2048]; groups && fgets(line, sizeof line, groups);) {
+        char *rest = line, directory[4096];
+        strsep(&rest, ":");
+        const char *controllers = strsep(&rest, ":");
+        if (!rest ||
+            (*controllers && !strstr(controllers, "memory") && !strstr(controllers, "cpu")))
+            continue;
+        char *path = strsep(&rest, "\n");
+        for (char *cut = path + strlen(path); cut; cut = strrchr(path, '/')) {
+            *cut = '\0';
+            snprintf(directory, sizeof directory, "/sys/fs/cgroup/%s%s", controllers, path);
+            apply_cgroup(limits, directory);
+        }
+    }
+    if (groups)
+        fclose(groups);
+}
+
+static uint64_t number_from_environment(const char *name)
+{
+    uint64_t number;
+    return getenv(name) && parse_count(getenv(name), &number) ? number : 0;
+}
+
+static struct limits limits_of_machine(void)
+{
+    struct limits limits = {(double)sysconf(_SC_PHYS_PAGES) * getpagesize(),
+                            (double)sysconf(_SC_NPROCESSORS_ONLN)};
+    apply_cgroups(&limits);
+    uint64_t slurm = number_from_environment("SLURM_MEM_PER_NODE");
+    if (!slurm)
+        slurm = number_from_environment("SLURM_MEM_PER_CPU") *
+                number_from_environment("SLURM_CPUS_ON_NODE");
+    if (slurm)
+        limits.memory = MIN(limits.memory, (double)(slurm * MIB));
+    return limits;
+}
+
+static struct limits share_of_machine(const struct world *world)
+{
+    const struct peer *self = &world->peers[world->rank];
+    int on_machine = 0, on_cores = 0, earlier_on_cores = 0;
+    for (int rank = 0; rank < world->size; rank++) {
+        on_machine += world->peers[rank].machine == self->machine;
+        on_cores += world->peers[rank].cpu_set == self->cpu_set;
+        earlier_on_cores += rank < world->rank && world->peers[rank].cpu_set == self->cpu_set;
+    }
+    struct limits limits = limits_of_machine();
+    cpu_set_t usable;
+    int cores =
+        sched_getaffinity(0, sizeof usable, &usable) ? (int)limits.cores : CPU_COUNT(&usable);
+    on_cores = MAX(on_cores, 1);
+    int own_cores = cores / on_cores + (earlier_on_cores < cores % on_cores);
+    /* A quarter stays free for the system, and for what the job's own code allocates. */
+    struct limits share = {limits.memory * 3 / 4 / on_machine,
+                           MIN(own_cores, limits.cores / on_machine + 0.99)};
+    struct rlimit address_space;
+    if (!getrlimit(RLIMIT_AS, &address_space) && address_space.rlim_cur != RLIM_INFINITY)
+        share.memory = MIN(share.memory, (double)address_space.rlim_cur / 2);
+    return share;
+}
+
+static bool is_in_memory(const char *directory)
+{
+    struct statfs status;
+    return !statfs(directory, &status) &&
+           (status.f_type == TMPFS_MAGIC || (uint32_t)status.f_type == RAMFS_MAGIC);
+}
+
+static int choose_scratch(struct budget *budget, const char *asked, struct error *error)
+{
+    const char *temporary = getenv("TMPDIR");
+    budget->scratch = asked ? asked : temporary && *temporary ? temporary : "/tmp";
+    if (!asked && is_in_memory(budget->scratch) && !is_in_memory("/var/tmp") &&
+        !access("/var/tmp", W_OK))
+        budget->scratch = "/var/tmp";
+    mode_t mask = umask(S_IRWXG | S_IRWXO);
+    int status = vfs_make_directories(budget->scratch, error);
+    umask(mask);
+    if (status)
+        return error_prefix(error, "cannot use %s for scratch", budget->scratch);
+    budget->scratch_files = is_in_memory(budget->scratch) ? 0 : budget->slots + 1;
+    return 0;
+}
+
+int budget_plan(struct budget *budget, const struct settings *settings, const struct world *world,
+                struct error *error)
+{
+    struct limits share = share_of_machine(world);
+    budget->memory = settings->memory ? settings->memory : (uint64_t)share.memory;
+    budget->slots =
+        settings->slots ? (uint32_t)settings->slots : (uint32_t)MIN(MAX(share.cores, 1), MAX_SLOTS);
+    while (!settings->slots && budget->slots > 1 && budget_minimum(budget->slots) > budget->memory)
+        budget->slots--;
+    if (budget->memory < budget_minimum(budget->slots))
+        return error_permanent(
+            error,
+            "this rank's share of memory is %s, and it needs %s; use fewer ranks "
+            "or --slots",
+            format_size(budget->memory).text, format_size(budget_minimum(budget->slots)).text);
+
+    /* Each slot's minimum comes first. Of the rest, up to half goes to sorting. */
+    uint64_t spare = budget->memory - budget_minimum(budget->slots);
+    budget->slot_memory = MIN(MIN_SLOT_MEMORY + spare / 2 / budget->slots, MAX_SLOT_MEMORY);
+    budget->arena = MIN_ARENA + spare - budget->slots * (budget->slot_memory - MIN_SLOT_MEMORY);
+    /* The arena is a file in memory, and so falls under the limit on files' size. */
+    struct rlimit file_size;
+    if (!getrlimit(RLIMIT_FSIZE, &file_size))
+        budget->arena = MIN(budget->arena, MAX(file_size.rlim_cur, 1));
+    return choose_scratch(budget, settings->scratch, error);
+}

@@ -1,0 +1,24 @@
+/* How a rank divides its share of the machine. */
+#ifndef FARO_RANK_BUDGET_H
+#define FARO_RANK_BUDGET_H
+
+#include "net/world.h"
+#include "rank/settings.h"
+
+struct budget {
+    uint32_t slots;
+    uint64_t memory;      /* in all */
+    uint64_t slot_memory; /* for each executor's sorting and merging */
+    uint64_t arena;       /* for runs */
+    const char *scratch;
+    uint32_t scratch_files; /* 0 where scratch is memory too, which the arena then stands in for */
+};
+
+/* The least --memory for this many slots. */
+uint64_t budget_minimum(uint64_t slots);
+
+/* Makes the scratch directory if it is missing. */
+int budget_plan(struct budget *budget, const struct settings *settings, const struct world *world,
+                struct error *error);
+
+#endif

@@ -1,0 +1,28 @@
+/* The faults that --inject asks for. */
+#ifndef FARO_RANK_FAULTS_H
+#define FARO_RANK_FAULTS_H
+
+#include "base/error.h"
+#include "base/task_id.h"
+
+#define MAX_FAULTS 64
+#define WHOEVER_LEADS (-1)
+
+struct fault {
+    const char *spec; /* borrowed */
+    enum fault_action { FAULT_KILL, FAULT_PAUSE, FAULT_SLOW, FAULT_CRASH } action;
+
+    /* A rank's fault strikes once `share` of the tasks of `kind` is done and `delay` has passed. */
+    int rank;
+    enum task_kind kind;
+    double share;
+    int64_t delay;
+    uint64_t amount; /* microseconds of a pause, with 0 for ever, or the factor of a slowdown */
+
+    /* A crash strikes the first `amount` attempts of this task of `kind`. */
+    uint32_t task;
+};
+
+int fault_parse(struct fault *fault, const char *spec, struct error *error);
+
+#endif

@@ -1,0 +1,122 @@
+/* How the master records and reports, and how it ends the job. */
+#include "base/clock.h"
+#include "history/events.h"
+#include "rank/master_state.h"
+#include "task/commit.h"
+#include "vfs/vfs.h"
+
+#include <stdio.h>
+
+void master_decide(struct master *master, enum exit_status verdict, const char *format, ...)
+{
+    if (master->decided)
+        return;
+    master->decided = true;
+    master->verdict = verdict;
+    va_list arguments;
+    va_start(arguments, format);
+    buffer_vprintf(&master->cause, format, arguments);
+    va_end(arguments);
+}
+
+void master_fail(struct master *master, const struct error *error)
+{
+    master_decide(master, STATUS_FAILED, "%s", error->message);
+}
+
+bool master_log(struct master *master, json_t *event)
+{
+    struct error error;
+    if (!event_log_append(&master->tenure.log, event, &error))
+        return true;
+    master_fail(master, &error);
+    return false;
+}
+
+void master_notice(struct master *master, const char *format, ...)
+{
+    struct buffer text = {0};
+    va_list arguments;
+    va_start(arguments, format);
+    buffer_vprintf(&text, format, arguments);
+    va_end(arguments);
+    master->rank->observer->notice(master->rank->observer, buffer_text(&text));
+    buffer_free(&text);
+}
+
+static void overrule(struct master *master, const struct error *error)
+{
+    master->verdict = STATUS_FAILED;
+    buffer_free(&master->cause);
+    buffer_printf(&master->cause, "%s", error->message);
+}
+
+static void publish_success(struct master *master, const struct counters *counters)
+{
+    struct error error;
+    /* Logged first, so that a full disk cannot leave a _SUCCESS beside a log that ends early. */
+    if (event_log_append(&master->tenure.log, event_end("succeeded", "", counters), &error) ||
+        output_publish_success(master->spec.output, master->tenure.epoch, &error))
+        overrule(master, &error);
+    else if (master->checkpoints.size)
+        vfs_remove_tree(master->checkpoints.data, &error);
+}
+
+/* False if the job is a successor's now, who will also report on it. */
+static bool close_output(struct master *master, const struct counters *counters)
+{
+    struct tenure *tenure = &master->tenure;
+    struct error error;
+    if (master->verdict == STATUS_SUCCEEDED && !tenure->finished)
+        publish_success(master, counters);
+    enum tenure_loss loss =
+        master->verdict == STATUS_SUCCEEDED ? TENURE_HELD : tenure_check(tenure, master->rank);
+    if (loss == TENURE_LOST_TO_STRANGER) {
+        error_set(&error, "another run has taken over %s", master->rank->settings->output_as_typed);
+        overrule(master, &error);
+    } else if (loss == TENURE_HELD) {
+        const char *status = master->verdict == STATUS_STOPPED ? "stopped" : "failed";
+        if (tenure->begun && master->verdict != STATUS_SUCCEEDED &&
+            !event_log_append(&tenure->log,
+                              event_end(status, buffer_text(&master->cause), counters), &error))
+            event_log_sync(&tenure->log, &error);
+        tenure_tidy(tenure, master->rank);
+    }
+    return loss != TENURE_LOST_TO_STANDBY;
+}
+
+void master_conclude(struct master *master)
+{
+    struct rank *rank = master->rank;
+    if (!master->decided || master->phase == MASTER_ENDED)
+        return;
+    master->phase = MASTER_ENDED;
+    /* A log that this run only looked at is some other job's. */
+    const struct job_state none = {0};
+    bool began = master->tenure.begun || master->verdict == STATUS_SUCCEEDED;
+    const struct job_state *job = began ? master_job(master) : &none;
+    struct counters counters = {0};
+    struct error error;
+    if (job_state_counters(job, &counters, &error) && master->verdict == STATUS_SUCCEEDED)
+        overrule(master, &error);
+
+    if (close_output(master, &counters)) {
+        struct job_ending ending = {
+            .status = master->verdict,
+            .cause = buffer_text(&master->cause),
+            .state = job,
+            .counters = &counters,
+            .elapsed = clock_read(CLOCK_REALTIME) - rank->launch_time,
+            .ranks = rank->world.size,
+            .lost_ranks = rank->lost_ranks > 0,
+        };
+        rank->observer->ended(rank->observer, &ending);
+        struct buffer order = message_begin(rank, ORDER_SHUTDOWN);
+        wire_put(&order, master->verdict);
+        wire_put(&order, !rank->lost_ranks);
+        message_broadcast(rank, &order);
+    } else {
+        rank_drop_out(rank);
+    }
+    counters_free(&counters);
+}

@@ -1,0 +1,79 @@
+/* What the parts of the master share. */
+#ifndef FARO_RANK_MASTER_STATE_H
+#define FARO_RANK_MASTER_STATE_H
+
+#include "rank/tenure.h"
+#include "sched/sched.h"
+#include "task/task_spec.h"
+
+struct member {
+    enum { MEMBER_AWAITED, MEMBER_JOINED, MEMBER_LOST } state;
+    struct buffer joining; /* its REPORT_JOIN, until the job begins */
+    const char *lost_because;
+};
+
+/* A worker's REPORT_RESULT, while the scheduler decides what becomes of it. */
+struct reported_result {
+    struct attempt_id attempt;
+    int rank;
+    const char *printed;
+    struct task_result result;
+};
+
+struct master {
+    struct rank *rank;
+    enum { MASTER_GATHERING, MASTER_RUNNING, MASTER_ENDED } phase;
+    struct tenure tenure;
+    int64_t started_at, shown_at;
+
+    struct member *members;
+    int awaited;
+
+    uint64_t planning_failures;
+    struct buffer plan_message; /* empty until planned; the next two point into it */
+    struct job_plan plan;
+    struct job_spec spec;
+    struct buffer checkpoints;
+
+    struct sched *sched;
+    struct reported_result *reported;
+    bool said_maps_done;
+    struct task_record {
+        uint32_t failures, crashes_injected;
+        char *last_failure;
+    } * records[TASK_KINDS];
+
+    /* The ending is decided in the midst of things, and carried out once they are through. */
+    bool decided;
+    enum exit_status verdict;
+    struct buffer cause;
+};
+
+static inline const struct job_state *master_job(const struct master *master)
+{
+    return &master->tenure.log.state;
+}
+
+/* The first verdict stands. */
+void master_decide(struct master *master, enum exit_status verdict, const char *format, ...)
+    PRINTF_LIKE(3, 4);
+void master_fail(struct master *master, const struct error *error);
+/* Carries out the verdict, if there is one. */
+void master_conclude(struct master *master);
+
+/* Takes the event. If it cannot be written the job fails, and this returns false. */
+bool master_log(struct master *master, json_t *event);
+void master_notice(struct master *master, const char *format, ...) PRINTF_LIKE(2, 3);
+
+/* Scheduling: master_tasks.c. */
+void master_begin_scheduling(struct master *master);
+void master_step(struct master *master, struct sched_event event);
+void master_on_result(struct master *master, int peer, struct wire report);
+void master_free_records(struct master *master);
+
+/* --inject: master_faults.c. */
+int master_check_faults(const struct master *master, struct error *error);
+void master_fire_due_faults(struct master *master);
+bool master_should_crash(struct master *master, struct attempt_id attempt);
+
+#endif

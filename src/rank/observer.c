@@ -1,0 +1,17 @@
+#include "rank/observer.h"
+
+#include "base/clock.h"
+
+void observer_end_without_master(struct observer *observer, enum exit_status status,
+                                 const char *cause, int64_t launch_time)
+{
+    static const struct job_state no_job;
+    static const struct counters no_counters;
+    struct job_ending ending = {.status = status,
+                                .cause = cause,
+                                .state = &no_job,
+                                .counters = &no_counters,
+                                .elapsed = clock_read(CLOCK_REALTIME) - launch_time,
+                                .lost_ranks = true};
+    observer->ended(observer, &ending);
+}

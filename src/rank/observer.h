@@ -1,0 +1,37 @@
+/* How a master tells the user what is happening. All that it passes is borrowed. */
+#ifndef FARO_RANK_OBSERVER_H
+#define FARO_RANK_OBSERVER_H
+
+#include "history/job_state.h"
+#include "rank/settings.h"
+
+struct job_progress {
+    const struct job_state *state;
+    double done[TASK_KINDS]; /* from 0 to 1 */
+    int live_ranks;
+};
+
+struct job_ending {
+    enum exit_status status;
+    const char *cause;             /* unless it succeeded */
+    const struct job_state *state; /* without a name if the job never began */
+    const struct counters *counters;
+    int64_t elapsed;
+    int ranks;
+    bool lost_ranks;
+};
+
+struct observer {
+    /* A few times a second, for as long as this rank leads. NULL until the job runs. */
+    void (*progress)(struct observer *observer, const struct job_progress *progress);
+    void (*notice)(struct observer *observer, const char *text);
+    /* What the job's code or its compiler printed. */
+    void (*printed)(struct observer *observer, const char *source, const char *text);
+    void (*ended)(struct observer *observer, const struct job_ending *ending);
+};
+
+/* Reports an ending where no master is left to. */
+void observer_end_without_master(struct observer *observer, enum exit_status status,
+                                 const char *cause, int64_t launch_time);
+
+#endif

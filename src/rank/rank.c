@@ -1,0 +1,251 @@
+#include "rank/rank.h"
+
+#include "base/clock.h"
+#include "net/collective.h"
+#include "rank/master.h"
+#include "rank/standby.h"
+#include "rank/stop_signals.h"
+#include "rank/worker.h"
+
+#include <signal.h>
+#include <sys/prctl.h>
+
+#define TICK (25 * MILLISECOND)
+/* MPI has no descriptor to wait on, so the loop polls it, less and less often while nothing
+ * happens. */
+#define FIRST_NAP 20
+#define TRANSFER_NAP 80
+#define LONGEST_NAP MILLISECOND
+/* Any longer gap between two turns of the loop is taken for a pause of this rank. */
+#define LONGEST_TURN (100 * MILLISECOND)
+
+struct loop {
+    struct rank rank;
+    struct worker worker;
+    struct standby standby;
+    struct pollfd fds[SLOT_FDS * MAX_SLOTS + 2];
+    int64_t real_time, ticked_at, nap;
+    uint32_t stop_sent_in; /* 1 + the epoch */
+};
+
+/* ---- Messages ---- */
+
+static void follow(struct loop *loop, int leader, uint32_t epoch, struct wire lost)
+{
+    struct rank *rank = &loop->rank;
+    rank->leader = leader;
+    rank->epoch = epoch;
+    loop->standby.suspicious = false;
+    while (lost.rest.size)
+        rank_lose_peer(rank, (int)(wire_get(&lost) % (uint64_t)rank->world.size));
+}
+
+static void on_message(void *context, int peer, faro_bytes bytes)
+{
+    struct loop *loop = context;
+    struct rank *rank = &loop->rank;
+    struct wire message = {bytes, false};
+    enum message_type type = (enum message_type)wire_get(&message);
+    uint32_t epoch = (uint32_t)wire_get(&message);
+    if (rank->leaving || type == MESSAGE_PING)
+        return;
+    if (type == ORDER_LEAD && epoch > rank->epoch) {
+        if (rank->master) {
+            rank_drop_out(rank);
+            return;
+        }
+        follow(loop, peer, epoch, message);
+    }
+    if (epoch != rank->epoch)
+        return;
+    if (type >= REPORT_JOIN) {
+        if (rank->master)
+            master_on_report(rank->master, peer, type, message);
+        return;
+    }
+    if (peer != rank->leader)
+        return;
+    worker_on_order(rank->worker, type, message);
+    if (type == ORDER_RANK_LOST) {
+        rank_lose_peer(rank, (int)(wire_get(&message) % (uint64_t)rank->world.size));
+    } else if (type == ORDER_SHUTDOWN) {
+        rank->leaving = true;
+        rank->status = (enum exit_status)wire_get(&message);
+        rank->leaving_together = wire_get(&message);
+    }
+}
+
+static struct answer on_question(void *context, int peer, faro_bytes question)
+{
+    return exchange_on_question(&((struct loop *)context)->worker.exchange, peer, question);
+}
+
+static void on_answer(void *context, int peer, size_t size)
+{
+    struct loop *loop = context;
+    if (!loop->rank.leaving)
+        exchange_on_answer(&loop->worker.exchange, peer, size);
+}
+
+/* A rank that is itself behind the times, or given up, has no say. */
+static void on_shunned(void *context, int peer, uint32_t epoch)
+{
+    struct rank *rank = &((struct loop *)context)->rank;
+    if (epoch > rank->epoch || (epoch == rank->epoch && !links_is_abandoned(rank->links, peer)))
+        rank_drop_out(rank);
+}
+
+/* ---- The loop ---- */
+
+static void advance_clock(struct loop *loop)
+{
+    int64_t real_time = clock_now();
+    int64_t longest = MIN(LONGEST_TURN, loop->rank.settings->rank_timeout / 3);
+    loop->rank.now += MIN(real_time - loop->real_time, longest);
+    loop->real_time = real_time;
+}
+
+static void pass_on_stop_request(struct loop *loop)
+{
+    struct rank *rank = &loop->rank;
+    if (!stop_signals_seen() || loop->stop_sent_in == rank->epoch + 1)
+        return;
+    loop->stop_sent_in = rank->epoch + 1;
+    struct buffer report = message_begin(rank, REPORT_STOP);
+    message_send(rank, rank->leader, &report);
+}
+
+static void tick_if_due(struct loop *loop)
+{
+    struct rank *rank = &loop->rank;
+    if (rank->now - loop->ticked_at < TICK || rank->leaving)
+        return;
+    loop->ticked_at = rank->now;
+    standby_check(&loop->standby, rank);
+    if (rank->master)
+        master_tick(rank->master);
+}
+
+/* Waits for executors and the helper thread, for as long as MPI can be left alone. */
+static bool nap_and_listen(struct loop *loop, bool active)
+{
+    struct rank *rank = &loop->rank;
+    int64_t longest = rank->world.size == 1                      ? TICK
+                      : exchange_is_busy(&loop->worker.exchange) ? TRANSFER_NAP
+                                                                 : LONGEST_NAP;
+    loop->nap = active ? 0 : MIN(MAX(2 * loop->nap, FIRST_NAP), longest);
+    struct timespec nap = clock_span(loop->nap);
+    size_t count = slots_watch(&loop->worker.slots, loop->fds);
+    loop->fds[count] = (struct pollfd){rank->helper.fd, POLLIN, 0};
+    bool heard = ppoll(loop->fds, count + 1, &nap, NULL) > 0;
+
+    advance_clock(loop);
+    struct error error;
+    if (loop->fds[count].revents)
+        helper_thread_collect(&rank->helper);
+    if (slots_advance(&loop->worker.slots, loop->fds, &error))
+        rank_give_up(rank, &error);
+    return heard;
+}
+
+static bool poll_links(struct rank *rank)
+{
+    struct error error;
+    int status = links_poll(rank->links);
+    if (status < 0 && error_no_memory(&error))
+        rank_give_up(rank, &error);
+    return status > 0;
+}
+
+static void run_loop(struct loop *loop)
+{
+    struct rank *rank = &loop->rank;
+    for (bool active = true; !rank->leaving;) {
+        active = nap_and_listen(loop, active);
+        pass_on_stop_request(loop);
+        active |= poll_links(rank);
+        tick_if_due(loop);
+        active |= !rank->leaving && worker_advance(rank->worker);
+    }
+}
+
+/* The master's last order must arrive, and no rank should vanish under a peer that is still reading
+ * from it. Returns whether all ranks have come this far. */
+static bool take_leave(struct loop *loop)
+{
+    struct rank *rank = &loop->rank;
+    bool together = rank->leaving_together && !loop->worker.exchange.left_collective &&
+                    !loop->worker.exchange.alltoall;
+    if (rank->world.size == 1)
+        return true;
+    struct collective barrier;
+    bool in_barrier = false;
+    int64_t patience = together || rank->master ? rank->settings->rank_timeout : 0;
+    for (int64_t since = rank->now; rank->now - since <= patience; advance_clock(loop)) {
+        if (!poll_links(rank))
+            clock_sleep(FIRST_NAP);
+        if (in_barrier) {
+            int status = collective_poll(&barrier);
+            if (status)
+                return status > 0;
+        } else if (links_are_idle(rank->links)) {
+            if (!together)
+                break;
+            collective_begin_barrier(&barrier);
+            in_barrier = true;
+        }
+    }
+    return false;
+}
+
+static int start(struct loop *loop, struct error *error)
+{
+    struct rank *rank = &loop->rank;
+    const struct settings *settings = rank->settings;
+    rank->launch_time = settings->launch_id ? settings->launch_time : clock_read(CLOCK_REALTIME);
+    /* Past a limit on file size, a write should fail like any other. Executors inherit this. */
+    signal(SIGXFSZ, SIG_IGN);
+    if (spawner_start(&rank->spawner, error))
+        return -1;
+    stop_signals_catch();
+    if (world_start(&rank->world, MAX(2 * settings->rank_timeout, 5 * SECOND), error) ||
+        helper_thread_start(&rank->helper, error))
+        return -1;
+    prctl(PR_SET_TIMERSLACK, 1000 * FIRST_NAP);
+    rank->launch_id = settings->launch_id ? settings->launch_id : rank->world.id;
+    struct link_handlers handlers = {loop, on_message, on_question, on_answer, on_shunned};
+    rank->links = links_create(&rank->world, &handlers, &rank->now);
+    if (!rank->links)
+        return error_no_memory(error);
+    rank->worker = &loop->worker;
+    worker_init(rank->worker, rank);
+    loop->real_time = clock_now();
+    return 0;
+}
+
+enum exit_status rank_run(const struct settings *settings, struct observer *observer)
+{
+    /* Static, because after a loss MPI keeps pointers into it until the process ends. */
+    static struct loop loop;
+    struct rank *rank = &loop.rank;
+    *rank = (struct rank){.settings = settings, .observer = observer};
+    struct error error;
+    bool together = false;
+    if (start(&loop, &error)) {
+        rank_give_up(rank, &error);
+    } else {
+        if (rank->world.rank == 0)
+            master_start(rank);
+        run_loop(&loop);
+        together = take_leave(&loop);
+    }
+    spawner_stop(&rank->spawner);
+    helper_thread_stop(&rank->helper);
+    master_destroy(rank->master);
+    if (together) {
+        worker_free(rank->worker);
+        links_destroy(rank->links);
+    }
+    world_stop(&rank->world, together, rank->status);
+    return rank->status;
+}

@@ -1,0 +1,11 @@
+/* One rank: an event loop that never blocks. It always works, and one rank at a time also leads. */
+#ifndef FARO_RANK_RANK_H
+#define FARO_RANK_RANK_H
+
+#include "rank/observer.h"
+
+/* Runs the job as this process's rank, and returns the job's status, or STATUS_FAILED if this rank
+ * dropped out. Call it once, while the process has one thread. It takes over the signals. */
+enum exit_status rank_run(const struct settings *settings, struct observer *observer);
+
+#endif

@@ -1,0 +1,37 @@
+/* All that a run was asked to do. Every rank parses the same command line into the same settings.
+ */
+#ifndef FARO_RANK_SETTINGS_H
+#define FARO_RANK_SETTINGS_H
+
+#include "rank/faults.h"
+#include "task/job_spec.h"
+
+enum exit_status { STATUS_SUCCEEDED = 0, STATUS_FAILED = 1, STATUS_USAGE = 2, STATUS_STOPPED = 75 };
+
+/* Only the request can change the answer, so all the rest may differ when a job is resumed. */
+struct settings {
+    struct job_request request;
+    const char *output_as_typed;
+
+    uint64_t slots, memory; /* 0 for the rank's share */
+    const char *scratch;    /* or NULL */
+    const char *shuffle;
+    uint64_t fan_in;
+
+    bool speculate[TASK_KINDS];
+    uint64_t max_attempts[TASK_KINDS];
+    uint64_t max_skipped_percent;
+    int64_t task_timeout; /* 0 for none */
+    int64_t rank_timeout;
+
+    bool resume;
+    const char *checkpoint; /* absolute, or NULL */
+    ARRAY(struct fault) faults;
+
+    /* From the launcher, if there is one. */
+    uint64_t launch_id;
+    int64_t launch_time; /* microseconds since 1970 */
+    bool restarted;
+};
+
+#endif

@@ -1,0 +1,418 @@
+#include "rank/slots.h"
+
+#include "base/units.h"
+#include "task/executor.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <signal.h>
+#include <sys/mman.h>
+#include <sys/socket.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+/* Of what an attempt prints, this much of the end is kept. */
+#define PRINTED_MAX (8 * KIB)
+#define CUT_MARK "[...]\n"
+
+static uint32_t number_of(const struct slots *slots, const struct slot *slot)
+{
+    return (uint32_t)(slot - slots->all);
+}
+
+static void clear_slot(struct slots *slots, struct slot *slot)
+{
+    channel_close(&slot->channel);
+    if (slot->printed_fd >= 0)
+        close(slot->printed_fd);
+    if (slot->status)
+        munmap(slot->status, sizeof *slot->status);
+    buffer_free(&slot->split);
+    buffer_free(&slot->printed);
+    run_space_release_all(slots->space, &slot->extents);
+    *slot = (struct slot){.channel.fd = -1, .printed_fd = -1};
+}
+
+int slots_init(struct slots *slots, struct error *error)
+{
+    slots->all = calloc(slots->budget->slots, sizeof *slots->all);
+    if (!slots->all)
+        return error_no_memory(error);
+    for (uint32_t i = 0; i < slots->budget->slots; i++)
+        slots->all[i] = (struct slot){.channel.fd = -1, .printed_fd = -1};
+    return 0;
+}
+
+void slots_free(struct slots *slots)
+{
+    for (uint32_t i = 0; slots->all && i < slots->budget->slots; i++)
+        clear_slot(slots, &slots->all[i]);
+    free(slots->all);
+    slots->all = NULL;
+}
+
+void slots_set_job(struct slots *slots, faro_bytes job)
+{
+    slots->job = job;
+    slots->job_version++;
+}
+
+void slots_slow_down(struct slots *slots, uint32_t factor)
+{
+    slots->slowdown = factor;
+    for (uint32_t i = 0; i < slots->budget->slots; i++)
+        if (slots->all[i].status)
+            slots->all[i].status->slowdown = factor;
+}
+
+/* ---- Endings ---- */
+
+/* A little at a time, so that a flood cannot keep the rank from its other work. */
+static void read_printed(struct slot *slot)
+{
+    char chunk[64 * KIB];
+    ssize_t got = slot->printed_fd < 0 ? -1 : read(slot->printed_fd, chunk, sizeof chunk);
+    if (got == 0) {
+        close(slot->printed_fd);
+        slot->printed_fd = -1;
+    }
+    for (ssize_t i = 0; i < got; i++)
+        if (!chunk[i])
+            chunk[i] = '?';
+    buffer_append(&slot->printed, chunk, (size_t)MAX(got, 0));
+    if (slot->printed.size > PRINTED_MAX) {
+        buffer_drop_front(&slot->printed, slot->printed.size - PRINTED_MAX);
+        memcpy(slot->printed.data, CUT_MARK, sizeof CUT_MARK - 1);
+    }
+}
+
+/* Says where in the input a failed map had come to. */
+static void add_position(const struct slot *slot, struct error *cause)
+{
+    faro_bytes split = buffer_bytes(&slot->split);
+    struct input_range range = {0};
+    uint32_t wanted = slot->status ? slot->status->range : 0, found = 0;
+    while (found < wanted && split_next_range(&split, &range))
+        found++;
+    if (!found || found < wanted || strstr(cause->message, *range.path ? range.path : "row "))
+        return;
+    const char *where = slot->status->in_batch ? "in the batch at" : "at";
+    if (*range.path)
+        error_prefix(cause, "%s byte %" PRIu64 " of %s", where, slot->status->position, range.path);
+    else
+        error_prefix(cause, "%s row %" PRIu64, where, slot->status->position);
+}
+
+static void end_work(struct slots *slots, struct slot *slot, struct task_result result,
+                     struct wire product)
+{
+    struct error cause;
+    if (result.failed) {
+        error_set(&cause, "%s", result.cause);
+        add_position(slot, &cause);
+        result.cause = cause.message;
+    }
+    read_printed(slot);
+    struct work_ending ending = {
+        slot->planning, slot->attempt, &result, product, buffer_text(&slot->printed),
+        &slot->extents};
+    slots->on_ending(slots->context, &ending);
+    run_space_release_all(slots->space, &slot->extents);
+    buffer_free(&slot->printed);
+}
+
+static void fail_work(struct slots *slots, struct slot *slot, const struct error *cause)
+{
+    struct task_result result = {.failed = true, .cause = cause->message, .damaged_map = NO_MAP};
+    end_work(slots, slot, result, (struct wire){FARO_EMPTY, false});
+}
+
+static void explain_death(const struct slots *slots, const struct slot *slot,
+                          struct executor_ending ending, struct error *cause)
+{
+    int signal_number = WIFSIGNALED(ending.wait_status) ? WTERMSIG(ending.wait_status) : 0;
+    errno = ending.start_errno;
+    if (ending.start_errno)
+        error_system(cause, "cannot start an executor");
+    else if (slot->timed_out)
+        error_set(cause, "timed out: no progress in %s (--task-timeout)",
+                  format_duration(slots->task_timeout).text);
+    else if (signal_number == SIGKILL)
+        error_set(cause, "was killed by signal 9 (SIGKILL), perhaps for using too much memory");
+    else if (signal_number)
+        error_set(cause, "crashed with signal %d (%s)", signal_number, strsignal(signal_number));
+    else
+        error_set(cause, "exited with status %d before it was done",
+                  WEXITSTATUS(ending.wait_status));
+    if (slot->planning)
+        error_prefix(cause, "while loading the job, checking it or sampling its keys");
+}
+
+/* ---- Talking to an executor ---- */
+
+/* The work, if any, ends when the spawner reports the death. */
+static void kill_executor(struct slots *slots, struct slot *slot)
+{
+    spawner_kill_executor(slots->spawner, number_of(slots, slot));
+    channel_close(&slot->channel);
+    if (slot->state == SLOT_IDLE)
+        slot->state = SLOT_DYING;
+}
+
+/* Frees the body. */
+static void tell(struct slots *slots, struct slot *slot, enum channel_message type,
+                 struct buffer *body)
+{
+    if (slot->channel.fd >= 0 && channel_send(&slot->channel, type, body))
+        kill_executor(slots, slot);
+    buffer_free(body);
+}
+
+static void grant(struct slots *slots, struct slot *slot, uint64_t size)
+{
+    struct extent granted = {0};
+    struct error refusal = {0};
+    if (!run_space_grant(slots->space, size, &granted, &refusal) &&
+        !ARRAY_PUSH(&slot->extents, granted)) {
+        run_space_release(slots->space, granted);
+        granted.size = 0;
+        error_no_memory(&refusal);
+    }
+    struct buffer body = {0};
+    extent_encode(granted, &body);
+    wire_put_string(&body, refusal.message);
+    tell(slots, slot, CHANNEL_GRANTED, &body);
+}
+
+static void trim(struct slots *slots, struct slot *slot, uint64_t unused)
+{
+    struct extent *latest =
+        slot->extents.count ? &slot->extents.items[slot->extents.count - 1] : NULL;
+    if (!latest || unused > latest->size)
+        return;
+    latest->size -= unused;
+    run_space_release(slots->space, extent_slice(*latest, latest->size, unused));
+}
+
+static void listen_to(struct slots *slots, struct slot *slot)
+{
+    enum channel_message type;
+    struct wire message;
+    int status = slot->channel.fd < 0 ? 0 : channel_flush(&slot->channel);
+    while (status >= 0 && slot->channel.fd >= 0 &&
+           (status = channel_receive(&slot->channel, &type, &message)) > 0) {
+        if (type == CHANNEL_GRANT) {
+            grant(slots, slot, wire_get(&message));
+        } else if (type == CHANNEL_TRIM) {
+            trim(slots, slot, wire_get(&message));
+        } else if (slot->state == SLOT_BUSY) {
+            struct task_result result;
+            task_result_decode(&result, &message);
+            end_work(slots, slot, result, message);
+            counters_free(&result.outcome.counters);
+            slot->state = SLOT_IDLE;
+        }
+    }
+    if (status < 0)
+        kill_executor(slots, slot);
+}
+
+/* ---- Starting work ---- */
+
+/* The slot keeps one end of each, and the executor's ends go into `fds`. */
+static int open_descriptors(struct slot *slot, int *fds)
+{
+    int sockets[2], pipe_ends[2];
+    if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, sockets))
+        return -1;
+    slot->channel.fd = sockets[0];
+    fds[EXECUTOR_CHANNEL] = sockets[1];
+    if (pipe2(pipe_ends, O_CLOEXEC))
+        return -1;
+    slot->printed_fd = pipe_ends[0];
+    fds[EXECUTOR_PRINTED] = pipe_ends[1];
+    int page = fds[EXECUTOR_STATUS] = memfd_create("faro-status", MFD_CLOEXEC);
+    if (page < 0 || ftruncate(page, sizeof *slot->status))
+        return -1;
+    void *status = mmap(NULL, sizeof *slot->status, PROT_READ | PROT_WRITE, MAP_SHARED, page, 0);
+    if (status == MAP_FAILED)
+        return -1;
+    slot->status = status;
+    return fcntl(slot->channel.fd, F_SETFL, O_NONBLOCK) |
+           fcntl(slot->printed_fd, F_SETFL, O_NONBLOCK);
+}
+
+static int start_executor(struct slots *slots, struct slot *slot, struct error *error)
+{
+    const struct run_store *store = slots->space->store;
+    int fds[EXECUTOR_MAX_FDS] = {-1, -1, -1};
+    memcpy(fds + EXECUTOR_STORE, store->fds, store->media * sizeof *fds);
+    int status = open_descriptors(slot, fds)
+                     ? error_system(error, "cannot start an executor")
+                     : spawner_start_executor(slots->spawner, number_of(slots, slot), fds,
+                                              EXECUTOR_STORE + store->media, error);
+    for (size_t i = 0; i < EXECUTOR_STORE; i++)
+        if (fds[i] >= 0)
+            close(fds[i]);
+    if (status)
+        return -1;
+    struct buffer setup = {0};
+    wire_put(&setup, (uint64_t)slots->rank);
+    wire_put(&setup, number_of(slots, slot));
+    wire_put(&setup, slots->budget->slot_memory);
+    wire_put_string(&setup, store->scratch_directory);
+    tell(slots, slot, CHANNEL_SETUP, &setup);
+    return 0;
+}
+
+/* An executor that is already running is the better choice. */
+static struct slot *find_room(const struct slots *slots)
+{
+    struct slot *empty = NULL;
+    for (struct slot *slot = slots->all + slots->budget->slots; slot-- > slots->all;) {
+        if (slot->state == SLOT_IDLE)
+            return slot;
+        if (slot->state == SLOT_EMPTY)
+            empty = slot;
+    }
+    return empty;
+}
+
+bool slots_have_room(const struct slots *slots)
+{
+    return find_room(slots) != NULL;
+}
+
+/* NULL if the work has failed already. */
+static struct slot *occupy(struct slots *slots, const struct task_spec *spec)
+{
+    struct slot *slot = find_room(slots);
+    bool is_new = slot->state == SLOT_EMPTY;
+    slot->state = SLOT_BUSY;
+    slot->planning = !spec;
+    slot->activity = 0;
+    slot->active_at = *slots->now;
+    buffer_truncate(&slot->split, 0);
+    if (spec) {
+        slot->attempt = spec->id;
+        buffer_append(&slot->split, spec->split.data, spec->split.size);
+    }
+    struct error error;
+    if (is_new && start_executor(slots, slot, &error)) {
+        fail_work(slots, slot, &error);
+        clear_slot(slots, slot);
+        return NULL;
+    }
+    *slot->status = (struct task_status){.slowdown = slots->slowdown};
+    return slot;
+}
+
+static void tell_bytes(struct slots *slots, struct slot *slot, enum channel_message type,
+                       faro_bytes bytes)
+{
+    struct buffer body = {0};
+    buffer_append(&body, bytes.data, bytes.size);
+    tell(slots, slot, type, &body);
+}
+
+void slots_run_planning(struct slots *slots, faro_bytes request)
+{
+    struct slot *slot = occupy(slots, NULL);
+    if (slot)
+        tell_bytes(slots, slot, CHANNEL_PLAN, request);
+}
+
+void slots_run_task(struct slots *slots, const struct task_spec *spec, const segment_list *segments)
+{
+    struct slot *slot = occupy(slots, spec);
+    if (!slot)
+        return;
+    if (slot->job_version != slots->job_version)
+        tell_bytes(slots, slot, CHANNEL_JOB, slots->job);
+    slot->job_version = slots->job_version;
+    struct buffer body = {0};
+    task_spec_encode(spec, &body);
+    segments_encode(segments, &body);
+    tell(slots, slot, CHANNEL_TASK, &body);
+}
+
+static void abandon_work(struct slots *slots, struct slot *slot)
+{
+    slot->state = SLOT_DYING;
+    kill_executor(slots, slot);
+}
+
+void slots_kill(struct slots *slots, struct attempt_id attempt)
+{
+    for (struct slot *slot = slots->all; slot < slots->all + slots->budget->slots; slot++)
+        if (slot->state == SLOT_BUSY && !slot->planning && attempt_equal(slot->attempt, attempt))
+            abandon_work(slots, slot);
+}
+
+void slots_kill_all(struct slots *slots)
+{
+    for (struct slot *slot = slots->all; slot < slots->all + slots->budget->slots; slot++)
+        if (slot->state == SLOT_BUSY)
+            abandon_work(slots, slot);
+}
+
+/* ---- Watching ---- */
+
+double slot_progress(const struct slot *slot)
+{
+    uint64_t done = slot->status->origin + slot->status->position, total = slot->status->total;
+    return done < total ? (double)done / (double)total : total > 0;
+}
+
+static void check_for_hang(struct slots *slots, struct slot *slot)
+{
+    uint64_t activity = slot->status->activity;
+    /* Until the job's own code runs, planning is a compiler's or a file system's time. */
+    if (activity != slot->activity || (slot->planning && !activity))
+        slot->active_at = *slots->now;
+    slot->activity = activity;
+    if (slots->task_timeout && *slots->now - slot->active_at > slots->task_timeout &&
+        !slot->timed_out) {
+        slot->timed_out = true;
+        kill_executor(slots, slot);
+    }
+}
+
+size_t slots_watch(const struct slots *slots, struct pollfd *fds)
+{
+    size_t count = 0;
+    for (const struct slot *slot = slots->all; slot < slots->all + slots->budget->slots; slot++) {
+        short events = slot->channel.outgoing.size ? POLLIN | POLLOUT : POLLIN;
+        fds[count++] = (struct pollfd){slot->channel.fd, events, 0};
+        fds[count++] = (struct pollfd){slot->printed_fd, POLLIN, 0};
+    }
+    fds[count++] = (struct pollfd){slots->spawner->fd, POLLIN, 0};
+    return count;
+}
+
+int slots_advance(struct slots *slots, const struct pollfd *fds, struct error *error)
+{
+    for (struct slot *slot = slots->all; slot < slots->all + slots->budget->slots;
+         slot++, fds += SLOT_FDS) {
+        if (fds[1].revents)
+            read_printed(slot);
+        if (fds[0].revents)
+            listen_to(slots, slot);
+        if (slot->state == SLOT_BUSY)
+            check_for_hang(slots, slot);
+    }
+    int status = 0;
+    for (struct executor_ending ending;
+         fds->revents && (status = spawner_next_ending(slots->spawner, &ending)) > 0;) {
+        struct slot *slot = &slots->all[ending.slot];
+        listen_to(slots, slot);
+        if (slot->state == SLOT_BUSY) {
+            struct error cause;
+            explain_death(slots, slot, ending, &cause);
+            fail_work(slots, slot, &cause);
+        }
+        clear_slot(slots, slot);
+    }
+    return status < 0 ? error_set(error, "the spawner process has died") : 0;
+}

@@ -1,0 +1,83 @@
+/* A rank's executors, seen from the rank: it starts them when needed, grants them room, watches
+ * them for hangs and crashes, and hears their results. */
+#ifndef FARO_RANK_SLOTS_H
+#define FARO_RANK_SLOTS_H
+
+#include "rank/budget.h"
+#include "sort/run_space.h"
+#include "task/channel.h"
+#include "task/spawner.h"
+#include "task/task_spec.h"
+
+#include <poll.h>
+
+/* An attempt's, or the planning's, end. All of it is borrowed. */
+struct work_ending {
+    bool planning;
+    struct attempt_id attempt;
+    const struct task_result *result;
+    struct wire product; /* what follows the result in CHANNEL_RESULT */
+    const char *printed;
+    extent_list *extents; /* released afterwards, unless the handler takes them */
+};
+
+struct slot {
+    /* A dying executor keeps its slot and its extents, since it may still be writing. */
+    enum { SLOT_EMPTY, SLOT_IDLE, SLOT_BUSY, SLOT_DYING } state;
+    struct channel channel;
+    int printed_fd;
+    struct task_status *status;
+    uint32_t job_version;
+
+    bool planning;
+    struct attempt_id attempt;
+    struct buffer split, printed;
+    extent_list extents;
+    uint64_t activity;
+    int64_t active_at;
+    bool timed_out;
+};
+
+struct slots {
+    /* Set by the caller before slots_init, and borrowed. */
+    struct spawner *spawner;
+    const struct budget *budget;
+    struct run_space *space;
+    const int64_t *now;
+    int rank;
+    int64_t task_timeout;
+    void (*on_ending)(void *context, struct work_ending *ending);
+    void *context;
+
+    struct slot *all;
+    faro_bytes job;
+    uint32_t job_version, slowdown;
+};
+
+/* The caller frees the slots, also after an error. */
+int slots_init(struct slots *slots, struct error *error);
+void slots_free(struct slots *slots);
+
+/* The encoded job_spec for the tasks that follow. It is borrowed until the next one. */
+void slots_set_job(struct slots *slots, faro_bytes job);
+void slots_slow_down(struct slots *slots, uint32_t factor);
+
+bool slots_have_room(const struct slots *slots);
+/* These need room. Each is answered by one call of on_ending, perhaps at once, unless it is killed.
+ */
+void slots_run_planning(struct slots *slots, faro_bytes request);
+void slots_run_task(struct slots *slots, const struct task_spec *spec,
+                    const segment_list *segments);
+void slots_kill(struct slots *slots, struct attempt_id attempt);
+void slots_kill_all(struct slots *slots);
+
+/* From 0 to 1. */
+double slot_progress(const struct slot *slot);
+
+/* What to poll: SLOT_FDS for each slot, and one more. */
+#define SLOT_FDS 2
+size_t slots_watch(const struct slots *slots, struct pollfd *fds);
+/* Takes the same list after the poll. Fails if the spawner has died. */
+int slots_advance(struct slots *slots, const struct pollfd *fds, struct error *error);
+
+#endif

@@ -1,0 +1,64 @@
+#include "rank/state.h"
+
+#include "rank/worker.h"
+
+struct buffer message_begin(const struct rank *rank, enum message_type type)
+{
+    struct buffer message = {0};
+    wire_put(&message, type);
+    wire_put(&message, rank->epoch);
+    return message;
+}
+
+void message_send(struct rank *rank, int peer, struct buffer *message)
+{
+    links_post(rank->links, peer, message);
+    buffer_free(message);
+}
+
+void message_broadcast(struct rank *rank, struct buffer *message)
+{
+    for (int peer = 0; peer < rank->world.size; peer++)
+        links_post(rank->links, peer, message);
+    buffer_free(message);
+}
+
+void rank_lose_peer(struct rank *rank, int peer)
+{
+    if (peer == rank->world.rank || links_is_abandoned(rank->links, peer))
+        return;
+    links_abandon(rank->links, peer, rank->epoch);
+    rank->lost_ranks++;
+    worker_peer_lost(rank->worker, peer);
+}
+
+const char *rank_suspects(const struct rank *rank, int peer, int64_t silence)
+{
+    if (world_saw_rank_exit(&rank->world, peer))
+        return "its process is gone";
+    if (links_is_broken(rank->links, peer))
+        return "MPI cannot reach it";
+    return silence > rank->settings->rank_timeout ? "it has been silent for --rank-timeout" : NULL;
+}
+
+void rank_drop_out(struct rank *rank)
+{
+    if (!rank->leaving)
+        rank->status = STATUS_FAILED;
+    rank->leaving = true;
+    rank->leaving_together = false;
+}
+
+void rank_give_up(struct rank *rank, const struct error *cause)
+{
+    struct error told = *cause;
+    if (rank->leaving)
+        return;
+    rank_drop_out(rank);
+    if (rank->world.size - rank->lost_ranks > 1) {
+        error_prefix(&told, "rank %d drops out", rank->world.rank);
+        rank->observer->notice(rank->observer, told.message);
+        return;
+    }
+    observer_end_without_master(rank->observer, STATUS_FAILED, told.message, rank->launch_time);
+}

@@ -1,0 +1,51 @@
+/* What the roles of one rank share. */
+#ifndef FARO_RANK_STATE_H
+#define FARO_RANK_STATE_H
+
+#include "base/helper_thread.h"
+#include "net/links.h"
+#include "rank/observer.h"
+#include "rank/protocol.h"
+#include "task/spawner.h"
+
+struct rank {
+    const struct settings *settings;
+    struct observer *observer;
+    struct world world;
+    struct links *links;
+    struct spawner spawner;
+    struct helper_thread helper;
+
+    /* This clock stands still while the rank does, so one that was paused accuses nobody. */
+    int64_t now;
+    uint64_t launch_id;
+    int64_t launch_time;
+
+    uint32_t epoch; /* 0 until a master has been heard */
+    int leader;
+    int lost_ranks;
+
+    struct worker *worker;
+    struct master *master; /* while this rank leads */
+
+    bool leaving, leaving_together;
+    enum exit_status status;
+};
+
+/* A message is begun, filled, and posted to any number of ranks; then its maker frees it. */
+struct buffer message_begin(const struct rank *rank, enum message_type type);
+/* These two also free it. */
+void message_send(struct rank *rank, int peer, struct buffer *message);
+void message_broadcast(struct rank *rank, struct buffer *message);
+
+/* Gives a peer up for good. */
+void rank_lose_peer(struct rank *rank, int peer);
+/* Why a peer that has been silent this long is to be given up, or NULL if it is not. */
+const char *rank_suspects(const struct rank *rank, int peer, int64_t silence);
+
+/* Leaves without a word, so that the others carry on without this rank. */
+void rank_drop_out(struct rank *rank);
+/* The same, but it says why, and if it is the only rank, it ends the job. */
+void rank_give_up(struct rank *rank, const struct error *cause);
+
+#endif

@@ -1,0 +1,188 @@
+#include "rank/tenure.h"
+
+#include "history/events.h"
+#include "task/commit.h"
+#include "vfs/vfs.h"
+
+#include <errno.h>
+
+static bool taken_by_stranger(const struct job_state *state, const struct rank *rank)
+{
+    return job_state_knows_launch(state, rank->launch_id) && state->launch.id != rank->launch_id;
+}
+
+static int refuse_existing(const struct settings *settings, enum output_state state,
+                           struct error *error)
+{
+    const char *advice = state == OUTPUT_UNFINISHED
+                             ? "it holds an unfinished job, which --resume carries on"
+                         : settings->resume ? "it is not a Faro job's, so it cannot be resumed"
+                                            : "remove it, or choose another";
+    error_permanent(error, "output directory %s already exists; %s", settings->output_as_typed,
+                    advice);
+    errno = 0;
+    return -1;
+}
+
+/* Notes the outermost directory on the way to the output that does not exist yet. */
+static void note_missing_directories(struct tenure *tenure, const char *output)
+{
+    struct buffer path = {0};
+    struct vfs_status status;
+    struct error ignored;
+    buffer_printf(&path, "%s", output);
+    while (path.size && vfs_stat(path.data, &status, &ignored) && errno == ENOENT) {
+        buffer_truncate(&tenure->first_made, 0);
+        buffer_append(&tenure->first_made, path.data, path.size);
+        buffer_truncate(&path, (size_t)(strrchr(path.data, '/') - path.data));
+    }
+    buffer_free(&path);
+}
+
+int tenure_claim(struct tenure *tenure, const struct rank *rank, uint32_t epoch,
+                 struct error *error)
+{
+    const struct settings *settings = rank->settings;
+    const char *output = settings->request.output;
+    const struct job_state *logged = &tenure->log.state;
+    bool recovering = epoch || settings->restarted;
+    tenure->epoch = MAX(epoch, rank->epoch + 1);
+
+    enum output_state state;
+    if (output_inspect(output, &state, error))
+        return error_prefix(error, "cannot use %s for output", settings->output_as_typed);
+    if (state == OUTPUT_FOREIGN || (state != OUTPUT_ABSENT && !settings->resume && !recovering))
+        return refuse_existing(settings, state, error);
+    if (event_log_replay(&tenure->log, output, error))
+        return -1;
+    errno = 0;
+    if (taken_by_stranger(logged, rank))
+        return error_permanent(error, "another run has taken over %s", settings->output_as_typed);
+    /* A dead master's successor carries on only what this launch began. */
+    if (!settings->resume && logged->launch_ids.count && logged->launch.id != rank->launch_id)
+        return refuse_existing(settings, state, error);
+
+    if (!epoch)
+        tenure->epoch = tenure->log.latest_epoch + 1;
+    tenure->finished = state == OUTPUT_FINISHED;
+    if (tenure->finished)
+        return 0;
+    if (state == OUTPUT_ABSENT)
+        note_missing_directories(tenure, output);
+    if (output_create(output, !settings->resume && !recovering, error)) {
+        buffer_free(&tenure->first_made);
+        return errno == EEXIST
+                   ? refuse_existing(settings, OUTPUT_FOREIGN, error)
+                   : error_prefix(error, "cannot use %s for output", settings->output_as_typed);
+    }
+    tenure->made_log_directory = state != OUTPUT_UNFINISHED;
+    if (output_claim_epoch(output, tenure->epoch, error))
+        return errno == EEXIST
+                   ? error_prefix(error, "another run is using %s", settings->output_as_typed)
+                   : -1;
+    tenure->claimed = true;
+    return 0;
+}
+
+static int check_same_job(const struct job_state *logged, const struct settings *settings,
+                          const struct job_spec *spec, struct fingerprint now, struct error *error)
+{
+    const struct fingerprint *then = &logged->fingerprint;
+    const char *changed = NULL;
+    if (!logged->name)
+        return 0;
+    if (now.code != then->code)
+        changed = "the job's code has changed";
+    else if (now.input != then->input)
+        changed = "the input has changed (a file's name, size or time)";
+    else if (now.params != then->params || spec->maps != logged->task_counts[TASK_MAP] ||
+             spec->reducers != logged->task_counts[TASK_REDUCE])
+        changed = "the parameters have changed (-D, --reducers, --split-size or a format)";
+    return changed
+               ? error_permanent(error,
+                                 "cannot resume %s: %s since it began; remove it to start afresh",
+                                 settings->output_as_typed, changed)
+               : 0;
+}
+
+int tenure_begin(struct tenure *tenure, const struct rank *rank, const struct job_spec *spec,
+                 const struct job_plan *plan, struct error *error)
+{
+    const struct settings *settings = rank->settings;
+    const char *output = settings->request.output;
+    struct event_log *log = &tenure->log;
+    /* Checked before the fence too, so that a mistaken --resume leaves a running job alone. */
+    if (check_same_job(&log->state, settings, spec, plan->fingerprint, error))
+        return -1;
+    if (!tenure->finished) {
+        enum output_state state;
+        if (output_fence(output, tenure->epoch, error) || event_log_replay(log, output, error) ||
+            check_same_job(&log->state, settings, spec, plan->fingerprint, error) ||
+            output_inspect(output, &state, error))
+            return -1;
+        tenure->finished = state == OUTPUT_FINISHED;
+    }
+    if (tenure->finished && !log->state.name)
+        return refuse_existing(settings, OUTPUT_FOREIGN, error);
+
+    json_t *header = event_epoch(rank->launch_id, rank->world.id, rank->launch_time,
+                                 rank->world.rank, rank->world.size);
+    if (tenure->finished)
+        return event_log_append(log, header, error);
+    if (event_log_begin(log, output, tenure->epoch, header, error) ||
+        (!log->state.name && event_log_append(log,
+                                              event_job(spec->name, plan->fingerprint, spec->maps,
+                                                        spec->reducers, plan->input_bytes),
+                                              error)))
+        return -1;
+    tenure->begun = true;
+    return 0;
+}
+
+enum tenure_loss tenure_check(const struct tenure *tenure, const struct rank *rank)
+{
+    const char *output = rank->settings->request.output;
+    if (!tenure->claimed || (tenure->begun && !output_is_fenced_off(output, tenure->epoch)))
+        return TENURE_HELD;
+    struct event_log log = {0};
+    struct error ignored;
+    event_log_replay(&log, output, &ignored);
+    enum tenure_loss loss = TENURE_HELD;
+    if (log.latest_epoch > tenure->epoch)
+        loss = taken_by_stranger(&log.state, rank) || rank->world.size == 1
+                   ? TENURE_LOST_TO_STRANGER
+                   : TENURE_LOST_TO_STANDBY;
+    event_log_close(&log);
+    return loss;
+}
+
+/* Each directory goes only if it is empty, so another master's claim is safe. */
+static void undo_claim(const struct tenure *tenure, const char *output)
+{
+    struct buffer path = {0};
+    struct error ignored;
+    buffer_printf(&path, EPOCH_DIRECTORY_FORMAT, output, tenure->epoch);
+    if (tenure->claimed && !path.failed)
+        vfs_remove_tree(path.data, &ignored);
+    size_t outermost = tenure->first_made.size ? tenure->first_made.size : strlen(output) + 1;
+    while (tenure->made_log_directory && path.size > outermost) {
+        buffer_truncate(&path, (size_t)(strrchr(path.data, '/') - path.data));
+        if (path.size < outermost || vfs_remove(path.data, &ignored))
+            break;
+    }
+    buffer_free(&path);
+}
+
+void tenure_tidy(struct tenure *tenure, const struct rank *rank)
+{
+    if (tenure->begun)
+        output_clear_staging(rank->settings->request.output, tenure->epoch);
+    else
+        undo_claim(tenure, rank->settings->request.output);
+}
+
+void tenure_close(struct tenure *tenure)
+{
+    event_log_close(&tenure->log);
+    buffer_free(&tenure->first_made);
+}

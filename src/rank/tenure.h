@@ -1,0 +1,35 @@
+/* A master's hold on the output directory: claiming it, checking that it is this job's, shutting
+ * earlier masters out, and undoing the claim if the job never begins. */
+#ifndef FARO_RANK_TENURE_H
+#define FARO_RANK_TENURE_H
+
+#include "history/event_log.h"
+#include "rank/state.h"
+
+/* Starts zeroed. Its holder closes it. */
+struct tenure {
+    uint32_t epoch;
+    struct event_log log;
+    bool claimed, begun;
+    bool finished; /* by an earlier master, so nothing is left to do or to change */
+    bool made_log_directory;
+    struct buffer first_made; /* the outermost directory made for the output, if any */
+};
+
+/* `epoch` is the one to claim, or 0 for the next. If that fails with errno EEXIST, another master
+ * was quicker. */
+int tenure_claim(struct tenure *tenure, const struct rank *rank, uint32_t epoch,
+                 struct error *error);
+/* Refuses a job other than the log's. Afterwards the log's state is complete, and it takes events.
+ */
+int tenure_begin(struct tenure *tenure, const struct rank *rank, const struct job_spec *spec,
+                 const struct job_plan *plan, struct error *error);
+
+enum tenure_loss { TENURE_HELD, TENURE_LOST_TO_STANDBY, TENURE_LOST_TO_STRANGER };
+enum tenure_loss tenure_check(const struct tenure *tenure, const struct rank *rank);
+
+/* Clears the staging directory or, if the job never began, removes all that the claim made. */
+void tenure_tidy(struct tenure *tenure, const struct rank *rank);
+void tenure_close(struct tenure *tenure);
+
+#endif

@@ -1,0 +1,139 @@
+#include "report/console.h"
+
+#include "base/clock.h"
+#include "report/summary.h"
+
+/* A log gets a line when a phase has advanced by this much, but no oftener than this. */
+#define LINE_STEP 5
+#define LINE_INTERVAL SECOND
+#define MAX_NOTICES 50
+#define MAX_PRINTED (64 * KIB)
+
+static void write_now(FILE *stream, const char *text)
+{
+    fputs(text, stream);
+    fflush(stream);
+}
+
+/* A bar is the only text that does not end its line. */
+void console_relay(struct console *console, const char *text)
+{
+    struct buffer whole = {0};
+    buffer_printf(&whole, "%s%s", console->bar_shown ? "\r\033[K" : "", text);
+    console->bar_shown = console->columns && *text && text[strlen(text) - 1] != '\n';
+    console->write(stderr, buffer_text(&whole));
+    buffer_free(&whole);
+}
+
+/* Frees the text. */
+static void say(struct console *console, struct buffer *text)
+{
+    console_relay(console, buffer_text(text));
+    buffer_free(text);
+}
+
+static int percent(const struct job_progress *progress, enum task_kind kind)
+{
+    return (int)(100 * progress->done[kind]);
+}
+
+static void describe_progress(const struct job_progress *progress, int bar_width, struct buffer *to)
+{
+    const struct job_state *job = progress->state;
+    for (enum task_kind kind = 0; kind <= final_kind(job->task_counts[TASK_REDUCE]); kind++) {
+        buffer_printf(to, "%s%s ", kind ? "  " : "", task_kind_name(kind));
+        for (int cell = 0; cell < bar_width; cell++)
+            buffer_printf(to, "%s%c%s", cell ? "" : "[",
+                          cell < percent(progress, kind) * bar_width / 100 ? '#' : '.',
+                          cell + 1 < bar_width ? "" : "] ");
+        buffer_printf(to, "%3d%%", percent(progress, kind));
+    }
+    const int64_t *counts = job->launch.counters.values;
+    int64_t failed = counts[NUM_FAILED_MAPS] + counts[NUM_FAILED_REDUCES];
+    buffer_printf(to, "  %s",
+                  format_duration(clock_read(CLOCK_REALTIME) - job->launch.started).text);
+    if (failed)
+        buffer_printf(to, "  %lld retried", (long long)failed);
+}
+
+static bool line_is_due(struct console *console, const struct job_progress *progress)
+{
+    bool advanced = false;
+    for (enum task_kind kind = 0; kind < TASK_KINDS; kind++)
+        advanced |= percent(progress, kind) / LINE_STEP != console->line_percents[kind] / LINE_STEP;
+    if (console->line_at && (!advanced || clock_now() - console->line_at < LINE_INTERVAL))
+        return false;
+    console->line_at = clock_now();
+    for (enum task_kind kind = 0; kind < TASK_KINDS; kind++)
+        console->line_percents[kind] = percent(progress, kind);
+    return true;
+}
+
+static void show_progress(struct observer *observer, const struct job_progress *progress)
+{
+    struct console *console = (struct console *)observer;
+    struct buffer text = {0};
+    if (console->quiet || !progress)
+        return;
+    if (console->columns) {
+        describe_progress(progress, MIN((console->columns - 56) / 2, 30), &text);
+        buffer_truncate(&text, MIN(text.size, (size_t)console->columns - 1));
+        say(console, &text);
+    } else if (line_is_due(console, progress)) {
+        buffer_printf(&text, "faro: ");
+        describe_progress(progress, 0, &text);
+        buffer_printf(&text, "\n");
+        say(console, &text);
+    }
+}
+
+static void show_notice(struct observer *observer, const char *notice)
+{
+    struct console *console = (struct console *)observer;
+    struct buffer text = {0};
+    if (console->quiet || ++console->notices > MAX_NOTICES + 1)
+        return;
+    if (console->notices > MAX_NOTICES)
+        notice = "further events are only in the job's log";
+    append_lines(&text, "faro: ", "  ", notice);
+    say(console, &text);
+}
+
+static void show_printed(struct observer *observer, const char *source, const char *printed)
+{
+    struct console *console = (struct console *)observer;
+    struct buffer text = {0};
+    char label[64] = "";
+    if (console->quiet || console->printed_bytes > MAX_PRINTED)
+        return;
+    if (source)
+        snprintf(label, sizeof label, "[%s] ", source);
+    append_lines(&text, label, label, printed);
+    console->printed_bytes += text.size;
+    if (console->printed_bytes > MAX_PRINTED)
+        buffer_printf(&text, "faro: what further tasks print is only in the job's log\n");
+    say(console, &text);
+}
+
+static void show_ending(struct observer *observer, const struct job_ending *ending)
+{
+    struct console *console = (struct console *)observer;
+    struct buffer text = {0};
+    summary_as_text(ending, console->settings, console->quiet, &text);
+    say(console, &text);
+    if (!console->json)
+        return;
+    json_t *summary = summary_as_json(ending);
+    char *dumped = json_dumps(summary, JSON_REAL_PRECISION(9));
+    buffer_printf(&text, "%s\n", dumped ? dumped : "");
+    console->write(stdout, buffer_text(&text));
+    buffer_free(&text);
+    free(dumped);
+    json_decref(summary);
+}
+
+void console_init(struct console *console)
+{
+    console->observer = (struct observer){show_progress, show_notice, show_printed, show_ending};
+    console->write = write_now;
+}

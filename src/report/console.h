@@ -1,0 +1,29 @@
+/* Tells the user how a job goes: a bar on a terminal or plain lines in a log, and then a summary.
+ */
+#ifndef FARO_REPORT_CONSOLE_H
+#define FARO_REPORT_CONSOLE_H
+
+#include "rank/observer.h"
+
+#include <stdio.h>
+
+struct console {
+    struct observer observer;
+
+    /* Set by the caller before console_init. */
+    const struct settings *settings;
+    bool quiet, json;
+    int columns; /* of the terminal, or 0 if stderr is not one */
+
+    void (*write)(FILE *stream, const char *text); /* may be replaced after console_init */
+    bool bar_shown;
+    int64_t line_at;
+    int line_percents[TASK_KINDS];
+    size_t notices, printed_bytes;
+};
+
+void console_init(struct console *console);
+/* Shows text from elsewhere, such as another console, in place of the bar. */
+void console_relay(struct console *console, const char *text);
+
+#endif

@@ -1,0 +1,155 @@
+#include "report/summary.h"
+
+#include "base/units.h"
+#include "history/json_text.h"
+
+void append_lines(struct buffer *to, const char *first_label, const char *label, const char *text)
+{
+    faro_bytes rest = faro_text(text);
+    for (faro_bytes line; faro_next_line(&rest, &line); first_label = label) {
+        buffer_printf(to, "%s", first_label);
+        for (size_t i = 0; i < line.size; i++) {
+            unsigned char byte = (unsigned char)line.data[i];
+            buffer_append(to, (byte < ' ' && byte != '\t') || byte == 127 ? "?" : line.data + i, 1);
+        }
+        buffer_printf(to, "\n");
+    }
+}
+
+static const char *plural(int64_t count)
+{
+    return count == 1 ? "" : "s";
+}
+
+static void append_amount(struct buffer *to, const char *before, int64_t count, const char *noun)
+{
+    buffer_printf(to, "%s%s %s%s", before, format_count(count).text, noun, plural(count));
+}
+
+static void append_phases(const struct job_ending *ending, const struct settings *settings,
+                          struct buffer *to)
+{
+    const int64_t *counts = ending->counters->values;
+    uint32_t reducers = ending->state->task_counts[TASK_REDUCE];
+    append_amount(to, "  map     ", ending->state->task_counts[TASK_MAP], "task");
+    append_amount(to, " read ", counts[MAP_INPUT_RECORDS], "record");
+    if (counts[BYTES_READ])
+        buffer_printf(to, " (%s)", format_size((uint64_t)counts[BYTES_READ]).text);
+    buffer_printf(to, " and emitted %s\n", format_count(counts[MAP_OUTPUT_RECORDS]).text);
+    if (reducers) {
+        append_amount(to, "  reduce  ", reducers, "task");
+        append_amount(to, " merged ", counts[REDUCE_INPUT_RECORDS], "record");
+        buffer_printf(to, " (%s)", format_size((uint64_t)counts[REDUCE_SHUFFLE_BYTES]).text);
+        append_amount(to, " under ", counts[REDUCE_INPUT_GROUPS], "key");
+        buffer_printf(to, "\n");
+    }
+    append_amount(to, "  output  ", counts[reducers ? REDUCE_OUTPUT_RECORDS : MAP_OUTPUT_RECORDS],
+                  "record");
+    buffer_printf(to, " (%s)", format_size((uint64_t)counts[BYTES_WRITTEN]).text);
+    append_lines(to, " in ", "", settings->output_as_typed);
+}
+
+static void append_tally(struct buffer *to, const char *label, const int64_t *counts,
+                         const char *const *nouns, size_t size)
+{
+    const char *before = label;
+    for (size_t i = 0; i < size; i++) {
+        if (counts[i]) {
+            append_amount(to, before, counts[i], nouns[i]);
+            before = ", ";
+        }
+    }
+    if (before != label)
+        buffer_printf(to, "\n");
+}
+
+static void append_recovery(const struct job_ending *ending, struct buffer *to)
+{
+    static const char *const kept_nouns[] = {"finished map", "finished reducer"};
+    static const char *const fault_nouns[] = {"lost rank", "new master", "failed attempt",
+                                              "backup attempt"};
+    const struct launch_state *launch = &ending->state->launch;
+    const int64_t *counts = ending->counters->values;
+    int64_t kept[] = {launch->kept[TASK_MAP], launch->kept[TASK_REDUCE]};
+    int64_t faults[] = {launch->ranks_lost, launch->takeovers,
+                        counts[NUM_FAILED_MAPS] + counts[NUM_FAILED_REDUCES], launch->backups};
+    append_tally(to, "  kept    ", kept, kept_nouns, COUNT_OF(kept));
+    append_tally(to, "  faults  ", faults, fault_nouns, COUNT_OF(faults));
+}
+
+static void append_user_counters(const struct counters *counters, struct buffer *to)
+{
+    for (size_t i = 0; i < counters->user.count; i++) {
+        const struct user_counter *counter = &counters->user.items[i];
+        struct buffer line = {0};
+        buffer_printf(&line, "%s, %s: %s", counter->group, counter->name,
+                      format_count(counter->value).text);
+        append_lines(to, i ? "          " : "  counted ", "          ", buffer_text(&line));
+        buffer_free(&line);
+    }
+}
+
+static void append_skipped(const struct job_state *job, struct buffer *to)
+{
+    for (uint32_t map = 0; map < job->task_counts[TASK_MAP]; map++) {
+        const struct task_state *task = &job->tasks[TASK_MAP][map];
+        if (task->state != TASK_SKIPPED)
+            continue;
+        struct buffer line = {0};
+        buffer_printf(&line, "skipped %s\nmap %u failed %s", task->skipped_input, map,
+                      task->skip_cause);
+        append_lines(to, "faro: ", "  ", buffer_text(&line));
+        buffer_free(&line);
+    }
+}
+
+void summary_as_text(const struct job_ending *ending, const struct settings *settings, bool quiet,
+                     struct buffer *to)
+{
+    const struct job_state *job = ending->state;
+    if (ending->status == STATUS_STOPPED) {
+        enum task_kind kind = final_kind(job->task_counts[TASK_REDUCE]);
+        buffer_printf(to, "faro: %s", ending->cause);
+        if (job->name)
+            buffer_printf(to, " with %u of %u part files written", job->finished[kind],
+                          job->task_counts[kind]);
+        buffer_printf(to, "; the same command with --resume carries on\n");
+    } else if (ending->status != STATUS_SUCCEEDED) {
+        append_lines(to, "faro: ", "  ", ending->cause);
+    } else if (!quiet) {
+        buffer_printf(to, "faro: %s succeeded in %s", job->name,
+                      format_duration(ending->elapsed).text);
+        append_amount(to, " on ", ending->ranks, "rank");
+        buffer_printf(to, "\n");
+        append_phases(ending, settings, to);
+        append_user_counters(ending->counters, to);
+        append_recovery(ending, to);
+    }
+    if (ending->status != STATUS_FAILED)
+        append_skipped(job, to);
+}
+
+static json_t *skipped_as_json(const struct job_state *job)
+{
+    json_t *skipped = json_array();
+    for (uint32_t map = 0; map < job->task_counts[TASK_MAP]; map++) {
+        const struct task_state *task = &job->tasks[TASK_MAP][map];
+        if (task->state == TASK_SKIPPED)
+            json_array_append_new(skipped, json_pack("{si so so}", "map", (int)map, "input",
+                                                     json_text(task->skipped_input), "cause",
+                                                     json_text(task->skip_cause)));
+    }
+    return skipped;
+}
+
+json_t *summary_as_json(const struct job_ending *ending)
+{
+    const char *status = ending->status == STATUS_SUCCEEDED ? "succeeded"
+                         : ending->status == STATUS_STOPPED ? "stopped"
+                                                            : "failed";
+    return json_pack("{si ss sf so* so so}", "version", SUMMARY_VERSION, "status", status,
+                     "seconds", (double)ending->elapsed / SECOND, "error",
+                     ending->status == STATUS_SUCCEEDED ? NULL : json_text(ending->cause),
+                     "counters", counters_to_json(ending->counters, true), "skipped",
+                     skipped_as_json(ending->state));
+}

@@ -1,0 +1,19 @@
+/* A job's ending, for people and for programs. */
+#ifndef FARO_REPORT_SUMMARY_H
+#define FARO_REPORT_SUMMARY_H
+
+#include "rank/observer.h"
+
+#define SUMMARY_VERSION 1
+
+/* Appends lines. With `quiet`, only those that the user must not miss: errors and skipped input. */
+void summary_as_text(const struct job_ending *ending, const struct settings *settings, bool quiet,
+                     struct buffer *to);
+/* The caller owns it; NULL if memory ran out. */
+json_t *summary_as_json(const struct job_ending *ending);
+
+/* Appends text as whole lines, each behind a label. Control characters become '?', since the text
+ * may come from the input and the reader may be a terminal. */
+void append_lines(struct buffer *to, const char *first_label, const char *label, const char *text);
+
+#endif
