@@ -1,0 +1,144 @@
+"""What the end-to-end tests share. FARO names the program under test."""
+
+import json
+import os
+import signal
+import subprocess
+import tempfile
+import time
+import unittest
+import uuid
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parents[2]
+DATA = ROOT / "tests" / "data"
+FARO = str(Path(os.environ.get("FARO", ROOT / "build" / "faro")).resolve())
+TIME_LIMIT = 60
+
+
+def parts(output):
+    """The part files' bytes, by name."""
+    return {path.name: path.read_bytes() for path in sorted(Path(output).glob("part-*"))}
+
+
+def events(output):
+    """The whole lines of a job's log, oldest first."""
+    segments = Path(output).glob(".faro/epoch-*/events.jsonl")
+    ordered = sorted(segments, key=lambda path: int(path.parent.name.split("-")[1]))
+    return [json.loads(line) for path in ordered for line in path.read_bytes().split(b"\n")[:-1]]
+
+
+def wait_until(condition, what, limit=TIME_LIMIT):
+    deadline = time.monotonic() + limit
+    while not (value := condition()):
+        if time.monotonic() > deadline:
+            raise AssertionError(f"waited in vain for {what}")
+        time.sleep(0.005)
+    return value
+
+
+class Run:
+    """A command in the background. A mark in the environment tells its processes from all others."""
+
+    def __init__(self, command, cwd, env=None, **popen):
+        self.mark = uuid.uuid4().hex
+        self.command = [str(word) for word in command]
+        self.files = tempfile.TemporaryFile(), tempfile.TemporaryFile()
+        self.process = subprocess.Popen(
+            self.command,
+            cwd=cwd,
+            env={**os.environ, **(env or {}), "TEST_RUN_MARK": self.mark},
+            stdin=subprocess.DEVNULL,
+            stdout=self.files[0],
+            stderr=self.files[1],
+            start_new_session=True,
+            **popen,
+        )
+
+    def processes(self):
+        """The living ones: pid -> (name, environment)."""
+        found = {}
+        for entry in Path("/proc").glob("[0-9]*"):
+            try:
+                pairs = (entry / "environ").read_text(errors="replace").split("\0")
+                if f"TEST_RUN_MARK={self.mark}" in pairs:
+                    environment = dict(pair.split("=", 1) for pair in pairs if "=" in pair)
+                    found[int(entry.name)] = (entry / "comm").read_text().strip(), environment
+            except OSError:
+                pass
+        return found
+
+    def ranks(self):
+        """rank -> pid, under mpirun."""
+        return {
+            int(environment["OMPI_COMM_WORLD_RANK"]): pid
+            for pid, (name, environment) in self.processes().items()
+            if name == "faro" and "OMPI_COMM_WORLD_RANK" in environment
+        }
+
+    def wait(self, limit=TIME_LIMIT):
+        """Sets status, stdout and stderr."""
+        try:
+            self.status = self.process.wait(limit)
+        except subprocess.TimeoutExpired:
+            self.status = None
+            self.kill()
+        self.stdout, self.stderr = (
+            os.pread(file.fileno(), 1 << 26, 0).decode(errors="replace") for file in self.files
+        )
+        if self.status is None:
+            raise AssertionError(f"{self.command} hung:\n{self.stderr}")
+        return self
+
+    def kill(self):
+        for pid in self.processes():
+            try:
+                os.kill(pid, signal.SIGKILL)
+            except ProcessLookupError:
+                pass
+        self.process.wait()
+
+    def close(self):
+        self.kill()
+        for file in self.files:
+            file.close()
+
+    @property
+    def json(self):
+        return json.loads(self.stdout)
+
+    def counter(self, name):
+        return next(group[name] for group in self.json["counters"].values() if name in group)
+
+
+class FaroTest(unittest.TestCase):
+    """Each test has an empty directory, self.dir, in which its commands run."""
+
+    def setUp(self):
+        directory = tempfile.TemporaryDirectory(prefix="faro-test-", dir="/var/tmp")
+        self.addCleanup(directory.cleanup)
+        self.dir = Path(directory.name)
+
+    def write(self, name, content):
+        path = self.dir / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(content if isinstance(content, bytes) else content.encode())
+        return path
+
+    def start_command(self, command, **options):
+        run = Run(command, self.dir, **options)
+        self.addCleanup(run.close)
+        return run
+
+    def start(self, *arguments, **options):
+        return self.start_command([FARO, *arguments], **options)
+
+    def finish(self, run, status=0, limit=TIME_LIMIT):
+        """Waits, and checks the status and that no process is left."""
+        run.wait(limit)
+        self.assertEqual(run.status, status, f"{run.command}\n{run.stderr}")
+        self.assertEqual({pid: name for pid, (name, _) in run.processes().items()}, {})
+        return run
+
+    def faro(self, *arguments, status=0, limit=TIME_LIMIT, **options):
+        return self.finish(self.start(*arguments, **options), status, limit)
