@@ -8,7 +8,8 @@ AM_LDFLAGS = -pthread $(SANITIZER_FLAGS)
 include_HEADERS = include/faro.h
 pkgconfigdir = $(libdir)/pkgconfig
 pkgconfig_DATA = faro.pc
-EXTRA_DIST = README.md autogen.sh quickstart.sh docs
+EXTRA_DIST = autogen.sh quickstart.sh \
+	$(wildcard $(addprefix $(srcdir)/,*.md LICENSE* docs jobs/*.c benchmarks/*.*))
 
 # Everything but main and the built-in jobs. Each folder's fragment adds its sources and unit tests.
 noinst_LTLIBRARIES = libengine.la
@@ -30,13 +31,16 @@ include src/shuffle/Makefile.am
 include src/rank/Makefile.am
 include src/report/Makefile.am
 include src/cli/Makefile.am
+include tests/e2e/Makefile.am
 
 lib_LTLIBRARIES = libfaro.la
 libfaro_la_SOURCES =
 libfaro_la_LIBADD = libengine.la
 libfaro_la_LDFLAGS = $(AM_LDFLAGS) -version-info 0:0:0
 
-# The program holds the whole engine, and exports the job API to the jobs that it loads.
+# The program exports the job API to the jobs that it loads, so it takes the engine's objects: from
+# libengine.la the linker would drop those that only a job calls, and with libfaro.la libtool would
+# leave a wrapper script in the program's place.
 bin_PROGRAMS = faro
 faro_SOURCES = src/cli/main.c jobs/grep.c jobs/sort.c jobs/teragen.c jobs/terasort.c \
 	jobs/teravalidate.c jobs/wordcount.c
@@ -46,5 +50,31 @@ faro_LDFLAGS = $(AM_LDFLAGS) -export-dynamic
 if HAVE_CMOCKA
 check_PROGRAMS = $(unit_tests)
 endif
-TESTS = $(check_PROGRAMS)
-AM_TESTS_ENVIRONMENT = export FARO_TEST_DATA='$(abs_srcdir)/tests/data';
+
+run_tests = FARO='$(abs_builddir)/faro' MPIRUN='$(MPIRUN)' FARO_TEST_DATA='$(abs_srcdir)/tests/data' \
+	$(PYTHON) -B $(srcdir)/tests/run.py --logs test-logs
+EXTRA_DIST += tests/run.py
+CLEANFILES += $(EXTRA_PROGRAMS)
+
+# TESTS='tests/unit/test_base ../tests/e2e/test_install.py' chooses among them.
+check-local: $(check_PROGRAMS) | have-cmocka
+	@$(run_tests) $(or $(TESTS),$(unit_tests) $(e2e_tests))
+
+check-unit: all $(check_PROGRAMS) | have-cmocka
+	@$(run_tests) $(or $(TESTS),$(unit_tests))
+
+check-e2e: all
+	@$(run_tests) $(or $(TESTS),$(e2e_tests))
+
+have-cmocka:
+if !HAVE_CMOCKA
+	@echo 'The unit tests need cmocka: install libcmocka-dev, and run configure again.' >&2; exit 1
+endif
+
+clean-local:
+	rm -rf test-logs
+
+dist-hook:
+	find $(distdir) -name __pycache__ -prune -exec rm -r {} +
+
+.PHONY: check-unit check-e2e have-cmocka

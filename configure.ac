@@ -41,6 +41,8 @@ PKG_CHECK_MODULES([CORE], [jansson libxxhash zlib], [],
 Install libjansson-dev, libxxhash-dev and zlib1g-dev, or set PKG_CONFIG_PATH.])])
 PKG_CHECK_MODULES([CMOCKA], [cmocka], [have_cmocka=yes], [have_cmocka=no])
 AM_CONDITIONAL([HAVE_CMOCKA], [test "$have_cmocka" = yes])
+AC_ARG_VAR([PYTHON], [the Python 3 that runs the tests])
+: "${PYTHON:=python3}"
 AC_SEARCH_LIBS([dlopen], [dl])
 AC_SEARCH_LIBS([sqrt], [m])
 

@@ -1,0 +1,88 @@
+"""Runs cmocka programs and unittest files one at a time, and counts their test cases."""
+
+import argparse
+import re
+import subprocess
+import sys
+import time
+import unittest
+from collections import Counter
+from pathlib import Path
+
+PROGRAM_TIME_LIMIT = 900
+
+
+def run_program(path, log):
+    try:
+        status = subprocess.run(
+            [path.resolve()],
+            stdin=subprocess.DEVNULL,
+            stdout=log,
+            stderr=log,
+            timeout=PROGRAM_TIME_LIMIT,
+        ).returncode
+    except (OSError, subprocess.TimeoutExpired) as error:
+        status = error
+    text = Path(log.name).read_text(errors="replace")
+    started, passed = (len(re.findall(rf"\[ +{word} +\] ", text)) for word in ("RUN", "OK"))
+    skipped = sum(map(int, re.findall(r"\[ +SKIPPED +\] .*?(\d+) test\(s\)", text)))
+    failed = started - passed - skipped
+    if status:
+        print(f"ended with: {status}", file=log)
+        # A sanitizer reports leaks after the last case has passed.
+        failed = max(failed, 1)
+    return Counter(passed=passed, failed=failed, skipped=skipped)
+
+
+class Result(unittest.TextTestResult):
+    passed = 0
+
+    def addSuccess(self, test):
+        super().addSuccess(test)
+        self.passed += 1
+
+
+def run_unittest_file(path, log):
+    suite = unittest.TestLoader().discover(str(path.parent), pattern=path.name)
+    result = unittest.TextTestRunner(log, verbosity=2, buffer=True, resultclass=Result).run(suite)
+    broken = [test for test, _ in result.failures + result.errors] + result.unexpectedSuccesses
+    # A case counts once, however many of its subtests failed.
+    failed = {getattr(test, "test_case", test).id() for test in broken}
+    skipped = len(result.skipped) + len(result.expectedFailures)
+    return Counter(passed=result.passed, failed=len(failed), skipped=skipped)
+
+
+def run(path, logs):
+    log_path = logs / f"{path.name}.log"
+    log_path.unlink(missing_ok=True)
+    start = time.monotonic()
+    with log_path.open("a", buffering=1) as log:
+        counts = (run_unittest_file if path.suffix == ".py" else run_program)(path, log)
+        if not any(counts.values()):
+            print(f"{path} has no test cases", file=log)
+            counts["failed"] = 1
+    verdict = "FAIL" if counts["failed"] else "ok"
+    cases = ", ".join(f"{kind} {count}" for kind, count in counts.items() if count)
+    print(f"{verdict:4}  {path.name:28} {time.monotonic() - start:6.1f} s  {cases}", flush=True)
+    if counts["failed"]:
+        print(log_path.read_text(errors="replace"), flush=True)
+    return counts
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--logs", type=Path, required=True, help="the directory for the logs")
+    parser.add_argument("tests", type=Path, nargs="+")
+    options = parser.parse_args()
+    options.logs.mkdir(parents=True, exist_ok=True)
+    total = sum((run(path, options.logs) for path in options.tests), Counter())
+    if total["skipped"]:
+        print(f"{total['skipped']} skipped; the logs in {options.logs} say why")
+    summary = f"{total['passed']} passed, {total['failed']} failed\n"
+    (options.logs / "summary").write_text(summary)
+    print(summary, end="")
+    return 1 if total["failed"] else 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())
