@@ -1,0 +1,121 @@
+#!/bin/sh
+# Installs what is missing and builds Faro in build/. Then it runs a word count, or the tests.
+set -eu
+
+step() { printf '\n== %s\n' "$*"; }
+fail() { printf 'quickstart: %s\n' "$*" >&2; exit 1; }
+have() { command -v "$1" >/dev/null; }
+have_header() { echo "#include <$1>" | "${2:-cc}" -E - >/dev/null; }
+have_library() { pkg-config --exists "$1"; }
+
+# need PACKAGE PROBE...: the probe also accepts what came from a module or a private prefix.
+need() {
+    package=$1
+    shift
+    "$@" 2>/dev/null ||
+        [ "$(dpkg-query -W -f '${db:Status-Status}' "$package" 2>/dev/null)" = installed ] ||
+        printf ' %s' "$package"
+}
+
+missing_packages() {
+    need gcc have cc
+    need libc6-dev have_header stdio.h
+    need make have make
+    need pkgconf have pkg-config
+    need libopenmpi-dev have_header mpi.h "${MPICC:-mpicc}"
+    need openmpi-bin have "${MPICC:-mpicc}"
+    need libjansson-dev have_library jansson
+    need libxxhash-dev have_library libxxhash
+    need zlib1g-dev have_library zlib
+    if [ ! -x configure ]; then
+        need autoconf have autoreconf
+        need automake have automake
+        need libtool have libtoolize
+    fi
+    if [ "$goal" = check ]; then
+        need libcmocka-dev have_library cmocka
+        need python3 python3 -c 'import unittest'
+    fi
+}
+
+as_root() {
+    if [ "$(id -u)" = 0 ]; then "$@"; else sudo "$@"; fi
+}
+
+may_install() {
+    have apt-get || return 1
+    [ "$(id -u)" = 0 ] || { have sudo && { sudo -n true 2>/dev/null || sudo -v; }; }
+}
+
+install_missing() {
+    missing=$(missing_packages)
+    [ -n "$missing" ] || return 0
+    may_install || fail "these packages are missing, and installing them takes root and apt:$missing
+Load the modules that provide them, or have this run: apt-get install$missing"
+    step "Installing$missing"
+    # One broken source in the machine's list need not stop the others from serving.
+    as_root apt-get update -qq || echo 'Going on with the package lists at hand.'
+    # shellcheck disable=SC2086 # one word a package
+    as_root env DEBIAN_FRONTEND=noninteractive apt-get install -qq --no-install-recommends $missing
+}
+
+logged() {
+    "$@" >>"$log" 2>&1 || { tail -n 30 "$log" >&2; fail "'$*' failed; see $log"; }
+}
+
+build() {
+    step 'Building in build/'
+    mkdir -p build
+    log=$PWD/build/quickstart.log
+    : >"$log"
+    [ -x configure ] || logged ./autogen.sh
+    cd build
+    if [ -x config.status ]; then
+        # This keeps the options of an earlier configure, and finds what was installed since.
+        logged ./config.status --recheck
+        logged ./config.status
+    else
+        logged ../configure
+    fi
+    logged make -j"$(nproc)"
+    cd ..
+}
+
+count_words() {
+    input=/usr/share/common-licenses
+    [ -s "$input/GPL-3" ] || input=README.md
+    output=build/quickstart-output
+    step "build/faro -np 4 run wordcount $input $output"
+    rm -rf "$output"
+    build/faro -np 4 run wordcount "$input" "$output"
+    step 'The most frequent words'
+    LC_ALL=C sort -k2,2nr -k1,1 "$output"/part-r-* | awk 'NR <= 10 { printf "%8d  %s\n", $2, $1 }'
+    printf '\nAll counts are in %s. Next: build/faro --help, or ./quickstart.sh check\n' "$output"
+}
+
+check() {
+    step 'Testing'
+    summary=build/test-logs/summary
+    rm -f "$summary"
+    make -s --no-print-directory -C build -j"$(nproc)" check && return
+    # The count stays the last line, below make's complaints.
+    [ ! -f "$summary" ] || cat "$summary"
+    exit 1
+}
+
+case $* in
+'') goal=count_words ;;
+check) goal=check ;;
+*)
+    echo "Usage: $0 [check]" >&2
+    exit 2
+    ;;
+esac
+
+cd "$(dirname "$(readlink -f "$0")")"
+case $PWD in
+*[\\\"\#\$\&\'\`]*) fail "autotools cannot build under a path with any of \\ \" # \$ & ' \`: move $PWD" ;;
+esac
+install_missing
+build
+if [ "$goal" = check ]; then check; else count_words; fi
