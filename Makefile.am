@@ -7,8 +7,7 @@ AM_LDFLAGS = -pthread $(SANITIZER_FLAGS)
 
 include_HEADERS = include/faro.h
 pkgconfigdir = $(libdir)/pkgconfig
-pkgconfig_DATA = faro.pc
-EXTRA_DIST = autogen.sh quickstart.sh \
+EXTRA_DIST = autogen.sh faro.pc.in quickstart.sh \
 	$(wildcard $(addprefix $(srcdir)/,*.md LICENSE* docs jobs/*.c benchmarks/*.*))
 
 # Everything but main and the built-in jobs. Each folder's fragment adds its sources and unit tests.
@@ -46,6 +45,17 @@ faro_SOURCES = src/cli/main.c jobs/grep.c jobs/sort.c jobs/teragen.c jobs/teraso
 	jobs/teravalidate.c jobs/wordcount.c
 faro_LDADD = $(libengine_la_OBJECTS) $(libengine_la_LIBADD)
 faro_LDFLAGS = $(AM_LDFLAGS) -export-dynamic
+
+# faro.pc is written as it is installed, so that it follows "make install prefix=...".
+install-data-local:
+	$(MKDIR_P) '$(DESTDIR)$(pkgconfigdir)'
+	sed -e 's|%prefix%|$(prefix)|; s|%libdir%|$(libdir)|; s|%includedir%|$(includedir)|' \
+		-e 's|%version%|$(VERSION)|; s|%sanitizers%|$(SANITIZER_FLAGS)|' \
+		$(srcdir)/faro.pc.in > '$(DESTDIR)$(pkgconfigdir)/faro.pc'
+	chmod 644 '$(DESTDIR)$(pkgconfigdir)/faro.pc'
+
+uninstall-local:
+	rm -f '$(DESTDIR)$(pkgconfigdir)/faro.pc'
 
 if HAVE_CMOCKA
 check_PROGRAMS = $(unit_tests)

@@ -47,7 +47,7 @@ AC_SEARCH_LIBS([dlopen], [dl])
 AC_SEARCH_LIBS([sqrt], [m])
 
 AC_CONFIG_HEADERS([config.h])
-AC_CONFIG_FILES([Makefile faro.pc])
+AC_CONFIG_FILES([Makefile])
 AC_OUTPUT
 
 AC_MSG_NOTICE([Faro $PACKAGE_VERSION
