@@ -30,7 +30,8 @@ AC_ARG_VAR([MPIRUN], [the mpirun that faro -np starts (default: the one beside M
 AC_PATH_PROGS([MPICC], [mpicc.openmpi mpicc])
 AS_IF([test -n "$MPICC" && MPI_CFLAGS=`"$MPICC" --showme:compile` && MPI_LIBS=`"$MPICC" --showme:link`],
     [], [AC_MSG_ERROR([Open MPI is missing: install libopenmpi-dev, load its module, or set MPICC])])
-AC_PATH_PROGS([MPIRUN], [mpirun.openmpi mpirun], [], [`AS_DIRNAME(["$MPICC"])`$PATH_SEPARATOR$PATH])
+AC_PATH_PROGS([MPIRUN], [mpirun.openmpi mpirun], [], [`AS_DIRNAME(["$MPICC"])`])
+AS_IF([test -z "$MPIRUN"], [AC_PATH_PROGS([MPIRUN], [mpirun.openmpi mpirun])])
 AS_IF([test -z "$MPIRUN"], [AC_MSG_ERROR([mpirun is missing: install openmpi-bin, or set MPIRUN])])
 AC_SUBST([MPI_CFLAGS])
 AC_SUBST([MPI_LIBS])
