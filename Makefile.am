@@ -13,10 +13,11 @@ EXTRA_DIST = autogen.sh faro.pc.in quickstart.sh \
 # Everything but main and the built-in jobs. Each folder's fragment adds its sources and unit tests.
 noinst_LTLIBRARIES = libengine.la
 libengine_la_SOURCES =
-libengine_la_LIBADD = $(CORE_LIBS) $(MPI_LIBS)
+# Not in libengine_la_LIBADD, where libtool would drop the run-time path to Open MPI.
+engine_libs = $(CORE_LIBS) $(MPI_LIBS)
 unit_tests =
 EXTRA_PROGRAMS =
-LDADD = libengine.la $(CMOCKA_LIBS)
+LDADD = libengine.la $(engine_libs) $(CMOCKA_LIBS)
 
 include src/base/Makefile.am
 include src/vfs/Makefile.am
@@ -34,7 +35,7 @@ include tests/e2e/Makefile.am
 
 lib_LTLIBRARIES = libfaro.la
 libfaro_la_SOURCES =
-libfaro_la_LIBADD = libengine.la
+libfaro_la_LIBADD = libengine.la $(engine_libs)
 libfaro_la_LDFLAGS = $(AM_LDFLAGS) -version-info 0:0:0
 
 # The program exports the job API to the jobs that it loads, so it takes the engine's objects: from
@@ -43,7 +44,7 @@ libfaro_la_LDFLAGS = $(AM_LDFLAGS) -version-info 0:0:0
 bin_PROGRAMS = faro
 faro_SOURCES = src/cli/main.c jobs/grep.c jobs/sort.c jobs/teragen.c jobs/terasort.c \
 	jobs/teravalidate.c jobs/wordcount.c
-faro_LDADD = $(libengine_la_OBJECTS) $(libengine_la_LIBADD)
+faro_LDADD = $(libengine_la_OBJECTS) $(engine_libs)
 faro_LDFLAGS = $(AM_LDFLAGS) -export-dynamic
 
 # faro.pc is written as it is installed, so that it follows "make install prefix=...".

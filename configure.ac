@@ -27,7 +27,12 @@ AC_SUBST([WARNING_FLAGS])
 # The library and the launcher must be of one Open MPI, so both are found from its compiler wrapper.
 AC_ARG_VAR([MPICC], [Open MPI's compiler wrapper, which is asked for its flags])
 AC_ARG_VAR([MPIRUN], [the mpirun that faro -np starts (default: the one beside MPICC)])
-AC_PATH_PROGS([MPICC], [mpicc.openmpi mpicc])
+# A loaded module's mpicc comes first. Debian's may be MPICH's, with Open MPI's under a longer name.
+AS_IF([test -z "$MPICC"],
+    [AS_IF([mpicc --showme:version >/dev/null 2>&1], [MPICC=mpicc], [MPICC=mpicc.openmpi])])
+MPICC=`command -v "$MPICC"`
+AC_MSG_CHECKING([for Open MPI's compiler wrapper])
+AC_MSG_RESULT([${MPICC:-no}])
 AS_IF([test -n "$MPICC" && MPI_CFLAGS=`"$MPICC" --showme:compile` && MPI_LIBS=`"$MPICC" --showme:link`],
     [], [AC_MSG_ERROR([Open MPI is missing: install libopenmpi-dev, load its module, or set MPICC])])
 AC_PATH_PROGS([MPIRUN], [mpirun.openmpi mpirun], [], [`AS_DIRNAME(["$MPICC"])`])
