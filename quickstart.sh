@@ -5,7 +5,7 @@ set -eu
 step() { printf '\n== %s\n' "$*"; }
 fail() { printf 'quickstart: %s\n' "$*" >&2; exit 1; }
 have() { command -v "$1" >/dev/null; }
-have_header() { echo "#include <$1>" | "${2:-cc}" -E - >/dev/null; }
+have_header() { echo "#include <$1>" | OMPI_CC=cc "${2:-cc}" -E -x c /dev/stdin >/dev/null; }
 have_library() { pkg-config --exists "$1"; }
 
 # need PACKAGE PROBE...: the probe also accepts what came from a module or a private prefix.
