@@ -27,8 +27,8 @@ def run_program(path, log):
     started, passed = (len(re.findall(rf"\[ +{word} +\] ", text)) for word in ("RUN", "OK"))
     skipped = sum(map(int, re.findall(r"\[ +SKIPPED +\] .*?(\d+) test\(s\)", text)))
     failed = started - passed - skipped
-    if status:
-        print(f"ended with: {status}", file=log)
+    if status or not started:
+        print(f"ended after {started} cases with: {status}", file=log)
         # A sanitizer reports leaks after the last case has passed.
         failed = max(failed, 1)
     return Counter(passed=passed, failed=failed, skipped=skipped)
@@ -58,9 +58,9 @@ def run(path, logs):
     start = time.monotonic()
     with log_path.open("a", buffering=1) as log:
         counts = (run_unittest_file if path.suffix == ".py" else run_program)(path, log)
-        if not any(counts.values()):
-            print(f"{path} has no test cases", file=log)
-            counts["failed"] = 1
+    if not any(counts.values()):
+        # It only holds what other files share.
+        return counts
     verdict = "FAIL" if counts["failed"] else "ok"
     cases = ", ".join(f"{kind} {count}" for kind, count in counts.items() if count)
     print(f"{verdict:4}  {path.name:28} {time.monotonic() - start:6.1f} s  {cases}", flush=True)
@@ -74,6 +74,9 @@ def main():
     parser.add_argument("--logs", type=Path, required=True, help="the directory for the logs")
     parser.add_argument("tests", type=Path, nargs="+")
     options = parser.parse_args()
+    for path in options.tests:
+        if not path.is_file():
+            parser.error(f"there is no test {path}")
     options.logs.mkdir(parents=True, exist_ok=True)
     total = sum((run(path, options.logs) for path in options.tests), Counter())
     if total["skipped"]:
@@ -81,7 +84,7 @@ def main():
     summary = f"{total['passed']} passed, {total['failed']} failed\n"
     (options.logs / "summary").write_text(summary)
     print(summary, end="")
-    return 1 if total["failed"] else 0
+    return 0 if total["passed"] and not total["failed"] else 1
 
 
 if __name__ == "__main__":
