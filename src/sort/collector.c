@@ -1,7 +1,7 @@
 #include "sort/collector.h"
 
 /* More memory than this makes a sort slower, not faster. */
-#define SORT_BUFFER_MAX (128 * MIB)
+#define SORT_BUFFER_MAX (64 * MIB)
 #define TABLE_MAX (256 * MIB)
 
 int collector_init(struct collector *collector, const struct collector_config *config)

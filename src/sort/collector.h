@@ -31,7 +31,7 @@ void collector_free(struct collector *collector);
 
 /* A job uses one of these for all its records: the first if its values are longs. */
 int collector_add_long_slowly(struct collector *collector, faro_bytes key, int64_t value);
-static inline int collector_add_long(struct collector *collector, faro_bytes key, int64_t value)
+ALWAYS_INLINE int collector_add_long(struct collector *collector, faro_bytes key, int64_t value)
 {
     if (UNLIKELY(!collector->folds || !collector->table.on || key.size > SHORT_KEY_MAX))
         return collector_add_long_slowly(collector, key, value);

@@ -5,6 +5,11 @@
 
 #define LONG_KEY_TAG ((uint64_t)0xff << 56)
 #define FIRST_CAPACITY 1024
+/* Probes past the first are mispredicted, and slots are small, so they are kept sparse. */
+#define SLOTS_PER_ENTRY 3
+#define ENTRY_BITS 23
+#define ENTRY_MASK ((1u << ENTRY_BITS) - 1)
+#define TRIAL_KEYS 100000
 /* A bucket stops growing here, unless the combiner cannot shrink what it holds. */
 #define USUAL_BUCKET_MAX 256
 
@@ -14,66 +19,81 @@ struct bucket {
     char values[];
 };
 
+/* One slot more, so that each has a neighbour to look at. */
 static size_t slots_size(size_t capacity)
 {
-    /* One more, so that the address after the last slot's neighbour can be prefetched. */
-    return (capacity + 1) * sizeof(struct table_slot);
+    return (capacity + 1) * sizeof(uint32_t);
 }
 
-static inline bool is_empty(const struct table_slot *slot)
+static size_t entries_size(const struct combine_table *table)
 {
-    return !slot->key.high;
+    return (table->max_count + 1) * sizeof *table->entries;
 }
 
-static bool has_long_key(const struct table_slot *slot)
+static inline uint32_t tag_of(uint64_t hash)
 {
-    return slot->key.high >= LONG_KEY_TAG;
+    return (uint32_t)hash & ~ENTRY_MASK;
 }
 
-static faro_bytes long_key_of(const struct combine_table *table, const struct table_slot *slot)
+static inline size_t next_slot(const struct combine_table *table, size_t at)
 {
-    return record_at(table->heap + (slot->key.high - LONG_KEY_TAG)).key;
+    return (at + 1) & (table->capacity - 1);
 }
 
-static int resize(struct combine_table *table, size_t capacity)
+static bool has_long_key(const struct table_entry *entry)
 {
-    struct table_slot *slots = pages_allocate(slots_size(capacity));
-    if (!slots)
-        return error_no_memory(table->error);
-    int shift = 64 - __builtin_ctzll(capacity);
-    for (size_t i = 0; table->count && i < table->capacity; i++) {
-        const struct table_slot *slot = &table->slots[i];
-        if (is_empty(slot))
-            continue;
-        uint64_t hash =
-            has_long_key(slot) ? slot->key.low : hash_words(slot->key.low, slot->key.high);
-        size_t at = hash >> shift;
-        while (!is_empty(&slots[at]))
-            at = (at + 1) & (capacity - 1);
-        slots[at] = *slot;
-    }
-    pages_free(table->slots, slots_size(table->capacity));
-    table->slots = slots;
+    return entry->key.high >= LONG_KEY_TAG;
+}
+
+static faro_bytes long_key_of(const struct combine_table *table, const struct table_entry *entry)
+{
+    return record_at(table->heap + (entry->key.high - LONG_KEY_TAG)).key;
+}
+
+static uint64_t hash_of(const struct table_entry *entry)
+{
+    return has_long_key(entry) ? entry->key.low : hash_words(entry->key.low, entry->key.high);
+}
+
+static void resize(struct combine_table *table, size_t capacity)
+{
+    memset(table->slots, 0, slots_size(capacity));
     table->capacity = capacity;
-    table->shift = shift;
-    return 0;
+    table->shift = 64 - __builtin_ctzll(capacity);
+    for (size_t number = 1; number <= table->count; number++) {
+        uint64_t later = hash_of(&table->entries[MIN(number + 16, table->count)]);
+        __builtin_prefetch(&table->slots[later >> table->shift]);
+        uint64_t hash = hash_of(&table->entries[number]);
+        size_t at = hash >> table->shift;
+        while (table->slots[at])
+            at = next_slot(table, at);
+        table->slots[at] = tag_of(hash) | (uint32_t)number;
+    }
 }
 
 int combine_table_init(struct combine_table *table, size_t memory)
 {
-    /* While the table doubles, the old slots are there too. */
+    size_t slot_cost = sizeof(uint32_t) + sizeof(struct table_entry) / SLOTS_PER_ENTRY;
     table->max_capacity = FIRST_CAPACITY;
-    while (3 * slots_size(table->max_capacity) <= memory * 2 / 3)
+    while (2 * table->max_capacity * slot_cost <= memory * 2 / 3 &&
+           table->max_capacity < ENTRY_MASK)
         table->max_capacity *= 2;
-    table->heap_size = MAX(memory - MIN(memory, slots_size(table->max_capacity) * 3 / 2), 4 * KIB);
+    table->max_count = table->max_capacity / SLOTS_PER_ENTRY;
+    table->heap_size = MAX(memory - MIN(memory, table->max_capacity * slot_cost), 4 * KIB);
+    table->slots = pages_allocate(slots_size(table->max_capacity));
+    table->entries = pages_allocate(entries_size(table));
     table->heap = pages_allocate(table->heap_size + COPY_SLACK);
+    if (!table->slots || !table->entries || !table->heap)
+        return error_no_memory(table->error);
     table->on = true;
-    return table->heap ? resize(table, FIRST_CAPACITY) : error_no_memory(table->error);
+    resize(table, FIRST_CAPACITY);
+    return 0;
 }
 
 void combine_table_free(struct combine_table *table)
 {
-    pages_free(table->slots, slots_size(table->capacity));
+    pages_free(table->slots, slots_size(table->max_capacity));
+    pages_free(table->entries, entries_size(table));
     pages_free(table->heap, table->heap_size + COPY_SLACK);
     buffer_free(&table->results);
     *table = (struct combine_table){0};
@@ -94,9 +114,9 @@ static int put_long(struct combine_table *table, faro_bytes key, int64_t value)
     return table->sink->put(table->sink, key, long_encode(room, value));
 }
 
-static struct bucket *bucket_of(const struct combine_table *table, const struct table_slot *slot)
+static struct bucket *bucket_of(const struct combine_table *table, const struct table_entry *entry)
 {
-    return (struct bucket *)(table->heap + slot->payload);
+    return (struct bucket *)(table->heap + entry->payload);
 }
 
 struct bucket_values {
@@ -121,39 +141,29 @@ static int put_values(struct combine_table *table, faro_bytes key, faro_bytes va
     return 0;
 }
 
-static int drain_slot(struct combine_table *table, const struct table_slot *slot)
+static int drain_entry(struct combine_table *table, const struct table_entry *entry)
 {
     char room[16];
     faro_bytes key =
-        has_long_key(slot) ? long_key_of(table, slot) : unpack_short_key(room, slot->key);
+        has_long_key(entry) ? long_key_of(table, entry) : unpack_short_key(room, entry->key);
     if (table->combiner->fold != FOLD_NONE)
-        return put_long(table, key, slot->payload);
-    const struct bucket *bucket = bucket_of(table, slot);
+        return put_long(table, key, entry->payload);
+    const struct bucket *bucket = bucket_of(table, entry);
     return put_values(table, key, bytes_of(bucket->values, bucket->used));
 }
 
 static int drain(struct combine_table *table)
 {
-    enum { STRIDE = 256 };
-    for (size_t start = 0; table->count && start < table->capacity; start += STRIDE) {
-        /* Whether a slot is in use is a coin toss, so the used ones are listed without a branch. */
-        struct table_slot *used[STRIDE];
-        size_t count = 0;
-        for (struct table_slot *slot = table->slots + start; slot < table->slots + start + STRIDE;
-             slot++) {
-            used[count] = slot;
-            count += !is_empty(slot);
-        }
-        for (size_t i = 0; i < count; i++) {
-            if (drain_slot(table, used[i]))
-                return -1;
-            *used[i] = (struct table_slot){0};
-        }
-    }
+    size_t count = table->count;
+    for (size_t number = 1; number <= count; number++)
+        if (drain_entry(table, &table->entries[number]))
+            return -1;
     /* What leaves the table is counted again when the sort buffer combines it. */
     if (table->combiner->fold != FOLD_NONE)
-        table->combiner->input_records += table->added - table->count;
+        table->combiner->input_records += table->added - count;
     table->count = table->heap_used = table->added = 0;
+    /* The next filling is likely to need as many slots, unless this one hardly used them. */
+    resize(table, count < table->capacity / 64 ? FIRST_CAPACITY : table->capacity);
     return 0;
 }
 
@@ -166,10 +176,13 @@ static int drain_full_table(struct combine_table *table)
 /* Makes room for more keys. Afterwards the table may be off. */
 static int reserve_slots(struct combine_table *table, size_t count)
 {
-    /* Probes past the first are mispredicted, so a table is kept sparse while it can grow. */
-    if (table->capacity < table->max_capacity)
-        return table->count + count > table->capacity / 4 ? resize(table, 2 * table->capacity) : 0;
-    return table->count + count > table->capacity / 2 ? drain_full_table(table) : 0;
+    /* Where nearly every key so far was new, filling the table is unlikely to pay. */
+    bool hopeless = table->count >= TRIAL_KEYS && table->added < table->count + table->count / 32;
+    if (hopeless || table->count + count > table->max_count)
+        return drain_full_table(table);
+    if (table->count + count > table->capacity / SLOTS_PER_ENTRY)
+        resize(table, 2 * table->capacity);
+    return 0;
 }
 
 static bool heap_has_room(const struct combine_table *table, size_t size)
@@ -177,41 +190,45 @@ static bool heap_has_room(const struct combine_table *table, size_t size)
     return size + sizeof(uint32_t) <= table->heap_size - table->heap_used;
 }
 
-/* ---- Finding a key's slot, or the empty one where it belongs ---- */
+/* ---- Finding keys ---- */
 
-static inline struct table_slot *find_short_key(const struct combine_table *table,
-                                                struct padded16 key, uint64_t hash)
+static inline bool has_key(const struct table_entry *entry, struct padded16 key)
 {
-    for (size_t at = hash >> table->shift;; at = (at + 1) & (table->capacity - 1)) {
-        struct table_slot *slot = &table->slots[at];
-        if (LIKELY(!((slot->key.low ^ key.low) | (slot->key.high ^ key.high))) || is_empty(slot))
-            return slot;
-    }
+    return !((entry->key.low ^ key.low) | (entry->key.high ^ key.high));
 }
 
-static struct table_slot *find_key(const struct combine_table *table, faro_bytes key, uint64_t hash)
+/* The key's entry. A new one has no payload yet, and needs room that was reserved. A long key comes
+ * with its bytes, and a short one packed. */
+static inline struct table_entry *find_or_add(struct combine_table *table, uint64_t hash,
+                                              struct padded16 packed, const faro_bytes *long_key,
+                                              bool *is_new)
 {
-    if (key.size <= SHORT_KEY_MAX)
-        return find_short_key(table, pack_short_key(key), hash);
-    for (size_t at = hash >> table->shift;; at = (at + 1) & (table->capacity - 1)) {
-        struct table_slot *slot = &table->slots[at];
-        if (is_empty(slot) || (slot->key.low == hash && has_long_key(slot) &&
-                               bytes_equal(long_key_of(table, slot), key)))
-            return slot;
+    size_t at = hash >> table->shift;
+    *is_new = false;
+    for (uint32_t slot; (slot = table->slots[at]); at = next_slot(table, at)) {
+        struct table_entry *entry = &table->entries[slot & ENTRY_MASK];
+        if (tag_of(slot) == tag_of(hash) &&
+            (long_key ? has_long_key(entry) && bytes_equal(long_key_of(table, entry), *long_key)
+                      : has_key(entry, packed)))
+            return entry;
     }
+    if (long_key) {
+        packed = (struct padded16){hash, LONG_KEY_TAG + table->heap_used};
+        char *end = record_put(table->heap + table->heap_used, *long_key, FARO_EMPTY);
+        table->heap_used = (size_t)(end - table->heap);
+    }
+    *is_new = true;
+    table->slots[at] = tag_of(hash) | (uint32_t)++table->count;
+    table->entries[table->count].key = packed;
+    return &table->entries[table->count];
 }
 
-static void occupy(struct combine_table *table, struct table_slot *slot, faro_bytes key,
-                   uint64_t hash)
+static struct table_entry *find_or_add_key(struct combine_table *table, faro_bytes key,
+                                           uint64_t hash, bool *is_new)
 {
-    table->count++;
-    if (key.size <= SHORT_KEY_MAX) {
-        slot->key = pack_short_key(key);
-        return;
-    }
-    slot->key = (struct padded16){hash, LONG_KEY_TAG + table->heap_used};
-    table->heap_used =
-        (size_t)(record_put(table->heap + table->heap_used, key, FARO_EMPTY) - table->heap);
+    if (key.size > SHORT_KEY_MAX)
+        return find_or_add(table, hash, (struct padded16){0}, &key, is_new);
+    return find_or_add(table, hash, pack_short_key(key), NULL, is_new);
 }
 
 /* Makes room for a key and `size` more bytes. Returns 1 if there is room, 0 if the record must pass
@@ -219,7 +236,7 @@ static void occupy(struct combine_table *table, struct table_slot *slot, faro_by
 static int reserve(struct combine_table *table, faro_bytes key, size_t size)
 {
     size += record_size_bound(key, FARO_EMPTY);
-    if (reserve_slots(table, 1 + table->queued))
+    if (reserve_slots(table, 1 + TABLE_QUEUE))
         return -1;
     if (table->on && !heap_has_room(table, size) && drain_full_table(table))
         return -1;
@@ -229,29 +246,64 @@ static int reserve(struct combine_table *table, faro_bytes key, size_t size)
 /* ---- Folding longs ---- */
 
 /* A sum that overflows here may fit in the end, so the total so far moves on to the reducer. */
-static int restart_total(struct combine_table *table, struct table_slot *slot, int64_t value)
+static int restart_total(struct combine_table *table, struct table_entry *entry, int64_t value)
 {
     table->added--;
-    int status = drain_slot(table, slot);
-    slot->payload = value;
+    int status = drain_entry(table, entry);
+    entry->payload = value;
     return status;
+}
+
+static inline int fold_into(struct combine_table *table, struct table_entry *entry, bool is_new,
+                            int64_t value)
+{
+    if (is_new)
+        entry->payload = value;
+    else if (UNLIKELY(!fold_long(table->combiner->fold, &entry->payload, value)))
+        return restart_total(table, entry, value);
+    return 0;
+}
+
+/* The entry that is nearly always the key's, chosen without a branch. */
+static inline uint32_t guess_entry(const struct combine_table *table, uint64_t hash)
+{
+    const uint32_t *home = &table->slots[hash >> table->shift];
+    uint32_t first = home[0] ^ tag_of(hash), second = home[1] ^ tag_of(hash);
+    uint32_t first_fits = -(uint32_t)(first <= ENTRY_MASK);
+    uint32_t second_fits = -(uint32_t)(second <= ENTRY_MASK);
+    return (first & first_fits) | (second & second_fits & ~first_fits);
 }
 
 int combine_table_fold_queue(struct combine_table *table)
 {
-    size_t queued = table->queued;
+    size_t queued = table->queued, missed = 0;
     table->queued = 0;
-    enum fold fold = table->combiner->fold;
     table->added += queued;
-    for (const struct queued_long *item = table->queue; item < table->queue + queued; item++) {
-        struct table_slot *slot = find_short_key(table, item->slot.key, item->hash);
-        if (UNLIKELY(is_empty(slot))) {
-            *slot = item->slot;
-            table->count++;
-        } else if (UNLIKELY(!fold_long(fold, &slot->payload, item->slot.payload)) &&
-                   restart_total(table, slot, item->slot.payload)) {
+    struct table_entry *guesses[TABLE_QUEUE];
+    for (size_t i = 0; i < queued; i++) {
+        guesses[i] = &table->entries[guess_entry(table, table->queue[i].hash)];
+        __builtin_prefetch(guesses[i], 1);
+        __builtin_prefetch(&guesses[i]->payload, 1);
+    }
+    /* Whether a guess is right cannot be predicted, so wrong ones are only listed at first. Their
+     * values go to entry 0 meanwhile. */
+    const struct queued_long *misses[TABLE_QUEUE];
+    enum fold fold = table->combiner->fold;
+    for (size_t i = 0; i < queued; i++) {
+        const struct queued_long *item = &table->queue[i];
+        bool hit = has_key(guesses[i], item->entry.key);
+        struct table_entry *entry =
+            table->entries + (-(ptrdiff_t)hit & (guesses[i] - table->entries));
+        hit &= fold_long(fold, &entry->payload, item->entry.payload);
+        misses[missed] = item;
+        missed += !hit;
+    }
+    for (size_t i = 0; i < missed; i++) {
+        bool is_new;
+        struct table_entry *entry =
+            find_or_add(table, misses[i]->hash, misses[i]->entry.key, NULL, &is_new);
+        if (fold_into(table, entry, is_new, misses[i]->entry.payload))
             return -1;
-        }
     }
     return reserve_slots(table, TABLE_QUEUE);
 }
@@ -263,14 +315,9 @@ int combine_table_fold_long_key(struct combine_table *table, faro_bytes key, uin
     if (room <= 0)
         return room < 0 ? -1 : put_long(table, key, value);
     table->added++;
-    struct table_slot *slot = find_key(table, key, hash);
-    if (!is_empty(slot))
-        return fold_long(table->combiner->fold, &slot->payload, value)
-                   ? 0
-                   : restart_total(table, slot, value);
-    occupy(table, slot, key, hash);
-    slot->payload = value;
-    return 0;
+    bool is_new;
+    struct table_entry *entry = find_or_add_key(table, key, hash, &is_new);
+    return fold_into(table, entry, is_new, value);
 }
 
 /* ---- Any other combiner ---- */
@@ -300,22 +347,22 @@ static int combine_bucket(struct combine_table *table, faro_bytes key, struct bu
     return table->combiner->run(table->combiner, key, &values.values, &results.sink);
 }
 
-static struct bucket *new_bucket(struct combine_table *table, struct table_slot *slot,
+static struct bucket *new_bucket(struct combine_table *table, struct table_entry *entry,
                                  size_t capacity)
 {
-    slot->payload = (int64_t)roundup(table->heap_used, sizeof(uint32_t));
-    table->heap_used = (size_t)slot->payload + sizeof(struct bucket) + capacity;
-    struct bucket *bucket = bucket_of(table, slot);
+    entry->payload = (int64_t)roundup(table->heap_used, sizeof(uint32_t));
+    table->heap_used = (size_t)entry->payload + sizeof(struct bucket) + capacity;
+    struct bucket *bucket = bucket_of(table, entry);
     *bucket = (struct bucket){0, (uint32_t)capacity};
     return bucket;
 }
 
 /* Combines a full bucket and adds a value. A busy key gets a larger bucket, so that the combiner is
  * called less often. */
-static int refill_bucket(struct combine_table *table, struct table_slot *slot, faro_bytes key,
+static int refill_bucket(struct combine_table *table, struct table_entry *entry, faro_bytes key,
                          faro_bytes value)
 {
-    struct bucket *bucket = bucket_of(table, slot);
+    struct bucket *bucket = bucket_of(table, entry);
     buffer_truncate(&table->results, 0);
     if (bucket->used && combine_bucket(table, key, bucket))
         return -1;
@@ -325,7 +372,7 @@ static int refill_bucket(struct combine_table *table, struct table_slot *slot, f
     faro_bytes values = buffer_bytes(&table->results);
     size_t capacity = MAX(2 * values.size, MIN(4 * (size_t)bucket->capacity, USUAL_BUCKET_MAX));
     if (capacity > bucket->capacity && heap_has_room(table, sizeof *bucket + capacity))
-        bucket = new_bucket(table, slot, capacity);
+        bucket = new_bucket(table, entry, capacity);
     if (2 * values.size > bucket->capacity)
         return put_values(table, key, values);
     memcpy(bucket->values, values.data, values.size);
@@ -341,14 +388,13 @@ int combine_table_add(struct combine_table *table, faro_bytes key, uint64_t hash
     if (room <= 0)
         return room < 0 ? -1 : table->sink->put(table->sink, key, value);
     table->added++;
-    struct table_slot *slot = find_key(table, key, hash);
-    if (is_empty(slot)) {
-        occupy(table, slot, key, hash);
-        new_bucket(table, slot, first_capacity);
-    }
-    struct bucket *bucket = bucket_of(table, slot);
+    bool is_new;
+    struct table_entry *entry = find_or_add_key(table, key, hash, &is_new);
+    if (is_new)
+        new_bucket(table, entry, first_capacity);
+    struct bucket *bucket = bucket_of(table, entry);
     if (size > bucket->capacity - bucket->used)
-        return refill_bucket(table, slot, key, value);
+        return refill_bucket(table, entry, key, value);
     char *to = varint_put(bucket->values + bucket->used, value.size);
     if (value.size)
         memcpy(to, value.data, value.size);
@@ -358,13 +404,8 @@ int combine_table_add(struct combine_table *table, faro_bytes key, uint64_t hash
 
 int combine_table_finish(struct combine_table *table)
 {
-    if (table->queued && combine_table_fold_queue(table))
-        return -1;
-    /* The next map is likely to need a table of this size, unless this one hardly used it. */
-    bool oversized =
-        table->on && table->count < table->capacity / 64 && table->capacity > FIRST_CAPACITY;
-    if (drain(table))
+    if ((table->queued && combine_table_fold_queue(table)) || drain(table))
         return -1;
     table->on = true;
-    return oversized ? resize(table, FIRST_CAPACITY) : 0;
+    return 0;
 }

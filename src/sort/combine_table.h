@@ -6,25 +6,29 @@
 #include "base/hash.h"
 #include "sort/combiner.h"
 
-#define TABLE_QUEUE 64
+#define TABLE_QUEUE 128
 
 /* A short key is packed in place. A long one is its hash, and its place in the heap under the tag
  * 0xff. The payload is the folded long, or the place in the heap of the key's values. */
-struct table_slot {
+struct table_entry {
     struct padded16 key;
     int64_t payload;
 };
 
+/* Entries lie in the order of arrival, which keeps frequent keys together in the cache. Only the
+ * small slots that point to them are scattered. */
 struct combine_table {
     bool on;
-    struct table_slot *slots;
-    int shift; /* a hash's top bits are its slot */
-    size_t capacity, max_capacity, count;
+    uint32_t *slots; /* 0, or a few bits of a hash above an entry's number */
+    int shift;       /* a hash's top bits are its slot */
+    size_t capacity, max_capacity;
+    struct table_entry *entries; /* numbered from 1; entry 0 matches no key */
+    size_t count, max_count;
     uint64_t added; /* records since the table was last empty */
 
-    /* Longs wait here while their slots are fetched. */
+    /* Longs wait here while their slots and entries are fetched. */
     struct queued_long {
-        struct table_slot slot;
+        struct table_entry entry;
         uint64_t hash;
     } queue[TABLE_QUEUE];
     size_t queued;
@@ -52,9 +56,7 @@ int combine_table_fold_queue(struct combine_table *table);
 static inline int combine_table_fold_short_key(struct combine_table *table, struct padded16 key,
                                                uint64_t hash, int64_t value)
 {
-    const struct table_slot *slot = &table->slots[hash >> table->shift];
-    __builtin_prefetch(slot, 1);
-    __builtin_prefetch((const char *)(slot + 2) - 1, 1);
+    __builtin_prefetch(&table->slots[hash >> table->shift]);
     table->queue[table->queued] = (struct queued_long){{key, value}, hash};
     return UNLIKELY(++table->queued == TABLE_QUEUE) ? combine_table_fold_queue(table) : 0;
 }

@@ -11,24 +11,24 @@
 #define MIN_READ_BUFFER (64 * KIB)
 #define MAX_READ_BUFFER (256 * KIB)
 
-static inline size_t ticket_reader(uint128 ticket)
+static inline size_t ticket_reader(struct ticket ticket)
 {
-    return (uint16_t)ticket;
+    return (uint16_t)ticket.low;
 }
 
-static inline unsigned ticket_size(uint128 ticket)
+static inline unsigned ticket_size(struct ticket ticket)
 {
-    return (uint8_t)(ticket >> READER_BITS);
+    return (uint8_t)(ticket.low >> READER_BITS);
 }
 
-static inline uint128 make_ticket(const struct merger *merger, faro_bytes key, size_t reader)
+static inline struct ticket make_ticket(const struct merger *merger, faro_bytes key, size_t reader)
 {
     if (merger->config.compare)
-        return (uint128)TICKET_LONG << READER_BITS | reader;
+        return (struct ticket){0, TICKET_LONG << READER_BITS | reader};
     struct padded16 start = load_padded16(bytes_of(key.data, MIN(key.size, TICKET_KEY_BYTES)));
     uint64_t low =
         __builtin_bswap64(start.high) | MIN(key.size, TICKET_LONG) << READER_BITS | reader;
-    return (uint128)__builtin_bswap64(start.low) << 64 | low;
+    return (struct ticket){__builtin_bswap64(start.low), low};
 }
 
 static void note_failure(struct merger *merger, const struct segment_reader *reader)
@@ -38,7 +38,7 @@ static void note_failure(struct merger *merger, const struct segment_reader *rea
         merger->damaged_map = reader->segment.map;
 }
 
-static inline uint128 read_ticket(struct merger *merger, size_t number)
+ALWAYS_INLINE struct ticket read_ticket(struct merger *merger, size_t number)
 {
     struct segment_reader *reader = &merger->readers[number];
     int status = segment_reader_next(reader, merger->error);
@@ -46,35 +46,40 @@ static inline uint128 read_ticket(struct merger *merger, size_t number)
         return make_ticket(merger, reader->record.key, number);
     if (status < 0)
         note_failure(merger, reader);
-    return ~(uint128)0 << READER_BITS | number;
+    return (struct ticket){UINT64_MAX, UINT64_MAX << READER_BITS | number};
 }
 
-static bool long_key_precedes(const struct merger *merger, uint128 a, uint128 b)
+__attribute__((noinline)) static bool long_key_precedes(const struct merger *merger,
+                                                        struct ticket a, struct ticket b)
 {
     faro_bytes left = merger->readers[ticket_reader(a)].record.key;
     faro_bytes right = merger->readers[ticket_reader(b)].record.key;
     int order =
         merger->config.compare ? merger->config.compare(left, right) : bytes_compare(left, right);
-    return order ? order < 0 : a < b;
+    return order ? order < 0 : a.low < b.low;
 }
 
-static inline bool precedes(const struct merger *merger, uint128 a, uint128 b)
+/* Zero if the tickets differ only in their readers. */
+static inline uint64_t key_difference(struct ticket a, struct ticket b)
+{
+    return (a.high ^ b.high) | (a.low ^ b.low) >> READER_BITS;
+}
+
+static inline bool precedes(const struct merger *merger, struct ticket a, struct ticket b)
 {
     /* One test for both conditions, so that the branch is predictable. */
-    uint128 difference = (a ^ b) >> READER_BITS;
-    if (UNLIKELY(!((uint64_t)difference | (uint64_t)(difference >> 64) |
-                   (ticket_size(a) ^ TICKET_LONG))))
+    if (UNLIKELY(!(key_difference(a, b) | (ticket_size(a) ^ TICKET_LONG))))
         return long_key_precedes(merger, a, b);
-    return a < b;
+    return (a.high < b.high) | ((a.high == b.high) & (a.low < b.low));
 }
 
 /* Node n's children are 2n and 2n + 1; reader r is the leaf count + r. Returns the winner. */
-static uint128 play_subtree(struct merger *merger, size_t node)
+static struct ticket play_subtree(struct merger *merger, size_t node)
 {
     if (node >= merger->count)
         return read_ticket(merger, node - merger->count);
-    uint128 left = play_subtree(merger, 2 * node);
-    uint128 right = play_subtree(merger, 2 * node + 1);
+    struct ticket left = play_subtree(merger, 2 * node);
+    struct ticket right = play_subtree(merger, 2 * node + 1);
     bool left_wins = precedes(merger, left, right);
     merger->losers[node] = left_wins ? right : left;
     return left_wins ? left : right;
@@ -83,15 +88,15 @@ static uint128 play_subtree(struct merger *merger, size_t node)
 static inline void replace_winner(struct merger *merger)
 {
     size_t reader = ticket_reader(merger->winner);
-    uint128 winner = read_ticket(merger, reader);
-    uint128 *losers = merger->losers;
+    struct ticket winner = read_ticket(merger, reader);
+    struct ticket *losers = merger->losers;
     for (size_t node = (merger->count + reader) / 2; node > 0; node /= 2) {
-        uint128 rival = losers[node];
+        struct ticket rival = losers[node];
         /* Who wins is a coin toss, which a mask handles faster than a branch. */
         uint64_t mask = -(uint64_t)precedes(merger, rival, winner);
-        uint128 swap = (rival ^ winner) & ((uint128)mask << 64 | mask);
-        losers[node] = rival ^ swap;
-        winner ^= swap;
+        struct ticket swap = {(rival.high ^ winner.high) & mask, (rival.low ^ winner.low) & mask};
+        losers[node] = (struct ticket){rival.high ^ swap.high, rival.low ^ swap.low};
+        winner = (struct ticket){winner.high ^ swap.high, winner.low ^ swap.low};
     }
     merger->winner = winner;
 }
@@ -118,7 +123,7 @@ static inline bool is_in_group(const struct merger *merger)
     faro_bytes group_key = {merger->group_key.data, merger->group_key.size};
     if (merger->config.group)
         return merger->config.group(group_key, merger->values.current.key) == 0;
-    return (merger->winner ^ merger->group_prefix) >> READER_BITS == 0 &&
+    return !key_difference(merger->winner, merger->group_prefix) &&
            (ticket_size(merger->winner) != TICKET_LONG ||
             bytes_equal(group_key, merger->values.current.key));
 }

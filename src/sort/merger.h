@@ -16,6 +16,11 @@ struct merge_config {
     uint32_t fan_in; /* 0 for as many as the memory allows */
 };
 
+/* Stands for a reader's current record. */
+struct ticket {
+    uint64_t high, low;
+};
+
 struct merger {
     faro_values values; /* `current` is the latest record; `next` stays inside the group */
     uint64_t records, groups, rewritten_records;
@@ -27,8 +32,8 @@ struct merger {
     struct error *error;
     struct segment_reader *readers;
     size_t count;
-    uint128 *losers, winner;
-    uint128 group_prefix;
+    struct ticket *losers, winner;
+    struct ticket group_prefix;
     struct buffer group_key;
     enum { GROUP_UNOPENED, GROUP_FIRST, GROUP_INSIDE, GROUP_PASSED, GROUP_NO_MORE } state;
     bool started;

@@ -3,15 +3,23 @@
 #include "base/number.h"
 #include "sort/key_sort.h"
 
-/* h = 31h + signed byte, from h = 1. A short key is summed in 16 fixed steps, with the padding's
- * powers of 31 divided out again, because a loop over its size would be mispredicted. */
+/* Eight signed bytes as the digits of a number in base 31. They are made unsigned, so that pairs
+ * and then fours can be summed side by side in one word, and the excess is taken off at the end. */
+static inline uint32_t base31_digits(uint64_t bytes)
+{
+    const uint32_t excess = 0x45684000;
+    bytes ^= 0x8080808080808080u;
+    uint64_t pairs = (bytes & 0x00ff00ff00ff00ffu) * 31 + (bytes >> 8 & 0x00ff00ff00ff00ffu);
+    uint64_t fours = (pairs & 0x0000ffff0000ffffu) * 31 * 31 + (pairs >> 16 & 0x0000ffff0000ffffu);
+    return (uint32_t)fours * (31 * 31 * 31 * 31) + (uint32_t)(fours >> 32) - excess;
+}
+
+/* h = 31h + signed byte, from h = 1. Bytes are taken 16 at a time, and the padding's powers of 31
+ * are divided out again, because a loop over a short key's size would be mispredicted. */
 static uint32_t hash_text(faro_bytes key)
 {
-    /* 31 to the powers 0 to 16, and to their negatives, modulo 2^32. */
-    static const uint32_t powers[] = {0x1,        0x1f,       0x3c1,      0x745f,     0xe1781,
-                                      0x1b4d89f,  0x34e63b41, 0x67e12cdf, 0x94446f01, 0xf449711f,
-                                      0x94e4b2c1, 0x7b1a55f,  0xee830681, 0xe1ddc99f, 0x59db6a41,
-                                      0xe191dddf, 0x50a9de01};
+    /* Modulo 2^32: 31 to the power 8, and to the powers 0 to -16. */
+    const uint32_t eighth_power = 0x94446f01;
     static const uint32_t inverse_powers[] = {
         0x1,        0xbdef7bdf, 0xcc520c41, 0xd50ae79f, 0x723a2881, 0x7f8e435f,
         0x7ffc54c1, 0x56b58f1f, 0x44dc9101, 0x12bccadf, 0x111edd41, 0x4adff69f,
@@ -21,11 +29,8 @@ static uint32_t hash_text(faro_bytes key)
     for (;; key = bytes_after(key, 16)) {
         size_t size = MIN(key.size, 16);
         struct padded16 words = load_padded16(bytes_of(key.data, size));
-        hash *= powers[16];
-#pragma GCC unroll 8
-        for (int i = 0; i < 8; i++)
-            hash += (uint32_t)(int8_t)(words.low >> 8 * i) * powers[15 - i] +
-                    (uint32_t)(int8_t)(words.high >> 8 * i) * powers[7 - i];
+        hash = (hash * eighth_power + base31_digits(words.low)) * eighth_power +
+               base31_digits(words.high);
         if (key.size <= 16)
             return hash * inverse_powers[16 - size];
     }

@@ -8,6 +8,9 @@
 
 #define RECORD_HEADER_MAX 10
 
+/* For what runs once a record, where the compiler would rather make a call. */
+#define ALWAYS_INLINE static inline __attribute__((always_inline))
+
 struct record {
     faro_bytes key, value;
 };
