@@ -59,15 +59,23 @@ static inline char *record_put(char *to, faro_bytes key, faro_bytes value)
     return copy_with_slack(copy_with_slack(to, key), value);
 }
 
-/* Reads a record that this process wrote. */
+static inline const char *read_size(const char *from, uint64_t *size)
+{
+    *size = 0;
+    for (int shift = 0;; shift += 7) {
+        *size |= (uint64_t)(*from & 127) << shift;
+        if (!(*from++ & 128))
+            return from;
+    }
+}
+
+/* Reads a record that this process wrote, and so checks nothing. */
 static inline struct record record_at(const char *from)
 {
     uint64_t key_size = (unsigned char)from[0], value_size = (unsigned char)from[1];
     const char *key = from + 2;
-    if (UNLIKELY((key_size | value_size) >= 128)) {
-        const char *end = from + RECORD_HEADER_MAX;
-        key = varint_get(varint_get(from, end, &key_size), end, &value_size);
-    }
+    if (UNLIKELY((key_size | value_size) >= 128))
+        key = read_size(read_size(from, &key_size), &value_size);
     return (struct record){{key, key_size}, {key + key_size, value_size}};
 }
 
