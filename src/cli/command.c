@@ -13,6 +13,7 @@
 #include "task/registry.h"
 #include "vfs/vfs.h"
 
+#include <fcntl.h>
 #include <sys/ioctl.h>
 #include <unistd.h>
 
@@ -102,7 +103,7 @@ static int run_job(const struct invocation *invocation, struct run_options *opti
     struct settings *settings = &options->settings;
     struct console console = {
         .settings = settings,
-        .quiet = options->quiet || options->json,
+        .quiet = options->quiet,
         .json = options->json,
         .columns = invocation->relayed ? invocation->launch.columns : terminal_columns(),
     };
@@ -137,7 +138,8 @@ static int run(const struct invocation *invocation, const char *job, char **argu
         status = refuse_usage(&error);
     } else if (options.help || !job) {
         help_on_run(job, &help);
-        status = say_once(stdout, &help, STATUS_SUCCEEDED);
+        status = options.help ? say_once(stdout, &help, STATUS_SUCCEEDED)
+                              : say_once(stderr, &help, STATUS_USAGE);
     } else {
         status = run_job(invocation, &options);
     }
@@ -145,8 +147,17 @@ static int run(const struct invocation *invocation, const char *job, char **argu
     return status;
 }
 
+/* Otherwise the next file or socket would take a closed stream's number, and get its text. */
+static void fill_closed_standard_streams(void)
+{
+    for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)
+        if (fcntl(fd, F_GETFD) < 0 && open("/dev/null", O_RDWR) < 0)
+            return;
+}
+
 int run_command(char **arguments, bool is_users_program)
 {
+    fill_closed_standard_streams();
     struct invocation invocation = {.is_users_program = is_users_program};
     struct buffer text = {0};
     struct error error;

@@ -203,8 +203,9 @@ static int parse_option(struct run_options *options, char *const **next, struct 
     if (!takes_value(flag))
         return error_set(error, "unknown option %s", flag);
     const char *value = argument[size] ? argument + size + 1 : *++*next;
-    return value ? set_flag(options, flag, value, error)
-                 : error_set(error, "%s needs a value", flag);
+    if (!value || (!argument[size] && starts_with(value, "--")))
+        return error_set(error, "%s needs a value", flag);
+    return set_flag(options, flag, value, error);
 }
 
 /* Afterwards the defines hold every value, and the request those that can change the answer. */

@@ -32,6 +32,12 @@ static void say(struct console *console, struct buffer *text)
     buffer_free(text);
 }
 
+/* The JSON object stands in for Faro's own account, but not for what the job prints. */
+static bool shows_progress(const struct console *console)
+{
+    return !console->quiet && !console->json;
+}
+
 static int percent(const struct job_progress *progress, enum task_kind kind)
 {
     return (int)(100 * progress->done[kind]);
@@ -73,7 +79,7 @@ static void show_progress(struct observer *observer, const struct job_progress *
 {
     struct console *console = (struct console *)observer;
     struct buffer text = {0};
-    if (console->quiet || !progress)
+    if (!shows_progress(console) || !progress)
         return;
     if (console->columns) {
         describe_progress(progress, MIN((console->columns - 56) / 2, 30), &text);
@@ -91,7 +97,7 @@ static void show_notice(struct observer *observer, const char *notice)
 {
     struct console *console = (struct console *)observer;
     struct buffer text = {0};
-    if (console->quiet || ++console->notices > MAX_NOTICES + 1)
+    if (!shows_progress(console) || ++console->notices > MAX_NOTICES + 1)
         return;
     if (console->notices > MAX_NOTICES)
         notice = "further events are only in the job's log";
@@ -119,7 +125,7 @@ static void show_ending(struct observer *observer, const struct job_ending *endi
 {
     struct console *console = (struct console *)observer;
     struct buffer text = {0};
-    summary_as_text(ending, console->settings, console->quiet, &text);
+    summary_as_text(ending, console->settings, !shows_progress(console), &text);
     say(console, &text);
     if (!console->json)
         return;
