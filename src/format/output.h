@@ -10,6 +10,8 @@ struct record_writer;
 
 struct output_format {
     const char *name;
+    /* Refuses types that the format cannot write. NULL if it takes them all. */
+    int (*check_types)(faro_type key_type, faro_type value_type, struct error *error);
     /* Creates the file. The parameters must outlive the writer. */
     struct record_writer *(*open)(const char *path, faro_type key_type, faro_type value_type,
                                   const struct params *params, struct error *error);

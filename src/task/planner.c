@@ -61,8 +61,7 @@ static int plan_input(struct planning *planning, struct error *error)
         set_default(params, PARAM_OUTPUT_FORMAT, job->output_format ? job->output_format : "text",
                     error) ||
         (job->record_size &&
-         set_default_number(params, PARAM_RECORD_SIZE, job->record_size, error)) ||
-        !output_format_find(params_get(params, PARAM_OUTPUT_FORMAT), error))
+         set_default_number(params, PARAM_RECORD_SIZE, job->record_size, error)))
         return -1;
     planning->format = input_format_find(params_get(params, PARAM_INPUT_FORMAT), error);
     if (!planning->format)
@@ -105,6 +104,19 @@ static int choose_reducers(struct planning *planning, struct error *error)
                                job->name);
     planning->spec.reducers = (uint32_t)reducers;
     return 0;
+}
+
+/* Asked now, so that a job does not run all its maps only to be refused. */
+static int check_output_format(const struct planning *planning, struct error *error)
+{
+    const faro_job *job = &planning->job;
+    const struct output_format *format =
+        output_format_find(params_get(&planning->spec.params, PARAM_OUTPUT_FORMAT), error);
+    if (!format || !format->check_types)
+        return format ? 0 : -1;
+    if (!planning->spec.reducers)
+        return format->check_types(job->key_type, job->value_type, error);
+    return format->check_types(job->output_key_type, job->output_value_type, error);
 }
 
 static int call_job(struct planning *planning, struct task_status *status, struct error *error)
@@ -160,7 +172,7 @@ static int make_plan(struct planning *planning, struct task_status *status, stru
     spec->params = planning->request.params;
     planning->request.params = (struct params){0};
     if (load_job(planning, error) || plan_input(planning, error) ||
-        choose_reducers(planning, error))
+        choose_reducers(planning, error) || check_output_format(planning, error))
         return -1;
     spec->name = planning->job.name;
     spec->library = buffer_bytes(&planning->library);
