@@ -3,6 +3,7 @@ libengine_la_SOURCES += \
 	src/task/channel.c src/task/channel.h \
 	src/task/checkpoint.c src/task/checkpoint.h \
 	src/task/commit.c src/task/commit.h \
+	src/task/compile_directory.c src/task/compile_directory.h \
 	src/task/context.c src/task/context.h \
 	src/task/emit.c \
 	src/task/executor.c src/task/executor.h \

@@ -2,6 +2,7 @@
 
 #include "base/descriptor.h"
 #include "base/hash.h"
+#include "task/compile_directory.h"
 #include "task/registry.h"
 #include "vfs/vfs.h"
 
@@ -53,23 +54,38 @@ static void add_words(struct buffer *command, const char *words)
         buffer_printf(command, "%.*s%c", (int)word.size, word.data, '\0');
 }
 
-static int run_compiler(const struct buffer *command, const char *source, struct error *error)
+/* This process's environment, with its own TMPDIR replaced. */
+static bool list_environment(word_list *entries, char *temporary)
 {
-    word_list words = {0};
-    bool listed = !command->failed;
+    for (char **entry = environ; *entry; entry++)
+        if (strncmp(*entry, "TMPDIR=", strlen("TMPDIR=")) != 0 && !ARRAY_PUSH(entries, *entry))
+            return false;
+    return ARRAY_PUSH(entries, temporary) && ARRAY_PUSH(entries, NULL);
+}
+
+static int run_compiler(const struct buffer *command, const char *source, const char *directory,
+                        struct error *error)
+{
+    word_list words = {0}, environment = {0};
+    struct buffer temporary = {0};
+    buffer_printf(&temporary, "TMPDIR=%s", directory);
+    bool listed =
+        !command->failed && !temporary.failed && list_environment(&environment, temporary.data);
     for (size_t at = 0; listed && at < command->size; at += strlen(command->data + at) + 1)
         listed = ARRAY_PUSH(&words, command->data + at);
     int status = listed && ARRAY_PUSH(&words, NULL) ? 0 : error_no_memory(error);
 
     pid_t compiler;
     int ending;
-    if (!status &&
-        (errno = posix_spawnp(&compiler, command->data, NULL, NULL, words.items, environ)))
+    if (!status && (errno = posix_spawnp(&compiler, command->data, NULL, NULL, words.items,
+                                         environment.items)))
         status = error_system(error, "cannot start %s to compile %s (set CC, or pass a .so)",
                               command->data, source);
     if (!status && (waitpid(compiler, &ending, 0) < 0 || ending != 0))
         status = error_permanent(error, "%s does not compile", source);
     ARRAY_FREE(&words);
+    ARRAY_FREE(&environment);
+    buffer_free(&temporary);
     return status;
 }
 
@@ -92,7 +108,8 @@ static int compile_in(const char *directory, const char *source, struct buffer *
     add_words(&command, getenv("LDLIBS"));
     add_word(&command, "-lm");
 
-    bool failed = write_header(directory, error) || run_compiler(&command, source, error) ||
+    bool failed = write_header(directory, error) ||
+                  run_compiler(&command, source, directory, error) ||
                   vfs_read_file(buffer_text(&product), library, error);
     buffer_free(&command);
     buffer_free(&product);
@@ -109,16 +126,10 @@ int job_library_build(const char *path, struct buffer *library, struct error *er
         return library->size ? 0 : error_permanent(error, "the job %s is an empty file", path);
     }
     struct buffer directory = {0};
-    const char *temporary = getenv("TMPDIR");
-    temporary = temporary && *temporary ? temporary : "/tmp";
-    buffer_printf(&directory, "%s/faro-compile-XXXXXX", temporary);
-    int status;
-    if (directory.failed || !mkdtemp(directory.data)) {
-        status = error_system(error, "cannot make a directory in %s to compile in", temporary);
-    } else {
-        struct error ignored;
+    int status = compile_directory_make(&directory, error);
+    if (!status) {
         status = compile_in(directory.data, path, library, error);
-        vfs_remove_tree(directory.data, &ignored);
+        compile_directory_remove(getpid());
     }
     buffer_free(&directory);
     return status;

@@ -1,6 +1,7 @@
 #include "task/spawner.h"
 
 #include "base/clock.h"
+#include "task/compile_directory.h"
 #include "task/executor.h"
 
 #include <dirent.h>
@@ -144,6 +145,7 @@ static void reap_executors(struct nursery *nursery)
         struct executor_ending ending = {0};
         kill(-ended.si_pid, SIGKILL);
         waitpid(ended.si_pid, &ending.wait_status, 0);
+        compile_directory_remove(ended.si_pid);
         for (; ending.slot < MAX_SLOTS; ending.slot++) {
             if (nursery->executors[ending.slot] == ended.si_pid) {
                 nursery->executors[ending.slot] = 0;
@@ -164,6 +166,7 @@ static int spawner_main(int socket, pid_t rank)
     sigprocmask(SIG_SETMASK, &signals, NULL);
     signal(SIGCHLD, SIG_DFL);
     forget_mpi_variables();
+    compile_directory_choose_names();
     drop_descriptors_except(socket);
     sigemptyset(&signals);
     sigaddset(&signals, SIGCHLD);
@@ -185,8 +188,8 @@ static int spawner_main(int socket, pid_t rank)
         }
     }
     signal_executors(&nursery, SIGKILL);
-    while (wait(NULL) > 0)
-        continue;
+    for (pid_t executor; (executor = wait(NULL)) > 0;)
+        compile_directory_remove(executor);
     return EXIT_SUCCESS;
 }
 
