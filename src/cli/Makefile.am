@@ -5,3 +5,6 @@ libengine_la_SOURCES += \
 	src/cli/mpirun.c src/cli/mpirun.h \
 	src/cli/options.c src/cli/options.h \
 	src/cli/relay.c src/cli/relay.h
+
+unit_tests += tests/unit/test_options
+tests_unit_test_options_SOURCES = tests/unit/test_options.c $(test_support)

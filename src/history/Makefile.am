@@ -4,3 +4,9 @@ libengine_la_SOURCES += \
 	src/history/events.c src/history/events.h \
 	src/history/job_state.c src/history/job_state.h \
 	src/history/json_text.c src/history/json_text.h
+
+unit_tests += tests/unit/test_counters
+tests_unit_test_counters_SOURCES = tests/unit/test_counters.c $(test_support)
+
+unit_tests += tests/unit/test_event_log
+tests_unit_test_event_log_SOURCES = tests/unit/test_event_log.c $(test_support)

@@ -11,3 +11,15 @@ libengine_la_SOURCES += \
 	src/sort/run_writer.c src/sort/run_writer.h \
 	src/sort/segment_reader.c src/sort/segment_reader.h \
 	src/sort/sort_buffer.c src/sort/sort_buffer.h
+
+unit_tests += tests/unit/test_key_sort
+tests_unit_test_key_sort_SOURCES = tests/unit/test_key_sort.c $(test_support)
+
+unit_tests += tests/unit/test_partitioner
+tests_unit_test_partitioner_SOURCES = tests/unit/test_partitioner.c $(test_support)
+
+unit_tests += tests/unit/test_run_space
+tests_unit_test_run_space_SOURCES = tests/unit/test_run_space.c $(test_support)
+
+unit_tests += tests/unit/test_runs
+tests_unit_test_runs_SOURCES = tests/unit/test_runs.c $(test_support)

@@ -24,3 +24,6 @@ BUILT_SOURCES = faro_h.inc
 CLEANFILES = faro_h.inc
 faro_h.inc: $(srcdir)/include/faro.h
 	$(AM_V_GEN)od -An -v -td1 $(srcdir)/include/faro.h | sed 's/[0-9][0-9]*/&,/g' > $@
+
+unit_tests += tests/unit/test_commit
+tests_unit_test_commit_SOURCES = tests/unit/test_commit.c $(test_support)

@@ -1,0 +1,309 @@
+/* Records go through the collector and the merger, and must come out as from a stable sort. */
+#include "sort/collector.h"
+#include "sort/merger.h"
+#include "sort/run_space.h"
+#include "support.h"
+
+enum { MAPS = 5, PARTITIONS = 3, TINY_MEMORY = 192 * 1024 };
+
+struct emitted {
+    struct buffer key, value;
+    size_t position;
+    int partition;
+};
+
+static struct error error;
+
+static struct rig {
+    struct run_store store;
+    struct run_space space;
+    struct run_host host;
+    struct extent latest_grant;
+    uint64_t activity;
+    struct hash_partitioner by_hash;
+    ARRAY(struct emitted) emitted;
+    segment_list segments;
+} rig;
+
+static int grant(struct run_host *host, uint64_t size, struct extent *granted, struct error *cause)
+{
+    (void)host;
+    int status = run_space_grant(&rig.space, size, granted, cause);
+    rig.latest_grant = *granted;
+    return status;
+}
+
+static void trim(struct run_host *host, uint64_t unused)
+{
+    (void)host;
+    rig.latest_grant.size -= unused;
+    run_space_release(&rig.space, extent_slice(rig.latest_grant, rig.latest_grant.size, unused));
+}
+
+static void open_rig(uint64_t arena_size)
+{
+    rig = (struct rig){
+        .host = {.store = &rig.store, .grant = grant, .trim = trim, .activity = &rig.activity}};
+    assert_succeeds(run_store_create(&rig.store, arena_size, ".", 2, &error));
+    assert_succeeds(run_space_init(&rig.space, &rig.store, &error));
+    hash_partitioner_init(&rig.by_hash, PARTITIONS, FARO_TEXT);
+}
+
+static void close_rig(void)
+{
+    for (size_t i = 0; i < rig.emitted.count; i++) {
+        buffer_free(&rig.emitted.items[i].key);
+        buffer_free(&rig.emitted.items[i].value);
+    }
+    ARRAY_FREE(&rig.emitted);
+    ARRAY_FREE(&rig.segments);
+    run_space_free(&rig.space);
+    run_store_close(&rig.store);
+}
+
+/* ---- Input ---- */
+
+static void make_up_records(size_t count, bool longs)
+{
+    static const size_t shared_starts[] = {0, 0, 5, 11, 130};
+    size_t tail = 2 + random_below(8);
+    for (size_t i = 0; i < count; i++) {
+        struct emitted record = {.position = i};
+        size_t shared = shared_starts[random_below(COUNT_OF(shared_starts))];
+        append_random(&record.key, i % 7001 == 7000 ? TINY_MEMORY : shared, LITERAL("k"));
+        append_random(&record.key, random_below(tail), LITERAL("\0\x7f\x80\xff"));
+        if (longs) {
+            char room[COPY_SLACK];
+            faro_bytes number = long_encode(room, (int64_t)random_below(1000) - 300);
+            buffer_append(&record.value, number.data, number.size);
+        } else if (random_below(10)) {
+            buffer_printf(&record.value, "%*zu", i % 9001 == 9000 ? 2 * TINY_MEMORY : 0, i);
+        }
+        record.partition = rig.by_hash.base.choose(&rig.by_hash.base, buffer_bytes(&record.key));
+        assert_true(ARRAY_PUSH(&rig.emitted, record));
+    }
+}
+
+static int64_t as_long(faro_bytes bytes)
+{
+    int64_t number;
+    assert_true(long_decode(bytes, &number));
+    return number;
+}
+
+/* Adds longs if it folds, and else joins the values, which shows any change in their order. */
+static void accumulate(enum fold fold, struct buffer *total, faro_bytes value)
+{
+    char room[COPY_SLACK];
+    if (fold == FOLD_SUM && total->size) {
+        value = long_encode(room, as_long(buffer_bytes(total)) + as_long(value));
+        buffer_truncate(total, 0);
+    }
+    buffer_append(total, value.data, value.size);
+}
+
+static int combine(struct combiner *combiner, faro_bytes key, faro_values *values,
+                   struct record_sink *sink)
+{
+    struct buffer total = {0};
+    while (values->next(values))
+        accumulate(combiner->fold, &total, values->current.value);
+    int status = sink->put(sink, key, buffer_bytes(&total));
+    buffer_free(&total);
+    return status;
+}
+
+/* Returns a digest of the maps' digests. */
+static uint64_t run_maps(size_t memory, struct combiner *combiner, key_comparator *compare)
+{
+    struct run_writer writer;
+    struct collector collector;
+    struct collector_config config = {.memory = memory,
+                                      .partitioner = &rig.by_hash.base,
+                                      .compare = compare,
+                                      .combiner = combiner,
+                                      .writer = &writer,
+                                      .error = &error};
+    assert_succeeds(collector_init(&collector, &config));
+    uint64_t digests = 0, digest;
+    rig.segments.count = 0;
+    for (size_t map = 0, next = 0; map < MAPS; map++) {
+        assert_succeeds(run_writer_init(&writer, &rig.host, (uint32_t)map, &error));
+        for (; next < rig.emitted.count * (map + 1) / MAPS; next++) {
+            faro_bytes key = buffer_bytes(&rig.emitted.items[next].key);
+            faro_bytes value = buffer_bytes(&rig.emitted.items[next].value);
+            assert_succeeds(combiner && combiner->fold != FOLD_NONE
+                                ? collector_add_long(&collector, key, as_long(value))
+                                : collector_add(&collector, key, value));
+        }
+        assert_succeeds(collector_finish(&collector, &digest));
+        digests = hash_chain(digests, digest);
+        for (size_t i = 0; i < writer.segments.count; i++)
+            assert_true(ARRAY_PUSH(&rig.segments, writer.segments.items[i]));
+        run_writer_free(&writer);
+    }
+    collector_free(&collector);
+    segments_sort(&rig.segments);
+    return digests;
+}
+
+/* ---- The model ---- */
+
+static int backwards(faro_bytes a, faro_bytes b)
+{
+    return bytes_compare(b, a);
+}
+
+static int compare_emitted(const void *left, const void *right, void *is_backwards)
+{
+    const struct emitted *a = left, *b = right;
+    if (a->partition != b->partition)
+        return a->partition - b->partition;
+    int order = bytes_compare(buffer_bytes(&a->key), buffer_bytes(&b->key));
+    if (order)
+        return *(bool *)is_backwards ? -order : order;
+    return a->position < b->position ? -1 : 1;
+}
+
+/* Returns the first of the model's records after the group. */
+static size_t check_group(faro_bytes key, faro_values *values, size_t next,
+                          const struct combiner *combiner)
+{
+    struct buffer expected = {0}, merged = {0};
+    enum fold fold = combiner ? combiner->fold : FOLD_NONE;
+    size_t first = next, count = 0;
+    for (; next < rig.emitted.count && bytes_equal(buffer_bytes(&rig.emitted.items[next].key), key);
+         next++)
+        accumulate(fold, &expected, buffer_bytes(&rig.emitted.items[next].value));
+    for (; values->next(values); count++)
+        accumulate(fold, &merged, values->current.value);
+    assert_in_range(count, combiner ? 1 : next - first, next - first);
+    assert_bytes_equal(buffer_bytes(&merged), buffer_bytes(&expected));
+    buffer_free(&expected);
+    buffer_free(&merged);
+    return next;
+}
+
+static int open_merger(struct merger *merger, uint32_t partition, uint32_t fan_in,
+                       key_comparator *compare)
+{
+    segment_list segments = {0};
+    for (size_t i = 0; i < rig.segments.count; i++)
+        if (rig.segments.items[i].partition == partition)
+            assert_true(ARRAY_PUSH(&segments, rig.segments.items[i]));
+    struct merge_config config = {
+        .host = &rig.host, .compare = compare, .memory = TINY_MEMORY, .fan_in = fan_in};
+    int status = merger_open(merger, &config, &segments, &error);
+    ARRAY_FREE(&segments);
+    return status;
+}
+
+static void check_merge(uint32_t fan_in, const struct combiner *combiner, key_comparator *compare)
+{
+    size_t next = 0;
+    uint64_t rewritten = 0;
+    for (uint32_t partition = 0; partition < PARTITIONS; partition++) {
+        struct merger merger;
+        assert_succeeds(open_merger(&merger, partition, fan_in, compare));
+        for (faro_bytes key; merger_next_group(&merger, &key);)
+            next = check_group(key, &merger.values, next, combiner);
+        assert_false(merger.failed);
+        assert_int_equal(merger_consumed(&merger), merger.total_bytes);
+        rewritten += merger.rewritten_records;
+        merger_close(&merger);
+    }
+    assert_int_equal(next, rig.emitted.count);
+    if (fan_in < MAPS && next > 1000)
+        assert_int_not_equal(rewritten, 0);
+}
+
+static void check_against_the_model(struct combiner *combiner, key_comparator *compare)
+{
+    static const size_t counts[] = {0, 3, 30000};
+    for (size_t i = 0; i < COUNT_OF(counts); i++) {
+        open_rig(MIB);
+        make_up_records(counts[i], combiner && combiner->fold != FOLD_NONE);
+        uint64_t digest_in_plenty = run_maps(16 * MIB, combiner, compare);
+        assert_int_equal(run_maps(TINY_MEMORY, combiner, compare), digest_in_plenty);
+        if (counts[i])
+            qsort_r(rig.emitted.items, counts[i], sizeof(struct emitted), compare_emitted,
+                    &(bool){compare != NULL});
+        check_merge(2, combiner, compare);
+        check_merge(3, combiner, compare);
+        check_merge(1000, combiner, compare);
+        close_rig();
+    }
+}
+
+static void plain_records(void **state)
+{
+    (void)state;
+    check_against_the_model(NULL, NULL);
+    check_against_the_model(NULL, backwards);
+}
+
+static void records_under_a_combiner(void **state)
+{
+    (void)state;
+    check_against_the_model(&(struct combiner){.run = combine}, NULL);
+    check_against_the_model(&(struct combiner){.run = combine}, backwards);
+}
+
+static void folded_longs(void **state)
+{
+    (void)state;
+    check_against_the_model(&(struct combiner){.run = combine, .fold = FOLD_SUM}, NULL);
+    check_against_the_model(&(struct combiner){.run = combine, .fold = FOLD_SUM}, backwards);
+}
+
+/* ---- Damage ---- */
+
+static void flip(struct extent byte, unsigned char bits)
+{
+    unsigned char value;
+    assert_succeeds(run_store_read(&rig.store, byte, &value, &error));
+    value ^= bits;
+    assert_succeeds(run_store_write(&rig.store, byte, &value, &error));
+}
+
+static void check_damage_is_traced(uint64_t arena_size, const char *place)
+{
+    open_rig(arena_size);
+    make_up_records(3000, false);
+    run_maps(TINY_MEMORY, NULL, NULL);
+    for (int trial = 0; trial < 300; trial++) {
+        struct segment victim = rig.segments.items[random_below(rig.segments.count)];
+        struct extent byte = extent_slice(victim.extent, random_below(victim.extent.size), 1);
+        unsigned char bits = (unsigned char)(1 << random_below(8));
+        flip(byte, bits);
+        struct merger merger;
+        if (!open_merger(&merger, victim.partition, trial % 2 ? 2 : 1000, NULL)) {
+            while (merger_next_record(&merger))
+                continue;
+            assert_true(merger.failed);
+        }
+        assert_int_equal(merger.damaged_map, victim.map);
+        assert_contains(error.message, place);
+        merger_close(&merger);
+        flip(byte, bits);
+    }
+    close_rig();
+}
+
+static void a_flipped_bit_is_traced_to_its_map(void **state)
+{
+    (void)state;
+    check_damage_is_traced(16 * MIB, "damaged in memory");
+    check_damage_is_traced(1, "damaged in .");
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        test_in_temp_directory(plain_records),
+        test_in_temp_directory(records_under_a_combiner),
+        test_in_temp_directory(folded_longs),
+        test_in_temp_directory(a_flipped_bit_is_traced_to_its_map),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
