@@ -54,7 +54,7 @@ static void every_spelling_gives_the_same_request(void **state)
         "job --split-size 1K in out",
         "--split-size=1024 job in out",
         "job in out -Dmapred.max.split.size=1024",
-        "job -D " PARAM_SPLIT_MAX "=1K --split-size 1024 in out",
+        "job -D mapreduce.input.fileinputformat.split.maxsize=1K --split-size 1024 in out",
         "job --split-size 5 --split-size 1KiB in out",
     };
     for (size_t i = 0; i < COUNT_OF(lines); i++) {

@@ -41,7 +41,7 @@ static void grants_never_overlap_and_all_room_comes_back(void **state)
     open_space(2);
     extent_list held = {0};
     for (int step = 0; step < 5000; step++) {
-        if (held.count < random_below(40) + 1) {
+        if (!held.count || held.count < random_below(40)) {
             struct extent granted = grant(1 + random_below(600));
             for (size_t i = 0; i < held.count; i++)
                 assert_false(overlap(granted, held.items[i]));

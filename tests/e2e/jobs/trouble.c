@@ -34,7 +34,7 @@ static int misbehave(faro_task *task, const char *phase, faro_bytes key)
     if (!strcmp(how, "reject"))
         return faro_reject(task, "no such moon");
     if (!strcmp(how, "hang"))
-        return system("sleep 600 & sleep 600");
+        return system("sleep 600 & sleep 600"); /* NOLINT(cert-env33-c) */
     return 7;
 }
 
