@@ -12,7 +12,7 @@
 #define MAX_RESTARTS 3
 #define TURN (20 * MILLISECOND)
 #define STOP_PATIENCE (10 * SECOND)
-#define EXIT_GRACE (5 * SECOND)
+#define EXIT_GRACE (3 * SECOND)
 #define HELD_ERRORS_MAX (16 * KIB)
 
 /* One mpirun, as the launcher follows it. */

@@ -11,32 +11,32 @@ static void began(struct collective *collective, int result, MPI_Request request
     *collective = (struct collective){request, result != MPI_SUCCESS};
 }
 
-void collective_begin_barrier(struct collective *collective)
+void collective_begin_barrier(struct collective *collective, const struct world *world)
 {
     MPI_Request request = MPI_REQUEST_NULL;
     watchdog_enter();
-    int result = MPI_Ibarrier(MPI_COMM_WORLD, &request);
+    int result = MPI_Ibarrier(world->collectives, &request);
     began(collective, result, request);
 }
 
-void collective_begin_alltoall(struct collective *collective, const void *sent, void *received,
-                               size_t size_each)
+void collective_begin_alltoall(struct collective *collective, const struct world *world,
+                               const void *sent, void *received, size_t size_each)
 {
     MPI_Request request = MPI_REQUEST_NULL;
     watchdog_enter();
     int result = MPI_Ialltoall(sent, (int)size_each, MPI_BYTE, received, (int)size_each, MPI_BYTE,
-                               MPI_COMM_WORLD, &request);
+                               world->collectives, &request);
     began(collective, result, request);
 }
 
-void collective_begin_alltoallv(struct collective *collective, const struct shares *sent,
-                                const struct shares *received)
+void collective_begin_alltoallv(struct collective *collective, const struct world *world,
+                                const struct shares *sent, const struct shares *received)
 {
     MPI_Request request = MPI_REQUEST_NULL;
     watchdog_enter();
     int result =
         MPI_Ialltoallv(sent->data, sent->counts, sent->offsets, MPI_BYTE, received->data,
-                       received->counts, received->offsets, MPI_BYTE, MPI_COMM_WORLD, &request);
+                       received->counts, received->offsets, MPI_BYTE, world->collectives, &request);
     began(collective, result, request);
 }
 

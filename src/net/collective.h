@@ -5,6 +5,8 @@
 #ifndef FARO_NET_COLLECTIVE_H
 #define FARO_NET_COLLECTIVE_H
 
+#include "net/world.h"
+
 #include <stdbool.h>
 #include <stddef.h>
 
@@ -19,11 +21,11 @@ struct shares {
     int *counts, *offsets;
 };
 
-void collective_begin_barrier(struct collective *collective);
-void collective_begin_alltoall(struct collective *collective, const void *sent, void *received,
-                               size_t size_each);
-void collective_begin_alltoallv(struct collective *collective, const struct shares *sent,
-                                const struct shares *received);
+void collective_begin_barrier(struct collective *collective, const struct world *world);
+void collective_begin_alltoall(struct collective *collective, const struct world *world,
+                               const void *sent, void *received, size_t size_each);
+void collective_begin_alltoallv(struct collective *collective, const struct world *world,
+                                const struct shares *sent, const struct shares *received);
 
 /* 1 when it has ended, 0 until then, or -1 if MPI says that it failed. */
 int collective_poll(struct collective *collective);

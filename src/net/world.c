@@ -11,12 +11,16 @@
 #include <mpi.h>
 #include <sched.h>
 #include <signal.h>
+#include <stdio.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #define STARTUP_PATIENCE (600 * SECOND)
 #define SHUTDOWN_PATIENCE (3 * SECOND)
 #define TAG_GREETING 100
+#define POLLS_PER_NAP 8
+#define SHORTEST_NAP 50
+#define LONGEST_NAP (10 * MILLISECOND)
 
 static const char *rank_variable(void)
 {
@@ -64,6 +68,22 @@ const char *const *world_directory_variables(void)
     return names;
 }
 
+/* In clock ticks since the machine started; 0 if there is no such process. */
+static uint64_t birth_of(int64_t pid)
+{
+    enum { FIELDS_FROM_NAME_TO_BIRTH = 20 };
+    char path[48], line[1024] = "";
+    snprintf(path, sizeof path, "/proc/%lld/stat", (long long)pid);
+    int fd = open(path, O_RDONLY | O_CLOEXEC);
+    if (fd < 0)
+        return 0;
+    const char *field = read(fd, line, sizeof line - 1) > 0 ? strrchr(line, ')') : NULL;
+    close(fd);
+    for (int i = 0; field && i < FIELDS_FROM_NAME_TO_BIRTH; i++)
+        field = strchr(field + 1, ' ');
+    return field ? strtoull(field, NULL, 10) : 0;
+}
+
 static void describe_self(struct peer *self)
 {
     gethostname(self->host, sizeof self->host - 1);
@@ -82,6 +102,7 @@ static void describe_self(struct peer *self)
     sched_getaffinity(0, sizeof cores, &cores);
     self->cpu_set = XXH3_64bits_withSeed(&cores, sizeof cores, self->machine);
     self->pid = getpid();
+    self->born = birth_of(self->pid);
     self->random =
         hash_words((uint64_t)clock_read(CLOCK_REALTIME), self->machine + (uint64_t)self->pid);
 }
@@ -102,12 +123,13 @@ static void prefer_shared_memory_on_one_host(void)
 /* MPI's own wait would spin, taking the core from a rank that has yet to get here. */
 static int wait_for(int count, MPI_Request *requests)
 {
+    int64_t began = clock_now();
     for (int done = 0, polls = 1;; polls++) {
         int status = MPI_Testall(count, requests, &done, MPI_STATUSES_IGNORE);
         if (status != MPI_SUCCESS || done)
             return status;
-        if (polls % 8 == 0)
-            clock_sleep(50);
+        if (polls % POLLS_PER_NAP == 0)
+            clock_sleep(MIN(MAX((clock_now() - began) / 32, SHORTEST_NAP), LONGEST_NAP));
     }
 }
 
@@ -123,6 +145,17 @@ static int greet_all(const struct world *world)
                  MPI_Isend(NULL, 0, MPI_BYTE, to, TAG_GREETING, MPI_COMM_WORLD, &pair[1]) ||
                  wait_for(2, pair);
     }
+    return status;
+}
+
+/* When Open MPI 5 aborts a collective, later messages between living ranks on that communicator may
+ * never arrive. So collectives get one of their own. */
+static int set_collectives_apart(struct world *world)
+{
+    static MPI_Comm apart;
+    MPI_Request request;
+    int status = MPI_Comm_idup(MPI_COMM_WORLD, &apart, &request) || wait_for(1, &request);
+    world->collectives = apart;
     return status;
 }
 
@@ -150,7 +183,7 @@ static int meet_peers(struct world *world, struct error *error)
     if (world->size > 1 &&
         (MPI_Iallgather(MPI_IN_PLACE, 0, MPI_BYTE, world->peers, sizeof *world->peers, MPI_BYTE,
                         MPI_COMM_WORLD, &request) ||
-         wait_for(1, &request) || greet_all(world)))
+         wait_for(1, &request) || greet_all(world) || set_collectives_apart(world)))
         return error_set(error, "a rank was lost while MPI was starting");
     world->id = world->peers[0].random;
     return 0;
@@ -192,9 +225,20 @@ void world_stop(struct world *world, bool together, int exit_status)
     world->peers = NULL;
 }
 
+static bool is_neighbour(const struct world *world, const struct peer *peer)
+{
+    return peer->pid_space && peer->pid_space == world->peers[world->rank].pid_space;
+}
+
 bool world_saw_rank_exit(const struct world *world, int rank)
 {
     const struct peer *peer = &world->peers[rank];
-    return peer->pid_space && peer->pid_space == world->peers[world->rank].pid_space &&
-           kill((pid_t)peer->pid, 0) && errno == ESRCH;
+    return is_neighbour(world, peer) && kill((pid_t)peer->pid, 0) && errno == ESRCH;
+}
+
+void world_wake_neighbours(const struct world *world)
+{
+    for (const struct peer *peer = world->peers; peer < world->peers + world->size; peer++)
+        if (is_neighbour(world, peer) && peer->born && birth_of(peer->pid) == peer->born)
+            kill((pid_t)peer->pid, SIGCONT);
 }

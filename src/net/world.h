@@ -14,6 +14,7 @@ struct peer {
     uint64_t cpu_set;   /* equal for ranks that may use the same cores */
     uint64_t random;
     int64_t pid;
+    uint64_t born; /* tells the process from a later one with its pid; 0 if unknown */
 };
 
 struct world {
@@ -21,6 +22,7 @@ struct world {
     uint64_t id; /* the same on all ranks, and new for each mpirun */
     struct peer *peers;
     bool uses_mpi;
+    void *collectives; /* their communicator */
 };
 
 /* Whether mpirun or srun started this process. */
@@ -36,6 +38,8 @@ void world_stop(struct world *world, bool together, int exit_status);
 
 /* True only if the rank ran beside this one and its process is certainly gone. */
 bool world_saw_rank_exit(const struct world *world, int rank);
+/* Sends SIGCONT to the ranks that run beside this one. */
+void world_wake_neighbours(const struct world *world);
 
 /* The mpirun of the Open MPI in use, its options for outliving a rank, and the variables that say
  * where it keeps files. The lists end with NULL. */

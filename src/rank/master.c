@@ -5,11 +5,13 @@
 #include "history/events.h"
 #include "rank/master_state.h"
 #include "task/checkpoint.h"
+#include "task/commit.h"
 #include "vfs/vfs.h"
 
 #include <errno.h>
 
 #define SHOW_INTERVAL (100 * MILLISECOND)
+#define FENCE_CHECK_INTERVAL SECOND
 
 static void announce(struct master *master)
 {
@@ -62,6 +64,7 @@ static void lead(struct rank *rank, uint32_t epoch)
         for (int peer = 0; peer < rank->world.rank; peer++)
             rank_lose_peer(rank, peer);
     }
+    rank->observer->progress(rank->observer, NULL);
     announce(master);
     if (refused)
         master_fail(master, &error);
@@ -133,11 +136,13 @@ static void admit(struct master *master, int peer)
 static int prepare_checkpoints(struct master *master, struct error *error)
 {
     const struct settings *settings = master->rank->settings;
-    if (!settings->checkpoint || !master->spec.reducers || master->tenure.finished)
+    if (!settings->checkpoint || !master->spec.reducers)
         return 0;
     checkpoint_directory(&master->checkpoints, settings->checkpoint, settings->request.output);
     if (master->checkpoints.failed)
         return error_no_memory(error);
+    if (master->tenure.finished)
+        return 0;
     /* What an earlier job left for this output is of no use to a new one. */
     if ((!master_job(master)->name && vfs_remove_tree(master->checkpoints.data, error)) ||
         vfs_make_directories(master->checkpoints.data, error))
@@ -156,7 +161,8 @@ static void begin_if_gathered(struct master *master)
         master_decide(master, STATUS_USAGE, "%s", error.message);
         return;
     }
-    if (prepare_checkpoints(master, &error) ||
+    if (tenure_match_job(&master->tenure, rank, &master->spec, &master->plan, &error) ||
+        prepare_checkpoints(master, &error) ||
         tenure_begin(&master->tenure, rank, &master->spec, &master->plan, &error)) {
         master_fail(master, &error);
         return;
@@ -294,6 +300,34 @@ static void show_progress(struct master *master)
     rank->observer->progress(rank->observer, master->sched ? &progress : NULL);
 }
 
+bool master_finds_overdue(const struct master *master, int peer)
+{
+    const struct rank *rank = master->rank;
+    return peer != rank->world.rank &&
+           rank->now - links_heard_at(rank->links, peer) > 2 * rank_idle_beat(rank);
+}
+
+/* Ranks that follow a new master say so only when spoken to. */
+static void ping_if_overdue(struct master *master, int peer)
+{
+    if (!master_finds_overdue(master, peer) || !links_is_idle(master->rank->links, peer))
+        return;
+    struct buffer ping = message_begin(master->rank, MESSAGE_PING);
+    message_send(master->rank, peer, &ping);
+}
+
+/* Otherwise a displaced job would go on until it had something to publish. */
+static void check_fence(struct master *master)
+{
+    struct rank *rank = master->rank;
+    if (!master->tenure.begun || rank->now - master->fence_checked_at < FENCE_CHECK_INTERVAL)
+        return;
+    master->fence_checked_at = rank->now;
+    if (output_is_fenced_off(master->spec.output, rank->epoch))
+        master_decide(master, STATUS_FAILED, "the job's staging directory in %s has gone",
+                      rank->settings->output_as_typed);
+}
+
 void master_tick(struct master *master)
 {
     struct rank *rank = master->rank;
@@ -308,7 +342,10 @@ void master_tick(struct master *master)
         const char *cause = rank_suspects(rank, peer, rank->now - heard_at);
         if (cause)
             lose_member(master, peer, cause);
+        else
+            ping_if_overdue(master, peer);
     }
+    check_fence(master);
     master_step(master, (struct sched_event){.type = SCHED_TICK});
     show_progress(master);
     carry_on(master);

@@ -58,8 +58,6 @@ static void publish_success(struct master *master, const struct counters *counte
     if (event_log_append(&master->tenure.log, event_end("succeeded", "", counters), &error) ||
         output_publish_success(master->spec.output, master->tenure.epoch, &error))
         overrule(master, &error);
-    else if (master->checkpoints.size)
-        vfs_remove_tree(master->checkpoints.data, &error);
 }
 
 /* False if the job is a successor's now, who will also report on it. */
@@ -69,6 +67,8 @@ static bool close_output(struct master *master, const struct counters *counters)
     struct error error;
     if (master->verdict == STATUS_SUCCEEDED && !tenure->finished)
         publish_success(master, counters);
+    if (master->verdict == STATUS_SUCCEEDED && master->checkpoints.size)
+        vfs_remove_tree(master->checkpoints.data, &error);
     enum tenure_loss loss =
         master->verdict == STATUS_SUCCEEDED ? TENURE_HELD : tenure_check(tenure, master->rank);
     if (loss == TENURE_LOST_TO_STRANGER) {
@@ -83,6 +83,14 @@ static bool close_output(struct master *master, const struct counters *counters)
         tenure_tidy(tenure, master->rank);
     }
     return loss != TENURE_LOST_TO_STANDBY;
+}
+
+static bool any_member_is_overdue(const struct master *master)
+{
+    for (int peer = 0; peer < master->rank->world.size; peer++)
+        if (master_finds_overdue(master, peer))
+            return true;
+    return false;
 }
 
 void master_conclude(struct master *master)
@@ -108,7 +116,7 @@ void master_conclude(struct master *master)
             .counters = &counters,
             .elapsed = clock_read(CLOCK_REALTIME) - rank->launch_time,
             .ranks = rank->world.size,
-            .lost_ranks = rank->lost_ranks > 0,
+            .lost_ranks = rank->lost_ranks > 0 || any_member_is_overdue(master),
         };
         rank->observer->ended(rank->observer, &ending);
         struct buffer order = message_begin(rank, ORDER_SHUTDOWN);
@@ -116,7 +124,7 @@ void master_conclude(struct master *master)
         wire_put(&order, !rank->lost_ranks);
         message_broadcast(rank, &order);
     } else {
-        rank_drop_out(rank);
+        rank_step_aside(rank);
     }
     counters_free(&counters);
 }

@@ -24,7 +24,7 @@ struct master {
     struct rank *rank;
     enum { MASTER_GATHERING, MASTER_RUNNING, MASTER_ENDED } phase;
     struct tenure tenure;
-    int64_t started_at, shown_at;
+    int64_t started_at, shown_at, fence_checked_at;
 
     struct member *members;
     int awaited;
@@ -53,6 +53,9 @@ static inline const struct job_state *master_job(const struct master *master)
 {
     return &master->tenure.log.state;
 }
+
+/* The peer has missed a beat, which is not yet a reason to give it up. */
+bool master_finds_overdue(const struct master *master, int peer);
 
 /* The first verdict stands. */
 void master_decide(struct master *master, enum exit_status verdict, const char *format, ...)

@@ -18,7 +18,7 @@ struct job_ending {
     const struct counters *counters;
     int64_t elapsed;
     int ranks;
-    bool lost_ranks;
+    bool lost_ranks; /* or seemingly about to, so that mpirun may never end */
 };
 
 struct observer {

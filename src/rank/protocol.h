@@ -26,7 +26,7 @@ enum message_type {
     REPORT_UNREACHABLE, /* a rank */
     REPORT_STOP,        /* nothing: a signal has asked the job to stop */
 
-    /* To a standby, only to see that it replies. */
+    /* To any rank, only to see that it replies. */
     MESSAGE_PING,
 };
 

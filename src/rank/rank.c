@@ -15,7 +15,12 @@
  * happens. */
 #define FIRST_NAP 20
 #define TRANSFER_NAP 80
-#define LONGEST_NAP MILLISECOND
+#define USUAL_NAP MILLISECOND
+/* Either grows with the silence, so that a wait for a paused rank costs nothing. */
+#define LONGEST_NAP (5 * MILLISECOND)
+#define SILENCE_PER_NAP 8
+/* Ranks that leave together get this long before a stopped one is suspected. */
+#define PROMPT_LEAVE (200 * MILLISECOND)
 /* Any longer gap between two turns of the loop is taken for a pause of this rank. */
 #define LONGEST_TURN (100 * MILLISECOND)
 
@@ -24,7 +29,7 @@ struct loop {
     struct worker worker;
     struct standby standby;
     struct pollfd fds[SLOT_FDS * MAX_SLOTS + 2];
-    int64_t real_time, ticked_at, nap;
+    int64_t real_time, ticked_at, active_at, nap;
     uint32_t stop_sent_in; /* 1 + the epoch */
 };
 
@@ -51,7 +56,7 @@ static void on_message(void *context, int peer, faro_bytes bytes)
         return;
     if (type == ORDER_LEAD && epoch > rank->epoch) {
         if (rank->master) {
-            rank_drop_out(rank);
+            rank_step_aside(rank);
             return;
         }
         follow(loop, peer, epoch, message);
@@ -69,7 +74,7 @@ static void on_message(void *context, int peer, faro_bytes bytes)
     if (type == ORDER_RANK_LOST) {
         rank_lose_peer(rank, (int)(wire_get(&message) % (uint64_t)rank->world.size));
     } else if (type == ORDER_SHUTDOWN) {
-        rank->leaving = true;
+        rank->leaving = rank->job_ended = true;
         rank->status = (enum exit_status)wire_get(&message);
         rank->leaving_together = wire_get(&message);
     }
@@ -92,7 +97,7 @@ static void on_shunned(void *context, int peer, uint32_t epoch)
 {
     struct rank *rank = &((struct loop *)context)->rank;
     if (epoch > rank->epoch || (epoch == rank->epoch && !links_is_abandoned(rank->links, peer)))
-        rank_drop_out(rank);
+        rank_step_aside(rank);
 }
 
 /* ---- The loop ---- */
@@ -126,15 +131,25 @@ static void tick_if_due(struct loop *loop)
         master_tick(rank->master);
 }
 
+static int64_t next_nap(struct loop *loop, bool active)
+{
+    const struct rank *rank = &loop->rank;
+    if (active) {
+        loop->active_at = rank->now;
+        return loop->nap = 0;
+    }
+    int64_t usual = rank->world.size == 1                      ? TICK
+                    : exchange_is_busy(&loop->worker.exchange) ? TRANSFER_NAP
+                                                               : USUAL_NAP;
+    int64_t longest = MAX(usual, MIN((rank->now - loop->active_at) / SILENCE_PER_NAP, LONGEST_NAP));
+    return loop->nap = MIN(MAX(2 * loop->nap, FIRST_NAP), longest);
+}
+
 /* Waits for executors and the helper thread, for as long as MPI can be left alone. */
 static bool nap_and_listen(struct loop *loop, bool active)
 {
     struct rank *rank = &loop->rank;
-    int64_t longest = rank->world.size == 1                      ? TICK
-                      : exchange_is_busy(&loop->worker.exchange) ? TRANSFER_NAP
-                                                                 : LONGEST_NAP;
-    loop->nap = active ? 0 : MIN(MAX(2 * loop->nap, FIRST_NAP), longest);
-    struct timespec nap = clock_span(loop->nap);
+    struct timespec nap = clock_span(next_nap(loop, active));
     size_t count = slots_watch(&loop->worker.slots, loop->fds);
     loop->fds[count] = (struct pollfd){rank->helper.fd, POLLIN, 0};
     bool heard = ppoll(loop->fds, count + 1, &nap, NULL) > 0;
@@ -169,33 +184,75 @@ static void run_loop(struct loop *loop)
     }
 }
 
+/* ---- Leaving ---- */
+
+struct leave {
+    bool together, in_barrier, woke_neighbours;
+    struct collective barrier;
+    int64_t since;
+};
+
+static bool any_peer_is_gone(const struct rank *rank)
+{
+    for (int peer = 0; peer < rank->world.size; peer++)
+        if (rank_suspects(rank, peer, 0))
+            return true;
+    return false;
+}
+
+static bool last_order_has_arrived(const struct rank *rank)
+{
+    for (int peer = 0; peer < rank->world.size; peer++)
+        if (!links_is_idle(rank->links, peer) && !links_is_abandoned(rank->links, peer) &&
+            !rank_suspects(rank, peer, 0))
+            return false;
+    return true;
+}
+
+/* True once there is nothing more to wait for. */
+static bool advance_leave(struct loop *loop, struct leave *leave)
+{
+    struct rank *rank = &loop->rank;
+    if (rank->job_ended && !leave->woke_neighbours && rank->now - leave->since > PROMPT_LEAVE) {
+        leave->woke_neighbours = true;
+        world_wake_neighbours(&rank->world);
+    }
+    if (loop->worker.exchange.left_collective || (leave->woke_neighbours && any_peer_is_gone(rank)))
+        leave->together = false;
+    if (!leave->together)
+        return !rank->master || !rank->job_ended || last_order_has_arrived(rank);
+    if (leave->in_barrier) {
+        int status = collective_poll(&leave->barrier);
+        leave->together = status >= 0;
+        return status > 0;
+    }
+    if (links_are_idle(rank->links) && !loop->worker.exchange.alltoall) {
+        collective_begin_barrier(&leave->barrier, &rank->world);
+        leave->in_barrier = true;
+    }
+    return false;
+}
+
 /* The master's last order must arrive, and no rank should vanish under a peer that is still reading
- * from it. Returns whether all ranks have come this far. */
+ * from it or in a collective with it. Returns whether all ranks have come this far. */
 static bool take_leave(struct loop *loop)
 {
     struct rank *rank = &loop->rank;
-    bool together = rank->leaving_together && !loop->worker.exchange.left_collective &&
-                    !loop->worker.exchange.alltoall;
+    struct exchange *exchange = &loop->worker.exchange;
+    struct leave leave = {.together = rank->leaving_together, .since = rank->now};
     if (rank->world.size == 1)
         return true;
-    struct collective barrier;
-    bool in_barrier = false;
-    int64_t patience = together || rank->master ? rank->settings->rank_timeout : 0;
-    for (int64_t since = rank->now; rank->now - since <= patience; advance_clock(loop)) {
-        if (!poll_links(rank))
-            clock_sleep(FIRST_NAP);
-        if (in_barrier) {
-            int status = collective_poll(&barrier);
-            if (status)
-                return status > 0;
-        } else if (links_are_idle(rank->links)) {
-            if (!together)
-                break;
-            collective_begin_barrier(&barrier);
-            in_barrier = true;
-        }
+    bool done = false;
+    for (bool active = true; !done && rank->now - leave.since <= rank->settings->rank_timeout;) {
+        active = nap_and_listen(loop, active);
+        active |= poll_links(rank);
+        active |= leave.together && exchange->strategy->advance(exchange);
+        done = advance_leave(loop, &leave);
     }
-    return false;
+    /* mpirun would wait for ever for a stopped rank. Woken, it finds that the job has ended. */
+    if (rank->job_ended && !(done && leave.together))
+        world_wake_neighbours(&rank->world);
+    return done && leave.together;
 }
 
 static int start(struct loop *loop, struct error *error)

@@ -21,7 +21,7 @@ static void take_over(struct standby *standby, struct rank *rank)
     event_log_close(&log);
 
     if (given_up) {
-        rank_drop_out(rank);
+        rank_step_aside(rank);
     } else if (claimed > MAX(standby->claimed_epoch, rank->epoch)) {
         /* Another rank was quicker. It gets one timeout to make itself heard. */
         standby->claimed_epoch = claimed;

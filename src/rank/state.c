@@ -1,6 +1,10 @@
 #include "rank/state.h"
 
+#include "base/units.h"
 #include "rank/worker.h"
+
+#define IDLE_BEAT SECOND
+#define BEATS_PER_TIMEOUT 5
 
 struct buffer message_begin(const struct rank *rank, enum message_type type)
 {
@@ -23,6 +27,11 @@ void message_broadcast(struct rank *rank, struct buffer *message)
     buffer_free(message);
 }
 
+int64_t rank_idle_beat(const struct rank *rank)
+{
+    return MIN(rank->settings->rank_timeout / BEATS_PER_TIMEOUT, IDLE_BEAT);
+}
+
 void rank_lose_peer(struct rank *rank, int peer)
 {
     if (peer == rank->world.rank || links_is_abandoned(rank->links, peer))
@@ -41,10 +50,8 @@ const char *rank_suspects(const struct rank *rank, int peer, int64_t silence)
     return silence > rank->settings->rank_timeout ? "it has been silent for --rank-timeout" : NULL;
 }
 
-void rank_drop_out(struct rank *rank)
+void rank_step_aside(struct rank *rank)
 {
-    if (!rank->leaving)
-        rank->status = STATUS_FAILED;
     rank->leaving = true;
     rank->leaving_together = false;
 }
@@ -54,7 +61,8 @@ void rank_give_up(struct rank *rank, const struct error *cause)
     struct error told = *cause;
     if (rank->leaving)
         return;
-    rank_drop_out(rank);
+    rank_step_aside(rank);
+    rank->status = STATUS_FAILED;
     if (rank->world.size - rank->lost_ranks > 1) {
         error_prefix(&told, "rank %d drops out", rank->world.rank);
         rank->observer->notice(rank->observer, told.message);

@@ -28,7 +28,7 @@ struct rank {
     struct worker *worker;
     struct master *master; /* while this rank leads */
 
-    bool leaving, leaving_together;
+    bool leaving, leaving_together, job_ended;
     enum exit_status status;
 };
 
@@ -38,14 +38,17 @@ struct buffer message_begin(const struct rank *rank, enum message_type type);
 void message_send(struct rank *rank, int peer, struct buffer *message);
 void message_broadcast(struct rank *rank, struct buffer *message);
 
+/* The longest that a healthy worker leaves the master without a word. */
+int64_t rank_idle_beat(const struct rank *rank);
 /* Gives a peer up for good. */
 void rank_lose_peer(struct rank *rank, int peer);
 /* Why a peer that has been silent this long is to be given up, or NULL if it is not. */
 const char *rank_suspects(const struct rank *rank, int peer, int64_t silence);
 
-/* Leaves without a word, so that the others carry on without this rank. */
-void rank_drop_out(struct rank *rank);
-/* The same, but it says why, and if it is the only rank, it ends the job. */
+/* Leaves without a word, because others carry on without this rank. They give the job's status,
+ * which mpirun would replace with any but 0 from here. */
+void rank_step_aside(struct rank *rank);
+/* Leaves and says why. If it is the only rank, it ends the job. */
 void rank_give_up(struct rank *rank, const struct error *cause);
 
 #endif

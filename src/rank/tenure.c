@@ -84,9 +84,12 @@ int tenure_claim(struct tenure *tenure, const struct rank *rank, uint32_t epoch,
     return 0;
 }
 
-static int check_same_job(const struct job_state *logged, const struct settings *settings,
-                          const struct job_spec *spec, struct fingerprint now, struct error *error)
+int tenure_match_job(const struct tenure *tenure, const struct rank *rank,
+                     const struct job_spec *spec, const struct job_plan *plan, struct error *error)
 {
+    const struct settings *settings = rank->settings;
+    const struct job_state *logged = &tenure->log.state;
+    struct fingerprint now = plan->fingerprint;
     const struct fingerprint *then = &logged->fingerprint;
     const char *changed = NULL;
     if (!logged->name)
@@ -111,13 +114,10 @@ int tenure_begin(struct tenure *tenure, const struct rank *rank, const struct jo
     const struct settings *settings = rank->settings;
     const char *output = settings->request.output;
     struct event_log *log = &tenure->log;
-    /* Checked before the fence too, so that a mistaken --resume leaves a running job alone. */
-    if (check_same_job(&log->state, settings, spec, plan->fingerprint, error))
-        return -1;
     if (!tenure->finished) {
         enum output_state state;
         if (output_fence(output, tenure->epoch, error) || event_log_replay(log, output, error) ||
-            check_same_job(&log->state, settings, spec, plan->fingerprint, error) ||
+            tenure_match_job(tenure, rank, spec, plan, error) ||
             output_inspect(output, &state, error))
             return -1;
         tenure->finished = state == OUTPUT_FINISHED;

@@ -20,8 +20,11 @@ struct tenure {
  * was quicker. */
 int tenure_claim(struct tenure *tenure, const struct rank *rank, uint32_t epoch,
                  struct error *error);
-/* Refuses a job other than the log's. Afterwards the log's state is complete, and it takes events.
- */
+/* Refuses a job other than the log's. It changes nothing, so it comes first: a mistaken --resume
+ * must leave a running job alone. */
+int tenure_match_job(const struct tenure *tenure, const struct rank *rank,
+                     const struct job_spec *spec, const struct job_plan *plan, struct error *error);
+/* Shuts earlier masters out. Afterwards the log's state is complete, and it takes events. */
 int tenure_begin(struct tenure *tenure, const struct rank *rank, const struct job_spec *spec,
                  const struct job_plan *plan, struct error *error);
 

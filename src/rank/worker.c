@@ -6,8 +6,6 @@
 
 /* The scheduler takes a running attempt that misses several beats for a straggler. */
 #define BUSY_BEAT (100 * MILLISECOND)
-#define IDLE_BEAT SECOND
-#define BEATS_PER_TIMEOUT 5
 
 static void out_of_memory(struct worker *worker)
 {
@@ -299,7 +297,7 @@ static void beat_if_due(struct worker *worker)
 {
     struct rank *rank = worker->rank;
     int64_t since = rank->now - worker->beat_at;
-    int64_t longest = MIN(rank->settings->rank_timeout / BEATS_PER_TIMEOUT, IDLE_BEAT);
+    int64_t longest = rank_idle_beat(rank);
     /* Beats must not pile up for a master that is not listening. */
     if (since < MIN(BUSY_BEAT, longest) || links_waiting_for(rank->links, rank->leader) > BUSY_BEAT)
         return;

@@ -69,7 +69,8 @@ void sched_fail_attempt(struct sched *sched, struct attempt *attempt, bool perma
     sched_emit(sched, action);
     remember_failure(sched, task, rank, permanent);
 
-    if (!permanent && (rival || task->failures < sched->config.max_attempts[task->kind]))
+    if (!permanent &&
+        (rival || attempts_used(task) < MAX(sched->config.max_attempts[task->kind], 1)))
         return;
     if (may_skip(sched, task)) {
         if (rival)

@@ -147,6 +147,20 @@ static void finish_attempt(struct sched *sched, struct attempt *winner, uint64_t
     sched_assign_blame(sched, task, rank);
 }
 
+/* One mishap on a disk can damage any number of maps, and a reducer finds one at a time. So only a
+ * map that is damaged again uses up the reducer's attempts. */
+static void handle_damage(struct sched *sched, struct attempt *reducer, uint32_t damaged_map)
+{
+    struct task *map = find_task(sched, TASK_MAP, damaged_map);
+    if (map && !map->was_damaged) {
+        map->was_damaged = true;
+        reducer->task->excused_failures++;
+    }
+    sched_fail_attempt(sched, reducer, false);
+    if (!sched->ended)
+        sched_discard_damaged(sched, damaged_map);
+}
+
 static void handle_attempt_event(struct sched *sched, const struct sched_event *event)
 {
     struct attempt *attempt = find_running(sched, event->attempt);
@@ -159,9 +173,7 @@ static void handle_attempt_event(struct sched *sched, const struct sched_event *
     } else if (event->type == SCHED_FAILED) {
         sched_fail_attempt(sched, attempt, event->permanent);
     } else if (event->attempt.kind == TASK_REDUCE) {
-        sched_fail_attempt(sched, attempt, false);
-        if (!sched->ended)
-            sched_discard_damaged(sched, event->damaged_map);
+        handle_damage(sched, attempt, event->damaged_map);
     }
 }
 

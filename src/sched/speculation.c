@@ -27,7 +27,8 @@ static bool is_straggling(const struct sched *sched, const struct attempt *attem
 static bool may_back_up(const struct sched *sched, const struct attempt *attempt)
 {
     const struct task *task = attempt->task;
-    return !rival_of(attempt) && task->failures < MAX(sched->config.max_attempts[task->kind], 1);
+    return !rival_of(attempt) &&
+           attempts_used(task) < MAX(sched->config.max_attempts[task->kind], 1);
 }
 
 static void find_stragglers(struct sched *sched, const struct phase *phase)

@@ -61,11 +61,11 @@ struct task {
     enum task_state state;
     struct link link; /* in a queue, a rank's outputs, `committed` or `forgotten`, by its state */
     struct attempt attempts[2];
-    uint32_t launches, failures;
+    uint32_t launches, failures, excused_failures;
     ARRAY(int) failed_on; /* distinct ranks */
     size_t blamed;        /* how many of them have been blamed for it */
     struct rank *holder;  /* of an accepted map's output */
-    bool has_digest;
+    bool has_digest, was_damaged;
     uint64_t digest;
 };
 
@@ -114,6 +114,11 @@ struct sched {
 /* Why a rank's home reducers should be placed next. */
 enum urgency { HOME_IS_BUSY = 1, HOME_IS_UNFIT, HOME_IS_VACANT };
 enum { URGENCY_SHIFT = 32 };
+
+static inline uint32_t attempts_used(const struct task *task)
+{
+    return task->failures - task->excused_failures;
+}
 
 static inline struct task *task_at(struct link *link)
 {

@@ -125,8 +125,8 @@ static void begin_trade(struct exchange *exchange)
     }
     exchange->alltoall = trade;
     list_outputs(trade);
-    collective_begin_alltoall(&trade->collective, trade->out.sizes, trade->in.sizes,
-                              sizeof(struct sizes));
+    collective_begin_alltoall(&trade->collective, exchange->world, trade->out.sizes,
+                              trade->in.sizes, sizeof(struct sizes));
 }
 
 static void begin_phase(struct alltoall *trade, unsigned phase)
@@ -158,7 +158,8 @@ static char *share_of(const struct side *side, int peer)
 static void send_round(struct alltoall *trade)
 {
     count_round(trade, &trade->in);
-    collective_begin_alltoallv(&trade->collective, &trade->out.shares, &trade->in.shares);
+    collective_begin_alltoallv(&trade->collective, trade->exchange->world, &trade->out.shares,
+                               &trade->in.shares);
     trade->traded += trade->quota;
 }
 

@@ -8,6 +8,7 @@
 /* While maps run there is no hurry, and asking must cost an idle rank next to nothing. */
 #define PREFETCH_PAUSE (25 * MILLISECOND)
 #define FIRST_PAUSE (MILLISECOND / 4)
+#define LONGEST_PAUSE (150 * MILLISECOND)
 
 /* All that one peer has ready for one inbox. */
 struct transfer {
@@ -173,7 +174,7 @@ static void on_written(struct errand *errand)
 
 static int64_t longer(int64_t pause)
 {
-    return MIN(MAX(2 * pause, FIRST_PAUSE), PREFETCH_PAUSE);
+    return MIN(MAX(pause + pause / 2, FIRST_PAUSE), LONGEST_PAUSE);
 }
 
 static void on_chunk(struct transfer *transfer, size_t size)
@@ -181,7 +182,7 @@ static void on_chunk(struct transfer *transfer, size_t size)
     struct exchange *exchange = transfer->client->exchange;
     if (size != transfer->chunk_size) {
         transfer->state = RESTING;
-        transfer->resume_at = *exchange->now + transfer->pause / 4;
+        transfer->resume_at = *exchange->now + MIN(transfer->pause, PREFETCH_PAUSE) / 4;
         transfer->pause = longer(transfer->pause);
     } else if (transfer->landing.medium == MEDIUM_ARENA) {
         chunk_landed(transfer);
@@ -202,7 +203,7 @@ static void on_listing(struct transfer *transfer, size_t size)
     struct error error;
     if (!size) {
         if (!inbox->awaited)
-            inbox->resume_at = *exchange->now + PREFETCH_PAUSE;
+            inbox->resume_at = *exchange->now + MAX(inbox->pause, PREFETCH_PAUSE);
         end_transfer(transfer);
         return;
     }
@@ -285,7 +286,7 @@ static bool visit_peers(struct pull_client *client, struct inbox *inbox)
            free_transfer(client) < MAX_TRANSFERS) {
         if (inbox->peers_passed == world->size - 1) {
             inbox->peers_passed = 0;
-            inbox->pause = inbox->awaited ? longer(inbox->pause) : PREFETCH_PAUSE;
+            inbox->pause = MAX(longer(inbox->pause), inbox->awaited ? 0 : PREFETCH_PAUSE);
             inbox->resume_at = *exchange->now + inbox->pause;
             break;
         }

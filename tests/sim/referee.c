@@ -218,9 +218,15 @@ static void see_failure(struct world *world, const struct sched_action *failure)
     referee->failed = true;
     referee->failures[failure->rank]++;
     task->failed_on |= bit(failure->rank);
-    task->spared =
-        ++task->failures >= world->scenario->config.max_attempts[failure->attempt.kind] &&
-        count_running(task);
+    bool counts = true;
+    if (referee->event.type == SCHED_INPUT_DAMAGED) {
+        struct refereed_task *map = &referee->tasks[TASK_MAP][referee->event.damaged_map];
+        counts = map->was_damaged;
+        map->was_damaged = true;
+    }
+    task->failures += counts;
+    task->spared = task->failures >= world->scenario->config.max_attempts[failure->attempt.kind] &&
+                   count_running(task);
     reach(world, PATH_FAILURE_SPARED, task->spared);
 }
 

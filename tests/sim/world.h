@@ -56,7 +56,7 @@ struct refereed_task {
     struct refereed_attempt attempts[2];
     uint32_t launches, failures;
     unsigned failed_on; /* sets of ranks have a bit for each */
-    bool spared, accepted;
+    bool spared, accepted, was_damaged;
     int holder;
 };
 
