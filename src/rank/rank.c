@@ -238,15 +238,14 @@ static bool advance_leave(struct loop *loop, struct leave *leave)
 static bool take_leave(struct loop *loop)
 {
     struct rank *rank = &loop->rank;
-    struct exchange *exchange = &loop->worker.exchange;
     struct leave leave = {.together = rank->leaving_together, .since = rank->now};
     if (rank->world.size == 1)
         return true;
     bool done = false;
     for (bool active = true; !done && rank->now - leave.since <= rank->settings->rank_timeout;) {
+        active |= leave.together && exchange_wind_down(&loop->worker.exchange);
         active = nap_and_listen(loop, active);
         active |= poll_links(rank);
-        active |= leave.together && exchange->strategy->advance(exchange);
         done = advance_leave(loop, &leave);
     }
     /* mpirun would wait for ever for a stopped rank. Woken, it finds that the job has ended. */

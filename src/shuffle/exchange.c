@@ -155,6 +155,12 @@ bool exchange_advance(struct exchange *exchange)
     return moved;
 }
 
+bool exchange_wind_down(struct exchange *exchange)
+{
+    pull_client_cancel(exchange->client);
+    return exchange->strategy->advance(exchange);
+}
+
 bool exchange_is_busy(const struct exchange *exchange)
 {
     return exchange->alltoall || pull_client_is_reading(exchange->client) ||

@@ -72,6 +72,9 @@ int exchange_gather(struct exchange *exchange, uint32_t reducer, uint32_t inputs
 
 /* True if anything happened. */
 bool exchange_advance(struct exchange *exchange);
+/* In its place once the job has ended: nothing more is pulled, but other ranks may still need this
+ * one's part in a collective. */
+bool exchange_wind_down(struct exchange *exchange);
 /* Data is on the move, so polling should be quick. */
 bool exchange_is_busy(const struct exchange *exchange);
 

@@ -1,0 +1,155 @@
+"""The master is lost, and a standby carries on from the event log."""
+
+import os
+import signal
+
+from harness import wait_until
+from test_faults_base import (
+    BULKY,
+    IMPATIENT,
+    MAPS,
+    NO_BACKUPS,
+    REDUCERS,
+    FaultTest,
+    has_ended,
+    send,
+)
+
+
+class LostMaster(FaultTest):
+    def assert_led_by(self, *masters):
+        self.assertEqual(tuple(event["master"] for event in self.logged("epoch")), masters)
+        self.assertEqual(self.launches(), 1)
+
+    def part_identities(self):
+        return {path.name: path.stat().st_ino for path in self.out.glob("part-*")}
+
+    def test_killed_during_planning(self):
+        self.place("hold.plan")
+        run = self.start_job(*IMPATIENT)
+        self.await_waiters("plan")
+        self.strike(run, 0, signal.SIGKILL)
+        self.remove("hold.plan")
+        self.assert_right(run)
+        self.assertNotEqual(self.logged("epoch")[0]["master"], 0)
+
+    def test_the_survivors_keep_their_finished_maps(self):
+        self.place(f"hold.map.{MAPS - 1}")
+        run = self.start_job(*NO_BACKUPS)
+        done = self.await_logged("done", MAPS - 1, kind="map")
+        self.strike(run, 0, signal.SIGKILL)
+        self.await_logged("epoch", 2)
+        self.remove(f"hold.map.{MAPS - 1}")
+        self.assert_right(run)
+        self.assert_led_by(0, 1)
+        lost = {event["task"] for event in done if event["rank"] == 0}
+        again = {event["task"] for event in self.since_last_epoch("start", kind="map")}
+        self.assertEqual(again, lost | {MAPS - 1})
+
+    def test_committed_reducers_are_kept(self):
+        self.place("hold.commit.3")
+        run = self.start_job(*NO_BACKUPS)
+        self.await_logged("done", REDUCERS - 1, kind="reduce")
+        before = self.part_identities()
+        self.strike(run, 0, signal.SIGKILL)
+        self.await_logged("epoch", 2)
+        self.remove("hold.commit.3")
+        self.assert_right(run)
+        self.assertEqual([e["task"] for e in self.since_last_epoch("start", kind="reduce")], [3])
+        self.assertLess(before.items(), self.part_identities().items())
+
+    def test_killed_twice_in_a_row(self):
+        self.place("hold.map.7", "hold.reduce")
+        run = self.start_job()
+        self.await_waiters("map")
+        self.strike(run, 0, signal.SIGKILL)
+        self.await_logged("epoch", 2)
+        self.remove("hold.map.7")
+        self.await_waiters("reduce", 3)
+        self.strike(run, 1, signal.SIGKILL)
+        self.await_logged("epoch", 3)
+        self.remove("hold.reduce")
+        self.assert_right(run)
+        self.assert_led_by(0, 1, 2)
+
+    def test_the_heir_is_killed_while_it_takes_over(self):
+        self.place("hold.reduce")
+        run = self.start_job(*IMPATIENT)
+        self.await_waiters("reduce")
+        self.place("hold.plan.rank1")
+        self.strike(run, 0, signal.SIGKILL)
+        self.await_waiters("plan")
+        self.strike(run, 1, signal.SIGKILL)
+        self.remove("hold.reduce")
+        self.assert_right(run)
+        self.assert_led_by(0, 2)
+
+    def test_killed_while_its_heir_is_stopped(self):
+        self.place("hold.reduce")
+        run = self.start_job(*IMPATIENT)
+        self.await_waiters("reduce")
+        heir = self.strike(run, 1, signal.SIGSTOP)
+        self.strike(run, 0, signal.SIGKILL)
+        self.await_logged("rank_lost", rank=1)
+        os.kill(heir, signal.SIGCONT)
+        wait_until(lambda: has_ended(heir), "the heir to leave")
+        self.remove("hold.reduce")
+        self.assert_right(run)
+        self.assert_led_by(0, 2)
+
+    def test_killed_as_an_alltoall_begins(self):
+        fault = ("--inject", "kill,rank=master,at=shuffle")
+        self.assert_right(self.start_job(*BULKY, "--shuffle", "alltoall", *fault), *BULKY)
+        self.assert_led_by(0, 1)
+
+    def wake_a_deposed_master(self, ranks):
+        """Its reducer ends during the pause, so it wakes with a part to publish."""
+        self.place("hold.commit")
+        run = self.start_job(*IMPATIENT, *NO_BACKUPS, ranks=ranks)
+        self.await_waiters("commit", ranks)
+        self.place("hold.plan")
+        master = self.strike(run, 0, signal.SIGSTOP)
+        self.remove("hold.commit")
+        self.await_waiters("plan")
+        self.place("hold.commit")
+        self.remove("hold.plan")
+        self.await_logged("epoch", 2)
+        os.kill(master, signal.SIGCONT)
+        wait_until(lambda: has_ended(master), "the old master to leave")
+        self.assertEqual(self.part_identities(), {})
+        self.remove("hold.commit")
+        self.assert_right(run)
+        self.assert_led_by(0, 1)
+
+    def test_one_that_was_only_paused_cannot_publish(self):
+        self.wake_a_deposed_master(ranks=4)
+
+    def test_nor_can_it_with_one_other_rank(self):
+        self.wake_a_deposed_master(ranks=2)
+
+    def test_one_that_wakes_while_its_heir_plans(self):
+        self.place("hold.map")
+        run = self.start_job(*IMPATIENT)
+        self.await_waiters("map", 4)
+        self.place("hold.plan")
+        master = self.strike(run, 0, signal.SIGSTOP)
+        self.await_waiters("plan")
+        self.remove("hold.map")
+        os.kill(master, signal.SIGCONT)
+        wait_until(lambda: has_ended(master), "the old master to leave")
+        self.remove("hold.plan")
+        self.assert_right(run)
+        self.assert_led_by(0, 1)
+
+    def test_one_that_was_paused_during_planning(self):
+        self.place("hold.plan.rank0", "hold.reduce")
+        run = self.start_job(*IMPATIENT)
+        self.await_waiters("plan")
+        master = self.strike(run, 0, signal.SIGSTOP)
+        self.remove("hold.plan.rank0")
+        self.await_waiters("reduce")
+        send(master, signal.SIGCONT)
+        wait_until(lambda: has_ended(master), "the old master to leave")
+        self.remove("hold.reduce")
+        self.assert_right(run)
+        self.assertNotEqual(self.logged("epoch")[0]["master"], 0)
