@@ -110,18 +110,19 @@ def main() -> int:
     shape = Shape(options.maps, options.map_seconds, options.rank_timeout)
     print(
         f"{RANKS} ranks of 1 slot; {shape.maps} maps that wait {shape.map_seconds} s, then "
-        f"{REDUCERS} reducers that wait {REDUCE_SECONDS} s; --rank-timeout {shape.rank_timeout} s.\n"
-        f"Whole commands, start-up included, {options.repeats} times each, in turn. With few maps "
-        f"or long reducers,\n{RANKS - 1} healthy ranks cannot meet {TARGET}x under any scheduler.\n",
+        f"{REDUCERS} reducers that wait {REDUCE_SECONDS} s.\n"
+        f"With few maps or long reducers, no scheduler could meet {TARGET}x on {RANKS - 1} ranks.\n"
+        f"Whole commands with --rank-timeout {shape.rank_timeout}s, {options.repeats} times each, "
+        "in turn.\n",
         flush=True,
     )
-    cases = make_cases()
+    faro, cases = options.faro.resolve(), make_cases()
     with tempfile.TemporaryDirectory(prefix="faro-stragglers-") as name:
         directory = Path(name)
         prepare(directory, shape)
         for _ in range(options.repeats):
             for case in cases:
-                case.seconds.append(time_job(options.faro.resolve(), directory, shape, case.options))
+                case.seconds.append(time_job(faro, directory, shape, case.options))
     return 0 if report(cases, shape) else 1
 
 

@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "base/hash.h"
 #include "cli/relay.h"
+#include "net/world.h"
 #include "rank/stop_signals.h"
 
 #include <poll.h>
@@ -19,7 +20,7 @@
 struct watch {
     struct mpirun mpirun;
     struct console *console;
-    struct buffer records, result;
+    struct buffer records, result, errors;
     /* Held back until the ranks are up, so that a start which is tried again makes no noise. */
     struct buffer early_errors;
     bool alive, ended, lost_ranks, stop_sent;
@@ -67,17 +68,30 @@ static bool read_records(struct watch *watch)
     return got > 0;
 }
 
+static void pass_on_error_lines(struct watch *watch)
+{
+    struct buffer *errors = &watch->errors;
+    for (char *end; errors->size && (end = memchr(errors->data, '\n', errors->size));) {
+        struct buffer line = {0};
+        buffer_append(&line, errors->data, (size_t)(end + 1 - errors->data));
+        if (end > errors->data && !world_is_needless_alarm(buffer_text(&line)))
+            console_relay(watch->console, buffer_text(&line));
+        buffer_free(&line);
+        buffer_drop_front(errors, (size_t)(end + 1 - errors->data));
+    }
+}
+
 static bool read_errors(struct watch *watch)
 {
     char chunk[4096];
-    ssize_t got = read(watch->mpirun.errors, chunk, sizeof chunk - 1);
+    ssize_t got = read(watch->mpirun.errors, chunk, sizeof chunk);
     if (got <= 0)
         return false;
-    chunk[got] = '\0';
     if (!watch->alive && watch->early_errors.size < HELD_ERRORS_MAX)
         buffer_append(&watch->early_errors, chunk, (size_t)got);
     else if (watch->alive && !watch->ended && !watch->stop_sent)
-        console_relay(watch->console, chunk);
+        buffer_append(&watch->errors, chunk, (size_t)got);
+    pass_on_error_lines(watch);
     return true;
 }
 
@@ -132,6 +146,7 @@ static int run_once(struct watch *watch, const struct launch *launch, struct pla
     mpirun_end(&watch->mpirun, watch->ended && !watch->lost_ranks ? EXIT_GRACE : 0);
     buffer_free(&watch->records);
     buffer_free(&watch->result);
+    buffer_free(&watch->errors);
     return status;
 }
 

@@ -68,6 +68,11 @@ const char *const *world_directory_variables(void)
     return names;
 }
 
+bool world_is_needless_alarm(const char *line)
+{
+    return strstr(line, "/pmix_event_notification.c at line") || strstr(line, "NBC_Progress: ");
+}
+
 /* In clock ticks since the machine started; 0 if there is no such process. */
 static uint64_t birth_of(int64_t pid)
 {

@@ -46,5 +46,7 @@ void world_wake_neighbours(const struct world *world);
 const char *world_mpirun(void);
 const char *const *world_mpirun_options(void);
 const char *const *world_directory_variables(void);
+/* Whether a line from mpirun is only the noise that Open MPI makes about a death it survives. */
+bool world_is_needless_alarm(const char *line);
 
 #endif

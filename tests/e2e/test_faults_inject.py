@@ -11,7 +11,6 @@ from test_faults_base import (
     NO_BACKUPS,
     SPLIT_SIZE,
     FaultTest,
-    has_ended,
     lines_of,
     process_state,
 )
@@ -68,10 +67,9 @@ class Inject(FaultTest):
 
     def test_a_long_pause_of_the_master_deposes_it(self):
         self.place("hold.commit")
-        run = self.start_job(*inject("pause,rank=master,at=shuffle,for=2s"), *IMPATIENT)
-        self.await_logged("inject")
-        master = run.ranks()[0]
-        wait_until(lambda: has_ended(master) or self.waiters("commit"), "the job to go on")
+        run = self.start_job(*inject("pause,rank=master,at=shuffle,for=3s"), *IMPATIENT)
+        self.await_logged("rank_lost", rank=0)
+        wait_until(lambda: 0 not in run.ranks(), "the old master to wake and leave")
         self.remove("hold.commit")
         self.assert_right(run)
 
@@ -119,7 +117,6 @@ class BadInput(FaultTest):
             self.assertRegex(skip["input"], rf"\b{skip['map'] * SPLIT_SIZE}\b")
             self.assertIn(str(self.dir / "in"), skip["input"])
             self.assertIn(f"skipped {skip['input']}", run.stderr)
-        # A split also has the line that begins just where it ends, and not its own first one.
         self.assertEqual(len(lines_of(parts(self.out))), run.counter("MAP_INPUT_RECORDS"))
         self.assertEqual(run.counter("LINES"), len(LINES) - len(self.BAD) * LINES_PER_MAP)
 

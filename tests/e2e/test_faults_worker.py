@@ -88,6 +88,7 @@ class LostWorker:
         fault = f"{self.injected},rank={VICTIM},at=shuffle"
         run = self.start_job(*self.options, *BULKY, "--shuffle", "alltoall", "--inject", fault)
         self.assert_survived(run, *BULKY)
+        self.assertNotRegex(run.stderr, "PMIX ERROR: BAD-PARAM|NBC_Progress")
 
     def test_during_reducers(self):
         self.place("hold.reduce")

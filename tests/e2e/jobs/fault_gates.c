@@ -104,6 +104,7 @@ static int map(faro_task *task, faro_bytes offset, faro_bytes line)
 {
     static char value[LINE_SIZE + 1 + MAX_PADDING];
     char *rest;
+    (void)offset;
     memcpy(value, line.data, LINE_SIZE);
     if (begin_once(task, "map", strtol(value, &rest, 10)))
         return -1;
@@ -118,6 +119,7 @@ static int map(faro_task *task, faro_bytes offset, faro_bytes line)
 
 static int partition(faro_task *task, faro_bytes key, int reducers)
 {
+    (void)task;
     return (int)(faro_as_long(key) % reducers);
 }
 
