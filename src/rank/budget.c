@@ -19,6 +19,8 @@
 #define MIN_SLOT_MEMORY (2 * MIB)
 #define MAX_SLOT_MEMORY (384 * MIB)
 #define MIN_ARENA (4 * MIB)
+#define RANK_DESCRIPTORS 32
+#define SLOT_DESCRIPTORS 3
 
 uint64_t budget_minimum(uint64_t slots)
 {
@@ -147,13 +149,31 @@ static int choose_scratch(struct budget *budget, const char *asked, struct error
     return 0;
 }
 
+/* The most slots that the limit on open files allows, after raising it as far as it goes. */
+static uint32_t slots_for_descriptors(void)
+{
+    struct rlimit files;
+    if (getrlimit(RLIMIT_NOFILE, &files))
+        return MAX_SLOTS;
+    files.rlim_cur = MAX(files.rlim_cur, MIN(files.rlim_max, 65536));
+    if (setrlimit(RLIMIT_NOFILE, &files))
+        getrlimit(RLIMIT_NOFILE, &files);
+    uint64_t spare = files.rlim_cur - MIN(files.rlim_cur, RANK_DESCRIPTORS);
+    return (uint32_t)MIN(MAX(spare / SLOT_DESCRIPTORS, 1), MAX_SLOTS);
+}
+
 int budget_plan(struct budget *budget, const struct settings *settings, const struct world *world,
                 struct error *error)
 {
     struct limits share = share_of_machine(world);
     budget->memory = settings->memory ? settings->memory : (uint64_t)share.memory;
+    uint32_t most = slots_for_descriptors();
     budget->slots =
-        settings->slots ? (uint32_t)settings->slots : (uint32_t)MIN(MAX(share.cores, 1), MAX_SLOTS);
+        settings->slots ? (uint32_t)settings->slots : (uint32_t)MIN(MAX(share.cores, 1), most);
+    if (budget->slots > most)
+        return error_permanent(error,
+                               "%u slots need %u open files, which is more than 'ulimit -n' allows",
+                               budget->slots, RANK_DESCRIPTORS + SLOT_DESCRIPTORS * budget->slots);
     while (!settings->slots && budget->slots > 1 && budget_minimum(budget->slots) > budget->memory)
         budget->slots--;
     if (budget->memory < budget_minimum(budget->slots))

@@ -68,3 +68,14 @@ class Limits(FaroTest):
         self.faro("-np", 2, "run", "wordcount", *options, "in", "out")
         lines = b"".join(parts(self.dir / "out").values()).splitlines()
         self.assertEqual(sorted(lines), [b"%04d\t1" % number for number in range(3000)])
+
+    def test_a_low_limit_on_open_files_is_raised_or_named(self):
+        self.write("in", "b\na\n")
+
+        def sort_under(limit, output):
+            script = f'ulimit {limit} 40 && exec "$0" run sort --slots 20 in {output}'
+            return self.start_command(["sh", "-c", script, FARO])
+
+        self.assertIn("ulimit -n", self.finish(sort_under("-n", "refused"), 1).stderr)
+        self.finish(sort_under("-Sn", "out"))
+        self.assertEqual(parts(self.dir / "out"), {"part-r-00000": b"a\nb\n"})
