@@ -1,6 +1,6 @@
 ACLOCAL_AMFLAGS = -I m4
 AM_CPPFLAGS = -D_GNU_SOURCE -I$(srcdir)/include -iquote $(srcdir)/src $(CORE_CFLAGS) $(CMOCKA_CFLAGS) \
-	$(MPI_CFLAGS)
+	$(MPI_CFLAGS) $(OPTIONAL_CFLAGS)
 AM_CFLAGS = -std=c11 -pthread -fvisibility=hidden -fno-semantic-interposition $(WARNING_FLAGS) \
 	$(SANITIZER_FLAGS)
 AM_LDFLAGS = -pthread $(SANITIZER_FLAGS)
@@ -14,19 +14,22 @@ EXTRA_DIST = autogen.sh faro.pc.in quickstart.sh \
 noinst_LTLIBRARIES = libengine.la
 libengine_la_SOURCES =
 # Not in libengine_la_LIBADD, where libtool would drop the run-time path to Open MPI.
-engine_libs = $(CORE_LIBS) $(MPI_LIBS)
+engine_libs = $(CORE_LIBS) $(MPI_LIBS) $(OPTIONAL_LIBS)
 unit_tests =
 EXTRA_PROGRAMS =
 LDADD = libengine.la $(engine_libs) $(CMOCKA_LIBS)
 
 include src/base/Makefile.am
 include src/vfs/Makefile.am
+include src/codec/Makefile.am
 include src/format/Makefile.am
 include src/sort/Makefile.am
 include src/history/Makefile.am
 include src/sched/Makefile.am
 include src/task/Makefile.am
+include src/streaming/Makefile.am
 include src/net/Makefile.am
+include src/store/Makefile.am
 include src/shuffle/Makefile.am
 include src/rank/Makefile.am
 include src/report/Makefile.am
@@ -71,7 +74,9 @@ CLEANFILES += $(EXTRA_PROGRAMS)
 check-local: $(check_PROGRAMS) | have-cmocka
 	@$(run_tests) $(or $(TESTS),$(unit_tests) $(e2e_tests))
 
-check-unit: all $(check_PROGRAMS) | have-cmocka
+# In a second make, because automake builds "all" in one of its own, and the two would race.
+check-unit: all | have-cmocka
+	@$(MAKE) $(AM_MAKEFLAGS) $(check_PROGRAMS)
 	@$(run_tests) $(or $(TESTS),$(unit_tests))
 
 check-e2e: all

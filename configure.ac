@@ -45,6 +45,30 @@ AC_DEFINE_UNQUOTED([FARO_MPIRUN], ["$MPIRUN"], [The mpirun that faro -np starts.
 PKG_CHECK_MODULES([CORE], [jansson libxxhash zlib], [],
     [AC_MSG_ERROR([$CORE_PKG_ERRORS
 Install libjansson-dev, libxxhash-dev and zlib1g-dev, or set PKG_CONFIG_PATH.])])
+AC_SEARCH_LIBS([BZ2_bzDecompress], [bz2], [],
+    [AC_MSG_ERROR([libbz2 is missing: install libbz2-dev, or set CPPFLAGS and LDFLAGS])])
+
+# FARO_OPTIONAL(NAME, PKG-CONFIG MODULE, WHAT NEEDS IT) defines HAVE_NAME where the library is used.
+AC_DEFUN([FARO_OPTIONAL], [
+    AC_ARG_WITH([$1], [AS_HELP_STRING([--without-$1], [build without $3])], [], [with_$1=check])
+    AS_IF([test "$with_$1" != no], [PKG_CHECK_MODULES(m4_toupper([$1]), [$2],
+        [with_$1=yes
+         AC_DEFINE(m4_toupper([HAVE_$1]), [1], [For $3.])
+         OPTIONAL_CFLAGS="$OPTIONAL_CFLAGS $m4_toupper([$1])_CFLAGS"
+         OPTIONAL_LIBS="$OPTIONAL_LIBS $m4_toupper([$1])_LIBS"],
+        [AS_IF([test "$with_$1" = yes], [AC_MSG_ERROR([--with-$1 needs $2])])
+         with_$1=no])])
+    optional_summary="$optional_summary
+    `printf '%-12s %-4s' $1: $with_$1`($3)"])
+FARO_OPTIONAL([snappy], [snappy], [the Snappy codec])
+FARO_OPTIONAL([lz4], [liblz4], [the LZ4 codec])
+FARO_OPTIONAL([zstd], [libzstd], [the Zstandard codec])
+FARO_OPTIONAL([lzo], [lzo2], [the LZO codec, whose library is under the GPL])
+FARO_OPTIONAL([libarchive], [libarchive], [Streaming -archives])
+FARO_OPTIONAL([expat], [expat], [Streaming -conf])
+AC_SUBST([OPTIONAL_CFLAGS])
+AC_SUBST([OPTIONAL_LIBS])
+
 PKG_CHECK_MODULES([CMOCKA], [cmocka], [have_cmocka=yes], [have_cmocka=no])
 AM_CONDITIONAL([HAVE_CMOCKA], [test "$have_cmocka" = yes])
 AC_ARG_VAR([PYTHON], [the Python 3 that runs the tests])
@@ -58,6 +82,6 @@ AC_OUTPUT
 
 AC_MSG_NOTICE([Faro $PACKAGE_VERSION
     prefix:      $prefix
-    Open MPI:    $MPICC, $MPIRUN
+    Open MPI:    $MPICC, $MPIRUN$optional_summary
     unit tests:  $have_cmocka (they need cmocka)
     sanitizers:  $enable_sanitizers])

@@ -27,6 +27,7 @@ missing_packages() {
     need libjansson-dev have_library jansson
     need libxxhash-dev have_library libxxhash
     need zlib1g-dev have_library zlib
+    need libbz2-dev have_header bzlib.h
     if [ ! -x configure ]; then
         need autoconf have autoreconf
         need automake have automake
@@ -35,6 +36,19 @@ missing_packages() {
     if [ "$goal" = check ]; then
         need libcmocka-dev have_library cmocka
         need python3 python3 -c 'import unittest'
+    fi
+}
+
+# Faro builds without these, and tests that need one skip.
+missing_extras() {
+    need libsnappy-dev have_library snappy
+    need liblz4-dev have_library liblz4
+    need libzstd-dev have_library libzstd
+    need liblzo2-dev have_library lzo2
+    need libarchive-dev have_library libarchive
+    need libexpat1-dev have_library expat
+    if [ "$goal" = check ]; then
+        for tool in bzip2 lz4 lzop zstd; do need "$tool" have "$tool"; done
     fi
 }
 
@@ -49,9 +63,15 @@ may_install() {
 
 install_missing() {
     missing=$(missing_packages)
-    [ -n "$missing" ] || return 0
-    may_install || fail "these packages are missing, and installing them takes root and apt:$missing
+    extras=$(missing_extras)
+    [ -n "$missing$extras" ] || return 0
+    if ! may_install; then
+        [ -z "$missing" ] || fail "these packages are missing, and installing them takes root and apt:$missing
 Load the modules that provide them, or have this run: apt-get install$missing"
+        echo "Going on without these optional packages:$extras"
+        return 0
+    fi
+    missing=$missing$extras
     step "Installing$missing"
     # One broken source in the machine's list need not stop the others from serving.
     as_root apt-get update -qq || echo 'Going on with the package lists at hand.'

@@ -24,6 +24,15 @@ void buffer_drop_front(struct buffer *buffer, size_t size);
 void buffer_truncate(struct buffer *buffer, size_t size);
 void buffer_free(struct buffer *buffer);
 
+/* For work done once a record. It may leave out the NUL. */
+static inline void buffer_append_quickly(struct buffer *buffer, faro_bytes bytes)
+{
+    if (LIKELY(bytes.size + COPY_SLACK < buffer->capacity - buffer->size))
+        buffer->size = (size_t)(copy_with_slack(buffer->data + buffer->size, bytes) - buffer->data);
+    else
+        buffer_append(buffer, bytes.data, bytes.size);
+}
+
 static inline const char *buffer_text(const struct buffer *buffer)
 {
     return buffer->data ? buffer->data : "";

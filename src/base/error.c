@@ -7,6 +7,7 @@
 void error_format(struct error *error, bool permanent, const char *format, va_list arguments)
 {
     error->permanent = permanent;
+    error->bad_path = false;
     vsnprintf(error->message, sizeof error->message, format, arguments);
 }
 
@@ -54,6 +55,7 @@ int error_prefix(struct error *error, const char *format, ...)
     va_start(arguments, format);
     error_format(error, inner.permanent, format, arguments);
     va_end(arguments);
+    error->bad_path = inner.bad_path;
     append_cause(error, inner.message);
     return -1;
 }

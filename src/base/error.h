@@ -9,6 +9,7 @@
 
 struct error {
     bool permanent; /* the input or the request is wrong, so trying again cannot help */
+    bool bad_path;  /* an input is missing, or the output exists */
     char message[2048];
 };
 

@@ -1,5 +1,7 @@
 libengine_la_SOURCES += \
 	src/cli/command.c src/cli/command.h \
+	src/cli/conf_file.c src/cli/conf_file.h \
+	src/cli/streaming_options.c src/cli/streaming_options.h \
 	src/cli/help.c src/cli/help.h \
 	src/cli/launcher.c src/cli/launcher.h \
 	src/cli/mpirun.c src/cli/mpirun.h \

@@ -6,9 +6,11 @@
 #include "cli/launcher.h"
 #include "cli/options.h"
 #include "cli/relay.h"
+#include "cli/streaming_options.h"
 #include "config.h"
 #include "net/world.h"
 #include "rank/rank.h"
+#include "streaming/streaming.h"
 #include "task/job_library.h"
 #include "task/registry.h"
 #include "vfs/vfs.h"
@@ -147,6 +149,28 @@ static int run(const struct invocation *invocation, const char *job, char **argu
     return status;
 }
 
+/* Hadoop Streaming's exit codes: 1 for bad usage too, and 5 for missing input or existing output.
+ */
+static int stream(const struct invocation *invocation, char **arguments)
+{
+    struct run_options options = {.settings.status_for_bad_paths = STATUS_STREAMING_PATHS};
+    struct error error;
+    struct buffer text = {0};
+    int status;
+    job_kind_register(&streaming_kind);
+    if (streaming_options_parse(&options, arguments, &error)) {
+        buffer_printf(&text, "faro: %s\nTry 'faro streaming --help'.\n", error.message);
+        status = say_once(stderr, &text, STATUS_FAILED);
+    } else if (options.help) {
+        help_on_streaming(&text);
+        status = say_once(stdout, &text, STATUS_SUCCEEDED);
+    } else {
+        status = run_job(invocation, &options);
+    }
+    run_options_free(&options);
+    return status;
+}
+
 /* Otherwise the next file or socket would take a closed stream's number, and get its text. */
 static void fill_closed_standard_streams(void)
 {
@@ -175,6 +199,8 @@ int run_command(char **arguments, bool is_users_program)
     }
     if (!strcmp(command, "run"))
         return run(&invocation, NULL, arguments + 1);
+    if (!strcmp(command, "streaming") && !is_users_program)
+        return stream(&invocation, arguments + 1);
     if (is_users_program && registry_count() == 1)
         return run(&invocation, registry_job(0)->name, arguments);
     if (!*arguments || !strcmp(command, "--help") || !strcmp(command, "-h") ||

@@ -4,6 +4,7 @@
 
 static const char usage[] =
     "Usage: faro [-np N] [--hosts LIST] run JOB [options] INPUT... OUTPUT\n"
+    "       faro [-np N] [--hosts LIST] streaming ...    (see faro streaming --help)\n"
     "\n"
     "Runs a MapReduce job. JOB is a name from the list below, or a file ending in .c or .so.\n"
     "INPUT is a file, a directory or a glob. OUTPUT is a directory that does not exist yet.\n"
@@ -36,7 +37,9 @@ static const char job_options[] =
     "\n"
     "  --json                print the result as one JSON object, and no progress\n"
     "  --quiet               print only errors\n"
-    "\n"
+    "\n";
+
+static const char statuses[] =
     "Exit status: 0 succeeded, 1 failed, 2 bad usage, 75 stopped and can be resumed.\n";
 
 static const char examples[] =
@@ -47,6 +50,27 @@ static const char examples[] =
     "  faro run teragen 10m rows && faro -np 2 run terasort rows sorted\n"
     "  mpirun -np 8 faro run myjob.c --memory 2G --resume data/ result\n"
     "  faro -np 4 run wordcount --inject kill,rank=2,at=map:50% books/ counts\n";
+
+static const char streaming[] =
+    "Usage: faro [-np N] streaming -input PATH... -output DIR -mapper CMD -reducer CMD [options]\n"
+    "\n"
+    "Runs commands that read and write lines, as Hadoop Streaming does. A line's key ends at its\n"
+    "first tab. Without a mapper or a reducer, lines pass unchanged.\n"
+    "\n"
+    "  faro -np 4 streaming -input books/ -output counts -mapper map.py -reducer reduce.py\n"
+    "\n"
+    "  -combiner CMD         shrinks a map's sorted output; it must keep the keys\n"
+    "  -reducer aggregate    sums and counts keys such as LongValueSum:name\n"
+    "  -numReduceTasks N     default 1; 0, or -reducer NONE, is map-only\n"
+    "  -partitioner P        KeyFieldBasedPartitioner, or a program that numbers each line\n"
+    "  -inputformat F        TextInputFormat, KeyValueTextInputFormat or CombineTextInputFormat\n"
+    "  -files A,B#NAME       ship files to each task's directory; also -file\n"
+    "  -archives A,B#NAME    ship archives, and unpack them there\n"
+    "  -cmdenv NAME=VALUE    set a variable for the commands\n"
+    "  -conf FILE.xml        read properties from a Hadoop configuration file\n"
+    "  -lazyOutput           write no empty part files\n"
+    "  --exact-lines         add no tab to a line that has none\n"
+    "\n";
 
 static const char *help_of(const faro_job *job)
 {
@@ -74,14 +98,21 @@ void help_on_program(struct buffer *to)
 {
     buffer_printf(to, "%s", usage);
     list_jobs(to);
-    buffer_printf(to, "%s%s", job_options, examples);
+    buffer_printf(to, "%s%s%s", job_options, statuses, examples);
+}
+
+void help_on_streaming(struct buffer *to)
+{
+    buffer_printf(to, "%s%s%s", streaming, job_options,
+                  "Exit status: 0 succeeded, 1 failed or bad usage, 5 missing input or existing "
+                  "output,\n75 stopped and can be resumed.\n");
 }
 
 void help_on_run(const char *job, struct buffer *to)
 {
     const faro_job *found = job ? registry_find(job, 0) : NULL;
     if (found)
-        buffer_printf(to, "%s: %s\n\n%s", found->name, help_of(found), job_options);
+        buffer_printf(to, "%s: %s\n\n%s%s", found->name, help_of(found), job_options, statuses);
     else
         help_on_program(to);
 }

@@ -7,6 +7,7 @@
 void help_on_program(struct buffer *to);
 /* With a job's name, its own help comes first; without, the list of jobs. */
 void help_on_run(const char *job, struct buffer *to);
+void help_on_streaming(struct buffer *to);
 /* On one line. */
 void list_job_names(struct buffer *to);
 

@@ -4,6 +4,7 @@
 #include "format/output.h"
 #include "rank/budget.h"
 #include "shuffle/exchange.h"
+#include "streaming/properties.h"
 #include "task/spawner.h"
 #include "vfs/vfs.h"
 
@@ -36,6 +37,8 @@ static const struct option known[] = {
     {"--input-format", PARAM_INPUT_FORMAT, NULL, TEXT, 0, 0, false},
     {"--output-format", PARAM_OUTPUT_FORMAT, NULL, TEXT, 0, 0, false},
     {NULL, PARAM_SPLIT_MIN, "mapred.min.split.size", SIZE, 0, ANY, false},
+    {NULL, PARAM_MAPS, "mapred.map.tasks", COUNT, 1, MAX_SPLITS, false},
+    {NULL, PARAM_SHARE_MAPS, NULL, SWITCH, 0, 0, false},
     {NULL, PARAM_RECURSIVE, "mapred.input.dir.recursive", SWITCH, 0, 0, false},
     {NULL, PARAM_SEPARATOR, "mapred.textoutputformat.separator", TEXT, 0, 0, false},
     {NULL, PARAM_RECORD_LIMIT, NULL, SIZE, 16, MAX_RECORD_LIMIT, false},
@@ -126,6 +129,26 @@ static int set_value(struct params *into, const struct option *option, const cha
     return params_set(into, option->property ? option->property : option->flag, text, error);
 }
 
+int run_options_define(struct run_options *options, const char *name, const char *value,
+                       struct error *error)
+{
+    const struct option *option = find_property(name);
+    if (option)
+        return set_value(&options->defines, option, name, value, error);
+    return params_set(&options->defines, options->is_streaming ? property_current_name(name) : name,
+                      value, error);
+}
+
+int run_options_define_default(struct run_options *options, const char *name, const char *value,
+                               struct error *error)
+{
+    const char *current =
+        find_property(name) ? find_property(name)->property : property_current_name(name);
+    if (!current || params_get(&options->defines, current) || params_get(&options->flags, current))
+        return 0;
+    return run_options_define(options, name, value, error);
+}
+
 static int define(struct run_options *options, const char *definition, struct error *error)
 {
     const char *equals = strchr(definition, '=');
@@ -134,11 +157,7 @@ static int define(struct run_options *options, const char *definition, struct er
     char *name = strndup(definition, (size_t)(equals - definition));
     if (!name)
         return error_no_memory(error);
-    const struct option *option = find_property(name);
-    if (!option && (starts_with(name, "mapred") || starts_with(name, "faro.")))
-        buffer_printf(&options->warnings, "faro: warning: Faro does not act on -D %s\n", name);
-    int status = option ? set_value(&options->defines, option, name, equals + 1, error)
-                        : params_set(&options->defines, name, equals + 1, error);
+    int status = run_options_define(options, name, equals + 1, error);
     free(name);
     return status;
 }
@@ -161,15 +180,15 @@ static bool takes_value(const char *flag)
     return found;
 }
 
-static int set_flag(struct run_options *options, const char *flag, const char *value,
-                    struct error *error)
+int run_options_set_flag(struct run_options *options, const char *flag, const char *as_typed,
+                         const char *value, struct error *error)
 {
     if (is(flag, "-D"))
         return define(options, value, error);
     if (is(flag, "--inject"))
         return add_fault(&options->settings, value, error);
     for (const struct option *option = known; option < known + COUNT_OF(known); option++)
-        if (is(flag, option->flag) && set_value(&options->flags, option, flag, value, error))
+        if (is(flag, option->flag) && set_value(&options->flags, option, as_typed, value, error))
             return -1;
     return 0;
 }
@@ -183,8 +202,7 @@ static bool *find_switch(struct run_options *options, const char *flag)
                                                   : NULL;
 }
 
-/* Takes the option at **next, and moves on to its last argument. */
-static int parse_option(struct run_options *options, char *const **next, struct error *error)
+int run_options_take(struct run_options *options, char *const **next, struct error *error)
 {
     const char *argument = **next;
     if (find_switch(options, argument)) {
@@ -205,7 +223,7 @@ static int parse_option(struct run_options *options, char *const **next, struct 
     const char *value = argument[size] ? argument + size + 1 : *++*next;
     if (!value || (!argument[size] && starts_with(value, "--")))
         return error_set(error, "%s needs a value", flag);
-    return set_flag(options, flag, value, error);
+    return run_options_set_flag(options, flag, flag, value, error);
 }
 
 /* Afterwards the defines hold every value, and the request those that can change the answer. */
@@ -270,6 +288,34 @@ static int read_tuning(struct run_options *options, struct error *error)
     return checkpoint && !options->checkpoint ? -1 : 0;
 }
 
+static void warn_of_idle_properties(struct run_options *options)
+{
+    static const char *const hadoops[] = {"mapred", "yarn.", "dfs.", "io.", "fs.", "hadoop."};
+    struct buffer *warnings = &options->warnings;
+    for (size_t i = 0; i < options->defines.list.count; i++) {
+        const char *name = options->defines.list.items[i].name;
+        bool is_reserved = !options->is_streaming && starts_with(name, "faro.");
+        for (size_t family = 0; family < COUNT_OF(hadoops); family++)
+            is_reserved |= starts_with(name, hadoops[family]);
+        if (is_reserved && !find_property(name) &&
+            !(options->is_streaming && property_is_streamings(name)))
+            buffer_printf(warnings, "%s%s",
+                          warnings->size ? ", " : "faro: warning: Faro does not act on -D ", name);
+    }
+    if (warnings->size)
+        buffer_printf(warnings, "\n");
+}
+
+int run_options_finish(struct run_options *options, const char *output, struct error *error)
+{
+    if (!*output)
+        return error_set(error, "the output directory's name is empty");
+    warn_of_idle_properties(options);
+    options->settings.output_as_typed = output;
+    options->settings.request.output = options->output = vfs_absolute(output, error);
+    return !options->output || merge_flags(options, error) || read_tuning(options, error) ? -1 : 0;
+}
+
 int run_options_parse(struct run_options *options, const char *job, char *const *arguments,
                       struct error *error)
 {
@@ -280,7 +326,7 @@ int run_options_parse(struct run_options *options, const char *job, char *const 
         if (!operands_only && is(*next, "--")) {
             operands_only = true;
         } else if (!operands_only && **next == '-' && (*next)[1]) {
-            if (parse_option(options, &next, error))
+            if (run_options_take(options, &next, error))
                 return -1;
         } else if (!request->job) {
             request->job = *next;
@@ -292,11 +338,7 @@ int run_options_parse(struct run_options *options, const char *job, char *const 
         return 0;
     if (request->inputs.count < 2)
         return error_set(error, "%s needs an input and an output directory", request->job);
-    options->settings.output_as_typed = request->inputs.items[--request->inputs.count];
-    if (!*options->settings.output_as_typed)
-        return error_set(error, "the output directory's name is empty");
-    request->output = options->output = vfs_absolute(options->settings.output_as_typed, error);
-    return !options->output || merge_flags(options, error) || read_tuning(options, error) ? -1 : 0;
+    return run_options_finish(options, request->inputs.items[--request->inputs.count], error);
 }
 
 void run_options_free(struct run_options *options)

@@ -8,6 +8,7 @@
 struct run_options {
     struct settings settings;
     bool json, quiet, help;
+    bool is_streaming;
     struct buffer warnings; /* whole lines */
 
     struct params flags, defines;
@@ -18,5 +19,19 @@ struct run_options {
 int run_options_parse(struct run_options *options, const char *job, char *const *arguments,
                       struct error *error);
 void run_options_free(struct run_options *options);
+
+/* The steps of parsing, for a command with further options of its own. The first takes the option
+ * at
+ * **next, and moves on to its last argument. */
+int run_options_take(struct run_options *options, char *const **next, struct error *error);
+/* `as_typed` is the flag's name in messages. */
+int run_options_set_flag(struct run_options *options, const char *flag, const char *as_typed,
+                         const char *value, struct error *error);
+int run_options_define(struct run_options *options, const char *name, const char *value,
+                       struct error *error);
+/* Does nothing if the property is set already, by -D or by its flag. */
+int run_options_define_default(struct run_options *options, const char *name, const char *value,
+                               struct error *error);
+int run_options_finish(struct run_options *options, const char *output, struct error *error);
 
 #endif

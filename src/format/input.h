@@ -7,6 +7,8 @@
 #define PARAM_RECURSIVE "mapreduce.input.fileinputformat.input.dir.recursive"
 #define PARAM_SPLIT_MAX "mapreduce.input.fileinputformat.split.maxsize"
 #define PARAM_SPLIT_MIN "mapreduce.input.fileinputformat.split.minsize"
+#define PARAM_MAPS "mapreduce.job.maps"
+#define PARAM_SHARE_MAPS "faro.input.combine" /* small files share a map, unless this is false */
 #define PARAM_DELIMITER "textinputformat.record.delimiter"
 #define PARAM_RECORD_SIZE "fixedlengthinputformat.record.length"
 #define PARAM_RECORD_LIMIT "faro.record.maxsize"

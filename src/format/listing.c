@@ -188,11 +188,14 @@ static int add_matches(struct listing *listing, const char *input, const struct 
     if (visible)
         return error_permanent(listing->error, "input %s is part of the job's own output", input);
     if (matches->list.count)
-        return error_permanent(listing->error, "input %s is hidden: " HIDDEN_RULE, input);
-    if (names_a_descriptor(input) || !strcmp(input, "-"))
+        error_permanent(listing->error, "input %s is hidden: " HIDDEN_RULE, input);
+    else if (names_a_descriptor(input) || !strcmp(input, "-"))
         return refuse_stream(input, listing->error);
-    return error_permanent(listing->error, "input %s %s", input,
-                           strpbrk(input, "*?[{") ? "matches no files" : "does not exist");
+    else
+        error_permanent(listing->error, "input %s %s", input,
+                        strpbrk(input, "*?[{") ? "matches no files" : "does not exist");
+    listing->error->bad_path = true;
+    return -1;
 }
 
 static int add_input(struct listing *listing, const char *input);

@@ -3,6 +3,7 @@
 #include "base/units.h"
 
 #define SPLIT_SLOP 1.1
+#define MAX_DEFAULT_SPLIT (128 * MIB)
 
 uint64_t hadoop_split_size(uint64_t block, uint64_t min, uint64_t max)
 {
@@ -12,7 +13,7 @@ uint64_t hadoop_split_size(uint64_t block, uint64_t min, uint64_t max)
 uint64_t default_split_size(uint64_t total_bytes)
 {
     uint64_t size = 4 * MIB;
-    while (size < 128 * MIB && size < divide_up(total_bytes, 16))
+    while (size < MAX_DEFAULT_SPLIT && size < divide_up(total_bytes, 16))
         size *= 2;
     return size;
 }
@@ -20,7 +21,12 @@ uint64_t default_split_size(uint64_t total_bytes)
 int choose_split_size(const struct params *params, uint64_t total_bytes, uint64_t *split_size,
                       struct error *error)
 {
-    uint64_t wanted = default_split_size(total_bytes), min = 0;
+    uint64_t maps = 0, min = 0;
+    if (params_get_count(params, PARAM_MAPS, &maps, error))
+        return -1;
+    /* A number of maps is a wish, met as by Hadoop's old API. */
+    uint64_t wanted =
+        maps ? MAX(MIN(total_bytes / maps, MAX_DEFAULT_SPLIT), 1) : default_split_size(total_bytes);
     if (params_get_size(params, PARAM_SPLIT_MAX, &wanted, error) ||
         params_get_size(params, PARAM_SPLIT_MIN, &min, error))
         return -1;
@@ -89,13 +95,15 @@ static int check_large_files(const struct input_plan *plan, uint64_t split_size,
 int split_files(struct input_plan *plan, const struct params *params, struct error *error)
 {
     uint64_t split_size = 1;
-    if (choose_split_size(params, plan->total_bytes, &split_size, error) ||
+    bool share_maps = true;
+    if (params_get_bool(params, PARAM_SHARE_MAPS, &share_maps, error) ||
+        choose_split_size(params, plan->total_bytes, &split_size, error) ||
         check_large_files(plan, split_size, error))
         return -1;
     uint64_t packed_bytes = 0, packed_files = 0;
     for (size_t i = 0; i < plan->files.count; i++) {
         const struct input_file *file = &plan->files.items[i];
-        if (!file->size)
+        if (!file->size && share_maps)
             continue;
         struct input_range whole = {file->path, 0, file->size};
         if (file->size >= split_size
@@ -103,7 +111,7 @@ int split_files(struct input_plan *plan, const struct params *params, struct err
                 : add_range(plan, whole, packed_files == 0, error))
             return -1;
         packed_bytes += file->size;
-        if (++packed_files == MAX_FILES_IN_SPLIT || packed_bytes >= split_size)
+        if (++packed_files == MAX_FILES_IN_SPLIT || packed_bytes >= split_size || !share_maps)
             packed_bytes = packed_files = 0;
     }
     return check_split_count(plan->splits.count, error);

@@ -19,7 +19,7 @@ int cut_into_splits(struct input_plan *plan, const char *path, uint64_t size, ui
                     struct error *error);
 
 /* Fills the ranges and splits of a plan whose files are listed. Neighbouring small files share a
- * split, and empty files get no range. */
+ * split, and empty files get no range, unless PARAM_SHARE_MAPS gives each file a map. */
 int split_files(struct input_plan *plan, const struct params *params, struct error *error);
 
 #endif

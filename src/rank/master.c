@@ -202,7 +202,8 @@ static void on_planned(struct master *master, struct wire report)
         return;
     }
     if (result.failed) {
-        master_decide(master, STATUS_FAILED, "%s%s%s", result.cause, *printed ? "\n" : "", printed);
+        master_decide(master, master_failure_status(master, result.bad_path), "%s%s%s",
+                      result.cause, *printed ? "\n" : "", printed);
         return;
     }
     if (*printed)

@@ -21,7 +21,7 @@ void master_decide(struct master *master, enum exit_status verdict, const char *
 
 void master_fail(struct master *master, const struct error *error)
 {
-    master_decide(master, STATUS_FAILED, "%s", error->message);
+    master_decide(master, master_failure_status(master, error->bad_path), "%s", error->message);
 }
 
 bool master_log(struct master *master, json_t *event)

@@ -57,6 +57,12 @@ static inline const struct job_state *master_job(const struct master *master)
 /* The peer has missed a beat, which is not yet a reason to give it up. */
 bool master_finds_overdue(const struct master *master, int peer);
 
+static inline enum exit_status master_failure_status(const struct master *master, bool bad_path)
+{
+    enum exit_status special = master->rank->settings->status_for_bad_paths;
+    return bad_path && special ? special : STATUS_FAILED;
+}
+
 /* The first verdict stands. */
 void master_decide(struct master *master, enum exit_status verdict, const char *format, ...)
     PRINTF_LIKE(3, 4);

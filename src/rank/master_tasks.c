@@ -94,7 +94,10 @@ static bool log_done(struct master *master)
 static void commit(struct master *master, struct attempt_id attempt)
 {
     struct error error;
-    if (output_publish_part(master->spec.output, master->rank->epoch, attempt, &error))
+    bool keeps = job_keeps_part(&master->spec, &master->reported->result.outcome.counters);
+    if ((keeps ? output_publish_part
+               : output_retract_part)(master->spec.output, master->rank->epoch, attempt,
+                                      job_part_name(&master->spec, attempt.task).text, &error))
         master_fail(master, &error);
     else
         log_done(master);
@@ -262,7 +265,9 @@ static void undo_stale_results(struct master *master, uint32_t max_skipped)
     enum task_kind kind = final_kind(master->spec.reducers);
     for (uint32_t task = 0; task < job->task_counts[kind]; task++)
         if (job->tasks[kind][task].state == TASK_DONE &&
-            !output_has_part(master->spec.output, kind, task, job->tasks[kind][task].part_size))
+            job_keeps_part(&master->spec, &job->tasks[kind][task].counters) &&
+            !output_has_part(master->spec.output, job_part_name(&master->spec, task).text,
+                             job->tasks[kind][task].part_size))
             master_log(master, event_undo(kind, task));
 }
 

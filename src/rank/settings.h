@@ -6,12 +6,19 @@
 #include "rank/faults.h"
 #include "task/job_spec.h"
 
-enum exit_status { STATUS_SUCCEEDED = 0, STATUS_FAILED = 1, STATUS_USAGE = 2, STATUS_STOPPED = 75 };
+enum exit_status {
+    STATUS_SUCCEEDED = 0,
+    STATUS_FAILED = 1,
+    STATUS_USAGE = 2,
+    STATUS_STREAMING_PATHS = 5,
+    STATUS_STOPPED = 75
+};
 
 /* Only the request can change the answer, so all the rest may differ when a job is resumed. */
 struct settings {
     struct job_request request;
     const char *output_as_typed;
+    enum exit_status status_for_bad_paths; /* missing input or existing output; 0 to just fail */
 
     uint64_t slots, memory; /* 0 for the rank's share */
     const char *scratch;    /* or NULL */

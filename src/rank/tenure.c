@@ -20,6 +20,7 @@ static int refuse_existing(const struct settings *settings, enum output_state st
                                             : "remove it, or choose another";
     error_permanent(error, "output directory %s already exists; %s", settings->output_as_typed,
                     advice);
+    error->bad_path = true;
     errno = 0;
     return -1;
 }

@@ -3,15 +3,16 @@ libengine_la_SOURCES += \
 	src/task/channel.c src/task/channel.h \
 	src/task/checkpoint.c src/task/checkpoint.h \
 	src/task/commit.c src/task/commit.h \
-	src/task/compile_directory.c src/task/compile_directory.h \
 	src/task/context.c src/task/context.h \
 	src/task/emit.c \
 	src/task/executor.c src/task/executor.h \
+	src/task/job_kind.c src/task/job_kind.h \
 	src/task/job_library.c src/task/job_library.h \
 	src/task/job_spec.c src/task/job_spec.h \
 	src/task/map_attempt.c \
 	src/task/part_writer.c src/task/part_writer.h \
 	src/task/planner.c src/task/planner.h \
+	src/task/private_directory.c src/task/private_directory.h \
 	src/task/reduce_attempt.c \
 	src/task/registry.c src/task/registry.h \
 	src/task/sampler.c src/task/sampler.h \

@@ -31,15 +31,10 @@ static struct path in_epoch(const char *output, uint32_t epoch, const char *name
     return path_of(EPOCH_DIRECTORY_FORMAT "/%s", output, epoch, name);
 }
 
-static struct path part_in(const char *directory, enum task_kind kind, uint32_t task)
-{
-    return path_of("%s/part-%c-%05u", directory, kind == TASK_MAP ? 'm' : 'r', task);
-}
-
 static struct path staged_part(const char *output, uint32_t epoch, struct attempt_id attempt)
 {
-    struct path part = part_in(in_epoch(output, epoch, STAGING).text, attempt.kind, attempt.task);
-    return path_of("%s.attempt-%u", part.text, attempt.number);
+    return path_of("%s/%s-%u.attempt-%u", in_epoch(output, epoch, STAGING).text,
+                   task_kind_name(attempt.kind), attempt.task, attempt.number);
 }
 
 void staged_part_path(struct buffer *path, const char *output, uint32_t epoch,
@@ -120,17 +115,27 @@ bool output_is_fenced_off(const char *output, uint32_t epoch)
 }
 
 int output_publish_part(const char *output, uint32_t epoch, struct attempt_id attempt,
-                        struct error *error)
+                        const char *name, struct error *error)
 {
-    return vfs_rename(staged_part(output, epoch, attempt).text,
-                      part_in(output, attempt.kind, attempt.task).text, error);
+    return vfs_rename(staged_part(output, epoch, attempt).text, path_of("%s/%s", output, name).text,
+                      error);
 }
 
-bool output_has_part(const char *output, enum task_kind kind, uint32_t task, uint64_t size)
+/* By rename, so that a master which is fenced off cannot do it. */
+int output_retract_part(const char *output, uint32_t epoch, struct attempt_id attempt,
+                        const char *name, struct error *error)
+{
+    struct path staged = staged_part(output, epoch, attempt);
+    if (vfs_rename(path_of("%s/%s", output, name).text, staged.text, error) && errno != ENOENT)
+        return -1;
+    return vfs_remove(staged.text, error);
+}
+
+bool output_has_part(const char *output, const char *name, uint64_t size)
 {
     struct vfs_status status;
     struct error ignored;
-    return !vfs_stat(part_in(output, kind, task).text, &status, &ignored) && status.size == size;
+    return !vfs_stat(path_of("%s/%s", output, name).text, &status, &ignored) && status.size == size;
 }
 
 int output_publish_success(const char *output, uint32_t epoch, struct error *error)

@@ -26,8 +26,11 @@ int output_fence(const char *output, uint32_t epoch, struct error *error);
 bool output_is_fenced_off(const char *output, uint32_t epoch);
 
 int output_publish_part(const char *output, uint32_t epoch, struct attempt_id attempt,
-                        struct error *error);
-bool output_has_part(const char *output, enum task_kind kind, uint32_t task, uint64_t size);
+                        const char *name, struct error *error);
+/* Publishes that there is no such part: an earlier attempt's, if any, goes into the staging. */
+int output_retract_part(const char *output, uint32_t epoch, struct attempt_id attempt,
+                        const char *name, struct error *error);
+bool output_has_part(const char *output, const char *name, uint64_t size);
 int output_publish_success(const char *output, uint32_t epoch, struct error *error);
 
 /* These only tidy up, so they do not fail. */

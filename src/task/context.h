@@ -32,6 +32,11 @@ struct faro_task {
     void *state;
     const char *input_file;
     int64_t paced_until;
+
+    /* For a job_kind. */
+    const struct task_spec *attempt;
+    const char *scratch;
+    uint64_t spare_memory; /* of the slot's, which a map's collector leaves to it */
 };
 
 /* Starts an attempt afresh. It is ended with task_end, also after an error. */
@@ -57,6 +62,14 @@ static inline void task_step(faro_task *task)
     task->status->activity++;
     if (UNLIKELY(task->status->slowdown))
         task_slow_down(task);
+}
+
+/* What Hadoop's Writable for the type would take, for MAP_OUTPUT_BYTES. */
+static inline uint64_t writable_size(faro_bytes bytes, faro_type type)
+{
+    if (type != FARO_TEXT)
+        return type == FARO_NONE ? 0 : 8;
+    return bytes.size + 1 + (bytes.size < 128 ? 0 : 8 - (size_t)__builtin_clzll(bytes.size) / 8);
 }
 
 void task_emit_to_collector(faro_task *task, struct collector *collector);

@@ -22,14 +22,6 @@ void task_emit_to_sink(faro_task *task, struct record_sink *sink, bool map_types
     };
 }
 
-/* What Hadoop's Writable for the type would take, for MAP_OUTPUT_BYTES. */
-static inline uint64_t writable_size(faro_bytes bytes, faro_type type)
-{
-    if (type != FARO_TEXT)
-        return type == FARO_NONE ? 0 : 8;
-    return bytes.size + 1 + (bytes.size < 128 ? 0 : 8 - (size_t)__builtin_clzll(bytes.size) / 8);
-}
-
 __attribute__((cold)) static int refuse_record(faro_task *task, faro_bytes key, faro_bytes value)
 {
     const struct emitter *out = &task->out;

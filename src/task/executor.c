@@ -2,6 +2,7 @@
 
 #include "task/attempt.h"
 #include "task/channel.h"
+#include "task/job_kind.h"
 #include "task/job_library.h"
 #include "task/planner.h"
 
@@ -67,6 +68,7 @@ static int serve_plan(struct executor *executor, faro_bytes request)
     struct task_result result = {.cause = error.message, .damaged_map = NO_MAP};
     result.failed = plan_job(request, executor->bench.status, &plan, &error);
     result.permanent = error.permanent;
+    result.bad_path = error.bad_path;
     int status = send_result(executor, &result, &plan);
     buffer_free(&plan);
     return status;
@@ -81,7 +83,8 @@ static int load_job(struct executor *executor, struct error *error)
     release_collector(bench);
     job_spec_free(&bench->spec);
     if (job_spec_decode(&bench->spec, buffer_bytes(&executor->job_message), error) ||
-        job_library_load(bench->spec.library, bench->spec.name, &bench->job, error)) {
+        job_library_load(bench->spec.library, bench->spec.name, &bench->spec.params, &bench->job,
+                         error)) {
         /* It loaded where it was planned, so another host may do. */
         error->permanent = false;
         return -1;
@@ -97,6 +100,22 @@ static void crash(void)
     raise(SIGSEGV);
 }
 
+static int run_attempt(struct workbench *bench, const struct task_spec *spec,
+                       struct task_result *result, segment_list *segments)
+{
+    faro_task *task = &bench->task;
+    const struct job_kind *kind = job_kind_find(bench->spec.name);
+    if (task_begin(task, &bench->job, &bench->spec, bench->status))
+        return -1;
+    task->attempt = spec;
+    task->scratch = bench->host->store->scratch_directory;
+    task->spare_memory = kind ? bench->memory / 4 : 0;
+    int status = (spec->id.kind == TASK_MAP ? run_map : run_reduce)(bench, spec, result, segments);
+    if (kind)
+        kind->end_attempt(task);
+    return status;
+}
+
 static int serve_task(struct executor *executor)
 {
     struct workbench *bench = &executor->bench;
@@ -110,10 +129,9 @@ static int serve_task(struct executor *executor)
         crash();
 
     struct task_result result = {.cause = task->error.message, .damaged_map = NO_MAP};
-    result.failed =
-        (message.failed && error_no_memory(&task->error)) || load_job(executor, &task->error) ||
-        task_begin(task, &bench->job, &bench->spec, bench->status) ||
-        (spec.id.kind == TASK_MAP ? run_map : run_reduce)(bench, &spec, &result, &segments);
+    result.failed = (message.failed && error_no_memory(&task->error)) ||
+                    load_job(executor, &task->error) ||
+                    run_attempt(bench, &spec, &result, &segments);
     result.permanent = result.failed && task->error.permanent;
     result.outcome.counters = task->counters;
 

@@ -2,7 +2,8 @@
 
 #include "base/descriptor.h"
 #include "base/hash.h"
-#include "task/compile_directory.h"
+#include "task/job_kind.h"
+#include "task/private_directory.h"
 #include "task/registry.h"
 #include "vfs/vfs.h"
 
@@ -125,13 +126,13 @@ int job_library_build(const char *path, struct buffer *library, struct error *er
             return -1;
         return library->size ? 0 : error_permanent(error, "the job %s is an empty file", path);
     }
-    struct buffer directory = {0};
-    int status = compile_directory_make(&directory, error);
-    if (!status) {
-        status = compile_in(directory.data, path, library, error);
-        compile_directory_remove(getpid());
-    }
-    buffer_free(&directory);
+    const char *temporary = getenv("TMPDIR");
+    const char *directory =
+        private_directory_get(temporary && *temporary ? temporary : "/tmp", error);
+    if (!directory)
+        return error_prefix(error, "cannot compile %s", path);
+    int status = compile_in(directory, path, library, error);
+    private_directory_discard();
     return status;
 }
 
@@ -151,11 +152,14 @@ static int load_from_memory(faro_bytes library, struct error *error)
                            strncmp(cause, path, (size_t)path_size) ? cause : cause + path_size + 2);
 }
 
-int job_library_load(faro_bytes library, const char *name, faro_job *job, struct error *error)
+int job_library_load(faro_bytes library, const char *name, const struct params *params,
+                     faro_job *job, struct error *error)
 {
     /* The jobs from `first` on are those of the latest library, whose hash is `loaded`. */
     static size_t first;
     static uint64_t loaded;
+    if (job_kind_find(name))
+        return job_kind_find(name)->define(params, job, error);
     if (!library.size) {
         const faro_job *linked = registry_find(name, 0);
         return linked ? job_definition_adopt(job, linked, error)

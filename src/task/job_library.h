@@ -2,7 +2,7 @@
 #ifndef FARO_TASK_JOB_LIBRARY_H
 #define FARO_TASK_JOB_LIBRARY_H
 
-#include "base/buffer.h"
+#include "base/params.h"
 
 bool is_job_file(const char *job);
 
@@ -12,6 +12,7 @@ int job_library_build(const char *path, struct buffer *library, struct error *er
 
 /* Finds a job among those linked in, if the library is empty, or else in the library, where the
  * only job will do whatever its name. Libraries stay loaded. */
-int job_library_load(faro_bytes library, const char *name, faro_job *job, struct error *error);
+int job_library_load(faro_bytes library, const char *name, const struct params *params,
+                     faro_job *job, struct error *error);
 
 #endif

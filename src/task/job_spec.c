@@ -1,6 +1,7 @@
 #include "task/job_spec.h"
 
 #include <inttypes.h>
+#include <stdio.h>
 
 static int check_decoded(const struct wire *from, struct error *error)
 {
@@ -40,6 +41,7 @@ void job_spec_encode(const struct job_spec *spec, struct buffer *to)
 {
     wire_put_string(to, spec->name);
     wire_put_bytes(to, spec->library);
+    wire_put_bytes(to, spec->attachment);
     wire_put_string(to, spec->output);
     wire_put(to, spec->maps);
     wire_put(to, spec->reducers);
@@ -55,6 +57,7 @@ int job_spec_decode(struct job_spec *spec, faro_bytes message, struct error *err
     struct wire from = {message, false};
     spec->name = wire_get_string(&from);
     spec->library = wire_get_bytes(&from);
+    spec->attachment = wire_get_bytes(&from);
     spec->output = wire_get_string(&from);
     spec->maps = (uint32_t)wire_get(&from);
     spec->reducers = (uint32_t)wire_get(&from);
@@ -70,6 +73,22 @@ void job_spec_free(struct job_spec *spec)
     ARRAY_FREE(&spec->boundaries);
     params_free(&spec->params);
     *spec = (struct job_spec){0};
+}
+
+struct part_name job_part_name(const struct job_spec *spec, uint32_t task)
+{
+    struct part_name name;
+    const char *kind = params_get(&spec->params, PARAM_PLAIN_PART_NAMES) ? ""
+                       : spec->reducers                                  ? "r-"
+                                                                         : "m-";
+    snprintf(name.text, sizeof name.text, "part-%s%05u", kind, task);
+    return name;
+}
+
+bool job_keeps_part(const struct job_spec *spec, const struct counters *counters)
+{
+    return !params_get(&spec->params, PARAM_LAZY_OUTPUT) ||
+           counters->values[spec->reducers ? REDUCE_OUTPUT_RECORDS : MAP_OUTPUT_RECORDS];
 }
 
 void job_plan_encode(faro_bytes spec, struct fingerprint fingerprint,

@@ -8,6 +8,8 @@
 #define PARAM_REDUCERS "mapreduce.job.reduces"
 #define PARAM_INPUT_FORMAT "faro.input.format"
 #define PARAM_OUTPUT_FORMAT "faro.output.format"
+#define PARAM_PLAIN_PART_NAMES "faro.output.plain.names" /* part-00000, as in Hadoop's old API */
+#define PARAM_LAZY_OUTPUT "faro.output.lazy"             /* no part file without a record */
 #define MAX_REDUCERS 100000
 
 /* Strings and bytes are borrowed: after decoding, from the message. The lists and the parameters
@@ -28,7 +30,8 @@ void job_request_free(struct job_request *request);
 /* What every executor needs. */
 struct job_spec {
     const char *name;
-    faro_bytes library; /* the shared object that defines the job; empty if it is linked in */
+    faro_bytes library;    /* the shared object that defines the job; empty if it is linked in */
+    faro_bytes attachment; /* of a job_kind */
     const char *output;
     struct params params; /* the request's, and the job's defaults */
     uint32_t maps, reducers;
@@ -39,6 +42,15 @@ struct job_spec {
 void job_spec_encode(const struct job_spec *spec, struct buffer *to);
 int job_spec_decode(struct job_spec *spec, faro_bytes message, struct error *error);
 void job_spec_free(struct job_spec *spec);
+
+struct part_name {
+    char text[48];
+};
+
+/* The name under which the part file of a reducer, or of a map-only job's map, is published. */
+struct part_name job_part_name(const struct job_spec *spec, uint32_t task);
+/* False if the job wants no empty parts, and the task wrote no record. */
+bool job_keeps_part(const struct job_spec *spec, const struct counters *counters);
 
 /* What the master needs. */
 struct job_plan {

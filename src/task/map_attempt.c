@@ -127,7 +127,7 @@ static int prepare_collector(struct workbench *bench)
     if (bench->collector_ready)
         return 0;
     struct collector_config config = {
-        .memory = bench->memory,
+        .memory = bench->memory - bench->task.spare_memory,
         .partitioner = choose_partitioner(bench),
         .compare = bench->job.compare,
         .combiner = bench->job.combine ? &bench->combiner.base : NULL,

@@ -1,5 +1,6 @@
 #include "task/planner.h"
 
+#include "task/job_kind.h"
 #include "task/job_library.h"
 #include "task/sampler.h"
 
@@ -10,7 +11,7 @@
 
 struct planning {
     struct job_request request;
-    struct buffer library, name, sampled_keys;
+    struct buffer library, attachment, name, sampled_keys;
     faro_job job;
     const struct input_format *format;
     struct input_plan input;
@@ -26,13 +27,16 @@ static uint64_t chain_text(uint64_t chain, const char *text)
 static int load_job(struct planning *planning, struct error *error)
 {
     const char *job = planning->request.job;
+    const struct params *params = &planning->spec.params;
+    if (job_kind_find(job) && job_kind_find(job)->attach(params, &planning->attachment, error))
+        return -1;
     if (!is_job_file(job))
-        return job_library_load(FARO_EMPTY, job, &planning->job, error);
+        return job_library_load(FARO_EMPTY, job, params, &planning->job, error);
     const char *base = strrchr(job, '/') ? strrchr(job, '/') + 1 : job;
     buffer_printf(&planning->name, "%.*s", (int)(strrchr(base, '.') - base), base);
     if (job_library_build(job, &planning->library, error))
         return -1;
-    if (job_library_load(buffer_bytes(&planning->library), buffer_text(&planning->name),
+    if (job_library_load(buffer_bytes(&planning->library), buffer_text(&planning->name), params,
                          &planning->job, error))
         return error_prefix(error, "%s", job);
     return 0;
@@ -145,6 +149,8 @@ static void take_fingerprint(struct planning *planning)
     struct job_spec *spec = &planning->spec;
     print->code =
         chain_text(hash_chain(planning->request.program, hash_bytes(spec->library)), spec->name);
+    if (spec->attachment.size)
+        print->code = hash_chain(print->code, hash_bytes(spec->attachment));
 
     print->input = hash_chain(1, input->total_bytes);
     for (size_t i = 0; i < input->files.count; i++) {
@@ -176,6 +182,7 @@ static int make_plan(struct planning *planning, struct task_status *status, stru
         return -1;
     spec->name = planning->job.name;
     spec->library = buffer_bytes(&planning->library);
+    spec->attachment = buffer_bytes(&planning->attachment);
     spec->output = planning->request.output;
     spec->maps = (uint32_t)planning->input.splits.count;
     if (call_job(planning, status, error))
@@ -200,6 +207,7 @@ int plan_job(faro_bytes request, struct task_status *status, struct buffer *plan
     job_spec_free(&planning.spec);
     input_plan_free(&planning.input);
     buffer_free(&planning.library);
+    buffer_free(&planning.attachment);
     buffer_free(&planning.name);
     buffer_free(&planning.sampled_keys);
     return failed ? -1 : 0;

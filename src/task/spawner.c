@@ -1,8 +1,8 @@
 #include "task/spawner.h"
 
 #include "base/clock.h"
-#include "task/compile_directory.h"
 #include "task/executor.h"
+#include "task/private_directory.h"
 
 #include <dirent.h>
 #include <errno.h>
@@ -85,6 +85,7 @@ static void start_executor(struct nursery *nursery, uint32_t slot, const int *fd
     if (executor == 0) {
         prctl(PR_SET_PDEATHSIG, SIGKILL);
         prctl(PR_SET_NAME, "faro-executor");
+        private_directory_choose(slot);
         close(nursery->socket);
         close(nursery->child_signals);
         /* A scheduler's warning is meant for the rank, which then ends the executor in good order.
@@ -145,10 +146,10 @@ static void reap_executors(struct nursery *nursery)
         struct executor_ending ending = {0};
         kill(-ended.si_pid, SIGKILL);
         waitpid(ended.si_pid, &ending.wait_status, 0);
-        compile_directory_remove(ended.si_pid);
         for (; ending.slot < MAX_SLOTS; ending.slot++) {
             if (nursery->executors[ending.slot] == ended.si_pid) {
                 nursery->executors[ending.slot] = 0;
+                private_directory_remove(ending.slot);
                 report_ending(nursery, ending);
             }
         }
@@ -166,7 +167,8 @@ static int spawner_main(int socket, pid_t rank)
     sigprocmask(SIG_SETMASK, &signals, NULL);
     signal(SIGCHLD, SIG_DFL);
     forget_mpi_variables();
-    compile_directory_choose_names();
+    if (!private_directories_init(MAX_SLOTS))
+        return EXIT_FAILURE;
     drop_descriptors_except(socket);
     sigemptyset(&signals);
     sigaddset(&signals, SIGCHLD);
@@ -188,8 +190,11 @@ static int spawner_main(int socket, pid_t rank)
         }
     }
     signal_executors(&nursery, SIGKILL);
-    for (pid_t executor; (executor = wait(NULL)) > 0;)
-        compile_directory_remove(executor);
+    while (wait(NULL) > 0)
+        continue;
+    for (uint32_t slot = 0; slot < MAX_SLOTS; slot++)
+        if (nursery.executors[slot])
+            private_directory_remove(slot);
     return EXIT_SUCCESS;
 }
 
@@ -239,6 +244,8 @@ static int send_order(struct spawner *spawner, struct order order, const int *fd
         message.msg_control = &passed;
         message.msg_controllen = CMSG_SPACE(count * sizeof(int));
     }
+    /* A spawner that was stopped along with its rank need not have been woken with it. */
+    kill(spawner->pid, SIGCONT);
     return TEMP_FAILURE_RETRY(sendmsg(spawner->fd, &message, MSG_NOSIGNAL)) < 0 ? -1 : 0;
 }
 

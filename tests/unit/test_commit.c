@@ -54,13 +54,13 @@ static void an_output_goes_from_absent_to_finished(void **state)
     assert_int_equal(output_create(OUTPUT, true, &error), -1);
     lead(1);
     assert_true(stage(1, 0, "loser") && stage(1, 1, "winner!"));
-    assert_false(output_has_part(OUTPUT, TASK_REDUCE, 3, 7));
-    assert_succeeds(output_publish_part(OUTPUT, 1, attempt(1), &error));
+    assert_false(output_has_part(OUTPUT, "part-r-00003", 7));
+    assert_succeeds(output_publish_part(OUTPUT, 1, attempt(1), "part-r-00003", &error));
     output_discard_part(OUTPUT, 1, attempt(0));
-    assert_int_equal(output_publish_part(OUTPUT, 1, attempt(0), &error), -1);
+    assert_int_equal(output_publish_part(OUTPUT, 1, attempt(0), "part-r-00003", &error), -1);
     assert_part("winner!");
-    assert_true(output_has_part(OUTPUT, TASK_REDUCE, 3, 7));
-    assert_false(output_has_part(OUTPUT, TASK_REDUCE, 3, 5));
+    assert_true(output_has_part(OUTPUT, "part-r-00003", 7));
+    assert_false(output_has_part(OUTPUT, "part-r-00003", 5));
     assert_int_equal(inspect(OUTPUT), OUTPUT_UNFINISHED);
     assert_succeeds(output_publish_success(OUTPUT, 1, &error));
     assert_int_equal(inspect(OUTPUT), OUTPUT_FINISHED);
@@ -85,10 +85,10 @@ static void a_deposed_master_can_publish_nothing(void **state)
     lead(2);
     assert_true(output_is_fenced_off(OUTPUT, 1));
     assert_true(stage(2, 0, "new"));
-    assert_succeeds(output_publish_part(OUTPUT, 2, attempt(0), &error));
+    assert_succeeds(output_publish_part(OUTPUT, 2, attempt(0), "part-r-00003", &error));
 
     assert_false(stage(1, 1, "late"));
-    assert_int_equal(output_publish_part(OUTPUT, 1, attempt(0), &error), -1);
+    assert_int_equal(output_publish_part(OUTPUT, 1, attempt(0), "part-r-00003", &error), -1);
     assert_int_equal(output_publish_success(OUTPUT, 1, &error), -1);
     output_clear_staging(OUTPUT, 1);
     assert_false(output_is_fenced_off(OUTPUT, 2));

@@ -1,0 +1,341 @@
+#include "cli/streaming_options.h"
+
+#include "cli/conf_file.h"
+#include "streaming/properties.h"
+#include "vfs/vfs.h"
+
+#include <unistd.h>
+
+struct parsing {
+    struct run_options *options;
+    struct error *error;
+    const char *flag, *output;
+    struct params configured; /* by -conf, which all else overrides */
+};
+
+static int set(struct parsing *parsing, const char *name, const char *value)
+{
+    return run_options_define(parsing->options, name, value, parsing->error);
+}
+
+static int set_prefixed(struct parsing *parsing, const char *prefix, faro_bytes name,
+                        const char *value)
+{
+    struct buffer whole = {0};
+    buffer_printf(&whole, "%s%.*s", prefix, (int)name.size, name.data);
+    const char *before = params_get(&parsing->options->defines, buffer_text(&whole));
+    int status;
+    if (whole.failed)
+        status = error_no_memory(parsing->error);
+    else if (before && strcmp(before, value) != 0 && strcmp(prefix, STREAM_ENVIRONMENT) != 0)
+        status = error_set(parsing->error,
+                           "%s and %s would both be shipped as %.*s; rename one with #NAME", before,
+                           value, (int)name.size, name.data);
+    else
+        status = set(parsing, whole.data, value);
+    buffer_free(&whole);
+    return status;
+}
+
+/* ---- Paths ---- */
+
+static int take_input(struct parsing *parsing, const char *path)
+{
+    return ARRAY_PUSH(&parsing->options->settings.request.inputs, path)
+               ? 0
+               : error_no_memory(parsing->error);
+}
+
+static int take_output(struct parsing *parsing, const char *path)
+{
+    if (parsing->output)
+        return error_set(parsing->error, "-output is given twice");
+    parsing->output = path;
+    return 0;
+}
+
+/* PATH or PATH#NAME */
+static int ship(struct parsing *parsing, const char *prefix, char *item)
+{
+    char *mark = access(item, F_OK) ? strrchr(item, '#') : NULL;
+    if (mark)
+        *mark = '\0';
+    char *path = *item ? vfs_absolute(item, parsing->error) : NULL;
+    if (!path)
+        return *item ? -1 : error_set(parsing->error, "%s has an empty name", parsing->flag);
+    const char *name = mark ? mark + 1 : strrchr(path, '/') + 1;
+    int status = !*name || strchr(name, '/') || !strcmp(name, ".") || !strcmp(name, "..")
+                     ? error_set(parsing->error, "%s cannot ship %s under the name '%s'",
+                                 parsing->flag, item, name)
+                     : set_prefixed(parsing, prefix, faro_text(name), path);
+    free(path);
+    return status;
+}
+
+static int ship_list(struct parsing *parsing, const char *prefix, const char *list)
+{
+    char *copy = strdup(list), *rest = copy;
+    int status = copy ? 0 : error_no_memory(parsing->error);
+    const char *separators = access(list, F_OK) ? "," : "";
+    for (char *item; !status && (item = strsep(&rest, separators));)
+        status = ship(parsing, prefix, item);
+    free(copy);
+    return status;
+}
+
+static int take_files(struct parsing *parsing, const char *list)
+{
+    return ship_list(parsing, STREAM_FILE, list);
+}
+
+static int take_archives(struct parsing *parsing, const char *list)
+{
+    return ship_list(parsing, STREAM_ARCHIVE, list);
+}
+
+/* ---- Commands and classes ---- */
+
+/* Such as com.example.WordMapper, which is unlike a script's name in its last part. */
+static bool is_java_class(const char *text)
+{
+    static const char letters[] =
+        "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_$.";
+    const char *dot = strrchr(text, '.');
+    return dot && dot[1] >= 'A' && dot[1] <= 'Z' && dot[2] && !text[strspn(text, letters)] &&
+           access(text, F_OK);
+}
+
+static int refuse_class(struct parsing *parsing, const char *name, const char *offered)
+{
+    return error_set(parsing->error,
+                     "%s %s: Faro runs no Java, and does not have that class; it takes %s",
+                     parsing->flag, name, offered);
+}
+
+static int take_command(struct parsing *parsing, const char *property, const char *command,
+                        const char *identity)
+{
+    if (is_hadoop_class(command, identity))
+        return 0;
+    if (!command[strspn(command, " '\"")])
+        return error_set(parsing->error, "%s needs a command", parsing->flag);
+    return is_java_class(command) ? refuse_class(parsing, command, "a command")
+                                  : set(parsing, property, command);
+}
+
+static int take_mapper(struct parsing *parsing, const char *command)
+{
+    return take_command(parsing, STREAM_MAPPER, command, "IdentityMapper");
+}
+
+static int take_combiner(struct parsing *parsing, const char *command)
+{
+    /* Repeated lines travel once in any case, which is what that combiner is for. */
+    if (!strcmp(command, AGGREGATE_REDUCER) || is_hadoop_class(command, "ValueAggregatorCombiner"))
+        return 0;
+    return take_command(parsing, STREAM_COMBINER, command, "IdentityReducer");
+}
+
+static int take_reducer(struct parsing *parsing, const char *command)
+{
+    if (!strcmp(command, "NONE"))
+        return run_options_set_flag(parsing->options, "--reducers", "-reducer NONE", "0",
+                                    parsing->error);
+    if (is_hadoop_class(command, "ValueAggregatorReducer"))
+        command = AGGREGATE_REDUCER;
+    return take_command(parsing, STREAM_REDUCER, command, "IdentityReducer");
+}
+
+static int take_partitioner(struct parsing *parsing, const char *name)
+{
+    if (is_hadoop_class(name, "KeyFieldBasedPartitioner") ||
+        is_hadoop_class(name, "HashPartitioner"))
+        return set(parsing, PARTITIONER_CLASS, name);
+    if (is_java_class(name))
+        return refuse_class(parsing, name,
+                            "HashPartitioner, KeyFieldBasedPartitioner or a program");
+    return take_command(parsing, STREAM_PARTITIONER, name, "HashPartitioner");
+}
+
+static int take_input_format(struct parsing *parsing, const char *name)
+{
+    if (is_hadoop_class(name, "KeyValueTextInputFormat"))
+        return set(parsing, STREAM_KEYED_INPUT, "true");
+    if (is_hadoop_class(name, "CombineTextInputFormat"))
+        return set(parsing, PARAM_SHARE_MAPS, "true");
+    return is_hadoop_class(name, "TextInputFormat")
+               ? 0
+               : refuse_class(parsing, name,
+                              "TextInputFormat, KeyValueTextInputFormat or CombineTextInputFormat");
+}
+
+static int take_output_format(struct parsing *parsing, const char *name)
+{
+    return is_hadoop_class(name, "TextOutputFormat")
+               ? 0
+               : refuse_class(parsing, name, "TextOutputFormat");
+}
+
+/* ---- The rest ---- */
+
+static int take_reducer_count(struct parsing *parsing, const char *count)
+{
+    return run_options_set_flag(parsing->options, "--reducers", parsing->flag, count,
+                                parsing->error);
+}
+
+static int take_variable(struct parsing *parsing, const char *setting)
+{
+    size_t size = strcspn(setting, "=");
+    if (!size || !setting[size])
+        return error_set(parsing->error, "-cmdenv takes NAME=VALUE, not '%s'", setting);
+    return set_prefixed(parsing, STREAM_ENVIRONMENT, bytes_of(setting, size), setting + size + 1);
+}
+
+static int take_property(struct parsing *parsing, const char *setting)
+{
+    return run_options_set_flag(parsing->options, "-D", parsing->flag, setting, parsing->error);
+}
+
+static int take_conf(struct parsing *parsing, const char *path)
+{
+    return read_conf_file(path, &parsing->configured, parsing->error);
+}
+
+static int take_io(struct parsing *parsing, const char *kind)
+{
+    return strcmp(kind, "text")
+               ? error_set(parsing->error, "%s %s: Faro passes only lines of text to commands",
+                           parsing->flag, kind)
+               : 0;
+}
+
+static int take_file_system(struct parsing *parsing, const char *uri)
+{
+    bool is_local = !strcmp(uri, "local") || !strcmp(uri, "file:///") || !strcmp(uri, "file:/");
+    return is_local
+               ? 0
+               : error_set(parsing->error,
+                           "%s %s: Faro reaches no Hadoop cluster; give it paths of ordinary files",
+                           parsing->flag, uri);
+}
+
+static int refuse_java(struct parsing *parsing, const char *value)
+{
+    return error_set(parsing->error, "%s %s: Faro runs no Java, so it cannot honour this option",
+                     parsing->flag, value);
+}
+
+static const struct {
+    const char *flag;
+    int (*take)(struct parsing *parsing, const char *value);
+    bool takes_several;
+} valued_options[] = {
+    {"-input", take_input, true},
+    {"-output", take_output, false},
+    {"-mapper", take_mapper, false},
+    {"-combiner", take_combiner, false},
+    {"-reducer", take_reducer, false},
+    {"-partitioner", take_partitioner, false},
+    {"-numReduceTasks", take_reducer_count, false},
+    {"-inputformat", take_input_format, false},
+    {"-outputformat", take_output_format, false},
+    {"-cmdenv", take_variable, false},
+    {"-file", take_files, true},
+    {"-files", take_files, false},
+    {"-cacheFile", take_files, false},
+    {"-archives", take_archives, false},
+    {"-cacheArchive", take_archives, false},
+    {"-jobconf", take_property, true},
+    {"-conf", take_conf, false},
+    {"-io", take_io, false},
+    {"-fs", take_file_system, false},
+    {"-jt", take_file_system, false},
+    {"-libjars", refuse_java, false},
+    {"-inputreader", refuse_java, false},
+};
+
+/* Takes the option at **next, and moves on to its last argument. */
+static int parse_option(struct parsing *parsing, char *const **next)
+{
+    const char *flag = parsing->flag = **next;
+    for (size_t i = 0; i < COUNT_OF(valued_options); i++) {
+        if (strcmp(flag + !strncmp(flag, "--", 2), valued_options[i].flag) != 0)
+            continue;
+        if (!(*next)[1] || *(*next)[1] == '-')
+            return error_set(parsing->error, "%s needs a value", flag);
+        /* The shell turns -input *.txt into several words. */
+        do {
+            if (valued_options[i].take(parsing, *++*next))
+                return -1;
+        } while (valued_options[i].takes_several && (*next)[1] && *(*next)[1] != '-');
+        return 0;
+    }
+    if (!strcmp(flag, "-lazyOutput"))
+        return set(parsing, PARAM_LAZY_OUTPUT, "true");
+    if (!strcmp(flag, "--exact-lines"))
+        return set(parsing, STREAM_EXACT_LINES, "true");
+    if (!strcmp(flag, "-verbose"))
+        return 0;
+    if (!strcmp(flag, "-help") || !strcmp(flag, "-info")) {
+        parsing->options->help = true;
+        return 0;
+    }
+    if (*flag != '-')
+        return error_set(parsing->error,
+                         "unexpected argument '%s'; a command with arguments needs quotes", flag);
+    return run_options_take(parsing->options, next, parsing->error);
+}
+
+static int check_properties(struct parsing *parsing)
+{
+    static const char *const encodings[] = {"stream.map.input", "stream.map.output",
+                                            "stream.reduce.input", "stream.reduce.output"};
+    const struct params *defines = &parsing->options->defines;
+    for (size_t i = 0; i < COUNT_OF(encodings); i++) {
+        parsing->flag = encodings[i];
+        if (params_get(defines, encodings[i]) &&
+            take_io(parsing, params_get(defines, encodings[i])))
+            return -1;
+    }
+    const char *format = params_get(&parsing->options->flags, PARAM_INPUT_FORMAT);
+    if (format && strcmp(format, "text") != 0)
+        return error_set(parsing->error, "Streaming reads text, not --input-format %s", format);
+    return 0;
+}
+
+static int finish(struct parsing *parsing)
+{
+    struct run_options *options = parsing->options;
+    struct error *error = parsing->error;
+    if (!options->settings.request.inputs.count || !parsing->output)
+        return error_set(error, "streaming needs -input and -output");
+    for (size_t i = 0; i < parsing->configured.list.count; i++) {
+        const struct param *property = &parsing->configured.list.items[i];
+        if (run_options_define_default(options, property->name, property->value, error))
+            return -1;
+    }
+    char *directory = getcwd(NULL, 0);
+    bool failed = (!directory && error_system(error, "cannot find the current directory")) ||
+                  set(parsing, STREAM_DIRECTORY, directory) ||
+                  set(parsing, PARAM_PLAIN_PART_NAMES, "true") ||
+                  run_options_define_default(options, PARAM_SHARE_MAPS, "false", error) ||
+                  check_properties(parsing) || run_options_finish(options, parsing->output, error);
+    free(directory);
+    return failed ? -1 : 0;
+}
+
+int streaming_options_parse(struct run_options *options, char *const *arguments,
+                            struct error *error)
+{
+    struct parsing parsing = {.options = options, .error = error};
+    options->settings.request.job = STREAMING_JOB;
+    options->is_streaming = true;
+    int status = 0;
+    for (char *const *next = arguments; !status && *next; next++)
+        status = parse_option(&parsing, &next);
+    if (!status && !options->help)
+        status = finish(&parsing);
+    params_free(&parsing.configured);
+    return status;
+}

@@ -1,0 +1,177 @@
+#include "streaming/stream.h"
+
+#include "base/units.h"
+
+#include <stdio.h>
+
+static faro_bytes key_at(const struct line_batch *batch, size_t index)
+{
+    return record_at(batch->records.data + batch->items.items[index].offset).key;
+}
+
+static int add_to_batch(struct stream *stream, struct line_batch *batch, faro_bytes sort_key)
+{
+    size_t offset = batch->records.size;
+    char *room =
+        buffer_extend(&batch->records, record_size_bound(sort_key, FARO_EMPTY) + COPY_SLACK);
+    if (!room ||
+        !ARRAY_PUSH(&batch->items, (struct sort_item){key_prefix(sort_key), (uint32_t)offset, 0}))
+        return faro_fail(stream->task, "out of memory");
+    buffer_truncate(&batch->records,
+                    (size_t)(record_put(room, sort_key, FARO_EMPTY) - batch->records.data));
+    return 0;
+}
+
+/* There may be two batches, and sorting one needs its items twice. */
+static bool is_full(const struct stream *stream, const struct line_batch *batch)
+{
+    return batch->records.size + 2 * batch->items.count * sizeof(struct sort_item) >
+           stream->task->spare_memory / 2;
+}
+
+/* Starts the filter, feeds it the batch, and waits for it. */
+static int run_on_batch(struct stream *stream, struct filter *filter, const char *argument,
+                        const struct line_batch *batch, faro_bytes separator)
+{
+    struct buffer key_room = {0};
+    bool failed = filter_start(filter, &stream->workplace, argument);
+    for (size_t i = 0; !failed && i < batch->items.count; i++) {
+        struct line line;
+        failed = sort_key_read(key_at(batch, i), stream->config.layout, &key_room, &line)
+                     ? filter_feed_line(filter, &line, separator)
+                     : faro_fail(stream->task, "out of memory");
+    }
+    failed = failed || filter_finish(filter);
+    filter_free(filter);
+    buffer_free(&key_room);
+    return failed ? -1 : 0;
+}
+
+/* ---- A program as the partitioner ---- */
+
+struct partitioning {
+    struct stream *stream;
+    size_t answered;
+};
+
+static int on_partition_number(void *context, faro_bytes text)
+{
+    struct partitioning *run = context;
+    faro_task *task = run->stream->task;
+    struct line_batch *batch = &run->stream->to_partition;
+    faro_bytes rest = text, word = FARO_EMPTY, more;
+    char digits[16];
+    uint64_t partition;
+    faro_next_word(&rest, &word);
+    snprintf(digits, sizeof digits, "%.*s", (int)MIN(word.size, sizeof digits), word.data);
+    if (!parse_count(digits, &partition) || partition >= task->spec->reducers ||
+        faro_next_word(&rest, &more))
+        return faro_reject(task,
+                           "the partitioner printed '%.*s', which is not a number from 0 to %u",
+                           (int)MIN(text.size, 100), text.data, task->spec->reducers - 1);
+    if (run->answered == batch->items.count)
+        return faro_reject(task, "the partitioner printed more numbers than it was given lines");
+    faro_bytes sort_key = key_at(batch, run->answered++);
+    sort_key_set_partition(batch->records.data + (sort_key.data - batch->records.data),
+                           (uint32_t)partition);
+    return faro_emit_long(task, sort_key, 1);
+}
+
+static int partition_batch(struct stream *stream)
+{
+    struct line_batch *batch = &stream->to_partition;
+    struct partitioning run = {stream, 0};
+    struct filter filter =
+        stream_filter(stream, "partitioner", stream->config.partitioner, on_partition_number, &run);
+    filter.may_stop_reading = true;
+    char reducers[16];
+    snprintf(reducers, sizeof reducers, "%u", stream->task->spec->reducers);
+    if (run_on_batch(stream, &filter, reducers, batch, stream->config.map.output_separator))
+        return -1;
+    if (run.answered < batch->items.count)
+        return faro_reject(stream->task, "the partitioner printed %zu numbers for %zu lines",
+                           run.answered, batch->items.count);
+    batch->items.count = batch->records.size = 0;
+    return 0;
+}
+
+static int pass_on(struct stream *stream, faro_bytes sort_key)
+{
+    if (!stream->config.partitioner)
+        return faro_emit_long(stream->task, sort_key, 1);
+    if (add_to_batch(stream, &stream->to_partition, sort_key))
+        return -1;
+    return is_full(stream, &stream->to_partition) ? partition_batch(stream) : 0;
+}
+
+/* ---- The combiner ---- */
+
+static bool batch_has_key(const struct line_batch *sorted, faro_bytes group)
+{
+    for (size_t low = 0, high = sorted->items.count; low < high;) {
+        size_t middle = low + (high - low) / 2;
+        faro_bytes start = key_at(sorted, middle);
+        /* The byte after a key's group is its flag, and never the mark of an escaped zero. */
+        bool goes_on = start.size > group.size && (unsigned char)start.data[group.size] > 1;
+        int order = bytes_compare(bytes_of(start.data, MIN(start.size, group.size)), group);
+        if (!order && !goes_on)
+            return true;
+        if (order < 0)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return false;
+}
+
+static int on_combined_line(void *context, faro_bytes text)
+{
+    struct stream *stream = context;
+    struct line line = split_line(&stream->config.reduce, text), read;
+    faro_bytes sort_key = stream_make_sort_key(stream, line);
+    size_t group_size = stream_read_sort_key(stream, sort_key, &read);
+    if (!group_size)
+        return -1;
+    if (!batch_has_key(&stream->to_combine, bytes_of(sort_key.data, group_size)))
+        return faro_reject(
+            stream->task,
+            "the combiner wrote the key '%.*s', which it was not given; it must keep the keys",
+            (int)MIN(line.key.size, 100), line.key.data);
+    stream->counters[COMBINE_OUTPUT_RECORDS]++;
+    return pass_on(stream, sort_key);
+}
+
+static int combine_batch(struct stream *stream)
+{
+    struct line_batch *batch = &stream->to_combine;
+    struct sort_item *spare = calloc(batch->items.count, sizeof *spare);
+    if (!spare)
+        return faro_fail(stream->task, "out of memory");
+    key_sort(batch->items.items, spare, batch->items.count, batch->records.data, NULL);
+    free(spare);
+    struct filter filter =
+        stream_filter(stream, "combiner", stream->config.combiner, on_combined_line, stream);
+    if (run_on_batch(stream, &filter, NULL, batch, stream->config.reduce.input_separator))
+        return -1;
+    stream->counters[COMBINE_INPUT_RECORDS] += (int64_t)batch->items.count;
+    batch->items.count = batch->records.size = 0;
+    return 0;
+}
+
+int batches_add(struct stream *stream, faro_bytes sort_key)
+{
+    if (UNLIKELY(!sort_key.size))
+        return -1;
+    if (!stream->config.combiner)
+        return pass_on(stream, sort_key);
+    if (add_to_batch(stream, &stream->to_combine, sort_key))
+        return -1;
+    return is_full(stream, &stream->to_combine) ? combine_batch(stream) : 0;
+}
+
+int batches_finish(struct stream *stream)
+{
+    if (stream->to_combine.items.count && combine_batch(stream))
+        return -1;
+    return stream->to_partition.items.count ? partition_batch(stream) : 0;
+}

@@ -1,0 +1,266 @@
+#include "streaming/filter.h"
+
+#include "streaming/reporter.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <poll.h>
+#include <signal.h>
+#include <spawn.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#define PIPE_SIZE (256 * KIB)
+/* A line of stderr that has not ended by then is passed on as it is. */
+#define ERROR_LINE_MAX (64 * KIB)
+
+/* ---- Starting ---- */
+
+/* `ends` are the child's stdin, stdout and stderr. Returns an errno. */
+static int spawn(struct filter *filter, const char *program, char *const *arguments,
+                 const struct workplace *workplace, const int ends[3])
+{
+    posix_spawn_file_actions_t actions;
+    posix_spawnattr_t attributes;
+    sigset_t all, none;
+    sigfillset(&all);
+    sigemptyset(&none);
+    posix_spawn_file_actions_init(&actions);
+    posix_spawnattr_init(&attributes);
+    posix_spawnattr_setsigdefault(&attributes, &all);
+    posix_spawnattr_setsigmask(&attributes, &none);
+    posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGDEF | POSIX_SPAWN_SETSIGMASK);
+    int status = posix_spawn_file_actions_addchdir_np(&actions, workplace->directory.data);
+    for (int fd = 0; !status && fd < 3; fd++)
+        status = posix_spawn_file_actions_adddup2(&actions, ends[fd], fd);
+    if (!status)
+        status = posix_spawn(&filter->pid, program, &actions, &attributes, arguments,
+                             workplace->environment.words.items);
+    posix_spawnattr_destroy(&attributes);
+    posix_spawn_file_actions_destroy(&actions);
+    return status;
+}
+
+/* The words start with "sh", which is left out unless the program is a script without #!. */
+static int open_pipes_and_spawn(struct filter *filter, char **words, char *program,
+                                const struct workplace *workplace)
+{
+    int *own[] = {&filter->input, &filter->output.fd, &filter->errors.fd};
+    int ends[3] = {-1, -1, -1}, status = 0;
+    for (int fd = 0, pair[2]; !status && fd < 3; fd++) {
+        if (pipe2(pair, O_CLOEXEC)) {
+            status = errno;
+            break;
+        }
+        *own[fd] = pair[fd == STDIN_FILENO];
+        ends[fd] = pair[fd != STDIN_FILENO];
+        fcntl(*own[fd], F_SETFL, O_NONBLOCK);
+        if (fd != STDERR_FILENO)
+            fcntl(*own[fd], F_SETPIPE_SZ, PIPE_SIZE);
+    }
+    words[1] = program;
+    if (!status)
+        status = spawn(filter, program, words + 1, workplace, ends);
+    if (status == ENOEXEC)
+        status = spawn(filter, "/bin/sh", words, workplace, ends);
+    for (int fd = 0; fd < 3; fd++)
+        if (ends[fd] >= 0)
+            close(ends[fd]);
+    return status;
+}
+
+int filter_start(struct filter *filter, struct workplace *workplace, const char *argument)
+{
+    faro_task *task = filter->task;
+    filter->started = true;
+    filter->input = filter->output.fd = filter->errors.fd = -1;
+    if (workplace_prepare(workplace, task))
+        return -1;
+    signal(SIGPIPE, SIG_IGN);
+    struct word_list command = {0};
+    struct buffer program = {0};
+    word_list_add(&command, faro_text("sh"));
+    split_command(filter->command, &command);
+    if (argument)
+        word_list_add(&command, faro_text(argument));
+    int status = word_list_finish(&command) ? 0 : error_no_memory(&task->error);
+    if (!status && !command.words.items[1])
+        status = error_permanent(&task->error, "its command is empty");
+    if (!status)
+        status = find_program(command.words.items[1], workplace->directory.data,
+                              &task->spec->params, &program, &task->error);
+    if (!status &&
+        (errno = open_pipes_and_spawn(filter, command.words.items, program.data, workplace)))
+        status = error_system(&task->error, "%s", buffer_text(&program));
+    word_list_free(&command);
+    buffer_free(&program);
+    if (!status)
+        return 0;
+    filter->pid = 0;
+    error_prefix(&task->error, "cannot start the %s", filter->role);
+    return task_failed(task);
+}
+
+/* ---- Its output ---- */
+
+static void close_pipe(int *fd)
+{
+    if (*fd >= 0)
+        close(*fd);
+    *fd = -1;
+}
+
+static int take_lines(struct filter *filter, const struct filter_output *from, faro_bytes lines)
+{
+    for (faro_bytes line; faro_next_line(&lines, &line);) {
+        if (from == &filter->errors)
+            reporter_take_line(filter->task, line, &filter->last_status);
+        else if (filter->on_line(filter->context, line))
+            return -1;
+    }
+    return filter->task->failed ? -1 : 0;
+}
+
+static size_t whole_lines_size(faro_bytes text, size_t unsearched_from)
+{
+    size_t size = text.size;
+    while (size > unsearched_from && text.data[size - 1] != '\n' && text.data[size - 1] != '\r')
+        size--;
+    return size > unsearched_from ? size : 0;
+}
+
+static int drain(struct filter *filter, struct filter_output *from)
+{
+    struct buffer *text = &from->text;
+    size_t held = text->size;
+    char *room = buffer_extend(text, PIPE_SIZE);
+    if (!room)
+        return faro_fail(filter->task, "out of memory");
+    ssize_t got = read(from->fd, room, PIPE_SIZE);
+    buffer_truncate(text, held + (size_t)MAX(got, 0));
+    if (got < 0)
+        return errno == EAGAIN || errno == EINTR
+                   ? 0
+                   : faro_fail(filter->task, "cannot read from the %s: %s", filter->role,
+                               strerror(errno));
+    if (got == 0)
+        close_pipe(&from->fd);
+    task_step(filter->task);
+
+    size_t skipped = from->after_return && got > 0 && *text->data == '\n';
+    bool overlong = from == &filter->errors && text->size > ERROR_LINE_MAX;
+    size_t whole = got == 0 ? text->size : whole_lines_size(buffer_bytes(text), held);
+    if (!whole && overlong)
+        whole = text->size;
+    if (text->size - whole > filter->task->record_limit)
+        return faro_reject(
+            filter->task, "the %s wrote a line of over %llu bytes; -D %s sets the limit",
+            filter->role, (unsigned long long)filter->task->record_limit, PARAM_RECORD_LIMIT);
+    from->after_return = whole && whole == text->size && text->data[whole - 1] == '\r';
+    int status = take_lines(filter, from, bytes_of(text->data + skipped, whole - skipped));
+    buffer_drop_front(text, whole);
+    return status;
+}
+
+/* Waits until one of the pipes is ready, and drains what has come. */
+static int wait_and_drain(struct filter *filter)
+{
+    struct pollfd pipes[] = {{filter->errors.fd, POLLIN, 0},
+                             {filter->output.fd, POLLIN, 0},
+                             {filter->input, POLLOUT, 0}};
+    if (poll(pipes, COUNT_OF(pipes), -1) < 0 && errno != EINTR)
+        return faro_fail(filter->task, "cannot wait for the %s: %s", filter->role, strerror(errno));
+    return (pipes[0].revents && drain(filter, &filter->errors)) ||
+                   (pipes[1].revents && drain(filter, &filter->output))
+               ? -1
+               : 0;
+}
+
+/* ---- Its input ---- */
+
+/* Once the command has stopped reading, the rest is dropped; its exit status decides what that
+ * means. */
+static int send_all(struct filter *filter, faro_bytes bytes)
+{
+    while (bytes.size && filter->input >= 0) {
+        if (wait_and_drain(filter))
+            return -1;
+        ssize_t put = write(filter->input, bytes.data, bytes.size);
+        if (put > 0) {
+            bytes = bytes_after(bytes, (size_t)put);
+            task_step(filter->task);
+        } else if (errno != EAGAIN && errno != EINTR) {
+            filter->stopped_reading = true;
+            return filter_finish(filter);
+        }
+    }
+    return 0;
+}
+
+int filter_flush(struct filter *filter, faro_bytes more)
+{
+    if (filter->feed.failed)
+        return faro_fail(filter->task, "out of memory");
+    faro_bytes fed = buffer_bytes(&filter->feed);
+    filter->feed.size = 0;
+    return send_all(filter, fed) || send_all(filter, more) ? -1 : 0;
+}
+
+/* ---- Ending ---- */
+
+static int judge_ending(struct filter *filter, int ending)
+{
+    struct buffer how = {0};
+    if (WIFSIGNALED(ending))
+        buffer_printf(&how, "died of signal %d (%s)", WTERMSIG(ending),
+                      strsignal(WTERMSIG(ending)));
+    else if (WEXITSTATUS(ending))
+        buffer_printf(&how, "exited with status %d", WEXITSTATUS(ending));
+    if (filter->last_status.size && how.size)
+        buffer_printf(&how, " after it reported '%s'", filter->last_status.data);
+    int status = 0;
+    if (ending && filter->exit_matters)
+        status = faro_fail(filter->task, "the %s '%s' %s", filter->role, filter->command,
+                           buffer_text(&how));
+    else if (filter->stopped_reading && !filter->may_stop_reading)
+        status = faro_fail(filter->task, "the %s '%s' ended before it had read all its input",
+                           filter->role, filter->command);
+    buffer_free(&how);
+    return status;
+}
+
+int filter_finish(struct filter *filter)
+{
+    if (filter->feed.size && filter_flush(filter, FARO_EMPTY))
+        return -1;
+    if (!filter->pid)
+        return filter->task->failed ? -1 : 0;
+    close_pipe(&filter->input);
+    while (filter->output.fd >= 0 || filter->errors.fd >= 0)
+        if (wait_and_drain(filter))
+            return -1;
+    int ending;
+    pid_t ended = TEMP_FAILURE_RETRY(waitpid(filter->pid, &ending, 0));
+    filter->pid = 0;
+    if (ended < 0)
+        return faro_fail(filter->task, "cannot wait for the %s: %s", filter->role, strerror(errno));
+    return judge_ending(filter, ending);
+}
+
+void filter_free(struct filter *filter)
+{
+    if (!filter->started)
+        return;
+    if (filter->pid) {
+        kill(filter->pid, SIGKILL);
+        waitpid(filter->pid, NULL, 0);
+    }
+    close_pipe(&filter->input);
+    close_pipe(&filter->output.fd);
+    close_pipe(&filter->errors.fd);
+    buffer_free(&filter->feed);
+    buffer_free(&filter->output.text);
+    buffer_free(&filter->errors.text);
+    buffer_free(&filter->last_status);
+    filter->started = false;
+}

@@ -1,0 +1,222 @@
+#include "streaming/key_fields.h"
+
+#include "base/number.h"
+#include "streaming/sort_key.h"
+
+#include <ctype.h>
+
+/* ---- Parsing ---- */
+
+static bool take(faro_bytes *text, char wanted)
+{
+    if (!text->size || *text->data != wanted)
+        return false;
+    *text = bytes_after(*text, 1);
+    return true;
+}
+
+static faro_bytes take_digits(faro_bytes *text)
+{
+    size_t size = 0;
+    while (size < text->size && isdigit((unsigned char)text->data[size]))
+        size++;
+    *text = bytes_after(*text, size);
+    return bytes_of(text->data - size, size);
+}
+
+static bool take_number(faro_bytes *text, uint64_t *number)
+{
+    faro_bytes digits = take_digits(text);
+    *number = digits.size ? strtoull(digits.data, NULL, 10) : 0;
+    return digits.size && digits.size < 10;
+}
+
+static void take_flags(faro_bytes *text, struct key_span *span)
+{
+    for (bool numeric; (numeric = take(text, 'n')) || take(text, 'r');)
+        *(numeric ? &span->numeric : &span->reversed) = true;
+}
+
+static bool parse_span(faro_bytes text, struct key_span *span)
+{
+    *span = (struct key_span){.first_byte = 1};
+    bool valid = take_number(&text, &span->first_field) &&
+                 (!take(&text, '.') || take_number(&text, &span->first_byte));
+    take_flags(&text, span);
+    if (valid && take(&text, ','))
+        valid = take_number(&text, &span->last_field) &&
+                (!take(&text, '.') || take_number(&text, &span->last_byte));
+    take_flags(&text, span);
+    return valid && !text.size && span->first_field && span->first_byte;
+}
+
+int key_fields_parse(struct key_fields *fields, const char *options, const char *separator,
+                     struct error *error)
+{
+    fields->separator = faro_text(separator);
+    struct key_span whole = {.first_field = 1, .first_byte = 1}, span;
+    faro_bytes rest = faro_text(options);
+    for (faro_bytes word; faro_next_word(&rest, &word);) {
+        bool valid = take(&word, '-') && word.size;
+        if (valid && take(&word, 'k')) {
+            valid = (word.size || faro_next_word(&rest, &word)) && parse_span(word, &span);
+            if (valid && !ARRAY_PUSH(&fields->spans, span))
+                return error_no_memory(error);
+        } else {
+            take_flags(&word, &whole);
+            valid &= !word.size;
+        }
+        if (!valid)
+            return error_permanent(
+                error, "cannot read '%s'; it takes -n, -r and -kF[.C][nr][,F[.C][nr]]", options);
+    }
+    for (size_t i = 0; i < fields->spans.count; i++) {
+        struct key_span *given = &fields->spans.items[i];
+        if (!given->numeric && !given->reversed) {
+            given->numeric = whole.numeric;
+            given->reversed = whole.reversed;
+        }
+    }
+    if (!fields->spans.count && (whole.numeric || whole.reversed) &&
+        !ARRAY_PUSH(&fields->spans, whole))
+        return error_no_memory(error);
+    return 0;
+}
+
+void key_fields_free(struct key_fields *fields)
+{
+    ARRAY_FREE(&fields->spans);
+}
+
+/* ---- Finding a span ---- */
+
+/* False if the key has fewer fields. Hadoop measures a field from one byte into the separator
+ * before it, so a longer separator shifts the later fields; its part files can only be matched by
+ * doing the same, and the command line warns of it. */
+static bool find_field(const struct key_fields *fields, faro_bytes key, uint64_t number,
+                       size_t *start, size_t *end)
+{
+    faro_bytes separator = fields->separator;
+    for (size_t at = 0, shift = 0;; shift += separator.size - 1) {
+        const char *next = memmem(key.data + at, key.size - at, separator.data, separator.size);
+        size_t stop = next ? (size_t)(next - key.data) : key.size;
+        *start = at + shift;
+        *end = MIN(stop + shift, key.size);
+        if (--number == 0 || !next)
+            return number == 0;
+        at = stop + 1;
+    }
+}
+
+/* False if the span starts after the key's end. */
+static bool find_span(const struct key_fields *fields, const struct key_span *span, faro_bytes key,
+                      faro_bytes *found)
+{
+    size_t start, end, field_start, field_end;
+    if (!find_field(fields, key, span->first_field, &field_start, &field_end))
+        return false;
+    start = field_start + span->first_byte - 1;
+    end = key.size;
+    if (span->last_field && find_field(fields, key, span->last_field, &field_start, &field_end))
+        end = span->last_byte ? MIN(field_start + span->last_byte, key.size) : field_end;
+    if (start >= key.size)
+        return false;
+    *found = bytes_of(key.data + start, end - MIN(start, end));
+    return true;
+}
+
+/* ---- Hashing ---- */
+
+/* Java's String.hashCode of UTF-8 text, which goes by UTF-16 units. A stray byte is U+FFFD. */
+static uint32_t hash_as_string(faro_bytes key)
+{
+    const unsigned char *bytes = (const unsigned char *)key.data;
+    uint32_t hash = 0;
+    for (size_t at = 0; at < key.size;) {
+        uint32_t code = bytes[at++];
+        int more = code >= 0xf0 ? 3 : code >= 0xe0 ? 2 : code >= 0xc2;
+        code = more ? code & 0x3fu >> more : code < 0x80 ? code : 0xfffd;
+        for (; more && at < key.size && bytes[at] >> 6 == 2; more--)
+            code = code << 6 | (bytes[at++] & 0x3fu);
+        if (more)
+            code = 0xfffd;
+        if (code > 0xffff) {
+            hash = 31 * hash + 0xd800 + ((code - 0x10000) >> 10);
+            code = 0xdc00 + (code & 0x3ff);
+        }
+        hash = 31 * hash + code;
+    }
+    return hash;
+}
+
+uint32_t key_fields_hash(const struct key_fields *fields, faro_bytes key)
+{
+    if (!fields->spans.count)
+        return hash_as_string(key);
+    uint32_t hash = 0;
+    for (size_t i = 0; i < fields->spans.count; i++) {
+        faro_bytes part = FARO_EMPTY;
+        find_span(fields, &fields->spans.items[i], key, &part);
+        for (size_t at = 0; at < part.size; at++)
+            hash = 31 * hash + (uint32_t)(int8_t)part.data[at];
+    }
+    return hash;
+}
+
+/* ---- Ordering ---- */
+
+enum { MISSING, NEGATIVE, ZERO, POSITIVE };
+
+static void append_mark(struct buffer *to, char mark)
+{
+    buffer_append(to, &mark, 1);
+}
+
+static void invert_from(struct buffer *bytes, size_t start)
+{
+    for (size_t at = start; at < bytes->size; at++)
+        bytes->data[at] = (char)~bytes->data[at];
+}
+
+/* Its sign, how many digits stand before the point, and then its digits, so any length is exact. */
+static void append_number(faro_bytes text, struct buffer *to)
+{
+    bool negative = take(&text, '-');
+    while (take(&text, '0'))
+        continue;
+    faro_bytes whole = take_digits(&text);
+    faro_bytes fraction = take(&text, '.') ? take_digits(&text) : FARO_EMPTY;
+    while (fraction.size && fraction.data[fraction.size - 1] == '0')
+        fraction.size--;
+    bool is_zero = !whole.size && !fraction.size;
+    append_mark(to, (char)(is_zero ? ZERO : negative ? NEGATIVE : POSITIVE));
+
+    size_t magnitude = to->size;
+    char room[FARO_NUMBER_SIZE];
+    faro_bytes length = long_encode(room, (int64_t)whole.size);
+    buffer_append(to, length.data, length.size);
+    buffer_append(to, whole.data, whole.size);
+    buffer_append(to, fraction.data, fraction.size);
+    append_mark(to, '\0');
+    if (negative && !is_zero)
+        invert_from(to, magnitude);
+}
+
+void key_fields_append_order(const struct key_fields *fields, faro_bytes key, struct buffer *to)
+{
+    for (size_t i = 0; i < fields->spans.count; i++) {
+        const struct key_span *span = &fields->spans.items[i];
+        size_t start = to->size;
+        faro_bytes part;
+        if (!find_span(fields, span, key, &part)) {
+            append_mark(to, MISSING);
+        } else if (span->numeric) {
+            append_number(part, to);
+        } else {
+            append_mark(to, POSITIVE);
+            append_closed(to, part, true);
+        }
+        if (span->reversed)
+            invert_from(to, start);
+    }
+}

@@ -1,0 +1,58 @@
+#include "streaming/properties.h"
+
+#include "format/output.h"
+#include "task/job_spec.h"
+
+static const struct {
+    const char *current, *older;
+} properties[] = {
+    {PARAM_REDUCERS, "mapred.reduce.tasks"},
+    {PARAM_MAPS, "mapred.map.tasks"},
+    {PARAM_SEPARATOR, "mapred.textoutputformat.separator"},
+    {"mapreduce.job.name", "mapred.job.name"},
+    {PARTITIONER_OPTIONS, "mapred.text.key.partitioner.options"},
+    {COMPARATOR_OPTIONS, "mapred.text.key.comparator.options"},
+    {COMPARATOR_CLASS, "mapred.output.key.comparator.class"},
+    {KEY_FIELD_SEPARATOR, "map.output.key.field.separator"},
+    {KEY_VALUE_SEPARATOR, "key.value.separator.in.input.line"},
+    {PARTITIONER_CLASS, NULL},
+    /* These are set for each task. */
+    {"mapreduce.map.input.file", "map.input.file"},
+    {"mapreduce.map.input.start", "map.input.start"},
+    {"mapreduce.map.input.length", "map.input.length"},
+    {"mapreduce.task.partition", "mapred.task.partition"},
+    {"mapreduce.task.ismap", "mapred.task.is.map"},
+    {"mapreduce.job.id", "mapred.job.id"},
+    {"mapreduce.task.id", "mapred.tip.id"},
+    {"mapreduce.task.attempt.id", "mapred.task.id"},
+    {"mapreduce.output.fileoutputformat.outputdir", "mapred.output.dir"},
+};
+
+const char *property_current_name(const char *name)
+{
+    for (size_t i = 0; i < COUNT_OF(properties); i++)
+        if (properties[i].older && !strcmp(name, properties[i].older))
+            return properties[i].current;
+    return name;
+}
+
+const char *property_older_name(const char *name)
+{
+    for (size_t i = 0; i < COUNT_OF(properties); i++)
+        if (!strcmp(name, properties[i].current))
+            return properties[i].older;
+    return NULL;
+}
+
+bool property_is_streamings(const char *name)
+{
+    return property_older_name(name) || !strcmp(name, PARTITIONER_CLASS);
+}
+
+bool is_hadoop_class(const char *name, const char *simple_name)
+{
+    static const char package[] = "org.apache.hadoop.";
+    const char *dot = strrchr(name, '.');
+    return dot ? !strncmp(name, package, strlen(package)) && !strcmp(dot + 1, simple_name)
+               : !strcmp(name, simple_name);
+}

@@ -1,0 +1,44 @@
+/* The parameters that define a Streaming job. Where Hadoop has a name for one, it is Hadoop's. */
+#ifndef FARO_STREAMING_PROPERTIES_H
+#define FARO_STREAMING_PROPERTIES_H
+
+#include "base/params.h"
+
+#define STREAMING_JOB "streaming"
+
+/* Commands. Without a mapper or a reducer, lines pass unchanged. */
+#define STREAM_MAPPER "stream.map.streamprocessor"
+#define STREAM_COMBINER "stream.combine.streamprocessor"
+#define STREAM_REDUCER "stream.reduce.streamprocessor"
+#define STREAM_PARTITIONER "faro.stream.partitioner"
+#define AGGREGATE_REDUCER "aggregate"
+
+#define STREAM_DIRECTORY "faro.stream.directory" /* where the job was submitted */
+#define STREAM_EXACT_LINES "faro.stream.exact.lines"
+#define STREAM_KEYED_INPUT "faro.stream.keyed.input" /* KeyValueTextInputFormat */
+/* Each of these is followed by a name, and holds a value or an absolute path. */
+#define STREAM_ENVIRONMENT "faro.stream.environment."
+#define STREAM_FILE "faro.stream.file."
+#define STREAM_ARCHIVE "faro.stream.archive."
+
+#define STREAM_EXIT_MATTERS "stream.non.zero.exit.is.failure"
+#define STREAM_IGNORE_KEY "stream.map.input.ignoreKey"
+#define KEY_VALUE_SEPARATOR "mapreduce.input.keyvaluelinerecordreader.key.value.separator"
+#define KEY_FIELD_SEPARATOR "mapreduce.map.output.key.field.separator"
+#define PARTITIONER_CLASS "mapred.partitioner.class"
+#define PARTITIONER_OPTIONS "mapreduce.partition.keypartitioner.options"
+#define PARTITIONER_FIELDS "num.key.fields.for.partition"
+#define COMPARATOR_CLASS "mapreduce.job.output.key.comparator.class"
+#define COMPARATOR_OPTIONS "mapreduce.partition.keycomparator.options"
+
+/* Today's name for a property, which may be the one given. */
+const char *property_current_name(const char *name);
+/* NULL if it has none. */
+const char *property_older_name(const char *name);
+/* Whether Streaming acts on a property. */
+bool property_is_streamings(const char *name);
+
+/* Whether `name` is the Hadoop class with this simple name, in any of Hadoop's packages. */
+bool is_hadoop_class(const char *name, const char *simple_name);
+
+#endif

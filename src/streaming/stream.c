@@ -1,0 +1,88 @@
+#include "streaming/stream.h"
+
+struct stream *stream_begin(faro_task *task)
+{
+    struct stream *stream = faro_state(task);
+    stream->task = task;
+    if (!stream_config_read(&stream->config, &task->spec->params, &task->error))
+        return stream;
+    task_failed(task);
+    return NULL;
+}
+
+static void free_batch(struct line_batch *batch)
+{
+    buffer_free(&batch->records);
+    ARRAY_FREE(&batch->items);
+}
+
+void stream_end(faro_task *task)
+{
+    static const enum counter of_lines[] = {MAP_OUTPUT_RECORDS,    MAP_OUTPUT_BYTES,
+                                            COMBINE_INPUT_RECORDS, COMBINE_OUTPUT_RECORDS,
+                                            REDUCE_INPUT_GROUPS,   REDUCE_INPUT_RECORDS};
+    struct stream *stream = faro_state(task);
+    if (!stream || !stream->task)
+        return;
+    for (size_t i = 0; !stream->config.map_only && i < COUNT_OF(of_lines); i++)
+        task->counters.values[of_lines[i]] = stream->counters[of_lines[i]];
+    filter_free(&stream->filter);
+    workplace_free(&stream->workplace);
+    stream_config_free(&stream->config);
+    aggregate_free(&stream->aggregate);
+    free_batch(&stream->to_combine);
+    free_batch(&stream->to_partition);
+    struct buffer *buffers[] = {&stream->sort_key, &stream->order, &stream->key_room, &stream->text,
+                                &stream->group};
+    for (size_t i = 0; i < COUNT_OF(buffers); i++)
+        buffer_free(buffers[i]);
+}
+
+struct filter stream_filter(struct stream *stream, const char *role, const char *command,
+                            int (*on_line)(void *context, faro_bytes line), void *context)
+{
+    return (struct filter){.task = stream->task,
+                           .role = role,
+                           .command = command,
+                           .exit_matters = stream->config.exit_matters,
+                           .on_line = on_line,
+                           .context = context};
+}
+
+faro_bytes stream_make_sort_key(struct stream *stream, struct line line)
+{
+    const struct stream_config *config = &stream->config;
+    line.separated |= !config->exact_lines;
+    stream->order.size = stream->sort_key.size = 0;
+    if (config->layout.has_order)
+        key_fields_append_order(&config->order_fields, line.key, &stream->order);
+    sort_key_append(&stream->sort_key, config->layout, buffer_bytes(&stream->order), &line);
+    if (LIKELY(!stream->sort_key.failed && !stream->order.failed))
+        return buffer_bytes(&stream->sort_key);
+    faro_fail(stream->task, "out of memory");
+    return FARO_EMPTY;
+}
+
+size_t stream_read_sort_key(struct stream *stream, faro_bytes sort_key, struct line *line)
+{
+    size_t group_size = sort_key_read(sort_key, stream->config.layout, &stream->key_room, line);
+    if (UNLIKELY(!group_size))
+        faro_fail(stream->task, "a line of map output is damaged");
+    return group_size;
+}
+
+int stream_write(struct stream *stream, struct line line)
+{
+    if (!stream->config.exact_lines)
+        return faro_emit(stream->task, line.key, line.value);
+    /* The writer would put a separator after every key, so it gets the whole line as one. */
+    struct buffer *text = &stream->text;
+    text->size = 0;
+    buffer_append_quickly(text, line.key);
+    if (line.separated) {
+        buffer_append_quickly(text, stream->config.part_separator);
+        buffer_append_quickly(text, line.value);
+    }
+    return text->failed ? faro_fail(stream->task, "out of memory")
+                        : faro_emit(stream->task, buffer_bytes(text), FARO_EMPTY);
+}

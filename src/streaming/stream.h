@@ -1,0 +1,56 @@
+/* One attempt of a Streaming job. This is the task's faro_state, and errors fail the task. */
+#ifndef FARO_STREAMING_STREAM_H
+#define FARO_STREAMING_STREAM_H
+
+#include "streaming/aggregate.h"
+#include "streaming/filter.h"
+#include "streaming/stream_config.h"
+
+/* Sort keys that wait for a combiner or a partitioner, each of which is a command run on many. */
+struct line_batch {
+    struct buffer records;
+    ARRAY(struct sort_item) items;
+};
+
+struct stream {
+    faro_task *task;
+    struct stream_config config;
+    struct workplace workplace;
+    struct filter filter; /* the mapper or the reducer */
+    struct buffer sort_key, order, key_room, text;
+
+    struct line_batch to_combine, to_partition;
+    struct aggregate aggregate;
+    struct buffer group; /* the start of the sort keys of the reducer's current key */
+
+    /* The engine counts sort keys, where a Streaming user means lines. */
+    int64_t counters[BUILT_IN_COUNTERS];
+};
+
+/* The job's functions: map_side.c and reduce_side.c. */
+int stream_begin_map(faro_task *task);
+int stream_map(faro_task *task, faro_bytes offset, faro_bytes lines);
+int stream_end_map(faro_task *task);
+int stream_partition(faro_task *task, faro_bytes sort_key, int reducers);
+int stream_begin_reduce(faro_task *task);
+int stream_reduce(faro_task *task, faro_bytes sort_key, faro_values *counts);
+int stream_end_reduce(faro_task *task);
+
+/* Shared by both sides: stream.c. */
+struct stream *stream_begin(faro_task *task);
+void stream_end(faro_task *task);
+/* One that the stream's own settings apply to. The caller starts it and frees it. */
+struct filter stream_filter(struct stream *stream, const char *role, const char *command,
+                            int (*on_line)(void *context, faro_bytes line), void *context);
+/* Valid until the next call of these two. The first gives no bytes at all after a failure, and the
+ * second is as sort_key_read. */
+faro_bytes stream_make_sort_key(struct stream *stream, struct line line);
+size_t stream_read_sort_key(struct stream *stream, faro_bytes sort_key, struct line *line);
+/* Into the part file. */
+int stream_write(struct stream *stream, struct line line);
+
+/* Map output's way to the engine, through any combiner and partitioner: batches.c. */
+int batches_add(struct stream *stream, faro_bytes sort_key);
+int batches_finish(struct stream *stream);
+
+#endif

@@ -1,0 +1,133 @@
+#include "streaming/workplace.h"
+
+#include "streaming/properties.h"
+#include "streaming/shipping.h"
+
+#include <ctype.h>
+#include <inttypes.h>
+#include <unistd.h>
+
+/* Sets a variable under the property's name and its older one, with _ for all but letters and
+ * digits. */
+static int export_property(struct params *variables, const char *name, const char *value,
+                           struct error *error)
+{
+    for (; name; name = property_older_name(name)) {
+        char *variable = strdup(name);
+        if (!variable)
+            return error_no_memory(error);
+        for (char *letter = variable; *letter; letter++)
+            if (!isalnum((unsigned char)*letter))
+                *letter = '_';
+        int status = params_set(variables, variable, value, error);
+        free(variable);
+        if (status)
+            return -1;
+    }
+    return 0;
+}
+
+PRINTF_LIKE(4, 5)
+static int export_formatted(struct params *variables, struct error *error, const char *name,
+                            const char *format, ...)
+{
+    struct buffer value = {0};
+    va_list arguments;
+    va_start(arguments, format);
+    buffer_vprintf(&value, format, arguments);
+    va_end(arguments);
+    int status = value.failed ? error_no_memory(error)
+                              : export_property(variables, name, buffer_text(&value), error);
+    buffer_free(&value);
+    return status;
+}
+
+static bool export_task(struct params *variables, const faro_task *task, struct error *error)
+{
+    struct attempt_id id = task->attempt->id;
+    /* Hadoop has the cluster's start time here: 13 digits that tell jobs apart. */
+    uint64_t cluster =
+        hash_chain(task->spec->layout, hash_bytes(faro_text(task->spec->output))) % 9000000000000 +
+        1000000000000;
+    char kind = id.kind == TASK_MAP ? 'm' : 'r';
+    /* As in Hadoop, each new master numbers its attempts from the next thousand. */
+    uint32_t number = (task->attempt->epoch - 1) * 1000 + id.number;
+    faro_bytes split = task->attempt->split;
+    struct input_range range;
+    if (split_next_range(&split, &range) &&
+        (export_formatted(variables, error, "mapreduce.map.input.file", "file:%s", range.path) ||
+         export_formatted(variables, error, "mapreduce.map.input.start", "%" PRIu64, range.start) ||
+         export_formatted(variables, error, "mapreduce.map.input.length", "%" PRIu64,
+                          range.length)))
+        return false;
+    return !(
+        export_formatted(variables, error, "mapreduce.job.id", "job_%" PRIu64 "_0001", cluster) ||
+        export_formatted(variables, error, "mapreduce.task.id", "task_%" PRIu64 "_0001_%c_%06u",
+                         cluster, kind, id.task) ||
+        export_formatted(variables, error, "mapreduce.task.attempt.id",
+                         "attempt_%" PRIu64 "_0001_%c_%06u_%u", cluster, kind, id.task, number) ||
+        export_formatted(variables, error, "mapreduce.task.partition", "%u", id.task) ||
+        export_formatted(variables, error, "mapreduce.task.ismap",
+                         id.kind == TASK_MAP ? "true" : "false") ||
+        export_formatted(variables, error, "mapreduce.output.fileoutputformat.outputdir", "file:%s",
+                         task->spec->output) ||
+        export_formatted(variables, error, PARAM_MAPS, "%u", task->spec->maps));
+}
+
+/* Later ones win: the job's properties, the task's, then -cmdenv. */
+static int gather_variables(struct params *variables, const faro_task *task, const char *directory,
+                            struct error *error)
+{
+    const struct params *params = &task->spec->params;
+    for (size_t i = 0; i < params->list.count; i++) {
+        const struct param *param = &params->list.items[i];
+        if (strncmp(param->name, "faro.", strlen("faro.")) != 0 &&
+            export_property(variables, param->name, param->value, error))
+            return -1;
+    }
+    if (!export_task(variables, task, error) || params_set(variables, "PWD", directory, error))
+        return -1;
+    for (size_t i = 0, skipped = strlen(STREAM_ENVIRONMENT); i < params->list.count; i++) {
+        const struct param *param = &params->list.items[i];
+        if (!strncmp(param->name, STREAM_ENVIRONMENT, skipped) &&
+            params_set(variables, param->name + skipped, param->value, error))
+            return -1;
+    }
+    return 0;
+}
+
+static bool list_environment(struct word_list *environment, const struct params *variables)
+{
+    struct buffer name = {0};
+    for (char **inherited = environ; *inherited; inherited++) {
+        buffer_truncate(&name, 0);
+        buffer_append(&name, *inherited, strcspn(*inherited, "="));
+        if (!params_get(variables, buffer_text(&name)))
+            word_list_add(environment, faro_text(*inherited));
+    }
+    buffer_free(&name);
+    for (size_t i = 0; i < variables->list.count; i++)
+        buffer_printf(&environment->text, "%s=%s%c", variables->list.items[i].name,
+                      variables->list.items[i].value, '\0');
+    return word_list_finish(environment);
+}
+
+int workplace_prepare(struct workplace *workplace, faro_task *task)
+{
+    if (workplace->ready)
+        return 0;
+    struct params variables = {0};
+    bool failed =
+        shipping_prepare_directory(task, &workplace->directory) ||
+        gather_variables(&variables, task, workplace->directory.data, &task->error) ||
+        (!list_environment(&workplace->environment, &variables) && error_no_memory(&task->error));
+    params_free(&variables);
+    workplace->ready = !failed;
+    return failed ? task_failed(task) : 0;
+}
+
+void workplace_free(struct workplace *workplace)
+{
+    buffer_free(&workplace->directory);
+    word_list_free(&workplace->environment);
+}

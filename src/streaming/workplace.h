@@ -1,0 +1,19 @@
+/* The directory and the environment in which an attempt's commands run. */
+#ifndef FARO_STREAMING_WORKPLACE_H
+#define FARO_STREAMING_WORKPLACE_H
+
+#include "streaming/program.h"
+#include "task/context.h"
+
+/* Starts zeroed. Its holder frees it, also after an error. */
+struct workplace {
+    bool ready;
+    struct buffer directory;
+    struct word_list environment;
+};
+
+/* Does nothing the second time. Errors go to the task. */
+int workplace_prepare(struct workplace *workplace, faro_task *task);
+void workplace_free(struct workplace *workplace);
+
+#endif

@@ -1,0 +1,22 @@
+/* A job that its parameters define, such as Streaming. It runs through the job API like any other;
+ * these are the few things that it needs besides. */
+#ifndef FARO_TASK_JOB_KIND_H
+#define FARO_TASK_JOB_KIND_H
+
+#include "base/params.h"
+
+struct job_kind {
+    const char *name;
+    int (*define)(const struct params *params, faro_job *job, struct error *error);
+    /* At planning: appends what every executor is to get. It counts as the job's code. */
+    int (*attach)(const struct params *params, struct buffer *attachment, struct error *error);
+    /* After each attempt, failed or not, and before its counters are taken. */
+    void (*end_attempt)(faro_task *task);
+};
+
+/* Before the spawner starts. The kind is borrowed for good. */
+void job_kind_register(const struct job_kind *kind);
+/* NULL for an ordinary job. */
+const struct job_kind *job_kind_find(const char *name);
+
+#endif

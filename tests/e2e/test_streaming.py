@@ -1,0 +1,343 @@
+"""faro streaming, against Hadoop's own output and against `cat | map | sort | reduce`."""
+
+import io
+import os
+import random
+import signal
+import tarfile
+import zipfile
+
+from harness import DATA, FaroTest, parts, wait_until
+
+HADOOP = DATA / "hadoop"
+LIB = "org.apache.hadoop.mapred.lib."
+MAP = """awk '{ for (i = 1; i <= NF; i++) print $i "\\t1" }'"""
+SUM = (
+    """awk -F '\\t' '($1 "") != key && NR > 1 { print key "\\t" sum; sum = 0 } """
+    """{ key = $1 ""; sum += $2 } END { print key "\\t" sum }'"""
+)
+
+
+class StreamingTest(FaroTest):
+    def stream(self, *arguments, ranks=0, output="out", **options):
+        launcher = ["-np", ranks] if ranks else []
+        paths = ["-output", output] + ([] if "-input" in arguments else ["-input", "in"])
+        return self.faro(*launcher, "streaming", *paths, *arguments, **options)
+
+    def result(self, output="out"):
+        return b"".join(parts(self.dir / output).values())
+
+    def script(self, name, text, mode=0o755):
+        self.write(name, text).chmod(mode)
+
+
+class LikeHadoop(StreamingTest):
+    def check_reference(self, name, *arguments):
+        case = HADOOP / "oldapi" / name
+        for number, commands in enumerate([[], ["-mapper", "cat"]]):
+            output = f"out{number}"
+            self.stream("-input", case / "input.txt", *commands, *arguments, output=output)
+            self.assertEqual(parts(self.dir / output), parts(case / "output"))
+
+    def test_identity(self):
+        self.check_reference("identity", "-numReduceTasks", 5, "-reducer", "cat")
+
+    def test_map_only(self):
+        self.check_reference("map-only", "-reducer", "NONE")
+
+    def test_aggregate(self):
+        self.check_reference("aggregate", "-reducer", "aggregate")
+
+    def test_word_count_with_and_without_a_combiner(self):
+        expected = parts(HADOOP / "wordcount" / "output")
+        mapper = MAP.replace("{ for", '{ gsub(/[\\f]/, " "); for')
+        for ranks, combiner in (0, []), (3, ["-combiner", SUM]):
+            run = self.stream(
+                *("-input", HADOOP / "wordcount" / "input", "-mapper", mapper, "-reducer", SUM),
+                *("-D", "mapred.reduce.tasks=3", "--json", *combiner),
+                ranks=ranks,
+                output=f"out{ranks}",
+            )
+            self.assertEqual(
+                parts(self.dir / f"out{ranks}"),
+                {name.replace("-r-", "-"): part for name, part in expected.items()},
+            )
+            self.assertEqual(run.counter("MAP_OUTPUT_RECORDS"), 3938)
+            self.assertEqual(run.counter("REDUCE_INPUT_GROUPS"), 685)
+            self.assertEqual(run.counter("COMBINE_INPUT_RECORDS"), 3938 if combiner else 0)
+            self.assertEqual(
+                run.counter("REDUCE_INPUT_RECORDS"), run.counter("COMBINE_OUTPUT_RECORDS") or 3938
+            )
+
+    def test_key_fields_partition_and_order(self):
+        self.write("in", "11.12.1.2\n11.14.2.3\n11.11.4.1\n11.12.10.1\n11.14.2.2\n11.12.9.1\n")
+        self.stream(
+            *("-D", "stream.map.output.field.separator=.", "-D", "stream.num.map.output.key.fields=4"),
+            *("-D", "map.output.key.field.separator=.", "-jobconf", "num.key.fields.for.partition=2"),
+            *("-D", f"mapred.output.key.comparator.class={LIB}KeyFieldBasedComparator"),
+            *("-D", "mapred.text.key.comparator.options=-k3,3nr", "-numReduceTasks", 12),
+            *("-partitioner", LIB + "KeyFieldBasedPartitioner", "-mapper", "cat", "-lazyOutput"),
+        )
+        self.assertCountEqual(
+            parts(self.dir / "out").values(),
+            [b"11.11.4.1\t\n", b"11.12.10.1\t\n11.12.9.1\t\n11.12.1.2\t\n", b"11.14.2.2\t\n11.14.2.3\t\n"],
+        )
+
+    def test_separators(self):
+        self.write("in", "b::2::x\na::1\n")
+        self.stream(
+            *("-mapper", "cat", "-reducer", "cat", "-D", "stream.map.output.field.separator=::"),
+            *("-D", "stream.reduce.input.field.separator=|", "-D", "stream.reduce.output.field.separator=|"),
+            *("-D", "mapred.textoutputformat.separator=,"),
+        )
+        self.assertEqual(self.result(), b"a,1\nb,2::x\n")
+
+    def test_key_value_input(self):
+        self.write("in", "a,1,2\nb\n")
+        self.stream(
+            *("-inputformat", "org.apache.hadoop.mapred.KeyValueTextInputFormat"),
+            *("-D", "key.value.separator.in.input.line=,", "-mapper", "tr '\\t' _", "-reducer", "NONE"),
+        )
+        self.assertEqual(self.result(), b"a_1,2\t\nb_\t\n")
+
+    def test_a_reducer_without_input_writes_nothing(self):
+        self.write("in", "a\n")
+        self.stream("-reducer", "wc -l", "-numReduceTasks", 3)
+        self.assertEqual(sorted(parts(self.dir / "out").values()), [b"", b"", b"1\t\n"])
+
+    def test_environment_and_a_map_for_each_file(self):
+        self.write("in/a b.txt", "x\n")
+        self.write("in/empty", "")
+        self.write(
+            "site.xml",
+            "<configuration><property><name> my.size </name><value>a&amp;b</value></property>"
+            "<property><name>mapred.reduce.tasks</name><value>7</value></property></configuration>",
+        )
+        self.stream(
+            *("-mapper", "env", "-numReduceTasks", 0, "-cmdenv", "GREETING=hello there=1"),
+            *("-D", "mapred.job.name=demo", "-conf", "site.xml"),
+        )
+        first, second = (part.decode().split("\t\n") for part in parts(self.dir / "out").values())
+        for variable in (
+            *(f"{name}=file:{self.dir}/in/a b.txt" for name in ("mapreduce_map_input_file", "map_input_file")),
+            *("mapreduce_map_input_start=0", "mapreduce_map_input_length=2", "mapreduce_task_ismap=true"),
+            *("mapreduce_job_name=demo", "mapred_job_name=demo", "my_size=a&b", "mapred_reduce_tasks=0"),
+            "GREETING=hello there=1",
+        ):
+            self.assertIn(variable, first)
+        self.assertIn("mapreduce_task_partition=1", second)
+        self.assertRegex("\n".join(second), r"mapreduce_task_attempt_id=attempt_\d{13}_0001_m_000001_0\n")
+
+    def test_combined_input_shares_a_map(self):
+        self.write("in/a", "x")
+        self.write("in/b", "y\n")
+        self.stream("-inputformat", LIB + "CombineTextInputFormat", "-mapper", "wc -l", "-reducer", "NONE")
+        self.assertEqual(parts(self.dir / "out"), {"part-00000": b"2\t\n"})
+
+    def test_reporter_lines(self):
+        self.write("in", "a\n")
+        lines = "reporter:counter:Mine,rows,2 reporter:counter:Mine,rows,3 reporter:counter:bad note"
+        self.script("map.sh", f"#!/bin/sh\nprintf '%s\\n' {lines} >&2\n")
+        run = self.stream("-mapper", "map.sh", "--json")
+        self.assertEqual(run.json["counters"]["Mine"], {"rows": 5})
+        self.assertIn("cannot read this line: reporter:counter:bad", run.stderr)
+        self.assertIn("[map 0] note", run.stderr)
+
+    def test_exit_codes(self):
+        self.write("in", "a\n")
+        for ranks in 0, 2:
+            self.assertIn("nowhere", self.stream("-input", "nowhere", ranks=ranks, status=5).stderr)
+            self.assertIn("already exists", self.stream(output="in", ranks=ranks, status=5).stderr)
+        self.stream("-mapper", "false", status=1)
+        self.stream("-mapper", "false", "-D", "stream.non.zero.exit.is.failure=false", output="lenient")
+
+    def test_what_cannot_be_honoured_is_named(self):
+        self.write("in", "a\n")
+        self.write("broken.xml", "<configuration>\n<property>")
+        for arguments, words in (
+            (["-numReducers", 3], "-numReducers"),
+            (["-mapper", "com.example.WordMapper"], "no Java"),
+            (["-libjars", "x.jar"], "no Java"),
+            (["-io", "typedbytes"], "typedbytes"),
+            (["-inputformat", "org.example.XmlInputFormat"], "XmlInputFormat"),
+            (["-mapper", "python3", "map.py"], "quotes"),
+            (["-numReduceTasks", 2, "-D", "mapreduce.job.reduces=3"], "contradicts"),
+            (["-conf", "broken.xml"], "broken.xml, line 2"),
+            (["-files", "absent.py"], "absent.py"),
+            (["-D", "mapreduce.job.output.key.comparator.class=my.Order"], "my.Order"),
+        ):
+            with self.subTest(arguments):
+                self.assertIn(words, self.stream(*arguments, status=1).stderr)
+                self.assertFalse((self.dir / "out").exists())
+
+    def test_tuning_properties_get_one_warning(self):
+        self.write("in", "a\n")
+        run = self.stream("-D", "mapreduce.map.memory.mb=1", "-D", "yarn.x=1", "-D", "mapred.job.name=n", ranks=2)
+        warnings = [line for line in run.stderr.splitlines() if "warning" in line]
+        self.assertEqual(warnings, ["faro: warning: Faro does not act on -D mapreduce.map.memory.mb, yarn.x"])
+
+
+class LikeAPipeline(StreamingTest):
+    def test_random_lines_come_out_as_from_sort(self):
+        seed = int(os.environ.get("FARO_TEST_SEED", random.randrange(1 << 32)))
+        print("seed", seed)
+        rng = random.Random(seed)
+        for number in range(4):
+            words = [bytes(rng.choices(b"ab \x7f\xff", k=rng.choice([0, 1, 3, 20]))) for _ in range(300)]
+            lines = [b"\t".join(rng.choices(words, k=rng.randint(1, 3))) for _ in range(150_000)]
+            self.write("in", b"\n".join(lines) + b"\n")
+            self.stream(
+                *("-mapper", "cat", "-reducer", "cat", "--exact-lines", "--memory", "32M"),
+                *("--split-size", rng.choice(["300K", "8M"]), *(["-combiner", "cat"] if number % 2 else [])),
+                ranks=rng.choice([0, 2]),
+                output=f"out{number}",
+            )
+            self.assertTrue(self.result(f"out{number}") == b"\n".join(sorted(lines)) + b"\n")
+
+    def test_values_come_in_byte_order(self):
+        self.write("in/1", "k\t2\n")
+        self.write("in/2", "k\t1\nk\t2\n")
+        self.stream("-reducer", "cat", ranks=2)
+        self.assertEqual(self.result(), b"k\t1\nk\t2\nk\t2\n")
+
+    def test_line_ends_and_a_byte_order_mark(self):
+        self.write("in", b"\xef\xbb\xbfa\r\nb\rc\n\nd")
+        self.stream("-mapper", "sed 's/$/.\\r/'", "-reducer", "NONE")
+        self.assertEqual(self.result(), b"a.\t\nb.\t\nc.\t\n.\t\nd.\t\n")
+
+    def test_a_line_longer_than_any_buffer(self):
+        line = b"k\t" + b"x" * 9_000_000 + b"\n"
+        self.write("in", line)
+        self.stream("-mapper", "cat", "-combiner", "cat", "-reducer", "cat", "--memory", "32M")
+        self.assertTrue(self.result() == line)
+        run = self.stream("-mapper", "tr -d '\\n'", "-input", self.write("many", "abc\n" * 900_000),
+                          "-D", "faro.record.maxsize=1M", output="limited", status=1)
+        self.assertIn("faro.record.maxsize", run.stderr)
+
+    def test_a_mapper_may_stop_early_but_not_fail_early(self):
+        self.write("in", "".join(f"{number:09}\n" for number in range(1_000_000)))
+        run = self.stream("-mapper", "head -1", "--split-size", "2500000", "--json")
+        self.assertEqual(self.result().count(b"\n"), 4)
+        self.assertEqual(run.counter("NUM_FAILED_MAPS"), 0)
+        self.stream("-mapper", "sh -c 'head -1; exit 3'", output="failed", status=1)
+        run = self.stream("-combiner", "head -1", output="short", status=1)
+        self.assertIn("before it had read all its input", run.stderr)
+
+    def test_a_flood_on_stderr_neither_blocks_nor_fills_the_log(self):
+        text = "".join(f"{number:09}\tv\n" for number in range(900_000)).encode()
+        self.write("in", text)
+        run = self.stream("-mapper", "tee /dev/stderr", "-reducer", "tee /dev/stderr")
+        self.assertTrue(self.result() == text)
+        self.assertLess(len(run.stderr), 100_000)
+        self.assertLess((self.dir / "out/.faro/epoch-1/events.jsonl").stat().st_size, 100_000)
+
+    def test_a_combiner_must_keep_the_keys(self):
+        self.write("in", "a\t1\nab\t2\n")
+        self.assertIn("'xa'", self.stream("-combiner", "sed s/^/x/", status=1).stderr)
+
+    def test_a_program_as_the_partitioner(self):
+        self.write("in", "5\ta\n1\tb\n7\n4\tc\n")
+        self.script("part.sh", "#!/bin/sh\nexec awk -v n=\"$1\" '{ print $1 % n }'\n")
+        self.stream("-partitioner", "./part.sh", "-numReduceTasks", 3, "--exact-lines")
+        self.assertEqual(list(parts(self.dir / "out").values()), [b"", b"1\tb\n4\tc\n7\n", b"5\ta\n"])
+        for number, (command, words) in enumerate([("echo", "not a number from 0 to 2"), ("true", "0 numbers for 4")]):
+            run = self.stream("-partitioner", command, "-numReduceTasks", 3, output=f"bad{number}", status=1)
+            self.assertIn(words, run.stderr)
+
+    def test_bad_aggregates_are_named(self):
+        for number, (line, words) in enumerate([("Sum:a\t1", "Sum:a"), ("LongValueSum:a\t1.5", "1.5")]):
+            self.write("in", line)
+            self.assertIn(words, self.stream("-reducer", "aggregate", output=f"out{number}", status=1).stderr)
+
+    def test_the_same_answer_after_a_lost_master(self):
+        self.write("in", "".join(f"w{number % 977} x\n" for number in range(200_000)))
+        job = "-mapper", MAP, "-reducer", SUM, "-numReduceTasks", 4, "--split-size", "50K"
+        self.stream(*job, output="healthy")
+        self.stream(*job, "--inject", "kill,rank=0,at=map:50%", ranks=3)
+        self.assertEqual(parts(self.dir / "out"), parts(self.dir / "healthy"))
+
+    def test_resume_notices_a_changed_script(self):
+        self.write("in", "a\n")
+        self.script("map.sh", "cat\n")
+        job = "-mapper", "sh map.sh", "--resume", "-lazyOutput", "-numReduceTasks", 3
+        self.stream(*job)
+        self.stream(*job)
+        self.script("map.sh", "tac\n")
+        self.assertIn("code has changed", self.stream(*job, status=1).stderr)
+
+
+class Scripts(StreamingTest):
+    def setUp(self):
+        super().setUp()
+        self.write("in", "a\n")
+
+    def test_scripts_run_in_the_submit_directory(self):
+        self.write("words", "from here\n")
+        self.script("map.sh", "cat words\n")
+        self.script("my dir/reduce.sh", "#!/bin/sh\nexec tr a-z A-Z\n")
+        self.stream("-mapper", "map.sh", "-reducer", "'my dir/reduce.sh'", ranks=2)
+        self.assertEqual(self.result(), b"FROM HERE\t\n")
+
+    def test_a_failure_shows_the_scripts_own_words_and_the_input(self):
+        self.script("map.py", "#!/usr/bin/env python3\nprint(1 / 0)\n")
+        run = self.stream("-mapper", "map.py", ranks=2, status=1)
+        for words in "ZeroDivisionError", "'map.py' exited with status 1", f"{self.dir}/in:0+2":
+            self.assertEqual(run.stderr.count(words), 1, run.stderr)
+
+    def test_a_script_that_cannot_start_is_diagnosed(self):
+        for number, (text, mode, words) in enumerate([
+            ("#!/bin/sh\ncat\n", 0o644, "chmod +x"),
+            ("#!/usr/bin/env python3\r\n", 0o755, "CRLF"),
+            ("\ufeff#!/bin/sh\n", 0o755, "byte order mark"),
+            ("#!/usr/bin/python0\n", 0o755, "interpreter /usr/bin/python0"),
+            ("#!/usr/bin/env python0\n", 0o755, "interpreter python0"),
+        ]):
+            self.script("map.py", text, mode)
+            self.assertIn(words, self.stream("-mapper", "./map.py", output=f"out{number}", status=1).stderr)
+        self.assertIn("cannot find absent.py", self.stream("-mapper", "absent.py", status=1).stderr)
+
+    def test_no_shell_reads_a_command(self):
+        self.stream("-mapper", "echo $HOME * | > made", "-reducer", "NONE")
+        self.assertEqual(self.result(), b"$HOME * | > made\t\n")
+
+    def test_shipped_files_and_archives(self):
+        self.script("src/map.sh", "#!/bin/sh\ncat stop lib/t.txt data.zip/é.txt pkg/p; ls; touch litter\n", 0o644)
+        self.write("src/stop.txt", "stop\n")
+        self.write("pkg/p", "package\n")
+        self.write("in2", "b\n")
+        with tarfile.open(self.dir / "a.tgz", "w:gz") as archive:
+            archive.add(self.write("t.txt", "tar\n"), "t.txt")
+        with zipfile.ZipFile(self.dir / "data.zip", "w", zipfile.ZIP_DEFLATED) as archive:
+            archive.writestr("é.txt", "zip\n")
+        self.stream(
+            *("-input", "in", "in2", "-file", "src/map.sh", "-mapper", "src/map.sh", "-reducer", "NONE"),
+            *("-files", "src/stop.txt#stop,pkg", "-archives", "a.tgz#lib,data.zip"),
+            *("--exact-lines", "--scratch", "scratch", "--slots", 1),
+        )
+        self.assertEqual(self.result(), b"stop\ntar\nzip\npackage\ndata.zip\nlib\nmap.sh\npkg\nstop\n" * 2)
+        self.assertEqual(list((self.dir / "scratch").iterdir()), [])
+        self.assertTrue((self.dir / "pkg/p").exists())
+
+    def test_an_archive_stays_in_its_directory(self):
+        link = tarfile.TarInfo("up")
+        link.type, link.linkname = tarfile.SYMTYPE, str(self.dir)
+        for number, name in enumerate(["../../../escaped", f"{self.dir}/escaped", "up/escaped"]):
+            with tarfile.open(self.dir / "a.tar", "w") as archive:
+                archive.addfile(link)
+                archive.addfile(tarfile.TarInfo(name), io.BytesIO())
+            run = self.stream("-archives", "a.tar", "-mapper", "cat", "--scratch", "scratch", output=f"out{number}", status=1)
+            self.assertIn("cannot unpack", run.stderr)
+            self.assertEqual(list(self.dir.rglob("escaped")), [])
+
+    def test_stopping_leaves_no_script_or_directory(self):
+        self.script("map.sh", f"#!/bin/sh\nsleep 600 &\ntouch '{self.dir}/started'\nwait\n")
+        run = self.start("-np", 2, "streaming", "-input", "in", "-output", "out", "-file", "map.sh",
+                         "-mapper", "map.sh", "--scratch", "scratch")
+        wait_until((self.dir / "started").exists, "the mapper")
+        run.process.send_signal(signal.SIGINT)
+        self.finish(run, status=75)
+        self.assertEqual(list((self.dir / "scratch").iterdir()), [])
+
+    def test_a_silent_script_times_out(self):
+        run = self.stream("-mapper", "sleep 600", "--task-timeout", "300ms", "--max-attempts", 1, status=1)
+        self.assertIn("timed out", run.stderr)
