@@ -1,0 +1,97 @@
+/* Compression, behind one stream interface. docs/codecs.md has the formats and their limits. */
+#ifndef FARO_CODEC_CODEC_H
+#define FARO_CODEC_CODEC_H
+
+#include "base/params.h"
+#include "vfs/vfs.h"
+
+#define PARAM_COMPRESS "mapreduce.output.fileoutputformat.compress"
+#define PARAM_COMPRESS_CODEC "mapreduce.output.fileoutputformat.compress.codec"
+#define PARAM_MAP_COMPRESS "mapreduce.map.output.compress"
+#define PARAM_MAP_COMPRESS_CODEC "mapreduce.map.output.compress.codec"
+#define PARAM_INPUT_CODEC "faro.input.codec" /* overrides the extension; may be "none" */
+
+/* Added to the name of an lzop file, it names the list of that file's blocks. */
+#define BLOCK_INDEX_SUFFIX ".index"
+
+/* Stored in compressed map output, so the numbers never change. */
+enum codec_id {
+    CODEC_DEFLATE = 1,
+    CODEC_GZIP,
+    CODEC_BZIP2,
+    CODEC_SNAPPY,
+    CODEC_LZ4,
+    CODEC_ZSTD,
+    CODEC_LZO,
+    CODEC_LZO_DEFLATE,
+};
+
+struct codec {
+    enum codec_id id;
+    const char *name;                  /* "gzip" */
+    const char *extension;             /* ".gz" */
+    const char *hadoop_class;          /* "org.apache.hadoop.io.compress.GzipCodec" */
+    const char *library;               /* that it needs */
+    const struct codec_method *method; /* NULL in a build without that library */
+};
+
+/* NULL for an unknown number. */
+const struct codec *codec_by_id(unsigned id);
+/* By name, extension without its dot, or Hadoop's class with or without its package, in any letter
+ * case. An unknown codec, or one that this build lacks, is a permanent error. */
+const struct codec *codec_find(const char *name, struct error *error);
+/* By extension, in any letter case; NULL for a plain file. This build may lack the codec. */
+const struct codec *codec_for_path(const char *path);
+
+/* These give NULL for no compression. Final output without a named codec gets deflate. */
+int codec_for_input(const char *path, const struct params *params, const struct codec **codec,
+                    struct error *error);
+int codec_for_output(const struct params *params, const struct codec **codec, struct error *error);
+int codec_for_map_output(const struct params *params, const struct codec **codec,
+                         struct error *error);
+
+/* Refuses a file that is compressed otherwise than with `codec`, which is NULL for a plain one. */
+int codec_check_content(const struct codec *codec, const char *path, struct vfs_file *file,
+                        struct error *error);
+
+/* Encoders and decoders belong to their openers. One serves any number of streams in turn, which is
+ * much cheaper than opening one for each. Both append to `to`. Closing NULL is fine. */
+struct encoder;
+
+struct encoder *encoder_open(const struct codec *codec, struct error *error);
+/* Some codecs make a block of each call, so pieces should be large. */
+int encoder_write(struct encoder *encoder, faro_bytes plain, struct buffer *to,
+                  struct error *error);
+/* Writes the last piece, which may be empty or the only one, and ends the stream. */
+int encoder_finish(struct encoder *encoder, faro_bytes plain, struct buffer *to,
+                   struct error *error);
+/* What the block index of the latest stream holds. Empty unless the codec is CODEC_LZO. */
+faro_bytes encoder_block_index(const struct encoder *encoder);
+void encoder_close(struct encoder *encoder);
+
+/* Joined streams read as one, and no bytes at all as an empty one. Damage is a permanent error. */
+struct decoder;
+
+struct decoder *decoder_open(const struct codec *codec, struct error *error);
+/* Decodes all of `packed`. More than `limit` bytes of output are an error. The caller adds the file
+ * and the place to an error. */
+int decode_whole(struct decoder *decoder, faro_bytes packed, uint64_t limit, struct buffer *to,
+                 struct error *error);
+
+/* Starts on a whole file, which the decoder borrows with its path. Errors name path and offset. */
+void decoder_start(struct decoder *decoder, const char *path, struct vfs_file *file);
+/* Appends a piece and returns 1, or 0 at the end, or -1. Pieces are usually up to 256 KiB. */
+int decoder_next(struct decoder *decoder, struct buffer *to, struct error *error);
+/* How far the file has been read. */
+uint64_t decoder_position(const struct decoder *decoder);
+void decoder_close(struct decoder *decoder);
+
+/* Whether the file can be read in ranges: bzip2, and lzop with its index. */
+bool codec_can_split(const struct codec *codec, const char *path);
+/* For such a file, straight after decoder_start: decoding begins with the first block that starts
+ * at or after `start`. It goes on past `end` for as long as the caller asks. */
+int decoder_seek_range(struct decoder *decoder, uint64_t start, uint64_t end, struct error *error);
+/* Whether the latest piece is from a block that starts at or after the range's end. */
+bool decoder_past_range(const struct decoder *decoder);
+
+#endif
