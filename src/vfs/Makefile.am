@@ -1,6 +1,10 @@
 libengine_la_SOURCES += \
+	src/vfs/backend.h \
 	src/vfs/directory.c \
 	src/vfs/file.c \
+	src/vfs/local.c src/vfs/local.h \
+	src/vfs/local_file.c \
+	src/vfs/owners.c src/vfs/owners.h \
 	src/vfs/path.c src/vfs/path.h \
 	src/vfs/vfs.h
 

@@ -1,60 +1,68 @@
-/* Names: looking them up, listing, making, moving and removing them. */
+/* Operations on names, each handed to the path's backend. */
 #include "vfs/path.h"
 
-#include <dirent.h>
 #include <errno.h>
-#include <stdio.h>
-#include <sys/stat.h>
-#include <unistd.h>
+
+/* Finds the path's place and calls an operation there, if its backend has it. */
+#define CALL(place, text, operation, verb, ...)                                                    \
+    (vfs_find_place(text, &(place), error) ? -1                                                    \
+     : (place).backend->operation          ? (place).backend->operation((place).path, __VA_ARGS__) \
+                                           : vfs_unsupported(&(place), verb, error))
 
 int vfs_stat(const char *path, struct vfs_status *status, struct error *error)
 {
-    const char *local = vfs_local_path(path, error);
-    if (!local)
-        return -1;
-    struct stat found;
-    if (stat(local, &found))
-        return error_system(error, "cannot access %s", path);
-    *status = (struct vfs_status){
-        .kind = S_ISREG(found.st_mode)   ? VFS_FILE
-                : S_ISDIR(found.st_mode) ? VFS_DIRECTORY
-                                         : VFS_OTHER,
-        .size = (uint64_t)found.st_size,
-        /* Unsigned, so that a date past the year 2262 wraps around and does not overflow. */
-        .modified_ns = (int64_t)((uint64_t)found.st_mtim.tv_sec * 1000000000 +
-                                 (uint64_t)found.st_mtim.tv_nsec),
-        .device = found.st_dev,
-        .inode = found.st_ino,
-    };
-    return 0;
+    struct place place;
+    *status = (struct vfs_status){0};
+    return CALL(place, path, stat, "access", status, error);
 }
 
-static int read_names(DIR *directory, struct vfs_names *names)
+static int compare_entries(const void *a, const void *b)
 {
-    for (;;) {
-        errno = 0;
-        const struct dirent *entry = readdir(directory);
-        if (!entry)
-            return errno ? -1 : 0;
-        if (strcmp(entry->d_name, ".") != 0 && strcmp(entry->d_name, "..") != 0 &&
-            !vfs_names_add(names, entry->d_name))
-            return -1;
-    }
+    return strcmp(((const struct vfs_entry *)a)->name, ((const struct vfs_entry *)b)->name);
+}
+
+int vfs_list_entries(const char *path, struct vfs_entries *entries, struct error *error)
+{
+    struct place place;
+    *entries = (struct vfs_entries){0};
+    if (CALL(place, path, list, "list", true, entries, error))
+        return -1;
+    if (entries->list.count)
+        qsort(entries->list.items, entries->list.count, sizeof(struct vfs_entry), compare_entries);
+    return 0;
 }
 
 int vfs_list(const char *path, struct vfs_names *names, struct error *error)
 {
+    struct place place;
+    struct vfs_entries entries = {0};
     *names = (struct vfs_names){0};
-    const char *local = vfs_local_path(path, error);
-    if (!local)
-        return -1;
-    DIR *directory = opendir(local);
-    if (!directory)
-        return error_system(error, "cannot list %s", path);
-    int result = read_names(directory, names) ? error_system(error, "cannot list %s", path) : 0;
-    closedir(directory);
+    int result = CALL(place, path, list, "list", false, &entries, error);
+    for (size_t i = 0; !result && i < entries.list.count; i++) {
+        if (ARRAY_PUSH(&names->list, entries.list.items[i].name))
+            entries.list.items[i].name = NULL;
+        else
+            result = error_no_memory(error);
+    }
+    vfs_entries_free(&entries);
     vfs_names_sort(names);
     return result;
+}
+
+bool vfs_entries_add(struct vfs_entries *entries, const char *name, const struct vfs_status *status)
+{
+    char *copy = strdup(name);
+    if (copy && ARRAY_PUSH(&entries->list, (struct vfs_entry){copy, *status}))
+        return true;
+    free(copy);
+    return false;
+}
+
+void vfs_entries_free(struct vfs_entries *entries)
+{
+    for (size_t i = 0; i < entries->list.count; i++)
+        free(entries->list.items[i].name);
+    ARRAY_FREE(&entries->list);
 }
 
 bool vfs_names_add(struct vfs_names *names, const char *name)
@@ -86,87 +94,81 @@ void vfs_names_free(struct vfs_names *names)
 
 int vfs_make_directory(const char *path, struct error *error)
 {
-    const char *local = vfs_local_path(path, error);
-    if (!local)
-        return -1;
-    return mkdir(local, 0777) ? error_system(error, "cannot make the directory %s", path) : 0;
-}
-
-static int make_if_missing(const char *local, struct error *error)
-{
-    if (!mkdir(local, 0777))
-        return 0;
-    int cause = errno;
-    struct stat status;
-    if (!stat(local, &status) && S_ISDIR(status.st_mode))
-        return 0;
-    errno = cause == EEXIST ? ENOTDIR : cause;
-    return error_system(error, "cannot make the directory %s", local);
-}
-
-/* From the leaf up, so that the usual case is one request to a shared file system. */
-static int make_with_parents(char *absolute, struct error *error)
-{
-    if (!make_if_missing(absolute, error))
-        return 0;
-    char *slash = strrchr(absolute, '/');
-    if (errno != ENOENT || slash == absolute)
-        return -1;
-    *slash = '\0';
-    int result = make_with_parents(absolute, error);
-    *slash = '/';
-    return result ? -1 : make_if_missing(absolute, error);
+    struct place place;
+    return CALL(place, path, make_directory, "make the directory", false, error);
 }
 
 int vfs_make_directories(const char *path, struct error *error)
 {
-    char *absolute = vfs_absolute(path, error);
-    int result = absolute ? make_with_parents(absolute, error) : -1;
-    free(absolute);
-    return result;
+    struct place place;
+    return CALL(place, path, make_directory, "make the directory", true, error);
+}
+
+static int rename_path(const char *from, const char *to, bool replaces, struct error *error)
+{
+    struct place source, target;
+    if (vfs_find_place(to, &target, error))
+        return -1;
+    if (vfs_scheme_of(from) != vfs_scheme_of(to)) {
+        error_permanent(error, "cannot rename %s to %s: they are on different file systems", from,
+                        to);
+        errno = EXDEV;
+        return -1;
+    }
+    return CALL(source, from, rename, "rename", target.path, replaces, error);
 }
 
 int vfs_rename(const char *from, const char *to, struct error *error)
 {
-    const char *local_from = vfs_local_path(from, error);
-    const char *local_to = local_from ? vfs_local_path(to, error) : NULL;
-    if (!local_to)
-        return -1;
-    if (rename(local_from, local_to))
-        return error_system(error, "cannot rename %s to %s", from, to);
-    return 0;
+    return rename_path(from, to, true, error);
+}
+
+int vfs_rename_exclusive(const char *from, const char *to, struct error *error)
+{
+    return rename_path(from, to, false, error);
 }
 
 int vfs_remove(const char *path, struct error *error)
 {
-    const char *local = vfs_local_path(path, error);
-    if (!local)
-        return -1;
-    return remove(local) ? error_system(error, "cannot remove %s", path) : 0;
-}
-
-/* Another process may be removing the same tree, so whatever vanishes counts as removed. */
-static int remove_local_tree(const char *local, struct error *error)
-{
-    struct stat status;
-    struct vfs_names names = {0};
-    int result = 0;
-    if (!lstat(local, &status) && S_ISDIR(status.st_mode))
-        result = vfs_list(local, &names, error) && errno != ENOENT ? -1 : 0;
-    for (size_t i = 0; !result && i < names.list.count; i++) {
-        char *child = vfs_join(local, names.list.items[i], error);
-        result = child ? remove_local_tree(child, error) : -1;
-        free(child);
-    }
-    vfs_names_free(&names);
-    return result || (vfs_remove(local, error) && errno != ENOENT) ? -1 : 0;
+    struct place place;
+    return CALL(place, path, remove, "remove", false, error);
 }
 
 int vfs_remove_tree(const char *path, struct error *error)
 {
-    /* This also drops a trailing slash, which would lead through a link. */
-    char *absolute = vfs_absolute(path, error);
-    int result = absolute ? remove_local_tree(absolute, error) : -1;
-    free(absolute);
-    return result;
+    struct place place;
+    return CALL(place, path, remove, "remove", true, error);
+}
+
+int vfs_truncate(const char *path, uint64_t size, struct error *error)
+{
+    struct place place;
+    return CALL(place, path, truncate, "truncate", size, error);
+}
+
+int vfs_change(const char *path, const struct vfs_change *change, struct error *error)
+{
+    struct place place;
+    return CALL(place, path, change, "change", change, error);
+}
+
+int vfs_space(const char *path, struct vfs_space *space, struct error *error)
+{
+    struct place place;
+    return CALL(place, path, space, "tell the free space of", space, error);
+}
+
+int vfs_checksum(const char *path, uint32_t *crc32c, struct error *error)
+{
+    struct place place;
+    return CALL(place, path, checksum, "tell the checksum of", crc32c, error);
+}
+
+int vfs_locate(const char *path, struct vfs_blocks *blocks, struct error *error)
+{
+    struct place place;
+    *blocks = (struct vfs_blocks){0};
+    if (vfs_find_place(path, &place, error))
+        return -1;
+    return place.backend->locate ? place.backend->locate(place.path, blocks, error) : 0;
 }

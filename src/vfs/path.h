@@ -2,10 +2,18 @@
 #ifndef FARO_VFS_PATH_H
 #define FARO_VFS_PATH_H
 
-#include "vfs/vfs.h"
+#include "vfs/backend.h"
 
-/* The only place that looks at schemes. Returns the operating system's name for the path, which
- * points into it, or NULL if the path is not local. */
-const char *vfs_local_path(const char *path, struct error *error);
+#include <limits.h>
+
+struct place {
+    const struct vfs_backend *backend;
+    const char *path; /* as the backend takes it; points into the caller's text or into `room` */
+    char room[PATH_MAX];
+};
+
+int vfs_find_place(const char *path, struct place *place, struct error *error);
+/* The error for an operation that the place's backend lacks. */
+int vfs_unsupported(const struct place *place, const char *verb, struct error *error);
 
 #endif

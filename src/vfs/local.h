@@ -1,0 +1,12 @@
+/* The backend for the ordinary file system. Private to this folder. */
+#ifndef FARO_VFS_LOCAL_H
+#define FARO_VFS_LOCAL_H
+
+#include "vfs/backend.h"
+
+extern const struct vfs_backend local_backend;
+extern const struct vfs_file_operations local_files;
+
+int local_rename(const char *from, const char *to, bool replaces, struct error *error);
+
+#endif

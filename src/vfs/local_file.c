@@ -1,0 +1,159 @@
+/* The ordinary file system: its open files. */
+#include "base/descriptor.h"
+#include "vfs/local.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+struct local_file {
+    int fd;
+    uint64_t size_at_opening;
+    char *draft; /* where a file that is to appear whole is written, or NULL */
+    bool replaces;
+};
+
+static const int open_flags[] = {
+    [VFS_READ] = O_RDONLY,
+    [VFS_CREATE] = O_RDWR | O_CREAT | O_EXCL,
+    [VFS_APPEND] = O_RDWR | O_CREAT | O_APPEND,
+};
+
+static void release(struct local_file *local)
+{
+    int cause = errno;
+    if (local->fd >= 0)
+        close(local->fd);
+    free(local->draft);
+    free(local);
+    errno = cause;
+}
+
+static int refuse_irregular(const struct vfs_file *file, mode_t mode, struct error *error)
+{
+    error_permanent(error, "cannot open %s: it is not a regular file", file->path);
+    errno = S_ISDIR(mode) ? EISDIR : EINVAL;
+    return -1;
+}
+
+/* O_NONBLOCK keeps a FIFO from hanging open(). It is dropped afterwards, because tape-backed file
+ * systems would otherwise refuse to wait for a file that is offline. */
+static int open_regular(struct vfs_file *file, struct local_file *local, struct error *error)
+{
+    struct stat status;
+    int flags = open_flags[file->mode];
+    local->fd = open(file->path, flags | O_CLOEXEC | O_NOCTTY | O_NONBLOCK, 0666);
+    if (local->fd < 0 || fstat(local->fd, &status) || fcntl(local->fd, F_SETFL, flags & O_APPEND))
+        return error_system(error, "cannot %s %s", file->mode == VFS_CREATE ? "create" : "open",
+                            file->path);
+    if (!S_ISREG(status.st_mode))
+        return refuse_irregular(file, status.st_mode, error);
+    file->size = local->size_at_opening = (uint64_t)status.st_size;
+    return 0;
+}
+
+static int open_draft(struct vfs_file *file, struct local_file *local,
+                      const struct vfs_creation *creation, struct error *error)
+{
+    struct stat status;
+    if (!creation->replaces && !lstat(file->path, &status)) {
+        errno = EEXIST;
+        return error_system(error, "cannot create %s", file->path);
+    }
+    if (!stat(file->path, &status) && !S_ISREG(status.st_mode))
+        return refuse_irregular(file, status.st_mode, error);
+    local->replaces = creation->replaces;
+    if (!(local->draft = vfs_draft_name(file->path, error)))
+        return -1;
+    local->fd = open(local->draft, open_flags[VFS_CREATE] | O_CLOEXEC,
+                     creation->mode ? creation->mode : 0666);
+    return local->fd < 0 ? error_system(error, "cannot create %s", file->path) : 0;
+}
+
+static int local_open(struct vfs_file *file, const struct vfs_creation *creation,
+                      struct error *error)
+{
+    struct local_file *local = file->state = calloc(1, sizeof *local);
+    if (!local)
+        return error_no_memory(error);
+    local->fd = -1;
+    if (!(creation ? open_draft(file, local, creation, error) : open_regular(file, local, error)))
+        return 0;
+    release(local);
+    return -1;
+}
+
+static int descriptor_of(const struct vfs_file *file)
+{
+    return ((const struct local_file *)file->state)->fd;
+}
+
+static int local_read(struct vfs_file *file, void *data, size_t size, uint64_t offset,
+                      struct error *error)
+{
+    if (!read_all_at(descriptor_of(file), data, size, offset))
+        return 0;
+    if (errno == ENODATA)
+        return vfs_ends_early(file, offset + size, error);
+    return error_system(error, "cannot read %s at byte %" PRIu64, file->path, offset);
+}
+
+static int local_read_whole(struct vfs_file *file, struct buffer *to, struct error *error)
+{
+    return read_to_end(descriptor_of(file), to) ? error_system(error, "cannot read %s", file->path)
+                                                : 0;
+}
+
+static int local_write(struct vfs_file *file, const void *data, size_t size, struct error *error)
+{
+    if (write_all(descriptor_of(file), data, size))
+        return error_system(error, "cannot write %s", file->path);
+    return 0;
+}
+
+static int local_sync(struct vfs_file *file, struct error *error)
+{
+    return fdatasync(descriptor_of(file)) ? error_system(error, "cannot write %s", file->path) : 0;
+}
+
+static int local_close(struct vfs_file *file, struct error *error)
+{
+    struct local_file *local = file->state;
+    /* NFS may report a full disk only now. */
+    int result = close(local->fd) ? error_system(error, "cannot write %s", file->path) : 0;
+    local->fd = -1;
+    if (local->draft && !result)
+        result = file->write_failed
+                     ? error_set(error, "cannot create %s: a write failed", file->path)
+                     : local_rename(local->draft, file->path, local->replaces, error);
+    if (local->draft && result) {
+        int cause = errno;
+        unlink(local->draft);
+        errno = cause;
+    }
+    release(local);
+    return result;
+}
+
+static void local_abandon(struct vfs_file *file)
+{
+    struct local_file *local = file->state;
+    struct error ignored;
+    if (file->mode == VFS_CREATE)
+        unlink(local->draft ? local->draft : file->path);
+    else if (file->size > local->size_at_opening || file->write_failed)
+        vfs_truncate(file->path, local->size_at_opening, &ignored);
+    release(local);
+}
+
+const struct vfs_file_operations local_files = {
+    .open = local_open,
+    .read = local_read,
+    .read_whole = local_read_whole,
+    .write = local_write,
+    .sync = local_sync,
+    .close = local_close,
+    .abandon = local_abandon,
+};
