@@ -23,6 +23,7 @@ include src/base/Makefile.am
 include src/vfs/Makefile.am
 include src/codec/Makefile.am
 include src/format/Makefile.am
+include src/shell/Makefile.am
 include src/sort/Makefile.am
 include src/history/Makefile.am
 include src/sched/Makefile.am

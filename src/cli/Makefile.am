@@ -1,6 +1,9 @@
 libengine_la_SOURCES += \
 	src/cli/command.c src/cli/command.h \
+	src/cli/commands.h \
 	src/cli/conf_file.c src/cli/conf_file.h \
+	src/cli/run_command.c src/cli/run_command.h \
+	src/cli/streaming_command.c \
 	src/cli/streaming_options.c src/cli/streaming_options.h \
 	src/cli/help.c src/cli/help.h \
 	src/cli/launcher.c src/cli/launcher.h \

@@ -2,5 +2,5 @@
 
 int main(int argc, char **argv)
 {
-    return run_command(argv + (argc > 0), false);
+    return run_command_line(argv + (argc > 0), false);
 }

@@ -1,0 +1,97 @@
+#include "cli/run_command.h"
+
+#include "base/hash.h"
+#include "cli/help.h"
+#include "cli/launcher.h"
+#include "rank/rank.h"
+#include "task/job_library.h"
+#include "task/registry.h"
+#include "vfs/vfs.h"
+
+#include <sys/ioctl.h>
+#include <unistd.h>
+
+static int terminal_columns(void)
+{
+    struct winsize size;
+    const char *terminal = getenv("TERM");
+    if (ioctl(STDERR_FILENO, TIOCGWINSZ, &size) || (terminal && !strcmp(terminal, "dumb")))
+        return 0;
+    return size.ws_col ? size.ws_col : 80;
+}
+
+static int check_job_name(const char *job, struct error *error)
+{
+    if (is_job_file(job) || registry_find(job, 0))
+        return 0;
+    struct buffer names = {0};
+    list_job_names(&names);
+    error_set(error, "there is no job named '%s'; give a file ending in .c or .so, or one of: %s",
+              job, buffer_text(&names));
+    buffer_free(&names);
+    return -1;
+}
+
+static uint64_t hash_of_this_program(void)
+{
+    struct buffer code = {0};
+    struct error ignored;
+    vfs_read_file("/proc/self/exe", &code, &ignored);
+    uint64_t hash = hash_bytes(buffer_bytes(&code));
+    buffer_free(&code);
+    return hash;
+}
+
+int run_job(const struct invocation *invocation, struct run_options *options)
+{
+    struct settings *settings = &options->settings;
+    struct console console = {
+        .settings = settings,
+        .quiet = options->quiet,
+        .json = options->json,
+        .columns = invocation->relayed ? invocation->launch.columns : terminal_columns(),
+    };
+    console_init(&console);
+    if (!invocation->relayed && !options->quiet)
+        say_once(stderr, &options->warnings, 0);
+    if (invocation->placement.ranks)
+        return launch_ranks(invocation->placement, invocation->command, &console);
+
+    if (invocation->is_users_program && !is_job_file(settings->request.job))
+        settings->request.program = hash_of_this_program();
+    if (!invocation->relayed)
+        return rank_run(settings, &console.observer);
+    settings->launch_id = invocation->launch.id;
+    settings->launch_time = invocation->launch.time;
+    settings->restarted = invocation->launch.restarts > 0;
+    relay_console(&console);
+    rank_run(settings, &console.observer);
+    /* The launcher has the status already, and mpirun would only make a fuss. */
+    return STATUS_SUCCEEDED;
+}
+
+int parse_and_run_job(const struct invocation *invocation, const char *job, char **arguments)
+{
+    struct run_options options = {0};
+    struct error error;
+    struct buffer help = {0};
+    bool refused = run_options_parse(&options, job, arguments, &error);
+    job = options.settings.request.job;
+    int status;
+    if ((job && check_job_name(job, &error)) || refused) {
+        status = refuse_usage(&error);
+    } else if (options.help || !job) {
+        help_on_run(job, &help);
+        status = options.help ? say_once(stdout, &help, STATUS_SUCCEEDED)
+                              : say_once(stderr, &help, STATUS_USAGE);
+    } else {
+        status = run_job(invocation, &options);
+    }
+    run_options_free(&options);
+    return status;
+}
+
+int run_command(const struct invocation *invocation, char **arguments)
+{
+    return parse_and_run_job(invocation, NULL, arguments);
+}

@@ -1,0 +1,12 @@
+/* Running a job from the command line, for the commands that do so. */
+#ifndef FARO_CLI_RUN_COMMAND_H
+#define FARO_CLI_RUN_COMMAND_H
+
+#include "cli/commands.h"
+#include "cli/options.h"
+
+/* Both return the exit status. `job` is NULL if the first operand names it. */
+int parse_and_run_job(const struct invocation *invocation, const char *job, char **arguments);
+int run_job(const struct invocation *invocation, struct run_options *options);
+
+#endif
