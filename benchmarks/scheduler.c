@@ -9,6 +9,7 @@
 #include <sys/resource.h>
 
 enum { RANKS = 10000, MAPS = 81920, REDUCERS = 10000, MAX_SLOTS = 8, SLOW_RANKS = 20 };
+enum { RANKS_PER_NODE = 2, RANKS_PER_RACK = 80, REPLICAS = 3, LOCAL_PERCENT = 90 };
 
 #define MAP_TIME (4 * SECOND)     /* 128 MB */
 #define GATHER_TIME (2 * SECOND)  /* what was not prefetched */
@@ -38,7 +39,7 @@ struct cluster {
     struct slot slots[RANKS][MAX_SLOTS];
     bool slow[RANKS];
     bool ended, succeeded;
-    int64_t events, progress_reports, actions, backups, losses;
+    int64_t events, progress_reports, actions, backups, losses, located_maps, local_maps;
 };
 
 static void launch(struct cluster *cluster, const struct sched_action *action)
@@ -54,6 +55,9 @@ static void launch(struct cluster *cluster, const struct sched_action *action)
     int64_t start = cluster->now + (is_map ? 0 : GATHER_TIME);
     *slot = (struct slot){true, action->attempt, start, start + time};
     cluster->backups += action->backup;
+    cluster->located_maps += action->locality != SCHED_UNLOCATED;
+    cluster->local_maps +=
+        action->locality == SCHED_SAME_RANK || action->locality == SCHED_SAME_NODE;
 }
 
 static void carry_out(void *context, const struct sched_action *action)
@@ -138,13 +142,17 @@ static bool print_verdict(const struct cluster *cluster, uint32_t slots, int64_t
     struct rusage usage;
     getrusage(RUSAGE_SELF, &usage);
     uint64_t memory = (uint64_t)usage.ru_maxrss * KIB;
-    bool passed = cluster->succeeded && cpu_time < CPU_LIMIT && memory < MEMORY_LIMIT;
+    bool passed = cluster->succeeded && cpu_time < CPU_LIMIT && memory < MEMORY_LIMIT &&
+                  cluster->local_maps * 100 >= cluster->located_maps * LOCAL_PERCENT;
     printf("%s ranks of %u %s, %s maps, %s reducers: %s\n", format_count(RANKS).text, slots,
            slots == 1 ? "slot" : "slots", format_count(MAPS).text, format_count(REDUCERS).text,
            passed ? "ok" : "FAILED");
     printf("  job          %s after %s of simulated time, with %s lost ranks and %s backups\n",
            cluster->succeeded ? "succeeded" : "did not succeed", format_duration(cluster->now).text,
            format_count(cluster->losses).text, format_count(cluster->backups).text);
+    if (cluster->located_maps)
+        printf("  node-local   %.1f%% of map attempts (at least %d%%)\n",
+               100.0 * (double)cluster->local_maps / (double)cluster->located_maps, LOCAL_PERCENT);
     printf("  CPU time     %s (limit %s)\n", format_duration(cpu_time).text,
            format_duration(CPU_LIMIT).text);
     printf("  peak memory  %s (limit %s)\n", format_size(memory).text,
@@ -155,15 +163,35 @@ static bool print_verdict(const struct cluster *cluster, uint32_t slots, int64_t
     return passed;
 }
 
-static bool measure(uint32_t slots)
+/* Two replicas lie in one rack, and the third anywhere. */
+static void locate_input(struct cluster *cluster, struct sched_config *config)
+{
+    static struct sched_site sites[RANKS];
+    static int holders[MAPS * REPLICAS];
+    for (uint32_t rank = 0; rank < RANKS; rank++)
+        sites[rank] = (struct sched_site){rank / RANKS_PER_NODE, rank / RANKS_PER_RACK};
+    for (int *replicas = holders; replicas < holders + COUNT_OF(holders); replicas += REPLICAS) {
+        int first = replicas[0] = random_rank(cluster);
+        replicas[1] = first - first % RANKS_PER_RACK + random_rank(cluster) % RANKS_PER_RACK;
+        replicas[2] = random_rank(cluster);
+    }
+    config->sites = sites;
+    config->holders = holders;
+    config->holders_per_map = REPLICAS;
+    config->wait_for_holders = true;
+}
+
+static bool measure(uint32_t slots, bool located)
 {
     static struct cluster cluster;
-    const struct sched_config config = {.maps = MAPS,
-                                        .reducers = REDUCERS,
-                                        .ranks = RANKS,
-                                        .max_attempts = {4, 4},
-                                        .speculate = {true, true}};
+    struct sched_config config = {.maps = MAPS,
+                                  .reducers = REDUCERS,
+                                  .ranks = RANKS,
+                                  .max_attempts = {4, 4},
+                                  .speculate = {true, true}};
     memset(&cluster, 0, sizeof cluster);
+    if (located)
+        locate_input(&cluster, &config);
     int64_t cpu_before = clock_read(CLOCK_PROCESS_CPUTIME_ID);
     cluster.sched = sched_create(&config, carry_out, &cluster);
     if (!cluster.sched) {
@@ -180,7 +208,9 @@ static bool measure(uint32_t slots)
 
 int main(void)
 {
-    bool passed = measure(MAX_SLOTS);
-    passed &= measure(1);
+    bool passed = measure(MAX_SLOTS, false);
+    passed &= measure(1, false);
+    passed &= measure(MAX_SLOTS, true);
+    passed &= measure(1, true);
     return passed ? EXIT_SUCCESS : EXIT_FAILURE;
 }

@@ -2,6 +2,7 @@ libengine_la_SOURCES += \
 	src/sched/durations.c src/sched/durations.h \
 	src/sched/failures.c src/sched/failures.h \
 	src/sched/list.h \
+	src/sched/locality.c src/sched/locality.h \
 	src/sched/outputs.c src/sched/outputs.h \
 	src/sched/pace.c src/sched/pace.h \
 	src/sched/placement.c src/sched/placement.h \
@@ -10,10 +11,12 @@ libengine_la_SOURCES += \
 	src/sched/state.c src/sched/state.h \
 	src/sched/tournament.c src/sched/tournament.h
 
-unit_tests += tests/unit/test_sched tests/sim/test_sim tests/sim/test_stragglers
+unit_tests += tests/unit/test_sched tests/sim/test_sim tests/sim/test_stragglers \
+	tests/sim/test_locality
 tests_unit_test_sched_SOURCES = tests/unit/test_sched.c
 tests_sim_test_sim_SOURCES = tests/sim/test_sim.c $(simulator_sources)
 tests_sim_test_stragglers_SOURCES = tests/sim/test_stragglers.c $(simulator_sources)
+tests_sim_test_locality_SOURCES = tests/sim/test_locality.c $(simulator_sources)
 
 simulator_sources = \
 	tests/sim/agenda.c tests/sim/agenda.h \

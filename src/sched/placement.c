@@ -1,5 +1,7 @@
 #include "sched/placement.h"
 
+#include "sched/locality.h"
+
 enum {
     /* A slow rank gets no task once the healthy slots can do all that is left in so many rounds.
      * Before that it is worth a try, since there is time to see that it needs a backup. */
@@ -31,6 +33,9 @@ static struct rank *rank_for_retry(struct sched *sched, const struct task *task)
         if (home->vacancy.list == &sched->healthy_vacancies && !has_failed_on(task, home))
             return home;
     }
+    struct rank *holder = locality_vacant_holder(sched, task);
+    if (holder)
+        return holder;
     bool untried_only = has_untried_rank(sched, task);
     struct rank *rank = first_vacancy(&sched->healthy_vacancies, task, untried_only);
     return rank ? rank : first_vacancy(&sched->slow_vacancies, task, untried_only);
@@ -63,11 +68,11 @@ static void place_reducers_at_home(struct sched *sched)
     }
 }
 
-static struct task *next_task_for(const struct sched *sched, enum task_kind kind,
-                                  const struct rank *rank)
+static struct task *next_task_for(struct sched *sched, enum task_kind kind, const struct rank *rank)
 {
     if (kind == TASK_MAP)
-        return task_at(sched->pending_maps.first);
+        return sched->locality ? locality_nearest_map(sched, rank)
+                               : task_at(sched->pending_maps.first);
     if (rank->home_reducers.first)
         return task_at(rank->home_reducers.first);
     struct contender victim = tournament_winner(&sched->homes);
@@ -84,6 +89,8 @@ static bool is_left_to_healthy_ranks(const struct sched *sched, enum task_kind k
 static bool place_next(struct sched *sched, enum task_kind kind)
 {
     struct rank *rank = vacancy_at(sched->healthy_vacancies.first);
+    if (rank && kind == TASK_MAP && sched->locality)
+        return locality_place(sched);
     if (!rank && !is_left_to_healthy_ranks(sched, kind))
         rank = vacancy_at(sched->slow_vacancies.first);
     struct task *task = rank ? next_task_for(sched, kind, rank) : NULL;

@@ -1,6 +1,7 @@
 #include "sched/sched.h"
 
 #include "sched/failures.h"
+#include "sched/locality.h"
 #include "sched/outputs.h"
 #include "sched/pace.h"
 #include "sched/placement.h"
@@ -43,7 +44,7 @@ struct sched *sched_create(const struct sched_config *config, sched_act *act, vo
         return NULL;
     *sched = (struct sched){.config = *config, .act = act, .context = context};
     if (create_ranks(sched) && create_tasks(sched, TASK_MAP, config->maps) &&
-        create_tasks(sched, TASK_REDUCE, config->reducers))
+        create_tasks(sched, TASK_REDUCE, config->reducers) && locality_create(sched))
         return sched;
     sched_destroy(sched);
     return NULL;
@@ -58,6 +59,7 @@ void sched_destroy(struct sched *sched)
             ARRAY_FREE(&phase->tasks[i].failed_on);
         free(phase->tasks);
     }
+    locality_destroy(sched->locality);
     ARRAY_FREE(&sched->stragglers);
     tournament_free(&sched->homes);
     free(sched->ranks);
@@ -135,6 +137,8 @@ static void finish_attempt(struct sched *sched, struct attempt *winner, uint64_t
     struct sched_action action = action_on(commits ? SCHED_COMMIT : SCHED_ACCEPT_MAP, winner);
 
     sched_note_finish(sched, winner);
+    if (sched->locality && task->kind == TASK_MAP)
+        locality_note_finish(sched, winner);
     if (loser)
         sched_kill(sched, loser, KILL_OUTRUN);
     sched_release(sched, winner);
@@ -182,6 +186,7 @@ static void review(struct sched *sched)
     if (sched->awaited_ranks || sched->now < sched->next_review)
         return;
     sched_forgive_idle_ranks(sched);
+    locality_end_waits(sched);
     sched_place(sched, true);
     sched_speculate(sched, TASK_MAP);
     sched_speculate(sched, TASK_REDUCE);

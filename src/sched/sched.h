@@ -10,6 +10,13 @@
 
 #include "base/task_id.h"
 
+/* Where a rank is. Any numbers will do: ranks with equal ones share that node, or that rack. */
+struct sched_site {
+    uint32_t node, rack;
+};
+
+enum { SCHED_NO_HOLDER = -1 };
+
 struct sched_config {
     uint32_t maps;
     uint32_t reducers; /* with 0, maps write the part files and are committed like reducers */
@@ -17,6 +24,18 @@ struct sched_config {
     uint32_t max_attempts[TASK_KINDS];
     bool speculate[TASK_KINDS];
     uint32_t max_skipped_maps;
+
+    /* Locality, all optional. A map goes to a rank that holds its input, or else to that rank's
+     * node, or else to its rack. sched_create copies both arrays. */
+    const struct sched_site *sites; /* for each rank; NULL: a node each, all in one rack */
+    /* Map m's input is on the ranks holders[m * holders_per_map + i], for i < holders_per_map.
+     * Fill unused places with SCHED_NO_HOLDER. A holder that is lost no longer counts. */
+    const int *holders;
+    uint32_t holders_per_map;
+    /* Set this for input in the store. A rank whose node has no input left then waits before it
+     * takes maps from other nodes: once in a job, for about one map's time, from 250 ms to 3 s.
+     * Leave it off for input in memory: then no slot ever waits, and no tick is needed. */
+    bool wait_for_holders;
 };
 
 enum sched_event_type {
@@ -52,7 +71,8 @@ struct sched_event {
 };
 
 enum sched_action_type {
-    SCHED_LAUNCH, /* rank, attempt, backup; a reducer waits for the output of `inputs` maps */
+    /* rank, attempt, backup, locality; a reducer waits for the output of `inputs` maps */
+    SCHED_LAUNCH,
     /* rank, attempt, reason: stop it and drop its output. Its slot is free at once. This is also
      * how an attempt on a lost rank ends. */
     SCHED_KILL,
@@ -79,6 +99,15 @@ enum sched_action_type {
 
 enum kill_reason { KILL_OUTRUN, KILL_RANK_LOST, KILL_YIELD, KILL_INPUT_CHANGED, KILL_JOB_ENDED };
 
+/* How near an attempt is to its input. */
+enum sched_locality {
+    SCHED_UNLOCATED, /* a reducer, or a map with no holder */
+    SCHED_SAME_RANK, /* this and the next count as DATA_LOCAL_MAPS */
+    SCHED_SAME_NODE,
+    SCHED_SAME_RACK, /* RACK_LOCAL_MAPS */
+    SCHED_OTHER_RACK
+};
+
 struct sched_action {
     enum sched_action_type type;
     int rank;
@@ -86,6 +115,7 @@ struct sched_action {
     uint32_t inputs;
     bool backup, offered;
     enum kill_reason reason;
+    enum sched_locality locality;
 };
 
 /* Called during sched_step, which it must not call. */

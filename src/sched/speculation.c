@@ -1,5 +1,6 @@
 #include "sched/speculation.h"
 
+#include "sched/locality.h"
 #include "sched/pace.h"
 
 /* A backup takes the typical time. It is worth its slot if the original has so many times that
@@ -57,6 +58,9 @@ static int longest_first(const void *left, const void *right)
 
 static struct rank *rank_for_backup(const struct sched *sched, const struct attempt *original)
 {
+    struct rank *holder = locality_vacant_holder(sched, original->task);
+    if (holder && holder->lagging_in != sched->review)
+        return holder;
     for (struct link *link = sched->healthy_vacancies.first; link; link = link->next) {
         struct rank *rank = vacancy_at(link);
         if (rank != original->rank && rank->lagging_in != sched->review &&

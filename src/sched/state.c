@@ -1,5 +1,7 @@
 #include "sched/state.h"
 
+#include "sched/locality.h"
+
 static bool has_vacancy(const struct rank *rank)
 {
     return rank->standing == RANK_USABLE && rank->attempts.count < rank->slots;
@@ -21,6 +23,8 @@ static void refile(struct sched *sched, struct rank *rank)
         list_move_to_back(vacancies, &rank->vacancy);
     else
         list_leave(&rank->vacancy);
+    if (sched->locality)
+        locality_note_vacancy(sched, rank);
 
     uint64_t waiting = rank->home_reducers.count, urgency = urgency_of(sched, rank);
     tournament_set(&sched->homes, (size_t)rank->index,
@@ -45,6 +49,8 @@ void sched_set_standing(struct sched *sched, struct rank *rank, enum standing st
         sched->awaited_ranks--;
     count_capacity(sched, rank, -1);
     rank->standing = standing;
+    if (sched->locality)
+        locality_note_standing(sched, rank);
     count_capacity(sched, rank, +1);
     refile(sched, rank);
 }
@@ -79,6 +85,8 @@ void sched_set_state(struct sched *sched, struct task *task, enum task_state sta
         list_leave(&task->link);
     if (task->kind == TASK_REDUCE)
         refile(sched, home_of(sched, task));
+    else if (sched->locality)
+        locality_note_map(sched, task);
     sched->may_place = true;
 }
 
@@ -101,6 +109,7 @@ void sched_launch(struct sched *sched, struct task *task, struct rank *rank)
 
     struct sched_action action = action_on(SCHED_LAUNCH, attempt);
     action.backup = backup;
+    action.locality = locality_of(sched, task, rank);
     if (task->kind == TASK_REDUCE)
         action.inputs = sched->phases[TASK_MAP].in_state[TASK_FINISHED];
     sched_emit(sched, action);

@@ -93,7 +93,8 @@ struct sched {
     bool ended, out_of_memory;
 
     struct phase phases[TASK_KINDS];
-    struct list pending_maps; /* that never failed */
+    struct list pending_maps;  /* that never failed */
+    struct locality *locality; /* owned; NULL if the config names no holders */
     struct list committed, forgotten;
     uint32_t reducers_with_input; /* tasks, not attempts */
     uint64_t successes;

@@ -117,7 +117,10 @@ static void recall_log(struct world *world)
 void master_take_over(struct world *world)
 {
     sched_destroy(world->sched);
-    world->sched = sched_create(&world->scenario->config, carry_out, world);
+    struct sched_config config = world->scenario->config;
+    config.sites = world->scenario->sites;
+    config.holders = world->scenario->holders;
+    world->sched = sched_create(&config, carry_out, world);
     if (!world->sched)
         abort();
     world->epoch++;

@@ -115,6 +115,28 @@ static void check_task_is_due(struct world *world, const struct sched_action *la
         require(world, !log->committed[id.task], "a committed task runs again");
 }
 
+static void check_locality(struct world *world, const struct sched_action *launch)
+{
+    const struct scenario *scenario = world->scenario;
+    bool is_map = launch->attempt.kind == TASK_MAP;
+    struct sched_site here = scenario->sites[launch->rank];
+    enum sched_locality nearest = SCHED_UNLOCATED;
+    for (uint32_t i = 0; is_map && i < scenario->config.holders_per_map; i++) {
+        int holder = scenario->holders[launch->attempt.task * REPLICAS + i];
+        if (holder == SCHED_NO_HOLDER || world->referee.lost & bit(holder))
+            continue;
+        enum sched_locality distance = holder == launch->rank                      ? SCHED_SAME_RANK
+                                       : scenario->sites[holder].node == here.node ? SCHED_SAME_NODE
+                                       : scenario->sites[holder].rack == here.rack
+                                           ? SCHED_SAME_RACK
+                                           : SCHED_OTHER_RACK;
+        if (nearest == SCHED_UNLOCATED || distance < nearest)
+            nearest = distance;
+    }
+    require(world, launch->locality == nearest, "a launch misstates its locality");
+    world->outcome.maps_launched[nearest] += is_map;
+}
+
 static void see_launch(struct world *world, const struct sched_action *launch)
 {
     const struct sched_config *config = &world->scenario->config;
@@ -122,6 +144,7 @@ static void see_launch(struct world *world, const struct sched_action *launch)
     struct attempt_id id = launch->attempt;
     struct refereed_task *task = task_of(world, id);
     check_task_is_due(world, launch);
+    check_locality(world, launch);
     require(world, (referee->joined | referee->lost) == bit(config->ranks) - 1,
             "a task starts before all ranks have joined");
     require(world, usable_ranks(referee) & bit(launch->rank), "a lost or banned rank gets a task");

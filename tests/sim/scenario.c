@@ -80,6 +80,21 @@ static void choose_faults(struct scenario *scenario, struct random *random)
     }
 }
 
+static void choose_locations(struct scenario *scenario, struct random *random)
+{
+    if (random_chance(random, 50))
+        return;
+    scenario->config.holders_per_map = REPLICAS;
+    scenario->config.wait_for_holders = random_chance(random, 50);
+    for (int rank = 0; rank < scenario->config.ranks; rank++) {
+        uint32_t node = (uint32_t)random_between(random, 100, 105);
+        scenario->sites[rank] = (struct sched_site){node, node / 2};
+    }
+    int last_holder = (int)random_between(random, 0, scenario->config.ranks - 1);
+    for (size_t i = 0; i < COUNT_OF(scenario->holders); i++)
+        scenario->holders[i] = (int)random_between(random, SCHED_NO_HOLDER, last_holder);
+}
+
 struct scenario random_scenario(uint64_t seed)
 {
     struct scenario scenario = {.seed = seed};
@@ -88,5 +103,6 @@ struct scenario random_scenario(uint64_t seed)
     choose_cluster(&scenario, &random);
     choose_natures(&scenario, &random);
     choose_faults(&scenario, &random);
+    choose_locations(&scenario, &random);
     return scenario;
 }

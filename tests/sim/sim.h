@@ -7,6 +7,7 @@
 #include "sched/sched.h"
 
 enum { MAX_RANKS = 8, MAX_SLOTS = 4, MAX_TASKS = 64, MAX_REDUCERS = 16, MAX_FAULTS = 6 };
+enum { REPLICAS = 3 };
 
 enum task_nature {
     TASK_SOUND,
@@ -37,7 +38,9 @@ struct rank_traits {
 
 struct scenario {
     uint64_t seed;
-    struct sched_config config;
+    struct sched_config config; /* its holders_per_map, 0 or REPLICAS, turns on the next two */
+    struct sched_site sites[MAX_RANKS];
+    int holders[MAX_TASKS * REPLICAS];
     struct rank_traits ranks[MAX_RANKS];
     enum task_nature natures[TASK_KINDS][MAX_TASKS];
     int64_t task_time[TASK_KINDS];
@@ -71,12 +74,14 @@ enum path {
 };
 
 enum { ACTION_TYPES = SCHED_JOB_FAILED + 1, KILL_REASONS = KILL_JOB_ENDED + 1 };
+enum { LOCALITIES = SCHED_OTHER_RACK + 1 };
 
 struct outcome {
     const char *violation; /* the first broken rule, in static storage; NULL if none */
     bool succeeded;
     int64_t time;
     uint32_t actions[ACTION_TYPES], kills[KILL_REASONS], paths[PATHS];
+    uint32_t maps_launched[LOCALITIES];
 };
 
 /* With `trace`, prints every event and action to stderr. */

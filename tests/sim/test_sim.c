@@ -58,12 +58,14 @@ static void every_job_keeps_the_rules(void **state)
         count_jobs(jobs.actions, outcome.actions, ACTION_TYPES);
         count_jobs(jobs.kills, outcome.kills, KILL_REASONS);
         count_jobs(jobs.paths, outcome.paths, PATHS);
+        count_jobs(jobs.maps_launched, outcome.maps_launched, LOCALITIES);
     }
     if (seeds < DEFAULT_SEEDS)
         return;
     assert_all_reached("sched_action_type", jobs.actions, ACTION_TYPES);
     assert_all_reached("kill_reason", jobs.kills, KILL_REASONS);
     assert_all_reached("path", jobs.paths, PATHS);
+    assert_all_reached("sched_locality", jobs.maps_launched, LOCALITIES);
     assert_true(jobs.actions[SCHED_JOB_SUCCEEDED] > seeds / 2);
 }
 

@@ -371,6 +371,47 @@ TEST(stray_events_and_the_loss_of_all_ranks_do_no_harm)
     EXPECT("launch m0.0@0, lost m0.0@0");
 }
 
+TEST(maps_go_to_the_rank_then_the_node_then_the_rack)
+{
+    const struct sched_site sites[] = {{9, 1}, {8, 70}, {7, 70}, {7, 70}};
+    JOB(.maps = 4, .ranks = 4, .sites = sites, .holders = (int[]){3, 3, 3, 3},
+        .holders_per_map = 1);
+    join_all(1);
+    EXPECT("launch m0.0@3, launch m3.0@2, launch m2.0@1, launch m1.0@0");
+}
+
+TEST(a_map_makes_way_for_one_with_fewer_holders)
+{
+    JOB(.maps = 3, .ranks = 3, .holders = (int[]){0, 1, 1, 2, 0, SCHED_NO_HOLDER},
+        .holders_per_map = 2);
+    join_all(1);
+    EXPECT("launch m2.0@0, launch m0.0@1, launch m1.0@2");
+}
+
+TEST(a_rank_waits_once_for_holders_and_not_for_lost_ones)
+{
+    JOB(.maps = 5, .ranks = 3, .holders = (int[]){0, 0, 0, 0, 2}, .holders_per_map = 1,
+        .wait_for_holders = true);
+    SEND(SCHED_RANK_LOST, .rank = 2);
+    join_all(1);
+    EXPECT("launch m0.0@0, launch m4.0@1");
+    done(MAP(4, 0));
+    tick_at(200 * MILLISECOND);
+    EXPECT("commit m4.0@1");
+    tick_at(250 * MILLISECOND);
+    EXPECT("launch m3.0@1");
+    done(MAP(3, 0));
+    EXPECT("commit m3.0@1, launch m2.0@1");
+}
+
+TEST(a_retry_goes_to_another_holder)
+{
+    JOB(.maps = 1, .ranks = 4, .holders = (int[]){1, 3}, .holders_per_map = 2);
+    join_all(1);
+    failed(MAP(0, 0));
+    EXPECT("launch m0.0@1, fail m0.0@1, launch m0.1@3");
+}
+
 #define SCENARIO(name) cmocka_unit_test_teardown(name, destroy)
 
 int main(void)
@@ -397,6 +438,10 @@ int main(void)
         SCENARIO(a_new_master_takes_only_the_offers_that_match),
         SCENARIO(a_job_that_was_committed_runs_nothing),
         SCENARIO(stray_events_and_the_loss_of_all_ranks_do_no_harm),
+        SCENARIO(maps_go_to_the_rank_then_the_node_then_the_rack),
+        SCENARIO(a_map_makes_way_for_one_with_fewer_holders),
+        SCENARIO(a_rank_waits_once_for_holders_and_not_for_lost_ones),
+        SCENARIO(a_retry_goes_to_another_holder),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
