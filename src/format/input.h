@@ -58,6 +58,13 @@ struct record_batch {
     faro_bytes data;
 };
 
+/* A record with a key of its own. The bytes are the reader's until its next pair. */
+struct input_pair {
+    uint64_t offset; /* about where it lies, for progress and messages */
+    faro_bytes key, value;
+    faro_type key_type, value_type;
+};
+
 struct record_reader;
 
 struct input_format {
@@ -77,9 +84,12 @@ struct input_format {
     bool (*next_record)(const struct record_reader *reader, struct record_batch *batch,
                         uint64_t *key, faro_bytes *value);
     void (*close)(struct record_reader *reader);
+
+    /* In place of next_batch, count_records and next_record. 1 with a pair, 0 at the end, or -1. */
+    int (*next_pair)(struct record_reader *reader, struct input_pair *pair, struct error *error);
 };
 
-/* "text", "fixed" or "rows". For another name, a permanent error that lists these. */
+/* For an unknown name, a permanent error that lists the known ones. */
 const struct input_format *input_format_find(const char *name, struct error *error);
 
 void input_plan_free(struct input_plan *plan);

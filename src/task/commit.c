@@ -10,6 +10,8 @@
 #define STAGING "staging"
 #define FENCED "fenced"
 #define SUCCESS "_SUCCESS"
+#define LISTS LOG_DIRECTORY "/files"
+#define LIST_HEADER "faro-files-1"
 
 /* One byte over what the kernel takes, so that a path cut short here is refused there. */
 struct path {
@@ -41,6 +43,78 @@ void staged_part_path(struct buffer *path, const char *output, uint32_t epoch,
                       struct attempt_id attempt)
 {
     buffer_printf(path, "%s", staged_part(output, epoch, attempt).text);
+}
+
+/* The files of a set are numbered in the order of its list. */
+static struct path in_set(const char *output, uint32_t epoch, struct attempt_id attempt,
+                          const char *name)
+{
+    return path_of("%s.files/%s", staged_part(output, epoch, attempt).text, name);
+}
+
+static struct path set_member(const char *output, uint32_t epoch, struct attempt_id attempt,
+                              size_t index)
+{
+    return path_of("%s%zu", in_set(output, epoch, attempt, "").text, index);
+}
+
+bool is_output_name(faro_bytes name)
+{
+    if (name.size > MAX_OUTPUT_NAME || memchr(name.data, '\0', name.size))
+        return false;
+    for (bool is_first = true;; is_first = false) {
+        const char *slash = memchr(name.data, '/', name.size);
+        faro_bytes step = {name.data, slash ? (size_t)(slash - name.data) : name.size};
+        if (!step.size || step.size > NAME_MAX || bytes_equal(step, faro_text(".")) ||
+            bytes_equal(step, faro_text("..")) ||
+            (is_first && (bytes_equal(step, faro_text(SUCCESS)) ||
+                          bytes_equal(step, faro_text(LOG_DIRECTORY)))))
+            return false;
+        if (!slash)
+            return true;
+        name = bytes_after(name, step.size + 1);
+    }
+}
+
+/* Only one level is ever made here: remaking a staging directory would undo its fence. */
+static int begin_set(struct staged_set *set, struct error *error)
+{
+    if (set->list.size)
+        return 0;
+    buffer_append(&set->list, LIST_HEADER, sizeof LIST_HEADER);
+    return vfs_make_directory(in_set(set->output, set->epoch, set->attempt, "").text, error);
+}
+
+int staged_set_add(struct staged_set *set, const char *name, struct buffer *path,
+                   struct error *error)
+{
+    if (!is_output_name(faro_text(name)))
+        return error_permanent(error, "a task cannot publish a file named '%s'", name);
+    if (begin_set(set, error))
+        return -1;
+    buffer_append(&set->list, name, strlen(name) + 1);
+    buffer_truncate(path, 0);
+    buffer_printf(path, "%s", set_member(set->output, set->epoch, set->attempt, set->count++).text);
+    return set->list.failed || path->failed ? error_no_memory(error) : 0;
+}
+
+int staged_set_adopt(struct staged_set *set, const char *name, const char *path,
+                     struct error *error)
+{
+    struct buffer member = {0};
+    bool failed = staged_set_add(set, name, &member, error) || vfs_rename(path, member.data, error);
+    buffer_free(&member);
+    return failed ? -1 : 0;
+}
+
+int staged_set_finish(const struct staged_set *set, struct error *error)
+{
+    struct vfs_file *file =
+        vfs_open(in_set(set->output, set->epoch, set->attempt, "list").text, VFS_CREATE, error);
+    if (file && !vfs_write(file, set->list.data, set->list.size, error))
+        return vfs_close(file, error);
+    vfs_close(file, NULL);
+    return -1;
 }
 
 int output_inspect(const char *output, enum output_state *state, struct error *error)
@@ -114,28 +188,157 @@ bool output_is_fenced_off(const char *output, uint32_t epoch)
     return vfs_stat(in_epoch(output, epoch, STAGING).text, &status, &ignored) && errno == ENOENT;
 }
 
-int output_publish_part(const char *output, uint32_t epoch, struct attempt_id attempt,
-                        const char *name, struct error *error)
+/* Steps through a list's names, starting from NULL. */
+static const char *next_name(const struct buffer *list, const char *name)
 {
-    return vfs_rename(staged_part(output, epoch, attempt).text, path_of("%s/%s", output, name).text,
-                      error);
+    name = name ? name : buffer_text(list);
+    name += strlen(name) + 1;
+    return name < buffer_text(list) + list->size ? name : NULL;
+}
+
+/* Leaves the buffer empty if there is no such list. */
+static int read_list(const char *path, struct buffer *list, struct error *error)
+{
+    if (vfs_read_file(path, list, error))
+        return errno == ENOENT ? 0 : -1;
+    bool is_sound = !strcmp(buffer_text(list), LIST_HEADER) && !list->data[list->size - 1];
+    for (const char *name = NULL; is_sound && (name = next_name(list, name));)
+        is_sound = is_output_name(faro_text(name));
+    return is_sound ? 0 : error_permanent(error, "%s is damaged", path);
+}
+
+static struct path parent_of(const char *path)
+{
+    return path_of("%.*s", (int)(strrchr(path, '/') - path), path);
 }
 
 /* By rename, so that a master which is fenced off cannot do it. */
+static int retract(const char *output, uint32_t epoch, const char *name, struct error *error)
+{
+    struct path path = path_of("%s/%s", output, name);
+    struct path bin = in_epoch(output, epoch, STAGING "/retracted");
+    if (vfs_rename(path.text, bin.text, error))
+        return errno == ENOENT ? 0 : -1;
+    struct error still_in_use;
+    do
+        path = parent_of(path.text);
+    while (strlen(path.text) > strlen(output) && !vfs_remove(path.text, &still_in_use));
+    return vfs_remove_tree(bin.text, error);
+}
+
+/* Another attempt of the task may have published other names, or some of them before it died. */
+static int retract_set(const char *output, uint32_t epoch, const char *part, struct error *error)
+{
+    struct path list_name = path_of(LISTS "/%s", part);
+    struct buffer list = {0};
+    int status = read_list(path_of("%s/%s", output, list_name.text).text, &list, error);
+    for (const char *name = NULL; !status && (name = next_name(&list, name));)
+        status = retract(output, epoch, name, error);
+    if (!status && list.size)
+        status = retract(output, epoch, list_name.text, error);
+    buffer_free(&list);
+    return status;
+}
+
+static int move_into_output(const char *from, const char *output, const char *name,
+                            struct error *error)
+{
+    struct path to = path_of("%s/%s", output, name);
+    struct vfs_status status;
+    if (!vfs_rename(from, to.text, error))
+        return 0;
+    if (errno != ENOENT || vfs_stat(from, &status, error) ||
+        vfs_make_directories(parent_of(to.text).text, error))
+        return -1;
+    return vfs_rename(from, to.text, error);
+}
+
+static int refuse_taken_names(const char *output, const struct buffer *list, struct error *error)
+{
+    struct vfs_status status;
+    for (const char *name = NULL; (name = next_name(list, name));)
+        if (!vfs_stat(path_of("%s/%s", output, name).text, &status, error))
+            return error_permanent(error, "two tasks wrote %s/%s; give each its own name", output,
+                                   name);
+    return 0;
+}
+
+/* The list goes first, so that it always covers whatever the task has in the output. */
+static int publish_set(const char *output, uint32_t epoch, struct attempt_id attempt,
+                       const char *part, const struct buffer *list, struct error *error)
+{
+    if (retract(output, epoch, part, error) || refuse_taken_names(output, list, error) ||
+        move_into_output(in_set(output, epoch, attempt, "list").text, output,
+                         path_of(LISTS "/%s", part).text, error))
+        return -1;
+    size_t index = 0;
+    for (const char *name = NULL; (name = next_name(list, name));)
+        if (move_into_output(set_member(output, epoch, attempt, index++).text, output, name, error))
+            return -1;
+    return 0;
+}
+
+static int publish(const char *output, uint32_t epoch, struct attempt_id attempt, const char *part,
+                   bool has_part, struct error *error)
+{
+    struct buffer list = {0};
+    int status = 0;
+    if (read_list(in_set(output, epoch, attempt, "list").text, &list, error) ||
+        retract_set(output, epoch, part, error))
+        status = -1;
+    else if (list.size)
+        status = publish_set(output, epoch, attempt, part, &list, error);
+    else if (has_part)
+        status = move_into_output(staged_part(output, epoch, attempt).text, output, part, error);
+    else if (retract(output, epoch, part, error))
+        status = -1;
+    else if (output_is_fenced_off(output, epoch))
+        status = error_set(error, "another master has taken over %s", output);
+    buffer_free(&list);
+    return status;
+}
+
+int output_publish_part(const char *output, uint32_t epoch, struct attempt_id attempt,
+                        const char *name, struct error *error)
+{
+    return publish(output, epoch, attempt, name, true, error);
+}
+
 int output_retract_part(const char *output, uint32_t epoch, struct attempt_id attempt,
                         const char *name, struct error *error)
 {
-    struct path staged = staged_part(output, epoch, attempt);
-    if (vfs_rename(path_of("%s/%s", output, name).text, staged.text, error) && errno != ENOENT)
-        return -1;
-    return vfs_remove(staged.text, error);
+    return publish(output, epoch, attempt, name, false, error);
+}
+
+/* A directory stands for the files in it. False if the path is not there. */
+static bool add_size(const char *path, uint64_t *size)
+{
+    struct vfs_status status;
+    struct vfs_names names = {0};
+    struct error ignored;
+    if (vfs_stat(path, &status, &ignored))
+        return false;
+    bool found = status.kind != VFS_DIRECTORY || !vfs_list(path, &names, &ignored);
+    *size += status.kind == VFS_FILE ? status.size : 0;
+    for (size_t i = 0; found && i < names.list.count; i++) {
+        found = !vfs_stat(path_of("%s/%s", path, names.list.items[i]).text, &status, &ignored);
+        *size += found ? status.size : 0;
+    }
+    vfs_names_free(&names);
+    return found;
 }
 
 bool output_has_part(const char *output, const char *name, uint64_t size)
 {
-    struct vfs_status status;
+    struct buffer list = {0};
     struct error ignored;
-    return !vfs_stat(path_of("%s/%s", output, name).text, &status, &ignored) && status.size == size;
+    uint64_t total = 0;
+    bool found = !read_list(path_of("%s/" LISTS "/%s", output, name).text, &list, &ignored) &&
+                 (list.size || add_size(path_of("%s/%s", output, name).text, &total));
+    for (const char *listed = NULL; found && (listed = next_name(&list, listed));)
+        found = add_size(path_of("%s/%s", output, listed).text, &total);
+    buffer_free(&list);
+    return found && total == size;
 }
 
 int output_publish_success(const char *output, uint32_t epoch, struct error *error)
@@ -150,7 +353,8 @@ int output_publish_success(const char *output, uint32_t epoch, struct error *err
 void output_discard_part(const char *output, uint32_t epoch, struct attempt_id attempt)
 {
     struct error ignored;
-    vfs_remove(staged_part(output, epoch, attempt).text, &ignored);
+    vfs_remove_tree(staged_part(output, epoch, attempt).text, &ignored);
+    vfs_remove_tree(in_set(output, epoch, attempt, "").text, &ignored);
 }
 
 void output_clear_staging(const char *output, uint32_t epoch)

@@ -1,6 +1,9 @@
 /* A job's output directory. Attempts write into their epoch's staging directory, and only the
  * master moves files from there into the output. A newer master moves that directory away, after
- * which the older one can publish nothing. */
+ * which the older one can publish nothing.
+ *
+ * An attempt stages either one part file or a set: any number of files and directories, each with
+ * its own name in the output. A published set's list is kept under the name of the task's part. */
 #ifndef FARO_TASK_COMMIT_H
 #define FARO_TASK_COMMIT_H
 
@@ -25,11 +28,13 @@ int output_claim_epoch(const char *output, uint32_t epoch, struct error *error);
 int output_fence(const char *output, uint32_t epoch, struct error *error);
 bool output_is_fenced_off(const char *output, uint32_t epoch);
 
+/* Both replace all that earlier attempts of the task published, and publish the attempt's set if it
+ * staged one. Without a set, the first publishes its part and the second that there is none. */
 int output_publish_part(const char *output, uint32_t epoch, struct attempt_id attempt,
                         const char *name, struct error *error);
-/* Publishes that there is no such part: an earlier attempt's, if any, goes into the staging. */
 int output_retract_part(const char *output, uint32_t epoch, struct attempt_id attempt,
                         const char *name, struct error *error);
+/* `size` is that of the part, or of the whole set. */
 bool output_has_part(const char *output, const char *name, uint64_t size);
 int output_publish_success(const char *output, uint32_t epoch, struct error *error);
 
@@ -40,5 +45,28 @@ void output_clear_staging(const char *output, uint32_t epoch);
 /* Appends to a path. */
 void staged_part_path(struct buffer *path, const char *output, uint32_t epoch,
                       struct attempt_id attempt);
+
+#define MAX_OUTPUT_NAME 1024
+
+/* Whether a relative path stays inside the output, and is none of Faro's own. */
+bool is_output_name(faro_bytes name);
+
+/* The attempt sets the first three fields and zeroes the rest, and frees the list. */
+struct staged_set {
+    const char *output;
+    uint32_t epoch;
+    struct attempt_id attempt;
+    size_t count;
+    struct buffer list;
+};
+
+/* Replaces `path` with where to make the file, or directory of files, to be published as `name`. */
+int staged_set_add(struct staged_set *set, const char *name, struct buffer *path,
+                   struct error *error);
+/* Moves in what already lies in the staging directory. */
+int staged_set_adopt(struct staged_set *set, const char *name, const char *path,
+                     struct error *error);
+/* For a set that is not empty, once all its files are whole. */
+int staged_set_finish(const struct staged_set *set, struct error *error);
 
 #endif

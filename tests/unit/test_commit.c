@@ -121,6 +121,86 @@ static void clearing_removes_the_staged_parts_of_all_epochs(void **state)
     assert_int_equal(rmdir(OUTPUT "/.faro/epoch-2"), 0);
 }
 
+/* Each file holds its own name. */
+static bool stage_set(uint32_t epoch, uint32_t number, const char *const *names)
+{
+    struct staged_set set = {.output = OUTPUT, .epoch = epoch, .attempt = attempt(number)};
+    struct buffer path = {0};
+    bool staged = true;
+    for (; staged && *names; names++)
+        if ((staged = !staged_set_add(&set, *names, &path, &error)))
+            write_file(path.data, faro_text(*names));
+    staged = staged && !staged_set_finish(&set, &error);
+    buffer_free(&path);
+    buffer_free(&set.list);
+    return staged;
+}
+
+#define NAMES(...) ((const char *const[]){__VA_ARGS__, NULL})
+
+static int publish(uint32_t epoch, uint32_t number)
+{
+    return output_publish_part(OUTPUT, epoch, attempt(number), "part-r-00003", &error);
+}
+
+static void a_set_replaces_all_that_the_task_published(void **state)
+{
+    (void)state;
+    lead(1);
+    write_file(OUTPUT "/a/of-another-task", FARO_EMPTY);
+    assert_true(stage(1, 0, "plain") && stage_set(1, 1, NAMES("a/x", "b/c/y")) &&
+                stage_set(1, 2, NAMES("d/z")) && stage(1, 3, "last"));
+    assert_succeeds(publish(1, 0));
+    assert_succeeds(publish(1, 1));
+    assert_int_equal(access(OUTPUT "/part-r-00003", F_OK), -1);
+    assert_true(output_has_part(OUTPUT, "part-r-00003", 8));
+    assert_int_equal(unlink(OUTPUT "/a/x"), 0);
+    assert_false(output_has_part(OUTPUT, "part-r-00003", 8));
+
+    assert_succeeds(output_retract_part(OUTPUT, 1, attempt(2), "part-r-00003", &error));
+    assert_int_equal(access(OUTPUT "/b", F_OK), -1);
+    assert_int_equal(access(OUTPUT "/a/of-another-task", F_OK), 0);
+    assert_true(output_has_part(OUTPUT, "part-r-00003", 3));
+
+    assert_succeeds(publish(1, 3));
+    assert_int_equal(access(OUTPUT "/d", F_OK), -1);
+    assert_true(output_has_part(OUTPUT, "part-r-00003", 4));
+
+    assert_true(stage_set(1, 4, NAMES("a/of-another-task")));
+    assert_refused(publish(1, 4), "two tasks wrote");
+}
+
+static void a_half_published_set_is_cleared_by_the_next_master(void **state)
+{
+    (void)state;
+    lead(1);
+    assert_true(stage_set(1, 0, NAMES("first", "second")) && stage_set(1, 1, NAMES("late/x")));
+    assert_int_equal(unlink(OUTPUT "/.faro/epoch-1/staging/reduce-3.attempt-0.files/1"), 0);
+    assert_int_equal(publish(1, 0), -1);
+    assert_int_equal(access(OUTPUT "/first", F_OK), 0);
+    lead(2);
+    assert_true(stage_set(2, 0, NAMES("third")));
+    assert_succeeds(publish(2, 0));
+    assert_int_equal(access(OUTPUT "/first", F_OK), -1);
+
+    assert_false(stage_set(1, 2, NAMES("later")));
+    assert_int_equal(publish(1, 1), -1);
+    assert_int_equal(output_retract_part(OUTPUT, 1, attempt(1), "part-r-00003", &error), -1);
+    assert_int_equal(access(OUTPUT "/late", F_OK), -1);
+    assert_true(output_has_part(OUTPUT, "part-r-00003", 5));
+}
+
+static void names_stay_inside_the_output(void **state)
+{
+    (void)state;
+    for (const char *const *name = NAMES("", "/a", "a/", "a//b", "..", "a/../b", "./a", "_SUCCESS",
+                                         "_SUCCESS/a", ".faro/x");
+         *name; name++)
+        assert_false(is_output_name(faro_text(*name)));
+    assert_false(is_output_name(bytes_of("a\0b", 3)));
+    assert_true(is_output_name(faro_text("year=2001/a b/..c")));
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -129,6 +209,9 @@ int main(void)
         test_in_temp_directory(a_deposed_master_can_publish_nothing),
         test_in_temp_directory(an_epoch_has_one_master_who_yields_to_a_later_one),
         test_in_temp_directory(clearing_removes_the_staged_parts_of_all_epochs),
+        test_in_temp_directory(a_set_replaces_all_that_the_task_published),
+        test_in_temp_directory(a_half_published_set_is_cleared_by_the_next_master),
+        cmocka_unit_test(names_stay_inside_the_output),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
