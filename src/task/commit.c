@@ -191,9 +191,8 @@ bool output_is_fenced_off(const char *output, uint32_t epoch)
 /* Steps through a list's names, starting from NULL. */
 static const char *next_name(const struct buffer *list, const char *name)
 {
-    name = name ? name : buffer_text(list);
-    name += strlen(name) + 1;
-    return name < buffer_text(list) + list->size ? name : NULL;
+    size_t at = name ? (size_t)(name - list->data) + strlen(name) + 1 : sizeof LIST_HEADER;
+    return at < list->size ? list->data + at : NULL;
 }
 
 /* Leaves the buffer empty if there is no such list. */
