@@ -42,6 +42,8 @@ const struct codec *codec_by_id(unsigned id);
 const struct codec *codec_find(const char *name, struct error *error);
 /* By extension, in any letter case; NULL for a plain file. This build may lack the codec. */
 const struct codec *codec_for_path(const char *path);
+/* A permanent error if it does. */
+int codec_check_built(const struct codec *codec, struct error *error);
 
 /* These give NULL for no compression. Final output without a named codec gets deflate. */
 int codec_for_input(const char *path, const struct params *params, const struct codec **codec,
@@ -89,8 +91,9 @@ void decoder_close(struct decoder *decoder);
 /* Whether the file can be read in ranges: bzip2, and lzop with its index. */
 bool codec_can_split(const struct codec *codec, const char *path);
 /* For such a file, straight after decoder_start: decoding begins with the first block that starts
- * at or after `start`. It goes on past `end` for as long as the caller asks. */
-int decoder_seek_range(struct decoder *decoder, uint64_t start, uint64_t end, struct error *error);
+ * in the range, and yields nothing if there is none and `start` is not 0. It goes on past `end` for
+ * as long as the caller asks. Some damage shows only in the first piece past the range. */
+void decoder_set_range(struct decoder *decoder, uint64_t start, uint64_t end);
 /* Whether the latest piece is from a block that starts at or after the range's end. */
 bool decoder_past_range(const struct decoder *decoder);
 

@@ -1,0 +1,160 @@
+/* The codecs by name, and a job's choice among them. */
+#include "codec/method.h"
+
+#include <config.h>
+#include <stdio.h>
+#include <strings.h>
+
+#define APACHE "org.apache.hadoop.io.compress."
+#define HADOOP_LZO "com.hadoop.compression.lzo."
+
+static const struct codec codecs[] = {
+    {CODEC_DEFLATE, "deflate", ".deflate", APACHE "DefaultCodec", "zlib", &deflate_method},
+    {CODEC_GZIP, "gzip", ".gz", APACHE "GzipCodec", "zlib", &deflate_method},
+    {CODEC_BZIP2, "bzip2", ".bz2", APACHE "BZip2Codec", "libbz2", &bzip2_method},
+    {CODEC_SNAPPY, "snappy", ".snappy", APACHE "SnappyCodec", "libsnappy",
+#ifdef HAVE_SNAPPY
+     .method = &snappy_method
+#endif
+    },
+    {CODEC_LZ4, "lz4", ".lz4", APACHE "Lz4Codec", "liblz4",
+#ifdef HAVE_LZ4
+     .method = &lz4_method
+#endif
+    },
+    {CODEC_ZSTD, "zstd", ".zst", APACHE "ZStandardCodec", "libzstd",
+#ifdef HAVE_ZSTD
+     .method = &zstd_method
+#endif
+    },
+    {CODEC_LZO, "lzo", ".lzo", HADOOP_LZO "LzopCodec", "liblzo2",
+#ifdef HAVE_LZO
+     .method = &lzop_method
+#endif
+    },
+    {CODEC_LZO_DEFLATE, "lzo_deflate", ".lzo_deflate", HADOOP_LZO "LzoCodec", "liblzo2",
+#ifdef HAVE_LZO
+     .method = &lzo_deflate_method
+#endif
+    },
+};
+
+static const struct {
+    const char *name;
+    enum codec_id id;
+} other_names[] = {{APACHE "DeflateCodec", CODEC_DEFLATE},
+                   {APACHE "LzopCodec", CODEC_LZO},
+                   {APACHE "LzoCodec", CODEC_LZO_DEFLATE},
+                   {"zstandard", CODEC_ZSTD},
+                   {"lzop", CODEC_LZO}};
+
+const struct codec *codec_by_id(unsigned id)
+{
+    return id >= 1 && id <= COUNT_OF(codecs) ? &codecs[id - 1] : NULL;
+}
+
+int codec_check_built(const struct codec *codec, struct error *error)
+{
+    if (codec->method)
+        return 0;
+    return error_permanent(error, "this Faro was built without %s, which the %s codec needs",
+                           codec->library, codec->name);
+}
+
+static bool is_called(const char *dotted_name, const char *name)
+{
+    const char *dot = strrchr(dotted_name, '.');
+    return !strcasecmp(name, dotted_name) || (dot && !strcasecmp(name, dot + 1));
+}
+
+static const struct codec *look_up(const char *name)
+{
+    for (const struct codec *codec = codecs; codec < codecs + COUNT_OF(codecs); codec++)
+        if (is_called(codec->name, name) || is_called(codec->extension, name) ||
+            is_called(codec->hadoop_class, name))
+            return codec;
+    for (size_t i = 0; i < COUNT_OF(other_names); i++)
+        if (is_called(other_names[i].name, name))
+            return codec_by_id(other_names[i].id);
+    return NULL;
+}
+
+const struct codec *codec_find(const char *name, struct error *error)
+{
+    const struct codec *codec = look_up(name);
+    if (codec)
+        return codec_check_built(codec, error) ? NULL : codec;
+    error_permanent(error,
+                    "unknown codec '%s'; the codecs are deflate, gzip, bzip2, snappy, lz4, zstd, "
+                    "lzo and lzo_deflate",
+                    name);
+    return NULL;
+}
+
+const struct codec *codec_for_path(const char *path)
+{
+    const char *extension = strrchr(path, '.');
+    for (size_t i = 0; extension && i < COUNT_OF(codecs); i++)
+        if (!strcasecmp(extension, codecs[i].extension))
+            return &codecs[i];
+    return NULL;
+}
+
+static int read_codec(const struct params *params, const char *parameter,
+                      const struct codec **codec, struct error *error)
+{
+    const char *name = params_get(params, parameter);
+    if (!name)
+        return 0;
+    *codec = NULL;
+    if (!strcasecmp(name, "none") || (*codec = codec_find(name, error)))
+        return 0;
+    return error_prefix(error, "%s", parameter);
+}
+
+int codec_for_input(const char *path, const struct params *params, const struct codec **codec,
+                    struct error *error)
+{
+    *codec = codec_for_path(path);
+    if (read_codec(params, PARAM_INPUT_CODEC, codec, error))
+        return -1;
+    return *codec && codec_check_built(*codec, error) ? error_prefix(error, "input %s", path) : 0;
+}
+
+static int choose(const struct params *params, const char *switch_name, const char *codec_name,
+                  enum codec_id usual, const struct codec **codec, struct error *error)
+{
+    bool compress = false;
+    *codec = NULL;
+    if (params_get_bool(params, switch_name, &compress, error))
+        return -1;
+    if (!compress)
+        return 0;
+    *codec = codec_by_id(usual);
+    return read_codec(params, codec_name, codec, error);
+}
+
+int codec_for_output(const struct params *params, const struct codec **codec, struct error *error)
+{
+    return choose(params, PARAM_COMPRESS, PARAM_COMPRESS_CODEC, CODEC_DEFLATE, codec, error);
+}
+
+int codec_for_map_output(const struct params *params, const struct codec **codec,
+                         struct error *error)
+{
+    /* No user sees these bytes, so the default is the fastest and need not be Hadoop's. */
+    enum codec_id usual = codec_by_id(CODEC_LZ4)->method ? CODEC_LZ4 : CODEC_DEFLATE;
+    return choose(params, PARAM_MAP_COMPRESS, PARAM_MAP_COMPRESS_CODEC, usual, codec, error);
+}
+
+bool codec_can_split(const struct codec *codec, const char *path)
+{
+    char *index;
+    if (codec->id != CODEC_LZO || asprintf(&index, "%s" BLOCK_INDEX_SUFFIX, path) < 0)
+        return codec->id == CODEC_BZIP2;
+    struct vfs_status status;
+    struct error ignored;
+    bool indexed = !vfs_stat(index, &status, &ignored) && status.kind == VFS_FILE;
+    free(index);
+    return indexed;
+}

@@ -1,0 +1,106 @@
+/* deflate and gzip, which differ only in their wrappers. */
+#define ZLIB_CONST
+#include "codec/method.h"
+
+#include <zlib.h>
+
+#define MEMORY_LEVEL 8 /* zlib's default */
+#define GZIP_WRAPPER 16
+
+struct state {
+    z_stream stream;
+    bool ready;
+    bool in_member;
+};
+
+static int window_bits(const struct codec *codec)
+{
+    return MAX_WBITS + (codec->id == CODEC_GZIP ? GZIP_WRAPPER : 0);
+}
+
+/* Runs deflate or inflate once, with room for a piece. */
+static int step(z_stream *stream, int (*run)(z_stream *, int), int flush, struct buffer *to)
+{
+    stream->next_out = (Bytef *)buffer_extend(to, PIECE_SIZE);
+    if (!stream->next_out)
+        return Z_MEM_ERROR;
+    stream->avail_out = PIECE_SIZE;
+    int status = run(stream, flush);
+    buffer_truncate(to, to->size - stream->avail_out);
+    return status;
+}
+
+static int encode(struct encoder *encoder, faro_bytes plain, bool last, struct buffer *to,
+                  struct error *error)
+{
+    struct state *state = encoder->state;
+    z_stream *stream = &state->stream;
+    if (!state->ready && deflateInit2(stream, Z_DEFAULT_COMPRESSION, Z_DEFLATED,
+                                      window_bits(encoder->codec), MEMORY_LEVEL, 0) != Z_OK)
+        return error_no_memory(error);
+    state->ready = true;
+    if (!encoder->started)
+        deflateReset(stream);
+    stream->next_in = (const Bytef *)plain.data;
+    stream->avail_in = (uInt)plain.size;
+    int status;
+    do
+        status = step(stream, deflate, last ? Z_FINISH : Z_NO_FLUSH, to);
+    while (status == Z_OK && (last || stream->avail_in));
+    return status == Z_OK || status == Z_STREAM_END ? 0 : error_no_memory(error);
+}
+
+/* Tape drives and some uploaders pad a file with zeros, which gzip itself accepts. */
+static int skip_padding(struct packed *in, struct error *error)
+{
+    for (; !packed_at_end(in); packed_skip(in, 1)) {
+        if (packed_need(in, 1, error))
+            return -1;
+        if (in->bytes.data[0])
+            return packed_damaged(in, error, "more data follows the padding at its end");
+    }
+    return 0;
+}
+
+static int decode(struct decoder *decoder, struct buffer *to, struct error *error)
+{
+    struct state *state = decoder->state;
+    struct packed *in = &decoder->in;
+    z_stream *stream = &state->stream;
+    if (!state->ready && inflateInit2(stream, window_bits(decoder->codec)) != Z_OK)
+        return error_no_memory(error);
+    state->ready = true;
+    if (packed_want(in, 1, error))
+        return -1;
+    if (!decoder->started || !state->in_member) {
+        if (decoder->started && (packed_at_end(in) || !in->bytes.data[0]))
+            return skip_padding(in, error);
+        inflateReset(stream);
+    }
+    size_t offered = MIN(in->bytes.size, MAX_BLOCK_SIZE);
+    stream->next_in = (const Bytef *)in->bytes.data;
+    stream->avail_in = (uInt)offered;
+    int status = step(stream, inflate, Z_NO_FLUSH, to);
+    packed_skip(in, offered - stream->avail_in);
+    state->in_member = status != Z_STREAM_END;
+    if (status == Z_OK || status == Z_STREAM_END)
+        return 1;
+    if (status == Z_MEM_ERROR)
+        return error_no_memory(error);
+    if (status == Z_BUF_ERROR)
+        return packed_cut_short(in, error);
+    return packed_damaged(in, error, "%s", stream->msg ? stream->msg : "it needs a dictionary");
+}
+
+static void free_encoder(void *state)
+{
+    deflateEnd(&((struct state *)state)->stream);
+}
+
+static void free_decoder(void *state)
+{
+    inflateEnd(&((struct state *)state)->stream);
+}
+
+const struct codec_method deflate_method = {
+    sizeof(struct state), sizeof(struct state), encode, decode, free_encoder, free_decoder};
