@@ -3,7 +3,7 @@
 #include "base/hash.h"
 #include "cli/help.h"
 #include "cli/launcher.h"
-#include "rank/rank.h"
+#include "rank/job_program.h"
 #include "task/job_library.h"
 #include "task/registry.h"
 #include "vfs/vfs.h"
@@ -60,12 +60,12 @@ int run_job(const struct invocation *invocation, struct run_options *options)
     if (invocation->is_users_program && !is_job_file(settings->request.job))
         settings->request.program = hash_of_this_program();
     if (!invocation->relayed)
-        return rank_run(settings, &console.observer);
+        return rank_run_job(settings, &console.observer);
     settings->launch_id = invocation->launch.id;
     settings->launch_time = invocation->launch.time;
     settings->restarted = invocation->launch.restarts > 0;
     relay_console(&console);
-    rank_run(settings, &console.observer);
+    rank_run_job(settings, &console.observer);
     /* The launcher has the status already, and mpirun would only make a fuss. */
     return STATUS_SUCCEEDED;
 }

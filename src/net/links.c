@@ -15,12 +15,17 @@ enum { FRAME_REQUEST, FRAME_SHUN };
 #define FRAME_STREAM_MAX (256 * KIB)
 #define PROBES_PER_POLL 256
 
+struct question {
+    const struct link_listener *asker;
+    struct buffer text;
+    void *room;
+    size_t capacity;
+};
+
 struct link {
-    struct buffer outgoing, incoming; /* streams of messages, each behind its size */
-    struct buffer question;
-    void *answer_room;
-    size_t answer_capacity;
-    bool has_question, question_sent;
+    struct buffer outgoing, incoming; /* streams of messages, each behind its topic and size */
+    ARRAY(struct question) questions;
+    const struct link_listener *asker; /* of the question in flight, if there is one */
     bool awaits_reply, queued;
     bool abandoned, broken, shunned;
     uint32_t abandoned_in;
@@ -36,7 +41,7 @@ struct operation {
 
 struct links {
     const struct world *world;
-    struct link_handlers handlers;
+    ARRAY(const struct link_listener *) listeners;
     const int64_t *now;
     struct link *to;
     ARRAY(int) sendable; /* peers with something to send and no request in flight */
@@ -45,8 +50,7 @@ struct links {
     bool out_of_memory;
 };
 
-struct links *links_create(const struct world *world, const struct link_handlers *handlers,
-                           const int64_t *now)
+struct links *links_create(const struct world *world, const int64_t *now)
 {
     struct links *links = calloc(1, sizeof *links);
     struct link *to = calloc((size_t)world->size, sizeof *to);
@@ -55,10 +59,17 @@ struct links *links_create(const struct world *world, const struct link_handlers
         free(to);
         return NULL;
     }
-    *links = (struct links){.world = world, .handlers = *handlers, .now = now, .to = to};
+    *links = (struct links){.world = world, .now = now, .to = to};
     for (int peer = 0; peer < world->size; peer++)
         to[peer].heard_at = *now;
     return links;
+}
+
+static void drop_questions(struct link *link)
+{
+    for (size_t i = 0; i < link->questions.count; i++)
+        buffer_free(&link->questions.items[i].text);
+    ARRAY_FREE(&link->questions);
 }
 
 void links_destroy(struct links *links)
@@ -68,8 +79,9 @@ void links_destroy(struct links *links)
     for (int peer = 0; peer < links->world->size; peer++) {
         buffer_free(&links->to[peer].outgoing);
         buffer_free(&links->to[peer].incoming);
-        buffer_free(&links->to[peer].question);
+        drop_questions(&links->to[peer]);
     }
+    ARRAY_FREE(&links->listeners);
     ARRAY_FREE(&links->sendable);
     ARRAY_FREE(&links->requests);
     ARRAY_FREE(&links->operations);
@@ -77,35 +89,57 @@ void links_destroy(struct links *links)
     free(links);
 }
 
+void links_listen(struct links *links, const struct link_listener *listener)
+{
+    /* NOLINTNEXTLINE(bugprone-sizeof-expression) */
+    links->out_of_memory |= !ARRAY_PUSH(&links->listeners, listener);
+}
+
+void links_ignore(struct links *links, const struct link_listener *listener)
+{
+    for (size_t i = links->listeners.count; i-- > 0;)
+        if (links->listeners.items[i] == listener)
+            links->listeners.items[i] = links->listeners.items[--links->listeners.count];
+}
+
+static const struct link_listener *find_listener(const struct links *links, uint64_t topic)
+{
+    for (size_t i = 0; i < links->listeners.count; i++)
+        if (links->listeners.items[i]->topic == topic)
+            return links->listeners.items[i];
+    return NULL;
+}
+
 static void queue_if_sendable(struct links *links, int peer)
 {
     struct link *link = &links->to[peer];
-    if (link->queued || link->awaits_reply || (!link->outgoing.size && !link->has_question))
+    if (link->queued || link->awaits_reply || (!link->outgoing.size && !link->questions.count))
         return;
     link->queued = true;
     links->out_of_memory |= !ARRAY_PUSH(&links->sendable, peer);
 }
 
-void links_post(struct links *links, int peer, const struct buffer *message)
+void links_post(struct links *links, uint64_t topic, int peer, const struct buffer *message)
 {
     struct link *link = &links->to[peer];
     if (link->abandoned)
         return;
+    wire_put(&link->outgoing, topic);
     wire_put_bytes(&link->outgoing, buffer_bytes(message));
     links->out_of_memory |= message->failed || link->outgoing.failed;
     queue_if_sendable(links, peer);
 }
 
-void links_ask(struct links *links, int peer, const struct buffer *question, void *room,
-               size_t capacity)
+void links_ask(struct links *links, const struct link_listener *asker, int peer,
+               const struct buffer *question, void *room, size_t capacity)
 {
-    struct link *link = &links->to[peer];
-    buffer_truncate(&link->question, 0);
-    buffer_append(&link->question, question->data, question->size);
-    links->out_of_memory |= question->failed || link->question.failed;
-    link->has_question = true;
-    link->answer_room = room;
-    link->answer_capacity = capacity;
+    struct question asked = {asker, {0}, room, capacity};
+    wire_put(&asked.text, asker->topic);
+    buffer_append(&asked.text, question->data, question->size);
+    if (question->failed || asked.text.failed || !ARRAY_PUSH(&links->to[peer].questions, asked)) {
+        links->out_of_memory = true;
+        buffer_free(&asked.text);
+    }
     queue_if_sendable(links, peer);
 }
 
@@ -149,18 +183,22 @@ static void send_request(struct links *links, int peer)
     wire_put(&frame, FRAME_REQUEST);
     wire_put_bytes(&frame, bytes_of(link->outgoing.data, carried));
     buffer_drop_front(&link->outgoing, carried);
-    link->question_sent = link->has_question;
-    if (link->has_question)
-        buffer_append(&frame, link->question.data, link->question.size);
-    link->has_question = false;
+    struct question question = {0};
+    if (link->questions.count) {
+        question = link->questions.items[0];
+        memmove(link->questions.items, link->questions.items + 1,
+                --link->questions.count * sizeof question);
+        buffer_append(&frame, question.text.data, question.text.size);
+        buffer_free(&question.text);
+    }
+    link->asker = question.asker;
     link->awaits_reply = true;
     link->sent_at = *links->now;
 
     MPI_Request request = MPI_REQUEST_NULL;
     watchdog_enter();
-    int result = MPI_Irecv(link->question_sent ? link->answer_room : NULL,
-                           link->question_sent ? (int)link->answer_capacity : 0, MPI_BYTE, peer,
-                           TAG_REPLY, MPI_COMM_WORLD, &request);
+    int result = MPI_Irecv(question.room, (int)question.capacity, MPI_BYTE, peer, TAG_REPLY,
+                           MPI_COMM_WORLD, &request);
     watchdog_leave();
     track(links, result, request, (struct operation){RECEIVE_REPLY, peer, NULL, NULL});
     send_frame(links, peer, frame);
@@ -174,11 +212,13 @@ static void deliver_messages(struct links *links, int peer, faro_bytes arrived)
     faro_bytes rest = buffer_bytes(&link->incoming);
     while (!link->abandoned) {
         struct wire stream = {rest, false};
+        const struct link_listener *listener = find_listener(links, wire_get(&stream));
         faro_bytes message = wire_get_bytes(&stream);
         if (stream.failed)
             break;
         rest = stream.rest;
-        links->handlers.on_message(links->handlers.context, peer, message);
+        if (listener)
+            listener->on_message(listener->context, peer, message);
     }
     buffer_drop_front(&link->incoming, link->incoming.size - rest.size);
 }
@@ -225,7 +265,11 @@ static void handle_frame(struct links *links, int peer, faro_bytes bytes)
 {
     struct wire frame = {bytes, false};
     if (wire_get(&frame) == FRAME_SHUN) {
-        links->handlers.on_shunned(links->handlers.context, peer, (uint32_t)wire_get(&frame));
+        uint32_t term = (uint32_t)wire_get(&frame);
+        for (size_t i = 0; i < links->listeners.count; i++)
+            if (links->listeners.items[i]->on_shunned)
+                links->listeners.items[i]->on_shunned(links->listeners.items[i]->context, peer,
+                                                      term);
         return;
     }
     deliver_messages(links, peer, wire_get_bytes(&frame));
@@ -234,8 +278,10 @@ static void handle_frame(struct links *links, int peer, faro_bytes bytes)
         return;
     }
     struct answer answer = {FARO_EMPTY, NULL};
-    if (frame.rest.size)
-        answer = links->handlers.on_question(links->handlers.context, peer, frame.rest);
+    const struct link_listener *listener =
+        frame.rest.size ? find_listener(links, wire_get(&frame)) : NULL;
+    if (listener)
+        answer = listener->on_question(listener->context, peer, frame.rest);
     if (answer.in_flight)
         *answer.in_flight = true;
     start_send(links, answer.bytes, TAG_REPLY,
@@ -246,8 +292,8 @@ static void handle_reply(struct links *links, int peer, size_t size)
 {
     struct link *link = &links->to[peer];
     link->awaits_reply = false;
-    if (link->question_sent && !link->abandoned)
-        links->handlers.on_answer(links->handlers.context, peer, size);
+    if (link->asker && !link->abandoned)
+        link->asker->on_answer(link->asker->context, peer, size);
     queue_if_sendable(links, peer);
 }
 
@@ -351,12 +397,12 @@ int links_poll(struct links *links)
     return links->out_of_memory ? -1 : any;
 }
 
-void links_abandon(struct links *links, int peer, uint32_t epoch)
+void links_abandon(struct links *links, int peer, uint32_t term)
 {
     struct link *link = &links->to[peer];
     link->abandoned = true;
-    link->abandoned_in = epoch;
-    link->has_question = false;
+    link->abandoned_in = term;
+    drop_questions(link);
     buffer_free(&link->outgoing);
 }
 

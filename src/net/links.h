@@ -3,7 +3,8 @@
  * Between two ranks there is at most one request in flight each way, and its reply is sent at once.
  * More than that, queued to a dead or stopped rank, stalls Open MPI's traffic to the living. A
  * request carries the posted messages that are waiting and at most one question; the reply is the
- * answer, or empty. Handlers run inside links_poll, and may post, ask and abandon. */
+ * answer, or empty. Several parts of a rank share the links, each under a topic of its own. Their
+ * handlers run inside links_poll, and may do anything but poll. */
 #ifndef FARO_NET_LINKS_H
 #define FARO_NET_LINKS_H
 
@@ -17,34 +18,40 @@ struct answer {
     bool *in_flight;
 };
 
-struct link_handlers {
+/* Whoever listens to a topic. It needs only the handlers for what can come. */
+struct link_listener {
+    uint64_t topic;
     void *context;
     void (*on_message)(void *context, int peer, faro_bytes message);
     struct answer (*on_question)(void *context, int peer, faro_bytes question);
     void (*on_answer)(void *context, int peer, size_t size);
-    /* The peer, in its epoch, has abandoned this rank. */
-    void (*on_shunned)(void *context, int peer, uint32_t epoch);
+    /* The peer, in its term, has abandoned this rank. */
+    void (*on_shunned)(void *context, int peer, uint32_t term);
 };
 
 struct links;
 
 /* The world must outlive the links. `now` is read for timers. NULL if memory ran out. */
-struct links *links_create(const struct world *world, const struct link_handlers *handlers,
-                           const int64_t *now);
+struct links *links_create(const struct world *world, const int64_t *now);
 void links_destroy(struct links *links);
 
+/* Where a topic has no listener, its messages are dropped and its questions get "not yet". The
+ * listener is borrowed until it is ignored and all its questions are answered or abandoned. */
+void links_listen(struct links *links, const struct link_listener *listener);
+void links_ignore(struct links *links, const struct link_listener *listener);
+
 /* Copies the message. Messages to one rank, which may be this one, arrive in order. */
-void links_post(struct links *links, int peer, const struct buffer *message);
-/* One question at a time for each peer. `room` is MPI's until on_answer; if the peer is abandoned
- * first, for ever. */
-void links_ask(struct links *links, int peer, const struct buffer *question, void *room,
-               size_t capacity);
+void links_post(struct links *links, uint64_t topic, int peer, const struct buffer *message);
+/* Questions to one rank, which is not this one, take turns. `room` is MPI's until on_answer; if the
+ * peer is abandoned first, for ever. */
+void links_ask(struct links *links, const struct link_listener *asker, int peer,
+               const struct buffer *question, void *room, size_t capacity);
 
 /* Returns 1 if anything happened, 0 if not, or -1 if memory has run out. */
 int links_poll(struct links *links);
 
-/* Gives a rank up for good. If it speaks again it is told so, once, with this epoch. */
-void links_abandon(struct links *links, int peer, uint32_t epoch);
+/* Gives a rank up for good. If it speaks again it is told so, once, with this term. */
+void links_abandon(struct links *links, int peer, uint32_t term);
 bool links_is_abandoned(const struct links *links, int peer);
 
 /* MPI has reported that it cannot reach the peer. */

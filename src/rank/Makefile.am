@@ -1,15 +1,20 @@
 libengine_la_SOURCES += \
+	src/rank/assignment.h \
 	src/rank/budget.c src/rank/budget.h \
 	src/rank/faults.c src/rank/faults.h \
+	src/rank/job_program.c src/rank/job_program.h \
+	src/rank/leader.c src/rank/leader.h \
 	src/rank/master.c src/rank/master.h \
 	src/rank/master_ending.c \
 	src/rank/master_faults.c \
 	src/rank/master_state.h \
 	src/rank/master_tasks.c \
 	src/rank/observer.c src/rank/observer.h \
+	src/rank/program.h \
 	src/rank/protocol.h \
 	src/rank/rank.c src/rank/rank.h \
 	src/rank/settings.h \
+	src/rank/share.c src/rank/share.h \
 	src/rank/slots.c src/rank/slots.h \
 	src/rank/standby.c src/rank/standby.h \
 	src/rank/state.c src/rank/state.h \

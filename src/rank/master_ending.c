@@ -35,13 +35,10 @@ bool master_log(struct master *master, json_t *event)
 
 void master_notice(struct master *master, const char *format, ...)
 {
-    struct buffer text = {0};
     va_list arguments;
     va_start(arguments, format);
-    buffer_vprintf(&text, format, arguments);
+    observer_notice(master->job.observer, format, arguments);
     va_end(arguments);
-    master->rank->observer->notice(master->rank->observer, buffer_text(&text));
-    buffer_free(&text);
 }
 
 static void overrule(struct master *master, const struct error *error)
@@ -70,9 +67,9 @@ static bool close_output(struct master *master, const struct counters *counters)
     if (master->verdict == STATUS_SUCCEEDED && master->checkpoints.size)
         vfs_remove_tree(master->checkpoints.data, &error);
     enum tenure_loss loss =
-        master->verdict == STATUS_SUCCEEDED ? TENURE_HELD : tenure_check(tenure, master->rank);
+        master->verdict == STATUS_SUCCEEDED ? TENURE_HELD : tenure_check(tenure);
     if (loss == TENURE_LOST_TO_STRANGER) {
-        error_set(&error, "another run has taken over %s", master->rank->settings->output_as_typed);
+        error_set(&error, "another run has taken over %s", master->job.settings->output_as_typed);
         overrule(master, &error);
     } else if (loss == TENURE_HELD) {
         const char *status = master->verdict == STATUS_STOPPED ? "stopped" : "failed";
@@ -80,17 +77,9 @@ static bool close_output(struct master *master, const struct counters *counters)
             !event_log_append(&tenure->log,
                               event_end(status, buffer_text(&master->cause), counters), &error))
             event_log_sync(&tenure->log, &error);
-        tenure_tidy(tenure, master->rank);
+        tenure_tidy(tenure);
     }
     return loss != TENURE_LOST_TO_STANDBY;
-}
-
-static bool any_member_is_overdue(const struct master *master)
-{
-    for (int peer = 0; peer < master->rank->world.size; peer++)
-        if (master_finds_overdue(master, peer))
-            return true;
-    return false;
 }
 
 void master_conclude(struct master *master)
@@ -99,6 +88,8 @@ void master_conclude(struct master *master)
     if (!master->decided || master->phase == MASTER_ENDED)
         return;
     master->phase = MASTER_ENDED;
+    if (rank->leadership->in_collectives == master)
+        rank->leadership->in_collectives = NULL;
     /* A log that this run only looked at is some other job's. */
     const struct job_state none = {0};
     bool began = master->tenure.begun || master->verdict == STATUS_SUCCEEDED;
@@ -114,17 +105,22 @@ void master_conclude(struct master *master)
             .cause = buffer_text(&master->cause),
             .state = job,
             .counters = &counters,
-            .elapsed = clock_read(CLOCK_REALTIME) - rank->launch_time,
+            .elapsed = clock_read(CLOCK_REALTIME) - master->job.launch_time,
             .ranks = rank->world.size,
-            .lost_ranks = rank->lost_ranks > 0 || any_member_is_overdue(master),
+            .lost_ranks = leader_misses_ranks(rank->leadership),
         };
-        rank->observer->ended(rank->observer, &ending);
-        struct buffer order = message_begin(rank, ORDER_SHUTDOWN);
-        wire_put(&order, master->verdict);
-        wire_put(&order, !rank->lost_ranks);
+        master->job.observer->ended(master->job.observer, &ending);
+        struct buffer order = master_order(master, ORDER_CLOSE);
         message_broadcast(rank, &order);
+        master->job.on_end(master->job.context, master->verdict);
     } else {
         rank_step_aside(rank);
     }
     counters_free(&counters);
+}
+
+void master_end(struct master *master, enum exit_status status, const char *cause)
+{
+    master_decide(master, status, "%s", cause);
+    master_conclude(master);
 }

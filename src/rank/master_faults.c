@@ -4,7 +4,7 @@
 
 int master_check_faults(const struct master *master, struct error *error)
 {
-    const struct settings *settings = master->rank->settings;
+    const struct settings *settings = master->job.settings;
     for (size_t i = 0; i < settings->faults.count; i++) {
         const struct fault *fault = &settings->faults.items[i];
         uint32_t tasks = fault->kind == TASK_MAP ? master->spec.maps : master->spec.reducers;
@@ -33,8 +33,9 @@ static bool is_due(const struct master *master, const struct fault *fault)
 void master_fire_due_faults(struct master *master)
 {
     struct rank *rank = master->rank;
-    for (size_t i = 0; master->sched && !master->decided && i < rank->settings->faults.count; i++) {
-        const struct fault *fault = &rank->settings->faults.items[i];
+    for (size_t i = 0; master->sched && !master->decided && i < master->job.settings->faults.count;
+         i++) {
+        const struct fault *fault = &master->job.settings->faults.items[i];
         /* It is logged first, so that no later master fires it again. */
         if (fault->action == FAULT_CRASH || master_job(master)->launch.fired_faults >> i & 1 ||
             !is_due(master, fault) || !master_log(master, event_inject((int)i, fault->spec)))
@@ -49,7 +50,7 @@ void master_fire_due_faults(struct master *master)
 
 bool master_should_crash(struct master *master, struct attempt_id attempt)
 {
-    const struct settings *settings = master->rank->settings;
+    const struct settings *settings = master->job.settings;
     uint32_t *crashes = &master->records[attempt.kind][attempt.task].crashes_injected;
     for (size_t i = 0; i < settings->faults.count; i++) {
         const struct fault *fault = &settings->faults.items[i];

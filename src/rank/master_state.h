@@ -2,15 +2,11 @@
 #ifndef FARO_RANK_MASTER_STATE_H
 #define FARO_RANK_MASTER_STATE_H
 
+#include "rank/leader.h"
+#include "rank/slots.h"
 #include "rank/tenure.h"
 #include "sched/sched.h"
-#include "task/task_spec.h"
-
-struct member {
-    enum { MEMBER_AWAITED, MEMBER_JOINED, MEMBER_LOST } state;
-    struct buffer joining; /* its REPORT_JOIN, until the job begins */
-    const char *lost_because;
-};
+#include "shuffle/exchange.h"
 
 /* A worker's REPORT_RESULT, while the scheduler decides what becomes of it. */
 struct reported_result {
@@ -22,12 +18,10 @@ struct reported_result {
 
 struct master {
     struct rank *rank;
+    struct assignment job;
     enum { MASTER_GATHERING, MASTER_RUNNING, MASTER_ENDED } phase;
     struct tenure tenure;
-    int64_t started_at, shown_at, fence_checked_at;
-
-    struct member *members;
-    int awaited;
+    int64_t started_at, fence_checked_at;
 
     uint64_t planning_failures;
     struct buffer plan_message; /* empty until planned; the next two point into it */
@@ -54,12 +48,15 @@ static inline const struct job_state *master_job(const struct master *master)
     return &master->tenure.log.state;
 }
 
-/* The peer has missed a beat, which is not yet a reason to give it up. */
-bool master_finds_overdue(const struct master *master, int peer);
+/* Begins a message about the job. */
+static inline struct buffer master_order(const struct master *master, enum message_type type)
+{
+    return job_message_begin(master->rank, type, master_tag(master));
+}
 
 static inline enum exit_status master_failure_status(const struct master *master, bool bad_path)
 {
-    enum exit_status special = master->rank->settings->status_for_bad_paths;
+    enum exit_status special = master->job.settings->status_for_bad_paths;
     return bad_path && special ? special : STATUS_FAILED;
 }
 

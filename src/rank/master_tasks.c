@@ -23,7 +23,7 @@ static struct task_record *record_of(const struct master *master, struct attempt
 static void order_with_attempt(struct master *master, enum message_type type,
                                const struct sched_action *action)
 {
-    struct buffer order = message_begin(master->rank, type);
+    struct buffer order = master_order(master, type);
     attempt_id_encode(action->attempt, &order);
     wire_put(&order, action->offered);
     message_send(master->rank, action->rank, &order);
@@ -31,7 +31,7 @@ static void order_with_attempt(struct master *master, enum message_type type,
 
 static void order_everyone(struct master *master, enum message_type type)
 {
-    struct buffer order = message_begin(master->rank, type);
+    struct buffer order = master_order(master, type);
     message_broadcast(master->rank, &order);
 }
 
@@ -40,10 +40,10 @@ static void launch(struct master *master, const struct sched_action *action)
     struct attempt_id attempt = action->attempt;
     struct task_spec spec = {
         .id = attempt,
-        .epoch = master->rank->epoch,
+        .epoch = master->tenure.epoch,
         .split = attempt.kind == TASK_MAP ? master->plan.splits.items[attempt.task] : FARO_EMPTY,
         .inputs = action->inputs,
-        .fan_in = (uint32_t)master->rank->settings->fan_in,
+        .fan_in = (uint32_t)master->job.settings->fan_in,
         .checkpoints = buffer_text(&master->checkpoints),
         .crash = master_should_crash(master, attempt),
     };
@@ -54,7 +54,7 @@ static void launch(struct master *master, const struct sched_action *action)
         order_everyone(master, ORDER_MAPS_DONE);
     }
     master_log(master, event_start(attempt, action->rank, action->backup));
-    struct buffer order = message_begin(master->rank, ORDER_LAUNCH);
+    struct buffer order = master_order(master, ORDER_LAUNCH);
     task_spec_encode(&spec, &order);
     message_send(master->rank, action->rank, &order);
 }
@@ -62,7 +62,7 @@ static void launch(struct master *master, const struct sched_action *action)
 static void discard_part(const struct master *master, struct attempt_id attempt)
 {
     if (attempt.kind == final_kind(master->spec.reducers))
-        output_discard_part(master->spec.output, master->rank->epoch, attempt);
+        output_discard_part(master->spec.output, master->tenure.epoch, attempt);
 }
 
 static bool log_done(struct master *master)
@@ -79,7 +79,7 @@ static bool log_done(struct master *master)
     char name[32];
     snprintf(name, sizeof name, "%s %u", task_kind_name(attempt.kind), attempt.task);
     if (*reported->printed)
-        master->rank->observer->printed(master->rank->observer, name, reported->printed);
+        master->job.observer->printed(master->job.observer, name, reported->printed);
     /* A failure is told only now, so that a job which fails for good has one message. */
     struct task_record *record = record_of(master, attempt);
     if (record->last_failure)
@@ -96,7 +96,7 @@ static void commit(struct master *master, struct attempt_id attempt)
     struct error error;
     bool keeps = job_keeps_part(&master->spec, &master->reported->result.outcome.counters);
     if ((keeps ? output_publish_part
-               : output_retract_part)(master->spec.output, master->rank->epoch, attempt,
+               : output_retract_part)(master->spec.output, master->tenure.epoch, attempt,
                                       job_part_name(&master->spec, attempt.task).text, &error))
         master_fail(master, &error);
     else
@@ -167,7 +167,7 @@ static void redo_reducers(struct master *master, uint32_t changed_map)
 
 static void forget_map(struct master *master, const struct sched_action *action)
 {
-    struct buffer order = message_begin(master->rank, ORDER_FORGET);
+    struct buffer order = master_order(master, ORDER_FORGET);
     wire_put(&order, action->attempt.task);
     message_send(master->rank, action->rank, &order);
 }
@@ -208,6 +208,8 @@ static void act(void *context, const struct sched_action *action)
                       master->rank->world.peers[action->rank].host);
         break;
     case SCHED_REFETCH:
+        master->rank->leadership->collectives_broken |=
+            master->rank->leadership->in_collectives == master;
         order_everyone(master, ORDER_REFETCH);
         break;
     case SCHED_REDO_REDUCERS:
@@ -290,7 +292,7 @@ static void recall(struct master *master, enum task_kind kind)
 
 void master_begin_scheduling(struct master *master)
 {
-    const struct settings *settings = master->rank->settings;
+    const struct settings *settings = master->job.settings;
     struct sched_config config = {
         .maps = master->spec.maps,
         .reducers = master->spec.reducers,

@@ -2,6 +2,14 @@
 
 #include "base/clock.h"
 
+void observer_notice(struct observer *observer, const char *format, va_list arguments)
+{
+    struct buffer text = {0};
+    buffer_vprintf(&text, format, arguments);
+    observer->notice(observer, buffer_text(&text));
+    buffer_free(&text);
+}
+
 void observer_end_without_master(struct observer *observer, enum exit_status status,
                                  const char *cause, int64_t launch_time)
 {

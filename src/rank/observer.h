@@ -22,7 +22,7 @@ struct job_ending {
 };
 
 struct observer {
-    /* A few times a second, for as long as this rank leads. NULL until the job runs. */
+    /* A few times a second, for as long as this rank leads. NULL only shows that it does. */
     void (*progress)(struct observer *observer, const struct job_progress *progress);
     void (*notice)(struct observer *observer, const char *text);
     /* What the job's code or its compiler printed. */
@@ -30,6 +30,8 @@ struct observer {
     void (*ended)(struct observer *observer, const struct job_ending *ending);
 };
 
+void observer_notice(struct observer *observer, const char *format, va_list arguments)
+    PRINTF_LIKE(2, 0);
 /* Reports an ending where no master is left to. */
 void observer_end_without_master(struct observer *observer, enum exit_status status,
                                  const char *cause, int64_t launch_time);

@@ -1,35 +1,67 @@
-/* What masters and workers say to each other. A message is its type, the sender's epoch, and the
- * fields given here. Messages of another epoch are ignored, except for a LEAD of a later one. */
+/* What the leader and the workers say to each other. A message is its type, the sender's term, and
+ * the fields given here; one about a job has the job's tag before them. Messages of another term
+ * are ignored, except for a LEAD of a later one. */
 #ifndef FARO_RANK_PROTOCOL_H
 #define FARO_RANK_PROTOCOL_H
 
+#include "base/wire.h"
+
+/* The topics of the links. Each job's exchanges have theirs from TOPIC_JOBS on. */
+enum { TOPIC_RANKS, TOPIC_STORE, TOPIC_JOBS };
+
+/* A job keeps its number under every master, and each master has an epoch of its own. */
+struct job_tag {
+    uint64_t number;
+    uint32_t epoch;
+};
+
 enum message_type {
-    /* From the master. */
+    /* From the leader. */
     ORDER_LEAD,      /* the lost ranks: I lead now; stop what you are doing, and join */
-    ORDER_PLAN,      /* a job_request; only to its own rank */
-    ORDER_JOB,       /* a job_spec */
+    ORDER_RANK_LOST, /* a rank */
+    ORDER_FAULT,     /* a fault's action and amount */
+    ORDER_SHUTDOWN,  /* the exit status, and whether every rank is there to leave together */
+    ORDER_PROGRAM,   /* whatever the program has to tell its standbys */
+
+    /* From a job's master, which runs on the leader. */
+    ORDER_PLAN,      /* job_conditions, a job_request; only to its own rank */
+    ORDER_JOB,       /* job_conditions, the exchange's name, a job_spec */
     ORDER_LAUNCH,    /* a task_spec */
     ORDER_KILL,      /* an attempt */
     ORDER_ACCEPT,    /* an attempt, and whether it is an offer */
     ORDER_FORGET,    /* a map */
     ORDER_REFETCH,   /* nothing */
     ORDER_MAPS_DONE, /* nothing */
-    ORDER_RANK_LOST, /* a rank */
-    ORDER_FAULT,     /* a fault's action and amount */
-    ORDER_SHUTDOWN,  /* the exit status, and whether every rank is there to leave together */
+    ORDER_CLOSE,     /* nothing: drop all that belongs to the job */
 
-    /* To the master. */
-    REPORT_JOIN,        /* slots, memory, why it cannot work or "", a layout, its maps' digests */
-    REPORT_PLANNED,     /* what was printed, a task_result, a job_plan */
-    REPORT_BEAT,        /* for each attempt: its id, millionths done, whether it has its input */
-    REPORT_RESULT,      /* an attempt, what it printed, a task_result */
+    /* To the leader. */
+    REPORT_JOIN,        /* slots, memory, why it cannot work or "", then for each job that it knows:
+                         * the number and, as bytes, a layout and its maps' digests */
+    REPORT_BEAT,        /* for each attempt: its job's tag, its id, millionths done, whether it has
+                         * its input */
     REPORT_UNREACHABLE, /* a rank */
-    REPORT_STOP,        /* nothing: a signal has asked the job to stop */
+    REPORT_STOP,        /* nothing: a signal has asked the ranks to stop */
+
+    /* To a job's master. */
+    REPORT_PLANNED, /* what was printed, a task_result, a job_plan */
+    REPORT_RESULT,  /* an attempt, what it printed, a task_result */
 
     /* To any rank, only to see that it replies. */
     MESSAGE_PING,
 };
 
 #define PROGRESS_SCALE 1000000
+
+static inline void job_tag_encode(struct job_tag tag, struct buffer *to)
+{
+    wire_put(to, tag.number);
+    wire_put(to, tag.epoch);
+}
+
+static inline struct job_tag job_tag_decode(struct wire *from)
+{
+    uint64_t number = wire_get(from);
+    return (struct job_tag){number, (uint32_t)wire_get(from)};
+}
 
 #endif

@@ -2,7 +2,7 @@
 
 #include "base/clock.h"
 #include "net/collective.h"
-#include "rank/master.h"
+#include "rank/leader.h"
 #include "rank/standby.h"
 #include "rank/stop_signals.h"
 #include "rank/worker.h"
@@ -28,44 +28,45 @@ struct loop {
     struct rank rank;
     struct worker worker;
     struct standby standby;
-    struct pollfd fds[SLOT_FDS * MAX_SLOTS + 2];
+    struct link_listener listener;
+    struct buffer mail; /* senders and their messages, which are handled outside links_poll */
+    struct pollfd fds[SLOT_FDS * MAX_SLOTS + 2 + MAX_PROGRAM_FDS];
     int64_t real_time, ticked_at, active_at, nap;
-    uint32_t stop_sent_in; /* 1 + the epoch */
+    uint32_t stop_sent_in; /* 1 + the term */
 };
 
 /* ---- Messages ---- */
 
-static void follow(struct loop *loop, int leader, uint32_t epoch, struct wire lost)
+static void follow(struct loop *loop, int leader, uint32_t term, struct wire lost)
 {
     struct rank *rank = &loop->rank;
     rank->leader = leader;
-    rank->epoch = epoch;
+    rank->term = term;
     loop->standby.suspicious = false;
     while (lost.rest.size)
         rank_lose_peer(rank, (int)(wire_get(&lost) % (uint64_t)rank->world.size));
 }
 
-static void on_message(void *context, int peer, faro_bytes bytes)
+static void handle_message(struct loop *loop, int peer, faro_bytes bytes)
 {
-    struct loop *loop = context;
     struct rank *rank = &loop->rank;
     struct wire message = {bytes, false};
     enum message_type type = (enum message_type)wire_get(&message);
-    uint32_t epoch = (uint32_t)wire_get(&message);
-    if (rank->leaving || type == MESSAGE_PING)
+    uint32_t term = (uint32_t)wire_get(&message);
+    if (rank->leaving || type == MESSAGE_PING || links_is_abandoned(rank->links, peer))
         return;
-    if (type == ORDER_LEAD && epoch > rank->epoch) {
-        if (rank->master) {
+    if (type == ORDER_LEAD && term > rank->term) {
+        if (rank->leadership) {
             rank_step_aside(rank);
             return;
         }
-        follow(loop, peer, epoch, message);
+        follow(loop, peer, term, message);
     }
-    if (epoch != rank->epoch)
+    if (term != rank->term)
         return;
     if (type >= REPORT_JOIN) {
-        if (rank->master)
-            master_on_report(rank->master, peer, type, message);
+        if (rank->leadership)
+            leader_on_report(rank->leadership, peer, type, message);
         return;
     }
     if (peer != rank->leader)
@@ -73,30 +74,40 @@ static void on_message(void *context, int peer, faro_bytes bytes)
     worker_on_order(rank->worker, type, message);
     if (type == ORDER_RANK_LOST) {
         rank_lose_peer(rank, (int)(wire_get(&message) % (uint64_t)rank->world.size));
+    } else if (type == ORDER_PROGRAM) {
+        rank->program->hear(rank->program, message);
     } else if (type == ORDER_SHUTDOWN) {
-        rank->leaving = rank->job_ended = true;
+        rank->leaving = rank->program_ended = true;
         rank->status = (enum exit_status)wire_get(&message);
         rank->leaving_together = wire_get(&message);
     }
 }
 
-static struct answer on_question(void *context, int peer, faro_bytes question)
-{
-    return exchange_on_question(&((struct loop *)context)->worker.exchange, peer, question);
-}
-
-static void on_answer(void *context, int peer, size_t size)
+static void on_message(void *context, int peer, faro_bytes bytes)
 {
     struct loop *loop = context;
-    if (!loop->rank.leaving)
-        exchange_on_answer(&loop->worker.exchange, peer, size);
+    wire_put(&loop->mail, (uint64_t)peer);
+    wire_put_bytes(&loop->mail, bytes);
+}
+
+static void handle_mail(struct loop *loop)
+{
+    struct buffer taken = loop->mail;
+    loop->mail = (struct buffer){0};
+    if (taken.failed)
+        rank_run_out_of_memory(&loop->rank);
+    for (struct wire mail = {buffer_bytes(&taken), false}; mail.rest.size && !taken.failed;) {
+        int peer = (int)wire_get(&mail);
+        handle_message(loop, peer, wire_get_bytes(&mail));
+    }
+    buffer_free(&taken);
 }
 
 /* A rank that is itself behind the times, or given up, has no say. */
-static void on_shunned(void *context, int peer, uint32_t epoch)
+static void on_shunned(void *context, int peer, uint32_t term)
 {
     struct rank *rank = &((struct loop *)context)->rank;
-    if (epoch > rank->epoch || (epoch == rank->epoch && !links_is_abandoned(rank->links, peer)))
+    if (term > rank->term || (term == rank->term && !links_is_abandoned(rank->links, peer)))
         rank_step_aside(rank);
 }
 
@@ -113,9 +124,9 @@ static void advance_clock(struct loop *loop)
 static void pass_on_stop_request(struct loop *loop)
 {
     struct rank *rank = &loop->rank;
-    if (!stop_signals_seen() || loop->stop_sent_in == rank->epoch + 1)
+    if (!stop_signals_seen() || loop->stop_sent_in == rank->term + 1)
         return;
-    loop->stop_sent_in = rank->epoch + 1;
+    loop->stop_sent_in = rank->term + 1;
     struct buffer report = message_begin(rank, REPORT_STOP);
     message_send(rank, rank->leader, &report);
 }
@@ -127,8 +138,8 @@ static void tick_if_due(struct loop *loop)
         return;
     loop->ticked_at = rank->now;
     standby_check(&loop->standby, rank);
-    if (rank->master)
-        master_tick(rank->master);
+    if (rank->leadership)
+        leader_tick(rank->leadership);
 }
 
 static int64_t next_nap(struct loop *loop, bool active)
@@ -138,9 +149,9 @@ static int64_t next_nap(struct loop *loop, bool active)
         loop->active_at = rank->now;
         return loop->nap = 0;
     }
-    int64_t usual = rank->world.size == 1                      ? TICK
-                    : exchange_is_busy(&loop->worker.exchange) ? TRANSFER_NAP
-                                                               : USUAL_NAP;
+    int64_t usual = rank->world.size == 1                  ? TICK
+                    : worker_is_moving_data(&loop->worker) ? TRANSFER_NAP
+                                                           : USUAL_NAP;
     int64_t longest = MAX(usual, MIN((rank->now - loop->active_at) / SILENCE_PER_NAP, LONGEST_NAP));
     return loop->nap = MIN(MAX(2 * loop->nap, FIRST_NAP), longest);
 }
@@ -152,7 +163,11 @@ static bool nap_and_listen(struct loop *loop, bool active)
     struct timespec nap = clock_span(next_nap(loop, active));
     size_t count = slots_watch(&loop->worker.slots, loop->fds);
     loop->fds[count] = (struct pollfd){rank->helper.fd, POLLIN, 0};
-    bool heard = ppoll(loop->fds, count + 1, &nap, NULL) > 0;
+    struct program *program = rank->program;
+    struct pollfd *programs = loop->fds + count + 1;
+    bool serves = program->watch && rank->leadership && !rank->leaving;
+    bool heard = ppoll(loop->fds, count + 1 + (serves ? program->watch(program, programs) : 0),
+                       &nap, NULL) > 0;
 
     advance_clock(loop);
     struct error error;
@@ -160,15 +175,19 @@ static bool nap_and_listen(struct loop *loop, bool active)
         helper_thread_collect(&rank->helper);
     if (slots_advance(&loop->worker.slots, loop->fds, &error))
         rank_give_up(rank, &error);
-    return heard;
+    return (serves && !rank->leaving && program->advance(program, programs)) || heard;
 }
 
-static bool poll_links(struct rank *rank)
+/* What the messages lead to is sent in the same turn. */
+static bool poll_links(struct loop *loop)
 {
-    struct error error;
-    int status = links_poll(rank->links);
-    if (status < 0 && error_no_memory(&error))
-        rank_give_up(rank, &error);
+    int status = links_poll(loop->rank.links);
+    if (status >= 0 && (loop->mail.size || loop->mail.failed)) {
+        handle_mail(loop);
+        status = links_poll(loop->rank.links) < 0 ? -1 : 1;
+    }
+    if (status < 0)
+        rank_run_out_of_memory(&loop->rank);
     return status > 0;
 }
 
@@ -178,7 +197,7 @@ static void run_loop(struct loop *loop)
     for (bool active = true; !rank->leaving;) {
         active = nap_and_listen(loop, active);
         pass_on_stop_request(loop);
-        active |= poll_links(rank);
+        active |= poll_links(loop);
         tick_if_due(loop);
         active |= !rank->leaving && worker_advance(rank->worker);
     }
@@ -213,27 +232,27 @@ static bool last_order_has_arrived(const struct rank *rank)
 static bool advance_leave(struct loop *loop, struct leave *leave)
 {
     struct rank *rank = &loop->rank;
-    if (rank->job_ended && !leave->woke_neighbours && rank->now - leave->since > PROMPT_LEAVE) {
+    if (rank->program_ended && !leave->woke_neighbours && rank->now - leave->since > PROMPT_LEAVE) {
         leave->woke_neighbours = true;
         world_wake_neighbours(&rank->world);
     }
-    if (loop->worker.exchange.left_collective || (leave->woke_neighbours && any_peer_is_gone(rank)))
+    if (loop->worker.left_collective || (leave->woke_neighbours && any_peer_is_gone(rank)))
         leave->together = false;
     if (!leave->together)
-        return !rank->master || !rank->job_ended || last_order_has_arrived(rank);
+        return !rank->leadership || !rank->program_ended || last_order_has_arrived(rank);
     if (leave->in_barrier) {
         int status = collective_poll(&leave->barrier);
         leave->together = status >= 0;
         return status > 0;
     }
-    if (links_are_idle(rank->links) && !loop->worker.exchange.alltoall) {
+    if (links_are_idle(rank->links) && !worker_is_in_collective(&loop->worker)) {
         collective_begin_barrier(&leave->barrier, &rank->world);
         leave->in_barrier = true;
     }
     return false;
 }
 
-/* The master's last order must arrive, and no rank should vanish under a peer that is still reading
+/* The leader's last order must arrive, and no rank should vanish under a peer that is still reading
  * from it or in a collective with it. Returns whether all ranks have come this far. */
 static bool take_leave(struct loop *loop)
 {
@@ -243,13 +262,13 @@ static bool take_leave(struct loop *loop)
         return true;
     bool done = false;
     for (bool active = true; !done && rank->now - leave.since <= rank->settings->rank_timeout;) {
-        active |= leave.together && exchange_wind_down(&loop->worker.exchange);
+        active |= leave.together && worker_move_data(&loop->worker);
         active = nap_and_listen(loop, active);
-        active |= poll_links(rank);
+        active |= poll_links(loop);
         done = advance_leave(loop, &leave);
     }
     /* mpirun would wait for ever for a stopped rank. Woken, it finds that the job has ended. */
-    if (rank->job_ended && !(done && leave.together))
+    if (rank->program_ended && !(done && leave.together))
         world_wake_neighbours(&rank->world);
     return done && leave.together;
 }
@@ -269,35 +288,38 @@ static int start(struct loop *loop, struct error *error)
         return -1;
     prctl(PR_SET_TIMERSLACK, 1000 * FIRST_NAP);
     rank->launch_id = settings->launch_id ? settings->launch_id : rank->world.id;
-    struct link_handlers handlers = {loop, on_message, on_question, on_answer, on_shunned};
-    rank->links = links_create(&rank->world, &handlers, &rank->now);
+    rank->links = links_create(&rank->world, &rank->now);
     if (!rank->links)
         return error_no_memory(error);
+    loop->listener =
+        (struct link_listener){TOPIC_RANKS, loop, on_message, .on_shunned = on_shunned};
+    links_listen(rank->links, &loop->listener);
     rank->worker = &loop->worker;
     worker_init(rank->worker, rank);
     loop->real_time = clock_now();
     return 0;
 }
 
-enum exit_status rank_run(const struct settings *settings, struct observer *observer)
+enum exit_status rank_run(struct program *program)
 {
     /* Static, because after a loss MPI keeps pointers into it until the process ends. */
     static struct loop loop;
     struct rank *rank = &loop.rank;
-    *rank = (struct rank){.settings = settings, .observer = observer};
+    *rank = (struct rank){
+        .program = program, .settings = program->settings, .observer = program->observer};
     struct error error;
     bool together = false;
     if (start(&loop, &error)) {
         rank_give_up(rank, &error);
     } else {
         if (rank->world.rank == 0)
-            master_start(rank);
+            program->lead(program, rank, false);
         run_loop(&loop);
         together = take_leave(&loop);
     }
     spawner_stop(&rank->spawner);
     helper_thread_stop(&rank->helper);
-    master_destroy(rank->master);
+    leader_destroy(rank->leadership);
     if (together) {
         worker_free(rank->worker);
         links_destroy(rank->links);

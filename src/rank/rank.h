@@ -2,10 +2,10 @@
 #ifndef FARO_RANK_RANK_H
 #define FARO_RANK_RANK_H
 
-#include "rank/observer.h"
+#include "rank/program.h"
 
-/* Runs the job as this process's rank, and returns the job's status, or STATUS_FAILED if this rank
+/* Runs the program as this process's rank, and returns its status, or STATUS_FAILED if this rank
  * dropped out. Call it once, while the process has one thread. It takes over the signals. */
-enum exit_status rank_run(const struct settings *settings, struct observer *observer);
+enum exit_status rank_run(struct program *program);
 
 #endif

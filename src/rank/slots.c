@@ -16,6 +16,16 @@
 #define PRINTED_MAX (8 * KIB)
 #define CUT_MARK "[...]\n"
 
+void job_conditions_encode(const struct job_conditions *conditions, struct buffer *to)
+{
+    wire_put(to, (uint64_t)conditions->task_timeout);
+}
+
+void job_conditions_decode(struct job_conditions *conditions, struct wire *from)
+{
+    conditions->task_timeout = (int64_t)wire_get(from);
+}
+
 static uint32_t number_of(const struct slots *slots, const struct slot *slot)
 {
     return (uint32_t)(slot - slots->all);
@@ -52,10 +62,10 @@ void slots_free(struct slots *slots)
     slots->all = NULL;
 }
 
-void slots_set_job(struct slots *slots, faro_bytes job)
+void slots_set_spec(struct slots *slots, struct slot_job *job, faro_bytes spec)
 {
-    slots->job = job;
-    slots->job_version++;
+    job->spec = spec;
+    job->version = ++slots->job_versions;
 }
 
 void slots_slow_down(struct slots *slots, uint32_t factor)
@@ -117,7 +127,7 @@ static void end_work(struct slots *slots, struct slot *slot, struct task_result 
     struct work_ending ending = {
         slot->planning, slot->attempt, &result, product, buffer_text(&slot->printed),
         &slot->extents};
-    slots->on_ending(slots->context, &ending);
+    slot->job->on_ending(slot->job, &ending);
     run_space_release_all(slots->space, &slot->extents);
     buffer_free(&slot->printed);
 }
@@ -128,8 +138,8 @@ static void fail_work(struct slots *slots, struct slot *slot, const struct error
     end_work(slots, slot, result, (struct wire){FARO_EMPTY, false});
 }
 
-static void explain_death(const struct slots *slots, const struct slot *slot,
-                          struct executor_ending ending, struct error *cause)
+static void explain_death(const struct slot *slot, struct executor_ending ending,
+                          struct error *cause)
 {
     int signal_number = WIFSIGNALED(ending.wait_status) ? WTERMSIG(ending.wait_status) : 0;
     errno = ending.start_errno;
@@ -137,7 +147,7 @@ static void explain_death(const struct slots *slots, const struct slot *slot,
         error_system(cause, "cannot start an executor");
     else if (slot->timed_out)
         error_set(cause, "timed out: no progress in %s (--task-timeout)",
-                  format_duration(slots->task_timeout).text);
+                  format_duration(slot->job->conditions.task_timeout).text);
     else if (signal_number == SIGKILL)
         error_set(cause, "was killed by signal 9 (SIGKILL), perhaps for using too much memory");
     else if (signal_number)
@@ -285,11 +295,12 @@ bool slots_have_room(const struct slots *slots)
 }
 
 /* NULL if the work has failed already. */
-static struct slot *occupy(struct slots *slots, const struct task_spec *spec)
+static struct slot *occupy(struct slots *slots, struct slot_job *job, const struct task_spec *spec)
 {
     struct slot *slot = find_room(slots);
     bool is_new = slot->state == SLOT_EMPTY;
     slot->state = SLOT_BUSY;
+    slot->job = job;
     slot->planning = !spec;
     slot->activity = 0;
     slot->active_at = *slots->now;
@@ -316,21 +327,22 @@ static void tell_bytes(struct slots *slots, struct slot *slot, enum channel_mess
     tell(slots, slot, type, &body);
 }
 
-void slots_run_planning(struct slots *slots, faro_bytes request)
+void slots_run_planning(struct slots *slots, struct slot_job *job, faro_bytes request)
 {
-    struct slot *slot = occupy(slots, NULL);
+    struct slot *slot = occupy(slots, job, NULL);
     if (slot)
         tell_bytes(slots, slot, CHANNEL_PLAN, request);
 }
 
-void slots_run_task(struct slots *slots, const struct task_spec *spec, const segment_list *segments)
+void slots_run_task(struct slots *slots, struct slot_job *job, const struct task_spec *spec,
+                    const segment_list *segments)
 {
-    struct slot *slot = occupy(slots, spec);
+    struct slot *slot = occupy(slots, job, spec);
     if (!slot)
         return;
-    if (slot->job_version != slots->job_version)
-        tell_bytes(slots, slot, CHANNEL_JOB, slots->job);
-    slot->job_version = slots->job_version;
+    if (slot->job_version != job->version)
+        tell_bytes(slots, slot, CHANNEL_JOB, job->spec);
+    slot->job_version = job->version;
     struct buffer body = {0};
     task_spec_encode(spec, &body);
     segments_encode(segments, &body);
@@ -343,17 +355,18 @@ static void abandon_work(struct slots *slots, struct slot *slot)
     kill_executor(slots, slot);
 }
 
-void slots_kill(struct slots *slots, struct attempt_id attempt)
+void slots_kill(struct slots *slots, const struct slot_job *job, struct attempt_id attempt)
 {
     for (struct slot *slot = slots->all; slot < slots->all + slots->budget->slots; slot++)
-        if (slot->state == SLOT_BUSY && !slot->planning && attempt_equal(slot->attempt, attempt))
+        if (slot->state == SLOT_BUSY && slot->job == job && !slot->planning &&
+            attempt_equal(slot->attempt, attempt))
             abandon_work(slots, slot);
 }
 
-void slots_kill_all(struct slots *slots)
+void slots_kill_job(struct slots *slots, const struct slot_job *job)
 {
     for (struct slot *slot = slots->all; slot < slots->all + slots->budget->slots; slot++)
-        if (slot->state == SLOT_BUSY)
+        if (slot->state == SLOT_BUSY && slot->job == job)
             abandon_work(slots, slot);
 }
 
@@ -372,8 +385,8 @@ static void check_for_hang(struct slots *slots, struct slot *slot)
     if (activity != slot->activity || (slot->planning && !activity))
         slot->active_at = *slots->now;
     slot->activity = activity;
-    if (slots->task_timeout && *slots->now - slot->active_at > slots->task_timeout &&
-        !slot->timed_out) {
+    if (slot->job->conditions.task_timeout &&
+        *slots->now - slot->active_at > slot->job->conditions.task_timeout && !slot->timed_out) {
         slot->timed_out = true;
         kill_executor(slots, slot);
     }
@@ -409,7 +422,7 @@ int slots_advance(struct slots *slots, const struct pollfd *fds, struct error *e
         listen_to(slots, slot);
         if (slot->state == SLOT_BUSY) {
             struct error cause;
-            explain_death(slots, slot, ending, &cause);
+            explain_death(slot, ending, &cause);
             fail_work(slots, slot, &cause);
         }
         clear_slot(slots, slot);

@@ -21,14 +21,31 @@ struct work_ending {
     extent_list *extents; /* released afterwards, unless the handler takes them */
 };
 
+/* What a job asks of the executors that work for it. */
+struct job_conditions {
+    int64_t task_timeout; /* 0 for none */
+};
+
+void job_conditions_encode(const struct job_conditions *conditions, struct buffer *to);
+void job_conditions_decode(struct job_conditions *conditions, struct wire *from);
+
+/* It must outlive its work, or have it killed. */
+struct slot_job {
+    struct job_conditions conditions;
+    void (*on_ending)(struct slot_job *job, struct work_ending *ending);
+    faro_bytes spec;
+    uint64_t version;
+};
+
 struct slot {
     /* A dying executor keeps its slot and its extents, since it may still be writing. */
     enum { SLOT_EMPTY, SLOT_IDLE, SLOT_BUSY, SLOT_DYING } state;
     struct channel channel;
     int printed_fd;
     struct task_status *status;
-    uint32_t job_version;
+    uint64_t job_version; /* of the spec that the executor has */
 
+    struct slot_job *job; /* while it is busy */
     bool planning;
     struct attempt_id attempt;
     struct buffer split, printed;
@@ -45,13 +62,10 @@ struct slots {
     struct run_space *space;
     const int64_t *now;
     int rank;
-    int64_t task_timeout;
-    void (*on_ending)(void *context, struct work_ending *ending);
-    void *context;
 
     struct slot *all;
-    faro_bytes job;
-    uint32_t job_version, slowdown;
+    uint64_t job_versions;
+    uint32_t slowdown;
 };
 
 /* The caller frees the slots, also after an error. */
@@ -59,17 +73,17 @@ int slots_init(struct slots *slots, struct error *error);
 void slots_free(struct slots *slots);
 
 /* The encoded job_spec for the tasks that follow. It is borrowed until the next one. */
-void slots_set_job(struct slots *slots, faro_bytes job);
+void slots_set_spec(struct slots *slots, struct slot_job *job, faro_bytes spec);
 void slots_slow_down(struct slots *slots, uint32_t factor);
 
 bool slots_have_room(const struct slots *slots);
 /* These need room. Each is answered by one call of on_ending, perhaps at once, unless it is killed.
  */
-void slots_run_planning(struct slots *slots, faro_bytes request);
-void slots_run_task(struct slots *slots, const struct task_spec *spec,
+void slots_run_planning(struct slots *slots, struct slot_job *job, faro_bytes request);
+void slots_run_task(struct slots *slots, struct slot_job *job, const struct task_spec *spec,
                     const segment_list *segments);
-void slots_kill(struct slots *slots, struct attempt_id attempt);
-void slots_kill_all(struct slots *slots);
+void slots_kill(struct slots *slots, const struct slot_job *job, struct attempt_id attempt);
+void slots_kill_job(struct slots *slots, const struct slot_job *job);
 
 /* From 0 to 1. */
 double slot_progress(const struct slot *slot);

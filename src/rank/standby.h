@@ -1,4 +1,4 @@
-/* Every rank watches the master. When it falls silent, the lowest rank still alive takes over. */
+/* Every rank watches the leader. When it falls silent, the lowest rank still alive takes over. */
 #ifndef FARO_RANK_STANDBY_H
 #define FARO_RANK_STANDBY_H
 
@@ -9,7 +9,6 @@ struct standby {
     bool suspicious;
     int heir; /* the ranks below it are all silent */
     int64_t heir_since;
-    uint32_t claimed_epoch; /* the latest seen on disk */
 };
 
 void standby_check(struct standby *standby, struct rank *rank);

@@ -4,12 +4,13 @@
 
 #include "base/helper_thread.h"
 #include "net/links.h"
-#include "rank/observer.h"
+#include "rank/program.h"
 #include "rank/protocol.h"
 #include "task/spawner.h"
 
 struct rank {
-    const struct settings *settings;
+    struct program *program;
+    const struct settings *settings; /* these two are the program's */
     struct observer *observer;
     struct world world;
     struct links *links;
@@ -21,24 +22,28 @@ struct rank {
     uint64_t launch_id;
     int64_t launch_time;
 
-    uint32_t epoch; /* 0 until a master has been heard */
+    uint32_t term; /* of the leader; 0 until one has been heard */
     int leader;
     int lost_ranks;
 
     struct worker *worker;
-    struct master *master; /* while this rank leads */
+    struct leader *leadership; /* while this rank leads */
 
-    bool leaving, leaving_together, job_ended;
+    bool leaving, leaving_together, program_ended;
     enum exit_status status;
 };
 
 /* A message is begun, filled, and posted to any number of ranks; then its maker frees it. */
 struct buffer message_begin(const struct rank *rank, enum message_type type);
+struct buffer job_message_begin(const struct rank *rank, enum message_type type,
+                                struct job_tag tag);
 /* These two also free it. */
 void message_send(struct rank *rank, int peer, struct buffer *message);
 void message_broadcast(struct rank *rank, struct buffer *message);
 
-/* The longest that a healthy worker leaves the master without a word. */
+/* Has the peer reply, unless something else is on its way there. */
+void rank_ping(struct rank *rank, int peer);
+/* The longest that a healthy worker leaves the leader without a word. */
 int64_t rank_idle_beat(const struct rank *rank);
 /* Gives a peer up for good. */
 void rank_lose_peer(struct rank *rank, int peer);
@@ -50,5 +55,6 @@ const char *rank_suspects(const struct rank *rank, int peer, int64_t silence);
 void rank_step_aside(struct rank *rank);
 /* Leaves and says why. If it is the only rank, it ends the job. */
 void rank_give_up(struct rank *rank, const struct error *cause);
+void rank_run_out_of_memory(struct rank *rank);
 
 #endif

@@ -6,9 +6,10 @@
 
 #include <errno.h>
 
-static bool taken_by_stranger(const struct job_state *state, const struct rank *rank)
+static bool taken_by_stranger(const struct job_state *state, const struct tenure *tenure)
 {
-    return job_state_knows_launch(state, rank->launch_id) && state->launch.id != rank->launch_id;
+    return job_state_knows_launch(state, tenure->job->launch_id) &&
+           state->launch.id != tenure->job->launch_id;
 }
 
 static int refuse_existing(const struct settings *settings, enum output_state state,
@@ -40,14 +41,13 @@ static void note_missing_directories(struct tenure *tenure, const char *output)
     buffer_free(&path);
 }
 
-int tenure_claim(struct tenure *tenure, const struct rank *rank, uint32_t epoch,
-                 struct error *error)
+int tenure_claim(struct tenure *tenure, uint32_t epoch, struct error *error)
 {
-    const struct settings *settings = rank->settings;
+    const struct settings *settings = tenure->job->settings;
     const char *output = settings->request.output;
     const struct job_state *logged = &tenure->log.state;
-    bool recovering = epoch || settings->restarted;
-    tenure->epoch = MAX(epoch, rank->epoch + 1);
+    bool recovering = tenure->job->recovering;
+    tenure->epoch = epoch;
 
     enum output_state state;
     if (output_inspect(output, &state, error))
@@ -57,10 +57,11 @@ int tenure_claim(struct tenure *tenure, const struct rank *rank, uint32_t epoch,
     if (event_log_replay(&tenure->log, output, error))
         return -1;
     errno = 0;
-    if (taken_by_stranger(logged, rank))
+    if (taken_by_stranger(logged, tenure))
         return error_permanent(error, "another run has taken over %s", settings->output_as_typed);
     /* A dead master's successor carries on only what this launch began. */
-    if (!settings->resume && logged->launch_ids.count && logged->launch.id != rank->launch_id)
+    if (!settings->resume && logged->launch_ids.count &&
+        logged->launch.id != tenure->job->launch_id)
         return refuse_existing(settings, state, error);
 
     if (!epoch)
@@ -85,10 +86,10 @@ int tenure_claim(struct tenure *tenure, const struct rank *rank, uint32_t epoch,
     return 0;
 }
 
-int tenure_match_job(const struct tenure *tenure, const struct rank *rank,
-                     const struct job_spec *spec, const struct job_plan *plan, struct error *error)
+int tenure_match_job(const struct tenure *tenure, const struct job_spec *spec,
+                     const struct job_plan *plan, struct error *error)
 {
-    const struct settings *settings = rank->settings;
+    const struct settings *settings = tenure->job->settings;
     const struct job_state *logged = &tenure->log.state;
     struct fingerprint now = plan->fingerprint;
     const struct fingerprint *then = &logged->fingerprint;
@@ -109,25 +110,25 @@ int tenure_match_job(const struct tenure *tenure, const struct rank *rank,
                : 0;
 }
 
-int tenure_begin(struct tenure *tenure, const struct rank *rank, const struct job_spec *spec,
-                 const struct job_plan *plan, struct error *error)
+int tenure_begin(struct tenure *tenure, const struct job_spec *spec, const struct job_plan *plan,
+                 struct error *error)
 {
-    const struct settings *settings = rank->settings;
+    const struct settings *settings = tenure->job->settings;
     const char *output = settings->request.output;
     struct event_log *log = &tenure->log;
     if (!tenure->finished) {
         enum output_state state;
         if (output_fence(output, tenure->epoch, error) || event_log_replay(log, output, error) ||
-            tenure_match_job(tenure, rank, spec, plan, error) ||
-            output_inspect(output, &state, error))
+            tenure_match_job(tenure, spec, plan, error) || output_inspect(output, &state, error))
             return -1;
         tenure->finished = state == OUTPUT_FINISHED;
     }
     if (tenure->finished && !log->state.name)
         return refuse_existing(settings, OUTPUT_FOREIGN, error);
 
-    json_t *header = event_epoch(rank->launch_id, rank->world.id, rank->launch_time,
-                                 rank->world.rank, rank->world.size);
+    json_t *header =
+        event_epoch(tenure->job->launch_id, tenure->world->id, tenure->job->launch_time,
+                    tenure->world->rank, tenure->world->size);
     if (tenure->finished)
         return event_log_append(log, header, error);
     if (event_log_begin(log, output, tenure->epoch, header, error) ||
@@ -140,9 +141,9 @@ int tenure_begin(struct tenure *tenure, const struct rank *rank, const struct jo
     return 0;
 }
 
-enum tenure_loss tenure_check(const struct tenure *tenure, const struct rank *rank)
+enum tenure_loss tenure_check(const struct tenure *tenure)
 {
-    const char *output = rank->settings->request.output;
+    const char *output = tenure->job->settings->request.output;
     if (!tenure->claimed || (tenure->begun && !output_is_fenced_off(output, tenure->epoch)))
         return TENURE_HELD;
     struct event_log log = {0};
@@ -150,7 +151,7 @@ enum tenure_loss tenure_check(const struct tenure *tenure, const struct rank *ra
     event_log_replay(&log, output, &ignored);
     enum tenure_loss loss = TENURE_HELD;
     if (log.latest_epoch > tenure->epoch)
-        loss = taken_by_stranger(&log.state, rank) || rank->world.size == 1
+        loss = taken_by_stranger(&log.state, tenure) || tenure->world->size == 1
                    ? TENURE_LOST_TO_STRANGER
                    : TENURE_LOST_TO_STANDBY;
     event_log_close(&log);
@@ -174,12 +175,12 @@ static void undo_claim(const struct tenure *tenure, const char *output)
     buffer_free(&path);
 }
 
-void tenure_tidy(struct tenure *tenure, const struct rank *rank)
+void tenure_tidy(struct tenure *tenure)
 {
     if (tenure->begun)
-        output_clear_staging(rank->settings->request.output, tenure->epoch);
+        output_clear_staging(tenure->job->settings->request.output, tenure->epoch);
     else
-        undo_claim(tenure, rank->settings->request.output);
+        undo_claim(tenure, tenure->job->settings->request.output);
 }
 
 void tenure_close(struct tenure *tenure)

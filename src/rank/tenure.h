@@ -4,10 +4,14 @@
 #define FARO_RANK_TENURE_H
 
 #include "history/event_log.h"
-#include "rank/state.h"
+#include "net/world.h"
+#include "rank/assignment.h"
 
-/* Starts zeroed. Its holder closes it. */
+/* Its holder sets the first two, which are borrowed, and closes it. */
 struct tenure {
+    const struct assignment *job;
+    const struct world *world;
+
     uint32_t epoch;
     struct event_log log;
     bool claimed, begun;
@@ -18,21 +22,20 @@ struct tenure {
 
 /* `epoch` is the one to claim, or 0 for the next. If that fails with errno EEXIST, another master
  * was quicker. */
-int tenure_claim(struct tenure *tenure, const struct rank *rank, uint32_t epoch,
-                 struct error *error);
+int tenure_claim(struct tenure *tenure, uint32_t epoch, struct error *error);
 /* Refuses a job other than the log's. It changes nothing, so it comes first: a mistaken --resume
  * must leave a running job alone. */
-int tenure_match_job(const struct tenure *tenure, const struct rank *rank,
-                     const struct job_spec *spec, const struct job_plan *plan, struct error *error);
+int tenure_match_job(const struct tenure *tenure, const struct job_spec *spec,
+                     const struct job_plan *plan, struct error *error);
 /* Shuts earlier masters out. Afterwards the log's state is complete, and it takes events. */
-int tenure_begin(struct tenure *tenure, const struct rank *rank, const struct job_spec *spec,
-                 const struct job_plan *plan, struct error *error);
+int tenure_begin(struct tenure *tenure, const struct job_spec *spec, const struct job_plan *plan,
+                 struct error *error);
 
 enum tenure_loss { TENURE_HELD, TENURE_LOST_TO_STANDBY, TENURE_LOST_TO_STRANGER };
-enum tenure_loss tenure_check(const struct tenure *tenure, const struct rank *rank);
+enum tenure_loss tenure_check(const struct tenure *tenure);
 
 /* Clears the staging directory or, if the job never began, removes all that the claim made. */
-void tenure_tidy(struct tenure *tenure, const struct rank *rank);
+void tenure_tidy(struct tenure *tenure);
 void tenure_close(struct tenure *tenure);
 
 #endif

@@ -7,76 +7,19 @@
 /* The scheduler takes a running attempt that misses several beats for a straggler. */
 #define BUSY_BEAT (100 * MILLISECOND)
 
-static void out_of_memory(struct worker *worker)
-{
-    struct error error;
-    error_no_memory(&error);
-    rank_give_up(worker->rank, &error);
-}
-
-static void report_result(struct worker *worker, struct attempt_id attempt,
-                          const struct task_result *result, const char *printed)
-{
-    struct buffer report = message_begin(worker->rank, REPORT_RESULT);
-    attempt_id_encode(attempt, &report);
-    wire_put_string(&report, printed);
-    task_result_encode(result, &report);
-    message_send(worker->rank, worker->rank->leader, &report);
-}
-
-static void hold_map_output(struct worker *worker, struct work_ending *ending)
-{
-    struct map_output output = {.attempt = ending->attempt,
-                                .digest = ending->result->outcome.digest,
-                                .extents = *ending->extents};
-    *ending->extents = (extent_list){0};
-    segments_decode(&output.segments, &ending->product);
-    if (!outputs_hold(&worker->exchange.outputs, &worker->space, output) || ending->product.failed)
-        out_of_memory(worker);
-}
-
-static void on_work_ending(void *context, struct work_ending *ending)
-{
-    struct worker *worker = context;
-    if (ending->planning) {
-        struct buffer report = message_begin(worker->rank, REPORT_PLANNED);
-        wire_put_string(&report, ending->printed);
-        task_result_encode(ending->result, &report);
-        buffer_append(&report, ending->product.rest.data, ending->product.rest.size);
-        message_send(worker->rank, worker->rank->leader, &report);
-        return;
-    }
-    if (!ending->result->failed && ending->attempt.kind == TASK_MAP && worker->job.reducers)
-        hold_map_output(worker, ending);
-    if (!worker->rank->leaving)
-        report_result(worker, ending->attempt, ending->result, ending->printed);
-}
-
 void worker_init(struct worker *worker, struct rank *rank)
 {
-    const struct settings *settings = rank->settings;
     *worker = (struct worker){
         .rank = rank,
         .slots = {.spawner = &rank->spawner,
                   .budget = &worker->budget,
                   .space = &worker->space,
                   .now = &rank->now,
-                  .rank = rank->world.rank,
-                  .task_timeout = settings->task_timeout,
-                  .on_ending = on_work_ending,
-                  .context = worker},
-        .exchange = {.strategy = exchange_strategy_find(settings->shuffle),
-                     .world = &rank->world,
-                     .links = rank->links,
-                     .store = &worker->store,
-                     .space = &worker->space,
-                     .helper = &rank->helper,
-                     .now = &rank->now},
+                  .rank = rank->world.rank},
     };
     struct budget *budget = &worker->budget;
     struct error *error = &worker->unready;
-    worker->ready = !exchange_init(&worker->exchange, error) &&
-                    !budget_plan(budget, settings, &rank->world, error) &&
+    worker->ready = !budget_plan(budget, rank->settings, &rank->world, error) &&
                     !run_store_create(&worker->store, budget->arena, budget->scratch,
                                       budget->scratch_files, error) &&
                     !run_space_init(&worker->space, &worker->store, error) &&
@@ -85,103 +28,69 @@ void worker_init(struct worker *worker, struct rank *rank)
         budget->slots = 0;
 }
 
-static void remove_waiting(struct worker *worker, size_t index)
-{
-    struct waiting_attempt *removed = &worker->waiting.items[index];
-    buffer_free(&removed->order);
-    memmove(removed, removed + 1, (--worker->waiting.count - index) * sizeof *removed);
-}
-
-static void drop_all_work(struct worker *worker)
-{
-    while (worker->waiting.count)
-        remove_waiting(worker, worker->waiting.count - 1);
-    buffer_free(&worker->planning);
-    slots_kill_all(&worker->slots);
-}
-
 void worker_free(struct worker *worker)
 {
-    while (worker->waiting.count)
-        remove_waiting(worker, 0);
-    ARRAY_FREE(&worker->waiting);
     slots_free(&worker->slots);
-    exchange_free(&worker->exchange);
+    for (size_t i = 0; i < worker->shares.count; i++)
+        share_destroy(worker->shares.items[i]);
+    ARRAY_FREE(&worker->shares);
     run_space_free(&worker->space);
     run_store_close(&worker->store);
-    job_spec_free(&worker->job);
-    buffer_free(&worker->job_message);
-    buffer_free(&worker->planning);
 }
 
 /* ---- Orders ---- */
 
-static void begin_exchange(struct worker *worker, uint32_t refetches, uint32_t reducers)
+static void join_leader(struct worker *worker)
 {
-    struct error error;
-    struct exchange_tag tag = {worker->rank->epoch, refetches};
-    if (exchange_begin(&worker->exchange, tag, worker->job.maps, reducers, &error))
-        rank_give_up(worker->rank, &error);
-}
-
-/* The new master does not know what the old one accepted last, so nothing fetched is trusted. */
-static void join_master(struct worker *worker)
-{
-    struct outputs *outputs = &worker->exchange.outputs;
-    drop_all_work(worker);
-    begin_exchange(worker, 0, 0);
-    outputs_keep_for_offer(outputs);
-
     struct buffer report = message_begin(worker->rank, REPORT_JOIN);
     wire_put(&report, worker->budget.slots);
     wire_put(&report, worker->budget.memory);
     wire_put_string(&report, worker->ready ? "" : worker->unready.message);
-    wire_put(&report, worker->job.layout);
-    for (size_t i = 0; i < outputs->held.count; i++) {
-        if (outputs->held.items[i].state == OUTPUT_KEPT) {
-            wire_put(&report, outputs->held.items[i].attempt.task);
-            wire_put(&report, outputs->held.items[i].digest);
-        }
+    for (size_t i = 0; i < worker->shares.count; i++) {
+        struct share *share = worker->shares.items[i];
+        struct buffer offers = {0};
+        if (share->exchange.closed)
+            continue;
+        share_offer(share, &offers);
+        wire_put(&report, share->tag.number);
+        wire_put_bytes(&report, buffer_bytes(&offers));
+        report.failed |= offers.failed;
+        buffer_free(&offers);
     }
     message_send(worker->rank, worker->rank->leader, &report);
 }
 
-static void take_job(struct worker *worker, faro_bytes encoded)
+static struct share *find_share(const struct worker *worker, uint64_t number)
 {
-    uint64_t old_layout = worker->job.layout;
-    struct error error;
-    job_spec_free(&worker->job);
-    buffer_free(&worker->job_message);
-    buffer_append(&worker->job_message, encoded.data, encoded.size);
-    if (job_spec_decode(&worker->job, buffer_bytes(&worker->job_message), &error)) {
-        rank_give_up(worker->rank, &error);
+    for (size_t i = 0; i < worker->shares.count; i++) {
+        struct share *share = worker->shares.items[i];
+        if (share->tag.number == number && !share->exchange.closed)
+            return share;
+    }
+    return NULL;
+}
+
+static struct share *add_share(struct worker *worker, uint64_t number)
+{
+    struct share *share = share_create(worker, number);
+    if (share && ARRAY_PUSH(&worker->shares, share)) /* NOLINT(bugprone-sizeof-expression) */
+        return share;
+    if (share)
+        share_destroy(share);
+    rank_run_out_of_memory(worker->rank);
+    return NULL;
+}
+
+static void pass_to_share(struct worker *worker, enum message_type type, struct wire order)
+{
+    struct job_tag tag = job_tag_decode(&order);
+    struct share *share = find_share(worker, tag.number);
+    if (!share && (type == ORDER_PLAN || type == ORDER_JOB))
+        share = add_share(worker, tag.number);
+    if (!share)
         return;
-    }
-    if (worker->job.layout != old_layout)
-        outputs_free(&worker->exchange.outputs, &worker->space);
-    slots_set_job(&worker->slots, buffer_bytes(&worker->job_message));
-    begin_exchange(worker, 0, worker->job.reducers);
-}
-
-static void queue_attempt(struct worker *worker, faro_bytes order)
-{
-    struct waiting_attempt attempt = {0};
-    buffer_append(&attempt.order, order.data, order.size);
-    task_spec_decode(&attempt.spec, &(struct wire){buffer_bytes(&attempt.order), false});
-    if (attempt.order.failed || !ARRAY_PUSH(&worker->waiting, attempt)) {
-        buffer_free(&attempt.order);
-        out_of_memory(worker);
-    }
-}
-
-static void kill_attempt(struct worker *worker, struct attempt_id attempt)
-{
-    for (size_t i = worker->waiting.count; i-- > 0;)
-        if (attempt_equal(worker->waiting.items[i].spec.id, attempt))
-            remove_waiting(worker, i);
-    slots_kill(&worker->slots, attempt);
-    if (attempt.kind == TASK_MAP)
-        outputs_drop_pending(&worker->exchange.outputs, &worker->space, attempt);
+    share->tag = tag;
+    share_on_order(share, type, order);
 }
 
 static void suffer_fault(struct worker *worker, struct wire order)
@@ -198,96 +107,28 @@ static void suffer_fault(struct worker *worker, struct wire order)
 
 void worker_on_order(struct worker *worker, enum message_type type, struct wire order)
 {
-    struct exchange *exchange = &worker->exchange;
-    struct attempt_id attempt;
-    switch (type) {
-    case ORDER_LEAD:
-        join_master(worker);
-        break;
-    case ORDER_PLAN:
-        buffer_append(&worker->planning, order.rest.data, order.rest.size);
-        if (worker->planning.failed)
-            out_of_memory(worker);
-        break;
-    case ORDER_JOB:
-        take_job(worker, order.rest);
-        break;
-    case ORDER_LAUNCH:
-        queue_attempt(worker, order.rest);
-        break;
-    case ORDER_KILL:
-        kill_attempt(worker, attempt_id_decode(&order));
-        break;
-    case ORDER_ACCEPT:
-        attempt = attempt_id_decode(&order);
-        if (!outputs_serve(&exchange->outputs, attempt, wire_get(&order)))
-            out_of_memory(worker);
-        break;
-    case ORDER_FORGET:
-        outputs_withdraw(&exchange->outputs, (uint32_t)wire_get(&order));
-        break;
-    case ORDER_REFETCH:
-        begin_exchange(worker, exchange->tag.refetches + 1, worker->job.reducers);
-        break;
-    case ORDER_MAPS_DONE:
-        exchange_maps_done(exchange);
-        break;
-    case ORDER_FAULT:
+    if (type >= ORDER_PLAN)
+        pass_to_share(worker, type, order);
+    else if (type == ORDER_LEAD)
+        join_leader(worker);
+    else if (type == ORDER_FAULT)
         suffer_fault(worker, order);
-        break;
-    case ORDER_SHUTDOWN:
-        drop_all_work(worker);
-        break;
-    default:
-        break;
-    }
+    for (size_t i = 0; type == ORDER_SHUTDOWN && i < worker->shares.count; i++)
+        share_close(worker->shares.items[i]);
 }
 
 void worker_peer_lost(struct worker *worker, int peer)
 {
-    exchange_peer_lost(&worker->exchange, peer);
+    for (size_t i = 0; i < worker->shares.count; i++)
+        exchange_peer_lost(&worker->shares.items[i]->exchange, peer);
 }
 
-/* ---- Work ---- */
+/* ---- Reports ---- */
 
-/* True if the attempt waits no longer. */
-static bool try_to_start(struct worker *worker, const struct task_spec *spec)
+static void put_progress(struct buffer *beat, const struct share *share, struct attempt_id attempt,
+                         double done, bool has_input)
 {
-    segment_list segments = {0};
-    struct error error;
-    int has_input = spec->id.kind == TASK_MAP ? 1
-                                              : exchange_gather(&worker->exchange, spec->id.task,
-                                                                spec->inputs, &segments, &error);
-    struct task_result failure = {.failed = true, .cause = error.message, .damaged_map = NO_MAP};
-    if (has_input > 0)
-        slots_run_task(&worker->slots, spec, &segments);
-    else if (has_input < 0)
-        report_result(worker, spec->id, &failure, "");
-    ARRAY_FREE(&segments);
-    return has_input != 0;
-}
-
-static bool start_waiting(struct worker *worker)
-{
-    bool started = worker->planning.size && slots_have_room(&worker->slots);
-    if (started) {
-        slots_run_planning(&worker->slots, buffer_bytes(&worker->planning));
-        buffer_free(&worker->planning);
-    }
-    for (size_t i = 0; i < worker->waiting.count && slots_have_room(&worker->slots);) {
-        if (!try_to_start(worker, &worker->waiting.items[i].spec)) {
-            i++;
-            continue;
-        }
-        remove_waiting(worker, i);
-        started = true;
-    }
-    return started;
-}
-
-static void put_progress(struct buffer *beat, struct attempt_id attempt, double done,
-                         bool has_input)
-{
+    job_tag_encode(share->tag, beat);
     attempt_id_encode(attempt, beat);
     wire_put(beat, (uint64_t)(done * PROGRESS_SCALE));
     wire_put(beat, has_input);
@@ -298,26 +139,30 @@ static void beat_if_due(struct worker *worker)
     struct rank *rank = worker->rank;
     int64_t since = rank->now - worker->beat_at;
     int64_t longest = rank_idle_beat(rank);
-    /* Beats must not pile up for a master that is not listening. */
+    /* Beats must not pile up for a leader that is not listening. */
     if (since < MIN(BUSY_BEAT, longest) || links_waiting_for(rank->links, rank->leader) > BUSY_BEAT)
         return;
     struct buffer beat = message_begin(rank, REPORT_BEAT);
     size_t idle_size = beat.size;
-    for (size_t i = 0; i < worker->waiting.count; i++)
-        put_progress(&beat, worker->waiting.items[i].spec.id, 0, false);
+    for (size_t job = 0; job < worker->shares.count; job++) {
+        const struct share *share = worker->shares.items[job];
+        for (size_t i = 0; i < share->waiting.count; i++)
+            put_progress(&beat, share, share->waiting.items[i].spec.id, 0, false);
+    }
     for (uint32_t i = 0; i < worker->budget.slots; i++) {
         const struct slot *slot = &worker->slots.all[i];
         if (slot->state == SLOT_BUSY && !slot->planning)
-            put_progress(&beat, slot->attempt, slot_progress(slot), true);
+            put_progress(&beat, (const struct share *)slot->job, slot->attempt, slot_progress(slot),
+                         true);
     }
     if (beat.size > idle_size || since >= longest) {
-        links_post(rank->links, rank->leader, &beat);
+        message_send(rank, rank->leader, &beat);
         worker->beat_at = rank->now;
     }
     buffer_free(&beat);
 }
 
-/* The master may hear a rank that this one cannot. Its own timeout comes first. */
+/* The leader may hear a rank that this one cannot. Its own timeout comes first. */
 static void report_unreachable_peers(struct worker *worker)
 {
     struct rank *rank = worker->rank;
@@ -336,13 +181,57 @@ static void report_unreachable_peers(struct worker *worker)
     }
 }
 
+/* ---- Work ---- */
+
+/* A job's collective waits for those of earlier jobs, so that all ranks keep one order. */
+bool worker_move_data(struct worker *worker)
+{
+    bool moved = false, in_collective = false;
+    size_t kept = 0;
+    for (size_t i = 0; i < worker->shares.count; i++) {
+        struct share *share = worker->shares.items[i];
+        struct exchange *exchange = &share->exchange;
+        if (share->maps_done && !in_collective) {
+            share->maps_done = false;
+            exchange_maps_done(exchange);
+        }
+        moved |= exchange_advance(exchange);
+        in_collective |= exchange->alltoall != NULL;
+        worker->left_collective |= exchange->left_collective;
+        if (exchange->out_of_memory)
+            rank_run_out_of_memory(worker->rank);
+        if (exchange->closed && !share->maps_done && exchange_is_quiet(exchange))
+            share_destroy(share);
+        else
+            worker->shares.items[kept++] = share;
+    }
+    worker->shares.count = kept;
+    return moved;
+}
+
 bool worker_advance(struct worker *worker)
 {
-    bool moved = start_waiting(worker);
-    moved |= exchange_advance(&worker->exchange);
-    if (worker->exchange.out_of_memory)
-        out_of_memory(worker);
+    bool moved = false;
+    for (size_t i = 0; i < worker->shares.count; i++)
+        moved |= share_start_waiting(worker->shares.items[i]);
+    moved |= worker_move_data(worker);
     beat_if_due(worker);
     report_unreachable_peers(worker);
     return moved;
+}
+
+bool worker_is_moving_data(const struct worker *worker)
+{
+    for (size_t i = 0; i < worker->shares.count; i++)
+        if (exchange_is_busy(&worker->shares.items[i]->exchange))
+            return true;
+    return false;
+}
+
+bool worker_is_in_collective(const struct worker *worker)
+{
+    for (size_t i = 0; i < worker->shares.count; i++)
+        if (worker->shares.items[i]->exchange.alltoall || worker->shares.items[i]->maps_done)
+            return true;
+    return false;
 }

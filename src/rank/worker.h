@@ -1,31 +1,22 @@
-/* The role that every rank has: it runs the attempts that the master orders, keeps and serves the
- * output of its maps, and reports back. */
+/* The role that every rank has: it owns the rank's slots and memory, does its share of each job,
+ * and reports to the leader. */
 #ifndef FARO_RANK_WORKER_H
 #define FARO_RANK_WORKER_H
 
-#include "rank/slots.h"
+#include "rank/share.h"
 #include "rank/state.h"
-#include "shuffle/exchange.h"
-
-struct waiting_attempt {
-    struct buffer order;
-    struct task_spec spec; /* points into the order */
-};
 
 struct worker {
     struct rank *rank;
     bool ready;
-    struct error unready; /* why not, which the master is told */
+    struct error unready; /* why not, which the leader is told */
 
     struct budget budget;
     struct run_store store;
     struct run_space space;
     struct slots slots;
-    struct exchange exchange;
-
-    struct buffer job_message, planning;
-    struct job_spec job;                   /* points into the message */
-    ARRAY(struct waiting_attempt) waiting; /* for input or for an executor */
+    ARRAY(struct share *) shares; /* oldest first */
+    bool left_collective;         /* one was abandoned, so MPI cannot be shut down */
     int64_t beat_at, checked_at;
 };
 
@@ -35,7 +26,14 @@ void worker_free(struct worker *worker);
 
 void worker_on_order(struct worker *worker, enum message_type type, struct wire order);
 void worker_peer_lost(struct worker *worker, int peer);
-/* Starts what can start, and reports to the master when that is due. True if anything happened. */
+/* Starts what can start, and reports to the leader when that is due. True if anything happened. */
 bool worker_advance(struct worker *worker);
+/* Only the exchanges: after the shutdown, others may still need this rank's part in a collective.
+ */
+bool worker_move_data(struct worker *worker);
+
+/* Data is on the move, so polling should be quick. */
+bool worker_is_moving_data(const struct worker *worker);
+bool worker_is_in_collective(const struct worker *worker);
 
 #endif

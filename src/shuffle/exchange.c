@@ -20,8 +20,8 @@ static void do_nothing(struct exchange *exchange)
 }
 
 /* Pulling is what the exchange does when no strategy is in charge. */
-static const struct exchange_strategy pull_strategy = {"pull", never, do_nothing, stand_still,
-                                                       do_nothing};
+static const struct exchange_strategy pull_strategy = {PULL_EXCHANGE, never, do_nothing,
+                                                       stand_still, do_nothing};
 
 const struct exchange_strategy *exchange_strategy_find(const char *name)
 {
@@ -32,12 +32,40 @@ const struct exchange_strategy *exchange_strategy_find(const char *name)
     return NULL;
 }
 
+static struct answer on_question(void *context, int peer, faro_bytes question)
+{
+    return pull_server_answer(((struct exchange *)context)->server, peer, question);
+}
+
+static void on_answer(void *context, int peer, size_t size)
+{
+    pull_client_on_answer(((struct exchange *)context)->client, peer, size);
+}
+
 int exchange_init(struct exchange *exchange, struct error *error)
 {
+    exchange->listener = (struct link_listener){exchange->topic, exchange,
+                                                .on_question = on_question, .on_answer = on_answer};
     exchange->undisturbed = true;
     exchange->client = pull_client_create(exchange);
     exchange->server = pull_server_create(exchange);
-    return exchange->client && exchange->server ? 0 : error_no_memory(error);
+    if (!exchange->client || !exchange->server)
+        return error_no_memory(error);
+    links_listen(exchange->links, &exchange->listener);
+    return 0;
+}
+
+void exchange_close(struct exchange *exchange)
+{
+    exchange->closed = true;
+    links_ignore(exchange->links, &exchange->listener);
+    pull_client_cancel(exchange->client);
+}
+
+bool exchange_is_quiet(const struct exchange *exchange)
+{
+    return !exchange->alltoall && pull_client_is_idle(exchange->client) &&
+           pull_server_is_idle(exchange->server);
 }
 
 static void drop_inboxes(struct exchange *exchange)
@@ -49,6 +77,7 @@ static void drop_inboxes(struct exchange *exchange)
 
 void exchange_free(struct exchange *exchange)
 {
+    links_ignore(exchange->links, &exchange->listener);
     pull_client_destroy(exchange->client);
     pull_server_destroy(exchange->server);
     drop_inboxes(exchange);
@@ -150,29 +179,13 @@ bool exchange_advance(struct exchange *exchange)
         return false;
     take_own_outputs(exchange, exchange->inboxes.items[0]);
     bool moved = exchange->strategy->advance(exchange);
-    if (!exchange->strategy->is_in_charge(exchange))
+    if (!exchange->closed && !exchange->strategy->is_in_charge(exchange))
         moved |= pull_client_advance(exchange->client);
     return moved;
-}
-
-bool exchange_wind_down(struct exchange *exchange)
-{
-    pull_client_cancel(exchange->client);
-    return exchange->strategy->advance(exchange);
 }
 
 bool exchange_is_busy(const struct exchange *exchange)
 {
     return exchange->alltoall || pull_client_is_reading(exchange->client) ||
            pull_server_is_serving(exchange->server);
-}
-
-struct answer exchange_on_question(struct exchange *exchange, int peer, faro_bytes question)
-{
-    return pull_server_answer(exchange->server, peer, question);
-}
-
-void exchange_on_answer(struct exchange *exchange, int peer, size_t size)
-{
-    pull_client_on_answer(exchange->client, peer, size);
 }

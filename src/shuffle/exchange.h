@@ -24,6 +24,8 @@ struct exchange_strategy {
     void (*give_up)(struct exchange *exchange);
 };
 
+#define PULL_EXCHANGE "pull"
+
 /* NULL for an unknown name. */
 const struct exchange_strategy *exchange_strategy_find(const char *name);
 
@@ -37,11 +39,13 @@ struct exchange {
     const struct exchange_strategy *strategy;
     const struct world *world;
     struct links *links;
+    uint64_t topic; /* the same on all ranks, and no other listener's */
     struct run_store *store;
     struct run_space *space;
     struct helper_thread *helper;
     const int64_t *now;
 
+    struct link_listener listener;
     struct outputs outputs;
     struct exchange_tag tag;
     uint32_t maps, reducers;
@@ -51,11 +55,17 @@ struct exchange {
     struct alltoall *alltoall;
     bool undisturbed;     /* no rank was lost and nothing voided, so the collective can run */
     bool left_collective; /* one was abandoned, so MPI cannot be shut down */
-    bool out_of_memory;   /* the rank cannot go on */
+    bool closed;
+    bool out_of_memory; /* the rank cannot go on */
 };
 
-/* The caller frees the exchange, also after an error, once the helper thread has stopped. */
+/* The caller frees the exchange, also after an error: once it is closed and quiet, or the helper
+ * thread has stopped. */
 int exchange_init(struct exchange *exchange, struct error *error);
+/* Nothing more is pulled or served, but other ranks may still need this one's part in a collective,
+ * so it must still be advanced. */
+void exchange_close(struct exchange *exchange);
+bool exchange_is_quiet(const struct exchange *exchange);
 void exchange_free(struct exchange *exchange);
 
 /* Drops all that was fetched, and starts to gather under a new tag. No reducers means no traffic.
@@ -72,14 +82,8 @@ int exchange_gather(struct exchange *exchange, uint32_t reducer, uint32_t inputs
 
 /* True if anything happened. */
 bool exchange_advance(struct exchange *exchange);
-/* In its place once the job has ended: nothing more is pulled, but other ranks may still need this
- * one's part in a collective. */
-bool exchange_wind_down(struct exchange *exchange);
 /* Data is on the move, so polling should be quick. */
 bool exchange_is_busy(const struct exchange *exchange);
-
-struct answer exchange_on_question(struct exchange *exchange, int peer, faro_bytes question);
-void exchange_on_answer(struct exchange *exchange, int peer, size_t size);
 
 static inline struct reducer_range home_reducers(const struct exchange *exchange, int rank)
 {

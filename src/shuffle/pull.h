@@ -16,6 +16,7 @@ enum pull_question { PULL_LIST, PULL_READ };
 struct pull_client *pull_client_create(struct exchange *exchange);
 void pull_client_destroy(struct pull_client *client);
 bool pull_client_advance(struct pull_client *client);
+bool pull_client_is_idle(const struct pull_client *client);
 bool pull_client_is_reading(const struct pull_client *client);
 void pull_client_on_answer(struct pull_client *client, int peer, size_t size);
 /* Cuts every transfer loose from its inbox. */
@@ -25,6 +26,8 @@ void pull_client_peer_lost(struct pull_client *client, int peer);
 struct pull_server *pull_server_create(struct exchange *exchange);
 void pull_server_destroy(struct pull_server *server);
 struct answer pull_server_answer(struct pull_server *server, int peer, faro_bytes question);
+/* Neither MPI nor the helper thread holds any of its memory. */
+bool pull_server_is_idle(const struct pull_server *server);
 bool pull_server_is_serving(const struct pull_server *server);
 void pull_server_peer_lost(struct pull_server *server, int peer);
 

@@ -95,8 +95,9 @@ static void ask_for_listing(struct transfer *transfer)
     wire_put(question, transfer->inbox->reducers.past);
     wire_put(question, transfer->cursor.output);
     wire_put(question, transfer->cursor.segment);
+    struct exchange *exchange = transfer->client->exchange;
     transfer->state = LISTING;
-    links_ask(transfer->client->exchange->links, transfer->peer, question, transfer->buffer,
+    links_ask(exchange->links, &exchange->listener, transfer->peer, question, transfer->buffer,
               sizeof transfer->buffer);
 }
 
@@ -135,7 +136,7 @@ static void ask_for_chunk(struct transfer *transfer)
     char *room = place.medium == MEDIUM_ARENA ? run_store_writable(exchange->store, place)
                                               : transfer->buffer;
     transfer->state = READING;
-    links_ask(exchange->links, transfer->peer, question, room, place.size);
+    links_ask(exchange->links, &exchange->listener, transfer->peer, question, room, place.size);
 }
 
 static void read_on(struct transfer *transfer)
@@ -316,6 +317,11 @@ bool pull_client_advance(struct pull_client *client)
     for (size_t i = exchange->inboxes.count; i-- > 0;)
         moved |= visit_peers(client, exchange->inboxes.items[i]);
     return moved;
+}
+
+bool pull_client_is_idle(const struct pull_client *client)
+{
+    return !memchr(client->active, true, sizeof client->active);
 }
 
 bool pull_client_is_reading(const struct pull_client *client)

@@ -221,6 +221,14 @@ struct answer pull_server_answer(struct pull_server *server, int peer, faro_byte
     return answer;
 }
 
+bool pull_server_is_idle(const struct pull_server *server)
+{
+    for (size_t i = 0; i < MAX_STAGES; i++)
+        if (server->stages[i] && (server->stages[i]->reading || server->stages[i]->in_flight))
+            return false;
+    return true;
+}
+
 bool pull_server_is_serving(const struct pull_server *server)
 {
     return *server->exchange->now - server->read_at < LINGER;

@@ -1,0 +1,21 @@
+/* A job that a program gives the leader to run. */
+#ifndef FARO_RANK_ASSIGNMENT_H
+#define FARO_RANK_ASSIGNMENT_H
+
+#include "rank/observer.h"
+
+/* All of it is borrowed until on_end. */
+struct assignment {
+    uint64_t number; /* from 1; the same under every leader */
+    const struct settings *settings;
+    struct observer *observer;
+    uint64_t launch_id; /* names the command, in the job's log */
+    int64_t launch_time;
+    bool recovering; /* an earlier master of this command may have begun it */
+
+    /* After the observer has heard of the ending. */
+    void (*on_end)(void *context, enum exit_status status);
+    void *context;
+};
+
+#endif

@@ -1,0 +1,258 @@
+#include "rank/share.h"
+
+#include "rank/worker.h"
+
+static struct buffer begin_report(const struct share *share, enum message_type type)
+{
+    return job_message_begin(share->worker->rank, type, share->tag);
+}
+
+static void send_report(const struct share *share, struct buffer *report)
+{
+    message_send(share->worker->rank, share->worker->rank->leader, report);
+}
+
+static void report_result(struct share *share, struct attempt_id attempt,
+                          const struct task_result *result, const char *printed)
+{
+    struct buffer report = begin_report(share, REPORT_RESULT);
+    attempt_id_encode(attempt, &report);
+    wire_put_string(&report, printed);
+    task_result_encode(result, &report);
+    send_report(share, &report);
+}
+
+static void hold_output(struct exchange *exchange, struct work_ending *ending)
+{
+    struct map_output output = {.attempt = ending->attempt,
+                                .digest = ending->result->outcome.digest,
+                                .extents = *ending->extents};
+    *ending->extents = (extent_list){0};
+    segments_decode(&output.segments, &ending->product);
+    exchange->out_of_memory |=
+        !outputs_hold(&exchange->outputs, exchange->space, output) || ending->product.failed;
+}
+
+static void on_work_ending(struct slot_job *work, struct work_ending *ending)
+{
+    struct share *share = (struct share *)work;
+    if (ending->planning) {
+        struct buffer report = begin_report(share, REPORT_PLANNED);
+        wire_put_string(&report, ending->printed);
+        task_result_encode(ending->result, &report);
+        buffer_append(&report, ending->product.rest.data, ending->product.rest.size);
+        send_report(share, &report);
+        return;
+    }
+    if (!ending->result->failed && ending->attempt.kind == TASK_MAP && share->spec.reducers)
+        hold_output(&share->exchange, ending);
+    if (!share->worker->rank->leaving && !share->exchange.out_of_memory)
+        report_result(share, ending->attempt, ending->result, ending->printed);
+}
+
+struct share *share_create(struct worker *worker, uint64_t number)
+{
+    struct rank *rank = worker->rank;
+    struct share *share = calloc(1, sizeof *share);
+    if (!share)
+        return NULL;
+    *share = (struct share){
+        .work.on_ending = on_work_ending,
+        .worker = worker,
+        .tag.number = number,
+        .exchange = {.strategy = exchange_strategy_find(PULL_EXCHANGE),
+                     .world = &rank->world,
+                     .links = rank->links,
+                     .topic = TOPIC_JOBS + number,
+                     .store = &worker->store,
+                     .space = &worker->space,
+                     .helper = &rank->helper,
+                     .now = &rank->now},
+    };
+    struct error error;
+    if (!exchange_init(&share->exchange, &error))
+        return share;
+    share_destroy(share);
+    return NULL;
+}
+
+static void remove_waiting(struct share *share, size_t index)
+{
+    struct waiting_attempt *removed = &share->waiting.items[index];
+    buffer_free(&removed->order);
+    memmove(removed, removed + 1, (--share->waiting.count - index) * sizeof *removed);
+}
+
+static void drop_all_work(struct share *share)
+{
+    while (share->waiting.count)
+        remove_waiting(share, share->waiting.count - 1);
+    buffer_free(&share->planning);
+    slots_kill_job(&share->worker->slots, &share->work);
+}
+
+void share_close(struct share *share)
+{
+    drop_all_work(share);
+    exchange_close(&share->exchange);
+}
+
+void share_destroy(struct share *share)
+{
+    while (share->waiting.count)
+        remove_waiting(share, share->waiting.count - 1);
+    ARRAY_FREE(&share->waiting);
+    exchange_free(&share->exchange);
+    job_spec_free(&share->spec);
+    buffer_free(&share->job_message);
+    buffer_free(&share->planning);
+    free(share);
+}
+
+/* ---- Orders ---- */
+
+static void begin_exchange(struct share *share, uint32_t refetches, uint32_t reducers)
+{
+    struct error error;
+    struct exchange_tag tag = {share->tag.epoch, refetches};
+    if (exchange_begin(&share->exchange, tag, share->spec.maps, reducers, &error))
+        rank_give_up(share->worker->rank, &error);
+}
+
+/* The new master does not know what the old one accepted last, so nothing fetched is trusted. */
+void share_offer(struct share *share, struct buffer *offers)
+{
+    struct outputs *outputs = &share->exchange.outputs;
+    drop_all_work(share);
+    begin_exchange(share, 0, 0);
+    outputs_keep_for_offer(outputs);
+    wire_put(offers, share->spec.layout);
+    for (size_t i = 0; i < outputs->held.count; i++) {
+        if (outputs->held.items[i].state == OUTPUT_KEPT) {
+            wire_put(offers, outputs->held.items[i].attempt.task);
+            wire_put(offers, outputs->held.items[i].digest);
+        }
+    }
+}
+
+static void take_job(struct share *share, struct wire order)
+{
+    struct exchange *exchange = &share->exchange;
+    const struct exchange_strategy *strategy = exchange_strategy_find(wire_get_string(&order));
+    uint64_t old_layout = share->spec.layout;
+    struct error error;
+    job_spec_free(&share->spec);
+    buffer_free(&share->job_message);
+    buffer_append(&share->job_message, order.rest.data, order.rest.size);
+    if (job_spec_decode(&share->spec, buffer_bytes(&share->job_message), &error)) {
+        rank_give_up(share->worker->rank, &error);
+        return;
+    }
+    if (share->spec.layout != old_layout)
+        outputs_free(&exchange->outputs, exchange->space);
+    if (exchange->undisturbed)
+        exchange->strategy = strategy;
+    slots_set_spec(&share->worker->slots, &share->work, buffer_bytes(&share->job_message));
+    begin_exchange(share, 0, share->spec.reducers);
+}
+
+static bool queue_attempt(struct share *share, faro_bytes order)
+{
+    struct waiting_attempt attempt = {0};
+    buffer_append(&attempt.order, order.data, order.size);
+    task_spec_decode(&attempt.spec, &(struct wire){buffer_bytes(&attempt.order), false});
+    if (!attempt.order.failed && ARRAY_PUSH(&share->waiting, attempt))
+        return true;
+    buffer_free(&attempt.order);
+    return false;
+}
+
+static void kill_attempt(struct share *share, struct attempt_id attempt)
+{
+    for (size_t i = share->waiting.count; i-- > 0;)
+        if (attempt_equal(share->waiting.items[i].spec.id, attempt))
+            remove_waiting(share, i);
+    slots_kill(&share->worker->slots, &share->work, attempt);
+    if (attempt.kind == TASK_MAP)
+        outputs_drop_pending(&share->exchange.outputs, share->exchange.space, attempt);
+}
+
+void share_on_order(struct share *share, enum message_type type, struct wire order)
+{
+    struct exchange *exchange = &share->exchange;
+    struct attempt_id attempt;
+    bool has_memory = true;
+    switch (type) {
+    case ORDER_PLAN:
+        job_conditions_decode(&share->work.conditions, &order);
+        buffer_append(&share->planning, order.rest.data, order.rest.size);
+        has_memory = !share->planning.failed;
+        break;
+    case ORDER_JOB:
+        job_conditions_decode(&share->work.conditions, &order);
+        take_job(share, order);
+        break;
+    case ORDER_LAUNCH:
+        has_memory = queue_attempt(share, order.rest);
+        break;
+    case ORDER_KILL:
+        kill_attempt(share, attempt_id_decode(&order));
+        break;
+    case ORDER_ACCEPT:
+        attempt = attempt_id_decode(&order);
+        has_memory = outputs_serve(&exchange->outputs, attempt, wire_get(&order));
+        break;
+    case ORDER_FORGET:
+        outputs_withdraw(&exchange->outputs, (uint32_t)wire_get(&order));
+        break;
+    case ORDER_REFETCH:
+        begin_exchange(share, exchange->tag.refetches + 1, share->spec.reducers);
+        break;
+    case ORDER_MAPS_DONE:
+        share->maps_done = true;
+        break;
+    default:
+        share_close(share);
+        break;
+    }
+    if (!has_memory)
+        rank_run_out_of_memory(share->worker->rank);
+}
+
+/* ---- Work ---- */
+
+/* True if the attempt waits no longer. */
+static bool try_to_start(struct share *share, const struct task_spec *spec)
+{
+    segment_list segments = {0};
+    struct error error;
+    int has_input = spec->id.kind == TASK_MAP ? 1
+                                              : exchange_gather(&share->exchange, spec->id.task,
+                                                                spec->inputs, &segments, &error);
+    struct task_result failure = {.failed = true, .cause = error.message, .damaged_map = NO_MAP};
+    if (has_input > 0)
+        slots_run_task(&share->worker->slots, &share->work, spec, &segments);
+    else if (has_input < 0)
+        report_result(share, spec->id, &failure, "");
+    ARRAY_FREE(&segments);
+    return has_input != 0;
+}
+
+bool share_start_waiting(struct share *share)
+{
+    struct slots *slots = &share->worker->slots;
+    bool started = share->planning.size && slots_have_room(slots);
+    if (started) {
+        slots_run_planning(slots, &share->work, buffer_bytes(&share->planning));
+        buffer_free(&share->planning);
+    }
+    for (size_t i = 0; i < share->waiting.count && slots_have_room(slots);) {
+        if (!try_to_start(share, &share->waiting.items[i].spec)) {
+            i++;
+            continue;
+        }
+        remove_waiting(share, i);
+        started = true;
+    }
+    return started;
+}
