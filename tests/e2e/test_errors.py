@@ -218,7 +218,7 @@ class FullDisk(FaroTest):
 
         for name, options, pattern in (
             ("scratch", ["--scratch=room"], "cannot write to scratch in room: File too large"),
-            ("output", ["--reducers=0"], "part-m-.*File too large"),
+            ("output", ["--reducers=0"], "staging/map-.*File too large"),
         ):
             with self.subTest(name):
                 arguments = "run", "sort", "--quiet", *options, "in", name
