@@ -41,31 +41,30 @@ static struct rank *rank_for_retry(struct sched *sched, const struct task *task)
     return rank ? rank : first_vacancy(&sched->slow_vacancies, task, untried_only);
 }
 
-static void place_retries(struct sched *sched, enum task_kind kind, bool thorough)
+static bool place_retry(struct sched *sched, enum task_kind kind, bool thorough)
 {
     size_t patience = thorough ? SIZE_MAX : WAITING_RETRIES_PER_EVENT;
     struct link *oldest = sched->phases[kind].retries.last;
-    while (oldest && patience && (sched->healthy_vacancies.count || sched->slow_vacancies.count)) {
+    for (; oldest && patience; oldest = oldest->previous, patience--) {
         struct task *task = task_at(oldest);
-        oldest = oldest->previous;
         struct rank *rank = rank_for_retry(sched, task);
-        if (rank)
+        if (rank) {
             sched_launch(sched, task, rank);
-        else
-            patience--;
+            return true;
+        }
     }
+    return false;
 }
 
 /* A rank has prefetched the input of its own reducers, so these start without waiting. */
-static void place_reducers_at_home(struct sched *sched)
+static bool place_reducer_at_home(struct sched *sched)
 {
-    for (;;) {
-        struct contender next = tournament_winner(&sched->homes);
-        if (next.score >> URGENCY_SHIFT != HOME_IS_VACANT)
-            return;
-        struct rank *home = &sched->ranks[next.entrant];
-        sched_launch(sched, task_at(home->home_reducers.first), home);
-    }
+    struct contender next = tournament_winner(&sched->homes);
+    if (next.score >> URGENCY_SHIFT != HOME_IS_VACANT)
+        return false;
+    struct rank *home = &sched->ranks[next.entrant];
+    sched_launch(sched, task_at(home->home_reducers.first), home);
+    return true;
 }
 
 static struct task *next_task_for(struct sched *sched, enum task_kind kind, const struct rank *rank)
@@ -99,13 +98,9 @@ static bool place_next(struct sched *sched, enum task_kind kind)
     return task;
 }
 
-void sched_place(struct sched *sched, bool thorough)
+void sched_place_one(struct sched *sched, bool thorough)
 {
     enum task_kind kind = launchable_kind(sched);
-    if (kind == TASK_REDUCE)
-        place_reducers_at_home(sched);
-    place_retries(sched, kind, thorough);
-    while (place_next(sched, kind))
-        continue;
-    sched->may_place = false;
+    sched->may_place = (kind == TASK_REDUCE && place_reducer_at_home(sched)) ||
+                       place_retry(sched, kind, thorough) || place_next(sched, kind);
 }

@@ -4,8 +4,16 @@
 
 #include "sched/state.h"
 
-/* So that an event stays cheap, only a thorough pass looks past the first retries that must wait.
- */
-void sched_place(struct sched *sched, bool thorough);
+/* Whether sched_place_one is worth a try. */
+static inline bool sched_may_place(const struct sched *sched)
+{
+    return sched->may_place && is_active(sched) &&
+           (sched->healthy_vacancies.count || sched->slow_vacancies.count) &&
+           sched->phases[launchable_kind(sched)].in_state[TASK_PENDING];
+}
+
+/* Launches one attempt, or else makes sched_may_place false until something changes. So that an
+ * event stays cheap, only a thorough try looks past the first retries that must wait. */
+void sched_place_one(struct sched *sched, bool thorough);
 
 #endif

@@ -6,6 +6,7 @@
 #include "sched/pace.h"
 #include "sched/placement.h"
 #include "sched/speculation.h"
+#include "sched/steps.h"
 
 /* A review scans the running attempts, so the pause after it grows with their number. That keeps
  * reviews near 1% of a core at any scale. */
@@ -181,20 +182,6 @@ static void handle_attempt_event(struct sched *sched, const struct sched_event *
     }
 }
 
-static void review(struct sched *sched)
-{
-    if (sched->awaited_ranks || sched->now < sched->next_review)
-        return;
-    sched_forgive_idle_ranks(sched);
-    locality_end_waits(sched);
-    sched_place(sched, true);
-    sched_speculate(sched, TASK_MAP);
-    sched_speculate(sched, TASK_REDUCE);
-    size_t running =
-        sched->phases[TASK_MAP].running.count + sched->phases[TASK_REDUCE].running.count;
-    sched->next_review = sched->now + (int64_t)running * REVIEW_PAUSE_MICROS_PER_ATTEMPT;
-}
-
 static void handle(struct sched *sched, const struct sched_event *event)
 {
     switch (event->type) {
@@ -215,29 +202,54 @@ static void handle(struct sched *sched, const struct sched_event *event)
         handle_attempt_event(sched, event);
         break;
     case SCHED_TICK:
-        review(sched);
         break;
     }
 }
 
 static void move_on(struct sched *sched)
 {
-    if (is_complete(&sched->phases[final_kind(sched)])) {
+    if (is_complete(&sched->phases[final_kind(sched)]))
         sched_end_job(sched, (struct sched_action){.type = SCHED_JOB_SUCCEEDED});
-        return;
-    }
-    sched_rerun_needed_maps(sched);
-    if (sched->may_place)
-        sched_place(sched, false);
+    else
+        sched_rerun_needed_maps(sched);
 }
 
-int sched_step(struct sched *sched, const struct sched_event *event)
+static bool begin_review(struct sched *sched)
+{
+    if (!is_active(sched) || sched->now < sched->next_review)
+        return false;
+    sched_forgive_idle_ranks(sched);
+    locality_end_waits(sched);
+    sched->may_place = true;
+    return true;
+}
+
+void sched_end_review(struct sched *sched, uint64_t most_backups)
+{
+    /* Only one kind can be launched at a time, so the limit holds for both together. */
+    sched_speculate(sched, TASK_MAP, most_backups);
+    sched_speculate(sched, TASK_REDUCE, most_backups);
+    sched->next_review =
+        sched->now + (int64_t)running_attempts(sched) * REVIEW_PAUSE_MICROS_PER_ATTEMPT;
+}
+
+bool sched_absorb(struct sched *sched, const struct sched_event *event)
 {
     sched->now = MAX(sched->now, event->now);
     if (!sched->ended)
         handle(sched, event);
-    if (!sched->ended && !sched->awaited_ranks)
+    if (is_active(sched))
         move_on(sched);
+    return event->type == SCHED_TICK && begin_review(sched);
+}
+
+int sched_step(struct sched *sched, const struct sched_event *event)
+{
+    bool reviewing = sched_absorb(sched, event);
+    while (sched_may_place(sched))
+        sched_place_one(sched, reviewing);
+    if (reviewing)
+        sched_end_review(sched, UINT64_MAX);
     return sched->out_of_memory ? -1 : 0;
 }
 

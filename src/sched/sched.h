@@ -1,6 +1,6 @@
 /* The scheduler of one job: events in, actions out. It sees no network, file or clock, so the
  * simulator runs it as the master does. Its state and its actions grow with maps + reducers +
- * ranks.
+ * ranks. Jobs that share the ranks go through pool.h.
  *
  * Events may be late, repeated, or about attempts and ranks that it has given up; it ignores those.
  * Actions for one rank must reach that rank in order. Times are microseconds, and never step back.

@@ -77,7 +77,7 @@ static bool is_below_backup_cap(const struct sched *sched, const struct phase *p
     return backups < MIN_BACKUP_CAP || backups < share || backups < sched->most_slots;
 }
 
-void sched_speculate(struct sched *sched, enum task_kind kind)
+void sched_speculate(struct sched *sched, enum task_kind kind, uint64_t most_backups)
 {
     struct phase *phase = &sched->phases[kind];
     if (!sched->config.speculate[kind] || !phase->running.count)
@@ -94,9 +94,11 @@ void sched_speculate(struct sched *sched, enum task_kind kind)
     size_t count = sched->stragglers.count;
     if (count)
         qsort(stragglers, count, sizeof *stragglers, longest_first);
-    for (size_t i = 0; i < count && is_below_backup_cap(sched, phase); i++) {
+    for (size_t i = 0; i < count && most_backups && is_below_backup_cap(sched, phase); i++) {
         struct rank *rank = rank_for_backup(sched, stragglers[i].attempt);
-        if (rank)
+        if (rank) {
             sched_launch(sched, stragglers[i].attempt->task, rank);
+            most_backups--;
+        }
     }
 }

@@ -5,6 +5,6 @@
 #include "sched/state.h"
 
 /* Scans the running attempts of the kind. */
-void sched_speculate(struct sched *sched, enum task_kind kind);
+void sched_speculate(struct sched *sched, enum task_kind kind, uint64_t most_backups);
 
 #endif

@@ -2,9 +2,10 @@
 
 #include "sched/locality.h"
 
-static bool has_vacancy(const struct rank *rank)
+static bool has_vacancy(const struct sched *sched, const struct rank *rank)
 {
-    return rank->standing == RANK_USABLE && rank->attempts.count < rank->slots;
+    size_t taken = sched->shared ? sched->shared->taken[rank->index] : rank->attempts.count;
+    return rank->standing == RANK_USABLE && taken < rank->slots;
 }
 
 static enum urgency urgency_of(const struct sched *sched, const struct rank *home)
@@ -12,14 +13,14 @@ static enum urgency urgency_of(const struct sched *sched, const struct rank *hom
     bool avoided = home->slow && sched->config.speculate[TASK_REDUCE];
     if (home->standing != RANK_USABLE || !home->slots || avoided)
         return HOME_IS_UNFIT;
-    return has_vacancy(home) ? HOME_IS_VACANT : HOME_IS_BUSY;
+    return has_vacancy(sched, home) ? HOME_IS_VACANT : HOME_IS_BUSY;
 }
 
 /* Puts a rank that has changed where placement looks for it. */
 static void refile(struct sched *sched, struct rank *rank)
 {
     struct list *vacancies = rank->slow ? &sched->slow_vacancies : &sched->healthy_vacancies;
-    if (has_vacancy(rank))
+    if (has_vacancy(sched, rank))
         list_move_to_back(vacancies, &rank->vacancy);
     else
         list_leave(&rank->vacancy);
@@ -30,6 +31,22 @@ static void refile(struct sched *sched, struct rank *rank)
     tournament_set(&sched->homes, (size_t)rank->index,
                    waiting ? urgency << URGENCY_SHIFT | waiting : 0);
     sched->may_place = true;
+}
+
+/* The other jobs of a pool need to know only when the rank fills up, or stops being full. */
+static void count_attempt(struct sched *sched, const struct rank *rank, int sign)
+{
+    if (!sched->shared)
+        return;
+    uint32_t *taken = &sched->shared->taken[rank->index], before = *taken;
+    *taken += sign;
+    if (before != rank->slots && *taken != rank->slots)
+        return;
+    for (struct link *link = sched->shared->schedulers.first; link; link = link->next) {
+        struct sched *other = LIST_ITEM(link, struct sched, sharing);
+        if (other != sched)
+            refile(other, &other->ranks[rank->index]);
+    }
 }
 
 static void count_capacity(struct sched *sched, const struct rank *rank, int sign)
@@ -104,6 +121,7 @@ void sched_launch(struct sched *sched, struct task *task, struct rank *rank)
                                 .last_advance.at = sched->now};
     list_move_to_back(&sched->phases[task->kind].running, &attempt->of_kind);
     list_move_to_back(&rank->attempts, &attempt->on_rank);
+    count_attempt(sched, rank, +1);
     sched_set_state(sched, task, TASK_RUNNING);
     refile(sched, rank);
 
@@ -136,6 +154,7 @@ void sched_release(struct sched *sched, struct attempt *attempt)
         sched->reducers_with_input--;
     list_leave(&attempt->of_kind);
     list_leave(&attempt->on_rank);
+    count_attempt(sched, rank, -1);
     attempt->rank = NULL;
     rank->idle_since = sched->now;
     refile(sched, rank);

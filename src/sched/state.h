@@ -85,6 +85,12 @@ struct straggler {
     int64_t time_left;
 };
 
+/* What the schedulers in a pool have in common. The pool owns it. */
+struct shared_slots {
+    uint32_t *taken; /* on each rank, by all jobs */
+    struct list schedulers;
+};
+
 struct sched {
     struct sched_config config;
     sched_act *act;
@@ -98,6 +104,9 @@ struct sched {
     struct list committed, forgotten;
     uint32_t reducers_with_input; /* tasks, not attempts */
     uint64_t successes;
+
+    struct shared_slots *shared; /* NULL outside a pool */
+    struct link sharing;
 
     struct rank *ranks;
     uint32_t awaited_ranks, usable_ranks;
@@ -170,6 +179,16 @@ static inline bool is_complete(const struct phase *phase)
 static inline enum task_kind launchable_kind(const struct sched *sched)
 {
     return is_complete(&sched->phases[TASK_MAP]) ? TASK_REDUCE : TASK_MAP;
+}
+
+static inline bool is_active(const struct sched *sched)
+{
+    return !sched->ended && !sched->awaited_ranks;
+}
+
+static inline size_t running_attempts(const struct sched *sched)
+{
+    return sched->phases[TASK_MAP].running.count + sched->phases[TASK_REDUCE].running.count;
 }
 
 static inline void sched_emit(struct sched *sched, struct sched_action action)

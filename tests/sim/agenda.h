@@ -21,7 +21,12 @@ void agenda_post(struct agenda *agenda, int64_t at, size_t subject);
 /* Puts a taken appointment back, still ahead of those that were posted after it. */
 void agenda_postpone(struct agenda *agenda, struct appointment appointment, int64_t until);
 
-/* The agenda must not be empty. */
+/* For these two, the agenda must not be empty. */
+static inline int64_t agenda_next_time(const struct agenda *agenda)
+{
+    return agenda->heap.items[0].at;
+}
+
 struct appointment agenda_take(struct agenda *agenda);
 void agenda_free(struct agenda *agenda);
 

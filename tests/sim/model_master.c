@@ -64,7 +64,16 @@ static void send_action(struct world *world, const struct sched_action *action)
                                     .type = HAPPENING_ACTION, .rank = rank, .action = *action});
 }
 
-static void carry_out(void *context, const struct sched_action *action)
+static void add_to_history(struct world *world, const struct sched_action *action)
+{
+    const int64_t facts[] = {world->now,           action->type,         action->rank,
+                             action->attempt.kind, action->attempt.task, action->attempt.number};
+    for (size_t i = 0; i < COUNT_OF(facts); i++)
+        world->outcome.history =
+            random_next(&(struct random){world->outcome.history ^ (uint64_t)facts[i]});
+}
+
+void master_carry_out(void *context, const struct sched_action *action)
 {
     struct world *world = context;
     if (world->actions_until_death && !--world->actions_until_death) {
@@ -78,6 +87,7 @@ static void carry_out(void *context, const struct sched_action *action)
     referee_see_action(world, action);
     log_action(world, action);
     send_action(world, action);
+    add_to_history(world, action);
     world->outcome.actions[action->type]++;
     world->outcome.succeeded = action->type == SCHED_JOB_SUCCEEDED;
     world->ended |= action->type == SCHED_JOB_SUCCEEDED || action->type == SCHED_JOB_FAILED;
@@ -91,7 +101,9 @@ void master_handle(struct world *world, struct sched_event event)
     if (event.type != SCHED_TICK)
         trace(world, event_names[event.type], event.rank, event.attempt);
     referee_see_event(world, &event);
-    require(world, sched_step(world->sched, &event) == 0, "memory ran out");
+    int status =
+        world->pool ? pool_step(world->pool, world->job, &event) : sched_step(world->sched, &event);
+    require(world, status == 0, "memory ran out");
     if (world->master_alive && !world->ended)
         referee_see_event_handled(world);
 }
@@ -114,19 +126,38 @@ static void recall_log(struct world *world)
     }
 }
 
-void master_take_over(struct world *world)
+struct sched_config config_of(const struct scenario *scenario)
+{
+    struct sched_config config = scenario->config;
+    config.sites = scenario->sites;
+    config.holders = scenario->holders;
+    return config;
+}
+
+void master_retire(struct world *world)
 {
     sched_destroy(world->sched);
-    struct sched_config config = world->scenario->config;
-    config.sites = world->scenario->sites;
-    config.holders = world->scenario->holders;
-    world->sched = sched_create(&config, carry_out, world);
-    if (!world->sched)
+    if (world->scenario->pooled)
+        pool_destroy(world->pool);
+}
+
+void master_take_over(struct world *world)
+{
+    master_retire(world);
+    struct sched_config config = config_of(world->scenario);
+    if (!world->scenario->pooled)
+        world->sched = sched_create(&config, master_carry_out, world);
+    else if ((world->pool = pool_create(config.ranks, POOL_FAIR, NULL)))
+        world->job =
+            pool_add(world->pool, &config, (struct pool_terms){0}, master_carry_out, world);
+    if (!world->sched && !world->job)
         abort();
     world->epoch++;
     world->master_alive = true;
     world->referee = (struct referee){0};
     recall_log(world);
+    if (world->pool && pool_start(world->pool, world->job, world->now))
+        abort();
     for (int rank = 0; rank < world->scenario->config.ranks; rank++) {
         if (world->ranks[rank].given_up)
             master_handle(world, (struct sched_event){.type = SCHED_RANK_LOST, .rank = rank});

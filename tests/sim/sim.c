@@ -1,8 +1,6 @@
 /* Time, the network and the faults. */
 #include "world.h"
 
-#define DEADLINE (3600 * SECOND)
-
 void post(struct world *world, int64_t at, struct happening happening)
 {
     agenda_post(&world->agenda, at, world->happenings.count);
@@ -84,20 +82,7 @@ static void happen(struct world *world, struct appointment appointment)
     }
 }
 
-static void post_beginnings(struct world *world)
-{
-    const struct scenario *scenario = world->scenario;
-    post(world, 0, (struct happening){.type = HAPPENING_TAKEOVER});
-    post(world, 0, (struct happening){.type = HAPPENING_TICK});
-    for (int rank = 0; rank < scenario->config.ranks; rank++)
-        post(world, random_between(&world->random, 0, REPORT_INTERVAL),
-             (struct happening){.type = HAPPENING_REPORT_DUE, .rank = rank});
-    for (int i = 0; i < scenario->fault_count; i++)
-        post(world, scenario->faults[i].at,
-             (struct happening){.type = HAPPENING_FAULT, .fault = scenario->faults[i]});
-}
-
-struct outcome sim_run(const struct scenario *scenario, bool trace)
+struct world *world_create(const struct scenario *scenario, bool trace, int64_t now)
 {
     struct world *world = calloc(1, sizeof *world);
     if (!world)
@@ -105,19 +90,40 @@ struct outcome sim_run(const struct scenario *scenario, bool trace)
     world->scenario = scenario;
     world->trace = trace;
     world->random.state = ~scenario->seed;
+    world->now = now;
+    for (int rank = 0; rank < scenario->config.ranks; rank++)
+        post(world, now + random_between(&world->random, 0, REPORT_INTERVAL),
+             (struct happening){.type = HAPPENING_REPORT_DUE, .rank = rank});
+    return world;
+}
 
-    post_beginnings(world);
-    while (!world->ended && !world->outcome.violation) {
-        struct appointment next = agenda_take(&world->agenda);
-        world->now = world->outcome.time = next.at;
-        happen(world, next);
-        require(world, world->now < DEADLINE, "the job never ends");
-    }
+void world_advance(struct world *world)
+{
+    struct appointment next = agenda_take(&world->agenda);
+    world->now = world->outcome.time = next.at;
+    happen(world, next);
+    require(world, world->now < DEADLINE, "the job never ends");
+}
 
-    struct outcome outcome = world->outcome;
-    sched_destroy(world->sched);
+void world_destroy(struct world *world)
+{
+    master_retire(world);
     agenda_free(&world->agenda);
     ARRAY_FREE(&world->happenings);
     free(world);
+}
+
+struct outcome sim_run(const struct scenario *scenario, bool trace)
+{
+    struct world *world = world_create(scenario, trace, 0);
+    post(world, 0, (struct happening){.type = HAPPENING_TAKEOVER});
+    post(world, 0, (struct happening){.type = HAPPENING_TICK});
+    for (int i = 0; i < scenario->fault_count; i++)
+        post(world, scenario->faults[i].at,
+             (struct happening){.type = HAPPENING_FAULT, .fault = scenario->faults[i]});
+    while (!world->ended && !world->outcome.violation)
+        world_advance(world);
+    struct outcome outcome = world->outcome;
+    world_destroy(world);
     return outcome;
 }

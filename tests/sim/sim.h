@@ -50,6 +50,7 @@ struct scenario {
     int64_t max_message_delay, rank_timeout;
     struct fault faults[MAX_FAULTS];
     int fault_count;
+    bool pooled; /* the master runs the job alone in a pool */
 };
 
 /* Paths worth reaching that are not an action or a reason to kill. */
@@ -82,6 +83,7 @@ struct outcome {
     int64_t time;
     uint32_t actions[ACTION_TYPES], kills[KILL_REASONS], paths[PATHS];
     uint32_t maps_launched[LOCALITIES];
+    uint64_t history; /* a hash of all the actions and their times */
 };
 
 /* With `trace`, prints every event and action to stderr. */

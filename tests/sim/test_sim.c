@@ -80,11 +80,24 @@ static void a_seed_replays_exactly(void **state)
     }
 }
 
+static void a_lone_job_in_a_pool_gets_the_same_actions(void **state)
+{
+    (void)state;
+    for (uint64_t seed = 0; seed < 1000; seed++) {
+        struct scenario scenario = random_scenario(seed);
+        uint64_t alone = sim_run(&scenario, false).history;
+        scenario.pooled = true;
+        if (sim_run(&scenario, false).history != alone)
+            fail_msg("the pool changes the job of seed %" PRIu64, seed);
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(every_job_keeps_the_rules),
         cmocka_unit_test(a_seed_replays_exactly),
+        cmocka_unit_test(a_lone_job_in_a_pool_gets_the_same_actions),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -4,8 +4,10 @@
 
 #include "agenda.h"
 #include "random.h"
+#include "sched/pool.h"
 #include "sim.h"
 
+#define DEADLINE (3600 * SECOND)
 #define TICK_INTERVAL (50 * MILLISECOND)
 #define REPORT_INTERVAL (100 * MILLISECOND)
 
@@ -105,7 +107,9 @@ struct world {
     struct model_rank ranks[MAX_RANKS];
     bool has_run[TASK_KINDS][MAX_TASKS], has_succeeded[TASK_KINDS][MAX_TASKS];
 
-    struct sched *sched;
+    struct sched *sched; /* either this, or the next two */
+    struct pool *pool;   /* borrowed unless the scenario is `pooled` */
+    struct pool_job *job;
     uint32_t epoch;
     bool master_alive;
     int actions_until_death; /* 0 unless the master is dying */
@@ -120,6 +124,10 @@ static inline void require(struct world *world, bool holds, const char *violatio
 }
 
 /* sim.c */
+/* Its ranks report from `now` on, but it has no master, ticks or faults yet. */
+struct world *world_create(const struct scenario *scenario, bool trace, int64_t now);
+void world_advance(struct world *world);
+void world_destroy(struct world *world);
 void post(struct world *world, int64_t at, struct happening happening);
 /* Messages between one rank and the master are late, but in order. */
 void send_to_rank(struct world *world, struct happening message);
@@ -130,6 +138,9 @@ void rank_handle(struct world *world, const struct happening *happening);
 void rank_pause(struct world *world, int rank, int64_t duration);
 
 /* model_master.c */
+struct sched_config config_of(const struct scenario *scenario);
+sched_act master_carry_out; /* its context is the world */
+void master_retire(struct world *world);
 void master_take_over(struct world *world);
 void master_handle(struct world *world, struct sched_event event);
 
