@@ -18,6 +18,7 @@ struct claim {
 struct pool_queue {
     struct claim claim;
     double max_percent;
+    uint64_t owed_jobs;
 };
 
 struct pool_job {
@@ -26,6 +27,10 @@ struct pool_job {
     struct pool_queue *queue;
     struct claim claim;
     bool started, reviewing;
+    /* Its turn came, but its retry must avoid the free ranks. It keeps the turn, and its place
+     * under the maximum, or it could wait for ever in a queue whose slots all lie on those ranks.
+     */
+    bool owed;
     struct link link;
 };
 
@@ -78,6 +83,8 @@ static bool is_further_below_share(const struct claim *a, const struct claim *b)
 
 static bool goes_before(const struct pool *pool, const struct pool_job *a, const struct pool_job *b)
 {
+    if (a->owed != b->owed)
+        return a->owed;
     if (pool->policy != POOL_FIFO && a->queue != b->queue)
         return is_further_below_share(&a->queue->claim, &b->queue->claim);
     if (pool->policy == POOL_FAIR)
@@ -87,19 +94,34 @@ static bool goes_before(const struct pool *pool, const struct pool_job *a, const
     return a->terms.arrival < b->terms.arrival;
 }
 
-/* How many more slots the queue may take. However low its maximum, it may hold one. */
-static uint64_t headroom(const struct pool *pool, const struct pool_queue *queue)
+/* How many more slots the job may take. However low its maximum, a queue may hold one. */
+static uint64_t headroom(const struct pool *pool, const struct pool_job *job)
 {
+    const struct pool_queue *queue = job->queue;
+    uint64_t reserved = job->owed || queue->max_percent >= 100 ? 0 : queue->owed_jobs;
     uint64_t most = MAX((uint64_t)((double)pool->slots * queue->max_percent / 100), 1);
-    return most - MIN(queue->claim.slots, most);
+    return most - MIN(queue->claim.slots + reserved, most);
 }
 
 /* ---- Giving out slots ---- */
+
+static bool has_retry_due(const struct sched *sched)
+{
+    return is_active(sched) && sched->phases[launchable_kind(sched)].retries.count;
+}
+
+static void set_owed(struct pool_job *job, bool owed)
+{
+    job->queue->owed_jobs += (int)owed - (int)job->owed;
+    job->owed = owed;
+}
 
 /* Must follow each call to the job's scheduler. */
 static void settle(struct pool *pool, struct pool_job *job)
 {
     uint64_t slots = running_attempts(job->sched);
+    if (slots > job->claim.slots || !has_retry_due(job->sched))
+        set_owed(job, false);
     if (slots > job->claim.slots)
         job->claim.turn = job->queue->claim.turn = ++pool->turns;
     job->queue->claim.slots += slots - job->claim.slots;
@@ -119,13 +141,14 @@ static void give_out_slots(struct pool *pool)
     for (;;) {
         struct pool_job *best = NULL;
         for (struct pool_job *job = first_job(pool); job; job = next_job(job))
-            if (sched_may_place(job->sched) && headroom(pool, job->queue) &&
+            if (sched_may_place(job->sched) && headroom(pool, job) &&
                 (!best || goes_before(pool, job, best)))
                 best = job;
         if (!best)
             return;
         best->sched->now = pool->now;
         sched_place_one(best->sched, best->reviewing);
+        set_owed(best, true); /* unless settling finds that it launched, or has no retry */
         settle(pool, best);
     }
 }
@@ -136,12 +159,12 @@ static void give_out_backups(struct pool *pool)
     bool spoken_for = false;
     for (struct pool_job *job = first_job(pool); job; job = next_job(job))
         spoken_for |=
-            is_active(job->sched) && locality_is_waiting(job->sched) && headroom(pool, job->queue);
+            is_active(job->sched) && locality_is_waiting(job->sched) && headroom(pool, job);
     for (struct pool_job *job = first_job(pool); job; job = next_job(job)) {
         if (!job->reviewing)
             continue;
         job->reviewing = false;
-        sched_end_review(job->sched, spoken_for ? 0 : headroom(pool, job->queue));
+        sched_end_review(job->sched, spoken_for ? 0 : headroom(pool, job));
         settle(pool, job);
     }
 }
@@ -230,6 +253,7 @@ int pool_start(struct pool *pool, struct pool_job *job, int64_t now)
 
 static void free_job(struct pool_job *job)
 {
+    set_owed(job, false);
     list_leave(&job->sched->sharing);
     list_leave(&job->link);
     sched_destroy(job->sched);

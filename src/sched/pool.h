@@ -3,10 +3,12 @@
  * and a lone job in it gets exactly the actions that it would get from sched_step.
  *
  *     pool = pool_create(...);
- *     pool_step(pool, NULL, &event);      ranks joining and being lost, and ticks: once, for all
- * jobs job = pool_add(pool, ...); pool_step(pool, job, &event);       after a takeover: the job's
- * recalls, then its offers pool_start(pool, job, now); pool_step(pool, job, &event);       what its
- * attempts report pool_remove(pool, job, now);        after its last action, or to kill it
+ *     pool_step(pool, NULL, &event);    joins, losses and ticks: once, for all jobs
+ *     job = pool_add(pool, ...);
+ *     pool_step(pool, job, &event);     after a takeover: the job's recalls, then its offers
+ *     pool_start(pool, job, now);
+ *     pool_step(pool, job, &event);     what its attempts report
+ *     pool_remove(pool, job, now);      after its last action, or to kill it
  *
  * Any of these calls but pool_add may bring actions for ANY job, through that job's own `act`,
  * which must not call the pool. Actions for one rank must reach it in order, across jobs too: the

@@ -164,6 +164,25 @@ TEST(a_flood_of_jobs_starves_nobody)
     assert_in_range(time_in_a_flood(POOL_FAIR, 0, POOL_VERY_LOW), SECOND, 20 * SECOND);
 }
 
+/* Rank 0 fails a task, and is where its queue's one slot keeps coming free. */
+TEST(a_retry_that_needs_another_rank_is_not_starved)
+{
+    static const char *const queues[] = {"a 1\nb 1", "a 1 50%\nb 1"};
+    for (int i = 0; i < 6; i++) {
+        allocate((enum pool_policy)(i % 3), queues[i / 3]);
+        scenario.allocation.config.ranks = 2;
+        scenario.allocation.ranks[0].slots = scenario.allocation.ranks[1].slots = 1;
+        struct scenario *unlucky = submit(1, 0, POOL_NORMAL, 0);
+        unlucky->natures[TASK_MAP][0] = TASK_BAD;
+        unlucky->config.max_attempts[TASK_MAP] = 2;
+        submit(MAX_TASKS, 1, POOL_NORMAL, 1)->task_time[TASK_MAP] = 3 * SECOND;
+        submit(MAX_TASKS, 0, POOL_NORMAL, 2);
+        run();
+        assert_int_equal(outcome.jobs[0].actions[SCHED_ATTEMPT_FAILED], 2);
+        assert_in_range(outcome.jobs[0].time, SECOND, 6 * SECOND);
+    }
+}
+
 /* Both jobs' reducers fill every slot, and wait for output that died with a rank. */
 TEST(waiting_reducers_never_block_maps_that_run_again)
 {
@@ -281,6 +300,7 @@ int main(void)
         cmocka_unit_test(shares_and_maximums_follow_the_living_slots),
         cmocka_unit_test(a_maximum_keeps_slots_from_long_tasks),
         cmocka_unit_test(a_flood_of_jobs_starves_nobody),
+        cmocka_unit_test(a_retry_that_needs_another_rank_is_not_starved),
         cmocka_unit_test(waiting_reducers_never_block_maps_that_run_again),
         cmocka_unit_test(a_backup_waits_until_no_job_has_a_first_attempt),
         cmocka_unit_test(a_failure_or_a_removal_touches_no_other_job),
