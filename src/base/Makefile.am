@@ -2,6 +2,7 @@ libengine_la_SOURCES += \
 	src/base/buffer.c src/base/buffer.h \
 	src/base/bytes.h \
 	src/base/clock.h \
+	src/base/crc32c.c src/base/crc32c.h \
 	src/base/descriptor.c src/base/descriptor.h \
 	src/base/error.c src/base/error.h \
 	src/base/hash.h \
