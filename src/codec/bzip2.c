@@ -12,6 +12,7 @@
 
 #include <bzlib.h>
 #include <inttypes.h>
+#include <sys/mman.h>
 
 #define MAX_LEVEL 9
 #define BYTES_PER_LEVEL 100000
@@ -260,6 +261,9 @@ static int start(struct decoder *decoder, struct buffer *to, struct error *error
         if (!(state->arena = pages_allocate(ARENA_SIZE)))
             return error_no_memory(error);
         marker_filter_fill(&state->filter);
+        /* A record or a block of map output would use little of a huge page. */
+        if (!decoder->in.file)
+            madvise(state->arena, ARENA_SIZE, MADV_NOHUGEPAGE);
     }
     state->place = decoder->range_start ? IN_BLOCK : AT_STREAM_HEADER;
     if (!decoder->range_start)
@@ -284,6 +288,7 @@ static int decode(struct decoder *decoder, struct buffer *to, struct error *erro
     }
     if (state->place == AT_MARKER)
         return read_marker(decoder, to, error) ? -1 : 1;
+    decoder->opened_to = in->offset + state->block_end / 8;
     if (!pull(state, decoder->past_range ? HAND_OVER_PIECE : PIECE_SIZE, to))
         return refuse_block(in, to, error);
     return state->stream.avail_out && close_block(decoder, to, error) ? -1 : 1;

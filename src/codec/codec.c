@@ -147,6 +147,20 @@ int codec_for_map_output(const struct params *params, const struct codec **codec
     return choose(params, PARAM_MAP_COMPRESS, PARAM_MAP_COMPRESS_CODEC, usual, codec, error);
 }
 
+uint64_t codec_file_memory(const struct codec *codec)
+{
+    if (!codec)
+        return 0;
+    return codec->id == CODEC_BZIP2 ? 8 * MIB : codec->id == CODEC_ZSTD ? 4 * MIB : MIB;
+}
+
+uint64_t codec_block_memory(const struct codec *codec)
+{
+    if (!codec)
+        return 0;
+    return codec->id == CODEC_BZIP2 ? MIB : MIB / 2;
+}
+
 bool codec_can_split(const struct codec *codec, const char *path)
 {
     char *index;

@@ -52,9 +52,15 @@ int codec_for_output(const struct params *params, const struct codec **codec, st
 int codec_for_map_output(const struct params *params, const struct codec **codec,
                          struct error *error);
 
-/* Refuses a file that is compressed otherwise than with `codec`, which is NULL for a plain one. */
-int codec_check_content(const struct codec *codec, const char *path, struct vfs_file *file,
-                        struct error *error);
+/* Refuses a file that is compressed otherwise than its name or the parameters say. */
+int codec_check_input(const char *path, struct vfs_file *file, const struct params *params,
+                      struct error *error);
+/* The name of the compressed format whose magic number starts these bytes, or NULL. */
+const char *compression_by_magic(faro_bytes head);
+
+/* About the most that a stream of a file takes, and one of a block of map output. 0 for NULL. */
+uint64_t codec_file_memory(const struct codec *codec);
+uint64_t codec_block_memory(const struct codec *codec);
 
 /* Encoders and decoders belong to their openers. One serves any number of streams in turn, which is
  * much cheaper than opening one for each. Both append to `to`. Closing NULL is fine. */
@@ -88,7 +94,8 @@ int decoder_next(struct decoder *decoder, struct buffer *to, struct error *error
 uint64_t decoder_position(const struct decoder *decoder);
 void decoder_close(struct decoder *decoder);
 
-/* Whether the file can be read in ranges: bzip2, and lzop with its index. */
+/* Whether the file can be read in ranges: bzip2, and lzop with its index. Without the index, only a
+ * range from 0 can. */
 bool codec_can_split(const struct codec *codec, const char *path);
 /* For such a file, straight after decoder_start: decoding begins with the first block that starts
  * in the range, and yields nothing if there is none and `start` is not 0. It goes on past `end` for

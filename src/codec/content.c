@@ -2,6 +2,7 @@
 #include "codec/method.h"
 
 #define HEAD_SIZE 16
+#define TRIAL_SIZE (32 * KIB)
 /* Hadoop's writers and ours put no more than this in a chunk, with their default buffers. */
 #define USUAL_CHUNK_LIMIT (320 * KIB)
 
@@ -53,10 +54,12 @@ static bool starts_to_decode(enum codec_id id, const char *path, struct vfs_file
     if (!decoder)
         return false;
     decoder_start(decoder, path, file);
-    bool decodes = decoder_next(decoder, &piece, &ignored) >= 0;
+    int status = 1;
+    while (status > 0 && decoder_position(decoder) < TRIAL_SIZE && piece.size < 16 * TRIAL_SIZE)
+        status = decoder_next(decoder, &piece, &ignored);
     decoder_close(decoder);
     buffer_free(&piece);
-    return decodes;
+    return status >= 0;
 }
 
 /* zlib's header is two bytes that text can have too, and Hadoop's framing has none, so only a trial
@@ -77,9 +80,21 @@ static enum codec_id find_by_trial(faro_bytes head, const char *path, struct vfs
     return 0;
 }
 
-int codec_check_content(const struct codec *codec, const char *path, struct vfs_file *file,
-                        struct error *error)
+const char *compression_by_magic(faro_bytes head)
 {
+    struct signature found = find_signature(head);
+    return found.codec ? codec_by_id(found.codec)->name : found.foreign_name;
+}
+
+int codec_check_input(const char *path, struct vfs_file *file, const struct params *params,
+                      struct error *error)
+{
+    const struct codec *codec;
+    if (codec_for_input(path, params, &codec, error))
+        return -1;
+    /* "none" is the way to read plain data that happens to start with a magic number. */
+    if (!codec && params_get(params, PARAM_INPUT_CODEC))
+        return 0;
     char first[HEAD_SIZE];
     faro_bytes head = bytes_of(first, MIN(sizeof first, vfs_size(file)));
     if (vfs_read(file, first, head.size, 0, error))

@@ -31,6 +31,7 @@ enum {
 struct decoding {
     bool in_member;
     uint32_t flags;
+    bool hands_over;
     uint64_t next_range_block; /* where the index will make the next range start */
 };
 
@@ -197,7 +198,7 @@ static int read_block(uint32_t flags, struct packed *in, uint32_t plain, struct 
 static int check_hand_over(const struct decoder *decoder, uint64_t block, struct error *error)
 {
     const struct decoding *state = decoder->state;
-    if (decoder->past_range || block == state->next_range_block)
+    if (!state->hands_over || decoder->past_range || block == state->next_range_block)
         return 0;
     return error_permanent(error,
                            "%s" BLOCK_INDEX_SUFFIX " does not match its file after byte %" PRIu64
@@ -210,9 +211,10 @@ static int start_range(struct decoder *decoder, struct error *error)
 {
     struct decoding *state = decoder->state;
     struct packed *in = &decoder->in;
-    state->next_range_block = LZO_NO_BLOCK;
+    state->hands_over = decoder->range_end != UINT64_MAX &&
+                        (decoder->range_start || codec_can_split(decoder->codec, in->path));
     if (read_header(state, in, error) ||
-        (decoder->range_end != UINT64_MAX &&
+        (state->hands_over &&
          lzo_index_find(in->path, decoder->range_end, &state->next_range_block, error)))
         return -1;
     if (!decoder->range_start)

@@ -26,6 +26,7 @@ struct decoder {
     bool ended;
     uint64_t range_start, range_end;
     bool past_range;
+    uint64_t opened_to; /* the end of a block at whose start the input still stands */
 };
 
 /* A state starts out as zeroed memory of the given size. The `free` functions release what it

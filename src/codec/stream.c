@@ -141,7 +141,7 @@ int decode_whole(struct decoder *decoder, faro_bytes packed, uint64_t limit, str
 
 uint64_t decoder_position(const struct decoder *decoder)
 {
-    return decoder->in.offset;
+    return MAX(decoder->in.offset, decoder->opened_to);
 }
 
 bool decoder_past_range(const struct decoder *decoder)

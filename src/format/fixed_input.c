@@ -10,7 +10,7 @@
 struct record_reader {
     struct window window;
     uint64_t record_size;
-    uint64_t end; /* of the last record that the range owns */
+    const char *path;
 };
 
 static int get_record_size(const struct params *params, uint64_t *size, struct error *error)
@@ -45,14 +45,24 @@ static int plan_fixed(const struct input_request *request, struct input_plan *pl
 {
     uint64_t record_size;
     if (get_record_size(request->params, &record_size, error) ||
-        list_input_files(request, NULL, plan, error))
+        list_input_files(request, codec_check_input, plan, error))
         return -1;
     for (size_t i = 0; i < plan->files.count; i++) {
         const struct input_file *file = &plan->files.items[i];
-        if (check_whole_records(file->path, file->size, record_size, error))
+        const struct codec *codec;
+        if (codec_for_input(file->path, request->params, &codec, error) ||
+            (!codec && check_whole_records(file->path, file->size, record_size, error)))
             return -1;
     }
-    return split_files(plan, request->params, error);
+    /* A compressed block does not say how much data comes before it, and so where records start. */
+    return split_files_by(plan, request->params, CUT_PLAIN_ONLY, error);
+}
+
+static int check_size_if_known(const struct record_reader *reader, struct error *error)
+{
+    uint64_t size = reader->window.file_size;
+    return size == WINDOW_FAR ? 0
+                              : check_whole_records(reader->path, size, reader->record_size, error);
 }
 
 static void close_fixed(struct record_reader *reader)
@@ -71,14 +81,14 @@ static struct record_reader *open_fixed(const struct input_range *range,
         return NULL;
     }
     struct window *window = &reader->window;
+    reader->path = range->path;
     if (get_record_size(params, &reader->record_size, error) ||
-        window_open(window, range, WINDOW_READ_SIZE, error) ||
-        check_whole_records(range->path, window->file_size, reader->record_size, error)) {
+        window_open_decoded(window, range, params, false, WINDOW_READ_SIZE, error) ||
+        window_skip_to(window, roundup(range->start, reader->record_size), error) ||
+        check_size_if_known(reader, error)) {
         close_fixed(reader);
         return NULL;
     }
-    window_seek(window, roundup(range->start, reader->record_size));
-    reader->end = roundup(window->range_end, reader->record_size);
     return reader;
 }
 
@@ -86,11 +96,12 @@ static int next_batch(struct record_reader *reader, struct record_batch *batch, 
 {
     struct window *window = &reader->window;
     uint64_t records = MAX(1, window->read_size / reader->record_size);
-    size_t size = MIN(records * reader->record_size, reader->end - window->offset);
-    if (window_fill(window, size, error))
+    uint64_t end = roundup(window->range_end, reader->record_size);
+    size_t size = MIN(records * reader->record_size, end - MIN(end, window->offset));
+    if (window_fill(window, size, error) || check_size_if_known(reader, error))
         return -1;
-    *batch = window_take(window, size);
-    return size > 0;
+    *batch = window_take(window, MIN(size, window->bytes.size));
+    return batch->data.size > 0;
 }
 
 static uint64_t count_records(const struct record_reader *reader, const struct record_batch *batch)

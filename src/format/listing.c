@@ -1,13 +1,16 @@
 #include "format/listing.h"
 
+#include "codec/codec.h"
 #include "format/glob.h"
 
 #include <errno.h>
+#include <strings.h>
 
 #define HIDDEN_RULE "names that start with '_' or '.' are skipped, as in Hadoop"
 
 struct listing {
     struct input_plan *plan;
+    const struct params *params;
     file_check *check;
     bool recursive;
     bool output_exists;
@@ -89,15 +92,24 @@ static int check_size_is_true(const char *path, struct vfs_file *file, struct er
     return error_permanent(error, "input %s has content but a size of 0; copy it to a file", path);
 }
 
+static bool is_block_index(const char *path)
+{
+    static const char ending[] = ".lzo" BLOCK_INDEX_SUFFIX;
+    size_t length = strlen(path);
+    return length >= strlen(ending) && !strcasecmp(path + length - strlen(ending), ending);
+}
+
 static int add_file(struct listing *listing, const char *path, const struct vfs_status *status)
 {
+    if (is_block_index(path))
+        return 0;
     struct vfs_file *file = vfs_open(path, VFS_READ, listing->error);
     if (!file)
         return -1;
     struct input_file added = {.size = vfs_size(file), .modified_ns = status->modified_ns};
     int result = check_size_is_true(path, file, listing->error);
     if (!result && listing->check)
-        result = listing->check(path, file, listing->error);
+        result = listing->check(path, file, listing->params, listing->error);
     vfs_close(file, NULL);
     if (result)
         return -1;
@@ -108,6 +120,31 @@ static int add_file(struct listing *listing, const char *path, const struct vfs_
     }
     listing->plan->total_bytes += added.size;
     return 0;
+}
+
+static bool is_sequence_file(const char *path)
+{
+    struct error ignored;
+    char magic[4];
+    struct vfs_file *file = path ? vfs_open(path, VFS_READ, &ignored) : NULL;
+    bool is = file && !vfs_read(file, magic, sizeof magic, 0, &ignored) &&
+              !memcmp(magic, "SEQ\6", sizeof magic);
+    vfs_close(file, NULL);
+    return is;
+}
+
+/* The path of its data file, which the caller frees, if the directory is a MapFile. */
+static char *find_map_file_data(const char *directory)
+{
+    struct error ignored;
+    char *data = vfs_join(directory, "data", &ignored),
+         *index = vfs_join(directory, "index", &ignored);
+    bool is_map_file = is_sequence_file(data) && is_sequence_file(index);
+    free(index);
+    if (is_map_file)
+        return data;
+    free(data);
+    return NULL;
 }
 
 static int add_path(struct listing *listing, const char *path, const struct ancestor *parent);
@@ -144,7 +181,12 @@ static int add_path(struct listing *listing, const char *path, const struct ance
         return refuse_stream(path, listing->error);
     if (self.status.kind == VFS_FILE)
         return add_file(listing, path, &self.status);
-    return is_output(listing, &self.status) ? 0 : add_directory(listing, path, &self);
+    if (is_output(listing, &self.status))
+        return 0;
+    char *data = find_map_file_data(path);
+    int result = data ? add_path(listing, data, &self) : add_directory(listing, path, &self);
+    free(data);
+    return result;
 }
 
 static bool belongs_to_output(struct listing *listing, const char *absolute)
@@ -242,7 +284,8 @@ static int add_input(struct listing *listing, const char *input)
 int list_input_files(const struct input_request *request, file_check *check,
                      struct input_plan *plan, struct error *error)
 {
-    struct listing listing = {.plan = plan, .check = check, .error = error};
+    struct listing listing = {
+        .plan = plan, .params = request->params, .check = check, .error = error};
     listing.output_exists = request->output && !vfs_stat(request->output, &listing.output, error) &&
                             listing.output.kind == VFS_DIRECTORY;
     int result = params_get_bool(request->params, PARAM_RECURSIVE, &listing.recursive, error);

@@ -1,8 +1,8 @@
-/* A new output file behind a buffer. It owns both. */
+/* A new output file behind a buffer. It owns both, and its encoder. */
 #ifndef FARO_FORMAT_PART_FILE_H
 #define FARO_FORMAT_PART_FILE_H
 
-#include "vfs/vfs.h"
+#include "codec/codec.h"
 
 /* A writer that has checked the room may write at `next` and advance it. COPY_SLACK spare bytes
  * follow `end`. */
@@ -11,10 +11,16 @@ struct part_file {
     struct vfs_file *file;
     bool failed; /* a write was lost, so the file must never pass for whole */
     struct error failure;
+    struct encoder *encoder; /* or NULL */
+    struct buffer packed;
+    struct buffer index_path; /* empty unless the codec has a block index */
 };
 
 /* After an error there is nothing to close. */
 int part_file_create(struct part_file *part, const char *path, struct error *error);
+/* The same, but compressed if the job's output is. An lzop file gets its index beside it. */
+int part_file_create_encoded(struct part_file *part, const char *path, const struct params *params,
+                             struct error *error);
 /* Takes bytes of any size. */
 int part_file_append(struct part_file *part, faro_bytes bytes, struct error *error);
 /* Reports an earlier failure again. `size` and `error` may be NULL. */

@@ -24,7 +24,6 @@ static int check_types(faro_type key_type, faro_type value_type, struct error *e
 static struct record_writer *open_raw(const char *path, faro_type key_type, faro_type value_type,
                                       const struct params *params, struct error *error)
 {
-    (void)params;
     if (check_types(key_type, value_type, error))
         return NULL;
     struct record_writer *writer = malloc(sizeof *writer);
@@ -32,7 +31,7 @@ static struct record_writer *open_raw(const char *path, faro_type key_type, faro
         error_no_memory(error);
         return NULL;
     }
-    if (part_file_create(&writer->part, path, error)) {
+    if (part_file_create_encoded(&writer->part, path, params, error)) {
         free(writer);
         return NULL;
     }

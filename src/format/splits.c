@@ -1,8 +1,10 @@
 #include "format/splits.h"
 
 #include "base/units.h"
+#include "codec/codec.h"
 
 #define SPLIT_SLOP 1.1
+#define DEFAULT_SPLITS 16
 #define MAX_DEFAULT_SPLIT (128 * MIB)
 
 uint64_t hadoop_split_size(uint64_t block, uint64_t min, uint64_t max)
@@ -13,7 +15,7 @@ uint64_t hadoop_split_size(uint64_t block, uint64_t min, uint64_t max)
 uint64_t default_split_size(uint64_t total_bytes)
 {
     uint64_t size = 4 * MIB;
-    while (size < MAX_DEFAULT_SPLIT && size < divide_up(total_bytes, 16))
+    while (size < MAX_DEFAULT_SPLIT && size < divide_up(total_bytes, DEFAULT_SPLITS))
         size *= 2;
     return size;
 }
@@ -81,34 +83,81 @@ int cut_into_splits(struct input_plan *plan, const char *path, uint64_t size, ui
     return 0;
 }
 
+struct cutter {
+    const struct params *params;
+    enum cutting cutting;
+    uint64_t split_size;
+};
+
+/* Decoding makes splits long, so an odd or a short one leaves a core idle for long. This gives a
+ * size that cuts the file into equal parts, and a few of them into a power of two. */
+static uint64_t even_split_size(uint64_t size, uint64_t split_size)
+{
+    uint64_t count = count_splits(size, split_size);
+    while (count < DEFAULT_SPLITS && count & (count - 1))
+        count++;
+    return divide_up(size, count);
+}
+
+/* The size of the file's splits, or 0 if it stays whole. */
+static int choose_cut(const struct cutter *cutter, const struct input_file *file, uint64_t *cut,
+                      struct error *error)
+{
+    const struct params *params = cutter->params;
+    const struct codec *codec = NULL;
+    *cut = 0;
+    if (file->size < cutter->split_size || cutter->cutting == CUT_NEVER)
+        return 0;
+    if (cutter->cutting != CUT_ANYWHERE && codec_for_input(file->path, params, &codec, error))
+        return -1;
+    if (codec && (cutter->cutting == CUT_PLAIN_ONLY || !codec_can_split(codec, file->path)))
+        return 0;
+    bool size_is_asked = params_get(params, PARAM_SPLIT_MAX) ||
+                         params_get(params, PARAM_SPLIT_MIN) || params_get(params, PARAM_MAPS);
+    *cut = codec && !size_is_asked ? even_split_size(file->size, cutter->split_size)
+                                   : cutter->split_size;
+    return 0;
+}
+
 /* Refuses a hopeless split size before any memory goes to its splits. */
-static int check_large_files(const struct input_plan *plan, uint64_t split_size,
+static int check_large_files(const struct input_plan *plan, const struct cutter *cutter,
                              struct error *error)
 {
-    uint64_t count = 0;
-    for (size_t i = 0; i < plan->files.count; i++)
-        if (plan->files.items[i].size >= split_size)
-            count += count_splits(plan->files.items[i].size, split_size);
+    uint64_t count = 0, cut;
+    for (size_t i = 0; i < plan->files.count; i++) {
+        if (choose_cut(cutter, &plan->files.items[i], &cut, error))
+            return -1;
+        count += cut ? count_splits(plan->files.items[i].size, cut) : 0;
+    }
     return check_split_count(count, error);
 }
 
 int split_files(struct input_plan *plan, const struct params *params, struct error *error)
 {
+    return split_files_by(plan, params, CUT_ANYWHERE, error);
+}
+
+int split_files_by(struct input_plan *plan, const struct params *params, enum cutting cutting,
+                   struct error *error)
+{
     uint64_t split_size = 1;
     bool share_maps = true;
     if (params_get_bool(params, PARAM_SHARE_MAPS, &share_maps, error) ||
-        choose_split_size(params, plan->total_bytes, &split_size, error) ||
-        check_large_files(plan, split_size, error))
+        choose_split_size(params, plan->total_bytes, &split_size, error))
         return -1;
-    uint64_t packed_bytes = 0, packed_files = 0;
+    struct cutter cutter = {params, cutting, split_size};
+    if (check_large_files(plan, &cutter, error))
+        return -1;
+    uint64_t packed_bytes = 0, packed_files = 0, cut;
     for (size_t i = 0; i < plan->files.count; i++) {
         const struct input_file *file = &plan->files.items[i];
-        if (!file->size && share_maps)
+        if (!file->size && share_maps && cutting != CUT_NEVER)
             continue;
+        if (choose_cut(&cutter, file, &cut, error))
+            return -1;
         struct input_range whole = {file->path, 0, file->size};
-        if (file->size >= split_size
-                ? cut_into_splits(plan, file->path, file->size, split_size, error)
-                : add_range(plan, whole, packed_files == 0, error))
+        if (cut ? cut_into_splits(plan, file->path, file->size, cut, error)
+                : add_range(plan, whole, packed_files == 0 || file->size >= split_size, error))
             return -1;
         packed_bytes += file->size;
         if (++packed_files == MAX_FILES_IN_SPLIT || packed_bytes >= split_size || !share_maps)

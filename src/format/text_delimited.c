@@ -11,6 +11,14 @@ static size_t find_delimiter(const struct record_reader *reader, faro_bytes byte
     return found ? (size_t)(found - bytes.data) : bytes.size;
 }
 
+bool can_overlap_itself(faro_bytes delimiter)
+{
+    for (size_t shift = 1; shift < delimiter.size; shift++)
+        if (!memcmp(delimiter.data, delimiter.data + shift, delimiter.size - shift))
+            return true;
+    return false;
+}
+
 /* In "+++++", which bytes make the delimiter "+++" depends on where the search began. So this backs
  * up to a point that no match straddles: from there, a search agrees with one from offset 0. */
 static int back_up_to_clear_point(struct record_reader *reader, struct error *error)
@@ -40,7 +48,8 @@ int seek_first_delimited(struct record_reader *reader, struct error *error)
 {
     struct window *window = &reader->window;
     size_t reach = reader->delimiter.size - 1;
-    if (reach && back_up_to_clear_point(reader, error))
+    /* A decoder cannot back up, and starts at the file's start if the delimiter needs that. */
+    if (reach && !window->decoder && back_up_to_clear_point(reader, error))
         return -1;
     while (window->offset < window->range_end) {
         size_t at = find_delimiter(reader, window->bytes);

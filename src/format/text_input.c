@@ -6,21 +6,26 @@
 #include "format/splits.h"
 #include "format/text_reader.h"
 
+#include <ctype.h>
 #include <inttypes.h>
-#include <strings.h>
 
-static bool has_compressed_extension(const char *path)
+#define HEAD_SIZE 512
+#define TAR_MAGIC_AT 257
+
+/* Whether the text starts with ASCII in which a NUL goes before or after each character. */
+static bool looks_like_utf16(faro_bytes head, size_t character_at)
 {
-    static const char *const extensions[] = {".gz",      ".bz2", ".zst", ".lz4", ".snappy",
-                                             ".deflate", ".lzo", ".xz",  ".zip"};
-    const char *extension = strrchr(path, '.');
-    for (size_t i = 0; extension && i < COUNT_OF(extensions); i++)
-        if (!strcasecmp(extension, extensions[i]))
-            return true;
-    return false;
+    size_t size = MIN(head.size / 2 * 2, 16);
+    for (size_t i = 0; i < size; i += 2) {
+        char character = head.data[i + character_at];
+        if (head.data[i + 1 - character_at] ||
+            !(isprint((unsigned char)character) || isspace((unsigned char)character)))
+            return false;
+    }
+    return size >= 8;
 }
 
-/* The encoding that a byte order mark announces, if its line ends are wider than a byte. */
+/* The encoding, if its line ends are wider than a byte. */
 static const char *wide_encoding(faro_bytes head)
 {
     static const struct {
@@ -35,22 +40,49 @@ static const char *wide_encoding(faro_bytes head)
         if (bytes_equal(mark, bytes_of(head.data, MIN(head.size, mark.size))))
             return encodings[i].name;
     }
-    return NULL;
+    if (looks_like_utf16(head, 0))
+        return "UTF-16LE";
+    return looks_like_utf16(head, 1) ? "UTF-16BE" : NULL;
 }
 
-static int check_is_text(const char *path, struct vfs_file *file, struct error *error)
+static int check_head(const char *path, faro_bytes head, struct error *error)
 {
-    if (has_compressed_extension(path))
-        return error_permanent(error, "input %s is compressed; decompress it first", path);
-    char head[4];
-    size_t size = MIN(sizeof head, vfs_size(file));
-    if (vfs_read(file, head, size, 0, error))
-        return -1;
-    const char *encoding = wide_encoding(bytes_of(head, size));
+    const char *encoding = wide_encoding(head);
     if (encoding)
         return error_permanent(error, "input %s is in %s; convert it with iconv -f %s -t UTF-8",
                                path, encoding, encoding);
+    if (head.size >= 4 && !memcmp(head.data, "SEQ\6", 4))
+        return error_permanent(error,
+                               "input %s is a SequenceFile; read it with --input-format "
+                               "sequence-text, or -inputformat SequenceFileAsTextInputFormat",
+                               path);
+    if (head.size >= HEAD_SIZE && !memcmp(head.data + TAR_MAGIC_AT, "ustar", 5) &&
+        !head.data[TAR_MAGIC_AT - 1])
+        return error_permanent(error, "input %s is a tar archive; unpack it first", path);
     return 0;
+}
+
+static int check_is_text(const char *path, struct vfs_file *file, const struct params *params,
+                         struct error *error)
+{
+    char head[HEAD_SIZE];
+    size_t size = MIN(sizeof head, vfs_size(file));
+    if (codec_check_input(path, file, params, error) || vfs_read(file, head, size, 0, error))
+        return -1;
+    return check_head(path, bytes_of(head, size), error);
+}
+
+/* Left to the maps, because the planner would decode a block of every file, one after another. */
+static int check_decoded_head(struct record_reader *reader, struct error *error)
+{
+    if (window_fill(&reader->window, HEAD_SIZE, error))
+        return -1;
+    const char *inner = compression_by_magic(reader->window.bytes);
+    if (inner)
+        return error_permanent(
+            error, "input %s is compressed twice, and holds %s data; decompress it once",
+            reader->range->path, inner);
+    return check_head(reader->range->path, reader->window.bytes, error);
 }
 
 static int read_settings(struct record_reader *reader, const struct params *params,
@@ -70,14 +102,18 @@ static int plan_text(const struct input_request *request, struct input_plan *pla
     if (read_settings(&trial, request->params, error) ||
         list_input_files(request, check_is_text, plan, error))
         return -1;
-    return split_files(plan, request->params, error);
+    return split_files_by(plan, request->params,
+                          can_overlap_itself(trial.delimiter) ? CUT_PLAIN_ONLY : CUT_BY_CODEC,
+                          error);
 }
 
 static int seek_first_record(struct record_reader *reader, struct error *error)
 {
     reader->finished = reader->range->length == 0;
-    if (reader->finished || reader->range->start == 0)
+    if (reader->finished)
         return 0;
+    if (reader->range->start == 0)
+        return reader->window.decoder ? check_decoded_head(reader, error) : 0;
     return reader->delimiter.size ? seek_first_delimited(reader, error)
                                   : seek_first_line(reader, error);
 }
@@ -99,7 +135,9 @@ struct record_reader *text_reader_open(const struct input_range *range, const st
     }
     reader->range = range;
     if (read_settings(reader, params, error) ||
-        window_open(&reader->window, range, read_size, error) || seek_first_record(reader, error)) {
+        window_open_decoded(&reader->window, range, params, !can_overlap_itself(reader->delimiter),
+                            read_size, error) ||
+        seek_first_record(reader, error)) {
         close_text(reader);
         return NULL;
     }

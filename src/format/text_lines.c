@@ -16,6 +16,8 @@ static faro_bytes settled_bytes(const struct window *window)
 int seek_first_line(struct record_reader *reader, struct error *error)
 {
     struct window *window = &reader->window;
+    if (window_skip_to(window, reader->range->start, error))
+        return -1;
     while (window->offset < window->range_end) {
         if (window_extend(window, SIZE_MAX, error))
             return -1;
@@ -63,6 +65,8 @@ int read_lines(struct record_reader *reader, struct record_batch *batch, struct 
     size_t most = UTF8_BOM_SIZE + reader->limit + CRLF_SIZE;
     size_t size;
     while (!(size = measure_batch(window))) {
+        if (window_at_file_end(window))
+            return 0;
         if (window->bytes.size >= most)
             return refuse_long_record(reader, window->offset, error);
         if (window_extend(window, most, error))

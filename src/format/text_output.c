@@ -28,7 +28,7 @@ static struct record_writer *open_text(const char *path, faro_type key_type, far
     writer->value_type = value_type;
     writer->separator = bytes_of(separator, strlen(separator));
     writer->overhead = DECIMAL_ROOM + writer->separator.size + DECIMAL_ROOM + 1;
-    if (part_file_create(&writer->part, path, error)) {
+    if (part_file_create_encoded(&writer->part, path, params, error)) {
         free(writer);
         return NULL;
     }

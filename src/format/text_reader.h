@@ -21,6 +21,9 @@ struct record_reader {
 struct record_reader *text_reader_open(const struct input_range *range, const struct params *params,
                                        size_t read_size, struct error *error);
 
+/* As "+++" can, but not "+-". */
+bool can_overlap_itself(faro_bytes delimiter);
+
 /* These move the window from a range's start, which is not 0, to its first record, or finish. */
 int seek_first_line(struct record_reader *reader, struct error *error);
 int seek_first_delimited(struct record_reader *reader, struct error *error);

@@ -22,8 +22,32 @@ int window_open(struct window *window, const struct input_range *range, size_t r
     return 0;
 }
 
+int window_open_decoded(struct window *window, const struct input_range *range,
+                        const struct params *params, bool by_blocks, size_t read_size,
+                        struct error *error)
+{
+    const struct codec *codec;
+    if (window_open(window, range, read_size, error) ||
+        codec_for_input(range->path, params, &codec, error))
+        return -1;
+    if (!codec)
+        return 0;
+    if (!(window->decoder = decoder_open(codec, error)))
+        return -1;
+    decoder_start(window->decoder, range->path, window->file);
+    by_blocks = by_blocks && (codec->id == CODEC_BZIP2 || codec->id == CODEC_LZO);
+    if (by_blocks)
+        decoder_set_range(window->decoder, range->start, window->range_end);
+    if (by_blocks || window->range_end == window->file_size)
+        window->range_end = WINDOW_FAR;
+    window->file_size = WINDOW_FAR;
+    window->offset = window->decoded_from = by_blocks ? range->start : 0;
+    return 0;
+}
+
 void window_close(struct window *window)
 {
+    decoder_close(window->decoder);
     vfs_close(window->file, NULL);
     free(window->memory);
 }
@@ -34,6 +58,53 @@ void window_seek(struct window *window, uint64_t offset)
     window->offset = offset;
 }
 
+int window_skip_to(struct window *window, uint64_t offset, struct error *error)
+{
+    if (!window->decoder)
+        window_seek(window, MIN(offset, window->file_size));
+    while (window->offset < MIN(offset, window->file_size)) {
+        if (window_fill(window, 1, error))
+            return -1;
+        window_take(window, MIN(window->bytes.size, offset - window->offset));
+    }
+    return 0;
+}
+
+/* Appends pieces to the loaded bytes, which are at the front of the memory. */
+static int decode_more(struct window *window, size_t size, struct error *error)
+{
+    struct buffer data = {window->memory, window->bytes.size,
+                          window->memory ? window->capacity + WINDOW_SLACK : 0, false};
+    int status = 1;
+    while (status > 0 && data.size < size) {
+        uint64_t reached = window->offset + data.size;
+        status = decoder_next(window->decoder, &data, error);
+        if (!status)
+            window->file_size = reached;
+        if (!status || decoder_past_range(window->decoder))
+            window->range_end = MIN(window->range_end, reached);
+    }
+    size_t loaded = data.size;
+    char *slack = buffer_extend(&data, WINDOW_SLACK);
+    if (slack)
+        memset(slack, 0, WINDOW_SLACK);
+    window->memory = data.data;
+    window->capacity = data.capacity - MIN(data.capacity, WINDOW_SLACK);
+    window->bytes = bytes_of(buffer_text(&data), loaded);
+    if (status < 0)
+        return -1;
+    return slack ? 0 : error_no_memory(error);
+}
+
+double window_expansion(const struct window *window)
+{
+    uint64_t decoded = window->offset + window->bytes.size - window->decoded_from;
+    uint64_t read = window->decoder ? decoder_position(window->decoder) : 0;
+    return decoded && read > window->decoded_from
+               ? (double)decoded / (double)(read - window->decoded_from)
+               : 1;
+}
+
 int window_fill(struct window *window, size_t size, struct error *error)
 {
     size_t kept = window->bytes.size;
@@ -42,6 +113,8 @@ int window_fill(struct window *window, size_t size, struct error *error)
         return 0;
     if (kept && window->bytes.data != window->memory)
         memmove(window->memory, window->bytes.data, kept);
+    if (window->decoder)
+        return decode_more(window, size, error);
     if (size > window->capacity) {
         char *memory = realloc(window->memory, size + WINDOW_SLACK);
         if (!memory)
@@ -60,7 +133,9 @@ int window_fill(struct window *window, size_t size, struct error *error)
 int window_extend(struct window *window, size_t most, struct error *error)
 {
     uint64_t left_in_range = window->range_end - MIN(window->range_end, window->offset);
-    size_t usual = MIN(window->read_size, left_in_range + OVERREAD);
+    /* A decoder chooses its own pieces, and knows when they are past the range. */
+    size_t usual =
+        window->decoder ? window->bytes.size + 1 : MIN(window->read_size, left_in_range + OVERREAD);
     /* Doubling keeps the time linear, though a long record is searched again after each load. */
     size_t doubled = MIN(2 * window->bytes.size, most);
     return window_fill(window, MAX(usual, doubled), error);

@@ -2,15 +2,18 @@
 #ifndef FARO_FORMAT_WINDOW_H
 #define FARO_FORMAT_WINDOW_H
 
+#include "codec/codec.h"
 #include "format/input.h"
-#include "vfs/vfs.h"
 
 /* Small enough to be still in the cache when map reads it. */
 #define WINDOW_READ_SIZE (256 * KIB)
 /* Readable bytes after the loaded ones, for vector loads. */
 #define WINDOW_SLACK 64
 
-/* The window owns its file and memory. */
+/* The size of a compressed file's data, and the end of a range in it, until they come in sight. */
+#define WINDOW_FAR ((uint64_t)INT64_MAX)
+
+/* The window owns its file, memory and decoder. With a decoder, offsets count decoded bytes. */
 struct window {
     faro_bytes bytes; /* loaded and not yet taken */
     uint64_t offset;  /* of those bytes in the file */
@@ -19,20 +22,36 @@ struct window {
     struct vfs_file *file;
     char *memory;
     size_t capacity;
+    struct decoder *decoder;
+    uint64_t decoded_from; /* the offset at which decoding began, in the file and in its data */
 };
 
 /* Starts out empty, at the range's start. The caller closes it, also after an error. */
 int window_open(struct window *window, const struct input_range *range, size_t read_size,
                 struct error *error);
+/* The same, but a compressed file is decoded. The range's path must outlive the window.
+ *
+ * With `by_blocks`, a range of a bzip2 or lzop file covers the data of the blocks that start in it,
+ * and its offsets count on from its own start. Otherwise the window starts at the file's start, and
+ * a range counts decoded bytes, except that one which reaches the file's end has all that is left.
+ * That is right for any ranges, and quick for one that starts at 0. */
+int window_open_decoded(struct window *window, const struct input_range *range,
+                        const struct params *params, bool by_blocks, size_t read_size,
+                        struct error *error);
 void window_close(struct window *window);
 
-/* Empties the window and puts it at an offset. */
+/* Empties the window and puts it at an offset. Not with a decoder. */
 void window_seek(struct window *window, uint64_t offset);
+/* Moves forward to an offset, or to the end of the file. */
+int window_skip_to(struct window *window, uint64_t offset, struct error *error);
 /* These move the bytes. The first loads until `size` bytes are there, or the file ends. */
 int window_fill(struct window *window, size_t size, struct error *error);
 /* Loads some more of a record whose end is not in sight. The window must hold fewer than `most`
- * bytes, and grows to no more than that, or than one read. */
+ * bytes, and grows to no more than that, or than one read, plus a decoder's piece. */
 int window_extend(struct window *window, size_t most, struct error *error);
+
+/* Bytes decoded so far for each byte of the file read. */
+double window_expansion(const struct window *window);
 
 static inline bool window_at_file_end(const struct window *window)
 {

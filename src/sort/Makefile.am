@@ -4,6 +4,7 @@ libengine_la_SOURCES += \
 	src/sort/combiner.h \
 	src/sort/key_sort.c src/sort/key_sort.h \
 	src/sort/merger.c src/sort/merger.h \
+	src/sort/packed_block.c src/sort/packed_block.h \
 	src/sort/partitioner.c src/sort/partitioner.h \
 	src/sort/record.c src/sort/record.h \
 	src/sort/run_space.c src/sort/run_space.h \

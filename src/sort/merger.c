@@ -197,10 +197,22 @@ static int open_readers(struct merger *merger, const struct segment *segments, s
     for (size_t i = 0; i < count; i++) {
         merger->total_bytes += segments[i].extent.size;
         if (segment_reader_open(&merger->readers[merger->count++], merger->config.host->store,
-                                &segments[i], MAX(buffer_size, 4 * KIB), merger->error))
+                                &segments[i], MAX(buffer_size, 4 * KIB), &merger->unpacker,
+                                merger->error))
             return -1;
     }
     return 0;
+}
+
+/* Asks for the merged segment's room in one piece. Every reader must have read a record. */
+static bool expect_all_records(struct merger *merger, struct run_writer *writer)
+{
+    uint64_t total = 0;
+    for (size_t i = 0; i < merger->count && !merger->failed; i++)
+        if (segment_reader_measure(&merger->readers[i], &total, merger->error))
+            note_failure(merger, &merger->readers[i]);
+    run_writer_expect(writer, total);
+    return !merger->failed;
 }
 
 /* Merges `count` segments into one, which takes the place of the first. */
@@ -211,9 +223,11 @@ static int merge_into_one(struct merger *outer, struct segment *segments, size_t
     init(&pass, &outer->config, outer->error);
     bool failed = run_writer_init(&writer, outer->config.host, NO_MAP, outer->error) ||
                   open_readers(&pass, segments, count);
-    run_writer_expect(&writer, pass.total_bytes);
-    while (!failed && merger_next_record(&pass))
-        failed = run_writer_put(&writer, pass.values.current.key, pass.values.current.value);
+    if (!failed && merger_next_record(&pass) && expect_all_records(&pass, &writer)) {
+        do
+            failed = run_writer_put(&writer, pass.values.current.key, pass.values.current.value);
+        while (!failed && merger_next_record(&pass));
+    }
     failed = failed || pass.failed || run_writer_end_run(&writer);
     /* Records that grew were not written by a run writer, though their checksums held. */
     if (!failed && writer.segments.count != 1)
@@ -262,6 +276,7 @@ void merger_close(struct merger *merger)
 {
     for (size_t i = 0; i < merger->count; i++)
         segment_reader_close(&merger->readers[i]);
+    unpacker_free(&merger->unpacker);
     free(merger->readers);
     free(merger->losers);
     buffer_free(&merger->group_key);
@@ -271,10 +286,8 @@ void merger_close(struct merger *merger)
 uint64_t merger_consumed(const struct merger *merger)
 {
     uint64_t consumed = 0;
-    for (size_t i = 0; i < merger->count; i++) {
-        const struct segment_reader *reader = &merger->readers[i];
-        consumed += reader->loaded - (uint64_t)(reader->end - reader->next);
-    }
+    for (size_t i = 0; i < merger->count; i++)
+        consumed += segment_reader_consumed(&merger->readers[i]);
     return consumed;
 }
 

@@ -32,6 +32,7 @@ struct merger {
     struct error *error;
     struct segment_reader *readers;
     size_t count;
+    struct unpacker unpacker;
     struct ticket *losers, winner;
     struct ticket group_prefix;
     struct buffer group_key;

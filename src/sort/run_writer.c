@@ -12,11 +12,15 @@ int run_writer_init(struct run_writer *writer, struct run_host *host, uint32_t m
     writer->open.map = map;
     writer->stage = malloc(RUN_WRITER_STAGE + COPY_SLACK);
     writer->checksum = XXH3_createState();
+    if (host->codec && !(writer->encoder = encoder_open(host->codec, error)))
+        return -1;
     return writer->stage && writer->checksum ? 0 : error_no_memory(error);
 }
 
 void run_writer_free(struct run_writer *writer)
 {
+    encoder_close(writer->encoder);
+    buffer_free(&writer->block);
     free(writer->stage);
     XXH3_freeState(writer->checksum);
     ARRAY_FREE(&writer->segments);
@@ -25,7 +29,8 @@ void run_writer_free(struct run_writer *writer)
 
 void run_writer_expect(struct run_writer *writer, uint64_t size)
 {
-    writer->expected = size;
+    /* Records that will not shrink grow by their blocks' headers, which is far less than this. */
+    writer->expected = writer->encoder ? size + size / 256 + KIB : size;
 }
 
 static int close_segment(struct run_writer *writer)
@@ -80,11 +85,33 @@ static int store(struct run_writer *writer, faro_bytes bytes)
     return 0;
 }
 
+/* Makes room for records that are then stored in up to three parts. */
+static int ensure_room_for_records(struct run_writer *writer, uint64_t size)
+{
+    uint64_t blocks = writer->encoder && size ? size / PACKED_BLOCK_SIZE + 3 : 0;
+    return ensure_room(writer, size + blocks * PACKED_HEADER_SIZE);
+}
+
+static int store_records(struct run_writer *writer, faro_bytes bytes)
+{
+    if (!writer->encoder)
+        return store(writer, bytes);
+    while (bytes.size) {
+        faro_bytes plain = bytes_of(bytes.data, MIN(bytes.size, PACKED_BLOCK_SIZE));
+        if (pack_block(writer->host->codec, writer->encoder, plain, &writer->block,
+                       writer->error) ||
+            store(writer, buffer_bytes(&writer->block)))
+            return -1;
+        bytes = bytes_after(bytes, plain.size);
+    }
+    return 0;
+}
+
 static int flush(struct run_writer *writer)
 {
     faro_bytes staged = {writer->stage, writer->staged};
     writer->staged = 0;
-    return ensure_room(writer, staged.size) || store(writer, staged) ? -1 : 0;
+    return ensure_room_for_records(writer, staged.size) || store_records(writer, staged) ? -1 : 0;
 }
 
 int run_writer_put_slowly(struct run_writer *writer, faro_bytes key, faro_bytes value)
@@ -99,9 +126,12 @@ int run_writer_put_slowly(struct run_writer *writer, faro_bytes key, faro_bytes 
     char sizes[2 * VARINT_MAX_SIZE];
     faro_bytes header = {sizes,
                          (size_t)(varint_put(varint_put(sizes, key.size), value.size) - sizes)};
-    if (ensure_room(writer, header.size + key.size + value.size))
+    if (ensure_room_for_records(writer, header.size + key.size + value.size))
         return -1;
-    return store(writer, header) || store(writer, key) || store(writer, value) ? -1 : 0;
+    return store_records(writer, header) || store_records(writer, key) ||
+                   store_records(writer, value)
+               ? -1
+               : 0;
 }
 
 int run_writer_begin_segment(struct run_writer *writer, uint32_t partition)

@@ -3,6 +3,7 @@
 #define FARO_SORT_RUN_WRITER_H
 
 #include "base/hash.h"
+#include "sort/packed_block.h"
 #include "sort/record.h"
 
 #define RUN_WRITER_STAGE (128 * KIB)
@@ -15,6 +16,7 @@ struct run_host {
     void (*trim)(struct run_host *host, uint64_t unused);
     /* Raised as work is done, so that a long sort or merge is not taken for a hang. */
     volatile uint64_t *activity;
+    const struct codec *codec; /* of the runs that are written, or NULL */
 };
 
 struct run_writer {
@@ -30,6 +32,8 @@ struct run_writer {
     XXH3_state_t *checksum;
     char *stage;
     size_t staged;
+    struct encoder *encoder; /* or NULL */
+    struct buffer block;
 };
 
 /* The caller frees the writer, also after an error. Later errors go to `error` as well. */
@@ -37,7 +41,7 @@ int run_writer_init(struct run_writer *writer, struct run_host *host, uint32_t m
                     struct error *error);
 void run_writer_free(struct run_writer *writer);
 
-/* Starts a run of about this many bytes, which is then granted in one piece. */
+/* Starts a run of about this many bytes, before compression, which is then granted in one piece. */
 void run_writer_expect(struct run_writer *writer, uint64_t size);
 /* Ends the open segment; the next record may sort before the last. */
 int run_writer_begin_segment(struct run_writer *writer, uint32_t partition);

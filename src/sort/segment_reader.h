@@ -1,9 +1,11 @@
-/* Reads a segment's records: in place from the arena, or through a buffer from scratch. The
+/* Reads a segment's records: in place from the arena, or through a buffer from scratch or
+ * if it is compressed. The
  * checksum is complete only at the end, so nothing read is to be trusted before then. */
 #ifndef FARO_SORT_SEGMENT_READER_H
 #define FARO_SORT_SEGMENT_READER_H
 
 #include "base/hash.h"
+#include "sort/packed_block.h"
 #include "sort/record.h"
 
 struct segment_reader {
@@ -16,17 +18,25 @@ struct segment_reader {
     XXH3_state_t *checksum;
     char *buffer;
     size_t capacity, usual_capacity;
-    bool damaged; /* the error was the segment's fault */
+    struct unpacker *unpacker;
+    struct packed_header block; /* the latest; its sizes are 0 unless the segment is compressed */
+    bool damaged;               /* the error was the segment's fault */
 };
 
-/* The caller closes the reader, also after an error. */
+/* The caller closes the reader, also after an error. The unpacker must outlive it. */
 int segment_reader_open(struct segment_reader *reader, const struct run_store *store,
-                        const struct segment *segment, size_t buffer_size, struct error *error);
+                        const struct segment *segment, size_t buffer_size,
+                        struct unpacker *unpacker, struct error *error);
 void segment_reader_close(struct segment_reader *reader);
 
 int segment_reader_next_slowly(struct segment_reader *reader, struct error *error);
 /* Skips the rest, and fails if the segment is damaged. */
 int segment_reader_verify(struct segment_reader *reader, struct error *error);
+
+/* The stored bytes that have been read. */
+uint64_t segment_reader_consumed(const struct segment_reader *reader);
+/* Adds the size of all the segment's records. The reader must have read one. */
+int segment_reader_measure(struct segment_reader *reader, uint64_t *total, struct error *error);
 
 /* 1 with a record, 0 at the end, or -1. */
 static inline int segment_reader_next(struct segment_reader *reader, struct error *error)

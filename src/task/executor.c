@@ -18,6 +18,7 @@ struct executor {
     struct run_store store;
     struct workbench bench;
     struct buffer job_message, task_message;
+    uint64_t memory; /* for sorting and for the job's codecs */
     bool job_loaded;
 };
 
@@ -74,6 +75,18 @@ static int serve_plan(struct executor *executor, faro_bytes request)
     return status;
 }
 
+static int choose_codecs(struct executor *executor, struct error *error)
+{
+    const struct params *params = &executor->bench.spec.params;
+    const struct codec *of_output;
+    if (codec_for_map_output(params, &executor->host.codec, error) ||
+        codec_for_output(params, &of_output, error))
+        return -1;
+    uint64_t for_codecs = codec_block_memory(executor->host.codec) + codec_file_memory(of_output);
+    executor->bench.memory = executor->memory - MIN(for_codecs, executor->memory / 2);
+    return 0;
+}
+
 /* Done at the first task, so that a failure has an attempt to be reported with. */
 static int load_job(struct executor *executor, struct error *error)
 {
@@ -84,7 +97,8 @@ static int load_job(struct executor *executor, struct error *error)
     job_spec_free(&bench->spec);
     if (job_spec_decode(&bench->spec, buffer_bytes(&executor->job_message), error) ||
         job_library_load(bench->spec.library, bench->spec.name, &bench->spec.params, &bench->job,
-                         error)) {
+                         error) ||
+        choose_codecs(executor, error)) {
         /* It loaded where it was planned, so another host may do. */
         error->permanent = false;
         return -1;
@@ -180,14 +194,16 @@ static int set_up(struct executor *executor, const int *fds, size_t count, struc
         return error_set(error, "the executor got no set-up");
     bench->rank = (uint32_t)wire_get(&setup);
     bench->slot = (uint32_t)wire_get(&setup);
-    bench->memory = wire_get(&setup);
+    executor->memory = wire_get(&setup);
     bench->status = mmap(NULL, sizeof *bench->status, PROT_READ | PROT_WRITE, MAP_SHARED,
                          fds[EXECUTOR_STATUS], 0);
     if (bench->status == MAP_FAILED)
         return error_system(error, "cannot map the executor's status");
     close(fds[EXECUTOR_STATUS]);
-    executor->host =
-        (struct run_host){&executor->store, ask_for_grant, trim_grant, &bench->status->activity};
+    executor->host = (struct run_host){.store = &executor->store,
+                                       .grant = ask_for_grant,
+                                       .trim = trim_grant,
+                                       .activity = &bench->status->activity};
     bench->host = &executor->host;
     return run_store_attach(&executor->store, fds + EXECUTOR_STORE,
                             (uint32_t)(count - EXECUTOR_STORE), wire_get_string(&setup), error);

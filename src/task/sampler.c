@@ -1,5 +1,6 @@
 #include "task/sampler.h"
 
+#include "codec/codec.h"
 #include "task/attempt.h"
 
 #define MIN_PLACES 128
@@ -61,6 +62,18 @@ static int take_key(struct record_sink *sink, faro_bytes key, faro_bytes value)
     return memory > SAMPLE_MEMORY && sample->items.count > 1 ? drop_every_other_key(sample) : 0;
 }
 
+/* Most compressed files cannot be entered in the middle, so those that the plan leaves whole give
+ * their share of the sample from their start. */
+static bool is_compressed_whole(const struct input_plan *input, size_t index,
+                                const struct params *params)
+{
+    const struct input_range *range = &input->ranges.items[index];
+    const struct codec *codec;
+    struct error ignored;
+    return !range->start && (index + 1 == input->ranges.count || !range[1].start) &&
+           !codec_for_input(range->path, params, &codec, &ignored) && codec;
+}
+
 /* Maps a short stretch at each of many evenly spaced places, taking the ranges as one sequence. */
 static int map_samples(faro_task *task, const struct input_format *format,
                        const struct input_plan *input, uint32_t reducers)
@@ -77,7 +90,16 @@ static int map_samples(faro_task *task, const struct input_format *format,
     for (size_t i = 0; i < input->ranges.count; i++) {
         const struct input_range *range = &input->ranges.items[i];
         uint64_t end = passed + range->length;
-        for (uint64_t place = passed / spacing * spacing; place < end; place += spacing) {
+        uint64_t place = passed / spacing * spacing;
+        if (is_compressed_whole(input, i, &task->spec->params)) {
+            uint64_t share = (divide_up(end, spacing) - divide_up(passed, spacing)) * stretch;
+            struct input_range part = {
+                range->path, 0, stretch < spacing ? MIN(share, range->length) : range->length};
+            if (part.length && map_range(task, format, &part))
+                return -1;
+            place = end;
+        }
+        for (; place < end; place += spacing) {
             uint64_t from = MAX(place, passed), to = MIN(place + stretch, end);
             struct input_range part = {range->path, range->start + from - passed, to - from};
             if (from < to && map_range(task, format, &part))

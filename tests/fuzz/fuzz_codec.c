@@ -13,7 +13,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     const char *path = fuzz_file("", bytes_of(data, size));
     struct vfs_file *file = vfs_open(path, VFS_READ, &error);
     REQUIRE(file);
-    REQUIRE(!codec_check_content(NULL, path, file, &error) || error.permanent);
+    REQUIRE(!codec_check_input(path, file, &(struct params){0}, &error) || error.permanent);
     for (unsigned id = 1; id < COUNT_OF(decoders); id++) {
         if (!decoders[id] && !(decoders[id] = decoder_open(codec_by_id(id), &error)))
             continue;

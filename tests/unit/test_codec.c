@@ -182,7 +182,11 @@ static int check_content(const struct codec *codec, faro_bytes content)
 {
     write_file("data", content);
     struct vfs_file *file = vfs_open("data", VFS_READ, &error);
-    int status = codec_check_content(codec, "data", file, &error);
+    struct params params = {0};
+    if (codec)
+        set_param(&params, PARAM_INPUT_CODEC, codec->name);
+    int status = codec_check_input("data", file, &params, &error);
+    params_free(&params);
     vfs_close(file, NULL);
     return status;
 }

@@ -178,13 +178,28 @@ static void text_that_would_be_garbage_is_refused(void **state)
     write_file("16be", LITERAL("\xfe\xff"));
     write_file("32le", LITERAL("\xff\xfe\0\0"));
     write_file("32be", LITERAL("\0\0\xfe\xff"));
-    make_files(INPUTS("log.gz", "logs.zip/plain"));
+    write_file("bare16le", LITERAL("a\0b\0c\0\n\0"));
+    write_file("bare16be", LITERAL("\0a\0b\0c\0\n"));
+    write_file("log", LITERAL("\x1f\x8b\x08\0"));
+    write_file("sequence", LITERAL("SEQ\6"));
+    make_files(INPUTS("logs.zip/plain"));
     assert_refused(list(INPUTS("16le"), false, NULL), "16le is in UTF-16");
     assert_refused(list(INPUTS("16be"), false, NULL), "16be is in UTF-16");
     assert_refused(list(INPUTS("32le"), false, NULL), "32le is in UTF-32");
     assert_refused(list(INPUTS("32be"), false, NULL), "32be is in UTF-32");
-    assert_refused(list(INPUTS("log.gz"), false, NULL), "log.gz is compressed");
+    assert_refused(list(INPUTS("bare16le"), false, NULL), "bare16le is in UTF-16LE");
+    assert_refused(list(INPUTS("bare16be"), false, NULL), "bare16be is in UTF-16BE");
+    assert_refused(list(INPUTS("log"), false, NULL), "log is compressed with gzip");
+    assert_refused(list(INPUTS("sequence"), false, NULL), "sequence is a SequenceFile");
     assert_lists(INPUTS("logs.zip"), false, "logs.zip/plain");
+}
+
+static void an_lzop_index_is_not_input(void **state)
+{
+    (void)state;
+    make_files(INPUTS("in/a", "in/b.lzo.index"));
+    assert_lists(INPUTS("in"), false, "in/a");
+    assert_lists(INPUTS("in/a", "in/b.lzo.index"), false, "in/a");
 }
 
 int main(void)
@@ -197,6 +212,7 @@ int main(void)
         test_in_temp_directory(a_list_may_be_longer_than_a_path),
         test_in_temp_directory(the_output_is_never_input),
         test_in_temp_directory(refusals_say_why),
+        test_in_temp_directory(an_lzop_index_is_not_input),
         test_in_temp_directory(an_unreadable_file_is_refused),
         test_in_temp_directory(text_that_would_be_garbage_is_refused),
     };

@@ -13,6 +13,7 @@ struct emitted {
 };
 
 static struct error error;
+static const struct codec *codec; /* of the next rig */
 
 static struct rig {
     struct run_store store;
@@ -42,8 +43,11 @@ static void trim(struct run_host *host, uint64_t unused)
 
 static void open_rig(uint64_t arena_size)
 {
-    rig = (struct rig){
-        .host = {.store = &rig.store, .grant = grant, .trim = trim, .activity = &rig.activity}};
+    rig = (struct rig){.host = {.store = &rig.store,
+                                .grant = grant,
+                                .trim = trim,
+                                .activity = &rig.activity,
+                                .codec = codec}};
     assert_succeeds(run_store_create(&rig.store, arena_size, ".", 2, &error));
     assert_succeeds(run_space_init(&rig.space, &rig.store, &error));
     hash_partitioner_init(&rig.by_hash, PARTITIONS, FARO_TEXT);
@@ -256,6 +260,60 @@ static void folded_longs(void **state)
     check_against_the_model(&(struct combiner){.run = combine, .fold = FOLD_SUM}, backwards);
 }
 
+static void compressed_records(void **state)
+{
+    (void)state;
+    codec = codec_by_id(codec_by_id(CODEC_LZ4)->method ? CODEC_LZ4 : CODEC_DEFLATE);
+    check_against_the_model(NULL, NULL);
+    check_against_the_model(&(struct combiner){.run = combine}, backwards);
+    codec = NULL;
+}
+
+static uint64_t stored_bytes(void)
+{
+    uint64_t total = 0;
+    for (size_t i = 0; i < rig.segments.count; i++)
+        total += rig.segments.items[i].extent.size;
+    return total;
+}
+
+static void every_codec_shrinks_runs(void **state)
+{
+    (void)state;
+    open_rig(64 * KIB);
+    make_up_records(3000, false);
+    uint64_t digest = run_maps(TINY_MEMORY, NULL, NULL), plain = stored_bytes();
+    for (unsigned id = 1; (rig.host.codec = codec_by_id(id)); id++) {
+        if (!rig.host.codec->method)
+            continue;
+        assert_int_equal(run_maps(TINY_MEMORY, NULL, NULL), digest);
+        assert_true(stored_bytes() < plain * 2 / 3);
+    }
+    /* A merge needs no telling which codec it reads. */
+    qsort_r(rig.emitted.items, rig.emitted.count, sizeof(struct emitted), compare_emitted,
+            &(bool){false});
+    check_merge(2, NULL, NULL);
+    close_rig();
+}
+
+static void records_that_will_not_shrink_fit_their_room(void **state)
+{
+    (void)state;
+    open_rig(MIB);
+    rig.host.codec = codec_by_id(CODEC_DEFLATE);
+    make_up_records(1500, false);
+    for (size_t i = 0; i < rig.emitted.count; i++) {
+        struct buffer *value = &rig.emitted.items[i].value;
+        for (size_t words = i % 300 ? 100 : 10000 + random_below(20000); words > 0; words--)
+            store64(buffer_extend(value, 8), random_bits());
+    }
+    run_maps(TINY_MEMORY, NULL, NULL);
+    qsort_r(rig.emitted.items, rig.emitted.count, sizeof(struct emitted), compare_emitted,
+            &(bool){false});
+    check_merge(4, NULL, NULL);
+    close_rig();
+}
+
 /* ---- Damage ---- */
 
 static void flip(struct extent byte, unsigned char bits)
@@ -295,6 +353,10 @@ static void a_flipped_bit_is_traced_to_its_map(void **state)
     (void)state;
     check_damage_is_traced(16 * MIB, "damaged in memory");
     check_damage_is_traced(1, "damaged in .");
+    codec = codec_by_id(codec_by_id(CODEC_LZ4)->method ? CODEC_LZ4 : CODEC_DEFLATE);
+    check_damage_is_traced(16 * MIB, "damaged in memory");
+    check_damage_is_traced(1, "damaged in .");
+    codec = NULL;
 }
 
 int main(void)
@@ -303,6 +365,9 @@ int main(void)
         test_in_temp_directory(plain_records),
         test_in_temp_directory(records_under_a_combiner),
         test_in_temp_directory(folded_longs),
+        test_in_temp_directory(compressed_records),
+        test_in_temp_directory(every_codec_shrinks_runs),
+        test_in_temp_directory(records_that_will_not_shrink_fit_their_room),
         test_in_temp_directory(a_flipped_bit_is_traced_to_its_map),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
