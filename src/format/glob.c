@@ -3,6 +3,9 @@
 #include <errno.h>
 #include <fnmatch.h>
 
+#define MAX_BRACES 100
+#define MAX_CHOICES 100000
+
 size_t glob_span(const char *text, const char *stops)
 {
     size_t at = 0;
@@ -87,7 +90,7 @@ static int match_below(const char *directory, const char *pattern, struct vfs_na
         result = error_no_memory(error);
     else if (*rest)
         result = match_entries(path.data, rest, matches, error);
-    else if (vfs_stat(path.data, &status, error))
+    else if (vfs_stat(buffer_text(&path), &status, error))
         result = unless_absent();
     else
         result = vfs_names_add(matches, path.data) ? 0 : error_no_memory(error);
@@ -95,25 +98,37 @@ static int match_below(const char *directory, const char *pattern, struct vfs_na
     return result;
 }
 
-/* Braces go first, because an alternative may hold slashes. An unclosed one is a plain byte. */
-static int expand_braces(const char *pattern, struct vfs_names *matches, struct error *error)
+/* An unclosed brace is a plain byte. */
+static int expand_braces(const char *pattern, int depth, struct vfs_names *choices,
+                         struct error *error)
 {
     const char *open = pattern + glob_span(pattern, "{");
     const char *close = *open ? open + 1 + glob_span(open + 1, "}") : open;
+    if (depth > MAX_BRACES || choices->list.count == MAX_CHOICES) {
+        errno = E2BIG;
+        return error_permanent(error,
+                               "a pattern may have %d pairs of braces, which give %d choices",
+                               MAX_BRACES, MAX_CHOICES);
+    }
     if (!*close)
-        return match_below("", pattern, matches, error);
+        return vfs_names_add(choices, pattern) ? 0 : error_no_memory(error);
     int result = 0;
     for (const char *choice = open + 1; !result && choice <= close;) {
         size_t length = glob_span(choice, ",}");
         struct buffer chosen = {0};
         buffer_printf(&chosen, "%.*s%.*s%s", (int)(open - pattern), pattern, (int)length, choice,
                       close + 1);
-        result =
-            chosen.failed ? error_no_memory(error) : expand_braces(chosen.data, matches, error);
+        result = chosen.failed ? error_no_memory(error)
+                               : expand_braces(chosen.data, depth + 1, choices, error);
         buffer_free(&chosen);
         choice += length + 1;
     }
     return result;
+}
+
+int glob_choices(const char *pattern, struct vfs_names *choices, struct error *error)
+{
+    return expand_braces(pattern, 0, choices, error);
 }
 
 static void drop_repeats(struct vfs_names *sorted)
@@ -129,11 +144,21 @@ static void drop_repeats(struct vfs_names *sorted)
     sorted->list.count = kept;
 }
 
-int glob_expand(const char *pattern, struct vfs_names *matches, struct error *error)
+int glob_expand_below(const char *directory, const char *pattern, struct vfs_names *matches,
+                      struct error *error)
 {
-    if (expand_braces(pattern, matches, error))
-        return -1;
+    /* Braces go first, because a choice may hold slashes. */
+    struct vfs_names choices = {0};
+    int result = glob_choices(pattern, &choices, error);
+    for (size_t i = 0; !result && i < choices.list.count; i++)
+        result = match_below(directory, choices.list.items[i], matches, error);
+    vfs_names_free(&choices);
     vfs_names_sort(matches);
     drop_repeats(matches);
-    return 0;
+    return result;
+}
+
+int glob_expand(const char *pattern, struct vfs_names *matches, struct error *error)
+{
+    return glob_expand_below("", pattern, matches, error);
 }

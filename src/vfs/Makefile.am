@@ -1,7 +1,11 @@
 libengine_la_SOURCES += \
+	src/base/java_hash.h \
 	src/vfs/backend.h \
 	src/vfs/directory.c \
 	src/vfs/file.c \
+	src/vfs/har.c src/vfs/har.h \
+	src/vfs/har_archive.c src/vfs/har_archive.h \
+	src/vfs/har_index.c src/vfs/har_index.h \
 	src/vfs/local.c src/vfs/local.h \
 	src/vfs/local_file.c \
 	src/vfs/owners.c src/vfs/owners.h \

@@ -21,14 +21,19 @@ static int compare_entries(const void *a, const void *b)
     return strcmp(((const struct vfs_entry *)a)->name, ((const struct vfs_entry *)b)->name);
 }
 
+void vfs_entries_sort(struct vfs_entries *entries)
+{
+    if (entries->list.count)
+        qsort(entries->list.items, entries->list.count, sizeof(struct vfs_entry), compare_entries);
+}
+
 int vfs_list_entries(const char *path, struct vfs_entries *entries, struct error *error)
 {
     struct place place;
     *entries = (struct vfs_entries){0};
     if (CALL(place, path, list, "list", true, entries, error))
         return -1;
-    if (entries->list.count)
-        qsort(entries->list.items, entries->list.count, sizeof(struct vfs_entry), compare_entries);
+    vfs_entries_sort(entries);
     return 0;
 }
 

@@ -11,7 +11,8 @@
 struct local_file {
     int fd;
     uint64_t size_at_opening;
-    char *draft; /* where a file that is to appear whole is written, or NULL */
+    char *draft;  /* where a file that is to appear whole is written, or NULL */
+    char *linked; /* what the draft replaces, if the path is a link to that */
     bool replaces;
 };
 
@@ -27,6 +28,7 @@ static void release(struct local_file *local)
     if (local->fd >= 0)
         close(local->fd);
     free(local->draft);
+    free(local->linked);
     free(local);
     errno = cause;
 }
@@ -54,18 +56,28 @@ static int open_regular(struct vfs_file *file, struct local_file *local, struct 
     return 0;
 }
 
+static const char *final_name(const struct vfs_file *file)
+{
+    const struct local_file *local = file->state;
+    return local->linked ? local->linked : file->path;
+}
+
 static int open_draft(struct vfs_file *file, struct local_file *local,
                       const struct vfs_creation *creation, struct error *error)
 {
     struct stat status;
-    if (!creation->replaces && !lstat(file->path, &status)) {
+    bool exists = !lstat(file->path, &status);
+    if (exists && !creation->replaces) {
         errno = EEXIST;
         return error_system(error, "cannot create %s", file->path);
     }
-    if (!stat(file->path, &status) && !S_ISREG(status.st_mode))
+    if (exists && S_ISLNK(status.st_mode) &&
+        (!(local->linked = realpath(file->path, NULL)) || stat(local->linked, &status)))
+        return error_system(error, "cannot write through the link %s", file->path);
+    if (exists && !S_ISREG(status.st_mode))
         return refuse_irregular(file, status.st_mode, error);
     local->replaces = creation->replaces;
-    if (!(local->draft = vfs_draft_name(file->path, error)))
+    if (!(local->draft = vfs_draft_name(final_name(file), error)))
         return -1;
     local->fd = open(local->draft, open_flags[VFS_CREATE] | O_CLOEXEC,
                      creation->mode ? creation->mode : 0666);
@@ -127,7 +139,7 @@ static int local_close(struct vfs_file *file, struct error *error)
     if (local->draft && !result)
         result = file->write_failed
                      ? error_set(error, "cannot create %s: a write failed", file->path)
-                     : local_rename(local->draft, file->path, local->replaces, error);
+                     : local_rename(local->draft, final_name(file), local->replaces, error);
     if (local->draft && result) {
         int cause = errno;
         unlink(local->draft);

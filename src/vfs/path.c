@@ -1,5 +1,6 @@
 #include "vfs/path.h"
 
+#include "vfs/har.h"
 #include "vfs/local.h"
 
 #include <errno.h>
@@ -24,11 +25,17 @@ static const struct {
 
 static const struct vfs_backend *backends[VFS_UNKNOWN + 1] = {
     [VFS_LOCAL] = &local_backend,
+    [VFS_ARCHIVE] = &har_backend,
 };
 
 void vfs_set_store(const struct vfs_backend *backend)
 {
     backends[VFS_STORE] = backend;
+}
+
+bool vfs_has_store(void)
+{
+    return backends[VFS_STORE];
 }
 
 /* A colon alone makes no scheme, because it is common in file names. */

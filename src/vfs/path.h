@@ -12,6 +12,7 @@ struct place {
     char room[PATH_MAX];
 };
 
+bool vfs_has_store(void);
 int vfs_find_place(const char *path, struct place *place, struct error *error);
 /* The error for an operation that the place's backend lacks. */
 int vfs_unsupported(const struct place *place, const char *verb, struct error *error);

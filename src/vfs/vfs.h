@@ -62,6 +62,7 @@ char *vfs_join(const char *directory, const char *name, struct error *error);
 /* A new name beside the path, which jobs skip, for something unfinished. The caller frees it. */
 char *vfs_draft_name(const char *path, struct error *error);
 
+/* A link that leads nowhere is an error, after which the status is that of the link itself. */
 int vfs_stat(const char *path, struct vfs_status *status, struct error *error);
 /* A directory's entries, in byte order. The caller frees them, also after an error. */
 int vfs_list(const char *path, struct vfs_names *names, struct error *error);
@@ -74,6 +75,7 @@ int vfs_list_entries(const char *path, struct vfs_entries *entries, struct error
 /* Adds a copy; false if memory ran out. */
 bool vfs_entries_add(struct vfs_entries *entries, const char *name,
                      const struct vfs_status *status);
+void vfs_entries_sort(struct vfs_entries *entries);
 void vfs_entries_free(struct vfs_entries *entries);
 
 /* Exclusive: of several callers, one succeeds and the others get EEXIST. */
