@@ -1,7 +1,10 @@
 libengine_la_SOURCES += \
+	src/cli/archive_command.c \
 	src/cli/command.c src/cli/command.h \
 	src/cli/commands.h \
 	src/cli/conf_file.c src/cli/conf_file.h \
+	src/cli/file_options.c src/cli/file_options.h \
+	src/cli/fs_command.c \
 	src/cli/run_command.c src/cli/run_command.h \
 	src/cli/streaming_command.c \
 	src/cli/streaming_options.c src/cli/streaming_options.h \

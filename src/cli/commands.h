@@ -10,7 +10,9 @@
 /* In the order of --help: the name, whether a user's own program has it too, and what it does. */
 #define COMMANDS(X)                                                                                \
     X(run, true, "run a job: a built-in one, or a file ending in .c or .so")                       \
-    X(streaming, false, "run scripts as a job, with Hadoop Streaming's options")
+    X(streaming, false, "run scripts as a job, with Hadoop Streaming's options")                   \
+    X(fs, false, "list, copy and change files, as hdfs dfs does")                                  \
+    X(archive, false, "pack files into a Hadoop archive")
 
 struct invocation {
     struct placement placement; /* from -np and --hosts */

@@ -1,0 +1,19 @@
+/* The options that the commands on files share: the store's, and Hadoop's generic ones. */
+#ifndef FARO_CLI_FILE_OPTIONS_H
+#define FARO_CLI_FILE_OPTIONS_H
+
+#include "base/params.h"
+
+/* Starts zeroed. It borrows from the arguments; its holder frees it, also after an error. */
+struct file_options {
+    const char *store, *racks, *topology; /* NULL where the flag was not given */
+    struct params params;                 /* from -D, -conf and -fs */
+    ARRAY(char *) rest;                   /* the other arguments, and a NULL */
+};
+
+/* -conf and -fs come before the command's own arguments; the others may be anywhere before "--". An
+ * error is one of usage. */
+int file_options_parse(struct file_options *options, char **arguments, struct error *error);
+void file_options_free(struct file_options *options);
+
+#endif

@@ -1,0 +1,47 @@
+#include "cli/commands.h"
+#include "cli/file_options.h"
+#include "net/world.h"
+#include "shell/shell.h"
+
+#include <unistd.h>
+
+static int run_shell(const struct file_options *options)
+{
+    struct vfs_status user = {.owner_id = geteuid(), .group_id = getegid()};
+    vfs_name_owners(&user);
+    char *directory = getcwd(NULL, 0);
+    if (!directory) {
+        perror("faro: cannot find the current directory");
+        return SHELL_FAILED;
+    }
+    const char *home = getenv("HOME");
+    struct shell shell = {
+        .in = stdin,
+        .out = stdout,
+        .err = stderr,
+        .directory = directory,
+        .home = home && *home == '/' ? home : NULL,
+        .user = user.owner,
+        .params = &options->params,
+    };
+    int status = shell_run(&shell, options->rest.items);
+    free(directory);
+    return status;
+}
+
+int fs_command(const struct invocation *invocation, char **arguments)
+{
+    (void)invocation;
+    struct file_options options = {0};
+    struct error error;
+    int status = 0;
+    if (file_options_parse(&options, arguments, &error)) {
+        struct buffer text = {0};
+        buffer_printf(&text, "faro: %s\nTry 'faro fs -help'.\n", error.message);
+        status = say_once(stderr, &text, SHELL_USAGE);
+    } else if (world_is_first_rank()) {
+        status = run_shell(&options);
+    }
+    file_options_free(&options);
+    return status;
+}

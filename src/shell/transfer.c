@@ -1,0 +1,186 @@
+/* Sources and their destination, and the commands that need no more: -mv, -getmerge and
+ * -appendToFile. */
+#include "shell/transfer.h"
+
+#include <errno.h>
+
+bool reads_standard_input(const struct call *call)
+{
+    const char *source = call->operands[0];
+    return call->operand_count <= 2 && (!strcmp(source, "-") || !strcmp(source, "/dev/stdin"));
+}
+
+int transfer_open(struct call *call, unsigned source_reading, unsigned destination_reading,
+                  struct transfer *transfer)
+{
+    size_t count = MAX(call->operand_count - 1, 1);
+    if (!(source_reading & IS_LOCAL && reads_standard_input(call)))
+        for (size_t i = 0; i < count; i++)
+            expand_operand(call, call->operands[i], source_reading, &transfer->sources);
+    if (call->misused || (call->failures && !transfer->sources.list.count))
+        return -1;
+    return find_target(call, call->operands[count] ? call->operands[count] : ".",
+                       destination_reading, &transfer->destination);
+}
+
+void transfer_free(struct transfer *transfer)
+{
+    items_free(&transfer->sources);
+    item_free(&transfer->destination);
+}
+
+int transfer_check(struct call *call, const struct transfer *transfer, bool replaces)
+{
+    const struct item *destination = &transfer->destination;
+    if (is_directory(destination))
+        return 0;
+    if (transfer->sources.list.count > 1 || call->operand_count > 2)
+        return fail_at(call, destination->shown, destination->exists ? ENOTDIR : ENOENT);
+    if (!destination->exists)
+        return check_parent(call, destination);
+    return replaces ? 0 : fail_at(call, destination->shown, EEXIST);
+}
+
+int transfer_target(struct call *call, const struct transfer *transfer, const struct item *source,
+                    struct item *target)
+{
+    const struct item *destination = &transfer->destination;
+    const char *name = base_name(source->path);
+    /* What has no name of its own gives its content, so that nothing lands above the destination.
+     */
+    if (is_directory(destination) && *name && strcmp(name, "..") != 0) {
+        if (find_child(call, destination, name, target))
+            return -1;
+    } else {
+        *target = *destination;
+        target->shown = strdup(destination->shown);
+        target->path = strdup(destination->path);
+    }
+    char *parent = target->path ? parent_of(target->path) : NULL;
+    int result = target->shown && parent ? 0 : fail_for_memory(call);
+    if (!result && is_directory(source) && lies_within(parent, &source->status))
+        result =
+            fail(call, "`%s' to `%s': is a subdirectory of itself", source->shown, target->shown);
+    free(parent);
+    return result;
+}
+
+/* ---- mv ---- */
+
+static void move_item(struct call *call, const struct item *source, const struct item *target)
+{
+    struct error error;
+    if (vfs_scheme_of(source->path) != vfs_scheme_of(target->path))
+        fail(call, "`%s': Does not match target filesystem", source->shown);
+    else if (target->exists)
+        fail_at(call, target->shown, EEXIST);
+    else if (vfs_rename_exclusive(source->path, target->path, &error))
+        fail_with(call, &error);
+}
+
+void shell_mv(struct call *call)
+{
+    struct transfer transfer = {0};
+    bool ready = !transfer_open(call, 0, 0, &transfer) && !transfer_check(call, &transfer, false);
+    for (size_t i = 0; ready && i < transfer.sources.list.count; i++) {
+        struct item target;
+        if (!transfer_target(call, &transfer, &transfer.sources.list.items[i], &target))
+            move_item(call, &transfer.sources.list.items[i], &target);
+        item_free(&target);
+    }
+    transfer_free(&transfer);
+}
+
+/* ---- getmerge ---- */
+
+struct merge {
+    struct sink sink;
+    const struct item *target;
+};
+
+/* A directory gives its own files, and not those of its subdirectories. */
+static void merge_item(struct call *call, struct item *item)
+{
+    const struct merge *merge = call->state;
+    struct error error;
+    if (call->failures)
+        return;
+    if (is_directory(item)) {
+        if (!item->parent)
+            visit_children(call, item, merge_item);
+    } else if (merge->target->exists && vfs_same_file(&item->status, &merge->target->status)) {
+        fail(call, "`%s' to `%s': are identical", item->shown, merge->target->shown);
+    } else if (item->status.size || !has_flag(call, "skip-empty-file")) {
+        if (pour_file(item->path, merge->sink, &error) ||
+            (has_flag(call, "nl") && pour_bytes(bytes_of("\n", 1), merge->sink, &error)))
+            fail_with(call, &error);
+    }
+}
+
+static void merge_into(struct call *call, struct transfer *transfer, struct sink sink)
+{
+    struct merge merge = {sink, &transfer->destination};
+    call->state = &merge;
+    for (size_t i = 0; i < transfer->sources.list.count; i++)
+        merge_item(call, &transfer->sources.list.items[i]);
+    call->state = NULL;
+}
+
+static void merge_into_file(struct call *call, struct transfer *transfer)
+{
+    struct error error;
+    struct vfs_creation creation = call->creation;
+    struct vfs_file *file = NULL;
+    creation.replaces = true;
+    char *parent = parent_of(transfer->destination.path);
+    if (!parent)
+        fail_for_memory(call);
+    else if (vfs_make_directories(parent, &error) ||
+             !(file = vfs_create(transfer->destination.path, &creation, &error)))
+        fail_with(call, &error);
+    else
+        merge_into(call, transfer, (struct sink){.file = file});
+    if (finish_file(file, call->failures, &error) && !call->failures)
+        fail_with(call, &error);
+    free(parent);
+}
+
+void shell_getmerge(struct call *call)
+{
+    struct transfer transfer = {0};
+    const char *target = call->operands[call->operand_count - 1];
+    if (!transfer_open(call, 0, IS_LOCAL, &transfer) && !call->failures) {
+        if (!strcmp(target, "-") || !strcmp(target, "/dev/stdout"))
+            merge_into(call, &transfer, (struct sink){.stream = call->out});
+        else if (require_file(call, &transfer.destination))
+            merge_into_file(call, &transfer);
+    }
+    transfer_free(&transfer);
+}
+
+/* ---- appendToFile ---- */
+
+static int append_sources(struct call *call, const struct transfer *transfer, struct error *error)
+{
+    const struct item *target = &transfer->destination;
+    struct sink sink = {.file = target->exists ? vfs_open(target->path, VFS_APPEND, error)
+                                               : vfs_create(target->path, &call->creation, error)};
+    bool failed =
+        !sink.file || (reads_standard_input(call) && pour_stream(call->shell->in, sink, error));
+    for (size_t i = 0; !failed && i < transfer->sources.list.count; i++) {
+        const struct item *source = &transfer->sources.list.items[i];
+        failed = require_file(call, source) && pour_file(source->path, sink, error);
+    }
+    return finish_file(sink.file, failed, error);
+}
+
+void shell_append(struct call *call)
+{
+    struct transfer transfer = {0};
+    const struct item *target = &transfer.destination;
+    struct error error;
+    if (!transfer_open(call, IS_LOCAL, 0, &transfer) && require_file(call, target) &&
+        (target->exists || !check_parent(call, target)) && append_sources(call, &transfer, &error))
+        fail_with(call, &error);
+    transfer_free(&transfer);
+}
