@@ -1,11 +1,15 @@
 libengine_la_SOURCES += \
 	src/cli/archive_command.c \
+	src/cli/arguments.c src/cli/arguments.h \
 	src/cli/command.c src/cli/command.h \
 	src/cli/commands.h \
 	src/cli/conf_file.c src/cli/conf_file.h \
 	src/cli/file_options.c src/cli/file_options.h \
 	src/cli/fs_command.c \
 	src/cli/run_command.c src/cli/run_command.h \
+	src/cli/job_command.c \
+	src/cli/serve_command.c \
+	src/cli/submit_command.c src/cli/submit_command.h \
 	src/cli/streaming_command.c \
 	src/cli/streaming_options.c src/cli/streaming_options.h \
 	src/cli/help.c src/cli/help.h \

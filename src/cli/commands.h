@@ -12,7 +12,10 @@
     X(run, true, "run a job: a built-in one, or a file ending in .c or .so")                       \
     X(streaming, false, "run scripts as a job, with Hadoop Streaming's options")                   \
     X(fs, false, "list, copy and change files, as hdfs dfs does")                                  \
-    X(archive, false, "pack files into a Hadoop archive")
+    X(archive, false, "pack files into a Hadoop archive")                                          \
+    X(serve, false, "keep the ranks up, and run the jobs that are submitted")                      \
+    X(submit, false, "run a job on a server")                                                      \
+    X(job, false, "list, watch or kill a server's jobs")
 
 struct invocation {
     struct placement placement; /* from -np and --hosts */
@@ -20,6 +23,7 @@ struct invocation {
     bool is_users_program;
     bool relayed; /* a launcher started this rank, and `launch` is set */
     struct launch launch;
+    const struct submit_options *submission; /* if the job is for a server */
 };
 
 /* NAME_command takes the arguments after its name, and returns the exit status. */

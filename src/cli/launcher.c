@@ -38,6 +38,9 @@ static void take_record(struct watch *watch, char type, char *text)
     if (type == RELAY_STDERR) {
         console_relay(watch->console, text);
     } else if (type == RELAY_STDOUT) {
+        fputs(text, stdout);
+        fflush(stdout);
+    } else if (type == RELAY_RESULT) {
         /* A master that dies before its status must not leave a second result behind. */
         buffer_truncate(&watch->result, 0);
         buffer_printf(&watch->result, "%s", text);

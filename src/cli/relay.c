@@ -64,9 +64,12 @@ static void write_record(enum relay_record type, const char *text)
     fflush(stdout);
 }
 
-static void relay_text(FILE *stream, const char *text)
+static void relay_text(struct console *console, FILE *stream, const char *text)
 {
-    write_record(stream == stdout ? RELAY_STDOUT : RELAY_STDERR, text);
+    write_record(stream == stderr ? RELAY_STDERR
+                 : console->json  ? RELAY_RESULT
+                                  : RELAY_STDOUT,
+                 text);
 }
 
 static void relay_progress(struct observer *observer, const struct job_progress *progress)

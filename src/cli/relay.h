@@ -14,6 +14,7 @@
 enum relay_record {
     RELAY_ALIVE = 'a', /* about once a second */
     RELAY_STDOUT = 'o',
+    RELAY_RESULT = 'r', /* for stdout too, but only once the status has come */
     RELAY_STDERR = 'e',
     RELAY_STATUS = 's', /* the exit status, a space, and 1 if ranks were lost or else 0 */
 };

@@ -3,7 +3,9 @@
 #include "base/hash.h"
 #include "cli/help.h"
 #include "cli/launcher.h"
+#include "cli/submit_command.h"
 #include "rank/job_program.h"
+#include "rank/rank.h"
 #include "task/job_library.h"
 #include "task/registry.h"
 #include "vfs/vfs.h"
@@ -11,7 +13,7 @@
 #include <sys/ioctl.h>
 #include <unistd.h>
 
-static int terminal_columns(void)
+int terminal_columns(void)
 {
     struct winsize size;
     const char *terminal = getenv("TERM");
@@ -42,32 +44,38 @@ static uint64_t hash_of_this_program(void)
     return hash;
 }
 
-int run_job(const struct invocation *invocation, struct run_options *options)
+int run_program(const struct invocation *invocation, struct settings *settings,
+                struct console *console, struct program *program)
 {
-    struct settings *settings = &options->settings;
-    struct console console = {
-        .settings = settings,
-        .quiet = options->quiet,
-        .json = options->json,
-        .columns = invocation->relayed ? invocation->launch.columns : terminal_columns(),
-    };
-    console_init(&console);
-    if (!invocation->relayed && !options->quiet)
-        say_once(stderr, &options->warnings, 0);
+    console->settings = program->settings = settings;
+    console->columns = invocation->relayed ? invocation->launch.columns : terminal_columns();
+    console_init(console);
+    program->observer = &console->observer;
     if (invocation->placement.ranks)
-        return launch_ranks(invocation->placement, invocation->command, &console);
-
-    if (invocation->is_users_program && !is_job_file(settings->request.job))
-        settings->request.program = hash_of_this_program();
+        return launch_ranks(invocation->placement, invocation->command, console);
     if (!invocation->relayed)
-        return rank_run_job(settings, &console.observer);
+        return rank_run(program);
     settings->launch_id = invocation->launch.id;
     settings->launch_time = invocation->launch.time;
     settings->restarted = invocation->launch.restarts > 0;
-    relay_console(&console);
-    rank_run_job(settings, &console.observer);
+    relay_console(console);
+    rank_run(program);
     /* The launcher has the status already, and mpirun would only make a fuss. */
     return STATUS_SUCCEEDED;
+}
+
+int run_job(const struct invocation *invocation, struct run_options *options)
+{
+    struct settings *settings = &options->settings;
+    struct console console = {.quiet = options->quiet, .json = options->json};
+    if (!invocation->relayed && !options->quiet)
+        say_once(stderr, &options->warnings, 0);
+    if (invocation->submission)
+        return submit_job(invocation->submission, options);
+    if (invocation->is_users_program && !invocation->placement.ranks &&
+        !is_job_file(settings->request.job))
+        settings->request.program = hash_of_this_program();
+    return run_program(invocation, settings, &console, job_program());
 }
 
 int parse_and_run_job(const struct invocation *invocation, const char *job, char **arguments)

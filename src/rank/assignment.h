@@ -3,6 +3,7 @@
 #define FARO_RANK_ASSIGNMENT_H
 
 #include "rank/observer.h"
+#include "sched/pool.h"
 
 /* All of it is borrowed until on_end. */
 struct assignment {
@@ -12,6 +13,10 @@ struct assignment {
     uint64_t launch_id; /* names the command, in the job's log */
     int64_t launch_time;
     bool recovering; /* an earlier master of this command may have begun it */
+
+    struct pool_terms terms;
+    const char *directory; /* its code's working directory, or "" for the rank's */
+    uint64_t family;       /* executors are reused only among jobs that agree in this */
 
     /* After the observer has heard of the ending. */
     void (*on_end)(void *context, enum exit_status status);

@@ -1,7 +1,7 @@
 #include "rank/job_program.h"
 
 #include "rank/leader.h"
-#include "rank/rank.h"
+#include "rank/tenure.h"
 
 #include <errno.h>
 
@@ -9,25 +9,25 @@
 
 struct job_program {
     struct program base;
-    struct rank *rank;
     uint32_t claimed_epoch; /* the latest seen on disk */
 };
 
 static void on_end(void *context, enum exit_status status)
 {
-    leader_shut_down(((struct job_program *)context)->rank->leadership, status);
+    leader_shut_down(((struct program *)context)->rank->leadership, status);
 }
 
 /* `epoch` is the one to claim, or 0 for the next. */
 static void claim_and_lead(struct job_program *program, uint32_t epoch)
 {
-    struct rank *rank = program->rank;
+    struct rank *rank = program->base.rank;
     struct assignment job = {.number = THE_JOB,
                              .settings = rank->settings,
                              .observer = rank->observer,
                              .launch_id = rank->launch_id,
                              .launch_time = rank->launch_time,
                              .recovering = epoch || rank->settings->restarted,
+                             .directory = "",
                              .on_end = on_end,
                              .context = program};
     struct master *master = master_create(rank, &job, epoch);
@@ -41,22 +41,16 @@ static void claim_and_lead(struct job_program *program, uint32_t epoch)
     }
 }
 
-static int64_t lead(struct program *base, struct rank *rank, bool takes_over)
+static int64_t lead(struct program *base, bool takes_over)
 {
     struct job_program *program = (struct job_program *)base;
-    program->rank = rank;
+    struct rank *rank = base->rank;
     if (!takes_over) {
         claim_and_lead(program, 0);
         return 0;
     }
-    struct event_log log = {0};
-    struct error ignored; /* as master, it will meet the error again and report it */
-    event_log_replay(&log, rank->settings->request.output, &ignored);
-    bool given_up = job_state_lost_rank(&log.state, rank->world.id, rank->world.rank);
-    uint32_t claimed = log.latest_epoch;
-    event_log_close(&log);
-
-    if (given_up) {
+    uint32_t claimed;
+    if (tenure_is_barred(rank->settings->request.output, &rank->world, &claimed)) {
         rank_step_aside(rank);
     } else if (claimed > MAX(program->claimed_epoch, rank->term)) {
         program->claimed_epoch = claimed;
@@ -69,13 +63,13 @@ static int64_t lead(struct program *base, struct rank *rank, bool takes_over)
 
 static void stop(struct program *base, enum exit_status status, const char *cause)
 {
-    struct master *master = leader_find(((struct job_program *)base)->rank->leadership, THE_JOB);
+    struct master *master = leader_find(base->rank->leadership, THE_JOB);
     if (master)
         master_end(master, status, cause);
 }
 
-enum exit_status rank_run_job(const struct settings *settings, struct observer *observer)
+struct program *job_program(void)
 {
-    struct job_program program = {.base = {settings, observer, lead, stop}};
-    return rank_run(&program.base);
+    static struct job_program program = {.base = {.lead = lead, .stop = stop}};
+    return &program.base;
 }

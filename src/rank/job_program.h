@@ -3,9 +3,9 @@
 #ifndef FARO_RANK_JOB_PROGRAM_H
 #define FARO_RANK_JOB_PROGRAM_H
 
-#include "rank/observer.h"
+#include "rank/program.h"
 
-/* As rank_run. */
-enum exit_status rank_run_job(const struct settings *settings, struct observer *observer);
+/* The job is the one in the settings that the caller gives the program. */
+struct program *job_program(void);
 
 #endif

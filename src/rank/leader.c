@@ -25,6 +25,7 @@ static void announce(struct leader *leader)
         leader->members[peer].state = MEMBER_LOST;
         leader->members[peer].lost_because = "it was lost with the master";
         wire_put(&lead, (uint64_t)peer);
+        leader_step(leader, NULL, (struct sched_event){.type = SCHED_RANK_LOST, .rank = peer});
     }
     message_broadcast(rank, &lead);
 }
@@ -33,13 +34,17 @@ bool leader_begin(struct rank *rank, uint32_t term)
 {
     struct leader *leader = calloc(1, sizeof *leader);
     struct member *members = calloc((size_t)rank->world.size, sizeof *members);
-    if (!leader || !members) {
+    struct pool *pool = pool_create(rank->world.size, rank->program->policy, rank->program->queues);
+    if (!leader || !members || !pool) {
+        if (pool)
+            pool_destroy(pool);
         free(leader);
         free(members);
         rank_run_out_of_memory(rank);
         return false;
     }
-    *leader = (struct leader){.rank = rank, .started_at = rank->now, .members = members};
+    *leader =
+        (struct leader){.rank = rank, .started_at = rank->now, .members = members, .pool = pool};
     int deposed = rank->leader;
     rank->leadership = leader;
     rank->leader = rank->world.rank;
@@ -62,6 +67,7 @@ void leader_destroy(struct leader *leader)
     for (size_t i = 0; i < leader->masters.count; i++)
         master_destroy(leader->masters.items[i]);
     ARRAY_FREE(&leader->masters);
+    pool_destroy(leader->pool);
     ARRAY_FREE(&leader->fresh_losses);
     for (int peer = 0; peer < leader->rank->world.size; peer++)
         buffer_free(&leader->members[peer].kept);
@@ -79,6 +85,13 @@ void leader_shut_down(struct leader *leader, enum exit_status status)
 }
 
 /* ---- Jobs ---- */
+
+void leader_step(struct leader *leader, struct pool_job *job, struct sched_event event)
+{
+    event.now = leader->rank->now;
+    if (!leader->rank->leaving && pool_step(leader->pool, job, &event))
+        rank_run_out_of_memory(leader->rank);
+}
 
 void leader_add(struct leader *leader, struct master *master)
 {
@@ -108,13 +121,14 @@ static struct master *find_addressee(const struct leader *leader, struct wire *r
 }
 
 /* What one master does can give work to another, or start one. */
-static void carry_on(struct leader *leader)
+void leader_carry_on(struct leader *leader)
 {
     size_t kept = 0;
     while (leader->fresh_losses.count) {
         int peer = leader->fresh_losses.items[--leader->fresh_losses.count];
         for (size_t i = 0; i < leader->masters.count; i++)
             master_on_rank_lost(leader->masters.items[i], peer);
+        leader_step(leader, NULL, (struct sched_event){.type = SCHED_RANK_LOST, .rank = peer});
     }
     for (size_t i = 0; i < leader->masters.count && !leader->rank->leaving; i++)
         master_carry_on(leader->masters.items[i]);
@@ -177,6 +191,9 @@ static void on_join(struct leader *leader, int peer, struct wire report)
     const char *unready = wire_get_string(&report);
     buffer_append(&member->kept, report.rest.data, report.rest.size);
     close_orphans(leader, peer, report);
+    leader_step(
+        leader, NULL,
+        (struct sched_event){.type = SCHED_RANK_JOINED, .rank = peer, .slots = member->slots});
     struct error cause;
     if (*unready &&
         error_set(&cause, "rank %d on %s: %s", peer, rank->world.peers[peer].host, unready))
@@ -228,9 +245,11 @@ void leader_on_report(struct leader *leader, int peer, enum message_type type, s
     else if (type == REPORT_UNREACHABLE)
         lose_member(leader, (int)(wire_get(&report) % (uint64_t)leader->rank->world.size),
                     "another rank cannot reach it");
+    else if (type == REPORT_PROGRAM)
+        program->hear_report(program, peer, report);
     else if (type == REPORT_STOP)
         program->stop(program, STATUS_STOPPED, "stopped by a signal");
-    carry_on(leader);
+    leader_carry_on(leader);
 }
 
 /* The peer has missed a beat, which is not yet a reason to give it up. */
@@ -280,7 +299,8 @@ void leader_tick(struct leader *leader)
         leader->shown_at = rank->now;
         rank->observer->progress(rank->observer, NULL);
     }
+    leader_step(leader, NULL, (struct sched_event){.type = SCHED_TICK});
     for (size_t i = 0; i < leader->masters.count; i++)
         master_tick(leader->masters.items[i], shows);
-    carry_on(leader);
+    leader_carry_on(leader);
 }

@@ -22,6 +22,7 @@ struct leader {
     ARRAY(int) fresh_losses; /* that the masters have yet to hear of */
     bool ended;
     ARRAY(struct master *) masters;
+    struct pool *pool;
 
     /* Collectives must begin in one order on all ranks, so one job at a time may use them, and none
      * after one was cut short. */
@@ -42,12 +43,16 @@ void leader_add(struct leader *leader, struct master *master);
 /* NULL if no such job is running. */
 struct master *leader_find(const struct leader *leader, uint64_t number);
 
+/* Lets the masters act on what has happened. The next two end with this. */
+void leader_carry_on(struct leader *leader);
 void leader_on_report(struct leader *leader, int peer, enum message_type type, struct wire report);
 /* Call about every 25 ms. */
 void leader_tick(struct leader *leader);
 /* The part of a tick that gives up silent ranks. It calls no master, so one may be waiting. */
 void leader_check_members(struct leader *leader);
 
+/* Tells the pool of the ranks' slots of an event, for one job or, with NULL, for all. */
+void leader_step(struct leader *leader, struct pool_job *job, struct sched_event event);
 /* A layout and maps' digests that a rank has kept of a job. They can be taken once. */
 struct wire leader_take_offers(struct leader *leader, int peer, uint64_t number,
                                struct buffer *room);

@@ -30,7 +30,7 @@ struct master *master_create(struct rank *rank, const struct assignment *job, ui
 void master_destroy(struct master *master)
 {
     master_free_records(master);
-    sched_destroy(master->sched);
+
     tenure_close(&master->tenure);
     job_spec_free(&master->spec);
     job_plan_free(&master->plan);
@@ -45,9 +45,19 @@ struct job_tag master_tag(const struct master *master)
     return (struct job_tag){master->job.number, master->tenure.epoch};
 }
 
+bool master_has_begun(const struct master *master)
+{
+    return master->phase != MASTER_GATHERING;
+}
+
 bool master_has_ended(const struct master *master)
 {
     return master->phase == MASTER_ENDED;
+}
+
+uint64_t master_count_slots(const struct master *master)
+{
+    return master->sched ? pool_job_slots(master->sched) : 0;
 }
 
 /* ---- Planning ---- */
@@ -55,13 +65,16 @@ bool master_has_ended(const struct master *master)
 static struct buffer begin_with_conditions(const struct master *master, enum message_type type)
 {
     struct buffer order = master_order(master, type);
-    job_conditions_encode(&(struct job_conditions){master->job.settings->task_timeout}, &order);
+    const struct assignment *job = &master->job;
+    struct job_conditions conditions = {job->settings->task_timeout, job->family};
+    job_conditions_encode(&conditions, &order);
     return order;
 }
 
 static void order_planning(struct master *master)
 {
     struct buffer order = begin_with_conditions(master, ORDER_PLAN);
+    wire_put_string(&order, master->job.directory);
     job_request_encode(&master->job.settings->request, &order);
     message_send(master->rank, master->rank->world.rank, &order);
 }
@@ -120,8 +133,6 @@ static void admit(struct master *master, int peer)
                                                      .digest = digest});
     }
     buffer_free(&room);
-    master_step(master, (struct sched_event){
-                            .type = SCHED_RANK_JOINED, .rank = peer, .slots = member->slots});
 }
 
 static int prepare_checkpoints(struct master *master, struct error *error)
@@ -174,6 +185,7 @@ static void begin(struct master *master)
     master->started_at = rank->now;
     struct buffer order = begin_with_conditions(master, ORDER_JOB);
     wire_put_string(&order, choose_exchange(master));
+    wire_put_string(&order, master->job.directory);
     buffer_append(&order, master->plan.spec.data, master->plan.spec.size);
     message_broadcast(rank, &order);
     master_begin_scheduling(master);
@@ -184,18 +196,19 @@ static void begin(struct master *master)
         else
             master_on_rank_lost(master, peer);
     }
+    if (master->sched && !master->decided &&
+        pool_start(rank->leadership->pool, master->sched, rank->now))
+        rank_run_out_of_memory(rank);
 }
 
 /* ---- While it runs ---- */
 
 void master_on_rank_lost(struct master *master, int peer)
 {
-    if (master->phase != MASTER_RUNNING)
-        return;
-    if (!job_state_lost_rank(master_job(master), master->rank->world.id, peer))
+    if (master->phase == MASTER_RUNNING &&
+        !job_state_lost_rank(master_job(master), master->rank->world.id, peer))
         master_log(master,
                    event_rank_lost(peer, master->rank->leadership->members[peer].lost_because));
-    master_step(master, (struct sched_event){.type = SCHED_RANK_LOST, .rank = peer});
 }
 
 void master_on_progress(struct master *master, struct attempt_id attempt, double done,
@@ -220,7 +233,7 @@ static void show_progress(struct master *master)
     struct rank *rank = master->rank;
     struct job_progress progress = {master_job(master), {0}, rank->world.size - rank->lost_ranks};
     for (enum task_kind kind = 0; kind < TASK_KINDS; kind++)
-        progress.done[kind] = sched_progress(master->sched, kind);
+        progress.done[kind] = sched_progress(pool_job_sched(master->sched), kind);
     master->job.observer->progress(master->job.observer, &progress);
 }
 
@@ -242,7 +255,7 @@ void master_tick(struct master *master, bool shows_progress)
     if (master->phase == MASTER_ENDED)
         return;
     check_fence(master);
-    master_step(master, (struct sched_event){.type = SCHED_TICK});
+
     if (shows_progress && master->sched)
         show_progress(master);
 }

@@ -16,7 +16,10 @@ struct master *master_create(struct rank *rank, const struct assignment *job, ui
 void master_destroy(struct master *master);
 
 struct job_tag master_tag(const struct master *master);
+/* It is past the checks of its input and output. */
+bool master_has_begun(const struct master *master);
 bool master_has_ended(const struct master *master);
+uint64_t master_count_slots(const struct master *master);
 /* Ends the job now. */
 void master_end(struct master *master, enum exit_status status, const char *cause);
 

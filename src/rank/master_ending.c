@@ -112,6 +112,9 @@ void master_conclude(struct master *master)
         master->job.observer->ended(master->job.observer, &ending);
         struct buffer order = master_order(master, ORDER_CLOSE);
         message_broadcast(rank, &order);
+        if (master->sched && pool_remove(rank->leadership->pool, master->sched, rank->now))
+            rank_run_out_of_memory(rank);
+        master->sched = NULL;
         master->job.on_end(master->job.context, master->verdict);
     } else {
         rank_step_aside(rank);

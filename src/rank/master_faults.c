@@ -24,9 +24,10 @@ static bool is_due(const struct master *master, const struct fault *fault)
     if (fault->kind == TASK_REDUCE && !master->said_maps_done)
         return false;
     /* A map that has read all its input is not yet done. */
-    bool reached = fault->share >= 1 ? master_job(master)->finished[fault->kind] ==
-                                           master_job(master)->task_counts[fault->kind]
-                                     : sched_progress(master->sched, fault->kind) >= fault->share;
+    bool reached = fault->share >= 1
+                       ? master_job(master)->finished[fault->kind] ==
+                             master_job(master)->task_counts[fault->kind]
+                       : sched_progress(pool_job_sched(master->sched), fault->kind) >= fault->share;
     return reached && master->rank->now - master->started_at >= fault->delay;
 }
 

@@ -29,7 +29,7 @@ struct master {
     struct job_spec spec;
     struct buffer checkpoints;
 
-    struct sched *sched;
+    struct pool_job *sched; /* the pool's, while the job runs */
     struct reported_result *reported;
     bool said_maps_done;
     struct task_record {

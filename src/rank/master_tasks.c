@@ -226,9 +226,8 @@ static void act(void *context, const struct sched_action *action)
 
 void master_step(struct master *master, struct sched_event event)
 {
-    event.now = master->rank->now;
-    if (master->sched && !master->decided && sched_step(master->sched, &event))
-        master_decide(master, STATUS_FAILED, "the master is out of memory");
+    if (master->sched && !master->decided)
+        leader_step(master->rank->leadership, master->sched, event);
 }
 
 void master_on_result(struct master *master, int peer, struct wire report)
@@ -306,7 +305,8 @@ void master_begin_scheduling(struct master *master)
             calloc((size_t)master_job(master)->task_counts[kind] + 1, sizeof(struct task_record));
     }
     if (master->records[TASK_MAP] && master->records[TASK_REDUCE])
-        master->sched = sched_create(&config, act, master);
+        master->sched =
+            pool_add(master->rank->leadership->pool, &config, master->job.terms, act, master);
     if (!master->sched)
         master_decide(master, STATUS_FAILED, "the master is out of memory");
     undo_stale_results(master, config.max_skipped_maps);

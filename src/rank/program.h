@@ -4,6 +4,7 @@
 #define FARO_RANK_PROGRAM_H
 
 #include "rank/observer.h"
+#include "sched/pool.h"
 
 #include <poll.h>
 
@@ -16,9 +17,11 @@ struct program {
     const struct settings *settings; /* for the ranks themselves: slots, memory, timeout */
     struct observer *observer;
 
+    struct rank *rank; /* set by rank_run */
+
     /* Called on rank 0 at the start, and on a standby whose turn has come. It calls leader_begin,
      * or leaves, or returns how long to wait for another rank that was quicker. */
-    int64_t (*lead)(struct program *program, struct rank *rank, bool takes_over);
+    int64_t (*lead)(struct program *program, bool takes_over);
     /* On the leader, after a signal or if a rank cannot work. It ends in leader_shut_down. */
     void (*stop)(struct program *program, enum exit_status status, const char *cause);
 
@@ -26,8 +29,12 @@ struct program {
      * anything happened. */
     size_t (*watch)(struct program *program, struct pollfd *fds);
     bool (*advance)(struct program *program, const struct pollfd *fds);
-    /* On every rank: an ORDER_PROGRAM. */
+    /* An ORDER_PROGRAM on any rank, and a REPORT_PROGRAM on the leader. */
     void (*hear)(struct program *program, struct wire message);
+    void (*hear_report)(struct program *program, int peer, struct wire report);
+
+    enum pool_policy policy; /* among its jobs */
+    const struct queues *queues;
 };
 
 #endif

@@ -24,8 +24,8 @@ enum message_type {
     ORDER_PROGRAM,   /* whatever the program has to tell its standbys */
 
     /* From a job's master, which runs on the leader. */
-    ORDER_PLAN,      /* job_conditions, a job_request; only to its own rank */
-    ORDER_JOB,       /* job_conditions, the exchange's name, a job_spec */
+    ORDER_PLAN,      /* job_conditions, a directory, a job_request; only to its own rank */
+    ORDER_JOB,       /* job_conditions, the exchange's name, a directory, a job_spec */
     ORDER_LAUNCH,    /* a task_spec */
     ORDER_KILL,      /* an attempt */
     ORDER_ACCEPT,    /* an attempt, and whether it is an offer */
@@ -41,6 +41,7 @@ enum message_type {
                          * its input */
     REPORT_UNREACHABLE, /* a rank */
     REPORT_STOP,        /* nothing: a signal has asked the ranks to stop */
+    REPORT_PROGRAM,     /* whatever the program has to tell its leader */
 
     /* To a job's master. */
     REPORT_PLANNED, /* what was printed, a task_result, a job_plan */

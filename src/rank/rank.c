@@ -30,7 +30,7 @@ struct loop {
     struct standby standby;
     struct link_listener listener;
     struct buffer mail; /* senders and their messages, which are handled outside links_poll */
-    struct pollfd fds[SLOT_FDS * MAX_SLOTS + 2 + MAX_PROGRAM_FDS];
+    struct pollfd fds[SLOT_FDS * MAX_EXECUTORS + 2 + MAX_PROGRAM_FDS];
     int64_t real_time, ticked_at, active_at, nap;
     uint32_t stop_sent_in; /* 1 + the term */
 };
@@ -307,13 +307,14 @@ enum exit_status rank_run(struct program *program)
     struct rank *rank = &loop.rank;
     *rank = (struct rank){
         .program = program, .settings = program->settings, .observer = program->observer};
+    program->rank = rank;
     struct error error;
     bool together = false;
     if (start(&loop, &error)) {
         rank_give_up(rank, &error);
     } else {
         if (rank->world.rank == 0)
-            program->lead(program, rank, false);
+            program->lead(program, false);
         run_loop(&loop);
         together = take_leave(&loop);
     }

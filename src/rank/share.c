@@ -144,7 +144,9 @@ static void take_job(struct share *share, struct wire order)
     job_spec_free(&share->spec);
     buffer_free(&share->job_message);
     buffer_append(&share->job_message, order.rest.data, order.rest.size);
-    if (job_spec_decode(&share->spec, buffer_bytes(&share->job_message), &error)) {
+    struct wire message = {buffer_bytes(&share->job_message), false};
+    wire_get_string(&message);
+    if (job_spec_decode(&share->spec, message.rest, &error)) {
         rank_give_up(share->worker->rank, &error);
         return;
     }
@@ -241,12 +243,12 @@ static bool try_to_start(struct share *share, const struct task_spec *spec)
 bool share_start_waiting(struct share *share)
 {
     struct slots *slots = &share->worker->slots;
-    bool started = share->planning.size && slots_have_room(slots);
+    bool started = share->planning.size && slots_can_plan(slots, &share->work);
     if (started) {
         slots_run_planning(slots, &share->work, buffer_bytes(&share->planning));
         buffer_free(&share->planning);
     }
-    for (size_t i = 0; i < share->waiting.count && slots_have_room(slots);) {
+    for (size_t i = 0; i < share->waiting.count && slots_make_room(slots, &share->work);) {
         if (!try_to_start(share, &share->waiting.items[i].spec)) {
             i++;
             continue;

@@ -19,11 +19,13 @@
 void job_conditions_encode(const struct job_conditions *conditions, struct buffer *to)
 {
     wire_put(to, (uint64_t)conditions->task_timeout);
+    wire_put(to, conditions->family);
 }
 
 void job_conditions_decode(struct job_conditions *conditions, struct wire *from)
 {
     conditions->task_timeout = (int64_t)wire_get(from);
+    conditions->family = wire_get(from);
 }
 
 static uint32_t number_of(const struct slots *slots, const struct slot *slot)
@@ -46,17 +48,17 @@ static void clear_slot(struct slots *slots, struct slot *slot)
 
 int slots_init(struct slots *slots, struct error *error)
 {
-    slots->all = calloc(slots->budget->slots, sizeof *slots->all);
+    slots->all = calloc(slots->budget->slots + MAX_EXTRA_EXECUTORS, sizeof *slots->all);
     if (!slots->all)
         return error_no_memory(error);
-    for (uint32_t i = 0; i < slots->budget->slots; i++)
+    for (uint32_t i = 0; i < slots->budget->slots + MAX_EXTRA_EXECUTORS; i++)
         slots->all[i] = (struct slot){.channel.fd = -1, .printed_fd = -1};
     return 0;
 }
 
 void slots_free(struct slots *slots)
 {
-    for (uint32_t i = 0; slots->all && i < slots->budget->slots; i++)
+    for (uint32_t i = 0; i < slots->count; i++)
         clear_slot(slots, &slots->all[i]);
     free(slots->all);
     slots->all = NULL;
@@ -71,7 +73,7 @@ void slots_set_spec(struct slots *slots, struct slot_job *job, faro_bytes spec)
 void slots_slow_down(struct slots *slots, uint32_t factor)
 {
     slots->slowdown = factor;
-    for (uint32_t i = 0; i < slots->budget->slots; i++)
+    for (uint32_t i = 0; i < slots->count; i++)
         if (slots->all[i].status)
             slots->all[i].status->slowdown = factor;
 }
@@ -222,6 +224,8 @@ static void listen_to(struct slots *slots, struct slot *slot)
             end_work(slots, slot, result, message);
             counters_free(&result.outcome.counters);
             slot->state = SLOT_IDLE;
+            if (slot->is_extra)
+                kill_executor(slots, slot);
         }
     }
     if (status < 0)
@@ -276,28 +280,56 @@ static int start_executor(struct slots *slots, struct slot *slot, struct error *
     return 0;
 }
 
-/* An executor that is already running is the better choice. */
-static struct slot *find_room(const struct slots *slots)
+static struct slot *find_slot(const struct slots *slots, unsigned state, const struct slot_job *job)
 {
-    struct slot *empty = NULL;
-    for (struct slot *slot = slots->all + slots->budget->slots; slot-- > slots->all;) {
-        if (slot->state == SLOT_IDLE)
+    for (struct slot *slot = slots->all; slot < slots->all + slots->count; slot++)
+        if (slot->state == state && (!job || slot->family == job->conditions.family))
             return slot;
-        if (slot->state == SLOT_EMPTY)
-            empty = slot;
-    }
-    return empty;
+    return NULL;
 }
 
-bool slots_have_room(const struct slots *slots)
+static bool may_start(const struct slots *slots, bool extra)
 {
-    return find_room(slots) != NULL;
+    uint32_t running = 0;
+    for (const struct slot *slot = slots->all; slot < slots->all + slots->count; slot++)
+        running += slot->state != SLOT_EMPTY && slot->is_extra == extra;
+    return running < (extra ? MAX_EXTRA_EXECUTORS : slots->budget->slots);
+}
+
+bool slots_can_plan(const struct slots *slots, const struct slot_job *job)
+{
+    return slots->budget->slots &&
+           (find_slot(slots, SLOT_IDLE, job) || may_start(slots, false) || may_start(slots, true));
+}
+
+bool slots_make_room(struct slots *slots, const struct slot_job *job)
+{
+    if (find_slot(slots, SLOT_IDLE, job) || may_start(slots, false))
+        return true;
+    struct slot *stranger = find_slot(slots, SLOT_IDLE, NULL);
+    if (stranger && !find_slot(slots, SLOT_DYING, NULL))
+        kill_executor(slots, stranger);
+    return false;
+}
+
+/* An executor that is already running is the better choice. */
+static struct slot *take_slot(struct slots *slots, const struct slot_job *job)
+{
+    struct slot *slot = find_slot(slots, SLOT_IDLE, job);
+    if (slot)
+        return slot;
+    bool is_extra = !may_start(slots, false);
+    slot = find_slot(slots, SLOT_EMPTY, NULL);
+    slot = slot ? slot : &slots->all[slots->count++];
+    slot->is_extra = is_extra;
+    slot->family = job->conditions.family;
+    return slot;
 }
 
 /* NULL if the work has failed already. */
 static struct slot *occupy(struct slots *slots, struct slot_job *job, const struct task_spec *spec)
 {
-    struct slot *slot = find_room(slots);
+    struct slot *slot = take_slot(slots, job);
     bool is_new = slot->state == SLOT_EMPTY;
     slot->state = SLOT_BUSY;
     slot->job = job;
@@ -357,7 +389,7 @@ static void abandon_work(struct slots *slots, struct slot *slot)
 
 void slots_kill(struct slots *slots, const struct slot_job *job, struct attempt_id attempt)
 {
-    for (struct slot *slot = slots->all; slot < slots->all + slots->budget->slots; slot++)
+    for (struct slot *slot = slots->all; slot < slots->all + slots->count; slot++)
         if (slot->state == SLOT_BUSY && slot->job == job && !slot->planning &&
             attempt_equal(slot->attempt, attempt))
             abandon_work(slots, slot);
@@ -365,7 +397,7 @@ void slots_kill(struct slots *slots, const struct slot_job *job, struct attempt_
 
 void slots_kill_job(struct slots *slots, const struct slot_job *job)
 {
-    for (struct slot *slot = slots->all; slot < slots->all + slots->budget->slots; slot++)
+    for (struct slot *slot = slots->all; slot < slots->all + slots->count; slot++)
         if (slot->state == SLOT_BUSY && slot->job == job)
             abandon_work(slots, slot);
 }
@@ -395,18 +427,19 @@ static void check_for_hang(struct slots *slots, struct slot *slot)
 size_t slots_watch(const struct slots *slots, struct pollfd *fds)
 {
     size_t count = 0;
-    for (const struct slot *slot = slots->all; slot < slots->all + slots->budget->slots; slot++) {
+    fds[count++] = (struct pollfd){slots->spawner->fd, POLLIN, 0};
+    for (const struct slot *slot = slots->all; slot < slots->all + slots->count; slot++) {
         short events = slot->channel.outgoing.size ? POLLIN | POLLOUT : POLLIN;
         fds[count++] = (struct pollfd){slot->channel.fd, events, 0};
         fds[count++] = (struct pollfd){slot->printed_fd, POLLIN, 0};
     }
-    fds[count++] = (struct pollfd){slots->spawner->fd, POLLIN, 0};
     return count;
 }
 
 int slots_advance(struct slots *slots, const struct pollfd *fds, struct error *error)
 {
-    for (struct slot *slot = slots->all; slot < slots->all + slots->budget->slots;
+    bool spawner_spoke = fds++->revents;
+    for (struct slot *slot = slots->all; slot < slots->all + slots->count;
          slot++, fds += SLOT_FDS) {
         if (fds[1].revents)
             read_printed(slot);
@@ -417,7 +450,7 @@ int slots_advance(struct slots *slots, const struct pollfd *fds, struct error *e
     }
     int status = 0;
     for (struct executor_ending ending;
-         fds->revents && (status = spawner_next_ending(slots->spawner, &ending)) > 0;) {
+         spawner_spoke && (status = spawner_next_ending(slots->spawner, &ending)) > 0;) {
         struct slot *slot = &slots->all[ending.slot];
         listen_to(slots, slot);
         if (slot->state == SLOT_BUSY) {

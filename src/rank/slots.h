@@ -24,6 +24,7 @@ struct work_ending {
 /* What a job asks of the executors that work for it. */
 struct job_conditions {
     int64_t task_timeout; /* 0 for none */
+    uint64_t family;      /* an executor serves only jobs that agree in this */
 };
 
 void job_conditions_encode(const struct job_conditions *conditions, struct buffer *to);
@@ -43,6 +44,8 @@ struct slot {
     struct channel channel;
     int printed_fd;
     struct task_status *status;
+    uint64_t family;
+    bool is_extra;        /* it does not count as one of the budget's, and ends with its work */
     uint64_t job_version; /* of the spec that the executor has */
 
     struct slot_job *job; /* while it is busy */
@@ -64,6 +67,7 @@ struct slots {
     int rank;
 
     struct slot *all;
+    uint32_t count; /* past this, all are empty */
     uint64_t job_versions;
     uint32_t slowdown;
 };
@@ -76,7 +80,10 @@ void slots_free(struct slots *slots);
 void slots_set_spec(struct slots *slots, struct slot_job *job, faro_bytes spec);
 void slots_slow_down(struct slots *slots, uint32_t factor);
 
-bool slots_have_room(const struct slots *slots);
+/* Planning need not wait for tasks, since it can have an extra executor. For a task, an idle
+ * executor of another family is sent away, which makes room a little later. */
+bool slots_can_plan(const struct slots *slots, const struct slot_job *job);
+bool slots_make_room(struct slots *slots, const struct slot_job *job);
 /* These need room. Each is answered by one call of on_ending, perhaps at once, unless it is killed.
  */
 void slots_run_planning(struct slots *slots, struct slot_job *job, faro_bytes request);

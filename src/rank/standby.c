@@ -30,5 +30,5 @@ void standby_check(struct standby *standby, struct rank *rank)
     if (standby->heir != rank->world.rank)
         rank_ping(rank, standby->heir);
     else if (rank->now >= standby->heir_since)
-        standby->heir_since = rank->now + rank->program->lead(rank->program, rank, true);
+        standby->heir_since = rank->now + rank->program->lead(rank->program, true);
 }

@@ -41,6 +41,17 @@ static void note_missing_directories(struct tenure *tenure, const char *output)
     buffer_free(&path);
 }
 
+bool tenure_is_barred(const char *output, const struct world *world, uint32_t *claimed)
+{
+    struct event_log log = {0};
+    struct error ignored; /* as master, it will meet the error again and report it */
+    event_log_replay(&log, output, &ignored);
+    bool given_up = job_state_lost_rank(&log.state, world->id, world->rank);
+    *claimed = log.latest_epoch;
+    event_log_close(&log);
+    return given_up;
+}
+
 int tenure_claim(struct tenure *tenure, uint32_t epoch, struct error *error)
 {
     const struct settings *settings = tenure->job->settings;

@@ -149,7 +149,7 @@ static void beat_if_due(struct worker *worker)
         for (size_t i = 0; i < share->waiting.count; i++)
             put_progress(&beat, share, share->waiting.items[i].spec.id, 0, false);
     }
-    for (uint32_t i = 0; i < worker->budget.slots; i++) {
+    for (uint32_t i = 0; i < worker->slots.count; i++) {
         const struct slot *slot = &worker->slots.all[i];
         if (slot->state == SLOT_BUSY && !slot->planning)
             put_progress(&beat, (const struct share *)slot->job, slot->attempt, slot_progress(slot),

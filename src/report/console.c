@@ -9,8 +9,9 @@
 #define MAX_NOTICES 50
 #define MAX_PRINTED (64 * KIB)
 
-static void write_now(FILE *stream, const char *text)
+static void write_now(struct console *console, FILE *stream, const char *text)
 {
+    (void)console;
     fputs(text, stream);
     fflush(stream);
 }
@@ -21,7 +22,7 @@ void console_relay(struct console *console, const char *text)
     struct buffer whole = {0};
     buffer_printf(&whole, "%s%s", console->bar_shown ? "\r\033[K" : "", text);
     console->bar_shown = console->columns && *text && text[strlen(text) - 1] != '\n';
-    console->write(stderr, buffer_text(&whole));
+    console->write(console, stderr, buffer_text(&whole));
     buffer_free(&whole);
 }
 
@@ -132,7 +133,7 @@ static void show_ending(struct observer *observer, const struct job_ending *endi
     json_t *summary = summary_as_json(ending);
     char *dumped = json_dumps(summary, JSON_REAL_PRECISION(9));
     buffer_printf(&text, "%s\n", dumped ? dumped : "");
-    console->write(stdout, buffer_text(&text));
+    console->write(console, stdout, buffer_text(&text));
     buffer_free(&text);
     free(dumped);
     json_decref(summary);

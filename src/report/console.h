@@ -15,7 +15,8 @@ struct console {
     bool quiet, json;
     int columns; /* of the terminal, or 0 if stderr is not one */
 
-    void (*write)(FILE *stream, const char *text); /* may be replaced after console_init */
+    /* It may be replaced after console_init. */
+    void (*write)(struct console *console, FILE *stream, const char *text);
     bool bar_shown;
     int64_t line_at;
     int line_percents[TASK_KINDS];

@@ -116,7 +116,7 @@ void summary_as_text(const struct job_ending *ending, const struct settings *set
         buffer_printf(to, "; the same command with --resume carries on\n");
     } else if (ending->status != STATUS_SUCCEEDED) {
         append_lines(to, "faro: ", "  ", ending->cause);
-    } else if (!quiet) {
+    } else if (!quiet && job->name) {
         buffer_printf(to, "faro: %s succeeded in %s", job->name,
                       format_duration(ending->elapsed).text);
         append_amount(to, " on ", ending->ranks, "rank");

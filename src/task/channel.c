@@ -17,7 +17,7 @@ void channel_close(struct channel *channel)
     *channel = (struct channel){.fd = -1};
 }
 
-int channel_send(struct channel *channel, enum channel_message type, const struct buffer *body)
+int channel_send(struct channel *channel, unsigned type, const struct buffer *body)
 {
     char header[HEADER_SIZE];
     store64(header, (uint64_t)body->size << 8 | type);
@@ -45,7 +45,7 @@ int channel_flush(struct channel *channel)
     return 0;
 }
 
-int channel_receive(struct channel *channel, enum channel_message *type, struct wire *body)
+int channel_receive(struct channel *channel, unsigned *type, struct wire *body)
 {
     struct buffer *incoming = &channel->incoming;
     buffer_drop_front(incoming, channel->taken);
@@ -53,6 +53,11 @@ int channel_receive(struct channel *channel, enum channel_message *type, struct 
     while (incoming->size < HEADER_SIZE ||
            incoming->size - HEADER_SIZE < load64(incoming->data) >> 8) {
         size_t before = incoming->size;
+        if (channel->limit && before >= HEADER_SIZE &&
+            load64(incoming->data) >> 8 > channel->limit) {
+            errno = EMSGSIZE;
+            return -1;
+        }
         char *room = buffer_extend(incoming, READ_SIZE);
         if (!room)
             return -1;
@@ -62,7 +67,7 @@ int channel_receive(struct channel *channel, enum channel_message *type, struct 
             return got < 0 && errno == EAGAIN ? 0 : -1;
     }
     uint64_t header = load64(incoming->data);
-    *type = (enum channel_message)(header & 0xff);
+    *type = header & 0xff;
     *body = (struct wire){{incoming->data + HEADER_SIZE, header >> 8}, false};
     channel->taken = HEADER_SIZE + body->rest.size;
     return 1;

@@ -8,8 +8,8 @@
 enum channel_message {
     /* To the executor. */
     CHANNEL_SETUP,   /* rank, slot, memory, scratch directory */
-    CHANNEL_PLAN,    /* a job_request */
-    CHANNEL_JOB,     /* a job_spec, for the tasks that follow */
+    CHANNEL_PLAN,    /* a directory, a job_request */
+    CHANNEL_JOB,     /* a directory and a job_spec, for the tasks that follow */
     CHANNEL_TASK,    /* a task_spec, and a reducer's segments */
     CHANNEL_GRANTED, /* an extent, and why not if it is empty */
     /* To the rank. */
@@ -23,14 +23,15 @@ struct channel {
     int fd;
     struct buffer incoming, outgoing;
     size_t taken, sent;
+    uint64_t limit; /* a longer message is refused with errno EMSGSIZE; 0 for none */
 };
 
 void channel_close(struct channel *channel);
 
 /* These return -1 once the other end is gone or memory has run out. */
-int channel_send(struct channel *channel, enum channel_message type, const struct buffer *body);
+int channel_send(struct channel *channel, unsigned type, const struct buffer *body);
 int channel_flush(struct channel *channel);
 /* 1 with a message, which is valid until the next call, or 0 if none is complete yet. */
-int channel_receive(struct channel *channel, enum channel_message *type, struct wire *body);
+int channel_receive(struct channel *channel, unsigned *type, struct wire *body);
 
 #endif

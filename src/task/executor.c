@@ -62,12 +62,20 @@ static int send_result(struct executor *executor, const struct task_result *resu
     return status;
 }
 
-static int serve_plan(struct executor *executor, faro_bytes request)
+/* A submitted job's code runs where its client stood. */
+static int enter_directory(struct wire *message, struct error *error)
+{
+    const char *directory = wire_get_string(message);
+    return *directory && chdir(directory) ? error_system(error, "cannot enter %s", directory) : 0;
+}
+
+static int serve_plan(struct executor *executor, struct wire request)
 {
     struct buffer plan = {0};
     struct error error = {0};
     struct task_result result = {.cause = error.message, .damaged_map = NO_MAP};
-    result.failed = plan_job(request, executor->bench.status, &plan, &error);
+    result.failed = enter_directory(&request, &error) ||
+                    plan_job(request.rest, executor->bench.status, &plan, &error);
     result.permanent = error.permanent;
     result.bad_path = error.bad_path;
     int status = send_result(executor, &result, &plan);
@@ -95,7 +103,8 @@ static int load_job(struct executor *executor, struct error *error)
         return 0;
     release_collector(bench);
     job_spec_free(&bench->spec);
-    if (job_spec_decode(&bench->spec, buffer_bytes(&executor->job_message), error) ||
+    struct wire message = {buffer_bytes(&executor->job_message), false};
+    if (enter_directory(&message, error) || job_spec_decode(&bench->spec, message.rest, error) ||
         job_library_load(bench->spec.library, bench->spec.name, &bench->spec.params, &bench->job,
                          error) ||
         choose_codecs(executor, error)) {
@@ -174,7 +183,7 @@ static int serve(struct executor *executor)
     for (struct wire message;
          !status && channel_receive(&executor->channel, &type, &message) > 0;) {
         if (type == CHANNEL_PLAN) {
-            status = serve_plan(executor, message.rest);
+            status = serve_plan(executor, message);
         } else if (type == CHANNEL_JOB) {
             executor->job_loaded = false;
             status = keep_message(&executor->job_message, message);

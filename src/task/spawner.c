@@ -32,7 +32,7 @@ union passed_fds {
 struct nursery {
     int socket, child_signals;
     pid_t rank;
-    pid_t executors[MAX_SLOTS]; /* each leads a process group */
+    pid_t executors[MAX_EXECUTORS]; /* each leads a process group */
     int64_t wake_at;
 };
 
@@ -66,7 +66,7 @@ static void drop_descriptors_except(int kept)
 
 static void signal_executors(const struct nursery *nursery, int signal_number)
 {
-    for (size_t slot = 0; slot < MAX_SLOTS; slot++)
+    for (size_t slot = 0; slot < MAX_EXECUTORS; slot++)
         if (nursery->executors[slot])
             kill(-nursery->executors[slot], signal_number);
 }
@@ -146,7 +146,7 @@ static void reap_executors(struct nursery *nursery)
         struct executor_ending ending = {0};
         kill(-ended.si_pid, SIGKILL);
         waitpid(ended.si_pid, &ending.wait_status, 0);
-        for (; ending.slot < MAX_SLOTS; ending.slot++) {
+        for (; ending.slot < MAX_EXECUTORS; ending.slot++) {
             if (nursery->executors[ending.slot] == ended.si_pid) {
                 nursery->executors[ending.slot] = 0;
                 private_directory_remove(ending.slot);
@@ -167,7 +167,7 @@ static int spawner_main(int socket, pid_t rank)
     sigprocmask(SIG_SETMASK, &signals, NULL);
     signal(SIGCHLD, SIG_DFL);
     forget_mpi_variables();
-    if (!private_directories_init(MAX_SLOTS))
+    if (!private_directories_init(MAX_EXECUTORS))
         return EXIT_FAILURE;
     drop_descriptors_except(socket);
     sigemptyset(&signals);
@@ -192,7 +192,7 @@ static int spawner_main(int socket, pid_t rank)
     signal_executors(&nursery, SIGKILL);
     while (wait(NULL) > 0)
         continue;
-    for (uint32_t slot = 0; slot < MAX_SLOTS; slot++)
+    for (uint32_t slot = 0; slot < MAX_EXECUTORS; slot++)
         if (nursery.executors[slot])
             private_directory_remove(slot);
     return EXIT_SUCCESS;

@@ -9,6 +9,9 @@
 #include <sys/types.h>
 
 #define MAX_SLOTS 1024
+/* Beside those of the slots, for planning and for drivers. */
+#define MAX_EXTRA_EXECUTORS 32
+#define MAX_EXECUTORS (MAX_SLOTS + MAX_EXTRA_EXECUTORS)
 
 struct spawner {
     int fd; /* readable when an executor has ended */

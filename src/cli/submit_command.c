@@ -1,0 +1,145 @@
+#include "cli/submit_command.h"
+
+#include "base/clock.h"
+#include "base/hash.h"
+#include "cli/arguments.h"
+#include "cli/run_command.h"
+#include "report/summary.h"
+#include "serve/submission.h"
+
+#include <unistd.h>
+
+static const char help[] =
+    "Usage: faro submit [options] run JOB ... | streaming ...\n"
+    "\n"
+    "Runs a job on the ranks of 'faro serve', in this directory. It shows the job's progress, and\n"
+    "returns its status. Ctrl-C stops the job.\n"
+    "\n"
+    "  --socket PATH  the server's; default: $FARO_SOCKET\n"
+    "  --queue NAME   one of the server's --queues\n"
+    "  --priority P   very_low, low, normal (the default), high or very_high\n"
+    "  --detach       print the job's number for 'faro job', and do not wait\n"
+    "\n"
+    "Example:\n"
+    "  faro submit --priority high run wordcount books/ counts\n";
+
+int choose_socket(const char **socket, struct error *error)
+{
+    *socket = *socket ? *socket : getenv("FARO_SOCKET");
+    return *socket && **socket ? 0 : error_set(error, "give --socket PATH, or set FARO_SOCKET");
+}
+
+bool is_rank_option(const char *argument)
+{
+    static const char *const flags[] = {"--slots", "--memory", "--scratch", "--rank-timeout",
+                                        "--store", "--racks",  "--topology"};
+    for (size_t i = 0; i < COUNT_OF(flags); i++)
+        if (bytes_equal(faro_text(flags[i]), bytes_of(argument, strcspn(argument, "="))))
+            return true;
+    return false;
+}
+
+int call_server(struct server_call *call)
+{
+    struct console console = {.columns = terminal_columns()};
+    struct error error;
+    console_init(&console);
+    call->console = &console;
+    int status = server_call(call, &error);
+    if (status < 0) {
+        struct buffer text = {0};
+        append_lines(&text, "faro: ", "  ", error.message);
+        console_relay(&console, buffer_text(&text));
+        buffer_free(&text);
+    }
+    call->console = NULL;
+    buffer_free(&call->request);
+    return status < 0 ? STATUS_FAILED : status;
+}
+
+/* The server describes a job that was detached. */
+static void print_detached(const char *answer, bool as_json)
+{
+    json_t *jobs = json_loads(answer, 0, NULL), *job = json_array_get(jobs, 0);
+    if (as_json)
+        print_versioned(job);
+    else
+        printf("%lld\n", (long long)json_integer_value(json_object_get(job, "id")));
+    json_decref(jobs);
+}
+
+static int describe(struct submission *submission, const struct submit_options *submit,
+                    const struct run_options *options, struct error *error)
+{
+    submission->token = hash_words((uint64_t)clock_read(CLOCK_REALTIME), (uint64_t)getpid()) | 1;
+    submission->queue = submit->queue ? submit->queue : "";
+    submission->quiet = options->quiet;
+    submission->json = options->json;
+    submission->columns = terminal_columns();
+    submission->settings = options->settings;
+    for (size_t i = 0; i < options->flags.list.count; i++)
+        if (is_rank_option(options->flags.list.items[i].name))
+            return error_set(error, "%s is for all of a server's jobs; give it to 'faro serve'",
+                             options->flags.list.items[i].name);
+    if (submit->priority && !pool_parse_priority(submit->priority, &submission->priority))
+        return error_set(error,
+                         "--priority takes very_low, low, normal, high or very_high, not '%s'",
+                         submit->priority);
+    return submission->directory ? 0 : error_system(error, "cannot find the current directory");
+}
+
+int submit_job(const struct submit_options *submit, const struct run_options *options)
+{
+    char *directory = getcwd(NULL, 0);
+    struct submission submission = {.directory = directory};
+    struct server_call call = {.socket_path = submit->socket, .type = REQUEST_SUBMIT};
+    struct error error;
+    bool refused =
+        describe(&submission, submit, options, &error) || choose_socket(&call.socket_path, &error);
+    if (!refused) {
+        wire_put(&call.request, submit->detach);
+        submission_encode(&submission, &call.request);
+    }
+    free(directory);
+    int status = refused ? refuse_usage(&error) : call_server(&call);
+    if (submit->detach && !status)
+        print_detached(buffer_text(&call.answer), options->json);
+    else
+        fputs(buffer_text(&call.answer), stdout);
+    buffer_free(&call.answer);
+    return status;
+}
+
+int submit_command(const struct invocation *invocation, char **arguments)
+{
+    struct submit_options submit = {0};
+    const struct text_option own[] = {{"--socket", &submit.socket},
+                                      {"--queue", &submit.queue},
+                                      {"--priority", &submit.priority},
+                                      {0}};
+    struct error error;
+    char *const *next = arguments;
+    for (; *next && **next == '-'; next++) {
+        if (asks_for_help(*next))
+            return say_help(help);
+        int taken = strcmp(*next, "--detach") ? take_text_option(own, &next, &error)
+                                              : (submit.detach = true);
+        if (!taken)
+            error_set(&error, "unknown option %s; a job's options go after 'run' or 'streaming'",
+                      *next);
+        if (taken <= 0)
+            return refuse_usage(&error);
+    }
+    struct invocation submitting = *invocation;
+    submitting.submission = &submit;
+    arguments += next - arguments;
+    if (invocation->placement.ranks)
+        error_set(&error, "submit takes no -np: the server has the ranks");
+    else if (*arguments && !strcmp(*arguments, "run"))
+        return run_command(&submitting, arguments + 1);
+    else if (*arguments && !strcmp(*arguments, "streaming"))
+        return streaming_command(&submitting, arguments + 1);
+    else
+        error_set(&error, "submit needs 'run JOB ...' or 'streaming ...' after its options");
+    return refuse_usage(&error);
+}

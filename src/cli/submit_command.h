@@ -1,0 +1,23 @@
+/* faro submit, and what the commands around a server share. */
+#ifndef FARO_CLI_SUBMIT_COMMAND_H
+#define FARO_CLI_SUBMIT_COMMAND_H
+
+#include "cli/options.h"
+#include "serve/client.h"
+
+struct submit_options {
+    const char *socket, *queue, *priority;
+    bool detach;
+};
+
+/* Sends a parsed job to the server, and returns the exit status. */
+int submit_job(const struct submit_options *submit, const struct run_options *options);
+
+/* Falls back on FARO_SOCKET. An error is one of usage. */
+int choose_socket(const char **socket, struct error *error);
+/* An option that is the ranks' and not a job's, with or without =VALUE. */
+bool is_rank_option(const char *argument);
+/* As server_call, but it reports a failure itself. */
+int call_server(struct server_call *call);
+
+#endif

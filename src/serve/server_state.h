@@ -1,0 +1,66 @@
+/* What the parts of the server share. */
+#ifndef FARO_SERVE_SERVER_STATE_H
+#define FARO_SERVE_SERVER_STATE_H
+
+#include "rank/leader.h"
+#include "serve/ledger.h"
+#include "serve/protocol.h"
+#include "serve/socket.h"
+
+/* Further clients wait in the socket's backlog. */
+#define MAX_CLIENTS 400
+
+struct client {
+    struct channel channel; /* closed if the place is free */
+    enum {
+        CLIENT_ASKING,
+        CLIENT_FOLLOWING, /* its job, to the end */
+        CLIENT_DETACHING, /* once its job has begun or must wait, and all ranks know of it */
+        CLIENT_KILLING,   /* until all ranks know */
+        CLIENT_ANSWERED
+    } state;
+    uint64_t job, change;
+    int64_t heard_at, told_at;
+};
+
+struct running_job {
+    struct console console;
+    struct observer plain;
+    struct server *server;
+    struct entry *entry;
+    struct submission submission; /* points into the entry's request */
+    double done[TASK_KINDS];
+    bool closing, killed;
+};
+
+struct server {
+    struct program base;
+    const char *path;
+    struct ledger ledger;
+
+    struct listening_socket socket;
+    bool ready, stopping, has_news;
+    struct client clients[MAX_CLIENTS];
+    size_t client_count; /* past this, all places are free */
+    uint64_t changes;    /* to the ledger, that the ranks were asked to confirm */
+    uint64_t *confirmed; /* by each rank */
+};
+
+/* Jobs: server.c. */
+/* Sends an entry to all ranks. With `confirm`, it returns the change that they will confirm. */
+uint64_t server_publish(struct server *server, const struct entry *entry, bool confirm);
+bool server_is_confirmed(const struct server *server, uint64_t change);
+/* Ends a job that waits or runs. */
+void server_end_job(struct server *server, struct entry *entry, enum job_stage stage);
+
+/* Clients: requests.c. */
+size_t clients_watch(const struct server *server, struct pollfd *fds);
+bool clients_listen(struct server *server, const struct pollfd *fds);
+/* Answers those whose wait is over, and lets go of those that are answered. */
+void clients_answer(struct server *server);
+void clients_tell(struct server *server, const struct entry *entry, FILE *stream, const char *text);
+void clients_close(struct server *server);
+/* A list of one job, or with NULL of all. The caller owns it. */
+json_t *server_describe_jobs(const struct server *server, const struct entry *only);
+
+#endif
