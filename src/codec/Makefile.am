@@ -1,6 +1,7 @@
 libengine_la_SOURCES += \
 	src/codec/bzip2.c \
 	src/codec/bzip2_bits.c src/codec/bzip2_bits.h \
+	src/codec/bzip2_block.h src/codec/bzip2_symbols.c src/codec/bzip2_text.c \
 	src/codec/codec.c src/codec/codec.h \
 	src/codec/content.c \
 	src/codec/deflate.c \
@@ -16,5 +17,8 @@ libengine_la_SOURCES += \
 
 unit_tests += tests/unit/test_codec
 tests_unit_test_codec_SOURCES = tests/unit/test_codec.c $(test_support)
+
+unit_tests += tests/unit/test_compressed_input
+tests_unit_test_compressed_input_SOURCES = tests/unit/test_compressed_input.c $(test_support)
 
 EXTRA_DIST += $(wildcard $(addprefix $(srcdir)/tests/fuzz/,run *.[ch]))

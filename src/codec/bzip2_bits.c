@@ -7,12 +7,9 @@
 
 void marker_filter_fill(struct marker_filter *filter)
 {
-    static const uint64_t markers[] = {BLOCK_MARKER, END_MARKER};
-    for (size_t i = 0; i < COUNT_OF(markers); i++) {
-        for (int skipped = 0; skipped < STRIDE_BITS; skipped++) {
-            uint16_t probe = (uint16_t)(markers[i] >> (MARKER_BITS - 16 - skipped));
-            filter->bits[probe / 64] |= (uint64_t)1 << probe % 64;
-        }
+    for (int skipped = 0; skipped < STRIDE_BITS; skipped++) {
+        uint16_t probe = (uint16_t)(BLOCK_MARKER >> (MARKER_BITS - 16 - skipped));
+        filter->bits[probe / 64] |= (uint64_t)1 << probe % 64;
     }
 }
 
@@ -30,21 +27,15 @@ size_t find_marker(const struct marker_filter *filter, faro_bytes bytes, size_t 
         if (LIKELY(!(filter->bits[probe / 64] >> probe % 64 & 1)))
             continue;
         size_t bit = MAX(from_bit + STRIDE_BITS, 8 * at + 1) - STRIDE_BITS;
-        for (; bit <= 8 * at && bit + MARKER_BITS <= 8 * bytes.size; bit++) {
-            uint64_t found = bits_at(bytes, bit, MARKER_BITS);
-            if (found == BLOCK_MARKER || found == END_MARKER)
+        for (; bit <= 8 * at && bit + MARKER_BITS <= 8 * bytes.size; bit++)
+            if (bits_at(bytes, bit, MARKER_BITS) == BLOCK_MARKER)
                 return bit;
-        }
     }
     return NO_MARKER;
 }
 
 void copy_shifted(char *to, const char *from, size_t size, unsigned shift)
 {
-    size_t done = 0;
-    /* A word yields seven whole bytes. */
-    for (; done + 8 <= size; done += 7)
-        store64(to + done, __builtin_bswap64(__builtin_bswap64(load64(from + done)) << shift));
-    for (; done < size; done++)
-        to[done] = (char)(big_endian_at(from + done, 2) << shift >> 8);
+    for (size_t i = 0; i < size; i++)
+        to[i] = (char)(big_endian_at(from + i, 2) << shift >> 8);
 }

@@ -9,14 +9,14 @@
 #define MARKER_BITS 48
 #define NO_MARKER SIZE_MAX
 
-/* A bit for each 16-bit value, set if a marker has it near its start. */
+/* A bit for each 16-bit value, set if the block marker has it near its start. */
 struct marker_filter {
     uint64_t bits[65536 / 64];
 };
 
 /* Takes zeroed memory. */
 void marker_filter_fill(struct marker_filter *filter);
-/* The first whole marker of either kind that starts at or after a bit, or NO_MARKER. */
+/* The first whole block marker that starts at or after a bit, or NO_MARKER. */
 size_t find_marker(const struct marker_filter *filter, faro_bytes bytes, size_t from_bit);
 
 /* Up to 56 bits, which must all be there. */

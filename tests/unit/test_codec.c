@@ -97,6 +97,28 @@ static void test_hadoops_files(void **state)
     assert_true(read >= 10);
 }
 
+/* Each has the first 2,000 bytes of small.txt. The lz4, zstd and lzop programs made all but the
+ * bzip2 file, whose block is of the randomised kind. */
+static void test_other_writers_files(void **state)
+{
+    (void)state;
+    const char *const names[] = {"frame.lz4", "legacy.lz4", "frame.zst",
+                                 "adler.lzo", "crc.lzo",    "randomised.bz2"};
+    struct buffer expected = read_file(data_path("hadoop/codec/small.txt")), actual = {0};
+    for (size_t i = 0; i < COUNT_OF(names); i++) {
+        struct decoder *decoder = decoder_open(codec_for_path(names[i]), &error);
+        if (!decoder) {
+            assert_contains(error.message, "was built without");
+            continue;
+        }
+        assert_succeeds(decode_file(decoder, data_path("codec/%s", names[i]), &actual));
+        assert_bytes_equal(buffer_bytes(&actual), bytes_of(expected.data, 2000));
+        decoder_close(decoder);
+    }
+    buffer_free(&expected);
+    buffer_free(&actual);
+}
+
 static void test_joined_streams_written_in_pieces(void **state)
 {
     (void)state;
@@ -153,8 +175,9 @@ static void test_every_truncation_is_refused(void **state)
 static void test_flipped_bits_are_refused_or_harmless(void **state)
 {
     (void)state;
-    struct buffer plain = {0};
-    append_random(&plain, 300, LITERAL("aaab\n"));
+    /* Not random, because Adler-32 does miss some damage to short texts. */
+    struct buffer plain = read_file(data_path("hadoop/codec/small.txt"));
+    buffer_truncate(&plain, 400);
     for (const struct codec *codec = NULL; next_built_codec(&codec);) {
         bool has_checksum =
             codec->id != CODEC_SNAPPY && codec->id != CODEC_LZ4 && codec->id != CODEC_LZO_DEFLATE;
@@ -217,6 +240,7 @@ int main(void)
         cmocka_unit_test(test_names),
         cmocka_unit_test(test_a_jobs_choice),
         cmocka_unit_test(test_hadoops_files),
+        cmocka_unit_test(test_other_writers_files),
         test_in_temp_directory(test_joined_streams_written_in_pieces),
         test_in_temp_directory(test_every_truncation_is_refused),
         cmocka_unit_test(test_flipped_bits_are_refused_or_harmless),

@@ -1,0 +1,323 @@
+/* A compressed file must give the records of its plain twin, however it is cut into ranges. */
+#include "codec/bzip2_bits.h"
+#include "codec/codec.h"
+#include "format/formats.h"
+#include "format/splits.h"
+#include "support.h"
+
+#include <stdio.h>
+
+static struct error error;
+static struct params params;
+
+static int read_range(const struct input_format *format, struct input_range range,
+                      struct buffer *records)
+{
+    struct record_reader *reader = format->open(&range, &params, &error);
+    struct record_batch batch;
+    int status = -1;
+    while (reader && (status = format->next_batch(reader, &batch, &error)) > 0) {
+        uint64_t key;
+        for (faro_bytes value; format->next_record(reader, &batch, &key, &value);) {
+            buffer_append(records, value.data, value.size);
+            buffer_append(records, "|", 1);
+        }
+    }
+    format->close(reader);
+    return status;
+}
+
+static uint64_t size_of(const char *path)
+{
+    struct vfs_status status;
+    assert_succeeds(vfs_stat(path, &status, &error));
+    return status.size;
+}
+
+/* The first range has `first` bytes, and the others `step`. */
+static int read_in_ranges(const struct input_format *format, const char *path, uint64_t first,
+                          uint64_t step, struct buffer *records)
+{
+    buffer_truncate(records, 0);
+    for (uint64_t start = 0, size = size_of(path), length = first; start < size;
+         start += length, length = step)
+        if (read_range(format, (struct input_range){path, start, MIN(length, size - start)},
+                       records))
+            return -1;
+    return 0;
+}
+
+static void assert_reads_as(const struct input_format *format, const char *path, uint64_t first,
+                            uint64_t step, const struct buffer *expected)
+{
+    struct buffer records = {0};
+    assert_succeeds(read_in_ranges(format, path, first, step, &records));
+    assert_bytes_equal(buffer_bytes(&records), buffer_bytes(expected));
+    buffer_free(&records);
+}
+
+/* Writes the plain twin, and returns its records. */
+static struct buffer plain_records(const struct input_format *format, faro_bytes plain)
+{
+    struct buffer records = {0};
+    write_file("plain", plain);
+    assert_succeeds(read_in_ranges(format, "plain", GIB, GIB, &records));
+    return records;
+}
+
+/* Blocks, or joined streams, end after random numbers of bytes below `most`; 0 makes one stream. */
+static const char *write_compressed(enum codec_id id, faro_bytes plain, size_t most)
+{
+    static char path[32];
+    const struct codec *codec = codec_by_id(id);
+    snprintf(path, sizeof path, "in%s", codec->extension);
+    struct encoder *encoder = encoder_open(codec, &error);
+    struct buffer packed = {0};
+    while (most && plain.size) {
+        size_t size = random_below(most);
+        faro_bytes piece = bytes_of(plain.data, MIN(size, plain.size));
+        assert_succeeds(
+            (id == CODEC_LZO ? encoder_write : encoder_finish)(encoder, piece, &packed, &error));
+        plain = bytes_after(plain, piece.size);
+    }
+    assert_succeeds(encoder_finish(encoder, plain, &packed, &error));
+    write_file(path, buffer_bytes(&packed));
+    if (id == CODEC_LZO)
+        write_file("in.lzo.index", encoder_block_index(encoder));
+    encoder_close(encoder);
+    buffer_free(&packed);
+    return path;
+}
+
+static void random_text_in_random_ranges(void **state)
+{
+    (void)state;
+    static const char *const delimiters[] = {NULL, NULL, "+", "+a", "+++", "\n\n"};
+    static const enum codec_id ids[] = {CODEC_BZIP2, CODEC_LZO, CODEC_GZIP};
+    for (int trial = 0; trial < 300; trial++) {
+        const char *delimiter = delimiters[random_below(COUNT_OF(delimiters))];
+        if (delimiter)
+            set_param(&params, PARAM_DELIMITER, delimiter);
+        struct buffer plain = {0};
+        buffer_printf(&plain, "%s", trial % 5 ? "" : "\xef\xbb\xbf");
+        append_random(&plain, random_below(40), LITERAL("aab++\r\n\n"));
+        struct buffer expected = plain_records(&text_input_format, buffer_bytes(&plain));
+        enum codec_id id = ids[trial % COUNT_OF(ids)];
+        if (codec_by_id(id)->method) {
+            const char *path = write_compressed(id, buffer_bytes(&plain), 2 + random_below(8));
+            assert_reads_as(&text_input_format, path, GIB, GIB, &expected);
+            assert_reads_as(&text_input_format, path, 1 + random_below(50), 1 + random_below(60),
+                            &expected);
+        }
+        buffer_free(&plain);
+        buffer_free(&expected);
+        params_free(&params);
+    }
+}
+
+static void bzip2_splits_are_hadoops(void **state)
+{
+    (void)state;
+    struct table table;
+    table_open(&table, data_path("hadoop/codec/bzip2-splits.tsv"));
+    size_t rows = 0;
+    for (; table_next(&table); rows++) {
+        struct buffer records = {0};
+        struct input_range range = {data_path("hadoop/codec/%s", table.fields[0].data),
+                                    table_number(&table, 2), table_number(&table, 3)};
+        assert_succeeds(read_range(&text_input_format, range, &records));
+        uint64_t count = 0;
+        for (size_t i = 0; i < records.size; i++)
+            count += records.data[i] == '|';
+        assert_int_equal(count, table_number(&table, 4));
+        if (count)
+            assert_memory_equal(records.data, table.fields[5].data, table.fields[5].size);
+        buffer_free(&records);
+    }
+    assert_true(rows > 20);
+    table_close(&table);
+}
+
+/* Returns how many markers there are, true or false. */
+static size_t cut_near_every_marker(faro_bytes plain)
+{
+    struct buffer expected = plain_records(&text_input_format, plain);
+    struct buffer packed = read_file(write_compressed(CODEC_BZIP2, plain, 0));
+    size_t markers = 0;
+    for (size_t bit = 0; bit + MARKER_BITS <= 8 * packed.size; bit++) {
+        if (bits_at(buffer_bytes(&packed), bit, MARKER_BITS) != BLOCK_MARKER)
+            continue;
+        markers++;
+        for (size_t cut = bit / 8; cut <= bit / 8 + 1; cut++)
+            assert_reads_as(&text_input_format, "in.bz2", cut, GIB, &expected);
+    }
+    buffer_free(&packed);
+    buffer_free(&expected);
+    return markers;
+}
+
+static void a_false_marker_starts_no_block(void **state)
+{
+    (void)state;
+    /* A block's header has a bit for each byte value in use, and these values spell the marker. */
+    struct buffer plain = {0};
+    while (plain.size < 1000000) {
+        for (int bit = 0; bit < MARKER_BITS; bit++)
+            if (BLOCK_MARKER >> (MARKER_BITS - 1 - bit) & 1 && (plain.size < 50 || random_below(4)))
+                buffer_append(&plain, &(char){(char)(' ' + bit)}, 1);
+        buffer_append(&plain, "\n", 1);
+    }
+    assert_int_equal(cut_near_every_marker(buffer_bytes(&plain)), 4);
+    buffer_free(&plain);
+}
+
+static void bzip2_data_of_every_texture(void **state)
+{
+    (void)state;
+    struct buffer plain = {0}, packed = {0}, actual = {0};
+    struct encoder *encoder = encoder_open(codec_by_id(CODEC_BZIP2), &error);
+    struct decoder *decoder = decoder_open(codec_by_id(CODEC_BZIP2), &error);
+    for (int trial = 0; trial < 120; trial++) {
+        size_t size = trial < 2 ? 1000000 : random_below(trial % 3 ? 600 : 50000);
+        size_t values = trial < 2 ? 256 : 1 + random_below(256),
+               longest_run = trial % 2 ? 1 : 1 + random_below(600);
+        size_t period = trial % 7 == 6 ? 1 + random_below(3000) : SIZE_MAX;
+        buffer_truncate(&plain, 0);
+        while (plain.size < MIN(size, period)) {
+            size_t run = 1 + random_below(1 + random_below(longest_run));
+            memset(buffer_extend(&plain, run), (int)random_below(1 + random_below(values)), run);
+        }
+        for (size_t unit = plain.size; plain.size < size;) {
+            char *copy = buffer_extend(&plain, unit);
+            memcpy(copy, plain.data, unit);
+        }
+        buffer_truncate(&packed, 0);
+        buffer_truncate(&actual, 0);
+        assert_succeeds(encoder_finish(encoder, buffer_bytes(&plain), &packed, &error));
+        assert_succeeds(decode_whole(decoder, buffer_bytes(&packed), GIB, &actual, &error));
+        assert_bytes_equal(buffer_bytes(&actual), buffer_bytes(&plain));
+    }
+    encoder_close(encoder);
+    decoder_close(decoder);
+    buffer_free(&plain);
+    buffer_free(&packed);
+    buffer_free(&actual);
+}
+
+static void damage_fails_some_range_or_is_harmless(void **state)
+{
+    (void)state;
+    struct buffer plain = {0}, records = {0};
+    /* With few letters, Adler-32 would miss some damage. */
+    append_random(&plain, 200, LITERAL("abcdefghijklmnopqrstuvwxyz0123456789\n\n\n"));
+    struct buffer expected = plain_records(&text_input_format, buffer_bytes(&plain));
+    static const struct {
+        enum codec_id id;
+        const char *victim;
+    } cases[] = {{CODEC_BZIP2, "in.bz2"}, {CODEC_LZO, "in.lzo"}, {CODEC_LZO, "in.lzo.index"}};
+    for (size_t i = 0; i < COUNT_OF(cases) && codec_by_id(cases[i].id)->method; i++) {
+        const char *path = write_compressed(cases[i].id, buffer_bytes(&plain), 50);
+        struct buffer bytes = read_file(cases[i].victim);
+        size_t refused = 0;
+        for (size_t at = 0; at < bytes.size; at++) {
+            char sound = bytes.data[at];
+            bytes.data[at] = (char)(sound ^ 1 << random_below(8));
+            write_file(cases[i].victim, buffer_bytes(&bytes));
+            bytes.data[at] = sound;
+            if (read_in_ranges(&text_input_format, path, 1 + random_below(90),
+                               20 + random_below(90), &records)) {
+                assert_true(error.permanent);
+                assert_contains(error.message, path);
+                refused++;
+            } else {
+                assert_bytes_equal(buffer_bytes(&records), buffer_bytes(&expected));
+            }
+        }
+        assert_true(refused > 0);
+        buffer_free(&bytes);
+    }
+    buffer_free(&plain);
+    buffer_free(&records);
+    buffer_free(&expected);
+}
+
+static void fixed_records(void **state)
+{
+    (void)state;
+    struct buffer plain = {0}, records = {0};
+    append_random(&plain, (size_t)7 * 50000, LITERAL("ab\0\n"));
+    set_param(&params, PARAM_RECORD_SIZE, "7");
+    struct buffer expected = plain_records(&fixed_input_format, buffer_bytes(&plain));
+    const char *path = write_compressed(CODEC_BZIP2, buffer_bytes(&plain), 100000);
+    assert_reads_as(&fixed_input_format, path, GIB, GIB, &expected);
+    assert_reads_as(&fixed_input_format, path, 1000, 50001, &expected);
+    path = write_compressed(CODEC_GZIP, bytes_of(plain.data, 15), 0);
+    assert_refused(read_in_ranges(&fixed_input_format, path, GIB, GIB, &records),
+                   "in.gz is not made of 7-byte records: its 15 bytes leave 1 over");
+    buffer_free(&plain);
+    buffer_free(&records);
+    buffer_free(&expected);
+    params_free(&params);
+}
+
+static int read_gzipped(faro_bytes plain)
+{
+    struct buffer records = {0};
+    int status = read_in_ranges(&text_input_format, write_compressed(CODEC_GZIP, plain, 0), GIB,
+                                GIB, &records);
+    buffer_free(&records);
+    return status;
+}
+
+static void what_is_inside_is_checked(void **state)
+{
+    (void)state;
+    assert_refused(read_gzipped(LITERAL("\xff\xfex\0")), "in.gz is in UTF-16");
+    assert_refused(read_gzipped(LITERAL("\x1f\x8b\x08\0")), "in.gz is compressed twice");
+    set_param(&params, PARAM_RECORD_LIMIT, "4");
+    assert_succeeds(read_gzipped(LITERAL("abcd\nabcd")));
+    assert_refused(read_gzipped(LITERAL("abcd\nabcde\n")), "in.gz: the line at byte 5 is longer");
+    params_free(&params);
+}
+
+static size_t count_splits(const char *path, uint64_t size, enum cutting cutting)
+{
+    struct input_plan plan = {.total_bytes = size};
+    assert_true(ARRAY_PUSH(&plan.files, (struct input_file){.path = strdup(path), .size = size}));
+    assert_succeeds(split_files_by(&plan, &params, cutting, &error));
+    size_t count = plan.splits.count;
+    assert_true(plan.ranges.items[count - 1].length > plan.ranges.items[0].length * 9 / 10);
+    input_plan_free(&plan);
+    return count;
+}
+
+static void only_some_codecs_are_split(void **state)
+{
+    (void)state;
+    assert_int_equal(count_splits("a.bz2", 30000000, CUT_BY_CODEC), 8);
+    assert_int_equal(count_splits("a.bz2", 10000000, CUT_BY_CODEC), 4);
+    assert_int_equal(count_splits("a.bz2", 30000000, CUT_PLAIN_ONLY), 1);
+    assert_int_equal(count_splits("a.gz", 32 * MIB, CUT_BY_CODEC), 1);
+    assert_int_equal(count_splits("a.gz", 32 * MIB, CUT_ANYWHERE), 8);
+    assert_int_equal(count_splits("a", 32 * MIB, CUT_NEVER), 1);
+    if (!codec_by_id(CODEC_LZO)->method)
+        return;
+    assert_int_equal(count_splits("a.lzo", 32 * MIB, CUT_BY_CODEC), 1);
+    write_file("a.lzo.index", FARO_EMPTY);
+    assert_int_equal(count_splits("a.lzo", 32 * MIB, CUT_BY_CODEC), 8);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        test_in_temp_directory(random_text_in_random_ranges),
+        cmocka_unit_test(bzip2_splits_are_hadoops),
+        test_in_temp_directory(a_false_marker_starts_no_block),
+        cmocka_unit_test(bzip2_data_of_every_texture),
+        test_in_temp_directory(damage_fails_some_range_or_is_harmless),
+        test_in_temp_directory(fixed_records),
+        test_in_temp_directory(what_is_inside_is_checked),
+        test_in_temp_directory(only_some_codecs_are_split),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
