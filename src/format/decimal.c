@@ -39,34 +39,48 @@ static struct decimal round_to_digits(double number, int count)
     return rounded;
 }
 
-static double read_back(struct decimal decimal)
+static double read_back(struct decimal decimal, bool as_float)
 {
     char text[2 * DECIMAL_ROOM];
     char *end = print_long(text, decimal.digits);
     *end++ = 'e';
     *print_long(end, decimal.exponent) = '\0';
-    return strtod(text, NULL);
+    return as_float ? strtof(text, NULL) : strtod(text, NULL);
+}
+
+/* Hadoop's Java keeps the digits of a whole float, short of those that its spacing swamps. */
+static struct decimal round_whole_float(double number)
+{
+    int64_t whole = (int64_t)number, unit = 1;
+    int exponent = 0, spare_bits = 63 - __builtin_clzll((uint64_t)whole) - FLT_MANT_DIG - 1;
+    for (; spare_bits > 0 && 10 * unit <= (int64_t)1 << spare_bits; unit *= 10)
+        exponent++;
+    return (struct decimal){(whole + unit / 2) / unit, exponent};
 }
 
 /* The number is finite and not negative. The digits may end in zeros. */
-static struct decimal find_shortest_decimal(double number)
+static struct decimal find_shortest_decimal(double number, bool as_float)
 {
     struct decimal found;
-    if (find_short_decimal(number, &found))
+    if (as_float && number >= 0x1p24 && number < 0x1p63)
+        return round_whole_float(number);
+    if ((!as_float || number == 0) && find_short_decimal(number, &found))
         return found;
     /* Rounding a normal number to DBL_DIG digits gives any shorter form, padded with zeros. */
-    for (int count = number < DBL_MIN ? 2 : DBL_DIG; count < DBL_DECIMAL_DIG; count++) {
+    int least = number < (as_float ? FLT_MIN : DBL_MIN) ? 2 : as_float ? FLT_DIG : DBL_DIG;
+    int most = as_float ? FLT_DECIMAL_DIG : DBL_DECIMAL_DIG;
+    for (int count = least; count < most; count++) {
         found = round_to_digits(number, count);
-        double nearest = read_back(found);
+        double nearest = read_back(found, as_float);
         if (nearest == number)
             return found;
         /* A power of two is nearer to the double below it than to the one above, so a decimal above
          * it can read back where a closer one below does not. */
         found.digits++;
-        if (nearest < number && read_back(found) == number)
+        if (nearest < number && read_back(found, as_float) == number)
             return found;
     }
-    return round_to_digits(number, DBL_DECIMAL_DIG);
+    return round_to_digits(number, most);
 }
 
 /* Puts the point after `point` digits, and pads with zeros to have a digit on both sides of it. */
@@ -80,7 +94,7 @@ static char *print_with_point(char *to, const char *digits, int count, int point
     return to;
 }
 
-char *print_double(char *to, double number)
+static char *print_real(char *to, double number, bool as_float)
 {
     if (isnan(number))
         return mempcpy(to, "NaN", strlen("NaN"));
@@ -91,7 +105,7 @@ char *print_double(char *to, double number)
     if (isinf(number))
         return mempcpy(to, "Infinity", strlen("Infinity"));
 
-    struct decimal decimal = find_shortest_decimal(number);
+    struct decimal decimal = find_shortest_decimal(number, as_float);
     char digits[DECIMAL_ROOM];
     int count = (int)(print_long(digits, decimal.digits) - digits);
     int point = count + decimal.exponent;
@@ -102,4 +116,14 @@ char *print_double(char *to, double number)
     to = print_with_point(to, digits, count, 1);
     *to++ = 'E';
     return print_long(to, point - 1);
+}
+
+char *print_double(char *to, double number)
+{
+    return print_real(to, number, false);
+}
+
+char *print_float(char *to, float number)
+{
+    return print_real(to, number, true);
 }

@@ -22,5 +22,6 @@ static inline char *print_long(char *to, int64_t number)
 
 /* The fewest digits that read back: 3.0, 0.001, 1.0E7, 1.0E-4, NaN, -Infinity. */
 char *print_double(char *to, double number);
+char *print_float(char *to, float number);
 
 #endif

@@ -1,16 +1,35 @@
 #include "format/formats.h"
 
-static const struct input_format *const input_formats[] = {&text_input_format, &fixed_input_format,
-                                                           &rows_input_format};
-static const struct output_format *const output_formats[] = {&text_output_format,
-                                                             &raw_output_format};
+static const struct input_format *const input_formats[] = {
+    &text_input_format,     &key_value_input_format,     &n_line_input_format, &whole_input_format,
+    &sequence_input_format, &sequence_text_input_format, &fixed_input_format,  &rows_input_format,
+};
+
+static const struct output_format null_output_format = {.name = "null"};
+
+static const struct output_format *const output_formats[] = {
+    &text_output_format,     &raw_output_format,  &sequence_output_format,
+    &map_file_output_format, &null_output_format,
+};
+
+static void list_choice(struct buffer *choices, const char *name, size_t index, size_t count)
+{
+    buffer_printf(choices, "%s%s", index == 0 ? "" : index + 1 < count ? ", " : " or ", name);
+}
 
 const struct input_format *input_format_find(const char *name, struct error *error)
 {
     for (size_t i = 0; i < COUNT_OF(input_formats); i++)
         if (!strcmp(name, input_formats[i]->name))
             return input_formats[i];
-    error_permanent(error, "unknown input format '%s'; choose text, fixed or rows", name);
+    /* A MapFile is read through its data, which is a SequenceFile. */
+    if (!strcmp(name, map_file_output_format.name))
+        return &sequence_input_format;
+    struct buffer choices = {0};
+    for (size_t i = 0; i < COUNT_OF(input_formats); i++)
+        list_choice(&choices, input_formats[i]->name, i, COUNT_OF(input_formats));
+    error_permanent(error, "unknown input format '%s'; choose %s", name, buffer_text(&choices));
+    buffer_free(&choices);
     return NULL;
 }
 
@@ -19,6 +38,10 @@ const struct output_format *output_format_find(const char *name, struct error *e
     for (size_t i = 0; i < COUNT_OF(output_formats); i++)
         if (!strcmp(name, output_formats[i]->name))
             return output_formats[i];
-    error_permanent(error, "unknown output format '%s'; choose text or raw", name);
+    struct buffer choices = {0};
+    for (size_t i = 0; i < COUNT_OF(output_formats); i++)
+        list_choice(&choices, output_formats[i]->name, i, COUNT_OF(output_formats));
+    error_permanent(error, "unknown output format '%s'; choose %s", name, buffer_text(&choices));
+    buffer_free(&choices);
     return NULL;
 }

@@ -10,6 +10,8 @@
 #define PARAM_MAPS "mapreduce.job.maps"
 #define PARAM_SHARE_MAPS "faro.input.combine" /* small files share a map, unless this is false */
 #define PARAM_DELIMITER "textinputformat.record.delimiter"
+#define PARAM_KEY_VALUE_SEPARATOR "mapreduce.input.keyvaluelinerecordreader.key.value.separator"
+#define PARAM_LINES_PER_MAP "mapreduce.input.lineinputformat.linespermap"
 #define PARAM_RECORD_SIZE "fixedlengthinputformat.record.length"
 #define PARAM_RECORD_LIMIT "faro.record.maxsize"
 
@@ -58,11 +60,15 @@ struct record_batch {
     faro_bytes data;
 };
 
+struct input_field {
+    faro_bytes bytes;
+    const struct writable *writable; /* what Hadoop would hold it in, which gives its type */
+};
+
 /* A record with a key of its own. The bytes are the reader's until its next pair. */
 struct input_pair {
     uint64_t offset; /* about where it lies, for progress and messages */
-    faro_bytes key, value;
-    faro_type key_type, value_type;
+    struct input_field key, value;
 };
 
 struct record_reader;

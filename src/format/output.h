@@ -5,14 +5,27 @@
 #include "base/params.h"
 
 #define PARAM_SEPARATOR "mapreduce.output.textoutputformat.separator"
+/* Of SequenceFiles. */
+#define PARAM_KEY_CLASS "mapreduce.job.output.key.class"
+#define PARAM_VALUE_CLASS "mapreduce.job.output.value.class"
+#define PARAM_COMPRESS_TYPE "mapreduce.output.fileoutputformat.compress.type"
+#define PARAM_BLOCK_SIZE "io.seqfile.compress.blocksize"
+/* Set by planning. A sync mark must differ from job to job, since one job's file may be another's
+ * value, but not from attempt to attempt. */
+#define PARAM_SYNC_SEED "faro.output.sync.seed"
 
 struct record_writer;
 
 struct output_format {
     const char *name;
+    bool compresses_inside; /* so that its files' names take no codec's extension */
+    bool makes_directory;   /* in place of a file */
+    /* Refuses types and parameters that it cannot honour, before the job starts. May be NULL. */
+    int (*check)(faro_type key_type, faro_type value_type, const struct params *params,
+                 struct error *error);
     /* Refuses types that the format cannot write. NULL if it takes them all. */
     int (*check_types)(faro_type key_type, faro_type value_type, struct error *error);
-    /* Creates the file. The parameters must outlive the writer. */
+    /* Creates the file. The parameters must outlive the writer. NULL if nothing is written. */
     struct record_writer *(*open)(const char *path, faro_type key_type, faro_type value_type,
                                   const struct params *params, struct error *error);
     /* The caller has checked that key and value are of their types. */
@@ -22,7 +35,7 @@ struct output_format {
     int (*close)(struct record_writer *writer, uint64_t *size, struct error *error);
 };
 
-/* "text" or "raw". For another name, a permanent error that lists these. */
+/* For an unknown name, a permanent error that lists the known ones. */
 const struct output_format *output_format_find(const char *name, struct error *error);
 
 #endif
