@@ -60,6 +60,14 @@ FARO_API int faro_compare(faro_bytes a, faro_bytes b);
 FARO_API bool faro_next_word(faro_bytes *text, faro_bytes *word);
 FARO_API bool faro_next_line(faro_bytes *text, faro_bytes *line);
 
+/* For Hadoop's ArrayWritable and MapWritable and for your own classes, which come and go serialized.
+ * These read and write the simple Writables that those are made of, such as "IntWritable" or "Text".
+ * The first cuts one off the front of *from, or returns false. The second returns the end of what it
+ * wrote, and needs FARO_NUMBER_SIZE bytes more than the value has. */
+FARO_API bool faro_next_writable(faro_bytes *from, const char *class_name,
+                                 char room[FARO_NUMBER_SIZE], faro_bytes *value);
+FARO_API char *faro_put_writable(char *to, const char *class_name, faro_bytes value);
+
 /* ---- Output ---- */
 
 /* These return nonzero once the attempt has failed. Faro remembers that, so checking is optional.
@@ -67,6 +75,18 @@ FARO_API bool faro_next_line(faro_bytes *text, faro_bytes *line);
 FARO_API int faro_emit(faro_task *task, faro_bytes key, faro_bytes value);
 FARO_API int faro_emit_long(faro_task *task, faro_bytes key, int64_t value);
 FARO_API int faro_emit_double(faro_task *task, faro_bytes key, double value);
+/* Into OUTPUT/name/part-r-00000 in place of the part. For reduce, or a map-only job's map. */
+FARO_API int faro_emit_to(faro_task *task, faro_bytes name, faro_bytes key, faro_bytes value);
+
+/* ---- A job's own reader and writer ---- */
+
+/* For .read: the input file's bytes, valid until the next call. There are fewer only where the file
+ * ends, and none once the attempt has failed. */
+FARO_API faro_bytes faro_read(faro_task *task, int64_t offset, size_t size);
+/* For .read: passes a record to .map or, without one, emits it. */
+FARO_API int faro_map(faro_task *task, faro_bytes key, faro_bytes value);
+/* For .write, and for a header or a trailer from setup or cleanup: appends to the file. */
+FARO_API int faro_write(faro_task *task, faro_bytes bytes);
 
 /* ---- A key's values, streamed in input order. Each is valid until the next is asked for. ---- */
 
@@ -96,6 +116,10 @@ FARO_API void *faro_state(faro_task *task);
 
 /* The file that map is reading, or NULL outside map. */
 FARO_API const char *faro_input_file(const faro_task *task);
+
+/* Finds a key in a MapFile, or in a job's output of MapFiles. The value is valid until the next
+ * look-up. False if the key is not there, or if the attempt has failed. */
+FARO_API bool faro_lookup(faro_task *task, const char *path, faro_bytes key, faro_bytes *value);
 
 /* Tells --task-timeout that a long computation is alive. Reading and emitting do so too. */
 FARO_API void faro_progress(faro_task *task);
@@ -151,9 +175,17 @@ typedef struct faro_job {
 
     /* Defaults, which the command line overrides. */
     int reducers;              /* a count, FARO_MAP_ONLY, or 0 to go by the input's size */
-    const char *input_format;  /* "text", "fixed" or "rows" */
-    const char *output_format; /* "text" or "raw" */
+    const char *input_format;  /* as --input-format takes it, such as "sequence" */
+    const char *output_format; /* as --output-format takes it */
     size_t record_size;        /* of a fixed record; for rows, the bytes that one stands for */
+    /* The Writables of SequenceFile output, such as "IntWritable". Default: by the types. */
+    const char *output_key_class, *output_value_class;
+
+    /* In place of an input format: reads the records that belong to these bytes of a file. */
+    int (*read)(faro_task *task, int64_t start, int64_t end);
+    bool splittable; /* .read can find its way from any offset; otherwise it gets whole files */
+    /* In place of an output format: writes a record. */
+    int (*write)(faro_task *task, faro_bytes key, faro_bytes value);
 } faro_job;
 
 FARO_API void faro_register(const faro_job *job);

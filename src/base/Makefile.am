@@ -12,4 +12,5 @@ libengine_la_SOURCES += \
 	src/base/params.c src/base/params.h \
 	src/base/task_id.h \
 	src/base/units.c src/base/units.h \
-	src/base/wire.c src/base/wire.h
+	src/base/wire.c src/base/wire.h \
+	src/base/word_list.c src/base/word_list.h

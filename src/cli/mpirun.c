@@ -1,6 +1,7 @@
 #include "cli/mpirun.h"
 
 #include "base/clock.h"
+#include "base/word_list.h"
 #include "cli/relay.h"
 #include "net/world.h"
 #include "vfs/vfs.h"
@@ -81,47 +82,37 @@ static bool may_leave_this_host(struct placement placement)
     return found;
 }
 
-/* The words are kept one after another, each with its NUL. */
-static void add_word(struct buffer *command, const char *word)
-{
-    buffer_append(command, word, strlen(word) + 1);
-}
-
-static int compose(struct buffer *command, struct placement placement, char *const *arguments,
+static int compose(struct word_list *command, struct placement placement, char *const *arguments,
                    struct error *error)
 {
     char *program = realpath("/proc/self/exe", NULL);
     if (!program)
         return error_system(error, "cannot find this program's file");
-    add_word(command, world_mpirun());
+    word_list_add(command, faro_text(world_mpirun()));
     for (const char *const *option = world_mpirun_options(); *option; option++)
-        add_word(command, *option);
+        word_list_add(command, faro_text(*option));
     /* A rank is many processes, and works out its own share of the cores. */
     static const char *const always[] = {"--bind-to", "none", "-x", RELAY_VARIABLE, "-np"};
     for (size_t i = 0; i < COUNT_OF(always); i++)
-        add_word(command, always[i]);
-    buffer_printf(command, "%" PRIu64 "%c", placement.ranks, '\0');
+        word_list_add(command, faro_text(always[i]));
+    word_list_printf(command, "%" PRIu64, placement.ranks);
     if (placement.hosts) {
-        add_word(command, "--host");
-        add_word(command, placement.hosts);
+        word_list_add(command, faro_text("--host"));
+        word_list_add(command, faro_text(placement.hosts));
     }
-    add_word(command, program);
+    word_list_add(command, faro_text(program));
     for (; *arguments; arguments++) {
-        relay_escape_argument(*arguments, command);
-        add_word(command, "");
+        relay_escape_argument(*arguments, &command->text);
+        word_list_add(command, FARO_EMPTY);
     }
     free(program);
-    return command->failed ? error_no_memory(error) : 0;
+    return word_list_finish(command) ? 0 : error_no_memory(error);
 }
 
 /* In the child. Its own process group keeps the terminal's Ctrl-C for the launcher alone. */
-static void become_mpirun(const struct mpirun *mpirun, const struct buffer *command, int output,
+static void become_mpirun(const struct mpirun *mpirun, const struct word_list *command, int output,
                           int errors)
 {
-    ARRAY(char *) words = {0};
-    bool listed = true;
-    for (size_t at = 0; listed && at < command->size; at += strlen(command->data + at) + 1)
-        listed = ARRAY_PUSH(&words, command->data + at);
     setpgid(0, 0);
     prctl(PR_SET_PDEATHSIG, SIGTERM);
     dup2(open("/dev/null", O_RDONLY | O_CLOEXEC), STDIN_FILENO);
@@ -132,9 +123,8 @@ static void become_mpirun(const struct mpirun *mpirun, const struct buffer *comm
     for (const char *const *name = world_directory_variables(); mpirun->directory.size && *name;
          name++)
         setenv(*name, mpirun->directory.data, false);
-    if (listed && ARRAY_PUSH(&words, NULL))
-        execv(command->data, words.items);
-    fprintf(stderr, "faro: cannot run %s: %s\n", command->data, strerror(errno));
+    execv(command->text.data, command->words.items);
+    fprintf(stderr, "faro: cannot run %s: %s\n", command->text.data, strerror(errno));
     _exit(EXIT_FAILURE);
 }
 
@@ -150,7 +140,7 @@ int mpirun_start(struct mpirun *mpirun, struct placement placement, char *const 
     if (!mpirun->on_one_host || mpirun->directory.failed || !mkdtemp(mpirun->directory.data))
         buffer_free(&mpirun->directory);
 
-    struct buffer command = {0};
+    struct word_list command = {0};
     int output[2] = {-1, -1}, errors[2] = {-1, -1};
     int status = compose(&command, placement, arguments, error);
     if (!status &&
@@ -165,7 +155,7 @@ int mpirun_start(struct mpirun *mpirun, struct placement placement, char *const 
     fcntl(errors[0], F_SETFL, O_NONBLOCK);
     close(output[1]);
     close(errors[1]);
-    buffer_free(&command);
+    word_list_free(&command);
     return status;
 }
 

@@ -39,9 +39,8 @@ static int add_entry(struct part *part, struct sequence_reader *index, faro_byte
     if (sequence_value(index, &value, error))
         return -1;
     long_decode(value, &offset);
-    /* Offsets only grow, so an index that is all compression cannot outgrow its data. */
     if (count && (bytes_compare(key, key_of(part, count - 1)) < 0 ||
-                  (uint64_t)offset <= part->entries.items[count - 1].offset))
+                  (uint64_t)offset < part->entries.items[count - 1].offset))
         return error_permanent(error, "%s is damaged, or its keys are in an order of their own",
                                index->path);
     struct index_entry entry = {part->keys.size, key.size, (uint64_t)offset};

@@ -107,8 +107,7 @@ static bool list_environment(struct word_list *environment, const struct params 
     }
     buffer_free(&name);
     for (size_t i = 0; i < variables->list.count; i++)
-        buffer_printf(&environment->text, "%s=%s%c", variables->list.items[i].name,
-                      variables->list.items[i].value, '\0');
+        word_list_printf(environment, "%s=%s", variables->list.items[i].name, variables->list.items[i].value);
     return word_list_finish(environment);
 }
 

@@ -9,7 +9,10 @@ libengine_la_SOURCES += \
 	src/task/job_kind.c src/task/job_kind.h \
 	src/task/job_library.c src/task/job_library.h \
 	src/task/job_spec.c src/task/job_spec.h \
+	src/task/lookup.c \
 	src/task/map_attempt.c \
+	src/task/map_input.c src/task/map_input.h \
+	src/task/named_outputs.c \
 	src/task/part_writer.c src/task/part_writer.h \
 	src/task/planner.c src/task/planner.h \
 	src/task/private_directory.c src/task/private_directory.h \
@@ -17,6 +20,7 @@ libengine_la_SOURCES += \
 	src/task/registry.c src/task/registry.h \
 	src/task/sampler.c src/task/sampler.h \
 	src/task/spawner.c src/task/spawner.h \
+	src/task/spool.c src/task/spool.h \
 	src/task/task_spec.c src/task/task_spec.h \
 	src/task/values.c
 

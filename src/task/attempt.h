@@ -2,7 +2,7 @@
 #ifndef FARO_TASK_ATTEMPT_H
 #define FARO_TASK_ATTEMPT_H
 
-#include "task/context.h"
+#include "task/map_input.h"
 
 struct job_partitioner {
     struct partitioner base;
@@ -39,8 +39,5 @@ int run_reduce(struct workbench *bench, const struct task_spec *spec, struct tas
 
 /* Frees what maps keep between attempts. */
 void release_collector(struct workbench *bench);
-
-/* Feeds the records of a range to the job's map. */
-int map_range(faro_task *task, const struct input_format *format, const struct input_range *range);
 
 #endif

@@ -27,6 +27,7 @@ void task_end(faro_task *task)
 {
     free(task->state);
     task->state = NULL;
+    task_close_lookups(task);
     counters_free(&task->counters);
     current = NULL;
 }

@@ -31,6 +31,10 @@ struct faro_task {
     struct counters counters;
     void *state;
     const char *input_file;
+    const struct input_pair *pair; /* the record being mapped, if its format has pairs */
+    struct file_view *input_view;  /* during the job's .read */
+    struct part_writer *part;      /* in an attempt that writes output */
+    struct lookup *lookups;
     int64_t paced_until;
 
     /* For a job_kind. */
@@ -43,6 +47,7 @@ struct faro_task {
 int task_begin(faro_task *task, const faro_job *job, const struct job_spec *spec,
                struct task_status *status);
 void task_end(faro_task *task);
+void task_close_lookups(faro_task *task);
 
 /* Notes that task->error was filled, and returns -1. */
 int task_failed(faro_task *task);

@@ -2,6 +2,7 @@
 
 #include "base/descriptor.h"
 #include "base/hash.h"
+#include "base/word_list.h"
 #include "task/job_kind.h"
 #include "task/private_directory.h"
 #include "task/registry.h"
@@ -19,8 +20,6 @@
 static const char api_header[] = {
 #include "faro_h.inc"
 };
-
-typedef ARRAY(char *) word_list;
 
 static bool ends_with(const char *text, const char *end)
 {
@@ -42,77 +41,60 @@ static int write_header(const char *directory, struct error *error)
     return vfs_close(file, status ? NULL : error) || status ? -1 : 0;
 }
 
-/* The command's words are kept one after another, each with its NUL. */
-static void add_word(struct buffer *command, const char *word)
-{
-    buffer_append(command, word, strlen(word) + 1);
-}
-
-static void add_words(struct buffer *command, const char *words)
+static void add_words(struct word_list *command, const char *words)
 {
     faro_bytes rest = faro_text(words ? words : "");
     for (faro_bytes word; faro_next_word(&rest, &word);)
-        buffer_printf(command, "%.*s%c", (int)word.size, word.data, '\0');
+        word_list_add(command, word);
 }
 
-/* This process's environment, with its own TMPDIR replaced. */
-static bool list_environment(word_list *entries, char *temporary)
-{
-    for (char **entry = environ; *entry; entry++)
-        if (strncmp(*entry, "TMPDIR=", strlen("TMPDIR=")) != 0 && !ARRAY_PUSH(entries, *entry))
-            return false;
-    return ARRAY_PUSH(entries, temporary) && ARRAY_PUSH(entries, NULL);
-}
-
-static int run_compiler(const struct buffer *command, const char *source, const char *directory,
+static int run_compiler(struct word_list *command, const char *source, const char *directory,
                         struct error *error)
 {
-    word_list words = {0}, environment = {0};
-    struct buffer temporary = {0};
-    buffer_printf(&temporary, "TMPDIR=%s", directory);
-    bool listed =
-        !command->failed && !temporary.failed && list_environment(&environment, temporary.data);
-    for (size_t at = 0; listed && at < command->size; at += strlen(command->data + at) + 1)
-        listed = ARRAY_PUSH(&words, command->data + at);
-    int status = listed && ARRAY_PUSH(&words, NULL) ? 0 : error_no_memory(error);
+    struct word_list environment = {0};
+    for (char **entry = environ; *entry; entry++)
+        if (strncmp(*entry, "TMPDIR=", strlen("TMPDIR=")) != 0)
+            word_list_add(&environment, faro_text(*entry));
+    word_list_printf(&environment, "TMPDIR=%s", directory);
+    int status =
+        word_list_finish(command) && word_list_finish(&environment) ? 0 : error_no_memory(error);
 
     pid_t compiler;
     int ending;
-    if (!status && (errno = posix_spawnp(&compiler, command->data, NULL, NULL, words.items,
-                                         environment.items)))
+    if (!status && (errno = posix_spawnp(&compiler, command->text.data, NULL, NULL, command->words.items,
+                                         environment.words.items)))
         status = error_system(error, "cannot start %s to compile %s (set CC, or pass a .so)",
-                              command->data, source);
+                              command->text.data, source);
     if (!status && (waitpid(compiler, &ending, 0) < 0 || ending != 0))
         status = error_permanent(error, "%s does not compile", source);
-    ARRAY_FREE(&words);
-    ARRAY_FREE(&environment);
-    buffer_free(&temporary);
+    word_list_free(&environment);
     return status;
 }
 
 static int compile_in(const char *directory, const char *source, struct buffer *library,
                       struct error *error)
 {
-    struct buffer command = {0}, product = {0};
+    struct word_list command = {0};
+    struct buffer product = {0};
     buffer_printf(&product, "%s/job.so", directory);
     add_words(&command, getenv("CC"));
-    if (!command.size)
-        add_word(&command, "cc");
+    if (!command.text.size)
+        add_words(&command, "cc");
     add_words(&command,
               "-O2 -Wall -Werror=implicit-function-declaration "
               "-Werror=incompatible-pointer-types -fmax-errors=10 -shared -fPIC -fno-plt -I");
-    add_word(&command, directory);
+    word_list_add(&command, faro_text(directory));
     add_words(&command, getenv("CFLAGS"));
-    buffer_printf(&command, "%s%s%c", *source == '-' ? "./" : "", source, '\0');
-    add_word(&command, "-o");
-    add_word(&command, buffer_text(&product));
+    word_list_printf(&command, "%s%s", *source == '-' ? "./" : "", source);
+    add_words(&command, "-o");
+    word_list_add(&command, buffer_bytes(&product));
     add_words(&command, getenv("LDLIBS"));
-    add_word(&command, "-lm");
+    add_words(&command, "-lm");
 
     bool failed = write_header(directory, error) ||
                   run_compiler(&command, source, directory, error) ||
                   vfs_read_file(buffer_text(&product), library, error);
-    buffer_free(&command);
+    word_list_free(&command);
     buffer_free(&product);
     return failed ? -1 : 0;
 }

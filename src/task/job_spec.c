@@ -81,14 +81,23 @@ struct part_name job_part_name(const struct job_spec *spec, uint32_t task)
     const char *kind = params_get(&spec->params, PARAM_PLAIN_PART_NAMES) ? ""
                        : spec->reducers                                  ? "r-"
                                                                          : "m-";
-    snprintf(name.text, sizeof name.text, "part-%s%05u", kind, task);
+    const char *extension = params_get(&spec->params, PARAM_PART_EXTENSION);
+    snprintf(name.text, sizeof name.text, "part-%s%05u%s", kind, task, extension ? extension : "");
     return name;
+}
+
+bool job_has_part_named(const struct job_spec *spec, const char *name)
+{
+    unsigned long task = strtoul(name + strcspn(name, "0123456789"), NULL, 10);
+    struct part_name part = job_part_name(spec, (uint32_t)task);
+    size_t size = strcspn(name, "/");
+    return task < (spec->reducers ? spec->reducers : spec->maps) &&
+           bytes_equal(bytes_of(name, size), faro_text(part.text));
 }
 
 bool job_keeps_part(const struct job_spec *spec, const struct counters *counters)
 {
-    return !params_get(&spec->params, PARAM_LAZY_OUTPUT) ||
-           counters->values[spec->reducers ? REDUCE_OUTPUT_RECORDS : MAP_OUTPUT_RECORDS];
+    return !params_get(&spec->params, PARAM_LAZY_OUTPUT) || counters->values[BYTES_WRITTEN];
 }
 
 void job_plan_encode(faro_bytes spec, struct fingerprint fingerprint,

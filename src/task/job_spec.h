@@ -10,6 +10,8 @@
 #define PARAM_OUTPUT_FORMAT "faro.output.format"
 #define PARAM_PLAIN_PART_NAMES "faro.output.plain.names" /* part-00000, as in Hadoop's old API */
 #define PARAM_LAZY_OUTPUT "faro.output.lazy"             /* no part file without a record */
+#define PARAM_OUTPUT_BY_KEY "faro.output.by.key"         /* each key is a named output */
+#define PARAM_PART_EXTENSION "faro.output.extension"     /* set by planning */
 #define MAX_REDUCERS 100000
 
 /* Strings and bytes are borrowed: after decoding, from the message. The lists and the parameters
@@ -49,7 +51,8 @@ struct part_name {
 
 /* The name under which the part file of a reducer, or of a map-only job's map, is published. */
 struct part_name job_part_name(const struct job_spec *spec, uint32_t task);
-/* False if the job wants no empty parts, and the task wrote no record. */
+bool job_has_part_named(const struct job_spec *spec, const char *name);
+/* False if the job wants no empty parts, and the task wrote no byte. */
 bool job_keeps_part(const struct job_spec *spec, const struct counters *counters);
 
 /* What the master needs. */

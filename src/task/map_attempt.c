@@ -3,64 +3,10 @@
 #include "task/checkpoint.h"
 #include "task/part_writer.h"
 
-/* The map of a job that has none. Its types say what it wants for a key. */
-static int pass_record_on(faro_task *task, faro_bytes offset, faro_bytes record)
-{
-    if (task->job->value_type == FARO_NONE)
-        return faro_emit(task, record, FARO_EMPTY);
-    if (task->job->key_type == FARO_NONE)
-        return faro_emit(task, FARO_EMPTY, record);
-    if (task->job->key_type == FARO_LONG)
-        return faro_emit(task, offset, record);
-    const char *tab = memchr(record.data, '\t', record.size);
-    size_t key_size = tab ? (size_t)(tab - record.data) : record.size;
-    return faro_emit(task, bytes_of(record.data, key_size), bytes_after(record, key_size + !!tab));
-}
-
-static int map_batch(faro_task *task, const struct input_format *format,
-                     const struct record_reader *reader, struct record_batch batch)
-{
-    const faro_job *job = task->job;
-    int64_t *records = &task->counters.values[MAP_INPUT_RECORDS];
-    char room[COPY_SLACK];
-    if (job->map_batch) {
-        *records += (int64_t)format->count_records(reader, &batch);
-        task->status->position = batch.offset;
-        int returned = job->map_batch(task, long_encode(room, (int64_t)batch.offset), batch.data);
-        task_step(task);
-        return task_check(task, "map_batch", returned);
-    }
-    int (*map)(faro_task *, faro_bytes, faro_bytes) = job->map ? job->map : pass_record_on;
-    uint64_t offset;
-    for (faro_bytes record; format->next_record(reader, &batch, &offset, &record); ++*records) {
-        task->status->position = offset;
-        if (task_check(task, "map", map(task, long_encode(room, (int64_t)offset), record)))
-            return -1;
-        task_step(task);
-    }
-    return 0;
-}
-
-int map_range(faro_task *task, const struct input_format *format, const struct input_range *range)
-{
-    struct record_reader *reader = format->open(range, &task->spec->params, &task->error);
-    if (!reader)
-        return -1;
-    task->input_file = range->path;
-    struct record_batch batch;
-    int status;
-    while ((status = format->next_batch(reader, &batch, &task->error)) > 0)
-        if ((status = map_batch(task, format, reader, batch)))
-            break;
-    task->input_file = NULL;
-    format->close(reader);
-    return status;
-}
-
 static int map_split(faro_task *task, faro_bytes split)
 {
     const struct input_format *format =
-        input_format_find(params_get(&task->spec->params, PARAM_INPUT_FORMAT), &task->error);
+        job_input_format(task->job, &task->spec->params, &task->error);
     struct task_status *status = task->status;
     struct input_range range;
     for (faro_bytes rest = split; split_next_range(&rest, &range);)

@@ -1,7 +1,9 @@
 #include "task/planner.h"
 
+#include "codec/codec.h"
 #include "task/job_kind.h"
 #include "task/job_library.h"
+#include "task/map_input.h"
 #include "task/sampler.h"
 
 #include <stdio.h>
@@ -56,20 +58,32 @@ static int set_default_number(struct params *params, const char *name, uint64_t 
     return set_default(params, name, text, error);
 }
 
+/* The default map has only a record's text and its offset to emit. */
+static bool default_map_fits(const faro_job *job)
+{
+    if (job->value_type == FARO_NONE)
+        return job->key_type == FARO_TEXT;
+    return job->value_type == FARO_TEXT && job->key_type != FARO_DOUBLE;
+}
+
 static int plan_input(struct planning *planning, struct error *error)
 {
     const faro_job *job = &planning->job;
     struct params *params = &planning->spec.params;
+    if (job->read && params_get(params, PARAM_INPUT_FORMAT))
+        return error_permanent(error, "job %s has its own reader, and takes no --input-format",
+                               job->name);
     if (set_default(params, PARAM_INPUT_FORMAT, job->input_format ? job->input_format : "text",
-                    error) ||
-        set_default(params, PARAM_OUTPUT_FORMAT, job->output_format ? job->output_format : "text",
                     error) ||
         (job->record_size &&
          set_default_number(params, PARAM_RECORD_SIZE, job->record_size, error)))
         return -1;
-    planning->format = input_format_find(params_get(params, PARAM_INPUT_FORMAT), error);
+    planning->format = job_input_format(job, params, error);
     if (!planning->format)
         return -1;
+    if (planning->format->next_batch && !job->map && !job->map_batch && !default_map_fits(job))
+        return error_permanent(error, "job %s needs a .map to make keys and values of its types",
+                               job->name);
     struct input_request request = {planning->request.inputs.items, planning->request.inputs.count,
                                     planning->request.output, params};
     return planning->format->plan(&request, &planning->input, error);
@@ -110,17 +124,46 @@ static int choose_reducers(struct planning *planning, struct error *error)
     return 0;
 }
 
-/* Asked now, so that a job does not run all its maps only to be refused. */
-static int check_output_format(const struct planning *planning, struct error *error)
+static int set_output_defaults(const faro_job *job, struct params *params, struct error *error)
+{
+    if (job->write && params_get(params, PARAM_OUTPUT_FORMAT))
+        return error_permanent(error, "job %s has its own writer, and takes no --output-format",
+                               job->name);
+    const char *format = job->write ? "raw" : job->output_format ? job->output_format : "text";
+    return set_default(params, PARAM_OUTPUT_FORMAT, format, error) ||
+                   (job->output_key_class &&
+                    set_default(params, PARAM_KEY_CLASS, job->output_key_class, error)) ||
+                   (job->output_value_class &&
+                    set_default(params, PARAM_VALUE_CLASS, job->output_value_class, error))
+               ? -1
+               : 0;
+}
+
+/* Types and codecs are checked now, so that a job does not run all its maps only to be refused. */
+static int plan_output(struct planning *planning, struct error *error)
 {
     const faro_job *job = &planning->job;
-    const struct output_format *format =
-        output_format_find(params_get(&planning->spec.params, PARAM_OUTPUT_FORMAT), error);
-    if (!format || !format->check_types)
-        return format ? 0 : -1;
-    if (!planning->spec.reducers)
-        return format->check_types(job->key_type, job->value_type, error);
-    return format->check_types(job->output_key_type, job->output_value_type, error);
+    struct params *params = &planning->spec.params;
+    const struct output_format *format;
+    const struct codec *codec;
+    bool by_key = false;
+    if (set_output_defaults(job, params, error) ||
+        !(format = output_format_find(params_get(params, PARAM_OUTPUT_FORMAT), error)) ||
+        codec_for_map_output(params, &codec, error) || codec_for_output(params, &codec, error) ||
+        params_get_bool(params, PARAM_OUTPUT_BY_KEY, &by_key, error))
+        return -1;
+    if ((codec && !format->compresses_inside &&
+         params_set(params, PARAM_PART_EXTENSION, codec->extension, error)) ||
+        ((by_key || !format->open) && params_set(params, PARAM_LAZY_OUTPUT, "true", error)))
+        return -1;
+    faro_type keys = planning->spec.reducers ? job->output_key_type : job->key_type;
+    faro_type values = planning->spec.reducers ? job->output_value_type : job->value_type;
+    if (by_key && keys != FARO_TEXT)
+        return error_permanent(error, "--output-by-key needs keys of text, but the job's are %s",
+                               type_name(keys));
+    if (format->check_types && !job->write)
+        return format->check_types(keys, values, error);
+    return format->check ? format->check(keys, values, params, error) : 0;
 }
 
 static int call_job(struct planning *planning, struct task_status *status, struct error *error)
@@ -178,7 +221,7 @@ static int make_plan(struct planning *planning, struct task_status *status, stru
     spec->params = planning->request.params;
     planning->request.params = (struct params){0};
     if (load_job(planning, error) || plan_input(planning, error) ||
-        choose_reducers(planning, error) || check_output_format(planning, error))
+        choose_reducers(planning, error) || plan_output(planning, error))
         return -1;
     spec->name = planning->job.name;
     spec->library = buffer_bytes(&planning->library);
@@ -188,6 +231,8 @@ static int make_plan(struct planning *planning, struct task_status *status, stru
     if (call_job(planning, status, error))
         return -1;
     take_fingerprint(planning);
+    if (set_default_number(&spec->params, PARAM_SYNC_SEED, spec->layout, error))
+        return -1;
 
     struct buffer encoded = {0};
     job_spec_encode(spec, &encoded);

@@ -35,14 +35,6 @@ static int resolve_type(faro_type *type, faro_type fallback)
     return (unsigned)*type <= FARO_NONE ? 0 : -1;
 }
 
-/* The default map has only a record's text and its offset to emit. */
-static bool default_map_fits(const faro_job *job)
-{
-    if (job->value_type == FARO_NONE)
-        return job->key_type == FARO_TEXT;
-    return job->value_type == FARO_TEXT && job->key_type != FARO_DOUBLE;
-}
-
 int job_definition_adopt(faro_job *copy, const faro_job *registered, struct error *error)
 {
     if (registered->abi_version != FARO_ABI_VERSION || registered->size > sizeof *copy)
@@ -58,8 +50,10 @@ int job_definition_adopt(faro_job *copy, const faro_job *registered, struct erro
         fault = "has a type that is not a faro_type";
     else if (copy->map && copy->map_batch)
         fault = "has both .map and .map_batch";
-    else if (!copy->map && !copy->map_batch && !default_map_fits(copy))
-        fault = "needs a .map to make keys and values of its types";
+    else if (copy->read && (copy->map_batch || copy->input_format))
+        fault = "has .read, so it cannot have .map_batch or .input_format";
+    else if (copy->write && copy->output_format)
+        fault = "has both .write and .output_format";
     else if (copy->partition && copy->total_order)
         fault = "has both .partition and .total_order";
     else if (copy->combine && !copy->reduce)

@@ -1,4 +1,5 @@
 /* The job API's keys and values: making them, reading them, and the ready-made reducers. */
+#include "format/writable.h"
 #include "task/context.h"
 
 __extension__ typedef __int128 int128;
@@ -44,6 +45,38 @@ double faro_as_double(faro_bytes encoded)
 {
     double number;
     return double_decode(encoded, &number) || refuse_decoding(FARO_DOUBLE) ? number : 0;
+}
+
+static const struct writable *find_simple_writable(const char *class_name)
+{
+    const struct writable *writable = writable_find(faro_text(class_name));
+    if (!writable_is_opaque(writable))
+        return writable;
+    if (task_current())
+        faro_reject(task_current(), "%s is none of Hadoop's simple Writables", class_name);
+    return NULL;
+}
+
+bool faro_next_writable(faro_bytes *from, const char *class_name, char room[FARO_NUMBER_SIZE],
+                        faro_bytes *value)
+{
+    const struct writable *writable = find_simple_writable(class_name);
+    faro_bytes rest = *from;
+    if (!writable || !writable_take(writable, &rest, room, value))
+        return false;
+    *from = rest;
+    return true;
+}
+
+char *faro_put_writable(char *to, const char *class_name, faro_bytes value)
+{
+    const struct writable *writable = find_simple_writable(class_name);
+    char *end =
+        writable && is_of_type(value, writable->type) ? writable_put(writable, to, value) : NULL;
+    if (!end && task_current())
+        faro_reject(task_current(), "faro_put_writable got a value that does not fit the class %s",
+                    class_name);
+    return end ? end : to;
 }
 
 bool faro_next_value(faro_values *values, faro_bytes *value)

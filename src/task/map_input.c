@@ -1,0 +1,199 @@
+#include "task/map_input.h"
+
+#include "format/file_view.h"
+#include "format/listing.h"
+#include "format/splits.h"
+#include "format/writable.h"
+
+/* ---- Records that are only bytes ---- */
+
+/* The map of a job that has none. Its types say what it wants for a key. */
+static int pass_record_on(faro_task *task, faro_bytes offset, faro_bytes record)
+{
+    if (task->job->value_type == FARO_NONE)
+        return faro_emit(task, record, FARO_EMPTY);
+    if (task->job->key_type == FARO_NONE)
+        return faro_emit(task, FARO_EMPTY, record);
+    if (task->job->key_type == FARO_LONG)
+        return faro_emit(task, offset, record);
+    const char *tab = memchr(record.data, '\t', record.size);
+    size_t key_size = tab ? (size_t)(tab - record.data) : record.size;
+    return faro_emit(task, bytes_of(record.data, key_size), bytes_after(record, key_size + !!tab));
+}
+
+static int map_batch(faro_task *task, const struct input_format *format,
+                     const struct record_reader *reader, struct record_batch batch)
+{
+    const faro_job *job = task->job;
+    int64_t *records = &task->counters.values[MAP_INPUT_RECORDS];
+    char room[COPY_SLACK];
+    if (job->map_batch) {
+        *records += (int64_t)format->count_records(reader, &batch);
+        task->status->position = batch.offset;
+        int returned = job->map_batch(task, long_encode(room, (int64_t)batch.offset), batch.data);
+        task_step(task);
+        return task_check(task, "map_batch", returned);
+    }
+    int (*map)(faro_task *, faro_bytes, faro_bytes) = job->map ? job->map : pass_record_on;
+    uint64_t offset;
+    for (faro_bytes record; format->next_record(reader, &batch, &offset, &record); ++*records) {
+        task->status->position = offset;
+        if (task_check(task, "map", map(task, long_encode(room, (int64_t)offset), record)))
+            return -1;
+        task_step(task);
+    }
+    return 0;
+}
+
+static int map_batches(faro_task *task, const struct input_format *format,
+                       struct record_reader *reader)
+{
+    struct record_batch batch;
+    int status;
+    while ((status = format->next_batch(reader, &batch, &task->error)) > 0)
+        if (map_batch(task, format, reader, batch))
+            return -1;
+    return status;
+}
+
+/* ---- Records with keys and types of their own ---- */
+
+/* A number becomes text where text is wanted. Any other misfit is for faro_emit to refuse. */
+static faro_bytes field_as(faro_task *task, struct input_field field, faro_type type,
+                           struct buffer *room)
+{
+    faro_type given = field.writable->type;
+    if (type == FARO_NONE)
+        return FARO_EMPTY;
+    if (type != FARO_TEXT || (given != FARO_LONG && given != FARO_DOUBLE))
+        return field.bytes;
+    buffer_truncate(room, 0);
+    if (writable_print(field.writable, field.bytes, room, &task->error))
+        task_failed(task);
+    return buffer_bytes(room);
+}
+
+static int map_pair(faro_task *task, const struct input_pair *pair, struct buffer rooms[2])
+{
+    const faro_job *job = task->job;
+    char offset[COPY_SLACK];
+    if (job->map_batch)
+        return task_check(task, "map_batch",
+                          job->map_batch(task, long_encode(offset, (int64_t)pair->offset),
+                                         field_as(task, pair->value, FARO_TEXT, &rooms[1])));
+    if (job->map)
+        return task_check(task, "map", job->map(task, pair->key.bytes, pair->value.bytes));
+    return faro_emit(task, field_as(task, pair->key, job->key_type, &rooms[0]),
+                     field_as(task, pair->value, job->value_type, &rooms[1]));
+}
+
+static int map_pairs(faro_task *task, const struct input_format *format,
+                     struct record_reader *reader)
+{
+    struct buffer rooms[2] = {{0}};
+    struct input_pair pair;
+    int status;
+    task->pair = &pair;
+    while ((status = format->next_pair(reader, &pair, &task->error)) > 0) {
+        task->status->position = pair.offset;
+        if ((status = map_pair(task, &pair, rooms)))
+            break;
+        task->counters.values[MAP_INPUT_RECORDS]++;
+        task_step(task);
+    }
+    task->pair = NULL;
+    buffer_free(&rooms[0]);
+    buffer_free(&rooms[1]);
+    return status;
+}
+
+/* ---- A job's own reader ---- */
+
+static int plan_cut_files(const struct input_request *request, struct input_plan *plan,
+                          struct error *error)
+{
+    return list_input_files(request, NULL, plan, error)
+               ? -1
+               : split_files_by(plan, request->params, CUT_ANYWHERE, error);
+}
+
+static int plan_uncut_files(const struct input_request *request, struct input_plan *plan,
+                            struct error *error)
+{
+    return list_input_files(request, NULL, plan, error)
+               ? -1
+               : split_files_by(plan, request->params, CUT_NEVER, error);
+}
+
+const struct input_format *job_input_format(const faro_job *job, const struct params *params,
+                                            struct error *error)
+{
+    static const struct input_format cut = {.plan = plan_cut_files},
+                                     uncut = {.plan = plan_uncut_files};
+    if (job->read)
+        return job->splittable ? &cut : &uncut;
+    return input_format_find(params_get(params, PARAM_INPUT_FORMAT), error);
+}
+
+static int read_with_job(faro_task *task, const struct input_range *range)
+{
+    /* Sampling cuts ranges smaller, which such a reader cannot take. */
+    if (!task->job->splittable && range->start)
+        return 0;
+    struct file_view view;
+    uint64_t end = range->start + range->length;
+    int status = file_view_open(&view, range->path, end, &task->error);
+    task->input_view = &view;
+    if (!status)
+        status = task_check(task, "read",
+                            task->job->read(task, (int64_t)range->start,
+                                            (int64_t)(task->job->splittable ? end : view.size)));
+    task->input_view = NULL;
+    file_view_close(&view);
+    return status;
+}
+
+faro_bytes faro_read(faro_task *task, int64_t offset, size_t size)
+{
+    const struct file_view *view = task->input_view;
+    faro_bytes bytes = FARO_EMPTY;
+    if (!view || offset < 0)
+        faro_reject(task, "faro_read is for a job's .read, and takes no negative offset");
+    else if (MIN(size, view->size - MIN(view->size, (uint64_t)offset)) > task->record_limit)
+        faro_reject(task,
+                    "%s: the job asked for %zu bytes at byte %lld, which is over the limit; -D %s "
+                    "raises it",
+                    task->input_file, size, (long long)offset, PARAM_RECORD_LIMIT);
+    else if (!task->failed &&
+             file_view_get(task->input_view, (uint64_t)offset, size, &bytes, &task->error))
+        task_failed(task);
+    if (!task->failed)
+        task->status->position = (uint64_t)offset;
+    task->status->activity++;
+    return bytes;
+}
+
+int faro_map(faro_task *task, faro_bytes key, faro_bytes value)
+{
+    const faro_job *job = task->job;
+    if (!task->input_view || task->failed)
+        return faro_reject(task, "faro_map is for a job's .read");
+    task->counters.values[MAP_INPUT_RECORDS]++;
+    task_step(task);
+    return task_check(task, "map", (job->map ? job->map : faro_emit)(task, key, value));
+}
+
+int map_range(faro_task *task, const struct input_format *format, const struct input_range *range)
+{
+    struct record_reader *reader = NULL;
+    if (!task->job->read && !(reader = format->open(range, &task->spec->params, &task->error)))
+        return -1;
+    task->input_file = range->path;
+    int status = !reader             ? read_with_job(task, range)
+                 : format->next_pair ? map_pairs(task, format, reader)
+                                     : map_batches(task, format, reader);
+    task->input_file = NULL;
+    if (reader)
+        format->close(reader);
+    return status;
+}
