@@ -60,10 +60,10 @@ FARO_API int faro_compare(faro_bytes a, faro_bytes b);
 FARO_API bool faro_next_word(faro_bytes *text, faro_bytes *word);
 FARO_API bool faro_next_line(faro_bytes *text, faro_bytes *line);
 
-/* For Hadoop's ArrayWritable and MapWritable and for your own classes, which come and go serialized.
- * These read and write the simple Writables that those are made of, such as "IntWritable" or "Text".
- * The first cuts one off the front of *from, or returns false. The second returns the end of what it
- * wrote, and needs FARO_NUMBER_SIZE bytes more than the value has. */
+/* For Hadoop's ArrayWritable and MapWritable and for your own classes, which come and go
+ * serialized. These read and write the simple Writables that those are made of, such as
+ * "IntWritable" or "Text". The first cuts one off the front of *from, or returns false. The second
+ * returns the end of what it wrote, and needs FARO_NUMBER_SIZE bytes more than the value has. */
 FARO_API bool faro_next_writable(faro_bytes *from, const char *class_name,
                                  char room[FARO_NUMBER_SIZE], faro_bytes *value);
 FARO_API char *faro_put_writable(char *to, const char *class_name, faro_bytes value);

@@ -4,22 +4,19 @@
 
 static const char usage[] =
     "Usage: faro [-np N] [--hosts LIST] run JOB [options] INPUT... OUTPUT\n"
-    "       faro [-np N] [--hosts LIST] streaming ...    (see faro streaming --help)\n"
     "\n"
     "Runs a MapReduce job. JOB is a name from the list below, or a file ending in .c or .so.\n"
     "INPUT is a file, a directory or a glob. OUTPUT is a directory that does not exist yet.\n"
-    "\n"
-    "  -np N             start N ranks through mpirun; without it, one rank uses every core\n"
-    "  --hosts LIST      the hosts for those ranks, as mpirun's --host takes them\n"
-    "  --version         print the version\n"
     "\n";
 
 static const char job_options[] =
     "Options:\n"
     "  --reducers N          0 is map-only; default: by the input's size\n"
     "  --split-size SIZE     input for each map, such as 64M; default: by the input's size\n"
-    "  --input-format F      text, fixed or rows\n"
-    "  --output-format F     text or raw\n"
+    "  --input-format F      text, keyvalue, nline, whole, sequence, sequence-text, fixed or rows\n"
+    "  --output-format F     text, raw, sequence, mapfile or null\n"
+    "  --output-by-key       write each key's records to OUTPUT/KEY/\n"
+    "  --compress CODEC      the output, with deflate, gzip, bzip2, snappy, lz4, zstd or lzo\n"
     "  -D name=value         a parameter of the job, or a Hadoop property\n"
     "\n"
     "  --slots N             tasks at once on each rank; default: its share of the cores\n"
@@ -63,7 +60,9 @@ static const char streaming[] =
     "  -reducer aggregate    sums and counts keys such as LongValueSum:name\n"
     "  -numReduceTasks N     default 1; 0, or -reducer NONE, is map-only\n"
     "  -partitioner P        KeyFieldBasedPartitioner, or a program that numbers each line\n"
-    "  -inputformat F        TextInputFormat, KeyValueTextInputFormat or CombineTextInputFormat\n"
+    "  -inputformat F        a Hadoop class, such as NLineInputFormat or SequenceFileInputFormat\n"
+    "  -outputformat F       a Hadoop class, such as SequenceFileOutputFormat\n"
+    "  -io KIND              text, rawbytes or typedbytes\n"
     "  -files A,B#NAME       ship files to each task's directory; also -file\n"
     "  -archives A,B#NAME    ship archives, and unpack them there\n"
     "  -cmdenv NAME=VALUE    set a variable for the commands\n"
@@ -94,7 +93,7 @@ void list_job_names(struct buffer *to)
         buffer_printf(to, "%s%s", i ? ", " : "", registry_job(i)->name);
 }
 
-void help_on_program(struct buffer *to)
+static void help_on_any_job(struct buffer *to)
 {
     buffer_printf(to, "%s", usage);
     list_jobs(to);
@@ -114,5 +113,5 @@ void help_on_run(const char *job, struct buffer *to)
     if (found)
         buffer_printf(to, "%s: %s\n\n%s%s", found->name, help_of(found), job_options, statuses);
     else
-        help_on_program(to);
+        help_on_any_job(to);
 }

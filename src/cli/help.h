@@ -4,7 +4,6 @@
 
 #include "base/buffer.h"
 
-void help_on_program(struct buffer *to);
 /* With a job's name, its own help comes first; without, the list of jobs. */
 void help_on_run(const char *job, struct buffer *to);
 void help_on_streaming(struct buffer *to);

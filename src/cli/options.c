@@ -1,6 +1,7 @@
 #include "cli/options.h"
 
 #include "base/units.h"
+#include "codec/codec.h"
 #include "format/output.h"
 #include "rank/budget.h"
 #include "shuffle/exchange.h"
@@ -22,8 +23,8 @@
 /* Values are kept under the property's name or, without one, the flag's. Numbers are kept as plain
  * digits: sizes in bytes, and times in milliseconds, as Hadoop has them. */
 struct option {
-    const char *flag, *property, *older_property;
-    enum { TEXT, SWITCH, COUNT, SIZE, TIME } type;
+    const char *flag, *property;
+    enum { TEXT, CODEC, SWITCH, COUNT, SIZE, TIME } type;
     uint64_t least, most;
     bool tuning; /* it cannot change the answer */
 };
@@ -32,31 +33,41 @@ struct option {
 #define YEAR_MS ((uint64_t)365 * 24 * 3600 * 1000)
 
 static const struct option known[] = {
-    {"--reducers", PARAM_REDUCERS, "mapred.reduce.tasks", COUNT, 0, MAX_REDUCERS, false},
-    {"--split-size", PARAM_SPLIT_MAX, "mapred.max.split.size", SIZE, 1, ANY, false},
-    {"--input-format", PARAM_INPUT_FORMAT, NULL, TEXT, 0, 0, false},
-    {"--output-format", PARAM_OUTPUT_FORMAT, NULL, TEXT, 0, 0, false},
-    {NULL, PARAM_SPLIT_MIN, "mapred.min.split.size", SIZE, 0, ANY, false},
-    {NULL, PARAM_MAPS, "mapred.map.tasks", COUNT, 1, MAX_SPLITS, false},
-    {NULL, PARAM_SHARE_MAPS, NULL, SWITCH, 0, 0, false},
-    {NULL, PARAM_RECURSIVE, "mapred.input.dir.recursive", SWITCH, 0, 0, false},
-    {NULL, PARAM_SEPARATOR, "mapred.textoutputformat.separator", TEXT, 0, 0, false},
-    {NULL, PARAM_RECORD_LIMIT, NULL, SIZE, 16, MAX_RECORD_LIMIT, false},
-    {"--slots", NULL, NULL, COUNT, 1, MAX_SLOTS, true},
-    {"--memory", NULL, NULL, SIZE, 1, 16384 * GIB, true},
-    {"--scratch", NULL, NULL, TEXT, 0, 0, true},
-    {"--shuffle", NULL, NULL, TEXT, 0, 0, true},
-    {"--checkpoint", NULL, NULL, TEXT, 0, 0, true},
-    {"--rank-timeout", NULL, NULL, TIME, 100, YEAR_MS, true},
-    {"--task-timeout", TASK_TIMEOUT, "mapred.task.timeout", TIME, 0, YEAR_MS, true},
-    {"--max-attempts", MAP_ATTEMPTS, "mapred.map.max.attempts", COUNT, 1, 1000, true},
-    {"--max-attempts", REDUCE_ATTEMPTS, "mapred.reduce.max.attempts", COUNT, 1, 1000, true},
-    {"--speculation", MAP_SPECULATION, "mapred.map.tasks.speculative.execution", SWITCH, 0, 0,
-     true},
-    {"--speculation", REDUCE_SPECULATION, "mapred.reduce.tasks.speculative.execution", SWITCH, 0, 0,
-     true},
-    {NULL, SKIPPED_PERCENT, "mapred.max.map.failures.percent", COUNT, 0, 100, true},
-    {NULL, FAN_IN, "io.sort.factor", COUNT, 2, 1024, true},
+    {"--reducers", PARAM_REDUCERS, COUNT, 0, MAX_REDUCERS, false},
+    {"--split-size", PARAM_SPLIT_MAX, SIZE, 1, ANY, false},
+    {"--input-format", PARAM_INPUT_FORMAT, TEXT, 0, 0, false},
+    {"--output-format", PARAM_OUTPUT_FORMAT, TEXT, 0, 0, false},
+    {NULL, PARAM_SPLIT_MIN, SIZE, 0, ANY, false},
+    {NULL, PARAM_MAPS, COUNT, 1, MAX_SPLITS, false},
+    {NULL, PARAM_SHARE_MAPS, SWITCH, 0, 0, false},
+    {NULL, PARAM_RECURSIVE, SWITCH, 0, 0, false},
+    {NULL, PARAM_SEPARATOR, TEXT, 0, 0, false},
+    {NULL, PARAM_RECORD_LIMIT, SIZE, 16, MAX_RECORD_LIMIT, false},
+    {NULL, PARAM_KEY_VALUE_SEPARATOR, TEXT, 0, 0, false},
+    {NULL, PARAM_LINES_PER_MAP, COUNT, 1, ANY, false},
+    {NULL, PARAM_OUTPUT_BY_KEY, SWITCH, 0, 0, false},
+    {NULL, PARAM_KEY_CLASS, TEXT, 0, 0, false},
+    {NULL, PARAM_VALUE_CLASS, TEXT, 0, 0, false},
+    {NULL, PARAM_BLOCK_SIZE, SIZE, 1, 64 * MIB, false},
+    {"--compress", PARAM_COMPRESS, SWITCH, 0, 0, false},
+    {"--compress", PARAM_COMPRESS_CODEC, CODEC, 0, 0, false},
+    {NULL, PARAM_COMPRESS_TYPE, TEXT, 0, 0, false},
+    {NULL, PARAM_MAP_COMPRESS, SWITCH, 0, 0, false},
+    {NULL, PARAM_MAP_COMPRESS_CODEC, CODEC, 0, 0, false},
+    {NULL, PARAM_INPUT_CODEC, CODEC, 0, 0, false},
+    {"--slots", NULL, COUNT, 1, MAX_SLOTS, true},
+    {"--memory", NULL, SIZE, 1, 16384 * GIB, true},
+    {"--scratch", NULL, TEXT, 0, 0, true},
+    {"--shuffle", NULL, TEXT, 0, 0, true},
+    {"--checkpoint", NULL, TEXT, 0, 0, true},
+    {"--rank-timeout", NULL, TIME, 100, YEAR_MS, true},
+    {"--task-timeout", TASK_TIMEOUT, TIME, 0, YEAR_MS, true},
+    {"--max-attempts", MAP_ATTEMPTS, COUNT, 1, 1000, true},
+    {"--max-attempts", REDUCE_ATTEMPTS, COUNT, 1, 1000, true},
+    {"--speculation", MAP_SPECULATION, SWITCH, 0, 0, true},
+    {"--speculation", REDUCE_SPECULATION, SWITCH, 0, 0, true},
+    {NULL, SKIPPED_PERCENT, COUNT, 0, 100, true},
+    {NULL, FAN_IN, COUNT, 2, 1024, true},
 };
 
 static bool is(const char *name, const char *other)
@@ -72,7 +83,7 @@ static bool starts_with(const char *text, const char *start)
 static const struct option *find_property(const char *name)
 {
     for (const struct option *option = known; option < known + COUNT_OF(known); option++)
-        if (is(name, option->property) || is(name, option->older_property) ||
+        if (is(property_current_name(name), option->property) ||
             (!option->property && is(name, option->flag)))
             return option;
     return NULL;
@@ -113,7 +124,15 @@ static int set_value(struct params *into, const struct option *option, const cha
     char digits[24];
     bool yes, is_flag = is(name, option->flag);
     uint64_t number;
-    if (option->type == SWITCH) {
+    if (is_flag && !*text)
+        return error_set(error, "%s needs a value", name);
+    if (option->type == CODEC) {
+        /* One that is unknown is an error only if it is used. */
+        const struct codec *codec = codec_find(text, error);
+        text = codec ? codec->hadoop_class : text;
+    } else if (is_flag && is(option->property, PARAM_COMPRESS)) {
+        text = is(text, "none") ? "false" : "true";
+    } else if (option->type == SWITCH) {
         if (!parse_bool(text, &yes))
             return refuse_value(option, name, text, error);
         text = yes ? "true" : "false";
@@ -123,8 +142,6 @@ static int set_value(struct params *into, const struct option *option, const cha
             return refuse_value(option, name, text, error);
         snprintf(digits, sizeof digits, "%" PRIu64, number);
         text = digits;
-    } else if (is_flag && !*text) {
-        return error_set(error, "%s needs a value", name);
     }
     return params_set(into, option->property ? option->property : option->flag, text, error);
 }
@@ -209,6 +226,8 @@ int run_options_take(struct run_options *options, char *const **next, struct err
         *find_switch(options, argument) = true;
         return 0;
     }
+    if (is(argument, "--output-by-key"))
+        return run_options_define(options, PARAM_OUTPUT_BY_KEY, "true", error);
     if (starts_with(argument, "-D") && argument[2])
         return define(options, argument + 2, error);
     char flag[64];
@@ -279,7 +298,9 @@ static int read_tuning(struct run_options *options, struct error *error)
         return error_set(error, "--shuffle takes pull or alltoall, not '%s'", settings->shuffle);
     const char *input = params_get(values, PARAM_INPUT_FORMAT);
     const char *output = params_get(values, PARAM_OUTPUT_FORMAT);
-    if ((input && !input_format_find(input, error)) ||
+    const struct codec *codec;
+    if (codec_for_output(values, &codec, error) || codec_for_map_output(values, &codec, error) ||
+        (input && !input_format_find(input, error)) ||
         (output && !output_format_find(output, error)))
         return -1;
     const char *checkpoint = params_get(values, "--checkpoint");

@@ -1,7 +1,7 @@
 #include "cli/streaming_options.h"
 
 #include "cli/conf_file.h"
-#include "streaming/properties.h"
+#include "streaming/stream_config.h"
 #include "vfs/vfs.h"
 
 #include <unistd.h>
@@ -11,6 +11,7 @@ struct parsing {
     struct error *error;
     const char *flag, *output;
     struct params configured; /* by -conf, which all else overrides */
+    struct params implied;    /* by the formats' classes, which even -conf overrides */
 };
 
 static int set(struct parsing *parsing, const char *name, const char *value)
@@ -157,23 +158,68 @@ static int take_partitioner(struct parsing *parsing, const char *name)
     return take_command(parsing, STREAM_PARTITIONER, name, "HashPartitioner");
 }
 
+/* A format's class, and a property that comes with it unless it is given. */
+struct format_class {
+    const char *name, *format, *implied, *implied_value;
+};
+
+/* Only TextInputFormat itself keeps its keys from the mapper. */
+static const struct format_class input_classes[] = {
+    {"TextInputFormat", "text", NULL, NULL},
+    {"KeyValueTextInputFormat", "keyvalue", NULL, NULL},
+    {"NLineInputFormat", "nline", NULL, NULL},
+    {"CombineTextInputFormat", "text", PARAM_SHARE_MAPS, "true"},
+    {"SequenceFileInputFormat", "sequence", NULL, NULL},
+    {"SequenceFileAsTextInputFormat", "sequence-text", NULL, NULL},
+    {"CombineSequenceFileInputFormat", "sequence", PARAM_SHARE_MAPS, "true"},
+    {"FixedLengthInputFormat", "fixed", NULL, NULL},
+    {"WholeFileInputFormat", "whole", NULL, NULL},
+    {"com.hadoop.mapred.DeprecatedLzoTextInputFormat", "text", NULL, NULL},
+    {0},
+};
+
+/* The Multiple ones name files by key only in a subclass; as they are, they are merely lazy. */
+static const struct format_class output_classes[] = {
+    {"TextOutputFormat", "text", NULL, NULL},
+    {"SequenceFileOutputFormat", "sequence", NULL, NULL},
+    {"MapFileOutputFormat", "mapfile", NULL, NULL},
+    {"NullOutputFormat", "null", NULL, NULL},
+    {"MultipleTextOutputFormat", "text", PARAM_LAZY_OUTPUT, "true"},
+    {"MultipleSequenceFileOutputFormat", "sequence", PARAM_LAZY_OUTPUT, "true"},
+    {0},
+};
+
+static int take_format(struct parsing *parsing, const struct format_class *classes,
+                       const char *flag, const char *name)
+{
+    struct buffer offered = {0};
+    const struct format_class *found = classes;
+    for (; found->name && !is_hadoop_class(name, found->name) && strcmp(name, found->name) != 0;
+         found++)
+        buffer_printf(&offered, "%s, ", found->name);
+    buffer_printf(&offered, "or %s%s", flag,
+                  classes == output_classes ? " and --output-by-key" : "");
+    bool failed = (!found->name && refuse_class(parsing, name, buffer_text(&offered))) ||
+                  run_options_set_flag(parsing->options, flag, parsing->flag, found->format,
+                                       parsing->error) ||
+                  (found->implied && params_set(&parsing->implied, found->implied,
+                                                found->implied_value, parsing->error));
+    buffer_free(&offered);
+    return failed ? -1 : 0;
+}
+
 static int take_input_format(struct parsing *parsing, const char *name)
 {
-    if (is_hadoop_class(name, "KeyValueTextInputFormat"))
-        return set(parsing, STREAM_KEYED_INPUT, "true");
-    if (is_hadoop_class(name, "CombineTextInputFormat"))
-        return set(parsing, PARAM_SHARE_MAPS, "true");
+    if (take_format(parsing, input_classes, "--input-format", name))
+        return -1;
     return is_hadoop_class(name, "TextInputFormat")
                ? 0
-               : refuse_class(parsing, name,
-                              "TextInputFormat, KeyValueTextInputFormat or CombineTextInputFormat");
+               : params_set(&parsing->implied, STREAM_IGNORE_KEY, "false", parsing->error);
 }
 
 static int take_output_format(struct parsing *parsing, const char *name)
 {
-    return is_hadoop_class(name, "TextOutputFormat")
-               ? 0
-               : refuse_class(parsing, name, "TextOutputFormat");
+    return take_format(parsing, output_classes, "--output-format", name);
 }
 
 /* ---- The rest ---- */
@@ -202,12 +248,14 @@ static int take_conf(struct parsing *parsing, const char *path)
     return read_conf_file(path, &parsing->configured, parsing->error);
 }
 
-static int take_io(struct parsing *parsing, const char *kind)
+static int take_io(struct parsing *parsing, const char *encoding)
 {
-    return strcmp(kind, "text")
-               ? error_set(parsing->error, "%s %s: Faro passes only lines of text to commands",
-                           parsing->flag, kind)
-               : 0;
+    static const char *const pipes[] = {"stream.map.input", "stream.map.output",
+                                        "stream.reduce.input", "stream.reduce.output"};
+    for (size_t i = 0; i < COUNT_OF(pipes); i++)
+        if (set(parsing, pipes[i], encoding))
+            return -1;
+    return 0;
 }
 
 static int take_file_system(struct parsing *parsing, const char *uri)
@@ -224,6 +272,13 @@ static int refuse_java(struct parsing *parsing, const char *value)
 {
     return error_set(parsing->error, "%s %s: Faro runs no Java, so it cannot honour this option",
                      parsing->flag, value);
+}
+
+static int refuse_debugger(struct parsing *parsing, const char *script)
+{
+    return error_set(parsing->error,
+                     "%s %s: Faro runs no debug scripts; it shows a failed command's stderr",
+                     parsing->flag, script);
 }
 
 static const struct {
@@ -253,6 +308,8 @@ static const struct {
     {"-jt", take_file_system, false},
     {"-libjars", refuse_java, false},
     {"-inputreader", refuse_java, false},
+    {"-mapdebug", refuse_debugger, false},
+    {"-reducedebug", refuse_debugger, false},
 };
 
 /* Takes the option at **next, and moves on to its last argument. */
@@ -287,21 +344,25 @@ static int parse_option(struct parsing *parsing, char *const **next)
     return run_options_take(parsing->options, next, parsing->error);
 }
 
-static int check_properties(struct parsing *parsing)
+static int set_defaults(struct parsing *parsing, const struct params *defaults)
 {
-    static const char *const encodings[] = {"stream.map.input", "stream.map.output",
-                                            "stream.reduce.input", "stream.reduce.output"};
-    const struct params *defines = &parsing->options->defines;
-    for (size_t i = 0; i < COUNT_OF(encodings); i++) {
-        parsing->flag = encodings[i];
-        if (params_get(defines, encodings[i]) &&
-            take_io(parsing, params_get(defines, encodings[i])))
+    for (size_t i = 0; i < defaults->list.count; i++) {
+        const struct param *property = &defaults->list.items[i];
+        if (run_options_define_default(parsing->options, property->name, property->value,
+                                       parsing->error))
             return -1;
     }
-    const char *format = params_get(&parsing->options->flags, PARAM_INPUT_FORMAT);
-    if (format && strcmp(format, "text") != 0)
-        return error_set(parsing->error, "Streaming reads text, not --input-format %s", format);
     return 0;
+}
+
+static int check_config(struct run_options *options, struct error *error)
+{
+    struct stream_config config;
+    int status = stream_config_read(&config, &options->settings.request.params, error);
+    if (!status)
+        stream_config_warn(&config, &options->warnings);
+    stream_config_free(&config);
+    return status;
 }
 
 static int finish(struct parsing *parsing)
@@ -310,17 +371,14 @@ static int finish(struct parsing *parsing)
     struct error *error = parsing->error;
     if (!options->settings.request.inputs.count || !parsing->output)
         return error_set(error, "streaming needs -input and -output");
-    for (size_t i = 0; i < parsing->configured.list.count; i++) {
-        const struct param *property = &parsing->configured.list.items[i];
-        if (run_options_define_default(options, property->name, property->value, error))
-            return -1;
-    }
+    if (set_defaults(parsing, &parsing->configured) || set_defaults(parsing, &parsing->implied))
+        return -1;
     char *directory = getcwd(NULL, 0);
-    bool failed = (!directory && error_system(error, "cannot find the current directory")) ||
-                  set(parsing, STREAM_DIRECTORY, directory) ||
-                  set(parsing, PARAM_PLAIN_PART_NAMES, "true") ||
-                  run_options_define_default(options, PARAM_SHARE_MAPS, "false", error) ||
-                  check_properties(parsing) || run_options_finish(options, parsing->output, error);
+    bool failed =
+        (!directory && error_system(error, "cannot find the current directory")) ||
+        set(parsing, STREAM_DIRECTORY, directory) || set(parsing, PARAM_PLAIN_PART_NAMES, "true") ||
+        run_options_define_default(options, PARAM_SHARE_MAPS, "false", error) ||
+        run_options_finish(options, parsing->output, error) || check_config(options, error);
     free(directory);
     return failed ? -1 : 0;
 }
@@ -337,5 +395,6 @@ int streaming_options_parse(struct run_options *options, char *const *arguments,
     if (!status && !options->help)
         status = finish(&parsing);
     params_free(&parsing.configured);
+    params_free(&parsing.implied);
     return status;
 }

@@ -21,6 +21,7 @@ libengine_la_SOURCES += \
 	src/format/text_lines.c \
 	src/format/text_output.c \
 	src/format/text_reader.h \
+	src/format/typed_bytes.c src/format/typed_bytes.h \
 	src/format/whole_input.c \
 	src/format/window.c src/format/window.h \
 	src/format/writable.c src/format/writable.h
@@ -36,6 +37,12 @@ tests_unit_test_output_SOURCES = tests/unit/test_output.c $(test_support)
 
 unit_tests += tests/unit/test_scan
 tests_unit_test_scan_SOURCES = tests/unit/test_scan.c $(test_support)
+
+unit_tests += tests/unit/test_sequence
+tests_unit_test_sequence_SOURCES = tests/unit/test_sequence.c $(test_support)
+
+unit_tests += tests/unit/test_keyed_lines
+tests_unit_test_keyed_lines_SOURCES = tests/unit/test_keyed_lines.c $(test_support)
 
 unit_tests += tests/unit/test_splits
 tests_unit_test_splits_SOURCES = tests/unit/test_splits.c $(test_support)

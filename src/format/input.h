@@ -93,6 +93,8 @@ struct input_format {
 
     /* In place of next_batch, count_records and next_record. 1 with a pair, 0 at the end, or -1. */
     int (*next_pair)(struct record_reader *reader, struct input_pair *pair, struct error *error);
+    /* For a compressed file, decoded bytes so far for each byte read; otherwise 1. May be NULL. */
+    double (*expansion)(const struct record_reader *reader);
 };
 
 /* For an unknown name, a permanent error that lists the known ones. */

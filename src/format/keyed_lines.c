@@ -11,7 +11,7 @@ struct line_reader {
     struct record_batch batch;
     bool has_batch;
     uint64_t start, end; /* only lines that start between these are wanted */
-    char separator; /* of keyvalue */
+    char separator;      /* of keyvalue */
     char offset_room[FARO_NUMBER_SIZE];
 };
 
@@ -42,8 +42,9 @@ static struct line_reader *open_lines(struct input_range range, uint64_t end,
 /* Leaves the key's bytes to the caller. */
 static int next_line(struct line_reader *reader, struct input_pair *pair, struct error *error)
 {
-    while (!reader->has_batch || !text_input_format.next_record(reader->text, &reader->batch,
-                                                                &pair->offset, &pair->value.bytes)) {
+    while (!reader->has_batch ||
+           !text_input_format.next_record(reader->text, &reader->batch, &pair->offset,
+                                          &pair->value.bytes)) {
         int found = text_input_format.next_batch(reader->text, &reader->batch, error);
         if (found <= 0)
             return found;
@@ -54,6 +55,12 @@ static int next_line(struct line_reader *reader, struct input_pair *pair, struct
 }
 
 /* ---- keyvalue ---- */
+
+static double expansion(const struct record_reader *opened)
+{
+    const struct record_reader *text = ((const struct line_reader *)opened)->text;
+    return text_input_format.expansion ? text_input_format.expansion(text) : 1;
+}
 
 static int read_separator(const struct params *params, char *separator, struct error *error)
 {
@@ -102,6 +109,7 @@ const struct input_format key_value_input_format = {
     .plan = plan_key_value,
     .open = open_key_value,
     .next_pair = next_key_value,
+    .expansion = expansion,
     .close = close_lines,
 };
 

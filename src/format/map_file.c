@@ -53,7 +53,8 @@ static int load_index(const struct map_files *files, struct part *part, const ch
 {
     struct sequence_reader index;
     int status = sequence_open(&index, path, files->record_limit, error);
-    if (!status && (index.key_class != files->key_class || index.value_class->kind != WRITABLE_LONG))
+    if (!status &&
+        (index.key_class != files->key_class || index.value_class->kind != WRITABLE_LONG))
         status = error_permanent(error, "%s is not the index of its MapFile", path);
     for (faro_bytes key; !status && (status = sequence_next_key(&index, &key, error)) > 0;)
         status = add_entry(part, &index, key, error);
@@ -75,8 +76,9 @@ static struct sequence_reader *open_part(struct map_files *files, size_t number,
         files->value_class = reader->value_class;
     }
     if (!failed && writable_is_opaque(reader->key_class))
-        failed = error_permanent(error, "%s holds %s, and Faro does not know the order of such keys",
-                                 path, buffer_text(&reader->class_names));
+        failed =
+            error_permanent(error, "%s holds %s, and Faro does not know the order of such keys",
+                            path, buffer_text(&reader->class_names));
     if (!failed &&
         (reader->key_class != files->key_class || reader->value_class != files->value_class))
         failed = error_permanent(error, "%s holds other classes than the MapFiles beside it", path);

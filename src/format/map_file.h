@@ -17,8 +17,8 @@ void map_files_close(struct map_files *files);
 const struct writable *map_files_key_class(const struct map_files *files);
 const struct writable *map_files_value_class(const struct map_files *files);
 
-/* 1 with the key's first value, which is valid until the next call; 0 if no part has the key; or -1.
- * The key is of the key class's type. The part to which `hash` partitions it is asked first. */
+/* 1 with the key's first value, which is valid until the next call; 0 if no part has the key; or
+ * -1. The key is of the key class's type. The part to which `hash` partitions it is asked first. */
 int map_files_get(struct map_files *files, faro_bytes key, uint32_t hash, faro_bytes *value,
                   struct error *error);
 

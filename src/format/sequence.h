@@ -40,14 +40,14 @@ struct sequence_reader {
     int64_t block_records, records_left;
 };
 
-/* Starts at the first record. The caller closes it, also after an error. `limit` is on the size of a
- * record. */
+/* Starts at the first record. The caller closes it, also after an error. `limit` is on the size of
+ * a record. */
 int sequence_open(struct sequence_reader *reader, const char *path, uint64_t limit,
                   struct error *error);
 void sequence_close(struct sequence_reader *reader);
 
-/* Keeps to the records whose preceding mark starts in the range. Those before any mark belong to the
- * range at offset 0. */
+/* Keeps to the records whose preceding mark starts in the range. Those before any mark belong to
+ * the range at offset 0. */
 int sequence_keep_to(struct sequence_reader *reader, const struct input_range *range,
                      struct error *error);
 /* To the start of a record, a mark or a block. */
@@ -64,8 +64,9 @@ int sequence_make_text(struct sequence_reader *reader, faro_bytes *key, faro_byt
 /* Whether the file starts as a SequenceFile does. */
 bool is_sequence_file(struct vfs_file *file);
 /* Passes the file to `put` in pieces, as `hadoop fs -text` prints it: key, tab, value, LF. */
-int sequence_print(const char *path, int (*put)(void *context, faro_bytes text, struct error *error),
-                   void *context, struct error *error);
+int sequence_print(const char *path,
+                   int (*put)(void *context, faro_bytes text, struct error *error), void *context,
+                   struct error *error);
 
 /* ---- Writing ---- */
 

@@ -8,9 +8,10 @@ struct record_reader {
     struct sequence_reader file;
 };
 
-static int check_header(const char *path, struct vfs_file *file, struct error *error)
+static int check_header(const char *path, struct vfs_file *file, const struct params *params,
+                        struct error *error)
 {
-    (void)file;
+    (void)file, (void)params;
     struct sequence_reader reader;
     int status = sequence_open(&reader, path, MAX_RECORD_LIMIT, error);
     sequence_close(&reader);

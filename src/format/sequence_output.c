@@ -65,8 +65,10 @@ static int check_map_file(faro_type key_type, faro_type value_type, const struct
     if (sequence_layout_read(&layout, key_type, value_type, params, error))
         return -1;
     return writable_is_opaque(writable_find(faro_text(layout.key_class)))
-               ? error_permanent(error, "a MapFile's keys cannot be of the class %s, whose order "
-                                        "Faro does not know", layout.key_class)
+               ? error_permanent(error,
+                                 "a MapFile's keys cannot be of the class %s, whose order "
+                                 "Faro does not know",
+                                 layout.key_class)
                : 0;
 }
 

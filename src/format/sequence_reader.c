@@ -6,7 +6,8 @@
 
 #define MAX_CLASS_NAME 1024
 #define SEARCH_SIZE (64 * KIB)
-/* A block is closed by the record that takes it past its size, so it may exceed a record's limit. */
+/* A block is closed by the record that takes it past its size, so it may exceed a record's limit.
+ */
 #define BLOCK_ALLOWANCE (64 * MIB)
 #define PRINTED_PIECE (64 * KIB)
 
@@ -38,8 +39,9 @@ static int read_bytes(struct sequence_reader *reader, int64_t size, uint64_t lim
     if (check_size(reader, size, error))
         return -1;
     if ((uint64_t)size > limit) {
-        error_permanent(error, "a length of %" PRId64 " is damaged, or over the limit of %s (-D %s)",
-                        size, format_size(reader->limit).text, PARAM_RECORD_LIMIT);
+        error_permanent(error,
+                        "a length of %" PRId64 " is damaged, or over the limit of %s (-D %s)", size,
+                        format_size(reader->limit).text, PARAM_RECORD_LIMIT);
         add_place(reader, error);
         return -1;
     }
@@ -127,7 +129,8 @@ static int read_header(struct sequence_reader *reader, struct error *error)
     if (!bytes_equal(bytes, faro_text(SEQUENCE_MAGIC))) {
         if (bytes.size == SEQUENCE_MAGIC_SIZE && !memcmp(bytes.data, "SEQ", 3) &&
             (unsigned char)bytes.data[3] < '\t')
-            return error_permanent(error, "%s is a SequenceFile of version %d; Faro reads version 6",
+            return error_permanent(error,
+                                   "%s is a SequenceFile of version %d; Faro reads version 6",
                                    reader->path, bytes.data[3]);
         return error_permanent(error, "%s is not a SequenceFile", reader->path);
     }
@@ -383,8 +386,9 @@ static int print_record(struct sequence_reader *reader, struct buffer *text, str
     return text->failed ? error_no_memory(error) : 1;
 }
 
-int sequence_print(const char *path, int (*put)(void *context, faro_bytes text, struct error *error),
-                   void *context, struct error *error)
+int sequence_print(const char *path,
+                   int (*put)(void *context, faro_bytes text, struct error *error), void *context,
+                   struct error *error)
 {
     struct sequence_reader reader;
     struct buffer text = {0};

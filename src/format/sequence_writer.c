@@ -68,8 +68,9 @@ static int put(struct sequence_writer *writer, faro_bytes bytes, struct error *e
 
 static void append_vlong(struct buffer *to, int64_t number)
 {
-    char room[COPY_SLACK];
-    buffer_append_quickly(to, bytes_of(room, (size_t)(put_vlong(room, number) - room)));
+    char *room = buffer_extend(to, VLONG_MAX_SIZE);
+    if (room)
+        to->size = (size_t)(put_vlong(room, number) - to->data);
 }
 
 static void append_class_name(struct buffer *to, const char *name)
@@ -84,17 +85,15 @@ static int serialize(struct sequence_writer *writer, size_t part, const struct w
                      faro_bytes value, struct error *error)
 {
     struct buffer *to = &writer->parts[part];
-    char *start = buffer_extend(to, value.size + VLONG_MAX_SIZE);
-    if (!start)
-        return error_no_memory(error);
-    char *end = writable_put(writable, start, value);
-    to->size = (size_t)((end ? end : start) - to->data);
+    size_t before = to->size;
     int64_t number;
-    if (!end && long_decode(value, &number))
-        return error_permanent(error, "%" PRId64 " does not fit the class %s", number,
-                               writable->name);
+    if (!writable_append(writable, value, to))
+        return !to->failed && long_decode(value, &number)
+                   ? error_permanent(error, "%" PRId64 " does not fit the class %s", number,
+                                     writable->name)
+                   : error_no_memory(error);
     if (writer->layout.has_blocks)
-        append_vlong(&writer->parts[part - 1], end - start);
+        append_vlong(&writer->parts[part - 1], (int64_t)(to->size - before));
     return 0;
 }
 
@@ -118,8 +117,7 @@ static int put_header(struct sequence_writer *writer, struct error *error)
     buffer_printf(header, "%c%c", layout->codec != NULL, layout->has_blocks);
     if (layout->codec)
         append_class_name(header, layout->codec->hadoop_class);
-    static const char no_metadata[4];
-    buffer_append(header, no_metadata, sizeof no_metadata);
+    append_int32(header, 0); /* no metadata */
     buffer_append(header, writer->mark + 4, SYNC_SIZE);
     return header->failed ? error_no_memory(error) : put(writer, buffer_bytes(header), error);
 }
@@ -202,8 +200,8 @@ int sequence_append(struct sequence_writer *writer, faro_bytes key, faro_bytes v
         return put_record(writer, error);
     writer->block_records++;
     /* Records that are all NullWritable have only their sizes to fill a block. */
-    size_t filled = MAX(writer->parts[KEYS].size + writer->parts[VALUES].size,
-                        writer->parts[KEY_SIZES].size);
+    size_t filled =
+        MAX(writer->parts[KEYS].size + writer->parts[VALUES].size, writer->parts[KEY_SIZES].size);
     return filled >= writer->layout.block_size ? put_block(writer, error) : 0;
 }
 

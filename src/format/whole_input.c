@@ -32,7 +32,8 @@ static int plan_whole(const struct input_request *request, struct input_plan *pl
     if (list_input_files(request, NULL, plan, error))
         return -1;
     for (size_t i = 0; i < plan->files.count; i++)
-        if (check_size(plan->files.items[i].path, plan->files.items[i].size, request->params, error))
+        if (check_size(plan->files.items[i].path, plan->files.items[i].size, request->params,
+                       error))
             return -1;
     return split_files_by(plan, request->params, CUT_NEVER, error);
 }
@@ -68,7 +69,7 @@ static int next_pair(struct record_reader *reader, struct input_pair *pair, stru
     reader->finished = true;
     *pair = (struct input_pair){
         .key = {faro_text(reader->path), writable_for_type(FARO_TEXT)},
-        .value.writable = writable_find(faro_text("BytesWritable")),
+        .value.writable = writable_of_kind(WRITABLE_BYTES),
     };
     return file_view_get(&reader->view, 0, SIZE_MAX, &pair->value.bytes, error) ? -1 : 1;
 }

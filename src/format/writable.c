@@ -2,6 +2,7 @@
 
 #include "base/number.h"
 #include "format/decimal.h"
+#include "format/typed_bytes.h"
 
 #define MAX_MAP_DEPTH 64
 /* A first byte from here on is the number itself. Lower ones give its sign and size. */
@@ -11,6 +12,7 @@
 static const struct writable writables[] = {
     {WRITABLE_TEXT, "Text", FARO_TEXT, 0, -116},
     {WRITABLE_BYTES, "BytesWritable", FARO_TEXT, 0, -125},
+    {WRITABLE_TYPED_BYTES, "org.apache.hadoop.typedbytes.TypedBytesWritable", FARO_TEXT, 0, 0},
     {WRITABLE_NULL, "NullWritable", FARO_NONE, 0, -119},
     {WRITABLE_BOOLEAN, "BooleanWritable", FARO_LONG, 1, -126},
     {WRITABLE_BYTE, "ByteWritable", FARO_LONG, 1, 0},
@@ -32,9 +34,15 @@ const struct writable *writable_find(faro_bytes class_name)
     if (class_name.size > package && !memcmp(class_name.data, WRITABLE_PACKAGE, package))
         class_name = bytes_after(class_name, package);
     const struct writable *writable = writables;
-    while (writable->kind != WRITABLE_UNKNOWN && !bytes_equal(class_name, faro_text(writable->name)))
+    while (writable->kind != WRITABLE_UNKNOWN &&
+           !bytes_equal(class_name, faro_text(writable->name)))
         writable++;
     return writable;
+}
+
+const struct writable *writable_of_kind(enum writable_kind kind)
+{
+    return &writables[kind];
 }
 
 const struct writable *writable_for_type(faro_type type)
@@ -117,6 +125,13 @@ char *put_vlong(char *to, int64_t number)
     return put_integer(to, (unsigned)width, magnitude);
 }
 
+void append_int32(struct buffer *to, size_t number)
+{
+    char room[4];
+    put_integer(room, sizeof room, (int64_t)number);
+    buffer_append(to, room, sizeof room);
+}
+
 /* ---- Reading and writing ---- */
 
 union real {
@@ -134,6 +149,7 @@ bool writable_take(const struct writable *writable, faro_bytes *from, char room[
     case WRITABLE_TEXT:
         return take_vlong(from, &number) && take_bytes(from, (uint64_t)number, value);
     case WRITABLE_BYTES:
+    case WRITABLE_TYPED_BYTES:
         return take_integer(from, 4, &number) && take_bytes(from, (uint64_t)number, value);
     case WRITABLE_NULL:
         return take_bytes(from, 0, value);
@@ -178,33 +194,44 @@ char *writable_put(const struct writable *writable, char *to, faro_bytes value)
     }
     if (writable->kind == WRITABLE_TEXT)
         to = put_vlong(to, (int64_t)value.size);
-    else if (writable->kind == WRITABLE_BYTES)
+    else if (writable->kind == WRITABLE_BYTES || writable->kind == WRITABLE_TYPED_BYTES)
         to = put_integer(to, 4, (int64_t)value.size);
     return value.size ? mempcpy(to, value.data, value.size) : to;
 }
 
+bool writable_append(const struct writable *writable, faro_bytes value, struct buffer *to)
+{
+    char *start = buffer_extend(to, value.size + VLONG_MAX_SIZE);
+    char *end = start ? writable_put(writable, start, value) : NULL;
+    if (start)
+        buffer_truncate(to, (size_t)((end ? end : start) - to->data));
+    return end != NULL;
+}
+
 /* ---- Printing ---- */
 
-static void print_hex(faro_bytes bytes, struct buffer *to)
+void print_hex(faro_bytes bytes, bool spaced, struct buffer *to)
 {
     static const char digits[] = "0123456789abcdef";
-    char *text = bytes.size ? buffer_extend(to, 3 * bytes.size - 1) : NULL;
+    char *text = bytes.size ? buffer_extend(to, (2 + spaced) * bytes.size - spaced) : NULL;
     for (size_t i = 0; text && i < bytes.size; i++) {
-        if (i)
+        if (i && spaced)
             *text++ = ' ';
         *text++ = digits[(unsigned char)bytes.data[i] >> 4];
         *text++ = digits[bytes.data[i] & 15];
     }
 }
 
-static void print_simple(const struct writable *writable, faro_bytes value, struct buffer *to)
+static bool print_simple(const struct writable *writable, faro_bytes value, struct buffer *to)
 {
     char digits[DECIMAL_ROOM];
     int64_t whole;
     double real;
+    if (writable->kind == WRITABLE_TYPED_BYTES)
+        return typed_bytes_pass(&value, to) == TYPED_WHOLE && !value.size;
     if (writable->kind == WRITABLE_BYTES) {
-        print_hex(value, to);
-        return;
+        print_hex(value, true, to);
+        return true;
     }
     if (writable->type == FARO_NONE) {
         value = faro_text("(null)");
@@ -218,6 +245,7 @@ static void print_simple(const struct writable *writable, faro_bytes value, stru
         value = bytes_of(digits, (size_t)(end - digits));
     }
     buffer_append(to, value.data, value.size);
+    return true;
 }
 
 static bool print_next(const struct writable *writable, faro_bytes *from, int depth,
@@ -293,26 +321,28 @@ static bool print_next(const struct writable *writable, faro_bytes *from, int de
         return print_array(from, to);
     if (writable->kind == WRITABLE_MAP)
         return print_map(from, depth, to);
-    if (writable->kind == WRITABLE_UNKNOWN || !writable_take(writable, from, room, &value))
-        return false;
-    print_simple(writable, value, to);
-    return true;
+    return writable->kind != WRITABLE_UNKNOWN && writable_take(writable, from, room, &value) &&
+           print_simple(writable, value, to);
 }
 
 int writable_print(const struct writable *writable, faro_bytes value, struct buffer *to,
                    struct error *error)
 {
-    if (!writable_is_opaque(writable))
-        print_simple(writable, value, to);
-    else if (writable->kind == WRITABLE_UNKNOWN)
+    if (writable_is_opaque(writable) ? print_next(writable, &value, 0, to) && !value.size
+                                     : print_simple(writable, value, to))
+        return to->failed ? error_no_memory(error) : 0;
+    switch (writable->kind) {
+    case WRITABLE_UNKNOWN:
         return error_permanent(error, "Faro runs no Java, so it can make text only of Hadoop's own "
                                       "Writables; a job in C gets the bytes of other classes");
-    else if (!print_next(writable, &value, 0, to) || value.size)
-        return writable->kind == WRITABLE_ARRAY
-                   ? error_permanent(error, "an ArrayWritable is damaged, or does not hold Text")
-                   : error_permanent(error,
-                                     "a MapWritable is damaged, holds a class that is not "
-                                     "Hadoop's own, or is nested more than %d deep",
-                                     MAX_MAP_DEPTH);
-    return to->failed ? error_no_memory(error) : 0;
+    case WRITABLE_ARRAY:
+        return error_permanent(error, "an ArrayWritable is damaged, or does not hold Text");
+    case WRITABLE_MAP:
+        return error_permanent(error,
+                               "a MapWritable is damaged, holds a class that is not Hadoop's own, "
+                               "or is nested more than %d deep",
+                               MAX_MAP_DEPTH);
+    default:
+        return error_permanent(error, "typed bytes are damaged, or nested too deep");
+    }
 }

@@ -1,6 +1,7 @@
 libengine_la_SOURCES += \
 	src/streaming/aggregate.c src/streaming/aggregate.h \
 	src/streaming/batches.c \
+	src/streaming/encoding.c src/streaming/encoding.h \
 	src/streaming/filter.c src/streaming/filter.h \
 	src/streaming/key_fields.c src/streaming/key_fields.h \
 	src/streaming/map_side.c \
@@ -9,6 +10,7 @@ libengine_la_SOURCES += \
 	src/streaming/reduce_side.c \
 	src/streaming/reporter.c src/streaming/reporter.h \
 	src/streaming/shipping.c src/streaming/shipping.h \
+	src/streaming/side_files.c src/streaming/side_files.h \
 	src/streaming/sort_key.c src/streaming/sort_key.h \
 	src/streaming/stream.c src/streaming/stream.h \
 	src/streaming/stream_config.c src/streaming/stream_config.h \

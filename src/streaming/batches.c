@@ -31,14 +31,14 @@ static bool is_full(const struct stream *stream, const struct line_batch *batch)
 
 /* Starts the filter, feeds it the batch, and waits for it. */
 static int run_on_batch(struct stream *stream, struct filter *filter, const char *argument,
-                        const struct line_batch *batch, faro_bytes separator)
+                        const struct line_batch *batch, const struct line_rules *rules)
 {
     struct buffer key_room = {0};
     bool failed = filter_start(filter, &stream->workplace, argument);
     for (size_t i = 0; !failed && i < batch->items.count; i++) {
         struct line line;
         failed = sort_key_read(key_at(batch, i), stream->config.layout, &key_room, &line)
-                     ? filter_feed_line(filter, &line, separator)
+                     ? stream_feed(stream, filter, rules, &line)
                      : faro_fail(stream->task, "out of memory");
     }
     failed = failed || filter_finish(filter);
@@ -81,12 +81,13 @@ static int partition_batch(struct stream *stream)
 {
     struct line_batch *batch = &stream->to_partition;
     struct partitioning run = {stream, 0};
-    struct filter filter =
-        stream_filter(stream, "partitioner", stream->config.partitioner, on_partition_number, &run);
+    struct filter filter = stream_filter(stream, "partitioner", stream->config.partitioner,
+                                         ENCODING_TEXT, on_partition_number, &run);
     filter.may_stop_reading = true;
     char reducers[16];
     snprintf(reducers, sizeof reducers, "%u", stream->task->spec->reducers);
-    if (run_on_batch(stream, &filter, reducers, batch, stream->config.map.output_separator))
+    struct line_rules as_mapped = {.input_separator = stream->config.map.output_separator};
+    if (run_on_batch(stream, &filter, reducers, batch, &as_mapped))
         return -1;
     if (run.answered < batch->items.count)
         return faro_reject(stream->task, "the partitioner printed %zu numbers for %zu lines",
@@ -149,9 +150,9 @@ static int combine_batch(struct stream *stream)
         return faro_fail(stream->task, "out of memory");
     key_sort(batch->items.items, spare, batch->items.count, batch->records.data, NULL);
     free(spare);
-    struct filter filter =
-        stream_filter(stream, "combiner", stream->config.combiner, on_combined_line, stream);
-    if (run_on_batch(stream, &filter, NULL, batch, stream->config.reduce.input_separator))
+    struct filter filter = stream_filter(stream, "combiner", stream->config.combiner,
+                                         stream->config.reduce.output, on_combined_line, stream);
+    if (run_on_batch(stream, &filter, NULL, batch, &stream->config.reduce))
         return -1;
     stream->counters[COMBINE_INPUT_RECORDS] += (int64_t)batch->items.count;
     batch->items.count = batch->records.size = 0;

@@ -129,6 +129,32 @@ static size_t whole_lines_size(faro_bytes text, size_t unsearched_from)
     return size > unsearched_from ? size : 0;
 }
 
+static int take_binary_records(struct filter *filter, bool has_ended)
+{
+    struct filter_output *from = &filter->output;
+    faro_task *task = filter->task;
+    /* Waiting for twice as much keeps the time linear, though a long record is walked again. */
+    if (!has_ended && from->text.size < MIN(2 * from->unfinished, task->record_limit))
+        return 0;
+    faro_bytes rest = buffer_bytes(&from->text);
+    enum typed_bytes_state state;
+    struct line record;
+    for (const char *start = rest.data;
+         (state = encoding_take_record(filter->encoding, &rest, &record)) == TYPED_WHOLE;
+         start = rest.data)
+        if (filter->on_line(filter->context, bytes_of(start, (size_t)(rest.data - start))))
+            return -1;
+    if (state == TYPED_MALFORMED)
+        return faro_reject(task, "the %s wrote something other than -io asks for", filter->role);
+    if (rest.size > task->record_limit)
+        return faro_reject(task, "the %s wrote a record of over %llu bytes; -D %s sets the limit",
+                           filter->role, (unsigned long long)task->record_limit,
+                           PARAM_RECORD_LIMIT);
+    from->unfinished = rest.size;
+    buffer_drop_front(&from->text, from->text.size - rest.size);
+    return 0;
+}
+
 static int drain(struct filter *filter, struct filter_output *from)
 {
     struct buffer *text = &from->text;
@@ -146,6 +172,8 @@ static int drain(struct filter *filter, struct filter_output *from)
     if (got == 0)
         close_pipe(&from->fd);
     task_step(filter->task);
+    if (from == &filter->output && filter->encoding != ENCODING_TEXT)
+        return take_binary_records(filter, got == 0);
 
     size_t skipped = from->after_return && got > 0 && *text->data == '\n';
     bool overlong = from == &filter->errors && text->size > ERROR_LINE_MAX;
@@ -225,6 +253,11 @@ static int judge_ending(struct filter *filter, int ending)
     else if (filter->stopped_reading && !filter->may_stop_reading)
         status = faro_fail(filter->task, "the %s '%s' ended before it had read all its input",
                            filter->role, filter->command);
+    else if (filter->output.unfinished)
+        status =
+            faro_reject(filter->task,
+                        "the output of the %s '%s' ends inside a record, or is not as -io asks for",
+                        filter->role, filter->command);
     buffer_free(&how);
     return status;
 }

@@ -3,7 +3,7 @@
 #ifndef FARO_STREAMING_FILTER_H
 #define FARO_STREAMING_FILTER_H
 
-#include "streaming/sort_key.h"
+#include "streaming/encoding.h"
 #include "streaming/workplace.h"
 
 #include <sys/types.h>
@@ -13,6 +13,7 @@
 struct filter_output {
     int fd;
     struct buffer text; /* the start of a line that has not ended yet */
+    size_t unfinished;  /* how much of a binary record was there when it was last looked at */
     bool after_return;  /* the last line ended in CR, so an LF is still part of it */
 };
 
@@ -22,7 +23,8 @@ struct filter {
     const char *role, *command;
     bool exit_matters;
     bool may_stop_reading;
-    /* Gets each line of its stdout, without the end. */
+    enum encoding encoding; /* of its stdout */
+    /* Gets each line of its stdout without the end, or each whole binary record. */
     int (*on_line)(void *context, faro_bytes line);
     void *context;
 
@@ -43,10 +45,15 @@ int filter_finish(struct filter *filter);
 /* Kills it, if it still runs. */
 void filter_free(struct filter *filter);
 
+static inline int filter_end_record(struct filter *filter)
+{
+    return filter->feed.size < FILTER_FEED_SIZE ? 0 : filter_flush(filter, FARO_EMPTY);
+}
+
 static inline int filter_end_line(struct filter *filter)
 {
     buffer_append_quickly(&filter->feed, bytes_of((char[COPY_SLACK]){'\n'}, 1));
-    return filter->feed.size < FILTER_FEED_SIZE ? 0 : filter_flush(filter, FARO_EMPTY);
+    return filter_end_record(filter);
 }
 
 static inline int filter_feed_line(struct filter *filter, const struct line *line,

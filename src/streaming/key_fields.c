@@ -1,5 +1,6 @@
 #include "streaming/key_fields.h"
 
+#include "base/java_hash.h"
 #include "base/number.h"
 #include "streaming/sort_key.h"
 
@@ -127,32 +128,10 @@ static bool find_span(const struct key_fields *fields, const struct key_span *sp
 
 /* ---- Hashing ---- */
 
-/* Java's String.hashCode of UTF-8 text, which goes by UTF-16 units. A stray byte is U+FFFD. */
-static uint32_t hash_as_string(faro_bytes key)
-{
-    const unsigned char *bytes = (const unsigned char *)key.data;
-    uint32_t hash = 0;
-    for (size_t at = 0; at < key.size;) {
-        uint32_t code = bytes[at++];
-        int more = code >= 0xf0 ? 3 : code >= 0xe0 ? 2 : code >= 0xc2;
-        code = more ? code & 0x3fu >> more : code < 0x80 ? code : 0xfffd;
-        for (; more && at < key.size && bytes[at] >> 6 == 2; more--)
-            code = code << 6 | (bytes[at++] & 0x3fu);
-        if (more)
-            code = 0xfffd;
-        if (code > 0xffff) {
-            hash = 31 * hash + 0xd800 + ((code - 0x10000) >> 10);
-            code = 0xdc00 + (code & 0x3ff);
-        }
-        hash = 31 * hash + code;
-    }
-    return hash;
-}
-
 uint32_t key_fields_hash(const struct key_fields *fields, faro_bytes key)
 {
     if (!fields->spans.count)
-        return hash_as_string(key);
+        return java_string_hash(key);
     uint32_t hash = 0;
     for (size_t i = 0; i < fields->spans.count; i++) {
         faro_bytes part = FARO_EMPTY;

@@ -21,41 +21,64 @@ int stream_begin_map(faro_task *task)
     struct stream *stream = stream_begin(task);
     if (!stream || !stream->config.mapper)
         return stream ? 0 : -1;
-    stream->filter = stream_filter(stream, "mapper", stream->config.mapper, on_mapper_line, stream);
+    stream->filter = stream_filter(stream, "mapper", stream->config.mapper,
+                                   stream->config.map.output, on_mapper_line, stream);
     stream->filter.may_stop_reading = true;
     return filter_start(&stream->filter, &stream->workplace, NULL);
 }
 
-static int map_record(struct stream *stream, faro_bytes record)
+/* The identity: the fields become what a mapper would have had to write. */
+static int pass_fields_on(struct stream *stream, struct input_field key, struct input_field value)
 {
-    const struct stream_config *config = &stream->config;
-    struct line line = {record, FARO_EMPTY, false};
-    if (config->keyed_input) {
-        struct line_rules rules = {.output_separator = {&config->input_key_separator, 1},
-                                   .key_fields = 1};
-        line = split_line(&rules, record);
-        line.separated |= !config->exact_lines;
-    }
-    if (!config->mapper)
-        return config->keyed_input ? take_map_output(stream, line) : on_mapper_line(stream, record);
-    if (config->keyed_input && !config->sends_key)
-        line = (struct line){line.value, FARO_EMPTY, false};
-    return filter_feed_line(&stream->filter, &line, config->map.input_separator);
+    enum encoding encoding = stream->config.map.output;
+    struct buffer *text = &stream->converted;
+    text->size = 0;
+    if (encoding_append(encoding, key, text, &stream->task->error))
+        return task_failed(stream->task);
+    size_t key_size = text->size;
+    if (encoding_append(encoding, value, text, &stream->task->error))
+        return task_failed(stream->task);
+    faro_bytes both = buffer_bytes(text);
+    if (encoding != ENCODING_TEXT)
+        return on_mapper_line(stream, both);
+    return take_map_output(stream,
+                           (struct line){{both.data, key_size}, bytes_after(both, key_size), true});
 }
 
-int stream_map(faro_task *task, faro_bytes offset, faro_bytes lines)
+int stream_map_record(faro_task *task, faro_bytes key, faro_bytes value)
+{
+    struct stream *stream = faro_state(task);
+    const struct stream_config *config = &stream->config;
+    struct input_pair pair = task->pair
+                                 ? *task->pair
+                                 : (struct input_pair){.key = {key, writable_for_type(FARO_LONG)},
+                                                       .value = {value, config->read_class}};
+    return config->mapper ? stream_feed_fields(stream, &stream->filter, &config->map,
+                                               config->sends_key ? &pair.key : NULL, pair.value)
+                          : pass_fields_on(stream, pair.key, pair.value);
+}
+
+static int map_line(struct stream *stream, faro_bytes line)
+{
+    if (!stream->config.mapper)
+        return on_mapper_line(stream, line);
+    buffer_append_quickly(&stream->filter.feed, line);
+    return filter_end_line(&stream->filter);
+}
+
+int stream_map_lines(faro_task *task, faro_bytes offset, faro_bytes lines)
 {
     (void)offset;
     struct stream *stream = faro_state(task);
     const struct stream_config *config = &stream->config;
     if (config->delimited_input)
-        return map_record(stream, lines);
+        return map_line(stream, lines);
     /* Most input is already as the mapper wants it. */
-    if (config->mapper && !config->keyed_input && lines.data[lines.size - 1] == '\n' &&
+    if (config->mapper && lines.data[lines.size - 1] == '\n' &&
         !memchr(lines.data, '\r', lines.size))
         return filter_flush(&stream->filter, lines);
     for (faro_bytes line; faro_next_line(&lines, &line);)
-        if (map_record(stream, line))
+        if (map_line(stream, line))
             return -1;
     return 0;
 }
@@ -63,8 +86,9 @@ int stream_map(faro_task *task, faro_bytes offset, faro_bytes lines)
 int stream_end_map(faro_task *task)
 {
     struct stream *stream = faro_state(task);
-    return (stream->config.mapper && filter_finish(&stream->filter)) || batches_finish(stream) ? -1
-                                                                                               : 0;
+    if ((stream->config.mapper && filter_finish(&stream->filter)) || batches_finish(stream))
+        return -1;
+    return workplace_collect(&stream->workplace, task);
 }
 
 int stream_partition(faro_task *task, faro_bytes sort_key, int reducers)

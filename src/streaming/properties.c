@@ -1,5 +1,6 @@
 #include "streaming/properties.h"
 
+#include "codec/codec.h"
 #include "format/output.h"
 #include "task/job_spec.h"
 
@@ -9,12 +10,30 @@ static const struct {
     {PARAM_REDUCERS, "mapred.reduce.tasks"},
     {PARAM_MAPS, "mapred.map.tasks"},
     {PARAM_SEPARATOR, "mapred.textoutputformat.separator"},
+    {PARAM_SPLIT_MAX, "mapred.max.split.size"},
+    {PARAM_SPLIT_MIN, "mapred.min.split.size"},
+    {PARAM_RECURSIVE, "mapred.input.dir.recursive"},
+    {"mapreduce.task.timeout", "mapred.task.timeout"},
+    {"mapreduce.map.maxattempts", "mapred.map.max.attempts"},
+    {"mapreduce.reduce.maxattempts", "mapred.reduce.max.attempts"},
+    {"mapreduce.map.speculative", "mapred.map.tasks.speculative.execution"},
+    {"mapreduce.reduce.speculative", "mapred.reduce.tasks.speculative.execution"},
+    {"mapreduce.map.failures.maxpercent", "mapred.max.map.failures.percent"},
+    {"mapreduce.task.io.sort.factor", "io.sort.factor"},
+    {PARAM_LINES_PER_MAP, "mapred.line.input.format.linespermap"},
+    {PARAM_KEY_CLASS, "mapred.output.key.class"},
+    {PARAM_VALUE_CLASS, "mapred.output.value.class"},
+    {PARAM_COMPRESS, "mapred.output.compress"},
+    {PARAM_COMPRESS_CODEC, "mapred.output.compression.codec"},
+    {PARAM_COMPRESS_TYPE, "mapred.output.compression.type"},
+    {PARAM_MAP_COMPRESS, "mapred.compress.map.output"},
+    {PARAM_MAP_COMPRESS_CODEC, "mapred.map.output.compression.codec"},
     {"mapreduce.job.name", "mapred.job.name"},
     {PARTITIONER_OPTIONS, "mapred.text.key.partitioner.options"},
     {COMPARATOR_OPTIONS, "mapred.text.key.comparator.options"},
     {COMPARATOR_CLASS, "mapred.output.key.comparator.class"},
     {KEY_FIELD_SEPARATOR, "map.output.key.field.separator"},
-    {KEY_VALUE_SEPARATOR, "key.value.separator.in.input.line"},
+    {PARAM_KEY_VALUE_SEPARATOR, "key.value.separator.in.input.line"},
     {PARTITIONER_CLASS, NULL},
     /* These are set for each task. */
     {"mapreduce.map.input.file", "map.input.file"},
@@ -25,6 +44,7 @@ static const struct {
     {"mapreduce.job.id", "mapred.job.id"},
     {"mapreduce.task.id", "mapred.tip.id"},
     {"mapreduce.task.attempt.id", "mapred.task.id"},
+    {"mapreduce.task.output.dir", "mapred.work.output.dir"},
     {"mapreduce.output.fileoutputformat.outputdir", "mapred.output.dir"},
 };
 

@@ -15,7 +15,6 @@
 
 #define STREAM_DIRECTORY "faro.stream.directory" /* where the job was submitted */
 #define STREAM_EXACT_LINES "faro.stream.exact.lines"
-#define STREAM_KEYED_INPUT "faro.stream.keyed.input" /* KeyValueTextInputFormat */
 /* Each of these is followed by a name, and holds a value or an absolute path. */
 #define STREAM_ENVIRONMENT "faro.stream.environment."
 #define STREAM_FILE "faro.stream.file."
@@ -23,7 +22,6 @@
 
 #define STREAM_EXIT_MATTERS "stream.non.zero.exit.is.failure"
 #define STREAM_IGNORE_KEY "stream.map.input.ignoreKey"
-#define KEY_VALUE_SEPARATOR "mapreduce.input.keyvaluelinerecordreader.key.value.separator"
 #define KEY_FIELD_SEPARATOR "mapreduce.map.output.key.field.separator"
 #define PARTITIONER_CLASS "mapred.partitioner.class"
 #define PARTITIONER_OPTIONS "mapreduce.partition.keypartitioner.options"

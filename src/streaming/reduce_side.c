@@ -16,13 +16,14 @@ static int feed_reducer(struct stream *stream, const struct line *line, int64_t 
 {
     struct filter *filter = &stream->filter;
     if (UNLIKELY(!filter->started)) {
-        *filter = stream_filter(stream, "reducer", stream->config.reducer, on_reducer_line, stream);
+        *filter = stream_filter(stream, "reducer", stream->config.reducer,
+                                stream->config.reduce.output, on_reducer_line, stream);
         filter->may_stop_reading = true;
         if (filter_start(filter, &stream->workplace, NULL))
             return -1;
     }
     for (; times > 0 && !filter->stopped_reading; times--)
-        if (filter_feed_line(filter, line, stream->config.reduce.input_separator))
+        if (stream_feed(stream, filter, &stream->config.reduce, line))
             return -1;
     return 0;
 }
@@ -83,5 +84,7 @@ int stream_reduce(faro_task *task, faro_bytes sort_key, faro_values *counts)
 int stream_end_reduce(faro_task *task)
 {
     struct stream *stream = faro_state(task);
-    return stream->filter.started ? filter_finish(&stream->filter) : write_aggregate(stream);
+    if (stream->filter.started ? filter_finish(&stream->filter) : write_aggregate(stream))
+        return -1;
+    return workplace_collect(&stream->workplace, task);
 }

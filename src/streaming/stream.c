@@ -32,21 +32,37 @@ void stream_end(faro_task *task)
     aggregate_free(&stream->aggregate);
     free_batch(&stream->to_combine);
     free_batch(&stream->to_partition);
-    struct buffer *buffers[] = {&stream->sort_key, &stream->order, &stream->key_room, &stream->text,
-                                &stream->group};
+    struct buffer *buffers[] = {&stream->sort_key, &stream->order,     &stream->key_room,
+                                &stream->text,     &stream->converted, &stream->group};
     for (size_t i = 0; i < COUNT_OF(buffers); i++)
         buffer_free(buffers[i]);
 }
 
 struct filter stream_filter(struct stream *stream, const char *role, const char *command,
-                            int (*on_line)(void *context, faro_bytes line), void *context)
+                            enum encoding output, int (*on_line)(void *context, faro_bytes line),
+                            void *context)
 {
     return (struct filter){.task = stream->task,
                            .role = role,
                            .command = command,
+                           .encoding = output,
                            .exit_matters = stream->config.exit_matters,
                            .on_line = on_line,
                            .context = context};
+}
+
+int stream_feed_fields(struct stream *stream, struct filter *filter, const struct line_rules *rules,
+                       const struct input_field *key, struct input_field value)
+{
+    struct error *error = &stream->task->error;
+    bool is_text = rules->input == ENCODING_TEXT;
+    if (key && encoding_append(rules->input, *key, &filter->feed, error))
+        return task_failed(stream->task);
+    if (key && is_text)
+        buffer_append_quickly(&filter->feed, rules->input_separator);
+    if (encoding_append(rules->input, value, &filter->feed, error))
+        return task_failed(stream->task);
+    return is_text ? filter_end_line(filter) : filter_end_record(filter);
 }
 
 faro_bytes stream_make_sort_key(struct stream *stream, struct line line)
@@ -71,8 +87,23 @@ size_t stream_read_sort_key(struct stream *stream, faro_bytes sort_key, struct l
     return group_size;
 }
 
+static int print_and_write(struct stream *stream, struct line line)
+{
+    struct buffer *text = &stream->text;
+    text->size = 0;
+    if (writable_print(stream->config.written_class, line.key, text, &stream->task->error))
+        return task_failed(stream->task);
+    size_t key_size = text->size;
+    if (writable_print(stream->config.written_class, line.value, text, &stream->task->error))
+        return task_failed(stream->task);
+    return faro_emit(stream->task, bytes_of(buffer_text(text), key_size),
+                     bytes_after(buffer_bytes(text), key_size));
+}
+
 int stream_write(struct stream *stream, struct line line)
 {
+    if (UNLIKELY(stream->config.prints_output))
+        return print_and_write(stream, line);
     if (!stream->config.exact_lines)
         return faro_emit(stream->task, line.key, line.value);
     /* The writer would put a separator after every key, so it gets the whole line as one. */

@@ -17,7 +17,7 @@ struct stream {
     struct stream_config config;
     struct workplace workplace;
     struct filter filter; /* the mapper or the reducer */
-    struct buffer sort_key, order, key_room, text;
+    struct buffer sort_key, order, key_room, text, converted;
 
     struct line_batch to_combine, to_partition;
     struct aggregate aggregate;
@@ -29,7 +29,8 @@ struct stream {
 
 /* The job's functions: map_side.c and reduce_side.c. */
 int stream_begin_map(faro_task *task);
-int stream_map(faro_task *task, faro_bytes offset, faro_bytes lines);
+int stream_map_lines(faro_task *task, faro_bytes offset, faro_bytes lines);
+int stream_map_record(faro_task *task, faro_bytes key, faro_bytes value);
 int stream_end_map(faro_task *task);
 int stream_partition(faro_task *task, faro_bytes sort_key, int reducers);
 int stream_begin_reduce(faro_task *task);
@@ -41,7 +42,21 @@ struct stream *stream_begin(faro_task *task);
 void stream_end(faro_task *task);
 /* One that the stream's own settings apply to. The caller starts it and frees it. */
 struct filter stream_filter(struct stream *stream, const char *role, const char *command,
-                            int (*on_line)(void *context, faro_bytes line), void *context);
+                            enum encoding output, int (*on_line)(void *context, faro_bytes line),
+                            void *context);
+/* Gives a command a record in an encoding of any kind. In text, the key may be NULL. */
+int stream_feed_fields(struct stream *stream, struct filter *filter, const struct line_rules *rules,
+                       const struct input_field *key, struct input_field value);
+/* Gives a command a line of map output. */
+static inline int stream_feed(struct stream *stream, struct filter *filter,
+                              const struct line_rules *rules, const struct line *line)
+{
+    const struct writable *writable = stream->config.map_class;
+    if (LIKELY(rules->input == ENCODING_TEXT))
+        return filter_feed_line(filter, line, rules->input_separator);
+    return stream_feed_fields(stream, filter, rules, &(struct input_field){line->key, writable},
+                              (struct input_field){line->value, writable});
+}
 /* Valid until the next call of these two. The first gives no bytes at all after a failure, and the
  * second is as sort_key_read. */
 faro_bytes stream_make_sort_key(struct stream *stream, struct line line);

@@ -17,6 +17,11 @@ static int read_line_rules(struct line_rules *rules, const struct params *params
                            struct error *error)
 {
     char input[64], output[64], fields[64];
+    snprintf(input, sizeof input, "stream.%s.input", side);
+    snprintf(output, sizeof output, "stream.%s.output", side);
+    if (encoding_read(params, input, &rules->input, error) ||
+        encoding_read(params, output, &rules->output, error))
+        return -1;
     snprintf(input, sizeof input, "stream.%s.input.field.separator", side);
     snprintf(output, sizeof output, "stream.%s.output.field.separator", side);
     snprintf(fields, sizeof fields, "stream.num.%s.output.key.fields", side);
@@ -70,6 +75,48 @@ static int read_comparator(struct stream_config *config, const struct params *pa
     return 0;
 }
 
+static bool is_format(const struct params *params, const char *property, const char *name)
+{
+    const char *format = params_get(params, property);
+    return !strcmp(format ? format : "text", name);
+}
+
+static int read_input_rules(struct stream_config *config, const struct params *params,
+                            struct error *error)
+{
+    bool is_text = is_format(params, PARAM_INPUT_FORMAT, "text"), ignores_key = is_text;
+    if (params_get_bool(params, STREAM_IGNORE_KEY, &ignores_key, error))
+        return -1;
+    enum encoding read_as = config->mapper ? config->map.input : config->map.output;
+    config->sends_key = !ignores_key || read_as != ENCODING_TEXT;
+    config->reads_lines = is_text && !config->sends_key;
+    config->read_class = writable_of_kind(
+        is_format(params, PARAM_INPUT_FORMAT, "fixed") ? WRITABLE_BYTES : WRITABLE_TEXT);
+    return 0;
+}
+
+static int read_output_rules(struct stream_config *config, const struct params *params,
+                             struct error *error)
+{
+    bool prints = is_format(params, PARAM_OUTPUT_FORMAT, "text");
+    config->map_class = encoding_class(config->map.output);
+    config->written_class = config->reducer && !config->map_only
+                                ? encoding_class(config->reduce.output)
+                                : config->map_class;
+    config->prints_output = prints && config->written_class->kind != WRITABLE_TEXT;
+    if (config->exact_lines && (!prints || params_get(params, PARAM_OUTPUT_BY_KEY)))
+        return error_permanent(error, "--exact-lines is only for text output in ordinary parts");
+    if (config->combiner && config->reduce.output != config->map.output)
+        return error_permanent(error, "a combiner needs stream.reduce.output to be as "
+                                      "stream.map.output is");
+    bool needs_text = config->exact_lines || config->aggregates || config->partitioner ||
+                      config->partitions_by_fields || config->layout.has_order;
+    if (needs_text && (config->map.output != ENCODING_TEXT || config->prints_output))
+        return error_permanent(error, "key fields, aggregate, a partitioner program and "
+                                      "--exact-lines all need -io text");
+    return 0;
+}
+
 int stream_config_read(struct stream_config *config, const struct params *params,
                        struct error *error)
 {
@@ -87,27 +134,38 @@ int stream_config_read(struct stream_config *config, const struct params *params
         .part_separator = faro_text(part_separator ? part_separator : "\t"),
     };
     uint64_t reducers = 1;
-    faro_bytes field_separator, key_separator;
+    faro_bytes field_separator;
     if (params_get_count(params, PARAM_REDUCERS, &reducers, error) ||
         params_get_bool(params, STREAM_EXACT_LINES, &config->exact_lines, error) ||
         params_get_bool(params, STREAM_EXIT_MATTERS, &config->exit_matters, error) ||
-        params_get_bool(params, STREAM_KEYED_INPUT, &config->keyed_input, error) ||
-        read_separator(params, KEY_VALUE_SEPARATOR, &key_separator, error) ||
         read_separator(params, KEY_FIELD_SEPARATOR, &field_separator, error) ||
         read_line_rules(&config->map, params, "map", error) ||
         read_line_rules(&config->reduce, params, "reduce", error) ||
         read_partitioner(config, params, field_separator.data, error) ||
         read_comparator(config, params, field_separator.data, error))
         return -1;
-    bool ignores_key = !config->keyed_input;
-    if (params_get_bool(params, STREAM_IGNORE_KEY, &ignores_key, error))
-        return -1;
-    config->sends_key = config->keyed_input && !ignores_key;
-    config->input_key_separator = *key_separator.data;
     config->map_only = reducers == 0;
     config->layout =
         (struct sort_key_layout){config->partitioner != NULL, config->order_fields.spans.count > 0};
-    return 0;
+    return read_input_rules(config, params, error) ? -1 : read_output_rules(config, params, error);
+}
+
+static bool is_shifted(const struct key_fields *fields)
+{
+    bool past_first = false;
+    for (size_t i = 0; i < fields->spans.count; i++)
+        past_first |=
+            fields->spans.items[i].first_field > 1 || fields->spans.items[i].last_field > 1;
+    return past_first && fields->separator.size > 1;
+}
+
+void stream_config_warn(const struct stream_config *config, struct buffer *warnings)
+{
+    if (is_shifted(&config->partition_fields) || is_shifted(&config->order_fields))
+        buffer_printf(warnings,
+                      "faro: warning: %s has several bytes, so key fields after the first are "
+                      "misplaced, as in Hadoop; use a separator of one byte\n",
+                      KEY_FIELD_SEPARATOR);
 }
 
 void stream_config_free(struct stream_config *config)

@@ -2,12 +2,14 @@
 #ifndef FARO_STREAMING_STREAM_CONFIG_H
 #define FARO_STREAMING_STREAM_CONFIG_H
 
+#include "streaming/encoding.h"
 #include "streaming/key_fields.h"
 #include "streaming/properties.h"
 #include "streaming/sort_key.h"
 
 /* How records become lines for a command, and how its lines become records. */
 struct line_rules {
+    enum encoding input, output;
     faro_bytes input_separator, output_separator;
     uint64_t key_fields;
 };
@@ -17,8 +19,12 @@ struct stream_config {
     const char *mapper, *combiner, *reducer, *partitioner; /* each NULL if there is none */
     bool aggregates, map_only;
     bool exact_lines, exit_matters;
-    bool keyed_input, sends_key, delimited_input;
-    char input_key_separator;
+    bool sends_key;   /* to the mapper */
+    bool reads_lines; /* of text, with no key: they may then go to the mapper as they lie */
+    bool delimited_input;
+    /* The classes of a value that is only bytes in the input, of map output, and of the job's. */
+    const struct writable *read_class, *map_class, *written_class;
+    bool prints_output; /* its class is not Text, but its format is */
     faro_bytes part_separator;
     struct line_rules map, reduce; /* a combiner has the reducer's */
 
@@ -29,12 +35,19 @@ struct stream_config {
 
 int stream_config_read(struct stream_config *config, const struct params *params,
                        struct error *error);
+/* Appends a line for each setting that will not do what it seems to. */
+void stream_config_warn(const struct stream_config *config, struct buffer *warnings);
 void stream_config_free(struct stream_config *config);
 
 /* The key ends at the rules' Nth separator. With fewer, the whole line is the key. */
 static inline struct line split_line(const struct line_rules *rules, faro_bytes text)
 {
     faro_bytes separator = rules->output_separator, rest = text;
+    if (UNLIKELY(rules->output != ENCODING_TEXT)) {
+        struct line record;
+        encoding_take_record(rules->output, &rest, &record);
+        return record;
+    }
     for (uint64_t left = rules->key_fields; left > 0; left--) {
         const char *found = separator.size == 1
                                 ? memchr(rest.data, *separator.data, rest.size)

@@ -14,7 +14,8 @@ static int define(const struct params *params, faro_job *job, struct error *erro
     *job = (faro_job){
         .name = STREAMING_JOB,
         .map_setup = stream_begin_map,
-        .map_batch = stream_map,
+        .map = config.reads_lines ? NULL : stream_map_record,
+        .map_batch = config.reads_lines ? stream_map_lines : NULL,
         .map_cleanup = stream_end_map,
         .partition = stream_partition,
         .combine = faro_sum,
@@ -28,6 +29,8 @@ static int define(const struct params *params, faro_job *job, struct error *erro
         .output_value_type = written,
         .reducers = 1,
     };
+    if (!status)
+        job->output_key_class = job->output_value_class = config.written_class->name;
     stream_config_free(&config);
     return status;
 }

@@ -2,6 +2,8 @@
 
 #include "streaming/properties.h"
 #include "streaming/shipping.h"
+#include "streaming/side_files.h"
+#include "vfs/vfs.h"
 
 #include <ctype.h>
 #include <inttypes.h>
@@ -42,6 +44,13 @@ static int export_formatted(struct params *variables, struct error *error, const
     return status;
 }
 
+static int export_path(struct params *variables, struct error *error, const char *name,
+                       const char *path)
+{
+    return export_formatted(variables, error, name, "%s%s",
+                            vfs_prefix_length(path) ? "" : "file:", path);
+}
+
 static bool export_task(struct params *variables, const faro_task *task, struct error *error)
 {
     struct attempt_id id = task->attempt->id;
@@ -55,7 +64,7 @@ static bool export_task(struct params *variables, const faro_task *task, struct 
     faro_bytes split = task->attempt->split;
     struct input_range range;
     if (split_next_range(&split, &range) &&
-        (export_formatted(variables, error, "mapreduce.map.input.file", "file:%s", range.path) ||
+        (export_path(variables, error, "mapreduce.map.input.file", range.path) ||
          export_formatted(variables, error, "mapreduce.map.input.start", "%" PRIu64, range.start) ||
          export_formatted(variables, error, "mapreduce.map.input.length", "%" PRIu64,
                           range.length)))
@@ -69,14 +78,14 @@ static bool export_task(struct params *variables, const faro_task *task, struct 
         export_formatted(variables, error, "mapreduce.task.partition", "%u", id.task) ||
         export_formatted(variables, error, "mapreduce.task.ismap",
                          id.kind == TASK_MAP ? "true" : "false") ||
-        export_formatted(variables, error, "mapreduce.output.fileoutputformat.outputdir", "file:%s",
-                         task->spec->output) ||
+        export_path(variables, error, "mapreduce.output.fileoutputformat.outputdir",
+                    task->spec->output) ||
         export_formatted(variables, error, PARAM_MAPS, "%u", task->spec->maps));
 }
 
 /* Later ones win: the job's properties, the task's, then -cmdenv. */
-static int gather_variables(struct params *variables, const faro_task *task, const char *directory,
-                            struct error *error)
+static int gather_variables(struct params *variables, const faro_task *task,
+                            const struct workplace *workplace, struct error *error)
 {
     const struct params *params = &task->spec->params;
     for (size_t i = 0; i < params->list.count; i++) {
@@ -85,7 +94,10 @@ static int gather_variables(struct params *variables, const faro_task *task, con
             export_property(variables, param->name, param->value, error))
             return -1;
     }
-    if (!export_task(variables, task, error) || params_set(variables, "PWD", directory, error))
+    if (!export_task(variables, task, error) ||
+        export_path(variables, error, "mapreduce.task.output.dir",
+                    workplace->output_directory.data) ||
+        params_set(variables, "PWD", workplace->directory.data, error))
         return -1;
     for (size_t i = 0, skipped = strlen(STREAM_ENVIRONMENT); i < params->list.count; i++) {
         const struct param *param = &params->list.items[i];
@@ -107,7 +119,8 @@ static bool list_environment(struct word_list *environment, const struct params 
     }
     buffer_free(&name);
     for (size_t i = 0; i < variables->list.count; i++)
-        word_list_printf(environment, "%s=%s", variables->list.items[i].name, variables->list.items[i].value);
+        word_list_printf(environment, "%s=%s", variables->list.items[i].name,
+                         variables->list.items[i].value);
     return word_list_finish(environment);
 }
 
@@ -118,15 +131,22 @@ int workplace_prepare(struct workplace *workplace, faro_task *task)
     struct params variables = {0};
     bool failed =
         shipping_prepare_directory(task, &workplace->directory) ||
-        gather_variables(&variables, task, workplace->directory.data, &task->error) ||
+        side_files_prepare(task, &workplace->output_directory) ||
+        gather_variables(&variables, task, workplace, &task->error) ||
         (!list_environment(&workplace->environment, &variables) && error_no_memory(&task->error));
     params_free(&variables);
     workplace->ready = !failed;
     return failed ? task_failed(task) : 0;
 }
 
+int workplace_collect(const struct workplace *workplace, faro_task *task)
+{
+    return workplace->ready ? side_files_collect(task, workplace->output_directory.data) : 0;
+}
+
 void workplace_free(struct workplace *workplace)
 {
+    buffer_free(&workplace->output_directory);
     buffer_free(&workplace->directory);
     word_list_free(&workplace->environment);
 }

@@ -8,12 +8,14 @@
 /* Starts zeroed. Its holder frees it, also after an error. */
 struct workplace {
     bool ready;
-    struct buffer directory;
+    struct buffer directory, output_directory;
     struct word_list environment;
 };
 
 /* Does nothing the second time. Errors go to the task. */
 int workplace_prepare(struct workplace *workplace, faro_task *task);
+/* Once the commands have ended: adds their side files to the task's output. */
+int workplace_collect(const struct workplace *workplace, faro_task *task);
 void workplace_free(struct workplace *workplace);
 
 #endif

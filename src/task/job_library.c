@@ -61,8 +61,8 @@ static int run_compiler(struct word_list *command, const char *source, const cha
 
     pid_t compiler;
     int ending;
-    if (!status && (errno = posix_spawnp(&compiler, command->text.data, NULL, NULL, command->words.items,
-                                         environment.words.items)))
+    if (!status && (errno = posix_spawnp(&compiler, command->text.data, NULL, NULL,
+                                         command->words.items, environment.words.items)))
         status = error_system(error, "cannot start %s to compile %s (set CC, or pass a .so)",
                               command->text.data, source);
     if (!status && (waitpid(compiler, &ending, 0) < 0 || ending != 0))

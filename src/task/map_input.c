@@ -5,6 +5,25 @@
 #include "format/splits.h"
 #include "format/writable.h"
 
+#define PAIRS_BETWEEN_SCALINGS 1024
+
+/* A range being read, and the attempt's progress as it was in the file's own bytes. */
+struct reading {
+    const struct input_format *format;
+    struct record_reader *reader;
+    uint64_t start, done, total;
+};
+
+/* In compressed input, positions count decoded bytes, so the rest is scaled to match. */
+static void scale_progress(struct task_status *status, const struct reading *reading)
+{
+    if (!reading->format->expansion)
+        return;
+    double expansion = reading->format->expansion(reading->reader);
+    status->total = (uint64_t)((double)reading->total * expansion);
+    status->origin = (uint64_t)((double)reading->done * expansion) - reading->start;
+}
+
 /* ---- Records that are only bytes ---- */
 
 /* The map of a job that has none. Its types say what it wants for a key. */
@@ -45,14 +64,15 @@ static int map_batch(faro_task *task, const struct input_format *format,
     return 0;
 }
 
-static int map_batches(faro_task *task, const struct input_format *format,
-                       struct record_reader *reader)
+static int map_batches(faro_task *task, const struct reading *reading)
 {
     struct record_batch batch;
     int status;
-    while ((status = format->next_batch(reader, &batch, &task->error)) > 0)
-        if (map_batch(task, format, reader, batch))
+    while ((status = reading->format->next_batch(reading->reader, &batch, &task->error)) > 0) {
+        scale_progress(task->status, reading);
+        if (map_batch(task, reading->format, reading->reader, batch))
             return -1;
+    }
     return status;
 }
 
@@ -87,18 +107,18 @@ static int map_pair(faro_task *task, const struct input_pair *pair, struct buffe
                      field_as(task, pair->value, job->value_type, &rooms[1]));
 }
 
-static int map_pairs(faro_task *task, const struct input_format *format,
-                     struct record_reader *reader)
+static int map_pairs(faro_task *task, const struct reading *reading)
 {
     struct buffer rooms[2] = {{0}};
     struct input_pair pair;
     int status;
     task->pair = &pair;
-    while ((status = format->next_pair(reader, &pair, &task->error)) > 0) {
+    while ((status = reading->format->next_pair(reading->reader, &pair, &task->error)) > 0) {
         task->status->position = pair.offset;
         if ((status = map_pair(task, &pair, rooms)))
             break;
-        task->counters.values[MAP_INPUT_RECORDS]++;
+        if (task->counters.values[MAP_INPUT_RECORDS]++ % PAIRS_BETWEEN_SCALINGS == 0)
+            scale_progress(task->status, reading);
         task_step(task);
     }
     task->pair = NULL;
@@ -183,17 +203,29 @@ int faro_map(faro_task *task, faro_bytes key, faro_bytes value)
     return task_check(task, "map", (job->map ? job->map : faro_emit)(task, key, value));
 }
 
+static int read_with_format(faro_task *task, const struct input_format *format,
+                            const struct input_range *range)
+{
+    struct task_status *progress = task->status;
+    struct reading reading = {format, format->open(range, &task->spec->params, &task->error),
+                              range->start, progress->origin + range->start, progress->total};
+    if (!reading.reader)
+        return -1;
+    int status = (format->next_pair ? map_pairs : map_batches)(task, &reading);
+    format->close(reading.reader);
+    if (!status) {
+        progress->total = reading.total;
+        progress->origin = reading.done - range->start;
+        progress->position = range->start + range->length;
+    }
+    return status;
+}
+
 int map_range(faro_task *task, const struct input_format *format, const struct input_range *range)
 {
-    struct record_reader *reader = NULL;
-    if (!task->job->read && !(reader = format->open(range, &task->spec->params, &task->error)))
-        return -1;
     task->input_file = range->path;
-    int status = !reader             ? read_with_job(task, range)
-                 : format->next_pair ? map_pairs(task, format, reader)
-                                     : map_batches(task, format, reader);
+    int status =
+        task->job->read ? read_with_job(task, range) : read_with_format(task, format, range);
     task->input_file = NULL;
-    if (reader)
-        format->close(reader);
     return status;
 }

@@ -41,8 +41,9 @@ static int call_jobs_writer(struct part_writer *part, struct output_file *file, 
 int output_file_put(struct part_writer *part, struct output_file *file, faro_bytes key,
                     faro_bytes value)
 {
-    return part->task->job->write ? call_jobs_writer(part, file, key, value)
-                                  : part->format->write(file->writer, key, value, &part->task->error);
+    return part->task->job->write
+               ? call_jobs_writer(part, file, key, value)
+               : part->format->write(file->writer, key, value, &part->task->error);
 }
 
 /* The format has left it beside the file. */
@@ -147,10 +148,9 @@ int part_writer_add_copy(struct part_writer *part, const char *name, const char 
     struct file_view view;
     struct buffer staged = {0};
     struct vfs_file *copy = NULL;
-    bool failed = file_view_open(&view, path, 0, error) ||
-                  staged_set_add(&part->set, name, &staged, error) ||
-                  !(copy = vfs_open(staged.data, VFS_CREATE, error)) ||
-                  copy_into(&view, copy, part->task);
+    bool failed =
+        file_view_open(&view, path, 0, error) || staged_set_add(&part->set, name, &staged, error) ||
+        !(copy = vfs_open(staged.data, VFS_CREATE, error)) || copy_into(&view, copy, part->task);
     if (vfs_close(copy, failed ? NULL : error))
         failed = true;
     part->size += view.size;

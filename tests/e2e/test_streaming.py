@@ -131,8 +131,8 @@ class LikeHadoop(StreamingTest):
     def test_combined_input_shares_a_map(self):
         self.write("in/a", "x")
         self.write("in/b", "y\n")
-        self.stream("-inputformat", LIB + "CombineTextInputFormat", "-mapper", "wc -l", "-reducer", "NONE")
-        self.assertEqual(parts(self.dir / "out"), {"part-00000": b"2\t\n"})
+        self.stream("-inputformat", LIB + "CombineTextInputFormat", "-mapper", "cat", "-reducer", "NONE")
+        self.assertEqual(parts(self.dir / "out"), {"part-00000": b"0\tx\n0\ty\n"})
 
     def test_reporter_lines(self):
         self.write("in", "a\n")
@@ -158,7 +158,7 @@ class LikeHadoop(StreamingTest):
             (["-numReducers", 3], "-numReducers"),
             (["-mapper", "com.example.WordMapper"], "no Java"),
             (["-libjars", "x.jar"], "no Java"),
-            (["-io", "typedbytes"], "typedbytes"),
+            (["-io", "pickle"], "pickle"),
             (["-inputformat", "org.example.XmlInputFormat"], "XmlInputFormat"),
             (["-mapper", "python3", "map.py"], "quotes"),
             (["-numReduceTasks", 2, "-D", "mapreduce.job.reduces=3"], "contradicts"),

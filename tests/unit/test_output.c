@@ -92,7 +92,7 @@ static void opening_refuses_what_cannot_work(void **state)
     assert_null(text_output_format.open("part", FARO_TEXT, FARO_TEXT, &no_params, &error));
     assert_contains(error.message, "cannot create part");
     assert_null(output_format_find("csv", &error));
-    assert_contains(error.message, "'csv'; choose text or raw");
+    assert_contains(error.message, "'csv'; choose text, raw,");
 }
 
 /* A limit on file size stands in for the full disk. It is lifted before anything is asserted,

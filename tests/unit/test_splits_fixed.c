@@ -127,7 +127,7 @@ static void an_unknown_format_gets_a_list_of_the_known(void **state)
 {
     (void)state;
     assert_null(input_format_find("txet", &error));
-    assert_contains(error.message, "'txet'; choose text, fixed or rows");
+    assert_contains(error.message, "'txet'; choose text, keyvalue,");
 }
 
 int main(void)
