@@ -14,3 +14,6 @@ libengine_la_SOURCES += \
 	src/shell/text.c src/shell/text.h \
 	src/shell/transfer.c src/shell/transfer.h \
 	src/shell/trash.c src/shell/trash.h
+
+unit_tests += tests/unit/test_shell
+tests_unit_test_shell_SOURCES = tests/unit/test_shell.c $(test_support)

@@ -89,7 +89,11 @@ static int prepare_directory(struct plan *plan, const struct item *source,
         return fail(plan->call, "`%s': Is a link that makes a loop", source->shown);
     if (target->exists && !is_directory(target))
         return fail_at(plan->call, target->shown, ENOTDIR);
-    if ((!target->exists && vfs_make_directory(target->path, &error)) ||
+    /* One that is to get its source's mode is closed to others until it has it. */
+    struct vfs_change closing = {.sets_mode = true, .mode = 0700};
+    if ((!target->exists &&
+         (vfs_make_directory(target->path, &error) ||
+          (plan->rules.keeps_mode && vfs_change(target->path, &closing, &error)))) ||
         (!source->parent && vfs_stat(target->path, &plan->top, &error)))
         return fail_with(plan->call, &error);
     return 0;

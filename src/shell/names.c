@@ -61,10 +61,10 @@ static void remove_item(struct call *call, struct item *item)
         fail(call, "`%s': Refusing to remove %s", item->shown, *name ? "'..'" : "the root");
     else if (!has_flag(call, "skipTrash") && try_trash(call, item) != TRASH_UNUSED)
         return;
-    else if ((is_tree ? vfs_remove_tree : vfs_remove)(item->path, &error))
-        fail_with(call, &error);
-    else
+    else if (!(is_tree ? vfs_remove_tree : vfs_remove)(item->path, &error))
         fprintf(call->out, "Deleted %s\n", item->shown);
+    else if (errno != ENOENT || !has_flag(call, "f"))
+        fail_with(call, &error);
 }
 
 void shell_rm(struct call *call)

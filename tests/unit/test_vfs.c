@@ -1,5 +1,5 @@
 #include "support.h"
-#include "vfs/vfs.h"
+#include "vfs/backend.h"
 
 #include <errno.h>
 #include <sys/stat.h>
@@ -119,6 +119,67 @@ static void renaming_replaces_a_file(void **state)
     assert_int_equal(errno, ENOENT);
 }
 
+static void store_paths_have_one_spelling_and_need_a_store(void **state)
+{
+    (void)state;
+    struct vfs_status status;
+    assert_absolute("HDFS:/a//b/../c/", "", "faro:///a/c");
+    assert_absolute("faro:///../..", "", "faro:///");
+    assert_absolute("faro://", "", "faro:///");
+    assert_absolute("har:/x.har/./a", "", "har:///x.har/a");
+    assert_absolute("har://file-localhost/x.har/", "", "har://file-localhost/x.har");
+    assert_refused(vfs_stat("faro:///x", &status, &error), "--store DIR or set FARO_STORE");
+    assert_refused(vfs_stat("hdfs://namenode:8020/x", &status, &error), "write hdfs:///PATH");
+}
+
+static void a_backend_says_what_it_lacks(void **state)
+{
+    (void)state;
+    vfs_set_store(&(struct vfs_backend){.name = "this store"});
+    assert_refused(vfs_truncate("hdfs:///x", 0, &error),
+                   "cannot truncate faro:///x: this store does not allow it");
+    assert_int_equal(errno, ENOTSUP);
+    assert_refused(vfs_rename("faro:///x", "x", &error), "different file systems");
+    assert_int_equal(errno, EXDEV);
+    vfs_set_store(NULL);
+}
+
+static void assert_only_file(const char *name, faro_bytes expected)
+{
+    struct vfs_names names;
+    assert_succeeds(vfs_list(".", &names, &error));
+    assert_int_equal(names.list.count, 1);
+    vfs_names_free(&names);
+    struct buffer content = read_file(name);
+    assert_bytes_equal(buffer_bytes(&content), expected);
+    buffer_free(&content);
+}
+
+static void a_created_file_appears_whole_or_not_at_all(void **state)
+{
+    (void)state;
+    struct vfs_file *file = vfs_create("f", &(struct vfs_creation){0}, &error);
+    assert_succeeds(vfs_write(file, "slow", 4, &error));
+    assert_int_equal(access("f", F_OK), -1);
+    write_file("f", LITERAL("quick"));
+    assert_int_equal(vfs_close(file, &error), -1);
+    assert_int_equal(errno, EEXIST);
+    assert_only_file("f", LITERAL("quick"));
+
+    file = vfs_create("f", &(struct vfs_creation){.replaces = true}, &error);
+    assert_succeeds(vfs_write(file, "half", 4, &error));
+    vfs_abandon(file);
+    file = vfs_open("f", VFS_APPEND, &error);
+    assert_succeeds(vfs_write(file, "more", 4, &error));
+    vfs_abandon(file);
+    assert_only_file("f", LITERAL("quick"));
+
+    file = vfs_create("f", &(struct vfs_creation){.replaces = true}, &error);
+    assert_succeeds(vfs_write(file, "new", 3, &error));
+    assert_succeeds(vfs_close(file, &error));
+    assert_only_file("f", LITERAL("new"));
+}
+
 static void removing_a_tree_does_not_follow_links(void **state)
 {
     (void)state;
@@ -143,6 +204,9 @@ int main(void)
         test_in_temp_directory(only_regular_files_open),
         test_in_temp_directory(directories_are_made_and_listed_in_byte_order),
         test_in_temp_directory(renaming_replaces_a_file),
+        test_in_temp_directory(store_paths_have_one_spelling_and_need_a_store),
+        test_in_temp_directory(a_backend_says_what_it_lacks),
+        test_in_temp_directory(a_created_file_appears_whole_or_not_at_all),
         test_in_temp_directory(removing_a_tree_does_not_follow_links),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
