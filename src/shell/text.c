@@ -1,7 +1,13 @@
 #include "shell/text.h"
 
 #include "codec/codec.h"
+#include "format/sequence.h"
 #include "shell/file_copy.h"
+
+static int put_text(void *sink, faro_bytes text, struct error *error)
+{
+    return pour_bytes(text, *(const struct sink *)sink, error);
+}
 
 static int print_decoded(const struct codec *codec, const char *path, struct vfs_file *file,
                          struct sink sink, struct error *error)
@@ -23,6 +29,8 @@ static int print_decoded(const struct codec *codec, const char *path, struct vfs
 static int print_file(const char *path, struct vfs_file *file, const struct params *params,
                       struct sink sink, struct error *error)
 {
+    if (is_sequence_file(file))
+        return sequence_print(path, put_text, &sink, error);
     char head[4] = "";
     const struct codec *codec;
     if (vfs_read(file, head, MIN(sizeof head, vfs_size(file)), 0, error))

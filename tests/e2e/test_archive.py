@@ -1,5 +1,6 @@
 """Hadoop archives: reading them as har:// paths, and faro archive."""
 
+import gzip
 import os
 import shutil
 import unittest
@@ -125,6 +126,17 @@ class Writing(FaroTest):
         self.archive(SAMPLE, "sub", f"file://{self.dir}/to")
         expected = {name: text for name, text in tree(HAR / "members").items() if "sub" in name}
         self.assertEqual(self.unpacked("to"), expected)
+
+    def test_members_keep_their_formats_and_names(self):
+        self.write("in/a.gz", gzip.compress(b"packed\n"))
+        self.write("in/b.seq", (DATA / "hadoop" / "seq" / "metadata.seq").read_bytes())
+        self.archive("in", "to")
+        uri = f"har://{self.dir}/to/a.har"
+        expected = (DATA / "hadoop" / "seq" / "metadata.expected").read_text()
+        self.assertEqual(self.faro("fs", "-text", f"{uri}/*").stdout, "packed\n" + expected)
+        mapper = "sh -c 'cat; echo $mapreduce_map_input_file'"
+        self.faro("streaming", "-input", f"{uri}/a.gz", "-output", "out", "-mapper", mapper)
+        self.assertEqual(parts(self.dir / "out"), {"part-00000": f"{uri}/a.gz\t\npacked\t\n".encode()})
 
     def test_a_lookup_reads_only_its_bucket(self):
         # "Aa" and "BB" hash alike, so these 2,048 names fill whole buckets with one hash.

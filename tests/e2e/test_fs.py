@@ -8,7 +8,7 @@ import subprocess
 import time
 import unittest
 
-from harness import FARO, FaroTest, wait_until
+from harness import DATA, FARO, FaroTest, wait_until
 
 TRASH_ON = "-Dfs.trash.interval=60"
 
@@ -124,6 +124,13 @@ class Content(ShellTest):
         self.assertEqual(self.fs("-text", "*").stdout, text + "no extension\nbzip2\nplain\n")
         self.write("cut.gz", gzip.compress(text.encode())[:-100])
         self.assertRegex(self.fs("-text", "cut.gz", status=1).stderr, r"^text: .*cut\.gz")
+
+    def test_text_prints_sequence_files(self):
+        seq = DATA / "hadoop" / "seq"
+        printed = self.fs("-text", seq / "text-{none,block-gzip,record-bzip2}.seq").stdout
+        self.assertEqual(printed, 3 * (seq / "text.expected").read_bytes().decode(errors="replace"))
+        self.write("cut", (seq / "text-none.seq").read_bytes()[:-3])
+        self.assertRegex(self.fs("-text", "cut", status=1).stderr, r"^text: .*cut")
 
     def test_a_full_output_is_a_failure(self):
         self.write("a", "text")
