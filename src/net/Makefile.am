@@ -1,5 +1,6 @@
 libengine_la_SOURCES += \
 	src/net/collective.c src/net/collective.h \
 	src/net/links.c src/net/links.h \
+	src/net/topology.c src/net/topology.h \
 	src/net/watchdog.c src/net/watchdog.h \
 	src/net/world.c src/net/world.h

@@ -92,6 +92,9 @@ static uint64_t birth_of(int64_t pid)
 static void describe_self(struct peer *self)
 {
     gethostname(self->host, sizeof self->host - 1);
+    const char *node = getenv("SLURMD_NODENAME"), *address = getenv("SLURM_TOPOLOGY_ADDR");
+    snprintf(self->slurm_node, sizeof self->slurm_node, "%s", node ? node : "");
+    snprintf(self->slurm_address, sizeof self->slurm_address, "%s", address ? address : "");
     char boot[64] = "";
     int fd = open("/proc/sys/kernel/random/boot_id", O_RDONLY | O_CLOEXEC);
     if (fd >= 0) {

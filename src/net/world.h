@@ -9,6 +9,7 @@
 
 struct peer {
     char host[64];
+    char slurm_node[64], slurm_address[120]; /* or empty */
     uint64_t machine;   /* equal for ranks that share memory and cores */
     uint64_t pid_space; /* equal for ranks that can see each other's pid */
     uint64_t cpu_set;   /* equal for ranks that may use the same cores */
