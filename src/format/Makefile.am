@@ -51,3 +51,4 @@ unit_tests += tests/unit/test_splits_fixed
 tests_unit_test_splits_fixed_SOURCES = tests/unit/test_splits_fixed.c $(test_support)
 
 EXTRA_DIST += tests/data
+EXTRA_DIST += tests/hadoop_reads.py

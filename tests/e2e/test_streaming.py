@@ -176,6 +176,13 @@ class LikeHadoop(StreamingTest):
         warnings = [line for line in run.stderr.splitlines() if "warning" in line]
         self.assertEqual(warnings, ["faro: warning: Faro does not act on -D mapreduce.map.memory.mb, yarn.x"])
 
+    def test_a_long_key_field_separator_gets_a_warning(self):
+        self.write("in", "a::b\n")
+        job = "-partitioner", "KeyFieldBasedPartitioner", "-D", "map.output.key.field.separator=::"
+        for fields in 1, 2:
+            run = self.stream(*job, "-D", f"num.key.fields.for.partition={fields}", output=f"out{fields}")
+            self.assertEqual("several bytes" in run.stderr, fields == 2)
+
 
 class LikeAPipeline(StreamingTest):
     def test_random_lines_come_out_as_from_sort(self):
