@@ -3,12 +3,7 @@
 #define FARO_HISTORY_EVENT_LOG_H
 
 #include "history/job_state.h"
-
-#define EVENT_LOG_VERSION 1
-#define LOG_DIRECTORY ".faro"
-#define EPOCH_PREFIX "epoch-"
-/* Takes the output directory and the epoch. */
-#define EPOCH_DIRECTORY_FORMAT "%s/" LOG_DIRECTORY "/" EPOCH_PREFIX "%u"
+#include "history/log_reader.h"
 
 struct vfs_file;
 
@@ -19,10 +14,6 @@ struct event_log {
     json_t *replayed;      /* bytes replayed of each segment, by epoch */
     struct vfs_file *segment;
 };
-
-/* The epochs claimed so far, in order; the caller frees the list. No .faro means none. */
-typedef ARRAY(uint32_t) epoch_list;
-int list_epochs(const char *output, epoch_list *epochs, struct error *error);
 
 /* Replaces the state by what the segments say. A torn last line is ignored; other damage is a
  * permanent error that names the file and line. */
