@@ -18,6 +18,7 @@ extern "C" {
 
 typedef struct faro_task faro_task;
 typedef struct faro_values faro_values;
+typedef struct faro_data faro_data;
 
 /* A key or a value. It does not end in a NUL: print it with "%.*s". */
 typedef struct faro_bytes {
@@ -131,6 +132,36 @@ FARO_API int faro_fail(faro_task *task, const char *format, ...)
 FARO_API int faro_reject(faro_task *task, const char *format, ...)
     __attribute__((format(printf, 2, 3)));
 
+/* ---- Chains of jobs ----
+ *
+ * All but faro_shared are for a job's .drive. After a failure they do nothing, and give NULL or 0.
+ * Data is a part of the command's input, or what a job left. It lives until the driver returns. */
+
+#define FARO_ALL_INPUTS (-1)
+
+/* One INPUT argument, counted from 0, or all of them. NULL past the last. */
+FARO_API faro_data *faro_input(faro_task *driver, int argument);
+/* Runs the job of that name, and keeps its output in the ranks' memory. */
+FARO_API faro_data *faro_run(faro_task *driver, const char *job, faro_data *input);
+/* Names the job that writes OUTPUT; with NULL, the input's records are written as they are. The job
+ * runs once the driver has returned. */
+FARO_API int faro_finish(faro_task *driver, const char *job, faro_data *input);
+
+/* A counter of the job that made the data. */
+FARO_API int64_t faro_counter(const faro_data *data, const char *group, const char *name);
+/* In bytes. */
+FARO_API int64_t faro_size(const faro_data *data);
+/* What a job left, for faro_next_value and faro_value_key. It must fit in the driver's memory. */
+FARO_API faro_values *faro_records(faro_data *data);
+/* Frees the memory of what a job left. If it is used again, it is made again. */
+FARO_API void faro_release(faro_data *data);
+
+/* These two are for the jobs that follow. */
+FARO_API void faro_set_param(faro_task *driver, const char *name, const char *value);
+FARO_API void faro_share(faro_task *driver, faro_bytes side_data);
+/* What the driver shared, aligned for any type. */
+FARO_API faro_bytes faro_shared(const faro_task *task);
+
 /* ---- Defining a job ---- */
 
 #define FARO_MAP_ONLY (-1)
@@ -186,6 +217,10 @@ typedef struct faro_job {
     bool splittable; /* .read can find its way from any offset; otherwise it gets whole files */
     /* In place of an output format: writes a record. */
     int (*write)(faro_task *task, faro_bytes key, faro_bytes value);
+
+    /* Makes the job a chain: this runs other jobs, and ends with faro_finish. After a fault it may
+     * start again, and must then make the same calls; jobs that have finished are not run again. */
+    int (*drive)(faro_task *driver);
 } faro_job;
 
 FARO_API void faro_register(const faro_job *job);

@@ -33,6 +33,14 @@ int params_set(struct params *params, const char *name, const char *value, struc
     return 0;
 }
 
+int params_copy(struct params *params, const struct params *from, struct error *error)
+{
+    for (size_t i = 0; i < from->list.count; i++)
+        if (params_set(params, from->list.items[i].name, from->list.items[i].value, error))
+            return -1;
+    return 0;
+}
+
 void params_free(struct params *params)
 {
     for (size_t i = 0; i < params->list.count; i++) {

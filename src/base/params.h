@@ -15,6 +15,8 @@ struct params {
 /* NULL if the name is not set. */
 const char *params_get(const struct params *params, const char *name);
 int params_set(struct params *params, const char *name, const char *value, struct error *error);
+/* Adds all of another set. */
+int params_copy(struct params *params, const struct params *from, struct error *error);
 void params_free(struct params *params);
 
 /* These leave *value alone if the name is not set. A malformed value is a permanent error. */

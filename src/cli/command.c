@@ -113,8 +113,8 @@ int run_command_line(char **arguments, bool is_users_program)
     for (size_t i = 0; i < COUNT_OF(commands); i++)
         if (!strcmp(command, commands[i].name) && is_offered(&commands[i], &invocation))
             return commands[i].run(&invocation, arguments + 1);
-    if (is_users_program && registry_count() == 1)
-        return parse_and_run_job(&invocation, registry_job(0)->name, arguments);
+    if (is_users_program && registry_main_job(0))
+        return parse_and_run_job(&invocation, registry_main_job(0)->name, arguments);
     if (!*arguments || !strcmp(command, "--help") || !strcmp(command, "-h") ||
         !strcmp(command, "help")) {
         describe_program(&invocation, &text);

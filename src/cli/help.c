@@ -81,16 +81,18 @@ static void list_jobs(struct buffer *to)
     buffer_printf(to, "Jobs (faro run JOB --help says more):\n");
     for (size_t i = 0; i < registry_count(); i++) {
         const faro_job *job = registry_job(i);
-        buffer_printf(to, "  %-14s%.*s\n", job->name, (int)strcspn(help_of(job), "\n"),
-                      help_of(job));
+        if (!registry_is_step(job))
+            buffer_printf(to, "  %-14s%.*s\n", job->name, (int)strcspn(help_of(job), "\n"),
+                          help_of(job));
     }
     buffer_printf(to, "\n");
 }
 
 void list_job_names(struct buffer *to)
 {
-    for (size_t i = 0; i < registry_count(); i++)
-        buffer_printf(to, "%s%s", i ? ", " : "", registry_job(i)->name);
+    for (size_t i = 0, listed = 0; i < registry_count(); i++)
+        if (!registry_is_step(registry_job(i)))
+            buffer_printf(to, "%s%s", listed++ ? ", " : "", registry_job(i)->name);
 }
 
 static void help_on_any_job(struct buffer *to)

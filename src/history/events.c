@@ -64,6 +64,12 @@ json_t *event_start(struct attempt_id attempt, int rank, bool backup)
     return backup ? with(event, "backup", json_true()) : event;
 }
 
+static json_t *place_to_json(const struct checkpoint_place *place)
+{
+    return json_pack("{si si si sI}", "epoch", (int)place->epoch, "rank", (int)place->rank, "slot",
+                     (int)place->slot, "offset", (json_int_t)place->offset);
+}
+
 json_t *event_done(struct attempt_id attempt, int rank, const struct task_state *outcome,
                    bool restored, const char *printed)
 {
@@ -74,10 +80,7 @@ json_t *event_done(struct attempt_id attempt, int rank, const struct task_state 
     if (outcome->part_size)
         event = with(event, "part_size", json_integer((json_int_t)outcome->part_size));
     if (place->epoch)
-        event =
-            with(event, "checkpoint",
-                 json_pack("{si si si sI}", "epoch", (int)place->epoch, "rank", (int)place->rank,
-                           "slot", (int)place->slot, "offset", (json_int_t)place->offset));
+        event = with(event, "checkpoint", place_to_json(place));
     if (restored)
         event = with(event, "restored", json_true());
     return with_printed(with(event, "counters", counters_to_json(&outcome->counters, false)),
@@ -109,6 +112,34 @@ json_t *event_undo(enum task_kind kind, uint32_t task)
 json_t *event_redo_reducers(uint32_t changed_map)
 {
     return task_event("redo_reducers", TASK_MAP, changed_map);
+}
+
+json_t *event_step(uint32_t step, const struct job_state *state, uint64_t fingerprint, bool large,
+                   bool same)
+{
+    enum task_kind kind = final_kind(state->task_counts[TASK_REDUCE]);
+    json_t *sizes = json_array(), *saved = json_array();
+    struct counters counters = {0};
+    struct error error;
+    bool failed = job_state_counters(state, &counters, &error);
+    for (uint32_t part = 0; part < state->task_counts[kind]; part++) {
+        const struct task_state *task = &state->tasks[kind][part];
+        failed |= json_array_append_new(sizes, json_integer((json_int_t)task->part_size)) != 0;
+        if (task->checkpoint.epoch)
+            json_array_append_new(saved, place_to_json(&task->checkpoint));
+    }
+    bool all_saved = json_array_size(saved) == state->task_counts[kind];
+    json_t *event =
+        failed ? NULL
+               : json_pack("{ss si so so so sO sO* sb sb so}", "event", "step", "step", (int)step,
+                           "name", json_text(state->name), "fingerprint", json_hash(fingerprint),
+                           "digest", json_hash(job_state_output_digest(state)), "sizes", sizes,
+                           "saved", all_saved ? saved : NULL, "large", large, "same", same,
+                           "counters", counters_to_json(&counters, false));
+    json_decref(sizes);
+    json_decref(saved);
+    counters_free(&counters);
+    return event;
 }
 
 json_t *event_inject(int fault, const char *spec)

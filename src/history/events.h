@@ -22,6 +22,10 @@ json_t *event_skip(uint32_t map, const char *input, const char *cause);
 json_t *event_undo(enum task_kind kind, uint32_t task);
 json_t *event_redo_reducers(uint32_t changed_map);
 
+/* A step of a chain has finished, in this state. `large` says in which directory its parts are
+ * saved, and `same` that it has run before, with the same output. */
+json_t *event_step(uint32_t step, const struct job_state *state, uint64_t fingerprint, bool large,
+                   bool same);
 json_t *event_inject(int fault, const char *spec);
 json_t *event_end(const char *status, const char *cause, const struct counters *counters);
 

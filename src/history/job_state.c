@@ -1,5 +1,6 @@
 #include "history/job_state.h"
 
+#include "base/hash.h"
 #include "history/json_text.h"
 
 static const char *text_field(json_t *event, const char *name)
@@ -45,6 +46,7 @@ void job_state_free(struct job_state *state)
         free(state->tasks[kind]);
     }
     free(state->name);
+    json_decref(state->steps);
     ARRAY_FREE(&state->launch_ids);
     ARRAY_FREE(&state->launch.lost_ranks);
     *state = (struct job_state){0};
@@ -67,7 +69,8 @@ static int apply_epoch(struct job_state *state, json_t *event, struct error *err
 {
     struct launch_state *launch = &state->launch;
     if (hash_field(event, "launch") == launch->id) {
-        launch->takeovers++;
+        launch->takeovers += hash_field(event, "world") != launch->world ||
+                             number_field(event, "master") != launch->master;
     } else {
         ARRAY_FREE(&launch->lost_ranks);
         *launch = (struct launch_state){.id = hash_field(event, "launch"),
@@ -80,6 +83,7 @@ static int apply_epoch(struct job_state *state, json_t *event, struct error *err
     if (hash_field(event, "world") != launch->world)
         launch->lost_ranks.count = 0;
     launch->world = hash_field(event, "world");
+    launch->master = (int)number_field(event, "master");
     return 0;
 }
 
@@ -108,6 +112,13 @@ static int apply_start(struct job_state *state, json_t *event, struct error *err
     return 0;
 }
 
+static struct checkpoint_place place_from_json(json_t *place)
+{
+    return (struct checkpoint_place){
+        (uint32_t)number_field(place, "epoch"), (uint32_t)number_field(place, "rank"),
+        (uint32_t)number_field(place, "slot"), (uint64_t)number_field(place, "offset")};
+}
+
 static int apply_done(struct job_state *state, json_t *event, struct error *error)
 {
     struct task_state *task = renew_task(state, event, error);
@@ -117,10 +128,7 @@ static int apply_done(struct job_state *state, json_t *event, struct error *erro
     state->finished[kind_of(event)]++;
     task->digest = hash_field(event, "digest");
     task->part_size = (uint64_t)number_field(event, "part_size");
-    json_t *place = json_object_get(event, "checkpoint");
-    task->checkpoint = (struct checkpoint_place){
-        (uint32_t)number_field(place, "epoch"), (uint32_t)number_field(place, "rank"),
-        (uint32_t)number_field(place, "slot"), (uint64_t)number_field(place, "offset")};
+    task->checkpoint = place_from_json(json_object_get(event, "checkpoint"));
     if (json_is_true(json_object_get(event, "restored"))) {
         state->launch.counters.values[TOTAL_LAUNCHED_MAPS]--;
         state->launch.kept[TASK_MAP]++;
@@ -184,24 +192,54 @@ static int apply_inject(struct job_state *state, json_t *event, struct error *er
     return 0;
 }
 
+/* The steps that followed came from the old output, unless the new is the same. */
+static int apply_step(struct job_state *state, json_t *event, struct error *error)
+{
+    size_t index = (size_t)number_field(event, "step") - 1;
+    state->steps = state->steps ? state->steps : json_array();
+    if (index > json_array_size(state->steps))
+        return error_permanent(error, "a step of the chain is missing");
+    while (!json_is_true(json_object_get(event, "same")) && json_array_size(state->steps) > index)
+        json_array_remove(state->steps, json_array_size(state->steps) - 1);
+    bool failed = index < json_array_size(state->steps) ? json_array_set(state->steps, index, event)
+                                                        : json_array_append(state->steps, event);
+    return failed ? error_no_memory(error) : 0;
+}
+
 int job_state_apply(struct job_state *state, json_t *event, struct error *error)
 {
     static const struct {
         const char *name;
         int (*apply)(struct job_state *, json_t *, struct error *);
+        bool of_steps_too;
     } kinds[] = {
-        {"start", apply_start},         {"done", apply_done},
-        {"fail", apply_fail},           {"kill", apply_kill},
-        {"skip", apply_skip},           {"undo", apply_undo},
-        {"epoch", apply_epoch},         {"job", apply_job},
-        {"inject", apply_inject},       {"redo_reducers", apply_redo_reducers},
-        {"rank_lost", apply_rank_lost},
+        {"start", apply_start, true},         {"done", apply_done, false},
+        {"fail", apply_fail, true},           {"kill", apply_kill, true},
+        {"skip", apply_skip, false},          {"undo", apply_undo, false},
+        {"epoch", apply_epoch, false},        {"job", apply_job, false},
+        {"inject", apply_inject, true},       {"redo_reducers", apply_redo_reducers, false},
+        {"rank_lost", apply_rank_lost, true}, {"step", apply_step, true},
     };
     const char *name = text_field(event, "event");
     for (size_t i = 0; i < COUNT_OF(kinds); i++)
-        if (!strcmp(name, kinds[i].name))
+        if (!strcmp(name, kinds[i].name) &&
+            (kinds[i].of_steps_too || !json_object_get(event, "step")))
             return kinds[i].apply(state, event, error);
     return 0;
+}
+
+uint64_t job_state_output_digest(const struct job_state *state)
+{
+    enum task_kind kind = final_kind(state->task_counts[TASK_REDUCE]);
+    uint64_t digest = 1;
+    for (uint32_t part = 0; part < state->task_counts[kind]; part++)
+        digest = hash_chain(digest, state->tasks[kind][part].digest);
+    return digest;
+}
+
+struct checkpoint_place step_saved_place(json_t *step, uint32_t part)
+{
+    return place_from_json(json_array_get(json_object_get(step, "saved"), part));
 }
 
 bool job_state_knows_launch(const struct job_state *state, uint64_t launch)
@@ -224,6 +262,17 @@ int job_state_counters(const struct job_state *state, struct counters *total, st
 {
     if (counters_add_all(total, &state->launch.counters, error))
         return -1;
+    for (size_t i = 0; i < json_array_size(state->steps); i++) {
+        struct counters step = {0};
+        bool failed =
+            counters_from_json(&step, json_object_get(json_array_get(state->steps, i), "counters"),
+                               error) ||
+            counters_add_all(total, &(struct counters){.user = {step.user.items, step.user.count}},
+                             error);
+        counters_free(&step);
+        if (failed)
+            return -1;
+    }
     for (enum task_kind kind = 0; kind < TASK_KINDS; kind++)
         for (uint32_t i = 0; i < state->task_counts[kind]; i++)
             if (counters_add_all(total, &state->tasks[kind][i].counters, error))

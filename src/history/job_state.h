@@ -34,7 +34,8 @@ struct launch_state {
     uint32_t kept[TASK_KINDS]; /* tasks that an earlier launch spared this one */
     ARRAY(int) lost_ranks;     /* of the latest mpirun */
     uint64_t world;            /* names that mpirun */
-    uint64_t fired_faults;     /* a bit for each --inject */
+    int master;
+    uint64_t fired_faults; /* a bit for each --inject */
 };
 
 /* A zeroed state is of a job with no events. Its holder frees it. */
@@ -45,6 +46,7 @@ struct job_state {
     uint32_t finished[TASK_KINDS]; /* done or skipped */
     struct task_state *tasks[TASK_KINDS];
     struct launch_state launch;
+    json_t *steps;              /* a chain's "step" events, in order; or NULL */
     ARRAY(uint64_t) launch_ids; /* of all launches so far */
 };
 
@@ -58,9 +60,15 @@ static inline enum task_kind final_kind(uint32_t reducers)
     return reducers ? TASK_REDUCE : TASK_MAP;
 }
 
+/* Of the tasks that write the parts, for a step of a chain. */
+uint64_t job_state_output_digest(const struct job_state *state);
+/* Where a "step" event says that a part is saved. */
+struct checkpoint_place step_saved_place(json_t *step, uint32_t part);
+
 bool job_state_knows_launch(const struct job_state *state, uint64_t launch);
 bool job_state_lost_rank(const struct job_state *state, uint64_t world, int rank);
-/* Fills a zeroed set, which the caller frees. Each task counts once. */
+/* Fills a zeroed set, which the caller frees. Each task counts once. Of a chain's steps, it has
+ * only the jobs' own counters. */
 int job_state_counters(const struct job_state *state, struct counters *total, struct error *error);
 
 #endif

@@ -1,6 +1,7 @@
 libengine_la_SOURCES += \
 	src/rank/assignment.h \
 	src/rank/budget.c src/rank/budget.h \
+	src/rank/chain.c src/rank/chain.h \
 	src/rank/faults.c src/rank/faults.h \
 	src/rank/job_program.c src/rank/job_program.h \
 	src/rank/leader.c src/rank/leader.h \

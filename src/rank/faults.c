@@ -51,6 +51,8 @@ static bool parse_field(struct fault *fault, const char *name, char *value, bool
         bool master = !strcmp(value, "master");
         valid = *aimed = master || (parse_count(value, &number) && number <= INT32_MAX);
         fault->rank = master ? WHOEVER_LEADS : (int)number;
+    } else if (!strcmp(name, "step")) {
+        valid = parse_count(value, &fault->step);
     } else if (!strcmp(name, "at")) {
         valid = parse_point(fault, value);
     } else if (fault->action == FAULT_PAUSE) {
@@ -95,6 +97,7 @@ int fault_parse(struct fault *fault, const char *spec, struct error *error)
                                    "  slow,rank=R[,at=WHEN][,by=10]\n"
                                    "  crash,task=map:N|reduce:N[,times=1]\n"
                                    "R is a number or master. WHEN is start, map:50%%, shuffle, "
-                                   "reduce:50%%, or a time such as 2s",
+                                   "reduce:50%%, or a time such as 2s. In a chain of jobs, step=N "
+                                   "waits for that one",
                                    spec);
 }

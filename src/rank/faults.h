@@ -17,6 +17,7 @@ struct fault {
     enum task_kind kind;
     double share;
     int64_t delay;
+    uint64_t step;   /* in a chain, not before this one */
     uint64_t amount; /* microseconds of a pause, with 0 for ever, or the factor of a slowdown */
 
     /* A crash strikes the first `amount` attempts of this task of `kind`. */

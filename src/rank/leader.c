@@ -103,6 +103,11 @@ void leader_add(struct leader *leader, struct master *master)
     }
 }
 
+uint64_t leader_number_step(struct leader *leader)
+{
+    return ((uint64_t)leader->rank->term << 40) + 2 * leader->steps_numbered++;
+}
+
 struct master *leader_find(const struct leader *leader, uint64_t number)
 {
     for (size_t i = 0; i < leader->masters.count; i++) {

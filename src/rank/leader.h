@@ -23,6 +23,7 @@ struct leader {
     bool ended;
     ARRAY(struct master *) masters;
     struct pool *pool;
+    uint64_t steps_numbered;
 
     /* Collectives must begin in one order on all ranks, so one job at a time may use them, and none
      * after one was cut short. */
@@ -40,6 +41,8 @@ void leader_shut_down(struct leader *leader, enum exit_status status);
 
 /* Starts a master's job. The leader destroys the master after the job's end. */
 void leader_add(struct leader *leader, struct master *master);
+/* A number for a step of a chain, that no other job has had or will have. */
+uint64_t leader_number_step(struct leader *leader);
 /* NULL if no such job is running. */
 struct master *leader_find(const struct leader *leader, uint64_t number);
 

@@ -17,6 +17,7 @@ struct master *master_create(struct rank *rank, const struct assignment *job, ui
         return NULL;
     master->rank = rank;
     master->job = *job;
+    master->root = master;
     master->tenure = (struct tenure){.job = &master->job, .world = &rank->world};
     struct error error;
     bool refused = tenure_claim(&master->tenure, epoch, &error);
@@ -27,14 +28,46 @@ struct master *master_create(struct rank *rank, const struct assignment *job, ui
     return master;
 }
 
-void master_destroy(struct master *master)
+static int take_plan(struct master *master, faro_bytes plan, struct error *error)
 {
-    master_free_records(master);
+    buffer_append(&master->plan_message, plan.data, plan.size);
+    return job_plan_decode(&master->plan, buffer_bytes(&master->plan_message), error) ||
+                   job_spec_decode(&master->spec, master->plan.spec, error)
+               ? -1
+               : 0;
+}
 
-    tenure_close(&master->tenure);
+static void drop_plan(struct master *master)
+{
     job_spec_free(&master->spec);
     job_plan_free(&master->plan);
     buffer_free(&master->plan_message);
+    counters_free(&master->driver_counters);
+}
+
+struct master *master_create_step(struct master *root, const struct assignment *job,
+                                  faro_bytes plan)
+{
+    struct master *master = calloc(1, sizeof *master);
+    struct error error;
+    if (!master)
+        return NULL;
+    *master = (struct master){
+        .rank = root->rank, .job = *job, .root = root, .tenure.epoch = root->tenure.epoch};
+    master->tenure.log.state.launch.started = job->launch_time;
+    if (!take_plan(master, plan, &error))
+        return master;
+    master_destroy(master);
+    return NULL;
+}
+
+void master_destroy(struct master *master)
+{
+    chain_destroy(master->chain);
+    master_free_records(master);
+
+    tenure_close(&master->tenure);
+    drop_plan(master);
     buffer_free(&master->checkpoints);
     buffer_free(&master->cause);
     free(master);
@@ -47,7 +80,7 @@ struct job_tag master_tag(const struct master *master)
 
 bool master_has_begun(const struct master *master)
 {
-    return master->phase != MASTER_GATHERING;
+    return master->phase != MASTER_GATHERING || master->chain;
 }
 
 bool master_has_ended(const struct master *master)
@@ -57,7 +90,12 @@ bool master_has_ended(const struct master *master)
 
 uint64_t master_count_slots(const struct master *master)
 {
-    return master->sched ? pool_job_slots(master->sched) : 0;
+    const struct leader *leader = master->rank->leadership;
+    uint64_t slots = 0;
+    for (size_t i = 0; i < leader->masters.count; i++)
+        if (leader->masters.items[i]->root == master && leader->masters.items[i]->sched)
+            slots += pool_job_slots(leader->masters.items[i]->sched);
+    return slots;
 }
 
 /* ---- Planning ---- */
@@ -79,11 +117,24 @@ static void order_planning(struct master *master)
     message_send(master->rank, master->rank->world.rank, &order);
 }
 
+void master_plan_again(struct master *master)
+{
+    chain_rewind(master->chain);
+    drop_plan(master);
+    order_planning(master);
+}
+
 void master_start(struct master *master)
 {
-    if (!master->decided)
+    if (!master->decided && master->root == master)
         order_planning(master);
     master_conclude(master);
+}
+
+static void show_printed(const struct master *master, const char *printed)
+{
+    if (*printed)
+        master->job.observer->printed(master->job.observer, NULL, printed);
 }
 
 static void on_planned(struct master *master, struct wire report)
@@ -92,10 +143,10 @@ static void on_planned(struct master *master, struct wire report)
     struct task_result result;
     struct error error;
     task_result_decode(&result, &report);
-    counters_free(&result.outcome.counters);
+    master->driver_counters = result.outcome.counters;
     if (result.failed && !result.permanent &&
         ++master->planning_failures < master->job.settings->max_attempts[TASK_MAP]) {
-        order_planning(master);
+        master_plan_again(master);
         return;
     }
     if (result.failed) {
@@ -103,11 +154,8 @@ static void on_planned(struct master *master, struct wire report)
                       result.cause, *printed ? "\n" : "", printed);
         return;
     }
-    if (*printed)
-        master->job.observer->printed(master->job.observer, NULL, printed);
-    buffer_append(&master->plan_message, report.rest.data, report.rest.size);
-    if (job_plan_decode(&master->plan, buffer_bytes(&master->plan_message), &error) ||
-        job_spec_decode(&master->spec, master->plan.spec, &error))
+    show_printed(master, printed);
+    if (take_plan(master, report.rest, &error))
         master_fail(master, &error);
 }
 
@@ -118,8 +166,9 @@ static void admit(struct master *master, int peer)
 {
     struct leader *leader = master->rank->leadership;
     const struct member *member = &leader->members[peer];
-    master_log(master, event_rank_joined(peer, master->rank->world.peers[peer].host, member->slots,
-                                         member->memory));
+    if (!master->root->has_logged_members)
+        master_log(master->root, event_rank_joined(peer, master->rank->world.peers[peer].host,
+                                                   member->slots, member->memory));
     struct buffer room = {0};
     struct wire offers = leader_take_offers(leader, peer, master->job.number, &room);
     bool same_layout = wire_get(&offers) == master->spec.layout;
@@ -152,6 +201,13 @@ static int prepare_checkpoints(struct master *master, struct error *error)
     return 0;
 }
 
+static void log_loss(struct master *master, int peer)
+{
+    if (!job_state_lost_rank(master_job(master), master->rank->world.id, peer))
+        master_log(master,
+                   event_rank_lost(peer, master->rank->leadership->members[peer].lost_because));
+}
+
 static const char *choose_exchange(struct master *master)
 {
     struct leader *leader = master->rank->leadership;
@@ -163,12 +219,24 @@ static const char *choose_exchange(struct master *master)
     return wanted;
 }
 
-static void begin(struct master *master)
+static void log_job(struct master *master)
 {
-    struct rank *rank = master->rank;
+    const struct job_spec *spec = &master->spec;
     struct error error;
     if (master_check_faults(master, &error)) {
         master_decide(master, STATUS_USAGE, "%s", error.message);
+        return;
+    }
+    if (spec->step) {
+        master_log(master, event_job(spec->name, master->plan.fingerprint, spec->maps,
+                                     spec->reducers, master->plan.input_bytes));
+        return;
+    }
+    if (chain_length(master->chain) != json_array_size(master_job(master)->steps)) {
+        master_decide(
+            master, STATUS_FAILED,
+            "cannot resume %s: it began as another chain of jobs; remove it to start afresh",
+            master->job.settings->output_as_typed);
         return;
     }
     if (tenure_match_job(&master->tenure, &master->spec, &master->plan, &error) ||
@@ -177,12 +245,19 @@ static void begin(struct master *master)
         master_fail(master, &error);
         return;
     }
-    if (master->tenure.finished) {
+    if (master->tenure.finished)
         master_decide(master, STATUS_SUCCEEDED, "it was finished already");
+}
+
+static void begin(struct master *master)
+{
+    struct rank *rank = master->rank;
+    log_job(master);
+    if (master->decided)
         return;
-    }
     master->phase = MASTER_RUNNING;
-    master->started_at = rank->now;
+    if (!master->chain)
+        master->started_at = rank->now;
     struct buffer order = begin_with_conditions(master, ORDER_JOB);
     wire_put_string(&order, choose_exchange(master));
     wire_put_string(&order, master->job.directory);
@@ -194,8 +269,9 @@ static void begin(struct master *master)
         if (rank->leadership->members[peer].state == MEMBER_JOINED)
             admit(master, peer);
         else
-            master_on_rank_lost(master, peer);
+            log_loss(master->root, peer);
     }
+    master->root->has_logged_members = true;
     if (master->sched && !master->decided &&
         pool_start(rank->leadership->pool, master->sched, rank->now))
         rank_run_out_of_memory(rank);
@@ -203,12 +279,27 @@ static void begin(struct master *master)
 
 /* ---- While it runs ---- */
 
+void master_begin_again(struct master *master)
+{
+    struct error error;
+    master_withdraw(master);
+    master_free_records(master);
+    buffer_free(&master->checkpoints);
+    master->phase = MASTER_GATHERING;
+    master->said_maps_done = master->has_logged_members = false;
+    master->job.recovering = true;
+    tenure_close(&master->tenure);
+    master->tenure = (struct tenure){.job = &master->job, .world = &master->rank->world};
+    if (tenure_claim(&master->tenure, 0, &error) || tenure_open(&master->tenure, &error))
+        master_fail(master, &error);
+}
+
 void master_on_rank_lost(struct master *master, int peer)
 {
-    if (master->phase == MASTER_RUNNING &&
-        !job_state_lost_rank(master_job(master), master->rank->world.id, peer))
-        master_log(master,
-                   event_rank_lost(peer, master->rank->leadership->members[peer].lost_because));
+    if (master->phase == MASTER_ENDED || !master->tenure.begun)
+        return;
+    log_loss(master, peer);
+    chain_on_rank_lost(master->chain, peer);
 }
 
 void master_on_progress(struct master *master, struct attempt_id attempt, double done,
@@ -222,16 +313,21 @@ void master_on_progress(struct master *master, struct attempt_id attempt, double
 
 void master_on_report(struct master *master, int peer, enum message_type type, struct wire report)
 {
-    if (type == REPORT_PLANNED)
+    if (type == REPORT_PLANNED) {
         on_planned(master, report);
-    else if (type == REPORT_RESULT)
+    } else if (type == REPORT_RESULT) {
         master_on_result(master, peer, report);
+    } else {
+        show_printed(master, wire_get_string(&report));
+        chain_on_question(master, report);
+    }
 }
 
 static void show_progress(struct master *master)
 {
     struct rank *rank = master->rank;
-    struct job_progress progress = {master_job(master), {0}, rank->world.size - rank->lost_ranks};
+    struct job_progress progress = {
+        master_job(master), {0}, rank->world.size - rank->lost_ranks, master->spec.step};
     for (enum task_kind kind = 0; kind < TASK_KINDS; kind++)
         progress.done[kind] = sched_progress(pool_job_sched(master->sched), kind);
     master->job.observer->progress(master->job.observer, &progress);
@@ -262,8 +358,9 @@ void master_tick(struct master *master, bool shows_progress)
 
 void master_carry_on(struct master *master)
 {
-    if (master->phase == MASTER_GATHERING && master->plan_message.size && !master->decided &&
-        !master->rank->leadership->awaited)
+    if (master->phase == MASTER_GATHERING && !master->decided &&
+        !master->rank->leadership->awaited &&
+        (master->chain ? chain_carry_on(master->chain) : master->plan_message.size > 0))
         begin(master);
     master_fire_due_faults(master);
     master_conclude(master);

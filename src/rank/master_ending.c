@@ -27,7 +27,17 @@ void master_fail(struct master *master, const struct error *error)
 bool master_log(struct master *master, json_t *event)
 {
     struct error error;
-    if (!event_log_append(&master->tenure.log, event, &error))
+    int status = 0;
+    if (master->spec.step && event) {
+        status = job_state_apply(&master->tenure.log.state, event, &error);
+        if (!status && json_object_set_new(event, "step", json_integer(master->spec.step)))
+            status = error_no_memory(&error);
+    }
+    if (status || master->is_unlogged)
+        json_decref(event);
+    else
+        status = event_log_append(&master->root->tenure.log, event, &error);
+    if (!status)
         return true;
     master_fail(master, &error);
     return false;
@@ -82,44 +92,62 @@ static bool close_output(struct master *master, const struct counters *counters)
     return loss != TENURE_LOST_TO_STANDBY;
 }
 
-void master_conclude(struct master *master)
+void master_withdraw(struct master *master)
 {
     struct rank *rank = master->rank;
-    if (!master->decided || master->phase == MASTER_ENDED)
-        return;
-    master->phase = MASTER_ENDED;
+    struct buffer order = master_order(master, ORDER_CLOSE);
+    message_broadcast(rank, &order);
     if (rank->leadership->in_collectives == master)
         rank->leadership->in_collectives = NULL;
+    if (master->sched && pool_remove(rank->leadership->pool, master->sched, rank->now))
+        rank_run_out_of_memory(rank);
+    master->sched = NULL;
+}
+
+/* As close_output. */
+static bool close_and_report(struct master *master)
+{
     /* A log that this run only looked at is some other job's. */
     const struct job_state none = {0};
     bool began = master->tenure.begun || master->verdict == STATUS_SUCCEEDED;
     const struct job_state *job = began ? master_job(master) : &none;
     struct counters counters = {0};
     struct error error;
-    if (job_state_counters(job, &counters, &error) && master->verdict == STATUS_SUCCEEDED)
+    if ((job_state_counters(job, &counters, &error) ||
+         counters_add_all(&counters, &master->driver_counters, &error)) &&
+        master->verdict == STATUS_SUCCEEDED)
         overrule(master, &error);
 
-    if (close_output(master, &counters)) {
-        struct job_ending ending = {
-            .status = master->verdict,
-            .cause = buffer_text(&master->cause),
-            .state = job,
-            .counters = &counters,
-            .elapsed = clock_read(CLOCK_REALTIME) - master->job.launch_time,
-            .ranks = rank->world.size,
-            .lost_ranks = leader_misses_ranks(rank->leadership),
-        };
+    bool is_ours = close_output(master, &counters);
+    struct job_ending ending = {
+        .status = master->verdict,
+        .cause = buffer_text(&master->cause),
+        .state = job,
+        .counters = &counters,
+        .elapsed = clock_read(CLOCK_REALTIME) - master->job.launch_time,
+        .ranks = master->rank->world.size,
+        .lost_ranks = leader_misses_ranks(master->rank->leadership),
+    };
+    if (is_ours) {
+        chain_close(master->chain, master->verdict == STATUS_SUCCEEDED);
         master->job.observer->ended(master->job.observer, &ending);
-        struct buffer order = master_order(master, ORDER_CLOSE);
-        message_broadcast(rank, &order);
-        if (master->sched && pool_remove(rank->leadership->pool, master->sched, rank->now))
-            rank_run_out_of_memory(rank);
-        master->sched = NULL;
-        master->job.on_end(master->job.context, master->verdict);
-    } else {
-        rank_step_aside(rank);
     }
     counters_free(&counters);
+    return is_ours;
+}
+
+void master_conclude(struct master *master)
+{
+    if (!master->decided || master->phase == MASTER_ENDED)
+        return;
+    master->phase = MASTER_ENDED;
+    if (master->root == master && !close_and_report(master)) {
+        chain_rewind(master->chain);
+        rank_step_aside(master->rank);
+        return;
+    }
+    master_withdraw(master);
+    master->job.on_end(master->job.context, master->verdict);
 }
 
 void master_end(struct master *master, enum exit_status status, const char *cause)

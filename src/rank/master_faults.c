@@ -11,8 +11,9 @@ int master_check_faults(const struct master *master, struct error *error)
         if (fault->rank >= master->rank->world.size)
             return error_permanent(error, "--inject %s: the ranks are 0 to %d", fault->spec,
                                    master->rank->world.size - 1);
-        if (fault->action == FAULT_CRASH ? fault->task >= tasks
-                                         : fault->kind == TASK_REDUCE && !tasks)
+        if (!*master->spec.driver &&
+            (fault->action == FAULT_CRASH ? fault->task >= tasks
+                                          : fault->kind == TASK_REDUCE && !tasks))
             return error_permanent(error, "--inject %s: the job has %u %s tasks, numbered from 0",
                                    fault->spec, tasks, task_kind_name(fault->kind));
     }
@@ -21,14 +22,15 @@ int master_check_faults(const struct master *master, struct error *error)
 
 static bool is_due(const struct master *master, const struct fault *fault)
 {
-    if (fault->kind == TASK_REDUCE && !master->said_maps_done)
+    if ((fault->kind == TASK_REDUCE && !master->said_maps_done) ||
+        (master->spec.step && master->spec.step < fault->step))
         return false;
     /* A map that has read all its input is not yet done. */
     bool reached = fault->share >= 1
                        ? master_job(master)->finished[fault->kind] ==
                              master_job(master)->task_counts[fault->kind]
                        : sched_progress(pool_job_sched(master->sched), fault->kind) >= fault->share;
-    return reached && master->rank->now - master->started_at >= fault->delay;
+    return reached && master->rank->now - master->root->started_at >= fault->delay;
 }
 
 void master_fire_due_faults(struct master *master)
@@ -38,8 +40,9 @@ void master_fire_due_faults(struct master *master)
          i++) {
         const struct fault *fault = &master->job.settings->faults.items[i];
         /* It is logged first, so that no later master fires it again. */
-        if (fault->action == FAULT_CRASH || master_job(master)->launch.fired_faults >> i & 1 ||
-            !is_due(master, fault) || !master_log(master, event_inject((int)i, fault->spec)))
+        if (fault->action == FAULT_CRASH ||
+            master_job(master->root)->launch.fired_faults >> i & 1 || !is_due(master, fault) ||
+            !master_log(master->root, event_inject((int)i, fault->spec)))
             continue;
         master_notice(master, "injecting %s", fault->spec);
         struct buffer order = message_begin(rank, ORDER_FAULT);
@@ -58,7 +61,7 @@ bool master_should_crash(struct master *master, struct attempt_id attempt)
         if (fault->action == FAULT_CRASH && fault->kind == attempt.kind &&
             fault->task == attempt.task && *crashes < fault->amount) {
             ++*crashes;
-            return master_log(master, event_inject((int)i, fault->spec));
+            return master_log(master->root, event_inject((int)i, fault->spec));
         }
     }
     return false;

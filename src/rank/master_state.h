@@ -2,6 +2,7 @@
 #ifndef FARO_RANK_MASTER_STATE_H
 #define FARO_RANK_MASTER_STATE_H
 
+#include "rank/chain.h"
 #include "rank/leader.h"
 #include "rank/slots.h"
 #include "rank/tenure.h"
@@ -22,6 +23,13 @@ struct master {
     enum { MASTER_GATHERING, MASTER_RUNNING, MASTER_ENDED } phase;
     struct tenure tenure;
     int64_t started_at, fence_checked_at;
+
+    /* A step of a chain has no tenure: it keeps only a log's state, and writes to its root's log.
+     */
+    struct master *root; /* itself, unless it is a step */
+    struct chain *chain; /* a root's, or NULL */
+    bool is_unlogged, has_logged_members;
+    struct counters driver_counters;
 
     uint64_t planning_failures;
     struct buffer plan_message; /* empty until planned; the next two point into it */
@@ -59,6 +67,16 @@ static inline enum exit_status master_failure_status(const struct master *master
     enum exit_status special = master->job.settings->status_for_bad_paths;
     return bad_path && special ? special : STATUS_FAILED;
 }
+
+/* NULL if memory ran out. It copies the plan. */
+struct master *master_create_step(struct master *root, const struct assignment *job,
+                                  faro_bytes plan);
+/* For a root. The first starts its driver anew. The second stops its tasks, and waits for their
+ * input under a new epoch. */
+void master_plan_again(struct master *master);
+void master_begin_again(struct master *master);
+/* Takes the job off the ranks. */
+void master_withdraw(struct master *master);
 
 /* The first verdict stands. */
 void master_decide(struct master *master, enum exit_status verdict, const char *format, ...)

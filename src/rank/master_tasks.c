@@ -49,6 +49,8 @@ static void launch(struct master *master, const struct sched_action *action)
     };
     if (master->checkpoints.size)
         spec.restore = master_job(master)->tasks[attempt.kind][attempt.task].checkpoint;
+    if (master->root->chain)
+        chain_complete_task(master->root->chain, master, &spec);
     if (attempt.kind == TASK_REDUCE && !master->said_maps_done) {
         master->said_maps_done = true;
         order_everyone(master, ORDER_MAPS_DONE);
@@ -61,7 +63,7 @@ static void launch(struct master *master, const struct sched_action *action)
 
 static void discard_part(const struct master *master, struct attempt_id attempt)
 {
-    if (attempt.kind == final_kind(master->spec.reducers))
+    if (attempt.kind == final_kind(master->spec.reducers) && !master->spec.step)
         output_discard_part(master->spec.output, master->tenure.epoch, attempt);
 }
 
@@ -101,6 +103,18 @@ static void commit(struct master *master, struct attempt_id attempt)
         master_fail(master, &error);
     else
         log_done(master);
+}
+
+/* A step's part stays where it was made. */
+static void keep(struct master *master, const struct sched_action *action)
+{
+    struct buffer order = job_message_begin(master->rank, ORDER_ACCEPT,
+                                            (struct job_tag){KEPT_SHARE(master->job.number), 0});
+    attempt_id_encode(action->attempt, &order);
+    wire_put(&order, false);
+    message_send(master->rank, action->rank, &order);
+    chain_note_part(master->root->chain, action->attempt.task, action->rank);
+    log_done(master);
 }
 
 static void note_failure(struct master *master)
@@ -194,7 +208,10 @@ static void act(void *context, const struct sched_action *action)
         forget_map(master, action);
         break;
     case SCHED_COMMIT:
-        commit(master, action->attempt);
+        if (master->spec.step)
+            keep(master, action);
+        else
+            commit(master, action->attempt);
         break;
     case SCHED_ATTEMPT_FAILED:
         note_failure(master);
@@ -213,7 +230,10 @@ static void act(void *context, const struct sched_action *action)
         order_everyone(master, ORDER_REFETCH);
         break;
     case SCHED_REDO_REDUCERS:
-        redo_reducers(master, action->attempt.task);
+        if (master->spec.step)
+            master_decide(master, STATUS_STOPPED, "its input changed");
+        else
+            redo_reducers(master, action->attempt.task);
         break;
     case SCHED_JOB_SUCCEEDED:
         master_decide(master, STATUS_SUCCEEDED, "all tasks are done");
@@ -298,6 +318,13 @@ void master_begin_scheduling(struct master *master)
         .ranks = master->rank->world.size,
         .max_skipped_maps = (uint32_t)(master->spec.maps * settings->max_skipped_percent / 100),
     };
+    if (master->spec.step)
+        config.max_skipped_maps = 0;
+    if (master->spec.input.step) {
+        config.holders = chain_holders(master->root->chain, master->spec.input.step);
+        config.holders_per_map = 1;
+        config.wait_for_holders = false;
+    }
     for (enum task_kind kind = 0; kind < TASK_KINDS; kind++) {
         config.max_attempts[kind] = (uint32_t)settings->max_attempts[kind];
         config.speculate[kind] = settings->speculate[kind];
@@ -321,5 +348,6 @@ void master_free_records(struct master *master)
              master->records[kind] && task < master_job(master)->task_counts[kind]; task++)
             free(master->records[kind][task].last_failure);
         free(master->records[kind]);
+        master->records[kind] = NULL;
     }
 }

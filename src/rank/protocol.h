@@ -15,6 +15,9 @@ struct job_tag {
     uint32_t epoch;
 };
 
+/* A step's output is held under the number after its own. */
+#define KEPT_SHARE(step_number) ((step_number) + 1)
+
 enum message_type {
     /* From the leader. */
     ORDER_LEAD,      /* the lost ranks: I lead now; stop what you are doing, and join */
@@ -32,6 +35,9 @@ enum message_type {
     ORDER_FORGET,    /* a map */
     ORDER_REFETCH,   /* nothing */
     ORDER_MAPS_DONE, /* nothing */
+    ORDER_KEEP,      /* the number of parts: make a share that holds a step's output */
+    ORDER_ANSWER,    /* for the job's driver */
+    ORDER_FETCH,     /* a share, a part and its holder: answer the driver with that part */
     ORDER_CLOSE,     /* nothing: drop all that belongs to the job */
 
     /* To the leader. */
@@ -44,8 +50,9 @@ enum message_type {
     REPORT_PROGRAM,     /* whatever the program has to tell its leader */
 
     /* To a job's master. */
-    REPORT_PLANNED, /* what was printed, a task_result, a job_plan */
-    REPORT_RESULT,  /* an attempt, what it printed, a task_result */
+    REPORT_PLANNED,  /* what was printed, a task_result, a job_plan */
+    REPORT_QUESTION, /* what the driver printed, and its question */
+    REPORT_RESULT,   /* an attempt, what it printed, a task_result */
 
     /* To any rank, only to see that it replies. */
     MESSAGE_PING,

@@ -33,6 +33,23 @@ static void hold_output(struct exchange *exchange, struct work_ending *ending)
         !outputs_hold(&exchange->outputs, exchange->space, output) || ending->product.failed;
 }
 
+/* The share that holds an attempt's output, or NULL if that is a part file. */
+static struct share *holder_of(struct share *share, struct attempt_id attempt)
+{
+    if (attempt.kind != final_kind(share->spec.reducers))
+        return share;
+    return share->spec.step ? worker_find_share(share->worker, KEPT_SHARE(share->tag.number))
+                            : NULL;
+}
+
+static void on_question(struct slot_job *work, faro_bytes question, const char *printed)
+{
+    struct buffer report = begin_report((struct share *)work, REPORT_QUESTION);
+    wire_put_string(&report, printed);
+    buffer_append(&report, question.data, question.size);
+    send_report((struct share *)work, &report);
+}
+
 static void on_work_ending(struct slot_job *work, struct work_ending *ending)
 {
     struct share *share = (struct share *)work;
@@ -44,9 +61,10 @@ static void on_work_ending(struct slot_job *work, struct work_ending *ending)
         send_report(share, &report);
         return;
     }
-    if (!ending->result->failed && ending->attempt.kind == TASK_MAP && share->spec.reducers)
-        hold_output(&share->exchange, ending);
-    if (!share->worker->rank->leaving && !share->exchange.out_of_memory)
+    struct share *holder = holder_of(share, ending->attempt);
+    if (!ending->result->failed && holder)
+        hold_output(&holder->exchange, ending);
+    if (!share->worker->rank->leaving && !(holder && holder->exchange.out_of_memory))
         report_result(share, ending->attempt, ending->result, ending->printed);
 }
 
@@ -57,7 +75,7 @@ struct share *share_create(struct worker *worker, uint64_t number)
     if (!share)
         return NULL;
     *share = (struct share){
-        .work.on_ending = on_work_ending,
+        .work = {.on_ending = on_work_ending, .on_question = on_question},
         .worker = worker,
         .tag.number = number,
         .exchange = {.strategy = exchange_strategy_find(PULL_EXCHANGE),
@@ -88,6 +106,7 @@ static void drop_all_work(struct share *share)
     while (share->waiting.count)
         remove_waiting(share, share->waiting.count - 1);
     buffer_free(&share->planning);
+    share->for_driver.share = 0;
     slots_kill_job(&share->worker->slots, &share->work);
 }
 
@@ -175,17 +194,20 @@ static void kill_attempt(struct share *share, struct attempt_id attempt)
         if (attempt_equal(share->waiting.items[i].spec.id, attempt))
             remove_waiting(share, i);
     slots_kill(&share->worker->slots, &share->work, attempt);
-    if (attempt.kind == TASK_MAP)
-        outputs_drop_pending(&share->exchange.outputs, share->exchange.space, attempt);
+    struct share *holder = holder_of(share, attempt);
+    if (holder)
+        outputs_drop_pending(&holder->exchange.outputs, holder->exchange.space, attempt);
 }
 
 void share_on_order(struct share *share, enum message_type type, struct wire order)
 {
     struct exchange *exchange = &share->exchange;
     struct attempt_id attempt;
+    struct buffer answer = {0};
     bool has_memory = true;
     switch (type) {
     case ORDER_PLAN:
+        drop_all_work(share);
         job_conditions_decode(&share->work.conditions, &order);
         buffer_append(&share->planning, order.rest.data, order.rest.size);
         has_memory = !share->planning.failed;
@@ -210,6 +232,19 @@ void share_on_order(struct share *share, enum message_type type, struct wire ord
     case ORDER_REFETCH:
         begin_exchange(share, exchange->tag.refetches + 1, share->spec.reducers);
         break;
+    case ORDER_KEEP:
+        share->spec.maps = (uint32_t)wire_get(&order);
+        begin_exchange(share, 0, 0);
+        break;
+    case ORDER_ANSWER:
+        buffer_append(&answer, order.rest.data, order.rest.size);
+        slots_answer(&share->worker->slots, &share->work, &answer);
+        break;
+    case ORDER_FETCH:
+        share->for_driver.share = wire_get(&order);
+        share->for_driver.part = (uint32_t)wire_get(&order);
+        share->for_driver.holder = (int)wire_get(&order);
+        break;
     case ORDER_MAPS_DONE:
         share->maps_done = true;
         break;
@@ -223,14 +258,47 @@ void share_on_order(struct share *share, enum message_type type, struct wire ord
 
 /* ---- Work ---- */
 
+/* As exchange_gather. */
+static int fetch_kept(const struct share *share, struct kept_part wanted, segment_list *segments,
+                      struct error *error)
+{
+    struct share *holder = worker_find_share(share->worker, wanted.share);
+    if (!holder)
+        return error_set(error, "it was lost with its rank");
+    return exchange_fetch(&holder->exchange, wanted.part, wanted.holder, segments, error);
+}
+
+/* A part that is lost on the way is asked for again. */
+static bool fetch_for_driver(struct share *share)
+{
+    segment_list segments = {0};
+    struct error error;
+    struct buffer answer = {0};
+    bool is_lost = !worker_find_share(share->worker, share->for_driver.share);
+    int status = fetch_kept(share, share->for_driver, &segments, &error);
+    if (status) {
+        share->for_driver.share = 0;
+        wire_put(&answer, is_lost);
+        wire_put_string(&answer, status < 0 ? error.message : "");
+        segments_encode(&segments, &answer);
+        slots_answer(&share->worker->slots, &share->work, &answer);
+    }
+    ARRAY_FREE(&segments);
+    return status != 0;
+}
+
 /* True if the attempt waits no longer. */
 static bool try_to_start(struct share *share, const struct task_spec *spec)
 {
     segment_list segments = {0};
     struct error error;
-    int has_input = spec->id.kind == TASK_MAP ? 1
-                                              : exchange_gather(&share->exchange, spec->id.task,
-                                                                spec->inputs, &segments, &error);
+    int has_input = 1;
+    if (spec->id.kind == TASK_REDUCE)
+        has_input =
+            exchange_gather(&share->exchange, spec->id.task, spec->inputs, &segments, &error);
+    else if (spec->source)
+        has_input = fetch_kept(share, (struct kept_part){spec->source, spec->id.task, spec->holder},
+                               &segments, &error);
     struct task_result failure = {.failed = true, .cause = error.message, .damaged_map = NO_MAP};
     if (has_input > 0)
         slots_run_task(&share->worker->slots, &share->work, spec, &segments);
@@ -248,6 +316,7 @@ bool share_start_waiting(struct share *share)
         slots_run_planning(slots, &share->work, buffer_bytes(&share->planning));
         buffer_free(&share->planning);
     }
+    started |= share->for_driver.share && fetch_for_driver(share);
     for (size_t i = 0; i < share->waiting.count && slots_make_room(slots, &share->work);) {
         if (!try_to_start(share, &share->waiting.items[i].spec)) {
             i++;

@@ -1,5 +1,6 @@
 /* One job, as a rank that works on it sees it: its attempts that wait, the output of its maps, and
- * its exchange. Shares belong to the worker. */
+ * its exchange. A step of a chain has a second share, which only holds its output. Shares belong to
+ * the worker. */
 #ifndef FARO_RANK_SHARE_H
 #define FARO_RANK_SHARE_H
 
@@ -22,6 +23,11 @@ struct share {
     struct job_spec spec;                  /* points into the message */
     ARRAY(struct waiting_attempt) waiting; /* for input or for an executor */
     struct exchange exchange;
+    struct kept_part {
+        uint64_t share; /* 0 for none */
+        uint32_t part;
+        int holder;
+    } for_driver;
     bool maps_done; /* and the exchange has yet to hear it */
 };
 

@@ -158,7 +158,7 @@ static void explain_death(const struct slot *slot, struct executor_ending ending
         error_set(cause, "exited with status %d before it was done",
                   WEXITSTATUS(ending.wait_status));
     if (slot->planning)
-        error_prefix(cause, "while loading the job, checking it or sampling its keys");
+        error_prefix(cause, "while loading, checking or driving the job, or sampling its keys");
 }
 
 /* ---- Talking to an executor ---- */
@@ -207,6 +207,44 @@ static void trim(struct slots *slots, struct slot *slot, uint64_t unused)
     run_space_release(slots->space, extent_slice(*latest, latest->size, unused));
 }
 
+static bool may_start(const struct slots *slots, bool extra)
+{
+    uint32_t running = 0;
+    for (const struct slot *slot = slots->all; slot < slots->all + slots->count; slot++)
+        running += slot->state != SLOT_EMPTY && slot->is_extra == extra;
+    return running < (extra ? MAX_EXTRA_EXECUTORS : slots->budget->slots);
+}
+
+/* A driver waits for most of its life, so its executor makes way for another. */
+static void pass_on_question(struct slots *slots, struct slot *slot, bool awaits_answer,
+                             faro_bytes question)
+{
+    if (!slot->is_extra && !may_start(slots, true)) {
+        struct error cause;
+        error_set(&cause, "at most %d chains of jobs can run at once", MAX_EXTRA_EXECUTORS);
+        fail_work(slots, slot, &cause);
+        slot->state = SLOT_DYING;
+        kill_executor(slots, slot);
+        return;
+    }
+    slot->is_extra = true;
+    slot->awaits_answer = awaits_answer;
+    read_printed(slot);
+    slot->job->on_question(slot->job, question, buffer_text(&slot->printed));
+    buffer_free(&slot->printed);
+}
+
+void slots_answer(struct slots *slots, const struct slot_job *job, struct buffer *answer)
+{
+    for (struct slot *slot = slots->all; slot < slots->all + slots->count; slot++) {
+        if (slot->state == SLOT_BUSY && slot->job == job && slot->awaits_answer) {
+            slot->awaits_answer = false;
+            tell(slots, slot, CHANNEL_ANSWER, answer);
+        }
+    }
+    buffer_free(answer);
+}
+
 static void listen_to(struct slots *slots, struct slot *slot)
 {
     enum channel_message type;
@@ -218,6 +256,8 @@ static void listen_to(struct slots *slots, struct slot *slot)
             grant(slots, slot, wire_get(&message));
         } else if (type == CHANNEL_TRIM) {
             trim(slots, slot, wire_get(&message));
+        } else if (slot->state == SLOT_BUSY && type != CHANNEL_RESULT) {
+            pass_on_question(slots, slot, type == CHANNEL_QUESTION, message.rest);
         } else if (slot->state == SLOT_BUSY) {
             struct task_result result;
             task_result_decode(&result, &message);
@@ -286,14 +326,6 @@ static struct slot *find_slot(const struct slots *slots, unsigned state, const s
         if (slot->state == state && (!job || slot->family == job->conditions.family))
             return slot;
     return NULL;
-}
-
-static bool may_start(const struct slots *slots, bool extra)
-{
-    uint32_t running = 0;
-    for (const struct slot *slot = slots->all; slot < slots->all + slots->count; slot++)
-        running += slot->state != SLOT_EMPTY && slot->is_extra == extra;
-    return running < (extra ? MAX_EXTRA_EXECUTORS : slots->budget->slots);
 }
 
 bool slots_can_plan(const struct slots *slots, const struct slot_job *job)
@@ -414,7 +446,7 @@ static void check_for_hang(struct slots *slots, struct slot *slot)
 {
     uint64_t activity = slot->status->activity;
     /* Until the job's own code runs, planning is a compiler's or a file system's time. */
-    if (activity != slot->activity || (slot->planning && !activity))
+    if (activity != slot->activity || (slot->planning && !activity) || slot->awaits_answer)
         slot->active_at = *slots->now;
     slot->activity = activity;
     if (slot->job->conditions.task_timeout &&

@@ -34,6 +34,7 @@ void job_conditions_decode(struct job_conditions *conditions, struct wire *from)
 struct slot_job {
     struct job_conditions conditions;
     void (*on_ending)(struct slot_job *job, struct work_ending *ending);
+    void (*on_question)(struct slot_job *job, faro_bytes question, const char *printed);
     faro_bytes spec;
     uint64_t version;
 };
@@ -55,7 +56,7 @@ struct slot {
     extent_list extents;
     uint64_t activity;
     int64_t active_at;
-    bool timed_out;
+    bool timed_out, awaits_answer;
 };
 
 struct slots {
@@ -89,6 +90,8 @@ bool slots_make_room(struct slots *slots, const struct slot_job *job);
 void slots_run_planning(struct slots *slots, struct slot_job *job, faro_bytes request);
 void slots_run_task(struct slots *slots, struct slot_job *job, const struct task_spec *spec,
                     const segment_list *segments);
+/* To the job's driver, if it waits for one. It frees the answer. */
+void slots_answer(struct slots *slots, const struct slot_job *job, struct buffer *answer);
 void slots_kill(struct slots *slots, const struct slot_job *job, struct attempt_id attempt);
 void slots_kill_job(struct slots *slots, const struct slot_job *job);
 

@@ -121,35 +121,52 @@ int tenure_match_job(const struct tenure *tenure, const struct job_spec *spec,
                : 0;
 }
 
-int tenure_begin(struct tenure *tenure, const struct job_spec *spec, const struct job_plan *plan,
-                 struct error *error)
+static int shut_out_earlier(struct tenure *tenure, struct error *error)
 {
-    const struct settings *settings = tenure->job->settings;
-    const char *output = settings->request.output;
-    struct event_log *log = &tenure->log;
-    if (!tenure->finished) {
-        enum output_state state;
-        if (output_fence(output, tenure->epoch, error) || event_log_replay(log, output, error) ||
-            tenure_match_job(tenure, spec, plan, error) || output_inspect(output, &state, error))
-            return -1;
-        tenure->finished = state == OUTPUT_FINISHED;
-    }
-    if (tenure->finished && !log->state.name)
-        return refuse_existing(settings, OUTPUT_FOREIGN, error);
+    const char *output = tenure->job->settings->request.output;
+    enum output_state state = OUTPUT_FINISHED;
+    if (!tenure->finished &&
+        (output_fence(output, tenure->epoch, error) ||
+         event_log_replay(&tenure->log, output, error) || output_inspect(output, &state, error)))
+        return -1;
+    tenure->finished = state == OUTPUT_FINISHED;
+    return tenure->finished && !tenure->log.state.name
+               ? refuse_existing(tenure->job->settings, OUTPUT_FOREIGN, error)
+               : 0;
+}
 
+static int begin_segment(struct tenure *tenure, struct error *error)
+{
     json_t *header =
         event_epoch(tenure->job->launch_id, tenure->world->id, tenure->job->launch_time,
                     tenure->world->rank, tenure->world->size);
     if (tenure->finished)
-        return event_log_append(log, header, error);
-    if (event_log_begin(log, output, tenure->epoch, header, error) ||
-        (!log->state.name && event_log_append(log,
-                                              event_job(spec->name, plan->fingerprint, spec->maps,
-                                                        spec->reducers, plan->input_bytes),
-                                              error)))
+        return event_log_append(&tenure->log, header, error);
+    if (event_log_begin(&tenure->log, tenure->job->settings->request.output, tenure->epoch, header,
+                        error))
         return -1;
     tenure->begun = true;
     return 0;
+}
+
+int tenure_open(struct tenure *tenure, struct error *error)
+{
+    return shut_out_earlier(tenure, error) || begin_segment(tenure, error) ? -1 : 0;
+}
+
+int tenure_begin(struct tenure *tenure, const struct job_spec *spec, const struct job_plan *plan,
+                 struct error *error)
+{
+    if (!tenure->begun &&
+        (shut_out_earlier(tenure, error) || tenure_match_job(tenure, spec, plan, error) ||
+         begin_segment(tenure, error)))
+        return -1;
+    if (tenure->log.state.name)
+        return 0;
+    return event_log_append(&tenure->log,
+                            event_job(*spec->driver ? spec->driver : spec->name, plan->fingerprint,
+                                      spec->maps, spec->reducers, plan->input_bytes),
+                            error);
 }
 
 enum tenure_loss tenure_check(const struct tenure *tenure)

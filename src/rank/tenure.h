@@ -31,7 +31,10 @@ int tenure_claim(struct tenure *tenure, uint32_t epoch, struct error *error);
  * must leave a running job alone. */
 int tenure_match_job(const struct tenure *tenure, const struct job_spec *spec,
                      const struct job_plan *plan, struct error *error);
-/* Shuts earlier masters out. Afterwards the log's state is complete, and it takes events. */
+/* Shuts earlier masters out. Afterwards the log's state is complete, and it takes events. A chain
+ * does this before its last job is known. */
+int tenure_open(struct tenure *tenure, struct error *error);
+/* Opens the tenure, unless it is open, and logs the job. */
 int tenure_begin(struct tenure *tenure, const struct job_spec *spec, const struct job_plan *plan,
                  struct error *error);
 

@@ -60,7 +60,7 @@ static void join_leader(struct worker *worker)
     message_send(worker->rank, worker->rank->leader, &report);
 }
 
-static struct share *find_share(const struct worker *worker, uint64_t number)
+struct share *worker_find_share(const struct worker *worker, uint64_t number)
 {
     for (size_t i = 0; i < worker->shares.count; i++) {
         struct share *share = worker->shares.items[i];
@@ -84,8 +84,8 @@ static struct share *add_share(struct worker *worker, uint64_t number)
 static void pass_to_share(struct worker *worker, enum message_type type, struct wire order)
 {
     struct job_tag tag = job_tag_decode(&order);
-    struct share *share = find_share(worker, tag.number);
-    if (!share && (type == ORDER_PLAN || type == ORDER_JOB))
+    struct share *share = worker_find_share(worker, tag.number);
+    if (!share && (type == ORDER_PLAN || type == ORDER_JOB || type == ORDER_KEEP))
         share = add_share(worker, tag.number);
     if (!share)
         return;

@@ -25,6 +25,8 @@ void worker_init(struct worker *worker, struct rank *rank);
 void worker_free(struct worker *worker);
 
 void worker_on_order(struct worker *worker, enum message_type type, struct wire order);
+/* NULL if it is closed, or unknown. */
+struct share *worker_find_share(const struct worker *worker, uint64_t number);
 void worker_peer_lost(struct worker *worker, int peer);
 /* Starts what can start, and reports to the leader when that is due. True if anything happened. */
 bool worker_advance(struct worker *worker);

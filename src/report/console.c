@@ -47,6 +47,8 @@ static int percent(const struct job_progress *progress, enum task_kind kind)
 static void describe_progress(const struct job_progress *progress, int bar_width, struct buffer *to)
 {
     const struct job_state *job = progress->state;
+    if (progress->step)
+        buffer_printf(to, "step %u  ", progress->step);
     for (enum task_kind kind = 0; kind <= final_kind(job->task_counts[TASK_REDUCE]); kind++) {
         buffer_printf(to, "%s%s ", kind ? "  " : "", task_kind_name(kind));
         for (int cell = 0; cell < bar_width; cell++)

@@ -121,6 +121,10 @@ void summary_as_text(const struct job_ending *ending, const struct settings *set
                       format_duration(ending->elapsed).text);
         append_amount(to, " on ", ending->ranks, "rank");
         buffer_printf(to, "\n");
+        if (job->steps) {
+            append_amount(to, "  before  ", (int64_t)json_array_size(job->steps), "step");
+            buffer_printf(to, "; then the last job:\n");
+        }
         append_phases(ending, settings, to);
         append_user_counters(ending->counters, to);
         append_recovery(ending, to);

@@ -168,9 +168,19 @@ int exchange_gather(struct exchange *exchange, uint32_t reducer, uint32_t inputs
     if (!inbox->awaited)
         inbox->resume_at = inbox->pause = 0;
     inbox->awaited = inputs;
-    if (inbox->maps_held < inputs)
+    if (inputs && !inbox_is_complete(inbox))
         return 0;
     return inbox_segments(inbox, reducer, segments) ? 1 : error_no_memory(error);
+}
+
+int exchange_fetch(struct exchange *exchange, uint32_t part, int holder, segment_list *segments,
+                   struct error *error)
+{
+    struct inbox *inbox = inbox_for(exchange, part);
+    if (!inbox)
+        return error_no_memory(error);
+    inbox->only_peer = holder;
+    return exchange_gather(exchange, part, 1, segments, error);
 }
 
 bool exchange_advance(struct exchange *exchange)

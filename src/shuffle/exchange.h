@@ -80,6 +80,10 @@ void exchange_peer_lost(struct exchange *exchange, int peer);
 int exchange_gather(struct exchange *exchange, uint32_t reducer, uint32_t inputs,
                     segment_list *segments, struct error *error);
 
+/* The same, where map N has output only for reducer N, and `holder` serves it. */
+int exchange_fetch(struct exchange *exchange, uint32_t part, int holder, segment_list *segments,
+                   struct error *error);
+
 /* True if anything happened. */
 bool exchange_advance(struct exchange *exchange);
 /* Data is on the move, so polling should be quick. */

@@ -7,6 +7,7 @@ struct inbox *inbox_create(struct reducer_range reducers, uint32_t maps, int ran
         return NULL;
     inbox->reducers = reducers;
     inbox->maps = maps;
+    inbox->only_peer = -1;
     inbox->holds_map = calloc(maps / NBBY + 1, 1);
     inbox->outputs_read = calloc((size_t)ranks, sizeof *inbox->outputs_read);
     if (inbox->holds_map && inbox->outputs_read)
@@ -27,6 +28,13 @@ void inbox_destroy(struct inbox *inbox, struct run_space *space)
 static bool lacks(const struct inbox *inbox, uint32_t map)
 {
     return map < inbox->maps && !(inbox->holds_map[map / NBBY] >> map % NBBY & 1);
+}
+
+bool inbox_is_complete(const struct inbox *inbox)
+{
+    if (inbox->only_peer >= 0)
+        return !lacks(inbox, inbox->reducers.first);
+    return inbox->maps_held >= (inbox->awaited ? inbox->awaited : inbox->maps);
 }
 
 uint64_t inbox_filter(const struct inbox *inbox, segment_list *listing)

@@ -13,6 +13,7 @@ struct inbox {
     extent_list extents;    /* of what came from other ranks */
     uint32_t *outputs_read; /* for each rank, the `output` of a listing cursor */
 
+    int only_peer;    /* if one map, which has the reducer's number, is all that is wanted; or -1 */
     uint32_t awaited; /* maps that a launched reducer is waiting for, or 0 */
     bool failed;      /* gathering has stopped until a reducer has been told the error */
     struct error error;
@@ -25,6 +26,8 @@ struct inbox {
 /* NULL if memory ran out. The caller destroys it. */
 struct inbox *inbox_create(struct reducer_range reducers, uint32_t maps, int ranks);
 void inbox_destroy(struct inbox *inbox, struct run_space *space);
+
+bool inbox_is_complete(const struct inbox *inbox);
 
 /* Removes from a listing the maps that are here already. Returns the size of what is left. */
 uint64_t inbox_filter(const struct inbox *inbox, segment_list *listing);

@@ -273,7 +273,7 @@ static size_t free_transfer(const struct pull_client *client)
 static bool wants_more(const struct inbox *inbox)
 {
     return !inbox->failed && inbox->reducers.first < inbox->reducers.past &&
-           inbox->maps_held < (inbox->awaited ? inbox->awaited : inbox->maps);
+           !inbox_is_complete(inbox);
 }
 
 /* Goes round the peers. Each rank starts at its own neighbour, so they do not all ask the same one.
@@ -293,6 +293,7 @@ static bool visit_peers(struct pull_client *client, struct inbox *inbox)
         }
         int peer = (world->rank + ++inbox->peers_passed) % world->size;
         if (links_is_abandoned(exchange->links, peer) ||
+            (inbox->only_peer >= 0 && peer != inbox->only_peer) ||
             find_transfer(client, peer) < MAX_TRANSFERS)
             continue;
         start_transfer(client, free_transfer(client), inbox, peer);

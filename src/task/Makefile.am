@@ -4,12 +4,14 @@ libengine_la_SOURCES += \
 	src/task/checkpoint.c src/task/checkpoint.h \
 	src/task/commit.c src/task/commit.h \
 	src/task/context.c src/task/context.h \
+	src/task/driver.c src/task/driver.h \
 	src/task/emit.c \
 	src/task/executor.c src/task/executor.h \
 	src/task/job_kind.c src/task/job_kind.h \
 	src/task/job_library.c src/task/job_library.h \
 	src/task/job_spec.c src/task/job_spec.h \
 	src/task/lookup.c \
+	src/task/kept_input.c src/task/kept_input.h \
 	src/task/map_attempt.c \
 	src/task/map_input.c src/task/map_input.h \
 	src/task/named_outputs.c \
@@ -21,6 +23,7 @@ libengine_la_SOURCES += \
 	src/task/sampler.c src/task/sampler.h \
 	src/task/spawner.c src/task/spawner.h \
 	src/task/spool.c src/task/spool.h \
+	src/task/task_output.c src/task/task_output.h \
 	src/task/task_spec.c src/task/task_spec.h \
 	src/task/values.c
 

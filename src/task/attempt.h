@@ -31,7 +31,7 @@ struct workbench {
 };
 
 /* Both are called between task_begin and task_end, and leave errors and counters in bench->task.
- * A map puts its output in `segments`; a reduce has its input there. */
+ * A reduce has its input in `segments`. Both leave there the output that the rank is to hold. */
 int run_map(struct workbench *bench, const struct task_spec *spec, struct task_result *result,
             segment_list *segments);
 int run_reduce(struct workbench *bench, const struct task_spec *spec, struct task_result *result,

@@ -12,6 +12,11 @@ faro_task *task_current(void)
     return current;
 }
 
+void task_make_current(faro_task *task)
+{
+    current = task;
+}
+
 int task_begin(faro_task *task, const faro_job *job, const struct job_spec *spec,
                struct task_status *status)
 {
@@ -134,4 +139,30 @@ const char *faro_input_file(const faro_task *task)
 void faro_progress(faro_task *task)
 {
     task_step(task);
+}
+
+/* The room before side data, into which it can be moved. */
+#define SHARED_PADDING _Alignof(max_align_t)
+
+void shared_data_wrap(faro_bytes side_data, struct buffer *attachment)
+{
+    buffer_append(attachment, (char[SHARED_PADDING]){0}, SHARED_PADDING);
+    buffer_append(attachment, side_data.data, side_data.size);
+}
+
+void shared_data_align(struct job_spec *spec)
+{
+    char *start = (char *)spec->attachment.data;
+    size_t shift = (uintptr_t)start % SHARED_PADDING;
+    if (!*spec->driver || !spec->attachment.size)
+        return;
+    memmove(start + SHARED_PADDING - shift, start + SHARED_PADDING,
+            spec->attachment.size - SHARED_PADDING);
+    spec->attachment.data -= shift;
+}
+
+faro_bytes faro_shared(const faro_task *task)
+{
+    faro_bytes attachment = task->spec->attachment;
+    return attachment.size ? bytes_after(attachment, SHARED_PADDING) : FARO_EMPTY;
 }

@@ -22,7 +22,7 @@ struct emitter {
 struct faro_task {
     struct emitter out;
     struct task_status *status;
-    bool failed;
+    bool failed, is_driver;
     struct error error; /* the first failure's */
 
     const faro_job *job;
@@ -91,5 +91,12 @@ void task_combiner_init(struct task_combiner *combiner, faro_task *task);
 
 /* For API functions that are not given the task. NULL outside an attempt. */
 faro_task *task_current(void);
+/* For a driver, after it has planned a job. */
+void task_make_current(faro_task *task);
+
+/* A driver's side data, as a job's attachment. The second aligns it inside the message, which must
+ * be writable. */
+void shared_data_wrap(faro_bytes side_data, struct buffer *attachment);
+void shared_data_align(struct job_spec *spec);
 
 #endif

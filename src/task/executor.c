@@ -4,6 +4,7 @@
 #include "task/channel.h"
 #include "task/job_kind.h"
 #include "task/job_library.h"
+#include "task/kept_input.h"
 #include "task/planner.h"
 
 #include <signal.h>
@@ -69,16 +70,38 @@ static int enter_directory(struct wire *message, struct error *error)
     return *directory && chdir(directory) ? error_system(error, "cannot enter %s", directory) : 0;
 }
 
-static int serve_plan(struct executor *executor, struct wire request)
+struct planning_executor {
+    struct planning_host host;
+    struct channel *channel;
+};
+
+static int ask_master(struct planning_host *host, const struct buffer *question,
+                      struct wire *answer)
 {
+    struct channel *channel = ((struct planning_executor *)host)->channel;
+    unsigned type;
+    fflush(NULL);
+    if (channel_send(channel, answer ? CHANNEL_QUESTION : CHANNEL_NOTICE, question))
+        return -1;
+    return !answer || (channel_receive(channel, &type, answer) > 0 && type == CHANNEL_ANSWER) ? 0
+                                                                                              : -1;
+}
+
+static int serve_plan(struct executor *executor)
+{
+    struct wire request = {buffer_bytes(&executor->task_message), false};
+    struct planning_executor planning = {
+        {executor->bench.status, &executor->store, .ask = ask_master}, &executor->channel};
     struct buffer plan = {0};
     struct error error = {0};
     struct task_result result = {.cause = error.message, .damaged_map = NO_MAP};
-    result.failed = enter_directory(&request, &error) ||
-                    plan_job(request.rest, executor->bench.status, &plan, &error);
+    result.failed =
+        enter_directory(&request, &error) || plan_job(request.rest, &planning.host, &plan, &error);
     result.permanent = error.permanent;
     result.bad_path = error.bad_path;
+    result.outcome.counters = planning.host.counters;
     int status = send_result(executor, &result, &plan);
+    counters_free(&planning.host.counters);
     buffer_free(&plan);
     return status;
 }
@@ -105,13 +128,12 @@ static int load_job(struct executor *executor, struct error *error)
     job_spec_free(&bench->spec);
     struct wire message = {buffer_bytes(&executor->job_message), false};
     if (enter_directory(&message, error) || job_spec_decode(&bench->spec, message.rest, error) ||
-        job_library_load(bench->spec.library, bench->spec.name, &bench->spec.params, &bench->job,
-                         error) ||
-        choose_codecs(executor, error)) {
+        job_of_spec(&bench->spec, &bench->job, error) || choose_codecs(executor, error)) {
         /* It loaded where it was planned, so another host may do. */
         error->permanent = false;
         return -1;
     }
+    shared_data_align(&bench->spec);
     executor->job_loaded = true;
     return 0;
 }
@@ -121,6 +143,22 @@ static void crash(void)
     setrlimit(RLIMIT_CORE, &(struct rlimit){0, 0});
     signal(SIGSEGV, SIG_DFL);
     raise(SIGSEGV);
+}
+
+/* A map's input from an earlier step comes with its orders. */
+struct given_part {
+    struct part_source source;
+    segment_list segments;
+};
+
+static int give_part(struct part_source *source, uint32_t step, uint32_t part,
+                     segment_list *segments, struct error *error)
+{
+    (void)step, (void)part, (void)error;
+    struct given_part *given = (struct given_part *)source;
+    *segments = given->segments;
+    given->segments = (segment_list){0};
+    return 0;
 }
 
 static int run_attempt(struct workbench *bench, const struct task_spec *spec,
@@ -133,7 +171,15 @@ static int run_attempt(struct workbench *bench, const struct task_spec *spec,
     task->attempt = spec;
     task->scratch = bench->host->store->scratch_directory;
     task->spare_memory = kind ? bench->memory / 4 : 0;
+    struct given_part given = {.source = {give_part}};
+    if (spec->source) {
+        given.segments = *segments;
+        *segments = (segment_list){0};
+    }
+    kept_input_begin(&given.source, bench->host->store, 0);
     int status = (spec->id.kind == TASK_MAP ? run_map : run_reduce)(bench, spec, result, segments);
+    kept_input_end();
+    ARRAY_FREE(&given.segments);
     if (kind)
         kind->end_attempt(task);
     return status;
@@ -159,8 +205,7 @@ static int serve_task(struct executor *executor)
     result.outcome.counters = task->counters;
 
     struct buffer product = {0};
-    if (spec.id.kind == TASK_MAP)
-        segments_encode(&segments, &product);
+    segments_encode(&segments, &product);
     int status = send_result(executor, &result, &product);
     buffer_free(&product);
     ARRAY_FREE(&segments);
@@ -183,7 +228,7 @@ static int serve(struct executor *executor)
     for (struct wire message;
          !status && channel_receive(&executor->channel, &type, &message) > 0;) {
         if (type == CHANNEL_PLAN) {
-            status = serve_plan(executor, message);
+            status = keep_message(&executor->task_message, message) ? -1 : serve_plan(executor);
         } else if (type == CHANNEL_JOB) {
             executor->job_loaded = false;
             status = keep_message(&executor->job_message, message);

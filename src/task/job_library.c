@@ -155,11 +155,25 @@ int job_library_load(faro_bytes library, const char *name, const struct params *
         loaded = hash;
     }
     size_t count = registry_count() - first;
-    const faro_job *found = count == 1 ? registry_job(first) : registry_find(name, first);
+    const faro_job *found = registry_find(name, first);
+    found = found ? found : registry_main_job(first);
     if (found)
         return job_definition_adopt(job, found, error);
     if (!count)
         return error_permanent(error, "the file defines no job; it needs a FARO_JOB(...)");
     return error_permanent(error, "the file defines %zu jobs, and none is named %s, as the file is",
                            count, name);
+}
+
+int job_of_spec(const struct job_spec *spec, faro_job *job, struct error *error)
+{
+    faro_job copying = {FARO_ABI_VERSION,
+                        sizeof copying,
+                        COPYING_JOB,
+                        .reducers = FARO_MAP_ONLY,
+                        .key_type = spec->input.key_type,
+                        .value_type = spec->input.value_type};
+    if (!strcmp(spec->name, COPYING_JOB))
+        return job_definition_adopt(job, &copying, error);
+    return job_library_load(spec->library, spec->name, &spec->params, job, error);
 }

@@ -2,7 +2,7 @@
 #ifndef FARO_TASK_JOB_LIBRARY_H
 #define FARO_TASK_JOB_LIBRARY_H
 
-#include "base/params.h"
+#include "task/job_spec.h"
 
 bool is_job_file(const char *job);
 
@@ -11,8 +11,10 @@ bool is_job_file(const char *job);
 int job_library_build(const char *path, struct buffer *library, struct error *error);
 
 /* Finds a job among those linked in, if the library is empty, or else in the library, where the
- * only job will do whatever its name. Libraries stay loaded. */
+ * only job, or the only driver, will do whatever its name. Libraries stay loaded. */
 int job_library_load(faro_bytes library, const char *name, const struct params *params,
                      faro_job *job, struct error *error);
+
+int job_of_spec(const struct job_spec *spec, faro_job *job, struct error *error);
 
 #endif

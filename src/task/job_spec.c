@@ -46,6 +46,11 @@ void job_spec_encode(const struct job_spec *spec, struct buffer *to)
     wire_put(to, spec->maps);
     wire_put(to, spec->reducers);
     wire_put(to, spec->layout);
+    wire_put_string(to, spec->driver ? spec->driver : "");
+    wire_put(to, spec->step);
+    wire_put(to, spec->input.step);
+    wire_put(to, spec->input.key_type);
+    wire_put(to, spec->input.value_type);
     wire_put(to, spec->boundaries.count);
     for (size_t i = 0; i < spec->boundaries.count; i++)
         wire_put_bytes(to, spec->boundaries.items[i]);
@@ -62,6 +67,11 @@ int job_spec_decode(struct job_spec *spec, faro_bytes message, struct error *err
     spec->maps = (uint32_t)wire_get(&from);
     spec->reducers = (uint32_t)wire_get(&from);
     spec->layout = wire_get(&from);
+    spec->driver = wire_get_string(&from);
+    spec->step = (uint32_t)wire_get(&from);
+    spec->input.step = (uint32_t)wire_get(&from);
+    spec->input.key_type = (faro_type)wire_get(&from);
+    spec->input.value_type = (faro_type)wire_get(&from);
     for (size_t left = wire_get_count(&from); left > 0; left--)
         if (!ARRAY_PUSH(&spec->boundaries, wire_get_bytes(&from)))
             return error_no_memory(error);

@@ -29,16 +29,29 @@ void job_request_encode(const struct job_request *request, struct buffer *to);
 int job_request_decode(struct job_request *request, faro_bytes message, struct error *error);
 void job_request_free(struct job_request *request);
 
+/* The output of a step of a chain, as a later job's input. */
+struct step_input {
+    uint32_t step; /* 0 if the input is files */
+    faro_type key_type, value_type;
+};
+
+/* The name of the map-only job that passes such input on. */
+#define COPYING_JOB "(copy)"
+
 /* What every executor needs. */
 struct job_spec {
     const char *name;
     faro_bytes library;    /* the shared object that defines the job; empty if it is linked in */
-    faro_bytes attachment; /* of a job_kind */
+    faro_bytes attachment; /* of a job_kind, or a driver's side data */
     const char *output;
     struct params params; /* the request's, and the job's defaults */
     uint32_t maps, reducers;
     ARRAY(faro_bytes) boundaries; /* of a total order */
     uint64_t layout; /* map outputs are interchangeable only among specs that agree in this */
+
+    const char *driver; /* the chain's name, or "" */
+    uint32_t step;      /* in the chain, or 0 if the job writes the output */
+    struct step_input input;
 };
 
 void job_spec_encode(const struct job_spec *spec, struct buffer *to);

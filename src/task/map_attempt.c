@@ -1,12 +1,14 @@
 #include "task/attempt.h"
 
 #include "task/checkpoint.h"
-#include "task/part_writer.h"
+#include "task/kept_input.h"
+#include "task/task_output.h"
 
 static int map_split(faro_task *task, faro_bytes split)
 {
     const struct input_format *format =
-        job_input_format(task->job, &task->spec->params, &task->error);
+        task->spec->input.step ? &kept_input_format
+                               : job_input_format(task->job, &task->spec->params, &task->error);
     struct task_status *status = task->status;
     struct input_range range;
     for (faro_bytes rest = split; split_next_range(&rest, &range);)
@@ -22,7 +24,8 @@ static int map_split(faro_task *task, faro_bytes split)
         status->origin = done - range.start;
         if (map_range(task, format, &range))
             return -1;
-        task->counters.values[BYTES_READ] += *range.path ? (int64_t)range.length : 0;
+        task->counters.values[BYTES_READ] +=
+            *range.path && !task->spec->input.step ? (int64_t)range.length : 0;
     }
     status->range = 0;
     if (task_call(task, "map_cleanup", task->job->map_cleanup))
@@ -141,10 +144,12 @@ int run_map(struct workbench *bench, const struct task_spec *spec, struct task_r
             segment_list *segments)
 {
     faro_task *task = &bench->task;
+    if (bench->spec.step && spec->restore.epoch)
+        return task_output_restore(bench, spec, segments);
     if (!bench->spec.reducers) {
-        struct part_writer part;
-        bool failed = part_writer_open(&part, task, spec) || map_split(task, spec->split);
-        return part_writer_close(&part, failed ? -1 : 0, result);
+        struct task_output output = {0};
+        bool failed = task_output_open(&output, bench, spec) || map_split(task, spec->split);
+        return task_output_close(&output, failed ? -1 : 0, result, segments);
     }
     bool failed = run_writer_init(&bench->writer, bench->host, spec->id.task, &task->error) ||
                   restore_or_map(bench, spec, result);

@@ -224,8 +224,8 @@ static int read_with_format(faro_task *task, const struct input_format *format,
 int map_range(faro_task *task, const struct input_format *format, const struct input_range *range)
 {
     task->input_file = range->path;
-    int status =
-        task->job->read ? read_with_job(task, range) : read_with_format(task, format, range);
+    int status = task->job->read && !task->spec->input.step ? read_with_job(task, range)
+                                                            : read_with_format(task, format, range);
     task->input_file = NULL;
     return status;
 }

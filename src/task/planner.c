@@ -1,8 +1,10 @@
 #include "task/planner.h"
 
 #include "codec/codec.h"
+#include "task/driver.h"
 #include "task/job_kind.h"
 #include "task/job_library.h"
+#include "task/kept_input.h"
 #include "task/map_input.h"
 #include "task/sampler.h"
 
@@ -10,38 +12,23 @@
 
 #define BYTES_PER_REDUCER (64 * MIB)
 #define DEFAULT_REDUCERS_MAX 4096
+/* A step's parts are the next job's splits, so small input is cut finer. */
+#define BYTES_PER_SMALL_STEP_REDUCER (4 * MIB)
+#define SMALL_STEP_REDUCERS_MAX 16
 
 struct planning {
-    struct job_request request;
-    struct buffer library, attachment, name, sampled_keys;
+    const struct job_to_plan *request;
     faro_job job;
     const struct input_format *format;
     struct input_plan input;
     struct job_spec spec;
+    struct buffer sampled_keys;
     struct fingerprint fingerprint;
 };
 
 static uint64_t chain_text(uint64_t chain, const char *text)
 {
     return hash_chain(chain, hash_bytes(faro_text(text)));
-}
-
-static int load_job(struct planning *planning, struct error *error)
-{
-    const char *job = planning->request.job;
-    const struct params *params = &planning->spec.params;
-    if (job_kind_find(job) && job_kind_find(job)->attach(params, &planning->attachment, error))
-        return -1;
-    if (!is_job_file(job))
-        return job_library_load(FARO_EMPTY, job, params, &planning->job, error);
-    const char *base = strrchr(job, '/') ? strrchr(job, '/') + 1 : job;
-    buffer_printf(&planning->name, "%.*s", (int)(strrchr(base, '.') - base), base);
-    if (job_library_build(job, &planning->library, error))
-        return -1;
-    if (job_library_load(buffer_bytes(&planning->library), buffer_text(&planning->name), params,
-                         &planning->job, error))
-        return error_prefix(error, "%s", job);
-    return 0;
 }
 
 static int set_default(struct params *params, const char *name, const char *value,
@@ -70,6 +57,12 @@ static int plan_input(struct planning *planning, struct error *error)
 {
     const faro_job *job = &planning->job;
     struct params *params = &planning->spec.params;
+    if (planning->request->parts) {
+        planning->format = &kept_input_format;
+        planning->input = *planning->request->parts;
+        *planning->request->parts = (struct input_plan){0};
+        return 0;
+    }
     if (job->read && params_get(params, PARAM_INPUT_FORMAT))
         return error_permanent(error, "job %s has its own reader, and takes no --input-format",
                                job->name);
@@ -84,15 +77,18 @@ static int plan_input(struct planning *planning, struct error *error)
     if (planning->format->next_batch && !job->map && !job->map_batch && !default_map_fits(job))
         return error_permanent(error, "job %s needs a .map to make keys and values of its types",
                                job->name);
-    struct input_request request = {planning->request.inputs.items, planning->request.inputs.count,
-                                    planning->request.output, params};
+    struct input_request request = {planning->request->inputs, planning->request->input_count,
+                                    planning->request->output, params};
     return planning->format->plan(&request, &planning->input, error);
 }
 
 /* A power of two, which divides evenly among the usual numbers of cores. */
-static uint64_t reducers_for(uint64_t input_bytes)
+static uint64_t reducers_for(uint64_t input_bytes, bool is_step)
 {
     uint64_t reducers = 1;
+    while (is_step && reducers < SMALL_STEP_REDUCERS_MAX &&
+           reducers * BYTES_PER_SMALL_STEP_REDUCER < input_bytes)
+        reducers *= 2;
     while (reducers < DEFAULT_REDUCERS_MAX && reducers * BYTES_PER_REDUCER < input_bytes)
         reducers *= 2;
     return reducers;
@@ -109,7 +105,7 @@ static int choose_reducers(struct planning *planning, struct error *error)
                         : job->reducers                ? (uint64_t)job->reducers
                         : groups_may_split || ties_may_split
                             ? 1
-                            : reducers_for(planning->input.total_bytes);
+                            : reducers_for(planning->input.total_bytes, planning->spec.step);
     if (set_default_number(params, PARAM_REDUCERS, reducers, error) ||
         params_get_count(params, PARAM_REDUCERS, &reducers, error))
         return -1;
@@ -191,7 +187,7 @@ static void take_fingerprint(struct planning *planning)
     const struct input_plan *input = &planning->input;
     struct job_spec *spec = &planning->spec;
     print->code =
-        chain_text(hash_chain(planning->request.program, hash_bytes(spec->library)), spec->name);
+        chain_text(hash_chain(planning->request->program, hash_bytes(spec->library)), spec->name);
     if (spec->attachment.size)
         print->code = hash_chain(print->code, hash_bytes(spec->attachment));
 
@@ -218,15 +214,10 @@ static int make_plan(struct planning *planning, struct task_status *status, stru
                      struct error *error)
 {
     struct job_spec *spec = &planning->spec;
-    spec->params = planning->request.params;
-    planning->request.params = (struct params){0};
-    if (load_job(planning, error) || plan_input(planning, error) ||
-        choose_reducers(planning, error) || plan_output(planning, error))
+    if (params_copy(&spec->params, planning->request->params, error) ||
+        plan_input(planning, error) || choose_reducers(planning, error) ||
+        (!spec->step && plan_output(planning, error)))
         return -1;
-    spec->name = planning->job.name;
-    spec->library = buffer_bytes(&planning->library);
-    spec->attachment = buffer_bytes(&planning->attachment);
-    spec->output = planning->request.output;
     spec->maps = (uint32_t)planning->input.splits.count;
     if (call_job(planning, status, error))
         return -1;
@@ -242,18 +233,69 @@ static int make_plan(struct planning *planning, struct task_status *status, stru
     return failed ? error_no_memory(error) : 0;
 }
 
-int plan_job(faro_bytes request, struct task_status *status, struct buffer *plan,
-             struct error *error)
+int plan_loaded_job(const struct job_to_plan *job, struct task_status *status, struct buffer *plan,
+                    struct error *error)
 {
-    struct planning planning = {0};
-    bool failed = job_request_decode(&planning.request, request, error) ||
-                  make_plan(&planning, status, plan, error);
-    job_request_free(&planning.request);
+    struct planning planning = {.request = job,
+                                .job = *job->job,
+                                .spec = {.name = job->job->name,
+                                         .library = job->library,
+                                         .attachment = job->attachment,
+                                         .output = job->output,
+                                         .driver = job->driver,
+                                         .step = job->step,
+                                         .input = job->input}};
+    int result = make_plan(&planning, status, plan, error);
     job_spec_free(&planning.spec);
     input_plan_free(&planning.input);
-    buffer_free(&planning.library);
-    buffer_free(&planning.attachment);
-    buffer_free(&planning.name);
     buffer_free(&planning.sampled_keys);
+    return result;
+}
+
+struct loaded_job {
+    faro_job job;
+    struct buffer library, attachment, name;
+};
+
+static int load_job(const struct job_request *request, struct loaded_job *loaded,
+                    struct error *error)
+{
+    const char *job = request->job;
+    const struct params *params = &request->params;
+    if (job_kind_find(job) && job_kind_find(job)->attach(params, &loaded->attachment, error))
+        return -1;
+    if (!is_job_file(job))
+        return job_library_load(FARO_EMPTY, job, params, &loaded->job, error);
+    const char *base = strrchr(job, '/') ? strrchr(job, '/') + 1 : job;
+    buffer_printf(&loaded->name, "%.*s", (int)(strrchr(base, '.') - base), base);
+    if (job_library_build(job, &loaded->library, error))
+        return -1;
+    if (job_library_load(buffer_bytes(&loaded->library), buffer_text(&loaded->name), params,
+                         &loaded->job, error))
+        return error_prefix(error, "%s", job);
+    return 0;
+}
+
+int plan_job(faro_bytes encoded, struct planning_host *host, struct buffer *plan,
+             struct error *error)
+{
+    struct job_request request = {0};
+    struct loaded_job loaded = {0};
+    bool failed =
+        job_request_decode(&request, encoded, error) || load_job(&request, &loaded, error);
+    struct job_to_plan job = {.job = &loaded.job,
+                              .library = buffer_bytes(&loaded.library),
+                              .attachment = buffer_bytes(&loaded.attachment),
+                              .program = request.program,
+                              .inputs = request.inputs.items,
+                              .input_count = request.inputs.count,
+                              .output = request.output,
+                              .params = &request.params};
+    failed = failed || (loaded.job.drive ? drive_chain(&job, host, plan, error)
+                                         : plan_loaded_job(&job, host->status, plan, error));
+    job_request_free(&request);
+    buffer_free(&loaded.library);
+    buffer_free(&loaded.attachment);
+    buffer_free(&loaded.name);
     return failed ? -1 : 0;
 }

@@ -3,10 +3,40 @@
 #ifndef FARO_TASK_PLANNER_H
 #define FARO_TASK_PLANNER_H
 
-#include "task/task_spec.h"
+#include "task/context.h"
 
-/* Appends an encoded job_plan, given an encoded job_request. */
-int plan_job(faro_bytes request, struct task_status *status, struct buffer *plan,
+/* The executor, as planning needs it. */
+struct planning_host {
+    struct task_status *status;
+    const struct run_store *store;
+    /* For a driver. The answer, if one is wanted, is valid until the next. */
+    int (*ask)(struct planning_host *host, const struct buffer *question, struct wire *answer);
+    struct counters counters; /* a driver's own, which the executor frees */
+};
+
+/* Appends an encoded job_plan, given an encoded job_request. For a job with a driver, that is the
+ * plan of the chain's last job, once all the others have run. */
+int plan_job(faro_bytes encoded, struct planning_host *host, struct buffer *plan,
              struct error *error);
+
+/* All borrowed. */
+struct job_to_plan {
+    const faro_job *job;
+    faro_bytes library, attachment;
+    uint64_t program;
+    const char *const *inputs;
+    size_t input_count;
+    const char *output;
+    const struct params *params;
+
+    /* In a chain, as in job_spec. */
+    const char *driver;
+    uint32_t step;
+    struct step_input input;
+    struct input_plan *parts; /* of a step's output, in place of the inputs; planning takes them */
+};
+
+int plan_loaded_job(const struct job_to_plan *job, struct task_status *status, struct buffer *plan,
+                    struct error *error);
 
 #endif

@@ -1,6 +1,6 @@
 #include "task/attempt.h"
 
-#include "task/part_writer.h"
+#include "task/task_output.h"
 
 /* Measuring progress visits every segment, so after the first steps it is done only now and then.
  */
@@ -48,9 +48,9 @@ int run_reduce(struct workbench *bench, const struct task_spec *spec, struct tas
     struct merge_config config = {bench->host, job->compare, job->group, bench->memory,
                                   spec->fan_in};
     struct merger merger;
-    struct part_writer part = {0};
+    struct task_output output = {0};
     bool input_failed = merger_open(&merger, &config, segments, &input_error);
-    bool failed = input_failed || part_writer_open(&part, task, spec) ||
+    bool failed = input_failed || task_output_open(&output, bench, spec) ||
                   task_call(task, "reduce_setup", job->reduce_setup) ||
                   reduce_groups(task, &merger) ||
                   task_call(task, "reduce_cleanup", job->reduce_cleanup);
@@ -67,5 +67,5 @@ int run_reduce(struct workbench *bench, const struct task_spec *spec, struct tas
     counters[REDUCE_OUTPUT_RECORDS] = (int64_t)task->out.records;
     counters[SPILLED_RECORDS] = (int64_t)merger.rewritten_records;
     merger_close(&merger);
-    return part_writer_close(&part, failed ? -1 : 0, result);
+    return task_output_close(&output, failed ? -1 : 0, result, segments);
 }

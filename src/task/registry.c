@@ -28,6 +28,33 @@ const faro_job *registry_find(const char *name, size_t first)
     return NULL;
 }
 
+/* A job that was built for an earlier release may end before this field. */
+static bool has_driver(const faro_job *job)
+{
+    return job->size > offsetof(faro_job, drive) && job->drive;
+}
+
+bool registry_is_step(const faro_job *job)
+{
+    for (size_t i = 0; !job->help && !has_driver(job) && i < jobs.count; i++)
+        if (has_driver(jobs.items[i]))
+            return true;
+    return false;
+}
+
+const faro_job *registry_main_job(size_t first)
+{
+    const faro_job *found = NULL;
+    size_t count = 0;
+    for (size_t i = first; i < jobs.count; i++) {
+        if (has_driver(jobs.items[i]) || jobs.count - first == 1) {
+            found = jobs.items[i];
+            count++;
+        }
+    }
+    return count == 1 ? found : NULL;
+}
+
 static int resolve_type(faro_type *type, faro_type fallback)
 {
     if (*type == FARO_DEFAULT)

@@ -44,6 +44,9 @@ void task_spec_encode(const struct task_spec *spec, struct buffer *to)
     wire_put_string(to, spec->checkpoints);
     place_encode(spec->restore, to);
     wire_put(to, spec->crash);
+    wire_put(to, spec->source);
+    wire_put(to, (uint64_t)spec->holder);
+    wire_put(to, spec->saves_up_to);
 }
 
 void task_spec_decode(struct task_spec *spec, struct wire *from)
@@ -56,6 +59,9 @@ void task_spec_decode(struct task_spec *spec, struct wire *from)
     spec->checkpoints = wire_get_string(from);
     spec->restore = place_decode(from);
     spec->crash = wire_get(from);
+    spec->source = wire_get(from);
+    spec->holder = (int)wire_get(from);
+    spec->saves_up_to = wire_get(from);
 }
 
 void task_result_encode(const struct task_result *result, struct buffer *to)

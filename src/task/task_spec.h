@@ -15,6 +15,11 @@ struct task_spec {
     const char *checkpoints;         /* the job's checkpoint directory, or "" */
     struct checkpoint_place restore; /* where an earlier attempt saved this map's output */
     bool crash;                      /* --inject */
+
+    /* In a chain. */
+    uint64_t source;      /* the share that has a map's input, or 0 for files */
+    int holder;           /* the rank where that input lies */
+    uint64_t saves_up_to; /* a step's part of at most this size goes into `checkpoints` too */
 };
 
 void task_spec_encode(const struct task_spec *spec, struct buffer *to);

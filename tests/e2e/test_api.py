@@ -110,7 +110,7 @@ class Compiling(JobTest):
             ("two.c", SAMPLE + "FARO_JOB(other, .reducers = 1);", "none is named two"),
             ("undefined.c", "#include <faro.h>\n" + undefined, "undefined symbol: absent"),
             ("newer.c", "#include <faro.h>\n" + newer, "built for a newer Faro"),
-            ("crashing.c", crashing, "while loading the job.*signal 6"),
+            ("crashing.c", crashing, "while loading.*signal 6"),
             ("text.so", "not a library", "text.so: cannot load the job"),
             ("empty.so", "", "empty file"),
         ):

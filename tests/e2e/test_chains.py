@@ -1,0 +1,103 @@
+"""Drivers, with no fault but their own."""
+
+import random
+
+from chain_model import LARGE, ChainTest
+from harness import FaroTest, parts
+
+
+class Chains(ChainTest):
+    def test_the_answer_is_the_models_on_any_ranks(self):
+        cases = [(0,), (2, *LARGE), (5, "--shuffle", "alltoall"), (3, *LARGE, "--memory", "32M")]
+        for number, case in enumerate(cases):
+            with self.subTest(case=case):
+                run = self.stir(*case, output=f"out{number}")
+                self.check_output(f"out{number}")
+                self.assertEqual(run.counter("last sum"), run.counter("printed sum"))
+
+    def test_steps_leave_no_files(self):
+        self.stir(2, *LARGE, "--checkpoint", "saves")
+        self.assertEqual([path for path in self.dir.glob("saves/**/*") if path.is_file()], [])
+        names = {path.name for path in self.dir.glob("out/**/*") if path.is_file()}
+        self.assertEqual(names - set(parts(self.dir / "out")), {"_SUCCESS", "events.jsonl"})
+
+    def test_released_steps_free_their_memory(self):
+        self.stir(0, *LARGE, "-D", "rounds=150", "--memory", "48M", "--scratch", "scratch")
+        self.check_output(rounds=150)
+
+    def test_a_driver_that_crashes_starts_again_and_no_step_runs_twice(self):
+        self.write("crash", "")
+        self.stir(2, "-D", "trouble=crash once")
+        self.assertTrue((self.dir / "crashed").exists())
+        self.check_output()
+        self.assertEqual([self.runs_of_step(step) for step in range(1, 9)], [1] * 8)
+
+    def test_a_drivers_mistake_is_named(self):
+        causes = {
+            "no such job": "mixx",
+            "no finish": "returned without calling faro_finish",
+            "run after finish": "faro_run came after faro_finish",
+            "reject": "the cells are sour",
+        }
+        for number, (trouble, cause) in enumerate(causes.items()):
+            with self.subTest(trouble):
+                run = self.stir(0, "-D", f"trouble={trouble}", output=f"out{number}", status=1)
+                self.assertIn(cause, run.stderr)
+                self.assertFalse((self.dir / f"out{number}" / "_SUCCESS").exists())
+
+    def test_a_failed_step_is_named(self):
+        run = self.stir(0, "--inject", "crash,task=reduce:4,times=9", status=1)
+        self.assertIn("in step 1 (load), reduce 4 failed", run.stderr)
+
+    def test_an_existing_output_is_refused_before_any_step(self):
+        self.write("out/precious", "1")
+        self.assertIn("exists", self.stir(0, status=1).stderr)
+        self.assertEqual([path.name for path in self.dir.glob("out/**/*")], ["precious"])
+
+
+def power_iteration(links, damping=0.85):
+    pages = {page for link in links for page in link}
+    degree = {page: sum(source == page for source, _ in links) for page in pages}
+    rank = dict.fromkeys(pages, 1 / len(pages))
+    for _ in range(200):
+        stranded = sum(rank[page] for page in pages if not degree[page])
+        new = dict.fromkeys(pages, (1 - damping + damping * stranded) / len(pages))
+        for source, target in links:
+            new[target] += damping * rank[source] / degree[source]
+        rank = new
+    return rank
+
+
+class PageRank(FaroTest):
+    def ranks(self, output):
+        lines = b"".join(parts(self.dir / output).values()).decode().splitlines()
+        return {page: float(rank) for page, rank in map(str.split, lines)}
+
+    def test_it_agrees_with_power_iteration_and_not_on_the_ranks(self):
+        pick = random.Random(6).randrange
+        links = [(f"p{pick(150)}", f"p{pick(1 + pick(200))}") for _ in range(900)]
+        self.write("in", "\ufeff# from to\r\n\r\n" + "\r\n".join("\t".join(link) for link in links))
+        job = ["run", "pagerank", "--json", "--reducers", 3, "--split-size", "2K"]
+        run = self.faro(*job, "-D", "tolerance=1e-8", "in", "out")
+        self.faro("-np", 3, *job, "-D", "tolerance=1e-8", "in", "out3")
+        self.assertEqual(parts(self.dir / "out"), parts(self.dir / "out3"))
+        self.assertEqual(run.counter("converged"), 1)
+        found, right = self.ranks("out"), power_iteration(links)
+        self.assertEqual(found.keys(), right.keys())
+        self.assertLess(sum(abs(found[page] - right[page]) for page in right), 1e-7)
+
+    def test_a_star_has_its_closed_form(self):
+        leaves = 50000
+        self.write("in", "".join(f"hub {leaf}\n{leaf} hub\n" for leaf in range(leaves)))
+        self.faro("run", "pagerank", "-D", "damping=0.2", "--memory", "32M", "in", "out")
+        hub = (1 + 0.2 * leaves) / (leaves + 1) / 1.2
+        self.assertAlmostEqual(self.ranks("out")["hub"], hub, places=5)
+
+    def test_empty_input_gives_empty_output(self):
+        self.write("in", "# nothing\n")
+        self.faro("run", "pagerank", "in", "out")
+        self.assertEqual(self.ranks("out"), {})
+
+    def test_a_line_that_is_no_link_is_named(self):
+        self.write("in", "a b\nb,c\n")
+        self.assertIn("in, byte 4", self.faro("run", "pagerank", "in", "out", status=1).stderr)
