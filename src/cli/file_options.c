@@ -14,7 +14,10 @@ static int take_value(char ***next, const char *flag, const char *joint, const c
     if (*rest && (!joint || strncmp(rest, joint, strlen(joint)) != 0))
         return 0;
     *value = *rest ? rest + strlen(joint) : *++*next;
-    return *value && **value ? 1 : error_set(error, "%s needs a value", flag);
+    if (*value && **value)
+        return 1;
+    error_set(error, "%s needs a value", flag);
+    return -1;
 }
 
 static int define(struct params *params, const char *setting, struct error *error)

@@ -152,6 +152,8 @@ static int link_members(struct packing *packing)
 {
     struct member *members = packing->members.items;
     size_t kept = 1;
+    if (!members)
+        return error_permanent(packing->error, "there is nothing to archive");
     qsort(members, packing->members.count, sizeof *members, compare_members);
     for (size_t i = 1; i < packing->members.count; i++) {
         if (!compare_members(&members[kept - 1], &members[i]))
@@ -274,7 +276,7 @@ static struct har_member line_of(const struct member *member)
 
 static int write_indexes(struct packing *packing)
 {
-    struct har_member *lines = calloc(packing->members.count, sizeof *lines);
+    struct har_member *lines = calloc(MAX(packing->members.count, 1), sizeof *lines);
     if (!lines)
         return error_no_memory(packing->error);
     for (size_t i = 0; i < packing->members.count; i++)

@@ -159,7 +159,8 @@ int expand_operand(struct call *call, const char *operand, unsigned reading, str
     if (!*operand)
         return misuse(call, "Can not create a Path from an empty string");
     int result = add_operand(call, operand, reading, items, &error) ? fail_with(call, &error) : 0;
-    if (!result && !items->list.items[first].exists && !(reading & MAY_BE_MISSING))
+    bool is_missing = items->list.count > first && !items->list.items[first].exists;
+    if (!result && is_missing && !(reading & MAY_BE_MISSING))
         result = fail_at(call, operand, ENOENT);
     while (result && items->list.count > first)
         item_free(&items->list.items[--items->list.count]);

@@ -106,7 +106,8 @@ static const char *enter_archive(const char *uri, struct error *error)
 static int fail_with(int cause, const char *verb, const char *uri, struct error *error)
 {
     errno = cause;
-    return error_system(error, "cannot %s %s", verb, uri);
+    error_system(error, "cannot %s %s", verb, uri);
+    return -1;
 }
 
 typedef int member_action(const char *uri, const struct har_member *member, void *result,
@@ -286,8 +287,8 @@ static int har_close(struct vfs_file *file, struct error *error)
 /* The part's blocks, cut to the member. */
 static int har_locate(const char *uri, struct vfs_blocks *blocks, struct error *error)
 {
-    struct extent extent;
-    if (with_member(uri, open_extent, &extent, error))
+    struct extent extent = {0};
+    if (with_member(uri, open_extent, &extent, error) || !extent.part)
         return -1;
     int result = vfs_locate(extent.part->path, blocks, error);
     vfs_close(extent.part, NULL);
