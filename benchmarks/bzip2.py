@@ -1,0 +1,95 @@
+#!/usr/bin/env python3
+"""Times a word count over one .bz2 file with faro -np 2, beside bzip2 -dc alone.
+
+Prints Markdown. The status is 1 if the output is wrong or the target is missed.
+"""
+
+import argparse
+import shutil
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+from speed import HERE, RANKS, TIME_LIMIT, Row, machine, mpi_version, output_of, print_table, timed
+from workloads import Workload, chunks
+
+TEXT_SIZE = 62e6  # which packs to about 30 MB
+TARGET = 1.7
+
+
+def packed_copy(text: Path) -> Path:
+    """Makes the file unless the cache has it, and brings it into the page cache."""
+    path = text.with_suffix(".bz2")
+    if not path.exists():
+        partial = text.with_suffix(".partial")
+        with partial.open("wb") as file:
+            subprocess.run(["bzip2", "-c", text], stdout=file, check=True, timeout=TIME_LIMIT)
+        partial.rename(path)
+    for _ in chunks([path]):
+        pass
+    return path
+
+
+def time_bzip2(packed: Path) -> float:
+    start = time.perf_counter()
+    subprocess.run(["bzip2", "-dc", packed], stdout=subprocess.DEVNULL, check=True)
+    return time.perf_counter() - start
+
+
+def compare(faro: Path, workload: Workload, cache: Path, output: Path, runs: int) -> Row:
+    answers = set()
+
+    def count_words(source: Path) -> float:
+        seconds = timed([faro, "-np", str(RANKS), "run", workload.job, "--quiet", source, output])
+        answers.add(workload.fingerprint(output))
+        shutil.rmtree(output)
+        return seconds
+
+    text = workload.input(cache)
+    packed = packed_copy(text)
+    count_words(text)
+    pairs = [(count_words(packed), time_bzip2(packed)) for _ in range(runs)]
+    ours, theirs = (statistics.median(times) for times in zip(*pairs))
+    title = f"{workload.title}, {packed.stat().st_size / 1e6:.0f} MB of bzip2"
+    cells = [title, f"{ours:.2f}", f"{theirs:.2f}", f"{theirs / ours:.2f}×", f"{TARGET}×"]
+    return Row(cells, theirs / ours >= workload.speedup_target, len(answers) == 1)
+
+
+def parse_options() -> argparse.Namespace:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("directory", type=Path, help="keeps the inputs (92 MB) for later runs")
+    parser.add_argument("--faro", type=Path, default=HERE.parent / "build" / "faro")
+    parser.add_argument("--runs", type=int, default=3, help="of each program (default 3)")
+    parser.add_argument("--scale", type=float, default=1, help="shrinks the input, for a trial")
+    options = parser.parse_args()
+    if options.runs < 1 or options.scale <= 0:
+        parser.error("--runs and --scale must be positive")
+    if not options.faro.is_file():
+        parser.error(f"{options.faro} is missing: run ./quickstart.sh, or pass --faro")
+    return options
+
+
+def main() -> int:
+    options = parse_options()
+    faro, cache = options.faro.resolve(), options.directory.resolve()
+    size = round(TEXT_SIZE * options.scale)
+    workload = Workload("Word count, zipf", "zipf", "wordcount", size, TARGET)
+    cache.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(dir=cache) as scratch:
+        row = compare(faro, workload, cache, Path(scratch, "output"), options.runs)
+    print(f"{machine()}; {output_of([faro, '--version'])}, {mpi_version(faro)}.")
+    print(f"Wall time of the whole process, input cached; the median of {options.runs}.")
+    if options.scale != 1:
+        print(f"A trial at scale {options.scale:g}: the target is meant for scale 1.")
+    print_table(["Workload", "Faro, s", "bzip2 -dc, s", "Speed-up", "Target", "Result"], [row])
+    return 0 if row.target_met and row.output_right else 1
+
+
+if __name__ == "__main__":
+    try:
+        sys.exit(main())
+    except (OSError, RuntimeError, subprocess.SubprocessError) as error:
+        sys.exit(f"bzip2.py: {error}")

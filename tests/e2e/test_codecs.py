@@ -1,0 +1,283 @@
+"""Compressed input, output and map output, beside the standard programs."""
+
+import bz2
+import gzip
+import random
+import re
+import shutil
+import signal
+import struct
+import subprocess
+import zlib
+from collections import Counter
+
+from harness import DATA, FaroTest, parts
+from test_faults_base import NO_BACKUPS, REDUCERS, FaultTest
+
+OUTPUT = "mapreduce.output.fileoutputformat.compress"
+MAP_OUTPUT = "mapreduce.map.output.compress"
+EXTENSIONS = {
+    "deflate": ".deflate",
+    "gzip": ".gz",
+    "bzip2": ".bz2",
+    "snappy": ".snappy",
+    "lz4": ".lz4",
+    "zstd": ".zst",
+    "lzo": ".lzo",
+    "lzo_deflate": ".lzo_deflate",
+}
+BLOCK_MARKER = f"{0x314159265359:048b}"
+END_MARKER = f"{0x177245385090:048b}"
+
+
+def seq(count):
+    return b"".join(b"%d\n" % number for number in range(1, count + 1))
+
+
+def shuffled_lines(count):
+    chance = random.Random(1)
+    return b"".join(b"%09d %s\n" % (chance.randrange(10**9), b"pad" * 20) for _ in range(count))
+
+
+def in_order(text):
+    return b"".join(sorted(text.splitlines(keepends=True)))
+
+
+def compress_with(switch, codec):
+    return "-D", f"{switch}=true", "-D", f"{switch}.codec={codec}"
+
+
+def bits_of(data):
+    return f"{int.from_bytes(data, 'big'):0{8 * len(data)}b}"
+
+
+def hide_in_selectors(packed, hidden):
+    """Adds bits to a one-block bzip2 stream as spare selectors, which are unary numbers below 6."""
+    bits = bits_of(packed)
+    bits = bits[: bits.rindex(END_MARKER) + 80]
+    rows_at = 32 + 48 + 32 + 1 + 24
+    count_at = rows_at + 16 + 16 * bits[rows_at : rows_at + 16].count("1") + 3
+    count = int(bits[count_at : count_at + 15], 2)
+    end = count_at + 15 + re.match(f"(1*0){{{count}}}", bits[count_at + 15 :]).end()
+    hidden += "0"
+    count += hidden.count("0")
+    bits = bits[:count_at] + f"{count:015b}" + bits[count_at + 15 : end] + hidden + bits[end:]
+    bits += "0" * (-len(bits) % 8)
+    return int(bits, 2).to_bytes(len(bits) // 8, "big")
+
+
+class CodecTest(FaroTest):
+    def job(self, job, *arguments, ranks=0, status=0):
+        """Runs into a new out/, and skips the test or subtest if the build lacks a codec."""
+        shutil.rmtree(self.dir / "out", ignore_errors=True)
+        launch = ("-np", ranks) if ranks else ()
+        run = self.start(*launch, "run", job, "--json", *arguments, "out").wait()
+        if "was built without" in run.stderr:
+            self.skipTest(run.stderr)
+        return self.finish(run, status)
+
+    def output(self):
+        return b"".join(parts(self.dir / "out").values())
+
+    def copy(self, *arguments):
+        """The records in input order."""
+        run = self.job("sort", "--reducers", 0, *arguments)
+        return self.output(), run.counter("TOTAL_LAUNCHED_MAPS")
+
+    def refusal(self, *arguments):
+        run = self.job("wordcount", *arguments, status=1)
+        self.assertFalse((self.dir / "out" / "_SUCCESS").exists())
+        return run.stderr
+
+    def pipe(self, command, data):
+        if not shutil.which(command[0]):
+            self.skipTest(f"{command[0]} is not installed")
+        return subprocess.run(command, input=data, capture_output=True, check=True).stdout
+
+
+class InputTest(CodecTest):
+    def test_hadoops_files(self):
+        folder = DATA / "hadoop" / "codec"
+        for extension in ".deflate", ".gz", ".bz2", ".snappy", ".lz4":
+            with self.subTest(extension):
+                files = sorted(folder.glob(f"*{extension}"))
+                plain = [folder / file.stem.replace("-onewrite", "") for file in files]
+                expected = b"".join(file.read_bytes() for file in plain)
+                self.assertEqual(self.copy("--split-size", 3000, *files)[0], expected)
+
+    def test_files_of_the_standard_programs_joined(self):
+        text = seq(100000)
+        for name, *command in [
+            ("a.lz4", "lz4", "-B4", "-BD", "-BX", "--content-size"),
+            ("b.lz4", "lz4", "-l"),
+            ("a.zst", "zstd"),
+            ("a.lzo", "lzop"),
+            ("A.GZ", "gzip"),
+        ]:
+            with self.subTest(name):
+                members = (self.pipe([*command, "-c"], part) for part in (text, b"", b"end\n"))
+                self.write(name, b"".join(members))
+                self.assertEqual(self.copy(name)[0], text + b"end\n")
+
+    def test_joined_archives_and_empty_files(self):
+        self.write("in/1.gz", b"".join(map(gzip.compress, [b"a\n", b"", b"b\n"])) + bytes(100))
+        self.write("in/2.bz2", bz2.compress(b"a\r") + bz2.compress(b"\nb"))
+        self.write("in/3.gz", b"")
+        self.write("in/4.gz", gzip.compress(b"\xef\xbb\xbfa\n"))
+        self.job("wordcount", "in")
+        self.assertEqual(self.output(), b"a\t3\nb\t2\n")
+
+    def test_bzip2_is_read_in_splits(self):
+        text = seq(200000)
+        packed = bz2.compress(text, 1)
+        self.write("in.bz2", packed)
+        markers = [found.start() // 8 for found in re.finditer(BLOCK_MARKER, bits_of(packed))]
+        self.assertGreater(len(markers), 10)
+        for size in markers[1], markers[1] + 1, markers[5] + 3, 9973:
+            with self.subTest(size):
+                output, maps = self.copy("--split-size", size, "in.bz2")
+                self.assertEqual(output, text)
+                self.assertGreater(maps, 1)
+        self.assertGreater(sum(map(bool, parts(self.dir / "out").values())), 10)
+
+    def test_a_block_hidden_in_another_is_never_read(self):
+        inner = (bits_of(bz2.compress(b"x\n%d\n" % number)) for number in range(5000))
+        blocks = (bits[32 : bits.rindex(END_MARKER) + 80] for bits in inner)
+        hidden = next(bits for bits in blocks if "111111" not in bits)
+        text = seq(5000)
+        packed = hide_in_selectors(bz2.compress(text), hidden)
+        self.assertEqual(bz2.decompress(packed), text)
+        self.write("in.bz2", packed)
+        self.assertEqual(self.copy("in.bz2")[0], text)
+        self.assertIn("in.bz2", self.refusal("--split-size", 20, "in.bz2"))
+
+    def test_truncation_and_damage_name_file_and_offset(self):
+        text = seq(50000)
+        for extension, packed in (".gz", gzip.compress(text)), (".bz2", bz2.compress(text, 1)):
+            half = len(packed) // 2
+            for what, content in [
+                ("cut short", packed[:half]),
+                ("cut short", packed[:-4]),
+                ("damaged", packed[:half] + bytes([packed[half] ^ 4]) + packed[half + 1 :]),
+            ]:
+                with self.subTest(extension=extension, size=len(content)):
+                    self.write(f"in{extension}", content)
+                    message = self.refusal("--split-size", 9000, f"in{extension}")
+                    self.assertRegex(message, rf"in\{extension}: the \w+ data is {what} at byte \d")
+
+    def test_a_wrong_or_missing_extension_is_named(self):
+        self.write("log", gzip.compress(b"a\n"))
+        self.write("log.gz", bz2.compress(b"a\n"))
+        self.write("plain.gz", b"a\n")
+        self.assertIn("log is compressed with gzip", self.refusal("log"))
+        self.assertIn("log.gz is compressed with bzip2", self.refusal("log.gz"))
+        self.assertIn("plain.gz: the gzip data is damaged", self.refusal("plain.gz"))
+        self.assertEqual(self.copy("-D", "faro.input.codec=gzip", "log")[0], b"a\n")
+        self.assertEqual(self.copy("-D", "faro.input.codec=none", "plain.gz")[0], b"a\n")
+
+    def test_total_order_stays_balanced(self):
+        text = shuffled_lines(120000)
+        self.write("in.gz", gzip.compress(text, 1))
+        self.write("in.bz2", bz2.compress(text[: len(text) // 4], 1))
+        for name, size in ("in.gz", len(text)), ("in.bz2", len(text) // 4):
+            with self.subTest(name):
+                self.job("sort", "--reducers", 4, "--split-size", "40K", name)
+                self.assertEqual(self.output(), in_order(text[:size]))
+                self.assertLess(max(map(len, parts(self.dir / "out").values())), size / 3)
+
+
+class OutputTest(CodecTest):
+    def test_every_codec_is_read_back(self):
+        text = shuffled_lines(9000)
+        self.write("in/full", text)
+        self.write("in/nothing", b"")
+        others = {"deflate": zlib.decompress, "gzip": gzip.decompress, "bzip2": bz2.decompress}
+        others["zstd"] = lambda data: self.pipe(["zstd", "-dc"], data)
+        others["lzo"] = lambda data: self.pipe(["lzop", "-dc"], data)
+        for codec, extension in EXTENSIONS.items():
+            with self.subTest(codec):
+                self.copy("-D", "faro.input.combine=false", *compress_with(OUTPUT, codec), "in")
+                folder = (self.dir / "out").rename(self.dir / codec)
+                full, empty = (
+                    (folder / f"part-m-0000{number}{extension}").read_bytes() for number in (0, 1)
+                )
+                self.assertLess(len(full), len(text) / 2)
+                self.assertEqual(self.copy(codec)[0], text)
+                if codec in others:
+                    self.assertEqual([others[codec](full), others[codec](empty)], [text, b""])
+
+    def test_the_lzo_index_lists_lzops_blocks_and_splits_the_file(self):
+        text = shuffled_lines(30000)
+        self.write("in", text)
+        self.copy(*compress_with(OUTPUT, "lzo"), "in")
+        part = (self.dir / "out").rename(self.dir / "packed") / "part-m-00000.lzo"
+        index = part.with_suffix(".lzo.index")
+        self.assertEqual(index.read_bytes(), self.index_of(part.read_bytes()))
+        ours = index.read_bytes()
+
+        part.write_bytes(self.pipe(["lzop", "-c"], text[1:]))
+        index.write_bytes(self.index_of(part.read_bytes()))
+        output, maps = self.copy("--split-size", "50K", "packed")
+        self.assertEqual(output, text[1:])
+        self.assertGreater(maps, 4)
+        index.write_bytes(ours)
+        self.assertIn("index does not match", self.refusal("--split-size", "50K", "packed"))
+        index.unlink()
+        self.assertEqual(self.copy("--split-size", "50K", "packed"), (text[1:], 1))
+
+    @staticmethod
+    def index_of(packed):
+        """For a file with no name in its header and one checksum a block."""
+        index, offset = b"", 38
+        while packed[offset : offset + 4] != bytes(4):
+            index += struct.pack(">q", offset)
+            offset += 12 + struct.unpack_from(">I", packed, offset + 4)[0]
+        return index
+
+    def test_raw_output_and_fixed_input(self):
+        self.job("teragen", "--reducers", 0, 3000)
+        expected = self.output()
+        self.job("teragen", *compress_with(OUTPUT, "gzip"), 3000)
+        self.assertEqual(gzip.decompress(self.output()), expected)
+        (self.dir / "out").rename(self.dir / "rows")
+        self.job("terasort", "--reducers", 2, "rows")
+        rows = [expected[start : start + 100] for start in range(0, len(expected), 100)]
+        self.assertEqual(self.output(), b"".join(sorted(rows)))
+
+
+class MapOutputTest(CodecTest):
+    def test_spills_and_merge_passes_through_both_exchanges(self):
+        text = shuffled_lines(150000)
+        self.write("in", text)
+        tight = "--memory", "32M", "--slots", 1, "-D", "mapreduce.task.io.sort.factor=3"
+        for exchange, codec in ("pull", "lz4"), ("alltoall", "deflate"):
+            with self.subTest(exchange):
+                options = "--reducers", 3, "--shuffle", exchange, *compress_with(MAP_OUTPUT, codec)
+                run = self.job("sort", *tight, *options, "in", ranks=2)
+                self.assertEqual(self.output(), in_order(text))
+                self.assertLess(run.counter("MAP_OUTPUT_MATERIALIZED_BYTES"), len(text) / 3)
+                self.assertGreater(run.counter("SPILLED_RECORDS"), 150000)
+
+    def test_every_codec_gives_the_same_counts(self):
+        text = shuffled_lines(3000)
+        self.write("in", text)
+        expected = b"".join(b"%s\t%d\n" % pair for pair in sorted(Counter(text.split()).items()))
+        for codec in EXTENSIONS:
+            with self.subTest(codec):
+                self.job("wordcount", *compress_with(MAP_OUTPUT, codec), "in")
+                self.assertEqual(self.output(), expected)
+
+
+class CheckpointTest(FaultTest):
+    def test_compressed_maps_are_restored(self):
+        compress = "-D", f"{MAP_OUTPUT}=true"
+        options = *NO_BACKUPS, "--checkpoint", "kept", *compress
+        self.place("hold.commit.1")
+        run = self.start_job(*options, ranks=2)
+        self.await_logged("done", REDUCERS - 1, kind="reduce")
+        run.process.send_signal(signal.SIGUSR1)
+        self.finish(run, 75)
+        self.remove("hold.commit.1")
+        self.assert_right(self.start_job("--resume", *options, ranks=0), *compress)
+        maps = self.since_last_epoch("done", kind="map")
+        self.assertTrue(maps and all(event.get("restored") for event in maps), maps)
