@@ -1,6 +1,6 @@
 ACLOCAL_AMFLAGS = -I m4
 AM_CPPFLAGS = -D_GNU_SOURCE -I$(srcdir)/include -iquote $(srcdir)/src $(CORE_CFLAGS) $(CMOCKA_CFLAGS) \
-	$(MPI_CFLAGS) $(OPTIONAL_CFLAGS)
+	$(MPI_CFLAGS) $(HDF5_CFLAGS) $(OPTIONAL_CFLAGS)
 AM_CFLAGS = -std=c11 -pthread -fvisibility=hidden -fno-semantic-interposition $(WARNING_FLAGS) \
 	$(SANITIZER_FLAGS)
 AM_LDFLAGS = -pthread $(SANITIZER_FLAGS)
@@ -22,6 +22,7 @@ LDADD = libengine.la $(engine_libs) $(CMOCKA_LIBS)
 include src/base/Makefile.am
 include src/vfs/Makefile.am
 include src/codec/Makefile.am
+include src/hdf5/Makefile.am
 include src/format/Makefile.am
 include src/shell/Makefile.am
 include src/sort/Makefile.am

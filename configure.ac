@@ -76,12 +76,42 @@ AC_ARG_VAR([PYTHON], [the Python 3 that runs the tests])
 AC_SEARCH_LIBS([dlopen], [dl])
 AC_SEARCH_LIBS([sqrt], [m])
 
+# Debian's plain hdf5 may be a parallel one, built on another MPI.
+PKG_CHECK_EXISTS([hdf5-serial], [hdf5_module=hdf5-serial], [hdf5_module=hdf5])
+PKG_CHECK_MODULES([HDF5], [$hdf5_module >= 1.10], [],
+    [AC_MSG_ERROR([HDF5 is missing: install libhdf5-dev, load its module, or set HDF5_CFLAGS and HDF5_LIBS])])
+# Faro loads it only when it is used, so a linked program is asked which file that is.
+AC_MSG_CHECKING([for the shared HDF5 library])
+libs_without_hdf5=$LIBS
+for word in $HDF5_LIBS; do
+    AS_CASE([$word], [-L*], [LIBS="$LIBS -Wl,-rpath,${word@%:@-L}"])
+done
+LIBS="$HDF5_LIBS $LIBS"
+AC_RUN_IFELSE([AC_LANG_SOURCE([[#define _GNU_SOURCE
+#include <dlfcn.h>
+#include <stdio.h>
+int H5open(void);
+int main(void)
+{
+    Dl_info found;
+    FILE *answer = fopen("conftest.hdf5", "w");
+    return H5open() < 0 || !dladdr(dlsym(RTLD_NEXT, "H5open"), &found) ||
+           fputs(found.dli_fname, answer) < 0 || fclose(answer);
+}]])],
+    [hdf5_library=`cat conftest.hdf5`],
+    [AC_MSG_FAILURE([$HDF5_LIBS gives no shared HDF5 library that runs here])],
+    [hdf5_library=$libdir/libhdf5.so])
+LIBS=$libs_without_hdf5
+AC_MSG_RESULT([$hdf5_library])
+AC_DEFINE_UNQUOTED([FARO_HDF5_LIBRARY], ["$hdf5_library"], [The HDF5 library that Faro loads.])
+
 AC_CONFIG_HEADERS([config.h])
 AC_CONFIG_FILES([Makefile])
 AC_OUTPUT
 
 AC_MSG_NOTICE([Faro $PACKAGE_VERSION
     prefix:      $prefix
-    Open MPI:    $MPICC, $MPIRUN$optional_summary
+    Open MPI:    $MPICC, $MPIRUN
+    HDF5:        $hdf5_library$optional_summary
     unit tests:  $have_cmocka (they need cmocka)
     sanitizers:  $enable_sanitizers])

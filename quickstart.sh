@@ -7,6 +7,7 @@ fail() { printf 'quickstart: %s\n' "$*" >&2; exit 1; }
 have() { command -v "$1" >/dev/null; }
 have_header() { echo "#include <$1>" | OMPI_CC=cc "${2:-cc}" -E -x c /dev/stdin >/dev/null; }
 have_library() { pkg-config --exists "$1"; }
+have_hdf5() { have_library hdf5-serial || have_library hdf5; }
 
 # need PACKAGE PROBE...: the probe also accepts what came from a module or a private prefix.
 need() {
@@ -28,6 +29,7 @@ missing_packages() {
     need libxxhash-dev have_library libxxhash
     need zlib1g-dev have_library zlib
     need libbz2-dev have_header bzlib.h
+    need libhdf5-dev have_hdf5
     if [ ! -x configure ]; then
         need autoconf have autoreconf
         need automake have automake
@@ -49,6 +51,9 @@ missing_extras() {
     need libexpat1-dev have_library expat
     if [ "$goal" = check ]; then
         for tool in bzip2 lz4 lzop zstd; do need "$tool" have "$tool"; done
+        need hdf5-tools have h5dump
+        need python3-h5py python3 -c 'import h5py'
+        need python3-netcdf4 python3 -c 'import netCDF4'
     fi
 }
 
