@@ -14,6 +14,7 @@ libengine_la_SOURCES += \
 	src/cli/streaming_options.c src/cli/streaming_options.h \
 	src/cli/help.c src/cli/help.h \
 	src/cli/launcher.c src/cli/launcher.h \
+	src/cli/lookup_command.c \
 	src/cli/mpirun.c src/cli/mpirun.h \
 	src/cli/options.c src/cli/options.h \
 	src/cli/relay.c src/cli/relay.h

@@ -33,11 +33,11 @@ static int pass_fields_on(struct stream *stream, struct input_field key, struct 
     enum encoding encoding = stream->config.map.output;
     struct buffer *text = &stream->converted;
     text->size = 0;
-    if (encoding_append(encoding, key, text, &stream->task->error))
-        return task_failed(stream->task);
+    if (stream_encode(stream, encoding, key, text))
+        return -1;
     size_t key_size = text->size;
-    if (encoding_append(encoding, value, text, &stream->task->error))
-        return task_failed(stream->task);
+    if (stream_encode(stream, encoding, value, text))
+        return -1;
     faro_bytes both = buffer_bytes(text);
     if (encoding != ENCODING_TEXT)
         return on_mapper_line(stream, both);

@@ -51,17 +51,28 @@ struct filter stream_filter(struct stream *stream, const char *role, const char 
                            .context = context};
 }
 
+int stream_encode(struct stream *stream, enum encoding encoding, struct input_field field,
+                  struct buffer *to)
+{
+    faro_task *task = stream->task;
+    if (LIKELY(!encoding_append(encoding, field, to, &task->error)))
+        return 0;
+    if (task->pair)
+        error_prefix(&task->error, "%s at byte %llu", task->input_file,
+                     (unsigned long long)task->pair->offset);
+    return task_failed(task);
+}
+
 int stream_feed_fields(struct stream *stream, struct filter *filter, const struct line_rules *rules,
                        const struct input_field *key, struct input_field value)
 {
-    struct error *error = &stream->task->error;
     bool is_text = rules->input == ENCODING_TEXT;
-    if (key && encoding_append(rules->input, *key, &filter->feed, error))
-        return task_failed(stream->task);
+    if (key && stream_encode(stream, rules->input, *key, &filter->feed))
+        return -1;
     if (key && is_text)
         buffer_append_quickly(&filter->feed, rules->input_separator);
-    if (encoding_append(rules->input, value, &filter->feed, error))
-        return task_failed(stream->task);
+    if (stream_encode(stream, rules->input, value, &filter->feed))
+        return -1;
     return is_text ? filter_end_line(filter) : filter_end_record(filter);
 }
 

@@ -44,6 +44,9 @@ void stream_end(faro_task *task);
 struct filter stream_filter(struct stream *stream, const char *role, const char *command,
                             enum encoding output, int (*on_line)(void *context, faro_bytes line),
                             void *context);
+/* As encoding_append, with the place in the input added to an error. */
+int stream_encode(struct stream *stream, enum encoding encoding, struct input_field field,
+                  struct buffer *to);
 /* Gives a command a record in an encoding of any kind. In text, the key may be NULL. */
 int stream_feed_fields(struct stream *stream, struct filter *filter, const struct line_rules *rules,
                        const struct input_field *key, struct input_field value);
