@@ -22,7 +22,7 @@ static const char job_options[] =
     "  --slots N             tasks at once on each rank; default: its share of the cores\n"
     "  --memory SIZE         budget of each rank; default: its share of the machine or job\n"
     "  --scratch DIR         where data goes past the budget; default: $TMPDIR or /tmp\n"
-    "  --shuffle S           pull (the default) or alltoall\n"
+    "  --shuffle S           pull (the default), alltoall or hierarchical\n"
     "\n"
     "  --max-attempts N      failures of one task that end the job; default 4\n"
     "  --task-timeout T      fail an attempt that makes no progress; default 10m, 0 for never\n"

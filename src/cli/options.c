@@ -295,7 +295,7 @@ static int read_tuning(struct run_options *options, struct error *error)
         return error_set(error, "--memory must be at least %" PRIu64 "M%s", divide_up(least, MIB),
                          settings->slots > 1 ? " for that many --slots" : "");
     if (!exchange_strategy_find(settings->shuffle))
-        return error_set(error, "--shuffle takes pull or alltoall, not '%s'", settings->shuffle);
+        return error_set(error, "--shuffle takes " EXCHANGE_NAMES ", not '%s'", settings->shuffle);
     const char *input = params_get(values, PARAM_INPUT_FORMAT);
     const char *output = params_get(values, PARAM_OUTPUT_FORMAT);
     const struct codec *codec;

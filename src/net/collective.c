@@ -1,5 +1,6 @@
 #include "net/collective.h"
 
+#include "net/traffic.h"
 #include "net/watchdog.h"
 
 #include <mpi.h>
@@ -19,6 +20,16 @@ void collective_begin_barrier(struct collective *collective, const struct world 
     began(collective, result, request);
 }
 
+void collective_begin_allgather(struct collective *collective, const struct world *world, void *all,
+                                size_t size_each)
+{
+    MPI_Request request = MPI_REQUEST_NULL;
+    watchdog_enter();
+    int result = MPI_Iallgather(MPI_IN_PLACE, 0, MPI_BYTE, all, (int)size_each, MPI_BYTE,
+                                world->collectives, &request);
+    began(collective, result, request);
+}
+
 void collective_begin_alltoall(struct collective *collective, const struct world *world,
                                const void *sent, void *received, size_t size_each)
 {
@@ -29,15 +40,37 @@ void collective_begin_alltoall(struct collective *collective, const struct world
     began(collective, result, request);
 }
 
+static void count_traffic(const struct world *world, const struct shares *sent, uint64_t unit)
+{
+    for (int peer = 0; peer < world->size; peer++)
+        if (sent->counts[peer] && peer != world->rank)
+            traffic_count(peer, (uint64_t)sent->counts[peer] * unit);
+}
+
 void collective_begin_alltoallv(struct collective *collective, const struct world *world,
                                 const struct shares *sent, const struct shares *received)
 {
     MPI_Request request = MPI_REQUEST_NULL;
+    count_traffic(world, sent, 1);
     watchdog_enter();
     int result =
         MPI_Ialltoallv(sent->data, sent->counts, sent->offsets, MPI_BYTE, received->data,
                        received->counts, received->offsets, MPI_BYTE, world->collectives, &request);
     began(collective, result, request);
+}
+
+int collective_bare_alltoallv(const struct world *world, const struct shares *sent,
+                              const struct shares *received, int unit)
+{
+    MPI_Datatype type;
+    count_traffic(world, sent, (uint64_t)unit);
+    watchdog_enter();
+    bool failed = MPI_Type_contiguous(unit, MPI_BYTE, &type) || MPI_Type_commit(&type) ||
+                  MPI_Alltoallv(sent->data, sent->counts, sent->offsets, type, received->data,
+                                received->counts, received->offsets, type, world->collectives) ||
+                  MPI_Type_free(&type);
+    watchdog_leave();
+    return failed ? -1 : 0;
 }
 
 int collective_poll(struct collective *collective)

@@ -22,10 +22,18 @@ struct shares {
 };
 
 void collective_begin_barrier(struct collective *collective, const struct world *world);
+/* Each rank has filled its own entry. */
+void collective_begin_allgather(struct collective *collective, const struct world *world, void *all,
+                                size_t size_each);
 void collective_begin_alltoall(struct collective *collective, const struct world *world,
                                const void *sent, void *received, size_t size_each);
 void collective_begin_alltoallv(struct collective *collective, const struct world *world,
                                 const struct shares *sent, const struct shares *received);
+
+/* MPI_Alltoallv itself, which blocks, as a yardstick. Counts and offsets are in units of so many
+ * bytes. Returns -1 if MPI says that it failed. */
+int collective_bare_alltoallv(const struct world *world, const struct shares *sent,
+                              const struct shares *received, int unit);
 
 /* 1 when it has ended, 0 until then, or -1 if MPI says that it failed. */
 int collective_poll(struct collective *collective);

@@ -1,6 +1,7 @@
 #include "net/links.h"
 
 #include "base/wire.h"
+#include "net/traffic.h"
 #include "net/watchdog.h"
 
 #include <mpi.h>
@@ -14,6 +15,7 @@ enum { FRAME_REQUEST, FRAME_SHUN };
 /* Posted messages form a stream, and a frame carries at most this much of it. */
 #define FRAME_STREAM_MAX (256 * KIB)
 #define PROBES_PER_POLL 256
+#define LARGE_ANSWER (64 * KIB)
 
 struct question {
     const struct link_listener *asker;
@@ -32,6 +34,13 @@ struct link {
     int64_t heard_at, sent_at;
 };
 
+/* A large answer that MPI has not yet been given the room for. */
+struct awaited {
+    int peer;
+    void *room;
+    size_t capacity;
+};
+
 struct operation {
     enum { SEND_FRAME, RECEIVE_REPLY, RECEIVE_FRAME, SEND_REPLY } kind;
     int peer;
@@ -45,6 +54,7 @@ struct links {
     const int64_t *now;
     struct link *to;
     ARRAY(int) sendable; /* peers with something to send and no request in flight */
+    ARRAY(struct awaited) awaited;
     ARRAY(MPI_Request) requests;
     ARRAY(struct operation) operations; /* one for each request */
     bool out_of_memory;
@@ -83,6 +93,7 @@ void links_destroy(struct links *links)
     }
     ARRAY_FREE(&links->listeners);
     ARRAY_FREE(&links->sendable);
+    ARRAY_FREE(&links->awaited);
     ARRAY_FREE(&links->requests);
     ARRAY_FREE(&links->operations);
     free(links->to);
@@ -156,6 +167,7 @@ static void track(struct links *links, int result, MPI_Request request, struct o
 static void start_send(struct links *links, faro_bytes bytes, int tag, struct operation operation)
 {
     MPI_Request request = MPI_REQUEST_NULL;
+    traffic_count(operation.peer, bytes.size);
     watchdog_enter();
     int result = MPI_Isend(bytes.data, (int)bytes.size, MPI_BYTE, operation.peer, tag,
                            MPI_COMM_WORLD, &request);
@@ -173,6 +185,16 @@ static void send_frame(struct links *links, int peer, struct buffer frame)
     }
     start_send(links, buffer_bytes(&frame), TAG_REQUEST,
                (struct operation){SEND_FRAME, peer, frame.data, NULL});
+}
+
+static void receive_reply(struct links *links, struct awaited reply)
+{
+    MPI_Request request = MPI_REQUEST_NULL;
+    watchdog_enter();
+    int result = MPI_Irecv(reply.room, (int)reply.capacity, MPI_BYTE, reply.peer, TAG_REPLY,
+                           MPI_COMM_WORLD, &request);
+    watchdog_leave();
+    track(links, result, request, (struct operation){RECEIVE_REPLY, reply.peer, NULL, NULL});
 }
 
 static void send_request(struct links *links, int peer)
@@ -194,13 +216,9 @@ static void send_request(struct links *links, int peer)
     link->asker = question.asker;
     link->awaits_reply = true;
     link->sent_at = *links->now;
-
-    MPI_Request request = MPI_REQUEST_NULL;
-    watchdog_enter();
-    int result = MPI_Irecv(question.room, (int)question.capacity, MPI_BYTE, peer, TAG_REPLY,
-                           MPI_COMM_WORLD, &request);
-    watchdog_leave();
-    track(links, result, request, (struct operation){RECEIVE_REPLY, peer, NULL, NULL});
+    struct awaited reply = {peer, question.room, question.capacity};
+    if (question.capacity < LARGE_ANSWER || !ARRAY_PUSH(&links->awaited, reply))
+        receive_reply(links, reply);
     send_frame(links, peer, frame);
 }
 
@@ -385,13 +403,48 @@ static bool accept_frames(struct links *links)
     return accepted > 0;
 }
 
+static bool complete_all(struct links *links)
+{
+    bool any = false;
+    while (!links->out_of_memory && links->requests.count && complete_one(links))
+        any = true;
+    return any;
+}
+
+/* Moves those that have been sent, or never will be, to the front, and counts them. */
+static size_t find_large_answers(struct links *links)
+{
+    size_t ready = 0;
+    for (size_t i = 0; i < links->awaited.count; i++) {
+        struct awaited reply = links->awaited.items[i];
+        int found = 0, result = MPI_SUCCESS;
+        watchdog_enter();
+        for (int probes = 0; probes < 2 && !found && result == MPI_SUCCESS; probes++)
+            result = MPI_Iprobe(reply.peer, TAG_REPLY, MPI_COMM_WORLD, &found, MPI_STATUS_IGNORE);
+        watchdog_leave();
+        if (found || result != MPI_SUCCESS || links->to[reply.peer].abandoned) {
+            links->awaited.items[i] = links->awaited.items[ready];
+            links->awaited.items[ready++] = reply;
+        }
+    }
+    return ready;
+}
+
+/* Between ranks of one host, the receiver copies an answer as soon as MPI has room for it, and
+ * hears nothing meanwhile. Two ranks that read from each other would then take turns. So the room
+ * is given only when the answer is there, and the requests that came before it are answered. */
 int links_poll(struct links *links)
 {
     bool any = send_queued(links);
     if (links->world->size > 1) {
+        size_t ready = find_large_answers(links);
         any |= accept_frames(links);
-        while (!links->out_of_memory && links->requests.count && complete_one(links))
-            any = true;
+        any |= complete_all(links);
+        for (; ready > 0; any = true) {
+            receive_reply(links, links->awaited.items[--ready]);
+            links->awaited.items[ready] = links->awaited.items[--links->awaited.count];
+            complete_all(links);
+        }
         any |= send_queued(links);
     }
     return links->out_of_memory ? -1 : any;

@@ -10,6 +10,7 @@ libengine_la_SOURCES += \
 	src/rank/master_faults.c \
 	src/rank/master_state.h \
 	src/rank/master_tasks.c \
+	src/rank/naps.c src/rank/naps.h \
 	src/rank/observer.c src/rank/observer.h \
 	src/rank/program.h \
 	src/rank/protocol.h \

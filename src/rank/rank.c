@@ -3,22 +3,14 @@
 #include "base/clock.h"
 #include "net/collective.h"
 #include "rank/leader.h"
+#include "rank/naps.h"
 #include "rank/standby.h"
 #include "rank/stop_signals.h"
 #include "rank/worker.h"
 
 #include <signal.h>
-#include <sys/prctl.h>
 
 #define TICK (25 * MILLISECOND)
-/* MPI has no descriptor to wait on, so the loop polls it, less and less often while nothing
- * happens. */
-#define FIRST_NAP 20
-#define TRANSFER_NAP 80
-#define USUAL_NAP MILLISECOND
-/* Either grows with the silence, so that a wait for a paused rank costs nothing. */
-#define LONGEST_NAP (5 * MILLISECOND)
-#define SILENCE_PER_NAP 8
 /* Ranks that leave together get this long before a stopped one is suspected. */
 #define PROMPT_LEAVE (200 * MILLISECOND)
 /* Any longer gap between two turns of the loop is taken for a pause of this rank. */
@@ -31,7 +23,8 @@ struct loop {
     struct link_listener listener;
     struct buffer mail; /* senders and their messages, which are handled outside links_poll */
     struct pollfd fds[SLOT_FDS * MAX_EXECUTORS + 2 + MAX_PROGRAM_FDS];
-    int64_t real_time, ticked_at, active_at, nap;
+    struct naps naps;
+    int64_t real_time, ticked_at;
     uint32_t stop_sent_in; /* 1 + the term */
 };
 
@@ -142,25 +135,21 @@ static void tick_if_due(struct loop *loop)
         leader_tick(rank->leadership);
 }
 
-static int64_t next_nap(struct loop *loop, bool active)
+static bool has_idle_slot(const struct slots *slots)
 {
-    const struct rank *rank = &loop->rank;
-    if (active) {
-        loop->active_at = rank->now;
-        return loop->nap = 0;
-    }
-    int64_t usual = rank->world.size == 1                  ? TICK
-                    : worker_is_moving_data(&loop->worker) ? TRANSFER_NAP
-                                                           : USUAL_NAP;
-    int64_t longest = MAX(usual, MIN((rank->now - loop->active_at) / SILENCE_PER_NAP, LONGEST_NAP));
-    return loop->nap = MIN(MAX(2 * loop->nap, FIRST_NAP), longest);
+    uint32_t busy = 0;
+    for (uint32_t i = 0; i < slots->count; i++)
+        busy += slots->all[i].state == SLOT_BUSY;
+    return slots->budget && busy < slots->budget->slots;
 }
 
 /* Waits for executors and the helper thread, for as long as MPI can be left alone. */
 static bool nap_and_listen(struct loop *loop, bool active)
 {
     struct rank *rank = &loop->rank;
-    struct timespec nap = clock_span(next_nap(loop, active));
+    struct turn last = {active, worker_is_moving_data(&loop->worker),
+                        has_idle_slot(&loop->worker.slots)};
+    struct timespec nap = clock_span(naps_next(&loop->naps, rank->now, last));
     size_t count = slots_watch(&loop->worker.slots, loop->fds);
     loop->fds[count] = (struct pollfd){rank->helper.fd, POLLIN, 0};
     struct program *program = rank->program;
@@ -286,7 +275,7 @@ static int start(struct loop *loop, struct error *error)
     if (world_start(&rank->world, MAX(2 * settings->rank_timeout, 5 * SECOND), error) ||
         helper_thread_start(&rank->helper, error))
         return -1;
-    prctl(PR_SET_TIMERSLACK, 1000 * FIRST_NAP);
+    naps_init(&loop->naps, &rank->world);
     rank->launch_id = settings->launch_id ? settings->launch_id : rank->world.id;
     rank->links = links_create(&rank->world, &rank->now);
     if (!rank->links)

@@ -2,8 +2,12 @@ libengine_la_SOURCES += \
 	src/shuffle/alltoall.c src/shuffle/alltoall.h \
 	src/shuffle/copies.c src/shuffle/copies.h \
 	src/shuffle/exchange.c src/shuffle/exchange.h \
+	src/shuffle/gateways.c src/shuffle/gateways.h \
 	src/shuffle/inbox.c src/shuffle/inbox.h \
 	src/shuffle/outputs.c src/shuffle/outputs.h \
 	src/shuffle/pull.h \
 	src/shuffle/pull_client.c \
 	src/shuffle/pull_server.c
+
+unit_tests += tests/unit/test_gateways
+tests_unit_test_gateways_SOURCES = tests/unit/test_gateways.c $(test_support)

@@ -1,153 +1,170 @@
 #include "shuffle/alltoall.h"
 
-#include "net/collective.h"
 #include "shuffle/copies.h"
+#include "shuffle/gateways.h"
 
-#define ROUND_SIZE (4 * EXCHANGE_CHUNK)
+#include <limits.h>
+
+#define CHUNKS_PER_ROUND 4
 #define MIN_QUOTA KIB
 
-/* From the longest that any rank sends, every rank works out the same number of rounds. */
+enum phase { TRADING_SIZES, TRADING_LISTINGS, TRADING_DATA };
+
+/* From the most rounds that any rank needs, every rank works out the same number. */
 struct sizes {
     uint64_t listing, data;
-    uint64_t longest_listing, longest_data;
+    uint64_t listing_rounds, data_rounds;
 };
 
 /* What goes to one peer, or comes from it. */
 struct stream {
     segment_list listing;
     struct buffer encoded;
-    struct listing_position position; /* outgoing */
+    struct listing_position position; /* after the round's share */
+    struct listing_position start;    /* outgoing: before it */
     struct extent landing;            /* incoming */
+    uint64_t landed;
+    struct extent share; /* where the round's data lies or is to lie, or its first piece */
 };
 
+/* The bytes that leave this rank, that arrive, or that pass through it as a gateway. */
 struct side {
+    int count; /* of ranks, or of cells */
     struct sizes *sizes;
-    struct stream *streams;
     struct shares shares;
+    struct stream *streams;
+    char *buffer; /* for the rounds in which MPI cannot use the arena itself */
 };
 
 struct alltoall {
     struct copies copies; /* of the last round's data in, and the next round's out */
     struct exchange *exchange;
-    enum { TRADING_SIZES, TRADING_LISTINGS, TRADING_DATA } phase;
+    enum phase phase;
     bool copying, abandoned;
     /* A rank that cannot keep what it receives must still take part. It pulls afterwards, and then
      * meets the cause again with a reducer to tell. */
     bool discarding;
     struct collective collective;
-    struct side out, in;
-    uint64_t quota, traded, longest; /* bytes a peer: in a round, so far, and in all */
+    struct side out, in, through;
+    struct gateways gateways; /* without cells where bytes go straight to their receivers */
+    bool in_first_hop;
+    uint64_t quota; /* the most bytes for one peer in a round */
+    uint64_t round, rounds;
 };
 
-static int rank_count(const struct alltoall *trade)
+static void free_side(struct side *side, struct run_space *space)
 {
-    return trade->exchange->world->size;
-}
-
-static void free_side(struct side *side, int ranks, struct run_space *space)
-{
-    for (int peer = 0; side->streams && peer < ranks; peer++) {
+    for (int peer = 0; side->streams && peer < side->count; peer++) {
         ARRAY_FREE(&side->streams[peer].listing);
         buffer_free(&side->streams[peer].encoded);
         run_space_release(space, side->streams[peer].landing);
     }
     free(side->streams);
     free(side->sizes);
-    free(side->shares.data);
+    free(side->buffer);
     free(side->shares.counts);
     free(side->shares.offsets);
 }
 
 static void destroy(struct alltoall *trade)
 {
-    free_side(&trade->out, rank_count(trade), trade->exchange->space);
-    free_side(&trade->in, rank_count(trade), trade->exchange->space);
+    free_side(&trade->out, trade->exchange->space);
+    free_side(&trade->in, trade->exchange->space);
+    free_side(&trade->through, trade->exchange->space);
+    gateways_free(&trade->gateways);
     ARRAY_FREE(&trade->copies.list);
     free(trade);
 }
 
-static bool allocate_side(struct side *side, size_t ranks, uint64_t quota)
+static bool allocate_counts(struct side *side, int count)
 {
-    *side = (struct side){
-        calloc(ranks, sizeof *side->sizes),
-        calloc(ranks, sizeof *side->streams),
-        {calloc(ranks, quota), calloc(ranks, sizeof(int)), calloc(ranks, sizeof(int))}};
-    for (size_t peer = 0; side->shares.offsets && peer < ranks; peer++)
-        side->shares.offsets[peer] = (int)(peer * quota);
-    return side->sizes && side->streams && side->shares.data && side->shares.counts &&
-           side->shares.offsets;
+    side->count = count;
+    side->sizes = calloc((size_t)count, sizeof *side->sizes);
+    side->shares.counts = calloc((size_t)count, sizeof(int));
+    return side->sizes && side->shares.counts;
 }
 
-/* A peer for which there is no memory to make a listing gets nothing, and pulls afterwards. */
-static void list_outputs(struct alltoall *trade)
+static bool allocate_side(const struct alltoall *trade, struct side *side)
+{
+    int ranks = trade->exchange->world->size;
+    side->shares.offsets = calloc((size_t)ranks, sizeof(int));
+    side->streams = calloc((size_t)ranks, sizeof *side->streams);
+    side->buffer = malloc((size_t)MAX(ranks, trade->gateways.cells) * trade->quota);
+    return allocate_counts(side, ranks) && side->shares.offsets && side->streams && side->buffer;
+}
+
+static bool allocate(struct alltoall *trade)
 {
     const struct exchange *exchange = trade->exchange;
-    uint64_t longest_listing = 0, longest_data = 0;
-    for (int peer = 0; peer < rank_count(trade); peer++) {
-        struct stream *stream = &trade->out.streams[peer];
-        struct sizes *sizes = &trade->out.sizes[peer];
-        struct reducer_range reducers = home_reducers(exchange, peer);
-        if (peer == exchange->world->rank || reducers.first == reducers.past ||
-            !outputs_list(&exchange->outputs, reducers, &(struct listing_cursor){0}, SIZE_MAX,
-                          UINT64_MAX, &stream->listing))
-            continue;
-        segments_encode(&stream->listing, &stream->encoded);
-        if (stream->encoded.failed)
-            continue;
-        sizes->listing = stream->encoded.size;
-        for (size_t i = 0; i < stream->listing.count; i++)
-            sizes->data += stream->listing.items[i].extent.size;
-        longest_listing = MAX(longest_listing, sizes->listing);
-        longest_data = MAX(longest_data, sizes->data);
-    }
-    for (int peer = 0; peer < rank_count(trade); peer++) {
-        trade->out.sizes[peer].longest_listing = longest_listing;
-        trade->out.sizes[peer].longest_data = longest_data;
-    }
+    int ranks = exchange->world->size;
+    struct gateways *gateways = &trade->gateways;
+    trade->quota = MAX(CHUNKS_PER_ROUND * exchange->chunk / (uint64_t)(ranks - 1), MIN_QUOTA);
+    if (exchange->strategy == &hierarchical_strategy &&
+        !gateways_init(gateways, exchange->world, exchange->sites))
+        return false;
+    /* With one node, or one rank on each, one of the hops would only copy. */
+    if (gateways->nodes == 1 || gateways->nodes == ranks)
+        gateways_free(gateways);
+    return allocate_side(trade, &trade->out) && allocate_side(trade, &trade->in) &&
+           (!gateways->cells || allocate_counts(&trade->through, gateways->cells));
 }
 
-static void begin_trade(struct exchange *exchange)
-{
-    size_t ranks = (size_t)exchange->world->size;
-    if (!exchange->undisturbed || exchange->alltoall || ranks == 1)
-        return;
-    struct alltoall *trade = calloc(1, sizeof *trade);
-    if (trade) {
-        trade->exchange = exchange;
-        trade->quota = MAX(ROUND_SIZE / ranks, MIN_QUOTA);
-    }
-    if (!trade || !allocate_side(&trade->out, ranks, trade->quota) ||
-        !allocate_side(&trade->in, ranks, trade->quota)) {
-        if (trade)
-            destroy(trade);
-        exchange->out_of_memory = true;
-        return;
-    }
-    exchange->alltoall = trade;
-    list_outputs(trade);
-    collective_begin_alltoall(&trade->collective, exchange->world, trade->out.sizes,
-                              trade->in.sizes, sizeof(struct sizes));
-}
+/* ---- Rounds ---- */
 
-static void begin_phase(struct alltoall *trade, unsigned phase)
+/* Shares of data end where pieces do, so that MPI can take them from where they lie. Both ends have
+ * the listing to see that from, but a gateway has not. */
+static bool cuts_at_pieces(const struct alltoall *trade)
 {
-    trade->phase = phase;
-    trade->traded = trade->longest = 0;
-    for (int peer = 0; peer < rank_count(trade); peer++) {
-        const struct sizes *sizes = &trade->in.sizes[peer];
-        trade->longest = MAX(trade->longest,
-                             phase == TRADING_DATA ? sizes->longest_data : sizes->longest_listing);
-        trade->in.shares.counts[peer] = 0;
-    }
+    return !trade->gateways.cells;
 }
 
 static void count_round(const struct alltoall *trade, struct side *side)
 {
-    for (int peer = 0; peer < rank_count(trade); peer++) {
-        uint64_t size =
-            trade->phase == TRADING_DATA ? side->sizes[peer].data : side->sizes[peer].listing;
-        side->shares.counts[peer] = (int)MIN(size - MIN(size, trade->traded), trade->quota);
+    for (int i = 0; i < side->count; i++) {
+        uint64_t size = trade->phase == TRADING_SIZES      ? sizeof(struct sizes)
+                        : trade->phase == TRADING_LISTINGS ? side->sizes[i].listing
+                                                           : side->sizes[i].data;
+        size -= MIN(size, trade->round * trade->quota);
+        if (trade->phase == TRADING_DATA && cuts_at_pieces(trade))
+            size = listing_next_chunk(&side->streams[i].listing, &side->streams[i].position,
+                                      trade->quota);
+        side->shares.counts[i] = (int)MIN(size, trade->quota);
     }
+}
+
+static void place_in_buffer(const struct alltoall *trade, struct side *side)
+{
+    side->shares.data = side->buffer;
+    if (trade->gateways.cells && side == &trade->out)
+        gateways_place_outgoing(&trade->gateways, &side->shares);
+    else if (trade->gateways.cells)
+        gateways_place_incoming(&trade->gateways, &side->shares);
+    for (int peer = 0, at = 0; !trade->gateways.cells && peer < side->count; peer++) {
+        side->shares.offsets[peer] = at;
+        at += side->shares.counts[peer];
+    }
+}
+
+/* This works if each share is one piece of the arena, and MPI's offsets reach them all. */
+static bool place_in_arena(const struct alltoall *trade, struct side *side)
+{
+    uint64_t low = UINT64_MAX, high = 0;
+    for (int peer = 0; peer < side->count; peer++) {
+        struct extent share = side->streams[peer].share;
+        if (!side->shares.counts[peer])
+            continue;
+        if (share.medium != MEDIUM_ARENA || share.size != (uint64_t)side->shares.counts[peer])
+            return false;
+        low = MIN(low, share.offset);
+        high = MAX(high, share.offset + share.size);
+    }
+    if (trade->gateways.cells || !high || high - low > INT_MAX)
+        return false;
+    side->shares.data = trade->exchange->store->arena + low;
+    for (int peer = 0; peer < side->count; peer++)
+        side->shares.offsets[peer] =
+            side->shares.counts[peer] ? (int)(side->streams[peer].share.offset - low) : 0;
+    return true;
 }
 
 static char *share_of(const struct side *side, int peer)
@@ -155,18 +172,70 @@ static char *share_of(const struct side *side, int peer)
     return side->shares.data + side->shares.offsets[peer];
 }
 
+static void place_arrivals(struct alltoall *trade)
+{
+    struct side *in = &trade->in;
+    bool lands = trade->phase == TRADING_DATA && !trade->discarding;
+    count_round(trade, in);
+    for (int peer = 0; peer < in->count; peer++) {
+        struct stream *stream = &in->streams[peer];
+        stream->share = extent_slice(stream->landing, stream->landed,
+                                     lands ? (uint64_t)in->shares.counts[peer] : 0);
+        stream->landed += stream->share.size;
+    }
+    if (!place_in_arena(trade, in))
+        place_in_buffer(trade, in);
+    for (int peer = 0; in->shares.data != in->buffer && peer < in->count; peer++)
+        if (in->shares.counts[peer])
+            run_store_writable(trade->exchange->store, in->streams[peer].share);
+}
+
 static void send_round(struct alltoall *trade)
 {
-    count_round(trade, &trade->in);
-    collective_begin_alltoallv(&trade->collective, trade->exchange->world, &trade->out.shares,
-                               &trade->in.shares);
-    trade->traded += trade->quota;
+    const struct shares *sent = &trade->out.shares, *received = &trade->in.shares;
+    place_arrivals(trade);
+    if (trade->gateways.cells) {
+        count_round(trade, &trade->through);
+        gateways_first_hop(&trade->gateways, sent, received, trade->through.shares.counts);
+        sent = &trade->gateways.sent;
+        received = &trade->gateways.received;
+        trade->in_first_hop = true;
+    }
+    collective_begin_alltoallv(&trade->collective, trade->exchange->world, sent, received);
+    trade->round++;
 }
+
+static void send_second_hop(struct alltoall *trade)
+{
+    struct gateways *gateways = &trade->gateways;
+    gateways_second_hop(gateways, &trade->out.shares, &trade->in.shares,
+                        trade->through.shares.counts);
+    if (trade->phase == TRADING_SIZES)
+        memcpy(trade->through.sizes, trade->out.buffer,
+               (size_t)gateways->cells * sizeof(struct sizes));
+    trade->in_first_hop = false;
+    collective_begin_alltoallv(&trade->collective, trade->exchange->world, &gateways->sent,
+                               &gateways->received);
+}
+
+static void begin_phase(struct alltoall *trade, enum phase phase)
+{
+    trade->phase = phase;
+    trade->round = trade->rounds = 0;
+    for (int peer = 0; peer < trade->in.count; peer++) {
+        const struct sizes *sizes = &trade->in.sizes[peer];
+        trade->rounds =
+            MAX(trade->rounds, phase == TRADING_DATA ? sizes->data_rounds : sizes->listing_rounds);
+        trade->in.shares.counts[peer] = 0;
+    }
+}
+
+/* ---- Data ---- */
 
 static void end_trade(struct alltoall *trade)
 {
     struct exchange *exchange = trade->exchange;
-    for (int peer = 0; !trade->discarding && peer < rank_count(trade); peer++) {
+    for (int peer = 0; !trade->discarding && peer < trade->in.count; peer++) {
         struct stream *stream = &trade->in.streams[peer];
         inbox_add(exchange->inboxes.items[0], exchange->space, &stream->listing, &stream->landing);
         stream->landing.size = 0;
@@ -183,72 +252,178 @@ static void on_copied(struct errand *errand)
     trade->discarding |= trade->copies.failed;
     if (trade->abandoned)
         destroy(trade);
-    else if (trade->traded < trade->longest)
+    else if (trade->round < trade->rounds)
         send_round(trade);
     else
         end_trade(trade);
 }
 
-static void copy_data(struct alltoall *trade)
+static void list_departures(struct alltoall *trade)
 {
-    copies_begin(&trade->copies, trade->exchange->store);
-    count_round(trade, &trade->out);
-    for (int peer = 0; peer < rank_count(trade); peer++) {
-        uint64_t arrived = (uint64_t)trade->in.shares.counts[peer];
-        if (arrived && !trade->discarding)
-            copies_add(&trade->copies,
-                       extent_slice(trade->in.streams[peer].landing, trade->traded - trade->quota,
-                                    arrived),
-                       share_of(&trade->in, peer), true);
-        struct stream *stream = &trade->out.streams[peer];
-        for (uint64_t packed = 0, size = (uint64_t)trade->out.shares.counts[peer]; packed < size;) {
+    struct side *out = &trade->out;
+    count_round(trade, out);
+    for (int peer = 0; peer < out->count; peer++) {
+        struct stream *stream = &out->streams[peer];
+        struct listing_position start = stream->start;
+        stream->share =
+            listing_next_piece(&stream->listing, &start, (uint64_t)out->shares.counts[peer]);
+    }
+    bool in_arena = place_in_arena(trade, out);
+    if (!in_arena)
+        place_in_buffer(trade, out);
+    for (int peer = 0; peer < out->count; peer++) {
+        struct stream *stream = &out->streams[peer];
+        for (uint64_t packed = 0, size = (uint64_t)out->shares.counts[peer]; packed < size;) {
             struct extent piece =
-                listing_next_piece(&stream->listing, &stream->position, size - packed);
-            copies_add(&trade->copies, piece, share_of(&trade->out, peer) + packed, false);
+                listing_next_piece(&stream->listing, &stream->start, size - packed);
+            if (!in_arena)
+                copies_add(&trade->copies, piece, share_of(out, peer) + packed, false);
             packed += piece.size;
         }
     }
-    trade->copying = true;
-    trade->copies.errand.finish = on_copied;
-    helper_thread_send(trade->exchange->helper, &trade->copies.errand);
 }
 
-static void prepare_landings(struct alltoall *trade)
+static void trade_data(struct alltoall *trade)
 {
-    for (int peer = 0; !trade->discarding && peer < rank_count(trade); peer++) {
+    const struct side *in = &trade->in;
+    copies_begin(&trade->copies, trade->exchange->store);
+    for (int peer = 0; in->shares.data == in->buffer && peer < in->count; peer++)
+        if (in->streams[peer].share.size)
+            copies_add(&trade->copies, in->streams[peer].share, share_of(in, peer), true);
+    list_departures(trade);
+    trade->copying = true;
+    trade->copies.errand.finish = on_copied;
+    copies_start(&trade->copies, trade->exchange->helper);
+}
+
+/* ---- Sizes and listings ---- */
+
+/* False if a listing could not be kept, without which this rank cannot tell what is to come. */
+static bool prepare_landings(struct alltoall *trade)
+{
+    for (int peer = 0; peer < trade->in.count; peer++) {
         struct stream *stream = &trade->in.streams[peer];
         struct wire encoded = {buffer_bytes(&stream->encoded), stream->encoded.failed};
         struct error ignored;
         if (trade->in.sizes[peer].listing)
             segments_decode(&stream->listing, &encoded);
+        buffer_free(&stream->encoded);
+        if (encoded.failed)
+            return false;
         uint64_t size = trade->in.sizes[peer].data;
-        trade->discarding = encoded.failed || (size && run_space_grant(trade->exchange->space, size,
-                                                                       &stream->landing, &ignored));
+        if (size && !trade->discarding)
+            trade->discarding =
+                run_space_grant(trade->exchange->space, size, &stream->landing, &ignored);
     }
+    return true;
 }
 
 static void trade_listings(struct alltoall *trade)
 {
+    struct exchange *exchange = trade->exchange;
     count_round(trade, &trade->out);
-    for (int peer = 0; peer < rank_count(trade); peer++) {
-        buffer_append(&trade->in.streams[peer].encoded, share_of(&trade->in, peer),
-                      (size_t)trade->in.shares.counts[peer]);
+    place_in_buffer(trade, &trade->out);
+    for (int peer = 0; peer < trade->out.count; peer++) {
+        if (trade->in.shares.counts[peer])
+            buffer_append(&trade->in.streams[peer].encoded, share_of(&trade->in, peer),
+                          (size_t)trade->in.shares.counts[peer]);
         if (trade->out.shares.counts[peer])
             memcpy(share_of(&trade->out, peer),
-                   trade->out.streams[peer].encoded.data + trade->traded,
+                   trade->out.streams[peer].encoded.data + trade->round * trade->quota,
                    (size_t)trade->out.shares.counts[peer]);
     }
-    if (trade->traded < trade->longest) {
+    if (trade->round < trade->rounds) {
         send_round(trade);
-        return;
+    } else if (prepare_landings(trade)) {
+        exchange->moved_data = true;
+        begin_phase(trade, TRADING_DATA);
+        trade_data(trade);
+    } else {
+        exchange->strategy->give_up(exchange);
+        exchange->out_of_memory = true;
     }
-    prepare_landings(trade);
-    begin_phase(trade, TRADING_DATA);
-    copy_data(trade);
 }
 
-/* In a collective, the trade's buffers stay MPI's. Only its landings, which MPI never sees, return.
- */
+static uint64_t count_data_rounds(const struct alltoall *trade, int peer)
+{
+    if (!cuts_at_pieces(trade))
+        return divide_up(trade->out.sizes[peer].data, trade->quota);
+    uint64_t rounds = 0;
+    struct listing_position position = {0};
+    while (listing_next_chunk(&trade->out.streams[peer].listing, &position, trade->quota))
+        rounds++;
+    return rounds;
+}
+
+/* A peer for which there is no memory to make a listing gets nothing, and pulls afterwards. */
+static void list_outputs(struct alltoall *trade, int peer)
+{
+    const struct exchange *exchange = trade->exchange;
+    struct stream *stream = &trade->out.streams[peer];
+    struct reducer_range reducers = home_reducers(exchange, peer);
+    if (peer == exchange->world->rank || reducers.first == reducers.past)
+        return;
+    stream->encoded.failed =
+        !outputs_list(&exchange->outputs, reducers, &(struct listing_cursor){0}, SIZE_MAX,
+                      UINT64_MAX, &stream->listing);
+    segments_encode(&stream->listing, &stream->encoded);
+    if (stream->encoded.failed) {
+        stream->listing.count = 0;
+        return;
+    }
+    trade->out.sizes[peer].listing = stream->encoded.size;
+    trade->out.sizes[peer].data = listing_size(&stream->listing);
+}
+
+static void send_sizes(struct alltoall *trade)
+{
+    struct side *out = &trade->out;
+    uint64_t listing_rounds = 0, data_rounds = 0;
+    for (int peer = 0; peer < out->count; peer++) {
+        list_outputs(trade, peer);
+        uint64_t rounds = count_data_rounds(trade, peer);
+        data_rounds = MAX(data_rounds, rounds);
+        listing_rounds = MAX(listing_rounds, divide_up(out->sizes[peer].listing, trade->quota));
+    }
+    count_round(trade, out);
+    place_in_buffer(trade, out);
+    for (int peer = 0; peer < out->count; peer++) {
+        out->sizes[peer].listing_rounds = listing_rounds;
+        out->sizes[peer].data_rounds = data_rounds;
+        memcpy(share_of(out, peer), &out->sizes[peer], sizeof(struct sizes));
+    }
+    send_round(trade);
+}
+
+static void take_sizes(struct alltoall *trade)
+{
+    for (int peer = 0; peer < trade->in.count; peer++)
+        memcpy(&trade->in.sizes[peer], share_of(&trade->in, peer), sizeof(struct sizes));
+    begin_phase(trade, TRADING_LISTINGS);
+    trade_listings(trade);
+}
+
+/* ---- The strategies ---- */
+
+static void begin_trade(struct exchange *exchange)
+{
+    if (!exchange->undisturbed || exchange->alltoall || exchange->world->size == 1)
+        return;
+    struct alltoall *trade = calloc(1, sizeof *trade);
+    if (trade)
+        trade->exchange = exchange;
+    if (!trade || !allocate(trade)) {
+        if (trade)
+            destroy(trade);
+        exchange->out_of_memory = true;
+        return;
+    }
+    exchange->alltoall = trade;
+    send_sizes(trade);
+}
+
+/* In a collective, the trade's buffers stay MPI's, and so does the part of a landing that it was to
+ * fill. */
 static void give_up(struct exchange *exchange)
 {
     struct alltoall *trade = exchange->alltoall;
@@ -259,24 +434,33 @@ static void give_up(struct exchange *exchange)
     if (!trade)
         return;
     trade->abandoned = true;
-    for (int peer = 0; !trade->copying && peer < rank_count(trade); peer++)
-        run_space_release(exchange->space, trade->in.streams[peer].landing);
+    for (int peer = 0; !trade->copying && peer < trade->in.count; peer++) {
+        const struct stream *stream = &trade->in.streams[peer];
+        struct extent landing = stream->landing;
+        uint64_t kept = trade->in.shares.data == trade->in.buffer ? 0 : stream->share.size;
+        run_space_release(exchange->space, extent_slice(landing, 0, stream->landed - kept));
+        run_space_release(exchange->space,
+                          extent_slice(landing, stream->landed, landing.size - stream->landed));
+    }
 }
 
 static bool advance(struct exchange *exchange)
 {
     struct alltoall *trade = exchange->alltoall;
     int status = trade && !trade->copying ? collective_poll(&trade->collective) : 0;
-    if (status < 0) {
+    if (!status)
+        return false;
+    if (status < 0)
         give_up(exchange);
-    } else if (status > 0 && trade->phase == TRADING_DATA) {
-        copy_data(trade);
-    } else if (status > 0) {
-        if (trade->phase == TRADING_SIZES)
-            begin_phase(trade, TRADING_LISTINGS);
+    else if (trade->in_first_hop)
+        send_second_hop(trade);
+    else if (trade->phase == TRADING_SIZES)
+        take_sizes(trade);
+    else if (trade->phase == TRADING_LISTINGS)
         trade_listings(trade);
-    }
-    return status != 0;
+    else
+        trade_data(trade);
+    return true;
 }
 
 static bool is_in_charge(const struct exchange *exchange)
@@ -286,3 +470,5 @@ static bool is_in_charge(const struct exchange *exchange)
 
 const struct exchange_strategy alltoall_strategy = {"alltoall", is_in_charge, begin_trade, advance,
                                                     give_up};
+const struct exchange_strategy hierarchical_strategy = {"hierarchical", is_in_charge, begin_trade,
+                                                        advance, give_up};

@@ -1,5 +1,10 @@
 #include "shuffle/copies.h"
 
+/* Copying this much costs about as much as a message. */
+#define LARGE_PIECE (128 * KIB)
+/* It bounds the size of a question that names them. */
+#define MAX_PIECES 2048
+
 struct extent listing_next_piece(const segment_list *listing, struct listing_position *position,
                                  uint64_t max_size)
 {
@@ -21,6 +26,24 @@ struct extent listing_next_piece(const segment_list *listing, struct listing_pos
     return piece;
 }
 
+uint64_t listing_next_chunk(const segment_list *listing, struct listing_position *position,
+                            uint64_t max_size)
+{
+    uint64_t size = 0;
+    for (int count = 0; count < MAX_PIECES; count++) {
+        struct listing_position after = *position;
+        struct extent piece = listing_next_piece(listing, &after, max_size - size);
+        bool goes_alone = piece.medium == MEDIUM_ARENA && piece.size >= LARGE_PIECE;
+        if (!piece.size || (goes_alone && size))
+            break;
+        *position = after;
+        size += piece.size;
+        if (goes_alone)
+            break;
+    }
+    return size;
+}
+
 void copies_run(struct copies *copies)
 {
     for (size_t i = 0; i < copies->list.count; i++) {
@@ -37,6 +60,18 @@ void copies_run(struct copies *copies)
 static void run_as_errand(struct errand *errand)
 {
     copies_run((struct copies *)errand);
+}
+
+void copies_start(struct copies *copies, struct helper_thread *helper)
+{
+    for (size_t i = 0; i < copies->list.count; i++) {
+        if (copies->list.items[i].extent.medium != MEDIUM_ARENA) {
+            helper_thread_send(helper, &copies->errand);
+            return;
+        }
+    }
+    copies_run(copies);
+    copies->errand.finish(&copies->errand);
 }
 
 void copies_begin(struct copies *copies, struct run_store *store)

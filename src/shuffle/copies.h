@@ -17,6 +17,11 @@ struct listing_position {
 struct extent listing_next_piece(const segment_list *listing, struct listing_position *position,
                                  uint64_t max_size);
 
+/* Passes the next chunk, and gives its size. A piece that is worth a message of its own gets one,
+ * so that it can be sent from where it lies. Smaller ones are joined. */
+uint64_t listing_next_chunk(const segment_list *listing, struct listing_position *position,
+                            uint64_t max_size);
+
 struct copy {
     struct extent extent;
     char *memory;
@@ -37,5 +42,7 @@ void copies_begin(struct copies *copies, struct run_store *store);
 void copies_add(struct copies *copies, struct extent extent, char *memory, bool into_store);
 /* What the errand does, for copies quick enough to make at once. */
 void copies_run(struct copies *copies);
+/* Sends the errand if it involves scratch. Otherwise it is done and finished on return. */
+void copies_start(struct copies *copies, struct helper_thread *helper);
 
 #endif

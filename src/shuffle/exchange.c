@@ -25,7 +25,8 @@ static const struct exchange_strategy pull_strategy = {PULL_EXCHANGE, never, do_
 
 const struct exchange_strategy *exchange_strategy_find(const char *name)
 {
-    const struct exchange_strategy *const strategies[] = {&pull_strategy, &alltoall_strategy};
+    const struct exchange_strategy *const strategies[] = {&pull_strategy, &alltoall_strategy,
+                                                          &hierarchical_strategy};
     for (size_t i = 0; i < COUNT_OF(strategies); i++)
         if (!strcmp(strategies[i]->name, name))
             return strategies[i];
@@ -47,6 +48,8 @@ int exchange_init(struct exchange *exchange, struct error *error)
     exchange->listener = (struct link_listener){exchange->topic, exchange,
                                                 .on_question = on_question, .on_answer = on_answer};
     exchange->undisturbed = true;
+    if (!exchange->chunk)
+        exchange->chunk = EXCHANGE_CHUNK;
     exchange->client = pull_client_create(exchange);
     exchange->server = pull_server_create(exchange);
     if (!exchange->client || !exchange->server)

@@ -7,6 +7,7 @@
 
 #include "base/helper_thread.h"
 #include "net/links.h"
+#include "net/topology.h"
 #include "shuffle/inbox.h"
 
 /* The unit of transfer. Larger ones leave the cache; smaller ones wait on more round trips. */
@@ -26,6 +27,9 @@ struct exchange_strategy {
 
 #define PULL_EXCHANGE "pull"
 
+/* As a message lists them. */
+#define EXCHANGE_NAMES "pull, alltoall or hierarchical"
+
 /* NULL for an unknown name. */
 const struct exchange_strategy *exchange_strategy_find(const char *name);
 
@@ -38,12 +42,14 @@ struct exchange {
     /* Set by the caller before exchange_init, and borrowed. */
     const struct exchange_strategy *strategy;
     const struct world *world;
+    const struct rank_site *sites; /* for each rank, or NULL if racks are unknown */
     struct links *links;
     uint64_t topic; /* the same on all ranks, and no other listener's */
     struct run_store *store;
     struct run_space *space;
     struct helper_thread *helper;
     const int64_t *now;
+    uint64_t chunk; /* the same on all ranks; 0 for EXCHANGE_CHUNK */
 
     struct link_listener listener;
     struct outputs outputs;
@@ -52,9 +58,10 @@ struct exchange {
     ARRAY(struct inbox *) inboxes; /* the first is for the reducers whose home this is */
     struct pull_client *client;
     struct pull_server *server;
-    struct alltoall *alltoall;
-    bool undisturbed;     /* no rank was lost and nothing voided, so the collective can run */
-    bool left_collective; /* one was abandoned, so MPI cannot be shut down */
+    struct alltoall *alltoall; /* while a collective exchange, of either kind, is under way */
+    bool moved_data;           /* it has got beyond listings */
+    bool undisturbed;          /* no rank was lost and nothing voided, so the collective can run */
+    bool left_collective;      /* one was abandoned, so MPI cannot be shut down */
     bool closed;
     bool out_of_memory; /* the rank cannot go on */
 };
@@ -91,9 +98,7 @@ bool exchange_is_busy(const struct exchange *exchange);
 
 static inline struct reducer_range home_reducers(const struct exchange *exchange, int rank)
 {
-    return (struct reducer_range){
-        first_home_reducer(rank, exchange->world->size, exchange->reducers),
-        first_home_reducer(rank + 1, exchange->world->size, exchange->reducers)};
+    return reducers_at_home(rank, exchange->world->size, exchange->reducers);
 }
 
 #endif

@@ -114,3 +114,11 @@ bool outputs_list(const struct outputs *outputs, struct reducer_range reducers,
     }
     return true;
 }
+
+uint64_t listing_size(const segment_list *listing)
+{
+    uint64_t size = 0;
+    for (size_t i = 0; i < listing->count; i++)
+        size += listing->items[i].extent.size;
+    return size;
+}

@@ -39,6 +39,12 @@ struct reducer_range {
     uint32_t first, past;
 };
 
+static inline struct reducer_range reducers_at_home(int rank, int ranks, uint32_t reducers)
+{
+    return (struct reducer_range){first_home_reducer(rank, ranks, reducers),
+                                  first_home_reducer(rank + 1, ranks, reducers)};
+}
+
 /* How far a reader has come: through `served`, and through one output's segments. */
 struct listing_cursor {
     uint32_t output, segment;
@@ -50,5 +56,7 @@ struct listing_cursor {
 bool outputs_list(const struct outputs *outputs, struct reducer_range reducers,
                   struct listing_cursor *cursor, size_t max_entries, uint64_t enough_bytes,
                   segment_list *listing);
+/* The bytes of all its segments. */
+uint64_t listing_size(const segment_list *listing);
 
 #endif

@@ -12,6 +12,14 @@
 
 enum pull_question { PULL_LIST, PULL_READ };
 
+#define PULL_LISTING_MAX (256 * KIB)
+
+/* Room for any answer. */
+static inline size_t pull_buffer_size(const struct exchange *exchange)
+{
+    return MAX(exchange->chunk, PULL_LISTING_MAX);
+}
+
 /* These two belong to the exchange. Creating gives NULL if memory ran out. */
 struct pull_client *pull_client_create(struct exchange *exchange);
 void pull_client_destroy(struct pull_client *client);

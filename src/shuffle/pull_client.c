@@ -4,7 +4,6 @@
 #include "shuffle/copies.h"
 
 #define MAX_TRANSFERS 4
-#define MAX_PIECES 2048
 /* While maps run there is no hurry, and asking must cost an idle rank next to nothing. */
 #define PREFETCH_PAUSE (25 * MILLISECOND)
 #define FIRST_PAUSE (MILLISECOND / 4)
@@ -24,7 +23,7 @@ struct transfer {
     struct extent landing;
     uint64_t landed, chunk_size;
     struct listing_position position, after_chunk;
-    char buffer[EXCHANGE_CHUNK];
+    char buffer[];
 };
 
 struct pull_client {
@@ -98,24 +97,21 @@ static void ask_for_listing(struct transfer *transfer)
     struct exchange *exchange = transfer->client->exchange;
     transfer->state = LISTING;
     links_ask(exchange->links, &exchange->listener, transfer->peer, question, transfer->buffer,
-              sizeof transfer->buffer);
+              PULL_LISTING_MAX);
 }
 
 /* Returns the chunk's size. */
-static uint64_t put_chunk(struct buffer *question, const segment_list *listing,
+static uint64_t put_chunk(struct buffer *question, const struct transfer *transfer,
                           struct listing_position *position)
 {
     struct buffer pieces = {0};
-    uint64_t size = 0;
-    for (int count = 0; count < MAX_PIECES; count++) {
-        struct extent piece = listing_next_piece(listing, position, EXCHANGE_CHUNK - size);
-        if (!piece.size)
-            break;
+    struct listing_position next = *position;
+    uint64_t size =
+        listing_next_chunk(&transfer->listing, position, transfer->client->exchange->chunk);
+    for (uint64_t left = size; left;) {
+        struct extent piece = listing_next_piece(&transfer->listing, &next, left);
         extent_encode(piece, &pieces);
-        size += piece.size;
-        /* A large piece alone can be sent from where it lies. */
-        if (piece.size >= EXCHANGE_CHUNK / 4)
-            break;
+        left -= piece.size;
     }
     wire_put_bytes(question, buffer_bytes(&pieces));
     question->failed |= pieces.failed;
@@ -128,14 +124,15 @@ static void ask_for_chunk(struct transfer *transfer)
     struct exchange *exchange = transfer->client->exchange;
     struct buffer *question = begin_question(transfer->client, PULL_READ);
     transfer->after_chunk = transfer->position;
-    transfer->chunk_size = put_chunk(question, &transfer->listing, &transfer->after_chunk);
+    transfer->chunk_size = put_chunk(question, transfer, &transfer->after_chunk);
     struct listing_position ahead = transfer->after_chunk;
-    put_chunk(question, &transfer->listing, &ahead);
+    put_chunk(question, transfer, &ahead);
 
     struct extent place = extent_slice(transfer->landing, transfer->landed, transfer->chunk_size);
     char *room = place.medium == MEDIUM_ARENA ? run_store_writable(exchange->store, place)
                                               : transfer->buffer;
     transfer->state = READING;
+    exchange->moved_data = true;
     links_ask(exchange->links, &exchange->listener, transfer->peer, question, room, place.size);
 }
 
@@ -243,7 +240,8 @@ void pull_client_on_answer(struct pull_client *client, int peer, size_t size)
 static void start_transfer(struct pull_client *client, size_t index, struct inbox *inbox, int peer)
 {
     if (!client->transfers[index])
-        client->transfers[index] = calloc(1, sizeof(struct transfer));
+        client->transfers[index] =
+            calloc(1, sizeof(struct transfer) + pull_buffer_size(client->exchange));
     struct transfer *transfer = client->transfers[index];
     if (!transfer) {
         inbox->failed = error_no_memory(&inbox->error);

@@ -5,7 +5,7 @@
 
 #define MAX_STAGES 4
 /* An encoded segment is under 64 bytes. */
-#define MAX_LISTED (EXCHANGE_CHUNK / 64)
+#define MAX_LISTED (PULL_LISTING_MAX / 64)
 /* A reader takes room for a whole listing at once, which should not be too large a gulp. */
 #define ENOUGH_LISTED (32 * MIB)
 /* A chunk read for a peer is kept this long before another peer may have its buffer. */
@@ -20,7 +20,7 @@ struct stage {
     struct buffer holds; /* the extents that it has read or is reading for the peer, if any */
     int64_t filled_at;
     const int64_t *now;
-    char bytes[EXCHANGE_CHUNK];
+    char bytes[];
 };
 
 struct pull_server {
@@ -58,7 +58,8 @@ static struct stage *take_stage(struct pull_server *server, int peer)
     int64_t now = *server->exchange->now;
     for (size_t i = 0; i < MAX_STAGES; i++) {
         if (!server->stages[i])
-            server->stages[i] = calloc(1, sizeof(struct stage));
+            server->stages[i] =
+                calloc(1, sizeof(struct stage) + pull_buffer_size(server->exchange));
         struct stage *stage = server->stages[i];
         if (!stage || stage->reading || stage->in_flight ||
             (stage->holds.size && now - stage->filled_at < STAGE_PATIENCE))
@@ -120,13 +121,13 @@ struct chunk {
     bool in_arena;
 };
 
-static struct chunk examine_chunk(const struct run_store *store, faro_bytes extents)
+static struct chunk examine_chunk(const struct exchange *exchange, faro_bytes extents)
 {
     struct chunk chunk = {.extents = extents, .in_arena = true};
     for (struct wire rest = {extents, false}; rest.rest.size;) {
         struct extent extent = extent_decode(&rest);
-        if (rest.failed || !run_store_contains(store, extent) ||
-            extent.size > EXCHANGE_CHUNK - chunk.size)
+        if (rest.failed || !run_store_contains(exchange->store, extent) ||
+            extent.size > exchange->chunk - chunk.size)
             return (struct chunk){0};
         if (!chunk.size)
             chunk.first = extent;
@@ -212,11 +213,11 @@ struct answer pull_server_answer(struct pull_server *server, int peer, faro_byte
 
     server->read_at = *exchange->now;
     struct answer answer =
-        answer_chunk(server, peer, examine_chunk(exchange->store, wire_get_bytes(&question)));
+        answer_chunk(server, peer, examine_chunk(exchange, wire_get_bytes(&question)));
     if (answer.bytes.size) {
         if (answer.in_flight)
             *answer.in_flight = true;
-        read_from_scratch(server, peer, examine_chunk(exchange->store, wire_get_bytes(&question)));
+        read_from_scratch(server, peer, examine_chunk(exchange, wire_get_bytes(&question)));
     }
     return answer;
 }
