@@ -1,6 +1,7 @@
 libengine_la_SOURCES += \
 	src/cli/archive_command.c \
 	src/cli/arguments.c src/cli/arguments.h \
+	src/cli/bench_command.c \
 	src/cli/command.c src/cli/command.h \
 	src/cli/commands.h \
 	src/cli/conf_file.c src/cli/conf_file.h \

@@ -1,0 +1,192 @@
+#include "bench/sweep.h"
+
+#include "base/clock.h"
+#include "bench/bare.h"
+#include "bench/engine.h"
+#include "bench/results.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+
+struct sweep {
+    struct team *team;
+    json_t *results;
+    struct workload workload;
+    struct sample written; /* what every run of the workload starts from */
+    struct bare bare;
+    struct traffic *traffic; /* for each rank */
+    struct sample *run;      /* for each rank */
+    struct sample *kept;     /* on the first rank: by exchange, then run, then rank */
+    bool invalid;
+    struct error flaw; /* of the first invalid run */
+};
+
+static enum distance distance_to(const struct team *team, int peer)
+{
+    const struct rank_site *self = &team->sites[team->world.rank], *other = &team->sites[peer];
+    return self->node == other->node   ? WITHIN_NODE
+           : self->rack == other->rack ? WITHIN_RACK
+                                       : ACROSS_RACKS;
+}
+
+static int run_on_this_rank(struct sweep *sweep, struct point point, struct sample *sample,
+                            struct error *error)
+{
+    struct team *team = sweep->team;
+    *sample = sweep->written;
+    traffic_watch(memset(sweep->traffic, 0, (size_t)team->world.size * sizeof *sweep->traffic));
+    int status = point.on[AXIS_SHUFFLE] == SHUFFLE_MPI
+                     ? bare_run(&sweep->bare, team, &sweep->workload, sample, error)
+                     : engine_run(team, &sweep->workload, point, sample, error);
+    traffic_watch(NULL);
+    for (int peer = 0; peer < team->world.size; peer++) {
+        sample->sent[distance_to(team, peer)].messages += sweep->traffic[peer].messages;
+        sample->sent[distance_to(team, peer)].bytes += sweep->traffic[peer].bytes;
+    }
+    return status;
+}
+
+/* Leaves every rank's sample in `run`. */
+static int run_once(struct sweep *sweep, struct point point, bool *valid, struct error *error)
+{
+    struct team *team = sweep->team;
+    struct sample *own = &sweep->run[team->world.rank];
+    if (team_agree(team, run_on_this_rank(sweep, point, own, error), error) ||
+        team_gather(team, sweep->run, sizeof *own, error))
+        return -1;
+    if (run_is_valid(sweep->run, team->world.size))
+        return 0;
+    if (!team_agree(team, own->damaged, error))
+        error_set(error, "the records that arrived are not those that were sent");
+    error_prefix(error, "a run of %s is invalid", axis_word(AXIS_SHUFFLE, point.on[AXIS_SHUFFLE]));
+    if (!sweep->invalid)
+        sweep->flaw = *error;
+    sweep->invalid = true;
+    *valid = false;
+    return team->broken ? -1 : 0;
+}
+
+static int add_results(struct sweep *sweep, uint64_t first, const bool *valid, struct error *error)
+{
+    const struct plan *plan = sweep->team->plan;
+    int ranks = sweep->team->world.size;
+    const json_t *limit = NULL;
+    for (size_t i = 0; i < plan->axes[AXIS_SHUFFLE].count; i++) {
+        struct point point = plan_point(plan, first + i);
+        json_t *result = result_as_json(point, sweep->kept + i * plan->repeat * (size_t)ranks,
+                                        plan->repeat, ranks, valid[i]);
+        if (json_array_append_new(sweep->results, result))
+            return error_no_memory(error);
+        if (point.on[AXIS_SHUFFLE] == SHUFFLE_MPI && ranks > 1)
+            limit = result;
+    }
+    for (size_t i = first; limit && i < json_array_size(sweep->results); i++)
+        result_compare(json_array_get(sweep->results, i), limit);
+    return 0;
+}
+
+/* The exchanges take turns, so that whatever disturbs the machine disturbs them alike. */
+static int compare_exchanges(struct sweep *sweep, uint64_t first, struct error *error)
+{
+    struct team *team = sweep->team;
+    const struct plan *plan = team->plan;
+    size_t ranks = (size_t)team->world.size;
+    bool valid[SHUFFLES] = {true, true, true, true};
+    for (uint64_t run = 0; run < plan->warmup + plan->repeat; run++) {
+        for (size_t i = 0; i < plan->axes[AXIS_SHUFFLE].count; i++) {
+            if (run_once(sweep, plan_point(plan, first + i), &valid[i], error))
+                return -1;
+            if (sweep->kept && run >= plan->warmup)
+                memcpy(sweep->kept + (i * plan->repeat + run - plan->warmup) * ranks, sweep->run,
+                       ranks * sizeof *sweep->run);
+        }
+    }
+    return team_agree(team, sweep->kept ? add_results(sweep, first, valid, error) : 0, error);
+}
+
+static int write_runs(struct sweep *sweep, struct error *error)
+{
+    struct workload *workload = &sweep->workload;
+    int64_t began = clock_now();
+    if (workload_write(workload, sweep->team->budget.slot_memory, error))
+        return -1;
+    sweep->written =
+        (struct sample){.micros[PHASE_WRITE] = clock_now() - began, .written = workload->written};
+    segment_list own = {0};
+    bool listed = outputs_list(&workload->outputs, workload_reducers(workload, workload->rank),
+                               &(struct listing_cursor){0}, SIZE_MAX, UINT64_MAX, &own);
+    sweep->written.kept_bytes = listing_size(&own);
+    ARRAY_FREE(&own);
+    return listed ? 0 : error_no_memory(error);
+}
+
+static void announce(const struct team *team, uint64_t index)
+{
+    uint64_t each = plan_count(team->plan, AXIS_SHUFFLE), all = plan_count(team->plan, 0) / each;
+    char text[64];
+    snprintf(text, sizeof text, "measuring case %" PRIu64 " of %" PRIu64, index / each + 1, all);
+    if (team->world.rank == 0 && all > 1)
+        team->observer->notice(team->observer, text);
+}
+
+static int measure_workload(struct sweep *sweep, uint64_t first, struct error *error)
+{
+    struct team *team = sweep->team;
+    const struct plan *plan = team->plan;
+    size_t exchanges = plan->axes[AXIS_SHUFFLE].count;
+    sweep->workload = (struct workload){plan_point(plan, first), team->world.rank, team->world.size,
+                                        &team->store, .space = &team->space};
+    sweep->bare = (struct bare){0};
+    int status = team_agree(team, write_runs(sweep, error), error);
+    for (size_t i = 0; !status && i < exchanges; i++)
+        if (plan->axes[AXIS_SHUFFLE].values[i] == SHUFFLE_MPI)
+            status = bare_prepare(&sweep->bare, team, &sweep->workload, error);
+    for (uint64_t i = 0; !status && i < plan_count(plan, AXIS_CHUNK_SIZE); i += exchanges) {
+        announce(team, first + i);
+        status = compare_exchanges(sweep, first + i, error);
+    }
+    if (!team->broken) {
+        bare_free(&sweep->bare);
+        workload_free(&sweep->workload);
+    }
+    return status;
+}
+
+static int prepare(struct sweep *sweep, json_t *document, struct error *error)
+{
+    const struct team *team = sweep->team;
+    size_t ranks = (size_t)team->world.size;
+    sweep->traffic = calloc(ranks, sizeof *sweep->traffic);
+    sweep->run = calloc(ranks, sizeof *sweep->run);
+    if (!sweep->traffic || !sweep->run)
+        return error_no_memory(error);
+    if (team->world.rank != 0)
+        return 0;
+    sweep->kept = calloc(SHUFFLES * team->plan->repeat * ranks, sizeof *sweep->kept);
+    if (!sweep->kept ||
+        json_object_set_new(document, "machine", machine_as_json(&team->world, team->sites)) ||
+        json_object_set_new(document, "options",
+                            options_as_json(team->plan, team->budget.memory)) ||
+        json_object_set_new(document, "results", sweep->results = json_array()))
+        return error_no_memory(error);
+    return 0;
+}
+
+int sweep_run(struct team *team, json_t *document, struct error *error)
+{
+    /* Static, because after a loss MPI keeps pointers into what it holds. */
+    static struct sweep sweep;
+    sweep = (struct sweep){.team = team};
+    int status = team_agree(team, prepare(&sweep, document, error), error);
+    for (uint64_t first = 0; !status && first < plan_count(team->plan, 0);
+         first += plan_count(team->plan, AXIS_CHUNK_SIZE))
+        status = measure_workload(&sweep, first, error);
+    if (!team->broken)
+        free(sweep.run);
+    free(sweep.traffic);
+    free(sweep.kept);
+    if (status || !sweep.invalid)
+        return status;
+    *error = sweep.flaw;
+    return -1;
+}
