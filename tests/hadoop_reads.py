@@ -96,10 +96,31 @@ class Check:
             self.faro("run", "copy.c", "--quiet", *formats, "--compress=gzip", original, name)
             self.expect(name, ["dump", self.dir / name / "part-m-00000"], original.with_suffix(".expected").read_bytes())
 
+    def numbered_map_files(self):
+        (self.dir / "numbers").write_text("".join(f"{number}\n" for number in range(-900, 900, 3)))
+        (self.dir / "table.c").write_text(
+            "#include <faro.h>\n#include <stdlib.h>\n"
+            "static int map(faro_task *task, faro_bytes offset, faro_bytes line)"
+            "{ return faro_emit(task, faro_long(atol(line.data)), faro_long(-atol(line.data))); }\n"
+            'FARO_JOB(table, .map = map, .key_type = FARO_LONG, .value_type = FARO_LONG, .output_format = "mapfile");'
+        )
+        for keys in "IntWritable", "LongWritable", "VLongWritable":
+            classes = f"-Dmapreduce.job.output.key.class={keys}", "-Dmapreduce.job.output.value.class=ShortWritable"
+            self.faro("run", "table.c", "--quiet", *classes, "numbers", keys)
+            self.expect(f"MapFile of {keys} and ShortWritable", ["get", self.dir / keys / "part-r-00000", "-303"], b"303\n")
+
+    def raw_bytes_and_named_outputs(self):
+        (self.dir / "short").write_bytes(b"a\tb\n")
+        part = self.copy("short", "-io", "rawbytes", "-mapper", "cat", "--output-format", "sequence")
+        self.expect("-io rawbytes", ["dump", part], b"00 00 00 00 00 00 00 00\t61 09 62\n")
+        self.faro("streaming", "--quiet", "-input", "short", "-output", "named", "--output-by-key", "--output-format=sequence")
+        self.expect("a named output", ["dump", self.dir / "named/a/part-00000"], b"a\tb\n")
+
     def archive(self):
-        members = {"a.txt": self.text, "empty": b"", "sub/é 1+1.txt": b"x"}
+        members = {"a.txt": self.text, "empty": b"", "sub/é 1+1.txt": b"x", "sub/7": b"7", "sub/2499": b"2499"}
         (self.dir / "tree/sub").mkdir(parents=True)
-        for name, content in members.items():
+        # Enough for several lines in the master index.
+        for name, content in {**{f"sub/{number}": b"" for number in range(2500)}, **members}.items():
             (self.dir / "tree" / name).write_bytes(content)
         self.faro("archive", "-archiveName", "a.har", "-p", "tree", ".")
         for name, content in members.items():
@@ -117,6 +138,8 @@ def main():
             check.containers(codec, "RECORD")
             check.containers(codec, "BLOCK")
         check.writables()
+        check.numbered_map_files()
+        check.raw_bytes_and_named_outputs()
         check.archive()
     return check.failed
 

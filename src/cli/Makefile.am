@@ -13,6 +13,7 @@ libengine_la_SOURCES += \
 	src/cli/submit_command.c src/cli/submit_command.h \
 	src/cli/streaming_command.c \
 	src/cli/streaming_options.c src/cli/streaming_options.h \
+	src/cli/streaming_paths.c src/cli/streaming_paths.h \
 	src/cli/help.c src/cli/help.h \
 	src/cli/launcher.c src/cli/launcher.h \
 	src/cli/lookup_command.c \

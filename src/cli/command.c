@@ -124,6 +124,13 @@ int run_command_line(char **arguments, bool is_users_program)
     if (registry_find(command, 0) || is_job_file(command))
         error_set(&error, "unknown command '%s'; to run that job: faro run %s ...", command,
                   command);
+    else if (!strcmp(command, "jar") || !strcmp(command, "-input"))
+        error_set(&error,
+                  "unknown command '%s'; Faro runs no Java, but for Hadoop Streaming, write "
+                  "faro streaming -input ...",
+                  command);
+    else if (!strcmp(command, "dfs"))
+        error_set(&error, "unknown command 'dfs'; write faro fs ...");
     else if (*command == '-')
         error_set(&error, "unknown option %s; a job's options go after 'run'", command);
     else

@@ -3,6 +3,7 @@
 #include "base/units.h"
 #include "codec/codec.h"
 #include "format/output.h"
+#include "format/separators.h"
 #include "rank/budget.h"
 #include "shuffle/exchange.h"
 #include "streaming/properties.h"
@@ -315,7 +316,7 @@ static void warn_of_idle_properties(struct run_options *options)
     struct buffer *warnings = &options->warnings;
     for (size_t i = 0; i < options->defines.list.count; i++) {
         const char *name = options->defines.list.items[i].name;
-        bool is_reserved = !options->is_streaming && starts_with(name, "faro.");
+        bool is_reserved = starts_with(name, options->is_streaming ? "stream." : "faro.");
         for (size_t family = 0; family < COUNT_OF(hadoops); family++)
             is_reserved |= starts_with(name, hadoops[family]);
         if (is_reserved && !find_property(name) &&
@@ -332,6 +333,7 @@ int run_options_finish(struct run_options *options, const char *output, struct e
     if (!*output)
         return error_set(error, "the output directory's name is empty");
     warn_of_idle_properties(options);
+    warn_of_separators(&options->defines, &options->warnings);
     options->settings.output_as_typed = output;
     options->settings.request.output = options->output = vfs_absolute(output, error);
     return !options->output || merge_flags(options, error) || read_tuning(options, error) ? -1 : 0;

@@ -10,9 +10,10 @@ int streaming_command(const struct invocation *invocation, char **arguments)
     struct run_options options = {.settings.status_for_bad_paths = STATUS_STREAMING_PATHS};
     struct error error;
     struct buffer text = {0};
+    struct word_list paths = {0};
     int status;
     job_kind_register(&streaming_kind);
-    if (streaming_options_parse(&options, arguments, &error)) {
+    if (streaming_options_parse(&options, arguments, &paths, &error)) {
         buffer_printf(&text, "faro: %s\nTry 'faro streaming --help'.\n", error.message);
         status = say_once(stderr, &text, STATUS_FAILED);
     } else if (options.help) {
@@ -22,5 +23,6 @@ int streaming_command(const struct invocation *invocation, char **arguments)
         status = run_job(invocation, &options);
     }
     run_options_free(&options);
+    word_list_free(&paths);
     return status;
 }

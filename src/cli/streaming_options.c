@@ -1,13 +1,19 @@
 #include "cli/streaming_options.h"
 
 #include "cli/conf_file.h"
-#include "streaming/stream_config.h"
+#include "cli/streaming_paths.h"
+#include "shell/shell.h"
+#include "streaming/warnings.h"
 #include "vfs/vfs.h"
 
+#include <strings.h>
 #include <unistd.h>
+
+#define LOWER_CASE "abcdefghijklmnopqrstuvwxyz"
 
 struct parsing {
     struct run_options *options;
+    struct word_list *paths;
     struct error *error;
     const char *flag, *output;
     struct params configured; /* by -conf, which all else overrides */
@@ -79,7 +85,9 @@ static int ship_list(struct parsing *parsing, const char *prefix, const char *li
     int status = copy ? 0 : error_no_memory(parsing->error);
     const char *separators = access(list, F_OK) ? "," : "";
     for (char *item; !status && (item = strsep(&rest, separators));)
-        status = ship(parsing, prefix, item);
+        /* As in Hadoop, the list may end in a comma. */
+        if (*item || rest || item == copy)
+            status = ship(parsing, prefix, item);
     free(copy);
     return status;
 }
@@ -99,11 +107,10 @@ static int take_archives(struct parsing *parsing, const char *list)
 /* Such as com.example.WordMapper, which is unlike a script's name in its last part. */
 static bool is_java_class(const char *text)
 {
-    static const char letters[] =
-        "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_$.";
+    static const char letters[] = LOWER_CASE "ABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_$.";
     const char *dot = strrchr(text, '.');
-    return dot && dot[1] >= 'A' && dot[1] <= 'Z' && dot[2] && !text[strspn(text, letters)] &&
-           access(text, F_OK);
+    return dot && dot[1] >= 'A' && dot[1] <= 'Z' && strpbrk(dot, LOWER_CASE) &&
+           !text[strspn(text, letters)] && access(text, F_OK);
 }
 
 static int refuse_class(struct parsing *parsing, const char *name, const char *offered)
@@ -142,7 +149,8 @@ static int take_reducer(struct parsing *parsing, const char *command)
     if (!strcmp(command, "NONE"))
         return run_options_set_flag(parsing->options, "--reducers", "-reducer NONE", "0",
                                     parsing->error);
-    if (is_hadoop_class(command, "ValueAggregatorReducer"))
+    if (!strcasecmp(command, AGGREGATE_REDUCER) ||
+        is_hadoop_class(command, "ValueAggregatorReducer"))
         command = AGGREGATE_REDUCER;
     return take_command(parsing, STREAM_REDUCER, command, "IdentityReducer");
 }
@@ -260,12 +268,17 @@ static int take_io(struct parsing *parsing, const char *encoding)
 
 static int take_file_system(struct parsing *parsing, const char *uri)
 {
-    bool is_local = !strcmp(uri, "local") || !strcmp(uri, "file:///") || !strcmp(uri, "file:/");
-    return is_local
-               ? 0
-               : error_set(parsing->error,
-                           "%s %s: Faro reaches no Hadoop cluster; give it paths of ordinary files",
-                           parsing->flag, uri);
+    return set(parsing, PARAM_DEFAULT_FS, uri);
+}
+
+static int take_job_tracker(struct parsing *parsing, const char *address)
+{
+    return strcmp(address, "local") != 0
+               ? error_set(parsing->error,
+                           "-jt %s: Faro reaches no Hadoop cluster; for several hosts, write "
+                           "faro -np N --hosts LIST streaming ...",
+                           address)
+               : 0;
 }
 
 static int refuse_java(struct parsing *parsing, const char *value)
@@ -298,14 +311,16 @@ static const struct {
     {"-cmdenv", take_variable, false},
     {"-file", take_files, true},
     {"-files", take_files, false},
-    {"-cacheFile", take_files, false},
+    {"-cacheFile", take_files, true},
     {"-archives", take_archives, false},
-    {"-cacheArchive", take_archives, false},
+    {"-cacheArchive", take_archives, true},
     {"-jobconf", take_property, true},
     {"-conf", take_conf, false},
+    {"-additionalconfspec", take_conf, false},
     {"-io", take_io, false},
     {"-fs", take_file_system, false},
-    {"-jt", take_file_system, false},
+    {"-dfs", take_file_system, false},
+    {"-jt", take_job_tracker, false},
     {"-libjars", refuse_java, false},
     {"-inputreader", refuse_java, false},
     {"-mapdebug", refuse_debugger, false},
@@ -332,8 +347,12 @@ static int parse_option(struct parsing *parsing, char *const **next)
         return set(parsing, PARAM_LAZY_OUTPUT, "true");
     if (!strcmp(flag, "--exact-lines"))
         return set(parsing, STREAM_EXACT_LINES, "true");
-    if (!strcmp(flag, "-verbose"))
+    if (!strcmp(flag, "-verbose") || !strcmp(flag, "-debug") || !strcmp(flag, "--verbose") ||
+        !strcmp(flag, "-v"))
         return 0;
+    if (!strcmp(flag, "-background"))
+        return error_set(parsing->error, "-background needs ranks that stay up: start faro serve, "
+                                         "then write faro submit --detach streaming ...");
     if (!strcmp(flag, "-help") || !strcmp(flag, "-info")) {
         parsing->options->help = true;
         return 0;
@@ -355,12 +374,36 @@ static int set_defaults(struct parsing *parsing, const struct params *defaults)
     return 0;
 }
 
+/* Properties that say what an option says. A command that an option gave wins, as in Hadoop. */
+static int take_properties_as_options(struct parsing *parsing)
+{
+    static const struct {
+        const char *name, *overridden_by;
+        int (*take)(struct parsing *parsing, const char *value);
+    } properties[] = {
+        {MAPPER_CLASS, STREAM_MAPPER, take_mapper},
+        {COMBINER_CLASS, STREAM_COMBINER, take_combiner},
+        {REDUCER_CLASS, STREAM_REDUCER, take_reducer},
+        {GROUPING_CLASS, NULL, refuse_java},
+        {CACHE_FILES, NULL, take_files},
+        {CACHE_ARCHIVES, NULL, take_archives},
+    };
+    const struct params *defines = &parsing->options->defines;
+    for (size_t i = 0; i < COUNT_OF(properties); i++) {
+        const char *value = params_get(defines, parsing->flag = properties[i].name);
+        const char *rival = properties[i].overridden_by;
+        if (value && !(rival && params_get(defines, rival)) && properties[i].take(parsing, value))
+            return -1;
+    }
+    return 0;
+}
+
 static int check_config(struct run_options *options, struct error *error)
 {
     struct stream_config config;
     int status = stream_config_read(&config, &options->settings.request.params, error);
     if (!status)
-        stream_config_warn(&config, &options->warnings);
+        warn_of_pitfalls(&config, &options->settings.request.params, &options->warnings);
     stream_config_free(&config);
     return status;
 }
@@ -371,7 +414,10 @@ static int finish(struct parsing *parsing)
     struct error *error = parsing->error;
     if (!options->settings.request.inputs.count || !parsing->output)
         return error_set(error, "streaming needs -input and -output");
-    if (set_defaults(parsing, &parsing->configured) || set_defaults(parsing, &parsing->implied))
+    if (set_defaults(parsing, &parsing->configured) || set_defaults(parsing, &parsing->implied) ||
+        take_properties_as_options(parsing) ||
+        resolve_bare_paths(params_get(&options->defines, PARAM_DEFAULT_FS),
+                           &options->settings.request, &parsing->output, parsing->paths, error))
         return -1;
     char *directory = getcwd(NULL, 0);
     bool failed =
@@ -384,9 +430,9 @@ static int finish(struct parsing *parsing)
 }
 
 int streaming_options_parse(struct run_options *options, char *const *arguments,
-                            struct error *error)
+                            struct word_list *paths, struct error *error)
 {
-    struct parsing parsing = {.options = options, .error = error};
+    struct parsing parsing = {.options = options, .paths = paths, .error = error};
     options->settings.request.job = STREAMING_JOB;
     options->is_streaming = true;
     int status = 0;

@@ -3,10 +3,11 @@
 #ifndef FARO_CLI_STREAMING_OPTIONS_H
 #define FARO_CLI_STREAMING_OPTIONS_H
 
+#include "base/word_list.h"
 #include "cli/options.h"
 
-/* As run_options_parse. */
+/* As run_options_parse. The options also borrow from `paths`, which the caller frees. */
 int streaming_options_parse(struct run_options *options, char *const *arguments,
-                            struct error *error);
+                            struct word_list *paths, struct error *error);
 
 #endif

@@ -13,6 +13,7 @@ libengine_la_SOURCES += \
 	src/format/raw_output.c \
 	src/format/rows_input.c \
 	src/format/scan.c src/format/scan.h src/format/scan_vector.c \
+	src/format/separators.c src/format/separators.h \
 	src/format/sequence.h src/format/sequence_reader.c src/format/sequence_writer.c \
 	src/format/sequence_input.c src/format/sequence_output.c \
 	src/format/splits.c src/format/splits.h \

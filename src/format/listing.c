@@ -6,6 +6,7 @@
 #include <errno.h>
 #include <strings.h>
 
+#define HDFS_HOMES "/user/"
 #define HIDDEN_RULE "names that start with '_' or '.' are skipped, as in Hadoop"
 
 struct listing {
@@ -236,6 +237,11 @@ static int add_matches(struct listing *listing, const char *input, const struct 
     else
         error_permanent(listing->error, "input %s %s", input,
                         strpbrk(input, "*?[{") ? "matches no files" : "does not exist");
+    if (!matches->list.count && !strncmp(input, HDFS_HOMES, strlen(HDFS_HOMES)))
+        error_permanent(listing->error,
+                        "input %s is not on the ordinary file system; in the store, it would "
+                        "be " VFS_STORE_PREFIX "%s",
+                        input, input);
     listing->error->bad_path = true;
     return -1;
 }

@@ -16,6 +16,7 @@ libengine_la_SOURCES += \
 	src/streaming/stream_config.c src/streaming/stream_config.h \
 	src/streaming/streaming.c src/streaming/streaming.h \
 	src/streaming/unpack.c src/streaming/unpack.h \
+	src/streaming/warnings.c src/streaming/warnings.h \
 	src/streaming/workplace.c src/streaming/workplace.h
 
 unit_tests += tests/unit/test_streaming

@@ -2,6 +2,7 @@
 
 #include "codec/codec.h"
 #include "format/output.h"
+#include "shell/shell.h"
 #include "task/job_spec.h"
 
 static const struct {
@@ -34,7 +35,10 @@ static const struct {
     {COMPARATOR_CLASS, "mapred.output.key.comparator.class"},
     {KEY_FIELD_SEPARATOR, "map.output.key.field.separator"},
     {PARAM_KEY_VALUE_SEPARATOR, "key.value.separator.in.input.line"},
-    {PARTITIONER_CLASS, NULL},
+    {GROUPING_CLASS, "mapred.output.value.groupfn.class"},
+    {CACHE_FILES, "mapred.cache.files"},
+    {CACHE_ARCHIVES, "mapred.cache.archives"},
+    {PARAM_DEFAULT_FS, "fs.default.name"},
     /* These are set for each task. */
     {"mapreduce.map.input.file", "map.input.file"},
     {"mapreduce.map.input.start", "map.input.start"},
@@ -46,6 +50,29 @@ static const struct {
     {"mapreduce.task.attempt.id", "mapred.task.id"},
     {"mapreduce.task.output.dir", "mapred.work.output.dir"},
     {"mapreduce.output.fileoutputformat.outputdir", "mapred.output.dir"},
+};
+
+static const char *const with_one_name[] = {
+    MAPPER_CLASS,
+    COMBINER_CLASS,
+    REDUCER_CLASS,
+    PARTITIONER_CLASS,
+    STREAM_MAPPER,
+    STREAM_COMBINER,
+    STREAM_REDUCER,
+    STREAM_EXIT_MATTERS,
+    STREAM_IGNORE_KEY,
+    "stream.minRecWrittenToEnableSkip_", /* lets a mapper stop reading, as it always may here */
+    "stream.map.input",
+    "stream.map.output",
+    "stream.reduce.input",
+    "stream.reduce.output",
+    "stream.map.input.field.separator",
+    "stream.map.output.field.separator",
+    "stream.reduce.input.field.separator",
+    "stream.reduce.output.field.separator",
+    "stream.num.map.output.key.fields",
+    "stream.num.reduce.output.key.fields",
 };
 
 const char *property_current_name(const char *name)
@@ -66,7 +93,10 @@ const char *property_older_name(const char *name)
 
 bool property_is_streamings(const char *name)
 {
-    return property_older_name(name) || !strcmp(name, PARTITIONER_CLASS);
+    for (size_t i = 0; i < COUNT_OF(with_one_name); i++)
+        if (!strcmp(name, with_one_name[i]))
+            return true;
+    return property_older_name(name) != NULL;
 }
 
 bool is_hadoop_class(const char *name, const char *simple_name)

@@ -1,5 +1,6 @@
 #include "streaming/shipping.h"
 
+#include "shell/file_copy.h"
 #include "streaming/properties.h"
 #include "streaming/unpack.h"
 #include "task/private_directory.h"
@@ -75,22 +76,66 @@ static bool next_parcel(struct wire *attachment, struct parcel *parcel)
     return !attachment->failed;
 }
 
+static int make_executable(const char *path, struct error *error)
+{
+    return vfs_change(path, &(struct vfs_change){.sets_mode = true, .mode = S_IRWXU}, error);
+}
+
+/* A link cannot lead into the store or an archive, so what lies there is copied. */
+static int copy_tree(const char *from, const char *to, faro_task *task)
+{
+    struct error *error = &task->error;
+    struct vfs_status status;
+    if (vfs_stat(from, &status, error))
+        return -1;
+    task_step(task);
+    if (status.kind != VFS_DIRECTORY)
+        return copy_file(from, to, &(struct copy_rules){0}, error) ? -1
+                                                                   : make_executable(to, error);
+    struct vfs_names names = {0};
+    bool failed = vfs_make_directory(to, error) || vfs_list(from, &names, error);
+    for (size_t i = 0; !failed && i < names.list.count; i++) {
+        char *source = vfs_join(from, names.list.items[i], error),
+             *target = vfs_join(to, names.list.items[i], error);
+        failed = !source || !target || copy_tree(source, target, task);
+        free(source);
+        free(target);
+    }
+    vfs_names_free(&names);
+    return failed ? -1 : 0;
+}
+
+static int unpack(const struct parcel *parcel, const char *place, faro_task *task)
+{
+    struct error *error = &task->error;
+    struct buffer copy = {0};
+    bool is_copied = !parcel->is_carried && vfs_scheme_of(parcel->path) != VFS_LOCAL;
+    buffer_printf(&copy, "%s.packed", place);
+    bool failed = (copy.failed && error_no_memory(error)) ||
+                  (is_copied && copy_tree(parcel->path, copy.data, task)) ||
+                  vfs_make_directory(place, error) ||
+                  (unpack_archive(is_copied ? copy.data : parcel->path,
+                                  parcel->is_carried ? &parcel->content : NULL, place,
+                                  &task->status->activity, error) &&
+                   error_prefix(error, "cannot unpack %s", parcel->path));
+    if (is_copied && !copy.failed)
+        vfs_remove_tree(copy.data, &(struct error){0});
+    buffer_free(&copy);
+    return failed ? -1 : 0;
+}
+
 static int lay_out(const struct parcel *parcel, const char *place, faro_task *task)
 {
     struct error *error = &task->error;
     if (parcel->is_archive)
-        return vfs_make_directory(place, error) ||
-                       unpack_archive(parcel->path, parcel->is_carried ? &parcel->content : NULL,
-                                      place, &task->status->activity, error)
-                   ? -1
-                   : 0;
+        return unpack(parcel, place, task);
+    if (!parcel->is_carried && vfs_scheme_of(parcel->path) != VFS_LOCAL)
+        return copy_tree(parcel->path, place, task);
     if (!parcel->is_carried)
         return symlink(parcel->path, place) ? error_system(error, "cannot link %s", place) : 0;
     struct vfs_file *file = vfs_open(place, VFS_CREATE, error);
     int status = file ? vfs_write(file, parcel->content.data, parcel->content.size, error) : -1;
-    if (vfs_close(file, status ? NULL : error) || status)
-        return -1;
-    return chmod(place, S_IRWXU) ? error_system(error, "cannot make %s executable", place) : 0;
+    return vfs_close(file, status ? NULL : error) || status ? -1 : make_executable(place, error);
 }
 
 /* An executor lays each parcel out once. It is made under another name first, so that one which

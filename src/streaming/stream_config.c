@@ -150,24 +150,6 @@ int stream_config_read(struct stream_config *config, const struct params *params
     return read_input_rules(config, params, error) ? -1 : read_output_rules(config, params, error);
 }
 
-static bool is_shifted(const struct key_fields *fields)
-{
-    bool past_first = false;
-    for (size_t i = 0; i < fields->spans.count; i++)
-        past_first |=
-            fields->spans.items[i].first_field > 1 || fields->spans.items[i].last_field > 1;
-    return past_first && fields->separator.size > 1;
-}
-
-void stream_config_warn(const struct stream_config *config, struct buffer *warnings)
-{
-    if (is_shifted(&config->partition_fields) || is_shifted(&config->order_fields))
-        buffer_printf(warnings,
-                      "faro: warning: %s has several bytes, so key fields after the first are "
-                      "misplaced, as in Hadoop; use a separator of one byte\n",
-                      KEY_FIELD_SEPARATOR);
-}
-
 void stream_config_free(struct stream_config *config)
 {
     key_fields_free(&config->partition_fields);

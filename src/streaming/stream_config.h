@@ -35,8 +35,6 @@ struct stream_config {
 
 int stream_config_read(struct stream_config *config, const struct params *params,
                        struct error *error);
-/* Appends a line for each setting that will not do what it seems to. */
-void stream_config_warn(const struct stream_config *config, struct buffer *warnings);
 void stream_config_free(struct stream_config *config);
 
 /* The key ends at the rules' Nth separator. With fewer, the whole line is the key. */

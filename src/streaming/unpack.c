@@ -47,7 +47,7 @@ static int extract(const char *path, const faro_bytes *content, volatile uint64_
                          : archive_read_open_filename(archive, path, MIB);
     bool failed = status != ARCHIVE_OK || extract_all(archive, activity) != ARCHIVE_EOF;
     if (failed)
-        error_set(error, "cannot unpack %s: %s", path,
+        error_set(error, "%s",
                   archive_error_string(archive) ? archive_error_string(archive) : "it is damaged");
     archive_read_free(archive);
     return failed ? -1 : 0;
@@ -74,8 +74,8 @@ int unpack_archive(const char *path, const faro_bytes *content, const char *dire
 int unpack_archive(const char *path, const faro_bytes *content, const char *directory,
                    volatile uint64_t *activity, struct error *error)
 {
-    (void)content, (void)directory, (void)activity;
-    return error_permanent(error, "cannot unpack %s: this Faro was built without libarchive", path);
+    (void)path, (void)content, (void)directory, (void)activity;
+    return error_permanent(error, "this Faro was built without libarchive");
 }
 
 #endif

@@ -80,7 +80,8 @@ static bool export_task(struct params *variables, const faro_task *task, struct 
                          id.kind == TASK_MAP ? "true" : "false") ||
         export_path(variables, error, "mapreduce.output.fileoutputformat.outputdir",
                     task->spec->output) ||
-        export_formatted(variables, error, PARAM_MAPS, "%u", task->spec->maps));
+        export_formatted(variables, error, PARAM_MAPS, "%u", task->spec->maps) ||
+        export_formatted(variables, error, PARAM_REDUCERS, "%u", task->spec->reducers));
 }
 
 /* Later ones win: the job's properties, the task's, then -cmdenv. */

@@ -3,11 +3,13 @@
 import io
 import os
 import random
+import shlex
 import signal
 import tarfile
 import zipfile
 
 from harness import DATA, FaroTest, parts, wait_until
+from test_serve_base import ServerTest
 
 HADOOP = DATA / "hadoop"
 LIB = "org.apache.hadoop.mapred.lib."
@@ -126,6 +128,8 @@ class LikeHadoop(StreamingTest):
         ):
             self.assertIn(variable, first)
         self.assertIn("mapreduce_task_partition=1", second)
+        self.stream("-mapper", "printenv mapreduce_job_reduces mapreduce_job_maps", output="defaults")
+        self.assertEqual(self.result("defaults"), b"1\t\n1\t\n2\t\n2\t\n")
         self.assertRegex("\n".join(second), r"mapreduce_task_attempt_id=attempt_\d{13}_0001_m_000001_0\n")
 
     def test_combined_input_shares_a_map(self):
@@ -165,6 +169,10 @@ class LikeHadoop(StreamingTest):
             (["-conf", "broken.xml"], "broken.xml, line 2"),
             (["-files", "absent.py"], "absent.py"),
             (["-D", "mapreduce.job.output.key.comparator.class=my.Order"], "my.Order"),
+            (["-D", "mapred.mapper.class=my.Mapper"], "my.Mapper"),
+            (["-D", "mapred.output.value.groupfn.class=my.Groups"], "my.Groups"),
+            (["-fs", "hdfs://namenode:8020"], "no Hadoop cluster"),
+            (["-background"], "faro submit --detach"),
         ):
             with self.subTest(arguments):
                 self.assertIn(words, self.stream(*arguments, status=1).stderr)
@@ -176,12 +184,36 @@ class LikeHadoop(StreamingTest):
         warnings = [line for line in run.stderr.splitlines() if "warning" in line]
         self.assertEqual(warnings, ["faro: warning: Faro does not act on -D mapreduce.map.memory.mb, yarn.x"])
 
-    def test_a_long_key_field_separator_gets_a_warning(self):
+    def test_settings_that_mislead_get_a_warning_and_their_right_forms_none(self):
         self.write("in", "a::b\n")
-        job = "-partitioner", "KeyFieldBasedPartitioner", "-D", "map.output.key.field.separator=::"
-        for fields in 1, 2:
-            run = self.stream(*job, "-D", f"num.key.fields.for.partition={fields}", output=f"out{fields}")
-            self.assertEqual("several bytes" in run.stderr, fields == 2)
+        self.script("map.sh", "cat\n")
+        by_fields = "-partitioner KeyFieldBasedPartitioner"
+        long_separator = f"{by_fields} -D map.output.key.field.separator=:: -D num.key.fields.for.partition="
+        order = "-D mapred.text.key.comparator.options=-nr"
+        for number, (wrong, right, words) in enumerate([
+            (long_separator + "2", long_separator + "1", "several bytes"),
+            ("-Dstream.num.map.output.key.field=2", "-Dstream.num.map.output.key.fields=2", "does not act on"),
+            ("-Dnum.key.fields.for.partition=1", f"-Dnum.key.fields.for.partition=1 {by_fields}", "does nothing without"),
+            (order, f"{order} -Dmapred.output.key.comparator.class=KeyFieldBasedComparator", "does nothing without"),
+            ("'-Dstream.map.output.field.separator=\\t'", "'-Dstream.map.output.field.separator=\t'", "write $'\\t'"),
+            ("-Dkey.value.separator.in.input.line=::", "-Dkey.value.separator.in.input.line=:", "only the first byte"),
+            ("-mapper 'map.sh | sort'", "-mapper 'cut -d | -f 1'", "sh -c 'map.sh | sort'"),
+        ]):
+            self.assertIn(words, self.stream(*shlex.split(wrong), output=f"wrong{number}").stderr)
+            self.assertNotIn("warning", self.stream(*shlex.split(right), output=f"right{number}").stderr)
+
+    def test_rarer_spellings(self):
+        self.write("in", "LongValueSum:a\t2\n")
+        self.write("more", "LongValueSum:a\t3\n")
+        self.script("bin/MAP.SH", "cat - also\n")
+        run = self.stream(
+            *("-files", "bin/MAP.SH,", "-mapper", "MAP.SH", "-D", "mapred.mapper.class=my.Overridden"),
+            *("-D", "mapred.cache.files=more#also", "-reducer", "Aggregate", "-debug", "-dfs", "local", "-jt", "local"),
+        )
+        self.assertEqual(self.result(), b"a\t5\n")
+        self.assertNotIn("warning", run.stderr)
+        self.assertIn("faro streaming", self.faro("jar", "hadoop-streaming.jar", status=2).stderr)
+        self.assertIn("faro:///user/nobody/in", self.stream("-input", "/user/nobody/in", output="o", status=5).stderr)
 
 
 class LikeAPipeline(StreamingTest):
@@ -325,6 +357,19 @@ class Scripts(StreamingTest):
         self.assertEqual(list((self.dir / "scratch").iterdir()), [])
         self.assertTrue((self.dir / "pkg/p").exists())
 
+    def test_what_is_too_large_to_travel_is_shipped_from_a_hadoop_archive_too(self):
+        large = "x" * 17_000_000
+        self.write("tree/sub/deep/small", "abc")
+        with tarfile.open(self.dir / "tree/a.tar", "w") as archive:
+            archive.add(self.write("tree/large", large), "packed")
+        self.faro("archive", "-archiveName", "a.har", "-p", "tree", ".")
+        har = f"har://{self.dir}/a.har"
+        self.stream(
+            *("-files", f"{har}/large,{har}/sub", "-archives", f"{har}/a.tar#lib", "-reducer", "NONE"),
+            *("-mapper", "stat -L -c %s large lib/packed sub/deep/small", "--exact-lines"),
+        )
+        self.assertEqual(self.result(), b"17000000\n17000000\n3\n")
+
     def test_an_archive_stays_in_its_directory(self):
         link = tarfile.TarInfo("up")
         link.type, link.linkname = tarfile.SYMTYPE, str(self.dir)
@@ -348,3 +393,13 @@ class Scripts(StreamingTest):
     def test_a_silent_script_times_out(self):
         run = self.stream("-mapper", "sleep 600", "--task-timeout", "300ms", "--max-attempts", 1, status=1)
         self.assertIn("timed out", run.stderr)
+
+
+class OnAServer(ServerTest):
+    def test_a_job_never_gets_the_shipped_file_of_an_earlier_one(self):
+        server = self.serve("--slots", 1)
+        for version in "one", "two":
+            self.write("words", f"{version}\t\n")
+            self.faro("submit", "streaming", "-input", "words", "-output", version, "-files", "words", "-mapper", "cat words")
+            self.assertEqual(parts(self.dir / version), {"part-00000": f"{version}\t\n".encode()})
+        self.stop(server)

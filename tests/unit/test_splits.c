@@ -79,6 +79,29 @@ static void files_are_cut_as_in_hadoop(void **state)
     table_close(&table);
 }
 
+/* Plain files have no blocks, so only the rows with Hadoop's default size of block apply. */
+static void a_number_of_maps_is_met_as_by_hadoop_streaming(void **state)
+{
+    (void)state;
+    struct table table;
+    size_t rows = 0;
+    for (table_open(&table, data_path("hadoop/splits/text-oldapi.tsv")); table_next(&table);) {
+        if (table_number(&table, 1) != 128 * MIB)
+            continue;
+        struct params params = {0};
+        struct input_plan plan = {0};
+        set_param(&params, PARAM_MAPS, table.fields[4].data);
+        set_param(&params, PARAM_SHARE_MAPS, "false");
+        add_files(&plan, table.fields[0].data);
+        assert_succeeds(split_files(&plan, &params, &error));
+        assert_splits(&plan, table.fields[5].data);
+        params_free(&params);
+        rows++;
+    }
+    assert_int_equal(rows, 10);
+    table_close(&table);
+}
+
 static void small_files_are_packed_as_in_hadoop(void **state)
 {
     (void)state;
@@ -158,6 +181,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(files_are_cut_as_in_hadoop),
+        cmocka_unit_test(a_number_of_maps_is_met_as_by_hadoop_streaming),
         cmocka_unit_test(small_files_are_packed_as_in_hadoop),
         cmocka_unit_test(packing_keeps_the_input_order),
         cmocka_unit_test(a_split_holds_a_bounded_number_of_files),

@@ -93,6 +93,47 @@ static void order_is_hadoops(void **state)
     assert_true(compared > 250);
 }
 
+/* The keys on which Hadoop contradicts itself, or on which Faro follows sort. */
+static bool is_disputed(const char *key, const char *options)
+{
+    static const char *const numbers[] = {"-0",  "01",    "+3",    " 4", "1e3",
+                                          "abc", "1,000", "12abc", "00"};
+    for (size_t i = 0; !strcmp(options, "-n") && i < COUNT_OF(numbers); i++)
+        if (!strcmp(key, numbers[i]))
+            return true;
+    return false;
+}
+
+/* Sign i of a row compares its key with the i-th key under the same options. */
+static void odd_keys_compare_as_in_hadoop(void **state)
+{
+    (void)state;
+    const char *path = data_path("hadoop/partition/keyfield-pairs.tsv");
+    struct table left, right;
+    size_t compared = 0;
+    for (table_open(&left, path); table_next(&left);) {
+        const char *options = left.fields[1].data, *signs = left.fields[3].data;
+        for (table_open(&right, path); table_next(&right);) {
+            if (strcmp(options, right.fields[1].data) != 0)
+                continue;
+            char hadoops = *signs++;
+            faro_bytes a = left.fields[2], b = right.fields[2];
+            int order = compare_keys(options, left.fields[0].data, a, b);
+            /* Where both lack the field, Hadoop puts each before the other. */
+            bool both_lack =
+                order == 0 && strcmp(options, "-n") != 0 && a.size < 3 && hadoops != '=';
+            if (both_lack || is_disputed(a.data, options) || is_disputed(b.data, options))
+                continue;
+            if ("<=>"[order + 1] != hadoops)
+                fail_msg("'%s' and '%s' under '%s'", a.data, b.data, options);
+            compared++;
+        }
+        table_close(&right);
+    }
+    table_close(&left);
+    assert_true(compared > 400);
+}
+
 static void numbers_of_any_length_are_in_order(void **state)
 {
     (void)state;
@@ -181,6 +222,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(hashes_are_hadoops),
         cmocka_unit_test(order_is_hadoops),
+        cmocka_unit_test(odd_keys_compare_as_in_hadoop),
         cmocka_unit_test(numbers_of_any_length_are_in_order),
         cmocka_unit_test(malformed_key_options_are_refused),
         cmocka_unit_test(sort_keys_order_by_key_then_value_and_read_back),
