@@ -8,35 +8,38 @@
 #define APACHE "org.apache.hadoop.io.compress."
 #define HADOOP_LZO "com.hadoop.compression.lzo."
 
+#ifdef HAVE_SNAPPY
+#define WITH_SNAPPY(method) (method)
+#else
+#define WITH_SNAPPY(method) NULL
+#endif
+#ifdef HAVE_LZ4
+#define WITH_LZ4(method) (method)
+#else
+#define WITH_LZ4(method) NULL
+#endif
+#ifdef HAVE_ZSTD
+#define WITH_ZSTD(method) (method)
+#else
+#define WITH_ZSTD(method) NULL
+#endif
+#ifdef HAVE_LZO
+#define WITH_LZO(method) (method)
+#else
+#define WITH_LZO(method) NULL
+#endif
+
 static const struct codec codecs[] = {
     {CODEC_DEFLATE, "deflate", ".deflate", APACHE "DefaultCodec", "zlib", &deflate_method},
     {CODEC_GZIP, "gzip", ".gz", APACHE "GzipCodec", "zlib", &deflate_method},
     {CODEC_BZIP2, "bzip2", ".bz2", APACHE "BZip2Codec", "libbz2", &bzip2_method},
     {CODEC_SNAPPY, "snappy", ".snappy", APACHE "SnappyCodec", "libsnappy",
-#ifdef HAVE_SNAPPY
-     .method = &snappy_method
-#endif
-    },
-    {CODEC_LZ4, "lz4", ".lz4", APACHE "Lz4Codec", "liblz4",
-#ifdef HAVE_LZ4
-     .method = &lz4_method
-#endif
-    },
-    {CODEC_ZSTD, "zstd", ".zst", APACHE "ZStandardCodec", "libzstd",
-#ifdef HAVE_ZSTD
-     .method = &zstd_method
-#endif
-    },
-    {CODEC_LZO, "lzo", ".lzo", HADOOP_LZO "LzopCodec", "liblzo2",
-#ifdef HAVE_LZO
-     .method = &lzop_method
-#endif
-    },
+     WITH_SNAPPY(&snappy_method)},
+    {CODEC_LZ4, "lz4", ".lz4", APACHE "Lz4Codec", "liblz4", WITH_LZ4(&lz4_method)},
+    {CODEC_ZSTD, "zstd", ".zst", APACHE "ZStandardCodec", "libzstd", WITH_ZSTD(&zstd_method)},
+    {CODEC_LZO, "lzo", ".lzo", HADOOP_LZO "LzopCodec", "liblzo2", WITH_LZO(&lzop_method)},
     {CODEC_LZO_DEFLATE, "lzo_deflate", ".lzo_deflate", HADOOP_LZO "LzoCodec", "liblzo2",
-#ifdef HAVE_LZO
-     .method = &lzo_deflate_method
-#endif
-    },
+     WITH_LZO(&lzo_deflate_method)},
 };
 
 static const struct {
