@@ -133,7 +133,7 @@ static int read_header(struct decoding *state, struct packed *in, struct error *
     const char *header = in->bytes.data;
     state->flags = (uint32_t)big_endian_at(header + flags_at, 4);
     if (state->flags & (FILTER | EXTRA_FIELD))
-        return packed_damaged(in, error, "or it needs lzop's --filter, which is not supported");
+        return packed_unsupported(in, "lzop's --filter, which Faro lacks", error);
     if (big_endian_at(header + size, 4) != checksum(state->flags & HEADER_CRC, header, size))
         return packed_damaged(in, error, "the header's checksum is wrong");
     if (header[method_at] < 1 || header[method_at] > 3 ||

@@ -62,6 +62,13 @@ int packed_damaged(const struct packed *in, struct error *error, const char *for
     return name_file(in, error);
 }
 
+int packed_unsupported(const struct packed *in, const char *need, struct error *error)
+{
+    error_permanent(error, "the %s data is damaged at byte %" PRIu64 ", or needs %s",
+                    in->codec_name, in->offset, need);
+    return name_file(in, error);
+}
+
 int packed_cut_short(const struct packed *in, struct error *error)
 {
     error_permanent(error, "the %s data is cut short at byte %" PRIu64, in->codec_name, in->size);

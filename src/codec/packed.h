@@ -23,9 +23,11 @@ void packed_seek(struct packed *in, uint64_t offset);
 /* Takes a big-endian number of up to 4 bytes. */
 int packed_number(struct packed *in, size_t size, uint32_t *number, struct error *error);
 
-/* These return -1. The first blames the current offset. */
+/* These return -1. The first two blame the current offset. */
 int packed_damaged(const struct packed *in, struct error *error, const char *format, ...)
     PRINTF_LIKE(3, 4);
+/* For a field that is either damaged or beyond us. `need` follows "or needs". */
+int packed_unsupported(const struct packed *in, const char *need, struct error *error);
 int packed_cut_short(const struct packed *in, struct error *error);
 
 static inline bool packed_at_end(const struct packed *in)

@@ -58,7 +58,7 @@ static int decode(struct decoder *decoder, struct buffer *to, struct error *erro
     if (ZSTD_getErrorCode(status) == ZSTD_error_memory_allocation)
         return error_no_memory(error);
     if (ZSTD_getErrorCode(status) == ZSTD_error_frameParameter_windowTooLarge)
-        return packed_damaged(in, error, "or its window is over the limit of 128 MiB (--long=27)");
+        return packed_unsupported(in, "a window over the limit of 128 MiB (--long=27)", error);
     if (ZSTD_isError(status))
         return packed_damaged(in, error, "%s", ZSTD_getErrorName(status));
     state->in_frame = status > 0;

@@ -165,6 +165,29 @@ class InputTest(CodecTest):
                     message = self.refusal("--split-size", 9000, f"in{extension}")
                     self.assertRegex(message, rf"in\{extension}: the \w+ data is {what} at byte \d")
 
+    def test_every_codec_names_a_cut_and_a_damaged_size(self):
+        self.write("in", seq(50000))
+        for codec, extension in EXTENSIONS.items():
+            with self.subTest(codec):
+                self.copy("--compress", codec, "in")
+                packed = (self.dir / "out" / f"part-m-00000{extension}").read_bytes()
+                self.write(f"cut{extension}", packed[:-7])
+                place = f"cut{extension}: the {codec} data is cut short at byte {len(packed) - 7}"
+                self.assertIn(place, self.refusal(f"cut{extension}"))
+                at = 38 if codec == "lzo" else 0
+                self.write(f"huge{extension}", packed[:at] + b"\x7f\xff" * 4 + packed[at + 8 :])
+                place = f"huge{extension}: the {codec} data is damaged at byte "
+                self.assertIn(place, self.refusal(f"huge{extension}"))
+
+    def test_options_of_the_standard_programs_that_faro_lacks(self):
+        for name, words, *command in [
+            ("a.zst", "needs a window over the limit", "zstd", "--long=30"),
+            ("a.lzo", "needs lzop's --filter", "lzop", "--filter=1"),
+        ]:
+            with self.subTest(name):
+                self.write(name, self.pipe([*command, "-c"], seq(100)))
+                self.assertIn(words, self.refusal(name))
+
     def test_a_wrong_or_missing_extension_is_named(self):
         self.write("log", gzip.compress(b"a\n"))
         self.write("log.gz", bz2.compress(b"a\n"))
