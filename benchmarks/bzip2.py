@@ -1,6 +1,9 @@
 #!/usr/bin/env python3
 """Times a word count over one .bz2 file with faro -np 2, beside bzip2 -dc alone.
 
+It also gives the most that decoding with libbz2 could reach: the count over the plain text, plus
+bzip2's own time shared perfectly between the ranks.
+
 Prints Markdown. The status is 1 if the output is wrong or the target is missed.
 """
 
@@ -50,11 +53,12 @@ def compare(faro: Path, workload: Workload, cache: Path, output: Path, runs: int
 
     text = workload.input(cache)
     packed = packed_copy(text)
-    count_words(text)
-    pairs = [(count_words(packed), time_bzip2(packed)) for _ in range(runs)]
-    ours, theirs = (statistics.median(times) for times in zip(*pairs))
+    rounds = [(count_words(text), count_words(packed), time_bzip2(packed)) for _ in range(runs)]
+    plain, ours, theirs = (statistics.median(times) for times in zip(*rounds))
+    with_libbz2 = plain + theirs / RANKS
     title = f"{workload.title}, {packed.stat().st_size / 1e6:.0f} MB of bzip2"
-    cells = [title, f"{ours:.2f}", f"{theirs:.2f}", f"{theirs / ours:.2f}×", f"{TARGET}×"]
+    cells = [title, f"{ours:.2f}", f"{theirs:.2f}"]
+    cells += [f"{theirs / with_libbz2:.2f}×", f"{theirs / ours:.2f}×", f"{TARGET}×"]
     return Row(cells, theirs / ours >= workload.speedup_target, len(answers) == 1)
 
 
@@ -84,7 +88,8 @@ def main() -> int:
     print(f"Wall time of the whole process, input cached; the median of {options.runs}.")
     if options.scale != 1:
         print(f"A trial at scale {options.scale:g}: the target is meant for scale 1.")
-    print_table(["Workload", "Faro, s", "bzip2 -dc, s", "Speed-up", "Target", "Result"], [row])
+    times = ["Faro, s", "bzip2 -dc, s"]
+    print_table(["Workload", *times, "At best with libbz2", "Speed-up", "Target", "Result"], [row])
     return 0 if row.target_met and row.output_right else 1
 
 

@@ -1,5 +1,7 @@
-/* Decodes one bzip2 block. libbz2 cannot say where a block ends, and spends most of its time
- * waiting for memory, which this avoids. */
+/* Decodes one bzip2 block, which is not left to libbz2 for two reasons. It cannot say where a block
+ * ends. And it waits for memory at every byte: on ordinary text, two cores that share its work and
+ * count words fall short of 1.7 times the speed of bzip2 -dc. benchmarks/bzip2.py shows that bound,
+ * and tests/fuzz/bzip2_peer.h compares the two decoders. */
 #ifndef FARO_CODEC_BZIP2_BLOCK_H
 #define FARO_CODEC_BZIP2_BLOCK_H
 

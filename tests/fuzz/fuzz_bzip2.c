@@ -1,10 +1,9 @@
-/* The bzip2 decoder must accept all that libbz2 does, with the same result, and a file read as two
- * ranges must give the same bytes or an error.
+/* The bzip2 decoder must accept all that libbz2 does, with the same result, also where the checksum
+ * is wrong; and a file read as two ranges must give the same bytes or an error.
  * Seeds: hadoop/codec/[elst]*.bz2 codec/[a-z]*.bz2 */
+#include "bzip2_peer.h"
 #include "codec/codec.h"
 #include "fuzz.h"
-
-#include <bzlib.h>
 
 #define LIMIT (2 * MIB)
 
@@ -49,6 +48,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         REQUIRE(decodes &&
                 bytes_equal(buffer_bytes(&whole), bytes_of(expected, peer.total_out_lo32)));
     BZ2_bzDecompressEnd(&peer);
+    REQUIRE(peer_compare(bytes_of(data, size)) != PEER_DIFFERS);
 
     const char *path = fuzz_file(".bz2", bytes_of(data, size));
     uint64_t cut = 1 + (data[size - 1] * (uint64_t)257 + data[size / 2]) % (size - 1);

@@ -1,11 +1,12 @@
 /* A compressed file must give the records of its plain twin, however it is cut into ranges. */
-#include "codec/bzip2_bits.h"
+#include "../fuzz/bzip2_peer.h"
 #include "codec/codec.h"
 #include "format/formats.h"
 #include "format/splits.h"
 #include "support.h"
 
 #include <stdio.h>
+#include <unistd.h>
 
 static struct error error;
 static struct params params;
@@ -138,11 +139,11 @@ static void bzip2_splits_are_hadoops(void **state)
     table_close(&table);
 }
 
-/* Returns how many markers there are, true or false. */
+/* Takes the text of in.bz2, and returns how many markers that has, true or false. */
 static size_t cut_near_every_marker(faro_bytes plain)
 {
     struct buffer expected = plain_records(&text_input_format, plain);
-    struct buffer packed = read_file(write_compressed(CODEC_BZIP2, plain, 0));
+    struct buffer packed = read_file("in.bz2");
     size_t markers = 0;
     for (size_t bit = 0; bit + MARKER_BITS <= 8 * packed.size; bit++) {
         if (bits_at(buffer_bytes(&packed), bit, MARKER_BITS) != BLOCK_MARKER)
@@ -156,6 +157,63 @@ static size_t cut_near_every_marker(faro_bytes plain)
     return markers;
 }
 
+/* One stream as from bzip2 -1, in which a block also ends after each of the first `breaks` CRs. */
+static void write_small_blocks(faro_bytes plain, size_t breaks)
+{
+    static char packed[MIB];
+    bz_stream stream = {.next_out = packed, .avail_out = sizeof packed};
+    assert_int_equal(BZ2_bzCompressInit(&stream, 1, 0, 0), BZ_OK);
+    stream.next_in = (char *)plain.data;
+    for (; breaks; breaks--) {
+        stream.avail_in = (unsigned)strcspn(stream.next_in, "\r") + 1;
+        assert_int_equal(BZ2_bzCompress(&stream, BZ_FLUSH), BZ_RUN_OK);
+    }
+    stream.avail_in = (unsigned)(plain.data + plain.size - stream.next_in);
+    assert_int_equal(BZ2_bzCompress(&stream, BZ_FINISH), BZ_STREAM_END);
+    write_file("in.bz2", bytes_of(packed, stream.total_out_lo32));
+    BZ2_bzCompressEnd(&stream);
+}
+
+static void no_line_is_lost_or_doubled_at_a_block_edge(void **state)
+{
+    (void)state;
+    struct buffer plain = {0};
+    for (int number = 1; number <= 200000; number++)
+        buffer_printf(&plain, "%d\n", number);
+    write_small_blocks(buffer_bytes(&plain), 0);
+    assert_int_equal(cut_near_every_marker(buffer_bytes(&plain)), 13);
+    buffer_free(&plain);
+
+    faro_bytes ends_in_cr = LITERAL("a\r\nb\rc\r\r\n\r\nd");
+    write_small_blocks(ends_in_cr, 5);
+    assert_int_equal(cut_near_every_marker(ends_in_cr), 6);
+}
+
+static void hadoops_files_in_ranges_of_many_sizes(void **state)
+{
+    (void)state;
+    static const char *const names[] = {"empty", "small", "twice", "large"};
+    size_t files = 0;
+    for (size_t i = 0; i < COUNT_OF(names); i++) {
+        struct buffer plain = read_file(data_path("hadoop/codec/%s.txt", names[i]));
+        struct buffer expected = plain_records(&text_input_format, buffer_bytes(&plain));
+        for (unsigned id = 1; codec_by_id(id); id++) {
+            const struct codec *codec = codec_by_id(id);
+            const char *path = data_path("hadoop/codec/%s.txt%s", names[i], codec->extension);
+            if (!codec->method || access(path, F_OK))
+                continue;
+            files++;
+            for (uint64_t ranges = 1; ranges < 30; ranges += 1 + ranges / 3) {
+                uint64_t step = divide_up(size_of(path), ranges);
+                assert_reads_as(&text_input_format, path, step, step, &expected);
+            }
+        }
+        buffer_free(&plain);
+        buffer_free(&expected);
+    }
+    assert_true(files >= 10);
+}
+
 static void a_false_marker_starts_no_block(void **state)
 {
     (void)state;
@@ -167,6 +225,7 @@ static void a_false_marker_starts_no_block(void **state)
                 buffer_append(&plain, &(char){(char)(' ' + bit)}, 1);
         buffer_append(&plain, "\n", 1);
     }
+    write_compressed(CODEC_BZIP2, buffer_bytes(&plain), 0);
     assert_int_equal(cut_near_every_marker(buffer_bytes(&plain)), 4);
     buffer_free(&plain);
 }
@@ -202,6 +261,31 @@ static void bzip2_data_of_every_texture(void **state)
     buffer_free(&plain);
     buffer_free(&packed);
     buffer_free(&actual);
+}
+
+static void changed_bzip2_blocks_decode_as_in_libbz2(void **state)
+{
+    (void)state;
+    size_t verdicts[PEER_DIFFERS + 1] = {0};
+    for (int trial = 0; trial < 40; trial++) {
+        struct buffer plain = {0};
+        /* The longer texts are unsorted side by side. */
+        append_random(&plain, 1 + random_below(trial % 8 ? 400 : 60000),
+                      trial % 2 ? LITERAL("aaaaaaab") : LITERAL("etaoin shrdlu\n\0\xff"));
+        struct buffer packed = read_file(write_compressed(CODEC_BZIP2, buffer_bytes(&plain), 0));
+        assert_int_equal(peer_compare(buffer_bytes(&packed)), PEER_BOTH_DECODE);
+        for (int change = 0; change < 40; change++) {
+            size_t bit = random_below(8 * (change % 2 ? packed.size : MIN(packed.size, 60)));
+            unsigned char *byte = (unsigned char *)packed.data + bit / 8;
+            *byte ^= 1U << bit % 8;
+            verdicts[peer_compare(buffer_bytes(&packed))]++;
+            *byte ^= 1U << bit % 8;
+        }
+        buffer_free(&plain);
+        buffer_free(&packed);
+    }
+    assert_int_equal(verdicts[PEER_DIFFERS], 0);
+    assert_true(verdicts[PEER_BOTH_DECODE] > 200 && verdicts[PEER_BOTH_REFUSE] > 50);
 }
 
 static void damage_fails_some_range_or_is_harmless(void **state)
@@ -312,8 +396,11 @@ int main(void)
     const struct CMUnitTest tests[] = {
         test_in_temp_directory(random_text_in_random_ranges),
         cmocka_unit_test(bzip2_splits_are_hadoops),
+        test_in_temp_directory(no_line_is_lost_or_doubled_at_a_block_edge),
+        test_in_temp_directory(hadoops_files_in_ranges_of_many_sizes),
         test_in_temp_directory(a_false_marker_starts_no_block),
         cmocka_unit_test(bzip2_data_of_every_texture),
+        test_in_temp_directory(changed_bzip2_blocks_decode_as_in_libbz2),
         test_in_temp_directory(damage_fails_some_range_or_is_harmless),
         test_in_temp_directory(fixed_records),
         test_in_temp_directory(what_is_inside_is_checked),
