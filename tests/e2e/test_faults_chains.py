@@ -11,20 +11,23 @@ LAST = 9  # past the steps, so it is the job that writes the output
 
 
 class Losses(ChainTest):
+    def logged(self, kind, field, output="out"):
+        return {event[field] for event in events(self.dir / output) if event["event"] == kind}
+
     def test_a_lost_worker(self):
         for step, options in ((4, ()), (4, LARGE), (LAST, LARGE)):
             with self.subTest(step=step, options=options):
                 output = f"out{step}{len(options)}"
                 fault = f"kill,rank=1,step={step},at=start"
-                run = self.stir(3, *options, "--inject", fault, output=output)
-                self.assertEqual(run.counter("RANKS_LOST"), 1)
+                self.stir(3, *options, "--inject", fault, output=output)
+                self.assertEqual(self.logged("rank_lost", "rank", output), {1})
                 self.check_output(output)
                 if not options:
                     self.assertEqual(self.runs_of_step(2, output), 1)
 
     def test_a_lost_master(self):
-        run = self.stir(3, "--inject", "kill,rank=master,step=5,at=shuffle")
-        self.assertEqual(run.counter("MASTER_TAKEOVERS"), 1)
+        self.stir(3, "--inject", "kill,rank=master,step=5,at=shuffle")
+        self.assertEqual(self.logged("epoch", "master"), {0, 1})
         self.check_output()
         self.assertEqual([self.runs_of_step(step) for step in range(1, 5)], [1] * 4)
 
