@@ -136,6 +136,8 @@ class FaroTest(unittest.TestCase):
     def finish(self, run, status=0, limit=TIME_LIMIT):
         """Waits, and checks the status and that no process is left."""
         run.wait(limit)
+        if run.status and "this Faro was built without" in run.stderr:
+            self.skipTest(run.stderr)
         self.assertEqual(run.status, status, f"{run.command}\n{run.stderr}")
         self.assertEqual({pid: name for pid, (name, _) in run.processes().items()}, {})
         return run

@@ -45,7 +45,10 @@ class Reading(FaroTest):
         self.faro("run", "wordcount", RECURSIVE, HAR / "members", "plain")
         self.faro("-np", 2, "run", "wordcount", RECURSIVE, "--split-size", 50, SAMPLE, "whole")
         self.faro("run", "wordcount", f"{SAMPLE}/{{a.txt,empty}},{SAMPLE}/sub/*", "globs")
-        for output in "whole", "globs":
+        sizes = "1", "7", "139", "286"
+        for size in sizes:
+            self.faro("run", "wordcount", RECURSIVE, "--split-size", size, SAMPLE, size)
+        for output in "whole", "globs", *sizes:
             self.assertEqual(parts(self.dir / output), parts(self.dir / "plain"))
 
     def test_an_archive_cannot_be_changed(self):

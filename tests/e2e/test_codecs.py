@@ -68,13 +68,10 @@ def hide_in_selectors(packed, hidden):
 
 class CodecTest(FaroTest):
     def job(self, job, *arguments, ranks=0, status=0):
-        """Runs into a new out/, and skips the test or subtest if the build lacks a codec."""
+        """Runs into a new out/."""
         shutil.rmtree(self.dir / "out", ignore_errors=True)
         launch = ("-np", ranks) if ranks else ()
-        run = self.start(*launch, "run", job, "--json", *arguments, "out").wait()
-        if "was built without" in run.stderr:
-            self.skipTest(run.stderr)
-        return self.finish(run, status)
+        return self.faro(*launch, "run", job, "--json", *arguments, "out", status=status)
 
     def output(self):
         return b"".join(parts(self.dir / "out").values())
