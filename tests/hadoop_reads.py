@@ -24,9 +24,9 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[1]
 FARO = Path(os.environ.get("FARO", ROOT / "build" / "faro")).resolve()
-CODECS = "deflate", "gzip", "bzip2", "snappy", "lz4", "zstd", "lzo"
+CODECS = "deflate", "gzip", "bzip2", "snappy", "lz4", "zstd", "lzo", "lzo_deflate"
 COMPRESS_TYPE = "mapreduce.output.fileoutputformat.compress.type"
-LACKS = {"zstd": "native zStandard library", "lzo": "LzopCodec|no codec for"}
+LACKS = {"zstd": "native zStandard library", "lzo": "Lzop?Codec|no codec for", "lzo_deflate": "LzoCodec|no codec for"}
 # The reference files in seq/types, with the types of their keys and values.
 TYPED = {
     "byte-boolean": ("LONG", "LONG"),

@@ -16,6 +16,7 @@ struct parsing {
     struct word_list *paths;
     struct error *error;
     const char *flag, *output;
+    bool is_map_only;         /* by -reducer NONE, which beats -numReduceTasks, as in Hadoop */
     struct params configured; /* by -conf, which all else overrides */
     struct params implied;    /* by the formats' classes, which even -conf overrides */
 };
@@ -146,9 +147,9 @@ static int take_combiner(struct parsing *parsing, const char *command)
 
 static int take_reducer(struct parsing *parsing, const char *command)
 {
-    if (!strcmp(command, "NONE"))
-        return run_options_set_flag(parsing->options, "--reducers", "-reducer NONE", "0",
-                                    parsing->error);
+    parsing->is_map_only = !strcmp(command, "NONE");
+    if (parsing->is_map_only)
+        return 0;
     if (!strcasecmp(command, AGGREGATE_REDUCER) ||
         is_hadoop_class(command, "ValueAggregatorReducer"))
         command = AGGREGATE_REDUCER;
@@ -414,7 +415,9 @@ static int finish(struct parsing *parsing)
     struct error *error = parsing->error;
     if (!options->settings.request.inputs.count || !parsing->output)
         return error_set(error, "streaming needs -input and -output");
-    if (set_defaults(parsing, &parsing->configured) || set_defaults(parsing, &parsing->implied) ||
+    if ((parsing->is_map_only &&
+         run_options_set_flag(options, "--reducers", "-reducer NONE", "0", error)) ||
+        set_defaults(parsing, &parsing->configured) || set_defaults(parsing, &parsing->implied) ||
         take_properties_as_options(parsing) ||
         resolve_bare_paths(params_get(&options->defines, PARAM_DEFAULT_FS),
                            &options->settings.request, &parsing->output, parsing->paths, error))

@@ -40,6 +40,10 @@ int sequence_layout_read(struct sequence_layout *layout, faro_type key_type, far
         params_get_size(params, PARAM_BLOCK_SIZE, &layout->block_size, error) ||
         codec_for_output(params, &layout->codec, error))
         return -1;
+    /* Hadoop opens a SequenceFile's codec before it has any bytes for it, and LzopCodec then fails
+     * for want of its header. */
+    if (layout->codec == codec_by_id(CODEC_LZO))
+        layout->codec = codec_by_id(CODEC_LZO_DEFLATE);
     if (layout->block_size > MAX_BLOCK_SIZE)
         return error_permanent(error, "%s can be at most 64M", PARAM_BLOCK_SIZE);
     if (!type || !strcasecmp(type, "RECORD"))

@@ -12,17 +12,17 @@
 #define HEAD_SIZE 512
 #define TAR_MAGIC_AT 257
 
-/* Whether the text starts with ASCII in which a NUL goes before or after each character. */
-static bool looks_like_utf16(faro_bytes head, size_t character_at)
+/* Whether the text starts with 4 to 8 characters of Latin-1, each padded with NULs to the width. */
+static bool looks_wide(faro_bytes head, size_t width, size_t character_at)
 {
-    size_t size = MIN(head.size / 2 * 2, 16);
-    for (size_t i = 0; i < size; i += 2) {
-        char character = head.data[i + character_at];
-        if (head.data[i + 1 - character_at] ||
-            !(isprint((unsigned char)character) || isspace((unsigned char)character)))
+    size_t size = MIN(head.size / width, 8) * width;
+    for (size_t i = 0; i < size; i++) {
+        unsigned char byte = (unsigned char)head.data[i];
+        bool is_character = isprint(byte) || isspace(byte) || byte >= 0xa0;
+        if (i % width == character_at ? !is_character : byte != 0)
             return false;
     }
-    return size >= 8;
+    return size >= 4 * width;
 }
 
 /* The encoding, if its line ends are wider than a byte. */
@@ -40,9 +40,11 @@ static const char *wide_encoding(faro_bytes head)
         if (bytes_equal(mark, bytes_of(head.data, MIN(head.size, mark.size))))
             return encodings[i].name;
     }
-    if (looks_like_utf16(head, 0))
-        return "UTF-16LE";
-    return looks_like_utf16(head, 1) ? "UTF-16BE" : NULL;
+    return looks_wide(head, 2, 0)   ? "UTF-16LE"
+           : looks_wide(head, 2, 1) ? "UTF-16BE"
+           : looks_wide(head, 4, 0) ? "UTF-32LE"
+           : looks_wide(head, 4, 3) ? "UTF-32BE"
+                                    : NULL;
 }
 
 static int check_head(const char *path, faro_bytes head, struct error *error)

@@ -61,12 +61,25 @@ static int open_pipes_and_spawn(struct filter *filter, char **words, char *progr
     words[1] = program;
     if (!status)
         status = spawn(filter, program, words + 1, workplace, ends);
-    if (status == ENOEXEC)
+    filter->lacks_interpreter = status == ENOEXEC;
+    if (filter->lacks_interpreter)
         status = spawn(filter, "/bin/sh", words, workplace, ends);
     for (int fd = 0; fd < 3; fd++)
         if (ends[fd] >= 0)
             close(ends[fd]);
     return status;
+}
+
+/* As in "-file src/map.py -mapper 'python3 src/map.py'": the script now goes by another name. */
+static void follow_shipped_script(char **script, const char *directory, const struct params *params)
+{
+    const char *name = *script && **script != '/' ? shipped_name(*script, params) : NULL;
+    struct buffer path = {0};
+    if (name)
+        buffer_printf(&path, "%s/%s", directory, *script);
+    if (name && access(buffer_text(&path), F_OK))
+        *script = (char *)name;
+    buffer_free(&path);
 }
 
 int filter_start(struct filter *filter, struct workplace *workplace, const char *argument)
@@ -89,6 +102,9 @@ int filter_start(struct filter *filter, struct workplace *workplace, const char 
     if (!status)
         status = find_program(command.words.items[1], workplace->directory.data,
                               &task->spec->params, &program, &task->error);
+    if (!status)
+        follow_shipped_script(&command.words.items[2], workplace->directory.data,
+                              &task->spec->params);
     if (!status &&
         (errno = open_pipes_and_spawn(filter, command.words.items, program.data, workplace)))
         status = error_system(&task->error, "%s", buffer_text(&program));
@@ -246,6 +262,8 @@ static int judge_ending(struct filter *filter, int ending)
         buffer_printf(&how, "exited with status %d", WEXITSTATUS(ending));
     if (filter->last_status.size && how.size)
         buffer_printf(&how, " after it reported '%s'", filter->last_status.data);
+    if (filter->lacks_interpreter && how.size)
+        buffer_printf(&how, "; its first line does not start with #!, so sh ran it");
     int status = 0;
     if (ending && filter->exit_matters)
         status = faro_fail(filter->task, "the %s '%s' %s", filter->role, filter->command,

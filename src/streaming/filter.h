@@ -29,6 +29,7 @@ struct filter {
     void *context;
 
     bool started, stopped_reading;
+    bool lacks_interpreter; /* it is a script without #! */
     pid_t pid;
     int input;
     struct buffer feed;

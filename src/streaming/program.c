@@ -47,8 +47,7 @@ static bool search_path(struct buffer *path, const char *name, const char *direc
     return found;
 }
 
-/* The name under which the file that a word names was shipped, or NULL. */
-static const char *shipped_name(const char *word, const struct params *params)
+const char *shipped_name(const char *word, const struct params *params)
 {
     struct buffer path = {0};
     struct stat named, shipped;

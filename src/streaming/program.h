@@ -8,6 +8,9 @@
 /* Adds a command's words. They split at spaces outside quotes, and at every quote, as in Hadoop. */
 void split_command(const char *command, struct word_list *list);
 
+/* The name under which the file that a word names was shipped, or NULL. */
+const char *shipped_name(const char *word, const struct params *params);
+
 /* Appends the path of the program that a command's first word names: a shipped file, one in the
  * working or the submit directory, or one on PATH. It names what would keep a script from running.
  */

@@ -2,6 +2,8 @@
 
 #include "streaming/program.h"
 
+#include <unistd.h>
+
 #define WARNING "faro: warning: "
 
 static bool is_shifted(const struct key_fields *fields)
@@ -42,23 +44,55 @@ static bool is_shell_operator(const char *word)
 }
 
 /* A script that ignores its arguments would otherwise hide that half of a pipeline never ran. */
-static void warn_of_shell_words(const char *command, struct buffer *warnings)
+static void warn_of_shell_words(const char *command, char *const *words, struct buffer *warnings)
 {
     /* Quotes, as in tr '|' _, show that the user knows. */
-    if (!command || strpbrk(command, "'\""))
-        return;
-    struct word_list list = {0};
-    split_command(command, &list);
-    size_t count = word_list_finish(&list) ? list.words.count - 1 : 0;
-    for (size_t i = 1; i < count; i++) {
-        const char *word = list.words.items[i], *before = list.words.items[i - 1];
-        if (is_shell_operator(word) && *before != '-') {
+    for (size_t i = 1; !strpbrk(command, "'\"") && words[i]; i++) {
+        if (is_shell_operator(words[i]) && *words[i - 1] != '-') {
             buffer_printf(warnings,
                           WARNING "no shell reads a command, so %s gets '%s' as an argument; "
                                   "write \"sh -c '%s'\"\n",
-                          list.words.items[0], word, command);
-            break;
+                          words[0], words[i], command);
+            return;
         }
+    }
+}
+
+/* Whether some files are shipped, and none under the name that the path starts with. */
+static bool is_left_behind(const char *path, const struct params *params)
+{
+    static const char *const prefixes[] = {STREAM_FILE, STREAM_ARCHIVE};
+    while (!strncmp(path, "./", 2))
+        path += 2;
+    bool ships = false;
+    for (size_t i = 0; i < params->list.count; i++) {
+        const char *name = params->list.items[i].name;
+        for (size_t kind = 0; kind < COUNT_OF(prefixes); kind++) {
+            size_t size = strlen(prefixes[kind]);
+            if (strncmp(name, prefixes[kind], size) != 0)
+                continue;
+            if (bytes_equal(faro_text(name + size), bytes_of(path, strcspn(path, "/"))))
+                return false;
+            ships = true;
+        }
+    }
+    return ships;
+}
+
+static void warn_of_command(const char *command, const struct params *params,
+                            struct buffer *warnings)
+{
+    struct word_list list = {0};
+    split_command(command, &list);
+    if (word_list_finish(&list) && list.words.items[0]) {
+        const char *script = list.words.items[1];
+        warn_of_shell_words(command, list.words.items, warnings);
+        if (script && *script != '/' && strcmp(script, ".") != 0 && !access(script, F_OK) &&
+            is_left_behind(script, params) && !shipped_name(script, params))
+            buffer_printf(warnings,
+                          WARNING "a job that ships files runs in a directory with only those, and "
+                                  "%s is not among them; add it to -files\n",
+                          script);
     }
     word_list_free(&list);
 }
@@ -69,6 +103,7 @@ void warn_of_pitfalls(const struct stream_config *config, const struct params *p
     const char *commands[] = {config->mapper, config->combiner, config->partitioner,
                               config->reducer};
     for (size_t i = 0; i < COUNT_OF(commands); i++)
-        warn_of_shell_words(commands[i], warnings);
+        if (commands[i])
+            warn_of_command(commands[i], params, warnings);
     warn_of_key_fields(config, params, warnings);
 }

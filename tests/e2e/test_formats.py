@@ -98,6 +98,14 @@ class SequenceFiles(FormatTest):
         self.faro("-np", 2, *job, "again")
         self.assertTrue(parts(self.dir / "again") == parts(self.dir / "BLOCK"))
 
+    def test_lzo_is_written_with_the_class_that_hadoop_can_open(self):
+        self.write("in", "a\t1\n")
+        run = self.start("streaming", "-input", "in", "-output", "out", "--output-format=sequence", "--compress=lzo").wait()
+        if "built without" in run.stderr:
+            self.skipTest("no liblzo2")
+        self.assertIn(b"com.hadoop.compression.lzo.LzoCodec", self.result())
+        self.assertEqual(self.dump("out"), b"a\t1\n")
+
     def test_a_sequence_file_inside_another_is_not_taken_for_its_records(self):
         self.write("in", "".join(f"{number}\t{'x' * 50}\n" for number in range(10_000)))
         self.stream("-outputformat", "SequenceFileOutputFormat", output="inner")
@@ -206,6 +214,14 @@ class OtherInput(FormatTest):
             self.assertEqual(self.result(name).decode(), "b 2\n" * 4 + "é 1\n" * 4)
             run = self.stream(*job, "-input", self.write("wide", clean.encode("utf-16")), status=1)
             self.assertIn("UTF-16", run.stderr)
+
+    def test_wide_encodings_are_named_even_without_a_mark(self):
+        for encoding in "UTF-16LE", "UTF-16BE", "UTF-32LE", "UTF-32BE":
+            self.write("in", "été\tà Noël\n".encode(encoding))
+            self.assertIn(f"iconv -f {encoding} ", self.stream(status=1).stderr)
+        self.write("in", "été\tà Noël\n".encode("latin-1"))
+        self.stream()
+        self.assertEqual(self.result(), (self.dir / "in").read_bytes())
 
     def test_odd_file_names(self):
         names = "t_16:00.txt", "a,b.txt", "a b.txt"

@@ -45,7 +45,7 @@ class LikeHadoop(StreamingTest):
         self.check_reference("identity", "-numReduceTasks", 5, "-reducer", "cat")
 
     def test_map_only(self):
-        self.check_reference("map-only", "-reducer", "NONE")
+        self.check_reference("map-only", "-reducer", "NONE", "-numReduceTasks", 3)
 
     def test_aggregate(self):
         self.check_reference("aggregate", "-reducer", "aggregate")
@@ -334,6 +334,17 @@ class Scripts(StreamingTest):
             self.script("map.py", text, mode)
             self.assertIn(words, self.stream("-mapper", "./map.py", output=f"out{number}", status=1).stderr)
         self.assertIn("cannot find absent.py", self.stream("-mapper", "absent.py", status=1).stderr)
+
+    def test_a_script_without_an_interpreter_line_is_named_when_it_fails(self):
+        self.script("map.py", "\n#!/usr/bin/env python3\nprint(1 / 1)\n")
+        self.assertIn("does not start with #!", self.stream("-mapper", "map.py", status=1).stderr)
+
+    def test_an_interpreter_finds_its_shipped_script_by_the_old_path(self):
+        self.write("src/map.sh", "tr a b\n")
+        self.assertNotIn("warning", self.stream("-file", "src/map.sh", "-mapper", "sh src/map.sh").stderr)
+        self.assertEqual(self.result(), b"b\t\n")
+        run = self.stream("-file", "in", "-mapper", "sh src/map.sh", output="unshipped", status=1)
+        self.assertIn("src/map.sh is not among them", run.stderr)
 
     def test_no_shell_reads_a_command(self):
         self.stream("-mapper", "echo $HOME * | > made", "-reducer", "NONE")
