@@ -28,7 +28,7 @@ static inline void peer_put_bits(char *to, size_t bit, unsigned count, uint64_t 
 /* Returns libbz2's status. */
 static inline int peer_decode(struct buffer *stream, faro_bytes *plain)
 {
-    static char room[PEER_LIMIT + 2 * BZIP2_EXPAND_EXTRA];
+    static char room[2 * PEER_LIMIT];
     bz_stream peer = {.next_in = stream->data,
                       .avail_in = (unsigned)stream->size,
                       .next_out = room,
