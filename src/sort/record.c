@@ -5,6 +5,7 @@ void segment_encode(const struct segment *segment, struct buffer *to)
     wire_put(to, segment->map);
     wire_put(to, segment->sequence);
     wire_put(to, segment->partition);
+    wire_put(to, segment->origin);
     extent_encode(segment->extent, to);
     wire_put(to, segment->checksum);
 }
@@ -15,6 +16,7 @@ struct segment segment_decode(struct wire *from)
     segment.map = (uint32_t)wire_get(from);
     segment.sequence = (uint32_t)wire_get(from);
     segment.partition = (uint32_t)wire_get(from);
+    segment.origin = (uint32_t)wire_get(from);
     segment.extent = extent_decode(from);
     segment.checksum = wire_get(from);
     return segment;

@@ -31,6 +31,7 @@ typedef int key_comparator(faro_bytes a, faro_bytes b);
 /* Among equal keys, the order of (map, sequence) is the order of the input. */
 struct segment {
     uint32_t map, sequence, partition;
+    uint32_t origin; /* the rank that ran the map, which sets this */
     struct extent extent;
     uint64_t checksum; /* XXH3 */
 };

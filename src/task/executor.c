@@ -1,5 +1,6 @@
 #include "task/executor.h"
 
+#include "base/clock.h"
 #include "task/attempt.h"
 #include "task/channel.h"
 #include "task/job_kind.h"
@@ -185,6 +186,15 @@ static int run_attempt(struct workbench *bench, const struct task_spec *spec,
     return status;
 }
 
+static int64_t cpu_time_so_far(void)
+{
+    struct rusage children;
+    getrusage(RUSAGE_CHILDREN, &children);
+    return clock_read(CLOCK_PROCESS_CPUTIME_ID) + children.ru_utime.tv_usec +
+           children.ru_stime.tv_usec +
+           (children.ru_utime.tv_sec + children.ru_stime.tv_sec) * SECOND;
+}
+
 static int serve_task(struct executor *executor)
 {
     struct workbench *bench = &executor->bench;
@@ -197,12 +207,14 @@ static int serve_task(struct executor *executor)
     if (spec.crash)
         crash();
 
+    int64_t cpu_before = cpu_time_so_far();
     struct task_result result = {.cause = task->error.message, .damaged_map = NO_MAP};
     result.failed = (message.failed && error_no_memory(&task->error)) ||
                     load_job(executor, &task->error) ||
                     run_attempt(bench, &spec, &result, &segments);
     result.permanent = result.failed && task->error.permanent;
     result.outcome.counters = task->counters;
+    bench->status->cpu = cpu_time_so_far() - cpu_before;
 
     struct buffer product = {0};
     segments_encode(&segments, &product);

@@ -49,6 +49,7 @@ struct task_status {
     volatile uint32_t range;    /* 1 + the index of the range that map is reading, or 0 */
     volatile bool in_batch;     /* `position` is only where the batch starts */
     volatile uint32_t slowdown; /* set by the rank, for --inject */
+    volatile int64_t cpu;       /* what the attempt and its children used, once it has ended */
 };
 
 #endif
