@@ -18,6 +18,17 @@ json_t *event_job(const char *name, struct fingerprint fingerprint, uint32_t map
                      (int)reducers, "input_bytes", (json_int_t)input_bytes);
 }
 
+json_t *event_options(const char *shuffle, bool speculation, int64_t rank_timeout)
+{
+    return json_pack("{ss ss sb sI}", "event", "options", "shuffle", shuffle, "speculation",
+                     speculation, "rank_timeout", (json_int_t)rank_timeout);
+}
+
+json_t *event_alive(void)
+{
+    return json_pack("{ss}", "event", "alive");
+}
+
 json_t *event_rank_joined(int rank, const char *host, uint32_t slots, uint64_t memory)
 {
     return json_pack("{ss si so si sI}", "event", "rank_joined", "rank", rank, "host",
@@ -62,6 +73,12 @@ json_t *event_start(struct attempt_id attempt, int rank, bool backup)
 {
     json_t *event = attempt_event("start", attempt, rank);
     return backup ? with(event, "backup", json_true()) : event;
+}
+
+json_t *event_with_input(json_t *start, const char *input, const char *locality)
+{
+    json_t *event = with(start, "input", json_text(input));
+    return locality ? with(event, "locality", json_string(locality)) : event;
 }
 
 static json_t *place_to_json(const struct checkpoint_place *place)

@@ -2,16 +2,24 @@
 #ifndef FARO_HISTORY_EVENTS_H
 #define FARO_HISTORY_EVENTS_H
 
+#include "base/units.h"
 #include "history/job_state.h"
+
+/* A master with nothing else to log says this often that it is alive. */
+#define ALIVE_INTERVAL (5 * SECOND)
 
 json_t *event_epoch(uint64_t launch, uint64_t world, int64_t started, int master, int ranks);
 json_t *event_job(const char *name, struct fingerprint fingerprint, uint32_t maps,
                   uint32_t reducers, uint64_t input_bytes);
+json_t *event_options(const char *shuffle, bool speculation, int64_t rank_timeout);
+json_t *event_alive(void);
 json_t *event_rank_joined(int rank, const char *host, uint32_t slots, uint64_t memory);
 json_t *event_rank_lost(int rank, const char *cause);
 json_t *event_rank_banned(int rank);
 
 json_t *event_start(struct attempt_id attempt, int rank, bool backup);
+/* Takes a map's start, and adds what it reads and, unless NULL, how near that is. */
+json_t *event_with_input(json_t *start, const char *input, const char *locality);
 /* `printed` is the end of what the attempt wrote to stdout and stderr. */
 json_t *event_done(struct attempt_id attempt, int rank, const struct task_state *outcome,
                    bool restored, const char *printed);

@@ -259,7 +259,11 @@ static void begin(struct master *master)
     if (!master->chain)
         master->started_at = rank->now;
     struct buffer order = begin_with_conditions(master, ORDER_JOB);
-    wire_put_string(&order, choose_exchange(master));
+    const struct settings *settings = master->job.settings;
+    const char *exchange = choose_exchange(master);
+    master_log(master,
+               event_options(exchange, settings->speculate[TASK_MAP], settings->rank_timeout));
+    wire_put_string(&order, exchange);
     wire_put_string(&order, master->job.directory);
     buffer_append(&order, master->plan.spec.data, master->plan.spec.size);
     message_broadcast(rank, &order);
@@ -351,7 +355,8 @@ void master_tick(struct master *master, bool shows_progress)
     if (master->phase == MASTER_ENDED)
         return;
     check_fence(master);
-
+    if (master->tenure.begun && master->rank->now - master->logged_at >= ALIVE_INTERVAL)
+        master_log(master, event_alive());
     if (shows_progress && master->sched)
         show_progress(master);
 }

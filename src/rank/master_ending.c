@@ -28,6 +28,7 @@ bool master_log(struct master *master, json_t *event)
 {
     struct error error;
     int status = 0;
+    master->root->logged_at = master->rank->now;
     if (master->spec.step && event) {
         status = job_state_apply(&master->tenure.log.state, event, &error);
         if (!status && json_object_set_new(event, "step", json_integer(master->spec.step)))

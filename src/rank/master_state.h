@@ -14,6 +14,7 @@ struct reported_result {
     struct attempt_id attempt;
     int rank;
     const char *printed;
+    struct attempt_facts facts;
     struct task_result result;
 };
 
@@ -22,7 +23,7 @@ struct master {
     struct assignment job;
     enum { MASTER_GATHERING, MASTER_RUNNING, MASTER_ENDED } phase;
     struct tenure tenure;
-    int64_t started_at, fence_checked_at;
+    int64_t started_at, fence_checked_at, logged_at;
 
     /* A step of a chain has no tenure: it keeps only a log's state, and writes to its root's log.
      */

@@ -35,6 +35,21 @@ static void order_everyone(struct master *master, enum message_type type)
     message_broadcast(master->rank, &order);
 }
 
+static void log_start(struct master *master, const struct sched_action *action, faro_bytes split)
+{
+    static const char *const localities[] = {[SCHED_SAME_RANK] = "rank",
+                                             [SCHED_SAME_NODE] = "node",
+                                             [SCHED_SAME_RACK] = "rack",
+                                             [SCHED_OTHER_RACK] = "remote"};
+    json_t *event = event_start(action->attempt, action->rank, action->backup);
+    struct buffer input = {0};
+    split_describe(split, 1, &input);
+    master_log(master, input.size
+                           ? event_with_input(event, input.data, localities[action->locality])
+                           : event);
+    buffer_free(&input);
+}
+
 static void launch(struct master *master, const struct sched_action *action)
 {
     struct attempt_id attempt = action->attempt;
@@ -55,7 +70,7 @@ static void launch(struct master *master, const struct sched_action *action)
         master->said_maps_done = true;
         order_everyone(master, ORDER_MAPS_DONE);
     }
-    master_log(master, event_start(attempt, action->rank, action->backup));
+    log_start(master, action, spec.split);
     struct buffer order = master_order(master, ORDER_LAUNCH);
     task_spec_encode(&spec, &order);
     message_send(master->rank, action->rank, &order);
@@ -74,8 +89,9 @@ static bool log_done(struct master *master)
     struct task_state outcome = reported->result.outcome;
     if (reported->result.restored)
         outcome.counters = master_job(master)->tasks[attempt.kind][attempt.task].counters;
-    if (!master_log(master, event_done(attempt, reported->rank, &outcome, reported->result.restored,
-                                       reported->printed)))
+    json_t *event =
+        event_done(attempt, reported->rank, &outcome, reported->result.restored, reported->printed);
+    if (!master_log(master, event_with_facts(event, &reported->facts)))
         return false;
 
     char name[32];
@@ -121,8 +137,9 @@ static void note_failure(struct master *master)
 {
     const struct reported_result *reported = master->reported;
     struct task_record *record = record_of(master, reported->attempt);
-    master_log(master, event_fail(reported->attempt, reported->rank, reported->result.cause,
-                                  reported->printed));
+    json_t *event =
+        event_fail(reported->attempt, reported->rank, reported->result.cause, reported->printed);
+    master_log(master, event_with_facts(event, &reported->facts));
     record->failures++;
     free(record->last_failure);
     if (asprintf(&record->last_failure, "on rank %d (%s): %s", reported->rank,
@@ -254,6 +271,7 @@ void master_on_result(struct master *master, int peer, struct wire report)
 {
     struct reported_result reported = {.attempt = attempt_id_decode(&report), .rank = peer};
     reported.printed = wire_get_string(&report);
+    attempt_facts_decode(&reported.facts, &report);
     task_result_decode(&reported.result, &report);
     const struct task_result *result = &reported.result;
     master->reported = &reported;

@@ -52,7 +52,7 @@ enum message_type {
     /* To a job's master. */
     REPORT_PLANNED,  /* what was printed, a task_result, a job_plan */
     REPORT_QUESTION, /* what the driver printed, and its question */
-    REPORT_RESULT,   /* an attempt, what it printed, a task_result */
+    REPORT_RESULT,   /* an attempt, what it printed, its attempt_facts, a task_result */
 
     /* To any rank, only to see that it replies. */
     MESSAGE_PING,

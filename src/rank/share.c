@@ -1,5 +1,6 @@
 #include "rank/share.h"
 
+#include "base/clock.h"
 #include "rank/worker.h"
 
 static struct buffer begin_report(const struct share *share, enum message_type type)
@@ -13,13 +14,20 @@ static void send_report(const struct share *share, struct buffer *report)
 }
 
 static void report_result(struct share *share, struct attempt_id attempt,
-                          const struct task_result *result, const char *printed)
+                          const struct task_result *result, const char *printed,
+                          const struct attempt_facts *facts)
 {
     struct buffer report = begin_report(share, REPORT_RESULT);
     attempt_id_encode(attempt, &report);
     wire_put_string(&report, printed);
+    attempt_facts_encode(facts, &report);
     task_result_encode(result, &report);
     send_report(share, &report);
+}
+
+static uint64_t size_in_scratch(const struct segment *segment)
+{
+    return segment->extent.medium == MEDIUM_ARENA ? 0 : segment->extent.size;
 }
 
 static void hold_output(struct exchange *exchange, struct work_ending *ending)
@@ -29,6 +37,10 @@ static void hold_output(struct exchange *exchange, struct work_ending *ending)
                                 .extents = *ending->extents};
     *ending->extents = (extent_list){0};
     segments_decode(&output.segments, &ending->product);
+    for (size_t i = 0; i < output.segments.count; i++) {
+        output.segments.items[i].origin = (uint32_t)exchange->world->rank;
+        ending->facts.scratch += size_in_scratch(&output.segments.items[i]);
+    }
     exchange->out_of_memory |=
         !outputs_hold(&exchange->outputs, exchange->space, output) || ending->product.failed;
 }
@@ -65,7 +77,7 @@ static void on_work_ending(struct slot_job *work, struct work_ending *ending)
     if (!ending->result->failed && holder)
         hold_output(&holder->exchange, ending);
     if (!share->worker->rank->leaving && !(holder && holder->exchange.out_of_memory))
-        report_result(share, ending->attempt, ending->result, ending->printed);
+        report_result(share, ending->attempt, ending->result, ending->printed, &ending->facts);
 }
 
 struct share *share_create(struct worker *worker, uint64_t number)
@@ -287,9 +299,21 @@ static bool fetch_for_driver(struct share *share)
     return status != 0;
 }
 
-/* True if the attempt waits no longer. */
-static bool try_to_start(struct share *share, const struct task_spec *spec)
+static void measure_input(const segment_list *segments, int ranks, struct attempt_facts *facts)
 {
+    for (size_t i = 0; i < segments->count; i++) {
+        const struct segment *segment = &segments->items[i];
+        uint32_t group = segment->origin % (uint32_t)ranks / ranks_per_group((uint32_t)ranks);
+        facts->sources[group] += segment->extent.size;
+        facts->group_count = MAX(facts->group_count, group + 1);
+        facts->scratch += size_in_scratch(segment);
+    }
+}
+
+/* True if the attempt waits no longer. */
+static bool try_to_start(struct share *share, struct waiting_attempt *attempt)
+{
+    const struct task_spec *spec = &attempt->spec;
     segment_list segments = {0};
     struct error error;
     int has_input = 1;
@@ -300,10 +324,16 @@ static bool try_to_start(struct share *share, const struct task_spec *spec)
         has_input = fetch_kept(share, (struct kept_part){spec->source, spec->id.task, spec->holder},
                                &segments, &error);
     struct task_result failure = {.failed = true, .cause = error.message, .damaged_map = NO_MAP};
+    struct attempt_facts facts = {0};
+    if (has_input && attempt->waits_since)
+        facts.waited = clock_now() - attempt->waits_since;
+    measure_input(&segments, share->exchange.world->size, &facts);
     if (has_input > 0)
-        slots_run_task(&share->worker->slots, &share->work, spec, &segments);
+        slots_run_task(&share->worker->slots, &share->work, spec, &segments, &facts);
     else if (has_input < 0)
-        report_result(share, spec->id, &failure, "");
+        report_result(share, spec->id, &failure, "", &facts);
+    else if (!attempt->waits_since)
+        attempt->waits_since = clock_now();
     ARRAY_FREE(&segments);
     return has_input != 0;
 }
@@ -318,7 +348,7 @@ bool share_start_waiting(struct share *share)
     }
     started |= share->for_driver.share && fetch_for_driver(share);
     for (size_t i = 0; i < share->waiting.count && slots_make_room(slots, &share->work);) {
-        if (!try_to_start(share, &share->waiting.items[i].spec)) {
+        if (!try_to_start(share, &share->waiting.items[i])) {
             i++;
             continue;
         }

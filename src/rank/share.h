@@ -13,6 +13,7 @@ struct worker;
 struct waiting_attempt {
     struct buffer order;
     struct task_spec spec; /* points into the order */
+    int64_t waits_since;   /* for its input, or 0 */
 };
 
 struct share {

@@ -128,7 +128,8 @@ static void end_work(struct slots *slots, struct slot *slot, struct task_result 
     read_printed(slot);
     struct work_ending ending = {
         slot->planning, slot->attempt, &result, product, buffer_text(&slot->printed),
-        &slot->extents};
+        &slot->extents, slot->facts};
+    ending.facts.cpu = slot->status ? slot->status->cpu : 0;
     slot->job->on_ending(slot->job, &ending);
     run_space_release_all(slots->space, &slot->extents);
     buffer_free(&slot->printed);
@@ -399,11 +400,12 @@ void slots_run_planning(struct slots *slots, struct slot_job *job, faro_bytes re
 }
 
 void slots_run_task(struct slots *slots, struct slot_job *job, const struct task_spec *spec,
-                    const segment_list *segments)
+                    const segment_list *segments, const struct attempt_facts *facts)
 {
     struct slot *slot = occupy(slots, job, spec);
     if (!slot)
         return;
+    slot->facts = *facts;
     if (slot->job_version != job->version)
         tell_bytes(slots, slot, CHANNEL_JOB, job->spec);
     slot->job_version = job->version;

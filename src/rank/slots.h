@@ -3,6 +3,7 @@
 #ifndef FARO_RANK_SLOTS_H
 #define FARO_RANK_SLOTS_H
 
+#include "history/attempt_facts.h"
 #include "rank/budget.h"
 #include "sort/run_space.h"
 #include "task/channel.h"
@@ -19,6 +20,7 @@ struct work_ending {
     struct wire product; /* what follows the result in CHANNEL_RESULT */
     const char *printed;
     extent_list *extents; /* released afterwards, unless the handler takes them */
+    struct attempt_facts facts;
 };
 
 /* What a job asks of the executors that work for it. */
@@ -52,6 +54,7 @@ struct slot {
     struct slot_job *job; /* while it is busy */
     bool planning;
     struct attempt_id attempt;
+    struct attempt_facts facts;
     struct buffer split, printed;
     extent_list extents;
     uint64_t activity;
@@ -89,7 +92,7 @@ bool slots_make_room(struct slots *slots, const struct slot_job *job);
  */
 void slots_run_planning(struct slots *slots, struct slot_job *job, faro_bytes request);
 void slots_run_task(struct slots *slots, struct slot_job *job, const struct task_spec *spec,
-                    const segment_list *segments);
+                    const segment_list *segments, const struct attempt_facts *facts);
 /* To the job's driver, if it waits for one. It frees the answer. */
 void slots_answer(struct slots *slots, const struct slot_job *job, struct buffer *answer);
 void slots_kill(struct slots *slots, const struct slot_job *job, struct attempt_id attempt);
