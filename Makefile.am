@@ -91,10 +91,13 @@ if !HAVE_CMOCKA
 	@echo 'The unit tests need cmocka: install libcmocka-dev, and run configure again.' >&2; exit 1
 endif
 
+# For tools that compile the sources themselves.
+generated-headers: config.h $(BUILT_SOURCES)
+
 clean-local:
 	rm -rf test-logs
 
 dist-hook:
 	find $(distdir) -name __pycache__ -prune -exec rm -r {} +
 
-.PHONY: check-unit check-e2e have-cmocka
+.PHONY: check-unit check-e2e generated-headers have-cmocka

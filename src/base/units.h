@@ -22,4 +22,9 @@ struct short_text format_size(uint64_t bytes);     /* "1.5 GiB" */
 struct short_text format_duration(int64_t micros); /* "2.25 s" */
 struct short_text format_count(int64_t count);     /* "1,234,567" */
 
+static inline const char *plural(uint64_t count)
+{
+    return count == 1 ? "" : "s";
+}
+
 #endif

@@ -7,6 +7,7 @@ libengine_la_SOURCES += \
 	src/cli/conf_file.c src/cli/conf_file.h \
 	src/cli/file_options.c src/cli/file_options.h \
 	src/cli/fs_command.c \
+	src/cli/report_command.c \
 	src/cli/run_command.c src/cli/run_command.h \
 	src/cli/job_command.c \
 	src/cli/serve_command.c \

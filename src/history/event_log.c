@@ -1,6 +1,7 @@
 #include "history/event_log.h"
 
 #include "base/clock.h"
+#include "history/json_text.h"
 #include "vfs/vfs.h"
 
 static int apply_to_state(void *state, json_t *event, struct error *error)
@@ -38,19 +39,12 @@ int event_log_begin(struct event_log *log, const char *output, uint32_t epoch, j
     return -1;
 }
 
-static int append_to_buffer(const char *text, size_t size, void *buffer)
-{
-    buffer_append(buffer, text, size);
-    return ((struct buffer *)buffer)->failed ? -1 : 0;
-}
-
 int event_log_append(struct event_log *log, json_t *event, struct error *error)
 {
     struct buffer line = {0};
-    if (json_object_set_new(event, "time", json_integer(clock_read(CLOCK_REALTIME))) ||
-        json_dump_callback(event, append_to_buffer, &line, JSON_COMPACT)) {
-        line.failed = true;
-    } else {
+    line.failed = json_object_set_new(event, "time", json_integer(clock_read(CLOCK_REALTIME)));
+    json_append(&line, event);
+    if (!line.failed) {
         char sum[LINE_SUM_SIZE + 1];
         buffer_truncate(&line, line.size - strlen("}"));
         format_line_sum(sum, buffer_bytes(&line));

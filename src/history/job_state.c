@@ -3,27 +3,6 @@
 #include "base/hash.h"
 #include "history/json_text.h"
 
-static const char *text_field(json_t *event, const char *name)
-{
-    const char *text = json_string_value(json_object_get(event, name));
-    return text ? text : "";
-}
-
-static int64_t number_field(json_t *event, const char *name)
-{
-    return json_integer_value(json_object_get(event, name));
-}
-
-static uint64_t hash_field(json_t *event, const char *name)
-{
-    return json_hash_value(json_object_get(event, name));
-}
-
-static enum task_kind kind_of(json_t *event)
-{
-    return strcmp(text_field(event, "kind"), task_kind_name(TASK_MAP)) ? TASK_REDUCE : TASK_MAP;
-}
-
 static void reset_task(struct job_state *state, enum task_kind kind, struct task_state *task)
 {
     state->finished[kind] -= task->state != TASK_UNFINISHED;
@@ -55,7 +34,7 @@ void job_state_free(struct job_state *state)
 /* The event's task, made blank. */
 static struct task_state *renew_task(struct job_state *state, json_t *event, struct error *error)
 {
-    enum task_kind kind = kind_of(event);
+    enum task_kind kind = kind_field(event);
     int64_t task = number_field(event, "task");
     if (task < 0 || task >= state->task_counts[kind]) {
         error_permanent(error, "the job has no %s %lld", task_kind_name(kind), (long long)task);
@@ -107,7 +86,7 @@ static int apply_job(struct job_state *state, json_t *event, struct error *error
 static int apply_start(struct job_state *state, json_t *event, struct error *error)
 {
     (void)error;
-    state->launch.counters.values[TOTAL_LAUNCHED_MAPS + kind_of(event)]++;
+    state->launch.counters.values[TOTAL_LAUNCHED_MAPS + kind_field(event)]++;
     state->launch.backups += json_is_true(json_object_get(event, "backup"));
     return 0;
 }
@@ -125,7 +104,7 @@ static int apply_done(struct job_state *state, json_t *event, struct error *erro
     if (!task)
         return -1;
     task->state = TASK_DONE;
-    state->finished[kind_of(event)]++;
+    state->finished[kind_field(event)]++;
     task->digest = hash_field(event, "digest");
     task->part_size = (uint64_t)number_field(event, "part_size");
     task->checkpoint = place_from_json(json_object_get(event, "checkpoint"));
@@ -139,14 +118,14 @@ static int apply_done(struct job_state *state, json_t *event, struct error *erro
 static int apply_fail(struct job_state *state, json_t *event, struct error *error)
 {
     (void)error;
-    state->launch.counters.values[NUM_FAILED_MAPS + kind_of(event)]++;
+    state->launch.counters.values[NUM_FAILED_MAPS + kind_field(event)]++;
     return 0;
 }
 
 static int apply_kill(struct job_state *state, json_t *event, struct error *error)
 {
     (void)error;
-    state->launch.counters.values[NUM_KILLED_MAPS + kind_of(event)]++;
+    state->launch.counters.values[NUM_KILLED_MAPS + kind_field(event)]++;
     return 0;
 }
 
@@ -156,7 +135,7 @@ static int apply_skip(struct job_state *state, json_t *event, struct error *erro
     if (!task)
         return -1;
     task->state = TASK_SKIPPED;
-    state->finished[kind_of(event)]++;
+    state->finished[kind_field(event)]++;
     task->skipped_input = strdup(text_field(event, "input"));
     task->skip_cause = strdup(text_field(event, "cause"));
     return task->skipped_input && task->skip_cause ? 0 : error_no_memory(error);
@@ -164,7 +143,7 @@ static int apply_skip(struct job_state *state, json_t *event, struct error *erro
 
 static int apply_undo(struct job_state *state, json_t *event, struct error *error)
 {
-    uint32_t *kept = &state->launch.kept[kind_of(event)];
+    uint32_t *kept = &state->launch.kept[kind_field(event)];
     *kept -= *kept > 0;
     return renew_task(state, event, error) ? 0 : -1;
 }

@@ -1,7 +1,5 @@
 #include "history/json_text.h"
 
-#include "base/buffer.h"
-
 #include <inttypes.h>
 
 json_t *json_text(const char *text)
@@ -25,4 +23,36 @@ json_t *json_hash(uint64_t hash)
 uint64_t json_hash_value(const json_t *hash)
 {
     return json_is_string(hash) ? strtoull(json_string_value(hash), NULL, 16) : 0;
+}
+
+static int append_to_buffer(const char *text, size_t size, void *buffer)
+{
+    buffer_append(buffer, text, size);
+    return ((struct buffer *)buffer)->failed ? -1 : 0;
+}
+
+void json_append(struct buffer *to, const json_t *value)
+{
+    to->failed |= json_dump_callback(value, append_to_buffer, to, JSON_COMPACT) != 0;
+}
+
+const char *text_field(const json_t *object, const char *name)
+{
+    const char *text = json_string_value(json_object_get(object, name));
+    return text ? text : "";
+}
+
+int64_t number_field(const json_t *object, const char *name)
+{
+    return json_integer_value(json_object_get(object, name));
+}
+
+uint64_t hash_field(const json_t *object, const char *name)
+{
+    return json_hash_value(json_object_get(object, name));
+}
+
+enum task_kind kind_field(const json_t *event)
+{
+    return strcmp(text_field(event, "kind"), task_kind_name(TASK_MAP)) ? TASK_REDUCE : TASK_MAP;
 }

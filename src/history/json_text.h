@@ -2,8 +2,10 @@
 #ifndef FARO_HISTORY_JSON_TEXT_H
 #define FARO_HISTORY_JSON_TEXT_H
 
+#include "base/buffer.h"
+#include "base/task_id.h"
+
 #include <jansson.h>
-#include <stdint.h>
 
 /* File names and messages need not be UTF-8. In those that are not, high bytes become \xNN. */
 json_t *json_text(const char *text);
@@ -11,5 +13,14 @@ json_t *json_text(const char *text);
 /* Hashes are hexadecimal strings, since many readers of JSON round large numbers. */
 json_t *json_hash(uint64_t hash);
 uint64_t json_hash_value(const json_t *hash);
+
+/* Appends the value as compact text. NULL makes the buffer fail. */
+void json_append(struct buffer *to, const json_t *value);
+
+/* An object's fields. What is missing, or in a NULL object, is empty or zero. */
+const char *text_field(const json_t *object, const char *name);
+int64_t number_field(const json_t *object, const char *name);
+uint64_t hash_field(const json_t *object, const char *name);
+enum task_kind kind_field(const json_t *event);
 
 #endif

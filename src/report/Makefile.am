@@ -1,3 +1,21 @@
 libengine_la_SOURCES += \
 	src/report/console.c src/report/console.h \
+	src/report/findings.c src/report/findings.h \
+	src/report/job_page.c src/report/job_page.h \
+	src/report/page.c src/report/page.h \
+	src/report/profile.c src/report/profile.h \
+	src/report/skew.c src/report/skew.h \
 	src/report/summary.c src/report/summary.h
+
+# The pages' scripts and style. Each becomes FILE.inc, the numbers of a C array.
+page_files = \
+	src/report/page/base.js \
+	src/report/page/charts.js \
+	src/report/page/job.js \
+	src/report/page/style.css \
+	src/report/page/timeline.js
+EXTRA_DIST += $(page_files)
+BUILT_SOURCES += $(page_files:=.inc)
+CLEANFILES += $(page_files:=.inc)
+src/%.inc: $(srcdir)/src/%
+	$(AM_V_GEN)$(MKDIR_P) $(@D) && od -An -v -td1 $< | sed 's/[0-9][0-9]*/&,/g' > $@

@@ -2,6 +2,7 @@
 
 #include "base/units.h"
 #include "history/json_text.h"
+#include "report/skew.h"
 
 void append_lines(struct buffer *to, const char *first_label, const char *label, const char *text)
 {
@@ -16,14 +17,9 @@ void append_lines(struct buffer *to, const char *first_label, const char *label,
     }
 }
 
-static const char *plural(int64_t count)
-{
-    return count == 1 ? "" : "s";
-}
-
 static void append_amount(struct buffer *to, const char *before, int64_t count, const char *noun)
 {
-    buffer_printf(to, "%s%s %s%s", before, format_count(count).text, noun, plural(count));
+    buffer_printf(to, "%s%s %s%s", before, format_count(count).text, noun, plural((uint64_t)count));
 }
 
 static void append_phases(const struct job_ending *ending, const struct settings *settings,
@@ -47,6 +43,21 @@ static void append_phases(const struct job_ending *ending, const struct settings
                   "record");
     buffer_printf(to, " (%s)", format_size((uint64_t)counts[BYTES_WRITTEN]).text);
     append_lines(to, " in ", "", settings->output_as_typed);
+}
+
+static void append_skew(const struct job_state *job, struct buffer *to)
+{
+    struct skew skew = {0};
+    for (uint32_t reducer = 0; reducer < job->task_counts[TASK_REDUCE]; reducer++) {
+        const int64_t *counts = job->tasks[TASK_REDUCE][reducer].counters.values;
+        skew_add(&skew, reducer, (uint64_t)counts[REDUCE_SHUFFLE_BYTES],
+                 (uint64_t)counts[REDUCE_INPUT_GROUPS]);
+    }
+    if (!skew_is_marked(&skew))
+        return;
+    buffer_printf(to, "  skew    ");
+    skew_describe(&skew, to);
+    buffer_printf(to, "\n          %s\n", skew_remedy(&skew));
 }
 
 static void append_tally(struct buffer *to, const char *label, const int64_t *counts,
@@ -126,6 +137,7 @@ void summary_as_text(const struct job_ending *ending, const struct settings *set
             buffer_printf(to, "; then the last job:\n");
         }
         append_phases(ending, settings, to);
+        append_skew(job, to);
         append_user_counters(ending->counters, to);
         append_recovery(ending, to);
     }
@@ -133,7 +145,7 @@ void summary_as_text(const struct job_ending *ending, const struct settings *set
         append_skipped(job, to);
 }
 
-static json_t *skipped_as_json(const struct job_state *job)
+json_t *skipped_as_json(const struct job_state *job)
 {
     json_t *skipped = json_array();
     for (uint32_t map = 0; map < job->task_counts[TASK_MAP]; map++) {

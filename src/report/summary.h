@@ -9,7 +9,8 @@
 /* Appends lines. With `quiet`, only those that the user must not miss: errors and skipped input. */
 void summary_as_text(const struct job_ending *ending, const struct settings *settings, bool quiet,
                      struct buffer *to);
-/* The caller owns it; NULL if memory ran out. */
+/* The caller owns these; NULL if memory ran out. */
+json_t *skipped_as_json(const struct job_state *job);
 json_t *summary_as_json(const struct job_ending *ending);
 
 /* Appends text as whole lines, each behind a label. Control characters become '?', since the text

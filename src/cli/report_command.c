@@ -1,0 +1,136 @@
+#include "base/units.h"
+#include "cli/arguments.h"
+#include "cli/commands.h"
+#include "history/json_text.h"
+#include "report/findings.h"
+#include "report/job_page.h"
+#include "report/summary.h"
+#include "vfs/vfs.h"
+
+static const char help[] =
+    "Usage: faro report OUTPUT [-o FILE.html]\n"
+    "\n"
+    "Says what limited a job, and writes a page with its timeline, traffic, partitions, counters\n"
+    "and errors. The job may have finished or failed, or still be running.\n"
+    "\n"
+    "  -o FILE.html  default: OUTPUT's last name with .html, in this directory; - is stdout\n";
+
+struct report_options {
+    const char *output, *file;
+    bool help;
+};
+
+static int parse(struct report_options *options, char *const *arguments, struct error *error)
+{
+    const struct text_option own[] = {{"-o", &options->file}, {0}};
+    for (char *const *next = arguments; *next; next++) {
+        int taken = take_text_option(own, &next, error);
+        if (taken < 0)
+            return -1;
+        if (taken)
+            continue;
+        if (asks_for_help(*next))
+            options->help = true;
+        else if (**next == '-' || options->output)
+            return error_set(error, "report does not take '%s'", *next);
+        else
+            options->output = *next;
+    }
+    return options->help || (options->output && *options->output)
+               ? 0
+               : error_set(error, "report needs a job's output directory");
+}
+
+static void describe_job(const struct profile *profile, struct buffer *to)
+{
+    struct buffer text = {0};
+    json_t *findings = profile_findings(profile);
+    buffer_printf(&text, "%s: %s after %s", profile_name(profile), profile_status(profile),
+                  format_duration(profile->now).text);
+    for (size_t i = 0; i < json_array_size(findings); i++) {
+        json_t *finding = json_array_get(findings, i);
+        const char *remedy = text_field(finding, "remedy");
+        buffer_printf(&text, "\n%s%s%s", text_field(finding, "text"), *remedy ? "\n  " : "",
+                      remedy);
+    }
+    append_lines(to, "", "  ", buffer_text(&text));
+    json_decref(findings);
+    buffer_free(&text);
+}
+
+/* `said` is for the terminal. */
+static int make_page(const char *output, struct buffer *html, struct buffer *said,
+                     struct error *error)
+{
+    struct vfs_status found;
+    if (vfs_stat(output, &found, error))
+        return -1;
+    struct profile profile = {0};
+    struct buffer data = {0};
+    struct page page;
+    int status = found.kind == VFS_DIRECTORY ? profile_update(&profile, output, error) : 0;
+    if (!status && !profile_has_begun(&profile))
+        status = error_set(error, "%s is not a job's output: it has no log under " LOG_DIRECTORY,
+                           output);
+    if (!status && !(status = job_page(&profile, output, &data, &page, error))) {
+        page_write(&page, html);
+        describe_job(&profile, said);
+    }
+    buffer_free(&data);
+    profile_free(&profile);
+    return status;
+}
+
+static int write_page(const char *path, const struct buffer *html, struct error *error)
+{
+    if (html->failed)
+        return error_no_memory(error);
+    if (!strcmp(path, "-"))
+        return fwrite(html->data, 1, html->size, stdout) < html->size || fflush(stdout)
+                   ? error_system(error, "cannot write the page")
+                   : 0;
+    struct vfs_file *file = vfs_create(path, &(struct vfs_creation){.replaces = true}, error);
+    if (file && !vfs_write(file, html->data, html->size, error))
+        return vfs_close(file, error);
+    vfs_abandon(file);
+    return -1;
+}
+
+static int report(const struct report_options *options, struct error *error)
+{
+    struct buffer html = {0}, said = {0}, file = {0};
+    char *output = vfs_absolute(options->output, error);
+    if (!output)
+        return -1;
+    if (options->file)
+        buffer_printf(&file, "%s", options->file);
+    else
+        buffer_printf(&file, "%s.html", strrchr(output, '/') + 1);
+    bool failed =
+        make_page(output, &html, &said, error) || write_page(buffer_text(&file), &html, error);
+    if (!failed && strcmp(buffer_text(&file), "-") != 0) {
+        append_lines(&said, "The report is in ", "", buffer_text(&file));
+        fputs(buffer_text(&said), stdout);
+    }
+    free(output);
+    buffer_free(&html);
+    buffer_free(&said);
+    buffer_free(&file);
+    return failed ? -1 : 0;
+}
+
+int report_command(const struct invocation *invocation, char **arguments)
+{
+    struct report_options options = {0};
+    struct buffer complaint = {0};
+    struct error error;
+    if (invocation->placement.ranks ? error_set(&error, "report takes no -np")
+                                    : parse(&options, arguments, &error))
+        return refuse_usage(&error);
+    if (options.help)
+        return say_help(help);
+    if (!report(&options, &error))
+        return STATUS_SUCCEEDED;
+    append_lines(&complaint, "faro: ", "  ", error.message);
+    return say_once(stderr, &complaint, STATUS_FAILED);
+}

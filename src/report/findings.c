@@ -1,0 +1,483 @@
+/* Each rule estimates the time that its cause added to the job. That orders the findings, and keeps
+ * quiet about what did not matter. */
+#include "report/findings.h"
+
+#include "base/units.h"
+#include "history/json_text.h"
+#include "report/skew.h"
+
+#define MAX_FINDINGS 5
+#define LEAST_SHARE 0.1
+#define SHORT_MAP (10 * MILLISECOND)
+
+/* Sums over attempts that finished. */
+struct work {
+    double count, time, cpu, waited, bytes, scratch;
+};
+
+struct study {
+    const struct profile *profile;
+    double slots, busy; /* busy: the time of all attempts */
+    struct work kinds[TASK_KINDS], all, remote;
+    struct work *maps_by_rank;
+    struct {
+        uint32_t count;
+        double time;
+    } outcomes[OUTCOME_REPEATED + 1];
+    uint32_t backups, winning_backups;
+};
+
+struct finding {
+    struct buffer text; /* empty if the rule does not apply */
+    double cost;
+    bool always_told;
+    const char *topic, *remedy;
+};
+
+#define DURATION(micros) format_duration((int64_t)(micros)).text
+#define SIZE(bytes) format_size((uint64_t)(bytes)).text
+#define COUNT(count) format_count((int64_t)(count)).text
+
+static const char *const task_nouns[] = {[TASK_MAP] = "map", [TASK_REDUCE] = "reducer"};
+
+static double percent(double part, double whole)
+{
+    return whole > 0 ? 100 * part / whole : 0;
+}
+
+static void add_work(struct work *work, const struct profile_attempt *attempt)
+{
+    work->count++;
+    work->time += (double)(attempt->end - attempt->start);
+    work->cpu += (double)attempt->cpu;
+    work->waited += (double)attempt->waited;
+    work->bytes += (double)attempt->bytes;
+    work->scratch += (double)attempt->scratch;
+}
+
+static void sum_up(struct study *study)
+{
+    const struct profile *profile = study->profile;
+    for (uint32_t rank = 0; rank < profile->world_size; rank++)
+        study->slots += profile->ranks.items[rank].slots;
+    study->slots = MAX(study->slots, 1);
+    for (size_t i = 0; i < profile->attempts.count; i++) {
+        const struct profile_attempt *attempt = &profile->attempts.items[i];
+        double time = (double)attempt_duration(profile, attempt);
+        study->busy += time;
+        study->outcomes[attempt->outcome].count++;
+        study->outcomes[attempt->outcome].time += time;
+        study->backups += attempt->backup;
+        if (attempt->outcome != OUTCOME_DONE && attempt->outcome != OUTCOME_REPEATED)
+            continue;
+        study->winning_backups += attempt->backup;
+        add_work(&study->all, attempt);
+        add_work(&study->kinds[attempt->id.kind], attempt);
+        if (attempt->id.kind == TASK_MAP)
+            add_work(&study->maps_by_rank[attempt->rank], attempt);
+        if (attempt->nearness >= NEAR_RACK)
+            add_work(&study->remote, attempt);
+    }
+}
+
+static const struct profile_attempt *finisher(const struct profile *profile,
+                                              const struct profile_stage *stage,
+                                              enum task_kind kind, uint32_t task)
+{
+    uint32_t number = stage->finishers[kind][task];
+    return number ? &profile->attempts.items[number - 1] : NULL;
+}
+
+/* Begins a sentence whose next word is in lower case. */
+static void name_stage(const struct profile *profile, const struct profile_stage *stage,
+                       struct buffer *to)
+{
+    buffer_truncate(to, 0);
+    if (stage->step)
+        buffer_printf(to, "In step %u (%s), ", stage->step, profile_text(profile, stage->name));
+    else if (profile->stages.count > 1)
+        buffer_printf(to, "In the last job, ");
+}
+
+/* ---- Faults ---- */
+
+static void find_lost_ranks(const struct study *study, struct finding *finding)
+{
+    const struct profile *profile = study->profile;
+    const struct profile_mark *first = NULL;
+    int64_t timeout = number_field(profile->options, "rank_timeout"), waited = 0;
+    uint32_t lost = 0, repeated = study->outcomes[OUTCOME_REPEATED].count;
+    for (size_t i = 0; i < profile->marks.count; i++) {
+        const struct profile_mark *mark = &profile->marks.items[i];
+        if (mark->type != MARK_LOST)
+            continue;
+        first = lost++ ? first : mark;
+        waited = mark->silence >= timeout / 2 ? MIN(mark->silence, timeout) : waited;
+    }
+    if (!first)
+        return;
+    buffer_printf(&finding->text, "rank %u was lost at %s", first->rank, DURATION(first->time));
+    if (lost > 1)
+        buffer_printf(&finding->text, ", and %u more after it", lost - 1);
+    if (repeated)
+        buffer_printf(&finding->text, "; %s finished task%s (%s of work) had to run again",
+                      COUNT(repeated), plural(repeated),
+                      DURATION(study->outcomes[OUTCOME_REPEATED].time));
+    double rework = study->outcomes[OUTCOME_REPEATED].time / study->slots;
+    finding->always_told = true;
+    finding->cost = rework + (double)waited;
+    if ((double)waited > rework)
+        finding->remedy = "A shorter `--rank-timeout` gives up a silent rank sooner.";
+    else if (repeated && !profile->state.launch.kept[TASK_MAP])
+        finding->remedy = "With `--checkpoint DIR`, finished maps outlive their rank.";
+}
+
+static void find_new_masters(const struct study *study, struct finding *finding)
+{
+    const struct profile *profile = study->profile;
+    uint32_t changes = 0;
+    for (size_t i = 0; i < profile->marks.count; i++) {
+        const struct profile_mark *mark = &profile->marks.items[i];
+        if (mark->type == MARK_MASTER || mark->type == MARK_RESTART) {
+            changes++;
+            finding->cost += (double)mark->silence;
+        }
+    }
+    if (!changes)
+        return;
+    buffer_printf(&finding->text, "%u change%s of master left the job without one for up to %s",
+                  changes, plural(changes), DURATION(finding->cost));
+    finding->always_told = true;
+    if (2 * finding->cost >= (double)number_field(profile->options, "rank_timeout"))
+        finding->remedy = "A shorter `--rank-timeout` lets a standby take over sooner.";
+}
+
+static void find_failures(const struct study *study, struct finding *finding)
+{
+    uint32_t count = study->outcomes[OUTCOME_FAILED].count;
+    double time = study->outcomes[OUTCOME_FAILED].time;
+    if (!count)
+        return;
+    buffer_printf(&finding->text, "%s attempt%s failed, after %s of work", COUNT(count),
+                  plural(count), DURATION(time));
+    finding->always_told = true;
+    finding->cost = time / study->slots;
+}
+
+/* ---- Uneven work ---- */
+
+static void find_skew(const struct study *study, struct finding *finding)
+{
+    const struct profile *profile = study->profile;
+    double worst = -1;
+    for (size_t i = 0; i < profile->stages.count; i++) {
+        const struct profile_stage *stage = &profile->stages.items[i];
+        struct skew skew = {0};
+        struct work work = {0};
+        for (uint32_t task = 0; task < stage->task_counts[TASK_REDUCE]; task++) {
+            const struct profile_attempt *attempt = finisher(profile, stage, TASK_REDUCE, task);
+            if (attempt) {
+                skew_add(&skew, task, attempt->bytes, attempt->keys);
+                add_work(&work, attempt);
+            }
+        }
+        if (!skew_is_marked(&skew))
+            continue;
+        double time =
+            (double)attempt_duration(profile, finisher(profile, stage, TASK_REDUCE, skew.largest));
+        double cost = MAX(time - work.time / MIN(work.count, study->slots), 0);
+        finding->cost += cost;
+        if (cost <= worst)
+            continue;
+        worst = cost;
+        name_stage(profile, stage, &finding->text);
+        skew_describe(&skew, &finding->text);
+        buffer_printf(&finding->text, ". It ran for %s", DURATION(time));
+        finding->remedy = skew_remedy(&skew);
+        finding->always_told = true;
+    }
+}
+
+static void find_slow_rank(const struct study *study, struct finding *finding)
+{
+    const struct work *maps = &study->kinds[TASK_MAP];
+    double worst = 2;
+    for (uint32_t rank = 0; rank < study->profile->ranks.count; rank++) {
+        const struct work *own = &study->maps_by_rank[rank];
+        if (own->count < 2 || own->bytes <= 0 || own->bytes >= maps->bytes ||
+            own->time >= maps->time)
+            continue;
+        double expected = own->bytes * (maps->time - own->time) / (maps->bytes - own->bytes);
+        if (own->time <= worst * expected)
+            continue;
+        worst = own->time / expected;
+        buffer_truncate(&finding->text, 0);
+        buffer_printf(&finding->text,
+                      "maps on rank %u (%s) took %.1f times as long for each byte as elsewhere",
+                      rank, profile_text(study->profile, study->profile->ranks.items[rank].host),
+                      worst);
+        finding->cost = (own->time - expected) / study->slots;
+        finding->remedy = "See what else runs on that host, or leave it out of `--hosts`.";
+    }
+}
+
+/* A task that alone took longer than its share of the whole phase. */
+static void find_long_task(const struct study *study, const struct profile_stage *stage,
+                           enum task_kind kind, struct finding *finding)
+{
+    const struct profile *profile = study->profile;
+    const struct profile_attempt *longest = NULL;
+    struct work work = {0};
+    for (uint32_t task = 0; task < stage->task_counts[kind]; task++) {
+        const struct profile_attempt *attempt = finisher(profile, stage, kind, task);
+        if (!attempt)
+            continue;
+        add_work(&work, attempt);
+        if (!longest || attempt_duration(profile, attempt) > attempt_duration(profile, longest))
+            longest = attempt;
+    }
+    if (!longest || work.count < 2)
+        return;
+    double time = (double)attempt_duration(profile, longest), bytes = (double)longest->bytes;
+    double usual = (work.time - time) / (work.count - 1);
+    double cost = time - work.time / MIN(work.count, study->slots);
+    bool had_more = bytes > 3 * (work.bytes - bytes) / (work.count - 1);
+    /* A reducer that had more to do is a case of skew. */
+    if (time < 3 * usual || cost <= finding->cost || (had_more && kind == TASK_REDUCE))
+        return;
+    finding->cost = cost;
+    name_stage(profile, stage, &finding->text);
+    buffer_printf(&finding->text, "%s %u ran for %s on rank %u; the others averaged %s",
+                  task_nouns[kind], longest->id.task, DURATION(time), longest->rank,
+                  DURATION(usual));
+    if (had_more)
+        finding->remedy = "It had more input. Try a smaller `--split-size`; a gzip file cannot be "
+                          "split at all.";
+    else if (json_is_false(json_object_get(profile->options, "speculation")))
+        finding->remedy = "`--speculation on` runs a second copy of a slow task.";
+    else if (kind == TASK_MAP)
+        finding->remedy = "A smaller `--split-size` leaves less to wait for at the end.";
+    else
+        finding->remedy = "More `--reducers` leave less to wait for at the end.";
+}
+
+static void find_straggler(const struct study *study, struct finding *finding)
+{
+    for (size_t i = 0; i < study->profile->stages.count; i++)
+        for (enum task_kind kind = 0; kind < TASK_KINDS; kind++)
+            find_long_task(study, &study->profile->stages.items[i], kind, finding);
+}
+
+static void find_backups(const struct study *study, struct finding *finding)
+{
+    if (!study->backups)
+        return;
+    buffer_printf(&finding->text, "slow tasks got %s backup%s, of which %s finished first",
+                  COUNT(study->backups), plural(study->backups), COUNT(study->winning_backups));
+    finding->always_told = study->winning_backups;
+}
+
+static void find_few_tasks(const struct study *study, enum task_kind kind, struct finding *finding)
+{
+    const struct profile *profile = study->profile;
+    double worst = 0;
+    for (size_t i = 0; i < profile->stages.count; i++) {
+        const struct profile_stage *stage = &profile->stages.items[i];
+        uint32_t count = stage->task_counts[kind];
+        double cost = (double)stage->spent[kind] * (1 - count / study->slots);
+        finding->cost += MAX(cost, 0);
+        if (cost <= worst)
+            continue;
+        worst = cost;
+        name_stage(profile, stage, &finding->text);
+        buffer_printf(&finding->text, "%u %s%s left %s of the %s slots idle for %s", count,
+                      task_nouns[kind], plural(count), COUNT(study->slots - count),
+                      COUNT(study->slots), DURATION(stage->spent[kind]));
+    }
+}
+
+static void find_few_maps(const struct study *study, struct finding *finding)
+{
+    find_few_tasks(study, TASK_MAP, finding);
+    finding->remedy = "A smaller `--split-size` makes more maps; a gzip file cannot be split.";
+}
+
+static void find_few_reducers(const struct study *study, struct finding *finding)
+{
+    find_few_tasks(study, TASK_REDUCE, finding);
+    finding->remedy = "Raise `--reducers` to the number of slots, or more.";
+}
+
+/* ---- Overheads ---- */
+
+static void find_short_maps(const struct study *study, struct finding *finding)
+{
+    const struct work *maps = &study->kinds[TASK_MAP];
+    double stages = (double)study->profile->stages.count;
+    if (maps->count < 50 * study->slots * stages || maps->time > maps->count * SHORT_MAP)
+        return;
+    buffer_printf(&finding->text,
+                  "the %s maps averaged only %s, so much of their time went on handing them out",
+                  COUNT(maps->count), DURATION(maps->time / maps->count));
+    finding->cost = (double)study->profile->spent[TASK_MAP];
+    finding->remedy = "A larger `--split-size` makes fewer.";
+}
+
+static void find_exchange(const struct study *study, struct finding *finding)
+{
+    const struct work *reducers = &study->kinds[TASK_REDUCE];
+    if (reducers->waited <= 0)
+        return;
+    buffer_printf(&finding->text,
+                  "reducers spent %.0f%% of their time waiting for %s of map output",
+                  percent(reducers->waited, reducers->time), SIZE(reducers->bytes));
+    finding->cost = (double)study->profile->spent[TASK_REDUCE] * reducers->waited / reducers->time;
+    finding->remedy = "A combiner, or `-D mapreduce.map.output.compress=true`, sends less.";
+}
+
+static void find_spills(const struct study *study, struct finding *finding)
+{
+    double shuffled = MAX(study->kinds[TASK_REDUCE].bytes, study->all.scratch / 2);
+    if (study->all.scratch <= 0)
+        return;
+    buffer_printf(&finding->text,
+                  "%s of the maps' output and %s of the reducers' input lay in scratch, for want "
+                  "of memory",
+                  SIZE(study->kinds[TASK_MAP].scratch), SIZE(study->kinds[TASK_REDUCE].scratch));
+    /* The log does not time the disk. Spilling everything is taken to cost a third of the work. */
+    finding->cost = study->all.time / study->slots / 3 * study->all.scratch / (2 * shuffled);
+    finding->remedy = "Raise `--memory`, or put `--scratch` on a faster disk.";
+}
+
+static void find_remote_input(const struct study *study, struct finding *finding)
+{
+    const struct work *maps = &study->kinds[TASK_MAP], *remote = &study->remote;
+    if (remote->bytes <= 0)
+        return;
+    double local_bytes = maps->bytes - remote->bytes;
+    double expected =
+        local_bytes > 0 ? remote->bytes * (maps->time - remote->time) / local_bytes : remote->cpu;
+    buffer_printf(&finding->text, "%.0f%% of the maps read their input from another host",
+                  percent(remote->count, maps->count));
+    finding->cost = (remote->time - expected) / study->slots;
+    finding->remedy = "More replicas (`faro fs -setrep`) put the input near more ranks.";
+}
+
+static void find_idle_cores(const struct study *study, struct finding *finding)
+{
+    double time = study->all.time - study->all.waited;
+    if (study->all.cpu <= 0 || study->all.cpu > 0.6 * time ||
+        study->all.time < study->all.count * SHORT_MAP)
+        return;
+    buffer_printf(&finding->text,
+                  "tasks were on a CPU for only %.0f%% of their time: they waited for files, or "
+                  "for a core",
+                  percent(study->all.cpu, time));
+    /* Halved, since this is a symptom, and a finding that names a cause should come first. */
+    finding->cost = (time - study->all.cpu) / study->slots / 2;
+    finding->remedy = "Lower `--slots` if cores are short; otherwise raise it.";
+}
+
+static void find_slow_start(const struct study *study, struct finding *finding)
+{
+    const struct profile *profile = study->profile;
+    double time = (double)profile->spent[SPENT_STARTING];
+    if (!profile->ending || time < 0.25 * (double)profile->now)
+        return;
+    buffer_printf(&finding->text, "starting the ranks and planning took %s, %.0f%% of the time",
+                  DURATION(time), percent(time, (double)profile->now));
+    finding->cost = time;
+    finding->remedy = "For many short jobs, `faro serve` keeps the ranks up.";
+}
+
+static void find_slow_driver(const struct study *study, struct finding *finding)
+{
+    const struct profile *profile = study->profile;
+    if (profile->stages.count < 2 || profile->marks.count)
+        return;
+    finding->cost = (double)profile->spent[SPENT_IDLE];
+    buffer_printf(&finding->text, "no task ran for %s, mostly between the chain's %s jobs",
+                  DURATION(finding->cost), COUNT(profile->stages.count));
+    finding->remedy = "The driver runs alone: move its work into the jobs, or use fewer.";
+}
+
+static void find_plain_work(const struct study *study, struct finding *finding)
+{
+    const int64_t *spent = study->profile->spent;
+    enum task_kind kind = spent[TASK_MAP] >= spent[TASK_REDUCE] ? TASK_MAP : TASK_REDUCE;
+    double busy = percent(study->busy, study->slots * (double)(spent[0] + spent[1]));
+    if (study->all.count <= 0)
+        return;
+    buffer_printf(&finding->text,
+                  "the %s took %.0f%% of the time. While tasks ran, %.0f%% of the slots were busy",
+                  kind == TASK_MAP ? "maps" : "reducers",
+                  percent((double)spent[kind], (double)study->profile->now), MIN(busy, 100));
+    finding->remedy = "Nothing else stands out, so more cores (`-np`) or quicker code would help.";
+}
+
+/* ---- Choosing ---- */
+
+static int compare_costs(const void *a, const void *b)
+{
+    double left = ((const struct finding *)a)->cost, right = ((const struct finding *)b)->cost;
+    return (left < right) - (left > right);
+}
+
+static bool tell(json_t *list, struct finding *finding)
+{
+    buffer_printf(&finding->text, ".");
+    if (finding->text.failed)
+        return false;
+    char *first = finding->text.data;
+    *first = (char)(*first >= 'a' && *first <= 'z' ? *first - 'a' + 'A' : *first);
+    return !json_array_append_new(list, json_pack("{ss so ss}", "topic", finding->topic, "text",
+                                                  json_text(first), "remedy", finding->remedy));
+}
+
+json_t *profile_findings(const struct profile *profile)
+{
+    static const struct {
+        const char *topic;
+        void (*find)(const struct study *, struct finding *);
+    } rules[] = {
+        {"Lost rank", find_lost_ranks},      {"New master", find_new_masters},
+        {"Failures", find_failures},         {"Skew", find_skew},
+        {"Slow rank", find_slow_rank},       {"Straggler", find_straggler},
+        {"Backups", find_backups},           {"Few maps", find_few_maps},
+        {"Few reducers", find_few_reducers}, {"Short maps", find_short_maps},
+        {"Exchange", find_exchange},         {"Spills", find_spills},
+        {"Locality", find_remote_input},     {"Waiting", find_idle_cores},
+        {"Start-up", find_slow_start},       {"Driver", find_slow_driver},
+    };
+    struct study study = {profile,
+                          .maps_by_rank = calloc(profile->ranks.count + 1, sizeof(struct work))};
+    if (!study.maps_by_rank)
+        return NULL;
+    sum_up(&study);
+    struct finding findings[COUNT_OF(rules)] = {0}, plain = {.topic = "Work"};
+    for (size_t i = 0; i < COUNT_OF(rules); i++) {
+        findings[i] = (struct finding){.topic = rules[i].topic, .remedy = ""};
+        rules[i].find(&study, &findings[i]);
+    }
+    qsort(findings, COUNT_OF(findings), sizeof *findings, compare_costs);
+
+    json_t *list = json_array();
+    bool whole = list, explained = false;
+    for (struct finding *finding = findings; finding < findings + COUNT_OF(findings); finding++) {
+        bool matters = finding->text.size && finding->cost >= LEAST_SHARE * (double)profile->now;
+        if (finding->always_told || (matters && json_array_size(list) < MAX_FINDINGS))
+            whole &= tell(list, finding);
+        explained |= matters;
+        buffer_free(&finding->text);
+    }
+    if (!explained && strcmp(profile_status(profile), "failed") != 0)
+        find_plain_work(&study, &plain);
+    if (plain.text.size)
+        whole &= tell(list, &plain);
+    buffer_free(&plain.text);
+    free(study.maps_by_rank);
+    if (whole)
+        return list;
+    json_decref(list);
+    return NULL;
+}

@@ -1,0 +1,191 @@
+// The report on a job. job_page.c writes its data.
+
+const timeline = new Timeline();
+let chosenStage = null;
+
+function prepare(data) {
+  const job = {...data};
+  // A running job's bars reach to the present, not just to the last event.
+  const silence = job.status === "running" ? job.silence : 0;
+  job.duration += silence;
+  job.attempts = data.attempts.map(([stage, kind, task, number, rank, slot, outcome, nearness, backup,
+    start, time, cpu, waited, bytes, records, keys, scratch, input, cause, printed]) => ({
+    stage, kind, task, number, rank, slot, outcome, nearness, backup, start, cpu, waited, bytes,
+    records, keys, scratch, input, cause, printed, time: outcome === RUNNING ? time + silence : time}));
+  job.stages = data.stages.map((stage, index) => ({...stage, index, finished: [[], []]}));
+  job.ranks = data.ranks.map((rank, number) =>
+    ({...rank, number, finished: 0, busy: 0, measured: 0, cpu: 0, scratch: 0}));
+  for (const attempt of job.attempts) {
+    const rank = job.ranks[attempt.rank], stage = job.stages[attempt.stage];
+    rank.busy += attempt.time;
+    rank.cpu += attempt.cpu;
+    rank.measured += attempt.cpu ? attempt.time - attempt.waited : 0;
+    rank.scratch += attempt.scratch;
+    stage.end = Math.max(stage.end, attempt.start + attempt.time);
+    rank.finished += attempt.outcome === DONE || attempt.outcome === REPEATED;
+    if (attempt.outcome === DONE) stage.finished[attempt.kind].push(attempt);
+  }
+  job.finished = [MAP, REDUCE].map(kind => job.stages.flatMap(stage => stage.finished[kind]));
+  return job;
+}
+
+const bytesOf = attempts => sum(attempts, attempt => attempt.bytes);
+const attemptLink = attempt => el("a", {href: "#timeline", click: event => {
+  event.preventDefault();
+  timeline.reveal(attempt.start, attempt.time, timeline.laneOf(attempt));
+}}, taskName(attempt));
+const inStage = (job, attempt) => job.stages.length > 1 && ` (${stageName(job.stages[attempt.stage])})`;
+
+function heading(job) {
+  const started = job.started ? ` · started ${new Date(job.started / 1000).toLocaleString()}` : "";
+  return el("header", {}, el("div", {class: "row"}, el("h1", {}, job.name), statusBadge(job.status)),
+    note(job.output, started, job.shuffle && ` · ${job.shuffle} exchange`));
+}
+
+function troubleCard(job) {
+  const text = job.status === "interrupted"
+    ? `The log ends without a result, and nothing has been added for ${formatDuration(job.silence)}. ` +
+      "If the job is gone, the same command with --resume carries on."
+    : job.cause;
+  return text && fill(card(job.status === "failed" ? "Why it failed" : "Why it stopped", el("pre", {}, text)),
+    {class: "card alarm"}, []);
+}
+
+function overview(job) {
+  const ranks = job.ranks.slice(0, job.worldSize), count = test => job.attempts.filter(test).length;
+  const tasks = (label, kind, verb) => {
+    const all = sum(job.stages, stage => stage.tasks[kind]), done = job.finished[kind].length;
+    return [label, done < all ? `${formatCount(done)} of ${formatCount(all)}` : formatCount(all),
+      `${verb} ${formatSize(bytesOf(job.finished[kind]))}`];
+  };
+  const lost = job.marks.filter(mark => mark.type === "lost").length;
+  return tiles([
+    ["Time", formatDuration(job.duration), job.stages.length > 1 && `${formatCount(job.stages.length)} jobs in a chain`],
+    ["Ranks", formatCount(job.worldSize), formatAmount(sum(ranks, rank => rank.slots), "slot") +
+      (lost ? `, ${formatAmount(lost, "rank")} lost` : "")],
+    tasks("Maps", MAP, "read"),
+    tasks("Reducers", REDUCE, "merged"),
+    ["Attempts", formatCount(job.attempts.length), `${formatCount(count(a => a.outcome === FAILED))} failed, ` +
+      formatAmount(count(attempt => attempt.backup), "backup")],
+  ]);
+}
+
+function findingsCard(job) {
+  const parts = [["start-up", "killed"], ["maps", "map"], ["reducers", "reduce"], ["no task running", "rule"]]
+    .map(([label, colour], i) => ({label, colour, time: job.spent[i]})).filter(part => part.time > job.duration / 500);
+  const withCode = text => text.split("`").map((piece, i) => (i % 2 ? el("code", {}, piece) : piece));
+  return card("Where the time went",
+    shares(parts.map(part => [part.time, part.colour])),
+    legend(parts.map(part => [`${part.label} ${formatDuration(part.time)}`, part.colour])),
+    el("dl", {class: "findings"}, job.findings.map(finding => [el("dt", {}, finding.topic),
+      el("dd", {}, el("p", {}, finding.text, " ", el("span", {class: "faint"}, withCode(finding.remedy))))])));
+}
+
+function stagesCard(job) {
+  const longest = most(job.stages, stage => stage.end - stage.start);
+  const choose = (event, stage) => {
+    event.preventDefault();
+    chosenStage = stage.index;
+    showAgain();
+    timeline.reveal(stage.start, stage.end - stage.start);
+  };
+  return job.stages.length > 1 && card("Steps", note("Choose one to see its timeline and partitions."), table([
+    ["Job", stage => el("a", {href: "#timeline", click: event => choose(event, stage)}, stageName(stage))],
+    ["#Maps", stage => formatCount(stage.tasks[MAP])],
+    ["#Reducers", stage => formatCount(stage.tasks[REDUCE])],
+    ["#Exchanged", stage => formatSize(bytesOf(stage.finished[REDUCE]))],
+    ["#Began at", stage => formatDuration(stage.start)],
+    ["#Took", stage => formatDuration(stage.end - stage.start)],
+    ["", stage => shares([[stage.end - stage.start, "map"]], longest)],
+  ], job.stages, 8));
+}
+
+function failuresCard(job) {
+  const failed = job.attempts.filter(attempt => attempt.outcome === FAILED);
+  const show = attempt => el("div", {class: "stack"},
+    el("p", {}, attemptLink(attempt), inStage(job, attempt),
+      `, attempt ${attempt.number}, on rank ${attempt.rank} (${job.ranks[attempt.rank].host}): `,
+      el("span", {class: "bad"}, job.texts[attempt.cause]),
+      attempt.input > 0 && el("span", {class: "faint"}, el("br"), job.texts[attempt.input])),
+    attempt.printed > 0 && el("pre", {}, job.texts[attempt.printed]));
+  return failed.length && card("Failed attempts", firstOf("failures", failed, 5, shown => shown.map(show)));
+}
+
+const skippedCard = job => job.skipped.length && card("Skipped input",
+  table([["#Map", skip => skip.map], ["Input", skip => skip.input], ["It failed", skip => skip.cause]], job.skipped));
+
+const eventsCard = job => job.marks.length && card("Events", table([
+  ["#At", mark => formatDuration(mark.time)],
+  ["What happened", mark => [markLabel(mark), mark.type === "lost" && mark.text && `: ${mark.text}`]],
+], job.marks, 8));
+
+function localityCard(job) {
+  const colours = ["", "reduce", "map", "exchange", "failed"];
+  const counts = NEARNESS.map((_, i) => (i ? job.finished[MAP].filter(map => map.nearness === i).length : 0));
+  return card("Locality", sum(counts)
+    ? [note("Where each map's input lay."), shares(counts.map((count, i) => [count, colours[i]])),
+      legend(counts.map((count, i) => count && [`${NEARNESS[i]}: ${formatCount(count)}`, colours[i]]).filter(Boolean))]
+    : note("No finished map read from the store, so all ranks were equally near the input."));
+}
+
+function spillsCard(job) {
+  const spilled = job.finished.map(attempts => attempts.filter(attempt => attempt.scratch));
+  const line = (kind, noun, what) => [
+    el("p", {}, `${formatCount(spilled[kind].length)} of ${formatAmount(job.finished[kind].length, noun)} had `,
+      `${formatSize(sum(spilled[kind], attempt => attempt.scratch))} of ${what} in scratch.`),
+    shares([[spilled[kind].length, "exchange"]], job.finished[kind].length)];
+  return card("Spills", spilled.some(attempts => attempts.length)
+    ? [line(MAP, "map", "output"), line(REDUCE, "reducer", "input")]
+    : note("No map output or reducer input went to scratch."));
+}
+
+function ranksCard(job) {
+  const fates = new Map(job.marks.filter(mark => ["lost", "banned"].includes(mark.type)).map(m => [m.rank, m.type]));
+  const time = rank => Math.max(rank.slots, rank.used) * (job.duration - job.spent[0]);
+  return card("Ranks", table([
+    ["#Rank", rank => rank.number],
+    ["Host", rank => [rank.host, " ", el("span", {class: "bad"}, fates.get(rank.number))]],
+    ["#Slots", rank => rank.slots],
+    ["#Memory", rank => formatSize(rank.memory)],
+    ["#Tasks", rank => formatCount(rank.finished)],
+    ["#Scratch", rank => formatSize(rank.scratch)],
+    ["#Tasks on CPU", rank => formatPercent(rank.cpu, rank.measured)],
+    ["#Slots busy", rank => formatPercent(rank.busy, time(rank))],
+    ["", rank => shares([[rank.busy, "map"]], time(rank))],
+  ], job.ranks));
+}
+
+function longestCard(job) {
+  const longest = job.attempts.filter(attempt => attempt.outcome !== KILLED).sort((a, b) => b.time - a.time);
+  return card("Longest attempts", table([
+    ["Task", attempt => [attemptLink(attempt), inStage(job, attempt)]],
+    ["#Rank", attempt => attempt.rank],
+    ["#Input", attempt => (attempt.bytes ? formatSize(attempt.bytes) : "–")],
+    ["#CPU", attempt => (attempt.cpu ? formatDuration(attempt.cpu) : "–")],
+    ["#Time", attempt => formatDuration(attempt.time)],
+  ], longest, 10));
+}
+
+function countersCard(job) {
+  const groups = new Map();
+  for (const row of job.counters) groups.set(row[0], [...(groups.get(row[0]) ?? []), row]);
+  return card("Counters",
+    job.stages.length > 1 && note("Those of records and bytes are the last job's."),
+    [...groups].map(([group, rows]) => table([[` ${group}`, row => row[1]], ["#", row => row[2]]], rows)));
+}
+
+views.job = data => {
+  const job = prepare(data), pair = (...cards) => el("div", {class: "pair"}, cards);
+  document.title = `${job.name} - Faro`;
+  if (!job.stages.length) return [heading(job), troubleCard(job) || note("The job has not begun yet.")];
+  timeline.setJob(job);
+  const largest = job.stages.map(stage => [bytesOf(stage.finished[REDUCE]), stage])
+    .reduce((best, next) => (next[0] > best[0] ? next : best))[1];
+  return [
+    heading(job), troubleCard(job), overview(job), findingsCard(job), timeline.card(),
+    failuresCard(job), skippedCard(job),
+    pair(trafficCard(job), partitionsCard(job, job.stages[chosenStage] ?? largest)),
+    stagesCard(job), pair(localityCard(job), spillsCard(job)), ranksCard(job),
+    pair(el("div", {class: "stack", style: "gap: 16px"}, eventsCard(job) || null, longestCard(job)), countersCard(job)),
+  ];
+};

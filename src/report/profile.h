@@ -1,0 +1,106 @@
+/* A job's past, as its event log tells it: who ran what, and when. It can follow a log that grows.
+ *
+ * Times are microseconds since the job's launch, without the pauses before each --resume. */
+#ifndef FARO_REPORT_PROFILE_H
+#define FARO_REPORT_PROFILE_H
+
+#include "history/attempt_facts.h"
+#include "history/job_state.h"
+#include "history/log_reader.h"
+
+/* The page's scripts know these two lists by number. */
+enum outcome {
+    OUTCOME_RUNNING,
+    OUTCOME_DONE,
+    OUTCOME_FAILED,
+    OUTCOME_KILLED,
+    OUTCOME_REPEATED /* it finished, but its task had to run again */
+};
+enum nearness { NEAR_UNKNOWN, NEAR_RANK, NEAR_NODE, NEAR_RACK, NEAR_REMOTE, NEARNESSES };
+
+struct profile_attempt {
+    struct attempt_id id;
+    uint32_t stage, rank, slot;
+    enum outcome outcome;
+    enum nearness nearness;
+    bool backup;
+    int64_t start, end, cpu, waited;
+    uint64_t bytes, records, keys; /* of its input */
+    uint64_t scratch;
+    uint32_t input, cause, printed; /* in the profile's texts */
+};
+
+/* One run of a job: the only one, or a step of a chain. */
+struct profile_stage {
+    uint32_t step; /* 0 for the job that writes the output */
+    uint32_t name; /* in the texts */
+    uint32_t task_counts[TASK_KINDS];
+    uint32_t *finishers[TASK_KINDS]; /* for each task, 1 + the attempt that counts, or 0 */
+    uint64_t input_bytes;
+    int64_t start, end;
+    int64_t spent[TASK_KINDS]; /* its part of the profile's */
+};
+
+struct profile_rank {
+    uint32_t host, slots;
+    uint64_t memory;
+    ARRAY(uint32_t) running; /* for each slot, 1 + its attempt, or 0 */
+    int64_t heard_at;        /* when an attempt of its own last ended */
+};
+
+enum mark_type { MARK_LOST, MARK_BANNED, MARK_MASTER, MARK_RESTART, MARK_RESUME, MARK_INJECT };
+
+struct profile_mark {
+    enum mark_type type;
+    int64_t time;
+    int64_t silence; /* before it: of the lost rank, or of the log */
+    uint32_t rank, text;
+};
+
+/* Where the time went. While maps and reducers both run, it counts for the maps. */
+enum { SPENT_STARTING = TASK_KINDS, SPENT_IDLE, SPENT_KINDS };
+
+/* Starts zeroed. Its holder frees it, also after an error. */
+struct profile {
+    ARRAY(struct profile_attempt) attempts; /* by start */
+    ARRAY(struct profile_stage) stages;
+    ARRAY(struct profile_rank) ranks;
+    ARRAY(struct profile_mark) marks;
+    json_t *texts, *text_numbers; /* each text once; number 0 is the empty one */
+    struct job_state state;
+
+    uint32_t world_size; /* of the latest launch, which the traffic is from */
+    uint64_t traffic[MAX_RANK_GROUPS][MAX_RANK_GROUPS]; /* from, to */
+    json_t *options, *ending;                           /* the latest such events, or NULL */
+
+    int64_t started, logged_at; /* since 1970 */
+    int64_t now, origin;
+    int64_t spent[SPENT_KINDS];
+    uint32_t running[TASK_KINDS];
+    size_t printed_bytes;
+    struct log_reader reader;
+};
+
+/* Takes in what has been logged since the last call. An output with no log gives no events. */
+int profile_update(struct profile *profile, const char *output, struct error *error);
+void profile_free(struct profile *profile);
+
+/* As the log's last event has it, or else "running" or, if the log has long been silent,
+ * "interrupted". */
+const char *profile_status(const struct profile *profile);
+/* The job's name, or "job" until it is known. */
+const char *profile_name(const struct profile *profile);
+const char *profile_text(const struct profile *profile, uint32_t number);
+
+static inline bool profile_has_begun(const struct profile *profile)
+{
+    return profile->world_size;
+}
+
+static inline int64_t attempt_duration(const struct profile *profile,
+                                       const struct profile_attempt *attempt)
+{
+    return (attempt->outcome == OUTCOME_RUNNING ? profile->now : attempt->end) - attempt->start;
+}
+
+#endif
