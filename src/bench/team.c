@@ -1,6 +1,7 @@
 #include "bench/team.h"
 
 #include "base/clock.h"
+#include "rank/stop_signals.h"
 
 #include <poll.h>
 #include <sched.h>
@@ -32,6 +33,7 @@ int team_start(struct team *team, struct error *error)
 {
     /* Past a limit on file size, a write should fail like any other. */
     signal(SIGXFSZ, SIG_IGN);
+    stop_signals_catch();
     if (world_start(&team->world, team->plan->timeout, error) ||
         helper_thread_start(&team->helper, error))
         return team_break(team);
@@ -159,6 +161,8 @@ int team_gather(struct team *team, void *all, size_t size_each, struct error *er
 
 int team_agree(struct team *team, int status, struct error *error)
 {
+    if (!status && stop_signals_seen())
+        status = error_set(error, "stopped by a signal");
     if (team->broken || team->world.size == 1)
         return status;
     char(*causes)[CAUSE_SIZE] = calloc((size_t)team->world.size, sizeof *causes);

@@ -44,7 +44,8 @@ int team_barrier(struct team *team, struct exchange *exchange, struct error *err
 int team_start_together(struct team *team, struct error *error);
 /* Each rank has filled its own entry. */
 int team_gather(struct team *team, void *all, size_t size_each, struct error *error);
-/* If any rank's status is an error, all fail with that of the first. */
+/* If any rank's status is an error, or a signal has asked it to stop, all fail with the cause of
+ * the first. */
 int team_agree(struct team *team, int status, struct error *error);
 
 /* For an error after which this rank cannot keep step. Returns -1. */

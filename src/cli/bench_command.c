@@ -289,6 +289,7 @@ int bench_command(const struct invocation *invocation, char **arguments)
     if (bench.help)
         return say_help(usage);
     bench.settings.rank_timeout = bench.plan.timeout / TIMEOUTS_OF_SILENCE;
+    bench.settings.launch_once = true;
     bench.console.settings = &bench.settings;
     console_init(&bench.console);
     bench.console.observer.notice = show_notice;
@@ -303,5 +304,7 @@ int bench_command(const struct invocation *invocation, char **arguments)
             : run_rank(&bench);
     json_decref(bench.document);
     /* The launcher has the status already, and mpirun would only make a fuss. */
-    return invocation->relayed ? STATUS_SUCCEEDED : (int)status;
+    if (invocation->relayed)
+        return STATUS_SUCCEEDED;
+    return status == STATUS_STOPPED ? STATUS_FAILED : (int)status; /* nothing can be resumed */
 }

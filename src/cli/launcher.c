@@ -163,6 +163,8 @@ enum exit_status launch_ranks(struct placement placement, char *const *arguments
     for (struct error error;; launch.restarts++) {
         struct watch watch = {.console = console};
         bool failed = run_once(&watch, &launch, placement, arguments, &error);
+        if (!failed && !watch.ended && watch.alive && console->settings->launch_once)
+            failed = error_set(&error, "rank 0 was lost");
         if (!failed && !watch.ended && launch.restarts == MAX_RESTARTS)
             failed = error_set(&error, "mpirun %s %d times\n%s",
                                watch.alive ? "lost the whole job" : "failed to start the ranks",

@@ -32,6 +32,7 @@ struct settings {
     int64_t rank_timeout;
 
     bool resume;
+    bool launch_once; /* ranks that were up and are lost are not started again */
     const char *checkpoint; /* absolute, or NULL */
     ARRAY(struct fault) faults;
 
