@@ -14,8 +14,9 @@
 #define LONGEST_NAP (5 * MILLISECOND)
 #define SILENCE_PER_NAP 8
 /* A peer answers once it has copied a chunk, and even the shortest nap takes as long as that. So
- * where the core would otherwise be idle, the rank stays awake this long. */
-#define VIGIL 200
+ * where the core would otherwise be idle, the rank stays awake for some turns. They are not timed,
+ * because MPI copies this rank's own chunk within a turn that looks idle. */
+#define VIGIL_TURNS 100
 
 void naps_init(struct naps *naps, const struct world *world)
 {
@@ -32,10 +33,11 @@ int64_t naps_next(struct naps *naps, int64_t now, struct turn turn)
 {
     if (turn.active)
         naps->active_at = now;
-    int64_t silence = now - naps->active_at;
-    if (turn.active || (turn.moving_data && turn.idle_slot && naps->has_core && silence < VIGIL))
+    naps->idle_turns = turn.active ? 0 : naps->idle_turns + 1;
+    if (turn.active ||
+        (turn.moving_data && turn.idle_slot && naps->has_core && naps->idle_turns < VIGIL_TURNS))
         return naps->length = 0;
     int64_t usual = naps->alone ? LONELY_NAP : turn.moving_data ? TRANSFER_NAP : USUAL_NAP;
-    int64_t longest = MAX(usual, MIN(silence / SILENCE_PER_NAP, LONGEST_NAP));
+    int64_t longest = MAX(usual, MIN((now - naps->active_at) / SILENCE_PER_NAP, LONGEST_NAP));
     return naps->length = MIN(MAX(2 * naps->length, FIRST_NAP), longest);
 }

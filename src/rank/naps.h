@@ -8,7 +8,7 @@
 struct naps {
     bool alone;    /* there is no other rank to hear from */
     bool has_core; /* it shares its cores with no more ranks than there are cores */
-    int64_t active_at, length;
+    int64_t active_at, length, idle_turns;
 };
 
 /* What the rank was doing in its last turn. */

@@ -13,6 +13,9 @@
 enum pull_question { PULL_LIST, PULL_READ };
 
 #define PULL_LISTING_MAX (256 * KIB)
+/* From arena to arena on one machine, a chunk needs no buffer and holds up no slow link. There it
+ * may be this many times as large, which saves round trips between two busy ranks. */
+#define PULL_DIRECT_FACTOR 8
 
 /* Room for any answer. */
 static inline size_t pull_buffer_size(const struct exchange *exchange)

@@ -100,14 +100,28 @@ static void ask_for_listing(struct transfer *transfer)
               PULL_LISTING_MAX);
 }
 
+static uint64_t pass_chunk(const struct transfer *transfer, struct listing_position *position)
+{
+    const struct exchange *exchange = transfer->client->exchange;
+    const struct peer *peers = exchange->world->peers;
+    struct listing_position after = *position;
+    struct extent piece =
+        listing_next_piece(&transfer->listing, &after, PULL_DIRECT_FACTOR * exchange->chunk);
+    if (piece.size <= exchange->chunk || piece.medium != MEDIUM_ARENA ||
+        transfer->landing.medium != MEDIUM_ARENA ||
+        peers[transfer->peer].machine != peers[exchange->world->rank].machine)
+        return listing_next_chunk(&transfer->listing, position, exchange->chunk);
+    *position = after;
+    return piece.size;
+}
+
 /* Returns the chunk's size. */
 static uint64_t put_chunk(struct buffer *question, const struct transfer *transfer,
                           struct listing_position *position)
 {
     struct buffer pieces = {0};
     struct listing_position next = *position;
-    uint64_t size =
-        listing_next_chunk(&transfer->listing, position, transfer->client->exchange->chunk);
+    uint64_t size = pass_chunk(transfer, position);
     for (uint64_t left = size; left;) {
         struct extent piece = listing_next_piece(&transfer->listing, &next, left);
         extent_encode(piece, &pieces);

@@ -126,8 +126,9 @@ static struct chunk examine_chunk(const struct exchange *exchange, faro_bytes ex
     struct chunk chunk = {.extents = extents, .in_arena = true};
     for (struct wire rest = {extents, false}; rest.rest.size;) {
         struct extent extent = extent_decode(&rest);
+        bool is_direct = !chunk.size && !rest.rest.size && extent.medium == MEDIUM_ARENA;
         if (rest.failed || !run_store_contains(exchange->store, extent) ||
-            extent.size > exchange->chunk - chunk.size)
+            extent.size > (is_direct ? PULL_DIRECT_FACTOR : 1) * exchange->chunk - chunk.size)
             return (struct chunk){0};
         if (!chunk.size)
             chunk.first = extent;
