@@ -182,7 +182,11 @@ class Failures(BenchTest):
     def test_damaged_bytes_make_a_run_invalid(self):
         run = self.start_bench("--bytes", "8M", "--repeat", 40, "--json", "--shuffle", "alltoall")
         with open(wait_until(lambda: self.arenas(run), "the runs")[0], "r+b", 0) as arena:
-            os.pwrite(arena.fileno(), b"damage", 100000)
+            # Again and again, since the first may come before the runs are written.
+            wait_until(
+                lambda: os.pwrite(arena.fileno(), b"damage", 100000) and run.process.poll(),
+                "the benchmark to fail",
+            )
         self.finish(run, status=1)
         self.assertEqual([result["valid"] for result in run.json["results"]], [False])
         self.assertIn("a run of alltoall is invalid", run.stderr)
