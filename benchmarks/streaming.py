@@ -42,7 +42,7 @@ def compare(workload: Workload, source: Path, faro: Path, runs: int) -> bool:
             times.append(timed(command))
             outputs.add(workload.fingerprint(Path("out")))
             shutil.rmtree("out")
-    ours, theirs = map(statistics.median, seconds)
+    ours, theirs = (statistics.median(times) for times in seconds)
     result = "WRONG OUTPUT" if len(outputs) > 1 else "met" if ours < theirs else "MISSED"
     figures = f"{ours:.2f} | {theirs:.2f} | {theirs / ours:.2f}× | over 1×"
     print(f"| {workload.title}, {workload.size / 1e6:g} MB | {figures} | {result} |", flush=True)

@@ -42,6 +42,7 @@ static const struct option known[] = {
     {NULL, PARAM_MAPS, COUNT, 1, MAX_SPLITS, false},
     {NULL, PARAM_SHARE_MAPS, SWITCH, 0, 0, false},
     {NULL, PARAM_RECURSIVE, SWITCH, 0, 0, false},
+    {NULL, PARAM_SKIP_DIRECTORIES, SWITCH, 0, 0, false},
     {NULL, PARAM_SEPARATOR, TEXT, 0, 0, false},
     {NULL, PARAM_RECORD_LIMIT, SIZE, 16, MAX_RECORD_LIMIT, false},
     {NULL, PARAM_KEY_VALUE_SEPARATOR, TEXT, 0, 0, false},

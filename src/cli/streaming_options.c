@@ -121,6 +121,19 @@ static int refuse_class(struct parsing *parsing, const char *name, const char *o
                      parsing->flag, name, offered);
 }
 
+/* A command that is one file's whole path, as in "my dir/map.py", is kept as one word. */
+static int set_command(struct parsing *parsing, const char *property, const char *command)
+{
+    if (!strpbrk(command, " '") || strchr(command, '"') || access(command, F_OK))
+        return set(parsing, property, command);
+    struct buffer quoted = {0};
+    buffer_printf(&quoted, "\"%s\"", command);
+    int status =
+        quoted.failed ? error_no_memory(parsing->error) : set(parsing, property, quoted.data);
+    buffer_free(&quoted);
+    return status;
+}
+
 static int take_command(struct parsing *parsing, const char *property, const char *command,
                         const char *identity)
 {
@@ -129,7 +142,7 @@ static int take_command(struct parsing *parsing, const char *property, const cha
     if (!command[strspn(command, " '\"")])
         return error_set(parsing->error, "%s needs a command", parsing->flag);
     return is_java_class(command) ? refuse_class(parsing, command, "a command")
-                                  : set(parsing, property, command);
+                                  : set_command(parsing, property, command);
 }
 
 static int take_mapper(struct parsing *parsing, const char *command)

@@ -5,6 +5,8 @@
 #include "base/params.h"
 
 #define PARAM_RECURSIVE "mapreduce.input.fileinputformat.input.dir.recursive"
+#define PARAM_SKIP_DIRECTORIES                                                                     \
+    "mapreduce.input.fileinputformat.input.dir.nonrecursive.ignore.subdirs"
 #define PARAM_SPLIT_MAX "mapreduce.input.fileinputformat.split.maxsize"
 #define PARAM_SPLIT_MIN "mapreduce.input.fileinputformat.split.minsize"
 #define PARAM_MAPS "mapreduce.job.maps"

@@ -13,7 +13,7 @@ struct listing {
     struct input_plan *plan;
     const struct params *params;
     file_check *check;
-    bool recursive;
+    bool recursive, skips_directories;
     bool output_exists;
     struct vfs_status output;
     char *cleared_directory; /* the last one found to be outside the output */
@@ -152,10 +152,13 @@ static int add_path(struct listing *listing, const char *path, const struct ance
 
 static int add_directory(struct listing *listing, const char *path, const struct ancestor *self)
 {
+    if (self->parent && !listing->recursive && listing->skips_directories)
+        return 0;
     if (self->parent && !listing->recursive)
         return error_permanent(listing->error,
-                               "input %s is a subdirectory; to read those too, pass -D %s=true",
-                               path, PARAM_RECURSIVE);
+                               "input %s is a subdirectory; to read those too, pass -D %s=true, or "
+                               "to skip them, -D %s=true",
+                               path, PARAM_RECURSIVE, PARAM_SKIP_DIRECTORIES);
     for (const struct ancestor *above = self->parent; above; above = above->parent)
         if (vfs_same_file(&above->status, &self->status))
             return error_permanent(listing->error,
@@ -295,6 +298,9 @@ int list_input_files(const struct input_request *request, file_check *check,
     listing.output_exists = request->output && !vfs_stat(request->output, &listing.output, error) &&
                             listing.output.kind == VFS_DIRECTORY;
     int result = params_get_bool(request->params, PARAM_RECURSIVE, &listing.recursive, error);
+    if (!result)
+        result = params_get_bool(request->params, PARAM_SKIP_DIRECTORIES,
+                                 &listing.skips_directories, error);
     if (!result && !request->argument_count)
         result = error_permanent(error, "no input was given");
     for (size_t i = 0; !result && i < request->argument_count; i++)

@@ -67,7 +67,8 @@ static int on_partition_number(void *context, faro_bytes text)
     if (!parse_count(digits, &partition) || partition >= task->spec->reducers ||
         faro_next_word(&rest, &more))
         return faro_reject(task,
-                           "the partitioner printed '%.*s', which is not a number from 0 to %u",
+                           "the partitioner printed '%.*s', which is not a number from 0 to %u; "
+                           "-numReduceTasks sets the range",
                            (int)MIN(text.size, 100), text.data, task->spec->reducers - 1);
     if (run->answered == batch->items.count)
         return faro_reject(task, "the partitioner printed more numbers than it was given lines");

@@ -26,6 +26,9 @@ void stream_end(faro_task *task)
         return;
     for (size_t i = 0; !stream->config.map_only && i < COUNT_OF(of_lines); i++)
         task->counters.values[of_lines[i]] = stream->counters[of_lines[i]];
+    /* A mapper lags behind the reader, whose place would therefore point at the wrong record. */
+    if (stream->config.mapper)
+        task->status->range = 0;
     filter_free(&stream->filter);
     workplace_free(&stream->workplace);
     stream_config_free(&stream->config);

@@ -223,6 +223,14 @@ class OtherInput(FormatTest):
         self.stream()
         self.assertEqual(self.result(), (self.dir / "in").read_bytes())
 
+    def test_subdirectories_are_skipped_if_asked(self):
+        self.write("in/a", "a\t1\n")
+        self.write("in/sub/b", "b\t1\n")
+        skip = "mapreduce.input.fileinputformat.input.dir.nonrecursive.ignore.subdirs=true"
+        self.assertIn(skip, self.stream(status=1).stderr)
+        self.assertNotIn("warning", self.stream("-D", skip).stderr)
+        self.assertEqual(self.result(), b"a\t1\n")
+
     def test_odd_file_names(self):
         names = "t_16:00.txt", "a,b.txt", "a b.txt"
         for name in names:

@@ -258,7 +258,8 @@ class LikeAPipeline(StreamingTest):
         run = self.stream("-mapper", "head -1", "--split-size", "2500000", "--json")
         self.assertEqual(self.result().count(b"\n"), 4)
         self.assertEqual(run.counter("NUM_FAILED_MAPS"), 0)
-        self.stream("-mapper", "sh -c 'head -1; exit 3'", output="failed", status=1)
+        run = self.stream("-mapper", "sh -c 'head -1; exit 3'", output="failed", status=1)
+        self.assertNotIn("at byte", run.stderr)
         run = self.stream("-combiner", "head -1", output="short", status=1)
         self.assertIn("before it had read all its input", run.stderr)
 
@@ -316,6 +317,12 @@ class Scripts(StreamingTest):
         self.script("my dir/reduce.sh", "#!/bin/sh\nexec tr a-z A-Z\n")
         self.stream("-mapper", "map.sh", "-reducer", "'my dir/reduce.sh'", ranks=2)
         self.assertEqual(self.result(), b"FROM HERE\t\n")
+
+    def test_a_path_with_spaces_needs_no_inner_quotes(self):
+        self.script("my dir/it's map.sh", "#!/bin/sh\nexec tr a b\n")
+        for number, shipping in enumerate([[], ["-file", "my dir/it's map.sh"]]):
+            self.stream("-mapper", "my dir/it's map.sh", *shipping, output=f"out{number}")
+            self.assertEqual(self.result(f"out{number}"), b"b\t\n")
 
     def test_a_failure_shows_the_scripts_own_words_and_the_input(self):
         self.script("map.py", "#!/usr/bin/env python3\nprint(1 / 0)\n")
