@@ -34,8 +34,8 @@ include src/net/Makefile.am
 include src/store/Makefile.am
 include src/shuffle/Makefile.am
 include src/rank/Makefile.am
-include src/bench/Makefile.am
 include src/report/Makefile.am
+include src/bench/Makefile.am
 include src/serve/Makefile.am
 include src/cli/Makefile.am
 include tests/e2e/Makefile.am

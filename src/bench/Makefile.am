@@ -6,5 +6,10 @@ libengine_la_SOURCES += \
 	src/bench/results.c src/bench/results.h \
 	src/bench/sample.h \
 	src/bench/sweep.c src/bench/sweep.h \
+	src/bench/sweep_page.c src/bench/sweep_page.h \
 	src/bench/team.c src/bench/team.h \
 	src/bench/workload.c src/bench/workload.h
+
+EXTRA_DIST += src/bench/sweep.js
+BUILT_SOURCES += src/bench/sweep.js.inc
+CLEANFILES += src/bench/sweep.js.inc

@@ -1,4 +1,5 @@
 #include "base/units.h"
+#include "bench/sweep_page.h"
 #include "cli/arguments.h"
 #include "cli/commands.h"
 #include "history/json_text.h"
@@ -9,9 +10,11 @@
 
 static const char help[] =
     "Usage: faro report OUTPUT [-o FILE.html]\n"
+    "       faro report SWEEP.json [-o FILE.html]\n"
     "\n"
     "Says what limited a job, and writes a page with its timeline, traffic, partitions, counters\n"
     "and errors. The job may have finished or failed, or still be running.\n"
+    "Given what 'faro bench shuffle --json' printed, it writes a page of plots.\n"
     "\n"
     "  -o FILE.html  default: OUTPUT's last name with .html, in this directory; - is stdout\n";
 
@@ -65,10 +68,12 @@ static int make_page(const char *output, struct buffer *html, struct buffer *sai
     struct vfs_status found;
     if (vfs_stat(output, &found, error))
         return -1;
+    if (found.kind != VFS_DIRECTORY)
+        return sweep_page_write(output, html, error);
     struct profile profile = {0};
     struct buffer data = {0};
     struct page page;
-    int status = found.kind == VFS_DIRECTORY ? profile_update(&profile, output, error) : 0;
+    int status = profile_update(&profile, output, error);
     if (!status && !profile_has_begun(&profile))
         status = error_set(error, "%s is not a job's output: it has no log under " LOG_DIRECTORY,
                            output);
@@ -102,12 +107,17 @@ static int report(const struct report_options *options, struct error *error)
     char *output = vfs_absolute(options->output, error);
     if (!output)
         return -1;
+    const char *name = strrchr(output, '/') + 1, *dot = strrchr(name, '.');
+    size_t stem = dot && !strcasecmp(dot, ".json") ? (size_t)(dot - name) : strlen(name);
     if (options->file)
         buffer_printf(&file, "%s", options->file);
     else
-        buffer_printf(&file, "%s.html", strrchr(output, '/') + 1);
+        buffer_printf(&file, "%.*s.html", (int)stem, name);
+    char *target = vfs_absolute(buffer_text(&file), error);
     bool failed =
+        !target || (!strcmp(target, output) && error_set(error, "-o would replace %s", output)) ||
         make_page(output, &html, &said, error) || write_page(buffer_text(&file), &html, error);
+    free(target);
     if (!failed && strcmp(buffer_text(&file), "-") != 0) {
         append_lines(&said, "The report is in ", "", buffer_text(&file));
         fputs(buffer_text(&said), stdout);

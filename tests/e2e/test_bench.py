@@ -2,6 +2,7 @@
 
 import csv
 import itertools
+import json
 import os
 import re
 import shutil
@@ -11,6 +12,7 @@ import subprocess
 import unittest
 from pathlib import Path
 
+from browser import Browser
 from harness import FARO, FaroTest, wait_until
 
 EXCHANGES = ["pull", "alltoall", "hierarchical", "mpi"]
@@ -148,6 +150,54 @@ class Forms(BenchTest):
             [rank["received_bytes"] for result in results for rank in result["per_rank"]],
         )
         self.assertIn("Open MPI", values("-a", "/machine/mpi")[0])
+
+
+class Plots(BenchTest):
+    def test_launches_in_a_row_are_plotted_by_any_axis(self):
+        options = ("--json", *ONCE, "--bytes", "1K,4K,64K")
+        first, second = (self.bench(*options, ranks=ranks).json for ranks in (2, 3))
+        second["results"][0]["valid"] = False
+        second["machine"]["transport"] = markup = "</script><img src=x onerror=alert(1)>"
+        saved = json.dumps(first) + "\n" + json.dumps(second, indent=1)
+        self.write("sweep.json", "\ufeff" + saved.replace("\n", "\r\n"))
+        self.faro("report", "sweep.json")
+
+        browser = Browser()
+        self.addCleanup(browser.close)
+        browser.open(self.dir / "sweep.html")
+        marks = "[...document.querySelectorAll('svg')].map(s => s.querySelectorAll('.mark').length)"
+        self.assertEqual(browser.evaluate(marks), [12, 12])
+        self.assertIn(markup, browser.text("#conditions"))
+        self.assertEqual(browser.text("#results").count("INVALID"), 1)
+        press = "[...document.querySelectorAll('button')].find(b => b.innerText == '{}').click()"
+        for label in "Messages", "ranks":
+            browser.evaluate(press.format(label))
+        self.assertEqual(browser.evaluate(marks), [8, 8, 8])
+        # In the last plot, mpi sends 2 messages on 2 ranks and 6 on 3.
+        plot = "[...document.querySelectorAll('svg')].at(-1)"
+        zero = float(browser.evaluate(f"{plot}.querySelector('line').getAttribute('y1')"))
+        dots = browser.evaluate(f"[...{plot}.querySelectorAll('circle')].map(c => c.cy.baseVal.value)")
+        self.assertAlmostEqual((zero - dots[-1]) / (zero - dots[-2]), 3, 3)
+
+    def test_other_files_are_refused_with_the_cause(self):
+        run = self.bench("--json", *ONCE, "--bytes", "1K", "--csv", "csv", ranks=0)
+        for content, words in (
+            ((self.dir / "csv").read_text(), "--json"),
+            ("", "no results"),
+            (run.stdout[:500], "at byte 500"),
+            ('{"version": 1, "status": "succeeded"}', "not from"),
+            (run.stdout.replace('"version": 1', '"version": 2'), "version 2"),
+            (run.stdout + run.stdout.replace('"skew"', '"askew"'), "launch 2: result 1"),
+        ):
+            with self.subTest(words):
+                self.write("bad.json", content)
+                self.assertIn(words, self.faro("report", "bad.json", status=1).stderr)
+                self.assertFalse((self.dir / "bad.html").exists())
+
+    def test_the_page_does_not_replace_the_results(self):
+        saved = self.write("s.json", self.bench("--json", *ONCE, "--bytes=1K", ranks=0).stdout)
+        self.faro("report", "s.json", "-o", "./s.json", status=1)
+        self.assertEqual(json.loads(saved.read_text())["status"], "succeeded")
 
 
 class Failures(BenchTest):
