@@ -51,6 +51,8 @@ libfaro_la_LDFLAGS = $(AM_LDFLAGS) -version-info 0:0:0
 bin_PROGRAMS = faro
 faro_SOURCES = src/cli/main.c jobs/grep.c jobs/pagerank.c jobs/sort.c jobs/teragen.c jobs/terasort.c \
 	jobs/teravalidate.c jobs/wordcount.c
+faro_SOURCES += jobs/bin.c jobs/distinct.c jobs/filter.c jobs/invertedindex.c jobs/join.c \
+	jobs/secondarysort.c jobs/stats.c jobs/topn.c
 faro_LDADD = $(libengine_la_OBJECTS) $(engine_libs)
 faro_LDFLAGS = $(AM_LDFLAGS) -export-dynamic
 

@@ -102,6 +102,64 @@ FARO_API int faro_sum(faro_task *task, faro_bytes key, faro_values *values);
 FARO_API int faro_min(faro_task *task, faro_bytes key, faro_values *values);
 FARO_API int faro_max(faro_task *task, faro_bytes key, faro_values *values);
 
+/* Statistics of values made by faro_double, from exact sums, so that they are the same in any
+ * order. NaNs are left out, and a result that does not exist is NaN. To use the combiner, leave
+ * .value_type at its default. */
+typedef struct faro_summary {
+    int64_t count;
+    double min, max, sum, mean, deviation; /* the deviation is the sample's */
+} faro_summary;
+FARO_API int faro_combine_summary(faro_task *task, faro_bytes key, faro_values *values);
+FARO_API faro_summary faro_summarize(faro_task *task, faro_values *values);
+
+/* Keeps a copy of a value until reduce returns, on disk if there are many. Each call of faro_held
+ * starts a pass over them. */
+FARO_API int faro_hold(faro_task *task, faro_bytes value);
+FARO_API faro_values *faro_held(faro_task *task);
+
+/* ---- Keys in two parts, which sort by the first and then by the second ---- */
+
+/* What these two give is valid until the same one is called again. */
+FARO_API faro_bytes faro_pair(faro_task *task, faro_bytes first, faro_bytes second);
+FARO_API faro_bytes faro_first(faro_task *task, faro_bytes pair);
+FARO_API faro_bytes faro_second(faro_bytes pair);
+/* As .partition and .group, these give one call of reduce all pairs with the same first part. */
+FARO_API int faro_partition_by_first(faro_task *task, faro_bytes pair, int reducers);
+FARO_API int faro_group_by_first(faro_bytes a, faro_bytes b);
+
+/* ---- Tables ----
+ *
+ * "Fields" are texts that each end in a NUL. They can be put end to end, and sort field by field.
+ */
+
+typedef struct faro_columns {
+    int count;
+    faro_bytes names; /* fields */
+} faro_columns;
+
+/* Some columns of an INPUT argument, counted from 0, or of FARO_ALL_INPUTS. The list has names, or
+ * numbers from 1, with commas; NULL stands for all. They live as long as the attempt. After a
+ * failure there are none. */
+FARO_API const faro_columns *faro_find_columns(faro_task *task, int input, const char *list);
+FARO_API const faro_columns *faro_other_columns(faro_task *task, const faro_columns *columns);
+
+/* These read the row that map was called for. The fields are valid until the same columns are read
+ * again. A missing number is NaN; text is an error, or a skipped row, and either gives false. */
+FARO_API faro_bytes faro_fields(faro_task *task, const faro_columns *columns);
+FARO_API bool faro_numbers(faro_task *task, const faro_columns *columns, double numbers[]);
+/* Calls a function, in place of map, on every row of one INPUT argument. */
+FARO_API int faro_read_table(faro_task *task, int input, int (*visit)(faro_task *task));
+
+/* These build a key or a value. The first appends any bytes, and the next two a field, which is
+ * empty for NaN. What faro_take gives is valid until more is put. */
+FARO_API void faro_put(faro_task *task, faro_bytes fields);
+FARO_API void faro_put_text(faro_task *task, const char *text);
+FARO_API void faro_put_number(faro_task *task, double number);
+FARO_API faro_bytes faro_take(faro_task *task);
+/* For setup: starts each file of csv or tsv output with these names. From then on, a record's key
+ * and value are fields. It does nothing in a task that writes no file. */
+FARO_API int faro_header(faro_task *task, faro_bytes names);
+
 /* ---- The running task ---- */
 
 /* The value of -D name=value, or the fallback. A malformed number fails the job. */
@@ -117,6 +175,8 @@ FARO_API void *faro_state(faro_task *task);
 
 /* The file that map is reading, or NULL outside map. */
 FARO_API const char *faro_input_file(const faro_task *task);
+/* Which INPUT argument that file comes from, counted from 0. */
+FARO_API int faro_input_number(const faro_task *task);
 
 /* Finds a key in a MapFile, or in a job's output of MapFiles. The value is valid until the next
  * look-up. False if the key is not there, or if the attempt has failed. */

@@ -5,6 +5,7 @@ libengine_la_SOURCES += \
 	src/base/crc32c.c src/base/crc32c.h \
 	src/base/descriptor.c src/base/descriptor.h \
 	src/base/error.c src/base/error.h \
+	src/base/exact_sum.c src/base/exact_sum.h \
 	src/base/hash.h \
 	src/base/helper_thread.c src/base/helper_thread.h \
 	src/base/number.c src/base/number.h \

@@ -17,6 +17,9 @@ libengine_la_SOURCES += \
 	src/format/sequence.h src/format/sequence_reader.c src/format/sequence_writer.c \
 	src/format/sequence_input.c src/format/sequence_output.c \
 	src/format/splits.c src/format/splits.h \
+	src/format/table.h src/format/table_head.c src/format/table_reader.c \
+	src/format/table_input.c src/format/table_output.c \
+	src/format/table_number.c src/format/table_syntax.c src/format/table_syntax.h \
 	src/format/text_delimited.c \
 	src/format/text_input.c \
 	src/format/text_lines.c \
@@ -44,6 +47,9 @@ tests_unit_test_sequence_SOURCES = tests/unit/test_sequence.c $(test_support)
 
 unit_tests += tests/unit/test_keyed_lines
 tests_unit_test_keyed_lines_SOURCES = tests/unit/test_keyed_lines.c $(test_support)
+
+unit_tests += tests/unit/test_table
+tests_unit_test_table_SOURCES = tests/unit/test_table.c $(test_support)
 
 unit_tests += tests/unit/test_splits
 tests_unit_test_splits_SOURCES = tests/unit/test_splits.c $(test_support)

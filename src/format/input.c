@@ -12,6 +12,14 @@ void input_plan_free(struct input_plan *plan)
     plan->total_bytes = 0;
 }
 
+uint32_t input_plan_argument(const struct input_plan *plan, const struct input_range *range,
+                             size_t *file)
+{
+    while (*file < plan->files.count && plan->files.items[*file].path != range->path)
+        ++*file;
+    return *file < plan->files.count ? plan->files.items[*file].argument : 0;
+}
+
 int record_limit(const struct params *params, uint64_t *limit, struct error *error)
 {
     *limit = DEFAULT_RECORD_LIMIT;

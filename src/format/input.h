@@ -27,6 +27,7 @@ struct input_file {
     char *path; /* absolute */
     uint64_t size;
     int64_t modified_ns;
+    uint32_t argument; /* which of the request's named it */
 };
 
 /* Some bytes of a file. The reader decides which records they own: any set of ranges that tiles a
@@ -103,6 +104,10 @@ struct input_format {
 const struct input_format *input_format_find(const char *name, struct error *error);
 
 void input_plan_free(struct input_plan *plan);
+/* The argument that a range comes from. Ranges are asked about in order, and *file, which starts
+ * at 0, keeps the place. */
+uint32_t input_plan_argument(const struct input_plan *plan, const struct input_range *range,
+                             size_t *file);
 
 /* Reads and checks PARAM_RECORD_LIMIT. */
 int record_limit(const struct params *params, uint64_t *limit, struct error *error);

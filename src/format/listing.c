@@ -303,8 +303,11 @@ int list_input_files(const struct input_request *request, file_check *check,
                                  &listing.skips_directories, error);
     if (!result && !request->argument_count)
         result = error_permanent(error, "no input was given");
-    for (size_t i = 0; !result && i < request->argument_count; i++)
+    for (size_t i = 0, file = plan->files.count; !result && i < request->argument_count; i++) {
         result = add_input(&listing, request->arguments[i]);
+        for (; file < plan->files.count; file++)
+            plan->files.items[file].argument = (uint32_t)i;
+    }
     free(listing.cleared_directory);
     if (result)
         error->permanent = true;

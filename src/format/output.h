@@ -28,6 +28,8 @@ struct output_format {
     /* Creates the file. The parameters must outlive the writer. NULL if nothing is written. */
     struct record_writer *(*open)(const char *path, faro_type key_type, faro_type value_type,
                                   const struct params *params, struct error *error);
+    /* For tables: writes the names, if any, and takes text as fields from then on. May be NULL. */
+    int (*write_header)(struct record_writer *writer, faro_bytes names, struct error *error);
     /* The caller has checked that key and value are of their types. */
     int (*write)(struct record_writer *writer, faro_bytes key, faro_bytes value,
                  struct error *error);

@@ -64,8 +64,8 @@ static int check_head(const char *path, faro_bytes head, struct error *error)
     return 0;
 }
 
-static int check_is_text(const char *path, struct vfs_file *file, const struct params *params,
-                         struct error *error)
+int check_is_text(const char *path, struct vfs_file *file, const struct params *params,
+                  struct error *error)
 {
     char head[HEAD_SIZE];
     size_t size = MIN(sizeof head, vfs_size(file));

@@ -21,6 +21,10 @@ struct record_reader {
 struct record_reader *text_reader_open(const struct input_range *range, const struct params *params,
                                        size_t read_size, struct error *error);
 
+/* A file_check, which refuses wide encodings and files of other formats. */
+int check_is_text(const char *path, struct vfs_file *file, const struct params *params,
+                  struct error *error);
+
 /* As "+++" can, but not "+-". */
 bool can_overlap_itself(faro_bytes delimiter);
 

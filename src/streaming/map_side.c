@@ -1,3 +1,4 @@
+#include "format/table.h"
 #include "streaming/stream.h"
 
 static int take_map_output(struct stream *stream, struct line line)
@@ -45,6 +46,18 @@ static int pass_fields_on(struct stream *stream, struct input_field key, struct 
                            (struct line){{both.data, key_size}, bytes_after(both, key_size), true});
 }
 
+static int print_row(struct stream *stream, faro_bytes *line)
+{
+    faro_task *task = stream->task;
+    if (!stream->columns)
+        stream->columns =
+            faro_find_columns(task, FARO_ALL_INPUTS, faro_param(task, PARAM_TABLE_COLUMNS, NULL));
+    stream->row.size = 0;
+    int status = task_print_row(task, stream->columns, &stream->row);
+    *line = buffer_bytes(&stream->row);
+    return status;
+}
+
 int stream_map_record(faro_task *task, faro_bytes key, faro_bytes value)
 {
     struct stream *stream = faro_state(task);
@@ -53,6 +66,10 @@ int stream_map_record(faro_task *task, faro_bytes key, faro_bytes value)
                                  ? *task->pair
                                  : (struct input_pair){.key = {key, writable_for_type(FARO_LONG)},
                                                        .value = {value, config->read_class}};
+    if (task->tables.reader && print_row(stream, &pair.value.bytes))
+        return -1;
+    if (task->tables.reader && !config->mapper && !config->sends_key)
+        return on_mapper_line(stream, pair.value.bytes);
     return config->mapper ? stream_feed_fields(stream, &stream->filter, &config->map,
                                                config->sends_key ? &pair.key : NULL, pair.value)
                           : pass_fields_on(stream, pair.key, pair.value);

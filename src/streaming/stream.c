@@ -36,7 +36,8 @@ void stream_end(faro_task *task)
     free_batch(&stream->to_combine);
     free_batch(&stream->to_partition);
     struct buffer *buffers[] = {&stream->sort_key, &stream->order,     &stream->key_room,
-                                &stream->text,     &stream->converted, &stream->group};
+                                &stream->text,     &stream->converted, &stream->group,
+                                &stream->row};
     for (size_t i = 0; i < COUNT_OF(buffers); i++)
         buffer_free(buffers[i]);
 }

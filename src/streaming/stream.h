@@ -18,6 +18,8 @@ struct stream {
     struct workplace workplace;
     struct filter filter; /* the mapper or the reducer */
     struct buffer sort_key, order, key_room, text, converted;
+    const faro_columns *columns; /* of a table, for the mapper */
+    struct buffer row;
 
     struct line_batch to_combine, to_partition;
     struct aggregate aggregate;

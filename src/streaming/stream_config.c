@@ -1,6 +1,7 @@
 #include "streaming/stream_config.h"
 
 #include "format/output.h"
+#include "format/table.h"
 #include "task/job_spec.h"
 
 #include <stdio.h>
@@ -84,7 +85,8 @@ static bool is_format(const struct params *params, const char *property, const c
 static int read_input_rules(struct stream_config *config, const struct params *params,
                             struct error *error)
 {
-    bool is_text = is_format(params, PARAM_INPUT_FORMAT, "text"), ignores_key = is_text;
+    bool is_text = is_format(params, PARAM_INPUT_FORMAT, "text");
+    bool ignores_key = is_text || is_table_format(params_get(params, PARAM_INPUT_FORMAT));
     if (params_get_bool(params, STREAM_IGNORE_KEY, &ignores_key, error))
         return -1;
     enum encoding read_as = config->mapper ? config->map.input : config->map.output;

@@ -33,6 +33,9 @@ void task_end(faro_task *task)
     free(task->state);
     task->state = NULL;
     task_close_lookups(task);
+    task_free_columns(task);
+    task_free_workspaces(task);
+    task_free_held(task);
     counters_free(&task->counters);
     current = NULL;
 }
@@ -134,6 +137,11 @@ void *faro_state(faro_task *task)
 const char *faro_input_file(const faro_task *task)
 {
     return task->input_file;
+}
+
+int faro_input_number(const faro_task *task)
+{
+    return (int)task->input_number;
 }
 
 void faro_progress(faro_task *task)

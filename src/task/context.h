@@ -5,6 +5,7 @@
 #include "format/output.h"
 #include "sort/collector.h"
 #include "task/job_spec.h"
+#include "task/tables.h"
 #include "task/task_spec.h"
 
 /* Where faro_emit goes. */
@@ -31,10 +32,12 @@ struct faro_task {
     struct counters counters;
     void *state;
     const char *input_file;
+    uint32_t input_number;
     const struct input_pair *pair; /* the record being mapped, if its format has pairs */
     struct file_view *input_view;  /* during the job's .read */
     struct part_writer *part;      /* in an attempt that writes output */
     struct lookup *lookups;
+    struct task_tables tables;
     int64_t paced_until;
 
     /* For a job_kind. */

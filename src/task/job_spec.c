@@ -120,6 +120,7 @@ void job_plan_encode(faro_bytes spec, struct fingerprint fingerprint,
     wire_put(to, input->total_bytes);
     wire_put(to, input->splits.count);
     struct buffer split = {0};
+    size_t file = 0;
     for (size_t i = 0; i < input->splits.count; i++) {
         buffer_truncate(&split, 0);
         for (size_t r = 0; r < input->splits.items[i].count; r++) {
@@ -128,6 +129,7 @@ void job_plan_encode(faro_bytes spec, struct fingerprint fingerprint,
             wire_put_string(&split, range->path);
             wire_put(&split, range->start);
             wire_put(&split, range->length);
+            wire_put(&split, input_plan_argument(input, range, &file));
         }
         wire_put_bytes(to, buffer_bytes(&split));
     }
@@ -156,10 +158,17 @@ void job_plan_free(struct job_plan *plan)
 
 bool split_next_range(faro_bytes *split, struct input_range *range)
 {
+    uint32_t argument;
+    return split_next_input(split, range, &argument);
+}
+
+bool split_next_input(faro_bytes *split, struct input_range *range, uint32_t *argument)
+{
     struct wire from = {*split, false};
     range->path = wire_get_string(&from);
     range->start = wire_get(&from);
     range->length = wire_get(&from);
+    *argument = (uint32_t)wire_get(&from);
     *split = from.rest;
     return !from.failed;
 }

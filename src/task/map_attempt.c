@@ -18,7 +18,8 @@ static int map_split(faro_task *task, faro_bytes split)
     if (!format || task_call(task, "map_setup", task->job->map_setup))
         return -1;
 
-    for (uint64_t done = 0; split_next_range(&split, &range); done += range.length) {
+    for (uint64_t done = 0; split_next_input(&split, &range, &task->input_number);
+         done += range.length) {
         status->range++;
         status->position = range.start;
         status->origin = done - range.start;

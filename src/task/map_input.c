@@ -3,6 +3,7 @@
 #include "format/file_view.h"
 #include "format/listing.h"
 #include "format/splits.h"
+#include "format/table.h"
 #include "format/writable.h"
 
 #define PAIRS_BETWEEN_SCALINGS 1024
@@ -211,7 +212,11 @@ static int read_with_format(faro_task *task, const struct input_format *format,
                               range->start, progress->origin + range->start, progress->total};
     if (!reading.reader)
         return -1;
+    if (is_table_format(format->name))
+        task_begin_table(task, (struct table_reader *)reading.reader);
     int status = (format->next_pair ? map_pairs : map_batches)(task, &reading);
+    if (task->tables.reader)
+        task_end_table(task);
     format->close(reading.reader);
     if (!status) {
         progress->total = reading.total;

@@ -2,10 +2,18 @@
 
 #include "codec/codec.h"
 #include "format/file_view.h"
+#include "format/table.h"
 
 #define COPIED_PIECE (256 * KIB)
 
 /* ---- One file ---- */
+
+static int write_header(struct part_writer *part, struct output_file *file)
+{
+    return part->has_header ? part->format->write_header(file->writer, buffer_bytes(&part->header),
+                                                         &part->task->error)
+                            : 0;
+}
 
 int output_file_open(struct part_writer *part, struct output_file *file, faro_bytes directory)
 {
@@ -22,7 +30,7 @@ int output_file_open(struct part_writer *part, struct output_file *file, faro_by
         return error_no_memory(&task->error);
     file->writer = part->format->open(file->path.data, part->key_type, part->value_type,
                                       &task->spec->params, &task->error);
-    return file->writer ? 0 : -1;
+    return file->writer ? write_header(part, file) : -1;
 }
 
 static int call_jobs_writer(struct part_writer *part, struct output_file *file, faro_bytes key,
@@ -126,6 +134,31 @@ int faro_write(faro_task *task, faro_bytes bytes)
     return 0;
 }
 
+int faro_header(faro_task *task, faro_bytes names)
+{
+    struct part_writer *part = task->part;
+    const struct params *params = &task->spec->params;
+    const char *name = params_get(params, PARAM_OUTPUT_FORMAT);
+    if (task->failed || task->spec->step || !name || !strcmp(name, "null"))
+        return -task->failed;
+    if (!is_table_format(name))
+        return faro_reject(task, "job %s writes a table, so --output-format must be csv or tsv",
+                           task->job->name);
+    if (!part)
+        return 0;
+    if (part->has_header || task->out.records)
+        return faro_reject(task, "faro_header must come once, before any record");
+    /* Tables without a header give one without, so that the next job takes the same options. */
+    bool has_names = true;
+    if (params_get_bool(params, PARAM_TABLE_HEADER, &has_names, &task->error))
+        return task_failed(task);
+    part->has_header = true;
+    buffer_append(&part->header, names.data, has_names ? names.size : 0);
+    if (part->header.failed)
+        return faro_fail(task, "out of memory");
+    return part->main.writer && write_header(part, &part->main) ? task_failed(task) : 0;
+}
+
 /* ---- The whole ---- */
 
 static int copy_into(struct file_view *view, struct vfs_file *copy, faro_task *task)
@@ -192,6 +225,7 @@ int part_writer_close(struct part_writer *part, int status, struct task_result *
     if (!status && part->set.count)
         status = staged_set_finish(&part->set, &task->error);
     buffer_free(&part->set.list);
+    buffer_free(&part->header);
     task->part = NULL;
     result->outcome.part_size = part->size;
     task->counters.values[BYTES_WRITTEN] = (int64_t)part->size;

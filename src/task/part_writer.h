@@ -22,6 +22,9 @@ struct part_writer {
     faro_type key_type, value_type; /* that the format gets */
     bool has_block_index, by_key;
 
+    bool has_header; /* since faro_header */
+    struct buffer header;
+
     struct output_file main;
     struct output_file *written; /* where faro_write goes */
     struct staged_set set;

@@ -1,6 +1,7 @@
 #include "task/planner.h"
 
 #include "codec/codec.h"
+#include "format/table.h"
 #include "task/driver.h"
 #include "task/job_kind.h"
 #include "task/job_library.h"
@@ -79,7 +80,12 @@ static int plan_input(struct planning *planning, struct error *error)
                                job->name);
     struct input_request request = {planning->request->inputs, planning->request->input_count,
                                     planning->request->output, params};
-    return planning->format->plan(&request, &planning->input, error);
+    if (planning->format->plan(&request, &planning->input, error))
+        return -1;
+    return is_table_format(planning->format->name)
+               ? table_describe_input(planning->format->name, &request, &planning->input, params,
+                                      error)
+               : 0;
 }
 
 /* A power of two, which divides evenly among the usual numbers of cores. */

@@ -20,6 +20,8 @@ static int reduce_groups(faro_task *task, struct merger *merger)
         if (reduce) {
             if (task_check(task, "reduce", reduce(task, key, &merger->values)))
                 return -1;
+            if (task->tables.held)
+                task_drop_held(task);
         } else {
             while (merger->values.next(&merger->values))
                 if (faro_emit(task, merger->values.current.key, merger->values.current.value))

@@ -87,8 +87,9 @@ static int map_samples(faro_task *task, const struct input_format *format,
     uint64_t stretch = MIN(divide_up(BYTES_PER_PLACE, unit), spacing);
 
     uint64_t passed = 0;
-    for (size_t i = 0; i < input->ranges.count; i++) {
+    for (size_t i = 0, file = 0; i < input->ranges.count; i++) {
         const struct input_range *range = &input->ranges.items[i];
+        task->input_number = input_plan_argument(input, range, &file);
         uint64_t end = passed + range->length;
         uint64_t place = passed / spacing * spacing;
         if (is_compressed_whole(input, i, &task->spec->params)) {

@@ -81,8 +81,8 @@ static int replay_records(faro_bytes records,
     return 0;
 }
 
-static int read_chunk(const struct spool *spool, uint64_t *at, struct buffer *records,
-                      struct error *error)
+int spool_read_chunk(const struct spool *spool, uint64_t *at, struct buffer *records,
+                     struct error *error)
 {
     struct chunk chunk;
     buffer_truncate(records, 0);
@@ -100,7 +100,7 @@ int spool_replay(const struct spool *spool, const struct spool_queue *queue,
     struct buffer records = {0};
     bool failed = false;
     for (uint64_t at = queue->first_chunk; at && !failed;)
-        failed = read_chunk(spool, &at, &records, error) ||
+        failed = spool_read_chunk(spool, &at, &records, error) ||
                  replay_records(buffer_bytes(&records), put, context);
     buffer_free(&records);
     return failed ? -1 : replay_records(buffer_bytes(&queue->records), put, context);

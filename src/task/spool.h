@@ -25,6 +25,9 @@ int spool_add(struct spool *spool, struct spool_queue *queue, faro_bytes key, fa
 int spool_replay(const struct spool *spool, const struct spool_queue *queue,
                  int (*put)(void *context, faro_bytes key, faro_bytes value), void *context,
                  struct error *error);
+/* Replaces `records` with those of the chunk at *at, and moves *at to the next chunk, or to 0. */
+int spool_read_chunk(const struct spool *spool, uint64_t *at, struct buffer *records,
+                     struct error *error);
 void spool_free(struct spool *spool);
 
 #endif

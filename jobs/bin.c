@@ -1,0 +1,64 @@
+#include <faro.h>
+
+#include <stdio.h>
+#include <string.h>
+
+#define MAX_NAME 255
+
+struct bin {
+    const faro_columns *by, *all;
+};
+
+static int setup(faro_task *task)
+{
+    struct bin *bin = faro_state(task);
+    bin->by = faro_find_columns(task, FARO_ALL_INPUTS, faro_param(task, "by", ""));
+    bin->all = faro_find_columns(task, FARO_ALL_INPUTS, NULL);
+    if (bin->by->count != 1)
+        return faro_reject(task, "name the one column of categories with -D by=COLUMN");
+    return faro_header(task, bin->all->names);
+}
+
+static int map(faro_task *task, faro_bytes offset, faro_bytes row)
+{
+    (void)offset, (void)row;
+    const struct bin *bin = faro_state(task);
+    return faro_emit(task, faro_fields(task, bin->by), faro_fields(task, bin->all));
+}
+
+/* Appends text to a directory's name. As in a URL, %2F stands for a byte that cannot be there, or
+ * that would hide the directory from later jobs. */
+static size_t append_escaped(char *name, size_t size, const char *text)
+{
+    for (; *text && size <= MAX_NAME; text++) {
+        unsigned char byte = (unsigned char)*text;
+        bool is_plain = byte >= ' ' && !strchr("/\\%=:,*?[]{}", byte) &&
+                        (size || !(strchr("._", byte) || !strncmp(text, "part-", 5)));
+        size += (size_t)sprintf(name + size, is_plain ? "%c" : "%%%02X", byte);
+    }
+    return size;
+}
+
+static int reduce(faro_task *task, faro_bytes category, faro_values *rows)
+{
+    const struct bin *bin = faro_state(task);
+    char name[MAX_NAME + 8];
+    size_t size = append_escaped(name, 0, bin->by->names.data);
+    name[size++] = '=';
+    size = append_escaped(name, size, category.data);
+    if (size > MAX_NAME)
+        return faro_reject(task, "the category '%.40s...' is too long to name a directory",
+                           category.data);
+    for (faro_bytes row; faro_next_value(rows, &row);)
+        if (faro_emit_to(task, (faro_bytes){name, size}, row, FARO_EMPTY))
+            return 1;
+    return 0;
+}
+
+FARO_JOB(bin, .input_format = "csv", .output_format = "csv", .state_size = sizeof(struct bin),
+         .check = setup, .map_setup = setup, .reduce_setup = setup, .map = map, .reduce = reduce,
+         .help =
+             "deal a table's rows into a file for each category\n"
+             "  -D by=COLUMN   the categories\n"
+             "Rows keep their order. Each file lies in a directory such as OUTPUT/region=north.\n"
+             "  faro run bin -D by=region sales.csv regions");

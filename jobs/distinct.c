@@ -1,0 +1,48 @@
+#include <faro.h>
+
+struct distinct {
+    const faro_columns *columns;
+    const char *count; /* the name of the added column, or NULL */
+};
+
+static int setup(faro_task *task)
+{
+    struct distinct *distinct = faro_state(task);
+    const char *list = faro_param(task, "columns", NULL);
+    if (list && !*list)
+        return faro_reject(task, "-D columns names no column");
+    distinct->columns = faro_find_columns(task, FARO_ALL_INPUTS, list);
+    distinct->count = faro_param(task, "count", NULL);
+    faro_put(task, distinct->columns->names);
+    if (distinct->count)
+        faro_put_text(task, distinct->count);
+    return faro_header(task, faro_take(task));
+}
+
+static int map(faro_task *task, faro_bytes offset, faro_bytes row)
+{
+    (void)offset, (void)row;
+    const struct distinct *distinct = faro_state(task);
+    return faro_emit_long(task, faro_fields(task, distinct->columns), 1);
+}
+
+static int reduce(faro_task *task, faro_bytes fields, faro_values *counts)
+{
+    const struct distinct *distinct = faro_state(task);
+    int64_t total = 0;
+    faro_put(task, fields);
+    for (int64_t count; faro_next_long(counts, &count);)
+        total += count;
+    if (distinct->count)
+        faro_put_number(task, (double)total);
+    return faro_emit(task, faro_take(task), FARO_EMPTY);
+}
+
+FARO_JOB(distinct, .input_format = "csv", .output_format = "csv",
+         .state_size = sizeof(struct distinct), .check = setup, .map_setup = setup,
+         .reduce_setup = setup, .map = map, .value_type = FARO_LONG, .combine = faro_sum,
+         .reduce = reduce, .output_value_type = FARO_NONE,
+         .help = "each different row of a table, once\n"
+                 "  -D columns=COLUMNS   look at these only; default: all\n"
+                 "  -D count=NAME        add a column that says how often each occurs\n"
+                 "  faro run distinct -D columns=region,city -D count=rows sales.csv places");

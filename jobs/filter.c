@@ -1,0 +1,147 @@
+#include <faro.h>
+
+#include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#define MAX_TESTS 16
+#define MAX_TEXT 1024
+
+enum { LESS = 1, EQUAL = 2, GREATER = 4, CONTAINS = 8 };
+
+struct test {
+    const faro_columns *column;
+    int passes; /* which outcomes of comparing the cell with the operand */
+    char text[MAX_TEXT];
+    double number; /* NaN if the operand is text */
+};
+
+struct filter {
+    const faro_columns *kept;
+    struct test tests[MAX_TESTS];
+    int test_count;
+};
+
+/* Copies what stands before `end`, without the spaces around it. */
+static const char *copy_trimmed(char to[MAX_TEXT], const char *from, const char *end)
+{
+    while (from < end && *from == ' ')
+        from++;
+    while (end > from && end[-1] == ' ')
+        end--;
+    snprintf(to, MAX_TEXT, "%.*s", (int)(end - from), from);
+    return to;
+}
+
+/* These two return where they stopped, or NULL if the text makes no sense. */
+static const char *parse_operator(struct test *test, const char *text)
+{
+    static const struct {
+        const char *sign;
+        int passes;
+    } operators[] = {{"!=", LESS | GREATER},
+                     {"<>", LESS | GREATER},
+                     {"<=", LESS | EQUAL},
+                     {">=", EQUAL | GREATER},
+                     {"==", EQUAL},
+                     {"=", EQUAL},
+                     {"<", LESS},
+                     {">", GREATER},
+                     {"~", CONTAINS}};
+    for (size_t i = 0; i < sizeof operators / sizeof *operators; i++) {
+        test->passes = operators[i].passes;
+        if (!strncmp(text, operators[i].sign, strlen(operators[i].sign)))
+            return text + strlen(operators[i].sign);
+    }
+    return NULL;
+}
+
+static const char *parse_operand(struct test *test, const char *text)
+{
+    test->number = NAN;
+    text += strspn(text, " ");
+    if (*text == '\'' || *text == '"') {
+        const char *end = strchr(text + 1, *text);
+        if (end)
+            snprintf(test->text, MAX_TEXT, "%.*s", (int)(end - text - 1), text + 1);
+        return end ? end + 1 + strspn(end + 1, " ") : NULL;
+    }
+    /* Only one word may go without quotes, so that an "or" is not taken for text. */
+    size_t size = strcspn(text, " !<>=~&|");
+    char *end;
+    double number = strtod(copy_trimmed(test->text, text, text + size), &end);
+    if (size && !*end && strspn(test->text, "+-.0123456789eE") == size && test->passes != CONTAINS)
+        test->number = number;
+    return text + size + strspn(text + size, " ");
+}
+
+static int parse_tests(faro_task *task, struct filter *filter, const char *where)
+{
+    for (const char *at = where; filter->test_count < MAX_TESTS; at += strlen("and ")) {
+        struct test *test = &filter->tests[filter->test_count++];
+        char name[MAX_TEXT];
+        const char *sign = at + strcspn(at, "!<>=~");
+        copy_trimmed(name, at, sign);
+        if (!(at = parse_operator(test, sign)) || !(at = parse_operand(test, at)))
+            break;
+        test->column = faro_find_columns(task, FARO_ALL_INPUTS, name);
+        if (test->column->count == 1 && !*at)
+            return 0;
+        if (test->column->count != 1 ||
+            (strncmp(at, "and ", 4) != 0 && strncmp(at, "AND ", 4) != 0))
+            break;
+    }
+    return faro_reject(task,
+                       "cannot read '%s': -D where takes up to %d tests joined by 'and', such as "
+                       "\"price >= 10 and city = 'New York'\"",
+                       where, MAX_TESTS);
+}
+
+static int setup(faro_task *task)
+{
+    struct filter *filter = faro_state(task);
+    const char *where = faro_param(task, "where", NULL), *kept = faro_param(task, "columns", NULL);
+    if ((!where && !kept) || (kept && !*kept))
+        return faro_reject(task,
+                           "say what to keep with -D where=TESTS, -D columns=COLUMNS or both");
+    if (where && strlen(where) >= MAX_TEXT)
+        return faro_reject(task, "-D where must be shorter than %d bytes", MAX_TEXT);
+    filter->kept = faro_find_columns(task, FARO_ALL_INPUTS, kept);
+    return (where && parse_tests(task, filter, where)) || faro_header(task, filter->kept->names);
+}
+
+static bool passes(faro_task *task, const struct test *test)
+{
+    double number;
+    if (!isnan(test->number))
+        return faro_numbers(task, test->column, &number) && !isnan(number) &&
+               test->passes & (number < test->number   ? LESS
+                               : number > test->number ? GREATER
+                                                       : EQUAL);
+    const char *text = faro_fields(task, test->column).data;
+    if (test->passes == CONTAINS)
+        return strstr(text, test->text);
+    int order = strcmp(text, test->text);
+    return test->passes & (order < 0 ? LESS : order > 0 ? GREATER : EQUAL);
+}
+
+static int map(faro_task *task, faro_bytes offset, faro_bytes row)
+{
+    (void)offset, (void)row;
+    const struct filter *filter = faro_state(task);
+    /* Every test runs, so that a bad number is noticed whatever their order. */
+    bool keep = true;
+    for (int i = 0; i < filter->test_count; i++)
+        keep &= passes(task, &filter->tests[i]);
+    return keep ? faro_emit(task, faro_fields(task, filter->kept), FARO_EMPTY) : 0;
+}
+
+FARO_JOB(filter, .input_format = "csv", .output_format = "csv", .state_size = sizeof(struct filter),
+         .check = setup, .map_setup = setup, .map = map, .reducers = FARO_MAP_ONLY,
+         .help = "keep some rows and columns of a table, in their order\n"
+                 "  -D where=TESTS       each COLUMN OPERATOR VALUE, joined by 'and'\n"
+                 "  -D columns=COLUMNS   default: all\n"
+                 "The operators are = != < <= > >= and ~ (contains). A VALUE that is a number is\n"
+                 "compared as one; put it in quotes to compare it as text.\n"
+                 "  faro run filter -D where=\"price >= 10 and city = 'New York'\" sales.csv dear");

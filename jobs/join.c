@@ -1,0 +1,226 @@
+/* Two ways to join tables: join brings the rows of each key together in a reducer, and mapjoin
+ * gives every map the whole of the smaller table. */
+#include <faro.h>
+
+#include <stdlib.h>
+#include <string.h>
+
+enum { LEFT, RIGHT };
+
+struct side {
+    const faro_columns *key, *rest;
+    bool keeps_lone_rows;
+};
+
+/* A row of mapjoin's small table. */
+struct entry {
+    faro_bytes key, rest; /* one allocation */
+    size_t number;
+};
+
+struct join {
+    struct side sides[2];
+    struct entry *entries;
+    size_t count, capacity, bytes;
+};
+
+static int setup(faro_task *task)
+{
+    struct join *join = faro_state(task);
+    const char *on = faro_param(task, "on", ""), *type = faro_param(task, "type", "inner");
+    bool is_outer = !strcmp(type, "outer") || !strcmp(type, "full");
+    for (int i = LEFT; i <= RIGHT; i++) {
+        struct side *side = &join->sides[i];
+        side->key = faro_find_columns(task, i, i == LEFT ? on : faro_param(task, "right.on", on));
+        side->rest = faro_other_columns(task, side->key);
+        side->keeps_lone_rows = is_outer || !strcmp(type, i == LEFT ? "left" : "right");
+    }
+    const struct side *left = &join->sides[LEFT], *right = &join->sides[RIGHT];
+    if (!left->key->count || left->key->count != right->key->count)
+        return faro_reject(task, "name the key with -D on=COLUMNS, with as many on both sides");
+    if (!left->keeps_lone_rows && !right->keeps_lone_rows && strcmp(type, "inner") != 0)
+        return faro_reject(task, "-D type must be inner, left, right or outer, not '%s'", type);
+    faro_put(task, left->key->names);
+    faro_put(task, left->rest->names);
+    faro_put(task, right->rest->names);
+    return faro_header(task, faro_take(task));
+}
+
+/* As NULL in SQL, an empty cell equals nothing. */
+static bool can_match(faro_bytes key)
+{
+    for (size_t at = 0; at < key.size; at += strlen(key.data + at) + 1)
+        if (!key.data[at])
+            return false;
+    return true;
+}
+
+/* Either side may be NULL, for a row without a partner. */
+static void emit_joined(faro_task *task, faro_bytes key, const faro_bytes *left,
+                        const faro_bytes *right)
+{
+    const struct join *join = faro_state(task);
+    const faro_bytes *rows[] = {left, right};
+    if ((!left && !join->sides[RIGHT].keeps_lone_rows) ||
+        (!right && !join->sides[LEFT].keeps_lone_rows))
+        return;
+    for (int i = LEFT; i <= RIGHT; i++) {
+        if (rows[i])
+            faro_put(task, *rows[i]);
+        for (int column = 0; !rows[i] && column < join->sides[i].rest->count; column++)
+            faro_put_text(task, "");
+    }
+    faro_emit(task, key, faro_take(task));
+}
+
+static int refuse_third_input(faro_task *task)
+{
+    return faro_reject(task, "a join takes two inputs, and %s is a third; put a glob in quotes",
+                       faro_input_file(task));
+}
+
+/* ---- In the reducers ---- */
+
+/* The tag after the key makes a key's right rows come first. */
+static int tag_row(faro_task *task, faro_bytes offset, faro_bytes row)
+{
+    (void)offset, (void)row;
+    const struct join *join = faro_state(task);
+    int input = faro_input_number(task);
+    if (input > RIGHT)
+        return refuse_third_input(task);
+    const struct side *side = &join->sides[input];
+    faro_bytes key = faro_fields(task, side->key), tag = faro_text(input == RIGHT ? "1" : "2");
+    if (!side->keeps_lone_rows && !can_match(key))
+        return 0;
+    return faro_emit(task, faro_pair(task, key, tag), faro_fields(task, side->rest));
+}
+
+/* The right rows are held, on disk if need be, and each left row goes past them. */
+static int join_rows(faro_task *task, faro_bytes pair, faro_values *rows)
+{
+    faro_bytes key = faro_first(task, pair), row, right;
+    bool has_rights = false, matched = false;
+    while (faro_next_value(rows, &row)) {
+        if (*faro_second(faro_value_key(rows)).data == '1') {
+            faro_hold(task, row);
+            has_rights = can_match(key);
+        } else if (has_rights) {
+            for (faro_values *rights = faro_held(task); faro_next_value(rights, &right);)
+                emit_joined(task, key, &row, &right);
+            matched = true;
+        } else {
+            emit_joined(task, key, &row, NULL);
+        }
+    }
+    for (faro_values *rights = faro_held(task); !matched && faro_next_value(rights, &right);)
+        emit_joined(task, key, NULL, &right);
+    return 0;
+}
+
+#define JOIN_HELP                                                                                  \
+    "The inputs are LEFT and RIGHT. A row has the key, then LEFT's other columns, then RIGHT's.\n" \
+    "  -D on=COLUMNS         the key, compared as text; an empty cell matches nothing\n"           \
+    "  -D right.on=COLUMNS   if RIGHT names it differently\n"
+
+FARO_JOB(join, .input_format = "csv", .output_format = "csv", .state_size = sizeof(struct join),
+         .check = setup, .map_setup = setup, .reduce_setup = setup, .map = tag_row,
+         .partition = faro_partition_by_first, .group = faro_group_by_first, .reduce = join_rows,
+         .help = "join two tables of any size on equal keys\n" JOIN_HELP
+                 "  -D type=TYPE          inner (the default), left, right or outer\n"
+                 "  faro run join -D on=customer -D type=left orders.csv customers.csv joined");
+
+/* ---- In the maps ---- */
+
+static int check_small(faro_task *task)
+{
+    const struct join *join = faro_state(task);
+    if (!setup(task) && join->sides[RIGHT].keeps_lone_rows)
+        faro_reject(task, "no map can know that a row of RIGHT has no partner; use join");
+    return 0;
+}
+
+static int add_entry(faro_task *task)
+{
+    struct join *join = faro_state(task);
+    faro_bytes key = faro_fields(task, join->sides[RIGHT].key);
+    faro_bytes rest = faro_fields(task, join->sides[RIGHT].rest);
+    if (!key.size || !can_match(key))
+        return 0;
+    join->bytes += key.size + rest.size + 2 * sizeof(struct entry);
+    if ((int64_t)(join->bytes >> 20) >= faro_param_long(task, "megabytes", 64))
+        return faro_reject(task, "RIGHT is too large for a map; use join, or raise -D megabytes");
+    if (join->count == join->capacity) {
+        join->capacity = join->capacity * 3 / 2 + 1024;
+        struct entry *entries = realloc(join->entries, join->capacity * sizeof *entries);
+        if (!entries)
+            return faro_fail(task, "out of memory");
+        join->entries = entries;
+    }
+    char *copy = malloc(key.size + rest.size);
+    if (!copy)
+        return faro_fail(task, "out of memory");
+    join->entries[join->count] =
+        (struct entry){{memcpy(copy, key.data, key.size), key.size},
+                       {memcpy(copy + key.size, rest.data, rest.size), rest.size},
+                       join->count};
+    join->count++;
+    return 0;
+}
+
+static int compare_entries(const void *one, const void *other)
+{
+    const struct entry *a = one, *b = other;
+    int order = faro_compare(a->key, b->key);
+    return order ? order : (a->number > b->number) - (a->number < b->number);
+}
+
+static int load_small(faro_task *task)
+{
+    struct join *join = faro_state(task);
+    if (setup(task) || faro_read_table(task, RIGHT, add_entry))
+        return 1;
+    if (join->count)
+        qsort(join->entries, join->count, sizeof *join->entries, compare_entries);
+    return 0;
+}
+
+static int free_small(faro_task *task)
+{
+    struct join *join = faro_state(task);
+    for (size_t i = 0; i < join->count; i++)
+        free((char *)join->entries[i].key.data);
+    free(join->entries);
+    return 0;
+}
+
+static int look_up_row(faro_task *task, faro_bytes offset, faro_bytes row)
+{
+    (void)offset, (void)row;
+    const struct join *join = faro_state(task);
+    if (faro_input_number(task) != LEFT)
+        return faro_input_number(task) == RIGHT ? 0 : refuse_third_input(task);
+    faro_bytes key = faro_fields(task, join->sides[LEFT].key);
+    faro_bytes rest = faro_fields(task, join->sides[LEFT].rest);
+    size_t first = 0, end = join->count;
+    while (first < end) {
+        size_t middle = first + (end - first) / 2;
+        if (faro_compare(join->entries[middle].key, key) < 0)
+            first = middle + 1;
+        else
+            end = middle;
+    }
+    for (; end < join->count && !faro_compare(join->entries[end].key, key); end++)
+        emit_joined(task, key, &rest, &join->entries[end].rest);
+    if (end == first)
+        emit_joined(task, key, &rest, NULL);
+    return 0;
+}
+
+FARO_JOB(mapjoin, .input_format = "csv", .output_format = "csv", .state_size = sizeof(struct join),
+         .check = check_small, .map_setup = load_small, .map = look_up_row,
+         .map_cleanup = free_small, .reducers = FARO_MAP_ONLY,
+         .help = "join a table with a small one, in its order and without a shuffle\n" JOIN_HELP
+                 "  -D type=TYPE          inner (the default) or left\n"
+                 "  -D megabytes=N        the most that RIGHT may take in each map; default 64\n"
+                 "  faro run mapjoin -D on=country sales.csv countries.csv joined");

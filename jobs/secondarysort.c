@@ -1,0 +1,84 @@
+#include <faro.h>
+
+#include <math.h>
+#include <string.h>
+
+struct sorting {
+    const faro_columns *group, *by, *all;
+    bool descends, by_text;
+    const char *rank; /* the name of the added column, or NULL */
+};
+
+/* True for the second choice. The first is the default. */
+static bool choose(faro_task *task, const char *name, const char *first, const char *second)
+{
+    const char *choice = faro_param(task, name, first);
+    if (strcmp(choice, first) != 0 && strcmp(choice, second) != 0)
+        faro_reject(task, "-D %s must be %s or %s, not '%s'", name, first, second, choice);
+    return !strcmp(choice, second);
+}
+
+static int setup(faro_task *task)
+{
+    struct sorting *sorting = faro_state(task);
+    sorting->group = faro_find_columns(task, FARO_ALL_INPUTS, faro_param(task, "group", ""));
+    sorting->by = faro_find_columns(task, FARO_ALL_INPUTS, faro_param(task, "by", ""));
+    sorting->all = faro_find_columns(task, FARO_ALL_INPUTS, NULL);
+    sorting->descends = choose(task, "order", "ascending", "descending");
+    sorting->by_text = choose(task, "as", "number", "text");
+    sorting->rank = faro_param(task, "rank", NULL);
+    if (sorting->by->count != 1)
+        return faro_reject(task, "name the one column to sort by with -D by=COLUMN");
+    faro_put(task, sorting->all->names);
+    if (sorting->rank)
+        faro_put_text(task, sorting->rank);
+    return faro_header(task, faro_take(task));
+}
+
+/* The shuffle sorts keys and not values, so what orders the rows goes into the key, after the
+ * group. */
+static int map(faro_task *task, faro_bytes offset, faro_bytes row)
+{
+    (void)offset, (void)row;
+    const struct sorting *sorting = faro_state(task);
+    double number = 0;
+    if (!sorting->by_text && !faro_numbers(task, sorting->by, &number))
+        return 0;
+    faro_bytes encoded = faro_double(isnan(number) ? -INFINITY : number);
+    faro_bytes order = sorting->by_text ? faro_fields(task, sorting->by) : encoded;
+    if (sorting->descends) {
+        for (size_t i = 0; i < order.size; i++)
+            faro_put(task, (faro_bytes){&(char){(char)~order.data[i]}, 1});
+        order = faro_take(task);
+    }
+    return faro_emit(task, faro_pair(task, faro_fields(task, sorting->group), order),
+                     faro_fields(task, sorting->all));
+}
+
+/* One call gets a whole group, already in order, so no group needs to fit in memory. */
+static int reduce(faro_task *task, faro_bytes key, faro_values *rows)
+{
+    (void)key;
+    const struct sorting *sorting = faro_state(task);
+    double rank = 0;
+    for (faro_bytes row; faro_next_value(rows, &row);) {
+        if (sorting->rank)
+            faro_put_number(task, ++rank);
+        faro_emit(task, row, faro_take(task));
+    }
+    return 0;
+}
+
+FARO_JOB(secondarysort, .input_format = "csv", .output_format = "csv",
+         .state_size = sizeof(struct sorting), .check = setup, .map_setup = setup,
+         .reduce_setup = setup, .map = map, .partition = faro_partition_by_first,
+         .group = faro_group_by_first, .reduce = reduce,
+         .help =
+             "gather a table's rows by group, and sort each group\n"
+             "  -D by=COLUMN          what to sort by; an empty cell is the least\n"
+             "  -D group=COLUMNS      default: the whole table is one group\n"
+             "  -D as=text            compare bytes, as for names or ISO dates; default: numbers\n"
+             "  -D order=descending   default: ascending\n"
+             "  -D rank=NAME          add a column that numbers each group's rows from 1\n"
+             "Ties keep the order of the input.\n"
+             "  faro run secondarysort -D group=station -D by=time -D as=text log.csv series");

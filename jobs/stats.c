@@ -1,0 +1,71 @@
+#include <faro.h>
+
+#include <string.h>
+
+#define MAX_VALUES 1000
+
+struct stats {
+    const faro_columns *group, *values;
+};
+
+static int setup(faro_task *task)
+{
+    struct stats *stats = faro_state(task);
+    stats->group = faro_find_columns(task, FARO_ALL_INPUTS, faro_param(task, "group", ""));
+    stats->values = faro_find_columns(task, FARO_ALL_INPUTS, faro_param(task, "value", ""));
+    if (!stats->values->count || stats->values->count > MAX_VALUES)
+        return faro_reject(task, "name 1 to %d columns of numbers with -D value=COLUMNS",
+                           MAX_VALUES);
+    faro_put(task, stats->group->names);
+    const char *headings[] = {"column", "count", "min", "max", "sum", "mean", "deviation", NULL};
+    for (const char **heading = headings; *heading; heading++)
+        faro_put_text(task, *heading);
+    return faro_header(task, faro_take(task));
+}
+
+/* The key is the group's fields, and then which of the value columns the number is from. */
+static int map(faro_task *task, faro_bytes offset, faro_bytes row)
+{
+    (void)offset, (void)row;
+    const struct stats *stats = faro_state(task);
+    double numbers[MAX_VALUES];
+    if (!faro_numbers(task, stats->values, numbers))
+        return 0;
+    faro_bytes group = faro_fields(task, stats->group);
+    for (int i = 0; i < stats->values->count; i++) {
+        faro_put(task, group);
+        faro_put(task, (faro_bytes){(char[]){(char)(i / 256), (char)(i % 256)}, 2});
+        faro_emit(task, faro_take(task), faro_double(numbers[i]));
+    }
+    return 0;
+}
+
+static int reduce(faro_task *task, faro_bytes key, faro_values *numbers)
+{
+    const struct stats *stats = faro_state(task);
+    faro_bytes group = {key.data, key.size - 2};
+    const unsigned char *column = (const unsigned char *)key.data + group.size;
+    const char *name = stats->values->names.data;
+    for (int i = column[0] * 256 + column[1]; i > 0; i--)
+        name += strlen(name) + 1;
+
+    faro_put(task, group);
+    faro_put_text(task, name);
+    faro_summary summary = faro_summarize(task, numbers);
+    faro_put_number(task, (double)summary.count);
+    faro_put_number(task, summary.min);
+    faro_put_number(task, summary.max);
+    faro_put_number(task, summary.sum);
+    faro_put_number(task, summary.mean);
+    faro_put_number(task, summary.deviation);
+    return faro_emit(task, faro_take(task), FARO_EMPTY);
+}
+
+FARO_JOB(stats, .input_format = "csv", .output_format = "csv", .state_size = sizeof(struct stats),
+         .check = setup, .map_setup = setup, .reduce_setup = setup, .map = map,
+         .combine = faro_combine_summary, .reduce = reduce,
+         .help = "count, min, max, sum, mean and deviation of a table's columns, by group\n"
+                 "  -D value=COLUMNS   the numbers; empty cells are left out\n"
+                 "  -D group=COLUMNS   default: the whole table is one group\n"
+                 "The deviation is the sample's. Sums are exact, and rounded once.\n"
+                 "  faro run stats -D group=region,year -D value=price sales.csv totals");

@@ -1,0 +1,112 @@
+/* Reading tables: the "csv" and "tsv" input formats. docs/tables.md has the rules.
+ *
+ * A range owns the rows whose first byte lies in it. "Fields" are texts that each end in a NUL. */
+#ifndef FARO_FORMAT_TABLE_H
+#define FARO_FORMAT_TABLE_H
+
+#include "format/table_syntax.h"
+#include "format/window.h"
+
+#define PARAM_TABLE_HEADER "table.header"
+#define PARAM_TABLE_SKIP "table.skip"
+#define PARAM_TABLE_SEPARATOR "table.separator"
+#define PARAM_TABLE_QUOTE "table.quote"
+#define PARAM_TABLE_TRIM "table.trim"
+#define PARAM_TABLE_DECIMAL "table.decimal"
+#define PARAM_TABLE_MISSING "table.missing"
+#define PARAM_TABLE_BAD "table.bad"
+#define PARAM_TABLE_ROW_LIMIT "table.row.maxsize"
+#define PARAM_TABLE_COLUMNS "table.columns" /* for Streaming */
+
+/* Set by planning, each followed by the number of an INPUT argument: the argument, and the names in
+ * its first header, with LF after each. FARO_ALL_INPUTS has names too. */
+#define PARAM_TABLE_INPUT "faro.table.input."
+#define PARAM_TABLE_NAMES "faro.table.names."
+#define MAX_TABLE_INPUTS 8
+
+struct input_param {
+    char text[48];
+};
+
+struct input_param table_input_param(const char *prefix, int input);
+/* Sets those parameters, so that every task knows the columns, also one that reads no input. */
+int table_describe_input(const char *format, const struct input_request *request,
+                         const struct input_plan *plan, struct params *params, struct error *error);
+
+/* What the user said, or -1 or NUL where that is left to the file. */
+struct table_options {
+    int header, trims;
+    int64_t skip;
+    char separator, quote, point;
+    faro_bytes missing; /* borrowed from the parameters */
+    bool skips_bad_rows;
+    uint64_t row_limit;
+};
+
+struct table_reader {
+    struct window window;
+    const char *format;
+    const struct input_range *range;
+    const struct params *params;
+    struct table_options options;
+
+    /* From the top of the file. One of blank rows only has no columns. */
+    struct dialect dialect;
+    struct buffer names; /* fields, all different */
+    size_t columns;
+    struct buffer header; /* as it lies in the file */
+    uint64_t data_start;
+
+    struct row row; /* the latest, which has at least `columns` cells */
+    uint64_t row_offset;
+    char encoded_offset[COPY_SLACK];
+    bool row_is_bad;
+    uint64_t bad_rows, repeated_headers;
+};
+
+static inline bool is_table_format(const char *name)
+{
+    return name && (!strcmp(name, "csv") || !strcmp(name, "tsv"));
+}
+
+/* Reads the file's header, and finds the range's first row. The range and the parameters must
+ * outlive the reader, which the caller closes, also after an error. */
+int table_reader_open(struct table_reader *reader, const char *format,
+                      const struct input_range *range, const struct params *params,
+                      struct error *error);
+/* 1 with a row, 0 at the end, or -1. */
+int table_reader_next(struct table_reader *reader, faro_bytes *text, struct error *error);
+void table_reader_close(struct table_reader *reader);
+
+/* Reads a cell of the latest row; a missing number is NaN. 1, or 0 if the row is bad and is to be
+ * skipped, or -1. */
+int table_read_number(struct table_reader *reader, size_t column, double *number,
+                      struct error *error);
+
+/* Ignores the case of ASCII letters, unless the name is there exactly. -1 if it is not there. */
+ptrdiff_t find_name(faro_bytes names, faro_bytes name);
+/* Appends the names, for a message. */
+void list_names(faro_bytes names, struct buffer *to);
+
+/* Cuts the first field off, and gives it without its NUL. */
+static inline bool cut_field(faro_bytes *fields, faro_bytes *field)
+{
+    if (!fields->size)
+        return false;
+    *field = bytes_of(fields->data, strnlen(fields->data, fields->size));
+    *fields = bytes_after(*fields, MIN(field->size + 1, fields->size));
+    return true;
+}
+
+/* ---- For the reader's own files ---- */
+
+int table_options_read(struct table_options *options, const char *format,
+                       const struct params *params, struct error *error);
+/* Fills what comes from the top of the file, and leaves the window at data_start. */
+int table_read_head(struct table_reader *reader, struct error *error);
+/* Splits the row at the window's start, loading more as needed. A fault is a permanent error. */
+int table_load_row(struct table_reader *reader, struct error *error);
+/* Puts the file and the line of an offset before the message, and returns -1. */
+int table_locate_error(const struct table_reader *reader, uint64_t offset, struct error *error);
+
+#endif

@@ -1,0 +1,159 @@
+/* The "csv" and "tsv" output formats: a row for each record, quoted where that is needed. */
+#include "base/number.h"
+#include "format/decimal.h"
+#include "format/formats.h"
+#include "format/part_file.h"
+#include "format/table.h"
+
+struct record_writer {
+    faro_type key_type, value_type;
+    bool takes_fields; /* otherwise a key or a value is one field */
+    char separator;
+    bool needs_quotes[256];
+    struct buffer line; /* each field has a separator after it */
+    struct part_file part;
+};
+
+static struct record_writer *open_table(char separator, const char *path, faro_type key_type,
+                                        faro_type value_type, const struct params *params,
+                                        struct error *error)
+{
+    struct record_writer *writer = malloc(sizeof *writer);
+    if (!writer) {
+        error_no_memory(error);
+        return NULL;
+    }
+    *writer = (struct record_writer){.key_type = key_type,
+                                     .value_type = value_type,
+                                     .separator = separator,
+                                     .needs_quotes = {['"'] = true, ['\r'] = true, ['\n'] = true}};
+    writer->needs_quotes[(unsigned char)separator] = true;
+    if (part_file_create_encoded(&writer->part, path, params, error)) {
+        free(writer);
+        return NULL;
+    }
+    return writer;
+}
+
+static struct record_writer *open_csv(const char *path, faro_type key_type, faro_type value_type,
+                                      const struct params *params, struct error *error)
+{
+    return open_table(',', path, key_type, value_type, params, error);
+}
+
+static struct record_writer *open_tsv(const char *path, faro_type key_type, faro_type value_type,
+                                      const struct params *params, struct error *error)
+{
+    return open_table('\t', path, key_type, value_type, params, error);
+}
+
+static char *put_quoted(char *to, faro_bytes text)
+{
+    *to++ = '"';
+    for (size_t i = 0; i < text.size; i++) {
+        if (text.data[i] == '"')
+            *to++ = '"';
+        *to++ = text.data[i];
+    }
+    *to++ = '"';
+    return to;
+}
+
+static char *put_text(const struct record_writer *writer, char *to, faro_bytes text)
+{
+    bool needs_quotes = false;
+    for (size_t i = 0; i < text.size; i++)
+        needs_quotes |= writer->needs_quotes[(unsigned char)(to[i] = text.data[i])];
+    to = needs_quotes ? put_quoted(to, text) : to + text.size;
+    *to = writer->separator;
+    return to + 1;
+}
+
+static char *put_fields(const struct record_writer *writer, char *to, faro_bytes bytes,
+                        faro_type type)
+{
+    int64_t whole;
+    double real;
+    if (type == FARO_TEXT && !writer->takes_fields)
+        return put_text(writer, to, bytes);
+    if (type == FARO_LONG && long_decode(bytes, &whole)) {
+        to = print_long(to, whole);
+    } else if (type == FARO_DOUBLE && double_decode(bytes, &real)) {
+        to = print_double(to, real);
+    } else {
+        for (faro_bytes field; cut_field(&bytes, &field);)
+            to = put_text(writer, to, field);
+        return to;
+    }
+    *to = writer->separator;
+    return to + 1;
+}
+
+/* Room for a line of so many bytes of text, should all of them be quotes. */
+static char *start_line(struct record_writer *writer, size_t size)
+{
+    writer->line.size = 0;
+    return buffer_extend(&writer->line, 3 * size + 4 * (size_t)DECIMAL_ROOM);
+}
+
+static int finish_line(struct record_writer *writer, char *end, struct error *error)
+{
+    char *start = writer->line.data;
+    faro_bytes text = bytes_of(start, (size_t)(end - start) - (end > start));
+    /* A blank row would be passed over when it is read, so its first field goes in quotes. */
+    if (UNLIKELY(is_blank_row(text, (struct dialect){.separator = writer->separator}))) {
+        const char *separator = memchr(start, writer->separator, text.size);
+        size_t first = separator ? (size_t)(separator - start) : text.size;
+        memmove(start + first + 2, start + first, text.size - first);
+        memset(start + 1, ' ', first);
+        start[0] = start[first + 1] = '"';
+        text.size += 2;
+    }
+    start[text.size++] = '\n';
+    return part_file_append(&writer->part, text, error);
+}
+
+static int write_row(struct record_writer *writer, faro_bytes key, faro_bytes value,
+                     struct error *error)
+{
+    char *to = start_line(writer, key.size + value.size);
+    if (!to)
+        return error_no_memory(error);
+    to = put_fields(writer, to, key, writer->key_type);
+    return finish_line(writer, put_fields(writer, to, value, writer->value_type), error);
+}
+
+static int write_header(struct record_writer *writer, faro_bytes names, struct error *error)
+{
+    writer->takes_fields = true;
+    if (!names.size)
+        return 0;
+    char *to = start_line(writer, names.size);
+    if (!to)
+        return error_no_memory(error);
+    return finish_line(writer, put_fields(writer, to, names, FARO_TEXT), error);
+}
+
+static int close_table(struct record_writer *writer, uint64_t *size, struct error *error)
+{
+    int result = part_file_close(&writer->part, size, error);
+    buffer_free(&writer->line);
+    free(writer);
+    return result;
+}
+
+const struct output_format csv_output_format = {
+    .name = "csv",
+    .open = open_csv,
+    .write_header = write_header,
+    .write = write_row,
+    .close = close_table,
+};
+
+const struct output_format tsv_output_format = {
+    .name = "tsv",
+    .open = open_tsv,
+    .write_header = write_header,
+    .write = write_row,
+    .close = close_table,
+};

@@ -1,0 +1,349 @@
+/* The rows of a range.
+ *
+ * Whether a line break ends a row depends on all the quotes before it. So a reader starts a little
+ * before its range, in every place that the text there could be in, and follows them all. A wrong
+ * one soon joins the right one, or breaks the grammar, or is quoted for longer than a row may be.
+ * If two are left at the range's start, the reader starts further back, at worst at the header.
+ *
+ * That is exact where all before the range is well-formed. Where it is not, the job fails anyway,
+ * in the range with the first fault; and later ranges, which may be misled, name that same fault.
+ */
+#include "base/units.h"
+#include "format/scan.h"
+#include "format/table.h"
+
+#include <inttypes.h>
+#include <math.h>
+
+#define FIRST_LOOK_BACK (4 * KIB)
+/* Past this, an error names the byte, because counting lines would take long. */
+#define MOST_BYTES_TO_LOCATE (16 * GIB)
+
+/* ---- Errors ---- */
+
+static int count_lines_before(const struct table_reader *reader, uint64_t offset, uint64_t *lines,
+                              struct error *error)
+{
+    struct input_range start = {reader->range->path, 0, 0};
+    struct window window;
+    int status =
+        window_open_decoded(&window, &start, reader->params, false, WINDOW_READ_SIZE, error);
+    for (bool after_cr = false; !status && window.offset < MIN(offset, window.file_size);) {
+        status = window_fill(&window, WINDOW_READ_SIZE, error);
+        faro_bytes text = window_take(&window, MIN(window.bytes.size, offset - window.offset)).data;
+        if (text.size) {
+            *lines += scanner.count_line_ends(text) - (after_cr && text.data[0] == '\n');
+            after_cr = text.data[text.size - 1] == '\r';
+        }
+    }
+    window_close(&window);
+    return status;
+}
+
+int table_locate_error(const struct table_reader *reader, uint64_t offset, struct error *error)
+{
+    struct error ignored;
+    uint64_t lines = 0;
+    if (offset > MOST_BYTES_TO_LOCATE || count_lines_before(reader, offset, &lines, &ignored))
+        return error_prefix(error, "%s, byte %" PRIu64, reader->range->path, offset);
+    return error_prefix(error, "%s, line %" PRIu64, reader->range->path, lines + 1);
+}
+
+__attribute__((cold)) static int refuse_syntax(const struct table_reader *reader,
+                                               enum row_status status, struct error *error)
+{
+    static const char plain_quotes[] =
+        "if quotes are plain text, say -D " PARAM_TABLE_QUOTE "=none";
+    uint64_t limit = reader->options.row_limit;
+    if (status == ROW_NO_MEMORY)
+        return error_no_memory(error);
+    if (reader->row.size > limit)
+        error_permanent(error,
+                        "a quote is not closed, or the row is longer than the limit of %s; -D %s "
+                        "raises it",
+                        format_size(limit).text, PARAM_TABLE_ROW_LIMIT);
+    else if (status == ROW_HAS_NUL)
+        error_permanent(error, "there is a NUL byte, so this is not a table of text");
+    else if (status == ROW_UNCLOSED)
+        error_permanent(error, "a quote is never closed; %s", plain_quotes);
+    else
+        error_permanent(error,
+                        "text follows a closing quote. A quote inside quotes must be doubled; %s",
+                        plain_quotes);
+    return table_locate_error(reader, reader->window.offset, error);
+}
+
+/* A range in a damaged file may have been misled by an earlier fault, which then is the cause. */
+__attribute__((cold)) static int blame_first_fault(const struct table_reader *reader,
+                                                   struct error *error)
+{
+    struct input_range before = {reader->range->path, 0, reader->range->start};
+    if (!error->permanent || !before.length || before.length > MOST_BYTES_TO_LOCATE)
+        return -1;
+    struct table_reader scout;
+    struct error earlier;
+    int status =
+        table_reader_open(&scout, reader->format, &before, reader->params, &earlier) ? -1 : 1;
+    for (faro_bytes text; status > 0;)
+        status = table_reader_next(&scout, &text, &earlier);
+    table_reader_close(&scout);
+    if (status)
+        *error = earlier;
+    return -1;
+}
+
+/* 0 if the row is to be skipped. */
+static int refuse_row(struct table_reader *reader, bool may_skip, struct error *error)
+{
+    if (!may_skip || !reader->options.skips_bad_rows) {
+        table_locate_error(reader, reader->row_offset, error);
+        return blame_first_fault(reader, error);
+    }
+    reader->bad_rows += !reader->row_is_bad;
+    reader->row_is_bad = true;
+    return 0;
+}
+
+/* ---- Finding the first row ---- */
+
+/* Follows the text from the window's start up to `end`, in each of several ways. */
+static int follow_to(struct table_reader *reader, uint64_t end, struct quoting *ways, size_t count,
+                     struct error *error)
+{
+    struct window *window = &reader->window;
+    while (window->offset < MIN(end, window->file_size)) {
+        if (!window->bytes.size &&
+            window_fill(window, MIN(WINDOW_READ_SIZE, end - window->offset), error))
+            return -1;
+        faro_bytes text = window_take(window, MIN(window->bytes.size, end - window->offset)).data;
+        for (size_t i = 0; i < count; i++)
+            follow_quotes(&ways[i], text, reader->dialect, reader->options.row_limit);
+    }
+    return 0;
+}
+
+/* Moves the window to an offset, and finds out what place in a row that is. */
+static int find_place(struct table_reader *reader, uint64_t offset, struct quoting *found,
+                      struct error *error)
+{
+    struct window *window = &reader->window;
+    *found = (struct quoting){AT_FIELD_START, 0};
+    if (!reader->dialect.quote)
+        return window_skip_to(window, offset, error);
+    for (uint64_t back = MIN(FIRST_LOOK_BACK, reader->options.row_limit);
+         !window->decoder && back < offset - reader->data_start;
+         back = MAX(4 * back, reader->options.row_limit + back)) {
+        struct quoting ways[IMPOSSIBLE];
+        for (enum place place = 0; place < IMPOSSIBLE; place++)
+            ways[place] = (struct quoting){place, 0};
+        window_seek(window, offset - back);
+        if (follow_to(reader, offset, ways, COUNT_OF(ways), error))
+            return -1;
+        unsigned places = 0;
+        for (size_t i = 0; i < COUNT_OF(ways); i++)
+            places |= ways[i].place == IMPOSSIBLE ? 0 : 1u << ways[i].place;
+        if (!(places & (places - 1))) {
+            found->place = places ? (enum place)__builtin_ctz(places) : IMPOSSIBLE;
+            return 0;
+        }
+    }
+    if (!window->decoder)
+        window_seek(window, reader->data_start);
+    return follow_to(reader, offset, found, 1, error);
+}
+
+/* The first row follows the first line end outside quotes, from the byte before the range on. */
+static int seek_first_row(struct table_reader *reader, struct error *error)
+{
+    struct window *window = &reader->window;
+    struct quoting quoting;
+    if (find_place(reader, reader->range->start - 1, &quoting, error))
+        return -1;
+    while (window->offset < MIN(window->range_end, window->file_size)) {
+        if (!window->bytes.size && window_extend(window, SIZE_MAX, error))
+            return -1;
+        size_t size = scanner.find_line_end(window->bytes);
+        bool ends_line = size < window->bytes.size;
+        faro_bytes text = window_take(window, size + ends_line).data;
+        if (reader->dialect.quote)
+            follow_quotes(&quoting, text, reader->dialect, reader->options.row_limit);
+        if (quoting.place == IMPOSSIBLE) {
+            error_permanent(error, "the quotes before this are malformed");
+            table_locate_error(reader, window->offset, error);
+            return blame_first_fault(reader, error);
+        }
+        if (ends_line && quoting.place != IN_QUOTES)
+            break;
+    }
+    return 0;
+}
+
+int table_reader_open(struct table_reader *reader, const char *format,
+                      const struct input_range *range, const struct params *params,
+                      struct error *error)
+{
+    *reader = (struct table_reader){.format = format, .range = range, .params = params};
+    if (table_options_read(&reader->options, format, params, error) ||
+        window_open_decoded(&reader->window, range, params, false, WINDOW_READ_SIZE, error))
+        return -1;
+    if (!reader->window.decoder)
+        window_seek(&reader->window, 0);
+    if (table_read_head(reader, error))
+        return -1;
+    return range->start > reader->data_start ? seek_first_row(reader, error) : 0;
+}
+
+void table_reader_close(struct table_reader *reader)
+{
+    window_close(&reader->window);
+    buffer_free(&reader->names);
+    buffer_free(&reader->header);
+    ARRAY_FREE(&reader->row.cells);
+}
+
+/* ---- Rows ---- */
+
+int table_load_row(struct table_reader *reader, struct error *error)
+{
+    struct window *window = &reader->window;
+    uint64_t limit = reader->options.row_limit;
+    for (;;) {
+        enum row_status status =
+            split_row(window->bytes, window_at_file_end(window), reader->dialect, &reader->row);
+        if (LIKELY(status == ROW_WHOLE && reader->row.size <= limit))
+            return 0;
+        if (status != ROW_UNFINISHED || reader->row.size > limit)
+            return refuse_syntax(reader, status, error);
+        if (window_extend(window, limit + 1, error))
+            return -1;
+    }
+}
+
+/* Empty cells past the last column do no harm. */
+static bool has_right_width(const struct table_reader *reader)
+{
+    for (size_t i = reader->columns; i < reader->row.cells.count; i++)
+        if (reader->row.cells.items[i].size)
+            return false;
+    return reader->row.cells.count >= reader->columns;
+}
+
+__attribute__((cold)) static int refuse_width(struct table_reader *reader, struct error *error)
+{
+    size_t count = reader->row.cells.count;
+    error_permanent(error,
+                    "the row has %zu field%s, and the %s has %zu. To skip and count such rows, say "
+                    "-D %s=skip; to skip lines above the header, -D %s=LINES",
+                    count, count == 1 ? "" : "s", reader->header.size ? "header" : "first row",
+                    reader->columns, PARAM_TABLE_BAD, PARAM_TABLE_SKIP);
+    return refuse_row(reader, true, error);
+}
+
+int table_reader_next(struct table_reader *reader, faro_bytes *text, struct error *error)
+{
+    struct window *window = &reader->window;
+    while (window->offset < MIN(window->range_end, window->file_size)) {
+        if (UNLIKELY(!window->bytes.size)) {
+            if (window_extend(window, SIZE_MAX, error))
+                return -1;
+            continue;
+        }
+        if (is_line_end(*window->bytes.data)) {
+            window_take(window, 1);
+            continue;
+        }
+        if (UNLIKELY(table_load_row(reader, error)))
+            return blame_first_fault(reader, error);
+        *text = bytes_of(window->bytes.data, reader->row.size);
+        reader->row_offset = window_take(window, MIN(text->size + 1, window->bytes.size)).offset;
+        reader->row_is_bad = false;
+        if (UNLIKELY(is_blank_row(*text, reader->dialect)))
+            continue;
+        /* As in files that were joined with cat. In a single column, it may well be data. */
+        if (reader->columns > 1 && UNLIKELY(bytes_equal(*text, buffer_bytes(&reader->header))))
+            reader->repeated_headers++;
+        else if (LIKELY(has_right_width(reader)))
+            return 1;
+        else if (refuse_width(reader, error))
+            return -1;
+    }
+    return 0;
+}
+
+/* ---- Numbers ---- */
+
+/* Such as 1.234, which is over a thousand in the countries that put semicolons between fields. */
+static bool may_group_thousands(faro_bytes text)
+{
+    text = bytes_after(text, *text.data == '-');
+    return text.size > 4 && text.size < 8 && text.data[text.size - 4] == '.' && *text.data != '0';
+}
+
+static bool is_number_but_for_grouping(faro_bytes text)
+{
+    size_t digits = 0;
+    for (size_t i = 0; i < text.size; i++)
+        if (text.data[i] >= '0' && text.data[i] <= '9')
+            digits++;
+        else if (!strchr(i ? ".,' " : "-+", text.data[i]))
+            return false;
+    return digits > 0;
+}
+
+__attribute__((cold)) static int refuse_number(struct table_reader *reader, size_t column,
+                                               faro_bytes text, struct error *error)
+{
+    faro_bytes names = buffer_bytes(&reader->names), name = FARO_EMPTY;
+    for (size_t i = 0; i <= column; i++)
+        cut_field(&names, &name);
+    /* Skipping these would drop good rows, so the user has to say what they mean first. */
+    double ignored;
+    bool is_undecided = !reader->options.point && is_number_but_for_grouping(text) &&
+                        (memchr(text.data, ',', text.size) || parse_decimal(text, '.', &ignored));
+    error_permanent(
+        error, "column '%.100s' has '%.*s', which %s", name.data, (int)MIN(text.size, 60),
+        text.data,
+        is_undecided ? "needs a choice of decimal mark: say -D " PARAM_TABLE_DECIMAL
+                       "=, or -D " PARAM_TABLE_DECIMAL "=. (the other mark then groups thousands)"
+                     : "is not a number. To skip and count such rows, say "
+                       "-D " PARAM_TABLE_BAD "=skip; if it stands for no value, name it "
+                       "with -D " PARAM_TABLE_MISSING "=TEXT");
+    return refuse_row(reader, !is_undecided, error);
+}
+
+/* Such as 1,234,567.5. The first group has up to three digits, and each of the others three. */
+static bool parse_grouped(faro_bytes text, char point, double *number)
+{
+    char plain[64], mark = point == '.' ? ',' : '.';
+    const char *fraction = memchr(text.data, point, text.size);
+    size_t whole = fraction ? (size_t)(fraction - text.data) : text.size, size = 0;
+    size_t sign = *text.data == '-' || *text.data == '+';
+    if (text.size > sizeof plain || whole <= sign || text.data[sign] == '0')
+        return false;
+    for (size_t i = 0; i < text.size; i++) {
+        bool is_gap = i > sign && i < whole && (whole - i) % 4 == 0;
+        if (is_gap != (text.data[i] == mark) || (text.data[i] | ' ') == 'e')
+            return false;
+        if (!is_gap)
+            plain[size++] = text.data[i];
+    }
+    return parse_decimal(bytes_of(plain, size), point, number);
+}
+
+int table_read_number(struct table_reader *reader, size_t column, double *number,
+                      struct error *error)
+{
+    const struct table_options *options = &reader->options;
+    struct cell cell = reader->row.cells.items[column];
+    faro_bytes text = trim_spaces(bytes_of(cell.data, cell.size));
+    if (!text.size || UNLIKELY(bytes_equal(text, options->missing))) {
+        *number = NAN;
+        return 1;
+    }
+    bool is_number = options->point
+                         ? parse_decimal(text, options->point, number) ||
+                               parse_grouped(text, options->point, number)
+                         : parse_decimal(text, '.', number) &&
+                               !(reader->dialect.separator == ';' && may_group_thousands(text));
+    return LIKELY(is_number) ? 1 : refuse_number(reader, column, text, error);
+}

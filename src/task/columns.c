@@ -1,0 +1,319 @@
+/* The job API's columns of tables. They are chosen in the first header of an input, and found by
+ * name in each file, so files may have them in different orders. */
+#include "format/listing.h"
+#include "format/table.h"
+#include "task/context.h"
+
+#include <math.h>
+
+struct column_set {
+    faro_columns visible;
+    faro_task *task;
+    struct column_set *next;
+    struct buffer names, of_input; /* fields */
+    bool needs_all;                /* so that another column in a file would be lost */
+
+    uint64_t placed_for; /* the reader, as task->tables.readers_seen counts them */
+    size_t *places;      /* of the columns in its rows */
+    struct buffer fields;
+};
+
+static const faro_columns no_columns = {0, {"", 0}};
+
+static size_t count_fields(faro_bytes fields)
+{
+    size_t count = 0;
+    for (faro_bytes field; cut_field(&fields, &field);)
+        count++;
+    return count;
+}
+
+static faro_bytes field_at(faro_bytes fields, size_t index)
+{
+    faro_bytes field = FARO_EMPTY;
+    for (size_t i = 0; i <= index; i++)
+        cut_field(&fields, &field);
+    return field;
+}
+
+static void append_field(struct buffer *fields, faro_bytes text)
+{
+    buffer_append(fields, text.data, text.size);
+    buffer_append(fields, "", 1);
+}
+
+static int refuse_name(faro_task *task, const char *table, faro_bytes names, faro_bytes name)
+{
+    struct buffer listed = {0};
+    list_names(names, &listed);
+    faro_reject(task, "%s has no column '%.*s'; its header has %s", table, (int)MIN(name.size, 100),
+                name.data, buffer_text(&listed));
+    buffer_free(&listed);
+    return -1;
+}
+
+/* ---- Choosing ---- */
+
+static struct column_set *add_set(faro_task *task)
+{
+    struct column_set *set = task->failed ? NULL : calloc(1, sizeof *set);
+    if (!set) {
+        faro_fail(task, "out of memory");
+        return NULL;
+    }
+    set->task = task;
+    set->next = task->tables.column_sets;
+    return task->tables.column_sets = set;
+}
+
+static const faro_columns *finish_set(struct column_set *set)
+{
+    size_t count = count_fields(buffer_bytes(&set->names));
+    set->visible = (faro_columns){(int)count, buffer_bytes(&set->names)};
+    set->places = calloc(count + 1, sizeof *set->places);
+    if (!set->places || set->names.failed || set->of_input.failed)
+        faro_fail(set->task, "out of memory");
+    return set->task->failed ? &no_columns : &set->visible;
+}
+
+/* The INPUT argument, or NULL after failing the task. */
+static const char *input_argument(faro_task *task, int input)
+{
+    const char *argument =
+        faro_param(task, table_input_param(PARAM_TABLE_INPUT, MAX(input, 0)).text, NULL);
+    if (!is_table_format(faro_param(task, PARAM_INPUT_FORMAT, NULL)))
+        faro_reject(task, "job %s reads tables, so --input-format must be csv or tsv",
+                    task->job->name);
+    else if (input < FARO_ALL_INPUTS || input >= MAX_TABLE_INPUTS)
+        faro_reject(task, "a job can tell only its first %d inputs apart", MAX_TABLE_INPUTS);
+    else if (!argument)
+        faro_reject(task, "job %s needs %d INPUT arguments", task->job->name, input + 1);
+    return task->failed ? NULL : argument;
+}
+
+/* A name comes before a number, since years make names too. */
+static void choose_column(struct column_set *set, const char *table, faro_bytes name)
+{
+    faro_bytes names = buffer_bytes(&set->of_input);
+    ptrdiff_t index = find_name(names, name);
+    double number;
+    if (index < 0 && parse_decimal(name, '.', &number) && number == floor(number) && number >= 1 &&
+        number <= (double)count_fields(names))
+        index = (ptrdiff_t)number - 1;
+    if (index < 0 && names.size)
+        refuse_name(set->task, table, names, name);
+    /* An input without a header has no rows either, so any name will do. */
+    append_field(&set->names, index < 0 ? name : field_at(names, (size_t)index));
+}
+
+static void choose_listed(struct column_set *set, const char *table, const char *list)
+{
+    if (find_name(buffer_bytes(&set->of_input), faro_text(list)) >= 0) {
+        choose_column(set, table, faro_text(list));
+        return;
+    }
+    struct buffer text = {0}, name = {0};
+    struct row row = {0};
+    buffer_printf(&text, "%s", list);
+    buffer_append(&text, (char[MARK_STRIDE]){0}, MARK_STRIDE);
+    if (!buffer_extend(&name, strlen(list) + COPY_SLACK) || text.failed)
+        faro_fail(set->task, "out of memory");
+    else if (split_row(faro_text(text.data), true, (struct dialect){',', '"', true}, &row) ||
+             row.size < strlen(list))
+        faro_reject(set->task, "'%s' is not a list of columns, such as name,3,\"a, b\"", list);
+    for (size_t i = 0; !set->task->failed && i < row.cells.count; i++) {
+        char *end = copy_cell(name.data, row.cells.items[i]);
+        choose_column(set, table, bytes_of(name.data, (size_t)(end - name.data)));
+    }
+    ARRAY_FREE(&row.cells);
+    buffer_free(&text);
+    buffer_free(&name);
+}
+
+const faro_columns *faro_find_columns(faro_task *task, int input, const char *list)
+{
+    const char *table = input_argument(task, input);
+    struct column_set *set = add_set(task);
+    if (!set)
+        return &no_columns;
+    faro_bytes lines =
+        faro_text(faro_param(task, table_input_param(PARAM_TABLE_NAMES, input).text, ""));
+    for (faro_bytes name; faro_next_line(&lines, &name);)
+        append_field(&set->of_input, name);
+    set->needs_all = !list;
+    if (!list)
+        buffer_append(&set->names, buffer_text(&set->of_input), set->of_input.size);
+    else if (*list)
+        choose_listed(set, table, list);
+    return finish_set(set);
+}
+
+const faro_columns *faro_other_columns(faro_task *task, const faro_columns *columns)
+{
+    struct column_set *set = add_set(task);
+    if (!set)
+        return &no_columns;
+    faro_bytes names = buffer_bytes(&((const struct column_set *)columns)->of_input);
+    buffer_append(&set->of_input, names.data, names.size);
+    set->needs_all = true;
+    for (faro_bytes name; cut_field(&names, &name);) {
+        ptrdiff_t index = find_name(columns->names, name);
+        if (index < 0 || !bytes_equal(name, field_at(columns->names, (size_t)index)))
+            append_field(&set->names, name);
+    }
+    return finish_set(set);
+}
+
+void task_free_columns(faro_task *task)
+{
+    for (struct column_set *set; (set = task->tables.column_sets); free(set)) {
+        task->tables.column_sets = set->next;
+        buffer_free(&set->names);
+        buffer_free(&set->of_input);
+        buffer_free(&set->fields);
+        free(set->places);
+    }
+}
+
+/* ---- Reading ---- */
+
+__attribute__((noinline)) static int place_columns(struct column_set *set)
+{
+    faro_task *task = set->task;
+    const struct table_reader *reader = task->tables.reader;
+    faro_bytes names = buffer_bytes(&reader->names), wanted = buffer_bytes(&set->names), name;
+    bool is_whole_row = bytes_equal(names, wanted);
+    for (size_t i = 0; cut_field(&wanted, &name); i++) {
+        ptrdiff_t index = is_whole_row ? (ptrdiff_t)i : find_name(names, name);
+        if (index < 0)
+            return refuse_name(task, reader->range->path, names, name);
+        set->places[i] = (size_t)index;
+    }
+    size_t expected = count_fields(buffer_bytes(&set->of_input));
+    if (set->needs_all && reader->columns != expected)
+        return faro_reject(task, "%s has %zu columns, but the first file has %zu",
+                           reader->range->path, reader->columns, expected);
+    set->placed_for = task->tables.readers_seen;
+    return 0;
+}
+
+/* NULL once the attempt has failed. */
+static inline struct column_set *placed_set(faro_task *task, const faro_columns *columns)
+{
+    struct column_set *set = (struct column_set *)columns;
+    if (UNLIKELY(!task->tables.reader))
+        faro_reject(task, "only map can read a row's fields, and only of a table");
+    if (UNLIKELY(task->failed) ||
+        (UNLIKELY(set->placed_for != task->tables.readers_seen) && place_columns(set)))
+        return NULL;
+    return set;
+}
+
+faro_bytes faro_fields(faro_task *task, const faro_columns *columns)
+{
+    struct column_set *set = placed_set(task, columns);
+    if (!set)
+        return FARO_EMPTY;
+    const struct cell *cells = task->tables.reader->row.cells.items;
+    size_t count = (size_t)columns->count, room = count + COPY_SLACK;
+    for (size_t i = 0; i < count; i++)
+        room += cells[set->places[i]].size;
+    if (UNLIKELY(room > set->fields.size) && !buffer_extend(&set->fields, room)) {
+        faro_fail(task, "out of memory");
+        return FARO_EMPTY;
+    }
+    char *start = set->fields.data, *to = start;
+    for (size_t i = 0; i < count; i++) {
+        to = copy_cell(to, cells[set->places[i]]);
+        *to++ = '\0';
+    }
+    return bytes_of(start, (size_t)(to - start));
+}
+
+bool faro_numbers(faro_task *task, const faro_columns *columns, double numbers[])
+{
+    const struct column_set *set = placed_set(task, columns);
+    int status = set != NULL;
+    for (int i = 0; status > 0 && i < columns->count; i++)
+        status = table_read_number(task->tables.reader, set->places[i], &numbers[i], &task->error);
+    if (UNLIKELY(status < 0))
+        task_failed(task);
+    return status > 0;
+}
+
+/* The letter that stands for the byte after a backslash, or NUL. */
+static char escape_of(char byte)
+{
+    return (char)(byte == '\t'   ? 't'
+                  : byte == '\n' ? 'n'
+                  : byte == '\r' ? 'r'
+                  : byte == '\\' ? byte
+                                 : 0);
+}
+
+int task_print_row(faro_task *task, const faro_columns *columns, struct buffer *to)
+{
+    faro_bytes fields = faro_fields(task, columns);
+    char *at = buffer_extend(to, 2 * fields.size);
+    if (!at || task->failed)
+        return faro_fail(task, "out of memory");
+    for (size_t i = 0; i + 1 < fields.size; i++) {
+        char byte = fields.data[i], escape = escape_of(byte);
+        if (UNLIKELY(escape))
+            *at++ = '\\';
+        *at++ = (char)(escape ? escape : byte ? byte : '\t');
+    }
+    buffer_truncate(to, (size_t)(at - to->data));
+    return 0;
+}
+
+void task_begin_table(faro_task *task, struct table_reader *reader)
+{
+    task->tables.reader = reader;
+    task->tables.readers_seen++;
+}
+
+void task_end_table(faro_task *task)
+{
+    const struct table_reader *reader = task->tables.reader;
+    if (reader->options.skips_bad_rows)
+        faro_count(task, "Tables", "Bad rows skipped", (int64_t)reader->bad_rows);
+    if (reader->repeated_headers)
+        faro_count(task, "Tables", "Repeated headers skipped", (int64_t)reader->repeated_headers);
+    task->tables.reader = NULL;
+}
+
+/* ---- A whole input, beside a map's own ---- */
+
+static int read_file(faro_task *task, const struct input_file *file, int (*visit)(faro_task *))
+{
+    struct input_range range = {file->path, 0, file->size};
+    struct table_reader reader;
+    const char *format = faro_param(task, PARAM_INPUT_FORMAT, NULL);
+    int status =
+        table_reader_open(&reader, format, &range, &task->spec->params, &task->error) ? -1 : 1;
+    task_begin_table(task, &reader);
+    for (faro_bytes text;
+         status > 0 && (status = table_reader_next(&reader, &text, &task->error)) > 0;
+         task_step(task))
+        if (task_call(task, "faro_read_table's function", visit))
+            status = -1;
+    table_reader_close(&reader);
+    return status;
+}
+
+int faro_read_table(faro_task *task, int input, int (*visit)(faro_task *task))
+{
+    const char *argument = input_argument(task, input);
+    if (!argument || input < 0)
+        return faro_reject(task, "faro_read_table takes the number of one input");
+    struct table_reader *outer = task->tables.reader;
+    struct input_request request = {&argument, 1, task->spec->output, &task->spec->params};
+    struct input_plan plan = {0};
+    int status = list_input_files(&request, NULL, &plan, &task->error);
+    for (size_t i = 0; !status && i < plan.files.count; i++)
+        status = read_file(task, &plan.files.items[i], visit);
+    task_begin_table(task, outer);
+    input_plan_free(&plan);
+    return status ? task_failed(task) : 0;
+}

@@ -1,0 +1,236 @@
+#include "format/table.h"
+#include "support.h"
+
+#include <math.h>
+#include <stdio.h>
+
+#define PATH "table.csv"
+
+static struct error error;
+
+/* Appends a range's rows, with a NUL after each field and \1 after each row. */
+static int read_range(struct input_range range, const struct params *params, struct buffer *rows)
+{
+    struct table_reader reader;
+    int status = table_reader_open(&reader, "csv", &range, params, &error) ? -1 : 1;
+    for (faro_bytes text; status > 0 && (status = table_reader_next(&reader, &text, &error)) > 0;) {
+        for (size_t i = 0; i < reader.columns; i++) {
+            struct cell cell = reader.row.cells.items[i];
+            char *end = copy_cell(buffer_extend(rows, cell.size + COPY_SLACK), cell);
+            *end++ = '\0';
+            buffer_truncate(rows, (size_t)(end - rows->data));
+        }
+        buffer_append(rows, "\1", 1);
+    }
+    table_reader_close(&reader);
+    return status;
+}
+
+static void assert_rows_in_splits(size_t size, size_t split_size, const struct params *params,
+                                  faro_bytes expected)
+{
+    struct buffer rows = {0};
+    for (size_t start = 0; start < size; start += split_size)
+        assert_succeeds(read_range((struct input_range){PATH, start, MIN(split_size, size - start)},
+                                   params, &rows));
+    assert_bytes_equal(buffer_bytes(&rows), expected);
+    buffer_free(&rows);
+}
+
+static void assert_rows(faro_bytes file, const struct params *params, faro_bytes expected)
+{
+    write_file(PATH, file);
+    for (size_t split_size = 1; split_size <= file.size; split_size++)
+        assert_rows_in_splits(file.size, split_size, params, expected);
+}
+
+static void test_known_tables_at_every_split_size(void **state)
+{
+    (void)state;
+    struct params none = {0};
+    assert_rows(LITERAL("h\r\na\r\nb\r\nc"), &none, LITERAL("a\0\1b\0\1c\0\1"));
+    assert_rows(LITERAL("\xef\xbb\xbf\"h\",i\r\"a\r\n\"\"b\",\r,\r\r5\" nail,\"\""), &none,
+                LITERAL("a\r\n\"b\0\0\0015\" nail\0\0\1"));
+    assert_rows(LITERAL("sep=|\n\nh|i,j\na,b|c\n"), &none, LITERAL("a,b\0c\0\1"));
+    assert_rows(LITERAL("h, i\n a , \"b,\n\" \nc,d,,\nh, i\n"), &none,
+                LITERAL("a\0b,\n\0\1c\0d\0\1"));
+    /* From any quote on, this is well-formed both as it is and inside out. */
+    assert_rows(LITERAL("h\n\"\n\"\n\"\n\"\n\"\n\"\n"), &none, LITERAL("\n\0\1\n\0\1\n\0\1"));
+    assert_rows(LITERAL("h,i"), &none, FARO_EMPTY);
+    assert_rows(LITERAL("\xef\xbb\xbf\n\n"), &none, FARO_EMPTY);
+}
+
+/* Writes a cell as a careless or a careful program might. */
+static void write_cell(struct buffer *file, faro_bytes text, bool pads, bool must_quote)
+{
+    must_quote |= text.size && (text.data[0] == '"' || text.data[0] == ' ' ||
+                                text.data[text.size - 1] == ' ' || strpbrk(text.data, ",\r\n"));
+    bool quotes = must_quote || !random_below(4);
+    append_random(file, pads ? random_below(3) : 0, LITERAL(" "));
+    buffer_append(file, "\"", quotes);
+    for (size_t i = 0; i < text.size; i++) {
+        buffer_append(file, "\"", quotes && text.data[i] == '"');
+        buffer_append(file, &text.data[i], 1);
+    }
+    buffer_append(file, "\"", quotes);
+    append_random(file, pads ? random_below(3) : 0, LITERAL(" "));
+}
+
+static void make_table(struct buffer *file, struct buffer *rows, size_t size, bool pads)
+{
+    static const char *const alphabets[] = {"ab", "a\",\n\r ", "\"\n", ",\n", "\n", "aaaaaaaa\n\""};
+    static const char *const ends[] = {"\n", "\r\n", "\r", "\n\n"};
+    faro_bytes alphabet = faro_text(alphabets[random_below(COUNT_OF(alphabets))]);
+    size_t columns = 1 + random_below(3), longest = random_below(4) ? 4 : 90;
+    struct buffer cell = {0};
+    buffer_append(file, "x,y,z", 2 * columns - 1);
+    while (file->size < size) {
+        buffer_printf(file, "%s", ends[random_below(COUNT_OF(ends))]);
+        for (size_t i = 0; i < columns; i++) {
+            buffer_truncate(&cell, 0);
+            append_random(&cell, random_below(longest), alphabet);
+            buffer_append(file, ",", i > 0);
+            write_cell(file, buffer_bytes(&cell), pads, !i && !cell.size);
+            buffer_append(rows, buffer_text(&cell), cell.size + 1);
+        }
+        buffer_append(rows, "\1", 1);
+    }
+    buffer_append(file, "\n", random_below(2));
+    buffer_free(&cell);
+}
+
+static struct params params_for_made_table(bool pads, uint64_t row_limit)
+{
+    struct params params = {0};
+    set_param(&params, PARAM_TABLE_SKIP, "0");
+    set_param(&params, PARAM_TABLE_TRIM, pads ? "true" : "false");
+    set_number_param(&params, PARAM_TABLE_ROW_LIMIT, row_limit);
+    return params;
+}
+
+/* A low limit on rows lets a small file reach every way of finding a range's first row. */
+static void test_random_tables_come_back_from_any_splits(void **state)
+{
+    (void)state;
+    for (int round = 0; round < 150; round++) {
+        bool pads = !random_below(3), is_large = round % 50 == 0;
+        struct buffer file = {0}, rows = {0};
+        struct params params = params_for_made_table(pads, random_below(2) ? 600 : MIB);
+        make_table(&file, &rows, is_large ? 700 * KIB : random_below(9 * KIB), pads);
+        write_file(PATH, buffer_bytes(&file));
+        for (size_t splits = 1; splits < 100; splits = 2 * splits + 1 + random_below(9))
+            assert_rows_in_splits(file.size, file.size / splits + 1, &params, buffer_bytes(&rows));
+        params_free(&params);
+        buffer_free(&file);
+        buffer_free(&rows);
+    }
+}
+
+static void test_damaged_tables_give_one_outcome_in_any_splits(void **state)
+{
+    (void)state;
+    int refused = 0;
+    for (int round = 0; round < 200; round++) {
+        struct buffer file = {0}, rows = {0}, ignored = {0};
+        struct params params = params_for_made_table(false, 600);
+        make_table(&file, &rows, 100 + random_below(4 * KIB), false);
+        file.data[6 + random_below(file.size - 6)] = "\"\",\n"[random_below(4)];
+        write_file(PATH, buffer_bytes(&file));
+        buffer_truncate(&rows, 0);
+        size_t split_size = file.size / (2 + random_below(12)) + 1;
+        if (!read_range((struct input_range){PATH, 0, file.size}, &params, &rows)) {
+            assert_rows_in_splits(file.size, split_size, &params, buffer_bytes(&rows));
+        } else {
+            struct error whole = error;
+            int failures = 0;
+            for (size_t start = 0; start < file.size; start += split_size) {
+                struct input_range range = {PATH, start, MIN(split_size, file.size - start)};
+                if (read_range(range, &params, &ignored) && ++failures)
+                    assert_string_equal(error.message, whole.message);
+            }
+            assert_true(whole.permanent && failures > 0);
+            refused++;
+        }
+        params_free(&params);
+        buffer_free(&file);
+        buffer_free(&rows);
+        buffer_free(&ignored);
+    }
+    assert_in_range(refused, 50, 199);
+}
+
+static void test_vector_marks_equal_portable_ones(void **state)
+{
+    (void)state;
+    if (!vector_mark_finder())
+        skip();
+    for (int round = 0; round < 5000; round++) {
+        char bytes[MARK_STRIDE];
+        for (size_t i = 0; i < sizeof bytes; i++)
+            bytes[i] = (char)random_bits();
+        struct dialect dialect = {(char)random_bits(), round % 2 ? '"' : '\0', false};
+        assert_int_equal(vector_mark_finder()(bytes, dialect), find_marks_portably(bytes, dialect));
+    }
+}
+
+static void assert_read_as_by_strtod(const char *text)
+{
+    double expected = strtod(text, NULL), number;
+    bool is_number = parse_decimal(faro_text(text), '.', &number);
+    if (is_number != !!isfinite(expected) || (is_number && number != expected))
+        fail_msg("%s was read as %.17g", text, number);
+}
+
+static void test_numbers_round_as_strtod_does(void **state)
+{
+    (void)state;
+    struct buffer text = {0};
+    for (int round = 0; round < 200000; round++) {
+        buffer_truncate(&text, 0);
+        append_random(&text, random_below(2), LITERAL("-+"));
+        append_random(&text, 1 + random_below(round % 2 ? 12 : 22), LITERAL("00123456789"));
+        buffer_append(&text, ".", 1);
+        append_random(&text, random_below(14), LITERAL("00123456789"));
+        if (!random_below(3))
+            buffer_printf(&text, "e%d", ((int)random_below(80) - 40) * (round % 7 ? 1 : 9));
+        assert_read_as_by_strtod(text.data);
+
+        /* Nearly halfway between two doubles, where rounding twice would show. */
+        double low = ldexp((double)(random_bits() >> 11), -(int)random_below(70));
+        buffer_truncate(&text, 0);
+        buffer_printf(&text, "%.18Le", ((long double)low + nextafter(low, INFINITY)) / 2);
+        assert_read_as_by_strtod(text.data);
+    }
+    buffer_free(&text);
+
+    const char *others[] = {"",
+                            "-",
+                            ".",
+                            "1e",
+                            "1e+",
+                            "e1",
+                            "1.2.3",
+                            "0x10",
+                            "nan",
+                            "inf",
+                            "1e99999999999999999999",
+                            "1 2",
+                            "--1",
+                            "1,5",
+                            "12abc"};
+    double number;
+    for (size_t i = 0; i < COUNT_OF(others); i++)
+        assert_false(parse_decimal(faro_text(others[i]), '.', &number));
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        test_in_temp_directory(test_known_tables_at_every_split_size),
+        test_in_temp_directory(test_random_tables_come_back_from_any_splits),
+        test_in_temp_directory(test_damaged_tables_give_one_outcome_in_any_splits),
+        cmocka_unit_test(test_vector_marks_equal_portable_ones),
+        cmocka_unit_test(test_numbers_round_as_strtod_does),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
