@@ -66,6 +66,10 @@ FARO_OPTIONAL([zstd], [libzstd], [the Zstandard codec])
 FARO_OPTIONAL([lzo], [lzo2], [the LZO codec, whose library is under the GPL])
 FARO_OPTIONAL([libarchive], [libarchive], [Streaming -archives])
 FARO_OPTIONAL([expat], [expat], [Streaming -conf])
+# --web loads its library when it is used, so that no other start pays for GnuTLS.
+linked_libs=$OPTIONAL_LIBS
+FARO_OPTIONAL([microhttpd], [libmicrohttpd >= 0.9.71], [--web])
+OPTIONAL_LIBS=$linked_libs
 AC_SUBST([OPTIONAL_CFLAGS])
 AC_SUBST([OPTIONAL_LIBS])
 

@@ -49,6 +49,7 @@ missing_extras() {
     need liblzo2-dev have_library lzo2
     need libarchive-dev have_library libarchive
     need libexpat1-dev have_library expat
+    need libmicrohttpd-dev have_library libmicrohttpd
     if [ "$goal" = check ]; then
         for tool in bzip2 lz4 lzop zstd; do need "$tool" have "$tool"; done
         need hdf5-tools have h5dump

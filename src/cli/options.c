@@ -60,6 +60,7 @@ static const struct option known[] = {
     {"--slots", NULL, COUNT, 1, MAX_SLOTS, true},
     {"--memory", NULL, SIZE, 1, 16384 * GIB, true},
     {"--scratch", NULL, TEXT, 0, 0, true},
+    {"--web", NULL, COUNT, 0, UINT16_MAX, true},
     {"--shuffle", NULL, TEXT, 0, 0, true},
     {"--checkpoint", NULL, TEXT, 0, 0, true},
     {"--rank-timeout", NULL, TIME, 100, YEAR_MS, true},
@@ -281,6 +282,8 @@ static int read_tuning(struct run_options *options, struct error *error)
     const struct params *values = &options->defines;
     settings->slots = number_or(values, "--slots", 0);
     settings->memory = number_or(values, "--memory", 0);
+    options->has_web = params_get(values, "--web");
+    options->web_port = (uint16_t)number_or(values, "--web", 0);
     settings->scratch = params_get(values, "--scratch");
     settings->shuffle = params_get(values, "--shuffle") ? params_get(values, "--shuffle") : "pull";
     settings->fan_in = number_or(values, FAN_IN, 0);

@@ -8,7 +8,8 @@
 struct run_options {
     struct settings settings;
     bool json, quiet, help;
-    bool is_streaming;
+    bool is_streaming, has_web;
+    uint16_t web_port;
     struct buffer warnings; /* whole lines */
 
     struct params flags, defines;

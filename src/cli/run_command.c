@@ -4,6 +4,7 @@
 #include "cli/help.h"
 #include "cli/launcher.h"
 #include "cli/submit_command.h"
+#include "net/world.h"
 #include "rank/job_program.h"
 #include "rank/rank.h"
 #include "task/job_library.h"
@@ -64,6 +65,34 @@ int run_program(const struct invocation *invocation, struct settings *settings,
     return STATUS_SUCCEEDED;
 }
 
+static void announce(const struct web *web)
+{
+    char host[256] = "";
+    gethostname(host, sizeof host - 1);
+    fprintf(stderr,
+            "faro: live pages at %s\n  from elsewhere, first: ssh -N -L %u:127.0.0.1:%u %s\n",
+            web->address, web->port, web->port, host);
+}
+
+/* The pages are the launcher's or, without one, the first rank's. */
+int run_with_web(const struct invocation *invocation, struct run_options *options,
+                 struct web_site site, struct console *console, struct program *program)
+{
+    struct web web = {0};
+    struct error error;
+    if (options->has_web && !invocation->relayed && world_is_first_rank()) {
+        if (!web_start(&web, options->web_port, &site, &error))
+            announce(&web);
+        else if (world_is_launched()) /* the other ranks would wait for this one */
+            fprintf(stderr, "faro: warning: %s\n", error.message);
+        else
+            return refuse_usage(&error);
+    }
+    int status = run_program(invocation, &options->settings, console, program);
+    web_stop(&web);
+    return status;
+}
+
 int run_job(const struct invocation *invocation, struct run_options *options)
 {
     struct settings *settings = &options->settings;
@@ -75,7 +104,8 @@ int run_job(const struct invocation *invocation, struct run_options *options)
     if (invocation->is_users_program && !invocation->placement.ranks &&
         !is_job_file(settings->request.job))
         settings->request.program = hash_of_this_program();
-    return run_program(invocation, settings, &console, job_program());
+    return run_with_web(invocation, options, (struct web_site){.output = settings->request.output},
+                        &console, job_program());
 }
 
 int parse_and_run_job(const struct invocation *invocation, const char *job, char **arguments)

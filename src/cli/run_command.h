@@ -5,6 +5,7 @@
 #include "cli/commands.h"
 #include "cli/options.h"
 #include "rank/program.h"
+#include "web/web.h"
 
 /* Both return the exit status. `job` is NULL if the first operand names it. */
 int parse_and_run_job(const struct invocation *invocation, const char *job, char **arguments);
@@ -13,6 +14,9 @@ int run_job(const struct invocation *invocation, struct run_options *options);
 /* Runs a program as a rank, or launches the ranks that do. It completes the other three. */
 int run_program(const struct invocation *invocation, struct settings *settings,
                 struct console *console, struct program *program);
+/* The same, with the live pages if --web asks for them. */
+int run_with_web(const struct invocation *invocation, struct run_options *options,
+                 struct web_site site, struct console *console, struct program *program);
 
 /* Of stderr, or 0 if that is no terminal. */
 int terminal_columns(void);

@@ -16,6 +16,7 @@ static const char help[] =
     "  --socket PATH     where it listens; default: $FARO_SOCKET\n"
     "  --scheduler NAME  fifo (the default), capacity or fair\n"
     "  --queues FILE     a line for each queue: its name and its share\n"
+    "  --web PORT        show the queues, the jobs and the store in a browser\n"
     "  --slots N, --memory SIZE, --scratch DIR, --rank-timeout T,\n"
     "  --store DIR, --racks N, --topology FILE     as for 'faro run', for all jobs together\n"
     "\n"
@@ -84,8 +85,12 @@ int serve_command(const struct invocation *invocation, char **arguments)
     else if (options.ranks.help)
         status = say_help(help);
     else
-        status = run_program(invocation, &options.ranks.settings, &console,
-                             server_program(options.socket, options.policy, &options.queues));
+        status = run_with_web(
+            invocation, &options.ranks,
+            (struct web_site){.socket = options.socket,
+                              .scheduler = options.scheduler ? options.scheduler : "fifo",
+                              .queues = &options.queues},
+            &console, server_program(options.socket, options.policy, &options.queues));
     run_options_free(&options.ranks);
     return status;
 }

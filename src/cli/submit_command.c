@@ -31,8 +31,8 @@ int choose_socket(const char **socket, struct error *error)
 
 bool is_rank_option(const char *argument)
 {
-    static const char *const flags[] = {"--slots", "--memory", "--scratch", "--rank-timeout",
-                                        "--store", "--racks",  "--topology"};
+    static const char *const flags[] = {"--slots", "--memory", "--scratch",  "--rank-timeout",
+                                        "--store", "--racks",  "--topology", "--web"};
     for (size_t i = 0; i < COUNT_OF(flags); i++)
         if (bytes_equal(faro_text(flags[i]), bytes_of(argument, strcspn(argument, "="))))
             return true;

@@ -177,14 +177,16 @@ static void find_skew(const struct study *study, struct finding *finding)
         for (uint32_t task = 0; task < stage->task_counts[TASK_REDUCE]; task++) {
             const struct profile_attempt *attempt = finisher(profile, stage, TASK_REDUCE, task);
             if (attempt) {
-                skew_add(&skew, task, attempt->bytes, attempt->keys);
+                skew_add(&skew, (struct partition){
+                                    task, {attempt->bytes, attempt->records}, attempt->keys});
                 add_work(&work, attempt);
             }
         }
-        if (!skew_is_marked(&skew))
+        const struct partition *largest = skew_find(&skew);
+        if (!largest)
             continue;
-        double time =
-            (double)attempt_duration(profile, finisher(profile, stage, TASK_REDUCE, skew.largest));
+        double time = (double)attempt_duration(
+            profile, finisher(profile, stage, TASK_REDUCE, largest->reducer));
         double cost = MAX(time - work.time / MIN(work.count, study->slots), 0);
         finding->cost += cost;
         if (cost <= worst)
@@ -221,18 +223,20 @@ static void find_slow_rank(const struct study *study, struct finding *finding)
     }
 }
 
-/* A task that alone took longer than its share of the whole phase. */
+/* A long task matters if its phase went on after an even one would have ended. */
 static void find_long_task(const struct study *study, const struct profile_stage *stage,
                            enum task_kind kind, struct finding *finding)
 {
     const struct profile *profile = study->profile;
     const struct profile_attempt *longest = NULL;
+    int64_t began = INT64_MAX;
     struct work work = {0};
     for (uint32_t task = 0; task < stage->task_counts[kind]; task++) {
         const struct profile_attempt *attempt = finisher(profile, stage, kind, task);
         if (!attempt)
             continue;
         add_work(&work, attempt);
+        began = MIN(began, attempt->start);
         if (!longest || attempt_duration(profile, attempt) > attempt_duration(profile, longest))
             longest = attempt;
     }
@@ -240,7 +244,8 @@ static void find_long_task(const struct study *study, const struct profile_stage
         return;
     double time = (double)attempt_duration(profile, longest), bytes = (double)longest->bytes;
     double usual = (work.time - time) / (work.count - 1);
-    double cost = time - work.time / MIN(work.count, study->slots);
+    double overrun = (double)(longest->end - began) - work.time / MIN(work.count, study->slots);
+    double cost = MIN(overrun, time - usual);
     bool had_more = bytes > 3 * (work.bytes - bytes) / (work.count - 1);
     /* A reducer that had more to do is a case of skew. */
     if (time < 3 * usual || cost <= finding->cost || (had_more && kind == TASK_REDUCE))

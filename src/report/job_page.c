@@ -114,6 +114,11 @@ static void append_attempts(const struct profile *profile, struct buffer *to)
     buffer_printf(to, "]");
 }
 
+void job_page_begin(struct page *page)
+{
+    *page = (struct page){.title = "Job", .view = "job", .script = script};
+}
+
 int job_page(const struct profile *profile, const char *output, struct buffer *data,
              struct page *page, struct error *error)
 {
@@ -139,6 +144,8 @@ int job_page(const struct profile *profile, const char *output, struct buffer *d
     data->data[data->size - 1] = ',';
     append_attempts(profile, data);
     buffer_printf(data, "}");
-    *page = (struct page){profile_name(profile), "job", script, buffer_text(data), NULL};
+    job_page_begin(page);
+    page->title = profile_name(profile);
+    page->data = buffer_text(data);
     return data->failed ? error_no_memory(error) : 0;
 }

@@ -3,43 +3,53 @@
 #include "base/units.h"
 
 #define LEAST_RATIO 3
-#define LEAST_BYTES (64 * KIB)
 
-void skew_add(struct skew *skew, uint32_t reducer, uint64_t bytes, uint64_t keys)
+static const uint64_t least_sizes[] = {[SKEW_BYTES] = 64 * KIB, [SKEW_RECORDS] = 10000};
+
+void skew_add(struct skew *skew, struct partition partition)
 {
-    skew->partitions++;
-    skew->total_bytes += bytes;
-    if (bytes <= skew->largest_bytes)
-        return;
-    skew->largest = reducer;
-    skew->largest_bytes = bytes;
-    skew->largest_keys = keys;
+    skew->count++;
+    for (enum skew_measure by = 0; by < SKEW_MEASURES; by++) {
+        skew->totals[by] += partition.sizes[by];
+        if (partition.sizes[by] > skew->largest[by].sizes[by])
+            skew->largest[by] = partition;
+    }
 }
 
-static uint64_t mean_of_others(const struct skew *skew)
+static uint64_t mean_of_others(const struct skew *skew, enum skew_measure by)
 {
-    return (skew->total_bytes - skew->largest_bytes) / (skew->partitions - 1);
+    return (skew->totals[by] - skew->largest[by].sizes[by]) / (skew->count - 1);
 }
 
-bool skew_is_marked(const struct skew *skew)
+const struct partition *skew_find(const struct skew *skew)
 {
-    return skew->partitions > 1 && skew->largest_bytes >= LEAST_BYTES &&
-           skew->largest_bytes >= LEAST_RATIO * mean_of_others(skew);
+    for (enum skew_measure by = 0; skew->count > 1 && by < SKEW_MEASURES; by++)
+        if (skew->largest[by].sizes[by] >=
+            MAX(least_sizes[by], LEAST_RATIO * mean_of_others(skew, by)))
+            return &skew->largest[by];
+    return NULL;
+}
+
+static struct short_text format_amount(enum skew_measure by, uint64_t amount)
+{
+    return by == SKEW_BYTES ? format_size(amount) : format_count((int64_t)amount);
 }
 
 void skew_describe(const struct skew *skew, struct buffer *to)
 {
-    buffer_printf(to, "reducer %u got %.0f%% of the data (%s under %s key%s); the %s got %s",
-                  skew->largest, 100.0 * (double)skew->largest_bytes / (double)skew->total_bytes,
-                  format_size(skew->largest_bytes).text,
-                  format_count((int64_t)skew->largest_keys).text, plural(skew->largest_keys),
-                  skew->partitions > 2 ? "average other" : "other",
-                  format_size(mean_of_others(skew)).text);
+    const struct partition *largest = skew_find(skew);
+    enum skew_measure by = (enum skew_measure)(largest - skew->largest);
+    buffer_printf(to, "reducer %u got %.0f%% of the %s (%s under %s key%s); the %s got %s",
+                  largest->reducer, 100.0 * (double)largest->sizes[by] / (double)skew->totals[by],
+                  by == SKEW_BYTES ? "data" : "records", format_amount(by, largest->sizes[by]).text,
+                  format_count((int64_t)largest->keys).text, plural(largest->keys),
+                  skew->count > 2 ? "average other" : "other",
+                  format_amount(by, mean_of_others(skew, by)).text);
 }
 
 const char *skew_remedy(const struct skew *skew)
 {
-    return skew->largest_keys == 1
+    return skew_find(skew)->keys == 1
                ? "One key cannot be divided among reducers: add a combiner, or split the key."
                : "A combiner shrinks a hot key; another partitioner spreads many keys.";
 }

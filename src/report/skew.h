@@ -4,14 +4,24 @@
 
 #include "base/buffer.h"
 
-/* Starts zeroed. */
-struct skew {
-    uint32_t partitions, largest;
-    uint64_t total_bytes, largest_bytes, largest_keys;
+/* Records count too, because those that repeat may take next to no bytes. */
+enum skew_measure { SKEW_BYTES, SKEW_RECORDS, SKEW_MEASURES };
+
+struct partition {
+    uint32_t reducer;
+    uint64_t sizes[SKEW_MEASURES], keys;
 };
 
-void skew_add(struct skew *skew, uint32_t reducer, uint64_t bytes, uint64_t keys);
-bool skew_is_marked(const struct skew *skew);
+/* Starts zeroed. */
+struct skew {
+    uint32_t count;
+    uint64_t totals[SKEW_MEASURES];
+    struct partition largest[SKEW_MEASURES];
+};
+
+void skew_add(struct skew *skew, struct partition partition);
+/* The partition that stands out, or NULL. The other two need one. */
+const struct partition *skew_find(const struct skew *skew);
 /* Appends "reducer 3 got 80% of ...", with no full stop. */
 void skew_describe(const struct skew *skew, struct buffer *to);
 const char *skew_remedy(const struct skew *skew);

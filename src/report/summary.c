@@ -50,10 +50,12 @@ static void append_skew(const struct job_state *job, struct buffer *to)
     struct skew skew = {0};
     for (uint32_t reducer = 0; reducer < job->task_counts[TASK_REDUCE]; reducer++) {
         const int64_t *counts = job->tasks[TASK_REDUCE][reducer].counters.values;
-        skew_add(&skew, reducer, (uint64_t)counts[REDUCE_SHUFFLE_BYTES],
-                 (uint64_t)counts[REDUCE_INPUT_GROUPS]);
+        skew_add(&skew, (struct partition){reducer,
+                                           {(uint64_t)counts[REDUCE_SHUFFLE_BYTES],
+                                            (uint64_t)counts[REDUCE_INPUT_RECORDS]},
+                                           (uint64_t)counts[REDUCE_INPUT_GROUPS]});
     }
-    if (!skew_is_marked(&skew))
+    if (!skew_find(&skew))
         return;
     buffer_printf(to, "  skew    ");
     skew_describe(&skew, to);

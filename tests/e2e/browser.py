@@ -115,3 +115,12 @@ class Browser:
         picture = self.call("Page.captureScreenshot", captureBeyondViewport=True,
                             clip={**box, "scale": 1})
         Path(path).write_bytes(base64.b64decode(picture["data"]))
+
+
+class BrowserTest(unittest.TestCase):
+    """Its tests share self.browser, and are skipped without one."""
+
+    @classmethod
+    def setUpClass(cls):
+        cls.browser = Browser()
+        cls.addClassCleanup(cls.browser.close)

@@ -127,22 +127,23 @@ const explained = lines => ({
 let showAgain = () => {};
 
 async function follow(data, show, state) {
-  // A large job is asked less often, so that watching it costs little.
-  for (let pause = 500; !["succeeded", "failed", "stopped"].includes(data.status);) {
+  for (let pause = 0, due = 0; data.status !== "succeeded"; pause = 500) {
     await new Promise(resolve => setTimeout(resolve, pause));
     const began = performance.now();
+    const headers = {Accept: "application/json", ...(began < due && {Prefer: "return=minimal"})};
     try {
-      const reply = await fetch(location.href, {headers: {Accept: "application/json"}});
-      data = await reply.json();
-      // An update would undo a selection or a drag.
-      if (data.status === "running" && (String(getSelection()) || document.querySelector(":active")))
-        continue;
-      show(data);
-      state.textContent = "live";
+      const reply = await fetch(location.href, {headers});
+      if (reply.status === 204) continue;
+      const next = await reply.json(), isPassing = reply.status === 503 && !data.error;
+      // An update would undo a selection, a click or a drag.
+      const isInUse = String(getSelection()) || document.querySelector(":active");
+      if (!isPassing && (!isInUse || next.status !== data.status)) show((data = next));
+      state.textContent = isPassing ? next.error : "live";
     } catch {
-      state.textContent = "no connection: this is the last that was seen";
+      state.textContent = "Faro has ended or is out of reach; this is the last that was seen";
     }
-    pause = clamp(8 * (performance.now() - began), 500, 30000);
+    // A large job is updated less often, so that watching it costs little.
+    due = began + Math.min(8 * (performance.now() - began), 30000);
   }
   state.textContent = "ended";
 }

@@ -1,0 +1,6 @@
+libengine_la_SOURCES += \
+	src/web/http.c src/web/http.h \
+	src/web/routes.c src/web/routes.h \
+	src/web/web.c src/web/web.h
+
+page_files += src/web/page/server.js

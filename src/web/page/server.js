@@ -1,0 +1,41 @@
+// A server's queues and jobs. routes.c writes the data.
+
+views.server = ({socket, scheduler, queues, jobs}) => {
+  const having = (status, among = jobs) => among.filter(job => job.status === status);
+  const inQueue = queue => jobs.filter(job => job.queue === queue.name);
+  const slotsOf = among => sum(among, job => job.slots);
+  const isOpen = job => ["running", "queued"].includes(job.status);
+  const progress = (part, colour) => shares([[part, colour]], 1);
+  const ordered = [...jobs.filter(isOpen), ...jobs.filter(job => !isOpen(job)).reverse()];
+  return [
+    el("header", {}, el("h1", {}, "Server"), note(`${socket} · ${scheduler} scheduler`)),
+    tiles([
+      ["Slots in use", formatCount(slotsOf(jobs))],
+      ["Running", formatCount(having("running").length)],
+      ["Queued", formatCount(having("queued").length)],
+      ["Succeeded", formatCount(having("succeeded").length)],
+      ["Failed", formatCount(having("failed").length)],
+    ]),
+    card("Queues", table([
+      ["Queue", queue => queue.name],
+      ["#Share", queue => formatPercent(queue.share, sum(queues, other => other.share))],
+      ["#Limit", queue => formatPercent(queue.limit, 100)],
+      ["#Running", queue => having("running", inQueue(queue)).length],
+      ["#Queued", queue => having("queued", inQueue(queue)).length],
+      ["#Slots", queue => slotsOf(inQueue(queue))],
+      ["Of those in use", queue => shares([[slotsOf(inQueue(queue)), "map"]], slotsOf(jobs))],
+    ], queues)),
+    card("Jobs", jobs.length ? table([
+      ["#ID", job => job.id],
+      ["Job", job => el("a", {href: `job?id=${job.id}`}, job.name)],
+      ["Status", job => statusBadge(job.status)],
+      ["Queue", job => job.queue],
+      ["Priority", job => job.priority.toLowerCase()],
+      ["#Slots", job => job.slots],
+      ["Maps", job => progress(job.map, "map")],
+      ["Reducers", job => progress(job.reduce, "reduce")],
+      ["#Time", job => formatDuration(job.seconds * 1e6)],
+      ["Output", job => [job.output, job.error && el("p", {class: "bad"}, job.error.split("\n")[0])]],
+    ], ordered, 30) : note("None yet: ", el("code", {}, "faro submit"), " sends one.")),
+  ];
+};

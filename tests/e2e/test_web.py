@@ -1,0 +1,124 @@
+"""--web, on a job and on a server."""
+
+import http.client
+import json
+import os
+import re
+import signal
+import socket
+import unittest
+from pathlib import Path
+
+from browser import BrowserTest
+from harness import FARO, wait_until
+from test_serve_base import ServerTest
+
+MARKUP = "<img src=x onerror=window.ran=1>"
+
+
+@unittest.skipIf(b"--web needs libmicrohttpd" in Path(FARO).read_bytes(),
+                 "Faro was built without libmicrohttpd")
+class WebTest(ServerTest):
+    def find_address(self, run):
+        def announced():
+            said = os.pread(run.files[1].fileno(), 9999, 0).decode()
+            return re.search(r"http://127\.0\.0\.1:(\d+)/(\w+)/", said)
+
+        found = wait_until(announced, "the address")
+        self.address, self.port, self.token = found[0], int(found[1]), found[2]
+
+    def ask(self, path, method="GET", **headers):
+        connection = http.client.HTTPConnection("127.0.0.1", self.port, timeout=60)
+        self.addCleanup(connection.close)
+        connection.request(method, path, headers=headers)
+        reply = connection.getresponse()
+        return reply.status, reply.read().decode()
+
+    def data(self, route=""):
+        return json.loads(self.ask(f"/{self.token}/{route}", Accept="application/json")[1])
+
+
+class Guards(WebTest):
+    def test_only_reading_with_the_token_on_loopback(self):
+        run = self.start(*self.gated("job"), "--web", 0)
+        self.find_address(run)
+        self.assertEqual(self.ask(f"/{self.token}/")[0], 200)
+        wrong = self.token[:-1] + "10"[self.token[-1] == "1"]
+        for path in "/", "/job", f"/{wrong}/", f"/{self.token[:-1]}/", f"/{self.token}x/":
+            status, body = self.ask(path)
+            self.assertEqual(status, 403, path)
+            self.assertNotIn(self.token, body)
+        for method in "POST", "PUT", "DELETE":
+            self.assertEqual(self.ask(f"/{self.token}/", method)[0], 405)
+        for route in "job?id=1", "../job.sh", "files?path=/":
+            self.assertEqual(self.ask(f"/{self.token}/{route}")[0], 404)
+        listening = re.findall(rf"(\w+):{self.port:04X} \w+:0000 0A", Path("/proc/net/tcp").read_text())
+        self.assertEqual(listening, ["0100007F"])
+        self.open_gates("job")
+        self.finish(run)
+
+        first = self.token
+        self.find_address(self.faro(*self.word_count("again"), "--web", self.port, "--quiet"))
+        self.assertNotEqual(self.token, first)
+
+    def test_a_port_that_cannot_be_had(self):
+        with socket.create_server(("127.0.0.1", 0)) as taken:
+            run = self.faro(*self.word_count("out"), "--web", taken.getsockname()[1], status=2)
+        self.assertIn("Address already in use", run.stderr)
+        self.assertFalse((self.dir / "out").exists())
+        self.assertIn("65535", self.faro(*self.word_count("out"), "--web=65536", status=2).stderr)
+        self.assertIn("faro serve", self.faro("submit", *self.word_count("out"), "--web=0", status=2).stderr)
+
+    def test_the_pages_die_with_their_job(self):
+        run = self.start(*self.gated("job"), "--web", 0)
+        self.find_address(run)
+        self.assertEqual(self.data()["status"], "running")
+        run.process.kill()
+        wait_until(lambda: not run.processes(), "the processes to end")
+
+    def test_under_plain_mpirun(self):
+        mpirun = os.environ.get("MPIRUN", "mpirun"), "--allow-run-as-root", "--oversubscribe"
+        run = self.start_command([*mpirun, "-np", 2, FARO, *self.gated("job"), "--web", 0])
+        self.find_address(run)
+        wait_until(lambda: self.data()["worldSize"] == 2, "the job")
+        self.open_gates("job")
+        self.assertEqual(self.finish(run).stderr.count("live pages"), 1)
+
+
+class Pages(BrowserTest, WebTest):
+    def test_a_job_is_followed_through_a_lost_master_to_its_end(self):
+        run = self.start("-np", 2, *self.gated("job", 2), "--slots=1", "--web=0", "--rank-timeout=3s")
+        self.find_address(run)
+        self.browser.open(self.address)
+        self.browser.wait_for_text("0 of 2", ".tiles")
+        self.assertIn("running", self.browser.text("header"))
+        os.kill(run.ranks()[0], signal.SIGKILL)
+        self.browser.wait_for_text("rank 1 becomes master", "#events")
+        self.open_gates("job")
+        self.browser.wait_for_text("succeeded", "header")
+        self.finish(run)
+        self.check_gated("job", 2)
+
+    def test_a_servers_queues_and_jobs(self):
+        self.write("queues", "class 3\nresearch 1\n")
+        server = self.serve("--web=0", "--queues=queues", "--scheduler=fair", "--slots=2")
+        self.find_address(server)
+        self.browser.open(self.address)
+        self.assertRegex(self.browser.text("#queues"), r"class\s+75%\s+100%\s+0\s+0\s+0")
+        self.faro("submit", *self.word_count(MARKUP))
+        self.faro("submit", *self.word_count(MARKUP), status=1)
+        self.detach("--queue=research", *self.gated("held", 2))
+        wait_until(lambda: re.search(r"research\s+25%\s+100%\s+1\s+0\s+2", self.browser.text("#queues")),
+                   "the queue to fill")
+        self.assertIn(MARKUP, self.browser.text("#jobs"))
+        self.assertEqual(self.browser.evaluate("[window.ran, document.images.length]"), [None, 0])
+        self.assertEqual(self.data("job?id=1")["status"], "succeeded")
+        self.assertIn("already exists", self.data("job?id=2")["error"])
+        for route in "job", "job?id=9", "job?id=x":
+            self.assertEqual(self.ask(f"/{self.token}/{route}")[0], 404)
+
+        self.browser.follow("streaming")
+        self.browser.wait_for_text("0 of 2", ".tiles")
+        self.open_gates("held")
+        self.browser.wait_for_text("succeeded", "header")
+        self.stop(server)
