@@ -11,6 +11,7 @@ libengine_la_SOURCES += \
 	src/cli/run_command.c src/cli/run_command.h \
 	src/cli/job_command.c \
 	src/cli/serve_command.c \
+	src/cli/store_access.c src/cli/store_access.h \
 	src/cli/submit_command.c src/cli/submit_command.h \
 	src/cli/streaming_command.c \
 	src/cli/streaming_options.c src/cli/streaming_options.h \

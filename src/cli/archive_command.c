@@ -1,7 +1,5 @@
 #include "base/units.h"
-#include "cli/commands.h"
-#include "cli/file_options.h"
-#include "net/world.h"
+#include "cli/store_access.h"
 #include "rank/settings.h"
 #include "shell/archive.h"
 #include "shell/file_copy.h"
@@ -72,9 +70,17 @@ static bool asks_for_help(const char *argument)
            (!strcmp(argument, "--help") || !strcmp(argument, "-help") || !strcmp(argument, "-h"));
 }
 
+static int pack(void *request)
+{
+    struct error error;
+    if (!write_archive(request, &error))
+        return STATUS_SUCCEEDED;
+    fprintf(stderr, "faro: %s\n", error.message);
+    return STATUS_FAILED;
+}
+
 int archive_command(const struct invocation *invocation, char **arguments)
 {
-    (void)invocation;
     struct file_options options = {0};
     struct archive_request request = {.part_size = 2 * GIB};
     struct buffer text = {0};
@@ -87,9 +93,8 @@ int archive_command(const struct invocation *invocation, char **arguments)
                parse_request(&options, &request, &error)) {
         buffer_printf(&text, "faro: %s\nTry 'faro archive --help'.\n", error.message);
         status = say_once(stderr, &text, STATUS_USAGE);
-    } else if (world_is_first_rank() && write_archive(&request, &error)) {
-        fprintf(stderr, "faro: %s\n", error.message);
-        status = STATUS_FAILED;
+    } else {
+        status = run_with_store(invocation, &options, pack, &request);
     }
     file_options_free(&options);
     return status;

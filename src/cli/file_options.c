@@ -39,6 +39,8 @@ static int take_option(struct file_options *options, struct params *defaults, ch
     const char *value;
     int taken;
     if ((taken = take_value(next, "--store", "=", &options->store, error)) ||
+        (taken = take_value(next, "--socket", "=", &options->socket, error)) ||
+        (taken = take_value(next, "--rank-timeout", "=", &options->rank_timeout, error)) ||
         (taken = take_value(next, "--racks", "=", &options->racks, error)) ||
         (taken = take_value(next, "--topology", "=", &options->topology, error)))
         return taken;

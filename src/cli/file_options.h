@@ -6,9 +6,11 @@
 
 /* Starts zeroed. It borrows from the arguments; its holder frees it, also after an error. */
 struct file_options {
-    const char *store, *racks, *topology; /* NULL where the flag was not given */
-    struct params params;                 /* from -D, -conf and -fs */
-    ARRAY(char *) rest;                   /* the other arguments, and a NULL */
+    const char *store, *racks, *topology, *socket,
+        *rank_timeout;    /* NULL where the flag was not given */
+    struct params params; /* from -D, -conf and -fs */
+    int usage_status;     /* the command sets it, if its own is not the usual one */
+    ARRAY(char *) rest;   /* the other arguments, and a NULL */
 };
 
 /* -conf and -fs come before the command's own arguments; the others may be anywhere before "--". An

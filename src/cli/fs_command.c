@@ -1,12 +1,12 @@
-#include "cli/commands.h"
-#include "cli/file_options.h"
-#include "net/world.h"
+#include "cli/store_access.h"
 #include "shell/shell.h"
+#include "shell/spread_copy.h"
 
 #include <unistd.h>
 
-static int run_shell(const struct file_options *options)
+static int run_shell(void *context)
 {
+    const struct file_options *options = context;
     struct vfs_status user = {.owner_id = geteuid(), .group_id = getegid()};
     vfs_name_owners(&user);
     char *directory = getcwd(NULL, 0);
@@ -23,6 +23,7 @@ static int run_shell(const struct file_options *options)
         .home = home && *home == '/' ? home : NULL,
         .user = user.owner,
         .params = &options->params,
+        .copy_files = store_is_reachable() ? copy_files_on_ranks : NULL,
     };
     int status = shell_run(&shell, options->rest.items);
     free(directory);
@@ -31,16 +32,15 @@ static int run_shell(const struct file_options *options)
 
 int fs_command(const struct invocation *invocation, char **arguments)
 {
-    (void)invocation;
-    struct file_options options = {0};
+    struct file_options options = {.usage_status = SHELL_USAGE};
     struct error error;
     int status = 0;
     if (file_options_parse(&options, arguments, &error)) {
         struct buffer text = {0};
         buffer_printf(&text, "faro: %s\nTry 'faro fs -help'.\n", error.message);
         status = say_once(stderr, &text, SHELL_USAGE);
-    } else if (world_is_first_rank()) {
-        status = run_shell(&options);
+    } else {
+        status = run_with_store(invocation, &options, run_shell, &options);
     }
     file_options_free(&options);
     return status;

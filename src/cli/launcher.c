@@ -40,6 +40,8 @@ static void take_record(struct watch *watch, char type, char *text)
     } else if (type == RELAY_STDOUT) {
         fputs(text, stdout);
         fflush(stdout);
+    } else if (type == RELAY_BYTES) {
+        relay_print_bytes(text);
     } else if (type == RELAY_RESULT) {
         /* A master that dies before its status must not leave a second result behind. */
         buffer_truncate(&watch->result, 0);

@@ -96,6 +96,14 @@ static int compose(struct word_list *command, struct placement placement, char *
     for (size_t i = 0; i < COUNT_OF(always); i++)
         word_list_add(command, faro_text(always[i]));
     word_list_printf(command, "%" PRIu64, placement.ranks);
+    /* Ranks on other hosts must find the same store. */
+    static const char *const shared[] = {"FARO_STORE", "FARO_RACKS", "FARO_TOPOLOGY"};
+    for (size_t i = 0; i < COUNT_OF(shared); i++) {
+        if (getenv(shared[i])) {
+            word_list_add(command, faro_text("-x"));
+            word_list_add(command, faro_text(shared[i]));
+        }
+    }
     if (placement.hosts) {
         word_list_add(command, faro_text("--host"));
         word_list_add(command, faro_text(placement.hosts));

@@ -1,6 +1,7 @@
 #include "cli/options.h"
 
 #include "base/units.h"
+#include "cli/store_access.h"
 #include "codec/codec.h"
 #include "format/output.h"
 #include "format/separators.h"
@@ -63,6 +64,13 @@ static const struct option known[] = {
     {"--web", NULL, COUNT, 0, UINT16_MAX, true},
     {"--shuffle", NULL, TEXT, 0, 0, true},
     {"--checkpoint", NULL, TEXT, 0, 0, true},
+    {"--store", NULL, TEXT, 0, 0, true},
+    {"--racks", NULL, TEXT, 0, 0, true},
+    {"--topology", NULL, TEXT, 0, 0, true},
+    {NULL, PARAM_RESERVED, SIZE, 0, ANY, true},
+    {NULL, PARAM_REPLICATION, COUNT, 1, STORE_MAX_REPLICATION, false},
+    {NULL, PARAM_STORE_BLOCK_SIZE, SIZE, STORE_MIN_BLOCK_SIZE, STORE_MAX_BLOCK_SIZE, false},
+    {NULL, PARAM_OLD_STORE_BLOCK_SIZE, SIZE, STORE_MIN_BLOCK_SIZE, STORE_MAX_BLOCK_SIZE, false},
     {"--rank-timeout", NULL, TIME, 100, YEAR_MS, true},
     {"--task-timeout", TASK_TIMEOUT, TIME, 0, YEAR_MS, true},
     {"--max-attempts", MAP_ATTEMPTS, COUNT, 1, 1000, true},
@@ -308,6 +316,10 @@ static int read_tuning(struct run_options *options, struct error *error)
         (input && !input_format_find(input, error)) ||
         (output && !output_format_find(output, error)))
         return -1;
+    struct store_flags flags = {params_get(values, "--store"), params_get(values, "--racks"),
+                                params_get(values, "--topology")};
+    if (store_settings_read(settings, flags, values, error))
+        return -1;
     const char *checkpoint = params_get(values, "--checkpoint");
     settings->checkpoint = options->checkpoint =
         checkpoint ? vfs_absolute(checkpoint, error) : NULL;
@@ -377,4 +389,5 @@ void run_options_free(struct run_options *options)
     params_free(&options->defines);
     free(options->output);
     free(options->checkpoint);
+    free(options->settings.store.directory);
 }

@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 
+#include <errno.h>
 #include <inttypes.h>
 #include <stdio.h>
 
@@ -57,11 +58,12 @@ void relay_unescape_arguments(char **arguments)
 }
 
 static struct observer plain;
+static FILE *to_launcher;
 
 static void write_record(enum relay_record type, const char *text)
 {
-    printf("%c%c%s%c\n", RELAY_BEGIN, type, text, RELAY_END);
-    fflush(stdout);
+    fprintf(to_launcher, "%c%c%s%c\n", RELAY_BEGIN, type, text, RELAY_END);
+    fflush(to_launcher);
 }
 
 static void relay_text(struct console *console, FILE *stream, const char *text)
@@ -92,8 +94,63 @@ static void relay_ending(struct observer *observer, const struct job_ending *end
 
 void relay_console(struct console *console)
 {
+    to_launcher = stdout;
     plain = console->observer;
     console->write = relay_text;
     console->observer.progress = relay_progress;
     console->observer.ended = relay_ending;
+}
+
+static ssize_t write_bytes(void *unused, const char *bytes, size_t size)
+{
+    (void)unused;
+    char text[2 * KIB + 1];
+    for (size_t at = 0; at < size;) {
+        char *end = text;
+        for (; at < size && end < text + 2 * KIB; at++) {
+            *end++ = (char)('a' + ((unsigned char)bytes[at] >> 4));
+            *end++ = (char)('a' + (bytes[at] & 15));
+        }
+        *end = '\0';
+        write_record(RELAY_BYTES, text);
+    }
+    return (ssize_t)size;
+}
+
+void relay_print_bytes(const char *text)
+{
+    for (; text[0] && text[1]; text += 2)
+        putchar_unlocked((text[0] - 'a') << 4 | (text[1] - 'a'));
+    fflush(stdout);
+}
+
+static ssize_t write_complaint(void *unused, const char *bytes, size_t size)
+{
+    (void)unused;
+    char *text = strndup(bytes, size);
+    if (text)
+        write_record(RELAY_STDERR, text);
+    free(text);
+    return (ssize_t)size;
+}
+
+/* NOLINTNEXTLINE(readability-non-const-parameter) */
+static ssize_t refuse_reading(void *unused, char *room, size_t size)
+{
+    (void)unused, (void)room, (void)size;
+    errno = EREMOTE;
+    return -1;
+}
+
+int relay_standard_streams(void)
+{
+    FILE *in = fopencookie(NULL, "r", (cookie_io_functions_t){.read = refuse_reading});
+    FILE *out = fopencookie(NULL, "w", (cookie_io_functions_t){.write = write_bytes});
+    FILE *err = fopencookie(NULL, "w", (cookie_io_functions_t){.write = write_complaint});
+    if (!in || !out || !err || setvbuf(err, NULL, _IOLBF, 0))
+        return -1;
+    stdin = in;
+    stdout = out;
+    stderr = err;
+    return 0;
 }

@@ -15,6 +15,7 @@ enum relay_record {
     RELAY_ALIVE = 'a', /* about once a second */
     RELAY_STDOUT = 'o',
     RELAY_RESULT = 'r', /* for stdout too, but only once the status has come */
+    RELAY_BYTES = 'b',  /* any bytes for stdout, two letters each */
     RELAY_STDERR = 'e',
     RELAY_STATUS = 's', /* the exit status, a space, and 1 if ranks were lost or else 0 */
 };
@@ -37,5 +38,9 @@ void relay_unescape_arguments(char **arguments);
 
 /* Sends all that an initialised console says to the launcher, along with the job's status. */
 void relay_console(struct console *console);
+/* Replaces stdout and stderr by streams to the launcher, and stdin by one that fails. */
+int relay_standard_streams(void);
+/* For the launcher: writes what a RELAY_BYTES holds. */
+void relay_print_bytes(const char *text);
 
 #endif

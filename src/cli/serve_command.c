@@ -1,5 +1,6 @@
 #include "cli/arguments.h"
 #include "cli/run_command.h"
+#include "cli/store_access.h"
 #include "cli/submit_command.h"
 #include "serve/server.h"
 #include "streaming/streaming.h"
@@ -28,6 +29,7 @@ static const char help[] =
 struct serve_options {
     struct run_options ranks;
     const char *socket, *scheduler, *queues_file;
+    char *door;
     enum pool_policy policy;
     struct queues queues;
 };
@@ -70,7 +72,12 @@ static int parse(struct serve_options *options, char *const *arguments, struct e
                          options->scheduler);
     bool failed = choose_socket(&options->socket, error) || read_queues(options, error) ||
                   run_options_finish(&options->ranks, "/", error);
-    return failed ? -1 : 0;
+    if (failed)
+        return -1;
+    struct store_settings *store = &options->ranks.settings.store;
+    store->stays_open = true;
+    store->door = options->door = store_door_of_server(options->socket);
+    return store->door ? 0 : error_no_memory(error);
 }
 
 int serve_command(const struct invocation *invocation, char **arguments)
@@ -92,5 +99,6 @@ int serve_command(const struct invocation *invocation, char **arguments)
                               .queues = &options.queues},
             &console, server_program(options.socket, options.policy, &options.queues));
     run_options_free(&options.ranks);
+    free(options.door);
     return status;
 }

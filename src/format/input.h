@@ -28,6 +28,7 @@ struct input_file {
     uint64_t size;
     int64_t modified_ns;
     uint32_t argument; /* which of the request's named it */
+    uint64_t block_size; /* in the store; otherwise 0 */
 };
 
 /* Some bytes of a file. The reader decides which records they own: any set of ranges that tiles a

@@ -108,6 +108,7 @@ static int add_file(struct listing *listing, const char *path, const struct vfs_
     if (!file)
         return -1;
     struct input_file added = {.size = vfs_size(file), .modified_ns = status->modified_ns};
+    added.block_size = vfs_scheme_of(path) == VFS_STORE ? status->block_size : 0;
     int result = check_size_is_true(path, file, listing->error);
     if (!result && listing->check)
         result = listing->check(path, file, listing->params, listing->error);

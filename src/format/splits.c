@@ -105,17 +105,20 @@ static int choose_cut(const struct cutter *cutter, const struct input_file *file
 {
     const struct params *params = cutter->params;
     const struct codec *codec = NULL;
+    bool size_is_asked = params_get(params, PARAM_SPLIT_MAX) ||
+                         params_get(params, PARAM_SPLIT_MIN) || params_get(params, PARAM_MAPS);
+    /* A split that lies in one block can be read where that block is. */
+    uint64_t split_size = file->block_size && !size_is_asked
+                              ? MIN(cutter->split_size, file->block_size)
+                              : cutter->split_size;
     *cut = 0;
-    if (file->size < cutter->split_size || cutter->cutting == CUT_NEVER)
+    if (file->size < split_size || cutter->cutting == CUT_NEVER)
         return 0;
     if (cutter->cutting != CUT_ANYWHERE && codec_for_input(file->path, params, &codec, error))
         return -1;
     if (codec && (cutter->cutting == CUT_PLAIN_ONLY || !codec_can_split(codec, file->path)))
         return 0;
-    bool size_is_asked = params_get(params, PARAM_SPLIT_MAX) ||
-                         params_get(params, PARAM_SPLIT_MIN) || params_get(params, PARAM_MAPS);
-    *cut = codec && !size_is_asked ? even_split_size(file->size, cutter->split_size)
-                                   : cutter->split_size;
+    *cut = codec && !size_is_asked ? even_split_size(file->size, split_size) : split_size;
     return 0;
 }
 
@@ -160,7 +163,8 @@ int split_files_by(struct input_plan *plan, const struct params *params, enum cu
                 : add_range(plan, whole, packed_files == 0 || file->size >= split_size, error))
             return -1;
         packed_bytes += file->size;
-        if (++packed_files == MAX_FILES_IN_SPLIT || packed_bytes >= split_size || !share_maps)
+        if (++packed_files == MAX_FILES_IN_SPLIT || packed_bytes >= split_size || cut ||
+            !share_maps)
             packed_bytes = packed_files = 0;
     }
     return check_split_count(plan->splits.count, error);

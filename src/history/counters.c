@@ -29,6 +29,9 @@ static const struct {
     NAMED(JOB, NUM_FAILED_REDUCES),
     NAMED(JOB, NUM_KILLED_MAPS),
     NAMED(JOB, NUM_KILLED_REDUCES),
+    NAMED(JOB, DATA_LOCAL_MAPS),
+    NAMED(JOB, RACK_LOCAL_MAPS),
+    NAMED(JOB, OTHER_LOCAL_MAPS),
 };
 
 void counters_free(struct counters *counters)

@@ -33,8 +33,9 @@ int event_log_begin(struct event_log *log, const char *output, uint32_t epoch, j
     else
         log->segment = vfs_open(path.data, VFS_CREATE, error);
     buffer_free(&path);
+    log->is_in_store = vfs_scheme_of(output) == VFS_STORE;
     if (log->segment)
-        return event_log_append(log, header, error);
+        return event_log_append(log, header, error) ? -1 : event_log_show(log, error);
     json_decref(header);
     return -1;
 }
@@ -65,6 +66,11 @@ int event_log_append(struct event_log *log, json_t *event, struct error *error)
 int event_log_sync(struct event_log *log, struct error *error)
 {
     return log->segment ? vfs_sync(log->segment, error) : 0;
+}
+
+int event_log_show(struct event_log *log, struct error *error)
+{
+    return log->is_in_store ? event_log_sync(log, error) : 0;
 }
 
 void event_log_close(struct event_log *log)

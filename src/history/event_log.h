@@ -13,6 +13,7 @@ struct event_log {
     uint32_t latest_epoch; /* the highest claimed, with or without events */
     json_t *replayed;      /* bytes replayed of each segment, by epoch */
     struct vfs_file *segment;
+    bool is_in_store;
 };
 
 /* Replaces the state by what the segments say. A torn last line is ignored; other damage is a
@@ -26,6 +27,8 @@ int event_log_begin(struct event_log *log, const char *output, uint32_t epoch, j
 /* Applies and writes an event. These two take the reference; NULL stands for a lack of memory. */
 int event_log_append(struct event_log *log, json_t *event, struct error *error);
 int event_log_sync(struct event_log *log, struct error *error);
+/* Lets others read the events so far. Only a file in the store holds them back until then. */
+int event_log_show(struct event_log *log, struct error *error);
 void event_log_close(struct event_log *log);
 
 #endif

@@ -87,6 +87,11 @@ static int apply_start(struct job_state *state, json_t *event, struct error *err
 {
     (void)error;
     state->launch.counters.values[TOTAL_LAUNCHED_MAPS + kind_field(event)]++;
+    const char *locality = text_field(event, "locality");
+    if (*locality)
+        state->launch.counters.values[!strcmp(locality, "remote") ? OTHER_LOCAL_MAPS
+                                      : !strcmp(locality, "rack") ? RACK_LOCAL_MAPS
+                                                                  : DATA_LOCAL_MAPS]++;
     state->launch.backups += json_is_true(json_object_get(event, "backup"));
     return 0;
 }

@@ -2,7 +2,9 @@ libengine_la_SOURCES += \
 	src/rank/assignment.h \
 	src/rank/budget.c src/rank/budget.h \
 	src/rank/chain.c src/rank/chain.h \
+	src/rank/command_program.c src/rank/command_program.h \
 	src/rank/faults.c src/rank/faults.h \
+	src/rank/holders.c src/rank/holders.h \
 	src/rank/job_program.c src/rank/job_program.h \
 	src/rank/leader.c src/rank/leader.h \
 	src/rank/master.c src/rank/master.h \
@@ -21,5 +23,6 @@ libengine_la_SOURCES += \
 	src/rank/standby.c src/rank/standby.h \
 	src/rank/state.c src/rank/state.h \
 	src/rank/stop_signals.c src/rank/stop_signals.h \
+	src/rank/storage.c src/rank/storage.h \
 	src/rank/tenure.c src/rank/tenure.h \
 	src/rank/worker.c src/rank/worker.h

@@ -201,11 +201,20 @@ static int prepare_checkpoints(struct master *master, struct error *error)
     return 0;
 }
 
+static void show_log(struct master *master)
+{
+    struct error error;
+    if (event_log_show(&master->tenure.log, &error))
+        master_fail(master, &error);
+}
+
+/* It is shown at once, since the log is what keeps a lost rank from taking over. */
 static void log_loss(struct master *master, int peer)
 {
-    if (!job_state_lost_rank(master_job(master), master->rank->world.id, peer))
+    if (!job_state_lost_rank(master_job(master), master->rank->world.id, peer) &&
         master_log(master,
-                   event_rank_lost(peer, master->rank->leadership->members[peer].lost_because));
+                   event_rank_lost(peer, master->rank->leadership->members[peer].lost_because)))
+        show_log(master);
 }
 
 static const char *choose_exchange(struct master *master)
@@ -348,6 +357,7 @@ static void check_fence(struct master *master)
     if (output_is_fenced_off(settings->request.output, master->tenure.epoch))
         master_decide(master, STATUS_FAILED, "the job's staging directory in %s has gone",
                       settings->output_as_typed);
+    show_log(master);
 }
 
 void master_tick(struct master *master, bool shows_progress)

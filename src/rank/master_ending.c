@@ -64,6 +64,7 @@ static void publish_success(struct master *master, const struct counters *counte
     struct error error;
     /* Logged first, so that a full disk cannot leave a _SUCCESS beside a log that ends early. */
     if (event_log_append(&master->tenure.log, event_end("succeeded", "", counters), &error) ||
+        event_log_show(&master->tenure.log, &error) ||
         output_publish_success(master->spec.output, master->tenure.epoch, &error))
         overrule(master, &error);
 }
@@ -119,7 +120,7 @@ static bool close_and_report(struct master *master)
         master->verdict == STATUS_SUCCEEDED)
         overrule(master, &error);
 
-    bool is_ours = close_output(master, &counters);
+    bool is_ours = close_output(master, &counters) && !master->rank->leaving;
     struct job_ending ending = {
         .status = master->verdict,
         .cause = buffer_text(&master->cause),

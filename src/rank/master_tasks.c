@@ -1,5 +1,6 @@
 /* Between the scheduler and the world: what it is told, and what is done on its word. */
 #include "history/events.h"
+#include "rank/holders.h"
 #include "rank/master_state.h"
 #include "task/commit.h"
 
@@ -336,12 +337,15 @@ void master_begin_scheduling(struct master *master)
         .ranks = master->rank->world.size,
         .max_skipped_maps = (uint32_t)(master->spec.maps * settings->max_skipped_percent / 100),
     };
+    struct holders holders = {0};
     if (master->spec.step)
         config.max_skipped_maps = 0;
     if (master->spec.input.step) {
         config.holders = chain_holders(master->root->chain, master->spec.input.step);
         config.holders_per_map = 1;
         config.wait_for_holders = false;
+    } else {
+        holders_find(&holders, master->rank, &master->plan, &config);
     }
     for (enum task_kind kind = 0; kind < TASK_KINDS; kind++) {
         config.max_attempts[kind] = (uint32_t)settings->max_attempts[kind];
@@ -352,6 +356,7 @@ void master_begin_scheduling(struct master *master)
     if (master->records[TASK_MAP] && master->records[TASK_REDUCE])
         master->sched =
             pool_add(master->rank->leadership->pool, &config, master->job.terms, act, master);
+    holders_free(&holders);
     if (!master->sched)
         master_decide(master, STATUS_FAILED, "the master is out of memory");
     undo_stale_results(master, config.max_skipped_maps);

@@ -6,7 +6,9 @@
 #include "rank/naps.h"
 #include "rank/standby.h"
 #include "rank/stop_signals.h"
+#include "rank/storage.h"
 #include "rank/worker.h"
+#include "store/store.h"
 
 #include <signal.h>
 
@@ -22,7 +24,7 @@ struct loop {
     struct standby standby;
     struct link_listener listener;
     struct buffer mail; /* senders and their messages, which are handled outside links_poll */
-    struct pollfd fds[SLOT_FDS * MAX_EXECUTORS + 2 + MAX_PROGRAM_FDS];
+    struct pollfd fds[SLOT_FDS * MAX_EXECUTORS + 2 + STORAGE_FDS + MAX_PROGRAM_FDS];
     struct naps naps;
     int64_t real_time, ticked_at;
     uint32_t stop_sent_in; /* 1 + the term */
@@ -143,20 +145,32 @@ static bool has_idle_slot(const struct slots *slots)
     return slots->budget && busy < slots->budget->slots;
 }
 
+static void nap_for_store(struct rank *rank, struct pollfd *fds, size_t count, bool active)
+{
+    struct loop *loop = (struct loop *)rank;
+    struct turn last = {active, .moving_data = true};
+    struct timespec nap = clock_span(naps_next(&loop->naps, rank->now, last));
+    ppoll(fds, count, &nap, NULL);
+    advance_clock(loop);
+}
+
 /* Waits for executors and the helper thread, for as long as MPI can be left alone. */
 static bool nap_and_listen(struct loop *loop, bool active)
 {
     struct rank *rank = &loop->rank;
-    struct turn last = {active, worker_is_moving_data(&loop->worker),
+    bool uses_store = rank->store && store_is_busy(rank->store);
+    struct turn last = {active, uses_store || worker_is_moving_data(&loop->worker),
                         has_idle_slot(&loop->worker.slots)};
     struct timespec nap = clock_span(naps_next(&loop->naps, rank->now, last));
     size_t count = slots_watch(&loop->worker.slots, loop->fds);
     loop->fds[count] = (struct pollfd){rank->helper.fd, POLLIN, 0};
     struct program *program = rank->program;
-    struct pollfd *programs = loop->fds + count + 1;
+    struct pollfd *stores = loop->fds + count + 1, *programs = stores + STORAGE_FDS;
+    storage_watch(rank, stores);
     bool serves = program->watch && rank->leadership && !rank->leaving;
-    bool heard = ppoll(loop->fds, count + 1 + (serves ? program->watch(program, programs) : 0),
-                       &nap, NULL) > 0;
+    bool heard =
+        ppoll(loop->fds, count + 1 + STORAGE_FDS + (serves ? program->watch(program, programs) : 0),
+              &nap, NULL) > 0;
 
     advance_clock(loop);
     struct error error;
@@ -164,6 +178,7 @@ static bool nap_and_listen(struct loop *loop, bool active)
         helper_thread_collect(&rank->helper);
     if (slots_advance(&loop->worker.slots, loop->fds, &error))
         rank_give_up(rank, &error);
+    heard |= storage_advance(rank, stores);
     return (serves && !rank->leaving && program->advance(program, programs)) || heard;
 }
 
@@ -283,8 +298,17 @@ static int start(struct loop *loop, struct error *error)
     loop->listener =
         (struct link_listener){TOPIC_RANKS, loop, on_message, .on_shunned = on_shunned};
     links_listen(rank->links, &loop->listener);
+    /* All ranks meet a bad topology alike, so it is reported as for a rank that cannot work. */
+    struct error bad_topology = {0};
+    rank->sites = topology_find(&rank->world, settings->topology, &bad_topology);
+    if (rank->sites && storage_start(rank, nap_for_store, error))
+        return -1;
     rank->worker = &loop->worker;
     worker_init(rank->worker, rank);
+    if (!rank->sites) {
+        rank->worker->ready = false;
+        rank->worker->unready = bad_topology;
+    }
     loop->real_time = clock_now();
     return 0;
 }
@@ -309,10 +333,12 @@ enum exit_status rank_run(struct program *program)
     }
     spawner_stop(&rank->spawner);
     helper_thread_stop(&rank->helper);
+    storage_stop(rank, together);
     leader_destroy(rank->leadership);
     if (together) {
         worker_free(rank->worker);
         links_destroy(rank->links);
+        free(rank->sites);
     }
     world_stop(&rank->world, together, rank->status);
     return rank->status;

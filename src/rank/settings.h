@@ -3,8 +3,10 @@
 #ifndef FARO_RANK_SETTINGS_H
 #define FARO_RANK_SETTINGS_H
 
+#include "net/topology.h"
 #include "rank/faults.h"
 #include "task/job_spec.h"
+#include "vfs/store_client.h"
 
 enum exit_status {
     STATUS_SUCCEEDED = 0,
@@ -12,6 +14,14 @@ enum exit_status {
     STATUS_USAGE = 2,
     STATUS_STREAMING_PATHS = 5,
     STATUS_STOPPED = 75
+};
+
+struct store_settings {
+    char *directory; /* absolute, or NULL if there is no store */
+    struct store_defaults defaults;
+    uint64_t reserved;
+    const char *door; /* where the leader takes guests, or NULL */
+    bool stays_open;  /* for writing, from the start */
 };
 
 /* Only the request can change the answer, so all the rest may differ when a job is resumed. */
@@ -24,6 +34,8 @@ struct settings {
     const char *scratch;    /* or NULL */
     const char *shuffle;
     uint64_t fan_in;
+    struct topology_options topology;
+    struct store_settings store;
 
     bool speculate[TASK_KINDS];
     uint64_t max_attempts[TASK_KINDS];

@@ -93,6 +93,7 @@ struct share *share_create(struct worker *worker, uint64_t number)
         .exchange = {.strategy = exchange_strategy_find(PULL_EXCHANGE),
                      .world = &rank->world,
                      .links = rank->links,
+                     .sites = rank->sites,
                      .topic = TOPIC_JOBS + number,
                      .store = &worker->store,
                      .space = &worker->space,

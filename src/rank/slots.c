@@ -1,6 +1,7 @@
 #include "rank/slots.h"
 
 #include "base/units.h"
+#include "store/store.h"
 #include "task/executor.h"
 
 #include <errno.h>
@@ -301,9 +302,12 @@ static int open_descriptors(struct slot *slot, int *fds)
 static int start_executor(struct slots *slots, struct slot *slot, struct error *error)
 {
     const struct run_store *store = slots->space->store;
-    int fds[EXECUTOR_MAX_FDS] = {-1, -1, -1};
+    int fds[EXECUTOR_MAX_FDS] = {-1, -1, -1, -1};
     memcpy(fds + EXECUTOR_STORE, store->fds, store->media * sizeof *fds);
-    int status = open_descriptors(slot, fds)
+    /* Without a block store, something must still stand in its place. */
+    fds[EXECUTOR_BLOCK_STORE] = slots->block_store ? store_connect(slots->block_store, error)
+                                                   : open("/dev/null", O_RDONLY | O_CLOEXEC);
+    int status = fds[EXECUTOR_BLOCK_STORE] < 0 || open_descriptors(slot, fds)
                      ? error_system(error, "cannot start an executor")
                      : spawner_start_executor(slots->spawner, number_of(slots, slot), fds,
                                               EXECUTOR_STORE + store->media, error);
@@ -316,6 +320,7 @@ static int start_executor(struct slots *slots, struct slot *slot, struct error *
     wire_put(&setup, (uint64_t)slots->rank);
     wire_put(&setup, number_of(slots, slot));
     wire_put(&setup, slots->budget->slot_memory);
+    wire_put(&setup, slots->block_store != NULL);
     wire_put_string(&setup, store->scratch_directory);
     tell(slots, slot, CHANNEL_SETUP, &setup);
     return 0;

@@ -68,6 +68,7 @@ struct slots {
     const struct budget *budget;
     struct run_space *space;
     const int64_t *now;
+    struct store *block_store; /* or NULL */
     int rank;
 
     struct slot *all;

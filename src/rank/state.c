@@ -2,6 +2,7 @@
 
 #include "base/units.h"
 #include "rank/worker.h"
+#include "store/store.h"
 
 #define IDLE_BEAT SECOND
 #define BEATS_PER_TIMEOUT 5
@@ -54,6 +55,8 @@ void rank_lose_peer(struct rank *rank, int peer)
     links_abandon(rank->links, peer, rank->term);
     rank->lost_ranks++;
     worker_peer_lost(rank->worker, peer);
+    if (rank->store)
+        store_peer_lost(rank->store, peer);
 }
 
 const char *rank_suspects(const struct rank *rank, int peer, int64_t silence)

@@ -14,6 +14,8 @@ struct rank {
     struct observer *observer;
     struct world world;
     struct links *links;
+    struct rank_site *sites; /* of each rank */
+    struct store *store;     /* or NULL */
     struct spawner spawner;
     struct helper_thread helper;
 

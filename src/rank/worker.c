@@ -15,6 +15,7 @@ void worker_init(struct worker *worker, struct rank *rank)
                   .budget = &worker->budget,
                   .space = &worker->space,
                   .now = &rank->now,
+                  .block_store = rank->store,
                   .rank = rank->world.rank},
     };
     struct budget *budget = &worker->budget;

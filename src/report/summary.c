@@ -86,6 +86,10 @@ static void append_recovery(const struct job_ending *ending, struct buffer *to)
     int64_t kept[] = {launch->kept[TASK_MAP], launch->kept[TASK_REDUCE]};
     int64_t faults[] = {launch->ranks_lost, launch->takeovers,
                         counts[NUM_FAILED_MAPS] + counts[NUM_FAILED_REDUCES], launch->backups};
+    static const char *const locality_nouns[] = {"node-local map", "rack-local map",
+                                                 "off-rack map"};
+    append_tally(to, "  placed  ", counts + DATA_LOCAL_MAPS, locality_nouns,
+                 COUNT_OF(locality_nouns));
     append_tally(to, "  kept    ", kept, kept_nouns, COUNT_OF(kept));
     append_tally(to, "  faults  ", faults, fault_nouns, COUNT_OF(faults));
 }

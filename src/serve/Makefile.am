@@ -5,5 +5,4 @@ libengine_la_SOURCES += \
 	src/serve/requests.c \
 	src/serve/server.c src/serve/server.h \
 	src/serve/server_state.h \
-	src/serve/socket.c src/serve/socket.h \
 	src/serve/submission.c src/serve/submission.h

@@ -2,8 +2,8 @@
 
 #include "base/clock.h"
 #include "config.h"
+#include "net/socket.h"
 #include "rank/stop_signals.h"
-#include "serve/socket.h"
 
 #include <fcntl.h>
 #include <poll.h>

@@ -2,10 +2,10 @@
 #ifndef FARO_SERVE_SERVER_STATE_H
 #define FARO_SERVE_SERVER_STATE_H
 
+#include "net/socket.h"
 #include "rank/leader.h"
 #include "serve/ledger.h"
 #include "serve/protocol.h"
-#include "serve/socket.h"
 
 /* Further clients wait in the socket's backlog. */
 #define MAX_CLIENTS 400

@@ -11,6 +11,7 @@ libengine_la_SOURCES += \
 	src/shell/names.c \
 	src/shell/shell.c src/shell/shell.h \
 	src/shell/sizes.c \
+	src/shell/spread_copy.c src/shell/spread_copy.h \
 	src/shell/text.c src/shell/text.h \
 	src/shell/transfer.c src/shell/transfer.h \
 	src/shell/trash.c src/shell/trash.h

@@ -7,7 +7,7 @@
 
 enum channel_message {
     /* To the executor. */
-    CHANNEL_SETUP,    /* rank, slot, memory, scratch directory */
+    CHANNEL_SETUP,    /* rank, slot, memory, whether there is a store, scratch directory */
     CHANNEL_PLAN,     /* a directory, a job_request */
     CHANNEL_JOB,      /* a directory and a job_spec, for the tasks that follow */
     CHANNEL_TASK,     /* a task_spec, and a reducer's segments */

@@ -7,6 +7,7 @@
 #include "task/job_library.h"
 #include "task/kept_input.h"
 #include "task/planner.h"
+#include "vfs/store_client.h"
 
 #include <signal.h>
 #include <stdio.h>
@@ -18,6 +19,7 @@ struct executor {
     struct run_host host;
     struct channel channel;
     struct run_store store;
+    struct store_client block_store;
     struct workbench bench;
     struct buffer job_message, task_message;
     uint64_t memory; /* for sorting and for the job's codecs */
@@ -129,7 +131,8 @@ static int load_job(struct executor *executor, struct error *error)
     job_spec_free(&bench->spec);
     struct wire message = {buffer_bytes(&executor->job_message), false};
     if (enter_directory(&message, error) || job_spec_decode(&bench->spec, message.rest, error) ||
-        job_of_spec(&bench->spec, &bench->job, error) || choose_codecs(executor, error)) {
+        job_of_spec(&bench->spec, &bench->job, error) || choose_codecs(executor, error) ||
+        store_defaults_read(&executor->block_store.defaults, &bench->spec.params, error)) {
         /* It loaded where it was planned, so another host may do. */
         error->permanent = false;
         return -1;
@@ -261,6 +264,9 @@ static int set_up(struct executor *executor, const int *fds, size_t count, struc
     bench->rank = (uint32_t)wire_get(&setup);
     bench->slot = (uint32_t)wire_get(&setup);
     executor->memory = wire_get(&setup);
+    executor->block_store.fd = fds[EXECUTOR_BLOCK_STORE];
+    if (wire_get(&setup))
+        store_client_use(&executor->block_store);
     bench->status = mmap(NULL, sizeof *bench->status, PROT_READ | PROT_WRITE, MAP_SHARED,
                          fds[EXECUTOR_STATUS], 0);
     if (bench->status == MAP_FAILED)

@@ -5,7 +5,7 @@
 #include "sort/run_store.h"
 
 /* The descriptors that an executor is started with. The run store's come last. */
-enum { EXECUTOR_CHANNEL, EXECUTOR_PRINTED, EXECUTOR_STATUS, EXECUTOR_STORE };
+enum { EXECUTOR_CHANNEL, EXECUTOR_PRINTED, EXECUTOR_STATUS, EXECUTOR_BLOCK_STORE, EXECUTOR_STORE };
 #define EXECUTOR_MAX_FDS (EXECUTOR_STORE + MAX_MEDIA)
 
 /* Takes over the descriptors, and returns the process's exit status once the rank has gone. */

@@ -1,4 +1,4 @@
-#include "serve/socket.h"
+#include "net/socket.h"
 
 #include <errno.h>
 #include <string.h>

@@ -1,6 +1,6 @@
 /* A server's Unix socket, which only its own user can use. */
-#ifndef FARO_SERVE_SOCKET_H
-#define FARO_SERVE_SOCKET_H
+#ifndef FARO_NET_SOCKET_H
+#define FARO_NET_SOCKET_H
 
 #include "base/error.h"
 

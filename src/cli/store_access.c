@@ -1,0 +1,246 @@
+#include "cli/store_access.h"
+
+#include "base/units.h"
+#include "cli/run_command.h"
+#include "net/world.h"
+#include "rank/command_program.h"
+#include "store/guest.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <signal.h>
+#include <sys/prctl.h>
+#include <sys/stat.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+/* Names the launcher's private directory, which holds the door and the lifeline. */
+#define LOBBY_VARIABLE "FARO_LOBBY"
+#define LOBBY_TEMPLATE "/tmp/faro-lobby-XXXXXX"
+#define DEFAULT_RANK_TIMEOUT (10 * SECOND)
+#define SHORTEST_RANK_TIMEOUT (100 * MILLISECOND)
+#define MAX_RACKS 1000000
+
+/* ---- Settings ---- */
+
+static const char *from_environment(const char *name)
+{
+    const char *value = getenv(name);
+    return value && *value ? value : NULL;
+}
+
+static int read_topology(struct topology_options *topology, struct store_flags flags,
+                         struct error *error)
+{
+    if (!flags.racks && !flags.topology) {
+        flags.racks = from_environment("FARO_RACKS");
+        flags.topology = from_environment("FARO_TOPOLOGY");
+    }
+    *topology = (struct topology_options){.file = flags.topology};
+    if (flags.racks && (!parse_count(flags.racks, &topology->racks) || !topology->racks ||
+                        topology->racks > MAX_RACKS))
+        return error_set(error, "--racks and FARO_RACKS take a number from 1 to %d, not '%s'",
+                         MAX_RACKS, flags.racks);
+    return topology_check(*topology, error);
+}
+
+int store_settings_read(struct settings *settings, struct store_flags flags,
+                        const struct params *params, struct error *error)
+{
+    struct store_settings *store = &settings->store;
+    const char *directory = flags.store ? flags.store : from_environment("FARO_STORE");
+    if (read_topology(&settings->topology, flags, error) ||
+        store_defaults_read(&store->defaults, params, error) ||
+        params_get_size(params, PARAM_RESERVED, &store->reserved, error))
+        return -1;
+    if (directory && vfs_scheme_of(directory) != VFS_LOCAL)
+        return error_set(error, "--store and FARO_STORE take a local directory, not '%s'",
+                         directory);
+    return directory && !(store->directory = vfs_absolute(directory, error)) ? -1 : 0;
+}
+
+static int read_settings(struct settings *settings, const struct file_options *options,
+                         struct error *error)
+{
+    /* No task runs, so the ranks need the least that they can have. */
+    *settings = (struct settings){.slots = 1, .rank_timeout = DEFAULT_RANK_TIMEOUT};
+    if (options->rank_timeout && (!parse_duration(options->rank_timeout, &settings->rank_timeout) ||
+                                  settings->rank_timeout < SHORTEST_RANK_TIMEOUT))
+        return error_set(error, "--rank-timeout takes a time such as 2s, from 100ms, not '%s'",
+                         options->rank_timeout);
+    return store_settings_read(
+        settings, (struct store_flags){options->store, options->racks, options->topology},
+        &options->params, error);
+}
+
+/* ---- As a guest ---- */
+
+char *store_door_of_server(const char *socket)
+{
+    char *door;
+    return asprintf(&door, "%s.store", socket) < 0 ? NULL : door;
+}
+
+bool store_is_reachable(void)
+{
+    return store_client_in_use()->fd >= 0;
+}
+
+static int run_as_guest(struct store_guest *guest, const struct store_command *command)
+{
+    int status = command->run(command->context);
+    store_client_close(&guest->client);
+    store_client_use(NULL);
+    return status;
+}
+
+/* Returns the exit status, or -1 if no server has a store there. */
+static int run_on_server(const char *socket, const struct settings *settings,
+                         const struct store_command *command, struct error *error)
+{
+    char *door = store_door_of_server(socket);
+    struct store_guest guest = {.door = door};
+    int status = !door ? error_no_memory(error)
+                 : store_guest_enter(&guest, settings->store.defaults, error)
+                     ? -1
+                     : run_as_guest(&guest, command);
+    if (status < 0 && !error->permanent)
+        error_set(error,
+                  "no server with a store listens at %s on this host; 'faro serve --store DIR' "
+                  "starts one",
+                  socket);
+    free(door);
+    return status;
+}
+
+/* ---- On ranks ---- */
+
+struct lobby {
+    char directory[sizeof LOBBY_TEMPLATE];
+    char door[sizeof LOBBY_TEMPLATE + 16], lifeline[sizeof LOBBY_TEMPLATE + 16];
+};
+
+static void name_lobby(struct lobby *lobby, const char *directory)
+{
+    snprintf(lobby->directory, sizeof lobby->directory, "%s", directory);
+    snprintf(lobby->door, sizeof lobby->door, "%s/door", lobby->directory);
+    snprintf(lobby->lifeline, sizeof lobby->lifeline, "%s/lifeline", lobby->directory);
+}
+
+/* The child alone holds the lifeline, so the ranks notice however it ends. */
+static pid_t start_guest(const struct lobby *lobby, const struct settings *settings,
+                         const struct store_command *command)
+{
+    int lifeline = mkfifo(lobby->lifeline, 0600) ? -1 : open(lobby->lifeline, O_RDWR | O_CLOEXEC);
+    if (lifeline < 0)
+        return -1;
+    fflush(NULL);
+    signal(SIGCHLD, SIG_DFL);
+    pid_t launcher = getpid(), child = fork();
+    if (child) {
+        close(lifeline);
+        return child;
+    }
+    struct store_guest guest = {.door = lobby->door, .is_patient = true};
+    struct error error;
+    int status = STATUS_FAILED;
+    prctl(PR_SET_PDEATHSIG, SIGKILL);
+    if (getppid() != launcher)
+        _exit(status);
+    if (store_guest_enter(&guest, settings->store.defaults, &error))
+        fprintf(stderr, "faro: %s\n", error.message);
+    else
+        status = run_as_guest(&guest, command);
+    fflush(NULL);
+    _exit(status);
+}
+
+static int launch_with_guest(const struct invocation *invocation, struct settings *settings,
+                             const struct store_command *command)
+{
+    struct console console = {0};
+    struct lobby lobby;
+    struct error ignored;
+    char directory[] = LOBBY_TEMPLATE;
+    pid_t guest = -1;
+    if (mkdtemp(directory)) {
+        name_lobby(&lobby, directory);
+        guest =
+            setenv(LOBBY_VARIABLE, directory, true) ? -1 : start_guest(&lobby, settings, command);
+    }
+    int status = STATUS_FAILED, ending = 0;
+    bool guest_ran = false;
+    if (guest < 0) {
+        fprintf(stderr, "faro: cannot start the command in %s: %s\n", directory, strerror(errno));
+    } else {
+        status = run_program(invocation, settings, &console, command_program(command));
+        /* If it lives, the ranks have failed, or have run the command themselves. */
+        int lifeline = open(lobby.lifeline, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+        guest_ran = !read(lifeline, &ending, 1);
+        close(lifeline);
+        if (!guest_ran)
+            kill(guest, SIGKILL);
+        waitpid(guest, &ending, 0);
+    }
+    vfs_remove_tree(directory, &ignored);
+    if (status || !guest_ran)
+        return status == STATUS_STOPPED ? STATUS_FAILED : status;
+    return WIFEXITED(ending) ? WEXITSTATUS(ending) : 128 + WTERMSIG(ending);
+}
+
+/* The launcher is on another host, and what the command prints must travel to it. */
+static int run_far_from_launcher(void *context)
+{
+    const struct store_command *command = context;
+    int status = relay_standard_streams() ? STATUS_FAILED : command->run(command->context);
+    fflush(stdout);
+    return status;
+}
+
+static int run_as_rank(const struct invocation *invocation, struct settings *settings,
+                       struct store_command *command)
+{
+    struct console console = {0};
+    struct store_command far = {run_far_from_launcher, command, NULL};
+    struct lobby lobby;
+    const char *directory = invocation->relayed ? from_environment(LOBBY_VARIABLE) : NULL;
+    if (directory) {
+        name_lobby(&lobby, directory);
+        if (!access(lobby.lifeline, R_OK)) {
+            settings->store.door = lobby.door;
+            far.lifeline = lobby.lifeline;
+        }
+    }
+    int status = run_program(invocation, settings, &console,
+                             command_program(invocation->relayed ? &far : command));
+    if (command_program_left_its_thread())
+        _exit(status);
+    return status;
+}
+
+int run_with_store(const struct invocation *invocation, const struct file_options *options,
+                   int (*run)(void *context), void *context)
+{
+    struct store_command command = {run, context, NULL};
+    struct settings settings;
+    struct error error = {0};
+    bool has_ranks = invocation->placement.ranks || world_is_launched();
+    if (options->socket && (has_ranks || options->store))
+        error_set(&error, "--socket uses a server's ranks and store; leave out -np and --store");
+    if (*error.message || read_settings(&settings, options, &error))
+        return refuse_usage(&error) ? MAX(options->usage_status, STATUS_USAGE) : 0;
+    const char *socket = has_ranks || options->store ? NULL
+                         : options->socket           ? options->socket
+                                                     : from_environment("FARO_SOCKET");
+    int status = socket ? run_on_server(socket, &settings, &command, &error) : -1;
+    if (status < 0 && options->socket) {
+        fprintf(stderr, "faro: %s\n", error.message);
+        status = STATUS_FAILED;
+    } else if (status < 0) {
+        status = !settings.store.directory     ? (world_is_first_rank() ? run(context) : 0)
+                 : invocation->placement.ranks ? launch_with_guest(invocation, &settings, &command)
+                                               : run_as_rank(invocation, &settings, &command);
+    }
+    free(settings.store.directory);
+    return status;
+}

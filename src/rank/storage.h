@@ -1,0 +1,22 @@
+/* A rank's part in the block store. Store paths work in its own thread and in its executors. While
+ * the rank waits for the store, it goes on serving the store and watching its peers. */
+#ifndef FARO_RANK_STORAGE_H
+#define FARO_RANK_STORAGE_H
+
+#include "rank/state.h"
+
+#define STORAGE_FDS 2
+
+/* `nap` waits a little for the descriptors, and moves the rank's clock on. */
+typedef void storage_nap(struct rank *rank, struct pollfd *fds, size_t count, bool was_active);
+
+/* Sets rank->store, if the settings name one. From then on, the program's ending closes it. */
+int storage_start(struct rank *rank, storage_nap *nap, struct error *error);
+/* `links_will_go` says that MPI holds none of its memory. */
+void storage_stop(struct rank *rank, bool links_will_go);
+
+void storage_watch(const struct rank *rank, struct pollfd fds[STORAGE_FDS]);
+/* Takes the same list after the poll. True if anything happened. */
+bool storage_advance(struct rank *rank, const struct pollfd fds[STORAGE_FDS]);
+
+#endif

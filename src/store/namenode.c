@@ -1,0 +1,286 @@
+/* The namenode's loop. Edits are logged in batches, and no reply leaves before the edits that it
+ * could have seen are on disk. */
+#include "store/namenode.h"
+
+#include "base/clock.h"
+#include "base/hash.h"
+#include "base/helper_thread.h"
+#include "store/namenode_state.h"
+
+#include <errno.h>
+#include <unistd.h>
+
+#define LARGEST_BATCH 256
+#define TURN (100 * MILLISECOND)
+/* A writer that lasts takes new block reports, and makes a checkpoint, this often. */
+#define REVIEW_INTERVAL (3600 * SECOND)
+/* A reader looks for another process's edits, but spends little of its time on that. */
+#define SHORTEST_LOOK_INTERVAL SECOND
+#define TIME_PER_LOOK 20
+#define MAX_NOTICES 1000
+
+static const struct {
+    request_server *serve;
+    enum { NEEDS_NOTHING, NEEDS_READING, NEEDS_WRITING } need;
+} requests[] = {
+    [STORE_STAT] = {serve_stat, NEEDS_READING},
+    [STORE_LIST] = {serve_list, NEEDS_READING},
+    [STORE_LOCATE] = {serve_locate, NEEDS_READING},
+    [STORE_RESERVE] = {serve_reserve, NEEDS_WRITING},
+    [STORE_ALLOCATE] = {serve_allocate, NEEDS_WRITING},
+    [STORE_UNRESERVE] = {serve_unreserve, NEEDS_NOTHING},
+    [STORE_EDIT] = {serve_edit, NEEDS_WRITING},
+    [STORE_REPORT_BAD] = {serve_report_bad, NEEDS_READING},
+    [STORE_OVERVIEW] = {serve_overview, NEEDS_READING},
+    [STORE_OPEN] = {serve_nothing, NEEDS_WRITING},
+    [STORE_SETTLE] = {serve_settle, NEEDS_WRITING},
+    [STORE_BALANCE] = {serve_balance, NEEDS_WRITING},
+    [STORE_DECOMMISSION] = {serve_decommission, NEEDS_WRITING},
+    [STORE_CHECKPOINT] = {serve_checkpoint, NEEDS_WRITING},
+    [STORE_RECOVER] = {serve_recover, NEEDS_NOTHING},
+    [STORE_CLOSE] = {serve_close, NEEDS_NOTHING},
+    [STORE_CLIENT_GONE] = {serve_client_gone, NEEDS_NOTHING},
+    [STORE_RANK_LOST] = {serve_rank_lost, NEEDS_NOTHING},
+};
+
+void namenode_notice(struct namenode *namenode, const char *format, ...)
+{
+    struct error text;
+    va_list arguments;
+    va_start(arguments, format);
+    error_format(&text, false, format, arguments);
+    va_end(arguments);
+    uint64_t hash = hash_bytes(faro_text(text.message));
+    for (size_t i = 0; i < namenode->told.count; i++)
+        if (namenode->told.items[i] == hash)
+            return;
+    if (namenode->told.count == MAX_NOTICES || !ARRAY_PUSH(&namenode->told, hash))
+        return;
+    struct buffer request = store_request(STORE_NOTICE);
+    wire_put_string(&request, text.message);
+    store_call(&namenode->client, STORE_GATEWAY, &request, NULL, &text);
+}
+
+int namenode_refuse(int code, struct error *error, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    error_format(error, false, format, arguments);
+    va_end(arguments);
+    errno = code;
+    return -1;
+}
+
+/* ---- Replies ---- */
+
+static void free_petition(struct petition *petition)
+{
+    store_frame_free(&petition->frame);
+    buffer_free(&petition->reply);
+    buffer_free(&petition->data);
+}
+
+static void turn_into_failure(struct petition *petition, int code, const char *cause)
+{
+    buffer_free(&petition->reply);
+    buffer_free(&petition->data);
+    petition->reply = store_failure(code ? code : EIO, cause);
+    petition->when_settled = NULL;
+}
+
+static void answer(struct namenode *namenode, struct petition *petition)
+{
+    if (petition->reply.failed || petition->data.failed)
+        turn_into_failure(petition, ENOMEM, "");
+    store_answer(&namenode->client, &petition->frame, &petition->reply,
+                 buffer_bytes(&petition->data));
+    free_petition(petition);
+}
+
+/* The client asks again, as it does when a namenode is lost. */
+static void send_back(struct petition *petition)
+{
+    turn_into_failure(petition, STORE_RANK_IS_LOST, "the store is being opened again");
+}
+
+static void commit(struct namenode *namenode)
+{
+    struct error error;
+    bool failed = namenode->journal.batch.size && journal_flush(namenode, &error);
+    for (size_t i = 0; i < namenode->unlogged.count; i++) {
+        if (failed)
+            send_back(&namenode->unlogged.items[i]);
+        answer(namenode, &namenode->unlogged.items[i]);
+    }
+    namenode->unlogged.count = 0;
+}
+
+static void pass_on(struct namenode *namenode, struct petition *petition)
+{
+    if (!petition->when_settled && !namenode->journal.batch.size) {
+        answer(namenode, petition);
+    } else if (petition->when_settled ? !ARRAY_PUSH(&namenode->waiting, *petition)
+                                      : !ARRAY_PUSH(&namenode->unlogged, *petition)) {
+        free_petition(petition);
+        namenode->out_of_memory = true;
+    }
+}
+
+/* ---- Requests ---- */
+
+static void reopen_if_needed(struct namenode *namenode)
+{
+    struct error error;
+    if (!namenode->must_reopen || namenode->state == NAMENODE_CLOSED)
+        return;
+    commit(namenode);
+    while (namenode->waiting.count) {
+        struct petition *petition = &namenode->waiting.items[--namenode->waiting.count];
+        send_back(petition);
+        answer(namenode, petition);
+    }
+    if (namenode->state != NAMENODE_WRITING)
+        namenode->state = NAMENODE_UNOPENED;
+    else if (namenode_open(namenode, OPEN_TO_WRITE, &error) && namenode->client.fd >= 0)
+        namenode_notice(namenode, "%s", error.message);
+    namenode->must_reopen = false;
+}
+
+static bool is_out_of_date(struct namenode *namenode)
+{
+    int64_t interval = MAX(SHORTEST_LOOK_INTERVAL, TIME_PER_LOOK * namenode->opening_took);
+    if (namenode->state != NAMENODE_READING || clock_now() - namenode->opened_at < interval)
+        return false;
+    namenode->opened_at = clock_now();
+    return journal_has_changed(namenode) || namenode->must_reopen;
+}
+
+static int serve_when_open(struct namenode *namenode, struct petition *petition,
+                           struct error *error)
+{
+    if (petition->operation >= COUNT_OF(requests))
+        return namenode_refuse(ENOSYS, error, "the store does not know this request");
+    unsigned need = requests[petition->operation].need;
+    if (namenode->state == NAMENODE_CLOSED)
+        return petition->operation == STORE_CLOSE
+                   ? 0
+                   : namenode_refuse(ESHUTDOWN, error, "the store has been closed");
+    if (need == NEEDS_WRITING && namenode->state != NAMENODE_WRITING &&
+        namenode_open(namenode, OPEN_TO_WRITE, error))
+        return -1;
+    if (need == NEEDS_READING &&
+        (namenode->state == NAMENODE_UNOPENED || is_out_of_date(namenode)) &&
+        namenode_open(namenode, OPEN_TO_READ, error))
+        return -1;
+    return requests[petition->operation].serve(namenode, petition, error);
+}
+
+static void take_request(struct namenode *namenode, struct store_frame frame)
+{
+    struct petition petition = {.frame = frame};
+    struct error error;
+    petition.operation = (enum store_operation)wire_get(&petition.frame.rest);
+    /* These may write the journal themselves. */
+    if (petition.operation >= STORE_SETTLE && petition.operation <= STORE_CLOSE)
+        commit(namenode);
+    reopen_if_needed(namenode);
+    wire_put(&petition.reply, 0);
+    if (serve_when_open(namenode, &petition, &error)) {
+        if (namenode->must_reopen && namenode->state == NAMENODE_WRITING)
+            send_back(&petition);
+        else
+            turn_into_failure(&petition, errno, error.message);
+    }
+    pass_on(namenode, &petition);
+}
+
+static bool end_a_wait(struct namenode *namenode)
+{
+    if (!namenode->waiting.count || namenode->must_reopen || !repair_is_settled(namenode))
+        return false;
+    struct petition *waiting = namenode->waiting.items, petition = *waiting;
+    struct error error;
+    memmove(waiting, waiting + 1, --namenode->waiting.count * sizeof *waiting);
+    request_server *finish = petition.when_settled;
+    petition.when_settled = NULL;
+    if (finish(namenode, &petition, &error))
+        turn_into_failure(&petition, errno, error.message);
+    pass_on(namenode, &petition);
+    return true;
+}
+
+static void keep_house(struct namenode *namenode)
+{
+    struct error ignored; /* the store is opened again */
+    if (namenode->state != NAMENODE_WRITING || namenode->must_reopen)
+        return;
+    bool is_review_due = clock_now() - namenode->opened_at > REVIEW_INTERVAL &&
+                         repair_is_settled(namenode) && !namenode->waiting.count;
+    if (is_review_due || journal_is_long(&namenode->journal))
+        journal_checkpoint(namenode, &ignored);
+    namenode->must_reopen |= is_review_due;
+    if (!namenode->must_reopen)
+        repair_advance(namenode);
+}
+
+static void *run(void *context)
+{
+    struct namenode *namenode = context;
+    while (!namenode->out_of_memory) {
+        struct store_frame frame;
+        int got = store_receive(&namenode->client, namenode->unlogged.count ? 0 : TURN, &frame);
+        if (got < 0)
+            break;
+        if (got && frame.header.is_reply)
+            repair_take_reply(namenode, &frame);
+        else if (got)
+            take_request(namenode, frame);
+        if (got && namenode->unlogged.count && namenode->unlogged.count < LARGEST_BATCH)
+            continue;
+        commit(namenode);
+        do {
+            reopen_if_needed(namenode);
+            keep_house(namenode);
+        } while (end_a_wait(namenode));
+    }
+    store_client_close(&namenode->client);
+    return NULL;
+}
+
+struct namenode *namenode_start(const struct store_setup *setup, int fd, struct error *error)
+{
+    struct namenode *namenode = calloc(1, sizeof *namenode);
+    if (namenode) {
+        namenode->setup = setup;
+        namenode->client.fd = fd;
+        if (!(errno = start_quiet_thread(&namenode->thread, run, namenode)))
+            return namenode;
+    }
+    error_system(error, "cannot start the store's namenode");
+    free(namenode);
+    close(fd);
+    return NULL;
+}
+
+void namenode_stop(struct namenode *namenode)
+{
+    if (!namenode)
+        return;
+    pthread_join(namenode->thread, NULL);
+    for (size_t i = 0; i < namenode->unlogged.count; i++)
+        free_petition(&namenode->unlogged.items[i]);
+    for (size_t i = 0; i < namenode->waiting.count; i++)
+        free_petition(&namenode->waiting.items[i]);
+    ARRAY_FREE(&namenode->unlogged);
+    ARRAY_FREE(&namenode->waiting);
+    reservations_free(namenode);
+    repair_forget(namenode);
+    mounts_free(namenode);
+    namespace_free(&namenode->tree);
+    buffer_free(&namenode->journal.batch);
+    buffer_free(&namenode->journal.inherited);
+    buffer_free(&namenode->read_only);
+    ARRAY_FREE(&namenode->failed);
+    ARRAY_FREE(&namenode->told);
+    free(namenode);
+}
