@@ -13,6 +13,7 @@
 /* Sums over attempts that finished. */
 struct work {
     double count, time, cpu, waited, bytes, scratch;
+    int64_t last_end;
 };
 
 struct study {
@@ -48,6 +49,7 @@ static double percent(double part, double whole)
 static void add_work(struct work *work, const struct profile_attempt *attempt)
 {
     work->count++;
+    work->last_end = MAX(work->last_end, attempt->end);
     work->time += (double)(attempt->end - attempt->start);
     work->cpu += (double)attempt->cpu;
     work->waited += (double)attempt->waited;
@@ -203,6 +205,7 @@ static void find_skew(const struct study *study, struct finding *finding)
 static void find_slow_rank(const struct study *study, struct finding *finding)
 {
     const struct work *maps = &study->kinds[TASK_MAP];
+    const struct work *worst_rank = NULL;
     double worst = 2;
     for (uint32_t rank = 0; rank < study->profile->ranks.count; rank++) {
         const struct work *own = &study->maps_by_rank[rank];
@@ -213,6 +216,7 @@ static void find_slow_rank(const struct study *study, struct finding *finding)
         if (own->time <= worst * expected)
             continue;
         worst = own->time / expected;
+        worst_rank = own;
         buffer_truncate(&finding->text, 0);
         buffer_printf(&finding->text,
                       "maps on rank %u (%s) took %.1f times as long for each byte as elsewhere",
@@ -221,6 +225,13 @@ static void find_slow_rank(const struct study *study, struct finding *finding)
         finding->cost = (own->time - expected) / study->slots;
         finding->remedy = "See what else runs on that host, or leave it out of `--hosts`.";
     }
+    /* It costs more if the others had to wait for it. */
+    int64_t others_end = 0;
+    for (uint32_t rank = 0; rank < study->profile->ranks.count; rank++)
+        if (&study->maps_by_rank[rank] != worst_rank)
+            others_end = MAX(others_end, study->maps_by_rank[rank].last_end);
+    if (worst_rank)
+        finding->cost = MAX(finding->cost, (double)(worst_rank->last_end - others_end));
 }
 
 /* A long task matters if its phase went on after an even one would have ended. */
@@ -417,7 +428,9 @@ static void find_plain_work(const struct study *study, struct finding *finding)
                   "the %s took %.0f%% of the time. While tasks ran, %.0f%% of the slots were busy",
                   kind == TASK_MAP ? "maps" : "reducers",
                   percent((double)spent[kind], (double)study->profile->now), MIN(busy, 100));
-    finding->remedy = "Nothing else stands out, so more cores (`-np`) or quicker code would help.";
+    finding->remedy =
+        busy < 75 ? "A smaller `--split-size` and more `--reducers` share the work more evenly."
+                  : "Nothing else stands out, so more cores (`-np`) or quicker code would help.";
 }
 
 /* ---- Choosing ---- */

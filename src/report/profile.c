@@ -165,8 +165,12 @@ static int note_success(struct profile *profile, struct profile_attempt *attempt
     profile->stages.items[attempt->stage].finishers[attempt->id.kind][attempt->id.task] =
         (uint32_t)(attempt - profile->attempts.items) + 1;
     uint32_t to = attempt->rank / ranks_per_group(profile->world_size);
-    for (uint32_t from = 0; from < facts->group_count && to < MAX_RANK_GROUPS; from++)
-        profile->traffic[from][to] += facts->sources[from];
+    for (uint32_t from = 0; from < facts->group_count && to < MAX_RANK_GROUPS; from++) {
+        if (is_map) /* it read what the step before had kept */
+            attempt->bytes += facts->sources[from];
+        else
+            profile->traffic[from][to] += facts->sources[from];
+    }
     return status;
 }
 

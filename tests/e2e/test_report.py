@@ -266,6 +266,8 @@ class Page(BrowserTest, Reports):
         self.show()
         self.assertLess(self.page.stat().st_size, 16 * MIB)
         self.assertLess(self.browser.evaluate("document.querySelectorAll('*').length"), 5000)
+        self.assertIn("rank 77 (node77) took 2.5 times", self.browser.text("#where-the-time-went"))
+        self.assertRegex(self.browser.text("#ranks tbody tr"), "77.*node77")
         self.assertIn("96,000", self.browser.text(".tiles"))
         self.assertIn("failed", self.colours())
         self.browser.evaluate("document.querySelector('#failed-attempts a').click()")

@@ -14,9 +14,10 @@ function prepare(data) {
     records, keys, scratch, input, cause, printed, time: outcome === RUNNING ? time + silence : time}));
   job.stages = data.stages.map((stage, index) => ({...stage, index, finished: [[], []]}));
   job.ranks = data.ranks.map((rank, number) =>
-    ({...rank, number, finished: 0, busy: 0, measured: 0, cpu: 0, scratch: 0}));
+    ({...rank, number, attempts: 0, finished: 0, busy: 0, measured: 0, cpu: 0, scratch: 0}));
   for (const attempt of job.attempts) {
     const rank = job.ranks[attempt.rank], stage = job.stages[attempt.stage];
+    rank.attempts++;
     rank.busy += attempt.time;
     rank.cpu += attempt.cpu;
     rank.measured += attempt.cpu ? attempt.time - attempt.waited : 0;
@@ -108,13 +109,13 @@ function failuresCard(job) {
       el("span", {class: "bad"}, job.texts[attempt.cause]),
       attempt.input > 0 && el("span", {class: "faint"}, el("br"), job.texts[attempt.input])),
     attempt.printed > 0 && el("pre", {}, job.texts[attempt.printed]));
-  return failed.length && card("Failed attempts", firstOf("failures", failed, 5, shown => shown.map(show)));
+  return failed.length > 0 && card("Failed attempts", firstOf("failures", failed, 5, shown => shown.map(show)));
 }
 
-const skippedCard = job => job.skipped.length && card("Skipped input",
+const skippedCard = job => job.skipped.length > 0 && card("Skipped input",
   table([["#Map", skip => skip.map], ["Input", skip => skip.input], ["It failed", skip => skip.cause]], job.skipped));
 
-const eventsCard = job => job.marks.length && card("Events", table([
+const eventsCard = job => job.marks.length > 0 && card("Events", table([
   ["#At", mark => formatDuration(mark.time)],
   ["What happened", mark => [markLabel(mark), mark.type === "lost" && mark.text && `: ${mark.text}`]],
 ], job.marks, 8));
@@ -142,17 +143,21 @@ function spillsCard(job) {
 function ranksCard(job) {
   const fates = new Map(job.marks.filter(mark => ["lost", "banned"].includes(mark.type)).map(m => [m.rank, m.type]));
   const time = rank => Math.max(rank.slots, rank.used) * (job.duration - job.spent[0]);
-  return card("Ranks", table([
+  const meanTime = rank => rank.busy / (rank.attempts || 1), isLong = job.ranks.length > 16;
+  const ranks = !isLong ? job.ranks : [...job.ranks].sort((a, b) =>
+    fates.has(b.number) - fates.has(a.number) || meanTime(b) - meanTime(a));
+  return card("Ranks", isLong && note("Lost and slow ranks come first."), table([
     ["#Rank", rank => rank.number],
     ["Host", rank => [rank.host, " ", el("span", {class: "bad"}, fates.get(rank.number))]],
     ["#Slots", rank => rank.slots],
     ["#Memory", rank => formatSize(rank.memory)],
     ["#Tasks", rank => formatCount(rank.finished)],
+    ["#Mean attempt", rank => formatDuration(meanTime(rank))],
     ["#Scratch", rank => formatSize(rank.scratch)],
     ["#Tasks on CPU", rank => formatPercent(rank.cpu, rank.measured)],
     ["#Slots busy", rank => formatPercent(rank.busy, time(rank))],
     ["", rank => shares([[rank.busy, "map"]], time(rank))],
-  ], job.ranks));
+  ], ranks));
 }
 
 function longestCard(job) {
@@ -163,7 +168,7 @@ function longestCard(job) {
     ["#Input", attempt => (attempt.bytes ? formatSize(attempt.bytes) : "–")],
     ["#CPU", attempt => (attempt.cpu ? formatDuration(attempt.cpu) : "–")],
     ["#Time", attempt => formatDuration(attempt.time)],
-  ], longest, 10));
+  ], longest.slice(0, 250), 10));
 }
 
 function countersCard(job) {
@@ -186,6 +191,6 @@ views.job = data => {
     failuresCard(job), skippedCard(job),
     pair(trafficCard(job), partitionsCard(job, job.stages[chosenStage] ?? largest)),
     stagesCard(job), pair(localityCard(job), spillsCard(job)), ranksCard(job),
-    pair(el("div", {class: "stack", style: "gap: 16px"}, eventsCard(job) || null, longestCard(job)), countersCard(job)),
+    pair(el("div", {class: "stack", style: "gap: 16px"}, eventsCard(job), longestCard(job)), countersCard(job)),
   ];
 };

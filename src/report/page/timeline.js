@@ -202,13 +202,17 @@ class Timeline {
     }
     // These come last, and large enough to be seen among any number of others.
     unusual.sort(([a], [b]) => (a.outcome === FAILED) - (b.outcome === FAILED));
-    for (const [attempt, y] of unusual) this.drawAttempt(pen, attempt, y, Math.max(height, 3), 3);
+    for (const [attempt, y] of unusual) {
+      const size = attempt.outcome === FAILED && height < 7 ? 7 : 3, top = y - Math.max(size - height, 0) / 2;
+      if (size > 3) this.box(pen, "card", Math.round(this.x(attempt.start)) - 2, top - 2, size + 4, size + 4);
+      this.drawAttempt(pen, attempt, top, Math.max(height, size), size);
+    }
   }
 
   drawAttempt(pen, attempt, y, height, leastWidth) {
     const pixel = time => Math.round(clamp(this.x(time), 0, this.right + 9));
     const x = pixel(attempt.start), full = pixel(attempt.start + attempt.time) - x;
-    const width = Math.max(full - (full > 4), leastWidth), colour = colourOf(attempt);
+    const width = Math.max(full - (full > 4 && height >= 3), leastWidth), colour = colourOf(attempt);
     pen.globalAlpha = attempt.outcome === RUNNING ? 0.55 : 1;
     this.box(pen, colour, x, y, width, height);
     if (attempt.waited && attempt.outcome !== FAILED)
@@ -216,7 +220,7 @@ class Timeline {
     if (attempt.backup && colour !== "backup") this.box(pen, "backup", x, y + height - 3, width, 3);
     pen.globalAlpha = 1;
     if (height < 13 || width < 24) return;
-    const left = Math.max(x, Timeline.LEFT) + 4;
+    const left = Math.max(pixel(attempt.start + attempt.waited), Timeline.LEFT) + 4;
     const name = `${attempt.kind === MAP ? "m" : "r"}${attempt.task}`;
     const won = attempt.outcome === DONE && attempt.backup ? `${name} won` : name;
     const label = [won, name].find(text => left + pen.measureText(text).width + 2 < x + width);
