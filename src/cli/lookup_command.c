@@ -51,7 +51,7 @@ static int look_up(struct map_files *files, const char *text, struct buffer *val
 {
     const struct writable *keys = map_files_key_class(files);
     struct buffer key = {0};
-    faro_bytes value;
+    faro_bytes value = FARO_EMPTY;
     int found = parse_key(keys, text, &key)
                     ? map_files_get(files, buffer_bytes(&key),
                                     hadoop_hash(buffer_bytes(&key), keys->type), &value, error)

@@ -93,10 +93,10 @@ struct cutter {
  * size that cuts the file into equal parts, and a few of them into a power of two. */
 static uint64_t even_split_size(uint64_t size, uint64_t split_size)
 {
-    uint64_t count = count_splits(size, split_size);
-    while (count < DEFAULT_SPLITS && count & (count - 1))
-        count++;
-    return divide_up(size, count);
+    uint64_t parts = count_splits(size, split_size);
+    while (parts < DEFAULT_SPLITS && parts & (parts - 1))
+        parts++;
+    return divide_up(size, parts);
 }
 
 /* The size of the file's splits, or 0 if it stays whole. */

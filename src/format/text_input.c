@@ -100,7 +100,7 @@ static int read_settings(struct record_reader *reader, const struct params *para
 static int plan_text(const struct input_request *request, struct input_plan *plan,
                      struct error *error)
 {
-    struct record_reader trial;
+    struct record_reader trial = {0};
     if (read_settings(&trial, request->params, error) ||
         list_input_files(request, check_is_text, plan, error))
         return -1;

@@ -311,7 +311,7 @@ static void look_ups_find_the_first_value_in_any_part(void **state)
     assert_succeeds(!files);
     for (int64_t key = -2; key < 2 * KEYS_IN_ALL + 2; key++) {
         faro_bytes value;
-        bool exists = key >= 0 && key < 2 * KEYS_IN_ALL && key % 2 == 0;
+        bool exists = key >= 0 && key / 2 < KEYS_IN_ALL && key % 2 == 0;
         assert_int_equal(
             map_files_get(files, faro_long(key), (uint32_t)random_bits(), &value, &error), exists);
         if (exists)
