@@ -50,7 +50,8 @@ libfaro_la_LDFLAGS = $(AM_LDFLAGS) -version-info 0:0:0
 # libengine.la the linker would drop those that only a job calls, and with libfaro.la libtool would
 # leave a wrapper script in the program's place.
 bin_PROGRAMS = faro
-faro_SOURCES = src/cli/main.c jobs/grep.c jobs/pagerank.c jobs/sort.c jobs/teragen.c jobs/terasort.c \
+faro_SOURCES = src/cli/main.c jobs/grep.c jobs/histogram.c jobs/kmeans.c \
+	jobs/pagerank.c jobs/sort.c jobs/teragen.c jobs/terasort.c \
 	jobs/teravalidate.c jobs/wordcount.c
 faro_SOURCES += jobs/bin.c jobs/distinct.c jobs/filter.c jobs/invertedindex.c jobs/join.c \
 	jobs/secondarysort.c jobs/stats.c jobs/topn.c

@@ -89,6 +89,24 @@ FARO_API int faro_map(faro_task *task, faro_bytes key, faro_bytes value);
 /* For .write, and for a header or a trailer from setup or cleanup: appends to the file. */
 FARO_API int faro_write(faro_task *task, faro_bytes bytes);
 
+/* ---- HDF5 input, for .map_slab ---- */
+
+/* Some rows of a dataset. A row is all that shares the first index. */
+typedef struct faro_slab {
+    int64_t first_row; /* in its file */
+    size_t rows;
+    size_t columns;        /* the values in a row, over all its dimensions and fields */
+    int dimensions;        /* of the whole dataset, */
+    const uint64_t *shape; /* and its size in each */
+} faro_slab;
+
+/* The slab's values, row after row, valid until .map_slab returns. `field` is NULL for all, or a
+ * compound's member such as "position" or "position.x". `count` may be NULL. Any number can be a
+ * double, and an integer a long; other misfits fail the attempt, and give NULL and a count of 0. */
+FARO_API const double *faro_slab_doubles(const faro_slab *slab, const char *field, size_t *count);
+FARO_API const int64_t *faro_slab_longs(const faro_slab *slab, const char *field, size_t *count);
+FARO_API const faro_bytes *faro_slab_texts(const faro_slab *slab, const char *field, size_t *count);
+
 /* ---- A key's values, streamed in input order. Each is valid until the next is asked for. ---- */
 
 FARO_API bool faro_next_value(faro_values *values, faro_bytes *value);
@@ -281,6 +299,9 @@ typedef struct faro_job {
     /* Makes the job a chain: this runs other jobs, and ends with faro_finish. After a fault it may
      * start again, and must then make the same calls; jobs that have finished are not run again. */
     int (*drive)(faro_task *driver);
+
+    /* In place of map, for the "hdf5" input format, which is then the default. */
+    int (*map_slab)(faro_task *task, const faro_slab *slab);
 } faro_job;
 
 FARO_API void faro_register(const faro_job *job);

@@ -4,6 +4,7 @@ libengine_la_SOURCES += \
 	src/format/fixed_input.c \
 	src/format/formats.c src/format/formats.h \
 	src/format/glob.c src/format/glob.h \
+	src/format/hdf5_input.c src/format/hdf5_join.c src/format/hdf5_output.c src/format/hdf5_parts.h \
 	src/format/input.c src/format/input.h \
 	src/format/keyed_lines.c \
 	src/format/listing.c src/format/listing.h \

@@ -3,14 +3,14 @@
 static const struct input_format *const input_formats[] = {
     &text_input_format,     &key_value_input_format,     &n_line_input_format, &whole_input_format,
     &sequence_input_format, &sequence_text_input_format, &fixed_input_format,  &rows_input_format,
-    &csv_input_format,      &tsv_input_format,
+    &csv_input_format,      &tsv_input_format,           &hdf5_input_format,
 };
 
 static const struct output_format null_output_format = {.name = "null"};
 
 static const struct output_format *const output_formats[] = {
     &text_output_format, &raw_output_format, &sequence_output_format, &map_file_output_format,
-    &csv_output_format,  &tsv_output_format, &null_output_format,
+    &csv_output_format,  &tsv_output_format, &hdf5_output_format,     &null_output_format,
 };
 
 static void list_choice(struct buffer *choices, const char *name, size_t index, size_t count)

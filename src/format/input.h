@@ -99,6 +99,11 @@ struct input_format {
     int (*next_pair)(struct record_reader *reader, struct input_pair *pair, struct error *error);
     /* For a compressed file, decoded bytes so far for each byte read; otherwise 1. May be NULL. */
     double (*expansion)(const struct record_reader *reader);
+
+    /* For a job with .map_slab, in place of next_batch. The slab is the reader's until its next. */
+    int (*next_slab)(struct record_reader *reader, const faro_slab **slab, struct error *error);
+    /* Where offsets are row numbers but ranges count bytes: the bytes of a row. May be NULL. */
+    uint64_t (*row_size)(const struct record_reader *reader);
 };
 
 /* For an unknown name, a permanent error that lists the known ones. */

@@ -35,6 +35,11 @@ struct output_format {
                  struct error *error);
     /* Completes the file and gives its size. Frees the writer, also on an error. */
     int (*close)(struct record_writer *writer, uint64_t *size, struct error *error);
+
+    const char *extension; /* of its parts, or NULL */
+    /* For a format with one more file, which is made once all parts are in the output. */
+    const char *joined_name;
+    int (*join)(const char *output, const char *path, struct error *error);
 };
 
 /* For an unknown name, a permanent error that lists the known ones. */

@@ -25,9 +25,10 @@
     X(FDregister) X(Fclose) X(Fcreate) X(Fflush) X(Fget_file_image) X(Fget_name) X(Fopen) \
     X(Gclose) X(Gcreate2) \
     X(Idec_ref) X(Iget_type) \
-    X(Lexists) X(Lget_val) X(Lvisit) \
+    X(Lexists) X(Lvisit) \
     X(Oopen) \
-    X(Pclose) X(Pcreate) X(Pget_chunk) X(Pget_external_count) X(Pget_filter2) X(Pget_layout) \
+    X(Pclose) X(Pcreate) X(Pfill_value_defined) X(Pget_chunk) X(Pget_fill_time) \
+    X(Pget_filter2) X(Pget_layout) \
     X(Pget_nfilters) X(Pget_virtual_count) X(Pget_virtual_dsetname) X(Pget_virtual_filename) \
     X(Pset_chunk) X(Pset_chunk_cache) X(Pset_create_intermediate_group) X(Pset_deflate) \
     X(Pset_driver) X(Pset_efile_prefix) X(Pset_fapl_core) X(Pset_obj_track_times) X(Pset_shuffle) \

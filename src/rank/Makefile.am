@@ -9,7 +9,7 @@ libengine_la_SOURCES += \
 	src/rank/leader.c src/rank/leader.h \
 	src/rank/master.c src/rank/master.h \
 	src/rank/master_ending.c \
-	src/rank/master_faults.c \
+	src/rank/master_faults.c src/rank/master_joining.c \
 	src/rank/master_state.h \
 	src/rank/master_tasks.c \
 	src/rank/naps.c src/rank/naps.h \

@@ -109,11 +109,11 @@ static struct buffer begin_with_conditions(const struct master *master, enum mes
     return order;
 }
 
-static void order_planning(struct master *master)
+void master_order_planning(struct master *master, const struct job_request *request)
 {
     struct buffer order = begin_with_conditions(master, ORDER_PLAN);
     wire_put_string(&order, master->job.directory);
-    job_request_encode(&master->job.settings->request, &order);
+    job_request_encode(request, &order);
     message_send(master->rank, master->rank->world.rank, &order);
 }
 
@@ -121,13 +121,13 @@ void master_plan_again(struct master *master)
 {
     chain_rewind(master->chain);
     drop_plan(master);
-    order_planning(master);
+    master_order_planning(master, &master->job.settings->request);
 }
 
 void master_start(struct master *master)
 {
     if (!master->decided && master->root == master)
-        order_planning(master);
+        master_order_planning(master, &master->job.settings->request);
     master_conclude(master);
 }
 
@@ -300,6 +300,7 @@ void master_begin_again(struct master *master)
     buffer_free(&master->checkpoints);
     master->phase = MASTER_GATHERING;
     master->said_maps_done = master->has_logged_members = false;
+    master->joining_attempts = 0;
     master->job.recovering = true;
     tenure_close(&master->tenure);
     master->tenure = (struct tenure){.job = &master->job, .world = &master->rank->world};
@@ -326,7 +327,9 @@ void master_on_progress(struct master *master, struct attempt_id attempt, double
 
 void master_on_report(struct master *master, int peer, enum message_type type, struct wire report)
 {
-    if (type == REPORT_PLANNED) {
+    if (type == REPORT_PLANNED && master->joining_attempts) {
+        master_on_joined(master, report);
+    } else if (type == REPORT_PLANNED) {
         on_planned(master, report);
     } else if (type == REPORT_RESULT) {
         master_on_result(master, peer, report);

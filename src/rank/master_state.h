@@ -41,6 +41,7 @@ struct master {
     struct pool_job *sched; /* the pool's, while the job runs */
     struct reported_result *reported;
     bool said_maps_done;
+    uint32_t joining_attempts;
     struct task_record {
         uint32_t failures, crashes_injected;
         char *last_failure;
@@ -76,6 +77,8 @@ struct master *master_create_step(struct master *root, const struct assignment *
  * input under a new epoch. */
 void master_plan_again(struct master *master);
 void master_begin_again(struct master *master);
+/* To an executor of this rank. The answer is a REPORT_PLANNED. */
+void master_order_planning(struct master *master, const struct job_request *request);
 /* Takes the job off the ranks. */
 void master_withdraw(struct master *master);
 
@@ -95,6 +98,10 @@ void master_begin_scheduling(struct master *master);
 void master_step(struct master *master, struct sched_event event);
 void master_on_result(struct master *master, int peer, struct wire report);
 void master_free_records(struct master *master);
+
+/* Success, after joining the parts if their format wants that: master_joining.c. */
+void master_on_tasks_done(struct master *master);
+void master_on_joined(struct master *master, struct wire report);
 
 /* --inject: master_faults.c. */
 int master_check_faults(const struct master *master, struct error *error);

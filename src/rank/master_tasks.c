@@ -254,7 +254,7 @@ static void act(void *context, const struct sched_action *action)
             redo_reducers(master, action->attempt.task);
         break;
     case SCHED_JOB_SUCCEEDED:
-        master_decide(master, STATUS_SUCCEEDED, "all tasks are done");
+        master_on_tasks_done(master);
         break;
     case SCHED_JOB_FAILED:
         fail_for_task(master, action->attempt);

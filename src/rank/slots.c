@@ -112,7 +112,9 @@ static void add_position(const struct slot *slot, struct error *cause)
         return;
     const char *where = slot->status->in_batch ? "in the batch at" : "at";
     if (*range.path)
-        error_prefix(cause, "%s byte %" PRIu64 " of %s", where, slot->status->position, range.path);
+        error_prefix(cause, "%s %s %" PRIu64 " of %s", where,
+                     slot->status->counts_rows ? "row" : "byte", slot->status->position,
+                     range.path);
     else
         error_prefix(cause, "%s row %" PRIu64, where, slot->status->position);
 }

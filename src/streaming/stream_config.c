@@ -85,7 +85,9 @@ static bool is_format(const struct params *params, const char *property, const c
 static int read_input_rules(struct stream_config *config, const struct params *params,
                             struct error *error)
 {
-    bool is_text = is_format(params, PARAM_INPUT_FORMAT, "text");
+    bool is_hdf5 = is_format(params, PARAM_INPUT_FORMAT, "hdf5");
+    bool is_text = is_format(params, PARAM_INPUT_FORMAT, "text") || is_hdf5;
+    config->delimited_input &= !is_hdf5;
     bool ignores_key = is_text || is_table_format(params_get(params, PARAM_INPUT_FORMAT));
     if (params_get_bool(params, STREAM_IGNORE_KEY, &ignores_key, error))
         return -1;

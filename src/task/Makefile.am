@@ -22,6 +22,7 @@ libengine_la_SOURCES += \
 	src/task/reduce_attempt.c \
 	src/task/registry.c src/task/registry.h \
 	src/task/sampler.c src/task/sampler.h \
+	src/task/slabs.c \
 	src/task/spawner.c src/task/spawner.h \
 	src/task/spool.c src/task/spool.h \
 	src/task/task_output.c src/task/task_output.h \

@@ -1,6 +1,7 @@
 #include "task/executor.h"
 
 #include "base/clock.h"
+#include "hdf5/file.h"
 #include "task/attempt.h"
 #include "task/channel.h"
 #include "task/job_kind.h"
@@ -291,8 +292,10 @@ int executor_main(const int *fds, size_t count)
     close(fds[EXECUTOR_PRINTED]);
     /* A line printed just before a crash is the one that its author wants to see. */
     setvbuf(stdout, NULL, _IOLBF, 0);
-    if (!set_up(&executor, fds, count, &error))
+    if (!set_up(&executor, fds, count, &error)) {
+        hdf5_use_scratch(executor.store.scratch_directory);
         return serve(&executor) ? EXIT_FAILURE : EXIT_SUCCESS;
+    }
     fprintf(stderr, "%s\n", error.message);
     return EXIT_FAILURE;
 }

@@ -13,7 +13,7 @@ static int map_split(faro_task *task, faro_bytes split)
     struct input_range range;
     for (faro_bytes rest = split; split_next_range(&rest, &range);)
         status->total += range.length;
-    status->in_batch = task->job->map_batch != NULL;
+    status->in_batch = task->job->map_batch || task->job->map_slab;
     task_step(task);
     if (!format || task_call(task, "map_setup", task->job->map_setup))
         return -1;

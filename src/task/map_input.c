@@ -18,6 +18,12 @@ struct reading {
 /* In compressed input, positions count decoded bytes, so the rest is scaled to match. */
 static void scale_progress(struct task_status *status, const struct reading *reading)
 {
+    if (reading->format->row_size) {
+        uint64_t row_size = reading->format->row_size(reading->reader);
+        status->counts_rows = true;
+        status->total = reading->total / row_size;
+        status->origin = reading->done / row_size - reading->start / row_size;
+    }
     if (!reading->format->expansion)
         return;
     double expansion = reading->format->expansion(reading->reader);
@@ -73,6 +79,23 @@ static int map_batches(faro_task *task, const struct reading *reading)
         scale_progress(task->status, reading);
         if (map_batch(task, reading->format, reading->reader, batch))
             return -1;
+    }
+    return status;
+}
+
+/* ---- Rows of typed values ---- */
+
+static int map_slabs(faro_task *task, const struct reading *reading)
+{
+    const faro_slab *slab;
+    int status;
+    while ((status = reading->format->next_slab(reading->reader, &slab, &task->error)) > 0) {
+        scale_progress(task->status, reading);
+        task->status->position = (uint64_t)slab->first_row;
+        task->counters.values[MAP_INPUT_RECORDS] += (int64_t)slab->rows;
+        if (task_check(task, "map_slab", task->job->map_slab(task, slab)))
+            return -1;
+        task_step(task);
     }
     return status;
 }
@@ -214,7 +237,9 @@ static int read_with_format(faro_task *task, const struct input_format *format,
         return -1;
     if (is_table_format(format->name))
         task_begin_table(task, (struct table_reader *)reading.reader);
-    int status = (format->next_pair ? map_pairs : map_batches)(task, &reading);
+    int status = (task->job->map_slab ? map_slabs
+                  : format->next_pair ? map_pairs
+                                      : map_batches)(task, &reading);
     if (task->tables.reader)
         task_end_table(task);
     format->close(reading.reader);

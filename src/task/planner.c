@@ -58,6 +58,9 @@ static int plan_input(struct planning *planning, struct error *error)
 {
     const faro_job *job = &planning->job;
     struct params *params = &planning->spec.params;
+    if (planning->request->parts && job->map_slab)
+        return error_permanent(error, "job %s has .map_slab, so its input must be HDF5 files",
+                               job->name);
     if (planning->request->parts) {
         planning->format = &kept_input_format;
         planning->input = *planning->request->parts;
@@ -75,7 +78,11 @@ static int plan_input(struct planning *planning, struct error *error)
     planning->format = job_input_format(job, params, error);
     if (!planning->format)
         return -1;
-    if (planning->format->next_batch && !job->map && !job->map_batch && !default_map_fits(job))
+    if (job->map_slab && !planning->format->next_slab)
+        return error_permanent(error, "job %s reads HDF5, and takes no other --input-format",
+                               job->name);
+    if (planning->format->next_batch && !job->map && !job->map_batch && !job->map_slab &&
+        !default_map_fits(job))
         return error_permanent(error, "job %s needs a .map to make keys and values of its types",
                                job->name);
     struct input_request request = {planning->request->inputs, planning->request->input_count,
@@ -156,6 +163,7 @@ static int plan_output(struct planning *planning, struct error *error)
         return -1;
     if ((codec && !format->compresses_inside &&
          params_set(params, PARAM_PART_EXTENSION, codec->extension, error)) ||
+        (format->extension && params_set(params, PARAM_PART_EXTENSION, format->extension, error)) ||
         ((by_key || !format->open) && params_set(params, PARAM_LAZY_OUTPUT, "true", error)))
         return -1;
     faro_type keys = planning->spec.reducers ? job->output_key_type : job->key_type;
@@ -282,13 +290,27 @@ static int load_job(const struct job_request *request, struct loaded_job *loaded
     return 0;
 }
 
+static int join_parts(const struct job_request *request, struct error *error)
+{
+    const char *name = params_get(&request->params, PARAM_OUTPUT_FORMAT);
+    const struct output_format *format = name ? output_format_find(name, error) : NULL;
+    if (!format || !format->join || request->inputs.count != 1)
+        return error_permanent(error, "this job's parts cannot be joined");
+    return format->join(request->output, request->inputs.items[0], error);
+}
+
 int plan_job(faro_bytes encoded, struct planning_host *host, struct buffer *plan,
              struct error *error)
 {
     struct job_request request = {0};
     struct loaded_job loaded = {0};
-    bool failed =
-        job_request_decode(&request, encoded, error) || load_job(&request, &loaded, error);
+    bool failed = job_request_decode(&request, encoded, error);
+    if (!failed && !strcmp(request.job, JOINING_JOB)) {
+        failed = join_parts(&request, error);
+        job_request_free(&request);
+        return failed ? -1 : 0;
+    }
+    failed = failed || load_job(&request, &loaded, error);
     struct job_to_plan job = {.job = &loaded.job,
                               .library = buffer_bytes(&loaded.library),
                               .attachment = buffer_bytes(&loaded.attachment),

@@ -39,4 +39,8 @@ struct job_to_plan {
 int plan_loaded_job(const struct job_to_plan *job, struct task_status *status, struct buffer *plan,
                     struct error *error);
 
+/* A request of this name gets no plan: its output's parts are joined, in a file at its one input.
+ */
+#define JOINING_JOB "(join)"
+
 #endif

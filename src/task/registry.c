@@ -70,6 +70,9 @@ int job_definition_adopt(faro_job *copy, const faro_job *registered, struct erro
     *copy = (faro_job){0};
     memcpy(copy, registered, registered->size);
 
+    if (copy->map_slab && !copy->input_format)
+        copy->input_format = "hdf5";
+
     const char *fault = NULL;
     if (resolve_type(&copy->key_type, FARO_TEXT) || resolve_type(&copy->value_type, FARO_TEXT) ||
         resolve_type(&copy->output_key_type, copy->key_type) ||
@@ -77,6 +80,8 @@ int job_definition_adopt(faro_job *copy, const faro_job *registered, struct erro
         fault = "has a type that is not a faro_type";
     else if (copy->map && copy->map_batch)
         fault = "has both .map and .map_batch";
+    else if (copy->map_slab && (copy->map || copy->map_batch || copy->read))
+        fault = "has .map_slab, so it cannot have .map, .map_batch or .read";
     else if (copy->read && (copy->map_batch || copy->input_format))
         fault = "has .read, so it cannot have .map_batch or .input_format";
     else if (copy->write && copy->output_format)

@@ -48,6 +48,7 @@ struct task_status {
     volatile uint64_t origin, position, total;
     volatile uint32_t range;    /* 1 + the index of the range that map is reading, or 0 */
     volatile bool in_batch;     /* `position` is only where the batch starts */
+    volatile bool counts_rows;  /* `position` is a row of the file, not a byte */
     volatile uint32_t slowdown; /* set by the rank, for --inject */
     volatile int64_t cpu;       /* what the attempt and its children used, once it has ended */
 };

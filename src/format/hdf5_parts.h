@@ -1,0 +1,19 @@
+/* What the HDF5 input and output formats share. docs/hdf5.md describes the files. */
+#ifndef FARO_FORMAT_HDF5_PARTS_H
+#define FARO_FORMAT_HDF5_PARTS_H
+
+#include "base/error.h"
+
+#define HDF5_PART_PREFIX "part-"
+#define HDF5_PART_EXTENSION ".h5"
+#define HDF5_JOINED_NAME "all.h5"
+/* An attribute of the root group of the file that joins the parts: the version of its layout. */
+#define HDF5_JOINED_MARK "faro_joined_parts"
+
+#define HDF5_COLUMNS 2
+extern const char *const hdf5_column_names[HDF5_COLUMNS];
+
+/* Writes, at `path`, a file of virtual datasets over the output's parts, to be put among them. */
+int hdf5_join_parts(const char *output, const char *path, struct error *error);
+
+#endif

@@ -1,0 +1,50 @@
+/* A dataset's element type as Faro holds it in memory: packed, in this machine's byte order, and
+ * flattened into runs of plain values. */
+#ifndef FARO_HDF5_ELEMENT_H
+#define FARO_HDF5_ELEMENT_H
+
+#include "base/buffer.h"
+#include "hdf5/library.h"
+
+/* The integers of each sign are in order of size. */
+enum run_kind {
+    RUN_INT8,
+    RUN_INT16,
+    RUN_INT32,
+    RUN_INT64,
+    RUN_UINT8,
+    RUN_UINT16,
+    RUN_UINT32,
+    RUN_UINT64,
+    RUN_FLOAT,
+    RUN_DOUBLE,
+    RUN_FIXED_STRING,
+    RUN_STRING_POINTER
+};
+
+/* Values of one kind, side by side. */
+struct value_run {
+    char *field; /* such as "position.x"; empty outside a compound */
+    enum run_kind kind;
+    H5T_str_t padding;
+    size_t offset, size, count; /* `size` is that of one value */
+};
+
+/* Its holder frees it, also after an error. */
+struct element {
+    hid_t type;
+    size_t size, values;
+    bool has_pointers;
+    ARRAY(struct value_run) runs;
+};
+
+/* `fields` chooses and orders a compound's members, with commas between; NULL takes them all. A
+ * type that has no values to give is a permanent error that names it. */
+int element_describe(struct element *element, hid_t stored, const char *fields,
+                     struct error *error);
+void element_free(struct element *element);
+
+/* Whether the run is that field, or lies within it. Every run lies within NULL. */
+bool run_is_in_field(const struct value_run *run, const char *field);
+
+#endif

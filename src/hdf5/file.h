@@ -1,0 +1,45 @@
+/* HDF5 files on any of Faro's file systems, and the library's failures as plain errors.
+ *
+ * The library does its I/O through a driver of ours, which takes no locks. Files that one file
+ * refers to, by an external link or a virtual dataset, come through that driver too. */
+#ifndef FARO_HDF5_FILE_H
+#define FARO_HDF5_FILE_H
+
+#include "base/buffer.h"
+#include "hdf5/library.h"
+
+/* Takes an absolute path. Negative after an error; otherwise the caller closes it. */
+hid_t hdf5_open(const char *path, struct error *error);
+/* Appends the path of the file that holds an object, which a link may have led out of another. */
+void hdf5_path_of(hid_t object, struct buffer *path);
+
+/* Closes an identifier of any kind. One that is not positive is fine. */
+void hdf5_close(hid_t identifier);
+
+/* Right after a call that failed: sets the words, then the cause, and returns -1. The error is
+ * permanent unless a file system failed. */
+int hdf5_fail(struct error *error, const char *format, ...) PRINTF_LIKE(2, 3);
+/* The library passes over some failures to read, and is never told of failures to write, after
+ * which it could not close the file. This reports the first since the last report. */
+int hdf5_check_io(struct error *error);
+
+/* A new file, whose bytes depend only on what is written. It must not move while it is open. */
+struct hdf5_draft {
+    hid_t file;
+    char *path;
+    int fd;
+    uint64_t size;
+    bool failed;
+};
+
+/* The library writes out of order, so a file for the store is made here first. The directory's name
+ * must last. */
+void hdf5_use_scratch(const char *directory);
+/* After an error there is nothing to finish. */
+int hdf5_create(struct hdf5_draft *draft, const char *path, struct error *error);
+/* Once all that is in the file has been closed. It frees the draft, also on an error. */
+int hdf5_finish(struct hdf5_draft *draft, struct error *error);
+/* Creation properties of the given class, without the time stamps. The caller closes them. */
+hid_t hdf5_timeless(hid_t class);
+
+#endif

@@ -1,0 +1,167 @@
+#include "hdf5/slab.h"
+
+#include "base/units.h"
+#include "hdf5/file.h"
+
+#include <math.h>
+
+/* A slab is read and then worked on, so it should stay in the processor's cache. */
+#define SLAB_SIZE (256 * KIB)
+#define FIRST_STRING_ROWS 16
+#define STRING_BLOCK (64 * KIB)
+
+/* ---- Variable-length strings, which the library asks room for one by one ---- */
+
+static void *take_string_room(size_t size, void *context)
+{
+    struct slab *slab = context;
+    if ((slab->string_bytes += size) > slab->string_limit)
+        return NULL;
+    if (size > slab->string_room) {
+        char *block = malloc(MAX(size, STRING_BLOCK));
+        if (!block || !ARRAY_PUSH(&slab->string_blocks, block)) {
+            free(block);
+            return NULL;
+        }
+        slab->string_next = block;
+        slab->string_room = MAX(size, STRING_BLOCK);
+    }
+    slab->string_room -= size;
+    slab->string_next += size;
+    return slab->string_next - size;
+}
+
+static void keep_string_room(void *string, void *context)
+{
+    (void)string, (void)context;
+}
+
+static void drop_strings(struct slab *slab)
+{
+    while (slab->string_blocks.count)
+        free(slab->string_blocks.items[--slab->string_blocks.count]);
+    slab->string_room = slab->string_bytes = 0;
+}
+
+/* ---- Reading ---- */
+
+static int refuse_long_row(const struct slab *slab, struct error *error)
+{
+    error_permanent(error, "a row is larger than the limit of %s; -D faro.record.maxsize raises it",
+                    format_size(slab->row_limit).text);
+    return dataset_blame(&slab->dataset, error);
+}
+
+static size_t choose_rows(const struct dataset *dataset, uint64_t row_size)
+{
+    /* Chunks that cannot stay decoded are decoded for each slab, so then slabs are few. */
+    uint64_t rows = MAX((dataset->chunks_fit ? SLAB_SIZE : HDF5_READ_MEMORY) / row_size, 1);
+    return rows > dataset->chunk_rows ? rows - rows % dataset->chunk_rows : rows;
+}
+
+int slab_open(struct slab *slab, const char *path, uint64_t start, uint64_t length,
+              uint64_t row_limit, const struct params *params, struct error *error)
+{
+    *slab = (struct slab){.row_limit = row_limit};
+    struct dataset *dataset = &slab->dataset;
+    if (!length)
+        return 0;
+    if (dataset_open(dataset, path, params, error))
+        return -1;
+    slab->end_row = divide_up(start + length, dataset->stored_row_size);
+    if (slab->end_row > dataset->rows) {
+        error_permanent(error, "it has shrunk since the job began");
+        return dataset_blame(dataset, error);
+    }
+    for (int i = 0; i < dataset->dimensions; i++)
+        slab->shape[i] = dataset->shape[i];
+    slab->shown = (faro_slab){.first_row = (int64_t)divide_up(start, dataset->stored_row_size),
+                              .columns = dataset->row_elements * dataset->element.values,
+                              .dimensions = dataset->dimensions,
+                              .shape = slab->shape};
+    uint64_t row_size = dataset->row_elements * dataset->element.size;
+    if (row_size > row_limit)
+        return refuse_long_row(slab, error);
+    slab->most_rows = MIN(choose_rows(dataset, MAX(row_size, slab->shown.columns * sizeof(double))),
+                          slab->end_row);
+    slab->next_rows = dataset->element.has_pointers ? FIRST_STRING_ROWS : slab->most_rows;
+    slab->transfer = h5.Pcreate(h5.P_CLS_DATASET_XFER_ID);
+    h5.Pset_vlen_mem_manager(slab->transfer, take_string_room, slab, keep_string_room, slab);
+    slab->elements = malloc(slab->most_rows * row_size);
+    return slab->elements ? 0 : error_no_memory(error);
+}
+
+static int read_rows(struct slab *slab, struct error *error)
+{
+    const struct dataset *dataset = &slab->dataset;
+    hsize_t start[H5S_MAX_RANK] = {(hsize_t)slab->shown.first_row}, count[H5S_MAX_RANK];
+    memcpy(count, dataset->shape, sizeof count);
+    count[0] = slab->shown.rows;
+    /* The library leaves alone what was never written and has no fill value. */
+    size_t size = slab->shown.rows * dataset->row_elements * dataset->element.size;
+    if (dataset->may_have_gaps)
+        memset(slab->elements, 0, size);
+    drop_strings(slab);
+    slab->string_limit = slab->shown.rows > 1 ? HDF5_READ_MEMORY : slab->row_limit;
+    hid_t in_memory = h5.Screate_simple(dataset->dimensions, count, NULL);
+    bool failed = (dataset->dimensions && h5.Sselect_hyperslab(dataset->space, H5S_SELECT_SET,
+                                                               start, NULL, count, NULL) < 0) ||
+                  h5.Dread(dataset->set, dataset->element.type, in_memory, dataset->space,
+                           slab->transfer, slab->elements) < 0;
+    int status =
+        failed ? hdf5_fail(error, "cannot read rows %llu to %llu", (unsigned long long)start[0],
+                           (unsigned long long)(start[0] + count[0] - 1))
+               : hdf5_check_io(error);
+    hdf5_close(in_memory);
+    return status;
+}
+
+static void unpack(const struct packing *packing, double *values, size_t count)
+{
+    for (size_t i = 0; i < count; i++) {
+        bool is_missing = false;
+        for (size_t k = 0; k < packing->missing_count; k++)
+            is_missing |= values[i] == packing->missing[k];
+        values[i] = is_missing ? NAN : values[i] * packing->scale + packing->offset;
+    }
+}
+
+int slab_next(struct slab *slab, struct error *error)
+{
+    faro_slab *shown = &slab->shown;
+    shown->first_row += (int64_t)shown->rows;
+    shown->rows =
+        MIN(MIN(slab->next_rows, slab->most_rows), slab->end_row - (uint64_t)shown->first_row);
+    if (!shown->rows)
+        return 0;
+    /* The size of strings shows only as they are read. */
+    while (read_rows(slab, error)) {
+        if (slab->string_bytes <= slab->string_limit)
+            return dataset_blame(&slab->dataset, error);
+        if (shown->rows == 1)
+            return refuse_long_row(slab, error);
+        shown->rows = divide_up(shown->rows, 8);
+    }
+    if (slab->dataset.element.has_pointers)
+        slab->next_rows =
+            slab->string_bytes < SLAB_SIZE ? 2 * shown->rows : divide_up(shown->rows, 2);
+    if (slab->dataset.packing.is_used)
+        unpack(&slab->dataset.packing, (double *)slab->elements, shown->rows * shown->columns);
+    for (size_t i = 0; i < slab->views.count; i++)
+        slab->views.items[i].is_current = false;
+    return 1;
+}
+
+void slab_close(struct slab *slab)
+{
+    for (size_t i = 0; i < slab->views.count; i++) {
+        free(slab->views.items[i].field);
+        buffer_free(&slab->views.items[i].values);
+    }
+    ARRAY_FREE(&slab->views);
+    hdf5_close(slab->transfer);
+    dataset_close(&slab->dataset);
+    drop_strings(slab);
+    ARRAY_FREE(&slab->string_blocks);
+    free(slab->elements);
+}

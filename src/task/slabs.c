@@ -1,0 +1,33 @@
+/* The job API's view of a slab. */
+#include "hdf5/slab.h"
+#include "task/context.h"
+
+static const void *values_of(const faro_slab *slab, const char *field, faro_type type,
+                             size_t *count)
+{
+    faro_task *task = task_current();
+    size_t ignored;
+    count = count ? count : &ignored;
+    *count = 0;
+    if (task->failed)
+        return NULL;
+    const void *values = slab_values((struct slab *)slab, field, type, count, &task->error);
+    if (!values)
+        task_failed(task);
+    return values;
+}
+
+const double *faro_slab_doubles(const faro_slab *slab, const char *field, size_t *count)
+{
+    return values_of(slab, field, FARO_DOUBLE, count);
+}
+
+const int64_t *faro_slab_longs(const faro_slab *slab, const char *field, size_t *count)
+{
+    return values_of(slab, field, FARO_LONG, count);
+}
+
+const faro_bytes *faro_slab_texts(const faro_slab *slab, const char *field, size_t *count)
+{
+    return values_of(slab, field, FARO_TEXT, count);
+}

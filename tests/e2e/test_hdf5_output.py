@@ -1,0 +1,115 @@
+"""HDF5 output, as h5py and h5dump read it."""
+
+import resource
+import shutil
+import subprocess
+import unittest
+from collections import Counter
+
+from hdf5_harness import Hdf5Test, h5py, np
+
+TO_HDF5 = "--output-format", "hdf5"
+
+
+class Output(Hdf5Test):
+    def setUp(self):
+        super().setUp()
+        self.words = [f"wörd{n * n % 50021}" for n in range(60000)]
+        self.write("in", " \n".join(self.words))
+
+    def count_words(self, output, *options, **run):
+        return self.faro("run", "wordcount", *TO_HDF5, *options, "in", output, **run)
+
+    def files(self, output):
+        return {path.name: path.read_bytes() for path in (self.dir / output).glob("*.h5")}
+
+    def assert_counts(self, output):
+        with h5py.File(self.dir / output / "all.h5") as file:
+            self.assertTrue(file["keys"].is_virtual)
+            self.assertEqual(file["values"].dtype, np.int64)
+            pairs = list(zip(file["keys"].asstr()[:], file["values"][:].tolist()))
+        self.assertEqual(sorted(pairs), sorted(Counter(self.words).items()))
+
+    def test_it_opens_after_a_move(self):
+        self.count_words("out", "--reducers", 3)
+        names = [f"part-r-0000{n}.h5" for n in range(3)]
+        self.assertEqual(sorted(self.files("out")), ["all.h5", *names])
+        (self.dir / "far").mkdir()
+        (self.dir / "out").rename(self.dir / "far/100% moved")
+        self.assert_counts("far/100% moved")
+
+    @unittest.skipUnless(shutil.which("h5dump"), "needs hdf5-tools")
+    def test_h5dump_shows_it_after_a_move(self):
+        self.write("in", "b a b")
+        self.count_words("out", "--reducers", 5)
+        (self.dir / "out").rename(self.dir / "moved")
+        dump = subprocess.run(
+            ["h5dump", self.dir / "moved/all.h5"], cwd="/", capture_output=True, text=True, check=True
+        )
+        self.assertRegex(dump.stdout, r'(?s)"keys".*"a", "b".*"values".*\(0\): 1, 2\n')
+
+    def test_the_bytes_depend_only_on_the_input(self):
+        self.count_words("a", "--reducers", 2, "--slots", 1)
+        self.count_words("b", "--reducers", 2, "-np", 3, "--inject", "crash,task=reduce:1")
+        self.assertTrue(self.files("a") == self.files("b"))
+
+    def test_compression(self):
+        self.count_words("out", "--compress", "gzip")
+        self.assert_counts("out")
+        with h5py.File(self.dir / "out/part-r-00000.h5") as file:
+            self.assertEqual(file["values"].compression, "gzip")
+        self.assert_clear(self.count_words("other", "--compress", "bzip2", status=1), "not with bzip2")
+
+    def test_it_is_input_again_with_each_record_once(self):
+        self.count_words("out", "--reducers", 3)
+        for source in "out", "out/all.h5", "out/*.h5":
+            rows = self.rows(source, "-D", "hdf5.dataset=keys")
+            self.assertEqual(sorted(word for word, in rows), sorted(set(self.words)))
+
+    def test_resume_makes_the_joined_file(self):
+        self.count_words("out", "--reducers", 2)
+        before = self.files("out")
+        for name in "_SUCCESS", "all.h5", "part-r-00001.h5":
+            (self.dir / "out" / name).unlink()
+        self.count_words("out", "--reducers", 2, "--resume")
+        self.assertTrue(self.files("out") == before)
+
+    def test_no_records(self):
+        self.write("in", "\n")
+        self.words = []
+        self.count_words("out", "--reducers", 2)
+        with h5py.File(self.dir / "out/all.h5") as file:
+            self.assertEqual((file["keys"].shape, file["values"].shape), ((0,), (0,)))
+
+    def stream_out(self, text, *options, **run):
+        output = self.new_output()
+        self.write("in", text)
+        self.last = self.faro(
+            "streaming", "-input", "in", "-output", output, "-mapper", "cat", *TO_HDF5, *options, **run
+        )
+        return self.dir / output / "all.h5"
+
+    def test_streaming_text_can_become_numbers(self):
+        typed = "-D", "hdf5.keys=long", "-D", "hdf5.values=double", "-numReduceTasks", 0
+        with h5py.File(self.stream_out("3\t0.1\n-9\t1.0E7\n", *typed)) as file:
+            self.assertEqual(file["keys"][:].tolist(), [3, -9])
+            self.assertEqual(file["values"][:].tolist(), [0.1, 1e7])
+        for text, words in ("3.5\t1\n", "'3.5' is not a long"), ("3\t\n", "'' is not a double"):
+            self.stream_out(text, *typed, status=1)
+            self.assert_clear(self.last, words)
+        self.stream_out(b"a\0b\tc\n", status=1)
+        self.assert_clear(self.last, "zero byte")
+
+    def test_named_outputs_are_groups(self):
+        with h5py.File(self.stream_out("5%\tx\na/b\ty\n5%\tz\n", "--output-by-key")) as file:
+            self.assertEqual(file["named/5%/values"][:].tolist(), [b"x", b"z"])
+            self.assertEqual(file["named/a/b/values"][:].tolist(), [b"y"])
+
+    def test_a_failed_write_fails_the_job(self):
+        self.save("a.h5", [0.0, 1.0])
+        run = self.faro(
+            "run", "histogram", "-D", "bins=1000000", *TO_HDF5, "--memory", "64M", "a.h5", "out",
+            preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (2**23, 2**23)), status=1,
+        )  # fmt: skip
+        self.assert_clear(run, "cannot write", "File too large")
+        self.assertEqual(self.files("out"), {})
