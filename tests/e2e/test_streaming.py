@@ -413,6 +413,26 @@ class Scripts(StreamingTest):
         self.assertIn("timed out", run.stderr)
 
 
+class InTheStore(StreamingTest):
+    def test_bare_paths_shipped_files_and_side_files(self):
+        store = {"env": {"FARO_STORE": str(self.dir / "store")}}
+        self.write("home/a", "a\n")
+        self.write("home/b", "b\n")
+        self.write("home/lib/table", "t\n")
+        self.write("local", "c\n")
+        self.script("reduce.sh", 'cat; echo side > "${mapreduce_task_output_dir#file:}/note"\n')
+        self.faro("fs", "-put", "home", "/home", **store)
+        self.faro("fs", "-put", "home/b", "relative", **store)
+        self.stream(
+            *("-fs", "hdfs:///", "-input", f"/home/{{a,b}},relative,file://{self.dir}/local", "-reducer", "reduce.sh"),
+            *("-files", "hdfs:///home/lib,hdfs:///home/a#one,reduce.sh", "-mapper", "cat - lib/table one"),
+            ranks=2,
+            **store,
+        )
+        text = self.faro("fs", "-cat", "out/part-00000", "out/note", **store).stdout
+        self.assertEqual(text.split(), [*"aaaaabbctttt", "side"])
+
+
 class OnAServer(ServerTest):
     def test_a_job_never_gets_the_shipped_file_of_an_earlier_one(self):
         server = self.serve("--slots", 1)
