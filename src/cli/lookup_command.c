@@ -1,6 +1,6 @@
 /* faro lookup: keys' values in MapFiles. */
 #include "base/number.h"
-#include "cli/commands.h"
+#include "cli/store_access.h"
 #include "format/input.h"
 #include "format/map_file.h"
 #include "rank/settings.h"
@@ -10,7 +10,7 @@
 #include <errno.h>
 
 static const char usage[] =
-    "Usage: faro lookup MAPFILE KEY...\n"
+    "Usage: faro lookup [--store DIR] MAPFILE [--] KEY...\n"
     "\n"
     "Prints each key's value on a line. MAPFILE is a MapFile's directory, or the output of a job\n"
     "that wrote MapFiles. Keys and values are spelt as faro fs -text prints them.\n"
@@ -65,27 +65,57 @@ static int look_up(struct map_files *files, const char *text, struct buffer *val
     return values->failed ? error_no_memory(error) : 0;
 }
 
+/* The context is the operands: the MapFile, then the keys. */
+static int print_values(void *context)
+{
+    char *const *operands = context;
+    struct buffer values = {0};
+    struct error error;
+    struct map_files *files = map_files_open(*operands, MAX_RECORD_LIMIT, &error);
+    bool failed = !files;
+    if (failed)
+        fprintf(stderr, "faro: %s\n", error.message);
+    for (char *const *key = operands + 1; files && *key; key++) {
+        if (look_up(files, *key, &values, &error)) {
+            fprintf(stderr, "faro: %s: %s\n", *operands, error.message);
+            failed = true;
+        }
+    }
+    map_files_close(files);
+    if (fwrite(buffer_text(&values), 1, values.size, stdout) < values.size || fflush(stdout)) {
+        perror("faro: cannot write the values");
+        failed = true;
+    }
+    buffer_free(&values);
+    return failed ? STATUS_FAILED : STATUS_SUCCEEDED;
+}
+
+static int parse_arguments(struct file_options *options, char **arguments, struct error *error)
+{
+    if (file_options_parse(options, arguments, error))
+        return -1;
+    char **word = options->rest.items;
+    while (*word && strcmp(*word, "--") != 0)
+        word++;
+    for (; *word; word++)
+        word[0] = word[1];
+    return options->rest.items[0] && options->rest.items[1]
+               ? 0
+               : error_set(error, "lookup takes a MapFile and one or more keys");
+}
+
 int lookup_command(const struct invocation *invocation, char **arguments)
 {
-    struct buffer values = {0}, complaints = {0};
-    struct error error;
     if (*arguments && (!strcmp(*arguments, "--help") || !strcmp(*arguments, "-h"))) {
-        buffer_printf(&values, "%s", usage);
-        return say_once(stdout, &values, STATUS_SUCCEEDED);
+        struct buffer text = {0};
+        buffer_printf(&text, "%s", usage);
+        return say_once(stdout, &text, STATUS_SUCCEEDED);
     }
-    if (!*arguments || !arguments[1] || invocation->placement.ranks) {
-        error_set(&error, "lookup takes a MapFile and one or more keys, and no -np");
-        return refuse_usage(&error);
-    }
-    struct map_files *files = map_files_open(*arguments, MAX_RECORD_LIMIT, &error);
-    if (!files)
-        buffer_printf(&complaints, "faro: %s\n", error.message);
-    for (char **key = arguments + 1; files && *key; key++)
-        if (look_up(files, *key, &values, &error))
-            buffer_printf(&complaints, "faro: %s: %s\n", *arguments, error.message);
-    map_files_close(files);
-    if (fwrite(buffer_text(&values), 1, values.size, stdout) < values.size || fflush(stdout))
-        buffer_printf(&complaints, "faro: cannot write the values: %s\n", strerror(errno));
-    buffer_free(&values);
-    return say_once(stderr, &complaints, complaints.size ? STATUS_FAILED : STATUS_SUCCEEDED);
+    struct file_options options = {0};
+    struct error error;
+    int status = parse_arguments(&options, arguments, &error)
+                     ? refuse_usage(&error)
+                     : run_with_store(invocation, &options, print_values, options.rest.items);
+    file_options_free(&options);
+    return status;
 }

@@ -164,6 +164,12 @@ class MapFiles(FormatTest):
         self.assertIn("no key '1'", run.stderr)
         self.assertIn("'x' cannot be a key", run.stderr)
 
+    def test_the_command_reaches_the_store(self):
+        self.faro("fs", "--store", "store", "-put", "out", "/table")
+        run = self.faro("lookup", "--store", "store", "faro:///table", "--", "key7", "-Dkey", status=1)
+        self.assertEqual(run.stdout, "value7\n")
+        self.assertIn("no key '-Dkey'", run.stderr)
+
     def test_resume_makes_again_only_the_one_that_is_damaged(self):
         whole = tree(self.dir / "out")
         self.crash_before_success()
