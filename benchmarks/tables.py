@@ -1,0 +1,146 @@
+#!/usr/bin/env python3
+"""Times faro -np 2 run stats beside DuckDB on 2 threads, over a CSV file of 1 GB.
+
+Prints Markdown. The status is 1 if the outputs differ or a target is missed.
+"""
+
+import argparse
+import csv
+import math
+import os
+import random
+import shutil
+import statistics
+import subprocess
+import sys
+import tempfile
+from dataclasses import dataclass
+from pathlib import Path
+
+from speed import HERE, RANKS, Command, Row, duckdb_version, machine, output_of, print_table, timed
+from workloads import chunks
+
+TARGET = 1.5
+TOLERANCE = 1e-9  # DuckDB rounds as it adds
+COLUMNS = "id,day,shop,customer,quantity,price,weight,note"
+Summaries = dict[str, list[float]]
+
+
+@dataclass(frozen=True)
+class Case:
+    title: str
+    group: str
+    value: str
+
+
+CASES = [
+    Case("1,000 groups, prices", "shop", "price"),
+    Case("1,000 groups, numbers of 17 digits", "shop", "weight"),
+    Case("200,000 groups, prices", "customer", "price"),
+]
+
+
+def write_sales(path: Path, size: int) -> None:
+    """One note in eight needs quotes, and some of those have line breaks."""
+    pick = random.Random(1)
+    notes = ["", "paid", "by card", "to be sent on Monday"] * 7
+    notes += ['"red, large"', '"the 12"" one"', '"Main Street 1\nSpringfield"', '"gift, wrapped"']
+    days = [f"2024-{month:02}-{day:02}" for month in range(1, 13) for day in range(1, 29)]
+    draw, row = pick.random, 0
+    with path.open("w") as file:
+        size -= file.write(COLUMNS + "\n")
+        while size > 0:
+            lines = (
+                f"{number},{days[int(draw() * len(days))]},shop{int(draw() * 1000)},"
+                f"c{int(draw() * 200000)},{int(draw() * 20)},{draw() ** 3 * 5000:.2f},"
+                f"{draw() * 100},{notes[int(draw() * len(notes))]}\n"
+                for number in range(row, row + 10000)
+            )
+            size -= file.write("".join(lines))
+            row += 10000
+        file.flush()
+        os.fsync(file.fileno())
+
+
+def cached_sales(cache: Path, size: int) -> Path:
+    path = cache / f"sales-{size}.csv"
+    if not path.exists():
+        write_sales(path.with_suffix(".partial"), size)
+        path.with_suffix(".partial").rename(path)
+    for _ in chunks([path]):
+        pass
+    return path
+
+
+def take_summaries(output: Path, group: str) -> Summaries:
+    """Removes the output."""
+    found = {}
+    for part in output.glob("part-*"):
+        with part.open(newline="") as file:
+            for row in csv.DictReader(file):
+                names = "count", "min", "max", "sum", "mean", "deviation"
+                found[row[group]] = [float(row[name] or 0) for name in names]
+    shutil.rmtree(output)
+    return found
+
+
+def agree(ours: Summaries, theirs: Summaries) -> bool:
+    return (
+        len(ours) > 0
+        and ours.keys() == theirs.keys()
+        and all(
+            math.isclose(a, b, rel_tol=TOLERANCE)
+            for group in ours
+            for a, b in zip(ours[group], theirs[group])
+        )
+    )
+
+
+def measure(case: Case, source: Path, output: Path, options: argparse.Namespace) -> Row:
+    params = f"-Dgroup={case.group}", f"-Dvalue={case.value}"
+    peer = options.duckdb_python, HERE / "duckdb_stats.py"
+    commands: list[Command] = [
+        [options.faro, "-np", str(RANKS), "run", "stats", "--quiet", *params, source, output],
+        [*peer, case.group, case.value, source, output],
+    ]
+    seconds: list[list[float]] = [[], []]
+    right = True
+    for _ in range(options.runs):
+        answers = []
+        for command, times in zip(commands, seconds):
+            times.append(timed(command))
+            answers.append(take_summaries(output, case.group))
+        right &= agree(*answers)
+    faro, duckdb = map(statistics.median, seconds)
+    cells = [case.title, f"{faro:.2f}", f"{duckdb:.2f}", f"{faro / duckdb:.2f}×", f"≤ {TARGET}×"]
+    return Row(cells, faro / duckdb <= TARGET, right)
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("directory", type=Path, help="keeps the input (1 GB) for later runs")
+    parser.add_argument("--duckdb-python", default=sys.executable, help="a Python that has DuckDB")
+    parser.add_argument("--faro", type=Path, default=HERE.parent / "build" / "faro")
+    parser.add_argument("--runs", type=int, default=3, help="of each program (default 3)")
+    parser.add_argument("--scale", type=float, default=1, help="shrinks the input, for a trial")
+    options = parser.parse_args()
+    if options.runs < 1 or options.scale <= 0:
+        parser.error("--runs and --scale must be positive")
+    options.faro = options.faro.resolve()
+    duckdb = duckdb_version(options.duckdb_python)
+    print(f"{machine()}; {output_of([options.faro, '--version'])}, DuckDB {duckdb}.")
+    options.directory.mkdir(parents=True, exist_ok=True)
+    source = cached_sales(options.directory.resolve(), round(1e9 * options.scale))
+    print(f"`stats` over {source.stat().st_size / 1e6:,.0f} MB of CSV.", end=" ")
+    print(f"Wall time of the whole process, input cached; the median of {options.runs}.")
+    with tempfile.TemporaryDirectory(dir=source.parent) as scratch:
+        rows = [measure(case, source, Path(scratch, "output"), options) for case in CASES]
+    print_table(["Workload", "Faro, s", "DuckDB, s", "Faro's time", "Target", "Result"], rows)
+    return 0 if all(row.target_met and row.output_right for row in rows) else 1
+
+
+if __name__ == "__main__":
+    try:
+        sys.exit(main())
+    except (OSError, RuntimeError, subprocess.SubprocessError) as error:
+        sys.exit(f"tables.py: {error}")
