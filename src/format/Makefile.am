@@ -17,6 +17,7 @@ libengine_la_SOURCES += \
 	src/format/separators.c src/format/separators.h \
 	src/format/sequence.h src/format/sequence_reader.c src/format/sequence_writer.c \
 	src/format/sequence_input.c src/format/sequence_output.c \
+	src/format/shortest.h \
 	src/format/splits.c src/format/splits.h \
 	src/format/table.h src/format/table_head.c src/format/table_reader.c \
 	src/format/table_input.c src/format/table_output.c \

@@ -1,5 +1,7 @@
 #include "format/decimal.h"
 
+#include "format/shortest.h"
+
 #include <ctype.h>
 #include <float.h>
 #include <math.h>
@@ -65,6 +67,8 @@ static struct decimal find_shortest_decimal(double number, bool as_float)
     if (as_float && number >= 0x1p24 && number < 0x1p63)
         return round_whole_float(number);
     if ((!as_float || number == 0) && find_short_decimal(number, &found))
+        return found;
+    if (!as_float && find_shortest_quickly(number, &found.digits, &found.exponent))
         return found;
     /* Rounding a normal number to DBL_DIG digits gives any shorter form, padded with zeros. */
     int least = number < (as_float ? FLT_MIN : DBL_MIN) ? 2 : as_float ? FLT_DIG : DBL_DIG;

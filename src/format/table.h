@@ -8,6 +8,7 @@
 #include "format/window.h"
 
 #define PARAM_TABLE_HEADER "table.header"
+#define PARAM_TABLE_FOOTER "table.footer"
 #define PARAM_TABLE_SKIP "table.skip"
 #define PARAM_TABLE_SEPARATOR "table.separator"
 #define PARAM_TABLE_QUOTE "table.quote"
@@ -35,7 +36,7 @@ int table_describe_input(const char *format, const struct input_request *request
 
 /* What the user said, or -1 or NUL where that is left to the file. */
 struct table_options {
-    int header, trims;
+    int header, footer, trims;
     int64_t skip;
     char separator, quote, point;
     faro_bytes missing; /* borrowed from the parameters */

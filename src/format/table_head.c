@@ -44,7 +44,7 @@ static int check_option_names(const struct params *params, struct error *error)
     static const char *const known[] = {
         PARAM_TABLE_HEADER,    PARAM_TABLE_SKIP,    PARAM_TABLE_SEPARATOR, PARAM_TABLE_QUOTE,
         PARAM_TABLE_TRIM,      PARAM_TABLE_DECIMAL, PARAM_TABLE_MISSING,   PARAM_TABLE_BAD,
-        PARAM_TABLE_ROW_LIMIT, PARAM_TABLE_COLUMNS};
+        PARAM_TABLE_ROW_LIMIT, PARAM_TABLE_COLUMNS, PARAM_TABLE_FOOTER};
     for (size_t i = 0; i < params->list.count; i++) {
         const char *name = params->list.items[i].name;
         bool is_typo = !strncmp(name, "table.", strlen("table."));
@@ -78,6 +78,7 @@ int table_options_read(struct table_options *options, const char *format,
                                       .row_limit = DEFAULT_ROW_LIMIT};
     if (check_option_names(params, error) ||
         read_choice(params, PARAM_TABLE_HEADER, &options->header, error) ||
+        read_choice(params, PARAM_TABLE_FOOTER, &options->footer, error) ||
         read_choice(params, PARAM_TABLE_TRIM, &options->trims, error) ||
         read_character(params, PARAM_TABLE_SEPARATOR, &options->separator, error) ||
         read_character(params, PARAM_TABLE_DECIMAL, &options->point, error) ||

@@ -16,6 +16,7 @@
 #include <math.h>
 
 #define FIRST_LOOK_BACK (4 * KIB)
+#define MOST_BLANKS_AFTER_FOOTER (4 * KIB)
 /* Past this, an error names the byte, because counting lines would take long. */
 #define MOST_BYTES_TO_LOCATE (16 * GIB)
 
@@ -239,6 +240,43 @@ __attribute__((cold)) static int refuse_width(struct table_reader *reader, struc
     return refuse_row(reader, true, error);
 }
 
+static bool is_called_total(struct cell cell)
+{
+    static const char *const names[] = {"total", "totals", "total:", "grand total", "sum"};
+    if (LIKELY(cell.size < 3 || cell.size > 11))
+        return false;
+    char first = (char)(*cell.data | ' ');
+    for (size_t i = 0; i < COUNT_OF(names); i++)
+        if (first == *names[i] && cell.size == strlen(names[i]) &&
+            !strncasecmp(cell.data, names[i], cell.size))
+            return true;
+    return false;
+}
+
+/* 1 if the loaded row is the file's last, and is to be left out. */
+__attribute__((noinline)) static int check_for_footer(struct table_reader *reader,
+                                                      struct error *error)
+{
+    struct window *window = &reader->window;
+    size_t size = reader->row.size, most = size + MOST_BLANKS_AFTER_FOOTER;
+    if (window_fill(window, most + 1, error) || table_load_row(reader, error))
+        return -1;
+    if (window->bytes.size > most)
+        return 0;
+    faro_bytes rest = bytes_after(window->bytes, size);
+    for (faro_bytes line; cut_line(&rest, &line);)
+        if (!is_blank_row(line, reader->dialect))
+            return 0;
+    if (reader->options.footer > 0)
+        return 1;
+    error_permanent(error,
+                    "the last row looks like a total of the others. Say -D %s=true to leave out "
+                    "such a row, or -D %s=false if it is data",
+                    PARAM_TABLE_FOOTER, PARAM_TABLE_FOOTER);
+    reader->row_offset = window->offset;
+    return refuse_row(reader, false, error);
+}
+
 int table_reader_next(struct table_reader *reader, faro_bytes *text, struct error *error)
 {
     struct window *window = &reader->window;
@@ -254,10 +292,16 @@ int table_reader_next(struct table_reader *reader, faro_bytes *text, struct erro
         }
         if (UNLIKELY(table_load_row(reader, error)))
             return blame_first_fault(reader, error);
+        int is_footer = UNLIKELY(is_called_total(reader->row.cells.items[0])) &&
+                                reader->options.footer && reader->columns > 1
+                            ? check_for_footer(reader, error)
+                            : 0;
+        if (is_footer < 0)
+            return -1;
         *text = bytes_of(window->bytes.data, reader->row.size);
         reader->row_offset = window_take(window, MIN(text->size + 1, window->bytes.size)).offset;
         reader->row_is_bad = false;
-        if (UNLIKELY(is_blank_row(*text, reader->dialect)))
+        if (UNLIKELY(is_footer || is_blank_row(*text, reader->dialect)))
             continue;
         /* As in files that were joined with cat. In a single column, it may well be data. */
         if (reader->columns > 1 && UNLIKELY(bytes_equal(*text, buffer_bytes(&reader->header))))

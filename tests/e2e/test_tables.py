@@ -360,6 +360,7 @@ class AsPeopleSaveThem(TableTest):
             (semicolons.replace("2.25", "2.250"), 3, "table.decimal", "."),
             ('city,price,x\nOslo,1200.5,\nRome,2.25,"a" b\nOslo,3,\n', 3, "table.quote", "none"),
             ("a,b;city;price\n,;Oslo;1200.5\n,;Rome;2.25\n,;Oslo;3\n", 1, "table.separator", "';'"),
+            (CLEAN + "TOTAL,1205.75\n,\n", 5, "table.footer", "true"),
             ("city,price,2024\nOslo,1200.5,\nRome,2.25,\nOslo,3,\n", 1, "table.header", "true"),
         ):
             with self.subTest(content):
@@ -385,6 +386,12 @@ class AsPeopleSaveThem(TableTest):
         self.assertEqual(self.totals("t.csv", table_missing="NA"), TOTALS)
         self.refused_table(start + 'Rome,1,"x\n\n', "line 7: a quote is never", table_bad="skip")
         self.refused_table(start + "Rome,1\0,", "line 7: there is a NUL")
+
+    def test_total_is_data_unless_it_is_last(self):
+        self.write("t.csv", CLEAN.replace("Rome", "Total"))
+        self.assertEqual(self.totals("t.csv", table_footer="true")[1], ["Total", "1", "2.25"])
+        self.write("t.csv", CLEAN + "Total,1\n")
+        self.assertEqual(self.totals("t.csv", table_footer="false")[2], ["Total", "1", "1"])
 
     def test_refusals(self):
         self.refused_table(CLEAN.encode("utf-16"), "is in UTF-16")

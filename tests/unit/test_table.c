@@ -1,3 +1,4 @@
+#include "format/shortest.h"
 #include "format/table.h"
 #include "support.h"
 
@@ -223,6 +224,28 @@ static void test_numbers_round_as_strtod_does(void **state)
         assert_false(parse_decimal(faro_text(others[i]), '.', &number));
 }
 
+static void test_quick_digits_are_the_fewest_that_printf_finds(void **state)
+{
+    (void)state;
+    for (int round = 0; round < 100000; round++) {
+        uint64_t mantissa =
+            (random_bits() | (uint64_t)1 << 63) >> (11 + random_below(round % 2 ? 1 : 50));
+        int twos;
+        double number = ldexp(frexp((double)(mantissa | 1), &twos), (int)random_below(79) - 32);
+        char mine[64], theirs[64];
+        int count = 0, exponent = 0;
+        int64_t digits = 0;
+        do
+            snprintf(theirs, sizeof theirs, "%.*Le", count = count ? count + 1 : 14,
+                     (long double)number);
+        while (strtod(theirs, NULL) != number);
+        assert_true(find_shortest_quickly(number, &digits, &exponent));
+        snprintf(mine, sizeof mine, "%llde%d", (long long)digits, exponent);
+        if (strtold(mine, NULL) != strtold(theirs, NULL))
+            fail_msg("%s is not %s", mine, theirs);
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -231,6 +254,7 @@ int main(void)
         test_in_temp_directory(test_damaged_tables_give_one_outcome_in_any_splits),
         cmocka_unit_test(test_vector_marks_equal_portable_ones),
         cmocka_unit_test(test_numbers_round_as_strtod_does),
+        cmocka_unit_test(test_quick_digits_are_the_fewest_that_printf_finds),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
