@@ -91,8 +91,8 @@ static void opening_refuses_what_cannot_work(void **state)
     write_file("part", FARO_EMPTY);
     assert_null(text_output_format.open("part", FARO_TEXT, FARO_TEXT, &no_params, &error));
     assert_contains(error.message, "cannot create part");
-    assert_null(output_format_find("csv", &error));
-    assert_contains(error.message, "'csv'; choose text, raw,");
+    assert_null(output_format_find("xml", &error));
+    assert_contains(error.message, "'xml'; choose text, raw,");
 }
 
 /* A limit on file size stands in for the full disk. It is lifted before anything is asserted,
