@@ -1,7 +1,7 @@
 #include "base/units.h"
 #include "bench/sweep_page.h"
 #include "cli/arguments.h"
-#include "cli/commands.h"
+#include "cli/store_access.h"
 #include "history/json_text.h"
 #include "report/findings.h"
 #include "report/job_page.h"
@@ -16,7 +16,8 @@ static const char help[] =
     "and errors. The job may have finished or failed, or still be running.\n"
     "Given what 'faro bench shuffle --json' printed, it writes a page of plots.\n"
     "\n"
-    "  -o FILE.html  default: OUTPUT's last name with .html, in this directory; - is stdout\n";
+    "  -o FILE.html  default: OUTPUT's last name with .html, in this directory; - is stdout\n"
+    "  --store DIR, --socket PATH  for a faro:///OUTPUT, as for 'faro fs'\n";
 
 struct report_options {
     const char *output, *file;
@@ -129,18 +130,30 @@ static int report(const struct report_options *options, struct error *error)
     return failed ? -1 : 0;
 }
 
-int report_command(const struct invocation *invocation, char **arguments)
+static int report_or_complain(void *options)
 {
-    struct report_options options = {0};
     struct buffer complaint = {0};
     struct error error;
-    if (invocation->placement.ranks ? error_set(&error, "report takes no -np")
-                                    : parse(&options, arguments, &error))
-        return refuse_usage(&error);
-    if (options.help)
-        return say_help(help);
-    if (!report(&options, &error))
+    if (!report(options, &error))
         return STATUS_SUCCEEDED;
     append_lines(&complaint, "faro: ", "  ", error.message);
-    return say_once(stderr, &complaint, STATUS_FAILED);
+    fputs(buffer_text(&complaint), stderr);
+    buffer_free(&complaint);
+    return STATUS_FAILED;
+}
+
+int report_command(const struct invocation *invocation, char **arguments)
+{
+    struct file_options files = {0};
+    struct report_options options = {0};
+    struct error error;
+    int status;
+    if (file_options_parse(&files, arguments, &error) || parse(&options, files.rest.items, &error))
+        status = refuse_usage(&error);
+    else if (options.help)
+        status = say_help(help);
+    else
+        status = run_with_store(invocation, &files, report_or_complain, &options);
+    file_options_free(&files);
+    return status;
 }

@@ -11,6 +11,7 @@
 #include "task/registry.h"
 #include "vfs/vfs.h"
 
+#include <inttypes.h>
 #include <sys/ioctl.h>
 #include <unistd.h>
 
@@ -80,6 +81,16 @@ int run_with_web(const struct invocation *invocation, struct run_options *option
 {
     struct web web = {0};
     struct error error;
+    struct store_settings *store = &options->settings.store;
+    /* The pages read the store through a job's leader. Both ends check each other's user. */
+    static char door[64];
+    if (options->has_web && store->directory && !store->door) {
+        snprintf(door, sizeof door, "/tmp/faro-%u-%016" PRIx64 ".store", geteuid(),
+                 hash_words(hash_bytes(faro_text(store->directory)),
+                            hash_bytes(faro_text(site.output))));
+        store->door = door;
+    }
+    site.door = store->directory ? store->door : NULL;
     if (options->has_web && !invocation->relayed && world_is_first_rank()) {
         if (!web_start(&web, options->web_port, &site, &error))
             announce(&web);

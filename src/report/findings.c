@@ -226,12 +226,14 @@ static void find_slow_rank(const struct study *study, struct finding *finding)
         finding->remedy = "See what else runs on that host, or leave it out of `--hosts`.";
     }
     /* It costs more if the others had to wait for it. */
-    int64_t others_end = 0;
-    for (uint32_t rank = 0; rank < study->profile->ranks.count; rank++)
-        if (&study->maps_by_rank[rank] != worst_rank)
-            others_end = MAX(others_end, study->maps_by_rank[rank].last_end);
+    double ends = 0, others = 0;
+    for (uint32_t rank = 0; rank < study->profile->ranks.count; rank++) {
+        const struct work *other = &study->maps_by_rank[rank];
+        ends += other != worst_rank ? (double)other->last_end : 0;
+        others += other != worst_rank && other->count > 0;
+    }
     if (worst_rank)
-        finding->cost = MAX(finding->cost, (double)(worst_rank->last_end - others_end));
+        finding->cost = MAX(finding->cost, (double)worst_rank->last_end - ends / others);
 }
 
 /* A long task matters if its phase went on after an even one would have ended. */
@@ -488,7 +490,7 @@ json_t *profile_findings(const struct profile *profile)
         explained |= matters;
         buffer_free(&finding->text);
     }
-    if (!explained && strcmp(profile_status(profile), "failed") != 0)
+    if (!explained && !strcmp(profile_status(profile), "succeeded"))
         find_plain_work(&study, &plain);
     if (plain.text.size)
         whole &= tell(list, &plain);

@@ -4,6 +4,9 @@
 #include "history/json_text.h"
 #include "report/job_page.h"
 #include "serve/client.h"
+#include "web/files.h"
+
+#include <errno.h>
 
 enum { OK = 200, NOT_FOUND = 404, UNAVAILABLE = 503 };
 
@@ -48,6 +51,41 @@ static unsigned show_server(const struct web_site *site, struct buffer *data, st
     return OK;
 }
 
+static void leave_store(struct routes *routes)
+{
+    if (routes->guest.door)
+        store_client_close(&routes->guest.client);
+    routes->guest = (struct store_guest){0};
+    store_client_use(NULL);
+}
+
+/* A visit lasts for one request, so that the ranks never wait for an idle guest. */
+static int enter_store(struct routes *routes, struct error *error)
+{
+    routes->guest.door = routes->site->door;
+    if (routes->guest.door && !store_guest_enter(&routes->guest, (struct store_defaults){0}, error))
+        return 0;
+    routes->guest.door = NULL;
+    return error_set(error, "the store is out of reach: it is not open yet, or has closed, or its "
+                            "master is on another host");
+}
+
+static unsigned show_files(struct routes *routes, const struct web_request *request,
+                           struct buffer *data, struct page *page, struct error *error)
+{
+    uint64_t from = 0;
+    files_page_begin(page);
+    if (request->from && !parse_count(request->from, &from)) {
+        error_set(error, "'from' is not a number");
+        return NOT_FOUND;
+    }
+    if (enter_store(routes, error))
+        return UNAVAILABLE;
+    if (!files_describe(request->path ? request->path : "/", from, data, error))
+        return OK;
+    return errno == ENOENT || errno == ENOTDIR || errno == EINVAL ? NOT_FOUND : UNAVAILABLE;
+}
+
 static unsigned show_job(struct routes *routes, uint64_t id, const char *output,
                          struct buffer *data, struct page *page, struct error *error)
 {
@@ -56,6 +94,8 @@ static unsigned show_job(struct routes *routes, uint64_t id, const char *output,
         profile_free(&job->profile);
     job->id = id;
     job_page_begin(page);
+    if (vfs_scheme_of(output) == VFS_STORE && enter_store(routes, error))
+        return UNAVAILABLE;
     if (!profile_update(&job->profile, output, error) &&
         !job_page(&job->profile, output, data, page, error))
         return OK;
@@ -99,6 +139,8 @@ static unsigned show(struct routes *routes, const struct web_request *request, s
                             : show_server(site, data, page, error);
     if (!strcmp(request->route, "job") && site->socket)
         return show_servers_job(routes, request->id, data, page, error);
+    if (!strcmp(request->route, "files") && site->door)
+        return show_files(routes, request, data, page, error);
     error_set(error, "there is no such page");
     return NOT_FOUND;
 }
@@ -110,6 +152,7 @@ unsigned routes_answer(struct routes *routes, const struct web_request *request,
     struct page page = {"Error", "none", "", NULL, NULL};
     struct error error;
     unsigned status = show(routes, request, &data, &page, &error);
+    leave_store(routes);
     if (status != OK) {
         json_t *failure = json_pack("{so}", "error", json_text(error.message));
         buffer_free(&data);
@@ -117,7 +160,11 @@ unsigned routes_answer(struct routes *routes, const struct web_request *request,
         json_decref(failure);
     }
     page.data = buffer_text(&data);
-    page.links = routes->site->output ? "[[\"Job\",\"./\"]]" : "[[\"Queues and jobs\",\"./\"]]";
+    char links[128];
+    snprintf(links, sizeof links, "[[\"%s\",\"./\"]%s]",
+             routes->site->output ? "Job" : "Queues and jobs",
+             routes->site->door ? ",[\"Files\",\"files\"]" : "");
+    page.links = links;
     if (request->data_only)
         buffer_append(body, data.data, data.size);
     else

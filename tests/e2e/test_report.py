@@ -137,6 +137,20 @@ class Command(Reports):
         self.assertGreater(mark["silence"], 0)
         self.assertEqual(data["duration"] + mark["silence"], log[-1]["time"] - log[0]["started"])
 
+    def test_an_output_in_the_store_running_and_finished(self):
+        self.write("in", "a\n")
+        self.write("gate.sh", "until [ -e open ]; do sleep 0.02; done; cat\n")
+        self.faro("-np", 2, "fs", "--store=S", "-put", "in", "/in")
+        run = self.start("-np", 2, "streaming", "--store=S", "-input", "faro:///in",
+                         "-output", "faro:///out", "-mapper", "sh gate.sh")
+        command = "report", "faro:///out", "--store", "S"
+        wait_until(lambda: "streaming: running" in self.start(*command).wait().stdout, "the log")
+        self.write("open", "")
+        self.finish(run)
+        self.assertIn("streaming: succeeded", self.faro(*command).stdout)
+        self.assertTrue((self.dir / "out.html").exists())
+        self.assertIn("--store", self.faro("report", "faro:///out", status=1).stderr)
+
     def test_a_log_that_just_stops(self):
         log = Log(1, 0)
         log.add(1, "start", kind="map", task=0, attempt=0, rank=0)

@@ -122,3 +122,43 @@ class Pages(BrowserTest, WebTest):
         self.open_gates("held")
         self.browser.wait_for_text("succeeded", "header")
         self.stop(server)
+
+    def test_the_stores_files_by_rack(self):
+        server = self.serve("--web=0", "--store=S", "--racks=2", "--slots=1", "--rank-timeout=3s", ranks=4)
+        self.find_address(server)
+        name = f"{MARKUP} 50% & #\udcff"
+        self.write("data", "a b\n" * 33000)
+        self.faro("fs", "-mkdir", "/dir")
+        self.faro("fs", "-D", "dfs.blocksize=512", "-put", "data", f"/dir/{name}")
+        self.browser.open(self.address)
+        for label in "Files", "dir/", name.replace("\udcff", "\\xff"):
+            self.browser.follow(label)
+        self.assertIn(MARKUP, self.browser.text("h1"))
+        self.assertEqual(self.browser.evaluate("[window.ran, document.images.length]"), [None, 0])
+        rows = self.browser.evaluate("""[...document.querySelectorAll('#blocks tbody tr')].map(row =>
+            [...row.cells].slice(3).map(cell => [...cell.children].map(chip => chip.innerText)))""")
+        self.assertEqual({tuple(sorted(map(len, racks))) for racks in rows}, {(1, 2)})
+        columns = [{volume for racks in rows for volume in racks[rack]} for rack in (0, 1)]
+        self.assertEqual([len(columns[0]), len(columns[1]), len(columns[0] | columns[1])], [2, 2, 4])
+        self.browser.follow("Further blocks")
+        self.assertEqual(len(rows) + self.browser.text("#blocks").count("3 of 3"), 258)
+        for route in "files?path=/missing", "files?path=/../../etc", "files?from=x":
+            self.assertEqual(self.ask(f"/{self.token}/{route}")[0], 404, route)
+
+        os.kill(server.ranks()[0], signal.SIGKILL)
+        wait_until(lambda: re.search(r"volume-0\t\S+\t\S+\t[123]\t", self.browser.text("#volumes")),
+                   "another rank to serve the lost one's volume")
+        self.faro("submit", "run", "wordcount", "data", "faro:///counts")
+        self.assertEqual(self.data("job?id=1")["status"], "succeeded")
+        self.stop(server)
+
+    def test_a_job_that_writes_to_the_store(self):
+        job = [word if word != "job" else "faro:///job" for word in self.gated("job")]
+        run = self.start("-np", 2, *job, "--store=S", "--web=0")
+        self.find_address(run)
+        self.browser.open(self.address)
+        self.browser.wait_for_text("0 of 1", ".tiles")
+        self.browser.follow("Files")
+        self.assertIn("job/", self.browser.text("#entries"))
+        self.open_gates("job")
+        self.finish(run)

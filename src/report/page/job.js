@@ -12,6 +12,9 @@ function prepare(data) {
     start, time, cpu, waited, bytes, records, keys, scratch, input, cause, printed]) => ({
     stage, kind, task, number, rank, slot, outcome, nearness, backup, start, cpu, waited, bytes,
     records, keys, scratch, input, cause, printed, time: outcome === RUNNING ? time + silence : time}));
+  const isRunning = kind => job.attempts.some(one => one.outcome === RUNNING && one.kind === kind);
+  job.spent = [...data.spent];
+  job.spent[isRunning(MAP) ? 1 : isRunning(REDUCE) ? 2 : job.attempts.length ? 3 : 0] += silence;
   job.stages = data.stages.map((stage, index) => ({...stage, index, finished: [[], []]}));
   job.ranks = data.ranks.map((rank, number) =>
     ({...rank, number, attempts: 0, finished: 0, busy: 0, measured: 0, cpu: 0, scratch: 0}));

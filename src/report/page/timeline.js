@@ -224,7 +224,8 @@ class Timeline {
     const name = `${attempt.kind === MAP ? "m" : "r"}${attempt.task}`;
     const won = attempt.outcome === DONE && attempt.backup ? `${name} won` : name;
     const label = [won, name].find(text => left + pen.measureText(text).width + 2 < x + width);
-    if (label) this.write(pen, colour === "repeated" ? "ink" : "card", label, left, y + height / 2 + 1);
+    const isPale = attempt.outcome !== DONE && attempt.outcome !== FAILED;
+    if (label) this.write(pen, isPale ? "ink" : "card", label, left, y + height / 2 + 1);
   }
 
   // A lost rank's lanes are struck out until the ranks start again.
