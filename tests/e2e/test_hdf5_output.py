@@ -113,3 +113,25 @@ class Output(Hdf5Test):
         )  # fmt: skip
         self.assert_clear(run, "cannot write", "File too large")
         self.assertEqual(self.files("out"), {})
+
+    def test_it_survives_a_lost_master(self):
+        fault = "--rank-timeout", "2s", "--inject", "kill,rank=master,at=reduce:50%"
+        self.count_words("out", "-np", 3, "--reducers", 4, *fault)
+        self.assert_counts("out")
+
+    def test_in_and_out_of_the_store(self):
+        def faro(*arguments):
+            return self.faro("-np", 2, *arguments, env={"FARO_STORE": str(self.dir / "store")})
+
+        self.save("a.h5", np.arange(400000) % 1000, chunks=(30000,))
+        faro("fs", "-D", "dfs.blocksize=1048576", "-put", "a.h5", "/a.h5")
+        bins = "-D", "min=0", "-D", "max=1000", "--split-size", "500K", *TO_HDF5
+        faro("run", "histogram", *bins, "--reducers", 3, "faro:///a.h5", "faro:///first")
+        # The ten counts are all 40,000, and are read through the virtual dataset.
+        again = "-D", "hdf5.dataset=values", "-D", "bins=1", "faro:///first/all.h5", "second"
+        faro("run", "histogram", *again)
+        self.assertEqual(self.table("second"), [["39999.5", "10"]])
+        faro("fs", "-get", "/first", "fetched")
+        with h5py.File(self.dir / "fetched/all.h5") as file:
+            pairs = sorted(zip(file["keys"][:], file["values"][:]))
+        self.assertEqual(pairs, [(edge, 40000) for edge in range(0, 1000, 100)])
