@@ -109,8 +109,7 @@ static int join_column(struct joining *joining, const char *inside, const struct
     return status;
 }
 
-/* A named output's group has its name, under NAMED_GROUP. With a slash, that name could also be a
- * column's of another output; then it is refused. */
+/* A named output's group has its name, under NAMED_GROUP. */
 static hid_t make_group(struct joining *joining, const char *inside)
 {
     struct buffer name = {0};

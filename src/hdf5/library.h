@@ -28,9 +28,9 @@
     X(Lexists) X(Lvisit) \
     X(Oopen) \
     X(Pclose) X(Pcreate) X(Pfill_value_defined) X(Pget_chunk) X(Pget_fill_time) \
-    X(Pget_filter2) X(Pget_layout) \
-    X(Pget_nfilters) X(Pget_virtual_count) X(Pget_virtual_dsetname) X(Pget_virtual_filename) \
-    X(Pset_chunk) X(Pset_chunk_cache) X(Pset_create_intermediate_group) X(Pset_deflate) \
+    X(Pget_filter2) X(Pget_layout) X(Pget_nfilters) \
+    X(Pget_virtual_count) X(Pget_virtual_dsetname) X(Pget_virtual_filename) \
+    X(Pset_buffer) X(Pset_chunk) X(Pset_chunk_cache) X(Pset_deflate) \
     X(Pset_driver) X(Pset_efile_prefix) X(Pset_fapl_core) X(Pset_obj_track_times) X(Pset_shuffle) \
     X(Pset_virtual) X(Pset_vlen_mem_manager) \
     X(Sclose) X(Screate_simple) X(Sget_simple_extent_dims) X(Sget_simple_extent_npoints) \
@@ -44,7 +44,7 @@
 #define HDF5_IDENTIFIERS(X) \
     X(P_CLS_DATASET_ACCESS_ID) X(P_CLS_DATASET_CREATE_ID) X(P_CLS_DATASET_XFER_ID) \
     X(P_CLS_FILE_ACCESS_ID) X(P_CLS_FILE_CREATE_ID) X(P_CLS_GROUP_CREATE_ID) \
-    X(P_CLS_LINK_CREATE_ID) X(T_C_S1) \
+    X(T_C_S1) \
     X(T_NATIVE_B8) X(T_NATIVE_B16) X(T_NATIVE_B32) X(T_NATIVE_B64) \
     X(T_NATIVE_INT8) X(T_NATIVE_INT16) X(T_NATIVE_INT32) X(T_NATIVE_INT64) \
     X(T_NATIVE_UINT8) X(T_NATIVE_UINT16) X(T_NATIVE_UINT32) X(T_NATIVE_UINT64) \

@@ -7,6 +7,7 @@
 
 /* A slab is read and then worked on, so it should stay in the processor's cache. */
 #define SLAB_SIZE (256 * KIB)
+#define CONVERSION_ROOM (256 * KIB)
 #define FIRST_STRING_ROWS 16
 #define STRING_BLOCK (64 * KIB)
 
@@ -88,7 +89,15 @@ int slab_open(struct slab *slab, const char *path, uint64_t start, uint64_t leng
     slab->transfer = h5.Pcreate(h5.P_CLS_DATASET_XFER_ID);
     h5.Pset_vlen_mem_manager(slab->transfer, take_string_room, slab, keep_string_room, slab);
     slab->elements = malloc(slab->most_rows * row_size);
-    return slab->elements ? 0 : error_no_memory(error);
+    /* The library would otherwise get and clear this room for each slab. */
+    size_t room = CONVERSION_ROOM + 2 * (dataset->stored_row_size / dataset->row_elements) +
+                  dataset->element.size;
+    room = divide_up(room, 64) * 64;
+    slab->conversion_room = calloc(2, room);
+    if (!slab->elements || !slab->conversion_room)
+        return error_no_memory(error);
+    h5.Pset_buffer(slab->transfer, room, slab->conversion_room, slab->conversion_room + room);
+    return 0;
 }
 
 static int read_rows(struct slab *slab, struct error *error)
@@ -164,4 +173,5 @@ void slab_close(struct slab *slab)
     drop_strings(slab);
     ARRAY_FREE(&slab->string_blocks);
     free(slab->elements);
+    free(slab->conversion_room);
 }

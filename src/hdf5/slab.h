@@ -20,7 +20,7 @@ struct slab {
     uint64_t end_row, row_limit;
     size_t most_rows, next_rows;
     hid_t transfer;
-    char *elements;
+    char *elements, *conversion_room;
     ARRAY(char *) string_blocks;
     char *string_next;
     size_t string_room, string_bytes, string_limit;

@@ -123,8 +123,8 @@ class Output(Hdf5Test):
         def faro(*arguments):
             return self.faro("-np", 2, *arguments, env={"FARO_STORE": str(self.dir / "store")})
 
-        self.save("a.h5", np.arange(400000) % 1000, chunks=(30000,))
-        faro("fs", "-D", "dfs.blocksize=1048576", "-put", "a.h5", "/a.h5")
+        self.save("a.h5", np.arange(400000) % 1000, chunks=(30000,), compression="gzip")
+        faro("fs", "-put", "a.h5", "/a.h5")
         bins = "-D", "min=0", "-D", "max=1000", "--split-size", "500K", *TO_HDF5
         faro("run", "histogram", *bins, "--reducers", 3, "faro:///a.h5", "faro:///first")
         # The ten counts are all 40,000, and are read through the virtual dataset.
