@@ -226,8 +226,10 @@ static int spread_centres(faro_task *driver, const double *points, double *dista
                                "lower k, or give -D start",
                                model->k, count, made);
         double left = draw * total;
-        for (size_t i = 0; i < count && left >= 0; left -= distances[i++])
+        for (size_t i = 0; i < count && left >= 0; i++) {
             chosen = distances[i] > 0 ? i : chosen;
+            left -= distances[i];
+        }
         faro_progress(driver);
     }
 }
@@ -238,8 +240,10 @@ static int choose_centres(faro_task *driver, faro_data *input, struct model *mod
     faro_values *records = faro_records(sample);
     /* Room for the points, and after them for their distances. */
     double *points = malloc(2 * (size_t)faro_size(sample) + 1);
+    if (!points)
+        return faro_fail(driver, "out of memory");
     size_t count = 0;
-    int status = points ? 0 : faro_fail(driver, "out of memory");
+    int status = 0;
     for (faro_bytes point; !status && faro_next_value(records, &point);) {
         if (count && point.size != model->dimensions * sizeof(double))
             status = faro_reject(driver, "some points have %zu coordinates, and others %zu",

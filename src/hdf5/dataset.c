@@ -58,6 +58,16 @@ static int choose_or_list(struct dataset *dataset, const char *wanted, struct er
     return status;
 }
 
+/* A link's value is a path or, for an external one, a zero and then a file's name. */
+static int blame_link(const struct dataset *dataset, struct error *error)
+{
+    char link[PATH_MAX] = "";
+    if (h5.Lget_val(dataset->file, dataset->name, link, sizeof link - 1, H5P_DEFAULT) < 0)
+        return -1;
+    return error_permanent(error, "in %s, %s is a link %s %s, which cannot be followed",
+                           dataset->path, dataset->name, *link ? "to" : "into", link + !*link);
+}
+
 static int find(struct dataset *dataset, const char *wanted, struct error *error)
 {
     if (wanted && !(dataset->name = strdup(wanted)))
@@ -67,8 +77,10 @@ static int find(struct dataset *dataset, const char *wanted, struct error *error
     dataset->set = h5.Oopen(dataset->file, dataset->name, H5P_DEFAULT);
     if (dataset->set < 0) {
         hdf5_fail(error, "cannot open the dataset %s of %s", dataset->name, dataset->path);
-        if (!error->permanent || h5.Lexists(dataset->file, dataset->name, H5P_DEFAULT) > 0)
+        if (!error->permanent)
             return -1;
+        if (h5.Lexists(dataset->file, dataset->name, H5P_DEFAULT) > 0)
+            return blame_link(dataset, error);
     } else if (h5.Iget_type(dataset->set) == H5I_DATASET) {
         return 0;
     }

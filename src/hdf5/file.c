@@ -36,13 +36,11 @@ int hdf5_check_io(struct error *error)
     return -1;
 }
 
-/* The innermost entry has the cause, but for a link that leads nowhere. */
+/* The innermost entry has the cause. */
 static herr_t choose_cause(unsigned depth, const H5E_error2_t *entry, void *cause)
 {
-    if (entry->desc && (!depth || strstr(entry->desc, "external file name"))) {
-        buffer_truncate(cause, 0);
+    if (entry->desc && !depth)
         buffer_printf(cause, "%.*s", (int)strcspn(entry->desc, "\n"), entry->desc);
-    }
     return 0;
 }
 

@@ -25,7 +25,7 @@
     X(FDregister) X(Fclose) X(Fcreate) X(Fflush) X(Fget_file_image) X(Fget_name) X(Fopen) \
     X(Gclose) X(Gcreate2) \
     X(Idec_ref) X(Iget_type) \
-    X(Lexists) X(Lvisit) \
+    X(Lexists) X(Lget_val) X(Lvisit) \
     X(Oopen) \
     X(Pclose) X(Pcreate) X(Pfill_value_defined) X(Pget_chunk) X(Pget_fill_time) \
     X(Pget_filter2) X(Pget_layout) X(Pget_nfilters) \

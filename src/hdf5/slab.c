@@ -57,7 +57,8 @@ static size_t choose_rows(const struct dataset *dataset, uint64_t row_size)
 {
     /* Chunks that cannot stay decoded are decoded for each slab, so then slabs are few. */
     uint64_t rows = MAX((dataset->chunks_fit ? SLAB_SIZE : HDF5_READ_MEMORY) / row_size, 1);
-    return rows > dataset->chunk_rows ? rows - rows % dataset->chunk_rows : rows;
+    uint64_t band = MAX(dataset->chunk_rows, 1);
+    return rows > band ? rows - rows % band : rows;
 }
 
 int slab_open(struct slab *slab, const char *path, uint64_t start, uint64_t length,

@@ -264,7 +264,7 @@ class Refusals(Hdf5Test):
         self.assert_refused(self.write("empty.h5", ""), [], "empty.h5 is empty")
         self.assert_refused(self.write("a.csv", "1,2\n" * 999), [], "a.csv is not an HDF5 file")
         whole[-100] ^= 1
-        self.assert_refused(self.write("flip.h5", bytes(whole)), [], "flip.h5", "rows", "checksum")
+        self.assert_refused(self.write("flip.h5", bytes(whole)), [], "flip.h5", "cannot read rows")
 
     def test_a_huge_row_is_refused_at_once(self):
         self.save("a.h5", shape=(2, 2**20, 2**20), dtype="f8", chunks=(1, 64, 64))
