@@ -8,7 +8,7 @@ AM_LDFLAGS = -pthread $(SANITIZER_FLAGS)
 include_HEADERS = include/faro.h
 pkgconfigdir = $(libdir)/pkgconfig
 EXTRA_DIST = autogen.sh faro.pc.in quickstart.sh \
-	$(wildcard $(addprefix $(srcdir)/,*.md LICENSE* docs jobs/*.c benchmarks/*.*))
+	$(wildcard $(addprefix $(srcdir)/,*.md LICENSE* docs slurm jobs/*.c benchmarks/*.*))
 
 # Everything but main and the built-in jobs. Each folder's fragment adds its sources and unit tests.
 noinst_LTLIBRARIES = libengine.la
@@ -90,6 +90,10 @@ check-unit: all | have-cmocka
 check-e2e: all
 	@$(run_tests) $(or $(TESTS),$(e2e_tests))
 
+# On hosts made of namespaces, and a Slurm among them. These skip unless run as root.
+check-cluster: all
+	@$(run_tests) $(or $(TESTS),$(cluster_tests))
+
 have-cmocka:
 if !HAVE_CMOCKA
 	@echo 'The unit tests need cmocka: install libcmocka-dev, and run configure again.' >&2; exit 1
@@ -104,4 +108,4 @@ clean-local:
 dist-hook:
 	find $(distdir) -name __pycache__ -prune -exec rm -r {} +
 
-.PHONY: check-unit check-e2e generated-headers have-cmocka
+.PHONY: check-unit check-e2e check-cluster generated-headers have-cmocka

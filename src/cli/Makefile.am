@@ -10,6 +10,9 @@ libengine_la_SOURCES += \
 	src/cli/report_command.c \
 	src/cli/run_command.c src/cli/run_command.h \
 	src/cli/job_command.c \
+	src/cli/roll_call.c src/cli/roll_call.h \
+	src/cli/sbatch_command.c \
+	src/cli/batch_script.c src/cli/batch_script.h \
 	src/cli/serve_command.c \
 	src/cli/store_access.c src/cli/store_access.h \
 	src/cli/submit_command.c src/cli/submit_command.h \

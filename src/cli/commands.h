@@ -16,6 +16,7 @@
     X(lookup, false, "print the values of keys in a MapFile")                                      \
     X(bench, false, "time the shuffle's exchanges beside a bare MPI_Alltoallv")                    \
     X(report, false, "say what limited a job, and draw its timeline as a web page")                \
+    X(sbatch, false, "submit a command to Slurm, to be resumed if its time runs out")              \
     X(serve, false, "keep the ranks up, and run the jobs that are submitted")                      \
     X(submit, false, "run a job on a server")                                                      \
     X(job, false, "list, watch or kill a server's jobs")

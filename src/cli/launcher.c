@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "base/hash.h"
 #include "cli/relay.h"
+#include "cli/roll_call.h"
 #include "net/world.h"
 #include "rank/stop_signals.h"
 
@@ -14,6 +15,7 @@
 #define TURN (20 * MILLISECOND)
 #define STOP_PATIENCE (10 * SECOND)
 #define EXIT_GRACE (3 * SECOND)
+#define ROLL_CALL_PATIENCE (10 * SECOND)
 #define HELD_ERRORS_MAX (16 * KIB)
 
 /* One mpirun, as the launcher follows it. */
@@ -155,8 +157,19 @@ static int run_once(struct watch *watch, const struct launch *launch, struct pla
     return status;
 }
 
-enum exit_status launch_ranks(struct placement placement, char *const *arguments,
-                              struct console *console)
+static void prepare_restart(struct placement *placement, struct roll_call *call,
+                            struct console *console)
+{
+    struct buffer notice = {0};
+    buffer_printf(&notice, "all ranks are lost; starting them again");
+    if (roll_call_take(call, placement, ROLL_CALL_PATIENCE + console->settings->rank_timeout))
+        buffer_printf(&notice, ", without %s", buffer_text(&call->absent));
+    console->observer.notice(&console->observer, buffer_text(&notice));
+    buffer_free(&notice);
+}
+
+static enum exit_status launch_until_ended(struct placement placement, char *const *arguments,
+                                           struct console *console, struct roll_call *call)
 {
     struct launch launch = {.time = clock_read(CLOCK_REALTIME), .columns = console->columns};
     launch.id = hash_words((uint64_t)launch.time, (uint64_t)getpid()) | 1;
@@ -182,6 +195,15 @@ enum exit_status launch_ranks(struct placement placement, char *const *arguments
             return status;
         }
         if (watch.alive)
-            console->observer.notice(&console->observer, "all ranks are lost; starting them again");
+            prepare_restart(&placement, call, console);
     }
+}
+
+enum exit_status launch_ranks(struct placement placement, char *const *arguments,
+                              struct console *console)
+{
+    struct roll_call call = {0};
+    enum exit_status status = launch_until_ended(placement, arguments, console, &call);
+    roll_call_free(&call);
+    return status;
 }

@@ -68,7 +68,7 @@ static bool kill_unless_stranger(struct mpirun *mpirun, pid_t child)
     return true;
 }
 
-static bool may_leave_this_host(struct placement placement)
+static bool hosts_are_provided(void)
 {
     static const char *const signs[] = {"SLURM_JOB_ID",
                                         "PBS_JOBID",
@@ -76,7 +76,7 @@ static bool may_leave_this_host(struct placement placement)
                                         "PE_HOSTFILE",
                                         "OMPI_MCA_orte_default_hostfile",
                                         "PRTE_MCA_prte_default_hostfile"};
-    bool found = placement.hosts != NULL;
+    bool found = false;
     for (size_t i = 0; i < COUNT_OF(signs); i++)
         found |= getenv(signs[i]) != NULL;
     return found;
@@ -89,7 +89,8 @@ static int compose(struct word_list *command, struct placement placement, char *
     if (!program)
         return error_system(error, "cannot find this program's file");
     word_list_add(command, faro_text(world_mpirun()));
-    for (const char *const *option = world_mpirun_options(); *option; option++)
+    /* A scheduler offers a place for each core, and mpirun would fill the first node's. */
+    for (const char *const *option = world_mpirun_options(hosts_are_provided()); *option; option++)
         word_list_add(command, faro_text(*option));
     /* A rank is many processes, and works out its own share of the cores. */
     static const char *const always[] = {"--bind-to", "none", "-x", RELAY_VARIABLE, "-np"};
@@ -139,8 +140,8 @@ static void become_mpirun(const struct mpirun *mpirun, const struct word_list *c
 int mpirun_start(struct mpirun *mpirun, struct placement placement, char *const *arguments,
                  struct error *error)
 {
-    *mpirun =
-        (struct mpirun){.output = -1, .errors = -1, .on_one_host = !may_leave_this_host(placement)};
+    *mpirun = (struct mpirun){
+        .output = -1, .errors = -1, .on_one_host = !placement.hosts && !hosts_are_provided()};
     visit_children(mpirun, note_stranger);
     /* Orphans then become this process's children, where they can be found. */
     prctl(PR_SET_CHILD_SUBREAPER, 1);

@@ -24,7 +24,7 @@ int terminal_columns(void)
     return size.ws_col ? size.ws_col : 80;
 }
 
-static int check_job_name(const char *job, struct error *error)
+int check_job_name(const char *job, struct error *error)
 {
     if (is_job_file(job) || registry_find(job, 0))
         return 0;

@@ -11,6 +11,9 @@
 int parse_and_run_job(const struct invocation *invocation, const char *job, char **arguments);
 int run_job(const struct invocation *invocation, struct run_options *options);
 
+/* That it is a built-in job, or looks like a job's file. */
+int check_job_name(const char *job, struct error *error);
+
 /* Runs a program as a rank, or launches the ranks that do. It completes the other three. */
 int run_program(const struct invocation *invocation, struct settings *settings,
                 struct console *console, struct program *program);

@@ -82,11 +82,12 @@ int topology_check(struct topology_options options, struct error *error)
 
 static bool names_host(const char *pattern, const struct peer *peer)
 {
-    char short_name[sizeof peer->host];
-    snprintf(short_name, sizeof short_name, "%.*s", (int)strcspn(peer->host, "."), peer->host);
-    return !fnmatch(pattern, peer->host, FNM_CASEFOLD) ||
+    const char *full_name = peer->system_host;
+    char short_name[sizeof peer->system_host];
+    snprintf(short_name, sizeof short_name, "%.*s", (int)strcspn(full_name, "."), full_name);
+    return !fnmatch(pattern, full_name, FNM_CASEFOLD) ||
            !fnmatch(pattern, short_name, FNM_CASEFOLD) ||
-           (*peer->slurm_node && !fnmatch(pattern, peer->slurm_node, FNM_CASEFOLD));
+           !fnmatch(pattern, peer->host, FNM_CASEFOLD);
 }
 
 /* The first line that fits counts. */

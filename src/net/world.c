@@ -46,14 +46,18 @@ const char *world_mpirun(void)
     return FARO_MPIRUN;
 }
 
-const char *const *world_mpirun_options(void)
+const char *const *world_mpirun_options(bool deal_ranks_over_hosts)
 {
 #if OMPI_MAJOR_VERSION >= 5
-    static const char *const options[] = {"--with-ft", "ulfm", "--map-by", ":OVERSUBSCRIBE", NULL};
+    static const char *const options[][5] = {
+        {"--with-ft", "ulfm", "--map-by", ":OVERSUBSCRIBE"},
+        {"--with-ft", "ulfm", "--map-by", "node:OVERSUBSCRIBE"}};
 #else
-    static const char *const options[] = {"--enable-recovery", "--oversubscribe", NULL};
+    static const char *const options[][5] = {
+        {"--enable-recovery", "--oversubscribe"},
+        {"--enable-recovery", "--oversubscribe", "--map-by", "node"}};
 #endif
-    return options;
+    return options[deal_ranks_over_hosts];
 }
 
 const char *const *world_directory_variables(void)
@@ -91,9 +95,9 @@ static uint64_t birth_of(int64_t pid)
 
 static void describe_self(struct peer *self)
 {
-    gethostname(self->host, sizeof self->host - 1);
+    gethostname(self->system_host, sizeof self->system_host - 1);
     const char *node = getenv("SLURMD_NODENAME"), *address = getenv("SLURM_TOPOLOGY_ADDR");
-    snprintf(self->slurm_node, sizeof self->slurm_node, "%s", node ? node : "");
+    snprintf(self->host, sizeof self->host, "%s", node ? node : self->system_host);
     snprintf(self->slurm_address, sizeof self->slurm_address, "%s", address ? address : "");
     char boot[64] = "";
     int fd = open("/proc/sys/kernel/random/boot_id", O_RDONLY | O_CLOEXEC);
@@ -101,8 +105,8 @@ static void describe_self(struct peer *self)
         read_all(fd, boot, 36);
         close(fd);
     }
-    self->machine =
-        XXH3_64bits_withSeed(boot, sizeof boot, XXH3_64bits(self->host, sizeof self->host));
+    self->machine = XXH3_64bits_withSeed(boot, sizeof boot,
+                                         XXH3_64bits(self->system_host, sizeof self->system_host));
     struct stat space;
     if (!stat("/proc/self/ns/pid", &space))
         self->pid_space = hash_chain(self->machine, space.st_ino);
@@ -197,25 +201,40 @@ static int meet_peers(struct world *world, struct error *error)
     return 0;
 }
 
-/* Otherwise each copy would take itself for the whole job. */
-static int refuse_unconnected_copies(const struct world *world, struct error *error)
+/* Each copy would take itself for the whole job, or MPI would abort as it starts. */
+static int refuse_srun_without_pmix(struct error *error)
 {
     const char *tasks = getenv("SLURM_STEP_NUM_TASKS");
-    if (world->size > 1 || getenv("OMPI_COMM_WORLD_SIZE") || !tasks || !strcmp(tasks, "1"))
+    if (!tasks || getenv("OMPI_COMM_WORLD_RANK") || getenv("PMIX_RANK") ||
+        (!strcmp(tasks, "1") && !getenv("PMI_RANK")))
         return 0;
-    return error_permanent(
-        error, "srun started %s copies that MPI cannot connect; use srun --mpi=pmix", tasks);
+    return error_permanent(error, "srun started separate copies, which MPI cannot connect; use "
+                                  "'srun --mpi=pmix faro ...', or 'faro -np N ...' without srun");
+}
+
+static int refuse_foreign_launcher(const struct world *world, struct error *error)
+{
+    static const char *const sizes[] = {"OMPI_COMM_WORLD_SIZE", "PMI_SIZE", "SLURM_STEP_NUM_TASKS"};
+    const char *size = NULL;
+    for (size_t i = 0; !size && i < COUNT_OF(sizes); i++)
+        size = getenv(sizes[i]);
+    if (!world->uses_mpi || world->size > 1 || !size || !strcmp(size, "1"))
+        return 0;
+    return error_permanent(error,
+                           "the launcher started %s separate copies, so it does not suit the Open "
+                           "MPI that Faro was built with; use %s, or 'faro -np N ...'",
+                           size, world_mpirun());
 }
 
 int world_start(struct world *world, int64_t patience, struct error *error)
 {
     *world = (struct world){.size = 1};
-    if (world_is_launched() && watchdog_start(error))
+    if (refuse_srun_without_pmix(error) || (world_is_launched() && watchdog_start(error)))
         return -1;
     watchdog_set(STARTUP_PATIENCE, EXIT_FAILURE);
     watchdog_enter();
     bool failed = (world_is_launched() && start_mpi(world, error)) || meet_peers(world, error) ||
-                  refuse_unconnected_copies(world, error);
+                  refuse_foreign_launcher(world, error);
     watchdog_leave();
     watchdog_set(patience, EXIT_FAILURE);
     return failed ? -1 : 0;

@@ -8,11 +8,12 @@
 #include <stdint.h>
 
 struct peer {
-    char host[64];
-    char slurm_node[64], slurm_address[120]; /* or empty */
-    uint64_t machine;   /* equal for ranks that share memory and cores */
-    uint64_t pid_space; /* equal for ranks that can see each other's pid */
-    uint64_t cpu_set;   /* equal for ranks that may use the same cores */
+    char host[64];           /* Slurm's name for it, if there is one */
+    char system_host[64];    /* as `hostname` prints it */
+    char slurm_address[120]; /* or empty */
+    uint64_t machine;        /* equal for ranks that share memory and cores */
+    uint64_t pid_space;      /* equal for ranks that can see each other's pid */
+    uint64_t cpu_set;        /* equal for ranks that may use the same cores */
     uint64_t random;
     int64_t pid;
     uint64_t born; /* tells the process from a later one with its pid; 0 if unknown */
@@ -45,7 +46,7 @@ void world_wake_neighbours(const struct world *world);
 /* The mpirun of the Open MPI in use, its options for outliving a rank, and the variables that say
  * where it keeps files. The lists end with NULL. */
 const char *world_mpirun(void);
-const char *const *world_mpirun_options(void);
+const char *const *world_mpirun_options(bool deal_ranks_over_hosts);
 const char *const *world_directory_variables(void);
 /* Whether a line from mpirun is only the noise that Open MPI makes about a death it survives. */
 bool world_is_needless_alarm(const char *line);

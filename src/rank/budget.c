@@ -4,6 +4,7 @@
 #include "task/spawner.h"
 #include "vfs/vfs.h"
 
+#include <limits.h>
 #include <linux/magic.h>
 #include <sched.h>
 #include <stdio.h>
@@ -93,12 +94,15 @@ static struct limits limits_of_machine(void)
     struct limits limits = {(double)sysconf(_SC_PHYS_PAGES) * getpagesize(),
                             (double)sysconf(_SC_NPROCESSORS_ONLN)};
     apply_cgroups(&limits);
-    uint64_t slurm = number_from_environment("SLURM_MEM_PER_NODE");
-    if (!slurm)
-        slurm = number_from_environment("SLURM_MEM_PER_CPU") *
-                number_from_environment("SLURM_CPUS_ON_NODE");
-    if (slurm)
-        limits.memory = MIN(limits.memory, (double)(slurm * MIB));
+    /* Not every Slurm enforces what it grants. */
+    uint64_t cores = number_from_environment("SLURM_CPUS_ON_NODE");
+    uint64_t memory = number_from_environment("SLURM_MEM_PER_NODE");
+    if (!memory)
+        memory = number_from_environment("SLURM_MEM_PER_CPU") * cores;
+    if (memory)
+        limits.memory = MIN(limits.memory, (double)(memory * MIB));
+    if (cores)
+        limits.cores = MIN(limits.cores, (double)cores);
     return limits;
 }
 
@@ -126,26 +130,48 @@ static struct limits share_of_machine(const struct world *world)
     return share;
 }
 
-static bool is_in_memory(const char *directory)
+/* From the best place for scratch to the worst. */
+enum medium { LOCAL_DISK, NETWORK, MEMORY };
+
+/* A directory that does not exist yet will lie where its parent does. */
+static enum medium medium_of(const char *directory)
 {
-    struct statfs status;
-    return !statfs(directory, &status) &&
-           (status.f_type == TMPFS_MAGIC || (uint32_t)status.f_type == RAMFS_MAGIC);
+    enum { LUSTRE = 0x0bd00bd0, GPFS = 0x47504653, BEEGFS = 0x19830326, CEPH = 0x00c36400 };
+    const uint32_t panfs = 0xaad7aaea, cifs = 0xff534d42, smb2 = 0xfe534d42;
+    const uint32_t networked[] = {NFS_SUPER_MAGIC, LUSTRE, GPFS, BEEGFS, CEPH, panfs, cifs, smb2};
+    char path[PATH_MAX];
+    struct statfs status = {0};
+    snprintf(path, sizeof path, "%s", directory);
+    for (char *slash; statfs(path, &status) && (slash = strrchr(path, '/'));)
+        *slash = '\0';
+    for (size_t i = 0; i < COUNT_OF(networked); i++)
+        if ((uint32_t)status.f_type == networked[i])
+            return NETWORK;
+    return status.f_type == TMPFS_MAGIC || (uint32_t)status.f_type == RAMFS_MAGIC ? MEMORY
+                                                                                  : LOCAL_DISK;
+}
+
+/* The first of the best. Some sites give each job a local directory in SLURM_TMPDIR. */
+static const char *default_scratch(void)
+{
+    const char *const places[] = {getenv("SLURM_TMPDIR"), getenv("TMPDIR"), "/tmp", "/var/tmp"};
+    const char *best = NULL;
+    for (size_t i = 0; i < COUNT_OF(places); i++)
+        if (places[i] && *places[i] &&
+            (!best || (medium_of(places[i]) < medium_of(best) && !access(places[i], W_OK))))
+            best = places[i];
+    return best;
 }
 
 static int choose_scratch(struct budget *budget, const char *asked, struct error *error)
 {
-    const char *temporary = getenv("TMPDIR");
-    budget->scratch = asked ? asked : temporary && *temporary ? temporary : "/tmp";
-    if (!asked && is_in_memory(budget->scratch) && !is_in_memory("/var/tmp") &&
-        !access("/var/tmp", W_OK))
-        budget->scratch = "/var/tmp";
+    budget->scratch = asked ? asked : default_scratch();
     mode_t mask = umask(S_IRWXG | S_IRWXO);
     int status = vfs_make_directories(budget->scratch, error);
     umask(mask);
     if (status)
         return error_prefix(error, "cannot use %s for scratch", budget->scratch);
-    budget->scratch_files = is_in_memory(budget->scratch) ? 0 : budget->slots + 1;
+    budget->scratch_files = medium_of(budget->scratch) == MEMORY ? 0 : budget->slots + 1;
     return 0;
 }
 

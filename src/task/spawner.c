@@ -41,7 +41,8 @@ static void forget_mpi_variables(void)
 {
     char **kept = environ;
     for (char **entry = environ; *entry; entry++)
-        if (strncmp(*entry, "OMPI_", 5) != 0 && strncmp(*entry, "PMI", 3) != 0)
+        if (strncmp(*entry, "OMPI_", 5) != 0 && strncmp(*entry, "PMI", 3) != 0 &&
+            strncmp(*entry, "SLURM_STEP_NUM_TASKS=", 21) != 0)
             *kept++ = *entry;
     *kept = NULL;
 }

@@ -1,2 +1,3 @@
-e2e_tests = $(sort $(wildcard $(srcdir)/tests/e2e/test_*.py))
+cluster_tests = $(sort $(wildcard $(srcdir)/tests/e2e/test_cluster_*.py))
+e2e_tests = $(filter-out $(cluster_tests),$(sort $(wildcard $(srcdir)/tests/e2e/test_*.py)))
 EXTRA_DIST += $(wildcard $(srcdir)/tests/e2e/*)

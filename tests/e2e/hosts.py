@@ -163,6 +163,9 @@ class Hosts(ExitStack):
             peer = f"peer name eth0 netns {self._pid_on_login(host)}"
             lines.append(f"ip link add {host} up master {rack} type veth {peer}")
         lines.append("ip link add login up master rack1 type veth peer name eth0")
+        # The switches share the login host's namespace, and must not answer for its address.
+        ports = ["rack1", "rack2", "uplink", "downlink", *ADDRESSES]
+        lines += [f"ip link set {port} arp off" for port in ports]
         self._run(LOGIN, lines)
 
     def _furnish(self, host: str) -> None:

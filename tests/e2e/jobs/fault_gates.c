@@ -28,7 +28,7 @@ struct attempt {
 /* An executor is not given MPI's variables, but /proc shows those of the rank it came from. */
 static long own_rank(void)
 {
-    static const char name[] = "OMPI_COMM_WORLD_RANK=";
+    static const char name[] = "PMIX_RANK=";
     FILE *environment = fopen("/proc/self/environ", "r");
     char *entry = NULL;
     long rank = 0;

@@ -1,0 +1,18 @@
+/* The Slurm batch script that runs one command of Faro's. */
+#ifndef FARO_CLI_BATCH_SCRIPT_H
+#define FARO_CLI_BATCH_SCRIPT_H
+
+#include "base/buffer.h"
+
+/* All is borrowed. The lists end with NULL. */
+struct batch_job {
+    char *const *slurm_options; /* without line breaks */
+    const char *program;
+    char *const *command;
+    bool resumes;           /* the command is a job, which takes --resume */
+    const char *checkpoint; /* to be given to it once it has been requeued, or NULL */
+};
+
+void batch_script_write(const struct batch_job *job, struct buffer *to);
+
+#endif

@@ -1,0 +1,164 @@
+#include "base/descriptor.h"
+#include "cli/arguments.h"
+#include "cli/batch_script.h"
+#include "cli/run_command.h"
+#include "cli/streaming_options.h"
+#include "streaming/streaming.h"
+
+#include <errno.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+static const char help[] =
+    "Usage: faro sbatch [--dry-run] [Slurm options] -- COMMAND ...\n"
+    "\n"
+    "Writes a batch script for a command of Faro's, and submits it. There is one rank on each\n"
+    "node, or one for each of --ntasks. Shortly before the time limit, a job stops and requeues\n"
+    "itself, and then resumes.\n"
+    "\n"
+    "  --dry-run       print the script, and submit nothing\n"
+    "  Slurm options   as sbatch takes them; --exclusive or -c N gives a rank more than one core\n"
+    "\n"
+    "Example:\n"
+    "  faro sbatch -N 4 --exclusive -t 30 -- run wordcount books/ counts\n";
+
+struct sbatch {
+    ARRAY(char *) words; /* sbatch's own command line */
+    bool dry_run, help;
+    struct batch_job job;
+    struct buffer checkpoint;
+};
+
+/* sbatch would take a word that is no option's value for the script's name. */
+static int check_slurm_word(const char *word, const char *previous, struct error *error)
+{
+    if (strpbrk(word, "\r\n"))
+        return error_set(error, "a Slurm option cannot hold a line break");
+    if (*word != '-' && (*previous != '-' || strchr(previous, '=')))
+        return error_set(error, "'%s' is no Slurm option; Faro's command goes after --", word);
+    if (!strncmp(word, "--wrap", strlen("--wrap")))
+        return error_set(error, "--wrap would replace the script; Faro's command goes after --");
+    if (!strcmp(word, "-np"))
+        return error_set(error, "Slurm's -N or -n sets the ranks, in place of -np");
+    return 0;
+}
+
+static int take_slurm_options(struct sbatch *sbatch, char **arguments, struct error *error)
+{
+    const char *previous = "";
+    bool fits = ARRAY_PUSH(&sbatch->words, "sbatch");
+    for (; *arguments && strcmp(*arguments, "--") != 0; previous = *arguments++) {
+        if (asks_for_help(*arguments))
+            sbatch->help = true;
+        else if (!strcmp(*arguments, "--dry-run"))
+            sbatch->dry_run = true;
+        else if (check_slurm_word(*arguments, previous, error))
+            return -1;
+        else
+            fits &= ARRAY_PUSH(&sbatch->words, *arguments);
+    }
+    if (!fits || !ARRAY_PUSH(&sbatch->words, NULL))
+        return error_no_memory(error);
+    sbatch->job.slurm_options = sbatch->words.items + 1;
+    sbatch->job.command = arguments + (*arguments != NULL);
+    return 0;
+}
+
+static int check_command_name(const char *name, struct error *error)
+{
+#define COMMAND_NAME(name, in_users_program, summary) #name,
+    static const char *const all[] = {COMMANDS(COMMAND_NAME)};
+    if (!name)
+        return error_set(error,
+                         "sbatch needs a command after --, such as: -- run wordcount IN OUT");
+    for (size_t i = 0; i < COUNT_OF(all); i++)
+        if (!strcmp(name, all[i]) && strcmp(name, "sbatch") != 0)
+            return 0;
+    return error_set(error, "'%s' is not a command to put after --; try 'run' or 'streaming'",
+                     name);
+}
+
+/* A mistake in a job's options should not take a wait in the queue to come out. */
+static int examine_job(struct sbatch *sbatch, struct error *error)
+{
+    char *const *command = sbatch->job.command;
+    bool is_streaming = !strcmp(*command, "streaming");
+    sbatch->job.resumes = is_streaming || !strcmp(*command, "run");
+    if (!sbatch->job.resumes)
+        return 0;
+    struct run_options options = {0};
+    struct word_list paths = {0};
+    const struct settings *settings = &options.settings;
+    job_kind_register(&streaming_kind);
+    int status = is_streaming ? streaming_options_parse(&options, command + 1, &paths, error)
+                              : run_options_parse(&options, NULL, command + 1, error);
+    if (!status && !options.output)
+        status = error_set(error, "there is no job to submit; see 'faro %s --help'", *command);
+    if (!status && !is_streaming)
+        status = check_job_name(settings->request.job, error);
+    /* A job whose maps take longer than the time limit would otherwise never get past them. */
+    if (!status && !settings->checkpoint) {
+        buffer_printf(&sbatch->checkpoint, "%s/.faro", settings->output_as_typed);
+        sbatch->job.checkpoint = buffer_text(&sbatch->checkpoint);
+    }
+    run_options_free(&options);
+    word_list_free(&paths);
+    return status;
+}
+
+/* The options are in the script, but are given here too, where they outrank SBATCH_ variables.
+ * Returns only on an error. */
+static void become_sbatch(const struct sbatch *sbatch, const struct buffer *script,
+                          struct error *error)
+{
+    int fd = memfd_create("script", MFD_CLOEXEC);
+    if (fd < 0 || write_all_at(fd, script->data, script->size, 0) || dup2(fd, STDIN_FILENO) < 0) {
+        error_system(error, "cannot hand the script to sbatch");
+        return;
+    }
+    execvp(*sbatch->words.items, sbatch->words.items);
+    if (errno == ENOENT)
+        error_set(error, "Slurm's sbatch is not on the PATH; --dry-run prints the script");
+    else
+        error_system(error, "cannot run sbatch");
+}
+
+static int print_or_submit(struct sbatch *sbatch)
+{
+    struct buffer script = {0};
+    struct error error;
+    char *program = realpath("/proc/self/exe", NULL);
+    sbatch->job.program = program;
+    if (program)
+        batch_script_write(&sbatch->job, &script);
+    bool printed = false;
+    if (!program)
+        error_system(&error, "cannot find this program's file");
+    else if (script.failed || sbatch->checkpoint.failed)
+        error_no_memory(&error);
+    else if (!sbatch->dry_run)
+        become_sbatch(sbatch, &script, &error);
+    else if (!(printed = !write_all(STDOUT_FILENO, script.data, script.size)))
+        error_system(&error, "cannot print the script");
+    if (!printed)
+        fprintf(stderr, "faro: %s\n", error.message);
+    free(program);
+    buffer_free(&script);
+    return printed ? STATUS_SUCCEEDED : STATUS_FAILED;
+}
+
+int sbatch_command(const struct invocation *invocation, char **arguments)
+{
+    struct sbatch sbatch = {0};
+    struct error error;
+    bool refused = invocation->placement.ranks ? check_slurm_word("-np", "", &error)
+                                               : take_slurm_options(&sbatch, arguments, &error);
+    if (!refused && !sbatch.help)
+        refused = check_command_name(*sbatch.job.command, &error) || examine_job(&sbatch, &error);
+    int status = sbatch.help ? say_help(help)
+                 : refused   ? refuse_usage(&error)
+                             : print_or_submit(&sbatch);
+    ARRAY_FREE(&sbatch.words);
+    buffer_free(&sbatch.checkpoint);
+    return status;
+}

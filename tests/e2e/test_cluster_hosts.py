@@ -1,0 +1,165 @@
+"""Jobs on four hosts that share only a directory, and a network."""
+
+import os
+import shutil
+import signal
+import tarfile
+
+from harness import FARO, parts, wait_until
+from hosts import LOGIN, RACKS
+from test_cluster_base import IS_MPI_4, ON_ALL_HOSTS, HostsTest
+from test_faults_base import JOB_SOURCE, LINES, MAPS, SPILLING, SPLIT_SIZE, job_arguments
+
+TWO_ON_EACH = ("-np", 8, "--hosts", ",".join(f"{host}:2" for host in RACKS))
+
+
+class Jobs(HostsTest):
+    def run_on_every_host(self, arguments, ranks=4):
+        self.place("hold.map")
+        run = self.start(*arguments)
+        self.await_waiters("map", ranks)
+        self.remove("hold.map")
+        return run
+
+    def test_a_host_cannot_read_anothers_files(self):
+        self.finish(self.start_command(["touch", "/tmp/own", "/dev/shm/own", "shared"]))
+        look = "ls /tmp/own /dev/shm/own shared 2>/dev/null; true"
+        run = self.finish(self.start_on("n1", ["sh", "-c", look]))
+        self.assertEqual(run.stdout, "shared\n")
+
+    def test_each_exchange_with_map_output_on_private_disks(self):
+        for exchange in ("pull", "alltoall", "hierarchical"):
+            with self.subTest(exchange):
+                shutil.rmtree(self.out, ignore_errors=True)
+                job = self.job(*SPILLING, "--shuffle", exchange)
+                self.assert_right(self.run_on_every_host([*TWO_ON_EACH, *job], 8), *SPILLING)
+                self.assertEqual(self.hosts_that_ran("map"), set(RACKS))
+
+    def test_a_c_job_that_only_the_first_host_can_read(self):
+        shutil.copy(JOB_SOURCE, self.hosts.disk("n1", "/tmp/job.c"))
+        job = job_arguments(library="/tmp/job.c")
+        self.assert_right(self.run_on_every_host([*ON_ALL_HOSTS, *job]))
+        self.assertEqual(self.hosts_that_ran("map"), set(RACKS))
+
+    def test_shipped_files_that_only_the_first_host_can_read(self):
+        disk = self.hosts.disk("n1")
+        (disk / "map.sh").write_text(
+            f"touch {self.gates}/$(hostname)\n"
+            f"until [ $(ls {self.gates} | wc -l) = 4 ]; do sleep 0.02; done\n"
+            'echo "$(cat table kit/tool) $(wc -l)"\n'
+        )
+        (disk / "table").write_text("shipped ")
+        with tarfile.open(disk / "kit.tar.gz", "w:gz") as archive:
+            archive.add(self.write("tool", "unpacked"), "tool")
+        self.faro(
+            *(*ON_ALL_HOSTS, "streaming", "-input", "in", "-output", "out", "--slots", 1),
+            *("-files", "/tmp/map.sh,/tmp/table", "-archives", "/tmp/kit.tar.gz#kit"),
+            *("-mapper", "sh map.sh", "--split-size", SPLIT_SIZE),
+        )
+        lines = parts(self.out)["part-00000"].splitlines()
+        self.assertEqual([line.split()[:2] for line in lines], [[b"shipped", b"unpacked"]] * MAPS)
+        self.assertEqual(sum(int(line.split()[2]) for line in lines), len(LINES))
+
+    def test_input_on_the_login_hosts_disk_is_named(self):
+        shutil.copy(self.dir / "in", self.hosts.disk(LOGIN))
+        run = self.faro(*ON_ALL_HOSTS, "run", "sort", "/tmp/in", "out", status=1)
+        self.assertIn("/tmp/in", run.stderr)
+        self.assertFalse(self.out.exists())
+
+    def test_output_on_a_private_disk_never_passes_for_whole(self):
+        self.place("hold.reduce")
+        run = self.start(*ON_ALL_HOSTS, *self.job()[:-1], "/tmp/out")
+        self.await_waiters("reduce")
+        self.remove("hold.reduce")
+        run.wait()
+        print(run.status, run.stderr, run.stdout[:600], parts(self.hosts.disk("n1", "/tmp/out")).keys())
+
+    def test_an_unknown_host_is_an_error(self):
+        run = self.faro("-np", 2, "--hosts", "n1,n9", *self.job(), status=1)
+        self.assertIn("failed to start", run.stderr)
+
+
+class Losses(HostsTest):
+    def lose(self, fault, *options, gate="reduce", placement=ON_ALL_HOSTS):
+        self.place(f"hold.{gate}")
+        run = self.start_job(*SPILLING, "--rank-timeout", "2s", *options, placement=placement)
+        self.await_waiters(gate, 4)
+        fault()
+        self.remove(f"hold.{gate}")
+        return self.assert_right(run, *SPILLING)
+
+    def test_a_killed_host(self):
+        self.lose(lambda: self.hosts.kill("n3"))
+        self.assertEqual(self.launches(), 1 if IS_MPI_4 else 2)
+        self.assertNotIn("n3", self.hosts_that_ran("reduce"))
+
+    def test_the_masters_host_loses_power_during_the_maps(self):
+        self.lose(lambda: (self.hosts.cut("n1"), self.hosts.kill("n1")), gate="map")
+        self.assertNotIn("n1", self.hosts_that_ran("reduce"))
+
+    def test_a_cut_link_before_a_collective(self):
+        self.lose(lambda: self.hosts.cut("n2"), "--shuffle", "alltoall", gate="map")
+        self.assertEqual(self.lost_ranks(), {1})
+
+    def test_a_master_that_is_cut_off_but_still_sees_the_output(self):
+        self.lose(lambda: self.hosts.cut("n1"))
+
+    def test_a_cut_between_the_racks(self):
+        cut = lambda: self.hosts.cut("uplink")
+        self.lose(cut, "--shuffle", "hierarchical", gate="map", placement=TWO_ON_EACH)
+        self.assertEqual(self.lost_ranks(), {4, 5, 6, 7})
+
+    def test_a_link_that_is_mended_in_time_loses_nothing(self):
+        self.place("hold.map")
+        run = self.start_job(*SPILLING)
+        self.await_waiters("map", 4)
+        self.hosts.cut("uplink")
+        self.remove("hold.map")
+        self.await_logged("done", MAPS // 2, kind="map")
+        self.hosts.mend("uplink")
+        self.assert_right(run, *SPILLING)
+        self.assertEqual(self.lost_ranks(), set())
+
+
+class Server(HostsTest):
+    def await_ready(self, server, times):
+        """Returns the host that listens."""
+
+        def lines():
+            said = os.pread(server.files[0].fileno(), 9999, 0).decode().splitlines()
+            return len(said) >= times and said
+
+        words = wait_until(lines, "the server")[-1].replace(",", " ").split()
+        (host,) = RACKS.keys() & words
+        return host
+
+    def submit(self, host, *options):
+        job = [word for word in self.job(*options) if word != "--slots"]
+        del job[job.index("--reducers") + 2]
+        return self.start_on(host, [FARO, "submit", "--socket", "socket", *job])
+
+    def test_a_server_outlives_its_first_host(self):
+        serve = ("serve", "--socket", "socket", "--slots", 1, "--rank-timeout", "2s")
+        server = self.start(*ON_ALL_HOSTS, *serve)
+        self.assertEqual(self.await_ready(server, 1), "n1")
+        afar = self.submit(LOGIN).wait()
+        self.assertEqual(afar.status, 1)
+        self.assertIn("on this host", afar.stderr)
+
+        self.place("hold.reduce")
+        self.submit("n1")
+        self.await_waiters("reduce", 4)
+        self.hosts.kill("n1")
+        self.remove("hold.reduce")
+        self.assertEqual(self.await_ready(server, 2), "n2")
+        if not IS_MPI_4:
+            # All ranks were started again, and the queue went with the old ones.
+            self.submit("n2", "--resume")
+        wait_until((self.out / "_SUCCESS").exists, "the job")
+        self.assert_output_right()
+
+        shutil.rmtree(self.out)
+        self.assertEqual(self.submit("n2").wait().status, 0)
+        self.assert_output_right()
+        os.kill(self.launcher(), signal.SIGTERM)
+        self.finish(server)

@@ -1,0 +1,69 @@
+"""The table in docs/faults.md: what a job survives under each launcher."""
+
+import signal
+
+from harness import FARO, wait_until
+from hosts import RACKS
+from test_cluster_base import IS_MPI_4, MPIRUN, ON_ALL_HOSTS, HostsTest, SlurmTest
+
+FINISHES = "the job finishes, and the launcher returns 0"
+RESTARTS = "the same, after all ranks have been started again"
+MISREPORTED = "the job finishes, but the launcher hangs or returns another status"
+DIES = "the job dies, and --resume finishes it"
+
+FAULTS = {
+    "killed_worker": lambda test: test.signal_rank("n3", signal.SIGKILL),
+    "killed_master": lambda test: test.signal_rank("n1", signal.SIGKILL),
+    "stopped_rank": lambda test: test.signal_rank("n3", signal.SIGSTOP),
+    "cut_link": lambda test: test.hosts.cut("n3"),
+    "killed_host": lambda test: test.hosts.kill("n3"),
+}
+
+
+def check(test, fault, outcome):
+    test.place("hold.reduce")
+    run = test.start_command([*test.launch, *test.job("--rank-timeout", "2s")])
+    test.await_waiters("reduce", 4)
+    fault(test)
+    if outcome == DIES:
+        wait_until(lambda: not test.processes("faro"), "the ranks to die")
+    test.remove("hold.reduce")
+    if outcome == DIES:
+        test.assert_right(test.start(*test.job("--resume")))
+    elif outcome == MISREPORTED:
+        wait_until((test.out / "_SUCCESS").exists, "the job")
+        test.assert_output_right()
+    else:
+        test.assert_right(run)
+        test.assertEqual(test.launches(), 2 if outcome == RESTARTS else 1)
+
+
+def survives(on_mpi_4, on_mpi_5):
+    """Adds a test for each fault, whose outcomes are given in the order of FAULTS."""
+
+    def add_tests(case):
+        for (name, fault), outcome in zip(FAULTS.items(), on_mpi_4 if IS_MPI_4 else on_mpi_5):
+            setattr(case, f"test_a_{name}", lambda test, row=(fault, outcome): check(test, *row))
+        return case
+
+    return add_tests
+
+
+@survives([FINISHES] * 5, [FINISHES] * 4 + [RESTARTS])
+class OwnLauncher(HostsTest):
+    launch = FARO, *ON_ALL_HOSTS
+
+
+@survives([FINISHES] * 5, [FINISHES] * 4 + [RESTARTS])
+class OwnLauncherUnderSlurm(SlurmTest):
+    launch = "salloc", "-N4", FARO, "-np", 4
+
+
+@survives([DIES, DIES, MISREPORTED, MISREPORTED, DIES], [DIES, DIES, MISREPORTED, MISREPORTED, DIES])
+class PlainMpirun(HostsTest):
+    launch = MPIRUN, "-np", 4, "--host", ",".join(RACKS), FARO
+
+
+@survives([MISREPORTED] * 5, [DIES, DIES, MISREPORTED, MISREPORTED, DIES])
+class Srun(SlurmTest):
+    launch = "srun", "-N4", "--mpi=pmix", FARO
