@@ -1,11 +1,11 @@
 #!/bin/bash
 # One job, which requeues itself and resumes for as long as it runs out of time.
 #   sbatch slurm/job.sh wordcount books/ counts
-#SBATCH --job-name=faro --nodes=4 --ntasks-per-node=1 --exclusive --time=30
+#SBATCH --job-name=faro --nodes=4 --exclusive --time=30
 #SBATCH --requeue --open-mode=append --signal=B:USR1@30
 
 # "srun --mpi=pmix faro" can stand for "faro -np ...", but outlives fewer faults.
-faro -np "$SLURM_NTASKS" run --resume --checkpoint checkpoints "$@" &
+faro -np "$SLURM_JOB_NUM_NODES" run --resume --checkpoint checkpoints "$@" &
 faro=$!
 
 # Slurm sends USR1 shortly before the time limit. It stops the job, with status 75.

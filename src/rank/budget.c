@@ -101,6 +101,10 @@ static struct limits limits_of_machine(void)
         memory = number_from_environment("SLURM_MEM_PER_CPU") * cores;
     if (memory)
         limits.memory = MIN(limits.memory, (double)(memory * MIB));
+    /* A bare srun names no memory in a variable, but always in this limit, which Linux ignores. */
+    struct rlimit resident;
+    if (cores && !getrlimit(RLIMIT_RSS, &resident) && resident.rlim_cur)
+        limits.memory = MIN(limits.memory, (double)resident.rlim_cur);
     if (cores)
         limits.cores = MIN(limits.cores, (double)cores);
     return limits;

@@ -31,7 +31,7 @@ class Resources(SlurmTest):
             (("srun", "--mpi=pmix", "-N2", "-c2", FARO), [(1, two, 600), (2, two, 600)]),
             (("salloc", "-N2", "--mem-per-cpu=100", *unbound), [(1, 1, 75), (2, 1, 75)]),
             (("salloc", "-N2", "-n5", FARO, "-np", 5), [(1, 1, 300)] * 4 + [(2, 1, 300)]),
-            (("srun", "-n1", "--mem=200", FARO), [(1, 1, 150)]),
+            (("srun", "-n1", "-w", "node1", "--mem=200", FARO), [(1, 1, 150)]),
         ):
             with self.subTest(command):
                 named = [(f"node{number}", *rest) for number, *rest in expected]
@@ -59,7 +59,7 @@ class Resources(SlurmTest):
         files = subprocess.run(listing, capture_output=True, text=True).stdout.splitlines()
         self.remove("hold.reduce")
         self.assert_right(run, *SPILLING)
-        return {os.path.dirname(file) for file in files if "/#" in file} - {"/var/tmp/none"}
+        return {os.path.dirname(file) for file in files if "/faro-scratch-" in file}
 
     def test_scratch_is_on_a_local_disk(self):
         self.assertEqual(self.scratch_directories("TMPDIR=/dev/shm"), {"/tmp"})
@@ -160,7 +160,7 @@ class Batch(SlurmTest):
 
     def test_the_job_script_with_srun(self):
         text = (SCRIPTS / "job.sh").read_text()
-        with_srun = text.replace('\nfaro -np "$SLURM_NTASKS"', "\nsrun --mpi=pmix faro")
+        with_srun = text.replace('\nfaro -np "$SLURM_JOB_NUM_NODES"', "\nsrun --mpi=pmix faro")
         self.assertNotEqual(with_srun, text)
         self.check_job_script(self.write("job.sh", with_srun))
 
@@ -190,7 +190,7 @@ class Batch(SlurmTest):
         runs = map(json.loads, (self.dir / f"sweep-{job}.json").read_text().splitlines())
         shapes = [(run["status"], run["machine"]["ranks"], run["machine"]["nodes"]) for run in runs]
         self.assertEqual(shapes, [("succeeded", 4, 2), ("succeeded", 8, 4)])
-        self.assertIn("<svg", (self.dir / f"sweep-{job}.html").read_text())
+        self.assertIn("hierarchical", (self.dir / f"sweep-{job}.html").read_text())
 
     def test_the_server_script(self):
         job = self.submit("sbatch", SCRIPTS / "server.sh")

@@ -1,0 +1,73 @@
+"""The store on four hosts' own disks, in two racks."""
+
+from harness import FARO, ROOT
+from hosts import RACKS
+from test_cluster_base import ON_ALL_HOSTS, HostsTest, SlurmTest
+from test_faults_base import INPUT
+
+STORE = "/tmp/store"
+FILES = {f"file{number}": b"the content of file %d.\n" % number * 50 for number in range(12)}
+
+
+def holders(test, content):
+    """The hosts that have these bytes in the store, going by their disks alone."""
+    return {
+        host
+        for host in RACKS
+        for path in test.hosts.disk(host, STORE).rglob("*")
+        if path.is_file() and content in path.read_bytes()
+    }
+
+
+def put_files(test, *launch):
+    """With two replicas, since any three of these hosts span the racks."""
+    for name, content in FILES.items():
+        test.write(f"files/{name}", content)
+    put = "fs", "--store", STORE, "-D", "dfs.replication=2", "-put", "files", "/files"
+    test.finish(test.start_command([*launch, *put]))
+    for content in FILES.values():
+        test.assertEqual(sorted(RACKS[host] for host in holders(test, content)), ["rack1", "rack2"])
+
+
+class OnHosts(HostsTest):
+    def setUp(self):
+        super().setUp()
+        racks = self.write("racks", "".join(f"{host} /{rack}\n" for host, rack in RACKS.items()))
+        self.launch = "env", f"FARO_TOPOLOGY={racks}", f"FARO_STORE={STORE}", FARO
+
+    def on(self, hosts, *arguments):
+        return self.start_command(
+            [*self.launch, "-np", len(hosts), "--hosts", ",".join(hosts), *arguments]
+        )
+
+    def test_files_outlive_a_rack(self):
+        put_files(self, *self.launch, *ON_ALL_HOSTS)
+        self.hosts.kill("n1")
+        self.hosts.kill("n2")
+        self.finish(self.on(["n3", "n4"], "fs", "-get", "/files", "back"))
+        self.assertEqual({path.name: path.read_bytes() for path in self.dir.glob("back/*")}, FILES)
+
+    def test_a_job_in_the_store_outlives_a_host_and_its_disk(self):
+        self.finish(self.on(RACKS, "fs", "-put", "in", "/in"))
+        self.assertEqual(len(holders(self, INPUT[:1000])), 3)
+        self.place("hold.map")
+        job = self.job("--rank-timeout", "2s")[:-2]
+        run = self.on(RACKS, *job, "faro:///in", "faro:///out")
+        self.await_waiters("map", 4)
+        self.hosts.kill("n1")
+        self.remove("hold.map")
+        self.finish(run)
+        self.finish(self.on(["n2", "n3", "n4"], "fs", "-get", "/out", "out"))
+        self.assert_output_right()
+
+
+class UnderSlurm(SlurmTest):
+    def test_replicas_follow_slurms_racks(self):
+        put_files(self, "srun", "--mpi=pmix", "-N4", FARO)
+
+    def test_the_store_script(self):
+        script = ROOT / "slurm" / "store.sh"
+        self.await_end(self.submit("sbatch", script, "in", "out", *self.job()[1:-2]))
+        self.assert_output_right()
+        for host in RACKS:
+            self.assertEqual(list(self.hosts.disk(host).glob("faro-store-*")), [])
