@@ -69,7 +69,8 @@ def compare(case: Case, options: argparse.Namespace, output: Path) -> bool:
     speed_up = min(ways) / ours
     is_right = len(answers) == 1 and len(answers.pop()) == 2 * BINS
     met = is_right and speed_up >= (case.target or 0)
-    result = "WRONG OUTPUT" if not is_right else "MISSED" if not met else "met" if case.target else "right"
+    success = "met" if case.target else "same counts"
+    result = success if met else "MISSED" if is_right else "WRONG OUTPUT"
     target = f"at least {case.target:g}×" if case.target else "none"
     figures = f"{ours:.2f} | {min(ways):.2f} | {speed_up:.2f}× | {target}"
     print(f"| {case.title}, {values * 8 / 1e6:g} MB | {figures} | {result} |", flush=True)

@@ -159,7 +159,7 @@ static int next_slab(struct record_reader *reader, const faro_slab **slab, struc
 
 static uint64_t row_size(const struct record_reader *reader)
 {
-    return reader->slab.dataset.stored_row_size;
+    return MAX(reader->slab.dataset.stored_row_size, 1);
 }
 
 /* ---- Lines ---- */

@@ -58,6 +58,8 @@ static int check_head(const char *path, faro_bytes head, struct error *error)
                                "input %s is a SequenceFile; read it with --input-format "
                                "sequence-text, or -inputformat SequenceFileAsTextInputFormat",
                                path);
+    if (head.size >= 8 && !memcmp(head.data, "\211HDF\r\n\032\n", 8))
+        return error_permanent(error, "input %s is HDF5; read it with --input-format hdf5", path);
     if (head.size >= HEAD_SIZE && !memcmp(head.data + TAR_MAGIC_AT, "ustar", 5) &&
         !head.data[TAR_MAGIC_AT - 1])
         return error_permanent(error, "input %s is a tar archive; unpack it first", path);

@@ -5,6 +5,7 @@
 #include <math.h>
 
 #define NAMES_LISTED 40
+#define MOST_IDLE_SOURCES 3
 #define MAX_CACHE_SLOTS 1000003
 #define NETCDF_UNWRITTEN 9.969209968386869e36 /* its fill value for floats of both sizes */
 
@@ -189,11 +190,27 @@ static void size_chunk_cache(struct dataset *dataset, hid_t creation, size_t sto
                         (size_t)(cached * chunk_size), 1);
 }
 
+static int reopen(struct dataset *dataset, struct error *error)
+{
+    hdf5_close(dataset->set);
+    dataset->files_needed = 0;
+    dataset->set = h5.Dopen2(dataset->file, dataset->name, dataset->access);
+    return dataset->set < 0 ? hdf5_fail(error, "cannot open it") : 0;
+}
+
+int dataset_shed_sources(struct dataset *dataset, struct error *error)
+{
+    size_t held = hdf5_files_held();
+    if (!dataset->files_needed)
+        dataset->files_needed = held;
+    return held >= dataset->files_needed + MOST_IDLE_SOURCES ? reopen(dataset, error) : 0;
+}
+
 /* How it is best read is known only once it is open, and can be set only as it is opened. */
 static int reopen_for_its_layout(struct dataset *dataset, size_t stored_size, struct error *error)
 {
     hid_t creation = h5.Dget_create_plist(dataset->set);
-    hid_t access = h5.Pcreate(h5.P_CLS_DATASET_ACCESS_ID);
+    hid_t access = dataset->access = h5.Pcreate(h5.P_CLS_DATASET_ACCESS_ID);
     H5D_layout_t layout = h5.Pget_layout(creation);
     H5D_fill_time_t fill_time = H5D_FILL_TIME_NEVER;
     H5D_fill_value_t fill = H5D_FILL_VALUE_UNDEFINED;
@@ -207,12 +224,8 @@ static int reopen_for_its_layout(struct dataset *dataset, size_t stored_size, st
         h5.Pset_chunk_cache(access, H5D_CHUNK_CACHE_NSLOTS_DEFAULT, HDF5_READ_MEMORY / 4, 1);
     /* Raw data in files of its own lies beside the HDF5 file, wherever the job runs. */
     h5.Pset_efile_prefix(access, "${ORIGIN}");
-    hdf5_close(dataset->set);
-    dataset->set = h5.Dopen2(dataset->file, dataset->name, access);
-    int status = dataset->set < 0 ? hdf5_fail(error, "cannot open it") : 0;
-    hdf5_close(access);
     hdf5_close(creation);
-    return status;
+    return reopen(dataset, error);
 }
 
 int dataset_open(struct dataset *dataset, const char *path, const struct params *params,
@@ -239,6 +252,7 @@ int dataset_open(struct dataset *dataset, const char *path, const struct params 
 void dataset_close(struct dataset *dataset)
 {
     element_free(&dataset->element);
+    hdf5_close(dataset->access);
     hdf5_close(dataset->space);
     hdf5_close(dataset->set);
     hdf5_close(dataset->file);

@@ -26,8 +26,9 @@ struct packing {
 struct dataset {
     const char *path; /* the opener's */
     char *name;
-    hid_t file, set, space;
-    int dimensions; /* 0 for a single value, which is one row */
+    hid_t file, set, space, access;
+    size_t files_needed; /* by the first read since it was opened */
+    int dimensions;      /* 0 for a single value, which is one row */
     hsize_t shape[H5S_MAX_RANK];
     uint64_t rows, row_elements;
     uint64_t stored_row_size; /* with all its fields, before compression; never 0 */
@@ -42,6 +43,9 @@ struct dataset {
 int dataset_open(struct dataset *dataset, const char *path, const struct params *params,
                  struct error *error);
 void dataset_close(struct dataset *dataset);
+/* After each read. A virtual dataset keeps every source that it has read open, with its chunks;
+ * this lets go of them once they pile up. */
+int dataset_shed_sources(struct dataset *dataset, struct error *error);
 /* Puts the file and the dataset before the error's message, and returns -1. */
 int dataset_blame(const struct dataset *dataset, struct error *error);
 

@@ -13,6 +13,7 @@
 #endif
 
 #define PRIVATE_DRIVER_NUMBER 391 /* 256 to 511 need no registration */
+#define MOST_OPEN_INPUTS 64
 #define COPIED_PIECE MIB
 
 /* ---- Failures ---- */
@@ -70,13 +71,46 @@ void hdf5_close(hid_t identifier)
 
 struct driven_file {
     H5FD_t base;
-    struct vfs_file *input;   /* either this */
-    struct hdf5_draft *draft; /* or this */
+    struct hdf5_draft *draft; /* NULL for a file that is read */
+    struct vfs_file *input;   /* NULL while it has given up its descriptor */
+    uint64_t input_size;
     haddr_t allocated;
     char path[];
 };
 
 static struct hdf5_draft *being_created;
+static size_t files_held;
+
+size_t hdf5_files_held(void)
+{
+    return files_held;
+}
+
+/* One read of a virtual dataset can hold more sources than a process may have descriptors. */
+static struct driven_file *open_inputs[MOST_OPEN_INPUTS];
+
+static void close_input(struct driven_file *file)
+{
+    for (size_t i = 0; i < MOST_OPEN_INPUTS; i++)
+        if (open_inputs[i] == file)
+            open_inputs[i] = NULL;
+    vfs_close(file->input, NULL);
+    file->input = NULL;
+}
+
+static int open_input(struct driven_file *file, struct error *error)
+{
+    static size_t oldest;
+    if (file->input)
+        return 0;
+    if (!(file->input = vfs_open(file->path, VFS_READ, error)))
+        return -1;
+    if (open_inputs[oldest])
+        close_input(open_inputs[oldest]);
+    open_inputs[oldest] = file;
+    oldest = (oldest + 1) % MOST_OPEN_INPUTS;
+    return 0;
+}
 
 /* The library finds a file's neighbours only from a name that starts with a slash, so a URI is
  * given one. */
@@ -95,8 +129,11 @@ static H5FD_t *driver_open(const char *name, unsigned flags, hid_t access, haddr
         return NULL;
     memcpy(file->path, path, strlen(path) + 1);
     file->draft = being_created;
-    if (file->draft || (file->input = vfs_open(path, VFS_READ, &error)))
+    if (file->draft || !open_input(file, &error)) {
+        file->input_size = file->input ? vfs_size(file->input) : 0;
+        files_held++;
         return &file->base;
+    }
     /* The library looks in several places for a file that another names. */
     if (errno != ENOENT && errno != ENOTDIR)
         note_io_failure(&error);
@@ -106,7 +143,8 @@ static H5FD_t *driver_open(const char *name, unsigned flags, hid_t access, haddr
 
 static herr_t driver_close(H5FD_t *base)
 {
-    vfs_close(((struct driven_file *)base)->input, NULL);
+    close_input((struct driven_file *)base);
+    files_held--;
     free(base);
     return 0;
 }
@@ -141,7 +179,7 @@ static haddr_t driver_size(const H5FD_t *base, H5FD_mem_t kind)
 {
     (void)kind;
     const struct driven_file *file = (const struct driven_file *)base;
-    return file->draft ? file->draft->size : vfs_size(file->input);
+    return file->draft ? file->draft->size : file->input_size;
 }
 
 static void spoil(struct hdf5_draft *draft)
@@ -167,7 +205,7 @@ static herr_t driver_read(H5FD_t *base, H5FD_mem_t kind, hid_t transfer, haddr_t
         if (!read_all_at(file->draft->fd, data, present, offset))
             return 0;
         spoil(file->draft);
-    } else if (vfs_read(file->input, data, present, offset, &error)) {
+    } else if (open_input(file, &error) || vfs_read(file->input, data, present, offset, &error)) {
         note_io_failure(&error);
     } else {
         return 0;

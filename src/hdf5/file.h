@@ -13,6 +13,9 @@ hid_t hdf5_open(const char *path, struct error *error);
 /* Appends the path of the file that holds an object, which a link may have led out of another. */
 void hdf5_path_of(hid_t object, struct buffer *path);
 
+/* How many the library has open now. */
+size_t hdf5_files_held(void);
+
 /* Closes an identifier of any kind. One that is not positive is fine. */
 void hdf5_close(hid_t identifier);
 

@@ -152,6 +152,8 @@ int slab_next(struct slab *slab, struct error *error)
             return refuse_long_row(slab, error);
         shown->rows = divide_up(shown->rows, 8);
     }
+    if (dataset_shed_sources(&slab->dataset, error))
+        return dataset_blame(&slab->dataset, error);
     if (slab->dataset.element.has_pointers)
         slab->next_rows =
             slab->string_bytes < SLAB_SIZE ? 2 * shown->rows : divide_up(shown->rows, 2);

@@ -18,17 +18,21 @@ struct reading {
 /* In compressed input, positions count decoded bytes, so the rest is scaled to match. */
 static void scale_progress(struct task_status *status, const struct reading *reading)
 {
-    if (reading->format->row_size) {
-        uint64_t row_size = reading->format->row_size(reading->reader);
-        status->counts_rows = true;
-        status->total = reading->total / row_size;
-        status->origin = reading->done / row_size - reading->start / row_size;
-    }
     if (!reading->format->expansion)
         return;
     double expansion = reading->format->expansion(reading->reader);
     status->total = (uint64_t)((double)reading->total * expansion);
     status->origin = (uint64_t)((double)reading->done * expansion) - reading->start;
+}
+
+/* Where positions are row numbers, the rest is turned into rows too. */
+static void count_progress_in_rows(struct task_status *status, const struct reading *reading)
+{
+    uint64_t row_size = reading->format->row_size(reading->reader);
+    status->counts_rows = true;
+    status->position = divide_up(reading->start, row_size);
+    status->origin = reading->done / row_size - status->position;
+    status->total = reading->total / row_size;
 }
 
 /* ---- Records that are only bytes ---- */
@@ -90,7 +94,6 @@ static int map_slabs(faro_task *task, const struct reading *reading)
     const faro_slab *slab;
     int status;
     while ((status = reading->format->next_slab(reading->reader, &slab, &task->error)) > 0) {
-        scale_progress(task->status, reading);
         task->status->position = (uint64_t)slab->first_row;
         task->counters.values[MAP_INPUT_RECORDS] += (int64_t)slab->rows;
         if (task_check(task, "map_slab", task->job->map_slab(task, slab)))
@@ -235,6 +238,8 @@ static int read_with_format(faro_task *task, const struct input_format *format,
                               range->start, progress->origin + range->start, progress->total};
     if (!reading.reader)
         return -1;
+    if (format->row_size)
+        count_progress_in_rows(progress, &reading);
     if (is_table_format(format->name))
         task_begin_table(task, (struct table_reader *)reading.reader);
     int status = (task->job->map_slab ? map_slabs
@@ -244,6 +249,7 @@ static int read_with_format(faro_task *task, const struct input_format *format,
         task_end_table(task);
     format->close(reading.reader);
     if (!status) {
+        progress->counts_rows = false;
         progress->total = reading.total;
         progress->origin = reading.done - range->start;
         progress->position = range->start + range->length;

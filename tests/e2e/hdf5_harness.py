@@ -27,14 +27,15 @@ h5py, np, netCDF4 = map(find_module, ("h5py", "numpy", "netCDF4"))
 STREAM_HDF5 = "streaming", "--input-format", "hdf5"
 
 
-@unittest.skipUnless(h5py, "needs h5py: install python3-h5py, or set PYTHON to a Python that has it")
+@unittest.skipUnless(h5py, "needs h5py: install python3-h5py, or set PYTHON to one that has it")
 class Hdf5Test(FaroTest):
     outputs = 0
 
     def start(self, *arguments, **options):
         """Takes -np anywhere, like the other options."""
         at = arguments.index("-np") if "-np" in arguments else len(arguments)
-        return super().start(*arguments[at : at + 2], *arguments[:at], *arguments[at + 2 :], **options)
+        reordered = arguments[at : at + 2] + arguments[:at] + arguments[at + 2 :]
+        return super().start(*reordered, **options)
 
     def save(self, name, data=None, dataset="d", **options):
         (self.dir / name).parent.mkdir(exist_ok=True)

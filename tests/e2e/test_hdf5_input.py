@@ -29,7 +29,9 @@ def particles():
         ],
         align=True,
     )
-    rows = [(i, "é" * (i % 4), (i / 4, -i / 8), [[1, 2], [3, -i]], b"ab"[: i % 3]) for i in range(99)]
+    rows = [
+        (i, "é" * (i % 4), (i / 4, -i / 8), [[1, 2], [3, -i]], b"ab"[: i % 3]) for i in range(99)
+    ]
     return np.array(rows, kind)
 
 
@@ -157,8 +159,11 @@ class Lines(Hdf5Test):
     def test_reading_takes_no_lock(self):
         self.save("a.h5", [1])
         self.write("no_locks.c", NO_LOCKS)
-        subprocess.run("cc -shared -fPIC no_locks.c -o no_locks.so".split(), cwd=self.dir, check=True)
-        broken = {"LD_PRELOAD": str(self.dir / "no_locks.so"), "ASAN_OPTIONS": "verify_asan_link_order=0"}
+        subprocess.check_call("cc -shared -fPIC no_locks.c -o no_locks.so".split(), cwd=self.dir)
+        broken = {
+            "LD_PRELOAD": str(self.dir / "no_locks.so"),
+            "ASAN_OPTIONS": "verify_asan_link_order=0",
+        }
         self.assertEqual(self.rows("a.h5", env=broken), [["1"]])
         self.stream("a.h5", "--output-format", "hdf5", env=broken)
         with open(self.dir / "a.h5") as held:
@@ -176,8 +181,8 @@ class Lines(Hdf5Test):
 class Slabs(Hdf5Test):
     def slabs(self, source, *options, **run):
         if not (self.dir / "slabs.so").exists():
-            command = ["cc", "-shared", "-fPIC", f"-I{ROOT}/include", JOBS / "slabs.c", "-oslabs.so"]
-            subprocess.run(command, cwd=self.dir, check=True)
+            flags = "-shared", "-fPIC", f"-I{ROOT}/include", "-o", self.dir / "slabs.so"
+            subprocess.check_call(["cc", *flags, JOBS / "slabs.c"])
         output = self.new_output()
         self.last = self.faro("run", "slabs.so", "--json", *options, source, output, **run)
         return self.table(output)
@@ -187,7 +192,8 @@ class Slabs(Hdf5Test):
         expected = [[str(row), str(value)] for row in range(40000) for value in data[row]]
         for kind, wanted in (">i4", "longs"), ("<i8", "longs"), ("<f4", "d"), ("<f8", "d"):
             source = self.save(f"{kind[1:]}.h5", data.astype(kind))
-            self.assertEqual(self.slabs(source, "-D", f"as={wanted}", "--split-size", "400K"), expected)
+            rows = self.slabs(source, "-D", f"as={wanted}", "--split-size", "400K")
+            self.assertEqual(rows, expected)
             counted = self.last.json["counters"]["Slabs"]
             self.assertEqual(counted, {"length": 40000, "width": 3, "values": data.size})
 
@@ -254,7 +260,8 @@ class Refusals(Hdf5Test):
 
     def test_a_missing_filter_is_named(self):
         self.save("a.h5", np.zeros(1000), compression="lzf")
-        run = self.faro("run", "histogram", "a.h5", "out", env={"HDF5_PLUGIN_PATH": "/none"}, status=1)
+        no_plugins = {"HDF5_PLUGIN_PATH": str(self.dir / "none")}
+        run = self.faro("run", "histogram", "a.h5", "out", env=no_plugins, status=1)
         self.assert_clear(run, "a.h5", "'lzf'", "32000", "HDF5_PLUGIN_PATH")
 
     def test_damaged_files(self):
@@ -265,6 +272,10 @@ class Refusals(Hdf5Test):
         self.assert_refused(self.write("a.csv", "1,2\n" * 999), [], "a.csv is not an HDF5 file")
         whole[-100] ^= 1
         self.assert_refused(self.write("flip.h5", bytes(whole)), [], "flip.h5", "cannot read rows")
+
+    def test_hdf5_is_not_taken_for_text(self):
+        run = self.faro("run", "wordcount", self.save("a.h5", [1]), "out", status=1)
+        self.assert_clear(run, "a.h5", "--input-format hdf5")
 
     def test_a_huge_row_is_refused_at_once(self):
         self.save("a.h5", shape=(2, 2**20, 2**20), dtype="f8", chunks=(1, 64, 64))

@@ -97,7 +97,8 @@ class KMeans(JobTest):
         blobs = [self.random.normal(1000 * n, size=(2000 * (n + 1), 2)) for n in range(4)]
         self.save("a.h5", np.concatenate([*blobs, [[np.nan, 0], [1, np.inf]]]), chunks=(500, 2))
         texts = set()
-        for options in [], ["-np", 2, "--slots", 1], ["-np", 3, "--inject", "kill,rank=1,at=map:50%,step=2"]:
+        fault = "--rank-timeout", "2s", "--inject", "kill,rank=1,at=map:50%,step=2"
+        for options in [], ["-np", 2, "--slots", 1], ["-np", 3, *fault]:
             result = self.run_job("a.h5", "--split-size", "40K", *options, k=4)
             texts.add(self.text(self.output))
         self.assertEqual(len(texts), 1)
@@ -108,7 +109,8 @@ class KMeans(JobTest):
 
     def test_few_points(self):
         self.save("a.h5", np.array([1, 1, 5, 9], "i2"))
-        self.assertEqual(sorted(self.run_job("a.h5", k=3)[:, 1:].tolist()), [[1, 5], [1, 9], [2, 1]])
+        clusters = self.run_job("a.h5", k=3)[:, 1:].tolist()
+        self.assertEqual(sorted(clusters), [[1, 5], [1, 9], [2, 1]])
         self.assertEqual(self.run_job("a.h5", start="0;100").tolist(), [[0, 4, 4], [1, 0, 100]])
         self.assert_rejects("a.h5", "only 3 that differ", k=4)
 

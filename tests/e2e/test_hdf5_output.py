@@ -43,10 +43,8 @@ class Output(Hdf5Test):
         self.write("in", "b a b")
         self.count_words("out", "--reducers", 5)
         (self.dir / "out").rename(self.dir / "moved")
-        dump = subprocess.run(
-            ["h5dump", self.dir / "moved/all.h5"], cwd="/", capture_output=True, text=True, check=True
-        )
-        self.assertRegex(dump.stdout, r'(?s)"keys".*"a", "b".*"values".*\(0\): 1, 2\n')
+        dump = subprocess.check_output(["h5dump", self.dir / "moved/all.h5"], cwd="/", text=True)
+        self.assertRegex(dump, r'(?s)"keys".*"a", "b".*"values".*\(0\): 1, 2\n')
 
     def test_the_bytes_depend_only_on_the_input(self):
         self.count_words("a", "--reducers", 2, "--slots", 1)
@@ -58,13 +56,22 @@ class Output(Hdf5Test):
         self.assert_counts("out")
         with h5py.File(self.dir / "out/part-r-00000.h5") as file:
             self.assertEqual(file["values"].compression, "gzip")
-        self.assert_clear(self.count_words("other", "--compress", "bzip2", status=1), "not with bzip2")
+        refused = self.count_words("other", "--compress", "bzip2", status=1)
+        self.assert_clear(refused, "not with bzip2")
 
     def test_it_is_input_again_with_each_record_once(self):
         self.count_words("out", "--reducers", 3)
         for source in "out", "out/all.h5", "out/*.h5":
             rows = self.rows(source, "-D", "hdf5.dataset=keys")
             self.assertEqual(sorted(word for word, in rows), sorted(set(self.words)))
+
+    def test_more_parts_than_descriptors_are_read_through_the_joined_file(self):
+        self.count_words("out", "--reducers", 200)
+        rows = self.rows(
+            "out/all.h5", "-D", "hdf5.dataset=keys",
+            preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_NOFILE, (128, 128)),
+        )  # fmt: skip
+        self.assertEqual(sorted(word for word, in rows), sorted(set(self.words)))
 
     def test_resume_makes_the_joined_file(self):
         self.count_words("out", "--reducers", 2)
@@ -84,9 +91,8 @@ class Output(Hdf5Test):
     def stream_out(self, text, *options, **run):
         output = self.new_output()
         self.write("in", text)
-        self.last = self.faro(
-            "streaming", "-input", "in", "-output", output, "-mapper", "cat", *TO_HDF5, *options, **run
-        )
+        job = "streaming", "-input", "in", "-output", output, "-mapper", "cat"
+        self.last = self.faro(*job, *TO_HDF5, *options, **run)
         return self.dir / output / "all.h5"
 
     def test_streaming_text_can_become_numbers(self):
