@@ -196,6 +196,10 @@ FARO_API const char *faro_input_file(const faro_task *task);
 /* Which INPUT argument that file comes from, counted from 0. */
 FARO_API int faro_input_number(const faro_task *task);
 
+/* Some bytes of any file, such as faro:///PATH in the store. They are valid until the next call for
+ * that path. There are fewer only where the file ends, and none once the attempt has failed. */
+FARO_API faro_bytes faro_read_file(faro_task *task, const char *path, int64_t offset, size_t size);
+
 /* Finds a key in a MapFile, or in a job's output of MapFiles. The value is valid until the next
  * look-up. False if the key is not there, or if the attempt has failed. */
 FARO_API bool faro_lookup(faro_task *task, const char *path, faro_bytes key, faro_bytes *value);

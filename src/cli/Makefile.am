@@ -1,4 +1,5 @@
 libengine_la_SOURCES += \
+	src/cli/admin_command.c \
 	src/cli/archive_command.c \
 	src/cli/arguments.c src/cli/arguments.h \
 	src/cli/bench_command.c \
@@ -7,6 +8,7 @@ libengine_la_SOURCES += \
 	src/cli/conf_file.c src/cli/conf_file.h \
 	src/cli/file_options.c src/cli/file_options.h \
 	src/cli/fs_command.c \
+	src/cli/fsck_command.c \
 	src/cli/report_command.c \
 	src/cli/run_command.c src/cli/run_command.h \
 	src/cli/job_command.c \

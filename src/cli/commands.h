@@ -12,6 +12,8 @@
     X(run, true, "run a job: a built-in one, or a file ending in .c or .so")                       \
     X(streaming, false, "run scripts as a job, with Hadoop Streaming's options")                   \
     X(fs, false, "list, copy and change files, as hdfs dfs does")                                  \
+    X(fsck, false, "check the store's files")                                                      \
+    X(admin, false, "report on the store, balance it, or recover it")                              \
     X(archive, false, "pack files into a Hadoop archive")                                          \
     X(lookup, false, "print the values of keys in a MapFile")                                      \
     X(bench, false, "time the shuffle's exchanges beside a bare MPI_Alltoallv")                    \

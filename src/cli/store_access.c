@@ -86,6 +86,22 @@ bool store_is_reachable(void)
     return store_client_in_use()->fd >= 0;
 }
 
+int describe_store(struct store_overview *overview, struct store_frame *frame)
+{
+    struct error error;
+    if (!store_is_reachable()) {
+        error_set(&error, "no store is named: pass --store DIR or set FARO_STORE");
+    } else if (!store_ask_overview(store_client_in_use(), overview, frame, &error)) {
+        if (overview->exists)
+            return 0;
+        error_set(&error, "there is no store in %s; the first write makes one",
+                  overview->directory);
+        store_frame_free(frame);
+    }
+    fprintf(stderr, "faro: %s\n", error.message);
+    return -1;
+}
+
 static int run_as_guest(struct store_guest *guest, const struct store_command *command)
 {
     int status = command->run(command->context);

@@ -24,5 +24,7 @@ int run_with_store(const struct invocation *invocation, const struct file_option
                    int (*run)(void *context), void *context);
 /* For such a command. */
 bool store_is_reachable(void);
+/* For one that needs a store to exist. As store_ask_overview, but it prints its own failure. */
+int describe_store(struct store_overview *overview, struct store_frame *frame);
 
 #endif

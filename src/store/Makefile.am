@@ -19,6 +19,7 @@ libengine_la_SOURCES += \
 	src/store/repair.c \
 	src/store/replicas.c \
 	src/store/router.c src/store/router.h \
+	src/store/scan.c src/store/scan.h \
 	src/store/store.c src/store/store.h \
 	src/store/tree.c src/store/tree.h \
 	src/store/volume.c src/store/volume.h \

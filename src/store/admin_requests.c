@@ -31,6 +31,7 @@ int serve_overview(struct namenode *namenode, struct petition *petition, struct 
     (void)error;
     const struct namespace *tree = &namenode->tree;
     struct store_overview overview = {
+        .directory = namenode->setup->directory,
         .exists = namenode->mounts.count,
         .safe_mode = tree->safe_mode,
         .read_only = buffer_text(&namenode->read_only),

@@ -231,7 +231,7 @@ static int give_to_courier(struct job *job, struct error *error)
     if (start_hand(datanode, hand, error))
         return -1;
     if (!hand->load && hand->client.fd < 0)
-        hand->client.fd = gateway_connect(datanode->gateway, CLIENT_TASK, error);
+        hand->client.fd = gateway_connect(datanode->gateway, CLIENT_GUEST, error);
     return hand->load || hand->client.fd >= 0 ? 0 : -1;
 }
 

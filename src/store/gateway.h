@@ -5,7 +5,8 @@
 
 #include "store/router.h"
 
-/* Marks the port of a client that is on the rank's host, but not one of its tasks. */
+/* Marks the port of a client that is on the rank's host, but not one of its tasks. What it writes
+ * may start on any volume of that host. */
 #define GUEST_PORT 0x80000000u
 
 /* What the store's epoll set points to. */

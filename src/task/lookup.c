@@ -1,33 +1,67 @@
-/* The job API's look-ups in MapFiles. Each path is opened once in an attempt. */
+/* The job API's look-ups in MapFiles, and its reads of other files. Each path is opened once in an
+ * attempt. */
+#include "format/file_view.h"
+#include "format/input.h"
 #include "format/map_file.h"
 #include "task/context.h"
 
 struct lookup {
     struct lookup *next;
     struct map_files *files;
+    struct file_view view;
     char path[];
 };
 
-static struct map_files *open_once(faro_task *task, const char *path)
+/* NULL once the attempt has failed. */
+static struct lookup *find_or_add(faro_task *task, const char *path)
 {
-    for (const struct lookup *lookup = task->lookups; lookup; lookup = lookup->next)
-        if (!strcmp(lookup->path, path))
-            return lookup->files;
-    struct lookup *lookup = malloc(sizeof *lookup + strlen(path) + 1);
-    if (!lookup) {
+    struct lookup *lookup = task->lookups;
+    if (task->failed)
+        return NULL;
+    while (lookup && strcmp(lookup->path, path) != 0)
+        lookup = lookup->next;
+    if (lookup)
+        return lookup;
+    if (!(lookup = calloc(1, sizeof *lookup + strlen(path) + 1))) {
         error_no_memory(&task->error);
         return NULL;
     }
     memcpy(lookup->path, path, strlen(path) + 1);
-    lookup->files = map_files_open(path, task->record_limit, &task->error);
     lookup->next = task->lookups;
-    task->lookups = lookup;
-    return lookup->files;
+    return task->lookups = lookup;
+}
+
+static int read_file(faro_task *task, struct lookup *lookup, int64_t offset, size_t size,
+                     faro_bytes *bytes)
+{
+    struct file_view *view = &lookup->view;
+    if (offset < 0)
+        return error_permanent(&task->error, "faro_read_file takes no negative offset");
+    if (!view->file && file_view_open(view, lookup->path, 0, &task->error))
+        return -1;
+    if (MIN(size, view->size - MIN(view->size, (uint64_t)offset)) > task->record_limit)
+        return error_permanent(&task->error,
+                               "%s: the job asked for more at once than the limit; -D %s raises it",
+                               lookup->path, PARAM_RECORD_LIMIT);
+    return file_view_get(view, (uint64_t)offset, size, bytes, &task->error);
+}
+
+faro_bytes faro_read_file(faro_task *task, const char *path, int64_t offset, size_t size)
+{
+    struct lookup *lookup = find_or_add(task, path);
+    faro_bytes bytes = FARO_EMPTY;
+    task->status->activity++;
+    if (!lookup || read_file(task, lookup, offset, size, &bytes))
+        task_failed(task);
+    return bytes;
 }
 
 bool faro_lookup(faro_task *task, const char *path, faro_bytes key, faro_bytes *value)
 {
-    struct map_files *files = task->failed ? NULL : open_once(task, path);
+    struct lookup *lookup = find_or_add(task, path);
+    if (lookup && !lookup->files)
+        lookup->files = map_files_open(path, task->record_limit, &task->error);
+    struct map_files *files = lookup ? lookup->files : NULL;
     int found = -1;
     if (files) {
         const struct writable *keys = map_files_key_class(files);
@@ -47,5 +81,6 @@ void task_close_lookups(faro_task *task)
     for (struct lookup *lookup; (lookup = task->lookups); free(lookup)) {
         task->lookups = lookup->next;
         map_files_close(lookup->files);
+        file_view_close(&lookup->view);
     }
 }

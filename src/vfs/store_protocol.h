@@ -166,6 +166,7 @@ struct store_volume {
 };
 
 struct store_overview {
+    const char *directory;
     bool exists, safe_mode;
     const char *read_only; /* why it cannot be written, or empty */
     uint64_t ranks, files, directories, blocks;

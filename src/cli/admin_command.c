@@ -1,0 +1,233 @@
+#include "base/units.h"
+#include "cli/arguments.h"
+#include "cli/store_access.h"
+#include "history/json_text.h"
+
+#include <inttypes.h>
+
+static const char help[] =
+    "Usage: faro [-np N] admin COMMAND [--store DIR | --socket PATH] [--racks N | --topology "
+    "FILE]\n"
+    "\n"
+    "Looks after the store.\n"
+    "\n"
+    "  -report [--json]             list the volumes, with their racks and their use\n"
+    "  -safemode enter|leave|get    in safe mode nothing is changed, copied or deleted\n"
+    "  -checkpoint                  fold the edit log into the image\n"
+    "  -decommission VOLUME...      move all data off volumes, or forget ones that are gone\n"
+    "  -balance                     move replicas until the volumes are evenly full\n"
+    "  -recover                     restore all replicas. If too few volumes are left to write,\n"
+    "                               carry on with these, and give up what only the others had\n"
+    "\n"
+    "Exit status: 0 succeeded, 1 failed, 2 bad usage.\n";
+
+struct order {
+    const struct action *action;
+    char *const *operands;
+    struct store_overview before;
+};
+
+/* ---- -report ---- */
+
+static const char *state_of(const struct store_volume *volume)
+{
+    return volume->rank < 0 ? "missing" : volume->retired ? "retired" : "live";
+}
+
+static void report_as_json(const struct store_overview *store)
+{
+    json_t *volumes = json_array();
+    for (size_t i = 0; i < store->volumes.count; i++) {
+        const struct store_volume *volume = &store->volumes.items[i];
+        json_array_append_new(
+            volumes,
+            json_pack("{ss ss so so so sb sI sI sI sI}", "name", volume->name, "state",
+                      state_of(volume), "host", json_text(volume->host), "rack",
+                      json_text(volume->rack), "rank",
+                      volume->rank < 0 ? json_null() : json_integer(volume->rank), "keeps_log",
+                      volume->keeps_log, "capacity", (json_int_t)volume->capacity, "used",
+                      (json_int_t)volume->used, "available", (json_int_t)volume->room, "replicas",
+                      (json_int_t)volume->replicas));
+    }
+    json_t *report =
+        json_pack("{sb sb sI sI sI sI so}", "safe_mode", store->safe_mode, "read_only",
+                  *store->read_only != '\0', "files", (json_int_t)store->files, "directories",
+                  (json_int_t)store->directories, "blocks", (json_int_t)store->blocks,
+                  "edits_since_checkpoint", (json_int_t)store->logged_edits, "volumes", volumes);
+    print_versioned(report);
+    json_decref(report);
+}
+
+static int report(const struct order *order, struct error *error)
+{
+    (void)error;
+    const struct store_overview *store = &order->before;
+    if (*order->operands) {
+        report_as_json(store);
+        return 0;
+    }
+    int host_width = (int)strlen("Host"), rack_width = (int)strlen("Rack");
+    for (size_t i = 0; i < store->volumes.count; i++) {
+        host_width = MAX(host_width, (int)strlen(store->volumes.items[i].host));
+        rack_width = MAX(rack_width, (int)strlen(store->volumes.items[i].rack));
+    }
+    printf("Files: %" PRIu64 "\nDirectories: %" PRIu64 "\nBlocks: %" PRIu64
+           "\nEdits since the checkpoint: %" PRIu64 "\nSafe mode is %s\n%s\n",
+           store->files, store->directories, store->blocks, store->logged_edits,
+           store->safe_mode ? "ON" : "OFF", *store->read_only ? "The store is read-only\n" : "");
+    printf("%-12s %-8s %-*s  %-*s  %-4s %9s %11s %11s\n", "Volume", "State", host_width, "Host",
+           rack_width, "Rack", "Log", "Replicas", "Used", "Available");
+    for (size_t i = 0; i < store->volumes.count; i++) {
+        const struct store_volume *volume = &store->volumes.items[i];
+        printf("%-12s %-8s %-*s  %-*s  %-4s %9" PRIu64 " %11s %11s\n", volume->name,
+               state_of(volume), host_width, volume->host, rack_width, volume->rack,
+               volume->keeps_log ? "yes" : "no", volume->replicas, format_size(volume->used).text,
+               format_size(volume->room).text);
+    }
+    return 0;
+}
+
+/* ---- Changes ---- */
+
+static int ask(enum store_operation operation, const char *operand, struct error *error)
+{
+    struct buffer request = store_request(operation);
+    wire_put_string(&request, operand);
+    return store_call(store_client_in_use(), STORE_NAMENODE, &request, NULL, error);
+}
+
+static int tell_of_copies(const struct order *order, const char *outcome, struct error *error)
+{
+    struct store_overview after;
+    struct store_frame frame;
+    if (store_ask_overview(store_client_in_use(), &after, &frame, error))
+        return -1;
+    printf("%s; replicas copied: %" PRIu64 "\n", outcome,
+           after.copied - MIN(after.copied, order->before.copied));
+    ARRAY_FREE(&after.volumes);
+    store_frame_free(&frame);
+    return 0;
+}
+
+static int safe_mode(const struct order *order, struct error *error)
+{
+    bool is_on = order->before.safe_mode;
+    if (strcmp(*order->operands, "get") != 0) {
+        is_on = !strcmp(*order->operands, "enter");
+        if (store_submit_edit(store_client_in_use(),
+                              (struct store_edit){EDIT_SAFE_MODE, .mode = is_on}, error))
+            return -1;
+    }
+    printf("Safe mode is %s\n", is_on ? "ON" : "OFF");
+    return 0;
+}
+
+static int checkpoint(const struct order *order, struct error *error)
+{
+    if (ask(STORE_CHECKPOINT, "", error))
+        return -1;
+    printf("The image holds all %" PRIu64 " files and directories\n",
+           order->before.files + order->before.directories);
+    return 0;
+}
+
+static int decommission(const struct order *order, struct error *error)
+{
+    for (char *const *volume = order->operands; *volume; volume++)
+        if (ask(STORE_DECOMMISSION, *volume, error))
+            return -1;
+    return tell_of_copies(order, "Decommissioned", error);
+}
+
+static int balance(const struct order *order, struct error *error)
+{
+    return ask(STORE_BALANCE, "", error) ? -1
+                                         : tell_of_copies(order, "The store is balanced", error);
+}
+
+static int recover(const struct order *order, struct error *error)
+{
+    return ask(STORE_RECOVER, "", error) ? -1
+                                         : tell_of_copies(order, "The store can be written", error);
+}
+
+/* ---- The command ---- */
+
+static const struct action {
+    const char *name;
+    int (*run)(const struct order *order, struct error *error);
+    size_t least, most;     /* operands */
+    const char *choices[4]; /* for them, unless any will do */
+} actions[] = {
+    {"-report", report, 0, 1, {"--json"}},
+    {"-safemode", safe_mode, 1, 1, {"enter", "leave", "get"}},
+    {"-checkpoint", checkpoint, 0, 0, {0}},
+    {"-decommission", decommission, 1, SIZE_MAX, {0}},
+    {"-balance", balance, 0, 0, {0}},
+    {"-recover", recover, 0, 0, {0}},
+};
+
+static int carry_out(void *context)
+{
+    struct order *order = context;
+    struct store_frame frame;
+    struct error error;
+    if (describe_store(&order->before, &frame))
+        return STATUS_FAILED;
+    bool failed = order->action->run(order, &error);
+    if (failed)
+        fprintf(stderr, "faro: %s\n", error.message);
+    ARRAY_FREE(&order->before.volumes);
+    store_frame_free(&frame);
+    return failed || fflush(stdout) ? STATUS_FAILED : STATUS_SUCCEEDED;
+}
+
+static bool is_choice(const struct action *action, const char *operand)
+{
+    bool found = !*action->choices && *operand != '-';
+    for (const char *const *choice = action->choices; *choice; choice++)
+        found |= !strcmp(*choice, operand);
+    return found;
+}
+
+static int parse(struct order *order, char **words, struct error *error)
+{
+    if (*words && words[1] && !strcmp(*words, "--json")) {
+        char *flag = *words;
+        words[0] = words[1];
+        words[1] = flag;
+    }
+    for (size_t i = 0; *words && i < COUNT_OF(actions); i++)
+        if (!strcmp(*words, actions[i].name))
+            order->action = &actions[i];
+    if (!order->action) {
+        error_set(error,
+                  "admin takes -report, -safemode, -checkpoint, -decommission, -balance or "
+                  "-recover%s%s",
+                  *words ? ", and not " : "", *words ? *words : "");
+        return -1;
+    }
+    size_t count = 0;
+    for (order->operands = words + 1; order->operands[count]; count++)
+        if (count == order->action->most || !is_choice(order->action, order->operands[count]))
+            return error_set(error, "admin %s does not take '%s'", *words, order->operands[count]);
+    if (count < order->action->least)
+        return error_set(error, "admin %s needs %s", *words,
+                         *order->action->choices ? "enter, leave or get" : "a volume's name");
+    return 0;
+}
+
+int admin_command(const struct invocation *invocation, char **arguments)
+{
+    struct file_options options = {0};
+    struct order order = {0};
+    struct error error;
+    if (*arguments && (asks_for_help(*arguments) || !strcmp(*arguments, "-help")))
+        return say_help(help);
+    int status =
+        file_options_parse(&options, arguments, &error) || parse(&order, options.rest.items, &error)
+            ? refuse_usage(&error)
+            : run_with_store(invocation, &options, carry_out, &order);
+    file_options_free(&options);
+    return status;
+}
