@@ -26,3 +26,13 @@ libengine_la_SOURCES += \
 	src/store/volume_blocks.c \
 	src/store/volume_journal.c \
 	src/store/volume_table.c src/store/volume_table.h
+
+unit_tests += tests/unit/test_namespace
+tests_unit_test_namespace_SOURCES = tests/unit/test_namespace.c $(test_support)
+
+unit_tests += tests/unit/test_placement
+tests_unit_test_placement_SOURCES = tests/unit/test_placement.c $(test_support)
+
+EXTRA_PROGRAMS += benchmarks/many_files
+benchmarks_many_files_SOURCES = benchmarks/many_files.c
+benchmarks_many_files_LDADD = libengine.la $(engine_libs)
