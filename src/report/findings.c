@@ -6,6 +6,8 @@
 #include "history/json_text.h"
 #include "report/skew.h"
 
+#include <stdio.h>
+
 #define MAX_FINDINGS 5
 #define LEAST_SHARE 0.1
 #define SHORT_MAP (10 * MILLISECOND)
@@ -35,7 +37,15 @@ struct finding {
     const char *topic, *remedy;
 };
 
-#define DURATION(micros) format_duration((int64_t)(micros)).text
+static struct short_text format_time(double micros)
+{
+    struct short_text time = format_duration((int64_t)micros);
+    if (micros < 100 * MILLISECOND)
+        snprintf(time.text, sizeof time.text, "%.3g ms", micros / MILLISECOND);
+    return time;
+}
+
+#define DURATION(micros) format_time((double)(micros)).text
 #define SIZE(bytes) format_size((uint64_t)(bytes)).text
 #define COUNT(count) format_count((int64_t)(count)).text
 
@@ -482,7 +492,7 @@ json_t *profile_findings(const struct profile *profile)
     qsort(findings, COUNT_OF(findings), sizeof *findings, compare_costs);
 
     json_t *list = json_array();
-    bool whole = list, explained = false;
+    bool whole = list, explained = profile->state.launch.ranks_lost;
     for (struct finding *finding = findings; finding < findings + COUNT_OF(findings); finding++) {
         bool matters = finding->text.size && finding->cost >= LEAST_SHARE * (double)profile->now;
         if (finding->always_told || (matters && json_array_size(list) < MAX_FINDINGS))

@@ -20,13 +20,13 @@ static json_t *stages_as_json(const struct profile *profile)
     json_t *stages = json_array();
     for (size_t i = 0; i < profile->stages.count; i++) {
         const struct profile_stage *stage = &profile->stages.items[i];
-        json_array_append_new(stages,
-                              json_pack("{si ss s[ii] sI sI sI}", "step", (int)stage->step, "name",
-                                        profile_text(profile, stage->name), "tasks",
-                                        (int)stage->task_counts[TASK_MAP],
-                                        (int)stage->task_counts[TASK_REDUCE], "bytes",
-                                        (json_int_t)stage->input_bytes, "start",
-                                        (json_int_t)stage->start, "end", (json_int_t)stage->end));
+        json_array_append_new(
+            stages,
+            json_pack("{sb si ss s[ii] sI sI sI}", "repeated", stage->repeated, "step",
+                      (int)stage->step, "name", profile_text(profile, stage->name), "tasks",
+                      (int)stage->task_counts[TASK_MAP], (int)stage->task_counts[TASK_REDUCE],
+                      "bytes", (json_int_t)stage->input_bytes, "start", (json_int_t)stage->start,
+                      "end", (json_int_t)stage->end));
     }
     return stages;
 }

@@ -102,28 +102,40 @@ static enum nearness nearness_of(json_t *event)
     return nearness;
 }
 
+/* The latest run of the event's step, or NULL. */
+static struct profile_stage *stage_of(const struct profile *profile, json_t *event)
+{
+    int64_t step = number_field(event, "step");
+    for (size_t i = step > profile->furthest_step ? 0 : profile->stages.count; i-- > 0;)
+        if (profile->stages.items[i].step == step)
+            return &profile->stages.items[i];
+    return NULL;
+}
+
+static void disown_finisher(struct profile *profile, uint32_t *finisher)
+{
+    if (*finisher)
+        profile->attempts.items[*finisher - 1].outcome = OUTCOME_REPEATED;
+    *finisher = 0;
+}
+
 static int take_start(struct profile *profile, json_t *event, struct error *error)
 {
     struct profile_rank *rank = rank_of(profile, event, error);
     if (!rank)
         return -1;
     struct attempt_id id = attempt_id_of(event);
-    size_t stages = profile->stages.count;
-    while (stages && profile->stages.items[stages - 1].step != number_field(event, "step"))
-        stages--;
-    if (!stages || id.task >= profile->stages.items[stages - 1].task_counts[id.kind])
+    struct profile_stage *stage = stage_of(profile, event);
+    if (!stage || id.task >= stage->task_counts[id.kind])
         return error_permanent(error, "the job has no %s %u", task_kind_name(id.kind), id.task);
-    uint32_t *finisher = &profile->stages.items[stages - 1].finishers[id.kind][id.task];
-    if (*finisher)
-        profile->attempts.items[*finisher - 1].outcome = OUTCOME_REPEATED;
-    *finisher = 0;
+    disown_finisher(profile, &stage->finishers[id.kind][id.task]);
 
     /* The log does not name slots, which are all alike, so it is the first that is free. */
     uint32_t slot = 0;
     while (slot < rank->running.count && rank->running.items[slot])
         slot++;
     struct profile_attempt attempt = {.id = id,
-                                      .stage = (uint32_t)stages - 1,
+                                      .stage = (uint32_t)(stage - profile->stages.items),
                                       .rank = (uint32_t)(rank - profile->ranks.items),
                                       .slot = slot,
                                       .nearness = nearness_of(event),
@@ -217,6 +229,12 @@ static int take_kill(struct profile *profile, json_t *event, struct error *error
 static int take_job(struct profile *profile, json_t *event, struct error *error)
 {
     end_all_attempts(profile, "an earlier step had to run again");
+    struct profile_stage *earlier = stage_of(profile, event);
+    for (enum task_kind kind = 0; earlier && kind < TASK_KINDS; kind++) {
+        earlier->repeated = true;
+        for (uint32_t task = 0; task < earlier->task_counts[kind]; task++)
+            disown_finisher(profile, &earlier->finishers[kind][task]);
+    }
     struct profile_stage stage = {.step = (uint32_t)number_field(event, "step"),
                                   .name = keep_field(profile, event, "name"),
                                   .task_counts = {(uint32_t)number_field(event, "maps"),
@@ -224,6 +242,7 @@ static int take_job(struct profile *profile, json_t *event, struct error *error)
                                   .input_bytes = (uint64_t)number_field(event, "input_bytes"),
                                   .start = profile->now,
                                   .end = profile->now};
+    profile->furthest_step = MAX(profile->furthest_step, stage.step);
     for (enum task_kind kind = 0; kind < TASK_KINDS; kind++)
         stage.finishers[kind] = calloc((size_t)stage.task_counts[kind] + 1, sizeof(uint32_t));
     if (stage.finishers[TASK_MAP] && stage.finishers[TASK_REDUCE] &&

@@ -36,6 +36,7 @@ struct profile_stage {
     uint32_t name; /* in the texts */
     uint32_t task_counts[TASK_KINDS];
     uint32_t *finishers[TASK_KINDS]; /* for each task, 1 + the attempt that counts, or 0 */
+    bool repeated;                   /* a later stage is the same step again */
     uint64_t input_bytes;
     int64_t start, end;
     int64_t spent[TASK_KINDS]; /* its part of the profile's */
@@ -77,6 +78,7 @@ struct profile {
     int64_t now, origin;
     int64_t spent[SPENT_KINDS];
     uint32_t running[TASK_KINDS];
+    uint32_t furthest_step;
     size_t printed_bytes;
     struct log_reader reader;
 };

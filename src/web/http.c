@@ -17,12 +17,12 @@
 
 /* Loaded on use: with GnuTLS, linking it would add half to the time that faro takes to start. */
 #define LIBRARY "libmicrohttpd.so.12"
-#define FUNCTIONS(X)                                                                               \
-    X(start_daemon)                                                                                \
-    X(stop_daemon)                                                                                 \
-    X(get_daemon_info)                                                                             \
-    X(get_timeout) X(run) X(lookup_connection_value) X(create_response_from_buffer)                \
-        X(add_response_header) X(queue_response) X(destroy_response)
+/* clang-format off */
+#define FUNCTIONS(X) \
+    X(start_daemon) X(stop_daemon) X(get_daemon_info) X(get_timeout) X(run) \
+    X(lookup_connection_value) X(create_response_from_buffer) X(add_response_header) \
+    X(queue_response) X(destroy_response)
+/* clang-format on */
 #define DECLARE(name) __typeof__(MHD_##name) *(name);
 #define FIND(name) found &= (mhd.name = (__typeof__(mhd.name))dlsym(library, "MHD_" #name)) != NULL;
 

@@ -17,7 +17,7 @@ struct web_request {
 /* Starts zeroed but for the site. Its holder frees it. */
 struct routes {
     const struct web_site *site;
-    struct store_guest guest; /* has its door once it has entered */
+    struct store_guest guest; /* has a door only during a request that reads the store */
     /* Kept between requests, so that only a log's new lines are read. */
     struct followed_job {
         uint64_t id;

@@ -151,6 +151,19 @@ class Command(Reports):
         self.assertTrue((self.dir / "out.html").exists())
         self.assertIn("--store", self.faro("report", "faro:///out", status=1).stderr)
 
+    def test_a_chains_steps_that_ran_again_are_lost_work(self):
+        log = Log(0, 0)
+        for time, step in enumerate([1, 2, 1, 2]):
+            name = {"step": step, "kind": "map", "task": 0, "attempt": 0, "rank": 0}
+            log.add(time, "job", step=step, name="round", maps=1, reducers=0)
+            log.add(time, "start", **name)
+            log.add(time + 1, "done", **name)
+        log.add(2, "rank_lost", rank=1)
+        log.write(self.dir / "out")
+        stages = [stage for stage in self.report()["stages"] if stage["step"]]
+        self.assertEqual([stage["repeated"] for stage in stages], [True, True, False, False])
+        self.assertIn("2 finished tasks (2.00 s of work) had to run again", self.said)
+
     def test_a_log_that_just_stops(self):
         log = Log(1, 0)
         log.add(1, "start", kind="map", task=0, attempt=0, rank=0)

@@ -57,14 +57,15 @@ function troubleCard(job) {
 
 function overview(job) {
   const ranks = job.ranks.slice(0, job.worldSize), count = test => job.attempts.filter(test).length;
+  const stages = job.stages.filter(stage => !stage.repeated);
   const tasks = (label, kind, verb) => {
-    const all = sum(job.stages, stage => stage.tasks[kind]), done = job.finished[kind].length;
+    const all = sum(stages, stage => stage.tasks[kind]), done = job.finished[kind].length;
     return [label, done < all ? `${formatCount(done)} of ${formatCount(all)}` : formatCount(all),
       `${verb} ${formatSize(bytesOf(job.finished[kind]))}`];
   };
   const lost = job.marks.filter(mark => mark.type === "lost").length;
   return tiles([
-    ["Time", formatDuration(job.duration), job.stages.length > 1 && `${formatCount(job.stages.length)} jobs in a chain`],
+    ["Time", formatDuration(job.duration), stages.length > 1 && `${formatCount(stages.length)} jobs in a chain`],
     ["Ranks", formatCount(job.worldSize), formatAmount(sum(ranks, rank => rank.slots), "slot") +
       (lost ? `, ${formatAmount(lost, "rank")} lost` : "")],
     tasks("Maps", MAP, "read"),
@@ -94,10 +95,11 @@ function stagesCard(job) {
     timeline.reveal(stage.start, stage.end - stage.start);
   };
   return job.stages.length > 1 && card("Steps", note("Choose one to see its timeline and partitions."), table([
-    ["Job", stage => el("a", {href: "#timeline", click: event => choose(event, stage)}, stageName(stage))],
+    ["Job", stage => [el("a", {href: "#timeline", click: event => choose(event, stage)}, stageName(stage)),
+      stage.repeated && " (had to run again)"]],
     ["#Maps", stage => formatCount(stage.tasks[MAP])],
     ["#Reducers", stage => formatCount(stage.tasks[REDUCE])],
-    ["#Exchanged", stage => formatSize(bytesOf(stage.finished[REDUCE]))],
+    ["#Exchanged", stage => (stage.repeated ? "–" : formatSize(bytesOf(stage.finished[REDUCE])))],
     ["#Began at", stage => formatDuration(stage.start)],
     ["#Took", stage => formatDuration(stage.end - stage.start)],
     ["", stage => shares([[stage.end - stage.start, "map"]], longest)],

@@ -384,8 +384,7 @@ class Timeline {
       legend([["map", "map"], ["exchange: waiting for input", "exchange"], ["reducer", "reduce"],
         ["backup", "backup"], ["failed", "failed"], ["outrun or stopped", "killed"],
         ["had to run again", "repeated"]].filter(([, colour]) => colours.has(colour))),
-      el("span", {class: "end legend"}, "Drag to zoom"),
-      el("span", {},
+      el("span", {class: "end"}, el("span", {class: "legend"}, "Drag to zoom "),
         button("←", "Earlier", () => this.pan(-0.5)), " ", button("→", "Later", () => this.pan(0.5)), " ",
         button("−", "Zoom out", () => this.magnify(0.5)), " ", button("+", "Zoom in", () => this.magnify(2)),
         " ", button("All", "Show all", () => this.reset()))));
