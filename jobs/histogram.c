@@ -26,12 +26,10 @@ static int find_extremes(faro_task *task, const faro_slab *slab)
     const double *values = faro_slab_doubles(slab, NULL, &count);
     double low = INFINITY, high = -INFINITY;
     for (size_t i = 0; i < count; i++) {
-        if (values[i] >= low && values[i] <= high)
-            continue;
-        if (isfinite(values[i])) {
-            low = fmin(low, values[i]);
-            high = fmax(high, values[i]);
-        }
+        /* This turns an infinity into NaN, which is neither less nor greater than anything. */
+        double value = values[i] + 0 * values[i];
+        low = value < low ? value : low;
+        high = value > high ? value : high;
     }
     /* Negated, the highest is a minimum too. */
     faro_emit_double(task, faro_text("high"), -high);
@@ -75,10 +73,8 @@ static int count_values(faro_task *task, const faro_slab *slab)
         if (value >= axis.low && value <= axis.high) {
             /* Rounding can put this guess a bin off. */
             int64_t bin = (int64_t)((value - axis.low) * bins_per_unit); /* at most `bins` */
-            while (value < counting.edges[bin])
-                bin--;
-            while (value >= counting.edges[bin + 1])
-                bin++;
+            bin -= value < counting.edges[bin];
+            bin += value >= counting.edges[bin + 1];
             counting.counts[bin]++;
         } else {
             below += value < axis.low;
