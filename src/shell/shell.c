@@ -98,11 +98,15 @@ static const struct alias {
 };
 
 static const char introduction[] =
-    "Usage: faro [-np N] fs [--store DIR] [-D name=value] [-conf FILE.xml] [-fs URI] COMMAND ...\n"
+    "Usage: faro [-np N] fs [options] [-D name=value] [-conf FILE.xml] [-fs URI] COMMAND ...\n"
     "\n"
     "Works on files, as hdfs dfs does. A bare path is in the store, and a relative one starts at\n"
     "/user/NAME; file:///PATH is local, and har:///PATH.har/MEMBER is in an archive. After\n"
     "-fs file:/// a bare path is local too. Paths may be patterns.\n"
+    "\n"
+    "  --store DIR      the store; default: $FARO_STORE\n"
+    "  --socket PATH    use the store of a 'faro serve'; default: $FARO_SOCKET\n"
+    "  --racks N, --topology FILE, --rank-timeout T     as for 'faro run'\n"
     "\n"
     "Exit status: 0 succeeded, 1 an operand failed or -test is false, 255 bad usage.\n"
     "\n";
