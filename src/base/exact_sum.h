@@ -27,7 +27,7 @@ void moments_add(struct moments *moments, double number);
 /* The encoding starts with MOMENTS_TAG, as no encoded number does. Encoding and summarizing
  * use the moments up. Adding returns false for bytes that are no encoding. */
 #define MOMENTS_TAG 0x09
-#define MOMENTS_ROOM (64 + 2 * EXACT_DIGITS * sizeof(uint32_t))
+#define MOMENTS_ROOM (64 + sizeof(uint32_t) * 2 * EXACT_DIGITS)
 faro_bytes moments_encode(struct moments *moments, char room[MOMENTS_ROOM]);
 bool moments_add_encoded(struct moments *moments, faro_bytes encoded);
 

@@ -182,10 +182,14 @@ __attribute__((noinline)) static int place_columns(struct column_set *set)
     faro_task *task = set->task;
     const struct table_reader *reader = task->tables.reader;
     faro_bytes names = buffer_bytes(&reader->names), wanted = buffer_bytes(&set->names), name;
-    bool is_whole_row = bytes_equal(names, wanted);
+    /* Columns mostly come in the file's order, so a search goes on from the last one found. */
+    faro_bytes later = names, field;
+    size_t passed = 0;
     for (size_t i = 0; cut_field(&wanted, &name); i++) {
-        ptrdiff_t index = is_whole_row ? (ptrdiff_t)i : find_name(names, name);
-        if (index < 0)
+        ptrdiff_t index = -1;
+        for (; index < 0 && cut_field(&later, &field); passed++)
+            index = bytes_equal(field, name) ? (ptrdiff_t)passed : -1;
+        if (index < 0 && (index = find_name(names, name)) < 0)
             return refuse_name(task, reader->range->path, names, name);
         set->places[i] = (size_t)index;
     }
