@@ -111,7 +111,7 @@ def measure(case: Case, source: Path, output: Path, options: argparse.Namespace)
             times.append(timed(command))
             answers.append(take_summaries(output, case.group))
         right &= agree(*answers)
-    faro, duckdb = map(statistics.median, seconds)
+    faro, duckdb = (statistics.median(times) for times in seconds)
     cells = [case.title, f"{faro:.2f}", f"{duckdb:.2f}", f"{faro / duckdb:.2f}×", f"≤ {TARGET}×"]
     return Row(cells, faro / duckdb <= TARGET, right)
 
