@@ -6,7 +6,7 @@
 
 # "srun --mpi=pmix faro" can stand for "faro -np ...", but outlives fewer faults.
 faro -np "$SLURM_JOB_NUM_NODES" run --resume --checkpoint checkpoints "$@" &
-faro=$!
+faro=$! time_is_up=0
 
 # Slurm sends USR1 shortly before the time limit. It stops the job, with status 75.
 trap 'time_is_up=1; kill -USR1 $faro' USR1

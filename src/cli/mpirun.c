@@ -82,15 +82,25 @@ static bool hosts_are_provided(void)
     return found;
 }
 
+/* A scheduler may offer a place for each core, and mpirun would fill the first node's. With a rank
+ * for each of Slurm's tasks, its places are the right ones. */
+static bool must_deal_ranks(struct placement placement)
+{
+    const char *tasks = getenv("SLURM_NTASKS");
+    return hosts_are_provided() && !(tasks && strtoull(tasks, NULL, 10) == placement.ranks);
+}
+
 static int compose(struct word_list *command, struct placement placement, char *const *arguments,
                    struct error *error)
 {
     char *program = realpath("/proc/self/exe", NULL);
-    if (!program)
-        return error_system(error, "cannot find this program's file");
+    if (!program) {
+        error_system(error, "cannot find this program's file");
+        return -1;
+    }
     word_list_add(command, faro_text(world_mpirun()));
-    /* A scheduler offers a place for each core, and mpirun would fill the first node's. */
-    for (const char *const *option = world_mpirun_options(hosts_are_provided()); *option; option++)
+    for (const char *const *option = world_mpirun_options(must_deal_ranks(placement)); *option;
+         option++)
         word_list_add(command, faro_text(*option));
     /* A rank is many processes, and works out its own share of the cores. */
     static const char *const always[] = {"--bind-to", "none", "-x", RELAY_VARIABLE, "-np"};

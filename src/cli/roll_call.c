@@ -9,6 +9,7 @@
 #include <unistd.h>
 
 #define CALLS_AT_ONCE 32
+#define ANSWER "Usage: faro"
 
 struct host {
     const char *entry; /* NAME or NAME:SLOTS */
@@ -30,16 +31,17 @@ static void list_slurm_nodes(struct buffer *to)
 
 static bool is_settled(struct host *host)
 {
-    char first;
+    char said[4096];
     bool exited = mpirun_has_exited(&host->mpirun);
-    host->answered |= read(host->mpirun.output, &first, 1) > 0;
+    for (ssize_t got; (got = read(host->mpirun.output, said, sizeof said)) > 0;)
+        host->answered |= memmem(said, (size_t)got, ANSWER, strlen(ANSWER)) != NULL;
     return exited;
 }
 
-/* A host answers by printing this program's version. */
+/* A host answers by printing this program's help. Open MPI 5 would take --version for its own. */
 static void call_hosts(struct host *hosts, size_t count, int64_t patience)
 {
-    static char *const arguments[] = {"--version", NULL};
+    static char *const arguments[] = {"help", NULL};
     struct error ignored; /* it then does not answer */
     for (size_t i = 0; i < count; i++)
         mpirun_start(&hosts[i].mpirun, (struct placement){1, hosts[i].entry}, arguments, &ignored);

@@ -68,9 +68,6 @@ static int check_command_name(const char *name, struct error *error)
 {
 #define COMMAND_NAME(name, in_users_program, summary) #name,
     static const char *const all[] = {COMMANDS(COMMAND_NAME)};
-    if (!name)
-        return error_set(error,
-                         "sbatch needs a command after --, such as: -- run wordcount IN OUT");
     for (size_t i = 0; i < COUNT_OF(all); i++)
         if (!strcmp(name, all[i]) && strcmp(name, "sbatch") != 0)
             return 0;
@@ -79,9 +76,14 @@ static int check_command_name(const char *name, struct error *error)
 }
 
 /* A mistake in a job's options should not take a wait in the queue to come out. */
-static int examine_job(struct sbatch *sbatch, struct error *error)
+static int examine_command(struct sbatch *sbatch, struct error *error)
 {
     char *const *command = sbatch->job.command;
+    if (!*command)
+        return error_set(error,
+                         "sbatch needs a command after --, such as: -- run wordcount IN OUT");
+    if (check_command_name(*command, error))
+        return -1;
     bool is_streaming = !strcmp(*command, "streaming");
     sbatch->job.resumes = is_streaming || !strcmp(*command, "run");
     if (!sbatch->job.resumes)
@@ -149,12 +151,12 @@ static int print_or_submit(struct sbatch *sbatch)
 
 int sbatch_command(const struct invocation *invocation, char **arguments)
 {
-    struct sbatch sbatch = {0};
+    struct sbatch sbatch = {.job.command = arguments};
     struct error error;
     bool refused = invocation->placement.ranks ? check_slurm_word("-np", "", &error)
                                                : take_slurm_options(&sbatch, arguments, &error);
     if (!refused && !sbatch.help)
-        refused = check_command_name(*sbatch.job.command, &error) || examine_job(&sbatch, &error);
+        refused = examine_command(&sbatch, &error);
     int status = sbatch.help ? say_help(help)
                  : refused   ? refuse_usage(&error)
                              : print_or_submit(&sbatch);

@@ -82,6 +82,6 @@ class Slurm:
         return self.ask("squeue", "-h", "-t", "all", "-j", job, "-O", f"{name}:200")
 
     def release(self, job, *changes):
-        """Waits until the job is requeued, and spares it the two minutes that Slurm would hold it."""
+        """Waits until the job is requeued, and lifts the hold of two minutes that follows."""
         wait_until(lambda: self.field(job, "State") == "PENDING", "the job to be requeued")
         self.ask("scontrol", "update", f"job={job}", *changes, "StartTime=now")

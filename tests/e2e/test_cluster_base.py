@@ -14,6 +14,8 @@ from test_faults_base import FaultTest, Waiter, fault_free_answer, job_arguments
 MPIRUN = os.environ.get("MPIRUN", "mpirun")
 IS_MPI_4 = ") 4." in subprocess.run([MPIRUN, "--version"], capture_output=True, text=True).stdout
 ON_ALL_HOSTS = ("-np", len(RACKS), "--hosts", ",".join(RACKS))
+WORD_COUNT = ("run", "wordcount", "in", "out")
+SMALL_SHUFFLE = ("--bytes", "256K", "--repeat", 1)
 
 
 @unittest.skipIf(why_no_hosts(), why_no_hosts())

@@ -89,11 +89,6 @@ class Losses(HostsTest):
         self.remove(f"hold.{gate}")
         return self.assert_right(run, *SPILLING)
 
-    def test_a_killed_host(self):
-        self.lose(lambda: self.hosts.kill("n3"))
-        self.assertEqual(self.launches(), 1 if IS_MPI_4 else 2)
-        self.assertNotIn("n3", self.hosts_that_ran("reduce"))
-
     def test_the_masters_host_loses_power_during_the_maps(self):
         self.lose(lambda: (self.hosts.cut("n1"), self.hosts.kill("n1")), gate="map")
         self.assertNotIn("n1", self.hosts_that_ran("reduce"))

@@ -18,6 +18,7 @@ FAULTS = {
     "cut_link": lambda test: test.hosts.cut("n3"),
     "killed_host": lambda test: test.hosts.kill("n3"),
 }
+WITHOUT_RECOVERY = [DIES, DIES, MISREPORTED, MISREPORTED, DIES]
 
 
 def check(test, fault, outcome):
@@ -27,6 +28,8 @@ def check(test, fault, outcome):
     fault(test)
     if outcome == DIES:
         wait_until(lambda: not test.processes("faro"), "the ranks to die")
+    elif outcome == RESTARTS:
+        wait_until(lambda: test.launches() == 2, "the second start")
     test.remove("hold.reduce")
     if outcome == DIES:
         test.assert_right(test.start(*test.job("--resume")))
@@ -59,11 +62,11 @@ class OwnLauncherUnderSlurm(SlurmTest):
     launch = "salloc", "-N4", FARO, "-np", 4
 
 
-@survives([DIES, DIES, MISREPORTED, MISREPORTED, DIES], [DIES, DIES, MISREPORTED, MISREPORTED, DIES])
+@survives(WITHOUT_RECOVERY, WITHOUT_RECOVERY)
 class PlainMpirun(HostsTest):
     launch = MPIRUN, "-np", 4, "--host", ",".join(RACKS), FARO
 
 
-@survives([MISREPORTED] * 5, [DIES, DIES, MISREPORTED, MISREPORTED, DIES])
+@survives([MISREPORTED] * 5, WITHOUT_RECOVERY)
 class Srun(SlurmTest):
     launch = "srun", "-N4", "--mpi=pmix", FARO

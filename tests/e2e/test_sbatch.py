@@ -1,8 +1,9 @@
 """The scripts that faro sbatch writes. test_cluster_slurm.py gives them to a real Slurm."""
 
 import json
+import signal
 
-from harness import FaroTest, parts
+from harness import FaroTest, parts, wait_until
 
 JOB = ("run", "wordcount", "in", "out")
 
@@ -27,6 +28,16 @@ class Sbatch(FaroTest):
         self.run_script(*JOB)
         self.assertIn("already exists", self.run_script(*JOB, status=1).stderr)
         self.run_script(*JOB, SLURM_RESTART_COUNT="1")
+
+    def test_requeueing_has_an_end(self):
+        self.write("in", "word\n")
+        job = "streaming", "-input", "in", "-output", "out", "-mapper", "sh -c 'touch up; sleep 99'"
+        self.write("script", self.faro("sbatch", "--dry-run", "--", *job).stdout)
+        env = {"SLURM_JOB_NUM_NODES": "1", "SLURM_RESTART_COUNT": "10"}
+        run = self.start_command(["bash", "script"], env=env)
+        wait_until((self.dir / "up").exists, "the mapper")
+        run.process.send_signal(signal.SIGUSR1)
+        self.assertIn("unfinished after 10 requeues", self.finish(run, 75).stderr)
 
     def test_mistakes_are_refused_before_the_queue(self):
         for arguments, cause in (
