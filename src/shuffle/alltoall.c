@@ -407,7 +407,7 @@ static void take_sizes(struct alltoall *trade)
 
 static void begin_trade(struct exchange *exchange)
 {
-    if (!exchange->undisturbed || exchange->alltoall || exchange->world->size == 1)
+    if (!exchange->undisturbed || exchange->alltoall || exchange->world->size < 2)
         return;
     struct alltoall *trade = calloc(1, sizeof *trade);
     if (trade)
