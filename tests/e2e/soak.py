@@ -57,7 +57,7 @@ def make_plan(chance):
     ]
     return Plan(
         ranks=ranks,
-        shuffle=chance.choice(["pull", "alltoall"]),
+        shuffle=chance.choice(["pull", "alltoall", "hierarchical"]),
         size=chance.choice(list(SIZES)),
         speculation=chance.choice(["on", "on", "off"]),
         checkpoint=chance.random() < 0.2,
@@ -69,7 +69,7 @@ def command_for(plan):
     job_options, budget = SIZES[plan.size]
     options = [
         *(*job_options, *budget, "--shuffle", plan.shuffle, "--speculation", plan.speculation),
-        *("--rank-timeout", f"{RANK_TIMEOUT * 1000:.0f}ms"),
+        *("--racks", 2, "--rank-timeout", f"{RANK_TIMEOUT * 1000:.0f}ms"),
         *("-D", f"map.wait={MAP_SECONDS * 1e6 * plan.ranks / len(LINES):.0f}"),
         *("-D", f"reduce.wait={REDUCE_SECONDS * 1e6 * min(plan.ranks, REDUCERS) / KEYS:.0f}"),
         *(("--checkpoint", "kept") if plan.checkpoint else ()),

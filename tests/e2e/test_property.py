@@ -98,7 +98,7 @@ def random_tuning(chance, tight):
     slots = chance.randint(1, 2 if tight else 3)
     megabytes = 26 + 6 * slots + (0 if tight else chance.choice([0, 7, 200]))
     options = [f"--slots={slots}", f"--memory={megabytes}M", "--scratch=."]
-    options += ["--shuffle", chance.choice(["pull", "alltoall"])]
+    options += ["--shuffle", chance.choice(["pull", "alltoall", "hierarchical"]), "--racks=2"]
     if chance.random() < 0.5:
         options += [f"-Dmapreduce.task.io.sort.factor={chance.choice([2, 3, 10])}"]
     return ["-np", ranks] if ranks else [], options
