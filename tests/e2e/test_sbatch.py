@@ -62,6 +62,8 @@ class Sbatch(FaroTest):
 
     def test_copies_from_another_mpis_launcher_are_refused(self):
         self.write("in", "word\n")
-        run = self.faro(*JOB, status=1, env={"PMI_RANK": "0", "PMI_SIZE": "4"})
+        # The daemon that Open MPI starts for a lone copy lingers for a moment.
+        run = self.start(*JOB, env={"PMI_RANK": "0", "PMI_SIZE": "4"}).wait()
+        self.assertEqual(run.status, 1)
         self.assertIn("4 separate copies", run.stderr)
         self.assertFalse((self.dir / "out").exists())
