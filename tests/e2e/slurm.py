@@ -77,11 +77,16 @@ class Slurm:
         assert not check or answer.returncode == 0, f"{words}: {answer.stderr}"
         return answer.stdout.strip()
 
+    def logs(self):
+        paths = sorted(self.hosts.shared.glob(".slurm/*.log"))
+        return "".join(f"\n{path.name}:\n{path.read_text()[-2000:]}" for path in paths)
+
     def field(self, job, name):
         """As squeue --Format names it."""
         return self.ask("squeue", "-h", "-t", "all", "-j", job, "-O", f"{name}:200")
 
-    def release(self, job, *changes):
+    def release(self, job):
         """Waits until the job is requeued, and lifts the hold of two minutes that follows."""
         wait_until(lambda: self.field(job, "State") == "PENDING", "the job to be requeued")
-        self.ask("scontrol", "update", f"job={job}", *changes, "StartTime=now")
+        # A node refuses to launch a job in the second in which it ended it.
+        self.ask("scontrol", "update", f"job={job}", "StartTime=now+2")

@@ -97,4 +97,5 @@ class SlurmTest(HostsTest):
             now = self.slurm.field(job, "State")
             return now not in ("PENDING", "RUNNING", "COMPLETING") and now
 
-        self.assertEqual(wait_until(ending, f"job {job} to end"), state, self.job_output(job))
+        ended = wait_until(ending, f"job {job} to end")
+        self.assertEqual(ended, state, self.job_output(job) + self.slurm.logs())
