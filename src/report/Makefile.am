@@ -5,6 +5,7 @@ libengine_la_SOURCES += \
 	src/report/page.c src/report/page.h \
 	src/report/profile.c src/report/profile.h \
 	src/report/skew.c src/report/skew.h \
+	src/report/study.c src/report/study.h \
 	src/report/summary.c src/report/summary.h
 
 # The pages' scripts and style. Each becomes FILE.inc, the numbers of a C array.

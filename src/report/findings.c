@@ -5,30 +5,13 @@
 #include "base/units.h"
 #include "history/json_text.h"
 #include "report/skew.h"
+#include "report/study.h"
 
 #include <stdio.h>
 
 #define MAX_FINDINGS 5
 #define LEAST_SHARE 0.1
 #define SHORT_MAP (10 * MILLISECOND)
-
-/* Sums over attempts that finished. */
-struct work {
-    double count, time, cpu, waited, bytes, scratch;
-    int64_t last_end;
-};
-
-struct study {
-    const struct profile *profile;
-    double slots, busy; /* busy: the time of all attempts */
-    struct work kinds[TASK_KINDS], all, remote;
-    struct work *maps_by_rank;
-    struct {
-        uint32_t count;
-        double time;
-    } outcomes[OUTCOME_REPEATED + 1];
-    uint32_t backups, winning_backups;
-};
 
 struct finding {
     struct buffer text; /* empty if the rule does not apply */
@@ -54,42 +37,6 @@ static const char *const task_nouns[] = {[TASK_MAP] = "map", [TASK_REDUCE] = "re
 static double percent(double part, double whole)
 {
     return whole > 0 ? 100 * part / whole : 0;
-}
-
-static void add_work(struct work *work, const struct profile_attempt *attempt)
-{
-    work->count++;
-    work->last_end = MAX(work->last_end, attempt->end);
-    work->time += (double)(attempt->end - attempt->start);
-    work->cpu += (double)attempt->cpu;
-    work->waited += (double)attempt->waited;
-    work->bytes += (double)attempt->bytes;
-    work->scratch += (double)attempt->scratch;
-}
-
-static void sum_up(struct study *study)
-{
-    const struct profile *profile = study->profile;
-    for (uint32_t rank = 0; rank < profile->world_size; rank++)
-        study->slots += profile->ranks.items[rank].slots;
-    study->slots = MAX(study->slots, 1);
-    for (size_t i = 0; i < profile->attempts.count; i++) {
-        const struct profile_attempt *attempt = &profile->attempts.items[i];
-        double time = (double)attempt_duration(profile, attempt);
-        study->busy += time;
-        study->outcomes[attempt->outcome].count++;
-        study->outcomes[attempt->outcome].time += time;
-        study->backups += attempt->backup;
-        if (attempt->outcome != OUTCOME_DONE && attempt->outcome != OUTCOME_REPEATED)
-            continue;
-        study->winning_backups += attempt->backup;
-        add_work(&study->all, attempt);
-        add_work(&study->kinds[attempt->id.kind], attempt);
-        if (attempt->id.kind == TASK_MAP)
-            add_work(&study->maps_by_rank[attempt->rank], attempt);
-        if (attempt->nearness >= NEAR_RACK)
-            add_work(&study->remote, attempt);
-    }
 }
 
 static const struct profile_attempt *finisher(const struct profile *profile,
@@ -191,7 +138,7 @@ static void find_skew(const struct study *study, struct finding *finding)
             if (attempt) {
                 skew_add(&skew, (struct partition){
                                     task, {attempt->bytes, attempt->records}, attempt->keys});
-                add_work(&work, attempt);
+                work_add(&work, attempt);
             }
         }
         const struct partition *largest = skew_find(&skew);
@@ -258,7 +205,7 @@ static void find_long_task(const struct study *study, const struct profile_stage
         const struct profile_attempt *attempt = finisher(profile, stage, kind, task);
         if (!attempt)
             continue;
-        add_work(&work, attempt);
+        work_add(&work, attempt);
         began = MIN(began, attempt->start);
         if (!longest || attempt_duration(profile, attempt) > attempt_duration(profile, longest))
             longest = attempt;
@@ -479,11 +426,9 @@ json_t *profile_findings(const struct profile *profile)
         {"Locality", find_remote_input},     {"Waiting", find_idle_cores},
         {"Start-up", find_slow_start},       {"Driver", find_slow_driver},
     };
-    struct study study = {profile,
-                          .maps_by_rank = calloc(profile->ranks.count + 1, sizeof(struct work))};
-    if (!study.maps_by_rank)
+    struct study study;
+    if (!study_make(&study, profile))
         return NULL;
-    sum_up(&study);
     struct finding findings[COUNT_OF(rules)] = {0}, plain = {.topic = "Work"};
     for (size_t i = 0; i < COUNT_OF(rules); i++) {
         findings[i] = (struct finding){.topic = rules[i].topic, .remedy = ""};
@@ -505,7 +450,7 @@ json_t *profile_findings(const struct profile *profile)
     if (plain.text.size)
         whole &= tell(list, &plain);
     buffer_free(&plain.text);
-    free(study.maps_by_rank);
+    study_free(&study);
     if (whole)
         return list;
     json_decref(list);
