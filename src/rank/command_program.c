@@ -45,7 +45,9 @@ static void stop(struct program *base, enum exit_status status, const char *caus
 
 static void *run_command(void *unused)
 {
-    /* As in any other command, a reader that has had enough ends it. */
+    /* As in any other command, a reader that has had enough ends it. A lost peer must not. */
+    if (!program.base.rank->world.uses_mpi)
+        signal(SIGPIPE, SIG_DFL);
     sigset_t broken_pipe;
     sigemptyset(&broken_pipe);
     sigaddset(&broken_pipe, SIGPIPE);

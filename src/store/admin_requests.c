@@ -80,6 +80,7 @@ int serve_checkpoint(struct namenode *namenode, struct petition *petition, struc
 
 int serve_recover(struct namenode *namenode, struct petition *petition, struct error *error)
 {
+    namenode->failed.count = 0;
     if (namenode_open(namenode, OPEN_TO_WRITE, error) &&
         (!namenode->read_only.size || namenode_open(namenode, OPEN_BY_FORCE, error)))
         return -1;

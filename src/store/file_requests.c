@@ -60,9 +60,11 @@ int serve_locate(struct namenode *namenode, struct petition *petition, struct er
     namenode->has_touched_data = true;
     put_status(namenode, file, &petition->reply);
     size_t first = inode_block_at(file, wire_get(&petition->frame.rest));
-    for (size_t i = first; i < MIN(file->block_count, first + STORE_LOCATE_BATCH); i++)
-        replicas_describe(namenode, inode_blocks(file)[i], petition->frame.header.rank, false,
-                          &petition->reply);
+    for (size_t i = first; i < MIN(file->block_count, first + STORE_LOCATE_BATCH); i++) {
+        struct block *block = inode_blocks(file)[i];
+        namenode->has_met_lost_block |= !block->replica_count;
+        replicas_describe(namenode, block, petition->frame.header.rank, false, &petition->reply);
+    }
     return 0;
 }
 

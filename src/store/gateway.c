@@ -75,7 +75,7 @@ static bool move_frame(struct connection *connection, struct frame *frame, bool 
     size_t skipped = frame->moved;
     if (skipped == size)
         return true;
-    while (skipped >= parts[first].iov_len)
+    while (first + 1 < COUNT_OF(parts) && skipped >= parts[first].iov_len)
         skipped -= parts[first++].iov_len;
     parts[first].iov_base = (char *)parts[first].iov_base + skipped;
     parts[first].iov_len -= skipped;

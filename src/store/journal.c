@@ -309,7 +309,8 @@ int journal_set_volumes(struct namenode *namenode, const volume_table *table, st
 static void plan_table(struct namenode *namenode, volume_table *table)
 {
     bool *keeps = calloc(namenode->mounts.count, sizeof *keeps);
-    if ((namenode->out_of_memory |= !keeps))
+    namenode->out_of_memory |= !keeps;
+    if (!keeps)
         return;
     EACH_MOUNT (mount, namenode)
         keeps[site_of(namenode, mount)] = mount->seen.label.flags & VOLUME_KEEPS_LOG;

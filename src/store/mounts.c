@@ -163,7 +163,8 @@ static uint64_t cost_of_serving(const struct namenode *namenode, const struct vi
     bool other_rack = strcmp(seen->label.rack, setup->sites[view->rank].rack_name);
     bool other_host = strcmp(seen->label.host, setup->world->peers[view->rank].host);
     bool other_number = view->number != (uint64_t)view->rank;
-    return 1 + 8 * (uint64_t)loads[view->rank] + 4 * other_rack + 2 * other_host + other_number;
+    return 1 + 8 * (uint64_t)loads[view->rank] + (other_rack ? 4 : 0) + (other_host ? 2 : 0) +
+           other_number;
 }
 
 /* Those that stay where they are come first, so that the others go to ranks with less to do. */

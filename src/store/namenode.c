@@ -146,13 +146,21 @@ static void reopen_if_needed(struct namenode *namenode)
     namenode->must_reopen = false;
 }
 
-static bool is_out_of_date(struct namenode *namenode)
+/* A block that seems lost or bad may only have been replaced by that writer, so it is cause to look
+ * at once, unless the last such alarm was false. */
+static bool is_out_of_date(struct namenode *namenode, bool has_cause)
 {
     int64_t interval = MAX(SHORTEST_LOOK_INTERVAL, TIME_PER_LOOK * namenode->opening_took);
-    if (namenode->state != NAMENODE_READING || clock_now() - namenode->opened_at < interval)
+    int64_t since = has_cause ? namenode->false_alarm_at : namenode->opened_at;
+    namenode->has_met_lost_block = false;
+    if (namenode->state != NAMENODE_READING || clock_now() - since < interval)
         return false;
+    if (journal_has_changed(namenode) || namenode->must_reopen)
+        return true;
     namenode->opened_at = clock_now();
-    return journal_has_changed(namenode) || namenode->must_reopen;
+    if (has_cause)
+        namenode->false_alarm_at = clock_now();
+    return false;
 }
 
 static int serve_when_open(struct namenode *namenode, struct petition *petition,
@@ -168,8 +176,9 @@ static int serve_when_open(struct namenode *namenode, struct petition *petition,
     if (need == NEEDS_WRITING && namenode->state != NAMENODE_WRITING &&
         namenode_open(namenode, OPEN_TO_WRITE, error))
         return -1;
+    bool has_cause = petition->operation == STORE_REPORT_BAD || namenode->has_met_lost_block;
     if (need == NEEDS_READING &&
-        (namenode->state == NAMENODE_UNOPENED || is_out_of_date(namenode)) &&
+        (namenode->state == NAMENODE_UNOPENED || is_out_of_date(namenode, has_cause)) &&
         namenode_open(namenode, OPEN_TO_READ, error))
         return -1;
     return requests[petition->operation].serve(namenode, petition, error);
@@ -218,7 +227,10 @@ static void keep_house(struct namenode *namenode)
                          repair_is_settled(namenode) && !namenode->waiting.count;
     if (is_review_due || journal_is_long(&namenode->journal))
         journal_checkpoint(namenode, &ignored);
-    namenode->must_reopen |= is_review_due;
+    if (is_review_due) {
+        namenode->must_reopen = true;
+        namenode->failed.count = 0;
+    }
     if (!namenode->must_reopen)
         repair_advance(namenode);
 }

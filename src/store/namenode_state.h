@@ -67,8 +67,8 @@ struct namenode {
     pthread_t thread;
 
     enum { NAMENODE_UNOPENED, NAMENODE_READING, NAMENODE_WRITING, NAMENODE_CLOSED } state;
-    bool must_reopen, out_of_memory, has_touched_data;
-    int64_t opened_at, opening_took, beat_at;
+    bool must_reopen, out_of_memory, has_touched_data, has_met_lost_block;
+    int64_t opened_at, opening_took, false_alarm_at, beat_at;
     struct buffer read_only; /* why it cannot be written */
     ARRAY(uint64_t) told;    /* hashes of the notices so far */
 

@@ -150,6 +150,8 @@ static int rename_inode(struct namespace *tree, const struct store_edit *edit)
         return EEXIST;
     if (to.found == inode)
         return 0;
+    if (!to.parent || !inode->parent)
+        return EINVAL;
     for (const struct inode *above = to.parent; above; above = above->parent)
         if (above == inode)
             return EINVAL;

@@ -164,8 +164,9 @@ static void judge_writability(struct namenode *namenode)
             if (table->items[i].flags & (VOLUME_KEEPS_LOG | VOLUME_KEPT_LOG) &&
                 !can_keep_log(namenode, table->items[i].id))
                 buffer_printf(why, "%s on %s, ", table->items[i].name, table->items[i].host);
-        buffer_printf(why, "so bring those back or, if they are gone for good, run "
-                           "'faro admin -recover'");
+        buffer_printf(
+            why, "so bring those back, or make room on them, or, if they are gone for good, run "
+                 "'faro admin -recover'");
     }
 }
 
@@ -303,6 +304,8 @@ int namenode_open(struct namenode *namenode, enum opening opening, struct error 
     if (status < 0) {
         namenode_let_go(namenode);
         mounts_free(namenode);
+        /* A disk may have room again by the next try. */
+        namenode->failed.count = 0;
         namenode->state = NAMENODE_UNOPENED;
     } else {
         recall_damage(namenode, (struct wire){buffer_bytes(&damage), false});

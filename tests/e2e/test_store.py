@@ -2,6 +2,7 @@
 
 import os
 import shutil
+import signal
 import subprocess
 import tarfile
 import unittest
@@ -315,12 +316,13 @@ class Administration(StoreTest):
         script = f"""set -e; cp -a store/volume-1 kept; {mount}; cp -a kept/. store/volume-1
             "$0" fs -D dfs.replication=4 -D dfs.blocksize=256k -put long /d
             "$0" fs -rm /d/long >&2; "$0" fs -D dfs.blocksize=256k -put long /d
-            "$0" fs -cat /d/long | cmp - long; "$0" fsck --json"""
+            "$0" fs -cat /d/long | cmp - long; "$0" fsck --json
+            cat /dev/zero > store/volume-1/other || "$0" fs -put long /after-the-log-is-full"""
         report = self.finish(self.start_command(["unshare", "-rm", "sh", "-c", script, FARO])).json
         self.assertEqual((report["replicas"], report["files"]), (36, []))
         run = self.fs("-D", "dfs.datanode.du.reserved=1000T", "-put", "long", "/more", status=1)
         self.assertIn("no volume of the store has room", run.stderr)
-        self.assertEqual(self.names(), ["/d"])
+        self.assertEqual(self.names(), ["/after-the-log-is-full", "/d"])
 
     def test_a_second_writer_is_refused_and_readers_are_not(self):
         self.put_tree(ranks=3)
@@ -338,6 +340,35 @@ class Administration(StoreTest):
         self.fs("-appendToFile", "line", "/tree/empty")
         wait_until(lambda: os.pread(follower.files[0].fileno(), 99, 0) == b"appended\n", "-tail -f")
         self.assertEqual(self.names(), ["/piped", "/tree"])
+
+    def test_a_writer_that_sleeps_through_its_lease_can_do_no_harm(self):
+        files = self.put_tree(ranks=3)
+        before = len(self.replicas())
+        first, pipe = self.start_piped_put("/slow", *SMALL_BLOCKS)
+        pipe.write(bytes(2 << 20))
+        wait_until(lambda: len(self.replicas()) > before, "the first writer")
+        first.process.send_signal(signal.SIGSTOP)
+        self.fs("-mv", "/tree", "/moved")
+        first.process.send_signal(signal.SIGCONT)
+        pipe.close()
+        self.assertIn("another writer", self.finish(first, status=1).stderr)
+        self.fs("-mkdir", "/later")
+        self.assertEqual((self.names(), self.get("/moved")), (["/later", "/moved"], files))
+        self.assert_sound()
+
+    def test_writers_that_race_lose_nothing_and_a_reader_sees_whole_appends(self):
+        self.write("line", "0123456\n")
+        self.fs("-put", "line", "/log", ranks=3)
+        script = 'for i in 1 2 3 4 5 6; do "$0" fs -appendToFile line /log && echo; done'
+        writers = [self.start_command(["sh", "-c", script, FARO]) for _ in range(3)]
+        while any(writer.process.poll() is None for writer in writers):
+            self.assertRegex(self.fs("-cat", "/log").stdout, r"\A(0123456\n)+\Z")
+        for writer in writers:
+            for complaint in writer.wait().stderr.splitlines():
+                self.assertIn("another writer", complaint)
+        appended = sum(len(writer.stdout) for writer in writers)
+        self.assertEqual(self.cat("/log"), b"0123456\n" * (1 + appended))
+        self.assert_sound()
 
 
 class Transcript(Replay, StoreTest):
