@@ -118,7 +118,7 @@ static void become_sbatch(const struct sbatch *sbatch, const struct buffer *scri
         error_system(error, "cannot hand the script to sbatch");
         return;
     }
-    execvp(*sbatch->words.items, sbatch->words.items);
+    execvp("sbatch", sbatch->words.items);
     if (errno == ENOENT)
         error_set(error, "Slurm's sbatch is not on the PATH; --dry-run prints the script");
     else
