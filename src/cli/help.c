@@ -37,6 +37,7 @@ static const char job_options[] =
     "  --checkpoint DIR      keep finished maps there, for --resume\n"
     "  --inject SPEC         cause a fault, such as kill,rank=1,at=map:50%\n"
     "\n"
+    "  --explain             print the data at each step, for an input of up to 64 KiB\n"
     "  --web PORT            show the job in a browser as it runs; 0 is any free port\n"
     "  --json                print the result as one JSON object, and no progress\n"
     "  --quiet               print only errors\n"

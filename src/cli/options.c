@@ -49,6 +49,7 @@ static const struct option known[] = {
     {NULL, PARAM_KEY_VALUE_SEPARATOR, TEXT, 0, 0, false},
     {NULL, PARAM_LINES_PER_MAP, COUNT, 1, ANY, false},
     {NULL, PARAM_OUTPUT_BY_KEY, SWITCH, 0, 0, false},
+    {NULL, PARAM_EXPLAIN, SWITCH, 0, 0, false},
     {NULL, PARAM_KEY_CLASS, TEXT, 0, 0, false},
     {NULL, PARAM_VALUE_CLASS, TEXT, 0, 0, false},
     {NULL, PARAM_BLOCK_SIZE, SIZE, 1, 64 * MIB, false},
@@ -239,6 +240,8 @@ int run_options_take(struct run_options *options, char *const **next, struct err
     }
     if (is(argument, "--output-by-key"))
         return run_options_define(options, PARAM_OUTPUT_BY_KEY, "true", error);
+    if (is(argument, "--explain"))
+        return run_options_define(options, PARAM_EXPLAIN, "true", error);
     if (starts_with(argument, "-D") && argument[2])
         return define(options, argument + 2, error);
     char flag[64];
@@ -348,6 +351,8 @@ int run_options_finish(struct run_options *options, const char *output, struct e
 {
     if (!*output)
         return error_set(error, "the output directory's name is empty");
+    if (options->json && params_get(&options->defines, PARAM_EXPLAIN))
+        return error_set(error, "--explain and --json both print to stdout; give one of them");
     warn_of_idle_properties(options);
     warn_of_separators(&options->defines, &options->warnings);
     options->settings.output_as_typed = output;

@@ -104,6 +104,11 @@ json_t *event_done(struct attempt_id attempt, int rank, const struct task_state 
                         printed);
 }
 
+json_t *event_with_transcript(json_t *done, const char *transcript)
+{
+    return transcript && *transcript ? with(done, "transcript", json_string(transcript)) : done;
+}
+
 json_t *event_fail(struct attempt_id attempt, int rank, const char *cause, const char *printed)
 {
     return with_printed(with(attempt_event("fail", attempt, rank), "cause", json_text(cause)),

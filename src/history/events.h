@@ -23,6 +23,7 @@ json_t *event_with_input(json_t *start, const char *input, const char *locality)
 /* `printed` is the end of what the attempt wrote to stdout and stderr. */
 json_t *event_done(struct attempt_id attempt, int rank, const struct task_state *outcome,
                    bool restored, const char *printed);
+json_t *event_with_transcript(json_t *done, const char *transcript);
 json_t *event_fail(struct attempt_id attempt, int rank, const char *cause, const char *printed);
 json_t *event_kill(struct attempt_id attempt, int rank, const char *reason);
 json_t *event_skip(uint32_t map, const char *input, const char *cause);

@@ -1,7 +1,10 @@
 #include "history/job_state.h"
 
 #include "base/hash.h"
+#include "base/units.h"
 #include "history/json_text.h"
+
+#include <stdio.h>
 
 static void reset_task(struct job_state *state, enum task_kind kind, struct task_state *task)
 {
@@ -26,6 +29,7 @@ void job_state_free(struct job_state *state)
     }
     free(state->name);
     json_decref(state->steps);
+    json_decref(state->transcripts);
     ARRAY_FREE(&state->launch_ids);
     ARRAY_FREE(&state->launch.lost_ranks);
     *state = (struct job_state){0};
@@ -103,11 +107,38 @@ static struct checkpoint_place place_from_json(json_t *place)
         (uint32_t)number_field(place, "slot"), (uint64_t)number_field(place, "offset")};
 }
 
+static struct short_text transcript_name(enum task_kind kind, uint32_t task)
+{
+    struct short_text name;
+    snprintf(name.text, sizeof name.text, "%s %u", task_kind_name(kind), task);
+    return name;
+}
+
+const char *job_state_transcript(const struct job_state *state, enum task_kind kind, uint32_t task)
+{
+    return json_string_value(json_object_get(state->transcripts, transcript_name(kind, task).text));
+}
+
+/* It outlasts an "undo", since reducers may have read that map's output. */
+static int keep_transcript(struct job_state *state, json_t *event)
+{
+    json_t *transcript = json_object_get(event, "transcript");
+    if (!transcript)
+        return 0;
+    if (!state->transcripts)
+        state->transcripts = json_object();
+    uint32_t task = (uint32_t)number_field(event, "task");
+    return json_object_set(state->transcripts, transcript_name(kind_field(event), task).text,
+                           transcript);
+}
+
 static int apply_done(struct job_state *state, json_t *event, struct error *error)
 {
     struct task_state *task = renew_task(state, event, error);
     if (!task)
         return -1;
+    if (keep_transcript(state, event))
+        return error_no_memory(error);
     task->state = TASK_DONE;
     state->finished[kind_field(event)]++;
     task->digest = hash_field(event, "digest");

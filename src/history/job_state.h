@@ -47,6 +47,7 @@ struct job_state {
     struct task_state *tasks[TASK_KINDS];
     struct launch_state launch;
     json_t *steps;              /* a chain's "step" events, in order; or NULL */
+    json_t *transcripts;        /* of --explain, by task; or NULL */
     ARRAY(uint64_t) launch_ids; /* of all launches so far */
 };
 
@@ -64,6 +65,9 @@ static inline enum task_kind final_kind(uint32_t reducers)
 uint64_t job_state_output_digest(const struct job_state *state);
 /* Where a "step" event says that a part is saved. */
 struct checkpoint_place step_saved_place(json_t *step, uint32_t part);
+
+/* Of the task's latest attempt to finish under --explain, or NULL. */
+const char *job_state_transcript(const struct job_state *state, enum task_kind kind, uint32_t task);
 
 bool job_state_knows_launch(const struct job_state *state, uint64_t launch);
 bool job_state_lost_rank(const struct job_state *state, uint64_t world, int rank);

@@ -92,6 +92,7 @@ static bool log_done(struct master *master)
         outcome.counters = master_job(master)->tasks[attempt.kind][attempt.task].counters;
     json_t *event =
         event_done(attempt, reported->rank, &outcome, reported->result.restored, reported->printed);
+    event = event_with_transcript(event, reported->result.transcript);
     if (!master_log(master, event_with_facts(event, &reported->facts)))
         return false;
 

@@ -1,6 +1,7 @@
 #include "report/console.h"
 
 #include "base/clock.h"
+#include "report/explanation.h"
 #include "report/summary.h"
 
 /* A log gets a line when a phase has advanced by this much, but no oftener than this. */
@@ -124,10 +125,23 @@ static void show_printed(struct observer *observer, const char *source, const ch
     say(console, &text);
 }
 
+static void show_explanation(struct console *console, const struct job_state *job)
+{
+    struct buffer text = {0};
+    if (params_get(&console->settings->request.params, PARAM_EXPLAIN))
+        explanation_as_text(job, &text);
+    if (text.size) {
+        console_relay(console, "");
+        console->write(console, stdout, text.data);
+    }
+    buffer_free(&text);
+}
+
 static void show_ending(struct observer *observer, const struct job_ending *ending)
 {
     struct console *console = (struct console *)observer;
     struct buffer text = {0};
+    show_explanation(console, ending->state);
     summary_as_text(ending, console->settings, !shows_progress(console), &text);
     say(console, &text);
     if (!console->json)

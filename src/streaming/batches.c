@@ -1,6 +1,7 @@
 #include "streaming/stream.h"
 
 #include "base/units.h"
+#include "task/explain.h"
 
 #include <stdio.h>
 
@@ -146,6 +147,8 @@ static int on_combined_line(void *context, faro_bytes text)
 static int combine_batch(struct stream *stream)
 {
     struct line_batch *batch = &stream->to_combine;
+    for (size_t i = 0; stream->task->explanation && i < batch->items.count; i++)
+        explain_uncombined(stream->task, (struct record){key_at(batch, i), faro_long(1)});
     struct sort_item *spare = calloc(batch->items.count, sizeof *spare);
     if (!spare)
         return faro_fail(stream->task, "out of memory");

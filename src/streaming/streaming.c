@@ -73,4 +73,21 @@ static int attach(const struct params *params, struct buffer *attachment, struct
     return attachment->failed ? error_no_memory(error) : 0;
 }
 
-const struct job_kind streaming_kind = {STREAMING_JOB, define, attach, stream_end};
+static bool combines(const struct params *params)
+{
+    return params_get(params, STREAM_COMBINER);
+}
+
+static int64_t unpack(faro_task *task, faro_bytes *key, faro_bytes *value)
+{
+    struct line line;
+    if (!stream_read_sort_key(faro_state(task), *key, &line))
+        return 0;
+    int64_t times = faro_as_long(*value);
+    *key = line.key;
+    *value = line.value;
+    return times;
+}
+
+const struct job_kind streaming_kind = {STREAMING_JOB, define,   attach,
+                                        stream_end,    combines, unpack};

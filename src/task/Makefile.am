@@ -7,6 +7,7 @@ libengine_la_SOURCES += \
 	src/task/context.c src/task/context.h \
 	src/task/driver.c src/task/driver.h \
 	src/task/emit.c \
+	src/task/explain.c src/task/explain.h src/task/transcript.c src/task/transcript.h \
 	src/task/executor.c src/task/executor.h \
 	src/task/job_kind.c src/task/job_kind.h \
 	src/task/job_library.c src/task/job_library.h \

@@ -2,6 +2,7 @@
 #ifndef FARO_TASK_ATTEMPT_H
 #define FARO_TASK_ATTEMPT_H
 
+#include "task/explain.h"
 #include "task/map_input.h"
 
 struct job_partitioner {
@@ -20,6 +21,7 @@ struct workbench {
     struct job_spec spec;
     faro_job job;
     faro_task task;
+    struct explanation explanation;
 
     bool collector_ready;
     struct collector collector;

@@ -39,6 +39,7 @@ struct faro_task {
     struct lookup *lookups;
     struct task_tables tables;
     int64_t paced_until;
+    struct explanation *explanation; /* NULL without --explain */
 
     /* For a job_kind. */
     const struct task_spec *attempt;

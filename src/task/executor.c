@@ -176,6 +176,7 @@ static int run_attempt(struct workbench *bench, const struct task_spec *spec,
     task->attempt = spec;
     task->scratch = bench->host->store->scratch_directory;
     task->spare_memory = kind ? bench->memory / 4 : 0;
+    explain_begin(&bench->explanation, task, bench->host, bench->rank);
     struct given_part given = {.source = {give_part}};
     if (spec->source) {
         given.segments = *segments;
@@ -220,10 +221,14 @@ static int serve_task(struct executor *executor)
     result.outcome.counters = task->counters;
     bench->status->cpu = cpu_time_so_far() - cpu_before;
 
-    struct buffer product = {0};
+    struct buffer product = {0}, transcript = {0};
+    explain_end(task, &transcript);
+    result.transcript = result.failed || result.restored ? NULL : transcript.data;
+    product.failed = transcript.failed;
     segments_encode(&segments, &product);
     int status = send_result(executor, &result, &product);
     buffer_free(&product);
+    buffer_free(&transcript);
     ARRAY_FREE(&segments);
     task_end(task);
     return status;

@@ -12,6 +12,11 @@ struct job_kind {
     int (*attach)(const struct params *params, struct buffer *attachment, struct error *error);
     /* After each attempt, failed or not, and before its counters are taken. */
     void (*end_attempt)(faro_task *task);
+
+    /* For --explain. Whether the user gave a combiner, which then runs before faro_emit. */
+    bool (*combines)(const struct params *params);
+    /* Turns a record of map output into the user's, and returns how many it stands for. */
+    int64_t (*unpack)(faro_task *task, faro_bytes *key, faro_bytes *value);
 };
 
 /* Before the spawner starts. The kind is borrowed for good. */

@@ -12,6 +12,7 @@
 #define PARAM_LAZY_OUTPUT "faro.output.lazy"             /* no part file without a record */
 #define PARAM_OUTPUT_BY_KEY "faro.output.by.key"         /* each key is a named output */
 #define PARAM_PART_EXTENSION "faro.output.extension"     /* set by planning */
+#define PARAM_EXPLAIN "faro.explain"
 #define MAX_REDUCERS 100000
 
 /* Strings and bytes are borrowed: after decoding, from the message. The lists and the parameters

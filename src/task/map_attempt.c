@@ -15,7 +15,11 @@ static int map_split(faro_task *task, faro_bytes split)
         status->total += range.length;
     status->in_batch = task->job->map_batch || task->job->map_slab;
     task_step(task);
-    if (!format || task_call(task, "map_setup", task->job->map_setup))
+    if (!format)
+        return -1;
+    explain_split(task, format, split);
+    explain_listen(task);
+    if (task_call(task, "map_setup", task->job->map_setup))
         return -1;
 
     for (uint64_t done = 0; split_next_input(&split, &range, &task->input_number);
@@ -104,6 +108,7 @@ static int map_into_runs(struct workbench *bench, const struct task_spec *spec, 
     if (map_split(task, spec->split) || collector_finish(&bench->collector, digest) || task->failed)
         return -1;
     task_step(task);
+    explain_runs(task, &bench->writer.segments);
     *digest = hash_chain(*digest, bench->spec.layout);
 
     int64_t *counters = task->counters.values;

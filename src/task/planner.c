@@ -3,6 +3,7 @@
 #include "codec/codec.h"
 #include "format/table.h"
 #include "task/driver.h"
+#include "task/explain.h"
 #include "task/job_kind.h"
 #include "task/job_library.h"
 #include "task/kept_input.h"
@@ -214,7 +215,8 @@ static void take_fingerprint(struct planning *planning)
 
     for (size_t i = 0; i < spec->params.list.count; i++) {
         const struct param *param = &spec->params.list.items[i];
-        print->params = chain_text(chain_text(print->params, param->name), param->value);
+        if (strcmp(param->name, PARAM_EXPLAIN) != 0)
+            print->params = chain_text(chain_text(print->params, param->name), param->value);
     }
     for (size_t i = 0; i < input->ranges.count; i++)
         print->params = hash_chain(print->params, input->ranges.items[i].length);
@@ -233,7 +235,8 @@ static int make_plan(struct planning *planning, struct task_status *status, stru
         (!spec->step && plan_output(planning, error)))
         return -1;
     spec->maps = (uint32_t)planning->input.splits.count;
-    if (call_job(planning, status, error))
+    if (explain_check_size(spec, planning->input.total_bytes, error) ||
+        call_job(planning, status, error))
         return -1;
     take_fingerprint(planning);
     if (set_default_number(&spec->params, PARAM_SYNC_SEED, spec->layout, error))
@@ -310,7 +313,8 @@ int plan_job(faro_bytes encoded, struct planning_host *host, struct buffer *plan
         job_request_free(&request);
         return failed ? -1 : 0;
     }
-    failed = failed || load_job(&request, &loaded, error);
+    failed = failed || load_job(&request, &loaded, error) ||
+             explain_check_job(&loaded.job, &request.params, error);
     struct job_to_plan job = {.job = &loaded.job,
                               .library = buffer_bytes(&loaded.library),
                               .attachment = buffer_bytes(&loaded.attachment),

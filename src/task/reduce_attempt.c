@@ -52,10 +52,12 @@ int run_reduce(struct workbench *bench, const struct task_spec *spec, struct tas
     struct merger merger;
     struct task_output output = {0};
     bool input_failed = merger_open(&merger, &config, segments, &input_error);
-    bool failed = input_failed || task_output_open(&output, bench, spec) ||
-                  task_call(task, "reduce_setup", job->reduce_setup) ||
-                  reduce_groups(task, &merger) ||
-                  task_call(task, "reduce_cleanup", job->reduce_cleanup);
+    bool failed = input_failed || task_output_open(&output, bench, spec);
+    explain_listen(task);
+    failed = failed || task_call(task, "reduce_setup", job->reduce_setup) ||
+             reduce_groups(task, &merger) || task_call(task, "reduce_cleanup", job->reduce_cleanup);
+    if (!failed)
+        explain_groups(task, segments);
     task_step(task);
     if (failed && !input_failed)
         merger_blame_damage(&merger);

@@ -31,6 +31,7 @@ struct task_result {
     const char *cause;
     uint32_t damaged_map; /* or NO_MAP */
     bool restored;        /* from a checkpoint, so the counters are those of the earlier attempt */
+    const char *transcript; /* for --explain; otherwise NULL or "" */
     struct task_state outcome;
 };
 
