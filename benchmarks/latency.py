@@ -41,9 +41,14 @@ def within(title: str, seconds: float, limit: float) -> Row:
 
 
 def footprint(server: int) -> tuple[int, int]:
-    """Bytes and descriptors of all its processes."""
-    descriptors = sum(len(os.listdir(f"/proc/{pid}/fd")) for pid in processes.family(server))
-    return processes.memory(server).total, descriptors
+    """Bytes and descriptors of all its processes. Libraries' pages are left out, since other
+    programs share them."""
+    memory = descriptors = 0
+    for pid in processes.family(server):
+        sizes = re.findall(r"Rss(?:Anon|Shmem):\s*(\d+)", processes.read(pid, "status"))
+        memory += 1024 * sum(map(int, sizes))
+        descriptors += len(os.listdir(f"/proc/{pid}/fd"))
+    return memory, descriptors
 
 
 @dataclass
