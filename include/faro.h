@@ -60,6 +60,8 @@ FARO_API int faro_compare(faro_bytes a, faro_bytes b);
  * Words are split at space, tab, CR, LF and form feed; lines end at LF, CR or CRLF. */
 FARO_API bool faro_next_word(faro_bytes *text, faro_bytes *word);
 FARO_API bool faro_next_line(faro_bytes *text, faro_bytes *line);
+/* Cuts up to `room` words at once, which is faster. Returns how many: 0 only if there is none. */
+FARO_API size_t faro_next_words(faro_bytes *text, faro_bytes *words, size_t room);
 
 /* For Hadoop's ArrayWritable and MapWritable and for your own classes, which come and go
  * serialized. These read and write the simple Writables that those are made of, such as
@@ -76,6 +78,8 @@ FARO_API char *faro_put_writable(char *to, const char *class_name, faro_bytes va
 FARO_API int faro_emit(faro_task *task, faro_bytes key, faro_bytes value);
 FARO_API int faro_emit_long(faro_task *task, faro_bytes key, int64_t value);
 FARO_API int faro_emit_double(faro_task *task, faro_bytes key, double value);
+/* faro_emit_long for each of the keys. */
+FARO_API int faro_emit_each(faro_task *task, const faro_bytes *keys, size_t count, int64_t value);
 /* Into OUTPUT/name/part-r-00000 in place of the part. For reduce, or a map-only job's map. */
 FARO_API int faro_emit_to(faro_task *task, faro_bytes name, faro_bytes key, faro_bytes value);
 

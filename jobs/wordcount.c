@@ -1,11 +1,14 @@
 #include <faro.h>
 
+enum { BATCH = 512 };
+
 /* Line ends separate words too, so a batch of lines needs no cutting up. */
 static int map(faro_task *task, faro_bytes offset, faro_bytes lines)
 {
     (void)offset;
-    for (faro_bytes word; faro_next_word(&lines, &word);)
-        faro_emit_long(task, word, 1);
+    faro_bytes words[BATCH];
+    for (size_t count; (count = faro_next_words(&lines, words, BATCH));)
+        faro_emit_each(task, words, count, 1);
     return 0;
 }
 

@@ -34,9 +34,17 @@ static bool next_word(faro_bytes *text, faro_bytes *word)
     return true;
 }
 
-const struct scanner portable_scanner = {find_line_end, count_line_ends, next_word};
+static size_t next_words(faro_bytes *text, faro_bytes *words, size_t room)
+{
+    size_t count = 0;
+    while (count < room && next_word(text, &words[count]))
+        count++;
+    return count;
+}
+
+const struct scanner portable_scanner = {find_line_end, count_line_ends, next_word, next_words};
 /* Starts out usable, because a job's constructor may run before the one below. */
-struct scanner scanner = {find_line_end, count_line_ends, next_word};
+struct scanner scanner = {find_line_end, count_line_ends, next_word, next_words};
 
 __attribute__((constructor)) static void choose_scanner(void)
 {
@@ -61,6 +69,11 @@ size_t find_last_line_start(faro_bytes text)
 bool faro_next_word(faro_bytes *text, faro_bytes *word)
 {
     return scanner.next_word(text, word);
+}
+
+size_t faro_next_words(faro_bytes *text, faro_bytes *words, size_t room)
+{
+    return scanner.next_words(text, words, room);
 }
 
 bool faro_next_line(faro_bytes *text, faro_bytes *line)

@@ -5,13 +5,14 @@
 
 #include "base/bytes.h"
 
-/* The same three functions, once for each kind of processor. */
+/* The same functions, once for each kind of processor. */
 struct scanner {
     /* The index of the first CR or LF, or the size. */
     size_t (*find_line_end)(faro_bytes text);
     /* CRLF counts once. */
     uint64_t (*count_line_ends)(faro_bytes text);
     bool (*next_word)(faro_bytes *text, faro_bytes *word);
+    size_t (*next_words)(faro_bytes *text, faro_bytes *words, size_t room);
 };
 
 extern const struct scanner portable_scanner;

@@ -43,11 +43,29 @@ static int add_hashed(struct collector *collector, faro_bytes key, uint64_t hash
 int collector_add_long_slowly(struct collector *collector, faro_bytes key, int64_t value)
 {
     uint64_t hash = hash_bytes(key);
-    collector->digest = hash_chain(collector->digest, hash + (uint64_t)value);
+    collector->digest = collector->folds ? collector->digest + fold_digest(hash, value)
+                                         : hash_chain(collector->digest, hash + (uint64_t)value);
     if (collector->folds && collector->table.on)
         return combine_table_fold_long_key(&collector->table, key, hash, value);
     char room[COPY_SLACK];
     return add_hashed(collector, key, hash, long_encode(room, value));
+}
+
+ptrdiff_t collector_add_short_keys(struct collector *collector, const faro_bytes *keys,
+                                   size_t count, int64_t value, uint64_t *key_bytes)
+{
+    struct combine_table *table = &collector->table;
+    if (!collector->folds || !table->on)
+        return 0;
+    struct table_entry *queue = table->queue + table->queued;
+    size_t most = MIN(count, TABLE_QUEUE - table->queued), taken = 0, bytes = 0;
+    for (; taken < most && LIKELY(keys[taken].size <= SHORT_KEY_MAX); taken++) {
+        bytes += keys[taken].size;
+        queue[taken] = (struct table_entry){pack_short_key(keys[taken]), value};
+    }
+    *key_bytes += bytes;
+    table->queued += taken;
+    return table->queued == TABLE_QUEUE && combine_table_fold_queue(table) ? -1 : (ptrdiff_t)taken;
 }
 
 int collector_add(struct collector *collector, faro_bytes key, faro_bytes value)
@@ -65,8 +83,8 @@ int collector_finish(struct collector *collector, uint64_t *digest)
         return -1;
     /* A partitioner may deal records at random. Under a combiner, though, how often it is asked
      * depends on the memory. */
-    *digest = hash_chain(collector->digest,
+    *digest = hash_chain(collector->digest + collector->table.queue_digest,
                          collector->buffer.combiner ? 0 : collector->buffer.partition_digest);
-    collector->digest = collector->buffer.partition_digest = 0;
+    collector->digest = collector->table.queue_digest = collector->buffer.partition_digest = 0;
     return 0;
 }

@@ -18,7 +18,7 @@ struct collector_config {
 };
 
 struct collector {
-    /* Of the records in order; unlike the runs, it does not depend on the memory. */
+    /* Of the records; unlike the runs, it does not depend on the memory. */
     uint64_t digest;
     bool folds; /* the table folds longs, where it is on */
     struct combine_table table;
@@ -35,11 +35,12 @@ ALWAYS_INLINE int collector_add_long(struct collector *collector, faro_bytes key
 {
     if (UNLIKELY(!collector->folds || !collector->table.on || key.size > SHORT_KEY_MAX))
         return collector_add_long_slowly(collector, key, value);
-    struct padded16 packed = pack_short_key(key);
-    uint64_t hash = hash_words(packed.low, packed.high);
-    collector->digest = hash_chain(collector->digest, hash + (uint64_t)value);
-    return combine_table_fold_short_key(&collector->table, packed, hash, value);
+    return combine_table_fold_short_key(&collector->table, key, value);
 }
+/* The same for as many keys from the front as can be folded at once, whose sizes it adds up.
+ * Returns their number, which may be 0, or -1. */
+ptrdiff_t collector_add_short_keys(struct collector *collector, const faro_bytes *keys,
+                                   size_t count, int64_t value, uint64_t *key_bytes);
 int collector_add(struct collector *collector, faro_bytes key, faro_bytes value);
 
 /* Writes all that is left, and gives the map's digest. */

@@ -274,35 +274,52 @@ static inline uint32_t guess_entry(const struct combine_table *table, uint64_t h
     return (first & first_fits) | (second & second_fits & ~first_fits);
 }
 
+/* Whether a guess is right cannot be predicted, so wrong ones are only listed. */
+ALWAYS_INLINE size_t fold_into_guesses(enum fold fold, const struct table_entry *queue,
+                                       struct table_entry *const *guesses, size_t count,
+                                       uint32_t *misses)
+{
+    int64_t neutral = fold == FOLD_SUM ? 0 : fold == FOLD_MIN ? INT64_MAX : INT64_MIN;
+    size_t missed = 0;
+    for (size_t i = 0; i < count; i++) {
+        int64_t hit = has_key(guesses[i], queue[i].key);
+        int64_t value = (queue[i].payload & -hit) | (neutral & ~-hit);
+        hit &= fold_long(fold, &guesses[i]->payload, value);
+        misses[missed] = (uint32_t)i;
+        missed += (size_t)(hit ^ 1);
+    }
+    return missed;
+}
+
 int combine_table_fold_queue(struct combine_table *table)
 {
-    size_t queued = table->queued, missed = 0;
+    const struct table_entry *queue = table->queue;
+    size_t count = table->queued;
+    uint64_t hashes[TABLE_QUEUE], digest = 0;
+    for (size_t i = 0; i < count; i++) {
+        hashes[i] = hash_words(queue[i].key.low, queue[i].key.high);
+        digest += fold_digest(hashes[i], queue[i].payload);
+        __builtin_prefetch(&table->slots[hashes[i] >> table->shift]);
+    }
+    table->queue_digest += digest;
     table->queued = 0;
-    table->added += queued;
+    table->added += count;
+
     struct table_entry *guesses[TABLE_QUEUE];
-    for (size_t i = 0; i < queued; i++) {
-        guesses[i] = &table->entries[guess_entry(table, table->queue[i].hash)];
+    for (size_t i = 0; i < count; i++) {
+        guesses[i] = &table->entries[guess_entry(table, hashes[i])];
         __builtin_prefetch(guesses[i], 1);
         __builtin_prefetch(&guesses[i]->payload, 1);
     }
-    /* Whether a guess is right cannot be predicted, so wrong ones are only listed at first. Their
-     * values go to entry 0 meanwhile. */
-    const struct queued_long *misses[TABLE_QUEUE];
+    uint32_t misses[TABLE_QUEUE];
     enum fold fold = table->combiner->fold;
-    for (size_t i = 0; i < queued; i++) {
-        const struct queued_long *item = &table->queue[i];
-        bool hit = has_key(guesses[i], item->entry.key);
-        struct table_entry *entry =
-            table->entries + (-(ptrdiff_t)hit & (guesses[i] - table->entries));
-        hit &= fold_long(fold, &entry->payload, item->entry.payload);
-        misses[missed] = item;
-        missed += !hit;
-    }
+    size_t missed = fold == FOLD_SUM ? fold_into_guesses(FOLD_SUM, queue, guesses, count, misses)
+                                     : fold_into_guesses(fold, queue, guesses, count, misses);
     for (size_t i = 0; i < missed; i++) {
+        const struct table_entry *item = &queue[misses[i]];
         bool is_new;
-        struct table_entry *entry =
-            find_or_add(table, misses[i]->hash, misses[i]->entry.key, NULL, &is_new);
-        if (fold_into(table, entry, is_new, misses[i]->entry.payload))
+        struct table_entry *entry = find_or_add(table, hashes[misses[i]], item->key, NULL, &is_new);
+        if (fold_into(table, entry, is_new, item->payload))
             return -1;
     }
     return reserve_slots(table, TABLE_QUEUE);
@@ -380,7 +397,8 @@ static int refill_bucket(struct combine_table *table, struct table_entry *entry,
     return 0;
 }
 
-int combine_table_add(struct combine_table *table, faro_bytes key, uint64_t hash, faro_bytes value)
+static int add_to_bucket(struct combine_table *table, faro_bytes key, uint64_t hash,
+                         faro_bytes value)
 {
     size_t size = value.size + (value.size < 128 ? 1 : VARINT_MAX_SIZE);
     size_t first_capacity = MAX(size, 16);
@@ -402,9 +420,49 @@ int combine_table_add(struct combine_table *table, faro_bytes key, uint64_t hash
     return 0;
 }
 
+/* A slot leads to an entry, and that to a bucket. Each level is fetched for the whole queue. */
+static int add_queue(struct combine_table *table)
+{
+    const struct table_entry *queue = table->queue, *guesses[TABLE_QUEUE];
+    size_t count = table->queued;
+    uint64_t hashes[TABLE_QUEUE];
+    table->queued = 0;
+    for (size_t i = 0; i < count; i++) {
+        hashes[i] = hash_words(queue[i].key.low, queue[i].key.high);
+        __builtin_prefetch(&table->slots[hashes[i] >> table->shift]);
+    }
+    for (size_t i = 0; i < count; i++) {
+        guesses[i] = &table->entries[guess_entry(table, hashes[i])];
+        __builtin_prefetch(guesses[i]);
+        __builtin_prefetch(&guesses[i]->payload);
+    }
+    for (size_t i = 0; i < count; i++) {
+        __builtin_prefetch(bucket_of(table, guesses[i]), 1);
+        __builtin_prefetch(bucket_of(table, guesses[i])->values + 56, 1);
+    }
+    for (size_t i = 0; i < count; i++) {
+        char room[16];
+        if (add_to_bucket(table, unpack_short_key(room, queue[i].key), hashes[i],
+                          bytes_of(table->queued_values[i], (size_t)queue[i].payload)))
+            return -1;
+    }
+    return 0;
+}
+
+int combine_table_add(struct combine_table *table, faro_bytes key, uint64_t hash, faro_bytes value)
+{
+    if (key.size > SHORT_KEY_MAX || value.size > QUEUED_VALUE_MAX)
+        return table->queued && add_queue(table) ? -1 : add_to_bucket(table, key, hash, value);
+    copy_with_slack(table->queued_values[table->queued], value);
+    table->queue[table->queued] = (struct table_entry){pack_short_key(key), (int64_t)value.size};
+    return UNLIKELY(++table->queued == TABLE_QUEUE) ? add_queue(table) : 0;
+}
+
 int combine_table_finish(struct combine_table *table)
 {
-    if ((table->queued && combine_table_fold_queue(table)) || drain(table))
+    bool folds = table->combiner->fold != FOLD_NONE;
+    if ((table->queued && (folds ? combine_table_fold_queue(table) : add_queue(table))) ||
+        drain(table))
         return -1;
     table->on = true;
     return 0;

@@ -6,7 +6,8 @@
 #include "base/hash.h"
 #include "sort/combiner.h"
 
-#define TABLE_QUEUE 128
+#define TABLE_QUEUE 256
+#define QUEUED_VALUE_MAX 32
 
 /* A short key is packed in place. A long one is its hash, and its place in the heap under the tag
  * 0xff. The payload is the folded long, or the place in the heap of the key's values. */
@@ -26,12 +27,12 @@ struct combine_table {
     size_t count, max_count;
     uint64_t added; /* records since the table was last empty */
 
-    /* Longs wait here while their slots and entries are fetched. */
-    struct queued_long {
-        struct table_entry entry;
-        uint64_t hash;
-    } queue[TABLE_QUEUE];
+    /* Longs are folded in batches: only a tight loop keeps many fetches from memory in flight. */
+    struct table_entry queue[TABLE_QUEUE];
     size_t queued;
+    uint64_t queue_digest; /* the sum of their fold_digest */
+    /* Under other combiners, small records wait in the queue; the payload is the value's size. */
+    char queued_values[TABLE_QUEUE][QUEUED_VALUE_MAX + COPY_SLACK];
 
     char *heap;
     size_t heap_size, heap_used;
@@ -53,12 +54,17 @@ int combine_table_fold_long_key(struct combine_table *table, faro_bytes key, uin
                                 int64_t value);
 int combine_table_fold_queue(struct combine_table *table);
 
-static inline int combine_table_fold_short_key(struct combine_table *table, struct padded16 key,
-                                               uint64_t hash, int64_t value)
+static inline int combine_table_fold_short_key(struct combine_table *table, faro_bytes key,
+                                               int64_t value)
 {
-    __builtin_prefetch(&table->slots[hash >> table->shift]);
-    table->queue[table->queued] = (struct queued_long){{key, value}, hash};
+    table->queue[table->queued] = (struct table_entry){pack_short_key(key), value};
     return UNLIKELY(++table->queued == TABLE_QUEUE) ? combine_table_fold_queue(table) : 0;
+}
+
+/* The order of folded records does not matter, so their digests are simply added. */
+static inline uint64_t fold_digest(uint64_t hash, int64_t value)
+{
+    return hash_words(hash, (uint64_t)value);
 }
 
 /* Empties the table into the sink, and turns it on again. */

@@ -31,6 +31,11 @@ static inline struct ticket make_ticket(const struct merger *merger, faro_bytes 
     return (struct ticket){__builtin_bswap64(start.low), low};
 }
 
+static inline struct ticket ended_ticket(size_t reader)
+{
+    return (struct ticket){UINT64_MAX, UINT64_MAX << READER_BITS | reader};
+}
+
 static void note_failure(struct merger *merger, const struct segment_reader *reader)
 {
     merger->failed = true;
@@ -46,7 +51,7 @@ ALWAYS_INLINE struct ticket read_ticket(struct merger *merger, size_t number)
         return make_ticket(merger, reader->record.key, number);
     if (status < 0)
         note_failure(merger, reader);
-    return (struct ticket){UINT64_MAX, UINT64_MAX << READER_BITS | number};
+    return ended_ticket(number);
 }
 
 __attribute__((noinline)) static bool long_key_precedes(const struct merger *merger,
@@ -70,14 +75,16 @@ static inline bool precedes(const struct merger *merger, struct ticket a, struct
     /* One test for both conditions, so that the branch is predictable. */
     if (UNLIKELY(!(key_difference(a, b) | (ticket_size(a) ^ TICKET_LONG))))
         return long_key_precedes(merger, a, b);
-    return (a.high < b.high) | ((a.high == b.high) & (a.low < b.low));
+    return ((uint128)a.high << 64 | a.low) < ((uint128)b.high << 64 | b.low);
 }
 
 /* Node n's children are 2n and 2n + 1; reader r is the leaf count + r. Returns the winner. */
 static struct ticket play_subtree(struct merger *merger, size_t node)
 {
-    if (node >= merger->count)
-        return read_ticket(merger, node - merger->count);
+    if (node >= merger->leaves + merger->count)
+        return ended_ticket(0);
+    if (node >= merger->leaves)
+        return read_ticket(merger, node - merger->leaves);
     struct ticket left = play_subtree(merger, 2 * node);
     struct ticket right = play_subtree(merger, 2 * node + 1);
     bool left_wins = precedes(merger, left, right);
@@ -85,20 +92,30 @@ static struct ticket play_subtree(struct merger *merger, size_t node)
     return left_wins ? left : right;
 }
 
+/* Keeps the compiler from moving a word to a vector register, which doubles a match's time. */
+#define IN_REGISTER(word) __asm__("" : "+r"(word))
+
 static inline void replace_winner(struct merger *merger)
 {
     size_t reader = ticket_reader(merger->winner);
     struct ticket winner = read_ticket(merger, reader);
     struct ticket *losers = merger->losers;
-    for (size_t node = (merger->count + reader) / 2; node > 0; node /= 2) {
+    for (size_t node = (merger->leaves + reader) / 2; node > 0; node /= 2) {
         struct ticket rival = losers[node];
         /* Who wins is a coin toss, which a mask handles faster than a branch. */
         uint64_t mask = -(uint64_t)precedes(merger, rival, winner);
-        struct ticket swap = {(rival.high ^ winner.high) & mask, (rival.low ^ winner.low) & mask};
-        losers[node] = (struct ticket){rival.high ^ swap.high, rival.low ^ swap.low};
-        winner = (struct ticket){winner.high ^ swap.high, winner.low ^ swap.low};
+        uint64_t high = (rival.high ^ winner.high) & mask, low = (rival.low ^ winner.low) & mask;
+        IN_REGISTER(high);
+        losers[node].high = rival.high ^ high;
+        winner.high ^= high;
+        IN_REGISTER(winner.high);
+        losers[node].low = rival.low ^ low;
+        winner.low ^= low;
+        IN_REGISTER(winner.low);
     }
-    merger->winner = winner;
+    merger->winner.high = winner.high;
+    IN_REGISTER(winner.low);
+    merger->winner.low = winner.low;
 }
 
 bool merger_next_record(struct merger *merger)
@@ -190,7 +207,9 @@ static void init(struct merger *merger, const struct merge_config *config, struc
 static int open_readers(struct merger *merger, const struct segment *segments, size_t count)
 {
     merger->readers = calloc(count + 1, sizeof *merger->readers);
-    merger->losers = calloc(count + 1, sizeof *merger->losers);
+    for (merger->leaves = 1; merger->leaves < count;)
+        merger->leaves *= 2;
+    merger->losers = calloc(merger->leaves, sizeof *merger->losers);
     if (!merger->readers || !merger->losers)
         return error_no_memory(merger->error);
     size_t buffer_size = MIN(merger->config.memory / (count + 1), MAX_READ_BUFFER);

@@ -32,6 +32,7 @@ struct merger {
     struct error *error;
     struct segment_reader *readers;
     size_t count;
+    size_t leaves; /* a power of two, so that the length of each way up the tree can be predicted */
     struct unpacker unpacker;
     struct ticket *losers, winner;
     struct ticket group_prefix;

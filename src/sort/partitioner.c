@@ -16,7 +16,7 @@ static inline uint32_t base31_digits(uint64_t bytes)
 
 /* h = 31h + signed byte, from h = 1. Bytes are taken 16 at a time, and the padding's powers of 31
  * are divided out again, because a loop over a short key's size would be mispredicted. */
-static uint32_t hash_text(faro_bytes key)
+ALWAYS_INLINE uint32_t hash_text(faro_bytes key)
 {
     /* Modulo 2^32: 31 to the power 8, and to the powers 0 to -16. */
     const uint32_t eighth_power = 0x94446f01;
@@ -58,9 +58,13 @@ uint32_t hadoop_hash(faro_bytes key, faro_type type)
 static int choose_by_hash(const struct partitioner *base, faro_bytes key)
 {
     const struct hash_partitioner *partitioner = (const struct hash_partitioner *)base;
-    if (base->partitions == 1)
+    uint32_t partitions = base->partitions;
+    if (partitions == 1)
         return 0;
-    return (int)((hadoop_hash(key, partitioner->key_type) & INT32_MAX) % base->partitions);
+    uint32_t hash = (partitioner->key_type == FARO_TEXT ? hash_text(key)
+                                                        : hadoop_hash(key, partitioner->key_type)) &
+                    INT32_MAX;
+    return (int)(partitions & (partitions - 1) ? hash % partitions : hash & (partitions - 1));
 }
 
 void hash_partitioner_init(struct hash_partitioner *partitioner, uint32_t partitions,

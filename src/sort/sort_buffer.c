@@ -2,7 +2,8 @@
 
 #include "base/pages.h"
 
-#define PREFETCH_DISTANCE 16
+#define FETCH_BATCH 64
+#define CACHE_LINE 64
 /* For the copy's slack, and to align the second copy of the items. */
 #define GAP_MARGIN 64
 
@@ -69,23 +70,31 @@ int sort_buffer_add(struct sort_buffer *buffer, faro_bytes key, faro_bytes value
     return 0;
 }
 
-/* Sorted records lie all over the buffer, so each is fetched well before its turn. */
-static inline struct record fetch_record(const char *records, const struct sort_item *item,
-                                         const struct sort_item *end)
+/* Sorted records lie all over the buffer, so they are fetched ahead, in batches: only a tight loop
+ * keeps many fetches in flight. Returns the end of those fetched. */
+ALWAYS_INLINE const struct sort_item *fetch_ahead(const struct sort_buffer *buffer,
+                                                  const struct sort_item *item,
+                                                  const struct sort_item *end)
 {
-    if (LIKELY(end - item > PREFETCH_DISTANCE)) {
-        const char *later = records + item[PREFETCH_DISTANCE].offset;
-        __builtin_prefetch(later);
-        __builtin_prefetch(later + 63);
-        __builtin_prefetch(later + 111);
+    size_t usual_end = MIN(buffer->used / buffer->count, 2 * CACHE_LINE) - 1;
+    for (end = MIN(end, item + FETCH_BATCH); item < end; item++) {
+        const char *record = buffer->memory + item->offset;
+        __builtin_prefetch(record);
+        __builtin_prefetch(record + usual_end / 2);
+        __builtin_prefetch(record + usual_end);
+        /* Or the compiler drops a loop that does nothing else. */
+        __asm__ volatile("");
     }
-    return record_at(records + item->offset);
+    return end;
 }
 
 static int write_plain(struct sort_buffer *buffer, const struct sort_item *items, size_t count)
 {
-    for (const struct sort_item *item = items, *end = items + count; item < end; item++) {
-        struct record record = fetch_record(buffer->memory, item, end);
+    for (const struct sort_item *item = items, *end = items + count, *fetched = items; item < end;
+         item++) {
+        if (UNLIKELY(item + FETCH_BATCH / 2 >= fetched && fetched < end))
+            fetched = fetch_ahead(buffer, fetched, end);
+        struct record record = record_at(buffer->memory + item->offset);
         if (run_writer_put(buffer->writer, record.key, record.value))
             return -1;
     }
@@ -103,7 +112,7 @@ static bool next_item_value(faro_values *values)
     struct item_values *group = (struct item_values *)values;
     if (group->next == group->end)
         return false;
-    values->current = fetch_record(group->records, group->next++, group->end);
+    values->current = record_at(group->records + group->next++->offset);
     return true;
 }
 
@@ -111,13 +120,17 @@ static int write_combined(struct sort_buffer *buffer, const struct sort_item *it
 {
     struct combiner *combiner = buffer->combiner;
     const char *records = buffer->memory;
-    for (const struct sort_item *first = items, *end = items + count, *past; first < end;
-         first = past) {
-        struct record record = fetch_record(records, first, end);
+    const struct sort_item *end = items + count, *fetched = items;
+    for (const struct sort_item *first = items, *past; first < end; first = past) {
+        struct record record = record_at(records + first->offset);
         /* Equal keys leave the sort with equal prefixes. */
-        for (past = first + 1; past < end && past->prefix == first->prefix &&
-                               bytes_equal(fetch_record(records, past, end).key, record.key);)
-            past++;
+        for (past = first + 1; past < end; past++) {
+            if (UNLIKELY(past + FETCH_BATCH / 2 >= fetched && fetched < end))
+                fetched = fetch_ahead(buffer, fetched, end);
+            if (past->prefix != first->prefix ||
+                !bytes_equal(record_at(records + past->offset).key, record.key))
+                break;
+        }
         combiner->input_records += (uint64_t)(past - first);
         if (combiner->fold != FOLD_NONE && past == first + 1) {
             combiner->output_records++;

@@ -96,6 +96,26 @@ int faro_emit_long(faro_task *task, faro_bytes key, int64_t value)
     return UNLIKELY(collector_add_long(out->collector, key, value)) ? task_failed(task) : 0;
 }
 
+int faro_emit_each(faro_task *task, const faro_bytes *keys, size_t count, int64_t value)
+{
+    struct emitter *out = &task->out;
+    for (size_t done = 0; done < count;) {
+        ptrdiff_t taken = out->collects_text_and_longs
+                              ? collector_add_short_keys(out->collector, keys + done, count - done,
+                                                         value, &out->bytes)
+                              : 0;
+        if (taken < 0)
+            return task_failed(task);
+        out->records += (uint64_t)taken;
+        out->bytes += (uint64_t)taken * (writable_size(FARO_EMPTY, FARO_TEXT) + 8);
+        done += (size_t)taken;
+        if (!taken && faro_emit_long(task, keys[done++], value))
+            return -1;
+    }
+    task->status->activity++;
+    return task->failed ? -1 : 0;
+}
+
 int faro_emit_double(faro_task *task, faro_bytes key, double value)
 {
     char room[COPY_SLACK];

@@ -40,8 +40,24 @@ static void lines_end_at_lf_cr_or_crlf(void **state)
     assert_int_equal(count_lines(FARO_EMPTY), 0);
 }
 
+static void assert_batches_are_the_words(const struct scanner *batching, faro_bytes text)
+{
+    faro_bytes rest = text, words[600], expected;
+    size_t room = 1 + random_below(COUNT_OF(words));
+    for (size_t count; (count = batching->next_words(&rest, words, room));) {
+        assert_true(count <= room);
+        for (size_t i = 0; i < count; i++) {
+            assert_true(portable_scanner.next_word(&text, &expected));
+            assert_memory_equal(&words[i], &expected, sizeof expected);
+        }
+    }
+    assert_false(portable_scanner.next_word(&text, &expected));
+}
+
 static void assert_scanners_agree(const struct scanner *vector, faro_bytes text)
 {
+    assert_batches_are_the_words(vector, text);
+    assert_batches_are_the_words(&portable_scanner, text);
     assert_int_equal(vector->find_line_end(text), portable_scanner.find_line_end(text));
     assert_int_equal(vector->count_line_ends(text), portable_scanner.count_line_ends(text));
     for (bool found = true; found;) {
@@ -72,6 +88,7 @@ static void vector_code_equals_its_portable_twin(void **state)
         for (size_t i = 0; i < page; i++)
             bytes[i] = (char)(random_below(100) < percent_separators ? " \t\r\n\f"[random_below(5)]
                                                                      : (char)random_bits());
+        assert_scanners_agree(vector, bytes_of(bytes, page));
         for (size_t size = 0; size < 150; size++) {
             assert_scanners_agree(vector, bytes_of(bytes, size));
             assert_scanners_agree(vector, bytes_of(bytes + random_below(page - size), size));
