@@ -5,8 +5,8 @@
 
 #define LONG_KEY_TAG ((uint64_t)0xff << 56)
 #define FIRST_CAPACITY 1024
-/* Probes past the first are mispredicted, and slots are small, so they are kept sparse. */
-#define SLOTS_PER_ENTRY 3
+/* Fewer slots cost more probes, and more cost more misses of the cache and the TLB. */
+#define SLOTS_PER_ENTRY 2
 #define ENTRY_BITS 23
 #define ENTRY_MASK ((1u << ENTRY_BITS) - 1)
 #define TRIAL_KEYS 100000
