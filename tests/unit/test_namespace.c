@@ -187,7 +187,7 @@ static void edit_at_random(struct namespace *tree, struct buffer *log)
                               .mode = random_below(010000),
                               .replication = 1 + random_below(4),
                               .block_size = BLOCK_SIZE,
-                              .kept = random_below(2 * BLOCK_SIZE)};
+                              .kept = random_below(2 * (uint64_t)BLOCK_SIZE)};
     if (!namespace_find(tree, path, &file)) {
         edit.file = file->id;
         edit.size = file->size;
@@ -295,7 +295,7 @@ static void a_cut_log_is_a_prefix_and_a_changed_one_shows_its_loss(void **state)
 {
     (void)state;
     struct buffer log = {0};
-    size_t ends[21];
+    size_t ends[22] = {0};
     edit_log_put_header(&log, (struct log_name){0}, 0);
     for (ends[0] = log.size; tree.edit_count < 20; ends[tree.edit_count] = log.size)
         edit_at_random(&tree, &log);

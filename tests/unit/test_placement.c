@@ -182,7 +182,7 @@ static void balancing_ends_and_breaks_no_rule(void **state)
         assert_true(spread_of_use() <= before);
         /* With more replicas, the rules may forbid an even use. */
         if (replication == 1)
-            assert_in_range(spread_of_use(), 0, (uint64_t)(mean * GIB / 10) + 2 * SIZE);
+            assert_in_range(spread_of_use(), 0, (uint64_t)(mean * GIB / 10) + 2 * (uint64_t)SIZE);
     }
 }
 
