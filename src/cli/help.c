@@ -83,23 +83,33 @@ static const char *help_of(const faro_job *job)
     return job->help ? job->help : "";
 }
 
+/* Goes through the jobs that a user can run, by name, from "" on. NULL after the last. */
+static const faro_job *job_after(const char *name)
+{
+    const faro_job *next = NULL;
+    for (size_t i = 0; i < registry_count(); i++) {
+        const faro_job *job = registry_job(i);
+        if (!registry_is_step(job) && strcmp(job->name, name) > 0 &&
+            (!next || strcmp(job->name, next->name) < 0))
+            next = job;
+    }
+    return next;
+}
+
 static void list_jobs(struct buffer *to)
 {
     buffer_printf(to, "Jobs (faro run JOB --help says more):\n");
-    for (size_t i = 0; i < registry_count(); i++) {
-        const faro_job *job = registry_job(i);
-        if (!registry_is_step(job))
-            buffer_printf(to, "  %-14s%.*s\n", job->name, (int)strcspn(help_of(job), "\n"),
-                          help_of(job));
-    }
+    for (const faro_job *job = job_after(""); job; job = job_after(job->name))
+        buffer_printf(to, "  %-15s%.*s\n", job->name, (int)strcspn(help_of(job), "\n"),
+                      help_of(job));
     buffer_printf(to, "\n");
 }
 
 void list_job_names(struct buffer *to)
 {
-    for (size_t i = 0, listed = 0; i < registry_count(); i++)
-        if (!registry_is_step(registry_job(i)))
-            buffer_printf(to, "%s%s", listed++ ? ", " : "", registry_job(i)->name);
+    const faro_job *first = job_after("");
+    for (const faro_job *job = first; job; job = job_after(job->name))
+        buffer_printf(to, "%s%s", job == first ? "" : ", ", job->name);
 }
 
 static void help_on_any_job(struct buffer *to)

@@ -119,7 +119,8 @@ static void follow(struct watch *watch, int64_t start_patience, int64_t patience
     struct pollfd fds[] = {{watch->mpirun.output, POLLIN, 0}, {watch->mpirun.errors, POLLIN, 0}};
     for (int64_t before = clock_now(); !watch->ended;) {
         bool exited = mpirun_has_exited(&watch->mpirun);
-        if (!(read_errors(watch) | read_records(watch))) {
+        bool had_errors = read_errors(watch), had_records = read_records(watch);
+        if (!had_errors && !had_records) {
             if (exited)
                 return;
             poll(fds, COUNT_OF(fds), TURN / MILLISECOND);

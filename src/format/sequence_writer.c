@@ -118,7 +118,7 @@ static int put_header(struct sequence_writer *writer, struct error *error)
     buffer_printf(header, SEQUENCE_MAGIC);
     append_class_name(header, layout->key_class);
     append_class_name(header, layout->value_class);
-    buffer_printf(header, "%c%c", layout->codec != NULL, layout->has_blocks);
+    buffer_printf(header, "%c%c", layout->codec ? 1 : 0, layout->has_blocks ? 1 : 0);
     if (layout->codec)
         append_class_name(header, layout->codec->hadoop_class);
     append_int32(header, 0); /* no metadata */

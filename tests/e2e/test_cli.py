@@ -23,6 +23,12 @@ class Usage(FaroTest):
                 self.assertIn(words, run.stdout)
             self.assertLessEqual(max(map(len, run.stdout.splitlines())), 100)
 
+    def test_jobs_are_listed_by_name(self):
+        listing = self.faro("run", "--help").stdout.split("\nJobs")[1].split("\n\n")[0]
+        names = re.findall(r"^  (\w+)", listing, re.MULTILINE)
+        self.assertLessEqual(set(JOBS), set(names))
+        self.assertEqual(names, sorted(set(names)))
+
     def test_each_job_has_help_with_an_example(self):
         for job in JOBS:
             self.assertIn(f"  faro run {job} ", self.faro("run", job, "--help").stdout)
