@@ -1,15 +1,21 @@
-"""Runs cmocka programs and unittest files one at a time, and counts their test cases."""
+"""Runs cmocka programs and unittest files a few at a time, and counts their test cases."""
 
 import argparse
+import json
 import re
 import subprocess
 import sys
+import tempfile
 import time
 import unittest
 from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 PROGRAM_TIME_LIMIT = 900
+# One measures idleness, and the other takes gigabytes of memory and disk.
+RUN_ALONE = {"test_faults_idle.py", "test_limits.py"}
+COUNT_HERE = "--count-here"
 
 
 def run_program(path, log):
@@ -42,14 +48,27 @@ class Result(unittest.TextTestResult):
         self.passed += 1
 
 
-def run_unittest_file(path, log):
+def count_here(path, counts_path):
     suite = unittest.TestLoader().discover(str(path.parent), pattern=path.name)
-    result = unittest.TextTestRunner(log, verbosity=2, buffer=True, resultclass=Result).run(suite)
+    result = unittest.TextTestRunner(verbosity=2, buffer=True, resultclass=Result).run(suite)
     broken = [test for test, _ in result.failures + result.errors] + result.unexpectedSuccesses
     # A case counts once, however many of its subtests failed.
     failed = {getattr(test, "test_case", test).id() for test in broken}
     skipped = len(result.skipped) + len(result.expectedFailures)
-    return Counter(passed=result.passed, failed=len(failed), skipped=skipped)
+    counts = {"passed": result.passed, "failed": len(failed), "skipped": skipped}
+    counts_path.write_text(json.dumps(counts))
+
+
+def run_unittest_file(path, log):
+    """In a process of its own, so that files do not share modules, signals or an environment."""
+    with tempfile.NamedTemporaryFile("r") as counts:
+        command = [sys.executable, "-B", __file__, COUNT_HERE, path, counts.name]
+        done = subprocess.run(command, stdin=subprocess.DEVNULL, stdout=log, stderr=log)
+        text = counts.read()
+    if done.returncode or not text:
+        print(f"ended early with: {done.returncode}", file=log)
+        return Counter(failed=1)
+    return Counter(json.loads(text))
 
 
 def run(path, logs):
@@ -63,22 +82,33 @@ def run(path, logs):
         return counts
     verdict = "FAIL" if counts["failed"] else "ok"
     cases = ", ".join(f"{kind} {count}" for kind, count in counts.items() if count)
-    print(f"{verdict:4}  {path.name:28} {time.monotonic() - start:6.1f} s  {cases}", flush=True)
+    report = f"{verdict:4}  {path.name:28} {time.monotonic() - start:6.1f} s  {cases}\n"
     if counts["failed"]:
-        print(log_path.read_text(errors="replace"), flush=True)
+        report += log_path.read_text(errors="replace") + "\n"
+    print(report, end="", flush=True)
     return counts
+
+
+def run_all(paths, logs, jobs):
+    alone = [path for path in paths if path.name in RUN_ALONE]
+    # The short programs come last, and fill the gaps that the long files leave.
+    shared = sorted((p for p in paths if p not in alone), key=lambda path: path.suffix != ".py")
+    with ThreadPoolExecutor(jobs) as pool:
+        results = list(pool.map(lambda path: run(path, logs), shared))
+    return sum(results + [run(path, logs) for path in alone], Counter())
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--logs", type=Path, required=True, help="the directory for the logs")
+    parser.add_argument("--jobs", type=int, default=3, help="how many files run at once")
     parser.add_argument("tests", type=Path, nargs="+")
     options = parser.parse_args()
     for path in options.tests:
         if not path.is_file():
             parser.error(f"there is no test {path}")
     options.logs.mkdir(parents=True, exist_ok=True)
-    total = sum((run(path, options.logs) for path in options.tests), Counter())
+    total = run_all(options.tests, options.logs, max(options.jobs, 1))
     if total["skipped"]:
         print(f"{total['skipped']} skipped; the logs in {options.logs} say why")
     summary = f"{total['passed']} passed, {total['failed']} failed\n"
@@ -88,4 +118,7 @@ def main():
 
 
 if __name__ == "__main__":
-    sys.exit(main())
+    if sys.argv[1:2] == [COUNT_HERE]:
+        count_here(*map(Path, sys.argv[2:]))
+    else:
+        sys.exit(main())
