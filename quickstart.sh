@@ -55,6 +55,8 @@ missing_extras() {
         need hdf5-tools have h5dump
         need python3-h5py python3 -c 'import h5py'
         need python3-netcdf4 python3 -c 'import netCDF4'
+        need groff-base have groff
+        need chromium have chromium
     fi
 }
 
@@ -67,6 +69,11 @@ may_install() {
     [ "$(id -u)" = 0 ] || { have sudo && { sudo -n true 2>/dev/null || sudo -v; }; }
 }
 
+# Ubuntu has Chromium only as a snap, and one unknown name would make apt install nothing.
+is_on_offer() {
+    LC_ALL=C apt-cache policy "$1" | grep -q 'Candidate: [0-9]'
+}
+
 install_missing() {
     missing=$(missing_packages)
     extras=$(missing_extras)
@@ -77,10 +84,17 @@ Load the modules that provide them, or have this run: apt-get install$missing"
         echo "Going on without these optional packages:$extras"
         return 0
     fi
-    missing=$missing$extras
-    step "Installing$missing"
+    step "Installing$missing$extras"
     # One broken source in the machine's list need not stop the others from serving.
     as_root apt-get update -qq || echo 'Going on with the package lists at hand.'
+    for package in $extras; do
+        if is_on_offer "$package"; then
+            missing="$missing $package"
+        else
+            echo "Going on without $package, which apt does not offer here."
+        fi
+    done
+    [ -n "$missing" ] || return 0
     # shellcheck disable=SC2086 # one word a package
     as_root env DEBIAN_FRONTEND=noninteractive apt-get install -qq --no-install-recommends $missing
 }
