@@ -40,6 +40,7 @@ include src/serve/Makefile.am
 include src/web/Makefile.am
 include src/cli/Makefile.am
 include tests/e2e/Makefile.am
+include man/Makefile.am
 
 lib_LTLIBRARIES = libfaro.la
 libfaro_la_SOURCES =
@@ -74,11 +75,12 @@ check_PROGRAMS = $(unit_tests)
 endif
 
 run_tests = FARO='$(abs_builddir)/faro' MPIRUN='$(MPIRUN)' FARO_TEST_DATA='$(abs_srcdir)/tests/data' \
-	$(PYTHON) -B $(srcdir)/tests/run.py --logs test-logs
+	$(PYTHON) -B $(srcdir)/tests/run.py --logs test-logs $(if $(TEST_JOBS),--jobs $(TEST_JOBS))
 EXTRA_DIST += tests/run.py
 CLEANFILES += $(EXTRA_PROGRAMS)
 
-# TESTS='tests/unit/test_base ../tests/e2e/test_install.py' chooses among them.
+# TESTS='tests/unit/test_base ../tests/e2e/test_install.py' chooses among them, and
+# TEST_JOBS=1 runs one at a time.
 check-local: $(check_PROGRAMS) | have-cmocka
 	@$(run_tests) $(or $(TESTS),$(unit_tests) $(e2e_tests))
 
@@ -104,6 +106,9 @@ generated-headers: config.h $(BUILT_SOURCES)
 
 clean-local:
 	rm -rf test-logs
+
+# Enough to show that the tarball is whole. "make check" is what tests the product.
+AM_DISTCHECK_CONFIGURE_FLAGS = E2E_TESTS='cli install manual streaming'
 
 dist-hook:
 	find $(distdir) -name __pycache__ -prune -exec rm -r {} +

@@ -77,6 +77,7 @@ PKG_CHECK_MODULES([CMOCKA], [cmocka], [have_cmocka=yes], [have_cmocka=no])
 AM_CONDITIONAL([HAVE_CMOCKA], [test "$have_cmocka" = yes])
 AC_ARG_VAR([PYTHON], [the Python 3 that runs the tests])
 : "${PYTHON:=python3}"
+AC_ARG_VAR([E2E_TESTS], [the end-to-end tests of make check, such as 'cli fs' (default: all)])
 AC_SEARCH_LIBS([dlopen], [dl])
 AC_SEARCH_LIBS([sqrt], [m])
 

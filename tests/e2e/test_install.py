@@ -45,6 +45,7 @@ def make(*arguments):
 def layout(prefix):
     """All of it is given, so that no option of configure can send a file to the real system."""
     names = {"bindir": "bin", "libdir": "lib", "includedir": "include"}
+    names |= {"datadir": "share", "mandir": "share/man", "docdir": "share/doc/faro"}
     return [f"prefix={prefix}", *(f"{name}={prefix}/{path}" for name, path in names.items())]
 
 
@@ -107,6 +108,13 @@ class InstallTest(FaroTest):
 
     def test_the_installed_program_compiles_a_job(self):
         self.assert_counts_lengths(self.installed, "-np", 2, "run", self.write("lengths.c", JOB))
+
+    def test_the_manual_and_the_completion_are_installed(self):
+        pages = {f"doc/faro/{page.relative_to(ROOT)}" for page in ROOT.glob("docs/**/*.md")}
+        self.assertIn("doc/faro/docs/jobs.md", pages)
+        wanted = {"man/man1/faro.1", "man/man3/faro.3", "bash-completion/completions/faro"}
+        wanted |= pages | {"doc/faro/README.md"}
+        self.assertEqual(wanted - files_under(self.prefix / "share"), set())
 
     def test_destdir_stages_the_files_and_uninstall_removes_them(self):
         prefix, stage = self.dir / "prefix", self.dir / "stage"
