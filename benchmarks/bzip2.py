@@ -16,7 +16,17 @@ import tempfile
 import time
 from pathlib import Path
 
-from speed import HERE, RANKS, TIME_LIMIT, Row, machine, mpi_version, output_of, print_table, timed
+from harness import (
+    HERE,
+    RANKS,
+    TIME_LIMIT,
+    Row,
+    machine,
+    mpi_version,
+    output_of,
+    print_table,
+    timed,
+)
 from workloads import Workload, chunks
 
 TEXT_SIZE = 62e6  # which packs to about 30 MB

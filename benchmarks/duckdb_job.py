@@ -1,4 +1,4 @@
-"""The peer of speed.py, on two threads: duckdb_job.py wordcount|terasort INPUT OUTPUT"""
+"""A peer of speed.py, on two threads: duckdb_job.py wordcount|sort|terasort INPUT OUTPUT"""
 # DuckDB is only in the Python that runs this file, not in the one that checks it.
 # mypy: disable-error-code="import"
 
@@ -18,6 +18,7 @@ def main(job: str, source: str, output: str) -> None:
     words = f"(SELECT unnest(string_split(line, ' ')) AS word FROM {lines})"
     query, line_end = {
         "wordcount": (f"SELECT word, count(*) FROM {words} GROUP BY word", r"\n"),
+        "sort": (f"SELECT line FROM {lines} ORDER BY line", r"\n"),
         # A line is its key and then its row's number, so this is a stable sort by key.
         "terasort": (f"SELECT line FROM {lines} ORDER BY line", r"\r\n"),
     }[job]
@@ -25,7 +26,7 @@ def main(job: str, source: str, output: str) -> None:
         config={
             "threads": 2,
             "autoinstall_known_extensions": False,
-            "preserve_insertion_order": job == "terasort",
+            "preserve_insertion_order": job != "wordcount",
             "temp_directory": f"{output}/spill",
         }
     )

@@ -5,7 +5,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { ZIPF_WORDS = 1000000, UNIQUE_WORDS = 20000000, MAX_WORD = 12, MAX_LINE = 256 };
+enum { ZIPF_WORDS = 1000000, UNIQUE_WORDS = 20000000, MAX_WORD = 12, MAX_LINE = 512 };
+enum { LONG_KEYS = 250000 };
 
 static uint64_t random_state;
 
@@ -131,17 +132,92 @@ static size_t tera_line(char *line, uint64_t row)
     return 100;
 }
 
+static size_t zipf_line(char *line, uint64_t row)
+{
+    (void)row;
+    return text_line(line, zipf_word);
+}
+
+static size_t unique_line(char *line, uint64_t row)
+{
+    (void)row;
+    return text_line(line, unique_word);
+}
+
+/* One of LONG_KEYS keys, of 100 to 400 letters. */
+static size_t long_line(char *line, uint64_t row)
+{
+    (void)row;
+    uint64_t id = random_below(LONG_KEYS);
+    size_t size = 100 + mix(~id) % 301;
+    for (size_t i = 0; i < size; i++)
+        line[i] = (char)('a' + mix(id * MAX_LINE + i) % 26);
+    line[size] = '\n';
+    return size + 1;
+}
+
+static size_t url_line(char *line, uint64_t row)
+{
+    static const char prefix[] = "https://www.example.org/archive/collections/documents/public/";
+    (void)row;
+    size_t size = sizeof prefix - 1;
+    memcpy(line, prefix, size);
+    for (uint32_t words = 1 + random_below(3); words--;) {
+        size += zipf_word(line + size);
+        line[size++] = words ? '/' : '\n';
+    }
+    return size;
+}
+
+/* Distinct keys in ascending order: a rising number in nine letters, then random letters. */
+static size_t sorted_line(char *line, uint64_t row)
+{
+    uint64_t number = row * 1000 + random_below(1000);
+    for (size_t i = 9; i--; number /= 26)
+        line[i] = (char)('a' + number % 26);
+    size_t size = 16 + random_below(17);
+    for (size_t i = 9; i < size; i++)
+        line[i] = (char)('a' + random_below(26));
+    line[size] = '\n';
+    return size + 1;
+}
+
+static size_t equal_line(char *line, uint64_t row)
+{
+    static const char key[] = "one-and-the-same-key\n";
+    (void)row;
+    memcpy(line, key, sizeof key);
+    return sizeof key - 1;
+}
+
+static const struct kind {
+    const char *name;
+    size_t (*line)(char *line, uint64_t row);
+    bool needs_vocabulary;
+} kinds[] = {
+    {"zipf", zipf_line, true},    {"unique", unique_line, false}, {"tera", tera_line, false},
+    {"long", long_line, false},   {"urls", url_line, true},       {"sorted", sorted_line, false},
+    {"equal", equal_line, false},
+};
+
+static const struct kind *find_kind(const char *name)
+{
+    for (size_t i = 0; i < sizeof kinds / sizeof *kinds; i++)
+        if (!strcmp(name, kinds[i].name))
+            return &kinds[i];
+    return NULL;
+}
+
 int main(int argc, char **argv)
 {
-    const char *kind = argc == 4 ? argv[1] : "";
-    bool zipf = !strcmp(kind, "zipf"), tera = !strcmp(kind, "tera");
-    if (!(zipf || tera || !strcmp(kind, "unique"))) {
-        fputs("Usage: gen zipf|unique|tera BYTES SEED > FILE\n", stderr);
+    const struct kind *kind = argc == 4 ? find_kind(argv[1]) : NULL;
+    if (!kind) {
+        fputs("Usage: gen zipf|unique|tera|long|urls|sorted|equal BYTES SEED > FILE\n", stderr);
         return 2;
     }
     uint64_t left = strtoull(argv[2], NULL, 10);
     random_state = mix(strtoull(argv[3], NULL, 10));
-    if (zipf) {
+    if (kind->needs_vocabulary) {
         spell_vocabulary();
         weigh_vocabulary();
     }
@@ -149,7 +225,7 @@ int main(int argc, char **argv)
     setvbuf(stdout, buffer, _IOFBF, sizeof buffer);
     for (uint64_t row = 0;; row++) {
         char line[MAX_LINE];
-        size_t size = tera ? tera_line(line, row) : text_line(line, zipf ? zipf_word : unique_word);
+        size_t size = kind->line(line, row);
         if (size > left || fwrite(line, 1, size, stdout) < size)
             break;
         left -= size;

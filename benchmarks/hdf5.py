@@ -16,7 +16,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Optional
 
-from speed import HERE, RANKS, Command, machine, output_of
+from harness import HERE, RANKS, Command, machine, output_of
 
 BINS = 100
 VALUES = 125_000_000

@@ -17,7 +17,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import processes
-from speed import HERE, MIB, RANKS, Command, Row, machine, mpi_version, print_table, timed
+from harness import HERE, MIB, RANKS, Command, Row, machine, mpi_version, print_table, timed
 
 TEXT = "".join(f"word{line % 37} and {line % 11} more\n" for line in range(58))
 COUNTS = sorted(f"{word}\t{count}" for word, count in Counter(TEXT.split()).items())

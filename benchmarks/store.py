@@ -17,7 +17,7 @@ import tempfile
 from collections.abc import Callable
 from pathlib import Path
 
-from speed import HERE, RANKS, Row, machine, mpi_version, output_of, print_table, timed
+from harness import HERE, RANKS, Row, machine, mpi_version, output_of, print_table, timed
 from workloads import Workload
 
 TEXT_SIZE = 1e9

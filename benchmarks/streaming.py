@@ -13,7 +13,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from speed import HERE, RANKS, Command, machine, output_of, timed
+from harness import HERE, RANKS, Command, machine, output_of, timed
 from workloads import Workload
 
 SCRIPTS = {

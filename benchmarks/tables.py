@@ -17,7 +17,8 @@ import tempfile
 from dataclasses import dataclass
 from pathlib import Path
 
-from speed import HERE, RANKS, Command, Row, duckdb_version, machine, output_of, print_table, timed
+from harness import HERE, RANKS, Command, Row, machine, output_of, print_table, timed
+from peers import duckdb_version
 from workloads import chunks
 
 TARGET = 1.5

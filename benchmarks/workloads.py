@@ -1,15 +1,32 @@
-"""The inputs of speed.py, and how two outputs of one input are compared."""
+"""The inputs of the benchmarks, and how two outputs of one input are compared."""
 
+import atexit
+import functools
+import gzip
 import hashlib
 import os
+import shutil
 import subprocess
 import tempfile
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Iterable, Iterator
+from typing import BinaryIO, Iterable, Iterator
 
-GENERATOR = Path(__file__).resolve().with_name("gen.c")
+from harness import HERE, output_of
+
 SEED = 1
+NOT_PROSE = {".html", ".css", ".js", ".json", ".svg", ".xml", ".c", ".h", ".py", ".pl", ".sh"}
+CONTROLS_TO_SPACES = bytes(32 if byte < 32 and byte != 10 else byte for byte in range(256))
+LONGEST_PROSE_LINE = 1 << 16
+
+
+@functools.cache
+def compiled(name: str) -> Path:
+    """The program of a C file in this folder. It lasts as long as this process."""
+    directory = tempfile.mkdtemp()
+    atexit.register(shutil.rmtree, directory)
+    subprocess.run(["cc", "-O2", HERE / f"{name}.c", "-o", Path(directory, name)], check=True)
+    return Path(directory, name)
 
 
 def chunks(paths: Iterable[Path]) -> Iterator[bytes]:
@@ -19,6 +36,41 @@ def chunks(paths: Iterable[Path]) -> Iterator[bytes]:
                 yield chunk
 
 
+def fingerprint_lines(paths: list[Path]) -> tuple[str, bool]:
+    """What the lines are, in any order, and whether they are sorted."""
+    contents, _, order = output_of([compiled("fingerprint"), *paths]).rpartition(" ")
+    return contents, order == "sorted"
+
+
+def texts(sources: Iterable[Path]) -> Iterator[bytes]:
+    """Each distinct UTF-8 file at or under the sources, gzipped or not, except markup and code."""
+    seen = set()
+    for source in sources:
+        for path in sorted(source.rglob("*")) if source.is_dir() else [source]:
+            if not path.is_file() or Path(path.name.removesuffix(".gz")).suffix in NOT_PROSE:
+                continue
+            try:
+                text = path.read_bytes()
+                text = gzip.decompress(text) if path.suffix == ".gz" else text
+                text = text.decode().replace("\ufeff", "").encode()
+            except (OSError, EOFError, UnicodeDecodeError):
+                continue
+            digest = hashlib.sha1(text).digest()
+            if b"\0" not in text and digest not in seen:
+                seen.add(digest)
+                yield text
+
+
+def write_prose(sources: Iterable[Path], size: int, file: BinaryIO) -> None:
+    """With single spaces and no empty lines, so that all programs agree on what a word is."""
+    for text in texts(sources):
+        for line in text.translate(CONTROLS_TO_SPACES).splitlines():
+            if 0 < len(line := b" ".join(line.split())) < LONGEST_PROSE_LINE:
+                if len(line) >= size:
+                    return
+                size -= file.write(line + b"\n")
+
+
 @dataclass(frozen=True)
 class Workload:
     title: str
@@ -26,45 +78,45 @@ class Workload:
     job: str
     size: int
     speedup_target: float
+    prose: tuple[Path, ...] = ()
+
+    def path(self, cache: Path) -> Path:
+        origin = hashlib.sha1(repr(self.prose).encode()).hexdigest()[:8] if self.prose else SEED
+        return cache / f"{self.kind}-{self.size}-{origin}"
+
+    def write(self, file: BinaryIO) -> None:
+        if self.prose:
+            write_prose(self.prose, self.size, file)
+            if not file.tell():
+                raise RuntimeError(f"no text in {', '.join(map(str, self.prose))}: pass --prose")
+        else:
+            command = [str(compiled("gen")), self.kind, str(self.size), str(SEED)]
+            subprocess.run(command, stdout=file, check=True)
 
     def input(self, cache: Path) -> Path:
         """Makes the file unless the cache has it, and brings it into the page cache."""
-        path = cache / f"{self.kind}-{self.size}-{SEED}"
+        path = self.path(cache)
         if not path.exists():
             with tempfile.TemporaryDirectory(dir=cache) as directory:
-                program, partial = Path(directory, "gen"), Path(directory, "partial")
-                subprocess.run(["cc", "-O2", GENERATOR, "-o", program], check=True)
+                partial = Path(directory, "partial")
                 with partial.open("wb") as file:
-                    command = [str(program), self.kind, str(self.size), str(SEED)]
-                    subprocess.run(command, stdout=file, check=True)
+                    self.write(file)
                     # Otherwise the disk would be written while the first runs are timed.
+                    file.flush()
                     os.fsync(file.fileno())
                 partial.rename(path)
         for _ in chunks([path]):
             pass
         return path
 
+    @property
+    def sorts(self) -> bool:
+        return self.job != "wordcount"
+
     def fingerprint(self, output: Path) -> str:
-        """Of sorted bytes in order, or of counts in any order. Valid in this process only."""
+        """Of counts in any order. That of a right sort is that of its input's lines."""
         parts = sorted(output.glob("part-*"))
-        size = sum(part.stat().st_size for part in parts)
-        if not size:
+        if not any(part.stat().st_size for part in parts):
             raise RuntimeError(f"{self.title}: the output is empty")
-        if self.job == "terasort":
-            digest = hashlib.sha1()
-            for chunk in chunks(parts):
-                digest.update(chunk)
-            return f"{size} {digest.hexdigest()}"
-        total = 0
-        for part in parts:
-            with part.open("rb") as lines:
-                total += sum(map(hash, lines))
-        return f"{size} {total}"
-
-
-def workloads(scale: float) -> list[Workload]:
-    return [
-        Workload("Word count, zipf", "zipf", "wordcount", round(1e9 * scale), 2),
-        Workload("Word count, unique", "unique", "wordcount", round(5e8 * scale), 1),
-        Workload("TeraSort", "tera", "terasort", round(1e9 * scale), 2),
-    ]
+        contents, in_order = fingerprint_lines(parts)
+        return f"{contents}, out of order" if self.sorts and not in_order else contents

@@ -1,0 +1,103 @@
+"""What the benchmark scripts share: running and timing commands, and printing their tables."""
+
+import mmap
+import os
+import platform
+import re
+import select
+import subprocess
+import sys
+import time
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Iterator, Sequence, Union
+
+HERE = Path(__file__).resolve().parent
+MIB = 1 << 20
+RANKS = 2
+TIME_LIMIT = 600
+ASK_MPI_VERSION = """\
+import ctypes, sys
+text = ctypes.create_string_buffer(8192)
+ctypes.CDLL(sys.argv[1]).MPI_Get_library_version(text, ctypes.byref(ctypes.c_int()))
+print(text.value.decode())"""
+
+Command = Sequence[Union[str, Path]]
+
+
+def output_of(command: Command) -> str:
+    return subprocess.check_output(command, text=True, timeout=TIME_LIMIT).strip()
+
+
+def timed(command: Command) -> float:
+    start = time.perf_counter()
+    output_of(command)
+    return time.perf_counter() - start
+
+
+@contextmanager
+def in_background(command: Command) -> Iterator["subprocess.Popen[bytes]"]:
+    with subprocess.Popen(command) as process:
+        try:
+            yield process
+            if status := process.wait(TIME_LIMIT):
+                raise subprocess.CalledProcessError(status, command)
+        finally:
+            process.terminate()
+
+
+def while_running(process: "subprocess.Popen[bytes]", interval: float = 0.005) -> Iterator[None]:
+    """Yields at each interval, and returns the moment that the process ends."""
+    deadline = time.monotonic() + TIME_LIMIT
+    with open(os.pidfd_open(process.pid), "rb", buffering=0) as ended:
+        while not select.select([ended], [], [], interval)[0]:
+            if time.monotonic() > deadline:
+                raise subprocess.TimeoutExpired(process.args, TIME_LIMIT)
+            yield
+
+
+def touch_memory(size: int) -> None:
+    """The host of a virtual machine may take free pages away, and be slow to give them back."""
+    if pages := size // mmap.PAGESIZE:
+        with mmap.mmap(-1, pages * mmap.PAGESIZE, mmap.MAP_PRIVATE) as memory:
+            memory.madvise(mmap.MADV_HUGEPAGE)
+            memory[:: mmap.PAGESIZE] = b"x" * pages
+
+
+def table_line(cells: list[str]) -> str:
+    return f"| {' | '.join(cells)} |"
+
+
+@dataclass
+class Row:
+    cells: list[str]
+    target_met: bool
+    output_right: bool = True
+    success: str = "met"
+
+    def __str__(self) -> str:
+        verdict = self.success if self.target_met else "MISSED"
+        return table_line([*self.cells, verdict if self.output_right else "WRONG OUTPUT"])
+
+
+def machine() -> str:
+    model = re.search(r"^model name\s*: (.*)", Path("/proc/cpuinfo").read_text(), re.MULTILINE)
+    memory = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
+    return (
+        f"{model[1] if model else platform.machine()}, {len(os.sched_getaffinity(0))} cores, "
+        f"{memory / (1 << 30):.0f} GiB, {platform.system()} {platform.release()}"
+    )
+
+
+def mpi_version(faro: Path) -> str:
+    """That of the MPI that the program is linked with, which may not be the one on the PATH."""
+    library = re.search(r"libmpi\.so\S* => (.*) \(0x", output_of(["ldd", faro]))
+    if not library:
+        return "an unknown MPI"
+    # Loaded here, the library would take a share of its pages out of the ranks' PSS.
+    return output_of([sys.executable, "-c", ASK_MPI_VERSION, library[1]]).split(",")[0]
+
+
+def print_table(heading: list[str], rows: list[Row]) -> None:
+    print("", table_line(heading), "|---" * len(heading) + "|", *rows, sep="\n", flush=True)
