@@ -63,18 +63,9 @@ FARO_API bool faro_next_line(faro_bytes *text, faro_bytes *line);
 /* Cuts up to `room` words at once, which is faster. Returns how many: 0 only if there is none. */
 FARO_API size_t faro_next_words(faro_bytes *text, faro_bytes *words, size_t room);
 
-/* For Hadoop's ArrayWritable and MapWritable and for your own classes, which come and go
- * serialized. These read and write the simple Writables that those are made of, such as
- * "IntWritable" or "Text". The first cuts one off the front of *from, or returns false. The second
- * returns the end of what it wrote, and needs FARO_NUMBER_SIZE bytes more than the value has. */
-FARO_API bool faro_next_writable(faro_bytes *from, const char *class_name,
-                                 char room[FARO_NUMBER_SIZE], faro_bytes *value);
-FARO_API char *faro_put_writable(char *to, const char *class_name, faro_bytes value);
-
 /* ---- Output ---- */
 
-/* These return nonzero once the attempt has failed. Faro remembers that, so checking is optional.
- */
+/* These return nonzero once the attempt has failed. Faro remembers, so checking is optional. */
 FARO_API int faro_emit(faro_task *task, faro_bytes key, faro_bytes value);
 FARO_API int faro_emit_long(faro_task *task, faro_bytes key, int64_t value);
 FARO_API int faro_emit_double(faro_task *task, faro_bytes key, double value);
@@ -83,36 +74,9 @@ FARO_API int faro_emit_each(faro_task *task, const faro_bytes *keys, size_t coun
 /* Into OUTPUT/name/part-r-00000 in place of the part. For reduce, or a map-only job's map. */
 FARO_API int faro_emit_to(faro_task *task, faro_bytes name, faro_bytes key, faro_bytes value);
 
-/* ---- A job's own reader and writer ---- */
+/* ---- A key's values ---- */
 
-/* For .read: the input file's bytes, valid until the next call. There are fewer only where the file
- * ends, and none once the attempt has failed. */
-FARO_API faro_bytes faro_read(faro_task *task, int64_t offset, size_t size);
-/* For .read: passes a record to .map or, without one, emits it. */
-FARO_API int faro_map(faro_task *task, faro_bytes key, faro_bytes value);
-/* For .write, and for a header or a trailer from setup or cleanup: appends to the file. */
-FARO_API int faro_write(faro_task *task, faro_bytes bytes);
-
-/* ---- HDF5 input, for .map_slab ---- */
-
-/* Some rows of a dataset. A row is all that shares the first index. */
-typedef struct faro_slab {
-    int64_t first_row; /* in its file */
-    size_t rows;
-    size_t columns;        /* the values in a row, over all its dimensions and fields */
-    int dimensions;        /* of the whole dataset, */
-    const uint64_t *shape; /* and its size in each */
-} faro_slab;
-
-/* The slab's values, row after row, valid until .map_slab returns. `field` is NULL for all, or a
- * compound's member such as "position" or "position.x". `count` may be NULL. Any number can be a
- * double, and an integer a long; other misfits fail the attempt, and give NULL and a count of 0. */
-FARO_API const double *faro_slab_doubles(const faro_slab *slab, const char *field, size_t *count);
-FARO_API const int64_t *faro_slab_longs(const faro_slab *slab, const char *field, size_t *count);
-FARO_API const faro_bytes *faro_slab_texts(const faro_slab *slab, const char *field, size_t *count);
-
-/* ---- A key's values, streamed in input order. Each is valid until the next is asked for. ---- */
-
+/* They are streamed in input order. Each is valid until the next is asked for. */
 FARO_API bool faro_next_value(faro_values *values, faro_bytes *value);
 FARO_API bool faro_next_long(faro_values *values, int64_t *value);
 FARO_API bool faro_next_double(faro_values *values, double *value);
@@ -149,10 +113,50 @@ FARO_API faro_bytes faro_second(faro_bytes pair);
 FARO_API int faro_partition_by_first(faro_task *task, faro_bytes pair, int reducers);
 FARO_API int faro_group_by_first(faro_bytes a, faro_bytes b);
 
+/* ---- The running task ---- */
+
+/* The value of -D name=value, or the fallback. A malformed number fails the job. */
+FARO_API const char *faro_param(faro_task *task, const char *name, const char *fallback);
+FARO_API int64_t faro_param_long(faro_task *task, const char *name, int64_t fallback);
+FARO_API double faro_param_double(faro_task *task, const char *name, double fallback);
+
+/* Adds to a counter. Only one attempt of each task counts. */
+FARO_API void faro_count(faro_task *task, const char *group, const char *name, int64_t amount);
+
+/* The attempt's own .state_size bytes, zero at its start. */
+FARO_API void *faro_state(faro_task *task);
+
+/* Tells --task-timeout that a long computation is alive. Reading and emitting do so too. */
+FARO_API void faro_progress(faro_task *task);
+
+/* Both fail the attempt with a printf-style cause, and return nonzero. After faro_fail the task is
+ * tried again; faro_reject is for bad input or parameters, where that cannot help. */
+FARO_API int faro_fail(faro_task *task, const char *format, ...)
+    __attribute__((format(printf, 2, 3)));
+FARO_API int faro_reject(faro_task *task, const char *format, ...)
+    __attribute__((format(printf, 2, 3)));
+
+/* ---- Input files, and other files ---- */
+
+/* In place of an INPUT argument's number. */
+#define FARO_ALL_INPUTS (-1)
+
+/* The file that map is reading, or NULL outside map. */
+FARO_API const char *faro_input_file(const faro_task *task);
+/* Which INPUT argument that file comes from, counted from 0. */
+FARO_API int faro_input_number(const faro_task *task);
+
+/* Some bytes of any file, such as faro:///PATH in the store. They are valid until the next call for
+ * that path. There are fewer only where the file ends, and none once the attempt has failed. */
+FARO_API faro_bytes faro_read_file(faro_task *task, const char *path, int64_t offset, size_t size);
+
+/* Finds a key in a MapFile, or in a job's output of MapFiles. The value is valid until the next
+ * look-up. False if the key is not there, or if the attempt has failed. */
+FARO_API bool faro_lookup(faro_task *task, const char *path, faro_bytes key, faro_bytes *value);
+
 /* ---- Tables ----
  *
- * "Fields" are texts that each end in a NUL. They can be put end to end, and sort field by field.
- */
+ * "Fields" are texts that each end in a NUL. Put end to end, they sort field by field. */
 
 typedef struct faro_columns {
     int count;
@@ -182,48 +186,46 @@ FARO_API faro_bytes faro_take(faro_task *task);
  * and value are fields. It does nothing in a task that writes no file. */
 FARO_API int faro_header(faro_task *task, faro_bytes names);
 
-/* ---- The running task ---- */
+/* ---- HDF5 input, for .map_slab ---- */
 
-/* The value of -D name=value, or the fallback. A malformed number fails the job. */
-FARO_API const char *faro_param(faro_task *task, const char *name, const char *fallback);
-FARO_API int64_t faro_param_long(faro_task *task, const char *name, int64_t fallback);
-FARO_API double faro_param_double(faro_task *task, const char *name, double fallback);
+/* Some rows of a dataset. A row is all that shares the first index. */
+typedef struct faro_slab {
+    int64_t first_row; /* in its file */
+    size_t rows;
+    size_t columns;        /* the values in a row, over all its dimensions and fields */
+    int dimensions;        /* of the whole dataset, */
+    const uint64_t *shape; /* and its size in each */
+} faro_slab;
 
-/* Adds to a counter. Only one attempt of each task counts. */
-FARO_API void faro_count(faro_task *task, const char *group, const char *name, int64_t amount);
+/* The slab's values, row after row, valid until .map_slab returns. `field` is NULL for all, or a
+ * compound's member such as "position" or "position.x". `count` may be NULL. Any number can be a
+ * double, and an integer a long; other misfits fail the attempt, and give NULL and a count of 0. */
+FARO_API const double *faro_slab_doubles(const faro_slab *slab, const char *field, size_t *count);
+FARO_API const int64_t *faro_slab_longs(const faro_slab *slab, const char *field, size_t *count);
+FARO_API const faro_bytes *faro_slab_texts(const faro_slab *slab, const char *field, size_t *count);
 
-/* The attempt's own .state_size bytes, zero at its start. */
-FARO_API void *faro_state(faro_task *task);
+/* ---- A job's own reader and writer ---- */
 
-/* The file that map is reading, or NULL outside map. */
-FARO_API const char *faro_input_file(const faro_task *task);
-/* Which INPUT argument that file comes from, counted from 0. */
-FARO_API int faro_input_number(const faro_task *task);
+/* For .read: the input file's bytes, valid until the next call. There are fewer only where the file
+ * ends, and none once the attempt has failed. */
+FARO_API faro_bytes faro_read(faro_task *task, int64_t offset, size_t size);
+/* For .read: passes a record to .map or, without one, emits it. */
+FARO_API int faro_map(faro_task *task, faro_bytes key, faro_bytes value);
+/* For .write, and for a header or a trailer from setup or cleanup: appends to the file. */
+FARO_API int faro_write(faro_task *task, faro_bytes bytes);
 
-/* Some bytes of any file, such as faro:///PATH in the store. They are valid until the next call for
- * that path. There are fewer only where the file ends, and none once the attempt has failed. */
-FARO_API faro_bytes faro_read_file(faro_task *task, const char *path, int64_t offset, size_t size);
-
-/* Finds a key in a MapFile, or in a job's output of MapFiles. The value is valid until the next
- * look-up. False if the key is not there, or if the attempt has failed. */
-FARO_API bool faro_lookup(faro_task *task, const char *path, faro_bytes key, faro_bytes *value);
-
-/* Tells --task-timeout that a long computation is alive. Reading and emitting do so too. */
-FARO_API void faro_progress(faro_task *task);
-
-/* Both fail the attempt with a printf-style cause, and return nonzero. After faro_fail the task is
- * tried again; faro_reject is for bad input or parameters, where that cannot help. */
-FARO_API int faro_fail(faro_task *task, const char *format, ...)
-    __attribute__((format(printf, 2, 3)));
-FARO_API int faro_reject(faro_task *task, const char *format, ...)
-    __attribute__((format(printf, 2, 3)));
+/* For Hadoop's ArrayWritable and MapWritable and for your own classes, which come and go
+ * serialized. These read and write the simple Writables that those are made of, such as
+ * "IntWritable" or "Text". The first cuts one off the front of *from, or returns false. The second
+ * returns the end of what it wrote, and needs FARO_NUMBER_SIZE bytes more than the value has. */
+FARO_API bool faro_next_writable(faro_bytes *from, const char *class_name,
+                                 char room[FARO_NUMBER_SIZE], faro_bytes *value);
+FARO_API char *faro_encode_writable(char *to, const char *class_name, faro_bytes value);
 
 /* ---- Chains of jobs ----
  *
  * All but faro_shared are for a job's .drive. After a failure they do nothing, and give NULL or 0.
  * Data is a part of the command's input, or what a job left. It lives until the driver returns. */
-
-#define FARO_ALL_INPUTS (-1)
 
 /* One INPUT argument, counted from 0, or all of them. NULL past the last. */
 FARO_API faro_data *faro_input(faro_task *driver, int argument);
@@ -234,15 +236,15 @@ FARO_API faro_data *faro_run(faro_task *driver, const char *job, faro_data *inpu
 FARO_API int faro_finish(faro_task *driver, const char *job, faro_data *input);
 
 /* A counter of the job that made the data. */
-FARO_API int64_t faro_counter(const faro_data *data, const char *group, const char *name);
-/* In bytes. */
-FARO_API int64_t faro_size(const faro_data *data);
+FARO_API int64_t faro_data_counter(const faro_data *data, const char *group, const char *name);
+/* Its size in bytes. */
+FARO_API int64_t faro_data_size(const faro_data *data);
 /* What a job left, for faro_next_value and faro_value_key. It must fit in the driver's memory. */
-FARO_API faro_values *faro_records(faro_data *data);
+FARO_API faro_values *faro_data_records(faro_data *data);
 /* Frees the memory of what a job left. If it is used again, it is made again. */
 FARO_API void faro_release(faro_data *data);
 
-/* These two are for the jobs that follow. */
+/* These two hold for the jobs that follow. */
 FARO_API void faro_set_param(faro_task *driver, const char *name, const char *value);
 FARO_API void faro_share(faro_task *driver, faro_bytes side_data);
 /* What the driver shared, aligned for any type. */
@@ -264,6 +266,8 @@ typedef struct faro_job {
     int (*map)(faro_task *task, faro_bytes key, faro_bytes value);
     /* In place of map: many whole records at once, as they lie in the file, with line ends. */
     int (*map_batch)(faro_task *task, faro_bytes offset, faro_bytes records);
+    /* In place of map, for the "hdf5" input format, which is then the default. */
+    int (*map_slab)(faro_task *task, const faro_slab *slab);
     /* Runs any number of times on some of a key's values. It must emit under the same key. */
     int (*combine)(faro_task *task, faro_bytes key, faro_values *values);
     /* Called for each key, in order. Default: write every record. */
@@ -307,9 +311,6 @@ typedef struct faro_job {
     /* Makes the job a chain: this runs other jobs, and ends with faro_finish. After a fault it may
      * start again, and must then make the same calls; jobs that have finished are not run again. */
     int (*drive)(faro_task *driver);
-
-    /* In place of map, for the "hdf5" input format, which is then the default. */
-    int (*map_slab)(faro_task *task, const faro_slab *slab);
 } faro_job;
 
 FARO_API void faro_register(const faro_job *job);

@@ -105,7 +105,7 @@ static int emit_bins(faro_task *task)
 static void find_range(faro_task *driver, struct axis *axis)
 {
     faro_values *found =
-        faro_records(faro_run(driver, "histogram_range", faro_input(driver, FARO_ALL_INPUTS)));
+        faro_data_records(faro_run(driver, "histogram_range", faro_input(driver, FARO_ALL_INPUTS)));
     double minus_high, low;
     if (!faro_next_double(found, &minus_high) || !faro_next_double(found, &low) || isinf(low))
         low = 0, minus_high = -1;

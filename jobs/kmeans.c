@@ -237,9 +237,9 @@ static int spread_centres(faro_task *driver, const double *points, double *dista
 static int choose_centres(faro_task *driver, faro_data *input, struct model *model)
 {
     faro_data *sample = faro_run(driver, "kmeans_sample", input);
-    faro_values *records = faro_records(sample);
+    faro_values *records = faro_data_records(sample);
     /* Room for the points, and after them for their distances. */
-    double *points = malloc(2 * (size_t)faro_size(sample) + 1);
+    double *points = malloc(2 * (size_t)faro_data_size(sample) + 1);
     if (!points)
         return faro_fail(driver, "out of memory");
     size_t count = 0;
@@ -293,9 +293,9 @@ static int iterate(faro_task *driver, faro_data *input, struct model *model)
         faro_release(tallies);
         faro_share(driver, (faro_bytes){(const char *)model, model_size(model)});
         tallies = faro_run(driver, "kmeans_round", input);
-        moved = move_centres(model, faro_records(tallies), &assigned);
+        moved = move_centres(model, faro_data_records(tallies), &assigned);
     }
-    int64_t rows = faro_counter(tallies, "Map-Reduce Framework", "MAP_INPUT_RECORDS");
+    int64_t rows = faro_data_counter(tallies, "Map-Reduce Framework", "MAP_INPUT_RECORDS");
     faro_count(driver, "K-means", "rounds", rounds);
     faro_count(driver, "K-means", "converged", moved <= tolerance);
     faro_count(driver, "K-means", "rows with NaN or infinity", rows - assigned);

@@ -117,15 +117,16 @@ static int drive(faro_task *driver)
 
     faro_share(driver, (faro_bytes){(const char *)&round, sizeof round});
     faro_data *ranks = faro_run(driver, "pagerank_first", faro_input(driver, FARO_ALL_INPUTS));
-    round.pages = (double)faro_counter(ranks, "Round", "pages");
+    round.pages = (double)faro_data_counter(ranks, "Round", "pages");
     for (; round.pages && change > tolerance && rounds < most_rounds; rounds++) {
-        double in_dead_ends = (double)faro_counter(ranks, "Round", "in dead ends") / COUNTER_UNIT;
+        double in_dead_ends =
+            (double)faro_data_counter(ranks, "Round", "in dead ends") / COUNTER_UNIT;
         round.base = 1 - round.damping + round.damping * in_dead_ends / round.pages;
         faro_share(driver, (faro_bytes){(const char *)&round, sizeof round});
         faro_data *next = faro_run(driver, "pagerank_round", ranks);
         faro_release(ranks);
         ranks = next;
-        change = (double)faro_counter(ranks, "Round", "change") / COUNTER_UNIT / round.pages;
+        change = (double)faro_data_counter(ranks, "Round", "change") / COUNTER_UNIT / round.pages;
     }
     faro_count(driver, "PageRank", "rounds", rounds);
     faro_count(driver, "PageRank", "converged", change <= tolerance);

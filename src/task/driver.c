@@ -229,7 +229,7 @@ int faro_finish(faro_task *task, const char *name, faro_data *input)
 
 /* ---- What a job left ---- */
 
-int64_t faro_counter(const faro_data *data, const char *group, const char *name)
+int64_t faro_data_counter(const faro_data *data, const char *group, const char *name)
 {
     json_t *groups = data ? counters_to_json(&data->counters, false) : NULL;
     int64_t value = json_integer_value(json_object_get(json_object_get(groups, group), name));
@@ -252,7 +252,7 @@ static uint64_t size_of_files(const faro_data *data)
     return size;
 }
 
-int64_t faro_size(const faro_data *data)
+int64_t faro_data_size(const faro_data *data)
 {
     if (!data || data->driver->task.failed)
         return 0;
@@ -309,18 +309,18 @@ static bool next_record(faro_values *values)
     return !rest.failed;
 }
 
-faro_values *faro_records(faro_data *data)
+faro_values *faro_data_records(faro_data *data)
 {
     static faro_data nothing = {.records.next = next_record};
     faro_task *task = data ? &data->driver->task : NULL;
     if (!task || task->failed)
         return &nothing.records;
     if (!data->step)
-        faro_reject(task, "faro_records reads a job's output, not files; run a job over them");
-    else if (faro_size(data) > (int64_t)MAX_RECORDS_READ)
-        faro_reject(task, "faro_records reads at most %s, and step %u left %s",
+        faro_reject(task, "faro_data_records reads a job's output, not files; run a job over them");
+    else if (faro_data_size(data) > (int64_t)MAX_RECORDS_READ)
+        faro_reject(task, "faro_data_records reads at most %s, and step %u left %s",
                     format_size(MAX_RECORDS_READ).text, data->step,
-                    format_size((uint64_t)faro_size(data)).text);
+                    format_size((uint64_t)faro_data_size(data)).text);
     else if (!data->read.size && read_records(data, &task->error))
         task_failed(task);
     data->records.next = next_record;

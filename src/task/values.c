@@ -68,14 +68,14 @@ bool faro_next_writable(faro_bytes *from, const char *class_name, char room[FARO
     return true;
 }
 
-char *faro_put_writable(char *to, const char *class_name, faro_bytes value)
+char *faro_encode_writable(char *to, const char *class_name, faro_bytes value)
 {
     const struct writable *writable = find_simple_writable(class_name);
     char *end =
         writable && is_of_type(value, writable->type) ? writable_put(writable, to, value) : NULL;
     if (!end && task_current())
-        faro_reject(task_current(), "faro_put_writable got a value that does not fit the class %s",
-                    class_name);
+        faro_reject(task_current(),
+                    "faro_encode_writable got a value that does not fit the class %s", class_name);
     return end ? end : to;
 }
 

@@ -77,9 +77,9 @@ class SequenceFiles(FormatTest):
                 char room[FARO_NUMBER_SIZE], doubled[200];
                 faro_bytes item;
                 faro_next_writable(&array, "IntWritable", room, &item);
-                char *end = faro_put_writable(doubled, "IntWritable", faro_long(2 * faro_as_long(item)));
+                char *end = faro_encode_writable(doubled, "IntWritable", faro_long(2 * faro_as_long(item)));
                 while (faro_next_writable(&array, "Text", room, &item))
-                    end = faro_put_writable(faro_put_writable(end, "Text", item), "Text", faro_text("-"));
+                    end = faro_encode_writable(faro_encode_writable(end, "Text", item), "Text", faro_text("-"));
                 return faro_emit(task, key, (faro_bytes){doubled, end - doubled});
             }""",
         )

@@ -93,8 +93,8 @@ static int drive(faro_task *driver)
     const char *trouble = faro_param(driver, "trouble", "");
     faro_data *cells = faro_run(driver, "load", faro_input(driver, FARO_ALL_INPUTS));
     for (int64_t round = 0; round < faro_param_long(driver, "rounds", 6); round++) {
-        int64_t salt = faro_counter(cells, "Cells", "sum");
-        faro_values *records = faro_records(cells);
+        int64_t salt = faro_data_counter(cells, "Cells", "sum");
+        faro_values *records = faro_data_records(cells);
         for (faro_bytes value; faro_next_value(records, &value);)
             salt = (salt * 3 + faro_as_long(faro_value_key(records)) + amount_of(value)) % MODULUS;
         char number[24];
@@ -107,7 +107,7 @@ static int drive(faro_task *driver)
         if (round == 2 && make_trouble(driver, trouble, cells))
             return 1;
     }
-    faro_count(driver, "Cells", "last sum", faro_counter(cells, "Cells", "sum"));
+    faro_count(driver, "Cells", "last sum", faro_data_counter(cells, "Cells", "sum"));
     if (!strcmp(trouble, "no finish"))
         return 0;
     return faro_finish(driver, "stir", faro_run(driver, "pass", cells));
