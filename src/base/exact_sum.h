@@ -1,5 +1,5 @@
-/* Sums of doubles, and of their squares, without rounding, so that order and grouping cannot show.
- */
+/* Sums of doubles, and of their squares, without rounding,
+ * so that order and grouping cannot show. */
 #ifndef FARO_BASE_EXACT_SUM_H
 #define FARO_BASE_EXACT_SUM_H
 

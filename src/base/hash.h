@@ -1,5 +1,5 @@
-/* Hashes for tables, digests and checksums. Job logs store them, so their values must not change.
- */
+/* Hashes for tables, digests and checksums.
+ * Job logs store them, so their values must not change. */
 #ifndef FARO_BASE_HASH_H
 #define FARO_BASE_HASH_H
 
@@ -17,8 +17,8 @@ static inline uint64_t hash_words(uint64_t a, uint64_t b)
     return (uint64_t)product ^ (uint64_t)(product >> 64);
 }
 
-/* A key of up to SHORT_KEY_MAX bytes with its size + 1 in the last byte, so it is never all zero.
- */
+/* A key of up to SHORT_KEY_MAX bytes with its size + 1 in the last byte,
+ * so it is never all zero. */
 static inline struct padded16 pack_short_key(faro_bytes key)
 {
     struct padded16 packed = load_padded16(key);

@@ -22,8 +22,7 @@ int run_options_parse(struct run_options *options, const char *job, char *const 
 void run_options_free(struct run_options *options);
 
 /* The steps of parsing, for a command with further options of its own. The first takes the option
- * at
- * **next, and moves on to its last argument. */
+ * that `next` points to, and moves on to its last argument. */
 int run_options_take(struct run_options *options, char *const **next, struct error *error);
 /* `as_typed` is the flag's name in messages. */
 int run_options_set_flag(struct run_options *options, const char *flag, const char *as_typed,

@@ -1,5 +1,5 @@
-/* Finds out which hosts are left after mpirun has lost a job, since it cannot start on a dead one.
- */
+/* Finds out which hosts are left after mpirun has lost a job,
+ * since it cannot start on a dead one. */
 #ifndef FARO_CLI_ROLL_CALL_H
 #define FARO_CLI_ROLL_CALL_H
 
@@ -11,8 +11,8 @@ struct roll_call {
 };
 
 /* Calls the hosts of --hosts, or else of the Slurm job. If some answer within `patience` and some
- * do not, it returns true, and the placement becomes the first ones' share, borrowed from `call`.
- */
+ * do not, it returns true, and the placement becomes the first ones' share,
+ * borrowed from `call`. */
 bool roll_call_take(struct roll_call *call, struct placement *placement, int64_t patience);
 void roll_call_free(struct roll_call *call);
 

@@ -3,8 +3,8 @@
 #include "cli/streaming_options.h"
 #include "streaming/streaming.h"
 
-/* Hadoop Streaming's exit codes: 1 for bad usage too, and 5 for missing input or existing output.
- */
+/* Hadoop Streaming's exit codes: 1 for bad usage too,
+ * and 5 for missing input or existing output. */
 int streaming_command(const struct invocation *invocation, char **arguments)
 {
     struct run_options options = {.settings.status_for_bad_paths = STATUS_STREAMING_PATHS};

@@ -1,5 +1,5 @@
-/* The arguments of `faro streaming`: Hadoop Streaming's options in any order, and those of a job.
- */
+/* The arguments of `faro streaming`: Hadoop Streaming's options in any order,
+ * and those of a job. */
 #ifndef FARO_CLI_STREAMING_OPTIONS_H
 #define FARO_CLI_STREAMING_OPTIONS_H
 

@@ -157,8 +157,8 @@ static unsigned find_long_code(const struct code *code, uint64_t word)
     return MAX_ALPHABET << 5;
 }
 
-/* Shifts the word's masked bytes up by one, with `carried` as the lowest. Returns its old highest.
- */
+/* Shifts the word's masked bytes up by one, with `carried` as the lowest.
+ * Returns its old highest. */
 static inline uint64_t shift_word(uint64_t *place, uint64_t mask, uint64_t carried)
 {
     uint64_t word = load64(place);

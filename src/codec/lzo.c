@@ -1,5 +1,5 @@
-/* LZO: in the files of the lzop program, which an index makes splittable, and in Hadoop's framing.
- */
+/* LZO: in the files of the lzop program, which an index makes splittable,
+ * and in Hadoop's framing. */
 #include "codec/framing.h"
 #include "codec/lzo_index.h"
 

@@ -17,8 +17,8 @@
 #define PARAM_RECORD_SIZE "fixedlengthinputformat.record.length"
 #define PARAM_RECORD_LIMIT "faro.record.maxsize"
 
-/* The longest record, in or out, unless PARAM_RECORD_LIMIT says otherwise, and the most it may say.
- */
+/* The longest record, in or out, unless PARAM_RECORD_LIMIT says otherwise,
+ * and the most it may say. */
 #define DEFAULT_RECORD_LIMIT (256 * MIB)
 #define MAX_RECORD_LIMIT GIB
 #define MAX_SPLITS 10000000
@@ -27,7 +27,7 @@ struct input_file {
     char *path; /* absolute */
     uint64_t size;
     int64_t modified_ns;
-    uint32_t argument; /* which of the request's named it */
+    uint32_t argument;   /* which of the request's named it */
     uint64_t block_size; /* in the store; otherwise 0 */
 };
 

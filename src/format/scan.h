@@ -1,5 +1,5 @@
-/* Finding line ends and words in borrowed text. This also holds faro_next_word and faro_next_line.
- */
+/* Finding line ends and words in borrowed text.
+ * This also holds faro_next_word and faro_next_line. */
 #ifndef FARO_FORMAT_SCAN_H
 #define FARO_FORMAT_SCAN_H
 

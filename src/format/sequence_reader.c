@@ -6,8 +6,8 @@
 
 #define MAX_CLASS_NAME 1024
 #define SEARCH_SIZE (64 * KIB)
-/* A block is closed by the record that takes it past its size, so it may exceed a record's limit.
- */
+/* A block is closed by the record that takes it past its size,
+ * so it may exceed a record's limit. */
 #define BLOCK_ALLOWANCE (64 * MIB)
 #define PRINTED_PIECE (64 * KIB)
 

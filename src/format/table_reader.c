@@ -6,8 +6,8 @@
  * If two are left at the range's start, the reader starts further back, at worst at the header.
  *
  * That is exact where all before the range is well-formed. Where it is not, the job fails anyway,
- * in the range with the first fault; and later ranges, which may be misled, name that same fault.
- */
+ * in the range with the first fault; and later ranges, which may be misled,
+ * name that same fault. */
 #include "base/units.h"
 #include "format/scan.h"
 #include "format/table.h"

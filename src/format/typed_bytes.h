@@ -6,8 +6,8 @@
 
 enum typed_bytes_state { TYPED_WHOLE, TYPED_UNFINISHED, TYPED_MALFORMED };
 
-/* Moves past one value if it is whole. Unless `text` is NULL, appends what Java's toString gives.
- */
+/* Moves past one value if it is whole.
+ * Unless `text` is NULL, appends what Java's toString gives. */
 enum typed_bytes_state typed_bytes_pass(faro_bytes *from, struct buffer *text);
 
 /* Appends a Writable's value as typed bytes. False for an opaque class. */

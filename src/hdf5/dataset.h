@@ -9,8 +9,8 @@
 #define PARAM_HDF5_FIELDS "hdf5.fields"
 #define PARAM_HDF5_UNPACK "hdf5.unpack"
 
-/* The most that a reader gives to decoded chunks, and to a slab, unless one chunk or row is more.
- */
+/* The most that a reader gives to decoded chunks, and to a slab,
+ * unless one chunk or row is more. */
 #define HDF5_READ_MEMORY (32 * MIB)
 
 #define MAX_MISSING_VALUES 16

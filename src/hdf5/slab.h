@@ -31,9 +31,7 @@ struct slab {
  * compression. A row of more than `row_limit` bytes is an error. */
 int slab_open(struct slab *slab, const char *path, uint64_t start, uint64_t length,
               uint64_t row_limit, const struct params *params, struct error *error);
-/* 1 with the next rows, 0 at the end, or -1. Where slabs end depends only on the file and the
- * start.
- */
+/* 1 with the next rows, 0 at the end, or -1. Only the file and the start decide where slabs end. */
 int slab_next(struct slab *slab, struct error *error);
 void slab_close(struct slab *slab);
 

@@ -1,5 +1,5 @@
-/* A task's or a job's counters, under Hadoop's names. A zeroed set is empty; its holder frees it.
- */
+/* A task's or a job's counters, under Hadoop's names. A zeroed set is empty;
+ * its holder frees it. */
 #ifndef FARO_HISTORY_COUNTERS_H
 #define FARO_HISTORY_COUNTERS_H
 

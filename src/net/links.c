@@ -331,8 +331,8 @@ static void complete(struct links *links, struct operation operation, const MPI_
     free(operation.frame);
 }
 
-/* An operation with a dead peer may stay here for ever, with its buffer. There are at most a few.
- */
+/* An operation with a dead peer may stay here for ever, with its buffer.
+ * There are at most a few. */
 static bool complete_one(struct links *links)
 {
     int index = MPI_UNDEFINED, done = 0;

@@ -1,5 +1,5 @@
-/* The ranks of this run, and MPI's life. Without a launcher it is one rank, and MPI never starts.
- */
+/* The ranks of this run, and MPI's life.
+ * Without a launcher it is one rank, and MPI never starts. */
 #ifndef FARO_NET_WORLD_H
 #define FARO_NET_WORLD_H
 

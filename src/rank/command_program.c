@@ -99,8 +99,8 @@ static size_t watch(struct program *base, struct pollfd *fds)
     return 1;
 }
 
-/* A FIFO that was opened after its last writer left never polls as ready, so it is read each time.
- */
+/* A FIFO that was opened after its last writer left never polls as ready,
+ * so it is read each time. */
 static bool advance(struct program *base, const struct pollfd *fds)
 {
     (void)fds;

@@ -1,5 +1,5 @@
-/* The role of the rank that leads: it knows which ranks are there, and runs a master for each job.
- */
+/* The role of the rank that leads: it knows which ranks are there,
+ * and runs a master for each job. */
 #ifndef FARO_RANK_LEADER_H
 #define FARO_RANK_LEADER_H
 

@@ -1,6 +1,6 @@
 /* A job's last step, for an output format that has one file over all the parts. That takes reading
- * each part, so an executor does it, in the way that it plans. The master only publishes the file.
- */
+ * each part, so an executor does it, in the way that it plans.
+ * The master only publishes the file. */
 #include "format/output.h"
 #include "rank/master_state.h"
 #include "task/commit.h"

@@ -25,8 +25,8 @@ struct master {
     struct tenure tenure;
     int64_t started_at, fence_checked_at, logged_at;
 
-    /* A step of a chain has no tenure: it keeps only a log's state, and writes to its root's log.
-     */
+    /* A step of a chain has no tenure: it keeps only a log's state,
+     * and writes to its root's log. */
     struct master *root; /* itself, unless it is a step */
     struct chain *chain; /* a root's, or NULL */
     bool is_unlogged, has_logged_members;

@@ -1,5 +1,5 @@
-/* All that a run was asked to do. Every rank parses the same command line into the same settings.
- */
+/* All that a run was asked to do. Every rank parses the same command line
+ * into the same settings. */
 #ifndef FARO_RANK_SETTINGS_H
 #define FARO_RANK_SETTINGS_H
 
@@ -44,7 +44,7 @@ struct settings {
     int64_t rank_timeout;
 
     bool resume;
-    bool launch_once; /* ranks that were up and are lost are not started again */
+    bool launch_once;       /* ranks that were up and are lost are not started again */
     const char *checkpoint; /* absolute, or NULL */
     ARRAY(struct fault) faults;
 

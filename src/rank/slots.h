@@ -89,8 +89,8 @@ void slots_slow_down(struct slots *slots, uint32_t factor);
  * executor of another family is sent away, which makes room a little later. */
 bool slots_can_plan(const struct slots *slots, const struct slot_job *job);
 bool slots_make_room(struct slots *slots, const struct slot_job *job);
-/* These need room. Each is answered by one call of on_ending, perhaps at once, unless it is killed.
- */
+/* These need room. Each is answered by one call of on_ending, perhaps at once,
+ * unless it is killed. */
 void slots_run_planning(struct slots *slots, struct slot_job *job, faro_bytes request);
 void slots_run_task(struct slots *slots, struct slot_job *job, const struct task_spec *spec,
                     const segment_list *segments, const struct attempt_facts *facts);

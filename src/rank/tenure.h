@@ -20,8 +20,8 @@ struct tenure {
     struct buffer first_made; /* the outermost directory made for the output, if any */
 };
 
-/* For a standby: whether the job's master has given this rank up. It also gives the latest epoch.
- */
+/* For a standby: whether the job's master has given this rank up.
+ * It also gives the latest epoch. */
 bool tenure_is_barred(const char *output, const struct world *world, uint32_t *claimed);
 
 /* `epoch` is the one to claim, or 0 for the next. If that fails with errno EEXIST, another master

@@ -30,8 +30,8 @@ struct share *worker_find_share(const struct worker *worker, uint64_t number);
 void worker_peer_lost(struct worker *worker, int peer);
 /* Starts what can start, and reports to the leader when that is due. True if anything happened. */
 bool worker_advance(struct worker *worker);
-/* Only the exchanges: after the shutdown, others may still need this rank's part in a collective.
- */
+/* Only the exchanges: after the shutdown,
+ * others may still need this rank's part in a collective. */
 bool worker_move_data(struct worker *worker);
 
 /* Data is on the move, so polling should be quick. */

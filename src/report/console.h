@@ -1,5 +1,5 @@
-/* Tells the user how a job goes: a bar on a terminal or plain lines in a log, and then a summary.
- */
+/* Tells the user how a job goes: a bar on a terminal or plain lines in a log,
+ * and then a summary. */
 #ifndef FARO_REPORT_CONSOLE_H
 #define FARO_REPORT_CONSOLE_H
 

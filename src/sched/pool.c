@@ -28,8 +28,8 @@ struct pool_job {
     struct claim claim;
     bool started, reviewing;
     /* Its turn came, but its retry must avoid the free ranks. It keeps the turn, and its place
-     * under the maximum, or it could wait for ever in a queue whose slots all lie on those ranks.
-     */
+     * under the maximum, or it could wait for ever in a queue whose slots all
+     * lie on those ranks. */
     bool owed;
     struct link link;
 };

@@ -3,8 +3,8 @@
  * ranks. Jobs that share the ranks go through pool.h.
  *
  * Events may be late, repeated, or about attempts and ranks that it has given up; it ignores those.
- * Actions for one rank must reach that rank in order. Times are microseconds, and never step back.
- */
+ * Actions for one rank must reach that rank in order.
+ * Times are microseconds, and never step back. */
 #ifndef FARO_SCHED_SCHED_H
 #define FARO_SCHED_SCHED_H
 

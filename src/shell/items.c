@@ -248,8 +248,8 @@ static void visit_and_free(struct call *call, struct items *items, visitor *visi
 
 void visit_operands(struct call *call, unsigned reading, visitor *visit)
 {
-    /* All are looked up first, as in Hadoop, so that a bad one is noticed before anything is done.
-     */
+    /* All are looked up first, as in Hadoop,
+     * so that a bad one is noticed before anything is done. */
     struct items items = {0};
     for (size_t i = 0; i < MAX(call->operand_count, 1); i++)
         expand_operand(call, call->operand_count ? call->operands[i] : ".", reading, &items);

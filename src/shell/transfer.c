@@ -46,8 +46,8 @@ int transfer_target(struct call *call, const struct transfer *transfer, const st
 {
     const struct item *destination = &transfer->destination;
     const char *name = base_name(source->path);
-    /* What has no name of its own gives its content, so that nothing lands above the destination.
-     */
+    /* What has no name of its own gives its content,
+     * so that nothing lands above the destination. */
     if (is_directory(destination) && *name && strcmp(name, "..") != 0) {
         if (find_child(call, destination, name, target))
             return -1;

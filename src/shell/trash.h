@@ -1,5 +1,5 @@
-/* Hadoop's trash: .Trash/Current in the user's home, and its checkpoints. Private to this folder.
- */
+/* Hadoop's trash: .Trash/Current in the user's home, and its checkpoints.
+ * Private to this folder. */
 #ifndef FARO_SHELL_TRASH_H
 #define FARO_SHELL_TRASH_H
 

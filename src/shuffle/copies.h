@@ -1,5 +1,5 @@
-/* Moving a listing's bytes: cutting them into chunks, and copying those to and from the run store.
- */
+/* Moving a listing's bytes: cutting them into chunks,
+ * and copying those to and from the run store. */
 #ifndef FARO_SHUFFLE_COPIES_H
 #define FARO_SHUFFLE_COPIES_H
 

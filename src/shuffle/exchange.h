@@ -75,8 +75,8 @@ void exchange_close(struct exchange *exchange);
 bool exchange_is_quiet(const struct exchange *exchange);
 void exchange_free(struct exchange *exchange);
 
-/* Drops all that was fetched, and starts to gather under a new tag. No reducers means no traffic.
- */
+/* Drops all that was fetched, and starts to gather under a new tag.
+ * No reducers means no traffic. */
 int exchange_begin(struct exchange *exchange, struct exchange_tag tag, uint32_t maps,
                    uint32_t reducers, struct error *error);
 void exchange_maps_done(struct exchange *exchange);

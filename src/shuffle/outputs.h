@@ -24,8 +24,8 @@ struct outputs {
 
 /* Takes the output's lists, also when memory runs out and it returns false. */
 bool outputs_hold(struct outputs *outputs, struct run_space *space, struct map_output output);
-/* A pending attempt's output, or with `offered` any kept output of its map. False without memory.
- */
+/* A pending attempt's output, or with `offered` any kept output of its map.
+ * False without memory. */
 bool outputs_serve(struct outputs *outputs, struct attempt_id attempt, bool offered);
 void outputs_drop_pending(struct outputs *outputs, struct run_space *space,
                           struct attempt_id attempt);

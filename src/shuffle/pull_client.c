@@ -288,8 +288,8 @@ static bool wants_more(const struct inbox *inbox)
            !inbox_is_complete(inbox);
 }
 
-/* Goes round the peers. Each rank starts at its own neighbour, so they do not all ask the same one.
- */
+/* Goes round the peers. Each rank starts at its own neighbour,
+ * so they do not all ask the same one. */
 static bool visit_peers(struct pull_client *client, struct inbox *inbox)
 {
     const struct exchange *exchange = client->exchange;

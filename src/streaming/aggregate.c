@@ -153,8 +153,8 @@ static int compare_counts(const void *left, const void *right)
     return (a->count > b->count) - (a->count < b->count);
 }
 
-/* How many names there are, then the least, median, greatest, mean and deviation of their counts.
- */
+/* How many names there are, then the least, median, greatest,
+ * mean and deviation of their counts. */
 static void report_histogram(struct aggregate *aggregate)
 {
     struct histogram_bar *bars = aggregate->bars.items;

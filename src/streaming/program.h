@@ -12,8 +12,8 @@ void split_command(const char *command, struct word_list *list);
 const char *shipped_name(const char *word, const struct params *params);
 
 /* Appends the path of the program that a command's first word names: a shipped file, one in the
- * working or the submit directory, or one on PATH. It names what would keep a script from running.
- */
+ * working or the submit directory, or one on PATH.
+ * It names what would keep a script from running. */
 int find_program(const char *word, const char *directory, const struct params *params,
                  struct buffer *path, struct error *error);
 

@@ -46,8 +46,8 @@ static int pack_parcel(struct parcel parcel, struct buffer *attachment, struct e
 
 int shipping_pack(const struct params *params, struct buffer *attachment, struct error *error)
 {
-    /* Files come last in the parameters' order and first here, so that scripts are always carried.
-     */
+    /* Files come last in the parameters' order and first here,
+     * so that scripts are always carried. */
     for (size_t i = params->list.count; i-- > 0;) {
         const struct param *param = &params->list.items[i];
         const char *file = after(param->name, STREAM_FILE),

@@ -48,8 +48,8 @@ static void append_script_hashes(const char *command, const char *directory, str
         buffer_truncate(&path, 0);
         buffer_truncate(&script, 0);
         buffer_printf(&path, "%s/%s", **word == '/' ? "" : directory, *word);
-        /* Later words may be files that the command writes, so only a program and its script count.
-         */
+        /* Later words may be files that the command writes,
+         * so only a program and its script count. */
         if (word < words.words.items + 2 && !vfs_stat(buffer_text(&path), &status, &ignored) &&
             status.kind == VFS_FILE && status.size <= SCRIPT_MAX &&
             !vfs_read_file(path.data, &script, &ignored))

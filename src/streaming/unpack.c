@@ -14,8 +14,8 @@
     (ARCHIVE_EXTRACT_SECURE_NODOTDOT | ARCHIVE_EXTRACT_SECURE_NOABSOLUTEPATHS |                    \
      ARCHIVE_EXTRACT_SECURE_SYMLINKS)
 
-/* Into the current directory. Returns libarchive's status, which is ARCHIVE_EOF if all went well.
- */
+/* Into the current directory. Returns libarchive's status,
+ * which is ARCHIVE_EOF if all went well. */
 static int extract_all(struct archive *archive, volatile uint64_t *activity)
 {
     int status;

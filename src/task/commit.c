@@ -157,8 +157,8 @@ int output_claim_epoch(const char *output, uint32_t epoch, struct error *error)
 }
 
 /* This epoch's staging is made before the others are listed. So of two masters that fence at once,
- * the later epoch moves the earlier one's staging, or the earlier one sees the later and gives up.
- */
+ * the later epoch moves the earlier one's staging,
+ * or the earlier one sees the later and gives up. */
 int output_fence(const char *output, uint32_t epoch, struct error *error)
 {
     epoch_list epochs = {0};

@@ -109,8 +109,8 @@ static bool is_about_output(const char *name)
     return false;
 }
 
-/* --reducers is for the jobs that leave their number open, and the output's options for the last.
- */
+/* --reducers is for the jobs that leave their number open,
+ * and the output's options for the last. */
 static int choose_params(const struct driver *driver, const struct job_to_plan *job,
                          struct params *params, struct error *error)
 {

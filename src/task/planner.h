@@ -1,5 +1,5 @@
-/* Turns a request into a plan. It runs in an executor, because it loads and calls the job's code.
- */
+/* Turns a request into a plan. It runs in an executor,
+ * because it loads and calls the job's code. */
 #ifndef FARO_TASK_PLANNER_H
 #define FARO_TASK_PLANNER_H
 
@@ -39,8 +39,8 @@ struct job_to_plan {
 int plan_loaded_job(const struct job_to_plan *job, struct task_status *status, struct buffer *plan,
                     struct error *error);
 
-/* A request of this name gets no plan: its output's parts are joined, in a file at its one input.
- */
+/* A request of this name gets no plan:
+ * its output's parts are joined, in a file at its one input. */
 #define JOINING_JOB "(join)"
 
 #endif

@@ -11,8 +11,8 @@
 bool private_directories_init(uint32_t slots);
 void private_directory_remove(uint32_t slot);
 
-/* In an executor. Getting it makes it under `parent`, with mode 0700, unless it is there already.
- */
+/* In an executor. Getting it makes it under `parent`, with mode 0700,
+ * unless it is there already. */
 void private_directory_choose(uint32_t slot);
 const char *private_directory_get(const char *parent, struct error *error);
 void private_directory_discard(void);

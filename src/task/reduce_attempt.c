@@ -2,8 +2,8 @@
 
 #include "task/task_output.h"
 
-/* Measuring progress visits every segment, so after the first steps it is done only now and then.
- */
+/* Measuring progress visits every segment,
+ * so after the first steps it is done only now and then. */
 #define PROGRESS_STEPS 1024
 
 static inline void step(faro_task *task, const struct merger *merger, uint64_t steps)

@@ -89,8 +89,8 @@ static void start_executor(struct nursery *nursery, uint32_t slot, const int *fd
         private_directory_choose(slot);
         close(nursery->socket);
         close(nursery->child_signals);
-        /* A scheduler's warning is meant for the rank, which then ends the executor in good order.
-         */
+        /* A scheduler's warning is meant for the rank,
+         * which then ends the executor in good order. */
         sigset_t blocked;
         sigemptyset(&blocked);
         sigaddset(&blocked, SIGUSR1);

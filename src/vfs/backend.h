@@ -19,8 +19,8 @@ struct vfs_file {
 };
 
 struct vfs_file_operations {
-    /* `creation` is NULL unless the caller is vfs_create. After a failure nothing else is called.
-     */
+    /* `creation` is NULL unless the caller is vfs_create.
+     * After a failure nothing else is called. */
     int (*open)(struct vfs_file *file, const struct vfs_creation *creation, struct error *error);
     /* The range may reach past the file's end: see vfs_ends_early. */
     int (*read)(struct vfs_file *file, void *data, size_t size, uint64_t offset,

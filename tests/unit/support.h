@@ -1,5 +1,5 @@
-/* What the unit tests share. Everything here fails the running test in place of returning errors.
- */
+/* What the unit tests share. Everything here fails the running test in
+ * place of returning errors. */
 #ifndef FARO_TESTS_SUPPORT_H
 #define FARO_TESTS_SUPPORT_H
 

@@ -21,8 +21,8 @@ static struct sort_item add_random_record(struct buffer *records, size_t shared,
     return item;
 }
 
-/* Offsets grow with the input, so ties in order of offset mean a stable sort, with no item twice.
- */
+/* Offsets grow with the input, so ties in order of offset mean a stable sort,
+ * with no item twice. */
 static void check_sort(size_t count, size_t shared, faro_bytes alphabet, key_comparator *compare)
 {
     struct buffer records = {0};

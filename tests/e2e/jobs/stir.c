@@ -2,8 +2,8 @@
  * records, a counter, side data and a parameter. chain_model.py computes the same.
  *
  * -D padding=N makes each record that much longer. With -D noise=FILE the output of a round differs
- * each time that it runs, for as long as the file exists. -D trouble=... makes the driver go wrong.
- */
+ * each time that it runs, for as long as the file exists. -D trouble=...
+ * makes the driver go wrong. */
 #include <faro.h>
 
 #include <stdio.h>
