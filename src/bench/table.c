@@ -1,26 +1,17 @@
 #include "bench/show.h"
 
 #include "base/units.h"
-
-static double number(const json_t *object, const char *name)
-{
-    return json_number_value(json_object_get(object, name));
-}
-
-static const char *text(const json_t *object, const char *name)
-{
-    return json_string_value(json_object_get(object, name));
-}
+#include "history/json_text.h"
 
 static struct short_text size(const json_t *object, const char *name)
 {
-    return format_size((uint64_t)number(object, name));
+    return format_size((uint64_t)real_field(object, name));
 }
 
 static void show_amount(const json_t *object, const char *name, const char *after,
                         struct buffer *to)
 {
-    double amount = number(object, name);
+    double amount = real_field(object, name);
     buffer_printf(to, "%.0f %.*s%s", amount, (int)strlen(name) - (amount == 1), name, after);
 }
 
@@ -32,12 +23,12 @@ static void show_conditions(const json_t *document, struct buffer *to)
     show_amount(machine, "ranks", ", ", to);
     show_amount(machine, "nodes", " and ", to);
     show_amount(machine, "racks", "; ", to);
-    buffer_printf(to, "Faro %s; %s; transport: %s\n", text(machine, "faro"), text(machine, "mpi"),
-                  text(machine, "transport"));
+    buffer_printf(to, "Faro %s; %s; transport: %s\n", text_field(machine, "faro"),
+                  text_field(machine, "mpi"), text_field(machine, "transport"));
     buffer_printf(to, "Medians; repeat %.0f, warm-up %.0f, memory %s a rank; times in ms\n",
-                  number(options, "repeat"), number(options, "warmup"),
+                  real_field(options, "repeat"), real_field(options, "warmup"),
                   size(options, "memory").text);
-    if (number(machine, "ranks") == 1)
+    if (real_field(machine, "ranks") == 1)
         buffer_printf(to, "With one rank no byte moves. Try: faro -np 2 bench shuffle\n");
 }
 
@@ -46,12 +37,12 @@ static void show_case(const json_t *result, struct buffer *to)
     buffer_printf(to, "\n%s a rank, records of %s, ", size(result, "bytes").text,
                   size(result, "record_size").text);
     show_amount(result, "partitions", ", ", to);
-    buffer_printf(to, "keys %s, codec %s, chunks of %s\n", text(result, "keys"),
-                  text(result, "codec"), size(result, "chunk_size").text);
+    buffer_printf(to, "keys %s, codec %s, chunks of %s\n", text_field(result, "keys"),
+                  text_field(result, "codec"), size(result, "chunk_size").text);
     buffer_printf(to, "%s records written in %.1f ms; %s of runs, of which %s move; skew %.2f\n",
-                  format_count((int64_t)number(result, "records")).text,
-                  number(result, "write_seconds") * 1000, size(result, "run_bytes").text,
-                  size(result, "moved_bytes").text, number(result, "skew"));
+                  format_count((int64_t)real_field(result, "records")).text,
+                  real_field(result, "write_seconds") * 1000, size(result, "run_bytes").text,
+                  size(result, "moved_bytes").text, real_field(result, "skew"));
     buffer_printf(to, "%-12s %12s %6s %8s %8s %8s %7s %8s %7s %7s %9s %10s %10s %10s %s\n",
                   "shuffle", "rate", "of mpi", "time", "min", "max", "list", "move", "wait",
                   "verify", "messages", "in node", "in rack", "across", "valid");
@@ -66,22 +57,23 @@ static void show_measurements(const json_t *row, struct buffer *to)
                  {"list_seconds", 7},  {"move_seconds", 8}, {"wait_seconds", 7},
                  {"verify_seconds", 7}};
     for (size_t i = 0; i < COUNT_OF(times); i++) {
-        double milliseconds = number(row, times[i].name) * 1000;
+        double milliseconds = real_field(row, times[i].name) * 1000;
         buffer_printf(to, " %*.*f", times[i].width, milliseconds < 1000 ? 2 : 0, milliseconds);
     }
-    buffer_printf(to, " %9s %10s %10s %10s", format_count((int64_t)number(row, "messages")).text,
+    buffer_printf(to, " %9s %10s %10s %10s",
+                  format_count((int64_t)real_field(row, "messages")).text,
                   size(row, "bytes_within_node").text, size(row, "bytes_within_rack").text,
                   size(row, "bytes_across_racks").text);
 }
 
 static void show_result(const json_t *result, bool per_rank, struct buffer *to)
 {
-    buffer_printf(to, "%-12s %10s/s", text(result, "shuffle"),
+    buffer_printf(to, "%-12s %10s/s", text_field(result, "shuffle"),
                   size(result, "bytes_per_second").text);
     if (json_is_null(json_object_get(result, "of_mpi")))
         buffer_printf(to, " %6s", "-");
     else
-        buffer_printf(to, " %5.0f%%", 100 * number(result, "of_mpi"));
+        buffer_printf(to, " %5.0f%%", 100 * real_field(result, "of_mpi"));
     show_measurements(result, to);
     buffer_printf(to, " %s\n", json_is_true(json_object_get(result, "valid")) ? "yes" : "NO");
     const json_t *ranks = json_object_get(result, "per_rank");

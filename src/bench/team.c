@@ -64,7 +64,8 @@ int team_break(struct team *team)
     return -1;
 }
 
-void team_begin_step(struct team *team)
+/* From here, the ranks have the plan's timeout to get further. */
+static void begin_step(struct team *team)
 {
     team->step_began = team->now = clock_now();
     team->active = true;
@@ -113,7 +114,7 @@ static int lose_collective(struct team *team, struct error *error)
 int team_await(struct team *team, struct collective *collective, struct exchange *exchange,
                struct error *error)
 {
-    team_begin_step(team);
+    begin_step(team);
     int status;
     while (!(status = collective_poll(collective)))
         if (team_turn(team, exchange, error))
@@ -146,7 +147,7 @@ int team_start_together(struct team *team, struct error *error)
         if (team->now - team->checked_at > CHECK_INTERVAL && check_on_others(team, error))
             return team_break(team);
     }
-    team_begin_step(team);
+    begin_step(team);
     return status < 0 ? lose_collective(team, error) : 0;
 }
 

@@ -31,8 +31,6 @@ struct team {
 int team_start(struct team *team, struct error *error);
 void team_stop(struct team *team, int exit_status);
 
-/* From here, the ranks have the plan's timeout to get further. */
-void team_begin_step(struct team *team);
 /* One turn of the loop, as a job's rank takes it. The exchange may be NULL. */
 int team_turn(struct team *team, struct exchange *exchange, struct error *error);
 

@@ -2,6 +2,7 @@
 #include "cli/arguments.h"
 #include "cli/run_command.h"
 #include "cli/submit_command.h"
+#include "history/json_text.h"
 #include "report/summary.h"
 
 static const char help[] =
@@ -15,17 +16,6 @@ struct job_options {
     uint64_t id;
 };
 
-static const char *text_of(json_t *job, const char *field)
-{
-    const char *text = json_string_value(json_object_get(job, field));
-    return text ? text : "";
-}
-
-static double number_of(json_t *job, const char *field)
-{
-    return json_number_value(json_object_get(job, field));
-}
-
 static void print_table(json_t *jobs, bool with_errors)
 {
     struct buffer text = {0}, row = {0};
@@ -35,13 +25,13 @@ static void print_table(json_t *jobs, bool with_errors)
         json_t *job = json_array_get(jobs, i);
         buffer_truncate(&row, 0);
         buffer_printf(&row, "%5.0f  %-9s  %-10s  %-9s  %5.0f  %3d%%  %5d%%  %9s  %-12s  %s",
-                      number_of(job, "id"), text_of(job, "status"), text_of(job, "queue"),
-                      text_of(job, "priority"), number_of(job, "slots"),
-                      (int)(100 * number_of(job, "map")), (int)(100 * number_of(job, "reduce")),
-                      format_duration((int64_t)(number_of(job, "seconds") * SECOND)).text,
-                      text_of(job, "name"), text_of(job, "output"));
+                      real_field(job, "id"), text_field(job, "status"), text_field(job, "queue"),
+                      text_field(job, "priority"), real_field(job, "slots"),
+                      (int)(100 * real_field(job, "map")), (int)(100 * real_field(job, "reduce")),
+                      format_duration((int64_t)(real_field(job, "seconds") * SECOND)).text,
+                      text_field(job, "name"), text_field(job, "output"));
         append_lines(&text, "", "       ", buffer_text(&row));
-        append_lines(&text, "       ", "", with_errors ? text_of(job, "error") : "");
+        append_lines(&text, "       ", "", with_errors ? text_field(job, "error") : "");
     }
     fputs(buffer_text(&text), stdout);
     buffer_free(&text);

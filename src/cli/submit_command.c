@@ -4,6 +4,7 @@
 #include "base/hash.h"
 #include "cli/arguments.h"
 #include "cli/run_command.h"
+#include "history/json_text.h"
 #include "report/summary.h"
 #include "serve/submission.h"
 
@@ -64,7 +65,7 @@ static void print_detached(const char *answer, bool as_json)
     if (as_json)
         print_versioned(job);
     else
-        printf("%lld\n", (long long)json_integer_value(json_object_get(job, "id")));
+        printf("%lld\n", (long long)number_field(job, "id"));
     json_decref(jobs);
 }
 

@@ -55,7 +55,7 @@ static int plan_fixed(const struct input_request *request, struct input_plan *pl
             return -1;
     }
     /* A compressed block does not say how much data comes before it, and so where records start. */
-    return split_files_by(plan, request->params, CUT_PLAIN_ONLY, error);
+    return split_files(plan, request->params, CUT_PLAIN_ONLY, error);
 }
 
 static int check_size_if_known(const struct record_reader *reader, struct error *error)

@@ -23,7 +23,7 @@ static int plan_sequence(const struct input_request *request, struct input_plan 
 {
     if (list_input_files(request, check_header, plan, error))
         return -1;
-    return split_files_by(plan, request->params, CUT_ANYWHERE, error);
+    return split_files(plan, request->params, CUT_ANYWHERE, error);
 }
 
 static void close_sequence(struct record_reader *reader)

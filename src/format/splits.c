@@ -135,13 +135,8 @@ static int check_large_files(const struct input_plan *plan, const struct cutter 
     return check_split_count(count, error);
 }
 
-int split_files(struct input_plan *plan, const struct params *params, struct error *error)
-{
-    return split_files_by(plan, params, CUT_ANYWHERE, error);
-}
-
-int split_files_by(struct input_plan *plan, const struct params *params, enum cutting cutting,
-                   struct error *error)
+int split_files(struct input_plan *plan, const struct params *params, enum cutting cutting,
+                struct error *error)
 {
     uint64_t split_size = 1;
     bool share_maps = true;

@@ -18,18 +18,16 @@ int choose_split_size(const struct params *params, uint64_t total_bytes, uint64_
 int cut_into_splits(struct input_plan *plan, const char *path, uint64_t size, uint64_t split_size,
                     struct error *error);
 
-/* Fills the ranges and splits of a plan whose files are listed. Neighbouring small files share a
- * split, and empty files get no range, unless PARAM_SHARE_MAPS gives each file a map. */
-int split_files(struct input_plan *plan, const struct params *params, struct error *error);
-
 enum cutting {
-    CUT_ANYWHERE,   /* as split_files does */
+    CUT_ANYWHERE,
     CUT_BY_CODEC,   /* a compressed file only if its codec can split it */
     CUT_PLAIN_ONLY, /* no compressed file */
     CUT_NEVER       /* and an empty file always gets a range */
 };
 
-int split_files_by(struct input_plan *plan, const struct params *params, enum cutting cutting,
-                   struct error *error);
+/* Fills the ranges and splits of a plan whose files are listed. Neighbouring small files share a
+ * split, and empty files get no range, unless PARAM_SHARE_MAPS gives each file a map. */
+int split_files(struct input_plan *plan, const struct params *params, enum cutting cutting,
+                struct error *error);
 
 #endif

@@ -32,7 +32,7 @@ static int plan_tables(const struct input_request *request, struct input_plan *p
     return table_options_read(&options, "csv", request->params, error) ||
                    list_input_files(request, check_is_table, plan, error)
                ? -1
-               : split_files_by(plan, request->params, CUT_PLAIN_ONLY, error);
+               : split_files(plan, request->params, CUT_PLAIN_ONLY, error);
 }
 
 struct input_param table_input_param(const char *prefix, int input)

@@ -106,9 +106,8 @@ static int plan_text(const struct input_request *request, struct input_plan *pla
     if (read_settings(&trial, request->params, error) ||
         list_input_files(request, check_is_text, plan, error))
         return -1;
-    return split_files_by(plan, request->params,
-                          can_overlap_itself(trial.delimiter) ? CUT_PLAIN_ONLY : CUT_BY_CODEC,
-                          error);
+    return split_files(plan, request->params,
+                       can_overlap_itself(trial.delimiter) ? CUT_PLAIN_ONLY : CUT_BY_CODEC, error);
 }
 
 static int seek_first_record(struct record_reader *reader, struct error *error)

@@ -35,7 +35,7 @@ static int plan_whole(const struct input_request *request, struct input_plan *pl
         if (check_size(plan->files.items[i].path, plan->files.items[i].size, request->params,
                        error))
             return -1;
-    return split_files_by(plan, request->params, CUT_NEVER, error);
+    return split_files(plan, request->params, CUT_NEVER, error);
 }
 
 static void close_whole(struct record_reader *reader)

@@ -1,5 +1,7 @@
 #include "history/attempt_facts.h"
 
+#include "history/json_text.h"
+
 void attempt_facts_encode(const struct attempt_facts *facts, struct buffer *to)
 {
     wire_put(to, (uint64_t)facts->waited);
@@ -45,9 +47,9 @@ json_t *event_with_facts(json_t *event, const struct attempt_facts *facts)
 void attempt_facts_from_event(struct attempt_facts *facts, const json_t *event)
 {
     const json_t *sources = json_object_get(event, "sources");
-    facts->waited = json_integer_value(json_object_get(event, "waited"));
-    facts->cpu = json_integer_value(json_object_get(event, "cpu"));
-    facts->scratch = (uint64_t)json_integer_value(json_object_get(event, "scratch"));
+    facts->waited = number_field(event, "waited");
+    facts->cpu = number_field(event, "cpu");
+    facts->scratch = (uint64_t)number_field(event, "scratch");
     facts->group_count = (uint32_t)MIN(json_array_size(sources), MAX_RANK_GROUPS);
     for (uint32_t group = 0; group < facts->group_count; group++)
         facts->sources[group] = (uint64_t)json_integer_value(json_array_get(sources, group));

@@ -49,7 +49,6 @@ struct counters {
 };
 
 void counters_free(struct counters *counters);
-bool counter_group_is_built_in(const char *group);
 int counters_add_user(struct counters *counters, const char *group, const char *name,
                       int64_t amount, struct error *error);
 int counters_add_all(struct counters *total, const struct counters *added, struct error *error);

@@ -47,6 +47,11 @@ int64_t number_field(const json_t *object, const char *name)
     return json_integer_value(json_object_get(object, name));
 }
 
+double real_field(const json_t *object, const char *name)
+{
+    return json_number_value(json_object_get(object, name));
+}
+
 uint64_t hash_field(const json_t *object, const char *name)
 {
     return json_hash_value(json_object_get(object, name));

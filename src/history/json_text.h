@@ -20,6 +20,7 @@ void json_append(struct buffer *to, const json_t *value);
 /* An object's fields. What is missing, or in a NULL object, is empty or zero. */
 const char *text_field(const json_t *object, const char *name);
 int64_t number_field(const json_t *object, const char *name);
+double real_field(const json_t *object, const char *name);
 uint64_t hash_field(const json_t *object, const char *name);
 enum task_kind kind_field(const json_t *event);
 

@@ -2,6 +2,7 @@
 
 #include "base/hash.h"
 #include "base/units.h"
+#include "history/json_text.h"
 #include "vfs/vfs.h"
 
 #include <errno.h>
@@ -48,7 +49,7 @@ int list_epochs(const char *output, epoch_list *epochs, struct error *error)
 static int parse_line(faro_bytes line, json_t **event, struct error *error)
 {
     *event = json_loadb(line.data, line.size, 0, NULL);
-    json_int_t version = json_integer_value(json_object_get(*event, "version"));
+    json_int_t version = number_field(*event, "version");
     if (version > EVENT_LOG_VERSION)
         return error_permanent(error,
                                "a newer Faro wrote this log (version %lld; this one reads %d)",

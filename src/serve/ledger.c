@@ -94,13 +94,6 @@ void ledger_trim(struct ledger *ledger)
     }
 }
 
-void ledger_free(struct ledger *ledger)
-{
-    for (size_t i = 0; i < ledger->entries.count; i++)
-        destroy(ledger->entries.items[i]);
-    ARRAY_FREE(&ledger->entries);
-}
-
 void entry_encode(const struct entry *entry, struct buffer *to)
 {
     const struct buffer *texts[] = ENTRY_TEXTS(entry);

@@ -46,7 +46,6 @@ struct entry *ledger_find_token(const struct ledger *ledger, uint64_t token);
 size_t ledger_count_open(const struct ledger *ledger);
 /* Forgets what is past the limits above. */
 void ledger_trim(struct ledger *ledger);
-void ledger_free(struct ledger *ledger);
 
 void entry_encode(const struct entry *entry, struct buffer *to);
 /* False if memory ran out. */

@@ -91,7 +91,8 @@ static json_t *describe(const struct server *server, const struct entry *entry)
                      entry->cause.size ? json_text(entry->cause.data) : NULL);
 }
 
-json_t *server_describe_jobs(const struct server *server, const struct entry *only)
+/* A list of one job, or with NULL of all. The caller owns it. */
+static json_t *describe_jobs(const struct server *server, const struct entry *only)
 {
     json_t *jobs = json_array();
     for (size_t i = 0; i < server->ledger.entries.count; i++)
@@ -102,7 +103,7 @@ json_t *server_describe_jobs(const struct server *server, const struct entry *on
 
 static void reply_with_jobs(struct server *server, struct client *client, const struct entry *only)
 {
-    json_t *jobs = server_describe_jobs(server, only);
+    json_t *jobs = describe_jobs(server, only);
     char *text = json_dumps(jobs, 0);
     reply_text(client, stdout, text ? text : "");
     finish(server, client, text ? STATUS_SUCCEEDED : STATUS_FAILED);

@@ -60,7 +60,5 @@ bool clients_listen(struct server *server, const struct pollfd *fds);
 void clients_answer(struct server *server);
 void clients_tell(struct server *server, const struct entry *entry, FILE *stream, const char *text);
 void clients_close(struct server *server);
-/* A list of one job, or with NULL of all. The caller owns it. */
-json_t *server_describe_jobs(const struct server *server, const struct entry *only);
 
 #endif

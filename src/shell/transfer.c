@@ -4,7 +4,8 @@
 
 #include <errno.h>
 
-bool reads_standard_input(const struct call *call)
+/* Whether the only source is the standard input. */
+static bool reads_standard_input(const struct call *call)
 {
     const char *source = call->operands[0];
     return call->operand_count <= 2 && (!strcmp(source, "-") || !strcmp(source, "/dev/stdin"));

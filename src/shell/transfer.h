@@ -22,7 +22,4 @@ int transfer_check(struct call *call, const struct transfer *transfer, bool repl
 int transfer_target(struct call *call, const struct transfer *transfer, const struct item *source,
                     struct item *target);
 
-/* Whether the only source is the standard input. */
-bool reads_standard_input(const struct call *call);
-
 #endif

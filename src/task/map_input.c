@@ -161,7 +161,7 @@ static int plan_cut_files(const struct input_request *request, struct input_plan
 {
     return list_input_files(request, NULL, plan, error)
                ? -1
-               : split_files_by(plan, request->params, CUT_ANYWHERE, error);
+               : split_files(plan, request->params, CUT_ANYWHERE, error);
 }
 
 static int plan_uncut_files(const struct input_request *request, struct input_plan *plan,
@@ -169,7 +169,7 @@ static int plan_uncut_files(const struct input_request *request, struct input_pl
 {
     return list_input_files(request, NULL, plan, error)
                ? -1
-               : split_files_by(plan, request->params, CUT_NEVER, error);
+               : split_files(plan, request->params, CUT_NEVER, error);
 }
 
 const struct input_format *job_input_format(const faro_job *job, const struct params *params,

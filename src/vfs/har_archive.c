@@ -32,7 +32,7 @@ int har_archive_blame(const struct har_archive *archive, const struct har_member
     return blame_line(archive->index_path, member->line_start, error);
 }
 
-void har_archive_close(struct har_archive *archive)
+static void forget_archive(struct har_archive *archive)
 {
     free(archive->directory);
     free(archive->index_path);
@@ -66,7 +66,7 @@ int har_archive_open(struct har_archive *archive, const char *directory, struct 
 {
     if (is_still(archive, directory))
         return 0;
-    har_archive_close(archive);
+    forget_archive(archive);
     archive->directory = strdup(directory);
     archive->index_path = vfs_join(directory, HAR_INDEX, error);
     if (!archive->directory || !archive->index_path)
@@ -74,7 +74,7 @@ int har_archive_open(struct har_archive *archive, const char *directory, struct 
     else if (!vfs_stat(archive->index_path, &archive->index, error) &&
              !read_master_index(archive, error))
         return 0;
-    har_archive_close(archive);
+    forget_archive(archive);
     return -1;
 }
 

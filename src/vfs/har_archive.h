@@ -5,7 +5,7 @@
 #include "vfs/har_index.h"
 #include "vfs/vfs.h"
 
-/* Starts zeroed. It keeps what it has read of the index, until its holder closes it. */
+/* Starts zeroed. It keeps what it has read of the index, until another archive is opened. */
 struct har_archive {
     char *directory;
     char *index_path;
@@ -15,9 +15,8 @@ struct har_archive {
 
 /* Does next to nothing if that archive is the one open, and has not changed. */
 int har_archive_open(struct har_archive *archive, const char *directory, struct error *error);
-void har_archive_close(struct har_archive *archive);
 
-/* Gives NULL if there is no such member. A member lasts until the next opening or closing. */
+/* Gives NULL if there is no such member. A member lasts until the next opening. */
 int har_archive_find(struct har_archive *archive, const char *path,
                      const struct har_member **member, struct error *error);
 /* Makes the error's message one of damage in the member's line. Returns -1. */

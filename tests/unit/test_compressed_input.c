@@ -368,7 +368,7 @@ static size_t count_splits(const char *path, uint64_t size, enum cutting cutting
 {
     struct input_plan plan = {.total_bytes = size};
     assert_true(ARRAY_PUSH(&plan.files, (struct input_file){.path = strdup(path), .size = size}));
-    assert_succeeds(split_files_by(&plan, &params, cutting, &error));
+    assert_succeeds(split_files(&plan, &params, cutting, &error));
     size_t count = plan.splits.count;
     assert_true(plan.ranges.items[count - 1].length > plan.ranges.items[0].length * 9 / 10);
     input_plan_free(&plan);

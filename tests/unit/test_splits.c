@@ -43,7 +43,7 @@ static int split_at(struct input_plan *plan, const char *max, const char *min)
         set_param(&params, PARAM_SPLIT_MAX, max);
     if (min)
         set_param(&params, PARAM_SPLIT_MIN, min);
-    int result = split_files(plan, &params, &error);
+    int result = split_files(plan, &params, CUT_ANYWHERE, &error);
     params_free(&params);
     return result;
 }
@@ -93,7 +93,7 @@ static void a_number_of_maps_is_met_as_by_hadoop_streaming(void **state)
         set_param(&params, PARAM_MAPS, table.fields[4].data);
         set_param(&params, PARAM_SHARE_MAPS, "false");
         add_files(&plan, table.fields[0].data);
-        assert_succeeds(split_files(&plan, &params, &error));
+        assert_succeeds(split_files(&plan, &params, CUT_ANYWHERE, &error));
         assert_splits(&plan, table.fields[5].data);
         params_free(&params);
         rows++;
