@@ -38,6 +38,11 @@ static inline bool bytes_equal(faro_bytes a, faro_bytes b)
 }
 
 /* Little-endian: the first byte is the lowest. */
+static inline bool starts_with(const char *text, const char *start)
+{
+    return !strncmp(text, start, strlen(start));
+}
+
 static inline uint64_t load64(const void *from)
 {
     uint64_t word;

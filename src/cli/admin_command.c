@@ -222,7 +222,7 @@ int admin_command(const struct invocation *invocation, char **arguments)
     struct file_options options = {0};
     struct order order = {0};
     struct error error;
-    if (*arguments && (asks_for_help(*arguments) || !strcmp(*arguments, "-help")))
+    if (asks_for_hadoop_help(*arguments))
         return say_help(help);
     int status =
         file_options_parse(&options, arguments, &error) || parse(&order, options.rest.items, &error)

@@ -1,4 +1,5 @@
 #include "base/units.h"
+#include "cli/arguments.h"
 #include "cli/store_access.h"
 #include "rank/settings.h"
 #include "shell/archive.h"
@@ -64,12 +65,6 @@ static int parse_request(struct file_options *options, struct archive_request *r
     return request->part_size ? 0 : error_set(error, PARAM_PART_SIZE " cannot be 0");
 }
 
-static bool asks_for_help(const char *argument)
-{
-    return argument &&
-           (!strcmp(argument, "--help") || !strcmp(argument, "-help") || !strcmp(argument, "-h"));
-}
-
 static int pack(void *request)
 {
     struct error error;
@@ -86,9 +81,8 @@ int archive_command(const struct invocation *invocation, char **arguments)
     struct buffer text = {0};
     struct error error;
     int status = STATUS_SUCCEEDED;
-    if (asks_for_help(*arguments)) {
-        buffer_printf(&text, "%s", help);
-        say_once(stdout, &text, status);
+    if (asks_for_hadoop_help(*arguments)) {
+        say_help(help);
     } else if (file_options_parse(&options, arguments, &error) ||
                parse_request(&options, &request, &error)) {
         buffer_printf(&text, "faro: %s\nTry 'faro archive --help'.\n", error.message);

@@ -24,6 +24,11 @@ bool asks_for_help(const char *argument)
     return !strcmp(argument, "--help") || !strcmp(argument, "-h");
 }
 
+bool asks_for_hadoop_help(const char *argument)
+{
+    return argument && (asks_for_help(argument) || !strcmp(argument, "-help"));
+}
+
 int say_help(const char *text)
 {
     struct buffer help = {0};

@@ -16,6 +16,8 @@ struct text_option {
 int take_text_option(const struct text_option *options, char *const **next, struct error *error);
 
 bool asks_for_help(const char *argument);
+/* Hadoop's commands take -help as well. The argument may be NULL. */
+bool asks_for_hadoop_help(const char *argument);
 /* Returns the exit status. */
 int say_help(const char *text);
 /* Prints an object on stdout, with the "version" that all of Faro's JSON has. */

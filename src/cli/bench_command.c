@@ -13,7 +13,6 @@
 #include <unistd.h>
 
 #define MAX_RUNS 100000
-#define MAX_RACKS 1000000
 /* The launcher waits for this many rank timeouts of silence. */
 #define TIMEOUTS_OF_SILENCE 5
 

@@ -8,10 +8,10 @@
 static int take_value(char ***next, const char *flag, const char *joint, const char **value,
                       struct error *error)
 {
-    if (strncmp(**next, flag, strlen(flag)) != 0)
+    if (!starts_with(**next, flag))
         return 0;
     const char *rest = **next + strlen(flag);
-    if (*rest && (!joint || strncmp(rest, joint, strlen(joint)) != 0))
+    if (*rest && (!joint || !starts_with(rest, joint)))
         return 0;
     *value = *rest ? rest + strlen(joint) : *++*next;
     if (*value && **value)

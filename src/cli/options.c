@@ -87,11 +87,6 @@ static bool is(const char *name, const char *other)
     return name && other && !strcmp(name, other);
 }
 
-static bool starts_with(const char *text, const char *start)
-{
-    return !strncmp(text, start, strlen(start));
-}
-
 static const struct option *find_property(const char *name)
 {
     for (const struct option *option = known; option < known + COUNT_OF(known); option++)

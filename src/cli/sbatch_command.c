@@ -36,7 +36,7 @@ static int check_slurm_word(const char *word, const char *previous, struct error
         return error_set(error, "a Slurm option cannot hold a line break");
     if (*word != '-' && (*previous != '-' || strchr(previous, '=')))
         return error_set(error, "'%s' is no Slurm option; Faro's command goes after --", word);
-    if (!strncmp(word, "--wrap", strlen("--wrap")))
+    if (starts_with(word, "--wrap"))
         return error_set(error, "--wrap would replace the script; Faro's command goes after --");
     if (!strcmp(word, "-np"))
         return error_set(error, "Slurm's -N or -n sets the ranks, in place of -np");

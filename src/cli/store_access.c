@@ -19,7 +19,6 @@
 #define LOBBY_TEMPLATE "/tmp/faro-lobby-XXXXXX"
 #define DEFAULT_RANK_TIMEOUT (10 * SECOND)
 #define SHORTEST_RANK_TIMEOUT (100 * MILLISECOND)
-#define MAX_RACKS 1000000
 
 /* ---- Settings ---- */
 

@@ -83,7 +83,7 @@ static struct record_reader *open_fixed(const struct input_range *range,
     struct window *window = &reader->window;
     reader->path = range->path;
     if (get_record_size(params, &reader->record_size, error) ||
-        window_open_decoded(window, range, params, false, WINDOW_READ_SIZE, error) ||
+        window_open(window, range, params, false, WINDOW_READ_SIZE, error) ||
         window_skip_to(window, roundup(range->start, reader->record_size), error) ||
         check_size_if_known(reader, error)) {
         close_fixed(reader);

@@ -24,7 +24,7 @@ static bool has_parts_beside(const struct input_plan *plan, const char *joined)
     for (size_t i = 0; i < plan->files.count; i++) {
         const char *path = plan->files.items[i].path;
         if (!strncmp(path, joined, directory) &&
-            !strncmp(strrchr(path, '/') + 1, HDF5_PART_PREFIX, strlen(HDF5_PART_PREFIX)))
+            starts_with(strrchr(path, '/') + 1, HDF5_PART_PREFIX))
             return true;
     }
     return false;

@@ -43,7 +43,7 @@ static bool names_a_descriptor(const char *path)
 {
     static const char *const prefixes[] = {"/dev/stdin", "/dev/fd/", "/proc/self/fd/"};
     for (size_t i = 0; i < COUNT_OF(prefixes); i++)
-        if (!strncmp(path, prefixes[i], strlen(prefixes[i])))
+        if (starts_with(path, prefixes[i]))
             return true;
     return false;
 }
@@ -241,7 +241,7 @@ static int add_matches(struct listing *listing, const char *input, const struct 
     else
         error_permanent(listing->error, "input %s %s", input,
                         strpbrk(input, "*?[{") ? "matches no files" : "does not exist");
-    if (!matches->list.count && !strncmp(input, HDFS_HOMES, strlen(HDFS_HOMES)))
+    if (!matches->list.count && starts_with(input, HDFS_HOMES))
         error_permanent(listing->error,
                         "input %s is not on the ordinary file system; in the store, it would "
                         "be " VFS_STORE_PREFIX "%s",

@@ -47,7 +47,7 @@ static int check_option_names(const struct params *params, struct error *error)
         PARAM_TABLE_ROW_LIMIT, PARAM_TABLE_COLUMNS, PARAM_TABLE_FOOTER};
     for (size_t i = 0; i < params->list.count; i++) {
         const char *name = params->list.items[i].name;
-        bool is_typo = !strncmp(name, "table.", strlen("table."));
+        bool is_typo = starts_with(name, "table.");
         for (size_t k = 0; is_typo && k < COUNT_OF(known); k++)
             is_typo = strcmp(name, known[k]) != 0;
         if (!is_typo)

@@ -27,8 +27,7 @@ static int count_lines_before(const struct table_reader *reader, uint64_t offset
 {
     struct input_range start = {reader->range->path, 0, 0};
     struct window window;
-    int status =
-        window_open_decoded(&window, &start, reader->params, false, WINDOW_READ_SIZE, error);
+    int status = window_open(&window, &start, reader->params, false, WINDOW_READ_SIZE, error);
     for (bool after_cr = false; !status && window.offset < MIN(offset, window.file_size);) {
         status = window_fill(&window, WINDOW_READ_SIZE, error);
         faro_bytes text = window_take(&window, MIN(window.bytes.size, offset - window.offset)).data;
@@ -185,7 +184,7 @@ int table_reader_open(struct table_reader *reader, const char *format,
 {
     *reader = (struct table_reader){.format = format, .range = range, .params = params};
     if (table_options_read(&reader->options, format, params, error) ||
-        window_open_decoded(&reader->window, range, params, false, WINDOW_READ_SIZE, error))
+        window_open(&reader->window, range, params, false, WINDOW_READ_SIZE, error))
         return -1;
     if (!reader->window.decoder)
         window_seek(&reader->window, 0);

@@ -138,8 +138,8 @@ struct record_reader *text_reader_open(const struct input_range *range, const st
     }
     reader->range = range;
     if (read_settings(reader, params, error) ||
-        window_open_decoded(&reader->window, range, params, !can_overlap_itself(reader->delimiter),
-                            read_size, error) ||
+        window_open(&reader->window, range, params, !can_overlap_itself(reader->delimiter),
+                    read_size, error) ||
         seek_first_record(reader, error)) {
         close_text(reader);
         return NULL;

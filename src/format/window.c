@@ -5,8 +5,8 @@
 /* Enough to finish the last record of most ranges without another read. */
 #define OVERREAD (4 * KIB)
 
-int window_open(struct window *window, const struct input_range *range, size_t read_size,
-                struct error *error)
+static int open_file(struct window *window, const struct input_range *range, size_t read_size,
+                     struct error *error)
 {
     *window = (struct window){.range_end = range->start + range->length, .read_size = read_size};
     window_seek(window, range->start);
@@ -22,12 +22,11 @@ int window_open(struct window *window, const struct input_range *range, size_t r
     return 0;
 }
 
-int window_open_decoded(struct window *window, const struct input_range *range,
-                        const struct params *params, bool by_blocks, size_t read_size,
-                        struct error *error)
+int window_open(struct window *window, const struct input_range *range, const struct params *params,
+                bool by_blocks, size_t read_size, struct error *error)
 {
     const struct codec *codec;
-    if (window_open(window, range, read_size, error) ||
+    if (open_file(window, range, read_size, error) ||
         codec_for_input(range->path, params, &codec, error))
         return -1;
     if (!codec)

@@ -26,18 +26,15 @@ struct window {
     uint64_t decoded_from; /* the offset at which decoding began, in the file and in its data */
 };
 
-/* Starts out empty, at the range's start. The caller closes it, also after an error. */
-int window_open(struct window *window, const struct input_range *range, size_t read_size,
-                struct error *error);
-/* The same, but a compressed file is decoded. The range's path must outlive the window.
+/* Starts out empty, at the range's start. A compressed file is decoded. The range's path must
+ * outlive the window, which the caller closes, also after an error.
  *
  * With `by_blocks`, a range of a bzip2 or lzop file covers the data of the blocks that start in it,
  * and its offsets count on from its own start. Otherwise the window starts at the file's start, and
  * a range counts decoded bytes, except that one which reaches the file's end has all that is left.
  * That is right for any ranges, and quick for one that starts at 0. */
-int window_open_decoded(struct window *window, const struct input_range *range,
-                        const struct params *params, bool by_blocks, size_t read_size,
-                        struct error *error);
+int window_open(struct window *window, const struct input_range *range, const struct params *params,
+                bool by_blocks, size_t read_size, struct error *error);
 void window_close(struct window *window);
 
 /* Empties the window and puts it at an offset. Not with a decoder. */

@@ -33,9 +33,8 @@ int list_epochs(const char *output, epoch_list *epochs, struct error *error)
     for (size_t i = 0; !status && i < names.list.count; i++) {
         const char *name = names.list.items[i];
         uint64_t epoch;
-        if (!strncmp(name, EPOCH_PREFIX, strlen(EPOCH_PREFIX)) &&
-            parse_count(name + strlen(EPOCH_PREFIX), &epoch) && epoch < INT32_MAX &&
-            !ARRAY_PUSH(epochs, (uint32_t)epoch))
+        if (starts_with(name, EPOCH_PREFIX) && parse_count(name + strlen(EPOCH_PREFIX), &epoch) &&
+            epoch < INT32_MAX && !ARRAY_PUSH(epochs, (uint32_t)epoch))
             status = error_no_memory(error);
     }
     if (epochs->count)

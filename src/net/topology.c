@@ -52,7 +52,7 @@ static int read_table(struct rack_table *table, const char *path, struct error *
     if (!result && strlen(buffer_text(&table->text)) != table->text.size)
         return error_permanent(error, "the topology %s is not UTF-8 text", path);
     char *next = table->text.data;
-    if (next && !strncmp(next, BYTE_ORDER_MARK, strlen(BYTE_ORDER_MARK)))
+    if (next && starts_with(next, BYTE_ORDER_MARK))
         next += strlen(BYTE_ORDER_MARK);
     for (size_t number = 1; !result && next && *next; number++) {
         char *line = next, *end = line + strcspn(line, "\r\n");

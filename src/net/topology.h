@@ -7,6 +7,7 @@
 
 #define DEFAULT_RACK "/default-rack"
 #define RACK_NAME_SIZE 128
+#define MAX_RACKS 1000000
 
 /* At most one is set. With neither, racks come from Slurm's topology, if it has one. */
 struct topology_options {

@@ -98,7 +98,7 @@ static int parse_line(struct parser *parser, char *line, struct error *error)
 static int parse_lines(struct queues *queues, char *text, struct error *error)
 {
     struct parser parser = {.queues = queues};
-    if (!strncmp(text, BYTE_ORDER_MARK, strlen(BYTE_ORDER_MARK)))
+    if (starts_with(text, BYTE_ORDER_MARK))
         text += strlen(BYTE_ORDER_MARK);
     for (size_t number = 1; *text; number++) {
         char *line = text, *end = line + strcspn(line, "\r\n");

@@ -56,7 +56,7 @@ const char *shipped_name(const char *word, const struct params *params)
                   !stat(path.data, &named);
     for (size_t i = 0; !found && i < params->list.count; i++) {
         const struct param *file = &params->list.items[i];
-        if (!strncmp(file->name, STREAM_FILE, strlen(STREAM_FILE)) &&
+        if (starts_with(file->name, STREAM_FILE) &&
             (!strcmp(file->value, buffer_text(&path)) ||
              (exists && !stat(file->value, &shipped) && shipped.st_ino == named.st_ino &&
               shipped.st_dev == named.st_dev)))

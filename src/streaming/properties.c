@@ -103,6 +103,6 @@ bool is_hadoop_class(const char *name, const char *simple_name)
 {
     static const char package[] = "org.apache.hadoop.";
     const char *dot = strrchr(name, '.');
-    return dot ? !strncmp(name, package, strlen(package)) && !strcmp(dot + 1, simple_name)
+    return dot ? starts_with(name, package) && !strcmp(dot + 1, simple_name)
                : !strcmp(name, simple_name);
 }

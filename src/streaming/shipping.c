@@ -19,7 +19,7 @@ struct parcel {
 
 static const char *after(const char *text, const char *start)
 {
-    return strncmp(text, start, strlen(start)) ? NULL : text + strlen(start);
+    return starts_with(text, start) ? text + strlen(start) : NULL;
 }
 
 static int pack_parcel(struct parcel parcel, struct buffer *attachment, struct error *error)

@@ -91,7 +91,7 @@ static int gather_variables(struct params *variables, const faro_task *task,
     const struct params *params = &task->spec->params;
     for (size_t i = 0; i < params->list.count; i++) {
         const struct param *param = &params->list.items[i];
-        if (strncmp(param->name, "faro.", strlen("faro.")) != 0 &&
+        if (!starts_with(param->name, "faro.") &&
             export_property(variables, param->name, param->value, error))
             return -1;
     }

@@ -104,7 +104,7 @@ static bool is_about_output(const char *name)
 {
     static const char *const families[] = {"faro.output.", "mapreduce.output."};
     for (size_t i = 0; i < COUNT_OF(families); i++)
-        if (!strncmp(name, families[i], strlen(families[i])))
+        if (starts_with(name, families[i]))
             return true;
     return false;
 }

@@ -53,7 +53,7 @@ static int run_compiler(struct word_list *command, const char *source, const cha
 {
     struct word_list environment = {0};
     for (char **entry = environ; *entry; entry++)
-        if (strncmp(*entry, "TMPDIR=", strlen("TMPDIR=")) != 0)
+        if (!starts_with(*entry, "TMPDIR="))
             word_list_add(&environment, faro_text(*entry));
     word_list_printf(&environment, "TMPDIR=%s", directory);
     int status =

@@ -25,7 +25,7 @@ void private_directory_remove(uint32_t slot)
     /* A job's stray pointer could have written here. */
     path[PATH_MAX - 1] = '\0';
     const char *name = strrchr(path, '/');
-    if (name && !strncmp(name, NAME_START, strlen(NAME_START)))
+    if (name && starts_with(name, NAME_START))
         vfs_remove_tree(path, &ignored);
     *path = '\0';
 }

@@ -42,7 +42,7 @@ bool vfs_has_store(void)
 static bool has_scheme_and_host(const char *path)
 {
     return strspn(path, LETTERS) &&
-           !strncmp(path + strspn(path, LETTERS "0123456789+-."), "://", strlen("://"));
+           starts_with(path + strspn(path, LETTERS "0123456789+-."), "://");
 }
 
 enum vfs_scheme vfs_scheme_of(const char *path)
