@@ -1,3 +1,4 @@
+#include "base/crc32c.h"
 #include "base/number.h"
 #include "base/units.h"
 #include "support.h"
@@ -181,6 +182,28 @@ static void errors_carry_place_and_cause(void **state)
     assert_refused(error_prefix(&error, "map %d", 3), "map 3: bad input");
 }
 
+static void every_way_to_a_crc32c_agrees(void **state)
+{
+    (void)state;
+    assert_int_equal(crc32c_portable(0, "123456789", 9), 0xe3069283);
+    enum { PAGES = 10 };
+    static char data[PAGES * CRC32C_PAGE];
+    for (size_t i = 0; i < sizeof data; i++)
+        data[i] = (char)random_bits();
+    for (int round = 0; round < 50; round++) {
+        size_t start = random_below(16), size = random_below(sizeof data - start);
+        size_t cut = random_below(size + 1);
+        const char *bytes = data + start;
+        assert_int_equal(crc32c(crc32c(0, bytes, cut), bytes + cut, size - cut),
+                         crc32c_portable(0, bytes, size));
+        uint32_t sums[PAGES];
+        crc32c_pages(bytes, size, sums);
+        for (size_t at = 0; at < size; at += CRC32C_PAGE)
+            assert_int_equal(le32toh(sums[at / CRC32C_PAGE]),
+                             crc32c_portable(0, bytes + at, MIN(CRC32C_PAGE, size - at)));
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -194,6 +217,7 @@ int main(void)
         cmocka_unit_test(parameters_stay_in_name_order_across_the_wire),
         cmocka_unit_test(typed_parameters_name_a_malformed_value),
         cmocka_unit_test(errors_carry_place_and_cause),
+        cmocka_unit_test(every_way_to_a_crc32c_agrees),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
