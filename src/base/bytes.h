@@ -11,6 +11,8 @@
 #define MIB ((uint64_t)1 << 20)
 #define GIB ((uint64_t)1 << 30)
 
+#define BYTE_ORDER_MARK "\xef\xbb\xbf"
+
 #define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
 #define LIKELY(condition) __builtin_expect(!!(condition), 1)
 #define UNLIKELY(condition) __builtin_expect(!!(condition), 0)
@@ -37,12 +39,12 @@ static inline bool bytes_equal(faro_bytes a, faro_bytes b)
     return a.size == b.size && (!a.size || !memcmp(a.data, b.data, a.size));
 }
 
-/* Little-endian: the first byte is the lowest. */
 static inline bool starts_with(const char *text, const char *start)
 {
     return !strncmp(text, start, strlen(start));
 }
 
+/* Little-endian: the first byte is the lowest. */
 static inline uint64_t load64(const void *from)
 {
     uint64_t word;

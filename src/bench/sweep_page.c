@@ -7,7 +7,6 @@
 #include <ctype.h>
 
 #define MAX_FILE_SIZE (1024 * MIB)
-#define BYTE_ORDER_MARK "\xef\xbb\xbf"
 
 static const char script[] = {
 #include "src/bench/sweep.js.inc"

@@ -17,7 +17,6 @@
 /* Names the launcher's private directory, which holds the door and the lifeline. */
 #define LOBBY_VARIABLE "FARO_LOBBY"
 #define LOBBY_TEMPLATE "/tmp/faro-lobby-XXXXXX"
-#define DEFAULT_RANK_TIMEOUT (10 * SECOND)
 #define SHORTEST_RANK_TIMEOUT (100 * MILLISECOND)
 
 /* ---- Settings ---- */

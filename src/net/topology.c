@@ -11,7 +11,6 @@
 #include <unistd.h>
 
 #define MAX_FILE_SIZE (16 * MIB)
-#define BYTE_ORDER_MARK "\xef\xbb\xbf"
 #define SEPARATORS " \t,;"
 
 struct rack_line {

@@ -22,7 +22,7 @@ struct step {
     uint64_t share; /* the number under which the ranks hold its output, or 0 */
     int *holders;   /* of each part, while they do */
     bool released, save_is_bad;
- bool was_read; /* by the driver, which would want it again after a restart */
+    bool was_read; /* by the driver, which would want it again after a restart */
 };
 
 struct chain {
@@ -410,7 +410,7 @@ void chain_on_question(struct master *root, struct wire question)
         chain->question = ASKS_TO_FETCH;
         chain->asked_step = (uint32_t)wire_get(&question);
         chain->asked_part = (uint32_t)wire_get(&question);
-step_at(chain, chain->asked_step)->was_read = true;
+        step_at(chain, chain->asked_step)->was_read = true;
     } else {
         struct step *step = step_at(chain, (uint32_t)wire_get(&question));
         step->released = true;

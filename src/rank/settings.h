@@ -8,6 +8,8 @@
 #include "task/job_spec.h"
 #include "vfs/store_client.h"
 
+#define DEFAULT_RANK_TIMEOUT (10 * SECOND)
+
 enum exit_status {
     STATUS_SUCCEEDED = 0,
     STATUS_FAILED = 1,

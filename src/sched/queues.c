@@ -8,7 +8,6 @@
 #define NAME_CHARACTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ" DIGITS "._-"
 #define BLANKS " \t"
 #define DEFAULT_QUEUE "default"
-#define BYTE_ORDER_MARK "\xef\xbb\xbf"
 
 enum { LARGEST_SHARE = 1000000, LONGEST_TEXT = 1 << 20 };
 

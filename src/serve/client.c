@@ -10,7 +10,6 @@
 
 #define TURN (50 * MILLISECOND)
 /* Until the server has said what its own is. */
-#define DEFAULT_RANK_TIMEOUT (10 * SECOND)
 #define LOST (-2)
 
 struct connection {
