@@ -1,0 +1,61 @@
+"""The tree keeps to the layers of docs/internals.md, and the docs' links lead somewhere."""
+
+import re
+import unittest
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parents[2]
+
+
+def c_files(folder):
+    return sorted((ROOT / folder).rglob("*.[ch]"))
+
+
+def includes(path):
+    return re.findall(r'^#include ([<"].*?[>"])', path.read_text(), re.M)
+
+
+def prose(page):
+    return re.sub(r"^```.*?^```", "", page.read_text(), flags=re.M | re.S)
+
+
+def anchors(page):
+    headings = re.findall(r"^#+ (.*)", prose(page), re.M)
+    return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
+
+
+class Layout(unittest.TestCase):
+    layers = re.findall(r"^\| `src/(\w+)` \|", (ROOT / "docs/internals.md").read_text(), re.M)
+
+    def test_the_table_lists_every_folder(self):
+        folders = {path.relative_to(ROOT / "src").parts[0] for path in c_files("src")}
+        self.assertCountEqual(self.layers, folders)
+
+    def test_a_folder_includes_only_those_below_it(self):
+        upward = [
+            f"{path.relative_to(ROOT)} includes {name}"
+            for depth, layer in enumerate(self.layers)
+            for path in c_files(f"src/{layer}")
+            for name in includes(path)
+            if name.startswith('"') and name[1:].split("/")[0] in [*self.layers[:depth], ".."]
+        ]
+        self.assertEqual(upward, [])
+
+    def test_only_net_includes_mpi(self):
+        users = {path.parent.name for path in c_files("src") if "<mpi.h>" in includes(path)}
+        self.assertEqual(users, {"net"})
+
+    def test_built_in_jobs_use_only_the_public_header(self):
+        for path in c_files("jobs"):
+            ours = [name for name in includes(path) if name.startswith('"') or "faro" in name]
+            self.assertEqual(ours, ["<faro.h>"], path.name)
+
+    def test_links_in_the_docs_lead_somewhere(self):
+        broken = []
+        for page in [*ROOT.glob("*.md"), *(ROOT / "docs").rglob("*.md")]:
+            for link in re.findall(r"\]\((?!\w+:)([^)\s]+)\)", prose(page)):
+                name, _, anchor = link.partition("#")
+                target = page.parent / name if name else page
+                if not target.exists() or anchor and anchor not in anchors(target):
+                    broken.append(f"{page.relative_to(ROOT)}: {link}")
+        self.assertEqual(broken, [])
