@@ -341,9 +341,7 @@ void master_on_report(struct master *master, int peer, enum message_type type, s
 
 static void show_progress(struct master *master)
 {
-    struct rank *rank = master->rank;
-    struct job_progress progress = {
-        master_job(master), {0}, rank->world.size - rank->lost_ranks, master->spec.step};
+    struct job_progress progress = {.state = master_job(master), .step = master->spec.step};
     for (enum task_kind kind = 0; kind < TASK_KINDS; kind++)
         progress.done[kind] = sched_progress(pool_job_sched(master->sched), kind);
     master->job.observer->progress(master->job.observer, &progress);
