@@ -80,7 +80,7 @@ class Paths(ShellTest):
         self.assertEqual(tree(self.dir), {"outside/secret": b"12345"})
 
     def test_help_covers_every_command(self):
-        names = [line.split()[0] for line in self.fs("-usage").stdout.splitlines() if line[:3] == "  -"]
+        names = re.findall(r"^  (-\w+)", self.fs("-usage").stdout, re.MULTILINE)
         self.assertLessEqual({"-ls", "-expunge", "-copyFromLocal", "-dus"}, set(names))
         self.assertEqual(self.fs("-help", *names).stdout.count("Usage: faro fs -"), len(names))
         self.assertIn("Usage: faro", self.faro("fs", status=255).stderr)

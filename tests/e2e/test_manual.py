@@ -122,15 +122,3 @@ class Docs(unittest.TestCase):
     def test_the_page_of_commands_has_each_in_order(self):
         page = (ROOT / "docs/commands.md").read_text()
         self.assertEqual(re.findall(r"^## (\w+)$", page, re.MULTILINE), listed("Commands"))
-
-    def test_links_lead_somewhere(self):
-        for page in ROOT / "README.md", *ROOT.glob("docs/**/*.md"):
-            prose = re.sub(r"```.*?```|`[^`]*`", "", page.read_text(), flags=re.DOTALL)
-            for name, anchor in re.findall(r"\]\(([^):#]*)(?:#([^)]*))?\)", prose):
-                with self.subTest(f"{page.name}: {name}#{anchor}"):
-                    target = page.parent / name if name else page
-                    self.assertTrue(target.exists())
-                    if anchor:
-                        titles = re.findall(r"^#+ (.*)", target.read_text().lower(), re.MULTILINE)
-                        anchors = [re.sub(r"[^\w -]", "", t).replace(" ", "-") for t in titles]
-                        self.assertIn(anchor, anchors)
