@@ -3,6 +3,7 @@
 import bz2
 import gzip
 import os
+import re
 import resource
 import subprocess
 import time
