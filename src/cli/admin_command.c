@@ -131,8 +131,35 @@ static int checkpoint(const struct order *order, struct error *error)
     return 0;
 }
 
+/* Retiring is for good, so a list that would fail midway must fail before its first volume. */
+static int check_leavers(const struct order *order, struct error *error)
+{
+    const struct store_volume *volumes = order->before.volumes.items;
+    size_t count = order->before.volumes.count, leaving = 0, staying = 0;
+    for (char *const *name = order->operands; *name; name++) {
+        size_t i = 0;
+        while (i < count && strcmp(volumes[i].name, *name) != 0)
+            i++;
+        if (i == count)
+            return error_set(error, "the store has no volume '%s'; 'faro admin -report' lists them",
+                             *name);
+    }
+    for (size_t i = 0; i < count; i++) {
+        bool is_named = false;
+        for (char *const *name = order->operands; *name; name++)
+            is_named |= !strcmp(volumes[i].name, *name);
+        if (volumes[i].rank >= 0 && !volumes[i].retired)
+            ++*(is_named ? &leaving : &staying);
+    }
+    if (leaving && !staying)
+        return error_set(error, "the last volume that can hold data cannot be decommissioned");
+    return 0;
+}
+
 static int decommission(const struct order *order, struct error *error)
 {
+    if (check_leavers(order, error))
+        return -1;
     for (char *const *volume = order->operands; *volume; volume++)
         if (ask(STORE_DECOMMISSION, *volume, error))
             return -1;

@@ -307,6 +307,13 @@ class Administration(StoreTest):
         self.assertEqual(self.cat("/long"), (self.dir / "long").read_bytes())
         self.assert_sound()
 
+    def test_a_mistaken_decommission_retires_nothing(self):
+        self.put_tree(ranks=3)
+        for last, message in ("volume2", "no volume 'volume2'"), ("volume-2", "last volume"):
+            run = self.admin("-decommission", "volume-0", "volume-1", last, status=1)
+            self.assertIn(message, run.stderr)
+            self.assertEqual([volume["state"] for volume in self.volumes().values()], ["live"] * 3)
+
     def test_a_full_volume_is_passed_over(self):
         self.fs("-mkdir", "/d", ranks=4)
         self.write("long", os.urandom(3 << 20))
