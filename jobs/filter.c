@@ -14,6 +14,7 @@ struct test {
     const faro_columns *column;
     int passes; /* which outcomes of comparing the cell with the operand */
     char text[MAX_TEXT];
+    bool is_quoted;
     double number; /* NaN if the operand is text */
 };
 
@@ -61,7 +62,8 @@ static const char *parse_operand(struct test *test, const char *text)
 {
     test->number = NAN;
     text += strspn(text, " ");
-    if (*text == '\'' || *text == '"') {
+    test->is_quoted = *text == '\'' || *text == '"';
+    if (test->is_quoted) {
         const char *end = strchr(text + 1, *text);
         if (end)
             snprintf(test->text, MAX_TEXT, "%.*s", (int)(end - text - 1), text + 1);
@@ -76,6 +78,21 @@ static const char *parse_operand(struct test *test, const char *text)
     return text + size + strspn(text + size, " ");
 }
 
+/* Where the user surely means a number, but would get the wrong rows. */
+static const char *find_pitfall(const struct test *test)
+{
+    const char *text = test->text;
+    bool orders = !(test->passes & LESS) != !(test->passes & GREATER);
+    if (test->is_quoted || test->passes == CONTAINS)
+        return NULL;
+    if (isnan(test->number) && !text[strspn(text, "+-.,0123456789$%")] &&
+        ((strpbrk(text, ",$%") && strpbrk(text, "0123456789")) || (orders && !*text)))
+        return "is not a number such as 1200.5";
+    if (fabs(test->number) >= 0x1p53 && !orders && !strpbrk(text, ".eE"))
+        return "is too long to be told from its neighbours as a number";
+    return NULL;
+}
+
 static int parse_tests(faro_task *task, struct filter *filter, const char *where)
 {
     for (const char *at = where; filter->test_count < MAX_TESTS; at += strlen("and ")) {
@@ -85,6 +102,10 @@ static int parse_tests(faro_task *task, struct filter *filter, const char *where
         copy_trimmed(name, at, sign);
         if (!(at = parse_operator(test, sign)) || !(at = parse_operand(test, at)))
             break;
+        const char *pitfall = find_pitfall(test);
+        if (pitfall)
+            return faro_reject(task, "in -D where, '%s' %s; to compare text, put it in quotes",
+                               test->text, pitfall);
         test->column = faro_find_columns(task, FARO_ALL_INPUTS, name);
         if (test->column->count == 1 && !*at)
             return 0;
