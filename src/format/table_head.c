@@ -153,6 +153,8 @@ struct trial {
     bool is_even;       /* all rows have that width */
     bool is_padded;     /* in the first row, a space follows every separator */
     size_t title_lines; /* at the top, with no more than a first cell, above two wider rows */
+    size_t split_rows;  /* that have more than one cell */
+    size_t number_rows; /* those of them that are one number with a decimal comma */
 };
 
 static size_t filled_width(const struct row *row)
@@ -182,6 +184,7 @@ static struct trial try_separator(struct table_reader *reader, char separator)
     faro_bytes text = reader->window.bytes;
     bool in_title = true;
     size_t lines = 0, wide_rows = 0, title_lines = 0;
+    double number;
     for (size_t rows = 0; rows < SAMPLE_ROWS && text.size; rows++) {
         enum row_status status = split_row(text, window_at_file_end(&reader->window), dialect, row);
         if (status != ROW_WHOLE && (rows || status != ROW_UNFINISHED)) {
@@ -199,6 +202,9 @@ static struct trial try_separator(struct table_reader *reader, char separator)
             title_lines = lines;
         }
         wide_rows += filled > 1;
+        trial.split_rows += row->cells.count > 1;
+        trial.number_rows +=
+            row->cells.count > 1 && parse_decimal(bytes_of(text.data, row->size), ',', &number);
         lines += count_lines(bytes_of(text.data, size));
         text = bytes_after(text, size);
         if (!in_title && filled && row->cells.count == 1 && wide_rows < 2)
@@ -220,8 +226,15 @@ static int choose_dialect(struct table_reader *reader, int64_t lines_above, stru
     struct trial best = {0};
     char separator = options->point == ',' ? ';' : ',', rival = '\0';
     size_t title_lines = 0;
+    bool has_comma_numbers = false;
     for (const char *next = *chosen ? chosen : candidates; *next; next++) {
         struct trial trial = try_separator(reader, *next);
+        /* A spreadsheet saves a single column without a separator, and 1,5 without quotes. */
+        if (!*chosen && trial.width == 1 && trial.number_rows &&
+            trial.number_rows == trial.split_rows && options->point != '.') {
+            has_comma_numbers = true;
+            continue;
+        }
         title_lines = title_lines ? title_lines : trial.title_lines;
         if (trial.width < 2 && !*chosen)
             continue;
@@ -239,6 +252,11 @@ static int choose_dialect(struct table_reader *reader, int64_t lines_above, stru
                                "with -D %s=%" PRIu64 "; if it is the header, say -D %s=0",
                                PARAM_TABLE_SKIP, (uint64_t)lines_above + title_lines,
                                PARAM_TABLE_SKIP);
+    if (has_comma_numbers && best.width < 2 && !options->point)
+        return error_permanent(error,
+                               "this has one cell, above rows such as 1,5. If each is one number, "
+                               "say -D %s=, and if this is a title, -D %s=%" PRId64,
+                               PARAM_TABLE_DECIMAL, PARAM_TABLE_SKIP, lines_above + 1);
     if (rival)
         return error_permanent(error, "two separators fit; choose -D %s=%s or -D %s=%s",
                                PARAM_TABLE_SEPARATOR, spell(separator), PARAM_TABLE_SEPARATOR,
@@ -305,13 +323,53 @@ static int add_name(struct table_reader *reader, void **taken, struct cell cell,
     return failed ? error_no_memory(error) : 0;
 }
 
+static bool is_number(faro_bytes text)
+{
+    double number;
+    return parse_decimal(text, '.', &number) || parse_decimal(text, ',', &number);
+}
+
+/* A title of several cells, or the upper half of a header. It shows by the next full row, which has
+ * names for more columns than the first, and has them above numbers. */
+static int refuse_wide_title(struct table_reader *reader, int64_t lines_above, struct error *error)
+{
+    struct row *row = &reader->row;
+    faro_bytes text = reader->window.bytes;
+    size_t first_width = 0, lines = 0, header_line = 0;
+    for (size_t rows = 0; rows < SAMPLE_ROWS && text.size; rows++) {
+        if (split_row(text, window_at_file_end(&reader->window), reader->dialect, row) != ROW_WHOLE)
+            break;
+        size_t filled = 0, numbers = 0, size = skip_line_end(text, row->size);
+        for (size_t i = 0; i < row->cells.count; i++) {
+            struct cell cell = row->cells.items[i];
+            /* A column of row labels often has no name. */
+            filled += cell.size || (!rows && !i);
+            numbers += is_number(trim_spaces(bytes_of(cell.data, cell.size)));
+        }
+        if (!rows)
+            first_width = filled;
+        else if (numbers && header_line)
+            return error_permanent(error,
+                                   "this has fewer names than line %" PRIu64 ". If that is the "
+                                   "header, say -D %s=%" PRIu64 "; if this is, say -D %s=0",
+                                   (uint64_t)lines_above + header_line + 1, PARAM_TABLE_SKIP,
+                                   (uint64_t)lines_above + header_line, PARAM_TABLE_SKIP);
+        else if (filled > first_width && !numbers && !header_line)
+            header_line = lines;
+        else if (numbers)
+            break;
+        lines += count_lines(bytes_of(text.data, size));
+        text = bytes_after(text, size);
+    }
+    return 0;
+}
+
 static int refuse_number_as_name(const struct table_reader *reader, struct error *error)
 {
     for (size_t i = 0; reader->options.header < 0 && i < reader->row.cells.count; i++) {
         struct cell cell = reader->row.cells.items[i];
         faro_bytes text = trim_spaces(bytes_of(cell.data, cell.size));
-        double number;
-        if (parse_decimal(text, '.', &number) || parse_decimal(text, ',', &number))
+        if (is_number(text))
             return error_permanent(error,
                                    "this should name the columns, but has the number %.*s. Say -D "
                                    "%s=false if it is data, -D %s=true if it is the header, or -D "
@@ -349,7 +407,9 @@ int table_read_head(struct table_reader *reader, struct error *error)
     if (skip_preamble(reader, &lines, error) || window_fill(window, SAMPLE_SIZE, error))
         return -1;
     if (window->bytes.size) {
-        if (choose_dialect(reader, lines, error))
+        bool may_have_title = reader->options.skip < 0 && reader->options.header < 0;
+        if (choose_dialect(reader, lines, error) ||
+            (may_have_title && refuse_wide_title(reader, lines, error)))
             return table_locate_error(reader, window->offset, error);
         if (table_load_row(reader, error))
             return -1;

@@ -11,6 +11,7 @@
 #include "base/units.h"
 #include "format/scan.h"
 #include "format/table.h"
+#include "format/text_reader.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -239,17 +240,31 @@ __attribute__((cold)) static int refuse_width(struct table_reader *reader, struc
     return refuse_row(reader, true, error);
 }
 
-static bool is_called_total(struct cell cell)
+/* Goes by the first cell that is not empty. */
+static bool is_called_total(const struct row *row)
 {
-    static const char *const names[] = {"total", "totals", "total:", "grand total", "sum"};
-    if (LIKELY(cell.size < 3 || cell.size > 11))
+    static const char *const names[] = {"total", "totals", "grand total", "sum"};
+    const struct cell *cell = row->cells.items, *last = cell + row->cells.count - 1;
+    while (UNLIKELY(!cell->size))
+        if (cell++ == last)
+            return false;
+    char first = (char)(*cell->data | ' ');
+    if (LIKELY(first != 't' && first != 'g' && first != 's' && first != ' '))
         return false;
-    char first = (char)(*cell.data | ' ');
+    faro_bytes text = trim_spaces(bytes_of(cell->data, cell->size));
+    text.size -= text.size && text.data[text.size - 1] == ':';
     for (size_t i = 0; i < COUNT_OF(names); i++)
-        if (first == *names[i] && cell.size == strlen(names[i]) &&
-            !strncasecmp(cell.data, names[i], cell.size))
+        if (text.size == strlen(names[i]) && !strncasecmp(text.data, names[i], text.size))
             return true;
     return false;
+}
+
+/* As in files that were joined with cat. In a single column, it may well be data. */
+static bool repeats_header(const struct table_reader *reader, faro_bytes text)
+{
+    if (UNLIKELY(starts_with_bom(0, text)))
+        text = bytes_after(text, UTF8_BOM_SIZE);
+    return reader->columns > 1 && bytes_equal(text, buffer_bytes(&reader->header));
 }
 
 /* 1 if the loaded row is the file's last, and is to be left out. */
@@ -291,10 +306,10 @@ int table_reader_next(struct table_reader *reader, faro_bytes *text, struct erro
         }
         if (UNLIKELY(table_load_row(reader, error)))
             return blame_first_fault(reader, error);
-        int is_footer = UNLIKELY(is_called_total(reader->row.cells.items[0])) &&
-                                reader->options.footer && reader->columns > 1
-                            ? check_for_footer(reader, error)
-                            : 0;
+        int is_footer =
+            UNLIKELY(is_called_total(&reader->row)) && reader->options.footer && reader->columns > 1
+                ? check_for_footer(reader, error)
+                : 0;
         if (is_footer < 0)
             return -1;
         *text = bytes_of(window->bytes.data, reader->row.size);
@@ -302,8 +317,7 @@ int table_reader_next(struct table_reader *reader, faro_bytes *text, struct erro
         reader->row_is_bad = false;
         if (UNLIKELY(is_footer || is_blank_row(*text, reader->dialect)))
             continue;
-        /* As in files that were joined with cat. In a single column, it may well be data. */
-        if (reader->columns > 1 && UNLIKELY(bytes_equal(*text, buffer_bytes(&reader->header))))
+        if (UNLIKELY(repeats_header(reader, *text)))
             reader->repeated_headers++;
         else if (LIKELY(has_right_width(reader)))
             return 1;

@@ -342,6 +342,7 @@ class AsPeopleSaveThem(TableTest):
             "separators at the ends": CLEAN.replace("\n", ",\n"),
             "all in quotes": as_csv(read_csv(CLEAN.encode()), quoting=csv.QUOTE_ALL),
             "joined with cat": CLEAN.replace("Rome", "city,price\nRome"),
+            "joined with their marks": "\ufeff" + CLEAN.replace("Rome", "\ufeffcity,price\nRome"),
             "an index without a name": ",city,price\n0,Oslo,1200.5\n1,Rome,2.25\n2,Oslo,3\n",
         }
         for form, content in forms.items():
@@ -360,6 +361,10 @@ class AsPeopleSaveThem(TableTest):
             (semicolons.replace("2.25", "2.250"), 3, "table.decimal", "."),
             ('city,price,x\nOslo,1200.5,\nRome,2.25,"a" b\nOslo,3,\n', 3, "table.quote", "none"),
             ("a,b;city;price\n,;Oslo;1200.5\n,;Rome;2.25\n,;Oslo;3\n", 1, "table.separator", "';'"),
+            ("Sales,,,May\n,,,\ncity,price,x,y\nOslo,1200.5,,\nRome,2.25,,\nOslo,3,,\n", 1, "table.skip", "2"),
+            ("\nSales, May\ncity,price,x\nOslo,1200.5,\nRome,2.25,\nOslo,3,\n", 2, "table.skip", "2"),
+            ("x,city,price\n,Oslo,1200.5\n,Rome,2.25\n,Oslo,3\n,Sum:,1205.75\n", 5, "table.footer", "true"),
+            (CLEAN + "Total ,1205.75\n", 5, "table.footer", "true"),
             (CLEAN + "TOTAL,1205.75\n,\n", 5, "table.footer", "true"),
             ("city,price,2024\nOslo,1200.5,\nRome,2.25,\nOslo,3,\n", 1, "table.header", "true"),
         ):
@@ -386,6 +391,21 @@ class AsPeopleSaveThem(TableTest):
         self.assertEqual(self.totals("t.csv", table_missing="NA"), TOTALS)
         self.refused_table(start + 'Rome,1,"x\n\n', "line 7: a quote is never", table_bad="skip")
         self.refused_table(start + "Rome,1\0,", "line 7: there is a NUL")
+
+    def test_one_column_with_decimal_commas(self):
+        self.write("t.csv", "price\r\n1,5\r\n2\r\n-0,25\r\n")
+        self.refused("-D table.decimal=,", "stats", "t.csv", value="price", table_bad="skip")
+        self.job("stats", "t.csv", value="price", table_decimal=",")
+        self.assertEqual(self.rows()[0][:5], ["price", "3", "-0.25", "2", "3.25"])
+
+    def test_filter_does_not_take_a_mistyped_number_for_text(self):
+        self.write("t.csv", "id;price\n9007199254740992;10,5\n9007199254740993;2,25\n")
+        for where in "price > 2,5", "price = 1,000", "price < $5", "price >":
+            self.refused("is not a number such as", "filter", "t.csv", where=where)
+        self.refused("put it in quotes", "filter", "t.csv", where="id = 9007199254740993")
+        for where in "price < 2.5", "price = '2,25'", "price ~ 2,2", "id = '9007199254740993'":
+            self.job("filter", "t.csv", where=where, table_decimal=",")
+            self.assertEqual(self.rows(), [["9007199254740993", "2,25"]])
 
     def test_total_is_data_unless_it_is_last(self):
         self.write("t.csv", CLEAN.replace("Rome", "Total"))
