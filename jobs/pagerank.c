@@ -128,6 +128,7 @@ static int drive(faro_task *driver)
         ranks = next;
         change = (double)faro_data_counter(ranks, "Round", "change") / COUNTER_UNIT / round.pages;
     }
+    faro_count(driver, "PageRank", "pages", (int64_t)round.pages);
     faro_count(driver, "PageRank", "rounds", rounds);
     faro_count(driver, "PageRank", "converged", change <= tolerance);
     faro_share(driver, (faro_bytes){(const char *)&round, sizeof round});

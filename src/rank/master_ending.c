@@ -126,6 +126,7 @@ static bool close_and_report(struct master *master)
         .cause = buffer_text(&master->cause),
         .state = job,
         .counters = &counters,
+        .driver_counters = &master->driver_counters,
         .elapsed = clock_read(CLOCK_REALTIME) - master->job.launch_time,
         .ranks = master->rank->world.size,
         .lost_ranks = leader_misses_ranks(master->rank->leadership),

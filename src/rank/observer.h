@@ -16,6 +16,7 @@ struct job_ending {
     const char *cause;             /* unless it succeeded */
     const struct job_state *state; /* without a name if the job never began */
     const struct counters *counters;
+    const struct counters *driver_counters; /* the part of them that a driver counted, or NULL */
     int64_t elapsed;
     int ranks;
     bool lost_ranks; /* or seemingly about to, so that mpirun may never end */

@@ -88,14 +88,21 @@ static void append_recovery(const struct job_ending *ending, struct buffer *to)
                         counts[NUM_FAILED_MAPS] + counts[NUM_FAILED_REDUCES], launch->backups};
     static const char *const locality_nouns[] = {"node-local map", "rack-local map",
                                                  "off-rack map"};
-    append_tally(to, "  placed  ", counts + DATA_LOCAL_MAPS, locality_nouns,
-                 COUNT_OF(locality_nouns));
+    /* A chain's are of all its steps, and would not agree with the last job's maps above. */
+    if (!ending->state->steps)
+        append_tally(to, "  placed  ", counts + DATA_LOCAL_MAPS, locality_nouns,
+                     COUNT_OF(locality_nouns));
     append_tally(to, "  kept    ", kept, kept_nouns, COUNT_OF(kept));
     append_tally(to, "  faults  ", faults, fault_nouns, COUNT_OF(faults));
 }
 
-static void append_user_counters(const struct counters *counters, struct buffer *to)
+/* A driver that counts has said what matters. Its steps' counters are often only its own signals,
+ * whose sums over all rounds mean nothing. */
+static void append_user_counters(const struct job_ending *ending, struct buffer *to)
 {
+    const struct counters *own = ending->driver_counters;
+    const struct counters *counters =
+        ending->state->steps && own && own->user.count ? own : ending->counters;
     for (size_t i = 0; i < counters->user.count; i++) {
         const struct user_counter *counter = &counters->user.items[i];
         struct buffer line = {0};
@@ -144,7 +151,7 @@ void summary_as_text(const struct job_ending *ending, const struct settings *set
         }
         append_phases(ending, settings, to);
         append_skew(job, to);
-        append_user_counters(ending->counters, to);
+        append_user_counters(ending, to);
         append_recovery(ending, to);
     }
     if (ending->status != STATUS_FAILED)

@@ -93,6 +93,12 @@ class PageRank(FaroTest):
         hub = (1 + 0.2 * leaves) / (leaves + 1) / 1.2
         self.assertAlmostEqual(self.ranks("out")["hub"], hub, places=5)
 
+    def test_the_summary_has_the_drivers_counters_alone(self):
+        self.write("in", "a b\nb c\nc a\n")
+        said = self.faro("run", "pagerank", "in", "out").stderr
+        self.assertEqual([line.strip() for line in said.split("  counted ")[1].splitlines()],
+                         ["PageRank, converged: 1", "PageRank, pages: 3", "PageRank, rounds: 1"])
+
     def test_empty_input_gives_empty_output(self):
         self.write("in", "# nothing\n")
         self.faro("run", "pagerank", "in", "out")
