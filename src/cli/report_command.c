@@ -51,6 +51,9 @@ static void describe_job(const struct profile *profile, struct buffer *to)
     json_t *findings = profile_findings(profile);
     buffer_printf(&text, "%s: %s after %s", profile_name(profile), profile_status(profile),
                   format_duration(profile->now).text);
+    const char *cause = text_field(profile->ending, "cause");
+    if (*cause)
+        buffer_printf(&text, "\n%s", cause);
     for (size_t i = 0; i < json_array_size(findings); i++) {
         json_t *finding = json_array_get(findings, i);
         const char *remedy = text_field(finding, "remedy");

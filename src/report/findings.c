@@ -274,7 +274,11 @@ static void find_few_tasks(const struct study *study, enum task_kind kind, struc
 static void find_few_maps(const struct study *study, struct finding *finding)
 {
     find_few_tasks(study, TASK_MAP, finding);
-    finding->remedy = "A smaller `--split-size` makes more maps; a gzip file cannot be split.";
+    finding->remedy =
+        study->profile->stages.count > 1
+            ? "More `--reducers` make more maps of a step's output, and a smaller `--split-size` "
+              "more of files."
+            : "A smaller `--split-size` makes more maps; a gzip file cannot be split.";
 }
 
 static void find_few_reducers(const struct study *study, struct finding *finding)

@@ -164,6 +164,23 @@ class Command(Reports):
         self.assertEqual([stage["repeated"] for stage in stages], [True, True, False, False])
         self.assertIn("2 finished tasks (2.00 s of work) had to run again", self.said)
 
+    def test_a_chain_with_few_maps_is_told_of_reducers(self):
+        log = Log(0, 0)
+        for step in 1, 2:
+            name = {"step": step, "kind": "map", "task": 0, "attempt": 0, "rank": 0}
+            log.add(step - 1, "job", step=step, name="round", maps=1, reducers=0)
+            log.add(step - 1, "start", **name)
+            log.add(step, "done", **name)
+        log.write(self.dir / "out")
+        self.report()
+        self.assertIn("More `--reducers` make more maps of a step's output", self.said)
+
+    def test_a_failed_jobs_cause_is_printed_first(self):
+        self.write("in", "a\n")
+        self.faro("streaming", "-input", "in", "-output", "out", "-mapper", "false", status=1)
+        self.report()
+        self.assertRegex(self.said.splitlines()[1], "map 0 failed .*'false' exited with status 1")
+
     def test_a_log_that_just_stops(self):
         log = Log(1, 0)
         log.add(1, "start", kind="map", task=0, attempt=0, rank=0)

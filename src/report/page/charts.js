@@ -32,7 +32,7 @@ function trafficCard(job) {
     svg("svg", {viewBox: `0 0 ${CHART_WIDTH} ${above + count * height}`, role: "img",
       "aria-label": "Bytes from each rank to each rank"},
       label((left + CHART_WIDTH) / 2, 8, "middle", `to ${ranks}`),
-      label(8, middle, "middle", `from ${ranks}`, {transform: `rotate(-90 8 ${middle})`}),
+      count > 1 && label(8, middle, "middle", `from ${ranks}`, {transform: `rotate(-90 8 ${middle})`}),
       every(groupSize > 1 ? 76 : 22, width).map(i => label(left + (i + 0.5) * width, 27, "middle", name(i))),
       every(15, height).map(i => label(left - 8, above + (i + 0.5) * height, "end", name(i))),
       bytes.map((row, from) => row.map((amount, to) => cell(amount, from, to)))));
@@ -63,7 +63,8 @@ function partitionsCard(job, stage) {
     svg("rect", {x: left + (i + 0.1) * width, y: y(attempt.bytes), width: 0.8 * width,
       height: above + height - y(attempt.bytes), fill: "var(--reduce)"}));
   return card("Partitions",
-    note(title, `The largest is ${formatSize(top)}, ${rounded(top / mean)} times the mean (dashed). `,
+    note(title, count === 1 ? `The only one is ${formatSize(top)}.`
+      : `The largest is ${formatSize(top)}, ${rounded(top / mean)} times the mean (dashed). `,
       perBar > 1 && `Each bar is the largest of ${formatCount(perBar)}.`),
     svg("svg", {viewBox: `0 0 ${CHART_WIDTH} ${above + height + 36}`, role: "img",
       "aria-label": "Bytes that each reducer read"},
