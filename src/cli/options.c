@@ -114,6 +114,9 @@ static int refuse_value(const struct option *option, const char *name, const cha
 {
     if (option->type == SWITCH)
         return error_set(error, "%s takes on or off, not '%s'", name, text);
+    if (option->type == SIZE && option->most == ANY)
+        return error_set(error, "%s takes a size such as 64M, of at least %s, not '%s'", name,
+                         format_size(option->least).text, text);
     if (option->type == SIZE)
         return error_set(error, "%s takes a size such as 64M, from %s to %s, not '%s'", name,
                          format_size(option->least).text, format_size(option->most).text, text);

@@ -28,6 +28,10 @@ int check_job_name(const char *job, struct error *error)
 {
     if (is_job_file(job) || registry_find(job, 0))
         return 0;
+    const char *dot = strrchr(job, '.');
+    if (dot && (!strcmp(dot, ".py") || !strcmp(dot, ".sh")))
+        return error_set(error, "scripts run with: faro streaming -input IN -output OUT -mapper %s",
+                         job);
     struct buffer names = {0};
     list_job_names(&names);
     error_set(error, "there is no job named '%s'; give a file ending in .c or .so, or one of: %s",

@@ -16,7 +16,7 @@ static int refuse_existing(const struct settings *settings, enum output_state st
                            struct error *error)
 {
     const char *advice = state == OUTPUT_UNFINISHED
-                             ? "it holds an unfinished job, which --resume carries on"
+                             ? "it holds an unfinished job: --resume carries on, or remove it"
                          : settings->resume ? "it is not a Faro job's, so it cannot be resumed"
                                             : "remove it, or choose another";
     error_permanent(error, "output directory %s already exists; %s", settings->output_as_typed,
