@@ -129,6 +129,19 @@ static void announce(const struct team *team, uint64_t index)
         team->observer->notice(team->observer, text);
 }
 
+/* The exchanges would seem to beat their limit many times over. */
+static void warn_if_mpi_spins(const struct team *team)
+{
+    const struct plan *plan = team->plan;
+    if (team->world.rank != 0 || team->naps.has_core || world_yields_when_idle())
+        return;
+    for (size_t i = 0; i < plan->axes[AXIS_SHUFFLE].count; i++)
+        if (plan->axes[AXIS_SHUFFLE].values[i] == SHUFFLE_MPI)
+            team->observer->notice(team->observer,
+                                   "ranks outnumber cores, so mpi spins and seems slow; use fewer, "
+                                   "or set OMPI_MCA_mpi_yield_when_idle=1");
+}
+
 static int measure_workload(struct sweep *sweep, uint64_t first, struct error *error)
 {
     struct team *team = sweep->team;
@@ -177,6 +190,7 @@ int sweep_run(struct team *team, json_t *document, struct error *error)
     /* Static, because after a loss MPI keeps pointers into what it holds. */
     static struct sweep sweep;
     sweep = (struct sweep){.team = team};
+    warn_if_mpi_spins(team);
     int status = team_agree(team, prepare(&sweep, document, error), error);
     for (uint64_t first = 0; !status && first < plan_count(team->plan, 0);
          first += plan_count(team->plan, AXIS_CHUNK_SIZE))

@@ -7,3 +7,6 @@ libengine_la_SOURCES += \
 	src/net/traffic.c src/net/traffic.h \
 	src/net/watchdog.c src/net/watchdog.h \
 	src/net/world.c src/net/world.h
+
+unit_tests += tests/unit/test_world
+tests_unit_test_world_SOURCES = tests/unit/test_world.c $(test_support)

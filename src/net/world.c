@@ -72,8 +72,17 @@ const char *const *world_directory_variables(void)
     return names;
 }
 
+bool world_yields_when_idle(void)
+{
+    const char *setting = getenv("OMPI_MCA_mpi_yield_when_idle");
+    return setting && strcmp(setting, "0") != 0;
+}
+
 bool world_is_needless_alarm(const char *line)
 {
+    /* Shared memory says this when a sender is gone (ESRCH). Any other errno is worth seeing. */
+    if (strstr(line, "] Read -1, expected "))
+        return strstr(line, ", errno = 3\n");
     return strstr(line, "/pmix_event_notification.c at line") || strstr(line, "NBC_Progress: ");
 }
 

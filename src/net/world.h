@@ -48,6 +48,8 @@ void world_wake_neighbours(const struct world *world);
 const char *world_mpirun(void);
 const char *const *world_mpirun_options(bool deal_ranks_over_hosts);
 const char *const *world_directory_variables(void);
+/* Whether the user has asked MPI's blocking calls to give up the core while they wait. */
+bool world_yields_when_idle(void);
 /* Whether a line from mpirun is only the noise that Open MPI makes about a death it survives. */
 bool world_is_needless_alarm(const char *line);
 

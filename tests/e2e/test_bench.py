@@ -38,6 +38,13 @@ class BenchTest(FaroTest):
 
 
 class Figures(BenchTest):
+    def test_a_limit_that_spins_is_warned_of(self):
+        core = str(min(os.sched_getaffinity(0)))
+        command = "taskset", "-c", core, FARO, "-np", 2, "bench", "shuffle", "--bytes", "1K", *ONCE
+        for options, env, warnings in ((), {}, 1), ((), POLITE, 0), (("--shuffle", "pull"), {}, 0):
+            run = self.finish(self.start_command([*command, *options], env=env))
+            self.assertEqual(run.stderr.count("ranks outnumber cores"), warnings)
+
     def test_all_exchanges_move_the_same_records(self):
         document = self.bench("--json", "--bytes", "3000000", "--repeat", 3, ranks=3).json
         results, machine = document["results"], document["machine"]
