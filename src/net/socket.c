@@ -1,11 +1,16 @@
 #include "net/socket.h"
 
+#include "base/clock.h"
+
 #include <errno.h>
 #include <string.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
 #include <sys/un.h>
 #include <unistd.h>
+
+/* A rank on this host sees at once that its leader has died, so this need not be long. */
+#define TAKEOVER_PATIENCE (3 * SECOND)
 
 static int open_socket(const char *path, int flags, struct sockaddr_un *address,
                        struct error *error)
@@ -43,6 +48,12 @@ int socket_connect(const char *path, struct error *error)
         error_system(error, "cannot reach the server at %s", path);
     close(fd);
     return -1;
+}
+
+int64_t socket_patience(const char *path)
+{
+    struct stat status;
+    return !stat(path, &status) && S_ISSOCK(status.st_mode) ? TAKEOVER_PATIENCE : 0;
 }
 
 static int clear_path(const char *path, bool takes_over, struct error *error)

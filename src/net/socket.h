@@ -21,6 +21,8 @@ void socket_close(struct listening_socket *listening);
 
 /* A blocking descriptor, or -1. The error is permanent unless it is just that nobody listens. */
 int socket_connect(const char *path, struct error *error);
+/* For how long a new client should keep trying: a dead leader's socket may soon be taken over. */
+int64_t socket_patience(const char *path);
 bool socket_peer_is_same_user(int fd);
 
 #endif

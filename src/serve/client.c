@@ -9,14 +9,13 @@
 #include <poll.h>
 
 #define TURN (50 * MILLISECOND)
-/* Until the server has said what its own is. */
 #define LOST (-2)
 
 struct connection {
     struct server_call *call;
     struct channel channel;
-    int64_t rank_timeout;
-    int64_t silence; /* of all servers, so it spans connections */
+    int64_t rank_timeout; /* the default, until the server has said what its own is */
+    int64_t silence;      /* of all servers, so it spans connections */
     bool is_repeat;
 };
 
@@ -90,17 +89,20 @@ int server_call(struct server_call *call, struct error *error)
             format_size(MAX_REQUEST_SIZE).text);
     if (call->type == REQUEST_SUBMIT)
         stop_signals_catch();
+    int64_t patience = socket_patience(call->socket_path);
     /* Several standbys in a row may be lost too. */
     while (connection.silence < 5 * connection.rank_timeout + 3 * SECOND &&
            stop_signals_seen() < 3) {
         connection.channel.fd = socket_connect(call->socket_path, error);
-        if (connection.channel.fd < 0 && (error->permanent || !connection.is_repeat))
+        bool connected = connection.channel.fd >= 0;
+        if (!connected &&
+            (error->permanent || (!connection.is_repeat && connection.silence >= patience)))
             return -1;
-        int status = connection.channel.fd < 0 ? LOST : converse(&connection);
+        int status = connected ? converse(&connection) : LOST;
         channel_close(&connection.channel);
         if (status != LOST)
             return status;
-        connection.is_repeat = true;
+        connection.is_repeat |= connected;
         connection.silence += TURN;
         clock_sleep(TURN);
     }

@@ -50,7 +50,10 @@ static bool wait_at_door(void *context, short events)
 int store_guest_enter(struct store_guest *guest, struct store_defaults defaults,
                       struct error *error)
 {
-    int fd = knock(guest, error);
+    int64_t deadline = clock_now() + socket_patience(guest->door);
+    int fd;
+    while ((fd = knock(guest, error)) < 0 && !error->permanent && clock_now() < deadline)
+        clock_sleep(TURN);
     if (fd < 0 && guest->is_patient)
         fd = reconnect(guest);
     guest->client = (struct store_client){.fd = fd,

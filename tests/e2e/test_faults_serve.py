@@ -2,9 +2,22 @@
 
 import os
 import signal
+import socket
+from pathlib import Path
 
 from harness import wait_until
-from test_serve_base import ServerTest
+from test_serve_base import SOCKET, ServerTest
+
+
+def refuses(path):
+    with socket.socket(socket.AF_UNIX) as client:
+        return client.connect_ex(str(path)) != 0
+
+
+def sleeps_or_has_ended(run):
+    if run.process.poll() is not None:
+        return True
+    return Path(f"/proc/{run.process.pid}/stat").read_text().rpartition(")")[2].split()[0] == "S"
 
 
 class ServerFaults(ServerTest):
@@ -42,6 +55,22 @@ class ServerFaults(ServerTest):
         os.kill(server.ranks()[0], signal.SIGKILL)
         self.wait_for_ready(server, 2)
         self.assertEqual(self.job(1)["status"], "killed")
+        self.stop(server)
+
+    def test_clients_that_come_during_a_takeover_reach_the_new_master(self):
+        server = self.serve("--store=store", ranks=3)
+        self.faro("fs", "-mkdir", "/a")
+        ranks = server.ranks()
+        os.kill(ranks[1], signal.SIGSTOP)
+        os.kill(ranks[0], signal.SIGKILL)
+        wait_until(lambda: refuses(self.dir / SOCKET), "the master to die")
+        clients = [self.start("submit", *self.word_count("out")), self.start("fs", "-mkdir", "/b")]
+        wait_until(lambda: all(map(sleeps_or_has_ended, clients)), "the clients to knock")
+        os.kill(ranks[1], signal.SIGCONT)
+        for client in clients:
+            self.finish(client)
+        self.check_word_count("out")
+        self.assertEqual(self.faro("fs", "-ls", "-C", "/").stdout.split(), ["/a", "/b"])
         self.stop(server)
 
     def test_a_client_outlasts_the_loss_of_all_ranks(self):

@@ -210,6 +210,7 @@ class Guards(ServerTest):
         self.assertIn("already", self.faro("serve", status=1).stderr)
         self.faro("job", "-list")
         server.kill()
+        self.assertIn("no server", self.faro("job", "-list", status=1).stderr)
         self.stop(self.serve())
         self.write(SOCKET, "precious")
         self.assertIn("not a socket", self.faro("serve", status=1).stderr)
