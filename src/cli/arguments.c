@@ -36,10 +36,10 @@ int say_help(const char *text)
     return say_once(stdout, &help, STATUS_SUCCEEDED);
 }
 
-void print_versioned(json_t *object)
+void print_versioned(json_t *fields)
 {
     json_t *versioned = json_pack("{si}", "version", SUMMARY_VERSION);
-    json_object_update(versioned, object);
+    json_object_update(versioned, fields);
     json_dumpf(versioned, stdout, JSON_REAL_PRECISION(9));
     putchar('\n');
     json_decref(versioned);

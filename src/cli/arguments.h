@@ -21,6 +21,6 @@ bool asks_for_hadoop_help(const char *argument);
 /* Returns the exit status. */
 int say_help(const char *text);
 /* Prints an object on stdout, with the "version" that all of Faro's JSON has. */
-void print_versioned(json_t *object);
+void print_versioned(json_t *fields);
 
 #endif

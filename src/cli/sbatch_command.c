@@ -153,8 +153,8 @@ int sbatch_command(const struct invocation *invocation, char **arguments)
 {
     struct sbatch sbatch = {.job.command = arguments};
     struct error error;
-    bool refused = invocation->placement.ranks ? check_slurm_word("-np", "", &error)
-                                               : take_slurm_options(&sbatch, arguments, &error);
+    bool refused = (invocation->placement.ranks && check_slurm_word("-np", "", &error)) ||
+                   take_slurm_options(&sbatch, arguments, &error);
     if (!refused && !sbatch.help)
         refused = examine_command(&sbatch, &error);
     int status = sbatch.help ? say_help(help)

@@ -112,7 +112,8 @@ AVX2 static bool next_word(faro_bytes *text, faro_bytes *word)
 AVX2 static inline size_t list_bits(uint64_t bits, uint32_t base, uint32_t *to)
 {
     size_t count = (size_t)_mm_popcnt_u64(bits);
-    for (size_t listed = 0; listed < MAX(count, 3 * EDGES_AT_ONCE); listed += EDGES_AT_ONCE) {
+    for (size_t listed = 0; listed < MAX(count, (size_t)3 * EDGES_AT_ONCE);
+         listed += EDGES_AT_ONCE) {
 #pragma GCC unroll 8
         for (size_t i = 0; i < EDGES_AT_ONCE; i++, bits = _blsr_u64(bits))
             to[listed + i] = base + (uint32_t)_tzcnt_u64(bits);

@@ -282,8 +282,10 @@ int job_state_counters(const struct job_state *state, struct counters *total, st
         bool failed =
             counters_from_json(&step, json_object_get(json_array_get(state->steps, i), "counters"),
                                error) ||
-            counters_add_all(total, &(struct counters){.user = {step.user.items, step.user.count}},
-                             error);
+            counters_add_all(
+                total,
+                &(struct counters){.user.items = step.user.items, .user.count = step.user.count},
+                error);
         counters_free(&step);
         if (failed)
             return -1;

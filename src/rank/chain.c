@@ -264,9 +264,9 @@ static void start_step(struct chain *chain, uint32_t number)
     job.on_end = on_step_end;
     job.context = chain;
     step->holders = malloc((step->parts + 1) * sizeof *step->holders);
-    if (step->holders && !restoring.failed)
-        chain->running = master_create_step(
-            root, &job, buffer_bytes(chain->restoring ? &restoring : &step->plan));
+    faro_bytes plan = buffer_bytes(chain->restoring ? &restoring : &step->plan);
+    chain->running =
+        step->holders && !restoring.failed ? master_create_step(root, &job, plan) : NULL;
     buffer_free(&restoring);
     if (!chain->running) {
         master_decide(root, STATUS_FAILED, "the master is out of memory");

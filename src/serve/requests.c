@@ -256,8 +256,8 @@ static void listen_to(struct server *server, struct client *client)
     struct wire request;
     struct error error;
     errno = 0;
-    int status = channel_flush(&client->channel);
-    status = status ? status : channel_receive(&client->channel, &type, &request);
+    int status =
+        channel_flush(&client->channel) ? -1 : channel_receive(&client->channel, &type, &request);
     struct entry *entry = ledger_find(&server->ledger, client->job);
     if (status > 0 && client->state == CLIENT_ASKING) {
         take_request(server, client, type, request);

@@ -29,7 +29,8 @@ static struct event_log take_over(uint32_t epoch, uint64_t launch)
     struct event_log log = {0};
     claim(epoch);
     assert_succeeds(event_log_replay(&log, OUTPUT, &error));
-    assert_succeeds(event_log_begin(&log, OUTPUT, epoch, event_epoch(launch, epoch, 0, 0, 2), &error));
+    assert_succeeds(
+        event_log_begin(&log, OUTPUT, epoch, event_epoch(launch, epoch, 0, 0, 2), &error));
     return log;
 }
 
