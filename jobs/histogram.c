@@ -110,12 +110,12 @@ static void find_range(faro_task *driver, struct axis *axis)
     if (!faro_next_double(found, &minus_high) || !faro_next_double(found, &low) || isinf(low))
         low = 0, minus_high = -1;
     double high = -minus_high;
-    if (isnan(axis->low))
-        axis->low = fmin(low, axis->high);
-    if (isnan(axis->high))
-        axis->high = fmax(high, axis->low);
-    if (axis->low == axis->high)
-        axis->low -= 0.5, axis->high += 0.5;
+    if (isnan(axis->low) && isnan(axis->high))
+        axis->low = low - 0.5 * (low == high), axis->high = high + 0.5 * (low == high);
+    else if (isnan(axis->low))
+        axis->low = low < axis->high ? low : axis->high - 1;
+    else
+        axis->high = high > axis->low ? high : axis->low + 1;
 }
 
 static int drive(faro_task *driver)
