@@ -94,10 +94,17 @@ static int cut_datasets(struct input_plan *plan, const struct extent_in_file *ex
                : cut_into_splits(plan, plan->files.items[0].path, 0, 1, error);
 }
 
+static int check_option_names(const struct params *params, struct error *error)
+{
+    static const char *const known[] = {PARAM_HDF5_DATASET, PARAM_HDF5_FIELDS, PARAM_HDF5_UNPACK,
+                                        PARAM_HDF5_KEYS, PARAM_HDF5_VALUES};
+    return params_check_names(params, "hdf5.", known, COUNT_OF(known), error);
+}
+
 static int plan_hdf5(const struct input_request *request, struct input_plan *plan,
                      struct error *error)
 {
-    if (list_input_files(request, NULL, plan, error))
+    if (check_option_names(request->params, error) || list_input_files(request, NULL, plan, error))
         return -1;
     struct extent_in_file *extents = calloc(plan->files.count + 1, sizeof *extents);
     if (!extents)

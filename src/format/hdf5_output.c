@@ -15,7 +15,7 @@
 #define LONGEST_NUMBER 400
 
 const char *const hdf5_column_names[HDF5_COLUMNS] = {"keys", "values"};
-static const char *const type_params[HDF5_COLUMNS] = {"hdf5.keys", "hdf5.values"};
+static const char *const type_params[HDF5_COLUMNS] = {PARAM_HDF5_KEYS, PARAM_HDF5_VALUES};
 
 /* While it waits, a string is its offset in the column's text. */
 union cell {

@@ -4,6 +4,9 @@
 
 #include "base/error.h"
 
+#define PARAM_HDF5_KEYS "hdf5.keys"
+#define PARAM_HDF5_VALUES "hdf5.values"
+
 #define HDF5_PART_PREFIX "part-"
 #define HDF5_PART_EXTENSION ".h5"
 #define HDF5_JOINED_NAME "all.h5"

@@ -45,22 +45,7 @@ static int check_option_names(const struct params *params, struct error *error)
         PARAM_TABLE_HEADER,    PARAM_TABLE_SKIP,    PARAM_TABLE_SEPARATOR, PARAM_TABLE_QUOTE,
         PARAM_TABLE_TRIM,      PARAM_TABLE_DECIMAL, PARAM_TABLE_MISSING,   PARAM_TABLE_BAD,
         PARAM_TABLE_ROW_LIMIT, PARAM_TABLE_COLUMNS, PARAM_TABLE_FOOTER};
-    for (size_t i = 0; i < params->list.count; i++) {
-        const char *name = params->list.items[i].name;
-        bool is_typo = starts_with(name, "table.");
-        for (size_t k = 0; is_typo && k < COUNT_OF(known); k++)
-            is_typo = strcmp(name, known[k]) != 0;
-        if (!is_typo)
-            continue;
-        struct buffer choices = {0};
-        for (size_t k = 0; k < COUNT_OF(known); k++)
-            buffer_printf(&choices, "%s%s", k ? ", " : "", known[k]);
-        error_permanent(error, "there is no parameter %s; tables have %s", name,
-                        buffer_text(&choices));
-        buffer_free(&choices);
-        return -1;
-    }
-    return 0;
+    return params_check_names(params, "table.", known, COUNT_OF(known), error);
 }
 
 int table_options_read(struct table_options *options, const char *format,

@@ -145,6 +145,8 @@ static int add_chosen_members(struct describing *at, hid_t stored, const char *f
     int status = list ? 0 : error_no_memory(at->error);
     for (const char *name; !status && (name = strsep(&rest, ","));) {
         int index = h5.Tget_member_index(stored, name);
+        if (index < 0)
+            index = h5.Tget_member_index(stored, name + strspn(name, " "));
         status = index < 0 ? refuse_field(at, stored, name)
                            : add_member(at, stored, (unsigned)index, compound, 0);
     }

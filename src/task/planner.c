@@ -82,6 +82,8 @@ static int plan_input(struct planning *planning, struct error *error)
     if (job->map_slab && !planning->format->next_slab)
         return error_permanent(error, "job %s reads HDF5, and takes no other --input-format",
                                job->name);
+    if (params_get(params, PARAM_TABLE_COLUMNS) && !is_table_format(planning->format->name))
+        return error_permanent(error, "-D %s needs --input-format csv or tsv", PARAM_TABLE_COLUMNS);
     if (planning->format->next_batch && !job->map && !job->map_batch && !job->map_slab &&
         !default_map_fits(job))
         return error_permanent(error, "job %s needs a .map to make keys and values of its types",
@@ -293,6 +295,24 @@ static int load_job(const struct job_request *request, struct loaded_job *loaded
     return 0;
 }
 
+/* A misspelt parameter would silently change the answer. A built-in job's help names all of its
+ * own, and those of Faro and Hadoop have a dot. */
+static int check_param_names(const struct job_request *request, const faro_job *job,
+                             struct error *error)
+{
+    if (is_job_file(request->job) || request->program || !job->help || !strstr(job->help, "-D "))
+        return 0;
+    for (size_t i = 0; i < request->params.list.count; i++) {
+        const char *name = request->params.list.items[i].name;
+        char listed[64];
+        snprintf(listed, sizeof listed, "-D %s=", name);
+        if (!strchr(name, '.') && !strstr(job->help, listed))
+            return error_permanent(error, "%s has no parameter '%s'; see faro run %s --help",
+                                   job->name, name, job->name);
+    }
+    return 0;
+}
+
 static int join_parts(const struct job_request *request, struct error *error)
 {
     const char *name = params_get(&request->params, PARAM_OUTPUT_FORMAT);
@@ -314,6 +334,7 @@ int plan_job(faro_bytes encoded, struct planning_host *host, struct buffer *plan
         return failed ? -1 : 0;
     }
     failed = failed || load_job(&request, &loaded, error) ||
+             check_param_names(&request, &loaded.job, error) ||
              explain_check_job(&loaded.job, &request.params, error);
     struct job_to_plan job = {.job = &loaded.job,
                               .library = buffer_bytes(&loaded.library),

@@ -102,6 +102,7 @@ class Lines(Hdf5Test):
         ]
         self.assertEqual(self.rows("p.h5", "--split-size", 1000), expected)
         chosen = self.rows("p.h5", "-D", "hdf5.fields=at,id")
+        self.assertEqual(self.rows("p.h5", "-D", "hdf5.fields=at, id"), chosen)
         self.assertEqual(chosen, [[row[2], row[3], row[0]] for row in expected])
 
     def test_odd_shapes_and_kinds(self):

@@ -60,6 +60,11 @@ class Histogram(JobTest):
         for number, values in enumerate(([7, 7], [])):
             self.assert_as_numpy(self.run_job(self.save(f"{number}.h5", values)), values)
 
+    def test_a_given_end_stays_where_it_is(self):
+        self.save("a.h5", [0.75, 1, 1.25])
+        self.assertEqual(self.run_job("a.h5", bins=2, min=1.25).tolist(), [[1.25, 1], [1.75, 0]])
+        self.assertEqual(self.run_job("a.h5", bins=2, max=0.5).tolist(), [[-0.5, 0], [0, 0]])
+
     def test_a_field_into_hdf5(self):
         self.save("a.h5", np.array([(b"x", n) for n in range(101)], [("s", "S1"), ("n", "u1")]))
         self.assert_rejects("a.h5", "hdf5.fields")
@@ -72,6 +77,8 @@ class Histogram(JobTest):
     def test_bad_parameters(self):
         self.save("a.h5", [-1.7e308, 1.7e308])
         self.assert_rejects("a.h5", "bins must be", bins=0)
+        self.assert_rejects("a.h5", "histogram has no parameter 'bin'", bin=3)
+        self.assert_rejects("a.h5", "no parameter hdf5.unpak", **{"hdf5.unpak": "true"})
         self.assert_rejects("a.h5", "less than max", min=1, max=1)
         self.assert_rejects("a.h5", "cannot cut")
         self.assert_rejects("a.h5", "cannot cut", min=1, max=1 + 1e-15, bins=100)

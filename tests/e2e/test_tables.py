@@ -265,6 +265,10 @@ class Jobs(TableTest):
             lines = parts(self.dir / output)["part-00000"].decode().splitlines()
             self.assertEqual(lines, sorted(expected))
 
+    def test_streaming_does_not_ignore_columns_of_plain_text(self):
+        arguments = "-input", "sales.csv", "-output", "out", "-D", "table.columns=id"
+        self.assertIn("needs --input-format csv", self.faro("streaming", *arguments, status=1).stderr)
+
     def test_any_job_can_write_csv(self):
         self.write("words", 'a,b "c" a,b\n')
         self.job("wordcount", "words", options=("--output-format", "csv"))
@@ -416,6 +420,7 @@ class AsPeopleSaveThem(TableTest):
     def test_refusals(self):
         self.refused_table(CLEAN.encode("utf-16"), "is in UTF-16")
         self.refused_table("town,price\n", "has no column 'city'; its header has 'town', 'price'")
+        self.refused_table(CLEAN, "stats has no parameter 'grop'", grop="city")
         self.refused_table(CLEAN, "no parameter table.seperator", table_seperator=";")
         self.refused_table(CLEAN, "must be csv or tsv", options=("--input-format", "text"))
         self.refused_table(CLEAN, "must be csv or tsv", options=("--output-format", "text"))
