@@ -169,6 +169,14 @@ json_t *event_inject(int fault, const char *spec)
     return json_pack("{ss si so}", "event", "inject", "fault", fault, "spec", json_text(spec));
 }
 
+json_t *event_success(const struct counters *counters, const struct counters *driver_counters)
+{
+    json_t *event = event_end("succeeded", "", counters);
+    return driver_counters->user.count
+               ? with(event, "driver_counters", counters_to_json(driver_counters, false))
+               : event;
+}
+
 json_t *event_end(const char *status, const char *cause, const struct counters *counters)
 {
     return json_pack("{ss ss so so}", "event", "end", "status", status, "cause", json_text(cause),

@@ -37,5 +37,8 @@ json_t *event_step(uint32_t step, const struct job_state *state, uint64_t finger
                    bool same);
 json_t *event_inject(int fault, const char *spec);
 json_t *event_end(const char *status, const char *cause, const struct counters *counters);
+/* An "end" that also keeps a driver's part of the counters, since a finished one does not run
+ * again. */
+json_t *event_success(const struct counters *counters, const struct counters *driver_counters);
 
 #endif

@@ -29,6 +29,7 @@ void job_state_free(struct job_state *state)
     }
     free(state->name);
     json_decref(state->steps);
+    json_decref(state->driver_counters);
     json_decref(state->transcripts);
     ARRAY_FREE(&state->launch_ids);
     ARRAY_FREE(&state->launch.lost_ranks);
@@ -221,6 +222,14 @@ static int apply_step(struct job_state *state, json_t *event, struct error *erro
     return failed ? error_no_memory(error) : 0;
 }
 
+static int apply_end(struct job_state *state, json_t *event, struct error *error)
+{
+    (void)error;
+    json_decref(state->driver_counters);
+    state->driver_counters = json_incref(json_object_get(event, "driver_counters"));
+    return 0;
+}
+
 int job_state_apply(struct job_state *state, json_t *event, struct error *error)
 {
     static const struct {
@@ -228,12 +237,19 @@ int job_state_apply(struct job_state *state, json_t *event, struct error *error)
         int (*apply)(struct job_state *, json_t *, struct error *);
         bool of_steps_too;
     } kinds[] = {
-        {"start", apply_start, true},         {"done", apply_done, false},
-        {"fail", apply_fail, true},           {"kill", apply_kill, true},
-        {"skip", apply_skip, false},          {"undo", apply_undo, false},
-        {"epoch", apply_epoch, false},        {"job", apply_job, false},
-        {"inject", apply_inject, true},       {"redo_reducers", apply_redo_reducers, false},
-        {"rank_lost", apply_rank_lost, true}, {"step", apply_step, true},
+        {"start", apply_start, true},
+        {"done", apply_done, false},
+        {"fail", apply_fail, true},
+        {"kill", apply_kill, true},
+        {"skip", apply_skip, false},
+        {"undo", apply_undo, false},
+        {"epoch", apply_epoch, false},
+        {"job", apply_job, false},
+        {"inject", apply_inject, true},
+        {"redo_reducers", apply_redo_reducers, false},
+        {"rank_lost", apply_rank_lost, true},
+        {"step", apply_step, true},
+        {"end", apply_end, false},
     };
     const char *name = text_field(event, "event");
     for (size_t i = 0; i < COUNT_OF(kinds); i++)

@@ -47,6 +47,7 @@ struct job_state {
     struct task_state *tasks[TASK_KINDS];
     struct launch_state launch;
     json_t *steps;              /* a chain's "step" events, in order; or NULL */
+    json_t *driver_counters;    /* of a chain that has succeeded; or NULL */
     json_t *transcripts;        /* of --explain, by task; or NULL */
     ARRAY(uint64_t) launch_ids; /* of all launches so far */
 };

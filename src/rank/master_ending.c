@@ -63,7 +63,8 @@ static void publish_success(struct master *master, const struct counters *counte
 {
     struct error error;
     /* Logged first, so that a full disk cannot leave a _SUCCESS beside a log that ends early. */
-    if (event_log_append(&master->tenure.log, event_end("succeeded", "", counters), &error) ||
+    if (event_log_append(&master->tenure.log, event_success(counters, &master->driver_counters),
+                         &error) ||
         event_log_show(&master->tenure.log, &error) ||
         output_publish_success(master->spec.output, master->tenure.epoch, &error))
         overrule(master, &error);
@@ -115,7 +116,10 @@ static bool close_and_report(struct master *master)
     const struct job_state *job = began ? master_job(master) : &none;
     struct counters counters = {0};
     struct error error;
+    bool driver_is_past = master->tenure.finished && !master->driver_counters.user.count;
     if ((job_state_counters(job, &counters, &error) ||
+         (driver_is_past &&
+          counters_from_json(&master->driver_counters, job->driver_counters, &error)) ||
          counters_add_all(&counters, &master->driver_counters, &error)) &&
         master->verdict == STATUS_SUCCEEDED)
         overrule(master, &error);

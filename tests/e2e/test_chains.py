@@ -99,6 +99,12 @@ class PageRank(FaroTest):
         self.assertEqual([line.strip() for line in said.split("  counted ")[1].splitlines()],
                          ["PageRank, converged: 1", "PageRank, pages: 3", "PageRank, rounds: 1"])
 
+    def test_resuming_it_when_finished_gives_the_same_counters(self):
+        self.write("in", "a b\nb c\nc a\n")
+        for launcher in (), (), ("-np", 2):
+            run = self.faro(*launcher, "run", "pagerank", "--resume", "--json", "in", "out")
+            self.assertEqual(run.json["counters"]["PageRank"], {"converged": 1, "pages": 3, "rounds": 1})
+
     def test_empty_input_gives_empty_output(self):
         self.write("in", "# nothing\n")
         self.faro("run", "pagerank", "in", "out")
