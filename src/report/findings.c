@@ -12,6 +12,7 @@
 #define MAX_FINDINGS 5
 #define LEAST_SHARE 0.1
 #define SHORT_MAP (10 * MILLISECOND)
+#define BACKUP_REMEDY "`--speculation on` runs a second copy of a slow task."
 
 struct finding {
     struct buffer text; /* empty if the rule does not apply */
@@ -229,11 +230,42 @@ static void find_long_task(const struct study *study, const struct profile_stage
         finding->remedy = "It had more input. Try a smaller `--split-size`; a gzip file cannot be "
                           "split at all.";
     else if (json_is_false(json_object_get(profile->options, "speculation")))
-        finding->remedy = "`--speculation on` runs a second copy of a slow task.";
+        finding->remedy = BACKUP_REMEDY;
     else if (kind == TASK_MAP)
         finding->remedy = "A smaller `--split-size` leaves less to wait for at the end.";
     else
         finding->remedy = "More `--reducers` leave less to wait for at the end.";
+}
+
+/* The oldest attempt that still runs, once it leaves other slots with nothing to do. */
+static void find_late_task(const struct study *study, struct finding *finding)
+{
+    const struct profile *profile = study->profile;
+    uint32_t running = study->outcomes[OUTCOME_RUNNING].count;
+    if (!running || running >= study->slots || strcmp(profile_status(profile), "running") != 0)
+        return;
+    const struct profile_attempt *late = profile->attempts.items;
+    while (late->outcome != OUTCOME_RUNNING)
+        late++;
+    const struct profile_stage *stage = &profile->stages.items[late->stage];
+    struct work work = {0};
+    for (uint32_t task = 0; task < stage->task_counts[late->id.kind]; task++) {
+        const struct profile_attempt *attempt = finisher(profile, stage, late->id.kind, task);
+        if (attempt)
+            work_add(&work, attempt);
+    }
+    if (work.count <= 0)
+        return;
+    double time = (double)attempt_duration(profile, late), usual = work.time / work.count;
+    if (time < 3 * usual || time - usual <= finding->cost)
+        return;
+    finding->cost = time - usual;
+    name_stage(profile, stage, &finding->text);
+    buffer_printf(
+        &finding->text, "%s %u has run for %s on rank %u; those that finished averaged %s",
+        task_nouns[late->id.kind], late->id.task, DURATION(time), late->rank, DURATION(usual));
+    finding->remedy =
+        json_is_false(json_object_get(profile->options, "speculation")) ? BACKUP_REMEDY : "";
 }
 
 static void find_straggler(const struct study *study, struct finding *finding)
@@ -241,6 +273,7 @@ static void find_straggler(const struct study *study, struct finding *finding)
     for (size_t i = 0; i < study->profile->stages.count; i++)
         for (enum task_kind kind = 0; kind < TASK_KINDS; kind++)
             find_long_task(study, &study->profile->stages.items[i], kind, finding);
+    find_late_task(study, finding);
 }
 
 static void find_backups(const struct study *study, struct finding *finding)

@@ -122,6 +122,17 @@ class Command(Reports):
         self.assertRegex(said, r"skew +reducer \d got 100% of the records \(30,0\d\d under")
         self.assertNotIn("skew", self.faro(*self.words()[:-1], "even").stderr)
 
+    def test_a_straggler_is_named_while_it_runs(self):
+        self.write("in/a", "quick\n")
+        self.write("in/b", "slow!\n")
+        self.write("gate.sh", "grep quick || until [ -e open ]; do sleep 0.02; done\n")
+        run = self.start("streaming", "-input", "in", "-output", "out", "-mapper", "sh gate.sh",
+                         "--split-size=6", "--slots=2", "--speculation=off")
+        wait_until(lambda: "Map 1 has run for" in self.start("report", "out").wait().stdout,
+                   "the finding")
+        self.write("open", "")
+        self.finish(run)
+
     def test_a_running_job_then_stopped_then_resumed(self):
         run, arguments = self.start_gated()
         self.assertEqual(self.report()["status"], "running")
