@@ -42,7 +42,7 @@ static int make_buffer_room(struct segment_reader *reader, size_t needed, struct
 {
     size_t kept = (size_t)(reader->end - reader->next);
     size_t capacity = MAX(needed, reader->usual_capacity);
-    char *buffer = capacity == reader->capacity ? reader->buffer : malloc(capacity);
+    char *buffer = capacity == reader->capacity ? reader->buffer : malloc(MAX(capacity, 1));
     if (!buffer)
         return error_no_memory(error);
     memmove(buffer, reader->next, kept);

@@ -289,9 +289,7 @@ static int publish(const char *output, uint32_t epoch, struct attempt_id attempt
         status = publish_set(output, epoch, attempt, part, &list, error);
     else if (has_part)
         status = move_into_output(staged_part(output, epoch, attempt).text, output, part, error);
-    else if (retract(output, epoch, part, error))
-        status = -1;
-    else if (output_is_fenced_off(output, epoch))
+    else if (!(status = retract(output, epoch, part, error)) && output_is_fenced_off(output, epoch))
         status = error_set(error, "another master has taken over %s", output);
     buffer_free(&list);
     return status;

@@ -197,7 +197,7 @@ faro_data *faro_run(faro_task *task, const char *name, faro_data *input)
         faro_reject(task, "a chain can have at most %d jobs", MAX_STEPS);
     struct buffer question = {0};
     struct wire answer;
-    faro_job job;
+    faro_job job = {0};
     wire_put(&question, DRIVER_RUN);
     bool failed = task->failed ||
                   plan_link(driver, name, input, driver->steps + 1, &job, &question) ||
@@ -223,7 +223,7 @@ faro_data *faro_run(faro_task *task, const char *name, faro_data *input)
 int faro_finish(faro_task *task, const char *name, faro_data *input)
 {
     struct driver *driver = as_driver(task, "faro_finish");
-    faro_job job;
+    faro_job job = {0};
     return driver ? plan_link(driver, name, input, 0, &job, driver->last_plan) : -1;
 }
 
