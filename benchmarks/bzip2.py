@@ -17,13 +17,13 @@ import time
 from pathlib import Path
 
 from harness import (
-    HERE,
     RANKS,
     TIME_LIMIT,
     Row,
     machine,
     mpi_version,
     output_of,
+    parse_options,
     print_table,
     timed,
 )
@@ -72,26 +72,12 @@ def compare(faro: Path, workload: Workload, cache: Path, output: Path, runs: int
     return Row(cells, theirs / ours >= workload.speedup_target, len(answers) == 1)
 
 
-def parse_options() -> argparse.Namespace:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("directory", type=Path, help="keeps the inputs (92 MB) for later runs")
-    parser.add_argument("--faro", type=Path, default=HERE.parent / "build" / "faro")
-    parser.add_argument("--runs", type=int, default=3, help="of each program (default 3)")
-    parser.add_argument("--scale", type=float, default=1, help="shrinks the input, for a trial")
-    options = parser.parse_args()
-    if options.runs < 1 or options.scale <= 0:
-        parser.error("--runs and --scale must be positive")
-    if not options.faro.is_file():
-        parser.error(f"{options.faro} is missing: run ./quickstart.sh, or pass --faro")
-    return options
-
-
 def main() -> int:
-    options = parse_options()
-    faro, cache = options.faro.resolve(), options.directory.resolve()
+    parser = argparse.ArgumentParser(description=__doc__)
+    options = parse_options(parser, "keeps the inputs (92 MB) for later runs")
+    faro, cache = options.faro, options.directory
     size = round(TEXT_SIZE * options.scale)
     workload = Workload("Word count, zipf", "zipf", "wordcount", size, TARGET)
-    cache.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(dir=cache) as scratch:
         row = compare(faro, workload, cache, Path(scratch, "output"), options.runs)
     print(f"{machine()}; {output_of([faro, '--version'])}, {mpi_version(faro)}.")

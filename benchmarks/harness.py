@@ -1,5 +1,6 @@
 """What the benchmark scripts share: running and timing commands, and printing their tables."""
 
+import argparse
 import mmap
 import os
 import platform
@@ -24,6 +25,22 @@ ctypes.CDLL(sys.argv[1]).MPI_Get_library_version(text, ctypes.byref(ctypes.c_int
 print(text.value.decode())"""
 
 Command = Sequence[Union[str, Path]]
+
+
+def parse_options(parser: argparse.ArgumentParser, directory_help: str) -> argparse.Namespace:
+    """Adds what every benchmark with cached inputs takes, and makes their directory."""
+    parser.add_argument("directory", type=Path, help=directory_help)
+    parser.add_argument("--faro", type=Path, default=HERE.parent / "build" / "faro")
+    parser.add_argument("--runs", type=int, default=3, help="of each program (default 3)")
+    parser.add_argument("--scale", type=float, default=1, help="shrinks the inputs, for a trial")
+    options = parser.parse_args()
+    if options.runs < 1 or options.scale <= 0:
+        parser.error("--runs and --scale must be positive")
+    if not options.faro.is_file():
+        parser.error(f"{options.faro} is missing: run ./quickstart.sh, or pass --faro")
+    options.faro, options.directory = options.faro.resolve(), options.directory.resolve()
+    options.directory.mkdir(parents=True, exist_ok=True)
+    return options
 
 
 def output_of(command: Command) -> str:

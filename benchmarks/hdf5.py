@@ -16,7 +16,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Optional
 
-from harness import HERE, RANKS, Command, machine, output_of
+from harness import HERE, RANKS, Command, machine, output_of, parse_options
 
 BINS = 100
 VALUES = 125_000_000
@@ -79,19 +79,11 @@ def compare(case: Case, options: argparse.Namespace, output: Path) -> bool:
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("directory", type=Path, help="keeps the inputs (2 GB) for later runs")
-    parser.add_argument("--faro", type=Path, default=HERE.parent / "build" / "faro")
     parser.add_argument("--python", default=sys.executable, help="a Python that has h5py")
-    parser.add_argument("--runs", type=int, default=3, help="of each program (default 3)")
-    parser.add_argument("--scale", type=float, default=1, help="shrinks the inputs, for a trial")
-    options = parser.parse_args()
-    if options.runs < 1 or options.scale <= 0:
-        parser.error("--runs and --scale must be positive")
+    options = parse_options(parser, "keeps the inputs (2 GB) for later runs")
     found = subprocess.run([options.python, "-c", VERSIONS], capture_output=True, text=True)
     if found.returncode:
         parser.error(f"{options.python} has no h5py; name one that has with --python")
-    options.faro = options.faro.resolve()
-    options.directory.mkdir(parents=True, exist_ok=True)
     print(f"{machine()}; {output_of([options.faro, '--version'])}, {found.stdout.strip()}.")
     print(f"Wall time of the whole process, input cached; the median of {options.runs}.\n")
     print("| Histogram | Faro, s | h5py, s | Speed-up | Target | Result |\n" + "|---" * 6 + "|")

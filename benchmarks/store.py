@@ -17,7 +17,7 @@ import tempfile
 from collections.abc import Callable
 from pathlib import Path
 
-from harness import HERE, RANKS, Row, machine, mpi_version, output_of, print_table, timed
+from harness import RANKS, Row, machine, mpi_version, output_of, parse_options, print_table, timed
 from workloads import Workload
 
 TEXT_SIZE = 1e9
@@ -121,26 +121,12 @@ def measure_opening(faro: Path, scratch: Path, files: int, runs: int) -> list[Ro
     return [Row(opening, seconds < OPENING_SECONDS, is_right), Row(size, each < BYTES_PER_FILE, is_right)]
 
 
-def parse_options() -> argparse.Namespace:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("directory", type=Path, help="keeps the input (1 GB), and needs 6 GB more")
-    parser.add_argument("--faro", type=Path, default=HERE.parent / "build" / "faro")
-    parser.add_argument("--runs", type=int, default=3, help="of each program (default 3)")
-    parser.add_argument("--scale", type=float, default=1, help="shrinks the input, for a trial")
-    options = parser.parse_args()
-    if options.runs < 1 or options.scale <= 0:
-        parser.error("--runs and --scale must be positive")
-    if not options.faro.is_file():
-        parser.error(f"{options.faro} is missing: run ./quickstart.sh, or pass --faro")
-    return options
-
-
 def main() -> int:
-    options = parse_options()
-    faro, cache = options.faro.resolve(), options.directory.resolve()
+    parser = argparse.ArgumentParser(description=__doc__)
+    options = parse_options(parser, "keeps the input (1 GB), and needs 6 GB more")
+    faro, cache = options.faro, options.directory
     size = round(TEXT_SIZE * options.scale)
     workload = Workload("Word count, zipf", "zipf", "wordcount", size, COUNT_TARGET)
-    cache.mkdir(parents=True, exist_ok=True)
     text = workload.input(cache)
     with tempfile.TemporaryDirectory(dir=cache) as name:
         scratch = Path(name)

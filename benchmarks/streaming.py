@@ -13,7 +13,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from harness import HERE, RANKS, Command, machine, output_of, timed
+from harness import RANKS, Command, machine, output_of, parse_options, timed
 from workloads import Workload
 
 SCRIPTS = {
@@ -51,15 +51,8 @@ def compare(workload: Workload, source: Path, faro: Path, runs: int) -> bool:
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("directory", type=Path, help="keeps the inputs (300 MB) for later runs")
-    parser.add_argument("--faro", type=Path, default=HERE.parent / "build" / "faro")
-    parser.add_argument("--runs", type=int, default=3, help="of each program (default 3)")
-    parser.add_argument("--scale", type=float, default=1, help="shrinks the inputs, for a trial")
-    options = parser.parse_args()
-    if options.runs < 1 or options.scale <= 0:
-        parser.error("--runs and --scale must be positive")
-    faro, cache = options.faro.resolve(), options.directory.resolve()
-    cache.mkdir(parents=True, exist_ok=True)
+    options = parse_options(parser, "keeps the inputs (300 MB) for later runs")
+    faro, cache = options.faro, options.directory
     os.environ["LC_ALL"] = "C"
     awk = Path(shutil.which("awk") or "awk").resolve().name
     print(f"{machine()}; {output_of([faro, '--version'])}, {awk}.")

@@ -17,7 +17,7 @@ import tempfile
 from dataclasses import dataclass
 from pathlib import Path
 
-from harness import HERE, RANKS, Command, Row, machine, output_of, print_table, timed
+from harness import HERE, RANKS, Command, Row, machine, output_of, parse_options, print_table, timed
 from peers import duckdb_version
 from workloads import chunks
 
@@ -119,19 +119,11 @@ def measure(case: Case, source: Path, output: Path, options: argparse.Namespace)
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("directory", type=Path, help="keeps the input (1 GB) for later runs")
     parser.add_argument("--duckdb-python", default=sys.executable, help="a Python that has DuckDB")
-    parser.add_argument("--faro", type=Path, default=HERE.parent / "build" / "faro")
-    parser.add_argument("--runs", type=int, default=3, help="of each program (default 3)")
-    parser.add_argument("--scale", type=float, default=1, help="shrinks the input, for a trial")
-    options = parser.parse_args()
-    if options.runs < 1 or options.scale <= 0:
-        parser.error("--runs and --scale must be positive")
-    options.faro = options.faro.resolve()
+    options = parse_options(parser, "keeps the input (1 GB) for later runs")
     duckdb = duckdb_version(options.duckdb_python)
     print(f"{machine()}; {output_of([options.faro, '--version'])}, DuckDB {duckdb}.")
-    options.directory.mkdir(parents=True, exist_ok=True)
-    source = cached_sales(options.directory.resolve(), round(1e9 * options.scale))
+    source = cached_sales(options.directory, round(1e9 * options.scale))
     print(f"`stats` over {source.stat().st_size / 1e6:,.0f} MB of CSV.", end=" ")
     print(f"Wall time of the whole process, input cached; the median of {options.runs}.")
     with tempfile.TemporaryDirectory(dir=source.parent) as scratch:
