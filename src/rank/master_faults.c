@@ -14,8 +14,9 @@ int master_check_faults(const struct master *master, struct error *error)
         if (!*master->spec.driver &&
             (fault->action == FAULT_CRASH ? fault->task >= tasks
                                           : fault->kind == TASK_REDUCE && !tasks))
-            return error_permanent(error, "--inject %s: the job has %u %s tasks, numbered from 0",
-                                   fault->spec, tasks, task_kind_name(fault->kind));
+            return error_permanent(error, "--inject %s: the job has %u %s task%s, numbered from 0",
+                                   fault->spec, tasks, task_kind_name(fault->kind),
+                                   tasks == 1 ? "" : "s");
     }
     return 0;
 }
