@@ -134,6 +134,10 @@ class Server(HostsTest):
         del job[job.index("--reducers") + 2]
         return self.start_on(host, [FARO, "submit", "--socket", "socket", *job])
 
+    def statuses(self, host):
+        listing = self.start_on(host, [FARO, "job", "--socket", "socket", "-list", "--json"])
+        return [job["status"] for job in listing.wait().json["jobs"]]
+
     def test_a_server_outlives_its_first_host(self):
         serve = ("serve", "--socket", "socket", "--slots", 1, "--rank-timeout", "2s")
         server = self.start(*ON_ALL_HOSTS, *serve)
@@ -147,11 +151,13 @@ class Server(HostsTest):
         if not IS_MPI_4:
             # All ranks were started again, and the queue went with the old ones.
             self.submit("n2", "--resume")
-        wait_until((self.out / "_SUCCESS").exists, "the job")
+        # Not _SUCCESS: the old ranks may have written it, while the server has yet to take the job.
+        wait_until(lambda: self.statuses("n2") == ["succeeded"], "the job")
         self.assert_output_right()
 
         shutil.rmtree(self.out)
-        self.assertEqual(self.submit("n2").wait().status, 0)
+        again = self.submit("n2").wait()
+        self.assertEqual(again.status, 0, again.stderr)
         self.assert_output_right()
         os.kill(self.launcher(), signal.SIGTERM)
         self.finish(server)
