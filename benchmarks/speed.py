@@ -13,6 +13,7 @@ The status is 1 if an output is wrong or a target is missed. The sections:
 import argparse
 import os
 import re
+import shlex
 import shutil
 import statistics
 import subprocess
@@ -221,10 +222,24 @@ class Sections:
 
     def scaling(self) -> list[Row]:
         one = self.faro("1 rank", "--slots", "1", ranks=1)
-        seconds = self.runner.medians(self.zipf, self.faro("2 ranks"), one)
+
+        def command(job: str, source: Path, output: Path) -> Command:
+            first, second = (
+                shlex.join(map(str, one.command(job, source, place)))
+                for place in (output, output.with_name("twin"))
+            )
+            remove = f"rm -r {shlex.quote(str(output.with_name('twin')))}"
+            return ["bash", "-ec", f"{first} & {second}; wait $!; {remove}"]
+
+        twins = Program("1 rank, twice at once", command)
+        *seconds, both = self.runner.medians(self.zipf, self.faro("2 ranks"), one, twins)
         rows = [self.speedup(self.zipf, self.runner.title(self.zipf), seconds, 1.7, 1.9)]
         times = "2 ranks, s", "1 rank with 1 slot, s"
         print_table(["Workload", *times, "Speed-up", "Must", "Aim", "Result"], rows)
+        print(
+            f"\nTwo separate jobs of 1 rank at once took {both:.2f} s, so this machine's second "
+            f"core gives at most {2 * seconds[1] / both:.2f}×."
+        )
         return rows
 
     def general(self) -> list[Row]:
