@@ -45,6 +45,11 @@ AC_DEFINE_UNQUOTED([FARO_MPIRUN], ["$MPIRUN"], [The mpirun that faro -np starts.
 PKG_CHECK_MODULES([CORE], [jansson libxxhash zlib], [],
     [AC_MSG_ERROR([$CORE_PKG_ERRORS
 Install libjansson-dev, libxxhash-dev and zlib1g-dev, or set PKG_CONFIG_PATH.])])
+# Where xxHash was built to choose its vector code at run time, checksums take half as long.
+other_libs=$LIBS
+LIBS="$CORE_LIBS $LIBS"
+AC_CHECK_FUNC([XXH3_64bits_update_dispatch], [AC_CHECK_HEADERS([xxh_x86dispatch.h])])
+LIBS=$other_libs
 AC_SEARCH_LIBS([BZ2_bzDecompress], [bz2], [],
     [AC_MSG_ERROR([libbz2 is missing: install libbz2-dev, or set CPPFLAGS and LDFLAGS])])
 

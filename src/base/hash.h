@@ -4,8 +4,12 @@
 #define FARO_BASE_HASH_H
 
 #include "base/bytes.h"
+#include "config.h"
 
 #include <xxhash.h>
+#ifdef HAVE_XXH_X86DISPATCH_H
+#include <xxh_x86dispatch.h>
+#endif
 
 __extension__ typedef unsigned __int128 uint128;
 
@@ -13,8 +17,10 @@ __extension__ typedef unsigned __int128 uint128;
 
 static inline uint64_t hash_words(uint64_t a, uint64_t b)
 {
-    uint128 product = (uint128)(a ^ 0x9e3779b97f4a7c15u) * (b ^ 0xd6e8feb86659fd93u);
-    return (uint64_t)product ^ (uint64_t)(product >> 64);
+    a ^= 0x9e3779b97f4a7c15u;
+    b ^= 0xd6e8feb86659fd93u;
+    /* Two products, since gcc passes both halves of one through the stack. */
+    return a * b ^ (uint64_t)((uint128)a * b >> 64);
 }
 
 /* A key of up to SHORT_KEY_MAX bytes with its size + 1 in the last byte,

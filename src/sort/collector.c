@@ -57,12 +57,16 @@ ptrdiff_t collector_add_short_keys(struct collector *collector, const faro_bytes
     struct combine_table *table = &collector->table;
     if (!collector->folds || !table->on)
         return 0;
-    struct table_entry *queue = table->queue + table->queued;
+    struct queued_record *queue = table->queue + table->queued;
+    const uint32_t *slots = table->slots;
+    int shift = table->shift;
+    uint64_t hashes = 0;
     size_t most = MIN(count, TABLE_QUEUE - table->queued), taken = 0, bytes = 0;
     for (; taken < most && LIKELY(keys[taken].size <= SHORT_KEY_MAX); taken++) {
         bytes += keys[taken].size;
-        queue[taken] = (struct table_entry){pack_short_key(keys[taken]), value};
+        hashes += queue_short_key(&queue[taken], slots, shift, keys[taken], value);
     }
+    collector->digest += fold_digest(hashes, value);
     *key_bytes += bytes;
     table->queued += taken;
     return table->queued == TABLE_QUEUE && combine_table_fold_queue(table) ? -1 : (ptrdiff_t)taken;
@@ -83,8 +87,8 @@ int collector_finish(struct collector *collector, uint64_t *digest)
         return -1;
     /* A partitioner may deal records at random. Under a combiner, though, how often it is asked
      * depends on the memory. */
-    *digest = hash_chain(collector->digest + collector->table.queue_digest,
+    *digest = hash_chain(collector->digest,
                          collector->buffer.combiner ? 0 : collector->buffer.partition_digest);
-    collector->digest = collector->table.queue_digest = collector->buffer.partition_digest = 0;
+    collector->digest = collector->buffer.partition_digest = 0;
     return 0;
 }

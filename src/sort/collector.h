@@ -29,13 +29,25 @@ struct collector {
 int collector_init(struct collector *collector, const struct collector_config *config);
 void collector_free(struct collector *collector);
 
+/* The order of folded records does not matter, so their digests are simply added. Those of several
+ * keys with one value add up to the digest of their hashes' sum. */
+static inline uint64_t fold_digest(uint64_t hash, int64_t value)
+{
+    uint64_t mixed = hash_chain(1, (uint64_t)value);
+    return hash * ((mixed ^ mixed >> 32) | 1);
+}
+
 /* A job uses one of these for all its records: the first if its values are longs. */
 int collector_add_long_slowly(struct collector *collector, faro_bytes key, int64_t value);
 ALWAYS_INLINE int collector_add_long(struct collector *collector, faro_bytes key, int64_t value)
 {
     if (UNLIKELY(!collector->folds || !collector->table.on || key.size > SHORT_KEY_MAX))
         return collector_add_long_slowly(collector, key, value);
-    return combine_table_fold_short_key(&collector->table, key, value);
+    struct combine_table *table = &collector->table;
+    uint64_t hash =
+        queue_short_key(&table->queue[table->queued], table->slots, table->shift, key, value);
+    collector->digest += fold_digest(hash, value);
+    return UNLIKELY(++table->queued == TABLE_QUEUE) ? combine_table_fold_queue(table) : 0;
 }
 /* The same for as many keys from the front as can be folded at once, whose sizes it adds up.
  * Returns their number, which may be 0, or -1. */

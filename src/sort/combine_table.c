@@ -264,50 +264,40 @@ static inline int fold_into(struct combine_table *table, struct table_entry *ent
     return 0;
 }
 
-/* The entry that is nearly always the key's, chosen without a branch. */
+/* The entry that is nearly always the key's, chosen without a branch: the right tag cancels out,
+ * which leaves the smaller number. */
 static inline uint32_t guess_entry(const struct combine_table *table, uint64_t hash)
 {
     const uint32_t *home = &table->slots[hash >> table->shift];
-    uint32_t first = home[0] ^ tag_of(hash), second = home[1] ^ tag_of(hash);
-    uint32_t first_fits = -(uint32_t)(first <= ENTRY_MASK);
-    uint32_t second_fits = -(uint32_t)(second <= ENTRY_MASK);
-    return (first & first_fits) | (second & second_fits & ~first_fits);
+    return MIN(home[0] ^ tag_of(hash), home[1] ^ tag_of(hash)) & ENTRY_MASK;
 }
 
-/* Whether a guess is right cannot be predicted, so wrong ones are only listed. */
-ALWAYS_INLINE size_t fold_into_guesses(enum fold fold, const struct table_entry *queue,
+/* Wrong guesses are only listed, which keeps this loop short. */
+ALWAYS_INLINE size_t fold_into_guesses(enum fold fold, const struct queued_record *queue,
                                        struct table_entry *const *guesses, size_t count,
                                        uint32_t *misses)
 {
-    int64_t neutral = fold == FOLD_SUM ? 0 : fold == FOLD_MIN ? INT64_MAX : INT64_MIN;
     size_t missed = 0;
+#pragma GCC unroll 4
     for (size_t i = 0; i < count; i++) {
-        int64_t hit = has_key(guesses[i], queue[i].key);
-        int64_t value = (queue[i].payload & -hit) | (neutral & ~-hit);
-        hit &= fold_long(fold, &guesses[i]->payload, value);
-        misses[missed] = (uint32_t)i;
-        missed += (size_t)(hit ^ 1);
+        struct table_entry *guess = guesses[i];
+        if (UNLIKELY(guess->key.low != queue[i].key.low || guess->key.high != queue[i].key.high ||
+                     !fold_long(fold, &guess->payload, queue[i].payload)))
+            misses[missed++] = (uint32_t)i;
     }
     return missed;
 }
 
 int combine_table_fold_queue(struct combine_table *table)
 {
-    const struct table_entry *queue = table->queue;
+    const struct queued_record *queue = table->queue;
     size_t count = table->queued;
-    uint64_t hashes[TABLE_QUEUE], digest = 0;
-    for (size_t i = 0; i < count; i++) {
-        hashes[i] = hash_words(queue[i].key.low, queue[i].key.high);
-        digest += fold_digest(hashes[i], queue[i].payload);
-        __builtin_prefetch(&table->slots[hashes[i] >> table->shift]);
-    }
-    table->queue_digest += digest;
     table->queued = 0;
     table->added += count;
 
     struct table_entry *guesses[TABLE_QUEUE];
     for (size_t i = 0; i < count; i++) {
-        guesses[i] = &table->entries[guess_entry(table, hashes[i])];
+        guesses[i] = &table->entries[guess_entry(table, queue[i].hash)];
         __builtin_prefetch(guesses[i], 1);
         __builtin_prefetch(&guesses[i]->payload, 1);
     }
@@ -316,9 +306,9 @@ int combine_table_fold_queue(struct combine_table *table)
     size_t missed = fold == FOLD_SUM ? fold_into_guesses(FOLD_SUM, queue, guesses, count, misses)
                                      : fold_into_guesses(fold, queue, guesses, count, misses);
     for (size_t i = 0; i < missed; i++) {
-        const struct table_entry *item = &queue[misses[i]];
+        const struct queued_record *item = &queue[misses[i]];
         bool is_new;
-        struct table_entry *entry = find_or_add(table, hashes[misses[i]], item->key, NULL, &is_new);
+        struct table_entry *entry = find_or_add(table, item->hash, item->key, NULL, &is_new);
         if (fold_into(table, entry, is_new, item->payload))
             return -1;
     }
@@ -423,16 +413,12 @@ static int add_to_bucket(struct combine_table *table, faro_bytes key, uint64_t h
 /* A slot leads to an entry, and that to a bucket. Each level is fetched for the whole queue. */
 static int add_queue(struct combine_table *table)
 {
-    const struct table_entry *queue = table->queue, *guesses[TABLE_QUEUE];
+    const struct queued_record *queue = table->queue;
+    const struct table_entry *guesses[TABLE_QUEUE];
     size_t count = table->queued;
-    uint64_t hashes[TABLE_QUEUE];
     table->queued = 0;
     for (size_t i = 0; i < count; i++) {
-        hashes[i] = hash_words(queue[i].key.low, queue[i].key.high);
-        __builtin_prefetch(&table->slots[hashes[i] >> table->shift]);
-    }
-    for (size_t i = 0; i < count; i++) {
-        guesses[i] = &table->entries[guess_entry(table, hashes[i])];
+        guesses[i] = &table->entries[guess_entry(table, queue[i].hash)];
         __builtin_prefetch(guesses[i]);
         __builtin_prefetch(&guesses[i]->payload);
     }
@@ -442,7 +428,7 @@ static int add_queue(struct combine_table *table)
     }
     for (size_t i = 0; i < count; i++) {
         char room[16];
-        if (add_to_bucket(table, unpack_short_key(room, queue[i].key), hashes[i],
+        if (add_to_bucket(table, unpack_short_key(room, queue[i].key), queue[i].hash,
                           bytes_of(table->queued_values[i], (size_t)queue[i].payload)))
             return -1;
     }
@@ -454,7 +440,8 @@ int combine_table_add(struct combine_table *table, faro_bytes key, uint64_t hash
     if (key.size > SHORT_KEY_MAX || value.size > QUEUED_VALUE_MAX)
         return table->queued && add_queue(table) ? -1 : add_to_bucket(table, key, hash, value);
     copy_with_slack(table->queued_values[table->queued], value);
-    table->queue[table->queued] = (struct table_entry){pack_short_key(key), (int64_t)value.size};
+    queue_short_key(&table->queue[table->queued], table->slots, table->shift, key,
+                    (int64_t)value.size);
     return UNLIKELY(++table->queued == TABLE_QUEUE) ? add_queue(table) : 0;
 }
 

@@ -16,6 +16,12 @@ struct table_entry {
     int64_t payload;
 };
 
+struct queued_record {
+    struct padded16 key;
+    int64_t payload;
+    uint64_t hash;
+};
+
 /* Entries lie in the order of arrival, which keeps frequent keys together in the cache. Only the
  * small slots that point to them are scattered. */
 struct combine_table {
@@ -28,9 +34,8 @@ struct combine_table {
     uint64_t added; /* records since the table was last empty */
 
     /* Longs are folded in batches: only a tight loop keeps many fetches from memory in flight. */
-    struct table_entry queue[TABLE_QUEUE];
+    struct queued_record queue[TABLE_QUEUE];
     size_t queued;
-    uint64_t queue_digest; /* the sum of their fold_digest */
     /* Under other combiners, small records wait in the queue; the payload is the value's size. */
     char queued_values[TABLE_QUEUE][QUEUED_VALUE_MAX + COPY_SLACK];
 
@@ -54,17 +59,15 @@ int combine_table_fold_long_key(struct combine_table *table, faro_bytes key, uin
                                 int64_t value);
 int combine_table_fold_queue(struct combine_table *table);
 
-static inline int combine_table_fold_short_key(struct combine_table *table, faro_bytes key,
-                                               int64_t value)
+/* Fills a place in the queue, and starts to fetch the key's slot. Returns the key's hash. */
+static inline uint64_t queue_short_key(struct queued_record *place, const uint32_t *slots,
+                                       int shift, faro_bytes key, int64_t payload)
 {
-    table->queue[table->queued] = (struct table_entry){pack_short_key(key), value};
-    return UNLIKELY(++table->queued == TABLE_QUEUE) ? combine_table_fold_queue(table) : 0;
-}
-
-/* The order of folded records does not matter, so their digests are simply added. */
-static inline uint64_t fold_digest(uint64_t hash, int64_t value)
-{
-    return hash_words(hash, (uint64_t)value);
+    struct padded16 packed = pack_short_key(key);
+    uint64_t hash = hash_words(packed.low, packed.high);
+    __builtin_prefetch(&slots[hash >> shift]);
+    *place = (struct queued_record){packed, payload, hash};
+    return hash;
 }
 
 /* Empties the table into the sink, and turns it on again. */

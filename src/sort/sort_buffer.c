@@ -76,7 +76,8 @@ ALWAYS_INLINE const struct sort_item *fetch_ahead(const struct sort_buffer *buff
                                                   const struct sort_item *item,
                                                   const struct sort_item *end)
 {
-    size_t usual_end = MIN(buffer->used / buffer->count, (size_t)2 * CACHE_LINE) - 1;
+    /* A copy reads its slack too, and would wait for that line. */
+    size_t usual_end = MIN(buffer->used / buffer->count + COPY_SLACK, (size_t)2 * CACHE_LINE) - 1;
     for (end = MIN(end, item + FETCH_BATCH); item < end; item++) {
         const char *record = buffer->memory + item->offset;
         __builtin_prefetch(record);
