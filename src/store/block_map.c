@@ -57,9 +57,12 @@ void block_map_free(struct block_map *map)
     *map = (struct block_map){0};
 }
 
+/* Ids are counted up, so keeping neighbours together lets a pass over millions walk memory in
+ * order. */
 static size_t bucket_of(const struct block_map *map, uint64_t id)
 {
-    return hash_words(id, 0) & (map->bucket_count - 1);
+    enum { NEIGHBOURS = 256 };
+    return (hash_words(id / NEIGHBOURS, 0) + id % NEIGHBOURS) & (map->bucket_count - 1);
 }
 
 struct block *block_map_find(const struct block_map *map, uint64_t id)

@@ -35,12 +35,22 @@ static int report_block(struct volume_task *task, const char *name)
     return 0;
 }
 
+static int compare_ids(const void *left, const void *right)
+{
+    uint64_t a = load64(left), b = load64(right);
+    return (a > b) - (a < b);
+}
+
 int volume_report_blocks(struct volume_task *task)
 {
-    if (volume_heartbeat(task))
+    struct buffer *ids = task->reply_data;
+    if (volume_heartbeat(task) ||
+        volume_visit(volume_path(task->volume, REPLICA_DIRECTORY, NULL).text, report_block, task))
         return -1;
-    return volume_visit(volume_path(task->volume, REPLICA_DIRECTORY, NULL).text, report_block,
-                        task);
+    /* The one namenode enters sorted ids several times as fast. */
+    if (ids->size)
+        qsort(ids->data, ids->size / sizeof(uint64_t), sizeof(uint64_t), compare_ids);
+    return 0;
 }
 
 int volume_delete_blocks(struct volume_task *task)
