@@ -69,6 +69,16 @@ def readme_job() -> str:
     return job[1]
 
 
+def copy_through_scratch(source: Path, scratch: Path) -> float:
+    """Seconds for the least that a sort larger than memory must do, with a process for each rank."""
+    mebibytes = source.stat().st_size // (RANKS * MIB) + 1
+    script = f"""cd "$1"; seq 0 {RANKS - 1} | xargs -P {RANKS} -I N sh -ec '
+        dd status=none bs=1M skip=$((N * {mebibytes})) count={mebibytes} if="$0" of=spilled-N
+        dd status=none bs=1M if=spilled-N of=copied-N; rm spilled-N' "$0" """
+    with tempfile.TemporaryDirectory(dir=scratch) as directory:
+        return timed(["sh", "-ec", script, source, directory])
+
+
 class Runner:
     """Runs programs on workloads, and remembers their times and their answers."""
 
@@ -299,6 +309,7 @@ class Sections:
             seconds, samples = runner.run_sampled(large, faro, interval)
             memory = self.peak_memory(large, budget, samples, RANKS * budget)
             title = f"{runner.title(large)} (one run) beside {small.size / 1e6:,g} MB"
+            copying = copy_through_scratch(large.input(runner.cache), self.scratch)
         finally:
             large.path(runner.cache).unlink(missing_ok=True)
         ratio = (seconds / large.size) / (base / small.size)
@@ -311,6 +322,10 @@ class Sections:
         right = runner.outputs_agree(small) and runner.outputs_agree(large)
         rows = [Row(cells, ratio <= 1.5, right), memory]
         print_table(["Measure", "Faro", "At most", "Aim", "Result"], rows)
+        print(
+            f"\nMerely copying that input to scratch and on to an output, with {RANKS} `dd` at once, "
+            f"took {copying:.2f} s, which is {ratio * copying / seconds:.2f}× on the same scale."
+        )
         return rows
 
     def peers(self) -> list[Row]:
