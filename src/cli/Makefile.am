@@ -26,7 +26,11 @@ libengine_la_SOURCES += \
 	src/cli/lookup_command.c \
 	src/cli/mpirun.c src/cli/mpirun.h \
 	src/cli/options.c src/cli/options.h \
-	src/cli/relay.c src/cli/relay.h
+	src/cli/relay.c src/cli/relay.h \
+	src/cli/relay_record.c src/cli/relay_record.h
 
 unit_tests += tests/unit/test_options
 tests_unit_test_options_SOURCES = tests/unit/test_options.c $(test_support)
+
+unit_tests += tests/unit/test_relay_record
+tests_unit_test_relay_record_SOURCES = tests/unit/test_relay_record.c $(test_support)

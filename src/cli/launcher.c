@@ -61,17 +61,12 @@ static void take_record(struct watch *watch, char type, char *text)
 static bool read_records(struct watch *watch)
 {
     char chunk[4096];
-    struct buffer *records = &watch->records;
+    struct buffer record = {0};
     ssize_t got = read(watch->mpirun.output, chunk, sizeof chunk);
-    buffer_append(records, chunk, (size_t)MAX(got, 0));
-    for (char *end; !watch->ended && records->size &&
-                    (end = memchr(records->data, RELAY_END, records->size));) {
-        *end = '\0';
-        char *begin = memrchr(records->data, RELAY_BEGIN, (size_t)(end - records->data));
-        if (begin && begin[1])
-            take_record(watch, begin[1], begin + 2);
-        buffer_drop_front(records, (size_t)(end + 1 - records->data));
-    }
+    buffer_append(&watch->records, chunk, (size_t)MAX(got, 0));
+    while (!watch->ended && relay_record_take(&watch->records, &record))
+        take_record(watch, record.data[0], record.data + 1);
+    buffer_free(&record);
     return got > 0;
 }
 

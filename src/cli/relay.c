@@ -62,8 +62,7 @@ static FILE *to_launcher;
 
 static void write_record(enum relay_record type, const char *text)
 {
-    fprintf(to_launcher, "%c%c%s%c\n", RELAY_BEGIN, type, text, RELAY_END);
-    fflush(to_launcher);
+    relay_record_write(to_launcher, type, text);
 }
 
 static void relay_text(struct console *console, FILE *stream, const char *text)

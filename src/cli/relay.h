@@ -1,24 +1,14 @@
 /* How a launcher and its ranks speak through mpirun, whose own exit status cannot be trusted.
  *
  * The launcher sets one variable. The master writes records to stdout, so that its last words and
- * the job's status arrive in order: RELAY_BEGIN, a type, text, RELAY_END. */
+ * the job's status arrive in order. */
 #ifndef FARO_CLI_RELAY_H
 #define FARO_CLI_RELAY_H
 
+#include "cli/relay_record.h"
 #include "report/console.h"
 
 #define RELAY_VARIABLE "FARO_LAUNCH"
-#define RELAY_BEGIN '\036'
-#define RELAY_END '\037'
-
-enum relay_record {
-    RELAY_ALIVE = 'a', /* about once a second */
-    RELAY_STDOUT = 'o',
-    RELAY_RESULT = 'r', /* for stdout too, but only once the status has come */
-    RELAY_BYTES = 'b',  /* any bytes for stdout, two letters each */
-    RELAY_STDERR = 'e',
-    RELAY_STATUS = 's', /* the exit status, a space, and 1 if ranks were lost or else 0 */
-};
 
 /* What the variable holds. */
 struct launch {

@@ -121,11 +121,13 @@ class Assailant:
 
 def check(run, output, plan):
     answer = fault_free_answer(*SIZES[plan.size][0])
+    has_summary = run.stdout.startswith("{")
     problems = {
         f"status {run.status}": run.status != 0,
         "no _SUCCESS": not (output / "_SUCCESS").exists(),
         "wrong output": parts(output) != answer.parts,
-        "wrong counters": run.status == 0 and record_counters(run) != answer.counters,
+        f"no summary in {run.stdout!r}": not has_summary,
+        "wrong counters": run.status == 0 and has_summary and record_counters(run) != answer.counters,
         "processes are left": run.processes(),
     }
     if any(problems.values()):
