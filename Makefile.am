@@ -6,6 +6,10 @@ AM_CFLAGS = -std=c11 -pthread -fvisibility=hidden -fno-semantic-interposition $(
 AM_LDFLAGS = -pthread $(SANITIZER_FLAGS)
 
 include_HEADERS = include/faro.h
+# Each comes after those that it includes.
+topic_headers = include/faro/core.h include/faro/numbers.h include/faro/groups.h \
+	include/faro/files.h include/faro/tables.h include/faro/hdf5.h include/faro/chains.h
+pkginclude_HEADERS = $(topic_headers)
 pkgconfigdir = $(libdir)/pkgconfig
 EXTRA_DIST = autogen.sh faro.pc.in quickstart.sh \
 	$(wildcard $(addprefix $(srcdir)/,*.md LICENSE* docs slurm jobs/*.c benchmarks/*.*))
@@ -28,7 +32,12 @@ include src/shell/Makefile.am
 include src/sort/Makefile.am
 include src/history/Makefile.am
 include src/sched/Makefile.am
-include src/task/Makefile.am
+include src/graph/Makefile.am
+include src/commit/Makefile.am
+include src/api/Makefile.am
+include src/attempt/Makefile.am
+include src/plan/Makefile.am
+include src/executor/Makefile.am
 include src/streaming/Makefile.am
 include src/net/Makefile.am
 include src/store/Makefile.am

@@ -1,4 +1,4 @@
-# The body of faro(3): faro.h, with its outer comments as text and its declarations as code.
+# The body of faro(3): the headers, with their outer comments as text and their declarations as code.
 
 function print_comment(line) {
     sub(/^ ?\/?\*\/? ?/, "", line)
@@ -11,9 +11,9 @@ function print_comment(line) {
     }
 }
 
-function generate(    line, started, in_comment) {
+function print_header(header,    line, started, in_comment) {
     while ((getline line < header) > 0) {
-        started = started || line ~ /^typedef/
+        started = started || line ~ /^(typedef|\/\* ----)/
         if (!started)
             continue
         if (line == "#ifdef __cplusplus")
@@ -32,4 +32,10 @@ function generate(    line, started, in_comment) {
     }
     print header " did not end as expected" > "/dev/stderr"
     exit 1
+}
+
+function generate(    names, count, i) {
+    count = split(headers, names, " ")
+    for (i = 1; i <= count; i++)
+        print_header(names[i])
 }

@@ -8,6 +8,7 @@ libengine_la_SOURCES += \
 	src/base/exact_sum.c src/base/exact_sum.h \
 	src/base/hash.h \
 	src/base/helper_thread.c src/base/helper_thread.h \
+	src/base/java_hash.h \
 	src/base/moments.c src/base/moments.h \
 	src/base/number.c src/base/number.h \
 	src/base/pages.c src/base/pages.h \

@@ -5,7 +5,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-enum task_kind { TASK_MAP, TASK_REDUCE, TASK_KINDS };
+enum task_kind { TASK_MAP, TASK_REDUCE, STAGE_KINDS };
 
 struct attempt_id {
     enum task_kind kind;

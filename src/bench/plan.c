@@ -2,8 +2,8 @@
 
 #include "base/units.h"
 #include "codec/codec.h"
+#include "graph/job_spec.h"
 #include "shuffle/exchange.h"
-#include "task/job_spec.h"
 
 #include <inttypes.h>
 

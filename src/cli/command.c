@@ -1,12 +1,12 @@
 #include "cli/command.h"
 
+#include "api/registry.h"
 #include "base/units.h"
 #include "cli/help.h"
 #include "cli/run_command.h"
 #include "config.h"
 #include "net/world.h"
-#include "task/job_library.h"
-#include "task/registry.h"
+#include "plan/job_library.h"
 
 #include <fcntl.h>
 #include <unistd.h>

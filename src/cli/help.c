@@ -1,6 +1,6 @@
 #include "cli/help.h"
 
-#include "task/registry.h"
+#include "api/registry.h"
 
 static const char usage[] =
     "Usage: faro [-np N] [--hosts LIST] run JOB [options] INPUT... OUTPUT\n"

@@ -3,12 +3,12 @@
 #include "base/units.h"
 #include "cli/store_access.h"
 #include "codec/codec.h"
+#include "executor/spawner.h"
 #include "format/output.h"
 #include "format/separators.h"
 #include "rank/budget.h"
 #include "shuffle/exchange.h"
 #include "streaming/properties.h"
-#include "task/spawner.h"
 #include "vfs/vfs.h"
 
 #include <inttypes.h>

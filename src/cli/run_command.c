@@ -1,14 +1,14 @@
 #include "cli/run_command.h"
 
+#include "api/registry.h"
 #include "base/hash.h"
 #include "cli/help.h"
 #include "cli/launcher.h"
 #include "cli/submit_command.h"
 #include "net/world.h"
+#include "plan/job_library.h"
 #include "rank/job_program.h"
 #include "rank/rank.h"
-#include "task/job_library.h"
-#include "task/registry.h"
 #include "vfs/vfs.h"
 
 #include <inttypes.h>

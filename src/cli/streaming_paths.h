@@ -3,7 +3,7 @@
 #define FARO_CLI_STREAMING_PATHS_H
 
 #include "base/word_list.h"
-#include "task/job_spec.h"
+#include "graph/job_spec.h"
 
 /* If `default_fs` names the store, leads the inputs and the output that have no scheme into it, as
  * `faro fs` does. They then borrow from `kept`, which the caller frees, also after an error. */

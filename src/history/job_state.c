@@ -24,7 +24,7 @@ static void reset_tasks(struct job_state *state, enum task_kind kind)
 
 void job_state_free(struct job_state *state)
 {
-    for (enum task_kind kind = 0; kind < TASK_KINDS; kind++) {
+    for (enum task_kind kind = 0; kind < STAGE_KINDS; kind++) {
         reset_tasks(state, kind);
         free(state->tasks[kind]);
     }
@@ -83,7 +83,7 @@ static int apply_job(struct job_state *state, json_t *event, struct error *error
     state->name = strdup(text_field(event, "name"));
     state->fingerprint = (struct fingerprint){hash_field(event, "code"), hash_field(event, "input"),
                                               hash_field(event, "parameters")};
-    for (enum task_kind kind = 0; kind < TASK_KINDS; kind++) {
+    for (enum task_kind kind = 0; kind < STAGE_KINDS; kind++) {
         uint32_t count = (uint32_t)number_field(event, kind == TASK_MAP ? "maps" : "reducers");
         state->tasks[kind] = calloc((size_t)count + 1, sizeof(struct task_state));
         if (!state->tasks[kind] || !state->name)
@@ -343,7 +343,7 @@ int job_state_counters(const struct job_state *state, struct counters *total, st
 {
     if (counters_add_all(total, &state->launch.counters, error))
         return -1;
-    for (enum task_kind kind = 0; kind < TASK_KINDS; kind++)
+    for (enum task_kind kind = 0; kind < STAGE_KINDS; kind++)
         for (uint32_t i = 0; i < state->task_counts[kind]; i++)
             if (counters_add_all(total, &state->tasks[kind][i].counters, error))
                 return -1;

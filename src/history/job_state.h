@@ -31,9 +31,9 @@ struct launch_state {
     int64_t started; /* microseconds since 1970 */
     struct counters counters;
     uint32_t backups, takeovers, ranks_lost;
-    uint32_t kept[TASK_KINDS]; /* tasks that an earlier launch spared this one */
-    ARRAY(int) lost_ranks;     /* of the latest mpirun */
-    uint64_t world;            /* names that mpirun */
+    uint32_t kept[STAGE_KINDS]; /* tasks that an earlier launch spared this one */
+    ARRAY(int) lost_ranks;      /* of the latest mpirun */
+    uint64_t world;             /* names that mpirun */
     int master;
     uint64_t fired_faults; /* a bit for each --inject */
 };
@@ -49,9 +49,9 @@ struct job_state {
     json_t *side_inputs;   /* their events, by key; or NULL */
     int64_t revision;      /* the highest in them */
     uint64_t library;      /* the hash of CODE_OF_JOB in the first */
-    uint32_t task_counts[TASK_KINDS];
-    uint32_t finished[TASK_KINDS]; /* done or skipped */
-    struct task_state *tasks[TASK_KINDS];
+    uint32_t task_counts[STAGE_KINDS];
+    uint32_t finished[STAGE_KINDS]; /* done or skipped */
+    struct task_state *tasks[STAGE_KINDS];
     struct launch_state launch;
     json_t *steps;              /* a chain's "step" events, in order; or NULL */
     json_t *driver_counters;    /* of a chain that has succeeded; or NULL */

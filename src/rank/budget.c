@@ -1,7 +1,7 @@
 #include "rank/budget.h"
 
 #include "base/units.h"
-#include "task/spawner.h"
+#include "executor/spawner.h"
 #include "vfs/vfs.h"
 
 #include <limits.h>

@@ -2,11 +2,11 @@
 
 #include "base/hash.h"
 #include "base/units.h"
+#include "commit/checkpoint.h"
 #include "history/events.h"
 #include "history/json_text.h"
+#include "plan/driver.h"
 #include "rank/master_state.h"
-#include "task/checkpoint.h"
-#include "task/driver.h"
 #include "vfs/vfs.h"
 
 /* Small output is always saved. Larger output is saved when losing it would cost this much time. */

@@ -10,7 +10,7 @@ static const char *const action_names[] = {"kill", "pause", "slow", "crash"};
 /* Reads "map:" or "reduce:", and returns what follows, or NULL. */
 static char *parse_kind(char *text, enum task_kind *kind)
 {
-    for (*kind = 0; *kind < TASK_KINDS; ++*kind) {
+    for (*kind = 0; *kind < STAGE_KINDS; ++*kind) {
         size_t size = strlen(task_kind_name(*kind));
         if (!strncmp(text, task_kind_name(*kind), size) && text[size] == ':')
             return text + size + 1;

@@ -1,9 +1,9 @@
 /* The master's start: planning, and beginning the job on the ranks. */
 #include "base/units.h"
+#include "commit/checkpoint.h"
+#include "commit/commit.h"
 #include "history/events.h"
 #include "rank/master_state.h"
-#include "task/checkpoint.h"
-#include "task/commit.h"
 #include "vfs/vfs.h"
 
 #include <errno.h>
@@ -380,7 +380,7 @@ void master_on_report(struct master *master, int peer, enum message_type type, s
 static void show_progress(struct master *master)
 {
     struct job_progress progress = {.state = master_job(master), .step = master->spec.step};
-    for (enum task_kind kind = 0; kind < TASK_KINDS; kind++)
+    for (enum task_kind kind = 0; kind < STAGE_KINDS; kind++)
         progress.done[kind] = sched_progress(pool_job_sched(master->sched), kind);
     master->job.observer->progress(master->job.observer, &progress);
 }

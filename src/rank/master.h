@@ -3,10 +3,10 @@
 #ifndef FARO_RANK_MASTER_H
 #define FARO_RANK_MASTER_H
 
+#include "graph/task_spec.h"
 #include "history/event_log.h"
 #include "rank/assignment.h"
 #include "rank/state.h"
-#include "task/task_spec.h"
 
 struct master;
 

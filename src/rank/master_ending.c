@@ -1,9 +1,9 @@
 /* How the master records and reports, and how it ends the job. */
 #include "base/clock.h"
+#include "commit/commit.h"
 #include "history/events.h"
 #include "rank/master_state.h"
 #include "rank/waiting.h"
-#include "task/commit.h"
 #include "vfs/vfs.h"
 
 #include <stdio.h>

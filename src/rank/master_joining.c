@@ -1,11 +1,11 @@
 /* A job's last step, for an output format that has one file over all the parts. That takes reading
  * each part, so an executor does it, in the way that it plans.
  * The master only publishes the file. */
+#include "api/job_kind.h"
+#include "commit/commit.h"
 #include "format/output.h"
+#include "plan/planner.h"
 #include "rank/master_state.h"
-#include "task/commit.h"
-#include "task/job_kind.h"
-#include "task/planner.h"
 
 /* NULL if nothing is to be joined. */
 static const char *joined_name(const struct master *master)

@@ -45,7 +45,7 @@ struct master {
     struct task_record {
         uint32_t failures, crashes_injected;
         char *last_failure;
-    } * records[TASK_KINDS];
+    } * records[STAGE_KINDS];
 
     /* The ending is decided in the midst of things, and carried out once they are through. */
     bool decided;

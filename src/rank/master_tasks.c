@@ -1,9 +1,9 @@
 /* Between the scheduler and the world: what it is told, and what is done on its word. */
+#include "commit/commit.h"
 #include "history/events.h"
+#include "history/side_inputs.h"
 #include "rank/holders.h"
 #include "rank/master_state.h"
-#include "task/commit.h"
-#include "task/side_inputs.h"
 
 #include <stdio.h>
 
@@ -375,7 +375,7 @@ void master_begin_scheduling(struct master *master)
     } else {
         holders_find(&holders, master->rank, &master->plan, &config);
     }
-    for (enum task_kind kind = 0; kind < TASK_KINDS; kind++) {
+    for (enum task_kind kind = 0; kind < STAGE_KINDS; kind++) {
         config.max_attempts[kind] = (uint32_t)settings->max_attempts[kind];
         config.speculate[kind] = settings->speculate[kind];
         master->records[kind] =
@@ -394,7 +394,7 @@ void master_begin_scheduling(struct master *master)
 
 void master_free_records(struct master *master)
 {
-    for (enum task_kind kind = 0; kind < TASK_KINDS; kind++) {
+    for (enum task_kind kind = 0; kind < STAGE_KINDS; kind++) {
         for (uint32_t task = 0;
              master->records[kind] && task < master_job(master)->task_counts[kind]; task++)
             free(master->records[kind][task].last_failure);

@@ -7,8 +7,8 @@
 
 struct job_progress {
     const struct job_state *state;
-    double done[TASK_KINDS]; /* from 0 to 1 */
-    uint32_t step;           /* of a chain, or 0 for the job that writes the output */
+    double done[STAGE_KINDS]; /* from 0 to 1 */
+    uint32_t step;            /* of a chain, or 0 for the job that writes the output */
 };
 
 struct job_ending {

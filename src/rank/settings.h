@@ -3,9 +3,9 @@
 #ifndef FARO_RANK_SETTINGS_H
 #define FARO_RANK_SETTINGS_H
 
+#include "graph/job_spec.h"
 #include "net/topology.h"
 #include "rank/faults.h"
-#include "task/job_spec.h"
 #include "vfs/store_client.h"
 
 #define DEFAULT_RANK_TIMEOUT (10 * SECOND)
@@ -41,8 +41,8 @@ struct settings {
     struct topology_options topology;
     struct store_settings store;
 
-    bool speculate[TASK_KINDS];
-    uint64_t max_attempts[TASK_KINDS];
+    bool speculate[STAGE_KINDS];
+    uint64_t max_attempts[STAGE_KINDS];
     uint64_t max_skipped_percent;
     int64_t task_timeout; /* 0 for none */
     int64_t rank_timeout;

@@ -1,8 +1,8 @@
 #include "rank/slots.h"
 
 #include "base/units.h"
+#include "executor/executor.h"
 #include "store/store.h"
-#include "task/executor.h"
 
 #include <errno.h>
 #include <fcntl.h>

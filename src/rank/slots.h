@@ -3,12 +3,12 @@
 #ifndef FARO_RANK_SLOTS_H
 #define FARO_RANK_SLOTS_H
 
+#include "executor/channel.h"
+#include "executor/spawner.h"
+#include "graph/task_spec.h"
 #include "history/attempt_facts.h"
 #include "rank/budget.h"
 #include "sort/run_space.h"
-#include "task/channel.h"
-#include "task/spawner.h"
-#include "task/task_spec.h"
 
 #include <poll.h>
 

@@ -3,10 +3,10 @@
 #define FARO_RANK_STATE_H
 
 #include "base/helper_thread.h"
+#include "executor/spawner.h"
 #include "net/links.h"
 #include "rank/program.h"
 #include "rank/protocol.h"
-#include "task/spawner.h"
 
 #include <poll.h>
 

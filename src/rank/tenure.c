@@ -1,8 +1,8 @@
 #include "rank/tenure.h"
 
+#include "commit/commit.h"
 #include "history/events.h"
 #include "streaming/command_names.h"
-#include "task/commit.h"
 #include "vfs/vfs.h"
 
 #include <errno.h>

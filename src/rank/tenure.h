@@ -5,8 +5,8 @@
 
 #include "history/event_log.h"
 #include "net/world.h"
+#include "plan/sources.h"
 #include "rank/assignment.h"
-#include "task/sources.h"
 
 /* Its holder sets the first two, which are borrowed, and closes it. */
 struct tenure {

@@ -89,12 +89,12 @@ static void describe_progress(const struct job_progress *progress, int bar_width
 static bool line_is_due(struct console *console, const struct job_progress *progress)
 {
     bool advanced = false;
-    for (enum task_kind kind = 0; kind < TASK_KINDS; kind++)
+    for (enum task_kind kind = 0; kind < STAGE_KINDS; kind++)
         advanced |= percent(progress, kind) / LINE_STEP != console->line_percents[kind] / LINE_STEP;
     if (console->line_at && (!advanced || clock_now() - console->line_at < LINE_INTERVAL))
         return false;
     console->line_at = clock_now();
-    for (enum task_kind kind = 0; kind < TASK_KINDS; kind++)
+    for (enum task_kind kind = 0; kind < STAGE_KINDS; kind++)
         console->line_percents[kind] = percent(progress, kind);
     return true;
 }

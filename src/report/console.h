@@ -19,7 +19,7 @@ struct console {
     void (*write)(struct console *console, FILE *stream, const char *text);
     bool bar_shown;
     int64_t line_at;
-    int line_percents[TASK_KINDS];
+    int line_percents[STAGE_KINDS];
     size_t notices, printed_bytes;
 };
 

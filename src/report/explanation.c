@@ -1,6 +1,6 @@
 #include "report/explanation.h"
 
-#include "task/transcript.h"
+#include "attempt/transcript.h"
 
 static const char *const titles[EXPLAINED_STEPS] = {
     [EXPLAINED_SPLIT] = "Splits: the records that each map reads",

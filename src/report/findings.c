@@ -271,7 +271,7 @@ static void find_late_task(const struct study *study, struct finding *finding)
 static void find_straggler(const struct study *study, struct finding *finding)
 {
     for (size_t i = 0; i < study->profile->stages.count; i++)
-        for (enum task_kind kind = 0; kind < TASK_KINDS; kind++)
+        for (enum task_kind kind = 0; kind < STAGE_KINDS; kind++)
             find_long_task(study, &study->profile->stages.items[i], kind, finding);
     find_late_task(study, finding);
 }

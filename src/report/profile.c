@@ -41,7 +41,7 @@ static void advance_clock(struct profile *profile, int64_t logged_at)
                    : profile->attempts.count       ? SPENT_IDLE
                                                    : SPENT_STARTING;
     profile->spent[activity] += elapsed;
-    if (activity < TASK_KINDS) {
+    if (activity < STAGE_KINDS) {
         uint32_t stage = profile->attempts.items[profile->attempts.count - 1].stage;
         profile->stages.items[stage].spent[activity] += elapsed;
     }
@@ -230,7 +230,7 @@ static int take_job(struct profile *profile, json_t *event, struct error *error)
 {
     end_all_attempts(profile, "an earlier step had to run again");
     struct profile_stage *earlier = stage_of(profile, event);
-    for (enum task_kind kind = 0; earlier && kind < TASK_KINDS; kind++) {
+    for (enum task_kind kind = 0; earlier && kind < STAGE_KINDS; kind++) {
         earlier->repeated = true;
         for (uint32_t task = 0; task < earlier->task_counts[kind]; task++)
             disown_finisher(profile, &earlier->finishers[kind][task]);
@@ -243,7 +243,7 @@ static int take_job(struct profile *profile, json_t *event, struct error *error)
                                   .start = profile->now,
                                   .end = profile->now};
     profile->furthest_step = MAX(profile->furthest_step, stage.step);
-    for (enum task_kind kind = 0; kind < TASK_KINDS; kind++)
+    for (enum task_kind kind = 0; kind < STAGE_KINDS; kind++)
         stage.finishers[kind] = calloc((size_t)stage.task_counts[kind] + 1, sizeof(uint32_t));
     if (stage.finishers[TASK_MAP] && stage.finishers[TASK_REDUCE] &&
         ARRAY_PUSH(&profile->stages, stage))
@@ -403,7 +403,7 @@ int profile_update(struct profile *profile, const char *output, struct error *er
 void profile_free(struct profile *profile)
 {
     for (size_t i = 0; i < profile->stages.count; i++)
-        for (enum task_kind kind = 0; kind < TASK_KINDS; kind++)
+        for (enum task_kind kind = 0; kind < STAGE_KINDS; kind++)
             free(profile->stages.items[i].finishers[kind]);
     for (size_t i = 0; i < profile->ranks.count; i++)
         ARRAY_FREE(&profile->ranks.items[i].running);

@@ -34,12 +34,12 @@ struct profile_attempt {
 struct profile_stage {
     uint32_t step; /* 0 for the job that writes the output */
     uint32_t name; /* in the texts */
-    uint32_t task_counts[TASK_KINDS];
-    uint32_t *finishers[TASK_KINDS]; /* for each task, 1 + the attempt that counts, or 0 */
-    bool repeated;                   /* a later stage is the same step again */
+    uint32_t task_counts[STAGE_KINDS];
+    uint32_t *finishers[STAGE_KINDS]; /* for each task, 1 + the attempt that counts, or 0 */
+    bool repeated;                    /* a later stage is the same step again */
     uint64_t input_bytes;
     int64_t start, end;
-    int64_t spent[TASK_KINDS]; /* its part of the profile's */
+    int64_t spent[STAGE_KINDS]; /* its part of the profile's */
 };
 
 struct profile_rank {
@@ -59,7 +59,7 @@ struct profile_mark {
 };
 
 /* Where the time went. While maps and reducers both run, it counts for the maps. */
-enum { SPENT_STARTING = TASK_KINDS, SPENT_IDLE, SPENT_KINDS };
+enum { SPENT_STARTING = STAGE_KINDS, SPENT_IDLE, SPENT_KINDS };
 
 /* Starts zeroed. Its holder frees it, also after an error. */
 struct profile {
@@ -77,7 +77,7 @@ struct profile {
     int64_t started, logged_at; /* since 1970 */
     int64_t now, origin;
     int64_t spent[SPENT_KINDS];
-    uint32_t running[TASK_KINDS];
+    uint32_t running[STAGE_KINDS];
     uint32_t furthest_step;
     size_t printed_bytes;
     struct log_reader reader;

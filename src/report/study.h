@@ -13,7 +13,7 @@ struct work {
 struct study {
     const struct profile *profile;
     double slots, busy; /* busy: the time of all attempts */
-    struct work kinds[TASK_KINDS], all, remote;
+    struct work kinds[STAGE_KINDS], all, remote;
     struct work *maps_by_rank;
     struct {
         uint32_t count;

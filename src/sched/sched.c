@@ -55,7 +55,7 @@ void sched_destroy(struct sched *sched)
 {
     if (!sched)
         return;
-    for (struct phase *phase = sched->phases; phase < sched->phases + TASK_KINDS; phase++) {
+    for (struct phase *phase = sched->phases; phase < sched->phases + STAGE_KINDS; phase++) {
         for (uint32_t i = 0; i < phase->count; i++)
             ARRAY_FREE(&phase->tasks[i].failed_on);
         free(phase->tasks);
@@ -75,7 +75,7 @@ static enum task_kind final_kind(const struct sched *sched)
 
 static struct task *find_task(struct sched *sched, enum task_kind kind, uint32_t index)
 {
-    if ((unsigned)kind >= TASK_KINDS || index >= sched->phases[kind].count)
+    if ((unsigned)kind >= STAGE_KINDS || index >= sched->phases[kind].count)
         return NULL;
     return &sched->phases[kind].tasks[index];
 }

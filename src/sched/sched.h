@@ -21,8 +21,8 @@ struct sched_config {
     uint32_t maps;
     uint32_t reducers; /* with 0, maps write the part files and are committed like reducers */
     int ranks;         /* at least 1 */
-    uint32_t max_attempts[TASK_KINDS];
-    bool speculate[TASK_KINDS];
+    uint32_t max_attempts[STAGE_KINDS];
+    bool speculate[STAGE_KINDS];
     uint32_t max_skipped_maps;
 
     /* Locality, all optional. A map goes to a rank that holds its input, or else to that rank's

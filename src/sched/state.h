@@ -98,7 +98,7 @@ struct sched {
     int64_t now;
     bool ended, out_of_memory;
 
-    struct phase phases[TASK_KINDS];
+    struct phase phases[STAGE_KINDS];
     struct list pending_maps;  /* that never failed */
     struct locality *locality; /* owned; NULL if the config names no holders */
     struct list committed, forgotten;

@@ -1,12 +1,12 @@
 /* The server's jobs: admitting them, following them, and keeping all ranks' ledgers alike. */
 #include "serve/server.h"
 
+#include "api/registry.h"
 #include "base/clock.h"
 #include "rank/storage.h"
 #include "rank/tenure.h"
 #include "serve/server_state.h"
 #include "streaming/command_names.h"
-#include "task/registry.h"
 
 #include <sys/stat.h>
 

@@ -29,7 +29,7 @@ struct running_job {
     struct server *server;
     struct entry *entry;
     struct submission submission; /* points into the entry's request */
-    double done[TASK_KINDS];
+    double done[STAGE_KINDS];
     bool closing, killed;
 };
 

@@ -18,7 +18,7 @@ void submission_encode(const struct submission *submission, struct buffer *to)
     wire_put(to, settings->status_for_bad_paths);
     wire_put_string(to, settings->shuffle);
     wire_put(to, settings->fan_in);
-    for (enum task_kind kind = 0; kind < TASK_KINDS; kind++) {
+    for (enum task_kind kind = 0; kind < STAGE_KINDS; kind++) {
         wire_put(to, settings->speculate[kind]);
         wire_put(to, settings->max_attempts[kind]);
     }
@@ -75,7 +75,7 @@ int submission_decode(struct submission *submission, faro_bytes message, struct 
     settings->status_for_bad_paths = (enum exit_status)get_within(&from, 0, STATUS_STOPPED);
     settings->shuffle = wire_get_string(&from);
     settings->fan_in = get_within(&from, 0, UINT16_MAX);
-    for (enum task_kind kind = 0; kind < TASK_KINDS; kind++) {
+    for (enum task_kind kind = 0; kind < STAGE_KINDS; kind++) {
         settings->speculate[kind] = wire_get(&from);
         settings->max_attempts[kind] = get_within(&from, 1, UINT16_MAX);
     }

@@ -1,6 +1,6 @@
+#include "attempt/explain.h"
 #include "base/units.h"
 #include "streaming/combining.h"
-#include "task/explain.h"
 
 #include <stdio.h>
 

@@ -3,8 +3,8 @@
 #ifndef FARO_STREAMING_CHILDREN_H
 #define FARO_STREAMING_CHILDREN_H
 
+#include "api/context.h"
 #include "base/units.h"
-#include "task/context.h"
 
 #include <sys/types.h>
 

@@ -3,7 +3,7 @@
 #ifndef FARO_STREAMING_CODE_FILES_H
 #define FARO_STREAMING_CODE_FILES_H
 
-#include "task/sources.h"
+#include "plan/sources.h"
 
 int find_code_files(const struct params *params, faro_bytes attachment, struct code_files *found,
                     struct error *error);

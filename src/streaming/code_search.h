@@ -5,7 +5,7 @@
 
 #include "base/params.h"
 #include "base/word_list.h"
-#include "task/sources.h"
+#include "plan/sources.h"
 
 /* A larger file is known by its size and time. */
 #define MOST_HASHED (4 * MIB)

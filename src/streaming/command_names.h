@@ -4,8 +4,8 @@
 #ifndef FARO_STREAMING_COMMAND_NAMES_H
 #define FARO_STREAMING_COMMAND_NAMES_H
 
+#include "graph/job_spec.h"
 #include "history/secrets.h"
-#include "task/job_spec.h"
 
 /* Unlike PASSWORD=x, or a program and its arguments in one pair of quotes. */
 bool looks_like_a_path(const char *word);

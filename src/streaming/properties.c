@@ -2,8 +2,8 @@
 
 #include "codec/codec.h"
 #include "format/output.h"
+#include "graph/job_spec.h"
 #include "shell/shell.h"
-#include "task/job_spec.h"
 
 static const struct {
     const char *current, *older;

@@ -3,7 +3,7 @@
 #include "shell/file_copy.h"
 #include "streaming/properties.h"
 #include "streaming/unpack.h"
-#include "task/private_directory.h"
+#include "vfs/private_directory.h"
 #include "vfs/vfs.h"
 
 #include <sys/stat.h>

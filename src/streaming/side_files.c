@@ -1,7 +1,7 @@
 #include "streaming/side_files.h"
 
-#include "task/part_writer.h"
-#include "task/private_directory.h"
+#include "api/part_writer.h"
+#include "vfs/private_directory.h"
 #include "vfs/vfs.h"
 
 int side_files_prepare(faro_task *task, struct buffer *directory)

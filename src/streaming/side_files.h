@@ -4,7 +4,7 @@
 #ifndef FARO_STREAMING_SIDE_FILES_H
 #define FARO_STREAMING_SIDE_FILES_H
 
-#include "task/context.h"
+#include "api/context.h"
 
 /* Makes the directory, empty, and appends its path. */
 int side_files_prepare(faro_task *task, struct buffer *directory);

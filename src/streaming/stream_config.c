@@ -2,7 +2,7 @@
 
 #include "format/output.h"
 #include "format/table.h"
-#include "task/job_spec.h"
+#include "graph/job_spec.h"
 
 #include <stdio.h>
 

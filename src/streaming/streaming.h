@@ -2,7 +2,7 @@
 #ifndef FARO_STREAMING_STREAMING_H
 #define FARO_STREAMING_STREAMING_H
 
-#include "task/job_kind.h"
+#include "api/job_kind.h"
 
 /* Its parameters are in properties.h. */
 extern const struct job_kind streaming_kind;

@@ -1,7 +1,7 @@
 #include "streaming/table_rows.h"
 
+#include "api/part_writer.h"
 #include "format/table.h"
-#include "task/part_writer.h"
 
 #define GROUP "Tables"
 #define UNESCAPED "Rows with escapes undone"

@@ -2,8 +2,8 @@
 #ifndef FARO_STREAMING_WORKPLACE_H
 #define FARO_STREAMING_WORKPLACE_H
 
+#include "api/context.h"
 #include "streaming/program.h"
-#include "task/context.h"
 
 /* Starts zeroed. Its holder frees it, also after an error. */
 struct workplace {

@@ -1,5 +1,4 @@
 libengine_la_SOURCES += \
-	src/base/java_hash.h \
 	src/vfs/backend.h \
 	src/vfs/directory.c \
 	src/vfs/file.c \
@@ -10,6 +9,7 @@ libengine_la_SOURCES += \
 	src/vfs/local_file.c \
 	src/vfs/owners.c src/vfs/owners.h \
 	src/vfs/path.c src/vfs/path.h \
+	src/vfs/private_directory.c src/vfs/private_directory.h \
 	src/vfs/store_backend.c \
 	src/vfs/store_client.c src/vfs/store_client.h \
 	src/vfs/store_pipeline.c src/vfs/store_pipeline.h \

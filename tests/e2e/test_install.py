@@ -11,7 +11,8 @@ from harness import FARO, ROOT, FaroTest, parts
 
 BUILD = Path(FARO).parent
 MPIRUN = os.environ.get("MPIRUN", "mpirun")
-API = set(re.findall(r"^FARO_API .*?(\w+)\(", (ROOT / "include/faro.h").read_text(), re.MULTILINE))
+HEADERS = "".join(path.read_text() for path in ROOT.glob("include/faro/*.h"))
+API = set(re.findall(r"^FARO_API .*?(\w+)\(", HEADERS, re.MULTILINE))
 
 JOB = """
 #include <faro.h>

@@ -50,7 +50,7 @@ class Pages(FaroTest):
 
     def test_the_librarys_page_has_every_declaration(self):
         page = squeezed(self.render("faro.3"))
-        header = (ROOT / "include/faro.h").read_text()
+        header = "".join(path.read_text() for path in ROOT.glob("include/faro/*.h"))
         declarations = re.findall(r"^FARO_API ([^;]*;)", header, re.MULTILINE)
         self.assertGreater(len(declarations), 50)
         for declaration in declarations:

@@ -11,7 +11,7 @@ static void choose_job(struct scenario *scenario, struct random *random)
     config->ranks = (int)random_between(random, 1, 6);
     if (random_chance(random, 50))
         config->max_skipped_maps = (uint32_t)random_between(random, 1, 6);
-    for (int kind = 0; kind < TASK_KINDS; kind++) {
+    for (int kind = 0; kind < STAGE_KINDS; kind++) {
         config->max_attempts[kind] = (uint32_t)random_between(random, 1, 5);
         config->speculate[kind] = random_chance(random, 75);
         scenario->task_time[kind] = random_between(random, 10 * MILLISECOND, 800 * MILLISECOND);
@@ -46,7 +46,7 @@ static void choose_natures(struct scenario *scenario, struct random *random)
         {TASK_STICKS_AT_START, 10, 8}, {TASK_STICKS_AT_COMMIT, 10, 8},
     };
     for (size_t i = 0; i < COUNT_OF(troubles); i++)
-        for (int kind = 0; kind < TASK_KINDS; kind++)
+        for (int kind = 0; kind < STAGE_KINDS; kind++)
             if (random_chance(random, troubles[i].percent_of_jobs))
                 for (int task = 0; task < MAX_TASKS; task++)
                     if (random_chance(random, troubles[i].percent_of_tasks))

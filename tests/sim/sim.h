@@ -42,8 +42,8 @@ struct scenario {
     struct sched_site sites[MAX_RANKS];
     int holders[MAX_TASKS * REPLICAS];
     struct rank_traits ranks[MAX_RANKS];
-    enum task_nature natures[TASK_KINDS][MAX_TASKS];
-    int64_t task_time[TASK_KINDS];
+    enum task_nature natures[STAGE_KINDS][MAX_TASKS];
+    int64_t task_time[STAGE_KINDS];
     int noise_percent; /* an attempt takes up to so much longer */
     enum progress_style progress_style;
     int damage_percent; /* of map outputs */

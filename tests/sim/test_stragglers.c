@@ -108,7 +108,7 @@ static void a_stuck_task_is_outrun(void **state)
     (void)state;
     const enum task_nature natures[] = {TASK_STICKS_AT_START, TASK_STICKS_AT_COMMIT};
     for (int style = 0; style < PROGRESS_STYLES; style++) {
-        for (int kind = 0; kind < TASK_KINDS; kind++) {
+        for (int kind = 0; kind < STAGE_KINDS; kind++) {
             for (size_t i = 0; i < COUNT_OF(natures); i++) {
                 struct scenario job = even_job(8, SECOND, SECOND);
                 job.progress_style = (enum progress_style)style;

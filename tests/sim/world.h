@@ -67,7 +67,7 @@ struct referee {
     struct sched_event event; /* that is being handled */
     unsigned joined, lost, banned;
     uint32_t busy[MAX_RANKS], failures[MAX_RANKS];
-    struct refereed_task tasks[TASK_KINDS][MAX_TASKS];
+    struct refereed_task tasks[STAGE_KINDS][MAX_TASKS];
     bool failed, redone, refetched; /* during this event */
 };
 
@@ -105,7 +105,7 @@ struct world {
     ARRAY(struct happening) happenings;
 
     struct model_rank ranks[MAX_RANKS];
-    bool has_run[TASK_KINDS][MAX_TASKS], has_succeeded[TASK_KINDS][MAX_TASKS];
+    bool has_run[STAGE_KINDS][MAX_TASKS], has_succeeded[STAGE_KINDS][MAX_TASKS];
 
     struct sched *sched; /* either this, or the next two */
     struct pool *pool;   /* borrowed unless the scenario is `pooled` */

@@ -1,4 +1,4 @@
-#include "task/commit.h"
+#include "commit/commit.h"
 
 #include "support.h"
 #include "vfs/vfs.h"

@@ -48,7 +48,7 @@ static void forget_actions(void)
 
 static void create(struct sched_config config)
 {
-    for (int kind = 0; kind < TASK_KINDS; kind++)
+    for (int kind = 0; kind < STAGE_KINDS; kind++)
         if (!config.max_attempts[kind])
             config.max_attempts[kind] = 4;
     now = 0;

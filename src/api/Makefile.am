@@ -1,0 +1,19 @@
+libengine_la_SOURCES += \
+	src/api/column_set.h \
+	src/api/columns.c \
+	src/api/context.c src/api/context.h \
+	src/api/emit.c \
+	src/api/fields.c \
+	src/api/held.c \
+	src/api/job_kind.c src/api/job_kind.h \
+	src/api/key_review.c \
+	src/api/lookup.c \
+	src/api/named_outputs.c \
+	src/api/part_writer.c src/api/part_writer.h \
+	src/api/registry.c src/api/registry.h \
+	src/api/slab_exact.c \
+	src/api/slabs.c \
+	src/api/spool.c src/api/spool.h \
+	src/api/summary.c \
+	src/api/tables.h \
+	src/api/values.c

@@ -1,0 +1,111 @@
+/* What a faro_task is: the state behind the job API during one attempt. An executor has one. */
+#ifndef FARO_API_CONTEXT_H
+#define FARO_API_CONTEXT_H
+
+#include "api/tables.h"
+#include "format/output.h"
+#include "graph/job_spec.h"
+#include "graph/task_spec.h"
+#include "sort/collector.h"
+
+/* Where faro_emit goes. */
+struct emitter {
+    enum { EMIT_FORBIDDEN, EMIT_TO_COLLECTOR, EMIT_TO_SINK, EMIT_COMBINED } target;
+    bool collects_text_and_longs; /* the commonest case, which faro_emit_long tests first */
+    struct collector *collector;
+    struct record_sink *sink;
+    faro_bytes combined_key;
+    faro_type key_type, value_type;
+    const char *type_fields; /* the start of the types' names in FARO_JOB, for messages */
+    uint64_t records, bytes;
+};
+
+struct faro_task {
+    struct emitter out;
+    struct task_status *status;
+    bool failed, is_driver;
+    struct error error; /* the first failure's */
+
+    const faro_job *job;
+    const struct job_spec *spec;
+    uint64_t record_limit;
+    struct counters counters;
+    void *state;
+    const char *input_file;
+    uint32_t input_number;
+    const struct input_pair *pair; /* the record being mapped, if its format has pairs */
+    struct file_view *input_view;  /* during the job's .read */
+    struct part_writer *part;      /* in an attempt that writes output */
+    struct input_plan *plan;       /* during the job's .check, unless it is a driver's */
+    struct lookup *lookups;
+    struct buffer side_inputs; /* as they were when they were opened */
+    struct task_tables tables;
+    int64_t paced_until;
+    struct explanation *explanation; /* NULL without --explain */
+
+    const struct task_spec *attempt; /* NULL during planning */
+
+    /* For a job_kind. */
+    const char *scratch;
+    uint64_t spare_memory; /* of the slot's, which a map's collector leaves to it */
+};
+
+/* Starts an attempt afresh. It is ended with task_end, also after an error. */
+int task_begin(faro_task *task, const faro_job *job, const struct job_spec *spec,
+               struct task_status *status);
+void task_end(faro_task *task);
+void task_close_lookups(faro_task *task);
+/* Adds the side inputs once more, as they are now, so that a change during the attempt shows. */
+void task_describe_side_inputs(faro_task *task);
+
+/* Notes that task->error was filled, and returns -1. */
+int task_failed(faro_task *task);
+/* Turns what a callback returned, and any failure during it, into 0 or -1. */
+int task_check_failure(faro_task *task, const char *callback, int returned);
+static inline int task_check(faro_task *task, const char *callback, int returned)
+{
+    return LIKELY(!returned && !task->failed) ? 0 : task_check_failure(task, callback, returned);
+}
+/* Runs a setup, cleanup or check function, if the job has it. */
+int task_call(faro_task *task, const char *name, int (*callback)(faro_task *));
+
+void task_slow_down(faro_task *task);
+/* Marks a step of work. */
+static inline void task_step(faro_task *task)
+{
+    task->status->activity++;
+    if (UNLIKELY(task->status->slowdown))
+        task_slow_down(task);
+}
+
+/* What Hadoop's Writable for the type would take, for MAP_OUTPUT_BYTES. */
+static inline uint64_t writable_size(faro_bytes bytes, faro_type type)
+{
+    if (type != FARO_TEXT)
+        return type == FARO_NONE ? 0 : 8;
+    return bytes.size + 1 + (bytes.size < 128 ? 0 : 8 - (size_t)__builtin_clzll(bytes.size) / 8);
+}
+
+void task_emit_to_collector(faro_task *task, struct collector *collector);
+/* With the types of the map's output, or else of the job's. */
+void task_emit_to_sink(faro_task *task, struct record_sink *sink, bool map_types);
+
+/* The job's combiner, for a collector. */
+struct task_combiner {
+    struct combiner base;
+    faro_task *task;
+};
+
+void task_combiner_init(struct task_combiner *combiner, faro_task *task);
+
+/* For API functions that are not given the task. NULL outside an attempt. */
+faro_task *task_current(void);
+/* For a driver, after it has planned a job. */
+void task_make_current(faro_task *task);
+
+/* A driver's side data, as a job's attachment. The second aligns it inside the message, which must
+ * be writable. */
+void shared_data_wrap(faro_bytes side_data, struct buffer *attachment);
+void shared_data_align(struct job_spec *spec);
+
+#endif

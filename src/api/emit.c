@@ -1,0 +1,151 @@
+/* The job API's output: checks each record against its declared types, and passes it on. */
+#include "api/context.h"
+
+void task_emit_to_collector(faro_task *task, struct collector *collector)
+{
+    task_emit_to_sink(task, NULL, true);
+    task->out.target = EMIT_TO_COLLECTOR;
+    task->out.collector = collector;
+    task->out.collects_text_and_longs =
+        task->out.key_type == FARO_TEXT && task->out.value_type == FARO_LONG;
+}
+
+void task_emit_to_sink(faro_task *task, struct record_sink *sink, bool map_types)
+{
+    const faro_job *job = task->job;
+    task->out = (struct emitter){
+        .target = EMIT_TO_SINK,
+        .sink = sink,
+        .key_type = map_types ? job->key_type : job->output_key_type,
+        .value_type = map_types ? job->value_type : job->output_value_type,
+        .type_fields = map_types ? "" : "output_",
+    };
+}
+
+__attribute__((cold)) static int refuse_record(faro_task *task, faro_bytes key, faro_bytes value)
+{
+    const struct emitter *out = &task->out;
+    if (task->failed)
+        return -1;
+    if (out->target == EMIT_FORBIDDEN)
+        return faro_reject(task, "only map, combine, reduce, setup and cleanup can emit");
+    if (MAX(key.size, value.size) > task->record_limit ||
+        key.size + value.size > task->record_limit)
+        return faro_reject(
+            task, "emitted a record of %zu bytes, and the limit is %llu; -D %s sets it",
+            key.size + value.size, (unsigned long long)task->record_limit, PARAM_RECORD_LIMIT);
+    bool key_fits = is_of_type(key, out->key_type);
+    const char *part = key_fits ? "value" : "key";
+    return faro_reject(task, "emitted a %s that is not of the job's .%s%s_type, %s", part,
+                       out->type_fields, part,
+                       type_name(key_fits ? out->value_type : out->key_type));
+}
+
+static int collect(struct emitter *out, faro_bytes key, faro_bytes value)
+{
+    int64_t number;
+    out->bytes += writable_size(key, out->key_type) + writable_size(value, out->value_type);
+    if (out->value_type != FARO_LONG)
+        return collector_add(out->collector, key, value);
+    long_decode(value, &number);
+    return collector_add_long(out->collector, key, number);
+}
+
+int faro_emit(faro_task *task, faro_bytes key, faro_bytes value)
+{
+    struct emitter *out = &task->out;
+    if (UNLIKELY(task->failed || out->target == EMIT_FORBIDDEN || key.size > task->record_limit ||
+                 value.size > task->record_limit - key.size || !is_of_type(key, out->key_type) ||
+                 !is_of_type(value, out->value_type)))
+        return refuse_record(task, key, value);
+    if (out->target == EMIT_COMBINED && !bytes_equal(key, out->combined_key))
+        return faro_reject(task, "combine emitted a key other than the one it was given; it must "
+                                 "keep the key, or the key's values would be split");
+    out->records++;
+    task->status->activity++;
+    int status = out->target == EMIT_TO_COLLECTOR ? collect(out, key, value)
+                                                  : out->sink->put(out->sink, key, value);
+    return UNLIKELY(status) ? task_failed(task) : 0;
+}
+
+static int refuse_number(faro_task *task, const char *function, faro_type type)
+{
+    if (task->out.target == EMIT_FORBIDDEN)
+        return refuse_record(task, FARO_EMPTY, FARO_EMPTY);
+    return faro_reject(task, "%s needs .%svalue_type = %s in FARO_JOB", function,
+                       task->out.type_fields, type_name(type));
+}
+
+__attribute__((noinline)) static int emit_encoded_long(faro_task *task, faro_bytes key,
+                                                       int64_t value)
+{
+    char room[COPY_SLACK];
+    if (task->out.value_type != FARO_LONG)
+        return refuse_number(task, "faro_emit_long", FARO_LONG);
+    return faro_emit(task, key, long_encode(room, value));
+}
+
+int faro_emit_long(faro_task *task, faro_bytes key, int64_t value)
+{
+    struct emitter *out = &task->out;
+    if (UNLIKELY(!out->collects_text_and_longs || key.size > SHORT_KEY_MAX))
+        return emit_encoded_long(task, key, value);
+    out->records++;
+    out->bytes += writable_size(key, FARO_TEXT) + 8;
+    task->status->activity++;
+    return UNLIKELY(collector_add_long(out->collector, key, value)) ? task_failed(task) : 0;
+}
+
+int faro_emit_each(faro_task *task, const faro_bytes *keys, size_t count, int64_t value)
+{
+    struct emitter *out = &task->out;
+    for (size_t done = 0; done < count;) {
+        ptrdiff_t taken = out->collects_text_and_longs
+                              ? collector_add_short_keys(out->collector, keys + done, count - done,
+                                                         value, &out->bytes)
+                              : 0;
+        if (taken < 0)
+            return task_failed(task);
+        out->records += (uint64_t)taken;
+        out->bytes += (uint64_t)taken * (writable_size(FARO_EMPTY, FARO_TEXT) + 8);
+        done += (size_t)taken;
+        if (!taken && faro_emit_long(task, keys[done++], value))
+            return -1;
+    }
+    task->status->activity++;
+    return task->failed ? -1 : 0;
+}
+
+int faro_emit_double(faro_task *task, faro_bytes key, double value)
+{
+    char room[COPY_SLACK];
+    if (task->out.value_type != FARO_DOUBLE)
+        return refuse_number(task, "faro_emit_double", FARO_DOUBLE);
+    return faro_emit(task, key, double_encode(room, value));
+}
+
+/* The combiner runs inside a map's faro_emit, so the map's emitter is put aside meanwhile. */
+static int run_combiner(struct combiner *base, faro_bytes key, faro_values *values,
+                        struct record_sink *sink)
+{
+    faro_task *task = ((struct task_combiner *)base)->task;
+    struct emitter outer = task->out;
+    task_emit_to_sink(task, sink, true);
+    task->out.target = EMIT_COMBINED;
+    task->out.combined_key = key;
+    int returned = task->job->combine(task, key, values);
+    base->output_records += task->out.records;
+    task->out = outer;
+    return task_check(task, "combine", returned);
+}
+
+void task_combiner_init(struct task_combiner *combiner, faro_task *task)
+{
+    const faro_job *job = task->job;
+    enum fold fold = job->combine == faro_sum   ? FOLD_SUM
+                     : job->combine == faro_min ? FOLD_MIN
+                     : job->combine == faro_max ? FOLD_MAX
+                                                : FOLD_NONE;
+    *combiner = (struct task_combiner){
+        {.run = run_combiner, .fold = job->value_type == FARO_LONG ? fold : FOLD_NONE}, task};
+}

@@ -1,0 +1,237 @@
+#include "api/part_writer.h"
+
+#include "codec/codec.h"
+#include "format/file_view.h"
+#include "format/table.h"
+
+#define COPIED_PIECE (256 * KIB)
+
+/* ---- One file ---- */
+
+static int write_header(struct part_writer *part, struct output_file *file)
+{
+    return part->has_header ? part->format->write_header(file->writer, buffer_bytes(&part->header),
+                                                         &part->task->error)
+                            : 0;
+}
+
+int output_file_open(struct part_writer *part, struct output_file *file, faro_bytes directory)
+{
+    faro_task *task = part->task;
+    struct staged_set *set = &part->set;
+    buffer_printf(&file->name, "%.*s%s%s", (int)directory.size, directory.data,
+                  directory.size ? "/" : "", job_part_name(task->spec, set->attempt.task).text);
+    /* The part itself joins a set only if there turns out to be one. */
+    if (!directory.size)
+        staged_part_path(&file->path, set->output, set->epoch, set->attempt);
+    else if (staged_set_add(set, buffer_text(&file->name), &file->path, &task->error))
+        return -1;
+    if (file->name.failed || file->path.failed)
+        return error_no_memory(&task->error);
+    file->writer = part->format->open(file->path.data, part->key_type, part->value_type,
+                                      &task->spec->params, &task->error);
+    return file->writer ? write_header(part, file) : -1;
+}
+
+static int call_jobs_writer(struct part_writer *part, struct output_file *file, faro_bytes key,
+                            faro_bytes value)
+{
+    faro_task *task = part->task;
+    struct emitter outer = task->out;
+    task->out = (struct emitter){.target = EMIT_FORBIDDEN};
+    part->written = file;
+    int returned = task->job->write(task, key, value);
+    part->written = &part->main;
+    task->out = outer;
+    return task_check(task, "write", returned);
+}
+
+int output_file_put(struct part_writer *part, struct output_file *file, faro_bytes key,
+                    faro_bytes value)
+{
+    return part->task->job->write
+               ? call_jobs_writer(part, file, key, value)
+               : part->format->write(file->writer, key, value, &part->task->error);
+}
+
+/* The format has left it beside the file. */
+static int adopt_block_index(struct part_writer *part, struct output_file *file)
+{
+    struct error *error = &part->task->error;
+    struct vfs_status index;
+    buffer_printf(&file->name, BLOCK_INDEX_SUFFIX);
+    buffer_printf(&file->path, BLOCK_INDEX_SUFFIX);
+    if (file->name.failed || file->path.failed)
+        return error_no_memory(error);
+    if (vfs_stat(file->path.data, &index, error))
+        return -1;
+    part->size += index.size;
+    return staged_set_adopt(&part->set, file->name.data, file->path.data, error);
+}
+
+int output_file_close(struct part_writer *part, struct output_file *file, int status)
+{
+    struct error later, *error = status ? &later : &part->task->error;
+    uint64_t size = 0;
+    bool joins_set = file == &part->main &&
+                     (part->set.count || part->has_block_index || part->format->makes_directory);
+    bool failed =
+        file->writer &&
+        (part->format->close(file->writer, &size, error) || status ||
+         (joins_set && staged_set_adopt(&part->set, file->name.data, file->path.data, error)) ||
+         (part->has_block_index && adopt_block_index(part, file)));
+    part->size += size;
+    file->writer = NULL;
+    buffer_free(&file->name);
+    buffer_free(&file->path);
+    return failed ? -1 : status;
+}
+
+/* ---- Records ---- */
+
+static int put_plainly(struct record_sink *sink, faro_bytes key, faro_bytes value)
+{
+    struct part_writer *part = (struct part_writer *)sink;
+    return part->format->write(part->main.writer, key, value, &part->task->error);
+}
+
+static int put_in_any_way(struct record_sink *sink, faro_bytes key, faro_bytes value)
+{
+    struct part_writer *part = (struct part_writer *)sink;
+    if (!part->format->open)
+        return 0;
+    if (part->next_name || part->by_key)
+        return named_outputs_put(part, part->next_name ? *part->next_name : key, key, value);
+    if (!part->main.writer && output_file_open(part, &part->main, FARO_EMPTY))
+        return -1;
+    if (!part->task->job->write)
+        sink->put = put_plainly;
+    return output_file_put(part, &part->main, key, value);
+}
+
+int faro_emit_to(faro_task *task, faro_bytes name, faro_bytes key, faro_bytes value)
+{
+    struct part_writer *part = task->part;
+    if (!part)
+        return faro_reject(task, "faro_emit_to is for reduce, and for the map of a map-only job");
+    part->next_name = &name;
+    part->sink.put = put_in_any_way;
+    int status = faro_emit(task, key, value);
+    part->next_name = NULL;
+    return status;
+}
+
+int faro_write(faro_task *task, faro_bytes bytes)
+{
+    struct part_writer *part = task->part;
+    if (!part || !task->job->write)
+        return faro_reject(task, "faro_write is for a job with .write, in a task that has a part");
+    task->status->activity++;
+    if (task->failed ||
+        (!part->written->writer && output_file_open(part, part->written, FARO_EMPTY)) ||
+        part->format->write(part->written->writer, bytes, FARO_EMPTY, &task->error))
+        return task_failed(task);
+    return 0;
+}
+
+int faro_header(faro_task *task, faro_bytes names)
+{
+    struct part_writer *part = task->part;
+    const struct params *params = &task->spec->params;
+    const char *name = params_get(params, PARAM_OUTPUT_FORMAT);
+    if (task->failed || task->spec->step || !name || !strcmp(name, "null"))
+        return -task->failed;
+    if (!is_table_format(name))
+        return faro_reject(task, "job %s writes a table, so --output-format must be csv or tsv",
+                           task->job->name);
+    if (!part)
+        return 0;
+    if (part->has_header || task->out.records)
+        return faro_reject(task, "faro_header must come once, before any record");
+    /* Tables without a header give one without, so that the next job takes the same options. */
+    bool has_names = true;
+    if (params_get_bool(params, PARAM_TABLE_HEADER, &has_names, &task->error))
+        return task_failed(task);
+    part->has_header = true;
+    buffer_append(&part->header, names.data, has_names ? names.size : 0);
+    if (part->header.failed)
+        return faro_fail(task, "out of memory");
+    return part->main.writer && write_header(part, &part->main) ? task_failed(task) : 0;
+}
+
+/* ---- The whole ---- */
+
+static int copy_into(struct file_view *view, struct vfs_file *copy, faro_task *task)
+{
+    for (uint64_t done = 0; done < view->size; done += COPIED_PIECE) {
+        faro_bytes piece;
+        if (file_view_get(view, done, COPIED_PIECE, &piece, &task->error) ||
+            vfs_write(copy, piece.data, piece.size, &task->error))
+            return -1;
+        task_step(task);
+    }
+    return 0;
+}
+
+int part_writer_add_copy(struct part_writer *part, const char *name, const char *path)
+{
+    struct error *error = &part->task->error;
+    if (job_has_part_named(part->task->spec, name))
+        return error_permanent(error, "the side file %s has the name of a part", name);
+    struct file_view view;
+    struct buffer staged = {0};
+    struct vfs_file *copy = NULL;
+    bool failed =
+        file_view_open(&view, path, 0, error) || staged_set_add(&part->set, name, &staged, error) ||
+        !(copy = vfs_open(staged.data, VFS_CREATE, error)) || copy_into(&view, copy, part->task);
+    if (vfs_close(copy, failed ? NULL : error))
+        failed = true;
+    part->size += view.size;
+    file_view_close(&view);
+    buffer_free(&staged);
+    return failed ? -1 : 0;
+}
+
+int part_writer_open(struct part_writer *part, faro_task *task, const struct task_spec *spec)
+{
+    const struct params *params = &task->spec->params;
+    *part = (struct part_writer){
+        .sink = {put_in_any_way},
+        .task = task,
+        .written = &part->main,
+        .set = {.output = task->spec->output, .epoch = spec->epoch, .attempt = spec->id},
+        .spool = {.directory = task->scratch},
+    };
+    const struct codec *codec;
+    part->format = output_format_find(params_get(params, PARAM_OUTPUT_FORMAT), &task->error);
+    if (!part->format || codec_for_output(params, &codec, &task->error) ||
+        params_get_bool(params, PARAM_OUTPUT_BY_KEY, &part->by_key, &task->error))
+        return -1;
+    part->has_block_index = codec && codec->id == CODEC_LZO && !part->format->compresses_inside;
+    task->part = part;
+    task_emit_to_sink(task, &part->sink, spec->id.kind == TASK_MAP);
+    part->key_type = task->job->write ? FARO_TEXT : task->out.key_type;
+    part->value_type = task->job->write ? FARO_TEXT : task->out.value_type;
+    return params_is_on(params, PARAM_LAZY_OUTPUT)
+               ? 0
+               : output_file_open(part, &part->main, FARO_EMPTY);
+}
+
+int part_writer_close(struct part_writer *part, int status, struct task_result *result)
+{
+    faro_task *task = part->task;
+    if (!task || !task->part)
+        return status;
+    status = output_file_close(part, &part->main, named_outputs_close(part, status));
+    if (!status && part->set.count)
+        status = staged_set_finish(&part->set, &task->error);
+    if (!status && task->attempt->syncs)
+        status =
+            staged_files_sync(part->set.output, part->set.epoch, part->set.attempt, &task->error);
+    buffer_free(&part->set.list);
+    buffer_free(&part->header);
+    task->part = NULL;
+    result->outcome.part_size = part->size;
+    task->counters.values[BYTES_WRITTEN] = (int64_t)part->size;
+    return status;
+}

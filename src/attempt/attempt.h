@@ -1,0 +1,45 @@
+/* Runs one attempt of a map or a reduce, inside an executor. */
+#ifndef FARO_ATTEMPT_ATTEMPT_H
+#define FARO_ATTEMPT_ATTEMPT_H
+
+#include "attempt/explain.h"
+#include "attempt/map_input.h"
+
+struct job_partitioner {
+    struct partitioner base;
+    faro_task *task;
+};
+
+/* What an executor keeps from one attempt to the next. Everything points into it, so it never
+ * moves. */
+struct attempt_runner {
+    struct run_host *host;
+    struct task_status *status;
+    uint64_t memory;
+    uint32_t rank, slot;
+
+    struct job_spec spec;
+    faro_job job;
+    faro_task task;
+    struct explanation explanation;
+
+    bool collector_ready;
+    struct collector collector;
+    struct run_writer writer;
+    struct task_combiner combiner;
+    struct hash_partitioner by_hash;
+    struct range_partitioner by_range;
+    struct job_partitioner by_job;
+};
+
+/* Both are called between task_begin and task_end, and leave errors and counters in runner->task.
+ * A reduce has its input in `segments`. Both leave there the output that the rank is to hold. */
+int run_map(struct attempt_runner *runner, const struct task_spec *spec, struct task_result *result,
+            segment_list *segments);
+int run_reduce(struct attempt_runner *runner, const struct task_spec *spec,
+               struct task_result *result, segment_list *segments);
+
+/* Frees what maps keep between attempts. */
+void release_collector(struct attempt_runner *runner);
+
+#endif

@@ -1,0 +1,173 @@
+#include "attempt/attempt.h"
+
+#include "api/registry.h"
+#include "attempt/kept_input.h"
+#include "attempt/task_output.h"
+#include "commit/checkpoint.h"
+
+static int map_split(faro_task *task, faro_bytes split)
+{
+    const struct input_format *format =
+        task->spec->input.step ? &kept_input_format
+                               : job_input_format(task->job, &task->spec->params, &task->error);
+    struct task_status *status = task->status;
+    struct input_range range;
+    for (faro_bytes rest = split; split_next_range(&rest, &range);)
+        status->total += range.length;
+    status->in_batch = task->job->map_batch || task->job->map_slab;
+    task_step(task);
+    if (!format)
+        return -1;
+    explain_split(task, format, split);
+    explain_listen(task);
+    if (task_call(task, "map_setup", task->job->map_setup))
+        return -1;
+
+    struct input_file file;
+    for (uint64_t done = 0; split_next_input(&split, &range, &file); done += range.length) {
+        status->range++;
+        status->position = range.start;
+        status->origin = done - range.start;
+        if (map_range(task, format, &range, &file))
+            return -1;
+        task->counters.values[BYTES_READ] +=
+            *range.path && !task->spec->input.step ? (int64_t)range.length : 0;
+    }
+    status->range = 0;
+    if (task_call(task, "map_cleanup", task->job->map_cleanup))
+        return -1;
+    task->counters.values[MAP_OUTPUT_RECORDS] = (int64_t)task->out.records;
+    task->counters.values[MAP_OUTPUT_BYTES] = (int64_t)task->out.bytes;
+    task_step(task);
+    return 0;
+}
+
+static int ask_job_for_partition(const struct partitioner *base, faro_bytes key)
+{
+    faro_task *task = ((const struct job_partitioner *)base)->task;
+    /* The partitioner runs inside faro_emit, which it must not enter again. */
+    struct emitter outer = task->out;
+    task->out = (struct emitter){.target = EMIT_FORBIDDEN};
+    int partition = task->job->partition(task, key, (int)base->partitions);
+    task->out = outer;
+    if (partition < 0 || (uint32_t)partition >= base->partitions)
+        return faro_reject(task, "partition returned %d, but the reducers are 0 to %u", partition,
+                           base->partitions - 1);
+    return task->failed ? -1 : partition;
+}
+
+static const struct partitioner *choose_partitioner(struct attempt_runner *runner)
+{
+    const struct job_spec *spec = &runner->spec;
+    const faro_job *job = &runner->job;
+    if (job->partition) {
+        runner->by_job =
+            (struct job_partitioner){{ask_job_for_partition, spec->reducers}, &runner->task};
+        return &runner->by_job.base;
+    }
+    if (!job_partitions_by_range(job)) {
+        hash_partitioner_init(&runner->by_hash, spec->reducers, job->key_type);
+        return &runner->by_hash.base;
+    }
+    if (range_partitioner_init(&runner->by_range, spec->reducers, spec->boundaries.items,
+                               spec->boundaries.count, job->compare, job->group,
+                               &runner->task.error))
+        return NULL;
+    return &runner->by_range.base;
+}
+
+static int prepare_collector(struct attempt_runner *runner)
+{
+    task_combiner_init(&runner->combiner, &runner->task);
+    if (runner->collector_ready)
+        return 0;
+    struct collector_config config = {
+        .memory = runner->memory - runner->task.spare_memory,
+        .partitioner = choose_partitioner(runner),
+        .compare = runner->job.compare,
+        .combiner = runner->job.combine ? &runner->combiner.base : NULL,
+        .writer = &runner->writer,
+        .error = &runner->task.error,
+    };
+    runner->collector_ready = true;
+    return config.partitioner ? collector_init(&runner->collector, &config) : -1;
+}
+
+void release_collector(struct attempt_runner *runner)
+{
+    collector_free(&runner->collector);
+    range_partitioner_free(&runner->by_range);
+    runner->collector_ready = false;
+}
+
+static int map_into_runs(struct attempt_runner *runner, const struct task_spec *spec,
+                         uint64_t *digest)
+{
+    faro_task *task = &runner->task;
+    if (prepare_collector(runner))
+        return -1;
+    task_emit_to_collector(task, &runner->collector);
+    if (map_split(task, spec->split) || collector_finish(&runner->collector, digest) ||
+        task->failed)
+        return -1;
+    task_step(task);
+    explain_runs(task, &runner->writer.segments);
+    *digest = hash_chain(*digest, runner->spec.layout);
+
+    int64_t *counters = task->counters.values;
+    counters[COMBINE_INPUT_RECORDS] = (int64_t)runner->combiner.base.input_records;
+    counters[COMBINE_OUTPUT_RECORDS] = (int64_t)runner->combiner.base.output_records;
+    counters[SPILLED_RECORDS] = (int64_t)runner->writer.records;
+    counters[MAP_OUTPUT_MATERIALIZED_BYTES] = (int64_t)runner->writer.bytes;
+    return 0;
+}
+
+/* A checkpoint only saves time, so one that cannot be read is passed over. */
+static int restore_or_map(struct attempt_runner *runner, const struct task_spec *spec,
+                          struct task_result *result)
+{
+    struct error *error = &runner->task.error;
+    struct task_state *outcome = &result->outcome;
+    struct checkpoint_entry entry = {spec->checkpoints, spec->restore, runner->spec.layout,
+                                     spec->id.task, 0};
+    if (spec->restore.epoch && !checkpoint_restore(&entry, &runner->writer)) {
+        result->restored = true;
+    } else {
+        run_writer_free(&runner->writer);
+        if (run_writer_init(&runner->writer, runner->host, spec->id.task, error) ||
+            map_into_runs(runner, spec, &entry.digest))
+            return -1;
+        entry.place = (struct checkpoint_place){0};
+        if (*spec->checkpoints) {
+            entry.place = (struct checkpoint_place){spec->epoch, runner->rank, runner->slot, 0};
+            if (checkpoint_save(&entry, &runner->writer.segments, spec->syncs, runner->host, error))
+                return -1;
+        }
+    }
+    outcome->digest = entry.digest;
+    outcome->checkpoint = entry.place;
+    return 0;
+}
+
+int run_map(struct attempt_runner *runner, const struct task_spec *spec, struct task_result *result,
+            segment_list *segments)
+{
+    faro_task *task = &runner->task;
+    if (runner->spec.step && spec->restore.epoch)
+        return task_output_restore(runner, spec, segments);
+    if (!runner->spec.reducers) {
+        struct task_output output = {0};
+        bool failed = task_output_open(&output, runner, spec) || map_split(task, spec->split);
+        return task_output_close(&output, failed ? -1 : 0, result, segments);
+    }
+    bool failed = run_writer_init(&runner->writer, runner->host, spec->id.task, &task->error) ||
+                  restore_or_map(runner, spec, result);
+    if (failed) {
+        release_collector(runner);
+    } else {
+        *segments = runner->writer.segments;
+        runner->writer.segments = (segment_list){0};
+    }
+    run_writer_free(&runner->writer);
+    return failed ? -1 : 0;
+}

@@ -1,0 +1,83 @@
+#include "attempt/attempt.h"
+
+#include "attempt/task_output.h"
+#include "sort/summed_values.h"
+
+/* Measuring progress visits every segment,
+ * so after the first steps it is done only now and then. */
+#define PROGRESS_STEPS 1024
+
+static inline void step(faro_task *task, const struct merger *merger, uint64_t steps)
+{
+    if (UNLIKELY(steps % PROGRESS_STEPS == 0 || steps < PROGRESS_STEPS))
+        task->status->position = merger_consumed(merger);
+    task_step(task);
+}
+
+static int reduce_groups(faro_task *task, struct merger *merger, struct summed_values *summed)
+{
+    int (*reduce)(faro_task *, faro_bytes, faro_values *) = task->job->reduce;
+    bool gets_totals = task->job->combine == faro_sum && task->job->value_type == FARO_DOUBLE &&
+                       reduce != faro_sum;
+    for (faro_bytes key; merger_next_group(merger, &key);) {
+        if (reduce) {
+            faro_values *values =
+                gets_totals ? summed_values_start(summed, &merger->values) : &merger->values;
+            if (task_check(task, "reduce", reduce(task, key, values)))
+                return -1;
+            if (task->tables.held)
+                task_drop_held(task);
+        } else {
+            while (merger->values.next(&merger->values))
+                if (faro_emit(task, merger->values.current.key, merger->values.current.value))
+                    return -1;
+        }
+        step(task, merger, merger->groups);
+    }
+    return merger->failed ? -1 : summed->key.failed ? error_no_memory(&task->error) : 0;
+}
+
+int run_reduce(struct attempt_runner *runner, const struct task_spec *spec,
+               struct task_result *result, segment_list *segments)
+{
+    faro_task *task = &runner->task;
+    const faro_job *job = &runner->job;
+    release_collector(runner);
+
+    int64_t *counters = task->counters.values;
+    for (size_t i = 0; i < segments->count; i++)
+        counters[REDUCE_SHUFFLE_BYTES] += (int64_t)segments->items[i].extent.size;
+    task->status->total = (uint64_t)counters[REDUCE_SHUFFLE_BYTES];
+    task_step(task);
+
+    /* Once the input has failed, whatever reduce then complains of is only a consequence. */
+    struct error input_error;
+    struct merge_config config = {runner->host, job->compare, job->group, runner->memory,
+                                  spec->fan_in};
+    struct merger merger;
+    struct summed_values summed = {0};
+    struct task_output output = {0};
+    bool input_failed = merger_open(&merger, &config, segments, &input_error);
+    bool failed = input_failed || task_output_open(&output, runner, spec);
+    explain_listen(task);
+    failed = failed || task_call(task, "reduce_setup", job->reduce_setup) ||
+             reduce_groups(task, &merger, &summed) ||
+             task_call(task, "reduce_cleanup", job->reduce_cleanup);
+    if (!failed)
+        explain_groups(task, segments);
+    task_step(task);
+    if (failed && !input_failed)
+        merger_blame_damage(&merger);
+    if (input_failed || merger.failed)
+        task->error = input_error;
+
+    result->damaged_map = merger.damaged_map;
+    counters[SHUFFLED_MAPS] = spec->inputs;
+    counters[REDUCE_INPUT_GROUPS] = (int64_t)merger.groups;
+    counters[REDUCE_INPUT_RECORDS] = (int64_t)merger.records;
+    counters[REDUCE_OUTPUT_RECORDS] = (int64_t)task->out.records;
+    counters[SPILLED_RECORDS] = (int64_t)merger.rewritten_records;
+    merger_close(&merger);
+    buffer_free(&summed.key);
+    return task_output_close(&output, failed ? -1 : 0, result, segments);
+}

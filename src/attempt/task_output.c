@@ -1,0 +1,75 @@
+#include "attempt/task_output.h"
+
+#include "attempt/kept_input.h"
+#include "commit/checkpoint.h"
+
+static int keep_record(struct record_sink *sink, faro_bytes key, faro_bytes value)
+{
+    struct task_output *output = (struct task_output *)sink;
+    output->digest = hash_chain(hash_chain(output->digest, hash_bytes(key)), hash_bytes(value));
+    output->size += kept_size(key, value);
+    return run_writer_put(&output->runner->writer, key, value);
+}
+
+int task_output_open(struct task_output *output, struct attempt_runner *runner,
+                     const struct task_spec *spec)
+{
+    faro_task *task = &runner->task;
+    if (!runner->spec.step)
+        return part_writer_open(&output->part, task, spec);
+    *output = (struct task_output){.kept = {keep_record}, .runner = runner, .spec = spec};
+    task_emit_to_sink(task, &output->kept, spec->id.kind == TASK_MAP);
+    return run_writer_init(&runner->writer, runner->host, spec->id.task, &task->error) ||
+                   run_writer_begin_segment(&runner->writer, spec->id.task)
+               ? -1
+               : 0;
+}
+
+static int hand_over(struct run_writer *writer, int status, segment_list *segments)
+{
+    ARRAY_FREE(segments);
+    if (!status) {
+        *segments = writer->segments;
+        writer->segments = (segment_list){0};
+    }
+    run_writer_free(writer);
+    return status;
+}
+
+int task_output_close(struct task_output *output, int status, struct task_result *result,
+                      segment_list *segments)
+{
+    struct attempt_runner *runner = output->runner;
+    if (!runner) {
+        segments->count = 0;
+        return part_writer_close(&output->part, status, result);
+    }
+    const struct task_spec *spec = output->spec;
+    struct checkpoint_entry entry = {spec->checkpoints,
+                                     {spec->epoch, runner->rank, runner->slot, 0},
+                                     runner->spec.layout,
+                                     spec->id.task,
+                                     output->digest};
+    bool saves = output->size <= spec->saves_up_to;
+    bool failed = status || run_writer_end_run(&runner->writer) ||
+                  (saves && checkpoint_save(&entry, &runner->writer.segments, spec->syncs,
+                                            runner->host, &runner->task.error));
+    result->outcome.digest = output->digest;
+    result->outcome.part_size = output->size;
+    if (saves)
+        result->outcome.checkpoint = entry.place;
+    return hand_over(&runner->writer, failed ? -1 : 0, segments);
+}
+
+int task_output_restore(struct attempt_runner *runner, const struct task_spec *spec,
+                        segment_list *segments)
+{
+    struct error *error = &runner->task.error;
+    struct checkpoint_entry entry = {spec->checkpoints, spec->restore, runner->spec.layout,
+                                     spec->id.task, 0};
+    bool failed = run_writer_init(&runner->writer, runner->host, spec->id.task, error) ||
+                  checkpoint_restore(&entry, &runner->writer);
+    /* Running the step again is the cure. */
+    error->permanent = true;
+    return hand_over(&runner->writer, failed ? -1 : 0, segments);
+}

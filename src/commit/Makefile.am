@@ -1,0 +1,6 @@
+libengine_la_SOURCES += \
+	src/commit/checkpoint.c src/commit/checkpoint.h \
+	src/commit/commit.c src/commit/commit.h
+
+unit_tests += tests/unit/test_commit
+tests_unit_test_commit_SOURCES = tests/unit/test_commit.c $(test_support)

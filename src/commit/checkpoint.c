@@ -1,0 +1,185 @@
+#include "commit/checkpoint.h"
+
+#include "vfs/vfs.h"
+
+#include <inttypes.h>
+
+/* An entry's header: this magic, which ends in the version, then the index's size and checksum. */
+#define MAGIC "FAROCKP1"
+#define HEADER_SIZE 24
+#define COPY_SIZE (256 * KIB)
+
+void checkpoint_directory(struct buffer *path, const char *parent, const char *output)
+{
+    buffer_printf(path, "%s/faro-%016" PRIx64, parent,
+                  (uint64_t)XXH3_64bits(output, strlen(output)));
+}
+
+int checkpoint_directory_make(const char *path, struct error *error)
+{
+    if (vfs_make_directories(path, error))
+        return -1;
+    /* Some file systems keep no modes. */
+    vfs_change(path, &(struct vfs_change){.sets_mode = true, .mode = 0700}, &(struct error){0});
+    return 0;
+}
+
+static struct vfs_file *open_file(const struct checkpoint_entry *entry, enum vfs_mode mode,
+                                  struct error *error)
+{
+    struct buffer path = {0};
+    buffer_printf(&path, "%s/epoch-%u-rank-%u-slot-%u", entry->directory, entry->place.epoch,
+                  entry->place.rank, entry->place.slot);
+    if (path.failed) {
+        error_no_memory(error);
+        return NULL;
+    }
+    struct vfs_file *file = vfs_open(path.data, mode, error);
+    buffer_free(&path);
+    return file;
+}
+
+static void encode_header_and_index(const struct checkpoint_entry *entry,
+                                    const segment_list *segments, struct buffer *to)
+{
+    buffer_extend(to, HEADER_SIZE);
+    wire_put(to, entry->layout);
+    wire_put(to, entry->map);
+    wire_put(to, entry->digest);
+    wire_put(to, segments->count);
+    for (size_t i = 0; i < segments->count; i++) {
+        wire_put(to, segments->items[i].partition);
+        wire_put(to, segments->items[i].extent.size);
+        wire_put(to, segments->items[i].checksum);
+    }
+    if (to->failed)
+        return;
+    store64(to->data, load64(MAGIC));
+    store64(to->data + 8, to->size - HEADER_SIZE);
+    store64(to->data + 16, XXH3_64bits(to->data + HEADER_SIZE, to->size - HEADER_SIZE));
+}
+
+/* Gathers small segments in `pending`, so that a shared file system sees large writes. */
+static int copy_extent(struct run_host *host, struct extent extent, struct buffer *pending,
+                       struct vfs_file *file, struct error *error)
+{
+    for (uint64_t done = 0, piece; done < extent.size; done += piece) {
+        piece = MIN(extent.size - done, COPY_SIZE);
+        char *room = buffer_extend(pending, piece);
+        if (!room)
+            return error_no_memory(error);
+        if (run_store_read(host->store, extent_slice(extent, done, piece), room, error))
+            return -1;
+        if (pending->size < COPY_SIZE)
+            continue;
+        if (vfs_write(file, pending->data, pending->size, error))
+            return -1;
+        buffer_truncate(pending, 0);
+        ++*host->activity;
+    }
+    return 0;
+}
+
+static int sync_entry(const struct checkpoint_entry *entry, struct vfs_file *file,
+                      struct error *error)
+{
+    if (vfs_sync(file, error))
+        return -1;
+    bool file_is_new = !entry->place.offset;
+    return file_is_new && (vfs_sync_path(entry->directory, VFS_ITSELF, error) ||
+                           vfs_sync_name(entry->directory, error))
+               ? -1
+               : 0;
+}
+
+int checkpoint_save(struct checkpoint_entry *entry, const segment_list *segments, bool syncs,
+                    struct run_host *host, struct error *error)
+{
+    struct vfs_file *file = open_file(entry, VFS_APPEND, error);
+    if (!file)
+        return -1;
+    entry->place.offset = vfs_size(file);
+    struct buffer pending = {0};
+    encode_header_and_index(entry, segments, &pending);
+    int status = pending.failed ? error_no_memory(error) : 0;
+    for (size_t i = 0; !status && i < segments->count; i++)
+        status = copy_extent(host, segments->items[i].extent, &pending, file, error);
+    if (!status)
+        status = vfs_write(file, pending.data, pending.size, error);
+    if (!status && syncs)
+        status = sync_entry(entry, file, error);
+    buffer_free(&pending);
+    return vfs_close(file, status ? NULL : error) || status ? -1 : 0;
+}
+
+struct cursor {
+    struct vfs_file *file;
+    uint64_t offset;
+    struct error *error;
+};
+
+static int read_next(void *context, void *data, size_t size)
+{
+    struct cursor *cursor = context;
+    cursor->offset += size;
+    return vfs_read(cursor->file, data, size, cursor->offset - size, cursor->error);
+}
+
+static int report_damage(const struct cursor *cursor)
+{
+    return error_set(cursor->error, "the checkpoint is damaged before byte %" PRIu64,
+                     cursor->offset);
+}
+
+static int read_index(struct cursor *cursor, struct buffer *index)
+{
+    char header[HEADER_SIZE];
+    if (read_next(cursor, header, sizeof header))
+        return -1;
+    uint64_t size = load64(header + 8);
+    if (load64(header) != load64(MAGIC) || size > MIN(vfs_size(cursor->file), 256 * MIB))
+        return report_damage(cursor);
+    if (!buffer_extend(index, size))
+        return error_no_memory(cursor->error);
+    if (read_next(cursor, index->data, size))
+        return -1;
+    return XXH3_64bits(index->data, size) == load64(header + 16) ? 0 : report_damage(cursor);
+}
+
+static int read_segments(struct cursor *cursor, struct wire index, struct run_writer *writer)
+{
+    size_t count = wire_get_count(&index);
+    uint64_t total = 0;
+    struct wire sizes = index;
+    for (size_t i = 0; i < 3 * count; i++) {
+        uint64_t field = wire_get(&sizes);
+        total += i % 3 == 1 ? field : 0;
+    }
+    run_writer_expect(writer, total);
+    for (size_t i = 0; i < count; i++) {
+        uint32_t partition = (uint32_t)wire_get(&index);
+        if (run_writer_put_segment(writer, partition, wire_get(&index), read_next, cursor))
+            return -1;
+        if (writer->segments.count != i + 1 ||
+            writer->segments.items[i].checksum != wire_get(&index))
+            return report_damage(cursor);
+    }
+    return run_writer_end_run(writer);
+}
+
+int checkpoint_restore(struct checkpoint_entry *entry, struct run_writer *writer)
+{
+    struct cursor cursor = {open_file(entry, VFS_READ, writer->error), entry->place.offset,
+                            writer->error};
+    struct buffer bytes = {0};
+    int status = cursor.file ? read_index(&cursor, &bytes) : -1;
+    struct wire index = {buffer_bytes(&bytes), false};
+    if (!status && (wire_get(&index) != entry->layout || wire_get(&index) != entry->map))
+        status = error_set(writer->error, "the checkpoint is of another map or job");
+    entry->digest = wire_get(&index);
+    if (!status)
+        status = read_segments(&cursor, index, writer);
+    buffer_free(&bytes);
+    vfs_close(cursor.file, NULL);
+    return status;
+}

@@ -1,0 +1,29 @@
+/* Finished maps' output, kept for --resume. Each executor appends entries to one file of its own.
+ * docs/formats.md gives the layout. */
+#ifndef FARO_COMMIT_CHECKPOINT_H
+#define FARO_COMMIT_CHECKPOINT_H
+
+#include "history/job_state.h"
+#include "sort/run_writer.h"
+
+struct checkpoint_entry {
+    const char *directory;
+    struct checkpoint_place place;
+    uint64_t layout;
+    uint32_t map;
+    uint64_t digest;
+};
+
+/* Appends the job's own directory under --checkpoint DIR to a path. */
+void checkpoint_directory(struct buffer *path, const char *parent, const char *output);
+
+/* Sets the place's offset. */
+int checkpoint_save(struct checkpoint_entry *entry, const segment_list *segments, bool syncs,
+                    struct run_host *host, struct error *error);
+/* Sets the digest. Fails if the entry is damaged, or is not of this map and layout. */
+int checkpoint_restore(struct checkpoint_entry *entry, struct run_writer *writer);
+
+/* It is the owner's alone, since it may lie where others can read and the output does not. */
+int checkpoint_directory_make(const char *path, struct error *error);
+
+#endif

@@ -1,0 +1,396 @@
+#include "commit/commit.h"
+
+#include "format/output_names.h"
+#include "history/event_log.h"
+#include "vfs/vfs.h"
+
+#include <errno.h>
+#include <limits.h>
+#include <stdio.h>
+
+#define STAGING "staging"
+#define FENCED "fenced"
+#define LIST_HEADER "faro-files-1"
+
+/* One byte over what the kernel takes, so that a path cut short here is refused there. */
+struct path {
+    char text[PATH_MAX + 1];
+};
+
+PRINTF_LIKE(1, 2) static struct path path_of(const char *format, ...)
+{
+    struct path path;
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(path.text, sizeof path.text, format, arguments);
+    va_end(arguments);
+    return path;
+}
+
+static struct path in_epoch(const char *output, uint32_t epoch, const char *name)
+{
+    return path_of(EPOCH_DIRECTORY_FORMAT "/%s", output, epoch, name);
+}
+
+static struct path staged_part(const char *output, uint32_t epoch, struct attempt_id attempt)
+{
+    return path_of("%s/%s-%u.attempt-%u", in_epoch(output, epoch, STAGING).text,
+                   task_kind_name(attempt.kind), attempt.task, attempt.number);
+}
+
+void staged_part_path(struct buffer *path, const char *output, uint32_t epoch,
+                      struct attempt_id attempt)
+{
+    buffer_printf(path, "%s", staged_part(output, epoch, attempt).text);
+}
+
+/* The files of a set are numbered in the order of its list. */
+static struct path in_set(const char *output, uint32_t epoch, struct attempt_id attempt,
+                          const char *name)
+{
+    return path_of("%s.files/%s", staged_part(output, epoch, attempt).text, name);
+}
+
+static struct path set_member(const char *output, uint32_t epoch, struct attempt_id attempt,
+                              size_t index)
+{
+    return path_of("%s%zu", in_set(output, epoch, attempt, "").text, index);
+}
+
+bool is_output_name(faro_bytes name)
+{
+    if (name.size > MAX_OUTPUT_NAME || memchr(name.data, '\0', name.size))
+        return false;
+    for (bool is_first = true;; is_first = false) {
+        const char *slash = memchr(name.data, '/', name.size);
+        faro_bytes step = {name.data, slash ? (size_t)(slash - name.data) : name.size};
+        if (!step.size || step.size > NAME_MAX || bytes_equal(step, faro_text(".")) ||
+            bytes_equal(step, faro_text("..")) ||
+            (is_first && (bytes_equal(step, faro_text(SUCCESS_MARK)) ||
+                          bytes_equal(step, faro_text(LOG_DIRECTORY)))))
+            return false;
+        if (!slash)
+            return true;
+        name = bytes_after(name, step.size + 1);
+    }
+}
+
+/* Only one level is ever made here: remaking a staging directory would undo its fence. */
+static int begin_set(struct staged_set *set, struct error *error)
+{
+    if (set->list.size)
+        return 0;
+    buffer_append(&set->list, LIST_HEADER, sizeof LIST_HEADER);
+    return vfs_make_directory(in_set(set->output, set->epoch, set->attempt, "").text, error);
+}
+
+int staged_set_add(struct staged_set *set, const char *name, struct buffer *path,
+                   struct error *error)
+{
+    if (!is_output_name(faro_text(name)))
+        return error_permanent(error, "a task cannot publish a file named '%s'", name);
+    if (begin_set(set, error))
+        return -1;
+    buffer_append(&set->list, name, strlen(name) + 1);
+    buffer_truncate(path, 0);
+    buffer_printf(path, "%s", set_member(set->output, set->epoch, set->attempt, set->count++).text);
+    return set->list.failed || path->failed ? error_no_memory(error) : 0;
+}
+
+int staged_set_adopt(struct staged_set *set, const char *name, const char *path,
+                     struct error *error)
+{
+    struct buffer member = {0};
+    bool failed = staged_set_add(set, name, &member, error) || vfs_rename(path, member.data, error);
+    buffer_free(&member);
+    return failed ? -1 : 0;
+}
+
+int staged_set_finish(const struct staged_set *set, struct error *error)
+{
+    struct vfs_file *file =
+        vfs_open(in_set(set->output, set->epoch, set->attempt, "list").text, VFS_CREATE, error);
+    if (file && !vfs_write(file, set->list.data, set->list.size, error))
+        return vfs_close(file, error);
+    vfs_close(file, NULL);
+    return -1;
+}
+
+int staged_files_sync(const char *output, uint32_t epoch, struct attempt_id attempt,
+                      struct error *error)
+{
+    return vfs_sync_path(staged_part(output, epoch, attempt).text, VFS_WHOLE_TREE, error) ||
+                   vfs_sync_path(in_set(output, epoch, attempt, "").text, VFS_WHOLE_TREE, error)
+               ? -1
+               : 0;
+}
+
+int output_inspect(const char *output, enum output_state *state, struct error *error)
+{
+    struct vfs_status status;
+    if (vfs_stat(output, &status, error)) {
+        *state = OUTPUT_ABSENT;
+        return errno == ENOENT ? 0 : -1;
+    }
+    *state = OUTPUT_FOREIGN;
+    if (status.kind != VFS_DIRECTORY)
+        return 0;
+    struct vfs_names names = {0};
+    int listed = vfs_list(output, &names, error);
+    bool logged = false, finished = false;
+    for (size_t i = 0; i < names.list.count; i++) {
+        logged |= !strcmp(names.list.items[i], LOG_DIRECTORY);
+        finished |= !strcmp(names.list.items[i], SUCCESS_MARK);
+    }
+    if (logged)
+        *state = finished ? OUTPUT_FINISHED : OUTPUT_UNFINISHED;
+    else if (!names.list.count)
+        *state = OUTPUT_EMPTY;
+    vfs_names_free(&names);
+    return listed;
+}
+
+int output_create(const char *output, bool exclusive, struct error *error)
+{
+    struct path parent = path_of("%.*s/", (int)(strrchr(output, '/') - output), output);
+    if (vfs_make_directories(parent.text, error) ||
+        (exclusive && vfs_make_directory(output, error)))
+        return -1;
+    return vfs_make_directories(path_of("%s/" LOG_DIRECTORY, output).text, error);
+}
+
+int output_claim_epoch(const char *output, uint32_t epoch, struct error *error)
+{
+    return vfs_make_directory(path_of(EPOCH_DIRECTORY_FORMAT, output, epoch).text, error);
+}
+
+/* This epoch's staging is made before the others are listed. So of two masters that fence at once,
+ * the later epoch moves the earlier one's staging,
+ * or the earlier one sees the later and gives up. */
+int output_fence(const char *output, uint32_t epoch, struct error *error)
+{
+    epoch_list epochs = {0};
+    bool failed = vfs_make_directory(in_epoch(output, epoch, STAGING).text, error) ||
+                  list_epochs(output, &epochs, error);
+    bool outranked = false;
+    for (size_t i = 0; !failed && i < epochs.count; i++) {
+        uint32_t other = epochs.items[i];
+        outranked |= other > epoch;
+        if (other < epoch)
+            failed = vfs_rename(in_epoch(output, other, STAGING).text,
+                                in_epoch(output, other, FENCED).text, error) &&
+                     errno != ENOENT;
+    }
+    ARRAY_FREE(&epochs);
+    if (failed || !outranked)
+        return failed ? -1 : 0;
+    vfs_remove(in_epoch(output, epoch, STAGING).text, error);
+    error_set(error, "another master has taken over %s", output);
+    errno = EEXIST;
+    return -1;
+}
+
+bool output_is_fenced_off(const char *output, uint32_t epoch)
+{
+    struct vfs_status status;
+    struct error ignored;
+    return vfs_stat(in_epoch(output, epoch, STAGING).text, &status, &ignored) && errno == ENOENT;
+}
+
+/* Steps through a list's names, starting from NULL. */
+static const char *next_name(const struct buffer *list, const char *name)
+{
+    size_t at = name ? (size_t)(name - list->data) + strlen(name) + 1 : sizeof LIST_HEADER;
+    return at < list->size ? list->data + at : NULL;
+}
+
+/* Leaves the buffer empty if there is no such list. */
+static int read_list(const char *path, struct buffer *list, struct error *error)
+{
+    if (vfs_read_file(path, list, error))
+        return errno == ENOENT ? 0 : -1;
+    bool is_sound = !strcmp(buffer_text(list), LIST_HEADER) && !list->data[list->size - 1];
+    for (const char *name = NULL; is_sound && (name = next_name(list, name));)
+        is_sound = is_output_name(faro_text(name));
+    return is_sound ? 0 : error_permanent(error, "%s is damaged", path);
+}
+
+static struct path parent_of(const char *path)
+{
+    return path_of("%.*s", (int)(strrchr(path, '/') - path), path);
+}
+
+/* By rename, so that a master which is fenced off cannot do it. */
+static int retract(const char *output, uint32_t epoch, const char *name, struct error *error)
+{
+    struct path path = path_of("%s/%s", output, name);
+    struct path bin = in_epoch(output, epoch, STAGING "/retracted");
+    if (vfs_rename(path.text, bin.text, error))
+        return errno == ENOENT ? 0 : -1;
+    struct error still_in_use;
+    do
+        path = parent_of(path.text);
+    while (strlen(path.text) > strlen(output) && !vfs_remove(path.text, &still_in_use));
+    return vfs_remove_tree(bin.text, error);
+}
+
+/* Another attempt of the task may have published other names, or some of them before it died. */
+static int retract_set(const char *output, uint32_t epoch, const char *part, struct error *error)
+{
+    struct path list_name = path_of(LISTS_DIRECTORY "/%s", part);
+    struct buffer list = {0};
+    int status = read_list(path_of("%s/%s", output, list_name.text).text, &list, error);
+    for (const char *name = NULL; !status && (name = next_name(&list, name));)
+        status = retract(output, epoch, name, error);
+    if (!status && list.size)
+        status = retract(output, epoch, list_name.text, error);
+    buffer_free(&list);
+    return status;
+}
+
+static int move_into_output(const char *from, const char *output, const char *name,
+                            struct error *error)
+{
+    struct path to = path_of("%s/%s", output, name);
+    struct vfs_status status;
+    if (!vfs_rename(from, to.text, error))
+        return 0;
+    if (errno != ENOENT || vfs_stat(from, &status, error) ||
+        vfs_make_directories(parent_of(to.text).text, error))
+        return -1;
+    return vfs_rename(from, to.text, error);
+}
+
+static int refuse_taken_names(const char *output, const struct buffer *list, struct error *error)
+{
+    struct vfs_status status;
+    for (const char *name = NULL; (name = next_name(list, name));)
+        if (!vfs_stat(path_of("%s/%s", output, name).text, &status, error))
+            return error_permanent(error, "two tasks wrote %s/%s; give each its own name", output,
+                                   name);
+    return 0;
+}
+
+/* The list goes first, so that it always covers whatever the task has in the output. */
+static int publish_set(const char *output, uint32_t epoch, struct attempt_id attempt,
+                       const char *part, const struct buffer *list, struct error *error)
+{
+    if (retract(output, epoch, part, error) || refuse_taken_names(output, list, error) ||
+        move_into_output(in_set(output, epoch, attempt, "list").text, output,
+                         path_of(LISTS_DIRECTORY "/%s", part).text, error))
+        return -1;
+    size_t index = 0;
+    for (const char *name = NULL; (name = next_name(list, name));)
+        if (move_into_output(set_member(output, epoch, attempt, index++).text, output, name, error))
+            return -1;
+    return 0;
+}
+
+static int publish(const char *output, uint32_t epoch, struct attempt_id attempt, const char *part,
+                   bool has_part, struct error *error)
+{
+    struct buffer list = {0};
+    int status = 0;
+    if (read_list(in_set(output, epoch, attempt, "list").text, &list, error) ||
+        retract_set(output, epoch, part, error))
+        status = -1;
+    else if (list.size)
+        status = publish_set(output, epoch, attempt, part, &list, error);
+    else if (has_part)
+        status = move_into_output(staged_part(output, epoch, attempt).text, output, part, error);
+    else if (!(status = retract(output, epoch, part, error)) && output_is_fenced_off(output, epoch))
+        status = error_set(error, "another master has taken over %s", output);
+    buffer_free(&list);
+    return status;
+}
+
+int output_publish_part(const char *output, uint32_t epoch, struct attempt_id attempt,
+                        const char *name, struct error *error)
+{
+    return publish(output, epoch, attempt, name, true, error);
+}
+
+int output_retract_part(const char *output, uint32_t epoch, struct attempt_id attempt,
+                        const char *name, struct error *error)
+{
+    return publish(output, epoch, attempt, name, false, error);
+}
+
+/* A directory stands for the files in it. False if the path is not there. */
+static bool add_size(const char *path, uint64_t *size)
+{
+    struct vfs_status status;
+    struct vfs_names names = {0};
+    struct error ignored;
+    if (vfs_stat(path, &status, &ignored))
+        return false;
+    bool found = status.kind != VFS_DIRECTORY || !vfs_list(path, &names, &ignored);
+    *size += status.kind == VFS_FILE ? status.size : 0;
+    for (size_t i = 0; found && i < names.list.count; i++) {
+        found = !vfs_stat(path_of("%s/%s", path, names.list.items[i]).text, &status, &ignored);
+        *size += found ? status.size : 0;
+    }
+    vfs_names_free(&names);
+    return found;
+}
+
+bool output_has_part(const char *output, const char *name, uint64_t size)
+{
+    struct buffer list = {0};
+    struct error ignored;
+    uint64_t total = 0;
+    bool found =
+        !read_list(path_of("%s/" LISTS_DIRECTORY "/%s", output, name).text, &list, &ignored) &&
+        (list.size || add_size(path_of("%s/%s", output, name).text, &total));
+    for (const char *listed = NULL; found && (listed = next_name(&list, listed));)
+        found = add_size(path_of("%s/%s", output, listed).text, &total);
+    buffer_free(&list);
+    return found && total == size;
+}
+
+int output_publish_success(const char *output, uint32_t epoch, struct error *error)
+{
+    struct path staged = in_epoch(output, epoch, STAGING "/" SUCCESS_MARK);
+    struct vfs_file *file = vfs_open(staged.text, VFS_CREATE, error);
+    if (!file || vfs_close(file, error))
+        return -1;
+    return vfs_rename(staged.text, path_of("%s/" SUCCESS_MARK, output).text, error);
+}
+
+/* Only sets make directories, so other outputs need not be searched for any. */
+int output_sync(const char *output, uint32_t epoch, const char *outermost, struct error *error)
+{
+    struct vfs_status status;
+    struct path segment = path_of(SEGMENT_FORMAT, output, epoch);
+    if (vfs_sync_path(segment.text, VFS_ITSELF, error) ||
+        (!vfs_stat(path_of("%s/" LISTS_DIRECTORY, output).text, &status, error) &&
+         vfs_sync_path(output, VFS_ALL_DIRECTORIES, error)))
+        return -1;
+    for (; strlen(segment.text) >= strlen(outermost); segment = parent_of(segment.text))
+        if (vfs_sync_name(segment.text, error))
+            return -1;
+    return 0;
+}
+
+int output_sync_success(const char *output, struct error *error)
+{
+    struct path mark = path_of("%s/" SUCCESS_MARK, output);
+    return vfs_sync_path(mark.text, VFS_ITSELF, error) ? -1 : vfs_sync_name(mark.text, error);
+}
+
+void output_discard_part(const char *output, uint32_t epoch, struct attempt_id attempt)
+{
+    struct error ignored;
+    vfs_remove_tree(staged_part(output, epoch, attempt).text, &ignored);
+    vfs_remove_tree(in_set(output, epoch, attempt, "").text, &ignored);
+}
+
+void output_clear_staging(const char *output, uint32_t epoch)
+{
+    struct error ignored;
+    /* Moved first, so that an attempt which is not dead yet can add nothing. */
+    vfs_rename(in_epoch(output, epoch, STAGING).text, in_epoch(output, epoch, FENCED).text,
+               &ignored);
+    for (; epoch > 0; epoch--)
+        vfs_remove_tree(in_epoch(output, epoch, FENCED).text, &ignored);
+}

@@ -1,0 +1,278 @@
+#include "executor/spawner.h"
+
+#include "base/clock.h"
+#include "executor/executor.h"
+#include "vfs/private_directory.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <poll.h>
+#include <signal.h>
+#include <stdio.h>
+#include <sys/prctl.h>
+#include <sys/signalfd.h>
+#include <sys/socket.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+struct order {
+    enum { ORDER_START, ORDER_KILL, ORDER_PAUSE } type;
+    uint32_t slot;
+    int64_t micros;
+};
+
+union passed_fds {
+    struct cmsghdr header;
+    char room[CMSG_SPACE(EXECUTOR_MAX_FDS * sizeof(int))];
+};
+
+/* ---- Inside the spawner ---- */
+
+struct nursery {
+    int socket, child_signals;
+    pid_t rank;
+    pid_t executors[MAX_EXECUTORS]; /* each leads a process group */
+    int64_t wake_at;
+};
+
+/* With them, an MPI program that a job starts would take itself for this rank. */
+static void forget_mpi_variables(void)
+{
+    char **kept = environ;
+    for (char **entry = environ; *entry; entry++)
+        if (strncmp(*entry, "OMPI_", 5) != 0 && strncmp(*entry, "PMI", 3) != 0 &&
+            strncmp(*entry, "SLURM_STEP_NUM_TASKS=", 21) != 0)
+            *kept++ = *entry;
+    *kept = NULL;
+}
+
+/* mpirun waits for every holder of a rank's descriptors. */
+static void drop_descriptors_except(int kept)
+{
+    DIR *open_fds = opendir("/proc/self/fd");
+    for (struct dirent *entry; open_fds && (entry = readdir(open_fds));) {
+        int fd = (int)strtol(entry->d_name, NULL, 10);
+        if (fd > STDERR_FILENO && fd != kept && fd != dirfd(open_fds))
+            close(fd);
+    }
+    if (open_fds)
+        closedir(open_fds);
+    int null = open("/dev/null", O_RDWR);
+    for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)
+        dup2(null, fd);
+    if (null > STDERR_FILENO)
+        close(null);
+}
+
+static void signal_executors(const struct nursery *nursery, int signal_number)
+{
+    for (size_t slot = 0; slot < MAX_EXECUTORS; slot++)
+        if (nursery->executors[slot])
+            kill(-nursery->executors[slot], signal_number);
+}
+
+static void report_ending(const struct nursery *nursery, struct executor_ending ending)
+{
+    send(nursery->socket, &ending, sizeof ending, MSG_NOSIGNAL);
+}
+
+static void start_executor(struct nursery *nursery, uint32_t slot, const int *fds, size_t count)
+{
+    pid_t spawner = getpid(), executor = -1;
+    errno = EMFILE;
+    if (count > EXECUTOR_STORE)
+        executor = fork();
+    if (executor == 0) {
+        prctl(PR_SET_PDEATHSIG, SIGKILL);
+        prctl(PR_SET_NAME, "faro-executor");
+        private_directory_choose(slot);
+        close(nursery->socket);
+        close(nursery->child_signals);
+        /* A scheduler's warning is meant for the rank,
+         * which then ends the executor in good order. */
+        sigset_t blocked;
+        sigemptyset(&blocked);
+        sigaddset(&blocked, SIGUSR1);
+        sigprocmask(SIG_SETMASK, &blocked, NULL);
+        setpgid(0, 0);
+        _exit(getppid() == spawner ? executor_main(fds, count) : EXIT_FAILURE);
+    }
+    if (executor < 0) {
+        report_ending(nursery, (struct executor_ending){.slot = slot, .start_errno = errno});
+    } else {
+        setpgid(executor, executor);
+        nursery->executors[slot] = executor;
+    }
+}
+
+/* False once the rank has gone. */
+static bool obey_next_order(struct nursery *nursery)
+{
+    struct order order;
+    union passed_fds passed;
+    struct msghdr message = {.msg_iov = &(struct iovec){&order, sizeof order},
+                             .msg_iovlen = 1,
+                             .msg_control = &passed,
+                             .msg_controllen = sizeof passed};
+    if (recvmsg(nursery->socket, &message, MSG_CMSG_CLOEXEC) != sizeof order)
+        return false;
+    int fds[EXECUTOR_MAX_FDS];
+    size_t count =
+        CMSG_FIRSTHDR(&message) ? (passed.header.cmsg_len - CMSG_LEN(0)) / sizeof(int) : 0;
+    memcpy(fds, CMSG_DATA(&passed.header), count * sizeof(int));
+
+    if (order.type == ORDER_START) {
+        start_executor(nursery, order.slot, fds, message.msg_flags & MSG_CTRUNC ? 0 : count);
+    } else if (order.type == ORDER_PAUSE) {
+        kill(nursery->rank, SIGSTOP);
+        signal_executors(nursery, SIGSTOP);
+        nursery->wake_at = order.micros ? clock_now() + order.micros : 0;
+    } else if (nursery->executors[order.slot]) {
+        kill(-nursery->executors[order.slot], SIGKILL);
+    }
+    for (size_t i = 0; i < count; i++)
+        close(fds[i]);
+    return true;
+}
+
+static void reap_executors(struct nursery *nursery)
+{
+    struct signalfd_siginfo taken;
+    if (read(nursery->child_signals, &taken, sizeof taken) < 0)
+        return;
+    /* Until an executor is reaped, its group's number cannot be given to a stranger. */
+    for (siginfo_t ended = {0};
+         !waitid(P_ALL, 0, &ended, WEXITED | WNOHANG | WNOWAIT) && ended.si_pid; ended.si_pid = 0) {
+        struct executor_ending ending = {0};
+        kill(-ended.si_pid, SIGKILL);
+        waitpid(ended.si_pid, &ending.wait_status, 0);
+        for (; ending.slot < MAX_EXECUTORS; ending.slot++) {
+            if (nursery->executors[ending.slot] == ended.si_pid) {
+                nursery->executors[ending.slot] = 0;
+                private_directory_remove(ending.slot);
+                report_ending(nursery, ending);
+            }
+        }
+    }
+}
+
+static int spawner_main(int socket, pid_t rank)
+{
+    static struct nursery nursery;
+    prctl(PR_SET_NAME, "faro-spawner");
+    /* It outlives a signal to the rank's group just long enough to end the executors. */
+    setpgid(0, 0);
+    sigset_t signals;
+    sigfillset(&signals);
+    sigprocmask(SIG_SETMASK, &signals, NULL);
+    signal(SIGCHLD, SIG_DFL);
+    forget_mpi_variables();
+    if (!private_directories_init(MAX_EXECUTORS))
+        return EXIT_FAILURE;
+    drop_descriptors_except(socket);
+    sigemptyset(&signals);
+    sigaddset(&signals, SIGCHLD);
+    nursery.socket = socket;
+    nursery.rank = rank;
+    nursery.child_signals = signalfd(-1, &signals, SFD_NONBLOCK | SFD_CLOEXEC);
+
+    for (bool rank_lives = nursery.child_signals >= 0; rank_lives;) {
+        struct pollfd watched[] = {{socket, POLLIN, 0}, {nursery.child_signals, POLLIN, 0}};
+        poll(watched, COUNT_OF(watched), nursery.wake_at ? 5 : -1);
+        if (watched[1].revents)
+            reap_executors(&nursery);
+        if (watched[0].revents)
+            rank_lives = obey_next_order(&nursery);
+        if (nursery.wake_at && clock_now() >= nursery.wake_at && getppid() == rank) {
+            nursery.wake_at = 0;
+            signal_executors(&nursery, SIGCONT);
+            kill(rank, SIGCONT);
+        }
+    }
+    signal_executors(&nursery, SIGKILL);
+    while (wait(NULL) > 0)
+        continue;
+    for (uint32_t slot = 0; slot < MAX_EXECUTORS; slot++)
+        if (nursery.executors[slot])
+            private_directory_remove(slot);
+    return EXIT_SUCCESS;
+}
+
+/* ---- Inside the rank ---- */
+
+int spawner_start(struct spawner *spawner, struct error *error)
+{
+    int ends[2];
+    if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends))
+        return error_system(error, "cannot make a socket for the spawner");
+    /* Executors flush their streams, and must not repeat what the program printed before. */
+    fflush(NULL);
+    pid_t rank = getpid();
+    *spawner = (struct spawner){ends[0], fork()};
+    if (spawner->pid == 0) {
+        close(ends[0]);
+        _exit(spawner_main(ends[1], rank));
+    }
+    if (spawner->pid < 0) {
+        error_system(error, "cannot start the spawner");
+        close(ends[0]);
+    }
+    close(ends[1]);
+    return spawner->pid < 0 ? -1 : 0;
+}
+
+void spawner_stop(struct spawner *spawner)
+{
+    if (spawner->pid <= 0)
+        return;
+    close(spawner->fd);
+    kill(spawner->pid, SIGCONT);
+    while (waitpid(spawner->pid, NULL, 0) < 0 && errno == EINTR)
+        continue;
+    *spawner = (struct spawner){.fd = -1};
+}
+
+static int send_order(struct spawner *spawner, struct order order, const int *fds, size_t count)
+{
+    union passed_fds passed = {0};
+    struct msghdr message = {.msg_iov = &(struct iovec){&order, sizeof order}, .msg_iovlen = 1};
+    if (count) {
+        passed.header.cmsg_len = CMSG_LEN(count * sizeof(int));
+        passed.header.cmsg_level = SOL_SOCKET;
+        passed.header.cmsg_type = SCM_RIGHTS;
+        memcpy(CMSG_DATA(&passed.header), fds, count * sizeof(int));
+        message.msg_control = &passed;
+        message.msg_controllen = CMSG_SPACE(count * sizeof(int));
+    }
+    /* A spawner that was stopped along with its rank need not have been woken with it. */
+    kill(spawner->pid, SIGCONT);
+    return TEMP_FAILURE_RETRY(sendmsg(spawner->fd, &message, MSG_NOSIGNAL)) < 0 ? -1 : 0;
+}
+
+int spawner_start_executor(struct spawner *spawner, uint32_t slot, const int *fds, size_t count,
+                           struct error *error)
+{
+    if (send_order(spawner, (struct order){ORDER_START, slot, 0}, fds, count))
+        return error_system(error, "cannot reach the spawner");
+    return 0;
+}
+
+/* If these two fail, spawner_next_ending tells. */
+void spawner_kill_executor(struct spawner *spawner, uint32_t slot)
+{
+    send_order(spawner, (struct order){ORDER_KILL, slot, 0}, NULL, 0);
+}
+
+void spawner_pause_rank(struct spawner *spawner, int64_t micros)
+{
+    send_order(spawner, (struct order){ORDER_PAUSE, 0, micros}, NULL, 0);
+}
+
+int spawner_next_ending(struct spawner *spawner, struct executor_ending *ending)
+{
+    ssize_t got = recv(spawner->fd, ending, sizeof *ending, MSG_DONTWAIT);
+    if (got == sizeof *ending)
+        return 1;
+    return got < 0 && (errno == EAGAIN || errno == EINTR) ? 0 : -1;
+}

@@ -1,0 +1,100 @@
+/* A job as plain data: what the user asked for, and what planning made of it. */
+#ifndef FARO_GRAPH_JOB_SPEC_H
+#define FARO_GRAPH_JOB_SPEC_H
+
+#include "format/input.h"
+#include "history/job_state.h"
+
+#define PARAM_REDUCERS "mapreduce.job.reduces"
+#define PARAM_INPUT_FORMAT "faro.input.format"
+#define PARAM_OUTPUT_FORMAT "faro.output.format"
+#define PARAM_PLAIN_PART_NAMES "faro.output.plain.names" /* part-00000, as in Hadoop's old API */
+#define PARAM_LAZY_OUTPUT "faro.output.lazy"             /* no part file without a record */
+#define PARAM_OUTPUT_BY_KEY "faro.output.by.key"         /* each key is a named output */
+#define PARAM_PART_EXTENSION "faro.output.extension"     /* set by planning */
+#define PARAM_EXPLAIN "faro.explain"
+#define MAX_REDUCERS 100000
+
+/* Strings and bytes are borrowed: after decoding, from the message. The lists and the parameters
+ * belong to the struct, whose holder frees it, also after an error. */
+
+struct job_request {
+    const char *job;  /* a registered name, or a file ending in .c or .so */
+    uint64_t program; /* a hash of the user's program that the job is linked into, or 0 */
+    ARRAY(const char *) inputs;
+    const char *output;   /* absolute */
+    struct params params; /* all that can change the answer */
+    faro_bytes earlier;   /* an earlier_plan, from the master */
+    bool skips_sync;      /* --sync off */
+};
+
+void job_request_encode(const struct job_request *request, struct buffer *to);
+int job_request_decode(struct job_request *request, faro_bytes message, struct error *error);
+void job_request_free(struct job_request *request);
+
+/* The output of a step of a chain, as a later job's input. */
+struct step_input {
+    uint32_t step; /* 0 if the input is files */
+    faro_type key_type, value_type;
+};
+
+/* The name of the map-only job that passes such input on. */
+#define COPYING_JOB "(copy)"
+
+/* What every executor needs. */
+struct job_spec {
+    const char *name;
+    faro_bytes library;    /* the shared object that defines the job; empty if it is linked in */
+    faro_bytes attachment; /* of a job_kind, or a driver's side data */
+    const char *output;
+    struct params params; /* the request's, and the job's defaults */
+    uint32_t maps, reducers;
+    ARRAY(faro_bytes) boundaries; /* of a total order */
+    uint64_t layout; /* map outputs are interchangeable only among specs that agree in this */
+
+    uint32_t first_argument; /* of the INPUT arguments that it reads */
+    faro_bytes tables;       /* planned_files, for faro_read_table */
+    faro_bytes watched;      /* for watched_files_check */
+
+    const char *driver; /* the chain's name, or "" */
+    uint32_t step;      /* in the chain, or 0 if the job writes the output */
+    struct step_input input;
+};
+
+void job_spec_encode(const struct job_spec *spec, struct buffer *to);
+int job_spec_decode(struct job_spec *spec, faro_bytes message, struct error *error);
+void job_spec_free(struct job_spec *spec);
+
+struct part_name {
+    char text[48];
+};
+
+/* The name under which the part file of a reducer, or of a map-only job's map, is published. */
+struct part_name job_part_name(const struct job_spec *spec, uint32_t task);
+bool job_has_part_named(const struct job_spec *spec, const char *name);
+/* False if the job wants no empty parts, and the task wrote no byte. */
+bool job_keeps_part(const struct job_spec *spec, const struct counters *counters);
+
+/* What the master needs. */
+struct job_plan {
+    faro_bytes spec;
+    struct fingerprint fingerprint;
+    uint64_t input_bytes;
+    faro_bytes notes;   /* as in an input_plan */
+    faro_bytes sources; /* as sources_describe gives them */
+    ARRAY(faro_bytes) splits;
+};
+
+void job_plan_encode(faro_bytes spec, struct fingerprint fingerprint, faro_bytes sources,
+                     const struct input_plan *input, struct buffer *to);
+int job_plan_decode(struct job_plan *plan, faro_bytes message, struct error *error);
+void job_plan_free(struct job_plan *plan);
+
+/* A split is its ranges, one after another. This cuts off the first, or returns false. */
+bool split_next_range(faro_bytes *split, struct input_range *range);
+/* The same, with the argument and the stamp of the range's file. */
+bool split_next_input(faro_bytes *split, struct input_range *range, struct input_file *file);
+/* Appends words such as "/data/a.txt:0+4096". Past `most` ranges, the rest are only counted. */
+void split_describe(faro_bytes split, size_t most, struct buffer *to);
+
+#endif

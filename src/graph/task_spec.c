@@ -1,0 +1,107 @@
+#include "graph/task_spec.h"
+
+void attempt_id_encode(struct attempt_id id, struct buffer *to)
+{
+    wire_put(to, id.kind);
+    wire_put(to, id.task);
+    wire_put(to, id.number);
+}
+
+struct attempt_id attempt_id_decode(struct wire *from)
+{
+    struct attempt_id id;
+    id.kind = wire_get(from) == TASK_MAP ? TASK_MAP : TASK_REDUCE;
+    id.task = (uint32_t)wire_get(from);
+    id.number = (uint32_t)wire_get(from);
+    return id;
+}
+
+static void place_encode(struct checkpoint_place place, struct buffer *to)
+{
+    wire_put(to, place.epoch);
+    wire_put(to, place.rank);
+    wire_put(to, place.slot);
+    wire_put(to, place.offset);
+}
+
+static struct checkpoint_place place_decode(struct wire *from)
+{
+    struct checkpoint_place place;
+    place.epoch = (uint32_t)wire_get(from);
+    place.rank = (uint32_t)wire_get(from);
+    place.slot = (uint32_t)wire_get(from);
+    place.offset = wire_get(from);
+    return place;
+}
+
+void task_spec_encode(const struct task_spec *spec, struct buffer *to)
+{
+    attempt_id_encode(spec->id, to);
+    wire_put(to, spec->epoch);
+    wire_put_bytes(to, spec->split);
+    wire_put(to, spec->inputs);
+    wire_put(to, spec->fan_in);
+    wire_put_string(to, spec->checkpoints);
+    place_encode(spec->restore, to);
+    wire_put(to, spec->syncs);
+    wire_put(to, spec->crash);
+    wire_put(to, spec->source);
+    wire_put(to, (uint64_t)spec->holder);
+    wire_put(to, spec->saves_up_to);
+}
+
+void task_spec_decode(struct task_spec *spec, struct wire *from)
+{
+    spec->id = attempt_id_decode(from);
+    spec->epoch = (uint32_t)wire_get(from);
+    spec->split = wire_get_bytes(from);
+    spec->inputs = (uint32_t)wire_get(from);
+    spec->fan_in = (uint32_t)wire_get(from);
+    spec->checkpoints = wire_get_string(from);
+    spec->restore = place_decode(from);
+    spec->syncs = wire_get(from);
+    spec->crash = wire_get(from);
+    spec->source = wire_get(from);
+    spec->holder = (int)wire_get(from);
+    spec->saves_up_to = wire_get(from);
+}
+
+void task_result_encode(const struct task_result *result, struct buffer *to)
+{
+    wire_put(to, result->failed);
+    wire_put(to, result->permanent);
+    wire_put(to, result->bad_path);
+    wire_put(to, result->source_changed);
+    wire_put_string(to, result->failed ? result->cause : "");
+    wire_put(to, result->damaged_map);
+    wire_put(to, result->restored);
+    wire_put_string(to, result->transcript ? result->transcript : "");
+    wire_put_bytes(to, result->side_inputs);
+    wire_put(to, result->outcome.digest);
+    wire_put(to, result->outcome.part_size);
+    place_encode(result->outcome.checkpoint, to);
+    counters_encode(&result->outcome.counters, to);
+}
+
+void task_result_decode(struct task_result *result, struct wire *from)
+{
+    struct error ignored;
+    *result = (struct task_result){0};
+    result->failed = wire_get(from);
+    result->permanent = wire_get(from);
+    result->bad_path = wire_get(from);
+    result->source_changed = wire_get(from);
+    result->cause = wire_get_string(from);
+    result->damaged_map = (uint32_t)wire_get(from);
+    result->restored = wire_get(from);
+    result->transcript = wire_get_string(from);
+    result->side_inputs = wire_get_bytes(from);
+    result->outcome.digest = wire_get(from);
+    result->outcome.part_size = wire_get(from);
+    result->outcome.checkpoint = place_decode(from);
+    if (counters_decode(&result->outcome.counters, from, &ignored) || from->failed) {
+        counters_free(&result->outcome.counters);
+        *result = (struct task_result){
+            .failed = true, .cause = "its result arrived damaged", .damaged_map = NO_MAP};
+    }
+}

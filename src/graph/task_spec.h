@@ -1,0 +1,59 @@
+/* One attempt as plain data: its orders, its result, and the page on which it shows its progress.
+ * Strings and bytes are borrowed: after decoding, from the message. */
+#ifndef FARO_GRAPH_TASK_SPEC_H
+#define FARO_GRAPH_TASK_SPEC_H
+
+#include "history/job_state.h"
+#include "sort/merger.h"
+
+struct task_spec {
+    struct attempt_id id;
+    uint32_t epoch;
+    faro_bytes split;                /* a map's input */
+    uint32_t inputs;                 /* how many maps feed a reducer */
+    uint32_t fan_in;                 /* 0 to go by the memory */
+    const char *checkpoints;         /* the job's checkpoint directory, or "" */
+    struct checkpoint_place restore; /* where an earlier attempt saved this map's output */
+    bool syncs;                      /* what it writes, before it reports */
+    bool crash;                      /* --inject */
+
+    /* In a chain. */
+    uint64_t source;      /* the share that has a map's input, or 0 for files */
+    int holder;           /* the rank where that input lies */
+    uint64_t saves_up_to; /* a step's part of at most this size goes into `checkpoints` too */
+};
+
+void task_spec_encode(const struct task_spec *spec, struct buffer *to);
+void task_spec_decode(struct task_spec *spec, struct wire *from);
+
+/* Its holder frees the outcome's counters. */
+struct task_result {
+    bool failed, permanent, bad_path, source_changed;
+    const char *cause;
+    uint32_t damaged_map; /* or NO_MAP */
+    bool restored;        /* from a checkpoint, so the counters are those of the earlier attempt */
+    const char *transcript; /* for --explain; otherwise NULL or "" */
+    faro_bytes side_inputs;
+    struct task_state outcome;
+};
+
+void task_result_encode(const struct task_result *result, struct buffer *to);
+/* A message that cannot be decoded gives a failed result. */
+void task_result_decode(struct task_result *result, struct wire *from);
+
+void attempt_id_encode(struct attempt_id id, struct buffer *to);
+struct attempt_id attempt_id_decode(struct wire *from);
+
+/* Shared by an executor and its rank. A torn reading only blurs a progress figure. */
+struct task_status {
+    volatile uint64_t activity;
+    /* origin + position of total is done. In a map, `position` is the current record's offset. */
+    volatile uint64_t origin, position, total;
+    volatile uint32_t range;    /* 1 + the index of the range that map is reading, or 0 */
+    volatile bool in_batch;     /* `position` is only where the batch starts */
+    volatile bool counts_rows;  /* `position` is a row of the file, not a byte */
+    volatile uint32_t slowdown; /* set by the rank, for --inject */
+    volatile int64_t cpu;       /* what the attempt and its children used, once it has ended */
+};
+
+#endif

@@ -1,0 +1,12 @@
+libengine_la_SOURCES += \
+	src/plan/driver.c src/plan/driver.h \
+	src/plan/job_library.c src/plan/job_library.h \
+	src/plan/planner.c src/plan/planner.h \
+	src/plan/sampler.c src/plan/sampler.h \
+	src/plan/sources.c src/plan/sources.h
+
+# The public headers, joined, as the numbers of a C array for job_library.c.
+BUILT_SOURCES = faro_h.inc
+CLEANFILES = faro_h.inc
+faro_h.inc: $(topic_headers)
+	$(AM_V_GEN)sed '/^#include "/d' $^ | od -An -v -td1 | sed 's/[0-9][0-9]*/&,/g' > $@

@@ -1,0 +1,174 @@
+#include "plan/job_library.h"
+
+#include "api/job_kind.h"
+#include "api/registry.h"
+#include "base/descriptor.h"
+#include "base/hash.h"
+#include "base/word_list.h"
+#include "vfs/private_directory.h"
+#include "vfs/vfs.h"
+
+#include <dlfcn.h>
+#include <errno.h>
+#include <spawn.h>
+#include <stdio.h>
+#include <sys/mman.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+/* The program carries faro.h, so a job compiles against this very version, installed or not. */
+static const char api_header[] = {
+#include "faro_h.inc"
+};
+
+bool is_job_file(const char *job)
+{
+    return ends_with(job, ".c") || ends_with(job, ".so");
+}
+
+static int write_header(const char *directory, struct error *error)
+{
+    struct buffer path = {0};
+    buffer_printf(&path, "%s/faro.h", directory);
+    struct vfs_file *file = vfs_open(buffer_text(&path), VFS_CREATE, error);
+    int status = file ? vfs_write(file, api_header, sizeof api_header, error) : -1;
+    buffer_free(&path);
+    return vfs_close(file, status ? NULL : error) || status ? -1 : 0;
+}
+
+static void add_words(struct word_list *command, const char *words)
+{
+    faro_bytes rest = faro_text(words ? words : "");
+    for (faro_bytes word; faro_next_word(&rest, &word);)
+        word_list_add(command, word);
+}
+
+static int run_compiler(struct word_list *command, const char *source, const char *directory,
+                        struct error *error)
+{
+    struct word_list environment = {0};
+    for (char **entry = environ; *entry; entry++)
+        if (!starts_with(*entry, "TMPDIR="))
+            word_list_add(&environment, faro_text(*entry));
+    word_list_printf(&environment, "TMPDIR=%s", directory);
+    int status =
+        word_list_finish(command) && word_list_finish(&environment) ? 0 : error_no_memory(error);
+
+    pid_t compiler;
+    int ending;
+    if (!status && (errno = posix_spawnp(&compiler, command->text.data, NULL, NULL,
+                                         command->words.items, environment.words.items)))
+        status = error_system(error, "cannot start %s to compile %s (set CC, or pass a .so)",
+                              command->text.data, source);
+    if (!status && (waitpid(compiler, &ending, 0) < 0 || ending != 0))
+        status = error_permanent(error, "%s does not compile", source);
+    word_list_free(&environment);
+    return status;
+}
+
+static int compile_in(const char *directory, const char *source, struct buffer *library,
+                      struct error *error)
+{
+    struct word_list command = {0};
+    struct buffer product = {0};
+    buffer_printf(&product, "%s/job.so", directory);
+    add_words(&command, getenv("CC"));
+    if (!command.text.size)
+        add_words(&command, "cc");
+    add_words(&command,
+              "-O2 -Wall -Werror=implicit-function-declaration "
+              "-Werror=incompatible-pointer-types -fmax-errors=10 -shared -fPIC -fno-plt -I");
+    word_list_add(&command, faro_text(directory));
+    add_words(&command, getenv("CFLAGS"));
+    word_list_printf(&command, "%s%s", *source == '-' ? "./" : "", source);
+    add_words(&command, "-o");
+    word_list_add(&command, buffer_bytes(&product));
+    add_words(&command, getenv("LDLIBS"));
+    add_words(&command, "-lm");
+
+    bool failed = write_header(directory, error) ||
+                  run_compiler(&command, source, directory, error) ||
+                  vfs_read_file(buffer_text(&product), library, error);
+    word_list_free(&command);
+    buffer_free(&product);
+    return failed ? -1 : 0;
+}
+
+int job_library_build(const char *path, struct buffer *library, struct error *error)
+{
+    if (access(path, R_OK))
+        return error_system(error, "cannot read the job %s", path);
+    if (ends_with(path, ".so")) {
+        if (vfs_read_file(path, library, error))
+            return -1;
+        return library->size ? 0 : error_permanent(error, "the job %s is an empty file", path);
+    }
+    const char *temporary = getenv("TMPDIR");
+    const char *directory =
+        private_directory_get(temporary && *temporary ? temporary : "/tmp", error);
+    if (!directory)
+        return error_prefix(error, "cannot compile %s", path);
+    int status = compile_in(directory, path, library, error);
+    private_directory_discard();
+    return status;
+}
+
+/* The descriptor stays open, because the loader knows a library by its path. */
+static int load_from_memory(faro_bytes library, struct error *error)
+{
+    int fd = memfd_create("faro-job", MFD_CLOEXEC);
+    if (fd < 0 || write_all(fd, library.data, library.size))
+        return error_system(error, "cannot hold the job's library in memory");
+    char path[32];
+    int path_size = snprintf(path, sizeof path, "/proc/self/fd/%d", fd);
+    if (dlopen(path, RTLD_NOW | RTLD_LOCAL))
+        return 0;
+    const char *cause = dlerror();
+    close(fd);
+    return error_permanent(error, "cannot load the job: %s",
+                           strncmp(cause, path, (size_t)path_size) ? cause : cause + path_size + 2);
+}
+
+int job_library_load(faro_bytes library, const char *name, const struct params *params,
+                     faro_job *job, struct error *error)
+{
+    /* The jobs from `first` on are those of the latest library, whose hash is `loaded`. */
+    static size_t first;
+    static uint64_t loaded;
+    if (job_kind_find(name))
+        return job_kind_find(name)->define(params, job, error);
+    if (!library.size) {
+        const faro_job *linked = registry_find(name, 0);
+        return linked ? job_definition_adopt(job, linked, error)
+                      : error_permanent(error, "this program has no job named %s", name);
+    }
+    uint64_t hash = XXH3_64bits(library.data, library.size);
+    if (hash != loaded) {
+        first = registry_count();
+        if (load_from_memory(library, error))
+            return -1;
+        loaded = hash;
+    }
+    size_t count = registry_count() - first;
+    const faro_job *found = registry_find(name, first);
+    found = found ? found : registry_main_job(first);
+    if (found)
+        return job_definition_adopt(job, found, error);
+    if (!count)
+        return error_permanent(error, "the file defines no job; it needs a FARO_JOB(...)");
+    return error_permanent(error, "the file defines %zu jobs, and none is named %s, as the file is",
+                           count, name);
+}
+
+int job_of_spec(const struct job_spec *spec, faro_job *job, struct error *error)
+{
+    faro_job copying = {FARO_ABI_VERSION,
+                        sizeof copying,
+                        COPYING_JOB,
+                        .reducers = FARO_MAP_ONLY,
+                        .key_type = spec->input.key_type,
+                        .value_type = spec->input.value_type};
+    if (!strcmp(spec->name, COPYING_JOB))
+        return job_definition_adopt(job, &copying, error);
+    return job_library_load(spec->library, spec->name, &spec->params, job, error);
+}

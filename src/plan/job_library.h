@@ -1,0 +1,20 @@
+/* Jobs that come as files: compiling them, and loading them into an executor. */
+#ifndef FARO_PLAN_JOB_LIBRARY_H
+#define FARO_PLAN_JOB_LIBRARY_H
+
+#include "graph/job_spec.h"
+
+bool is_job_file(const char *job);
+
+/* Appends the shared object of a .so file, or of a .c file after compiling it with $CC or cc, plus
+ * $CFLAGS and $LDLIBS. The compiler's messages go to this process's stderr. */
+int job_library_build(const char *path, struct buffer *library, struct error *error);
+
+/* Finds a job among those linked in, if the library is empty, or else in the library, where the
+ * only job, or the only driver, will do whatever its name. Libraries stay loaded. */
+int job_library_load(faro_bytes library, const char *name, const struct params *params,
+                     faro_job *job, struct error *error);
+
+int job_of_spec(const struct job_spec *spec, faro_job *job, struct error *error);
+
+#endif

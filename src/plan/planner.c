@@ -1,0 +1,419 @@
+#include "plan/planner.h"
+
+#include "api/job_kind.h"
+#include "api/registry.h"
+#include "attempt/explain.h"
+#include "attempt/kept_input.h"
+#include "attempt/map_input.h"
+#include "codec/codec.h"
+#include "format/table.h"
+#include "plan/driver.h"
+#include "plan/job_library.h"
+#include "plan/sampler.h"
+#include "vfs/vfs.h"
+
+#include <stdio.h>
+
+#define BYTES_PER_REDUCER (64 * MIB)
+#define DEFAULT_REDUCERS_MAX 4096
+/* A step's parts are the next job's splits, so small input is cut finer. */
+#define BYTES_PER_SMALL_STEP_REDUCER (4 * MIB)
+#define SMALL_STEP_REDUCERS_MAX 16
+
+struct planning {
+    const struct job_to_plan *request;
+    faro_job job;
+    const struct input_format *format;
+    struct input_plan input;
+    struct job_spec spec;
+    struct buffer sampled_keys, tables, watched, sources;
+    struct fingerprint fingerprint;
+};
+
+static uint64_t chain_text(uint64_t chain, const char *text)
+{
+    return hash_chain(chain, hash_bytes(faro_text(text)));
+}
+
+static int set_default(struct params *params, const char *name, const char *value,
+                       struct error *error)
+{
+    return params_get(params, name) ? 0 : params_set(params, name, value, error);
+}
+
+static int set_default_number(struct params *params, const char *name, uint64_t value,
+                              struct error *error)
+{
+    char text[24];
+    snprintf(text, sizeof text, "%llu", (unsigned long long)value);
+    return set_default(params, name, text, error);
+}
+
+/* The default map has only a record's text and its offset to emit. */
+static bool default_map_fits(const faro_job *job)
+{
+    if (job->value_type == FARO_NONE)
+        return job->key_type == FARO_TEXT;
+    return job->value_type == FARO_TEXT && job->key_type != FARO_DOUBLE;
+}
+
+struct input_request input_request_of(const struct job_to_plan *job, const struct params *params)
+{
+    return (struct input_request){job->inputs, job->input_count,    job->output,
+                                  params,      job->first_argument, &job->earlier->files};
+}
+
+static int plan_input(struct planning *planning, struct error *error)
+{
+    const faro_job *job = &planning->job;
+    struct params *params = &planning->spec.params;
+    if (planning->request->parts && job->map_slab)
+        return error_permanent(error, "job %s has .map_slab, so its input must be HDF5 files",
+                               job->name);
+    if (planning->request->parts) {
+        planning->format = &kept_input_format;
+        planning->input = *planning->request->parts;
+        *planning->request->parts = (struct input_plan){0};
+        return 0;
+    }
+    if (job->read && params_get(params, PARAM_INPUT_FORMAT))
+        return error_permanent(error, "job %s has its own reader, and takes no --input-format",
+                               job->name);
+    if (set_default(params, PARAM_INPUT_FORMAT, job->input_format ? job->input_format : "text",
+                    error) ||
+        (job->record_size &&
+         set_default_number(params, PARAM_RECORD_SIZE, job->record_size, error)))
+        return -1;
+    planning->format = job_input_format(job, params, error);
+    if (!planning->format)
+        return -1;
+    if (job->map_slab && !planning->format->next_slab)
+        return error_permanent(error, "job %s reads HDF5, and takes no other --input-format",
+                               job->name);
+    if (params_get(params, PARAM_TABLE_COLUMNS) && !is_table_format(planning->format->name))
+        return error_permanent(error, "-D %s needs --input-format csv or tsv", PARAM_TABLE_COLUMNS);
+    if (planning->format->next_batch && !job->map && !job->map_batch && !job->map_slab &&
+        !default_map_fits(job))
+        return error_permanent(error, "job %s needs a .map to make keys and values of its types",
+                               job->name);
+    struct input_request request = input_request_of(planning->request, params);
+    if (planning->format->plan(&request, &planning->input, error))
+        return -1;
+    if (!is_table_format(planning->format->name))
+        return 0;
+    planned_files_encode(&planning->input, &planning->tables);
+    planning->spec.tables = buffer_bytes(&planning->tables);
+    return planning->tables.failed ? error_no_memory(error)
+                                   : table_describe_input(planning->format->name, &request,
+                                                          &planning->input, params, error);
+}
+
+/* A power of two, which divides evenly among the usual numbers of cores. */
+static uint64_t reducers_for(uint64_t input_bytes, bool is_step)
+{
+    uint64_t reducers = 1;
+    while (is_step && reducers < SMALL_STEP_REDUCERS_MAX &&
+           reducers * BYTES_PER_SMALL_STEP_REDUCER < input_bytes)
+        reducers *= 2;
+    while (reducers < DEFAULT_REDUCERS_MAX && reducers * BYTES_PER_REDUCER < input_bytes)
+        reducers *= 2;
+    return reducers;
+}
+
+static int choose_reducers(struct planning *planning, struct error *error)
+{
+    const faro_job *job = &planning->job;
+    struct params *params = &planning->spec.params;
+    /* A hash of the whole key would scatter the keys that the job's comparators tie. */
+    bool groups_may_split = job->group && !job->partition && !job->total_order;
+    bool ties_may_split = job->compare && !job->partition && !job->total_order;
+    uint64_t reducers = job->reducers == FARO_MAP_ONLY ? 0
+                        : job->reducers                ? (uint64_t)job->reducers
+                        : groups_may_split || ties_may_split
+                            ? 1
+                            : reducers_for(planning->input.total_bytes, planning->spec.step);
+    if (set_default_number(params, PARAM_REDUCERS, reducers, error) ||
+        params_get_count(params, PARAM_REDUCERS, &reducers, error))
+        return -1;
+    if (reducers > MAX_REDUCERS)
+        return error_permanent(error, "a job can have at most %d reducers", MAX_REDUCERS);
+    if (groups_may_split && reducers > 1)
+        return error_permanent(error,
+                               "job %s has .group, so with several reducers it needs .partition or "
+                               ".total_order to keep each group together",
+                               job->name);
+    planning->spec.reducers = (uint32_t)reducers;
+    return 0;
+}
+
+static int set_output_defaults(const faro_job *job, struct params *params, struct error *error)
+{
+    if (job->write && params_get(params, PARAM_OUTPUT_FORMAT))
+        return error_permanent(error, "job %s has its own writer, and takes no --output-format",
+                               job->name);
+    const char *format = job->write ? "raw" : job->output_format ? job->output_format : "text";
+    return set_default(params, PARAM_OUTPUT_FORMAT, format, error) ||
+                   (job->output_key_class &&
+                    set_default(params, PARAM_KEY_CLASS, job->output_key_class, error)) ||
+                   (job->output_value_class &&
+                    set_default(params, PARAM_VALUE_CLASS, job->output_value_class, error))
+               ? -1
+               : 0;
+}
+
+/* Types and codecs are checked now, so that a job does not run all its maps only to be refused. */
+static int plan_output(struct planning *planning, struct error *error)
+{
+    const faro_job *job = &planning->job;
+    struct params *params = &planning->spec.params;
+    const struct output_format *format;
+    const struct codec *codec;
+    bool by_key = false;
+    if (set_output_defaults(job, params, error) ||
+        !(format = output_format_find(params_get(params, PARAM_OUTPUT_FORMAT), error)) ||
+        codec_for_map_output(params, &codec, error) || codec_for_output(params, &codec, error) ||
+        params_get_bool(params, PARAM_OUTPUT_BY_KEY, &by_key, error))
+        return -1;
+    if ((codec && !format->compresses_inside &&
+         params_set(params, PARAM_PART_EXTENSION, codec->extension, error)) ||
+        (format->extension && params_set(params, PARAM_PART_EXTENSION, format->extension, error)) ||
+        ((by_key || !format->open) && params_set(params, PARAM_LAZY_OUTPUT, "true", error)))
+        return -1;
+    faro_type keys = planning->spec.reducers ? job->output_key_type : job->key_type;
+    faro_type values = planning->spec.reducers ? job->output_value_type : job->value_type;
+    if (by_key && keys != FARO_TEXT)
+        return error_permanent(error, "--output-by-key needs keys of text, but the job's are %s",
+                               type_name(keys));
+    if (params_get(params, PARAM_OUTPUT_NAMES) && format->open && !format->write_header)
+        return error_permanent(error, "-D %s needs --output-format csv or tsv", PARAM_OUTPUT_NAMES);
+    if (format->check_types && !job->write)
+        return format->check_types(keys, values, error);
+    return format->check ? format->check(keys, values, params, error) : 0;
+}
+
+static int call_job(struct planning *planning, struct task_status *status, struct error *error)
+{
+    const faro_job *job = &planning->job;
+    faro_task task;
+    status->activity++;
+    bool failed = task_begin(&task, job, &planning->spec, status);
+    task.plan = &planning->input;
+    failed = failed || task_call(&task, "check", job->check) || task_review_keys(&task);
+    if (!failed && job_partitions_by_range(job) && planning->spec.reducers > 1) {
+        task_end(&task);
+        failed = task_begin(&task, job, &planning->spec, status) ||
+                 sample_boundaries(&task, planning->format, &planning->input, &planning->spec,
+                                   &planning->sampled_keys);
+    }
+    if (failed)
+        *error = task.error;
+    task_end(&task);
+    return failed ? -1 : 0;
+}
+
+static uint64_t hash_library(const struct job_to_plan *job)
+{
+    return hash_chain(job->program, hash_bytes(job->library));
+}
+
+static void take_fingerprint(struct planning *planning)
+{
+    const struct earlier_plan *earlier = planning->request->earlier;
+    struct fingerprint *print = &planning->fingerprint;
+    const struct input_plan *input = &planning->input;
+    struct job_spec *spec = &planning->spec;
+    print->code = chain_text(spec->driver && earlier->library ? earlier->library
+                                                              : hash_library(planning->request),
+                             spec->name);
+    if (spec->attachment.size)
+        print->code = hash_chain(print->code, hash_bytes(spec->attachment));
+    if (!spec->driver && earlier->code)
+        print->code = earlier->code;
+
+    print->input = hash_chain(1, input->total_bytes);
+    for (size_t i = 0; i < input->files.count; i++) {
+        const struct input_file *file = &input->files.items[i];
+        print->input = hash_chain(chain_text(print->input, file->path), file->size);
+        print->input = hash_chain(print->input, (uint64_t)file->modified_ns);
+    }
+
+    for (size_t i = 0; i < spec->params.list.count; i++) {
+        const struct param *param = &spec->params.list.items[i];
+        if (strcmp(param->name, PARAM_EXPLAIN) != 0)
+            print->params = chain_text(chain_text(print->params, param->name), param->value);
+    }
+    for (size_t i = 0; i < input->ranges.count; i++)
+        print->params = hash_chain(print->params, input->ranges.items[i].length);
+
+    spec->layout = hash_chain(hash_chain(print->code, print->input), print->params);
+    for (size_t i = 0; i < spec->boundaries.count; i++)
+        spec->layout = hash_chain(spec->layout, hash_bytes(spec->boundaries.items[i]));
+}
+
+/* It goes up when a release changes what such a job makes of the same input, so that --resume never
+ * joins the work of two releases into an answer that neither would give. */
+static uint32_t job_revision(const struct planning *planning)
+{
+    const struct params *params = &planning->spec.params;
+    const struct job_kind *kind = job_kind_find(planning->spec.name);
+    bool reads_typed_data = is_table_format(planning->format->name) || planning->format->next_slab;
+    return reads_typed_data || is_table_format(params_get(params, PARAM_OUTPUT_FORMAT)) ? 1
+           : kind ? kind->revision(params)
+                  : 0;
+}
+
+static int describe_sources(struct planning *planning, struct error *error)
+{
+    const struct job_to_plan *job = planning->request;
+    struct job_sources sources = {job->as_named, hash_library(job), job_revision(planning),
+                                  job->code,     &planning->input,  job->earlier};
+    sources_describe(&sources, &planning->sources);
+    if (watched_files_encode(&sources, &planning->watched, error))
+        return -1;
+    planning->spec.watched = buffer_bytes(&planning->watched);
+    return job->driver && !job->input.step
+               ? planned_files_add_plan(&job->earlier->files, &planning->input, error)
+               : 0;
+}
+
+static int make_plan(struct planning *planning, struct task_status *status, struct buffer *plan,
+                     struct error *error)
+{
+    struct job_spec *spec = &planning->spec;
+    if (params_copy(&spec->params, planning->request->params, error) ||
+        plan_input(planning, error) || choose_reducers(planning, error) ||
+        (!spec->step && plan_output(planning, error)))
+        return -1;
+    spec->maps = (uint32_t)planning->input.splits.count;
+    if (explain_check_size(spec, planning->input.total_bytes, error) ||
+        call_job(planning, status, error) || describe_sources(planning, error))
+        return -1;
+    take_fingerprint(planning);
+    if (set_default_number(&spec->params, PARAM_SYNC_SEED, spec->layout, error))
+        return -1;
+
+    struct buffer encoded = {0};
+    job_spec_encode(spec, &encoded);
+    job_plan_encode(buffer_bytes(&encoded), planning->fingerprint, buffer_bytes(&planning->sources),
+                    &planning->input, plan);
+    bool failed = encoded.failed || planning->sources.failed || plan->failed;
+    buffer_free(&encoded);
+    return failed ? error_no_memory(error) : 0;
+}
+
+int plan_loaded_job(const struct job_to_plan *job, struct task_status *status, struct buffer *plan,
+                    struct error *error)
+{
+    struct planning planning = {.request = job,
+                                .job = *job->job,
+                                .spec = {.name = job->job->name,
+                                         .library = job->library,
+                                         .attachment = job->attachment,
+                                         .output = job->output,
+                                         .first_argument = job->first_argument,
+                                         .driver = job->driver,
+                                         .step = job->step,
+                                         .input = job->input}};
+    int result = make_plan(&planning, status, plan, error);
+    job_spec_free(&planning.spec);
+    input_plan_free(&planning.input);
+    buffer_free(&planning.sampled_keys);
+    buffer_free(&planning.tables);
+    buffer_free(&planning.watched);
+    buffer_free(&planning.sources);
+    return result;
+}
+
+struct loaded_job {
+    faro_job job;
+    struct buffer library, attachment, name;
+    struct code_files code;
+};
+
+static int load_job(const struct job_request *request, struct loaded_job *loaded,
+                    struct error *error)
+{
+    const char *job = request->job;
+    const struct params *params = &request->params;
+    if (job_kind_find(job) &&
+        job_kind_find(job)->attach(params, &loaded->attachment, &loaded->code, error))
+        return -1;
+    if (!is_job_file(job))
+        return job_library_load(FARO_EMPTY, job, params, &loaded->job, error);
+    const char *base = strrchr(job, '/') ? strrchr(job, '/') + 1 : job;
+    buffer_printf(&loaded->name, "%.*s", (int)(strrchr(base, '.') - base), base);
+    if (job_library_build(job, &loaded->library, error))
+        return -1;
+    if (job_library_load(buffer_bytes(&loaded->library), buffer_text(&loaded->name), params,
+                         &loaded->job, error))
+        return error_prefix(error, "%s", job);
+    return 0;
+}
+
+/* A misspelt parameter would silently change the answer. A built-in job's help names all of its
+ * own, and those of Faro and Hadoop have a dot. */
+static int check_param_names(const struct job_request *request, const faro_job *job,
+                             struct error *error)
+{
+    if (is_job_file(request->job) || request->program || !job->help || !strstr(job->help, "-D "))
+        return 0;
+    for (size_t i = 0; i < request->params.list.count; i++) {
+        const char *name = request->params.list.items[i].name;
+        char listed[64];
+        snprintf(listed, sizeof listed, "-D %s=", name);
+        if (!strchr(name, '.') && !strstr(job->help, listed))
+            return error_permanent(error, "%s has no parameter '%s'; see faro run %s --help",
+                                   job->name, name, job->name);
+    }
+    return 0;
+}
+
+static int join_parts(const struct job_request *request, struct error *error)
+{
+    const char *name = params_get(&request->params, PARAM_OUTPUT_FORMAT);
+    const struct output_format *format = name ? output_format_find(name, error) : NULL;
+    if (!format || !format->join || request->inputs.count != 1)
+        return error_permanent(error, "this job's parts cannot be joined");
+    const char *joined = request->inputs.items[0];
+    if (format->join(request->output, joined, error))
+        return -1;
+    return request->skips_sync ? 0 : vfs_sync_path(joined, VFS_ITSELF, error);
+}
+
+int plan_job(faro_bytes encoded, struct planning_host *host, struct buffer *plan,
+             struct error *error)
+{
+    struct job_request request = {0};
+    struct loaded_job loaded = {0};
+    struct earlier_plan earlier = {0};
+    bool failed = job_request_decode(&request, encoded, error);
+    if (!failed && !strcmp(request.job, JOINING_JOB)) {
+        failed = join_parts(&request, error);
+        job_request_free(&request);
+        return failed ? -1 : 0;
+    }
+    failed = failed || earlier_plan_decode(&earlier, request.earlier, error) ||
+             load_job(&request, &loaded, error) ||
+             check_param_names(&request, &loaded.job, error) ||
+             explain_check_job(&loaded.job, &request.params, error);
+    struct job_to_plan job = {.job = &loaded.job,
+                              .library = buffer_bytes(&loaded.library),
+                              .attachment = buffer_bytes(&loaded.attachment),
+                              .program = request.program,
+                              .as_named = request.job,
+                              .code = &loaded.code,
+                              .earlier = &earlier,
+                              .inputs = request.inputs.items,
+                              .input_count = request.inputs.count,
+                              .output = request.output,
+                              .params = &request.params};
+    failed = failed || (loaded.job.drive ? drive_chain(&job, host, plan, error)
+                                         : plan_loaded_job(&job, host->status, plan, error));
+    job_request_free(&request);
+    buffer_free(&loaded.library);
+    buffer_free(&loaded.attachment);
+    buffer_free(&loaded.name);
+    code_files_free(&loaded.code);
+    planned_files_free(&earlier.files);
+    return failed ? -1 : 0;
+}
