@@ -49,6 +49,7 @@ void job_spec_encode(const struct job_spec *spec, struct buffer *to)
     wire_put_string(to, spec->output);
     wire_put(to, spec->maps);
     wire_put(to, spec->reducers);
+    wire_put(to, spec->unsorted);
     wire_put(to, spec->layout);
     wire_put(to, spec->first_argument);
     wire_put_bytes(to, spec->tables);
@@ -73,6 +74,7 @@ int job_spec_decode(struct job_spec *spec, faro_bytes message, struct error *err
     spec->output = wire_get_string(&from);
     spec->maps = (uint32_t)wire_get(&from);
     spec->reducers = (uint32_t)wire_get(&from);
+    spec->unsorted = wire_get(&from);
     spec->layout = wire_get(&from);
     spec->first_argument = (uint32_t)wire_get(&from);
     spec->tables = wire_get_bytes(&from);

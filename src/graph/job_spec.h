@@ -49,6 +49,7 @@ struct job_spec {
     const char *output;
     struct params params; /* the request's, and the job's defaults */
     uint32_t maps, reducers;
+    bool unsorted;                /* the shuffle; false if there is none */
     ARRAY(faro_bytes) boundaries; /* of a total order */
     uint64_t layout; /* map outputs are interchangeable only among specs that agree in this */
 
