@@ -47,6 +47,7 @@ include src/report/Makefile.am
 include src/bench/Makefile.am
 include src/serve/Makefile.am
 include src/web/Makefile.am
+include src/launch/Makefile.am
 include src/cli/Makefile.am
 include tests/e2e/Makefile.am
 include man/Makefile.am

@@ -5,8 +5,8 @@
 #include "bench/sweep.h"
 #include "cli/arguments.h"
 #include "cli/commands.h"
-#include "cli/launcher.h"
 #include "history/json_text.h"
+#include "launch/launcher.h"
 
 #include <fcntl.h>
 #include <inttypes.h>

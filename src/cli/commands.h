@@ -2,8 +2,8 @@
 #ifndef FARO_CLI_COMMANDS_H
 #define FARO_CLI_COMMANDS_H
 
-#include "cli/mpirun.h"
-#include "cli/relay.h"
+#include "launch/mpirun.h"
+#include "launch/relay.h"
 
 #include <stdio.h>
 

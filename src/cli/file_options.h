@@ -3,7 +3,7 @@
 #define FARO_CLI_FILE_OPTIONS_H
 
 #include "base/params.h"
-#include "cli/launcher_view.h"
+#include "launch/launcher_view.h"
 
 /* Starts zeroed. It borrows from the arguments; its holder frees it, also after an error. */
 struct file_options {

@@ -1,8 +1,8 @@
 #include "base/descriptor.h"
 #include "cli/arguments.h"
-#include "cli/batch_script.h"
 #include "cli/run_command.h"
 #include "cli/streaming_options.h"
+#include "launch/batch_script.h"
 #include "streaming/streaming.h"
 
 #include <errno.h>

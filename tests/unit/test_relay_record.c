@@ -1,4 +1,4 @@
-#include "cli/relay_record.h"
+#include "launch/relay_record.h"
 
 #include "support.h"
 

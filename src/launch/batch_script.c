@@ -1,4 +1,4 @@
-#include "cli/batch_script.h"
+#include "launch/batch_script.h"
 
 #define PLAIN_CHARACTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-+=%@:,./"
 

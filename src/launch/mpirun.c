@@ -1,8 +1,8 @@
-#include "cli/mpirun.h"
+#include "launch/mpirun.h"
 
 #include "base/clock.h"
 #include "base/word_list.h"
-#include "cli/relay.h"
+#include "launch/relay.h"
 #include "net/world.h"
 #include "vfs/vfs.h"
 

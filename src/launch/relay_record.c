@@ -1,4 +1,4 @@
-#include "cli/relay_record.h"
+#include "launch/relay_record.h"
 
 /* A record is one line, BEGIN, type, text, END, because mpirun passes a line on whole if it can. */
 #define BEGIN '\036'

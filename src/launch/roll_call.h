@@ -1,9 +1,9 @@
 /* Finds out which hosts are left after mpirun has lost a job,
  * since it cannot start on a dead one. */
-#ifndef FARO_CLI_ROLL_CALL_H
-#define FARO_CLI_ROLL_CALL_H
+#ifndef FARO_LAUNCH_ROLL_CALL_H
+#define FARO_LAUNCH_ROLL_CALL_H
 
-#include "cli/mpirun.h"
+#include "launch/mpirun.h"
 
 /* Starts zeroed; its holder frees it. Both are lists as --hosts takes them. */
 struct roll_call {

@@ -1,7 +1,7 @@
 /* A command that runs on another host than its launcher must not take that host's files for the
  * user's. So the launcher passes on a stamp of each directory that an argument could lead into. */
-#ifndef FARO_CLI_LAUNCHER_VIEW_H
-#define FARO_CLI_LAUNCHER_VIEW_H
+#ifndef FARO_LAUNCH_LAUNCHER_VIEW_H
+#define FARO_LAUNCH_LAUNCHER_VIEW_H
 
 #include "base/error.h"
 #include "base/word_list.h"

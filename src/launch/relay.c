@@ -1,4 +1,4 @@
-#include "cli/relay.h"
+#include "launch/relay.h"
 
 #include "base/clock.h"
 

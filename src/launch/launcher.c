@@ -1,9 +1,9 @@
-#include "cli/launcher.h"
+#include "launch/launcher.h"
 
 #include "base/clock.h"
 #include "base/hash.h"
-#include "cli/relay.h"
-#include "cli/roll_call.h"
+#include "launch/relay.h"
+#include "launch/roll_call.h"
 #include "net/world.h"
 #include "rank/stop_signals.h"
 

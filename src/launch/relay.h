@@ -2,10 +2,10 @@
  *
  * The launcher sets one variable. The master writes records to stdout, so that its last words and
  * the job's status arrive in order. */
-#ifndef FARO_CLI_RELAY_H
-#define FARO_CLI_RELAY_H
+#ifndef FARO_LAUNCH_RELAY_H
+#define FARO_LAUNCH_RELAY_H
 
-#include "cli/relay_record.h"
+#include "launch/relay_record.h"
 #include "report/console.h"
 
 #define RELAY_VARIABLE "FARO_LAUNCH"

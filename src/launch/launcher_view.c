@@ -1,4 +1,4 @@
-#include "cli/launcher_view.h"
+#include "launch/launcher_view.h"
 
 #include "base/hash.h"
 #include "vfs/vfs.h"

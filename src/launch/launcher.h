@@ -1,9 +1,9 @@
 /* faro -np: runs the ranks through mpirun, starts them again if MPI takes them all down, and
  * returns the job's own status. */
-#ifndef FARO_CLI_LAUNCHER_H
-#define FARO_CLI_LAUNCHER_H
+#ifndef FARO_LAUNCH_LAUNCHER_H
+#define FARO_LAUNCH_LAUNCHER_H
 
-#include "cli/mpirun.h"
+#include "launch/mpirun.h"
 #include "report/console.h"
 
 /* `arguments` are the command and what follows it. The console speaks where no master can. */

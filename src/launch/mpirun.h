@@ -1,6 +1,6 @@
 /* One mpirun that the launcher starts, with all the processes that come of it. */
-#ifndef FARO_CLI_MPIRUN_H
-#define FARO_CLI_MPIRUN_H
+#ifndef FARO_LAUNCH_MPIRUN_H
+#define FARO_LAUNCH_MPIRUN_H
 
 #include "base/buffer.h"
 

@@ -3,8 +3,8 @@
  * The master is not the only writer: one that was paused speaks again before it learns that it has
  * been replaced. mpirun merges the ranks' output in pieces, so a record may arrive inside another.
  */
-#ifndef FARO_CLI_RELAY_RECORD_H
-#define FARO_CLI_RELAY_RECORD_H
+#ifndef FARO_LAUNCH_RELAY_RECORD_H
+#define FARO_LAUNCH_RELAY_RECORD_H
 
 #include "base/buffer.h"
 

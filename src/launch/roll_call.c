@@ -1,4 +1,4 @@
-#include "cli/roll_call.h"
+#include "launch/roll_call.h"
 
 #include "base/clock.h"
 #include "base/descriptor.h"

@@ -1,6 +1,6 @@
 /* The Slurm batch script that runs one command of Faro's. */
-#ifndef FARO_CLI_BATCH_SCRIPT_H
-#define FARO_CLI_BATCH_SCRIPT_H
+#ifndef FARO_LAUNCH_BATCH_SCRIPT_H
+#define FARO_LAUNCH_BATCH_SCRIPT_H
 
 #include "base/buffer.h"
 
