@@ -42,6 +42,8 @@ include src/streaming/Makefile.am
 include src/net/Makefile.am
 include src/store/Makefile.am
 include src/shuffle/Makefile.am
+include src/worker/Makefile.am
+include src/master/Makefile.am
 include src/rank/Makefile.am
 include src/report/Makefile.am
 include src/bench/Makefile.am

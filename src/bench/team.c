@@ -1,7 +1,7 @@
 #include "bench/team.h"
 
 #include "base/clock.h"
-#include "rank/stop_signals.h"
+#include "base/stop_signals.h"
 
 #include <poll.h>
 #include <sched.h>

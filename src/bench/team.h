@@ -4,11 +4,11 @@
 #define FARO_BENCH_TEAM_H
 
 #include "bench/plan.h"
+#include "master/observer.h"
 #include "net/collective.h"
-#include "rank/budget.h"
 #include "rank/naps.h"
-#include "rank/observer.h"
 #include "shuffle/exchange.h"
+#include "worker/budget.h"
 
 struct team {
     const struct plan *plan;

@@ -1,7 +1,7 @@
 #include "base/units.h"
 #include "cli/arguments.h"
 #include "cli/store_access.h"
-#include "rank/settings.h"
+#include "graph/settings.h"
 #include "shell/archive.h"
 #include "shell/file_copy.h"
 #include "vfs/har_index.h"

@@ -3,7 +3,7 @@
 #include "cli/store_access.h"
 #include "format/input.h"
 #include "format/map_file.h"
-#include "rank/settings.h"
+#include "graph/settings.h"
 #include "sort/partitioner.h"
 
 #include <ctype.h>

@@ -6,10 +6,10 @@
 #include "executor/spawner.h"
 #include "format/output.h"
 #include "format/separators.h"
-#include "rank/budget.h"
 #include "shuffle/exchange.h"
 #include "streaming/properties.h"
 #include "vfs/vfs.h"
+#include "worker/budget.h"
 
 #include <inttypes.h>
 #include <stdio.h>

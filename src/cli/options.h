@@ -2,7 +2,7 @@
 #ifndef FARO_CLI_OPTIONS_H
 #define FARO_CLI_OPTIONS_H
 
-#include "rank/settings.h"
+#include "graph/settings.h"
 
 /* Starts zeroed. It borrows from the arguments; its holder frees it, also after an error. */
 struct run_options {

@@ -2,10 +2,10 @@
 
 #include "base/clock.h"
 #include "base/hash.h"
+#include "base/stop_signals.h"
 #include "launch/relay.h"
 #include "launch/roll_call.h"
 #include "net/world.h"
-#include "rank/stop_signals.h"
 
 #include <poll.h>
 #include <signal.h>

@@ -2,7 +2,7 @@
 
 #include "base/clock.h"
 #include "base/descriptor.h"
-#include "rank/stop_signals.h"
+#include "base/stop_signals.h"
 
 #include <signal.h>
 #include <stdio.h>

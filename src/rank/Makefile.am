@@ -1,28 +1,22 @@
 libengine_la_SOURCES += \
 	src/rank/assignment.h \
-	src/rank/budget.c src/rank/budget.h \
 	src/rank/chain.c src/rank/chain.h \
 	src/rank/command_program.c src/rank/command_program.h \
-	src/rank/faults.c src/rank/faults.h \
 	src/rank/holders.c src/rank/holders.h \
 	src/rank/job_program.c src/rank/job_program.h \
 	src/rank/leader.c src/rank/leader.h \
 	src/rank/master.c src/rank/master.h \
 	src/rank/master_ending.c \
-	src/rank/master_faults.c src/rank/master_joining.c \
+	src/rank/master_faults.c \
+	src/rank/master_joining.c \
 	src/rank/master_state.h \
 	src/rank/master_tasks.c \
 	src/rank/naps.c src/rank/naps.h \
-	src/rank/observer.c src/rank/observer.h \
 	src/rank/program.h \
-	src/rank/protocol.h \
 	src/rank/rank.c src/rank/rank.h \
-	src/rank/settings.h \
 	src/rank/share.c src/rank/share.h \
-	src/rank/slots.c src/rank/slots.h \
 	src/rank/standby.c src/rank/standby.h \
 	src/rank/state.c src/rank/state.h \
-	src/rank/stop_signals.c src/rank/stop_signals.h \
 	src/rank/storage.c src/rank/storage.h \
 	src/rank/tenure.c src/rank/tenure.h \
 	src/rank/waiting.c src/rank/waiting.h \

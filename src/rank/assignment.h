@@ -2,7 +2,7 @@
 #ifndef FARO_RANK_ASSIGNMENT_H
 #define FARO_RANK_ASSIGNMENT_H
 
-#include "rank/observer.h"
+#include "master/observer.h"
 #include "sched/pool.h"
 
 /* All of it is borrowed until on_end. */

@@ -4,10 +4,10 @@
 
 #include "rank/chain.h"
 #include "rank/leader.h"
-#include "rank/slots.h"
 #include "rank/tenure.h"
 #include "sched/sched.h"
 #include "shuffle/exchange.h"
+#include "worker/slots.h"
 
 /* A worker's REPORT_RESULT, while the scheduler decides what becomes of it. */
 struct reported_result {

@@ -3,7 +3,7 @@
 #ifndef FARO_RANK_PROGRAM_H
 #define FARO_RANK_PROGRAM_H
 
-#include "rank/observer.h"
+#include "master/observer.h"
 #include "sched/pool.h"
 
 #include <poll.h>

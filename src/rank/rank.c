@@ -1,11 +1,11 @@
 #include "rank/rank.h"
 
 #include "base/clock.h"
+#include "base/stop_signals.h"
 #include "net/collective.h"
 #include "rank/leader.h"
 #include "rank/naps.h"
 #include "rank/standby.h"
-#include "rank/stop_signals.h"
 #include "rank/storage.h"
 #include "rank/worker.h"
 #include "store/store.h"

@@ -4,9 +4,9 @@
 #ifndef FARO_RANK_SHARE_H
 #define FARO_RANK_SHARE_H
 
-#include "rank/protocol.h"
-#include "rank/slots.h"
 #include "shuffle/exchange.h"
+#include "worker/protocol.h"
+#include "worker/slots.h"
 
 struct worker;
 

@@ -6,7 +6,7 @@
 #include "executor/spawner.h"
 #include "net/links.h"
 #include "rank/program.h"
-#include "rank/protocol.h"
+#include "worker/protocol.h"
 
 #include <poll.h>
 

@@ -1,10 +1,10 @@
 #include "rank/storage.h"
 
 #include "base/clock.h"
+#include "base/stop_signals.h"
 #include "base/units.h"
 #include "net/socket.h"
 #include "rank/leader.h"
-#include "rank/stop_signals.h"
 #include "rank/waiting.h"
 #include "shell/spread_copy.h"
 #include "store/store.h"

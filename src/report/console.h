@@ -3,7 +3,7 @@
 #ifndef FARO_REPORT_CONSOLE_H
 #define FARO_REPORT_CONSOLE_H
 
-#include "rank/observer.h"
+#include "master/observer.h"
 
 #include <stdio.h>
 

@@ -2,7 +2,7 @@
 #ifndef FARO_REPORT_SUMMARY_H
 #define FARO_REPORT_SUMMARY_H
 
-#include "rank/observer.h"
+#include "master/observer.h"
 
 #define SUMMARY_VERSION 1
 

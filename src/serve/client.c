@@ -1,9 +1,9 @@
 #include "serve/client.h"
 
 #include "base/clock.h"
+#include "base/stop_signals.h"
 #include "config.h"
 #include "net/socket.h"
-#include "rank/stop_signals.h"
 
 #include <fcntl.h>
 #include <poll.h>

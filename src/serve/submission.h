@@ -2,7 +2,7 @@
 #ifndef FARO_SERVE_SUBMISSION_H
 #define FARO_SERVE_SUBMISSION_H
 
-#include "rank/settings.h"
+#include "graph/settings.h"
 #include "sched/pool.h"
 
 /* After decoding, strings point into the message. Its holder then frees it, also after an error. */

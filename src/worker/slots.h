@@ -1,14 +1,14 @@
 /* A rank's executors, seen from the rank: it starts them when needed, grants them room, watches
  * them for hangs and crashes, and hears their results. */
-#ifndef FARO_RANK_SLOTS_H
-#define FARO_RANK_SLOTS_H
+#ifndef FARO_WORKER_SLOTS_H
+#define FARO_WORKER_SLOTS_H
 
 #include "executor/channel.h"
 #include "executor/spawner.h"
 #include "graph/task_spec.h"
 #include "history/attempt_facts.h"
-#include "rank/budget.h"
 #include "sort/run_space.h"
+#include "worker/budget.h"
 
 #include <poll.h>
 

@@ -1,6 +1,6 @@
 /* The faults that --inject asks for. */
-#ifndef FARO_RANK_FAULTS_H
-#define FARO_RANK_FAULTS_H
+#ifndef FARO_GRAPH_FAULTS_H
+#define FARO_GRAPH_FAULTS_H
 
 #include "base/error.h"
 #include "base/task_id.h"

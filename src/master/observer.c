@@ -1,4 +1,4 @@
-#include "rank/observer.h"
+#include "master/observer.h"
 
 #include "base/clock.h"
 

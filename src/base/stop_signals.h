@@ -1,7 +1,7 @@
 /* The signals that ask a job to stop in good order: SIGINT, SIGTERM, SIGUSR1 and, unless it was
  * ignored, as under nohup, SIGHUP. */
-#ifndef FARO_RANK_STOP_SIGNALS_H
-#define FARO_RANK_STOP_SIGNALS_H
+#ifndef FARO_BASE_STOP_SIGNALS_H
+#define FARO_BASE_STOP_SIGNALS_H
 
 /* Also ignores SIGPIPE, so that a lost peer or reader is an error like any other. */
 void stop_signals_catch(void);

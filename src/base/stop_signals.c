@@ -1,4 +1,4 @@
-#include "rank/stop_signals.h"
+#include "base/stop_signals.h"
 
 #include <signal.h>
 #include <stddef.h>

@@ -1,9 +1,9 @@
 /* How a rank divides its share of the machine. */
-#ifndef FARO_RANK_BUDGET_H
-#define FARO_RANK_BUDGET_H
+#ifndef FARO_WORKER_BUDGET_H
+#define FARO_WORKER_BUDGET_H
 
+#include "graph/settings.h"
 #include "net/world.h"
-#include "rank/settings.h"
 
 struct budget {
     uint32_t slots;

@@ -1,9 +1,9 @@
 /* How a master tells the user what is happening. All that it passes is borrowed. */
-#ifndef FARO_RANK_OBSERVER_H
-#define FARO_RANK_OBSERVER_H
+#ifndef FARO_MASTER_OBSERVER_H
+#define FARO_MASTER_OBSERVER_H
 
+#include "graph/settings.h"
 #include "history/job_state.h"
-#include "rank/settings.h"
 
 struct job_progress {
     const struct job_state *state;

@@ -1,4 +1,4 @@
-#include "rank/slots.h"
+#include "worker/slots.h"
 
 #include "base/units.h"
 #include "executor/executor.h"

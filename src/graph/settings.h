@@ -1,11 +1,11 @@
 /* All that a run was asked to do. Every rank parses the same command line
  * into the same settings. */
-#ifndef FARO_RANK_SETTINGS_H
-#define FARO_RANK_SETTINGS_H
+#ifndef FARO_GRAPH_SETTINGS_H
+#define FARO_GRAPH_SETTINGS_H
 
+#include "graph/faults.h"
 #include "graph/job_spec.h"
 #include "net/topology.h"
-#include "rank/faults.h"
 #include "vfs/store_client.h"
 
 #define DEFAULT_RANK_TIMEOUT (10 * SECOND)

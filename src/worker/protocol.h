@@ -1,8 +1,8 @@
 /* What the leader and the workers say to each other. A message is its type, the sender's term, and
  * the fields given here; one about a job has the job's tag before them. Messages of another term
  * are ignored, except for a LEAD of a later one. */
-#ifndef FARO_RANK_PROTOCOL_H
-#define FARO_RANK_PROTOCOL_H
+#ifndef FARO_WORKER_PROTOCOL_H
+#define FARO_WORKER_PROTOCOL_H
 
 #include "base/wire.h"
 

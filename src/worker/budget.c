@@ -1,4 +1,4 @@
-#include "rank/budget.h"
+#include "worker/budget.h"
 
 #include "base/units.h"
 #include "executor/spawner.h"

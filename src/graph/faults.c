@@ -1,4 +1,4 @@
-#include "rank/faults.h"
+#include "graph/faults.h"
 
 #include "base/bytes.h"
 #include "base/units.h"

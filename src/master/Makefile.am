@@ -1,0 +1,2 @@
+libengine_la_SOURCES += \
+	src/master/observer.c src/master/observer.h
