@@ -2,7 +2,7 @@
 #ifndef FARO_API_COLUMN_SET_H
 #define FARO_API_COLUMN_SET_H
 
-#include "format/key_spelling.h"
+#include "format/csv/key_spelling.h"
 
 struct column_set {
     faro_columns visible;

@@ -3,10 +3,10 @@
 #include "api/column_set.h"
 #include "api/context.h"
 #include "base/number.h"
+#include "format/csv/number.h"
+#include "format/csv/table.h"
 #include "format/listing.h"
 #include "format/planned.h"
-#include "format/table.h"
-#include "format/table_number.h"
 
 #include <math.h>
 

@@ -2,7 +2,7 @@
 #include "api/column_set.h"
 #include "api/context.h"
 #include "base/hash.h"
-#include "format/table.h"
+#include "format/csv/table.h"
 
 /* Of each set of keys. */
 #define MOST_FILES 4

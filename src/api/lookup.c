@@ -2,8 +2,8 @@
  * attempt. */
 #include "api/context.h"
 #include "format/file_view.h"
+#include "format/hadoop/map_file.h"
 #include "format/input.h"
-#include "format/map_file.h"
 #include "history/side_inputs.h"
 
 struct lookup {

@@ -1,8 +1,8 @@
 #include "api/part_writer.h"
 
 #include "codec/codec.h"
+#include "format/csv/table.h"
 #include "format/file_view.h"
-#include "format/table.h"
 
 #define COPIED_PIECE (256 * KIB)
 

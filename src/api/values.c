@@ -1,9 +1,9 @@
 /* The job API's keys and values: making them, reading them, and the ready-made reducers. */
 #include "api/context.h"
 #include "base/exact_sum.h"
-#include "format/table_number.h"
-#include "format/table_syntax.h"
-#include "format/writable.h"
+#include "format/csv/number.h"
+#include "format/csv/syntax.h"
+#include "format/hadoop/writable.h"
 
 __extension__ typedef __int128 int128;
 
@@ -32,16 +32,6 @@ faro_bytes faro_encode_exact(char room[FARO_EXACT_SIZE], const faro_exact *numbe
     double_encode(room, number->rounded);
     double_encode(room + FARO_NUMBER_SIZE, number->rest + 0.0);
     return bytes_of(room, FARO_EXACT_SIZE);
-}
-
-faro_bytes faro_text(const char *string)
-{
-    return bytes_of(string, strlen(string));
-}
-
-int faro_compare(faro_bytes a, faro_bytes b)
-{
-    return bytes_compare(a, b);
 }
 
 __attribute__((cold)) static bool refuse_decoding(faro_type type)

@@ -2,7 +2,7 @@
 
 #include "api/part_writer.h"
 #include "base/units.h"
-#include "format/writable.h"
+#include "format/hadoop/writable.h"
 
 #include <inttypes.h>
 #include <limits.h>

@@ -1,6 +1,6 @@
 #include "attempt/kept_input.h"
 
-#include "format/writable.h"
+#include "format/hadoop/writable.h"
 #include "sort/segment_reader.h"
 
 #include <stdio.h>

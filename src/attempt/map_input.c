@@ -1,10 +1,10 @@
 #include "attempt/map_input.h"
 
+#include "format/csv/table.h"
 #include "format/file_view.h"
+#include "format/hadoop/writable.h"
 #include "format/listing.h"
 #include "format/splits.h"
-#include "format/table.h"
-#include "format/writable.h"
 
 #define PAIRS_BETWEEN_SCALINGS 1024
 

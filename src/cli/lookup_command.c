@@ -1,8 +1,8 @@
 /* faro lookup: keys' values in MapFiles. */
 #include "base/number.h"
 #include "cli/store_access.h"
+#include "format/hadoop/map_file.h"
 #include "format/input.h"
-#include "format/map_file.h"
 #include "graph/settings.h"
 #include "sort/partitioner.h"
 

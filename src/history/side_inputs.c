@@ -2,7 +2,7 @@
 
 #include "base/hash.h"
 #include "base/units.h"
-#include "format/map_file.h"
+#include "format/hadoop/map_file.h"
 #include "format/stamp.h"
 #include "history/json_text.h"
 

@@ -6,7 +6,7 @@
 #include "attempt/kept_input.h"
 #include "attempt/map_input.h"
 #include "codec/codec.h"
-#include "format/table.h"
+#include "format/csv/table.h"
 #include "plan/driver.h"
 #include "plan/job_library.h"
 #include "plan/sampler.h"

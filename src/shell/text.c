@@ -1,7 +1,7 @@
 #include "shell/text.h"
 
 #include "codec/codec.h"
-#include "format/sequence.h"
+#include "format/hadoop/sequence.h"
 #include "shell/file_copy.h"
 
 static int put_text(void *sink, faro_bytes text, struct error *error)

@@ -1,6 +1,6 @@
 #include "streaming/aggregate.h"
 
-#include "format/decimal.h"
+#include "base/decimal.h"
 
 #include <errno.h>
 #include <math.h>

@@ -2,8 +2,8 @@
 #ifndef FARO_STREAMING_ENCODING_H
 #define FARO_STREAMING_ENCODING_H
 
+#include "format/hadoop/typed_bytes.h"
 #include "format/input.h"
-#include "format/typed_bytes.h"
 #include "streaming/sort_key.h"
 
 enum encoding { ENCODING_TEXT, ENCODING_RAW_BYTES, ENCODING_TYPED_BYTES };

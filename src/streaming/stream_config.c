@@ -1,7 +1,7 @@
 #include "streaming/stream_config.h"
 
+#include "format/csv/table.h"
 #include "format/output.h"
-#include "format/table.h"
 #include "graph/job_spec.h"
 
 #include <stdio.h>

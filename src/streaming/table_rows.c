@@ -1,7 +1,7 @@
 #include "streaming/table_rows.h"
 
 #include "api/part_writer.h"
-#include "format/table.h"
+#include "format/csv/table.h"
 
 #define GROUP "Tables"
 #define UNESCAPED "Rows with escapes undone"

@@ -41,6 +41,31 @@ class Layout(unittest.TestCase):
         ]
         self.assertEqual(upward, [])
 
+    def test_a_folder_calls_only_the_public_functions_below_it(self):
+        homes = {
+            name: depth
+            for depth, layer in enumerate(self.layers)
+            for path in c_files(f"src/{layer}")
+            for name in re.findall(r"^\w[^(\n]*\b(faro_\w+)\([^;{]*\)\n\{", path.read_text(), re.M)
+        }
+        self.assertIn("faro_emit", homes)
+        upward = [
+            f"{path.relative_to(ROOT)} calls {name}"
+            for depth, layer in enumerate(self.layers)
+            for path in c_files(f"src/{layer}")
+            for name in re.findall(r"\b(faro_\w+)\(", path.read_text())
+            if homes.get(name, depth) < depth
+        ]
+        self.assertEqual(upward, [])
+
+    def test_a_family_of_formats_includes_only_those_before_it(self):
+        families = ["hadoop", "text", "csv", "binary", "hdf5"]
+        for path in c_files("src/format"):
+            own = path.parent.name
+            allowed = families[: families.index(own) + 1] if own != "format" else []
+            used = re.findall(r'^#include "format/(\w+)/', path.read_text(), re.M)
+            self.assertLessEqual(set(used), set(allowed), path.name)
+
     def test_only_net_includes_mpi(self):
         users = {path.parent.name for path in c_files("src") if "<mpi.h>" in includes(path)}
         self.assertEqual(users, {"net"})

@@ -1,7 +1,7 @@
 /* SequenceFiles: whole, in two splits, and as the data or the index of a MapFile.
  * Seeds: hadoop/seq/[emt]*.seq hadoop/mapfile/[a-z]*.map/[di]* */
-#include "format/map_file.h"
-#include "format/sequence.h"
+#include "format/hadoop/map_file.h"
+#include "format/hadoop/sequence.h"
 #include "fuzz.h"
 
 #define LIMIT MIB

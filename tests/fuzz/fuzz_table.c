@@ -1,7 +1,7 @@
 /* Tables: any bytes give the same rows and counts, or the same error, whole and in three splits.
  * The first four bytes choose the options and the cuts. Seeds: hadoop/lines/[cm]*.txt
  * hadoop/lines/delim-s*.txt */
-#include "format/table.h"
+#include "format/csv/table.h"
 #include "fuzz.h"
 
 static bool read_range(struct input_range range, const struct params *params, struct buffer *rows,

@@ -2,7 +2,7 @@
  * first four bytes choose the delimiter, the codec, and the sizes of blocks and ranges.
  * Seeds: hadoop/lines/[bcdemn]*.txt */
 #include "format/formats.h"
-#include "format/text_reader.h"
+#include "format/text/reader.h"
 #include "fuzz.h"
 
 #define SETTINGS 4

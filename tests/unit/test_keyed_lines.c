@@ -1,6 +1,6 @@
 /* The keyvalue and nline formats, against Hadoop's records. */
 #include "format/formats.h"
-#include "format/writable.h"
+#include "format/hadoop/writable.h"
 #include "support.h"
 
 static struct error error;

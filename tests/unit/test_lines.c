@@ -1,5 +1,5 @@
 #include "format/formats.h"
-#include "format/text_reader.h"
+#include "format/text/reader.h"
 #include "support.h"
 
 #include <inttypes.h>

@@ -1,5 +1,5 @@
+#include "base/decimal.h"
 #include "base/number.h"
-#include "format/decimal.h"
 #include "format/formats.h"
 #include "support.h"
 

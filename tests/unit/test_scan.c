@@ -1,4 +1,4 @@
-#include "format/scan.h"
+#include "format/text/scan.h"
 #include "support.h"
 
 #include <sys/mman.h>

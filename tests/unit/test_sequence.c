@@ -1,9 +1,9 @@
 /* SequenceFiles, MapFiles and Writables, against Hadoop's own files. */
+#include "base/decimal.h"
 #include "base/number.h"
-#include "format/decimal.h"
 #include "format/formats.h"
-#include "format/map_file.h"
-#include "format/sequence.h"
+#include "format/hadoop/map_file.h"
+#include "format/hadoop/sequence.h"
 #include "support.h"
 
 #include <stdio.h>

@@ -1,6 +1,6 @@
+#include "base/shortest.h"
+#include "format/csv/table.h"
 #include "format/formats.h"
-#include "format/shortest.h"
-#include "format/table.h"
 #include "support.h"
 
 #include <math.h>

@@ -1,0 +1,146 @@
+/* The number in a cell of the latest row, by the options for decimal marks and missing values. */
+#include "base/number.h"
+#include "format/csv/number.h"
+#include "format/csv/table.h"
+
+#include <math.h>
+
+/* Such as 1.234, which is over a thousand in the countries that put semicolons between fields. */
+static bool may_group_thousands(faro_bytes text)
+{
+    text = bytes_after(text, *text.data == '-');
+    return text.size > 4 && text.size < 8 && text.data[text.size - 4] == '.' && *text.data != '0';
+}
+
+static bool is_number_but_for_grouping(faro_bytes text)
+{
+    size_t digits = 0;
+    for (size_t i = 0; i < text.size; i++)
+        if (text.data[i] >= '0' && text.data[i] <= '9')
+            digits++;
+        else if (!strchr(i ? ".,' " : "-+", text.data[i]))
+            return false;
+    return digits > 0;
+}
+
+static inline faro_bytes text_of(const struct table_reader *reader, size_t column)
+{
+    struct cell cell = reader->row.cells.items[column];
+    return trim_spaces(bytes_of(cell.data, cell.size));
+}
+
+__attribute__((cold)) static int refuse_cell(struct table_reader *reader, size_t column,
+                                             bool may_skip, const char *fault, struct error *error)
+{
+    faro_bytes names = buffer_bytes(&reader->names), name = FARO_EMPTY;
+    faro_bytes text = text_of(reader, column);
+    for (size_t i = 0; i <= column; i++)
+        cut_field(&names, &name);
+    error_permanent(error, "column '%.100s' has '%.*s', which %s", name.data,
+                    (int)MIN(text.size, 60), text.data, fault);
+    return table_refuse_row(reader, may_skip, error);
+}
+
+__attribute__((cold)) static int refuse_number(struct table_reader *reader, size_t column,
+                                               faro_bytes text, struct error *error)
+{
+    /* Skipping these would drop good rows, so the user has to say what they mean first. */
+    double ignored;
+    bool is_undecided = !reader->options.point && is_number_but_for_grouping(text) &&
+                        (memchr(text.data, ',', text.size) || parse_decimal(text, '.', &ignored));
+    return refuse_cell(
+        reader, column, !is_undecided,
+        is_undecided ? "needs a choice of decimal mark: say -D " PARAM_TABLE_DECIMAL
+                       "=, or -D " PARAM_TABLE_DECIMAL "=. (the other mark then groups thousands)"
+                     : "is not a number. To skip and count such rows, say "
+                       "-D " PARAM_TABLE_BAD "=skip; if it stands for no value, name it "
+                       "with -D " PARAM_TABLE_MISSING "=TEXT",
+        error);
+}
+
+/* Such as 1,234,567.5. The first group has up to three digits, and each of the others three. */
+static bool parse_grouped(faro_bytes text, char point, double *number)
+{
+    char plain[64], mark = point == '.' ? ',' : '.';
+    const char *fraction = memchr(text.data, point, text.size);
+    size_t whole = fraction ? (size_t)(fraction - text.data) : text.size, size = 0;
+    size_t sign = *text.data == '-' || *text.data == '+';
+    if (text.size > sizeof plain || whole <= sign || text.data[sign] == '0')
+        return false;
+    for (size_t i = 0; i < text.size; i++) {
+        bool is_gap = i > sign && i < whole && (whole - i) % 4 == 0;
+        if (is_gap != (text.data[i] == mark) || (text.data[i] | ' ') == 'e')
+            return false;
+        if (!is_gap)
+            plain[size++] = text.data[i];
+    }
+    return parse_decimal(bytes_of(plain, size), point, number);
+}
+
+static inline int read_number(struct table_reader *reader, size_t column, double *number,
+                              struct error *error)
+{
+    const struct table_options *options = &reader->options;
+    faro_bytes text = text_of(reader, column);
+    if (!text.size || UNLIKELY(bytes_equal(text, options->missing))) {
+        *number = NAN;
+        return 1;
+    }
+    bool is_number = options->point
+                         ? parse_decimal(text, options->point, number) ||
+                               parse_grouped(text, options->point, number)
+                         : parse_decimal(text, '.', number) &&
+                               !(reader->dialect.separator == ';' && may_group_thousands(text));
+    if (UNLIKELY(!is_number))
+        return refuse_number(reader, column, text, error);
+    if (UNLIKELY(*number == options->missing_number))
+        *number = NAN;
+    return 1;
+}
+
+int table_read_number(struct table_reader *reader, size_t column, double *number,
+                      struct error *error)
+{
+    return read_number(reader, column, number, error);
+}
+
+bool table_find_rest(const struct table_reader *reader, size_t column, faro_exact *number)
+{
+    return find_rest(text_of(reader, column), reader->options.point == ',' ? ',' : '.', number);
+}
+
+int table_read_exact(struct table_reader *reader, size_t column, faro_exact *number,
+                     struct error *error)
+{
+    *number = (faro_exact){0};
+    int status = read_number(reader, column, &number->rounded, error);
+    if (LIKELY(!is_wide(number->rounded)) || status <= 0 || table_find_rest(reader, column, number))
+        return status;
+    return refuse_cell(reader, column, false,
+                       "has more than the 31 digits that an integer keeps. Treat it as text, or "
+                       "write it with a point or an exponent to have it rounded",
+                       error);
+}
+
+int table_read_long(struct table_reader *reader, size_t column, int64_t missing, int64_t *number,
+                    struct error *error)
+{
+    faro_exact exact = {0};
+    int status = table_read_number(reader, column, &exact.rounded, error);
+    *number = missing;
+    if (status <= 0 || isnan(exact.rounded))
+        return status;
+    if (is_wide(exact.rounded))
+        table_find_rest(reader, column, &exact);
+    /* Next to 2^63 these differences are exact, and elsewhere their signs are right. */
+    if ((exact.rounded - 0x1p63) + exact.rest >= 0 || (exact.rounded + 0x1p63) + exact.rest < 0)
+        return refuse_cell(reader, column, false, "does not fit in a signed 64-bit integer", error);
+    if (exact.rounded != trunc(exact.rounded) || exact.rest != trunc(exact.rest))
+        return refuse_cell(reader, column, true,
+                           "is not an integer. To skip and count such rows, say -D " PARAM_TABLE_BAD
+                           "=skip",
+                           error);
+    uint64_t size = (uint64_t)fabs(exact.rounded);
+    *number = (int64_t)((exact.rounded < 0 ? -size : size) + (uint64_t)(int64_t)exact.rest);
+    return 1;
+}

@@ -1,0 +1,168 @@
+/* Reading tables: the "csv" and "tsv" input formats. docs/tables.md has the rules.
+ *
+ * A range owns the rows whose first byte lies in it. "Fields" are texts that each end in a NUL. */
+#ifndef FARO_FORMAT_CSV_TABLE_H
+#define FARO_FORMAT_CSV_TABLE_H
+
+#include "format/csv/syntax.h"
+#include "format/window.h"
+
+#define PARAM_TABLE_HEADER "table.header"
+#define PARAM_TABLE_FOOTER "table.footer"
+#define PARAM_TABLE_SUBTOTALS "table.subtotals"
+#define PARAM_TABLE_UNITS "table.units"
+#define PARAM_TABLE_JOINED "table.joined"
+#define PARAM_TABLE_EMPTY "table.empty"
+#define PARAM_TABLE_SKIP "table.skip"
+#define PARAM_TABLE_SEPARATOR "table.separator"
+#define PARAM_TABLE_QUOTE "table.quote"
+#define PARAM_TABLE_ESCAPE "table.escape"
+#define PARAM_TABLE_COMMENT "table.comment"
+#define PARAM_TABLE_TRIM "table.trim"
+#define PARAM_TABLE_DECIMAL "table.decimal"
+#define PARAM_TABLE_MISSING "table.missing"
+#define PARAM_TABLE_BAD "table.bad"
+#define PARAM_TABLE_ROW_LIMIT "table.row.maxsize"
+#define PARAM_TABLE_COLUMNS "table.columns" /* for Streaming */
+
+/* Set by planning, each followed by the number of an INPUT argument: the argument, and the names in
+ * its first header, with LF after each. FARO_ALL_INPUTS has names too. */
+#define PARAM_TABLE_INPUT "faro.table.input."
+#define PARAM_TABLE_NAMES "faro.table.names."
+#define MAX_TABLE_INPUTS 8
+
+struct input_param {
+    char text[48];
+};
+
+struct input_param table_input_param(const char *prefix, int input);
+/* Sets those parameters, so that every task knows the columns, also one that reads no input. */
+int table_describe_input(const char *format, const struct input_request *request,
+                         const struct input_plan *plan, struct params *params, struct error *error);
+
+/* What the user said, or -1 or NUL where that is left to the file. */
+struct table_options {
+    int header, footer, subtotals, units, joined, keeps_empty_rows, trims;
+    int64_t skip;
+    char separator, quote, escape, comment, point;
+    bool has_said_separator, has_said_quote, has_said_escape, has_said_comment; /* be it "none" */
+    faro_bytes missing;    /* borrowed from the parameters */
+    double missing_number; /* that text's value, or NaN */
+    bool skips_bad_rows;
+    uint64_t row_limit;
+};
+
+/* Rows that are not plain data. Ranges that tile a file count each once. */
+enum table_tally {
+    SKIPPED_TITLES,
+    SKIPPED_UNITS,
+    SKIPPED_HEADERS,
+    SKIPPED_COMMENTS,
+    SKIPPED_EMPTY_ROWS,
+    SKIPPED_FOOTERS,
+    SKIPPED_SUBTOTALS,
+    SKIPPED_BAD_ROWS,
+    KEPT_EMPTY_ROWS,
+    KEPT_HASH_ROWS,
+    TABLE_TALLIES
+};
+
+/* As the job's counters have them. */
+extern const char *const table_tally_names[TABLE_TALLIES];
+
+#define MOST_TITLES 64
+#define WATCHED_HASHES 8192
+
+/* What the top of a file says of how to know a later row that is not data. */
+struct table_clues {
+    /* By a first cell's first byte, bit SIZE % 64 is set if the row needs a closer look. */
+    uint64_t first_cells[256];
+    uint64_t hashes[WATCHED_HASHES / 64]; /* the same, more finely, by a hash of its text */
+    struct buffer labels;                 /* fields: the header's cells, trimmed */
+    struct buffer units;                  /* that row's text */
+    struct buffer titles;  /* the first lines above the header that are not blank, each with LF */
+    faro_bytes first_line; /* of those, or else the header */
+    size_t title_count;
+    uint32_t title_shapes[MOST_TITLES];
+    bool has_comments;       /* to judge by the lines at its top that start with # */
+    bool watches_all_rows;   /* for titles, or a first line, that no first cell gives away */
+    bool quotes_freely;      /* so quotes around a cell say nothing */
+    uint64_t figure_columns; /* bit i: column i of the first rows has numbers, dates or the like */
+};
+
+struct table_reader {
+    struct window window;
+    const char *format;
+    const struct input_range *range;
+    const struct params *params;
+    struct table_options options;
+
+    /* From the top of the file. One of blank rows only has no columns. */
+    struct dialect dialect;
+    struct buffer names; /* fields, all different */
+    size_t columns;
+    bool has_spare_column; /* the last, which is there since the header ends in a separator */
+    struct buffer header;  /* as it lies in the file */
+    uint64_t data_start;
+    struct table_clues clues;
+
+    struct row row;  /* the latest, which has at least `columns` cells */
+    faro_bytes text; /* of that row */
+    uint64_t row_offset;
+    bool follows_cr;
+    char encoded_offset[COPY_SLACK];
+    bool row_is_bad;
+    uint64_t tallies[TABLE_TALLIES];
+
+    /* For a look at other text. */
+    struct buffer line;
+    struct row line_row;
+};
+
+static inline bool is_table_format(const char *name)
+{
+    return name && (!strcmp(name, "csv") || !strcmp(name, "tsv"));
+}
+
+/* Reads the file's header, and finds the range's first row. The range and the parameters must
+ * outlive the reader, which the caller closes, also after an error. */
+int table_reader_open(struct table_reader *reader, const char *format,
+                      const struct input_range *range, const struct params *params,
+                      struct error *error);
+/* 1 with a row, 0 at the end, or -1. */
+int table_reader_next(struct table_reader *reader, faro_bytes *text, struct error *error);
+/* Refuses a file that has other than so many columns, with a reader on its first row. A spare
+ * column may be one too many, and must then be empty. */
+int table_expect_columns(struct table_reader *reader, size_t count, struct error *error);
+void table_reader_close(struct table_reader *reader);
+
+/* Reads a cell of the latest row; a missing number is NaN. 1, or 0 if the row is bad and is to be
+ * skipped, or -1. */
+int table_read_number(struct table_reader *reader, size_t column, double *number,
+                      struct error *error);
+
+/* Ignores the case of ASCII letters, unless the name is there exactly. -1 if it is not there. */
+ptrdiff_t find_name(faro_bytes names, faro_bytes name);
+/* Appends the names, for a message. */
+void list_names(faro_bytes names, struct buffer *to);
+
+/* Cuts the first field off, and gives it without its NUL. */
+static inline bool cut_field(faro_bytes *fields, faro_bytes *field)
+{
+    if (!fields->size)
+        return false;
+    *field = bytes_of(fields->data, strnlen(fields->data, fields->size));
+    *fields = bytes_after(*fields, MIN(field->size + 1, fields->size));
+    return true;
+}
+
+/* ---- For the reader's own files ---- */
+
+int table_options_read(struct table_options *options, const char *format,
+                       const struct params *params, struct error *error);
+/* Puts the file and the line of an offset before the message, and returns -1. */
+int table_locate_error(const struct table_reader *reader, uint64_t offset, struct error *error);
+/* Takes the latest row for bad, for the reason in the error. 0 if it is to be skipped, or -1. */
+int table_refuse_row(struct table_reader *reader, bool may_skip, struct error *error);
+
+#endif

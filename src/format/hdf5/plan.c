@@ -1,0 +1,224 @@
+/* Planning HDF5 input: each file's dataset is checked, measured and cut between its chunks. */
+#include "format/hdf5/parts.h"
+#include "format/listing.h"
+#include "format/splits.h"
+#include "hdf5/file.h"
+#include "hdf5/sources.h"
+#include "vfs/vfs.h"
+
+struct extent_in_file {
+    uint64_t size, band; /* a band is the rows of one chunk */
+};
+
+static bool has_parts_beside(const struct input_plan *plan, const char *joined)
+{
+    size_t directory = (size_t)(strrchr(joined, '/') + 1 - joined);
+    for (size_t i = 0; i < plan->files.count; i++) {
+        const char *path = plan->files.items[i].path;
+        if (!strncmp(path, joined, directory) &&
+            starts_with(strrchr(path, '/') + 1, HDF5_PART_PREFIX))
+            return true;
+    }
+    return false;
+}
+
+/* A job's output holds each record twice: in a part, and through the file that joins them. */
+static bool repeats_parts(const struct input_plan *plan, const char *path)
+{
+    if (strcmp(strrchr(path, '/') + 1, HDF5_JOINED_NAME) != 0 || !has_parts_beside(plan, path))
+        return false;
+    struct error ignored;
+    hid_t file = hdf5_open(path, &ignored);
+    bool repeats = file >= 0 && h5.Aexists(file, HDF5_JOINED_MARK) > 0;
+    hdf5_close(file);
+    return repeats;
+}
+
+struct measuring {
+    struct input_plan *plan;
+    const struct params *params;
+    struct vfs_names inputs; /* sorted */
+    struct vfs_names needed; /* the files that inputs take data from */
+    struct buffer name;      /* of the dataset in the files so far */
+    size_t files_with_unused_attributes;
+};
+
+static int compare_paths(const void *a, const void *b)
+{
+    return strcmp(*(char *const *)a, *(char *const *)b);
+}
+
+static bool is_input(const struct measuring *at, const char *path)
+{
+    return bsearch((const void *)&path, (const void *)at->inputs.list.items, at->inputs.list.count,
+                   sizeof path, compare_paths);
+}
+
+/* The joined file is passed over, but it knows which parts there should be. It lacks the dataset
+ * where there are only named outputs. */
+static int check_parts(struct measuring *at, const char *joined, struct error *error)
+{
+    struct dataset dataset;
+    struct error ignored;
+    size_t first = at->needed.list.count;
+    int status = dataset_open(&dataset, joined, at->params, &ignored)
+                     ? 0
+                     : sources_check_all(&dataset, error);
+    dataset_close(&dataset);
+    while (at->needed.list.count > first) {
+        char *part = at->needed.list.items[--at->needed.list.count];
+        if (!status && !is_input(at, part))
+            status = error_permanent(error,
+                                     "%s is input with some of its parts, but not with %s; name "
+                                     "either it or the parts",
+                                     joined, part);
+        free(part);
+    }
+    return status;
+}
+
+/* Of the paths that were noted from `first` on. */
+static void forget_path(struct vfs_names *needed, size_t first, const char *path)
+{
+    char **paths = needed->list.items;
+    for (size_t i = needed->list.count; i-- > first;) {
+        if (!strcmp(paths[i], path)) {
+            free(paths[i]);
+            paths[i] = paths[--needed->list.count];
+        }
+    }
+}
+
+static int measure_file(struct measuring *at, const char *path, struct extent_in_file *extent,
+                        struct error *error)
+{
+    struct dataset dataset;
+    struct buffer *name = &at->name;
+    bool failed =
+        dataset_open(&dataset, path, at->params, error) || sources_check_all(&dataset, error);
+    if (!failed && !name->size)
+        buffer_printf(name, "%s", dataset.name);
+    if (!failed && strcmp(buffer_text(name), dataset.name) != 0)
+        failed = error_permanent(error, "%s has the dataset %s, but the files before it have %s",
+                                 path, dataset.name, buffer_text(name));
+    if (!failed && dataset.packing.unused.size && !at->files_with_unused_attributes++)
+        input_plan_note(at->plan, "%s, dataset %s: not applied, since it does not fit the type: %s",
+                        path, dataset.name, buffer_text(&dataset.packing.unused));
+    *extent =
+        (struct extent_in_file){dataset.rows * dataset.stored_row_size,
+                                MIN(dataset.chunk_rows, dataset.rows) * dataset.stored_row_size};
+    dataset_close(&dataset);
+    return failed ? -1 : 0;
+}
+
+static int add_referred_file(struct input_plan *plan, const char *path, struct error *error)
+{
+    struct vfs_status status;
+    if (vfs_stat(path, &status, error))
+        return -1;
+    struct input_file file = {
+        .path = vfs_absolute(path, error), .size = status.size, .modified_ns = status.modified_ns};
+    if (!file.path)
+        return -1;
+    if (ARRAY_PUSH(&plan->referred, file))
+        return 0;
+    free(file.path);
+    return error_no_memory(error);
+}
+
+static int add_referred_files(struct measuring *at, struct error *error)
+{
+    vfs_names_sort(&at->needed);
+    char **paths = at->needed.list.items;
+    for (size_t i = 0; i < at->needed.list.count; i++)
+        if ((!i || strcmp(paths[i - 1], paths[i]) != 0) &&
+            add_referred_file(at->plan, paths[i], error))
+            return -1;
+    return 0;
+}
+
+static int measure_files(struct input_plan *plan, const struct params *params,
+                         struct extent_in_file *extents, struct error *error)
+{
+    struct measuring at = {.plan = plan, .params = params};
+    int status = 0;
+    for (size_t i = 0; !status && i < plan->files.count; i++)
+        if (!vfs_names_add(&at.inputs, plan->files.items[i].path))
+            status = error_no_memory(error);
+    vfs_names_sort(&at.inputs);
+    hdf5_note_files(&at.needed);
+    plan->total_bytes = 0;
+    for (size_t i = 0; !status && i < plan->files.count; i++) {
+        const char *path = plan->files.items[i].path;
+        size_t first = at.needed.list.count;
+        status = repeats_parts(plan, path) ? check_parts(&at, path, error)
+                                           : measure_file(&at, path, &extents[i], error);
+        forget_path(&at.needed, first, path);
+        if (!status && (plan->total_bytes += extents[i].size) > INT64_MAX)
+            status = error_permanent(error, "the datasets hold more than 8 EiB together");
+    }
+    hdf5_note_files(NULL);
+    if (at.files_with_unused_attributes > 1)
+        input_plan_note(plan, "%zu files in all have attributes that do not fit the dataset's type",
+                        at.files_with_unused_attributes);
+    if (!status)
+        status = add_referred_files(&at, error);
+    vfs_names_free(&at.inputs);
+    vfs_names_free(&at.needed);
+    buffer_free(&at.name);
+    return status;
+}
+
+/* Small datasets share a split, as small files do. Others are cut between chunks. */
+static int cut_datasets(struct input_plan *plan, const struct extent_in_file *extents,
+                        const struct params *params, struct error *error)
+{
+    uint64_t split_size = 1, packed_bytes = 0, packed_files = 0;
+    bool share_maps = true;
+    if (params_get_bool(params, PARAM_SHARE_MAPS, &share_maps, error) ||
+        choose_split_size(params, plan->total_bytes, &split_size, error))
+        return -1;
+    for (size_t i = 0; i < plan->files.count; i++) {
+        struct input_range whole = {plan->files.items[i].path, 0, extents[i].size};
+        if (!whole.length)
+            continue;
+        if (whole.length < split_size && packed_files) {
+            if (!ARRAY_PUSH(&plan->ranges, whole))
+                return error_no_memory(error);
+            plan->splits.items[plan->splits.count - 1].count++;
+        } else if (cut_into_splits(plan, whole.path, whole.length,
+                                   divide_up(MIN(split_size, whole.length), extents[i].band) *
+                                       extents[i].band,
+                                   error)) {
+            return -1;
+        }
+        packed_bytes += whole.length;
+        if (++packed_files == MAX_FILES_IN_SPLIT || packed_bytes >= split_size || !share_maps)
+            packed_bytes = packed_files = 0;
+    }
+    /* One map runs even without rows, since it may have something to say of none. */
+    return plan->splits.count || !plan->files.count
+               ? 0
+               : cut_into_splits(plan, plan->files.items[0].path, 0, 1, error);
+}
+
+static int check_option_names(const struct params *params, struct error *error)
+{
+    static const char *const known[] = {PARAM_HDF5_DATASET, PARAM_HDF5_FIELDS, PARAM_HDF5_UNPACK,
+                                        PARAM_HDF5_KEYS, PARAM_HDF5_VALUES};
+    return params_check_names(params, "hdf5.", known, COUNT_OF(known), error);
+}
+
+int hdf5_plan(const struct input_request *request, struct input_plan *plan, struct error *error)
+{
+    if (check_option_names(request->params, error) || list_input_files(request, NULL, plan, error))
+        return -1;
+    struct extent_in_file *extents = calloc(plan->files.count + 1, sizeof *extents);
+    if (!extents)
+        return error_no_memory(error);
+    int status = measure_files(plan, request->params, extents, error);
+    if (!status)
+        status = cut_datasets(plan, extents, request->params, error);
+    free(extents);
+    return status;
+}

@@ -1,0 +1,50 @@
+/* The reader of the text format, which has two ways to find records: line ends, and a delimiter.
+ *
+ * A range owns the records whose preceding delimiter starts inside it, or the last byte of whose
+ * preceding line end lies inside it. The range at offset 0 also owns the first record. */
+#ifndef FARO_FORMAT_TEXT_READER_H
+#define FARO_FORMAT_TEXT_READER_H
+
+#include "format/text/bom.h"
+#include "format/window.h"
+
+struct record_reader {
+    struct window window;
+    const struct input_range *range;
+    faro_bytes delimiter; /* empty for lines */
+    uint64_t limit;
+    bool takes_any_bytes, finished;
+};
+
+/* The format's `open`, with a choice of how much is read at a time. */
+struct record_reader *text_reader_open(const struct input_range *range, const struct params *params,
+                                       size_t read_size, struct error *error);
+
+/* A file_check, which refuses wide encodings and files of other formats. */
+int check_is_text(const char *path, struct vfs_file *file, const struct params *params,
+                  struct error *error);
+/* The same for what a compressed file holds, given a window at its start. It is left to the maps,
+ * because the planner would decode a block of every file, one after another. */
+int check_decoded_text(struct window *window, const char *path, const struct params *params,
+                       struct error *error);
+
+/* Whether the user has said that input is plain text, whatever it looks like. */
+bool takes_any_bytes(const struct params *params);
+/* Refuses lines among which a gzip file starts, as after cat of logs and their rotated ones. */
+int check_joined_text(const char *path, struct record_batch lines, struct error *error);
+
+/* As "+++" can, but not "+-". */
+bool can_overlap_itself(faro_bytes delimiter);
+
+/* These move the window from a range's start, which is not 0, to its first record, or finish. */
+int seek_first_line(struct record_reader *reader, struct error *error);
+int seek_first_delimited(struct record_reader *reader, struct error *error);
+
+/* The format's `next_batch`, for a reader that is at a record which it owns. */
+int read_lines(struct record_reader *reader, struct record_batch *batch, struct error *error);
+int read_delimited(struct record_reader *reader, struct record_batch *batch, struct error *error);
+
+/* Returns -1. */
+int refuse_long_record(const struct record_reader *reader, uint64_t offset, struct error *error);
+
+#endif
