@@ -2,10 +2,10 @@
  *
  * Each has one block, with an id from 1 to COUNT, and a thousand share a directory. Putting them
  * would take far longer, since each waits for the disks. */
-#include "store/image.h"
+#include "store/namespace/image.h"
 
 #include "base/units.h"
-#include "vfs/store_client.h"
+#include "store/client/client.h"
 
 #include <inttypes.h>
 #include <stdio.h>

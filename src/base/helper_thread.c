@@ -15,21 +15,21 @@ int start_quiet_thread(pthread_t *thread, void *(*run)(void *), void *argument)
     return status;
 }
 
-static void *run_errands(void *argument)
+static void *run_items(void *argument)
 {
     struct helper_thread *helper = argument;
     pthread_mutex_lock(&helper->lock);
     while (!helper->stopping) {
-        struct errand *errand = STAILQ_FIRST(&helper->waiting);
-        if (!errand) {
+        struct work_item *item = STAILQ_FIRST(&helper->waiting);
+        if (!item) {
             pthread_cond_wait(&helper->wakeup, &helper->lock);
             continue;
         }
         STAILQ_REMOVE_HEAD(&helper->waiting, link);
         pthread_mutex_unlock(&helper->lock);
-        errand->work(errand);
+        item->work(item);
         pthread_mutex_lock(&helper->lock);
-        STAILQ_INSERT_TAIL(&helper->worked, errand, link);
+        STAILQ_INSERT_TAIL(&helper->worked, item, link);
         eventfd_write(helper->fd, 1);
     }
     pthread_mutex_unlock(&helper->lock);
@@ -43,7 +43,7 @@ int helper_thread_start(struct helper_thread *helper, struct error *error)
                                      .wakeup = PTHREAD_COND_INITIALIZER};
     STAILQ_INIT(&helper->waiting);
     STAILQ_INIT(&helper->worked);
-    if (helper->fd < 0 || (errno = start_quiet_thread(&helper->thread, run_errands, helper)))
+    if (helper->fd < 0 || (errno = start_quiet_thread(&helper->thread, run_items, helper)))
         return error_system(error, "cannot start a helper thread");
     helper->running = true;
     return 0;
@@ -62,10 +62,10 @@ void helper_thread_stop(struct helper_thread *helper)
     helper->running = false;
 }
 
-void helper_thread_send(struct helper_thread *helper, struct errand *errand)
+void helper_thread_send(struct helper_thread *helper, struct work_item *item)
 {
     pthread_mutex_lock(&helper->lock);
-    STAILQ_INSERT_TAIL(&helper->waiting, errand, link);
+    STAILQ_INSERT_TAIL(&helper->waiting, item, link);
     pthread_mutex_unlock(&helper->lock);
     pthread_cond_signal(&helper->wakeup);
 }
@@ -73,13 +73,13 @@ void helper_thread_send(struct helper_thread *helper, struct errand *errand)
 void helper_thread_collect(struct helper_thread *helper)
 {
     eventfd_t ignored;
-    struct errand_queue worked = STAILQ_HEAD_INITIALIZER(worked);
+    struct work_queue worked = STAILQ_HEAD_INITIALIZER(worked);
     pthread_mutex_lock(&helper->lock);
     eventfd_read(helper->fd, &ignored);
     STAILQ_CONCAT(&worked, &helper->worked);
     pthread_mutex_unlock(&helper->lock);
-    for (struct errand *errand; (errand = STAILQ_FIRST(&worked));) {
+    for (struct work_item *item; (item = STAILQ_FIRST(&worked));) {
         STAILQ_REMOVE_HEAD(&worked, link);
-        errand->finish(errand);
+        item->finish(item);
     }
 }

@@ -1,4 +1,4 @@
-/* A thread that does slow work for an event loop, one errand at a time, in order. */
+/* A thread that does slow work for an event loop, one item at a time, in order. */
 #ifndef FARO_BASE_HELPER_THREAD_H
 #define FARO_BASE_HELPER_THREAD_H
 
@@ -8,28 +8,28 @@
 #include <sys/queue.h>
 
 /* It stays its sender's, who leaves it alone from sending until `finish`. */
-struct errand {
-    void (*work)(struct errand *errand);   /* in the helper thread */
-    void (*finish)(struct errand *errand); /* in the loop's thread */
-    STAILQ_ENTRY(errand) link;
+struct work_item {
+    void (*work)(struct work_item *item);   /* in the helper thread */
+    void (*finish)(struct work_item *item); /* in the loop's thread */
+    STAILQ_ENTRY(work_item) link;
 };
 
-STAILQ_HEAD(errand_queue, errand);
+STAILQ_HEAD(work_queue, work_item);
 
 struct helper_thread {
-    int fd; /* readable when there is an errand to collect */
+    int fd; /* readable when there is a work item to collect */
     pthread_t thread;
     pthread_mutex_t lock;
     pthread_cond_t wakeup;
-    struct errand_queue waiting, worked;
+    struct work_queue waiting, worked;
     bool running, stopping;
 };
 
 int helper_thread_start(struct helper_thread *helper, struct error *error);
-/* Waits for the current errand, and forgets the others. A zeroed helper is fine. */
+/* Waits for the current item, and forgets the others. A zeroed helper is fine. */
 void helper_thread_stop(struct helper_thread *helper);
 
-void helper_thread_send(struct helper_thread *helper, struct errand *errand);
+void helper_thread_send(struct helper_thread *helper, struct work_item *item);
 void helper_thread_collect(struct helper_thread *helper);
 
 /* Starts a thread that takes no signals. Returns pthread_create's result. */

@@ -57,14 +57,14 @@ static int measure(struct bare *bare, struct packing *packing, struct error *err
 }
 
 /* Returns the bytes that the listings or the data then take. */
-static uint64_t lay_out(const struct packing *packing, struct shares *shares,
+static uint64_t lay_out(const struct packing *packing, struct portions *portions,
                         const struct sizes *sizes, bool data, int unit)
 {
     uint64_t at = 0;
     for (int peer = 0; peer < packing->ranks; peer++) {
         uint64_t count = divide_up(data ? sizes[peer].data : sizes[peer].listing, (uint64_t)unit);
-        shares->offsets[peer] = (int)at;
-        shares->counts[peer] = (int)count;
+        portions->offsets[peer] = (int)at;
+        portions->counts[peer] = (int)count;
         at += count;
     }
     return at * (uint64_t)unit;
@@ -116,7 +116,7 @@ static int allocate(struct bare *bare, struct packing *packing, struct error *er
     uint64_t sent = lay_out(packing, &bare->sent, packing->out, true, bare->unit);
     uint64_t received = lay_out(packing, &bare->received, packing->in, true, bare->unit);
     uint64_t runs = MIN(team->budget.arena, packing->workload->written.run_bytes + received);
-    if (runs + sent + received > team->machine_share)
+    if (runs + sent + received > team->machine_memory)
         return error_set(error,
                          "mpi needs %s for its buffers, which this rank's share of memory has no "
                          "room for; lower --bytes, or leave mpi out of --shuffle",
@@ -132,9 +132,9 @@ static int allocate(struct bare *bare, struct packing *packing, struct error *er
     return 0;
 }
 
-static char *share_of(const struct bare *bare, const struct shares *shares, int peer)
+static char *portion_of(const struct bare *bare, const struct portions *portions, int peer)
 {
-    return shares->data + (size_t)shares->offsets[peer] * (size_t)bare->unit;
+    return portions->data + (size_t)portions->offsets[peer] * (size_t)bare->unit;
 }
 
 static int pack(struct bare *bare, struct packing *packing, struct error *error)
@@ -145,7 +145,7 @@ static int pack(struct bare *bare, struct packing *packing, struct error *error)
             continue;
         if (list_for(packing, peer, &packing->listing, error))
             return -1;
-        char *to = share_of(bare, &bare->sent, peer);
+        char *to = portion_of(bare, &bare->sent, peer);
         for (size_t i = 0; i < packing->listing.count; i++) {
             struct extent extent = packing->listing.items[i].extent;
             if (run_store_read(&packing->team->store, extent, to, error))
@@ -154,7 +154,7 @@ static int pack(struct bare *bare, struct packing *packing, struct error *error)
         }
         size_t first = bare->arriving.count;
         segments_decode(&bare->arriving, &listings);
-        uint64_t at = (uint64_t)(share_of(bare, &bare->received, peer) - bare->buffers.arena);
+        uint64_t at = (uint64_t)(portion_of(bare, &bare->received, peer) - bare->buffers.arena);
         for (size_t i = first; i < bare->arriving.count; i++) {
             struct extent *extent = &bare->arriving.items[i].extent;
             *extent = (struct extent){MEDIUM_ARENA, at, extent->size};

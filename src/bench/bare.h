@@ -8,7 +8,7 @@
 
 struct bare {
     struct run_store buffers; /* the same kind of memory as the exchanges use */
-    struct shares sent, received;
+    struct portions sent, received;
     int unit;
     segment_list own, arriving;
 };

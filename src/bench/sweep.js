@@ -145,7 +145,7 @@ const phaseLegend = () => legend(Object.entries(phaseColours));
 // What a result and each of its ranks have alike.
 const measurementColumns = [
   ["#Time", row => formatSeconds(row.seconds)],
-  ["Phases", row => shares(Object.entries(phaseColours).map(([phase, colour]) =>
+  ["Phases", row => stackedBar(Object.entries(phaseColours).map(([phase, colour]) =>
     [row[`${phase}_seconds`], colour]))],
   ["#Messages", row => formatCount(row.messages)],
   ["#In node", row => formatSize(row.bytes_within_node)],

@@ -18,7 +18,7 @@ static int prepare(struct team *team, struct error *error)
     struct settings settings = {.slots = 1, .scratch = plan->scratch};
     if (budget_plan(budget, &settings, &team->world, error))
         return -1;
-    team->machine_share = budget->memory;
+    team->machine_memory = budget->memory;
     settings.memory = plan->memory;
     team->sites = topology_find(&team->world, plan->topology, error);
     return !team->sites || budget_plan(budget, &settings, &team->world, error) ||

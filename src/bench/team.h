@@ -18,7 +18,7 @@ struct team {
     struct links *links;
     struct helper_thread helper;
     struct budget budget;
-    uint64_t machine_share; /* of memory, whatever the budget */
+    uint64_t machine_memory; /* of memory, whatever the budget */
     struct run_store store;
     struct run_space space;
     struct naps naps;

@@ -2,8 +2,8 @@
 #include "cli/arguments.h"
 #include "cli/store_access.h"
 #include "history/json_text.h"
-#include "store/scan.h"
-#include "vfs/store_replica.h"
+#include "store/client/replica.h"
+#include "store/client/scan.h"
 
 #include <errno.h>
 

@@ -41,7 +41,7 @@ static const struct option known[] = {
     {"--output-format", PARAM_OUTPUT_FORMAT, TEXT, 0, 0, false},
     {NULL, PARAM_SPLIT_MIN, SIZE, 0, ANY, false},
     {NULL, PARAM_MAPS, COUNT, 1, MAX_SPLITS, false},
-    {NULL, PARAM_SHARE_MAPS, SWITCH, 0, 0, false},
+    {NULL, PARAM_COMBINE_INPUT, SWITCH, 0, 0, false},
     {NULL, PARAM_RECURSIVE, SWITCH, 0, 0, false},
     {NULL, PARAM_SKIP_DIRECTORIES, SWITCH, 0, 0, false},
     {NULL, PARAM_SEPARATOR, TEXT, 0, 0, false},

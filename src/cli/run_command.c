@@ -87,14 +87,14 @@ int run_with_web(const struct invocation *invocation, struct run_options *option
     struct error error;
     struct store_settings *store = &options->settings.store;
     /* The pages read the store through a job's leader. Both ends check each other's user. */
-    static char door[64];
-    if (options->has_web && store->directory && !store->door) {
-        snprintf(door, sizeof door, "/tmp/faro-%u-%016" PRIx64 ".store", geteuid(),
+    static char socket_path[64];
+    if (options->has_web && store->directory && !store->socket_path) {
+        snprintf(socket_path, sizeof socket_path, "/tmp/faro-%u-%016" PRIx64 ".store", geteuid(),
                  hash_words(hash_bytes(faro_text(store->directory)),
                             hash_bytes(faro_text(site.output))));
-        store->door = door;
+        store->socket_path = socket_path;
     }
-    site.door = store->directory ? store->door : NULL;
+    site.store_socket = store->directory ? store->socket_path : NULL;
     if (options->has_web && !invocation->relayed && world_is_first_rank()) {
         if (!web_start(&web, options->web_port, &site, &error))
             announce(&web);

@@ -29,7 +29,7 @@ static const char help[] =
 struct serve_options {
     struct run_options ranks;
     const char *socket, *scheduler, *queues_file;
-    char *door;
+    char *store_socket;
     enum pool_policy policy;
     struct queues queues;
 };
@@ -76,8 +76,8 @@ static int parse(struct serve_options *options, char *const *arguments, struct e
         return -1;
     struct store_settings *store = &options->ranks.settings.store;
     store->stays_open = store->may_be_made = true;
-    store->door = options->door = store_door_of_server(options->socket);
-    return store->door ? 0 : error_no_memory(error);
+    store->socket_path = options->store_socket = store_socket_of_server(options->socket);
+    return store->socket_path ? 0 : error_no_memory(error);
 }
 
 int serve_command(const struct invocation *invocation, char **arguments)
@@ -99,6 +99,6 @@ int serve_command(const struct invocation *invocation, char **arguments)
                               .queues = &options.queues},
             &console, server_program(options.socket, options.policy, &options.queues));
     run_options_free(&options.ranks);
-    free(options.door);
+    free(options.store_socket);
     return status;
 }

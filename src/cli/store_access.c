@@ -4,7 +4,7 @@
 #include "cli/run_command.h"
 #include "net/world.h"
 #include "rank/command_program.h"
-#include "store/guest.h"
+#include "store/client/external.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -14,9 +14,9 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-/* Names the launcher's private directory, which holds the door and the lifeline. */
-#define LOBBY_VARIABLE "FARO_LOBBY"
-#define LOBBY_TEMPLATE "/tmp/faro-lobby-XXXXXX"
+/* Names the launcher's private directory, which holds the store's socket and the FIFO. */
+#define RENDEZVOUS_VARIABLE "FARO_RENDEZVOUS"
+#define RENDEZVOUS_TEMPLATE "/tmp/faro-command-XXXXXX"
 #define SHORTEST_RANK_TIMEOUT (100 * MILLISECOND)
 
 /* ---- Settings ---- */
@@ -74,12 +74,12 @@ static int read_settings(struct settings *settings, const struct file_options *o
         &options->params, error);
 }
 
-/* ---- As a guest ---- */
+/* ---- As an external client ---- */
 
-char *store_door_of_server(const char *socket)
+char *store_socket_of_server(const char *socket)
 {
-    char *door;
-    return asprintf(&door, "%s.store", socket) < 0 ? NULL : door;
+    char *socket_path;
+    return asprintf(&socket_path, "%s.store", socket) < 0 ? NULL : socket_path;
 }
 
 bool store_is_reachable(void)
@@ -98,10 +98,10 @@ int describe_store(struct store_overview *overview, struct store_frame *frame)
     return -1;
 }
 
-static int run_as_guest(struct store_guest *guest, const struct store_command *command)
+static int run_as_client(struct external_client *external, const struct store_command *command)
 {
     int status = command->run(command->context);
-    store_client_close(&guest->client);
+    store_client_close(&external->client);
     store_client_use(NULL);
     return status;
 }
@@ -115,96 +115,101 @@ static void warn(const char *text)
 static int run_on_server(const char *socket, const struct settings *settings,
                          const struct store_command *command, struct error *error)
 {
-    char *door = store_door_of_server(socket);
-    struct store_guest guest = {.door = door};
-    int status =
-        door ? store_guest_enter(&guest, settings->store.defaults, error) : error_no_memory(error);
+    char *socket_path = store_socket_of_server(socket);
+    struct external_client external = {.socket_path = socket_path};
+    int status = socket_path ? external_client_connect(&external, settings->store.defaults, error)
+                             : error_no_memory(error);
     if (!status) {
         /* These ranks have settings of their own, and another console. */
-        guest.client.allows_stale = settings->store.allows_stale;
-        guest.client.warn = warn;
-        status = run_as_guest(&guest, command);
+        external.client.allows_stale = settings->store.allows_stale;
+        external.client.warn = warn;
+        status = run_as_client(&external, command);
     }
     if (status < 0 && !error->permanent)
         error_set(error,
                   "no server with a store listens at %s on this host; 'faro serve --store DIR' "
                   "starts one",
                   socket);
-    free(door);
+    free(socket_path);
     return status;
 }
 
 /* ---- On ranks ---- */
 
-struct lobby {
-    char directory[sizeof LOBBY_TEMPLATE];
-    char door[sizeof LOBBY_TEMPLATE + 16], lifeline[sizeof LOBBY_TEMPLATE + 16];
+struct rendezvous {
+    char directory[sizeof RENDEZVOUS_TEMPLATE];
+    char socket_path[sizeof RENDEZVOUS_TEMPLATE + 16], alive_fifo[sizeof RENDEZVOUS_TEMPLATE + 16];
 };
 
-static void name_lobby(struct lobby *lobby, const char *directory)
+static void name_rendezvous(struct rendezvous *rendezvous, const char *directory)
 {
-    snprintf(lobby->directory, sizeof lobby->directory, "%s", directory);
-    snprintf(lobby->door, sizeof lobby->door, "%s/door", lobby->directory);
-    snprintf(lobby->lifeline, sizeof lobby->lifeline, "%s/lifeline", lobby->directory);
+    snprintf(rendezvous->directory, sizeof rendezvous->directory, "%s", directory);
+    snprintf(rendezvous->socket_path, sizeof rendezvous->socket_path, "%s/socket",
+             rendezvous->directory);
+    snprintf(rendezvous->alive_fifo, sizeof rendezvous->alive_fifo, "%s/alive",
+             rendezvous->directory);
 }
 
-/* The child alone holds the lifeline, so the ranks notice however it ends. */
-static pid_t start_guest(const struct lobby *lobby, const struct settings *settings,
+/* The child alone holds the FIFO, so the ranks notice however it ends. */
+static pid_t start_child(const struct rendezvous *rendezvous, const struct settings *settings,
                          const struct store_command *command)
 {
-    int lifeline = mkfifo(lobby->lifeline, 0600) ? -1 : open(lobby->lifeline, O_RDWR | O_CLOEXEC);
-    if (lifeline < 0)
+    int alive_fifo = mkfifo(rendezvous->alive_fifo, 0600)
+                         ? -1
+                         : open(rendezvous->alive_fifo, O_RDWR | O_CLOEXEC);
+    if (alive_fifo < 0)
         return -1;
     fflush(NULL);
     signal(SIGCHLD, SIG_DFL);
     pid_t launcher = getpid(), child = fork();
     if (child) {
-        close(lifeline);
+        close(alive_fifo);
         return child;
     }
-    struct store_guest guest = {.door = lobby->door, .is_patient = true};
+    struct external_client external = {.socket_path = rendezvous->socket_path, .is_patient = true};
     struct error error;
     int status = STATUS_FAILED;
     prctl(PR_SET_PDEATHSIG, SIGKILL);
     if (getppid() != launcher)
         _exit(status);
-    if (store_guest_enter(&guest, settings->store.defaults, &error))
+    if (external_client_connect(&external, settings->store.defaults, &error))
         fprintf(stderr, "faro: %s\n", error.message);
     else
-        status = run_as_guest(&guest, command);
+        status = run_as_client(&external, command);
     fflush(NULL);
     _exit(status);
 }
 
-static int launch_with_guest(const struct invocation *invocation, struct settings *settings,
-                             const struct store_command *command)
+static int launch_beside_child(const struct invocation *invocation, struct settings *settings,
+                               const struct store_command *command)
 {
     struct console console = {0};
-    struct lobby lobby;
+    struct rendezvous rendezvous;
     struct error ignored;
-    char directory[] = LOBBY_TEMPLATE;
-    pid_t guest = -1;
+    char directory[] = RENDEZVOUS_TEMPLATE;
+    pid_t child = -1;
     if (mkdtemp(directory)) {
-        name_lobby(&lobby, directory);
-        guest =
-            setenv(LOBBY_VARIABLE, directory, true) ? -1 : start_guest(&lobby, settings, command);
+        name_rendezvous(&rendezvous, directory);
+        child = setenv(RENDEZVOUS_VARIABLE, directory, true)
+                    ? -1
+                    : start_child(&rendezvous, settings, command);
     }
     int status = STATUS_FAILED, ending = 0;
-    bool guest_ran = false;
-    if (guest < 0) {
+    bool child_ran = false;
+    if (child < 0) {
         fprintf(stderr, "faro: cannot start the command in %s: %s\n", directory, strerror(errno));
     } else {
         status = run_program(invocation, settings, &console, command_program(command));
         /* If it lives, the ranks have failed, or have run the command themselves. */
-        int lifeline = open(lobby.lifeline, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
-        guest_ran = !read(lifeline, &ending, 1);
-        close(lifeline);
-        if (!guest_ran)
-            kill(guest, SIGKILL);
-        waitpid(guest, &ending, 0);
+        int alive_fifo = open(rendezvous.alive_fifo, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+        child_ran = !read(alive_fifo, &ending, 1);
+        close(alive_fifo);
+        if (!child_ran)
+            kill(child, SIGKILL);
+        waitpid(child, &ending, 0);
     }
     vfs_remove_tree(directory, &ignored);
-    if (status || !guest_ran)
+    if (status || !child_ran)
         return status == STATUS_STOPPED ? STATUS_FAILED : status;
     return WIFEXITED(ending) ? WEXITSTATUS(ending) : 128 + WTERMSIG(ending);
 }
@@ -220,7 +225,7 @@ static int launch(const struct invocation *invocation, struct settings *settings
         warn(error.message);
     } else {
         described.command = words.words.items;
-        status = launch_with_guest(&described, settings, command);
+        status = launch_beside_child(&described, settings, command);
     }
     word_list_free(&words);
     return status;
@@ -240,13 +245,13 @@ static int run_as_rank(const struct invocation *invocation, const struct file_op
 {
     struct console console = {0};
     struct store_command far = {run_far_from_launcher, command, NULL};
-    struct lobby lobby;
-    const char *directory = invocation->relayed ? from_environment(LOBBY_VARIABLE) : NULL;
+    struct rendezvous rendezvous;
+    const char *directory = invocation->relayed ? from_environment(RENDEZVOUS_VARIABLE) : NULL;
     if (directory) {
-        name_lobby(&lobby, directory);
-        if (!access(lobby.lifeline, R_OK)) {
-            settings->store.door = lobby.door;
-            far.lifeline = lobby.lifeline;
+        name_rendezvous(&rendezvous, directory);
+        if (!access(rendezvous.alive_fifo, R_OK)) {
+            settings->store.socket_path = rendezvous.socket_path;
+            far.alive_fifo = rendezvous.alive_fifo;
         }
     }
     if (invocation->relayed)

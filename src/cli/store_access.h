@@ -15,8 +15,8 @@ struct store_flags {
 int store_settings_read(struct settings *settings, struct store_flags flags,
                         const struct params *params, struct error *error);
 
-/* Where a server takes the store's guests. The caller frees it. NULL if memory ran out. */
-char *store_door_of_server(const char *socket);
+/* Where a server listens for the store's clients. The caller frees it. NULL if memory ran out. */
+char *store_socket_of_server(const char *socket);
 
 /* Runs a command once, with store paths working if a store or a server is named: through the
  * server, or else on ranks that last as long as the command. Returns the exit status. */

@@ -190,10 +190,10 @@ static const struct format_class input_classes[] = {
     {"TextInputFormat", "text", NULL, NULL},
     {"KeyValueTextInputFormat", "keyvalue", NULL, NULL},
     {"NLineInputFormat", "nline", NULL, NULL},
-    {"CombineTextInputFormat", "text", PARAM_SHARE_MAPS, "true"},
+    {"CombineTextInputFormat", "text", PARAM_COMBINE_INPUT, "true"},
     {"SequenceFileInputFormat", "sequence", NULL, NULL},
     {"SequenceFileAsTextInputFormat", "sequence-text", NULL, NULL},
-    {"CombineSequenceFileInputFormat", "sequence", PARAM_SHARE_MAPS, "true"},
+    {"CombineSequenceFileInputFormat", "sequence", PARAM_COMBINE_INPUT, "true"},
     {"FixedLengthInputFormat", "fixed", NULL, NULL},
     {"WholeFileInputFormat", "whole", NULL, NULL},
     {"com.hadoop.mapred.DeprecatedLzoTextInputFormat", "text", NULL, NULL},
@@ -443,7 +443,7 @@ static int finish(struct parsing *parsing)
     bool failed =
         (!directory && error_system(error, "cannot find the current directory")) ||
         set(parsing, STREAM_DIRECTORY, directory) || set(parsing, PARAM_PLAIN_PART_NAMES, "true") ||
-        run_options_define_default(options, PARAM_SHARE_MAPS, "false", error) ||
+        run_options_define_default(options, PARAM_COMBINE_INPUT, "false", error) ||
         run_options_finish(options, parsing->output, error) || check_config(options, error);
     free(directory);
     return failed ? -1 : 0;

@@ -59,17 +59,17 @@ static void walk_alone(struct walk *walk, uint32_t number, uint32_t row)
 static void walk_side_by_side(struct walk *walk)
 {
     struct bzip2_block *block = walk->block;
-    const uint32_t origin = block->origin, share = block->size / LANES;
+    const uint32_t origin = block->origin, lane_size = block->size / LANES;
     uint32_t rows[LANES], steps = 0;
     struct stretch *open[LANES];
     for (uint32_t lane = 0; lane < LANES; lane++) {
         rows[lane] = row_of_cut(block, lane);
         open[lane] = &walk->stretches[lane];
-        open[lane]->start = lane * share;
+        open[lane]->start = lane * lane_size;
     }
     uint32_t taken = LANES;
     for (const uint32_t last = walk->cut_count - LANES; taken <= last; steps++) {
-        for (uint32_t lane = 0, at = steps; lane < LANES; lane++, at += share) {
+        for (uint32_t lane = 0, at = steps; lane < LANES; lane++, at += lane_size) {
             uint32_t link = block->links[rows[lane]], row = link >> 8;
             block->sorted[at] = (unsigned char)link;
             if (UNLIKELY((row ^ origin) % SPACING == 0)) {
@@ -86,7 +86,7 @@ static void walk_side_by_side(struct walk *walk)
     walk->cuts_taken = taken;
     walk->written = block->size;
     for (uint32_t lane = 0; lane < LANES; lane++) {
-        open[lane]->end = lane * share + steps;
+        open[lane]->end = lane * lane_size + steps;
         open[lane]->next = walk->cut_count + lane;
         walk_alone(walk, open[lane]->next, rows[lane]);
     }

@@ -8,7 +8,7 @@
 #include "hdf5/file.h"
 #include "plan/job_library.h"
 #include "plan/planner.h"
-#include "vfs/store_client.h"
+#include "store/client/client.h"
 
 #include <signal.h>
 #include <stdio.h>

@@ -29,7 +29,7 @@ union passed_fds {
 
 /* ---- Inside the spawner ---- */
 
-struct nursery {
+struct spawner_state {
     int socket, child_signals;
     pid_t rank;
     pid_t executors[MAX_EXECUTORS]; /* each leads a process group */
@@ -65,19 +65,19 @@ static void drop_descriptors_except(int kept)
         close(null);
 }
 
-static void signal_executors(const struct nursery *nursery, int signal_number)
+static void signal_executors(const struct spawner_state *state, int signal_number)
 {
     for (size_t slot = 0; slot < MAX_EXECUTORS; slot++)
-        if (nursery->executors[slot])
-            kill(-nursery->executors[slot], signal_number);
+        if (state->executors[slot])
+            kill(-state->executors[slot], signal_number);
 }
 
-static void report_ending(const struct nursery *nursery, struct executor_ending ending)
+static void report_ending(const struct spawner_state *state, struct executor_ending ending)
 {
-    send(nursery->socket, &ending, sizeof ending, MSG_NOSIGNAL);
+    send(state->socket, &ending, sizeof ending, MSG_NOSIGNAL);
 }
 
-static void start_executor(struct nursery *nursery, uint32_t slot, const int *fds, size_t count)
+static void start_executor(struct spawner_state *state, uint32_t slot, const int *fds, size_t count)
 {
     pid_t spawner = getpid(), executor = -1;
     errno = EMFILE;
@@ -87,8 +87,8 @@ static void start_executor(struct nursery *nursery, uint32_t slot, const int *fd
         prctl(PR_SET_PDEATHSIG, SIGKILL);
         prctl(PR_SET_NAME, "faro-executor");
         private_directory_choose(slot);
-        close(nursery->socket);
-        close(nursery->child_signals);
+        close(state->socket);
+        close(state->child_signals);
         /* A scheduler's warning is meant for the rank,
          * which then ends the executor in good order. */
         sigset_t blocked;
@@ -99,15 +99,15 @@ static void start_executor(struct nursery *nursery, uint32_t slot, const int *fd
         _exit(getppid() == spawner ? executor_main(fds, count) : EXIT_FAILURE);
     }
     if (executor < 0) {
-        report_ending(nursery, (struct executor_ending){.slot = slot, .start_errno = errno});
+        report_ending(state, (struct executor_ending){.slot = slot, .start_errno = errno});
     } else {
         setpgid(executor, executor);
-        nursery->executors[slot] = executor;
+        state->executors[slot] = executor;
     }
 }
 
 /* False once the rank has gone. */
-static bool obey_next_order(struct nursery *nursery)
+static bool obey_next_order(struct spawner_state *state)
 {
     struct order order;
     union passed_fds passed;
@@ -115,7 +115,7 @@ static bool obey_next_order(struct nursery *nursery)
                              .msg_iovlen = 1,
                              .msg_control = &passed,
                              .msg_controllen = sizeof passed};
-    if (recvmsg(nursery->socket, &message, MSG_CMSG_CLOEXEC) != sizeof order)
+    if (recvmsg(state->socket, &message, MSG_CMSG_CLOEXEC) != sizeof order)
         return false;
     int fds[EXECUTOR_MAX_FDS];
     size_t count =
@@ -123,23 +123,23 @@ static bool obey_next_order(struct nursery *nursery)
     memcpy(fds, CMSG_DATA(&passed.header), count * sizeof(int));
 
     if (order.type == ORDER_START) {
-        start_executor(nursery, order.slot, fds, message.msg_flags & MSG_CTRUNC ? 0 : count);
+        start_executor(state, order.slot, fds, message.msg_flags & MSG_CTRUNC ? 0 : count);
     } else if (order.type == ORDER_PAUSE) {
-        kill(nursery->rank, SIGSTOP);
-        signal_executors(nursery, SIGSTOP);
-        nursery->wake_at = order.micros ? clock_now() + order.micros : 0;
-    } else if (nursery->executors[order.slot]) {
-        kill(-nursery->executors[order.slot], SIGKILL);
+        kill(state->rank, SIGSTOP);
+        signal_executors(state, SIGSTOP);
+        state->wake_at = order.micros ? clock_now() + order.micros : 0;
+    } else if (state->executors[order.slot]) {
+        kill(-state->executors[order.slot], SIGKILL);
     }
     for (size_t i = 0; i < count; i++)
         close(fds[i]);
     return true;
 }
 
-static void reap_executors(struct nursery *nursery)
+static void reap_executors(struct spawner_state *state)
 {
     struct signalfd_siginfo taken;
-    if (read(nursery->child_signals, &taken, sizeof taken) < 0)
+    if (read(state->child_signals, &taken, sizeof taken) < 0)
         return;
     /* Until an executor is reaped, its group's number cannot be given to a stranger. */
     for (siginfo_t ended = {0};
@@ -148,10 +148,10 @@ static void reap_executors(struct nursery *nursery)
         kill(-ended.si_pid, SIGKILL);
         waitpid(ended.si_pid, &ending.wait_status, 0);
         for (; ending.slot < MAX_EXECUTORS; ending.slot++) {
-            if (nursery->executors[ending.slot] == ended.si_pid) {
-                nursery->executors[ending.slot] = 0;
+            if (state->executors[ending.slot] == ended.si_pid) {
+                state->executors[ending.slot] = 0;
                 private_directory_remove(ending.slot);
-                report_ending(nursery, ending);
+                report_ending(state, ending);
             }
         }
     }
@@ -159,7 +159,7 @@ static void reap_executors(struct nursery *nursery)
 
 static int spawner_main(int socket, pid_t rank)
 {
-    static struct nursery nursery;
+    static struct spawner_state state;
     prctl(PR_SET_NAME, "faro-spawner");
     /* It outlives a signal to the rank's group just long enough to end the executors. */
     setpgid(0, 0);
@@ -173,28 +173,28 @@ static int spawner_main(int socket, pid_t rank)
     drop_descriptors_except(socket);
     sigemptyset(&signals);
     sigaddset(&signals, SIGCHLD);
-    nursery.socket = socket;
-    nursery.rank = rank;
-    nursery.child_signals = signalfd(-1, &signals, SFD_NONBLOCK | SFD_CLOEXEC);
+    state.socket = socket;
+    state.rank = rank;
+    state.child_signals = signalfd(-1, &signals, SFD_NONBLOCK | SFD_CLOEXEC);
 
-    for (bool rank_lives = nursery.child_signals >= 0; rank_lives;) {
-        struct pollfd watched[] = {{socket, POLLIN, 0}, {nursery.child_signals, POLLIN, 0}};
-        poll(watched, COUNT_OF(watched), nursery.wake_at ? 5 : -1);
+    for (bool rank_lives = state.child_signals >= 0; rank_lives;) {
+        struct pollfd watched[] = {{socket, POLLIN, 0}, {state.child_signals, POLLIN, 0}};
+        poll(watched, COUNT_OF(watched), state.wake_at ? 5 : -1);
         if (watched[1].revents)
-            reap_executors(&nursery);
+            reap_executors(&state);
         if (watched[0].revents)
-            rank_lives = obey_next_order(&nursery);
-        if (nursery.wake_at && clock_now() >= nursery.wake_at && getppid() == rank) {
-            nursery.wake_at = 0;
-            signal_executors(&nursery, SIGCONT);
+            rank_lives = obey_next_order(&state);
+        if (state.wake_at && clock_now() >= state.wake_at && getppid() == rank) {
+            state.wake_at = 0;
+            signal_executors(&state, SIGCONT);
             kill(rank, SIGCONT);
         }
     }
-    signal_executors(&nursery, SIGKILL);
+    signal_executors(&state, SIGKILL);
     while (wait(NULL) > 0)
         continue;
     for (uint32_t slot = 0; slot < MAX_EXECUTORS; slot++)
-        if (nursery.executors[slot])
+        if (state.executors[slot])
             private_directory_remove(slot);
     return EXIT_SUCCESS;
 }

@@ -139,8 +139,8 @@ int split_files(struct input_plan *plan, const struct params *params, enum cutti
                 struct error *error)
 {
     uint64_t split_size = 1;
-    bool share_maps = true;
-    if (params_get_bool(params, PARAM_SHARE_MAPS, &share_maps, error) ||
+    bool combines_files = true;
+    if (params_get_bool(params, PARAM_COMBINE_INPUT, &combines_files, error) ||
         choose_split_size(params, plan->total_bytes, &split_size, error))
         return -1;
     struct cutter cutter = {params, cutting, split_size};
@@ -149,7 +149,7 @@ int split_files(struct input_plan *plan, const struct params *params, enum cutti
     uint64_t packed_bytes = 0, packed_files = 0, cut;
     for (size_t i = 0; i < plan->files.count; i++) {
         const struct input_file *file = &plan->files.items[i];
-        if (!file->size && share_maps && cutting != CUT_NEVER)
+        if (!file->size && combines_files && cutting != CUT_NEVER)
             continue;
         if (choose_cut(&cutter, file, &cut, error))
             return -1;
@@ -159,7 +159,7 @@ int split_files(struct input_plan *plan, const struct params *params, enum cutti
             return -1;
         packed_bytes += file->size;
         if (++packed_files == MAX_FILES_IN_SPLIT || packed_bytes >= split_size || cut ||
-            !share_maps)
+            !combines_files)
             packed_bytes = packed_files = 0;
     }
     return check_split_count(plan->splits.count, error);

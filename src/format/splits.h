@@ -26,7 +26,7 @@ enum cutting {
 };
 
 /* Fills the ranges and splits of a plan whose files are listed. Neighbouring small files share a
- * split, and empty files get no range, unless PARAM_SHARE_MAPS gives each file a map. */
+ * split, and empty files get no range, unless PARAM_COMBINE_INPUT gives each file a map. */
 int split_files(struct input_plan *plan, const struct params *params, enum cutting cutting,
                 struct error *error);
 

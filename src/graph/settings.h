@@ -6,7 +6,7 @@
 #include "graph/faults.h"
 #include "graph/job_spec.h"
 #include "net/topology.h"
-#include "vfs/store_client.h"
+#include "store/client/client.h"
 
 #define DEFAULT_RANK_TIMEOUT (10 * SECOND)
 
@@ -22,10 +22,10 @@ struct store_settings {
     char *directory; /* absolute, or NULL if there is no store */
     struct store_defaults defaults;
     uint64_t reserved;
-    const char *door;  /* where the leader takes guests, or NULL */
-    bool allows_stale; /* it may be read without a majority of its keepers */
-    bool may_be_made;  /* by a command or a server; a job's paths decide for it */
-    bool stays_open;   /* for writing, from the start */
+    const char *socket_path; /* where the leader listens for external clients, or NULL */
+    bool allows_stale;       /* it may be read without a majority of its journal nodes */
+    bool may_be_made;        /* by a command or a server; a job's paths decide for it */
+    bool stays_open;         /* for writing, from the start */
 };
 
 /* Only the request can change the answer, so all the rest may differ when a job is resumed. */

@@ -40,7 +40,7 @@ void collective_begin_alltoall(struct collective *collective, const struct world
     began(collective, result, request);
 }
 
-static void count_traffic(const struct world *world, const struct shares *sent, uint64_t unit)
+static void count_traffic(const struct world *world, const struct portions *sent, uint64_t unit)
 {
     for (int peer = 0; peer < world->size; peer++)
         if (sent->counts[peer] && peer != world->rank)
@@ -48,7 +48,7 @@ static void count_traffic(const struct world *world, const struct shares *sent, 
 }
 
 void collective_begin_alltoallv(struct collective *collective, const struct world *world,
-                                const struct shares *sent, const struct shares *received)
+                                const struct portions *sent, const struct portions *received)
 {
     MPI_Request request = MPI_REQUEST_NULL;
     count_traffic(world, sent, 1);
@@ -59,8 +59,8 @@ void collective_begin_alltoallv(struct collective *collective, const struct worl
     began(collective, result, request);
 }
 
-int collective_bare_alltoallv(const struct world *world, const struct shares *sent,
-                              const struct shares *received, int unit)
+int collective_bare_alltoallv(const struct world *world, const struct portions *sent,
+                              const struct portions *received, int unit)
 {
     MPI_Datatype type;
     count_traffic(world, sent, (uint64_t)unit);

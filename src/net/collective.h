@@ -16,7 +16,7 @@ struct collective {
 };
 
 /* Bytes for or from each rank: its count, at its offset in the data. */
-struct shares {
+struct portions {
     char *data;
     int *counts, *offsets;
 };
@@ -28,12 +28,12 @@ void collective_begin_allgather(struct collective *collective, const struct worl
 void collective_begin_alltoall(struct collective *collective, const struct world *world,
                                const void *sent, void *received, size_t size_each);
 void collective_begin_alltoallv(struct collective *collective, const struct world *world,
-                                const struct shares *sent, const struct shares *received);
+                                const struct portions *sent, const struct portions *received);
 
 /* MPI_Alltoallv itself, which blocks, as a yardstick. Counts and offsets are in units of so many
  * bytes. Returns -1 if MPI says that it failed. */
-int collective_bare_alltoallv(const struct world *world, const struct shares *sent,
-                              const struct shares *received, int unit);
+int collective_bare_alltoallv(const struct world *world, const struct portions *sent,
+                              const struct portions *received, int unit);
 
 /* 1 when it has ended, 0 until then, or -1 if MPI says that it failed. */
 int collective_poll(struct collective *collective);

@@ -93,9 +93,9 @@ static int map_samples(faro_task *task, const struct input_format *format,
         uint64_t end = passed + range->length;
         uint64_t place = passed / spacing * spacing;
         if (is_compressed_whole(input, i, &task->spec->params)) {
-            uint64_t share = (divide_up(end, spacing) - divide_up(passed, spacing)) * stretch;
+            uint64_t wanted = (divide_up(end, spacing) - divide_up(passed, spacing)) * stretch;
             struct input_range part = {
-                range->path, 0, stretch < spacing ? MIN(share, range->length) : range->length};
+                range->path, 0, stretch < spacing ? MIN(wanted, range->length) : range->length};
             if (part.length && map_range(task, format, &part, file))
                 return -1;
             place = end;

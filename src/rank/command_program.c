@@ -12,7 +12,7 @@
 static struct command_program {
     struct program base;
     const struct store_command *command;
-    int lifeline;
+    int alive_fifo;
     struct store_client client; /* the thread's */
     pthread_t thread;
     bool has_thread;
@@ -61,7 +61,7 @@ static void *run_command(void *unused)
 
 static int start_thread(struct rank *rank, struct error *error)
 {
-    int fd = store_connect_guest(rank->store, error);
+    int fd = store_connect_external(rank->store, error);
     if (fd < 0)
         return -1;
     program.client = (struct store_client){.fd = fd, .defaults = rank->settings->store.defaults};
@@ -81,9 +81,9 @@ static int64_t lead(struct program *base, bool takes_over)
     /* It could not start, and hears why when it joins itself. */
     if (!rank->store)
         return 0;
-    const char *lifeline = program.command->lifeline;
-    program.lifeline = lifeline ? open(lifeline, O_RDONLY | O_NONBLOCK | O_CLOEXEC) : -1;
-    if (program.lifeline >= 0)
+    const char *alive_fifo = program.command->alive_fifo;
+    program.alive_fifo = alive_fifo ? open(alive_fifo, O_RDONLY | O_NONBLOCK | O_CLOEXEC) : -1;
+    if (program.alive_fifo >= 0)
         return 0;
     if (takes_over || rank->settings->restarted)
         end(rank, STATUS_FAILED, "the command was lost with its rank; run it again");
@@ -95,7 +95,7 @@ static int64_t lead(struct program *base, bool takes_over)
 static size_t watch(struct program *base, struct pollfd *fds)
 {
     (void)base;
-    *fds = (struct pollfd){program.lifeline, POLLIN, 0};
+    *fds = (struct pollfd){program.alive_fifo, POLLIN, 0};
     return 1;
 }
 
@@ -109,7 +109,7 @@ static bool advance(struct program *base, const struct pollfd *fds)
         pthread_join(program.thread, NULL);
         program.has_thread = false;
         end(base->rank, (enum exit_status)program.status, "");
-    } else if (program.lifeline >= 0 && !read(program.lifeline, &ignored, 1)) {
+    } else if (program.alive_fifo >= 0 && !read(program.alive_fifo, &ignored, 1)) {
         end(base->rank, STATUS_SUCCEEDED, "");
     }
     return false;
@@ -118,7 +118,7 @@ static bool advance(struct program *base, const struct pollfd *fds)
 struct program *command_program(const struct store_command *command)
 {
     program.command = command;
-    program.lifeline = -1;
+    program.alive_fifo = -1;
     program.base = (struct program){.lead = lead, .stop = stop, .watch = watch, .advance = advance};
     return &program.base;
 }

@@ -1,7 +1,7 @@
 /* The program that keeps the store open for one command, such as faro fs.
  *
- * Where it can, the command runs beside the launcher as the store's guest, and so outlives the
- * leader. It holds a FIFO open, the lifeline, and the ranks end when nobody does. Otherwise the
+ * Where it can, the command runs beside the launcher as an external client, and so outlives the
+ * leader. It holds a FIFO open, and the ranks end when nobody does. Otherwise the
  * command runs in a thread of the first rank. */
 #ifndef FARO_RANK_COMMAND_PROGRAM_H
 #define FARO_RANK_COMMAND_PROGRAM_H
@@ -11,7 +11,7 @@
 struct store_command {
     int (*run)(void *context); /* returns the exit status */
     void *context;
-    const char *lifeline; /* NULL unless the command is a guest */
+    const char *alive_fifo; /* NULL unless the command is an external client */
 };
 
 /* The command is borrowed. There is one such program in a process. */

@@ -16,7 +16,7 @@
 static struct storage {
     struct rank *rank;
     struct store_client client;
-    struct listening_socket door;
+    struct listening_socket listener;
     void (*report_ending)(struct observer *observer, const struct job_ending *ending);
     struct error staleness; /* the warning for the latest stale read */
     int64_t read_stale_at;
@@ -54,7 +54,7 @@ static void close_then_report(struct observer *observer, const struct job_ending
 {
     struct rank *rank = storage.rank;
     struct job_ending told = *ending;
-    socket_close(&storage.door);
+    socket_close(&storage.listener);
     if (!rank->leaving && rank->leadership) {
         struct buffer request = store_request(STORE_CLOSE);
         struct error ignored; /* the store survives a crash, so it survives this */
@@ -97,7 +97,7 @@ int storage_start(struct rank *rank, struct error *error)
                                 .topic = TOPIC_STORE,
                                 .notice = tell_user,
                                 .context = rank,
-                                .do_chore = copy_as_chore};
+                                .serve_remote_call = serve_copy_batch};
     if (!(rank->store = store_start(&setup, error)))
         return -1;
     storage = (struct storage){.rank = rank,
@@ -115,7 +115,7 @@ void storage_stop(struct rank *rank, bool links_will_go)
 {
     if (!rank->store)
         return;
-    socket_close(&storage.door);
+    socket_close(&storage.listener);
     store_client_close(&storage.client);
     store_stop(rank->store);
     if (links_will_go)
@@ -130,7 +130,8 @@ static void begin_leading(struct rank *rank)
     const struct store_settings *settings = &rank->settings->store;
     struct error error;
     storage.has_led = true;
-    if (settings->door && socket_listen(&storage.door, settings->door, true, &error))
+    if (settings->socket_path &&
+        socket_listen(&storage.listener, settings->socket_path, true, &error))
         tell_user(rank, STORE_TOLD_OF_EVENT, error.message);
     if (!settings->stays_open)
         return;
@@ -139,12 +140,12 @@ static void begin_leading(struct rank *rank)
         tell_user(rank, STORE_TOLD_OF_EVENT, error.message);
 }
 
-static void admit_guest(struct rank *rank)
+static void accept_client(struct rank *rank)
 {
-    struct error ignored; /* the guest sees its connection end */
-    int fd = accept4(storage.door.fd, NULL, NULL, SOCK_CLOEXEC);
+    struct error ignored; /* the client sees its connection end */
+    int fd = accept4(storage.listener.fd, NULL, NULL, SOCK_CLOEXEC);
     if (fd >= 0 && socket_peer_is_same_user(fd))
-        store_attach_guest(rank->store, fd, &ignored);
+        store_attach_external(rank->store, fd, &ignored);
     else if (fd >= 0)
         close(fd);
 }
@@ -152,7 +153,7 @@ static void admit_guest(struct rank *rank)
 void storage_watch(const struct rank *rank, struct pollfd fds[STORAGE_FDS])
 {
     fds[0] = (struct pollfd){rank->store ? store_fd(rank->store) : -1, POLLIN, 0};
-    fds[1] = (struct pollfd){storage.door.path ? storage.door.fd : -1, POLLIN, 0};
+    fds[1] = (struct pollfd){storage.listener.path ? storage.listener.fd : -1, POLLIN, 0};
 }
 
 bool storage_advance(struct rank *rank, const struct pollfd fds[STORAGE_FDS])
@@ -161,7 +162,7 @@ bool storage_advance(struct rank *rank, const struct pollfd fds[STORAGE_FDS])
         return false;
     if (!storage.has_led && rank->leadership && !rank->leadership->ended && !rank->leaving)
         begin_leading(rank);
-    if (fds[1].revents && storage.door.path)
-        admit_guest(rank);
+    if (fds[1].revents && storage.listener.path)
+        accept_client(rank);
     return rank_advance_store(rank);
 }

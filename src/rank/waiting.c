@@ -45,8 +45,8 @@ void rank_wait_a_little(struct rank *rank, int fd, short events)
         check_peers_as_heir(rank);
 }
 
-struct disk_errand {
-    struct errand errand;
+struct disk_work {
+    struct work_item item;
     int (*work)(void *context, struct error *error);
     void *context;
     struct error *error;
@@ -54,27 +54,26 @@ struct disk_errand {
     bool is_done;
 };
 
-static void do_work(struct errand *errand)
+static void do_work(struct work_item *item)
 {
-    struct disk_errand *disk = (struct disk_errand *)errand;
+    struct disk_work *disk = (struct disk_work *)item;
     disk->result = disk->work(disk->context, disk->error);
 }
 
-static void note_done(struct errand *errand)
+static void note_done(struct work_item *item)
 {
-    ((struct disk_errand *)errand)->is_done = true;
+    ((struct disk_work *)item)->is_done = true;
 }
 
-/* The rank's own helper would hand back other errands, which belong in the loop. */
+/* The rank's own helper would hand back other items, which belong in the loop. */
 int rank_wait_for_disk(struct rank *rank, int (*work)(void *context, struct error *error),
                        void *context, struct error *error)
 {
-    struct disk_errand disk = {
-        {.work = do_work, .finish = note_done}, work, context, .error = error};
+    struct disk_work disk = {{.work = do_work, .finish = note_done}, work, context, .error = error};
     struct helper_thread helper;
     if (helper_thread_start(&helper, error))
         return -1;
-    helper_thread_send(&helper, &disk.errand);
+    helper_thread_send(&helper, &disk.item);
     while (!disk.is_done) {
         rank_wait_a_little(rank, helper.fd, POLLIN);
         helper_thread_collect(&helper);

@@ -10,7 +10,7 @@
 #include <stdio.h>
 
 #define MAX_FINDINGS 5
-#define LEAST_SHARE 0.1
+#define LEAST_FRACTION 0.1
 #define SHORT_MAP (10 * MILLISECOND)
 #define BACKUP_REMEDY "`--speculation on` runs a second copy of a slow task."
 
@@ -476,7 +476,7 @@ json_t *profile_findings(const struct profile *profile)
     json_t *list = json_array();
     bool whole = list, explained = profile->state.launch.ranks_lost;
     for (struct finding *finding = findings; finding < findings + COUNT_OF(findings); finding++) {
-        bool matters = finding->text.size && finding->cost >= LEAST_SHARE * (double)profile->now;
+        bool matters = finding->text.size && finding->cost >= LEAST_FRACTION * (double)profile->now;
         if (finding->always_told || (matters && json_array_size(list) < MAX_FINDINGS))
             whole &= tell(list, finding);
         explained |= matters;

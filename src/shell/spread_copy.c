@@ -1,4 +1,4 @@
-/* A chore is the rules, a marker, and for each file its paths and a stamp. Its reply says of each
+/* A batch is the rules, a marker, and for each file its paths and a stamp. Its reply says of each
  * file whether it was copied.
  *
  * A local path may mean another file on another host. So a rank must find each source with the
@@ -7,13 +7,13 @@
 
 #include "base/clock.h"
 #include "base/hash.h"
-#include "vfs/store_client.h"
+#include "store/client/client.h"
 
 #include <errno.h>
 
-#define CHORES_PER_RANK 4
-#define FILES_PER_CHORE 32
-#define BYTES_PER_CHORE (16 * MIB)
+#define BATCHES_PER_RANK 4
+#define FILES_PER_BATCH 32
+#define BYTES_PER_BATCH (16 * MIB)
 #define BUSY_POLL (50 * MILLISECOND)
 
 static uint64_t stamp_of(const char *path)
@@ -27,7 +27,7 @@ static uint64_t stamp_of(const char *path)
 
 /* ---- On a rank ---- */
 
-int copy_as_chore(struct wire request, struct buffer *reply, struct error *error)
+int serve_copy_batch(struct wire request, struct buffer *reply, struct error *error)
 {
     struct copy_rules rules;
     struct vfs_status ignored;
@@ -49,7 +49,7 @@ int copy_as_chore(struct wire request, struct buffer *reply, struct error *error
 
 /* ---- Where the command runs ---- */
 
-struct chore {
+struct batch {
     uint64_t ticket; /* 0 unless it is in flight */
     size_t first, count;
     bool is_given_up; /* its rank is of no use */
@@ -59,69 +59,69 @@ struct spread {
     struct store_client *client;
     struct copy_rules rules;
     struct file_copy *copies;
-    bool *is_in_doubt; /* its chore was lost, and may have copied it, or may still */
-    size_t count, next, files_per_chore;
+    bool *is_in_doubt; /* its batch was lost, and may have copied it, or may still */
+    size_t count, next, files_per_batch;
     struct buffer marker;
-    struct chore *chores;
+    struct batch *batches;
     size_t ranks;
 };
 
-static void send_chore(struct spread *spread, size_t index)
+static void send_batch(struct spread *spread, size_t index)
 {
-    struct chore *chore = &spread->chores[index];
-    if (spread->next == spread->count || chore->is_given_up)
+    struct batch *batch = &spread->batches[index];
+    if (spread->next == spread->count || batch->is_given_up)
         return;
-    struct buffer request = store_request(STORE_CHORE);
+    struct buffer request = store_request(STORE_REMOTE_CALL);
     wire_put_bytes(&request, bytes_of(&spread->rules, sizeof spread->rules));
     wire_put_string(&request, buffer_text(&spread->marker));
-    chore->first = spread->next;
-    chore->count = 0;
-    for (uint64_t bytes = 0; spread->next < spread->count && bytes < BYTES_PER_CHORE &&
-                             chore->count < spread->files_per_chore;
-         chore->count++) {
+    batch->first = spread->next;
+    batch->count = 0;
+    for (uint64_t bytes = 0; spread->next < spread->count && bytes < BYTES_PER_BATCH &&
+                             batch->count < spread->files_per_batch;
+         batch->count++) {
         const struct file_copy *copy = &spread->copies[spread->next++];
         wire_put_string(&request, copy->from);
         wire_put_string(&request, copy->to);
         wire_put(&request, stamp_of(copy->from));
         bytes += copy->size;
     }
-    chore->ticket = store_send(spread->client, (int)(index % spread->ranks), &request, FARO_EMPTY);
+    batch->ticket = store_send(spread->client, (int)(index % spread->ranks), &request, FARO_EMPTY);
     buffer_free(&request);
 }
 
-static void end_chore(struct spread *spread, struct chore *chore)
+static void end_batch(struct spread *spread, struct batch *batch)
 {
     struct store_frame reply = {0};
     struct error ignored; /* copying here will meet it again, if it is real */
-    int code = store_await(spread->client, chore->ticket, &reply, &ignored) ? errno : 0;
+    int code = store_await(spread->client, batch->ticket, &reply, &ignored) ? errno : 0;
     bool any = code == STORE_CONNECTION_BROKE && spread->client->fd >= 0;
-    for (size_t i = chore->first; i < chore->first + chore->count; i++) {
+    for (size_t i = batch->first; i < batch->first + batch->count; i++) {
         any |= spread->copies[i].done = !code && wire_get(&reply.rest);
         spread->is_in_doubt[i] = code == STORE_CONNECTION_BROKE || code == STORE_RANK_IS_LOST;
     }
-    chore->ticket = 0;
-    chore->is_given_up = !any;
+    batch->ticket = 0;
+    batch->is_given_up = !any;
     store_frame_free(&reply);
 }
 
-static void run_chores(struct spread *spread)
+static void run_batches(struct spread *spread)
 {
-    size_t places = spread->ranks * CHORES_PER_RANK;
-    spread->files_per_chore = MIN(MAX(spread->count / places / 4, 1), FILES_PER_CHORE);
+    size_t places = spread->ranks * BATCHES_PER_RANK;
+    spread->files_per_batch = MIN(MAX(spread->count / places / 4, 1), FILES_PER_BATCH);
     for (;;) {
         uint64_t oldest = UINT64_MAX;
         for (size_t i = 0; i < places; i++) {
-            if (!spread->chores[i].ticket)
-                send_chore(spread, i);
-            if (spread->chores[i].ticket)
-                oldest = MIN(oldest, spread->chores[i].ticket);
+            if (!spread->batches[i].ticket)
+                send_batch(spread, i);
+            if (spread->batches[i].ticket)
+                oldest = MIN(oldest, spread->batches[i].ticket);
         }
         if (oldest == UINT64_MAX)
             return;
         uint64_t ended = store_await_any(spread->client, oldest);
         for (size_t i = 0; i < places; i++)
-            if (spread->chores[i].ticket == ended)
-                end_chore(spread, &spread->chores[i]);
+            if (spread->batches[i].ticket == ended)
+                end_batch(spread, &spread->batches[i]);
     }
 }
 
@@ -180,15 +180,15 @@ void copy_files_on_ranks(void *context, const struct copy_rules *rules, struct f
         (vfs_scheme_of(copies->from) != VFS_LOCAL || vfs_scheme_of(copies->to) != VFS_LOCAL))
         spread.ranks = count_ranks(spread.client);
     spread.is_in_doubt = calloc(count, sizeof *spread.is_in_doubt);
-    spread.chores = calloc(spread.ranks * CHORES_PER_RANK + 1, sizeof *spread.chores);
+    spread.batches = calloc(spread.ranks * BATCHES_PER_RANK + 1, sizeof *spread.batches);
     /* The ranks' own defaults are a server's, and not this command's. */
     struct vfs_creation *creation = &spread.rules.creation;
     if (!creation->replication)
         creation->replication = (uint32_t)spread.client->defaults.replication;
     if (!creation->block_size)
         creation->block_size = spread.client->defaults.block_size;
-    if (spread.ranks && spread.is_in_doubt && spread.chores && !make_marker(&spread)) {
-        run_chores(&spread);
+    if (spread.ranks && spread.is_in_doubt && spread.batches && !make_marker(&spread)) {
+        run_batches(&spread);
         if (spread.marker.size)
             vfs_remove(spread.marker.data, &ignored);
     }
@@ -197,5 +197,5 @@ void copy_files_on_ranks(void *context, const struct copy_rules *rules, struct f
             copy_here(&copies[i], *rules, spread.is_in_doubt && spread.is_in_doubt[i]);
     buffer_free(&spread.marker);
     free(spread.is_in_doubt);
-    free(spread.chores);
+    free(spread.batches);
 }

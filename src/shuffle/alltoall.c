@@ -20,18 +20,18 @@ struct sizes {
 struct stream {
     segment_list listing;
     struct buffer encoded;
-    struct listing_position position; /* after the round's share */
+    struct listing_position position; /* after the round's portion */
     struct listing_position start;    /* outgoing: before it */
     struct extent landing;            /* incoming */
     uint64_t landed;
-    struct extent share; /* where the round's data lies or is to lie, or its first piece */
+    struct extent portion; /* where the round's data lies or is to lie, or its first piece */
 };
 
 /* The bytes that leave this rank, that arrive, or that pass through it as a gateway. */
 struct side {
     int count; /* of ranks, or of cells */
     struct sizes *sizes;
-    struct shares shares;
+    struct portions portions;
     struct stream *streams;
     char *buffer; /* for the rounds in which MPI cannot use the arena itself */
 };
@@ -62,8 +62,8 @@ static void free_side(struct side *side, struct run_space *space)
     free(side->streams);
     free(side->sizes);
     free(side->buffer);
-    free(side->shares.counts);
-    free(side->shares.offsets);
+    free(side->portions.counts);
+    free(side->portions.offsets);
 }
 
 static void destroy(struct alltoall *trade)
@@ -80,17 +80,17 @@ static bool allocate_counts(struct side *side, int count)
 {
     side->count = count;
     side->sizes = calloc((size_t)count, sizeof *side->sizes);
-    side->shares.counts = calloc((size_t)count, sizeof(int));
-    return side->sizes && side->shares.counts;
+    side->portions.counts = calloc((size_t)count, sizeof(int));
+    return side->sizes && side->portions.counts;
 }
 
 static bool allocate_side(const struct alltoall *trade, struct side *side)
 {
     int ranks = trade->exchange->world->size;
-    side->shares.offsets = calloc((size_t)ranks, sizeof(int));
+    side->portions.offsets = calloc((size_t)ranks, sizeof(int));
     side->streams = calloc((size_t)ranks, sizeof *side->streams);
     side->buffer = malloc((size_t)MAX(ranks, trade->gateways.cells) * trade->quota);
-    return allocate_counts(side, ranks) && side->shares.offsets && side->streams && side->buffer;
+    return allocate_counts(side, ranks) && side->portions.offsets && side->streams && side->buffer;
 }
 
 static bool allocate(struct alltoall *trade)
@@ -111,8 +111,8 @@ static bool allocate(struct alltoall *trade)
 
 /* ---- Rounds ---- */
 
-/* Shares of data end where pieces do, so that MPI can take them from where they lie. Both ends have
- * the listing to see that from, but a gateway has not. */
+/* Portions of data end where pieces do, so that MPI can take them from where they lie. Both ends
+ * have the listing to see that from, but a gateway has not. */
 static bool cuts_at_pieces(const struct alltoall *trade)
 {
     return !trade->gateways.cells;
@@ -128,48 +128,48 @@ static void count_round(const struct alltoall *trade, struct side *side)
         if (trade->phase == TRADING_DATA && cuts_at_pieces(trade))
             size = listing_next_chunk(&side->streams[i].listing, &side->streams[i].position,
                                       trade->quota);
-        side->shares.counts[i] = (int)MIN(size, trade->quota);
+        side->portions.counts[i] = (int)MIN(size, trade->quota);
     }
 }
 
 static void place_in_buffer(const struct alltoall *trade, struct side *side)
 {
-    side->shares.data = side->buffer;
+    side->portions.data = side->buffer;
     if (trade->gateways.cells && side == &trade->out)
-        gateways_place_outgoing(&trade->gateways, &side->shares);
+        gateways_place_outgoing(&trade->gateways, &side->portions);
     else if (trade->gateways.cells)
-        gateways_place_incoming(&trade->gateways, &side->shares);
+        gateways_place_incoming(&trade->gateways, &side->portions);
     for (int peer = 0, at = 0; !trade->gateways.cells && peer < side->count; peer++) {
-        side->shares.offsets[peer] = at;
-        at += side->shares.counts[peer];
+        side->portions.offsets[peer] = at;
+        at += side->portions.counts[peer];
     }
 }
 
-/* This works if each share is one piece of the arena, and MPI's offsets reach them all. */
+/* This works if each portion is one piece of the arena, and MPI's offsets reach them all. */
 static bool place_in_arena(const struct alltoall *trade, struct side *side)
 {
     uint64_t low = UINT64_MAX, high = 0;
     for (int peer = 0; peer < side->count; peer++) {
-        struct extent share = side->streams[peer].share;
-        if (!side->shares.counts[peer])
+        struct extent portion = side->streams[peer].portion;
+        if (!side->portions.counts[peer])
             continue;
-        if (share.medium != MEDIUM_ARENA || share.size != (uint64_t)side->shares.counts[peer])
+        if (portion.medium != MEDIUM_ARENA || portion.size != (uint64_t)side->portions.counts[peer])
             return false;
-        low = MIN(low, share.offset);
-        high = MAX(high, share.offset + share.size);
+        low = MIN(low, portion.offset);
+        high = MAX(high, portion.offset + portion.size);
     }
     if (trade->gateways.cells || !high || high - low > INT_MAX)
         return false;
-    side->shares.data = trade->exchange->store->arena + low;
+    side->portions.data = trade->exchange->store->arena + low;
     for (int peer = 0; peer < side->count; peer++)
-        side->shares.offsets[peer] =
-            side->shares.counts[peer] ? (int)(side->streams[peer].share.offset - low) : 0;
+        side->portions.offsets[peer] =
+            side->portions.counts[peer] ? (int)(side->streams[peer].portion.offset - low) : 0;
     return true;
 }
 
-static char *share_of(const struct side *side, int peer)
+static char *portion_of(const struct side *side, int peer)
 {
-    return side->shares.data + side->shares.offsets[peer];
+    return side->portions.data + side->portions.offsets[peer];
 }
 
 static void place_arrivals(struct alltoall *trade)
@@ -179,24 +179,24 @@ static void place_arrivals(struct alltoall *trade)
     count_round(trade, in);
     for (int peer = 0; peer < in->count; peer++) {
         struct stream *stream = &in->streams[peer];
-        stream->share = extent_slice(stream->landing, stream->landed,
-                                     lands ? (uint64_t)in->shares.counts[peer] : 0);
-        stream->landed += stream->share.size;
+        stream->portion = extent_slice(stream->landing, stream->landed,
+                                       lands ? (uint64_t)in->portions.counts[peer] : 0);
+        stream->landed += stream->portion.size;
     }
     if (!place_in_arena(trade, in))
         place_in_buffer(trade, in);
-    for (int peer = 0; in->shares.data != in->buffer && peer < in->count; peer++)
-        if (in->shares.counts[peer])
-            run_store_writable(trade->exchange->store, in->streams[peer].share);
+    for (int peer = 0; in->portions.data != in->buffer && peer < in->count; peer++)
+        if (in->portions.counts[peer])
+            run_store_writable(trade->exchange->store, in->streams[peer].portion);
 }
 
 static void send_round(struct alltoall *trade)
 {
-    const struct shares *sent = &trade->out.shares, *received = &trade->in.shares;
+    const struct portions *sent = &trade->out.portions, *received = &trade->in.portions;
     place_arrivals(trade);
     if (trade->gateways.cells) {
         count_round(trade, &trade->through);
-        gateways_first_hop(&trade->gateways, sent, received, trade->through.shares.counts);
+        gateways_first_hop(&trade->gateways, sent, received, trade->through.portions.counts);
         sent = &trade->gateways.sent;
         received = &trade->gateways.received;
         trade->in_first_hop = true;
@@ -208,8 +208,8 @@ static void send_round(struct alltoall *trade)
 static void send_second_hop(struct alltoall *trade)
 {
     struct gateways *gateways = &trade->gateways;
-    gateways_second_hop(gateways, &trade->out.shares, &trade->in.shares,
-                        trade->through.shares.counts);
+    gateways_second_hop(gateways, &trade->out.portions, &trade->in.portions,
+                        trade->through.portions.counts);
     if (trade->phase == TRADING_SIZES)
         memcpy(trade->through.sizes, trade->out.buffer,
                (size_t)gateways->cells * sizeof(struct sizes));
@@ -226,7 +226,7 @@ static void begin_phase(struct alltoall *trade, enum phase phase)
         const struct sizes *sizes = &trade->in.sizes[peer];
         trade->rounds =
             MAX(trade->rounds, phase == TRADING_DATA ? sizes->data_rounds : sizes->listing_rounds);
-        trade->in.shares.counts[peer] = 0;
+        trade->in.portions.counts[peer] = 0;
     }
 }
 
@@ -245,9 +245,9 @@ static void end_trade(struct alltoall *trade)
     destroy(trade);
 }
 
-static void on_copied(struct errand *errand)
+static void on_copied(struct work_item *item)
 {
-    struct alltoall *trade = (struct alltoall *)errand;
+    struct alltoall *trade = (struct alltoall *)item;
     trade->copying = false;
     trade->discarding |= trade->copies.failed;
     if (trade->abandoned)
@@ -265,19 +265,19 @@ static void list_departures(struct alltoall *trade)
     for (int peer = 0; peer < out->count; peer++) {
         struct stream *stream = &out->streams[peer];
         struct listing_position start = stream->start;
-        stream->share =
-            listing_next_piece(&stream->listing, &start, (uint64_t)out->shares.counts[peer]);
+        stream->portion =
+            listing_next_piece(&stream->listing, &start, (uint64_t)out->portions.counts[peer]);
     }
     bool in_arena = place_in_arena(trade, out);
     if (!in_arena)
         place_in_buffer(trade, out);
     for (int peer = 0; peer < out->count; peer++) {
         struct stream *stream = &out->streams[peer];
-        for (uint64_t packed = 0, size = (uint64_t)out->shares.counts[peer]; packed < size;) {
+        for (uint64_t packed = 0, size = (uint64_t)out->portions.counts[peer]; packed < size;) {
             struct extent piece =
                 listing_next_piece(&stream->listing, &stream->start, size - packed);
             if (!in_arena)
-                copies_add(&trade->copies, piece, share_of(out, peer) + packed, false);
+                copies_add(&trade->copies, piece, portion_of(out, peer) + packed, false);
             packed += piece.size;
         }
     }
@@ -287,12 +287,12 @@ static void trade_data(struct alltoall *trade)
 {
     const struct side *in = &trade->in;
     copies_begin(&trade->copies, trade->exchange->store);
-    for (int peer = 0; in->shares.data == in->buffer && peer < in->count; peer++)
-        if (in->streams[peer].share.size)
-            copies_add(&trade->copies, in->streams[peer].share, share_of(in, peer), true);
+    for (int peer = 0; in->portions.data == in->buffer && peer < in->count; peer++)
+        if (in->streams[peer].portion.size)
+            copies_add(&trade->copies, in->streams[peer].portion, portion_of(in, peer), true);
     list_departures(trade);
     trade->copying = true;
-    trade->copies.errand.finish = on_copied;
+    trade->copies.item.finish = on_copied;
     copies_start(&trade->copies, trade->exchange->helper);
 }
 
@@ -324,13 +324,13 @@ static void trade_listings(struct alltoall *trade)
     count_round(trade, &trade->out);
     place_in_buffer(trade, &trade->out);
     for (int peer = 0; peer < trade->out.count; peer++) {
-        if (trade->in.shares.counts[peer])
-            buffer_append(&trade->in.streams[peer].encoded, share_of(&trade->in, peer),
-                          (size_t)trade->in.shares.counts[peer]);
-        if (trade->out.shares.counts[peer])
-            memcpy(share_of(&trade->out, peer),
+        if (trade->in.portions.counts[peer])
+            buffer_append(&trade->in.streams[peer].encoded, portion_of(&trade->in, peer),
+                          (size_t)trade->in.portions.counts[peer]);
+        if (trade->out.portions.counts[peer])
+            memcpy(portion_of(&trade->out, peer),
                    trade->out.streams[peer].encoded.data + trade->round * trade->quota,
-                   (size_t)trade->out.shares.counts[peer]);
+                   (size_t)trade->out.portions.counts[peer]);
     }
     if (trade->round < trade->rounds) {
         send_round(trade);
@@ -390,7 +390,7 @@ static void send_sizes(struct alltoall *trade)
     for (int peer = 0; peer < out->count; peer++) {
         out->sizes[peer].listing_rounds = listing_rounds;
         out->sizes[peer].data_rounds = data_rounds;
-        memcpy(share_of(out, peer), &out->sizes[peer], sizeof(struct sizes));
+        memcpy(portion_of(out, peer), &out->sizes[peer], sizeof(struct sizes));
     }
     send_round(trade);
 }
@@ -398,7 +398,7 @@ static void send_sizes(struct alltoall *trade)
 static void take_sizes(struct alltoall *trade)
 {
     for (int peer = 0; peer < trade->in.count; peer++)
-        memcpy(&trade->in.sizes[peer], share_of(&trade->in, peer), sizeof(struct sizes));
+        memcpy(&trade->in.sizes[peer], portion_of(&trade->in, peer), sizeof(struct sizes));
     begin_phase(trade, TRADING_LISTINGS);
     trade_listings(trade);
 }
@@ -437,7 +437,7 @@ static void give_up(struct exchange *exchange)
     for (int peer = 0; !trade->copying && peer < trade->in.count; peer++) {
         const struct stream *stream = &trade->in.streams[peer];
         struct extent landing = stream->landing;
-        uint64_t kept = trade->in.shares.data == trade->in.buffer ? 0 : stream->share.size;
+        uint64_t kept = trade->in.portions.data == trade->in.buffer ? 0 : stream->portion.size;
         run_space_release(exchange->space, extent_slice(landing, 0, stream->landed - kept));
         run_space_release(exchange->space,
                           extent_slice(landing, stream->landed, landing.size - stream->landed));

@@ -57,26 +57,26 @@ void copies_run(struct copies *copies)
     }
 }
 
-static void run_as_errand(struct errand *errand)
+static void run_as_item(struct work_item *item)
 {
-    copies_run((struct copies *)errand);
+    copies_run((struct copies *)item);
 }
 
 void copies_start(struct copies *copies, struct helper_thread *helper)
 {
     for (size_t i = 0; i < copies->list.count; i++) {
         if (copies->list.items[i].extent.medium != MEDIUM_ARENA) {
-            helper_thread_send(helper, &copies->errand);
+            helper_thread_send(helper, &copies->item);
             return;
         }
     }
     copies_run(copies);
-    copies->errand.finish(&copies->errand);
+    copies->item.finish(&copies->item);
 }
 
 void copies_begin(struct copies *copies, struct run_store *store)
 {
-    copies->errand.work = run_as_errand;
+    copies->item.work = run_as_item;
     copies->store = store;
     copies->list.count = 0;
     copies->failed = false;

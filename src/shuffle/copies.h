@@ -28,10 +28,10 @@ struct copy {
     bool into_store;
 };
 
-/* An errand for the helper thread. Its holder sets `errand.finish`, and frees `list`. A failed read
+/* A work item for the helper thread. Its holder sets `item.finish`, and frees `list`. A failed read
  * gives zeros, which the segment's checksum exposes; a failed write sets `failed`. */
 struct copies {
-    struct errand errand;
+    struct work_item item;
     struct run_store *store;
     ARRAY(struct copy) list;
     bool failed;
@@ -40,9 +40,9 @@ struct copies {
 
 void copies_begin(struct copies *copies, struct run_store *store);
 void copies_add(struct copies *copies, struct extent extent, char *memory, bool into_store);
-/* What the errand does, for copies quick enough to make at once. */
+/* What the work item does, for copies quick enough to make at once. */
 void copies_run(struct copies *copies);
-/* Sends the errand if it involves scratch. Otherwise it is done and finished on return. */
+/* Sends the work item if it involves scratch. Otherwise it is done and finished on return. */
 void copies_start(struct copies *copies, struct helper_thread *helper);
 
 #endif

@@ -33,7 +33,8 @@ struct exchange_strategy {
 /* NULL for an unknown name. */
 const struct exchange_strategy *exchange_strategy_find(const char *name);
 
-/* Ranks trade data only while they agree on this, so none takes in what the master has voided. */
+/* Ranks trade data only while they agree on this, so none takes in what the master has invalidated.
+ */
 struct exchange_tag {
     uint32_t epoch, refetches;
 };
@@ -60,8 +61,8 @@ struct exchange {
     struct pull_server *server;
     struct alltoall *alltoall; /* while a collective exchange, of either kind, is under way */
     bool moved_data;           /* it has got beyond listings */
-    bool undisturbed;          /* no rank was lost and nothing voided, so the collective can run */
-    bool left_collective;      /* one was abandoned, so MPI cannot be shut down */
+    bool undisturbed;     /* no rank was lost and nothing invalidated, so the collective can run */
+    bool left_collective; /* one was abandoned, so MPI cannot be shut down */
     bool closed;
     bool out_of_memory; /* the rank cannot go on */
 };

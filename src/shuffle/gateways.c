@@ -86,7 +86,7 @@ void gateways_free(struct gateways *gateways)
     *gateways = (struct gateways){0};
 }
 
-void gateways_place_outgoing(const struct gateways *gateways, struct shares *out)
+void gateways_place_outgoing(const struct gateways *gateways, struct portions *out)
 {
     for (int place = 0, at = 0; place < gateways->size; place++) {
         for (int i = first_receiver(gateways, place); i < gateways->ranks; i += gateways->size) {
@@ -96,7 +96,7 @@ void gateways_place_outgoing(const struct gateways *gateways, struct shares *out
     }
 }
 
-void gateways_place_incoming(const struct gateways *gateways, struct shares *in)
+void gateways_place_incoming(const struct gateways *gateways, struct portions *in)
 {
     for (int i = 0, at = 0; i < gateways->ranks; i++) {
         in->offsets[gateways->by_node[i]] = at;
@@ -104,7 +104,8 @@ void gateways_place_incoming(const struct gateways *gateways, struct shares *in)
     }
 }
 
-static void begin_hop(struct gateways *gateways, const struct shares *out, const struct shares *in)
+static void begin_hop(struct gateways *gateways, const struct portions *out,
+                      const struct portions *in)
 {
     gateways->sent.data = out->data;
     gateways->received.data = in->data;
@@ -113,15 +114,15 @@ static void begin_hop(struct gateways *gateways, const struct shares *out, const
 }
 
 /* Adds to the message for or from a peer the bytes that follow those it has. */
-static void extend(struct shares *messages, int peer, int offset, int count)
+static void extend(struct portions *messages, int peer, int offset, int count)
 {
     if (!messages->counts[peer])
         messages->offsets[peer] = offset;
     messages->counts[peer] += count;
 }
 
-void gateways_first_hop(struct gateways *gateways, const struct shares *out,
-                        const struct shares *in, const int *cell_counts)
+void gateways_first_hop(struct gateways *gateways, const struct portions *out,
+                        const struct portions *in, const int *cell_counts)
 {
     begin_hop(gateways, out, in);
     for (int place = 0, at = 0; place < gateways->size; place++) {
@@ -137,8 +138,8 @@ void gateways_first_hop(struct gateways *gateways, const struct shares *out,
     }
 }
 
-void gateways_second_hop(struct gateways *gateways, const struct shares *out,
-                         const struct shares *in, const int *cell_counts)
+void gateways_second_hop(struct gateways *gateways, const struct portions *out,
+                         const struct portions *in, const int *cell_counts)
 {
     begin_hop(gateways, out, in);
     const int *receivers = gateways->by_node + first_receiver(gateways, gateways->place);

@@ -18,7 +18,7 @@ struct gateways {
     int place;            /* of this rank, within its node */
     int cells;            /* by receiver, then by sender */
     int *cursors;
-    struct shares sent, received; /* of the hop that was laid out last */
+    struct portions sent, received; /* of the hop that was laid out last */
 };
 
 /* Fills a zeroed one, which the caller frees, also when memory runs out and it returns false. A
@@ -28,14 +28,14 @@ bool gateways_init(struct gateways *gateways, const struct world *world,
 void gateways_free(struct gateways *gateways);
 
 /* Given the counts, these set the offsets at which the bytes for or from each rank lie. */
-void gateways_place_outgoing(const struct gateways *gateways, struct shares *out);
-void gateways_place_incoming(const struct gateways *gateways, struct shares *in);
+void gateways_place_outgoing(const struct gateways *gateways, struct portions *out);
+void gateways_place_incoming(const struct gateways *gateways, struct portions *in);
 
 /* Both hops go from the data of `out` to that of `in`, and each needs room for the cells too. The
  * second begins by copying the cells back, and leaves them in their order at the start of `out`. */
-void gateways_first_hop(struct gateways *gateways, const struct shares *out,
-                        const struct shares *in, const int *cell_counts);
-void gateways_second_hop(struct gateways *gateways, const struct shares *out,
-                         const struct shares *in, const int *cell_counts);
+void gateways_first_hop(struct gateways *gateways, const struct portions *out,
+                        const struct portions *in, const int *cell_counts);
+void gateways_second_hop(struct gateways *gateways, const struct portions *out,
+                         const struct portions *in, const int *cell_counts);
 
 #endif

@@ -173,9 +173,9 @@ static void chunk_landed(struct transfer *transfer)
     read_on(transfer);
 }
 
-static void on_written(struct errand *errand)
+static void on_written(struct work_item *item)
 {
-    struct transfer *transfer = (struct transfer *)errand;
+    struct transfer *transfer = (struct transfer *)item;
     if (!transfer->inbox)
         end_transfer(transfer);
     else if (transfer->write.failed)
@@ -203,8 +203,8 @@ static void on_chunk(struct transfer *transfer, size_t size)
         copies_begin(&transfer->write, exchange->store);
         copies_add(&transfer->write, extent_slice(transfer->landing, transfer->landed, size),
                    transfer->buffer, true);
-        transfer->write.errand.finish = on_written;
-        helper_thread_send(exchange->helper, &transfer->write.errand);
+        transfer->write.item.finish = on_written;
+        helper_thread_send(exchange->helper, &transfer->write.item);
     }
 }
 

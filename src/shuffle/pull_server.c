@@ -149,9 +149,9 @@ static void list_reads(struct stage *stage, struct run_store *store, struct chun
     }
 }
 
-static void on_read(struct errand *errand)
+static void on_read(struct work_item *item)
 {
-    struct stage *stage = (struct stage *)errand;
+    struct stage *stage = (struct stage *)item;
     stage->reading = false;
     stage->filled_at = *stage->now;
 }
@@ -166,8 +166,8 @@ static void read_from_scratch(struct pull_server *server, int peer, struct chunk
     buffer_append(&stage->holds, chunk.extents.data, chunk.extents.size);
     list_reads(stage, server->exchange->store, chunk);
     stage->reading = true;
-    stage->reads.errand.finish = on_read;
-    helper_thread_send(server->exchange->helper, &stage->reads.errand);
+    stage->reads.item.finish = on_read;
+    helper_thread_send(server->exchange->helper, &stage->reads.item);
 }
 
 static struct answer answer_chunk(struct pull_server *server, int peer, struct chunk chunk)

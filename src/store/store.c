@@ -1,7 +1,7 @@
 #include "store/store.h"
 
-#include "store/datanode.h"
-#include "store/namenode.h"
+#include "store/datanode/datanode.h"
+#include "store/namenode/namenode.h"
 
 #include <errno.h>
 #include <sys/epoll.h>
@@ -157,12 +157,12 @@ int store_connect(struct store *store, struct error *error)
     return gateway_connect(&store->gateway, CLIENT_TASK, error);
 }
 
-int store_attach_guest(struct store *store, int fd, struct error *error)
+int store_attach_external(struct store *store, int fd, struct error *error)
 {
-    return gateway_attach(&store->gateway, fd, CLIENT_GUEST, error);
+    return gateway_attach(&store->gateway, fd, CLIENT_EXTERNAL, error);
 }
 
-int store_connect_guest(struct store *store, struct error *error)
+int store_connect_external(struct store *store, struct error *error)
 {
-    return gateway_connect(&store->gateway, CLIENT_GUEST, error);
+    return gateway_connect(&store->gateway, CLIENT_EXTERNAL, error);
 }

@@ -5,27 +5,7 @@
 #ifndef FARO_STORE_STORE_H
 #define FARO_STORE_STORE_H
 
-#include "net/links.h"
-#include "net/topology.h"
-#include "vfs/store_client.h"
-
-/* All that it points to is borrowed. */
-struct store_setup {
-    const char *directory; /* absolute */
-    struct store_defaults defaults;
-    uint64_t reserved; /* bytes to leave free on each volume's file system */
-    bool allows_stale; /* for all clients */
-    bool may_be_made;  /* if there is none, it looks empty until the first write makes it */
-    const struct world *world;
-    const struct rank_site *sites;
-    struct links *links;
-    uint64_t topic;
-
-    void (*notice)(void *context, enum store_notice kind, const char *text);
-    void *context;
-    /* Optional: serves a STORE_CHORE, in a thread that can use store paths. */
-    int (*do_chore)(struct wire request, struct buffer *reply, struct error *error);
-};
+#include "store/rpc/setup.h"
 
 struct store;
 
@@ -47,8 +27,8 @@ void store_peer_lost(struct store *store, int peer);
 /* Returns a socket for a client that works for this rank, or -1. The caller closes it. */
 int store_connect(struct store *store, struct error *error);
 /* The same for a command, whose blocks should start on no one rank. */
-int store_connect_guest(struct store *store, struct error *error);
+int store_connect_external(struct store *store, struct error *error);
 /* Takes a socket that is connected to any other client on this host, also if it fails. */
-int store_attach_guest(struct store *store, int fd, struct error *error);
+int store_attach_external(struct store *store, int fd, struct error *error);
 
 #endif

@@ -10,13 +10,6 @@ libengine_la_SOURCES += \
 	src/vfs/owners.c src/vfs/owners.h \
 	src/vfs/path.c src/vfs/path.h \
 	src/vfs/private_directory.c src/vfs/private_directory.h \
-	src/vfs/store_backend.c \
-	src/vfs/store_client.c src/vfs/store_client.h \
-	src/vfs/store_pipeline.c src/vfs/store_pipeline.h \
-	src/vfs/store_protocol.c src/vfs/store_protocol.h \
-	src/vfs/store_reader.c src/vfs/store_reader.h \
-	src/vfs/store_replica.c src/vfs/store_replica.h \
-	src/vfs/store_writer.c src/vfs/store_writer.h \
 	src/vfs/vfs.h
 
 # What unit tests share. It is built on this folder.

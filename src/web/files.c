@@ -1,7 +1,7 @@
 #include "web/files.h"
 
 #include "history/json_text.h"
-#include "vfs/store_client.h"
+#include "store/client/client.h"
 
 #include <errno.h>
 

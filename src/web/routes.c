@@ -53,19 +53,20 @@ static unsigned show_server(const struct web_site *site, struct buffer *data, st
 
 static void leave_store(struct routes *routes)
 {
-    if (routes->guest.door)
-        store_client_close(&routes->guest.client);
-    routes->guest = (struct store_guest){0};
+    if (routes->external.socket_path)
+        store_client_close(&routes->external.client);
+    routes->external = (struct external_client){0};
     store_client_use(NULL);
 }
 
-/* A visit lasts for one request, so that the ranks never wait for an idle guest. */
+/* A visit lasts for one request, so that the ranks never wait for an idle client. */
 static int enter_store(struct routes *routes, struct error *error)
 {
-    routes->guest.door = routes->site->door;
-    if (routes->guest.door && !store_guest_enter(&routes->guest, (struct store_defaults){0}, error))
+    routes->external.socket_path = routes->site->store_socket;
+    if (routes->external.socket_path &&
+        !external_client_connect(&routes->external, (struct store_defaults){0}, error))
         return 0;
-    routes->guest.door = NULL;
+    routes->external.socket_path = NULL;
     return error_set(error, "the store is out of reach: it is not open yet, or has closed, or its "
                             "master is on another host");
 }
@@ -139,7 +140,7 @@ static unsigned show(struct routes *routes, const struct web_request *request, s
                             : show_server(site, data, page, error);
     if (!strcmp(request->route, "job") && site->socket)
         return show_servers_job(routes, request->id, data, page, error);
-    if (!strcmp(request->route, "files") && site->door)
+    if (!strcmp(request->route, "files") && site->store_socket)
         return show_files(routes, request, data, page, error);
     error_set(error, "there is no such page");
     return NOT_FOUND;
@@ -163,7 +164,7 @@ unsigned routes_answer(struct routes *routes, const struct web_request *request,
     char links[128];
     snprintf(links, sizeof links, "[[\"%s\",\"./\"]%s]",
              routes->site->output ? "Job" : "Queues and jobs",
-             routes->site->door ? ",[\"Files\",\"files\"]" : "");
+             routes->site->store_socket ? ",[\"Files\",\"files\"]" : "");
     page.links = links;
     if (request->data_only)
         buffer_append(body, data.data, data.size);

@@ -3,7 +3,7 @@
 #define FARO_WEB_ROUTES_H
 
 #include "report/profile.h"
-#include "store/guest.h"
+#include "store/client/external.h"
 #include "web/web.h"
 
 #define FOLLOWED_JOBS 4
@@ -17,7 +17,7 @@ struct web_request {
 /* Starts zeroed but for the site. Its holder frees it. */
 struct routes {
     const struct web_site *site;
-    struct store_guest guest; /* has a door only during a request that reads the store */
+    struct external_client external; /* has a path only during a request that reads the store */
     /* Kept between requests, so that only a log's new lines are read. */
     struct followed_job {
         uint64_t id;

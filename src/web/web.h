@@ -10,8 +10,8 @@
 
 /* What there is to show. All of it is borrowed. */
 struct web_site {
-    const char *output; /* of the one job; NULL for a server */
-    const char *door;   /* where the store takes guests; NULL if there is none */
+    const char *output;       /* of the one job; NULL for a server */
+    const char *store_socket; /* where the store listens for clients; NULL if there is none */
 
     const char *socket, *scheduler; /* a server's */
     const struct queues *queues;

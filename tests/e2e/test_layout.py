@@ -25,10 +25,10 @@ def anchors(page):
 
 
 class Layout(unittest.TestCase):
-    layers = re.findall(r"^\| `src/(\w+)` \|", (ROOT / "docs/internals.md").read_text(), re.M)
+    layers = re.findall(r"^\| `src/([\w/]+)` \|", (ROOT / "docs/internals.md").read_text(), re.M)
 
     def test_the_table_lists_every_folder(self):
-        folders = {path.relative_to(ROOT / "src").parts[0] for path in c_files("src")}
+        folders = {str(path.parent.relative_to(ROOT / "src")) for path in c_files("src")}
         self.assertCountEqual(self.layers, folders)
 
     def test_a_folder_includes_only_those_below_it(self):
@@ -37,7 +37,8 @@ class Layout(unittest.TestCase):
             for depth, layer in enumerate(self.layers)
             for path in c_files(f"src/{layer}")
             for name in includes(path)
-            if name.startswith('"') and name[1:].split("/")[0] in [*self.layers[:depth], ".."]
+            if path.parent == ROOT / "src" / layer
+            and (name.startswith('"..') or name[1:].rpartition("/")[0] in self.layers[:depth])
         ]
         self.assertEqual(upward, [])
 

@@ -117,16 +117,16 @@ class Reading(Volumes, StoreTest):
         self.keep_only(0)
         self.assert_refused("fs", "-cat", "/f")
 
-    def test_a_majority_of_earlier_keepers_is_not_the_store(self):
+    def test_a_majority_of_earlier_journal_nodes_is_not_the_store(self):
         self.put("/f", "old\n", ranks=8)
-        keepers = [int(name[-1]) for name, volume in self.volumes().items() if volume["keeps_log"]]
+        journal_nodes = [int(name[-1]) for name, volume in self.volumes().items() if volume["keeps_log"]]
         for gone in 2, 3:
-            self.keep_only(*set(range(8)) - set(keepers[:gone]))
+            self.keep_only(*set(range(8)) - set(journal_nodes[:gone]))
             self.put("/f", f"without {gone}\n")
-        self.keep_only(*keepers[:3])
+        self.keep_only(*journal_nodes[:3])
         self.assert_refused("fs", "-ls", "/")
 
-    def test_a_keeper_that_has_lost_its_log_makes_no_majority(self):
+    def test_a_journal_node_that_has_lost_its_log_makes_no_majority(self):
         self.put("/f", "old\n", ranks=4)
         self.admin("-decommission", "volume-3")
         self.overwrite_without_volume_2()
@@ -225,14 +225,14 @@ class Recovery(Volumes, StoreTest):
         self.assertCountEqual([self.cat("/f"), self.cat_set_aside("/f")], contents)
         self.assertEqual({replica.read_bytes()[:5] for replica in self.replicas()}, {self.cat("/f")})
 
-    def test_keepers_that_were_given_up_cannot_pass_for_the_store_after_their_return(self):
+    def test_journal_nodes_that_were_given_up_cannot_pass_for_the_store_after_their_return(self):
         self.put("/f", "old\n", "-D", "dfs.replication=8", ranks=8)
-        keepers = [int(name[-1]) for name, volume in self.volumes().items() if volume["keeps_log"]]
-        self.keep_only(*set(range(8)) - set(keepers[:3]))
+        journal_nodes = [int(name[-1]) for name, volume in self.volumes().items() if volume["keeps_log"]]
+        self.keep_only(*set(range(8)) - set(journal_nodes[:3]))
         self.admin("-recover", "-force")
         self.keep_only(*range(8))
         self.put("/f", "new\n")
-        self.keep_only(*keepers[:3])
+        self.keep_only(*journal_nodes[:3])
         self.assertIn("keeps the store's namespace", self.fs("-cat", "/f", status=1).stderr)
 
     def test_a_volume_that_cannot_be_set_aside_is_left_alone(self):

@@ -7,7 +7,7 @@ enum { MAX_RANKS = 13, MAX_SHARE = 9, ROOM = 2 * MAX_RANKS * MAX_SHARE };
 struct member {
     struct world world;
     struct gateways gateways;
-    struct shares out, in;
+    struct portions out, in;
     int numbers[4][MAX_RANKS], cell_counts[2 * MAX_RANKS];
     char data[2][ROOM];
 };
@@ -38,8 +38,8 @@ static void make_cluster(void)
     for (int rank = 0; rank < ranks; rank++) {
         struct member *member = &members[rank];
         *member = (struct member){.world = {.rank = rank, .size = ranks, .peers = peers}};
-        member->out = (struct shares){member->data[0], member->numbers[0], member->numbers[1]};
-        member->in = (struct shares){member->data[1], member->numbers[2], member->numbers[3]};
+        member->out = (struct portions){member->data[0], member->numbers[0], member->numbers[1]};
+        member->in = (struct portions){member->data[1], member->numbers[2], member->numbers[3]};
         assert_true(gateways_init(&member->gateways, &member->world, sites));
         assert_in_range(member->gateways.cells, 1, COUNT_OF(member->cell_counts));
     }
@@ -51,8 +51,8 @@ static int deliver_hop(void)
     int between_nodes = 0;
     for (int from = 0; from < ranks; from++) {
         for (int to = 0; to < ranks; to++) {
-            const struct shares *sent = &members[from].gateways.sent;
-            const struct shares *received = &members[to].gateways.received;
+            const struct portions *sent = &members[from].gateways.sent;
+            const struct portions *received = &members[to].gateways.received;
             assert_int_equal(sent->counts[to], received->counts[from]);
             if (!sent->counts[to])
                 continue;
@@ -95,7 +95,7 @@ static void assert_all_mail_arrived(void)
 }
 
 /* As in the exchange, a round of sizes tells each gateway what will pass through it. */
-static void any_shares_cross_any_cluster_in_one_message_for_each_node_and_receiver(void **state)
+static void any_portions_cross_any_cluster_in_one_message_for_each_node_and_receiver(void **state)
 {
     (void)state;
     for (int trial = 0; trial < 2000; trial++) {
@@ -130,7 +130,7 @@ static void any_shares_cross_any_cluster_in_one_message_for_each_node_and_receiv
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(any_shares_cross_any_cluster_in_one_message_for_each_node_and_receiver),
+        cmocka_unit_test(any_portions_cross_any_cluster_in_one_message_for_each_node_and_receiver),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

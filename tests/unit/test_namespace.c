@@ -1,8 +1,8 @@
 /* The store's namespace against a flat table of paths, and its image and log against damage. */
 #include "support.h"
 
-#include "store/edit_log.h"
-#include "store/image.h"
+#include "store/namespace/edit_log.h"
+#include "store/namespace/image.h"
 
 #include <stdio.h>
 
@@ -352,7 +352,7 @@ static bool is_in_set(void *set, uint64_t id)
     return *(unsigned *)set >> id & 1;
 }
 
-static void any_two_majorities_meet_while_the_keepers_change(void **state)
+static void any_two_majorities_meet_while_the_journal_nodes_change(void **state)
 {
     (void)state;
     struct volume_label before[7] = {0}, during[7] = {0}, after[7] = {0};
@@ -384,7 +384,7 @@ int main(void)
         cmocka_unit_test_setup(a_cut_log_is_a_prefix_and_a_changed_one_shows_its_loss, begin),
         cmocka_unit_test(a_later_writers_log_wins_only_if_it_has_what_it_inherited),
         cmocka_unit_test_setup(an_image_is_refused_after_any_change, begin),
-        cmocka_unit_test(any_two_majorities_meet_while_the_keepers_change),
+        cmocka_unit_test(any_two_majorities_meet_while_the_journal_nodes_change),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -1,7 +1,7 @@
 /* The store's placement against its rules, on random topologies. */
 #include "support.h"
 
-#include "store/placement.h"
+#include "store/namenode/placement.h"
 
 #define MAX_SITES 64
 #define BLOCKS 400
@@ -191,18 +191,18 @@ static void the_log_is_kept_in_as_many_racks_as_it_can_be(void **state)
     (void)state;
     for (int round = 0; round < 2000; round++) {
         bool keeps[MAX_SITES] = {0}, again[MAX_SITES];
-        uint64_t keepers = 0, racks = 0;
+        uint64_t journal_nodes = 0, racks = 0;
         random_topology(false);
-        placement_choose_keepers(&map, keeps);
+        placement_choose_journal_nodes(&map, keeps);
         for (size_t i = 0; i < map.count; i++) {
             assert_true(sites[i].is_open || !keeps[i]);
-            keepers += keeps[i];
+            journal_nodes += keeps[i];
             racks |= (uint64_t)keeps[i] << sites[i].rack;
         }
-        assert_int_equal(keepers, MIN(LOG_KEEPERS, map.open_sites));
+        assert_int_equal(journal_nodes, MIN(JOURNAL_NODES, map.open_sites));
         assert_int_equal(count_bits(racks), map.open_racks);
         memcpy(again, keeps, sizeof keeps);
-        placement_choose_keepers(&map, again);
+        placement_choose_journal_nodes(&map, again);
         assert_memory_equal(again, keeps, sizeof keeps);
     }
 }

@@ -91,7 +91,7 @@ static void a_number_of_maps_is_met_as_by_hadoop_streaming(void **state)
         struct params params = {0};
         struct input_plan plan = {0};
         set_param(&params, PARAM_MAPS, table.fields[4].data);
-        set_param(&params, PARAM_SHARE_MAPS, "false");
+        set_param(&params, PARAM_COMBINE_INPUT, "false");
         add_files(&plan, table.fields[0].data);
         assert_succeeds(split_files(&plan, &params, CUT_ANYWHERE, &error));
         assert_splits(&plan, table.fields[5].data);

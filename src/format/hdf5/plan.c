@@ -174,8 +174,8 @@ static int cut_datasets(struct input_plan *plan, const struct extent_in_file *ex
                         const struct params *params, struct error *error)
 {
     uint64_t split_size = 1, packed_bytes = 0, packed_files = 0;
-    bool share_maps = true;
-    if (params_get_bool(params, PARAM_SHARE_MAPS, &share_maps, error) ||
+    bool combines_files = true;
+    if (params_get_bool(params, PARAM_COMBINE_INPUT, &combines_files, error) ||
         choose_split_size(params, plan->total_bytes, &split_size, error))
         return -1;
     for (size_t i = 0; i < plan->files.count; i++) {
@@ -193,7 +193,7 @@ static int cut_datasets(struct input_plan *plan, const struct extent_in_file *ex
             return -1;
         }
         packed_bytes += whole.length;
-        if (++packed_files == MAX_FILES_IN_SPLIT || packed_bytes >= split_size || !share_maps)
+        if (++packed_files == MAX_FILES_IN_SPLIT || packed_bytes >= split_size || !combines_files)
             packed_bytes = packed_files = 0;
     }
     /* One map runs even without rows, since it may have something to say of none. */

@@ -72,8 +72,8 @@ const legend = items =>
     el("span", {}, el("i", {style: `background: var(--${colour})`}), label)));
 
 // A bar in parts, each [amount, colour].
-const shares = (parts, whole = sum(parts, part => part[0])) =>
-  el("div", {class: "shares"}, parts.map(([amount, colour]) =>
+const stackedBar = (parts, whole = sum(parts, part => part[0])) =>
+  el("div", {class: "stacked-bar"}, parts.map(([amount, colour]) =>
     el("i", {style: `width: ${(100 * amount) / (whole || 1)}%; background: var(--${colour})`})));
 
 const lengthsShown = new Map();

@@ -80,7 +80,7 @@ function findingsCard(job) {
     .map(([label, colour], i) => ({label, colour, time: job.spent[i]})).filter(part => part.time > job.duration / 500);
   const withCode = text => text.split("`").map((piece, i) => (i % 2 ? el("code", {}, piece) : piece));
   return card("Where the time went",
-    shares(parts.map(part => [part.time, part.colour])),
+    stackedBar(parts.map(part => [part.time, part.colour])),
     legend(parts.map(part => [`${part.label} ${formatDuration(part.time)}`, part.colour])),
     el("dl", {class: "findings"}, job.findings.map(finding => [el("dt", {}, finding.topic),
       el("dd", {}, el("p", {}, finding.text, " ", el("span", {class: "faint"}, withCode(finding.remedy))))])));
@@ -102,7 +102,7 @@ function stagesCard(job) {
     ["#Exchanged", stage => (stage.repeated ? "–" : formatSize(bytesOf(stage.finished[REDUCE])))],
     ["#Began at", stage => formatDuration(stage.start)],
     ["#Took", stage => formatDuration(stage.end - stage.start)],
-    ["", stage => shares([[stage.end - stage.start, "map"]], longest)],
+    ["", stage => stackedBar([[stage.end - stage.start, "map"]], longest)],
   ], job.stages, 8));
 }
 
@@ -129,7 +129,7 @@ function localityCard(job) {
   const colours = ["", "reduce", "map", "exchange", "failed"];
   const counts = NEARNESS.map((_, i) => (i ? job.finished[MAP].filter(map => map.nearness === i).length : 0));
   return card("Locality", sum(counts)
-    ? [note("Where each map's input lay."), shares(counts.map((count, i) => [count, colours[i]])),
+    ? [note("Where each map's input lay."), stackedBar(counts.map((count, i) => [count, colours[i]])),
       legend(counts.map((count, i) => count && [`${NEARNESS[i]}: ${formatCount(count)}`, colours[i]]).filter(Boolean))]
     : note("No finished map read from the store, so all ranks were equally near the input."));
 }
@@ -139,7 +139,7 @@ function spillsCard(job) {
   const line = (kind, noun, what) => [
     el("p", {}, `${formatCount(spilled[kind].length)} of ${formatAmount(job.finished[kind].length, noun)} had `,
       `${formatSize(sum(spilled[kind], attempt => attempt.scratch))} of ${what} in scratch.`),
-    shares([[spilled[kind].length, "exchange"]], job.finished[kind].length)];
+    stackedBar([[spilled[kind].length, "exchange"]], job.finished[kind].length)];
   return card("Spills", spilled.some(attempts => attempts.length)
     ? [line(MAP, "map", "output"), line(REDUCE, "reducer", "input")]
     : note("No map output or reducer input went to scratch."));
@@ -161,7 +161,7 @@ function ranksCard(job) {
     ["#Scratch", rank => formatSize(rank.scratch)],
     ["#Tasks on CPU", rank => formatPercent(rank.cpu, rank.measured)],
     ["#Slots busy", rank => formatPercent(rank.busy, time(rank))],
-    ["", rank => shares([[rank.busy, "map"]], time(rank))],
+    ["", rank => stackedBar([[rank.busy, "map"]], time(rank))],
   ], ranks));
 }
 

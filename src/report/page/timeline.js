@@ -306,8 +306,8 @@ class Timeline {
     this.show(about - (about - this.from) / factor, about + (this.to - about) / factor);
   }
 
-  pan(share) {
-    const shift = share * (this.to - this.from);
+  pan(fraction) {
+    const shift = fraction * (this.to - this.from);
     this.show(this.from + shift, this.to + shift);
   }
 

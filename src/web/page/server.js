@@ -5,7 +5,7 @@ views.server = ({socket, scheduler, queues, jobs}) => {
   const inQueue = queue => jobs.filter(job => job.queue === queue.name);
   const slotsOf = among => sum(among, job => job.slots);
   const isOpen = job => ["running", "queued"].includes(job.status);
-  const progress = (part, colour) => shares([[part, colour]], 1);
+  const progress = (part, colour) => stackedBar([[part, colour]], 1);
   const ordered = [...jobs.filter(isOpen), ...jobs.filter(job => !isOpen(job)).reverse()];
   return [
     el("header", {}, el("h1", {}, "Server"), note(`${socket} · ${scheduler} scheduler`)),
@@ -23,7 +23,7 @@ views.server = ({socket, scheduler, queues, jobs}) => {
       ["#Running", queue => having("running", inQueue(queue)).length],
       ["#Queued", queue => having("queued", inQueue(queue)).length],
       ["#Slots", queue => slotsOf(inQueue(queue))],
-      ["Of those in use", queue => shares([[slotsOf(inQueue(queue)), "map"]], slotsOf(jobs))],
+      ["Of those in use", queue => stackedBar([[slotsOf(inQueue(queue)), "map"]], slotsOf(jobs))],
     ], queues)),
     card("Jobs", jobs.length ? table([
       ["#ID", job => job.id],
