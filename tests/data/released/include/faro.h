@@ -1,0 +1,335 @@
+/* Faro's job API: all that a MapReduce job in C needs. docs/jobs.md is the guide.
+ *
+ * Bytes passed to a callback are borrowed until it returns; bytes passed to Faro are copied.
+ * Callbacks return 0, or nonzero to fail the attempt. A task is used from one thread at a time. */
+#ifndef FARO_H
+#define FARO_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+#define FARO_ABI_VERSION 1
+#define FARO_API __attribute__((visibility("default")))
+
+typedef struct faro_task faro_task;
+typedef struct faro_values faro_values;
+typedef struct faro_data faro_data;
+
+/* A key or a value. It does not end in a NUL: print it with "%.*s". */
+typedef struct faro_bytes {
+    const char *data;
+    size_t size;
+} faro_bytes;
+
+/* How keys or values are ordered, hashed and printed. */
+typedef enum faro_type {
+    FARO_DEFAULT, /* text for a map's output; for a job's output, the type of the map's */
+    FARO_TEXT,    /* any bytes, in unsigned order, printed as they are */
+    FARO_LONG,    /* made by faro_long */
+    FARO_DOUBLE,  /* made by faro_double */
+    FARO_NONE     /* empty, and left out of text output along with the tab */
+} faro_type;
+
+/* ---- Making and reading keys and values ---- */
+
+#define FARO_EMPTY ((faro_bytes){"", 0})
+#define FARO_NUMBER_SIZE 9
+
+/* Numbers are encoded so that byte order is numeric order. The result lives as long as the
+ * enclosing block. */
+#define faro_long(number) faro_encode_long((char[FARO_NUMBER_SIZE]){0}, (number))
+#define faro_double(number) faro_encode_double((char[FARO_NUMBER_SIZE]){0}, (number))
+FARO_API faro_bytes faro_encode_long(char room[FARO_NUMBER_SIZE], int64_t number);
+FARO_API faro_bytes faro_encode_double(char room[FARO_NUMBER_SIZE], double number);
+FARO_API faro_bytes faro_text(const char *string);
+
+/* These decode what faro_long and faro_double made; they do not parse digits. Other bytes fail the
+ * attempt. */
+FARO_API int64_t faro_as_long(faro_bytes encoded);
+FARO_API double faro_as_double(faro_bytes encoded);
+
+/* Negative, zero or positive, as a is before, equal to or after b in unsigned byte order. */
+FARO_API int faro_compare(faro_bytes a, faro_bytes b);
+
+/* These cut the next word or line off the front of *text, and return false when there is none.
+ * Words are split at space, tab, CR, LF and form feed; lines end at LF, CR or CRLF. */
+FARO_API bool faro_next_word(faro_bytes *text, faro_bytes *word);
+FARO_API bool faro_next_line(faro_bytes *text, faro_bytes *line);
+/* Cuts up to `room` words at once, which is faster. Returns how many: 0 only if there is none. */
+FARO_API size_t faro_next_words(faro_bytes *text, faro_bytes *words, size_t room);
+
+/* ---- Output ---- */
+
+/* These return nonzero once the attempt has failed. Faro remembers, so checking is optional. */
+FARO_API int faro_emit(faro_task *task, faro_bytes key, faro_bytes value);
+FARO_API int faro_emit_long(faro_task *task, faro_bytes key, int64_t value);
+FARO_API int faro_emit_double(faro_task *task, faro_bytes key, double value);
+/* faro_emit_long for each of the keys. */
+FARO_API int faro_emit_each(faro_task *task, const faro_bytes *keys, size_t count, int64_t value);
+/* Into OUTPUT/name/part-r-00000 in place of the part. For reduce, or a map-only job's map. */
+FARO_API int faro_emit_to(faro_task *task, faro_bytes name, faro_bytes key, faro_bytes value);
+
+/* ---- A key's values ---- */
+
+/* They are streamed in input order. Each is valid until the next is asked for. */
+FARO_API bool faro_next_value(faro_values *values, faro_bytes *value);
+FARO_API bool faro_next_long(faro_values *values, int64_t *value);
+FARO_API bool faro_next_double(faro_values *values, double *value);
+/* The key of the value last returned; under .group it can differ from the group's first key. */
+FARO_API faro_bytes faro_value_key(const faro_values *values);
+
+/* Ready-made combiners and reducers for FARO_LONG and FARO_DOUBLE values. */
+FARO_API int faro_sum(faro_task *task, faro_bytes key, faro_values *values);
+FARO_API int faro_min(faro_task *task, faro_bytes key, faro_values *values);
+FARO_API int faro_max(faro_task *task, faro_bytes key, faro_values *values);
+
+/* Statistics of values made by faro_double, from exact sums, so that they are the same in any
+ * order. NaNs are left out, and a result that does not exist is NaN. To use the combiner, leave
+ * .value_type at its default. */
+typedef struct faro_summary {
+    int64_t count;
+    double min, max, sum, mean, deviation; /* the deviation is the sample's */
+} faro_summary;
+FARO_API int faro_combine_summary(faro_task *task, faro_bytes key, faro_values *values);
+FARO_API faro_summary faro_summarize(faro_task *task, faro_values *values);
+
+/* Keeps a copy of a value until reduce returns, on disk if there are many. Each call of faro_held
+ * starts a pass over them. */
+FARO_API int faro_hold(faro_task *task, faro_bytes value);
+FARO_API faro_values *faro_held(faro_task *task);
+
+/* ---- Keys in two parts, which sort by the first and then by the second ---- */
+
+/* What these two give is valid until the same one is called again. */
+FARO_API faro_bytes faro_pair(faro_task *task, faro_bytes first, faro_bytes second);
+FARO_API faro_bytes faro_first(faro_task *task, faro_bytes pair);
+FARO_API faro_bytes faro_second(faro_bytes pair);
+/* As .partition and .group, these give one call of reduce all pairs with the same first part. */
+FARO_API int faro_partition_by_first(faro_task *task, faro_bytes pair, int reducers);
+FARO_API int faro_group_by_first(faro_bytes a, faro_bytes b);
+
+/* ---- The running task ---- */
+
+/* The value of -D name=value, or the fallback. A malformed number fails the job. */
+FARO_API const char *faro_param(faro_task *task, const char *name, const char *fallback);
+FARO_API int64_t faro_param_long(faro_task *task, const char *name, int64_t fallback);
+FARO_API double faro_param_double(faro_task *task, const char *name, double fallback);
+
+/* Adds to a counter. Only one attempt of each task counts. */
+FARO_API void faro_count(faro_task *task, const char *group, const char *name, int64_t amount);
+
+/* The attempt's own .state_size bytes, zero at its start. */
+FARO_API void *faro_state(faro_task *task);
+
+/* Tells --task-timeout that a long computation is alive. Reading and emitting do so too. */
+FARO_API void faro_progress(faro_task *task);
+
+/* Both fail the attempt with a printf-style cause, and return nonzero. After faro_fail the task is
+ * tried again; faro_reject is for bad input or parameters, where that cannot help. */
+FARO_API int faro_fail(faro_task *task, const char *format, ...)
+    __attribute__((format(printf, 2, 3)));
+FARO_API int faro_reject(faro_task *task, const char *format, ...)
+    __attribute__((format(printf, 2, 3)));
+
+/* ---- Input files, and other files ---- */
+
+/* In place of an INPUT argument's number. */
+#define FARO_ALL_INPUTS (-1)
+
+/* The file that map is reading, or NULL outside map. */
+FARO_API const char *faro_input_file(const faro_task *task);
+/* Which INPUT argument that file comes from, counted from 0. */
+FARO_API int faro_input_number(const faro_task *task);
+
+/* Some bytes of any file, such as faro:///PATH in the store. They are valid until the next call for
+ * that path. There are fewer only where the file ends, and none once the attempt has failed. */
+FARO_API faro_bytes faro_read_file(faro_task *task, const char *path, int64_t offset, size_t size);
+
+/* Finds a key in a MapFile, or in a job's output of MapFiles. The value is valid until the next
+ * look-up. False if the key is not there, or if the attempt has failed. */
+FARO_API bool faro_lookup(faro_task *task, const char *path, faro_bytes key, faro_bytes *value);
+
+/* ---- Tables ----
+ *
+ * "Fields" are texts that each end in a NUL. Put end to end, they sort field by field. */
+
+typedef struct faro_columns {
+    int count;
+    faro_bytes names; /* fields */
+} faro_columns;
+
+/* Some columns of an INPUT argument, counted from 0, or of FARO_ALL_INPUTS. The list has names, or
+ * numbers from 1, with commas; NULL stands for all. They live as long as the attempt. After a
+ * failure there are none. */
+FARO_API const faro_columns *faro_find_columns(faro_task *task, int input, const char *list);
+FARO_API const faro_columns *faro_other_columns(faro_task *task, const faro_columns *columns);
+
+/* These read the row that map was called for. The fields are valid until the same columns are read
+ * again. A missing number is NaN; text is an error, or a skipped row, and either gives false. */
+FARO_API faro_bytes faro_fields(faro_task *task, const faro_columns *columns);
+FARO_API bool faro_numbers(faro_task *task, const faro_columns *columns, double numbers[]);
+/* Calls a function, in place of map, on every row of one INPUT argument. */
+FARO_API int faro_read_table(faro_task *task, int input, int (*visit)(faro_task *task));
+
+/* These build a key or a value. The first appends any bytes, and the next two a field, which is
+ * empty for NaN. What faro_take gives is valid until more is put. */
+FARO_API void faro_put(faro_task *task, faro_bytes fields);
+FARO_API void faro_put_text(faro_task *task, const char *text);
+FARO_API void faro_put_number(faro_task *task, double number);
+FARO_API faro_bytes faro_take(faro_task *task);
+/* For setup: starts each file of csv or tsv output with these names. From then on, a record's key
+ * and value are fields. It does nothing in a task that writes no file. */
+FARO_API int faro_header(faro_task *task, faro_bytes names);
+
+/* ---- HDF5 input, for .map_slab ---- */
+
+/* Some rows of a dataset. A row is all that shares the first index. */
+typedef struct faro_slab {
+    int64_t first_row; /* in its file */
+    size_t rows;
+    size_t columns;        /* the values in a row, over all its dimensions and fields */
+    int dimensions;        /* of the whole dataset, */
+    const uint64_t *shape; /* and its size in each */
+} faro_slab;
+
+/* The slab's values, row after row, valid until .map_slab returns. `field` is NULL for all, or a
+ * compound's member such as "position" or "position.x". `count` may be NULL. Any number can be a
+ * double, and an integer a long; other misfits fail the attempt, and give NULL and a count of 0. */
+FARO_API const double *faro_slab_doubles(const faro_slab *slab, const char *field, size_t *count);
+FARO_API const int64_t *faro_slab_longs(const faro_slab *slab, const char *field, size_t *count);
+FARO_API const faro_bytes *faro_slab_texts(const faro_slab *slab, const char *field, size_t *count);
+
+/* ---- A job's own reader and writer ---- */
+
+/* For .read: the input file's bytes, valid until the next call. There are fewer only where the file
+ * ends, and none once the attempt has failed. */
+FARO_API faro_bytes faro_read(faro_task *task, int64_t offset, size_t size);
+/* For .read: passes a record to .map or, without one, emits it. */
+FARO_API int faro_map(faro_task *task, faro_bytes key, faro_bytes value);
+/* For .write, and for a header or a trailer from setup or cleanup: appends to the file. */
+FARO_API int faro_write(faro_task *task, faro_bytes bytes);
+
+/* For Hadoop's ArrayWritable and MapWritable and for your own classes, which come and go
+ * serialized. These read and write the simple Writables that those are made of, such as
+ * "IntWritable" or "Text". The first cuts one off the front of *from, or returns false. The second
+ * returns the end of what it wrote, and needs FARO_NUMBER_SIZE bytes more than the value has. */
+FARO_API bool faro_next_writable(faro_bytes *from, const char *class_name,
+                                 char room[FARO_NUMBER_SIZE], faro_bytes *value);
+FARO_API char *faro_encode_writable(char *to, const char *class_name, faro_bytes value);
+
+/* ---- Chains of jobs ----
+ *
+ * All but faro_shared are for a job's .drive. After a failure they do nothing, and give NULL or 0.
+ * Data is a part of the command's input, or what a job left. It lives until the driver returns. */
+
+/* One INPUT argument, counted from 0, or all of them. NULL past the last. */
+FARO_API faro_data *faro_input(faro_task *driver, int argument);
+/* Runs the job of that name, and keeps its output in the ranks' memory. */
+FARO_API faro_data *faro_run(faro_task *driver, const char *job, faro_data *input);
+/* Names the job that writes OUTPUT; with NULL, the input's records are written as they are. The job
+ * runs once the driver has returned. */
+FARO_API int faro_finish(faro_task *driver, const char *job, faro_data *input);
+
+/* A counter of the job that made the data. */
+FARO_API int64_t faro_data_counter(const faro_data *data, const char *group, const char *name);
+/* Its size in bytes. */
+FARO_API int64_t faro_data_size(const faro_data *data);
+/* What a job left, for faro_next_value and faro_value_key. It must fit in the driver's memory. */
+FARO_API faro_values *faro_data_records(faro_data *data);
+/* Frees the memory of what a job left. If it is used again, it is made again. */
+FARO_API void faro_release(faro_data *data);
+
+/* These two hold for the jobs that follow. */
+FARO_API void faro_set_param(faro_task *driver, const char *name, const char *value);
+FARO_API void faro_share(faro_task *driver, faro_bytes side_data);
+/* What the driver shared, aligned for any type. */
+FARO_API faro_bytes faro_shared(const faro_task *task);
+
+/* ---- Defining a job ---- */
+
+#define FARO_MAP_ONLY (-1)
+
+/* Every field is optional. Fields are only ever added at the end. */
+typedef struct faro_job {
+    uint32_t abi_version; /* these three are set by FARO_JOB */
+    uint32_t size;
+    const char *name;
+    const char *help; /* a one-line summary, then any details, for --help */
+
+    /* Called for each record: for text, the line's offset (a FARO_LONG) and the line without its
+     * end. Default: the key is the record up to its first tab, and the value is the rest. */
+    int (*map)(faro_task *task, faro_bytes key, faro_bytes value);
+    /* In place of map: many whole records at once, as they lie in the file, with line ends. */
+    int (*map_batch)(faro_task *task, faro_bytes offset, faro_bytes records);
+    /* In place of map, for the "hdf5" input format, which is then the default. */
+    int (*map_slab)(faro_task *task, const faro_slab *slab);
+    /* Runs any number of times on some of a key's values. It must emit under the same key. */
+    int (*combine)(faro_task *task, faro_bytes key, faro_values *values);
+    /* Called for each key, in order. Default: write every record. */
+    int (*reduce)(faro_task *task, faro_bytes key, faro_values *values);
+
+    /* Runs once before any task, to check parameters. It cannot emit. */
+    int (*check)(faro_task *task);
+    /* Run in each attempt, before its first record and after its last. They may emit. */
+    int (*map_setup)(faro_task *task);
+    int (*map_cleanup)(faro_task *task);
+    int (*reduce_setup)(faro_task *task);
+    int (*reduce_cleanup)(faro_task *task);
+    size_t state_size;
+
+    /* The reducer of a key, from 0 to reducers - 1. Default: Hadoop's HashPartitioner. */
+    int (*partition)(faro_task *task, faro_bytes key, int reducers);
+    /* The order of keys. Default: faro_compare. */
+    int (*compare)(faro_bytes a, faro_bytes b);
+    /* Zero if two neighbouring keys belong to one call of reduce. Default: compare. */
+    int (*group)(faro_bytes a, faro_bytes b);
+    /* Partition by sampled key ranges, so that the part files in name order are sorted. */
+    bool total_order;
+
+    faro_type key_type, value_type;               /* what map and combine emit */
+    faro_type output_key_type, output_value_type; /* what reduce emits */
+
+    /* Defaults, which the command line overrides. */
+    int reducers;              /* a count, FARO_MAP_ONLY, or 0 to go by the input's size */
+    const char *input_format;  /* as --input-format takes it, such as "sequence" */
+    const char *output_format; /* as --output-format takes it */
+    size_t record_size;        /* of a fixed record; for rows, the bytes that one stands for */
+    /* The Writables of SequenceFile output, such as "IntWritable". Default: by the types. */
+    const char *output_key_class, *output_value_class;
+
+    /* In place of an input format: reads the records that belong to these bytes of a file. */
+    int (*read)(faro_task *task, int64_t start, int64_t end);
+    bool splittable; /* .read can find its way from any offset; otherwise it gets whole files */
+    /* In place of an output format: writes a record. */
+    int (*write)(faro_task *task, faro_bytes key, faro_bytes value);
+
+    /* Makes the job a chain: this runs other jobs, and ends with faro_finish. After a fault it may
+     * start again, and must then make the same calls; jobs that have finished are not run again. */
+    int (*drive)(faro_task *driver);
+} faro_job;
+
+FARO_API void faro_register(const faro_job *job);
+
+#define FARO_JOB(job_name, ...)                                                                    \
+    static const faro_job faro_job_##job_name;                                                     \
+    __attribute__((constructor)) static void faro_register_##job_name(void)                        \
+    {                                                                                              \
+        faro_register(&faro_job_##job_name);                                                       \
+    }                                                                                              \
+    static const faro_job faro_job_##job_name = {                                                  \
+        .abi_version = FARO_ABI_VERSION, .size = sizeof(faro_job), .name = #job_name, __VA_ARGS__}
+
+/* Makes a program of the jobs linked into it: return this from main, before starting any thread.
+ * It takes the faro command's arguments; with one job, "run JOB" may be left out. */
+FARO_API int faro_main(int argc, char **argv);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif
