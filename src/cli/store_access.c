@@ -84,7 +84,7 @@ char *store_socket_of_server(const char *socket)
 
 bool store_is_reachable(void)
 {
-    return store_client_in_use()->fd >= 0;
+    return store_client_in_use()->channel.fd >= 0;
 }
 
 int describe_store(struct store_overview *overview, struct store_frame *frame)

@@ -1,4 +1,4 @@
 libengine_la_SOURCES += \
-	src/executor/channel.c src/executor/channel.h \
+	src/executor/channel.h \
 	src/executor/executor.c src/executor/executor.h \
 	src/executor/spawner.c src/executor/spawner.h

@@ -281,7 +281,7 @@ static int set_up(struct executor *executor, const int *fds, size_t count, struc
     runner->rank = (uint32_t)wire_get(&setup);
     runner->slot = (uint32_t)wire_get(&setup);
     executor->memory = wire_get(&setup);
-    executor->block_store.fd = fds[EXECUTOR_BLOCK_STORE];
+    executor->block_store.channel.fd = fds[EXECUTOR_BLOCK_STORE];
     if (wire_get(&setup))
         store_client_use(&executor->block_store);
     runner->status = mmap(NULL, sizeof *runner->status, PROT_READ | PROT_WRITE, MAP_SHARED,

@@ -1,4 +1,5 @@
 libengine_la_SOURCES += \
+	src/net/channel.c src/net/channel.h \
 	src/net/collective.c src/net/collective.h \
 	src/net/library.c src/net/library.h \
 	src/net/links.c src/net/links.h \
@@ -10,3 +11,6 @@ libengine_la_SOURCES += \
 
 unit_tests += tests/unit/test_world
 tests_unit_test_world_SOURCES = tests/unit/test_world.c $(test_support)
+
+unit_tests += tests/unit/test_channel
+tests_unit_test_channel_SOURCES = tests/unit/test_channel.c $(test_support)

@@ -64,7 +64,8 @@ static int start_thread(struct rank *rank, struct error *error)
     int fd = store_connect_external(rank->store, error);
     if (fd < 0)
         return -1;
-    program.client = (struct store_client){.fd = fd, .defaults = rank->settings->store.defaults};
+    program.client =
+        (struct store_client){.channel.fd = fd, .defaults = rank->settings->store.defaults};
     if ((errno = start_quiet_thread(&program.thread, run_command, NULL)))
         return error_system(error, "cannot start the command");
     program.has_thread = true;

@@ -26,7 +26,7 @@ static struct storage {
 static bool wait_for_store(void *context, short events)
 {
     struct rank *rank = context;
-    rank_wait_a_little(rank, storage.client.fd, events);
+    rank_wait_a_little(rank, storage.client.channel.fd, events);
     return !rank->leaving && !(storage.is_repairing && stop_signals_seen());
 }
 
@@ -101,14 +101,14 @@ int storage_start(struct rank *rank, struct error *error)
     if (!(rank->store = store_start(&setup, error)))
         return -1;
     storage = (struct storage){.rank = rank,
-                               .client = {.fd = store_connect(rank->store, error),
+                               .client = {.channel.fd = store_connect(rank->store, error),
                                           .defaults = settings->defaults,
                                           .context = rank,
                                           .wait = wait_for_store},
                                .report_ending = rank->observer->ended};
     rank->observer->ended = close_then_report;
     store_client_use(&storage.client);
-    return storage.client.fd < 0 ? -1 : 0;
+    return storage.client.channel.fd < 0 ? -1 : 0;
 }
 
 void storage_stop(struct rank *rank, bool links_will_go)

@@ -4,7 +4,7 @@
 #ifndef FARO_SERVE_PROTOCOL_H
 #define FARO_SERVE_PROTOCOL_H
 
-#include "executor/channel.h"
+#include "net/channel.h"
 
 /* Both ends must be of one release. */
 #define SERVE_PROTOCOL "faro " PACKAGE_VERSION

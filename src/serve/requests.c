@@ -315,10 +315,7 @@ bool clients_listen(struct server *server, const struct pollfd *fds)
     bool heard = fds[0].revents;
     for (size_t i = 0; i < server->client_count; i++) {
         struct client *client = &server->clients[i];
-        /* A second message may have come in the same read as the first. */
-        if (client->channel.fd < 0 ||
-            (!fds[1 + i].revents &&
-             (!client->channel.taken || client->channel.incoming.size == client->channel.taken)))
+        if (client->channel.fd < 0 || !fds[1 + i].revents)
             continue;
         listen_to(server, client);
         heard = true;

@@ -94,7 +94,7 @@ static void end_batch(struct spread *spread, struct batch *batch)
     struct store_frame reply = {0};
     struct error ignored; /* copying here will meet it again, if it is real */
     int code = store_await(spread->client, batch->ticket, &reply, &ignored) ? errno : 0;
-    bool any = code == STORE_CONNECTION_BROKE && spread->client->fd >= 0;
+    bool any = code == STORE_CONNECTION_BROKE && spread->client->channel.fd >= 0;
     for (size_t i = batch->first; i < batch->first + batch->count; i++) {
         any |= spread->copies[i].done = !code && wire_get(&reply.rest);
         spread->is_in_doubt[i] = code == STORE_CONNECTION_BROKE || code == STORE_RANK_IS_LOST;

@@ -27,33 +27,36 @@ def anchors(page):
 class Layout(unittest.TestCase):
     layers = re.findall(r"^\| `src/([\w/]+)` \|", (ROOT / "docs/internals.md").read_text(), re.M)
 
+    def depth(self, name):
+        """Of a path within src. A subfolder without a row of its own goes by its parent's."""
+        return next((self.layers.index(str(up)) for up in Path(name).parents if str(up) in self.layers), -1)
+
+    def sources(self):
+        return [(self.depth(path.relative_to(ROOT / "src")), path) for path in c_files("src")]
+
     def test_the_table_lists_every_folder(self):
-        folders = {str(path.parent.relative_to(ROOT / "src")) for path in c_files("src")}
-        self.assertCountEqual(self.layers, folders)
+        self.assertEqual([path for depth, path in self.sources() if depth < 0], [])
+        self.assertEqual([layer for layer in self.layers if not c_files(f"src/{layer}")], [])
 
     def test_a_folder_includes_only_those_below_it(self):
         upward = [
             f"{path.relative_to(ROOT)} includes {name}"
-            for depth, layer in enumerate(self.layers)
-            for path in c_files(f"src/{layer}")
+            for depth, path in self.sources()
             for name in includes(path)
-            if path.parent == ROOT / "src" / layer
-            and (name.startswith('"..') or name[1:].rpartition("/")[0] in self.layers[:depth])
+            if name.startswith('"..') or name.startswith('"') and 0 <= self.depth(name[1:-1]) < depth
         ]
         self.assertEqual(upward, [])
 
     def test_a_folder_calls_only_the_public_functions_below_it(self):
         homes = {
             name: depth
-            for depth, layer in enumerate(self.layers)
-            for path in c_files(f"src/{layer}")
+            for depth, path in self.sources()
             for name in re.findall(r"^\w[^(\n]*\b(faro_\w+)\([^;{]*\)\n\{", path.read_text(), re.M)
         }
         self.assertIn("faro_emit", homes)
         upward = [
             f"{path.relative_to(ROOT)} calls {name}"
-            for depth, layer in enumerate(self.layers)
-            for path in c_files(f"src/{layer}")
+            for depth, path in self.sources()
             for name in re.findall(r"\b(faro_\w+)\(", path.read_text())
             if homes.get(name, depth) < depth
         ]

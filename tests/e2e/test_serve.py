@@ -1,5 +1,6 @@
 """faro serve, submit and job."""
 
+import contextlib
 import os
 import shutil
 import signal
@@ -182,7 +183,12 @@ class Guards(ServerTest):
     def reply_to(self, request):
         with self.connect() as connection:
             connection.sendall(request)
-            return connection.makefile("rb").read()
+            reply = b""
+            # The server hangs up without reading the rest of a request that it refuses.
+            with contextlib.suppress(ConnectionResetError):
+                while more := connection.recv(65536):
+                    reply += more
+            return reply
 
     def record_request(self):
         """What a real client sends."""

@@ -13,7 +13,7 @@ static _Thread_local struct store_client *client_in_use;
 
 struct store_client *store_client_in_use(void)
 {
-    static _Thread_local struct store_client unconnected = {.fd = -1};
+    static _Thread_local struct store_client unconnected = {.channel.fd = -1};
     return client_in_use ? client_in_use : &unconnected;
 }
 

@@ -9,8 +9,10 @@
 #include <pthread.h>
 #include <stdio.h>
 #include <sys/random.h>
-#include <sys/socket.h>
 #include <unistd.h>
+
+/* A leader that speaks another version takes every connection, and ends it at the first request. */
+#define MAX_BREAKS 1000
 
 void store_frame_free(struct store_frame *frame)
 {
@@ -38,9 +40,8 @@ int store_defaults_read(struct store_defaults *defaults, const struct params *pa
 
 void store_client_close(struct store_client *client)
 {
-    if (client->fd >= 0)
-        close(client->fd);
-    client->fd = -1;
+    channel_close(&client->channel);
+    buffer_free(&client->arriving_data);
     for (size_t i = 0; i < client->arrived.count; i++)
         store_frame_free(&client->arrived.items[i]);
     ARRAY_FREE(&client->arrived);
@@ -59,59 +60,45 @@ uint64_t store_random(void)
 /* Whatever was in flight has no answer now. */
 static void break_connection(struct store_client *client)
 {
-    if (client->fd >= 0)
-        close(client->fd);
-    client->fd = client->reconnect ? client->reconnect(client->context) : -1;
+    channel_close(&client->channel);
+    buffer_free(&client->arriving_data);
+    client->channel.fd = client->reconnect ? client->reconnect(client->context) : -1;
     client->last_broken_ticket = client->last_ticket;
 }
 
-static bool transfer(struct store_client *client, bool sending, struct iovec *parts, size_t count)
-{
-    struct msghdr message = {.msg_iov = parts, .msg_iovlen = count};
-    int flags = MSG_NOSIGNAL | (client->wait ? MSG_DONTWAIT : 0);
-    for (size_t moved = 0;;) {
-        for (; message.msg_iovlen && moved >= message.msg_iov->iov_len; message.msg_iovlen--)
-            moved -= message.msg_iov++->iov_len;
-        if (!message.msg_iovlen)
-            return true;
-        message.msg_iov->iov_base = (char *)message.msg_iov->iov_base + moved;
-        message.msg_iov->iov_len -= moved;
-        ssize_t result =
-            sending ? sendmsg(client->fd, &message, flags) : recvmsg(client->fd, &message, flags);
-        moved = (size_t)MAX(result, 0);
-        if (result > 0 || (result < 0 && errno == EINTR))
-            continue;
-        if (!result || errno != EAGAIN || !client->wait ||
-            !client->wait(client->context, sending ? POLLOUT : POLLIN))
-            return false;
-    }
-}
-
+/* Nothing is left unsent, so the data is the caller's again. */
 static void send_frame(struct store_client *client, struct store_header header,
                        const struct buffer *fields, faro_bytes data)
 {
-    header.version = STORE_PROTOCOL_VERSION;
-    header.fields_size = fields->size;
-    header.data_size = data.size;
-    struct iovec parts[] = {
-        {&header, sizeof header}, {fields->data, fields->size}, {(void *)data.data, data.size}};
-    if (fields->failed || !transfer(client, true, parts, COUNT_OF(parts)))
+    struct channel *channel = &client->channel;
+    channel->never_waits = client->wait;
+    if (data.size)
+        channel_attach(channel, data, NULL);
+    bool failed = fields->failed || store_message_send(channel, header, buffer_bytes(fields));
+    while (!failed && channel_has_unsent(channel))
+        failed = !client->wait || !client->wait(client->context, POLLOUT) || channel_flush(channel);
+    if (failed)
         break_connection(client);
+}
+
+static char *place_data(struct channel *channel, size_t size)
+{
+    return buffer_extend(&((struct store_client *)channel)->arriving_data, size);
 }
 
 static bool receive_frame(struct store_client *client)
 {
     struct store_frame frame = {0};
-    const struct store_header *header = &frame.header;
-    bool whole = transfer(client, false, &(struct iovec){&frame.header, sizeof frame.header}, 1) &&
-                 header->version == STORE_PROTOCOL_VERSION &&
-                 buffer_extend(&frame.fields, header->fields_size) &&
-                 (!header->data_size || buffer_extend(&frame.data, header->data_size));
-    struct iovec parts[] = {{frame.fields.data, frame.fields.size},
-                            {frame.data.data, frame.data.size}};
+    int status;
+    client->channel.never_waits = client->wait;
+    client->channel.place_attachment = place_data;
+    while (!(status = store_message_receive(&client->channel, &frame.header, &frame.fields)) &&
+           client->wait && client->wait(client->context, POLLIN))
+        continue;
+    frame.data = client->arriving_data;
+    client->arriving_data = (struct buffer){0};
     frame.rest = (struct wire){buffer_bytes(&frame.fields), false};
-    if (whole && transfer(client, false, parts, COUNT_OF(parts)) &&
-        ARRAY_PUSH(&client->arrived, frame))
+    if (status > 0 && ARRAY_PUSH(&client->arrived, frame))
         return true;
     store_frame_free(&frame);
     break_connection(client);
@@ -181,15 +168,15 @@ uint64_t store_await_any(struct store_client *client, uint64_t oldest_ticket)
 int store_call(struct store_client *client, int rank, struct buffer *request,
                struct store_frame *reply, struct error *error)
 {
-    int status;
+    int status, breaks = 0;
     do {
         errno = ENOMEM;
         status =
             request->failed
                 ? error_no_memory(error)
                 : store_await(client, store_send(client, rank, request, FARO_EMPTY), reply, error);
-    } while (status && client->fd >= 0 &&
-             (errno == STORE_CONNECTION_BROKE ||
+    } while (status && client->channel.fd >= 0 &&
+             ((errno == STORE_CONNECTION_BROKE && ++breaks < MAX_BREAKS) ||
               (errno == STORE_RANK_IS_LOST && rank == STORE_NAMENODE)));
     int cause = errno;
     buffer_free(request);
@@ -200,9 +187,9 @@ int store_call(struct store_client *client, int rank, struct buffer *request,
 int store_receive(struct store_client *client, int64_t patience, struct store_frame *frame)
 {
     if (!client->arrived.count) {
-        struct pollfd watched = {client->fd, POLLIN, 0};
+        struct pollfd watched = {client->channel.fd, POLLIN, 0};
         struct timespec span = clock_span(MAX(patience, 0));
-        if (client->fd >= 0 && ppoll(&watched, 1, &span, NULL) <= 0)
+        if (client->channel.fd >= 0 && ppoll(&watched, 1, &span, NULL) <= 0)
             return 0;
         if (!receive_frame(client))
             return -1;

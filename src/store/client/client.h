@@ -29,8 +29,8 @@ int store_defaults_read(struct store_defaults *defaults, const struct params *pa
                         struct error *error);
 
 struct store_client {
-    /* The maker sets these, and zeroes the rest. */
-    int fd; /* owned */
+    /* The maker sets these, of the channel only `fd`, and zeroes the rest. */
+    struct channel channel;
     struct store_defaults defaults;
     void *context;
     /* Optional: called in place of blocking, with the events to poll for. False if there is no use
@@ -44,6 +44,7 @@ struct store_client {
 
     bool has_read_stale;
     uint64_t last_ticket, last_broken_ticket;
+    struct buffer arriving_data;
     ARRAY(struct store_frame) arrived;
 };
 

@@ -43,7 +43,7 @@ static int reconnect(void *context)
 static bool wait_for_leader(void *context, short events)
 {
     struct external_client *external = context;
-    return poll(&(struct pollfd){external->client.fd, events, 0}, 1, LOOK_INTERVAL_MS) ||
+    return poll(&(struct pollfd){external->client.channel.fd, events, 0}, 1, LOOK_INTERVAL_MS) ||
            inode_of_socket(external) == external->inode;
 }
 
@@ -57,7 +57,7 @@ int external_client_connect(struct external_client *external, struct store_defau
         clock_sleep(TURN);
     if (fd < 0 && external->is_patient)
         fd = reconnect(external);
-    external->client = (struct store_client){.fd = fd,
+    external->client = (struct store_client){.channel.fd = fd,
                                              .defaults = defaults,
                                              .context = external,
                                              .wait = wait_for_leader,

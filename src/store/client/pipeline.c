@@ -117,7 +117,7 @@ static int await_chunk(struct pipeline *pipeline, struct pipeline_chunk *chunk, 
             buffer_truncate(&chunk->bytes, 0);
             return check_any_working(pipeline, error);
         }
-        if (pipeline->client->fd < 0)
+        if (pipeline->client->channel.fd < 0)
             return -1;
         if (errno != STORE_CONNECTION_BROKE) {
             pipeline->stages.items[chunk->write.place].failed = true;

@@ -5,6 +5,37 @@
 #include <stdio.h>
 #include <sys/socket.h>
 
+int store_message_send(struct channel *channel, struct store_header header, faro_bytes fields)
+{
+    struct buffer body = {0};
+    header.version = STORE_PROTOCOL_VERSION;
+    buffer_append(&body, fields.data, fields.size);
+    buffer_append(&body, &header, sizeof header);
+    int status = channel_send(channel, 0, &body);
+    buffer_free(&body);
+    return status;
+}
+
+int store_message_receive(struct channel *channel, struct store_header *header,
+                          struct buffer *fields)
+{
+    unsigned type;
+    struct wire body;
+    int status = channel_receive(channel, &type, &body);
+    if (status <= 0)
+        return status;
+    if (body.rest.size <= sizeof *header)
+        return -1;
+    size_t size = body.rest.size - sizeof *header;
+    memcpy(header, body.rest.data + size, sizeof *header);
+    if (header->version != STORE_PROTOCOL_VERSION)
+        return -1;
+    *fields = channel->incoming;
+    channel->incoming = (struct buffer){0};
+    buffer_truncate(fields, size);
+    return 1;
+}
+
 void store_widen_socket(int fd)
 {
     int size = STORE_CHUNK;

@@ -1,12 +1,13 @@
-/* What a client and the store say to each other, over any connected stream socket.
+/* What a client and the store say to each other, over a channel.
  *
- * A frame is a header, fields and data. A request's fields start with its operation. A reply's
- * start with an errno, which is 0 or is followed by a cause in words, perhaps empty. Replies come
- * in any order. The rank at the other end passes each request on to the rank that it names. */
+ * A message has a header, fields and, as its attachment, data. A request's fields start with its
+ * operation. A reply's start with an errno, which is 0 or is followed by a cause in words, perhaps
+ * empty. Replies come in any order. The rank at the other end passes each request on to the rank
+ * that it names. */
 #ifndef FARO_STORE_CLIENT_PROTOCOL_H
 #define FARO_STORE_CLIENT_PROTOCOL_H
 
-#include "base/wire.h"
+#include "net/channel.h"
 #include "vfs/vfs.h"
 
 #define STORE_DEFAULT_REPLICATION 3
@@ -89,17 +90,21 @@ enum store_notice {
 /* With a number, names a directory in the store's that holds what a recovery set aside. */
 #define STORE_SET_ASIDE_PREFIX "set-aside-"
 
+/* It follows the fields as it is: both ends are on one machine, so byte order is no concern. */
 struct store_header {
     uint64_t ticket; /* the asker's choice, repeated in the reply */
-    uint64_t fields_size, data_size;
-    int32_t rank;      /* whom a request is for or, when the store sends it, from */
-    uint32_t port;     /* with that rank, names the client that a request is from */
-    uint32_t is_reply; /* both ends are on one machine, so byte order is no concern */
-    uint32_t version;
+    int32_t rank;    /* whom a request is for or, when the store sends it, from */
+    uint32_t port;   /* with that rank, names the client that a request is from */
+    uint64_t is_reply, version;
 };
 
-#define STORE_PROTOCOL_VERSION 2
+#define STORE_PROTOCOL_VERSION 3
 #define STORE_MAX_FRAME_PART GIB
+
+/* These return as channel_send and channel_receive do. The caller frees the received fields. */
+int store_message_send(struct channel *channel, struct store_header header, faro_bytes fields);
+int store_message_receive(struct channel *channel, struct store_header *header,
+                          struct buffer *fields);
 
 /* Lets a socket hold a few chunks, where the system allows it. */
 void store_widen_socket(int fd);

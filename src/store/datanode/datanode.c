@@ -211,7 +211,7 @@ static int start_io_thread(struct datanode *datanode, struct io_thread *thread, 
     if (thread->helper.running)
         return 0;
     thread->watched.on_ready = on_ready;
-    thread->client = (struct store_client){.fd = -1, .defaults = datanode->setup->defaults};
+    thread->client = (struct store_client){.channel.fd = -1, .defaults = datanode->setup->defaults};
     if (helper_thread_start(&thread->helper, error))
         return -1;
     struct epoll_event event = {EPOLLIN, {.ptr = thread}};
@@ -231,9 +231,9 @@ static int give_to_copier(struct job *job, struct error *error)
     job->item.work = work_as_client;
     if (start_io_thread(datanode, thread, error))
         return -1;
-    if (!thread->load && thread->client.fd < 0)
-        thread->client.fd = gateway_connect(datanode->gateway, CLIENT_EXTERNAL, error);
-    return thread->load || thread->client.fd >= 0 ? 0 : -1;
+    if (!thread->load && thread->client.channel.fd < 0)
+        thread->client.channel.fd = gateway_connect(datanode->gateway, CLIENT_EXTERNAL, error);
+    return thread->load || thread->client.channel.fd >= 0 ? 0 : -1;
 }
 
 static int give_to_disk(struct job *job, struct error *error)

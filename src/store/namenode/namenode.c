@@ -161,7 +161,7 @@ static void reopen_if_needed(struct namenode *namenode)
     }
     if (namenode->state != NAMENODE_WRITING)
         namenode->state = NAMENODE_UNOPENED;
-    else if (namenode_open(namenode, OPEN_TO_WRITE, &error) && namenode->client.fd >= 0)
+    else if (namenode_open(namenode, OPEN_TO_WRITE, &error) && namenode->client.channel.fd >= 0)
         namenode_notice(namenode, "%s", error.message);
     namenode->must_reopen = false;
 }
@@ -288,7 +288,7 @@ struct namenode *namenode_start(const struct store_setup *setup, int fd, struct 
     struct namenode *namenode = calloc(1, sizeof *namenode);
     if (namenode) {
         namenode->setup = setup;
-        namenode->client.fd = fd;
+        namenode->client.channel.fd = fd;
         if (!(errno = start_quiet_thread(&namenode->thread, run, namenode)))
             return namenode;
     }

@@ -289,7 +289,7 @@ int namenode_open(struct namenode *namenode, enum opening opening, struct error 
     do {
         namenode->must_reopen = false;
         status = try_to_open(namenode, opening, error);
-    } while (namenode->must_reopen && namenode->client.fd >= 0 && ++tries < MAX_TRIES);
+    } while (namenode->must_reopen && namenode->client.channel.fd >= 0 && ++tries < MAX_TRIES);
     if (namenode->must_reopen && status >= 0)
         status = namenode_refuse(EIO, error, "the volumes in %s keep changing",
                                  namenode->setup->directory);
