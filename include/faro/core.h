@@ -80,7 +80,7 @@ FARO_API int faro_emit_to(faro_task *task, faro_bytes name, faro_bytes key, faro
 FARO_API bool faro_next_value(faro_values *values, faro_bytes *value);
 FARO_API bool faro_next_long(faro_values *values, int64_t *value);
 FARO_API bool faro_next_double(faro_values *values, double *value);
-/* The key of the value last returned; under .group it can differ from the group's first key. */
+/* The key of the value last returned; under .group or .unsorted it can differ from the first. */
 FARO_API faro_bytes faro_value_key(const faro_values *values);
 
 /* Ready-made combiners and reducers for FARO_LONG and FARO_DOUBLE values. A sum is exact: one of
@@ -176,6 +176,11 @@ typedef struct faro_job {
     /* Makes the job a chain: this runs other jobs, and ends with faro_finish. After a fault it may
      * start again, and must then make the same calls; jobs that have finished are not run again. */
     int (*drive)(faro_task *driver);
+
+    /* Partition without sorting. .reduce is then called once for each partition that is not empty,
+     * with its first key and all its records in input order; faro_value_key gives each one's key.
+     */
+    bool unsorted;
 } faro_job;
 
 FARO_API void faro_register(const faro_job *job);

@@ -88,6 +88,11 @@ int job_definition_adopt(faro_job *copy, const faro_job *registered, struct erro
         fault = "has both .write and .output_format";
     else if (copy->partition && copy->total_order)
         fault = "has both .partition and .total_order";
+    else if (copy->unsorted && (copy->combine || copy->compare || copy->group || copy->total_order))
+        fault = "is .unsorted, so it cannot have .combine, .compare, .group or .total_order";
+    else if (copy->unsorted &&
+             (copy->reduce == faro_sum || copy->reduce == faro_min || copy->reduce == faro_max))
+        fault = "is .unsorted, so faro_sum, faro_min or faro_max would mix different keys' values";
     else if (copy->combine && !copy->reduce)
         fault = "has .combine but no .reduce, so its output would depend on the memory";
     else if (!copy->reduce && (copy->output_key_type != copy->key_type ||

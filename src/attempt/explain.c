@@ -221,8 +221,8 @@ void explain_split(faro_task *task, const struct input_format *format, faro_byte
 
 /* ---- Runs ---- */
 
-static void show_sorted(struct explanation *explanation, enum explained_step step,
-                        struct merger *merger)
+static void show_records(struct explanation *explanation, enum explained_step step,
+                         struct merger *merger)
 {
     while (!explanation->transcript.sections[step].full && merger_next_record(merger))
         show_map_output(explanation, step, merger->values.current);
@@ -264,13 +264,15 @@ static void show_merged(struct explanation *explanation, enum explained_step ste
                         struct segment *segments, size_t count)
 {
     const faro_job *job = explanation->task->job;
-    struct merge_config config = {explanation->host, job->compare, job->group, 0, SEGMENTS_MAX};
+    struct merge_config config = {explanation->host, job->compare, job->group,
+                                  .fan_in = SEGMENTS_MAX, .unsorted = job->unsorted};
     segment_list list = {segments, count, count};
     struct merger merger = {0};
     struct error ignored;
     bool opened = count <= SEGMENTS_MAX && !merger_open(&merger, &config, &list, &ignored);
     if (opened)
-        (step == EXPLAINED_GROUPED ? show_grouped : show_sorted)(explanation, step, &merger);
+        (step == EXPLAINED_GROUPED && !job->unsorted ? show_grouped : show_records)(explanation,
+                                                                                    step, &merger);
     if (!opened || merger.failed) {
         transcript_put(&explanation->transcript, "... and more, which could not be read again");
         transcript_place(&explanation->transcript, step, AS_LINE);

@@ -88,6 +88,7 @@ static int prepare_collector(struct attempt_runner *runner)
         .combiner = runner->job.combine ? &runner->combiner.base : NULL,
         .writer = &runner->writer,
         .error = &runner->task.error,
+        .unsorted = runner->spec.unsorted,
     };
     runner->collector_ready = true;
     return config.partitioner ? collector_init(&runner->collector, &config) : -1;

@@ -52,8 +52,9 @@ int run_reduce(struct attempt_runner *runner, const struct task_spec *spec,
 
     /* Once the input has failed, whatever reduce then complains of is only a consequence. */
     struct error input_error;
-    struct merge_config config = {runner->host, job->compare, job->group, runner->memory,
-                                  spec->fan_in};
+    struct merge_config config = {runner->host,           job->compare, job->group,
+                                  runner->memory,         spec->fan_in, runner->spec.unsorted,
+                                  &task->status->position};
     struct merger merger;
     struct summed_values summed = {0};
     struct task_output output = {0};

@@ -21,6 +21,7 @@ struct output_format {
     const char *name;
     bool compresses_inside; /* so that its files' names take no codec's extension */
     bool makes_directory;   /* in place of a file */
+    bool needs_sorted_keys;
     /* Refuses types and parameters that it cannot honour, before the job starts. May be NULL. */
     int (*check)(faro_type key_type, faro_type value_type, const struct params *params,
                  struct error *error);

@@ -81,6 +81,7 @@ static int apply_job(struct job_state *state, json_t *event, struct error *error
     if (state->name)
         return error_permanent(error, "the job is planned twice");
     state->name = strdup(text_field(event, "name"));
+    state->unsorted = !strcmp(text_field(event, "shuffle"), "unsorted");
     state->fingerprint = (struct fingerprint){hash_field(event, "code"), hash_field(event, "input"),
                                               hash_field(event, "parameters")};
     for (enum task_kind kind = 0; kind < STAGE_KINDS; kind++) {

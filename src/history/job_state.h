@@ -49,6 +49,7 @@ struct job_state {
     json_t *side_inputs;   /* their events, by key; or NULL */
     int64_t revision;      /* the highest in them */
     uint64_t library;      /* the hash of CODE_OF_JOB in the first */
+    bool unsorted;         /* its shuffle */
     uint32_t task_counts[STAGE_KINDS];
     uint32_t finished[STAGE_KINDS]; /* done or skipped */
     struct task_state *tasks[STAGE_KINDS];

@@ -143,6 +143,7 @@ static int choose_reducers(struct planning *planning, struct error *error)
                                ".total_order to keep each group together",
                                job->name);
     planning->spec.reducers = (uint32_t)reducers;
+    planning->spec.unsorted = job->unsorted && reducers;
     return 0;
 }
 
@@ -181,6 +182,9 @@ static int plan_output(struct planning *planning, struct error *error)
         return -1;
     faro_type keys = planning->spec.reducers ? job->output_key_type : job->key_type;
     faro_type values = planning->spec.reducers ? job->output_value_type : job->value_type;
+    if (planning->spec.unsorted && format->needs_sorted_keys)
+        return error_permanent(error, "job %s is .unsorted, and the format %s needs keys in order",
+                               job->name, format->name);
     if (by_key && keys != FARO_TEXT)
         return error_permanent(error, "--output-by-key needs keys of text, but the job's are %s",
                                type_name(keys));

@@ -11,6 +11,11 @@ static const char *const titles[EXPLAINED_STEPS] = {
     [EXPLAINED_REDUCED] = "Reduced: what each reducer writes",
 };
 
+static const char *const unsorted_titles[EXPLAINED_STEPS] = {
+    [EXPLAINED_PARTITIONED] = "Partitioned: what each map has for each reducer, as emitted",
+    [EXPLAINED_GROUPED] = "Gathered: each reducer's records, map by map, after the shuffle",
+};
+
 static void append_step(const struct job_state *job, enum explained_step step, struct buffer *to)
 {
     enum task_kind kind = step < EXPLAINED_GROUPED ? TASK_MAP : TASK_REDUCE;
@@ -33,7 +38,9 @@ void explanation_as_text(const struct job_state *job, struct buffer *to)
 {
     enum explained_step end = job->task_counts[TASK_REDUCE] ? EXPLAINED_STEPS : EXPLAINED_COMBINED;
     for (enum explained_step step = 0; job->transcripts && step < end; step++) {
-        buffer_printf(to, "%d. %s\n", (int)step + 1, titles[step]);
+        buffer_printf(to, "%d. %s\n", (int)step + 1,
+                      job->unsorted && unsorted_titles[step] ? unsorted_titles[step]
+                                                             : titles[step]);
         append_step(job, step, to);
         buffer_printf(to, "\n");
     }

@@ -39,16 +39,21 @@ void skew_describe(const struct skew *skew, struct buffer *to)
 {
     const struct partition *largest = skew_find(skew);
     enum skew_measure by = (enum skew_measure)(largest - skew->largest);
-    buffer_printf(to, "reducer %u got %.0f%% of the %s (%s under %s key%s); the %s got %s",
-                  largest->reducer, 100.0 * (double)largest->sizes[by] / (double)skew->totals[by],
-                  by == SKEW_BYTES ? "data" : "records", format_amount(by, largest->sizes[by]).text,
-                  format_count((int64_t)largest->keys).text, plural(largest->keys),
-                  skew->count > 2 ? "average other" : "other",
+    buffer_printf(to, "reducer %u got %.0f%% of the %s (%s", largest->reducer,
+                  100.0 * (double)largest->sizes[by] / (double)skew->totals[by],
+                  by == SKEW_BYTES ? "data" : "records",
+                  format_amount(by, largest->sizes[by]).text);
+    if (largest->keys)
+        buffer_printf(to, " under %s key%s", format_count((int64_t)largest->keys).text,
+                      plural(largest->keys));
+    buffer_printf(to, "); the %s got %s", skew->count > 2 ? "average other" : "other",
                   format_amount(by, mean_of_others(skew, by)).text);
 }
 
 const char *skew_remedy(const struct skew *skew)
 {
+    if (!skew_find(skew)->keys)
+        return "Another partitioner, or other keys, would spread the records.";
     return skew_find(skew)->keys == 1
                ? "One key cannot be divided among reducers: add a combiner, or split the key."
                : "A combiner shrinks a hot key; another partitioner spreads many keys.";

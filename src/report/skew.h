@@ -9,7 +9,8 @@ enum skew_measure { SKEW_BYTES, SKEW_RECORDS, SKEW_MEASURES };
 
 struct partition {
     uint32_t reducer;
-    uint64_t sizes[SKEW_MEASURES], keys;
+    uint64_t sizes[SKEW_MEASURES];
+    uint64_t keys; /* 0 after an unsorted shuffle, which does not count them */
 };
 
 /* Starts zeroed. */

@@ -35,9 +35,11 @@ static void append_phases(const struct job_ending *ending, const struct settings
     buffer_printf(to, " and emitted %s\n", format_count(counts[MAP_OUTPUT_RECORDS]).text);
     if (reducers) {
         append_amount(to, "  reduce  ", reducers, "task");
-        append_amount(to, " merged ", counts[REDUCE_INPUT_RECORDS], "record");
+        append_amount(to, ending->state->unsorted ? " read " : " merged ",
+                      counts[REDUCE_INPUT_RECORDS], "record");
         buffer_printf(to, " (%s)", format_size((uint64_t)counts[REDUCE_SHUFFLE_BYTES]).text);
-        append_amount(to, " under ", counts[REDUCE_INPUT_GROUPS], "key");
+        if (!ending->state->unsorted)
+            append_amount(to, " under ", counts[REDUCE_INPUT_GROUPS], "key");
         buffer_printf(to, "\n");
     }
     append_amount(to, "  output  ", counts[reducers ? REDUCE_OUTPUT_RECORDS : MAP_OUTPUT_RECORDS],

@@ -10,6 +10,7 @@ libengine_la_SOURCES += \
 	src/sort/run_space.c src/sort/run_space.h \
 	src/sort/run_store.c src/sort/run_store.h \
 	src/sort/run_writer.c src/sort/run_writer.h \
+	src/sort/scatter_buffer.c src/sort/scatter_buffer.h \
 	src/sort/segment_reader.c src/sort/segment_reader.h \
 	src/sort/sort_buffer.c src/sort/sort_buffer.h \
 	src/sort/summed_values.c src/sort/summed_values.h

@@ -1,7 +1,9 @@
 #include "sort/collector.h"
 
-/* More memory than this makes a sort slower, not faster. */
-#define SORT_BUFFER_MAX (64 * MIB)
+#include <assert.h>
+
+/* More memory than this makes a buffer slower, not faster. */
+#define BUFFER_MAX (64 * MIB)
 #define TABLE_MAX (256 * MIB)
 
 int collector_init(struct collector *collector, const struct collector_config *config)
@@ -14,7 +16,13 @@ int collector_init(struct collector *collector, const struct collector_config *c
                    .compare = config->compare,
                    .combiner = config->combiner,
                    .writer = config->writer},
+        .scatter = {.partitioner = config->partitioner, .writer = config->writer},
     };
+    if (config->unsorted) {
+        assert(!config->combiner && !config->compare);
+        return scatter_buffer_init(&collector->scatter, MIN(config->memory, BUFFER_MAX),
+                                   config->error);
+    }
     /* A comparator may tie keys whose bytes differ. The table would lose their values' order. */
     size_t table_memory =
         config->combiner && !config->compare ? MIN(config->memory / 3 * 2, TABLE_MAX) : 0;
@@ -23,7 +31,7 @@ int collector_init(struct collector *collector, const struct collector_config *c
         if (combine_table_init(&collector->table, table_memory))
             return -1;
     }
-    return sort_buffer_init(&collector->buffer, MIN(config->memory - table_memory, SORT_BUFFER_MAX),
+    return sort_buffer_init(&collector->buffer, MIN(config->memory - table_memory, BUFFER_MAX),
                             config->error);
 }
 
@@ -31,12 +39,15 @@ void collector_free(struct collector *collector)
 {
     combine_table_free(&collector->table);
     sort_buffer_free(&collector->buffer);
+    scatter_buffer_free(&collector->scatter);
 }
 
 static int add_hashed(struct collector *collector, faro_bytes key, uint64_t hash, faro_bytes value)
 {
     if (collector->table.on)
         return combine_table_add(&collector->table, key, hash, value);
+    if (collector->scatter.memory)
+        return scatter_buffer_add(&collector->scatter, key, value);
     return sort_buffer_add(&collector->buffer, key, value);
 }
 
@@ -83,12 +94,13 @@ int collector_finish(struct collector *collector, uint64_t *digest)
 {
     if (collector->table.slots && combine_table_finish(&collector->table))
         return -1;
-    if (sort_buffer_spill(&collector->buffer))
+    if (sort_buffer_spill(&collector->buffer) || scatter_buffer_spill(&collector->scatter))
         return -1;
     /* A partitioner may deal records at random. Under a combiner, though, how often it is asked
      * depends on the memory. */
-    *digest = hash_chain(collector->digest,
-                         collector->buffer.combiner ? 0 : collector->buffer.partition_digest);
-    collector->digest = collector->buffer.partition_digest = 0;
+    uint64_t *partitions = collector->scatter.memory ? &collector->scatter.partition_digest
+                                                     : &collector->buffer.partition_digest;
+    *digest = hash_chain(collector->digest, collector->buffer.combiner ? 0 : *partitions);
+    collector->digest = *partitions = 0;
     return 0;
 }

@@ -5,6 +5,7 @@
 
 #include "base/number.h"
 #include "sort/combine_table.h"
+#include "sort/scatter_buffer.h"
 #include "sort/sort_buffer.h"
 
 /* All borrowed, for the collector's life. */
@@ -15,6 +16,7 @@ struct collector_config {
     struct combiner *combiner; /* or NULL */
     struct run_writer *writer; /* set up anew for each map */
     struct error *error;
+    bool unsorted; /* only partition; then there is no comparator and no combiner */
 };
 
 struct collector {
@@ -23,6 +25,7 @@ struct collector {
     bool folds; /* the table folds longs, where it is on */
     struct combine_table table;
     struct sort_buffer buffer;
+    struct scatter_buffer scatter; /* if unsorted, in place of those two */
 };
 
 /* The caller frees the collector, also after an error. */

@@ -10,6 +10,7 @@
 #define MAX_FAN_IN 1024
 #define MIN_READ_BUFFER (64 * KIB)
 #define MAX_READ_BUFFER (256 * KIB)
+#define RECORDS_PER_POSITION 256
 
 static inline size_t ticket_reader(struct ticket ticket)
 {
@@ -118,10 +119,37 @@ static inline void replace_winner(struct merger *merger)
     merger->winner.low = winner.low;
 }
 
+static int open_next_segment(struct merger *merger)
+{
+    merger->closed_bytes += merger->readers->loaded;
+    segment_reader_close(merger->readers);
+    merger->count = 1;
+    return segment_reader_open(merger->readers, merger->config.host->store, merger->waiting++,
+                               MAX_READ_BUFFER, &merger->unpacker, merger->error);
+}
+
+__attribute__((noinline)) static bool next_unsorted_record(struct merger *merger)
+{
+    struct segment_reader *reader = merger->readers;
+    int status = merger->count ? segment_reader_next(reader, merger->error) : 0;
+    while (UNLIKELY(!status) && merger->waiting != merger->waiting_end)
+        status = open_next_segment(merger) ? -1 : segment_reader_next(reader, merger->error);
+    if (UNLIKELY(status < 0))
+        note_failure(merger, reader);
+    if (UNLIKELY(status <= 0))
+        return false;
+    merger->values.current = reader->record;
+    if (UNLIKELY(merger->records++ % RECORDS_PER_POSITION == 0) && merger->config.position)
+        *merger->config.position = merger_consumed(merger);
+    return true;
+}
+
 bool merger_next_record(struct merger *merger)
 {
     if (LIKELY(merger->started)) {
         replace_winner(merger);
+    } else if (merger->config.unsorted) {
+        return !merger->failed && next_unsorted_record(merger);
     } else {
         if (!merger->count)
             return false;
@@ -192,8 +220,14 @@ bool merger_next_group(struct merger *merger, faro_bytes *key)
     *key = bytes_of(merger->group_key.data, merger->group_key.size);
     merger->group_prefix = merger->winner;
     merger->state = GROUP_FIRST;
-    merger->groups++;
+    merger->groups += !merger->config.unsorted;
     return true;
+}
+
+static int all_in_one_group(faro_bytes a, faro_bytes b)
+{
+    (void)a, (void)b;
+    return 0;
 }
 
 static void init(struct merger *merger, const struct merge_config *config, struct error *error)
@@ -201,7 +235,7 @@ static void init(struct merger *merger, const struct merge_config *config, struc
     *merger = (struct merger){
         .values.next = next_in_group, .damaged_map = NO_MAP, .config = *config, .error = error};
     if (!config->group)
-        merger->config.group = config->compare;
+        merger->config.group = config->unsorted ? all_in_one_group : config->compare;
 }
 
 static int open_readers(struct merger *merger, const struct segment *segments, size_t count)
@@ -281,10 +315,24 @@ static int reduce_to_fan_in(struct merger *merger, segment_list *segments, size_
     return 0;
 }
 
+static int open_unsorted(struct merger *merger, const segment_list *segments)
+{
+    for (size_t i = 0; i < segments->count; i++)
+        merger->total_bytes += segments->items[i].extent.size;
+    if (segments->count) {
+        merger->waiting = segments->items;
+        merger->waiting_end = segments->items + segments->count;
+    }
+    merger->readers = calloc(1, sizeof *merger->readers);
+    return merger->readers ? 0 : error_no_memory(merger->error);
+}
+
 int merger_open(struct merger *merger, const struct merge_config *config, segment_list *segments,
                 struct error *error)
 {
     init(merger, config, error);
+    if (config->unsorted)
+        return open_unsorted(merger, segments);
     size_t fan_in = config->fan_in ? config->fan_in : config->memory / MIN_READ_BUFFER;
     if (reduce_to_fan_in(merger, segments, MIN(MAX(fan_in, 2), MAX_FAN_IN)))
         return -1;
@@ -304,7 +352,7 @@ void merger_close(struct merger *merger)
 
 uint64_t merger_consumed(const struct merger *merger)
 {
-    uint64_t consumed = 0;
+    uint64_t consumed = merger->closed_bytes;
     for (size_t i = 0; i < merger->count; i++)
         consumed += segment_reader_consumed(&merger->readers[i]);
     return consumed;

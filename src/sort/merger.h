@@ -1,5 +1,5 @@
 /* Merges segments into one sorted stream, record by record or key by key. Equal keys keep the order
- * of their segments. */
+ * of their segments. Unsorted segments are only read one after another, and make a single group. */
 #ifndef FARO_SORT_MERGER_H
 #define FARO_SORT_MERGER_H
 
@@ -14,6 +14,9 @@ struct merge_config {
     key_comparator *group;   /* NULL to group as `compare` does */
     uint64_t memory;
     uint32_t fan_in; /* 0 for as many as the memory allows */
+    bool unsorted;
+    /* Or NULL. It is kept near merger_consumed within the one group of unsorted segments. */
+    volatile uint64_t *position;
 };
 
 /* Stands for a reader's current record. */
@@ -23,7 +26,7 @@ struct ticket {
 
 struct merger {
     faro_values values; /* `current` is the latest record; `next` stays inside the group */
-    uint64_t records, groups, rewritten_records;
+    uint64_t records, groups, rewritten_records; /* unsorted segments have no groups to count */
     uint64_t total_bytes;
     bool failed;          /* the stream ended early, and the error says why */
     uint32_t damaged_map; /* whose output was at fault, or NO_MAP */
@@ -39,10 +42,16 @@ struct merger {
     struct buffer group_key;
     enum { GROUP_UNOPENED, GROUP_FIRST, GROUP_INSIDE, GROUP_PASSED, GROUP_NO_MORE } state;
     bool started;
+
+    /* If unsorted: the segments that the one reader has yet to open, and the bytes of those that it
+     * has closed. */
+    const struct segment *waiting, *waiting_end;
+    uint64_t closed_bytes;
 };
 
 /* Where there are more segments than the fan-in, some are first merged into new ones, which changes
- * the list. The caller closes the merger, also after an error. Later errors go to `error` too. */
+ * the list. The list must outlive an unsorted merger. The caller closes the merger, also after an
+ * error. Later errors go to `error` too. */
 int merger_open(struct merger *merger, const struct merge_config *config, segment_list *segments,
                 struct error *error);
 void merger_close(struct merger *merger);

@@ -1,6 +1,6 @@
 /* The intermediate format. A record is its key's size and its value's size as varints, then the key
- * and the value. A segment is sorted records of one partition; a run is the segments of one spill.
- */
+ * and the value. A segment is records of one partition, sorted unless the shuffle is unsorted; a
+ * run is the segments of one spill. */
 #ifndef FARO_SORT_RECORD_H
 #define FARO_SORT_RECORD_H
 

@@ -134,6 +134,27 @@ int run_writer_put_slowly(struct run_writer *writer, faro_bytes key, faro_bytes 
                : 0;
 }
 
+int run_writer_put_encoded(struct run_writer *writer, faro_bytes records, size_t count)
+{
+    if (writer->staged + records.size > RUN_WRITER_STAGE && flush(writer))
+        return -1;
+    writer->records += count;
+    if (records.size > RUN_WRITER_STAGE)
+        return ensure_room_for_records(writer, records.size) ? -1 : store_records(writer, records);
+    memcpy(writer->stage + writer->staged, records.data, records.size);
+    writer->staged += records.size;
+    return 0;
+}
+
+int run_writer_put_alone(struct run_writer *writer, uint32_t partition, faro_bytes key,
+                         faro_bytes value)
+{
+    run_writer_expect(writer, record_size_bound(key, value));
+    if (run_writer_begin_segment(writer, partition) || run_writer_put(writer, key, value))
+        return -1;
+    return run_writer_end_run(writer);
+}
+
 int run_writer_begin_segment(struct run_writer *writer, uint32_t partition)
 {
     if (flush(writer) || close_segment(writer))

@@ -1,4 +1,4 @@
-/* Writes sorted records into a run store as checksummed segments. */
+/* Writes records into a run store as checksummed segments. */
 #ifndef FARO_SORT_RUN_WRITER_H
 #define FARO_SORT_RUN_WRITER_H
 
@@ -49,6 +49,11 @@ int run_writer_begin_segment(struct run_writer *writer, uint32_t partition);
 int run_writer_end_run(struct run_writer *writer);
 
 int run_writer_put_slowly(struct run_writer *writer, faro_bytes key, faro_bytes value);
+/* Adds `count` whole records, as record_put wrote them, to the open segment. */
+int run_writer_put_encoded(struct run_writer *writer, faro_bytes records, size_t count);
+/* Makes a run of one record, for one that is larger than a whole buffer. */
+int run_writer_put_alone(struct run_writer *writer, uint32_t partition, faro_bytes key,
+                         faro_bytes value);
 /* Stores a whole segment that was encoded earlier, in pieces that `read` supplies in order. */
 int run_writer_put_segment(struct run_writer *writer, uint32_t partition, uint64_t size,
                            int (*read)(void *context, void *data, size_t size), void *context);

@@ -40,16 +40,6 @@ static bool has_room(const struct sort_buffer *buffer, size_t record_size)
            buffer->size;
 }
 
-/* A record larger than the whole buffer is a run by itself. */
-static int spill_alone(struct run_writer *writer, uint32_t partition, faro_bytes key,
-                       faro_bytes value)
-{
-    run_writer_expect(writer, record_size_bound(key, value));
-    if (run_writer_begin_segment(writer, partition) || run_writer_put(writer, key, value))
-        return -1;
-    return run_writer_end_run(writer);
-}
-
 int sort_buffer_add(struct sort_buffer *buffer, faro_bytes key, faro_bytes value)
 {
     int partition = buffer->partitioner->choose(buffer->partitioner, key);
@@ -60,7 +50,7 @@ int sort_buffer_add(struct sort_buffer *buffer, faro_bytes key, faro_bytes value
         if (sort_buffer_spill(buffer))
             return -1;
         if (!has_room(buffer, record_size_bound(key, value)))
-            return spill_alone(buffer->writer, (uint32_t)partition, key, value);
+            return run_writer_put_alone(buffer->writer, (uint32_t)partition, key, value);
     }
     size_t offset = buffer->used;
     *(items_end(buffer) - ++buffer->count) =

@@ -23,7 +23,8 @@ static struct rig {
     uint64_t activity;
     struct hash_partitioner by_hash;
     ARRAY(struct emitted) emitted;
-    segment_list segments;
+    segment_list segments, merged;
+    bool unsorted;
 } rig;
 
 static int grant(struct run_host *host, uint64_t size, struct extent *granted, struct error *cause)
@@ -61,6 +62,7 @@ static void close_rig(void)
     }
     ARRAY_FREE(&rig.emitted);
     ARRAY_FREE(&rig.segments);
+    ARRAY_FREE(&rig.merged);
     run_space_free(&rig.space);
     run_store_close(&rig.store);
 }
@@ -127,7 +129,8 @@ static uint64_t run_maps(size_t memory, struct combiner *combiner, key_comparato
                                       .compare = compare,
                                       .combiner = combiner,
                                       .writer = &writer,
-                                      .error = &error};
+                                      .error = &error,
+                                      .unsorted = rig.unsorted};
     assert_succeeds(collector_init(&collector, &config));
     uint64_t digests = 0, digest;
     rig.segments.count = 0;
@@ -191,15 +194,16 @@ static size_t check_group(faro_bytes key, faro_values *values, size_t next,
 static int open_merger(struct merger *merger, uint32_t partition, uint32_t fan_in,
                        key_comparator *compare)
 {
-    segment_list segments = {0};
+    rig.merged.count = 0;
     for (size_t i = 0; i < rig.segments.count; i++)
         if (rig.segments.items[i].partition == partition)
-            assert_true(ARRAY_PUSH(&segments, rig.segments.items[i]));
-    struct merge_config config = {
-        .host = &rig.host, .compare = compare, .memory = TINY_MEMORY, .fan_in = fan_in};
-    int status = merger_open(merger, &config, &segments, &error);
-    ARRAY_FREE(&segments);
-    return status;
+            assert_true(ARRAY_PUSH(&rig.merged, rig.segments.items[i]));
+    struct merge_config config = {.host = &rig.host,
+                                  .compare = compare,
+                                  .memory = TINY_MEMORY,
+                                  .fan_in = fan_in,
+                                  .unsorted = rig.unsorted};
+    return merger_open(merger, &config, &rig.merged, &error);
 }
 
 static void check_merge(uint32_t fan_in, const struct combiner *combiner, key_comparator *compare)
@@ -314,6 +318,58 @@ static void records_that_will_not_shrink_fit_their_room(void **state)
     close_rig();
 }
 
+/* ---- Without sorting ---- */
+
+static void check_partition_is_as_emitted(uint32_t partition)
+{
+    struct merger merger;
+    faro_bytes first_key;
+    assert_succeeds(open_merger(&merger, partition, 2, NULL));
+    bool has_group = merger_next_group(&merger, &first_key);
+    size_t count = 0;
+    for (size_t i = 0; i < rig.emitted.count; i++) {
+        const struct emitted *expected = &rig.emitted.items[i];
+        if ((uint32_t)expected->partition != partition)
+            continue;
+        assert_true(merger.values.next(&merger.values));
+        assert_bytes_equal(merger.values.current.key, buffer_bytes(&expected->key));
+        assert_bytes_equal(merger.values.current.value, buffer_bytes(&expected->value));
+        if (!count++)
+            assert_bytes_equal(first_key, buffer_bytes(&expected->key));
+    }
+    assert_int_equal(has_group, count > 0);
+    assert_false(merger_next_group(&merger, &first_key));
+    assert_false(merger.failed);
+    assert_int_equal(merger.records, count);
+    assert_int_equal(merger.rewritten_records, 0);
+    assert_int_equal(merger_consumed(&merger), merger.total_bytes);
+    merger_close(&merger);
+}
+
+static void unsorted_records_keep_their_order(void **state)
+{
+    (void)state;
+    static const size_t counts[] = {0, 3, 20000}, memories[] = {16 * MIB, TINY_MEMORY, 4 * KIB};
+    static const uint32_t widths[] = {1, PARTITIONS, 500};
+    for (size_t i = 0; i < COUNT_OF(counts) * COUNT_OF(widths); i++) {
+        uint32_t partitions = widths[i % COUNT_OF(widths)];
+        open_rig(MIB);
+        rig.unsorted = true;
+        hash_partitioner_init(&rig.by_hash, partitions, FARO_TEXT);
+        make_up_records(counts[i / COUNT_OF(widths)], false);
+        uint64_t first_digest = 0;
+        for (size_t m = 0; m < COUNT_OF(memories); m++) {
+            rig.host.codec = (i + m) % 2 ? codec_by_id(CODEC_DEFLATE) : NULL;
+            uint64_t digest = run_maps(memories[m], NULL, NULL);
+            first_digest = m ? first_digest : digest;
+            assert_int_equal(digest, first_digest);
+            for (uint32_t partition = 0; partition < partitions; partition++)
+                check_partition_is_as_emitted(partition);
+        }
+        close_rig();
+    }
+}
+
 /* ---- Damage ---- */
 
 static void flip(struct extent byte, unsigned char bits)
@@ -324,9 +380,10 @@ static void flip(struct extent byte, unsigned char bits)
     assert_succeeds(run_store_write(&rig.store, byte, &value, &error));
 }
 
-static void check_damage_is_traced(uint64_t arena_size, const char *place)
+static void check_damage_is_traced(uint64_t arena_size, const char *place, bool unsorted)
 {
     open_rig(arena_size);
+    rig.unsorted = unsorted;
     make_up_records(3000, false);
     run_maps(TINY_MEMORY, NULL, NULL);
     for (int trial = 0; trial < 300; trial++) {
@@ -351,11 +408,14 @@ static void check_damage_is_traced(uint64_t arena_size, const char *place)
 static void a_flipped_bit_is_traced_to_its_map(void **state)
 {
     (void)state;
-    check_damage_is_traced(16 * MIB, "damaged in memory");
-    check_damage_is_traced(1, "damaged in .");
-    codec = codec_by_id(codec_by_id(CODEC_LZ4)->method ? CODEC_LZ4 : CODEC_DEFLATE);
-    check_damage_is_traced(16 * MIB, "damaged in memory");
-    check_damage_is_traced(1, "damaged in .");
+    for (int unsorted = 0; unsorted < 2; unsorted++) {
+        codec = NULL;
+        check_damage_is_traced(16 * MIB, "damaged in memory", unsorted);
+        check_damage_is_traced(1, "damaged in .", unsorted);
+        codec = codec_by_id(codec_by_id(CODEC_LZ4)->method ? CODEC_LZ4 : CODEC_DEFLATE);
+        check_damage_is_traced(16 * MIB, "damaged in memory", unsorted);
+        check_damage_is_traced(1, "damaged in .", unsorted);
+    }
     codec = NULL;
 }
 
@@ -368,6 +428,7 @@ int main(void)
         test_in_temp_directory(compressed_records),
         test_in_temp_directory(every_codec_shrinks_runs),
         test_in_temp_directory(records_that_will_not_shrink_fit_their_room),
+        test_in_temp_directory(unsorted_records_keep_their_order),
         test_in_temp_directory(a_flipped_bit_is_traced_to_its_map),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

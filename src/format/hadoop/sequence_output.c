@@ -145,6 +145,7 @@ const struct output_format map_file_output_format = {
     .name = "mapfile",
     .compresses_inside = true,
     .makes_directory = true,
+    .needs_sorted_keys = true,
     .check = check_map_file,
     .open = open_map_file,
     .write = write_map_file,
