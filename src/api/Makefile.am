@@ -11,7 +11,6 @@ libengine_la_SOURCES += \
 	src/api/named_outputs.c \
 	src/api/part_writer.c src/api/part_writer.h \
 	src/api/registry.c src/api/registry.h \
-	src/api/slab_exact.c \
 	src/api/slabs.c \
 	src/api/spool.c src/api/spool.h \
 	src/api/summary.c \

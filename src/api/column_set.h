@@ -2,6 +2,7 @@
 #ifndef FARO_API_COLUMN_SET_H
 #define FARO_API_COLUMN_SET_H
 
+#include "format/batch.h"
 #include "format/csv/key_spelling.h"
 
 struct column_set {
@@ -12,9 +13,11 @@ struct column_set {
     struct buffer names, of_input; /* fields */
     bool needs_all;                /* so that another column in a file would be lost */
 
-    uint64_t placed_for; /* the reader, as task->tables.readers_seen counts them */
+    uint64_t placed_for; /* a reader, as task->reader_changes counts them */
     size_t *places;      /* of the columns in its rows */
-    struct buffer fields;
+    int64_t missing;
+    struct column_request request;
+    struct column_values fields, numbers;
 
     bool are_keys;
     struct key_spelling spelling;

@@ -20,7 +20,7 @@ void task_make_current(faro_task *task)
 int task_begin(faro_task *task, const faro_job *job, const struct job_spec *spec,
                struct task_status *status)
 {
-    *task = (faro_task){.job = job, .spec = spec, .status = status};
+    *task = (faro_task){.job = job, .spec = spec, .status = status, .reader_changes = 1};
     current = task;
     task->state = calloc(1, MAX(job->state_size, 1));
     if (!task->state)
@@ -32,6 +32,8 @@ void task_end(faro_task *task)
 {
     free(task->state);
     task->state = NULL;
+    buffer_free(&task->printed_key);
+    buffer_free(&task->printed_value);
     task_close_lookups(task);
     task_free_columns(task);
     task_free_workspaces(task);
@@ -55,6 +57,23 @@ int task_check_failure(faro_task *task, const char *callback, int returned)
 int task_call(faro_task *task, const char *name, int (*callback)(faro_task *))
 {
     return task_check(task, name, callback ? callback(task) : 0);
+}
+
+struct reader *task_use_reader(faro_task *task, struct reader *reader)
+{
+    struct reader *before = task->reader;
+    task->reader = reader;
+    task->reader_changes++;
+    return before;
+}
+
+const struct input_format *task_input_format(faro_task *task)
+{
+    const struct input_format *format =
+        task->failed ? NULL : job_input_format(&task->spec->params, &task->error);
+    if (!format)
+        task_failed(task);
+    return format;
 }
 
 /* Sleeps in proportion to the time since it last slept, so waiting is slowed as computing is. */

@@ -33,10 +33,13 @@ struct faro_task {
     void *state;
     const char *input_file;
     uint32_t input_number;
-    const struct input_pair *pair; /* the record being mapped, if its format has pairs */
-    struct file_view *input_view;  /* during the job's .read */
-    struct part_writer *part;      /* in an attempt that writes output */
-    struct input_plan *plan;       /* during the job's .check, unless it is a driver's */
+    struct reader *reader; /* while its batches are being mapped */
+    uint64_t reader_changes;
+    struct buffer printed_key, printed_value; /* of a record whose numbers are wanted as text */
+    uint64_t groups_reduced;
+    struct file_view *input_view; /* during the job's .read */
+    struct part_writer *part;     /* in an attempt that writes output */
+    struct input_plan *plan;      /* during the job's .check, unless it is a driver's */
     struct lookup *lookups;
     struct buffer side_inputs; /* as they were when they were opened */
     struct task_tables tables;
@@ -68,6 +71,13 @@ static inline int task_check(faro_task *task, const char *callback, int returned
 }
 /* Runs a setup, cleanup or check function, if the job has it. */
 int task_call(faro_task *task, const char *name, int (*callback)(faro_task *));
+
+/* Makes the API read columns from it, or from none. Returns the one before. */
+struct reader *task_use_reader(faro_task *task, struct reader *reader);
+/* The format that the job's parameters name. NULL after failing the task. */
+const struct input_format *task_input_format(faro_task *task);
+/* Calls the job's .map_slab on the latest batch of the task's reader. */
+int task_map_slab(faro_task *task, const faro_slab *slab);
 
 void task_slow_down(faro_task *task);
 /* Marks a step of work. */

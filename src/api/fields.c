@@ -17,7 +17,6 @@ void task_free_workspaces(faro_task *task)
         buffer_free(&task->tables.workspaces[i].pair);
         buffer_free(&task->tables.workspaces[i].first);
     }
-    buffer_free(&task->tables.slab_numbers);
 }
 
 /* Empties the buffer, whose bytes stay where they are until it is next used. */

@@ -5,6 +5,7 @@
 struct held {
     faro_values values;
     faro_task *task;
+    uint64_t group; /* whose values they are, as task->groups_reduced counts */
     struct spool spool;
     struct spool_queue queue;
 
@@ -49,16 +50,34 @@ static bool next_of_none(faro_values *values)
     return false;
 }
 
-int faro_hold(faro_task *task, faro_bytes value)
+/* Drops the values of an earlier group. NULL if nothing is left of them. */
+static struct held *held_for_this_group(faro_task *task)
 {
     struct held *held = task->tables.held;
+    if (!held || held->group == task->groups_reduced)
+        return held;
+    if (held->spool.file_size) {
+        task_free_held(task);
+        return NULL;
+    }
+    end_pass(held);
+    held->group = task->groups_reduced;
+    held->queue.records.size = held->spool.held = held->spool.holders.count = 0;
+    return held;
+}
+
+int faro_hold(faro_task *task, faro_bytes value)
+{
+    struct held *held = held_for_this_group(task);
     if (!task->scratch || task->out.target != EMIT_TO_SINK)
         return faro_reject(task, "faro_hold is for reduce");
     if (!held) {
         if (!(task->tables.held = held = malloc(sizeof *held)))
             return faro_fail(task, "out of memory");
-        *held = (struct held){
-            .values = {.next = next_held}, .task = task, .spool = {.directory = task->scratch}};
+        *held = (struct held){.values = {.next = next_held},
+                              .task = task,
+                              .group = task->groups_reduced,
+                              .spool = {.directory = task->scratch}};
     }
     end_pass(held);
     task->status->activity++;
@@ -69,25 +88,14 @@ int faro_hold(faro_task *task, faro_bytes value)
 
 faro_values *faro_held(faro_task *task)
 {
-    static faro_values none = {.next = next_of_none};
-    struct held *held = task->tables.held;
+    static const faro_values none = {.next = next_of_none}; /* which never sets `current` */
+    struct held *held = held_for_this_group(task);
     if (!held)
-        return &none;
+        return (faro_values *)&none;
     held->records = FARO_EMPTY;
     held->next_chunk = held->queue.first_chunk;
     held->latest_are_left = true;
     return &held->values;
-}
-
-void task_drop_held(faro_task *task)
-{
-    struct held *held = task->tables.held;
-    if (held->spool.file_size) {
-        task_free_held(task);
-        return;
-    }
-    end_pass(held);
-    held->queue.records.size = held->spool.held = held->spool.holders.count = 0;
 }
 
 void task_free_held(faro_task *task)

@@ -2,7 +2,6 @@
 #include "api/column_set.h"
 #include "api/context.h"
 #include "base/hash.h"
-#include "format/csv/table.h"
 
 /* Of each set of keys. */
 #define MOST_FILES 4
@@ -98,12 +97,12 @@ static void meet_key(struct review *review, faro_bytes key)
 }
 
 /* False if the file lacks a column. */
-static bool find_places(const struct column_set *set, const struct table_reader *reader)
+static bool find_places(const struct column_set *set, const struct schema *schema)
 {
     faro_bytes wanted = set->visible.names;
     size_t *place = set->places;
     for (faro_bytes name; cut_field(&wanted, &name);) {
-        ptrdiff_t index = find_name(buffer_bytes(&reader->names), name);
+        ptrdiff_t index = find_name(schema->names, name);
         if (index < 0)
             return false;
         *place++ = (size_t)index;
@@ -116,20 +115,21 @@ static void review_file(struct review *review, const struct input_file *file, si
     faro_task *task = review->task;
     struct column_set *set = review->set;
     struct input_range range = {file->path, 0, file->size};
-    struct table_reader reader;
-    faro_bytes text;
-    bool is_readable = !table_reader_open(&reader, faro_param(task, PARAM_INPUT_FORMAT, NULL),
-                                          &range, &task->spec->params, &review->ignored) &&
-                       find_places(set, &reader);
-    task_begin_table(task, &reader);
-    set->placed_for = task->tables.readers_seen;
-    for (size_t rows = 0; is_readable && rows < MOST_ROWS / files && !task->failed &&
-                          reader.row_offset < MOST_BYTES / files &&
-                          table_reader_next(&reader, &text, &review->ignored) > 0;
-         rows++)
+    const struct input_format *format = task_input_format(task);
+    struct reader *reader =
+        format ? format->open(&range, &task->spec->params, &review->ignored) : NULL;
+    bool reads_on = reader && find_places(set, &reader->schema);
+    task_use_reader(task, reader);
+    set->placed_for = task->reader_changes;
+    struct batch row;
+    for (size_t rows = 0; reads_on && rows < MOST_ROWS / files && !task->failed &&
+                          reader->next(reader, &row, &review->ignored) > 0;
+         rows++) {
         meet_key(review, faro_fields(task, &set->visible));
-    task_begin_table(task, NULL);
-    table_reader_close(&reader);
+        reads_on = row.records[0].position < MOST_BYTES / files;
+    }
+    task_use_reader(task, NULL);
+    reader_close(reader);
     task_step(task);
 }
 

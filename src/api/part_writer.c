@@ -1,7 +1,6 @@
 #include "api/part_writer.h"
 
 #include "codec/codec.h"
-#include "format/csv/table.h"
 #include "format/file_view.h"
 
 #define COPIED_PIECE (256 * KIB)
@@ -138,22 +137,21 @@ int faro_header(faro_task *task, faro_bytes names)
 {
     struct part_writer *part = task->part;
     const struct params *params = &task->spec->params;
-    const char *name = params_get(params, PARAM_OUTPUT_FORMAT);
-    if (task->failed || task->spec->step || !name || !strcmp(name, "null"))
+    /* A driver and the steps of its chain write no files. */
+    if (task->failed || task->is_driver || task->spec->step)
         return -task->failed;
-    if (!is_table_format(name))
+    const struct output_format *format = job_output_format(params, &task->error);
+    if (!format || !format->open)
+        return format ? 0 : task_failed(task);
+    if (format->kind != DATA_TABLE)
         return faro_reject(task, "job %s writes a table, so --output-format must be csv or tsv",
                            task->job->name);
     if (!part)
         return 0;
     if (part->has_header || task->out.records)
         return faro_reject(task, "faro_header must come once, before any record");
-    /* Tables without a header give one without, so that the next job takes the same options. */
-    bool has_names = true;
-    if (params_get_bool(params, PARAM_TABLE_HEADER, &has_names, &task->error))
-        return task_failed(task);
     part->has_header = true;
-    buffer_append(&part->header, names.data, has_names ? names.size : 0);
+    buffer_append(&part->header, names.data, names.size);
     if (part->header.failed)
         return faro_fail(task, "out of memory");
     return part->main.writer && write_header(part, &part->main) ? task_failed(task) : 0;
@@ -203,7 +201,7 @@ int part_writer_open(struct part_writer *part, faro_task *task, const struct tas
         .spool = {.directory = task->scratch},
     };
     const struct codec *codec;
-    part->format = output_format_find(params_get(params, PARAM_OUTPUT_FORMAT), &task->error);
+    part->format = job_output_format(params, &task->error);
     if (!part->format || codec_for_output(params, &codec, &task->error) ||
         params_get_bool(params, PARAM_OUTPUT_BY_KEY, &part->by_key, &task->error))
         return -1;

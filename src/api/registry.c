@@ -1,6 +1,6 @@
 #include "api/registry.h"
 
-#include "base/buffer.h"
+#include "format/input.h"
 
 static ARRAY(const faro_job *) jobs;
 
@@ -71,7 +71,7 @@ int job_definition_adopt(faro_job *copy, const faro_job *registered, struct erro
     memcpy(copy, registered, registered->size);
 
     if (copy->map_slab && !copy->input_format)
-        copy->input_format = "hdf5";
+        copy->input_format = input_format_default(DATA_ARRAYS)->name;
 
     const char *fault = NULL;
     if (resolve_type(&copy->key_type, FARO_TEXT) || resolve_type(&copy->value_type, FARO_TEXT) ||

@@ -1,38 +1,51 @@
-/* The job API's view of a slab. */
+/* The job API's view of a batch of an array's rows. */
 #include "api/context.h"
-#include "hdf5/slab.h"
 
-static const void *values_of(const faro_slab *slab, struct slab_request request, size_t *count)
+struct shown_slab {
+    faro_slab slab; /* first, so that the job's pointer leads back here */
+    faro_task *task;
+};
+
+int task_map_slab(faro_task *task, const faro_slab *slab)
 {
-    faro_task *task = task_current();
-    size_t ignored;
-    count = count ? count : &ignored;
-    *count = 0;
-    if (task->failed)
-        return NULL;
-    const void *values = slab_values((struct slab *)slab, request, count, &task->error);
-    if (!values)
+    struct shown_slab shown = {*slab, task};
+    return task_check(task, "map_slab", task->job->map_slab(task, &shown.slab));
+}
+
+static const void *values_of(const faro_slab *slab, struct column_request request, size_t *count)
+{
+    faro_task *task = ((const struct shown_slab *)slab)->task;
+    struct column_values *values = &task->tables.slab_values;
+    if (!task->failed &&
+        task->reader->read_columns(task->reader, &request, values, &task->error) < 0)
         task_failed(task);
-    return values;
+    if (count)
+        *count = task->failed ? 0 : values->count;
+    return task->failed ? NULL : values->items;
 }
 
 const double *faro_slab_doubles(const faro_slab *slab, const char *field, size_t *count)
 {
-    return values_of(slab, (struct slab_request){.field = field, .type = FARO_DOUBLE}, count);
+    return values_of(slab, (struct column_request){COLUMN_DOUBLES, .member = field}, count);
 }
 
 const int64_t *faro_slab_longs(const faro_slab *slab, const char *field, size_t *count)
 {
-    return values_of(slab, (struct slab_request){.field = field, .type = FARO_LONG}, count);
+    return values_of(slab, (struct column_request){COLUMN_LONGS, .member = field}, count);
 }
 
 const int64_t *faro_slab_longs_or(const faro_slab *slab, const char *field, int64_t missing,
                                   size_t *count)
 {
-    return values_of(slab, (struct slab_request){field, FARO_LONG, true, missing}, count);
+    return values_of(slab, (struct column_request){COLUMN_LONGS, &missing, .member = field}, count);
 }
 
 const faro_bytes *faro_slab_texts(const faro_slab *slab, const char *field, size_t *count)
 {
-    return values_of(slab, (struct slab_request){.field = field, .type = FARO_TEXT}, count);
+    return values_of(slab, (struct column_request){COLUMN_TEXTS, .member = field}, count);
+}
+
+const faro_exact *faro_slab_exact(const faro_slab *slab, const char *field)
+{
+    return values_of(slab, (struct column_request){COLUMN_EXACT, .member = field}, NULL);
 }

@@ -1,9 +1,8 @@
 /* The job API's keys and values: making them, reading them, and the ready-made reducers. */
 #include "api/context.h"
+#include "base/decimal.h"
 #include "base/exact_sum.h"
-#include "format/csv/number.h"
-#include "format/csv/syntax.h"
-#include "format/hadoop/writable.h"
+#include "format/writable.h"
 
 __extension__ typedef __int128 int128;
 

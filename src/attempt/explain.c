@@ -2,7 +2,7 @@
 
 #include "api/part_writer.h"
 #include "base/units.h"
-#include "format/hadoop/writable.h"
+#include "format/writable.h"
 
 #include <inttypes.h>
 #include <limits.h>
@@ -161,27 +161,15 @@ void explain_uncombined(faro_task *task, struct record record)
 
 /* ---- Splits. A failure to read is left for the map to report. ---- */
 
-static void show_pairs(struct transcript *transcript, const struct input_format *format,
-                       struct record_reader *reader, struct error *error)
+static void show_records(struct transcript *transcript, struct reader *reader, struct error *error)
 {
-    struct input_pair pair;
-    for (bool has_room = true; has_room && format->next_pair(reader, &pair, error) > 0;) {
-        put_record(transcript, (struct record){pair.key.bytes, pair.value.bytes},
-                   pair.key.writable->type, pair.value.writable->type);
-        has_room = transcript_place(transcript, EXPLAINED_SPLIT, AS_LINE);
-    }
-}
-
-static void show_batches(struct transcript *transcript, const struct input_format *format,
-                         struct record_reader *reader, struct error *error)
-{
-    struct record_batch batch;
-    uint64_t offset;
+    const struct schema *schema = &reader->schema;
     char room[COPY_SLACK];
-    while (format->next_batch(reader, &batch, error) > 0) {
-        for (faro_bytes value; format->next_record(reader, &batch, &offset, &value);) {
-            put_record(transcript, (struct record){long_encode(room, (int64_t)offset), value},
-                       FARO_LONG, FARO_TEXT);
+    for (struct batch batch; reader->next(reader, &batch, error) > 0;) {
+        for (size_t i = 0; i < batch.count; i++) {
+            struct record record = {record_key(schema, &batch.records[i], room),
+                                    batch.records[i].value};
+            put_record(transcript, record, schema->key->type, schema->value->type);
             if (!transcript_place(transcript, EXPLAINED_SPLIT, AS_LINE))
                 return;
         }
@@ -211,11 +199,11 @@ void explain_split(faro_task *task, const struct input_format *format, faro_byte
         if (!transcript_place(transcript, EXPLAINED_SPLIT, AS_LINE) || task->job->read ||
             task->job->map_slab)
             continue;
-        struct record_reader *reader = format->open(&range, &task->spec->params, &ignored);
+        struct reader *reader = format->open(&range, &task->spec->params, &ignored);
         if (!reader)
             return;
-        (format->next_pair ? show_pairs : show_batches)(transcript, format, reader, &ignored);
-        format->close(reader);
+        show_records(transcript, reader, &ignored);
+        reader_close(reader);
     }
 }
 

@@ -1,6 +1,5 @@
 #include "attempt/kept_input.h"
 
-#include "format/hadoop/writable.h"
 #include "sort/segment_reader.h"
 
 #include <stdio.h>
@@ -10,7 +9,8 @@
 #define MOST_PARTS_SAMPLED 8
 
 /* It outlives a range, so that samples along one part do not each start from its beginning. */
-static struct record_reader {
+static struct kept_reader {
+    struct reader base;
     struct part_source *source;
     const struct run_store *store;
     size_t sampled_parts;
@@ -46,8 +46,7 @@ int plan_kept_input(uint32_t step, uint64_t digest, const uint64_t *sizes, size_
 void kept_input_begin(struct part_source *source, const struct run_store *store,
                       size_t sampled_parts)
 {
-    reader =
-        (struct record_reader){.source = source, .store = store, .sampled_parts = sampled_parts};
+    reader = (struct kept_reader){.source = source, .store = store, .sampled_parts = sampled_parts};
 }
 
 static void close_segment(void)
@@ -61,7 +60,7 @@ void kept_input_end(void)
     close_segment();
     ARRAY_FREE(&reader.segments);
     unpacker_free(&reader.unpacker);
-    reader = (struct record_reader){0};
+    reader = (struct kept_reader){0};
 }
 
 int kept_input_open(uint32_t step, uint32_t part, struct error *error)
@@ -89,42 +88,46 @@ int kept_input_next(struct record *record, struct error *error)
     return status;
 }
 
-static struct record_reader *open_range(const struct input_range *range,
-                                        const struct params *params, struct error *error)
+/* A whole part is read past its last record, which is when its checksum is known. */
+static int next_pair(struct reader *ignored, struct batch *batch, struct error *error)
+{
+    (void)ignored;
+    struct input_record *pair = batch->records;
+    struct record record;
+    int status;
+    do {
+        pair->position = reader.position;
+        bool is_past = reader.sampled_parts && pair->position >= reader.end;
+        status = is_past ? 0 : kept_input_next(&record, error);
+    } while (status > 0 && pair->position < reader.start);
+    if (status > 0) {
+        batch->count = 1;
+        pair->key = record.key;
+        pair->value = record.value;
+    }
+    return status;
+}
+
+static void leave_open(struct reader *ignored)
+{
+    (void)ignored;
+}
+
+static struct reader *open_range(const struct input_range *range, const struct params *params,
+                                 struct error *error)
 {
     (void)params;
-    uint32_t step = task_current()->spec->input.step;
+    const struct step_input *input = &task_current()->spec->input;
+    reader.base = (struct reader){.schema = schema_of_pairs(input->key_type, input->value_type),
+                                  .next = next_pair,
+                                  .close = leave_open};
+    uint32_t step = input->step;
     uint32_t part = (uint32_t)strtoul(strrchr(range->path, ' '), NULL, 10);
     bool wanted = part % MAX(divide_up(reader.sampled_parts, MOST_PARTS_SAMPLED), 1) == 0;
     reader.start = range->start;
     reader.end = wanted ? range->start + range->length : 0;
     bool is_open = reader.step == step && reader.part == part;
-    return wanted && !is_open && kept_input_open(step, part, error) ? NULL : &reader;
+    return wanted && !is_open && kept_input_open(step, part, error) ? NULL : &reader.base;
 }
 
-/* A whole part is read past its last record, which is when its checksum is known. */
-static int next_pair(struct record_reader *ignored, struct input_pair *pair, struct error *error)
-{
-    (void)ignored;
-    const struct step_input *input = &task_current()->spec->input;
-    struct record record;
-    int status;
-    do {
-        pair->offset = reader.position;
-        bool is_past = reader.sampled_parts && pair->offset >= reader.end;
-        status = is_past ? 0 : kept_input_next(&record, error);
-    } while (status > 0 && pair->offset < reader.start);
-    if (status > 0) {
-        pair->key = (struct input_field){record.key, writable_for_type(input->key_type)};
-        pair->value = (struct input_field){record.value, writable_for_type(input->value_type)};
-    }
-    return status;
-}
-
-static void leave_open(struct record_reader *ignored)
-{
-    (void)ignored;
-}
-
-const struct input_format kept_input_format = {
-    .name = "kept", .open = open_range, .close = leave_open, .next_pair = next_pair};
+const struct input_format kept_input_format = {.name = "kept", .open = open_range};

@@ -9,7 +9,7 @@ static int map_split(faro_task *task, faro_bytes split)
 {
     const struct input_format *format =
         task->spec->input.step ? &kept_input_format
-                               : job_input_format(task->job, &task->spec->params, &task->error);
+                               : map_input_format(task->job, &task->spec->params, &task->error);
     struct task_status *status = task->status;
     struct input_range range;
     for (faro_bytes rest = split; split_next_range(&rest, &range);)

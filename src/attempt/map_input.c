@@ -1,44 +1,18 @@
 #include "attempt/map_input.h"
 
-#include "format/csv/table.h"
 #include "format/file_view.h"
-#include "format/hadoop/writable.h"
 #include "format/listing.h"
 #include "format/splits.h"
+#include "format/writable.h"
 
-#define PAIRS_BETWEEN_SCALINGS 1024
+#include <assert.h>
 
-/* A range being read, and the attempt's progress as it was in the file's own bytes. */
-struct reading {
-    const struct input_format *format;
-    struct record_reader *reader;
-    uint64_t start, done, total;
-};
+#define BATCHES_BETWEEN_SCALINGS 1024
 
-/* In compressed input, positions count decoded bytes, so the rest is scaled to match. */
-static void scale_progress(struct task_status *status, const struct reading *reading)
-{
-    if (!reading->format->expansion)
-        return;
-    double expansion = reading->format->expansion(reading->reader);
-    status->total = (uint64_t)((double)reading->total * expansion);
-    status->origin = (uint64_t)((double)reading->done * expansion) - reading->start;
-}
+/* ---- For a job without .map ---- */
 
-/* Where positions are row numbers, the rest is turned into rows too. */
-static void count_progress_in_rows(struct task_status *status, const struct reading *reading)
-{
-    uint64_t row_size = reading->format->row_size(reading->reader);
-    status->counts_rows = true;
-    status->position = divide_up(reading->start, row_size);
-    status->origin = reading->done / row_size - status->position;
-    status->total = reading->total / row_size;
-}
-
-/* ---- Records that are only bytes ---- */
-
-/* The map of a job that has none. Its types say what it wants for a key. */
-static int pass_record_on(faro_task *task, faro_bytes offset, faro_bytes record)
+/* For records that have no key of their own. The job's types say what it wants for one. */
+static int pass_value_on(faro_task *task, faro_bytes offset, faro_bytes record)
 {
     if (task->job->value_type == FARO_NONE)
         return faro_emit(task, record, FARO_EMPTY);
@@ -51,107 +25,137 @@ static int pass_record_on(faro_task *task, faro_bytes offset, faro_bytes record)
     return faro_emit(task, bytes_of(record.data, key_size), bytes_after(record, key_size + !!tab));
 }
 
-static int map_batch(faro_task *task, const struct input_format *format,
-                     const struct record_reader *reader, struct record_batch batch)
-{
-    const faro_job *job = task->job;
-    int64_t *records = &task->counters.values[MAP_INPUT_RECORDS];
-    char room[COPY_SLACK];
-    if (job->map_batch) {
-        *records += (int64_t)format->count_records(reader, &batch);
-        task->status->position = batch.offset;
-        int returned = job->map_batch(task, long_encode(room, (int64_t)batch.offset), batch.data);
-        task_step(task);
-        return task_check(task, "map_batch", returned);
-    }
-    int (*map)(faro_task *, faro_bytes, faro_bytes) = job->map ? job->map : pass_record_on;
-    uint64_t offset;
-    for (faro_bytes record; format->next_record(reader, &batch, &offset, &record); ++*records) {
-        task->status->position = offset;
-        if (task_check(task, "map", map(task, long_encode(room, (int64_t)offset), record)))
-            return -1;
-        task_step(task);
-    }
-    return 0;
-}
-
-static int map_batches(faro_task *task, const struct reading *reading)
-{
-    struct record_batch batch;
-    int status;
-    while ((status = reading->format->next_batch(reading->reader, &batch, &task->error)) > 0) {
-        scale_progress(task->status, reading);
-        if (map_batch(task, reading->format, reading->reader, batch))
-            return -1;
-    }
-    return status;
-}
-
-/* ---- Rows of typed values ---- */
-
-static int map_slabs(faro_task *task, const struct reading *reading)
-{
-    const faro_slab *slab;
-    int status;
-    while ((status = reading->format->next_slab(reading->reader, &slab, &task->error)) > 0) {
-        task->status->position = (uint64_t)slab->first_row;
-        task->counters.values[MAP_INPUT_RECORDS] += (int64_t)slab->rows;
-        if (task_check(task, "map_slab", task->job->map_slab(task, slab)))
-            return -1;
-        task_step(task);
-    }
-    return status;
-}
-
-/* ---- Records with keys and types of their own ---- */
-
 /* A number becomes text where text is wanted. Any other misfit is for faro_emit to refuse. */
-static faro_bytes field_as(faro_task *task, struct input_field field, faro_type type,
-                           struct buffer *room)
+static faro_bytes convert(faro_task *task, faro_bytes bytes, const struct writable *given,
+                          faro_type wanted, struct buffer *room)
 {
-    faro_type given = field.writable->type;
-    if (type == FARO_NONE)
+    if (wanted == FARO_NONE)
         return FARO_EMPTY;
-    if (type != FARO_TEXT || (given != FARO_LONG && given != FARO_DOUBLE))
-        return field.bytes;
+    if (wanted != FARO_TEXT || (given->type != FARO_LONG && given->type != FARO_DOUBLE))
+        return bytes;
     buffer_truncate(room, 0);
-    if (writable_print(field.writable, field.bytes, room, &task->error))
+    if (writable_print(given, bytes, room, &task->error))
         task_failed(task);
     return buffer_bytes(room);
 }
 
-static int map_pair(faro_task *task, const struct input_pair *pair, struct buffer rooms[2])
+static int pass_pair_on(faro_task *task, faro_bytes key, faro_bytes value)
 {
-    const faro_job *job = task->job;
-    char offset[COPY_SLACK];
-    if (job->map_batch)
-        return task_check(task, "map_batch",
-                          job->map_batch(task, long_encode(offset, (int64_t)pair->offset),
-                                         field_as(task, pair->value, FARO_TEXT, &rooms[1])));
-    if (job->map)
-        return task_check(task, "map", job->map(task, pair->key.bytes, pair->value.bytes));
-    return faro_emit(task, field_as(task, pair->key, job->key_type, &rooms[0]),
-                     field_as(task, pair->value, job->value_type, &rooms[1]));
+    const struct schema *schema = &task->reader->schema;
+    return faro_emit(
+        task, convert(task, key, schema->key, task->job->key_type, &task->printed_key),
+        convert(task, value, schema->value, task->job->value_type, &task->printed_value));
 }
 
-static int map_pairs(faro_task *task, const struct reading *reading)
+/* Where data does not come in blocks, .map_batch gets each value as one. */
+static int map_as_block(faro_task *task, faro_bytes key, faro_bytes value)
 {
-    struct buffer rooms[2] = {{0}};
-    struct input_pair pair;
-    int status;
-    task->pair = &pair;
-    while ((status = reading->format->next_pair(reading->reader, &pair, &task->error)) > 0) {
-        task->status->position = pair.offset;
-        if ((status = map_pair(task, &pair, rooms)))
-            break;
-        if (task->counters.values[MAP_INPUT_RECORDS]++ % PAIRS_BETWEEN_SCALINGS == 0)
-            scale_progress(task->status, reading);
+    (void)key;
+    char room[COPY_SLACK];
+    faro_bytes block =
+        convert(task, value, task->reader->schema.value, FARO_TEXT, &task->printed_value);
+    faro_bytes offset = long_encode(room, (int64_t)task->status->position);
+    return task_check(task, "map_batch", task->job->map_batch(task, offset, block));
+}
+
+/* ---- Batches ---- */
+
+typedef int record_map(faro_task *task, faro_bytes key, faro_bytes value);
+
+static inline int map_records(faro_task *task, record_map *map, const struct schema *schema,
+                              const struct batch *batch)
+{
+    const struct input_record *record = batch->records, *end = record + batch->count;
+    do {
+        char room[COPY_SLACK];
+        task->status->position = record->position;
+        if (task_check(task, "map", map(task, record_key(schema, record, room), record->value)))
+            return -1;
         task_step(task);
-    }
-    task->pair = NULL;
-    buffer_free(&rooms[0]);
-    buffer_free(&rooms[1]);
+    } while (++record < end);
+    return 0;
+}
+
+static int map_at_once(faro_task *task, const struct batch *batch)
+{
+    const faro_job *job = task->job;
+    char room[COPY_SLACK];
+    faro_bytes offset = long_encode(room, (int64_t)batch->position);
+    task->status->position = batch->position;
+    int status = job->map_slab
+                     ? task_map_slab(task, &batch->slab)
+                     : task_check(task, "map_batch", job->map_batch(task, offset, batch->block));
+    task_step(task);
     return status;
+}
+
+/* An attempt's progress as it was before a reader, in the bytes of its files. */
+struct progress {
+    uint64_t start, done, total;
+};
+
+/* Positions may count rows or decoded bytes, so the rest is scaled to match. */
+static void scale_progress(struct task_status *status, struct progress before,
+                           const struct reader *reader)
+{
+    if (reader->row_size) {
+        status->total = before.total / reader->row_size;
+        status->origin = before.done / reader->row_size - divide_up(before.start, reader->row_size);
+    } else if (reader->expansion) {
+        double expansion = reader->expansion(reader);
+        status->total = (uint64_t)((double)before.total * expansion);
+        status->origin = (uint64_t)((double)before.done * expansion) - before.start;
+    }
+}
+
+static int map_batches(faro_task *task, struct reader *reader, struct progress before)
+{
+    const faro_job *job = task->job;
+    record_map *map = job->map                               ? job->map
+                      : job->map_batch                       ? map_as_block
+                      : comes_in_blocks(reader->schema.kind) ? pass_value_on
+                                                             : pass_pair_on;
+    struct batch batch;
+    int status;
+    for (uint64_t batches = 0; (status = reader->next(reader, &batch, &task->error)) > 0;
+         batches++) {
+        if (UNLIKELY(batches % BATCHES_BETWEEN_SCALINGS == 0))
+            scale_progress(task->status, before, reader);
+        task->counters.values[MAP_INPUT_RECORDS] += (int64_t)batch.count;
+        if (reader->form == BATCH_OF_RECORDS ? map_records(task, map, &reader->schema, &batch)
+                                             : map_at_once(task, &batch))
+            return -1;
+    }
+    return status;
+}
+
+int map_reader(faro_task *task, struct reader *reader)
+{
+    const faro_job *job = task->job;
+    struct task_status *status = task->status;
+    struct progress before = {status->position, status->origin + status->position, status->total};
+    assert(!job->map_slab || reader->schema.kind == DATA_ARRAYS);
+    reader->form = job->map_slab                                            ? BATCH_AS_SLAB
+                   : job->map_batch && comes_in_blocks(reader->schema.kind) ? BATCH_AS_BLOCK
+                                                                            : BATCH_OF_RECORDS;
+    if (reader->row_size) {
+        status->counts_rows = true;
+        status->position = divide_up(before.start, reader->row_size);
+        scale_progress(status, before, reader);
+    }
+    task_use_reader(task, reader);
+    int result = map_batches(task, reader, before);
+    task_use_reader(task, NULL);
+
+    struct reader_tally tally;
+    for (size_t cursor = 0; reader->next_tally && reader->next_tally(reader, &cursor, &tally);)
+        faro_count(task, tally.group, tally.name, (int64_t)tally.count);
+    if (result)
+        return -1;
+    status->counts_rows = false;
+    status->total = before.total;
+    status->origin = before.done - before.start;
+    return 0;
 }
 
 /* ---- A job's own reader ---- */
@@ -172,14 +176,14 @@ static int plan_uncut_files(const struct input_request *request, struct input_pl
                : split_files(plan, request->params, CUT_NEVER, error);
 }
 
-const struct input_format *job_input_format(const faro_job *job, const struct params *params,
+const struct input_format *map_input_format(const faro_job *job, const struct params *params,
                                             struct error *error)
 {
     static const struct input_format cut = {.plan = plan_cut_files},
                                      uncut = {.plan = plan_uncut_files};
     if (job->read)
         return job->splittable ? &cut : &uncut;
-    return input_format_find(params_get(params, PARAM_INPUT_FORMAT), error);
+    return job_input_format(params, error);
 }
 
 static int read_with_job(faro_task *task, const struct input_range *range)
@@ -230,30 +234,16 @@ int faro_map(faro_task *task, faro_bytes key, faro_bytes value)
     return task_check(task, "map", (job->map ? job->map : faro_emit)(task, key, value));
 }
 
+/* ---- A range of a file ---- */
+
 static int read_with_format(faro_task *task, const struct input_format *format,
                             const struct input_range *range)
 {
-    struct task_status *progress = task->status;
-    struct reading reading = {format, format->open(range, &task->spec->params, &task->error),
-                              range->start, progress->origin + range->start, progress->total};
-    if (!reading.reader)
-        return -1;
-    if (format->row_size)
-        count_progress_in_rows(progress, &reading);
-    if (is_table_format(format->name))
-        task_begin_table(task, (struct table_reader *)reading.reader);
-    int status = (task->job->map_slab ? map_slabs
-                  : format->next_pair ? map_pairs
-                                      : map_batches)(task, &reading);
-    if (task->tables.reader)
-        task_end_table(task);
-    format->close(reading.reader);
-    if (!status) {
-        progress->counts_rows = false;
-        progress->total = reading.total;
-        progress->origin = reading.done - range->start;
-        progress->position = range->start + range->length;
-    }
+    struct reader *reader = format->open(range, &task->spec->params, &task->error);
+    int status = reader ? map_reader(task, reader) : -1;
+    reader_close(reader);
+    if (!status)
+        task->status->position = range->start + range->length;
     return status;
 }
 

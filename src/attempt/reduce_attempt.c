@@ -25,8 +25,7 @@ static int reduce_groups(faro_task *task, struct merger *merger, struct summed_v
                 gets_totals ? summed_values_start(summed, &merger->values) : &merger->values;
             if (task_check(task, "reduce", reduce(task, key, values)))
                 return -1;
-            if (task->tables.held)
-                task_drop_held(task);
+            task->groups_reduced++;
         } else {
             while (merger->values.next(&merger->values))
                 if (faro_emit(task, merger->values.current.key, merger->values.current.value))

@@ -1,6 +1,6 @@
 #include "attempt/transcript.h"
 
-#include "format/hadoop/writable.h"
+#include "format/writable.h"
 
 #define LINE_WIDTH 79
 #define FIELD_MAX 200

@@ -1,4 +1,5 @@
 libengine_la_SOURCES += \
+	src/format/batch.c src/format/batch.h \
 	src/format/file_view.c src/format/file_view.h \
 	src/format/formats.c src/format/formats.h \
 	src/format/glob.c src/format/glob.h \
@@ -9,16 +10,19 @@ libengine_la_SOURCES += \
 	src/format/output_names.h \
 	src/format/part_file.c src/format/part_file.h \
 	src/format/planned.c src/format/planned.h \
+	src/format/schema.c src/format/schema.h \
 	src/format/separators.c src/format/separators.h \
 	src/format/splits.c src/format/splits.h \
 	src/format/stamp.c src/format/stamp.h \
+	src/format/typed_bytes.c src/format/typed_bytes.h \
 	src/format/window.c src/format/window.h \
+	src/format/writable.c src/format/writable.h \
 	src/format/binary/fixed_input.c \
 	src/format/binary/raw_output.c \
 	src/format/binary/rows_input.c \
 	src/format/binary/whole_input.c \
-	src/format/csv/cell_number.c \
 	src/format/csv/clues.c src/format/csv/clues.h \
+	src/format/csv/columns.c \
 	src/format/csv/dialect.c \
 	src/format/csv/errors.c \
 	src/format/csv/first_rows.c \
@@ -27,7 +31,6 @@ libengine_la_SOURCES += \
 	src/format/csv/key_spelling.c src/format/csv/key_spelling.h \
 	src/format/csv/marks.c src/format/csv/marks.h \
 	src/format/csv/names.c \
-	src/format/csv/number.c src/format/csv/number.h \
 	src/format/csv/odd_rows.c \
 	src/format/csv/options.c \
 	src/format/csv/output.c \
@@ -42,8 +45,6 @@ libengine_la_SOURCES += \
 	src/format/hadoop/sequence_output.c \
 	src/format/hadoop/sequence_reader.c \
 	src/format/hadoop/sequence_writer.c \
-	src/format/hadoop/typed_bytes.c src/format/hadoop/typed_bytes.h \
-	src/format/hadoop/writable.c src/format/hadoop/writable.h \
 	src/format/hdf5/input.c \
 	src/format/hdf5/join.c \
 	src/format/hdf5/output.c \

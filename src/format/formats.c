@@ -1,5 +1,8 @@
 #include "format/formats.h"
 
+#include <assert.h>
+
+/* The first of each kind is the default. */
 static const struct input_format *const input_formats[] = {
     &text_input_format,     &key_value_input_format,     &n_line_input_format, &whole_input_format,
     &sequence_input_format, &sequence_text_input_format, &fixed_input_format,  &rows_input_format,
@@ -45,4 +48,22 @@ const struct output_format *output_format_find(const char *name, struct error *e
     error_permanent(error, "unknown output format '%s'; choose %s", name, buffer_text(&choices));
     buffer_free(&choices);
     return NULL;
+}
+
+const struct input_format *input_format_default(enum data_kind kind)
+{
+    size_t i = 0;
+    while (i < COUNT_OF(input_formats) && input_formats[i]->kind != kind)
+        i++;
+    assert(i < COUNT_OF(input_formats));
+    return input_formats[i];
+}
+
+const struct output_format *output_format_default(enum data_kind kind)
+{
+    size_t i = 0;
+    while (i < COUNT_OF(output_formats) && output_formats[i]->kind != kind)
+        i++;
+    assert(i < COUNT_OF(output_formats));
+    return output_formats[i];
 }

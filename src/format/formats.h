@@ -1,4 +1,4 @@
-/* The built-in formats. Each defines its own struct record_reader or struct record_writer. */
+/* The built-in formats. Each defines its own reader or writer. */
 #ifndef FARO_FORMAT_FORMATS_H
 #define FARO_FORMAT_FORMATS_H
 

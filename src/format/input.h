@@ -1,8 +1,9 @@
-/* Input formats: from a job's INPUT arguments to splits, and from a split to records. */
+/* Input formats: from a job's INPUT arguments to splits, and from a split to a reader. */
 #ifndef FARO_FORMAT_INPUT_H
 #define FARO_FORMAT_INPUT_H
 
 #include "base/params.h"
+#include "format/batch.h"
 #include "format/stamp.h"
 
 #define PARAM_RECURSIVE "mapreduce.input.fileinputformat.input.dir.recursive"
@@ -11,13 +12,16 @@
 #define PARAM_SPLIT_MAX "mapreduce.input.fileinputformat.split.maxsize"
 #define PARAM_SPLIT_MIN "mapreduce.input.fileinputformat.split.minsize"
 #define PARAM_MAPS "mapreduce.job.maps"
-#define PARAM_COMBINE_INPUT "faro.input.combine" /* small files share a map, unless this is false  \
-                                                  */
+#define PARAM_COMBINE_INPUT                                                                        \
+    "faro.input.combine" /* small files share a map, unless this is false                          \
+                          */
 #define PARAM_DELIMITER "textinputformat.record.delimiter"
 #define PARAM_KEY_VALUE_SEPARATOR "mapreduce.input.keyvaluelinerecordreader.key.value.separator"
 #define PARAM_LINES_PER_MAP "mapreduce.input.lineinputformat.linespermap"
 #define PARAM_RECORD_SIZE "fixedlengthinputformat.record.length"
 #define PARAM_RECORD_LIMIT "faro.record.maxsize"
+#define PARAM_TABLE_HEADER "table.header"
+#define PARAM_TABLE_COLUMNS "table.columns" /* for Streaming */
 
 /* The longest record, in or out, unless PARAM_RECORD_LIMIT says otherwise,
  * and the most it may say. */
@@ -65,56 +69,25 @@ struct input_request {
     const struct planned_files *planned; /* of arguments that were listed before; or NULL */
 };
 
-/* Whole records as they lie in the file. The bytes are the reader's until its next batch. */
-struct record_batch {
-    uint64_t offset;
-    faro_bytes data;
-};
-
-struct input_field {
-    faro_bytes bytes;
-    const struct writable *writable; /* what Hadoop would hold it in, which gives its type */
-};
-
-/* A record with a key of its own. The bytes are the reader's until its next pair. */
-struct input_pair {
-    uint64_t offset; /* about where it lies, for progress and messages */
-    struct input_field key, value;
-};
-
-struct record_reader;
-
 struct input_format {
     const char *name;
+    enum data_kind kind;
+    /* Goes up when a release changes what it makes of the same file; see job_revision. */
+    uint32_t revision;
     /* Fills a zeroed plan, which the caller frees, also after an error. */
     int (*plan)(const struct input_request *request, struct input_plan *plan, struct error *error);
-
-    /* The range and the parameters must outlive the reader. */
-    struct record_reader *(*open)(const struct input_range *range, const struct params *params,
-                                  struct error *error);
-    /* 1 with a batch of at least one record, 0 at the end, or -1. */
-    int (*next_batch)(struct record_reader *reader, struct record_batch *batch,
-                      struct error *error);
-    uint64_t (*count_records)(const struct record_reader *reader, const struct record_batch *batch);
-    /* Cuts the first record off a batch, and returns false once the batch is empty. The key is the
-     * record's offset, or its row number. */
-    bool (*next_record)(const struct record_reader *reader, struct record_batch *batch,
-                        uint64_t *key, faro_bytes *value);
-    void (*close)(struct record_reader *reader);
-
-    /* In place of next_batch, count_records and next_record. 1 with a pair, 0 at the end, or -1. */
-    int (*next_pair)(struct record_reader *reader, struct input_pair *pair, struct error *error);
-    /* For a compressed file, decoded bytes so far for each byte read; otherwise 1. May be NULL. */
-    double (*expansion)(const struct record_reader *reader);
-
-    /* For a job with .map_slab, in place of next_batch. The slab is the reader's until its next. */
-    int (*next_slab)(struct record_reader *reader, const faro_slab **slab, struct error *error);
-    /* Where offsets are row numbers but ranges count bytes: the bytes of a row. May be NULL. */
-    uint64_t (*row_size)(const struct record_reader *reader);
+    /* The range and the parameters must outlive the reader, which the caller closes. */
+    struct reader *(*open)(const struct input_range *range, const struct params *params,
+                           struct error *error);
+    /* For tables: appends, as fields, the columns of one INPUT argument or of FARO_ALL_INPUTS. */
+    int (*name_columns)(const struct input_format *format, const struct input_plan *plan, int input,
+                        const struct params *params, struct buffer *names, struct error *error);
 };
 
 /* For an unknown name, a permanent error that lists the known ones. */
 const struct input_format *input_format_find(const char *name, struct error *error);
+/* The one for that kind of data if the user names none. */
+const struct input_format *input_format_default(enum data_kind kind);
 
 void input_plan_free(struct input_plan *plan);
 /* Tells the user of something that does not stop the job, such as input that is passed over. */

@@ -3,6 +3,7 @@
 #define FARO_FORMAT_OUTPUT_H
 
 #include "base/params.h"
+#include "format/schema.h"
 
 #define PARAM_SEPARATOR "mapreduce.output.textoutputformat.separator"
 #define PARAM_OUTPUT_NAMES "table.names" /* a table's header */
@@ -19,6 +20,8 @@ struct record_writer;
 
 struct output_format {
     const char *name;
+    enum data_kind kind;
+    uint32_t revision;      /* as an input format's */
     bool compresses_inside; /* so that its files' names take no codec's extension */
     bool makes_directory;   /* in place of a file */
     bool needs_sorted_keys;
@@ -46,5 +49,7 @@ struct output_format {
 
 /* For an unknown name, a permanent error that lists the known ones. */
 const struct output_format *output_format_find(const char *name, struct error *error);
+/* The one for that kind of data if the user names none. */
+const struct output_format *output_format_default(enum data_kind kind);
 
 #endif

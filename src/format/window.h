@@ -55,10 +55,15 @@ static inline bool window_at_file_end(const struct window *window)
     return window->offset + window->bytes.size >= window->file_size;
 }
 
+struct file_piece {
+    uint64_t offset;
+    faro_bytes data;
+};
+
 /* Cuts bytes off the front. They stay valid until more are loaded. */
-static inline struct record_batch window_take(struct window *window, size_t size)
+static inline struct file_piece window_take(struct window *window, size_t size)
 {
-    struct record_batch taken = {window->offset, bytes_of(window->bytes.data, size)};
+    struct file_piece taken = {window->offset, bytes_of(window->bytes.data, size)};
     window->bytes = bytes_after(window->bytes, size);
     window->offset += size;
     return taken;

@@ -62,6 +62,12 @@ void job_spec_encode(const struct job_spec *spec, struct buffer *to)
     wire_put(to, spec->boundaries.count);
     for (size_t i = 0; i < spec->boundaries.count; i++)
         wire_put_bytes(to, spec->boundaries.items[i]);
+    wire_put(to, spec->schemas.count);
+    for (size_t i = 0; i < spec->schemas.count; i++) {
+        wire_put(to, (uint32_t)spec->schemas.items[i].input);
+        wire_put_string(to, spec->schemas.items[i].argument);
+        wire_put_bytes(to, spec->schemas.items[i].names);
+    }
     params_encode(&spec->params, to);
 }
 
@@ -87,14 +93,34 @@ int job_spec_decode(struct job_spec *spec, faro_bytes message, struct error *err
     for (size_t left = wire_get_count(&from); left > 0; left--)
         if (!ARRAY_PUSH(&spec->boundaries, wire_get_bytes(&from)))
             return error_no_memory(error);
+    for (size_t left = wire_get_count(&from); left > 0; left--) {
+        struct table_schema schema = {.input = (int)wire_get(&from)};
+        schema.argument = wire_get_string(&from);
+        schema.names = wire_get_bytes(&from);
+        if (!ARRAY_PUSH(&spec->schemas, schema))
+            return error_no_memory(error);
+    }
     return params_decode(&spec->params, &from, error);
 }
 
 void job_spec_free(struct job_spec *spec)
 {
     ARRAY_FREE(&spec->boundaries);
+    ARRAY_FREE(&spec->schemas);
     params_free(&spec->params);
     *spec = (struct job_spec){0};
+}
+
+const struct input_format *job_input_format(const struct params *params, struct error *error)
+{
+    const char *name = params_get(params, PARAM_INPUT_FORMAT);
+    return name ? input_format_find(name, error) : input_format_default(DATA_LINES);
+}
+
+const struct output_format *job_output_format(const struct params *params, struct error *error)
+{
+    const char *name = params_get(params, PARAM_OUTPUT_FORMAT);
+    return name ? output_format_find(name, error) : output_format_default(DATA_LINES);
 }
 
 struct part_name job_part_name(const struct job_spec *spec, uint32_t task)

@@ -3,6 +3,7 @@
 #define FARO_GRAPH_JOB_SPEC_H
 
 #include "format/input.h"
+#include "format/output.h"
 #include "history/job_state.h"
 
 #define PARAM_REDUCERS "mapreduce.job.reduces"
@@ -41,6 +42,16 @@ struct step_input {
 /* The name of the map-only job that passes such input on. */
 #define COPYING_JOB "(copy)"
 
+/* The columns of an input that is a table, so that a task knows them before any row, or without. */
+struct table_schema {
+    int input;            /* the number of an INPUT argument, or FARO_ALL_INPUTS */
+    const char *argument; /* as the user gave it; for all inputs, the first */
+    faro_bytes names;     /* fields */
+};
+
+/* How many INPUT arguments have one of their own. */
+#define MAX_TABLE_INPUTS 8
+
 /* What every executor needs. */
 struct job_spec {
     const char *name;
@@ -54,8 +65,9 @@ struct job_spec {
     uint64_t layout; /* map outputs are interchangeable only among specs that agree in this */
 
     uint32_t first_argument; /* of the INPUT arguments that it reads */
-    faro_bytes tables;       /* planned_files, for faro_read_table */
-    faro_bytes watched;      /* for watched_files_check */
+    ARRAY(struct table_schema) schemas;
+    faro_bytes tables;  /* planned_files, for faro_read_table */
+    faro_bytes watched; /* for watched_files_check */
 
     const char *driver; /* the chain's name, or "" */
     uint32_t step;      /* in the chain, or 0 if the job writes the output */
@@ -65,6 +77,10 @@ struct job_spec {
 void job_spec_encode(const struct job_spec *spec, struct buffer *to);
 int job_spec_decode(struct job_spec *spec, faro_bytes message, struct error *error);
 void job_spec_free(struct job_spec *spec);
+
+/* Those that a job's parameters name, or else those for lines of text. */
+const struct input_format *job_input_format(const struct params *params, struct error *error);
+const struct output_format *job_output_format(const struct params *params, struct error *error);
 
 struct part_name {
     char text[48];

@@ -3,6 +3,7 @@ libengine_la_SOURCES += \
 	src/hdf5/catalogue.c \
 	src/hdf5/dataset.c src/hdf5/dataset.h \
 	src/hdf5/element.c src/hdf5/element.h \
+	src/hdf5/exact.c \
 	src/hdf5/file.c src/hdf5/file.h \
 	src/hdf5/library.c src/hdf5/library.h \
 	src/hdf5/netcdf.c src/hdf5/netcdf.h \

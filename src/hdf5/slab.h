@@ -21,7 +21,7 @@ struct slab_view {
 
 /* Its holder closes it, also after an error. It must not move. */
 struct slab {
-    faro_slab shown; /* first, so that a job's pointer leads back here */
+    faro_slab shown;
     struct dataset dataset;
     uint64_t shape[H5S_MAX_RANK];
     uint64_t end_row, row_limit;
@@ -49,6 +49,10 @@ void slab_close(struct slab *slab);
  * NULL after an error. */
 const void *slab_values(struct slab *slab, struct slab_request request, size_t *count,
                         struct error *error);
+
+/* Replaces what the room holds by the values as faro_exacts, or by none if doubles are as exact. */
+int slab_exact(struct slab *slab, const char *field, struct buffer *room, size_t *exact_count,
+               struct error *error);
 
 /* Those that `is_missing` marks become NaN. It may be NULL. */
 void numbers_as_doubles(enum run_kind kind, const void *numbers, size_t count,

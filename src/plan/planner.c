@@ -6,10 +6,10 @@
 #include "attempt/kept_input.h"
 #include "attempt/map_input.h"
 #include "codec/codec.h"
-#include "format/csv/table.h"
 #include "plan/driver.h"
 #include "plan/job_library.h"
 #include "plan/sampler.h"
+#include "plan/table_schemas.h"
 #include "vfs/vfs.h"
 
 #include <stdio.h>
@@ -26,7 +26,9 @@ struct planning {
     const struct input_format *format;
     struct input_plan input;
     struct job_spec spec;
-    struct buffer sampled_keys, tables, watched, sources;
+    struct planned_tables tables;
+    struct buffer sampled_keys, watched, sources;
+    uint32_t format_revision; /* the later of its input's and its output's */
     struct fingerprint fingerprint;
 };
 
@@ -79,33 +81,32 @@ static int plan_input(struct planning *planning, struct error *error)
     if (job->read && params_get(params, PARAM_INPUT_FORMAT))
         return error_permanent(error, "job %s has its own reader, and takes no --input-format",
                                job->name);
-    if (set_default(params, PARAM_INPUT_FORMAT, job->input_format ? job->input_format : "text",
+    if (set_default(params, PARAM_INPUT_FORMAT,
+                    job->input_format ? job->input_format : input_format_default(DATA_LINES)->name,
                     error) ||
         (job->record_size &&
          set_default_number(params, PARAM_RECORD_SIZE, job->record_size, error)))
         return -1;
-    planning->format = job_input_format(job, params, error);
-    if (!planning->format)
+    const struct input_format *format = planning->format = map_input_format(job, params, error);
+    if (!format)
         return -1;
-    if (job->map_slab && !planning->format->next_slab)
+    if (job->map_slab && format->kind != DATA_ARRAYS)
         return error_permanent(error, "job %s reads HDF5, and takes no other --input-format",
                                job->name);
-    if (params_get(params, PARAM_TABLE_COLUMNS) && !is_table_format(planning->format->name))
+    if (params_get(params, PARAM_TABLE_COLUMNS) && format->kind != DATA_TABLE)
         return error_permanent(error, "-D %s needs --input-format csv or tsv", PARAM_TABLE_COLUMNS);
-    if (planning->format->next_batch && !job->map && !job->map_batch && !job->map_slab &&
+    if (comes_in_blocks(format->kind) && !job->map && !job->map_batch && !job->map_slab &&
         !default_map_fits(job))
         return error_permanent(error, "job %s needs a .map to make keys and values of its types",
                                job->name);
+    planning->format_revision = format->revision;
     struct input_request request = input_request_of(planning->request, params);
-    if (planning->format->plan(&request, &planning->input, error))
+    if (format->plan(&request, &planning->input, error))
         return -1;
-    if (!is_table_format(planning->format->name))
-        return 0;
-    planned_files_encode(&planning->input, &planning->tables);
-    planning->spec.tables = buffer_bytes(&planning->tables);
-    return planning->tables.failed ? error_no_memory(error)
-                                   : table_describe_input(planning->format->name, &request,
-                                                          &planning->input, params, error);
+    return format->kind == DATA_TABLE
+               ? plan_table_schemas(format, &request, &planning->input, &planning->tables,
+                                    &planning->spec, error)
+               : 0;
 }
 
 /* A power of two, which divides evenly among the usual numbers of cores. */
@@ -152,7 +153,9 @@ static int set_output_defaults(const faro_job *job, struct params *params, struc
     if (job->write && params_get(params, PARAM_OUTPUT_FORMAT))
         return error_permanent(error, "job %s has its own writer, and takes no --output-format",
                                job->name);
-    const char *format = job->write ? "raw" : job->output_format ? job->output_format : "text";
+    const char *format = job->output_format
+                             ? job->output_format
+                             : output_format_default(job->write ? DATA_BYTES : DATA_LINES)->name;
     return set_default(params, PARAM_OUTPUT_FORMAT, format, error) ||
                    (job->output_key_class &&
                     set_default(params, PARAM_KEY_CLASS, job->output_key_class, error)) ||
@@ -170,8 +173,7 @@ static int plan_output(struct planning *planning, struct error *error)
     const struct output_format *format;
     const struct codec *codec;
     bool by_key = false;
-    if (set_output_defaults(job, params, error) ||
-        !(format = output_format_find(params_get(params, PARAM_OUTPUT_FORMAT), error)) ||
+    if (set_output_defaults(job, params, error) || !(format = job_output_format(params, error)) ||
         codec_for_map_output(params, &codec, error) || codec_for_output(params, &codec, error) ||
         params_get_bool(params, PARAM_OUTPUT_BY_KEY, &by_key, error))
         return -1;
@@ -180,6 +182,7 @@ static int plan_output(struct planning *planning, struct error *error)
         (format->extension && params_set(params, PARAM_PART_EXTENSION, format->extension, error)) ||
         ((by_key || !format->open) && params_set(params, PARAM_LAZY_OUTPUT, "true", error)))
         return -1;
+    planning->format_revision = MAX(planning->format_revision, format->revision);
     faro_type keys = planning->spec.reducers ? job->output_key_type : job->key_type;
     faro_type values = planning->spec.reducers ? job->output_value_type : job->value_type;
     if (planning->spec.unsorted && format->needs_sorted_keys)
@@ -188,7 +191,7 @@ static int plan_output(struct planning *planning, struct error *error)
     if (by_key && keys != FARO_TEXT)
         return error_permanent(error, "--output-by-key needs keys of text, but the job's are %s",
                                type_name(keys));
-    if (params_get(params, PARAM_OUTPUT_NAMES) && format->open && !format->write_header)
+    if (params_get(params, PARAM_OUTPUT_NAMES) && format->open && format->kind != DATA_TABLE)
         return error_permanent(error, "-D %s needs --output-format csv or tsv", PARAM_OUTPUT_NAMES);
     if (format->check_types && !job->write)
         return format->check_types(keys, values, error);
@@ -220,7 +223,7 @@ static uint64_t hash_library(const struct job_to_plan *job)
     return hash_chain(job->program, hash_bytes(job->library));
 }
 
-static void take_fingerprint(struct planning *planning)
+static int take_fingerprint(struct planning *planning, struct error *error)
 {
     const struct earlier_plan *earlier = planning->request->earlier;
     struct fingerprint *print = &planning->fingerprint;
@@ -241,17 +244,22 @@ static void take_fingerprint(struct planning *planning)
         print->input = hash_chain(print->input, (uint64_t)file->modified_ns);
     }
 
-    for (size_t i = 0; i < spec->params.list.count; i++) {
-        const struct param *param = &spec->params.list.items[i];
+    struct params hashed = {0};
+    bool failed =
+        params_copy(&hashed, &spec->params, error) || schemas_for_fingerprint(spec, &hashed, error);
+    for (size_t i = 0; i < hashed.list.count; i++) {
+        const struct param *param = &hashed.list.items[i];
         if (strcmp(param->name, PARAM_EXPLAIN) != 0)
             print->params = chain_text(chain_text(print->params, param->name), param->value);
     }
+    params_free(&hashed);
     for (size_t i = 0; i < input->ranges.count; i++)
         print->params = hash_chain(print->params, input->ranges.items[i].length);
 
     spec->layout = hash_chain(hash_chain(print->code, print->input), print->params);
     for (size_t i = 0; i < spec->boundaries.count; i++)
         spec->layout = hash_chain(spec->layout, hash_bytes(spec->boundaries.items[i]));
+    return failed ? -1 : 0;
 }
 
 /* It goes up when a release changes what such a job makes of the same input, so that --resume never
@@ -260,10 +268,7 @@ static uint32_t job_revision(const struct planning *planning)
 {
     const struct params *params = &planning->spec.params;
     const struct job_kind *kind = job_kind_find(planning->spec.name);
-    bool reads_typed_data = is_table_format(planning->format->name) || planning->format->next_slab;
-    return reads_typed_data || is_table_format(params_get(params, PARAM_OUTPUT_FORMAT)) ? 1
-           : kind ? kind->revision(params)
-                  : 0;
+    return planning->format_revision || !kind ? planning->format_revision : kind->revision(params);
 }
 
 static int describe_sources(struct planning *planning, struct error *error)
@@ -292,8 +297,8 @@ static int make_plan(struct planning *planning, struct task_status *status, stru
     if (explain_check_size(spec, planning->input.total_bytes, error) ||
         call_job(planning, status, error) || describe_sources(planning, error))
         return -1;
-    take_fingerprint(planning);
-    if (set_default_number(&spec->params, PARAM_SYNC_SEED, spec->layout, error))
+    if (take_fingerprint(planning, error) ||
+        set_default_number(&spec->params, PARAM_SYNC_SEED, spec->layout, error))
         return -1;
 
     struct buffer encoded = {0};
@@ -322,7 +327,7 @@ int plan_loaded_job(const struct job_to_plan *job, struct task_status *status, s
     job_spec_free(&planning.spec);
     input_plan_free(&planning.input);
     buffer_free(&planning.sampled_keys);
-    buffer_free(&planning.tables);
+    planned_tables_free(&planning.tables);
     buffer_free(&planning.watched);
     buffer_free(&planning.sources);
     return result;

@@ -2,11 +2,17 @@
 #ifndef FARO_STREAMING_ENCODING_H
 #define FARO_STREAMING_ENCODING_H
 
-#include "format/hadoop/typed_bytes.h"
-#include "format/input.h"
+#include "base/params.h"
+#include "format/typed_bytes.h"
 #include "streaming/sort_key.h"
 
 enum encoding { ENCODING_TEXT, ENCODING_RAW_BYTES, ENCODING_TYPED_BYTES };
+
+/* A key or a value, with the class that Hadoop would hold it in. */
+struct input_field {
+    faro_bytes bytes;
+    const struct writable *writable;
+};
 
 /* Text if the property is not set. */
 int encoding_read(const struct params *params, const char *property, enum encoding *encoding,

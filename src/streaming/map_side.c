@@ -45,29 +45,21 @@ static int pass_fields_on(struct stream *stream, struct input_field key, struct 
                            (struct line){{both.data, key_size}, bytes_after(both, key_size), true});
 }
 
-static int print_row(struct stream *stream, faro_bytes *line)
-{
-    stream->row.size = 0;
-    int status = task_print_row(stream->task, table_rows_columns(stream), &stream->row);
-    *line = buffer_bytes(&stream->row);
-    return status;
-}
-
-int stream_map_record(faro_task *task, faro_bytes key, faro_bytes value)
+int stream_map_record(faro_task *task, faro_bytes key_bytes, faro_bytes value_bytes)
 {
     struct stream *stream = faro_state(task);
     const struct stream_config *config = &stream->config;
-    struct input_pair pair = task->pair
-                                 ? *task->pair
-                                 : (struct input_pair){.key = {key, writable_for_type(FARO_LONG)},
-                                                       .value = {value, config->read_class}};
-    if (task->tables.reader && print_row(stream, &pair.value.bytes))
-        return -1;
-    if (task->tables.reader && !config->mapper && !config->sends_key)
-        return on_mapper_line(stream, pair.value.bytes);
+    const struct schema *schema = &task->reader->schema;
+    struct input_field key = {key_bytes, schema->key}, value = {value_bytes, schema->value};
+    if (schema->kind == DATA_TABLE) {
+        if (table_rows_print(stream, &value.bytes))
+            return -1;
+        if (!config->mapper && !config->sends_key)
+            return on_mapper_line(stream, value.bytes);
+    }
     return config->mapper ? stream_feed_fields(stream, &stream->filter, &config->map,
-                                               config->sends_key ? &pair.key : NULL, pair.value)
-                          : pass_fields_on(stream, pair.key, pair.value);
+                                               config->sends_key ? &key : NULL, value)
+                          : pass_fields_on(stream, key, value);
 }
 
 static int map_line(struct stream *stream, faro_bytes line)

@@ -63,9 +63,9 @@ int stream_encode(struct stream *stream, enum encoding encoding, struct input_fi
     faro_task *task = stream->task;
     if (LIKELY(!encoding_append(encoding, field, to, &task->error)))
         return 0;
-    if (task->pair)
+    if (task->reader && !comes_in_blocks(task->reader->schema.kind))
         error_prefix(&task->error, "%s at byte %llu", task->input_file,
-                     (unsigned long long)task->pair->offset);
+                     (unsigned long long)task->status->position);
     return task_failed(task);
 }
 

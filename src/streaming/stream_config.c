@@ -1,7 +1,5 @@
 #include "streaming/stream_config.h"
 
-#include "format/csv/table.h"
-#include "format/output.h"
 #include "graph/job_spec.h"
 
 #include <stdio.h>
@@ -76,41 +74,43 @@ static int read_comparator(struct stream_config *config, const struct params *pa
     return 0;
 }
 
-static bool is_format(const struct params *params, const char *property, const char *name)
+static int read_formats(struct stream_config *config, const struct params *params,
+                        struct error *error)
 {
-    const char *format = params_get(params, property);
-    return !strcmp(format ? format : "text", name);
+    const struct input_format *input = job_input_format(params, error);
+    const struct output_format *output = input ? job_output_format(params, error) : NULL;
+    if (!output)
+        return -1;
+    config->input = input->kind;
+    config->output = output->kind;
+    return 0;
 }
 
 static int read_input_rules(struct stream_config *config, const struct params *params,
                             struct error *error)
 {
-    bool is_hdf5 = is_format(params, PARAM_INPUT_FORMAT, "hdf5");
-    bool is_text = is_format(params, PARAM_INPUT_FORMAT, "text") || is_hdf5;
-    config->delimited_input &= !is_hdf5;
-    bool ignores_key = is_text || is_table_format(params_get(params, PARAM_INPUT_FORMAT));
+    bool is_text = config->input == DATA_LINES || config->input == DATA_ARRAYS;
+    config->delimited_input &= config->input != DATA_ARRAYS;
+    bool ignores_key = is_text || config->input == DATA_TABLE;
     if (params_get_bool(params, STREAM_IGNORE_KEY, &ignores_key, error))
         return -1;
     enum encoding read_as = config->mapper ? config->map.input : config->map.output;
     config->sends_key = !ignores_key || read_as != ENCODING_TEXT;
     config->reads_lines = is_text && !config->sends_key;
-    config->read_class = writable_of_kind(
-        is_format(params, PARAM_INPUT_FORMAT, "fixed") ? WRITABLE_BYTES : WRITABLE_TEXT);
     return 0;
 }
 
 static int read_table_rules(struct stream_config *config, const struct params *params,
                             struct error *error)
 {
-    bool has_header = is_table_format(params_get(params, PARAM_INPUT_FORMAT));
-    config->writes_table = is_table_format(params_get(params, PARAM_OUTPUT_FORMAT)) &&
-                           config->written_class->kind == WRITABLE_TEXT;
+    bool has_header = config->input == DATA_TABLE;
+    config->writes_table =
+        config->output == DATA_TABLE && config->written_class->kind == WRITABLE_TEXT;
     if (!config->writes_table)
         return 0;
-    const char *input = params_get(params, PARAM_INPUT_FORMAT);
     config->undoes_escapes = true;
-    config->doubts_escapes = !has_header && !(input && !strcmp(input, "hdf5")) &&
-                             !params_get(params, STREAM_TABLE_ESCAPES);
+    config->doubts_escapes =
+        !has_header && config->input != DATA_ARRAYS && !params_get(params, STREAM_TABLE_ESCAPES);
     if (params_get_bool(params, STREAM_TABLE_ESCAPES, &config->undoes_escapes, error))
         return -1;
     if (has_header && params_get_bool(params, PARAM_TABLE_HEADER, &has_header, error))
@@ -125,13 +125,13 @@ static int read_table_rules(struct stream_config *config, const struct params *p
 static int read_output_rules(struct stream_config *config, const struct params *params,
                              struct error *error)
 {
-    bool prints = is_format(params, PARAM_OUTPUT_FORMAT, "text");
+    bool prints = config->output == DATA_LINES;
     config->map_class = encoding_class(config->map.output);
     config->written_class = config->reducer && !config->map_only
                                 ? encoding_class(config->reduce.output)
                                 : config->map_class;
     config->prints_output = prints && config->written_class->kind != WRITABLE_TEXT;
-    if (config->exact_lines && !is_table_format(params_get(params, PARAM_OUTPUT_FORMAT)) &&
+    if (config->exact_lines && config->output != DATA_TABLE &&
         (!prints || params_is_on(params, PARAM_OUTPUT_BY_KEY)))
         return error_permanent(error, "--exact-lines is only for text output in ordinary parts");
     if (config->combiner && config->reduce.output != config->map.output)
@@ -163,7 +163,8 @@ int stream_config_read(struct stream_config *config, const struct params *params
     };
     uint64_t reducers = 1;
     faro_bytes field_separator;
-    if (params_get_count(params, PARAM_REDUCERS, &reducers, error) ||
+    if (read_formats(config, params, error) ||
+        params_get_count(params, PARAM_REDUCERS, &reducers, error) ||
         params_get_bool(params, STREAM_EXACT_LINES, &config->exact_lines, error) ||
         params_get_bool(params, STREAM_EXIT_MATTERS, &config->exit_matters, error) ||
         read_separator(params, KEY_FIELD_SEPARATOR, &field_separator, error) ||

@@ -2,6 +2,7 @@
 #ifndef FARO_STREAMING_STREAM_CONFIG_H
 #define FARO_STREAMING_STREAM_CONFIG_H
 
+#include "format/schema.h"
 #include "streaming/encoding.h"
 #include "streaming/key_fields.h"
 #include "streaming/properties.h"
@@ -22,10 +23,10 @@ struct stream_config {
     bool sends_key;   /* to the mapper */
     bool reads_lines; /* of text, with no key: they may then go to the mapper as they lie */
     bool delimited_input;
-    /* The classes of a value that is only bytes in the input, of map output, and of the job's. */
-    const struct writable *read_class, *map_class, *written_class;
-    bool prints_output; /* its class is not Text, but its format is */
-    bool writes_table;  /* from lines of text, which then pass exactly: a tab more is a cell more */
+    enum data_kind input, output;
+    const struct writable *map_class, *written_class; /* of map output, and of the job's */
+    bool prints_output;                               /* its class is not Text, but its format is */
+    bool writes_table; /* from lines of text, which then pass exactly: a tab more is a cell more */
     bool undoes_escapes, doubts_escapes; /* the second if Faro gave the mapper none */
     bool may_keep_header,
         header_follows_rows; /* the second if a mapper decides how wide they are */

@@ -1,14 +1,14 @@
 #include "streaming/table_rows.h"
 
 #include "api/part_writer.h"
-#include "format/csv/table.h"
 
 #define GROUP "Tables"
 #define UNESCAPED "Rows with escapes undone"
 #define WITH_HEADER "Parts with the input's header"
 #define WITHOUT_HEADER "Parts too wide or narrow for the input's header"
 
-const faro_columns *table_rows_columns(struct stream *stream)
+/* Those that a mapper gets. */
+static const faro_columns *input_columns(struct stream *stream)
 {
     faro_task *task = stream->task;
     if (!stream->columns)
@@ -30,7 +30,7 @@ static int refuse_mixed_widths(struct error *error)
 static int settle_header(struct stream *stream, bool keeps)
 {
     stream->header = keeps ? HEADER_KEPT : HEADER_DROPPED;
-    return faro_header(stream->task, keeps ? table_rows_columns(stream)->names : FARO_EMPTY);
+    return faro_header(stream->task, keeps ? input_columns(stream)->names : FARO_EMPTY);
 }
 
 int table_rows_begin(struct stream *stream)
@@ -43,7 +43,7 @@ int table_rows_begin(struct stream *stream)
 
 static int follow_width(struct stream *stream, size_t width)
 {
-    bool fits = width == (size_t)table_rows_columns(stream)->count;
+    bool fits = width == (size_t)input_columns(stream)->count;
     if (UNLIKELY(stream->header == HEADER_OPEN)) {
         faro_count(stream->task, GROUP, fits ? WITH_HEADER : WITHOUT_HEADER, 1);
         return settle_header(stream, fits);
@@ -85,6 +85,34 @@ const char *table_rows_note(const struct counters *totals)
 }
 
 /* ---- Rows ---- */
+
+/* The letter that stands for the byte after a backslash, or NUL. */
+static char escape_of(char byte)
+{
+    return (char)(byte == '\t'   ? 't'
+                  : byte == '\n' ? 'n'
+                  : byte == '\r' ? 'r'
+                  : byte == '\\' ? byte
+                                 : 0);
+}
+
+int table_rows_print(struct stream *stream, faro_bytes *line)
+{
+    faro_task *task = stream->task;
+    faro_bytes fields = faro_fields(task, input_columns(stream));
+    stream->row.size = 0;
+    char *at = buffer_extend(&stream->row, 2 * fields.size);
+    if (!at || (!fields.size && task->failed))
+        return faro_fail(task, "out of memory");
+    for (size_t i = 0; i + 1 < fields.size; i++) {
+        char byte = fields.data[i], escape = escape_of(byte);
+        if (UNLIKELY(escape))
+            *at++ = '\\';
+        *at++ = (char)(escape ? escape : byte ? byte : '\t');
+    }
+    *line = bytes_of(stream->row.data, (size_t)(at - stream->row.data));
+    return 0;
+}
 
 /* The byte that a letter stands for after a backslash, or NUL. */
 static char unescaped(char letter)

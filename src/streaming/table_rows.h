@@ -9,8 +9,8 @@
 
 #include "streaming/stream.h"
 
-/* The columns of the input that a mapper gets. Errors go to the task. */
-const faro_columns *table_rows_columns(struct stream *stream);
+/* The row that is being mapped, as a mapper gets it. It is valid until the next. */
+int table_rows_print(struct stream *stream, faro_bytes *line);
 
 /* Before any task's first line of output, and after a map's last. */
 int table_rows_begin(struct stream *stream);

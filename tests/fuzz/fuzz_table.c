@@ -8,6 +8,8 @@ static bool read_range(struct input_range range, const struct params *params, st
                        uint64_t *tallies, struct error *error)
 {
     struct table_reader reader;
+    struct column_request first = {COLUMN_DOUBLES, .places = (size_t[]){0}, .count = 1};
+    struct column_values values = {0};
     int status = table_reader_open(&reader, "csv", &range, params, error) ? -1 : 1;
     for (faro_bytes text; status > 0 && (status = table_reader_next(&reader, &text, error)) > 0;) {
         for (size_t i = 0; i < reader.columns; i++) {
@@ -16,12 +18,12 @@ static bool read_range(struct input_range range, const struct params *params, st
             *end++ = '\0';
             buffer_truncate(rows, (size_t)(end - rows->data));
         }
-        double number;
         if (reader.options.point && *text.data != '#')
-            REQUIRE(table_read_number(&reader, 0, &number, error) >= 0);
+            REQUIRE(table_read_columns(&reader.base, &first, &values, error) >= 0);
     }
     for (size_t i = 0; i < TABLE_TALLIES; i++)
         tallies[i] += reader.tallies[i];
+    buffer_free(&values.room);
     table_reader_close(&reader);
     REQUIRE(!status || (error->permanent && strstr(error->message, range.path)));
     return !status;

@@ -17,19 +17,19 @@ static bool read_in_ranges(const char *path, uint64_t size, uint64_t step,
     int status = 0;
     for (uint64_t start = 0; !status && start < size; start += step) {
         struct input_range range = {path, start, MIN(step, size - start)};
-        struct record_reader *reader = text_reader_open(&range, params, 1 + step % 16, &error);
-        struct record_batch batch;
+        struct reader *reader =
+            (struct reader *)text_reader_open(&range, params, 1 + step % 16, &error);
+        struct batch batch;
         status = -1;
-        while (reader && (status = text_input_format.next_batch(reader, &batch, &error)) > 0) {
-            uint64_t key, left = text_input_format.count_records(reader, &batch);
-            for (faro_bytes value; text_input_format.next_record(reader, &batch, &key, &value);) {
+        while (reader && (status = reader->next(reader, &batch, &error)) > 0) {
+            REQUIRE(batch.count);
+            for (size_t i = 0; i < batch.count; i++) {
+                faro_bytes value = batch.records[i].value;
                 buffer_append(to, &value.size, sizeof value.size);
                 buffer_append(to, value.data, value.size);
-                left--;
             }
-            REQUIRE(!left);
         }
-        text_input_format.close(reader);
+        reader_close(reader);
     }
     REQUIRE(!status || error.permanent);
     return !status;

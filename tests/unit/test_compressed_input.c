@@ -14,17 +14,16 @@ static struct params params;
 static int read_range(const struct input_format *format, struct input_range range,
                       struct buffer *records)
 {
-    struct record_reader *reader = format->open(&range, &params, &error);
-    struct record_batch batch;
+    struct reader *reader = format->open(&range, &params, &error);
+    struct batch batch;
     int status = -1;
-    while (reader && (status = format->next_batch(reader, &batch, &error)) > 0) {
-        uint64_t key;
-        for (faro_bytes value; format->next_record(reader, &batch, &key, &value);) {
-            buffer_append(records, value.data, value.size);
+    while (reader && (status = reader->next(reader, &batch, &error)) > 0) {
+        for (size_t i = 0; i < batch.count; i++) {
+            buffer_append(records, batch.records[i].value.data, batch.records[i].value.size);
             buffer_append(records, "|", 1);
         }
     }
-    format->close(reader);
+    reader_close(reader);
     return status;
 }
 

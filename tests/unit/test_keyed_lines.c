@@ -1,6 +1,6 @@
 /* The keyvalue and nline formats, against Hadoop's records. */
 #include "format/formats.h"
-#include "format/hadoop/writable.h"
+#include "format/writable.h"
 #include "support.h"
 
 static struct error error;
@@ -14,16 +14,21 @@ static void read_input(const struct input_format *format, const char *path,
     assert_succeeds(format->plan(&request, &plan, &error));
     assert_int_equal(plan.ranges.count, plan.splits.count);
     for (size_t map = 0; map < plan.ranges.count; map++) {
-        struct record_reader *reader = format->open(&plan.ranges.items[map], params, &error);
+        struct reader *reader = format->open(&plan.ranges.items[map], params, &error);
         assert_succeeds(!reader);
         int status;
-        for (struct input_pair pair; (status = format->next_pair(reader, &pair, &error)) > 0;) {
-            buffer_printf(to, "%zu|", format == &n_line_input_format ? map : 0);
-            assert_succeeds(writable_print(pair.key.writable, pair.key.bytes, to, &error));
-            buffer_printf(to, "|%.*s\n", (int)pair.value.bytes.size, pair.value.bytes.data);
+        for (struct batch batch; (status = reader->next(reader, &batch, &error)) > 0;) {
+            for (size_t i = 0; i < batch.count; i++) {
+                char room[COPY_SLACK];
+                faro_bytes key = record_key(&reader->schema, &batch.records[i], room),
+                           value = batch.records[i].value;
+                buffer_printf(to, "%zu|", format == &n_line_input_format ? map : 0);
+                assert_succeeds(writable_print(reader->schema.key, key, to, &error));
+                buffer_printf(to, "|%.*s\n", (int)value.size, value.data);
+            }
         }
         assert_succeeds(status);
-        format->close(reader);
+        reader_close(reader);
     }
     input_plan_free(&plan);
 }

@@ -22,8 +22,8 @@ static void describe(struct buffer *to, uint64_t offset, faro_bytes record)
     buffer_append(to, "]", 1);
 }
 
-static struct record_reader *open_range(const struct input_range *range, struct settings settings,
-                                        struct params *params)
+static struct text_reader *open_range(const struct input_range *range, struct settings settings,
+                                      struct params *params)
 {
     if (settings.delimiter)
         set_param(params, PARAM_DELIMITER, settings.delimiter);
@@ -33,23 +33,40 @@ static struct record_reader *open_range(const struct input_range *range, struct 
     return text_reader_open(range, params, read_size, &error);
 }
 
+/* Blocks must hold as many records, or end in the same failure. */
+static void check_blocks(struct input_range range, struct settings settings, int status,
+                         size_t count)
+{
+    struct params params = {0};
+    struct text_reader *reader = open_range(&range, settings, &params);
+    struct batch batch;
+    int result;
+    assert_non_null(reader);
+    reader->base.form = BATCH_AS_BLOCK;
+    for (; (result = reader->base.next(&reader->base, &batch, &error)) == 1; count -= batch.count) {
+        assert_true(batch.block.data + batch.block.size <=
+                    reader->window.memory + reader->window.capacity);
+        assert_in_range(batch.count, 1, settings.delimiter ? 1 : batch.block.size);
+    }
+    assert_int_equal(result, status);
+    assert_int_equal(count, 0);
+    reader_close(&reader->base);
+    params_free(&params);
+}
+
 static int read_range(struct input_range range, struct settings settings, struct buffer *records)
 {
-    const struct input_format *format = &text_input_format;
     struct params params = {0};
-    struct record_reader *reader = open_range(&range, settings, &params);
-    struct record_batch batch;
+    struct reader *reader = (struct reader *)open_range(&range, settings, &params);
+    struct batch batch;
+    size_t count = 0;
     int result = -1;
-    while (reader && (result = format->next_batch(reader, &batch, &error)) == 1) {
-        assert_true(batch.data.data + batch.data.size <=
-                    reader->window.memory + reader->window.capacity);
-        uint64_t count = format->count_records(reader, &batch), key;
-        assert_in_range(count, 1, settings.delimiter ? 1 : batch.data.size);
-        for (faro_bytes value; format->next_record(reader, &batch, &key, &value); count--)
-            describe(records, key, value);
-        assert_int_equal(count, 0);
-    }
-    format->close(reader);
+    for (; reader && (result = reader->next(reader, &batch, &error)) == 1; count += batch.count)
+        for (size_t i = 0; i < batch.count; i++)
+            describe(records, batch.records[i].position, batch.records[i].value);
+    if (reader)
+        check_blocks(range, settings, result, count);
+    reader_close(reader);
     params_free(&params);
     return result;
 }
@@ -234,14 +251,14 @@ static void a_split_inside_a_huge_line_stops_at_its_own_end(void **state)
     static const char *const delimiters[] = {NULL, "+++"};
     for (size_t i = 0; i < COUNT_OF(delimiters); i++) {
         struct params params = {0};
-        struct record_batch batch;
-        struct record_reader *reader =
+        struct batch batch;
+        struct text_reader *reader =
             open_range(&range, (struct settings){.delimiter = delimiters[i]}, &params);
         assert_non_null(reader);
-        assert_int_equal(text_input_format.next_batch(reader, &batch, &error), 0);
+        assert_int_equal(reader->base.next(&reader->base, &batch, &error), 0);
         assert_true(reader->window.offset < range.start + range.length + 8 * KIB);
         assert_true(reader->window.capacity <= WINDOW_READ_SIZE);
-        text_input_format.close(reader);
+        reader_close(&reader->base);
         params_free(&params);
     }
 }

@@ -42,15 +42,17 @@ static int64_t read_range(struct input_range range, struct buffer *text)
 {
     const struct input_format *format = &sequence_text_input_format;
     struct params params = {0};
-    struct record_reader *reader = format->open(&range, &params, &error);
+    struct reader *reader = format->open(&range, &params, &error);
     if (!reader)
         return -1;
     int64_t records = 0;
     int status;
-    for (struct input_pair pair; (status = format->next_pair(reader, &pair, &error)) > 0; records++)
-        buffer_printf(text, "%.*s\t%.*s\n", (int)pair.key.bytes.size, pair.key.bytes.data,
-                      (int)pair.value.bytes.size, pair.value.bytes.data);
-    format->close(reader);
+    for (struct batch batch; (status = reader->next(reader, &batch, &error)) > 0;)
+        for (const struct input_record *at = batch.records; at < batch.records + batch.count;
+             at++, records++)
+            buffer_printf(text, "%.*s\t%.*s\n", (int)at->key.size, at->key.data,
+                          (int)at->value.size, at->value.data);
+    reader_close(reader);
     return status ? -1 : records;
 }
 

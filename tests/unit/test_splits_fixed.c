@@ -22,21 +22,29 @@ static void assert_reads_fixed(faro_bytes content, size_t record_size, uint64_t 
     set_number_param(&params, PARAM_RECORD_SIZE, record_size);
     set_number_param(&params, PARAM_SPLIT_MAX, split_size);
     assert_succeeds(plan_one("fixed", "in", &params, &plan));
-    uint64_t offset = 0, counted = 0, key;
+    uint64_t offset = 0, counted = 0;
     for (size_t i = 0; i < plan.ranges.count; i++) {
         const struct input_range *range = &plan.ranges.items[i];
-        struct record_reader *reader = format->open(range, &params, &error);
-        assert_non_null(reader);
-        for (struct record_batch batch; format->next_batch(reader, &batch, &error) == 1;) {
-            counted += format->count_records(reader, &batch);
-            for (faro_bytes value; format->next_record(reader, &batch, &key, &value);) {
-                assert_int_equal(key, offset);
-                assert_in_range(key, range->start, range->start + range->length - 1);
-                assert_bytes_equal(value, bytes_of(content.data + offset, record_size));
-                offset += record_size;
+        struct reader *records = format->open(range, &params, &error);
+        struct reader *blocks = format->open(range, &params, &error);
+        assert_true(records && blocks);
+        for (struct batch batch; records->next(records, &batch, &error) == 1;) {
+            for (size_t at = 0; at < batch.count; at++, offset += record_size) {
+                assert_int_equal(batch.records[at].position, offset);
+                assert_in_range(offset, range->start, range->start + range->length - 1);
+                assert_bytes_equal(batch.records[at].value,
+                                   bytes_of(content.data + offset, record_size));
             }
         }
-        format->close(reader);
+        blocks->form = BATCH_AS_BLOCK;
+        for (struct batch batch; blocks->next(blocks, &batch, &error) == 1;
+             counted += batch.count) {
+            assert_int_equal(batch.position, counted * record_size);
+            assert_bytes_equal(batch.block,
+                               bytes_of(content.data + batch.position, batch.count * record_size));
+        }
+        reader_close(records);
+        reader_close(blocks);
     }
     assert_int_equal(offset, content.size);
     assert_int_equal(counted, content.size / record_size);
@@ -85,21 +93,23 @@ static void every_row_comes_once(void **state)
     set_param(&params, PARAM_SPLIT_MAX, "1000000");
     assert_succeeds(plan_one("rows", "25k", &params, &plan));
     assert_int_equal(plan.splits.count, 3);
-    uint64_t row = 0, key;
+    uint64_t row = 0;
     for (size_t i = 0; i < plan.ranges.count; i++) {
-        struct record_reader *reader = format->open(&plan.ranges.items[i], &params, &error);
-        for (struct record_batch batch; format->next_batch(reader, &batch, &error) == 1;) {
+        struct reader *reader = format->open(&plan.ranges.items[i], &params, &error);
+        reader->form = i % 2 ? BATCH_AS_BLOCK : BATCH_OF_RECORDS;
+        for (struct batch batch; reader->next(reader, &batch, &error) == 1; row += batch.count) {
             int64_t count;
-            assert_true(long_decode(batch.data, &count));
-            assert_int_equal(format->count_records(reader, &batch), count);
-            assert_int_equal(batch.offset, row);
-            for (faro_bytes value; format->next_record(reader, &batch, &key, &value); count--) {
-                assert_int_equal(key, row++);
-                assert_int_equal(value.size, 0);
+            if (reader->form == BATCH_AS_BLOCK) {
+                assert_true(long_decode(batch.block, &count));
+                assert_int_equal(batch.count, count);
+                assert_int_equal(batch.position, row);
             }
-            assert_int_equal(count, 0);
+            for (size_t at = 0; reader->form == BATCH_OF_RECORDS && at < batch.count; at++) {
+                assert_int_equal(batch.records[at].position, row + at);
+                assert_int_equal(batch.records[at].value.size, 0);
+            }
         }
-        format->close(reader);
+        reader_close(reader);
     }
     assert_int_equal(row, 25000);
     params_free(&params);

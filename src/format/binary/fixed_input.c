@@ -4,11 +4,14 @@
 #include "format/listing.h"
 #include "format/splits.h"
 #include "format/window.h"
+#include "format/writable.h"
 
 #include <inttypes.h>
 
-struct record_reader {
+struct fixed_reader {
+    struct reader base;
     struct window window;
+    struct file_piece uncut; /* for the next batches of records */
     uint64_t record_size;
     const char *path;
 };
@@ -58,41 +61,14 @@ static int plan_fixed(const struct input_request *request, struct input_plan *pl
     return split_files(plan, request->params, CUT_PLAIN_ONLY, error);
 }
 
-static int check_size_if_known(const struct record_reader *reader, struct error *error)
+static int check_size_if_known(const struct fixed_reader *reader, struct error *error)
 {
     uint64_t size = reader->window.file_size;
     return size == WINDOW_FAR ? 0
                               : check_whole_records(reader->path, size, reader->record_size, error);
 }
 
-static void close_fixed(struct record_reader *reader)
-{
-    if (reader)
-        window_close(&reader->window);
-    free(reader);
-}
-
-static struct record_reader *open_fixed(const struct input_range *range,
-                                        const struct params *params, struct error *error)
-{
-    struct record_reader *reader = calloc(1, sizeof *reader);
-    if (!reader) {
-        error_no_memory(error);
-        return NULL;
-    }
-    struct window *window = &reader->window;
-    reader->path = range->path;
-    if (get_record_size(params, &reader->record_size, error) ||
-        window_open(window, range, params, false, WINDOW_READ_SIZE, error) ||
-        window_skip_to(window, roundup(range->start, reader->record_size), error) ||
-        check_size_if_known(reader, error)) {
-        close_fixed(reader);
-        return NULL;
-    }
-    return reader;
-}
-
-static int next_batch(struct record_reader *reader, struct record_batch *batch, struct error *error)
+static int load_records(struct fixed_reader *reader, struct error *error)
 {
     struct window *window = &reader->window;
     uint64_t records = MAX(1, window->read_size / reader->record_size);
@@ -100,33 +76,59 @@ static int next_batch(struct record_reader *reader, struct record_batch *batch, 
     size_t size = MIN(records * reader->record_size, end - MIN(end, window->offset));
     if (window_fill(window, size, error) || check_size_if_known(reader, error))
         return -1;
-    *batch = window_take(window, MIN(size, window->bytes.size));
-    return batch->data.size > 0;
+    reader->uncut = window_take(window, MIN(size, window->bytes.size));
+    return 0;
 }
 
-static uint64_t count_records(const struct record_reader *reader, const struct record_batch *batch)
+static int next_fixed(struct reader *base, struct batch *batch, struct error *error)
 {
-    return batch->data.size / reader->record_size;
+    struct fixed_reader *reader = (struct fixed_reader *)base;
+    if (!reader->uncut.data.size && load_records(reader, error))
+        return -1;
+    struct file_piece piece = reader->uncut;
+    size_t size = reader->record_size, count = piece.data.size / size;
+    if (base->form == BATCH_OF_RECORDS) {
+        count = MIN(count, MOST_BATCH_RECORDS);
+        for (size_t i = 0; i < count; i++) {
+            batch->records[i].position = piece.offset + i * size;
+            batch->records[i].value = bytes_of(piece.data.data + i * size, size);
+        }
+    }
+    reader->uncut =
+        (struct file_piece){piece.offset + count * size, bytes_after(piece.data, count * size)};
+    return batch_of_block(batch, piece.offset, piece.data, count);
 }
 
-static bool next_record(const struct record_reader *reader, struct record_batch *batch,
-                        uint64_t *key, faro_bytes *value)
+static void close_fixed(struct reader *base)
 {
-    if (!batch->data.size)
-        return false;
-    *key = batch->offset;
-    *value = bytes_of(batch->data.data, reader->record_size);
-    batch->offset += reader->record_size;
-    batch->data = bytes_after(batch->data, reader->record_size);
-    return true;
+    window_close(&((struct fixed_reader *)base)->window);
+    free(base);
+}
+
+static struct reader *open_fixed(const struct input_range *range, const struct params *params,
+                                 struct error *error)
+{
+    struct reader base = {
+        .schema = schema_of_values(DATA_BYTES), .next = next_fixed, .close = close_fixed};
+    base.schema.value = writable_of_kind(WRITABLE_BYTES);
+    struct fixed_reader *reader = reader_new(sizeof *reader, base, error);
+    if (!reader)
+        return NULL;
+    struct window *window = &reader->window;
+    reader->path = range->path;
+    if (get_record_size(params, &reader->record_size, error) ||
+        window_open(window, range, params, false, WINDOW_READ_SIZE, error) ||
+        window_skip_to(window, roundup(range->start, reader->record_size), error) ||
+        check_size_if_known(reader, error)) {
+        close_fixed(&reader->base);
+        return NULL;
+    }
+    return &reader->base;
 }
 
 const struct input_format fixed_input_format = {
     .name = "fixed",
+    .kind = DATA_BYTES,
     .plan = plan_fixed,
     .open = open_fixed,
-    .next_batch = next_batch,
-    .count_records = count_records,
-    .next_record = next_record,
-    .close = close_fixed,
 };

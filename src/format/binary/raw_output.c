@@ -57,6 +57,7 @@ static int close_raw(struct record_writer *writer, uint64_t *size, struct error 
 
 const struct output_format raw_output_format = {
     .name = "raw",
+    .kind = DATA_BYTES,
     .check_types = check_types,
     .open = open_raw,
     .write = write_raw,

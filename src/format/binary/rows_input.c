@@ -1,5 +1,5 @@
 /* The "rows" input format: row numbers from 0, for jobs that generate data. Ranges count rows and
- * have an empty path. A batch's offset is its first row, and its data the count as a FARO_LONG. */
+ * have an empty path. A record is empty, and a block is the count of its rows as a FARO_LONG. */
 #include "base/number.h"
 #include "format/formats.h"
 #include "format/splits.h"
@@ -8,10 +8,11 @@
 #include <errno.h>
 
 #define DEFAULT_ROW_SIZE 100
-#define ROWS_IN_BATCH 4096
+#define ROWS_IN_BLOCK 4096
 
-struct record_reader {
-    uint64_t batch_end, range_end;
+struct rows_reader {
+    struct reader base;
+    uint64_t next_row, end_row;
     char count[FARO_NUMBER_SIZE];
 };
 
@@ -57,55 +58,41 @@ static int plan_rows(const struct input_request *request, struct input_plan *pla
     return rows ? cut_into_splits(plan, "", rows, MAX(1, split_size / row_size), error) : 0;
 }
 
-static struct record_reader *open_rows(const struct input_range *range, const struct params *params,
-                                       struct error *error)
-{
-    (void)params;
-    struct record_reader *reader = calloc(1, sizeof *reader);
-    if (!reader) {
-        error_no_memory(error);
-        return NULL;
-    }
-    reader->batch_end = range->start;
-    reader->range_end = range->start + range->length;
-    return reader;
-}
-
-static int next_batch(struct record_reader *reader, struct record_batch *batch, struct error *error)
+static int next_rows(struct reader *base, struct batch *batch, struct error *error)
 {
     (void)error;
-    uint64_t count = MIN(ROWS_IN_BATCH, reader->range_end - reader->batch_end);
-    *batch = (struct record_batch){reader->batch_end, long_encode(reader->count, (int64_t)count)};
-    reader->batch_end += count;
-    return count > 0;
+    struct rows_reader *reader = (struct rows_reader *)base;
+    bool is_block = base->form == BATCH_AS_BLOCK;
+    uint64_t first = reader->next_row;
+    uint64_t count = MIN(is_block ? ROWS_IN_BLOCK : MOST_BATCH_RECORDS, reader->end_row - first);
+    reader->next_row += count;
+    for (size_t i = 0; !is_block && i < count; i++)
+        batch->records[i] = (struct input_record){.position = first + i, .value = FARO_EMPTY};
+    return batch_of_block(batch, first, long_encode(reader->count, (int64_t)count), count);
 }
 
-static uint64_t count_records(const struct record_reader *reader, const struct record_batch *batch)
+static void close_rows(struct reader *base)
 {
-    return reader->batch_end - batch->offset;
+    free(base);
 }
 
-static bool next_record(const struct record_reader *reader, struct record_batch *batch,
-                        uint64_t *key, faro_bytes *value)
+static struct reader *open_rows(const struct input_range *range, const struct params *params,
+                                struct error *error)
 {
-    if (batch->offset == reader->batch_end)
-        return false;
-    *key = batch->offset++;
-    *value = FARO_EMPTY;
-    return true;
-}
-
-static void close_rows(struct record_reader *reader)
-{
-    free(reader);
+    (void)params;
+    struct reader base = {
+        .schema = schema_of_values(DATA_BYTES), .next = next_rows, .close = close_rows};
+    struct rows_reader *reader = reader_new(sizeof *reader, base, error);
+    if (!reader)
+        return NULL;
+    reader->next_row = range->start;
+    reader->end_row = range->start + range->length;
+    return &reader->base;
 }
 
 const struct input_format rows_input_format = {
     .name = "rows",
+    .kind = DATA_BYTES,
     .plan = plan_rows,
     .open = open_rows,
-    .next_batch = next_batch,
-    .count_records = count_records,
-    .next_record = next_record,
-    .close = close_rows,
 };

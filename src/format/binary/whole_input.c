@@ -2,11 +2,12 @@
 #include "base/units.h"
 #include "format/file_view.h"
 #include "format/formats.h"
-#include "format/hadoop/writable.h"
 #include "format/listing.h"
 #include "format/splits.h"
+#include "format/writable.h"
 
-struct record_reader {
+struct whole_reader {
+    struct reader base;
     const char *path;
     struct file_view view;
     bool finished;
@@ -38,46 +39,45 @@ static int plan_whole(const struct input_request *request, struct input_plan *pl
     return split_files(plan, request->params, CUT_NEVER, error);
 }
 
-static void close_whole(struct record_reader *reader)
+static int next_whole(struct reader *base, struct batch *batch, struct error *error)
 {
-    file_view_close(&reader->view);
-    free(reader);
+    struct whole_reader *reader = (struct whole_reader *)base;
+    if (reader->finished)
+        return 0;
+    reader->finished = true;
+    batch->count = 1;
+    batch->records[0] = (struct input_record){.key = faro_text(reader->path)};
+    return file_view_get(&reader->view, 0, SIZE_MAX, &batch->records[0].value, error) ? -1 : 1;
 }
 
-static struct record_reader *open_whole(const struct input_range *range,
-                                        const struct params *params, struct error *error)
+static void close_whole(struct reader *base)
 {
-    struct record_reader *reader = calloc(1, sizeof *reader);
-    if (!reader) {
-        error_no_memory(error);
+    file_view_close(&((struct whole_reader *)base)->view);
+    free(base);
+}
+
+static struct reader *open_whole(const struct input_range *range, const struct params *params,
+                                 struct error *error)
+{
+    struct reader base = {
+        .schema = schema_of_pairs(FARO_TEXT, FARO_TEXT), .next = next_whole, .close = close_whole};
+    base.schema.value = writable_of_kind(WRITABLE_BYTES);
+    struct whole_reader *reader = reader_new(sizeof *reader, base, error);
+    if (!reader)
         return NULL;
-    }
     reader->path = range->path;
     reader->finished = range->start > 0;
     if (file_view_open(&reader->view, range->path, range->start + range->length, error) ||
         check_size(range->path, reader->view.size, params, error)) {
-        close_whole(reader);
+        close_whole(&reader->base);
         return NULL;
     }
-    return reader;
-}
-
-static int next_pair(struct record_reader *reader, struct input_pair *pair, struct error *error)
-{
-    if (reader->finished)
-        return 0;
-    reader->finished = true;
-    *pair = (struct input_pair){
-        .key = {faro_text(reader->path), writable_for_type(FARO_TEXT)},
-        .value.writable = writable_of_kind(WRITABLE_BYTES),
-    };
-    return file_view_get(&reader->view, 0, SIZE_MAX, &pair->value.bytes, error) ? -1 : 1;
+    return &reader->base;
 }
 
 const struct input_format whole_input_format = {
     .name = "whole",
+    .kind = DATA_PAIRS,
     .plan = plan_whole,
     .open = open_whole,
-    .next_pair = next_pair,
-    .close = close_whole,
 };

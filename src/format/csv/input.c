@@ -1,22 +1,14 @@
 /* The "csv" and "tsv" input formats. A record's key is its offset, and its value the row's text. */
-#include "base/number.h"
 #include "format/csv/table.h"
 #include "format/formats.h"
-#include "format/hadoop/writable.h"
 #include "format/listing.h"
 #include "format/splits.h"
 #include "format/text/reader.h"
 
-#include <stdio.h>
-
 #define MOST_SEARCHED_FOR_SPARE_CELL (64 * MIB)
 #define LEAST_CHARGED (64 * KIB) /* to that, for opening a file */
 
-/* A struct record_reader of these formats is a struct table_reader. */
-static struct table_reader *table_of(const struct record_reader *reader)
-{
-    return (struct table_reader *)reader;
-}
+/* ---- Planning ---- */
 
 static int plan_tables(const struct input_request *request, struct input_plan *plan,
                        struct error *error)
@@ -26,13 +18,6 @@ static int plan_tables(const struct input_request *request, struct input_plan *p
                    list_input_files(request, check_is_text, plan, error)
                ? -1
                : split_files(plan, request->params, CUT_PLAIN_ONLY, error);
-}
-
-struct input_param table_input_param(const char *prefix, int input)
-{
-    struct input_param name;
-    snprintf(name.text, sizeof name.text, "%s%d", prefix, input);
-    return name;
 }
 
 /* False if the file's spare column, if any, is empty throughout. What cannot be read is left to the
@@ -68,112 +53,118 @@ static bool keeps_spare_column(const char *format, const struct input_plan *plan
     return false;
 }
 
-/* Of an input, from the first of its files that has any. */
-static int note_names(const char *format, const struct input_plan *plan, int input,
-                      struct params *params, struct error *error)
+/* They are those of the input's first file that has any. */
+static int name_columns(const struct input_format *format, const struct input_plan *plan, int input,
+                        const struct params *params, struct buffer *to, struct error *error)
 {
-    struct buffer lines = {0};
     int status = 0;
-    for (size_t i = 0; !status && !lines.size && i < plan->files.count; i++) {
+    for (size_t i = 0, count = 0; !status && !count && i < plan->files.count; i++) {
         const struct input_file *file = &plan->files.items[i];
         if (input != FARO_ALL_INPUTS && file->argument != (uint32_t)input)
             continue;
         struct table_reader reader;
         struct input_range start = {file->path, 0, 0};
-        status = table_reader_open(&reader, format, &start, params, error);
-        size_t count = status ? 0 : reader.columns;
-        count -=
-            count && reader.has_spare_column && !keeps_spare_column(format, plan, i, input, params);
-        for (faro_bytes names = buffer_bytes(&reader.names), name;
-             count-- && cut_field(&names, &name);)
-            buffer_printf(&lines, "%s\n", name.data);
+        status = table_reader_open(&reader, format->name, &start, params, error);
+        count = status ? 0 : reader.columns;
+        count -= count && reader.has_spare_column &&
+                 !keeps_spare_column(format->name, plan, i, input, params);
+        faro_bytes names = buffer_bytes(&reader.names), name;
+        for (size_t named = 0; named < count && cut_field(&names, &name); named++)
+            buffer_append(to, name.data, name.size + 1);
         table_reader_close(&reader);
     }
-    if (!status && lines.failed)
-        status = error_no_memory(error);
-    if (!status && lines.size)
-        status =
-            params_set(params, table_input_param(PARAM_TABLE_NAMES, input).text, lines.data, error);
-    buffer_free(&lines);
+    return !status && to->failed ? error_no_memory(error) : status;
+}
+
+/* ---- Reading ---- */
+
+static int next_row(struct reader *base, struct batch *batch, struct error *error)
+{
+    struct table_reader *table = (struct table_reader *)base;
+    int status = table_reader_next(table, &batch->records[0].value, error);
+    batch->records[0].position = table->row_offset;
+    batch->count = 1;
     return status;
 }
 
-int table_describe_input(const char *format, const struct input_request *request,
-                         const struct input_plan *plan, struct params *params, struct error *error)
+static int expect_columns(struct reader *base, size_t count, struct error *error)
 {
-    int first = (int)request->first_argument;
-    for (int i = 0; i < (int)MIN(request->argument_count, MAX_TABLE_INPUTS); i++)
-        if (params_set(params, table_input_param(PARAM_TABLE_INPUT, first + i).text,
-                       request->arguments[i], error) ||
-            note_names(format, plan, first + i, params, error))
-            return -1;
-    if (request->argument_count > 1)
-        return note_names(format, plan, FARO_ALL_INPUTS, params, error);
-    const char *names = params_get(params, table_input_param(PARAM_TABLE_NAMES, first).text);
-    return names ? params_set(params, table_input_param(PARAM_TABLE_NAMES, FARO_ALL_INPUTS).text,
-                              names, error)
-                 : 0;
+    return table_expect_columns((struct table_reader *)base, count, error);
 }
 
-static void close_table(struct record_reader *reader)
+static double expansion(const struct reader *base)
 {
-    if (reader)
-        table_reader_close(table_of(reader));
-    free(reader);
+    return window_expansion(&((const struct table_reader *)base)->window);
 }
 
-static struct record_reader *open_table(const char *format, const struct input_range *range,
-                                        const struct params *params, struct error *error)
+/* A user who asks to skip bad rows is told also if there were none. */
+static bool next_tally(const struct reader *base, size_t *cursor, struct reader_tally *tally)
+{
+    const struct table_reader *table = (const struct table_reader *)base;
+    for (size_t i; (i = (*cursor)++) < TABLE_TALLIES;) {
+        *tally = (struct reader_tally){"Tables", table_tally_names[i], table->tallies[i]};
+        if (tally->count || (i == SKIPPED_BAD_ROWS && table->options.skips_bad_rows))
+            return true;
+    }
+    return false;
+}
+
+static void close_table(struct reader *base)
+{
+    table_reader_close((struct table_reader *)base);
+    free(base);
+}
+
+static struct reader *open_table(const char *format, const struct input_range *range,
+                                 const struct params *params, struct error *error)
 {
     struct table_reader *table = malloc(sizeof *table);
-    if (table ? !table_reader_open(table, format, range, params, error) : !error_no_memory(error))
-        return (struct record_reader *)table;
-    close_table((struct record_reader *)table);
-    return NULL;
+    if (!table) {
+        error_no_memory(error);
+        return NULL;
+    }
+    if (table_reader_open(table, format, range, params, error)) {
+        close_table(&table->base);
+        return NULL;
+    }
+    table->base = (struct reader){.schema = schema_of_values(DATA_TABLE),
+                                  .name = range->path,
+                                  .next = next_row,
+                                  .close = close_table,
+                                  .read_columns = table_read_columns,
+                                  .expect_columns = expect_columns,
+                                  .expansion = expansion,
+                                  .next_tally = next_tally};
+    table->base.schema.names = buffer_bytes(&table->names);
+    return &table->base;
 }
 
-static struct record_reader *open_csv(const struct input_range *range, const struct params *params,
-                                      struct error *error)
+static struct reader *open_csv(const struct input_range *range, const struct params *params,
+                               struct error *error)
 {
     return open_table("csv", range, params, error);
 }
 
-static struct record_reader *open_tsv(const struct input_range *range, const struct params *params,
-                                      struct error *error)
+static struct reader *open_tsv(const struct input_range *range, const struct params *params,
+                               struct error *error)
 {
     return open_table("tsv", range, params, error);
 }
 
-static int next_pair(struct record_reader *reader, struct input_pair *pair, struct error *error)
-{
-    struct table_reader *table = table_of(reader);
-    int status = table_reader_next(table, &pair->value.bytes, error);
-    pair->offset = table->row_offset;
-    pair->key.bytes = long_encode(table->encoded_offset, (int64_t)table->row_offset);
-    pair->key.writable = writable_for_type(FARO_LONG);
-    pair->value.writable = writable_for_type(FARO_TEXT);
-    return status;
-}
-
-static double expansion(const struct record_reader *reader)
-{
-    return window_expansion(&table_of(reader)->window);
-}
-
 const struct input_format csv_input_format = {
     .name = "csv",
+    .kind = DATA_TABLE,
+    .revision = 1,
     .plan = plan_tables,
     .open = open_csv,
-    .next_pair = next_pair,
-    .close = close_table,
-    .expansion = expansion,
+    .name_columns = name_columns,
 };
 
 const struct input_format tsv_input_format = {
     .name = "tsv",
+    .kind = DATA_TABLE,
+    .revision = 1,
     .plan = plan_tables,
     .open = open_tsv,
-    .next_pair = next_pair,
-    .close = close_table,
-    .expansion = expansion,
+    .name_columns = name_columns,
 };

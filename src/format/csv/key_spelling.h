@@ -5,6 +5,7 @@
 #include "base/params.h"
 
 #define PARAM_TABLE_CASE "table.case"
+#define PARAM_TABLE_TRIM "table.trim"
 #define PARAM_TABLE_ZEROS "table.zeros"
 
 /* Sets of these say which differences are to go. */

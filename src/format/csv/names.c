@@ -3,32 +3,6 @@
 
 #include <search.h>
 
-#define MOST_NAMES_LISTED 30
-
-ptrdiff_t find_name(faro_bytes names, faro_bytes name)
-{
-    ptrdiff_t found = -1, alike = 0;
-    faro_bytes field;
-    for (ptrdiff_t i = 0; cut_field(&names, &field); i++) {
-        if (bytes_equal(field, name))
-            return i;
-        if (field.size == name.size && !strncasecmp(field.data, name.data, name.size)) {
-            found = i;
-            alike++;
-        }
-    }
-    return alike == 1 ? found : -1;
-}
-
-void list_names(faro_bytes names, struct buffer *to)
-{
-    faro_bytes name;
-    for (size_t i = 0; i < MOST_NAMES_LISTED && cut_field(&names, &name); i++)
-        buffer_printf(to, "%s'%.40s'", i ? ", " : "", name.data);
-    if (names.size)
-        buffer_printf(to, " and more");
-}
-
 static int compare_texts(const void *a, const void *b)
 {
     return strcmp(a, b);

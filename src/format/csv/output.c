@@ -8,6 +8,7 @@
 
 struct record_writer {
     faro_type key_type, value_type;
+    const struct params *params;
     bool takes_fields; /* otherwise a key or a value is one field */
     char separator;
     bool needs_quotes[256];
@@ -122,37 +123,23 @@ static int write_names(struct record_writer *writer, faro_bytes names, struct er
 
 static int write_header(struct record_writer *writer, faro_bytes names, struct error *error)
 {
+    /* Tables without a header give one without, so that the next job takes the same options. */
+    bool is_wanted = true;
+    if (params_get_bool(writer->params, PARAM_TABLE_HEADER, &is_wanted, error))
+        return -1;
     writer->takes_fields = true;
-    return writer->has_names ? 0 : write_names(writer, names, error);
+    return writer->has_names || !is_wanted ? 0 : write_names(writer, names, error);
 }
 
 /* Appends the names that the user gave, as fields. */
 static int read_given_names(const struct params *params, struct buffer *names, struct error *error)
 {
     const char *list = params_get(params, PARAM_OUTPUT_NAMES);
-    size_t size = list ? strlen(list) : 0;
-    if (!size)
-        return 0;
-    struct buffer padded = {0};
-    struct row row = {0};
-    buffer_append(&padded, list, size);
-    buffer_append(&padded, (char[MARK_STRIDE]){0}, MARK_STRIDE);
-    char *to = padded.failed ? NULL : buffer_extend(names, size + 1 + COPY_SLACK);
-    struct dialect commas = {.separator = ',', .quote = '"', .trims = true};
-    int status = to ? 0 : error_no_memory(error);
-    if (to && (split_row(bytes_of(padded.data, size), true, commas, &row) || row.size < size))
-        status =
-            error_permanent(error, "-D %s takes a list such as region,\"weight, kg\", not '%s'",
-                            PARAM_OUTPUT_NAMES, list);
-    for (size_t i = 0; !status && i < row.cells.count; i++) {
-        to = copy_cell(to, row.cells.items[i]);
-        *to++ = '\0';
-    }
+    int status = list && *list ? split_list(list, names) : 1;
     if (!status)
-        buffer_truncate(names, (size_t)(to - names->data));
-    ARRAY_FREE(&row.cells);
-    buffer_free(&padded);
-    return status;
+        return error_permanent(error, "-D %s takes a list such as region,\"weight, kg\", not '%s'",
+                               PARAM_OUTPUT_NAMES, list);
+    return status < 0 ? error_no_memory(error) : 0;
 }
 
 static int write_given_names(struct record_writer *writer, const struct params *params,
@@ -197,7 +184,8 @@ static struct record_writer *open_table(char separator, const char *path, faro_t
         error_no_memory(error);
         return NULL;
     }
-    *writer = (struct record_writer){.key_type = key_type,
+    *writer = (struct record_writer){.params = params,
+                                     .key_type = key_type,
                                      .value_type = value_type,
                                      .separator = separator,
                                      .needs_quotes = {['"'] = true, ['\r'] = true, ['\n'] = true}};
@@ -227,6 +215,8 @@ static struct record_writer *open_tsv(const char *path, faro_type key_type, faro
 
 const struct output_format csv_output_format = {
     .name = "csv",
+    .kind = DATA_TABLE,
+    .revision = 1,
     .check = check_names,
     .open = open_csv,
     .write_header = write_header,
@@ -236,6 +226,8 @@ const struct output_format csv_output_format = {
 
 const struct output_format tsv_output_format = {
     .name = "tsv",
+    .kind = DATA_TABLE,
+    .revision = 1,
     .check = check_names,
     .open = open_tsv,
     .write_header = write_header,

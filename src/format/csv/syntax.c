@@ -213,6 +213,28 @@ char *copy_cell(char *to, struct cell cell)
     return to;
 }
 
+int split_list(const char *list, struct buffer *fields)
+{
+    size_t size = strlen(list);
+    struct buffer padded = {0};
+    struct row row = {0};
+    buffer_append(&padded, list, size);
+    buffer_append(&padded, (char[MARK_STRIDE]){0}, MARK_STRIDE);
+    char *to = padded.failed ? NULL : buffer_extend(fields, size + 1 + COPY_SLACK);
+    struct dialect commas = {.separator = ',', .quote = '"', .trims = true};
+    int status =
+        !to ? -1 : !split_row(bytes_of(padded.data, size), true, commas, &row) && row.size >= size;
+    for (size_t i = 0; status > 0 && i < row.cells.count; i++) {
+        to = copy_cell(to, row.cells.items[i]);
+        *to++ = '\0';
+    }
+    if (to)
+        buffer_truncate(fields, (size_t)(to - fields->data));
+    ARRAY_FREE(&row.cells);
+    buffer_free(&padded);
+    return status;
+}
+
 /* ---- Quotes alone ---- */
 
 static enum place place_after(enum place place, char byte, struct dialect dialect)

@@ -1,4 +1,4 @@
-/* The grammar of CSV and TSV, on borrowed bytes: rows, fields, quotes and numbers.
+/* The grammar of CSV and TSV, on borrowed bytes: rows, fields and quotes.
  *
  * A quote opens a field only as its first byte; elsewhere it is text. A row ends at each CR or LF
  * outside quotes, so CRLF leaves an empty row behind it. Any row may start with byte order marks.
@@ -7,6 +7,7 @@
 #define FARO_FORMAT_CSV_SYNTAX_H
 
 #include "base/buffer.h"
+#include "base/decimal.h"
 
 struct dialect {
     char separator;
@@ -51,6 +52,9 @@ enum row_status {
  * one empty cell. */
 enum row_status split_row(faro_bytes text, bool is_last_text, struct dialect dialect,
                           struct row *row);
+/* Appends the fields of a list such as name,3,"a, b". 1, or 0 if it is no such list, or -1 for lack
+ * of memory. */
+int split_list(const char *list, struct buffer *fields);
 /* Of separators and spaces only. */
 bool is_blank_row(faro_bytes text, struct dialect dialect);
 /* Copies a cell's text, and returns its end. `to` needs COPY_SLACK bytes more than the cell has. */
@@ -107,9 +111,5 @@ struct quoting {
 /* Moves past the text. A field that is quoted for longer than `limit` is IMPOSSIBLE. */
 void follow_quotes(struct quoting *quoting, faro_bytes text, struct dialect dialect,
                    uint64_t limit);
-
-/* A decimal number such as -12, .5 or 1.5e3, correctly rounded, in any locale. False for any other
- * text, and for a number too large for a double. */
-bool parse_decimal(faro_bytes text, char point, double *number);
 
 #endif

@@ -1,13 +1,13 @@
 /* Reading tables: the "csv" and "tsv" input formats. docs/tables.md has the rules.
  *
- * A range owns the rows whose first byte lies in it. "Fields" are texts that each end in a NUL. */
+ * A range owns the rows whose first byte lies in it. */
 #ifndef FARO_FORMAT_CSV_TABLE_H
 #define FARO_FORMAT_CSV_TABLE_H
 
+#include "format/csv/key_spelling.h"
 #include "format/csv/syntax.h"
 #include "format/window.h"
 
-#define PARAM_TABLE_HEADER "table.header"
 #define PARAM_TABLE_FOOTER "table.footer"
 #define PARAM_TABLE_SUBTOTALS "table.subtotals"
 #define PARAM_TABLE_UNITS "table.units"
@@ -18,27 +18,10 @@
 #define PARAM_TABLE_QUOTE "table.quote"
 #define PARAM_TABLE_ESCAPE "table.escape"
 #define PARAM_TABLE_COMMENT "table.comment"
-#define PARAM_TABLE_TRIM "table.trim"
 #define PARAM_TABLE_DECIMAL "table.decimal"
 #define PARAM_TABLE_MISSING "table.missing"
 #define PARAM_TABLE_BAD "table.bad"
 #define PARAM_TABLE_ROW_LIMIT "table.row.maxsize"
-#define PARAM_TABLE_COLUMNS "table.columns" /* for Streaming */
-
-/* Set by planning, each followed by the number of an INPUT argument: the argument, and the names in
- * its first header, with LF after each. FARO_ALL_INPUTS has names too. */
-#define PARAM_TABLE_INPUT "faro.table.input."
-#define PARAM_TABLE_NAMES "faro.table.names."
-#define MAX_TABLE_INPUTS 8
-
-struct input_param {
-    char text[48];
-};
-
-struct input_param table_input_param(const char *prefix, int input);
-/* Sets those parameters, so that every task knows the columns, also one that reads no input. */
-int table_describe_input(const char *format, const struct input_request *request,
-                         const struct input_plan *plan, struct params *params, struct error *error);
 
 /* What the user said, or -1 or NUL where that is left to the file. */
 struct table_options {
@@ -91,6 +74,7 @@ struct table_clues {
 };
 
 struct table_reader {
+    struct reader base; /* which table_reader_open leaves zeroed */
     struct window window;
     const char *format;
     const struct input_range *range;
@@ -110,7 +94,6 @@ struct table_reader {
     faro_bytes text; /* of that row */
     uint64_t row_offset;
     bool follows_cr;
-    char encoded_offset[COPY_SLACK];
     bool row_is_bad;
     uint64_t tallies[TABLE_TALLIES];
 
@@ -118,11 +101,6 @@ struct table_reader {
     struct buffer line;
     struct row line_row;
 };
-
-static inline bool is_table_format(const char *name)
-{
-    return name && (!strcmp(name, "csv") || !strcmp(name, "tsv"));
-}
 
 /* Reads the file's header, and finds the range's first row. The range and the parameters must
  * outlive the reader, which the caller closes, also after an error. */
@@ -136,25 +114,9 @@ int table_reader_next(struct table_reader *reader, faro_bytes *text, struct erro
 int table_expect_columns(struct table_reader *reader, size_t count, struct error *error);
 void table_reader_close(struct table_reader *reader);
 
-/* Reads a cell of the latest row; a missing number is NaN. 1, or 0 if the row is bad and is to be
- * skipped, or -1. */
-int table_read_number(struct table_reader *reader, size_t column, double *number,
-                      struct error *error);
-
-/* Ignores the case of ASCII letters, unless the name is there exactly. -1 if it is not there. */
-ptrdiff_t find_name(faro_bytes names, faro_bytes name);
-/* Appends the names, for a message. */
-void list_names(faro_bytes names, struct buffer *to);
-
-/* Cuts the first field off, and gives it without its NUL. */
-static inline bool cut_field(faro_bytes *fields, faro_bytes *field)
-{
-    if (!fields->size)
-        return false;
-    *field = bytes_of(fields->data, strnlen(fields->data, fields->size));
-    *fields = bytes_after(*fields, MIN(field->size + 1, fields->size));
-    return true;
-}
+/* A reader's read_columns, for the latest row. */
+int table_read_columns(struct reader *base, const struct column_request *request,
+                       struct column_values *values, struct error *error);
 
 /* ---- For the reader's own files ---- */
 

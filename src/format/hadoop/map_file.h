@@ -2,7 +2,7 @@
 #ifndef FARO_FORMAT_HADOOP_MAP_FILE_H
 #define FARO_FORMAT_HADOOP_MAP_FILE_H
 
-#include "format/hadoop/writable.h"
+#include "format/writable.h"
 
 #define MAP_FILE_DATA "data"
 #define MAP_FILE_INDEX "index"

@@ -4,9 +4,9 @@
 
 #include "codec/codec.h"
 #include "format/file_view.h"
-#include "format/hadoop/writable.h"
 #include "format/input.h"
 #include "format/part_file.h"
+#include "format/writable.h"
 
 #define SEQUENCE_MAGIC "SEQ\6"
 #define SEQUENCE_MAGIC_SIZE 4

@@ -4,7 +4,8 @@
 #include "format/listing.h"
 #include "format/splits.h"
 
-struct record_reader {
+struct pair_reader {
+    struct reader base;
     struct sequence_reader file;
 };
 
@@ -26,64 +27,73 @@ static int plan_sequence(const struct input_request *request, struct input_plan 
     return split_files(plan, request->params, CUT_ANYWHERE, error);
 }
 
-static void close_sequence(struct record_reader *reader)
+/* Decoding a record may overwrite the one before, so a batch has only one. */
+static int next_pair(struct reader *base, struct batch *batch, struct error *error)
 {
-    sequence_close(&reader->file);
-    free(reader);
+    struct sequence_reader *file = &((struct pair_reader *)base)->file;
+    struct input_record *record = batch->records;
+    int found = sequence_next_key(file, &record->key, error);
+    if (found <= 0)
+        return found;
+    batch->count = 1;
+    record->position = file->offset;
+    return sequence_value(file, &record->value, error) ? -1 : 1;
 }
 
-static struct record_reader *open_sequence(const struct input_range *range,
-                                           const struct params *params, struct error *error)
+static int next_text_pair(struct reader *base, struct batch *batch, struct error *error)
 {
+    struct sequence_reader *file = &((struct pair_reader *)base)->file;
+    struct input_record *record = batch->records;
+    int found = next_pair(base, batch, error);
+    return found > 0 && sequence_make_text(file, &record->key, &record->value, error) ? -1 : found;
+}
+
+static void close_pairs(struct reader *base)
+{
+    sequence_close(&((struct pair_reader *)base)->file);
+    free(base);
+}
+
+static struct reader *open_pairs(const struct input_range *range, const struct params *params,
+                                 struct error *error)
+{
+    struct reader base = {.next = next_pair, .close = close_pairs};
+    struct pair_reader *reader = reader_new(sizeof *reader, base, error);
+    if (!reader)
+        return NULL;
+    struct sequence_reader *file = &reader->file;
     uint64_t limit;
-    struct record_reader *reader = calloc(1, sizeof *reader);
-    if (!reader) {
-        error_no_memory(error);
+    if (record_limit(params, &limit, error) || sequence_open(file, range->path, limit, error) ||
+        sequence_keep_to(file, range, error)) {
+        close_pairs(&reader->base);
         return NULL;
     }
-    if (record_limit(params, &limit, error) ||
-        sequence_open(&reader->file, range->path, limit, error) ||
-        sequence_keep_to(&reader->file, range, error)) {
-        close_sequence(reader);
-        return NULL;
+    reader->base.schema =
+        (struct schema){.kind = DATA_PAIRS, .key = file->key_class, .value = file->value_class};
+    return &reader->base;
+}
+
+static struct reader *open_text_pairs(const struct input_range *range, const struct params *params,
+                                      struct error *error)
+{
+    struct reader *reader = open_pairs(range, params, error);
+    if (reader) {
+        reader->schema = schema_of_pairs(FARO_TEXT, FARO_TEXT);
+        reader->next = next_text_pair;
     }
     return reader;
 }
 
-static int next_pair(struct record_reader *reader, struct input_pair *pair, struct error *error)
-{
-    struct sequence_reader *file = &reader->file;
-    int found = sequence_next_key(file, &pair->key.bytes, error);
-    if (found <= 0)
-        return found;
-    pair->offset = file->offset;
-    pair->key.writable = file->key_class;
-    pair->value.writable = file->value_class;
-    return sequence_value(file, &pair->value.bytes, error) ? -1 : 1;
-}
-
-static int next_text_pair(struct record_reader *reader, struct input_pair *pair,
-                          struct error *error)
-{
-    int found = next_pair(reader, pair, error);
-    if (found <= 0)
-        return found;
-    pair->key.writable = pair->value.writable = writable_for_type(FARO_TEXT);
-    return sequence_make_text(&reader->file, &pair->key.bytes, &pair->value.bytes, error) ? -1 : 1;
-}
-
 const struct input_format sequence_input_format = {
     .name = "sequence",
+    .kind = DATA_PAIRS,
     .plan = plan_sequence,
-    .open = open_sequence,
-    .next_pair = next_pair,
-    .close = close_sequence,
+    .open = open_pairs,
 };
 
 const struct input_format sequence_text_input_format = {
     .name = "sequence-text",
+    .kind = DATA_PAIRS,
     .plan = plan_sequence,
-    .open = open_sequence,
-    .next_pair = next_text_pair,
-    .close = close_sequence,
+    .open = open_text_pairs,
 };

@@ -51,6 +51,7 @@ static int close_sequence(struct record_writer *writer, uint64_t *size, struct e
 
 const struct output_format sequence_output_format = {
     .name = "sequence",
+    .kind = DATA_PAIRS,
     .compresses_inside = true,
     .check = check_sequence,
     .open = open_sequence,
@@ -143,6 +144,7 @@ static int close_map_file(struct record_writer *writer, uint64_t *size, struct e
 
 const struct output_format map_file_output_format = {
     .name = "mapfile",
+    .kind = DATA_PAIRS,
     .compresses_inside = true,
     .makes_directory = true,
     .needs_sorted_keys = true,

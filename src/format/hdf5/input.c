@@ -5,52 +5,17 @@
 #include "format/hdf5/parts.h"
 #include "hdf5/slab.h"
 
+#include <assert.h>
 #include <stdio.h>
 
-#define BATCH_SIZE (64 * KIB)
+#define MOST_PRINTED (64 * KIB)
 
-/* ---- Slabs ---- */
-
-struct record_reader {
+struct array_reader {
+    struct reader base;
     struct slab slab;
-    size_t printed_rows, batch_rows; /* of the slab, and in the latest batch */
+    size_t printed_rows; /* of the slab */
     struct buffer lines;
 };
-
-static void close_hdf5(struct record_reader *reader)
-{
-    slab_close(&reader->slab);
-    buffer_free(&reader->lines);
-    free(reader);
-}
-
-static struct record_reader *open_hdf5(const struct input_range *range, const struct params *params,
-                                       struct error *error)
-{
-    uint64_t limit;
-    if (record_limit(params, &limit, error))
-        return NULL;
-    struct record_reader *reader = calloc(1, sizeof *reader);
-    if (!reader) {
-        error_no_memory(error);
-        return NULL;
-    }
-    if (!slab_open(&reader->slab, range->path, range->start, range->length, limit, params, error))
-        return reader;
-    close_hdf5(reader);
-    return NULL;
-}
-
-static int next_slab(struct record_reader *reader, const faro_slab **slab, struct error *error)
-{
-    *slab = &reader->slab.shown;
-    return slab_next(&reader->slab, error);
-}
-
-static uint64_t row_size(const struct record_reader *reader)
-{
-    return MAX(reader->slab.dataset.stored_row_size, 1);
-}
 
 /* ---- Lines ---- */
 
@@ -97,7 +62,7 @@ static void print_run(struct buffer *lines, const struct value_run *run, const c
     }
 }
 
-static int print_row(struct record_reader *reader, size_t row, struct error *error)
+static int print_row(struct array_reader *reader, size_t row, struct error *error)
 {
     const struct dataset *dataset = &reader->slab.dataset;
     const struct element *element = &dataset->element;
@@ -117,7 +82,7 @@ static int print_row(struct record_reader *reader, size_t row, struct error *err
     return 0;
 }
 
-static int next_batch(struct record_reader *reader, struct record_batch *batch, struct error *error)
+static int next_lines(struct array_reader *reader, struct batch *batch, struct error *error)
 {
     const faro_slab *slab = &reader->slab.shown;
     if (reader->printed_rows == slab->rows) {
@@ -126,43 +91,89 @@ static int next_batch(struct record_reader *reader, struct record_batch *batch, 
         if (status <= 0)
             return status;
     }
+    bool is_block = reader->base.form == BATCH_AS_BLOCK;
     size_t first = reader->printed_rows;
+    size_t end = is_block ? slab->rows : MIN(slab->rows, first + MOST_BATCH_RECORDS);
     buffer_truncate(&reader->lines, 0);
-    while (reader->printed_rows < slab->rows && reader->lines.size < BATCH_SIZE)
+    while (reader->printed_rows < end && reader->lines.size < MOST_PRINTED)
         if (print_row(reader, reader->printed_rows++, error))
             return -1;
-    reader->batch_rows = reader->printed_rows - first;
-    *batch = (struct record_batch){(uint64_t)slab->first_row + first, buffer_bytes(&reader->lines)};
+    faro_bytes lines = buffer_bytes(&reader->lines);
+    batch_of_block(batch, (uint64_t)slab->first_row + first, lines, reader->printed_rows - first);
+    for (size_t i = 0; !is_block && i < batch->count; i++) {
+        size_t size = (size_t)((const char *)memchr(lines.data, '\n', lines.size) - lines.data);
+        batch->records[i].position = batch->position + i;
+        batch->records[i].value = bytes_of(lines.data, size);
+        lines = bytes_after(lines, size + 1);
+    }
     return 1;
 }
 
-static uint64_t count_records(const struct record_reader *reader, const struct record_batch *batch)
+/* ---- The reader ---- */
+
+static int next_rows(struct reader *base, struct batch *batch, struct error *error)
 {
-    (void)batch;
-    return reader->batch_rows;
+    struct array_reader *reader = (struct array_reader *)base;
+    if (base->form != BATCH_AS_SLAB)
+        return next_lines(reader, batch, error);
+    int status = slab_next(&reader->slab, error);
+    batch->slab = reader->slab.shown;
+    batch->position = (uint64_t)batch->slab.first_row;
+    batch->count = batch->slab.rows;
+    return status;
 }
 
-static bool next_record(const struct record_reader *reader, struct record_batch *batch,
-                        uint64_t *key, faro_bytes *value)
+static int read_columns(struct reader *base, const struct column_request *request,
+                        struct column_values *values, struct error *error)
 {
-    (void)reader;
-    const char *end = memchr(batch->data.data, '\n', batch->data.size);
-    if (!end)
-        return false;
-    *key = batch->offset++;
-    *value = bytes_of(batch->data.data, (size_t)(end - batch->data.data));
-    batch->data = bytes_after(batch->data, value->size + 1);
-    return true;
+    struct slab *slab = &((struct array_reader *)base)->slab;
+    assert(base->form == BATCH_AS_SLAB && request->type != COLUMN_FIELDS);
+    if (request->type == COLUMN_EXACT) {
+        int status = slab_exact(slab, request->member, &values->room, &values->count, error);
+        values->items = values->count ? values->room.data : NULL;
+        return status ? -1 : 1;
+    }
+    faro_type type = request->type == COLUMN_DOUBLES ? FARO_DOUBLE
+                     : request->type == COLUMN_LONGS ? FARO_LONG
+                                                     : FARO_TEXT;
+    struct slab_request wanted = {request->member, type, request->stand_in != NULL,
+                                  request->stand_in ? *request->stand_in : 0};
+    values->items = slab_values(slab, wanted, &values->count, error);
+    return values->items ? 1 : -1;
+}
+
+static void close_hdf5(struct reader *base)
+{
+    struct array_reader *reader = (struct array_reader *)base;
+    slab_close(&reader->slab);
+    buffer_free(&reader->lines);
+    free(reader);
+}
+
+static struct reader *open_hdf5(const struct input_range *range, const struct params *params,
+                                struct error *error)
+{
+    struct reader base = {.schema = schema_of_values(DATA_ARRAYS),
+                          .next = next_rows,
+                          .close = close_hdf5,
+                          .read_columns = read_columns};
+    uint64_t limit;
+    struct array_reader *reader =
+        record_limit(params, &limit, error) ? NULL : reader_new(sizeof *reader, base, error);
+    if (!reader)
+        return NULL;
+    if (slab_open(&reader->slab, range->path, range->start, range->length, limit, params, error)) {
+        close_hdf5(&reader->base);
+        return NULL;
+    }
+    reader->base.row_size = MAX(reader->slab.dataset.stored_row_size, 1);
+    return &reader->base;
 }
 
 const struct input_format hdf5_input_format = {
     .name = "hdf5",
+    .kind = DATA_ARRAYS,
+    .revision = 1,
     .plan = hdf5_plan,
     .open = open_hdf5,
-    .next_batch = next_batch,
-    .count_records = count_records,
-    .next_record = next_record,
-    .close = close_hdf5,
-    .next_slab = next_slab,
-    .row_size = row_size,
 };

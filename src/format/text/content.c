@@ -174,7 +174,7 @@ int check_decoded_text(struct window *window, const char *path, const struct par
     return check_head(path, head, params, error);
 }
 
-int check_joined_text(const char *path, struct record_batch lines, struct error *error)
+int check_joined_text(const char *path, struct file_piece lines, struct error *error)
 {
     /* The third byte of the magic number is the rarest in text. The fourth says if a name follows.
      */

@@ -4,7 +4,7 @@
 #define LOOK_BACK (4 * KIB)
 
 /* The index of the first delimiter, or the size. */
-static size_t find_delimiter(const struct record_reader *reader, faro_bytes bytes)
+static size_t find_delimiter(const struct text_reader *reader, faro_bytes bytes)
 {
     const char *found =
         memmem(bytes.data, bytes.size, reader->delimiter.data, reader->delimiter.size);
@@ -21,7 +21,7 @@ bool can_overlap_itself(faro_bytes delimiter)
 
 /* In "+++++", which bytes make the delimiter "+++" depends on where the search began. So this backs
  * up to a point that no match straddles: from there, a search agrees with one from offset 0. */
-static int back_up_to_clear_point(struct record_reader *reader, struct error *error)
+static int back_up_to_clear_point(struct text_reader *reader, struct error *error)
 {
     struct window *window = &reader->window;
     size_t reach = reader->delimiter.size - 1;
@@ -44,7 +44,7 @@ static int back_up_to_clear_point(struct record_reader *reader, struct error *er
     }
 }
 
-int seek_first_delimited(struct record_reader *reader, struct error *error)
+int seek_first_delimited(struct text_reader *reader, struct error *error)
 {
     struct window *window = &reader->window;
     size_t reach = reader->delimiter.size - 1;
@@ -71,7 +71,7 @@ int seek_first_delimited(struct record_reader *reader, struct error *error)
     return 0;
 }
 
-int read_delimited(struct record_reader *reader, struct record_batch *batch, struct error *error)
+int read_delimited(struct text_reader *reader, struct file_piece *piece, struct error *error)
 {
     struct window *window = &reader->window;
     size_t most = UTF8_BOM_SIZE + reader->limit + reader->delimiter.size;
@@ -83,13 +83,13 @@ int read_delimited(struct record_reader *reader, struct record_batch *batch, str
         if (window_extend(window, most, error))
             return -1;
     }
-    *batch = window_take(window, size);
+    *piece = window_take(window, size);
     reader->finished = window->offset >= window->range_end;
     bool has_delimiter = window->bytes.size > 0;
     if (has_delimiter)
         window_take(window, reader->delimiter.size);
-    if (batch->data.size > reader->limit + (starts_with_bom(batch->data) ? UTF8_BOM_SIZE : 0))
-        return refuse_long_record(reader, batch->offset, error);
-    batch->data = after_boms(batch->data);
-    return has_delimiter || batch->data.size > 0;
+    if (piece->data.size > reader->limit + (starts_with_bom(piece->data) ? UTF8_BOM_SIZE : 0))
+        return refuse_long_record(reader, piece->offset, error);
+    piece->data = after_boms(piece->data);
+    return has_delimiter || piece->data.size > 0;
 }

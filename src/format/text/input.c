@@ -8,7 +8,7 @@
 
 #include <inttypes.h>
 
-static int read_settings(struct record_reader *reader, const struct params *params,
+static int read_settings(struct text_reader *reader, const struct params *params,
                          struct error *error)
 {
     const char *delimiter = params_get(params, PARAM_DELIMITER);
@@ -22,7 +22,7 @@ static int read_settings(struct record_reader *reader, const struct params *para
 static int plan_text(const struct input_request *request, struct input_plan *plan,
                      struct error *error)
 {
-    struct record_reader trial = {0};
+    struct text_reader trial = {0};
     if (read_settings(&trial, request->params, error) ||
         list_input_files(request, check_is_text, plan, error))
         return -1;
@@ -30,7 +30,7 @@ static int plan_text(const struct input_request *request, struct input_plan *pla
                        can_overlap_itself(trial.delimiter) ? CUT_PLAIN_ONLY : CUT_BY_CODEC, error);
 }
 
-static int seek_first_record(struct record_reader *reader, const struct params *params,
+static int seek_first_record(struct text_reader *reader, const struct params *params,
                              struct error *error)
 {
     reader->finished = reader->range->length == 0;
@@ -42,39 +42,7 @@ static int seek_first_record(struct record_reader *reader, const struct params *
                                   : seek_first_line(reader, error);
 }
 
-static void close_text(struct record_reader *reader)
-{
-    if (reader)
-        window_close(&reader->window);
-    free(reader);
-}
-
-struct record_reader *text_reader_open(const struct input_range *range, const struct params *params,
-                                       size_t read_size, struct error *error)
-{
-    struct record_reader *reader = calloc(1, sizeof *reader);
-    if (!reader) {
-        error_no_memory(error);
-        return NULL;
-    }
-    reader->range = range;
-    if (read_settings(reader, params, error) ||
-        window_open(&reader->window, range, params, !can_overlap_itself(reader->delimiter),
-                    read_size, error) ||
-        seek_first_record(reader, params, error)) {
-        close_text(reader);
-        return NULL;
-    }
-    return reader;
-}
-
-static struct record_reader *open_text(const struct input_range *range, const struct params *params,
-                                       struct error *error)
-{
-    return text_reader_open(range, params, WINDOW_READ_SIZE, error);
-}
-
-int refuse_long_record(const struct record_reader *reader, uint64_t offset, struct error *error)
+int refuse_long_record(const struct text_reader *reader, uint64_t offset, struct error *error)
 {
     return error_permanent(
         error, "%s: the %s at byte %" PRIu64 " is longer than the limit of %s; -D %s raises it",
@@ -82,42 +50,79 @@ int refuse_long_record(const struct record_reader *reader, uint64_t offset, stru
         format_size(reader->limit).text, PARAM_RECORD_LIMIT);
 }
 
-static int next_batch(struct record_reader *reader, struct record_batch *batch, struct error *error)
+static bool is_at_end(const struct text_reader *reader)
 {
-    if (reader->finished || reader->window.offset >= reader->window.file_size)
-        return 0;
-    return reader->delimiter.size ? read_delimited(reader, batch, error)
-                                  : read_lines(reader, batch, error);
+    return reader->finished || reader->window.offset >= reader->window.file_size;
 }
 
-/* A delimited batch is one record, which may have no bytes, so a null pointer marks it as taken. */
-static uint64_t count_records(const struct record_reader *reader, const struct record_batch *batch)
+static int next_lines(struct reader *base, struct batch *batch, struct error *error)
 {
-    return reader->delimiter.size ? batch->data.data != NULL : count_lines(batch->data);
-}
-
-static bool next_record(const struct record_reader *reader, struct record_batch *batch,
-                        uint64_t *key, faro_bytes *value)
-{
-    faro_bytes before = batch->data;
-    *key = batch->offset;
-    if (reader->delimiter.size) {
-        *value = before;
-        batch->data = bytes_of(NULL, 0);
-        return before.data != NULL;
+    struct text_reader *reader = (struct text_reader *)base;
+    struct file_piece lines = reader->uncut;
+    int status = lines.data.size ? 1 : is_at_end(reader) ? 0 : read_lines(reader, &lines, error);
+    if (status <= 0)
+        return status;
+    if (base->form == BATCH_AS_BLOCK)
+        return batch_of_block(batch, lines.offset, lines.data, count_lines(lines.data));
+    uint64_t end = lines.offset + lines.data.size;
+    struct input_record *record = batch->records;
+    for (; lines.data.size && record < batch->records + MOST_BATCH_RECORDS; record++) {
+        record->position = end - lines.data.size;
+        cut_line(&lines.data, &record->value);
     }
-    if (!cut_line(&batch->data, value))
-        return false;
-    batch->offset += before.size - batch->data.size;
-    return true;
+    batch->count = (size_t)(record - batch->records);
+    reader->uncut = (struct file_piece){end - lines.data.size, lines.data};
+    return 1;
+}
+
+/* A block would not show where its records end, so it has only one. */
+static int next_delimited(struct reader *base, struct batch *batch, struct error *error)
+{
+    struct text_reader *reader = (struct text_reader *)base;
+    struct file_piece record;
+    int status = is_at_end(reader) ? 0 : read_delimited(reader, &record, error);
+    if (status <= 0)
+        return status;
+    batch->records[0].position = record.offset;
+    batch->records[0].value = record.data;
+    return batch_of_block(batch, record.offset, record.data, 1);
+}
+
+static void close_text(struct reader *base)
+{
+    window_close(&((struct text_reader *)base)->window);
+    free(base);
+}
+
+struct text_reader *text_reader_open(const struct input_range *range, const struct params *params,
+                                     size_t read_size, struct error *error)
+{
+    struct reader base = {.schema = schema_of_values(DATA_LINES),
+                          .next = params_get(params, PARAM_DELIMITER) ? next_delimited : next_lines,
+                          .close = close_text};
+    struct text_reader *reader = reader_new(sizeof *reader, base, error);
+    if (!reader)
+        return NULL;
+    reader->range = range;
+    if (read_settings(reader, params, error) ||
+        window_open(&reader->window, range, params, !can_overlap_itself(reader->delimiter),
+                    read_size, error) ||
+        seek_first_record(reader, params, error)) {
+        close_text(&reader->base);
+        return NULL;
+    }
+    return reader;
+}
+
+static struct reader *open_text(const struct input_range *range, const struct params *params,
+                                struct error *error)
+{
+    return (struct reader *)text_reader_open(range, params, WINDOW_READ_SIZE, error);
 }
 
 const struct input_format text_input_format = {
     .name = "text",
+    .kind = DATA_LINES,
     .plan = plan_text,
     .open = open_text,
-    .next_batch = next_batch,
-    .count_records = count_records,
-    .next_record = next_record,
-    .close = close_text,
 };

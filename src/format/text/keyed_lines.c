@@ -1,37 +1,30 @@
 /* The "keyvalue" and "nline" input formats, which take their lines from the text format. */
-#include "base/number.h"
 #include "base/units.h"
 #include "codec/codec.h"
 #include "format/formats.h"
-#include "format/hadoop/writable.h"
 
 struct line_reader {
+    struct reader base;
     struct input_range range;
-    struct record_reader *text;
-    struct record_batch batch;
-    bool has_batch;
-    uint64_t start, end; /* only lines that start between these are wanted */
+    struct reader *text;
+    uint64_t start, end; /* of nline: only lines that start between these are wanted */
     char separator;      /* of keyvalue */
-    char offset_room[FARO_NUMBER_SIZE];
 };
 
-static void close_lines(struct record_reader *opened)
+static void close_lines(struct reader *base)
 {
-    struct line_reader *reader = (struct line_reader *)opened;
-    text_input_format.close(reader->text);
-    free(reader);
+    reader_close(((struct line_reader *)base)->text);
+    free(base);
 }
 
-static struct line_reader *open_lines(struct input_range range, uint64_t end,
+static struct line_reader *open_lines(struct reader base, struct input_range range,
                                       const struct params *params, struct error *error)
 {
-    struct line_reader *reader = calloc(1, sizeof *reader);
-    if (!reader) {
-        error_no_memory(error);
+    base.close = close_lines;
+    struct line_reader *reader = reader_new(sizeof *reader, base, error);
+    if (!reader)
         return NULL;
-    }
     reader->range = range;
-    reader->end = end;
     reader->text = text_input_format.open(&reader->range, params, error);
     if (reader->text)
         return reader;
@@ -39,28 +32,7 @@ static struct line_reader *open_lines(struct input_range range, uint64_t end,
     return NULL;
 }
 
-/* Leaves the key's bytes to the caller. */
-static int next_line(struct line_reader *reader, struct input_pair *pair, struct error *error)
-{
-    while (!reader->has_batch ||
-           !text_input_format.next_record(reader->text, &reader->batch, &pair->offset,
-                                          &pair->value.bytes)) {
-        int found = text_input_format.next_batch(reader->text, &reader->batch, error);
-        if (found <= 0)
-            return found;
-        reader->has_batch = true;
-    }
-    pair->key.writable = pair->value.writable = writable_for_type(FARO_TEXT);
-    return pair->offset < reader->end;
-}
-
 /* ---- keyvalue ---- */
-
-static double expansion(const struct record_reader *opened)
-{
-    const struct record_reader *text = ((const struct line_reader *)opened)->text;
-    return text_input_format.expansion ? text_input_format.expansion(text) : 1;
-}
 
 static int read_separator(const struct params *params, char *separator, struct error *error)
 {
@@ -78,67 +50,68 @@ static int plan_key_value(const struct input_request *request, struct input_plan
                : text_input_format.plan(request, plan, error);
 }
 
-static struct record_reader *open_key_value(const struct input_range *range,
-                                            const struct params *params, struct error *error)
+static int next_key_values(struct reader *base, struct batch *batch, struct error *error)
 {
-    char separator;
-    struct line_reader *reader = read_separator(params, &separator, error)
-                                     ? NULL
-                                     : open_lines(*range, UINT64_MAX, params, error);
-    if (reader)
-        reader->separator = separator;
-    return (struct record_reader *)reader;
+    struct line_reader *reader = (struct line_reader *)base;
+    int status = reader->text->next(reader->text, batch, error);
+    for (size_t i = 0; status > 0 && i < batch->count; i++) {
+        struct input_record *record = &batch->records[i];
+        faro_bytes line = record->value;
+        const char *separator = memchr(line.data, reader->separator, line.size);
+        record->key = bytes_of(line.data, separator ? (size_t)(separator - line.data) : line.size);
+        record->value = bytes_after(line, record->key.size + (separator != NULL));
+    }
+    return status;
 }
 
-static int next_key_value(struct record_reader *opened, struct input_pair *pair,
-                          struct error *error)
+static struct reader *open_key_value(const struct input_range *range, const struct params *params,
+                                     struct error *error)
 {
-    struct line_reader *reader = (struct line_reader *)opened;
-    int found = next_line(reader, pair, error);
-    if (found <= 0)
-        return found;
-    faro_bytes line = pair->value.bytes;
-    const char *separator = memchr(line.data, reader->separator, line.size);
-    pair->key.bytes = bytes_of(line.data, separator ? (size_t)(separator - line.data) : line.size);
-    pair->value.bytes = bytes_after(line, pair->key.bytes.size + (separator != NULL));
-    return 1;
+    struct reader base = {.schema = schema_of_pairs(FARO_TEXT, FARO_TEXT), .next = next_key_values};
+    char separator;
+    struct line_reader *reader =
+        read_separator(params, &separator, error) ? NULL : open_lines(base, *range, params, error);
+    if (reader)
+        reader->separator = separator;
+    return (struct reader *)reader;
 }
 
 const struct input_format key_value_input_format = {
     .name = "keyvalue",
+    .kind = DATA_PAIRS,
     .plan = plan_key_value,
     .open = open_key_value,
-    .next_pair = next_key_value,
-    .expansion = expansion,
-    .close = close_lines,
 };
 
 /* ---- nline. A range owns the lines that start inside it. ---- */
 
-static struct record_reader *open_n_lines(const struct input_range *range,
-                                          const struct params *params, struct error *error)
+static int next_numbered_lines(struct reader *base, struct batch *batch, struct error *error)
 {
+    struct line_reader *reader = (struct line_reader *)base;
+    size_t kept = 0;
+    int status = 0;
+    while (!kept && (status = reader->text->next(reader->text, batch, error)) > 0)
+        for (size_t i = 0; i < batch->count; i++)
+            if (batch->records[i].position >= reader->start &&
+                batch->records[i].position < reader->end)
+                batch->records[kept++] = batch->records[i];
+    batch->count = kept;
+    return status;
+}
+
+static struct reader *open_n_lines(const struct input_range *range, const struct params *params,
+                                   struct error *error)
+{
+    struct reader base = {.schema = schema_of_values(DATA_PAIRS), .next = next_numbered_lines};
     /* The text format goes by where the line before ends. */
     uint64_t start = range->start - (range->start > 0), end = range->start + range->length;
     struct line_reader *reader =
-        open_lines((struct input_range){range->path, start, end - start}, end, params, error);
-    if (reader)
+        open_lines(base, (struct input_range){range->path, start, end - start}, params, error);
+    if (reader) {
         reader->start = range->start;
-    return (struct record_reader *)reader;
-}
-
-static int next_numbered_line(struct record_reader *opened, struct input_pair *pair,
-                              struct error *error)
-{
-    struct line_reader *reader = (struct line_reader *)opened;
-    int found;
-    do
-        found = next_line(reader, pair, error);
-    while (found > 0 && pair->offset < reader->start);
-    if (found > 0)
-        pair->key = (struct input_field){long_encode(reader->offset_room, (int64_t)pair->offset),
-                                         writable_for_type(FARO_LONG)};
-    return found;
+        reader->end = end;
+    }
+    return (struct reader *)reader;
 }
 
 static int begin_split(struct input_plan *plan, const struct input_file *file, uint64_t offset,
@@ -165,17 +138,16 @@ static int split_by_lines(struct input_plan *plan, const struct input_file *file
     if (codec)
         return error_permanent(error, "input %s is compressed, so it cannot be split by lines",
                                file->path);
-    struct line_reader *reader =
-        open_lines((struct input_range){file->path, 0, file->size}, UINT64_MAX, params, error);
-    if (!reader)
-        return -1;
-    struct input_pair pair;
-    int found;
-    for (uint64_t line = 0; (found = next_line(reader, &pair, error)) > 0; line++)
-        if (line % lines == 0 && (found = begin_split(plan, file, pair.offset, error)))
-            break;
-    close_lines((struct record_reader *)reader);
-    return found;
+    struct input_range whole = {file->path, 0, file->size};
+    struct reader *reader = text_input_format.open(&whole, params, error);
+    struct batch batch;
+    int status = reader ? 1 : -1;
+    for (uint64_t line = 0; status > 0 && (status = reader->next(reader, &batch, error)) > 0;)
+        for (size_t i = 0; status > 0 && i < batch.count; i++)
+            if (line++ % lines == 0 && begin_split(plan, file, batch.records[i].position, error))
+                status = -1;
+    reader_close(reader);
+    return status;
 }
 
 static int plan_n_lines(const struct input_request *request, struct input_plan *plan,
@@ -200,8 +172,7 @@ static int plan_n_lines(const struct input_request *request, struct input_plan *
 
 const struct input_format n_line_input_format = {
     .name = "nline",
+    .kind = DATA_PAIRS,
     .plan = plan_n_lines,
     .open = open_n_lines,
-    .next_pair = next_numbered_line,
-    .close = close_lines,
 };

@@ -13,7 +13,7 @@ static faro_bytes settled_bytes(const struct window *window)
     return bytes;
 }
 
-int seek_first_line(struct record_reader *reader, struct error *error)
+int seek_first_line(struct text_reader *reader, struct error *error)
 {
     struct window *window = &reader->window;
     if (window_skip_to(window, reader->range->start, error))
@@ -34,7 +34,7 @@ int seek_first_line(struct record_reader *reader, struct error *error)
 }
 
 /* How many loaded bytes are whole lines of this range. */
-static size_t measure_batch(const struct window *window)
+static size_t measure_lines(const struct window *window)
 {
     faro_bytes bytes = settled_bytes(window);
     /* The line after a byte order mark goes alone, so that every later offset counts the mark. */
@@ -62,22 +62,22 @@ static size_t find_marked_line(faro_bytes lines)
     return lines.size;
 }
 
-static int check_line_sizes(const struct record_reader *reader, struct record_batch batch,
+static int check_line_sizes(const struct text_reader *reader, struct file_piece piece,
                             struct error *error)
 {
-    const char *first = batch.data.data;
-    for (faro_bytes line; batch.data.size > reader->limit && cut_line(&batch.data, &line);)
+    const char *first = piece.data.data;
+    for (faro_bytes line; piece.data.size > reader->limit && cut_line(&piece.data, &line);)
         if (line.size > reader->limit)
-            return refuse_long_record(reader, batch.offset + (size_t)(line.data - first), error);
+            return refuse_long_record(reader, piece.offset + (size_t)(line.data - first), error);
     return 0;
 }
 
-int read_lines(struct record_reader *reader, struct record_batch *batch, struct error *error)
+int read_lines(struct text_reader *reader, struct file_piece *piece, struct error *error)
 {
     struct window *window = &reader->window;
     size_t most = UTF8_BOM_SIZE + reader->limit + CRLF_SIZE;
     size_t size;
-    while (!(size = measure_batch(window))) {
+    while (!(size = measure_lines(window))) {
         if (window_at_file_end(window))
             return 0;
         if (window->bytes.size >= most)
@@ -85,13 +85,13 @@ int read_lines(struct record_reader *reader, struct record_batch *batch, struct 
         if (window_extend(window, most, error))
             return -1;
     }
-    *batch = window_take(window, find_marked_line(bytes_of(window->bytes.data, size)));
+    *piece = window_take(window, find_marked_line(bytes_of(window->bytes.data, size)));
     reader->finished = window->offset > window->range_end;
-    if (starts_with_bom(batch->data))
-        batch->data = bytes_after(batch->data, UTF8_BOM_SIZE);
-    if (check_line_sizes(reader, *batch, error) ||
-        (!reader->takes_any_bytes && check_joined_text(reader->range->path, *batch, error)))
+    if (starts_with_bom(piece->data))
+        piece->data = bytes_after(piece->data, UTF8_BOM_SIZE);
+    if (check_line_sizes(reader, *piece, error) ||
+        (!reader->takes_any_bytes && check_joined_text(reader->range->path, *piece, error)))
         return -1;
-    batch->data = after_boms(batch->data);
-    return batch->data.size > 0;
+    piece->data = after_boms(piece->data);
+    return piece->data.size > 0;
 }

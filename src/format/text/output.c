@@ -92,6 +92,7 @@ static int close_text(struct record_writer *writer, uint64_t *size, struct error
 
 const struct output_format text_output_format = {
     .name = "text",
+    .kind = DATA_LINES,
     .open = open_text,
     .write = write_text,
     .close = close_text,

@@ -8,8 +8,10 @@
 #include "format/text/bom.h"
 #include "format/window.h"
 
-struct record_reader {
+struct text_reader {
+    struct reader base;
     struct window window;
+    struct file_piece uncut; /* lines for the next batches of records */
     const struct input_range *range;
     faro_bytes delimiter; /* empty for lines */
     uint64_t limit;
@@ -17,8 +19,8 @@ struct record_reader {
 };
 
 /* The format's `open`, with a choice of how much is read at a time. */
-struct record_reader *text_reader_open(const struct input_range *range, const struct params *params,
-                                       size_t read_size, struct error *error);
+struct text_reader *text_reader_open(const struct input_range *range, const struct params *params,
+                                     size_t read_size, struct error *error);
 
 /* A file_check, which refuses wide encodings and files of other formats. */
 int check_is_text(const char *path, struct vfs_file *file, const struct params *params,
@@ -31,20 +33,21 @@ int check_decoded_text(struct window *window, const char *path, const struct par
 /* Whether the user has said that input is plain text, whatever it looks like. */
 bool takes_any_bytes(const struct params *params);
 /* Refuses lines among which a gzip file starts, as after cat of logs and their rotated ones. */
-int check_joined_text(const char *path, struct record_batch lines, struct error *error);
+int check_joined_text(const char *path, struct file_piece lines, struct error *error);
 
 /* As "+++" can, but not "+-". */
 bool can_overlap_itself(faro_bytes delimiter);
 
 /* These move the window from a range's start, which is not 0, to its first record, or finish. */
-int seek_first_line(struct record_reader *reader, struct error *error);
-int seek_first_delimited(struct record_reader *reader, struct error *error);
+int seek_first_line(struct text_reader *reader, struct error *error);
+int seek_first_delimited(struct text_reader *reader, struct error *error);
 
-/* The format's `next_batch`, for a reader that is at a record which it owns. */
-int read_lines(struct record_reader *reader, struct record_batch *batch, struct error *error);
-int read_delimited(struct record_reader *reader, struct record_batch *batch, struct error *error);
+/* For a reader that is at a record which it owns. They give some lines, or one record, and return
+ * as a reader's `next` does. */
+int read_lines(struct text_reader *reader, struct file_piece *piece, struct error *error);
+int read_delimited(struct text_reader *reader, struct file_piece *piece, struct error *error);
 
 /* Returns -1. */
-int refuse_long_record(const struct record_reader *reader, uint64_t offset, struct error *error);
+int refuse_long_record(const struct text_reader *reader, uint64_t offset, struct error *error);
 
 #endif

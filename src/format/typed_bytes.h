@@ -1,8 +1,8 @@
 /* Hadoop Streaming's typed bytes: a type's code, then a value, which may hold further ones. */
-#ifndef FARO_FORMAT_HADOOP_TYPED_BYTES_H
-#define FARO_FORMAT_HADOOP_TYPED_BYTES_H
+#ifndef FARO_FORMAT_TYPED_BYTES_H
+#define FARO_FORMAT_TYPED_BYTES_H
 
-#include "format/hadoop/writable.h"
+#include "format/writable.h"
 
 enum typed_bytes_state { TYPED_WHOLE, TYPED_UNFINISHED, TYPED_MALFORMED };
 

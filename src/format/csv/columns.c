@@ -1,6 +1,5 @@
-/* The number in a cell of the latest row, by the options for decimal marks and missing values. */
-#include "base/number.h"
-#include "format/csv/number.h"
+/* The cells of the latest row as fields, or as numbers by the options for decimal marks and missing
+ * values. What reads a cell returns as a reader's read_columns does. */
 #include "format/csv/table.h"
 
 #include <math.h>
@@ -98,23 +97,30 @@ static inline int read_number(struct table_reader *reader, size_t column, double
     return 1;
 }
 
-int table_read_number(struct table_reader *reader, size_t column, double *number,
-                      struct error *error)
-{
-    return read_number(reader, column, number, error);
-}
-
-bool table_find_rest(const struct table_reader *reader, size_t column, faro_exact *number)
+static bool find_rest_of_cell(const struct table_reader *reader, size_t column, faro_exact *number)
 {
     return find_rest(text_of(reader, column), reader->options.point == ',' ? ',' : '.', number);
 }
 
-int table_read_exact(struct table_reader *reader, size_t column, faro_exact *number,
-                     struct error *error)
+static int read_double(struct table_reader *reader, size_t column, double *number,
+                       uint32_t *rounded, struct error *error)
+{
+    int status = read_number(reader, column, number, error);
+    if (status > 0 && UNLIKELY(is_wide(*number))) {
+        faro_exact exact = {.rounded = *number};
+        *rounded +=
+            !find_rest_of_cell(reader, column, &exact) || (exact.is_written_out && exact.rest != 0);
+    }
+    return status;
+}
+
+static int read_exact(struct table_reader *reader, size_t column, faro_exact *number,
+                      struct error *error)
 {
     *number = (faro_exact){0};
     int status = read_number(reader, column, &number->rounded, error);
-    if (LIKELY(!is_wide(number->rounded)) || status <= 0 || table_find_rest(reader, column, number))
+    if (LIKELY(!is_wide(number->rounded)) || status <= 0 ||
+        find_rest_of_cell(reader, column, number))
         return status;
     return refuse_cell(reader, column, false,
                        "has more than the 31 digits that an integer keeps. Treat it as text, or "
@@ -122,16 +128,16 @@ int table_read_exact(struct table_reader *reader, size_t column, faro_exact *num
                        error);
 }
 
-int table_read_long(struct table_reader *reader, size_t column, int64_t missing, int64_t *number,
-                    struct error *error)
+static int read_long(struct table_reader *reader, size_t column, int64_t missing, int64_t *number,
+                     struct error *error)
 {
     faro_exact exact = {0};
-    int status = table_read_number(reader, column, &exact.rounded, error);
+    int status = read_number(reader, column, &exact.rounded, error);
     *number = missing;
     if (status <= 0 || isnan(exact.rounded))
         return status;
     if (is_wide(exact.rounded))
-        table_find_rest(reader, column, &exact);
+        find_rest_of_cell(reader, column, &exact);
     /* Next to 2^63 these differences are exact, and elsewhere their signs are right. */
     if ((exact.rounded - 0x1p63) + exact.rest >= 0 || (exact.rounded + 0x1p63) + exact.rest < 0)
         return refuse_cell(reader, column, false, "does not fit in a signed 64-bit integer", error);
@@ -143,4 +149,58 @@ int table_read_long(struct table_reader *reader, size_t column, int64_t missing,
     uint64_t size = (uint64_t)fabs(exact.rounded);
     *number = (int64_t)((exact.rounded < 0 ? -size : size) + (uint64_t)(int64_t)exact.rest);
     return 1;
+}
+
+static inline void *make_room(struct column_values *values, size_t size)
+{
+    if (UNLIKELY(size >= values->room.size) && !buffer_extend(&values->room, size + 1))
+        return NULL;
+    values->items = values->room.data;
+    return values->room.data;
+}
+
+__attribute__((noinline)) static int read_fields(struct table_reader *reader,
+                                                 const struct column_request *request,
+                                                 struct column_values *values, struct error *error)
+{
+    const struct cell *cells = reader->row.cells.items;
+    size_t count = request->count, size = count + COPY_SLACK;
+    for (size_t i = 0; i < count; i++)
+        size += cells[request->places[i]].size;
+    char *to = make_room(values, size);
+    if (!to)
+        return error_no_memory(error);
+    for (size_t i = 0; i < count; i++) {
+        to = copy_cell(to, cells[request->places[i]]);
+        *to++ = '\0';
+    }
+    values->count = (size_t)(to - values->room.data);
+    return 1;
+}
+
+__attribute__((noinline)) static int read_numbers(struct table_reader *reader,
+                                                  const struct column_request *request,
+                                                  struct column_values *values, struct error *error)
+{
+    void *to = make_room(values, request->count * sizeof(faro_exact));
+    int status = to ? 1 : error_no_memory(error);
+    values->count = request->count;
+    for (size_t i = 0; status > 0 && i < request->count; i++) {
+        size_t column = request->places[i];
+        if (request->type == COLUMN_EXACT)
+            status = read_exact(reader, column, (faro_exact *)to + i, error);
+        else if (request->type == COLUMN_DOUBLES)
+            status = read_double(reader, column, (double *)to + i, &values->rounded, error);
+        else
+            status = read_long(reader, column, *request->stand_in, (int64_t *)to + i, error);
+    }
+    return status;
+}
+
+int table_read_columns(struct reader *base, const struct column_request *request,
+                       struct column_values *values, struct error *error)
+{
+    struct table_reader *reader = (struct table_reader *)base;
+    return request->type == COLUMN_FIELDS ? read_fields(reader, request, values, error)
+                                          : read_numbers(reader, request, values, error);
 }

@@ -1,8 +1,8 @@
-#include "format/hadoop/writable.h"
+#include "format/writable.h"
 
 #include "base/decimal.h"
 #include "base/number.h"
-#include "format/hadoop/typed_bytes.h"
+#include "format/typed_bytes.h"
 
 #define MAX_MAP_DEPTH 64
 /* A first byte from here on is the number itself. Lower ones give its sign and size. */

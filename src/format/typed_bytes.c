@@ -1,4 +1,4 @@
-#include "format/hadoop/typed_bytes.h"
+#include "format/typed_bytes.h"
 
 #define MAX_DEPTH 64
 

@@ -1,5 +1,4 @@
-/* The job API's view of a slab's integers that no double holds. */
-#include "api/context.h"
+/* A slab's integers that no double holds. */
 #include "base/number.h"
 #include "hdf5/slab.h"
 
@@ -40,24 +39,21 @@ static void fill_run(const struct slab *slab, const struct value_run *run, const
     }
 }
 
-const faro_exact *faro_slab_exact(const faro_slab *shown, const char *field)
+int slab_exact(struct slab *slab, const char *field, struct buffer *room, size_t *exact_count,
+               struct error *error)
 {
-    faro_task *task = task_current();
-    const struct slab *slab = (const struct slab *)shown;
     const struct element *element = &slab->dataset.element;
-    size_t count = 0;
-    const double *values =
-        may_be_wide(element, field) ? faro_slab_doubles(shown, field, &count) : NULL;
+    size_t count = room->size = *exact_count = 0;
+    if (!may_be_wide(element, field))
+        return 0;
+    struct slab_request doubles = {.field = field, .type = FARO_DOUBLE};
+    const double *values = slab_values(slab, doubles, &count, error);
     if (!values || !has_wide(values, count))
-        return NULL;
-    task->tables.slab_numbers.size = 0;
-    faro_exact *numbers =
-        (void *)buffer_extend(&task->tables.slab_numbers, count * sizeof *numbers);
-    if (!numbers) {
-        faro_fail(task, "out of memory");
-        return NULL;
-    }
-    size_t width = count / (shown->rows * slab->dataset.row_elements);
+        return values ? 0 : -1;
+    faro_exact *numbers = (void *)buffer_extend(room, count * sizeof *numbers);
+    if (!numbers)
+        return error_no_memory(error);
+    size_t width = count / (slab->shown.rows * slab->dataset.row_elements);
     for (size_t i = 0, done = 0; i < element->runs.count; i++) {
         const struct value_run *run = &element->runs.items[i];
         if (run_is_in_field(run, field)) {
@@ -65,5 +61,6 @@ const faro_exact *faro_slab_exact(const faro_slab *shown, const char *field)
             done += run->count;
         }
     }
-    return numbers;
+    *exact_count = count;
+    return 0;
 }

@@ -1,10 +1,10 @@
 /* Reading decimal numbers. Where the digits and the power of ten are both exact, one multiplication
  * or division rounds correctly. The rest go to strtod. */
-#include "format/csv/number.h"
+#include "base/decimal.h"
 
+#include "base/buffer.h"
 #include "base/hash.h"
 #include "base/number.h"
-#include "format/csv/syntax.h"
 
 #include <float.h>
 #include <math.h>

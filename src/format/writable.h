@@ -1,6 +1,6 @@
 /* Hadoop's Writables: from their serialized form to keys and values of a faro_type, and to text. */
-#ifndef FARO_FORMAT_HADOOP_WRITABLE_H
-#define FARO_FORMAT_HADOOP_WRITABLE_H
+#ifndef FARO_FORMAT_WRITABLE_H
+#define FARO_FORMAT_WRITABLE_H
 
 #include "base/buffer.h"
 

@@ -1,0 +1,23 @@
+/* The columns of a job's input, where that is tables. Planning reads them from the first files, and
+ * they reach every task in the job's spec. */
+#ifndef FARO_PLAN_TABLE_SCHEMAS_H
+#define FARO_PLAN_TABLE_SCHEMAS_H
+
+#include "graph/job_spec.h"
+
+/* What a spec borrows. It starts zeroed, and its holder frees it, also after an error. */
+struct planned_tables {
+    struct buffer names[MAX_TABLE_INPUTS + 1], files;
+};
+
+/* Sets the spec's schemas and tables. */
+int plan_table_schemas(const struct input_format *format, const struct input_request *request,
+                       const struct input_plan *plan, struct planned_tables *tables,
+                       struct job_spec *spec, struct error *error);
+void planned_tables_free(struct planned_tables *tables);
+
+/* Adds the schemas in the form that a job's fingerprint takes them in, which stored logs fix. */
+int schemas_for_fingerprint(const struct job_spec *spec, struct params *hashed,
+                            struct error *error);
+
+#endif
