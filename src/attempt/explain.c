@@ -161,7 +161,7 @@ void explain_uncombined(faro_task *task, struct record record)
 
 /* ---- Splits. A failure to read is left for the map to report. ---- */
 
-static void show_records(struct transcript *transcript, struct reader *reader, struct error *error)
+static void show_input(struct transcript *transcript, struct reader *reader, struct error *error)
 {
     const struct schema *schema = &reader->schema;
     char room[COPY_SLACK];
@@ -202,7 +202,7 @@ void explain_split(faro_task *task, const struct input_format *format, faro_byte
         struct reader *reader = format->open(&range, &task->spec->params, &ignored);
         if (!reader)
             return;
-        show_records(transcript, reader, &ignored);
+        show_input(transcript, reader, &ignored);
         reader_close(reader);
     }
 }
