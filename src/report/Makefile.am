@@ -13,6 +13,7 @@ libengine_la_SOURCES += \
 page_files = \
 	src/report/page/base.js \
 	src/report/page/charts.js \
+	src/report/page/graph.js \
 	src/report/page/job.js \
 	src/report/page/style.css \
 	src/report/page/timeline.js

@@ -41,21 +41,21 @@ static double percent(double part, double whole)
 }
 
 static const struct profile_attempt *finisher(const struct profile *profile,
-                                              const struct profile_stage *stage,
-                                              enum task_kind kind, uint32_t task)
+                                              const struct profile_step *step, enum task_kind kind,
+                                              uint32_t task)
 {
-    uint32_t number = stage->finishers[kind][task];
+    uint32_t number = step->finishers[kind][task];
     return number ? &profile->attempts.items[number - 1] : NULL;
 }
 
 /* Begins a sentence whose next word is in lower case. */
-static void name_stage(const struct profile *profile, const struct profile_stage *stage,
-                       struct buffer *to)
+static void name_step(const struct profile *profile, const struct profile_step *step,
+                      struct buffer *to)
 {
     buffer_truncate(to, 0);
-    if (stage->step)
-        buffer_printf(to, "In step %u (%s), ", stage->step, profile_text(profile, stage->name));
-    else if (profile->stages.count > 1)
+    if (step->number)
+        buffer_printf(to, "In step %u (%s), ", step->number, profile_text(profile, step->name));
+    else if (profile->steps.count > 1)
         buffer_printf(to, "In the last job, ");
 }
 
@@ -90,6 +90,36 @@ static void find_lost_ranks(const struct study *study, struct finding *finding)
         finding->remedy = "A shorter `--rank-timeout` gives up a silent rank sooner.";
     else if (repeated && !profile->state.launch.kept[TASK_MAP])
         finding->remedy = "With `--checkpoint DIR`, finished maps outlive their rank.";
+}
+
+static void find_remade_partitions(const struct study *study, struct finding *finding)
+{
+    const struct profile *profile = study->profile;
+    const struct profile_step *last = NULL;
+    uint32_t remade = 0, restored = 0, steps = 0;
+    for (size_t i = 0; i < profile->steps.count; i++) {
+        const struct profile_step *step = &profile->steps.items[i];
+        restored += step->restored;
+        remade += step->remade;
+        steps += step->remade > 0;
+        last = step->remade ? step : last;
+    }
+    if (!last)
+        return;
+    buffer_printf(&finding->text, "%s partition%s of ", COUNT(remade), plural(remade));
+    if (steps > 1)
+        buffer_printf(&finding->text, "%s steps", COUNT(steps));
+    else
+        buffer_printf(&finding->text, "step %u (%s)", last->number,
+                      profile_text(profile, last->name));
+    buffer_printf(&finding->text, " had to be made again, which took %s of work",
+                  DURATION(study->remaking));
+    if (restored)
+        buffer_printf(&finding->text, "; %s more came back from saves", COUNT(restored));
+    finding->always_told = true;
+    finding->cost = study->remaking / study->slots;
+    finding->remedy =
+        "With `--checkpoint DIR`, every step's output is saved, and is read back instead.";
 }
 
 static void find_new_masters(const struct study *study, struct finding *finding)
@@ -130,12 +160,12 @@ static void find_skew(const struct study *study, struct finding *finding)
 {
     const struct profile *profile = study->profile;
     double worst = -1;
-    for (size_t i = 0; i < profile->stages.count; i++) {
-        const struct profile_stage *stage = &profile->stages.items[i];
+    for (size_t i = 0; i < profile->steps.count; i++) {
+        const struct profile_step *step = &profile->steps.items[i];
         struct skew skew = {0};
         struct work work = {0};
-        for (uint32_t task = 0; task < stage->task_counts[TASK_REDUCE]; task++) {
-            const struct profile_attempt *attempt = finisher(profile, stage, TASK_REDUCE, task);
+        for (uint32_t task = 0; task < step->task_counts[TASK_REDUCE]; task++) {
+            const struct profile_attempt *attempt = finisher(profile, step, TASK_REDUCE, task);
             if (attempt) {
                 skew_add(&skew, (struct partition){
                                     task, {attempt->bytes, attempt->records}, attempt->keys});
@@ -146,13 +176,13 @@ static void find_skew(const struct study *study, struct finding *finding)
         if (!largest)
             continue;
         double time = (double)attempt_duration(
-            profile, finisher(profile, stage, TASK_REDUCE, largest->reducer));
+            profile, finisher(profile, step, TASK_REDUCE, largest->reducer));
         double cost = MAX(time - work.time / MIN(work.count, study->slots), 0);
         finding->cost += cost;
         if (cost <= worst)
             continue;
         worst = cost;
-        name_stage(profile, stage, &finding->text);
+        name_step(profile, step, &finding->text);
         skew_describe(&skew, &finding->text);
         buffer_printf(&finding->text, ". It ran for %s", DURATION(time));
         finding->remedy = skew_remedy(&skew);
@@ -195,15 +225,15 @@ static void find_slow_rank(const struct study *study, struct finding *finding)
 }
 
 /* A long task matters if its phase went on after an even one would have ended. */
-static void find_long_task(const struct study *study, const struct profile_stage *stage,
+static void find_long_task(const struct study *study, const struct profile_step *step,
                            enum task_kind kind, struct finding *finding)
 {
     const struct profile *profile = study->profile;
     const struct profile_attempt *longest = NULL;
     int64_t began = INT64_MAX;
     struct work work = {0};
-    for (uint32_t task = 0; task < stage->task_counts[kind]; task++) {
-        const struct profile_attempt *attempt = finisher(profile, stage, kind, task);
+    for (uint32_t task = 0; task < step->task_counts[kind]; task++) {
+        const struct profile_attempt *attempt = finisher(profile, step, kind, task);
         if (!attempt)
             continue;
         work_add(&work, attempt);
@@ -222,7 +252,7 @@ static void find_long_task(const struct study *study, const struct profile_stage
     if (time < 3 * usual || cost <= finding->cost || (had_more && kind == TASK_REDUCE))
         return;
     finding->cost = cost;
-    name_stage(profile, stage, &finding->text);
+    name_step(profile, step, &finding->text);
     buffer_printf(&finding->text, "%s %u ran for %s on rank %u; the others averaged %s",
                   task_nouns[kind], longest->id.task, DURATION(time), longest->rank,
                   DURATION(usual));
@@ -247,10 +277,10 @@ static void find_late_task(const struct study *study, struct finding *finding)
     const struct profile_attempt *late = profile->attempts.items;
     while (late->outcome != OUTCOME_RUNNING)
         late++;
-    const struct profile_stage *stage = &profile->stages.items[late->stage];
+    const struct profile_step *step = &profile->steps.items[late->step];
     struct work work = {0};
-    for (uint32_t task = 0; task < stage->task_counts[late->id.kind]; task++) {
-        const struct profile_attempt *attempt = finisher(profile, stage, late->id.kind, task);
+    for (uint32_t task = 0; task < step->task_counts[late->id.kind]; task++) {
+        const struct profile_attempt *attempt = finisher(profile, step, late->id.kind, task);
         if (attempt)
             work_add(&work, attempt);
     }
@@ -260,7 +290,7 @@ static void find_late_task(const struct study *study, struct finding *finding)
     if (time < 3 * usual || time - usual <= finding->cost)
         return;
     finding->cost = time - usual;
-    name_stage(profile, stage, &finding->text);
+    name_step(profile, step, &finding->text);
     buffer_printf(
         &finding->text, "%s %u has run for %s on rank %u; those that finished averaged %s",
         task_nouns[late->id.kind], late->id.task, DURATION(time), late->rank, DURATION(usual));
@@ -270,9 +300,9 @@ static void find_late_task(const struct study *study, struct finding *finding)
 
 static void find_straggler(const struct study *study, struct finding *finding)
 {
-    for (size_t i = 0; i < study->profile->stages.count; i++)
+    for (size_t i = 0; i < study->profile->steps.count; i++)
         for (enum task_kind kind = 0; kind < STAGE_KINDS; kind++)
-            find_long_task(study, &study->profile->stages.items[i], kind, finding);
+            find_long_task(study, &study->profile->steps.items[i], kind, finding);
     find_late_task(study, finding);
 }
 
@@ -289,18 +319,18 @@ static void find_few_tasks(const struct study *study, enum task_kind kind, struc
 {
     const struct profile *profile = study->profile;
     double worst = 0;
-    for (size_t i = 0; i < profile->stages.count; i++) {
-        const struct profile_stage *stage = &profile->stages.items[i];
-        uint32_t count = stage->task_counts[kind];
-        double cost = (double)stage->spent[kind] * (1 - count / study->slots);
+    for (size_t i = 0; i < profile->steps.count; i++) {
+        const struct profile_step *step = &profile->steps.items[i];
+        uint32_t count = step->task_counts[kind];
+        double cost = (double)step->alone[kind] * (1 - count / study->slots);
         finding->cost += MAX(cost, 0);
         if (cost <= worst)
             continue;
         worst = cost;
-        name_stage(profile, stage, &finding->text);
+        name_step(profile, step, &finding->text);
         buffer_printf(&finding->text, "%u %s%s left %s of the %s slots idle for %s", count,
                       task_nouns[kind], plural(count), COUNT(study->slots - count),
-                      COUNT(study->slots), DURATION(stage->spent[kind]));
+                      COUNT(study->slots), DURATION(step->alone[kind]));
     }
 }
 
@@ -308,7 +338,7 @@ static void find_few_maps(const struct study *study, struct finding *finding)
 {
     find_few_tasks(study, TASK_MAP, finding);
     finding->remedy =
-        study->profile->stages.count > 1
+        study->profile->steps.count > 1
             ? "More `--reducers` make more maps of a step's output, and a smaller `--split-size` "
               "more of files."
             : "A smaller `--split-size` makes more maps; a gzip file cannot be split.";
@@ -325,8 +355,8 @@ static void find_few_reducers(const struct study *study, struct finding *finding
 static void find_short_maps(const struct study *study, struct finding *finding)
 {
     const struct work *maps = &study->kinds[TASK_MAP];
-    double stages = (double)study->profile->stages.count;
-    if (maps->count < 50 * study->slots * stages || maps->time > maps->count * SHORT_MAP)
+    double steps = (double)study->profile->steps.count;
+    if (maps->count < 50 * study->slots * steps || maps->time > maps->count * SHORT_MAP)
         return;
     buffer_printf(&finding->text,
                   "the %s maps averaged only %s, so much of their time went on handing them out",
@@ -405,11 +435,11 @@ static void find_slow_start(const struct study *study, struct finding *finding)
 static void find_slow_driver(const struct study *study, struct finding *finding)
 {
     const struct profile *profile = study->profile;
-    if (profile->stages.count < 2 || profile->marks.count)
+    if (profile->steps.count < 2 || profile->marks.count)
         return;
     finding->cost = (double)profile->spent[SPENT_IDLE];
     buffer_printf(&finding->text, "no task ran for %s, mostly between the chain's %s jobs",
-                  DURATION(finding->cost), COUNT(profile->stages.count));
+                  DURATION(finding->cost), COUNT(profile->steps.count));
     finding->remedy = "The driver runs alone: move its work into the jobs, or use fewer.";
 }
 
@@ -454,14 +484,23 @@ json_t *profile_findings(const struct profile *profile)
         const char *topic;
         void (*find)(const struct study *, struct finding *);
     } rules[] = {
-        {"Lost rank", find_lost_ranks},      {"New master", find_new_masters},
-        {"Failures", find_failures},         {"Skew", find_skew},
-        {"Slow rank", find_slow_rank},       {"Straggler", find_straggler},
-        {"Backups", find_backups},           {"Few maps", find_few_maps},
-        {"Few reducers", find_few_reducers}, {"Short maps", find_short_maps},
-        {"Exchange", find_exchange},         {"Spills", find_spills},
-        {"Locality", find_remote_input},     {"Waiting", find_idle_cores},
-        {"Start-up", find_slow_start},       {"Driver", find_slow_driver},
+        {"Lost rank", find_lost_ranks},
+        {"New master", find_new_masters},
+        {"Remade", find_remade_partitions},
+        {"Failures", find_failures},
+        {"Skew", find_skew},
+        {"Slow rank", find_slow_rank},
+        {"Straggler", find_straggler},
+        {"Backups", find_backups},
+        {"Few maps", find_few_maps},
+        {"Few reducers", find_few_reducers},
+        {"Short maps", find_short_maps},
+        {"Exchange", find_exchange},
+        {"Spills", find_spills},
+        {"Locality", find_remote_input},
+        {"Waiting", find_idle_cores},
+        {"Start-up", find_slow_start},
+        {"Driver", find_slow_driver},
     };
     struct study study;
     if (!study_make(&study, profile))

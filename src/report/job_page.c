@@ -12,23 +12,26 @@ static const char script[] = {
 
 #include "src/report/page/charts.js.inc"
 
+#include "src/report/page/graph.js.inc"
+
 #include "src/report/page/job.js.inc"
     0};
 
-static json_t *stages_as_json(const struct profile *profile)
+static json_t *steps_as_json(const struct profile *profile)
 {
-    json_t *stages = json_array();
-    for (size_t i = 0; i < profile->stages.count; i++) {
-        const struct profile_stage *stage = &profile->stages.items[i];
+    json_t *steps = json_array();
+    for (size_t i = 0; i < profile->steps.count; i++) {
+        const struct profile_step *step = &profile->steps.items[i];
         json_array_append_new(
-            stages,
-            json_pack("{sb si ss s[ii] sI sI sI}", "repeated", stage->repeated, "step",
-                      (int)stage->step, "name", profile_text(profile, stage->name), "tasks",
-                      (int)stage->task_counts[TASK_MAP], (int)stage->task_counts[TASK_REDUCE],
-                      "bytes", (json_int_t)stage->input_bytes, "start", (json_int_t)stage->start,
-                      "end", (json_int_t)stage->end));
+            steps, json_pack("{sb si ss sO? sb s[ii] sI sI sI sI sI}", "repeated", step->repeated,
+                             "number", (int)step->number, "name", profile_text(profile, step->name),
+                             "inputs", step->inputs, "unsorted", step->unsorted, "tasks",
+                             (int)step->task_counts[TASK_MAP], (int)step->task_counts[TASK_REDUCE],
+                             "remade", (json_int_t)step->remade, "restored",
+                             (json_int_t)step->restored, "bytes", (json_int_t)step->input_bytes,
+                             "start", (json_int_t)step->start, "end", (json_int_t)step->end));
     }
-    return stages;
+    return steps;
 }
 
 static json_t *ranks_as_json(const struct profile *profile)
@@ -47,8 +50,9 @@ static json_t *ranks_as_json(const struct profile *profile)
 static json_t *marks_as_json(const struct profile *profile)
 {
     static const char *const types[] = {
-        [MARK_LOST] = "lost",       [MARK_BANNED] = "banned", [MARK_MASTER] = "master",
-        [MARK_RESTART] = "restart", [MARK_RESUME] = "resume", [MARK_INJECT] = "inject"};
+        [MARK_LOST] = "lost",       [MARK_BANNED] = "banned",  [MARK_MASTER] = "master",
+        [MARK_RESTART] = "restart", [MARK_RESUME] = "resume",  [MARK_INJECT] = "inject",
+        [MARK_REMAKE] = "remake",   [MARK_RESTORE] = "restore"};
     json_t *marks = json_array();
     for (size_t i = 0; i < profile->marks.count; i++) {
         const struct profile_mark *mark = &profile->marks.items[i];
@@ -104,12 +108,13 @@ static void append_attempts(const struct profile *profile, struct buffer *to)
     for (size_t i = 0; i < profile->attempts.count; i++) {
         const struct profile_attempt *a = &profile->attempts.items[i];
         buffer_printf(to,
-                      "%s[%u,%d,%u,%u,%u,%u,%d,%d,%d,%" PRId64 ",%" PRId64 ",%" PRId64 ",%" PRId64
-                      ",%" PRIu64 ",%" PRIu64 ",%" PRIu64 ",%" PRIu64 ",%u,%u,%u]",
-                      i ? ",\n" : "", a->stage, a->id.kind, a->id.task, a->id.number, a->rank,
-                      a->slot, a->outcome, a->nearness, a->backup, a->start,
+                      "%s[%u,%d,%u,%u,%u,%u,%d,%d,%d,%d,%" PRId64 ",%" PRId64 ",%" PRId64
+                      ",%" PRId64 ",%" PRIu64 ",%" PRIu64 ",%" PRIu64 ",%" PRIu64 ",%" PRIu64
+                      ",%u,%u,%u]",
+                      i ? ",\n" : "", a->step, a->id.kind, a->id.task, a->id.number, a->rank,
+                      a->slot, a->outcome, a->nearness, a->backup, a->remakes, a->start,
                       attempt_duration(profile, a), a->cpu, a->waited, a->bytes, a->records,
-                      a->keys, a->scratch, a->input, a->cause, a->printed);
+                      a->keys, a->scratch, a->written, a->input, a->cause, a->printed);
     }
     buffer_printf(to, "]");
 }
@@ -126,17 +131,17 @@ int job_page(const struct profile *profile, const char *output, struct buffer *d
     int64_t silence =
         profile_has_begun(profile) ? clock_read(CLOCK_REALTIME) - profile->logged_at : 0;
     json_t *job = json_pack(
-        "{ss so ss ss ss si sI sI sI s[IIII] so so so so so so so sO}", "name",
+        "{ss so ss ss ss si sI sI sI s[IIII] so so so so so so so sO sO}", "name",
         profile_name(profile), "output", json_text(output), "status", profile_status(profile),
         "cause", text_field(profile->ending, "cause"), "shuffle",
         text_field(profile->options, "shuffle"), "worldSize", (int)profile->world_size, "started",
         (json_int_t)profile->started, "duration", (json_int_t)profile->now, "silence",
         (json_int_t)MAX(silence, 0), "spent", (json_int_t)spent[SPENT_STARTING],
         (json_int_t)spent[TASK_MAP], (json_int_t)spent[TASK_REDUCE], (json_int_t)spent[SPENT_IDLE],
-        "findings", profile_findings(profile), "stages", stages_as_json(profile), "ranks",
+        "findings", profile_findings(profile), "steps", steps_as_json(profile), "ranks",
         ranks_as_json(profile), "marks", marks_as_json(profile), "traffic",
         traffic_as_json(profile), "counters", counters_as_rows(profile), "skipped",
-        skipped_as_json(&profile->state), "texts", profile->texts);
+        skipped_as_json(&profile->state), "arguments", profile->arguments, "texts", profile->texts);
     json_append(data, job);
     json_decref(job);
     if (data->failed)

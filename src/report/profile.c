@@ -4,7 +4,10 @@
 #include "history/events.h"
 #include "history/json_text.h"
 
+#include <ctype.h>
+
 #define MAX_RANKS 1000000
+#define MAX_NAMED_PARTITIONS 8
 /* Of what failed attempts printed, so that a job with many still gives a small page. */
 #define MAX_PRINTED_BYTES MIB
 
@@ -36,16 +39,18 @@ static void advance_clock(struct profile *profile, int64_t logged_at)
     /* A new master's clock may be behind the old one's. */
     profile->origin = MIN(profile->origin, logged_at - profile->now);
     int64_t elapsed = logged_at - profile->origin - profile->now;
-    int activity = profile->running[TASK_MAP]      ? TASK_MAP
-                   : profile->running[TASK_REDUCE] ? TASK_REDUCE
-                   : profile->attempts.count       ? SPENT_IDLE
-                                                   : SPENT_STARTING;
-    profile->spent[activity] += elapsed;
-    if (activity < STAGE_KINDS) {
-        uint32_t stage = profile->attempts.items[profile->attempts.count - 1].stage;
-        profile->stages.items[stage].spent[activity] += elapsed;
-    }
     profile->now += elapsed;
+    uint32_t maps = profile->running[TASK_MAP], reducers = profile->running[TASK_REDUCE];
+    if (!maps && !reducers) {
+        profile->spent[profile->attempts.count ? SPENT_IDLE : SPENT_STARTING] += elapsed;
+        return;
+    }
+    int64_t of_maps = (int64_t)((double)maps / (maps + reducers) * (double)elapsed);
+    profile->spent[TASK_MAP] += of_maps;
+    profile->spent[TASK_REDUCE] += elapsed - of_maps;
+    struct profile_step *step = &profile->steps.items[profile->busy_steps.items[0]];
+    if (profile->busy_steps.count == 1 && !(maps && reducers) && !step->remade)
+        step->alone[maps ? TASK_MAP : TASK_REDUCE] += elapsed;
 }
 
 static struct profile_rank *rank_of(struct profile *profile, json_t *event, struct error *error)
@@ -65,14 +70,28 @@ static int add_mark(struct profile *profile, struct profile_mark mark, struct er
 
 /* ---- Attempts ---- */
 
+static bool is_busy(const struct profile_step *step)
+{
+    return step->running[TASK_MAP] || step->running[TASK_REDUCE];
+}
+
 static void end_attempt(struct profile *profile, struct profile_attempt *attempt,
                         enum outcome outcome, uint32_t cause)
 {
     attempt->outcome = outcome;
     attempt->cause = cause;
-    attempt->end = profile->stages.items[attempt->stage].end = profile->now;
+    attempt->end = profile->now;
     profile->ranks.items[attempt->rank].running.items[attempt->slot] = 0;
     profile->running[attempt->id.kind]--;
+
+    struct profile_step *step = &profile->steps.items[attempt->step];
+    step->running[attempt->id.kind]--;
+    if (!attempt->remakes)
+        step->end = profile->now;
+    uint32_t *busy = profile->busy_steps.items;
+    for (size_t i = 0; !is_busy(step) && i < profile->busy_steps.count; i++)
+        if (busy[i] == attempt->step)
+            busy[i] = busy[--profile->busy_steps.count];
 }
 
 static void end_all_attempts(struct profile *profile, const char *cause)
@@ -103,12 +122,12 @@ static enum nearness nearness_of(json_t *event)
 }
 
 /* The latest run of the event's step, or NULL. */
-static struct profile_stage *stage_of(const struct profile *profile, json_t *event)
+static struct profile_step *step_of(const struct profile *profile, json_t *event)
 {
-    int64_t step = number_field(event, "step");
-    for (size_t i = step > profile->furthest_step ? 0 : profile->stages.count; i-- > 0;)
-        if (profile->stages.items[i].step == step)
-            return &profile->stages.items[i];
+    int64_t number = number_field(event, "step");
+    for (size_t i = number > profile->furthest_step ? 0 : profile->steps.count; i-- > 0;)
+        if (profile->steps.items[i].number == number)
+            return &profile->steps.items[i];
     return NULL;
 }
 
@@ -125,28 +144,31 @@ static int take_start(struct profile *profile, json_t *event, struct error *erro
     if (!rank)
         return -1;
     struct attempt_id id = attempt_id_of(event);
-    struct profile_stage *stage = stage_of(profile, event);
-    if (!stage || id.task >= stage->task_counts[id.kind])
+    struct profile_step *step = step_of(profile, event);
+    if (!step || id.task >= step->task_counts[id.kind])
         return error_permanent(error, "the job has no %s %u", task_kind_name(id.kind), id.task);
-    disown_finisher(profile, &stage->finishers[id.kind][id.task]);
+    disown_finisher(profile, &step->finishers[id.kind][id.task]);
 
     /* The log does not name slots, which are all alike, so it is the first that is free. */
     uint32_t slot = 0;
     while (slot < rank->running.count && rank->running.items[slot])
         slot++;
     struct profile_attempt attempt = {.id = id,
-                                      .stage = (uint32_t)(stage - profile->stages.items),
+                                      .step = (uint32_t)(step - profile->steps.items),
                                       .rank = (uint32_t)(rank - profile->ranks.items),
                                       .slot = slot,
                                       .nearness = nearness_of(event),
                                       .backup = json_is_true(json_object_get(event, "backup")),
+                                      .remakes = step->remade > 0,
                                       .start = profile->now,
                                       .input = keep_field(profile, event, "input")};
     if ((slot == rank->running.count && !ARRAY_PUSH(&rank->running, 0)) ||
+        (!is_busy(step) && !ARRAY_PUSH(&profile->busy_steps, attempt.step)) ||
         !ARRAY_PUSH(&profile->attempts, attempt))
         return error_no_memory(error);
     rank->running.items[slot] = (uint32_t)profile->attempts.count;
     profile->running[id.kind]++;
+    step->running[id.kind]++;
     return 0;
 }
 
@@ -158,7 +180,7 @@ static struct profile_attempt *find_running(struct profile *profile,
             continue;
         struct profile_attempt *attempt = &profile->attempts.items[rank->running.items[slot] - 1];
         if (attempt_equal(attempt->id, attempt_id_of(event)) &&
-            profile->stages.items[attempt->stage].step == number_field(event, "step"))
+            profile->steps.items[attempt->step].number == number_field(event, "step"))
             return attempt;
     }
     return NULL;
@@ -173,12 +195,13 @@ static int note_success(struct profile *profile, struct profile_attempt *attempt
     attempt->bytes = (uint64_t)counters.values[is_map ? BYTES_READ : REDUCE_SHUFFLE_BYTES];
     attempt->records = (uint64_t)counters.values[is_map ? MAP_INPUT_RECORDS : REDUCE_INPUT_RECORDS];
     attempt->keys = (uint64_t)counters.values[REDUCE_INPUT_GROUPS];
+    attempt->written = (uint64_t)number_field(event, "part_size");
     counters_free(&counters);
-    profile->stages.items[attempt->stage].finishers[attempt->id.kind][attempt->id.task] =
+    profile->steps.items[attempt->step].finishers[attempt->id.kind][attempt->id.task] =
         (uint32_t)(attempt - profile->attempts.items) + 1;
     uint32_t to = attempt->rank / ranks_per_group(profile->world_size);
     for (uint32_t from = 0; from < facts->group_count && to < MAX_RANK_GROUPS; from++) {
-        if (is_map) /* it read what the step before had kept */
+        if (is_map) /* it read what an earlier step had kept */
             attempt->bytes += facts->sources[from];
         else
             profile->traffic[from][to] += facts->sources[from];
@@ -226,31 +249,95 @@ static int take_kill(struct profile *profile, json_t *event, struct error *error
 
 /* ---- Jobs, masters and ranks ---- */
 
+static void free_step(struct profile_step *step)
+{
+    for (enum task_kind kind = 0; kind < STAGE_KINDS; kind++)
+        free(step->finishers[kind]);
+    json_decref(step->inputs);
+}
+
 static int take_job(struct profile *profile, json_t *event, struct error *error)
 {
-    end_all_attempts(profile, "an earlier step had to run again");
-    struct profile_stage *earlier = stage_of(profile, event);
+    /* Before inputs were listed, one step ran at a time, and a new one ended the last unsaid. */
+    json_t *inputs = json_object_get(event, "inputs");
+    if (!inputs)
+        end_all_attempts(profile, "an earlier step had to run again");
+    struct profile_step *earlier = step_of(profile, event);
     for (enum task_kind kind = 0; earlier && kind < STAGE_KINDS; kind++) {
         earlier->repeated = true;
         for (uint32_t task = 0; task < earlier->task_counts[kind]; task++)
             disown_finisher(profile, &earlier->finishers[kind][task]);
     }
-    struct profile_stage stage = {.step = (uint32_t)number_field(event, "step"),
-                                  .name = keep_field(profile, event, "name"),
-                                  .task_counts = {(uint32_t)number_field(event, "maps"),
-                                                  (uint32_t)number_field(event, "reducers")},
-                                  .input_bytes = (uint64_t)number_field(event, "input_bytes"),
-                                  .start = profile->now,
-                                  .end = profile->now};
-    profile->furthest_step = MAX(profile->furthest_step, stage.step);
+    struct profile_step step = {.number = (uint32_t)number_field(event, "step"),
+                                .name = keep_field(profile, event, "name"),
+                                .inputs = json_incref(inputs),
+                                .unsorted = !strcmp(text_field(event, "shuffle"), "unsorted"),
+                                .task_counts = {(uint32_t)number_field(event, "maps"),
+                                                (uint32_t)number_field(event, "reducers")},
+                                .input_bytes = (uint64_t)number_field(event, "input_bytes"),
+                                .start = profile->now,
+                                .end = profile->now};
+    profile->furthest_step = MAX(profile->furthest_step, step.number);
     for (enum task_kind kind = 0; kind < STAGE_KINDS; kind++)
-        stage.finishers[kind] = calloc((size_t)stage.task_counts[kind] + 1, sizeof(uint32_t));
-    if (stage.finishers[TASK_MAP] && stage.finishers[TASK_REDUCE] &&
-        ARRAY_PUSH(&profile->stages, stage))
+        step.finishers[kind] = calloc((size_t)step.task_counts[kind] + 1, sizeof(uint32_t));
+    if (step.finishers[TASK_MAP] && step.finishers[TASK_REDUCE] &&
+        ARRAY_PUSH(&profile->steps, step))
         return 0;
-    free(stage.finishers[TASK_MAP]);
-    free(stage.finishers[TASK_REDUCE]);
+    free_step(&step);
     return error_no_memory(error);
+}
+
+static int mark_partitions(struct profile *profile, json_t *event, enum mark_type type,
+                           struct error *error)
+{
+    struct profile_step *step = step_of(profile, event);
+    if (!step)
+        return error_permanent(error, "the job has no step %lld",
+                               (long long)number_field(event, "step"));
+    json_t *parts = json_object_get(event, "parts");
+    size_t count = json_array_size(parts);
+    *(type == MARK_REMAKE ? &step->remade : &step->restored) += (uint32_t)count;
+
+    struct buffer text = {0};
+    buffer_printf(&text, "partition%s", plural(count));
+    for (size_t i = 0; i < MIN(count, MAX_NAMED_PARTITIONS); i++)
+        buffer_printf(&text, "%s %lld", i ? "," : "",
+                      (long long)json_integer_value(json_array_get(parts, i)));
+    if (count > MAX_NAMED_PARTITIONS)
+        buffer_printf(&text, " and %zu more", count - MAX_NAMED_PARTITIONS);
+    buffer_printf(&text, " of step %u", step->number);
+    struct profile_mark mark = {type, .text = keep_text(profile, buffer_text(&text))};
+    buffer_free(&text);
+    return add_mark(profile, mark, error);
+}
+
+static int take_remake(struct profile *profile, json_t *event, struct error *error)
+{
+    return mark_partitions(profile, event, MARK_REMAKE, error);
+}
+
+static int take_restore(struct profile *profile, json_t *event, struct error *error)
+{
+    return mark_partitions(profile, event, MARK_RESTORE, error);
+}
+
+static int take_sources(struct profile *profile, json_t *event, struct error *error)
+{
+    const char *number;
+    json_t *files;
+    json_object_foreach (json_object_get(event, "inputs"), number, files) {
+        json_int_t bytes = 0;
+        for (size_t i = 0; i < json_array_size(files); i++)
+            bytes += number_field(json_array_get(files, i), "size");
+        /* The other lists are of files that the input refers to. */
+        if (isdigit((unsigned char)*number) &&
+            json_object_set_new(profile->arguments, number,
+                                json_pack("{ss sI sI}", "path",
+                                          text_field(json_array_get(files, 0), "path"), "files",
+                                          (json_int_t)json_array_size(files), "bytes", bytes)))
+            return error_no_memory(error);
+    }
+    return 0;
 }
 
 static int size_world(struct profile *profile, int64_t ranks, struct error *error)
@@ -364,6 +451,9 @@ static int take_event(void *context, json_t *event, struct error *error)
         {"fail", take_fail},
         {"kill", take_kill},
         {"job", take_job},
+        {"remake", take_remake},
+        {"restore", take_restore},
+        {"sources", take_sources},
         {"epoch", take_epoch},
         {"options", take_options},
         {"end", take_end},
@@ -389,8 +479,9 @@ int profile_update(struct profile *profile, const char *output, struct error *er
         if (!profile->texts) {
             profile->texts = json_pack("[s]", "");
             profile->text_numbers = json_object();
+            profile->arguments = json_object();
         }
-        if (!profile->texts || !profile->text_numbers)
+        if (!profile->texts || !profile->text_numbers || !profile->arguments)
             return error_no_memory(error);
         profile->reader.take = take_event;
         profile->reader.context = profile;
@@ -402,17 +493,18 @@ int profile_update(struct profile *profile, const char *output, struct error *er
 
 void profile_free(struct profile *profile)
 {
-    for (size_t i = 0; i < profile->stages.count; i++)
-        for (enum task_kind kind = 0; kind < STAGE_KINDS; kind++)
-            free(profile->stages.items[i].finishers[kind]);
+    for (size_t i = 0; i < profile->steps.count; i++)
+        free_step(&profile->steps.items[i]);
     for (size_t i = 0; i < profile->ranks.count; i++)
         ARRAY_FREE(&profile->ranks.items[i].running);
     ARRAY_FREE(&profile->attempts);
-    ARRAY_FREE(&profile->stages);
+    ARRAY_FREE(&profile->steps);
+    ARRAY_FREE(&profile->busy_steps);
     ARRAY_FREE(&profile->ranks);
     ARRAY_FREE(&profile->marks);
     json_decref(profile->texts);
     json_decref(profile->text_numbers);
+    json_decref(profile->arguments);
     json_decref(profile->options);
     json_decref(profile->ending);
     job_state_free(&profile->state);
@@ -431,7 +523,7 @@ const char *profile_status(const struct profile *profile)
 
 const char *profile_name(const struct profile *profile)
 {
-    return profile->state.name     ? profile->state.name
-           : profile->stages.count ? profile_text(profile, profile->stages.items[0].name)
-                                   : "job";
+    return profile->state.name    ? profile->state.name
+           : profile->steps.count ? profile_text(profile, profile->steps.items[0].name)
+                                  : "job";
 }

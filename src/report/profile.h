@@ -20,26 +20,32 @@ enum nearness { NEAR_UNKNOWN, NEAR_RANK, NEAR_NODE, NEAR_RACK, NEAR_REMOTE, NEAR
 
 struct profile_attempt {
     struct attempt_id id;
-    uint32_t stage, rank, slot;
+    uint32_t step, rank, slot;
     enum outcome outcome;
     enum nearness nearness;
     bool backup;
+    bool remakes; /* its step had finished, and a partition of it had to be made again */
     int64_t start, end, cpu, waited;
     uint64_t bytes, records, keys; /* of its input */
-    uint64_t scratch;
+    uint64_t scratch, written;
     uint32_t input, cause, printed; /* in the profile's texts */
 };
 
-/* One run of a job: the only one, or a step of a chain. */
-struct profile_stage {
-    uint32_t step; /* 0 for the job that writes the output */
-    uint32_t name; /* in the texts */
+/* One run of a job: the only one, or a step of a chain. It is a map stage and, if it has reducers,
+ * a reduce stage. */
+struct profile_step {
+    uint32_t number; /* 0 for the job that writes the output */
+    uint32_t name;   /* in the texts */
+    json_t *inputs;  /* as its "job" event lists them; NULL in a log from before they were listed */
+    bool unsorted;
     uint32_t task_counts[STAGE_KINDS];
     uint32_t *finishers[STAGE_KINDS]; /* for each task, 1 + the attempt that counts, or 0 */
-    bool repeated;                    /* a later stage is the same step again */
+    uint32_t running[STAGE_KINDS];
+    bool repeated;             /* a later one is the same step again */
+    uint32_t remade, restored; /* partitions, after it had finished */
     uint64_t input_bytes;
-    int64_t start, end;
-    int64_t spent[STAGE_KINDS]; /* its part of the profile's */
+    int64_t start, end;         /* without what was made again */
+    int64_t alone[STAGE_KINDS]; /* how long no other stage ran beside this one */
 };
 
 struct profile_rank {
@@ -49,7 +55,16 @@ struct profile_rank {
     int64_t heard_at;        /* when an attempt of its own last ended */
 };
 
-enum mark_type { MARK_LOST, MARK_BANNED, MARK_MASTER, MARK_RESTART, MARK_RESUME, MARK_INJECT };
+enum mark_type {
+    MARK_LOST,
+    MARK_BANNED,
+    MARK_MASTER,
+    MARK_RESTART,
+    MARK_RESUME,
+    MARK_INJECT,
+    MARK_REMAKE,
+    MARK_RESTORE
+};
 
 struct profile_mark {
     enum mark_type type;
@@ -58,13 +73,14 @@ struct profile_mark {
     uint32_t rank, text;
 };
 
-/* Where the time went. While maps and reducers both run, it counts for the maps. */
+/* Where the time went. While maps and reducers both run, they share it by their numbers. */
 enum { SPENT_STARTING = STAGE_KINDS, SPENT_IDLE, SPENT_KINDS };
 
 /* Starts zeroed. Its holder frees it, also after an error. */
 struct profile {
     ARRAY(struct profile_attempt) attempts; /* by start */
-    ARRAY(struct profile_stage) stages;
+    ARRAY(struct profile_step) steps;
+    ARRAY(uint32_t) busy_steps; /* those with an attempt that runs */
     ARRAY(struct profile_rank) ranks;
     ARRAY(struct profile_mark) marks;
     json_t *texts, *text_numbers; /* each text once; number 0 is the empty one */
@@ -73,6 +89,7 @@ struct profile {
     uint32_t world_size; /* of the latest launch, which the traffic is from */
     uint64_t traffic[MAX_RANK_GROUPS][MAX_RANK_GROUPS]; /* from, to */
     json_t *options, *ending;                           /* the latest such events, or NULL */
+    json_t *arguments; /* by each INPUT's number: its first `path`, its `files` and their `bytes` */
 
     int64_t started, logged_at; /* since 1970 */
     int64_t now, origin;

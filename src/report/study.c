@@ -24,6 +24,7 @@ bool study_make(struct study *study, const struct profile *profile)
         const struct profile_attempt *attempt = &profile->attempts.items[i];
         double time = (double)attempt_duration(profile, attempt);
         study->busy += time;
+        study->remaking += attempt->remakes ? time : 0;
         study->outcomes[attempt->outcome].count++;
         study->outcomes[attempt->outcome].time += time;
         study->backups += attempt->backup;

@@ -13,6 +13,7 @@ struct work {
 struct study {
     const struct profile *profile;
     double slots, busy; /* busy: the time of all attempts */
+    double remaking;    /* that of those which made a partition again */
     struct work kinds[STAGE_KINDS], all, remote;
     struct work *maps_by_rank;
     struct {

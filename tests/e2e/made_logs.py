@@ -26,8 +26,8 @@ class Log:
         self.events.append({"event": event, **fields, "time": BEGAN + round(time * 1e6)})
 
     def attempt(self, kind, task, rank, start, seconds, size=MIB, ending="done", locality=None,
-                **fields):
-        name = {"kind": kind, "task": task, "attempt": 0, "rank": rank}
+                number=0, step=0, **fields):
+        name = {"kind": kind, "task": task, "attempt": number, "rank": rank, **({"step": step} if step else {})}
         place = {"input": f"/data/part-{task:06}:0+{size}"} if kind == "map" else {}
         counters = (
             {"File Input Format Counters": {"BYTES_READ": size}} if kind == "map" else
@@ -75,3 +75,59 @@ def large_job(output):
     log.attempt("map", 54_321, 0, end, 1)
     log.phase("reduce", 4_000, end + 1.1, vary_reducer)
     log.write(output)
+
+
+def reads(step=None, argument=None):
+    return {"edge": "one-to-one", **({"step": step} if step else {"argument": argument})}
+
+
+def broadcast(step):
+    return {"edge": "broadcast", "step": step}
+
+
+class GraphLog(Log):
+    """Of a driver that names its steps' inputs. Each task takes a second."""
+
+    def __init__(self, **shape):
+        super().__init__(0, 0, **shape)
+        self.events = [event for event in self.events if event["event"] != "job"]
+
+    def stage(self, step, kind, tasks, start, rank=0, number=0):
+        for task in tasks:
+            self.attempt(kind, task, rank, start, 1, number=number, step=step, part_size=MIB // 2)
+
+    def step(self, step, name, inputs, start, shuffle="sorted", rank=0):
+        """Two maps and, with a shuffle, two reducers. Returns when it ends."""
+        self.add(start, "job", name=name, maps=2, reducers=2 if shuffle else 0, inputs=inputs,
+                 **({"step": step} if step else {}), **({"shuffle": shuffle} if shuffle else {}))
+        self.stage(step, "map", [0, 1], start, rank)
+        if shuffle:
+            self.stage(step, "reduce", [0, 1], start + 1, rank)
+        return start + (2 if shuffle else 1)
+
+
+def diamond():
+    """Steps 2 and 3 overlap by a second and a half, and a partition of step 1 is made again for them."""
+    log = GraphLog()
+    log.add(0, "sources", inputs={"0": [{"path": "/data/orders.csv", "size": 2 * MIB}],
+                                  "1": [{"path": f"/data/people/{n}", "size": MIB} for n in range(3)]})
+    log.step(1, "parse", [reads(argument=0)], 0)
+    log.add(2, "remake", step=1, parts=[1])
+    log.stage(1, "map", [0, 1], 2, number=1)
+    log.stage(1, "reduce", [1], 3, number=1)
+    log.step(2, "by_person", [reads(1), reads(argument=1)], 4, "unsorted")
+    log.step(3, "by_product", [reads(1)], 4.5, rank=1)
+    log.add(6.5, "restore", step=3, parts=[0, 1])
+    log.step(0, "join", [reads(2), broadcast(3)], 6.5, shuffle=None)
+    return log
+
+
+def loop(rounds):
+    """Each round is two steps, which both read a table from before the loop."""
+    log = GraphLog()
+    time = log.step(1, "links", [reads(argument=-1)], 0)
+    for step in range(2, 2 + 2 * rounds, 2):
+        time = log.step(step, "spread", [reads(step - 1), reads(1)], time)
+        time = log.step(step + 1, "normalise", [reads(step), broadcast(1)], time, shuffle=None)
+    log.step(0, "print", [reads(1 + 2 * rounds)], time, shuffle=None)
+    return log

@@ -1,12 +1,14 @@
 """faro report: its sentences, and its page in a browser."""
 
 import json
+import random
 import re
 import signal
+import tarfile
 
 from browser import BrowserTest
-from harness import FaroTest, events, wait_until
-from made_logs import MIB, Log, large_job
+from harness import DATA, FaroTest, events, wait_until
+from made_logs import MIB, GraphLog, Log, diamond, large_job, loop, reads
 
 MARKUP = "</script><img src=x onerror=window.ran=1><!--&amp;'\""
 
@@ -98,6 +100,22 @@ class Findings(Reports):
         log.add(10, "rank_lost", rank=1, cause="silent")
         self.check(log, ["Lost rank"], "Rank 1 was lost at 10.00 s", "--rank-timeout")
 
+    def test_steps_side_by_side_fill_the_slots_and_share_the_time(self):
+        log = GraphLog()
+        log.step(1, "left", [reads(argument=0)], 0)
+        log.step(2, "right", [reads(argument=1)], 0.1, shuffle=None, rank=1)
+        log.step(3, "right", [reads(2)], 1.1, shuffle=None, rank=1)
+        self.check(log, ["Work"])
+        data = self.report()
+        self.assertEqual(data["spent"], [0, 1_600_000, 500_000, 0])
+        self.assertEqual({attempt[6] for attempt in data["attempts"]}, {1}, "all are done")
+
+    def test_remade_partitions(self):
+        diamond().write(self.dir / "out")
+        self.assertEqual([step["end"] - step["start"] for step in self.report()["steps"]], [2e6, 2e6, 2e6, 1e6])
+        self.assertIn("1 partition of step 1 (parse) had to be made again, which took 3.00 s of work; "
+                      "2 more came back from saves.\n    With `--checkpoint DIR`", self.said)
+
 
 class Command(Reports):
     def test_the_traffic_adds_up_with_every_exchange(self):
@@ -171,8 +189,8 @@ class Command(Reports):
             log.add(time + 1, "done", **name)
         log.add(2, "rank_lost", rank=1)
         log.write(self.dir / "out")
-        stages = [stage for stage in self.report()["stages"] if stage["step"]]
-        self.assertEqual([stage["repeated"] for stage in stages], [True, True, False, False])
+        steps = [step for step in self.report()["steps"] if step["number"]]
+        self.assertEqual([step["repeated"] for step in steps], [True, True, False, False])
         self.assertIn("2 finished tasks (2.00 s of work) had to run again", self.said)
 
     def test_a_chain_with_few_maps_is_told_of_reducers(self):
@@ -293,6 +311,7 @@ class Page(BrowserTest, Reports):
         self.assertEqual(self.show(output)["status"], "failed")
         for part in "header", "#why-it-failed", "#failed-attempts", "#counters":
             self.assertIn(MARKUP, self.browser.text(part))
+        self.assertIn(MARKUP.replace("/", ""), self.browser.text("#graph"))
         self.browser.evaluate("timeline.reveal(timeline.job.attempts[0].start, timeline.job.attempts[0].time)")
         self.browser.mouse("Moved", *self.place_of("a.kind === MAP"))
         self.assertIn(MARKUP.replace("/", ""), self.browser.text("#tooltip"))
@@ -302,11 +321,108 @@ class Page(BrowserTest, Reports):
         self.write("links", "".join(f"{n}\t{n * n % 37}\n" for n in range(40)))
         self.faro("run", "pagerank", "--reducers=2", "links", "out")
         steps = sum(event["event"] == "step" for event in events(self.dir / "out"))
-        self.assertEqual([stage["step"] for stage in self.show()["stages"]], [*range(1, steps + 1), 0])
+        self.assertEqual([step["number"] for step in self.show()["steps"]], [*range(1, steps + 1), 0])
         self.assertIn(f"{steps + 1} jobs in a chain", self.browser.text())
         self.browser.evaluate("document.querySelectorAll('#steps a')[1].click()")
         self.assertIn("step 2:", self.browser.text("#partitions"))
         self.assertIsNotNone(self.browser.evaluate("timeline.zoom"))
+
+    def graph(self):
+        """The nodes' lines, and the edges as (from, label, to), by where they lie on the screen."""
+        nodes, edges = self.browser.evaluate("""(() => {
+            const nodes = [...document.querySelectorAll("#graph .node")];
+            const boxes = nodes.map(node => node.getBoundingClientRect());
+            const nodeAt = (path, length, slack) => {
+                const {x, y} = path.getPointAtLength(length).matrixTransform(path.getScreenCTM());
+                return boxes.findIndex(box => box.left - slack < x && x < box.right + slack &&
+                                              box.top - slack < y && y < box.bottom + slack);
+            };
+            const edges = [...document.querySelectorAll("#graph path")].map(path => {
+                const length = path.getTotalLength();
+                for (let at = 0; at < length; at += 5)
+                    if (nodeAt(path, at, -2) >= 0) throw Error("an edge crosses a node");
+                return [nodeAt(path, 0, 2), path.parentNode.lastChild.textContent, nodeAt(path, length, 2)];
+            });
+            boxes.forEach((a, i) => boxes.slice(0, i).forEach(b => {
+                if (a.left < b.right && b.left < a.right && a.top < b.bottom && b.top < a.bottom)
+                    throw Error("nodes overlap");
+            }));
+            return [nodes.map(node => [...node.children].map(line => line.textContent)), edges];
+        })()""")
+        kinds = [re.search(r" (map|reducer)s?\n", "\n".join([*lines, ""])) for lines in nodes]
+        names = [f"{lines[0]} {kind[1]}" if kind else lines[0] for lines, kind in zip(nodes, kinds)]
+        self.assertNotRegex(self.browser.text("#graph"), "NaN|undefined|false|null")
+        self.assertNotIn(-1, [end for start, _, finish in edges for end in (start, finish)])
+        return dict(zip(names, (lines[1:] for lines in nodes))), {(names[a], label, names[b]) for a, label, b in edges}
+
+    def test_the_graph_of_plain_mapreduce(self):
+        run = self.faro(*self.words(), "--json")
+        self.show()
+        nodes, edges = self.graph()
+        self.assertEqual(edges, {("INPUT", "one-to-one", "wordcount map"),
+                                 ("wordcount map", "sorted shuffle", "wordcount reducer"),
+                                 ("wordcount reducer", "files", "OUTPUT")})
+        self.assertEqual(nodes["INPUT"], ["words", f"{run.counter('BYTES_READ') / 1024:.0f} KiB"])
+        self.assertEqual(nodes["wordcount reducer"][0], "4 reducers")
+        self.assertEqual(nodes["OUTPUT"], ["out", f"{run.counter('BYTES_WRITTEN') / 1024:.0f} KiB"])
+
+    def test_the_graph_of_a_diamond(self):
+        diamond().write(self.dir / "out")
+        self.show()
+        nodes, edges = self.graph()
+        self.assertEqual(edges, {
+            ("INPUT 0", "one-to-one", "parse map"), ("parse map", "sorted shuffle", "parse reducer"),
+            ("parse reducer", "one-to-one", "by_person map"), ("INPUT 1", "one-to-one", "by_person map"),
+            ("by_person map", "unsorted shuffle", "by_person reducer"),
+            ("parse reducer", "one-to-one", "by_product map"),
+            ("by_product map", "sorted shuffle", "by_product reducer"),
+            ("by_person reducer", "one-to-one", "join map"), ("by_product reducer", "broadcast", "join map"),
+            ("join map", "files", "OUTPUT")})
+        self.assertEqual(nodes["parse reducer"], ["step 1", "2 reducers", "2 s · 2 MiB", "1 partition remade"])
+        self.assertEqual(nodes["by_product reducer"][-1], "2 partitions restored")
+        self.assertEqual(nodes["INPUT 1"], ["3 files", "3 MiB"])
+        self.assertIn("remaking partition 1 of step 1", self.browser.text("#events"))
+        self.assertEqual(self.browser.evaluate("timeline.bands.map(band => band.row)"), [0, 0, 1, 0])
+        self.browser.evaluate("[...document.querySelectorAll('#graph a')].find(a => /step 3/.test(a.innerText)).click()")
+        self.assertIn("step 3:", self.browser.text("#partitions"))
+
+    def test_the_graph_folds_a_loop(self):
+        loop(300).write(self.dir / "out")
+        self.show()
+        nodes, edges = self.graph()
+        self.assertEqual(nodes["spread reducer"], ["300 steps, 2 to 600", "600 reducers", "5 min 0 s · 600 MiB"])
+        self.assertEqual(edges, {
+            ("INPUT", "one-to-one", "links map"), ("links map", "sorted shuffle", "links reducer"),
+            ("links reducer", "one-to-one", "spread map"), ("spread map", "sorted shuffle", "spread reducer"),
+            ("spread reducer", "one-to-one", "normalise map"), ("links reducer", "broadcast", "normalise map"),
+            ("normalise map", "one-to-one", "spread map"), ("normalise map", "one-to-one", "print map"),
+            ("print map", "files", "OUTPUT")})
+        self.assertTrue(self.browser.evaluate("graphFrame.scrollWidth <= graphFrame.clientWidth"))
+
+    def test_any_graph_is_drawn_whole_with_no_edge_across_a_node(self):
+        for seed in range(8):
+            with self.subTest(seed=seed):
+                chance, log, expected = random.Random(seed), GraphLog(), set()
+                jobs = [chance.choice([f"job{step}", "again", "more"]) for step in range(chance.randint(2, 14))]
+                names = [name if jobs.count(name) > 3 else f"job{step}" for step, name in enumerate(jobs)]
+                for step, name in enumerate(names, 1):
+                    sources = chance.sample(range(step), min(step, chance.randint(1, 3)))
+                    log.step(step, name, [reads(source, -1) for source in sources], 2 * step)
+                    expected.add((f"{name} map", "sorted shuffle", f"{name} reducer"))
+                    expected |= {(f"{names[source - 1]} reducer" if source else "INPUT", "one-to-one", f"{name} map")
+                                 for source in sources}
+                log.write(self.dir / f"out{seed}", status=None)
+                self.show(f"out{seed}")
+                self.assertEqual(self.graph()[1], expected)
+
+    def test_the_graph_of_a_log_that_lists_no_inputs(self):
+        with tarfile.open(DATA / "released/finished.tar.gz") as archive:
+            self.write("out/.faro/epoch-1/events.jsonl", archive.extractfile("ranks/.faro/epoch-1/events.jsonl").read())
+        self.show()
+        self.assertEqual({edge for edge in self.graph()[1] if edge[1] == "one-to-one"}, {
+            ("INPUT", "one-to-one", "pagerank_first map"), ("pagerank_first reducer", "one-to-one", "pagerank_round map"),
+            ("pagerank_round reducer", "one-to-one", "pagerank_round map"),
+            ("pagerank_round reducer", "one-to-one", "pagerank map")})
 
     def test_a_job_with_no_tasks_on_a_narrow_screen(self):
         Log(0, 0).write(self.dir / "out")

@@ -38,12 +38,12 @@ function trafficCard(job) {
       bytes.map((row, from) => row.map((amount, to) => cell(amount, from, to)))));
 }
 
-function partitionsCard(job, stage) {
-  const count = stage?.tasks[REDUCE] ?? 0, finished = stage?.finished[REDUCE] ?? [];
+function partitionsCard(job, step) {
+  const count = step?.tasks[REDUCE] ?? 0, finished = step?.finished[REDUCE] ?? [];
   const top = most(finished, attempt => attempt.bytes);
-  const title = job.stages.length > 1 && el("b", {}, `${stageName(stage)}. `);
+  const title = job.steps.length > 1 && el("b", {}, `${stepName(step)}. `);
   if (!top)
-    return card("Partitions", note(title, stage && !count ? "The job has no reducers."
+    return card("Partitions", note(title, step && !count ? "The job has no reducers."
       : "No reducer has finished reading map output."));
 
   // Where there are too many for a bar each, a bar is the largest of its neighbours.
@@ -57,7 +57,8 @@ function partitionsCard(job, stage) {
   const y = bytes => above + height * (1 - bytes / top), unit = 1024 ** Math.floor(Math.log2(top) / 10);
   const line = (bytes, more) => svg("line", {x1: left, x2: CHART_WIDTH, y1: y(bytes), y2: y(bytes), ...more});
   const bar = (attempt, i) => svg("g", explained(() => [taskName(attempt),
-    `${formatSize(attempt.bytes)}: ${formatAmount(attempt.records, "record")} under ${formatAmount(attempt.keys, "key")}`,
+    `${formatSize(attempt.bytes)}: ${formatAmount(attempt.records, "record")}` +
+      (attempt.keys ? ` under ${formatAmount(attempt.keys, "key")}` : ""),
     `${formatDuration(attempt.time)} on rank ${attempt.rank}`]),
     svg("rect", {x: left + i * width, y: above, width, height, fill: "transparent"}),
     svg("rect", {x: left + (i + 0.1) * width, y: y(attempt.bytes), width: 0.8 * width,

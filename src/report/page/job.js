@@ -1,35 +1,37 @@
 // The report on a job. job_page.c writes its data.
 
 const timeline = new Timeline();
-let chosenStage = null;
+let chosenStep = null;
 
 function prepare(data) {
   const job = {...data};
   // A running job's bars reach to the present, not just to the last event.
   const silence = job.status === "running" ? job.silence : 0;
   job.duration += silence;
-  job.attempts = data.attempts.map(([stage, kind, task, number, rank, slot, outcome, nearness, backup,
-    start, time, cpu, waited, bytes, records, keys, scratch, input, cause, printed]) => ({
-    stage, kind, task, number, rank, slot, outcome, nearness, backup, start, cpu, waited, bytes,
-    records, keys, scratch, input, cause, printed, time: outcome === RUNNING ? time + silence : time}));
-  const isRunning = kind => job.attempts.some(one => one.outcome === RUNNING && one.kind === kind);
+  job.attempts = data.attempts.map(([step, kind, task, number, rank, slot, outcome, nearness, backup, remakes,
+    start, time, cpu, waited, bytes, records, keys, scratch, written, input, cause, printed]) => ({
+    step, kind, task, number, rank, slot, outcome, nearness, backup, remakes, start, cpu, waited, bytes,
+    records, keys, scratch, written, input, cause, printed, time: outcome === RUNNING ? time + silence : time}));
+  const running = job.attempts.filter(attempt => attempt.outcome === RUNNING);
   job.spent = [...data.spent];
-  job.spent[isRunning(MAP) ? 1 : isRunning(REDUCE) ? 2 : job.attempts.length ? 3 : 0] += silence;
-  job.stages = data.stages.map((stage, index) => ({...stage, index, finished: [[], []]}));
+  if (!running.length) job.spent[job.attempts.length ? 3 : 0] += silence;
+  for (const attempt of running) job.spent[1 + attempt.kind] += silence / running.length;
+  job.steps = data.steps.map((step, index) => ({...step, index, attempts: [[], []], finished: [[], []]}));
   job.ranks = data.ranks.map((rank, number) =>
     ({...rank, number, attempts: 0, finished: 0, busy: 0, measured: 0, cpu: 0, scratch: 0}));
   for (const attempt of job.attempts) {
-    const rank = job.ranks[attempt.rank], stage = job.stages[attempt.stage];
+    const rank = job.ranks[attempt.rank], step = job.steps[attempt.step];
     rank.attempts++;
     rank.busy += attempt.time;
     rank.cpu += attempt.cpu;
     rank.measured += attempt.cpu ? attempt.time - attempt.waited : 0;
     rank.scratch += attempt.scratch;
-    stage.end = Math.max(stage.end, attempt.start + attempt.time);
+    step.attempts[attempt.kind].push(attempt);
+    if (!attempt.remakes) step.end = Math.max(step.end, attempt.start + attempt.time);
     rank.finished += attempt.outcome === DONE || attempt.outcome === REPEATED;
-    if (attempt.outcome === DONE) stage.finished[attempt.kind].push(attempt);
+    if (attempt.outcome === DONE) step.finished[attempt.kind].push(attempt);
   }
-  job.finished = [MAP, REDUCE].map(kind => job.stages.flatMap(stage => stage.finished[kind]));
+  job.finished = [MAP, REDUCE].map(kind => job.steps.flatMap(step => step.finished[kind]));
   return job;
 }
 
@@ -38,7 +40,7 @@ const attemptLink = attempt => el("a", {href: "#timeline", click: event => {
   event.preventDefault();
   timeline.reveal(attempt.start, attempt.time, timeline.laneOf(attempt));
 }}, taskName(attempt));
-const inStage = (job, attempt) => job.stages.length > 1 && ` (${stageName(job.stages[attempt.stage])})`;
+const inStep = (job, attempt) => job.steps.length > 1 && ` (${stepName(job.steps[attempt.step])})`;
 
 function heading(job) {
   const started = job.started ? ` · started ${new Date(job.started / 1000).toLocaleString()}` : "";
@@ -57,19 +59,19 @@ function troubleCard(job) {
 
 function overview(job) {
   const ranks = job.ranks.slice(0, job.worldSize), count = test => job.attempts.filter(test).length;
-  const stages = job.stages.filter(stage => !stage.repeated);
+  const steps = job.steps.filter(step => !step.repeated);
   const tasks = (label, kind, verb) => {
-    const all = sum(stages, stage => stage.tasks[kind]), done = job.finished[kind].length;
+    const all = sum(steps, step => step.tasks[kind]), done = job.finished[kind].length;
     return [label, done < all ? `${formatCount(done)} of ${formatCount(all)}` : formatCount(all),
       `${verb} ${formatSize(bytesOf(job.finished[kind]))}`];
   };
   const lost = job.marks.filter(mark => mark.type === "lost").length;
   return tiles([
-    ["Time", formatDuration(job.duration), stages.length > 1 && `${formatCount(stages.length)} jobs in a chain`],
+    ["Time", formatDuration(job.duration), steps.length > 1 && `${formatCount(steps.length)} jobs in a chain`],
     ["Ranks", formatCount(job.worldSize), formatAmount(sum(ranks, rank => rank.slots), "slot") +
       (lost ? `, ${formatAmount(lost, "rank")} lost` : "")],
     tasks("Maps", MAP, "read"),
-    tasks("Reducers", REDUCE, "merged"),
+    tasks("Reducers", REDUCE, "read"),
     ["Attempts", formatCount(job.attempts.length), `${formatCount(count(a => a.outcome === FAILED))} failed, ` +
       formatAmount(count(attempt => attempt.backup), "backup")],
   ]);
@@ -86,30 +88,32 @@ function findingsCard(job) {
       el("dd", {}, el("p", {}, finding.text, " ", el("span", {class: "faint"}, withCode(finding.remedy))))])));
 }
 
-function stagesCard(job) {
-  const longest = most(job.stages, stage => stage.end - stage.start);
-  const choose = (event, stage) => {
-    event.preventDefault();
-    chosenStage = stage.index;
-    showAgain();
-    timeline.reveal(stage.start, stage.end - stage.start);
-  };
-  return job.stages.length > 1 && card("Steps", note("Choose one to see its timeline and partitions."), table([
-    ["Job", stage => [el("a", {href: "#timeline", click: event => choose(event, stage)}, stageName(stage)),
-      stage.repeated && " (had to run again)"]],
-    ["#Maps", stage => formatCount(stage.tasks[MAP])],
-    ["#Reducers", stage => formatCount(stage.tasks[REDUCE])],
-    ["#Exchanged", stage => (stage.repeated ? "–" : formatSize(bytesOf(stage.finished[REDUCE])))],
-    ["#Began at", stage => formatDuration(stage.start)],
-    ["#Took", stage => formatDuration(stage.end - stage.start)],
-    ["", stage => stackedBar([[stage.end - stage.start, "map"]], longest)],
-  ], job.stages, 8));
+// Shows the partitions of the first of these steps, and the timeline of them all.
+function chooseSteps(event, steps) {
+  event.preventDefault();
+  chosenStep = steps[0].index;
+  showAgain();
+  timeline.reveal(steps[0].start, most(steps, step => step.end) - steps[0].start);
+}
+
+function stepsCard(job) {
+  const longest = most(job.steps, step => step.end - step.start);
+  return job.steps.length > 1 && card("Steps", note("Choose one to see its timeline and partitions."), table([
+    ["Job", step => [el("a", {href: "#timeline", click: event => chooseSteps(event, [step])}, stepName(step)),
+      step.repeated && " (had to run again)", step.remade > 0 && ` (${formatAmount(step.remade, "partition")} remade)`]],
+    ["#Maps", step => formatCount(step.tasks[MAP])],
+    ["#Reducers", step => formatCount(step.tasks[REDUCE])],
+    ["#Exchanged", step => (step.repeated ? "–" : formatSize(bytesOf(step.finished[REDUCE])))],
+    ["#Began at", step => formatDuration(step.start)],
+    ["#Took", step => formatDuration(step.end - step.start)],
+    ["", step => stackedBar([[step.end - step.start, "map"]], longest)],
+  ], job.steps, 8));
 }
 
 function failuresCard(job) {
   const failed = job.attempts.filter(attempt => attempt.outcome === FAILED);
   const show = attempt => el("div", {class: "stack"},
-    el("p", {}, attemptLink(attempt), inStage(job, attempt),
+    el("p", {}, attemptLink(attempt), inStep(job, attempt),
       `, attempt ${attempt.number}, on rank ${attempt.rank} (${job.ranks[attempt.rank].host}): `,
       el("span", {class: "bad"}, job.texts[attempt.cause]),
       attempt.input > 0 && el("span", {class: "faint"}, el("br"), job.texts[attempt.input])),
@@ -168,7 +172,7 @@ function ranksCard(job) {
 function longestCard(job) {
   const longest = job.attempts.filter(attempt => attempt.outcome !== KILLED).sort((a, b) => b.time - a.time);
   return card("Longest attempts", table([
-    ["Task", attempt => [attemptLink(attempt), inStage(job, attempt)]],
+    ["Task", attempt => [attemptLink(attempt), inStep(job, attempt)]],
     ["#Rank", attempt => attempt.rank],
     ["#Input", attempt => (attempt.bytes ? formatSize(attempt.bytes) : "–")],
     ["#CPU", attempt => (attempt.cpu ? formatDuration(attempt.cpu) : "–")],
@@ -180,22 +184,22 @@ function countersCard(job) {
   const groups = new Map();
   for (const row of job.counters) groups.set(row[0], [...(groups.get(row[0]) ?? []), row]);
   return card("Counters",
-    job.stages.length > 1 && note("Those of records and bytes are the last job's."),
+    job.steps.length > 1 && note("Those of records and bytes are the last job's."),
     [...groups].map(([group, rows]) => table([[` ${group}`, row => row[1]], ["#", row => row[2]]], rows)));
 }
 
 views.job = data => {
   const job = prepare(data), pair = (...cards) => el("div", {class: "pair"}, cards);
   document.title = `${job.name} - Faro`;
-  if (!job.stages.length) return [heading(job), troubleCard(job) || note("The job has not begun yet.")];
+  if (!job.steps.length) return [heading(job), troubleCard(job) || note("The job has not begun yet.")];
   timeline.setJob(job);
-  const largest = job.stages.map(stage => [bytesOf(stage.finished[REDUCE]), stage])
+  const largest = job.steps.map(step => [bytesOf(step.finished[REDUCE]), step])
     .reduce((best, next) => (next[0] > best[0] ? next : best))[1];
   return [
-    heading(job), troubleCard(job), overview(job), findingsCard(job), timeline.card(),
+    heading(job), troubleCard(job), overview(job), findingsCard(job), graphCard(job), timeline.card(),
     failuresCard(job), skippedCard(job),
-    pair(trafficCard(job), partitionsCard(job, job.stages[chosenStage] ?? largest)),
-    stagesCard(job), pair(localityCard(job), spillsCard(job)), ranksCard(job),
+    pair(trafficCard(job), partitionsCard(job, job.steps[chosenStep] ?? largest)),
+    stepsCard(job), pair(localityCard(job), spillsCard(job)), ranksCard(job),
     pair(el("div", {class: "stack", style: "gap: 16px"}, eventsCard(job), longestCard(job)), countersCard(job)),
   ];
 };

@@ -6,7 +6,7 @@ const [RUNNING, DONE, FAILED, KILLED, REPEATED] = [0, 1, 2, 3, 4];
 const NEARNESS = ["", "its own rank", "its own host", "its own rack", "another rack"];
 
 const taskName = attempt => `${attempt.kind === MAP ? "map" : "reducer"} ${attempt.task}`;
-const stageName = stage => (stage.step ? `step ${stage.step}: ${stage.name}` : "last job");
+const stepName = step => (step.number ? `step ${step.number}: ${step.name}` : "last job");
 
 function describeAttempt(job, attempt) {
   const outcome = ["still running", attempt.backup ? "finished first" : "finished", "failed",
@@ -14,7 +14,7 @@ function describeAttempt(job, attempt) {
   const cause = job.texts[attempt.cause];
   return [
     `${taskName(attempt)}, attempt ${attempt.number}${attempt.backup ? " (a backup)" : ""}`,
-    job.stages.length > 1 && stageName(job.stages[attempt.stage]),
+    job.steps.length > 1 && stepName(job.steps[attempt.step]) + (attempt.remakes ? ", to remake a partition" : ""),
     cause ? `${outcome}: ${cause}` : outcome,
     `${formatDuration(attempt.time)} on rank ${attempt.rank} (${job.ranks[attempt.rank].host})` +
       (attempt.cpu ? `, ${formatDuration(attempt.cpu)} of CPU` : ""),
@@ -33,7 +33,11 @@ const markLabel = mark => ({
   restart: "all ranks start again",
   resume: `resumed after ${formatDuration(mark.silence)}`,
   inject: `--inject ${mark.text}`,
+  remake: `remaking ${mark.text}`,
+  restore: `reading back ${mark.text} from a save`,
 })[mark.type];
+// The others can be many, and are only listed.
+const isDrawn = mark => !["inject", "remake", "restore"].includes(mark.type);
 
 function colourOf(attempt) {
   if (attempt.outcome === FAILED) return "failed";
@@ -76,8 +80,16 @@ class Timeline {
     this.firstLanes.push(this.lanes.length);
     for (const attempt of job.attempts) this.lanes[this.laneOf(attempt)].push(attempt);
 
+    // Steps that ran side by side get a row each. Those that find none are left to the table.
+    const free = [0, 0, 0, 0];
+    this.bands = job.steps.length < 2 ? [] : job.steps.flatMap(step => {
+      const row = free.findIndex(at => at <= step.start);
+      if (row >= 0) free[row] = step.end;
+      return row < 0 ? [] : [{step, row}];
+    });
+
     // Each backup, with the attempt that it raced.
-    const key = attempt => `${attempt.stage} ${attempt.kind} ${attempt.task}`;
+    const key = attempt => `${attempt.step} ${attempt.kind} ${attempt.task}`;
     const backed = new Set(job.attempts.filter(attempt => attempt.backup).map(a => a.task));
     const originals = new Map();
     this.races = [];
@@ -109,7 +121,7 @@ class Timeline {
     this.scale = (this.right - Timeline.LEFT) / (this.to - this.from);
     pen.font = font;
     const labels = this.placeMarks(pen);
-    const rows = most(labels, label => label.row + 1) + (this.job.stages.length > 1);
+    const rows = most(labels, label => label.row + 1) + most(this.bands, band => band.row + 1);
     this.top = 4 + rows * Timeline.ROW;
     this.laneHeight = Math.min(28, Timeline.MAX_HEIGHT / (this.endLane - this.firstLane));
     this.bottom = this.y(this.endLane);
@@ -126,7 +138,7 @@ class Timeline {
     pen.beginPath();
     pen.rect(Timeline.LEFT, 0, this.right - Timeline.LEFT + 1, this.bottom);
     pen.clip();
-    this.drawStages(pen);
+    this.drawSteps(pen);
     this.drawAttempts(pen);
     this.drawLosses(pen);
     this.drawRaces(pen);
@@ -172,15 +184,15 @@ class Timeline {
     }
   }
 
-  drawStages(pen) {
-    if (this.job.stages.length < 2) return;
-    for (const stage of this.job.stages) {
-      const x = Math.max(this.x(stage.start), Timeline.LEFT), width = this.x(stage.end) - x;
+  drawSteps(pen) {
+    for (const {step, row} of this.bands) {
+      const y = this.top - (row + 1) * Timeline.ROW;
+      const x = Math.max(this.x(step.start), Timeline.LEFT), width = this.x(step.end) - x;
       if (width <= 0 || x > this.right) continue;
-      this.box(pen, "rule", x, this.top - Timeline.ROW, width, Timeline.ROW - 2);
-      const label = width > 12 && [stageName(stage), String(stage.step || "last")]
+      this.box(pen, "rule", x, y, width, Timeline.ROW - 2);
+      const label = width > 12 && [stepName(step), String(step.number || "last")]
         .find(text => pen.measureText(text).width + 4 < width);
-      if (label) this.write(pen, "ink", label, x + 3, this.top - Timeline.ROW / 2 - 1);
+      if (label) this.write(pen, "ink", label, x + 3, y + Timeline.ROW / 2 - 1);
     }
   }
 
@@ -259,7 +271,7 @@ class Timeline {
   placeMarks(pen) {
     const free = [0, 0, 0];
     return this.job.marks
-      .filter(mark => mark.type !== "inject" && mark.time >= this.from && mark.time <= this.to)
+      .filter(mark => isDrawn(mark) && mark.time >= this.from && mark.time <= this.to)
       .map(mark => {
         const x = Math.round(this.x(mark.time)), width = pen.measureText(markLabel(mark)).width + 10;
         const left = x + width > this.right ? x - width : x, row = free.findIndex(at => at <= left);
@@ -371,7 +383,7 @@ class Timeline {
     const attempt = near.find(one => one.outcome === FAILED) ??
       near.find(one => one.start <= time && time <= one.start + one.time) ?? near[0];
     if (attempt) return describeAttempt(this.job, attempt);
-    const mark = this.job.marks.find(one => one.type !== "inject" && Math.abs(one.time - time) <= slack);
+    const mark = this.job.marks.find(one => isDrawn(one) && Math.abs(one.time - time) <= slack);
     return mark && [markLabel(mark), `at ${formatDuration(mark.time)}`, mark.text];
   }
 
