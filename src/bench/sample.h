@@ -3,7 +3,7 @@
 #define FARO_BENCH_SAMPLE_H
 
 #include "bench/workload.h"
-#include "net/traffic.h"
+#include "net/world.h"
 
 /* A run's time is that of LIST and MOVE on its slowest rank. */
 enum bench_phase { PHASE_WRITE, PHASE_LIST, PHASE_MOVE, PHASE_WAIT, PHASE_VERIFY, PHASES };

@@ -14,9 +14,8 @@ struct sweep {
     struct workload workload;
     struct sample written; /* what every run of the workload starts from */
     struct bare bare;
-    struct traffic *traffic; /* for each rank */
-    struct sample *run;      /* for each rank */
-    struct sample *kept;     /* on the first rank: by exchange, then run, then rank */
+    struct sample *run;  /* for each rank */
+    struct sample *kept; /* on the first rank: by exchange, then run, then rank */
     bool invalid;
     struct error flaw; /* of the first invalid run */
 };
@@ -34,14 +33,13 @@ static int run_on_this_rank(struct sweep *sweep, struct point point, struct samp
 {
     struct team *team = sweep->team;
     *sample = sweep->written;
-    traffic_watch(memset(sweep->traffic, 0, (size_t)team->world.size * sizeof *sweep->traffic));
+    memset(team->world.sent, 0, (size_t)team->world.size * sizeof *team->world.sent);
     int status = point.on[AXIS_SHUFFLE] == SHUFFLE_MPI
                      ? bare_run(&sweep->bare, team, &sweep->workload, sample, error)
                      : engine_run(team, &sweep->workload, point, sample, error);
-    traffic_watch(NULL);
     for (int peer = 0; peer < team->world.size; peer++) {
-        sample->sent[distance_to(team, peer)].messages += sweep->traffic[peer].messages;
-        sample->sent[distance_to(team, peer)].bytes += sweep->traffic[peer].bytes;
+        sample->sent[distance_to(team, peer)].messages += team->world.sent[peer].messages;
+        sample->sent[distance_to(team, peer)].bytes += team->world.sent[peer].bytes;
     }
     return status;
 }
@@ -169,9 +167,8 @@ static int prepare(struct sweep *sweep, json_t *document, struct error *error)
 {
     const struct team *team = sweep->team;
     size_t ranks = (size_t)team->world.size;
-    sweep->traffic = calloc(ranks, sizeof *sweep->traffic);
     sweep->run = calloc(ranks, sizeof *sweep->run);
-    if (!sweep->traffic || !sweep->run)
+    if (!sweep->run)
         return error_no_memory(error);
     if (team->world.rank != 0)
         return 0;
@@ -197,7 +194,6 @@ int sweep_run(struct team *team, json_t *document, struct error *error)
         status = measure_workload(&sweep, first, error);
     if (!team->broken)
         free(sweep.run);
-    free(sweep.traffic);
     free(sweep.kept);
     if (status || !sweep.invalid)
         return status;

@@ -159,7 +159,7 @@ static void reap_executors(struct spawner_state *state)
 
 static int spawner_main(int socket, pid_t rank)
 {
-    static struct spawner_state state;
+    struct spawner_state state = {.socket = socket, .rank = rank};
     prctl(PR_SET_NAME, "faro-spawner");
     /* It outlives a signal to the rank's group just long enough to end the executors. */
     setpgid(0, 0);
@@ -173,8 +173,6 @@ static int spawner_main(int socket, pid_t rank)
     drop_descriptors_except(socket);
     sigemptyset(&signals);
     sigaddset(&signals, SIGCHLD);
-    state.socket = socket;
-    state.rank = rank;
     state.child_signals = signalfd(-1, &signals, SFD_NONBLOCK | SFD_CLOEXEC);
 
     for (bool rank_lives = state.child_signals >= 0; rank_lives;) {

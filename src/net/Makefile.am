@@ -5,7 +5,6 @@ libengine_la_SOURCES += \
 	src/net/links.c src/net/links.h \
 	src/net/socket.c src/net/socket.h \
 	src/net/topology.c src/net/topology.h \
-	src/net/traffic.c src/net/traffic.h \
 	src/net/watchdog.c src/net/watchdog.h \
 	src/net/world.c src/net/world.h
 

@@ -1,6 +1,5 @@
 #include "net/collective.h"
 
-#include "net/traffic.h"
 #include "net/watchdog.h"
 
 #include <mpi.h>
@@ -44,7 +43,7 @@ static void count_traffic(const struct world *world, const struct portions *sent
 {
     for (int peer = 0; peer < world->size; peer++)
         if (sent->counts[peer] && peer != world->rank)
-            traffic_count(peer, (uint64_t)sent->counts[peer] * unit);
+            world_count_sent(world, peer, (uint64_t)sent->counts[peer] * unit);
 }
 
 void collective_begin_alltoallv(struct collective *collective, const struct world *world,

@@ -1,9 +1,9 @@
 #include "net/links.h"
 
 #include "base/wire.h"
-#include "net/traffic.h"
 #include "net/watchdog.h"
 
+#include <assert.h>
 #include <mpi.h>
 #if OMPI_MAJOR_VERSION >= 5
 #include <mpi-ext.h>
@@ -144,6 +144,7 @@ void links_post(struct links *links, uint64_t topic, int peer, const struct buff
 void links_ask(struct links *links, const struct link_listener *asker, int peer,
                const struct buffer *question, void *room, size_t capacity)
 {
+    assert(peer != links->world->rank && capacity <= INT32_MAX);
     struct question asked = {asker, {0}, room, capacity};
     wire_put(&asked.text, asker->topic);
     buffer_append(&asked.text, question->data, question->size);
@@ -166,8 +167,9 @@ static void track(struct links *links, int result, MPI_Request request, struct o
 
 static void start_send(struct links *links, faro_bytes bytes, int tag, struct operation operation)
 {
+    assert(bytes.size <= INT32_MAX);
     MPI_Request request = MPI_REQUEST_NULL;
-    traffic_count(operation.peer, bytes.size);
+    world_count_sent(links->world, operation.peer, bytes.size);
     watchdog_enter();
     int result = MPI_Isend(bytes.data, (int)bytes.size, MPI_BYTE, operation.peer, tag,
                            MPI_COMM_WORLD, &request);
@@ -200,6 +202,8 @@ static void receive_reply(struct links *links, struct awaited reply)
 static void send_request(struct links *links, int peer)
 {
     struct link *link = &links->to[peer];
+    /* One request is in flight each way. */
+    assert(!link->awaits_reply && !link->abandoned);
     size_t carried = MIN(link->outgoing.size, FRAME_STREAM_MAX);
     struct buffer frame = {0};
     wire_put(&frame, FRAME_REQUEST);
@@ -309,6 +313,7 @@ static void handle_frame(struct links *links, int peer, faro_bytes bytes)
 static void handle_reply(struct links *links, int peer, size_t size)
 {
     struct link *link = &links->to[peer];
+    assert(link->awaits_reply);
     link->awaits_reply = false;
     if (link->asker && !link->abandoned)
         link->asker->on_answer(link->asker->context, peer, size);

@@ -9,6 +9,7 @@
 
 #define TICK (200 * MILLISECOND)
 
+/* A process has one MPI, and so one watchdog. */
 static _Atomic uint64_t crossings; /* odd while inside MPI */
 static _Atomic int64_t patience = INT64_MAX;
 static _Atomic int status_on_exit;

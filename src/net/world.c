@@ -173,11 +173,9 @@ static int greet_all(const struct world *world)
  * never arrive. So collectives get one of their own. */
 static int set_collectives_apart(struct world *world)
 {
-    static MPI_Comm apart;
     MPI_Request request;
-    int status = MPI_Comm_idup(MPI_COMM_WORLD, &apart, &request) || wait_for(1, &request);
-    world->collectives = apart;
-    return status;
+    return MPI_Comm_idup(MPI_COMM_WORLD, (MPI_Comm *)&world->collectives, &request) ||
+           wait_for(1, &request);
 }
 
 static int start_mpi(struct world *world, struct error *error)
@@ -197,7 +195,8 @@ static int start_mpi(struct world *world, struct error *error)
 static int meet_peers(struct world *world, struct error *error)
 {
     world->peers = calloc((size_t)world->size, sizeof *world->peers);
-    if (!world->peers)
+    world->sent = calloc((size_t)world->size, sizeof *world->sent);
+    if (!world->peers || !world->sent)
         return error_no_memory(error);
     describe_self(&world->peers[world->rank]);
     MPI_Request request;
@@ -258,7 +257,9 @@ void world_stop(struct world *world, bool together, int exit_status)
         watchdog_leave();
     }
     free(world->peers);
+    free(world->sent);
     world->peers = NULL;
+    world->sent = NULL;
 }
 
 static bool is_neighbour(const struct world *world, const struct peer *peer)

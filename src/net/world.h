@@ -19,13 +19,25 @@ struct peer {
     uint64_t born; /* tells the process from a later one with its pid; 0 if unknown */
 };
 
+/* What this rank has handed to MPI for another. */
+struct traffic {
+    uint64_t messages, bytes;
+};
+
 struct world {
     int rank, size;
     uint64_t id; /* the same on all ranks, and new for each mpirun */
     struct peer *peers;
+    struct traffic *sent; /* to each rank; whoever measures may zero it */
     bool uses_mpi;
     void *collectives; /* their communicator */
 };
+
+static inline void world_count_sent(const struct world *world, int rank, uint64_t bytes)
+{
+    world->sent[rank].messages++;
+    world->sent[rank].bytes += bytes;
+}
 
 /* Whether mpirun or srun started this process. */
 bool world_is_launched(void);

@@ -3,6 +3,7 @@
 #include "shuffle/copies.h"
 #include "shuffle/gateways.h"
 
+#include <assert.h>
 #include <limits.h>
 
 #define CHUNKS_PER_ROUND 4
@@ -237,6 +238,7 @@ static void end_trade(struct alltoall *trade)
     struct exchange *exchange = trade->exchange;
     for (int peer = 0; !trade->discarding && peer < trade->in.count; peer++) {
         struct stream *stream = &trade->in.streams[peer];
+        assert(stream->landed == stream->landing.size);
         inbox_add(exchange->inboxes.items[0], exchange->space, &stream->listing, &stream->landing);
         stream->landing.size = 0;
     }

@@ -1,5 +1,7 @@
 #include "shuffle/inbox.h"
 
+#include <assert.h>
+
 struct inbox *inbox_create(struct reducer_range reducers, uint32_t maps, int ranks)
 {
     struct inbox *inbox = calloc(1, sizeof *inbox);
@@ -61,6 +63,7 @@ void inbox_add(struct inbox *inbox, struct run_space *space, segment_list *listi
     uint64_t landed = 0;
     for (size_t i = 0; stored && i < listing->count; i++) {
         struct segment segment = listing->items[i];
+        assert(!landing || landed + segment.extent.size <= landing->size);
         if (landing)
             segment.extent = extent_slice(*landing, landed, segment.extent.size);
         landed += segment.extent.size;
@@ -74,6 +77,7 @@ void inbox_add(struct inbox *inbox, struct run_space *space, segment_list *listi
         inbox->maps_held++;
         before = inbox->segments.count;
     }
+    assert(inbox->maps_held <= inbox->maps);
     /* Whatever follows the last complete map is dropped. */
     inbox->segments.count = before;
     inbox->sorted = false;
@@ -90,6 +94,7 @@ void inbox_fail(struct inbox *inbox, const struct error *error)
 
 bool inbox_segments(struct inbox *inbox, uint32_t reducer, segment_list *segments)
 {
+    assert(reducer >= inbox->reducers.first && reducer < inbox->reducers.past);
     if (!inbox->sorted)
         segments_sort(&inbox->segments);
     inbox->sorted = true;

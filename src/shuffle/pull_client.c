@@ -3,6 +3,8 @@
 #include "base/units.h"
 #include "shuffle/copies.h"
 
+#include <assert.h>
+
 #define MAX_TRANSFERS 4
 /* While maps run there is no hurry, and asking must cost an idle rank next to nothing. */
 #define PREFETCH_PAUSE (25 * MILLISECOND)
@@ -68,6 +70,7 @@ static size_t find_transfer(const struct pull_client *client, int peer)
 static void end_transfer(struct transfer *transfer)
 {
     struct pull_client *client = transfer->client;
+    assert(find_transfer(client, transfer->peer) < MAX_TRANSFERS);
     run_space_release(client->exchange->space, transfer->landing);
     client->active[find_transfer(client, transfer->peer)] = false;
 }
@@ -168,6 +171,7 @@ static void read_on(struct transfer *transfer)
 static void chunk_landed(struct transfer *transfer)
 {
     transfer->landed += transfer->chunk_size;
+    assert(transfer->landed <= transfer->landing.size);
     transfer->position = transfer->after_chunk;
     transfer->pause = 0;
     read_on(transfer);
@@ -176,6 +180,7 @@ static void chunk_landed(struct transfer *transfer)
 static void on_written(struct work_item *item)
 {
     struct transfer *transfer = (struct transfer *)item;
+    assert(transfer->state == WRITING);
     if (!transfer->inbox)
         end_transfer(transfer);
     else if (transfer->write.failed)
@@ -243,6 +248,7 @@ void pull_client_on_answer(struct pull_client *client, int peer, size_t size)
     if (index == MAX_TRANSFERS)
         return;
     struct transfer *transfer = client->transfers[index];
+    assert(transfer->state == LISTING || transfer->state == READING);
     if (!transfer->inbox)
         end_transfer(transfer);
     else if (transfer->state == LISTING)
@@ -253,6 +259,8 @@ void pull_client_on_answer(struct pull_client *client, int peer, size_t size)
 
 static void start_transfer(struct pull_client *client, size_t index, struct inbox *inbox, int peer)
 {
+    /* An answer names only its peer, so each has one transfer at most. */
+    assert(!client->active[index] && find_transfer(client, peer) == MAX_TRANSFERS);
     if (!client->transfers[index])
         client->transfers[index] =
             calloc(1, sizeof(struct transfer) + pull_buffer_size(client->exchange));

@@ -3,6 +3,8 @@
 #include "base/units.h"
 #include "shuffle/copies.h"
 
+#include <assert.h>
+
 #define MAX_STAGES 4
 /* An encoded segment is under 64 bytes. */
 #define MAX_LISTED (PULL_LISTING_MAX / 64)
@@ -84,6 +86,7 @@ static struct stage *find_stage(const struct pull_server *server, int peer, faro
 
 static struct answer answer_from(struct stage *stage, size_t size)
 {
+    assert(!stage->reading && !stage->in_flight);
     buffer_truncate(&stage->holds, 0);
     return (struct answer){{stage->bytes, size}, &stage->in_flight};
 }
@@ -108,6 +111,7 @@ static struct answer answer_listing(struct pull_server *server, int peer, struct
     wire_put(&encoded, cursor.segment);
     segments_encode(&listing, &encoded);
     size_t size = encoded.failed ? 0 : encoded.size;
+    assert(size <= PULL_LISTING_MAX);
     memcpy(stage->bytes, buffer_text(&encoded), size);
     buffer_free(&encoded);
     ARRAY_FREE(&listing);

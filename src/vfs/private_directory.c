@@ -8,6 +8,7 @@
 
 #define NAME_START "/faro-work-"
 
+/* A process is one spawner, or the executor of one of its slots. */
 static char (*paths)[PATH_MAX];
 static uint32_t own_slot;
 

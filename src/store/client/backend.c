@@ -9,6 +9,7 @@
 
 #define DIRECTORY_MODE 0755
 
+/* Calls of vfs.h take only a path, so the connection is their thread's. */
 static _Thread_local struct store_client *client_in_use;
 
 struct store_client *store_client_in_use(void)

@@ -284,6 +284,7 @@ int store_ask_overview(struct store_client *client, struct store_overview *overv
     return garbled(error);
 }
 
+/* A process has one user, and the name may have to be asked of a server. */
 static struct vfs_status user;
 
 static void name_user(void)

@@ -2,6 +2,7 @@
 #include "store/namenode/namenode_state.h"
 #include "store/namespace/image.h"
 
+#include <assert.h>
 #include <errno.h>
 
 /* A log is folded into the image once it is longer than this, and than half the image. */
@@ -235,6 +236,7 @@ static void install_log(struct namenode *namenode, faro_bytes batches)
 {
     struct journal *journal = &namenode->journal;
     struct buffer file = {0};
+    assert(namenode->epoch >= journal->name.epoch);
     journal->name.epoch = namenode->epoch;
     edit_log_put_header(&file, journal->name, namenode->tree.edit_count);
     buffer_append(&file, batches.data, batches.size);
@@ -280,6 +282,8 @@ int journal_add(struct namenode *namenode, const struct store_edit *edit)
 int journal_flush(struct namenode *namenode, struct error *error)
 {
     struct journal *journal = &namenode->journal;
+    /* A writer adds only to the log that it began. */
+    assert(journal->name.epoch == namenode->epoch);
     struct buffer record = {.failed = journal->batch.failed};
     edit_log_put_batch(&record, buffer_bytes(&journal->batch), namenode->tree.edit_count);
     write_to_journal_nodes(namenode, STORE_JOURNAL_APPEND, edits_file_name(journal->name).text,

@@ -7,6 +7,7 @@
 #include "base/helper_thread.h"
 #include "store/namenode/namenode_state.h"
 
+#include <assert.h>
 #include <errno.h>
 #include <unistd.h>
 
@@ -111,6 +112,7 @@ static void turn_into_failure(struct client_request *request, int code, const ch
 
 static void answer(struct namenode *namenode, struct client_request *request)
 {
+    assert(!namenode->journal.batch.size);
     if (request->reply.failed || request->data.failed)
         turn_into_failure(request, ENOMEM, "");
     store_answer(&namenode->client, &request->frame, &request->reply, buffer_bytes(&request->data));
@@ -205,6 +207,7 @@ static int serve_when_open(struct namenode *namenode, struct client_request *req
         return -1;
     if (need == NEEDS_READING && recovery_admit_reader(namenode, request, error))
         return -1;
+    assert(need != NEEDS_WRITING || namenode->state == NAMENODE_WRITING);
     return requests[request->operation].serve(namenode, request, error);
 }
 

@@ -3,6 +3,7 @@
 #include "store/client/replica.h"
 #include "store/namenode/namenode_state.h"
 
+#include <assert.h>
 #include <errno.h>
 
 #define HEARTBEAT_INTERVAL (500 * MILLISECOND)
@@ -188,6 +189,8 @@ static void order_heartbeats(struct namenode *namenode)
 
 void repair_advance(struct namenode *namenode)
 {
+    /* A replica goes only once the edit that freed it is on disk. */
+    assert(namenode->state == NAMENODE_WRITING && !namenode->journal.batch.size);
     while (namenode->unsettled.count && !namenode->tree.safe_mode &&
            namenode->copies < COPIES_PER_VOLUME * namenode->mounts.count) {
         uint64_t id = namenode->unsettled.items[--namenode->unsettled.count];
@@ -206,6 +209,7 @@ void repair_advance(struct namenode *namenode)
 static void end_copy(struct namenode *namenode, const struct order *order, const char *failure)
 {
     struct block *block = block_map_find(&namenode->tree.blocks, order->block);
+    assert(namenode->copies);
     namenode->copies--;
     if (!block || !block->file) {
         /* The file went meanwhile, and the deletion may have come before the copy. */

@@ -1,9 +1,12 @@
 /* The namenode's record of which volumes hold each block. */
 #include "store/namenode/namenode_state.h"
 
+#include <assert.h>
+
 static void count_in(struct namenode *namenode, const struct block *block, struct replica replica,
                      bool adds)
 {
+    assert(replica.site < namenode->mounts.count);
     struct site *site = &namenode->map.sites[replica.site];
     uint64_t size = replica.state <= REPLICA_ARRIVING ? block->size : 0;
     site->used = adds ? site->used + size : site->used - MIN(site->used, size);

@@ -2,6 +2,8 @@
 
 #include "base/hash.h"
 
+#include <assert.h>
+
 struct replica *block_replica_on(struct block *block, uint32_t site)
 {
     struct replica *replicas = block_replicas(block);
@@ -13,6 +15,7 @@ struct replica *block_replica_on(struct block *block, uint32_t site)
 
 bool block_add_replica(struct block *block, struct replica replica)
 {
+    assert(!block_replica_on(block, replica.site));
     size_t count = block->replica_count;
     if (count >= INLINE_REPLICAS) {
         bool moves_out = count == INLINE_REPLICAS;
@@ -33,6 +36,7 @@ bool block_add_replica(struct block *block, struct replica replica)
 void block_remove_replica(struct block *block, struct replica *replica)
 {
     struct replica *replicas = block_replicas(block);
+    assert(replica >= replicas && replica < replicas + block->replica_count);
     *replica = replicas[--block->replica_count];
     if (block->replica_count == INLINE_REPLICAS) {
         memcpy(block->few, replicas, sizeof block->few);
@@ -90,6 +94,7 @@ static bool grow(struct block_map *map)
         next = block_map_next(map, block);
         link_block(&grown, block);
     }
+    assert(grown.count == map->count);
     free(map->buckets);
     *map = grown;
     return true;
@@ -108,6 +113,7 @@ struct block *block_map_get(struct block_map *map, uint64_t id)
 
 void block_map_remove(struct block_map *map, struct block *block)
 {
+    assert(!block->file);
     struct block **link = &map->buckets[bucket_of(map, block->id)];
     while (*link != block)
         link = &(*link)->next_in_bucket;

@@ -2,6 +2,7 @@
 
 #include "base/hash.h"
 
+#include <assert.h>
 #include <errno.h>
 
 /* ---- Looking ---- */
@@ -150,6 +151,7 @@ static void enter_bucket(struct namespace *tree, struct inode *inode)
 
 static void attach(struct namespace *tree, struct inode *inode, struct inode *parent)
 {
+    assert(inode_is_directory(parent));
     inode->parent = parent;
     inode->previous_sibling = NULL;
     inode->next_sibling = parent->first_child;
@@ -190,6 +192,7 @@ static bool grow(struct namespace *tree)
 
 struct inode *tree_add(struct namespace *tree, struct inode *parent, faro_bytes name)
 {
+    assert(!parent == !tree->root && name.size <= MAX_NAME_SIZE);
     if (tree->inode_count == tree->bucket_count && !grow(tree))
         return NULL;
     struct inode *inode = calloc(1, sizeof *inode + name.size + 1);
@@ -212,6 +215,7 @@ static void free_name(struct inode *inode)
 
 int tree_move(struct namespace *tree, struct inode *inode, struct inode *parent, faro_bytes name)
 {
+    assert(inode != tree->root && !tree_child(tree, parent, name));
     char *copy = strndup(name.data, name.size);
     if (!copy)
         return ENOMEM;
@@ -248,12 +252,15 @@ static void free_tree(struct namespace *tree, struct inode *top, bool tidily)
 
 void tree_remove(struct namespace *tree, struct inode *top)
 {
+    assert(top != tree->root);
     free_tree(tree, top, true);
 }
 
 void namespace_free(struct namespace *tree)
 {
     free_tree(tree, tree->root, false);
+    /* Every inode could be reached from the root. */
+    assert(!tree->inode_count && !tree->file_count);
     free(tree->buckets);
     for (size_t i = 0; i < tree->names.count; i++)
         free(tree->names.items[i]);
@@ -317,6 +324,7 @@ int tree_append_blocks(struct namespace *tree, struct inode *file, faro_bytes it
         struct block *block = block_map_get(&tree->blocks, wire_get(&from));
         if (!block || !add_block(file, block))
             return ENOMEM;
+        assert(!block->file);
         block->file = file;
         block->offset = file->size;
         block->size = (uint32_t)wire_get(&from);
@@ -328,6 +336,7 @@ int tree_append_blocks(struct namespace *tree, struct inode *file, faro_bytes it
 static void release_last_block(struct namespace *tree, struct inode *file)
 {
     struct block **blocks = inode_blocks(file), *block = blocks[--file->block_count];
+    assert(block->file == file);
     if (file->block_count == 1) {
         file->only_block = blocks[0];
         free(blocks);
@@ -342,10 +351,12 @@ static void release_last_block(struct namespace *tree, struct inode *file)
 
 void tree_shorten(struct namespace *tree, struct inode *file, uint64_t size)
 {
+    assert(!inode_is_directory(file) && size <= file->size);
     file->size = size;
     while (file->block_count) {
         struct block *last = inode_blocks(file)[file->block_count - 1];
         if (last->offset < size) {
+            assert(size - last->offset <= last->size);
             last->size = (uint32_t)(size - last->offset);
             return;
         }

@@ -2,6 +2,7 @@
 
 #include "store/client/protocol.h"
 
+#include <assert.h>
 #include <errno.h>
 #include <stddef.h>
 #include <sys/epoll.h>
@@ -89,6 +90,7 @@ static void send_message(struct connection *connection, struct store_header head
 static void on_reply(void *context, faro_bytes fields, struct parcel *data)
 {
     struct open_request *request = context;
+    assert(request->connection->open_requests);
     request->connection->open_requests--;
     send_message(request->connection,
                  (struct store_header){.ticket = request->ticket, .is_reply = true}, fields, data);

@@ -2,6 +2,7 @@
 
 #include "store/client/protocol.h"
 
+#include <assert.h>
 #include <errno.h>
 #include <stdio.h>
 
@@ -64,6 +65,7 @@ static void free_parcel(struct parcel *parcel)
 
 void parcel_release(struct router *router, struct parcel *parcel)
 {
+    assert(!parcel || parcel->holders);
     if (!parcel || --parcel->holders)
         return;
     size_t capacity = parcel->bytes.capacity;
