@@ -96,12 +96,12 @@ class StoreMixin:
         self.assertEqual(len(self.replicas()), report["replicas"])
         self.assertEqual(list(self.store.glob("*/incoming/*")), [])
 
-    def start_piped_put(self, path, *options, ranks=0):
+    def start_piped_put(self, path, *options, ranks=0, env=None):
         """Returns the run, and the pipe to its standard input."""
         fifo = self.dir / f"pipe-{len(list(self.dir.glob('pipe-*')))}"
         os.mkfifo(fifo)
         words = [FARO, *launcher(ranks), "fs", *options, "-put", "-", path]
-        run = self.start_command(["sh", "-c", f'exec "$@" < {fifo.name}', "sh", *words])
+        run = self.start_command(["sh", "-c", f'exec "$@" < {fifo.name}', "sh", *words], env=env)
         pipe = fifo.open("wb", buffering=0)
         self.addCleanup(pipe.close)
         return run, pipe

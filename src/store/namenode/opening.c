@@ -7,9 +7,12 @@
 #include <errno.h>
 #include <inttypes.h>
 
-/* A writer that has not renewed its claims for this long is taken for dead. */
+/* A writer that has not renewed its claims for this long is taken for dead. But its disk may only
+ * have stalled, so it still gets a grace, for which only the time counts that the disks answer. */
 #define LEASE (10 * SECOND)
+#define LEASE_GRACE (2 * SECOND)
 #define LEASE_POLL (50 * MILLISECOND)
+#define LONGEST_COUNTED_POLL (500 * MILLISECOND)
 #define MAX_TRIES 20
 /* An opening by force takes at least the seconds since then for its epoch, so that of two parts of
  * a store that were each recovered, the later prevails. */
@@ -17,14 +20,18 @@
 
 /* ---- Claims ---- */
 
-static const struct mount *find_other_writer(const struct namenode *namenode)
+/* The volume on which another writer, which is not known to be gone, last renewed its claim. */
+static const struct mount *find_other_writer(const struct namenode *namenode, bool *has_lease)
 {
     const struct mount *latest = NULL;
+    *has_lease = false;
     EACH_MOUNT (mount, namenode) {
         const struct volume_status *seen = &mount->seen;
-        if ((seen->holder == HOLDER_ALIVE || seen->holder == HOLDER_UNSEEN) &&
-            seen->claim.session != namenode->setup->world->id && seen->lease_age < LEASE &&
-            (!latest || seen->renewed_at > latest->seen.renewed_at))
+        if ((seen->holder != HOLDER_ALIVE && seen->holder != HOLDER_UNSEEN) ||
+            seen->claim.session == namenode->setup->world->id)
+            continue;
+        *has_lease |= seen->lease_age < LEASE;
+        if (!latest || seen->renewed_at > latest->seen.renewed_at)
             latest = mount;
     }
     return latest;
@@ -33,19 +40,22 @@ static const struct mount *find_other_writer(const struct namenode *namenode)
 /* Only a renewal tells a writer that lives from one that has just died on another host. */
 static int survey_when_free(struct namenode *namenode, bool waits, struct error *error)
 {
-    int64_t renewed_at = 0;
-    for (int64_t since = clock_now();; clock_sleep(LEASE_POLL)) {
+    int64_t renewed_at = 0, watched = 0;
+    for (int64_t polled_at = clock_now();; clock_sleep(LEASE_POLL)) {
         if (mounts_survey(namenode, error))
             return -1;
-        const struct mount *held = find_other_writer(namenode);
-        if (!held || clock_now() - since > LEASE)
-            return 0;
-        if (!waits || (renewed_at && held->seen.renewed_at > renewed_at))
+        watched += MIN(clock_now() - polled_at, LONGEST_COUNTED_POLL);
+        polled_at = clock_now();
+        bool has_lease;
+        const struct mount *held = find_other_writer(namenode, &has_lease);
+        if (held && ((has_lease && !waits) || (renewed_at && held->seen.renewed_at > renewed_at)))
             return namenode_refuse(EROFS, error,
                                    "another writer, process %" PRIu64
                                    ", has the store in %s; wait for it to end, or "
                                    "share the store through 'faro serve'",
                                    held->seen.claim.pid, namenode->setup->directory);
+        if (!held || watched > (has_lease ? LEASE : LEASE_GRACE))
+            return 0;
         renewed_at = held->seen.renewed_at;
     }
 }
