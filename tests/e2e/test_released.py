@@ -129,15 +129,17 @@ class Resume(Released):
     def setUp(self):
         super().setUp()
         self.unpack("inputs", "finished", "stopped")
-        # Another compiler makes another library, whose code has thus changed.
-        is_same_library = place_jobs(self.dir) == (self.dir / "pagerank.sha256").read_text()
-        self.resume_library = "--resume" if is_same_library else "--resume=force"
+        self.has_same_compiler = place_jobs(self.dir) == (self.dir / "pagerank.sha256").read_text()
 
-    def resume(self, sample, how="--resume", ranks=3):
+    def need_same_compiler(self):
+        if not self.has_same_compiler:
+            self.skipTest("this compiler makes other code than the sample's, which --resume rightly refuses")
+
+    def resume(self, sample, ranks=3):
         """Sets the events from before and after, and checks the answer."""
         job, options, _ = STOPPED[sample]
         self.before = events(self.dir / sample)
-        self.faro(*(["-np", ranks] if ranks else []), *job_command(job, sample, *options, how))
+        self.faro(*(["-np", ranks] if ranks else []), *job_command(job, sample, *options, "--resume"))
         self.after = events(self.dir / sample)[len(self.before) :]
         self.assert_same_parts(sample, job)
         self.assertEqual(leftovers(self.dir / sample), [])
@@ -175,16 +177,19 @@ class Resume(Released):
         self.assertTrue(self.ran(self.after, "reduce"))
 
     def test_a_chain_with_small_steps(self):
-        self.resume("small-steps", self.resume_library)
+        self.need_same_compiler()
+        self.resume("small-steps")
         self.assert_saved_steps_did_not_run(3)
 
     def test_a_chain_with_large_steps(self):
-        self.resume("large-steps", self.resume_library)
+        self.need_same_compiler()
+        self.resume("large-steps")
         self.assertTrue(all(event["large"] for event in self.before if event["event"] == "step"))
         self.assert_saved_steps_did_not_run(2)
 
-    def test_a_chain_in_c_stopped_in_its_last_job(self):
-        # It is compiled anew, against a faro_job that has grown, so its code has changed.
-        self.resume("own-code", "--resume=force")
-        self.assert_saved_steps_did_not_run(1)
-        self.assert_each_ran_once("map")
+    def test_a_chain_from_source_is_refused_since_it_now_compiles_to_other_code(self):
+        job, options, _ = STOPPED["own-code"]
+        before = events(self.dir / "own-code")
+        refused = self.faro(*job_command(job, "own-code", *options, "--resume"), status=1)
+        self.assertIn("cannot resume", refused.stderr)
+        self.assertEqual(events(self.dir / "own-code"), before)
