@@ -24,6 +24,7 @@ EXTRA_PROGRAMS =
 LDADD = libengine.la $(engine_libs) $(CMOCKA_LIBS)
 
 include src/base/Makefile.am
+include src/options/Makefile.am
 include src/vfs/Makefile.am
 include src/codec/Makefile.am
 include src/hdf5/Makefile.am

@@ -14,7 +14,7 @@ struct bin {
 static int setup(faro_task *task)
 {
     struct bin *bin = faro_state(task);
-    bin->by = faro_find_keys(task, FARO_ALL_INPUTS, faro_param(task, "by", ""));
+    bin->by = faro_find_keys(task, FARO_ALL_INPUTS, faro_get(task, "by"));
     bin->all = faro_find_columns(task, FARO_ALL_INPUTS, NULL);
     if (bin->by->count != 1)
         return faro_reject(task, "name the one column of categories with -D by=COLUMN");
@@ -72,6 +72,6 @@ FARO_JOB(bin, .input_format = "csv", .output_format = "csv", .state_size = sizeo
          .check = setup, .map_setup = setup, .reduce_setup = setup, .map = map, .reduce = reduce,
          .help =
              "deal a table's rows into a file for each category\n"
-             "  -D by=COLUMN   the categories\n"
              "Rows keep their order. Each file lies in a directory such as OUTPUT/region=north.\n"
-             "  faro run bin -D by=region sales.csv regions");
+             "  faro run bin -D by=region sales.csv regions",
+         .parameters = FARO_PARAMETERS({"by", "COLUMN", "", "the categories"}));

@@ -8,11 +8,11 @@ struct distinct {
 static int setup(faro_task *task)
 {
     struct distinct *distinct = faro_state(task);
-    const char *list = faro_param(task, "columns", NULL);
+    const char *list = faro_get(task, "columns");
     if (list && !*list)
         return faro_reject(task, "-D columns names no column");
     distinct->columns = faro_find_keys(task, FARO_ALL_INPUTS, list);
-    distinct->count = faro_param(task, "count", NULL);
+    distinct->count = faro_get(task, "count");
     faro_put(task, distinct->columns->names);
     if (distinct->count)
         faro_put_text(task, distinct->count);
@@ -43,6 +43,7 @@ FARO_JOB(distinct, .input_format = "csv", .output_format = "csv",
          .reduce_setup = setup, .map = map, .value_type = FARO_LONG, .combine = faro_sum,
          .reduce = reduce, .output_value_type = FARO_NONE,
          .help = "each different row of a table, once\n"
-                 "  -D columns=COLUMNS   look at these only; default: all\n"
-                 "  -D count=NAME        add a column that says how often each occurs\n"
-                 "  faro run distinct -D columns=region,city -D count=rows sales.csv places");
+                 "  faro run distinct -D columns=region,city -D count=rows sales.csv places",
+         .parameters = FARO_PARAMETERS(
+             {"columns", "COLUMNS", NULL, "look at these only; default: all"},
+             {"count", "NAME", NULL, "add a column that says how often each occurs"}));

@@ -133,7 +133,7 @@ static int parse_tests(faro_task *task, struct filter *filter, const char *where
 static int setup(faro_task *task)
 {
     struct filter *filter = faro_state(task);
-    const char *where = faro_param(task, "where", NULL), *kept = faro_param(task, "columns", NULL);
+    const char *where = faro_get(task, "where"), *kept = faro_get(task, "columns");
     if ((!where && !kept) || (kept && !*kept))
         return faro_reject(task,
                            "say what to keep with -D where=TESTS, -D columns=COLUMNS or both");
@@ -177,8 +177,9 @@ static int map(faro_task *task, faro_bytes offset, faro_bytes row)
 FARO_JOB(filter, .input_format = "csv", .output_format = "csv", .state_size = sizeof(struct filter),
          .check = setup, .map_setup = setup, .map = map, .reducers = FARO_MAP_ONLY,
          .help = "keep some rows and columns of a table, in their order\n"
-                 "  -D where=TESTS       each COLUMN OPERATOR VALUE, joined by 'and'\n"
-                 "  -D columns=COLUMNS   default: all\n"
                  "The operators are = != < <= > >= and ~ (contains). A VALUE that is a number is\n"
                  "compared as one; put it in quotes to compare it as text.\n"
-                 "  faro run filter -D where=\"price >= 10 and city = 'New York'\" sales.csv dear");
+                 "  faro run filter -D where=\"price >= 10 and city = 'New York'\" sales.csv dear",
+         .parameters = FARO_PARAMETERS({"where", "TESTS", NULL,
+                                        "each COLUMN OPERATOR VALUE, joined by 'and'"},
+                                       {"columns", "COLUMNS", NULL, "default: all"}));

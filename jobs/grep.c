@@ -5,7 +5,7 @@
 static int compile(faro_task *task)
 {
     regex_t *regex = faro_state(task);
-    const char *pattern = faro_param(task, "pattern", NULL);
+    const char *pattern = faro_get(task, "pattern");
     if (!pattern)
         return faro_reject(task, "give the regular expression with -D pattern=REGEX");
     int status = regcomp(regex, pattern, REG_EXTENDED);
@@ -47,8 +47,9 @@ FARO_JOB(grep, .map = keep_matching_line, .value_type = FARO_NONE, .reducers = F
          .check = check, .map_setup = compile, .map_cleanup = release,
          .state_size = sizeof(regex_t),
          .help = "keep the lines that match -D pattern=REGEX\n"
-                 "The pattern is as for grep -E, on bytes. Lines keep the order of the input.\n"
-                 "  faro run grep -D pattern='ERROR|WARN' logs/ errors");
+                 "Lines keep the order of the input.\n"
+                 "  faro run grep -D pattern='ERROR|WARN' logs/ errors",
+         .parameters = FARO_PARAMETERS({"pattern", "REGEX", NULL, "as for grep -E, on bytes"}));
 
 static int count_matches(faro_task *task, faro_bytes offset, faro_bytes line)
 {
@@ -69,4 +70,5 @@ FARO_JOB(grepcount, .map = count_matches, .value_type = FARO_LONG, .combine = fa
          .help =
              "count each distinct match of -D pattern=REGEX\n"
              "These are the counts that Hadoop's grep example gives, in the order of the matches.\n"
-             "  faro run grepcount -D pattern='[a-z]+Exception' logs/ exceptions");
+             "  faro run grepcount -D pattern='[a-z]+Exception' logs/ exceptions",
+         .parameters = FARO_PARAMETERS({"pattern", "REGEX", NULL, "as for grep -E, on bytes"}));

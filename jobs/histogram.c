@@ -318,7 +318,7 @@ static int drive(faro_task *driver)
 {
     struct axis axis = {.low = read_end(driver, "min"),
                         .high = read_end(driver, "max"),
-                        .bins = faro_param_long(driver, "bins", 10)};
+                        .bins = faro_get_long(driver, "bins")};
     if (axis.bins < 1 || axis.bins > MOST_BINS)
         return faro_reject(driver, "bins must be from 1 to %d", MOST_BINS);
     if (difference(axis.low, axis.high) >= 0 || isinf(axis.low.rounded) || isinf(axis.high.rounded))
@@ -348,8 +348,10 @@ FARO_JOB(
         "Each line is a bin's lower edge and its count. The last bin takes its upper edge too.\n"
         "Past 2^53, the edges for integers are integers too.\n"
         "NaNs and values outside the range go to counters.\n"
-        "  -D hdf5.dataset=PATH  needed if a file has several\n"
-        "  -D hdf5.fields=NAME   of a compound dataset\n"
-        "  -D bins=10\n"
-        "  -D min=X -D max=Y     default: the least and the greatest, found in a first pass\n"
-        "  faro run histogram -D hdf5.dataset=/energy -D bins=100 'run-*.h5' spectrum");
+        "  faro run histogram -D hdf5.dataset=/energy -D bins=100 'run-*.h5' spectrum",
+    .parameters = FARO_PARAMETERS({"hdf5.dataset", "PATH", NULL, "needed if a file has several"},
+                                  {"hdf5.fields", "NAME", NULL, "of a compound dataset"},
+                                  {"bins", "INTEGER", "10", "how many"},
+                                  {"min", "NUMBER", NULL,
+                                   "default: the least, found in a first pass"},
+                                  {"max", "NUMBER", NULL, "default: the greatest"}));

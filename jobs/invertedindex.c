@@ -54,4 +54,5 @@ FARO_JOB(invertedindex, .map_batch = map, .value_type = FARO_LONG, .combine = fa
              "list the files that each word is in\n"
              "A line is the word, then FILE:COUNT for each file, with tabs between them. Words\n"
              "are split as by wordcount.\n"
-             "  faro run invertedindex books/ index");
+             "  faro run invertedindex books/ index",
+         .parameters = FARO_NO_PARAMETERS);

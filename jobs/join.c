@@ -22,24 +22,24 @@ struct join {
     struct side sides[2];
     struct entry *entries;
     size_t count, capacity, bytes;
+    int64_t megabytes;
 };
 
 static int setup(faro_task *task)
 {
     struct join *join = faro_state(task);
-    const char *on = faro_param(task, "on", ""), *type = faro_param(task, "type", "inner");
+    const char *on = faro_get(task, "on"), *type = faro_get(task, "type");
+    const char *right_on = faro_get(task, "right.on");
     bool is_outer = !strcmp(type, "outer") || !strcmp(type, "full");
     for (int i = LEFT; i <= RIGHT; i++) {
         struct side *side = &join->sides[i];
-        side->key = faro_find_keys(task, i, i == LEFT ? on : faro_param(task, "right.on", on));
+        side->key = faro_find_keys(task, i, i == RIGHT && right_on ? right_on : on);
         side->rest = faro_other_columns(task, side->key);
         side->keeps_lone_rows = is_outer || !strcmp(type, i == LEFT ? "left" : "right");
     }
     const struct side *left = &join->sides[LEFT], *right = &join->sides[RIGHT];
     if (!left->key->count || left->key->count != right->key->count)
         return faro_reject(task, "name the key with -D on=COLUMNS, with as many on both sides");
-    if (!left->keeps_lone_rows && !right->keeps_lone_rows && strcmp(type, "inner") != 0)
-        return faro_reject(task, "-D type must be inner, left, right or outer, not '%s'", type);
     faro_put(task, left->key->names);
     faro_put(task, left->rest->names);
     faro_put(task, right->rest->names);
@@ -125,26 +125,21 @@ static int join_rows(faro_task *task, faro_bytes pair, faro_values *rows)
 }
 
 #define JOIN_HELP                                                                                  \
-    "The inputs are LEFT and RIGHT. A row has the key, then LEFT's other columns, then RIGHT's.\n" \
-    "  -D on=COLUMNS         the key, compared as text; an empty cell matches nothing\n"           \
-    "  -D right.on=COLUMNS   if RIGHT names it differently\n"
+    "The inputs are LEFT and RIGHT. A row has the key, then LEFT's other columns, then RIGHT's.\n"
+#define ON_HELP "the key, compared as text; an empty cell matches nothing"
+#define RIGHT_ON_HELP "if RIGHT names it differently"
 
 FARO_JOB(join, .input_format = "csv", .output_format = "csv", .state_size = sizeof(struct join),
          .check = setup, .map_setup = setup, .reduce_setup = setup, .map = tag_row,
          .partition = faro_partition_by_first, .group = faro_group_by_first, .reduce = join_rows,
          .help = "join two tables of any size on equal keys\n" JOIN_HELP
-                 "  -D type=TYPE          inner (the default), left, right or outer\n"
-                 "  faro run join -D on=customer -D type=left orders.csv customers.csv joined");
+                 "  faro run join -D on=customer -D type=left orders.csv customers.csv joined",
+         .parameters = FARO_PARAMETERS({"on", "COLUMNS", "", ON_HELP},
+                                       {"right.on", "COLUMNS", NULL, RIGHT_ON_HELP},
+                                       {"type", "inner|left|right|outer|full", "inner",
+                                        "full is outer"}));
 
 /* ---- In the maps ---- */
-
-static int check_small(faro_task *task)
-{
-    const struct join *join = faro_state(task);
-    if (!setup(task) && join->sides[RIGHT].keeps_lone_rows)
-        faro_reject(task, "no map can know that a row of RIGHT has no partner; use join");
-    return 0;
-}
 
 static int add_entry(faro_task *task)
 {
@@ -154,7 +149,7 @@ static int add_entry(faro_task *task)
     if (!key.size || !can_match(key))
         return 0;
     join->bytes += key.size + rest.size + 2 * sizeof(struct entry);
-    if ((int64_t)(join->bytes >> 20) >= faro_param_long(task, "megabytes", 64))
+    if ((int64_t)(join->bytes >> 20) >= join->megabytes)
         return faro_reject(task, "RIGHT is too large for a map; use join, or raise -D megabytes");
     if (join->count == join->capacity) {
         join->capacity = join->capacity * 3 / 2 + 1024;
@@ -184,6 +179,7 @@ static int compare_entries(const void *one, const void *other)
 static int load_small(faro_task *task)
 {
     struct join *join = faro_state(task);
+    join->megabytes = faro_get_long(task, "megabytes");
     if (setup(task) || faro_read_table(task, RIGHT, add_entry))
         return 1;
     if (join->count)
@@ -229,9 +225,12 @@ static int look_up_row(faro_task *task, faro_bytes offset, faro_bytes row)
 }
 
 FARO_JOB(mapjoin, .input_format = "csv", .output_format = "csv", .state_size = sizeof(struct join),
-         .check = check_small, .map_setup = load_small, .map = look_up_row,
-         .map_cleanup = free_small, .reducers = FARO_MAP_ONLY,
+         .check = setup, .map_setup = load_small, .map = look_up_row, .map_cleanup = free_small,
+         .reducers = FARO_MAP_ONLY,
          .help = "join a table with a small one, in its order and without a shuffle\n" JOIN_HELP
-                 "  -D type=TYPE          inner (the default) or left\n"
-                 "  -D megabytes=N        the most that RIGHT may take in each map; default 64\n"
-                 "  faro run mapjoin -D on=country sales.csv countries.csv joined");
+                 "  faro run mapjoin -D on=country sales.csv countries.csv joined",
+         .parameters = FARO_PARAMETERS({"on", "COLUMNS", "", ON_HELP},
+                                       {"right.on", "COLUMNS", NULL, RIGHT_ON_HELP},
+                                       {"type", "inner|left", "inner", "join has the others"},
+                                       {"megabytes", "INTEGER", "64",
+                                        "the most that RIGHT may take in each map"}));

@@ -56,14 +56,14 @@ static double fraction(uint64_t bits)
 
 static double sample_size(faro_task *task, size_t dimensions)
 {
-    return fmax(4 * (double)faro_param_long(task, "k", 0),
+    return fmax(4 * (double)faro_get_long(task, "k"),
                 fmin(SAMPLED_POINTS, SAMPLED_COORDINATES / (double)dimensions));
 }
 
 static int draw_lots(faro_task *task, const faro_slab *slab)
 {
     double *seen = faro_state(task), wanted = sample_size(task, slab->columns);
-    uint64_t seed = scramble((uint64_t)faro_param_long(task, "seed", 0)), bits;
+    uint64_t seed = scramble((uint64_t)faro_get_long(task, "seed")), bits;
     const double *point = faro_slab_doubles(slab, NULL, NULL);
     for (size_t row = 0; point && row < slab->rows; row++, point += slab->columns) {
         if (!is_finite(point, slab->columns))
@@ -209,7 +209,7 @@ static int spread_centres(faro_task *driver, const double *points, double *dista
                           struct model *model)
 {
     size_t dimensions = model->dimensions, chosen = 0;
-    uint64_t bits = (uint64_t)faro_param_long(driver, "seed", 0);
+    uint64_t bits = (uint64_t)faro_get_long(driver, "seed");
     for (size_t made = 0;;) {
         const double *centre = points + chosen * dimensions;
         memcpy(model->centres + made * dimensions, centre, dimensions * sizeof *centre);
@@ -284,8 +284,8 @@ static double move_centres(struct model *model, faro_values *tallies, int64_t *a
 
 static int iterate(faro_task *driver, faro_data *input, struct model *model)
 {
-    double tolerance = faro_param_double(driver, "tolerance", 0), moved = INFINITY;
-    int64_t most_rounds = faro_param_long(driver, "rounds", 100), rounds = 0, assigned = 0;
+    double tolerance = faro_get_double(driver, "tolerance"), moved = INFINITY;
+    int64_t most_rounds = faro_get_long(driver, "rounds"), rounds = 0, assigned = 0;
     faro_data *tallies = NULL;
     if (most_rounds < 1 || !(tolerance >= 0 && isfinite(tolerance)))
         return faro_reject(driver, "rounds must be at least 1, and tolerance at least 0");
@@ -305,8 +305,8 @@ static int iterate(faro_task *driver, faro_data *input, struct model *model)
 
 static int drive(faro_task *driver)
 {
-    const char *start = faro_param(driver, "start", NULL);
-    int64_t k = faro_param_long(driver, "k", 0);
+    const char *start = faro_get(driver, "start");
+    int64_t k = faro_get_long(driver, "k");
     if (!start && (k < 1 || k > MOST_COORDINATES))
         return faro_reject(driver, "kmeans needs the number of clusters, as in -D k=8");
     struct model *model = calloc(1, sizeof *model + MOST_COORDINATES * sizeof(double));
@@ -324,15 +324,15 @@ static int drive(faro_task *driver)
 }
 
 FARO_JOB(kmeans, .drive = drive, .map = write_cluster, .key_type = FARO_LONG, .reducers = 1,
-         .help =
-             "find clusters among the rows of an HDF5 dataset\n"
-             "Each line is a cluster's number, its count of points, and its centre.\n"
-             "Rows with a NaN or an infinity are left out, and counted.\n"
-             "  -D hdf5.dataset=PATH  needed if a file has several\n"
-             "  -D hdf5.fields=X,Y    of a compound dataset\n"
-             "  -D k=N                the number of clusters\n"
-             "  -D seed=0             for choosing the first centres, by k-means++ on a sample\n"
-             "  -D start='0,0;1,2.5'  or the first centres themselves\n"
-             "  -D tolerance=0        stop when no centre moves farther than this\n"
-             "  -D rounds=100         or after so many rounds\n"
-             "  faro run kmeans -D hdf5.dataset=/points -D k=8 survey.h5 clusters");
+         .help = "find clusters among the rows of an HDF5 dataset\n"
+                 "Each line is a cluster's number, its count of points, and its centre.\n"
+                 "Rows with a NaN or an infinity are left out, and counted.\n"
+                 "  faro run kmeans -D hdf5.dataset=/points -D k=8 survey.h5 clusters",
+         .parameters = FARO_PARAMETERS(
+             {"hdf5.dataset", "PATH", NULL, "needed if a file has several"},
+             {"hdf5.fields", "X,Y", NULL, "of a compound dataset"},
+             {"k", "INTEGER", NULL, "the number of clusters"},
+             {"seed", "INTEGER", "0", "for choosing the first centres, by k-means++ on a sample"},
+             {"start", "POINTS", NULL, "or the first centres themselves, as in '0,0;1,2.5'"},
+             {"tolerance", "NUMBER", "0", "stop when no centre moves farther than this"},
+             {"rounds", "INTEGER", "100", "or after so many rounds"}));

@@ -419,15 +419,13 @@ static int write_rank(faro_task *task, faro_bytes key, faro_bytes value)
 
 static int read_choice(faro_task *driver, const char *name)
 {
-    const char *text = faro_param(driver, name, NULL);
-    if (text && strcasecmp(text, "true") != 0 && strcasecmp(text, "false") != 0)
-        faro_reject(driver, "-D %s must be true or false, not '%s'", name, text);
-    return text ? !strcasecmp(text, "true") : UNSAID;
+    const char *text = faro_get(driver, name);
+    return text ? !strcmp(text, "true") : UNSAID;
 }
 
 static char read_separator(faro_task *driver)
 {
-    const char *text = faro_param(driver, "separator", NULL);
+    const char *text = faro_get(driver, "separator");
     for (int i = 0; text && i < SEPARATORS; i++)
         if (!strcmp(text, separator_names[i]))
             return separators[i];
@@ -467,14 +465,14 @@ static faro_data *read_links(faro_task *driver, struct round *round)
 
 static int drive(faro_task *driver)
 {
-    struct round round = {.damping = faro_param_double(driver, "damping", 0.85),
+    struct round round = {.damping = faro_get_double(driver, "damping"),
                           .base = 1,
                           .separator = read_separator(driver),
                           .weights = read_choice(driver, "weights"),
                           .header = read_choice(driver, "header"),
                           .comments = read_choice(driver, "comments")};
-    double tolerance = faro_param_double(driver, "tolerance", 1e-6), change = INFINITY;
-    int64_t most_rounds = faro_param_long(driver, "rounds", 100), rounds = 0;
+    double tolerance = faro_get_double(driver, "tolerance"), change = INFINITY;
+    int64_t most_rounds = faro_get_long(driver, "rounds"), rounds = 0;
     if (!(round.damping >= 0 && round.damping < 1))
         return faro_reject(driver, "damping must be at least 0 and less than 1");
 
@@ -499,14 +497,16 @@ static int drive(faro_task *driver)
 
 FARO_JOB(
     pagerank, .drive = drive, .map = write_rank, .value_type = FARO_DOUBLE,
-    .help =
-        "rank the pages of a graph, from lines of FROM TO\n"
-        "Spaces, tabs, commas or semicolons separate the names. The ranks add up to 1.\n"
-        "  -D weights=true      a third column weighs each link; false ignores further columns\n"
-        "  -D header=true       skip each file's first line; default: only one such as FROM TO\n"
-        "  -D comments=false    lines that begin with # or % are links too\n"
-        "  -D separator=C       space, tab or a character; default: the one that fits\n"
-        "  -D damping=0.85      the chance of following a link\n"
-        "  -D tolerance=1e-6    stop when the ranks change by no more than this in all\n"
-        "  -D rounds=100        or after so many rounds\n"
-        "  faro run pagerank links.txt ranks");
+    .help = "rank the pages of a graph, from lines of FROM TO\n"
+            "Spaces, tabs, commas or semicolons separate the names. The ranks add up to 1.\n"
+            "  faro run pagerank links.txt ranks",
+    .parameters = FARO_PARAMETERS(
+        {"weights", "true|false", NULL,
+         "a third column weighs each link; false ignores further columns"},
+        {"header", "true|false", NULL,
+         "skip each file's first line; default: only one such as FROM TO"},
+        {"comments", "true|false", NULL, "with false, lines that begin with # or % are links too"},
+        {"separator", "C", NULL, "space, tab or a character; default: the one that fits"},
+        {"damping", "NUMBER", "0.85", "the chance of following a link"},
+        {"tolerance", "NUMBER", "1e-6", "stop when the ranks change by no more than this in all"},
+        {"rounds", "INTEGER", "100", "or after so many rounds"}));

@@ -9,24 +9,15 @@ struct sorting {
     const char *rank; /* the name of the added column, or NULL */
 };
 
-/* True for the second choice. The first is the default. */
-static bool choose(faro_task *task, const char *name, const char *first, const char *second)
-{
-    const char *choice = faro_param(task, name, first);
-    if (strcmp(choice, first) != 0 && strcmp(choice, second) != 0)
-        faro_reject(task, "-D %s must be %s or %s, not '%s'", name, first, second, choice);
-    return !strcmp(choice, second);
-}
-
 static int setup(faro_task *task)
 {
     struct sorting *sorting = faro_state(task);
-    sorting->group = faro_find_keys(task, FARO_ALL_INPUTS, faro_param(task, "group", ""));
-    sorting->by = faro_find_columns(task, FARO_ALL_INPUTS, faro_param(task, "by", ""));
+    sorting->group = faro_find_keys(task, FARO_ALL_INPUTS, faro_get(task, "group"));
+    sorting->by = faro_find_columns(task, FARO_ALL_INPUTS, faro_get(task, "by"));
     sorting->all = faro_find_columns(task, FARO_ALL_INPUTS, NULL);
-    sorting->descends = choose(task, "order", "ascending", "descending");
-    sorting->by_text = choose(task, "as", "number", "text");
-    sorting->rank = faro_param(task, "rank", NULL);
+    sorting->descends = !strcmp(faro_get(task, "order"), "descending");
+    sorting->by_text = !strcmp(faro_get(task, "as"), "text");
+    sorting->rank = faro_get(task, "rank");
     if (sorting->by->count != 1)
         return faro_reject(task, "name the one column to sort by with -D by=COLUMN");
     faro_put(task, sorting->all->names);
@@ -76,12 +67,12 @@ FARO_JOB(secondarysort, .input_format = "csv", .output_format = "csv",
          .state_size = sizeof(struct sorting), .check = setup, .map_setup = setup,
          .reduce_setup = setup, .map = map, .partition = faro_partition_by_first,
          .group = faro_group_by_first, .reduce = reduce,
-         .help =
-             "gather a table's rows by group, and sort each group\n"
-             "  -D by=COLUMN          what to sort by; an empty cell is the least\n"
-             "  -D group=COLUMNS      default: the whole table is one group\n"
-             "  -D as=text            compare bytes, as for names or ISO dates; default: numbers\n"
-             "  -D order=descending   default: ascending\n"
-             "  -D rank=NAME          add a column that numbers each group's rows from 1\n"
-             "Ties keep the order of the input.\n"
-             "  faro run secondarysort -D group=station -D by=time -D as=text log.csv series");
+         .help = "gather a table's rows by group, and sort each group\n"
+                 "Ties keep the order of the input.\n"
+                 "  faro run secondarysort -D group=station -D by=time -D as=text log.csv series",
+         .parameters = FARO_PARAMETERS(
+             {"by", "COLUMN", "", "what to sort by; an empty cell is the least"},
+             {"group", "COLUMNS", "", "default: the whole table is one group"},
+             {"as", "number|text", "number", "text compares bytes, as for names or ISO dates"},
+             {"order", "ascending|descending", "ascending", "of each group"},
+             {"rank", "NAME", NULL, "add a column that numbers each group's rows from 1"}));

@@ -10,4 +10,5 @@ static int map(faro_task *task, faro_bytes offset, faro_bytes line)
 FARO_JOB(sort, .map = map, .value_type = FARO_NONE, .total_order = true,
          .help = "sort lines by their bytes\n"
                  "The part files, in name order, equal the output of LC_ALL=C sort.\n"
-                 "  faro run sort names.txt sorted");
+                 "  faro run sort names.txt sorted",
+         .parameters = FARO_NO_PARAMETERS);

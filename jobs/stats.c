@@ -11,8 +11,8 @@ struct stats {
 static int setup(faro_task *task)
 {
     struct stats *stats = faro_state(task);
-    stats->group = faro_find_keys(task, FARO_ALL_INPUTS, faro_param(task, "group", ""));
-    stats->values = faro_find_columns(task, FARO_ALL_INPUTS, faro_param(task, "value", ""));
+    stats->group = faro_find_keys(task, FARO_ALL_INPUTS, faro_get(task, "group"));
+    stats->values = faro_find_columns(task, FARO_ALL_INPUTS, faro_get(task, "value"));
     if (!stats->values->count || stats->values->count > MAX_VALUES)
         return faro_reject(task, "name 1 to %d columns of numbers with -D value=COLUMNS",
                            MAX_VALUES);
@@ -63,7 +63,8 @@ FARO_JOB(stats, .input_format = "csv", .output_format = "csv", .state_size = siz
          .check = setup, .map_setup = setup, .reduce_setup = setup, .map = map,
          .combine = faro_combine_summary, .reduce = reduce,
          .help = "count, min, max, sum, mean and deviation of a table's columns, by group\n"
-                 "  -D value=COLUMNS   the numbers; empty cells are left out\n"
-                 "  -D group=COLUMNS   default: the whole table is one group\n"
                  "The deviation is the sample's. Integers are exact; other sums are rounded once.\n"
-                 "  faro run stats -D group=region,year -D value=price sales.csv totals");
+                 "  faro run stats -D group=region,year -D value=price sales.csv totals",
+         .parameters =
+             FARO_PARAMETERS({"value", "COLUMNS", "", "the numbers; empty cells are left out"},
+                             {"group", "COLUMNS", "", "default: the whole table is one group"}));

@@ -68,23 +68,9 @@ static void make_ascii(char *record, uint128 random)
     record[99] = '\n';
 }
 
-static bool wants_ascii(faro_task *task)
-{
-    const char *kind = faro_param(task, "records", "binary");
-    if (strcmp(kind, "binary") != 0 && strcmp(kind, "ascii") != 0)
-        faro_reject(task, "-D records takes binary or ascii, not '%s'", kind);
-    return !strcmp(kind, "ascii");
-}
-
-static int check(faro_task *task)
-{
-    wants_ascii(task);
-    return 0;
-}
-
 static int map(faro_task *task, faro_bytes first_row, faro_bytes row_count)
 {
-    bool ascii = wants_ascii(task);
+    bool ascii = !strcmp(faro_get(task, "records"), "ascii");
     uint64_t row = (uint64_t)faro_as_long(first_row);
     uint128 random = skip_ahead(row);
     char record[RECORD_SIZE];
@@ -98,9 +84,10 @@ static int map(faro_task *task, faro_bytes first_row, faro_bytes row_count)
     return 0;
 }
 
-FARO_JOB(teragen, .map_batch = map, .check = check, .reducers = FARO_MAP_ONLY,
-         .input_format = "rows", .record_size = RECORD_SIZE, .output_format = "raw",
+FARO_JOB(teragen, .map_batch = map, .reducers = FARO_MAP_ONLY, .input_format = "rows",
+         .record_size = RECORD_SIZE, .output_format = "raw",
          .help = "make ROWS records of 100 bytes for terasort\n"
                  "ROWS stands in place of INPUT, and may end in k, m, b or t.\n"
-                 "With -D records=ascii they are those of gensort -a.\n"
-                 "  faro run teragen 10m rows");
+                 "  faro run teragen 10m rows",
+         .parameters = FARO_PARAMETERS({"records", "binary|ascii", "binary",
+                                        "ascii ones are those of gensort -a"}));

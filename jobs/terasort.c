@@ -15,4 +15,5 @@ FARO_JOB(terasort, .map = map, .total_order = true, .input_format = "fixed",
          .record_size = RECORD_SIZE, .output_format = "raw",
          .help = "sort records of 100 bytes by their first 10\n"
                  "The part files, in name order, are one sorted sequence.\n"
-                 "  faro run terasort rows sorted");
+                 "  faro run terasort rows sorted",
+         .parameters = FARO_NO_PARAMETERS);

@@ -93,4 +93,5 @@ FARO_JOB(teravalidate, .map = map, .map_cleanup = emit_stretch, .reduce = join_s
          .help = "check that terasort's output is in order\n"
                  "It writes valsort's checksum and the counts of records and duplicate keys, or\n"
                  "fails at the first record that is out of order.\n"
-                 "  faro run teravalidate sorted report");
+                 "  faro run teravalidate sorted report",
+         .parameters = FARO_NO_PARAMETERS);

@@ -16,18 +16,15 @@ struct topn {
 static int setup(faro_task *task)
 {
     struct topn *top = faro_state(task);
-    const char *order = faro_param(task, "order", "descending");
-    top->group = faro_find_keys(task, FARO_ALL_INPUTS, faro_param(task, "group", ""));
-    top->by = faro_find_columns(task, FARO_ALL_INPUTS, faro_param(task, "by", ""));
+    top->group = faro_find_keys(task, FARO_ALL_INPUTS, faro_get(task, "group"));
+    top->by = faro_find_columns(task, FARO_ALL_INPUTS, faro_get(task, "by"));
     top->all = faro_find_columns(task, FARO_ALL_INPUTS, NULL);
-    top->n = (size_t)faro_param_long(task, "n", 10);
-    top->sign = strcmp(order, "ascending") ? -1 : 1;
+    top->n = (size_t)faro_get_long(task, "n");
+    top->sign = strcmp(faro_get(task, "order"), "ascending") ? -1 : 1;
     if (top->by->count != 1)
         return faro_reject(task, "name one column of numbers with -D by=COLUMN");
     if (top->n < 1 || top->n > MAX_N)
         return faro_reject(task, "-D n must be from 1 to %d; secondarysort orders all rows", MAX_N);
-    if (top->sign < 0 && strcmp(order, "descending") != 0)
-        return faro_reject(task, "-D order must be descending or ascending, not '%s'", order);
     return faro_header(task, top->all->names);
 }
 
@@ -126,9 +123,10 @@ FARO_JOB(topn, .input_format = "csv", .output_format = "csv", .state_size = size
          .check = setup, .map_setup = setup, .reduce_setup = setup, .map = map, .combine = combine,
          .reduce = reduce,
          .help = "the rows of a table with the largest numbers, in all or in each group\n"
-                 "  -D by=COLUMN         the numbers; rows without one are left out, and counted\n"
-                 "  -D n=N               default 10\n"
-                 "  -D group=COLUMNS     default: the whole table is one group\n"
-                 "  -D order=ascending   the smallest instead\n"
                  "Ties go by the rows' text.\n"
-                 "  faro run topn -D by=price -D n=3 -D group=region sales.csv dearest");
+                 "  faro run topn -D by=price -D n=3 -D group=region sales.csv dearest",
+         .parameters = FARO_PARAMETERS(
+             {"by", "COLUMN", "", "the numbers; rows without one are left out, and counted"},
+             {"n", "INTEGER", "10", "how many rows"},
+             {"group", "COLUMNS", "", "default: the whole table is one group"},
+             {"order", "descending|ascending", "descending", "ascending takes the smallest"}));

@@ -16,4 +16,5 @@ FARO_JOB(wordcount, .map_batch = map, .value_type = FARO_LONG, .combine = faro_s
          .reduce = faro_sum,
          .help = "count each word\n"
                  "Words are split at space, tab, CR, LF and form feed.\n"
-                 "  faro run wordcount books/ counts");
+                 "  faro run wordcount books/ counts",
+         .parameters = FARO_NO_PARAMETERS);

@@ -91,7 +91,11 @@ FARO_API int faro_max(faro_task *task, faro_bytes key, faro_values *values);
 
 /* ---- The running task ---- */
 
-/* The value of -D name=value, or the fallback. A malformed number fails the job. */
+/* The value of -D name=value, or else its default in .parameters, or else NULL or 0. */
+FARO_API const char *faro_get(faro_task *task, const char *name);
+FARO_API int64_t faro_get_long(faro_task *task, const char *name);
+FARO_API double faro_get_double(faro_task *task, const char *name);
+/* For a name that the job does not declare. A malformed number fails the job. */
 FARO_API const char *faro_param(faro_task *task, const char *name, const char *fallback);
 FARO_API int64_t faro_param_long(faro_task *task, const char *name, int64_t fallback);
 FARO_API double faro_param_double(faro_task *task, const char *name, double fallback);
@@ -118,6 +122,15 @@ FARO_API int faro_reject(faro_task *task, const char *format, ...)
 /* ---- Defining a job ---- */
 
 #define FARO_MAP_ONLY (-1)
+
+/* What -D can set. Values of the types "INTEGER" and "NUMBER" are checked, and so are choices such
+ * as "left|right". Any other word, such as "COLUMNS", stands for text. */
+typedef struct faro_parameter {
+    const char *name, *type, *default_value /* or NULL */, *help;
+} faro_parameter;
+
+#define FARO_PARAMETERS(...) ((const faro_parameter[]){__VA_ARGS__, {0}})
+#define FARO_NO_PARAMETERS FARO_PARAMETERS({0})
 
 /* Every field is optional. Fields are only ever added at the end. */
 typedef struct faro_job {
@@ -181,6 +194,9 @@ typedef struct faro_job {
      * with its first key and all its records in input order; faro_value_key gives each one's key.
      */
     bool unsorted;
+
+    /* Made by FARO_PARAMETERS. Misspelt names are then refused. A driver's cover its steps. */
+    const faro_parameter *parameters;
 } faro_job;
 
 FARO_API void faro_register(const faro_job *job);

@@ -101,24 +101,3 @@ int params_decode(struct params *params, struct wire *from, struct error *error)
     }
     return from->failed ? error_set(error, "the job's parameters arrived damaged") : 0;
 }
-
-int params_check_names(const struct params *params, const char *prefix, const char *const *known,
-                       size_t count, struct error *error)
-{
-    for (size_t i = 0; i < params->list.count; i++) {
-        const char *name = params->list.items[i].name;
-        bool is_typo = starts_with(name, prefix);
-        for (size_t k = 0; is_typo && k < count; k++)
-            is_typo = strcmp(name, known[k]) != 0;
-        if (!is_typo)
-            continue;
-        struct buffer choices = {0};
-        for (size_t k = 0; k < count; k++)
-            buffer_printf(&choices, "%s%s", k ? ", " : "", known[k]);
-        error_permanent(error, "there is no parameter %s; there are %s", name,
-                        buffer_text(&choices));
-        buffer_free(&choices);
-        return -1;
-    }
-    return 0;
-}

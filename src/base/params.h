@@ -33,8 +33,4 @@ bool params_is_on(const struct params *params, const char *name);
 void params_encode(const struct params *params, struct buffer *to);
 int params_decode(struct params *params, struct wire *from, struct error *error);
 
-/* Refuses a name that has the prefix, and is not among the known ones. */
-int params_check_names(const struct params *params, const char *prefix, const char *const *known,
-                       size_t count, struct error *error);
-
 #endif

@@ -5,45 +5,46 @@
 #include "graph/job_spec.h"
 #include "shuffle/exchange.h"
 
-#include <inttypes.h>
-
-#define DEFAULT_BYTES (64 * MIB)
-#define DEFAULT_RECORD_SIZE 100
 #define PARTITIONS_PER_RANK 4
 
-static const char *const key_words[] = {"uniform", "zipf", "one"};
-static const char *const shuffle_words[] = {"pull", "alltoall", "hierarchical", "mpi"};
+/* The scanner takes a list as text, so the type of its values is the row's meaning. */
+#define LIST_OF(...)                                                                               \
+    .type = OPTION_TEXT, .meaning = &(const struct option)                                         \
+    {                                                                                              \
+        .type = __VA_ARGS__                                                                        \
+    }
+#define KEY_WORDS "uniform|zipf|one"
+#define SHUFFLE_WORDS "pull|alltoall|hierarchical|mpi"
 
-static const struct {
-    const char *name, *flag;
-    uint64_t least, most;
-    const char *const *words;
-    const char *choices;
-} axes[AXES] = {
-    {"bytes", "--bytes", 1, 1024 * GIB, NULL, NULL},
-    {"record_size", "--record-size", KEY_SIZE, 16 * MIB, NULL, NULL},
-    {"partitions", "--partitions", 1, MAX_REDUCERS, NULL, NULL},
-    {"keys", "--keys", 0, KEYS_ONE, key_words, "uniform, zipf or one"},
-    {"codec", "--codec", 0, 0, NULL, NULL},
-    {"chunk_size", "--chunk-size", KIB, 64 * MIB, NULL, NULL},
-    {"shuffle", "--shuffle", 0, SHUFFLE_MPI, shuffle_words, "mpi, " EXCHANGE_NAMES},
+const struct option axis_options[AXES + 1] = {
+    {"--bytes", "SIZE", "of records on each rank", LIST_OF(OPTION_SIZE, 1, 1024 * GIB),
+     .preset = "64M"},
+    {"--record-size", "SIZE", "with a key of 8 bytes", LIST_OF(OPTION_SIZE, KEY_SIZE, 16 * MIB),
+     .preset = "100"},
+    {"--partitions", "N", "default: 4 for each rank", LIST_OF(OPTION_COUNT, 1, MAX_REDUCERS)},
+    {"--keys", KEY_WORDS, "how they are spread",
+     LIST_OF(OPTION_CHOICE, .value = KEY_WORDS, .ignores_case = true), .preset = "uniform"},
+    {"--codec", "C", "compress the runs, as with lz4", LIST_OF(OPTION_TEXT), .preset = "none"},
+    {"--chunk-size", "SIZE", "the unit of transfer; default 512K, as in jobs",
+     LIST_OF(OPTION_SIZE, KIB, 64 * MIB)},
+    {"--shuffle", SHUFFLE_WORDS, "default: all four",
+     LIST_OF(OPTION_CHOICE, .value = SHUFFLE_WORDS, .ignores_case = true)},
 };
 
 const char *axis_name(enum axis axis)
 {
-    return axes[axis].name;
-}
-
-const char *axis_flag(enum axis axis)
-{
-    return axes[axis].flag;
+    static const char *const names[AXES] = {"bytes", "record_size", "partitions", "keys",
+                                            "codec", "chunk_size",  "shuffle"};
+    return names[axis];
 }
 
 const char *axis_word(enum axis axis, uint64_t value)
 {
+    static const char *const keys[] = {"uniform", "zipf", "one"};
+    static const char *const shuffles[] = {"pull", "alltoall", "hierarchical", "mpi"};
     if (axis == AXIS_CODEC)
         return value ? codec_by_id((unsigned)value)->name : "none";
-    return axes[axis].words ? axes[axis].words[value] : NULL;
+    return axis == AXIS_KEYS ? keys[value] : axis == AXIS_SHUFFLE ? shuffles[value] : NULL;
 }
 
 json_t *axis_value_as_json(enum axis axis, uint64_t value)
@@ -66,24 +67,9 @@ static int parse_codec(const char *text, uint64_t *value, struct error *error)
 
 static int parse_value(enum axis axis, const char *text, uint64_t *value, struct error *error)
 {
-    const char *flag = axes[axis].flag;
-    uint64_t least = axes[axis].least, most = axes[axis].most;
-    if (axis == AXIS_CODEC)
-        return parse_codec(text, value, error);
-    if (axes[axis].words) {
-        for (*value = 0; *value <= most; ++*value)
-            if (!strcasecmp(text, axes[axis].words[*value]))
-                return 0;
-        return error_set(error, "%s takes %s, not '%s'", flag, axes[axis].choices, text);
-    }
-    if ((axis == AXIS_PARTITIONS ? parse_count : parse_size)(text, value) && *value >= least &&
-        *value <= most)
-        return 0;
-    if (axis == AXIS_PARTITIONS)
-        return error_set(error, "%s takes whole numbers from 1 to %" PRIu64 ", not '%s'", flag,
-                         most, text);
-    return error_set(error, "%s takes sizes from %s to %s, not '%s'", flag, format_size(least).text,
-                     format_size(most).text, text);
+    const struct option *list = &axis_options[axis];
+    return axis == AXIS_CODEC ? parse_codec(text, value, error)
+                              : option_parse(list->meaning, list->name, text, value, error);
 }
 
 static int add_value(struct plan *plan, enum axis axis, const char *text, struct error *error)
@@ -93,9 +79,10 @@ static int add_value(struct plan *plan, enum axis axis, const char *text, struct
         return -1;
     for (size_t i = 0; i < plan->axes[axis].count; i++)
         if (plan->axes[axis].values[i] == value)
-            return error_set(error, "%s has '%s' twice", axes[axis].flag, text);
+            return error_set(error, "%s has '%s' twice", axis_options[axis].name, text);
     if (plan->axes[axis].count == MAX_AXIS_VALUES)
-        return error_set(error, "%s takes at most %d values", axes[axis].flag, MAX_AXIS_VALUES);
+        return error_set(error, "%s takes at most %d values", axis_options[axis].name,
+                         MAX_AXIS_VALUES);
     plan->axes[axis].values[plan->axes[axis].count++] = value;
     return 0;
 }
@@ -114,18 +101,20 @@ int plan_add_values(struct plan *plan, enum axis axis, const char *list, struct 
 
 void plan_complete(struct plan *plan, int ranks)
 {
-    const uint64_t defaults[AXES] = {
-        [AXIS_BYTES] = DEFAULT_BYTES,
-        [AXIS_RECORD_SIZE] = DEFAULT_RECORD_SIZE,
-        [AXIS_PARTITIONS] = MIN((uint64_t)ranks * PARTITIONS_PER_RANK, MAX_REDUCERS),
-        [AXIS_CHUNK_SIZE] = EXCHANGE_CHUNK,
-    };
     for (enum axis axis = 0; axis < AXES; axis++) {
         if (plan->axes[axis].count)
             continue;
+        uint64_t first = 0;
+        struct error impossible;
+        if (axis_options[axis].preset)
+            parse_value(axis, axis_options[axis].preset, &first, &impossible);
+        else if (axis == AXIS_PARTITIONS)
+            first = MIN((uint64_t)ranks * PARTITIONS_PER_RANK, MAX_REDUCERS);
+        else if (axis == AXIS_CHUNK_SIZE)
+            first = EXCHANGE_CHUNK;
         plan->axes[axis].count = axis == AXIS_SHUFFLE ? SHUFFLES : 1;
         for (size_t i = 0; i < plan->axes[axis].count; i++)
-            plan->axes[axis].values[i] = defaults[axis] + i;
+            plan->axes[axis].values[i] = first + i;
     }
 }
 

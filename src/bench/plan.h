@@ -3,6 +3,7 @@
 #define FARO_BENCH_PLAN_H
 
 #include "net/topology.h"
+#include "options/option.h"
 
 #include <jansson.h>
 
@@ -42,9 +43,11 @@ struct plan {
     struct topology_options topology;
 };
 
-/* Such as record_size, and --record-size. */
+/* The option of each axis, in their order. */
+extern const struct option axis_options[AXES + 1];
+
+/* Such as record_size. */
 const char *axis_name(enum axis axis);
-const char *axis_flag(enum axis axis);
 /* The word for a value, or NULL on an axis of numbers. */
 const char *axis_word(enum axis axis, uint64_t value);
 /* The caller owns it. */

@@ -1,30 +1,19 @@
 #include "base/units.h"
-#include "cli/arguments.h"
+#include "cli/commands.h"
 #include "cli/store_access.h"
 #include "history/json_text.h"
 
 #include <inttypes.h>
 
-static const char help[] =
-    "Usage: faro [-np N] admin COMMAND [--store DIR | --socket PATH] [--racks N | --topology "
-    "FILE]\n"
-    "\n"
-    "Looks after the store.\n"
-    "\n"
-    "  -report [--json]             list the volumes, with their racks and their use\n"
-    "  -safemode enter|leave|get    in safe mode nothing is changed, copied or deleted\n"
-    "  -checkpoint                  fold the edit log into the image\n"
-    "  -decommission VOLUME...      move all data off volumes, or forget ones that are gone\n"
-    "  -balance                     move replicas until the volumes are evenly full\n"
-    "  -recover [-force]            restore all replicas. If too few volumes are left to write,\n"
-    "                               say what carrying on with these gives up; -force does it\n"
-    "\n"
-    "Exit status: 0 succeeded, 1 failed, 2 bad usage.\n";
-
 struct order {
     const struct action *action;
-    char *const *operands;
+    const struct arguments *arguments;
     struct store_overview before;
+};
+
+struct action {
+    int (*run)(const struct order *order, struct error *error);
+    const char *modifier; /* the one that goes with it */
 };
 
 /* ---- -report ---- */
@@ -88,7 +77,7 @@ static int report(const struct order *order, struct error *error)
     (void)error;
     const struct store_overview *store = &order->before;
     warn_if_stale(store);
-    if (*order->operands) {
+    if (argument_is_given(order->arguments, "--json")) {
         report_as_json(store);
         return 0;
     }
@@ -143,8 +132,9 @@ static int tell_of_copies(const struct order *order, const char *outcome, struct
 static int safe_mode(const struct order *order, struct error *error)
 {
     bool is_on = order->before.safe_mode;
-    if (strcmp(*order->operands, "get") != 0) {
-        is_on = !strcmp(*order->operands, "enter");
+    const char *wish = argument_text(order->arguments, "-safemode");
+    if (strcmp(wish, "get") != 0) {
+        is_on = !strcmp(wish, "enter");
         if (store_submit_edit(store_client_in_use(),
                               (struct store_edit){EDIT_SAFE_MODE, .mode = is_on}, error))
             return -1;
@@ -169,7 +159,7 @@ static int check_leavers(const struct order *order, struct error *error)
 {
     const struct store_volume *volumes = order->before.volumes.items;
     size_t count = order->before.volumes.count, leaving = 0, staying = 0;
-    for (char *const *name = order->operands; *name; name++) {
+    for (char *const *name = order->arguments->operands.items; *name; name++) {
         size_t i = 0;
         while (i < count && strcmp(volumes[i].name, *name) != 0)
             i++;
@@ -179,7 +169,7 @@ static int check_leavers(const struct order *order, struct error *error)
     }
     for (size_t i = 0; i < count; i++) {
         bool is_named = false;
-        for (char *const *name = order->operands; *name; name++)
+        for (char *const *name = order->arguments->operands.items; *name; name++)
             is_named |= !strcmp(volumes[i].name, *name);
         if (volumes[i].rank >= 0 && !volumes[i].retired)
             ++*(is_named ? &leaving : &staying);
@@ -193,7 +183,7 @@ static int decommission(const struct order *order, struct error *error)
 {
     if (check_leavers(order, error))
         return -1;
-    for (char *const *volume = order->operands; *volume; volume++)
+    for (char *const *volume = order->arguments->operands.items; *volume; volume++)
         if (ask(STORE_DECOMMISSION, *volume, error))
             return -1;
     return tell_of_copies(order, "Decommissioned", error);
@@ -209,7 +199,7 @@ static int recover(const struct order *order, struct error *error)
 {
     struct store_frame reply;
     struct buffer request = store_request(STORE_RECOVER);
-    bool is_forced = *order->operands;
+    bool is_forced = argument_is_given(order->arguments, "-force");
     wire_put(&request, is_forced);
     if (store_call(store_client_in_use(), STORE_NAMENODE, &request, &reply, error))
         return -1;
@@ -237,18 +227,43 @@ static int recover(const struct order *order, struct error *error)
 
 /* ---- The command ---- */
 
-static const struct action {
-    const char *name;
-    int (*run)(const struct order *order, struct error *error);
-    size_t least, most;     /* operands */
-    const char *choices[4]; /* for them, unless any will do */
-} actions[] = {
-    {"-report", report, 0, 1, {"--json"}},
-    {"-safemode", safe_mode, 1, 1, {"enter", "leave", "get"}},
-    {"-checkpoint", checkpoint, 0, 0, {0}},
-    {"-decommission", decommission, 1, SIZE_MAX, {0}},
-    {"-balance", balance, 0, 0, {0}},
-    {"-recover", recover, 0, 1, {"-force", "--force"}},
+#define ACTION(...)                                                                                \
+    .meaning = &(const struct action)                                                              \
+    {                                                                                              \
+        .run = __VA_ARGS__                                                                         \
+    }
+
+static const struct option actions[] = {
+    {"-report", NULL, "list the volumes, with their racks and their use", .type = OPTION_FLAG,
+     ACTION(report, "--json")},
+    {"-safemode", "enter|leave|get", "in safe mode nothing is changed, copied or deleted",
+     .type = OPTION_CHOICE, ACTION(safe_mode)},
+    {"-checkpoint", NULL, "fold the edit log into the image", .type = OPTION_FLAG,
+     ACTION(checkpoint)},
+    {"-decommission", "VOLUME...", "move all data off volumes, or forget ones that are gone",
+     .type = OPTION_FLAG, ACTION(decommission)},
+    {"-balance", NULL, "move replicas until the volumes are evenly full", .type = OPTION_FLAG,
+     ACTION(balance)},
+    {"-recover", NULL,
+     "restore all replicas. If too few volumes are left to write, say what carrying on with these "
+     "gives up",
+     .type = OPTION_FLAG, ACTION(recover, "-force")},
+    HELP_OPTION,
+    {0},
+};
+
+static const struct option modifiers[] = {
+    {"--json", NULL, "with -report: print one JSON object", .type = OPTION_FLAG},
+    {"-force", NULL, "with -recover: carry on, and give that up", .type = OPTION_FLAG},
+    {0},
+};
+
+static const struct syntax syntax = {
+    .usage = "Usage: faro [-np N] admin COMMAND [options]\n"
+             "\n"
+             "Looks after the store. COMMAND is one of the first options.\n",
+    .tables = OPTION_TABLES(actions, modifiers, store_options, file_options),
+    .notes = "Exit status: 0 succeeded, 1 failed, 2 bad usage.\n",
 };
 
 static int carry_out(void *context)
@@ -266,52 +281,45 @@ static int carry_out(void *context)
     return failed || fflush(stdout) ? STATUS_FAILED : STATUS_SUCCEEDED;
 }
 
-static bool is_choice(const struct action *action, const char *operand)
+static int parse(struct order *order, const struct arguments *arguments, struct error *error)
 {
-    bool found = !*action->choices && *operand != '-';
-    for (const char *const *choice = action->choices; *choice; choice++)
-        found |= !strcmp(*choice, operand);
-    return found;
-}
-
-static int parse(struct order *order, char **words, struct error *error)
-{
-    if (*words && words[1] && (!strcmp(*words, "--json") || !strcmp(*words, "-force"))) {
-        char *flag = *words;
-        words[0] = words[1];
-        words[1] = flag;
-    }
-    for (size_t i = 0; *words && i < COUNT_OF(actions); i++)
-        if (!strcmp(*words, actions[i].name))
-            order->action = &actions[i];
-    if (!order->action) {
-        error_set(error,
-                  "admin takes -report, -safemode, -checkpoint, -decommission, -balance or "
-                  "-recover%s%s",
-                  *words ? ", and not " : "", *words ? *words : "");
+    const struct given_option *given = arguments->given.items;
+    const struct option *chosen = NULL;
+    for (size_t i = 0; !chosen && i < arguments->given.count; i++)
+        chosen = given[i].table == actions ? given[i].option : NULL;
+    if (!chosen) {
+        error_set(
+            error,
+            "admin takes -report, -safemode, -checkpoint, -decommission, -balance or -recover");
         return -1;
     }
-    size_t count = 0;
-    for (order->operands = words + 1; order->operands[count]; count++)
-        if (count == order->action->most || !is_choice(order->action, order->operands[count]))
-            return error_set(error, "admin %s does not take '%s'", *words, order->operands[count]);
-    if (count < order->action->least)
-        return error_set(error, "admin %s needs %s", *words,
-                         *order->action->choices ? "enter, leave or get" : "a volume's name");
+    *order = (struct order){chosen->meaning, .arguments = arguments};
+    const char *modifier = order->action->modifier ? order->action->modifier : "";
+    for (size_t i = 0, commands = 0; i < arguments->given.count; i++)
+        if ((given[i].table == actions && commands++) ||
+            (given[i].table == modifiers && strcmp(given[i].option->name, modifier) != 0))
+            return error_set(error, "admin %s does not take '%s'", chosen->name,
+                             given[i].option->name);
+    bool takes_volumes = order->action->run == decommission;
+    if (takes_volumes && !arguments->operands.count)
+        return error_set(error, "admin %s needs a volume's name", chosen->name);
+    if (!takes_volumes && arguments->operands.count)
+        return error_set(error, "admin %s does not take '%s'", chosen->name,
+                         *arguments->operands.items);
     return 0;
 }
 
-int admin_command(const struct invocation *invocation, char **arguments)
+static int run(const struct invocation *invocation, const struct arguments *arguments)
 {
-    struct file_options options = {0};
+    struct file_request request = {0};
     struct order order = {0};
     struct error error;
-    if (asks_for_hadoop_help(*arguments))
-        return say_help(help);
-    int status =
-        file_options_parse(&options, arguments, &error) || parse(&order, options.rest.items, &error)
-            ? refuse_usage(&error)
-            : run_with_store(invocation, &options, carry_out, &order);
-    file_options_free(&options);
+    int status = file_request_read(&request, arguments, &error) || parse(&order, arguments, &error)
+                     ? refuse_usage_of(&admin_command, &error)
+                     : run_with_store(invocation, &request, carry_out, &order);
+    file_request_free(&request);
     return status;
 }
+
+const struct command admin_command = {"admin", "report on the store, balance it, or recover it",
+                                      &syntax, .run = run};

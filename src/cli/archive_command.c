@@ -1,24 +1,33 @@
-#include "base/units.h"
-#include "cli/arguments.h"
+#include "cli/commands.h"
 #include "cli/store_access.h"
 #include "graph/settings.h"
 #include "shell/archive.h"
 #include "shell/file_copy.h"
 #include "vfs/har_index.h"
 
-#define PARAM_PART_SIZE "har.partfile.size"
+static const struct option options[] = {
+    {"-archiveName", "NAME.har", "the archive's name", .type = OPTION_TEXT},
+    {"-p", "PARENT", "the directory that the sources are in", .type = OPTION_TEXT},
+    {"-r", "N", "replicas of the archive's files, in the store", .type = OPTION_COUNT, .least = 1,
+     .most = MAX_REPLICATION},
+    {"har.partfile.size", "SIZE", "begin a new part file after this much", .type = OPTION_SIZE,
+     .least = 1, .preset = "2G"},
+    {"har.block.size", "SIZE", "the block size of the part files, in the store",
+     .type = OPTION_SIZE},
+    HELP_OPTION,
+    {0},
+};
 
-static const char help[] =
-    "Usage: faro archive -archiveName NAME.har -p PARENT [-r N] [SOURCE...] DESTINATION\n"
-    "\n"
-    "Packs files into the Hadoop archive DESTINATION/NAME.har, which jobs and faro fs read as\n"
-    "har:///DESTINATION/NAME.har. Each SOURCE is a path or pattern in PARENT; with none, all of\n"
-    "PARENT is packed. A plain path is local, and faro:///PATH is in the store.\n"
-    "\n"
-    "  -r N                        replicas of the archive's files, in the store\n"
-    "  -D " PARAM_PART_SIZE "=SIZE   begin a new part file after this much; default 2G\n"
-    "  --store DIR                 the store; also FARO_STORE\n"
-    "  --allow-stale               read the store even if it may be out of date\n";
+static const struct syntax syntax = {
+    .usage =
+        "Usage: faro archive -archiveName NAME.har -p PARENT [options] [SOURCE...] DESTINATION\n"
+        "\n"
+        "Packs files into the Hadoop archive DESTINATION/NAME.har, which jobs and faro fs read as\n"
+        "har:///DESTINATION/NAME.har. Each SOURCE is a path or pattern in PARENT; with none, all "
+        "of\n"
+        "PARENT is packed. A plain path is local, and faro:///PATH is in the store.\n",
+    .tables = OPTION_TABLES(options, store_options, file_options),
+};
 
 static int check_name(const char *name, struct error *error)
 {
@@ -30,40 +39,39 @@ static int check_name(const char *name, struct error *error)
     return 0;
 }
 
-static int parse_request(struct file_options *options, struct archive_request *request,
-                         struct error *error)
+/* It leaves the size alone if the parameter is not set, and has no default. */
+static int read_size(const struct params *params, const char *name, uint64_t *size,
+                     struct error *error)
 {
-    char **next = options->rest.items;
-    const char *replicas = NULL;
-    for (; *next && **next == '-' && strcmp(*next, "--") != 0; next += 2) {
-        const char **value = !strcmp(*next, "-archiveName") ? &request->name
-                             : !strcmp(*next, "-p")         ? &request->parent
-                             : !strcmp(*next, "-r")         ? &replicas
-                                                            : NULL;
-        if (!value)
-            return error_set(error, "unknown option %s", *next);
-        if (!(*value = next[1]))
-            return error_set(error, "%s needs a value", *next);
-    }
-    next += *next && !strcmp(*next, "--");
-    if (!request->name || !request->parent || !*next)
+    const struct option *option = option_find(options, name);
+    const char *text = params_get(params, name) ? params_get(params, name) : option->preset;
+    return text ? option_parse(option, name, text, size, error) : 0;
+}
+
+static int parse(struct file_request *request, struct archive_request *archive, struct error *error)
+{
+    const struct arguments *arguments = request->arguments;
+    archive->name = argument_text(arguments, "-archiveName");
+    archive->parent = argument_text(arguments, "-p");
+    if (!archive->name || !archive->parent || !arguments->operands.count)
         return error_set(error, "archive needs -archiveName NAME.har, -p PARENT and a destination");
-    for (request->sources = next; *next; next++)
-        if (!**next)
+    archive->sources = arguments->operands.items;
+    archive->source_count = arguments->operands.count - 1;
+    archive->destination = archive->sources[archive->source_count];
+    for (char *const *path = archive->sources; *path; path++)
+        if (!**path)
             return error_set(error, "a path cannot be empty");
-    request->destination = next[-1];
-    request->source_count = (size_t)(next - 1 - request->sources);
-    if (check_name(request->name, error) ||
-        creation_from_params(&options->params, &request->creation, error) ||
-        params_get_size(&options->params, "har.block.size", &request->creation.block_size, error) ||
-        params_get_size(&options->params, PARAM_PART_SIZE, &request->part_size, error))
+    if (check_name(archive->name, error) ||
+        options_check_names(options, "har.", &request->params, error) ||
+        creation_from_params(&request->params, &archive->creation, error) ||
+        read_size(&request->params, "har.block.size", &archive->creation.block_size, error) ||
+        read_size(&request->params, "har.partfile.size", &archive->part_size, error))
         return -1;
-    uint64_t count = request->creation.replication;
-    if (replicas && (!parse_count(replicas, &count) || !count || count > MAX_REPLICATION))
-        return error_set(error, "-r takes a number from 1 to %d, not '%s'", MAX_REPLICATION,
-                         replicas);
-    request->creation.replication = (uint32_t)count;
-    return request->part_size ? 0 : error_set(error, PARAM_PART_SIZE " cannot be 0");
+    if (argument_is_given(arguments, "-r"))
+        archive->creation.replication = (uint32_t)argument_number(arguments, "-r");
+    request->may_make_store = vfs_scheme_of(archive->destination) == VFS_STORE &&
+                              vfs_scheme_of(archive->parent) != VFS_STORE;
+    return 0;
 }
 
 static int pack(void *context)
@@ -77,24 +85,17 @@ static int pack(void *context)
     return STATUS_FAILED;
 }
 
-int archive_command(const struct invocation *invocation, char **arguments)
+static int run(const struct invocation *invocation, const struct arguments *arguments)
 {
-    struct file_options options = {0};
-    struct archive_request request = {.part_size = 2 * GIB};
-    struct buffer text = {0};
+    struct file_request request = {0};
+    struct archive_request archive = {0};
     struct error error;
-    int status = STATUS_SUCCEEDED;
-    if (asks_for_hadoop_help(*arguments)) {
-        say_help(help);
-    } else if (file_options_parse(&options, arguments, &error) ||
-               parse_request(&options, &request, &error)) {
-        buffer_printf(&text, "faro: %s\nTry 'faro archive --help'.\n", error.message);
-        status = say_once(stderr, &text, STATUS_USAGE);
-    } else {
-        options.may_make_store = vfs_scheme_of(request.destination) == VFS_STORE &&
-                                 vfs_scheme_of(request.parent) != VFS_STORE;
-        status = run_with_store(invocation, &options, pack, &request);
-    }
-    file_options_free(&options);
+    int status = file_request_read(&request, arguments, &error) || parse(&request, &archive, &error)
+                     ? refuse_usage_of(&archive_command, &error)
+                     : run_with_store(invocation, &request, pack, &archive);
+    file_request_free(&request);
     return status;
 }
+
+const struct command archive_command = {"archive", "pack files into a Hadoop archive", &syntax,
+                                        .run = run};

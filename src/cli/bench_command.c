@@ -3,157 +3,109 @@
 #include "bench/results.h"
 #include "bench/show.h"
 #include "bench/sweep.h"
-#include "cli/arguments.h"
 #include "cli/commands.h"
 #include "history/json_text.h"
 #include "launch/launcher.h"
 
 #include <fcntl.h>
-#include <inttypes.h>
 #include <unistd.h>
 
 #define MAX_RUNS 100000
 /* The launcher waits for this many rank timeouts of silence. */
 #define TIMEOUTS_OF_SILENCE 5
 
-static const char usage[] =
-    "Usage: faro [-np N] [--hosts LIST] bench shuffle [options]\n"
-    "\n"
-    "Times the exchanges that jobs use, on generated records, beside a bare MPI_Alltoallv.\n"
-    "Every run is checked. These options take lists, such as 1M,16M, and all combinations run:\n"
-    "\n"
-    "  --shuffle S         pull, alltoall, hierarchical or mpi; default: all four\n"
-    "  --bytes SIZE        of records on each rank; default 64M\n"
-    "  --record-size SIZE  with a key of 8 bytes; default 100\n"
-    "  --partitions N      default: 4 for each rank\n"
-    "  --keys K            uniform (the default), zipf or one\n"
-    "  --codec C           compress the runs, as with lz4; default none\n"
-    "  --chunk-size SIZE   the unit of transfer; default 512K\n"
-    "\n"
-    "  --repeat N          timed runs of each; default 5\n"
-    "  --warmup N          runs before those; default 1\n"
-    "  --memory SIZE       budget of each rank; default: its share of the machine or job\n"
-    "  --scratch DIR       where runs go past the budget; default: $TMPDIR or /tmp\n"
-    "  --racks N           deal the ranks into pretend racks\n"
-    "  --topology FILE     lines of a host and its rack\n"
-    "  --timeout T         give up on a step that takes longer; default 10m\n"
-    "\n"
-    "  --json              print one JSON object in place of the table\n"
-    "  --csv FILE          also write the results as CSV\n"
-    "  --hdf5 FILE         also write them as HDF5\n"
-    "  --per-rank          add a row for each rank to the table and the CSV\n"
-    "  --quiet             print no progress\n"
-    "\n"
-    "Exit status: 0 if every run was valid, 1 if not, 2 for bad usage.\n"
-    "\n"
-    "Example:\n"
-    "  faro -np 4 bench shuffle --bytes 1M,16M,256M --keys uniform,zipf --csv sweep.csv\n";
+static const struct option run_options[] = {
+    {"--repeat", "N", "timed runs of each", .type = OPTION_COUNT, .least = 1, .most = MAX_RUNS,
+     .preset = "5"},
+    {"--warmup", "N", "runs before those", .type = OPTION_COUNT, .most = MAX_RUNS, .preset = "1"},
+    {"--memory", "SIZE", "budget of each rank; default: its share of the machine or job",
+     .type = OPTION_SIZE, .least = 1},
+    {"--scratch", "DIR", "where runs go past the budget; default: $TMPDIR or /tmp",
+     .type = OPTION_TEXT},
+    {"--racks", "N", "deal the ranks into pretend racks", .type = OPTION_COUNT, .least = 1,
+     .most = MAX_RACKS},
+    {"--topology", "FILE", "lines of a host and its rack", .type = OPTION_TEXT},
+    {"--timeout", "T", "give up on a step that takes longer", .type = OPTION_TIME, .least = 1000,
+     .preset = "10m"},
+    {0},
+};
+
+static const struct option output_options[] = {
+    {"--json", NULL, "print one JSON object in place of the table", .type = OPTION_FLAG},
+    {"--csv", "FILE", "also write the results as CSV", .type = OPTION_TEXT},
+    {"--hdf5", "FILE", "also write them as HDF5", .type = OPTION_TEXT},
+    {"--per-rank", NULL, "add a row for each rank to the table and the CSV", .type = OPTION_FLAG},
+    {"--quiet", NULL, "print no progress", .type = OPTION_FLAG},
+    HELP_OPTION,
+    MISPLACED_OPTION("-np"),
+    MISPLACED_OPTION("--hosts"),
+    {0},
+};
+
+static const struct syntax syntax = {
+    .usage =
+        "Usage: faro [-np N] [--hosts LIST] bench shuffle [options]\n"
+        "\n"
+        "Times the exchanges that jobs use, on generated records, beside a bare MPI_Alltoallv.\n"
+        "Every run is checked. The options up to --shuffle take lists, such as 1M,16M, and all\n"
+        "combinations run.\n",
+    .tables = OPTION_TABLES(axis_options, run_options, output_options),
+    .notes = "Exit status: 0 if every run was valid, 1 if not, 2 for bad usage.\n"
+             "\n"
+             "Example:\n"
+             "  faro -np 4 bench shuffle --bytes 1M,16M,256M --keys uniform,zipf --csv sweep.csv\n",
+};
 
 struct bench {
     struct console console;
     struct settings settings; /* for the launcher */
     struct plan plan;
     const char *csv, *hdf5;
-    bool per_rank, help;
+    bool per_rank;
     json_t *document;
 };
 
 /* ---- Options ---- */
 
-/* The values of options that are not axes, as they were typed; NULL where they were not. */
-struct typed {
-    const char *repeat, *warmup, *racks, *memory, *timeout;
-};
-
-static int read_count(const char *flag, const char *text, uint64_t least, uint64_t most,
-                      uint64_t *count, struct error *error)
+static int read_plan(struct plan *plan, const struct arguments *arguments, struct error *error)
 {
-    if (!text || (parse_count(text, count) && *count >= least && *count <= most))
-        return 0;
-    return error_set(error, "%s takes a whole number from %" PRIu64 " to %" PRIu64 ", not '%s'",
-                     flag, least, most, text);
-}
-
-static int read_values(struct plan *plan, struct typed typed, struct error *error)
-{
-    if (read_count("--repeat", typed.repeat, 1, MAX_RUNS, &plan->repeat, error) ||
-        read_count("--warmup", typed.warmup, 0, MAX_RUNS, &plan->warmup, error) ||
-        read_count("--racks", typed.racks, 1, MAX_RACKS, &plan->topology.racks, error))
-        return -1;
-    if (typed.memory &&
-        (!parse_size(typed.memory, &plan->memory) || plan->memory < budget_minimum(1)))
-        return error_set(error, "--memory takes a size of at least %s, not '%s'",
-                         format_size(budget_minimum(1)).text, typed.memory);
-    if (typed.timeout && (!parse_duration(typed.timeout, &plan->timeout) || plan->timeout < SECOND))
-        return error_set(error, "--timeout takes a time from 1s, such as 10m, not '%s'",
-                         typed.timeout);
+    for (size_t i = 0; i < arguments->given.count; i++) {
+        const struct given_option *given = &arguments->given.items[i];
+        if (given->table == axis_options &&
+            plan_add_values(plan, (enum axis)(given->option - axis_options), given->value, error))
+            return -1;
+    }
+    plan->repeat = argument_number(arguments, "--repeat");
+    plan->warmup = argument_number(arguments, "--warmup");
+    plan->memory = argument_number(arguments, "--memory");
+    plan->scratch = argument_text(arguments, "--scratch");
+    plan->timeout = (int64_t)argument_number(arguments, "--timeout") * MILLISECOND;
+    plan->topology.racks = argument_number(arguments, "--racks");
+    plan->topology.file = argument_text(arguments, "--topology");
+    if (plan->memory && plan->memory < budget_minimum(1))
+        return error_set(error, "--memory must be at least %s",
+                         format_size(budget_minimum(1)).text);
     return topology_check(plan->topology, error);
 }
 
-static bool *find_switch(struct bench *bench, const char *flag)
+static int parse(struct bench *bench, const struct arguments *arguments, struct error *error)
 {
-    return !strcmp(flag, "--json")       ? &bench->console.json
-           : !strcmp(flag, "--quiet")    ? &bench->console.quiet
-           : !strcmp(flag, "--per-rank") ? &bench->per_rank
-           : asks_for_help(flag)         ? &bench->help
-                                         : NULL;
-}
-
-/* Takes the option at **next, and moves on to its last argument. */
-static int take_option(struct bench *bench, struct typed *typed, char *const **next,
-                       struct error *error)
-{
-    const char *argument = **next;
-    if (find_switch(bench, argument)) {
-        *find_switch(bench, argument) = true;
-        return 0;
-    }
-    for (enum axis axis = 0; axis < AXES; axis++) {
-        const char *list;
-        int taken =
-            take_text_option((struct text_option[]){{axis_flag(axis), &list}, {0}}, next, error);
-        if (taken)
-            return taken < 0 ? -1 : plan_add_values(&bench->plan, axis, list, error);
-    }
-    const struct text_option options[] = {
-        {"--repeat", &typed->repeat},   {"--warmup", &typed->warmup},
-        {"--memory", &typed->memory},   {"--scratch", &bench->plan.scratch},
-        {"--racks", &typed->racks},     {"--topology", &bench->plan.topology.file},
-        {"--timeout", &typed->timeout}, {"--csv", &bench->csv},
-        {"--hdf5", &bench->hdf5},       {0}};
-    int taken = take_text_option(options, next, error);
-    if (taken)
-        return MIN(taken, 0);
-    if (!strcmp(argument, "-np") || !strcmp(argument, "--hosts"))
-        return error_set(error, "%s goes before the command, as in: faro -np 4 bench ...",
-                         argument);
-    return error_set(error, "unknown option %s", argument);
-}
-
-static int parse(struct bench *bench, char **arguments, struct error *error)
-{
-    bool named = false;
-    struct typed typed = {0};
-    for (char *const *next = arguments; *next; next++) {
-        if (**next == '-') {
-            if (take_option(bench, &typed, &next, error))
-                return -1;
-        } else if (named) {
-            return error_set(error, "'%s' follows no option; a list has commas and no spaces",
-                             *next);
-        } else if (!strcmp(*next, "shuffle")) {
-            named = true;
-        } else {
-            return error_set(error, "there is no benchmark named '%s'; there is: shuffle", *next);
-        }
-    }
-    if (bench->help)
-        return 0;
-    if (!named)
+    char *const *operands = arguments->operands.items;
+    if (!*operands)
         return error_set(error, "bench needs a benchmark's name, as in: faro -np 2 bench shuffle");
+    if (strcmp(*operands, "shuffle") != 0)
+        return error_set(error, "there is no benchmark named '%s'; there is: shuffle", *operands);
+    if (operands[1])
+        return error_set(error, "'%s' follows no option; a list has commas and no spaces",
+                         operands[1]);
+    bench->console.json = argument_is_given(arguments, "--json");
+    bench->console.quiet = argument_is_given(arguments, "--quiet");
+    bench->per_rank = argument_is_given(arguments, "--per-rank");
+    bench->csv = argument_text(arguments, "--csv");
+    bench->hdf5 = argument_text(arguments, "--hdf5");
     if (bench->csv && bench->hdf5 && !strcmp(bench->csv, bench->hdf5))
         return error_set(error, "--csv and --hdf5 name the same file");
-    return read_values(&bench->plan, typed, error);
+    return read_plan(&bench->plan, arguments, error);
 }
 
 /* ---- Output ---- */
@@ -279,14 +231,12 @@ static enum exit_status run_rank(struct bench *bench)
     return status;
 }
 
-int bench_command(const struct invocation *invocation, char **arguments)
+static int run(const struct invocation *invocation, const struct arguments *arguments)
 {
-    struct bench bench = {.plan = {.warmup = 1, .repeat = 5, .timeout = 600 * SECOND}};
+    struct bench bench = {0};
     struct error error;
     if (parse(&bench, arguments, &error))
-        return refuse_usage(&error);
-    if (bench.help)
-        return say_help(usage);
+        return refuse_usage_of(&bench_command, &error);
     bench.settings.rank_timeout = bench.plan.timeout / TIMEOUTS_OF_SILENCE;
     bench.settings.launch_once = true;
     bench.console.settings = &bench.settings;
@@ -299,7 +249,7 @@ int bench_command(const struct invocation *invocation, char **arguments)
         relay_console(&bench.console);
     enum exit_status status =
         invocation->placement.ranks
-            ? launch_ranks(invocation->placement, invocation->command, &bench.console)
+            ? launch_ranks(invocation->placement, invocation->words, &bench.console)
             : run_rank(&bench);
     json_decref(bench.document);
     /* The launcher has the status already, and mpirun would only make a fuss. */
@@ -307,3 +257,6 @@ int bench_command(const struct invocation *invocation, char **arguments)
         return STATUS_SUCCEEDED;
     return status == STATUS_STOPPED ? STATUS_FAILED : (int)status; /* nothing can be resumed */
 }
+
+const struct command bench_command = {
+    "bench", "time the shuffle's exchanges beside a bare MPI_Alltoallv", &syntax, .run = run};

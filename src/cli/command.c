@@ -1,9 +1,8 @@
 #include "cli/command.h"
 
 #include "api/registry.h"
-#include "base/units.h"
+#include "cli/commands.h"
 #include "cli/help.h"
-#include "cli/run_command.h"
 #include "config.h"
 #include "net/world.h"
 #include "plan/job_library.h"
@@ -11,72 +10,48 @@
 #include <fcntl.h>
 #include <unistd.h>
 
-#define MAX_RANKS 1000000
+#define COMMAND_ADDRESS(name) &name##_command,
 
-#define COMMAND_ROW(name, in_users_program, summary)                                               \
-    {#name, name##_command, in_users_program, summary},
+static const struct command *const commands[] = {COMMANDS(COMMAND_ADDRESS)};
 
-static const struct command {
-    const char *name;
-    int (*run)(const struct invocation *invocation, char **arguments);
-    bool in_users_program;
-    const char *summary;
-} commands[] = {COMMANDS(COMMAND_ROW)};
+static const struct option options[] = {
+    {"-np", "N", "start N ranks through mpirun; without it, one rank uses every core",
+     .type = OPTION_COUNT, .least = 1, .most = 1000000},
+    {"--hosts", "LIST", "the hosts for those ranks, as mpirun's --host takes them",
+     .type = OPTION_TEXT},
+    {"--version", NULL, "print the version", .type = OPTION_FLAG},
+    {0},
+};
 
-static bool is_offered(const struct command *command, const struct invocation *invocation)
+static const struct syntax syntax = {
+    .usage = "Usage: faro [-np N] [--hosts LIST] COMMAND ...\n",
+    .tables = OPTION_TABLES(options),
+    .notes = "Commands (faro COMMAND --help says more):\n",
+    .options_lead = true,
+    .passes_unknown = true,
+};
+
+static size_t count_commands(const struct invocation *invocation)
 {
-    return command->in_users_program || !invocation->is_users_program;
+    return invocation->is_users_program ? 1 : COUNT_OF(commands);
 }
 
 static void describe_program(const struct invocation *invocation, struct buffer *to)
 {
-    buffer_printf(
-        to, "Usage: faro [-np N] [--hosts LIST] COMMAND ...\n"
-            "\n"
-            "  -np N         start N ranks through mpirun; without it, one rank uses every core\n"
-            "  --hosts LIST  the hosts for those ranks, as mpirun's --host takes them\n"
-            "  --version     print the version\n"
-            "\n"
-            "Commands (faro COMMAND --help says more):\n");
-    for (size_t i = 0; i < COUNT_OF(commands); i++)
-        if (is_offered(&commands[i], invocation))
-            buffer_printf(to, "  %-14s%s\n", commands[i].name, commands[i].summary);
+    syntax_describe(&syntax, to);
+    for (size_t i = 0; i < count_commands(invocation); i++)
+        buffer_printf(to, "  %-14s%s\n", commands[i]->name, commands[i]->summary);
     buffer_printf(to, "\n");
-    help_on_run(NULL, to);
+    help_on_any_job(to);
 }
 
-int say_once(FILE *stream, struct buffer *text, int status)
+static int read_placement(const struct arguments *arguments, struct placement *placement,
+                          struct error *error)
 {
-    bool speaks = world_is_first_rank();
-    if (speaks)
-        fputs(buffer_text(text), stream);
-    buffer_free(text);
-    return speaks ? status : STATUS_SUCCEEDED;
-}
-
-int refuse_usage(const struct error *error)
-{
-    struct buffer text = {0};
-    buffer_printf(&text, "faro: %s\nTry 'faro --help'.\n", error->message);
-    return say_once(stderr, &text, STATUS_USAGE);
-}
-
-/* Takes -np and --hosts off the front of the arguments. */
-static int parse_placement(char ***arguments, struct placement *placement, struct error *error)
-{
-    for (const char *flag;
-         (flag = **arguments) && (!strcmp(flag, "-np") || !strcmp(flag, "--hosts"));
-         *arguments += 2) {
-        const char *value = (*arguments)[1];
-        if (!value || !*value || *value == '-')
-            return error_set(error, "%s needs a value", flag);
-        if (!strcmp(flag, "--hosts"))
-            placement->hosts = value;
-        else if (!parse_count(value, &placement->ranks) || !placement->ranks ||
-                 placement->ranks > MAX_RANKS)
-            return error_set(error, "-np takes a number of ranks from 1 to %d, not '%s'", MAX_RANKS,
-                             value);
-    }
+    *placement =
+        (struct placement){argument_number(arguments, "-np"), argument_text(arguments, "--hosts")};
+    if (placement->hosts && *placement->hosts == '-')
+        return error_set(error, "--hosts needs a value");
     if (placement->hosts && !placement->ranks)
         return error_set(error, "--hosts needs -np too");
     if (placement->ranks && world_is_launched())
@@ -92,34 +67,26 @@ static void fill_closed_standard_streams(void)
             return;
 }
 
-int run_command_line(char **arguments, bool is_users_program)
+static int dispatch(struct invocation *invocation)
 {
-    fill_closed_standard_streams();
-    struct invocation invocation = {.is_users_program = is_users_program};
+    const char *command = *invocation->words ? *invocation->words : "";
+    struct spelling spelling = {.typed = command};
     struct buffer text = {0};
     struct error error;
-    invocation.relayed = relay_import(&invocation.launch);
-    if (invocation.relayed)
-        relay_unescape_arguments(arguments);
-    if (parse_placement(&arguments, &invocation.placement, &error))
-        return refuse_usage(&error);
-    invocation.command = arguments;
-
-    const char *command = *arguments ? *arguments : "";
-    if (!strcmp(command, "--version")) {
-        buffer_printf(&text, "faro " PACKAGE_VERSION "\n");
-        return say_once(stdout, &text, STATUS_SUCCEEDED);
+    for (size_t i = 0; i < count_commands(invocation); i++) {
+        if (!strcmp(command, commands[i]->name))
+            return invoke(commands[i], invocation, invocation->words + 1);
+        spelling_consider(&spelling, commands[i]->name);
     }
-    for (size_t i = 0; i < COUNT_OF(commands); i++)
-        if (!strcmp(command, commands[i].name) && is_offered(&commands[i], &invocation))
-            return commands[i].run(&invocation, arguments + 1);
-    if (is_users_program && registry_main_job(0))
-        return parse_and_run_job(&invocation, registry_main_job(0)->name, arguments);
-    if (!*arguments || !strcmp(command, "--help") || !strcmp(command, "-h") ||
+    if (invocation->is_users_program && registry_main_job(0)) {
+        invocation->job = registry_main_job(0)->name;
+        return invoke(&run_command, invocation, invocation->words);
+    }
+    if (!*invocation->words || !strcmp(command, "--help") || !strcmp(command, "-h") ||
         !strcmp(command, "help")) {
-        describe_program(&invocation, &text);
-        return *arguments ? say_once(stdout, &text, STATUS_SUCCEEDED)
-                          : say_once(stderr, &text, STATUS_USAGE);
+        describe_program(invocation, &text);
+        return *command ? say_once(stdout, &text, STATUS_SUCCEEDED)
+                        : say_once(stderr, &text, STATUS_USAGE);
     }
     if (registry_find(command, 0) || is_job_file(command))
         error_set(&error, "unknown command '%s'; to run that job: faro run %s ...", command,
@@ -133,9 +100,36 @@ int run_command_line(char **arguments, bool is_users_program)
         error_set(&error, "unknown command 'dfs'; write faro fs ...");
     else if (*command == '-')
         error_set(&error, "unknown option %s; a job's options go after 'run'", command);
-    else
+    else {
         error_set(&error, "unknown command '%s'", command);
+        spelling_suggest(&spelling, &error);
+    }
     return refuse_usage(&error);
+}
+
+int run_command_line(char **words, bool is_users_program)
+{
+    fill_closed_standard_streams();
+    struct invocation invocation = {.is_users_program = is_users_program};
+    struct arguments arguments;
+    struct buffer version = {0};
+    struct error error;
+    int status;
+    invocation.relayed = relay_import(&invocation.launch);
+    if (invocation.relayed)
+        relay_unescape_arguments(words);
+    if (arguments_scan(&arguments, &syntax, words, &error) ||
+        read_placement(&arguments, &invocation.placement, &error)) {
+        status = refuse_usage(&error);
+    } else if (argument_is_given(&arguments, "--version")) {
+        buffer_printf(&version, "faro " PACKAGE_VERSION "\n");
+        status = say_once(stdout, &version, STATUS_SUCCEEDED);
+    } else {
+        invocation.words = arguments.operands.items;
+        status = dispatch(&invocation);
+    }
+    arguments_free(&arguments);
+    return status;
 }
 
 int faro_main(int argc, char **argv)

@@ -1,26 +1,55 @@
-/* The options that the commands on files share: the store's, and Hadoop's generic ones. */
+/* The options of the store, and Hadoop's generic ones, which jobs and the commands on files share.
+ */
 #ifndef FARO_CLI_FILE_OPTIONS_H
 #define FARO_CLI_FILE_OPTIONS_H
 
-#include "base/params.h"
+#include "graph/settings.h"
 #include "launch/launcher_view.h"
+#include "options/arguments.h"
 
-/* Starts zeroed. It borrows from the arguments; its holder frees it, also after an error. */
-struct file_options {
-    const char *store, *racks, *topology, *socket,
-        *rank_timeout;    /* NULL where the flag was not given */
-    struct params params; /* from -D, -conf and -fs */
-    bool allows_stale;
+/* For whatever starts ranks. */
+extern const struct option store_options[];
+/* For the commands on files, which have the former too. */
+extern const struct option file_options[];
+
+/* Rows that a job's tables have as well. */
+#define DEFINE_OPTION(help)                                                                        \
+    {                                                                                              \
+        "-D", "name=value", help, .type = OPTION_TEXT, .joins_value = true                         \
+    }
+#define SYNC_OPTION(help)                                                                          \
+    {                                                                                              \
+        "--sync", "on|off", help, .type = OPTION_SWITCH, .preset = "on"                            \
+    }
+#define YEAR_MS ((uint64_t)365 * 24 * 3600 * 1000)
+
+/* Sets what -D name=value says, through `define`. */
+int split_definition(const char *definition,
+                     int (*define)(void *context, const char *name, const char *value,
+                                   struct error *error),
+                     void *context, struct error *error);
+
+/* Reads store_options, the variables that stand in for them, and the store's parameters. The caller
+ * frees the store's directory. An error is one of usage. */
+int store_settings_read(struct settings *settings, const struct arguments *arguments,
+                        const struct params *params, struct error *error);
+
+/* NULL if the variable is not set, or empty. */
+const char *from_environment(const char *name);
+
+/* Starts zeroed. It borrows the arguments; its holder frees it, also after an error. */
+struct file_request {
+    const struct arguments *arguments;
+    struct params params; /* from -D, -conf, -fs and --sync */
     launcher_view launcher_sees;
-    /* The command sets these two. */
+    /* The command sets these. */
     int usage_status; /* if its own is not the usual one */
-    bool may_make_store;
-    ARRAY(char *) rest; /* the other arguments, and a NULL */
+    bool may_make_store, allows_stale;
 };
 
-/* -conf and -fs come before the command's own arguments; the others may be anywhere before "--". An
- * error is one of usage. */
-int file_options_parse(struct file_options *options, char **arguments, struct error *error);
-void file_options_free(struct file_options *options);
+/* An error is one of usage. */
+int file_request_read(struct file_request *request, const struct arguments *arguments,
+                      struct error *error);
+void file_request_free(struct file_request *request);
 
 #endif

@@ -1,12 +1,26 @@
+#include "cli/commands.h"
 #include "cli/store_access.h"
 #include "shell/shell.h"
 #include "shell/spread_copy.h"
 
 #include <unistd.h>
 
+static const struct syntax syntax = {
+    .usage =
+        "Usage: faro [-np N] fs [options] COMMAND ...\n"
+        "\n"
+        "Works on files, as hdfs dfs does. A bare path is in the store, and a relative one starts "
+        "at\n"
+        "/user/NAME; file:///PATH is local, and har:///PATH.har/MEMBER is in an archive. After\n"
+        "-fs file:/// a bare path is local too. Paths may be patterns.\n",
+    .tables = OPTION_TABLES(store_options, file_options),
+    .notes = "Exit status: 0 succeeded, 1 an operand failed or -test is false, 255 bad usage.\n\n",
+    .passes_unknown = true,
+};
+
 static int run_shell(void *context)
 {
-    const struct file_options *options = context;
+    const struct file_request *request = context;
     struct vfs_status user = {.owner_id = geteuid(), .group_id = getegid()};
     vfs_name_owners(&user);
     char *directory = getcwd(NULL, 0);
@@ -22,28 +36,27 @@ static int run_shell(void *context)
         .directory = directory,
         .home = home && *home == '/' ? home : NULL,
         .user = user.owner,
-        .params = &options->params,
+        .params = &request->params,
+        .syntax = &syntax,
         .copy_files = store_is_reachable() ? copy_files_on_ranks : NULL,
         .check_path = launcher_view_check,
     };
-    int status = shell_run(&shell, options->rest.items);
+    int status = shell_run(&shell, request->arguments->operands.items);
     free(directory);
     return status;
 }
 
-int fs_command(const struct invocation *invocation, char **arguments)
+static int run(const struct invocation *invocation, const struct arguments *arguments)
 {
-    struct file_options options = {.usage_status = SHELL_USAGE};
+    struct file_request request = {.usage_status = SHELL_USAGE};
     struct error error;
-    int status = 0;
-    if (file_options_parse(&options, arguments, &error)) {
-        struct buffer text = {0};
-        buffer_printf(&text, "faro: %s\nTry 'faro fs -help'.\n", error.message);
-        status = say_once(stderr, &text, SHELL_USAGE);
-    } else {
-        options.may_make_store = shell_may_make_store(options.rest.items, &options.params);
-        status = run_with_store(invocation, &options, run_shell, &options);
-    }
-    file_options_free(&options);
+    bool refused = file_request_read(&request, arguments, &error);
+    request.may_make_store = shell_may_make_store(arguments->operands.items, &request.params);
+    int status = refused ? refuse_usage_of(&fs_command, &error)
+                         : run_with_store(invocation, &request, run_shell, &request);
+    file_request_free(&request);
     return status;
 }
+
+const struct command fs_command = {"fs", "list, copy and change files, as hdfs dfs does", &syntax,
+                                   .run = run, .usage_status = SHELL_USAGE};

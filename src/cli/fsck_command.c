@@ -1,5 +1,5 @@
 #include "base/units.h"
-#include "cli/arguments.h"
+#include "cli/commands.h"
 #include "cli/store_access.h"
 #include "history/json_text.h"
 #include "store/client/replica.h"
@@ -7,21 +7,28 @@
 
 #include <errno.h>
 
-static const char help[] =
-    "Usage: faro [-np N] fsck [PATH] [-files] [-blocks] [-racks] [-quick] [--json]\n"
-    "\n"
-    "Checks every replica of the store's files below PATH, by default /, against its checksums.\n"
-    "It reports what it found, and then repairs what it can.\n"
-    "\n"
-    "  -files      list every file, and not only those with a problem\n"
-    "  -blocks     and each file's blocks\n"
-    "  -racks      and each block's racks and volumes; also -locations\n"
-    "  -quick      only count replicas, and read none\n"
-    "  --json      print one JSON object\n"
-    "  --store DIR, --socket PATH, --racks N, --topology FILE     as for 'faro fs'\n"
-    "\n"
-    "Exit status: 0 all data can be read; 1 some is missing, the store may be out of date, or the\n"
-    "check failed; 2 bad usage.\n";
+static const struct option options[] = {
+    {"-files", NULL, "list every file, and not only those with a problem", .type = OPTION_FLAG},
+    {"-blocks", NULL, "and each file's blocks", .type = OPTION_FLAG},
+    {"-racks", NULL, "and each block's racks and volumes", .type = OPTION_FLAG,
+     .alias = "-locations"},
+    {"-quick", NULL, "only count replicas, and read none", .type = OPTION_FLAG},
+    {"--json", NULL, "print one JSON object", .type = OPTION_FLAG},
+    HELP_OPTION,
+    {0},
+};
+
+static const struct syntax syntax = {
+    .usage = "Usage: faro [-np N] fsck [PATH] [options]\n"
+             "\n"
+             "Checks every replica of the store's files below PATH, by default /, against its "
+             "checksums.\n"
+             "It reports what it found, and then repairs what it can.\n",
+    .tables = OPTION_TABLES(options, store_options, file_options),
+    .notes = "Exit status: 0 all data can be read; 1 some is missing, the store may be out of "
+             "date, or the\n"
+             "check failed; 2 bad usage.\n",
+};
 
 enum total {
     DIRECTORIES,
@@ -303,42 +310,33 @@ static int run_check(void *context)
                : STATUS_SUCCEEDED;
 }
 
-static int parse(struct check *check, char *const *arguments, struct error *error)
+static int parse(struct check *check, const struct arguments *arguments, struct error *error)
 {
-    for (const char *word; (word = *arguments); arguments++) {
-        bool *flag = !strcmp(word, "-files")                                  ? &check->lists_files
-                     : !strcmp(word, "-blocks")                               ? &check->lists_blocks
-                     : !strcmp(word, "-racks") || !strcmp(word, "-locations") ? &check->lists_racks
-                     : !strcmp(word, "-quick")                                ? &check->is_quick
-                     : !strcmp(word, "--json")                                ? &check->is_json
-                                                                              : NULL;
-        if (flag)
-            *flag = true;
-        else if (*word == '-')
-            return error_set(error, "fsck has no option %s", word);
-        else if (check->path || !*word ||
-                 (vfs_prefix_length(word) && vfs_scheme_of(word) != VFS_STORE))
-            return error_set(error, "fsck takes one path in the store, and not '%s'", word);
-        else
-            check->path = word;
+    check->path = "/";
+    for (size_t i = 0; i < arguments->operands.count; i++) {
+        const char *path = check->path = arguments->operands.items[i];
+        if (i || !*path || *path == '-' ||
+            (vfs_prefix_length(path) && vfs_scheme_of(path) != VFS_STORE))
+            return error_set(error, "fsck takes one path in the store, and not '%s'", path);
     }
-    check->path = check->path ? check->path : "/";
-    check->lists_blocks |= check->lists_racks;
-    check->lists_files |= check->lists_blocks;
+    check->lists_racks = argument_is_given(arguments, "-racks");
+    check->lists_blocks = check->lists_racks || argument_is_given(arguments, "-blocks");
+    check->lists_files = check->lists_blocks || argument_is_given(arguments, "-files");
+    check->is_quick = argument_is_given(arguments, "-quick");
+    check->is_json = argument_is_given(arguments, "--json");
     return 0;
 }
 
-int fsck_command(const struct invocation *invocation, char **arguments)
+static int run(const struct invocation *invocation, const struct arguments *arguments)
 {
-    struct file_options options = {.allows_stale = true}; /* its verdict says so */
+    struct file_request request = {.allows_stale = true}; /* its verdict says so */
     struct check check = {0};
     struct error error;
-    if (asks_for_hadoop_help(*arguments))
-        return say_help(help);
-    int status =
-        file_options_parse(&options, arguments, &error) || parse(&check, options.rest.items, &error)
-            ? refuse_usage(&error)
-            : run_with_store(invocation, &options, run_check, &check);
-    file_options_free(&options);
+    int status = file_request_read(&request, arguments, &error) || parse(&check, arguments, &error)
+                     ? refuse_usage_of(&fsck_command, &error)
+                     : run_with_store(invocation, &request, run_check, &check);
+    file_request_free(&request);
     return status;
 }
+
+const struct command fsck_command = {"fsck", "check the store's files", &syntax, .run = run};

@@ -1,12 +1,12 @@
-/* The texts of --help. Each function appends to the buffer. */
+/* What --help says of jobs. Each function appends to the buffer. */
 #ifndef FARO_CLI_HELP_H
 #define FARO_CLI_HELP_H
 
 #include "base/buffer.h"
 
-/* With a job's name, its own help comes first; without, the list of jobs. */
-void help_on_run(const char *job, struct buffer *to);
-void help_on_streaming(struct buffer *to);
+void help_on_any_job(struct buffer *to);
+/* A job's file is compiled and loaded into this process. It appends nothing after an error. */
+int help_on_job(const char *job, struct buffer *to, struct error *error);
 /* On one line. */
 void list_job_names(struct buffer *to);
 

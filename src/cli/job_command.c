@@ -1,19 +1,24 @@
 #include "base/units.h"
-#include "cli/arguments.h"
-#include "cli/run_command.h"
-#include "cli/submit_command.h"
+#include "cli/commands.h"
+#include "cli/server_client.h"
 #include "history/json_text.h"
 #include "report/summary.h"
 
-static const char help[] =
-    "Usage: faro job [--socket PATH] [--json] -list | -status ID | -kill ID\n"
-    "\n"
-    "Shows or kills the jobs of 'faro serve'. The socket's default is $FARO_SOCKET.\n";
+static const struct option options[] = {
+    {"-list", NULL, "list the jobs", .type = OPTION_FLAG},
+    {"-status", "ID", "show one", .type = OPTION_TEXT},
+    {"-kill", "ID", "stop one", .type = OPTION_TEXT},
+    {"--json", NULL, "print one JSON object", .type = OPTION_FLAG},
+    SOCKET_OPTION,
+    HELP_OPTION,
+    {0},
+};
 
-struct job_options {
-    const char *socket, *status, *kill;
-    bool list, json, help;
-    uint64_t id;
+static const struct syntax syntax = {
+    .usage = "Usage: faro job [options] -list | -status ID | -kill ID\n"
+             "\n"
+             "Shows or kills the jobs of 'faro serve'.\n",
+    .tables = OPTION_TABLES(options),
 };
 
 static void print_table(json_t *jobs, bool with_errors)
@@ -38,58 +43,51 @@ static void print_table(json_t *jobs, bool with_errors)
     buffer_free(&row);
 }
 
-static int parse(struct job_options *options, char *const *arguments, struct error *error)
+static int parse(const struct arguments *arguments, struct server_call *call, struct error *error)
 {
-    const struct text_option own[] = {{"--socket", &options->socket},
-                                      {"-status", &options->status},
-                                      {"-kill", &options->kill},
-                                      {0}};
-    for (char *const *next = arguments; *next; next++) {
-        bool *flag = !strcmp(*next, "-list")    ? &options->list
-                     : !strcmp(*next, "--json") ? &options->json
-                     : asks_for_help(*next)     ? &options->help
-                                                : NULL;
-        /* Hadoop lists ended jobs only on request. */
-        if (flag == &options->list && next[1] && !strcmp(next[1], "all"))
-            next++;
-        int taken = flag ? (*flag = true) : take_text_option(own, &next, error);
-        if (taken <= 0)
-            return taken ? -1 : error_set(error, "job does not take '%s'", *next);
-    }
-    const char *id = options->status ? options->status : options->kill;
-    if (options->help)
-        return 0;
-    if (options->list + !!options->status + !!options->kill != 1)
+    const char *shown = argument_text(arguments, "-status"),
+               *killed = argument_text(arguments, "-kill");
+    const char *id = shown ? shown : killed;
+    bool lists = argument_is_given(arguments, "-list");
+    /* Hadoop lists ended jobs only on request. */
+    char *const *operand = arguments->operands.items;
+    operand += lists && *operand && !strcmp(*operand, "all");
+    uint64_t number = 0;
+    if (*operand)
+        return error_set(error, "job does not take '%s'", *operand);
+    if (lists + !!shown + !!killed != 1)
         return error_set(error, "job takes one of -list, -status ID and -kill ID");
-    if (id && (!parse_count(id, &options->id) || !options->id))
+    if (id && (!parse_count(id, &number) || !number))
         return error_set(error, "'%s' is not a job's number; 'faro job -list' shows them", id);
-    return choose_socket(&options->socket, error);
+    *call = (struct server_call){.socket_path = argument_text(arguments, "--socket"),
+                                 .type = killed ? REQUEST_KILL : REQUEST_LIST};
+    if (choose_socket(&call->socket_path, error))
+        return -1;
+    wire_put(&call->request, number);
+    return 0;
 }
 
-int job_command(const struct invocation *invocation, char **arguments)
+static int run(const struct invocation *invocation, const struct arguments *arguments)
 {
-    struct job_options options = {0};
+    struct server_call call;
     struct error error;
     if (invocation->placement.ranks
             ? error_set(&error, "job takes no -np: the server has the ranks")
-            : parse(&options, arguments, &error))
-        return refuse_usage(&error);
-    if (options.help)
-        return say_help(help);
-
-    struct server_call call = {.socket_path = options.socket,
-                               .type = options.kill ? REQUEST_KILL : REQUEST_LIST};
-    wire_put(&call.request, options.id);
+            : parse(arguments, &call, &error))
+        return refuse_usage_of(&job_command, &error);
+    bool lists = argument_is_given(arguments, "-list");
     int status = call_server(&call);
     json_t *jobs = json_loads(buffer_text(&call.answer), 0, NULL);
-    json_t *whole =
-        options.list ? json_pack("{sO}", "jobs", jobs) : json_incref(json_array_get(jobs, 0));
-    if (!status && options.json)
+    json_t *whole = lists ? json_pack("{sO}", "jobs", jobs) : json_incref(json_array_get(jobs, 0));
+    if (!status && argument_is_given(arguments, "--json"))
         print_versioned(whole);
     else if (!status)
-        print_table(jobs, !options.list);
+        print_table(jobs, !lists);
     json_decref(whole);
     json_decref(jobs);
     buffer_free(&call.answer);
     return status;
 }
+
+const struct command job_command = {"job", "list, watch or kill a server's jobs", &syntax,
+                                    .run = run};

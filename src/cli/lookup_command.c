@@ -1,5 +1,6 @@
 /* faro lookup: keys' values in MapFiles. */
 #include "base/number.h"
+#include "cli/commands.h"
 #include "cli/store_access.h"
 #include "format/hadoop/map_file.h"
 #include "format/input.h"
@@ -9,13 +10,21 @@
 #include <ctype.h>
 #include <errno.h>
 
-static const char usage[] =
-    "Usage: faro lookup [--store DIR] [--allow-stale] MAPFILE [--] KEY...\n"
-    "\n"
-    "Prints each key's value on a line. MAPFILE is a MapFile's directory, or the output of a job\n"
-    "that wrote MapFiles. Keys and values are spelt as faro fs -text prints them.\n"
-    "\n"
-    "Exit status: 0 all keys were found, 1 some were not or a file is unreadable, 2 bad usage.\n";
+/* A key may start with a dash. */
+static const struct option options[] = {
+    {HELP, .type = OPTION_FLAG, .alias = "-h", .only_leads = true}, {0}};
+
+static const struct syntax syntax = {
+    .usage = "Usage: faro lookup [options] MAPFILE [--] KEY...\n"
+             "\n"
+             "Prints each key's value on a line. MAPFILE is a MapFile's directory, or the output "
+             "of a job\n"
+             "that wrote MapFiles. Keys and values are spelt as faro fs -text prints them.\n",
+    .tables = OPTION_TABLES(options, store_options, file_options),
+    .notes = "Exit status: 0 all keys were found, 1 some were not or a file is unreadable, 2 bad "
+             "usage.\n",
+    .passes_unknown = true,
+};
 
 static bool parse_hex(const char *text, struct buffer *key)
 {
@@ -92,32 +101,30 @@ static int print_values(void *context)
     return failed ? STATUS_FAILED : STATUS_SUCCEEDED;
 }
 
-static int parse_arguments(struct file_options *options, char **arguments, struct error *error)
+/* Drops the first "--". */
+static int trim_operands(char **operands, struct error *error)
 {
-    if (file_options_parse(options, arguments, error))
-        return -1;
-    char **word = options->rest.items;
+    char **word = operands;
     while (*word && strcmp(*word, "--") != 0)
         word++;
     for (; *word; word++)
         word[0] = word[1];
-    return options->rest.items[0] && options->rest.items[1]
+    return operands[0] && operands[1]
                ? 0
                : error_set(error, "lookup takes a MapFile and one or more keys");
 }
 
-int lookup_command(const struct invocation *invocation, char **arguments)
+static int run(const struct invocation *invocation, const struct arguments *arguments)
 {
-    if (*arguments && (!strcmp(*arguments, "--help") || !strcmp(*arguments, "-h"))) {
-        struct buffer text = {0};
-        buffer_printf(&text, "%s", usage);
-        return say_once(stdout, &text, STATUS_SUCCEEDED);
-    }
-    struct file_options options = {0};
+    struct file_request request = {0};
+    char **operands = arguments->operands.items;
     struct error error;
-    int status = parse_arguments(&options, arguments, &error)
-                     ? refuse_usage(&error)
-                     : run_with_store(invocation, &options, print_values, options.rest.items);
-    file_options_free(&options);
+    int status = file_request_read(&request, arguments, &error) || trim_operands(operands, &error)
+                     ? refuse_usage_of(&lookup_command, &error)
+                     : run_with_store(invocation, &request, print_values, operands);
+    file_request_free(&request);
     return status;
 }
+
+const struct command lookup_command = {"lookup", "print the values of keys in a MapFile", &syntax,
+                                       .run = run};

@@ -1,6 +1,6 @@
 #include "base/units.h"
 #include "bench/sweep_page.h"
-#include "cli/arguments.h"
+#include "cli/commands.h"
 #include "cli/store_access.h"
 #include "history/json_text.h"
 #include "report/findings.h"
@@ -8,39 +8,35 @@
 #include "report/summary.h"
 #include "vfs/vfs.h"
 
-static const char help[] =
-    "Usage: faro report OUTPUT [-o FILE.html]\n"
-    "       faro report SWEEP.json [-o FILE.html]\n"
-    "\n"
-    "Says what limited a job, and writes a page with its timeline, traffic, partitions, counters\n"
-    "and errors. The job may have finished or failed, or still be running.\n"
-    "Given what 'faro bench shuffle --json' printed, it writes a page of plots.\n"
-    "\n"
-    "  -o FILE.html  default: OUTPUT's last name with .html, in this directory; - is stdout\n"
-    "  --store DIR, --socket PATH  for a faro:///OUTPUT, as for 'faro fs'\n";
+static const struct option own_options[] = {
+    {"-o", "FILE.html", "default: OUTPUT's last name with .html, in this directory; - is stdout",
+     .type = OPTION_TEXT},
+    HELP_OPTION,
+    {0},
+};
+
+static const struct syntax syntax = {
+    .usage = "Usage: faro report OUTPUT [options]\n"
+             "       faro report SWEEP.json [options]\n"
+             "\n"
+             "Says what limited a job, and writes a page with its timeline, traffic, partitions, "
+             "counters\n"
+             "and errors. The job may have finished or failed, or still be running.\n"
+             "Given what 'faro bench shuffle --json' printed, it writes a page of plots.\n",
+    .tables = OPTION_TABLES(own_options, store_options, file_options),
+};
 
 struct report_options {
     const char *output, *file;
-    bool help;
 };
 
-static int parse(struct report_options *options, char *const *arguments, struct error *error)
+static int parse(struct report_options *options, const struct arguments *arguments,
+                 struct error *error)
 {
-    const struct text_option own[] = {{"-o", &options->file}, {0}};
-    for (char *const *next = arguments; *next; next++) {
-        int taken = take_text_option(own, &next, error);
-        if (taken < 0)
-            return -1;
-        if (taken)
-            continue;
-        if (asks_for_help(*next))
-            options->help = true;
-        else if (**next == '-' || options->output)
-            return error_set(error, "report does not take '%s'", *next);
-        else
-            options->output = *next;
-    }
-    return options->help || (options->output && *options->output)
+    *options = (struct report_options){*arguments->operands.items, argument_text(arguments, "-o")};
+    if (arguments->operands.count > 1)
+        return error_set(error, "report does not take '%s'", arguments->operands.items[1]);
+    return options->output && *options->output
                ? 0
                : error_set(error, "report needs a job's output directory");
 }
@@ -145,18 +141,18 @@ static int report_or_complain(void *options)
     return STATUS_FAILED;
 }
 
-int report_command(const struct invocation *invocation, char **arguments)
+static int run(const struct invocation *invocation, const struct arguments *arguments)
 {
-    struct file_options files = {0};
-    struct report_options options = {0};
+    struct file_request request = {0};
+    struct report_options options;
     struct error error;
-    int status;
-    if (file_options_parse(&files, arguments, &error) || parse(&options, files.rest.items, &error))
-        status = refuse_usage(&error);
-    else if (options.help)
-        status = say_help(help);
-    else
-        status = run_with_store(invocation, &files, report_or_complain, &options);
-    file_options_free(&files);
+    int status =
+        file_request_read(&request, arguments, &error) || parse(&options, arguments, &error)
+            ? refuse_usage_of(&report_command, &error)
+            : run_with_store(invocation, &request, report_or_complain, &options);
+    file_request_free(&request);
     return status;
 }
+
+const struct command report_command = {
+    "report", "say what limited a job, and draw its timeline as a web page", &syntax, .run = run};

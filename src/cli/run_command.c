@@ -3,26 +3,14 @@
 #include "api/registry.h"
 #include "base/hash.h"
 #include "cli/help.h"
-#include "cli/submit_command.h"
-#include "launch/launcher.h"
+#include "cli/server_client.h"
 #include "net/world.h"
 #include "plan/job_library.h"
 #include "rank/job_program.h"
-#include "rank/rank.h"
 #include "vfs/vfs.h"
 
 #include <inttypes.h>
-#include <sys/ioctl.h>
 #include <unistd.h>
-
-int terminal_columns(void)
-{
-    struct winsize size;
-    const char *terminal = getenv("TERM");
-    if (ioctl(STDERR_FILENO, TIOCGWINSZ, &size) || (terminal && !strcmp(terminal, "dumb")))
-        return 0;
-    return size.ws_col ? size.ws_col : 80;
-}
 
 int check_job_name(const char *job, struct error *error)
 {
@@ -48,26 +36,6 @@ static uint64_t hash_of_this_program(void)
     uint64_t hash = hash_bytes(buffer_bytes(&code));
     buffer_free(&code);
     return hash;
-}
-
-int run_program(const struct invocation *invocation, struct settings *settings,
-                struct console *console, struct program *program)
-{
-    console->settings = program->settings = settings;
-    console->columns = invocation->relayed ? invocation->launch.columns : terminal_columns();
-    console_init(console);
-    program->observer = &console->observer;
-    if (invocation->placement.ranks)
-        return launch_ranks(invocation->placement, invocation->command, console);
-    if (!invocation->relayed)
-        return rank_run(program);
-    settings->launch_id = invocation->launch.id;
-    settings->launch_time = invocation->launch.time;
-    settings->restarted = invocation->launch.restarts > 0;
-    relay_console(console);
-    rank_run(program);
-    /* The launcher has the status already, and mpirun would only make a fuss. */
-    return STATUS_SUCCEEDED;
 }
 
 static void announce(const struct web *web)
@@ -123,28 +91,36 @@ int run_job(const struct invocation *invocation, struct run_options *options)
                         &console, job_program());
 }
 
-int parse_and_run_job(const struct invocation *invocation, const char *job, char **arguments)
+/* `job` may be NULL. */
+static int explain(const char *job, bool was_asked)
 {
+    struct buffer help = {0};
+    struct error error;
+    if (!job) {
+        help_on_any_job(&help);
+    } else if (world_is_first_rank() && help_on_job(job, &help, &error)) {
+        buffer_printf(&help, "faro: %s\n", error.message);
+        return say_once(stderr, &help, STATUS_FAILED);
+    }
+    return was_asked ? say_once(stdout, &help, STATUS_SUCCEEDED)
+                     : say_once(stderr, &help, STATUS_USAGE);
+}
+
+static int run(const struct invocation *invocation, const struct arguments *arguments)
+{
+    const char *job = invocation->job ? invocation->job : *arguments->operands.items;
     struct run_options options = {0};
     struct error error;
-    struct buffer help = {0};
-    bool refused = run_options_parse(&options, job, arguments, &error);
-    job = options.settings.request.job;
-    int status;
-    if ((job && check_job_name(job, &error)) || refused) {
-        status = refuse_usage(&error);
-    } else if (options.help || !job) {
-        help_on_run(job, &help);
-        status = options.help ? say_once(stdout, &help, STATUS_SUCCEEDED)
-                              : say_once(stderr, &help, STATUS_USAGE);
-    } else {
-        status = run_job(invocation, &options);
-    }
+    if (job && check_job_name(job, &error))
+        return refuse_usage_of(&run_command, &error);
+    if (!job || argument_is_given(arguments, HELP))
+        return explain(job, argument_is_given(arguments, HELP));
+    int status = run_options_read(&options, invocation->job, arguments, &error)
+                     ? refuse_usage_of(&run_command, &error)
+                     : run_job(invocation, &options);
     run_options_free(&options);
     return status;
 }
 
-int run_command(const struct invocation *invocation, char **arguments)
-{
-    return parse_and_run_job(invocation, NULL, arguments);
-}
+const struct command run_command = {
+    "run", "run a job: a built-in one, or a file ending in .c or .so", &run_syntax, .run = run};

@@ -1,5 +1,5 @@
 #include "base/descriptor.h"
-#include "cli/arguments.h"
+#include "cli/commands.h"
 #include "cli/run_command.h"
 #include "cli/streaming_options.h"
 #include "launch/batch_script.h"
@@ -9,22 +9,31 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-static const char help[] =
-    "Usage: faro sbatch [--dry-run] [Slurm options] -- COMMAND ...\n"
-    "\n"
-    "Writes a batch script for a command of Faro's, and submits it. There is one rank on each\n"
-    "node, or one for each of --ntasks. Shortly before the time limit, a job stops and requeues\n"
-    "itself, and then resumes.\n"
-    "\n"
-    "  --dry-run       print the script, and submit nothing\n"
-    "  Slurm options   as sbatch takes them; --exclusive or -c N gives a rank more than one core\n"
-    "\n"
-    "Example:\n"
-    "  faro sbatch -N 4 --exclusive -t 30 -- run wordcount books/ counts\n";
+static const struct option own_options[] = {
+    {"--dry-run", NULL, "print the script, and submit nothing", .type = OPTION_FLAG},
+    HELP_OPTION,
+    {0},
+};
+
+static const struct syntax syntax = {
+    .usage =
+        "Usage: faro sbatch [--dry-run] [Slurm options] -- COMMAND ...\n"
+        "\n"
+        "Writes a batch script for a command of Faro's, and submits it. There is one rank on each\n"
+        "node, or one for each of --ntasks. Shortly before the time limit, a job stops and "
+        "requeues\n"
+        "itself, and then resumes. Slurm's options are as sbatch takes them; --exclusive or -c N "
+        "gives\n"
+        "a rank more than one core.\n",
+    .tables = OPTION_TABLES(own_options),
+    .notes = "Example:\n"
+             "  faro sbatch -N 4 --exclusive -t 30 -- run wordcount books/ counts\n",
+    .passes_unknown = true,
+};
 
 struct sbatch {
     ARRAY(char *) words; /* sbatch's own command line */
-    bool dry_run, help;
+    bool dry_run;
     struct batch_job job;
     struct buffer checkpoint;
 };
@@ -48,14 +57,9 @@ static int take_slurm_options(struct sbatch *sbatch, char **arguments, struct er
     const char *previous = "";
     bool fits = ARRAY_PUSH(&sbatch->words, "sbatch");
     for (; *arguments && strcmp(*arguments, "--") != 0; previous = *arguments++) {
-        if (asks_for_help(*arguments))
-            sbatch->help = true;
-        else if (!strcmp(*arguments, "--dry-run"))
-            sbatch->dry_run = true;
-        else if (check_slurm_word(*arguments, previous, error))
+        if (check_slurm_word(*arguments, previous, error))
             return -1;
-        else
-            fits &= ARRAY_PUSH(&sbatch->words, *arguments);
+        fits &= ARRAY_PUSH(&sbatch->words, *arguments);
     }
     if (!fits || !ARRAY_PUSH(&sbatch->words, NULL))
         return error_no_memory(error);
@@ -66,7 +70,7 @@ static int take_slurm_options(struct sbatch *sbatch, char **arguments, struct er
 
 static int check_command_name(const char *name, struct error *error)
 {
-#define COMMAND_NAME(name, in_users_program, summary) #name,
+#define COMMAND_NAME(name) #name,
     static const char *const all[] = {COMMANDS(COMMAND_NAME)};
     for (size_t i = 0; i < COUNT_OF(all); i++)
         if (!strcmp(name, all[i]) && strcmp(name, "sbatch") != 0)
@@ -92,8 +96,12 @@ static int examine_command(struct sbatch *sbatch, struct error *error)
     struct word_list paths = {0};
     const struct settings *settings = &options.settings;
     job_kind_register(&streaming_kind);
-    int status = is_streaming ? streaming_options_parse(&options, command + 1, &paths, error)
-                              : run_options_parse(&options, NULL, command + 1, error);
+    struct arguments arguments;
+    int status = arguments_scan(&arguments, is_streaming ? &streaming_syntax : &run_syntax,
+                                command + 1, error);
+    if (!status && !argument_is_given(&arguments, HELP))
+        status = is_streaming ? streaming_options_read(&options, &arguments, &paths, error)
+                              : run_options_read(&options, NULL, &arguments, error);
     if (!status && !options.output)
         status = error_set(error, "there is no job to submit; see 'faro %s --help'", *command);
     if (!status && !is_streaming)
@@ -104,6 +112,7 @@ static int examine_command(struct sbatch *sbatch, struct error *error)
         sbatch->job.checkpoint = buffer_text(&sbatch->checkpoint);
     }
     run_options_free(&options);
+    arguments_free(&arguments);
     word_list_free(&paths);
     return status;
 }
@@ -149,18 +158,19 @@ static int print_or_submit(struct sbatch *sbatch)
     return printed ? STATUS_SUCCEEDED : STATUS_FAILED;
 }
 
-int sbatch_command(const struct invocation *invocation, char **arguments)
+static int run(const struct invocation *invocation, const struct arguments *arguments)
 {
-    struct sbatch sbatch = {.job.command = arguments};
+    char **words = arguments->operands.items;
+    struct sbatch sbatch = {.dry_run = argument_is_given(arguments, "--dry-run"),
+                            .job.command = words};
     struct error error;
     bool refused = (invocation->placement.ranks && check_slurm_word("-np", "", &error)) ||
-                   take_slurm_options(&sbatch, arguments, &error);
-    if (!refused && !sbatch.help)
-        refused = examine_command(&sbatch, &error);
-    int status = sbatch.help ? say_help(help)
-                 : refused   ? refuse_usage(&error)
-                             : print_or_submit(&sbatch);
+                   take_slurm_options(&sbatch, words, &error) || examine_command(&sbatch, &error);
+    int status = refused ? refuse_usage_of(&sbatch_command, &error) : print_or_submit(&sbatch);
     ARRAY_FREE(&sbatch.words);
     buffer_free(&sbatch.checkpoint);
     return status;
 }
+
+const struct command sbatch_command = {
+    "sbatch", "submit a command to Slurm, to be resumed if its time runs out", &syntax, .run = run};

@@ -1,30 +1,37 @@
-#include "cli/arguments.h"
+#include "cli/commands.h"
 #include "cli/run_command.h"
+#include "cli/server_client.h"
 #include "cli/store_access.h"
-#include "cli/submit_command.h"
 #include "serve/server.h"
 #include "streaming/streaming.h"
 #include "vfs/vfs.h"
 
 #define MAX_QUEUES_FILE MIB
 
-static const char help[] =
-    "Usage: faro [-np N] serve --socket PATH [options]\n"
-    "\n"
-    "Keeps the ranks up, and runs the jobs of 'faro submit' side by side. It prints a line with\n"
-    "'ready' once it takes jobs. SIGTERM or Ctrl-C stops it.\n"
-    "\n"
-    "  --socket PATH     where it listens; default: $FARO_SOCKET\n"
-    "  --scheduler NAME  fifo (the default), capacity or fair\n"
-    "  --queues FILE     a line for each queue: its name and its share\n"
-    "  --web PORT        show the queues, the jobs and the store in a browser\n"
-    "  --slots N, --memory SIZE, --scratch DIR, --rank-timeout T,\n"
-    "  --store DIR, --allow-stale, --racks N, --topology FILE     as for 'faro run', for all jobs\n"
-    "\n"
-    "Example:\n"
-    "  export FARO_SOCKET=$PWD/faro.sock\n"
-    "  faro -np 4 serve --scheduler fair &\n"
-    "  faro submit run wordcount books/ counts\n";
+static const struct option own_options[] = {
+    SOCKET_OPTION,
+    {"--scheduler", "fifo|capacity|fair", "how jobs share the slots", .type = OPTION_TEXT,
+     .preset = "fifo"},
+    {"--queues", "FILE", "a line for each queue: its name and its share", .type = OPTION_TEXT},
+    HELP_OPTION,
+    MISPLACED_OPTION("-np"),
+    MISPLACED_OPTION("--hosts"),
+    {0},
+};
+
+static const struct syntax syntax = {
+    .usage = "Usage: faro [-np N] serve --socket PATH [options]\n"
+             "\n"
+             "Keeps the ranks up, and runs the jobs of 'faro submit' side by side. It prints a "
+             "line with\n"
+             "'ready' once it takes jobs. SIGTERM or Ctrl-C stops it.\n",
+    .tables = OPTION_TABLES(own_options, rank_options, store_options),
+    .notes = "Example:\n"
+             "  export FARO_SOCKET=$PWD/faro.sock\n"
+             "  faro -np 4 serve --scheduler fair &\n"
+             "  faro submit run wordcount books/ counts\n",
+    .advice = "a job's options go to 'faro submit'",
+};
 
 struct serve_options {
     struct run_options ranks;
@@ -51,27 +58,21 @@ static int read_queues(struct serve_options *options, struct error *error)
     return status;
 }
 
-static int parse(struct serve_options *options, char *const *arguments, struct error *error)
+static int parse(struct serve_options *options, const struct arguments *arguments,
+                 struct error *error)
 {
-    const struct text_option own[] = {{"--socket", &options->socket},
-                                      {"--scheduler", &options->scheduler},
-                                      {"--queues", &options->queues_file},
-                                      {0}};
-    for (char *const *next = arguments; *next; next++) {
-        int taken = take_text_option(own, &next, error);
-        if (!taken && !is_rank_option(*next) && !asks_for_help(*next))
-            return error_set(error, "serve does not take '%s'; a job's options go to 'faro submit'",
-                             *next);
-        if (taken < 0 || (!taken && run_options_take(&options->ranks, &next, error)))
-            return -1;
-    }
-    if (options->ranks.help)
-        return 0;
-    if (options->scheduler && !pool_parse_policy(options->scheduler, &options->policy))
+    options->ranks.arguments = arguments;
+    options->socket = argument_text(arguments, "--socket");
+    options->scheduler = argument_text(arguments, "--scheduler");
+    options->queues_file = argument_text(arguments, "--queues");
+    if (arguments->operands.count)
+        return error_set(error, "serve does not take '%s'; %s", *arguments->operands.items,
+                         syntax.advice);
+    if (!pool_parse_policy(options->scheduler, &options->policy))
         return error_set(error, "--scheduler takes fifo, capacity or fair, not '%s'",
                          options->scheduler);
     bool failed = choose_socket(&options->socket, error) || read_queues(options, error) ||
-                  run_options_finish(&options->ranks, "/", error);
+                  run_options_read_ranks(&options->ranks, error);
     if (failed)
         return -1;
     struct store_settings *store = &options->ranks.settings.store;
@@ -80,7 +81,7 @@ static int parse(struct serve_options *options, char *const *arguments, struct e
     return store->socket_path ? 0 : error_no_memory(error);
 }
 
-int serve_command(const struct invocation *invocation, char **arguments)
+static int run(const struct invocation *invocation, const struct arguments *arguments)
 {
     static struct serve_options options;
     struct console console = {0};
@@ -88,17 +89,18 @@ int serve_command(const struct invocation *invocation, char **arguments)
     int status;
     job_kind_register(&streaming_kind);
     if (parse(&options, arguments, &error))
-        status = refuse_usage(&error);
-    else if (options.ranks.help)
-        status = say_help(help);
+        status = refuse_usage_of(&serve_command, &error);
     else
-        status = run_with_web(
-            invocation, &options.ranks,
-            (struct web_site){.socket = options.socket,
-                              .scheduler = options.scheduler ? options.scheduler : "fifo",
-                              .queues = &options.queues},
-            &console, server_program(options.socket, options.policy, &options.queues));
+        status =
+            run_with_web(invocation, &options.ranks,
+                         (struct web_site){.socket = options.socket,
+                                           .scheduler = options.scheduler,
+                                           .queues = &options.queues},
+                         &console, server_program(options.socket, options.policy, &options.queues));
     run_options_free(&options.ranks);
     free(options.store_socket);
     return status;
 }
+
+const struct command serve_command = {
+    "serve", "keep the ranks up, and run the jobs that are submitted", &syntax, .run = run};

@@ -1,7 +1,5 @@
 #include "cli/store_access.h"
 
-#include "base/units.h"
-#include "cli/run_command.h"
 #include "net/world.h"
 #include "rank/command_program.h"
 #include "store/client/external.h"
@@ -17,62 +15,6 @@
 /* Names the launcher's private directory, which holds the store's socket and the FIFO. */
 #define RENDEZVOUS_VARIABLE "FARO_RENDEZVOUS"
 #define RENDEZVOUS_TEMPLATE "/tmp/faro-command-XXXXXX"
-#define SHORTEST_RANK_TIMEOUT (100 * MILLISECOND)
-
-/* ---- Settings ---- */
-
-static const char *from_environment(const char *name)
-{
-    const char *value = getenv(name);
-    return value && *value ? value : NULL;
-}
-
-static int read_topology(struct topology_options *topology, struct store_flags flags,
-                         struct error *error)
-{
-    if (!flags.racks && !flags.topology) {
-        flags.racks = from_environment("FARO_RACKS");
-        flags.topology = from_environment("FARO_TOPOLOGY");
-    }
-    *topology = (struct topology_options){.file = flags.topology};
-    if (flags.racks && (!parse_count(flags.racks, &topology->racks) || !topology->racks ||
-                        topology->racks > MAX_RACKS))
-        return error_set(error, "--racks and FARO_RACKS take a number from 1 to %d, not '%s'",
-                         MAX_RACKS, flags.racks);
-    return topology_check(*topology, error);
-}
-
-int store_settings_read(struct settings *settings, struct store_flags flags,
-                        const struct params *params, struct error *error)
-{
-    struct store_settings *store = &settings->store;
-    const char *directory = flags.store ? flags.store : from_environment("FARO_STORE");
-    if (read_topology(&settings->topology, flags, error) ||
-        store_defaults_read(&store->defaults, params, error) ||
-        params_get_size(params, PARAM_RESERVED, &store->reserved, error))
-        return -1;
-    if (directory && vfs_scheme_of(directory) != VFS_LOCAL)
-        return error_set(error, "--store and FARO_STORE take a local directory, not '%s'",
-                         directory);
-    return directory && !(store->directory = vfs_absolute(directory, error)) ? -1 : 0;
-}
-
-static int read_settings(struct settings *settings, const struct file_options *options,
-                         struct error *error)
-{
-    /* No task runs, so the ranks need the least that they can have. */
-    *settings = (struct settings){
-        .slots = 1,
-        .rank_timeout = DEFAULT_RANK_TIMEOUT,
-        .store = {.allows_stale = options->allows_stale, .may_be_made = options->may_make_store}};
-    if (options->rank_timeout && (!parse_duration(options->rank_timeout, &settings->rank_timeout) ||
-                                  settings->rank_timeout < SHORTEST_RANK_TIMEOUT))
-        return error_set(error, "--rank-timeout takes a time such as 2s, from 100ms, not '%s'",
-                         options->rank_timeout);
-    return store_settings_read(
-        settings, (struct store_flags){options->store, options->racks, options->topology},
-        &options->params, error);
-}
 
 /* ---- As an external client ---- */
 
@@ -221,10 +163,10 @@ static int launch(const struct invocation *invocation, struct settings *settings
     struct word_list words = {0};
     struct error error;
     int status = STATUS_FAILED;
-    if (launcher_view_describe(invocation->command, &words, &error)) {
+    if (launcher_view_describe(invocation->words, &words, &error)) {
         warn(error.message);
     } else {
-        described.command = words.words.items;
+        described.words = words.words.items;
         status = launch_beside_child(&described, settings, command);
     }
     word_list_free(&words);
@@ -240,7 +182,7 @@ static int run_far_from_launcher(void *context)
     return status;
 }
 
-static int run_as_rank(const struct invocation *invocation, const struct file_options *options,
+static int run_as_rank(const struct invocation *invocation, const struct file_request *request,
                        struct settings *settings, struct store_command *command)
 {
     struct console console = {0};
@@ -255,7 +197,7 @@ static int run_as_rank(const struct invocation *invocation, const struct file_op
         }
     }
     if (invocation->relayed)
-        launcher_view_enforce(&options->launcher_sees);
+        launcher_view_enforce(&request->launcher_sees);
     int status = run_program(invocation, settings, &console,
                              command_program(invocation->relayed ? &far : command));
     if (command_program_left_its_thread())
@@ -263,29 +205,33 @@ static int run_as_rank(const struct invocation *invocation, const struct file_op
     return status;
 }
 
-int run_with_store(const struct invocation *invocation, const struct file_options *options,
+int run_with_store(const struct invocation *invocation, const struct file_request *request,
                    int (*run)(void *context), void *context)
 {
     struct store_command command = {run, context, NULL};
-    struct settings settings;
+    /* No task runs, so the ranks need the least that they can have. */
+    struct settings settings = {
+        .slots = 1,
+        .store = {.allows_stale = request->allows_stale, .may_be_made = request->may_make_store}};
     struct error error = {0};
-    bool has_ranks = invocation->placement.ranks || world_is_launched();
-    if (options->socket && (has_ranks || options->store))
+    const char *named = argument_text(request->arguments, "--socket");
+    bool needs_no_server = invocation->placement.ranks || world_is_launched() ||
+                           argument_is_given(request->arguments, "--store");
+    if (named && needs_no_server)
         error_set(&error, "--socket uses a server's ranks and store; leave out -np and --store");
-    if (*error.message || read_settings(&settings, options, &error))
-        return refuse_usage(&error) ? MAX(options->usage_status, STATUS_USAGE) : 0;
-    const char *socket = has_ranks || options->store ? NULL
-                         : options->socket           ? options->socket
-                                                     : from_environment("FARO_SOCKET");
+    if (*error.message ||
+        store_settings_read(&settings, request->arguments, &request->params, &error))
+        return refuse_usage(&error) ? MAX(request->usage_status, STATUS_USAGE) : 0;
+    const char *socket = named || needs_no_server ? named : from_environment("FARO_SOCKET");
     int status = socket ? run_on_server(socket, &settings, &command, &error) : -1;
-    if (status < 0 && options->socket) {
+    if (status < 0 && named) {
         fprintf(stderr, "faro: %s\n", error.message);
         status = STATUS_FAILED;
     } else if (status < 0) {
         status = !settings.store.directory ? (world_is_first_rank() ? run(context) : 0)
                  : invocation->placement.ranks
                      ? launch(invocation, &settings, &command)
-                     : run_as_rank(invocation, options, &settings, &command);
+                     : run_as_rank(invocation, request, &settings, &command);
     }
     free(settings.store.directory);
     return status;

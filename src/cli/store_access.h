@@ -2,25 +2,15 @@
 #ifndef FARO_CLI_STORE_ACCESS_H
 #define FARO_CLI_STORE_ACCESS_H
 
-#include "cli/commands.h"
 #include "cli/file_options.h"
-
-/* The flags' values, or NULL. */
-struct store_flags {
-    const char *store, *racks, *topology;
-};
-
-/* Fills in the store and the topology, from the flags, the environment and the properties. The
- * caller frees the store's directory. An error is one of usage. */
-int store_settings_read(struct settings *settings, struct store_flags flags,
-                        const struct params *params, struct error *error);
+#include "cli/invocation.h"
 
 /* Where a server listens for the store's clients. The caller frees it. NULL if memory ran out. */
 char *store_socket_of_server(const char *socket);
 
 /* Runs a command once, with store paths working if a store or a server is named: through the
  * server, or else on ranks that last as long as the command. Returns the exit status. */
-int run_with_store(const struct invocation *invocation, const struct file_options *options,
+int run_with_store(const struct invocation *invocation, const struct file_request *request,
                    int (*run)(void *context), void *context);
 /* For such a command. */
 bool store_is_reachable(void);

@@ -1,6 +1,7 @@
 #include "cli/streaming_options.h"
 
 #include "cli/conf_file.h"
+#include "cli/invocation.h"
 #include "cli/streaming_paths.h"
 #include "shell/shell.h"
 #include "streaming/warnings.h"
@@ -301,80 +302,91 @@ static int refuse_java(struct parsing *parsing, const char *value)
                      parsing->flag, value);
 }
 
-static int refuse_debugger(struct parsing *parsing, const char *script)
-{
-    return error_set(parsing->error,
-                     "%s %s: Faro runs no debug scripts; it shows a failed command's stderr",
-                     parsing->flag, script);
-}
-
-static const struct {
-    const char *flag;
+struct handler {
     int (*take)(struct parsing *parsing, const char *value);
-    bool takes_several;
-} valued_options[] = {
-    {"-input", take_input, true},
-    {"-output", take_output, false},
-    {"-mapper", take_mapper, false},
-    {"-combiner", take_combiner, false},
-    {"-reducer", take_reducer, false},
-    {"-partitioner", take_partitioner, false},
-    {"-numReduceTasks", take_reducer_count, false},
-    {"-inputformat", take_input_format, false},
-    {"-outputformat", take_output_format, false},
-    {"-cmdenv", take_variable, false},
-    {"-file", take_files, true},
-    {"-files", take_files, false},
-    {"-cacheFile", take_files, true},
-    {"-archives", take_archives, false},
-    {"-cacheArchive", take_archives, true},
-    {"-jobconf", take_property, true},
-    {"-conf", take_conf, false},
-    {"-additionalconfspec", take_conf, false},
-    {"-io", take_io, false},
-    {"-fs", take_file_system, false},
-    {"-dfs", take_file_system, false},
-    {"-jt", take_job_tracker, false},
-    {"-libjars", refuse_java, false},
-    {"-inputreader", refuse_java, false},
-    {"-mapdebug", refuse_debugger, false},
-    {"-reducedebug", refuse_debugger, false},
 };
 
-/* Takes the option at **next, and moves on to its last argument. */
-static int parse_option(struct parsing *parsing, char *const **next)
+#define TAKEN_BY(take)                                                                             \
+    .type = OPTION_TEXT, .meaning = &(const struct handler)                                        \
+    {                                                                                              \
+        take                                                                                       \
+    }
+#define SEVERAL_BY(take) TAKEN_BY(take), .takes_several = true
+#define NO_DEBUGGER                                                                                \
+    .refusal = "cannot be honoured: Faro runs no debug scripts; it shows a failed command's "      \
+               "stderr"
+
+static const struct option own_options[] = {
+    /* The shell turns -input *.txt into several words. */
+    {"-input", "PATH", "files, directories or globs", SEVERAL_BY(take_input)},
+    {"-output", "DIR", "one that does not exist yet", TAKEN_BY(take_output)},
+    {"-mapper", "CMD", "reads the input's lines", TAKEN_BY(take_mapper)},
+    {"-combiner", "CMD", "shrinks a map's sorted output; it must keep records in their groups",
+     TAKEN_BY(take_combiner)},
+    {"-reducer", "CMD",
+     "reads lines sorted by key; 'aggregate' sums and counts keys such as LongValueSum:name",
+     TAKEN_BY(take_reducer)},
+    {"-numReduceTasks", "N", "default 1; 0, or -reducer NONE, is map-only",
+     TAKEN_BY(take_reducer_count)},
+    {"-partitioner", "P", "KeyFieldBasedPartitioner, or a program that numbers each line",
+     TAKEN_BY(take_partitioner)},
+    {"-inputformat", "F", "a Hadoop class, such as NLineInputFormat or SequenceFileInputFormat",
+     TAKEN_BY(take_input_format)},
+    {"-outputformat", "F", "a Hadoop class, such as SequenceFileOutputFormat",
+     TAKEN_BY(take_output_format)},
+    {"-io", "text|rawbytes|typedbytes", "what the commands read and write", TAKEN_BY(take_io)},
+    {"-files", "A,B#NAME", "ship files to each task's directory", TAKEN_BY(take_files)},
+    {"-file", "FILE", "the same", SEVERAL_BY(take_files), .alias = "-cacheFile"},
+    {"-archives", "A,B#NAME", "ship archives, and unpack them there", TAKEN_BY(take_archives)},
+    {"-cmdenv", "NAME=VALUE", "set a variable for the commands", TAKEN_BY(take_variable)},
+    {"-conf", "FILE.xml", "read properties from a Hadoop configuration file", TAKEN_BY(take_conf)},
+    {"-fs", "URI", "faro:/// puts bare paths in the store", TAKEN_BY(take_file_system),
+     .alias = "-dfs"},
+    {"-lazyOutput", NULL, "write no empty part files", .type = OPTION_FLAG},
+    {"--exact-lines", NULL, "add no tab to a line that has none", .type = OPTION_FLAG},
+
+    {"-cacheArchive", SEVERAL_BY(take_archives)},
+    {"-jobconf", SEVERAL_BY(take_property)},
+    {"-additionalconfspec", TAKEN_BY(take_conf)},
+    {"-jt", TAKEN_BY(take_job_tracker)},
+    {"-libjars", TAKEN_BY(refuse_java)},
+    {"-inputreader", TAKEN_BY(refuse_java)},
+    {"-mapdebug", NO_DEBUGGER},
+    {"-reducedebug", NO_DEBUGGER},
+    {"-background", .refusal = "needs ranks that stay up: start faro serve, then write faro submit "
+                               "--detach streaming ..."},
+    {"-verbose", .type = OPTION_FLAG, .alias = "-v"},
+    {"-debug", .type = OPTION_FLAG},
+    {HELP, .type = OPTION_FLAG, .alias = "-info"},
+    {0},
+};
+
+const struct syntax streaming_syntax = {
+    .usage =
+        "Usage: faro [-np N] streaming -input PATH... -output DIR -mapper CMD -reducer CMD "
+        "[options]\n"
+        "\n"
+        "Runs commands that read and write lines, as Hadoop Streaming does. A line's key ends at "
+        "its\n"
+        "first tab. Without a mapper or a reducer, lines pass unchanged.\n"
+        "\n"
+        "  faro -np 4 streaming -input books/ -output counts -mapper map.py -reducer reduce.py\n",
+    .tables = OPTION_TABLES(own_options, JOB_OPTIONS),
+    .notes =
+        "Exit status: 0 succeeded, 1 failed or bad usage, 5 missing input or existing output,\n"
+        "75 stopped and can be resumed.\n",
+};
+
+static int take_option(struct parsing *parsing, const struct given_option *given)
 {
-    const char *flag = parsing->flag = **next;
-    for (size_t i = 0; i < COUNT_OF(valued_options); i++) {
-        if (strcmp(flag + !strncmp(flag, "--", 2), valued_options[i].flag) != 0)
-            continue;
-        if (!(*next)[1] || *(*next)[1] == '-')
-            return error_set(parsing->error, "%s needs a value", flag);
-        /* The shell turns -input *.txt into several words. */
-        do {
-            if (valued_options[i].take(parsing, *++*next))
-                return -1;
-        } while (valued_options[i].takes_several && (*next)[1] && *(*next)[1] != '-');
-        return 0;
-    }
-    if (!strcmp(flag, "-lazyOutput"))
-        return set(parsing, PARAM_LAZY_OUTPUT, "true");
-    if (!strcmp(flag, "--exact-lines"))
-        return set(parsing, STREAM_EXACT_LINES, "true");
-    if (!strcmp(flag, "-verbose") || !strcmp(flag, "-debug") || !strcmp(flag, "--verbose") ||
-        !strcmp(flag, "-v"))
-        return 0;
-    if (!strcmp(flag, "-background"))
-        return error_set(parsing->error, "-background needs ranks that stay up: start faro serve, "
-                                         "then write faro submit --detach streaming ...");
-    if (!strcmp(flag, "-help") || !strcmp(flag, "-info")) {
-        parsing->options->help = true;
-        return 0;
-    }
-    if (*flag != '-')
-        return error_set(parsing->error,
-                         "unexpected argument '%s'; a command with arguments needs quotes", flag);
-    return run_options_take(parsing->options, next, parsing->error);
+    if (given->table != own_options)
+        return run_options_take(parsing->options, given, parsing->error);
+    const struct handler *handler = given->option->meaning;
+    parsing->flag = given->option->name;
+    return handler                                   ? handler->take(parsing, given->value)
+           : !strcmp(parsing->flag, "-lazyOutput")   ? set(parsing, PARAM_LAZY_OUTPUT, "true")
+           : !strcmp(parsing->flag, "--exact-lines") ? set(parsing, STREAM_EXACT_LINES, "true")
+                                                     : 0;
 }
 
 static int set_defaults(struct parsing *parsing, const struct params *defaults)
@@ -449,16 +461,20 @@ static int finish(struct parsing *parsing)
     return failed ? -1 : 0;
 }
 
-int streaming_options_parse(struct run_options *options, char *const *arguments,
-                            struct word_list *paths, struct error *error)
+int streaming_options_read(struct run_options *options, const struct arguments *arguments,
+                           struct word_list *paths, struct error *error)
 {
     struct parsing parsing = {.options = options, .paths = paths, .error = error};
     options->settings.request.job = STREAMING_JOB;
     options->is_streaming = true;
+    options->arguments = arguments;
+    if (arguments->operands.count)
+        return error_set(error, "unexpected argument '%s'; a command with arguments needs quotes",
+                         *arguments->operands.items);
     int status = 0;
-    for (char *const *next = arguments; !status && *next; next++)
-        status = parse_option(&parsing, &next);
-    if (!status && !options->help)
+    for (size_t i = 0; !status && i < arguments->given.count; i++)
+        status = take_option(&parsing, &arguments->given.items[i]);
+    if (!status)
         status = finish(&parsing);
     params_free(&parsing.configured);
     params_free(&parsing.implied);

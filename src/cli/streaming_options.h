@@ -4,10 +4,12 @@
 #define FARO_CLI_STREAMING_OPTIONS_H
 
 #include "base/word_list.h"
-#include "cli/options.h"
+#include "cli/run_options.h"
 
-/* As run_options_parse. The options also borrow from `paths`, which the caller frees. */
-int streaming_options_parse(struct run_options *options, char *const *arguments,
-                            struct word_list *paths, struct error *error);
+extern const struct syntax streaming_syntax;
+
+/* As run_options_read. The options also borrow from `paths`, which the caller frees. */
+int streaming_options_read(struct run_options *options, const struct arguments *arguments,
+                           struct word_list *paths, struct error *error);
 
 #endif

@@ -1,201 +1,50 @@
-#include "cli/submit_command.h"
-
-#include "base/clock.h"
-#include "base/hash.h"
-#include "cli/arguments.h"
-#include "cli/run_command.h"
-#include "history/json_text.h"
-#include "report/summary.h"
-#include "serve/submission.h"
+#include "cli/commands.h"
+#include "cli/server_client.h"
 #include "streaming/properties.h"
 
-#include <strings.h>
-#include <sys/stat.h>
-#include <unistd.h>
+static const struct option options[] = {
+    SOCKET_OPTION,
+    {"--queue", "NAME", "one of the server's --queues; or the job's -D " JOB_QUEUE,
+     .type = OPTION_TEXT},
+    {"--priority", "very_low|low|normal|high|very_high",
+     "or the job's -D " JOB_PRIORITY "; default normal", .type = OPTION_TEXT},
+    {"--detach", NULL, "print the job's number for 'faro job', and do not wait",
+     .type = OPTION_FLAG},
+    HELP_OPTION,
+    {0},
+};
 
-static const char help[] =
-    "Usage: faro submit [options] run JOB ... | streaming ...\n"
-    "\n"
-    "Runs a job on the ranks of 'faro serve', in this directory. It shows the job's progress, and\n"
-    "returns its status. Ctrl-C stops the job.\n"
-    "\n"
-    "  --socket PATH  the server's; default: $FARO_SOCKET\n"
-    "  --queue NAME   one of the server's --queues; or the job's -D " JOB_QUEUE "\n"
-    "  --priority P   very_low, low, normal (the default), high or very_high; or the job's\n"
-    "                 -D " JOB_PRIORITY "\n"
-    "  --detach       print the job's number for 'faro job', and do not wait\n"
-    "\n"
-    "Example:\n"
-    "  faro submit --priority high run wordcount books/ counts\n";
+static const struct syntax syntax = {
+    .usage = "Usage: faro submit [options] run JOB ... | streaming ...\n"
+             "\n"
+             "Runs a job on the ranks of 'faro serve', in this directory. It shows the job's "
+             "progress, and\n"
+             "returns its status. Ctrl-C stops the job.\n",
+    .tables = OPTION_TABLES(options),
+    .notes = "Example:\n"
+             "  faro submit --priority high run wordcount books/ counts\n",
+    .advice = "a job's options go after 'run' or 'streaming'",
+    .options_lead = true,
+};
 
-int choose_socket(const char **socket, struct error *error)
+static int run(const struct invocation *invocation, const struct arguments *arguments)
 {
-    *socket = *socket ? *socket : getenv("FARO_SOCKET");
-    return *socket && **socket ? 0 : error_set(error, "give --socket PATH, or set FARO_SOCKET");
-}
-
-bool is_rank_option(const char *argument)
-{
-    static const char *const flags[] = {"--slots",        "--memory", "--scratch",
-                                        "--rank-timeout", "--store",  "--racks",
-                                        "--topology",     "--web",    "--allow-stale"};
-    for (size_t i = 0; i < COUNT_OF(flags); i++)
-        if (bytes_equal(faro_text(flags[i]), bytes_of(argument, strcspn(argument, "="))))
-            return true;
-    return false;
-}
-
-int call_server(struct server_call *call)
-{
-    struct console console = {.columns = terminal_columns()};
-    struct error error;
-    console_init(&console);
-    call->console = &console;
-    int status = server_call(call, &error);
-    if (status < 0) {
-        struct buffer text = {0};
-        append_lines(&text, "faro: ", "  ", error.message);
-        console_relay(&console, buffer_text(&text));
-        buffer_free(&text);
-    }
-    call->console = NULL;
-    buffer_free(&call->request);
-    return status < 0 ? STATUS_FAILED : status;
-}
-
-/* The server describes a job that was detached. */
-static void print_detached(const char *answer, bool as_json)
-{
-    json_t *jobs = json_loads(answer, 0, NULL), *job = json_array_get(jobs, 0);
-    if (as_json)
-        print_versioned(job);
-    else
-        printf("%lld\n", (long long)number_field(job, "id"));
-    json_decref(jobs);
-}
-
-int submit_define_terms(const struct submit_options *submit, struct run_options *options,
-                        struct error *error)
-{
-    return (submit->queue && run_options_define(options, JOB_QUEUE, submit->queue, error)) ||
-                   (submit->priority &&
-                    run_options_define(options, JOB_PRIORITY, submit->priority, error))
-               ? -1
-               : 0;
-}
-
-static int choose_queue(struct submission *submission, const char *by_flag, const char *by_property,
-                        struct error *error)
-{
-    submission->queue = by_flag ? by_flag : by_property ? by_property : "";
-    return by_property && strcasecmp(submission->queue, by_property) != 0
-               ? error_set(error, "--queue contradicts -D %s=%s", JOB_QUEUE, by_property)
-               : 0;
-}
-
-/* Hadoop also has DEFAULT, or 0, and the numbers from 1 for the very low. */
-static bool parse_priority(const char *text, enum pool_priority *priority)
-{
-    uint64_t number = 0;
-    if (strcasecmp(text, "default") != 0 && !parse_count(text, &number))
-        return pool_parse_priority(text, priority);
-    *priority =
-        number ? POOL_VERY_LOW + (int)MIN(number - 1, POOL_VERY_HIGH - POOL_VERY_LOW) : POOL_NORMAL;
-    return true;
-}
-
-static int choose_priority(struct submission *submission, const char *by_flag,
-                           const char *by_property, struct error *error)
-{
-    static const char refusal[] = "%s takes very_low, low, normal, high or very_high, not '%s'";
-    enum pool_priority defined = POOL_NORMAL;
-    if (by_flag && !pool_parse_priority(by_flag, &submission->priority))
-        return error_set(error, refusal, "--priority", by_flag);
-    if (by_property && !parse_priority(by_property, &defined))
-        return error_set(error, refusal, JOB_PRIORITY, by_property);
-    if (by_flag && by_property && defined != submission->priority)
-        return error_set(error, "--priority contradicts -D %s=%s", JOB_PRIORITY, by_property);
-    if (!by_flag)
-        submission->priority = defined;
-    return 0;
-}
-
-static int describe(struct submission *submission, const struct submit_options *submit,
-                    const struct run_options *options, struct error *error)
-{
-    submission->token = hash_words((uint64_t)clock_read(CLOCK_REALTIME), (uint64_t)getpid()) | 1;
-    submission->umask = umask(0);
-    umask(submission->umask);
-    submission->quiet = options->quiet;
-    submission->json = options->json;
-    submission->columns = terminal_columns();
-    submission->settings = options->settings;
-    for (size_t i = 0; i < options->flags.list.count; i++)
-        if (is_rank_option(options->flags.list.items[i].name))
-            return error_set(error, "%s is for all of a server's jobs; give it to 'faro serve'",
-                             options->flags.list.items[i].name);
-    if (options->settings.store.allows_stale)
-        return error_set(error,
-                         "--allow-stale is for all of a server's jobs; give it to 'faro serve'");
-    if (choose_queue(submission, submit->queue, params_get(&options->defines, JOB_QUEUE), error) ||
-        choose_priority(submission, submit->priority, params_get(&options->defines, JOB_PRIORITY),
-                        error))
-        return -1;
-    return submission->directory ? 0 : error_system(error, "cannot find the current directory");
-}
-
-int submit_job(const struct submit_options *submit, const struct run_options *options)
-{
-    char *directory = getcwd(NULL, 0);
-    struct submission submission = {.directory = directory};
-    struct server_call call = {.socket_path = submit->socket, .type = REQUEST_SUBMIT};
-    struct error error;
-    bool refused =
-        describe(&submission, submit, options, &error) || choose_socket(&call.socket_path, &error);
-    if (!refused) {
-        wire_put(&call.request, submit->detach);
-        submission_encode(&submission, &call.request);
-    }
-    free(directory);
-    int status = refused ? refuse_usage(&error) : call_server(&call);
-    if (submit->detach && !status)
-        print_detached(buffer_text(&call.answer), options->json);
-    else
-        fputs(buffer_text(&call.answer), stdout);
-    buffer_free(&call.answer);
-    return status;
-}
-
-int submit_command(const struct invocation *invocation, char **arguments)
-{
-    struct submit_options submit = {0};
-    const struct text_option own[] = {{"--socket", &submit.socket},
-                                      {"--queue", &submit.queue},
-                                      {"--priority", &submit.priority},
-                                      {0}};
-    struct error error;
-    char *const *next = arguments;
-    for (; *next && **next == '-'; next++) {
-        if (asks_for_help(*next))
-            return say_help(help);
-        int taken = strcmp(*next, "--detach") ? take_text_option(own, &next, &error)
-                                              : (submit.detach = true);
-        if (!taken)
-            error_set(&error, "unknown option %s; a job's options go after 'run' or 'streaming'",
-                      *next);
-        if (taken <= 0)
-            return refuse_usage(&error);
-    }
+    struct submit_options submit = {
+        argument_text(arguments, "--socket"), argument_text(arguments, "--queue"),
+        argument_text(arguments, "--priority"), argument_is_given(arguments, "--detach")};
     struct invocation submitting = *invocation;
     submitting.submission = &submit;
-    arguments += next - arguments;
+    char *const *words = arguments->operands.items;
+    struct error error;
     if (invocation->placement.ranks)
         error_set(&error, "submit takes no -np: the server has the ranks");
-    else if (*arguments && !strcmp(*arguments, "run"))
-        return run_command(&submitting, arguments + 1);
-    else if (*arguments && !strcmp(*arguments, "streaming"))
-        return streaming_command(&submitting, arguments + 1);
+    else if (*words && !strcmp(*words, run_command.name))
+        return invoke(&run_command, &submitting, words + 1);
+    else if (*words && !strcmp(*words, streaming_command.name))
+        return invoke(&streaming_command, &submitting, words + 1);
     else
         error_set(&error, "submit needs 'run JOB ...' or 'streaming ...' after its options");
-    return refuse_usage(&error);
+    return refuse_usage_of(&submit_command, &error);
 }
+
+const struct command submit_command = {"submit", "run a job on a server", &syntax, .run = run};

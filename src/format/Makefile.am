@@ -8,6 +8,7 @@ libengine_la_SOURCES += \
 	src/format/listing.c src/format/listing.h \
 	src/format/output.h \
 	src/format/output_names.h \
+	src/format/parameters.c src/format/parameters.h \
 	src/format/part_file.c src/format/part_file.h \
 	src/format/planned.c src/format/planned.h \
 	src/format/schema.c src/format/schema.h \

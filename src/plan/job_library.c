@@ -10,6 +10,7 @@
 
 #include <dlfcn.h>
 #include <errno.h>
+#include <limits.h>
 #include <spawn.h>
 #include <stdio.h>
 #include <sys/mman.h>
@@ -158,6 +159,21 @@ int job_library_load(faro_bytes library, const char *name, const struct params *
         return error_permanent(error, "the file defines no job; it needs a FARO_JOB(...)");
     return error_permanent(error, "the file defines %zu jobs, and none is named %s, as the file is",
                            count, name);
+}
+
+int job_library_open(const char *as_named, const struct params *params, struct buffer *library,
+                     faro_job *job, struct error *error)
+{
+    if (!is_job_file(as_named))
+        return job_library_load(FARO_EMPTY, as_named, params, job, error);
+    const char *base = strrchr(as_named, '/') ? strrchr(as_named, '/') + 1 : as_named;
+    char name[NAME_MAX + 1];
+    snprintf(name, sizeof name, "%.*s", (int)(strrchr(base, '.') - base), base);
+    if (job_library_build(as_named, library, error))
+        return -1;
+    return job_library_load(buffer_bytes(library), name, params, job, error)
+               ? error_prefix(error, "%s", as_named)
+               : 0;
 }
 
 int job_of_spec(const struct job_spec *spec, faro_job *job, struct error *error)

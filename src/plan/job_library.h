@@ -15,6 +15,10 @@ int job_library_build(const char *path, struct buffer *library, struct error *er
 int job_library_load(faro_bytes library, const char *name, const struct params *params,
                      faro_job *job, struct error *error);
 
+/* Both of those, for a job as the user names it. The library stays empty for a linked job. */
+int job_library_open(const char *as_named, const struct params *params, struct buffer *library,
+                     faro_job *job, struct error *error);
+
 int job_of_spec(const struct job_spec *spec, faro_job *job, struct error *error);
 
 #endif

@@ -8,6 +8,7 @@
 #include "codec/codec.h"
 #include "plan/driver.h"
 #include "plan/job_library.h"
+#include "plan/param_check.h"
 #include "plan/sampler.h"
 #include "plan/table_schemas.h"
 #include "vfs/vfs.h"
@@ -335,7 +336,7 @@ int plan_loaded_job(const struct job_to_plan *job, struct task_status *status, s
 
 struct loaded_job {
     faro_job job;
-    struct buffer library, attachment, name;
+    struct buffer library, attachment;
     struct code_files code;
 };
 
@@ -347,34 +348,7 @@ static int load_job(const struct job_request *request, struct loaded_job *loaded
     if (job_kind_find(job) &&
         job_kind_find(job)->attach(params, &loaded->attachment, &loaded->code, error))
         return -1;
-    if (!is_job_file(job))
-        return job_library_load(FARO_EMPTY, job, params, &loaded->job, error);
-    const char *base = strrchr(job, '/') ? strrchr(job, '/') + 1 : job;
-    buffer_printf(&loaded->name, "%.*s", (int)(strrchr(base, '.') - base), base);
-    if (job_library_build(job, &loaded->library, error))
-        return -1;
-    if (job_library_load(buffer_bytes(&loaded->library), buffer_text(&loaded->name), params,
-                         &loaded->job, error))
-        return error_prefix(error, "%s", job);
-    return 0;
-}
-
-/* A misspelt parameter would silently change the answer. A built-in job's help names all of its
- * own, and those of Faro and Hadoop have a dot. */
-static int check_param_names(const struct job_request *request, const faro_job *job,
-                             struct error *error)
-{
-    if (is_job_file(request->job) || request->program || !job->help || !strstr(job->help, "-D "))
-        return 0;
-    for (size_t i = 0; i < request->params.list.count; i++) {
-        const char *name = request->params.list.items[i].name;
-        char listed[64];
-        snprintf(listed, sizeof listed, "-D %s=", name);
-        if (!strchr(name, '.') && !strstr(job->help, listed))
-            return error_permanent(error, "%s has no parameter '%s'; see faro run %s --help",
-                                   job->name, name, job->name);
-    }
-    return 0;
+    return job_library_open(job, params, &loaded->library, &loaded->job, error);
 }
 
 static int join_parts(const struct job_request *request, struct error *error)
@@ -403,7 +377,7 @@ int plan_job(faro_bytes encoded, struct planning_host *host, struct buffer *plan
     }
     failed = failed || earlier_plan_decode(&earlier, request.earlier, error) ||
              load_job(&request, &loaded, error) ||
-             check_param_names(&request, &loaded.job, error) ||
+             check_job_params(&loaded.job, request.job, &request.params, error) ||
              explain_check_job(&loaded.job, &request.params, error);
     struct job_to_plan job = {.job = &loaded.job,
                               .library = buffer_bytes(&loaded.library),
@@ -421,7 +395,6 @@ int plan_job(faro_bytes encoded, struct planning_host *host, struct buffer *plan
     job_request_free(&request);
     buffer_free(&loaded.library);
     buffer_free(&loaded.attachment);
-    buffer_free(&loaded.name);
     code_files_free(&loaded.code);
     planned_files_free(&earlier.files);
     return failed ? -1 : 0;

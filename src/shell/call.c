@@ -4,10 +4,10 @@
 
 const char *flag_value(const struct call *call, const char *name)
 {
-    for (size_t i = call->flags.count; i--;)
-        if (bytes_equal(call->flags.items[i].name, bytes_of(name, strlen(name))))
-            return call->flags.items[i].value;
-    return NULL;
+    for (size_t i = call->arguments.given.count; i--;)
+        if (!strcmp(call->arguments.given.items[i].option->name + 1, name))
+            return call->arguments.given.items[i].value;
+    return call->implied_flag && !strcmp(call->implied_flag + 1, name) ? "" : NULL;
 }
 
 bool has_flag(const struct call *call, const char *name)

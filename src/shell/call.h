@@ -5,16 +5,12 @@
 
 #include "shell/shell.h"
 
-struct flag {
-    faro_bytes name; /* without its first dash */
-    const char *value;
-};
-
 struct call {
     const struct shell *shell;
     FILE *out;
     const char *name; /* without its dash */
-    ARRAY(struct flag) flags;
+    struct arguments arguments;
+    const char *implied_flag; /* by an alias, or NULL */
     char *const *operands;
     size_t operand_count;
     struct vfs_creation creation; /* for new files */
@@ -25,6 +21,7 @@ struct call {
     void *state; /* the command's own */
 };
 
+/* A name is without its first dash. */
 bool has_flag(const struct call *call, const char *name);
 /* NULL if the flag was not given. */
 const char *flag_value(const struct call *call, const char *name);

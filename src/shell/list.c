@@ -177,7 +177,7 @@ void shell_stat(struct call *call)
 
 static void test_item(struct call *call, struct item *item)
 {
-    char test = call->flags.items[0].name.data[0];
+    char test = call->arguments.given.items[0].option->name[1];
     bool holds = item->exists && (test == 'd'   ? is_directory(item)
                                   : test == 'f' ? item->status.kind == VFS_FILE
                                   : test == 's' ? item->status.size > 0
@@ -188,10 +188,11 @@ static void test_item(struct call *call, struct item *item)
 
 void shell_test(struct call *call)
 {
-    if (call->flags.count == 1)
+    if (call->arguments.given.count == 1)
         visit_operands(call, MAY_BE_MISSING, test_item);
     else
-        misuse(call, call->flags.count ? "Only one test flag is allowed" : "No test flag given");
+        misuse(call, call->arguments.given.count ? "Only one test flag is allowed"
+                                                 : "No test flag given");
 }
 
 /* ---- find ---- */

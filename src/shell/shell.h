@@ -3,7 +3,7 @@
 #ifndef FARO_SHELL_SHELL_H
 #define FARO_SHELL_SHELL_H
 
-#include "base/params.h"
+#include "options/arguments.h"
 #include "shell/file_copy.h"
 
 #include <stdio.h>
@@ -20,7 +20,8 @@ struct shell {
     const char *home;      /* holds the local trash; may be NULL */
     const char *user;      /* relative store paths start at /user/USER */
     const struct params *params;
-    file_copier *copy_files; /* NULL copies one after another, in this thread */
+    const struct syntax *syntax; /* of the command line around it, for -help; may be NULL */
+    file_copier *copy_files;     /* NULL copies one after another, in this thread */
     void *copier_context;
     /* Optional: may refuse an operand, as vfs would take it. */
     int (*check_path)(const char *path, struct error *error);

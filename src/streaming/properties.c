@@ -79,6 +79,16 @@ static const char *const with_one_name[] = {
     "stream.num.reduce.output.key.fields",
 };
 
+const struct option streaming_parameters[] = {
+    {STREAM_PARTITIONER, .type = OPTION_TEXT},
+    {STREAM_DIRECTORY, .type = OPTION_TEXT},
+    {STREAM_EXACT_LINES, .type = OPTION_SWITCH},
+    {STREAM_ENVIRONMENT, .type = OPTION_TEXT},
+    {STREAM_FILE, .type = OPTION_TEXT},
+    {STREAM_ARCHIVE, .type = OPTION_TEXT},
+    {0},
+};
+
 const char *property_current_name(const char *name)
 {
     for (size_t i = 0; i < COUNT_OF(properties); i++)

@@ -2,7 +2,7 @@
 #ifndef FARO_STREAMING_PROPERTIES_H
 #define FARO_STREAMING_PROPERTIES_H
 
-#include "base/params.h"
+#include "options/option.h"
 
 #define STREAMING_JOB "streaming"
 
@@ -19,6 +19,8 @@
 #define STREAM_ENVIRONMENT "faro.stream.environment."
 #define STREAM_FILE "faro.stream.file."
 #define STREAM_ARCHIVE "faro.stream.archive."
+/* Declares those that start with "faro.". */
+extern const struct option streaming_parameters[];
 
 /* Of any job that is submitted to a server. */
 #define JOB_QUEUE "mapreduce.job.queuename"

@@ -211,7 +211,7 @@ class Failures(BenchTest):
     def test_bad_options_are_named(self):
         for options, words in (
             (["--shuffle", "pull,push"], "'push'"),
-            (["--bytes", "1M,"], "--bytes takes sizes"),
+            (["--bytes", "1M,"], "--bytes takes a size"),
             (["--bytes", "1M", "2M"], "commas"),
             (["--bytes", "1M,1024K"], "twice"),
             (["--record-size", "7"], "--record-size"),

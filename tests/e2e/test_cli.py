@@ -47,7 +47,7 @@ class Usage(FaroTest):
         for line, words in (
             ("run wordcount -numReducers 3 in out", "unknown option -numReducers"),
             ("-np 2 run wordcount in out --reducer=3", "unknown option --reducer"),
-            ("run --reducer 3 wordcount in out", "unknown option --reducer"),
+            ("run --reducer 3 wordcount in out", "unknown option --reducer; did you mean --reducers?"),
             ("run wordcount in out --reducers", "--reducers needs a value"),
             ("run wordcount --reducers -1 in out", "--reducers takes a whole number"),
             ("run wordcount --scratch --json in out", "--scratch needs a value"),
@@ -64,13 +64,14 @@ class Usage(FaroTest):
             ("run wordcount --split-size 0 in out", "such as 64M, of at least 1 B, not '0'"),
             ("wordcount in out", "faro run wordcount"),
             ("--json run wordcount in out", "options go after 'run'"),
-            ("-np 0 run wordcount in out", "-np takes a number"),
+            ("-np 0 run wordcount in out", "-np takes a whole number"),
             ("-np run wordcount in out", "not 'run'"),
+            ("streming -input in", "did you mean streaming?"),
             ("frobnicate", "unknown command 'frobnicate'"),
         ):
             with self.subTest(line):
                 run = self.faro(*line.split(), status=2)
-                self.assertRegex(run.stderr, rf"\Afaro: .*{re.escape(words)}.*\nTry 'faro --help'")
+                self.assertRegex(run.stderr, rf"\Afaro: .*{re.escape(words)}.*\nTry 'faro (run )?--help'")
                 self.assertEqual((run.stdout, os.listdir(self.dir)), ("", ["in"]))
 
 

@@ -81,7 +81,7 @@ class Paths(ShellTest):
         self.assertEqual(tree(self.dir), {"outside/secret": b"12345"})
 
     def test_help_covers_every_command(self):
-        names = re.findall(r"^  (-\w+)", self.fs("-usage").stdout, re.MULTILINE)
+        names = re.findall(r"^  (-\w+)", self.fs("-usage").stdout.split("Exit status")[1], re.MULTILINE)
         self.assertLessEqual({"-ls", "-expunge", "-copyFromLocal", "-dus"}, set(names))
         self.assertEqual(self.fs("-help", *names).stdout.count("Usage: faro fs -"), len(names))
         self.assertIn("Usage: faro", self.faro("fs", status=255).stderr)

@@ -80,6 +80,7 @@ class Completion(FaroTest):
     def test_what_follows(self):
         for name in "word.c", "word.so", "word.txt", "words/in", "word$(touch ran).c":
             self.write(name, "")
+        shutil.copy(ROOT / "jobs/stats.c", self.dir / "mine.c")
         for line, words in {
             "-": "--help --hosts --version -np",
             "-np ": "",
@@ -92,9 +93,14 @@ class Completion(FaroTest):
             "run wordcount --compress ": "deflate gzip bzip2 snappy lz4 zstd lzo",
             "run wordcount --scratch ": "",
             "run join -D ": "on= right.on= type=",
+            "run join -D table.se": "table.separator=",
+            "run topn -D order = ": "descending ascending",
+            "run mine.c -D ": "value= group=",
+            "streaming -D hdf5.v": "hdf5.values=",
             "streaming -in": "-input -inputformat",
             "fs -mk": "-mkdir",
             "fs --store s -rm -": "-f -r -R -skipTrash",
+            "fs -fs file:/// -mkdir -": "-p",
             "admin -safemode ": "enter leave get",
             "bench ": "shuffle",
             "submit --priority very": "very_low very_high",
@@ -113,7 +119,7 @@ class Completion(FaroTest):
             self.assertNotIn("unknown option", self.start("run", "sort", flag).wait().stderr)
 
     def test_every_job_option_of_the_parser_is_offered(self):
-        flags = re.findall(r'"(--[a-z][a-z-]+)"', (ROOT / "src/cli/options.c").read_text())
+        flags = re.findall(r'"(--[a-z][a-z-]+)"', (ROOT / "src/cli/run_options.c").read_text())
         self.assertIn("--memory", flags)
         self.assertEqual(set(flags) - set(self.offers("run sort --") + self.offers("--")), set())
 

@@ -227,7 +227,7 @@ class Jobs(TableTest):
             self.assertEqual(sorted(self.everywhere("join", *inputs, **params)), sorted(wanted))
             if kind in ("inner", "left"):
                 self.assertEqual(self.everywhere("mapjoin", *inputs, reducers=0, **params), wanted)
-        self.refused("use join", "mapjoin", *inputs, on="shop", type="outer")
+        self.refused("type takes inner or left", "mapjoin", *inputs, on="shop", type="outer")
         self.refused("too large", "mapjoin", *inputs, on="shop", megabytes=0)
         self.refused("needs 2 INPUT", "join", "sales.csv", on="shop")
         self.refused("is a third", "join", *inputs, "shops.csv", on="shop")

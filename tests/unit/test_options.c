@@ -1,15 +1,17 @@
-#include "cli/options.h"
+#include "cli/run_options.h"
 
 #include "base/units.h"
 #include "support.h"
 
 static struct error error;
+static struct arguments arguments;
 static struct run_options options;
 
 static int forget_options(void **state)
 {
     (void)state;
     run_options_free(&options);
+    arguments_free(&arguments);
     options = (struct run_options){0};
     return 0;
 }
@@ -23,7 +25,9 @@ static int parse(const char *line)
     memcpy(text, line, strlen(line) + 1);
     for (char **word = words; rest; word++)
         *word = strsep(&rest, " ");
-    return run_options_parse(&options, NULL, words, &error);
+    return arguments_scan(&arguments, &run_syntax, words, &error)
+               ? -1
+               : run_options_read(&options, NULL, &arguments, &error);
 }
 
 static const char *param(const char *name)
@@ -113,6 +117,9 @@ static void mistakes_are_named(void **state)
         {"job in out -Dmapreduce.task.timeout=2s", "whole number"},
         {"job in out -D =1", "name=value"},
         {"job in out -D--slots=1", "name=value"},
+        {"job in out --resume=yes", "--resume takes force"},
+        {"job in out -Dfaro.input.combin=false", "did you mean faro.input.combine?"},
+        {"job in out -Dfaro.stream.directory=/", "no parameter faro.stream.directory"},
         {"job in s3://bucket/out", "s3"},
     };
     for (size_t i = 0; i < COUNT_OF(cases); i++) {

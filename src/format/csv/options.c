@@ -3,6 +3,7 @@
 #include "format/csv/key_spelling.h"
 #include "format/csv/steps.h"
 #include "format/output.h"
+#include "format/parameters.h"
 
 #include <math.h>
 
@@ -52,16 +53,33 @@ static int read_either(const struct params *params, const char *name, const char
                : error_permanent(error, "%s must be %s or %s, not '%s'", name, first, second, text);
 }
 
-static int check_option_names(const struct params *params, struct error *error)
-{
-    static const char *const known[] = {
-        PARAM_TABLE_HEADER,    PARAM_TABLE_SKIP,    PARAM_TABLE_SEPARATOR, PARAM_TABLE_QUOTE,
-        PARAM_TABLE_TRIM,      PARAM_TABLE_DECIMAL, PARAM_TABLE_MISSING,   PARAM_TABLE_BAD,
-        PARAM_TABLE_ROW_LIMIT, PARAM_TABLE_COLUMNS, PARAM_TABLE_FOOTER,    PARAM_TABLE_UNITS,
-        PARAM_TABLE_JOINED,    PARAM_TABLE_EMPTY,   PARAM_TABLE_ESCAPE,    PARAM_TABLE_COMMENT,
-        PARAM_TABLE_CASE,      PARAM_TABLE_ZEROS,   PARAM_OUTPUT_NAMES,    PARAM_TABLE_SUBTOTALS};
-    return params_check_names(params, "table.", known, COUNT_OF(known), error);
-}
+const struct option table_parameters[] = {
+    {PARAM_TABLE_HEADER, "true|false", "whether the first row names the columns",
+     .type = OPTION_SWITCH},
+    {PARAM_TABLE_SKIP, "N", "lines to pass over at the top of each file", .type = OPTION_COUNT},
+    {PARAM_TABLE_UNITS, "true|false", "whether the row below the header is left out",
+     .type = OPTION_SWITCH},
+    {PARAM_TABLE_FOOTER, "true|false", "whether a last row called Total is left out",
+     .type = OPTION_SWITCH},
+    {PARAM_TABLE_SUBTOTALS, "true|false", "the same for subtotals", .type = OPTION_SWITCH},
+    {PARAM_TABLE_JOINED, "true|false", "the same for a row that repeats the header",
+     .type = OPTION_SWITCH},
+    {PARAM_TABLE_EMPTY, "keep|skip", "a row of empty cells", .type = OPTION_TEXT},
+    {PARAM_TABLE_COMMENT, "C", "starts a comment line; or none", .type = OPTION_TEXT},
+    {PARAM_TABLE_SEPARATOR, "C", "one character, or tab", .type = OPTION_TEXT},
+    {PARAM_TABLE_QUOTE, "C", "or none", .type = OPTION_TEXT},
+    {PARAM_TABLE_ESCAPE, "C", "works inside quotes; or none", .type = OPTION_TEXT},
+    {PARAM_TABLE_TRIM, "true|false", "drop the spaces around fields", .type = OPTION_SWITCH},
+    {PARAM_TABLE_DECIMAL, "C", "a point or a comma", .type = OPTION_TEXT},
+    {PARAM_TABLE_MISSING, "TEXT", "stands for no number, as NA may", .type = OPTION_TEXT},
+    {PARAM_TABLE_BAD, "fail|skip", "a row that cannot be read", .type = OPTION_TEXT},
+    {PARAM_TABLE_ROW_LIMIT, "SIZE", "the longest row", .type = OPTION_SIZE},
+    {PARAM_TABLE_CASE, "keep|lower|upper", "fold the letters of keys", .type = OPTION_TEXT},
+    {PARAM_TABLE_ZEROS, "keep|drop", "drop makes 7, 007 and 7.0 one key", .type = OPTION_TEXT},
+    {PARAM_TABLE_COLUMNS, "COLUMNS", "what a Streaming mapper gets", .type = OPTION_TEXT},
+    {PARAM_OUTPUT_NAMES, "LIST", "the output's header", .type = OPTION_TEXT},
+    {0},
+};
 
 static int check_characters(const struct table_options *options, struct error *error)
 {
@@ -102,7 +120,7 @@ int table_options_read(struct table_options *options, const char *format,
         .missing = faro_text(missing ? missing : ""),
         .row_limit = DEFAULT_ROW_LIMIT,
     };
-    if (check_option_names(params, error) ||
+    if (options_check_names(table_parameters, "table.", params, error) ||
         read_choice(params, PARAM_TABLE_HEADER, &options->header, error) ||
         read_choice(params, PARAM_TABLE_FOOTER, &options->footer, error) ||
         read_choice(params, PARAM_TABLE_SUBTOTALS, &options->subtotals, error) ||

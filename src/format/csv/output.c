@@ -4,6 +4,7 @@
 #include "base/units.h"
 #include "format/csv/marks.h"
 #include "format/formats.h"
+#include "format/parameters.h"
 #include "format/part_file.h"
 
 struct record_writer {
@@ -158,6 +159,8 @@ static int check_names(faro_type key_type, faro_type value_type, const struct pa
                        struct error *error)
 {
     (void)key_type, (void)value_type;
+    if (options_check_names(table_parameters, "table.", params, error))
+        return -1;
     struct buffer names = {0};
     int status = read_given_names(params, &names, error);
     buffer_free(&names);

@@ -3,6 +3,7 @@
 #include "codec/codec.h"
 #include "format/formats.h"
 #include "format/hdf5/parts.h"
+#include "format/parameters.h"
 #include "hdf5/file.h"
 
 #include <ctype.h>
@@ -82,6 +83,8 @@ static int configure(struct record_writer *writer, faro_type key_type, faro_type
 static int check_hdf5(faro_type key_type, faro_type value_type, const struct params *params,
                       struct error *error)
 {
+    if (options_check_names(hdf5_parameters, "hdf5.", params, error))
+        return -1;
     struct record_writer writer = {0};
     return configure(&writer, key_type, value_type, params, error) ? -1 : hdf5_load(error);
 }

@@ -1,6 +1,7 @@
 /* Planning HDF5 input: each file's dataset is checked, measured and cut between its chunks. */
 #include "format/hdf5/parts.h"
 #include "format/listing.h"
+#include "format/parameters.h"
 #include "format/splits.h"
 #include "hdf5/file.h"
 #include "hdf5/sources.h"
@@ -202,16 +203,21 @@ static int cut_datasets(struct input_plan *plan, const struct extent_in_file *ex
                : cut_into_splits(plan, plan->files.items[0].path, 0, 1, error);
 }
 
-static int check_option_names(const struct params *params, struct error *error)
-{
-    static const char *const known[] = {PARAM_HDF5_DATASET, PARAM_HDF5_FIELDS, PARAM_HDF5_UNPACK,
-                                        PARAM_HDF5_KEYS, PARAM_HDF5_VALUES};
-    return params_check_names(params, "hdf5.", known, COUNT_OF(known), error);
-}
+const struct option hdf5_parameters[] = {
+    {PARAM_HDF5_DATASET, "PATH", "needed if a file has several", .type = OPTION_TEXT},
+    {PARAM_HDF5_FIELDS, "A,B", "some members of a compound dataset", .type = OPTION_TEXT},
+    {PARAM_HDF5_UNPACK, "true|false", "false reads values as stored, without NetCDF's conventions",
+     .type = OPTION_SWITCH},
+    {PARAM_HDF5_KEYS, "long|double", "store the output's keys of text as numbers",
+     .type = OPTION_TEXT},
+    {PARAM_HDF5_VALUES, "long|double", "the same for its values", .type = OPTION_TEXT},
+    {0},
+};
 
 int hdf5_plan(const struct input_request *request, struct input_plan *plan, struct error *error)
 {
-    if (check_option_names(request->params, error) || list_input_files(request, NULL, plan, error))
+    if (options_check_names(hdf5_parameters, "hdf5.", request->params, error) ||
+        list_input_files(request, NULL, plan, error))
         return -1;
     struct extent_in_file *extents = calloc(plan->files.count + 1, sizeof *extents);
     if (!extents)

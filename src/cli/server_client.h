@@ -1,9 +1,14 @@
-/* faro submit, and what the commands around a server share. */
-#ifndef FARO_CLI_SUBMIT_COMMAND_H
-#define FARO_CLI_SUBMIT_COMMAND_H
+/* What the commands that call a server share. */
+#ifndef FARO_CLI_SERVER_CLIENT_H
+#define FARO_CLI_SERVER_CLIENT_H
 
-#include "cli/options.h"
+#include "cli/run_options.h"
 #include "serve/client.h"
+
+#define SOCKET_OPTION                                                                              \
+    {                                                                                              \
+        "--socket", "PATH", "where the server listens; default: $FARO_SOCKET", .type = OPTION_TEXT \
+    }
 
 struct submit_options {
     const char *socket, *queue, *priority;
@@ -18,8 +23,6 @@ int submit_job(const struct submit_options *submit, const struct run_options *op
 
 /* Falls back on FARO_SOCKET. An error is one of usage. */
 int choose_socket(const char **socket, struct error *error);
-/* An option that is the ranks' and not a job's, with or without =VALUE. */
-bool is_rank_option(const char *argument);
 /* As server_call, but it reports a failure itself. */
 int call_server(struct server_call *call);
 

@@ -1,0 +1,51 @@
+/* The options of a job, and the Hadoop properties that stand for them.
+ *
+ * A flag that has a property only sets it, so that every spelling of a request has one fingerprint.
+ */
+#ifndef FARO_CLI_RUN_OPTIONS_H
+#define FARO_CLI_RUN_OPTIONS_H
+
+#include "cli/file_options.h"
+
+/* Those of the ranks, which a server takes too, and those that only a job takes. */
+extern const struct option rank_options[], request_options[], tuning_options[], console_options[];
+#define JOB_OPTIONS request_options, rank_options, store_options, tuning_options, console_options
+extern const struct syntax run_syntax;
+
+/* Starts zeroed. It borrows the arguments; its holder frees it, also after an error. */
+struct run_options {
+    const struct arguments *arguments;
+    struct settings settings;
+    bool json, quiet;
+    bool is_streaming, has_web;
+    uint16_t web_port;
+    struct buffer warnings; /* whole lines */
+
+    struct params flags, defines; /* both by the properties' names */
+    char *output, *checkpoint;
+};
+
+/* `job` is NULL if the first operand names it. An error is one of usage. */
+int run_options_read(struct run_options *options, const char *job,
+                     const struct arguments *arguments, struct error *error);
+void run_options_free(struct run_options *options);
+
+/* The steps of reading, for a command with further options of its own, which sets .arguments. */
+int run_options_take(struct run_options *options, const struct given_option *given,
+                     struct error *error);
+/* One of request_options. `as_typed` is its name in messages. */
+int run_options_set_flag(struct run_options *options, const char *flag, const char *as_typed,
+                         const char *value, struct error *error);
+int run_options_define(struct run_options *options, const char *name, const char *value,
+                       struct error *error);
+/* Does nothing if the property is set already, by -D or by its flag. */
+int run_options_define_default(struct run_options *options, const char *name, const char *value,
+                               struct error *error);
+int run_options_finish(struct run_options *options, const char *output, struct error *error);
+/* The part of that which a server needs: rank_options and store_options. */
+int run_options_read_ranks(struct run_options *options, struct error *error);
+
+/* Appends the lines of --help on Faro's own parameters. */
+void describe_engine_parameters(struct buffer *to);
+
+#endif
