@@ -4,6 +4,7 @@ libengine_la_SOURCES += \
 	src/api/context.c src/api/context.h \
 	src/api/emit.c \
 	src/api/fields.c \
+	src/api/front_end.c src/api/front_end.h \
 	src/api/held.c \
 	src/api/job_kind.c src/api/job_kind.h \
 	src/api/key_review.c \

@@ -1,10 +1,12 @@
 #include "api/context.h"
 
+#include "api/job_kind.h"
 #include "base/clock.h"
 
 #include <errno.h>
 #include <math.h>
 
+/* The ABI gives faro_as_long and its like no task, yet promises that their misuse fails it. */
 static faro_task *current;
 
 faro_task *task_current(void)
@@ -12,15 +14,12 @@ faro_task *task_current(void)
     return current;
 }
 
-void task_make_current(faro_task *task)
-{
-    current = task;
-}
-
 int task_begin(faro_task *task, const faro_job *job, const struct job_spec *spec,
                struct task_status *status)
 {
     *task = (faro_task){.job = job, .spec = spec, .status = status, .reader_changes = 1};
+    task->kind = spec->name ? job_kind_find(spec->name, &spec->params) : NULL;
+    task->outer = current;
     current = task;
     task->state = calloc(1, MAX(job->state_size, 1));
     if (!task->state)
@@ -39,7 +38,8 @@ void task_end(faro_task *task)
     task_free_workspaces(task);
     task_free_held(task);
     counters_free(&task->counters);
-    current = NULL;
+    if (current == task)
+        current = task->outer;
 }
 
 int task_failed(faro_task *task)

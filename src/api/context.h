@@ -2,10 +2,8 @@
 #ifndef FARO_API_CONTEXT_H
 #define FARO_API_CONTEXT_H
 
+#include "api/front_end.h"
 #include "api/tables.h"
-#include "format/output.h"
-#include "graph/job_spec.h"
-#include "graph/task_spec.h"
 #include "sort/collector.h"
 
 /* Where faro_emit goes. */
@@ -26,7 +24,9 @@ struct faro_task {
     bool failed, is_driver;
     struct error error; /* the first failure's */
 
+    faro_task *outer; /* the one that was current when it began */
     const faro_job *job;
+    const struct job_kind *kind; /* NULL for an ordinary job */
     const struct job_spec *spec;
     uint64_t record_limit;
     struct counters counters;
@@ -45,6 +45,7 @@ struct faro_task {
     struct task_tables tables;
     int64_t paced_until;
     struct explanation *explanation; /* NULL without --explain */
+    struct record_sink *uncombined_listener;
 
     const struct task_spec *attempt; /* NULL during planning */
 
@@ -61,8 +62,6 @@ void task_close_lookups(faro_task *task);
 /* Adds the side inputs once more, as they are now, so that a change during the attempt shows. */
 void task_describe_side_inputs(faro_task *task);
 
-/* Notes that task->error was filled, and returns -1. */
-int task_failed(faro_task *task);
 /* Turns what a callback returned, and any failure during it, into 0 or -1. */
 int task_check_failure(faro_task *task, const char *callback, int returned);
 static inline int task_check(faro_task *task, const char *callback, int returned)
@@ -88,14 +87,6 @@ static inline void task_step(faro_task *task)
         task_slow_down(task);
 }
 
-/* What Hadoop's Writable for the type would take, for MAP_OUTPUT_BYTES. */
-static inline uint64_t writable_size(faro_bytes bytes, faro_type type)
-{
-    if (type != FARO_TEXT)
-        return type == FARO_NONE ? 0 : 8;
-    return bytes.size + 1 + (bytes.size < 128 ? 0 : 8 - (size_t)__builtin_clzll(bytes.size) / 8);
-}
-
 void task_emit_to_collector(faro_task *task, struct collector *collector);
 /* With the types of the map's output, or else of the job's. */
 void task_emit_to_sink(faro_task *task, struct record_sink *sink, bool map_types);
@@ -108,10 +99,9 @@ struct task_combiner {
 
 void task_combiner_init(struct task_combiner *combiner, faro_task *task);
 
-/* For API functions that are not given the task. NULL outside an attempt. */
+/* The task that began last and has not ended, or NULL. It is only for the functions of faro.h that
+ * can fail and are given no task. */
 faro_task *task_current(void);
-/* For a driver, after it has planned a job. */
-void task_make_current(faro_task *task);
 
 /* A driver's side data, as a job's attachment. The second aligns it inside the message, which must
  * be writable. */

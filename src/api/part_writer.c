@@ -27,8 +27,9 @@ int output_file_open(struct part_writer *part, struct output_file *file, faro_by
         return -1;
     if (file->name.failed || file->path.failed)
         return error_no_memory(&task->error);
-    file->writer = part->format->open(file->path.data, part->key_type, part->value_type,
-                                      &task->spec->params, &task->error);
+    struct output_request request = {file->path.data, part->key_type, part->value_type,
+                                     &task->spec->params, task->scratch};
+    file->writer = part->format->open(&request, &task->error);
     return file->writer ? write_header(part, file) : -1;
 }
 

@@ -2,6 +2,7 @@
 
 #include "format/input.h"
 
+/* Constructors call faro_register before main, and have no handle to give it. */
 static ARRAY(const faro_job *) jobs;
 
 void faro_register(const faro_job *job)

@@ -45,7 +45,7 @@ void explain_begin(struct explanation *explanation, faro_task *task, struct run_
     const struct job_spec *spec = task->spec;
     if (!params_is_on(&spec->params, PARAM_EXPLAIN))
         return;
-    const struct job_kind *packer = spec->reducers ? job_kind_find(spec->name) : NULL;
+    const struct job_kind *packer = spec->reducers ? task->kind : NULL;
     *explanation = (struct explanation){
         .task = task,
         .host = host,
@@ -143,6 +143,13 @@ static int overhear(struct record_sink *listener, faro_bytes key, faro_bytes val
     return status;
 }
 
+static int overhear_uncombined(struct record_sink *listener, faro_bytes key, faro_bytes value)
+{
+    char *start = (char *)listener - offsetof(struct explanation, uncombined_listener);
+    show_map_output((struct explanation *)start, EXPLAINED_MAPPED, (struct record){key, value});
+    return 0;
+}
+
 void explain_listen(faro_task *task)
 {
     struct explanation *explanation = task->explanation;
@@ -150,13 +157,9 @@ void explain_listen(faro_task *task)
         return;
     explanation->real = task->out;
     explanation->listener.put = overhear;
+    explanation->uncombined_listener.put = overhear_uncombined;
+    task->uncombined_listener = &explanation->uncombined_listener;
     task_emit_to_sink(task, &explanation->listener, task->attempt->id.kind == TASK_MAP);
-}
-
-void explain_uncombined(faro_task *task, struct record record)
-{
-    if (task->explanation)
-        show_map_output(task->explanation, EXPLAINED_MAPPED, record);
 }
 
 /* ---- Splits. A failure to read is left for the map to report. ---- */

@@ -9,7 +9,7 @@
 #include "attempt/transcript.h"
 
 struct explanation {
-    struct record_sink listener;
+    struct record_sink listener, uncombined_listener;
     faro_task *task;
     struct run_host *host;
     const struct job_kind *packer; /* if records are not as the user knows them, or NULL */
@@ -32,8 +32,6 @@ void explain_end(faro_task *task, struct buffer *to);
 void explain_split(faro_task *task, const struct input_format *format, faro_bytes split);
 /* Once the task's emitter is set up. */
 void explain_listen(faro_task *task);
-/* For a job_kind that combines before it emits: a record of map output, packed. */
-void explain_uncombined(faro_task *task, struct record record);
 /* A map's output, and a reducer's input. */
 void explain_runs(faro_task *task, const segment_list *segments);
 void explain_groups(faro_task *task, const segment_list *segments);

@@ -1,5 +1,6 @@
 #include "attempt/map_input.h"
 
+#include "api/job_kind.h"
 #include "format/file_view.h"
 #include "format/listing.h"
 #include "format/splits.h"
@@ -81,12 +82,18 @@ static int map_at_once(faro_task *task, const struct batch *batch)
     const faro_job *job = task->job;
     char room[COPY_SLACK];
     faro_bytes offset = long_encode(room, (int64_t)batch->position);
-    task->status->position = batch->position;
-    int status = job->map_slab
-                     ? task_map_slab(task, &batch->slab)
-                     : task_check(task, "map_batch", job->map_batch(task, offset, batch->block));
-    task_step(task);
-    return status;
+    return job->map_slab
+               ? task_map_slab(task, &batch->slab)
+               : task_check(task, "map_batch", job->map_batch(task, offset, batch->block));
+}
+
+static enum batch_form form_for_job(faro_task *task, enum data_kind data)
+{
+    if (task->kind)
+        return task->kind->input_form(task);
+    if (task->job->map_slab)
+        return BATCH_AS_SLAB;
+    return task->job->map_batch && comes_in_blocks(data) ? BATCH_AS_BLOCK : BATCH_OF_RECORDS;
 }
 
 /* An attempt's progress as it was before a reader, in the bytes of its files. */
@@ -122,8 +129,11 @@ static int map_batches(faro_task *task, struct reader *reader, struct progress b
         if (UNLIKELY(batches % BATCHES_BETWEEN_SCALINGS == 0))
             scale_progress(task->status, before, reader);
         task->counters.values[MAP_INPUT_RECORDS] += (int64_t)batch.count;
-        if (reader->form == BATCH_OF_RECORDS ? map_records(task, map, &reader->schema, &batch)
-                                             : map_at_once(task, &batch))
+        if (reader->form != BATCH_OF_RECORDS)
+            task_reach_record(task, batch.position);
+        if (task->kind ? task_check(task, "map", task->kind->map(task, &reader->schema, &batch))
+            : reader->form == BATCH_OF_RECORDS ? map_records(task, map, &reader->schema, &batch)
+                                               : map_at_once(task, &batch))
             return -1;
     }
     return status;
@@ -131,13 +141,12 @@ static int map_batches(faro_task *task, struct reader *reader, struct progress b
 
 int map_reader(faro_task *task, struct reader *reader)
 {
-    const faro_job *job = task->job;
     struct task_status *status = task->status;
     struct progress before = {status->position, status->origin + status->position, status->total};
-    assert(!job->map_slab || reader->schema.kind == DATA_ARRAYS);
-    reader->form = job->map_slab                                            ? BATCH_AS_SLAB
-                   : job->map_batch && comes_in_blocks(reader->schema.kind) ? BATCH_AS_BLOCK
-                                                                            : BATCH_OF_RECORDS;
+    reader->form = form_for_job(task, reader->schema.kind);
+    assert(reader->form != BATCH_AS_SLAB || reader->schema.kind == DATA_ARRAYS);
+    assert(reader->form != BATCH_AS_BLOCK || comes_in_blocks(reader->schema.kind));
+    status->in_batch |= reader->form != BATCH_OF_RECORDS;
     if (reader->row_size) {
         status->counts_rows = true;
         status->position = divide_up(before.start, reader->row_size);

@@ -3,7 +3,6 @@
 #include "cli/run_command.h"
 #include "cli/streaming_options.h"
 #include "launch/batch_script.h"
-#include "streaming/streaming.h"
 
 #include <errno.h>
 #include <sys/mman.h>
@@ -95,7 +94,6 @@ static int examine_command(struct sbatch *sbatch, struct error *error)
     struct run_options options = {0};
     struct word_list paths = {0};
     const struct settings *settings = &options.settings;
-    job_kind_register(&streaming_kind);
     struct arguments arguments;
     int status = arguments_scan(&arguments, is_streaming ? &streaming_syntax : &run_syntax,
                                 command + 1, error);

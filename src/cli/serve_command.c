@@ -3,7 +3,6 @@
 #include "cli/server_client.h"
 #include "cli/store_access.h"
 #include "serve/server.h"
-#include "streaming/streaming.h"
 #include "vfs/vfs.h"
 
 #define MAX_QUEUES_FILE MIB
@@ -87,7 +86,6 @@ static int run(const struct invocation *invocation, const struct arguments *argu
     struct console console = {0};
     struct error error;
     int status;
-    job_kind_register(&streaming_kind);
     if (parse(&options, arguments, &error))
         status = refuse_usage_of(&serve_command, &error);
     else

@@ -1,14 +1,12 @@
 #include "cli/run_command.h"
 #include "cli/server_client.h"
 #include "cli/streaming_options.h"
-#include "streaming/streaming.h"
 
 static int run(const struct invocation *invocation, const struct arguments *arguments)
 {
     struct run_options options = {.settings.status_for_bad_paths = STATUS_STREAMING_PATHS};
     struct error error;
     struct word_list paths = {0};
-    job_kind_register(&streaming_kind);
     bool refused =
         (invocation->submission && submit_define_terms(invocation->submission, &options, &error)) ||
         streaming_options_read(&options, arguments, &paths, &error);

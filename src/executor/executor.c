@@ -5,7 +5,6 @@
 #include "attempt/kept_input.h"
 #include "base/clock.h"
 #include "executor/channel.h"
-#include "hdf5/file.h"
 #include "plan/job_library.h"
 #include "plan/planner.h"
 #include "store/client/client.h"
@@ -170,7 +169,7 @@ static int run_attempt(struct attempt_runner *runner, const struct task_spec *sp
                        struct task_result *result, segment_list *segments)
 {
     faro_task *task = &runner->task;
-    const struct job_kind *kind = job_kind_find(runner->spec.name);
+    const struct job_kind *kind = job_kind_find(runner->spec.name, &runner->spec.params);
     if (task_begin(task, &runner->job, &runner->spec, runner->status))
         return -1;
     vfs_set_write_behind(spec->syncs);
@@ -308,10 +307,8 @@ int executor_main(const int *fds, size_t count)
     close(fds[EXECUTOR_PRINTED]);
     /* A line printed just before a crash is the one that its author wants to see. */
     setvbuf(stdout, NULL, _IOLBF, 0);
-    if (!set_up(&executor, fds, count, &error)) {
-        hdf5_use_scratch(executor.store.scratch_directory);
+    if (!set_up(&executor, fds, count, &error))
         return serve(&executor) ? EXIT_FAILURE : EXIT_SUCCESS;
-    }
     fprintf(stderr, "%s\n", error.message);
     return EXIT_FAILURE;
 }

@@ -16,6 +16,14 @@
  * value, but not from attempt to attempt. */
 #define PARAM_SYNC_SEED "faro.output.sync.seed"
 
+/* All borrowed. The parameters must outlive a writer. */
+struct output_request {
+    const char *path;
+    faro_type key_type, value_type;
+    const struct params *params;
+    const char *scratch; /* a local directory, for a file that is not written from start to end */
+};
+
 struct record_writer;
 
 struct output_format {
@@ -25,14 +33,10 @@ struct output_format {
     bool compresses_inside; /* so that its files' names take no codec's extension */
     bool makes_directory;   /* in place of a file */
     bool needs_sorted_keys;
-    /* Refuses types and parameters that it cannot honour, before the job starts. May be NULL. */
-    int (*check)(faro_type key_type, faro_type value_type, const struct params *params,
-                 struct error *error);
-    /* Refuses types that the format cannot write. NULL if it takes them all. */
-    int (*check_types)(faro_type key_type, faro_type value_type, struct error *error);
-    /* Creates the file. The parameters must outlive the writer. NULL if nothing is written. */
-    struct record_writer *(*open)(const char *path, faro_type key_type, faro_type value_type,
-                                  const struct params *params, struct error *error);
+    /* Refuses types and parameters that it cannot honour, before there is a path. May be NULL. */
+    int (*check)(const struct output_request *request, struct error *error);
+    /* Creates the file. NULL for a format that writes nothing. */
+    struct record_writer *(*open)(const struct output_request *request, struct error *error);
     /* For tables: writes the names, if any, and takes text as fields from then on. May be NULL. */
     int (*write_header)(struct record_writer *writer, faro_bytes names, struct error *error);
     /* The caller has checked that key and value are of their types. */
@@ -44,7 +48,7 @@ struct output_format {
     const char *extension; /* of its parts, or NULL */
     /* For a format with one more file, which is made once all parts are in the output. */
     const char *joined_name;
-    int (*join)(const char *output, const char *path, struct error *error);
+    int (*join)(const char *output, const char *path, const char *scratch, struct error *error);
 };
 
 /* For an unknown name, a permanent error that lists the known ones. */

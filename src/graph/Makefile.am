@@ -1,4 +1,5 @@
 libengine_la_SOURCES += \
+	src/graph/code_files.h \
 	src/graph/faults.c src/graph/faults.h \
 	src/graph/job_spec.c src/graph/job_spec.h \
 	src/graph/settings.h \

@@ -16,6 +16,9 @@
 #define MOST_OPEN_INPUTS 64
 #define COPIED_PIECE MIB
 
+/* This file's statics belong to the driver. The library has one for the process, and calls it with
+ * no context, also for the files that it opens by itself. */
+
 /* ---- Failures ---- */
 
 static struct error io_failure;
@@ -337,13 +340,6 @@ void hdf5_path_of(hid_t object, struct buffer *path)
 
 /* ---- Writing ---- */
 
-static const char *scratch_directory = P_tmpdir;
-
-void hdf5_use_scratch(const char *directory)
-{
-    scratch_directory = directory;
-}
-
 hid_t hdf5_timeless(hid_t class)
 {
     hid_t properties = h5.Pcreate(class);
@@ -351,25 +347,26 @@ hid_t hdf5_timeless(hid_t class)
     return properties;
 }
 
-static int open_descriptor(const char *path, struct error *error)
+static int open_descriptor(const char *path, const char *scratch, struct error *error)
 {
     if (vfs_scheme_of(path) == VFS_LOCAL) {
         int fd = open(path, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
         return fd < 0 ? error_system(error, "cannot create %s", path) : fd;
     }
     char name[PATH_MAX];
-    snprintf(name, sizeof name, "%s/hdf5-XXXXXX", scratch_directory);
+    snprintf(name, sizeof name, "%s/hdf5-XXXXXX", scratch);
     int fd = mkostemp(name, O_CLOEXEC);
     if (fd < 0)
-        return error_system(error, "cannot make a draft of %s in %s", path, scratch_directory);
+        return error_system(error, "cannot make a draft of %s in %s", path, scratch);
     unlink(name);
     return fd;
 }
 
-int hdf5_create(struct hdf5_draft *draft, const char *path, struct error *error)
+int hdf5_create(struct hdf5_draft *draft, const char *path, const char *scratch,
+                struct error *error)
 {
     hid_t access = driver_access(error);
-    *draft = (struct hdf5_draft){.fd = access < 0 ? -1 : open_descriptor(path, error)};
+    *draft = (struct hdf5_draft){.fd = access < 0 ? -1 : open_descriptor(path, scratch, error)};
     if (draft->fd < 0)
         return -1;
     draft->path = strdup(path);

@@ -43,11 +43,10 @@ struct hdf5_draft {
     bool failed;
 };
 
-/* The library writes out of order, so a file for the store is made here first. The directory's name
- * must last. */
-void hdf5_use_scratch(const char *directory);
-/* After an error there is nothing to finish. */
-int hdf5_create(struct hdf5_draft *draft, const char *path, struct error *error);
+/* The library writes out of order, so a file for the store is made in `scratch` first. After an
+ * error there is nothing to finish. */
+int hdf5_create(struct hdf5_draft *draft, const char *path, const char *scratch,
+                struct error *error);
 /* Once all that is in the file has been closed. It frees the draft, also on an error. */
 int hdf5_finish(struct hdf5_draft *draft, struct error *error);
 /* Creation properties of the given class, without the time stamps. The caller closes them. */

@@ -177,7 +177,6 @@ static int plan_link(struct driver *driver, const char *name, const faro_data *i
         failed = plan_loaded_job(&link, driver->host->status, plan, error);
         kept_input_end();
     }
-    task_make_current(&driver->task);
     input_plan_free(&parts);
     params_free(&params);
     return failed ? task_failed(&driver->task) : 0;

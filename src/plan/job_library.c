@@ -133,11 +133,13 @@ static int load_from_memory(faro_bytes library, struct error *error)
 int job_library_load(faro_bytes library, const char *name, const struct params *params,
                      faro_job *job, struct error *error)
 {
-    /* The jobs from `first` on are those of the latest library, whose hash is `loaded`. */
+    /* The jobs from `first` on are those of the latest library, whose hash is `loaded`. A library
+     * is loaded into the process, and registers its jobs there. */
     static size_t first;
     static uint64_t loaded;
-    if (job_kind_find(name))
-        return job_kind_find(name)->define(params, job, error);
+    const struct job_kind *kind = job_kind_find(name, params);
+    if (kind)
+        return kind->define(params, job, error);
     if (!library.size) {
         const faro_job *linked = registry_find(name, 0);
         return linked ? job_definition_adopt(job, linked, error)

@@ -97,7 +97,7 @@ static int plan_input(struct planning *planning, struct error *error)
     if (params_get(params, PARAM_TABLE_COLUMNS) && format->kind != DATA_TABLE)
         return error_permanent(error, "-D %s needs --input-format csv or tsv", PARAM_TABLE_COLUMNS);
     if (comes_in_blocks(format->kind) && !job->map && !job->map_batch && !job->map_slab &&
-        !default_map_fits(job))
+        !default_map_fits(job) && !job_kind_find(job->name, params))
         return error_permanent(error, "job %s needs a .map to make keys and values of its types",
                                job->name);
     planning->format_revision = format->revision;
@@ -194,9 +194,11 @@ static int plan_output(struct planning *planning, struct error *error)
                                type_name(keys));
     if (params_get(params, PARAM_OUTPUT_NAMES) && format->open && format->kind != DATA_TABLE)
         return error_permanent(error, "-D %s needs --output-format csv or tsv", PARAM_OUTPUT_NAMES);
-    if (format->check_types && !job->write)
-        return format->check_types(keys, values, error);
-    return format->check ? format->check(keys, values, params, error) : 0;
+    /* A job's own writer gives bytes. */
+    struct output_request request = {.key_type = job->write ? FARO_TEXT : keys,
+                                     .value_type = job->write ? FARO_TEXT : values,
+                                     .params = params};
+    return format->check ? format->check(&request, error) : 0;
 }
 
 static int call_job(struct planning *planning, struct task_status *status, struct error *error)
@@ -268,7 +270,7 @@ static int take_fingerprint(struct planning *planning, struct error *error)
 static uint32_t job_revision(const struct planning *planning)
 {
     const struct params *params = &planning->spec.params;
-    const struct job_kind *kind = job_kind_find(planning->spec.name);
+    const struct job_kind *kind = job_kind_find(planning->spec.name, params);
     return planning->format_revision || !kind ? planning->format_revision : kind->revision(params);
 }
 
@@ -345,20 +347,20 @@ static int load_job(const struct job_request *request, struct loaded_job *loaded
 {
     const char *job = request->job;
     const struct params *params = &request->params;
-    if (job_kind_find(job) &&
-        job_kind_find(job)->attach(params, &loaded->attachment, &loaded->code, error))
+    const struct job_kind *kind = job_kind_find(job, params);
+    if (kind && kind->attach(params, &loaded->attachment, &loaded->code, error))
         return -1;
     return job_library_open(job, params, &loaded->library, &loaded->job, error);
 }
 
-static int join_parts(const struct job_request *request, struct error *error)
+static int join_parts(const struct job_request *request, const char *scratch, struct error *error)
 {
     const char *name = params_get(&request->params, PARAM_OUTPUT_FORMAT);
     const struct output_format *format = name ? output_format_find(name, error) : NULL;
     if (!format || !format->join || request->inputs.count != 1)
         return error_permanent(error, "this job's parts cannot be joined");
     const char *joined = request->inputs.items[0];
-    if (format->join(request->output, joined, error))
+    if (format->join(request->output, joined, scratch, error))
         return -1;
     return request->skips_sync ? 0 : vfs_sync_path(joined, VFS_ITSELF, error);
 }
@@ -371,7 +373,7 @@ int plan_job(faro_bytes encoded, struct planning_host *host, struct buffer *plan
     struct earlier_plan earlier = {0};
     bool failed = job_request_decode(&request, encoded, error);
     if (!failed && !strcmp(request.job, JOINING_JOB)) {
-        failed = join_parts(&request, error);
+        failed = join_parts(&request, host->store->scratch_directory, error);
         job_request_free(&request);
         return failed ? -1 : 0;
     }

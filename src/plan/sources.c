@@ -11,13 +11,6 @@
 #define REFERRED_KEY "referred-"
 #define CODE_ALLOWANCE MIB
 
-void code_files_free(struct code_files *files)
-{
-    for (size_t i = 0; i < files->list.count; i++)
-        free(files->list.items[i].path);
-    ARRAY_FREE(&files->list);
-}
-
 /* ---- Describing ---- */
 
 /* NULL for a path that JSON cannot hold as it is. */

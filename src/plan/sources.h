@@ -5,28 +5,8 @@
 #define FARO_PLAN_SOURCES_H
 
 #include "format/planned.h"
+#include "graph/code_files.h"
 #include "history/job_state.h"
-
-#define EMPTY_CODE_HASH 1
-
-struct code_file {
-    char *path;
-    uint64_t hash; /* 0 if there is no such file */
-    int64_t modified_ns;
-    bool runs;      /* the job surely uses it; the others it only may */
-    bool is_named;  /* by a command, whose words stay out of the log */
-    bool is_copied; /* into the plan, so tasks do not see it change */
-    bool is_data;   /* given to the job, which is taken to read it */
-    int64_t changed_ns;
-};
-
-/* A zeroed one is empty, and its holder frees it. */
-struct code_files {
-    ARRAY(struct code_file) list;
-    const char *data_advice; /* static: what to do if it is the job that changes its data */
-};
-
-void code_files_free(struct code_files *files);
 
 /* What the log tells planning. A zeroed one is of a new job, and its holder frees it. */
 struct earlier_plan {

@@ -26,7 +26,7 @@ static struct attempt_id joining_attempt(const struct master *master)
 
 static int check_totals(struct master *master, struct error *error)
 {
-    const struct job_kind *kind = job_kind_find(master->spec.name);
+    const struct job_kind *kind = job_kind_find(master->spec.name, &master->spec.params);
     struct counters totals = {0};
     struct buffer notes = {0};
     bool failed = kind && (job_state_counters(master_job(master), &totals, error) ||

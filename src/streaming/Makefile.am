@@ -20,7 +20,7 @@ libengine_la_SOURCES += \
 	src/streaming/sort_key.c src/streaming/sort_key.h \
 	src/streaming/stream.c src/streaming/stream.h \
 	src/streaming/stream_config.c src/streaming/stream_config.h \
-	src/streaming/streaming.c src/streaming/streaming.h \
+	src/streaming/streaming.c \
 	src/streaming/table_rows.c src/streaming/table_rows.h \
 	src/streaming/unpack.c src/streaming/unpack.h \
 	src/streaming/warnings.c src/streaming/warnings.h \

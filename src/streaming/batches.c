@@ -1,4 +1,3 @@
-#include "attempt/explain.h"
 #include "base/units.h"
 #include "streaming/combining.h"
 
@@ -21,7 +20,7 @@ static int add_to_batch(struct stream *stream, struct line_batch *batch, faro_by
 static bool is_full(const struct stream *stream, const struct line_batch *batch)
 {
     return batch->records.size + 2 * batch->items.count * sizeof(struct sort_item) >
-           stream->task->spare_memory / 2;
+           stream->batch_memory;
 }
 
 /* Starts the filter, feeds it the batch, and waits for it. */
@@ -56,15 +55,15 @@ static int on_partition_number(void *context, faro_bytes text)
     struct line_batch *batch = &run->stream->to_partition;
     faro_bytes rest = text, word = FARO_EMPTY, more;
     char digits[16];
+    uint32_t reducers = task_job_spec(task)->reducers;
     uint64_t partition;
     faro_next_word(&rest, &word);
     snprintf(digits, sizeof digits, "%.*s", (int)MIN(word.size, sizeof digits), word.data);
-    if (!parse_count(digits, &partition) || partition >= task->spec->reducers ||
-        faro_next_word(&rest, &more))
+    if (!parse_count(digits, &partition) || partition >= reducers || faro_next_word(&rest, &more))
         return faro_reject(task,
                            "the partitioner printed '%.*s', which is not a number from 0 to %u; "
                            "-numReduceTasks sets the range",
-                           (int)MIN(text.size, 100), text.data, task->spec->reducers - 1);
+                           (int)MIN(text.size, 100), text.data, reducers - 1);
     if (run->answered == batch->items.count)
         return faro_reject(task, "the partitioner printed more numbers than it was given lines");
     faro_bytes sort_key = line_batch_key(batch, run->answered++);
@@ -81,7 +80,7 @@ static int partition_batch(struct stream *stream)
                                          ENCODING_TEXT, on_partition_number, &run);
     filter.may_stop_reading = true;
     char reducers[16];
-    snprintf(reducers, sizeof reducers, "%u", stream->task->spec->reducers);
+    snprintf(reducers, sizeof reducers, "%u", task_job_spec(stream->task)->reducers);
     struct line_rules as_mapped = {.input_separator = stream->config.map.output_separator};
     if (run_on_batch(stream, &filter, reducers, batch, &as_mapped))
         return -1;
@@ -117,8 +116,9 @@ static int on_combined_line(void *context, faro_bytes text)
 static int combine_batch(struct stream *stream)
 {
     struct line_batch *batch = &stream->to_combine;
-    for (size_t i = 0; stream->task->explanation && i < batch->items.count; i++)
-        explain_uncombined(stream->task, (struct record){line_batch_key(batch, i), faro_long(1)});
+    struct record_sink *listener = task_uncombined_listener(stream->task);
+    for (size_t i = 0; listener && i < batch->items.count; i++)
+        listener->put(listener, line_batch_key(batch, i), faro_long(1));
     struct sort_item *spare = calloc(batch->items.count, sizeof *spare);
     if (!spare)
         return faro_fail(stream->task, "out of memory");

@@ -14,9 +14,6 @@
 #define LONG_WAIT (3 * SECOND)
 #define SHORT_WAIT (100 * MILLISECOND)
 
-/* Children belong to the process, so this does too. */
-static struct child *watched;
-
 /* ---- Commands ---- */
 
 int children_adopt_orphans(struct error *error)
@@ -24,15 +21,15 @@ int children_adopt_orphans(struct error *error)
     return prctl(PR_SET_CHILD_SUBREAPER, 1) ? error_system(error, "cannot watch its processes") : 0;
 }
 
-void child_watch(struct child *child, pid_t pid)
+void child_watch(struct children *children, struct child *child, pid_t pid)
 {
-    *child = (struct child){.pid = pid, .next = watched};
-    watched = child;
+    *child = (struct child){.pid = pid, .next = children->first};
+    children->first = child;
 }
 
-static void note_ending(pid_t pid, int ending)
+static void note_ending(struct children *children, pid_t pid, int ending)
 {
-    struct child **link = &watched;
+    struct child **link = &children->first;
     while (*link && (*link)->pid != pid)
         link = &(*link)->next;
     struct child *child = *link;
@@ -43,38 +40,38 @@ static void note_ending(pid_t pid, int ending)
 }
 
 /* As waitpid. */
-static pid_t reap(pid_t wanted, int options)
+static pid_t reap(struct children *children, pid_t wanted, int options)
 {
     int ending;
     pid_t ended = TEMP_FAILURE_RETRY(waitpid(wanted, &ending, options));
     if (ended > 0)
-        note_ending(ended, ending);
+        note_ending(children, ended, ending);
     return ended;
 }
 
-int child_wait(struct child *child, struct error *error)
+int child_wait(struct children *children, struct child *child, struct error *error)
 {
     while (child->pid)
-        if (reap(-1, 0) < 0)
+        if (reap(children, -1, 0) < 0)
             return error_system(error, "cannot wait for a command");
     return 0;
 }
 
-static bool kill_and_reap(pid_t pid)
+static bool kill_and_reap(struct children *children, pid_t pid)
 {
-    return !kill(pid, SIGKILL) && reap(pid, 0) > 0;
+    return !kill(pid, SIGKILL) && reap(children, pid, 0) > 0;
 }
 
-void child_kill(struct child *child)
+void child_kill(struct children *children, struct child *child)
 {
-    if (child->pid && !kill_and_reap(child->pid))
-        note_ending(child->pid, 0);
+    if (child->pid && !kill_and_reap(children, child->pid))
+        note_ending(children, child->pid, 0);
 }
 
-bool children_reap(void)
+bool children_reap(struct children *children)
 {
     pid_t ended;
-    while ((ended = reap(-1, WNOHANG)) > 0)
+    while ((ended = reap(children, -1, WNOHANG)) > 0)
         continue;
     return ended == 0;
 }
@@ -149,7 +146,7 @@ bool patience_lasts(struct patience *patience, faro_task *task, bool may_write)
         patience->began_at = patience->looked_at = now;
     /* Past this, the task's timeout ends the wait for a process that computes without end. */
     if (now - patience->began_at < LONG_WAIT)
-        task_step(task);
+        faro_progress(task);
     else if (!may_write)
         return false;
     process_list all = list_processes("/proc");
@@ -163,15 +160,16 @@ bool patience_lasts(struct patience *patience, faro_task *task, bool may_write)
 }
 
 /* Only a child's number cannot pass to a stranger, so they go a generation at a time. */
-bool children_kill_all(void)
+bool children_kill_all(struct children *children)
 {
     int64_t killed = 0;
-    for (int64_t before = -1; killed > before && children_reap();) {
+    for (int64_t before = -1; killed > before && children_reap(children);) {
         before = killed;
         process_list all = list_processes("/proc");
         for (size_t i = 0; i < all.count; i++)
-            killed += all.items[i].parent == getpid() && !reap(all.items[i].pid, WNOHANG) &&
-                      kill_and_reap(all.items[i].pid);
+            killed += all.items[i].parent == getpid() &&
+                      !reap(children, all.items[i].pid, WNOHANG) &&
+                      kill_and_reap(children, all.items[i].pid);
         ARRAY_FREE(&all);
     }
     return killed > 0;

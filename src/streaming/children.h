@@ -3,7 +3,7 @@
 #ifndef FARO_STREAMING_CHILDREN_H
 #define FARO_STREAMING_CHILDREN_H
 
-#include "api/context.h"
+#include "api/front_end.h"
 #include "base/units.h"
 
 #include <sys/types.h>
@@ -18,14 +18,20 @@ struct child {
     struct child *next;
 };
 
+/* The commands that have not ended. Waiting for one may end any, so an attempt has one list. It
+ * starts zeroed. */
+struct children {
+    struct child *first;
+};
+
 /* Before a command is started. */
 int children_adopt_orphans(struct error *error);
-void child_watch(struct child *child, pid_t pid);
+void child_watch(struct children *children, struct child *child, pid_t pid);
 /* Both return once it has ended. */
-int child_wait(struct child *child, struct error *error);
-void child_kill(struct child *child);
+int child_wait(struct children *children, struct child *child, struct error *error);
+void child_kill(struct children *children, struct child *child);
 /* Notes the endings so far. False if no process is left. */
-bool children_reap(void);
+bool children_reap(struct children *children);
 
 /* The wait for the processes that an ended command left running. Starts zeroed. */
 struct patience {
@@ -37,6 +43,6 @@ struct patience {
 bool patience_lasts(struct patience *patience, faro_task *task, bool may_write);
 
 /* Kills every process that is left, and says whether there was any. */
-bool children_kill_all(void);
+bool children_kill_all(struct children *children);
 
 #endif

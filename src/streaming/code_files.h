@@ -3,7 +3,8 @@
 #ifndef FARO_STREAMING_CODE_FILES_H
 #define FARO_STREAMING_CODE_FILES_H
 
-#include "plan/sources.h"
+#include "base/params.h"
+#include "graph/code_files.h"
 
 int find_code_files(const struct params *params, faro_bytes attachment, struct code_files *found,
                     struct error *error);

@@ -3,6 +3,7 @@
 #include "base/hash.h"
 #include "streaming/properties.h"
 #include "streaming/shell_names.h"
+#include "vfs/vfs.h"
 
 #include <ctype.h>
 #include <stdio.h>

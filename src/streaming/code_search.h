@@ -5,7 +5,9 @@
 
 #include "base/params.h"
 #include "base/word_list.h"
-#include "plan/sources.h"
+#include "graph/code_files.h"
+
+#include <jansson.h>
 
 /* A larger file is known by its size and time. */
 #define MOST_HASHED (4 * MIB)

@@ -122,5 +122,5 @@ faro_bytes combining_make_sort_key(struct combining *run, faro_bytes text)
     struct stream *stream = run->stream;
     if (!keeps_group(run, text))
         refuse_combined_line(stream, text);
-    return stream->task->failed ? FARO_EMPTY : buffer_bytes(&stream->sort_key);
+    return task_has_failed(stream->task) ? FARO_EMPTY : buffer_bytes(&stream->sort_key);
 }

@@ -42,7 +42,7 @@ static int spawn(struct filter *filter, const char *program, char *const *argume
         status = posix_spawn(&pid, program, &actions, &attributes, arguments,
                              workplace->environment.words.items);
     if (!status)
-        child_watch(&filter->process, pid);
+        child_watch(&filter->workplace->children, &filter->process, pid);
     posix_spawnattr_destroy(&attributes);
     posix_spawn_file_actions_destroy(&actions);
     return status;
@@ -106,24 +106,24 @@ int filter_start(struct filter *filter, struct workplace *workplace, const char 
     split_command(filter->command, &command);
     if (argument)
         word_list_add(&command, faro_text(argument));
-    int status = word_list_finish(&command) ? children_adopt_orphans(&task->error)
-                                            : error_no_memory(&task->error);
+    int status = word_list_finish(&command) ? children_adopt_orphans(task_error(task))
+                                            : error_no_memory(task_error(task));
     if (!status && !command.words.items[1])
-        status = error_permanent(&task->error, "its command is empty");
+        status = error_permanent(task_error(task), "its command is empty");
     if (!status)
         status = find_program(command.words.items[1], workplace->directory.data,
-                              &task->spec->params, &program, &task->error);
+                              &task_job_spec(task)->params, &program, task_error(task));
     if (!status)
         follow_shipped_script(&command.words.items[2], workplace->directory.data,
-                              &task->spec->params);
+                              &task_job_spec(task)->params);
     if (!status &&
         (errno = open_pipes_and_spawn(filter, command.words.items, program.data, workplace)))
-        status = error_system(&task->error, "%s", buffer_text(&program));
+        status = error_system(task_error(task), "%s", buffer_text(&program));
     word_list_free(&command);
     buffer_free(&program);
     if (!status)
         return 0;
-    error_prefix(&task->error, "cannot start %s", buffer_text(&filter->name));
+    error_prefix(task_error(task), "cannot start %s", buffer_text(&filter->name));
     return task_failed(task);
 }
 
@@ -144,7 +144,7 @@ static int take_lines(struct filter *filter, const struct filter_output *from, f
         else if (filter->on_line(filter->context, line))
             return -1;
     }
-    return filter->task->failed ? -1 : 0;
+    return task_has_failed(filter->task) ? -1 : 0;
 }
 
 static size_t whole_lines_size(faro_bytes text, size_t unsearched_from)
@@ -160,7 +160,7 @@ static int take_binary_records(struct filter *filter, bool has_ended)
     struct filter_output *from = &filter->output;
     faro_task *task = filter->task;
     /* Waiting for twice as much keeps the time linear, though a long record is walked again. */
-    if (!has_ended && from->text.size < MIN(2 * from->unfinished, task->record_limit))
+    if (!has_ended && from->text.size < MIN(2 * from->unfinished, task_record_limit(task)))
         return 0;
     faro_bytes rest = buffer_bytes(&from->text);
     enum typed_bytes_state state;
@@ -172,9 +172,9 @@ static int take_binary_records(struct filter *filter, bool has_ended)
             return -1;
     if (state == TYPED_MALFORMED)
         return faro_reject(task, "the %s wrote something other than -io asks for", filter->role);
-    if (rest.size > task->record_limit)
+    if (rest.size > task_record_limit(task))
         return faro_reject(task, "the %s wrote a record of over %llu bytes; -D %s sets the limit",
-                           filter->role, (unsigned long long)task->record_limit,
+                           filter->role, (unsigned long long)task_record_limit(task),
                            PARAM_RECORD_LIMIT);
     from->unfinished = rest.size;
     buffer_drop_front(&from->text, from->text.size - rest.size);
@@ -194,10 +194,10 @@ static int take_text(struct filter *filter, struct filter_output *from, size_t h
     size_t whole = has_ended ? text->size : whole_lines_size(buffer_bytes(text), held);
     if (!whole && overlong)
         whole = text->size;
-    if (text->size - whole > filter->task->record_limit)
+    if (text->size - whole > task_record_limit(filter->task))
         return faro_reject(
             filter->task, "the %s wrote a line of over %llu bytes; -D %s sets the limit",
-            filter->role, (unsigned long long)filter->task->record_limit, PARAM_RECORD_LIMIT);
+            filter->role, (unsigned long long)task_record_limit(filter->task), PARAM_RECORD_LIMIT);
     from->after_return = whole && whole == text->size && text->data[whole - 1] == '\r';
     int status = take_lines(filter, from, bytes_of(text->data + skipped, whole - skipped));
     buffer_drop_front(text, whole);
@@ -223,7 +223,7 @@ static int drain(struct filter *filter, struct filter_output *from)
     from->taken += (uint64_t)got;
     /* Chatter in the background is no progress. */
     if (from == &filter->output || !filter->is_outlived)
-        task_step(filter->task);
+        faro_progress(filter->task);
     return take_text(filter, from, held);
 }
 
@@ -277,7 +277,7 @@ static int look_at_process(struct filter *filter)
     if (now - filter->looked_at < CHILDREN_INTERVAL)
         return 0;
     filter->looked_at = now;
-    if (!children_reap() || filter->process.pid)
+    if (!children_reap(&filter->workplace->children) || filter->process.pid)
         return 0;
     if (!filter->is_outlived)
         filter->own_output = written_to(&filter->output);
@@ -316,7 +316,7 @@ static int send_all(struct filter *filter, faro_bytes bytes)
         if (put > 0) {
             bytes = bytes_after(bytes, (size_t)put);
             filter->patience = (struct patience){0};
-            task_step(filter->task);
+            faro_progress(filter->task);
         } else if (!put || (errno != EAGAIN && errno != EINTR)) {
             filter->stopped_reading = true;
             return filter_finish(filter);
@@ -367,21 +367,22 @@ int filter_finish(struct filter *filter)
     if (filter->feed.size && filter_flush(filter, FARO_EMPTY))
         return -1;
     if (filter->finished)
-        return filter->task->failed ? -1 : 0;
+        return task_has_failed(filter->task) ? -1 : 0;
     filter->finished = true;
     close_pipe(&filter->input);
     while (filter->output.fd >= 0 || filter->errors.fd >= 0)
         if (wait_and_drain(filter))
             return -1;
-    return child_wait(&filter->process, &filter->task->error) ? task_failed(filter->task)
-                                                              : judge_ending(filter);
+    return child_wait(&filter->workplace->children, &filter->process, task_error(filter->task))
+               ? task_failed(filter->task)
+               : judge_ending(filter);
 }
 
 void filter_free(struct filter *filter)
 {
     if (!filter->started)
         return;
-    child_kill(&filter->process);
+    child_kill(&filter->workplace->children, &filter->process);
     close_pipe(&filter->input);
     close_pipe(&filter->output.fd);
     close_pipe(&filter->errors.fd);

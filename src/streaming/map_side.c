@@ -45,20 +45,22 @@ static int pass_fields_on(struct stream *stream, struct input_field key, struct 
                            (struct line){{both.data, key_size}, bytes_after(both, key_size), true});
 }
 
-int stream_map_record(faro_task *task, faro_bytes key_bytes, faro_bytes value_bytes)
+static int map_record(struct stream *stream, const struct schema *schema,
+                      const struct input_record *record)
 {
-    struct stream *stream = faro_state(task);
     const struct stream_config *config = &stream->config;
-    const struct schema *schema = &task->reader->schema;
-    struct input_field key = {key_bytes, schema->key}, value = {value_bytes, schema->value};
+    char room[COPY_SLACK];
+    struct input_field value = {record->value, schema->value};
     if (schema->kind == DATA_TABLE) {
         if (table_rows_print(stream, &value.bytes))
             return -1;
         if (!config->mapper && !config->sends_key)
             return on_mapper_line(stream, value.bytes);
     }
-    return config->mapper ? stream_feed_fields(stream, &stream->filter, &config->map,
-                                               config->sends_key ? &key : NULL, value)
+    if (config->mapper && !config->sends_key)
+        return stream_feed_fields(stream, &stream->filter, &config->map, NULL, value);
+    struct input_field key = {record_key(schema, record, room), schema->key};
+    return config->mapper ? stream_feed_fields(stream, &stream->filter, &config->map, &key, value)
                           : pass_fields_on(stream, key, value);
 }
 
@@ -70,10 +72,8 @@ static int map_line(struct stream *stream, faro_bytes line)
     return filter_end_line(&stream->filter);
 }
 
-int stream_map_lines(faro_task *task, faro_bytes offset, faro_bytes lines)
+static int map_lines(struct stream *stream, faro_bytes lines)
 {
-    (void)offset;
-    struct stream *stream = faro_state(task);
     const struct stream_config *config = &stream->config;
     if (config->delimited_input)
         return map_line(stream, lines);
@@ -85,6 +85,27 @@ int stream_map_lines(faro_task *task, faro_bytes offset, faro_bytes lines)
         if (map_line(stream, line))
             return -1;
     return 0;
+}
+
+enum batch_form stream_input_form(faro_task *task)
+{
+    const struct stream *stream = faro_state(task);
+    return stream->config.reads_lines ? BATCH_AS_BLOCK : BATCH_OF_RECORDS;
+}
+
+int stream_map(faro_task *task, const struct schema *schema, const struct batch *batch)
+{
+    struct stream *stream = faro_state(task);
+    if (stream->config.reads_lines)
+        return map_lines(stream, batch->block);
+    int status = 0;
+    for (size_t i = 0; !status && i < batch->count; i++) {
+        stream->record = &batch->records[i];
+        task_reach_record(task, stream->record->position);
+        status = map_record(stream, schema, stream->record);
+    }
+    stream->record = NULL;
+    return status;
 }
 
 int stream_end_map(faro_task *task)

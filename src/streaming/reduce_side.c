@@ -33,7 +33,7 @@ static int write_aggregate(struct stream *stream)
     struct aggregate *aggregate = &stream->aggregate;
     if (!aggregate->function)
         return 0;
-    if (aggregate_end(aggregate, &stream->task->error))
+    if (aggregate_end(aggregate, stream->error))
         return task_failed(stream->task);
     return stream_write(
         stream, (struct line){buffer_bytes(&aggregate->id), buffer_bytes(&aggregate->text), true});
@@ -44,10 +44,10 @@ static int feed_aggregate(struct stream *stream, const struct line *line, int64_
 {
     faro_task *task = stream->task;
     if (is_new_key &&
-        (write_aggregate(stream) || aggregate_begin(&stream->aggregate, line->key, &task->error)))
+        (write_aggregate(stream) || aggregate_begin(&stream->aggregate, line->key, stream->error)))
         return task_failed(task);
-    return aggregate_add(&stream->aggregate, line->value, times, &task->error) ? task_failed(task)
-                                                                               : 0;
+    return aggregate_add(&stream->aggregate, line->value, times, stream->error) ? task_failed(task)
+                                                                                : 0;
 }
 
 int stream_reduce(faro_task *task, faro_bytes sort_key, faro_values *counts)
@@ -58,7 +58,7 @@ int stream_reduce(faro_task *task, faro_bytes sort_key, faro_values *counts)
     int64_t times = 0;
     for (int64_t count; faro_next_long(counts, &count);)
         times += count;
-    if (task->failed)
+    if (!group.size)
         return -1;
 
     bool is_new_key = !bytes_equal(group, buffer_bytes(&stream->group));

@@ -93,11 +93,11 @@ static int make_executable(const char *path, struct error *error)
 /* A link cannot lead into the store or an archive, so what lies there is copied. */
 static int copy_tree(const char *from, const char *to, faro_task *task)
 {
-    struct error *error = &task->error;
+    struct error *error = task_error(task);
     struct vfs_status status;
     if (vfs_stat(from, &status, error))
         return -1;
-    task_step(task);
+    faro_progress(task);
     if (status.kind != VFS_DIRECTORY)
         return copy_file(from, to, &(struct copy_rules){.creation.skips_sync = true}, error)
                    ? -1
@@ -117,17 +117,17 @@ static int copy_tree(const char *from, const char *to, faro_task *task)
 
 static int unpack(const struct parcel *parcel, const char *place, faro_task *task)
 {
-    struct error *error = &task->error;
+    struct error *error = task_error(task);
     struct buffer copy = {0};
     bool is_copied = !parcel->is_carried && vfs_scheme_of(parcel->path) != VFS_LOCAL;
     buffer_printf(&copy, "%s.packed", place);
-    bool failed = (copy.failed && error_no_memory(error)) ||
-                  (is_copied && copy_tree(parcel->path, copy.data, task)) ||
-                  vfs_make_directory(place, error) ||
-                  (unpack_archive(is_copied ? copy.data : parcel->path,
-                                  parcel->is_carried ? &parcel->content : NULL, place,
-                                  &task->status->activity, error) &&
-                   error_prefix(error, "cannot unpack %s", parcel->path));
+    bool failed =
+        (copy.failed && error_no_memory(error)) ||
+        (is_copied && copy_tree(parcel->path, copy.data, task)) ||
+        vfs_make_directory(place, error) ||
+        (unpack_archive(is_copied ? copy.data : parcel->path,
+                        parcel->is_carried ? &parcel->content : NULL, place, task, error) &&
+         error_prefix(error, "cannot unpack %s", parcel->path));
     if (is_copied && !copy.failed)
         vfs_remove_tree(copy.data, &(struct error){0});
     buffer_free(&copy);
@@ -136,7 +136,7 @@ static int unpack(const struct parcel *parcel, const char *place, faro_task *tas
 
 static int lay_out(const struct parcel *parcel, const char *place, faro_task *task)
 {
-    struct error *error = &task->error;
+    struct error *error = task_error(task);
     if (parcel->is_archive)
         return unpack(parcel, place, task);
     if (!parcel->is_carried && vfs_scheme_of(parcel->path) != VFS_LOCAL)
@@ -158,13 +158,14 @@ static int link_parcel(const struct parcel *parcel, const char *home, const char
     buffer_printf(&kept, "%s/shipped/%s", home, parcel->name);
     buffer_printf(&partial, "%s/partial", home);
     buffer_printf(&link, "%s/%s", directory, parcel->name);
-    bool failed = (kept.failed || partial.failed || link.failed) && error_no_memory(&task->error);
+    bool failed =
+        (kept.failed || partial.failed || link.failed) && error_no_memory(task_error(task));
     if (!failed && lstat(kept.data, &status))
-        failed = vfs_remove_tree(partial.data, &task->error) ||
+        failed = vfs_remove_tree(partial.data, task_error(task)) ||
                  lay_out(parcel, partial.data, task) ||
-                 vfs_rename(partial.data, kept.data, &task->error);
+                 vfs_rename(partial.data, kept.data, task_error(task));
     if (!failed && symlink(kept.data, link.data))
-        failed = error_system(&task->error, "cannot link %s", link.data);
+        failed = error_system(task_error(task), "cannot link %s", link.data);
     buffer_free(&kept);
     buffer_free(&partial);
     buffer_free(&link);
@@ -173,24 +174,24 @@ static int link_parcel(const struct parcel *parcel, const char *home, const char
 
 int shipping_prepare_directory(faro_task *task, struct buffer *directory)
 {
-    struct wire attachment = {task->spec->attachment, false};
+    struct wire attachment = {task_job_spec(task)->attachment, false};
     struct parcel parcel;
     if (!next_parcel(&attachment, &parcel)) {
-        buffer_printf(directory, "%s", params_get(&task->spec->params, STREAM_DIRECTORY));
-        return directory->failed ? error_no_memory(&task->error) : 0;
+        buffer_printf(directory, "%s", params_get(&task_job_spec(task)->params, STREAM_DIRECTORY));
+        return directory->failed ? error_no_memory(task_error(task)) : 0;
     }
-    const char *home = private_directory_get(task->scratch, &task->error);
+    const char *home = private_directory_get(task_scratch(task), task_error(task));
     if (!home)
         return -1;
     buffer_printf(directory, "%s/shipped", home);
-    if (vfs_make_directories(buffer_text(directory), &task->error))
+    if (vfs_make_directories(buffer_text(directory), task_error(task)))
         return -1;
     buffer_truncate(directory, strlen(home));
     buffer_printf(directory, "/work");
     if (directory->failed)
-        return error_no_memory(&task->error);
-    if (vfs_remove_tree(directory->data, &task->error) ||
-        vfs_make_directory(directory->data, &task->error))
+        return error_no_memory(task_error(task));
+    if (vfs_remove_tree(directory->data, task_error(task)) ||
+        vfs_make_directory(directory->data, task_error(task)))
         return -1;
     do {
         if (link_parcel(&parcel, home, directory->data, task))

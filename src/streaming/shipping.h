@@ -2,7 +2,7 @@
 #ifndef FARO_STREAMING_SHIPPING_H
 #define FARO_STREAMING_SHIPPING_H
 
-#include "api/context.h"
+#include "api/front_end.h"
 
 /* Appends the files to the job's attachment. Directories and large files go by their paths, since
  * the master would otherwise hold a copy for each rank. */

@@ -1,27 +1,26 @@
 #include "streaming/side_files.h"
 
-#include "api/part_writer.h"
 #include "vfs/private_directory.h"
 #include "vfs/vfs.h"
 
 int side_files_prepare(faro_task *task, struct buffer *directory)
 {
-    const char *home = private_directory_get(task->scratch, &task->error);
+    const char *home = private_directory_get(task_scratch(task), task_error(task));
     if (!home)
         return -1;
     buffer_printf(directory, "%s/output", home);
     if (directory->failed)
-        return error_no_memory(&task->error);
-    return vfs_remove_tree(directory->data, &task->error)
+        return error_no_memory(task_error(task));
+    return vfs_remove_tree(directory->data, task_error(task))
                ? -1
-               : vfs_make_directory(directory->data, &task->error);
+               : vfs_make_directory(directory->data, task_error(task));
 }
 
 static int collect_file(faro_task *task, const char *name, const char *path)
 {
-    if (task->part)
-        return part_writer_add_copy(task->part, name, path);
-    return error_permanent(&task->error,
+    if (task_writes_files(task))
+        return task_publish_copy(task, name, path);
+    return error_permanent(task_error(task),
                            "a map wrote %s into mapreduce_task_output_dir, but only reducers and "
                            "the maps of a map-only job can publish files",
                            name);
@@ -31,10 +30,10 @@ static int collect_file(faro_task *task, const char *name, const char *path)
 static int collect_tree(faro_task *task, const char *directory, size_t root_size)
 {
     struct vfs_entries entries = {0};
-    int status = vfs_list_entries(directory, &entries, &task->error);
+    int status = vfs_list_entries(directory, &entries, task_error(task));
     for (size_t i = 0; !status && i < entries.list.count; i++) {
         const struct vfs_entry *entry = &entries.list.items[i];
-        char *path = vfs_join(directory, entry->name, &task->error);
+        char *path = vfs_join(directory, entry->name, task_error(task));
         status = !path ? -1
                  : entry->status.kind == VFS_DIRECTORY && !entry->status.is_link
                      ? collect_tree(task, path, root_size)

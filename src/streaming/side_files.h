@@ -4,7 +4,7 @@
 #ifndef FARO_STREAMING_SIDE_FILES_H
 #define FARO_STREAMING_SIDE_FILES_H
 
-#include "api/context.h"
+#include "api/front_end.h"
 
 /* Makes the directory, empty, and appends its path. */
 int side_files_prepare(faro_task *task, struct buffer *directory);

@@ -6,7 +6,9 @@ struct stream *stream_begin(faro_task *task)
 {
     struct stream *stream = faro_state(task);
     stream->task = task;
-    if (!stream_config_read(&stream->config, &task->spec->params, &task->error))
+    stream->error = task_error(task);
+    stream->batch_memory = task_spare_memory(task) / 2;
+    if (!stream_config_read(&stream->config, &task_job_spec(task)->params, stream->error))
         return table_rows_begin(stream) ? NULL : stream;
     task_failed(task);
     return NULL;
@@ -27,10 +29,10 @@ void stream_end(faro_task *task)
     if (!stream || !stream->task)
         return;
     for (size_t i = 0; !stream->config.map_only && i < COUNT_OF(of_lines); i++)
-        task->counters.values[of_lines[i]] = stream->counters[of_lines[i]];
+        task_set_counter(task, of_lines[i], stream->counters[of_lines[i]]);
     /* A mapper lags behind the reader, whose place would therefore point at the wrong record. */
     if (stream->config.mapper)
-        task->status->range = 0;
+        task_leave_input(task);
     filter_free(&stream->filter);
     workplace_free(&stream->workplace);
     stream_config_free(&stream->config);
@@ -61,11 +63,11 @@ int stream_encode(struct stream *stream, enum encoding encoding, struct input_fi
                   struct buffer *to)
 {
     faro_task *task = stream->task;
-    if (LIKELY(!encoding_append(encoding, field, to, &task->error)))
+    if (LIKELY(!encoding_append(encoding, field, to, stream->error)))
         return 0;
-    if (task->reader && !comes_in_blocks(task->reader->schema.kind))
-        error_prefix(&task->error, "%s at byte %llu", task->input_file,
-                     (unsigned long long)task->status->position);
+    if (stream->record)
+        error_prefix(stream->error, "%s at byte %llu", faro_input_file(task),
+                     (unsigned long long)stream->record->position);
     return task_failed(task);
 }
 
@@ -108,10 +110,10 @@ static int print_and_write(struct stream *stream, struct line line)
 {
     struct buffer *text = &stream->text;
     text->size = 0;
-    if (writable_print(stream->config.written_class, line.key, text, &stream->task->error))
+    if (writable_print(stream->config.written_class, line.key, text, stream->error))
         return task_failed(stream->task);
     size_t key_size = text->size;
-    if (writable_print(stream->config.written_class, line.value, text, &stream->task->error))
+    if (writable_print(stream->config.written_class, line.value, text, stream->error))
         return task_failed(stream->task);
     return faro_emit(stream->task, bytes_of(buffer_text(text), key_size),
                      bytes_after(buffer_bytes(text), key_size));

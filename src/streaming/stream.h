@@ -2,6 +2,8 @@
 #ifndef FARO_STREAMING_STREAM_H
 #define FARO_STREAMING_STREAM_H
 
+#include "sort/key_sort.h"
+#include "sort/partitioner.h"
 #include "streaming/aggregate.h"
 #include "streaming/filter.h"
 #include "streaming/stream_config.h"
@@ -19,6 +21,9 @@ static inline faro_bytes line_batch_key(const struct line_batch *batch, size_t i
 
 struct stream {
     faro_task *task;
+    struct error *error;               /* the task's */
+    uint64_t batch_memory;             /* for each line_batch */
+    const struct input_record *record; /* that is being mapped, or NULL */
     struct stream_config config;
     struct workplace workplace;
     struct filter filter; /* the mapper or the reducer */
@@ -37,8 +42,8 @@ struct stream {
 
 /* The job's functions: map_side.c and reduce_side.c. */
 int stream_begin_map(faro_task *task);
-int stream_map_lines(faro_task *task, faro_bytes offset, faro_bytes lines);
-int stream_map_record(faro_task *task, faro_bytes key, faro_bytes value);
+enum batch_form stream_input_form(faro_task *task);
+int stream_map(faro_task *task, const struct schema *schema, const struct batch *batch);
 int stream_end_map(faro_task *task);
 int stream_partition(faro_task *task, faro_bytes sort_key, int reducers);
 int stream_begin_reduce(faro_task *task);

@@ -126,13 +126,13 @@ static int read_output_rules(struct stream_config *config, const struct params *
                              struct error *error)
 {
     bool prints = config->output == DATA_LINES;
+    config->writes_by_key = params_is_on(params, PARAM_OUTPUT_BY_KEY);
     config->map_class = encoding_class(config->map.output);
     config->written_class = config->reducer && !config->map_only
                                 ? encoding_class(config->reduce.output)
                                 : config->map_class;
     config->prints_output = prints && config->written_class->kind != WRITABLE_TEXT;
-    if (config->exact_lines && config->output != DATA_TABLE &&
-        (!prints || params_is_on(params, PARAM_OUTPUT_BY_KEY)))
+    if (config->exact_lines && config->output != DATA_TABLE && (!prints || config->writes_by_key))
         return error_permanent(error, "--exact-lines is only for text output in ordinary parts");
     if (config->combiner && config->reduce.output != config->map.output)
         return error_permanent(error, "a combiner needs stream.reduce.output to be as "

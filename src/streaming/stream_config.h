@@ -25,8 +25,9 @@ struct stream_config {
     bool delimited_input;
     enum data_kind input, output;
     const struct writable *map_class, *written_class; /* of map output, and of the job's */
-    bool prints_output;                               /* its class is not Text, but its format is */
-    bool writes_table; /* from lines of text, which then pass exactly: a tab more is a cell more */
+    bool writes_by_key;
+    bool prints_output; /* its class is not Text, but its format is */
+    bool writes_table;  /* from lines of text, which then pass exactly: a tab more is a cell more */
     bool undoes_escapes, doubts_escapes; /* the second if Faro gave the mapper none */
     bool may_keep_header,
         header_follows_rows; /* the second if a mapper decides how wide they are */

@@ -1,5 +1,6 @@
-#include "streaming/streaming.h"
-
+/* Hadoop Streaming: a job whose map and reduce are commands that read and write lines. Its
+ * parameters are in properties.h. */
+#include "api/job_kind.h"
 #include "streaming/code_files.h"
 #include "streaming/shipping.h"
 #include "streaming/table_rows.h"
@@ -12,8 +13,6 @@ static int define(const struct params *params, faro_job *job, struct error *erro
     *job = (faro_job){
         .name = STREAMING_JOB,
         .map_setup = stream_begin_map,
-        .map = config.reads_lines ? NULL : stream_map_record,
-        .map_batch = config.reads_lines ? stream_map_lines : NULL,
         .map_cleanup = stream_end_map,
         .partition = stream_partition,
         .combine = faro_sum,
@@ -73,5 +72,7 @@ static uint32_t revision(const struct params *params)
     return params_get(params, COMPARATOR_OPTIONS) || params_get(params, KEY_FIELD_SEPARATOR);
 }
 
-const struct job_kind streaming_kind = {STREAMING_JOB, define, attach,       stream_end,
-                                        combines,      unpack, check_totals, revision};
+JOB_KIND(.name = STREAMING_JOB, .mark = STREAM_DIRECTORY, .define = define, .attach = attach,
+         .input_form = stream_input_form, .map = stream_map, .end_attempt = stream_end,
+         .combines = combines, .unpack = unpack, .check_totals = check_totals,
+         .revision = revision);

@@ -1,7 +1,5 @@
 #include "streaming/table_rows.h"
 
-#include "api/part_writer.h"
-
 #define GROUP "Tables"
 #define UNESCAPED "Rows with escapes undone"
 #define WITH_HEADER "Parts with the input's header"
@@ -36,7 +34,7 @@ static int settle_header(struct stream *stream, bool keeps)
 int table_rows_begin(struct stream *stream)
 {
     const struct stream_config *config = &stream->config;
-    if (!config->writes_table || !stream->task->part || config->header_follows_rows)
+    if (!config->writes_table || !task_writes_files(stream->task) || config->header_follows_rows)
         return 0;
     return settle_header(stream, config->may_keep_header && !config->sends_key);
 }
@@ -50,7 +48,7 @@ static int follow_width(struct stream *stream, size_t width)
     }
     if (LIKELY(fits == (stream->header == HEADER_KEPT)))
         return 0;
-    refuse_mixed_widths(&stream->task->error);
+    refuse_mixed_widths(stream->error);
     return task_failed(stream->task);
 }
 
@@ -58,14 +56,10 @@ static int follow_width(struct stream *stream, size_t width)
 int table_rows_end(struct stream *stream)
 {
     faro_task *task = stream->task;
-    struct part_writer *part = task->part;
     if (!stream->config.header_follows_rows || stream->header != HEADER_OPEN ||
-        task->spec->maps > 1 || part->by_key)
+        task_job_spec(task)->maps > 1 || stream->config.writes_by_key)
         return 0;
-    if (settle_header(stream, true))
-        return -1;
-    return !part->main.writer && output_file_open(part, &part->main, FARO_EMPTY) ? task_failed(task)
-                                                                                 : 0;
+    return settle_header(stream, true) ? -1 : task_create_part(task);
 }
 
 int table_rows_check_headers(const struct counters *totals, struct error *error)
@@ -102,7 +96,7 @@ int table_rows_print(struct stream *stream, faro_bytes *line)
     faro_bytes fields = faro_fields(task, input_columns(stream));
     stream->row.size = 0;
     char *at = buffer_extend(&stream->row, 2 * fields.size);
-    if (!at || (!fields.size && task->failed))
+    if (!at || (!fields.size && task_has_failed(task)))
         return faro_fail(task, "out of memory");
     for (size_t i = 0; i + 1 < fields.size; i++) {
         char byte = fields.data[i], escape = escape_of(byte);
@@ -163,6 +157,6 @@ int table_rows_write(struct stream *stream, struct line line)
     if (stream->config.header_follows_rows && follow_width(stream, width))
         return -1;
     faro_bytes fields = bytes_of(start, (size_t)(end - start));
-    return task->part->by_key ? faro_emit_to(task, line.key, fields, FARO_EMPTY)
-                              : faro_emit(task, fields, FARO_EMPTY);
+    return stream->config.writes_by_key ? faro_emit_to(task, line.key, fields, FARO_EMPTY)
+                                        : faro_emit(task, fields, FARO_EMPTY);
 }

@@ -16,7 +16,7 @@
 
 /* Into the current directory. Returns libarchive's status,
  * which is ARCHIVE_EOF if all went well. */
-static int extract_all(struct archive *archive, volatile uint64_t *activity)
+static int extract_all(struct archive *archive, faro_task *task)
 {
     int status;
     for (struct archive_entry *entry;
@@ -29,12 +29,12 @@ static int extract_all(struct archive *archive, volatile uint64_t *activity)
         archive_entry_set_perm(entry, S_IRWXU);
         if ((status = archive_read_extract(archive, entry, CONFINED)) != ARCHIVE_OK)
             break;
-        ++*activity;
+        faro_progress(task);
     }
     return status;
 }
 
-static int extract(const char *path, const faro_bytes *content, volatile uint64_t *activity,
+static int extract(const char *path, const faro_bytes *content, faro_task *task,
                    struct error *error)
 {
     struct archive *archive = archive_read_new();
@@ -45,7 +45,7 @@ static int extract(const char *path, const faro_bytes *content, volatile uint64_
     archive_read_support_format_zip(archive);
     int status = content ? archive_read_open_memory(archive, content->data, content->size)
                          : archive_read_open_filename(archive, path, MIB);
-    bool failed = status != ARCHIVE_OK || extract_all(archive, activity) != ARCHIVE_EOF;
+    bool failed = status != ARCHIVE_OK || extract_all(archive, task) != ARCHIVE_EOF;
     if (failed)
         error_set(error, "%s",
                   archive_error_string(archive) ? archive_error_string(archive) : "it is damaged");
@@ -54,13 +54,13 @@ static int extract(const char *path, const faro_bytes *content, volatile uint64_
 }
 
 int unpack_archive(const char *path, const faro_bytes *content, const char *directory,
-                   volatile uint64_t *activity, struct error *error)
+                   faro_task *task, struct error *error)
 {
     int before = open(".", O_PATH | O_CLOEXEC);
     /* libarchive converts the members' names to the locale's encoding. */
     setlocale(LC_CTYPE, "C.UTF-8");
     int status = before < 0 || chdir(directory) ? error_system(error, "cannot enter %s", directory)
-                                                : extract(path, content, activity, error);
+                                                : extract(path, content, task, error);
     setlocale(LC_CTYPE, "C");
     if (before >= 0 && fchdir(before))
         status = error_system(error, "cannot leave %s", directory);
@@ -72,9 +72,9 @@ int unpack_archive(const char *path, const faro_bytes *content, const char *dire
 #else
 
 int unpack_archive(const char *path, const faro_bytes *content, const char *directory,
-                   volatile uint64_t *activity, struct error *error)
+                   faro_task *task, struct error *error)
 {
-    (void)path, (void)content, (void)directory, (void)activity;
+    (void)path, (void)content, (void)directory, (void)task;
     return error_permanent(error, "this Faro was built without libarchive");
 }
 

@@ -7,6 +7,6 @@
 /* Reads `content` or, if that is NULL, the file. Nothing is written outside the directory. The
  * counter is raised as it goes. */
 int unpack_archive(const char *path, const faro_bytes *content, const char *directory,
-                   volatile uint64_t *activity, struct error *error);
+                   faro_task *task, struct error *error);
 
 #endif

@@ -59,15 +59,16 @@ static int export_path(struct params *variables, struct error *error, const char
 
 static bool export_task(struct params *variables, const faro_task *task, struct error *error)
 {
-    struct attempt_id id = task->attempt->id;
+    const struct job_spec *job = task_job_spec(task);
+    const struct task_spec *attempt = task_attempt(task);
+    struct attempt_id id = attempt->id;
     /* Hadoop has the cluster's start time here: 13 digits that tell jobs apart. */
     uint64_t cluster =
-        hash_chain(task->spec->layout, hash_bytes(faro_text(task->spec->output))) % 9000000000000 +
-        1000000000000;
+        hash_chain(job->layout, hash_bytes(faro_text(job->output))) % 9000000000000 + 1000000000000;
     char kind = id.kind == TASK_MAP ? 'm' : 'r';
     /* As in Hadoop, each new master numbers its attempts from the next thousand. */
-    uint32_t number = (task->attempt->epoch - 1) * 1000 + id.number;
-    faro_bytes split = task->attempt->split;
+    uint32_t number = (attempt->epoch - 1) * 1000 + id.number;
+    faro_bytes split = attempt->split;
     struct input_range range;
     if (split_next_range(&split, &range) &&
         (export_path(variables, error, "mapreduce.map.input.file", range.path) ||
@@ -84,17 +85,16 @@ static bool export_task(struct params *variables, const faro_task *task, struct 
         export_formatted(variables, error, "mapreduce.task.partition", "%u", id.task) ||
         export_formatted(variables, error, "mapreduce.task.ismap",
                          id.kind == TASK_MAP ? "true" : "false") ||
-        export_path(variables, error, "mapreduce.output.fileoutputformat.outputdir",
-                    task->spec->output) ||
-        export_formatted(variables, error, PARAM_MAPS, "%u", task->spec->maps) ||
-        export_formatted(variables, error, PARAM_REDUCERS, "%u", task->spec->reducers));
+        export_path(variables, error, "mapreduce.output.fileoutputformat.outputdir", job->output) ||
+        export_formatted(variables, error, PARAM_MAPS, "%u", job->maps) ||
+        export_formatted(variables, error, PARAM_REDUCERS, "%u", job->reducers));
 }
 
 /* Later ones win: the job's properties, the task's, then -cmdenv. */
 static int gather_variables(struct params *variables, const faro_task *task,
                             const struct workplace *workplace, struct error *error)
 {
-    const struct params *params = &task->spec->params;
+    const struct params *params = &task_job_spec(task)->params;
     for (size_t i = 0; i < params->list.count; i++) {
         const struct param *param = &params->list.items[i];
         if (!starts_with(param->name, "faro.") &&
@@ -136,11 +136,11 @@ int workplace_prepare(struct workplace *workplace, faro_task *task)
     if (workplace->ready)
         return 0;
     struct params variables = {0};
-    bool failed =
-        shipping_prepare_directory(task, &workplace->directory) ||
-        side_files_prepare(task, &workplace->output_directory) ||
-        gather_variables(&variables, task, workplace, &task->error) ||
-        (!list_environment(&workplace->environment, &variables) && error_no_memory(&task->error));
+    bool failed = shipping_prepare_directory(task, &workplace->directory) ||
+                  side_files_prepare(task, &workplace->output_directory) ||
+                  gather_variables(&variables, task, workplace, task_error(task)) ||
+                  (!list_environment(&workplace->environment, &variables) &&
+                   error_no_memory(task_error(task)));
     params_free(&variables);
     workplace->ready = !failed;
     return failed ? task_failed(task) : 0;
@@ -156,12 +156,13 @@ static bool has_side_files(const struct workplace *workplace)
     return has_any;
 }
 
-static void end_background_processes(const struct workplace *workplace, faro_task *task)
+static void end_background_processes(struct workplace *workplace, faro_task *task)
 {
     struct patience patience = {0};
-    while (children_reap() && patience_lasts(&patience, task, has_side_files(workplace)))
+    while (children_reap(&workplace->children) &&
+           patience_lasts(&patience, task, has_side_files(workplace)))
         clock_sleep(CHILDREN_INTERVAL);
-    if (!children_kill_all() && !workplace->gave_up_processes)
+    if (!children_kill_all(&workplace->children) && !workplace->gave_up_processes)
         return;
     faro_count(task, KILLED_GROUP, KILLED_COUNTER, 1);
 }
@@ -174,7 +175,7 @@ const char *workplace_note(const struct counters *totals)
                : NULL;
 }
 
-int workplace_collect(const struct workplace *workplace, faro_task *task)
+int workplace_collect(struct workplace *workplace, faro_task *task)
 {
     if (!workplace->ready)
         return 0;
@@ -185,7 +186,7 @@ int workplace_collect(const struct workplace *workplace, faro_task *task)
 void workplace_free(struct workplace *workplace)
 {
     if (workplace->ready)
-        children_kill_all();
+        children_kill_all(&workplace->children);
     buffer_free(&workplace->output_directory);
     buffer_free(&workplace->directory);
     word_list_free(&workplace->environment);

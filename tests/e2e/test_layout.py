@@ -15,6 +15,17 @@ def includes(path):
     return re.findall(r'^#include ([<"].*?[>"])', path.read_text(), re.M)
 
 
+def all_includes(path):
+    """The headers under src that a file includes, directly or not."""
+    found, waiting = set(), [path]
+    while waiting:
+        for name in {name.strip('"') for name in includes(waiting.pop())} - found:
+            if (ROOT / "src" / name).exists():
+                found.add(name)
+                waiting.append(ROOT / "src" / name)
+    return found
+
+
 def prose(page):
     return re.sub(r"^```.*?^```", "", page.read_text(), flags=re.M | re.S)
 
@@ -69,6 +80,19 @@ class Layout(unittest.TestCase):
             allowed = families[: families.index(own) + 1] if own != "format" else []
             used = re.findall(r'^#include "format/(\w+)/', path.read_text(), re.M)
             self.assertLessEqual(set(used), set(allowed), path.name)
+
+    def test_front_ends_see_neither_the_engine_nor_inside_a_task(self):
+        hidden = "attempt/", "plan/", "executor/", "api/context.h"
+        seen = {name for path in c_files("src/streaming") for name in all_includes(path)}
+        self.assertIn("api/front_end.h", seen)
+        self.assertEqual([name for name in seen if name.startswith(hidden)], [])
+
+    def test_the_engine_knows_no_format(self):
+        for layer in "graph", "attempt", "plan", "executor", "streaming":
+            for path in c_files(f"src/{layer}"):
+                known = [name for name in includes(path) if re.match(r'"(hdf5|format/\w+)/', name)]
+                known += re.findall(r'"(?:[ct]sv|hdf5|sequence|fixed)"', path.read_text())
+                self.assertEqual(known, [], path.name)
 
     def test_only_net_includes_mpi(self):
         users = {path.parent.name for path in c_files("src") if "<mpi.h>" in includes(path)}

@@ -15,23 +15,23 @@ static int refuse_numbers(const char *role, faro_type type, struct error *error)
                            role, type_name(type));
 }
 
-static int check_types(faro_type key_type, faro_type value_type, struct error *error)
+static int check_types(const struct output_request *request, struct error *error)
 {
-    return refuse_numbers("keys", key_type, error) ? -1
-                                                   : refuse_numbers("values", value_type, error);
+    return refuse_numbers("keys", request->key_type, error)
+               ? -1
+               : refuse_numbers("values", request->value_type, error);
 }
 
-static struct record_writer *open_raw(const char *path, faro_type key_type, faro_type value_type,
-                                      const struct params *params, struct error *error)
+static struct record_writer *open_raw(const struct output_request *request, struct error *error)
 {
-    if (check_types(key_type, value_type, error))
+    if (check_types(request, error))
         return NULL;
     struct record_writer *writer = malloc(sizeof *writer);
     if (!writer) {
         error_no_memory(error);
         return NULL;
     }
-    if (part_file_create_encoded(&writer->part, path, params, error)) {
+    if (part_file_create_encoded(&writer->part, request->path, request->params, error)) {
         free(writer);
         return NULL;
     }
@@ -58,7 +58,7 @@ static int close_raw(struct record_writer *writer, uint64_t *size, struct error 
 const struct output_format raw_output_format = {
     .name = "raw",
     .kind = DATA_BYTES,
-    .check_types = check_types,
+    .check = check_types,
     .open = open_raw,
     .write = write_raw,
     .close = close_raw,

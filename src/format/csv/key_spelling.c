@@ -88,7 +88,7 @@ static bool append_without_zeros(faro_bytes text, char point, struct buffer *to)
 static int append_beyond_ascii(faro_bytes text, bool is_upper, struct buffer *to,
                                struct error *error)
 {
-    static locale_t utf8;
+    static locale_t utf8; /* slow to load, and the same for all in the process */
     if (!utf8 && !(utf8 = newlocale(LC_CTYPE_MASK, "C.UTF-8", NULL)))
         return error_permanent(error, "%s needs the locale C.UTF-8, which this host lacks",
                                PARAM_TABLE_CASE);

@@ -155,14 +155,12 @@ static int write_given_names(struct record_writer *writer, const struct params *
     return failed ? -1 : 0;
 }
 
-static int check_names(faro_type key_type, faro_type value_type, const struct params *params,
-                       struct error *error)
+static int check_names(const struct output_request *request, struct error *error)
 {
-    (void)key_type, (void)value_type;
-    if (options_check_names(table_parameters, "table.", params, error))
+    if (options_check_names(table_parameters, "table.", request->params, error))
         return -1;
     struct buffer names = {0};
-    int status = read_given_names(params, &names, error);
+    int status = read_given_names(request->params, &names, error);
     buffer_free(&names);
     return status;
 }
@@ -178,8 +176,7 @@ static int close_table(struct record_writer *writer, uint64_t *size, struct erro
     return result;
 }
 
-static struct record_writer *open_table(char separator, const char *path, faro_type key_type,
-                                        faro_type value_type, const struct params *params,
+static struct record_writer *open_table(char separator, const struct output_request *request,
                                         struct error *error)
 {
     struct record_writer *writer = malloc(sizeof *writer);
@@ -187,33 +184,31 @@ static struct record_writer *open_table(char separator, const char *path, faro_t
         error_no_memory(error);
         return NULL;
     }
-    *writer = (struct record_writer){.params = params,
-                                     .key_type = key_type,
-                                     .value_type = value_type,
+    *writer = (struct record_writer){.params = request->params,
+                                     .key_type = request->key_type,
+                                     .value_type = request->value_type,
                                      .separator = separator,
                                      .needs_quotes = {['"'] = true, ['\r'] = true, ['\n'] = true}};
     writer->needs_quotes[(unsigned char)separator] = true;
-    if (part_file_create_encoded(&writer->part, path, params, error)) {
+    if (part_file_create_encoded(&writer->part, request->path, request->params, error)) {
         free(writer);
         return NULL;
     }
     table_marker_start(&writer->marker, separator, &writer->part);
-    if (!write_given_names(writer, params, error))
+    if (!write_given_names(writer, request->params, error))
         return writer;
     close_table(writer, NULL, NULL);
     return NULL;
 }
 
-static struct record_writer *open_csv(const char *path, faro_type key_type, faro_type value_type,
-                                      const struct params *params, struct error *error)
+static struct record_writer *open_csv(const struct output_request *request, struct error *error)
 {
-    return open_table(',', path, key_type, value_type, params, error);
+    return open_table(',', request, error);
 }
 
-static struct record_writer *open_tsv(const char *path, faro_type key_type, faro_type value_type,
-                                      const struct params *params, struct error *error)
+static struct record_writer *open_tsv(const struct output_request *request, struct error *error)
 {
-    return open_table('\t', path, key_type, value_type, params, error);
+    return open_table('\t', request, error);
 }
 
 const struct output_format csv_output_format = {

@@ -12,23 +12,23 @@ struct record_writer {
     uint64_t records, indexed_record, indexed_offset;
 };
 
-static int check_sequence(faro_type key_type, faro_type value_type, const struct params *params,
-                          struct error *error)
+static int check_sequence(const struct output_request *request, struct error *error)
 {
     struct sequence_layout layout;
-    return sequence_layout_read(&layout, key_type, value_type, params, error);
+    return sequence_layout_read(&layout, request->key_type, request->value_type, request->params,
+                                error);
 }
 
-static struct record_writer *open_sequence(const char *path, faro_type key_type,
-                                           faro_type value_type, const struct params *params,
+static struct record_writer *open_sequence(const struct output_request *request,
                                            struct error *error)
 {
     struct sequence_layout layout;
     struct record_writer *writer = calloc(1, sizeof *writer);
     if (!writer)
         error_no_memory(error);
-    else if (!sequence_layout_read(&layout, key_type, value_type, params, error) &&
-             !sequence_create(&writer->data, path, &layout, error))
+    else if (!sequence_layout_read(&layout, request->key_type, request->value_type, request->params,
+                                   error) &&
+             !sequence_create(&writer->data, request->path, &layout, error))
         return writer;
     free(writer);
     return NULL;
@@ -59,11 +59,11 @@ const struct output_format sequence_output_format = {
     .close = close_sequence,
 };
 
-static int check_map_file(faro_type key_type, faro_type value_type, const struct params *params,
-                          struct error *error)
+static int check_map_file(const struct output_request *request, struct error *error)
 {
     struct sequence_layout layout;
-    if (sequence_layout_read(&layout, key_type, value_type, params, error))
+    if (sequence_layout_read(&layout, request->key_type, request->value_type, request->params,
+                             error))
         return -1;
     return writable_is_opaque(writable_find(faro_text(layout.key_class)))
                ? error_permanent(error,
@@ -85,15 +85,17 @@ static int create_index(struct record_writer *writer, const char *directory, str
     return status;
 }
 
-static struct record_writer *open_map_file(const char *path, faro_type key_type,
-                                           faro_type value_type, const struct params *params,
+static struct record_writer *open_map_file(const struct output_request *request,
                                            struct error *error)
 {
-    char *data = vfs_make_directory(path, error) ? NULL : vfs_join(path, MAP_FILE_DATA, error);
-    struct record_writer *writer =
-        data ? open_sequence(data, key_type, value_type, params, error) : NULL;
+    char *data = vfs_make_directory(request->path, error)
+                     ? NULL
+                     : vfs_join(request->path, MAP_FILE_DATA, error);
+    struct output_request of_data = *request;
+    of_data.path = data;
+    struct record_writer *writer = data ? open_sequence(&of_data, error) : NULL;
     free(data);
-    if (!writer || !create_index(writer, path, error))
+    if (!writer || !create_index(writer, request->path, error))
         return writer;
     uint64_t size;
     struct error later;

@@ -182,11 +182,11 @@ static int mark(hid_t file, struct error *error)
     return status;
 }
 
-int hdf5_join_parts(const char *output, const char *path, struct error *error)
+int hdf5_join_parts(const char *output, const char *path, const char *scratch, struct error *error)
 {
     struct hdf5_draft draft;
     struct error later;
-    if (hdf5_create(&draft, path, error))
+    if (hdf5_create(&draft, path, scratch, error))
         return -1;
     struct joining joining = {output, draft.file, error};
     bool failed = mark(draft.file, error) || join_directory(&joining, output);

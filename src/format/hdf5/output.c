@@ -80,13 +80,14 @@ static int configure(struct record_writer *writer, faro_type key_type, faro_type
     return 0;
 }
 
-static int check_hdf5(faro_type key_type, faro_type value_type, const struct params *params,
-                      struct error *error)
+static int check_hdf5(const struct output_request *request, struct error *error)
 {
-    if (options_check_names(hdf5_parameters, "hdf5.", params, error))
+    if (options_check_names(hdf5_parameters, "hdf5.", request->params, error))
         return -1;
     struct record_writer writer = {0};
-    return configure(&writer, key_type, value_type, params, error) ? -1 : hdf5_load(error);
+    return configure(&writer, request->key_type, request->value_type, request->params, error)
+               ? -1
+               : hdf5_load(error);
 }
 
 /* ---- Datasets ---- */
@@ -242,16 +243,15 @@ static int write_hdf5(struct record_writer *writer, faro_bytes key, faro_bytes v
     return failed ? -1 : 0;
 }
 
-static struct record_writer *open_hdf5(const char *path, faro_type key_type, faro_type value_type,
-                                       const struct params *params, struct error *error)
+static struct record_writer *open_hdf5(const struct output_request *request, struct error *error)
 {
     struct record_writer *writer = calloc(1, sizeof *writer);
     if (!writer) {
         error_no_memory(error);
         return NULL;
     }
-    if (!configure(writer, key_type, value_type, params, error) &&
-        !hdf5_create(&writer->draft, path, error))
+    if (!configure(writer, request->key_type, request->value_type, request->params, error) &&
+        !hdf5_create(&writer->draft, request->path, request->scratch, error))
         return writer;
     free(writer);
     return NULL;

@@ -18,6 +18,6 @@ extern const char *const hdf5_column_names[HDF5_COLUMNS];
 int hdf5_plan(const struct input_request *request, struct input_plan *plan, struct error *error);
 
 /* Writes, at `path`, a file of virtual datasets over the output's parts, to be put among them. */
-int hdf5_join_parts(const char *output, const char *path, struct error *error);
+int hdf5_join_parts(const char *output, const char *path, const char *scratch, struct error *error);
 
 #endif

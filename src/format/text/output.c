@@ -11,24 +11,23 @@ struct record_writer {
     struct part_file part;
 };
 
-static struct record_writer *open_text(const char *path, faro_type key_type, faro_type value_type,
-                                       const struct params *params, struct error *error)
+static struct record_writer *open_text(const struct output_request *request, struct error *error)
 {
     struct record_writer *writer = malloc(sizeof *writer);
     if (!writer) {
         error_no_memory(error);
         return NULL;
     }
-    const char *separator = params_get(params, PARAM_SEPARATOR);
-    if (key_type == FARO_NONE || value_type == FARO_NONE)
+    const char *separator = params_get(request->params, PARAM_SEPARATOR);
+    if (request->key_type == FARO_NONE || request->value_type == FARO_NONE)
         separator = "";
     else if (!separator)
         separator = "\t";
-    writer->key_type = key_type;
-    writer->value_type = value_type;
+    writer->key_type = request->key_type;
+    writer->value_type = request->value_type;
     writer->separator = bytes_of(separator, strlen(separator));
     writer->overhead = DECIMAL_ROOM + writer->separator.size + DECIMAL_ROOM + 1;
-    if (part_file_create_encoded(&writer->part, path, params, error)) {
+    if (part_file_create_encoded(&writer->part, request->path, request->params, error)) {
         free(writer);
         return NULL;
     }

@@ -1,0 +1,57 @@
+/* What a front end, such as Streaming, may ask of a task beyond faro.h. The task stays opaque to
+ * it. All that these give is borrowed until the attempt ends. */
+#ifndef FARO_API_FRONT_END_H
+#define FARO_API_FRONT_END_H
+
+#include "graph/job_spec.h"
+#include "graph/task_spec.h"
+
+const struct job_spec *task_job_spec(const faro_task *task);
+const struct task_spec *task_attempt(const faro_task *task);
+
+/* ---- Failure ---- */
+
+/* For the engine's functions to fill, after which comes task_failed. */
+struct error *task_error(faro_task *task);
+/* Notes that the error was filled, and returns -1. */
+int task_failed(faro_task *task);
+bool task_has_failed(const faro_task *task);
+
+/* ---- What it may use ---- */
+
+const char *task_scratch(const faro_task *task);
+/* The part of the slot's memory that the engine leaves alone. */
+uint64_t task_spare_memory(const faro_task *task);
+uint64_t task_record_limit(const faro_task *task);
+
+/* ---- Progress and counters ---- */
+
+/* As faro_progress. A failure from now on is blamed on the input's record at that position. */
+void task_reach_record(faro_task *task, uint64_t position);
+/* Blames a failure on no record. */
+void task_leave_input(faro_task *task);
+/* In place of what the engine has counted; for a job_kind's end_attempt. */
+void task_set_counter(faro_task *task, enum counter counter, int64_t value);
+
+/* What Hadoop's Writable for the type would take, for MAP_OUTPUT_BYTES. */
+static inline uint64_t writable_size(faro_bytes bytes, faro_type type)
+{
+    if (type != FARO_TEXT)
+        return type == FARO_NONE ? 0 : 8;
+    return bytes.size + 1 + (bytes.size < 128 ? 0 : 8 - (size_t)__builtin_clzll(bytes.size) / 8);
+}
+
+/* For --explain: takes the packed records of a map that combines before it emits. NULL if nobody
+ * listens. */
+struct record_sink *task_uncombined_listener(faro_task *task);
+
+/* ---- Output files ---- */
+
+/* False for a map whose output goes to reducers. The two below need it to be true. */
+bool task_writes_files(const faro_task *task);
+/* Makes the part now, where that would wait for a record. Errors fail the task. */
+int task_create_part(faro_task *task);
+/* Publishes a copy of a file along with the part. Errors fail the task. */
+int task_publish_copy(faro_task *task, const char *name, const char *path);
+
+#endif
