@@ -8,13 +8,11 @@
 #define PARTITIONS_PER_RANK 4
 
 /* The scanner takes a list as text, so the type of its values is the row's meaning. */
-#define LIST_OF(...)                                                                               \
-    .type = OPTION_TEXT, .meaning = &(const struct option)                                         \
-    {                                                                                              \
-        .type = __VA_ARGS__                                                                        \
-    }
+/* clang-format off */
+#define LIST_OF(...) .type = OPTION_TEXT, .meaning = &(const struct option){.type = __VA_ARGS__}
+/* clang-format on */
 #define KEY_WORDS "uniform|zipf|one"
-#define SHUFFLE_WORDS "pull|alltoall|hierarchical|mpi"
+#define SHUFFLE_WORDS EXCHANGE_NAMES "|mpi"
 
 const struct option axis_options[AXES + 1] = {
     {"--bytes", "SIZE", "of records on each rank", LIST_OF(OPTION_SIZE, 1, 1024 * GIB),

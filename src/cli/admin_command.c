@@ -227,11 +227,9 @@ static int recover(const struct order *order, struct error *error)
 
 /* ---- The command ---- */
 
-#define ACTION(...)                                                                                \
-    .meaning = &(const struct action)                                                              \
-    {                                                                                              \
-        .run = __VA_ARGS__                                                                         \
-    }
+/* clang-format off */
+#define ACTION(...) .meaning = &(const struct action){.run = __VA_ARGS__}
+/* clang-format on */
 
 static const struct option actions[] = {
     {"-report", NULL, "list the volumes, with their racks and their use", .type = OPTION_FLAG,
@@ -284,19 +282,20 @@ static int carry_out(void *context)
 static int parse(struct order *order, const struct arguments *arguments, struct error *error)
 {
     const struct given_option *given = arguments->given.items;
-    const struct option *chosen = NULL;
-    for (size_t i = 0; !chosen && i < arguments->given.count; i++)
-        chosen = given[i].table == actions ? given[i].option : NULL;
-    if (!chosen) {
+    size_t first = 0;
+    while (first < arguments->given.count && given[first].table != actions)
+        first++;
+    if (first == arguments->given.count) {
         error_set(
             error,
             "admin takes -report, -safemode, -checkpoint, -decommission, -balance or -recover");
         return -1;
     }
+    const struct option *chosen = given[first].option;
     *order = (struct order){chosen->meaning, .arguments = arguments};
     const char *modifier = order->action->modifier ? order->action->modifier : "";
-    for (size_t i = 0, commands = 0; i < arguments->given.count; i++)
-        if ((given[i].table == actions && commands++) ||
+    for (size_t i = 0; i < arguments->given.count; i++)
+        if ((given[i].table == actions && i != first) ||
             (given[i].table == modifiers && strcmp(given[i].option->name, modifier) != 0))
             return error_set(error, "admin %s does not take '%s'", chosen->name,
                              given[i].option->name);

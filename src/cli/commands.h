@@ -5,11 +5,11 @@
 #include "cli/invocation.h"
 
 /* In the order of --help. A user's own program has only the first. */
-#define COMMANDS(X)                                                                                \
-    X(run)                                                                                         \
-    X(streaming)                                                                                   \
-    X(fs) X(fsck) X(admin) X(archive) X(lookup) X(bench) X(report) X(sbatch) X(serve) X(submit)    \
-        X(job)
+/* clang-format off */
+#define COMMANDS(X) \
+    X(run) X(streaming) X(fs) X(fsck) X(admin) X(archive) X(lookup) X(bench) X(report) X(sbatch) \
+    X(serve) X(submit) X(job)
+/* clang-format on */
 
 #define DECLARE_COMMAND(name) extern const struct command name##_command;
 COMMANDS(DECLARE_COMMAND)

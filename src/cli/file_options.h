@@ -13,14 +13,10 @@ extern const struct option store_options[];
 extern const struct option file_options[];
 
 /* Rows that a job's tables have as well. */
-#define DEFINE_OPTION(help)                                                                        \
-    {                                                                                              \
-        "-D", "name=value", help, .type = OPTION_TEXT, .joins_value = true                         \
-    }
-#define SYNC_OPTION(help)                                                                          \
-    {                                                                                              \
-        "--sync", "on|off", help, .type = OPTION_SWITCH, .preset = "on"                            \
-    }
+/* clang-format off */
+#define DEFINE_OPTION(help) {"-D", "name=value", help, .type = OPTION_TEXT, .joins_value = true}
+#define SYNC_OPTION(help) {"--sync", "on|off", help, .type = OPTION_SWITCH, .preset = "on"}
+/* clang-format on */
 #define YEAR_MS ((uint64_t)365 * 24 * 3600 * 1000)
 
 /* Sets what -D name=value says, through `define`. */

@@ -31,14 +31,11 @@ struct command {
 
 /* Rows for a command's table of options. */
 #define HELP "-help"
-#define HELP_OPTION                                                                                \
-    {                                                                                              \
-        HELP, .type = OPTION_FLAG, .alias = "-h"                                                   \
-    }
-#define MISPLACED_OPTION(name)                                                                     \
-    {                                                                                              \
-        name, .type = OPTION_FLAG, .refusal = "goes before the command, as in: faro -np 4 run ..." \
-    }
+/* clang-format off */
+#define HELP_OPTION {HELP, .type = OPTION_FLAG, .alias = "-h"}
+#define MISPLACED_OPTION(name) \
+    {name, .type = OPTION_FLAG, .refusal = "goes before the command, as in: faro -np 4 run ..."}
+/* clang-format on */
 
 /* Scans the words after the command's name, and runs it. Returns the exit status. */
 int invoke(const struct command *command, const struct invocation *invocation, char *const *words);

@@ -7,10 +7,12 @@
 #include "format/output.h"
 #include "format/parameters.h"
 #include "format/separators.h"
+#include "shuffle/exchange.h"
 #include "streaming/properties.h"
 #include "vfs/vfs.h"
 #include "worker/budget.h"
 
+#include <assert.h>
 #include <inttypes.h>
 #include <stdio.h>
 
@@ -23,11 +25,9 @@
 #define REDUCE_SPECULATION "mapreduce.reduce.speculative"
 
 /* The properties that a flag sets, which take the flag's type. */
-#define SETS(...)                                                                                  \
-    .meaning = (const char *const[])                                                               \
-    {                                                                                              \
-        __VA_ARGS__, NULL                                                                          \
-    }
+/* clang-format off */
+#define SETS(...) .meaning = (const char *const[]){__VA_ARGS__, NULL}
+/* clang-format on */
 
 const struct option request_options[] = {
     {"--reducers", "N", "0 is map-only; default: by the input's size", .type = OPTION_COUNT,
@@ -69,8 +69,7 @@ const struct option rank_options[] = {
 
 /* These cannot change the answer, so their properties stay out of the request. */
 const struct option tuning_options[] = {
-    {"--shuffle", "pull|alltoall|hierarchical", "the exchange", .type = OPTION_CHOICE,
-     .preset = "pull"},
+    {"--shuffle", EXCHANGE_NAMES, "the exchange", .type = OPTION_CHOICE, .preset = "pull"},
     SYNC_OPTION("off does not wait until the output is on disk"),
     {"--max-attempts", "N", "failures of one task that end the job", .type = OPTION_COUNT,
      .least = 1, .most = 1000, .preset = "4", SETS(MAP_ATTEMPTS, REDUCE_ATTEMPTS)},
@@ -129,6 +128,14 @@ static struct property find_property(const char *name)
         }
     }
     return (struct property){.name = name};
+}
+
+/* Of a property that is known to have one. */
+static const char *name_of_declaration(const char *name)
+{
+    const struct option *option = find_property(name).option;
+    assert(option);
+    return option->name;
 }
 
 /* A value is kept in one spelling, as Hadoop has it: a number in digits, a switch as true or false,
@@ -234,9 +241,8 @@ static int merge_flags(struct run_options *options, struct error *error)
         const char *defined = params_get(&options->defines, flag->name);
         if (defined && !is(defined, flag->value))
             return error_set(error, "%s contradicts -D %s=%s",
-                             is(flag->name, PARAM_COMPRESS)
-                                 ? "--compress"
-                                 : find_property(flag->name).option->name,
+                             is(flag->name, PARAM_COMPRESS) ? "--compress"
+                                                            : name_of_declaration(flag->name),
                              flag->name, defined);
         if (params_set(&options->defines, flag->name, flag->value, error))
             return -1;
@@ -257,7 +263,7 @@ static uint64_t tuned(const struct run_options *options, const char *name)
 {
     const char *text = params_get(&options->defines, name);
     if (!text)
-        return argument_number(options->arguments, find_property(name).option->name);
+        return argument_number(options->arguments, name_of_declaration(name));
     return is(text, "true") ? 1 : strtoull(text, NULL, 10);
 }
 

@@ -5,10 +5,10 @@
 #include "cli/run_options.h"
 #include "serve/client.h"
 
-#define SOCKET_OPTION                                                                              \
-    {                                                                                              \
-        "--socket", "PATH", "where the server listens; default: $FARO_SOCKET", .type = OPTION_TEXT \
-    }
+/* clang-format off */
+#define SOCKET_OPTION \
+    {"--socket", "PATH", "where the server listens; default: $FARO_SOCKET", .type = OPTION_TEXT}
+/* clang-format on */
 
 struct submit_options {
     const char *socket, *queue, *priority;

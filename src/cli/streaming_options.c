@@ -306,11 +306,9 @@ struct handler {
     int (*take)(struct parsing *parsing, const char *value);
 };
 
-#define TAKEN_BY(take)                                                                             \
-    .type = OPTION_TEXT, .meaning = &(const struct handler)                                        \
-    {                                                                                              \
-        take                                                                                       \
-    }
+/* clang-format off */
+#define TAKEN_BY(take) .type = OPTION_TEXT, .meaning = &(const struct handler){take}
+/* clang-format on */
 #define SEVERAL_BY(take) TAKEN_BY(take), .takes_several = true
 #define NO_DEBUGGER                                                                                \
     .refusal = "cannot be honoured: Faro runs no debug scripts; it shows a failed command's "      \

@@ -4,27 +4,14 @@
 #define MANY SIZE_MAX
 
 /* The command's help explains its flags. Those that are ignored are Hadoop's, and are not shown. */
-#define FLAGS(...)                                                                                 \
-    (const struct option[])                                                                        \
-    {                                                                                              \
-        __VA_ARGS__,                                                                               \
-        {                                                                                          \
-            0                                                                                      \
-        }                                                                                          \
-    }
+/* clang-format off */
+#define FLAGS(...) .flags = (const struct option[]){__VA_ARGS__, {0}}
 #define NO_FLAGS FLAGS({0})
-#define FLAG(name)                                                                                 \
-    {                                                                                              \
-        name, NULL, "", .type = OPTION_FLAG                                                        \
-    }
-#define VALUED(name, value)                                                                        \
-    {                                                                                              \
-        name, value, "", .type = OPTION_TEXT                                                       \
-    }
-#define IGNORED(name, its_type)                                                                    \
-    {                                                                                              \
-        name, .type = (its_type)                                                                   \
-    }
+#define FLAG(name) {name, NULL, "", .type = OPTION_FLAG}
+#define VALUED(name, value) {name, value, "", .type = OPTION_TEXT}
+#define IGNORED(name) {name, .type = OPTION_FLAG}
+#define IGNORED_VALUE(name) {name, .type = OPTION_TEXT}
+/* clang-format on */
 
 static command shell_help, shell_usage;
 
@@ -36,120 +23,102 @@ static const struct command_row {
     const char *operands, *help;
     bool passes_unknown; /* flags, as operands */
 } commands[] = {
-    {"appendToFile", shell_append, FLAGS(IGNORED("-n", OPTION_FLAG)), 2, MANY,
-     "<localsrc> ... <dst>",
-     .help =
-         "Appends local files, or with - the standard input, to a file, which is made if missing."},
-    {"cat", shell_cat, FLAGS(IGNORED("-ignoreCrc", OPTION_FLAG)), 1, MANY, "<src> ...",
-     .help = "Prints files as they are."},
+    {"appendToFile", shell_append, FLAGS(IGNORED("-n")), 2, MANY, "<localsrc> ... <dst>",
+     "Appends local files, or with - the standard input, to a file, which is made if missing."},
+    {"cat", shell_cat, FLAGS(IGNORED("-ignoreCrc")), 1, MANY, "<src> ...",
+     "Prints files as they are."},
     {"checksum", shell_checksum, FLAGS(FLAG("-v")), 1, MANY, "<src> ...",
-     .help = "Prints the CRC32C of files in the store. -v adds the block size."},
+     "Prints the CRC32C of files in the store. -v adds the block size."},
     {"chgrp", shell_chgrp, FLAGS(FLAG("-R")), 2, MANY, "GROUP PATH...",
-     .help = "Changes the group; with -R, of whole trees."},
+     "Changes the group; with -R, of whole trees."},
     {"chmod", shell_chmod, FLAGS(FLAG("-R")), 2, MANY, "<MODE[,MODE]... | OCTALMODE> PATH...",
-     .passes_unknown = true,
-     .help = "Changes permissions, as in 754, 1777 or u+x,go=rX; with -R, of whole trees."},
+     "Changes permissions, as in 754, 1777 or u+x,go=rX; with -R, of whole trees.",
+     .passes_unknown = true},
     {"chown", shell_chown, FLAGS(FLAG("-R")), 2, MANY, "[OWNER][:[GROUP]] PATH...",
-     .help = "Changes the owner and the group; with -R, of whole trees."},
-    {"count", shell_count,
-     FLAGS(FLAG("-q"), FLAG("-h"), FLAG("-v"), FLAG("-u"), IGNORED("-x", OPTION_FLAG)), 1, MANY,
-     "<path> ...",
-     .help =
-         "Counts directories, files and bytes. -h rounds the numbers, -v adds a header, -q adds\n"
-         "columns for quotas, and -u prints only those."},
+     "Changes the owner and the group; with -R, of whole trees."},
+    {"count", shell_count, FLAGS(FLAG("-q"), FLAG("-h"), FLAG("-v"), FLAG("-u"), IGNORED("-x")), 1,
+     MANY, "<path> ...",
+     "Counts directories, files and bytes. -h rounds the numbers, -v adds a header, -q adds\n"
+     "columns for quotas, and -u prints only those."},
     {"cp", shell_cp,
      FLAGS(FLAG("-f"),
            {"-p", "top", "", .type = OPTION_TEXT, .joins_value = true, .value_is_optional = true},
-           IGNORED("-d", OPTION_FLAG), IGNORED("-t", OPTION_TEXT), IGNORED("-q", OPTION_TEXT)),
+           IGNORED("-d"), IGNORED_VALUE("-t"), IGNORED_VALUE("-q")),
      2, MANY, "<src> ... <dst>",
-     .help = "Copies files and trees. -f replaces files; -p keeps times, owners and permissions."},
+     "Copies files and trees. -f replaces files; -p keeps times, owners and permissions."},
     {"df", shell_df, FLAGS(FLAG("-h")), 0, MANY, "[<path> ...]",
-     .help = "Prints the file system's size, and its used and free space. -h rounds them."},
-    {"du", shell_du, FLAGS(FLAG("-s"), FLAG("-h"), FLAG("-v"), IGNORED("-x", OPTION_FLAG)), 0, MANY,
+     "Prints the file system's size, and its used and free space. -h rounds them."},
+    {"du", shell_du, FLAGS(FLAG("-s"), FLAG("-h"), FLAG("-v"), IGNORED("-x")), 0, MANY,
      "<path> ...",
-     .help = "Prints the size of each entry, and its size with all replicas. -s sums up each "
-             "operand, -h\n"
-             "rounds the sizes, and -v adds a header."},
+     "Prints the size of each entry, and its size with all replicas. -s sums up each operand, -h\n"
+     "rounds the sizes, and -v adds a header."},
     {"expunge", shell_expunge, FLAGS(FLAG("-immediate"), VALUED("-fs", "<path>")), 0, 0, "",
-     .help = "Removes the trash's checkpoints that are older than fs.trash.interval minutes, and "
-             "makes a\n"
-             "new one. -immediate empties the trash."},
-    {"find", shell_find, NO_FLAGS, 0, MANY, "<path> ... <expression> ...", .passes_unknown = true,
-     .help =
-         "Prints the paths in trees for which all of these hold: -name PATTERN, -iname PATTERN,\n"
-         "-print and -print0."},
+     "Removes the trash's checkpoints that are older than fs.trash.interval minutes, and makes a\n"
+     "new one. -immediate empties the trash."},
+    {"find", shell_find, NO_FLAGS, 0, MANY, "<path> ... <expression> ...",
+     "Prints the paths in trees for which all of these hold: -name PATTERN, -iname PATTERN,\n"
+     "-print and -print0.",
+     .passes_unknown = true},
     {"get", shell_get,
-     FLAGS(FLAG("-f"), FLAG("-p"), IGNORED("-ignoreCrc", OPTION_FLAG), IGNORED("-t", OPTION_TEXT),
-           IGNORED("-q", OPTION_TEXT)),
+     FLAGS(FLAG("-f"), FLAG("-p"), IGNORED("-ignoreCrc"), IGNORED_VALUE("-t"), IGNORED_VALUE("-q")),
      1, MANY, "<src> ... <localdst>",
-     .help = "Copies files and trees to a local path. The flags are those of -cp."},
+     "Copies files and trees to a local path. The flags are those of -cp."},
     {"getmerge", shell_getmerge, FLAGS(FLAG("-nl"), FLAG("-skip-empty-file")), 2, MANY,
      "<src> ... <localdst>",
-     .help = "Joins files, and the files of directories, into one local file. -nl adds a newline "
-             "after\n"
-             "each."},
-    {"head", shell_head, NO_FLAGS, 1, 1, "<file>", .help = "Prints the first KiB of a file."},
-    {"help", shell_help, NO_FLAGS, 0, MANY, "[cmd ...]", .passes_unknown = true,
-     .help = "Explains commands."},
+     "Joins files, and the files of directories, into one local file. -nl adds a newline after\n"
+     "each."},
+    {"head", shell_head, NO_FLAGS, 1, 1, "<file>", "Prints the first KiB of a file."},
+    {"help", shell_help, NO_FLAGS, 0, MANY, "[cmd ...]", "Explains commands.",
+     .passes_unknown = true},
     {"ls", shell_ls,
      FLAGS(FLAG("-C"), FLAG("-d"), FLAG("-h"), FLAG("-q"), FLAG("-R"), FLAG("-t"), FLAG("-S"),
            FLAG("-r"), FLAG("-u")),
      0, MANY, "[<path> ...]",
-     .help = "Lists paths: only their names with -C, directories themselves with -d, and whole "
-             "trees with\n"
-             "-R. -t sorts by time, -S by size, and -r in reverse. -u uses the time of access, -h "
-             "rounds\n"
-             "sizes, and -q prints control characters as ?."},
+     "Lists paths: only their names with -C, directories themselves with -d, and whole trees with\n"
+     "-R. -t sorts by time, -S by size, and -r in reverse. -u uses the time of access, -h rounds\n"
+     "sizes, and -q prints control characters as ?."},
     {"mkdir", shell_mkdir, FLAGS(FLAG("-p")), 1, MANY, "<path> ...",
-     .help = "Makes directories. -p makes their parents too, and accepts those that exist."},
+     "Makes directories. -p makes their parents too, and accepts those that exist."},
     {"moveFromLocal", shell_move_from_local,
-     FLAGS(FLAG("-f"), FLAG("-p"), IGNORED("-l", OPTION_FLAG), IGNORED("-d", OPTION_FLAG)), 1, MANY,
-     "<localsrc> ... <dst>",
-     .help = "As -put, and then removes each source that was copied whole."},
+     FLAGS(FLAG("-f"), FLAG("-p"), IGNORED("-l"), IGNORED("-d")), 1, MANY, "<localsrc> ... <dst>",
+     "As -put, and then removes each source that was copied whole."},
     {"mv", shell_mv, NO_FLAGS, 2, MANY, "<src> ... <dst>",
-     .help = "Moves paths within one file system. It replaces nothing."},
+     "Moves paths within one file system. It replaces nothing."},
     {"put", shell_put,
-     FLAGS(FLAG("-f"), FLAG("-p"), FLAG("-l"), IGNORED("-d", OPTION_FLAG),
-           IGNORED("-t", OPTION_TEXT), IGNORED("-q", OPTION_TEXT)),
+     FLAGS(FLAG("-f"), FLAG("-p"), FLAG("-l"), IGNORED("-d"), IGNORED_VALUE("-t"),
+           IGNORED_VALUE("-q")),
      1, MANY, "<localsrc> ... <dst>",
-     .help = "Copies local files and trees, or with - the standard input. -l keeps one replica; "
-             "the other\n"
-             "flags are those of -cp."},
+     "Copies local files and trees, or with - the standard input. -l keeps one replica; the other\n"
+     "flags are those of -cp."},
     {"rm", shell_rm, FLAGS(FLAG("-f"), FLAG("-r"), FLAG("-R"), FLAG("-skipTrash")), 1, MANY,
      "<src> ...",
-     .help = "Removes files and, with -r, trees. -f accepts missing ones. They go to the trash if\n"
-             "fs.trash.interval is above 0, unless -skipTrash is given."},
+     "Removes files and, with -r, trees. -f accepts missing ones. They go to the trash if\n"
+     "fs.trash.interval is above 0, unless -skipTrash is given."},
     {"rmdir", shell_rmdir, FLAGS(FLAG("--ignore-fail-on-non-empty")), 1, MANY, "<dir> ...",
-     .help = "Removes empty directories."},
-    {"setrep", shell_setrep, FLAGS(IGNORED("-R", OPTION_FLAG), FLAG("-w")), 2, MANY,
-     "<rep> <path> ...",
-     .help =
-         "Sets the number of replicas of files, and of all the files in trees. -w waits for them."},
+     "Removes empty directories."},
+    {"setrep", shell_setrep, FLAGS(IGNORED("-R"), FLAG("-w")), 2, MANY, "<rep> <path> ...",
+     "Sets the number of replicas of files, and of all the files in trees. -w waits for them."},
     {"stat", shell_stat, NO_FLAGS, 1, MANY, "[format] <path> ...",
-     .help =
-         "Prints %n name, %b size, %F type, %r replicas, %o block size, %u owner, %g group, %a or "
-         "%A\n"
-         "permissions, %y or %Y time of change, and %x or %X time of access. The default is %y."},
+     "Prints %n name, %b size, %F type, %r replicas, %o block size, %u owner, %g group, %a or %A\n"
+     "permissions, %y or %Y time of change, and %x or %X time of access. The default is %y."},
     {"tail", shell_tail, FLAGS(FLAG("-f"), VALUED("-s", "<milliseconds>")), 1, 1, "<file>",
-     .help = "Prints the last KiB of a file. -f goes on to print what is appended."},
+     "Prints the last KiB of a file. -f goes on to print what is appended."},
     {"test", shell_test, FLAGS(FLAG("-d"), FLAG("-e"), FLAG("-f"), FLAG("-s"), FLAG("-z")), 1, 1,
      "<path>",
-     .help = "Exits with 0 if the path exists (-e), is a directory (-d) or a file (-f), or is "
-             "empty (-z)\n"
-             "or not (-s)."},
-    {"text", shell_text, FLAGS(IGNORED("-ignoreCrc", OPTION_FLAG)), 1, MANY, "<src> ...",
-     .help = "Prints files, decoding those that are compressed or are SequenceFiles."},
+     "Exits with 0 if the path exists (-e), is a directory (-d) or a file (-f), or is empty (-z)\n"
+     "or not (-s)."},
+    {"text", shell_text, FLAGS(IGNORED("-ignoreCrc")), 1, MANY, "<src> ...",
+     "Prints files, decoding those that are compressed or are SequenceFiles."},
     {"touch", shell_touch,
      FLAGS(FLAG("-a"), FLAG("-m"), VALUED("-t", "yyyyMMdd:HHmmss"), FLAG("-c")), 1, MANY,
      "<path> ...",
-     .help = "Sets the time of access (-a), of change (-m), or both. Missing files are made, "
-             "unless -c is\n"
-             "given."},
-    {"touchz", shell_touchz, NO_FLAGS, 1, MANY, "<path> ...", .help = "Makes empty files."},
+     "Sets the time of access (-a), of change (-m), or both. Missing files are made, unless -c is\n"
+     "given."},
+    {"touchz", shell_touchz, NO_FLAGS, 1, MANY, "<path> ...", "Makes empty files."},
     {"truncate", shell_truncate, FLAGS(FLAG("-w")), 2, MANY, "<length> <path> ...",
-     .help = "Shortens files."},
-    {"usage", shell_usage, NO_FLAGS, 0, MANY, "[cmd ...]", .passes_unknown = true,
-     .help = "Prints the arguments of commands."},
+     "Shortens files."},
+    {"usage", shell_usage, NO_FLAGS, 0, MANY, "[cmd ...]", "Prints the arguments of commands.",
+     .passes_unknown = true},
 };
 
 /* Those with a flag are deprecated in Hadoop, which says so in these words. */

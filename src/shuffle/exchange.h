@@ -28,7 +28,7 @@ struct exchange_strategy {
 #define PULL_EXCHANGE "pull"
 
 /* As a message lists them. */
-#define EXCHANGE_NAMES "pull, alltoall or hierarchical"
+#define EXCHANGE_NAMES "pull|alltoall|hierarchical"
 
 /* NULL for an unknown name. */
 const struct exchange_strategy *exchange_strategy_find(const char *name);
