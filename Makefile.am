@@ -44,6 +44,7 @@ include src/net/Makefile.am
 include src/store/Makefile.am
 include src/shuffle/Makefile.am
 include src/worker/Makefile.am
+include src/cluster/Makefile.am
 include src/master/Makefile.am
 include src/rank/Makefile.am
 include src/report/Makefile.am

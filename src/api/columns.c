@@ -82,9 +82,10 @@ static const struct table_schema *schema_of_input(faro_task *task, int input)
                     task->job->name);
     else if (input < FARO_ALL_INPUTS || input >= MAX_TABLE_INPUTS)
         faro_reject(task, "a job can tell only its first %d inputs apart", MAX_TABLE_INPUTS);
-    else if (!found && input < (int)spec->first_argument)
-        faro_reject(task, "job %s runs on INPUT argument %u alone, and cannot read argument %d",
-                    task->job->name, spec->first_argument, input);
+    else if (!found &&
+             (spec->inputs.count > 1 || spec->inputs.items[0].argument != FARO_ALL_INPUTS))
+        faro_reject(task, "job %s cannot read INPUT argument %d, which its driver did not give it",
+                    task->job->name, input);
     else if (!found)
         faro_reject(task, "job %s needs %d INPUT arguments", task->job->name, input + 1);
     return task->failed ? NULL : found;

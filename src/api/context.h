@@ -32,8 +32,9 @@ struct faro_task {
     struct counters counters;
     void *state;
     const char *input_file;
-    uint32_t input_number;
-    struct reader *reader; /* while its batches are being mapped */
+    uint32_t input_number, union_index;
+    struct broadcast_input *broadcast; /* in a map that has one */
+    struct reader *reader;             /* while its batches are being mapped */
     uint64_t reader_changes;
     struct buffer printed_key, printed_value; /* of a record whose numbers are wanted as text */
     uint64_t groups_reduced;

@@ -33,11 +33,18 @@ struct attempt_runner {
 };
 
 /* Both are called between task_begin and task_end, and leave errors and counters in runner->task.
- * A reduce has its input in `segments`. Both leave there the output that the rank is to hold. */
+ * Any input in memory is in `segments`. Both leave there the output that the rank is to hold. */
 int run_map(struct attempt_runner *runner, const struct task_spec *spec, struct task_result *result,
             segment_list *segments);
 int run_reduce(struct attempt_runner *runner, const struct task_spec *spec,
                struct task_result *result, segment_list *segments);
+
+/* In place of an attempt: keeps again the partition that an earlier one saved. */
+int run_restore(struct attempt_runner *runner, const struct task_spec *spec,
+                struct task_result *result, segment_list *segments);
+/* Appends any notes for the summary. */
+int run_finish(const struct attempt_runner *runner, const struct task_spec *spec,
+               struct buffer *notes, struct error *error);
 
 /* Frees what maps keep between attempts. */
 void release_collector(struct attempt_runner *runner);

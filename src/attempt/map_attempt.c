@@ -1,28 +1,14 @@
 #include "attempt/attempt.h"
 
 #include "api/registry.h"
-#include "attempt/kept_input.h"
+#include "attempt/partition_input.h"
 #include "attempt/task_output.h"
 #include "commit/checkpoint.h"
 
-static int map_split(faro_task *task, faro_bytes split)
+static int map_split(faro_task *task, const struct input_format *format, faro_bytes split)
 {
-    const struct input_format *format =
-        task->spec->input.step ? &kept_input_format
-                               : map_input_format(task->job, &task->spec->params, &task->error);
     struct task_status *status = task->status;
     struct input_range range;
-    for (faro_bytes rest = split; split_next_range(&rest, &range);)
-        status->total += range.length;
-    status->in_batch = task->job->map_batch || task->job->map_slab;
-    task_step(task);
-    if (!format)
-        return -1;
-    explain_split(task, format, split);
-    explain_listen(task);
-    if (task_call(task, "map_setup", task->job->map_setup))
-        return -1;
-
     struct input_file file;
     for (uint64_t done = 0; split_next_input(&split, &range, &file); done += range.length) {
         status->range++;
@@ -30,11 +16,45 @@ static int map_split(faro_task *task, faro_bytes split)
         status->origin = done - range.start;
         if (map_range(task, format, &range, &file))
             return -1;
-        task->counters.values[BYTES_READ] +=
-            *range.path && !task->spec->input.step ? (int64_t)range.length : 0;
+        task->counters.values[BYTES_READ] += *range.path ? (int64_t)range.length : 0;
     }
     status->range = 0;
-    if (task_call(task, "map_cleanup", task->job->map_cleanup))
+    return 0;
+}
+
+static int map_segments(struct attempt_runner *runner, const struct edge *edge, uint32_t map,
+                        const segment_list *segments)
+{
+    struct partition_reader reader;
+    partition_reader_open(&reader, runner->host->store, segments);
+    int status = map_partition(&runner->task, &reader, edge, map - edge->first_map);
+    partition_reader_close(&reader);
+    return status;
+}
+
+/* A map reads either a split, or the segments of a partition that an earlier step has left. */
+static int map_input(struct attempt_runner *runner, const struct task_spec *spec,
+                     const segment_list *segments)
+{
+    faro_task *task = &runner->task;
+    const struct edge *edge = edge_of_map(&runner->spec.inputs, spec->id.task);
+    const struct input_format *format = NULL;
+    if (!edge->step && !(format = map_input_format(task->job, &task->spec->params, &task->error)))
+        return -1;
+    struct input_range range;
+    for (faro_bytes rest = spec->input; split_next_range(&rest, &range);)
+        task->status->total += range.length;
+    for (size_t i = 0; i < segments->count; i++)
+        task->status->total += segments->items[i].extent.size;
+    task->status->in_batch = task->job->map_batch || task->job->map_slab;
+    task->union_index = (uint32_t)(edge - runner->spec.inputs.items);
+    task_step(task);
+    explain_split(task, format, spec->input);
+    explain_listen(task);
+    if (task_call(task, "map_setup", task->job->map_setup) ||
+        (edge->step ? map_segments(runner, edge, spec->id.task, segments)
+                    : map_split(task, format, spec->input)) ||
+        task_call(task, "map_cleanup", task->job->map_cleanup))
         return -1;
     task->counters.values[MAP_OUTPUT_RECORDS] = (int64_t)task->out.records;
     task->counters.values[MAP_OUTPUT_BYTES] = (int64_t)task->out.bytes;
@@ -102,13 +122,13 @@ void release_collector(struct attempt_runner *runner)
 }
 
 static int map_into_runs(struct attempt_runner *runner, const struct task_spec *spec,
-                         uint64_t *digest)
+                         const segment_list *input, uint64_t *digest)
 {
     faro_task *task = &runner->task;
     if (prepare_collector(runner))
         return -1;
     task_emit_to_collector(task, &runner->collector);
-    if (map_split(task, spec->split) || collector_finish(&runner->collector, digest) ||
+    if (map_input(runner, spec, input) || collector_finish(&runner->collector, digest) ||
         task->failed)
         return -1;
     task_step(task);
@@ -125,7 +145,7 @@ static int map_into_runs(struct attempt_runner *runner, const struct task_spec *
 
 /* A checkpoint only saves time, so one that cannot be read is passed over. */
 static int restore_or_map(struct attempt_runner *runner, const struct task_spec *spec,
-                          struct task_result *result)
+                          const segment_list *input, struct task_result *result)
 {
     struct error *error = &runner->task.error;
     struct task_state *outcome = &result->outcome;
@@ -136,7 +156,7 @@ static int restore_or_map(struct attempt_runner *runner, const struct task_spec 
     } else {
         run_writer_free(&runner->writer);
         if (run_writer_init(&runner->writer, runner->host, spec->id.task, error) ||
-            map_into_runs(runner, spec, &entry.digest))
+            map_into_runs(runner, spec, input, &entry.digest))
             return -1;
         entry.place = (struct checkpoint_place){0};
         if (*spec->checkpoints) {
@@ -154,18 +174,17 @@ int run_map(struct attempt_runner *runner, const struct task_spec *spec, struct 
             segment_list *segments)
 {
     faro_task *task = &runner->task;
-    if (runner->spec.step && spec->restore.epoch)
-        return task_output_restore(runner, spec, segments);
     if (!runner->spec.reducers) {
         struct task_output output = {0};
-        bool failed = task_output_open(&output, runner, spec) || map_split(task, spec->split);
+        bool failed = task_output_open(&output, runner, spec) || map_input(runner, spec, segments);
         return task_output_close(&output, failed ? -1 : 0, result, segments);
     }
     bool failed = run_writer_init(&runner->writer, runner->host, spec->id.task, &task->error) ||
-                  restore_or_map(runner, spec, result);
+                  restore_or_map(runner, spec, segments, result);
     if (failed) {
         release_collector(runner);
     } else {
+        ARRAY_FREE(segments);
         *segments = runner->writer.segments;
         runner->writer.segments = (segment_list){0};
     }

@@ -265,9 +265,8 @@ struct range_to_map {
 static int read_range(void *context)
 {
     const struct range_to_map *map = context;
-    return map->task->job->read && !map->task->spec->input.step
-               ? read_with_job(map->task, map->range)
-               : read_with_format(map->task, map->format, map->range);
+    return map->task->job->read ? read_with_job(map->task, map->range)
+                                : read_with_format(map->task, map->format, map->range);
 }
 
 int map_range(faro_task *task, const struct input_format *format, const struct input_range *range,

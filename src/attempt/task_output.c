@@ -1,13 +1,13 @@
 #include "attempt/task_output.h"
 
-#include "attempt/kept_input.h"
+#include "attempt/partition_input.h"
 #include "commit/checkpoint.h"
 
 static int keep_record(struct record_sink *sink, faro_bytes key, faro_bytes value)
 {
     struct task_output *output = (struct task_output *)sink;
     output->digest = hash_chain(hash_chain(output->digest, hash_bytes(key)), hash_bytes(value));
-    output->size += kept_size(key, value);
+    output->size += partition_record_size(key, value);
     return run_writer_put(&output->runner->writer, key, value);
 }
 
@@ -50,7 +50,7 @@ int task_output_close(struct task_output *output, int status, struct task_result
                                      runner->spec.layout,
                                      spec->id.task,
                                      output->digest};
-    bool saves = output->size <= spec->saves_up_to;
+    bool saves = *spec->checkpoints && output->size <= spec->saves_up_to;
     bool failed = status || run_writer_end_run(&runner->writer) ||
                   (saves && checkpoint_save(&entry, &runner->writer.segments, spec->syncs,
                                             runner->host, &runner->task.error));
@@ -61,14 +61,15 @@ int task_output_close(struct task_output *output, int status, struct task_result
     return hand_over(&runner->writer, failed ? -1 : 0, segments);
 }
 
-int task_output_restore(struct attempt_runner *runner, const struct task_spec *spec,
-                        segment_list *segments)
+int run_restore(struct attempt_runner *runner, const struct task_spec *spec,
+                struct task_result *result, segment_list *segments)
 {
     struct error *error = &runner->task.error;
     struct checkpoint_entry entry = {spec->checkpoints, spec->restore, runner->spec.layout,
                                      spec->id.task, 0};
     bool failed = run_writer_init(&runner->writer, runner->host, spec->id.task, error) ||
                   checkpoint_restore(&entry, &runner->writer);
+    result->outcome.digest = entry.digest;
     /* Running the step again is the cure. */
     error->permanent = true;
     return hand_over(&runner->writer, failed ? -1 : 0, segments);

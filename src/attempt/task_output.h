@@ -23,8 +23,4 @@ int task_output_open(struct task_output *output, struct attempt_runner *runner,
 int task_output_close(struct task_output *output, int status, struct task_result *result,
                       segment_list *segments);
 
-/* In place of an attempt: keeps again what an earlier one saved. */
-int task_output_restore(struct attempt_runner *runner, const struct task_spec *spec,
-                        segment_list *segments);
-
 #endif

@@ -5,7 +5,16 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-enum task_kind { TASK_MAP, TASK_REDUCE, STAGE_KINDS };
+enum task_kind {
+    TASK_MAP,
+    TASK_REDUCE,
+    TASK_RESTORE, /* reads a saved partition back, in place of making it */
+    TASK_PLAN,    /* compiles the job and cuts its splits; a driver runs in it */
+    TASK_FINISH,  /* what is left to do over all the parts, such as joining them into one file */
+};
+
+/* The first two make up stages. */
+#define STAGE_KINDS 2
 
 struct attempt_id {
     enum task_kind kind;
@@ -20,7 +29,8 @@ static inline bool attempt_equal(struct attempt_id a, struct attempt_id b)
 
 static inline const char *task_kind_name(enum task_kind kind)
 {
-    return kind == TASK_MAP ? "map" : "reduce";
+    static const char *const names[] = {"map", "reduce", "restore", "plan", "finish"};
+    return names[kind];
 }
 
 /* Reducers have homes in blocks, so what a map has for one rank is contiguous. Rank r is home to

@@ -6,7 +6,7 @@
 #include "cli/server_client.h"
 #include "net/world.h"
 #include "plan/job_library.h"
-#include "rank/job_program.h"
+#include "streaming/command_names.h"
 #include "vfs/vfs.h"
 
 #include <inttypes.h>
@@ -87,8 +87,16 @@ int run_job(const struct invocation *invocation, struct run_options *options)
     if (invocation->is_users_program && !invocation->placement.ranks &&
         !is_job_file(settings->request.job))
         settings->request.program = hash_of_this_program();
-    return run_with_web(invocation, options, (struct web_site){.output = settings->request.output},
-                        &console, job_program());
+    struct secrets secrets = {0};
+    struct program program = {.secrets = &secrets};
+    struct error error;
+    int status = gather_command_secrets(&secrets, &settings->request, &error)
+                     ? refuse_usage(&error)
+                     : run_with_web(invocation, options,
+                                    (struct web_site){.output = settings->request.output}, &console,
+                                    &program);
+    secrets_free(&secrets);
+    return status;
 }
 
 /* `job` may be NULL. */

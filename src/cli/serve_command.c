@@ -86,15 +86,18 @@ static int run(const struct invocation *invocation, const struct arguments *argu
     struct console console = {0};
     struct error error;
     int status;
-    if (parse(&options, arguments, &error))
+    struct program *server = NULL;
+    if (parse(&options, arguments, &error) ||
+        (!(server = server_create(options.socket, options.policy, &options.queues)) &&
+         error_no_memory(&error)))
         status = refuse_usage_of(&serve_command, &error);
     else
-        status =
-            run_with_web(invocation, &options.ranks,
-                         (struct web_site){.socket = options.socket,
-                                           .scheduler = options.scheduler,
-                                           .queues = &options.queues},
-                         &console, server_program(options.socket, options.policy, &options.queues));
+        status = run_with_web(invocation, &options.ranks,
+                              (struct web_site){.socket = options.socket,
+                                                .scheduler = options.scheduler,
+                                                .queues = &options.queues},
+                              &console, server);
+    server_destroy(server);
     run_options_free(&options.ranks);
     free(options.store_socket);
     return status;

@@ -141,7 +141,9 @@ static int launch_beside_child(const struct invocation *invocation, struct setti
     if (child < 0) {
         fprintf(stderr, "faro: cannot start the command in %s: %s\n", directory, strerror(errno));
     } else {
-        status = run_program(invocation, settings, &console, command_program(command));
+        struct command_program program;
+        command_program_init(&program, command);
+        status = run_program(invocation, settings, &console, &program.base);
         /* If it lives, the ranks have failed, or have run the command themselves. */
         int alive_fifo = open(rendezvous.alive_fifo, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
         child_ran = !read(alive_fifo, &ending, 1);
@@ -198,9 +200,10 @@ static int run_as_rank(const struct invocation *invocation, const struct file_re
     }
     if (invocation->relayed)
         launcher_view_enforce(&request->launcher_sees);
-    int status = run_program(invocation, settings, &console,
-                             command_program(invocation->relayed ? &far : command));
-    if (command_program_left_its_thread())
+    struct command_program program;
+    command_program_init(&program, invocation->relayed ? &far : command);
+    int status = run_program(invocation, settings, &console, &program.base);
+    if (program.has_thread)
         _exit(status);
     return status;
 }

@@ -1,6 +1,8 @@
 libengine_la_SOURCES += \
 	src/commit/checkpoint.c src/commit/checkpoint.h \
-	src/commit/commit.c src/commit/commit.h
+	src/commit/commit.c src/commit/commit.h \
+	src/commit/file_action.c src/commit/file_action.h \
+	src/commit/holders.c src/commit/holders.h
 
 unit_tests += tests/unit/test_commit
 tests_unit_test_commit_SOURCES = tests/unit/test_commit.c $(test_support)

@@ -125,6 +125,11 @@ int staged_files_sync(const char *output, uint32_t epoch, struct attempt_id atte
                : 0;
 }
 
+bool output_is_in_store(const char *output)
+{
+    return vfs_scheme_of(output) == VFS_STORE;
+}
+
 int output_inspect(const char *output, enum output_state *state, struct error *error)
 {
     struct vfs_status status;

@@ -18,6 +18,7 @@ enum output_state {
     OUTPUT_FOREIGN /* a file, or a directory with something in it and no job log */
 };
 
+bool output_is_in_store(const char *output);
 int output_inspect(const char *output, enum output_state *state, struct error *error);
 
 /* With `exclusive`, the directory must not exist yet. */

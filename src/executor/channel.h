@@ -7,9 +7,8 @@
 enum channel_message {
     /* To the executor. */
     CHANNEL_SETUP,    /* rank, slot, memory, whether there is a store, scratch directory */
-    CHANNEL_PLAN,     /* a directory, a job_request */
-    CHANNEL_JOB,      /* a directory and a job_spec, for the tasks that follow */
-    CHANNEL_TASK,     /* a task_spec, and a reducer's segments */
+    CHANNEL_JOB,      /* a job_spec, for the tasks that follow */
+    CHANNEL_TASK,     /* a task_spec, and the two lists of its task_input */
     CHANNEL_GRANTED,  /* an extent, and why not if it is empty */
     CHANNEL_ANSWER,   /* to a driver's question */
                       /* To the rank. */
@@ -17,7 +16,7 @@ enum channel_message {
     CHANNEL_TRIM,     /* the unused size of the latest grant */
     CHANNEL_QUESTION, /* a driver's, for its master */
     CHANNEL_NOTICE,   /* the same, but it waits for no answer */
-    CHANNEL_RESULT,   /* a task_result, then a map's segments or the job_plan */
+    CHANNEL_RESULT,   /* a task_result, and the segments of its output */
 };
 
 #endif

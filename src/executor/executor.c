@@ -2,7 +2,7 @@
 
 #include "api/job_kind.h"
 #include "attempt/attempt.h"
-#include "attempt/kept_input.h"
+#include "attempt/partition_input.h"
 #include "base/clock.h"
 #include "executor/channel.h"
 #include "plan/job_library.h"
@@ -53,23 +53,23 @@ static void trim_grant(struct run_host *host, uint64_t unused)
     send_number((struct executor *)host, CHANNEL_TRIM, unused);
 }
 
-static int send_result(struct executor *executor, const struct task_result *result,
-                       const struct buffer *product)
+static int send_result(struct executor *executor, struct task_result *result,
+                       const struct buffer *product, const segment_list *segments)
 {
     /* What the attempt printed must be in the pipe before the rank hears that it has ended. */
     fflush(NULL);
     struct buffer body = {.failed = product->failed};
+    result->product = buffer_bytes(product);
     task_result_encode(result, &body);
-    buffer_append(&body, product->data, product->size);
+    segments_encode(segments, &body);
     int status = channel_send(&executor->channel, CHANNEL_RESULT, &body);
     buffer_free(&body);
     return status;
 }
 
 /* A submitted job's code runs where its client stood. */
-static int enter_directory(struct wire *message, struct error *error)
+static int enter_directory(const char *directory, struct error *error)
 {
-    const char *directory = wire_get_string(message);
     return *directory && chdir(directory) ? error_system(error, "cannot enter %s", directory) : 0;
 }
 
@@ -90,22 +90,13 @@ static int ask_master(struct planning_host *host, const struct buffer *question,
                                                                                               : -1;
 }
 
-static int serve_plan(struct executor *executor)
+static int run_plan(struct executor *executor, const struct task_spec *spec, struct buffer *plan)
 {
-    struct wire request = {buffer_bytes(&executor->task_message), false};
+    faro_task *task = &executor->runner.task;
     struct planning_executor planning = {
         {executor->runner.status, &executor->store, .ask = ask_master}, &executor->channel};
-    struct buffer plan = {0};
-    struct error error = {0};
-    struct task_result result = {.cause = error.message, .damaged_map = NO_MAP};
-    result.failed =
-        enter_directory(&request, &error) || plan_job(request.rest, &planning.host, &plan, &error);
-    result.permanent = error.permanent;
-    result.bad_path = error.bad_path;
-    result.outcome.counters = planning.host.counters;
-    int status = send_result(executor, &result, &plan);
-    counters_free(&planning.host.counters);
-    buffer_free(&plan);
+    int status = plan_job(spec->input, &planning.host, plan, &task->error);
+    task->counters = planning.host.counters;
     return status;
 }
 
@@ -129,8 +120,7 @@ static int load_job(struct executor *executor, struct error *error)
         return 0;
     release_collector(runner);
     job_spec_free(&runner->spec);
-    struct wire message = {buffer_bytes(&executor->job_message), false};
-    if (enter_directory(&message, error) || job_spec_decode(&runner->spec, message.rest, error) ||
+    if (job_spec_decode(&runner->spec, buffer_bytes(&executor->job_message), error) ||
         job_of_spec(&runner->spec, &runner->job, error) || choose_codecs(executor, error) ||
         store_defaults_read(&executor->block_store.defaults, &runner->spec.params, error)) {
         /* It loaded where it was planned, so another host may do. */
@@ -149,24 +139,8 @@ static void crash(void)
     raise(SIGSEGV);
 }
 
-/* A map's input from an earlier step comes with its orders. */
-struct given_part {
-    struct part_source source;
-    segment_list segments;
-};
-
-static int give_part(struct part_source *source, uint32_t step, uint32_t part,
-                     segment_list *segments, struct error *error)
-{
-    (void)step, (void)part, (void)error;
-    struct given_part *given = (struct given_part *)source;
-    *segments = given->segments;
-    given->segments = (segment_list){0};
-    return 0;
-}
-
 static int run_attempt(struct attempt_runner *runner, const struct task_spec *spec,
-                       struct task_result *result, segment_list *segments)
+                       struct task_result *result, struct task_input *input)
 {
     faro_task *task = &runner->task;
     const struct job_kind *kind = job_kind_find(runner->spec.name, &runner->spec.params);
@@ -177,15 +151,13 @@ static int run_attempt(struct attempt_runner *runner, const struct task_spec *sp
     task->scratch = runner->host->store->scratch_directory;
     task->spare_memory = kind ? runner->memory / 4 : 0;
     explain_begin(&runner->explanation, task, runner->host, runner->rank);
-    struct given_part given = {.source = {give_part}};
-    if (spec->source) {
-        given.segments = *segments;
-        *segments = (segment_list){0};
-    }
-    kept_input_begin(&given.source, runner->host->store, 0);
-    int status = (spec->id.kind == TASK_MAP ? run_map : run_reduce)(runner, spec, result, segments);
-    kept_input_end();
-    ARRAY_FREE(&given.segments);
+    struct broadcast_input broadcast = {0};
+    if (spec->id.kind == TASK_MAP)
+        broadcast_input_open(&broadcast, task, runner->host->store, &input->broadcast);
+    int status = (spec->id.kind == TASK_MAP      ? run_map
+                  : spec->id.kind == TASK_REDUCE ? run_reduce
+                                                 : run_restore)(runner, spec, result, &input->own);
+    partition_reader_close(&broadcast.reader);
     if (kind)
         kind->end_attempt(task);
     /* A changed file may also be why the attempt failed. */
@@ -194,7 +166,6 @@ static int run_attempt(struct attempt_runner *runner, const struct task_spec *sp
         (status && !change.source_changed))
         return status;
     task->error = change;
-    segments->count = 0;
     return -1;
 }
 
@@ -207,39 +178,54 @@ static int64_t cpu_time_so_far(void)
            (children.ru_utime.tv_sec + children.ru_stime.tv_sec) * SECOND;
 }
 
-static int serve_task(struct executor *executor)
+static int run_task(struct executor *executor, const struct task_spec *spec,
+                    struct task_input *input, struct task_result *result, struct buffer *product)
 {
     struct attempt_runner *runner = &executor->runner;
-    faro_task *task = &runner->task;
+    struct error *error = &runner->task.error;
+    if (spec->crash)
+        crash();
+    if (enter_directory(spec->conditions.directory, error))
+        return -1;
+    if (spec->id.kind == TASK_PLAN)
+        return run_plan(executor, spec, product);
+    if (load_job(executor, error))
+        return -1;
+    return spec->id.kind == TASK_FINISH ? run_finish(runner, spec, product, error)
+                                        : run_attempt(runner, spec, result, input);
+}
+
+static int serve_task(struct executor *executor)
+{
+    faro_task *task = &executor->runner.task;
     struct wire message = {buffer_bytes(&executor->task_message), false};
     struct task_spec spec;
-    segment_list segments = {0};
+    struct task_input input = {0};
     task_spec_decode(&spec, &message);
-    segments_decode(&segments, &message);
-    if (spec.crash)
-        crash();
+    segments_decode(&input.own, &message);
+    segments_decode(&input.broadcast, &message);
 
     int64_t cpu_before = cpu_time_so_far();
+    struct buffer product = {0}, transcript = {0};
     struct task_result result = {.cause = task->error.message, .damaged_map = NO_MAP};
+    *task = (faro_task){0};
     result.failed = (message.failed && error_no_memory(&task->error)) ||
-                    load_job(executor, &task->error) ||
-                    run_attempt(runner, &spec, &result, &segments);
+                    run_task(executor, &spec, &input, &result, &product);
     result.permanent = result.failed && task->error.permanent;
+    result.bad_path = result.failed && task->error.bad_path;
     result.source_changed = result.failed && task->error.source_changed;
     result.outcome.counters = task->counters;
-    runner->status->cpu = cpu_time_so_far() - cpu_before;
+    executor->runner.status->cpu = cpu_time_so_far() - cpu_before;
 
-    struct buffer product = {0}, transcript = {0};
     explain_end(task, &transcript);
     result.transcript = result.failed || result.restored ? NULL : transcript.data;
     task_describe_side_inputs(task);
     result.side_inputs = buffer_bytes(&task->side_inputs);
-    product.failed = transcript.failed || task->side_inputs.failed;
-    segments_encode(&segments, &product);
-    int status = send_result(executor, &result, &product);
+    product.failed |= transcript.failed || task->side_inputs.failed;
+    int status = send_result(executor, &result, &product, &input.own);
     buffer_free(&product);
     buffer_free(&transcript);
-    ARRAY_FREE(&segments);
+    task_input_free(&input);
     task_end(task);
     return status;
 }
@@ -258,9 +244,7 @@ static int serve(struct executor *executor)
     int status = 0;
     for (struct wire message;
          !status && channel_receive(&executor->channel, &type, &message) > 0;) {
-        if (type == CHANNEL_PLAN) {
-            status = keep_message(&executor->task_message, message) ? -1 : serve_plan(executor);
-        } else if (type == CHANNEL_JOB) {
+        if (type == CHANNEL_JOB) {
             executor->job_loaded = false;
             status = keep_message(&executor->job_message, message);
         } else {

@@ -24,15 +24,15 @@ static bool parse_point(struct fault *fault, char *text)
     char *percent = parse_kind(text, &fault->kind);
     uint64_t number;
     if (!percent) {
-        fault->share = !strcmp(text, "shuffle");
-        return fault->share || !strcmp(text, "start") || parse_duration(text, &fault->delay);
+        fault->fraction = !strcmp(text, "shuffle");
+        return fault->fraction || !strcmp(text, "start") || parse_duration(text, &fault->delay);
     }
     if (!*percent || percent[strlen(percent) - 1] != '%')
         return false;
     percent[strlen(percent) - 1] = '\0';
     if (!parse_count(percent, &number) || number > 100)
         return false;
-    fault->share = (double)number / 100;
+    fault->fraction = (double)number / 100;
     return true;
 }
 

@@ -12,10 +12,11 @@ struct fault {
     const char *spec; /* borrowed */
     enum fault_action { FAULT_KILL, FAULT_PAUSE, FAULT_SLOW, FAULT_CRASH } action;
 
-    /* A rank's fault strikes once `share` of the tasks of `kind` is done and `delay` has passed. */
+    /* A rank's fault strikes once a `fraction` of the tasks of `kind` is done and `delay` has
+     * passed. */
     int rank;
     enum task_kind kind;
-    double share;
+    double fraction;
     int64_t delay;
     uint64_t step;   /* in a chain, not before this one */
     uint64_t amount; /* microseconds of a pause, with 0 for ever, or the factor of a slowdown */

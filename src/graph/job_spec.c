@@ -51,14 +51,13 @@ void job_spec_encode(const struct job_spec *spec, struct buffer *to)
     wire_put(to, spec->reducers);
     wire_put(to, spec->unsorted);
     wire_put(to, spec->layout);
-    wire_put(to, spec->first_argument);
     wire_put_bytes(to, spec->tables);
     wire_put_bytes(to, spec->watched);
     wire_put_string(to, spec->driver ? spec->driver : "");
     wire_put(to, spec->step);
-    wire_put(to, spec->input.step);
-    wire_put(to, spec->input.key_type);
-    wire_put(to, spec->input.value_type);
+    edges_encode(&spec->inputs, to);
+    wire_put(to, spec->needs_finishing);
+    wire_put_string(to, spec->joined_name ? spec->joined_name : "");
     wire_put(to, spec->boundaries.count);
     for (size_t i = 0; i < spec->boundaries.count; i++)
         wire_put_bytes(to, spec->boundaries.items[i]);
@@ -82,14 +81,14 @@ int job_spec_decode(struct job_spec *spec, faro_bytes message, struct error *err
     spec->reducers = (uint32_t)wire_get(&from);
     spec->unsorted = wire_get(&from);
     spec->layout = wire_get(&from);
-    spec->first_argument = (uint32_t)wire_get(&from);
     spec->tables = wire_get_bytes(&from);
     spec->watched = wire_get_bytes(&from);
     spec->driver = wire_get_string(&from);
     spec->step = (uint32_t)wire_get(&from);
-    spec->input.step = (uint32_t)wire_get(&from);
-    spec->input.key_type = (faro_type)wire_get(&from);
-    spec->input.value_type = (faro_type)wire_get(&from);
+    if (!edges_decode(&spec->inputs, &from))
+        return error_no_memory(error);
+    spec->needs_finishing = wire_get(&from);
+    spec->joined_name = wire_get_string(&from);
     for (size_t left = wire_get_count(&from); left > 0; left--)
         if (!ARRAY_PUSH(&spec->boundaries, wire_get_bytes(&from)))
             return error_no_memory(error);
@@ -107,6 +106,7 @@ void job_spec_free(struct job_spec *spec)
 {
     ARRAY_FREE(&spec->boundaries);
     ARRAY_FREE(&spec->schemas);
+    ARRAY_FREE(&spec->inputs);
     params_free(&spec->params);
     *spec = (struct job_spec){0};
 }

@@ -4,6 +4,7 @@
 
 #include "format/input.h"
 #include "format/output.h"
+#include "graph/graph.h"
 #include "history/job_state.h"
 
 #define PARAM_REDUCERS "mapreduce.job.reduces"
@@ -33,13 +34,7 @@ void job_request_encode(const struct job_request *request, struct buffer *to);
 int job_request_decode(struct job_request *request, faro_bytes message, struct error *error);
 void job_request_free(struct job_request *request);
 
-/* The output of a step of a chain, as a later job's input. */
-struct step_input {
-    uint32_t step; /* 0 if the input is files */
-    faro_type key_type, value_type;
-};
-
-/* The name of the map-only job that passes such input on. */
+/* The name of the map-only job that passes a step's records on. */
 #define COPYING_JOB "(copy)"
 
 /* The columns of an input that is a table, so that a task knows them before any row, or without. */
@@ -52,7 +47,7 @@ struct table_schema {
 /* How many INPUT arguments have one of their own. */
 #define MAX_TABLE_INPUTS 8
 
-/* What every executor needs. */
+/* A step, as every executor needs it. */
 struct job_spec {
     const char *name;
     faro_bytes library;    /* the shared object that defines the job; empty if it is linked in */
@@ -64,14 +59,16 @@ struct job_spec {
     ARRAY(faro_bytes) boundaries; /* of a total order */
     uint64_t layout; /* map outputs are interchangeable only among specs that agree in this */
 
-    uint32_t first_argument; /* of the INPUT arguments that it reads */
     ARRAY(struct table_schema) schemas;
     faro_bytes tables;  /* planned_files, for faro_read_table */
     faro_bytes watched; /* for watched_files_check */
 
     const char *driver; /* the chain's name, or "" */
     uint32_t step;      /* in the chain, or 0 if the job writes the output */
-    struct step_input input;
+    edge_list inputs;
+
+    bool needs_finishing;    /* by a TASK_FINISH, once all parts are published */
+    const char *joined_name; /* of the file that this makes of them, or "" */
 };
 
 void job_spec_encode(const struct job_spec *spec, struct buffer *to);

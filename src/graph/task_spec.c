@@ -10,7 +10,7 @@ void attempt_id_encode(struct attempt_id id, struct buffer *to)
 struct attempt_id attempt_id_decode(struct wire *from)
 {
     struct attempt_id id;
-    id.kind = wire_get(from) == TASK_MAP ? TASK_MAP : TASK_REDUCE;
+    id.kind = (enum task_kind)(wire_get(from) % (TASK_FINISH + 1));
     id.task = (uint32_t)wire_get(from);
     id.number = (uint32_t)wire_get(from);
     return id;
@@ -38,15 +38,18 @@ void task_spec_encode(const struct task_spec *spec, struct buffer *to)
 {
     attempt_id_encode(spec->id, to);
     wire_put(to, spec->epoch);
-    wire_put_bytes(to, spec->split);
+    wire_put(to, (uint64_t)spec->conditions.task_timeout);
+    wire_put(to, spec->conditions.family);
+    wire_put_string(to, spec->conditions.directory);
+    wire_put_bytes(to, spec->input);
+    wire_put_bytes(to, spec->partitions);
+    wire_put_bytes(to, spec->broadcast);
     wire_put(to, spec->inputs);
     wire_put(to, spec->fan_in);
     wire_put_string(to, spec->checkpoints);
     place_encode(spec->restore, to);
     wire_put(to, spec->syncs);
     wire_put(to, spec->crash);
-    wire_put(to, spec->source);
-    wire_put(to, (uint64_t)spec->holder);
     wire_put(to, spec->saves_up_to);
 }
 
@@ -54,15 +57,18 @@ void task_spec_decode(struct task_spec *spec, struct wire *from)
 {
     spec->id = attempt_id_decode(from);
     spec->epoch = (uint32_t)wire_get(from);
-    spec->split = wire_get_bytes(from);
+    spec->conditions.task_timeout = (int64_t)wire_get(from);
+    spec->conditions.family = wire_get(from);
+    spec->conditions.directory = wire_get_string(from);
+    spec->input = wire_get_bytes(from);
+    spec->partitions = wire_get_bytes(from);
+    spec->broadcast = wire_get_bytes(from);
     spec->inputs = (uint32_t)wire_get(from);
     spec->fan_in = (uint32_t)wire_get(from);
     spec->checkpoints = wire_get_string(from);
     spec->restore = place_decode(from);
     spec->syncs = wire_get(from);
     spec->crash = wire_get(from);
-    spec->source = wire_get(from);
-    spec->holder = (int)wire_get(from);
     spec->saves_up_to = wire_get(from);
 }
 
@@ -77,6 +83,7 @@ void task_result_encode(const struct task_result *result, struct buffer *to)
     wire_put(to, result->restored);
     wire_put_string(to, result->transcript ? result->transcript : "");
     wire_put_bytes(to, result->side_inputs);
+    wire_put_bytes(to, result->product);
     wire_put(to, result->outcome.digest);
     wire_put(to, result->outcome.part_size);
     place_encode(result->outcome.checkpoint, to);
@@ -96,6 +103,7 @@ void task_result_decode(struct task_result *result, struct wire *from)
     result->restored = wire_get(from);
     result->transcript = wire_get_string(from);
     result->side_inputs = wire_get_bytes(from);
+    result->product = wire_get_bytes(from);
     result->outcome.digest = wire_get(from);
     result->outcome.part_size = wire_get(from);
     result->outcome.checkpoint = place_decode(from);

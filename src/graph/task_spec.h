@@ -6,25 +6,44 @@
 #include "history/job_state.h"
 #include "sort/merger.h"
 
+/* What a job asks of the executors that work for it. */
+struct job_conditions {
+    int64_t task_timeout;  /* 0 for none */
+    uint64_t family;       /* an executor serves only jobs that agree in this */
+    const char *directory; /* the working directory, or "" for the rank's */
+};
+
 struct task_spec {
     struct attempt_id id;
     uint32_t epoch;
-    faro_bytes split;                /* a map's input */
-    uint32_t inputs;                 /* how many maps feed a reducer */
-    uint32_t fan_in;                 /* 0 to go by the memory */
-    const char *checkpoints;         /* the job's checkpoint directory, or "" */
-    struct checkpoint_place restore; /* where an earlier attempt saved this map's output */
+    struct job_conditions conditions;
+    /* A map's split; a job_request to plan; the job's counters, to finish it. */
+    faro_bytes input;
+    faro_bytes partitions;   /* the partition_place of a map's own input, unless that is a split */
+    faro_bytes broadcast;    /* those of the partitions that every map gets */
+    uint32_t inputs;         /* how many maps feed a reducer */
+    uint32_t fan_in;         /* 0 to go by the memory */
+    const char *checkpoints; /* the directory for what it saves or restores, or "" */
+    uint64_t saves_up_to;    /* a partition that is larger is not saved */
+    struct checkpoint_place restore; /* where an earlier attempt saved this task's output */
     bool syncs;                      /* what it writes, before it reports */
     bool crash;                      /* --inject */
-
-    /* In a chain. */
-    uint64_t source;      /* the share that has a map's input, or 0 for files */
-    int holder;           /* the rank where that input lies */
-    uint64_t saves_up_to; /* a step's part of at most this size goes into `checkpoints` too */
 };
 
 void task_spec_encode(const struct task_spec *spec, struct buffer *to);
 void task_spec_decode(struct task_spec *spec, struct wire *from);
+
+/* What its rank has gathered for an attempt. Its holder frees it. */
+struct task_input {
+    segment_list own; /* a reducer's input, or a map's partition */
+    segment_list broadcast;
+};
+
+static inline void task_input_free(struct task_input *input)
+{
+    ARRAY_FREE(&input->own);
+    ARRAY_FREE(&input->broadcast);
+}
 
 /* Its holder frees the outcome's counters. */
 struct task_result {
@@ -34,6 +53,7 @@ struct task_result {
     bool restored;        /* from a checkpoint, so the counters are those of the earlier attempt */
     const char *transcript; /* for --explain; otherwise NULL or "" */
     faro_bytes side_inputs;
+    faro_bytes product; /* planning's job_plan, or finishing's notes, each ending in a NUL */
     struct task_state outcome;
 };
 

@@ -63,6 +63,17 @@ static json_t *with(json_t *event, const char *field, json_t *value)
     return NULL;
 }
 
+json_t *event_with_edges(json_t *job, json_t *inputs, const char *shuffle)
+{
+    json_t *event = with(job, "inputs", inputs);
+    return shuffle ? with(event, "shuffle", json_string(shuffle)) : event;
+}
+
+json_t *event_in_step(json_t *event, uint32_t step)
+{
+    return with(event, "step", json_integer(step));
+}
+
 static json_t *with_printed(json_t *event, const char *printed)
 {
     return *printed ? with(event, "printed", json_text(printed)) : event;
@@ -146,33 +157,37 @@ json_t *event_redo_all(void)
     return json_pack("{ss}", "event", "redo_all");
 }
 
-json_t *event_step(uint32_t step, const struct job_state *state, uint64_t fingerprint, bool large,
-                   bool same)
+json_t *event_step(uint32_t step, const struct job_state *state, const struct counters *counters,
+                   uint64_t fingerprint, bool large, bool same)
 {
     enum task_kind kind = final_kind(state->task_counts[TASK_REDUCE]);
-    json_t *sizes = json_array(), *saved = json_array();
-    struct counters counters = {0};
-    struct error error;
-    bool failed = job_state_counters(state, &counters, &error);
+    json_t *sizes = json_array(), *digests = json_array(), *saved = json_array();
+    bool failed = !saved;
     for (uint32_t part = 0; part < state->task_counts[kind]; part++) {
         const struct task_state *task = &state->tasks[kind][part];
         failed |= json_array_append_new(sizes, json_integer((json_int_t)task->part_size)) != 0;
+        failed |= json_array_append_new(digests, json_hash(task->digest)) != 0;
         if (task->checkpoint.epoch)
-            json_array_append_new(saved, place_to_json(&task->checkpoint));
+            failed |= json_array_append_new(saved, place_to_json(&task->checkpoint)) != 0;
     }
     bool all_saved = json_array_size(saved) == state->task_counts[kind];
     json_t *event =
         failed ? NULL
-               : json_pack("{ss si so so so so sO sO* sb sb so}", "event", "step", "step",
+               : json_pack("{ss si so so so so sO sO sO* sb sb so}", "event", "step", "step",
                            (int)step, "name", json_text(state->name), "fingerprint",
                            json_hash(fingerprint), "input", json_hash(state->fingerprint.input),
                            "digest", json_hash(job_state_output_digest(state)), "sizes", sizes,
-                           "saved", all_saved ? saved : NULL, "large", large, "same", same,
-                           "counters", counters_to_json(&counters, false));
+                           "digests", digests, "saved", all_saved ? saved : NULL, "large", large,
+                           "same", same, "counters", counters_to_json(counters, false));
     json_decref(sizes);
+    json_decref(digests);
     json_decref(saved);
-    counters_free(&counters);
     return event;
+}
+
+json_t *event_remake(json_t *partitions, bool from_save)
+{
+    return json_pack("{ss so}", "event", from_save ? "restore" : "remake", "parts", partitions);
 }
 
 json_t *event_inject(int fault, const char *spec)

@@ -11,6 +11,10 @@
 json_t *event_epoch(uint64_t launch, uint64_t world, int64_t started, int master, int ranks);
 json_t *event_job(const char *name, struct fingerprint fingerprint, uint32_t maps,
                   uint32_t reducers, uint64_t input_bytes);
+/* Takes a "job" event and the list of its inputs. `shuffle` is NULL for a map-only job. */
+json_t *event_with_edges(json_t *job, json_t *inputs, const char *shuffle);
+/* Takes any event, and makes it one of a chain's step. */
+json_t *event_in_step(json_t *event, uint32_t step);
 json_t *event_options(const char *shuffle, bool speculation, int64_t rank_timeout);
 json_t *event_redo_all(void);
 json_t *event_note(const char *text);
@@ -35,8 +39,10 @@ json_t *event_redo_reducers(uint32_t changed_map);
 
 /* A step of a chain has finished, in this state. `large` says in which directory its parts are
  * saved, and `same` that it has run before, with the same output. */
-json_t *event_step(uint32_t step, const struct job_state *state, uint64_t fingerprint, bool large,
-                   bool same);
+json_t *event_step(uint32_t step, const struct job_state *state, const struct counters *counters,
+                   uint64_t fingerprint, bool large, bool same);
+/* Takes the list of a finished step's partitions that are wanted, and that no rank holds. */
+json_t *event_remake(json_t *partitions, bool from_save);
 json_t *event_inject(int fault, const char *spec);
 json_t *event_end(const char *status, const char *cause, const struct counters *counters);
 /* An "end" that also keeps a driver's part of the counters, since a finished one does not run

@@ -255,18 +255,28 @@ static int apply_inject(struct job_state *state, json_t *event, struct error *er
     return 0;
 }
 
-/* The steps that followed came from the old output, unless the new is the same. */
+/* Steps finish in any order. If one finishes again, those that followed came from its old output,
+ * unless the new is the same. */
 static int apply_step(struct job_state *state, json_t *event, struct error *error)
 {
-    size_t index = (size_t)number_field(event, "step") - 1;
+    int64_t step = number_field(event, "step");
+    if (step < 1 || step > MAX_STEPS)
+        return error_permanent(error, "a chain has no step %lld", (long long)step);
+    bool has_changed =
+        job_state_step(state, (uint32_t)step) && !json_is_true(json_object_get(event, "same"));
     state->steps = state->steps ? state->steps : json_array();
-    if (index > json_array_size(state->steps))
-        return error_permanent(error, "a step of the chain is missing");
-    while (!json_is_true(json_object_get(event, "same")) && json_array_size(state->steps) > index)
+    while (has_changed && json_array_size(state->steps) > (size_t)step)
         json_array_remove(state->steps, json_array_size(state->steps) - 1);
-    bool failed = index < json_array_size(state->steps) ? json_array_set(state->steps, index, event)
-                                                        : json_array_append(state->steps, event);
-    return failed ? error_no_memory(error) : 0;
+    while (json_array_size(state->steps) < (size_t)step)
+        if (json_array_append_new(state->steps, json_null()))
+            return error_no_memory(error);
+    return json_array_set(state->steps, (size_t)step - 1, event) ? error_no_memory(error) : 0;
+}
+
+json_t *job_state_step(const struct job_state *state, uint32_t step)
+{
+    json_t *event = json_array_get(state->steps, (size_t)step - 1);
+    return json_is_object(event) ? event : NULL;
 }
 
 static int apply_end(struct job_state *state, json_t *event, struct error *error)

@@ -6,6 +6,8 @@
 #include "base/task_id.h"
 #include "history/counters.h"
 
+#define MAX_STEPS 1000000
+
 /* What a resumed job must share with the original. */
 struct fingerprint {
     uint64_t code, input, params;
@@ -54,7 +56,7 @@ struct job_state {
     uint32_t finished[STAGE_KINDS]; /* done or skipped */
     struct task_state *tasks[STAGE_KINDS];
     struct launch_state launch;
-    json_t *steps;              /* a chain's "step" events, in order; or NULL */
+    json_t *steps;              /* a chain's "step" events, by number, with gaps; or NULL */
     json_t *driver_counters;    /* of a chain that has succeeded; or NULL */
     json_t *transcripts;        /* of --explain, by task; or NULL */
     json_t *notes;              /* an object whose keys are planning's notes; or NULL */
@@ -71,6 +73,8 @@ static inline enum task_kind final_kind(uint32_t reducers)
     return reducers ? TASK_REDUCE : TASK_MAP;
 }
 
+/* The "step" event of one that has finished, or NULL. */
+json_t *job_state_step(const struct job_state *state, uint32_t step);
 /* Of the tasks that write the parts, for a step of a chain. */
 uint64_t job_state_output_digest(const struct job_state *state);
 /* Where a "step" event says that a part is saved. */

@@ -6,9 +6,11 @@
 #include "history/job_state.h"
 
 struct job_progress {
-    const struct job_state *state;
-    double done[STAGE_KINDS]; /* from 0 to 1 */
     uint32_t step;            /* of a chain, or 0 for the job that writes the output */
+    uint32_t stages;          /* of that step; 0 if none is running */
+    double done[STAGE_KINDS]; /* from 0 to 1 */
+    int64_t elapsed, retries;
+    const char *waits_for; /* what holds the job up, as in "the file system to tidy up"; or NULL */
 };
 
 struct job_ending {
@@ -35,6 +37,8 @@ struct observer {
 
 void observer_notice(struct observer *observer, const char *format, va_list arguments)
     PRINTF_LIKE(2, 0);
+/* An ending that is no job's. */
+struct job_ending bare_ending(enum exit_status status, const char *cause);
 /* Reports an ending where no master is left to. */
 void observer_end_without_master(struct observer *observer, enum exit_status status,
                                  const char *cause, int64_t launch_time);

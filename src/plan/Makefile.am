@@ -1,5 +1,6 @@
 libengine_la_SOURCES += \
 	src/plan/driver.c src/plan/driver.h \
+	src/plan/inputs.c src/plan/inputs.h \
 	src/plan/job_library.c src/plan/job_library.h \
 	src/plan/param_check.c src/plan/param_check.h \
 	src/plan/planner.c src/plan/planner.h \

@@ -1,35 +1,35 @@
 #include "plan/driver.h"
 
-#include "attempt/kept_input.h"
+#include "attempt/partition_input.h"
 #include "base/units.h"
 #include "format/listing.h"
+#include "plan/inputs.h"
 #include "plan/job_library.h"
 
-#define MAX_STEPS 1000000
+#define MAX_UNION 1000
 #define MAX_RECORDS_READ (256 * MIB)
 #define MAX_SHARED (256 * MIB)
 
 struct faro_data {
     faro_values records; /* first, so that the iterator finds the rest */
     struct driver *driver;
-    int argument; /* of the command line, or FARO_ALL_INPUTS, if `step` is 0 */
+    ARRAY(faro_data *) members; /* of a union, those that it is made of; of any other, itself */
 
-    uint32_t step;
-    faro_type key_type, value_type;
-    uint64_t digest;
+    struct dataset dataset;
+    bool is_running; /* as far as the driver knows; until then it has no sizes or counters */
     struct counters counters;
-    ARRAY(uint64_t) part_sizes;
     struct buffer read; /* its records, once the driver has asked for them */
     size_t read_to;
 };
 
 struct driver {
     faro_task task;
-    struct part_source source;
+    struct partition_source source;
     const struct job_to_plan *chain;
     struct planning_host *host;
     struct job_spec spec; /* for its parameters */
     struct buffer shared;
+    faro_data *broadcast;
     ARRAY(faro_data *) data;
     uint32_t steps;
     struct buffer *last_plan;
@@ -53,26 +53,66 @@ static void *fail(struct driver *driver, bool lacks_memory)
     return NULL;
 }
 
-static faro_data *new_data(struct driver *driver)
+/* NOLINTBEGIN(bugprone-sizeof-expression) */
+static faro_data *new_data(struct driver *driver, struct dataset dataset)
 {
     faro_data *data = calloc(1, sizeof *data);
-    if (!data || !ARRAY_PUSH(&driver->data, data)) { /* NOLINT(bugprone-sizeof-expression) */
+    if (!data || !ARRAY_PUSH(&driver->data, data)) {
         free(data);
         return fail(driver, true);
     }
     data->driver = driver;
-    return data;
+    data->dataset = dataset;
+    return ARRAY_PUSH(&data->members, data) ? data : fail(driver, true);
 }
 
 faro_data *faro_input(faro_task *task, int argument)
 {
     struct driver *driver = as_driver(task, "faro_input");
-    if (!driver || argument < FARO_ALL_INPUTS || argument >= (int)driver->chain->input_count)
+    if (!driver || argument < FARO_ALL_INPUTS || argument >= (int)driver->chain->argument_count)
         return NULL;
-    faro_data *data = new_data(driver);
-    if (data)
-        data->argument = argument;
+    return new_data(driver, (struct dataset){.argument = argument});
+}
+
+static bool have_files_in_common(const struct dataset *a, const struct dataset *b)
+{
+    return !a->step && !b->step &&
+           (a->argument == b->argument || MIN(a->argument, b->argument) == FARO_ALL_INPUTS);
+}
+
+faro_data *faro_union(faro_task *task, faro_data *first, faro_data *second)
+{
+    struct driver *driver = as_driver(task, "faro_union");
+    if (driver && (!first || !second))
+        faro_reject(task, "the driver gave faro_union no data");
+    else if (driver && first->members.count + second->members.count > MAX_UNION)
+        faro_reject(task, "a union can have at most %d members", MAX_UNION);
+    for (size_t a = 0; !task->failed && a < first->members.count; a++)
+        for (size_t b = 0; b < second->members.count; b++)
+            if (have_files_in_common(&first->members.items[a]->dataset,
+                                     &second->members.items[b]->dataset))
+                faro_reject(task, "a union cannot have an INPUT argument twice");
+    faro_data *data = task->failed ? NULL : new_data(driver, (struct dataset){0});
+    if (!data)
+        return NULL;
+    data->members.count = 0;
+    for (size_t i = 0, split = first->members.count; i < split + second->members.count; i++)
+        if (!ARRAY_PUSH(&data->members,
+                        i < split ? first->members.items[i] : second->members.items[i - split]))
+            return fail(driver, true);
     return data;
+}
+/* NOLINTEND(bugprone-sizeof-expression) */
+
+void faro_broadcast(faro_task *task, faro_data *data)
+{
+    struct driver *driver = as_driver(task, "faro_broadcast");
+    if (driver && data && !data->dataset.step)
+        faro_reject(
+            task,
+            "faro_broadcast takes one job's output, not files or a union; run a job over them");
+    else if (driver)
+        driver->broadcast = data;
 }
 
 void faro_set_param(faro_task *task, const char *name, const char *value)
@@ -96,6 +136,68 @@ void faro_share(faro_task *task, faro_bytes bytes)
     driver->spec.attachment = buffer_bytes(&shared);
     if (shared.failed)
         fail(driver, true);
+}
+
+/* ---- Talking to the master ---- */
+
+static struct buffer begin_request(enum driver_request type, uint32_t number)
+{
+    struct buffer request = {0};
+    wire_put(&request, type);
+    wire_put(&request, number);
+    return request;
+}
+
+/* Frees the request. */
+static int ask(struct driver *driver, struct buffer *request, struct wire *answer)
+{
+    int status = driver->host->ask(driver->host, request, answer);
+    buffer_free(request);
+    return status ? faro_fail(&driver->task, "the driver lost touch with its rank") : 0;
+}
+
+static void take_outcome(faro_data *data, struct wire answer)
+{
+    data->is_running = false;
+    data->dataset.digest = wire_get(&answer);
+    if (counters_decode(&data->counters, &answer, &data->driver->task.error))
+        fail(data->driver, false);
+    while (answer.rest.size && !answer.failed)
+        if (!ARRAY_PUSH(&data->dataset.sizes, wire_get(&answer)))
+            fail(data->driver, true);
+}
+
+/* For the jobs that make it. False if there is no data, or the driver has failed. */
+static bool wait_for(const faro_data *data)
+{
+    for (size_t i = 0; data && !data->driver->task.failed && i < data->members.count; i++) {
+        faro_data *member = data->members.items[i];
+        if (!member->is_running)
+            continue;
+        struct buffer request = begin_request(DRIVER_WAIT, member->dataset.step);
+        struct wire answer;
+        if (!ask(data->driver, &request, &answer))
+            take_outcome(member, answer);
+    }
+    return data && !data->driver->task.failed;
+}
+
+static int fetch(struct partition_source *source, uint32_t step, uint32_t partition,
+                 segment_list *segments, struct error *error)
+{
+    struct driver *driver = (struct driver *)((char *)source - offsetof(struct driver, source));
+    struct wire answer;
+    do {
+        struct buffer request = begin_request(DRIVER_FETCH, step);
+        wire_put(&request, partition);
+        if (ask(driver, &request, &answer))
+            return error_set(error, "the driver lost touch with its rank");
+    } while (wire_get(&answer));
+    const char *refusal = wire_get_string(&answer);
+    if (*refusal)
+        return error_set(error, "cannot fetch the output of step %u: %s", step, refusal);
+    segments_decode(segments, &answer);
+    return answer.failed ? error_no_memory(error) : 0;
 }
 
 /* ---- Planning a job of the chain ---- */
@@ -127,122 +229,120 @@ static int choose_params(const struct driver *driver, const struct job_to_plan *
     return 0;
 }
 
-static void take_input(struct job_to_plan *job, const faro_data *input)
-{
-    if (input->argument != FARO_ALL_INPUTS) {
-        job->inputs += input->argument;
-        job->input_count = 1;
-        job->first_argument = (uint32_t)input->argument;
-    }
-    job->input = (struct step_input){input->step, input->key_type, input->value_type};
-}
-
+/* Without a name, it is the job that passes records on as they are. */
 static int find_job(const struct driver *driver, const char *name, const faro_data *input,
                     faro_job *job, struct error *error)
 {
+    const struct dataset *first = &input->members.items[0]->dataset;
+    struct edge types = {.key_type = first->key_type, .value_type = first->value_type};
     struct job_spec spec = {.name = name ? name : COPYING_JOB,
                             .library = driver->chain->library,
-                            .input = {input->step, input->key_type, input->value_type}};
-    if (!name && !input->step)
-        return error_permanent(error, "the driver names no job for its input files");
+                            .inputs = {&types, 1, 1}};
+    for (size_t i = 0; !name && i < input->members.count; i++) {
+        const struct dataset *dataset = &input->members.items[i]->dataset;
+        if (!dataset->step)
+            return error_permanent(error, "the driver names no job for its input files");
+        if (dataset->key_type != first->key_type || dataset->value_type != first->value_type)
+            return error_permanent(error, "the driver names no job for a union of different types");
+    }
     if (job_of_spec(&spec, job, error))
         return -1;
     return strcmp(job->name, spec.name) ? error_permanent(error, "there is no job named %s", name)
                                         : 0;
 }
 
-/* With `step` 0, it is the last job. */
-static int plan_link(struct driver *driver, const char *name, const faro_data *input, uint32_t step,
+static int plan_step(struct driver *driver, const char *name, const faro_data *input, uint32_t step,
                      faro_job *job, struct buffer *plan)
 {
     struct error *error = &driver->task.error;
     if (!input)
         return faro_reject(&driver->task, "the driver gave job %s no input", name ? name : "NULL");
-    struct job_to_plan link = *driver->chain;
+    if (!wait_for(input) || (driver->broadcast && !wait_for(driver->broadcast)))
+        return -1;
+    const struct dataset *datasets[MAX_UNION];
+    for (size_t i = 0; i < input->members.count; i++)
+        datasets[i] = &input->members.items[i]->dataset;
     struct params params = {0};
-    struct input_plan parts = {0};
+    struct job_to_plan link = *driver->chain;
     link.job = job;
     link.driver = driver->chain->job->name;
     link.attachment = driver->spec.attachment;
     link.params = &params;
     link.step = step;
-    link.parts = input->step ? &parts : NULL;
-    take_input(&link, input);
-    bool failed =
-        find_job(driver, name, input, job, error) || choose_params(driver, &link, &params, error) ||
-        (input->step && plan_kept_input(input->step, input->digest, input->part_sizes.items,
-                                        input->part_sizes.count, &parts, error));
-    if (!failed) {
-        kept_input_begin(&driver->source, driver->host->store, input->part_sizes.count);
-        failed = plan_loaded_job(&link, driver->host->status, plan, error);
-        kept_input_end();
-    }
-    input_plan_free(&parts);
+    link.datasets = datasets;
+    link.dataset_count = input->members.count;
+    link.broadcast = driver->broadcast ? &driver->broadcast->dataset : NULL;
+    link.source = &driver->source;
+    bool failed = find_job(driver, name, input, job, error) ||
+                  choose_params(driver, &link, &params, error) ||
+                  plan_loaded_job(&link, driver->host->status, plan, error);
     params_free(&params);
     return failed ? task_failed(&driver->task) : 0;
 }
 
-/* Frees the question. */
-static int ask(struct driver *driver, struct buffer *question, struct wire *answer)
+static faro_data *start_step(faro_task *task, const char *name, faro_data *input, bool waits)
 {
-    int status = driver->host->ask(driver->host, question, answer);
-    buffer_free(question);
-    return status ? faro_fail(&driver->task, "the driver lost touch with its rank") : 0;
+    struct driver *driver = as_driver(task, waits ? "faro_run" : "faro_start");
+    if (driver && driver->steps == MAX_STEPS)
+        faro_reject(task, "a chain can have at most %d jobs", MAX_STEPS);
+    struct buffer request = begin_request(DRIVER_START, waits);
+    struct wire answer;
+    faro_job job = {0};
+    bool failed = task->failed ||
+                  plan_step(driver, name, input, driver->steps + 1, &job, &request) ||
+                  ask(driver, &request, &answer);
+    buffer_free(&request);
+    if (failed)
+        return NULL;
+    bool is_map_only = job.reducers == FARO_MAP_ONLY;
+    faro_data *data =
+        new_data(driver, (struct dataset){++driver->steps, FARO_ALL_INPUTS,
+                                          is_map_only ? job.key_type : job.output_key_type,
+                                          .value_type = is_map_only ? job.value_type
+                                                                    : job.output_value_type});
+    if (data && waits)
+        take_outcome(data, answer);
+    else if (data)
+        data->is_running = true;
+    return task->failed ? NULL : data;
 }
 
 faro_data *faro_run(faro_task *task, const char *name, faro_data *input)
 {
-    struct driver *driver = as_driver(task, "faro_run");
-    if (driver && driver->steps == MAX_STEPS)
-        faro_reject(task, "a chain can have at most %d jobs", MAX_STEPS);
-    struct buffer question = {0};
-    struct wire answer;
-    faro_job job = {0};
-    wire_put(&question, DRIVER_RUN);
-    bool failed = task->failed ||
-                  plan_link(driver, name, input, driver->steps + 1, &job, &question) ||
-                  ask(driver, &question, &answer);
-    buffer_free(&question);
-    faro_data *data = failed ? NULL : new_data(driver);
-    if (!data)
-        return NULL;
-    bool is_map_only = job.reducers == FARO_MAP_ONLY;
-    data->step = ++driver->steps;
-    data->argument = FARO_ALL_INPUTS;
-    data->key_type = is_map_only ? job.key_type : job.output_key_type;
-    data->value_type = is_map_only ? job.value_type : job.output_value_type;
-    data->digest = wire_get(&answer);
-    if (counters_decode(&data->counters, &answer, &task->error))
-        return fail(driver, false);
-    while (answer.rest.size)
-        if (!ARRAY_PUSH(&data->part_sizes, wire_get(&answer)))
-            return fail(driver, true);
-    return data;
+    return start_step(task, name, input, true);
 }
 
+faro_data *faro_start(faro_task *task, const char *name, faro_data *input)
+{
+    return start_step(task, name, input, false);
+}
+
+/* A job that nobody has waited for still counts, and may still fail. */
 int faro_finish(faro_task *task, const char *name, faro_data *input)
 {
     struct driver *driver = as_driver(task, "faro_finish");
     faro_job job = {0};
-    return driver ? plan_link(driver, name, input, 0, &job, driver->last_plan) : -1;
+    for (size_t i = 0; driver && i < driver->data.count; i++)
+        wait_for(driver->data.items[i]);
+    return task->failed ? -1 : plan_step(driver, name, input, OUTPUT_STEP, &job, driver->last_plan);
 }
 
 /* ---- What a job left ---- */
 
 int64_t faro_data_counter(const faro_data *data, const char *group, const char *name)
 {
-    json_t *groups = data ? counters_to_json(&data->counters, false) : NULL;
-    int64_t value = json_integer_value(json_object_get(json_object_get(groups, group), name));
-    json_decref(groups);
-    return value;
+    int64_t total = 0;
+    for (size_t i = 0; wait_for(data) && i < data->members.count; i++) {
+        json_t *groups = counters_to_json(&data->members.items[i]->counters, false);
+        total += json_integer_value(json_object_get(json_object_get(groups, group), name));
+        json_decref(groups);
+    }
+    return total;
 }
 
-static uint64_t size_of_files(const faro_data *data)
+static uint64_t size_of_files(struct driver *driver, const struct dataset *files)
 {
-    struct driver *driver = data->driver;
-    struct job_to_plan files = *driver->chain;
-    take_input(&files, data);
-    struct input_request request = input_request_of(&files, &driver->spec.params);
+    struct input_request request = input_request_of(driver->chain, files, &driver->spec.params);
     struct input_plan listed = {0};
     if (list_input_files(&request, NULL, &listed, &driver->task.error))
         task_failed(&driver->task);
@@ -253,49 +353,37 @@ static uint64_t size_of_files(const faro_data *data)
 
 int64_t faro_data_size(const faro_data *data)
 {
-    if (!data || data->driver->task.failed)
-        return 0;
-    uint64_t size = data->step ? 0 : size_of_files(data);
-    for (size_t i = 0; i < data->part_sizes.count; i++)
-        size += data->part_sizes.items[i];
+    uint64_t size = 0;
+    for (size_t i = 0; wait_for(data) && i < data->members.count; i++) {
+        const struct dataset *dataset = &data->members.items[i]->dataset;
+        size += dataset->step ? dataset_size(dataset) : size_of_files(data->driver, dataset);
+    }
     return (int64_t)size;
 }
 
-static int fetch_part(struct part_source *source, uint32_t step, uint32_t part,
-                      segment_list *segments, struct error *error)
+static int read_records(struct driver *driver, const struct dataset *dataset, struct buffer *to,
+                        struct error *error)
 {
-    struct driver *driver = (struct driver *)((char *)source - offsetof(struct driver, source));
-    struct wire answer;
-    do {
-        struct buffer question = {0};
-        wire_put(&question, DRIVER_FETCH);
-        wire_put(&question, step);
-        wire_put(&question, part);
-        if (ask(driver, &question, &answer))
-            return error_set(error, "the driver lost touch with its rank");
-    } while (wire_get(&answer));
-    const char *refusal = wire_get_string(&answer);
-    if (*refusal)
-        return error_set(error, "cannot fetch the output of step %u: %s", step, refusal);
-    segments_decode(segments, &answer);
-    return answer.failed ? error_no_memory(error) : 0;
-}
-
-static int read_records(faro_data *data, struct error *error)
-{
-    struct driver *driver = data->driver;
+    if (!dataset->step)
+        return error_permanent(
+            error, "faro_data_records reads a job's output, not files; run a job over them");
     int status = 0;
-    kept_input_begin(&driver->source, driver->host->store, 0);
-    for (uint32_t part = 0; !status && part < data->part_sizes.count; part++) {
-        if (!data->part_sizes.items[part] || (status = kept_input_open(data->step, part, error)))
-            continue;
-        for (struct record record; (status = kept_input_next(&record, error)) > 0;) {
-            wire_put_bytes(&data->read, record.key);
-            wire_put_bytes(&data->read, record.value);
+    for (uint32_t i = 0; !status && i < dataset->sizes.count; i++) {
+        segment_list segments = {0};
+        struct partition_reader reader;
+        partition_reader_open(&reader, driver->source.store, &segments);
+        if (dataset->sizes.items[i] &&
+            !(status = fetch(&driver->source, dataset->step, i, &segments, error))) {
+            for (struct record record;
+                 (status = partition_reader_next(&reader, &record, error)) > 0;) {
+                wire_put_bytes(to, record.key);
+                wire_put_bytes(to, record.value);
+            }
         }
+        partition_reader_close(&reader);
+        ARRAY_FREE(&segments);
     }
-    kept_input_end();
-    return !status && data->read.failed ? error_no_memory(error) : status;
+    return !status && to->failed ? error_no_memory(error) : status;
 }
 
 static bool next_record(faro_values *values)
@@ -310,31 +398,35 @@ static bool next_record(faro_values *values)
 
 faro_values *faro_data_records(faro_data *data)
 {
-    static faro_data nothing = {.records.next = next_record};
-    faro_task *task = data ? &data->driver->task : NULL;
-    if (!task || task->failed)
-        return &nothing.records;
-    if (!data->step)
-        faro_reject(task, "faro_data_records reads a job's output, not files; run a job over them");
-    else if (faro_data_size(data) > (int64_t)MAX_RECORDS_READ)
+    if (!wait_for(data))
+        return no_values();
+    faro_task *task = &data->driver->task;
+    uint64_t size = 0;
+    for (size_t i = 0; i < data->members.count; i++)
+        size += dataset_size(&data->members.items[i]->dataset);
+    if (size > MAX_RECORDS_READ)
         faro_reject(task, "faro_data_records reads at most %s, and step %u left %s",
-                    format_size(MAX_RECORDS_READ).text, data->step,
-                    format_size((uint64_t)faro_data_size(data)).text);
-    else if (!data->read.size && read_records(data, &task->error))
-        task_failed(task);
+                    format_size(MAX_RECORDS_READ).text, data->members.items[0]->dataset.step,
+                    format_size(size).text);
+    for (size_t i = 0, left = data->read.size ? 0 : data->members.count; !task->failed && i < left;
+         i++)
+        if (read_records(data->driver, &data->members.items[i]->dataset, &data->read, &task->error))
+            task_failed(task);
     data->records.next = next_record;
     data->read_to = 0;
-    return task->failed ? &nothing.records : &data->records;
+    return task->failed ? no_values() : &data->records;
 }
 
 void faro_release(faro_data *data)
 {
-    if (!data || !data->step)
+    if (!data)
         return;
-    struct buffer notice = {0};
-    wire_put(&notice, DRIVER_RELEASE);
-    wire_put(&notice, data->step);
-    ask(data->driver, &notice, NULL);
+    for (size_t i = 0; i < data->members.count; i++) {
+        struct buffer request = begin_request(DRIVER_RELEASE, data->members.items[i]->dataset.step);
+        if (data->members.items[i]->dataset.step)
+            ask(data->driver, &request, NULL);
+        buffer_free(&request);
+    }
     buffer_free(&data->read);
     data->read_to = 0;
 }
@@ -346,7 +438,8 @@ static void free_driver(struct driver *driver)
     for (size_t i = 0; i < driver->data.count; i++) {
         faro_data *data = driver->data.items[i];
         counters_free(&data->counters);
-        ARRAY_FREE(&data->part_sizes);
+        ARRAY_FREE(&data->members);
+        ARRAY_FREE(&data->dataset.sizes);
         buffer_free(&data->read);
         free(data);
     }
@@ -360,7 +453,7 @@ int drive_chain(const struct job_to_plan *chain, struct planning_host *host, str
                 struct error *error)
 {
     struct driver driver = {
-        .source = {fetch_part}, .chain = chain, .host = host, .last_plan = plan};
+        .source = {host->store, fetch}, .chain = chain, .host = host, .last_plan = plan};
     faro_task *task = &driver.task;
     bool failed = params_copy(&driver.spec.params, chain->params, &task->error) ||
                   task_begin(task, chain->job, &driver.spec, host->status);

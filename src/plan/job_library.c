@@ -184,8 +184,8 @@ int job_of_spec(const struct job_spec *spec, faro_job *job, struct error *error)
                         sizeof copying,
                         COPYING_JOB,
                         .reducers = FARO_MAP_ONLY,
-                        .key_type = spec->input.key_type,
-                        .value_type = spec->input.value_type};
+                        .key_type = spec->inputs.items[0].key_type,
+                        .value_type = spec->inputs.items[0].value_type};
     if (!strcmp(spec->name, COPYING_JOB))
         return job_definition_adopt(job, &copying, error);
     return job_library_load(spec->library, spec->name, &spec->params, job, error);

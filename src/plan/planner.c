@@ -3,15 +3,14 @@
 #include "api/job_kind.h"
 #include "api/registry.h"
 #include "attempt/explain.h"
-#include "attempt/kept_input.h"
 #include "attempt/map_input.h"
 #include "codec/codec.h"
 #include "plan/driver.h"
+#include "plan/inputs.h"
 #include "plan/job_library.h"
 #include "plan/param_check.h"
 #include "plan/sampler.h"
 #include "plan/table_schemas.h"
-#include "vfs/vfs.h"
 
 #include <stdio.h>
 
@@ -26,6 +25,7 @@ struct planning {
     faro_job job;
     const struct input_format *format;
     struct input_plan input;
+    uint64_t input_bytes; /* in files and in memory */
     struct job_spec spec;
     struct planned_tables tables;
     struct buffer sampled_keys, watched, sources;
@@ -60,25 +60,17 @@ static bool default_map_fits(const faro_job *job)
     return job->value_type == FARO_TEXT && job->key_type != FARO_DOUBLE;
 }
 
-struct input_request input_request_of(const struct job_to_plan *job, const struct params *params)
-{
-    return (struct input_request){job->inputs, job->input_count,    job->output,
-                                  params,      job->first_argument, &job->earlier->files};
-}
-
 static int plan_input(struct planning *planning, struct error *error)
 {
     const faro_job *job = &planning->job;
     struct params *params = &planning->spec.params;
-    if (planning->request->parts && job->map_slab)
-        return error_permanent(error, "job %s has .map_slab, so its input must be HDF5 files",
-                               job->name);
-    if (planning->request->parts) {
-        planning->format = &kept_input_format;
-        planning->input = *planning->request->parts;
-        *planning->request->parts = (struct input_plan){0};
-        return 0;
-    }
+    const struct job_to_plan *request = planning->request;
+    for (size_t i = 0; job->map_slab && i < request->dataset_count; i++)
+        if (request->datasets[i]->step)
+            return error_permanent(error, "job %s has .map_slab, so its input must be HDF5 files",
+                                   job->name);
+    if (!reads_files(request))
+        return plan_inputs(request, NULL, &planning->input, &planning->spec, error);
     if (job->read && params_get(params, PARAM_INPUT_FORMAT))
         return error_permanent(error, "job %s has its own reader, and takes no --input-format",
                                job->name);
@@ -101,11 +93,10 @@ static int plan_input(struct planning *planning, struct error *error)
         return error_permanent(error, "job %s needs a .map to make keys and values of its types",
                                job->name);
     planning->format_revision = format->revision;
-    struct input_request request = input_request_of(planning->request, params);
-    if (format->plan(&request, &planning->input, error))
+    if (plan_inputs(request, format, &planning->input, &planning->spec, error))
         return -1;
     return format->kind == DATA_TABLE
-               ? plan_table_schemas(format, &request, &planning->input, &planning->tables,
+               ? plan_table_schemas(format, request, &planning->input, &planning->tables,
                                     &planning->spec, error)
                : 0;
 }
@@ -133,7 +124,7 @@ static int choose_reducers(struct planning *planning, struct error *error)
                         : job->reducers                ? (uint64_t)job->reducers
                         : groups_may_split || ties_may_split
                             ? 1
-                            : reducers_for(planning->input.total_bytes, planning->spec.step);
+                            : reducers_for(planning->input_bytes, planning->spec.step);
     if (set_default_number(params, PARAM_REDUCERS, reducers, error) ||
         params_get_count(params, PARAM_REDUCERS, &reducers, error))
         return -1;
@@ -184,6 +175,8 @@ static int plan_output(struct planning *planning, struct error *error)
         ((by_key || !format->open) && params_set(params, PARAM_LAZY_OUTPUT, "true", error)))
         return -1;
     planning->format_revision = MAX(planning->format_revision, format->revision);
+    planning->spec.joined_name = format->joined_name;
+    planning->spec.needs_finishing = format->joined_name || job_kind_find(job->name, params);
     faro_type keys = planning->spec.reducers ? job->output_key_type : job->key_type;
     faro_type values = planning->spec.reducers ? job->output_value_type : job->value_type;
     if (planning->spec.unsorted && format->needs_sorted_keys)
@@ -212,8 +205,8 @@ static int call_job(struct planning *planning, struct task_status *status, struc
     if (!failed && job_partitions_by_range(job) && planning->spec.reducers > 1) {
         task_end(&task);
         failed = task_begin(&task, job, &planning->spec, status) ||
-                 sample_boundaries(&task, planning->format, &planning->input, &planning->spec,
-                                   &planning->sampled_keys);
+                 sample_boundaries(&task, planning->request, planning->format, &planning->input,
+                                   &planning->spec, &planning->sampled_keys);
     }
     if (failed)
         *error = task.error;
@@ -240,7 +233,7 @@ static int take_fingerprint(struct planning *planning, struct error *error)
     if (!spec->driver && earlier->code)
         print->code = earlier->code;
 
-    print->input = hash_chain(1, input->total_bytes);
+    print->input = hash_chain(1, planning->input_bytes);
     for (size_t i = 0; i < input->files.count; i++) {
         const struct input_file *file = &input->files.items[i];
         print->input = hash_chain(chain_text(print->input, file->path), file->size);
@@ -258,6 +251,7 @@ static int take_fingerprint(struct planning *planning, struct error *error)
     params_free(&hashed);
     for (size_t i = 0; i < input->ranges.count; i++)
         print->params = hash_chain(print->params, input->ranges.items[i].length);
+    fingerprint_datasets(planning->request, print);
 
     spec->layout = hash_chain(hash_chain(print->code, print->input), print->params);
     for (size_t i = 0; i < spec->boundaries.count; i++)
@@ -283,7 +277,7 @@ static int describe_sources(struct planning *planning, struct error *error)
     if (watched_files_encode(&sources, &planning->watched, error))
         return -1;
     planning->spec.watched = buffer_bytes(&planning->watched);
-    return job->driver && !job->input.step
+    return job->driver && reads_files(job)
                ? planned_files_add_plan(&job->earlier->files, &planning->input, error)
                : 0;
 }
@@ -292,12 +286,12 @@ static int make_plan(struct planning *planning, struct task_status *status, stru
                      struct error *error)
 {
     struct job_spec *spec = &planning->spec;
-    if (params_copy(&spec->params, planning->request->params, error) ||
-        plan_input(planning, error) || choose_reducers(planning, error) ||
-        (!spec->step && plan_output(planning, error)))
+    if (params_copy(&spec->params, planning->request->params, error) || plan_input(planning, error))
         return -1;
-    spec->maps = (uint32_t)planning->input.splits.count;
-    if (explain_check_size(spec, planning->input.total_bytes, error) ||
+    planning->input_bytes = planning->input.total_bytes + bytes_in_memory(planning->request);
+    if (choose_reducers(planning, error) ||
+        (spec->step == OUTPUT_STEP && plan_output(planning, error)) ||
+        explain_check_size(spec, planning->input_bytes, error) ||
         call_job(planning, status, error) || describe_sources(planning, error))
         return -1;
     if (take_fingerprint(planning, error) ||
@@ -306,6 +300,7 @@ static int make_plan(struct planning *planning, struct task_status *status, stru
 
     struct buffer encoded = {0};
     job_spec_encode(spec, &encoded);
+    planning->input.total_bytes = planning->input_bytes;
     job_plan_encode(buffer_bytes(&encoded), planning->fingerprint, buffer_bytes(&planning->sources),
                     &planning->input, plan);
     bool failed = encoded.failed || planning->sources.failed || plan->failed;
@@ -322,10 +317,8 @@ int plan_loaded_job(const struct job_to_plan *job, struct task_status *status, s
                                          .library = job->library,
                                          .attachment = job->attachment,
                                          .output = job->output,
-                                         .first_argument = job->first_argument,
                                          .driver = job->driver,
-                                         .step = job->step,
-                                         .input = job->input}};
+                                         .step = job->step}};
     int result = make_plan(&planning, status, plan, error);
     job_spec_free(&planning.spec);
     input_plan_free(&planning.input);
@@ -353,34 +346,18 @@ static int load_job(const struct job_request *request, struct loaded_job *loaded
     return job_library_open(job, params, &loaded->library, &loaded->job, error);
 }
 
-static int join_parts(const struct job_request *request, const char *scratch, struct error *error)
-{
-    const char *name = params_get(&request->params, PARAM_OUTPUT_FORMAT);
-    const struct output_format *format = name ? output_format_find(name, error) : NULL;
-    if (!format || !format->join || request->inputs.count != 1)
-        return error_permanent(error, "this job's parts cannot be joined");
-    const char *joined = request->inputs.items[0];
-    if (format->join(request->output, joined, scratch, error))
-        return -1;
-    return request->skips_sync ? 0 : vfs_sync_path(joined, VFS_ITSELF, error);
-}
-
 int plan_job(faro_bytes encoded, struct planning_host *host, struct buffer *plan,
              struct error *error)
 {
     struct job_request request = {0};
     struct loaded_job loaded = {0};
     struct earlier_plan earlier = {0};
-    bool failed = job_request_decode(&request, encoded, error);
-    if (!failed && !strcmp(request.job, JOINING_JOB)) {
-        failed = join_parts(&request, host->store->scratch_directory, error);
-        job_request_free(&request);
-        return failed ? -1 : 0;
-    }
-    failed = failed || earlier_plan_decode(&earlier, request.earlier, error) ||
-             load_job(&request, &loaded, error) ||
-             check_job_params(&loaded.job, request.job, &request.params, error) ||
-             explain_check_job(&loaded.job, &request.params, error);
+    const struct dataset all_inputs = {.argument = FARO_ALL_INPUTS}, *datasets = &all_inputs;
+    bool failed = job_request_decode(&request, encoded, error) ||
+                  earlier_plan_decode(&earlier, request.earlier, error) ||
+                  load_job(&request, &loaded, error) ||
+                  check_job_params(&loaded.job, request.job, &request.params, error) ||
+                  explain_check_job(&loaded.job, &request.params, error);
     struct job_to_plan job = {.job = &loaded.job,
                               .library = buffer_bytes(&loaded.library),
                               .attachment = buffer_bytes(&loaded.attachment),
@@ -388,8 +365,10 @@ int plan_job(faro_bytes encoded, struct planning_host *host, struct buffer *plan
                               .as_named = request.job,
                               .code = &loaded.code,
                               .earlier = &earlier,
-                              .inputs = request.inputs.items,
-                              .input_count = request.inputs.count,
+                              .arguments = request.inputs.items,
+                              .argument_count = request.inputs.count,
+                              .datasets = &datasets,
+                              .dataset_count = 1,
                               .output = request.output,
                               .params = &request.params};
     failed = failed || (loaded.job.drive ? drive_chain(&job, host, plan, error)

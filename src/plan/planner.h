@@ -20,6 +20,14 @@ struct planning_host {
 int plan_job(faro_bytes encoded, struct planning_host *host, struct buffer *plan,
              struct error *error);
 
+/* Brings partitions to this rank, for sampling their keys. */
+struct partition_source {
+    const struct run_store *store;
+    /* Appends the partition's segments, which lie in that store. */
+    int (*fetch)(struct partition_source *source, uint32_t step, uint32_t partition,
+                 segment_list *segments, struct error *error);
+};
+
 /* All borrowed. */
 struct job_to_plan {
     const faro_job *job;
@@ -28,26 +36,22 @@ struct job_to_plan {
     const char *as_named; /* by the user */
     const struct code_files *code;
     struct earlier_plan *earlier; /* a chain's jobs add the files that they list */
-    const char *const *inputs;
-    size_t input_count;
-    uint32_t first_argument;
+    const char *const *arguments; /* the command's INPUTs */
+    size_t argument_count;
     const char *output;
     const struct params *params;
 
-    /* In a chain, as in job_spec. */
+    const struct dataset *const *datasets; /* that its maps read, one after another */
+    size_t dataset_count;
+
+    /* In a chain. */
     const char *driver;
     uint32_t step;
-    struct step_input input;
-    struct input_plan *parts; /* of a step's output, in place of the inputs; planning takes them */
+    const struct dataset *broadcast; /* or NULL */
+    struct partition_source *source;
 };
-
-struct input_request input_request_of(const struct job_to_plan *job, const struct params *params);
 
 int plan_loaded_job(const struct job_to_plan *job, struct task_status *status, struct buffer *plan,
                     struct error *error);
-
-/* A request of this name gets no plan:
- * its output's parts are joined, in a file at its one input. */
-#define JOINING_JOB "(join)"
 
 #endif

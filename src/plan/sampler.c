@@ -1,12 +1,16 @@
 #include "plan/sampler.h"
 
 #include "attempt/attempt.h"
+#include "attempt/partition_input.h"
 #include "codec/codec.h"
+#include "plan/inputs.h"
 
 #define MIN_PLACES 128
 #define MAX_PLACES 20000
 #define PLACES_PER_REDUCER 4
 #define BYTES_PER_PLACE (32 * KIB)
+/* Each must come to this rank. */
+#define MOST_PARTITIONS_SAMPLED 8
 #define SAMPLE_MEMORY (8 * MIB)
 /* In byte order, a key's start serves as a boundary as well as the whole. */
 #define BOUNDARY_MAX 1024
@@ -74,40 +78,123 @@ static bool is_compressed_whole(const struct input_plan *input, size_t index,
            !codec_for_input(range->path, params, &codec, &ignored) && codec;
 }
 
-/* Maps a short stretch at each of many evenly spaced places, taking the ranges as one sequence. */
-static int map_samples(faro_task *task, const struct input_format *format,
-                       const struct input_plan *input, uint32_t reducers)
+/* A short stretch at each of many evenly spaced places, taking all input as one sequence. */
+struct places {
+    uint64_t spacing, stretch;
+    uint64_t passed; /* of the sequence */
+};
+
+static struct places choose_places(const struct job_to_plan *job, const struct input_plan *input,
+                                   uint32_t reducers)
 {
-    uint64_t total = 0;
+    uint64_t total = bytes_in_memory(job), bytes = total + input->total_bytes;
     for (size_t i = 0; i < input->ranges.count; i++)
         total += input->ranges.items[i].length;
-    uint64_t places = MIN(MAX((uint64_t)PLACES_PER_REDUCER * reducers, MIN_PLACES), MAX_PLACES);
-    uint64_t spacing = MAX(divide_up(total, places), 1);
-    uint64_t unit = MAX(input->total_bytes / MAX(total, 1), 1);
-    uint64_t stretch = MIN(divide_up(BYTES_PER_PLACE, unit), spacing);
+    uint64_t count = MIN(MAX((uint64_t)PLACES_PER_REDUCER * reducers, MIN_PLACES), MAX_PLACES);
+    uint64_t spacing = MAX(divide_up(total, count), 1), unit = MAX(bytes / MAX(total, 1), 1);
+    return (struct places){spacing, .stretch = MIN(divide_up(BYTES_PER_PLACE, unit), spacing)};
+}
 
-    uint64_t passed = 0;
-    for (size_t i = 0, file_index = 0; i < input->ranges.count; i++) {
-        const struct input_range *range = &input->ranges.items[i];
-        const struct input_file *file = input_plan_file(input, range, &file_index);
-        uint64_t end = passed + range->length;
-        uint64_t place = passed / spacing * spacing;
-        if (is_compressed_whole(input, i, &task->spec->params)) {
-            uint64_t wanted = (divide_up(end, spacing) - divide_up(passed, spacing)) * stretch;
-            struct input_range part = {
-                range->path, 0, stretch < spacing ? MIN(wanted, range->length) : range->length};
-            if (part.length && map_range(task, format, &part, file))
-                return -1;
-            place = end;
-        }
-        for (; place < end; place += spacing) {
-            uint64_t from = MAX(place, passed), to = MIN(place + stretch, end);
-            struct input_range part = {range->path, range->start + from - passed, to - from};
-            if (from < to && map_range(task, format, &part, file))
-                return -1;
-        }
-        passed = end;
+/* Moves a stretch, which starts empty, on to the next one within so much input. */
+static bool next_stretch(struct places places, uint64_t size, struct input_range *stretch)
+{
+    uint64_t from = places.passed + stretch->start + stretch->length;
+    if (from % places.spacing >= places.stretch)
+        from += places.spacing - from % places.spacing;
+    stretch->start = from - places.passed;
+    stretch->length = MIN(places.stretch - from % places.spacing, size - MIN(stretch->start, size));
+    return stretch->length;
+}
+
+static int sample_range(faro_task *task, const struct input_format *format,
+                        const struct input_plan *input, size_t index, const struct input_file *file,
+                        struct places places)
+{
+    const struct input_range *range = &input->ranges.items[index];
+    struct input_range stretch = {.path = range->path};
+    if (is_compressed_whole(input, index, &task->spec->params)) {
+        uint64_t count = divide_up(places.passed + range->length, places.spacing) -
+                         divide_up(places.passed, places.spacing);
+        stretch.length = places.stretch < places.spacing
+                             ? MIN(count * places.stretch, range->length)
+                             : range->length;
+        return stretch.length ? map_range(task, format, &stretch, file) : 0;
     }
+    while (next_stretch(places, range->length, &stretch))
+        if (map_range(
+                task, format,
+                &(struct input_range){range->path, range->start + stretch.start, stretch.length},
+                file))
+            return -1;
+    return 0;
+}
+
+static int sample_files(faro_task *task, const struct input_format *format,
+                        const struct input_plan *input, const struct edge *edge,
+                        struct places *places)
+{
+    size_t file_index = 0;
+    for (uint32_t map = edge->first_map; map < edge->first_map + edge->partitions; map++) {
+        struct input_split split = input->splits.items[map];
+        for (size_t i = split.first; i < split.first + split.count; i++) {
+            const struct input_range *range = &input->ranges.items[i];
+            if (sample_range(task, format, input, i, input_plan_file(input, range, &file_index),
+                             *places))
+                return -1;
+            places->passed += range->length;
+        }
+    }
+    return 0;
+}
+
+static int sample_partitions(faro_task *task, struct partition_source *source,
+                             const struct dataset *dataset, const struct edge *edge,
+                             struct places *places)
+{
+    int status = 0;
+    for (uint32_t i = 0; !status && i < edge->partitions;
+         places->passed += dataset->sizes.items[i++]) {
+        if (i % divide_up(edge->partitions, MOST_PARTITIONS_SAMPLED))
+            continue;
+        segment_list segments = {0};
+        struct partition_reader reader;
+        partition_reader_open(&reader, source->store, &segments);
+        status = source->fetch(source, edge->step, i, &segments, &task->error);
+        for (struct input_range stretch = {0};
+             !status && next_stretch(*places, dataset->sizes.items[i], &stretch);) {
+            reader.start = stretch.start;
+            reader.end = stretch.start + stretch.length;
+            status = map_partition(task, &reader, edge, i);
+        }
+        partition_reader_close(&reader);
+        ARRAY_FREE(&segments);
+    }
+    return status;
+}
+
+static int map_samples(faro_task *task, const struct job_to_plan *job,
+                       const struct input_format *format, const struct input_plan *input)
+{
+    struct places places = choose_places(job, input, task->spec->reducers);
+    for (uint32_t i = 0; i < job->dataset_count; i++) {
+        const struct edge *edge = &task->spec->inputs.items[i];
+        task->union_index = i;
+        memset(task->state, 0, task->job->state_size);
+        if (task_call(task, "map_setup", task->job->map_setup) ||
+            (edge->step ? sample_partitions(task, job->source, job->datasets[i], edge, &places)
+                        : sample_files(task, format, input, edge, &places)) ||
+            task_call(task, "map_cleanup", task->job->map_cleanup))
+            return -1;
+    }
+    return 0;
+}
+
+static int fetch_broadcast(const struct job_to_plan *job, segment_list *segments,
+                           struct error *error)
+{
+    for (uint32_t i = 0; job->broadcast && i < job->broadcast->sizes.count; i++)
+        if (job->source->fetch(job->source, job->broadcast->step, i, segments, error))
+            return -1;
     return 0;
 }
 
@@ -127,15 +214,21 @@ static int choose_boundaries(struct sample *sample, struct job_spec *spec)
     return 0;
 }
 
-int sample_boundaries(faro_task *task, const struct input_format *format,
-                      const struct input_plan *input, struct job_spec *spec, struct buffer *keys)
+int sample_boundaries(faro_task *task, const struct job_to_plan *job,
+                      const struct input_format *format, const struct input_plan *input,
+                      struct job_spec *spec, struct buffer *keys)
 {
     struct sample sample = {.sink = {take_key}, .task = task, .keys = keys};
     task_emit_to_sink(task, &sample.sink, true);
-    bool failed = task_call(task, "map_setup", task->job->map_setup) ||
-                  map_samples(task, format, input, spec->reducers) ||
-                  task_call(task, "map_cleanup", task->job->map_cleanup) ||
-                  choose_boundaries(&sample, spec) || task->failed;
+    segment_list segments = {0};
+    struct broadcast_input broadcast;
+    broadcast_input_open(&broadcast, task, job->source ? job->source->store : NULL, &segments);
+    bool failed = fetch_broadcast(job, &segments, &task->error) ||
+                  map_samples(task, job, format, input) || choose_boundaries(&sample, spec) ||
+                  task->failed;
+    task->broadcast = NULL;
+    partition_reader_close(&broadcast.reader);
+    ARRAY_FREE(&segments);
     ARRAY_FREE(&sample.items);
     return failed ? error_prefix(&task->error, "while sampling keys for the total order") : 0;
 }

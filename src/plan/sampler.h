@@ -3,11 +3,12 @@
 #ifndef FARO_PLAN_SAMPLER_H
 #define FARO_PLAN_SAMPLER_H
 
-#include "api/context.h"
+#include "plan/planner.h"
 
 /* Fills spec->boundaries with keys that point into `keys`, which the caller frees. Errors go to
  * the task. */
-int sample_boundaries(faro_task *task, const struct input_format *format,
-                      const struct input_plan *input, struct job_spec *spec, struct buffer *keys);
+int sample_boundaries(faro_task *task, const struct job_to_plan *job,
+                      const struct input_format *format, const struct input_plan *input,
+                      struct job_spec *spec, struct buffer *keys);
 
 #endif

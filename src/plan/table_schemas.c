@@ -1,27 +1,41 @@
 #include "plan/table_schemas.h"
 
 #include "format/planned.h"
+#include "plan/inputs.h"
 
 #include <stdio.h>
 
-int plan_table_schemas(const struct input_format *format, const struct input_request *request,
+/* The names of all inputs are those of the only one, if there is just one. */
+static int add_schema(const struct input_format *format, const struct input_plan *plan,
+                      struct table_schema schema, struct planned_tables *tables,
+                      struct job_spec *spec, struct error *error)
+{
+    bool is_only = schema.input == FARO_ALL_INPUTS && spec->schemas.count == 1;
+    struct buffer *names = &tables->names[is_only ? 0 : spec->schemas.count];
+    if (!is_only && format->name_columns(format, plan, schema.input, &spec->params, names, error))
+        return -1;
+    schema.names = buffer_bytes(names);
+    return ARRAY_PUSH(&spec->schemas, schema) ? 0 : error_no_memory(error);
+}
+
+int plan_table_schemas(const struct input_format *format, const struct job_to_plan *job,
                        const struct input_plan *plan, struct planned_tables *tables,
                        struct job_spec *spec, struct error *error)
 {
-    size_t count = MIN(request->argument_count, MAX_TABLE_INPUTS);
-    for (size_t i = 0; count && i <= count; i++) {
-        bool is_all = i == count, is_only = is_all && count == 1;
-        struct table_schema schema = {.input = is_all ? FARO_ALL_INPUTS
-                                                      : (int)(request->first_argument + i),
-                                      .argument = request->arguments[is_all ? 0 : i]};
-        struct buffer *names = &tables->names[is_only ? 0 : i];
-        if (!is_only &&
-            format->name_columns(format, plan, schema.input, request->params, names, error))
-            return -1;
-        schema.names = buffer_bytes(names);
-        if (!ARRAY_PUSH(&spec->schemas, schema))
-            return error_no_memory(error);
+    for (size_t d = 0; d < job->dataset_count; d++) {
+        struct input_request request = input_request_of(job, job->datasets[d], &spec->params);
+        for (size_t i = 0; !job->datasets[d]->step && i < request.argument_count; i++) {
+            struct table_schema schema = {(int)(request.first_argument + i),
+                                          .argument = request.arguments[i]};
+            if (spec->schemas.count < MAX_TABLE_INPUTS &&
+                add_schema(format, plan, schema, tables, spec, error))
+                return -1;
+        }
     }
+    struct table_schema all = {
+        FARO_ALL_INPUTS, .argument = spec->schemas.count ? spec->schemas.items[0].argument : NULL};
+    if (all.argument && add_schema(format, plan, all, tables, spec, error))
+        return -1;
     planned_files_encode(plan, &tables->files);
     spec->tables = buffer_bytes(&tables->files);
     return tables->files.failed ? error_no_memory(error) : 0;

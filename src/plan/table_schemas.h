@@ -3,7 +3,7 @@
 #ifndef FARO_PLAN_TABLE_SCHEMAS_H
 #define FARO_PLAN_TABLE_SCHEMAS_H
 
-#include "graph/job_spec.h"
+#include "plan/planner.h"
 
 /* What a spec borrows. It starts zeroed, and its holder frees it, also after an error. */
 struct planned_tables {
@@ -11,7 +11,7 @@ struct planned_tables {
 };
 
 /* Sets the spec's schemas and tables. */
-int plan_table_schemas(const struct input_format *format, const struct input_request *request,
+int plan_table_schemas(const struct input_format *format, const struct job_to_plan *job,
                        const struct input_plan *plan, struct planned_tables *tables,
                        struct job_spec *spec, struct error *error);
 void planned_tables_free(struct planned_tables *tables);

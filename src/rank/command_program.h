@@ -8,15 +8,29 @@
 
 #include "rank/program.h"
 
+#include <pthread.h>
+#include <stdatomic.h>
+
 struct store_command {
     int (*run)(void *context); /* returns the exit status */
     void *context;
     const char *alive_fifo; /* NULL unless the command is an external client */
 };
 
-/* The command is borrowed. There is one such program in a process. */
-struct program *command_program(const struct store_command *command);
-/* The ranks have ended without the command's thread, which may still use what it was given. */
-bool command_program_left_its_thread(void);
+struct command_program {
+    struct program base;
+    const struct store_command *command;
+    int alive_fifo;
+    struct store_client client; /* the thread's */
+    pthread_t thread;
+    /* If the ranks end without it, it may still use what it was given, and this program. */
+    bool has_thread;
+    atomic_bool is_done;
+    bool uses_mpi;
+    int status;
+};
+
+/* The command is borrowed. */
+void command_program_init(struct command_program *program, const struct store_command *command);
 
 #endif

@@ -3,8 +3,7 @@
 #ifndef FARO_RANK_PROGRAM_H
 #define FARO_RANK_PROGRAM_H
 
-#include "master/observer.h"
-#include "sched/pool.h"
+#include "master/assignment.h"
 
 #include <poll.h>
 
@@ -12,24 +11,29 @@
 
 struct rank;
 
-/* All but `lead` and `stop` may be NULL. */
+/* A zeroed one runs the one job that its settings describe. */
 struct program {
     const struct settings *settings; /* for the ranks themselves: slots, memory, timeout */
     struct observer *observer;
+    const struct secrets *secrets; /* of that one job */
 
     struct rank *rank; /* set by rank_run */
 
-    /* Called on rank 0 at the start, and on a standby whose turn has come. It calls leader_begin,
-     * or leaves, or returns how long to wait for another rank that was quicker. */
-    int64_t (*lead)(struct program *program, bool takes_over);
-    /* On the leader, after a signal or if a rank cannot work. It ends in leader_shut_down. */
+    /* Any other program has these two. The first is called once its rank leads. The second is
+     * called on the leader, after a signal or if a rank cannot work, and leads to rank_end_program.
+     */
+    void (*lead)(struct program *program, bool takes_over);
     void (*stop)(struct program *program, enum exit_status status, const char *cause);
 
+    /* The rest is optional. This is asked before a takeover, in a thread that may wait for files:
+     * whether a job's log says that this rank was given up. Meanwhile nothing is heard. */
+    bool (*is_barred)(struct program *program);
     /* On the leader, in each turn of the loop: what to poll, and the same list afterwards. True if
      * anything happened. */
     size_t (*watch)(struct program *program, struct pollfd *fds);
     bool (*advance)(struct program *program, const struct pollfd *fds);
-    /* An ORDER_PROGRAM on any rank, and a REPORT_PROGRAM on the leader. */
+    /* An ORDER_PROGRAM on any rank, and a REPORT_PROGRAM on the leader. Neither may call
+     * rank_control. */
     void (*hear)(struct program *program, struct wire message);
     void (*hear_report)(struct program *program, int peer, struct wire report);
 

@@ -3,14 +3,11 @@
 #include "base/clock.h"
 #include "base/stop_signals.h"
 #include "net/collective.h"
-#include "rank/leader.h"
-#include "rank/naps.h"
-#include "rank/standby.h"
-#include "rank/storage.h"
-#include "rank/worker.h"
+#include "rank/wiring.h"
 #include "store/store.h"
 
 #include <signal.h>
+#include <sys/resource.h>
 
 #define TICK (25 * MILLISECOND)
 /* Ranks that leave together get this long before a stopped one is suspected. */
@@ -18,123 +15,55 @@
 /* Any longer gap between two turns of the loop is taken for a pause of this rank. */
 #define LONGEST_TURN (100 * MILLISECOND)
 
-struct loop {
-    struct rank rank;
-    struct worker worker;
-    struct standby standby;
-    struct link_listener listener;
-    struct buffer mail; /* senders and their messages, which are handled outside links_poll */
-    struct pollfd fds[SLOT_FDS * MAX_EXECUTORS + 2 + STORAGE_FDS + MAX_PROGRAM_FDS];
-    struct naps naps;
-    int64_t real_time, ticked_at;
-    uint32_t stop_sent_in; /* 1 + the term */
-};
-
 /* ---- Messages ---- */
-
-static void follow(struct loop *loop, int leader, uint32_t term, struct wire lost)
-{
-    struct rank *rank = &loop->rank;
-    rank->leader = leader;
-    rank->term = term;
-    loop->standby.suspicious = false;
-    while (lost.rest.size)
-        rank_lose_peer(rank, (int)(wire_get(&lost) % (uint64_t)rank->world.size));
-}
-
-static void handle_message(struct loop *loop, int peer, faro_bytes bytes)
-{
-    struct rank *rank = &loop->rank;
-    struct wire message = {bytes, false};
-    enum message_type type = (enum message_type)wire_get(&message);
-    uint32_t term = (uint32_t)wire_get(&message);
-    if (rank->leaving || type == MESSAGE_PING || links_is_abandoned(rank->links, peer))
-        return;
-    if (type == ORDER_LEAD && term > rank->term) {
-        if (rank->leadership) {
-            rank_step_aside(rank);
-            return;
-        }
-        follow(loop, peer, term, message);
-    }
-    if (term != rank->term)
-        return;
-    if (type >= REPORT_JOIN) {
-        if (rank->leadership)
-            leader_on_report(rank->leadership, peer, type, message);
-        return;
-    }
-    if (peer != rank->leader)
-        return;
-    worker_on_order(rank->worker, type, message);
-    if (type == ORDER_RANK_LOST) {
-        rank_lose_peer(rank, (int)(wire_get(&message) % (uint64_t)rank->world.size));
-    } else if (type == ORDER_PROGRAM) {
-        rank->program->hear(rank->program, message);
-    } else if (type == ORDER_SHUTDOWN) {
-        rank->leaving = rank->program_ended = true;
-        rank->status = (enum exit_status)wire_get(&message);
-        rank->leaving_together = wire_get(&message);
-    }
-}
 
 static void on_message(void *context, int peer, faro_bytes bytes)
 {
-    struct loop *loop = context;
-    wire_put(&loop->mail, (uint64_t)peer);
-    wire_put_bytes(&loop->mail, bytes);
+    struct rank *rank = context;
+    wire_put(&rank->mail, (uint64_t)peer);
+    wire_put_bytes(&rank->mail, bytes);
 }
 
-static void handle_mail(struct loop *loop)
+static void on_shunned(void *context, int peer, uint32_t term)
 {
-    struct buffer taken = loop->mail;
-    loop->mail = (struct buffer){0};
+    rank_control(context, (struct control_event){CONTROL_SHUNNED, .peer = peer, .term = term});
+}
+
+static void handle_mail(struct rank *rank)
+{
+    struct buffer taken = rank->mail;
+    rank->mail = (struct buffer){0};
     if (taken.failed)
-        rank_run_out_of_memory(&loop->rank);
+        rank_run_out_of_memory(rank);
     for (struct wire mail = {buffer_bytes(&taken), false}; mail.rest.size && !taken.failed;) {
         int peer = (int)wire_get(&mail);
-        handle_message(loop, peer, wire_get_bytes(&mail));
+        rank_control(rank, (struct control_event){CONTROL_MESSAGE, .peer = peer,
+                                                  .message = wire_get_bytes(&mail)});
     }
     buffer_free(&taken);
 }
 
-/* A rank that is itself behind the times, or given up, has no say. */
-static void on_shunned(void *context, int peer, uint32_t term)
+/* What the messages lead to is sent in the same turn. */
+static bool poll_links(struct rank *rank)
 {
-    struct rank *rank = &((struct loop *)context)->rank;
-    if (term > rank->term || (term == rank->term && !links_is_abandoned(rank->links, peer)))
-        rank_step_aside(rank);
+    int status = links_poll(rank->links);
+    if (status >= 0 && (rank->mail.size || rank->mail.failed)) {
+        handle_mail(rank);
+        status = links_poll(rank->links) < 0 ? -1 : 1;
+    }
+    if (status < 0 || rank->worker.out_of_memory)
+        rank_run_out_of_memory(rank);
+    return status > 0;
 }
 
 /* ---- The loop ---- */
 
-static void advance_clock(struct loop *loop)
+static void advance_clock(struct rank *rank)
 {
     int64_t real_time = clock_now();
-    int64_t longest = MIN(LONGEST_TURN, loop->rank.settings->rank_timeout / 3);
-    loop->rank.now += MIN(real_time - loop->real_time, longest);
-    loop->real_time = real_time;
-}
-
-static void pass_on_stop_request(struct loop *loop)
-{
-    struct rank *rank = &loop->rank;
-    if (!stop_signals_seen() || loop->stop_sent_in == rank->term + 1)
-        return;
-    loop->stop_sent_in = rank->term + 1;
-    struct buffer report = message_begin(rank, REPORT_STOP);
-    message_send(rank, rank->leader, &report);
-}
-
-static void tick_if_due(struct loop *loop)
-{
-    struct rank *rank = &loop->rank;
-    if (rank->now - loop->ticked_at < TICK || rank->leaving)
-        return;
-    loop->ticked_at = rank->now;
-    standby_check(&loop->standby, rank);
-    if (rank->leadership)
-        leader_tick(rank->leadership);
+    int64_t longest = MIN(LONGEST_TURN, rank->program->settings->rank_timeout / 3);
+    rank->now += MIN(real_time - rank->real_time, longest);
+    rank->real_time = real_time;
 }
 
 static bool has_idle_slot(const struct slots *slots)
@@ -145,80 +74,77 @@ static bool has_idle_slot(const struct slots *slots)
     return slots->budget && busy < slots->budget->slots;
 }
 
-static void nap_while_waiting(struct rank *rank, struct pollfd *fds, size_t count, bool active)
+static bool program_is_served(const struct rank *rank)
 {
-    struct loop *loop = (struct loop *)rank;
-    struct turn last = {active, .moving_data = true};
-    struct timespec nap = clock_span(naps_next(&loop->naps, rank->now, last));
-    ppoll(fds, count, &nap, NULL);
-    advance_clock(loop);
+    return rank->program->watch && rank->state == RANK_RUNNING &&
+           rank_cluster(rank)->role == ROLE_LEADER;
 }
 
-/* Waits for executors and the helper thread, for as long as MPI can be left alone. */
-static bool nap_and_listen(struct loop *loop, bool active)
+/* Waits for executors, threads and sockets, for as long as MPI can be left alone. */
+static bool nap_and_listen(struct rank *rank, bool active)
 {
-    struct rank *rank = &loop->rank;
-    bool uses_store = rank->store && store_is_busy(rank->store);
-    struct turn last = {active, uses_store || worker_is_moving_data(&loop->worker),
-                        has_idle_slot(&loop->worker.slots)};
-    struct timespec nap = clock_span(naps_next(&loop->naps, rank->now, last));
-    size_t count = slots_watch(&loop->worker.slots, loop->fds);
-    loop->fds[count] = (struct pollfd){rank->helper.fd, POLLIN, 0};
     struct program *program = rank->program;
-    struct pollfd *stores = loop->fds + count + 1, *programs = stores + STORAGE_FDS;
-    storage_watch(rank, stores);
-    bool serves = program->watch && rank->leadership && !rank->leaving;
-    bool heard =
-        ppoll(loop->fds, count + 1 + STORAGE_FDS + (serves ? program->watch(program, programs) : 0),
-              &nap, NULL) > 0;
+    bool uses_store = rank->storage.store && store_is_busy(rank->storage.store);
+    struct turn last = {active, uses_store || holdings_are_busy(&rank->worker),
+                        has_idle_slot(&rank->worker.slots)};
+    struct timespec nap = clock_span(naps_next(&rank->naps, rank->now, last));
+    struct pollfd *helper = rank->fds + slots_watch(&rank->worker.slots, rank->fds);
+    struct pollfd *files = helper + 1, *stores = files + 1, *programs = stores + STORAGE_FDS;
+    *helper = (struct pollfd){rank->helper.fd, POLLIN, 0};
+    *files = (struct pollfd){rank->file_threads.epoll ? rank->file_threads.epoll : -1, POLLIN, 0};
+    storage_watch(&rank->storage, stores);
+    bool serves = program_is_served(rank);
+    size_t count =
+        (size_t)(programs - rank->fds) + (serves ? program->watch(program, programs) : 0);
+    bool heard = ppoll(rank->fds, count, &nap, NULL) > 0;
 
-    advance_clock(loop);
+    advance_clock(rank);
     struct error error;
-    if (loop->fds[count].revents)
+    if (helper->revents)
         helper_thread_collect(&rank->helper);
-    if (slots_advance(&loop->worker.slots, loop->fds, &error))
+    if (slots_advance(&rank->worker.slots, rank->fds, &error))
         rank_give_up(rank, &error);
+    if (files->revents)
+        file_threads_collect(&rank->file_threads);
     heard |= storage_advance(rank, stores);
-    return (serves && !rank->leaving && program->advance(program, programs)) || heard;
+    return (serves && program_is_served(rank) && program->advance(program, programs)) || heard;
 }
 
-/* What the messages lead to is sent in the same turn. */
-static bool poll_links(struct loop *loop)
+static void run_loop(struct rank *rank)
 {
-    int status = links_poll(loop->rank.links);
-    if (status >= 0 && (loop->mail.size || loop->mail.failed)) {
-        handle_mail(loop);
-        status = links_poll(loop->rank.links) < 0 ? -1 : 1;
-    }
-    if (status < 0)
-        rank_run_out_of_memory(&loop->rank);
-    return status > 0;
-}
-
-static void run_loop(struct loop *loop)
-{
-    struct rank *rank = &loop->rank;
-    for (bool active = true; !rank->leaving;) {
-        active = nap_and_listen(loop, active);
-        pass_on_stop_request(loop);
-        active |= poll_links(loop);
-        tick_if_due(loop);
-        active |= !rank->leaving && worker_advance(rank->worker);
+    rank_control(rank, (struct control_event){.type = CONTROL_START});
+    for (bool active = true; !rank_is_leaving(rank);) {
+        while (serve_program(rank))
+            active = true;
+        active = nap_and_listen(rank, active);
+        if (stop_signals_seen() && !rank_cluster(rank)->is_signalled)
+            rank_control(rank, (struct control_event){.type = CONTROL_SIGNAL});
+        active |= poll_links(rank);
+        if (rank->now - rank->ticked_at >= TICK) {
+            rank->ticked_at = rank->now;
+            rank_control(rank, (struct control_event){.type = CONTROL_TICK});
+        }
+        active |= !rank_is_leaving(rank) && worker_advance(&rank->worker);
     }
 }
 
 /* ---- Leaving ---- */
 
 struct leave {
-    bool together, in_barrier, woke_neighbours;
+    bool is_ordered, together, in_barrier, woke_neighbours;
     struct collective barrier;
     int64_t since;
 };
 
+static bool is_gone(const struct rank *rank, int peer)
+{
+    return world_saw_rank_exit(&rank->world, peer) || links_is_broken(rank->links, peer);
+}
+
 static bool any_peer_is_gone(const struct rank *rank)
 {
     for (int peer = 0; peer < rank->world.size; peer++)
-        if (rank_suspects(rank, peer, 0))
+        if (is_gone(rank, peer))
             return true;
     return false;
 }
@@ -227,29 +153,28 @@ static bool last_order_has_arrived(const struct rank *rank)
 {
     for (int peer = 0; peer < rank->world.size; peer++)
         if (!links_is_idle(rank->links, peer) && !links_is_abandoned(rank->links, peer) &&
-            !rank_suspects(rank, peer, 0))
+            !is_gone(rank, peer))
             return false;
     return true;
 }
 
 /* True once there is nothing more to wait for. */
-static bool advance_leave(struct loop *loop, struct leave *leave)
+static bool advance_leave(struct rank *rank, struct leave *leave)
 {
-    struct rank *rank = &loop->rank;
-    if (rank->program_ended && !leave->woke_neighbours && rank->now - leave->since > PROMPT_LEAVE) {
+    if (leave->is_ordered && !leave->woke_neighbours && rank->now - leave->since > PROMPT_LEAVE) {
         leave->woke_neighbours = true;
         world_wake_neighbours(&rank->world);
     }
-    if (loop->worker.left_collective || (leave->woke_neighbours && any_peer_is_gone(rank)))
+    if (rank->worker.left_collective || (leave->woke_neighbours && any_peer_is_gone(rank)))
         leave->together = false;
     if (!leave->together)
-        return !rank->leadership || !rank->program_ended || last_order_has_arrived(rank);
+        return rank->state != RANK_ENDED || !leave->is_ordered || last_order_has_arrived(rank);
     if (leave->in_barrier) {
         int status = collective_poll(&leave->barrier);
         leave->together = status >= 0;
         return status > 0;
     }
-    if (links_are_idle(rank->links) && !worker_is_in_collective(&loop->worker)) {
+    if (links_are_idle(rank->links) && !holdings_are_in_collective(&rank->worker)) {
         collective_begin_barrier(&leave->barrier, &rank->world);
         leave->in_barrier = true;
     }
@@ -258,29 +183,39 @@ static bool advance_leave(struct loop *loop, struct leave *leave)
 
 /* The leader's last order must arrive, and no rank should vanish under a peer that is still reading
  * from it or in a collective with it. Returns whether all ranks have come this far. */
-static bool take_leave(struct loop *loop)
+static bool take_leave(struct rank *rank)
 {
-    struct rank *rank = &loop->rank;
-    struct leave leave = {.together = rank->leaving_together, .since = rank->now};
+    struct departure departure = rank_cluster(rank)->departure;
+    struct leave leave = {departure.is_ordered, departure.is_together, .since = rank->now};
     if (rank->world.size == 1)
         return true;
     bool done = false;
-    for (bool active = true; !done && rank->now - leave.since <= rank->settings->rank_timeout;) {
-        active |= leave.together && worker_move_data(&loop->worker);
-        active = nap_and_listen(loop, active);
-        active |= poll_links(loop);
-        done = advance_leave(loop, &leave);
+    for (bool active = true;
+         !done && rank->now - leave.since <= rank->program->settings->rank_timeout;) {
+        active |= leave.together && holdings_advance(&rank->worker);
+        active = nap_and_listen(rank, active);
+        active |= poll_links(rank);
+        done = advance_leave(rank, &leave);
     }
     /* mpirun would wait for ever for a stopped rank. Woken, it finds that the job has ended. */
-    if (rank->program_ended && !(done && leave.together))
+    if (leave.is_ordered && !(done && leave.together))
         world_wake_neighbours(&rank->world);
     return done && leave.together;
 }
 
-static int start(struct loop *loop, struct error *error)
+/* ---- The rank's life ---- */
+
+/* Each of a server's jobs takes a few. Executors keep the user's limit. */
+static void allow_all_descriptors(void)
 {
-    struct rank *rank = &loop->rank;
-    const struct settings *settings = rank->settings;
+    struct rlimit limit;
+    if (!getrlimit(RLIMIT_NOFILE, &limit))
+        setrlimit(RLIMIT_NOFILE, &(struct rlimit){limit.rlim_max, limit.rlim_max});
+}
+
+static int start(struct rank *rank, struct error *error)
+{
+    const struct settings *settings = rank->program->settings;
     rank->launch_time = settings->launch_id ? settings->launch_time : clock_read(CLOCK_REALTIME);
     /* Past a limit on file size, a write should fail like any other. Executors inherit this. */
     signal(SIGXFSZ, SIG_IGN);
@@ -290,57 +225,68 @@ static int start(struct loop *loop, struct error *error)
     if (world_start(&rank->world, MAX(2 * settings->rank_timeout, 5 * SECOND), error) ||
         helper_thread_start(&rank->helper, error))
         return -1;
-    naps_init(&loop->naps, &rank->world);
-    rank->waiting.nap = nap_while_waiting;
-    rank->launch_id = settings->launch_id ? settings->launch_id : rank->world.id;
+    allow_all_descriptors();
+    naps_init(&rank->naps, &rank->world);
     rank->links = links_create(&rank->world, &rank->now);
     if (!rank->links)
         return error_no_memory(error);
-    loop->listener =
-        (struct link_listener){TOPIC_RANKS, loop, on_message, .on_shunned = on_shunned};
-    links_listen(rank->links, &loop->listener);
+    rank->listener =
+        (struct link_listener){TOPIC_RANKS, rank, on_message, .on_shunned = on_shunned};
+    links_listen(rank->links, &rank->listener);
     /* All ranks meet a bad topology alike, so it is reported as for a rank that cannot work. */
     struct error bad_topology = {0};
     rank->sites = topology_find(&rank->world, settings->topology, &bad_topology);
     if (rank->sites && storage_start(rank, error))
         return -1;
-    rank->worker = &loop->worker;
-    worker_init(rank->worker, rank);
+    rank->worker = (struct worker){settings,      &rank->world,        rank->sites,
+                                   rank->links,   rank->storage.store, &rank->spawner,
+                                   &rank->helper, .now = &rank->now};
+    worker_init(&rank->worker);
     if (!rank->sites) {
-        rank->worker->ready = false;
-        rank->worker->unready = bad_topology;
+        rank->worker.ready = false;
+        rank->worker.unready = bad_topology;
     }
-    loop->real_time = clock_now();
-    return 0;
+    rank->real_time = clock_now();
+    return wire_control(rank, settings->launch_id ? settings->launch_id : rank->world.id)
+               ? 0
+               : error_no_memory(error);
 }
 
 enum exit_status rank_run(struct program *program)
 {
-    /* Static, because after a loss MPI keeps pointers into it until the process ends. */
-    static struct loop loop;
-    struct rank *rank = &loop.rank;
-    *rank = (struct rank){
-        .program = program, .settings = program->settings, .observer = program->observer};
-    program->rank = rank;
+    struct rank *rank = program->rank = calloc(1, sizeof *rank);
+    if (!rank) {
+        observer_end_without_master(program->observer, STATUS_FAILED, "out of memory",
+                                    clock_read(CLOCK_REALTIME));
+        return STATUS_FAILED;
+    }
+    rank->program = program;
     struct error error;
     bool together = false;
-    if (start(&loop, &error)) {
+    if (start(rank, &error)) {
         rank_give_up(rank, &error);
     } else {
-        if (rank->world.rank == 0)
-            program->lead(program, false);
-        run_loop(&loop);
-        together = take_leave(&loop);
+        run_loop(rank);
+        together = take_leave(rank);
     }
+    /* One that steps aside has no status of its own, and mpirun would report any but 0. */
+    enum exit_status status =
+        rank->state == RANK_FAILED ? STATUS_FAILED : rank_cluster(rank)->departure.status;
     spawner_stop(&rank->spawner);
     helper_thread_stop(&rank->helper);
-    storage_stop(rank, together);
-    leader_destroy(rank->leadership);
+    storage_stop(&rank->storage);
+    file_threads_stop(&rank->file_threads);
+    control_free(&rank->control);
+    buffer_free(&rank->cause);
+    /* After a loss, MPI keeps pointers into all this until the process ends. */
     if (together) {
-        worker_free(rank->worker);
+        store_free(rank->storage.store);
+        worker_free(&rank->worker);
         links_destroy(rank->links);
         free(rank->sites);
     }
-    world_stop(&rank->world, together, rank->status);
-    return rank->status;
+    world_stop(&rank->world, together, status);
+    if (together)
+        free(rank);
+    return status;
 }

@@ -1,73 +1,32 @@
-#include "rank/storage.h"
-
 #include "base/clock.h"
 #include "base/stop_signals.h"
-#include "base/units.h"
-#include "net/socket.h"
-#include "rank/leader.h"
-#include "rank/waiting.h"
+#include "rank/rank.h"
 #include "shell/spread_copy.h"
 #include "store/store.h"
 
 #include <sys/socket.h>
 #include <unistd.h>
 
-/* A process is one rank. */
-static struct storage {
-    struct rank *rank;
-    struct store_client client;
-    struct listening_socket listener;
-    void (*report_ending)(struct observer *observer, const struct job_ending *ending);
-    struct error staleness; /* the warning for the latest stale read */
-    int64_t read_stale_at;
-    bool has_led, is_repairing;
-} storage;
-
-static bool wait_for_store(void *context, short events)
-{
-    struct rank *rank = context;
-    rank_wait_a_little(rank, storage.client.channel.fd, events);
-    return !rank->leaving && !(storage.is_repairing && stop_signals_seen());
-}
-
-/* ---- Opening and closing ---- */
-
 static void tell_user(void *context, enum store_notice kind, const char *text)
 {
-    struct observer *observer = ((struct rank *)context)->observer;
+    struct rank *rank = context;
+    struct storage *storage = &rank->storage;
+    struct observer *observer = rank->program->observer;
     if (kind == STORE_TOLD_OF_STALE_READ) {
-        storage.read_stale_at = clock_read(CLOCK_REALTIME);
-        if (!strcmp(text, storage.staleness.message))
+        storage->read_stale_at = clock_read(CLOCK_REALTIME);
+        if (!strcmp(text, storage->staleness.message))
             return;
-        error_set(&storage.staleness, "%s", text);
+        error_set(&storage->staleness, "%s", text);
     }
     (kind == STORE_TOLD_OF_EVENT ? observer->notice : observer->warning)(observer, text);
 }
 
-const char *storage_staleness_since(int64_t time)
+const char *storage_staleness_since(const struct storage *storage, int64_t time)
 {
-    return storage.read_stale_at >= time ? storage.staleness.message : NULL;
+    return storage->read_stale_at >= time ? storage->staleness.message : NULL;
 }
 
-/* The next command may start as soon as the ending is reported. */
-static void close_then_report(struct observer *observer, const struct job_ending *ending)
-{
-    struct rank *rank = storage.rank;
-    struct job_ending told = *ending;
-    socket_close(&storage.listener);
-    if (!rank->leaving && rank->leadership) {
-        struct buffer request = store_request(STORE_CLOSE);
-        struct error ignored; /* the store survives a crash, so it survives this */
-        storage.is_repairing = ending->status != STATUS_STOPPED && !stop_signals_seen();
-        wire_put(&request, storage.is_repairing);
-        store_call(&storage.client, STORE_NAMENODE, &request, NULL, &ignored);
-        /* It has stepped aside, so the ending is its successor's to report. */
-        if (rank->leaving && rank->status == STATUS_SUCCEEDED)
-            return;
-        told.lost_ranks |= leader_misses_ranks(rank->leadership);
-    }
-    storage.report_ending(observer, &told);
-}
+/* ---- Starting and stopping ---- */
 
 /* A job that reads from the store is not the one to make it, whatever it would write there. */
 static bool may_make_store(const struct settings *settings)
@@ -83,14 +42,14 @@ static bool may_make_store(const struct settings *settings)
 
 int storage_start(struct rank *rank, struct error *error)
 {
-    const struct store_settings *settings = &rank->settings->store;
+    const struct store_settings *settings = &rank->program->settings->store;
     if (!settings->directory)
         return 0;
     struct store_setup setup = {.directory = settings->directory,
                                 .defaults = settings->defaults,
                                 .reserved = settings->reserved,
                                 .allows_stale = settings->allows_stale,
-                                .may_be_made = may_make_store(rank->settings),
+                                .may_be_made = may_make_store(rank->program->settings),
                                 .world = &rank->world,
                                 .sites = rank->sites,
                                 .links = rank->links,
@@ -98,71 +57,100 @@ int storage_start(struct rank *rank, struct error *error)
                                 .notice = tell_user,
                                 .context = rank,
                                 .serve_remote_call = serve_copy_batch};
-    if (!(rank->store = store_start(&setup, error)))
-        return -1;
-    storage = (struct storage){.rank = rank,
-                               .client = {.channel.fd = store_connect(rank->store, error),
-                                          .defaults = settings->defaults,
-                                          .context = rank,
-                                          .wait = wait_for_store},
-                               .report_ending = rank->observer->ended};
-    rank->observer->ended = close_then_report;
-    store_client_use(&storage.client);
-    return storage.client.channel.fd < 0 ? -1 : 0;
+    rank->file_threads.store = rank->storage.store = store_start(&setup, error);
+    rank->file_threads.defaults = settings->defaults;
+    return rank->storage.store ? 0 : -1;
 }
 
-void storage_stop(struct rank *rank, bool links_will_go)
+void storage_stop(struct storage *storage)
 {
-    if (!rank->store)
+    socket_close(&storage->listener);
+    store_stop(storage->store);
+}
+
+/* ---- Opening and closing ---- */
+
+static void call_namenode(struct work_item *item)
+{
+    struct namenode_call *call = (struct namenode_call *)item;
+    bool closes = call == &call->rank->storage.closing;
+    struct buffer request = store_request(closes ? STORE_CLOSE : STORE_OPEN);
+    if (closes)
+        wire_put(&request, call->repairs);
+    /* The store survives a crash, so it survives a failure to close it. */
+    call->has_failed =
+        store_call(store_client_in_use(), STORE_NAMENODE, &request, NULL, &call->error) && !closes;
+}
+
+static void end_call(struct work_item *item)
+{
+    struct namenode_call *call = (struct namenode_call *)item;
+    call->is_under_way = false;
+    if (call->has_failed && !rank_is_leaving(call->rank))
+        tell_user(call->rank, STORE_TOLD_OF_EVENT, call->error.message);
+}
+
+static void begin_call(struct rank *rank, struct namenode_call *call, bool repairs)
+{
+    struct error error;
+    *call =
+        (struct namenode_call){{call_namenode, .finish = end_call}, rank, true, .repairs = repairs};
+    if (file_threads_work(&rank->file_threads, &call->item, &error))
+        rank_give_up(rank, &error);
+}
+
+void storage_lead(struct rank *rank)
+{
+    const struct store_settings *settings = &rank->program->settings->store;
+    struct error error;
+    if (!rank->storage.store)
         return;
-    socket_close(&storage.listener);
-    store_client_close(&storage.client);
-    store_stop(rank->store);
-    if (links_will_go)
-        store_free(rank->store);
-    rank->store = NULL;
+    if (settings->socket_path &&
+        socket_listen(&rank->storage.listener, settings->socket_path, true, &error))
+        tell_user(rank, STORE_TOLD_OF_EVENT, error.message);
+    if (settings->stays_open)
+        begin_call(rank, &rank->storage.opening, false);
+}
+
+void storage_close(struct rank *rank, bool repairs)
+{
+    socket_close(&rank->storage.listener);
+    if (rank->storage.store)
+        begin_call(rank, &rank->storage.closing, repairs && !stop_signals_seen());
+}
+
+bool storage_is_closed(const struct storage *storage)
+{
+    return !storage->closing.is_under_way || (storage->closing.repairs && stop_signals_seen());
 }
 
 /* ---- In the loop ---- */
 
-static void begin_leading(struct rank *rank)
-{
-    const struct store_settings *settings = &rank->settings->store;
-    struct error error;
-    storage.has_led = true;
-    if (settings->socket_path &&
-        socket_listen(&storage.listener, settings->socket_path, true, &error))
-        tell_user(rank, STORE_TOLD_OF_EVENT, error.message);
-    if (!settings->stays_open)
-        return;
-    struct buffer request = store_request(STORE_OPEN);
-    if (store_call(&storage.client, STORE_NAMENODE, &request, NULL, &error) && !rank->leaving)
-        tell_user(rank, STORE_TOLD_OF_EVENT, error.message);
-}
-
-static void accept_client(struct rank *rank)
+static void accept_client(struct storage *storage)
 {
     struct error ignored; /* the client sees its connection end */
-    int fd = accept4(storage.listener.fd, NULL, NULL, SOCK_CLOEXEC);
+    int fd = accept4(storage->listener.fd, NULL, NULL, SOCK_CLOEXEC);
     if (fd >= 0 && socket_peer_is_same_user(fd))
-        store_attach_external(rank->store, fd, &ignored);
+        store_attach_external(storage->store, fd, &ignored);
     else if (fd >= 0)
         close(fd);
 }
 
-void storage_watch(const struct rank *rank, struct pollfd fds[STORAGE_FDS])
+void storage_watch(const struct storage *storage, struct pollfd fds[STORAGE_FDS])
 {
-    fds[0] = (struct pollfd){rank->store ? store_fd(rank->store) : -1, POLLIN, 0};
-    fds[1] = (struct pollfd){storage.listener.path ? storage.listener.fd : -1, POLLIN, 0};
+    fds[0] = (struct pollfd){storage->store ? store_fd(storage->store) : -1, POLLIN, 0};
+    fds[1] = (struct pollfd){storage->listener.path ? storage->listener.fd : -1, POLLIN, 0};
 }
 
 bool storage_advance(struct rank *rank, const struct pollfd fds[STORAGE_FDS])
 {
-    if (!rank->store)
+    struct error error;
+    if (!rank->storage.store)
         return false;
-    if (!storage.has_led && rank->leadership && !rank->leadership->ended && !rank->leaving)
-        begin_leading(rank);
-    if (fds[1].revents && storage.listener.path)
-        accept_client(rank);
-    return rank_advance_store(rank);
+    if (fds[1].revents && rank->storage.listener.path)
+        accept_client(&rank->storage);
+    int status = store_advance(rank->storage.store, &error);
+    if (status < 0)
+        rank_give_up(rank, &error);
+    return status > 0;
 }

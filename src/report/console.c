@@ -9,6 +9,8 @@
 /* A log gets a line when a phase has advanced by this much, but no oftener than this. */
 #define LINE_STEP 5
 #define LINE_INTERVAL SECOND
+/* While the job waits, it gets one this often. */
+#define WAIT_INTERVAL (10 * SECOND)
 #define MAX_NOTICES 50
 #define MAX_PRINTED (64 * KIB)
 
@@ -67,10 +69,9 @@ static int percent(const struct job_progress *progress, enum task_kind kind)
 
 static void describe_progress(const struct job_progress *progress, int bar_width, struct buffer *to)
 {
-    const struct job_state *job = progress->state;
     if (progress->step)
         buffer_printf(to, "step %u  ", progress->step);
-    for (enum task_kind kind = 0; kind <= final_kind(job->task_counts[TASK_REDUCE]); kind++) {
+    for (enum task_kind kind = 0; kind < progress->stages; kind++) {
         buffer_printf(to, "%s%s ", kind ? "  " : "", task_kind_name(kind));
         for (int cell = 0; cell < bar_width; cell++)
             buffer_printf(to, "%s%c%s", cell ? "" : "[",
@@ -78,22 +79,24 @@ static void describe_progress(const struct job_progress *progress, int bar_width
                           cell + 1 < bar_width ? "" : "] ");
         buffer_printf(to, "%3d%%", percent(progress, kind));
     }
-    const int64_t *counts = job->launch.counters.values;
-    int64_t failed = counts[NUM_FAILED_MAPS] + counts[NUM_FAILED_REDUCES];
-    buffer_printf(to, "  %s",
-                  format_duration(clock_read(CLOCK_REALTIME) - job->launch.started).text);
-    if (failed)
-        buffer_printf(to, "  %lld retried", (long long)failed);
+    buffer_printf(to, "%s%s", progress->stages ? "  " : "",
+                  format_duration(progress->elapsed).text);
+    if (progress->retries)
+        buffer_printf(to, "  %lld retried", (long long)progress->retries);
+    if (progress->waits_for)
+        buffer_printf(to, "  waiting for %s", progress->waits_for);
 }
 
 static bool line_is_due(struct console *console, const struct job_progress *progress)
 {
-    bool advanced = false;
-    for (enum task_kind kind = 0; kind < STAGE_KINDS; kind++)
-        advanced |= percent(progress, kind) / LINE_STEP != console->line_percents[kind] / LINE_STEP;
-    if (console->line_at && (!advanced || clock_now() - console->line_at < LINE_INTERVAL))
+    int64_t since = clock_now() - console->line_at;
+    bool has_news = progress->waits_for && (!console->said_it_waits || since >= WAIT_INTERVAL);
+    for (enum task_kind kind = 0; kind < progress->stages; kind++)
+        has_news |= percent(progress, kind) / LINE_STEP != console->line_percents[kind] / LINE_STEP;
+    if (console->line_at && (!has_news || since < LINE_INTERVAL))
         return false;
     console->line_at = clock_now();
+    console->said_it_waits = progress->waits_for;
     for (enum task_kind kind = 0; kind < STAGE_KINDS; kind++)
         console->line_percents[kind] = percent(progress, kind);
     return true;
@@ -106,7 +109,9 @@ static void show_progress(struct observer *observer, const struct job_progress *
     if (!shows_progress(console) || !progress)
         return;
     if (console->columns) {
-        describe_progress(progress, MIN((console->columns - 56) / 2, 30), &text);
+        /* The bars make way for the cause of a wait. */
+        describe_progress(progress, progress->waits_for ? 0 : MIN((console->columns - 56) / 2, 30),
+                          &text);
         buffer_truncate(&text, MIN(text.size, (size_t)console->columns - 1));
         say(console, &text);
     } else if (line_is_due(console, progress)) {

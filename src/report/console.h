@@ -17,7 +17,7 @@ struct console {
 
     /* It may be replaced after console_init. */
     void (*write)(struct console *console, FILE *stream, const char *text);
-    bool bar_shown;
+    bool bar_shown, said_it_waits;
     int64_t line_at;
     int line_percents[STAGE_KINDS];
     size_t notices, printed_bytes;

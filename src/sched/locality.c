@@ -181,6 +181,12 @@ void locality_note_map(struct sched *sched, const struct task *map)
         list_leave(&input->link);
 }
 
+void locality_move_input(struct sched *sched, const struct task *map, int rank)
+{
+    if (rank != SCHED_NO_HOLDER)
+        sched->locality->inputs[map->index].replicas[0].site = &sched->locality->sites[rank];
+}
+
 void locality_note_vacancy(struct sched *sched, const struct rank *rank)
 {
     struct site *site = &sched->locality->sites[rank->index];

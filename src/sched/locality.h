@@ -11,6 +11,8 @@ void locality_destroy(struct locality *locality); /* takes NULL */
 
 /* What state.c must tell of: a map's new state, a rank's vacancy, and its standing. */
 void locality_note_map(struct sched *sched, const struct task *map);
+/* For a map that is not pending. */
+void locality_move_input(struct sched *sched, const struct task *map, int rank);
 void locality_note_vacancy(struct sched *sched, const struct rank *rank);
 void locality_note_standing(struct sched *sched, const struct rank *rank);
 void locality_note_finish(struct sched *sched, const struct attempt *map);

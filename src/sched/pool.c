@@ -6,6 +6,7 @@
 #include "sched/placement.h"
 #include "sched/steps.h"
 
+#include <assert.h>
 #include <strings.h>
 
 /* What a queue or a job holds, against what it is due. */
@@ -51,6 +52,7 @@ struct pool {
     struct list jobs; /* in the order added */
     uint64_t turns;
     int64_t now;
+    int holds;
     bool out_of_memory;
 };
 
@@ -138,7 +140,7 @@ static void tell(struct pool *pool, struct pool_job *job, const struct sched_eve
 
 static void give_out_slots(struct pool *pool)
 {
-    for (;;) {
+    while (!pool->holds) {
         struct pool_job *best = NULL;
         for (struct pool_job *job = first_job(pool); job; job = next_job(job))
             if (sched_may_place(job->sched) && headroom(pool, job) &&
@@ -196,6 +198,7 @@ int pool_step(struct pool *pool, struct pool_job *job, const struct sched_event 
 {
     pool->now = MAX(pool->now, event->now);
     if (event->type == SCHED_TICK) {
+        assert(!pool->holds);
         tell_all(pool, event);
         give_out_backups(pool);
     } else if (event->type == SCHED_RANK_JOINED || event->type == SCHED_RANK_LOST) {
@@ -207,6 +210,20 @@ int pool_step(struct pool *pool, struct pool_job *job, const struct sched_event 
         if (job->claim.slots < held || sched_may_place(job->sched))
             give_out_slots(pool);
     }
+    return pool->out_of_memory ? -1 : 0;
+}
+
+void pool_hold(struct pool *pool)
+{
+    pool->holds++;
+}
+
+int pool_release(struct pool *pool)
+{
+    assert(pool->holds > 0);
+    pool->holds--;
+    if (!pool->out_of_memory)
+        give_out_slots(pool);
     return pool->out_of_memory ? -1 : 0;
 }
 

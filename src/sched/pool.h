@@ -77,6 +77,11 @@ int pool_step(struct pool *pool, struct pool_job *job, const struct sched_event 
  * follows. */
 int pool_remove(struct pool *pool, struct pool_job *job, int64_t now);
 
+/* Nothing is launched between these two, so several events can count as one. A tick is not among
+ * them. Holds nest. The second returns as those above. */
+void pool_hold(struct pool *pool);
+int pool_release(struct pool *pool);
+
 /* For display: the job's scheduler, for sched_progress, and the slots that it holds. */
 const struct sched *pool_job_sched(const struct pool_job *job);
 uint64_t pool_job_slots(const struct pool_job *job);

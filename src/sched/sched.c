@@ -32,7 +32,10 @@ static bool create_tasks(struct sched *sched, enum task_kind kind, uint32_t coun
         return false;
     phase->count = phase->in_state[TASK_PENDING] = count;
     for (uint32_t i = count; i-- > 0;) {
-        phase->tasks[i] = (struct task){.kind = kind, .index = i, .state = TASK_PENDING};
+        phase->tasks[i] = (struct task){.kind = kind,
+                                        .index = i,
+                                        .state = TASK_PENDING,
+                                        .launches = sched->config.first_attempt};
         sched_set_state(sched, &phase->tasks[i], TASK_PENDING);
     }
     return true;
@@ -182,6 +185,29 @@ static void handle_attempt_event(struct sched *sched, const struct sched_event *
     }
 }
 
+static void handle_input_event(struct sched *sched, const struct sched_event *event)
+{
+    struct task *map = find_task(sched, TASK_MAP, event->attempt.task);
+    bool is_lost = event->type == SCHED_INPUT_LOST;
+    if (!map || map->lacks_input == is_lost)
+        return;
+    map->lacks_input = is_lost;
+    if (!is_lost && sched->locality)
+        locality_move_input(sched, map, event->rank);
+    for (size_t i = 0; i < COUNT_OF(map->attempts); i++)
+        if (map->attempts[i].rank)
+            sched_kill(sched, &map->attempts[i], KILL_INPUT_LOST);
+    if (map->state == TASK_PENDING || map->state == TASK_BLOCKED)
+        sched_set_state(sched, map, TASK_PENDING);
+}
+
+static void redo_part(struct sched *sched, uint32_t part)
+{
+    struct task *task = find_task(sched, final_kind(sched), part);
+    if (task && task->state == TASK_FINISHED)
+        sched_set_state(sched, task, TASK_PENDING);
+}
+
 static void handle(struct sched *sched, const struct sched_event *event)
 {
     switch (event->type) {
@@ -200,6 +226,13 @@ static void handle(struct sched *sched, const struct sched_event *event)
     case SCHED_FAILED:
     case SCHED_INPUT_DAMAGED:
         handle_attempt_event(sched, event);
+        break;
+    case SCHED_INPUT_LOST:
+    case SCHED_INPUT_FOUND:
+        handle_input_event(sched, event);
+        break;
+    case SCHED_REDO_PART:
+        redo_part(sched, event->attempt.task);
         break;
     case SCHED_TICK:
         break;
@@ -253,10 +286,16 @@ int sched_step(struct sched *sched, const struct sched_event *event)
     return sched->out_of_memory ? -1 : 0;
 }
 
+bool sched_is_blocked(const struct sched *sched, uint32_t map)
+{
+    return !sched->ended && sched->phases[TASK_MAP].tasks[map].state == TASK_BLOCKED;
+}
+
 double sched_progress(const struct sched *sched, enum task_kind kind)
 {
     const struct phase *phase = &sched->phases[kind];
-    double done = phase->count - phase->in_state[TASK_PENDING] - phase->in_state[TASK_RUNNING];
+    double done = phase->count - phase->in_state[TASK_PENDING] - phase->in_state[TASK_RUNNING] -
+                  phase->in_state[TASK_BLOCKED];
     for (struct link *link = phase->running.first; link; link = link->next) {
         const struct attempt *attempt = running_at(link), *rival = rival_of(attempt);
         double progress = attempt->last_advance.progress;

@@ -24,6 +24,7 @@ struct sched_config {
     uint32_t max_attempts[STAGE_KINDS];
     bool speculate[STAGE_KINDS];
     uint32_t max_skipped_maps;
+    uint32_t first_attempt; /* the number that each task's attempts start from */
 
     /* Locality, all optional. A map goes to a rank that holds its input, or else to that rank's
      * node, or else to its rack. sched_create copies both arrays. */
@@ -54,7 +55,13 @@ enum sched_event_type {
     SCHED_DONE,          /* attempt, digest */
     SCHED_FAILED,        /* attempt, permanent */
     SCHED_INPUT_DAMAGED, /* attempt, damaged_map: a reducer failed on a map's checksum */
-    SCHED_TICK           /* time has passed; send one about every 50 ms */
+
+    /* For input and output in the ranks' memory, which goes when its rank does. */
+    SCHED_INPUT_LOST,  /* attempt.task: if this map must run, it is blocked */
+    SCHED_INPUT_FOUND, /* attempt.task, rank: its input is back, on that rank or on none */
+    SCHED_REDO_PART,   /* attempt.task: it no longer counts as committed */
+
+    SCHED_TICK /* time has passed; send one about every 50 ms */
 };
 
 struct sched_event {
@@ -94,10 +101,20 @@ enum sched_action_type {
     SCHED_REDO_REDUCERS,
     /* The last action. All running attempts were killed first. */
     SCHED_JOB_SUCCEEDED,
-    SCHED_JOB_FAILED /* attempt: the failure that ended it */
+    SCHED_JOB_FAILED, /* attempt: the failure that ended it */
+
+    /* Only after a SCHED_INPUT_LOST. attempt.task: this map must run, and cannot. */
+    SCHED_MAP_BLOCKED
 };
 
-enum kill_reason { KILL_OUTRUN, KILL_RANK_LOST, KILL_YIELD, KILL_INPUT_CHANGED, KILL_JOB_ENDED };
+enum kill_reason {
+    KILL_OUTRUN,
+    KILL_RANK_LOST,
+    KILL_YIELD,
+    KILL_INPUT_CHANGED,
+    KILL_JOB_ENDED,
+    KILL_INPUT_LOST
+};
 
 /* How near an attempt is to its input. */
 enum sched_locality {
@@ -130,6 +147,8 @@ void sched_destroy(struct sched *sched);
 /* Returns 0, or -1 if memory ran out; then the scheduler can only be destroyed. */
 int sched_step(struct sched *sched, const struct sched_event *event);
 
+/* Whether the map must run, and waits for SCHED_INPUT_FOUND. */
+bool sched_is_blocked(const struct sched *sched, uint32_t map);
 /* The share of the tasks of a kind that is done, with running attempts' progress; for display. */
 double sched_progress(const struct sched *sched, enum task_kind kind);
 

@@ -2,6 +2,8 @@
 
 #include "sched/locality.h"
 
+#include <assert.h>
+
 static bool has_vacancy(const struct sched *sched, const struct rank *rank)
 {
     size_t taken = sched->shared ? sched->shared->taken[rank->index] : rank->attempts.count;
@@ -92,6 +94,9 @@ static struct list *queue_for(struct sched *sched, const struct task *task)
 void sched_set_state(struct sched *sched, struct task *task, enum task_state state)
 {
     struct phase *phase = &sched->phases[task->kind];
+    if (state == TASK_PENDING && task->lacks_input)
+        state = TASK_BLOCKED;
+    assert(phase->in_state[task->state] > 0);
     phase->in_state[task->state]--;
     phase->in_state[state]++;
     task->state = state;
@@ -105,12 +110,17 @@ void sched_set_state(struct sched *sched, struct task *task, enum task_state sta
     else if (sched->locality)
         locality_note_map(sched, task);
     sched->may_place = true;
+    if (state == TASK_BLOCKED)
+        sched_emit(sched,
+                   (struct sched_action){SCHED_MAP_BLOCKED, .attempt = {TASK_MAP, task->index, 0}});
 }
 
 void sched_launch(struct sched *sched, struct task *task, struct rank *rank)
 {
     bool backup = task->state == TASK_RUNNING;
     struct attempt *attempt = &task->attempts[task->attempts[0].rank ? 1 : 0];
+    assert((backup || task->state == TASK_PENDING) && !task->lacks_input && !attempt->rank);
+    assert(has_vacancy(sched, rank));
     *attempt = (struct attempt){.task = task,
                                 .rank = rank,
                                 .number = task->launches++,
@@ -150,6 +160,7 @@ void sched_note_input(struct sched *sched, struct attempt *reducer)
 void sched_release(struct sched *sched, struct attempt *attempt)
 {
     struct rank *rank = attempt->rank;
+    assert(rank && attempt->task->state == TASK_RUNNING);
     if (attempt->task->kind == TASK_REDUCE && attempt->has_input && !rival_has_input(attempt))
         sched->reducers_with_input--;
     list_leave(&attempt->of_kind);

@@ -52,6 +52,7 @@ enum task_state {
     TASK_FINISHED, /* accepted or committed */
     TASK_SKIPPED,
     TASK_FORGOTTEN, /* a map whose output is gone, and which nobody needs so far */
+    TASK_BLOCKED,   /* a map that would be pending, if its input were there */
     TASK_STATES
 };
 
@@ -65,7 +66,7 @@ struct task {
     ARRAY(int) failed_on; /* distinct ranks */
     size_t blamed;        /* how many of them have been blamed for it */
     struct rank *holder;  /* of an accepted map's output */
-    bool has_digest, was_damaged;
+    bool has_digest, was_damaged, lacks_input;
     uint64_t digest;
 };
 

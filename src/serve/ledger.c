@@ -64,6 +64,13 @@ static void destroy(struct entry *entry)
     free(entry);
 }
 
+void ledger_free(struct ledger *ledger)
+{
+    for (size_t i = 0; i < ledger->entries.count; i++)
+        destroy(ledger->entries.items[i]);
+    ARRAY_FREE(&ledger->entries);
+}
+
 /* Where the entry that ended first lies, of those with closing words or of all. SIZE_MAX unless
  * there are more than `most`. */
 static size_t find_surplus(const struct ledger *ledger, bool with_words, size_t most)

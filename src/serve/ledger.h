@@ -44,6 +44,7 @@ struct entry *ledger_open(struct ledger *ledger, uint64_t number);
 struct entry *ledger_find(const struct ledger *ledger, uint64_t number);
 struct entry *ledger_find_token(const struct ledger *ledger, uint64_t token);
 size_t ledger_count_open(const struct ledger *ledger);
+void ledger_free(struct ledger *ledger);
 /* Forgets what is past the limits above. */
 void ledger_trim(struct ledger *ledger);
 

@@ -74,7 +74,7 @@ void clients_tell(struct server *server, const struct entry *entry, FILE *stream
 
 static json_t *describe(const struct server *server, const struct entry *entry)
 {
-    const struct master *master = leader_find(server->base.rank->leadership, entry->number);
+    const struct master *master = control_find_master(&server->base.rank->control, entry->number);
     uint64_t slots = master ? master_count_slots(master) : 0;
     double whole = entry->stage == JOB_SUCCEEDED;
     const double *done = entry->running ? entry->running->done : (double[]){whole, whole};
@@ -122,14 +122,17 @@ static void reply_with_ending(struct server *server, struct client *client,
 static void answer_if_due(struct server *server, struct client *client)
 {
     const struct entry *entry = ledger_find(&server->ledger, client->job);
-    const struct master *master = leader_find(server->base.rank->leadership, client->job);
+    const struct master *master = control_find_master(&server->base.rank->control, client->job);
     bool failed = entry && entry_has_ended(entry) && entry->stage != JOB_SUCCEEDED;
+    if (client->state == CLIENT_KILLING && entry && entry_has_ended(entry) && !client->change)
+        client->change = server_publish(server, entry, true);
     if (!entry)
         channel_close(&client->channel);
     else if (client->state == CLIENT_FOLLOWING ? entry_has_ended(entry)
                                                : client->state == CLIENT_DETACHING && failed)
         reply_with_ending(server, client, entry);
-    else if (client->state != CLIENT_FOLLOWING && (!master || master_has_begun(master)) &&
+    else if (client->state != CLIENT_FOLLOWING &&
+             (!master || (client->state == CLIENT_DETACHING && master_has_begun(master))) &&
              (server->stopping || server_is_confirmed(server, client->change)))
         reply_with_jobs(server, client, entry);
 }
@@ -225,7 +228,7 @@ static void take_question(struct server *server, struct client *client, unsigned
     } else {
         server_end_job(server, entry, JOB_KILLED);
         client->job = number;
-        client->change = server_publish(server, entry, true);
+        client->change = 0;
         client->state = CLIENT_KILLING;
     }
 }

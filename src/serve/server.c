@@ -3,12 +3,8 @@
 
 #include "api/registry.h"
 #include "base/clock.h"
-#include "rank/storage.h"
-#include "rank/tenure.h"
 #include "serve/server_state.h"
 #include "streaming/command_names.h"
-
-#include <sys/stat.h>
 
 /* Each job with a master holds its plan and an open log. The limit for each queue and priority
  * keeps a flood of jobs from shutting others out. */
@@ -22,11 +18,13 @@
 uint64_t server_publish(struct server *server, const struct entry *entry, bool confirm)
 {
     struct rank *rank = server->base.rank;
-    struct buffer order = message_begin(rank, ORDER_PROGRAM);
+    struct buffer order = message_begin(rank_cluster(rank)->term, ORDER_PROGRAM);
     server->changes += confirm;
     wire_put(&order, confirm ? server->changes : 0);
     entry_encode(entry, &order);
-    message_broadcast(rank, &order);
+    for (int peer = 0; peer < rank->world.size; peer++)
+        links_post(rank->links, TOPIC_RANKS, peer, &order);
+    buffer_free(&order);
     return server->changes;
 }
 
@@ -35,15 +33,15 @@ static void hear(struct program *base, struct wire order)
     struct server *server = (struct server *)base;
     struct rank *rank = base->rank;
     uint64_t change = wire_get(&order);
-    if (!rank->leadership) {
+    if (rank_cluster(rank)->leader != rank->world.rank) {
         if (!ledger_take_entry(&server->ledger, order))
             rank_run_out_of_memory(rank);
         ledger_trim(&server->ledger);
     }
     if (change) {
-        struct buffer report = message_begin(rank, REPORT_PROGRAM);
+        struct buffer report = message_begin(rank_cluster(rank)->term, REPORT_PROGRAM);
         wire_put(&report, change);
-        message_send(rank, rank->leader, &report);
+        rank_send(rank, rank_cluster(rank)->leader, &report);
     }
 }
 
@@ -75,7 +73,8 @@ static void write_to_clients(struct console *console, FILE *stream, const char *
 static void note_progress(struct observer *observer, const struct job_progress *progress)
 {
     struct running_job *job = (struct running_job *)observer;
-    memcpy(job->done, progress->done, sizeof job->done);
+    if (progress->stages)
+        memcpy(job->done, progress->done, sizeof job->done);
     job->plain.progress(observer, progress);
 }
 
@@ -83,23 +82,20 @@ static void note_progress(struct observer *observer, const struct job_progress *
 static void note_cause(struct running_job *job, const char *cause)
 {
     struct buffer *shown = &job->entry->cause;
-    struct secrets secrets = {0};
-    struct error ignored;
-    if (!gather_command_secrets(&secrets, &job->submission.settings.request, &ignored))
-        secrets_hide_in_cause(&secrets, cause, shown);
+    secrets_hide_in_cause(&job->secrets, cause, shown);
     buffer_truncate(shown, MIN(strcspn(buffer_text(shown), "\n"), MAX_CAUSE));
-    secrets_free(&secrets);
 }
 
-static void note_ending(struct observer *observer, const struct job_ending *ending)
+static void note_ending(struct running_job *job, const struct job_ending *ending)
 {
-    struct running_job *job = (struct running_job *)observer;
+    struct observer *observer = &job->console.observer;
     struct entry *entry = job->entry;
-    const char *staleness = storage_staleness_since(entry->submitted_at);
+    const char *staleness =
+        storage_staleness_since(&job->server->base.rank->storage, entry->submitted_at);
     job->closing = true;
     if (staleness)
         observer->warning(observer, staleness);
-    job->plain.ended(observer, ending);
+    observer->ended(observer, ending);
     entry->status = ending->status;
     entry->ended_at = clock_read(CLOCK_REALTIME);
     entry->stage = ending->status == STATUS_SUCCEEDED ? JOB_SUCCEEDED
@@ -112,18 +108,20 @@ static void note_ending(struct observer *observer, const struct job_ending *endi
 
 static void free_running(struct entry *entry)
 {
-    if (entry->running)
+    if (entry->running) {
         submission_free(&entry->running->submission);
+        secrets_free(&entry->running->secrets);
+    }
     free(entry->running);
     entry->running = NULL;
 }
 
-static void on_end(void *context, enum exit_status status)
+static void on_end(void *context, const struct job_ending *ending)
 {
     struct running_job *job = context;
     struct server *server = job->server;
     struct entry *entry = job->entry;
-    (void)status;
+    note_ending(job, ending);
     free_running(entry);
     buffer_free(&entry->request);
     server_publish(server, entry, false);
@@ -135,7 +133,8 @@ static struct running_job *prepare(struct server *server, struct entry *entry)
 {
     struct running_job *job = entry->running = calloc(1, sizeof *job);
     struct error error;
-    if (!job || submission_decode(&job->submission, buffer_bytes(&entry->request), &error)) {
+    if (!job || submission_decode(&job->submission, buffer_bytes(&entry->request), &error) ||
+        gather_command_secrets(&job->secrets, &job->submission.settings.request, &error)) {
         free_running(entry);
         rank_run_out_of_memory(server->base.rank);
         return NULL;
@@ -150,7 +149,6 @@ static struct running_job *prepare(struct server *server, struct entry *entry)
     job->plain = job->console.observer;
     job->console.write = write_to_clients;
     job->console.observer.progress = note_progress;
-    job->console.observer.ended = note_ending;
     return job;
 }
 
@@ -160,17 +158,17 @@ void server_end_job(struct server *server, struct entry *entry, enum job_stage s
     const char *cause = stage == JOB_KILLED ? "the job was killed by 'faro job -kill'"
                         : server->stopping  ? "stopped with its server"
                                             : "stopped by a signal";
-    struct master *master = leader_find(server->base.rank->leadership, entry->number);
+    struct rank *rank = server->base.rank;
     if (entry_has_ended(entry) || (!entry->running && !prepare(server, entry)))
         return;
-    entry->running->killed = stage == JOB_KILLED;
-    if (master) {
-        master_end(master, status, cause);
-    } else {
-        observer_end_without_master(&entry->running->console.observer, status, cause,
-                                    entry->submitted_at);
-        on_end(entry->running, status);
-    }
+    entry->running->killed |= stage == JOB_KILLED;
+    struct job_ending ending = bare_ending(status, cause);
+    ending.elapsed = clock_read(CLOCK_REALTIME) - entry->submitted_at;
+    if (control_find_master(&rank->control, entry->number))
+        rank_control(rank, (struct control_event){CONTROL_END_JOB, .job = entry->number,
+                                                  .status = status, .cause = cause});
+    else
+        on_end(entry->running, &ending);
 }
 
 /* ---- Admitting jobs ---- */
@@ -189,6 +187,7 @@ static void admit(struct server *server, struct entry *entry)
         return;
     struct assignment assignment = {.number = entry->number,
                                     .settings = &job->submission.settings,
+                                    .secrets = &job->secrets,
                                     .observer = &job->console.observer,
                                     .launch_id = entry->token,
                                     .launch_time = entry->submitted_at,
@@ -196,18 +195,11 @@ static void admit(struct server *server, struct entry *entry)
                                     .terms = entry->terms,
                                     .directory = job->submission.directory,
                                     .family = family_of(&job->submission),
+                                    .umask = job->submission.umask,
                                     .on_end = on_end,
                                     .context = job};
     entry->stage = JOB_RUNNING;
-    /* This makes the output directory, which must shut out all whom the client's umask does. */
-    mode_t own = umask(S_IRWXG | S_IRWXO);
-    umask(own | job->submission.umask);
-    struct master *master = master_create(rank, &assignment, 0);
-    umask(own);
-    if (master)
-        leader_add(rank->leadership, master);
-    else
-        rank_run_out_of_memory(rank);
+    rank_control(rank, (struct control_event){CONTROL_ADD_JOB, .assignment = &assignment});
 }
 
 static void admit_waiting(struct server *server)
@@ -239,59 +231,45 @@ static void stop(struct program *base, enum exit_status status, const char *caus
     socket_close(&server->socket);
     for (size_t i = 0; i < server->ledger.entries.count; i++)
         server_end_job(server, server->ledger.entries.items[i], JOB_STOPPED);
-    clients_close(server);
-    if (base->rank->leaving)
-        return;
-
-    static const struct job_state no_job;
-    static const struct counters no_counters;
-    struct job_ending ending = {.status = status == STATUS_STOPPED ? STATUS_SUCCEEDED : status,
-                                .cause = cause,
-                                .state = &no_job,
-                                .counters = &no_counters,
-                                .lost_ranks = leader_misses_ranks(base->rank->leadership)};
-    base->observer->ended(base->observer, &ending);
-    leader_shut_down(base->rank->leadership, ending.status);
+    server->status = status == STATUS_STOPPED ? STATUS_SUCCEEDED : status;
+    error_set(&server->cause, "%s", cause);
 }
 
 /* A rank that is cut off from the others takes them for lost. Their jobs' logs tell it better. */
-static bool is_barred(struct server *server)
+static bool is_barred(struct program *base)
 {
+    const struct ledger *ledger = &((struct server *)base)->ledger;
+    const struct world *world = &base->rank->world;
     bool barred = false;
-    for (size_t i = 0; !barred && i < server->ledger.entries.count; i++) {
-        const struct entry *entry = server->ledger.entries.items[i];
-        uint32_t claimed;
-        barred = !entry_has_ended(entry) &&
-                 tenure_is_barred(buffer_text(&entry->output), &server->base.rank->world, &claimed);
+    for (size_t i = 0; !barred && i < ledger->entries.count; i++) {
+        struct replayed_log log = {0};
+        struct error ignored; /* its master will meet the error again, and report it */
+        if (!entry_has_ended(ledger->entries.items[i]))
+            log_replay(&log, buffer_text(&ledger->entries.items[i]->output), &ignored);
+        barred = job_state_lost_rank(&log.state, world->id, world->rank);
+        replayed_log_free(&log);
     }
     return barred;
 }
 
-static int64_t lead(struct program *base, bool takes_over)
+static void lead(struct program *base, bool takes_over)
 {
     struct server *server = (struct server *)base;
-    struct rank *rank = base->rank;
     struct error error;
-    if (takes_over && is_barred(server)) {
-        rank_step_aside(rank);
-        return 0;
+    server->confirmed = calloc((size_t)base->rank->world.size, sizeof *server->confirmed);
+    if (!server->confirmed) {
+        rank_run_out_of_memory(base->rank);
+        return;
     }
-    server->confirmed = calloc((size_t)rank->world.size, sizeof *server->confirmed);
-    if (!server->confirmed)
-        rank_run_out_of_memory(rank);
-    /* Of two ranks that take over at once, the higher has given the lower up, and must prevail. */
-    if (!server->confirmed || !leader_begin(rank, rank->term + 1 + (uint32_t)rank->world.rank))
-        return 0;
     if (socket_listen(&server->socket, server->path, takes_over, &error)) {
         stop(base, STATUS_FAILED, error.message);
-        return 0;
+        return;
     }
     for (size_t i = 0; i < server->ledger.entries.count; i++) {
         server->ledger.entries.items[i]->recovering = true;
         server_publish(server, server->ledger.entries.items[i], false);
     }
     admit_waiting(server);
-    return 0;
 }
 
 static void say_ready(struct server *server)
@@ -301,11 +279,11 @@ static void say_ready(struct server *server)
     struct buffer line = {0};
     uint64_t slots = 0;
     for (int peer = 0; peer < rank->world.size; peer++)
-        if (rank->leadership->members[peer].state == MEMBER_JOINED)
-            slots += rank->leadership->members[peer].slots;
+        if (rank_cluster(rank)->members[peer].state == MEMBER_JOINED)
+            slots += rank_cluster(rank)->members[peer].slots;
     buffer_printf(&line, "faro: ready at %s on %s (ranks: %d, slots: %s)\n", server->path,
-                  rank->world.peers[rank->world.rank].host, rank->world.size - rank->lost_ranks,
-                  format_count((int64_t)slots).text);
+                  rank->world.peers[rank->world.rank].host,
+                  rank->world.size - rank_cluster(rank)->lost, format_count((int64_t)slots).text);
     console->write(console, stdout, buffer_text(&line));
     buffer_free(&line);
     server->ready = true;
@@ -313,21 +291,27 @@ static void say_ready(struct server *server)
 
 static size_t watch(struct program *base, struct pollfd *fds)
 {
-    return clients_watch((struct server *)base, fds);
+    struct server *server = (struct server *)base;
+    return server->stopping ? 0 : clients_watch(server, fds);
 }
 
 static bool advance(struct program *base, const struct pollfd *fds)
 {
     struct server *server = (struct server *)base;
-    if (server->stopping)
-        return false;
-    if (!server->ready && !base->rank->leadership->awaited)
+    if (server->stopping) {
+        if (ledger_count_open(&server->ledger))
+            return false;
+        clients_close(server);
+        rank_end_program(base->rank, bare_ending(server->status, server->cause.message));
+        return true;
+    }
+    if (!server->ready && !rank_cluster(base->rank)->awaited &&
+        !base->rank->storage.opening.is_under_way)
         say_ready(server);
     bool active = clients_listen(server, fds) || server->has_news;
-    while (server->has_news && !base->rank->leaving) {
+    while (server->has_news && !rank_is_leaving(base->rank)) {
         server->has_news = false;
         admit_waiting(server);
-        leader_carry_on(base->rank->leadership);
     }
     clients_answer(server);
     if (active)
@@ -335,18 +319,33 @@ static bool advance(struct program *base, const struct pollfd *fds)
     return active;
 }
 
-struct program *server_program(const char *socket_path, enum pool_policy policy,
-                               const struct queues *queues)
+struct program *server_create(const char *socket_path, enum pool_policy policy,
+                              const struct queues *queues)
 {
-    static struct server server;
-    server.path = socket_path;
-    server.base = (struct program){.lead = lead,
-                                   .stop = stop,
-                                   .watch = watch,
-                                   .advance = advance,
-                                   .hear = hear,
-                                   .hear_report = hear_report,
-                                   .policy = policy,
-                                   .queues = queues};
-    return &server.base;
+    struct server *server = calloc(1, sizeof *server);
+    if (!server)
+        return NULL;
+    server->path = socket_path;
+    server->base = (struct program){.lead = lead,
+                                    .stop = stop,
+                                    .is_barred = is_barred,
+                                    .watch = watch,
+                                    .advance = advance,
+                                    .hear = hear,
+                                    .hear_report = hear_report,
+                                    .policy = policy,
+                                    .queues = queues};
+    return &server->base;
+}
+
+void server_destroy(struct program *base)
+{
+    struct server *server = (struct server *)base;
+    if (!server)
+        return;
+    for (size_t i = 0; i < server->ledger.entries.count; i++)
+        free_running(server->ledger.entries.items[i]);
+    ledger_free(&server->ledger);
+    free(server->confirmed);
+    free(server);
 }

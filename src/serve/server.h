@@ -4,8 +4,11 @@
 
 #include "rank/program.h"
 
-/* The path and the queues are borrowed. The program's observer must be a console's. */
-struct program *server_program(const char *socket_path, enum pool_policy policy,
-                               const struct queues *queues);
+/* The path and the queues are borrowed. The program's observer must be a console's. NULL if memory
+ * ran out. */
+struct program *server_create(const char *socket_path, enum pool_policy policy,
+                              const struct queues *queues);
+/* NULL is fine. */
+void server_destroy(struct program *server);
 
 #endif

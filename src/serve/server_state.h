@@ -3,7 +3,7 @@
 #define FARO_SERVE_SERVER_STATE_H
 
 #include "net/socket.h"
-#include "rank/leader.h"
+#include "rank/rank.h"
 #include "serve/ledger.h"
 #include "serve/protocol.h"
 
@@ -16,7 +16,7 @@ struct client {
         CLIENT_ASKING,
         CLIENT_FOLLOWING, /* its job, to the end */
         CLIENT_DETACHING, /* once its job has begun or must wait, and all ranks know of it */
-        CLIENT_KILLING,   /* until all ranks know */
+        CLIENT_KILLING,   /* until its job has ended, and all ranks know */
         CLIENT_ANSWERED
     } state;
     uint64_t job, change;
@@ -29,6 +29,7 @@ struct running_job {
     struct server *server;
     struct entry *entry;
     struct submission submission; /* points into the entry's request */
+    struct secrets secrets;
     double done[STAGE_KINDS];
     bool closing, killed;
 };
@@ -40,6 +41,8 @@ struct server {
 
     struct listening_socket socket;
     bool ready, stopping, has_news;
+    enum exit_status status; /* these two once it is stopping */
+    struct error cause;
     struct client clients[MAX_CLIENTS];
     size_t client_count; /* past this, all places are free */
     uint64_t changes;    /* to the ledger, that the ranks were asked to confirm */
@@ -50,7 +53,7 @@ struct server {
 /* Sends an entry to all ranks. With `confirm`, it returns the change that they will confirm. */
 uint64_t server_publish(struct server *server, const struct entry *entry, bool confirm);
 bool server_is_confirmed(const struct server *server, uint64_t change);
-/* Ends a job that waits or runs. */
+/* Ends a job that waits, or has one that runs end soon. */
 void server_end_job(struct server *server, struct entry *entry, enum job_stage stage);
 
 /* Clients: requests.c. */

@@ -68,7 +68,7 @@ static bool export_task(struct params *variables, const faro_task *task, struct 
     char kind = id.kind == TASK_MAP ? 'm' : 'r';
     /* As in Hadoop, each new master numbers its attempts from the next thousand. */
     uint32_t number = (attempt->epoch - 1) * 1000 + id.number;
-    faro_bytes split = attempt->split;
+    faro_bytes split = attempt->input;
     struct input_range range;
     if (split_next_range(&split, &range) &&
         (export_path(variables, error, "mapreduce.map.input.file", range.path) ||

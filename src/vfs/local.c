@@ -88,9 +88,17 @@ static int local_list(const char *path, bool with_status, struct vfs_entries *en
     return result;
 }
 
+/* For each thread, since the umask is the whole process's. */
+static _Thread_local mode_t directory_mode = 0777;
+
+void vfs_mask_directories(uint32_t mask)
+{
+    directory_mode = 0777 & ~mask;
+}
+
 static int make_if_missing(const char *local, struct error *error)
 {
-    if (!mkdir(local, 0777))
+    if (!mkdir(local, directory_mode))
         return 0;
     int cause = errno;
     struct stat status;
@@ -117,7 +125,9 @@ static int make_with_parents(char *absolute, struct error *error)
 static int local_make_directory(const char *path, bool with_parents, struct error *error)
 {
     if (!with_parents)
-        return mkdir(path, 0777) ? error_system(error, "cannot make the directory %s", path) : 0;
+        return mkdir(path, directory_mode)
+                   ? error_system(error, "cannot make the directory %s", path)
+                   : 0;
     char *absolute = vfs_absolute(path, error);
     int result = absolute ? make_with_parents(absolute, error) : -1;
     free(absolute);

@@ -83,6 +83,8 @@ void vfs_entries_free(struct vfs_entries *entries);
 int vfs_make_directory(const char *path, struct error *error);
 /* Makes the directory and its parents, where they are missing. */
 int vfs_make_directories(const char *path, struct error *error);
+/* Adds to the umask, for the local directories that this thread makes from now on. */
+void vfs_mask_directories(uint32_t mask);
 /* Atomic; replaces a file that is in the way. */
 int vfs_rename(const char *from, const char *to, struct error *error);
 /* Atomic; EEXIST if anything is in the way. Both renames give EXDEV between file systems. */

@@ -17,18 +17,6 @@
 #define PRINTED_MAX (8 * KIB)
 #define CUT_MARK "[...]\n"
 
-void job_conditions_encode(const struct job_conditions *conditions, struct buffer *to)
-{
-    wire_put(to, (uint64_t)conditions->task_timeout);
-    wire_put(to, conditions->family);
-}
-
-void job_conditions_decode(struct job_conditions *conditions, struct wire *from)
-{
-    conditions->task_timeout = (int64_t)wire_get(from);
-    conditions->family = wire_get(from);
-}
-
 static uint32_t number_of(const struct slots *slots, const struct slot *slot)
 {
     return (uint32_t)(slot - slots->all);
@@ -63,6 +51,7 @@ void slots_free(struct slots *slots)
         clear_slot(slots, &slots->all[i]);
     free(slots->all);
     slots->all = NULL;
+    slots->count = 0;
 }
 
 void slots_set_spec(struct slots *slots, struct slot_job *job, faro_bytes spec)
@@ -120,7 +109,7 @@ static void add_position(const struct slot *slot, struct error *cause)
 }
 
 static void end_work(struct slots *slots, struct slot *slot, struct task_result result,
-                     struct wire product)
+                     struct wire segments)
 {
     struct error cause;
     if (result.failed) {
@@ -129,9 +118,8 @@ static void end_work(struct slots *slots, struct slot *slot, struct task_result 
         result.cause = cause.message;
     }
     read_printed(slot);
-    struct work_ending ending = {
-        slot->planning, slot->attempt, &result, product, buffer_text(&slot->printed),
-        &slot->extents, slot->facts};
+    struct work_ending ending = {slot->attempt,  &result,    segments, buffer_text(&slot->printed),
+                                 &slot->extents, slot->facts};
     ending.facts.cpu = slot->status ? slot->status->cpu : 0;
     slot->job->on_ending(slot->job, &ending);
     run_space_release_all(slots->space, &slot->extents);
@@ -153,7 +141,7 @@ static void explain_death(const struct slot *slot, struct executor_ending ending
         error_system(cause, "cannot start an executor");
     else if (slot->timed_out)
         error_set(cause, "timed out: no progress in %s (--task-timeout)",
-                  format_duration(slot->job->conditions.task_timeout).text);
+                  format_duration(slot->task_timeout).text);
     else if (signal_number == SIGKILL)
         error_set(cause, "was killed by signal 9 (SIGKILL), perhaps for using too much memory");
     else if (signal_number)
@@ -161,7 +149,7 @@ static void explain_death(const struct slot *slot, struct executor_ending ending
     else
         error_set(cause, "exited with status %d before it was done",
                   WEXITSTATUS(ending.wait_status));
-    if (slot->planning)
+    if (slot->attempt.kind == TASK_PLAN)
         error_prefix(cause, "while loading, checking or driving the job, or sampling its keys");
 }
 
@@ -234,7 +222,7 @@ static void pass_on_question(struct slots *slots, struct slot *slot, bool awaits
     slot->is_extra = true;
     slot->awaits_answer = awaits_answer;
     read_printed(slot);
-    slot->job->on_question(slot->job, question, buffer_text(&slot->printed));
+    slot->job->on_request(slot->job, slot->attempt, question, buffer_text(&slot->printed));
     buffer_free(&slot->printed);
 }
 
@@ -328,24 +316,22 @@ static int start_executor(struct slots *slots, struct slot *slot, struct error *
     return 0;
 }
 
-static struct slot *find_slot(const struct slots *slots, unsigned state, const struct slot_job *job)
+/* With a task, only one that may serve it. */
+static struct slot *find_slot(const struct slots *slots, unsigned state,
+                              const struct task_spec *spec)
 {
     for (struct slot *slot = slots->all; slot < slots->all + slots->count; slot++)
-        if (slot->state == state && (!job || slot->family == job->conditions.family))
+        if (slot->state == state && (!spec || slot->family == spec->conditions.family))
             return slot;
     return NULL;
 }
 
-bool slots_can_plan(const struct slots *slots, const struct slot_job *job)
+bool slots_make_room(struct slots *slots, const struct task_spec *spec)
 {
-    return slots->budget->slots &&
-           (find_slot(slots, SLOT_IDLE, job) || may_start(slots, false) || may_start(slots, true));
-}
-
-bool slots_make_room(struct slots *slots, const struct slot_job *job)
-{
-    if (find_slot(slots, SLOT_IDLE, job) || may_start(slots, false))
+    if (find_slot(slots, SLOT_IDLE, spec) || may_start(slots, false))
         return true;
+    if (spec->id.kind >= TASK_PLAN)
+        return slots->budget->slots && may_start(slots, true);
     struct slot *stranger = find_slot(slots, SLOT_IDLE, NULL);
     if (stranger && !find_slot(slots, SLOT_DYING, NULL))
         kill_executor(slots, stranger);
@@ -353,72 +339,50 @@ bool slots_make_room(struct slots *slots, const struct slot_job *job)
 }
 
 /* An executor that is already running is the better choice. */
-static struct slot *take_slot(struct slots *slots, const struct slot_job *job)
+static struct slot *take_slot(struct slots *slots, const struct task_spec *spec)
 {
-    struct slot *slot = find_slot(slots, SLOT_IDLE, job);
+    struct slot *slot = find_slot(slots, SLOT_IDLE, spec);
     if (slot)
         return slot;
     bool is_extra = !may_start(slots, false);
     slot = find_slot(slots, SLOT_EMPTY, NULL);
     slot = slot ? slot : &slots->all[slots->count++];
     slot->is_extra = is_extra;
-    slot->family = job->conditions.family;
+    slot->family = spec->conditions.family;
     return slot;
 }
 
-/* NULL if the work has failed already. */
-static struct slot *occupy(struct slots *slots, struct slot_job *job, const struct task_spec *spec)
+void slots_run(struct slots *slots, struct slot_job *job, const struct task_spec *spec,
+               const struct task_input *input, const struct attempt_facts *facts)
 {
-    struct slot *slot = take_slot(slots, job);
+    struct slot *slot = take_slot(slots, spec);
     bool is_new = slot->state == SLOT_EMPTY;
     slot->state = SLOT_BUSY;
     slot->job = job;
-    slot->planning = !spec;
+    slot->attempt = spec->id;
+    slot->task_timeout = spec->conditions.task_timeout;
+    slot->facts = *facts;
     slot->activity = 0;
     slot->active_at = *slots->now;
     buffer_truncate(&slot->split, 0);
-    if (spec) {
-        slot->attempt = spec->id;
-        buffer_append(&slot->split, spec->split.data, spec->split.size);
-    }
+    if (spec->id.kind == TASK_MAP)
+        buffer_append(&slot->split, spec->input.data, spec->input.size);
     struct error error;
     if (is_new && start_executor(slots, slot, &error)) {
         fail_work(slots, slot, &error);
         clear_slot(slots, slot);
-        return NULL;
+        return;
     }
     *slot->status = (struct task_status){.slowdown = slots->slowdown};
-    return slot;
-}
-
-static void tell_bytes(struct slots *slots, struct slot *slot, enum channel_message type,
-                       faro_bytes bytes)
-{
     struct buffer body = {0};
-    buffer_append(&body, bytes.data, bytes.size);
-    tell(slots, slot, type, &body);
-}
-
-void slots_run_planning(struct slots *slots, struct slot_job *job, faro_bytes request)
-{
-    struct slot *slot = occupy(slots, job, NULL);
-    if (slot)
-        tell_bytes(slots, slot, CHANNEL_PLAN, request);
-}
-
-void slots_run_task(struct slots *slots, struct slot_job *job, const struct task_spec *spec,
-                    const segment_list *segments, const struct attempt_facts *facts)
-{
-    struct slot *slot = occupy(slots, job, spec);
-    if (!slot)
-        return;
-    slot->facts = *facts;
-    if (slot->job_version != job->version)
-        tell_bytes(slots, slot, CHANNEL_JOB, job->spec);
-    slot->job_version = job->version;
-    struct buffer body = {0};
+    if (spec->id.kind != TASK_PLAN && slot->job_version != job->version) {
+        slot->job_version = job->version;
+        buffer_append(&body, job->spec.data, job->spec.size);
+        tell(slots, slot, CHANNEL_JOB, &body);
+    }
     task_spec_encode(spec, &body);
-    segments_encode(segments, &body);
+    segments_encode(&input->own, &body);
+    segments_encode(&input->broadcast, &body);
     tell(slots, slot, CHANNEL_TASK, &body);
 }
 
@@ -431,8 +395,7 @@ static void abandon_work(struct slots *slots, struct slot *slot)
 void slots_kill(struct slots *slots, const struct slot_job *job, struct attempt_id attempt)
 {
     for (struct slot *slot = slots->all; slot < slots->all + slots->count; slot++)
-        if (slot->state == SLOT_BUSY && slot->job == job && !slot->planning &&
-            attempt_equal(slot->attempt, attempt))
+        if (slot->state == SLOT_BUSY && slot->job == job && attempt_equal(slot->attempt, attempt))
             abandon_work(slots, slot);
 }
 
@@ -455,11 +418,12 @@ static void check_for_hang(struct slots *slots, struct slot *slot)
 {
     uint64_t activity = slot->status->activity;
     /* Until the job's own code runs, planning is a compiler's or a file system's time. */
-    if (activity != slot->activity || (slot->planning && !activity) || slot->awaits_answer)
+    if (activity != slot->activity || (slot->attempt.kind >= TASK_PLAN && !activity) ||
+        slot->awaits_answer)
         slot->active_at = *slots->now;
     slot->activity = activity;
-    if (slot->job->conditions.task_timeout &&
-        *slots->now - slot->active_at > slot->job->conditions.task_timeout && !slot->timed_out) {
+    if (slot->task_timeout && *slots->now - slot->active_at > slot->task_timeout &&
+        !slot->timed_out) {
         slot->timed_out = true;
         kill_executor(slots, slot);
     }

@@ -12,31 +12,21 @@
 
 #include <poll.h>
 
-/* An attempt's, or the planning's, end. All of it is borrowed. */
+/* An attempt's end. All of it is borrowed. */
 struct work_ending {
-    bool planning;
     struct attempt_id attempt;
     const struct task_result *result;
-    struct wire product; /* what follows the result in CHANNEL_RESULT */
+    struct wire segments; /* of its output */
     const char *printed;
     extent_list *extents; /* released afterwards, unless the handler takes them */
     struct attempt_facts facts;
 };
 
-/* What a job asks of the executors that work for it. */
-struct job_conditions {
-    int64_t task_timeout; /* 0 for none */
-    uint64_t family;      /* an executor serves only jobs that agree in this */
-};
-
-void job_conditions_encode(const struct job_conditions *conditions, struct buffer *to);
-void job_conditions_decode(struct job_conditions *conditions, struct wire *from);
-
 /* It must outlive its work, or have it killed. */
 struct slot_job {
-    struct job_conditions conditions;
     void (*on_ending)(struct slot_job *job, struct work_ending *ending);
-    void (*on_question)(struct slot_job *job, faro_bytes question, const char *printed);
+    void (*on_request)(struct slot_job *job, struct attempt_id driver, faro_bytes request,
+                       const char *printed);
     faro_bytes spec;
     uint64_t version;
 };
@@ -52,7 +42,7 @@ struct slot {
     uint64_t job_version; /* of the spec that the executor has */
 
     struct slot_job *job; /* while it is busy */
-    bool planning;
+    int64_t task_timeout;
     struct attempt_id attempt;
     struct attempt_facts facts;
     struct buffer split, printed;
@@ -85,15 +75,13 @@ void slots_free(struct slots *slots);
 void slots_set_spec(struct slots *slots, struct slot_job *job, faro_bytes spec);
 void slots_slow_down(struct slots *slots, uint32_t factor);
 
-/* Planning need not wait for tasks, since it can have an extra executor. For a task, an idle
- * executor of another family is sent away, which makes room a little later. */
-bool slots_can_plan(const struct slots *slots, const struct slot_job *job);
-bool slots_make_room(struct slots *slots, const struct slot_job *job);
-/* These need room. Each is answered by one call of on_ending, perhaps at once,
- * unless it is killed. */
-void slots_run_planning(struct slots *slots, struct slot_job *job, faro_bytes request);
-void slots_run_task(struct slots *slots, struct slot_job *job, const struct task_spec *spec,
-                    const segment_list *segments, const struct attempt_facts *facts);
+/* True if the task can start. Planning and finishing need not wait for other tasks, since they can
+ * have an extra executor. For any other, an idle executor of another family is sent away, which
+ * makes room a little later. */
+bool slots_make_room(struct slots *slots, const struct task_spec *spec);
+/* It needs room. It is answered by one call of on_ending, perhaps at once, unless it is killed. */
+void slots_run(struct slots *slots, struct slot_job *job, const struct task_spec *spec,
+               const struct task_input *input, const struct attempt_facts *facts);
 /* To the job's driver, if it waits for one. It frees the answer. */
 void slots_answer(struct slots *slots, const struct slot_job *job, struct buffer *answer);
 void slots_kill(struct slots *slots, const struct slot_job *job, struct attempt_id attempt);

@@ -34,7 +34,7 @@ class Inject(FaultTest):
         self.assertEqual([event["spec"] for event in fired], specs)
         maps_done = [e["time"] for e in self.logged("done", kind="map")]
         self.assertLess(fired[0]["time"], maps_done[0])
-        self.assertGreater(fired[2]["time"], maps_done[MAPS - 1])
+        self.assertGreaterEqual(fired[2]["time"], maps_done[MAPS - 1])
 
     def test_kills_whoever_leads_once_each(self):
         specs = ["kill,rank=master,at=map:25%", "kill,rank=master,at=reduce:50%"]

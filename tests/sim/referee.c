@@ -321,6 +321,9 @@ void referee_see_action(struct world *world, const struct sched_action *action)
     case SCHED_SKIP_MAP:
         see_giving_up(world, action);
         break;
+    case SCHED_MAP_BLOCKED:
+        require(world, false, "a map is blocked, though its input is in files");
+        break;
     case SCHED_RANK_BANNED:
         see_ban(world, action->rank);
         break;

@@ -1,5 +1,6 @@
 #include "history/event_log.h"
 
+#include "commit/file_action.h"
 #include "history/events.h"
 #include "support.h"
 #include "vfs/vfs.h"
@@ -11,9 +12,34 @@ enum { MAPS = 3, REDUCERS = 2, LAUNCH = 7 };
 
 static struct error error;
 
+/* A master's side of a log. */
+struct event_log {
+    struct replayed_log replayed;
+    uint32_t epoch;
+    struct job_files files;
+};
+
 static void append(struct event_log *log, json_t *event)
 {
-    assert_succeeds(event_log_append(log, event, &error));
+    struct file_action action = {FILE_APPEND, .output = OUTPUT, .epoch = log->epoch};
+    assert_succeeds(job_state_apply(&log->replayed.state, event, &error));
+    event_append_line(event, 1, &(struct secrets){0}, &action.lines);
+    file_action_run(&action, &log->files);
+    assert_int_equal(action.outcome, FILE_DONE);
+    file_action_clear(&action);
+    json_decref(event);
+}
+
+static int replay(struct event_log *log)
+{
+    replayed_log_free(&log->replayed);
+    return log_replay(&log->replayed, OUTPUT, &error);
+}
+
+static void close_log(struct event_log *log)
+{
+    replayed_log_free(&log->replayed);
+    job_files_close(&log->files);
 }
 
 static void claim(uint32_t epoch)
@@ -26,11 +52,10 @@ static void claim(uint32_t epoch)
 
 static struct event_log take_over(uint32_t epoch, uint64_t launch)
 {
-    struct event_log log = {0};
+    struct event_log log = {.epoch = epoch};
     claim(epoch);
-    assert_succeeds(event_log_replay(&log, OUTPUT, &error));
-    assert_succeeds(
-        event_log_begin(&log, OUTPUT, epoch, event_epoch(launch, epoch, 0, 0, 2), &error));
+    assert_succeeds(replay(&log));
+    append(&log, event_as_header(event_epoch(launch, epoch, 0, 0, 2), epoch, &log.replayed));
     return log;
 }
 
@@ -54,24 +79,24 @@ static struct event_log begin_job(void)
 static struct buffer text_of_begun_job(void)
 {
     struct event_log log = begin_job();
-    event_log_close(&log);
+    close_log(&log);
     return read_file(FIRST_SEGMENT);
 }
 
 static uint32_t replayed_maps(void)
 {
     struct event_log log = {0};
-    assert_succeeds(event_log_replay(&log, OUTPUT, &error));
-    uint32_t maps = log.state.finished[TASK_MAP];
-    event_log_close(&log);
+    assert_succeeds(replay(&log));
+    uint32_t maps = log.replayed.state.finished[TASK_MAP];
+    close_log(&log);
     return maps;
 }
 
 static void assert_replay_refused(const char *words)
 {
     struct event_log log = {0};
-    assert_refused(event_log_replay(&log, OUTPUT, &error), words);
-    event_log_close(&log);
+    assert_refused(replay(&log), words);
+    close_log(&log);
 }
 
 static void assert_story(const struct job_state *job)
@@ -104,10 +129,10 @@ static void replay_gives_the_state_that_the_writer_had(void **state)
     append(&log, event_redo_reducers(0));
     append(&log, json_pack("{ss}", "event", "from a later release"));
     finish(&log, TASK_REDUCE, 1);
-    assert_story(&log.state);
-    assert_succeeds(event_log_replay(&log, OUTPUT, &error));
-    assert_story(&log.state);
-    event_log_close(&log);
+    assert_story(&log.replayed.state);
+    assert_succeeds(replay(&log));
+    assert_story(&log.replayed.state);
+    close_log(&log);
 }
 
 static void a_torn_last_line_is_ignored_wherever_it_is_cut(void **state)
@@ -149,7 +174,7 @@ static void late_writes_of_a_deposed_master_are_never_believed(void **state)
 {
     (void)state;
     struct event_log deposed = begin_job(), successor = take_over(2, LAUNCH);
-    assert_int_equal(successor.state.launch.takeovers, 1);
+    assert_int_equal(successor.replayed.state.launch.takeovers, 1);
     finish(&deposed, TASK_MAP, 1);
     assert_int_equal(replayed_maps(), 1);
     finish(&successor, TASK_MAP, 2);
@@ -157,14 +182,14 @@ static void late_writes_of_a_deposed_master_are_never_believed(void **state)
     claim(3);
     struct event_log resumed = take_over(10, LAUNCH + 1);
     append(&successor, event_undo(TASK_MAP, 0));
-    assert_succeeds(event_log_replay(&resumed, OUTPUT, &error));
-    assert_int_equal(resumed.latest_epoch, 10);
-    assert_int_equal(resumed.state.finished[TASK_MAP], 2);
-    assert_int_equal(resumed.state.tasks[TASK_MAP][1].state, TASK_UNFINISHED);
-    assert_int_equal(resumed.state.launch.takeovers, 0);
-    event_log_close(&deposed);
-    event_log_close(&successor);
-    event_log_close(&resumed);
+    assert_succeeds(replay(&resumed));
+    assert_int_equal(resumed.replayed.latest_epoch, 10);
+    assert_int_equal(resumed.replayed.state.finished[TASK_MAP], 2);
+    assert_int_equal(resumed.replayed.state.tasks[TASK_MAP][1].state, TASK_UNFINISHED);
+    assert_int_equal(resumed.replayed.state.launch.takeovers, 0);
+    close_log(&deposed);
+    close_log(&successor);
+    close_log(&resumed);
 }
 
 static void an_inherited_segment_may_not_shrink_or_vanish(void **state)
@@ -176,7 +201,7 @@ static void an_inherited_segment_may_not_shrink_or_vanish(void **state)
     assert_replay_refused("is missing");
     assert_succeeds(vfs_remove(FIRST_SEGMENT, &error));
     assert_replay_refused("is missing");
-    event_log_close(&log);
+    close_log(&log);
     buffer_free(&text);
 }
 
@@ -184,9 +209,11 @@ static void an_impossible_event_is_refused_and_not_written(void **state)
 {
     (void)state;
     struct event_log log = begin_job();
-    assert_refused(event_log_append(&log, event_undo(TASK_MAP, MAPS), &error), "has no map 3");
+    json_t *event = event_undo(TASK_MAP, MAPS);
+    assert_refused(job_state_apply(&log.replayed.state, event, &error), "has no map 3");
+    json_decref(event);
     assert_int_equal(replayed_maps(), 1);
-    event_log_close(&log);
+    close_log(&log);
 }
 
 int main(void)

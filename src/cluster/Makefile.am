@@ -1,0 +1,2 @@
+libengine_la_SOURCES += \
+	src/cluster/cluster.c src/cluster/cluster.h

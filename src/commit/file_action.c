@@ -1,0 +1,253 @@
+#include "commit/file_action.h"
+
+#include "commit/checkpoint.h"
+#include "commit/holders.h"
+#include "vfs/vfs.h"
+
+#include <errno.h>
+
+void file_action_clear(struct file_action *action)
+{
+    buffer_free(&action->lines);
+    buffer_free(&action->path);
+    ARRAY_FREE(&action->parts);
+    buffer_free(&action->splits);
+    buffer_free(&action->cause);
+    replayed_log_free(&action->log);
+    free(action->holders);
+}
+
+void file_action_destroy(struct file_action *action)
+{
+    file_action_clear(action);
+    free(action);
+}
+
+void job_files_close(struct job_files *files)
+{
+    vfs_close(files->segment, NULL);
+    buffer_free(&files->first_made);
+    *files = (struct job_files){0};
+}
+
+/* ---- The log ---- */
+
+static int begin_segment(const struct file_action *action, struct job_files *files,
+                         struct error *error)
+{
+    struct buffer path = {0};
+    buffer_printf(&path, SEGMENT_FORMAT, action->output, action->epoch);
+    if (path.failed)
+        error_no_memory(error);
+    else
+        files->segment = vfs_open(path.data, VFS_CREATE, error);
+    buffer_free(&path);
+    files->has_begun = files->segment;
+    return files->segment ? 0 : -1;
+}
+
+static int write_lines(const struct file_action *action, struct job_files *files,
+                       enum log_durability durability, struct error *error)
+{
+    const struct buffer *lines = &action->lines;
+    bool syncs =
+        durability == LOG_SYNCED || (durability == LOG_SHOWN && output_is_in_store(action->output));
+    if (!*files->log_failure.message &&
+        (!lines->size || files->segment || !begin_segment(action, files, error)) &&
+        (!lines->size || !vfs_write(files->segment, lines->data, lines->size, error)) &&
+        (!syncs || !files->segment || !vfs_sync(files->segment, error)))
+        return 0;
+    if (!*files->log_failure.message)
+        files->log_failure = *error;
+    *error = files->log_failure;
+    return -1;
+}
+
+/* With the names of all that is published. */
+static int make_log_durable(const struct file_action *action, struct job_files *files,
+                            struct error *error)
+{
+    const char *outermost = files->first_made.size ? files->first_made.data : action->output;
+    return write_lines(action, files, LOG_SHOWN, error) ||
+                   (action->syncs && output_sync(action->output, action->epoch, outermost, error))
+               ? -1
+               : 0;
+}
+
+/* ---- Taking the output ---- */
+
+static int refuse_output(const struct file_action *action, struct error *error)
+{
+    return error_prefix(error, "cannot use %s for output", action->output_as_typed);
+}
+
+static int inspect(struct file_action *action, struct error *error)
+{
+    if (output_inspect(action->output, &action->found, error))
+        return refuse_output(action, error);
+    bool has_log = action->found == OUTPUT_UNFINISHED || action->found == OUTPUT_FINISHED;
+    return action->replays && has_log ? log_replay(&action->log, action->output, error) : 0;
+}
+
+static void note_missing_directories(struct job_files *files, const char *output)
+{
+    struct buffer path = {0};
+    struct vfs_status status;
+    struct error ignored;
+    buffer_printf(&path, "%s", output);
+    while (path.size && vfs_stat(path.data, &status, &ignored) && errno == ENOENT) {
+        buffer_truncate(&files->first_made, 0);
+        buffer_append(&files->first_made, path.data, path.size);
+        buffer_truncate(&path, (size_t)(strrchr(path.data, '/') - path.data));
+    }
+    buffer_free(&path);
+}
+
+static int claim(struct file_action *action, struct job_files *files, struct error *error)
+{
+    vfs_mask_directories(action->umask);
+    if (action->found == OUTPUT_ABSENT)
+        note_missing_directories(files, action->output);
+    if (output_create(action->output, action->is_exclusive, error)) {
+        action->outcome = errno == EEXIST ? FILE_OUTPUT_EXISTS : FILE_FAILED;
+        buffer_free(&files->first_made);
+        return refuse_output(action, error);
+    }
+    files->made_log_directory = action->found != OUTPUT_UNFINISHED;
+    files->has_claimed = !output_claim_epoch(action->output, action->epoch, error);
+    if (files->has_claimed || errno != EEXIST)
+        return files->has_claimed ? 0 : -1;
+    action->outcome = FILE_EPOCH_TAKEN;
+    return error_prefix(error, "another run is using %s", action->output_as_typed);
+}
+
+static int fence(struct file_action *action, struct error *error)
+{
+    const char *checkpoints = action->path.data;
+    if (checkpoints && ((action->clears && vfs_remove_tree(checkpoints, error)) ||
+                        checkpoint_directory_make(checkpoints, error)))
+        return error_prefix(error, "cannot use %.*s for checkpoints",
+                            (int)(strrchr(checkpoints, '/') - checkpoints), checkpoints);
+    return output_fence(action->output, action->epoch, error) ||
+                   log_replay(&action->log, action->output, error) ||
+                   output_inspect(action->output, &action->found, error)
+               ? -1
+               : 0;
+}
+
+/* ---- While the job runs ---- */
+
+static int prepare(struct file_action *action, struct error *error)
+{
+    for (size_t i = 0; i < action->parts.count; i++) {
+        struct logged_part *part = &action->parts.items[i];
+        part->is_missing = !output_has_part(action->output, part->name.text, part->size);
+    }
+    action->holders = holders_of_splits(buffer_bytes(&action->splits), action->ranks);
+    return action->path.size ? checkpoint_directory_make(action->path.data, error) : 0;
+}
+
+/* The file comes first: the log must never promise a part that is not there. */
+static int publish(const struct file_action *action, struct job_files *files, struct error *error)
+{
+    if (*files->log_failure.message) {
+        *error = files->log_failure;
+        return -1;
+    }
+    if ((action->has_part ? output_publish_part : output_retract_part)(
+            action->output, action->epoch, action->attempt, action->path.data, error))
+        return -1;
+    return write_lines(action, files, LOG_WRITTEN, error);
+}
+
+static int check(struct file_action *action, struct job_files *files, struct error *error)
+{
+    action->is_fenced_off = files->has_begun && output_is_fenced_off(action->output, action->epoch);
+    if (action->replays && files->has_claimed && (action->is_fenced_off || !files->has_begun))
+        return log_replay(&action->log, action->output, error);
+    return write_lines(action, files, LOG_SHOWN, error);
+}
+
+/* ---- Ending ---- */
+
+/* The log comes first, so that a full disk cannot leave a _SUCCESS beside a log that ends early.
+ * One that is there is synced too, since its master may have died before it could do that. */
+static int commit(const struct file_action *action, struct job_files *files, struct error *error)
+{
+    if (action->found != OUTPUT_FINISHED &&
+        (make_log_durable(action, files, error) ||
+         output_publish_success(action->output, action->epoch, error)))
+        return -1;
+    return action->syncs ? output_sync_success(action->output, error) : 0;
+}
+
+/* Each directory goes only if it is empty, so another master's claim is safe. */
+static void undo_claim(const struct file_action *action, const struct job_files *files)
+{
+    struct buffer path = {0};
+    struct error ignored;
+    buffer_printf(&path, EPOCH_DIRECTORY_FORMAT, action->output, action->epoch);
+    if (files->has_claimed && !path.failed)
+        vfs_remove_tree(path.data, &ignored);
+    size_t outermost = files->first_made.size ? files->first_made.size : strlen(action->output) + 1;
+    while (files->made_log_directory && path.size > outermost) {
+        buffer_truncate(&path, (size_t)(strrchr(path.data, '/') - path.data));
+        if (path.size < outermost || vfs_remove(path.data, &ignored))
+            break;
+    }
+    buffer_free(&path);
+}
+
+static void close_output(const struct file_action *action, struct job_files *files)
+{
+    struct error ignored; /* the job has its verdict */
+    if (action->lines.size && files->has_begun)
+        make_log_durable(action, files, &ignored);
+    if (action->clears && files->has_begun)
+        output_clear_staging(action->output, action->epoch);
+    else if (action->clears)
+        undo_claim(action, files);
+    job_files_close(files);
+}
+
+static int run(struct file_action *action, struct job_files *files, struct error *error)
+{
+    switch (action->type) {
+    case FILE_INSPECT:
+        return inspect(action, error);
+    case FILE_CLAIM:
+        return claim(action, files, error);
+    case FILE_FENCE:
+        return fence(action, error);
+    case FILE_APPEND:
+        return write_lines(action, files, action->durability, error);
+    case FILE_PREPARE:
+        return prepare(action, error);
+    case FILE_PUBLISH:
+        return publish(action, files, error);
+    case FILE_DISCARD:
+        output_discard_part(action->output, action->epoch, action->attempt);
+        break;
+    case FILE_REMOVE:
+        vfs_remove_tree(action->path.data, error);
+        break;
+    case FILE_CHECK:
+        return check(action, files, error);
+    case FILE_COMMIT:
+        return commit(action, files, error);
+    case FILE_CLOSE:
+        close_output(action, files);
+        break;
+    }
+    return 0;
+}
+
+void file_action_run(struct file_action *action, struct job_files *files)
+{
+    struct error error;
+    if (!run(action, files, &error))
+        return;
+    if (action->outcome == FILE_DONE)
+        action->outcome = FILE_FAILED;
+    buffer_printf(&action->cause, "%s", error.message);
+}

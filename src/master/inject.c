@@ -1,0 +1,79 @@
+/* The master's part in --inject: it knows how far the job is, so it says when a fault strikes. */
+#include "master/state.h"
+
+int master_check_faults(const struct master *master, const struct job_spec *spec,
+                        struct error *error)
+{
+    const struct settings *settings = master_settings(master);
+    int ranks = master_cluster(master)->world->size;
+    for (size_t i = 0; i < settings->faults.count; i++) {
+        const struct fault *fault = &settings->faults.items[i];
+        uint32_t tasks = fault->kind == TASK_MAP ? spec->maps : spec->reducers;
+        if (fault->rank >= ranks)
+            return error_permanent(error, "--inject %s: the ranks are 0 to %d", fault->spec,
+                                   ranks - 1);
+        if (!*spec->driver && (fault->action == FAULT_CRASH ? fault->task >= tasks
+                                                            : fault->kind == TASK_REDUCE && !tasks))
+            return error_permanent(error, "--inject %s: the job has %u %s task%s, numbered from 0",
+                                   fault->spec, tasks, task_kind_name(fault->kind),
+                                   tasks == 1 ? "" : "s");
+    }
+    return 0;
+}
+
+static bool is_due(const struct step *step, const struct fault *fault)
+{
+    if (step->state != STEP_RUNNING || step->run != RUN_WHOLE ||
+        (fault->kind == TASK_REDUCE && !step->said_maps_done) ||
+        (step->number != OUTPUT_STEP && step->number < fault->step))
+        return false;
+    const struct job_state *history = step_history(step);
+    /* A map that has read all its input is not yet done. */
+    bool reached =
+        fault->fraction >= 1
+            ? history->finished[fault->kind] == history->task_counts[fault->kind]
+            : sched_progress(pool_job_sched(step->sched), fault->kind) >= fault->fraction;
+    return reached && master_now(step->master) - step->master->started_at >= fault->delay;
+}
+
+/* It must be in the log first, so that no later master fires it again. All orders wait for that, so
+ * that it still strikes at the moment that was asked for. */
+static void fire(struct master *master, size_t index, const struct fault *fault)
+{
+    const struct cluster *cluster = master_cluster(master);
+    master_log(master, event_inject((int)index, fault->spec));
+    master->barrier = master_write_log(master, LOG_SHOWN);
+    master_notice(master, "injecting %s", fault->spec);
+    struct buffer order = message_begin(cluster->term, ORDER_FAULT);
+    wire_put(&order, fault->action);
+    wire_put(&order, fault->amount);
+    master_send(master, fault->rank == WHOEVER_LEADS ? cluster->leader : fault->rank, &order);
+}
+
+void master_fire_due_faults(struct master *master)
+{
+    for (size_t i = 0; i < master_settings(master)->faults.count; i++) {
+        const struct fault *fault = &master_settings(master)->faults.items[i];
+        for (size_t s = 0; s < master->active.count; s++)
+            if (master->state == MASTER_RUNNING && fault->action != FAULT_CRASH &&
+                !(master_history(master)->launch.fired_faults >> i & 1) &&
+                is_due(master->active.items[s], fault))
+                fire(master, i, fault);
+    }
+}
+
+bool step_should_crash(struct step *step, struct attempt_id attempt)
+{
+    const struct settings *settings = master_settings(step->master);
+    uint32_t *crashes = &step->records[attempt.kind][attempt.task].crashes_injected;
+    for (size_t i = 0; i < settings->faults.count; i++) {
+        const struct fault *fault = &settings->faults.items[i];
+        if (fault->action == FAULT_CRASH && fault->kind == attempt.kind &&
+            fault->task == attempt.task && *crashes < fault->amount) {
+            ++*crashes;
+            master_log(step->master, event_inject((int)i, fault->spec));
+            return true;
+        }
+    }
+    return false;
+}

@@ -1,0 +1,82 @@
+/* How far a job is, and what it waits for if that is not its own tasks. */
+#include "master/state.h"
+
+/* A shorter wait is not worth a word. */
+#define LONG_WAIT (2 * SECOND)
+
+static void describe_file_action(const struct master *master, const struct file_action *action,
+                                 struct buffer *to)
+{
+    static const char *const purposes[] = {[FILE_INSPECT] = "look at the output",
+                                           [FILE_CLAIM] = "make the output directory",
+                                           [FILE_FENCE] = "begin the job's log",
+                                           [FILE_APPEND] = "write the job's log",
+                                           [FILE_PREPARE] = "prepare a step",
+                                           [FILE_PUBLISH] = "publish ",
+                                           [FILE_DISCARD] = "tidy up",
+                                           [FILE_REMOVE] = "tidy up",
+                                           [FILE_CHECK] = "look at the output",
+                                           [FILE_COMMIT] = "make the output durable",
+                                           [FILE_CLOSE] = "tidy up"};
+    buffer_printf(to, "the %s to %s", output_is_in_store(action->output) ? "store" : "file system",
+                  purposes[action->type]);
+    if (action->type != FILE_PUBLISH)
+        return;
+    buffer_printf(to, "%s", buffer_text(&action->path));
+    if (master->outstanding[FILE_PUBLISH] > 1)
+        buffer_printf(to, " and %zu more", master->outstanding[FILE_PUBLISH] - 1);
+}
+
+static void describe_wait(const struct master *master, const struct step *shown, struct buffer *to)
+{
+    const struct file_action *oldest = STAILQ_FIRST(&master->file_actions);
+    int awaited = master_cluster(master)->awaited;
+    bool plans_for_long = master->state == MASTER_PLANNING &&
+                          master_now(master) - master->planning_since >= LONG_WAIT;
+    if (oldest && master_now(master) - oldest->issued_at >= LONG_WAIT)
+        describe_file_action(master, oldest, to);
+    else if (plans_for_long && master->proposal.encoded.size)
+        buffer_printf(to, "%d rank%s to join", awaited, awaited == 1 ? "" : "s");
+    else if (plans_for_long)
+        buffer_printf(to, "the job to be planned");
+    else if (master->state == MASTER_FINISHING &&
+             master_now(master) - master->finishing_since >= LONG_WAIT)
+        buffer_printf(to, "the parts to be joined");
+    else if (shown && shown->run != RUN_WHOLE)
+        buffer_printf(to, "lost parts to be %s",
+                      shown->run == RUN_REMAKE ? "made again" : "restored");
+}
+
+/* Of steps that run side by side, the earliest is shown. */
+static const struct step *step_to_show(const struct master *master)
+{
+    const struct step *shown = NULL;
+    for (size_t i = 0; i < master->active.count; i++) {
+        const struct step *step = master->active.items[i];
+        if (step->sched && (!shown || shown->number == OUTPUT_STEP ||
+                            (step->number != OUTPUT_STEP && step->number < shown->number)))
+            shown = step;
+    }
+    return shown;
+}
+
+void master_show_progress(struct master *master)
+{
+    const struct step *step = step_to_show(master);
+    const struct counters *attempts = &master_history(master)->launch.counters;
+    struct buffer wait = {0};
+    describe_wait(master, step, &wait);
+    struct job_progress progress = {.elapsed = master->leader->time - master->job.launch_time,
+                                    .retries = attempts->values[NUM_FAILED_MAPS] +
+                                               attempts->values[NUM_FAILED_REDUCES],
+                                    .waits_for = wait.size ? wait.data : NULL};
+    if (step) {
+        progress.step = step->number;
+        progress.stages = step_spec(step)->reducers && step->run != RUN_RESTORE ? 2 : 1;
+        for (enum task_kind kind = 0; kind < STAGE_KINDS; kind++)
+            progress.done[kind] = sched_progress(pool_job_sched(step->sched), kind);
+    }
+    if (progress.stages || progress.waits_for)
+        master->job.observer->progress(master->job.observer, &progress);
+    buffer_free(&wait);
+}

@@ -1,0 +1,128 @@
+/* Whether a plan is of the job that the log tells of, so that the work in the log can be kept. */
+#include "base/hash.h"
+#include "history/json_text.h"
+#include "master/state.h"
+
+static int match_sources(const struct master *master, const struct job_plan *plan,
+                         struct error *error)
+{
+    const char *output = master_settings(master)->output_as_typed;
+    struct buffer what = {0};
+    enum source_change change =
+        sources_compare(master_history(master), plan->sources, master->succession, &what);
+    const char *source = change == CODE_CHANGED ? "the job's code" : "the input";
+    int status = 0;
+    if (what.failed)
+        status = error_no_memory(error);
+    else if (change && master->succession == SAME_LAUNCH)
+        status =
+            error_set(error, "%s has changed while the job ran: %s; remove %s and run it again",
+                      source, buffer_text(&what), output);
+    else if (change == INPUT_CHANGED || (change && master->succession != RESUMED_BY_FORCE))
+        status = error_set(
+            error,
+            "cannot resume %s: %s has changed since it began: %s\nremove %s to start afresh%s",
+            output, source, buffer_text(&what), output,
+            change == CODE_CHANGED ? ", or keep what the earlier code made with --resume=force"
+                                   : "");
+    buffer_free(&what);
+    return status;
+}
+
+static int refuse(const struct master *master, const char *change, struct error *error)
+{
+    if (master->chain.rewinds)
+        return error_set(
+            error,
+            "a step's output was lost and came out differently, after the last job had "
+            "begun to use it; remove %s and run it again",
+            master_settings(master)->output_as_typed);
+    return error_set(error, "cannot resume %s: %s; remove it to start afresh",
+                     master_settings(master)->output_as_typed, change);
+}
+
+static int match_output_step(const struct master *master, const struct job_spec *spec,
+                             const struct job_plan *plan, struct error *error)
+{
+    const struct job_state *logged = master_history(master);
+    struct fingerprint now = plan->fingerprint, then = logged->fingerprint;
+    if (master->chain.length != json_array_size(logged->steps))
+        return refuse(master, "it began as another chain of jobs", error);
+    if (logged->name && strcmp(logged->name, *spec->driver ? spec->driver : spec->name) != 0)
+        return refuse(master, "the job's code has changed since it began", error);
+    if (match_sources(master, plan, error))
+        return -1;
+    if (!logged->name)
+        return 0;
+    if (now.code != then.code)
+        return refuse(master, "the job's code has changed since it began", error);
+    if (now.input != then.input)
+        return refuse(master, "the input has changed (a file's name, size or time) since it began",
+                      error);
+    if (now.params != then.params || spec->maps != logged->task_counts[TASK_MAP] ||
+        spec->reducers != logged->task_counts[TASK_REDUCE])
+        return refuse(
+            master,
+            "the parameters have changed (-D, --reducers, --split-size or a format) since "
+            "it began",
+            error);
+    return 0;
+}
+
+uint64_t plan_fingerprint(const struct job_plan *plan)
+{
+    return hash_chain(hash_chain(plan->fingerprint.code, plan->fingerprint.input),
+                      plan->fingerprint.params);
+}
+
+static int match_earlier_step(const struct master *master, uint32_t step,
+                              const struct job_plan *plan, struct error *error)
+{
+    json_t *logged = job_state_step(master_history(master), step);
+    if (match_sources(master, plan, error))
+        return -1;
+    if (logged ? hash_field(logged, "fingerprint") == plan_fingerprint(plan)
+               : !master_history(master)->name)
+        return 0;
+    struct error change;
+    error_set(&change,
+              "the code, the input or the parameters of step %u have changed since it began", step);
+    return refuse(master, change.message, error);
+}
+
+bool master_check_proposal(struct master *master)
+{
+    const struct job_spec *spec = &master->proposal.spec;
+    const struct job_plan *plan = &master->proposal.plan;
+    struct error error;
+    if (master_check_faults(master, spec, &error))
+        master_abort(master, STATUS_USAGE, "%s", error.message);
+    else if (spec->step == OUTPUT_STEP ? match_output_step(master, spec, plan, &error)
+                                       : match_earlier_step(master, spec->step, plan, &error))
+        master_abort(master, STATUS_FAILED, "%s", error.message);
+    return master->state != MASTER_ABORTING;
+}
+
+void master_log_sources(struct master *master, const struct job_plan *plan)
+{
+    const struct job_state *logged = master_history(master);
+    /* A chain's later jobs may be of a higher revision than its first, so only a resume looks. */
+    if (master->succession != SAME_LAUNCH && master->has_segment &&
+        sources_are_revised(logged, plan->sources)) {
+        master_log(master, event_redo_all());
+        master_log(master, event_note("the job began under an earlier release, which read or wrote "
+                                      "such data differently, so all its work was done again"));
+    }
+    struct buffer what = {0};
+    bool is_forced = master->succession == RESUMED_BY_FORCE &&
+                     sources_compare(logged, plan->sources, RESUMED_BY_FORCE, &what);
+    buffer_free(&what);
+    master->succession = SAME_LAUNCH;
+    json_t *event;
+    if (sources_event(logged, plan->sources, is_forced, &event))
+        master_log(master, event);
+    if (is_forced)
+        master_log(master,
+                   event_note("the job was resumed by force after its code had changed, and "
+                              "kept what the earlier code made"));
+}

@@ -1,0 +1,404 @@
+/* Between a step's scheduler and the ranks: what it is told, and what is done on its word. */
+#include "history/side_inputs.h"
+#include "master/state.h"
+
+#include <stdio.h>
+
+#define RANGES_NAMED 3
+/* Output of this size is always saved. */
+#define SMALL_PARTITION (64 * KIB)
+
+static const char *const kill_reasons[] = {
+    [KILL_OUTRUN] = "another attempt finished first", [KILL_RANK_LOST] = "its rank was lost",
+    [KILL_YIELD] = "its slot was needed for a map",   [KILL_INPUT_CHANGED] = "its input changed",
+    [KILL_INPUT_LOST] = "its input was lost",         [KILL_JOB_ENDED] = "the job ended",
+};
+
+static struct task_record *record_of(const struct step *step, struct attempt_id attempt)
+{
+    return &step->records[attempt.kind][attempt.task];
+}
+
+static bool writes_part(const struct step *step, struct attempt_id attempt)
+{
+    return step->number == OUTPUT_STEP && attempt.kind == final_kind(step_spec(step)->reducers);
+}
+
+struct attempt_id step_attempt_for_sched(struct attempt_id attempt)
+{
+    attempt.kind = attempt.kind == TASK_RESTORE ? TASK_MAP : attempt.kind;
+    return attempt;
+}
+
+static void describe_input(const struct step *step, uint32_t map, size_t most, struct buffer *to)
+{
+    const struct edge *edge = edge_of_map(&step_spec(step)->inputs, map);
+    if (edge->step)
+        buffer_printf(to, PARTITION_NAME, edge->step, map - edge->first_map);
+    else
+        split_describe(step->plan.plan.splits.items[map], most, to);
+}
+
+/* ---- Launching ---- */
+
+void master_launch(struct master *master, uint32_t step, int rank, struct task_spec spec)
+{
+    const struct settings *settings = master_settings(master);
+    spec.epoch = master->epoch;
+    spec.conditions =
+        (struct job_conditions){settings->task_timeout, master->job.family, master->job.directory};
+    spec.fan_in = (uint32_t)settings->fan_in;
+    spec.syncs &= !settings->request.skips_sync;
+    spec.checkpoints = spec.checkpoints ? spec.checkpoints : "";
+    struct buffer order = master_order(master, ORDER_LAUNCH, step);
+    task_spec_encode(&spec, &order);
+    master_send(master, rank, &order);
+}
+
+static void log_start(struct step *step, const struct sched_action *action)
+{
+    static const char *const localities[] = {[SCHED_SAME_RANK] = "rank",
+                                             [SCHED_SAME_NODE] = "node",
+                                             [SCHED_SAME_RACK] = "rack",
+                                             [SCHED_OTHER_RACK] = "remote"};
+    json_t *event = event_start(action->attempt, action->rank, action->backup);
+    struct buffer input = {0};
+    if (action->attempt.kind == TASK_MAP)
+        describe_input(step, action->attempt.task, 1, &input);
+    step_log(step, input.size ? event_with_input(event, input.data, localities[action->locality])
+                              : event);
+    buffer_free(&input);
+}
+
+/* What an attempt saves for a later one, or takes from an earlier. */
+static void choose_checkpoints(const struct step *step, struct task_spec *spec)
+{
+    struct attempt_id id = spec->id;
+    spec->syncs = true;
+    if (step->number != OUTPUT_STEP && id.kind == TASK_MAP && step_spec(step)->reducers)
+        return;
+    spec->checkpoints = buffer_text(&step->checkpoints);
+    if (step->number == OUTPUT_STEP && step->checkpoints.size) {
+        spec->restore = step_history(step)->tasks[id.kind][id.task].checkpoint;
+    } else if (id.kind == TASK_RESTORE) {
+        spec->restore =
+            step_saved_place(job_state_step(master_history(step->master), step->number), id.task);
+    } else if (step->number != OUTPUT_STEP) {
+        spec->saves_up_to = step->saves_all ? UINT64_MAX : SMALL_PARTITION;
+        /* A sync would cost a quick step more than making its output again. */
+        spec->syncs = step->saves_all;
+    }
+}
+
+static void launch(struct step *step, const struct sched_action *action)
+{
+    struct attempt_id attempt = action->attempt;
+    struct task_spec spec = {.id = attempt, .inputs = action->inputs};
+    struct buffer partition = {0}, broadcast = {0};
+    step->next_attempt = MAX(step->next_attempt, attempt.number + 1);
+    if (attempt.kind == TASK_MAP) {
+        step_place_input(step, attempt.task, EDGE_ONE_TO_ONE, &partition);
+        step_place_input(step, attempt.task, EDGE_BROADCAST, &broadcast);
+        spec.input = step->plan.plan.splits.items[attempt.task];
+        spec.partitions = buffer_bytes(&partition);
+        spec.broadcast = buffer_bytes(&broadcast);
+    } else if (attempt.kind == TASK_REDUCE && !step->said_maps_done) {
+        step->said_maps_done = true;
+        struct buffer order = master_order(step->master, ORDER_MAPS_DONE, step->number);
+        master_send(step->master, EVERY_RANK, &order);
+    }
+    if (attempt.kind != TASK_RESTORE) {
+        spec.crash = step_should_crash(step, attempt);
+        log_start(step, action);
+    }
+    choose_checkpoints(step, &spec);
+    master_got_memory(step->master, !partition.failed && !broadcast.failed);
+    master_launch(step->master, step->number, action->rank, spec);
+    buffer_free(&partition);
+    buffer_free(&broadcast);
+}
+
+/* ---- Endings ---- */
+
+static void discard_part(struct step *step, struct attempt_id attempt)
+{
+    if (writes_part(step, attempt))
+        master_issue(step->master, (struct file_action){FILE_DISCARD, .attempt = attempt});
+}
+
+static void kill_attempt(struct step *step, const struct sched_action *action)
+{
+    struct buffer order = master_order(step->master, ORDER_KILL, step->number);
+    attempt_id_encode(action->attempt, &order);
+    master_send(step->master, action->rank, &order);
+    step_log(step, event_kill(action->attempt, action->rank, kill_reasons[action->reason]));
+    discard_part(step, action->attempt);
+}
+
+static void log_done(struct step *step)
+{
+    const struct reported_result *reported = step->master->reported;
+    struct attempt_id attempt = reported->attempt;
+    struct task_state outcome = reported->result.outcome;
+    if (attempt.kind == TASK_RESTORE)
+        return;
+    if (reported->result.restored)
+        outcome.counters = step_history(step)->tasks[attempt.kind][attempt.task].counters;
+    json_t *event =
+        event_done(attempt, reported->rank, &outcome, reported->result.restored, reported->printed);
+    event = event_with_transcript(event, reported->result.transcript);
+    step_log(step, event_with_facts(event, &reported->facts));
+
+    char name[32];
+    snprintf(name, sizeof name, "%s %u", task_kind_name(attempt.kind), attempt.task);
+    master_show_printed(step->master, name, reported->printed);
+    /* A failure is told only now, so that a job which fails for good has one message. */
+    struct task_record *record = record_of(step, attempt);
+    if (record->last_failure)
+        master_notice(step->master, "%s succeeded on rank %d after it failed %s", name,
+                      reported->rank, record->last_failure);
+    free(record->last_failure);
+    record->last_failure = NULL;
+}
+
+static void accept_map(struct step *step, const struct sched_action *action)
+{
+    if (!action->offered) {
+        step->maps[action->attempt.task] =
+            (struct held_output){action->rank, step->master->reported->result.outcome.digest};
+        log_done(step);
+    }
+    step_serve(step, HOLDING_MAP_OUTPUT, action->rank, action->attempt, action->offered);
+}
+
+static void forget_map(struct step *step, const struct sched_action *action)
+{
+    step->maps[action->attempt.task].holder = SCHED_NO_HOLDER;
+    struct buffer order = master_order(step->master, ORDER_FORGET, step->number);
+    wire_put(&order, action->attempt.task);
+    master_send(step->master, action->rank, &order);
+}
+
+/* The line that says so goes with the action, and is written only if the part is published. */
+static void publish_part(struct step *step, struct attempt_id attempt)
+{
+    struct master *master = step->master;
+    const struct counters *counters = &master->reported->result.outcome.counters;
+    struct file_action action = {FILE_PUBLISH, .attempt = attempt,
+                                 .has_part = job_keeps_part(step_spec(step), counters)};
+    buffer_printf(&action.path, "%s", job_part_name(step_spec(step), attempt.task).text);
+    master_write_log(master, LOG_WRITTEN);
+    log_done(step);
+    master_issue(master, action);
+}
+
+static void commit(struct step *step, const struct sched_action *action)
+{
+    struct held_output output = {action->rank, step->master->reported->result.outcome.digest};
+    if (step->number == OUTPUT_STEP) {
+        publish_part(step, action->attempt);
+    } else {
+        log_done(step);
+        dataset_add(step, action->attempt, output);
+    }
+}
+
+static void note_failure(struct step *step)
+{
+    const struct reported_result *reported = step->master->reported;
+    if (reported->attempt.kind == TASK_RESTORE)
+        return;
+    struct task_record *record = record_of(step, reported->attempt);
+    json_t *event =
+        event_fail(reported->attempt, reported->rank, reported->result.cause, reported->printed);
+    step_log(step, event_with_facts(event, &reported->facts));
+    record->failures++;
+    free(record->last_failure);
+    if (asprintf(&record->last_failure, "on rank %d (%s): %s", reported->rank,
+                 master_cluster(step->master)->world->peers[reported->rank].host,
+                 reported->result.cause) < 0)
+        record->last_failure = NULL;
+    discard_part(step, reported->attempt);
+}
+
+static const char *last_failure(const struct step *step, struct attempt_id attempt)
+{
+    const char *failure = record_of(step, attempt)->last_failure;
+    return failure ? failure : "for a cause that was lost";
+}
+
+static void skip_map(struct step *step, struct attempt_id attempt)
+{
+    struct buffer input = {0};
+    describe_input(step, attempt.task, SIZE_MAX, &input);
+    step_log(step, input.failed ? NULL
+                                : event_skip(attempt.task, buffer_text(&input),
+                                             last_failure(step, attempt)));
+    buffer_free(&input);
+}
+
+static void fail_for_task(struct step *step, struct attempt_id attempt)
+{
+    struct buffer text = {0};
+    uint32_t failures = record_of(step, attempt)->failures;
+    if (step->number != OUTPUT_STEP)
+        buffer_printf(&text, "in step %u (%s), ", step->number, step_spec(step)->name);
+    buffer_printf(&text, "%s %u failed ", task_kind_name(attempt.kind), attempt.task);
+    if (failures > 1)
+        buffer_printf(&text, "%u times, last ", failures);
+    buffer_printf(&text, "%s", last_failure(step, attempt));
+    if (attempt.kind == TASK_MAP) {
+        buffer_printf(&text, "\nits input: ");
+        describe_input(step, attempt.task, RANGES_NAMED, &text);
+    }
+    if (*step->master->reported->printed)
+        buffer_printf(&text, PRINTED_LABEL "%s", step->master->reported->printed);
+    master_abort(step->master, STATUS_FAILED, "%s", buffer_text(&text));
+    buffer_free(&text);
+}
+
+/* Synced, because a successor that missed this would keep parts made from the old output. */
+void step_redo_reducers(struct step *step, uint32_t changed_map)
+{
+    if (step_history(step)->finished[TASK_REDUCE])
+        master_notice(step->master,
+                      "the output of map %u is not what it was, so the reducers start again",
+                      changed_map);
+    step_log(step, event_redo_reducers(changed_map));
+    master_write_log(step->master, LOG_SYNCED);
+}
+
+static void refetch(struct step *step)
+{
+    step->master->leader->collectives_broken |= step->uses_collectives;
+    struct buffer order = master_order(step->master, ORDER_REFETCH, step->number);
+    wire_put(&order, ++step->master->rounds);
+    master_send(step->master, EVERY_RANK, &order);
+}
+
+static void ban(struct step *step, int rank)
+{
+    step_log(step, event_rank_banned(rank));
+    master_notice(step->master, "rank %d on %s keeps failing tasks, and gets no more", rank,
+                  master_cluster(step->master)->world->peers[rank].host);
+}
+
+void step_act(void *context, const struct sched_action *given)
+{
+    struct step *step = context;
+    struct sched_action action = *given;
+    bool is_output = step->number == OUTPUT_STEP;
+    if (step->master->state != MASTER_RUNNING || step->master->leader->out_of_memory)
+        return;
+    if (step->run == RUN_RESTORE)
+        action.attempt.kind = TASK_RESTORE;
+    /* Until its scheduler is removed, a spoiled step's attempts must still add up in the log. */
+    if (step->state != STEP_RUNNING && action.type != SCHED_KILL)
+        return;
+    switch (action.type) {
+    case SCHED_LAUNCH:
+        launch(step, &action);
+        break;
+    case SCHED_KILL:
+        kill_attempt(step, &action);
+        break;
+    case SCHED_ACCEPT_MAP:
+        accept_map(step, &action);
+        break;
+    case SCHED_FORGET_MAP:
+        forget_map(step, &action);
+        break;
+    case SCHED_COMMIT:
+        commit(step, &action);
+        break;
+    case SCHED_ATTEMPT_FAILED:
+        note_failure(step);
+        break;
+    case SCHED_SKIP_MAP:
+        skip_map(step, action.attempt);
+        break;
+    case SCHED_RANK_BANNED:
+        ban(step, action.rank);
+        break;
+    case SCHED_MAP_BLOCKED:
+        step->master->graph_changed = true;
+        break;
+    case SCHED_REFETCH:
+        refetch(step);
+        break;
+    case SCHED_REDO_REDUCERS:
+        if (is_output)
+            step_redo_reducers(step, action.attempt.task);
+        else
+            step_end_run(step, STEP_SPOILED);
+        break;
+    case SCHED_JOB_SUCCEEDED:
+        if (is_output)
+            master_enter(step->master, MASTER_PUBLISHING);
+        else
+            step_end_run(step, STEP_DONE);
+        break;
+    case SCHED_JOB_FAILED:
+        /* Making the partition again is the cure for a bad save. */
+        if (step->run == RUN_RESTORE)
+            step_end_run(step, STEP_SPOILED);
+        else
+            fail_for_task(step, action.attempt);
+        break;
+    }
+}
+
+/* ---- Results ---- */
+
+static void check_side_inputs(struct master *master, faro_bytes described)
+{
+    const struct job_state *logged = master_history(master);
+    json_t *event;
+    for (faro_bytes rest = described; side_inputs_next_event(logged->side_inputs, &rest, &event);)
+        master_log(master, event);
+    const char *changed = side_inputs_find_change(logged->side_inputs, described);
+    if (changed)
+        master_abort(master, STATUS_FAILED,
+                     "%s, which the job reads, has changed while it ran, so the output would mix "
+                     "two versions of it; remove the output and run the job again",
+                     changed);
+}
+
+static void on_stage_result(struct step *step, const struct reported_result *reported)
+{
+    struct master *master = step->master;
+    const struct task_result *result = &reported->result;
+    /* Neither trying again nor skipping the task would help. */
+    if (result->source_changed)
+        master_abort(master, STATUS_FAILED, "%s", result->cause);
+    else if (!result->failed)
+        check_side_inputs(master, result->side_inputs);
+    master->reported = reported;
+    step_schedule(step, (struct sched_event){
+                            .type = !result->failed                 ? SCHED_DONE
+                                    : result->damaged_map == NO_MAP ? SCHED_FAILED
+                                                                    : SCHED_INPUT_DAMAGED,
+                            .attempt = step_attempt_for_sched(reported->attempt),
+                            .digest = result->outcome.digest,
+                            .permanent = result->permanent,
+                            .damaged_map = result->damaged_map,
+                        });
+    master->reported = NULL;
+}
+
+void master_on_result(struct master *master, const struct master_event *event)
+{
+    struct wire report = event->report;
+    struct reported_result reported = {.attempt = attempt_id_decode(&report), .rank = event->peer};
+    reported.printed = wire_get_string(&report);
+    attempt_facts_decode(&reported.facts, &report);
+    task_result_decode(&reported.result, &report);
+    if (attempt_equal(reported.attempt, master->planner) && master->state <= MASTER_RUNNING)
+        master_on_planned(master, &reported);
+    else if (attempt_equal(reported.attempt, master->finisher) && master->state == MASTER_FINISHING)
+        master_on_finished(master, &reported);
+    else if (reported.attempt.kind < TASK_PLAN && master->state == MASTER_RUNNING &&
+             event->step < master->steps.count)
+        on_stage_result(master->steps.items[event->step], &reported);
+    counters_free(&reported.result.outcome.counters);
+}
