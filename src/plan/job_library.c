@@ -8,8 +8,10 @@
 #include "vfs/private_directory.h"
 #include "vfs/vfs.h"
 
+#include <assert.h>
 #include <dlfcn.h>
 #include <errno.h>
+#include <fcntl.h>
 #include <limits.h>
 #include <spawn.h>
 #include <stdio.h>
@@ -27,12 +29,19 @@ bool is_job_file(const char *job)
     return ends_with(job, ".c") || ends_with(job, ".so");
 }
 
-static int write_header(const char *directory, struct error *error)
+static int write_header(const char *directory, enum job_fields fields, struct error *error)
 {
+    static const char last_of_first[] = "(*drive)(faro_task *driver);", end[] = "} faro_job;";
+    const char *rest = memmem(api_header, sizeof api_header, end, strlen(end));
+    const char *cut = memmem(api_header, sizeof api_header, last_of_first, strlen(last_of_first));
+    assert(rest && cut);
+    cut = fields == FIRST_FIELDS ? cut + strlen(last_of_first) : rest;
+
     struct buffer path = {0};
     buffer_printf(&path, "%s/faro.h", directory);
     struct vfs_file *file = vfs_open(buffer_text(&path), VFS_CREATE, error);
-    int status = file ? vfs_write(file, api_header, sizeof api_header, error) : -1;
+    int status = !file || vfs_write(file, api_header, (size_t)(cut - api_header), error) ||
+                 vfs_write(file, rest, sizeof api_header - (size_t)(rest - api_header), error);
     buffer_free(&path);
     return vfs_close(file, status ? NULL : error) || status ? -1 : 0;
 }
@@ -45,7 +54,7 @@ static void add_words(struct word_list *command, const char *words)
 }
 
 static int run_compiler(struct word_list *command, const char *source, const char *directory,
-                        struct error *error)
+                        bool is_quiet, struct error *error)
 {
     struct word_list environment = {0};
     for (char **entry = environ; *entry; entry++)
@@ -55,20 +64,25 @@ static int run_compiler(struct word_list *command, const char *source, const cha
     int status =
         word_list_finish(command) && word_list_finish(&environment) ? 0 : error_no_memory(error);
 
+    posix_spawn_file_actions_t actions;
+    posix_spawn_file_actions_init(&actions);
+    if (is_quiet)
+        posix_spawn_file_actions_addopen(&actions, STDERR_FILENO, "/dev/null", O_WRONLY, 0);
     pid_t compiler;
     int ending;
-    if (!status && (errno = posix_spawnp(&compiler, command->text.data, NULL, NULL,
+    if (!status && (errno = posix_spawnp(&compiler, command->text.data, &actions, NULL,
                                          command->words.items, environment.words.items)))
         status = error_system(error, "cannot start %s to compile %s (set CC, or pass a .so)",
                               command->text.data, source);
     if (!status && (waitpid(compiler, &ending, 0) < 0 || ending != 0))
         status = error_permanent(error, "%s does not compile", source);
+    posix_spawn_file_actions_destroy(&actions);
     word_list_free(&environment);
     return status;
 }
 
-static int compile_in(const char *directory, const char *source, struct buffer *library,
-                      struct error *error)
+static int compile_in(const char *directory, const char *source, enum job_fields fields,
+                      struct buffer *library, struct error *error)
 {
     struct word_list command = {0};
     struct buffer product = {0};
@@ -87,15 +101,16 @@ static int compile_in(const char *directory, const char *source, struct buffer *
     add_words(&command, getenv("LDLIBS"));
     add_words(&command, "-lm");
 
-    bool failed = write_header(directory, error) ||
-                  run_compiler(&command, source, directory, error) ||
+    bool failed = write_header(directory, fields, error) ||
+                  run_compiler(&command, source, directory, fields == FIRST_FIELDS, error) ||
                   vfs_read_file(buffer_text(&product), library, error);
     word_list_free(&command);
     buffer_free(&product);
     return failed ? -1 : 0;
 }
 
-int job_library_build(const char *path, struct buffer *library, struct error *error)
+int job_library_build(const char *path, enum job_fields fields, struct buffer *library,
+                      struct error *error)
 {
     if (access(path, R_OK))
         return error_system(error, "cannot read the job %s", path);
@@ -109,7 +124,7 @@ int job_library_build(const char *path, struct buffer *library, struct error *er
         private_directory_get(temporary && *temporary ? temporary : "/tmp", error);
     if (!directory)
         return error_prefix(error, "cannot compile %s", path);
-    int status = compile_in(directory, path, library, error);
+    int status = compile_in(directory, path, fields, library, error);
     private_directory_discard();
     return status;
 }
@@ -171,7 +186,7 @@ int job_library_open(const char *as_named, const struct params *params, struct b
     const char *base = strrchr(as_named, '/') ? strrchr(as_named, '/') + 1 : as_named;
     char name[NAME_MAX + 1];
     snprintf(name, sizeof name, "%.*s", (int)(strrchr(base, '.') - base), base);
-    if (job_library_build(as_named, library, error))
+    if (!library->size && job_library_build(as_named, ALL_FIELDS, library, error))
         return -1;
     return job_library_load(buffer_bytes(library), name, params, job, error)
                ? error_prefix(error, "%s", as_named)

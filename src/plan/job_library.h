@@ -4,18 +4,23 @@
 
 #include "graph/job_spec.h"
 
+/* How much of faro_job a source sees: all, or what the first release had, with no messages. */
+enum job_fields { ALL_FIELDS, FIRST_FIELDS };
+
 bool is_job_file(const char *job);
 
 /* Appends the shared object of a .so file, or of a .c file after compiling it with $CC or cc, plus
  * $CFLAGS and $LDLIBS. The compiler's messages go to this process's stderr. */
-int job_library_build(const char *path, struct buffer *library, struct error *error);
+int job_library_build(const char *path, enum job_fields fields, struct buffer *library,
+                      struct error *error);
 
 /* Finds a job among those linked in, if the library is empty, or else in the library, where the
  * only job, or the only driver, will do whatever its name. Libraries stay loaded. */
 int job_library_load(faro_bytes library, const char *name, const struct params *params,
                      faro_job *job, struct error *error);
 
-/* Both of those, for a job as the user names it. The library stays empty for a linked job. */
+/* Both of those, for a job as the user names it. A library that is not empty is taken as built;
+ * for a linked job it stays empty. */
 int job_library_open(const char *as_named, const struct params *params, struct buffer *library,
                      faro_job *job, struct error *error);
 

@@ -203,6 +203,7 @@ void earlier_plan_encode(const struct job_state *logged, enum succession success
                          struct buffer *to)
 {
     bool code_is_judged_by_files = logged->code || succession == RESUMED_BY_FORCE;
+    wire_put(to, logged->name || json_array_size(logged->steps));
     wire_put(to, logged->library);
     wire_put(to, code_is_judged_by_files ? logged->fingerprint.code : 0);
     struct buffer paths = {0};
@@ -228,6 +229,7 @@ void earlier_plan_encode(const struct job_state *logged, enum succession success
 int earlier_plan_decode(struct earlier_plan *earlier, faro_bytes encoded, struct error *error)
 {
     struct wire from = {encoded, false};
+    earlier->has_begun = wire_get(&from);
     earlier->library = wire_get(&from);
     earlier->code = wire_get(&from);
     earlier->side_inputs = wire_get_bytes(&from);

@@ -135,11 +135,11 @@ class Resume(Released):
         if not self.has_same_compiler:
             self.skipTest("this compiler makes other code than the sample's, which --resume rightly refuses")
 
-    def resume(self, sample, ranks=3):
+    def resume(self, sample, *more, ranks=3):
         """Sets the events from before and after, and checks the answer."""
         job, options, _ = STOPPED[sample]
         self.before = events(self.dir / sample)
-        self.faro(*(["-np", ranks] if ranks else []), *job_command(job, sample, *options, "--resume"))
+        self.faro(*(["-np", ranks] if ranks else []), *job_command(job, sample, *options, *more, "--resume"))
         self.after = events(self.dir / sample)[len(self.before) :]
         self.assert_same_parts(sample, job)
         self.assertEqual(leftovers(self.dir / sample), [])
@@ -187,9 +187,9 @@ class Resume(Released):
         self.assertTrue(all(event["large"] for event in self.before if event["event"] == "step"))
         self.assert_saved_steps_did_not_run(2)
 
-    def test_a_chain_from_source_is_refused_since_it_now_compiles_to_other_code(self):
-        job, options, _ = STOPPED["own-code"]
-        before = events(self.dir / "own-code")
-        refused = self.faro(*job_command(job, "own-code", *options, "--resume"), status=1)
-        self.assertIn("cannot resume", refused.stderr)
-        self.assertEqual(events(self.dir / "own-code"), before)
+    def test_a_chain_from_source_that_loses_its_master_too(self):
+        self.need_same_compiler()
+        self.resume("own-code", "--inject=kill,rank=master,at=shuffle")
+        self.assertEqual(sum(event["event"] == "epoch" for event in self.after), 2)
+        self.assert_saved_steps_did_not_run(1)
+        self.assert_each_ran_once("map")
