@@ -10,8 +10,8 @@ libengine_la_SOURCES += \
 	src/api/key_review.c \
 	src/api/lookup.c \
 	src/api/named_outputs.c \
-	src/api/part_writer.c src/api/part_writer.h \
 	src/api/parameters.c src/api/parameters.h \
+	src/api/part_writer.c src/api/part_writer.h \
 	src/api/registry.c src/api/registry.h \
 	src/api/slabs.c \
 	src/api/spool.c src/api/spool.h \

@@ -17,7 +17,7 @@ struct column_set {
     size_t *places;      /* of the columns in its rows */
     int64_t missing;
     struct column_request request;
-    struct column_values fields, numbers;
+    struct column_values values;
 
     bool are_keys;
     struct key_spelling spelling;

@@ -186,8 +186,7 @@ void task_free_columns(faro_task *task)
         task->tables.column_sets = set->next;
         buffer_free(&set->names);
         buffer_free(&set->of_input);
-        buffer_free(&set->fields.room);
-        buffer_free(&set->numbers.room);
+        buffer_free(&set->values.room);
         buffer_free(&set->respelled);
         buffer_free(&set->sought);
         free(set->places);
@@ -228,8 +227,8 @@ static inline bool read_row(faro_task *task, struct column_set *set, enum column
         (UNLIKELY(set->placed_for != task->reader_changes) && place_columns(set)))
         return false;
     set->request.type = type;
-    struct column_values *values = type == COLUMN_FIELDS ? &set->fields : &set->numbers;
-    int status = task->reader->read_columns(task->reader, &set->request, values, &task->error);
+    int status =
+        task->reader->read_columns(task->reader, &set->request, &set->values, &task->error);
     if (UNLIKELY(status < 0))
         task_failed(task);
     return status > 0;
@@ -247,42 +246,41 @@ faro_bytes faro_fields(faro_task *task, const faro_columns *columns)
     struct column_set *set = (struct column_set *)columns;
     if (!read_row(task, set, COLUMN_FIELDS))
         return FARO_EMPTY;
-    faro_bytes fields = bytes_of(set->fields.items, set->fields.count);
+    faro_bytes fields = bytes_of(set->values.items, set->values.count);
     return UNLIKELY(set->spelling.changes) ? respell(set, fields) : fields;
+}
+
+static inline bool read_numbers(faro_task *task, struct column_set *set, enum column_type type,
+                                void *into)
+{
+    if (UNLIKELY(task->failed))
+        return false;
+    set->request.into = into;
+    return read_row(task, set, type);
 }
 
 bool faro_numbers(faro_task *task, const faro_columns *columns, double numbers[])
 {
     struct column_set *set = (struct column_set *)columns;
-    bool is_read = read_row(task, set, COLUMN_DOUBLES);
-    for (int i = 0; is_read && i < columns->count; i++)
-        numbers[i] = ((const double *)set->numbers.items)[i];
-    if (!task->failed && UNLIKELY(set->numbers.rounded)) {
-        faro_count(task, "Tables", "Integers rounded to doubles", set->numbers.rounded);
-        set->numbers.rounded = 0;
+    bool is_read = read_numbers(task, set, COLUMN_DOUBLES, numbers);
+    if (!task->failed && UNLIKELY(set->values.rounded)) {
+        faro_count(task, "Tables", "Integers rounded to doubles", set->values.rounded);
+        set->values.rounded = 0;
     }
     return is_read;
 }
 
 bool faro_exact_numbers(faro_task *task, const faro_columns *columns, faro_exact numbers[])
 {
-    struct column_set *set = (struct column_set *)columns;
-    bool is_read = read_row(task, set, COLUMN_EXACT);
-    for (int i = 0; is_read && i < columns->count; i++)
-        numbers[i] = ((const faro_exact *)set->numbers.items)[i];
-    return is_read;
+    return read_numbers(task, (struct column_set *)columns, COLUMN_EXACT, numbers);
 }
 
 bool faro_longs(faro_task *task, const faro_columns *columns, int64_t longs[], int64_t missing)
 {
     struct column_set *set = (struct column_set *)columns;
-    if (task->failed)
-        return false;
-    set->missing = missing;
-    bool is_read = read_row(task, set, COLUMN_LONGS);
-    for (int i = 0; is_read && i < columns->count; i++)
-        longs[i] = ((const int64_t *)set->numbers.items)[i];
-    return is_read;
+    if (!task->failed)
+        set->missing = missing;
+    return read_numbers(task, set, COLUMN_LONGS, longs);
 }
 
 /* ---- A whole input, beside a map's own ---- */

@@ -66,19 +66,25 @@ typedef int record_map(faro_task *task, faro_bytes key, faro_bytes value);
 static inline int map_records(faro_task *task, record_map *map, const struct schema *schema,
                               const struct batch *batch)
 {
-    const struct input_record *record = batch->records, *end = record + batch->count;
+    const struct input_record *record = batch->records;
+    size_t left = batch->count;
     do {
         char room[COPY_SLACK];
         task->status->position = record->position;
         if (task_check(task, "map", map(task, record_key(schema, record, room), record->value)))
             return -1;
         task_step(task);
-    } while (++record < end);
+        record++;
+    } while (--left);
     return 0;
 }
 
-static int map_at_once(faro_task *task, const struct batch *batch)
+static int map_at_once(faro_task *task, const struct reader *reader, const struct batch *batch)
 {
+    if (reader->form != BATCH_OF_RECORDS)
+        task_reach_record(task, batch->position);
+    if (task->kind)
+        return task_check(task, "map", task->kind->map(task, &reader->schema, batch));
     const faro_job *job = task->job;
     char room[COPY_SLACK];
     faro_bytes offset = long_encode(room, (int64_t)batch->position);
@@ -122,18 +128,17 @@ static int map_batches(faro_task *task, struct reader *reader, struct progress b
                       : job->map_batch                       ? map_as_block
                       : comes_in_blocks(reader->schema.kind) ? pass_value_on
                                                              : pass_pair_on;
+    bool calls_by_record = reader->form == BATCH_OF_RECORDS && !task->kind;
     struct batch batch;
     int status;
-    for (uint64_t batches = 0; (status = reader->next(reader, &batch, &task->error)) > 0;
-         batches++) {
-        if (UNLIKELY(batches % BATCHES_BETWEEN_SCALINGS == 0))
+    for (unsigned until_scaling = 1; (status = reader->next(reader, &batch, &task->error)) > 0;) {
+        if (UNLIKELY(!--until_scaling)) {
             scale_progress(task->status, before, reader);
+            until_scaling = BATCHES_BETWEEN_SCALINGS;
+        }
         task->counters.values[MAP_INPUT_RECORDS] += (int64_t)batch.count;
-        if (reader->form != BATCH_OF_RECORDS)
-            task_reach_record(task, batch.position);
-        if (task->kind ? task_check(task, "map", task->kind->map(task, &reader->schema, &batch))
-            : reader->form == BATCH_OF_RECORDS ? map_records(task, map, &reader->schema, &batch)
-                                               : map_at_once(task, &batch))
+        if (calls_by_record ? map_records(task, map, &reader->schema, &batch)
+                            : map_at_once(task, reader, &batch))
             return -1;
     }
     return status;

@@ -51,6 +51,7 @@ struct column_request {
 
     const size_t *places; /* of a table's columns among its names */
     size_t count;
+    void *into;         /* for a table's numbers, which are few, in place of `items` */
     const char *member; /* of an array's elements, or NULL for all */
 };
 

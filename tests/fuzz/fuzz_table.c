@@ -8,7 +8,8 @@ static bool read_range(struct input_range range, const struct params *params, st
                        uint64_t *tallies, struct error *error)
 {
     struct table_reader reader;
-    struct column_request first = {COLUMN_DOUBLES, .places = (size_t[]){0}, .count = 1};
+    struct column_request first = {COLUMN_DOUBLES, .places = (size_t[]){0}, .count = 1,
+                                   .into = (double[1]){0}};
     struct column_values values = {0};
     int status = table_reader_open(&reader, "csv", &range, params, error) ? -1 : 1;
     for (faro_bytes text; status > 0 && (status = table_reader_next(&reader, &text, error)) > 0;) {

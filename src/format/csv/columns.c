@@ -76,8 +76,8 @@ static bool parse_grouped(faro_bytes text, char point, double *number)
     return parse_decimal(bytes_of(plain, size), point, number);
 }
 
-static inline int read_number(struct table_reader *reader, size_t column, double *number,
-                              struct error *error)
+__attribute__((always_inline)) static inline int
+read_number(struct table_reader *reader, size_t column, double *number, struct error *error)
 {
     const struct table_options *options = &reader->options;
     faro_bytes text = text_of(reader, column);
@@ -151,56 +151,60 @@ static int read_long(struct table_reader *reader, size_t column, int64_t missing
     return 1;
 }
 
-static inline void *make_room(struct column_values *values, size_t size)
-{
-    if (UNLIKELY(size >= values->room.size) && !buffer_extend(&values->room, size + 1))
-        return NULL;
-    values->items = values->room.data;
-    return values->room.data;
-}
-
 __attribute__((noinline)) static int read_fields(struct table_reader *reader,
                                                  const struct column_request *request,
                                                  struct column_values *values, struct error *error)
 {
     const struct cell *cells = reader->row.cells.items;
+    const size_t *places = request->places;
     size_t count = request->count, size = count + COPY_SLACK;
     for (size_t i = 0; i < count; i++)
-        size += cells[request->places[i]].size;
-    char *to = make_room(values, size);
-    if (!to)
+        size += cells[places[i]].size;
+    if (UNLIKELY(size > values->room.size) && !buffer_extend(&values->room, size))
         return error_no_memory(error);
+    char *to = values->room.data;
+    values->items = to;
     for (size_t i = 0; i < count; i++) {
-        to = copy_cell(to, cells[request->places[i]]);
+        to = copy_cell(to, cells[places[i]]);
         *to++ = '\0';
     }
     values->count = (size_t)(to - values->room.data);
     return 1;
 }
 
-__attribute__((noinline)) static int read_numbers(struct table_reader *reader,
-                                                  const struct column_request *request,
-                                                  struct column_values *values, struct error *error)
+__attribute__((noinline)) static int read_exact_numbers(struct table_reader *reader,
+                                                        const struct column_request *request,
+                                                        struct error *error)
 {
-    void *to = make_room(values, request->count * sizeof(faro_exact));
-    int status = to ? 1 : error_no_memory(error);
-    values->count = request->count;
-    for (size_t i = 0; status > 0 && i < request->count; i++) {
-        size_t column = request->places[i];
-        if (request->type == COLUMN_EXACT)
-            status = read_exact(reader, column, (faro_exact *)to + i, error);
-        else if (request->type == COLUMN_DOUBLES)
-            status = read_double(reader, column, (double *)to + i, &values->rounded, error);
-        else
-            status = read_long(reader, column, *request->stand_in, (int64_t *)to + i, error);
-    }
+    faro_exact *to = request->into;
+    int status = 1;
+    for (size_t i = 0; status > 0 && i < request->count; i++)
+        status = read_exact(reader, request->places[i], to + i, error);
     return status;
 }
 
+__attribute__((noinline)) static int read_plain_numbers(struct table_reader *reader,
+                                                        const struct column_request *request,
+                                                        struct column_values *values,
+                                                        struct error *error)
+{
+    int status = 1;
+    for (size_t i = 0; status > 0 && i < request->count; i++)
+        status = request->type == COLUMN_DOUBLES
+                     ? read_double(reader, request->places[i], (double *)request->into + i,
+                                   &values->rounded, error)
+                     : read_long(reader, request->places[i], *request->stand_in,
+                                 (int64_t *)request->into + i, error);
+    return status;
+}
+
+/* The three stay apart, so that each saves only the registers that it needs. */
 int table_read_columns(struct reader *base, const struct column_request *request,
                        struct column_values *values, struct error *error)
 {
     struct table_reader *reader = (struct table_reader *)base;
-    return request->type == COLUMN_FIELDS ? read_fields(reader, request, values, error)
-                                          : read_numbers(reader, request, values, error);
+    if (request->type == COLUMN_FIELDS)
+        return read_fields(reader, request, values, error);
+    return request->type == COLUMN_EXACT ? read_exact_numbers(reader, request, error)
+                                         : read_plain_numbers(reader, request, values, error);
 }

@@ -78,15 +78,6 @@ static int name_columns(const struct input_format *format, const struct input_pl
 
 /* ---- Reading ---- */
 
-static int next_row(struct reader *base, struct batch *batch, struct error *error)
-{
-    struct table_reader *table = (struct table_reader *)base;
-    int status = table_reader_next(table, &batch->records[0].value, error);
-    batch->records[0].position = table->row_offset;
-    batch->count = 1;
-    return status;
-}
-
 static int expect_columns(struct reader *base, size_t count, struct error *error)
 {
     return table_expect_columns((struct table_reader *)base, count, error);
@@ -129,7 +120,7 @@ static struct reader *open_table(const char *format, const struct input_range *r
     }
     table->base = (struct reader){.schema = schema_of_values(DATA_TABLE),
                                   .name = range->path,
-                                  .next = next_row,
+                                  .next = table_next_batch,
                                   .close = close_table,
                                   .read_columns = table_read_columns,
                                   .expect_columns = expect_columns,

@@ -106,7 +106,8 @@ static inline bool is_plain_data(const struct table_reader *reader)
            (LIKELY(!row->spans_lines) || !may_have_stray_quotes(reader));
 }
 
-int table_reader_next(struct table_reader *reader, faro_bytes *text, struct error *error)
+__attribute__((always_inline)) static inline int next_row(struct table_reader *reader,
+                                                          faro_bytes *text, struct error *error)
 {
     struct window *window = &reader->window;
     while (window->offset < MIN(window->range_end, window->file_size)) {
@@ -134,4 +135,18 @@ int table_reader_next(struct table_reader *reader, faro_bytes *text, struct erro
         }
     }
     return 0;
+}
+
+int table_reader_next(struct table_reader *reader, faro_bytes *text, struct error *error)
+{
+    return next_row(reader, text, error);
+}
+
+int table_next_batch(struct reader *base, struct batch *batch, struct error *error)
+{
+    struct table_reader *table = (struct table_reader *)base;
+    int status = next_row(table, &batch->records[0].value, error);
+    batch->records[0].position = table->row_offset;
+    batch->count = 1;
+    return status;
 }

@@ -201,10 +201,8 @@ size_t filled_width(const struct row *row)
     return width;
 }
 
-char *copy_cell(char *to, struct cell cell)
+char *copy_escaped_cell(char *to, struct cell cell)
 {
-    if (LIKELY(!cell.has_escapes))
-        return copy_with_slack(to, bytes_of(cell.data, cell.size));
     char quote = cell.data[-1];
     for (const char *at = cell.data, *end = at + cell.size; at < end; at++) {
         at += *at == quote || (*at == cell.escape && (at[1] == quote || at[1] == cell.escape));

@@ -57,8 +57,14 @@ enum row_status split_row(faro_bytes text, bool is_last_text, struct dialect dia
 int split_list(const char *list, struct buffer *fields);
 /* Of separators and spaces only. */
 bool is_blank_row(faro_bytes text, struct dialect dialect);
+char *copy_escaped_cell(char *to, struct cell cell);
+
 /* Copies a cell's text, and returns its end. `to` needs COPY_SLACK bytes more than the cell has. */
-char *copy_cell(char *to, struct cell cell);
+static inline char *copy_cell(char *to, struct cell cell)
+{
+    return LIKELY(!cell.has_escapes) ? copy_with_slack(to, bytes_of(cell.data, cell.size))
+                                     : copy_escaped_cell(to, cell);
+}
 
 static inline faro_bytes trim_spaces(faro_bytes text)
 {

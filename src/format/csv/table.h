@@ -114,7 +114,8 @@ int table_reader_next(struct table_reader *reader, faro_bytes *text, struct erro
 int table_expect_columns(struct table_reader *reader, size_t count, struct error *error);
 void table_reader_close(struct table_reader *reader);
 
-/* A reader's read_columns, for the latest row. */
+/* A reader's next and read_columns. */
+int table_next_batch(struct reader *base, struct batch *batch, struct error *error);
 int table_read_columns(struct reader *base, const struct column_request *request,
                        struct column_values *values, struct error *error);
 
