@@ -96,6 +96,11 @@ class Compiling(JobTest):
         self.faro("run", "wordcount.c", "in", "out")
         self.assert_counted()
 
+    def test_a_job_may_be_called_streaming(self):
+        self.write("streaming.c", SAMPLE.replace("wordcount", "streaming"))
+        self.faro("run", "streaming.c", "in", "out")
+        self.assert_counted()
+
     def test_a_warning_is_shown(self):
         self.write("job.c", SAMPLE + "static int forgotten;")
         self.assertRegex(self.faro("run", "job.c", "in", "out").stderr, "warning.*forgotten")
@@ -205,6 +210,31 @@ class Mapping(JobTest):
 
 
 class Reducing(JobTest):
+    def test_held_values_last_until_reduce_returns(self):
+        code = """
+            static int count_held(faro_task *task, faro_bytes key)
+            {
+                int64_t count = 0;
+                faro_bytes value;
+                for (faro_values *held = faro_held(task); faro_next_value(held, &value);)
+                    count++;
+                return faro_emit_long(task, key, count);
+            }
+            REDUCE
+            {
+                for (faro_bytes value; faro_next_value(values, &value);)
+                    if (value.size)
+                        faro_hold(task, value);
+                return count_held(task, key);
+            }
+            int cleanup(faro_task *task) { return count_held(task, faro_text("end")); }
+        """
+        too_many_for_memory = f"c\t{'x' * 1000}\n" * 3000
+        text = "a\t1\na\t2\nb\n" + too_many_for_memory + "d\ne\t1\nf\t1\n"
+        fields = ".reduce = reduce, .reduce_cleanup = cleanup, .output_value_type = FARO_LONG"
+        counts = "a\t2\nb\t0\nc\t3000\nd\t0\ne\t1\nf\t1\nend\t0\n"
+        self.assertEqual(self.output(code, fields, text), counts)
+
     def test_values_come_in_input_order_from_all_ranks(self):
         text = "".join(f"k\t{number}\n" for number in range(99, 9, -1))
         for exchange in "pull", "alltoall":

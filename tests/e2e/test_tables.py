@@ -14,7 +14,7 @@ import urllib.parse
 from collections import defaultdict
 from fractions import Fraction
 
-from harness import FaroTest, parts
+from harness import FaroTest, events, parts
 
 SEED = int(os.environ.get("FARO_TEST_SEED", random.randrange(1 << 32)))
 print(f"FARO_TEST_SEED={SEED}", file=sys.stderr)
@@ -58,6 +58,18 @@ class TableTest(FaroTest):
 
 
 class Jobs(TableTest):
+    def test_columns_enter_the_fingerprint_as_in_the_first_release(self):
+        """Or else its stopped jobs would be refused by --resume."""
+        self.write("a", "k,x\na,1\n")
+        self.write("b", 'K,"y, z",\na,2,\n')
+        for job, released in (
+            (["stats", "-D", "value=x", "a"], "bae4c006ac8194cd"),
+            (["join", "-D", "on=k", "a", "b"], "65d031fbed52fb83"),
+        ):
+            self.faro("run", *job, job[0])
+            logged = [event for event in events(self.dir / job[0]) if event["event"] == "job"]
+            self.assertEqual(logged[0]["parameters"], released)
+
     def setUp(self):
         super().setUp()
         pick = random.Random(SEED)
