@@ -255,12 +255,24 @@ bool step_obtain_input(struct step *step)
     return has_all;
 }
 
+/* A dataset that is made anew was dropped, with all copies of it. */
+static bool reads_dropped_dataset(const struct step *step)
+{
+    const edge_list *edges = &step_spec(step)->inputs;
+    for (const struct edge *edge = edges->items; edge < edges->items + edges->count; edge++)
+        if (edge->step && !source_of(step, edge)->dataset.has_digests)
+            return true;
+    return false;
+}
+
 void step_review_input(struct step *step)
 {
+    bool copies_are_gone = reads_datasets(step) && reads_dropped_dataset(step);
     for (uint32_t map = 0; reads_datasets(step) && map < step_spec(step)->maps; map++) {
         step_schedule(step, (struct sched_event){
                                 has_input(step, map, false) ? SCHED_INPUT_FOUND : SCHED_INPUT_LOST,
-                                .rank = step_input_holder(step, map), .attempt.task = map});
+                                .rank = step_input_holder(step, map), .attempt.task = map,
+                                .permanent = copies_are_gone});
         if (step->state == STEP_RUNNING && sched_is_blocked(pool_job_sched(step->sched), map))
             has_input(step, map, true);
     }

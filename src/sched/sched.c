@@ -175,6 +175,7 @@ static void handle_attempt_event(struct sched *sched, const struct sched_event *
     if (!attempt)
         return;
     if (event->type == SCHED_PROGRESS) {
+        attempt->is_reading |= event->has_input;
         sched_note_progress(sched, attempt, event->progress, event->has_input);
     } else if (event->type == SCHED_DONE) {
         finish_attempt(sched, attempt, event->digest);
@@ -189,14 +190,17 @@ static void handle_input_event(struct sched *sched, const struct sched_event *ev
 {
     struct task *map = find_task(sched, TASK_MAP, event->attempt.task);
     bool is_lost = event->type == SCHED_INPUT_LOST;
-    if (!map || map->lacks_input == is_lost)
+    if (!map)
         return;
+    bool has_changed = map->lacks_input != is_lost;
     map->lacks_input = is_lost;
+    for (struct attempt *attempt = map->attempts; is_lost && attempt < map->attempts + 2; attempt++)
+        if (attempt->rank && (event->permanent || !attempt->is_reading))
+            sched_kill(sched, attempt, KILL_INPUT_LOST);
+    if (!has_changed)
+        return;
     if (!is_lost && sched->locality)
         locality_move_input(sched, map, event->rank);
-    for (size_t i = 0; i < COUNT_OF(map->attempts); i++)
-        if (map->attempts[i].rank)
-            sched_kill(sched, &map->attempts[i], KILL_INPUT_LOST);
     if (map->state == TASK_PENDING || map->state == TASK_BLOCKED)
         sched_set_state(sched, map, TASK_PENDING);
 }

@@ -57,7 +57,9 @@ enum sched_event_type {
     SCHED_INPUT_DAMAGED, /* attempt, damaged_map: a reducer failed on a map's checksum */
 
     /* For input and output in the ranks' memory, which goes when its rank does. */
-    SCHED_INPUT_LOST,  /* attempt.task: if this map must run, it is blocked */
+    /* attempt.task: if this map must start, it is blocked. An attempt that has fetched the input
+       goes on, unless the loss is `permanent`: its copy has gone too. */
+    SCHED_INPUT_LOST,
     SCHED_INPUT_FOUND, /* attempt.task, rank: its input is back, on that rank or on none */
     SCHED_REDO_PART,   /* attempt.task: it no longer counts as committed */
 

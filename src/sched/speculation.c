@@ -28,7 +28,7 @@ static bool is_straggling(const struct sched *sched, const struct attempt *attem
 static bool may_back_up(const struct sched *sched, const struct attempt *attempt)
 {
     const struct task *task = attempt->task;
-    return !rival_of(attempt) &&
+    return !rival_of(attempt) && !task->lacks_input &&
            attempts_used(task) < MAX(sched->config.max_attempts[task->kind], 1);
 }
 

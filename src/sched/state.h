@@ -40,7 +40,8 @@ struct attempt {
     struct task *task;
     struct rank *rank; /* NULL unless it is running */
     uint32_t number;
-    bool has_input; /* always true of a map */
+    bool has_input;  /* always true of a map */
+    bool is_reading; /* its rank has said that it has its input */
     int64_t started, input_at, heard_at;
     struct progress_mark first_advance, last_advance;
     struct link of_kind, on_rank;

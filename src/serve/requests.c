@@ -78,7 +78,8 @@ static json_t *describe(const struct server *server, const struct entry *entry)
     uint64_t slots = master ? master_count_slots(master) : 0;
     double whole = entry->stage == JOB_SUCCEEDED;
     const double *done = entry->running ? entry->running->done : (double[]){whole, whole};
-    bool waits = entry->stage == JOB_RUNNING && !slots && done[TASK_MAP] == 0;
+    bool waits = entry->stage == JOB_RUNNING && !slots && done[TASK_MAP] == 0 &&
+                 !(master && master_state(master) > MASTER_RUNNING);
     int64_t until = entry_has_ended(entry) ? entry->ended_at : clock_read(CLOCK_REALTIME);
     return json_pack("{sI so ss ss ss sI sf sf sf so so*}", "id", (json_int_t)entry->number, "name",
                      json_text(buffer_text(&entry->name)), "status",

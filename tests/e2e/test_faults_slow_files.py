@@ -1,0 +1,95 @@
+"""A slow file system, or one that stands still, delays a job and does nothing else to it."""
+
+import signal
+
+from harness import FaroTest, events, wait_until
+from slow_files import SlowFiles
+from test_faults_base import IMPATIENT, FaultTest
+from test_serve_base import ServerTest
+
+STALL = 3.5  # well past the timeout, and long enough to be told of
+
+
+class Stalls(FaultTest):
+    def stall(self, call, name, seconds=STALL):
+        self.slow = SlowFiles(self, self.out, stall_s=seconds, stall_call=call, stall_name=name)
+        self.env |= self.slow.env
+
+    def assert_unharmed(self, run):
+        self.assert_right(run)
+        self.assertTrue(self.slow.has_stalled)
+        self.assertEqual(self.logged("rank_lost"), [])
+        self.assertEqual(len(self.logged("epoch")), 1)
+        self.assertEqual(self.slow.calls_on_loop, [])
+
+    def test_while_the_output_is_claimed(self):
+        self.stall("mkdir", "epoch-1")
+        self.assert_unharmed(self.start_job(*IMPATIENT))
+
+    def test_while_the_log_is_written(self):
+        self.stall("write", "events.jsonl")
+        self.assert_unharmed(self.start_job(*IMPATIENT))
+
+    def test_while_a_part_is_published(self):
+        self.stall("rename", "part-")
+        self.assert_unharmed(self.start_job(*IMPATIENT))
+
+    def test_before_success(self):
+        self.stall("rename", "_SUCCESS")
+        self.assert_unharmed(self.start_job(*IMPATIENT))
+
+    def test_while_a_standby_takes_over(self):
+        self.stall("mkdir", "epoch-2")
+        self.assert_right(self.start_job(*IMPATIENT, "--inject", "kill,rank=master,at=shuffle"))
+        self.assertTrue(self.slow.has_stalled)
+        self.assertEqual([event["rank"] for event in self.logged("rank_lost")], [0])
+        self.assertEqual([event["master"] for event in self.logged("epoch")], [0, 1])
+
+    def test_a_rank_that_dies_meanwhile_is_noticed(self):
+        self.stall("write", "events.jsonl")
+        self.place("hold.map.0")
+        run = self.start_job(*IMPATIENT)
+        wait_until(lambda: self.slow.has_stalled, "the stall")
+        self.strike(run, 2, signal.SIGKILL)
+        self.remove("hold.map.0")
+        self.assert_right(run)
+        self.assertEqual([event["rank"] for event in self.logged("rank_lost")], [2])
+
+    def test_a_job_that_is_stopped_meanwhile_can_be_resumed(self):
+        self.stall("rename", "part-", seconds=2)
+        self.place("hold.commit.5")
+        run = self.start_job()
+        wait_until(lambda: self.slow.has_stalled, "the stall")
+        run.process.send_signal(signal.SIGTERM)
+        self.finish(run, 75)
+        self.remove("hold.commit.5")
+        self.assert_right(self.start_job("--resume"))
+
+
+class Progress(FaroTest):
+    def test_it_says_what_the_job_waits_for(self):
+        self.write("in", "a b\n")
+        slow = SlowFiles(self, self.dir / "out", stall_s=STALL, stall_call="rename", stall_name="part-")
+        run = self.faro("run", "wordcount", "in", "out", env=slow.env)
+        self.assertIn("waiting for the file system to publish part-r-00000\n", run.stderr)
+
+    def test_many_slow_calls_lose_no_rank(self):
+        self.write("in.csv", "kind,n\n" + "".join(f"k{n % 150},{n}\n" for n in range(600)))
+        slow = SlowFiles(self, self.dir / "out", delay_ms=2)
+        self.faro("-np", 4, "run", "bin", *IMPATIENT, "-D", "by=kind", "in.csv", "out", env=slow.env)
+        self.assertEqual(len(list(self.dir.glob("out/kind=*/part-*"))), 150)
+        self.assertNotIn("rank_lost", {event["event"] for event in events(self.dir / "out")})
+        self.assertEqual(slow.calls_on_loop, [])
+
+
+class Server(ServerTest):
+    def test_a_stalled_job_holds_up_no_other(self):
+        slow = SlowFiles(self, self.dir / "stalled", stall_s=600, stall_call="rename", stall_name="part-")
+        server = self.start("serve", env=slow.env)
+        self.wait_for_ready(server)
+        stalled = self.detach(*self.word_count("stalled"))
+        wait_until(lambda: slow.has_stalled, "the stall")
+        self.faro("submit", *self.word_count("quick"))
+        self.check_word_count("quick")
+        self.assertFalse((self.dir / "stalled" / "_SUCCESS").exists())
+        self.assertEqual(self.job(stalled)["status"], "running")
