@@ -2,8 +2,8 @@ ACLOCAL_AMFLAGS = -I m4
 AM_CPPFLAGS = -D_GNU_SOURCE -I$(srcdir)/include -iquote $(srcdir)/src $(CORE_CFLAGS) $(CMOCKA_CFLAGS) \
 	$(MPI_CFLAGS) $(HDF5_CFLAGS) $(OPTIONAL_CFLAGS)
 AM_CFLAGS = -std=c11 -pthread -fvisibility=hidden -fno-semantic-interposition $(WARNING_FLAGS) \
-	$(SANITIZER_FLAGS)
-AM_LDFLAGS = -pthread $(SANITIZER_FLAGS)
+	$(SANITIZER_FLAGS) $(COVERAGE_CFLAGS)
+AM_LDFLAGS = -pthread $(SANITIZER_FLAGS) $(COVERAGE_LDFLAGS)
 
 include_HEADERS = include/faro.h
 # Each comes after those that it includes.
@@ -88,9 +88,11 @@ if HAVE_CMOCKA
 check_PROGRAMS = $(unit_tests)
 endif
 
+# The jobs that tests compile get the program's sanitizers through CFLAGS.
 run_tests = FARO='$(abs_builddir)/faro' MPIRUN='$(MPIRUN)' FARO_TEST_DATA='$(abs_srcdir)/tests/data' \
+	$(if $(SANITIZER_FLAGS),CFLAGS='-g $(SANITIZER_FLAGS)') \
 	$(PYTHON) -B $(srcdir)/tests/run.py --logs test-logs $(if $(TEST_JOBS),--jobs $(TEST_JOBS))
-EXTRA_DIST += tests/run.py
+EXTRA_DIST += tests/run.py tests/coverage_by_folder.py
 CLEANFILES += $(EXTRA_PROGRAMS)
 
 # TESTS='tests/unit/test_base ../tests/e2e/test_install.py' chooses among them, and
@@ -110,6 +112,13 @@ check-e2e: all
 check-cluster: all
 	@$(run_tests) $(or $(TESTS),$(cluster_tests))
 
+# Of all that has run since the build, which needs --enable-coverage.
+coverage: counted = -instr-profile coverage/all.profdata faro $(addprefix -object ,$(wildcard $(unit_tests)))
+coverage:
+	@llvm-profdata merge -o coverage/all.profdata coverage/*.profraw
+	@llvm-cov show -format html -output-dir coverage $(counted)
+	@llvm-cov export -summary-only $(counted) | $(PYTHON) -B $(srcdir)/tests/coverage_by_folder.py
+
 have-cmocka:
 if !HAVE_CMOCKA
 	@echo 'The unit tests need cmocka: install libcmocka-dev, and run configure again.' >&2; exit 1
@@ -119,7 +128,7 @@ endif
 generated-headers: config.h $(BUILT_SOURCES)
 
 clean-local:
-	rm -rf test-logs
+	rm -rf test-logs coverage
 
 # Enough to show that the tarball is whole. "make check" is what tests the product.
 AM_DISTCHECK_CONFIGURE_FLAGS = E2E_TESTS='cli install manual streaming'
@@ -127,4 +136,4 @@ AM_DISTCHECK_CONFIGURE_FLAGS = E2E_TESTS='cli install manual streaming'
 dist-hook:
 	find $(distdir) -name __pycache__ -prune -exec rm -r {} +
 
-.PHONY: check-unit check-e2e check-cluster generated-headers have-cmocka
+.PHONY: check-unit check-e2e check-cluster coverage generated-headers have-cmocka

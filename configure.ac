@@ -17,6 +17,19 @@ AS_IF([test "$enable_sanitizers" = yes],
     [SANITIZER_FLAGS="-fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer"])
 AC_SUBST([SANITIZER_FLAGS])
 
+AC_ARG_ENABLE([coverage],
+    [AS_HELP_STRING([--enable-coverage], [count the lines that run, for make coverage; needs clang])],
+    [], [enable_coverage=no])
+# Many of Faro's processes are killed, or leave by _exit. gcov would lose their counts, or tear its
+# files. With %c, clang counts straight into a mapped file, which all processes of a program share.
+AS_IF([test "$enable_coverage" = yes],
+    [COVERAGE_LDFLAGS="-fprofile-instr-generate=`pwd`/coverage/%m%c.profraw"
+     COVERAGE_CFLAGS="$COVERAGE_LDFLAGS -fcoverage-mapping -fprofile-update=atomic -mllvm -runtime-counter-relocation"
+     AS_IF([$CC $COVERAGE_CFLAGS -fsyntax-only -x c /dev/null 2>/dev/null], [],
+        [AC_MSG_ERROR([--enable-coverage needs CC=clang])])])
+AC_SUBST([COVERAGE_CFLAGS])
+AC_SUBST([COVERAGE_LDFLAGS])
+
 AC_ARG_ENABLE([werror],
     [AS_HELP_STRING([--enable-werror], [treat compiler warnings as errors])],
     [], [enable_werror=no])
@@ -124,4 +137,5 @@ AC_MSG_NOTICE([Faro $PACKAGE_VERSION
     Open MPI:    $MPICC, $MPIRUN
     HDF5:        $hdf5_library$optional_summary
     unit tests:  $have_cmocka (they need cmocka)
-    sanitizers:  $enable_sanitizers])
+    sanitizers:  $enable_sanitizers
+    coverage:    $enable_coverage])

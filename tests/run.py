@@ -2,6 +2,7 @@
 
 import argparse
 import json
+import os
 import re
 import subprocess
 import sys
@@ -59,16 +60,31 @@ def count_here(path, counts_path):
     counts_path.write_text(json.dumps(counts))
 
 
+def sanitizer_options(prefix):
+    """Faro outlives a rank or an executor that dies, so reports go to files, where none is missed.
+
+    gcc's UBSan writes only to stderr. It is made to abort, which ASan then reports, as it does a failed
+    assertion. Leaks are the unit tests' to find, since Open MPI has many."""
+    return {
+        "ASAN_OPTIONS": f"log_path={prefix}:handle_abort=1:handle_sigill=1:detect_leaks=0",
+        "UBSAN_OPTIONS": f"log_path={prefix}:abort_on_error=1",
+    }
+
+
 def run_unittest_file(path, log):
     """In a process of its own, so that files do not share modules, signals or an environment."""
-    with tempfile.NamedTemporaryFile("r") as counts:
+    with tempfile.NamedTemporaryFile("r") as counts, tempfile.TemporaryDirectory() as directory:
         command = [sys.executable, "-B", __file__, COUNT_HERE, path, counts.name]
-        done = subprocess.run(command, stdin=subprocess.DEVNULL, stdout=log, stderr=log)
+        environment = {**os.environ, **sanitizer_options(f"{directory}/report")}
+        done = subprocess.run(command, env=environment, stdin=subprocess.DEVNULL, stdout=log, stderr=log)
         text = counts.read()
+        reports = [report.read_text(errors="replace") for report in sorted(Path(directory).iterdir())]
+    for report in reports:
+        print(f"a sanitizer reported:\n{report}", file=log)
     if done.returncode or not text:
         print(f"ended early with: {done.returncode}", file=log)
         return Counter(failed=1)
-    return Counter(json.loads(text))
+    return Counter(json.loads(text)) + Counter(failed=len(reports))
 
 
 def run(path, logs):

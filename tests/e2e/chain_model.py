@@ -4,7 +4,7 @@ import functools
 import subprocess
 from collections import defaultdict
 
-from harness import ROOT, FaroTest, events, parts
+from harness import JOB_COMPILER, ROOT, FaroTest, events, parts
 from test_faults_base import workshop
 
 CELLS, MODULUS = 200, 1000003
@@ -17,8 +17,7 @@ LARGE = ("-D", "padding=4000")
 def library():
     built = workshop() / "stir.so"
     source = ROOT / "tests" / "e2e" / "jobs" / "stir.c"
-    flags = ["-O1", "-shared", "-fPIC", "-I", ROOT / "include"]
-    subprocess.run(["cc", *flags, source, "-o", built], check=True)
+    subprocess.run([*JOB_COMPILER, source, "-o", built], check=True)
     return built
 
 

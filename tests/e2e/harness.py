@@ -14,6 +14,8 @@ ROOT = Path(__file__).resolve().parents[2]
 DATA = ROOT / "tests" / "data"
 FARO = str(Path(os.environ.get("FARO", ROOT / "build" / "faro")).resolve())
 TIME_LIMIT = 60
+# Compiles a job into a library, with the sanitizers that make puts into CFLAGS.
+JOB_COMPILER = ["cc", "-O1", "-shared", "-fPIC", "-I", ROOT / "include", *os.environ.get("CFLAGS", "").split()]
 
 
 def parts(output):

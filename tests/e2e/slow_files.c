@@ -28,6 +28,14 @@
 #include <time.h>
 #include <unistd.h>
 
+/* ASan calls mkdir while it starts, when its own strstr and the like do not work yet. */
+static int has_started;
+
+__attribute__((constructor)) static void start(void)
+{
+    has_started = 1;
+}
+
 static const char *setting(const char *name)
 {
     const char *value = getenv(name);
@@ -76,6 +84,8 @@ static void log_if_on_loop(const char *call, const char *path)
 /* The file is `name` in the directory `fd` or, without a name, `fd` itself. */
 static void delay(const char *call, int fd, const char *name)
 {
+    if (!has_started)
+        return;
     int saved = errno;
     char link[32] = "/proc/self/cwd", path[2 * PATH_MAX];
     ssize_t size = 0;

@@ -109,7 +109,8 @@ class Compiling(JobTest):
         undefined = "int absent(faro_task *); FARO_JOB(job, .check = absent);"
         newer = "faro_job job = {99, sizeof job, \"job\"};\n"
         newer += "__attribute__((constructor)) void enter(void) { faro_register(&job); }"
-        crashing = "__attribute__((constructor)) void enter(void) { __builtin_abort(); }"
+        crashing = """#include <signal.h>
+            __attribute__((constructor)) void enter(void) { signal(SIGABRT, SIG_DFL); __builtin_abort(); }"""
         for name, content, pattern in (
             ("typo.c", SAMPLE.replace("word, 1", "wrod, 1"), r"typo\.c:6:\d+: error.*wrod"),
             ("swapped.c", SAMPLE.replace(".map =", ".reduce ="), "incompatible"),

@@ -13,7 +13,7 @@ import tempfile
 from collections import namedtuple
 from pathlib import Path
 
-from harness import FARO, ROOT, FaroTest, Run, events, leftovers, parts, wait_until
+from harness import FARO, JOB_COMPILER, ROOT, FaroTest, Run, events, leftovers, parts, wait_until
 
 MAPS, REDUCERS, LINES_PER_MAP, LINE_SIZE = 12, 6, 100, 16
 SPLIT_SIZE = LINES_PER_MAP * LINE_SIZE
@@ -43,8 +43,7 @@ def workshop():
 @functools.cache
 def job_library(*flags):
     library = Path(tempfile.mkdtemp(dir=workshop())) / "fault_gates.so"
-    compiler = ["cc", "-O1", "-shared", "-fPIC", "-I", ROOT / "include", *flags]
-    subprocess.run([*compiler, JOB_SOURCE, "-o", library], check=True)
+    subprocess.run([*JOB_COMPILER, *flags, JOB_SOURCE, "-o", library], check=True)
     return library
 
 

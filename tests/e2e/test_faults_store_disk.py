@@ -23,6 +23,7 @@ class StallMixin(StoreMixin):
     def assert_nothing_lost(self, run, slow, volumes):
         self.assertTrue(slow.has_stalled)
         self.assertNotRegex(run.stderr, "lost|takes no more|left out|damaged|no volume")
+        self.assertEqual(slow.calls_on_loop, [])
         self.assertEqual(len(list(self.store.glob("volume-*"))), volumes)
         self.assert_sound()
 
@@ -34,7 +35,6 @@ class Commands(StallMixin, StoreTest):
         words = *IMPATIENT, *SMALL_BLOCKS, "-put", "tree", "/again"
         run = self.fs(*words, ranks=3, env=slow.env, limit=LIMIT)
         self.assert_nothing_lost(run, slow, 3)
-        self.assertEqual(slow.calls_on_loop, [])
         self.assertEqual((self.get("/tree"), self.get("/again")), (files, files))
 
     def test_a_stall_while_the_volumes_are_claimed(self):
@@ -50,7 +50,7 @@ class Commands(StallMixin, StoreTest):
         files = self.put_tree(ranks=3)
         slow = self.stall_at("read", "/blocks/")
         run = self.fs(*IMPATIENT, "-get", "/tree", "got", ranks=3, env=slow.env, limit=LIMIT)
-        self.assertEqual((tree(self.dir / "got"), slow.calls_on_loop), (files, []))
+        self.assertEqual(tree(self.dir / "got"), files)
         self.assert_nothing_lost(run, slow, 3)
 
     def test_one_slow_volume_is_waited_for(self):
@@ -104,7 +104,6 @@ class Server(StallMixin, ServerTest):
         self.faro("submit", "run", "wordcount", "faro:///words", "counts")
         self.check_word_count("counts")
         self.stop(server)
-        self.assertEqual(slow.calls_on_loop, [])
         self.assert_nothing_lost(server, slow, 3)
 
 

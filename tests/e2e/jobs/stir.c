@@ -6,6 +6,7 @@
  * makes the driver go wrong. */
 #include <faro.h>
 
+#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -77,8 +78,10 @@ static int print(faro_task *task, faro_bytes key, faro_bytes value)
 
 static int make_trouble(faro_task *driver, const char *trouble, faro_data *cells)
 {
-    if (!strcmp(trouble, "crash once") && rename("crash", "crashed") == 0)
+    if (!strcmp(trouble, "crash once") && rename("crash", "crashed") == 0) {
+        signal(SIGABRT, SIG_DFL); /* past a sanitizer */
         abort();
+    }
     if (!strcmp(trouble, "no such job"))
         faro_run(driver, "mixx", cells);
     if (!strcmp(trouble, "run after finish") && !faro_finish(driver, "stir", cells))
