@@ -4,6 +4,7 @@
 #include "net/world.h"
 #include "rank/rank.h"
 #include "report/summary.h"
+#include "shell/spread_copy.h"
 
 #include <sys/ioctl.h>
 #include <unistd.h>
@@ -73,6 +74,7 @@ int run_program(const struct invocation *invocation, struct settings *settings,
     console->columns = invocation->relayed ? invocation->launch.columns : terminal_columns();
     console_init(console);
     program->observer = &console->observer;
+    program->serve_remote_call = serve_copy_batch;
     if (invocation->placement.ranks)
         return launch_ranks(invocation->placement, invocation->words, console);
     if (!invocation->relayed)

@@ -6,7 +6,7 @@
 #include "base/clock.h"
 #include "executor/channel.h"
 #include "plan/job_library.h"
-#include "plan/planner.h"
+#include "plan/plan_task.h"
 #include "store/client/client.h"
 
 #include <signal.h>

@@ -2,7 +2,9 @@ libengine_la_SOURCES += \
 	src/plan/driver.c src/plan/driver.h \
 	src/plan/inputs.c src/plan/inputs.h \
 	src/plan/job_library.c src/plan/job_library.h \
+	src/plan/job_to_plan.h \
 	src/plan/param_check.c src/plan/param_check.h \
+	src/plan/plan_task.c src/plan/plan_task.h \
 	src/plan/planner.c src/plan/planner.h \
 	src/plan/sampler.c src/plan/sampler.h \
 	src/plan/sources.c src/plan/sources.h \

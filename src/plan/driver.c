@@ -5,6 +5,7 @@
 #include "format/listing.h"
 #include "plan/inputs.h"
 #include "plan/job_library.h"
+#include "plan/planner.h"
 
 #define MAX_UNION 1000
 #define MAX_RECORDS_READ (256 * MIB)

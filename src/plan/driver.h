@@ -6,7 +6,7 @@
 #ifndef FARO_PLAN_DRIVER_H
 #define FARO_PLAN_DRIVER_H
 
-#include "plan/planner.h"
+#include "plan/job_to_plan.h"
 
 /* Runs the job's .drive, and appends the last job's plan. */
 int drive_chain(const struct job_to_plan *chain, struct planning_host *host, struct buffer *plan,

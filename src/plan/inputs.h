@@ -3,7 +3,7 @@
 #ifndef FARO_PLAN_INPUTS_H
 #define FARO_PLAN_INPUTS_H
 
-#include "plan/planner.h"
+#include "plan/job_to_plan.h"
 
 bool reads_files(const struct job_to_plan *job);
 /* For the files of one dataset. */

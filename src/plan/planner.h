@@ -1,56 +1,11 @@
-/* Turns a request into a plan. It runs in an executor,
- * because it loads and calls the job's code. */
+/* Plans one step: its splits, its reducers, its output, and the hashes by which a later master
+ * knows it for the same. */
 #ifndef FARO_PLAN_PLANNER_H
 #define FARO_PLAN_PLANNER_H
 
-#include "api/context.h"
-#include "plan/sources.h"
+#include "plan/job_to_plan.h"
 
-/* The executor, as planning needs it. */
-struct planning_host {
-    struct task_status *status;
-    const struct run_store *store;
-    /* For a driver. The answer, if one is wanted, is valid until the next. */
-    int (*ask)(struct planning_host *host, const struct buffer *question, struct wire *answer);
-    struct counters counters; /* a driver's own, which the executor frees */
-};
-
-/* Appends an encoded job_plan, given an encoded job_request. For a job with a driver, that is the
- * plan of the chain's last job, once all the others have run. */
-int plan_job(faro_bytes encoded, struct planning_host *host, struct buffer *plan,
-             struct error *error);
-
-/* Brings partitions to this rank, for sampling their keys. */
-struct partition_source {
-    const struct run_store *store;
-    /* Appends the partition's segments, which lie in that store. */
-    int (*fetch)(struct partition_source *source, uint32_t step, uint32_t partition,
-                 segment_list *segments, struct error *error);
-};
-
-/* All borrowed. */
-struct job_to_plan {
-    const faro_job *job;
-    faro_bytes library, attachment;
-    uint64_t program;
-    const char *as_named; /* by the user */
-    const struct code_files *code;
-    struct earlier_plan *earlier; /* a chain's jobs add the files that they list */
-    const char *const *arguments; /* the command's INPUTs */
-    size_t argument_count;
-    const char *output;
-    const struct params *params;
-
-    const struct dataset *const *datasets; /* that its maps read, one after another */
-    size_t dataset_count;
-
-    /* In a chain. */
-    const char *driver;
-    uint32_t step;
-    const struct dataset *broadcast; /* or NULL */
-    struct partition_source *source;
-};
-
+/* Appends an encoded job_plan. */
 int plan_loaded_job(const struct job_to_plan *job, struct task_status *status, struct buffer *plan,
                     struct error *error);
 

@@ -3,7 +3,7 @@
 #ifndef FARO_PLAN_SAMPLER_H
 #define FARO_PLAN_SAMPLER_H
 
-#include "plan/planner.h"
+#include "plan/job_to_plan.h"
 
 /* Fills spec->boundaries with keys that point into `keys`, which the caller frees. Errors go to
  * the task. */

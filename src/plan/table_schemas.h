@@ -3,7 +3,7 @@
 #ifndef FARO_PLAN_TABLE_SCHEMAS_H
 #define FARO_PLAN_TABLE_SCHEMAS_H
 
-#include "plan/planner.h"
+#include "plan/job_to_plan.h"
 
 /* What a spec borrows. It starts zeroed, and its holder frees it, also after an error. */
 struct planned_tables {

@@ -1,6 +1,6 @@
 #include "rank/command_program.h"
 
-#include "rank/rank.h"
+#include "rank/state.h"
 #include "store/store.h"
 
 #include <errno.h>

@@ -11,11 +11,13 @@
 
 struct rank;
 
-/* A zeroed one runs the one job that its settings describe. */
+/* One without `lead` runs the one job that its settings describe. */
 struct program {
     const struct settings *settings; /* for the ranks themselves: slots, memory, timeout */
     struct observer *observer;
     const struct secrets *secrets; /* of that one job */
+    /* For the store, as in its setup. */
+    int (*serve_remote_call)(struct wire request, struct buffer *reply, struct error *error);
 
     struct rank *rank; /* set by rank_run */
 

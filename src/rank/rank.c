@@ -4,7 +4,6 @@
 #include "base/stop_signals.h"
 #include "net/collective.h"
 #include "rank/wiring.h"
-#include "store/store.h"
 
 #include <signal.h>
 #include <sys/resource.h>
@@ -106,7 +105,10 @@ static bool nap_and_listen(struct rank *rank, bool active)
         rank_give_up(rank, &error);
     if (files->revents)
         file_threads_collect(&rank->file_threads);
-    heard |= storage_advance(rank, stores);
+    int stored = storage_advance(&rank->storage, stores, &error);
+    if (stored < 0)
+        rank_give_up(rank, &error);
+    heard |= stored > 0;
     return (serves && program_is_served(rank) && program->advance(program, programs)) || heard;
 }
 
@@ -236,7 +238,14 @@ static int start(struct rank *rank, struct error *error)
     /* All ranks meet a bad topology alike, so it is reported as for a rank that cannot work. */
     struct error bad_topology = {0};
     rank->sites = topology_find(&rank->world, settings->topology, &bad_topology);
-    if (rank->sites && storage_start(rank, error))
+    rank->storage =
+        (struct storage){settings, rank->program->observer, .threads = &rank->file_threads};
+    struct store_setup store = {.world = &rank->world,
+                                .sites = rank->sites,
+                                .links = rank->links,
+                                .topic = TOPIC_STORE,
+                                .serve_remote_call = rank->program->serve_remote_call};
+    if (rank->sites && storage_start(&rank->storage, store, error))
         return -1;
     rank->worker = (struct worker){settings,      &rank->world,        rank->sites,
                                    rank->links,   rank->storage.store, &rank->spawner,

@@ -1,17 +1,15 @@
+#include "rank/storage.h"
+
 #include "base/clock.h"
 #include "base/stop_signals.h"
-#include "rank/rank.h"
-#include "shell/spread_copy.h"
-#include "store/store.h"
 
 #include <sys/socket.h>
 #include <unistd.h>
 
 static void tell_user(void *context, enum store_notice kind, const char *text)
 {
-    struct rank *rank = context;
-    struct storage *storage = &rank->storage;
-    struct observer *observer = rank->program->observer;
+    struct storage *storage = context;
+    struct observer *observer = storage->observer;
     if (kind == STORE_TOLD_OF_STALE_READ) {
         storage->read_stale_at = clock_read(CLOCK_REALTIME);
         if (!strcmp(text, storage->staleness.message))
@@ -40,26 +38,20 @@ static bool may_make_store(const struct settings *settings)
            (settings->checkpoint && vfs_scheme_of(settings->checkpoint) == VFS_STORE);
 }
 
-int storage_start(struct rank *rank, struct error *error)
+int storage_start(struct storage *storage, struct store_setup setup, struct error *error)
 {
-    const struct store_settings *settings = &rank->program->settings->store;
+    const struct store_settings *settings = &storage->settings->store;
     if (!settings->directory)
         return 0;
-    struct store_setup setup = {.directory = settings->directory,
-                                .defaults = settings->defaults,
-                                .reserved = settings->reserved,
-                                .allows_stale = settings->allows_stale,
-                                .may_be_made = may_make_store(rank->program->settings),
-                                .world = &rank->world,
-                                .sites = rank->sites,
-                                .links = rank->links,
-                                .topic = TOPIC_STORE,
-                                .notice = tell_user,
-                                .context = rank,
-                                .serve_remote_call = serve_copy_batch};
-    rank->file_threads.store = rank->storage.store = store_start(&setup, error);
-    rank->file_threads.defaults = settings->defaults;
-    return rank->storage.store ? 0 : -1;
+    setup.directory = settings->directory;
+    setup.defaults = storage->threads->defaults = settings->defaults;
+    setup.reserved = settings->reserved;
+    setup.allows_stale = settings->allows_stale;
+    setup.may_be_made = may_make_store(storage->settings);
+    setup.notice = tell_user;
+    setup.context = storage;
+    storage->store = storage->threads->store = store_start(&setup, error);
+    return storage->store ? 0 : -1;
 }
 
 void storage_stop(struct storage *storage)
@@ -73,7 +65,7 @@ void storage_stop(struct storage *storage)
 static void call_namenode(struct work_item *item)
 {
     struct namenode_call *call = (struct namenode_call *)item;
-    bool closes = call == &call->rank->storage.closing;
+    bool closes = call == &call->storage->closing;
     struct buffer request = store_request(closes ? STORE_CLOSE : STORE_OPEN);
     if (closes)
         wire_put(&request, call->repairs);
@@ -86,37 +78,35 @@ static void end_call(struct work_item *item)
 {
     struct namenode_call *call = (struct namenode_call *)item;
     call->is_under_way = false;
-    if (call->has_failed && !rank_is_leaving(call->rank))
-        tell_user(call->rank, STORE_TOLD_OF_EVENT, call->error.message);
+    if (call->has_failed)
+        tell_user(call->storage, STORE_TOLD_OF_EVENT, call->error.message);
 }
 
-static void begin_call(struct rank *rank, struct namenode_call *call, bool repairs)
+static int begin_call(struct storage *storage, struct namenode_call *call, bool repairs,
+                      struct error *error)
 {
-    struct error error;
-    *call =
-        (struct namenode_call){{call_namenode, .finish = end_call}, rank, true, .repairs = repairs};
-    if (file_threads_work(&rank->file_threads, &call->item, &error))
-        rank_give_up(rank, &error);
+    *call = (struct namenode_call){
+        {call_namenode, .finish = end_call}, storage, true, .repairs = repairs};
+    return file_threads_work(storage->threads, &call->item, error);
 }
 
-void storage_lead(struct rank *rank)
+int storage_lead(struct storage *storage, struct error *error)
 {
-    const struct store_settings *settings = &rank->program->settings->store;
-    struct error error;
-    if (!rank->storage.store)
-        return;
+    const struct store_settings *settings = &storage->settings->store;
+    if (!storage->store)
+        return 0;
     if (settings->socket_path &&
-        socket_listen(&rank->storage.listener, settings->socket_path, true, &error))
-        tell_user(rank, STORE_TOLD_OF_EVENT, error.message);
-    if (settings->stays_open)
-        begin_call(rank, &rank->storage.opening, false);
+        socket_listen(&storage->listener, settings->socket_path, true, error))
+        tell_user(storage, STORE_TOLD_OF_EVENT, error->message);
+    return settings->stays_open ? begin_call(storage, &storage->opening, false, error) : 0;
 }
 
-void storage_close(struct rank *rank, bool repairs)
+int storage_close(struct storage *storage, bool repairs, struct error *error)
 {
-    socket_close(&rank->storage.listener);
-    if (rank->storage.store)
-        begin_call(rank, &rank->storage.closing, repairs && !stop_signals_seen());
+    socket_close(&storage->listener);
+    return storage->store
+               ? begin_call(storage, &storage->closing, repairs && !stop_signals_seen(), error)
+               : 0;
 }
 
 bool storage_is_closed(const struct storage *storage)
@@ -142,15 +132,10 @@ void storage_watch(const struct storage *storage, struct pollfd fds[STORAGE_FDS]
     fds[1] = (struct pollfd){storage->listener.path ? storage->listener.fd : -1, POLLIN, 0};
 }
 
-bool storage_advance(struct rank *rank, const struct pollfd fds[STORAGE_FDS])
+int storage_advance(struct storage *storage, const struct pollfd fds[STORAGE_FDS],
+                    struct error *error)
 {
-    struct error error;
-    if (!rank->storage.store)
-        return false;
-    if (fds[1].revents && rank->storage.listener.path)
-        accept_client(&rank->storage);
-    int status = store_advance(rank->storage.store, &error);
-    if (status < 0)
-        rank_give_up(rank, &error);
-    return status > 0;
+    if (fds[1].revents && storage->listener.path)
+        accept_client(storage);
+    return storage->store ? store_advance(storage->store, error) : 0;
 }

@@ -2,47 +2,52 @@
 #ifndef FARO_RANK_STORAGE_H
 #define FARO_RANK_STORAGE_H
 
-#include "base/helper_thread.h"
+#include "master/observer.h"
 #include "net/socket.h"
+#include "rank/file_threads.h"
+#include "store/store.h"
 
 #include <poll.h>
-#include <stdint.h>
 
 #define STORAGE_FDS 2
-
-struct rank;
 
 /* A request to the namenode, from the rank's own file thread. */
 struct namenode_call {
     struct work_item item;
-    struct rank *rank;
+    struct storage *storage;
     bool is_under_way, repairs, has_failed;
     struct error error;
 };
 
-/* A zeroed one is of a rank without a store. */
 struct storage {
-    struct store *store;
+    /* Set by the caller before storage_start, and borrowed. */
+    const struct settings *settings;
+    struct observer *observer;
+    struct file_threads *threads;
+
+    struct store *store;              /* or NULL */
     struct listening_socket listener; /* the leader's, for external clients */
     struct namenode_call opening, closing;
     struct error staleness; /* the warning for the latest stale read */
     int64_t read_stale_at;
 };
 
-/* Starts the store, if the settings name one. */
-int storage_start(struct rank *rank, struct error *error);
+/* Starts the store, if the settings name one. The setup need not have what they or the
+ * observer give. */
+int storage_start(struct storage *storage, struct store_setup setup, struct error *error);
 /* Ends every connection. Once the links are gone too, the store can be freed. */
 void storage_stop(struct storage *storage);
 
 /* For the leader. It is closed once blocks are repaired, if that is wanted and no signal comes. */
-void storage_lead(struct rank *rank);
-void storage_close(struct rank *rank, bool repairs);
+int storage_lead(struct storage *storage, struct error *error);
+int storage_close(struct storage *storage, bool repairs, struct error *error);
 bool storage_is_closed(const struct storage *storage);
 /* The warning, if the store was read while stale at that time of day or later. */
 const char *storage_staleness_since(const struct storage *storage, int64_t time);
 
 void storage_watch(const struct storage *storage, struct pollfd fds[STORAGE_FDS]);
-/* Takes the same list after the poll. True if anything happened. */
-bool storage_advance(struct rank *rank, const struct pollfd fds[STORAGE_FDS]);
+/* Takes the same list after the poll. It returns as store_advance. */
+int storage_advance(struct storage *storage, const struct pollfd fds[STORAGE_FDS],
+                    struct error *error);
 
 #endif

@@ -1,45 +1,8 @@
 #include "rank/wiring.h"
 
-#include "base/clock.h"
 #include "store/store.h"
 
 #define SOLE_JOB 1
-
-void rank_control(struct rank *rank, struct control_event event)
-{
-    event.now = rank->now;
-    event.time = clock_read(CLOCK_REALTIME);
-    if (rank->state != RANK_FAILED && control_step(&rank->control, &event))
-        rank_run_out_of_memory(rank);
-}
-
-void rank_send(struct rank *rank, int peer, struct buffer *message)
-{
-    links_post(rank->links, TOPIC_RANKS, peer, message);
-    buffer_free(message);
-}
-
-void rank_give_up(struct rank *rank, const struct error *cause)
-{
-    struct observer *observer = rank->program->observer;
-    struct error told = *cause;
-    if (rank_is_leaving(rank))
-        return;
-    rank->state = RANK_FAILED;
-    if (rank->world.size - rank_cluster(rank)->lost > 1) {
-        error_prefix(&told, "rank %d drops out", rank->world.rank);
-        observer->notice(observer, told.message);
-        return;
-    }
-    observer_end_without_master(observer, STATUS_FAILED, told.message, rank->launch_time);
-}
-
-void rank_run_out_of_memory(struct rank *rank)
-{
-    struct error error;
-    error_no_memory(&error);
-    rank_give_up(rank, &error);
-}
 
 /* ---- Actions ---- */
 
@@ -119,17 +82,6 @@ static void on_file_done(void *context, struct file_action *action)
 
 /* ---- The program ---- */
 
-void rank_end_program(struct rank *rank, struct job_ending ending)
-{
-    if (rank->state != RANK_RUNNING)
-        return;
-    rank->state = RANK_ENDING;
-    rank->ending = ending;
-    buffer_printf(&rank->cause, "%s", ending.cause);
-    rank->ending.cause = buffer_text(&rank->cause);
-    storage_close(rank, ending.status != STATUS_STOPPED);
-}
-
 static void on_sole_job_end(void *context, const struct job_ending *ending)
 {
     rank_end_program(context, *ending);
@@ -187,7 +139,9 @@ bool serve_program(struct rank *rank)
     } else if (rank->state == RANK_RUNNING && !rank->has_led &&
                rank_cluster(rank)->role == ROLE_LEADER) {
         rank->has_led = true;
-        storage_lead(rank);
+        struct error error;
+        if (storage_lead(&rank->storage, &error))
+            rank_give_up(rank, &error);
     } else if (rank->state == RANK_RUNNING && rank->stop.cause) {
         struct job_ending stop = rank->stop;
         rank->stop.cause = NULL;

@@ -2,7 +2,7 @@
 #ifndef FARO_RANK_WIRING_H
 #define FARO_RANK_WIRING_H
 
-#include "rank/rank.h"
+#include "rank/state.h"
 
 /* Makes the rank's control. False if memory ran out. */
 bool wire_control(struct rank *rank, uint64_t launch_id);

@@ -151,7 +151,8 @@ int sched_step(struct sched *sched, const struct sched_event *event);
 
 /* Whether the map must run, and waits for SCHED_INPUT_FOUND. */
 bool sched_is_blocked(const struct sched *sched, uint32_t map);
-/* The share of the tasks of a kind that is done, with running attempts' progress; for display. */
+/* The fraction of the tasks of a kind that is done, with running attempts' progress; for display.
+ */
 double sched_progress(const struct sched *sched, enum task_kind kind);
 
 #endif

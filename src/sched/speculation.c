@@ -73,8 +73,8 @@ static struct rank *rank_for_backup(const struct sched *sched, const struct atte
 static bool is_below_backup_cap(const struct sched *sched, const struct phase *phase)
 {
     uint64_t backups = phase->running.count - phase->in_state[TASK_RUNNING];
-    uint64_t share = sched->usable_slots / SLOTS_PER_BACKUP;
-    return backups < MIN_BACKUP_CAP || backups < share || backups < sched->most_slots;
+    uint64_t tenth = sched->usable_slots / SLOTS_PER_BACKUP;
+    return backups < MIN_BACKUP_CAP || backups < tenth || backups < sched->most_slots;
 }
 
 void sched_speculate(struct sched *sched, enum task_kind kind, uint64_t most_backups)

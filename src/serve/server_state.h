@@ -3,7 +3,7 @@
 #define FARO_SERVE_SERVER_STATE_H
 
 #include "net/socket.h"
-#include "rank/rank.h"
+#include "rank/state.h"
 #include "serve/ledger.h"
 #include "serve/protocol.h"
 

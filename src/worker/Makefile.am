@@ -4,4 +4,5 @@ libengine_la_SOURCES += \
 	src/worker/holdings.c src/worker/holdings.h \
 	src/worker/protocol.h \
 	src/worker/slots.c src/worker/slots.h \
+	src/worker/state.h \
 	src/worker/worker.c src/worker/worker.h

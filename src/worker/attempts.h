@@ -5,7 +5,7 @@
 #define FARO_WORKER_ATTEMPTS_H
 
 #include "graph/job_spec.h"
-#include "worker/worker.h"
+#include "worker/holdings.h"
 
 struct waiting_attempt {
     struct buffer order;

@@ -110,7 +110,7 @@ static struct limits limits_of_machine(void)
     return limits;
 }
 
-static struct limits share_of_machine(const struct world *world)
+static struct limits allowance_of_rank(const struct world *world)
 {
     const struct peer *self = &world->peers[world->rank];
     int on_machine = 0, on_cores = 0, earlier_on_cores = 0;
@@ -126,12 +126,12 @@ static struct limits share_of_machine(const struct world *world)
     on_cores = MAX(on_cores, 1);
     int own_cores = cores / on_cores + (earlier_on_cores < cores % on_cores);
     /* A quarter stays free for the system, and for what the job's own code allocates. */
-    struct limits share = {limits.memory * 3 / 4 / on_machine,
-                           MIN(own_cores, limits.cores / on_machine + 0.99)};
+    struct limits allowance = {limits.memory * 3 / 4 / on_machine,
+                               MIN(own_cores, limits.cores / on_machine + 0.99)};
     struct rlimit address_space;
     if (!getrlimit(RLIMIT_AS, &address_space) && address_space.rlim_cur != RLIM_INFINITY)
-        share.memory = MIN(share.memory, (double)address_space.rlim_cur / 2);
-    return share;
+        allowance.memory = MIN(allowance.memory, (double)address_space.rlim_cur / 2);
+    return allowance;
 }
 
 /* From the best place for scratch to the worst. */
@@ -195,11 +195,11 @@ static uint32_t slots_for_descriptors(void)
 int budget_plan(struct budget *budget, const struct settings *settings, const struct world *world,
                 struct error *error)
 {
-    struct limits share = share_of_machine(world);
-    budget->memory = settings->memory ? settings->memory : (uint64_t)share.memory;
+    struct limits allowance = allowance_of_rank(world);
+    budget->memory = settings->memory ? settings->memory : (uint64_t)allowance.memory;
     uint32_t most = slots_for_descriptors();
     budget->slots =
-        settings->slots ? (uint32_t)settings->slots : (uint32_t)MIN(MAX(share.cores, 1), most);
+        settings->slots ? (uint32_t)settings->slots : (uint32_t)MIN(MAX(allowance.cores, 1), most);
     if (budget->slots > most)
         return error_permanent(error,
                                "%u slots need %u open files, which is more than 'ulimit -n' allows",

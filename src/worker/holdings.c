@@ -1,4 +1,6 @@
-#include "worker/worker.h"
+#include "worker/holdings.h"
+
+#include "history/job_state.h"
 
 #define STEP_BITS 20
 _Static_assert(MAX_STEPS < 1 << STEP_BITS, "each step needs a topic of its own");

@@ -4,9 +4,7 @@
 #define FARO_WORKER_HOLDINGS_H
 
 #include "shuffle/exchange.h"
-#include "worker/protocol.h"
-
-struct worker;
+#include "worker/state.h"
 
 struct held_outputs {
     struct step_tag tag;

@@ -1,3 +1,5 @@
+#include "worker/worker.h"
+
 #include "worker/attempts.h"
 
 #include <assert.h>
@@ -23,13 +25,6 @@ void worker_init(struct worker *worker)
                     !slots_init(&worker->slots, error);
     if (!worker->ready)
         budget->slots = 0;
-}
-
-void worker_report(struct worker *worker, struct buffer *report)
-{
-    if (!worker->out_of_memory)
-        links_post(worker->links, TOPIC_RANKS, worker->leader, report);
-    buffer_free(report);
 }
 
 /* ---- Steps ---- */

@@ -1,5 +1,6 @@
 """The tree keeps to the layers of docs/internals.md, and the docs' links lead somewhere."""
 
+import graphlib
 import re
 import unittest
 from pathlib import Path
@@ -57,6 +58,14 @@ class Layout(unittest.TestCase):
             if name.startswith('"..') or name.startswith('"') and 0 <= self.depth(name[1:-1]) < depth
         ]
         self.assertEqual(upward, [])
+
+    def test_no_modules_include_each_other(self):
+        """A module is a .c file with its header. Elsewhere, an interface may list its own implementations."""
+        folders, uses = ("cli", "launch", "rank", "worker", "executor", "plan"), {}
+        for path in (path for folder in folders for path in c_files(f"src/{folder}")):
+            module = str(path.relative_to(ROOT / "src").with_suffix(""))
+            uses.setdefault(module, set()).update({name[1:-3] for name in includes(path)} - {module})
+        graphlib.TopologicalSorter(uses).prepare()
 
     def test_a_folder_calls_only_the_public_functions_below_it(self):
         homes = {

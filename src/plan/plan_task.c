@@ -1,0 +1,74 @@
+#include "plan/plan_task.h"
+
+#include "api/job_kind.h"
+#include "attempt/explain.h"
+#include "plan/driver.h"
+#include "plan/job_library.h"
+#include "plan/param_check.h"
+#include "plan/planner.h"
+
+struct loaded_job {
+    faro_job job;
+    struct buffer library, attachment;
+    struct code_files code;
+};
+
+/* A source compiles to other bytes once faro_job has grown. A job that began before then keeps the
+ * library that it had, since its fingerprints and checkpoints carry that one's hash. */
+static void rebuild_as_at_first(const struct job_request *request,
+                                const struct earlier_plan *earlier, struct buffer *library)
+{
+    if (!earlier->has_begun || !ends_with(request->job, ".c"))
+        return;
+    if (job_library_build(request->job, FIRST_FIELDS, library, &(struct error){0}) ||
+        (earlier->library &&
+         hash_chain(request->program, hash_bytes(buffer_bytes(library))) != earlier->library))
+        buffer_truncate(library, 0);
+}
+
+static int load_job(const struct job_request *request, const struct earlier_plan *earlier,
+                    struct loaded_job *loaded, struct error *error)
+{
+    const char *job = request->job;
+    const struct params *params = &request->params;
+    const struct job_kind *kind = job_kind_find(job, params);
+    if (kind && kind->attach(params, &loaded->attachment, &loaded->code, error))
+        return -1;
+    rebuild_as_at_first(request, earlier, &loaded->library);
+    return job_library_open(job, params, &loaded->library, &loaded->job, error);
+}
+
+int plan_job(faro_bytes encoded, struct planning_host *host, struct buffer *plan,
+             struct error *error)
+{
+    struct job_request request = {0};
+    struct loaded_job loaded = {0};
+    struct earlier_plan earlier = {0};
+    const struct dataset all_inputs = {.argument = FARO_ALL_INPUTS}, *datasets = &all_inputs;
+    bool failed = job_request_decode(&request, encoded, error) ||
+                  earlier_plan_decode(&earlier, request.earlier, error) ||
+                  load_job(&request, &earlier, &loaded, error) ||
+                  check_job_params(&loaded.job, request.job, &request.params, error) ||
+                  explain_check_job(&loaded.job, &request.params, error);
+    struct job_to_plan job = {.job = &loaded.job,
+                              .library = buffer_bytes(&loaded.library),
+                              .attachment = buffer_bytes(&loaded.attachment),
+                              .program = request.program,
+                              .as_named = request.job,
+                              .code = &loaded.code,
+                              .earlier = &earlier,
+                              .arguments = request.inputs.items,
+                              .argument_count = request.inputs.count,
+                              .datasets = &datasets,
+                              .dataset_count = 1,
+                              .output = request.output,
+                              .params = &request.params};
+    failed = failed || (loaded.job.drive ? drive_chain(&job, host, plan, error)
+                                         : plan_loaded_job(&job, host->status, plan, error));
+    job_request_free(&request);
+    buffer_free(&loaded.library);
+    buffer_free(&loaded.attachment);
+    code_files_free(&loaded.code);
+    planned_files_free(&earlier.files);
+    return failed ? -1 : 0;
+}
