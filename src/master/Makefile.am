@@ -6,6 +6,7 @@ libengine_la_SOURCES += \
 	src/master/control.c src/master/control.h \
 	src/master/datasets.c \
 	src/master/ending.c \
+	src/master/failures.c \
 	src/master/inject.c \
 	src/master/leader.c src/master/leader.h \
 	src/master/master.c src/master/master.h \

@@ -4,7 +4,8 @@
 #include "history/json_text.h"
 #include "master/state.h"
 
-/* Output that is not small is saved when losing it would cost this much time. */
+/* Small output is always saved. Larger output is saved when losing it would cost this much time. */
+#define SMALL_PARTITION (64 * KIB)
 #define SAVE_INTERVAL (30 * SECOND)
 #define MAX_REWINDS 8
 /* Finished steps keep their maps' output in at most this fraction of the ranks' memory. */
@@ -164,6 +165,18 @@ void chain_choose_saves(struct step *step, struct buffer *to_make)
     name_saves(step, step->saves_all, &step->checkpoints);
     if (step->saves_all || !chain->has_small_saves)
         name_saves(step, step->saves_all, to_make);
+}
+
+void chain_complete_task(const struct step *step, struct task_spec *spec)
+{
+    if (spec->id.kind == TASK_MAP && step_spec(step)->reducers)
+        return;
+    spec->checkpoints = buffer_text(&step->checkpoints);
+    spec->saves_up_to = step->saves_all ? UINT64_MAX : SMALL_PARTITION;
+    /* A sync would cost a quick step more than making its output again. */
+    spec->syncs = step->saves_all;
+    if (spec->id.kind == TASK_RESTORE)
+        spec->restore = step_saved_place(logged(step), spec->id.task);
 }
 
 static void remove_old_saves(struct master *master, uint32_t latest)

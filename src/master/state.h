@@ -283,6 +283,16 @@ void step_redo_reducers(struct step *step, uint32_t changed_map);
 /* A step's scheduler knows a restore as a map. */
 struct attempt_id step_attempt_for_sched(struct attempt_id attempt);
 
+/* ---- failures.c: the first three are about the result that has just been reported ---- */
+
+void step_note_failure(struct step *step);
+void step_tell_of_recovery(struct step *step, const char *name);
+void step_fail_job(struct step *step, struct attempt_id attempt);
+void step_skip_map(struct step *step, struct attempt_id attempt);
+void step_note_ban(struct step *step, int rank);
+/* Past `most` ranges of a split, the rest are only counted. */
+void step_describe_input(const struct step *step, uint32_t map, size_t most, struct buffer *to);
+
 /* ---- datasets.c: which partitions there are, and which must be made ---- */
 
 /* For a step that has just got its plan. */
@@ -321,6 +331,8 @@ void chain_answer(struct master *master);
 /* Decides where a step that is about to run saves its partitions, or finds them. Appends that
  * directory if it must be made. */
 void chain_choose_saves(struct step *step, struct buffer *to_make);
+/* Tells a task of them. */
+void chain_complete_task(const struct step *step, struct task_spec *spec);
 /* For a step that is done, or spoiled. */
 void chain_end_step(struct step *step);
 /* The driver starts from its beginning. What the log knows stays. */

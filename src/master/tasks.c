@@ -4,20 +4,11 @@
 
 #include <stdio.h>
 
-#define RANGES_NAMED 3
-/* Output of this size is always saved. */
-#define SMALL_PARTITION (64 * KIB)
-
 static const char *const kill_reasons[] = {
     [KILL_OUTRUN] = "another attempt finished first", [KILL_RANK_LOST] = "its rank was lost",
     [KILL_YIELD] = "its slot was needed for a map",   [KILL_INPUT_CHANGED] = "its input changed",
     [KILL_INPUT_LOST] = "its input was lost",         [KILL_JOB_ENDED] = "the job ended",
 };
-
-static struct task_record *record_of(const struct step *step, struct attempt_id attempt)
-{
-    return &step->records[attempt.kind][attempt.task];
-}
 
 static bool writes_part(const struct step *step, struct attempt_id attempt)
 {
@@ -28,15 +19,6 @@ struct attempt_id step_attempt_for_sched(struct attempt_id attempt)
 {
     attempt.kind = attempt.kind == TASK_RESTORE ? TASK_MAP : attempt.kind;
     return attempt;
-}
-
-static void describe_input(const struct step *step, uint32_t map, size_t most, struct buffer *to)
-{
-    const struct edge *edge = edge_of_map(&step_spec(step)->inputs, map);
-    if (edge->step)
-        buffer_printf(to, PARTITION_NAME, edge->step, map - edge->first_map);
-    else
-        split_describe(step->plan.plan.splits.items[map], most, to);
 }
 
 /* ---- Launching ---- */
@@ -64,36 +46,16 @@ static void log_start(struct step *step, const struct sched_action *action)
     json_t *event = event_start(action->attempt, action->rank, action->backup);
     struct buffer input = {0};
     if (action->attempt.kind == TASK_MAP)
-        describe_input(step, action->attempt.task, 1, &input);
+        step_describe_input(step, action->attempt.task, 1, &input);
     step_log(step, input.size ? event_with_input(event, input.data, localities[action->locality])
                               : event);
     buffer_free(&input);
 }
 
-/* What an attempt saves for a later one, or takes from an earlier. */
-static void choose_checkpoints(const struct step *step, struct task_spec *spec)
-{
-    struct attempt_id id = spec->id;
-    spec->syncs = true;
-    if (step->number != OUTPUT_STEP && id.kind == TASK_MAP && step_spec(step)->reducers)
-        return;
-    spec->checkpoints = buffer_text(&step->checkpoints);
-    if (step->number == OUTPUT_STEP && step->checkpoints.size) {
-        spec->restore = step_history(step)->tasks[id.kind][id.task].checkpoint;
-    } else if (id.kind == TASK_RESTORE) {
-        spec->restore =
-            step_saved_place(job_state_step(master_history(step->master), step->number), id.task);
-    } else if (step->number != OUTPUT_STEP) {
-        spec->saves_up_to = step->saves_all ? UINT64_MAX : SMALL_PARTITION;
-        /* A sync would cost a quick step more than making its output again. */
-        spec->syncs = step->saves_all;
-    }
-}
-
 static void launch(struct step *step, const struct sched_action *action)
 {
     struct attempt_id attempt = action->attempt;
-    struct task_spec spec = {.id = attempt, .inputs = action->inputs};
+    struct task_spec spec = {.id = attempt, .inputs = action->inputs, .syncs = true};
     struct buffer partition = {0}, broadcast = {0};
     step->next_attempt = MAX(step->next_attempt, attempt.number + 1);
     if (attempt.kind == TASK_MAP) {
@@ -111,7 +73,12 @@ static void launch(struct step *step, const struct sched_action *action)
         spec.crash = step_should_crash(step, attempt);
         log_start(step, action);
     }
-    choose_checkpoints(step, &spec);
+    if (step->number != OUTPUT_STEP) {
+        chain_complete_task(step, &spec);
+    } else if (step->checkpoints.size) {
+        spec.checkpoints = step->checkpoints.data;
+        spec.restore = step_history(step)->tasks[attempt.kind][attempt.task].checkpoint;
+    }
     master_got_memory(step->master, !partition.failed && !broadcast.failed);
     master_launch(step->master, step->number, action->rank, spec);
     buffer_free(&partition);
@@ -152,13 +119,7 @@ static void log_done(struct step *step)
     char name[32];
     snprintf(name, sizeof name, "%s %u", task_kind_name(attempt.kind), attempt.task);
     master_show_printed(step->master, name, reported->printed);
-    /* A failure is told only now, so that a job which fails for good has one message. */
-    struct task_record *record = record_of(step, attempt);
-    if (record->last_failure)
-        master_notice(step->master, "%s succeeded on rank %d after it failed %s", name,
-                      reported->rank, record->last_failure);
-    free(record->last_failure);
-    record->last_failure = NULL;
+    step_tell_of_recovery(step, name);
 }
 
 static void accept_map(struct step *step, const struct sched_action *action)
@@ -203,60 +164,6 @@ static void commit(struct step *step, const struct sched_action *action)
     }
 }
 
-static void note_failure(struct step *step)
-{
-    const struct reported_result *reported = step->master->reported;
-    if (reported->attempt.kind == TASK_RESTORE)
-        return;
-    struct task_record *record = record_of(step, reported->attempt);
-    json_t *event =
-        event_fail(reported->attempt, reported->rank, reported->result.cause, reported->printed);
-    step_log(step, event_with_facts(event, &reported->facts));
-    record->failures++;
-    free(record->last_failure);
-    if (asprintf(&record->last_failure, "on rank %d (%s): %s", reported->rank,
-                 master_cluster(step->master)->world->peers[reported->rank].host,
-                 reported->result.cause) < 0)
-        record->last_failure = NULL;
-    discard_part(step, reported->attempt);
-}
-
-static const char *last_failure(const struct step *step, struct attempt_id attempt)
-{
-    const char *failure = record_of(step, attempt)->last_failure;
-    return failure ? failure : "for a cause that was lost";
-}
-
-static void skip_map(struct step *step, struct attempt_id attempt)
-{
-    struct buffer input = {0};
-    describe_input(step, attempt.task, SIZE_MAX, &input);
-    step_log(step, input.failed ? NULL
-                                : event_skip(attempt.task, buffer_text(&input),
-                                             last_failure(step, attempt)));
-    buffer_free(&input);
-}
-
-static void fail_for_task(struct step *step, struct attempt_id attempt)
-{
-    struct buffer text = {0};
-    uint32_t failures = record_of(step, attempt)->failures;
-    if (step->number != OUTPUT_STEP)
-        buffer_printf(&text, "in step %u (%s), ", step->number, step_spec(step)->name);
-    buffer_printf(&text, "%s %u failed ", task_kind_name(attempt.kind), attempt.task);
-    if (failures > 1)
-        buffer_printf(&text, "%u times, last ", failures);
-    buffer_printf(&text, "%s", last_failure(step, attempt));
-    if (attempt.kind == TASK_MAP) {
-        buffer_printf(&text, "\nits input: ");
-        describe_input(step, attempt.task, RANGES_NAMED, &text);
-    }
-    if (*step->master->reported->printed)
-        buffer_printf(&text, PRINTED_LABEL "%s", step->master->reported->printed);
-    master_abort(step->master, STATUS_FAILED, "%s", buffer_text(&text));
-    buffer_free(&text);
-}
-
 /* Synced, because a successor that missed this would keep parts made from the old output. */
 void step_redo_reducers(struct step *step, uint32_t changed_map)
 {
@@ -274,13 +181,6 @@ static void refetch(struct step *step)
     struct buffer order = master_order(step->master, ORDER_REFETCH, step->number);
     wire_put(&order, ++step->master->rounds);
     master_send(step->master, EVERY_RANK, &order);
-}
-
-static void ban(struct step *step, int rank)
-{
-    step_log(step, event_rank_banned(rank));
-    master_notice(step->master, "rank %d on %s keeps failing tasks, and gets no more", rank,
-                  master_cluster(step->master)->world->peers[rank].host);
 }
 
 void step_act(void *context, const struct sched_action *given)
@@ -312,13 +212,14 @@ void step_act(void *context, const struct sched_action *given)
         commit(step, &action);
         break;
     case SCHED_ATTEMPT_FAILED:
-        note_failure(step);
+        step_note_failure(step);
+        discard_part(step, action.attempt);
         break;
     case SCHED_SKIP_MAP:
-        skip_map(step, action.attempt);
+        step_skip_map(step, action.attempt);
         break;
     case SCHED_RANK_BANNED:
-        ban(step, action.rank);
+        step_note_ban(step, action.rank);
         break;
     case SCHED_MAP_BLOCKED:
         step->master->graph_changed = true;
@@ -343,7 +244,7 @@ void step_act(void *context, const struct sched_action *given)
         if (step->run == RUN_RESTORE)
             step_end_run(step, STEP_SPOILED);
         else
-            fail_for_task(step, action.attempt);
+            step_fail_job(step, action.attempt);
         break;
     }
 }

@@ -1,0 +1,92 @@
+/* What the log and the user are told of attempts that fail. */
+#include "master/state.h"
+
+#include <stdio.h>
+
+#define RANGES_NAMED 3
+
+static struct task_record *record_of(const struct step *step, struct attempt_id attempt)
+{
+    return &step->records[attempt.kind][attempt.task];
+}
+
+void step_describe_input(const struct step *step, uint32_t map, size_t most, struct buffer *to)
+{
+    const struct edge *edge = edge_of_map(&step_spec(step)->inputs, map);
+    if (edge->step)
+        buffer_printf(to, PARTITION_NAME, edge->step, map - edge->first_map);
+    else
+        split_describe(step->plan.plan.splits.items[map], most, to);
+}
+
+void step_note_failure(struct step *step)
+{
+    const struct reported_result *reported = step->master->reported;
+    if (reported->attempt.kind == TASK_RESTORE)
+        return;
+    struct task_record *record = record_of(step, reported->attempt);
+    json_t *event =
+        event_fail(reported->attempt, reported->rank, reported->result.cause, reported->printed);
+    step_log(step, event_with_facts(event, &reported->facts));
+    record->failures++;
+    free(record->last_failure);
+    if (asprintf(&record->last_failure, "on rank %d (%s): %s", reported->rank,
+                 master_cluster(step->master)->world->peers[reported->rank].host,
+                 reported->result.cause) < 0)
+        record->last_failure = NULL;
+}
+
+static const char *last_failure(const struct step *step, struct attempt_id attempt)
+{
+    const char *failure = record_of(step, attempt)->last_failure;
+    return failure ? failure : "for a cause that was lost";
+}
+
+void step_skip_map(struct step *step, struct attempt_id attempt)
+{
+    struct buffer input = {0};
+    step_describe_input(step, attempt.task, SIZE_MAX, &input);
+    step_log(step, input.failed ? NULL
+                                : event_skip(attempt.task, buffer_text(&input),
+                                             last_failure(step, attempt)));
+    buffer_free(&input);
+}
+
+void step_fail_job(struct step *step, struct attempt_id attempt)
+{
+    struct buffer text = {0};
+    uint32_t failures = record_of(step, attempt)->failures;
+    if (step->number != OUTPUT_STEP)
+        buffer_printf(&text, "in step %u (%s), ", step->number, step_spec(step)->name);
+    buffer_printf(&text, "%s %u failed ", task_kind_name(attempt.kind), attempt.task);
+    if (failures > 1)
+        buffer_printf(&text, "%u times, last ", failures);
+    buffer_printf(&text, "%s", last_failure(step, attempt));
+    if (attempt.kind == TASK_MAP) {
+        buffer_printf(&text, "\nits input: ");
+        step_describe_input(step, attempt.task, RANGES_NAMED, &text);
+    }
+    if (*step->master->reported->printed)
+        buffer_printf(&text, PRINTED_LABEL "%s", step->master->reported->printed);
+    master_abort(step->master, STATUS_FAILED, "%s", buffer_text(&text));
+    buffer_free(&text);
+}
+
+/* A failure is told only now, so that a job which fails for good has one message. */
+void step_tell_of_recovery(struct step *step, const char *name)
+{
+    const struct reported_result *reported = step->master->reported;
+    struct task_record *record = record_of(step, reported->attempt);
+    if (record->last_failure)
+        master_notice(step->master, "%s succeeded on rank %d after it failed %s", name,
+                      reported->rank, record->last_failure);
+    free(record->last_failure);
+    record->last_failure = NULL;
+}
+
+void step_note_ban(struct step *step, int rank)
+{
+    step_log(step, event_rank_banned(rank));
+    master_notice(step->master, "rank %d on %s keeps failing tasks, and gets no more", rank,
+                  master_cluster(step->master)->world->peers[rank].host);
+}
