@@ -31,15 +31,20 @@ struct job_kind {
     int (*check_totals)(const struct counters *totals, struct buffer *notes, struct error *error);
     /* As job_revision. */
     uint32_t (*revision)(const struct params *params);
+
+    const struct job_kind *next;
 };
 
-/* Defines one. The linker lists them, so the engine need not know the front ends above it. */
+/* Defines one, which adds itself before main, so the engine need not know the front ends above it.
+ */
 #define JOB_KIND(...)                                                                              \
-    static const struct job_kind job_kind = {__VA_ARGS__};                                         \
-    __attribute__((                                                                                \
-        used, section("faro_job_kinds"))) static const struct job_kind *const listed_job_kind =    \
-        &job_kind
+    static struct job_kind job_kind = {__VA_ARGS__};                                               \
+    __attribute__((constructor)) static void add_job_kind(void)                                    \
+    {                                                                                              \
+        job_kind_add(&job_kind);                                                                   \
+    }
 
+void job_kind_add(struct job_kind *kind);
 /* NULL for an ordinary job. */
 const struct job_kind *job_kind_find(const char *name, const struct params *params);
 
