@@ -1,4 +1,4 @@
-/* The program's commands. Each lives in NAME_command.c, with the declarations of its options. */
+/* The program's commands. Each lives in commands/NAME.c, with the declarations of its options. */
 #ifndef FARO_CLI_COMMANDS_H
 #define FARO_CLI_COMMANDS_H
 

@@ -8,7 +8,7 @@
 #include "format/parameters.h"
 #include "format/separators.h"
 #include "shuffle/exchange.h"
-#include "streaming/properties.h"
+#include "streaming/config/properties.h"
 #include "vfs/vfs.h"
 #include "worker/budget.h"
 

@@ -7,7 +7,7 @@
 #include "history/json_text.h"
 #include "report/summary.h"
 #include "serve/submission.h"
-#include "streaming/properties.h"
+#include "streaming/config/properties.h"
 
 #include <strings.h>
 #include <sys/stat.h>

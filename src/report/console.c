@@ -4,7 +4,7 @@
 #include "history/json_text.h"
 #include "report/explanation.h"
 #include "report/summary.h"
-#include "streaming/command_names.h"
+#include "streaming/files/command_names.h"
 
 /* A log gets a line when a phase has advanced by this much, but no oftener than this. */
 #define LINE_STEP 5

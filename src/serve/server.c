@@ -4,7 +4,7 @@
 #include "api/registry.h"
 #include "base/clock.h"
 #include "serve/server_state.h"
-#include "streaming/command_names.h"
+#include "streaming/files/command_names.h"
 
 /* Each job with a master holds its plan and an open log. The limit for each queue and priority
  * keeps a flood of jobs from shutting others out. */

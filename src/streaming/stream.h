@@ -5,8 +5,8 @@
 #include "sort/key_sort.h"
 #include "sort/partitioner.h"
 #include "streaming/aggregate.h"
-#include "streaming/filter.h"
-#include "streaming/stream_config.h"
+#include "streaming/config/stream_config.h"
+#include "streaming/process/filter.h"
 
 /* Sort keys that wait for a combiner or a partitioner, each of which is a command run on many. */
 struct line_batch {

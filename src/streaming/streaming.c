@@ -1,8 +1,8 @@
 /* Hadoop Streaming: a job whose map and reduce are commands that read and write lines. Its
  * parameters are in properties.h. */
 #include "api/job_kind.h"
-#include "streaming/code_files.h"
-#include "streaming/shipping.h"
+#include "streaming/files/code_files.h"
+#include "streaming/files/shipping.h"
 #include "streaming/table_rows.h"
 
 static int define(const struct params *params, faro_job *job, struct error *error)

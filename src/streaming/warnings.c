@@ -1,6 +1,6 @@
 #include "streaming/warnings.h"
 
-#include "streaming/program.h"
+#include "streaming/files/program.h"
 
 #include <unistd.h>
 

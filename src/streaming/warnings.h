@@ -2,7 +2,7 @@
 #ifndef FARO_STREAMING_WARNINGS_H
 #define FARO_STREAMING_WARNINGS_H
 
-#include "streaming/stream_config.h"
+#include "streaming/config/stream_config.h"
 
 /* Appends a line for each. */
 void warn_of_pitfalls(const struct stream_config *config, const struct params *params,

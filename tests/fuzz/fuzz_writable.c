@@ -1,7 +1,7 @@
 /* Every Writable, and the binary records of Streaming's -io. What is read must be written so that
  * it reads the same. */
 #include "fuzz.h"
-#include "streaming/encoding.h"
+#include "streaming/config/encoding.h"
 
 static struct buffer text, written;
 static struct error error;

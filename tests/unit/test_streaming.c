@@ -1,8 +1,8 @@
 #include "support.h"
 
-#include "streaming/key_fields.h"
-#include "streaming/program.h"
-#include "streaming/sort_key.h"
+#include "streaming/config/key_fields.h"
+#include "streaming/config/sort_key.h"
+#include "streaming/files/program.h"
 
 static int sign(int64_t number)
 {

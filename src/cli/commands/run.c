@@ -1,0 +1,134 @@
+#include "cli/commands/run.h"
+
+#include "api/registry.h"
+#include "base/hash.h"
+#include "cli/help.h"
+#include "cli/server_client.h"
+#include "net/world.h"
+#include "plan/job_library.h"
+#include "streaming/files/command_names.h"
+#include "vfs/vfs.h"
+
+#include <inttypes.h>
+#include <unistd.h>
+
+int check_job_name(const char *job, struct error *error)
+{
+    if (is_job_file(job) || registry_find(job, 0))
+        return 0;
+    const char *dot = strrchr(job, '.');
+    if (dot && (!strcmp(dot, ".py") || !strcmp(dot, ".sh")))
+        return error_set(error, "scripts run with: faro streaming -input IN -output OUT -mapper %s",
+                         job);
+    struct buffer names = {0};
+    list_job_names(&names);
+    error_set(error, "there is no job named '%s'; give a file ending in .c or .so, or one of: %s",
+              job, buffer_text(&names));
+    buffer_free(&names);
+    return -1;
+}
+
+static uint64_t hash_of_this_program(void)
+{
+    struct buffer code = {0};
+    struct error ignored;
+    vfs_read_file("/proc/self/exe", &code, &ignored);
+    uint64_t hash = hash_bytes(buffer_bytes(&code));
+    buffer_free(&code);
+    return hash;
+}
+
+static void announce(const struct web *web)
+{
+    char host[256] = "";
+    gethostname(host, sizeof host - 1);
+    fprintf(stderr,
+            "faro: live pages at %s\n  from elsewhere, first: ssh -N -L %u:127.0.0.1:%u %s\n",
+            web->address, web->port, web->port, host);
+}
+
+/* The pages are the launcher's or, without one, the first rank's. */
+int run_with_web(const struct invocation *invocation, struct run_options *options,
+                 struct web_site site, struct console *console, struct program *program)
+{
+    struct web web = {0};
+    struct error error;
+    struct store_settings *store = &options->settings.store;
+    /* The pages read the store through a job's leader. Both ends check each other's user. */
+    static char socket_path[64];
+    if (options->has_web && store->directory && !store->socket_path) {
+        snprintf(socket_path, sizeof socket_path, "/tmp/faro-%u-%016" PRIx64 ".store", geteuid(),
+                 hash_words(hash_bytes(faro_text(store->directory)),
+                            hash_bytes(faro_text(site.output))));
+        store->socket_path = socket_path;
+    }
+    site.store_socket = store->directory ? store->socket_path : NULL;
+    if (options->has_web && !invocation->relayed && world_is_first_rank()) {
+        if (!web_start(&web, options->web_port, &site, &error))
+            announce(&web);
+        else if (world_is_launched()) /* the other ranks would wait for this one */
+            fprintf(stderr, "faro: warning: %s\n", error.message);
+        else
+            return refuse_usage(&error);
+    }
+    int status = run_program(invocation, &options->settings, console, program);
+    web_stop(&web);
+    return status;
+}
+
+int run_job(const struct invocation *invocation, struct run_options *options)
+{
+    struct settings *settings = &options->settings;
+    struct console console = {.quiet = options->quiet, .json = options->json};
+    if (!invocation->relayed && !options->quiet)
+        say_once(stderr, &options->warnings, 0);
+    if (invocation->submission)
+        return submit_job(invocation->submission, options);
+    if (invocation->is_users_program && !invocation->placement.ranks &&
+        !is_job_file(settings->request.job))
+        settings->request.program = hash_of_this_program();
+    struct secrets secrets = {0};
+    struct program program = {.secrets = &secrets};
+    struct error error;
+    int status = gather_command_secrets(&secrets, &settings->request, &error)
+                     ? refuse_usage(&error)
+                     : run_with_web(invocation, options,
+                                    (struct web_site){.output = settings->request.output}, &console,
+                                    &program);
+    secrets_free(&secrets);
+    return status;
+}
+
+/* `job` may be NULL. */
+static int explain(const char *job, bool was_asked)
+{
+    struct buffer help = {0};
+    struct error error;
+    if (!job) {
+        help_on_any_job(&help);
+    } else if (world_is_first_rank() && help_on_job(job, &help, &error)) {
+        buffer_printf(&help, "faro: %s\n", error.message);
+        return say_once(stderr, &help, STATUS_FAILED);
+    }
+    return was_asked ? say_once(stdout, &help, STATUS_SUCCEEDED)
+                     : say_once(stderr, &help, STATUS_USAGE);
+}
+
+static int run(const struct invocation *invocation, const struct arguments *arguments)
+{
+    const char *job = invocation->job ? invocation->job : *arguments->operands.items;
+    struct run_options options = {0};
+    struct error error;
+    if (job && check_job_name(job, &error))
+        return refuse_usage_of(&run_command, &error);
+    if (!job || argument_is_given(arguments, HELP))
+        return explain(job, argument_is_given(arguments, HELP));
+    int status = run_options_read(&options, invocation->job, arguments, &error)
+                     ? refuse_usage_of(&run_command, &error)
+                     : run_job(invocation, &options);
+    run_options_free(&options);
+    return status;
+}
+
+const struct command run_command = {
+    "run", "run a job: a built-in one, or a file ending in .c or .so", &run_syntax, .run = run};

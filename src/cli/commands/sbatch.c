@@ -1,0 +1,174 @@
+#include "base/descriptor.h"
+#include "cli/commands.h"
+#include "cli/commands/run.h"
+#include "cli/streaming_options.h"
+#include "launch/batch_script.h"
+
+#include <errno.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+static const struct option own_options[] = {
+    {"--dry-run", NULL, "print the script, and submit nothing", .type = OPTION_FLAG},
+    HELP_OPTION,
+    {0},
+};
+
+static const struct syntax syntax = {
+    .usage =
+        "Usage: faro sbatch [--dry-run] [Slurm options] -- COMMAND ...\n"
+        "\n"
+        "Writes a batch script for a command of Faro's, and submits it. There is one rank on each\n"
+        "node, or one for each of --ntasks. Shortly before the time limit, a job stops and "
+        "requeues\n"
+        "itself, and then resumes. Slurm's options are as sbatch takes them; --exclusive or -c N "
+        "gives\n"
+        "a rank more than one core.\n",
+    .tables = OPTION_TABLES(own_options),
+    .notes = "Example:\n"
+             "  faro sbatch -N 4 --exclusive -t 30 -- run wordcount books/ counts\n",
+    .passes_unknown = true,
+};
+
+struct sbatch {
+    ARRAY(char *) words; /* sbatch's own command line */
+    bool dry_run;
+    struct batch_job job;
+    struct buffer checkpoint;
+};
+
+/* sbatch would take a word that is no option's value for the script's name. */
+static int check_slurm_word(const char *word, const char *previous, struct error *error)
+{
+    if (strpbrk(word, "\r\n"))
+        return error_set(error, "a Slurm option cannot hold a line break");
+    if (*word != '-' && (*previous != '-' || strchr(previous, '=')))
+        return error_set(error, "'%s' is no Slurm option; Faro's command goes after --", word);
+    if (starts_with(word, "--wrap"))
+        return error_set(error, "--wrap would replace the script; Faro's command goes after --");
+    if (!strcmp(word, "-np"))
+        return error_set(error, "Slurm's -N or -n sets the ranks, in place of -np");
+    return 0;
+}
+
+static int take_slurm_options(struct sbatch *sbatch, char **arguments, struct error *error)
+{
+    const char *previous = "";
+    bool fits = ARRAY_PUSH(&sbatch->words, "sbatch");
+    for (; *arguments && strcmp(*arguments, "--") != 0; previous = *arguments++) {
+        if (check_slurm_word(*arguments, previous, error))
+            return -1;
+        fits &= ARRAY_PUSH(&sbatch->words, *arguments);
+    }
+    if (!fits || !ARRAY_PUSH(&sbatch->words, NULL))
+        return error_no_memory(error);
+    sbatch->job.slurm_options = sbatch->words.items + 1;
+    sbatch->job.command = arguments + (*arguments != NULL);
+    return 0;
+}
+
+static int check_command_name(const char *name, struct error *error)
+{
+#define COMMAND_NAME(name) #name,
+    static const char *const all[] = {COMMANDS(COMMAND_NAME)};
+    for (size_t i = 0; i < COUNT_OF(all); i++)
+        if (!strcmp(name, all[i]) && strcmp(name, "sbatch") != 0)
+            return 0;
+    return error_set(error, "'%s' is not a command to put after --; try 'run' or 'streaming'",
+                     name);
+}
+
+/* A mistake in a job's options should not take a wait in the queue to come out. */
+static int examine_command(struct sbatch *sbatch, struct error *error)
+{
+    char *const *command = sbatch->job.command;
+    if (!*command)
+        return error_set(error,
+                         "sbatch needs a command after --, such as: -- run wordcount IN OUT");
+    if (check_command_name(*command, error))
+        return -1;
+    bool is_streaming = !strcmp(*command, "streaming");
+    sbatch->job.resumes = is_streaming || !strcmp(*command, "run");
+    if (!sbatch->job.resumes)
+        return 0;
+    struct run_options options = {0};
+    struct word_list paths = {0};
+    const struct settings *settings = &options.settings;
+    struct arguments arguments;
+    int status = arguments_scan(&arguments, is_streaming ? &streaming_syntax : &run_syntax,
+                                command + 1, error);
+    if (!status && !argument_is_given(&arguments, HELP))
+        status = is_streaming ? streaming_options_read(&options, &arguments, &paths, error)
+                              : run_options_read(&options, NULL, &arguments, error);
+    if (!status && !options.output)
+        status = error_set(error, "there is no job to submit; see 'faro %s --help'", *command);
+    if (!status && !is_streaming)
+        status = check_job_name(settings->request.job, error);
+    /* A job whose maps take longer than the time limit would otherwise never get past them. */
+    if (!status && !settings->checkpoint) {
+        buffer_printf(&sbatch->checkpoint, "%s/.faro", settings->output_as_typed);
+        sbatch->job.checkpoint = buffer_text(&sbatch->checkpoint);
+    }
+    run_options_free(&options);
+    arguments_free(&arguments);
+    word_list_free(&paths);
+    return status;
+}
+
+/* The options are in the script, but are given here too, where they outrank SBATCH_ variables.
+ * Returns only on an error. */
+static void become_sbatch(const struct sbatch *sbatch, const struct buffer *script,
+                          struct error *error)
+{
+    int fd = memfd_create("script", MFD_CLOEXEC);
+    if (fd < 0 || write_all_at(fd, script->data, script->size, 0) || dup2(fd, STDIN_FILENO) < 0) {
+        error_system(error, "cannot hand the script to sbatch");
+        return;
+    }
+    execvp("sbatch", sbatch->words.items);
+    if (errno == ENOENT)
+        error_set(error, "Slurm's sbatch is not on the PATH; --dry-run prints the script");
+    else
+        error_system(error, "cannot run sbatch");
+}
+
+static int print_or_submit(struct sbatch *sbatch)
+{
+    struct buffer script = {0};
+    struct error error;
+    char *program = realpath("/proc/self/exe", NULL);
+    sbatch->job.program = program;
+    if (program)
+        batch_script_write(&sbatch->job, &script);
+    bool printed = false;
+    if (!program)
+        error_system(&error, "cannot find this program's file");
+    else if (script.failed || sbatch->checkpoint.failed)
+        error_no_memory(&error);
+    else if (!sbatch->dry_run)
+        become_sbatch(sbatch, &script, &error);
+    else if (!(printed = !write_all(STDOUT_FILENO, script.data, script.size)))
+        error_system(&error, "cannot print the script");
+    if (!printed)
+        fprintf(stderr, "faro: %s\n", error.message);
+    free(program);
+    buffer_free(&script);
+    return printed ? STATUS_SUCCEEDED : STATUS_FAILED;
+}
+
+static int run(const struct invocation *invocation, const struct arguments *arguments)
+{
+    char **words = arguments->operands.items;
+    struct sbatch sbatch = {.dry_run = argument_is_given(arguments, "--dry-run"),
+                            .job.command = words};
+    struct error error;
+    bool refused = (invocation->placement.ranks && check_slurm_word("-np", "", &error)) ||
+                   take_slurm_options(&sbatch, words, &error) || examine_command(&sbatch, &error);
+    int status = refused ? refuse_usage_of(&sbatch_command, &error) : print_or_submit(&sbatch);
+    ARRAY_FREE(&sbatch.words);
+    buffer_free(&sbatch.checkpoint);
+    return status;
+}
+
+const struct command sbatch_command = {
+    "sbatch", "submit a command to Slurm, to be resumed if its time runs out", &syntax, .run = run};

@@ -1,0 +1,50 @@
+#include "cli/commands.h"
+#include "cli/server_client.h"
+#include "streaming/config/properties.h"
+
+static const struct option options[] = {
+    SOCKET_OPTION,
+    {"--queue", "NAME", "one of the server's --queues; or the job's -D " JOB_QUEUE,
+     .type = OPTION_TEXT},
+    {"--priority", "very_low|low|normal|high|very_high",
+     "or the job's -D " JOB_PRIORITY "; default normal", .type = OPTION_TEXT},
+    {"--detach", NULL, "print the job's number for 'faro job', and do not wait",
+     .type = OPTION_FLAG},
+    HELP_OPTION,
+    {0},
+};
+
+static const struct syntax syntax = {
+    .usage = "Usage: faro submit [options] run JOB ... | streaming ...\n"
+             "\n"
+             "Runs a job on the ranks of 'faro serve', in this directory. It shows the job's "
+             "progress, and\n"
+             "returns its status. Ctrl-C stops the job.\n",
+    .tables = OPTION_TABLES(options),
+    .notes = "Example:\n"
+             "  faro submit --priority high run wordcount books/ counts\n",
+    .advice = "a job's options go after 'run' or 'streaming'",
+    .options_lead = true,
+};
+
+static int run(const struct invocation *invocation, const struct arguments *arguments)
+{
+    struct submit_options submit = {
+        argument_text(arguments, "--socket"), argument_text(arguments, "--queue"),
+        argument_text(arguments, "--priority"), argument_is_given(arguments, "--detach")};
+    struct invocation submitting = *invocation;
+    submitting.submission = &submit;
+    char *const *words = arguments->operands.items;
+    struct error error;
+    if (invocation->placement.ranks)
+        error_set(&error, "submit takes no -np: the server has the ranks");
+    else if (*words && !strcmp(*words, run_command.name))
+        return invoke(&run_command, &submitting, words + 1);
+    else if (*words && !strcmp(*words, streaming_command.name))
+        return invoke(&streaming_command, &submitting, words + 1);
+    else
+        error_set(&error, "submit needs 'run JOB ...' or 'streaming ...' after its options");
+    return refuse_usage_of(&submit_command, &error);
+}
+
+const struct command submit_command = {"submit", "run a job on a server", &syntax, .run = run};
