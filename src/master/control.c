@@ -99,15 +99,20 @@ static void deliver(struct control *control, int peer, enum message_type type, s
 static void admit(struct control *control, int peer, struct wire offers, const char *unready)
 {
     struct leader *leader = &control->leader;
-    buffer_append(&leader->offers[peer], offers.rest.data, offers.rest.size);
-    /* A job may have ended just as its master was lost. */
-    for (struct offer offer; offer_next(&offers, &offer);) {
-        if (find_master(control, offer.tag.job))
+    struct offer offer;
+    for (const char *start = offers.rest.data; offer_next(&offers, &offer);
+         start = offers.rest.data) {
+        if (find_master(control, offer.tag.job)) {
+            buffer_append(&leader->offers[peer], start, (size_t)(offers.rest.data - start));
             continue;
+        }
+        /* The job may have ended just as its master was lost. If it is yet to be added, it must not
+         * count on what is dropped here. */
         struct buffer order = step_message_begin(leader->cluster.term, ORDER_CLOSE, offer.tag);
         leader_emit(leader, (struct action){ACTION_SEND, peer, .message = &order});
         buffer_free(&order);
     }
+    leader->out_of_memory |= leader->offers[peer].failed;
     leader_schedule(leader, NULL,
                     (struct sched_event){.type = SCHED_RANK_JOINED,
                                          .rank = peer,
