@@ -93,11 +93,14 @@ static void discard_part(struct step *step, struct attempt_id attempt)
         master_issue(step->master, (struct file_action){FILE_DISCARD, .attempt = attempt});
 }
 
+/* A job that is ending has no more to log, but its slots go to other jobs at once. */
 static void kill_attempt(struct step *step, const struct sched_action *action)
 {
     struct buffer order = master_order(step->master, ORDER_KILL, step->number);
     attempt_id_encode(action->attempt, &order);
     master_send(step->master, action->rank, &order);
+    if (step->master->state != MASTER_RUNNING)
+        return;
     step_log(step, event_kill(action->attempt, action->rank, kill_reasons[action->reason]));
     discard_part(step, action->attempt);
 }
@@ -188,12 +191,13 @@ void step_act(void *context, const struct sched_action *given)
     struct step *step = context;
     struct sched_action action = *given;
     bool is_output = step->number == OUTPUT_STEP;
-    if (step->master->state != MASTER_RUNNING || step->master->leader->out_of_memory)
+    if (step->master->leader->out_of_memory)
         return;
     if (step->run == RUN_RESTORE)
         action.attempt.kind = TASK_RESTORE;
     /* Until its scheduler is removed, a spoiled step's attempts must still add up in the log. */
-    if (step->state != STEP_RUNNING && action.type != SCHED_KILL)
+    if ((step->state != STEP_RUNNING || step->master->state != MASTER_RUNNING) &&
+        action.type != SCHED_KILL)
         return;
     switch (action.type) {
     case SCHED_LAUNCH:
