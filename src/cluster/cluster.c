@@ -2,6 +2,8 @@
 
 #include <assert.h>
 
+#define TIMEOUTS_TO_JOIN 3
+
 bool cluster_init(struct cluster *cluster)
 {
     cluster->awaited = cluster->world->size;
@@ -114,6 +116,10 @@ static void watch_members(struct cluster *cluster)
             continue;
         bool is_awaited = cluster->members[peer].state == MEMBER_AWAITED;
         const char *cause = suspect(cluster, peer, is_awaited ? cluster->since : 0);
+        /* It may be in a term that this leader never heard of, and would wait for ever. */
+        if (!cause && is_awaited &&
+            cluster->now - cluster->since > TIMEOUTS_TO_JOIN * cluster->timeout)
+            cause = "it answers, but does not join";
         if (cause)
             give_up(cluster, peer, cause);
         /* Ranks that follow a new leader say so only when spoken to. */
@@ -183,12 +189,13 @@ static void lead(struct cluster *cluster, uint32_t term)
     int self = cluster->world->rank;
     if (cluster->leader != self)
         notice(cluster, "rank %d, the master, is lost; rank %d takes over", cluster->leader, self);
+    /* Of two ranks that take over at once, the higher has given the lower up, and must prevail. */
+    cluster->term = term ? MAX(term, cluster->term + 1) : cluster->term + 1 + (uint32_t)self;
+    /* In the new term, since the old leader may be in one that this rank never heard of. */
     give_up_predecessors(cluster);
     cluster->role = ROLE_LEADER;
     cluster->leader = self;
     cluster->since = cluster->now;
-    /* Of two ranks that take over at once, the higher has given the lower up, and must prevail. */
-    cluster->term = term ? MAX(term, cluster->term + 1) : cluster->term + 1 + (uint32_t)self;
     struct buffer order = message_begin(cluster->term, ORDER_LEAD);
     for (int peer = 0; peer < cluster->world->size; peer++)
         if (cluster_has_lost(cluster, peer))
