@@ -201,7 +201,11 @@ static void undo_claim(const struct file_action *action, const struct job_files 
 static void close_output(const struct file_action *action, struct job_files *files)
 {
     struct error ignored; /* the job has its verdict */
-    if (action->lines.size && files->has_begun)
+    enum output_state found;
+    /* A commit can fail with _SUCCESS in place. The log of a finished output must end as it does.
+     */
+    if (action->lines.size && files->has_begun &&
+        (output_inspect(action->output, &found, &ignored) || found != OUTPUT_FINISHED))
         make_log_durable(action, files, &ignored);
     if (action->clears && files->has_begun)
         output_clear_staging(action->output, action->epoch);
