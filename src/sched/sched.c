@@ -201,7 +201,7 @@ static void handle_input_event(struct sched *sched, const struct sched_event *ev
         return;
     if (!is_lost && sched->locality)
         locality_move_input(sched, map, event->rank);
-    if (map->state == TASK_PENDING || map->state == TASK_BLOCKED)
+    if (map->state == (is_lost ? TASK_PENDING : TASK_BLOCKED))
         sched_set_state(sched, map, TASK_PENDING);
 }
 

@@ -1,4 +1,4 @@
-/* The pool's interface. tests/sim/test_sharing.c tests its policies. */
+/* The pool's interface. tests/sim/sched/test_sharing.c tests its policies. */
 #include "base/buffer.h"
 #include "base/units.h"
 #include "sched/pool.h"
@@ -157,6 +157,52 @@ TEST(names_are_read_in_any_case)
     assert_string_equal(pool_priority_name(POOL_HIGH), "HIGH");
 }
 
+TEST(nothing_is_launched_until_the_last_hold_is_released)
+{
+    join_all(1);
+    struct pool_job *a = start(ADD("a", .maps = 3));
+    EXPECT("a+m0@0 a+m1@1 ");
+    pool_hold(pool);
+    pool_hold(pool);
+    SEND(a, SCHED_DONE);
+    start(ADD("b", .maps = 1));
+    assert_int_equal(pool_remove(pool, a, now), 0);
+    assert_int_equal(pool_release(pool), 0);
+    EXPECT("a-m1@1 ");
+    assert_int_equal(pool_release(pool), 0);
+    EXPECT("b+m0@0 ");
+}
+
+TEST(a_held_pool_starts_no_map_whose_input_goes_with_a_rank)
+{
+    join_all(1);
+    struct pool_job *a = start(ADD("a", .maps = 2));
+    start(ADD("b", .maps = 1));
+    EXPECT("a+m0@0 a+m1@1 ");
+    pool_hold(pool);
+    SEND(a, SCHED_DONE);
+    SEND(NULL, SCHED_RANK_LOST, .rank = 1);
+    SEND(a, SCHED_INPUT_LOST, .attempt.task = 1);
+    assert_int_equal(pool_release(pool), 0);
+    EXPECT("a-m1@1 b+m0@0 ");
+}
+
+TEST(a_blocked_job_lends_its_slots_to_the_one_that_makes_its_input)
+{
+    join_all(1);
+    struct pool_job *a = start(ADD("a", .maps = 2)), *b = start(ADD("b", .maps = 2));
+    EXPECT("a+m0@0 a+m1@1 ");
+    SEND(a, SCHED_INPUT_LOST, .attempt.task = 1);
+    EXPECT("a-m1@1 b+m0@1 ");
+    SEND(b, SCHED_DONE);
+    SEND(b, SCHED_REDO_PART, .attempt.task = 0);
+    SEND(a, SCHED_INPUT_FOUND, .attempt.task = 1, .rank = SCHED_NO_HOLDER);
+    EXPECT("b+m1@1 ");
+    SEND(b, SCHED_DONE, .attempt.task = 1);
+    SEND(a, SCHED_DONE);
+    EXPECT("a+m1@1 b+m0@0 ");
+}
+
 #define SCENARIO(name) cmocka_unit_test_setup_teardown(name, create, destroy)
 
 int main(void)
@@ -165,6 +211,9 @@ int main(void)
         SCENARIO(a_removed_job_is_killed_before_its_slots_go_on),
         SCENARIO(a_job_hears_its_recalls_and_offers_before_the_ranks),
         SCENARIO(a_slot_that_waits_for_locality_serves_the_next_job),
+        SCENARIO(nothing_is_launched_until_the_last_hold_is_released),
+        SCENARIO(a_held_pool_starts_no_map_whose_input_goes_with_a_rank),
+        SCENARIO(a_blocked_job_lends_its_slots_to_the_one_that_makes_its_input),
         SCENARIO(stray_events_and_terms_do_no_harm),
         SCENARIO(a_thousand_jobs_leave_nothing_behind),
         cmocka_unit_test(names_are_read_in_any_case),

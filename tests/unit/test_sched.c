@@ -25,15 +25,18 @@ static int ranks;
 
 static void describe(void *context, const struct sched_action *action)
 {
-    static const char *const verbs[] = {"launch", "kill", "accept",  "forget", "commit",  "fail",
-                                        "skip",   "ban",  "refetch", "redo",   "success", "defeat"};
-    static const char *const kills[] = {"outrun", "lost", "yield", "stale", "ended"};
+    static const char *const verbs[] = {"launch",  "kill",   "accept", "forget",  "commit",
+                                        "fail",    "skip",   "ban",    "refetch", "redo",
+                                        "success", "defeat", "block"};
+    static const char *const kills[] = {"outrun", "lost", "yield", "stale", "ended", "starved"};
     struct buffer *text = context;
     enum sched_action_type type = action->type;
     const char *verb = type == SCHED_KILL ? kills[action->reason] : verbs[type];
     buffer_printf(text, "%s%s", text->size ? ", " : "", action->backup ? "backup" : verb);
     if (type == SCHED_RANK_BANNED)
         buffer_printf(text, " %d", action->rank);
+    else if (type == SCHED_MAP_BLOCKED)
+        buffer_printf(text, " m%u", action->attempt.task);
     else if (type == SCHED_FORGET_MAP || action->offered)
         buffer_printf(text, " m%u@%d", action->attempt.task, action->rank);
     else if (type != SCHED_REFETCH && type != SCHED_REDO_REDUCERS && type != SCHED_JOB_SUCCEEDED)
@@ -412,6 +415,93 @@ TEST(a_retry_goes_to_another_holder)
     EXPECT("launch m0.0@1, fail m0.0@1, launch m0.1@3");
 }
 
+TEST(a_map_without_input_is_blocked_while_the_others_run)
+{
+    JOB(.maps = 3, .ranks = 2);
+    SEND(SCHED_INPUT_LOST, .attempt = MAP(0, 0));
+    SEND(SCHED_INPUT_LOST, .attempt = MAP(0, 0));
+    join_all(1);
+    EXPECT("block m0, launch m1.0@0, launch m2.0@1");
+    done(MAP(1, 0));
+    done(MAP(2, 0));
+    EXPECT("commit m1.0@0, commit m2.0@1");
+    assert_true(sched_is_blocked(sched, 0));
+    assert_float_equal(sched_progress(sched, TASK_MAP), 2.0 / 3, 1e-6);
+    SEND(SCHED_INPUT_FOUND, .attempt = MAP(0, 0), .rank = SCHED_NO_HOLDER);
+    EXPECT("launch m0.0@0");
+    assert_false(sched_is_blocked(sched, 0));
+}
+
+TEST(lost_input_ends_only_the_attempts_that_have_no_copy)
+{
+    JOB(.maps = 2, .ranks = 2, .max_attempts = {1, 1});
+    join_all(1);
+    report(MAP(1, 0), 0.5);
+    forget_actions();
+    SEND(SCHED_INPUT_LOST, .attempt = MAP(0, 0));
+    SEND(SCHED_INPUT_LOST, .attempt = MAP(1, 0));
+    EXPECT("block m0, starved m0.0@0");
+    SEND(SCHED_INPUT_LOST, .attempt = MAP(1, 0), .permanent = true);
+    EXPECT("block m1, starved m1.0@1");
+    done(MAP(1, 0));
+    EXPECT("");
+    SEND(SCHED_INPUT_FOUND, .attempt = MAP(1, 0), .rank = SCHED_NO_HOLDER);
+    EXPECT("launch m1.1@0");
+}
+
+TEST(a_finished_map_misses_its_input_only_when_it_must_run_again)
+{
+    JOB(.maps = 2, .reducers = 2, .ranks = 2);
+    reach_reducers();
+    SEND(SCHED_INPUT_LOST, .attempt = MAP(1, 0));
+    EXPECT("");
+    assert_false(sched_is_blocked(sched, 1));
+    SEND(SCHED_RANK_LOST, .rank = 1);
+    EXPECT("lost r1.0@1, forget m1@1, block m1, yield r0.0@0");
+    SEND(SCHED_INPUT_FOUND, .attempt = MAP(1, 0), .rank = 0);
+    EXPECT("launch m1.1@0");
+}
+
+TEST(a_map_follows_its_input_to_another_rank)
+{
+    for (int holder = 0; holder < 3; holder++) {
+        JOB(.maps = 1, .ranks = 3, .holders = (int[]){1}, .holders_per_map = 1);
+        SEND(SCHED_INPUT_LOST, .attempt = MAP(0, 0));
+        join_all(1);
+        forget_actions();
+        SEND(SCHED_INPUT_FOUND, .attempt = MAP(0, 0), .rank = holder);
+        EXPECT(((const char *[]){"launch m0.0@0", "launch m0.0@1", "launch m0.0@2"}[holder]));
+        destroy(NULL);
+    }
+}
+
+TEST(a_part_is_redone_alone_from_the_maps_that_are_there)
+{
+    JOB(.maps = 2, .reducers = 2, .ranks = 2);
+    reach_reducers();
+    done(REDUCER(0, 0));
+    EXPECT("commit r0.0@0");
+    SEND(SCHED_REDO_PART, .attempt.task = 1);
+    SEND(SCHED_REDO_PART, .attempt.task = 2);
+    EXPECT("");
+    SEND(SCHED_REDO_PART, .attempt.task = 0);
+    EXPECT("launch r0.1@0");
+    done(REDUCER(1, 0));
+    EXPECT("commit r1.0@1");
+    done(REDUCER(0, 1));
+    EXPECT("commit r0.1@0, success");
+}
+
+TEST(a_recalled_part_of_a_map_only_job_is_redone_by_its_map)
+{
+    JOB(.maps = 2, .ranks = 2, .first_attempt = 5);
+    SEND(SCHED_RECALL_COMMIT, .attempt = MAP(0, 0));
+    join_all(1);
+    EXPECT("launch m1.5@0");
+    SEND(SCHED_REDO_PART, .attempt.task = 0);
+    EXPECT("launch m0.5@1");
+}
+
 #define SCENARIO(name) cmocka_unit_test_teardown(name, destroy)
 
 int main(void)
@@ -442,6 +532,12 @@ int main(void)
         SCENARIO(a_map_makes_way_for_one_with_fewer_holders),
         SCENARIO(a_rank_waits_once_for_holders_and_not_for_lost_ones),
         SCENARIO(a_retry_goes_to_another_holder),
+        SCENARIO(a_map_without_input_is_blocked_while_the_others_run),
+        SCENARIO(lost_input_ends_only_the_attempts_that_have_no_copy),
+        SCENARIO(a_finished_map_misses_its_input_only_when_it_must_run_again),
+        SCENARIO(a_map_follows_its_input_to_another_rank),
+        SCENARIO(a_part_is_redone_alone_from_the_maps_that_are_there),
+        SCENARIO(a_recalled_part_of_a_map_only_job_is_redone_by_its_map),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
