@@ -14,26 +14,27 @@ libengine_la_SOURCES += \
 	src/sched/steps.h \
 	src/sched/tournament.c src/sched/tournament.h
 
-unit_tests += tests/unit/test_sched tests/sim/test_sim tests/sim/test_stragglers \
-	tests/sim/test_locality tests/sim/test_sharing tests/unit/test_pool tests/unit/test_queues
+unit_tests += tests/unit/test_sched tests/unit/test_pool tests/unit/test_queues \
+	tests/sim/sched/test_rules tests/sim/sched/test_stragglers tests/sim/sched/test_locality \
+	tests/sim/sched/test_sharing
 tests_unit_test_sched_SOURCES = tests/unit/test_sched.c
-tests_sim_test_sim_SOURCES = tests/sim/test_sim.c $(simulator_sources)
-tests_sim_test_stragglers_SOURCES = tests/sim/test_stragglers.c $(simulator_sources)
-tests_sim_test_locality_SOURCES = tests/sim/test_locality.c $(simulator_sources)
-tests_sim_test_sharing_SOURCES = tests/sim/test_sharing.c tests/sim/sharing.c tests/sim/sharing.h \
-	$(simulator_sources)
 tests_unit_test_pool_SOURCES = tests/unit/test_pool.c
 tests_unit_test_queues_SOURCES = tests/unit/test_queues.c
+tests_sim_sched_test_rules_SOURCES = tests/sim/sched/test_rules.c $(sched_harness_sources)
+tests_sim_sched_test_stragglers_SOURCES = tests/sim/sched/test_stragglers.c $(sched_harness_sources)
+tests_sim_sched_test_locality_SOURCES = tests/sim/sched/test_locality.c $(sched_harness_sources)
+tests_sim_sched_test_sharing_SOURCES = tests/sim/sched/test_sharing.c \
+	tests/sim/sched/sharing.c tests/sim/sched/sharing.h $(sched_harness_sources)
 
-simulator_sources = \
+sched_harness_sources = \
 	tests/sim/agenda.c tests/sim/agenda.h \
-	tests/sim/model_master.c \
-	tests/sim/model_rank.c \
 	tests/sim/random.h \
-	tests/sim/referee.c \
-	tests/sim/scenario.c \
-	tests/sim/sim.c tests/sim/sim.h \
-	tests/sim/world.h
+	tests/sim/sched/harness.c \
+	tests/sim/sched/model_rank.c \
+	tests/sim/sched/referee.c \
+	tests/sim/sched/scenario.c \
+	tests/sim/sched/sim.c tests/sim/sched/sim.h \
+	tests/sim/sched/world.h
 
 EXTRA_PROGRAMS += benchmarks/scheduler
 benchmarks_scheduler_SOURCES = benchmarks/scheduler.c tests/sim/agenda.c

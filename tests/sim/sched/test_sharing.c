@@ -1,6 +1,6 @@
 /* The pool's policies in simulated time. FARO_TEST_SEED=N replays one of the random allocations. */
+#include "../random.h"
 #include "base/bytes.h"
-#include "random.h"
 #include "sharing.h"
 
 #include <inttypes.h>

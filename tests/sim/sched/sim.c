@@ -25,20 +25,20 @@ void send_to_rank(struct world *world, struct happening message)
         post(world, next_arrival(world, &rank->last_arrival_here), message);
 }
 
-void send_to_master(struct world *world, int rank, struct sched_event event)
+void send_to_scheduler(struct world *world, int rank, struct sched_event event)
 {
     struct model_rank *sender = &world->ranks[rank];
     event.rank = rank;
-    post(world, next_arrival(world, &sender->last_arrival_at_master),
+    post(world, next_arrival(world, &sender->last_arrival_at_scheduler),
          (struct happening){.type = HAPPENING_EVENT, .epoch = sender->epoch, .event = event});
 }
 
 static void strike(struct world *world, const struct fault *fault)
 {
-    if (fault->type == FAULT_MASTER_DIES) {
-        /* Counting actions lets it die halfway through the consequences of one event. */
-        if (world->master_alive)
-            world->actions_until_death = (int)random_between(&world->random, 1, 8);
+    if (fault->type == FAULT_RESTART) {
+        /* Counting actions lets it stop halfway through the consequences of one event. */
+        if (world->is_scheduling)
+            world->actions_until_restart = (int)random_between(&world->random, 1, 8);
         return;
     }
     if (fault->type == FAULT_CRASH)
@@ -61,18 +61,19 @@ static void happen(struct world *world, struct appointment appointment)
         break;
     case HAPPENING_RANK_TIMED_OUT:
         rank->given_up = true;
-        master_handle(world, (struct sched_event){.type = SCHED_RANK_LOST, .rank = happening.rank});
+        harness_handle(world,
+                       (struct sched_event){.type = SCHED_RANK_LOST, .rank = happening.rank});
         break;
-    case HAPPENING_TAKEOVER:
-        master_take_over(world);
+    case HAPPENING_RESTART:
+        harness_restart(world);
         break;
     case HAPPENING_TICK:
-        master_handle(world, (struct sched_event){.type = SCHED_TICK});
+        harness_handle(world, (struct sched_event){.type = SCHED_TICK});
         agenda_post(&world->agenda, world->now + TICK_INTERVAL, appointment.subject);
         break;
     case HAPPENING_EVENT:
         if (happening.epoch == world->epoch)
-            master_handle(world, happening.event);
+            harness_handle(world, happening.event);
         break;
     default:
         if (rank->paused_until > world->now)
@@ -107,7 +108,7 @@ void world_advance(struct world *world)
 
 void world_destroy(struct world *world)
 {
-    master_retire(world);
+    harness_retire(world);
     agenda_free(&world->agenda);
     ARRAY_FREE(&world->happenings);
     free(world);
@@ -116,7 +117,7 @@ void world_destroy(struct world *world)
 struct outcome sim_run(const struct scenario *scenario, bool trace)
 {
     struct world *world = world_create(scenario, trace, 0);
-    post(world, 0, (struct happening){.type = HAPPENING_TAKEOVER});
+    post(world, 0, (struct happening){.type = HAPPENING_RESTART});
     post(world, 0, (struct happening){.type = HAPPENING_TICK});
     for (int i = 0; i < scenario->fault_count; i++)
         post(world, scenario->faults[i].at,

@@ -1,4 +1,5 @@
-/* The master around the scheduler: it logs the actions, sends them out, dies and is replaced. */
+/* Feeds the scheduler, and passes its actions on. A restart replaces it with one that is only told
+ * what to recall. How a master does that is for the simulator in the folder above. */
 #include "world.h"
 
 #include <stdio.h>
@@ -34,7 +35,7 @@ static const char *const action_names[] = {
 static void trace(const struct world *world, const char *name, int rank, struct attempt_id attempt)
 {
     if (world->trace)
-        fprintf(stderr, "%9.3f s  master %u  %-18s rank %d  %s %u.%u\n",
+        fprintf(stderr, "%9.3f s  scheduler %u  %-18s rank %d  %s %u.%u\n",
                 (double)world->now / SECOND, world->epoch, name, rank, task_kind_name(attempt.kind),
                 attempt.task, attempt.number);
 }
@@ -73,15 +74,15 @@ static void add_to_history(struct world *world, const struct sched_action *actio
             random_next(&(struct random){world->outcome.history ^ (uint64_t)facts[i]});
 }
 
-void master_carry_out(void *context, const struct sched_action *action)
+void harness_carry_out(void *context, const struct sched_action *action)
 {
     struct world *world = context;
-    if (world->actions_until_death && !--world->actions_until_death) {
-        world->master_alive = false;
+    if (world->actions_until_restart && !--world->actions_until_restart) {
+        world->is_scheduling = false;
         post(world, world->now + world->scenario->rank_timeout,
-             (struct happening){.type = HAPPENING_TAKEOVER});
+             (struct happening){.type = HAPPENING_RESTART});
     }
-    if (!world->master_alive)
+    if (!world->is_scheduling)
         return;
     trace(world, action_names[action->type], action->rank, action->attempt);
     referee_see_action(world, action);
@@ -93,9 +94,9 @@ void master_carry_out(void *context, const struct sched_action *action)
     world->ended |= action->type == SCHED_JOB_SUCCEEDED || action->type == SCHED_JOB_FAILED;
 }
 
-void master_handle(struct world *world, struct sched_event event)
+void harness_handle(struct world *world, struct sched_event event)
 {
-    if (!world->master_alive)
+    if (!world->is_scheduling)
         return;
     event.now = world->now;
     if (event.type != SCHED_TICK)
@@ -104,7 +105,7 @@ void master_handle(struct world *world, struct sched_event event)
     int status =
         world->pool ? pool_step(world->pool, world->job, &event) : sched_step(world->sched, &event);
     require(world, status == 0, "memory ran out");
-    if (world->master_alive && !world->ended)
+    if (world->is_scheduling && !world->ended)
         referee_see_event_handled(world);
 }
 
@@ -115,14 +116,14 @@ static void recall_log(struct world *world)
     for (uint32_t task = 0; task < MAX_TASKS; task++) {
         struct attempt_id map = {TASK_MAP, task, 0}, part = {committing, task, 0};
         if (log->digests[task])
-            master_handle(world, (struct sched_event){.type = SCHED_RECALL_MAP,
-                                                      .attempt = map,
-                                                      .digest = log->digests[task]});
+            harness_handle(world, (struct sched_event){.type = SCHED_RECALL_MAP,
+                                                       .attempt = map,
+                                                       .digest = log->digests[task]});
         if (log->skipped[task])
-            master_handle(world, (struct sched_event){.type = SCHED_RECALL_SKIP, .attempt = map});
+            harness_handle(world, (struct sched_event){.type = SCHED_RECALL_SKIP, .attempt = map});
         if (log->committed[task])
-            master_handle(world,
-                          (struct sched_event){.type = SCHED_RECALL_COMMIT, .attempt = part});
+            harness_handle(world,
+                           (struct sched_event){.type = SCHED_RECALL_COMMIT, .attempt = part});
     }
 }
 
@@ -134,34 +135,34 @@ struct sched_config config_of(const struct scenario *scenario)
     return config;
 }
 
-void master_retire(struct world *world)
+void harness_retire(struct world *world)
 {
     sched_destroy(world->sched);
     if (world->scenario->pooled)
         pool_destroy(world->pool);
 }
 
-void master_take_over(struct world *world)
+void harness_restart(struct world *world)
 {
-    master_retire(world);
+    harness_retire(world);
     struct sched_config config = config_of(world->scenario);
     if (!world->scenario->pooled)
-        world->sched = sched_create(&config, master_carry_out, world);
+        world->sched = sched_create(&config, harness_carry_out, world);
     else if ((world->pool = pool_create(config.ranks, POOL_FAIR, NULL)))
         world->job =
-            pool_add(world->pool, &config, (struct pool_terms){0}, master_carry_out, world);
+            pool_add(world->pool, &config, (struct pool_terms){0}, harness_carry_out, world);
     if (!world->sched && !world->job)
         abort();
     world->epoch++;
-    world->master_alive = true;
+    world->is_scheduling = true;
     world->referee = (struct referee){0};
     recall_log(world);
     if (world->pool && pool_start(world->pool, world->job, world->now))
         abort();
     for (int rank = 0; rank < world->scenario->config.ranks; rank++) {
         if (world->ranks[rank].given_up)
-            master_handle(world, (struct sched_event){.type = SCHED_RANK_LOST, .rank = rank});
+            harness_handle(world, (struct sched_event){.type = SCHED_RANK_LOST, .rank = rank});
         else
-            send_to_rank(world, (struct happening){.type = HAPPENING_NEW_MASTER, .rank = rank});
+            send_to_rank(world, (struct happening){.type = HAPPENING_NEW_SCHEDULER, .rank = rank});
     }
 }

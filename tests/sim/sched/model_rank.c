@@ -84,11 +84,11 @@ static void fetch_and_report(struct world *world, int index)
             continue;
         if (!slot->has_input)
             gather(world, index, slot);
-        send_to_master(world, index,
-                       (struct sched_event){.type = SCHED_PROGRESS,
-                                            .attempt = slot->attempt,
-                                            .progress = progress_of(world, slot),
-                                            .has_input = slot->has_input});
+        send_to_scheduler(world, index,
+                          (struct sched_event){.type = SCHED_PROGRESS,
+                                               .attempt = slot->attempt,
+                                               .progress = progress_of(world, slot),
+                                               .has_input = slot->has_input});
     }
     post(world, world->now + REPORT_INTERVAL,
          (struct happening){.type = HAPPENING_REPORT_DUE, .rank = index});
@@ -135,7 +135,7 @@ static void finish(struct world *world, int index, struct slot *slot)
     }
     *has_succeeded |= result.type == SCHED_DONE;
     slot->busy = false;
-    send_to_master(world, index, result);
+    send_to_scheduler(world, index, result);
 }
 
 static void finish_due_attempts(struct world *world, int index)
@@ -214,19 +214,19 @@ static void join(struct world *world, int index, uint32_t epoch)
         kept->served = false;
         kept->inherited = true;
         if (kept->output.digest)
-            send_to_master(world, index,
-                           (struct sched_event){.type = SCHED_MAP_OFFERED,
-                                                .attempt = {TASK_MAP, map, 0},
-                                                .digest = kept->output.digest});
+            send_to_scheduler(world, index,
+                              (struct sched_event){.type = SCHED_MAP_OFFERED,
+                                                   .attempt = {TASK_MAP, map, 0},
+                                                   .digest = kept->output.digest});
     }
-    send_to_master(world, index,
-                   (struct sched_event){.type = SCHED_RANK_JOINED,
-                                        .slots = world->scenario->ranks[index].slots});
+    send_to_scheduler(world, index,
+                      (struct sched_event){.type = SCHED_RANK_JOINED,
+                                           .slots = world->scenario->ranks[index].slots});
 }
 
 void rank_handle(struct world *world, const struct happening *happening)
 {
-    if (happening->type == HAPPENING_NEW_MASTER)
+    if (happening->type == HAPPENING_NEW_SCHEDULER)
         join(world, happening->rank, happening->epoch);
     else if (happening->type == HAPPENING_ACTION)
         obey(world, happening->rank, &happening->action);

@@ -1,7 +1,7 @@
 /* Runs many jobs on one pool. Each has a world and a referee of its own, as in sim.h; they share
  * the clock, the slots and the faults. */
-#ifndef FARO_SIM_SHARING_H
-#define FARO_SIM_SHARING_H
+#ifndef FARO_SIM_SCHED_SHARING_H
+#define FARO_SIM_SCHED_SHARING_H
 
 #include "sched/pool.h"
 #include "sim.h"
@@ -15,7 +15,7 @@ struct submission {
 };
 
 struct shared_scenario {
-    struct scenario allocation; /* gives the ranks and the faults, but the master never dies */
+    struct scenario allocation; /* gives the ranks and the faults, but for restarts */
     enum pool_policy policy;
     struct queues queues;
     struct submission submissions[MAX_JOBS];

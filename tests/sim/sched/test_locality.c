@@ -1,6 +1,6 @@
 /* How many maps of small jobs run beside their input, and what that costs in simulated time. */
+#include "../random.h"
 #include "base/bytes.h"
-#include "random.h"
 #include "sim.h"
 
 #include <setjmp.h>

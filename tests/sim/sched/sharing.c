@@ -66,7 +66,7 @@ static void carry_out(void *context, const struct sched_action *action)
     struct tenant *tenant = context;
     struct allocation *allocation = tenant->allocation;
     tenant->world->now = allocation->now;
-    master_carry_out(tenant->world, action);
+    harness_carry_out(tenant->world, action);
     if (action->type != SCHED_LAUNCH)
         return;
     check_limits(tenant, action->rank);
@@ -84,7 +84,7 @@ static void arrive(struct allocation *allocation, int job)
     memcpy(tenant->scenario.ranks, ranks->ranks, sizeof ranks->ranks);
 
     struct world *world = tenant->world = world_create(&tenant->scenario, false, allocation->now);
-    world->master_alive = true;
+    world->is_scheduling = true;
     world->referee.joined = (1U << ranks->config.ranks) - 1;
     world->referee.lost = allocation->lost;
     for (int rank = 0; rank < ranks->config.ranks; rank++)
@@ -226,7 +226,7 @@ struct shared_outcome sim_share(const struct shared_scenario *scenario)
             plan(&allocation, submission->removed_at, REMOVAL, job);
     }
     for (int i = 0; i < ranks->fault_count; i++)
-        if (ranks->faults[i].type != FAULT_MASTER_DIES)
+        if (ranks->faults[i].type != FAULT_RESTART)
             plan(&allocation, ranks->faults[i].at, FAULT, i);
 
     while (allocation.departed < scenario->jobs)

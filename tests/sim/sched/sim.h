@@ -1,7 +1,7 @@
-/* Runs one job on the production scheduler, with model ranks and in simulated time, while a referee
- * checks every action. A scenario always has the same outcome. */
-#ifndef FARO_SIM_SIM_H
-#define FARO_SIM_SIM_H
+/* Runs one job on the production scheduler alone, with model ranks and in simulated time, while a
+ * referee checks every action. A scenario always has the same outcome. */
+#ifndef FARO_SIM_SCHED_SIM_H
+#define FARO_SIM_SCHED_SIM_H
 
 #include "base/units.h"
 #include "sched/sched.h"
@@ -22,7 +22,7 @@ enum task_nature {
 enum progress_style { PROGRESS_SMOOTH, PROGRESS_IN_QUARTERS, PROGRESS_NONE, PROGRESS_STYLES };
 
 /* A rank that is paused for longer than rank_timeout is given up, but wakes and carries on. */
-enum fault_type { FAULT_CRASH, FAULT_PAUSE, FAULT_MASTER_DIES };
+enum fault_type { FAULT_CRASH, FAULT_PAUSE, FAULT_RESTART };
 
 struct fault {
     enum fault_type type;
@@ -50,7 +50,7 @@ struct scenario {
     int64_t max_message_delay, rank_timeout;
     struct fault faults[MAX_FAULTS];
     int fault_count;
-    bool pooled; /* the master runs the job alone in a pool */
+    bool pooled; /* the job runs alone in a pool */
 };
 
 /* Paths worth reaching that are not an action or a reason to kill. */

@@ -1,9 +1,9 @@
 /* The parts of a simulation. sim_run owns the world, and the world owns all that is in it. */
-#ifndef FARO_SIM_WORLD_H
-#define FARO_SIM_WORLD_H
+#ifndef FARO_SIM_SCHED_WORLD_H
+#define FARO_SIM_SCHED_WORLD_H
 
-#include "agenda.h"
-#include "random.h"
+#include "../agenda.h"
+#include "../random.h"
 #include "sched/pool.h"
 #include "sim.h"
 
@@ -34,14 +34,14 @@ struct slot {
 struct model_rank {
     bool crashed, given_up;
     int64_t paused_until;
-    int64_t last_arrival_here, last_arrival_at_master;
+    int64_t last_arrival_here, last_arrival_at_scheduler;
     uint32_t epoch, refetches;
     struct slot slots[MAX_SLOTS];
     struct kept_output kept[MAX_TASKS];
     struct map_output fetched[MAX_REDUCERS][MAX_TASKS];
 };
 
-/* What outlives a master. */
+/* What the scheduler has decided, and its successor is told to recall. */
 struct job_log {
     uint64_t digests[MAX_TASKS];
     bool skipped[MAX_TASKS], committed[MAX_TASKS];
@@ -62,7 +62,7 @@ struct refereed_task {
     int holder;
 };
 
-/* Its own account of one master's reign, from the events and actions alone. */
+/* Its own account of one scheduler's life, from the events and actions alone. */
 struct referee {
     struct sched_event event; /* that is being handled */
     unsigned joined, lost, banned;
@@ -74,11 +74,11 @@ struct referee {
 enum happening_type {
     HAPPENING_FAULT,
     HAPPENING_RANK_TIMED_OUT,
-    HAPPENING_TAKEOVER,
+    HAPPENING_RESTART,
     HAPPENING_TICK,
-    HAPPENING_EVENT, /* reaches the master */
+    HAPPENING_EVENT, /* reaches the scheduler */
     /* These happen on a rank. */
-    HAPPENING_NEW_MASTER,
+    HAPPENING_NEW_SCHEDULER,
     HAPPENING_ACTION,
     HAPPENING_REPORT_DUE,
     HAPPENING_ATTEMPT_DUE,
@@ -111,8 +111,8 @@ struct world {
     struct pool *pool;   /* borrowed unless the scenario is `pooled` */
     struct pool_job *job;
     uint32_t epoch;
-    bool master_alive;
-    int actions_until_death; /* 0 unless the master is dying */
+    bool is_scheduling;
+    int actions_until_restart; /* 0 unless a restart is near */
     struct job_log log;
     struct referee referee;
 };
@@ -124,25 +124,25 @@ static inline void require(struct world *world, bool holds, const char *violatio
 }
 
 /* sim.c */
-/* Its ranks report from `now` on, but it has no master, ticks or faults yet. */
+/* Its ranks report from `now` on, but it has no scheduler, ticks or faults yet. */
 struct world *world_create(const struct scenario *scenario, bool trace, int64_t now);
 void world_advance(struct world *world);
 void world_destroy(struct world *world);
 void post(struct world *world, int64_t at, struct happening happening);
-/* Messages between one rank and the master are late, but in order. */
+/* Messages between one rank and the scheduler are late, but in order. */
 void send_to_rank(struct world *world, struct happening message);
-void send_to_master(struct world *world, int rank, struct sched_event event);
+void send_to_scheduler(struct world *world, int rank, struct sched_event event);
 
 /* model_rank.c */
 void rank_handle(struct world *world, const struct happening *happening);
 void rank_pause(struct world *world, int rank, int64_t duration);
 
-/* model_master.c */
+/* harness.c */
 struct sched_config config_of(const struct scenario *scenario);
-sched_act master_carry_out; /* its context is the world */
-void master_retire(struct world *world);
-void master_take_over(struct world *world);
-void master_handle(struct world *world, struct sched_event event);
+sched_act harness_carry_out; /* its context is the world */
+void harness_retire(struct world *world);
+void harness_restart(struct world *world);
+void harness_handle(struct world *world, struct sched_event event);
 
 /* referee.c: sees each action before the log does. */
 void referee_see_event(struct world *world, const struct sched_event *event);
