@@ -87,11 +87,11 @@ static void delay(const char *call, int fd, const char *name)
     if (!has_started)
         return;
     int saved = errno;
-    char link[32] = "/proc/self/cwd", path[2 * PATH_MAX];
+    char proc_path[32] = "/proc/self/cwd", path[2 * PATH_MAX];
     ssize_t size = 0;
     if (fd != AT_FDCWD)
-        snprintf(link, sizeof link, "/proc/self/fd/%d", fd);
-    if (*name != '/' && (size = readlink(link, path, PATH_MAX)) < 0)
+        snprintf(proc_path, sizeof proc_path, "/proc/self/fd/%d", fd);
+    if (*name != '/' && (size = readlink(proc_path, path, PATH_MAX)) < 0)
         size = 0;
     snprintf(path + size, PATH_MAX, "%s%s", size && *name ? "/" : "", name);
     if (*setting("SLOW_PATH") && strstr(path, setting("SLOW_PATH"))) {
