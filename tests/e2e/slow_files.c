@@ -87,17 +87,17 @@ static void delay(const char *call, int fd, const char *name)
     if (!has_started)
         return;
     int saved = errno;
-    char proc_path[32] = "/proc/self/cwd", path[2 * PATH_MAX];
+    char alias[32] = "/proc/self/cwd", file[2 * PATH_MAX];
     ssize_t size = 0;
     if (fd != AT_FDCWD)
-        snprintf(proc_path, sizeof proc_path, "/proc/self/fd/%d", fd);
-    if (*name != '/' && (size = readlink(proc_path, path, PATH_MAX)) < 0)
+        snprintf(alias, sizeof alias, "/proc/self/fd/%d", fd);
+    if (*name != '/' && (size = readlink(alias, file, PATH_MAX)) < 0)
         size = 0;
-    snprintf(path + size, PATH_MAX, "%s%s", size && *name ? "/" : "", name);
-    if (*setting("SLOW_PATH") && strstr(path, setting("SLOW_PATH"))) {
-        log_if_on_loop(call, path);
+    snprintf(file + size, PATH_MAX, "%s%s", size && *name ? "/" : "", name);
+    if (*setting("SLOW_PATH") && strstr(file, setting("SLOW_PATH"))) {
+        log_if_on_loop(call, file);
         wait_ms(strtoll(setting("SLOW_MS"), NULL, 10));
-        stall(call, path);
+        stall(call, file);
     }
     errno = saved;
 }
