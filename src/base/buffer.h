@@ -43,6 +43,15 @@ static inline faro_bytes buffer_bytes(const struct buffer *buffer)
     return bytes_of(buffer_text(buffer), buffer->size);
 }
 
+/* As calloc, but a NULL comes with its error. */
+static inline void *allocate_zeroed(size_t size, struct error *error)
+{
+    void *memory = calloc(1, size);
+    if (!memory)
+        error_no_memory(error);
+    return memory;
+}
+
 #define ARRAY(type)                                                                                \
     struct {                                                                                       \
         type *items; /* NOLINT(bugprone-macro-parentheses) */                                      \

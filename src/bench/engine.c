@@ -44,9 +44,8 @@ static int wind_down(struct team *team, struct exchange *exchange, struct error 
 int engine_run(struct team *team, const struct workload *workload, struct point point,
                struct sample *sample, struct error *error)
 {
-    /* Static, because after a loss MPI and the links keep pointers into it. */
-    static struct exchange exchange;
-    exchange = (struct exchange){
+    struct exchange *exchange = &team->exchange;
+    *exchange = (struct exchange){
         .strategy = exchange_strategy_find(axis_word(AXIS_SHUFFLE, point.on[AXIS_SHUFFLE])),
         .world = &team->world,
         .sites = team->sites,
@@ -58,16 +57,16 @@ int engine_run(struct team *team, const struct workload *workload, struct point 
         .chunk = point.on[AXIS_CHUNK_SIZE],
         .outputs = workload->outputs,
     };
-    if (exchange_init(&exchange, error) ||
-        exchange_begin(&exchange, (struct exchange_tag){0},
+    if (exchange_init(exchange, error) ||
+        exchange_begin(exchange, (struct exchange_tag){0},
                        workload->maps_each * (uint32_t)team->world.size,
                        (uint32_t)point.on[AXIS_PARTITIONS], error) ||
         team_start_together(team, error))
         return team_break(team);
 
     segment_list segments = {0};
-    int status = gather(team, &exchange, &segments, sample, error);
-    if (team->broken || wind_down(team, &exchange, error)) {
+    int status = gather(team, exchange, &segments, sample, error);
+    if (team->broken || wind_down(team, exchange, error)) {
         ARRAY_FREE(&segments);
         return -1;
     }
@@ -76,7 +75,7 @@ int engine_run(struct team *team, const struct workload *workload, struct point 
         !status && workload_check(workload, &team->store, &segments, &sample->read, error);
     sample->micros[PHASE_VERIFY] = clock_now() - began;
     ARRAY_FREE(&segments);
-    exchange.outputs = (struct outputs){0};
-    exchange_free(&exchange);
+    exchange->outputs = (struct outputs){0};
+    exchange_free(exchange);
     return status;
 }

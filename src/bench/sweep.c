@@ -184,14 +184,13 @@ static int prepare(struct sweep *sweep, json_t *document, struct error *error)
 
 int sweep_run(struct team *team, json_t *document, struct error *error)
 {
-    /* Static, because after a loss MPI keeps pointers into what it holds. */
-    static struct sweep sweep;
-    sweep = (struct sweep){.team = team};
+    struct sweep sweep = {.team = team};
     warn_if_mpi_spins(team);
     int status = team_agree(team, prepare(&sweep, document, error), error);
     for (uint64_t first = 0; !status && first < plan_count(team->plan, 0);
          first += plan_count(team->plan, AXIS_CHUNK_SIZE))
         status = measure_workload(&sweep, first, error);
+    /* After a loss, MPI keeps pointers into the samples, as it does into the workload's memory. */
     if (!team->broken)
         free(sweep.run);
     free(sweep.kept);

@@ -21,6 +21,7 @@ struct team {
     uint64_t machine_memory; /* of memory, whatever the budget */
     struct run_store store;
     struct run_space space;
+    struct exchange exchange; /* of the run that is under way */
     struct naps naps;
     int64_t now, step_began, checked_at;
     bool active;

@@ -186,7 +186,7 @@ static int read_segment(const struct run_store *store, const struct segment *seg
 
 static int erase(struct run_store *store, struct extent extent, struct error *error)
 {
-    static char zeros[64 * KIB];
+    static const char zeros[64 * KIB];
     for (uint64_t done = 0; done < extent.size; done += sizeof zeros)
         if (run_store_write(store,
                             extent_slice(extent, done, MIN(extent.size - done, sizeof zeros)),

@@ -19,6 +19,7 @@ struct run_options {
     bool json, quiet;
     bool is_streaming, has_web;
     uint16_t web_port;
+    char web_socket[64];    /* the store's, if only the pages need one */
     struct buffer warnings; /* whole lines */
 
     struct params flags, defines; /* both by the properties' names */

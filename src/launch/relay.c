@@ -57,52 +57,45 @@ void relay_unescape_arguments(char **arguments)
     }
 }
 
-static struct observer plain;
-static FILE *to_launcher;
-
-static void write_record(enum relay_record type, const char *text)
-{
-    relay_record_write(to_launcher, type, text);
-}
-
 static void relay_text(struct console *console, FILE *stream, const char *text)
 {
-    write_record(stream == stderr ? RELAY_STDERR
-                 : console->json  ? RELAY_RESULT
-                                  : RELAY_STDOUT,
-                 text);
+    relay_record_write(console->launcher,
+                       stream == stderr ? RELAY_STDERR
+                       : console->json  ? RELAY_RESULT
+                                        : RELAY_STDOUT,
+                       text);
 }
 
 static void relay_progress(struct observer *observer, const struct job_progress *progress)
 {
-    static int64_t said_at;
-    if (!said_at || clock_now() - said_at >= SECOND) {
-        said_at = clock_now();
-        write_record(RELAY_ALIVE, "");
+    struct console *console = (struct console *)observer;
+    if (!console->said_alive_at || clock_now() - console->said_alive_at >= SECOND) {
+        console->said_alive_at = clock_now();
+        relay_record_write(console->launcher, RELAY_ALIVE, "");
     }
-    plain.progress(observer, progress);
+    console->plain.progress(observer, progress);
 }
 
 static void relay_ending(struct observer *observer, const struct job_ending *ending)
 {
+    struct console *console = (struct console *)observer;
     char text[32];
-    plain.ended(observer, ending);
+    console->plain.ended(observer, ending);
     snprintf(text, sizeof text, "%d %d", ending->status, ending->lost_ranks);
-    write_record(RELAY_STATUS, text);
+    relay_record_write(console->launcher, RELAY_STATUS, text);
 }
 
 void relay_console(struct console *console)
 {
-    to_launcher = stdout;
-    plain = console->observer;
+    console->launcher = stdout;
+    console->plain = console->observer;
     console->write = relay_text;
     console->observer.progress = relay_progress;
     console->observer.ended = relay_ending;
 }
 
-static ssize_t write_bytes(void *unused, const char *bytes, size_t size)
+static ssize_t write_bytes(void *launcher, const char *bytes, size_t size)
 {
-    (void)unused;
     char text[2 * KIB + 1];
     for (size_t at = 0; at < size;) {
         char *end = text;
@@ -111,7 +104,7 @@ static ssize_t write_bytes(void *unused, const char *bytes, size_t size)
             *end++ = (char)('a' + (bytes[at] & 15));
         }
         *end = '\0';
-        write_record(RELAY_BYTES, text);
+        relay_record_write(launcher, RELAY_BYTES, text);
     }
     return (ssize_t)size;
 }
@@ -123,12 +116,11 @@ void relay_print_bytes(const char *text)
     fflush(stdout);
 }
 
-static ssize_t write_complaint(void *unused, const char *bytes, size_t size)
+static ssize_t write_complaint(void *launcher, const char *bytes, size_t size)
 {
-    (void)unused;
     char *text = strndup(bytes, size);
     if (text)
-        write_record(RELAY_STDERR, text);
+        relay_record_write(launcher, RELAY_STDERR, text);
     free(text);
     return (ssize_t)size;
 }
@@ -144,8 +136,8 @@ static ssize_t refuse_reading(void *unused, char *room, size_t size)
 int relay_standard_streams(void)
 {
     FILE *in = fopencookie(NULL, "r", (cookie_io_functions_t){.read = refuse_reading});
-    FILE *out = fopencookie(NULL, "w", (cookie_io_functions_t){.write = write_bytes});
-    FILE *err = fopencookie(NULL, "w", (cookie_io_functions_t){.write = write_complaint});
+    FILE *out = fopencookie(stdout, "w", (cookie_io_functions_t){.write = write_bytes});
+    FILE *err = fopencookie(stdout, "w", (cookie_io_functions_t){.write = write_complaint});
     if (!in || !out || !err || setvbuf(err, NULL, _IOLBF, 0))
         return -1;
     stdin = in;

@@ -28,7 +28,8 @@ void relay_unescape_arguments(char **arguments);
 
 /* Sends all that an initialised console says to the launcher, along with the job's status. */
 void relay_console(struct console *console);
-/* Replaces stdout and stderr by streams to the launcher, and stdin by one that fails. */
+/* Replaces stdout and stderr by streams to the launcher, and stdin by one that fails. A process
+ * does so at most once, after relay_console. */
 int relay_standard_streams(void);
 /* For the launcher: writes what a RELAY_BYTES holds. */
 void relay_print_bytes(const char *text);

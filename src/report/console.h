@@ -17,6 +17,10 @@ struct console {
 
     /* It may be replaced after console_init. */
     void (*write)(struct console *console, FILE *stream, const char *text);
+    struct observer plain; /* for one who replaces some of the observer's functions: as they were */
+    FILE *launcher;        /* see relay_console */
+    int64_t said_alive_at;
+
     bool bar_shown, said_it_waits;
     int64_t line_at;
     int line_percents[STAGE_KINDS];

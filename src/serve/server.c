@@ -75,7 +75,7 @@ static void note_progress(struct observer *observer, const struct job_progress *
     struct running_job *job = (struct running_job *)observer;
     if (progress->stages)
         memcpy(job->done, progress->done, sizeof job->done);
-    job->plain.progress(observer, progress);
+    job->console.plain.progress(observer, progress);
 }
 
 /* The list of jobs shows it, and so do the live pages: it is as in the job's log. */
@@ -146,7 +146,7 @@ static struct running_job *prepare(struct server *server, struct entry *entry)
                                     .json = job->submission.json,
                                     .columns = job->submission.columns};
     console_init(&job->console);
-    job->plain = job->console.observer;
+    job->console.plain = job->console.observer;
     job->console.write = write_to_clients;
     job->console.observer.progress = note_progress;
     return job;

@@ -25,7 +25,6 @@ struct client {
 
 struct running_job {
     struct console console;
-    struct observer plain;
     struct server *server;
     struct entry *entry;
     struct submission submission; /* points into the entry's request */

@@ -213,21 +213,28 @@ static int measure(struct bench *bench, struct team *team, struct error *error)
 
 static enum exit_status run_rank(struct bench *bench)
 {
-    /* Static, because after a loss MPI keeps pointers into it until the process ends. */
-    static struct team team;
     struct observer *observer = &bench->console.observer;
     struct error error;
-    team = (struct team){.plan = &bench->plan, .observer = observer};
-    bool failed = measure(bench, &team, &error);
+    struct team *team = allocate_zeroed(sizeof *team, &error);
+    if (!team) {
+        struct job_ending ending = bare_ending(STATUS_FAILED, error.message);
+        observer->ended(observer, &ending);
+        return STATUS_FAILED;
+    }
+    *team = (struct team){.plan = &bench->plan, .observer = observer};
+    bool failed = measure(bench, team, &error);
     struct job_ending ending = {.status = failed ? STATUS_FAILED : STATUS_SUCCEEDED,
                                 .cause = failed ? error.message : NULL,
-                                .lost_ranks = team.broken};
+                                .lost_ranks = team->broken};
     bool speaks = world_is_first_rank();
     if (speaks)
         observer->ended(observer, &ending);
     /* The first rank gives the status, unless it may be the one that was lost. */
-    enum exit_status status = speaks || team.broken ? ending.status : STATUS_SUCCEEDED;
-    team_stop(&team, status);
+    enum exit_status status = speaks || team->broken ? ending.status : STATUS_SUCCEEDED;
+    team_stop(team, status);
+    /* After a loss, MPI keeps pointers into it until the process ends. */
+    if (!team->broken)
+        free(team);
     return status;
 }
 

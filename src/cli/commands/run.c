@@ -55,12 +55,12 @@ int run_with_web(const struct invocation *invocation, struct run_options *option
     struct error error;
     struct store_settings *store = &options->settings.store;
     /* The pages read the store through a job's leader. Both ends check each other's user. */
-    static char socket_path[64];
     if (options->has_web && store->directory && !store->socket_path) {
-        snprintf(socket_path, sizeof socket_path, "/tmp/faro-%u-%016" PRIx64 ".store", geteuid(),
+        snprintf(options->web_socket, sizeof options->web_socket,
+                 "/tmp/faro-%u-%016" PRIx64 ".store", geteuid(),
                  hash_words(hash_bytes(faro_text(store->directory)),
                             hash_bytes(faro_text(site.output))));
-        store->socket_path = socket_path;
+        store->socket_path = options->web_socket;
     }
     site.store_socket = store->directory ? store->socket_path : NULL;
     if (options->has_web && !invocation->relayed && world_is_first_rank()) {

@@ -82,7 +82,7 @@ static int parse(struct serve_options *options, const struct arguments *argument
 
 static int run(const struct invocation *invocation, const struct arguments *arguments)
 {
-    static struct serve_options options;
+    struct serve_options options = {0};
     struct console console = {0};
     struct error error;
     int status;
