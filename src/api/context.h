@@ -60,6 +60,8 @@ int task_begin(faro_task *task, const faro_job *job, const struct job_spec *spec
                struct task_status *status);
 void task_end(faro_task *task);
 void task_close_lookups(faro_task *task);
+/* An empty list, as from a function of the API that has failed. */
+faro_values *no_values(void);
 /* Adds the side inputs once more, as they are now, so that a change during the attempt shows. */
 void task_describe_side_inputs(faro_task *task);
 

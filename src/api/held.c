@@ -44,12 +44,6 @@ static void end_pass(struct held *held)
     held->latest_are_left = false;
 }
 
-static bool next_of_none(faro_values *values)
-{
-    (void)values;
-    return false;
-}
-
 /* Drops the values of an earlier group. NULL if nothing is left of them. */
 static struct held *held_for_this_group(faro_task *task)
 {
@@ -88,10 +82,9 @@ int faro_hold(faro_task *task, faro_bytes value)
 
 faro_values *faro_held(faro_task *task)
 {
-    static const faro_values none = {.next = next_of_none}; /* which never sets `current` */
     struct held *held = held_for_this_group(task);
     if (!held)
-        return (faro_values *)&none;
+        return no_values();
     held->records = FARO_EMPTY;
     held->next_chunk = held->queue.first_chunk;
     held->latest_are_left = true;

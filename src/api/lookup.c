@@ -25,10 +25,8 @@ static struct lookup *find_or_add(faro_task *task, const char *path)
         lookup = lookup->next;
     if (lookup)
         return lookup;
-    if (!(lookup = calloc(1, sizeof *lookup + strlen(path) + 1))) {
-        error_no_memory(&task->error);
+    if (!(lookup = allocate_zeroed(sizeof *lookup + strlen(path) + 1, &task->error)))
         return NULL;
-    }
     memcpy(lookup->path, path, strlen(path) + 1);
     /* The map's own file has a check of its own, and may grow. */
     lookup->is_watched = task->attempt && count < SIDE_INPUTS_OF_ATTEMPT &&

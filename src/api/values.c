@@ -88,6 +88,18 @@ char *faro_encode_writable(char *to, const char *class_name, faro_bytes value)
     return end ? end : to;
 }
 
+static bool next_of_none(faro_values *values)
+{
+    (void)values;
+    return false;
+}
+
+faro_values *no_values(void)
+{
+    static const faro_values none = {.next = next_of_none}; /* which never sets `current` */
+    return (faro_values *)&none;
+}
+
 bool faro_next_value(faro_values *values, faro_bytes *value)
 {
     if (!values->next(values))

@@ -97,18 +97,6 @@ void broadcast_input_open(struct broadcast_input *input, faro_task *task,
         task->broadcast = input;
 }
 
-static bool next_of_none(faro_values *values)
-{
-    (void)values;
-    return false;
-}
-
-faro_values *no_values(void)
-{
-    static const faro_values none = {.next = next_of_none};
-    return (faro_values *)&none;
-}
-
 faro_values *faro_broadcast_records(faro_task *task)
 {
     struct broadcast_input *input = task->broadcast;

@@ -37,9 +37,6 @@ int partition_reader_next(struct partition_reader *reader, struct record *record
 int map_partition(faro_task *task, struct partition_reader *reader, const struct edge *edge,
                   uint32_t partition);
 
-/* For a function of the API that has failed. */
-faro_values *no_values(void);
-
 /* What faro_broadcast_records reads. */
 struct broadcast_input {
     faro_values values;

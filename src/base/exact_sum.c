@@ -58,7 +58,8 @@ uint64_t exact_leading_bits(const struct exact *exact, int *exponent)
     return (uint64_t)(top >> 64) | ((uint64_t)top || exact->first < exact->end - 4);
 }
 
-double exact_round(const struct exact *sum)
+/* The double nearest to a sum, or an infinity. */
+static double exact_round(const struct exact *sum)
 {
     struct exact size = *sum;
     int sign = exact_make_positive(&size), exponent;

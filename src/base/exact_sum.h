@@ -76,8 +76,6 @@ int exact_make_positive(struct exact *exact);
 /* A positive number's top 64 bits, of which the last is set if any below it is, so that they round
  * as the whole would. *exponent is the power of two that they are to be multiplied by. */
 uint64_t exact_leading_bits(const struct exact *exact, int *exponent);
-/* The double nearest to a sum, or an infinity. */
-double exact_round(const struct exact *sum);
 
 /* Prints a sum below 10^50, divided by a count: the whole part in full, and up to six places.
  * Returns the end. */

@@ -1,6 +1,5 @@
 #include "bench/plan.h"
 
-#include "base/units.h"
 #include "codec/codec.h"
 #include "graph/job_spec.h"
 #include "shuffle/exchange.h"

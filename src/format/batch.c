@@ -5,10 +5,8 @@
 void *reader_new(size_t size, struct reader start, struct error *error)
 {
     assert(size >= sizeof start && start.next && start.close);
-    struct reader *reader = calloc(1, size);
+    struct reader *reader = allocate_zeroed(size, error);
     if (reader)
         *reader = start;
-    else
-        error_no_memory(error);
     return reader;
 }

@@ -9,8 +9,8 @@ const struct planned_argument *planned_files_of(const struct planned_files *plan
                : NULL;
 }
 
-int planned_files_add(struct planned_files *planned, const struct input_file *file,
-                      struct error *error)
+static int planned_files_add(struct planned_files *planned, const struct input_file *file,
+                             struct error *error)
 {
     while (planned->arguments.count <= file->argument)
         if (!ARRAY_PUSH(&planned->arguments, (struct planned_argument){0}))

@@ -18,8 +18,6 @@ struct planned_files {
 /* NULL if the argument has no files, or if `planned` is NULL. */
 const struct planned_argument *planned_files_of(const struct planned_files *planned,
                                                 size_t argument);
-int planned_files_add(struct planned_files *planned, const struct input_file *file,
-                      struct error *error);
 /* Adds the files of those of the plan's arguments that it does not have yet. */
 int planned_files_add_plan(struct planned_files *planned, const struct input_plan *plan,
                            struct error *error);

@@ -7,11 +7,6 @@
 #define DEFAULT_SPLITS 16
 #define MAX_DEFAULT_SPLIT (128 * MIB)
 
-uint64_t hadoop_split_size(uint64_t block, uint64_t min, uint64_t max)
-{
-    return MAX(min, max ? MIN(max, block) : block);
-}
-
 uint64_t default_split_size(uint64_t total_bytes)
 {
     uint64_t size = 4 * MIB;
@@ -35,7 +30,7 @@ int choose_split_size(const struct params *params, uint64_t total_bytes, uint64_
     if (!wanted)
         return error_permanent(error, "--split-size (%s) must be at least 1 byte", PARAM_SPLIT_MAX);
     /* A plain file has no blocks, so the size that is wanted stands in for theirs. */
-    *split_size = hadoop_split_size(wanted, min, 0);
+    *split_size = MAX(min, wanted);
     return 0;
 }
 

@@ -6,8 +6,6 @@
 
 #define MAX_FILES_IN_SPLIT 1000
 
-/* The rule of Hadoop's new API. A `max` of 0 sets no limit. */
-uint64_t hadoop_split_size(uint64_t block, uint64_t min, uint64_t max);
 /* Depends on nothing but the input, so that the output does not change with the cluster. */
 uint64_t default_split_size(uint64_t total_bytes);
 int choose_split_size(const struct params *params, uint64_t total_bytes, uint64_t *split_size,

@@ -10,15 +10,9 @@ struct catalogue {
     size_t count;
 };
 
-static const char *last_name(const char *path)
-{
-    const char *slash = strrchr(path, '/');
-    return slash ? slash + 1 : path;
-}
-
 static void add_name(struct buffer *names, const char *link)
 {
-    const char *last = last_name(link);
+    const char *last = basename(link);
     size_t hidden = starts_with(last, NETCDF_NAMESAKE_PREFIX) ? strlen(NETCDF_NAMESAKE_PREFIX) : 0;
     buffer_printf(names, "%s/%.*s%s", names->size ? ", " : "", (int)(last - link), link,
                   last + hidden);
@@ -82,7 +76,7 @@ static int blame_link(const struct dataset *dataset, struct error *error)
 
 static int choose_link(struct dataset *dataset, struct error *error)
 {
-    const char *last = last_name(dataset->name);
+    const char *last = basename(dataset->name);
     struct buffer namesake = {0};
     buffer_printf(&namesake, "%.*s" NETCDF_NAMESAKE_PREFIX "%s", (int)(last - dataset->name),
                   dataset->name, last);

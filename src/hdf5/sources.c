@@ -43,10 +43,9 @@ static bool exists(const char *path)
 /* A prefix may start with ORIGIN, for the directory of the file that holds the name. */
 static void put_under(struct buffer *path, const char *prefix, const char *holder, const char *name)
 {
-    const char *slash = strrchr(holder, '/');
     buffer_truncate(path, 0);
     if (starts_with(prefix, ORIGIN)) {
-        buffer_append(path, holder, slash ? (size_t)(slash + 1 - holder) : 0);
+        buffer_append(path, holder, (size_t)(basename(holder) - holder));
         prefix += strlen(ORIGIN);
     }
     buffer_printf(path, "%s%s%s", prefix, *prefix ? "/" : "", name);

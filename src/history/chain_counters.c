@@ -59,12 +59,9 @@ int chain_counters_add(const struct job_state *state, struct counters *total, st
 bool chain_counter_is_signal(const struct job_state *state, const struct counters *of_driver,
                              const struct user_counter *counter)
 {
-    if (!of_driver->user.count || describes_input(counter->group))
+    if (!of_driver->user.count || describes_input(counter->group) ||
+        counters_have(of_driver, counter->group, counter->name))
         return false;
-    for (size_t i = 0; i < of_driver->user.count; i++)
-        if (!strcmp(of_driver->user.items[i].group, counter->group) &&
-            !strcmp(of_driver->user.items[i].name, counter->name))
-            return false;
     size_t steps = 0;
     for (size_t i = 0; steps < 2 && i < json_array_size(state->steps); i++) {
         json_t *groups = json_object_get(json_array_get(state->steps, i), "counters");

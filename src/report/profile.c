@@ -34,6 +34,11 @@ static uint32_t keep_field(struct profile *profile, json_t *event, const char *n
     return keep_text(profile, text_field(event, name));
 }
 
+static bool is_event(json_t *event, const char *name)
+{
+    return !strcmp(text_field(event, "event"), name);
+}
+
 static void advance_clock(struct profile *profile, int64_t logged_at)
 {
     /* A new master's clock may be behind the old one's. */
@@ -209,9 +214,11 @@ static int note_success(struct profile *profile, struct profile_attempt *attempt
     return status;
 }
 
-static int take_ending(struct profile *profile, json_t *event, enum outcome outcome,
-                       struct error *error)
+static int take_ending(struct profile *profile, json_t *event, struct error *error)
 {
+    enum outcome outcome = is_event(event, "done")   ? OUTCOME_DONE
+                           : is_event(event, "fail") ? OUTCOME_FAILED
+                                                     : OUTCOME_KILLED;
     struct profile_rank *rank = rank_of(profile, event, error);
     struct profile_attempt *attempt = rank ? find_running(profile, rank, event) : NULL;
     if (!attempt)
@@ -230,21 +237,6 @@ static int take_ending(struct profile *profile, json_t *event, enum outcome outc
         attempt->printed = keep_field(profile, event, "printed");
     }
     return outcome == OUTCOME_DONE ? note_success(profile, attempt, event, &facts, error) : 0;
-}
-
-static int take_done(struct profile *profile, json_t *event, struct error *error)
-{
-    return take_ending(profile, event, OUTCOME_DONE, error);
-}
-
-static int take_fail(struct profile *profile, json_t *event, struct error *error)
-{
-    return take_ending(profile, event, OUTCOME_FAILED, error);
-}
-
-static int take_kill(struct profile *profile, json_t *event, struct error *error)
-{
-    return take_ending(profile, event, OUTCOME_KILLED, error);
 }
 
 /* ---- Jobs, masters and ranks ---- */
@@ -287,9 +279,9 @@ static int take_job(struct profile *profile, json_t *event, struct error *error)
     return error_no_memory(error);
 }
 
-static int mark_partitions(struct profile *profile, json_t *event, enum mark_type type,
-                           struct error *error)
+static int mark_partitions(struct profile *profile, json_t *event, struct error *error)
 {
+    enum mark_type type = is_event(event, "remake") ? MARK_REMAKE : MARK_RESTORE;
     struct profile_step *step = step_of(profile, event);
     if (!step)
         return error_permanent(error, "the job has no step %lld",
@@ -309,16 +301,6 @@ static int mark_partitions(struct profile *profile, json_t *event, enum mark_typ
     struct profile_mark mark = {type, .text = keep_text(profile, buffer_text(&text))};
     buffer_free(&text);
     return add_mark(profile, mark, error);
-}
-
-static int take_remake(struct profile *profile, json_t *event, struct error *error)
-{
-    return mark_partitions(profile, event, MARK_REMAKE, error);
-}
-
-static int take_restore(struct profile *profile, json_t *event, struct error *error)
-{
-    return mark_partitions(profile, event, MARK_RESTORE, error);
 }
 
 static int take_sources(struct profile *profile, json_t *event, struct error *error)
@@ -395,9 +377,9 @@ static int take_rank_joined(struct profile *profile, json_t *event, struct error
     return 0;
 }
 
-static int mark_rank(struct profile *profile, json_t *event, enum mark_type type,
-                     struct error *error)
+static int mark_rank(struct profile *profile, json_t *event, struct error *error)
 {
+    enum mark_type type = is_event(event, "rank_lost") ? MARK_LOST : MARK_BANNED;
     const struct profile_rank *rank = rank_of(profile, event, error);
     if (!rank)
         return -1;
@@ -405,16 +387,6 @@ static int mark_rank(struct profile *profile, json_t *event, enum mark_type type
                                 .rank = (uint32_t)(rank - profile->ranks.items),
                                 .text = keep_field(profile, event, "cause")};
     return add_mark(profile, mark, error);
-}
-
-static int take_rank_lost(struct profile *profile, json_t *event, struct error *error)
-{
-    return mark_rank(profile, event, MARK_LOST, error);
-}
-
-static int take_rank_banned(struct profile *profile, json_t *event, struct error *error)
-{
-    return mark_rank(profile, event, MARK_BANNED, error);
 }
 
 static int take_inject(struct profile *profile, json_t *event, struct error *error)
@@ -447,20 +419,20 @@ static int take_event(void *context, json_t *event, struct error *error)
         int (*take)(struct profile *, json_t *, struct error *);
     } kinds[] = {
         {"start", take_start},
-        {"done", take_done},
-        {"fail", take_fail},
-        {"kill", take_kill},
+        {"done", take_ending},
+        {"fail", take_ending},
+        {"kill", take_ending},
         {"job", take_job},
-        {"remake", take_remake},
-        {"restore", take_restore},
+        {"remake", mark_partitions},
+        {"restore", mark_partitions},
         {"sources", take_sources},
         {"epoch", take_epoch},
         {"options", take_options},
         {"end", take_end},
         {"inject", take_inject},
         {"rank_joined", take_rank_joined},
-        {"rank_lost", take_rank_lost},
-        {"rank_banned", take_rank_banned},
+        {"rank_lost", mark_rank},
+        {"rank_banned", mark_rank},
     };
     struct profile *profile = context;
     const char *name = text_field(event, "event");

@@ -186,7 +186,7 @@ static struct entry *enter(struct server *server, const struct submission *submi
     entry->token = submission->token;
     entry->terms = terms;
     entry->submitted_at = clock_read(CLOCK_REALTIME);
-    buffer_printf(&entry->name, "%s", strrchr(job, '/') ? strrchr(job, '/') + 1 : job);
+    buffer_printf(&entry->name, "%s", basename(job));
     buffer_printf(&entry->output, "%s", submission->settings.request.output);
     buffer_append(&entry->request, encoded.data, encoded.size);
     server->has_news = true;

@@ -109,7 +109,7 @@ static void plan_directory(struct plan *plan, const struct item *source, const s
     for (size_t i = 0; i < children.list.count; i++) {
         const struct item *child = &children.list.items[i];
         struct item child_target;
-        if (!find_child(plan->call, target, base_name(child->path), &child_target))
+        if (!find_child(plan->call, target, basename(child->path), &child_target))
             plan_item(plan, child, &child_target);
         item_free(&child_target);
     }

@@ -18,15 +18,9 @@ void items_free(struct items *items)
     ARRAY_FREE(&items->list);
 }
 
-const char *base_name(const char *path)
-{
-    const char *slash = strrchr(path, '/');
-    return slash ? slash + 1 : path;
-}
-
 char *parent_of(const char *path)
 {
-    size_t slash = (size_t)(base_name(path) - path) - 1;
+    size_t slash = (size_t)(basename(path) - path) - 1;
     return strndup(path, MAX(slash, vfs_prefix_length(path) + 1));
 }
 
@@ -39,7 +33,7 @@ bool lies_within(const char *path, const struct vfs_status *directory)
         struct vfs_status status;
         struct error ignored;
         found = !vfs_stat(above, &status, &ignored) && vfs_same_file(&status, directory);
-        char *next = *base_name(above) ? parent_of(above) : NULL;
+        char *next = *basename(above) ? parent_of(above) : NULL;
         free(above);
         above = next;
     }
@@ -190,7 +184,7 @@ int check_parent(struct call *call, const struct item *target)
     struct error error;
     bool exists = false;
     /* A last slash says that the target is itself a directory. */
-    bool names_directory = !*base_name(target->shown);
+    bool names_directory = !*basename(target->shown);
     char *parent = parent_of(target->path);
     int result = parent ? look_up(parent, &status, &exists, &error) : error_no_memory(&error);
     free(parent);

@@ -39,8 +39,6 @@ typedef void visitor(struct call *call, struct item *item);
 void visit_operands(struct call *call, unsigned reading, visitor *visit);
 void visit_children(struct call *call, const struct item *directory, visitor *visit);
 
-/* The last name of a path; empty for a root. */
-const char *base_name(const char *path);
 /* The directory of a path that vfs_absolute gave; of a root, itself. The caller frees it. */
 char *parent_of(const char *path);
 /* Goes by identity, because the two may be spelt through different links. */

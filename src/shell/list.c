@@ -130,7 +130,7 @@ static void print_field(FILE *out, char letter, struct item *item)
         fputs(letter == 'g' ? status->group : status->owner, out);
         break;
     case 'n':
-        fputs(base_name(item->path), out);
+        fputs(basename(item->path), out);
         break;
     case 'o':
         fprintf(out, "%" PRIu64, status->block_size);
@@ -213,7 +213,7 @@ static bool apply_term(struct call *call, const struct term *term, const struct 
     if (!term->patterns.list.count)
         return fprintf(call->out, "%s%c", item->shown, term->ending) >= 0;
     for (size_t i = 0; i < term->patterns.list.count; i++)
-        if (!fnmatch(term->patterns.list.items[i], base_name(item->path), term->match_flags))
+        if (!fnmatch(term->patterns.list.items[i], basename(item->path), term->match_flags))
             return true;
     return false;
 }

@@ -52,7 +52,7 @@ static void remove_item(struct call *call, struct item *item)
 {
     struct error error;
     bool is_tree = is_directory(item) && !item->status.is_link;
-    const char *name = base_name(item->path);
+    const char *name = basename(item->path);
     if (!item->exists)
         return;
     if (is_tree && !has_flag(call, "r") && !has_flag(call, "R"))

@@ -2,8 +2,6 @@
 #include "shell/display.h"
 #include "shell/items.h"
 
-#include <inttypes.h>
-
 struct totals {
     uint64_t directories, files, bytes, bytes_with_replicas;
 };

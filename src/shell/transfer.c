@@ -46,7 +46,7 @@ int transfer_target(struct call *call, const struct transfer *transfer, const st
                     struct item *target)
 {
     const struct item *destination = &transfer->destination;
-    const char *name = base_name(source->path);
+    const char *name = basename(source->path);
     /* What has no name of its own gives its content,
      * so that nothing lands above the destination. */
     if (is_directory(destination) && *name && strcmp(name, "..") != 0) {

@@ -1,7 +1,5 @@
 #include "shuffle/gateways.h"
 
-#include "base/buffer.h"
-
 struct places {
     const struct world *world;
     const struct rank_site *sites;

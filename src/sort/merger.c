@@ -248,7 +248,6 @@ static int open_readers(struct merger *merger, const struct segment *segments, s
         return error_no_memory(merger->error);
     size_t buffer_size = MIN(merger->config.memory / (count + 1), MAX_READ_BUFFER);
     for (size_t i = 0; i < count; i++) {
-        merger->total_bytes += segments[i].extent.size;
         if (segment_reader_open(&merger->readers[merger->count++], merger->config.host->store,
                                 &segments[i], MAX(buffer_size, 4 * KIB), &merger->unpacker,
                                 merger->error))
@@ -317,8 +316,6 @@ static int reduce_to_fan_in(struct merger *merger, segment_list *segments, size_
 
 static int open_unsorted(struct merger *merger, const segment_list *segments)
 {
-    for (size_t i = 0; i < segments->count; i++)
-        merger->total_bytes += segments->items[i].extent.size;
     if (segments->count) {
         merger->waiting = segments->items;
         merger->waiting_end = segments->items + segments->count;

@@ -27,7 +27,6 @@ struct ticket {
 struct merger {
     faro_values values; /* `current` is the latest record; `next` stays inside the group */
     uint64_t records, groups, rewritten_records; /* unsorted segments have no groups to count */
-    uint64_t total_bytes;
     bool failed;          /* the stream ended early, and the error says why */
     uint32_t damaged_map; /* whose output was at fault, or NO_MAP */
 

@@ -1,6 +1,6 @@
 #include "sort/record.h"
 
-void segment_encode(const struct segment *segment, struct buffer *to)
+static void segment_encode(const struct segment *segment, struct buffer *to)
 {
     wire_put(to, segment->map);
     wire_put(to, segment->sequence);
@@ -10,7 +10,7 @@ void segment_encode(const struct segment *segment, struct buffer *to)
     wire_put(to, segment->checksum);
 }
 
-struct segment segment_decode(struct wire *from)
+static struct segment segment_decode(struct wire *from)
 {
     struct segment segment;
     segment.map = (uint32_t)wire_get(from);

@@ -38,8 +38,6 @@ struct segment {
 
 typedef ARRAY(struct segment) segment_list;
 
-void segment_encode(const struct segment *segment, struct buffer *to);
-struct segment segment_decode(struct wire *from);
 void segments_encode(const segment_list *segments, struct buffer *to);
 /* Appends to the list; a lack of memory fails the wire. */
 void segments_decode(segment_list *segments, struct wire *from);

@@ -1,4 +1,5 @@
 /* Records go through the collector and the merger, and must come out as from a stable sort. */
+#include "shuffle/outputs.h"
 #include "sort/collector.h"
 #include "sort/merger.h"
 #include "sort/run_space.h"
@@ -216,7 +217,7 @@ static void check_merge(uint32_t fan_in, const struct combiner *combiner, key_co
         for (faro_bytes key; merger_next_group(&merger, &key);)
             next = check_group(key, &merger.values, next, combiner);
         assert_false(merger.failed);
-        assert_int_equal(merger_consumed(&merger), merger.total_bytes);
+        assert_int_equal(merger_consumed(&merger), listing_size(&rig.merged));
         rewritten += merger.rewritten_records;
         merger_close(&merger);
     }
@@ -342,7 +343,7 @@ static void check_partition_is_as_emitted(uint32_t partition)
     assert_false(merger.failed);
     assert_int_equal(merger.records, count);
     assert_int_equal(merger.rewritten_records, 0);
-    assert_int_equal(merger_consumed(&merger), merger.total_bytes);
+    assert_int_equal(merger_consumed(&merger), listing_size(&rig.merged));
     merger_close(&merger);
 }
 

@@ -65,8 +65,9 @@ static void files_are_cut_as_in_hadoop(void **state)
         bool is_compressed = strchr(table.fields[0].data, '.');
         if (is_compressed)
             continue;
-        uint64_t split_size = hadoop_split_size(table_number(&table, 1), table_number(&table, 2),
-                                                table_number(&table, 3));
+        /* The rule of Hadoop's new API. */
+        uint64_t block = table_number(&table, 1), max = table_number(&table, 3);
+        uint64_t split_size = MAX(table_number(&table, 2), max ? MIN(max, block) : block);
         struct input_plan plan = {0};
         add_files(&plan, table.fields[0].data);
         for (size_t i = 0; i < plan.files.count; i++)

@@ -31,8 +31,7 @@ static const struct syntax syntax = {
 
 static int check_name(const char *name, struct error *error)
 {
-    size_t stem = strlen(name) - MIN(strlen(name), strlen(HAR_SUFFIX));
-    if (!stem || strcmp(name + stem, HAR_SUFFIX) != 0 || strchr(name, '/'))
+    if (!ends_with(name, HAR_SUFFIX) || strchr(name, '/'))
         return error_set(
             error, "-archiveName takes a name without '/' that ends in " HAR_SUFFIX ", not '%s'",
             name);

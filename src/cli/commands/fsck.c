@@ -1,4 +1,3 @@
-#include "base/units.h"
 #include "cli/commands.h"
 #include "cli/store_access.h"
 #include "history/json_text.h"

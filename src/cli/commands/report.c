@@ -6,6 +6,7 @@
 #include "report/findings.h"
 #include "report/job_page.h"
 #include "report/summary.h"
+#include "shell/file_copy.h"
 #include "vfs/vfs.h"
 
 static const struct option own_options[] = {
@@ -95,10 +96,7 @@ static int write_page(const char *path, const struct buffer *html, struct error 
                    ? error_system(error, "cannot write the page")
                    : 0;
     struct vfs_file *file = vfs_create(path, &(struct vfs_creation){.replaces = true}, error);
-    if (file && !vfs_write(file, html->data, html->size, error))
-        return vfs_close(file, error);
-    vfs_abandon(file);
-    return -1;
+    return finish_file(file, !file || vfs_write(file, html->data, html->size, error), error);
 }
 
 static int report(const struct report_options *options, struct error *error)

@@ -26,11 +26,9 @@ static struct record_writer *open_raw(const struct output_request *request, stru
 {
     if (check_types(request, error))
         return NULL;
-    struct record_writer *writer = malloc(sizeof *writer);
-    if (!writer) {
-        error_no_memory(error);
+    struct record_writer *writer = allocate_zeroed(sizeof *writer, error);
+    if (!writer)
         return NULL;
-    }
     if (part_file_create_encoded(&writer->part, request->path, request->params, error)) {
         free(writer);
         return NULL;

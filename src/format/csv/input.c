@@ -109,11 +109,9 @@ static void close_table(struct reader *base)
 static struct reader *open_table(const char *format, const struct input_range *range,
                                  const struct params *params, struct error *error)
 {
-    struct table_reader *table = malloc(sizeof *table);
-    if (!table) {
-        error_no_memory(error);
+    struct table_reader *table = allocate_zeroed(sizeof *table, error);
+    if (!table)
         return NULL;
-    }
     if (table_reader_open(table, format, range, params, error)) {
         close_table(&table->base);
         return NULL;

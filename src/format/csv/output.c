@@ -179,11 +179,9 @@ static int close_table(struct record_writer *writer, uint64_t *size, struct erro
 static struct record_writer *open_table(char separator, const struct output_request *request,
                                         struct error *error)
 {
-    struct record_writer *writer = malloc(sizeof *writer);
-    if (!writer) {
-        error_no_memory(error);
+    struct record_writer *writer = allocate_zeroed(sizeof *writer, error);
+    if (!writer)
         return NULL;
-    }
     *writer = (struct record_writer){.params = request->params,
                                      .key_type = request->key_type,
                                      .value_type = request->value_type,

@@ -123,11 +123,9 @@ static int add_parts(struct map_files *files, const char *path, struct error *er
 
 struct map_files *map_files_open(const char *path, uint64_t record_limit, struct error *error)
 {
-    struct map_files *files = calloc(1, sizeof *files);
-    if (!files) {
-        error_no_memory(error);
+    struct map_files *files = allocate_zeroed(sizeof *files, error);
+    if (!files)
         return NULL;
-    }
     files->record_limit = record_limit;
     if (!add_parts(files, path, error))
         return files;

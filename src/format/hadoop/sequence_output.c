@@ -23,12 +23,11 @@ static struct record_writer *open_sequence(const struct output_request *request,
                                            struct error *error)
 {
     struct sequence_layout layout;
-    struct record_writer *writer = calloc(1, sizeof *writer);
-    if (!writer)
-        error_no_memory(error);
-    else if (!sequence_layout_read(&layout, request->key_type, request->value_type, request->params,
-                                   error) &&
-             !sequence_create(&writer->data, request->path, &layout, error))
+    struct record_writer *writer = allocate_zeroed(sizeof *writer, error);
+    if (writer &&
+        !sequence_layout_read(&layout, request->key_type, request->value_type, request->params,
+                              error) &&
+        !sequence_create(&writer->data, request->path, &layout, error))
         return writer;
     free(writer);
     return NULL;

@@ -245,11 +245,9 @@ static int write_hdf5(struct record_writer *writer, faro_bytes key, faro_bytes v
 
 static struct record_writer *open_hdf5(const struct output_request *request, struct error *error)
 {
-    struct record_writer *writer = calloc(1, sizeof *writer);
-    if (!writer) {
-        error_no_memory(error);
+    struct record_writer *writer = allocate_zeroed(sizeof *writer, error);
+    if (!writer)
         return NULL;
-    }
     if (!configure(writer, request->key_type, request->value_type, request->params, error) &&
         !hdf5_create(&writer->draft, request->path, request->scratch, error))
         return writer;

@@ -13,11 +13,9 @@ struct record_writer {
 
 static struct record_writer *open_text(const struct output_request *request, struct error *error)
 {
-    struct record_writer *writer = malloc(sizeof *writer);
-    if (!writer) {
-        error_no_memory(error);
+    struct record_writer *writer = allocate_zeroed(sizeof *writer, error);
+    if (!writer)
         return NULL;
-    }
     const char *separator = params_get(request->params, PARAM_SEPARATOR);
     if (request->key_type == FARO_NONE || request->value_type == FARO_NONE)
         separator = "";

@@ -21,7 +21,6 @@ struct call {
 
 struct offer {
     struct parcel *parcel;
-    int peer;
     bool in_flight;
     STAILQ_ENTRY(offer) link;
     SLIST_ENTRY(offer) leaving_link;
@@ -223,7 +222,7 @@ static void send_message(struct router *router, int peer, struct message model,
     if (data.size < SMALLEST_OFFER) {
         buffer_append(&bytes, data.data, data.size);
     } else if ((offer = malloc(sizeof *offer))) {
-        *offer = (struct offer){.parcel = parcel_hold(model.data), .peer = peer};
+        *offer = (struct offer){.parcel = parcel_hold(model.data)};
         STAILQ_INSERT_TAIL(&router->routes[peer].offers, offer, link);
     } else {
         bytes.failed = true;
