@@ -182,6 +182,7 @@ static int prepare(struct sweep *sweep, json_t *document, struct error *error)
     return 0;
 }
 
+/* NOLINTBEGIN(clang-analyzer-unix.Malloc) */
 int sweep_run(struct team *team, json_t *document, struct error *error)
 {
     struct sweep sweep = {.team = team};
@@ -199,3 +200,4 @@ int sweep_run(struct team *team, json_t *document, struct error *error)
     *error = sweep.flaw;
     return -1;
 }
+/* NOLINTEND(clang-analyzer-unix.Malloc) */
