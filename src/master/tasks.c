@@ -196,8 +196,9 @@ void step_act(void *context, const struct sched_action *given)
     if (step->run == RUN_RESTORE)
         action.attempt.kind = TASK_RESTORE;
     /* Until its scheduler is removed, a spoiled step's attempts must still add up in the log. */
-    if ((step->state != STEP_RUNNING || step->master->state != MASTER_RUNNING) &&
-        action.type != SCHED_KILL)
+    bool ends_attempt = action.type == SCHED_KILL || action.type == SCHED_ACCEPT_MAP;
+    if (step->master->state == MASTER_RUNNING ? step->state != STEP_RUNNING && !ends_attempt
+                                              : action.type != SCHED_KILL)
         return;
     switch (action.type) {
     case SCHED_LAUNCH:
@@ -278,6 +279,8 @@ static void on_stage_result(struct step *step, const struct reported_result *rep
         master_abort(master, STATUS_FAILED, "%s", result->cause);
     else if (!result->failed)
         check_side_inputs(master, result->side_inputs);
+    /* If this spoils the step, its scheduler must go before it launches anything more. */
+    pool_hold(master->leader->pool);
     master->reported = reported;
     step_schedule(step, (struct sched_event){
                             .type = !result->failed                 ? SCHED_DONE
@@ -289,6 +292,9 @@ static void on_stage_result(struct step *step, const struct reported_result *rep
                             .damaged_map = result->damaged_map,
                         });
     master->reported = NULL;
+    if (step->state == STEP_SPOILED)
+        master_advance_graph(master);
+    master_got_memory(master, !pool_release(master->leader->pool));
 }
 
 void master_on_result(struct master *master, const struct master_event *event)
