@@ -121,16 +121,18 @@ static int claim(struct file_action *action, struct job_files *files, struct err
     return error_prefix(error, "another run is using %s", action->output_as_typed);
 }
 
-static int fence(struct file_action *action, struct error *error)
+/* The log is read last, as in inspect, so that it is whole if the output is found finished. */
+static int fence(struct file_action *action, struct job_files *files, struct error *error)
 {
     const char *checkpoints = action->path.data;
     if (checkpoints && ((action->clears && vfs_remove_tree(checkpoints, error)) ||
                         checkpoint_directory_make(checkpoints, error)))
         return error_prefix(error, "cannot use %.*s for checkpoints",
                             (int)(strrchr(checkpoints, '/') - checkpoints), checkpoints);
+    files->has_fenced = action->epoch > 1;
     return output_fence(action->output, action->epoch, error) ||
-                   log_replay(&action->log, action->output, error) ||
-                   output_inspect(action->output, &action->found, error)
+                   output_inspect(action->output, &action->found, error) ||
+                   log_replay(&action->log, action->output, error)
                ? -1
                : 0;
 }
@@ -207,7 +209,7 @@ static void close_output(const struct file_action *action, struct job_files *fil
     if (action->lines.size && files->has_begun &&
         (output_inspect(action->output, &found, &ignored) || found != OUTPUT_FINISHED))
         make_log_durable(action, files, &ignored);
-    if (action->clears && files->has_begun)
+    if (action->clears && (files->has_begun || files->has_fenced))
         output_clear_staging(action->output, action->epoch);
     else if (action->clears)
         undo_claim(action, files);
@@ -222,7 +224,7 @@ static int run(struct file_action *action, struct job_files *files, struct error
     case FILE_CLAIM:
         return claim(action, files, error);
     case FILE_FENCE:
-        return fence(action, error);
+        return fence(action, files, error);
     case FILE_APPEND:
         return write_lines(action, files, action->durability, error);
     case FILE_PREPARE:

@@ -32,7 +32,7 @@ enum file_action_type {
     /* `syncs`: makes all durable, and publishes _SUCCESS unless `found` says that it is there. */
     FILE_COMMIT,
     /* `syncs`, for the lines if there are any. With `clears` it removes the staging directory or,
-     * if the log never began, all that the claim made. */
+     * if it has neither begun the log nor shut anyone out, all that the claim made. */
     FILE_CLOSE,
 };
 
@@ -92,6 +92,7 @@ void file_action_destroy(struct file_action *action);
 struct job_files {
     struct vfs_file *segment;
     bool has_claimed, has_begun, made_log_directory;
+    bool has_fenced;          /* earlier masters; then its epoch must stay, to tell them why */
     struct buffer first_made; /* the outermost directory made for the output, if any */
     struct error log_failure; /* nothing may follow a line that is perhaps torn */
 };
