@@ -50,6 +50,8 @@ static int write_lines(const struct file_action *action, struct job_files *files
                        enum log_durability durability, struct error *error)
 {
     const struct buffer *lines = &action->lines;
+    if (files->is_fenced_off && action->type != FILE_CLOSE)
+        return 0;
     bool syncs =
         durability == LOG_SYNCED || (durability == LOG_SHOWN && output_is_in_store(action->output));
     if (!*files->log_failure.message &&
@@ -165,6 +167,7 @@ static int publish(const struct file_action *action, struct job_files *files, st
 static int check(struct file_action *action, struct job_files *files, struct error *error)
 {
     action->is_fenced_off = files->has_begun && output_is_fenced_off(action->output, action->epoch);
+    files->is_fenced_off |= action->is_fenced_off;
     if (action->replays && files->has_claimed && (action->is_fenced_off || !files->has_begun))
         return log_replay(&action->log, action->output, error);
     return write_lines(action, files, LOG_SHOWN, error);

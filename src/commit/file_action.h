@@ -27,7 +27,8 @@ enum file_action_type {
     FILE_PUBLISH,
     FILE_DISCARD, /* `attempt` */
     FILE_REMOVE,  /* the tree at `path` */
-    /* Gives `is_fenced_off`. With `replays`, also the `log`, unless the output is surely ours. */
+    /* Gives `is_fenced_off`, after which only FILE_CLOSE writes lines. With `replays`, also the
+     * `log`, unless the output is surely ours. */
     FILE_CHECK,
     /* `syncs`: makes all durable, and publishes _SUCCESS unless `found` says that it is there. */
     FILE_COMMIT,
@@ -92,7 +93,8 @@ void file_action_destroy(struct file_action *action);
 struct job_files {
     struct vfs_file *segment;
     bool has_claimed, has_begun, made_log_directory;
-    bool has_fenced;          /* earlier masters; then its epoch must stay, to tell them why */
+    bool has_fenced; /* earlier masters; then its epoch must stay, to tell them why */
+    bool is_fenced_off;
     struct buffer first_made; /* the outermost directory made for the output, if any */
     struct error log_failure; /* nothing may follow a line that is perhaps torn */
 };

@@ -45,6 +45,8 @@ static const char *last_failure(const struct step *step, struct attempt_id attem
 void step_skip_map(struct step *step, struct attempt_id attempt)
 {
     struct buffer input = {0};
+    /* It may have failed only because this master is fenced off. Then the line must not count. */
+    master_issue(step->master, (struct file_action){.type = FILE_CHECK});
     step_describe_input(step, attempt.task, SIZE_MAX, &input);
     step_log(step, input.failed ? NULL
                                 : event_skip(attempt.task, buffer_text(&input),
