@@ -213,7 +213,7 @@ static void await_turn(struct rank *rank, int job)
 void file_thread_add(struct rank *rank, struct file_action *action)
 {
     struct file_thread *thread = &rank->jobs[action->job - 1].thread;
-    require(rank->sim, !action->lines.failed, "lines go to the log that are not whole");
+    referee_see_lines(rank, action);
     must(ARRAY_PUSH(&thread->queue, action)); /* NOLINT(bugprone-sizeof-expression) */
     if (!thread->is_busy)
         await_turn(rank, (int)action->job - 1);

@@ -22,7 +22,7 @@ static void cut(struct rank *rank, int peer, int64_t duration)
     if (peer == rank->index)
         return;
     trace(rank, "cannot reach rank %d for %s", peer, format_duration(duration).text);
-    rank->links[peer].cut_until = rank->sim->now + duration;
+    rank->links[peer].cut_until = MAX(rank->links[peer].cut_until, rank->sim->now + duration);
     rank->sim->was_cut = true;
 }
 

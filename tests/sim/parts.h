@@ -89,6 +89,7 @@ struct rank_job {
     /* The referee's account of what this rank, as the leader, has ordered and been told. */
     int holders[STEPS][MAX_TASKS]; /* 1 + the rank that serves a partition, or 0 */
     bool is_released[STEPS];
+    int open_attempts; /* that its log has started and not ended */
 };
 
 struct rank {
@@ -256,6 +257,7 @@ void check_answer(struct sim *sim, const struct sim_job *job, const struct count
 
 /* referee.c */
 void referee_see_order(struct rank *rank, int peer, faro_bytes message);
+void referee_see_lines(struct rank *rank, const struct file_action *action);
 void referee_see_loss(struct rank *rank, int peer);
 void referee_see_ending(struct rank *rank, struct sim_job *job, const struct job_ending *ending);
 void referee_see_launch_end(struct sim *sim);

@@ -92,6 +92,21 @@ void referee_see_loss(struct rank *rank, int peer)
 
 /* ---- The log ---- */
 
+void referee_see_lines(struct rank *rank, const struct file_action *action)
+{
+    static const char key[] = "{\"event\":\"";
+    int *open = &rank->jobs[action->job - 1].open_attempts;
+    require(rank->sim, !action->lines.failed, "lines go to the log that are not whole");
+    for (const char *name = buffer_text(&action->lines); (name = strstr(name, key));) {
+        name += strlen(key);
+        *open += starts_with(name, "start\"");
+        *open -= starts_with(name, "done\"") || starts_with(name, "fail\"") ||
+                 starts_with(name, "kill\"");
+    }
+    require(rank->sim, *open >= 0 && (action->type != FILE_COMMIT || !*open),
+            "the log's attempts do not add up");
+}
+
 static bool replay(struct sim *sim, const struct sim_job *job, struct replayed_log *log)
 {
     struct error error = {0};
@@ -156,7 +171,9 @@ void referee_see_ending(struct rank *rank, struct sim_job *job, const struct job
         require(sim, sim->was_signalled, "the job is stopped without a signal");
     } else if (is_doom(job->model, ending->cause)) {
         job->is_doomed = true;
-    } else if (!rank->index && is_troubled(rank) && strstr(ending->cause, "already exists")) {
+    } else if (!rank->index && is_troubled(rank) &&
+               (strstr(ending->cause, "already exists") ||
+                strstr(ending->cause, "another run is using"))) {
         remark(rank, "was taken for lost before it had claimed the output");
     } else {
         require(sim,

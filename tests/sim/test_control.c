@@ -88,6 +88,23 @@ TEST(every_job_keeps_the_rules)
     assert_true(succeeded > seeds * 3 / 4);
 }
 
+/* They mean this only for as long as random_scenario stays as it is. */
+TEST(seeds_that_found_faults_keep_the_rules)
+{
+    static const uint64_t seeds[] = {
+        6,     /* a server's job took up offers that the ranks had been told to drop */
+        174,   /* an ending job's slots went on while its attempts ran */
+        941,   /* a rank was already in the new leader's term, and never joined */
+        3006,  /* a failure was logged after _SUCCESS */
+        9299,  /* a master undid its claim after it had shut another out */
+        10337, /* a slow fence found the output finished, with a log from before that */
+        15439, /* a spoiled step logged kills of attempts that it never started */
+        18103, /* a master that was fenced off skipped the maps that could not stage their parts */
+    };
+    for (size_t i = 0; i < COUNT_OF(seeds); i++)
+        assert_string_equal(run_seed(seeds[i], false).violation, "");
+}
+
 TEST(a_seed_replays_exactly)
 {
     for (uint64_t seed = 0; seed < 30; seed++)
@@ -167,6 +184,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_lost_partition_is_made_again_alone),
         cmocka_unit_test(a_stall_of_a_minute_in_any_call_loses_no_rank),
+        cmocka_unit_test(seeds_that_found_faults_keep_the_rules),
         cmocka_unit_test(a_seed_replays_exactly),
         cmocka_unit_test(every_job_keeps_the_rules),
     };
