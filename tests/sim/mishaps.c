@@ -64,11 +64,21 @@ void mishaps_see_state(struct sim *sim, enum master_state state)
             sim->progress[i] = MISHAP_CUED;
 }
 
+void mishaps_see_words(struct sim *sim, const char *text)
+{
+    for (int i = 0; i < sim->scenario->mishap_count; i++) {
+        const struct mishap *mishap = &sim->mishaps[i];
+        if (sim->progress[i] == MISHAP_AWAITED && mishap->words &&
+            sim->now >= sim->launched_at + mishap->at && strstr(text, mishap->words))
+            sim->progress[i] = MISHAP_CUED;
+    }
+}
+
 void mishaps_see_time(struct sim *sim)
 {
     for (int i = 0; i < sim->scenario->mishap_count; i++) {
         struct mishap *mishap = &sim->mishaps[i];
-        if (sim->progress[i] != MISHAP_AWAITED || mishap->state ||
+        if (sim->progress[i] != MISHAP_AWAITED || mishap->state || mishap->words ||
             sim->now < sim->launched_at + mishap->at)
             continue;
         sim->progress[i] = mishap->actions ? MISHAP_CUED : MISHAP_PAST;

@@ -196,6 +196,7 @@ void run_until(struct sim *sim, int64_t time);
 
 /* mishaps.c */
 void mishaps_see_state(struct sim *sim, enum master_state state);
+void mishaps_see_words(struct sim *sim, const char *text);
 void mishaps_see_time(struct sim *sim);
 void mishaps_see_action(struct sim *sim);
 void rank_crash(struct rank *rank);

@@ -231,6 +231,7 @@ void rank_handle(struct rank *rank, const struct happening *happening)
 void rank_init(struct rank *rank, struct sim *sim, int index)
 {
     static const struct secrets none;
+    static const struct rank_site sites[MAX_RANKS];
     const struct scenario *scenario = sim->scenario;
     rank->observer = (struct observer){show_progress, .notice = show_notice};
     rank->sim = sim;
@@ -254,6 +255,7 @@ void rank_init(struct rank *rank, struct sim *sim, int index)
                                 .context = &rank->jobs[i]};
     }
     struct control_setup setup = {.world = &rank->world,
+                                  .sites = scenario->has_store ? sites : NULL,
                                   .timeout = scenario->timeout,
                                   .policy = scenario->policy,
                                   .observer = &rank->observer,

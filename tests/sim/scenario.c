@@ -144,6 +144,30 @@ static int sometimes(struct random *random, int percent, int most)
     return random_chance(random, percent) ? (int)random_between(random, 1, most) : 0;
 }
 
+/* Chance alone seldom strikes during a recovery. */
+static void aim_at_recoveries(struct random *random, struct scenario *scenario)
+{
+    static const char *const cues[] = {
+        "redo_reducers", "\"remake\"",  "\"restore\"", "\"same\":true",       "rank_lost",
+        "takes over",    "\"digests\"", "run again",   "\"kind\":\"reduce\"", "that it offered"};
+    struct model_job *job = scenario->jobs;
+    scenario->has_store = true;
+    while (scenario->ranks < MAX_RANKS)
+        scenario->slots[scenario->ranks++] = 1;
+    if (!job->random_count && random_chance(random, 50))
+        job->random_tasks[job->random_count++] = pick_task(random, job);
+    scenario->mishap_count = (int)pick(random, 3, MAX_MISHAPS);
+    for (int i = 0; i < scenario->mishap_count; i++) {
+        struct mishap *mishap = &scenario->mishaps[i];
+        *mishap = random_mishap(random, scenario);
+        mishap->type = random_chance(random, 50) ? MISHAP_CRASH : mishap->type;
+        mishap->state = MASTER_NEW;
+        mishap->words = i ? cues[pick(random, 0, COUNT_OF(cues) - 1)] : "part_size";
+        mishap->at *= random_chance(random, 50);
+        mishap->actions = (int)pick(random, 0, 20);
+    }
+}
+
 struct scenario random_scenario(uint64_t seed)
 {
     struct random *random = &(struct random){seed};
@@ -177,5 +201,7 @@ struct scenario random_scenario(uint64_t seed)
     }
     scenario.removes_part = random_chance(random, 40);
     scenario.resumes_when_finished = random_chance(random, 8);
+    if (seed % 4 == 0)
+        aim_at_recoveries(random, &scenario);
     return scenario;
 }

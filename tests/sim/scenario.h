@@ -66,13 +66,15 @@ enum mishap_type {
     MISHAP_TYPES
 };
 
-/* It strikes `actions` actions of any control after its cue: the time `at`, or a master's entering
- * a state other than MASTER_NEW. */
+/* It strikes `actions` actions of any control after its cue. That is a master's entering a state
+ * other than MASTER_NEW, or else the first `words` in a log or a remark from the time `at` on, or
+ * else just that time. */
 struct mishap {
     enum mishap_type type;
     int launch, rank, peer; /* the rank may be WHOEVER_LEADS */
     int64_t at, duration;
     enum master_state state;
+    const char *words;
     int actions, file_calls;
 };
 
@@ -86,7 +88,7 @@ struct scenario {
     int job_count;
 
     int64_t timeout, task_time, message_delay, file_delay; /* the last three at most */
-    bool sees_exits, speculates, uses_collectives;
+    bool sees_exits, speculates, uses_collectives, has_store;
     int slow_percent, failure_percent, bad_save_percent, damage_percent; /* of attempts */
     int driver_crash_percent;                                            /* of its calls */
     struct mishap mishaps[MAX_MISHAPS];

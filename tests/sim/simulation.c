@@ -61,7 +61,8 @@ void require(struct sim *sim, bool holds, const char *violation, ...)
 
 void note_paths(struct sim *sim, const char *text)
 {
-    for (size_t i = 0; paths[i]; i++)
+    mishaps_see_words(sim, text);
+    for (size_t i = 0; *text && paths[i]; i++)
         sim->outcome.paths[i] = sim->outcome.paths[i] || strstr(text, paths[i]);
 }
 

@@ -283,6 +283,7 @@ TEST(so_does_one_whose_term_nobody_heard_of)
     elect(1, 2);
     run_until(5000);
     buffer_truncate(&trace, 0);
+    cut(0, 2, true);
     nodes[0].is_stopped = false;
     run_until(9000);
     EXPECT("5000: 0 follows 0 in term 1\n"
