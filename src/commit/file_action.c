@@ -164,6 +164,17 @@ static int publish(const struct file_action *action, struct job_files *files, st
     return write_lines(action, files, LOG_WRITTEN, error);
 }
 
+/* No rename can fence this, since saves may lie on another file system. A later master gets over
+ * saves that have gone, but its tasks may be about to write into their directory. */
+static void remove_saves(const struct file_action *action, const struct job_files *files)
+{
+    struct error ignored;
+    vfs_remove_tree(action->path.data, &ignored);
+    if (files->has_begun && output_is_fenced_off(action->output, action->epoch) &&
+        !vfs_make_directory(action->path.data, &ignored))
+        checkpoint_directory_make(action->path.data, &ignored);
+}
+
 static int check(struct file_action *action, struct job_files *files, struct error *error)
 {
     action->is_fenced_off = files->has_begun && output_is_fenced_off(action->output, action->epoch);
@@ -238,7 +249,7 @@ static int run(struct file_action *action, struct job_files *files, struct error
         output_discard_part(action->output, action->epoch, action->attempt);
         break;
     case FILE_REMOVE:
-        vfs_remove_tree(action->path.data, error);
+        remove_saves(action, files);
         break;
     case FILE_CHECK:
         return check(action, files, error);

@@ -26,7 +26,7 @@ enum file_action_type {
      * staged no set leaves the name vacant. */
     FILE_PUBLISH,
     FILE_DISCARD, /* `attempt` */
-    FILE_REMOVE,  /* the tree at `path` */
+    FILE_REMOVE,  /* the directory of saves at `path` */
     /* Gives `is_fenced_off`, after which only FILE_CLOSE writes lines. With `replays`, also the
      * `log`, unless the output is surely ours. */
     FILE_CHECK,
