@@ -148,8 +148,8 @@ static int sometimes(struct random *random, int percent, int most)
 static void aim_at_recoveries(struct random *random, struct scenario *scenario)
 {
     static const char *const cues[] = {
-        "redo_reducers", "\"remake\"",  "\"restore\"", "\"same\":true",       "rank_lost",
-        "takes over",    "\"digests\"", "run again",   "\"kind\":\"reduce\"", "that it offered"};
+        "start again", "\"remake\"",  "\"restore\"", "\"same\":true",       "rank_lost",
+        "takes over",  "\"digests\"", "run again",   "\"kind\":\"reduce\"", "that it offered"};
     struct model_job *job = scenario->jobs;
     scenario->has_store = true;
     while (scenario->ranks < MAX_RANKS)

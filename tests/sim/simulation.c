@@ -46,6 +46,16 @@ const char *const paths[] = {
     NULL,
 };
 
+_Static_assert(COUNT_OF(paths) <= MAX_PATHS, "an outcome has a place for each path");
+
+bool outcome_has_path(struct outcome outcome, const char *words)
+{
+    for (size_t i = 0; paths[i]; i++)
+        if (strstr(paths[i], words))
+            return outcome.paths[i];
+    return false;
+}
+
 void require(struct sim *sim, bool holds, const char *violation, ...)
 {
     if (holds || *sim->outcome.violation)

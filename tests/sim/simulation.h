@@ -24,6 +24,9 @@ struct outcome {
 /* With `traces`, it tells on stderr all that happens. */
 struct outcome simulate(const struct scenario *scenario, bool traces);
 
+/* Of the first path that has these words. */
+bool outcome_has_path(struct outcome outcome, const char *words);
+
 /* Whether a control is running, and not a model. */
 bool simulation_is_in_control(void);
 

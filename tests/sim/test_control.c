@@ -92,14 +92,15 @@ TEST(every_job_keeps_the_rules)
 TEST(seeds_that_found_faults_keep_the_rules)
 {
     static const uint64_t seeds[] = {
-        6,     /* a server's job took up offers that the ranks had been told to drop */
-        174,   /* an ending job's slots went on while its attempts ran */
-        941,   /* a rank was already in the new leader's term, and never joined */
-        3006,  /* a failure was logged after _SUCCESS */
-        9299,  /* a master undid its claim after it had shut another out */
-        10337, /* a slow fence found the output finished, with a log from before that */
-        15439, /* a spoiled step logged kills of attempts that it never started */
-        18103, /* a master that was fenced off skipped the maps that could not stage their parts */
+        6,      /* a server's job took up offers that the ranks had been told to drop */
+        174,    /* an ending job's slots went on while its attempts ran */
+        941,    /* a rank was already in the new leader's term, and never joined */
+        3006,   /* a failure was logged after _SUCCESS */
+        9299,   /* a master undid its claim after it had shut another out */
+        10337,  /* a slow fence found the output finished, with a log from before that */
+        15439,  /* a spoiled step logged kills of attempts that it never started */
+        18103,  /* a master that was fenced off skipped the maps that could not stage their parts */
+        115479, /* a master that was fenced off removed a directory that its successor saved into */
     };
     for (size_t i = 0; i < COUNT_OF(seeds); i++)
         assert_string_equal(run_seed(seeds[i], false).violation, "");
@@ -154,6 +155,22 @@ TEST(a_lost_partition_is_made_again_alone)
     }
 }
 
+TEST(a_successor_keeps_no_part_made_from_a_map_that_has_changed)
+{
+    struct scenario scenario = calm_scenario(1, 4);
+    struct model_job *job = scenario.jobs;
+    job_add_edge(job, OUTPUT_STEP, EDGE_ONE_TO_ONE, 0, 4);
+    job->steps[OUTPUT_STEP].reducers = MAX_TASKS;
+    job->random_tasks[job->random_count++] = (struct task_name){OUTPUT_STEP, TASK_MAP, 3};
+    scenario.mishap_count = 2;
+    scenario.mishaps[0] = (struct mishap){MISHAP_CRASH, .rank = 3, .words = "part_size"};
+    for (int actions = 0; actions < 25; actions++) {
+        scenario.mishaps[1] =
+            (struct mishap){MISHAP_CRASH, .words = "start again", .actions = actions};
+        assert_true(outcome_has_path(run(&scenario), "takes over"));
+    }
+}
+
 TEST(a_stall_of_a_minute_in_any_call_loses_no_rank)
 {
     struct scenario scenario = losing_a_partition(0);
@@ -183,6 +200,7 @@ int main(void)
     const struct CMUnitTest replay[] = {cmocka_unit_test(the_seed_keeps_the_rules)};
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_lost_partition_is_made_again_alone),
+        cmocka_unit_test(a_successor_keeps_no_part_made_from_a_map_that_has_changed),
         cmocka_unit_test(a_stall_of_a_minute_in_any_call_loses_no_rank),
         cmocka_unit_test(seeds_that_found_faults_keep_the_rules),
         cmocka_unit_test(a_seed_replays_exactly),

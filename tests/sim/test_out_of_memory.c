@@ -174,13 +174,9 @@ static void fail_each_allocation(struct scenario scenario, const char *const *ex
     assert_string_equal(outcome.violation, "");
     if (only)
         return;
-    for (; *expected_paths; expected_paths++) {
-        size_t path = 0;
-        while (!strstr(paths[path], *expected_paths))
-            path++;
-        if (!outcome.paths[path])
-            fail_msg("the scenario no longer reaches: %s", paths[path]);
-    }
+    for (; *expected_paths; expected_paths++)
+        if (!outcome_has_path(outcome, *expected_paths))
+            fail_msg("the scenario no longer reaches: %s", *expected_paths);
     size_t count = allocations.count, failed = 0, dropped_out = 0, faults = 0;
     assert_in_range(count, 1000, MAX_ALLOCATIONS - 1);
     for (size_t number = 1; number <= count && faults < MAX_REPORTED; number++) {
