@@ -146,7 +146,8 @@ class InputTest(CodecTest):
         self.assertEqual(bz2.decompress(packed), text)
         self.write("in.bz2", packed)
         self.assertEqual(self.copy("in.bz2")[0], text)
-        self.assertIn("likeness of another", self.refusal("--split-size", 20, "in.bz2"))
+        # The map that starts at the hidden block fails too, so it must not get there first.
+        self.assertIn("likeness of another", self.refusal("--split-size", 20, "--slots", 1, "in.bz2"))
 
     def test_truncation_and_damage_name_file_and_offset(self):
         text = seq(50000)
