@@ -22,7 +22,8 @@ FARO_API faro_data *faro_input(faro_task *driver, int argument);
 FARO_API faro_data *faro_run(faro_task *driver, const char *job, faro_data *input);
 /* The same without waiting, so that jobs run side by side. Whatever uses the data waits for it. */
 FARO_API faro_data *faro_start(faro_task *driver, const char *job, faro_data *input);
-/* Both as one input: all of the first, and then all of the second. Either may be a union itself. */
+/* Both as one input: all of the first, and then all of the second. Either may be a union itself. An
+ * INPUT argument can be in it only once. */
 FARO_API faro_data *faro_union(faro_task *driver, faro_data *first, faro_data *second);
 /* Names the job that writes OUTPUT; with NULL, the input's records are written as they are. The job
  * runs once the driver has returned. */
@@ -34,7 +35,8 @@ FARO_API int64_t faro_data_counter(const faro_data *data, const char *group, con
 FARO_API int64_t faro_data_size(const faro_data *data);
 /* What a job left, for faro_next_value and faro_value_key. It must fit in the driver's memory. */
 FARO_API faro_values *faro_data_records(faro_data *data);
-/* Frees the memory of what a job left. If it is used again, it is made again. */
+/* Frees the memory of what a job left. If it is used again, it is made again; should it come out
+ * differently, the driver starts anew. */
 FARO_API void faro_release(faro_data *data);
 
 /* These three hold for the jobs that follow. */

@@ -25,25 +25,24 @@ void file_action_destroy(struct file_action *action)
 
 void job_files_close(struct job_files *files)
 {
-    vfs_close(files->segment, NULL);
+    vfs_close(files->log, NULL);
     buffer_free(&files->first_made);
     *files = (struct job_files){0};
 }
 
 /* ---- The log ---- */
 
-static int begin_segment(const struct file_action *action, struct job_files *files,
-                         struct error *error)
+static int begin_log(const struct file_action *action, struct job_files *files, struct error *error)
 {
     struct buffer path = {0};
     buffer_printf(&path, SEGMENT_FORMAT, action->output, action->epoch);
     if (path.failed)
         error_no_memory(error);
     else
-        files->segment = vfs_open(path.data, VFS_CREATE, error);
+        files->log = vfs_open(path.data, VFS_CREATE, error);
     buffer_free(&path);
-    files->has_begun = files->segment;
-    return files->segment ? 0 : -1;
+    files->has_begun = files->log;
+    return files->log ? 0 : -1;
 }
 
 static int write_lines(const struct file_action *action, struct job_files *files,
@@ -55,9 +54,9 @@ static int write_lines(const struct file_action *action, struct job_files *files
     bool syncs =
         durability == LOG_SYNCED || (durability == LOG_SHOWN && output_is_in_store(action->output));
     if (!*files->log_failure.message &&
-        (!lines->size || files->segment || !begin_segment(action, files, error)) &&
-        (!lines->size || !vfs_write(files->segment, lines->data, lines->size, error)) &&
-        (!syncs || !files->segment || !vfs_sync(files->segment, error)))
+        (!lines->size || files->log || !begin_log(action, files, error)) &&
+        (!lines->size || !vfs_write(files->log, lines->data, lines->size, error)) &&
+        (!syncs || !files->log || !vfs_sync(files->log, error)))
         return 0;
     if (!*files->log_failure.message)
         files->log_failure = *error;

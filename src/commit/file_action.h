@@ -18,7 +18,7 @@ enum file_action_type {
     /* Makes the directory of checkpoints at `path`, if any, and with `clears` anew. Then it shuts
      * earlier masters out, and gives `found` and the `log`, which none of them can add to. */
     FILE_FENCE,
-    /* `durability`: only writes the lines. The first one begins the epoch's segment. */
+    /* `durability`: only writes the lines. The first one begins the epoch's file. */
     FILE_APPEND,
     /* Before a step: makes the directory at `path`, if any, and fills in `parts` and `holders`. */
     FILE_PREPARE,
@@ -91,7 +91,7 @@ void file_action_destroy(struct file_action *action);
 
 /* What the thread remembers between a job's actions. It starts zeroed, and its holder closes it. */
 struct job_files {
-    struct vfs_file *segment;
+    struct vfs_file *log; /* this epoch's part of it */
     bool has_claimed, has_begun, made_log_directory;
     bool has_fenced; /* earlier masters; then its epoch must stay, to tell them why */
     bool is_fenced_off;

@@ -78,12 +78,15 @@ static int apply_epoch(struct job_state *state, json_t *event, struct error *err
 
 static int apply_job(struct job_state *state, json_t *event, struct error *error)
 {
-    if (state->name)
+    if (state->name && !state->is_redone)
         return error_permanent(error, "the job is planned twice");
-    state->name = strdup(text_field(event, "name"));
     state->unsorted = !strcmp(text_field(event, "shuffle"), "unsorted");
     state->fingerprint = (struct fingerprint){hash_field(event, "code"), hash_field(event, "input"),
                                               hash_field(event, "parameters")};
+    state->is_redone = false;
+    if (state->name)
+        return 0;
+    state->name = strdup(text_field(event, "name"));
     for (enum task_kind kind = 0; kind < STAGE_KINDS; kind++) {
         uint32_t count = (uint32_t)number_field(event, kind == TASK_MAP ? "maps" : "reducers");
         state->tasks[kind] = calloc((size_t)count + 1, sizeof(struct task_state));
@@ -180,6 +183,7 @@ static int apply_done(struct job_state *state, json_t *event, struct error *erro
     if (keep_transcript(state, event))
         return error_no_memory(error);
     task->state = TASK_DONE;
+    state->is_redone = false;
     state->finished[kind_field(event)]++;
     task->digest = hash_field(event, "digest");
     task->part_size = (uint64_t)number_field(event, "part_size");
@@ -237,6 +241,7 @@ static int apply_redo_all(struct job_state *state, json_t *event, struct error *
     reset_tasks(state, TASK_MAP);
     state->launch.kept[TASK_MAP] = 0;
     json_array_clear(state->steps);
+    state->is_redone = true;
     return apply_redo_reducers(state, event, error);
 }
 

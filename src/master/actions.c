@@ -65,7 +65,7 @@ void master_log(struct master *master, json_t *event)
 {
     master->logged_at = master_now(master);
     master->has_news = true;
-    if (apply(master, &master->log.state, event) && master->has_segment)
+    if (apply(master, &master->log.state, event) && master->writes_log)
         event_append_line(event, master->leader->time, master->job.secrets, &master->lines);
     master_got_memory(master, !master->lines.failed);
     json_decref(event);
@@ -94,7 +94,7 @@ void master_log_notes(struct master *master, faro_bytes notes)
 
 const struct file_action *master_write_log(struct master *master, enum log_durability durability)
 {
-    if (!master->has_segment || (!master->lines.size && durability == LOG_WRITTEN))
+    if (!master->writes_log || (!master->lines.size && durability == LOG_WRITTEN))
         return NULL;
     return master_issue(master, (struct file_action){FILE_APPEND, .durability = durability});
 }

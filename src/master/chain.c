@@ -50,7 +50,7 @@ void chain_on_request(struct master *master, struct wire report)
     assert(number >= 1 && number <= chain->length);
     struct step *step = master->steps.items[number];
     if (type == DRIVER_RELEASE) {
-        step->dataset.is_released = true;
+        step->dataset.is_released = !step->changes;
         step->dataset.is_pinned = false;
         dataset_drop_if_unused(step);
         return;
@@ -76,7 +76,7 @@ void chain_on_step_admitted(struct master *master, struct step *step)
     struct chain *chain = &master->chain;
     if (master->leader->out_of_memory)
         return;
-    if (!master->has_segment) {
+    if (!master->writes_log) {
         master_commit(master);
         return;
     }
@@ -246,9 +246,12 @@ static void decide_on_keeping_maps(struct step *step)
 /* Later steps in the log came from other data, so the driver must take its way from here anew. */
 static void rewind_after_change(struct master *master, uint32_t changed)
 {
-    if (++master->chain.rewinds > MAX_REWINDS) {
-        master_abort(master, STATUS_FAILED, "step %u gives other output each time that it runs",
-                     changed);
+    master->chain.changed_step = changed;
+    if (++master->steps.items[changed]->changes > MAX_REWINDS) {
+        master_abort(
+            master, STATUS_FAILED,
+            "step %u gives other output each time that it runs; --checkpoint DIR would save it",
+            changed);
         return;
     }
     master_notice(master, "the output of step %u is not what it was, so the later steps run again",
@@ -263,6 +266,7 @@ void chain_end_step(struct step *step)
     bool is_spoiled = step->state == STEP_SPOILED, has_changed = false;
     if (!is_spoiled && step->run == RUN_WHOLE) {
         has_changed = log_step(step);
+        dataset->is_released &= !has_changed;
         decide_on_keeping_maps(step);
     }
     if (is_spoiled && step->run == RUN_RESTORE)

@@ -99,7 +99,7 @@ void master_on_claimed(struct master *master, const struct file_action *action)
 void master_log_loss(struct master *master, int peer)
 {
     const struct cluster *cluster = master_cluster(master);
-    if (!master->has_segment ||
+    if (!master->writes_log ||
         job_state_lost_rank(master_history(master), cluster->world->id, peer))
         return;
     master_log(master, event_rank_lost(peer, cluster->members[peer].lost_because));
@@ -132,13 +132,13 @@ static void begin_log(struct master *master)
         return;
     master_enter(master, MASTER_RUNNING);
     master->started_at = master->fence_checked_at = master_now(master);
-    master->has_segment = master->found != OUTPUT_FINISHED;
+    master->writes_log = master->found != OUTPUT_FINISHED;
     json_t *header = event_epoch(master->job.launch_id, world->id, master->job.launch_time,
                                  world->rank, world->size);
     master_log(master, event_as_header(header, master->epoch, &master->log));
     master_write_log(master, LOG_SHOWN);
     log_members(master);
-    if (!master->has_segment && master->succession != SAME_LAUNCH)
+    if (!master->writes_log && master->succession != SAME_LAUNCH)
         master_log(
             master,
             event_note("nothing ran: the output was finished already, and is left as it is"));

@@ -19,7 +19,7 @@ static bool add_up_counters(struct master *master)
     const struct job_state *logged = master_history(master);
     struct error error;
     /* A finished chain's driver does not run to its end again. */
-    bool driver_is_past = !master->has_segment && !master->driver_counters.user.count;
+    bool driver_is_past = !master->writes_log && !master->driver_counters.user.count;
     counters_free(&master->counters);
     master->counters = (struct counters){0};
     bool failed = job_state_counters(logged, &master->counters, &error) ||
@@ -144,7 +144,7 @@ void master_on_ownership_checked(struct master *master, const struct file_action
     }
     master_enter(master, MASTER_CLOSING);
     master_withdraw(master, true);
-    if (master->has_segment)
+    if (master->writes_log)
         add_up_counters(master);
     if (is_ours) {
         master_log(master, event_end(master->verdict == STATUS_STOPPED ? "stopped" : "failed",
@@ -161,7 +161,7 @@ void master_on_ownership_checked(struct master *master, const struct file_action
 void master_report_ending(struct master *master)
 {
     /* A log that this run only looked at is some other job's. */
-    if (!master->has_segment && master->verdict != STATUS_SUCCEEDED) {
+    if (!master->writes_log && master->verdict != STATUS_SUCCEEDED) {
         replayed_log_free(&master->log);
         counters_free(&master->counters);
         master->counters = (struct counters){0};

@@ -60,7 +60,7 @@ static void on_file_done(struct master *master, struct file_action *action)
 static void on_tick(struct master *master, bool shows_progress)
 {
     int64_t now = master_now(master);
-    if (master->has_segment && master->state <= MASTER_FINISHING) {
+    if (master->writes_log && master->state <= MASTER_FINISHING) {
         /* Otherwise a displaced job would go on until it had something to publish. */
         if (now - master->fence_checked_at >= FENCE_CHECK_INTERVAL &&
             !master->outstanding[FILE_CHECK]) {

@@ -1,21 +1,22 @@
-/* How far a job is, and what it waits for if that is not its own tasks. */
+/* How far a job is, and what it waits for. */
 #include "master/state.h"
 
 /* A shorter wait is not worth a word. */
 #define LONG_WAIT (2 * SECOND)
+#define LONG_STANDSTILL (5 * SECOND)
 
 static void describe_file_action(const struct master *master, const struct file_action *action,
                                  struct buffer *to)
 {
     static const char *const purposes[] = {[FILE_INSPECT] = "look at the output",
                                            [FILE_CLAIM] = "make the output directory",
-                                           [FILE_FENCE] = "begin the job's log",
+                                           [FILE_FENCE] = "set up the job's directories",
                                            [FILE_APPEND] = "write the job's log",
                                            [FILE_PREPARE] = "prepare a step",
                                            [FILE_PUBLISH] = "publish ",
                                            [FILE_DISCARD] = "tidy up",
                                            [FILE_REMOVE] = "tidy up",
-                                           [FILE_CHECK] = "look at the output",
+                                           [FILE_CHECK] = "answer",
                                            [FILE_COMMIT] = "make the output durable",
                                            [FILE_CLOSE] = "tidy up"};
     buffer_printf(to, "the %s to %s", output_is_in_store(action->output) ? "store" : "file system",
@@ -25,6 +26,19 @@ static void describe_file_action(const struct master *master, const struct file_
     buffer_printf(to, "%s", buffer_text(&action->path));
     if (master->outstanding[FILE_PUBLISH] > 1)
         buffer_printf(to, " and %zu more", master->outstanding[FILE_PUBLISH] - 1);
+}
+
+static void describe_tasks(const struct step *step, struct buffer *to)
+{
+    struct attempt_id oldest;
+    int rank;
+    size_t running = sched_oldest_attempt(pool_job_sched(step->sched), &oldest, &rank);
+    if (running)
+        buffer_printf(to, "%s %u on rank %d", task_kind_name(oldest.kind), oldest.task, rank);
+    else
+        buffer_printf(to, "a free slot");
+    if (running > 1)
+        buffer_printf(to, " and %zu more", running - 1);
 }
 
 static void describe_wait(const struct master *master, const struct step *shown, struct buffer *to)
@@ -45,6 +59,8 @@ static void describe_wait(const struct master *master, const struct step *shown,
     else if (shown && shown->run != RUN_WHOLE)
         buffer_printf(to, "lost parts to be %s",
                       shown->run == RUN_REMAKE ? "made again" : "restored");
+    else if (shown && master_now(master) - master->progressed_at >= LONG_STANDSTILL)
+        describe_tasks(shown, to);
 }
 
 /* Of steps that run side by side, the earliest is shown. */
@@ -65,17 +81,21 @@ void master_show_progress(struct master *master)
     const struct step *step = step_to_show(master);
     const struct counters *attempts = &master_history(master)->launch.counters;
     struct buffer wait = {0};
-    describe_wait(master, step, &wait);
     struct job_progress progress = {.elapsed = master->leader->time - master->job.launch_time,
                                     .retries = attempts->values[NUM_FAILED_MAPS] +
-                                               attempts->values[NUM_FAILED_REDUCES],
-                                    .waits_for = wait.size ? wait.data : NULL};
+                                               attempts->values[NUM_FAILED_REDUCES]};
     if (step) {
         progress.step = step->number;
         progress.stages = step_spec(step)->reducers && step->run != RUN_RESTORE ? 2 : 1;
         for (enum task_kind kind = 0; kind < STAGE_KINDS; kind++)
             progress.done[kind] = sched_progress(pool_job_sched(step->sched), kind);
     }
+    double sum = 2.0 * progress.step + progress.done[TASK_MAP] + progress.done[TASK_REDUCE];
+    if (sum != master->shown_progress || !step || !master->progressed_at)
+        master->progressed_at = master_now(master);
+    master->shown_progress = sum;
+    describe_wait(master, step, &wait);
+    progress.waits_for = wait.data;
     if (progress.stages || progress.waits_for)
         master->job.observer->progress(master->job.observer, &progress);
     buffer_free(&wait);

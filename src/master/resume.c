@@ -29,16 +29,36 @@ static int match_sources(const struct master *master, const struct job_plan *pla
     return status;
 }
 
+/* A chain's later jobs may be of a higher revision than its first, so only a resume looks. */
+static bool is_revised(const struct master *master, const struct job_plan *plan)
+{
+    return master->succession != SAME_LAUNCH &&
+           sources_are_revised(master_history(master), plan->sources);
+}
+
+/* Then none of its work is kept, so its steps need not be what they were. */
+static bool chain_is_redone(const struct master *master)
+{
+    return *master->proposal.spec.driver && master->found != OUTPUT_FINISHED &&
+           (master_history(master)->is_redone || is_revised(master, &master->proposal.plan));
+}
+
 static int refuse(const struct master *master, const char *change, struct error *error)
 {
-    if (master->chain.rewinds)
+    const char *output = master_settings(master)->output_as_typed;
+    if (master->chain.changed_step)
+        return error_set(error,
+                         "the output of step %u was lost and came out differently, after the last "
+                         "job had begun; remove %s and run it again, with --checkpoint DIR to save "
+                         "every step",
+                         master->chain.changed_step, output);
+    if (master->found == OUTPUT_FINISHED && is_revised(master, &master->proposal.plan))
         return error_set(
             error,
-            "a step's output was lost and came out differently, after the last job had "
-            "begun to use it; remove %s and run it again",
-            master_settings(master)->output_as_typed);
-    return error_set(error, "cannot resume %s: %s; remove it to start afresh",
-                     master_settings(master)->output_as_typed, change);
+            "%s was finished under an earlier release, and this one cannot tell whether "
+            "it is of the same job; keep it, or remove it to start afresh",
+            output);
+    return error_set(error, "cannot resume %s: %s; remove it to start afresh", output, change);
 }
 
 static int match_output_step(const struct master *master, const struct job_spec *spec,
@@ -46,7 +66,8 @@ static int match_output_step(const struct master *master, const struct job_spec 
 {
     const struct job_state *logged = master_history(master);
     struct fingerprint now = plan->fingerprint, then = logged->fingerprint;
-    if (master->chain.length != json_array_size(logged->steps))
+    bool is_redone = chain_is_redone(master);
+    if (master->chain.length != json_array_size(logged->steps) && !is_redone)
         return refuse(master, "it began as another chain of jobs", error);
     if (logged->name && strcmp(logged->name, *spec->driver ? spec->driver : spec->name) != 0)
         return refuse(master, "the job's code has changed since it began", error);
@@ -54,9 +75,9 @@ static int match_output_step(const struct master *master, const struct job_spec 
         return -1;
     if (!logged->name)
         return 0;
-    if (now.code != then.code)
+    if (now.code != then.code && !is_redone)
         return refuse(master, "the job's code has changed since it began", error);
-    if (now.input != then.input)
+    if (now.input != then.input && !is_redone)
         return refuse(master, "the input has changed (a file's name, size or time) since it began",
                       error);
     if (now.params != then.params || spec->maps != logged->task_counts[TASK_MAP] ||
@@ -81,6 +102,8 @@ static int match_earlier_step(const struct master *master, uint32_t step,
     json_t *logged = job_state_step(master_history(master), step);
     if (match_sources(master, plan, error))
         return -1;
+    if (chain_is_redone(master))
+        return 0;
     if (logged ? hash_field(logged, "fingerprint") == plan_fingerprint(plan)
                : !master_history(master)->name)
         return 0;
@@ -106,9 +129,7 @@ bool master_check_proposal(struct master *master)
 void master_log_sources(struct master *master, const struct job_plan *plan)
 {
     const struct job_state *logged = master_history(master);
-    /* A chain's later jobs may be of a higher revision than its first, so only a resume looks. */
-    if (master->succession != SAME_LAUNCH && master->has_segment &&
-        sources_are_revised(logged, plan->sources)) {
+    if (master->writes_log && is_revised(master, plan)) {
         master_log(master, event_redo_all());
         master_log(master, event_note("the job began under an earlier release, which read or wrote "
                                       "such data differently, so all its work was done again"));

@@ -71,6 +71,7 @@ struct step {
     struct held_dataset dataset; /* unless it is the output step */
     struct job_state history;    /* of a whole run; the output step has the log's */
     uint32_t next_attempt;
+    uint32_t changes; /* how often its output came out differently; then a release is ignored */
 
     /* While it runs. */
     const struct file_action *preparation;
@@ -91,8 +92,8 @@ struct reported_result {
 
 /* The side of a master that only chains have. */
 struct chain {
-    uint32_t length; /* how many steps the driver has started */
-    uint32_t rewinds;
+    uint32_t length;       /* how many steps the driver has started */
+    uint32_t changed_step; /* the latest that came out differently, or 0 */
     enum { ASKS_NOTHING, ASKS_TO_WAIT, ASKS_TO_FETCH } request;
     uint32_t asked_step, asked_partition;
     bool waits_after_start; /* for the step that it has proposed */
@@ -114,7 +115,7 @@ struct master {
     enum output_state found;
     enum succession succession;              /* to the sources in the log */
     struct replayed_log log;                 /* with this master's own events */
-    bool has_segment;                        /* so events are written, too */
+    bool writes_log;                         /* so events are written, too */
     struct buffer lines;                     /* that have yet to go into a file action */
     STAILQ_HEAD(, file_action) file_actions; /* under way, oldest first */
     size_t outstanding[FILE_CLOSE + 1];      /* how many of them are of each type */
@@ -136,6 +137,9 @@ struct master {
     uint32_t rounds;
     const struct reported_result *reported;
     struct chain chain;
+
+    double shown_progress; /* a sum that changes whenever the figures do */
+    int64_t progressed_at;
 
     enum exit_status verdict;
     struct buffer cause;

@@ -197,7 +197,7 @@ static void log_graph(struct step *step, const char *exchange)
     const char *name = step->number == OUTPUT_STEP && *spec->driver ? spec->driver : spec->name;
     const char *shuffle =
         edge_kind_name(spec->unsorted ? EDGE_UNSORTED_SHUFFLE : EDGE_SORTED_SHUFFLE);
-    if (!step_history(step)->name)
+    if (!step_history(step)->name || (step_history(step)->is_redone && *spec->driver))
         step_log(step,
                  event_with_edges(event_job(name, plan->fingerprint, spec->maps, spec->reducers,
                                             plan->input_bytes),
@@ -329,7 +329,7 @@ static void prepare(struct step *step)
         for (size_t i = 0; i < plan->splits.count; i++)
             wire_put_bytes(&action.splits, plan->splits.items[i]);
     }
-    if (action.path.size || action.parts.count || action.splits.size || !master->has_segment) {
+    if (action.path.size || action.parts.count || action.splits.size || !master->writes_log) {
         step->state = STEP_PREPARING;
         step->preparation = master_issue(master, action);
     } else {
@@ -352,7 +352,7 @@ static void accept_finished_output(struct master *master, const struct file_acti
 
 void master_on_prepared(struct master *master, const struct file_action *action)
 {
-    if (!master->has_segment) {
+    if (!master->writes_log) {
         accept_finished_output(master, action);
         return;
     }

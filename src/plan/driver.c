@@ -242,9 +242,12 @@ static int find_job(const struct driver *driver, const char *name, const faro_da
     for (size_t i = 0; !name && i < input->members.count; i++) {
         const struct dataset *dataset = &input->members.items[i]->dataset;
         if (!dataset->step)
-            return error_permanent(error, "the driver names no job for its input files");
+            return error_permanent(
+                error,
+                "the driver must name a job for input files; NULL passes on only a step's records");
         if (dataset->key_type != first->key_type || dataset->value_type != first->value_type)
-            return error_permanent(error, "the driver names no job for a union of different types");
+            return error_permanent(
+                error, "the driver must name a job for a union whose members' types differ");
     }
     if (job_of_spec(&spec, job, error))
         return -1;

@@ -11,6 +11,8 @@
 
 #include <stdio.h>
 
+/* Their code is the release's own. This is no lower than any format's. */
+#define BUILT_IN_CHAINS_REVISION 1
 #define BYTES_PER_REDUCER (64 * MIB)
 #define DEFAULT_REDUCERS_MAX 4096
 /* A step's parts are the next job's splits, so small input is cut finer. */
@@ -262,6 +264,9 @@ static uint32_t job_revision(const struct planning *planning)
 {
     const struct params *params = &planning->spec.params;
     const struct job_kind *kind = job_kind_find(planning->spec.name, params);
+    const struct job_to_plan *job = planning->request;
+    if (job->driver && !job->library.size && !job->program)
+        return BUILT_IN_CHAINS_REVISION;
     return planning->format_revision || !kind ? planning->format_revision : kind->revision(params);
 }
 

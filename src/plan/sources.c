@@ -356,7 +356,7 @@ enum source_change sources_compare(const struct job_state *logged, faro_bytes de
 
 bool sources_are_revised(const struct job_state *logged, faro_bytes described)
 {
-    if (!logged->finished[TASK_MAP] && !json_array_size(logged->steps))
+    if (!logged->name && !json_array_size(logged->steps))
         return false;
     json_t *now = json_loads(described.data, 0, NULL);
     bool is_revised = number_field(now, "revision") > logged->revision;

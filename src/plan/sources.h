@@ -55,7 +55,7 @@ enum source_change { SOURCES_SAME, CODE_CHANGED, INPUT_CHANGED };
 /* Appends to `what` the first change, as in "map.py has changed". Input comes before code. */
 enum source_change sources_compare(const struct job_state *logged, faro_bytes described,
                                    enum succession succession, struct buffer *what);
-/* Whether the log has work that was done under another revision, which must then be done again. */
+/* Whether the log's job began under another revision, so that its work must then be done again. */
 bool sources_are_revised(const struct job_state *logged, faro_bytes described);
 /* The event for what the log does not have yet. False if there is nothing to add. */
 bool sources_event(const struct job_state *logged, faro_bytes described, bool replaces_code,

@@ -295,6 +295,17 @@ bool sched_is_blocked(const struct sched *sched, uint32_t map)
     return !sched->ended && sched->phases[TASK_MAP].tasks[map].state == TASK_BLOCKED;
 }
 
+size_t sched_oldest_attempt(const struct sched *sched, struct attempt_id *attempt, int *rank)
+{
+    struct link *map = sched->phases[TASK_MAP].running.first;
+    const struct attempt *oldest = running_at(map ? map : sched->phases[TASK_REDUCE].running.first);
+    if (oldest) {
+        *attempt = id_of(oldest);
+        *rank = oldest->rank->index;
+    }
+    return running_attempts(sched);
+}
+
 double sched_progress(const struct sched *sched, enum task_kind kind)
 {
     const struct phase *phase = &sched->phases[kind];

@@ -10,6 +10,8 @@
 
 #include "base/task_id.h"
 
+#include <stddef.h>
+
 /* Where a rank is. Any numbers will do: ranks with equal ones share that node, or that rack. */
 struct sched_site {
     uint32_t node, rack;
@@ -151,6 +153,8 @@ int sched_step(struct sched *sched, const struct sched_event *event);
 
 /* Whether the map must run, and waits for SCHED_INPUT_FOUND. */
 bool sched_is_blocked(const struct sched *sched, uint32_t map);
+/* How many attempts run. If any does, this gives the oldest, and its rank. */
+size_t sched_oldest_attempt(const struct sched *sched, struct attempt_id *attempt, int *rank);
 /* The fraction of the tasks of a kind that is done, with running attempts' progress; for display.
  */
 double sched_progress(const struct sched *sched, enum task_kind kind);

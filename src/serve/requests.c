@@ -133,7 +133,8 @@ static void answer_if_due(struct server *server, struct client *client)
                                                : client->state == CLIENT_DETACHING && failed)
         reply_with_ending(server, client, entry);
     else if (client->state != CLIENT_FOLLOWING &&
-             (!master || (client->state == CLIENT_DETACHING && master_has_begun(master))) &&
+             (!master || entry_has_ended(entry) ||
+              (client->state == CLIENT_DETACHING && master_has_begun(master))) &&
              (server->stopping || server_is_confirmed(server, client->change)))
         reply_with_jobs(server, client, entry);
 }

@@ -12,6 +12,9 @@
 #define MAX_RUNNING_ALIKE 32
 #define PRIORITIES (POOL_VERY_HIGH - POOL_VERY_LOW + 1)
 #define MAX_CAUSE 300
+/* A job that is killed or stopped gets this long for its last writes, before it is said to have
+ * ended. */
+#define ENDING_PATIENCE (3 * SECOND)
 
 /* ---- The ledger on all ranks ---- */
 
@@ -64,6 +67,8 @@ bool server_is_confirmed(const struct server *server, uint64_t change)
 static void write_to_clients(struct console *console, FILE *stream, const char *text)
 {
     struct running_job *job = (struct running_job *)console;
+    if (entry_has_ended(job->entry))
+        return;
     if (job->closing)
         buffer_printf(stream == stdout ? &job->entry->result : &job->entry->said, "%s", text);
     else
@@ -121,7 +126,8 @@ static void on_end(void *context, const struct job_ending *ending)
     struct running_job *job = context;
     struct server *server = job->server;
     struct entry *entry = job->entry;
-    note_ending(job, ending);
+    if (!entry_has_ended(entry))
+        note_ending(job, ending);
     free_running(entry);
     buffer_free(&entry->request);
     server_publish(server, entry, false);
@@ -164,11 +170,34 @@ void server_end_job(struct server *server, struct entry *entry, enum job_stage s
     entry->running->killed |= stage == JOB_KILLED;
     struct job_ending ending = bare_ending(status, cause);
     ending.elapsed = clock_read(CLOCK_REALTIME) - entry->submitted_at;
+    if (!entry->running->told_at) {
+        entry->running->told = ending;
+        entry->running->told_at = server->latest_told_at = MAX(rank->now, 1);
+    }
     if (control_find_master(&rank->control, entry->number))
         rank_control(rank, (struct control_event){CONTROL_END_JOB, .job = entry->number,
                                                   .status = status, .cause = cause});
     else
         on_end(entry->running, &ending);
+}
+
+/* Its files stand still. What it has on disk is sound at any moment, and a --resume shuts it out.
+ */
+static void end_overdue_jobs(struct server *server)
+{
+    int64_t due = server->base.rank->now - ENDING_PATIENCE;
+    for (size_t i = 0; server->latest_told_at && i < server->ledger.entries.count; i++) {
+        struct entry *entry = server->ledger.entries.items[i];
+        struct running_job *job = entry->running;
+        if (job && job->told_at && job->told_at <= due && !entry_has_ended(entry) &&
+            !master_has_begun(control_find_master(&server->base.rank->control, entry->number))) {
+            note_ending(job, &job->told);
+            server_publish(server, entry, false);
+            server->has_news = true;
+        }
+    }
+    if (server->latest_told_at <= due)
+        server->latest_told_at = 0;
 }
 
 /* ---- Admitting jobs ---- */
@@ -298,6 +327,7 @@ static size_t watch(struct program *base, struct pollfd *fds)
 static bool advance(struct program *base, const struct pollfd *fds)
 {
     struct server *server = (struct server *)base;
+    end_overdue_jobs(server);
     if (server->stopping) {
         if (ledger_count_open(&server->ledger))
             return false;

@@ -31,6 +31,8 @@ struct running_job {
     struct secrets secrets;
     double done[STAGE_KINDS];
     bool closing, killed;
+    struct job_ending told; /* if it was told to end, */
+    int64_t told_at;        /* and when; or 0 */
 };
 
 struct server {
@@ -42,6 +44,7 @@ struct server {
     bool ready, stopping, has_news;
     enum exit_status status; /* these two once it is stopping */
     struct error cause;
+    int64_t latest_told_at; /* of its jobs, while any may still become overdue */
     struct client clients[MAX_CLIENTS];
     size_t client_count; /* past this, all places are free */
     uint64_t changes;    /* to the ledger, that the ranks were asked to confirm */

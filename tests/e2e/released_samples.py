@@ -23,6 +23,7 @@ JOBS = {
     "ranks": ["pagerank.so", "-D", "rounds=6", "--reducers=2", f"{HERE}/links"],
     # Its steps' parts are too large to be saved unless --checkpoint asks for it.
     "long-ranks": ["pagerank.so", "-D", "rounds=6", "--reducers=2", f"{HERE}/long-links"],
+    "built-in-ranks": ["pagerank", "-D", "rounds=6", "--reducers=2", f"{HERE}/links"],
     "letters": ["letters.c", "-D", "least=2", "--split-size=1K", f"{HERE}/text"],
 }
 CHECKPOINT = ["--checkpoint", f"{HERE}/kept"]
@@ -32,6 +33,7 @@ STOPPED = {
     "in-reducers": ("words", CHECKPOINT, "at=reduce:25%"),
     "small-steps": ("ranks", [], "step=4"),
     "large-steps": ("long-ranks", CHECKPOINT, "step=3"),
+    "revised": ("built-in-ranks", [], "step=99"),
     "own-code": ("letters", CHECKPOINT, "step=2,at=map:30%"),
 }
 

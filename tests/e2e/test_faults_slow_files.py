@@ -73,6 +73,12 @@ class Progress(FaroTest):
         run = self.faro("run", "wordcount", "in", "out", env=slow.env)
         self.assertIn("waiting for the file system to publish part-r-00000\n", run.stderr)
 
+    def test_it_names_a_task_that_stands_still(self):
+        self.write("in", "a b\n")
+        slow = SlowFiles(self, self.dir / "saves", stall_s=7, stall_call="write", stall_name="slot")
+        run = self.faro("run", "wordcount", "--checkpoint", "saves", "in", "out", env=slow.env)
+        self.assertIn("waiting for map 0 on rank 0\n", run.stderr)
+
     def test_many_slow_calls_lose_no_rank(self):
         self.write("in.csv", "kind,n\n" + "".join(f"k{n % 150},{n}\n" for n in range(600)))
         slow = SlowFiles(self, self.dir / "out", delay_ms=2)
@@ -93,3 +99,16 @@ class Server(ServerTest):
         self.check_word_count("quick")
         self.assertFalse((self.dir / "stalled" / "_SUCCESS").exists())
         self.assertEqual(self.job(stalled)["status"], "running")
+
+    def test_a_stalled_job_can_be_killed_and_stopped(self):
+        slow = SlowFiles(self, self.dir / "stalled", stall_s=600, stall_call="mkdir", stall_name="epoch-1")
+        server = self.start("-np", 2, "serve", env=slow.env)
+        self.wait_for_ready(server)
+        killed = self.start("submit", *self.word_count("stalled/1"))
+        wait_until(lambda: slow.has_stalled, "the stall")
+        self.faro("job", "-kill", 1)
+        self.assertIn("killed", self.finish(killed, 1).stderr)
+        stopped = self.start("submit", *self.word_count("stalled/2"))
+        wait_until(lambda: len(self.faro("job", "-list", "--json").json["jobs"]) == 2, "the second job")
+        self.stop(server)
+        self.finish(stopped, 75)

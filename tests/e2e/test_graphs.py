@@ -42,6 +42,14 @@ static int label(faro_task *task, faro_bytes key, faro_bytes value) {
     faro_bytes name = faro_fields(task, column);
     return faro_emit_long(task, faro_text(name.data), faro_union_index(task));
 }
+static int noise(faro_task *task, faro_bytes key, faro_bytes value) {
+    static char text[100000];
+    FILE *random = fopen("/dev/urandom", "r");
+    for (size_t i = 0; i < sizeof text; i++) text[i] = 'a' + getc(random) %% 26;
+    fclose(random);
+    return faro_emit(task, key, (faro_bytes){text, sizeof text});
+}
+FARO_JOB(noisy, .map = noise);
 FARO_JOB(copy);
 FARO_JOB(failing, .map_setup = fail);
 FARO_JOB(peeking, .reduce_setup = peek);
@@ -85,6 +93,15 @@ class Drivers(FaroTest):
             return faro_finish(d, NULL, both);"""
         )
         self.assertIn("12 3\n312\n", run.stderr)
+
+    def test_a_random_step_that_is_released_and_used_again_is_the_same_for_all(self):
+        self.drive(
+            """faro_data *noisy = faro_run(d, "noisy", b), *first = faro_run(d, "copy", noisy);
+            faro_release(noisy);
+            return faro_finish(d, NULL, faro_union(d, first, faro_run(d, "copy", noisy)));"""
+        )
+        first, second = self.output().splitlines()
+        self.assertTrue(first == second and len(first) > 100000)
 
     def test_tables_in_a_union_keep_their_own_columns(self):
         self.write("p.csv", "name,age\nann,3\n")

@@ -187,6 +187,16 @@ class Resume(Released):
         self.assertTrue(all(event["large"] for event in self.before if event["event"] == "step"))
         self.assert_saved_steps_did_not_run(2)
 
+    def test_a_built_in_chain_that_was_in_its_last_job_does_its_work_again(self):
+        self.resume("revised", "--inject=kill,rank=master,step=3")
+        self.assertIn(0, {event.get("step", 0) for event in self.before if event["event"] == "job"})
+        self.assertEqual(sum(event["event"] == "redo_all" for event in self.after), 1)
+        self.assertTrue(self.ran(self.after, "map", 1))
+
+    def test_a_built_in_chain_that_is_finished_is_not_said_to_have_changed(self):
+        run = self.faro(*job_command("built-in-ranks", "built-in-ranks", "--resume"), status=1)
+        self.assertIn("was finished under an earlier release", run.stderr)
+
     def test_a_chain_from_source_that_loses_its_master_too(self):
         self.need_same_compiler()
         self.resume("own-code", "--inject=kill,rank=master,at=shuffle")
