@@ -29,11 +29,14 @@ static int match_sources(const struct master *master, const struct job_plan *pla
     return status;
 }
 
-/* A chain's later jobs may be of a higher revision than its first, so only a resume looks. */
+/* A chain's later jobs may be of a higher revision than its first, so only that one counts. Each
+ * master looks, since the one that resumed the job may have been lost before it could. */
 static bool is_revised(const struct master *master, const struct job_plan *plan)
 {
-    return master->succession != SAME_LAUNCH &&
-           sources_are_revised(master_history(master), plan->sources);
+    int found =
+        master->chain.length ? 0 : sources_are_revised(master_history(master), plan->sources);
+    master->leader->out_of_memory |= found < 0;
+    return found > 0;
 }
 
 /* Then none of its work is kept, so its steps need not be what they were. */

@@ -354,12 +354,12 @@ enum source_change sources_compare(const struct job_state *logged, faro_bytes de
     return change;
 }
 
-bool sources_are_revised(const struct job_state *logged, faro_bytes described)
+int sources_are_revised(const struct job_state *logged, faro_bytes described)
 {
     if (!logged->name && !json_array_size(logged->steps))
-        return false;
+        return 0;
     json_t *now = json_loads(described.data, 0, NULL);
-    bool is_revised = number_field(now, "revision") > logged->revision;
+    int is_revised = now ? number_field(now, "revision") > logged->revision : -1;
     json_decref(now);
     return is_revised;
 }
@@ -371,10 +371,13 @@ static json_t *code_to_log(json_t *described)
     json_object_foreach (described, key, file) {
         json_t *path =
             json_is_true(json_object_get(file, "named")) ? NULL : json_object_get(file, "path");
-        if (hash_field(file, "hash"))
+        if (hash_field(file, "hash") &&
             json_object_set_new(
                 code, key,
-                json_pack("{sO sO*}", "hash", json_object_get(file, "hash"), "path", path));
+                json_pack("{sO sO*}", "hash", json_object_get(file, "hash"), "path", path))) {
+            json_decref(code);
+            return NULL;
+        }
     }
     return code;
 }
@@ -388,10 +391,12 @@ bool sources_event(const struct job_state *logged, faro_bytes described, bool re
     for (void *at = json_object_iter(inputs); at; at = json_object_iter_next(inputs, at))
         has_news |= !json_equal(json_object_iter_value(at),
                                 json_object_get(logged->inputs, json_object_iter_key(at)));
-    if (has_news)
-        *event = json_pack(
-            "{ss sO so* sO}", "event", "sources", "revision", json_object_get(now, "revision"),
-            "code", has_code ? code_to_log(json_object_get(now, "code")) : NULL, "inputs", inputs);
+    json_t *code = has_code ? code_to_log(json_object_get(now, "code")) : NULL;
+    *event = has_news && (code || !has_code)
+                 ? json_pack("{ss sO sO* sO}", "event", "sources", "revision",
+                             json_object_get(now, "revision"), "code", code, "inputs", inputs)
+                 : NULL;
+    json_decref(code);
     json_decref(now);
     return has_news;
 }

@@ -55,8 +55,9 @@ enum source_change { SOURCES_SAME, CODE_CHANGED, INPUT_CHANGED };
 /* Appends to `what` the first change, as in "map.py has changed". Input comes before code. */
 enum source_change sources_compare(const struct job_state *logged, faro_bytes described,
                                    enum succession succession, struct buffer *what);
-/* Whether the log's job began under another revision, so that its work must then be done again. */
-bool sources_are_revised(const struct job_state *logged, faro_bytes described);
+/* Whether the log's job began under another revision, so that its work must then be done again. -1
+ * if memory ran out. */
+int sources_are_revised(const struct job_state *logged, faro_bytes described);
 /* The event for what the log does not have yet. False if there is nothing to add. */
 bool sources_event(const struct job_state *logged, faro_bytes described, bool replaces_code,
                    json_t **event);
