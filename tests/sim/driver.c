@@ -6,7 +6,6 @@
 static void encode_plan(struct sim *sim, const struct model_attempt *attempt, uint32_t number,
                         struct buffer *to)
 {
-    static const char sources[] = "{\"revision\":0,\"code\":{},\"inputs\":{}}";
     const struct sim_job *job = job_of(sim, attempt->tag);
     const struct model_job *model = job->model;
     struct model_step step = model->steps[number];
@@ -31,11 +30,14 @@ static void encode_plan(struct sim *sim, const struct model_attempt *attempt, ui
         must(!params_set(&spec.params, PARAM_LAZY_OUTPUT, "true", &(struct error){0}));
     struct input_plan input = {.splits.count = step.maps};
     must((input.splits.items = calloc(MAX_TASKS, sizeof *input.splits.items)));
-    struct buffer encoded = {0};
+    struct buffer encoded = {0}, sources = {0};
+    buffer_printf(&sources,
+                  "{\"revision\":%d,\"code\":{\"job\":{\"hash\":\"01\"}},\"inputs\":{}}%c",
+                  sim->scenario->is_revised && job->settings.resume, 0);
     job_spec_encode(&spec, &encoded);
-    job_plan_encode(buffer_bytes(&encoded), fingerprint, bytes_of(sources, sizeof sources), &input,
-                    to);
+    job_plan_encode(buffer_bytes(&encoded), fingerprint, buffer_bytes(&sources), &input, to);
     buffer_free(&encoded);
+    buffer_free(&sources);
     free(input.splits.items);
     params_free(&spec.params);
 }

@@ -128,6 +128,8 @@ void referee_check_log(struct sim *sim, struct sim_job *job)
                     read_part(job, part) == task->digest,
                 "the log promises a part %u that is not there", part);
     }
+    require(sim, !state->name || json_object_get(state->code, CODE_OF_JOB),
+            "the log does not tell of the job's code");
     if (job->has_success_mark) {
         struct counters counters = {0};
         struct error error;

@@ -201,6 +201,7 @@ struct scenario random_scenario(uint64_t seed)
     }
     scenario.removes_part = random_chance(random, 40);
     scenario.resumes_when_finished = random_chance(random, 8);
+    scenario.is_revised = seed % 16 == 5;
     if (seed % 4 == 0)
         aim_at_recoveries(random, &scenario);
     return scenario;

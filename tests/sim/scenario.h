@@ -96,6 +96,7 @@ struct scenario {
     struct fault injected; /* as by --inject, if it has a spec */
     bool removes_part;     /* somebody does, before the job is resumed */
     bool resumes_when_finished;
+    bool is_revised;      /* it is resumed by a release that must do all work again */
     bool may_lack_memory; /* the caller makes an allocation fail */
 };
 

@@ -28,6 +28,7 @@ const char *const paths[] = {
     "the job ended",
     "another rank cannot reach it",
     "takes over",
+    "began under an earlier release",
     "so the later steps run again",
     "after the last job had begun to use it",
     "gives other output each time",

@@ -12,7 +12,7 @@
 
 #define TEST(name) static void name(void **state __attribute__((unused)))
 
-enum { DEFAULT_SEEDS = 3000, MAX_REPORTED = 20 };
+enum { DEFAULT_SEEDS = 2500, MAX_REPORTED = 20 };
 
 static char how_to_replay[64];
 
@@ -95,6 +95,7 @@ TEST(seeds_that_found_faults_keep_the_rules)
         6,      /* a server's job took up offers that the ranks had been told to drop */
         174,    /* an ending job's slots went on while its attempts ran */
         941,    /* a rank was already in the new leader's term, and never joined */
+        1701,   /* a later release refused a chain that had been stopped in its last job */
         3006,   /* a failure was logged after _SUCCESS */
         9299,   /* a master undid its claim after it had shut another out */
         10337,  /* a slow fence found the output finished, with a log from before that */

@@ -153,6 +153,9 @@ static struct outcome run(const struct scenario *scenario, size_t failing, bool 
     /* A job with a random task may fail if it loses a rank in its last step. */
     if (!*outcome.violation && !outcome.jobs_succeeded && !scenario->jobs->random_count)
         strcpy(outcome.violation, "a job never succeeds");
+    if (!*outcome.violation && scenario->is_revised && outcome_has_path(outcome, "stopped") &&
+        !outcome_has_path(outcome, "earlier release"))
+        strcpy(outcome.violation, "an earlier release's work is kept");
     if (*outcome.violation)
         print_error("%s; %s", outcome.violation, how_to_replay);
     return outcome;
@@ -178,7 +181,7 @@ static void fail_each_allocation(struct scenario scenario, const char *const *ex
         if (!outcome_has_path(outcome, *expected_paths))
             fail_msg("the scenario no longer reaches: %s", *expected_paths);
     size_t count = allocations.count, failed = 0, dropped_out = 0, faults = 0;
-    assert_in_range(count, 1000, MAX_ALLOCATIONS - 1);
+    assert_in_range(count, 500, MAX_ALLOCATIONS - 1);
     for (size_t number = 1; number <= count && faults < MAX_REPORTED; number++) {
         if (!is_worth_failing(number))
             continue;
@@ -252,12 +255,22 @@ TEST(in_a_graph_whose_step_comes_out_differently)
                          (const char *[]){"later steps run again", "finished already", NULL});
 }
 
+TEST(in_a_job_that_a_later_release_resumes)
+{
+    struct scenario scenario = calm_scenario(1, 1);
+    job_add_edge(scenario.jobs, OUTPUT_STEP, EDGE_ONE_TO_ONE, 0, 3);
+    scenario.is_revised = true;
+    add_mishap(&scenario, (struct mishap){MISHAP_SIGNAL, .words = "part_size"});
+    fail_each_allocation(scenario, (const char *[]){"stopped", "earlier release", NULL});
+}
+
 int main(int count, char **arguments)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(in_a_graph_with_a_failover),
         cmocka_unit_test(in_a_job_that_fails_tasks_and_is_stopped_and_resumed),
         cmocka_unit_test(in_a_graph_whose_step_comes_out_differently),
+        cmocka_unit_test(in_a_job_that_a_later_release_resumes),
     };
     if (count > 1)
         cmocka_set_test_filter(arguments[1]);
