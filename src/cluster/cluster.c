@@ -208,6 +208,15 @@ static void follow(struct cluster *cluster, int leader, uint32_t term, struct wi
     cluster->role = ROLE_FOLLOWER;
     cluster->leader = leader;
     cluster->term = term;
+    /* The new leader may have missed a loss, and this rank will never trade data with that one. */
+    for (int peer = 0; peer < cluster->world->size; peer++) {
+        if (!cluster_has_lost(cluster, peer))
+            continue;
+        struct buffer report = message_begin(term, REPORT_UNREACHABLE);
+        wire_put(&report, (uint64_t)peer);
+        emit(cluster, (struct cluster_action){CLUSTER_SEND, leader, .message = &report});
+        buffer_free(&report);
+    }
     while (lost.rest.size && !lost.failed)
         give_up(cluster, read_rank(cluster, &lost), NULL);
 }
