@@ -122,17 +122,26 @@ static int claim(struct file_action *action, struct job_files *files, struct err
     return error_prefix(error, "another run is using %s", action->output_as_typed);
 }
 
-/* The log is read last, as in inspect, so that it is whole if the output is found finished. */
+static int refuse_checkpoints(const char *path, struct error *error)
+{
+    return error_prefix(error, "cannot use %.*s for checkpoints", (int)(strrchr(path, '/') - path),
+                        path);
+}
+
+/* A bad place for checkpoints must leave an earlier master alone, and they are cleared only once it
+ * is shut out. The log is read last, so that it is whole if the output is found finished. */
 static int fence(struct file_action *action, struct job_files *files, struct error *error)
 {
     const char *checkpoints = action->path.data;
+    if (checkpoints && vfs_make_directories(checkpoints, error))
+        return refuse_checkpoints(checkpoints, error);
+    files->has_fenced = action->epoch > 1;
+    if (output_fence(action->output, action->epoch, error))
+        return -1;
     if (checkpoints && ((action->clears && vfs_remove_tree(checkpoints, error)) ||
                         checkpoint_directory_make(checkpoints, error)))
-        return error_prefix(error, "cannot use %.*s for checkpoints",
-                            (int)(strrchr(checkpoints, '/') - checkpoints), checkpoints);
-    files->has_fenced = action->epoch > 1;
-    return output_fence(action->output, action->epoch, error) ||
-                   output_inspect(action->output, &action->found, error) ||
+        return refuse_checkpoints(checkpoints, error);
+    return output_inspect(action->output, &action->found, error) ||
                    log_replay(&action->log, action->output, error)
                ? -1
                : 0;

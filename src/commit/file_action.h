@@ -15,8 +15,8 @@ enum file_action_type {
     FILE_INSPECT,
     /* `found`, `is_exclusive`, `umask`: makes the output directory, and claims the epoch. */
     FILE_CLAIM,
-    /* Makes the directory of checkpoints at `path`, if any, and with `clears` anew. Then it shuts
-     * earlier masters out, and gives `found` and the `log`, which none of them can add to. */
+    /* Shuts earlier masters out, and gives `found` and the `log`, which none of them can add to. It
+     * makes the directory of checkpoints at `path`, if any, and with `clears` anew. */
     FILE_FENCE,
     /* `durability`: only writes the lines. The first one begins the epoch's file. */
     FILE_APPEND,
