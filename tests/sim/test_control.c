@@ -102,6 +102,8 @@ TEST(seeds_that_found_faults_keep_the_rules)
         15439,  /* a spoiled step logged kills of attempts that it never started */
         18103,  /* a master that was fenced off skipped the maps that could not stage their parts */
         115479, /* a master that was fenced off removed a directory that its successor saved into */
+        167033, /* a new leader had missed a loss, and a rank waited for the lost one for ever */
+        426075, /* a fence that failed had removed the running master's checkpoints */
     };
     for (size_t i = 0; i < COUNT_OF(seeds); i++)
         assert_string_equal(run_seed(seeds[i], false).violation, "");
