@@ -2,6 +2,8 @@
 #include "master/state.h"
 
 #define FENCE_CHECK_INTERVAL SECOND
+/* The lines of a busy job go together, since each write wakes a thread. */
+#define LOG_INTERVAL (10 * MILLISECOND)
 
 #define TO(state) (1U << MASTER_##state)
 
@@ -110,9 +112,11 @@ static void carry_on(struct master *master)
     default:
         break;
     }
-    /* One write at a time, so that the lines of a busy job go together. */
-    if (!master->outstanding[FILE_APPEND])
+    if (master->lines.size && !master->outstanding[FILE_APPEND] &&
+        master_now(master) - master->written_at >= LOG_INTERVAL) {
+        master->written_at = master_now(master);
         master_write_log(master, LOG_WRITTEN);
+    }
 }
 
 void master_step(struct master *master, const struct master_event *event)

@@ -119,7 +119,7 @@ struct master {
     struct buffer lines;                     /* that have yet to go into a file action */
     STAILQ_HEAD(, file_action) file_actions; /* under way, oldest first */
     size_t outstanding[FILE_CLOSE + 1];      /* how many of them are of each type */
-    int64_t logged_at, fence_checked_at;
+    int64_t logged_at, written_at, fence_checked_at;
     struct buffer checkpoints;
 
     /* While this file action is under way, orders wait: peers and their messages. */
