@@ -191,8 +191,8 @@ typedef struct faro_job {
     int (*drive)(faro_task *driver);
 
     /* Partition without sorting. .reduce is then called once for each partition that is not empty,
-     * with its first key and all its records in input order; faro_value_key gives each one's key.
-     */
+     * with its first key and all its records in input order; faro_value_key gives each
+     * one's key. */
     bool unsorted;
 
     /* Made by FARO_PARAMETERS. Misspelt names are then refused. A driver's cover its steps. */

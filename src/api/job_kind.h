@@ -35,8 +35,8 @@ struct job_kind {
     const struct job_kind *next;
 };
 
-/* Defines one, which adds itself before main, so the engine need not know the front ends above it.
- */
+/* Defines one, which adds itself before main, so the engine need not know the front ends
+ * above it. */
 #define JOB_KIND(...)                                                                              \
     static struct job_kind job_kind = {__VA_ARGS__};                                               \
     __attribute__((constructor)) static void add_job_kind(void)                                    \

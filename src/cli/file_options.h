@@ -1,5 +1,5 @@
-/* The options of the store, and Hadoop's generic ones, which jobs and the commands on files share.
- */
+/* The options of the store, and Hadoop's generic ones, which jobs and the commands on
+ * files share. */
 #ifndef FARO_CLI_FILE_OPTIONS_H
 #define FARO_CLI_FILE_OPTIONS_H
 

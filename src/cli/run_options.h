@@ -1,7 +1,7 @@
 /* The options of a job, and the Hadoop properties that stand for them.
  *
- * A flag that has a property only sets it, so that every spelling of a request has one fingerprint.
- */
+ * A flag that has a property only sets it, so that every spelling of a request has
+ * one fingerprint. */
 #ifndef FARO_CLI_RUN_OPTIONS_H
 #define FARO_CLI_RUN_OPTIONS_H
 

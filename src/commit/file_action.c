@@ -226,8 +226,8 @@ static void close_output(const struct file_action *action, struct job_files *fil
 {
     struct error ignored; /* the job has its verdict */
     enum output_state found;
-    /* A commit can fail with _SUCCESS in place. The log of a finished output must end as it does.
-     */
+    /* A commit can fail with _SUCCESS in place. The log of a finished output must end as
+     * it does. */
     if (action->lines.size && files->has_begun &&
         (output_inspect(action->output, &found, &ignored) || found != OUTPUT_FINISHED))
         make_log_durable(action, files, &ignored);

@@ -12,9 +12,7 @@
 #define PARAM_SPLIT_MAX "mapreduce.input.fileinputformat.split.maxsize"
 #define PARAM_SPLIT_MIN "mapreduce.input.fileinputformat.split.minsize"
 #define PARAM_MAPS "mapreduce.job.maps"
-#define PARAM_COMBINE_INPUT                                                                        \
-    "faro.input.combine" /* small files share a map, unless this is false                          \
-                          */
+#define PARAM_COMBINE_INPUT "faro.input.combine" /* if false, each small file gets a map */
 #define PARAM_DELIMITER "textinputformat.record.delimiter"
 #define PARAM_KEY_VALUE_SEPARATOR "mapreduce.input.keyvaluelinerecordreader.key.value.separator"
 #define PARAM_LINES_PER_MAP "mapreduce.input.lineinputformat.linespermap"

@@ -87,8 +87,8 @@ enum driver_request {
     DRIVER_START,
     /* A step. The answer is its digest, its counters, and each partition's size. */
     DRIVER_WAIT,
-    /* A step and a partition. The answer is whether to ask again, why not or "", and its segments.
-     */
+    /* A step and a partition. The answer is whether to ask again, why not or "", and
+     * its segments. */
     DRIVER_FETCH,
     /* A step. There is no answer. */
     DRIVER_RELEASE

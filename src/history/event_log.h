@@ -22,8 +22,8 @@ void replayed_log_free(struct replayed_log *log);
  * so whatever a deposed master appends to its own segment later is never believed. */
 json_t *event_as_header(json_t *event, uint32_t epoch, const struct replayed_log *log);
 
-/* Stamps the event, and appends it as a line with the secrets hidden. NULL makes the buffer fail.
- */
+/* Stamps the event, and appends it as a line with the secrets hidden. NULL makes the
+ * buffer fail. */
 void event_append_line(json_t *event, int64_t time, const struct secrets *secrets,
                        struct buffer *lines);
 

@@ -2,8 +2,8 @@
  *
  * The master is not the only writer: one that was paused speaks again before it learns that it has
  * been replaced. mpirun merges the ranks' output in pieces, so a record may arrive inside another.
- * That is why records have marks at both ends, and cannot be the counted frames of net/channel.h.
- */
+ * That is why records have marks at both ends, and cannot be the counted frames
+ * of net/channel.h. */
 #ifndef FARO_LAUNCH_RELAY_RECORD_H
 #define FARO_LAUNCH_RELAY_RECORD_H
 

@@ -12,8 +12,8 @@ void master_withdraw(struct master *master, bool everywhere)
     }
 }
 
-/* The tasks together may have more counters than a job can. That fails one that is not yet ending.
- */
+/* The tasks together may have more counters than a job can. That fails one that is not
+ * yet ending. */
 static bool add_up_counters(struct master *master)
 {
     const struct job_state *logged = master_history(master);

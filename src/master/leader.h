@@ -41,8 +41,8 @@ struct leader {
     int64_t time; /* of day; the cluster has the rank's own clock */
     void (*act)(void *context, const struct action *action);
     void *context;
-    bool out_of_memory; /* then nothing more is done, since what was lost may have had to come first
-                         */
+    /* Then nothing more is done, since what was lost may have had to come first. */
+    bool out_of_memory;
 
     struct buffer *offers; /* of each rank: the end of its REPORT_JOIN, less what has been taken */
 

@@ -221,8 +221,8 @@ static void announce(struct step *step)
     master_send(master, EVERY_RANK, &order);
 }
 
-/* Each map does best on a rank with blocks of its split, or with its partition. NULL if none has.
- */
+/* Each map does best on a rank with blocks of its split, or with its partition. NULL if
+ * none has. */
 static int *find_holders(const struct step *step, const int *of_splits, uint32_t width)
 {
     uint32_t maps = step_spec(step)->maps;

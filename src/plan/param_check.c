@@ -25,8 +25,8 @@ static int check_value(const faro_parameter *parameter, const char *text, struct
     return 0;
 }
 
-/* Faro's and Hadoop's names have a dot, so such a name is refused only if it is nearly the job's.
- */
+/* Faro's and Hadoop's names have a dot, so such a name is refused only if it is nearly
+ * the job's. */
 static int check_undeclared(const faro_job *job, const char *as_named, const char *name,
                             struct error *error)
 {

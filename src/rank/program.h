@@ -22,8 +22,8 @@ struct program {
     struct rank *rank; /* set by rank_run */
 
     /* Any other program has these two. The first is called once its rank leads. The second is
-     * called on the leader, after a signal or if a rank cannot work, and leads to rank_end_program.
-     */
+     * called on the leader, after a signal or if a rank cannot work, and leads
+     * to rank_end_program. */
     void (*lead)(struct program *program, bool takes_over);
     void (*stop)(struct program *program, enum exit_status status, const char *cause);
 

@@ -6,8 +6,8 @@
 
 /* Makes the rank's control. False if memory ran out. */
 bool wire_control(struct rank *rank, uint64_t launch_id);
-/* Does for the program what the control has asked since the last call. True if there was anything.
- */
+/* Does for the program what the control has asked since the last call. True if there
+ * was anything. */
 bool serve_program(struct rank *rank);
 
 #endif

@@ -155,8 +155,8 @@ int sched_step(struct sched *sched, const struct sched_event *event);
 bool sched_is_blocked(const struct sched *sched, uint32_t map);
 /* How many attempts run. If any does, this gives the oldest, and its rank. */
 size_t sched_oldest_attempt(const struct sched *sched, struct attempt_id *attempt, int *rank);
-/* The fraction of the tasks of a kind that is done, with running attempts' progress; for display.
- */
+/* The fraction of the tasks of a kind that is done, with running attempts' progress;
+ * for display. */
 double sched_progress(const struct sched *sched, enum task_kind kind);
 
 #endif

@@ -181,8 +181,8 @@ void server_end_job(struct server *server, struct entry *entry, enum job_stage s
         on_end(entry->running, &ending);
 }
 
-/* Its files stand still. What it has on disk is sound at any moment, and a --resume shuts it out.
- */
+/* Its files stand still. What it has on disk is sound at any moment, and a --resume shuts
+ * it out. */
 static void end_overdue_jobs(struct server *server)
 {
     int64_t due = server->base.rank->now - ENDING_PATIENCE;

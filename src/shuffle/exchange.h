@@ -33,8 +33,8 @@ struct exchange_strategy {
 /* NULL for an unknown name. */
 const struct exchange_strategy *exchange_strategy_find(const char *name);
 
-/* Ranks trade data only while they agree on this, so none takes in what the master has invalidated.
- */
+/* Ranks trade data only while they agree on this, so none takes in what the master
+ * has invalidated. */
 struct exchange_tag {
     uint32_t epoch, refetches;
 };

@@ -3,7 +3,6 @@
 import os
 import random
 import signal
-import time
 
 from graph_model import JOIN, LEFT, RIGHT, TWICE, UNSAVED, GraphTest
 from harness import events, wait_until
@@ -64,12 +63,11 @@ class LostPartitions(GraphTest):
         (self.gate / "hold").touch()
         (self.gate / "open").touch()
         wait_until(lambda: len(self.logged("start", JOIN)) >= RANKS, "the last job's maps")
-        time.sleep(1)  # for the workers' word that those have their input
         self.kill(run, 1)
         (self.gate / "release").touch()
         self.assert_right(run)
         self.assertEqual(self.started_again(LEFT, "reduce"), self.made_on(1, LEFT, "reduce"))
-        self.assertEqual({event["rank"] for event in self.logged("kill", JOIN)}, {1})
+        self.assertEqual(self.started_again(LEFT, "map"), self.made_on(1, LEFT, "map"))
         self.assertEqual(len(self.logged("epoch", 0)), 1)
 
     def test_saved_ones_are_restored_alone(self):
