@@ -99,6 +99,11 @@ const struct file_action *master_write_log(struct master *master, enum log_durab
     return master_issue(master, (struct file_action){FILE_APPEND, .durability = durability});
 }
 
+void master_hold_orders_for_log(struct master *master)
+{
+    master->barrier = master_write_log(master, LOG_SHOWN);
+}
+
 /* ---- Files ---- */
 
 const struct file_action *master_issue(struct master *master, struct file_action action)

@@ -42,7 +42,7 @@ static void fire(struct master *master, size_t index, const struct fault *fault)
 {
     const struct cluster *cluster = master_cluster(master);
     master_log(master, event_inject((int)index, fault->spec));
-    master->barrier = master_write_log(master, LOG_SHOWN);
+    master_hold_orders_for_log(master);
     master_notice(master, "injecting %s", fault->spec);
     struct buffer order = message_begin(cluster->term, ORDER_FAULT);
     wire_put(&order, fault->action);

@@ -143,8 +143,11 @@ void master_log_sources(struct master *master, const struct job_plan *plan)
     buffer_free(&what);
     master->succession = SAME_LAUNCH;
     json_t *event;
-    if (sources_event(logged, plan->sources, is_forced, &event))
+    if (sources_event(logged, plan->sources, is_forced, &event)) {
         master_log(master, event);
+        /* Once a task runs, a successor must go by the files as they were before it. */
+        master_hold_orders_for_log(master);
+    }
     if (is_forced)
         master_log(master,
                    event_note("the job was resumed by force after its code had changed, and "

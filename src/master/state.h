@@ -197,6 +197,8 @@ void step_log(struct step *step, json_t *event);
 void master_log_notes(struct master *master, faro_bytes notes);
 /* Issues the lines so far. NULL if there was nothing to do. */
 const struct file_action *master_write_log(struct master *master, enum log_durability durability);
+/* No order goes out until others can read the lines so far. */
+void master_hold_orders_for_log(struct master *master);
 /* Takes what the action owns, and adds the job's particulars. The lines so far go before it, or for
  * the types that take lines, in it. NULL if memory ran out. */
 const struct file_action *master_issue(struct master *master, struct file_action action);

@@ -30,6 +30,15 @@ class Stalls(FaultTest):
         self.stall("write", "events.jsonl")
         self.assert_unharmed(self.start_job(*IMPATIENT))
 
+    def test_no_task_runs_before_the_log_has_the_jobs_files(self):
+        self.stall("write", "events.jsonl", seconds=1)
+        self.place("hold.map.0")
+        run = self.start_job()
+        self.await_waiters("map")
+        self.assertTrue(self.logged("sources"))
+        self.remove("hold.map.0")
+        self.assert_right(run)
+
     def test_while_a_part_is_published(self):
         self.stall("rename", "part-")
         self.assert_unharmed(self.start_job(*IMPATIENT))
