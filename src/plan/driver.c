@@ -84,9 +84,11 @@ static bool have_files_in_common(const struct dataset *a, const struct dataset *
 faro_data *faro_union(faro_task *task, faro_data *first, faro_data *second)
 {
     struct driver *driver = as_driver(task, "faro_union");
-    if (driver && (!first || !second))
+    if (!driver || !first || !second) {
         faro_reject(task, "the driver gave faro_union no data");
-    else if (driver && first->members.count + second->members.count > MAX_UNION)
+        return NULL;
+    }
+    if (first->members.count + second->members.count > MAX_UNION)
         faro_reject(task, "a union can have at most %d members", MAX_UNION);
     for (size_t a = 0; !task->failed && a < first->members.count; a++)
         for (size_t b = 0; b < second->members.count; b++)

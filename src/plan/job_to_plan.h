@@ -42,7 +42,7 @@ struct job_to_plan {
     const char *driver;
     uint32_t step;
     const struct dataset *broadcast; /* or NULL */
-    struct partition_source *source;
+    struct partition_source *source; /* outside one, it has only its store */
 };
 
 #endif

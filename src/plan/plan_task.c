@@ -61,6 +61,7 @@ int plan_job(faro_bytes encoded, struct planning_host *host, struct buffer *plan
                               .argument_count = request.inputs.count,
                               .datasets = &datasets,
                               .dataset_count = 1,
+                              .source = &(struct partition_source){.store = host->store},
                               .output = request.output,
                               .params = &request.params};
     failed = failed || (loaded.job.drive ? drive_chain(&job, host, plan, error)

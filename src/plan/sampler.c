@@ -90,8 +90,8 @@ static struct places choose_places(const struct job_to_plan *job, const struct i
     uint64_t total = bytes_in_memory(job), bytes = total + input->total_bytes;
     for (size_t i = 0; i < input->ranges.count; i++)
         total += input->ranges.items[i].length;
-    uint64_t count = MIN(MAX((uint64_t)PLACES_PER_REDUCER * reducers, MIN_PLACES), MAX_PLACES);
-    uint64_t spacing = MAX(divide_up(total, count), 1), unit = MAX(bytes / MAX(total, 1), 1);
+    uint64_t wanted = MIN(MAX((uint64_t)PLACES_PER_REDUCER * reducers, MIN_PLACES), MAX_PLACES);
+    uint64_t spacing = MAX(divide_up(total, wanted), 1), unit = MAX(bytes / MAX(total, 1), 1);
     return (struct places){spacing, .stretch = MIN(divide_up(BYTES_PER_PLACE, unit), spacing)};
 }
 
@@ -222,7 +222,7 @@ int sample_boundaries(faro_task *task, const struct job_to_plan *job,
     task_emit_to_sink(task, &sample.sink, true);
     segment_list segments = {0};
     struct broadcast_input broadcast;
-    broadcast_input_open(&broadcast, task, job->source ? job->source->store : NULL, &segments);
+    broadcast_input_open(&broadcast, task, job->source->store, &segments);
     bool failed = fetch_broadcast(job, &segments, &task->error) ||
                   map_samples(task, job, format, input) || choose_boundaries(&sample, spec) ||
                   task->failed;
