@@ -66,8 +66,9 @@ class LostPartitions(GraphTest):
         self.kill(run, 1)
         (self.gate / "release").touch()
         self.assert_right(run)
-        self.assertEqual(self.started_again(LEFT, "reduce"), self.made_on(1, LEFT, "reduce"))
-        self.assertEqual(self.started_again(LEFT, "map"), self.made_on(1, LEFT, "map"))
+        # A map elsewhere may have fetched one of them already.
+        for kind in "map", "reduce":
+            self.assertLessEqual({*self.started_again(LEFT, kind)}, {*self.made_on(1, LEFT, kind)})
         self.assertEqual(len(self.logged("epoch", 0)), 1)
 
     def test_saved_ones_are_restored_alone(self):

@@ -47,6 +47,20 @@ static int meet(faro_task *task)
     return 0;
 }
 
+/* Three of the first sum's reducers run at once, so each of three slots is sure to make a part. */
+static int spread(faro_task *task)
+{
+    static const char *const seats[] = {"seat0", "seat1", "seat2"};
+    bool is_left = !strcmp(faro_param(task, "side", ""), "left");
+    for (size_t i = 0; is_left && i < 3; i++) {
+        if (!symlink("/", path_in(task, "gate", seats[i]))) {
+            touch_and_await(task, "gate", "seated", seats[2]);
+            break;
+        }
+    }
+    return 0;
+}
+
 static int emit_padded(faro_task *task, faro_bytes key, int64_t number)
 {
     static char text[1 << 16];
@@ -63,8 +77,8 @@ static int sum(faro_task *task, faro_bytes key, faro_values *values)
     return emit_padded(task, key, total);
 }
 
-FARO_JOB(sum, .map = parse, .map_setup = meet, .reduce = sum, .value_type = FARO_LONG,
-         .output_value_type = FARO_TEXT, .reducers = 6);
+FARO_JOB(sum, .map = parse, .map_setup = meet, .reduce_setup = spread, .reduce = sum,
+         .value_type = FARO_LONG, .output_value_type = FARO_TEXT, .reducers = 6);
 
 static int twice(faro_task *task, faro_bytes key, faro_bytes number)
 {
