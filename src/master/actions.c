@@ -37,6 +37,20 @@ static void send_held_orders(struct master *master)
     master->barrier = NULL;
 }
 
+void master_kill(struct master *master, uint32_t step, int rank, struct attempt_id attempt)
+{
+    struct buffer order = master_order(master, ORDER_KILL, step);
+    attempt_id_encode(attempt, &order);
+    master_send(master, rank, &order);
+}
+
+void step_end_on_ranks(struct step *step, bool keeps_maps)
+{
+    struct buffer order = master_order(step->master, ORDER_END_STEP, step->number);
+    wire_put(&order, keeps_maps);
+    master_send(step->master, EVERY_RANK, &order);
+}
+
 void master_notice(struct master *master, const char *format, ...)
 {
     va_list arguments;

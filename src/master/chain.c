@@ -130,9 +130,7 @@ void chain_answer(struct master *master)
 
 void chain_rewind(struct master *master)
 {
-    struct buffer order = master_order(master, ORDER_KILL, OUTPUT_STEP);
-    attempt_id_encode(master->planner, &order);
-    master_send(master, master_cluster(master)->leader, &order);
+    master_kill(master, OUTPUT_STEP, master_cluster(master)->leader, master->planner);
     for (size_t i = 0; i < master->steps.count; i++)
         if (!logged(master->steps.items[i]))
             step_forget(master->steps.items[i]);
@@ -277,9 +275,7 @@ void chain_end_step(struct step *step)
 
     if (is_spoiled || !dataset->keeps_maps)
         dataset_forget_maps(step);
-    struct buffer order = master_order(master, ORDER_END_STEP, step->number);
-    wire_put(&order, dataset->keeps_maps);
-    master_send(master, EVERY_RANK, &order);
+    step_end_on_ranks(step, dataset->keeps_maps);
     if (is_spoiled) {
         step_activate(step);
         return;

@@ -201,7 +201,7 @@ static bool has_input(const struct step *step, uint32_t map, bool obtains)
     return has_all;
 }
 
-static bool reads_datasets(const struct step *step)
+bool step_reads_datasets(const struct step *step)
 {
     for (size_t i = 0; step->run != RUN_RESTORE && i < step_spec(step)->inputs.count; i++)
         if (step_spec(step)->inputs.items[i].step)
@@ -249,8 +249,10 @@ bool step_obtain_input(struct step *step)
 {
     if (step->number != OUTPUT_STEP)
         choose_run(step);
+    if (!step_reads_datasets(step))
+        return true;
     bool has_all = true;
-    for (uint32_t map = 0; reads_datasets(step) && map < step_spec(step)->maps; map++)
+    for (uint32_t map = 0; map < step_spec(step)->maps; map++)
         has_all &= !must_run(step, map) || has_input(step, map, true);
     return has_all;
 }
@@ -267,8 +269,10 @@ static bool reads_dropped_dataset(const struct step *step)
 
 void step_review_input(struct step *step)
 {
-    bool copies_are_gone = reads_datasets(step) && reads_dropped_dataset(step);
-    for (uint32_t map = 0; reads_datasets(step) && map < step_spec(step)->maps; map++) {
+    if (!step_reads_datasets(step))
+        return;
+    bool copies_are_gone = reads_dropped_dataset(step);
+    for (uint32_t map = 0; map < step_spec(step)->maps; map++) {
         step_schedule(step, (struct sched_event){
                                 has_input(step, map, false) ? SCHED_INPUT_FOUND : SCHED_INPUT_LOST,
                                 .rank = step_input_holder(step, map), .attempt.task = map,

@@ -23,10 +23,9 @@ bool offer_next(struct wire *offers, struct offer *offer)
     return !offers->failed;
 }
 
-bool leader_take_offers(struct leader *leader, struct step_tag tag,
+void leader_take_offers(struct leader *leader, struct step_tag tag,
                         void (*take)(void *context, int peer, struct offer offer), void *context)
 {
-    bool any = false;
     for (int peer = 0; peer < leader->cluster.world->size; peer++) {
         struct buffer *offers = &leader->offers[peer];
         struct wire rest = {buffer_bytes(offers), false};
@@ -40,10 +39,8 @@ bool leader_take_offers(struct leader *leader, struct step_tag tag,
                 kept += size;
             } else if (!cluster_has_lost(&leader->cluster, peer)) {
                 take(context, peer, offer);
-                any = true;
             }
         }
         buffer_truncate(offers, kept);
     }
-    return any;
 }

@@ -70,8 +70,8 @@ struct offer {
 
 /* Cuts the next one off the end of a REPORT_JOIN. */
 bool offer_next(struct wire *offers, struct offer *offer);
-/* Gives each offer for the step to `take`, once only. False if there was none. */
-bool leader_take_offers(struct leader *leader, struct step_tag tag,
+/* Gives each offer for the step to `take`, once only. */
+void leader_take_offers(struct leader *leader, struct step_tag tag,
                         void (*take)(void *context, int peer, struct offer offer), void *context);
 
 #endif

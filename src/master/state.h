@@ -185,6 +185,8 @@ void master_enter(struct master *master, enum master_state state);
 struct buffer master_order(const struct master *master, enum message_type type, uint32_t step);
 /* Frees the order. */
 void master_send(struct master *master, int peer, struct buffer *order);
+void master_kill(struct master *master, uint32_t step, int rank, struct attempt_id attempt);
+void step_end_on_ranks(struct step *step, bool keeps_maps);
 void master_notice(struct master *master, const char *format, ...) PRINTF_LIKE(2, 3);
 /* What the job's code printed. `source` may be NULL. */
 void master_show_printed(struct master *master, const char *source, const char *printed);
@@ -305,6 +307,8 @@ void step_describe_input(const struct step *step, uint32_t map, size_t most, str
 void dataset_define(struct step *step);
 /* Takes up what the ranks have kept of the step from an earlier master's time. */
 void step_take_offers(struct step *step);
+/* Whether any of its maps reads from the ranks' memory. A restore reads nothing. */
+bool step_reads_datasets(const struct step *step);
 /* Chooses the kind of run, and wants all that it lacks. True if it can start. */
 bool step_obtain_input(struct step *step);
 /* For a step that runs: tells its scheduler which maps have their input, and wants the rest. */

@@ -91,9 +91,7 @@ void step_forget(struct step *step)
     if (!step->plan.encoded.size)
         return;
     step_stop(step);
-    struct buffer order = master_order(step->master, ORDER_END_STEP, step->number);
-    wire_put(&order, false);
-    master_send(step->master, EVERY_RANK, &order);
+    step_end_on_ranks(step, false);
     if (step->number != OUTPUT_STEP)
         dataset_drop(step);
     free_plan(step);
@@ -226,10 +224,8 @@ static void announce(struct step *step)
 static int *find_holders(const struct step *step, const int *of_splits, uint32_t width)
 {
     uint32_t maps = step_spec(step)->maps;
-    bool any = of_splits;
-    for (size_t i = 0; i < step_spec(step)->inputs.count; i++)
-        any |= step_spec(step)->inputs.items[i].step != 0;
-    int *holders = any && step->run != RUN_RESTORE ? calloc(maps, width * sizeof *holders) : NULL;
+    int *holders =
+        of_splits || step_reads_datasets(step) ? calloc(maps, width * sizeof *holders) : NULL;
     if (holders && of_splits)
         memcpy(holders, of_splits, (size_t)maps * width * sizeof *holders);
     for (uint32_t map = 0; holders && map < maps; map++)

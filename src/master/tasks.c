@@ -96,9 +96,7 @@ static void discard_part(struct step *step, struct attempt_id attempt)
 /* A job that is ending has no more to log, but its slots go to other jobs at once. */
 static void kill_attempt(struct step *step, const struct sched_action *action)
 {
-    struct buffer order = master_order(step->master, ORDER_KILL, step->number);
-    attempt_id_encode(action->attempt, &order);
-    master_send(step->master, action->rank, &order);
+    master_kill(step->master, step->number, action->rank, action->attempt);
     if (step->master->state != MASTER_RUNNING)
         return;
     step_log(step, event_kill(action->attempt, action->rank, kill_reasons[action->reason]));

@@ -337,8 +337,10 @@ int faro_finish(faro_task *task, const char *name, faro_data *input)
 
 int64_t faro_data_counter(const faro_data *data, const char *group, const char *name)
 {
+    if (!wait_for(data))
+        return 0;
     int64_t total = 0;
-    for (size_t i = 0; wait_for(data) && i < data->members.count; i++) {
+    for (size_t i = 0; i < data->members.count; i++) {
         json_t *groups = counters_to_json(&data->members.items[i]->counters, false);
         total += json_integer_value(json_object_get(json_object_get(groups, group), name));
         json_decref(groups);
@@ -359,8 +361,10 @@ static uint64_t size_of_files(struct driver *driver, const struct dataset *files
 
 int64_t faro_data_size(const faro_data *data)
 {
+    if (!wait_for(data))
+        return 0;
     uint64_t size = 0;
-    for (size_t i = 0; wait_for(data) && i < data->members.count; i++) {
+    for (size_t i = 0; !data->driver->task.failed && i < data->members.count; i++) {
         const struct dataset *dataset = &data->members.items[i]->dataset;
         size += dataset->step ? dataset_size(dataset) : size_of_files(data->driver, dataset);
     }
