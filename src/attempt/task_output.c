@@ -20,7 +20,7 @@ int task_output_open(struct task_output *output, struct attempt_runner *runner,
     *output = (struct task_output){.kept = {keep_record}, .runner = runner, .spec = spec};
     task_emit_to_sink(task, &output->kept, spec->id.kind == TASK_MAP);
     return run_writer_init(&runner->writer, runner->host, spec->id.task, &task->error) ||
-                   run_writer_begin_segment(&runner->writer, spec->id.task)
+                   run_writer_begin_segment(&runner->writer, spec->id.task, false)
                ? -1
                : 0;
 }

@@ -274,6 +274,7 @@ static int merge_into_one(struct merger *outer, struct segment *segments, size_t
     struct run_writer writer;
     init(&pass, &outer->config, outer->error);
     bool failed = run_writer_init(&writer, outer->config.host, NO_MAP, outer->error) ||
+                  run_writer_begin_segment(&writer, segments->partition, true) ||
                   open_readers(&pass, segments, count);
     if (!failed && merger_next_record(&pass) && expect_all_records(&pass, &writer)) {
         do

@@ -5,6 +5,7 @@ static void segment_encode(const struct segment *segment, struct buffer *to)
     wire_put(to, segment->map);
     wire_put(to, segment->sequence);
     wire_put(to, segment->partition);
+    wire_put(to, segment->sorted);
     wire_put(to, segment->origin);
     extent_encode(segment->extent, to);
     wire_put(to, segment->checksum);
@@ -16,6 +17,7 @@ static struct segment segment_decode(struct wire *from)
     segment.map = (uint32_t)wire_get(from);
     segment.sequence = (uint32_t)wire_get(from);
     segment.partition = (uint32_t)wire_get(from);
+    segment.sorted = wire_get(from);
     segment.origin = (uint32_t)wire_get(from);
     segment.extent = extent_decode(from);
     segment.checksum = wire_get(from);

@@ -1,6 +1,6 @@
 /* The intermediate format. A record is its key's size and its value's size as varints, then the key
- * and the value. A segment is records of one partition, sorted unless the shuffle is unsorted; a
- * run is the segments of one spill. */
+ * and the value. A segment is records of one partition, sorted or as they came; a run is the
+ * segments of one spill. */
 #ifndef FARO_SORT_RECORD_H
 #define FARO_SORT_RECORD_H
 
@@ -31,6 +31,7 @@ typedef int key_comparator(faro_bytes a, faro_bytes b);
 /* Among equal keys, the order of (map, sequence) is the order of the input. */
 struct segment {
     uint32_t map, sequence, partition;
+    bool sorted;     /* if not, whoever needs an order sorts it */
     uint32_t origin; /* the rank that ran the map, which sets this */
     struct extent extent;
     uint64_t checksum; /* XXH3 */

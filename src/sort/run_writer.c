@@ -150,23 +150,24 @@ int run_writer_put_alone(struct run_writer *writer, uint32_t partition, faro_byt
                          faro_bytes value)
 {
     run_writer_expect(writer, record_size_bound(key, value));
-    if (run_writer_begin_segment(writer, partition) || run_writer_put(writer, key, value))
+    if (run_writer_begin_segment(writer, partition, true) || run_writer_put(writer, key, value))
         return -1;
     return run_writer_end_run(writer);
 }
 
-int run_writer_begin_segment(struct run_writer *writer, uint32_t partition)
+int run_writer_begin_segment(struct run_writer *writer, uint32_t partition, bool sorted)
 {
     if (flush(writer) || close_segment(writer))
         return -1;
     writer->open.partition = partition;
+    writer->open.sorted = sorted;
     return 0;
 }
 
 int run_writer_put_segment(struct run_writer *writer, uint32_t partition, uint64_t size,
                            int (*read)(void *context, void *data, size_t size), void *context)
 {
-    if (run_writer_begin_segment(writer, partition) || ensure_room(writer, size))
+    if (run_writer_begin_segment(writer, partition, true) || ensure_room(writer, size))
         return -1;
     for (uint64_t left = size; left > 0;) {
         size_t piece = MIN(left, RUN_WRITER_STAGE);

@@ -44,7 +44,7 @@ void run_writer_free(struct run_writer *writer);
 /* Starts a run of about this many bytes, before compression, which is then granted in one piece. */
 void run_writer_expect(struct run_writer *writer, uint64_t size);
 /* Ends the open segment; the next record may sort before the last. */
-int run_writer_begin_segment(struct run_writer *writer, uint32_t partition);
+int run_writer_begin_segment(struct run_writer *writer, uint32_t partition, bool sorted);
 /* Ends the open segment, and gives back unused room. */
 int run_writer_end_run(struct run_writer *writer);
 

@@ -103,7 +103,7 @@ int scatter_buffer_spill(struct scatter_buffer *buffer)
     run_writer_expect(buffer->writer, total);
     for (uint32_t partition = 0; partition < partitions; partition++) {
         const struct chunk *chunk = buffer->buckets[partition].first;
-        if (chunk && run_writer_begin_segment(buffer->writer, partition))
+        if (chunk && run_writer_begin_segment(buffer->writer, partition, false))
             return -1;
         for (; chunk; chunk = chunk->next)
             if (run_writer_put_encoded(buffer->writer, bytes_of(chunk->records, chunk->size),

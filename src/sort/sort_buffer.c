@@ -167,7 +167,7 @@ int sort_buffer_spill(struct sort_buffer *buffer)
         if (!count)
             continue;
         key_sort(items + start, spare, count, buffer->memory, buffer->compare);
-        if (run_writer_begin_segment(buffer->writer, partition) ||
+        if (run_writer_begin_segment(buffer->writer, partition, true) ||
             (buffer->combiner ? write_combined : write_plain)(buffer, items + start, count))
             return -1;
         start += (uint32_t)count;
