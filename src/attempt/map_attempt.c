@@ -128,8 +128,10 @@ static int map_into_runs(struct attempt_runner *runner, const struct task_spec *
     if (prepare_collector(runner))
         return -1;
     task_emit_to_collector(task, &runner->collector);
-    if (map_input(runner, spec, input) || collector_finish(&runner->collector, digest) ||
-        task->failed)
+    if (map_input(runner, spec, input))
+        return -1;
+    collector_end_split(&runner->collector, digest);
+    if (collector_finish(&runner->collector) || task->failed)
         return -1;
     task_step(task);
     explain_runs(task, &runner->writer.segments);

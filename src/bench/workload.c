@@ -101,8 +101,7 @@ static int collect(struct generator *generator, uint64_t records)
         if (collector_add(&generator->collector, record.key, record.value))
             return -1;
     }
-    uint64_t digest;
-    return collector_finish(&generator->collector, &digest);
+    return collector_finish(&generator->collector);
 }
 
 static int write_map(struct generator *generator, uint32_t map, uint64_t records,

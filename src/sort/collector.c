@@ -90,17 +90,20 @@ int collector_add(struct collector *collector, faro_bytes key, faro_bytes value)
     return add_hashed(collector, key, hash, value);
 }
 
-int collector_finish(struct collector *collector, uint64_t *digest)
+void collector_end_split(struct collector *collector, uint64_t *digest)
 {
-    if (collector->table.slots && combine_table_finish(&collector->table))
-        return -1;
-    if (sort_buffer_spill(&collector->buffer) || scatter_buffer_spill(&collector->scatter))
-        return -1;
     /* A partitioner may deal records at random. Under a combiner, though, how often it is asked
      * depends on the memory. */
     uint64_t *partitions = collector->scatter.memory ? &collector->scatter.partition_digest
                                                      : &collector->buffer.partition_digest;
     *digest = hash_chain(collector->digest, collector->buffer.combiner ? 0 : *partitions);
     collector->digest = *partitions = 0;
-    return 0;
+}
+
+int collector_finish(struct collector *collector)
+{
+    if (collector->table.slots && combine_table_finish(&collector->table))
+        return -1;
+    return sort_buffer_spill(&collector->buffer) || scatter_buffer_spill(&collector->scatter) ? -1
+                                                                                              : 0;
 }

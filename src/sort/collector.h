@@ -58,7 +58,9 @@ ptrdiff_t collector_add_short_keys(struct collector *collector, const faro_bytes
                                    size_t count, int64_t value, uint64_t *key_bytes);
 int collector_add(struct collector *collector, faro_bytes key, faro_bytes value);
 
-/* Writes all that is left, and gives the map's digest. */
-int collector_finish(struct collector *collector, uint64_t *digest);
+/* Gives the digest of the records since the last split's end. It writes nothing. */
+void collector_end_split(struct collector *collector, uint64_t *digest);
+/* At a span's end: writes all that is left. */
+int collector_finish(struct collector *collector);
 
 #endif

@@ -144,7 +144,8 @@ static uint64_t run_maps(size_t memory, struct combiner *combiner, key_comparato
                                 ? collector_add_long(&collector, key, as_long(value))
                                 : collector_add(&collector, key, value));
         }
-        assert_succeeds(collector_finish(&collector, &digest));
+        collector_end_split(&collector, &digest);
+        assert_succeeds(collector_finish(&collector));
         digests = hash_chain(digests, digest);
         for (size_t i = 0; i < writer.segments.count; i++)
             assert_true(ARRAY_PUSH(&rig.segments, writer.segments.items[i]));
