@@ -151,8 +151,8 @@ static int restore_or_map(struct attempt_runner *runner, const struct task_spec 
 {
     struct error *error = &runner->task.error;
     struct task_state *outcome = &result->outcome;
-    struct checkpoint_entry entry = {spec->checkpoints, spec->restore, runner->spec.layout,
-                                     spec->id.task, 0};
+    struct checkpoint_entry entry = {
+        spec->checkpoints, spec->restore, runner->spec.layout, spec->id.task, 0, 1};
     if (spec->restore.epoch && !checkpoint_restore(&entry, &runner->writer)) {
         result->restored = true;
     } else {

@@ -45,11 +45,10 @@ int task_output_close(struct task_output *output, int status, struct task_result
         return part_writer_close(&output->part, status, result);
     }
     const struct task_spec *spec = output->spec;
-    struct checkpoint_entry entry = {spec->checkpoints,
-                                     {spec->epoch, runner->rank, runner->slot, 0},
-                                     runner->spec.layout,
-                                     spec->id.task,
-                                     output->digest};
+    struct checkpoint_entry entry = {
+        spec->checkpoints,   {spec->epoch, runner->rank, runner->slot, 0},
+        runner->spec.layout, spec->id.task,
+        output->digest,      1};
     bool saves = *spec->checkpoints && output->size <= spec->saves_up_to;
     bool failed = status || run_writer_end_run(&runner->writer) ||
                   (saves && checkpoint_save(&entry, &runner->writer.segments, spec->syncs,
@@ -65,8 +64,8 @@ int run_restore(struct attempt_runner *runner, const struct task_spec *spec,
                 struct task_result *result, segment_list *segments)
 {
     struct error *error = &runner->task.error;
-    struct checkpoint_entry entry = {spec->checkpoints, spec->restore, runner->spec.layout,
-                                     spec->id.task, 0};
+    struct checkpoint_entry entry = {
+        spec->checkpoints, spec->restore, runner->spec.layout, spec->id.task, 0, 1};
     bool failed = run_writer_init(&runner->writer, runner->host, spec->id.task, error) ||
                   checkpoint_restore(&entry, &runner->writer);
     result->outcome.digest = entry.digest;

@@ -5,7 +5,9 @@
 #include <inttypes.h>
 
 /* An entry's header: this magic, which ends in the version, then the index's size and checksum. */
-#define MAGIC "FAROCKP1"
+#define MAGIC "FAROCKP2"
+/* Its entries are of one split, and all their segments are sorted. */
+#define MAGIC_1 "FAROCKP1"
 #define HEADER_SIZE 24
 #define COPY_SIZE (256 * KIB)
 
@@ -45,10 +47,12 @@ static void encode_header_and_index(const struct checkpoint_entry *entry,
     buffer_extend(to, HEADER_SIZE);
     wire_put(to, entry->layout);
     wire_put(to, entry->map);
+    wire_put(to, MAX(entry->splits, 1));
     wire_put(to, entry->digest);
     wire_put(to, segments->count);
     for (size_t i = 0; i < segments->count; i++) {
         wire_put(to, segments->items[i].partition);
+        wire_put(to, segments->items[i].sorted);
         wire_put(to, segments->items[i].extent.size);
         wire_put(to, segments->items[i].checksum);
     }
@@ -116,6 +120,7 @@ struct cursor {
     struct vfs_file *file;
     uint64_t offset;
     struct error *error;
+    bool is_version_1;
 };
 
 static int read_next(void *context, void *data, size_t size)
@@ -137,7 +142,9 @@ static int read_index(struct cursor *cursor, struct buffer *index)
     if (read_next(cursor, header, sizeof header))
         return -1;
     uint64_t size = load64(header + 8);
-    if (load64(header) != load64(MAGIC) || size > MIN(vfs_size(cursor->file), 256 * MIB))
+    cursor->is_version_1 = load64(header) == load64(MAGIC_1);
+    if ((load64(header) != load64(MAGIC) && !cursor->is_version_1) ||
+        size > MIN(vfs_size(cursor->file), 256 * MIB))
         return report_damage(cursor);
     if (!buffer_extend(index, size))
         return error_no_memory(cursor->error);
@@ -146,22 +153,29 @@ static int read_index(struct cursor *cursor, struct buffer *index)
     return XXH3_64bits(index->data, size) == load64(header + 16) ? 0 : report_damage(cursor);
 }
 
+static struct segment next_in_index(const struct cursor *cursor, struct wire *index)
+{
+    struct segment segment = {.partition = (uint32_t)wire_get(index)};
+    segment.sorted = cursor->is_version_1 || wire_get(index);
+    segment.extent.size = wire_get(index);
+    segment.checksum = wire_get(index);
+    return segment;
+}
+
 static int read_segments(struct cursor *cursor, struct wire index, struct run_writer *writer)
 {
     size_t count = wire_get_count(&index);
     uint64_t total = 0;
     struct wire sizes = index;
-    for (size_t i = 0; i < 3 * count; i++) {
-        uint64_t field = wire_get(&sizes);
-        total += i % 3 == 1 ? field : 0;
-    }
+    for (size_t i = 0; i < count; i++)
+        total += next_in_index(cursor, &sizes).extent.size;
     run_writer_expect(writer, total);
     for (size_t i = 0; i < count; i++) {
-        uint32_t partition = (uint32_t)wire_get(&index);
-        if (run_writer_put_segment(writer, partition, wire_get(&index), read_next, cursor))
+        struct segment saved = next_in_index(cursor, &index);
+        if (run_writer_begin_segment(writer, saved.partition, saved.sorted) ||
+            run_writer_put_segment(writer, saved.extent.size, read_next, cursor))
             return -1;
-        if (writer->segments.count != i + 1 ||
-            writer->segments.items[i].checksum != wire_get(&index))
+        if (writer->segments.count != i + 1 || writer->segments.items[i].checksum != saved.checksum)
             return report_damage(cursor);
     }
     return run_writer_end_run(writer);
@@ -170,15 +184,19 @@ static int read_segments(struct cursor *cursor, struct wire index, struct run_wr
 int checkpoint_restore(struct checkpoint_entry *entry, struct run_writer *writer)
 {
     struct cursor cursor = {open_file(entry, VFS_READ, writer->error), entry->place.offset,
-                            writer->error};
+                            writer->error, false};
     struct buffer bytes = {0};
     int status = cursor.file ? read_index(&cursor, &bytes) : -1;
     struct wire index = {buffer_bytes(&bytes), false};
-    if (!status && (wire_get(&index) != entry->layout || wire_get(&index) != entry->map))
+    bool is_same = wire_get(&index) == entry->layout && wire_get(&index) == entry->map;
+    uint32_t splits = cursor.is_version_1 ? 1 : (uint32_t)wire_get(&index);
+    if (!status && (!is_same || (entry->splits && entry->splits != splits)))
         status = error_set(writer->error, "the checkpoint is of another map or job");
     entry->digest = wire_get(&index);
     if (!status)
         status = read_segments(&cursor, index, writer);
+    if (!status)
+        entry->splits = splits;
     buffer_free(&bytes);
     vfs_close(cursor.file, NULL);
     return status;

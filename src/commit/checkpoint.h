@@ -12,6 +12,7 @@ struct checkpoint_entry {
     uint64_t layout;
     uint32_t map;
     uint64_t digest;
+    uint32_t splits; /* from `map` on. 0 counts as 1 when saving, and as any when restoring */
 };
 
 /* Appends the job's own directory under --checkpoint DIR to a path. */
@@ -20,7 +21,7 @@ void checkpoint_directory(struct buffer *path, const char *parent, const char *o
 /* Sets the place's offset. */
 int checkpoint_save(struct checkpoint_entry *entry, const segment_list *segments, bool syncs,
                     struct run_host *host, struct error *error);
-/* Sets the digest. Fails if the entry is damaged, or is not of this map and layout. */
+/* Sets the digest and the splits. Fails if the entry is damaged, or of another span or layout. */
 int checkpoint_restore(struct checkpoint_entry *entry, struct run_writer *writer);
 
 /* It is the owner's alone, since it may lie where others can read and the output does not. */

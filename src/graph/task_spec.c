@@ -80,6 +80,7 @@ void task_result_encode(const struct task_result *result, struct buffer *to)
     wire_put(to, result->source_changed);
     wire_put_string(to, result->failed ? result->cause : "");
     wire_put(to, result->damaged_map);
+    wire_put(to, result->splits);
     wire_put(to, result->restored);
     wire_put_string(to, result->transcript ? result->transcript : "");
     wire_put_bytes(to, result->side_inputs);
@@ -100,6 +101,7 @@ void task_result_decode(struct task_result *result, struct wire *from)
     result->source_changed = wire_get(from);
     result->cause = wire_get_string(from);
     result->damaged_map = (uint32_t)wire_get(from);
+    result->splits = (uint32_t)wire_get(from);
     result->restored = wire_get(from);
     result->transcript = wire_get_string(from);
     result->side_inputs = wire_get_bytes(from);

@@ -50,6 +50,7 @@ struct task_result {
     bool failed, permanent, bad_path, source_changed;
     const char *cause;
     uint32_t damaged_map; /* or NO_MAP */
+    uint32_t splits;      /* of a map: how many its output covers. 0 counts as 1 */
     bool restored;        /* from a checkpoint, so the counters are those of the earlier attempt */
     const char *transcript; /* for --explain; otherwise NULL or "" */
     faro_bytes side_inputs;

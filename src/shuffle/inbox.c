@@ -32,6 +32,17 @@ static bool lacks(const struct inbox *inbox, uint32_t map)
     return map < inbox->maps && !(inbox->holds_map[map / NBBY] >> map % NBBY & 1);
 }
 
+/* Whether the map whose segments start here in the listing is all new. */
+static bool lacks_span(const struct inbox *inbox, const segment_list *listing, size_t at)
+{
+    while (at < listing->count && listing->items[at].extent.size)
+        at++;
+    for (uint32_t i = 0; at < listing->count && i < listing->items[at].sequence; i++)
+        if (!lacks(inbox, listing->items[at].map + i))
+            return false;
+    return at < listing->count;
+}
+
 bool inbox_is_complete(const struct inbox *inbox)
 {
     if (inbox->only_peer >= 0)
@@ -43,8 +54,11 @@ uint64_t inbox_filter(const struct inbox *inbox, segment_list *listing)
 {
     uint64_t size = 0;
     size_t kept = 0;
+    bool is_new = false, starts_map = true;
     for (size_t i = 0; i < listing->count; i++) {
-        if (lacks(inbox, listing->items[i].map)) {
+        is_new = starts_map ? lacks_span(inbox, listing, i) : is_new;
+        starts_map = !listing->items[i].extent.size;
+        if (is_new) {
             size += listing->items[i].extent.size;
             listing->items[kept++] = listing->items[i];
         }
@@ -61,20 +75,24 @@ void inbox_add(struct inbox *inbox, struct run_space *space, segment_list *listi
     if (!stored)
         run_space_release(space, *landing);
     uint64_t landed = 0;
+    bool is_new = false, starts_map = true;
     for (size_t i = 0; stored && i < listing->count; i++) {
         struct segment segment = listing->items[i];
         assert(!landing || landed + segment.extent.size <= landing->size);
         if (landing)
             segment.extent = extent_slice(*landing, landed, segment.extent.size);
         landed += segment.extent.size;
-        if (!lacks(inbox, segment.map))
+        is_new = starts_map ? lacks_span(inbox, listing, i) : is_new;
+        starts_map = !segment.extent.size;
+        if (!is_new)
             continue;
         if (segment.extent.size) {
             stored = ARRAY_PUSH(&inbox->segments, segment);
             continue;
         }
-        inbox->holds_map[segment.map / NBBY] |= (unsigned char)(1 << segment.map % NBBY);
-        inbox->maps_held++;
+        for (uint32_t map = segment.map; map < segment.map + segment.sequence; map++)
+            inbox->holds_map[map / NBBY] |= (unsigned char)(1 << map % NBBY);
+        inbox->maps_held += segment.sequence;
         before = inbox->segments.count;
     }
     assert(inbox->maps_held <= inbox->maps);

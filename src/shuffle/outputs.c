@@ -10,6 +10,7 @@ static void release(struct map_output *output, struct run_space *space)
 bool outputs_hold(struct outputs *outputs, struct run_space *space, struct map_output output)
 {
     segments_sort(&output.segments);
+    output.splits = MAX(output.splits, 1);
     output.state = OUTPUT_PENDING;
     if (ARRAY_PUSH(&outputs->held, output))
         return true;
@@ -109,7 +110,8 @@ bool outputs_list(const struct outputs *outputs, struct reducer_range reducers,
                   compare_places);
         if (listing->count == limit)
             return true;
-        if (!ARRAY_PUSH(listing, (struct segment){.map = output->attempt.task}))
+        if (!ARRAY_PUSH(listing,
+                        (struct segment){.map = output->attempt.task, .sequence = output->splits}))
             return false;
     }
     return true;

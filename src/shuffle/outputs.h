@@ -9,6 +9,7 @@
 
 struct map_output {
     struct attempt_id attempt;
+    uint32_t splits; /* it covers so many, from the task's number on. 0 counts as 1 */
     uint64_t digest;
     segment_list segments; /* by partition */
     extent_list extents;
@@ -51,8 +52,9 @@ struct listing_cursor {
 };
 
 /* Appends to a listing the served segments from the cursor on, and moves it. Each map's segments
- * are followed by an empty one, which says that the map is complete. It stops at `max_entries`, and
- * at the first end of a map after `enough_bytes` of data. False if memory ran out. */
+ * are followed by an empty one, which says that the map is complete, and has its splits for a
+ * `sequence`. It stops at `max_entries`, and at the first end of a map after `enough_bytes` of
+ * data. False if memory ran out. */
 bool outputs_list(const struct outputs *outputs, struct reducer_range reducers,
                   struct listing_cursor *cursor, size_t max_entries, uint64_t enough_bytes,
                   segment_list *listing);

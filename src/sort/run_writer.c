@@ -164,10 +164,10 @@ int run_writer_begin_segment(struct run_writer *writer, uint32_t partition, bool
     return 0;
 }
 
-int run_writer_put_segment(struct run_writer *writer, uint32_t partition, uint64_t size,
+int run_writer_put_segment(struct run_writer *writer, uint64_t size,
                            int (*read)(void *context, void *data, size_t size), void *context)
 {
-    if (run_writer_begin_segment(writer, partition, true) || ensure_room(writer, size))
+    if (ensure_room(writer, size))
         return -1;
     for (uint64_t left = size; left > 0;) {
         size_t piece = MIN(left, RUN_WRITER_STAGE);

@@ -54,8 +54,9 @@ int run_writer_put_encoded(struct run_writer *writer, faro_bytes records, size_t
 /* Makes a run of one record, for one that is larger than a whole buffer. */
 int run_writer_put_alone(struct run_writer *writer, uint32_t partition, faro_bytes key,
                          faro_bytes value);
-/* Stores a whole segment that was encoded earlier, in pieces that `read` supplies in order. */
-int run_writer_put_segment(struct run_writer *writer, uint32_t partition, uint64_t size,
+/* Fills the segment just begun with one that was encoded earlier, in pieces that `read` supplies in
+ * order. */
+int run_writer_put_segment(struct run_writer *writer, uint64_t size,
                            int (*read)(void *context, void *data, size_t size), void *context);
 
 static inline int run_writer_put(struct run_writer *writer, faro_bytes key, faro_bytes value)

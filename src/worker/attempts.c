@@ -42,6 +42,7 @@ static void hold_output(struct worker *worker, struct held_outputs *held,
                         struct work_ending *ending)
 {
     struct map_output output = {.attempt = ending->attempt,
+                                .splits = ending->result->splits,
                                 .digest = ending->result->outcome.digest,
                                 .extents = *ending->extents};
     *ending->extents = (extent_list){0};

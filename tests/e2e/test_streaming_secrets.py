@@ -114,7 +114,7 @@ class InTheLog(SecretsTest):
         self.assertIn("usage: fail.sh", (self.dir / "out/.faro/epoch-2/events.jsonl").read_text())
         self.kept_text("out")
         saved = b"".join(path.read_bytes() for path in self.dir.glob("saved/*/*"))
-        self.assertIn(b"FAROCKP1", saved)
+        self.assertIn(b"FAROCKP2", saved)
         self.assertNotIn(b"tiger", saved)
 
 
