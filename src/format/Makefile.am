@@ -13,6 +13,7 @@ libengine_la_SOURCES += \
 	src/format/planned.c src/format/planned.h \
 	src/format/schema.c src/format/schema.h \
 	src/format/separators.c src/format/separators.h \
+	src/format/sizing.c src/format/sizing.h \
 	src/format/splits.c src/format/splits.h \
 	src/format/stamp.c src/format/stamp.h \
 	src/format/typed_bytes.c src/format/typed_bytes.h \

@@ -4,6 +4,7 @@
 
 #include "base/params.h"
 #include "format/batch.h"
+#include "format/sizing.h"
 #include "format/stamp.h"
 
 #define PARAM_RECURSIVE "mapreduce.input.fileinputformat.input.dir.recursive"
@@ -33,6 +34,7 @@ struct input_file {
     int64_t modified_ns;
     uint32_t argument;   /* the job's INPUT argument that named it */
     uint64_t block_size; /* in the store; otherwise 0 */
+    bool is_compressed;  /* as a whole or inside; known once it is split */
     struct file_stamp stamp;
 };
 
@@ -54,6 +56,8 @@ struct input_plan {
     ARRAY(struct input_range) ranges; /* their paths point into `files` */
     ARRAY(struct input_split) splits;
     uint64_t total_bytes;
+    uint64_t assumed_growth; /* what decoding is taken to add to that */
+    enum sizing sizing;
     ARRAY(struct input_file) referred; /* what the files take data from, as by HDF5's links */
     struct buffer notes;               /* for the job's summary; each ends in a NUL */
 };
@@ -72,7 +76,7 @@ struct input_format {
     enum data_kind kind;
     /* Goes up when a release changes what it makes of the same file; see job_revision. */
     uint32_t revision;
-    /* Fills a zeroed plan, which the caller frees, also after an error. */
+    /* Fills a plan that is zeroed but for its sizing. The caller frees it, also after an error. */
     int (*plan)(const struct input_request *request, struct input_plan *plan, struct error *error);
     /* The range and the parameters must outlive the reader, which the caller closes. */
     struct reader *(*open)(const struct input_range *range, const struct params *params,

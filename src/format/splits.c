@@ -4,26 +4,21 @@
 #include "codec/codec.h"
 
 #define SPLIT_SLOP 1.1
-#define DEFAULT_SPLITS 16
-#define MAX_DEFAULT_SPLIT (128 * MIB)
 
-uint64_t default_split_size(uint64_t total_bytes)
+static uint64_t bytes_of_data(const struct input_plan *plan)
 {
-    uint64_t size = 4 * MIB;
-    while (size < MAX_DEFAULT_SPLIT && size < divide_up(total_bytes, DEFAULT_SPLITS))
-        size *= 2;
-    return size;
+    return plan->total_bytes + plan->assumed_growth;
 }
 
-int choose_split_size(const struct params *params, uint64_t total_bytes, uint64_t *split_size,
-                      struct error *error)
+int choose_split_size(const struct params *params, const struct input_plan *plan,
+                      uint64_t *split_size, struct error *error)
 {
     uint64_t maps = 0, min = 0;
     if (params_get_count(params, PARAM_MAPS, &maps, error))
         return -1;
     /* A number of maps is a wish, met as by Hadoop's old API. */
-    uint64_t wanted =
-        maps ? MAX(MIN(total_bytes / maps, MAX_DEFAULT_SPLIT), 1) : default_split_size(total_bytes);
+    uint64_t wanted = maps ? MAX(MIN(plan->total_bytes / maps, MAX_DEFAULT_SPLIT), 1)
+                           : default_split_size(plan->sizing, bytes_of_data(plan));
     if (params_get_size(params, PARAM_SPLIT_MAX, &wanted, error) ||
         params_get_size(params, PARAM_SPLIT_MIN, &min, error))
         return -1;
@@ -78,18 +73,52 @@ int cut_into_splits(struct input_plan *plan, const char *path, uint64_t size, ui
     return 0;
 }
 
+static bool size_is_asked(const struct params *params)
+{
+    return params_get(params, PARAM_SPLIT_MAX) || params_get(params, PARAM_SPLIT_MIN) ||
+           params_get(params, PARAM_MAPS);
+}
+
+/* A size that is asked for is filled as by Hadoop, up to twice over. By default that could halve
+ * the splits. */
+struct packer packer_for(const struct input_plan *plan, const struct params *params,
+                         uint64_t split_size, bool combines_files)
+{
+    return (struct packer){split_size, combines_files ? MAX_FILES_IN_SPLIT : 1,
+                           .may_overflow =
+                               size_is_asked(params) || plan->sizing == SIZING_OF_FIRST_RELEASE};
+}
+
+bool packer_add(struct packer *packer, uint64_t size)
+{
+    bool joins = packer->files && packer->files < packer->most_files &&
+                 MAX(packer->bytes, size) < packer->split_size &&
+                 (packer->may_overflow || packer->bytes + size <= packer->split_size);
+    packer->files = joins ? packer->files + 1 : 1;
+    packer->bytes = joins ? packer->bytes + size : size;
+    return joins;
+}
+
 struct cutter {
     const struct params *params;
     enum cutting cutting;
     uint64_t split_size;
+    bool size_is_asked;
+    /* The data in a split of a compressed file, or 0 if splits go by files' own bytes. Such a split
+     * decodes a block more than it owns, so there are only as many as there are reducers. */
+    uint64_t decoded_split_size;
 };
+
+static uint64_t weight_of(const struct cutter *cutter, const struct input_file *file)
+{
+    return file->size * (cutter->decoded_split_size && file->is_compressed ? ASSUMED_EXPANSION : 1);
+}
 
 /* Decoding makes splits long, so an odd or a short one leaves a core idle for long. This gives a
  * size that cuts the file into equal parts, and a few of them into a power of two. */
-static uint64_t even_split_size(uint64_t size, uint64_t split_size)
+static uint64_t even_split_size(uint64_t size, uint64_t parts)
 {
-    uint64_t parts = count_splits(size, split_size);
-    while (parts < DEFAULT_SPLITS && parts & (parts - 1))
+    while (parts < 16 && parts & (parts - 1))
         parts++;
     return divide_up(size, parts);
 }
@@ -98,22 +127,25 @@ static uint64_t even_split_size(uint64_t size, uint64_t split_size)
 static int choose_cut(const struct cutter *cutter, const struct input_file *file, uint64_t *cut,
                       struct error *error)
 {
-    const struct params *params = cutter->params;
     const struct codec *codec = NULL;
-    bool size_is_asked = params_get(params, PARAM_SPLIT_MAX) ||
-                         params_get(params, PARAM_SPLIT_MIN) || params_get(params, PARAM_MAPS);
     /* A split that lies in one block can be read where that block is. */
-    uint64_t split_size = file->block_size && !size_is_asked
-                              ? MIN(cutter->split_size, file->block_size)
-                              : cutter->split_size;
+    uint64_t most = file->block_size && !cutter->size_is_asked ? file->block_size : UINT64_MAX;
+    uint64_t split_size = MIN(cutter->split_size, most), weight = weight_of(cutter, file);
     *cut = 0;
-    if (file->size < split_size || cutter->cutting == CUT_NEVER)
+    if (weight < split_size || cutter->cutting == CUT_NEVER)
         return 0;
-    if (cutter->cutting != CUT_ANYWHERE && codec_for_input(file->path, params, &codec, error))
+    if (cutter->cutting != CUT_ANYWHERE &&
+        codec_for_input(file->path, cutter->params, &codec, error))
         return -1;
     if (codec && (cutter->cutting == CUT_PLAIN_ONLY || !codec_can_split(codec, file->path)))
         return 0;
-    *cut = codec && !size_is_asked ? even_split_size(file->size, split_size) : split_size;
+    if (weight != file->size)
+        *cut = even_split_size(file->size, MAX(divide_up(weight, cutter->decoded_split_size),
+                                               divide_up(file->size, most)));
+    else if (codec && !cutter->size_is_asked)
+        *cut = even_split_size(file->size, count_splits(file->size, split_size));
+    else
+        *cut = split_size;
     return 0;
 }
 
@@ -130,18 +162,39 @@ static int check_large_files(const struct input_plan *plan, const struct cutter 
     return check_split_count(count, error);
 }
 
+/* A codec that is unknown or missing is for the reader to refuse. */
+static void weigh_compressed_files(struct input_plan *plan, const struct params *params,
+                                   enum cutting cutting)
+{
+    for (size_t i = 0; i < plan->files.count; i++) {
+        struct input_file *file = &plan->files.items[i];
+        const struct codec *codec;
+        if (cutting != CUT_ANYWHERE && cutting != CUT_NEVER)
+            file->is_compressed =
+                !codec_for_input(file->path, params, &codec, &(struct error){0}) && codec;
+        if (file->is_compressed && plan->sizing != SIZING_OF_FIRST_RELEASE)
+            plan->assumed_growth += (ASSUMED_EXPANSION - 1) * file->size;
+    }
+}
+
 int split_files(struct input_plan *plan, const struct params *params, enum cutting cutting,
                 struct error *error)
 {
     uint64_t split_size = 1;
     bool combines_files = true;
+    weigh_compressed_files(plan, params, cutting);
     if (params_get_bool(params, PARAM_COMBINE_INPUT, &combines_files, error) ||
-        choose_split_size(params, plan->total_bytes, &split_size, error))
+        choose_split_size(params, plan, &split_size, error))
         return -1;
-    struct cutter cutter = {params, cutting, split_size};
+    struct cutter cutter = {params, cutting, split_size, .size_is_asked = size_is_asked(params)};
+    uint64_t data = bytes_of_data(plan);
+    if (plan->assumed_growth && !cutter.size_is_asked)
+        cutter.decoded_split_size = MIN(
+            divide_up(data, default_reducers(plan->sizing, data, false)), 2 * MAX_DEFAULT_SPLIT);
     if (check_large_files(plan, &cutter, error))
         return -1;
-    uint64_t packed_bytes = 0, packed_files = 0, cut;
+    struct packer packer = packer_for(plan, params, split_size, combines_files);
+    uint64_t cut;
     for (size_t i = 0; i < plan->files.count; i++) {
         const struct input_file *file = &plan->files.items[i];
         if (!file->size && combines_files && cutting != CUT_NEVER)
@@ -149,13 +202,11 @@ int split_files(struct input_plan *plan, const struct params *params, enum cutti
         if (choose_cut(&cutter, file, &cut, error))
             return -1;
         struct input_range whole = {file->path, 0, file->size};
+        bool joins =
+            packer_add(&packer, cut ? MAX(file->size, split_size) : weight_of(&cutter, file));
         if (cut ? cut_into_splits(plan, file->path, file->size, cut, error)
-                : add_range(plan, whole, packed_files == 0 || file->size >= split_size, error))
+                : add_range(plan, whole, !joins, error))
             return -1;
-        packed_bytes += file->size;
-        if (++packed_files == MAX_FILES_IN_SPLIT || packed_bytes >= split_size || cut ||
-            !combines_files)
-            packed_bytes = packed_files = 0;
     }
     return check_split_count(plan->splits.count, error);
 }

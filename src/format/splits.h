@@ -6,15 +6,25 @@
 
 #define MAX_FILES_IN_SPLIT 1000
 
-/* Depends on nothing but the input, so that the output does not change with the cluster. */
-uint64_t default_split_size(uint64_t total_bytes);
-int choose_split_size(const struct params *params, uint64_t total_bytes, uint64_t *split_size,
-                      struct error *error);
+int choose_split_size(const struct params *params, const struct input_plan *plan,
+                      uint64_t *split_size, struct error *error);
 
 /* Cuts `size` units into splits of one range each; the last may be 10% over. The path must outlive
  * the plan. */
 int cut_into_splits(struct input_plan *plan, const char *path, uint64_t size, uint64_t split_size,
                     struct error *error);
+
+/* Puts neighbouring small files into one split. */
+struct packer {
+    uint64_t split_size, most_files;
+    bool may_overflow;
+    uint64_t bytes, files; /* in the latest split */
+};
+
+struct packer packer_for(const struct input_plan *plan, const struct params *params,
+                         uint64_t split_size, bool combines_files);
+/* Takes the next file. False if it starts a split. */
+bool packer_add(struct packer *packer, uint64_t size);
 
 enum cutting {
     CUT_ANYWHERE,

@@ -106,6 +106,7 @@ static int apply_sources(struct job_state *state, json_t *event, struct error *e
         json_object_clear(state->side_inputs);
     }
     state->revision = MAX(state->revision, number_field(event, "revision"));
+    state->sizing = MAX(state->sizing, number_field(event, "sizing"));
     if (!state->library)
         state->library = hash_field(json_object_get(code, CODE_OF_JOB), "hash");
     state->inputs = state->inputs ? state->inputs : json_object();

@@ -51,6 +51,7 @@ struct job_state {
     json_t *code, *inputs; /* as in the "sources" events; or NULL */
     json_t *side_inputs;   /* their events, by key; or NULL */
     int64_t revision;      /* the highest in them */
+    int64_t sizing;        /* likewise */
     uint64_t library;      /* the hash of CODE_OF_JOB in the first */
     bool unsorted;         /* its shuffle */
     uint32_t task_counts[STAGE_KINDS];

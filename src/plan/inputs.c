@@ -38,6 +38,7 @@ static bool append_plan(struct input_plan *plan, struct input_plan *more)
             more->referred.items[i].path = NULL;
     buffer_append(&plan->notes, more->notes.data, more->notes.size);
     plan->total_bytes += more->total_bytes;
+    plan->assumed_growth += more->assumed_growth;
     return fits && !more->notes.failed;
 }
 
@@ -46,7 +47,7 @@ static int add_files(const struct job_to_plan *job, const struct dataset *files,
                      struct input_plan *plan, struct error *error)
 {
     struct input_request request = input_request_of(job, files, params);
-    struct input_plan more = {0};
+    struct input_plan more = {.sizing = plan->sizing};
     bool failed = format->plan(&request, &more, error) ||
                   (!append_plan(plan, &more) && error_no_memory(error));
     input_plan_free(&more);

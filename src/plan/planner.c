@@ -13,11 +13,6 @@
 
 /* Their code is the release's own. This is no lower than any format's. */
 #define BUILT_IN_CHAINS_REVISION 1
-#define BYTES_PER_REDUCER (64 * MIB)
-#define DEFAULT_REDUCERS_MAX 4096
-/* A step's parts are the next job's splits, so small input is cut finer. */
-#define BYTES_PER_SMALL_STEP_REDUCER (4 * MIB)
-#define SMALL_STEP_REDUCERS_MAX 16
 
 struct planning {
     const struct job_to_plan *request;
@@ -100,18 +95,6 @@ static int plan_input(struct planning *planning, struct error *error)
                : 0;
 }
 
-/* A power of two, which divides evenly among the usual numbers of cores. */
-static uint64_t reducers_for(uint64_t input_bytes, bool is_step)
-{
-    uint64_t reducers = 1;
-    while (is_step && reducers < SMALL_STEP_REDUCERS_MAX &&
-           reducers * BYTES_PER_SMALL_STEP_REDUCER < input_bytes)
-        reducers *= 2;
-    while (reducers < DEFAULT_REDUCERS_MAX && reducers * BYTES_PER_REDUCER < input_bytes)
-        reducers *= 2;
-    return reducers;
-}
-
 static int choose_reducers(struct planning *planning, struct error *error)
 {
     const faro_job *job = &planning->job;
@@ -119,11 +102,14 @@ static int choose_reducers(struct planning *planning, struct error *error)
     /* A hash of the whole key would scatter the keys that the job's comparators tie. */
     bool groups_may_split = job->group && !job->partition && !job->total_order;
     bool ties_may_split = job->compare && !job->partition && !job->total_order;
-    uint64_t reducers = job->reducers == FARO_MAP_ONLY ? 0
-                        : job->reducers                ? (uint64_t)job->reducers
-                        : groups_may_split || ties_may_split
-                            ? 1
-                            : reducers_for(planning->input_bytes, planning->spec.step);
+    uint64_t reducers =
+        job->reducers == FARO_MAP_ONLY ? 0
+        : job->reducers                ? (uint64_t)job->reducers
+        : groups_may_split || ties_may_split
+            ? 1
+            : default_reducers(planning->input.sizing,
+                               planning->input_bytes + planning->input.assumed_growth,
+                               planning->spec.step);
     if (set_default_number(params, PARAM_REDUCERS, reducers, error) ||
         params_get_count(params, PARAM_REDUCERS, &reducers, error))
         return -1;
@@ -315,6 +301,7 @@ int plan_loaded_job(const struct job_to_plan *job, struct task_status *status, s
 {
     struct planning planning = {.request = job,
                                 .job = *job->job,
+                                .input = {.sizing = job->earlier->sizing},
                                 .spec = {.name = job->job->name,
                                          .library = job->library,
                                          .attachment = job->attachment,

@@ -8,7 +8,10 @@
 #define MIN_PLACES 128
 #define MAX_PLACES 20000
 #define PLACES_PER_REDUCER 4
-#define BYTES_PER_PLACE (32 * KIB)
+#define MIN_BYTES_PER_PLACE (8 * KIB)
+#define MAX_BYTES_PER_PLACE (32 * KIB)
+/* One core maps the sample while all others wait. */
+#define INPUT_PER_SAMPLED_BYTE 64
 /* Each must come to this rank. */
 #define MOST_PARTITIONS_SAMPLED 8
 #define SAMPLE_MEMORY (8 * MIB)
@@ -87,12 +90,18 @@ struct places {
 static struct places choose_places(const struct job_to_plan *job, const struct input_plan *input,
                                    uint32_t reducers)
 {
-    uint64_t total = bytes_in_memory(job), bytes = total + input->total_bytes;
+    uint64_t total = bytes_in_memory(job),
+             bytes = total + input->total_bytes + input->assumed_growth;
     for (size_t i = 0; i < input->ranges.count; i++)
         total += input->ranges.items[i].length;
     uint64_t wanted = MIN(MAX((uint64_t)PLACES_PER_REDUCER * reducers, MIN_PLACES), MAX_PLACES);
     uint64_t spacing = MAX(divide_up(total, wanted), 1), unit = MAX(bytes / MAX(total, 1), 1);
-    return (struct places){spacing, .stretch = MIN(divide_up(BYTES_PER_PLACE, unit), spacing)};
+    /* A resumed job must find the boundaries that its finished parts have. */
+    uint64_t per_place = input->sizing == SIZING_OF_FIRST_RELEASE
+                             ? MAX_BYTES_PER_PLACE
+                             : MAX(bytes / INPUT_PER_SAMPLED_BYTE / wanted, MIN_BYTES_PER_PLACE);
+    return (struct places){
+        spacing, .stretch = MIN(divide_up(MIN(per_place, MAX_BYTES_PER_PLACE), unit), spacing)};
 }
 
 /* Moves a stretch, which starts empty, on to the next one within so much input. */

@@ -10,6 +10,8 @@
 
 #define REFERRED_KEY "referred-"
 #define CODE_ALLOWANCE MIB
+/* As the log has it. The first release logged none. */
+#define LOGGED_SIZING_BY_ROOT 1
 
 /* ---- Describing ---- */
 
@@ -102,8 +104,10 @@ void sources_describe(const struct job_sources *sources, struct buffer *to)
         const struct code_file *file = &sources->code->list.items[i];
         to->failed |= json_object_set_new(code, key_of(file).text, code_to_json(file)) != 0;
     }
-    json_t *described = json_pack("{sI so so}", "revision", (json_int_t)sources->revision, "code",
-                                  code, "inputs", describe_inputs(sources));
+    json_t *described =
+        json_pack("{sI si so so}", "revision", (json_int_t)sources->revision, "sizing",
+                  sources->input->sizing == SIZING_BY_ROOT ? LOGGED_SIZING_BY_ROOT : 0, "code",
+                  code, "inputs", describe_inputs(sources));
     json_append(to, described);
     json_decref(described);
     buffer_append(to, "", 1);
@@ -203,7 +207,9 @@ void earlier_plan_encode(const struct job_state *logged, enum succession success
                          struct buffer *to)
 {
     bool code_is_judged_by_files = logged->code || succession == RESUMED_BY_FORCE;
-    wire_put(to, logged->name || json_array_size(logged->steps));
+    bool has_begun = logged->name || json_array_size(logged->steps);
+    wire_put(to, has_begun);
+    wire_put(to, has_begun && !logged->sizing ? SIZING_OF_FIRST_RELEASE : SIZING_BY_ROOT);
     wire_put(to, logged->library);
     wire_put(to, code_is_judged_by_files ? logged->fingerprint.code : 0);
     struct buffer paths = {0};
@@ -230,6 +236,7 @@ int earlier_plan_decode(struct earlier_plan *earlier, faro_bytes encoded, struct
 {
     struct wire from = {encoded, false};
     earlier->has_begun = wire_get(&from);
+    earlier->sizing = wire_get(&from);
     earlier->library = wire_get(&from);
     earlier->code = wire_get(&from);
     earlier->side_inputs = wire_get_bytes(&from);
@@ -387,14 +394,16 @@ bool sources_event(const struct job_state *logged, faro_bytes described, bool re
 {
     json_t *now = json_loads(described.data, 0, NULL), *inputs = json_object_get(now, "inputs");
     bool has_code = replaces_code || !logged->code,
-         has_news = has_code || !now || number_field(now, "revision") > logged->revision;
+         has_news = has_code || !now || number_field(now, "revision") > logged->revision ||
+                    number_field(now, "sizing") > logged->sizing;
     for (void *at = json_object_iter(inputs); at; at = json_object_iter_next(inputs, at))
         has_news |= !json_equal(json_object_iter_value(at),
                                 json_object_get(logged->inputs, json_object_iter_key(at)));
     json_t *code = has_code ? code_to_log(json_object_get(now, "code")) : NULL;
     *event = has_news && (code || !has_code)
-                 ? json_pack("{ss sO sO* sO}", "event", "sources", "revision",
-                             json_object_get(now, "revision"), "code", code, "inputs", inputs)
+                 ? json_pack("{ss sO sO sO* sO}", "event", "sources", "revision",
+                             json_object_get(now, "revision"), "sizing",
+                             json_object_get(now, "sizing"), "code", code, "inputs", inputs)
                  : NULL;
     json_decref(code);
     json_decref(now);

@@ -14,6 +14,7 @@ struct earlier_plan {
      * its code is still the same is for sources_compare to say. 0 if they are not known. */
     uint64_t library, code;
     bool has_begun;
+    enum sizing sizing;
     faro_bytes side_inputs;     /* their paths, borrowed */
     faro_bytes code_keys;       /* of the files that held anything when the job began, borrowed */
     struct planned_files files; /* only within a launch */

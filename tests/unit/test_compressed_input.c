@@ -377,17 +377,17 @@ static size_t count_splits(const char *path, uint64_t size, enum cutting cutting
 static void only_some_codecs_are_split(void **state)
 {
     (void)state;
-    assert_int_equal(count_splits("a.bz2", 30000000, CUT_BY_CODEC), 8);
-    assert_int_equal(count_splits("a.bz2", 10000000, CUT_BY_CODEC), 4);
+    assert_int_equal(count_splits("a.bz2", 30000000, CUT_BY_CODEC), 64);
+    assert_int_equal(count_splits("a.bz2", 10000000, CUT_BY_CODEC), 16);
     assert_int_equal(count_splits("a.bz2", 30000000, CUT_PLAIN_ONLY), 1);
     assert_int_equal(count_splits("a.gz", 32 * MIB, CUT_BY_CODEC), 1);
-    assert_int_equal(count_splits("a.gz", 32 * MIB, CUT_ANYWHERE), 8);
+    assert_int_equal(count_splits("a.gz", 32 * MIB, CUT_ANYWHERE), 32);
     assert_int_equal(count_splits("a", 32 * MIB, CUT_NEVER), 1);
     if (!codec_by_id(CODEC_LZO)->method)
         return;
     assert_int_equal(count_splits("a.lzo", 32 * MIB, CUT_BY_CODEC), 1);
     write_file("a.lzo.index", FARO_EMPTY);
-    assert_int_equal(count_splits("a.lzo", 32 * MIB, CUT_BY_CODEC), 8);
+    assert_int_equal(count_splits("a.lzo", 32 * MIB, CUT_BY_CODEC), 64);
 }
 
 int main(void)

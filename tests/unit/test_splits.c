@@ -142,14 +142,77 @@ static void a_split_holds_a_bounded_number_of_files(void **state)
 static void the_split_size_follows_the_input_or_the_parameters(void **state)
 {
     (void)state;
-    assert_int_equal(default_split_size(0), 4 * MIB);
-    assert_int_equal(default_split_size(64 * MIB), 4 * MIB);
-    assert_int_equal(default_split_size(64 * MIB + 1), 8 * MIB);
-    assert_int_equal(default_split_size(1000000000), 64 * MIB);
-    assert_int_equal(default_split_size(UINT64_MAX), 128 * MIB);
+    assert_int_equal(default_split_size(SIZING_BY_ROOT, 0), MIB);
+    assert_int_equal(default_split_size(SIZING_BY_ROOT, 64 * MIB), MIB);
+    assert_int_equal(default_split_size(SIZING_BY_ROOT, 64 * MIB + 1), 2 * MIB);
+    assert_int_equal(default_split_size(SIZING_BY_ROOT, 1000000000), 4 * MIB);
+    assert_int_equal(default_split_size(SIZING_BY_ROOT, 10000000000), 16 * MIB);
+    assert_int_equal(default_split_size(SIZING_BY_ROOT, UINT64_MAX), 128 * MIB);
     assert_plan("3", "1", NULL, "f0:0+1 f0:1+1 f0:2+1");
     assert_plan("3", "1", "2", "f0:0+2 f0:2+1");
     assert_plan("6000000000", "5G", NULL, "f0:0+5368709120 f0:5368709120+631290880");
+}
+
+static void reducers_follow_the_input(void **state)
+{
+    (void)state;
+    const uint64_t cases[][2] = {{0, 1},
+                                 {4 * MIB, 1},
+                                 {4 * MIB + 1, 2},
+                                 {50000000, 16},
+                                 {1000000000, 128},
+                                 {10000000000, 512},
+                                 {UINT64_MAX, 4096}};
+    for (size_t i = 0; i < COUNT_OF(cases); i++)
+        assert_int_equal(default_reducers(SIZING_BY_ROOT, cases[i][0], false), cases[i][1]);
+}
+
+static size_t count_default_splits(enum sizing sizing, uint64_t files, uint64_t size,
+                                   bool is_compressed)
+{
+    struct input_plan plan = {.sizing = sizing};
+    for (uint64_t i = 0; i < files; i++) {
+        add_files(&plan, "0");
+        plan.files.items[i].size = size;
+        plan.files.items[i].is_compressed = is_compressed;
+    }
+    plan.total_bytes = files * size;
+    assert_succeeds(split_at(&plan, NULL, NULL));
+    size_t count = plan.splits.count;
+    input_plan_free(&plan);
+    return count;
+}
+
+static void files_of_any_size_give_work_to_many_slots(void **state)
+{
+    (void)state;
+    for (uint64_t files = 1; files < 5000; files += 1 + files / 20) {
+        for (uint64_t ratio = 1; ratio < 9; ratio++) {
+            assert_in_range(
+                count_default_splits(SIZING_BY_ROOT, files, 1000000000 / files / ratio, ratio > 1),
+                128, 800);
+            assert_in_range(
+                count_default_splits(SIZING_BY_ROOT, files, 50000000 / files / ratio, ratio > 1),
+                16, 150);
+        }
+    }
+}
+
+/* The figures are what that release gives. */
+static void a_job_of_the_first_release_keeps_its_sizes(void **state)
+{
+    (void)state;
+    const enum sizing first = SIZING_OF_FIRST_RELEASE;
+    assert_int_equal(default_split_size(first, 64 * MIB), 4 * MIB);
+    assert_int_equal(default_split_size(first, 64 * MIB + 1), 8 * MIB);
+    assert_int_equal(default_split_size(first, UINT64_MAX), 128 * MIB);
+    assert_int_equal(count_default_splits(first, 1, 1000000000, false), 15);
+    assert_int_equal(count_default_splits(first, 1, 50000000, true), 12);
+    assert_int_equal(count_default_splits(first, 10, 3000000, false), 5);
+    assert_int_equal(default_reducers(first, 50000000, false), 1);
+    assert_int_equal(default_reducers(first, 50000000, true), 16);
+    assert_int_equal(default_reducers(first, 500000000, true), 16);
+    assert_int_equal(default_reducers(first, 10000000000, true), 256);
 }
 
 static void hopeless_split_sizes_are_refused(void **state)
@@ -187,6 +250,9 @@ int main(void)
         cmocka_unit_test(packing_keeps_the_input_order),
         cmocka_unit_test(a_split_holds_a_bounded_number_of_files),
         cmocka_unit_test(the_split_size_follows_the_input_or_the_parameters),
+        cmocka_unit_test(reducers_follow_the_input),
+        cmocka_unit_test(files_of_any_size_give_work_to_many_slots),
+        cmocka_unit_test(a_job_of_the_first_release_keeps_its_sizes),
         cmocka_unit_test(hopeless_split_sizes_are_refused),
         test_in_temp_directory(empty_input_is_a_success),
     };

@@ -53,7 +53,7 @@ static int plan_rows(const struct input_request *request, struct input_plan *pla
     if (rows > INT64_MAX / row_size)
         return error_permanent(error, "%s rows are too many: their size exceeds 8 EiB", text);
     plan->total_bytes = rows * row_size;
-    if (choose_split_size(request->params, plan->total_bytes, &split_size, error))
+    if (choose_split_size(request->params, plan, &split_size, error))
         return -1;
     return rows ? cut_into_splits(plan, "", rows, MAX(1, split_size / row_size), error) : 0;
 }

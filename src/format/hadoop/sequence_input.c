@@ -9,12 +9,11 @@ struct pair_reader {
     struct sequence_reader file;
 };
 
-static int check_header(const char *path, struct vfs_file *file, const struct params *params,
-                        struct error *error)
+static int read_header(struct input_file *file, struct error *error)
 {
-    (void)file, (void)params;
     struct sequence_reader reader;
-    int status = sequence_open(&reader, path, MAX_RECORD_LIMIT, error);
+    int status = sequence_open(&reader, file->path, MAX_RECORD_LIMIT, error);
+    file->is_compressed = reader.decoder;
     sequence_close(&reader);
     return status;
 }
@@ -22,8 +21,11 @@ static int check_header(const char *path, struct vfs_file *file, const struct pa
 static int plan_sequence(const struct input_request *request, struct input_plan *plan,
                          struct error *error)
 {
-    if (list_input_files(request, check_header, plan, error))
+    if (list_input_files(request, NULL, plan, error))
         return -1;
+    for (size_t i = 0; i < plan->files.count; i++)
+        if (read_header(&plan->files.items[i], error))
+            return -1;
     return split_files(plan, request->params, CUT_ANYWHERE, error);
 }
 

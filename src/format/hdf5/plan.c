@@ -174,16 +174,17 @@ static int measure_files(struct input_plan *plan, const struct params *params,
 static int cut_datasets(struct input_plan *plan, const struct extent_in_file *extents,
                         const struct params *params, struct error *error)
 {
-    uint64_t split_size = 1, packed_bytes = 0, packed_files = 0;
+    uint64_t split_size = 1;
     bool combines_files = true;
     if (params_get_bool(params, PARAM_COMBINE_INPUT, &combines_files, error) ||
-        choose_split_size(params, plan->total_bytes, &split_size, error))
+        choose_split_size(params, plan, &split_size, error))
         return -1;
+    struct packer packer = packer_for(plan, params, split_size, combines_files);
     for (size_t i = 0; i < plan->files.count; i++) {
         struct input_range whole = {plan->files.items[i].path, 0, extents[i].size};
         if (!whole.length)
             continue;
-        if (whole.length < split_size && packed_files) {
+        if (packer_add(&packer, whole.length)) {
             if (!ARRAY_PUSH(&plan->ranges, whole))
                 return error_no_memory(error);
             plan->splits.items[plan->splits.count - 1].count++;
@@ -193,9 +194,6 @@ static int cut_datasets(struct input_plan *plan, const struct extent_in_file *ex
                                    error)) {
             return -1;
         }
-        packed_bytes += whole.length;
-        if (++packed_files == MAX_FILES_IN_SPLIT || packed_bytes >= split_size || !combines_files)
-            packed_bytes = packed_files = 0;
     }
     /* One map runs even without rows, since it may have something to say of none. */
     return plan->splits.count || !plan->files.count

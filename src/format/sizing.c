@@ -1,0 +1,36 @@
+#include "format/sizing.h"
+
+#include "base/bytes.h"
+
+/* A split is the geometric mean of this and the input. */
+#define SPLIT_SCALE (16 * KIB)
+#define MIN_DEFAULT_SPLIT MIB
+#define SPLITS_PER_REDUCER 2
+#define MIN_BYTES_PER_REDUCER (4 * MIB)
+#define MAX_DEFAULT_REDUCERS 4096
+
+uint64_t default_split_size(enum sizing sizing, uint64_t bytes)
+{
+    bool is_first = sizing == SIZING_OF_FIRST_RELEASE;
+    uint64_t size = is_first ? 4 * MIB : MIN_DEFAULT_SPLIT;
+    while (size < MAX_DEFAULT_SPLIT && size * (is_first ? 16 : size / SPLIT_SCALE) < bytes)
+        size *= 2;
+    return size;
+}
+
+static uint64_t reducers_for(uint64_t bytes, uint64_t bytes_for_each)
+{
+    uint64_t reducers = 1;
+    while (reducers < MAX_DEFAULT_REDUCERS && reducers * bytes_for_each < bytes)
+        reducers *= 2;
+    return reducers;
+}
+
+uint64_t default_reducers(enum sizing sizing, uint64_t bytes, bool is_step)
+{
+    if (sizing == SIZING_OF_FIRST_RELEASE)
+        return MAX(reducers_for(bytes, 64 * MIB),
+                   is_step ? MIN(reducers_for(bytes, 4 * MIB), 16) : 1);
+    return reducers_for(
+        bytes, MAX(SPLITS_PER_REDUCER * default_split_size(sizing, bytes), MIN_BYTES_PER_REDUCER));
+}

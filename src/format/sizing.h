@@ -1,0 +1,25 @@
+/* How many splits and reducers an input gets if the user does not say. Both follow from the input
+ * alone, so that the output does not change with the cluster. They grow with its square root: small
+ * input then keeps many slots busy, and large input does not drown in tasks and parts. */
+#ifndef FARO_FORMAT_SIZING_H
+#define FARO_FORMAT_SIZING_H
+
+#include "base/units.h"
+
+#define MAX_DEFAULT_SPLIT (128 * MIB)
+/* Compressed data is taken to hold this many times its size. A measured figure could differ between
+ * decoders, and the number of parts with it. */
+#define ASSUMED_EXPANSION 6
+
+/* A job keeps for life the rules that it began with, since its finished work was cut by them. */
+enum sizing {
+    SIZING_BY_ROOT,
+    SIZING_OF_FIRST_RELEASE, /* sixteen splits, and a reducer for each 64 MiB */
+};
+
+/* These take the bytes of data, after any expansion. */
+uint64_t default_split_size(enum sizing sizing, uint64_t bytes);
+/* A power of two, which divides evenly among the usual numbers of cores. */
+uint64_t default_reducers(enum sizing sizing, uint64_t bytes, bool is_step);
+
+#endif
