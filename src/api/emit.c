@@ -146,6 +146,9 @@ void task_combiner_init(struct task_combiner *combiner, faro_task *task)
                      : job->combine == faro_min ? FOLD_MIN
                      : job->combine == faro_max ? FOLD_MAX
                                                 : FOLD_NONE;
-    *combiner = (struct task_combiner){
-        {.run = run_combiner, .fold = job->value_type == FARO_LONG ? fold : FOLD_NONE}, task};
+    *combiner =
+        (struct task_combiner){{.run = run_combiner,
+                                .fold = job->value_type == FARO_LONG ? fold : FOLD_NONE,
+                                .rounds = job->value_type == FARO_DOUBLE && fold == FOLD_NONE},
+                               task};
 }

@@ -30,6 +30,8 @@ struct attempt_runner {
     struct hash_partitioner by_hash;
     struct range_partitioner by_range;
     struct job_partitioner by_job;
+
+    struct sorter sorter; /* the reducers'; it and the collector never hold memory together */
 };
 
 /* Both are called between task_begin and task_end, and leave errors and counters in runner->task.

@@ -10,8 +10,7 @@
 
 #define INPUT_MAX (64 * KIB)
 #define TASKS_MAX 100
-/* A merger rewrites its segments if there are more. */
-#define SEGMENTS_MAX 1024
+#define SORTING_MEMORY (8 * MIB)
 
 int explain_check_size(const struct job_spec *spec, uint64_t input_bytes, struct error *error)
 {
@@ -252,15 +251,19 @@ static void show_grouped(struct explanation *explanation, enum explained_step st
 }
 
 static void show_merged(struct explanation *explanation, enum explained_step step,
-                        struct segment *segments, size_t count)
+                        const struct segment *segments, size_t count)
 {
     const faro_job *job = explanation->task->job;
+    struct sorter sorter;
     struct merge_config config = {explanation->host, job->compare, job->group,
-                                  .fan_in = SEGMENTS_MAX, .unsorted = job->unsorted};
-    segment_list list = {segments, count, count};
+                                  SORTING_MEMORY,    &sorter,      .unsorted = job->unsorted};
+    segment_list list = {0};
     struct merger merger = {0};
     struct error ignored;
-    bool opened = count <= SEGMENTS_MAX && !merger_open(&merger, &config, &list, &ignored);
+    bool opened = !sorter_init(&sorter, sorter_share(SORTING_MEMORY), &ignored);
+    for (size_t i = 0; opened && i < count; i++)
+        opened = ARRAY_PUSH(&list, segments[i]);
+    opened = opened && !merger_open(&merger, &config, &list, &ignored);
     if (opened)
         (step == EXPLAINED_GROUPED && !job->unsorted ? show_grouped : show_records)(explanation,
                                                                                     step, &merger);
@@ -269,6 +272,8 @@ static void show_merged(struct explanation *explanation, enum explained_step ste
         transcript_place(&explanation->transcript, step, AS_LINE);
     }
     merger_close(&merger);
+    sorter_free(&sorter);
+    ARRAY_FREE(&list);
 }
 
 void explain_runs(faro_task *task, const segment_list *segments)

@@ -101,6 +101,7 @@ static int prepare_collector(struct attempt_runner *runner)
     task_combiner_init(&runner->combiner, &runner->task);
     if (runner->collector_ready)
         return 0;
+    sorter_free(&runner->sorter);
     struct collector_config config = {
         .memory = runner->memory - runner->task.spare_memory,
         .partitioner = choose_partitioner(runner),
@@ -108,6 +109,7 @@ static int prepare_collector(struct attempt_runner *runner)
         .combiner = runner->job.combine ? &runner->combiner.base : NULL,
         .writer = &runner->writer,
         .error = &runner->task.error,
+        .splits = runner->spec.maps,
         .unsorted = runner->spec.unsorted,
     };
     runner->collector_ready = true;
@@ -130,8 +132,8 @@ static int map_into_runs(struct attempt_runner *runner, const struct task_spec *
     task_emit_to_collector(task, &runner->collector);
     if (map_input(runner, spec, input))
         return -1;
-    collector_end_split(&runner->collector, digest);
-    if (collector_finish(&runner->collector) || task->failed)
+    if (collector_end_split(&runner->collector, digest) || collector_finish(&runner->collector) ||
+        task->failed)
         return -1;
     task_step(task);
     explain_runs(task, &runner->writer.segments);

@@ -51,9 +51,17 @@ int run_reduce(struct attempt_runner *runner, const struct task_spec *spec,
 
     /* Once the input has failed, whatever reduce then complains of is only a consequence. */
     struct error input_error;
-    struct merge_config config = {runner->host,           job->compare, job->group,
-                                  runner->memory,         spec->fan_in, runner->spec.unsorted,
-                                  &task->status->position};
+    struct merge_config config = {.host = runner->host,
+                                  .compare = job->compare,
+                                  .group = job->group,
+                                  .memory = runner->memory - task->spare_memory,
+                                  .sorter = &runner->sorter,
+                                  .fan_in = spec->fan_in,
+                                  .unsorted = runner->spec.unsorted,
+                                  .position = &task->status->position};
+    if (!runner->sorter.memory &&
+        sorter_init(&runner->sorter, sorter_share(config.memory), &task->error))
+        return -1;
     struct merger merger;
     struct summed_values summed = {0};
     struct task_output output = {0};

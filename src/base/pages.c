@@ -37,6 +37,11 @@ void *pages_map_shared(int fd, size_t size)
     return place;
 }
 
+void pages_discard(void *pages, size_t size)
+{
+    madvise(pages, size, MADV_DONTNEED);
+}
+
 void pages_free(void *pages, size_t size)
 {
     if (pages)

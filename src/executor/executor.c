@@ -119,6 +119,7 @@ static int load_job(struct executor *executor, struct error *error)
     if (executor->job_loaded)
         return 0;
     release_collector(runner);
+    sorter_free(&runner->sorter);
     job_spec_free(&runner->spec);
     if (job_spec_decode(&runner->spec, buffer_bytes(&executor->job_message), error) ||
         job_of_spec(&runner->spec, &runner->job, error) || choose_codecs(executor, error) ||

@@ -6,13 +6,14 @@ libengine_la_SOURCES += \
 	src/sort/merger.c src/sort/merger.h \
 	src/sort/packed_block.c src/sort/packed_block.h \
 	src/sort/partitioner.c src/sort/partitioner.h \
+	src/sort/presort.c src/sort/presort.h \
 	src/sort/record.c src/sort/record.h \
 	src/sort/run_space.c src/sort/run_space.h \
 	src/sort/run_store.c src/sort/run_store.h \
 	src/sort/run_writer.c src/sort/run_writer.h \
 	src/sort/scatter_buffer.c src/sort/scatter_buffer.h \
 	src/sort/segment_reader.c src/sort/segment_reader.h \
-	src/sort/sort_buffer.c src/sort/sort_buffer.h \
+	src/sort/sorter.c src/sort/sorter.h \
 	src/sort/summed_values.c src/sort/summed_values.h
 
 unit_tests += tests/unit/test_key_sort

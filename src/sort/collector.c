@@ -1,28 +1,42 @@
 #include "sort/collector.h"
 
+#include "sort/merger.h"
+
 #include <assert.h>
 
-/* More memory than this makes a buffer slower, not faster. */
-#define BUFFER_MAX (64 * MIB)
 #define TABLE_MAX (256 * MIB)
+/* With few reducers, the maps' sorting is what keeps the other cores busy. */
+#define MOST_SORTED_FOR_EACH_REDUCER (32 * MIB)
+/* A table that has turned itself off gets another trial after this many records. */
+#define RECORDS_BETWEEN_TRIALS (8 << 20)
+
+/* A split's share of what each reducer can sort, if it has as much memory as this map. */
+static uint64_t allowance_per_split(const struct collector_config *config)
+{
+    if (config->unsorted)
+        return UINT64_MAX / 2 / MAX(config->splits, 1);
+    /* There is no table then, so the combiner runs only on what is sorted. */
+    if (config->combiner && config->compare)
+        return 0;
+    uint64_t capacity = MIN(sorter_share(config->memory),
+                            config->partitioner->partitions * MOST_SORTED_FOR_EACH_REDUCER);
+    return capacity / MAX(config->splits, 1);
+}
 
 int collector_init(struct collector *collector, const struct collector_config *config)
 {
+    assert(!config->unsorted || (!config->combiner && !config->compare));
     *collector = (struct collector){
         .table = {.combiner = config->combiner,
                   .sink = &collector->buffer.sink,
                   .error = config->error},
-        .buffer = {.partitioner = config->partitioner,
+        .buffer = {.allowance = allowance_per_split(config),
+                   .partitioner = config->partitioner,
                    .compare = config->compare,
                    .combiner = config->combiner,
                    .writer = config->writer},
-        .scatter = {.partitioner = config->partitioner, .writer = config->writer},
+        .allowance_per_split = allowance_per_split(config),
     };
-    if (config->unsorted) {
-        assert(!config->combiner && !config->compare);
-        return scatter_buffer_init(&collector->scatter, MIN(config->memory, BUFFER_MAX),
-                                   config->error);
-    }
     /* A comparator may tie keys whose bytes differ. The table would lose their values' order. */
     size_t table_memory =
         config->combiner && !config->compare ? MIN(config->memory / 3 * 2, TABLE_MAX) : 0;
@@ -31,24 +45,22 @@ int collector_init(struct collector *collector, const struct collector_config *c
         if (combine_table_init(&collector->table, table_memory))
             return -1;
     }
-    return sort_buffer_init(&collector->buffer, MIN(config->memory - table_memory, BUFFER_MAX),
-                            config->error);
+    return scatter_buffer_init(&collector->buffer, config->memory - table_memory, config->error);
 }
 
 void collector_free(struct collector *collector)
 {
     combine_table_free(&collector->table);
-    sort_buffer_free(&collector->buffer);
-    scatter_buffer_free(&collector->scatter);
+    scatter_buffer_free(&collector->buffer);
 }
 
-static int add_hashed(struct collector *collector, faro_bytes key, uint64_t hash, faro_bytes value)
+static inline int add_hashed(struct collector *collector, faro_bytes key, uint64_t hash,
+                             faro_bytes value)
 {
     if (collector->table.on)
         return combine_table_add(&collector->table, key, hash, value);
-    if (collector->scatter.memory)
-        return scatter_buffer_add(&collector->scatter, key, value);
-    return sort_buffer_add(&collector->buffer, key, value);
+    collector->passed_by++;
+    return scatter_buffer_add(&collector->buffer, key, value);
 }
 
 int collector_add_long_slowly(struct collector *collector, faro_bytes key, int64_t value)
@@ -56,8 +68,6 @@ int collector_add_long_slowly(struct collector *collector, faro_bytes key, int64
     uint64_t hash = hash_bytes(key);
     collector->digest = collector->folds ? collector->digest + fold_digest(hash, value)
                                          : hash_chain(collector->digest, hash + (uint64_t)value);
-    if (collector->folds && collector->table.on)
-        return combine_table_fold_long_key(&collector->table, key, hash, value);
     char room[COPY_SLACK];
     return add_hashed(collector, key, hash, long_encode(room, value));
 }
@@ -90,20 +100,31 @@ int collector_add(struct collector *collector, faro_bytes key, faro_bytes value)
     return add_hashed(collector, key, hash, value);
 }
 
-void collector_end_split(struct collector *collector, uint64_t *digest)
+static int empty_table(struct collector *collector)
 {
+    collector->passed_by = 0;
+    return collector->table.slots ? combine_table_finish(&collector->table) : 0;
+}
+
+int collector_end_split(struct collector *collector, uint64_t *digest)
+{
+    struct scatter_buffer *buffer = &collector->buffer;
     /* A partitioner may deal records at random. Under a combiner, though, how often it is asked
      * depends on the memory. */
-    uint64_t *partitions = collector->scatter.memory ? &collector->scatter.partition_digest
-                                                     : &collector->buffer.partition_digest;
-    *digest = hash_chain(collector->digest, collector->buffer.combiner ? 0 : *partitions);
-    collector->digest = *partitions = 0;
+    *digest = hash_chain(collector->digest, buffer->combiner ? 0 : buffer->partition_digest);
+    collector->digest = buffer->partition_digest = 0;
+    buffer->allowance += collector->allowance_per_split;
+    if (buffer->combiner && buffer->combiner->rounds)
+        return collector_finish(collector);
+    return collector->passed_by >= RECORDS_BETWEEN_TRIALS ? empty_table(collector) : 0;
 }
 
 int collector_finish(struct collector *collector)
 {
-    if (collector->table.slots && combine_table_finish(&collector->table))
+    /* No split follows the last one. */
+    collector->buffer.allowance -= collector->allowance_per_split;
+    if (empty_table(collector) || scatter_buffer_finish(&collector->buffer))
         return -1;
-    return sort_buffer_spill(&collector->buffer) || scatter_buffer_spill(&collector->scatter) ? -1
-                                                                                              : 0;
+    collector->buffer.allowance = collector->allowance_per_split;
+    return 0;
 }

@@ -1,4 +1,5 @@
-/* Takes a map's output and leaves it as runs. One collector serves an executor's maps one after
+/* Takes the output of a span of splits and leaves it as runs: through a table that combines, where
+ * that pays, into a bucket for each partition. One collector serves an executor's spans one after
  * another, because fresh memory is dear. After an error it can only be freed. */
 #ifndef FARO_SORT_COLLECTOR_H
 #define FARO_SORT_COLLECTOR_H
@@ -6,7 +7,6 @@
 #include "base/number.h"
 #include "sort/combine_table.h"
 #include "sort/scatter_buffer.h"
-#include "sort/sort_buffer.h"
 
 /* All borrowed, for the collector's life. */
 struct collector_config {
@@ -16,7 +16,8 @@ struct collector_config {
     struct combiner *combiner; /* or NULL */
     struct run_writer *writer; /* set up anew for each map */
     struct error *error;
-    bool unsorted; /* only partition; then there is no comparator and no combiner */
+    uint32_t splits; /* of the whole step, which share each reducer's memory */
+    bool unsorted;   /* only partition; then there is no comparator and no combiner */
 };
 
 struct collector {
@@ -24,8 +25,9 @@ struct collector {
     uint64_t digest;
     bool folds; /* the table folds longs, where it is on */
     struct combine_table table;
-    struct sort_buffer buffer;
-    struct scatter_buffer scatter; /* if unsorted, in place of those two */
+    uint64_t passed_by; /* records, since the table turned itself off */
+    struct scatter_buffer buffer;
+    uint64_t allowance_per_split;
 };
 
 /* The caller frees the collector, also after an error. */
@@ -58,8 +60,8 @@ ptrdiff_t collector_add_short_keys(struct collector *collector, const faro_bytes
                                    size_t count, int64_t value, uint64_t *key_bytes);
 int collector_add(struct collector *collector, faro_bytes key, faro_bytes value);
 
-/* Gives the digest of the records since the last split's end. It writes nothing. */
-void collector_end_split(struct collector *collector, uint64_t *digest);
+/* Gives the digest of the records since the last split's end. */
+int collector_end_split(struct collector *collector, uint64_t *digest);
 /* At a span's end: writes all that is left. */
 int collector_finish(struct collector *collector);
 

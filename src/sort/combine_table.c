@@ -9,13 +9,14 @@
 #define SLOTS_PER_ENTRY 2
 #define ENTRY_BITS 23
 #define ENTRY_MASK ((1u << ENTRY_BITS) - 1)
-#define TRIAL_KEYS 100000
-/* A bucket stops growing here, unless the combiner cannot shrink what it holds. */
-#define USUAL_BUCKET_MAX 256
+#define TRIAL_KEYS 100000ul
+#define CACHE_LINE 64
+/* A list stops growing here, unless the combiner cannot shrink what it holds. */
+#define USUAL_LIST_MAX 256
 
 /* Values not yet combined, each a varint size and its bytes. */
-struct bucket {
-    uint32_t used, capacity;
+struct value_list {
+    uint32_t used, capacity, count;
     char values[];
 };
 
@@ -114,19 +115,20 @@ static int put_long(struct combine_table *table, faro_bytes key, int64_t value)
     return table->sink->put(table->sink, key, long_encode(room, value));
 }
 
-static struct bucket *bucket_of(const struct combine_table *table, const struct table_entry *entry)
+static struct value_list *list_of(const struct combine_table *table,
+                                  const struct table_entry *entry)
 {
-    return (struct bucket *)(table->heap + entry->payload);
+    return (struct value_list *)(table->heap + entry->payload);
 }
 
-struct bucket_values {
+struct listed_values {
     faro_values values;
     struct wire rest;
 };
 
-static bool next_bucket_value(faro_values *values)
+static bool next_listed_value(faro_values *values)
 {
-    struct wire *rest = &((struct bucket_values *)values)->rest;
+    struct wire *rest = &((struct listed_values *)values)->rest;
     if (!rest->rest.size)
         return false;
     values->current.value = wire_get_bytes(rest);
@@ -141,15 +143,28 @@ static int put_values(struct combine_table *table, faro_bytes key, faro_bytes va
     return 0;
 }
 
+/* Runs the combiner on a list's values, and empties the list. */
+static int combine_list(struct combine_table *table, faro_bytes key, struct value_list *list,
+                        struct record_sink *sink)
+{
+    struct listed_values values = {{next_listed_value, {key, FARO_EMPTY}},
+                                   {{list->values, list->used}, false}};
+    table->combiner->input_records += list->count;
+    list->used = list->count = 0;
+    return table->combiner->run(table->combiner, key, &values.values, sink);
+}
+
 static int drain_entry(struct combine_table *table, const struct table_entry *entry)
 {
     char room[16];
     faro_bytes key =
         has_long_key(entry) ? long_key_of(table, entry) : unpack_short_key(room, entry->key);
-    if (table->combiner->fold != FOLD_NONE)
+    if (table->combiner->fold != FOLD_NONE) {
+        table->combiner->output_records++;
         return put_long(table, key, entry->payload);
-    const struct bucket *bucket = bucket_of(table, entry);
-    return put_values(table, key, bytes_of(bucket->values, bucket->used));
+    }
+    struct value_list *list = list_of(table, entry);
+    return list->used ? combine_list(table, key, list, table->sink) : 0;
 }
 
 static int drain(struct combine_table *table)
@@ -158,9 +173,8 @@ static int drain(struct combine_table *table)
     for (size_t number = 1; number <= count; number++)
         if (drain_entry(table, &table->entries[number]))
             return -1;
-    /* What leaves the table is counted again when the sort buffer combines it. */
     if (table->combiner->fold != FOLD_NONE)
-        table->combiner->input_records += table->added - count;
+        table->combiner->input_records += table->added;
     table->count = table->heap_used = table->added = 0;
     /* The next filling is likely to need as many slots, unless this one hardly used them. */
     resize(table, count < table->capacity / 64 ? FIRST_CAPACITY : table->capacity);
@@ -176,8 +190,11 @@ static int drain_full_table(struct combine_table *table)
 /* Makes room for more keys. Afterwards the table may be off. */
 static int reserve_slots(struct combine_table *table, size_t count)
 {
-    /* Where nearly every key so far was new, filling the table is unlikely to pay. */
-    bool hopeless = table->count >= TRIAL_KEYS && table->added < table->count + table->count / 32;
+    /* Among n draws from k keys, about n * n / 2k are repeats. So few repeats mean more keys than
+     * the table can hold. */
+    bool hopeless =
+        table->count >= TRIAL_KEYS && table->count < 2 * TRIAL_KEYS &&
+        (table->added - table->count) * 2 * table->max_count < table->count * table->count;
     if (hopeless || table->count + count > table->max_count)
         return drain_full_table(table);
     if (table->count + count > table->capacity / SLOTS_PER_ENTRY)
@@ -248,7 +265,6 @@ static int reserve(struct combine_table *table, faro_bytes key, size_t size)
 /* A sum that overflows here may fit in the end, so the total so far moves on to the reducer. */
 static int restart_total(struct combine_table *table, struct table_entry *entry, int64_t value)
 {
-    table->added--;
     int status = drain_entry(table, entry);
     entry->payload = value;
     return status;
@@ -315,15 +331,16 @@ int combine_table_fold_queue(struct combine_table *table)
     return reserve_slots(table, TABLE_QUEUE);
 }
 
-int combine_table_fold_long_key(struct combine_table *table, faro_bytes key, uint64_t hash,
-                                int64_t value)
+static int fold_record(struct combine_table *table, struct record record, uint64_t hash)
 {
-    int room = reserve(table, key, 0);
+    int room = reserve(table, record.key, 0);
     if (room <= 0)
-        return room < 0 ? -1 : put_long(table, key, value);
+        return room < 0 ? -1 : table->sink->put(table->sink, record.key, record.value);
     table->added++;
     bool is_new;
-    struct table_entry *entry = find_or_add_key(table, key, hash, &is_new);
+    int64_t value;
+    long_decode(record.value, &value);
+    struct table_entry *entry = find_or_add_key(table, record.key, hash, &is_new);
     return fold_into(table, entry, is_new, value);
 }
 
@@ -332,124 +349,142 @@ int combine_table_fold_long_key(struct combine_table *table, faro_bytes key, uin
 struct results_sink {
     struct record_sink sink;
     struct combine_table *table;
+    uint32_t count;
 };
 
 static int put_result(struct record_sink *sink, faro_bytes key, faro_bytes value)
 {
     (void)key;
     struct combine_table *table = ((struct results_sink *)sink)->table;
+    ((struct results_sink *)sink)->count++;
     wire_put_bytes(&table->results, value);
     return table->results.failed ? error_no_memory(table->error) : 0;
 }
 
-/* Combines a bucket's values into table->results, and empties the bucket. */
-static int combine_bucket(struct combine_table *table, faro_bytes key, struct bucket *bucket)
-{
-    struct wire counted = {{bucket->values, bucket->used}, false};
-    struct bucket_values values = {{next_bucket_value, {key, FARO_EMPTY}}, counted};
-    for (; counted.rest.size; wire_get_bytes(&counted))
-        table->combiner->input_records++;
-    struct results_sink results = {{put_result}, table};
-    bucket->used = 0;
-    return table->combiner->run(table->combiner, key, &values.values, &results.sink);
-}
-
-static struct bucket *new_bucket(struct combine_table *table, struct table_entry *entry,
-                                 size_t capacity)
+static struct value_list *new_list(struct combine_table *table, struct table_entry *entry,
+                                   size_t capacity)
 {
     entry->payload = (int64_t)roundup(table->heap_used, sizeof(uint32_t));
-    table->heap_used = (size_t)entry->payload + sizeof(struct bucket) + capacity;
-    struct bucket *bucket = bucket_of(table, entry);
-    *bucket = (struct bucket){0, (uint32_t)capacity};
-    return bucket;
+    table->heap_used = (size_t)entry->payload + sizeof(struct value_list) + capacity;
+    struct value_list *list = list_of(table, entry);
+    *list = (struct value_list){.capacity = (uint32_t)capacity};
+    return list;
 }
 
-/* Combines a full bucket and adds a value. A busy key gets a larger bucket, so that the combiner is
+/* Combines a full list and adds a value. A busy key gets a larger list, so that the combiner is
  * called less often. */
-static int refill_bucket(struct combine_table *table, struct table_entry *entry, faro_bytes key,
-                         faro_bytes value)
+static int refill_list(struct combine_table *table, struct table_entry *entry, faro_bytes key,
+                       faro_bytes value)
 {
-    struct bucket *bucket = bucket_of(table, entry);
+    struct value_list *list = list_of(table, entry);
     buffer_truncate(&table->results, 0);
-    if (bucket->used && combine_bucket(table, key, bucket))
+    struct results_sink results = {{put_result}, table, 0};
+    if (list->used && combine_list(table, key, list, &results.sink))
         return -1;
     wire_put_bytes(&table->results, value);
     if (table->results.failed)
         return error_no_memory(table->error);
     faro_bytes values = buffer_bytes(&table->results);
-    size_t capacity = MAX(2 * values.size, MIN(4 * (size_t)bucket->capacity, USUAL_BUCKET_MAX));
-    if (capacity > bucket->capacity && heap_has_room(table, sizeof *bucket + capacity))
-        bucket = new_bucket(table, entry, capacity);
-    if (2 * values.size > bucket->capacity)
+    size_t capacity = MAX(2 * values.size, MIN(4 * (size_t)list->capacity, USUAL_LIST_MAX));
+    if (capacity > list->capacity && heap_has_room(table, sizeof *list + capacity))
+        list = new_list(table, entry, capacity);
+    if (2 * values.size > list->capacity)
         return put_values(table, key, values);
-    memcpy(bucket->values, values.data, values.size);
-    bucket->used = (uint32_t)values.size;
+    memcpy(list->values, values.data, values.size);
+    list->used = (uint32_t)values.size;
+    list->count = results.count + 1;
     return 0;
 }
 
-static int add_to_bucket(struct combine_table *table, faro_bytes key, uint64_t hash,
-                         faro_bytes value)
+static int add_to_list(struct combine_table *table, struct record record, uint64_t hash)
 {
+    faro_bytes key = record.key, value = record.value;
     size_t size = value.size + (value.size < 128 ? 1 : VARINT_MAX_SIZE);
     size_t first_capacity = MAX(size, 16);
-    int room = reserve(table, key, sizeof(struct bucket) + first_capacity);
+    int room = reserve(table, key, sizeof(struct value_list) + first_capacity);
     if (room <= 0)
         return room < 0 ? -1 : table->sink->put(table->sink, key, value);
     table->added++;
     bool is_new;
     struct table_entry *entry = find_or_add_key(table, key, hash, &is_new);
     if (is_new)
-        new_bucket(table, entry, first_capacity);
-    struct bucket *bucket = bucket_of(table, entry);
-    if (size > bucket->capacity - bucket->used)
-        return refill_bucket(table, entry, key, value);
-    char *to = varint_put(bucket->values + bucket->used, value.size);
+        new_list(table, entry, first_capacity);
+    struct value_list *list = list_of(table, entry);
+    if (size > list->capacity - list->used)
+        return refill_list(table, entry, key, value);
+    char *to = varint_put(list->values + list->used, value.size);
     if (value.size)
         memcpy(to, value.data, value.size);
-    bucket->used = (uint32_t)(to + value.size - bucket->values);
+    list->used = (uint32_t)(to + value.size - list->values);
+    list->count++;
     return 0;
 }
 
-/* A slot leads to an entry, and that to a bucket. Each level is fetched for the whole queue. */
-static int add_queue(struct combine_table *table)
+/* ---- The queue of copies ---- */
+
+static inline int add_record(struct combine_table *table, struct record record, uint64_t hash)
 {
-    const struct queued_record *queue = table->queue;
-    const struct table_entry *guesses[TABLE_QUEUE];
-    size_t count = table->queued;
-    table->queued = 0;
+    return table->combiner->fold != FOLD_NONE ? fold_record(table, record, hash)
+                                              : add_to_list(table, record, hash);
+}
+
+/* A slot leads to an entry, and that to a long key and a list. Each level is fetched for the whole
+ * queue. */
+static int add_copies(struct combine_table *table)
+{
+    const struct table_entry *guesses[COPIED_QUEUE];
+    size_t count = table->copy_count;
+    size_t key_reach = count ? MIN(table->copied_bytes / count, (size_t)4 * CACHE_LINE) : 0;
+    table->copy_count = table->copied_bytes = 0;
     for (size_t i = 0; i < count; i++) {
-        guesses[i] = &table->entries[guess_entry(table, queue[i].hash)];
-        __builtin_prefetch(guesses[i]);
-        __builtin_prefetch(&guesses[i]->payload);
+        guesses[i] = &table->entries[guess_entry(table, table->copy_hashes[i])];
+        __builtin_prefetch(guesses[i], 1);
+        __builtin_prefetch(&guesses[i]->payload, 1);
     }
     for (size_t i = 0; i < count; i++) {
-        __builtin_prefetch(bucket_of(table, guesses[i]), 1);
-        __builtin_prefetch(bucket_of(table, guesses[i])->values + 56, 1);
+        if (has_long_key(guesses[i])) {
+            const char *key = table->heap + (guesses[i]->key.high - LONG_KEY_TAG);
+            for (size_t at = 0; at < key_reach; at += CACHE_LINE)
+                __builtin_prefetch(key + at);
+            __builtin_prefetch(key + key_reach);
+        }
+        if (table->combiner->fold == FOLD_NONE)
+            __builtin_prefetch(list_of(table, guesses[i]), 1);
     }
+    for (size_t i = 0; table->combiner->fold == FOLD_NONE && i < count; i++) {
+        const struct value_list *list = list_of(table, guesses[i]);
+        __builtin_prefetch(list->values + list->used + COPY_SLACK / 2, 1);
+    }
+    const char *next = table->copies;
     for (size_t i = 0; i < count; i++) {
-        char room[16];
-        if (add_to_bucket(table, unpack_short_key(room, queue[i].key), queue[i].hash,
-                          bytes_of(table->queued_values[i], (size_t)queue[i].payload)))
+        struct record record = record_at(next);
+        if (add_record(table, record, table->copy_hashes[i]))
             return -1;
+        next = record_end(record);
     }
     return 0;
 }
 
 int combine_table_add(struct combine_table *table, faro_bytes key, uint64_t hash, faro_bytes value)
 {
-    if (key.size > SHORT_KEY_MAX || value.size > QUEUED_VALUE_MAX)
-        return table->queued && add_queue(table) ? -1 : add_to_bucket(table, key, hash, value);
-    copy_with_slack(table->queued_values[table->queued], value);
-    queue_short_key(&table->queue[table->queued], table->slots, table->shift, key,
-                    (int64_t)value.size);
-    return UNLIKELY(++table->queued == TABLE_QUEUE) ? add_queue(table) : 0;
+    size_t size = record_size_bound(key, value);
+    if (UNLIKELY(table->copy_count == COPIED_QUEUE ||
+                 table->copied_bytes + size > COPIED_QUEUE_BYTES)) {
+        if (add_copies(table))
+            return -1;
+        if (!table->on || size > COPIED_QUEUE_BYTES)
+            return add_record(table, (struct record){key, value}, hash);
+    }
+    __builtin_prefetch(&table->slots[hash >> table->shift]);
+    table->copy_hashes[table->copy_count++] = hash;
+    table->copied_bytes =
+        (size_t)(record_put(table->copies + table->copied_bytes, key, value) - table->copies);
+    return 0;
 }
 
 int combine_table_finish(struct combine_table *table)
 {
-    bool folds = table->combiner->fold != FOLD_NONE;
-    if ((table->queued && (folds ? combine_table_fold_queue(table) : add_queue(table))) ||
-        drain(table))
+    if ((table->queued && combine_table_fold_queue(table)) || add_copies(table) || drain(table))
         return -1;
     table->on = true;
     return 0;

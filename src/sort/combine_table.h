@@ -1,5 +1,5 @@
-/* Combines a map's output by key before it is sorted. When the table is full it drains into a sink,
- * and turns itself off if it was not paying. A key's values keep their order. */
+/* Combines a map's output by key before it is partitioned. When the table is full it drains into a
+ * sink, and turns itself off if it was not paying. A key's values keep their order. */
 #ifndef FARO_SORT_COMBINE_TABLE_H
 #define FARO_SORT_COMBINE_TABLE_H
 
@@ -7,7 +7,8 @@
 #include "sort/combiner.h"
 
 #define TABLE_QUEUE 256
-#define QUEUED_VALUE_MAX 32
+#define COPIED_QUEUE 128
+#define COPIED_QUEUE_BYTES (16 * KIB)
 
 /* A short key is packed in place. A long one is its hash, and its place in the heap under the tag
  * 0xff. The payload is the folded long, or the place in the heap of the key's values. */
@@ -33,11 +34,14 @@ struct combine_table {
     size_t count, max_count;
     uint64_t added; /* records since the table was last empty */
 
-    /* Longs are folded in batches: only a tight loop keeps many fetches from memory in flight. */
+    /* Records go in in batches: only a tight loop keeps many fetches from memory in flight. Short
+     * keys whose longs are folded wait in the first queue, and copies of all others in the second.
+     */
     struct queued_record queue[TABLE_QUEUE];
     size_t queued;
-    /* Under other combiners, small records wait in the queue; the payload is the value's size. */
-    char queued_values[TABLE_QUEUE][QUEUED_VALUE_MAX + COPY_SLACK];
+    uint64_t copy_hashes[COPIED_QUEUE];
+    char copies[COPIED_QUEUE_BYTES + COPY_SLACK];
+    size_t copy_count, copied_bytes;
 
     char *heap;
     size_t heap_size, heap_used;
@@ -55,8 +59,6 @@ void combine_table_free(struct combine_table *table);
 
 /* These are for a table that is on; the hash is hash_bytes(key). */
 int combine_table_add(struct combine_table *table, faro_bytes key, uint64_t hash, faro_bytes value);
-int combine_table_fold_long_key(struct combine_table *table, faro_bytes key, uint64_t hash,
-                                int64_t value);
 int combine_table_fold_queue(struct combine_table *table);
 
 /* Fills a place in the queue, and starts to fetch the key's slot. Returns the key's hash. */
@@ -70,7 +72,7 @@ static inline uint64_t queue_short_key(struct queued_record *place, const uint32
     return hash;
 }
 
-/* Empties the table into the sink, and turns it on again. */
+/* Empties the table into the sink, and turns it on. */
 int combine_table_finish(struct combine_table *table);
 
 #endif

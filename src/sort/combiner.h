@@ -13,6 +13,8 @@ struct combiner {
     int (*run)(struct combiner *combiner, faro_bytes key, faro_values *values,
                struct record_sink *sink);
     enum fold fold;
+    /* Its results may show which values it got together, so it gets those of one split only. */
+    bool rounds;
     uint64_t input_records, output_records;
 };
 

@@ -8,55 +8,55 @@
 /* Keys that agree this far are compared whole, which bounds the recursion. */
 #define RADIX_DEPTH_MAX 256
 
-struct sorter {
+struct ordering {
     const char *records;
     key_comparator *compare;
     size_t depth; /* the keys agree in this many bytes, and the prefixes are of the rest */
 };
 
-static faro_bytes key_of(const struct sorter *sorter, const struct sort_item *item)
+static faro_bytes key_of(const struct ordering *ordering, const struct sort_item *item)
 {
-    return bytes_after(record_at(sorter->records + item->offset).key, sorter->depth);
+    return bytes_after(record_at(ordering->records + item->offset).key, ordering->depth);
 }
 
-static inline bool precedes(const struct sorter *sorter, const struct sort_item *a,
+static inline bool precedes(const struct ordering *ordering, const struct sort_item *a,
                             const struct sort_item *b)
 {
-    if (sorter->compare)
-        return sorter->compare(key_of(sorter, a), key_of(sorter, b)) < 0;
+    if (ordering->compare)
+        return ordering->compare(key_of(ordering, a), key_of(ordering, b)) < 0;
     if (a->prefix != b->prefix)
         return a->prefix < b->prefix;
-    return key_goes_on(a->prefix) && bytes_compare(key_of(sorter, a), key_of(sorter, b)) < 0;
+    return key_goes_on(a->prefix) && bytes_compare(key_of(ordering, a), key_of(ordering, b)) < 0;
 }
 
-static void insertion_sort(const struct sorter *sorter, struct sort_item *items, size_t count)
+static void insertion_sort(const struct ordering *ordering, struct sort_item *items, size_t count)
 {
     for (size_t i = 1; i < count; i++) {
         struct sort_item moved = items[i];
         size_t at = i;
-        for (; at > 0 && precedes(sorter, &moved, &items[at - 1]); at--)
+        for (; at > 0 && precedes(ordering, &moved, &items[at - 1]); at--)
             items[at] = items[at - 1];
         items[at] = moved;
     }
 }
 
-static void merge_sort(const struct sorter *sorter, struct sort_item *items,
+static void merge_sort(const struct ordering *ordering, struct sort_item *items,
                        struct sort_item *spare, size_t count)
 {
-    if (count <= (sorter->compare ? 6 : INSERTION_MAX)) {
-        insertion_sort(sorter, items, count);
+    if (count <= (ordering->compare ? 6 : INSERTION_MAX)) {
+        insertion_sort(ordering, items, count);
         return;
     }
     size_t half = count / 2;
-    merge_sort(sorter, items, spare, half);
-    merge_sort(sorter, items + half, spare, count - half);
-    if (!precedes(sorter, &items[half], &items[half - 1]))
+    merge_sort(ordering, items, spare, half);
+    merge_sort(ordering, items + half, spare, count - half);
+    if (!precedes(ordering, &items[half], &items[half - 1]))
         return;
     memcpy(spare, items, half * sizeof *items);
     size_t left = 0, right = half, merged = 0;
     while (left < half && right < count)
         items[merged++] =
-            precedes(sorter, &items[right], &spare[left]) ? items[right++] : spare[left++];
+            precedes(ordering, &items[right], &spare[left]) ? items[right++] : spare[left++];
     memcpy(items + merged, spare + left, (half - left) * sizeof *items);
 }
 
@@ -121,19 +121,19 @@ __attribute__((noinline)) static int sort_by_leading_bytes(struct sort_item *ite
     return 8 * lowest;
 }
 
-static void radix_sort(const struct sorter *sorter, struct sort_item *items,
+static void radix_sort(const struct ordering *ordering, struct sort_item *items,
                        struct sort_item *spare, size_t count);
 
 /* The items have one prefix, and their keys go on. */
-static void sort_by_next_bytes(const struct sorter *outer, struct sort_item *items,
+static void sort_by_next_bytes(const struct ordering *outer, struct sort_item *items,
                                struct sort_item *spare, size_t count)
 {
-    struct sorter sorter = {outer->records, NULL, outer->depth + PREFIX_BYTES};
-    faro_bytes first = key_of(&sorter, &items[0]);
+    struct ordering ordering = {outer->records, NULL, outer->depth + PREFIX_BYTES};
+    faro_bytes first = key_of(&ordering, &items[0]);
     size_t shared = first.size;
     for (size_t i = 0; i < count; i++) {
-        __builtin_prefetch(sorter.records + items[MIN(i + 8, count - 1)].offset);
-        faro_bytes key = key_of(&sorter, &items[i]);
+        __builtin_prefetch(ordering.records + items[MIN(i + 8, count - 1)].offset);
+        faro_bytes key = key_of(&ordering, &items[i]);
         items[i].prefix = key_prefix(key);
         shared = MIN(shared, key.size);
         while (shared >= PREFIX_BYTES && memcmp(key.data, first.data, shared) != 0)
@@ -141,18 +141,18 @@ static void sort_by_next_bytes(const struct sorter *outer, struct sort_item *ite
     }
     /* A long common start, as URLs have, is passed in one step. */
     if (shared >= PREFIX_BYTES) {
-        sorter.depth += shared;
+        ordering.depth += shared;
         for (size_t i = 0; i < count; i++)
-            items[i].prefix = key_prefix(key_of(&sorter, &items[i]));
+            items[i].prefix = key_prefix(key_of(&ordering, &items[i]));
     }
-    radix_sort(&sorter, items, spare, count);
+    radix_sort(&ordering, items, spare, count);
 }
 
-static void radix_sort(const struct sorter *sorter, struct sort_item *items,
+static void radix_sort(const struct ordering *ordering, struct sort_item *items,
                        struct sort_item *spare, size_t count)
 {
-    if (count < RADIX_MIN || sorter->depth > RADIX_DEPTH_MAX) {
-        merge_sort(sorter, items, spare, count);
+    if (count < RADIX_MIN || ordering->depth > RADIX_DEPTH_MAX) {
+        merge_sort(ordering, items, spare, count);
         return;
     }
     int ignored_bits = sort_by_leading_bytes(items, spare, count);
@@ -163,18 +163,18 @@ static void radix_sort(const struct sorter *sorter, struct sort_item *items,
         if (end - start == 1)
             continue;
         if (ignored_bits)
-            radix_sort(sorter, items + start, spare, end - start);
+            radix_sort(ordering, items + start, spare, end - start);
         else if (key_goes_on(items[start].prefix))
-            sort_by_next_bytes(sorter, items + start, spare, end - start);
+            sort_by_next_bytes(ordering, items + start, spare, end - start);
     }
 }
 
 void key_sort(struct sort_item *items, struct sort_item *spare, size_t count, const char *records,
               key_comparator *compare)
 {
-    struct sorter sorter = {records, compare, 0};
+    struct ordering ordering = {records, compare, 0};
     if (compare)
-        merge_sort(&sorter, items, spare, count);
+        merge_sort(&ordering, items, spare, count);
     else
-        radix_sort(&sorter, items, spare, count);
+        radix_sort(&ordering, items, spare, count);
 }

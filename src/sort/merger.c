@@ -1,43 +1,45 @@
 #include "sort/merger.h"
 
-/* The tree compares tickets: 13 bytes of key, then its size up to 14, then the reader's number. So
+#include "sort/presort.h"
+
+/* The tree compares tickets: 13 bytes of key, then its size up to 14, then the source's number. So
  * one integer comparison orders two records, unless both keys are long and start alike. */
 #define TICKET_KEY_BYTES 13
 #define TICKET_LONG (TICKET_KEY_BYTES + 1)
 #define TICKET_ENDED 0xff
-#define READER_BITS 16
+#define SOURCE_BITS 16
 
 #define MAX_FAN_IN 1024
 #define MIN_READ_BUFFER (64 * KIB)
 #define MAX_READ_BUFFER (256 * KIB)
 #define RECORDS_PER_POSITION 256
 
-static inline size_t ticket_reader(struct ticket ticket)
+static inline size_t ticket_source(struct ticket ticket)
 {
     return (uint16_t)ticket.low;
 }
 
 static inline unsigned ticket_size(struct ticket ticket)
 {
-    return (uint8_t)(ticket.low >> READER_BITS);
+    return (uint8_t)(ticket.low >> SOURCE_BITS);
 }
 
-static inline struct ticket make_ticket(const struct merger *merger, faro_bytes key, size_t reader)
+static inline struct ticket make_ticket(const struct merger *merger, faro_bytes key, size_t source)
 {
     if (merger->config.compare)
-        return (struct ticket){0, TICKET_LONG << READER_BITS | reader};
+        return (struct ticket){0, TICKET_LONG << SOURCE_BITS | source};
     struct padded16 start = load_padded16(bytes_of(key.data, MIN(key.size, TICKET_KEY_BYTES)));
     uint64_t low =
-        __builtin_bswap64(start.high) | MIN(key.size, TICKET_LONG) << READER_BITS | reader;
+        __builtin_bswap64(start.high) | MIN(key.size, TICKET_LONG) << SOURCE_BITS | source;
     return (struct ticket){__builtin_bswap64(start.low), low};
 }
 
-static inline struct ticket ended_ticket(size_t reader)
+static inline struct ticket ended_ticket(size_t source)
 {
-    return (struct ticket){UINT64_MAX, UINT64_MAX << READER_BITS | reader};
+    return (struct ticket){UINT64_MAX, UINT64_MAX << SOURCE_BITS | source};
 }
 
-static void note_failure(struct merger *merger, const struct segment_reader *reader)
+void merger_note_failure(struct merger *merger, const struct segment_reader *reader)
 {
     merger->failed = true;
     if (reader->damaged)
@@ -46,29 +48,31 @@ static void note_failure(struct merger *merger, const struct segment_reader *rea
 
 ALWAYS_INLINE struct ticket read_ticket(struct merger *merger, size_t number)
 {
-    struct segment_reader *reader = &merger->readers[number];
-    int status = segment_reader_next(reader, merger->error);
+    struct source *source = &merger->sources[number];
+    struct segment_reader *reader = &source->reader;
+    int status = source->in_memory.base ? sorted_next_record(&source->in_memory, &reader->record)
+                                        : segment_reader_next(reader, merger->error);
     if (LIKELY(status > 0))
         return make_ticket(merger, reader->record.key, number);
     if (status < 0)
-        note_failure(merger, reader);
+        merger_note_failure(merger, reader);
     return ended_ticket(number);
 }
 
 __attribute__((noinline)) static bool long_key_precedes(const struct merger *merger,
                                                         struct ticket a, struct ticket b)
 {
-    faro_bytes left = merger->readers[ticket_reader(a)].record.key;
-    faro_bytes right = merger->readers[ticket_reader(b)].record.key;
+    faro_bytes left = merger->sources[ticket_source(a)].reader.record.key;
+    faro_bytes right = merger->sources[ticket_source(b)].reader.record.key;
     int order =
         merger->config.compare ? merger->config.compare(left, right) : bytes_compare(left, right);
     return order ? order < 0 : a.low < b.low;
 }
 
-/* Zero if the tickets differ only in their readers. */
+/* Zero if the tickets differ only in their sources. */
 static inline uint64_t key_difference(struct ticket a, struct ticket b)
 {
-    return (a.high ^ b.high) | (a.low ^ b.low) >> READER_BITS;
+    return (a.high ^ b.high) | (a.low ^ b.low) >> SOURCE_BITS;
 }
 
 static inline bool precedes(const struct merger *merger, struct ticket a, struct ticket b)
@@ -79,7 +83,7 @@ static inline bool precedes(const struct merger *merger, struct ticket a, struct
     return ((uint128)a.high << 64 | a.low) < ((uint128)b.high << 64 | b.low);
 }
 
-/* Node n's children are 2n and 2n + 1; reader r is the leaf count + r. Returns the winner. */
+/* Node n's children are 2n and 2n + 1; source r is the leaf count + r. Returns the winner. */
 static struct ticket play_subtree(struct merger *merger, size_t node)
 {
     if (node >= merger->leaves + merger->count)
@@ -98,10 +102,10 @@ static struct ticket play_subtree(struct merger *merger, size_t node)
 
 static inline void replace_winner(struct merger *merger)
 {
-    size_t reader = ticket_reader(merger->winner);
-    struct ticket winner = read_ticket(merger, reader);
+    size_t source = ticket_source(merger->winner);
+    struct ticket winner = read_ticket(merger, source);
     struct ticket *losers = merger->losers;
-    for (size_t node = (merger->leaves + reader) / 2; node > 0; node /= 2) {
+    for (size_t node = (merger->leaves + source) / 2; node > 0; node /= 2) {
         struct ticket rival = losers[node];
         /* Who wins is a coin toss, which a mask handles faster than a branch. */
         uint64_t mask = -(uint64_t)precedes(merger, rival, winner);
@@ -121,21 +125,22 @@ static inline void replace_winner(struct merger *merger)
 
 static int open_next_segment(struct merger *merger)
 {
-    merger->closed_bytes += merger->readers->loaded;
-    segment_reader_close(merger->readers);
+    struct segment_reader *reader = &merger->sources->reader;
+    merger->closed_bytes += reader->loaded;
+    segment_reader_close(reader);
     merger->count = 1;
-    return segment_reader_open(merger->readers, merger->config.host->store, merger->waiting++,
+    return segment_reader_open(reader, merger->config.host->store, merger->waiting++,
                                MAX_READ_BUFFER, &merger->unpacker, merger->error);
 }
 
 __attribute__((noinline)) static bool next_unsorted_record(struct merger *merger)
 {
-    struct segment_reader *reader = merger->readers;
+    struct segment_reader *reader = &merger->sources->reader;
     int status = merger->count ? segment_reader_next(reader, merger->error) : 0;
     while (UNLIKELY(!status) && merger->waiting != merger->waiting_end)
         status = open_next_segment(merger) ? -1 : segment_reader_next(reader, merger->error);
     if (UNLIKELY(status < 0))
-        note_failure(merger, reader);
+        merger_note_failure(merger, reader);
     if (UNLIKELY(status <= 0))
         return false;
     merger->values.current = reader->record;
@@ -158,7 +163,7 @@ bool merger_next_record(struct merger *merger)
     }
     if (UNLIKELY(merger->failed || ticket_size(merger->winner) == TICKET_ENDED))
         return false;
-    merger->values.current = merger->readers[ticket_reader(merger->winner)].record;
+    merger->values.current = merger->sources[ticket_source(merger->winner)].reader.record;
     merger->records++;
     return true;
 }
@@ -205,8 +210,32 @@ static bool keep_group_key(struct merger *merger, faro_bytes key)
     return true;
 }
 
+/* The only source needs no tree, and no copy of the key. */
+static bool next_in_only_source(faro_values *values)
+{
+    struct merger *merger = (struct merger *)values;
+    if (!sorted_group_goes_on(merger->only))
+        return false;
+    merger->records++;
+    ++*merger->config.host->activity;
+    return sorted_next_record(merger->only, &values->current);
+}
+
+static bool next_group_of_only_source(struct merger *merger, faro_bytes *key)
+{
+    while (LIKELY(merger->groups) && next_in_only_source(&merger->values))
+        continue;
+    if (!sorted_start_group(merger->only))
+        return false;
+    *key = merger->values.current.key = merger->only->group_key;
+    merger->groups++;
+    return true;
+}
+
 bool merger_next_group(struct merger *merger, faro_bytes *key)
 {
+    if (LIKELY(merger->only))
+        return next_group_of_only_source(merger, key);
     if (UNLIKELY(merger->state != GROUP_PASSED)) {
         if (merger->state == GROUP_UNOPENED)
             merger->state = merger_next_record(merger) ? GROUP_PASSED : GROUP_NO_MORE;
@@ -238,22 +267,73 @@ static void init(struct merger *merger, const struct merge_config *config, struc
         merger->config.group = config->unsorted ? all_in_one_group : config->compare;
 }
 
-static int open_readers(struct merger *merger, const struct segment *segments, size_t count)
+/* ---- Opening ---- */
+
+static int make_tree(struct merger *merger, size_t count)
 {
-    merger->readers = calloc(count + 1, sizeof *merger->readers);
+    merger->sources = calloc(count + 1, sizeof *merger->sources);
     for (merger->leaves = 1; merger->leaves < count;)
         merger->leaves *= 2;
     merger->losers = calloc(merger->leaves, sizeof *merger->losers);
-    if (!merger->readers || !merger->losers)
-        return error_no_memory(merger->error);
-    size_t buffer_size = MIN(merger->config.memory / (count + 1), MAX_READ_BUFFER);
-    for (size_t i = 0; i < count; i++) {
-        if (segment_reader_open(&merger->readers[merger->count++], merger->config.host->store,
-                                &segments[i], MAX(buffer_size, 4 * KIB), &merger->unpacker,
-                                merger->error))
-            return -1;
+    return merger->sources && merger->losers ? 0 : error_no_memory(merger->error);
+}
+
+static void close_sources(struct merger *merger)
+{
+    for (size_t i = 0; i < merger->count; i++)
+        segment_reader_close(&merger->sources[i].reader);
+    free(merger->sources);
+    free(merger->losers);
+    merger->sources = NULL;
+    merger->losers = NULL;
+    merger->count = 0;
+}
+
+static int add_segment(struct merger *merger, const struct segment *segment, uint64_t buffer_size)
+{
+    return segment_reader_open(&merger->sources[merger->count++].reader, merger->config.host->store,
+                               segment, MAX(MIN(buffer_size, MAX_READ_BUFFER), 4 * KIB),
+                               &merger->unpacker, merger->error);
+}
+
+static int open_readers(struct merger *merger, const struct segment *segments, size_t count)
+{
+    int status = make_tree(merger, count);
+    for (size_t i = 0; !status && i < count; i++)
+        status = add_segment(merger, &segments[i], merger->config.memory / (count + 1));
+    return status;
+}
+
+/* These two return as presort_in_memory. */
+static int add_sorted_in_memory(struct merger *merger, const struct segment *segments, size_t count)
+{
+    struct source *source = &merger->sources[merger->count++];
+    int status = presort_in_memory(merger, segments, count, &source->in_memory);
+    source->in_memory.group = merger->config.group;
+    source->count = (uint64_t)(source->in_memory.end - source->in_memory.next);
+    for (size_t i = 0; i < count; i++)
+        source->bytes += segments[i].extent.size;
+    return status;
+}
+
+static int open_with_sorter(struct merger *merger, const segment_list *segments, size_t sorted)
+{
+    uint64_t for_readers = merger->config.memory - sorter_share(merger->config.memory);
+    int status = make_tree(merger, 2 * sorted + 1) ? -1 : 1;
+    sorter_clear(merger->config.sorter);
+    for (size_t at = 0, count; status > 0 && at < segments->count; at += MAX(count, 1)) {
+        if ((count = count_unsorted(segments, at)))
+            status = add_sorted_in_memory(merger, &segments->items[at], count);
+        else if (add_segment(merger, &segments->items[at], for_readers / sorted))
+            status = -1;
     }
-    return 0;
+    while (merger->leaves > 1 && merger->leaves / 2 >= merger->count)
+        merger->leaves /= 2;
+    if (status > 0 && !sorted) {
+        merger->only = &merger->sources->in_memory;
+        merger->values.next = next_in_only_source;
+    }
+    return status;
 }
 
 /* Asks for the merged segment's room in one piece. Every reader must have read a record. */
@@ -261,8 +341,8 @@ static bool expect_all_records(struct merger *merger, struct run_writer *writer)
 {
     uint64_t total = 0;
     for (size_t i = 0; i < merger->count && !merger->failed; i++)
-        if (segment_reader_measure(&merger->readers[i], &total, merger->error))
-            note_failure(merger, &merger->readers[i]);
+        if (segment_reader_measure(&merger->sources[i].reader, &total, merger->error))
+            merger_note_failure(merger, &merger->sources[i].reader);
     run_writer_expect(writer, total);
     return !merger->failed;
 }
@@ -321,8 +401,12 @@ static int open_unsorted(struct merger *merger, const segment_list *segments)
         merger->waiting = segments->items;
         merger->waiting_end = segments->items + segments->count;
     }
-    merger->readers = calloc(1, sizeof *merger->readers);
-    return merger->readers ? 0 : error_no_memory(merger->error);
+    return make_tree(merger, 1);
+}
+
+static size_t fan_in_for(const struct merge_config *config, uint64_t memory)
+{
+    return MIN(MAX(config->fan_in ? config->fan_in : memory / MIN_READ_BUFFER, 2), MAX_FAN_IN);
 }
 
 int merger_open(struct merger *merger, const struct merge_config *config, segment_list *segments,
@@ -331,19 +415,28 @@ int merger_open(struct merger *merger, const struct merge_config *config, segmen
     init(merger, config, error);
     if (config->unsorted)
         return open_unsorted(merger, segments);
-    size_t fan_in = config->fan_in ? config->fan_in : config->memory / MIN_READ_BUFFER;
-    if (reduce_to_fan_in(merger, segments, MIN(MAX(fan_in, 2), MAX_FAN_IN)))
+    size_t sorted = 0;
+    for (size_t i = 0; i < segments->count; i++)
+        sorted += segments->items[i].sorted;
+    if (sorted < segments->count) {
+        bool few = sorted <= fan_in_for(config, config->memory - sorter_share(config->memory));
+        int status = few ? open_with_sorter(merger, segments, sorted) : 0;
+        if (status)
+            return status < 0 ? -1 : 0;
+        close_sources(merger);
+        if (presort_by_rewriting(merger, segments))
+            return -1;
+    }
+    sorter_shrink(config->sorter);
+    if (reduce_to_fan_in(merger, segments, fan_in_for(config, config->memory)))
         return -1;
     return open_readers(merger, segments->items, segments->count);
 }
 
 void merger_close(struct merger *merger)
 {
-    for (size_t i = 0; i < merger->count; i++)
-        segment_reader_close(&merger->readers[i]);
+    close_sources(merger);
     unpacker_free(&merger->unpacker);
-    free(merger->readers);
-    free(merger->losers);
     buffer_free(&merger->group_key);
     *merger = (struct merger){0};
 }
@@ -351,14 +444,19 @@ void merger_close(struct merger *merger)
 uint64_t merger_consumed(const struct merger *merger)
 {
     uint64_t consumed = merger->closed_bytes;
-    for (size_t i = 0; i < merger->count; i++)
-        consumed += segment_reader_consumed(&merger->readers[i]);
+    for (size_t i = 0; i < merger->count; i++) {
+        const struct source *source = &merger->sources[i];
+        uint64_t left = (uint64_t)(source->in_memory.end - source->in_memory.next);
+        consumed += source->count
+                        ? source->bytes - (uint64_t)((uint128)source->bytes * left / source->count)
+                        : segment_reader_consumed(&source->reader);
+    }
     return consumed;
 }
 
 void merger_blame_damage(struct merger *merger)
 {
     for (size_t i = 0; i < merger->count && !merger->failed; i++)
-        if (segment_reader_verify(&merger->readers[i], merger->error))
-            note_failure(merger, &merger->readers[i]);
+        if (segment_reader_verify(&merger->sources[i].reader, merger->error))
+            merger_note_failure(merger, &merger->sources[i].reader);
 }

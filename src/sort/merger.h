@@ -1,10 +1,16 @@
-/* Merges segments into one sorted stream, record by record or key by key. Equal keys keep the order
- * of their segments. Unsorted segments are only read one after another, and make a single group. */
+/* Makes one sorted stream of a reducer's segments, record by record or key by key. Equal keys keep
+ * the order of their segments.
+ *
+ * Usually the segments come unsorted and fit in memory. Then they are sorted as one, and there is
+ * nothing to merge. Otherwise the merge's sources are the segments that their maps have sorted, and
+ * the stretches of unsorted ones between them. An unsorted shuffle's segments are only read one
+ * after another, and make a single group. */
 #ifndef FARO_SORT_MERGER_H
 #define FARO_SORT_MERGER_H
 
 #include "sort/run_writer.h"
 #include "sort/segment_reader.h"
+#include "sort/sorter.h"
 
 #define NO_MAP UINT32_MAX
 
@@ -13,13 +19,28 @@ struct merge_config {
     key_comparator *compare; /* NULL for byte order */
     key_comparator *group;   /* NULL to group as `compare` does */
     uint64_t memory;
-    uint32_t fan_in; /* 0 for as many as the memory allows */
+    struct sorter *sorter; /* of sorter_share(memory) bytes; the merger clears it */
+    uint32_t fan_in;       /* 0 for as many as the memory allows */
     bool unsorted;
     /* Or NULL. It is kept near merger_consumed within the one group of unsorted segments. */
     volatile uint64_t *position;
 };
 
-/* Stands for a reader's current record. */
+/* The rest is for reading sorted segments. */
+static inline size_t sorter_share(uint64_t memory)
+{
+    return memory / 4 * 3;
+}
+
+/* Records in order, from a segment or, if `in_memory.base` is set, from the sorter. Either way the
+ * current one is `reader.record`. */
+struct source {
+    struct segment_reader reader;
+    struct sorted_records in_memory;
+    uint64_t count, bytes; /* of those from the sorter: how many, and their segments' size */
+};
+
+/* Stands for a source's current record. */
 struct ticket {
     uint64_t high, low;
 };
@@ -32,7 +53,7 @@ struct merger {
 
     struct merge_config config;
     struct error *error;
-    struct segment_reader *readers;
+    struct source *sources;
     size_t count;
     size_t leaves; /* a power of two, so that the length of each way up the tree can be predicted */
     struct unpacker unpacker;
@@ -41,6 +62,7 @@ struct merger {
     struct buffer group_key;
     enum { GROUP_UNOPENED, GROUP_FIRST, GROUP_INSIDE, GROUP_PASSED, GROUP_NO_MORE } state;
     bool started;
+    struct sorted_records *only; /* the one source, if it is in memory */
 
     /* If unsorted: the segments that the one reader has yet to open, and the bytes of those that it
      * has closed. */
@@ -48,9 +70,9 @@ struct merger {
     uint64_t closed_bytes;
 };
 
-/* Where there are more segments than the fan-in, some are first merged into new ones, which changes
- * the list. The list must outlive an unsorted merger. The caller closes the merger, also after an
- * error. Later errors go to `error` too. */
+/* Where the unsorted segments do not fit in memory, or there are more segments than the fan-in,
+ * some are first rewritten, which changes the list. The list must outlive an unsorted merger. The
+ * caller closes the merger, also after an error. Later errors go to `error` too. */
 int merger_open(struct merger *merger, const struct merge_config *config, segment_list *segments,
                 struct error *error);
 void merger_close(struct merger *merger);
@@ -64,5 +86,7 @@ bool merger_next_group(struct merger *merger, faro_bytes *key);
 uint64_t merger_consumed(const struct merger *merger);
 /* After user code failed: if damaged input explains it, puts that in the error instead. */
 void merger_blame_damage(struct merger *merger);
+/* Fails the merger because of the reader, whose error it already has. */
+void merger_note_failure(struct merger *merger, const struct segment_reader *reader);
 
 #endif

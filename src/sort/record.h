@@ -79,6 +79,17 @@ static inline struct record record_at(const char *from)
     return (struct record){{key, key_size}, {key + key_size, value_size}};
 }
 
+/* All of a record that lies as record_put wrote it, its sizes included. */
+static inline faro_bytes record_bytes(struct record record)
+{
+    size_t header = 2;
+    for (size_t size = record.key.size; UNLIKELY(size >= 128); size >>= 7)
+        header++;
+    for (size_t size = record.value.size; UNLIKELY(size >= 128); size >>= 7)
+        header++;
+    return bytes_of(record.key.data - header, header + record.key.size + record.value.size);
+}
+
 static inline const char *record_end(struct record record)
 {
     return record.value.data + record.value.size;

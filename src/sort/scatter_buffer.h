@@ -1,30 +1,48 @@
-/* Gathers records in bounded memory without sorting them. Each goes straight to the end of its
- * partition's bucket, and a spill writes each bucket as a segment, in the order of arrival.
+/* Puts a map's records into a bucket for each partition, and writes the buckets out as a run.
  *
- * A bucket is a list of chunks that are cut from one block as they are needed, so that a partition
- * which gets most of the records can have most of the memory. */
+ * A bucket goes out as it is, for its reducer to sort. Only what the reducer could not hold is
+ * sorted here, to be merged there: each split adds to an allowance, which is the same for every
+ * partition, and a bucket that would overdraw it is sorted. */
 #ifndef FARO_SORT_SCATTER_BUFFER_H
 #define FARO_SORT_SCATTER_BUFFER_H
 
+#include "sort/combiner.h"
 #include "sort/partitioner.h"
 #include "sort/run_writer.h"
+#include "sort/sorter.h"
+
+/* All that adding a record touches, but for the record's own place. A zeroed one is empty. */
+struct bucket {
+    char *end;            /* of the last chunk's records */
+    uint32_t room, count; /* in the last chunk */
+};
 
 struct scatter_buffer {
+    struct record_sink sink;
+    uint64_t partition_digest; /* of the partitioner's answers */
+    uint64_t allowance;        /* in bytes of a reducer's memory; the owner raises it */
+
     char *memory;
     size_t size, used, chunk_size;
+    size_t cached_size; /* it spills here already, unless it sorts */
+    bool sorts;         /* some bucket must be sorted */
     struct bucket *buckets;
-    uint64_t partition_digest; /* of the partitions chosen, in order */
+    struct chunk_list *lists;
+    struct sorter sorter;
 
-    /* Borrowed. Errors go where the writer's do. */
+    /* Borrowed. */
     const struct partitioner *partitioner;
+    key_comparator *compare;   /* NULL for byte order */
+    struct combiner *combiner; /* for what is sorted, or NULL */
     struct run_writer *writer;
 };
 
 /* The caller sets the borrowed fields first, and frees the buffer, also after an error. */
-int scatter_buffer_init(struct scatter_buffer *buffer, size_t size, struct error *error);
+int scatter_buffer_init(struct scatter_buffer *buffer, size_t memory, struct error *error);
 void scatter_buffer_free(struct scatter_buffer *buffer);
 
 int scatter_buffer_add(struct scatter_buffer *buffer, faro_bytes key, faro_bytes value);
-int scatter_buffer_spill(struct scatter_buffer *buffer);
+/* Writes all that is left, and takes the allowance back. */
+int scatter_buffer_finish(struct scatter_buffer *buffer);
 
 #endif

@@ -1,6 +1,6 @@
-/* Reads a segment's records: in place from the arena, or through a buffer from scratch or
- * if it is compressed. The
- * checksum is complete only at the end, so nothing read is to be trusted before then. */
+/* Reads a segment's records: in place from the arena, or through a buffer from scratch or if it
+ * is compressed. The checksum is complete only at the end, so nothing read is to be trusted before
+ * then. */
 #ifndef FARO_SORT_SEGMENT_READER_H
 #define FARO_SORT_SEGMENT_READER_H
 
@@ -37,6 +37,12 @@ int segment_reader_verify(struct segment_reader *reader, struct error *error);
 uint64_t segment_reader_consumed(const struct segment_reader *reader);
 /* Adds the size of all the segment's records. The reader must have read one. */
 int segment_reader_measure(struct segment_reader *reader, uint64_t *total, struct error *error);
+
+/* Whether the latest record lies in the arena, and so stays where it is. */
+static inline bool segment_reader_is_in_place(const struct segment_reader *reader)
+{
+    return !reader->buffer;
+}
 
 /* 1 with a record, 0 at the end, or -1. */
 static inline int segment_reader_next(struct segment_reader *reader, struct error *error)

@@ -14,7 +14,7 @@ static struct sort_item add_random_record(struct buffer *records, size_t shared,
     append_random(&key, random_below(8) ? shared : random_below(shared + 1), LITERAL("s"));
     append_random(&key, random_below(10), alphabet);
     faro_bytes bytes = buffer_bytes(&key);
-    struct sort_item item = {key_prefix(bytes), (uint32_t)records->size, 0};
+    struct sort_item item = {key_prefix(bytes), (ptrdiff_t)records->size};
     char *room = buffer_extend(records, record_size_bound(bytes, FARO_EMPTY) + COPY_SLACK);
     buffer_truncate(records, (size_t)(record_put(room, bytes, FARO_EMPTY) - records->data));
     buffer_free(&key);

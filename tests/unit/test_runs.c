@@ -5,7 +5,7 @@
 #include "sort/run_space.h"
 #include "support.h"
 
-enum { MAPS = 5, PARTITIONS = 3, TINY_MEMORY = 192 * 1024 };
+enum { MAPS = 5, SPLITS_IN_MAP = 3, PARTITIONS = 3, TINY_MEMORY = 192 * 1024, PLENTY = 64 << 20 };
 
 struct emitted {
     struct buffer key, value;
@@ -25,6 +25,8 @@ static struct rig {
     struct hash_partitioner by_hash;
     ARRAY(struct emitted) emitted;
     segment_list segments, merged;
+    struct sorter sorter;
+    size_t reducer_memory;
     bool unsorted;
 } rig;
 
@@ -43,6 +45,13 @@ static void trim(struct run_host *host, uint64_t unused)
     run_space_release(&rig.space, extent_slice(rig.latest_grant, rig.latest_grant.size, unused));
 }
 
+static void give_reducers(size_t memory)
+{
+    rig.reducer_memory = memory;
+    sorter_free(&rig.sorter);
+    assert_succeeds(sorter_init(&rig.sorter, sorter_share(memory), &error));
+}
+
 static void open_rig(uint64_t arena_size)
 {
     rig = (struct rig){.host = {.store = &rig.store,
@@ -53,6 +62,7 @@ static void open_rig(uint64_t arena_size)
     assert_succeeds(run_store_create(&rig.store, arena_size, ".", 2, &error));
     assert_succeeds(run_space_init(&rig.space, &rig.store, &error));
     hash_partitioner_init(&rig.by_hash, PARTITIONS, FARO_TEXT);
+    give_reducers(TINY_MEMORY);
 }
 
 static void close_rig(void)
@@ -64,6 +74,7 @@ static void close_rig(void)
     ARRAY_FREE(&rig.emitted);
     ARRAY_FREE(&rig.segments);
     ARRAY_FREE(&rig.merged);
+    sorter_free(&rig.sorter);
     run_space_free(&rig.space);
     run_store_close(&rig.store);
 }
@@ -120,7 +131,16 @@ static int combine(struct combiner *combiner, faro_bytes key, faro_values *value
     return status;
 }
 
-/* Returns a digest of the maps' digests. */
+static void collect(struct collector *collector, const struct emitted *record)
+{
+    faro_bytes key = buffer_bytes(&record->key), value = buffer_bytes(&record->value);
+    const struct combiner *combiner = collector->buffer.combiner;
+    assert_succeeds(combiner && combiner->fold != FOLD_NONE
+                        ? collector_add_long(collector, key, as_long(value))
+                        : collector_add(collector, key, value));
+}
+
+/* Returns a digest of the splits' digests. */
 static uint64_t run_maps(size_t memory, struct combiner *combiner, key_comparator *compare)
 {
     struct run_writer writer;
@@ -131,22 +151,20 @@ static uint64_t run_maps(size_t memory, struct combiner *combiner, key_comparato
                                       .combiner = combiner,
                                       .writer = &writer,
                                       .error = &error,
+                                      .splits = MAPS * SPLITS_IN_MAP,
                                       .unsorted = rig.unsorted};
     assert_succeeds(collector_init(&collector, &config));
     uint64_t digests = 0, digest;
     rig.segments.count = 0;
     for (size_t map = 0, next = 0; map < MAPS; map++) {
         assert_succeeds(run_writer_init(&writer, &rig.host, (uint32_t)map, &error));
-        for (; next < rig.emitted.count * (map + 1) / MAPS; next++) {
-            faro_bytes key = buffer_bytes(&rig.emitted.items[next].key);
-            faro_bytes value = buffer_bytes(&rig.emitted.items[next].value);
-            assert_succeeds(combiner && combiner->fold != FOLD_NONE
-                                ? collector_add_long(&collector, key, as_long(value))
-                                : collector_add(&collector, key, value));
+        for (size_t split = map * SPLITS_IN_MAP; split < (map + 1) * SPLITS_IN_MAP; split++) {
+            for (; next < rig.emitted.count * (split + 1) / config.splits; next++)
+                collect(&collector, &rig.emitted.items[next]);
+            assert_succeeds(collector_end_split(&collector, &digest));
+            digests = hash_chain(digests, digest);
         }
-        collector_end_split(&collector, &digest);
         assert_succeeds(collector_finish(&collector));
-        digests = hash_chain(digests, digest);
         for (size_t i = 0; i < writer.segments.count; i++)
             assert_true(ARRAY_PUSH(&rig.segments, writer.segments.items[i]));
         run_writer_free(&writer);
@@ -202,13 +220,16 @@ static int open_merger(struct merger *merger, uint32_t partition, uint32_t fan_i
             assert_true(ARRAY_PUSH(&rig.merged, rig.segments.items[i]));
     struct merge_config config = {.host = &rig.host,
                                   .compare = compare,
-                                  .memory = TINY_MEMORY,
+                                  .memory = rig.reducer_memory,
+                                  .sorter = &rig.sorter,
                                   .fan_in = fan_in,
                                   .unsorted = rig.unsorted};
     return merger_open(merger, &config, &rig.merged, &error);
 }
 
-static void check_merge(uint32_t fan_in, const struct combiner *combiner, key_comparator *compare)
+/* Returns how many records were rewritten. */
+static uint64_t check_merge(uint32_t fan_in, const struct combiner *combiner,
+                            key_comparator *compare)
 {
     size_t next = 0;
     uint64_t rewritten = 0;
@@ -223,8 +244,15 @@ static void check_merge(uint32_t fan_in, const struct combiner *combiner, key_co
         merger_close(&merger);
     }
     assert_int_equal(next, rig.emitted.count);
-    if (fan_in < MAPS && next > 1000)
-        assert_int_not_equal(rewritten, 0);
+    return rewritten;
+}
+
+static size_t count_sorted_segments(void)
+{
+    size_t sorted = 0;
+    for (size_t i = 0; i < rig.segments.count; i++)
+        sorted += rig.segments.items[i].sorted;
+    return sorted;
 }
 
 static void check_against_the_model(struct combiner *combiner, key_comparator *compare)
@@ -233,14 +261,30 @@ static void check_against_the_model(struct combiner *combiner, key_comparator *c
     for (size_t i = 0; i < COUNT_OF(counts); i++) {
         open_rig(MIB);
         make_up_records(counts[i], combiner && combiner->fold != FOLD_NONE);
-        uint64_t digest_in_plenty = run_maps(16 * MIB, combiner, compare);
+        uint64_t digest_in_plenty = run_maps(PLENTY, combiner, compare);
+        segment_list from_plenty = rig.segments;
+        if (!combiner || !compare)
+            assert_int_equal(count_sorted_segments(), 0);
+        rig.segments = (segment_list){0};
         assert_int_equal(run_maps(TINY_MEMORY, combiner, compare), digest_in_plenty);
         if (counts[i])
             qsort_r(rig.emitted.items, counts[i], sizeof(struct emitted), compare_emitted,
                     &(bool){compare != NULL});
-        check_merge(2, combiner, compare);
-        check_merge(3, combiner, compare);
-        check_merge(1000, combiner, compare);
+        bool is_large = counts[i] > 1000;
+        assert_true(!is_large || combiner || count_sorted_segments() > (size_t)3 * PARTITIONS);
+        for (uint32_t fan_in = 2; fan_in <= 3; fan_in++)
+            assert_true(check_merge(fan_in, combiner, compare) > 0 ||
+                        count_sorted_segments() <= (size_t)fan_in * PARTITIONS);
+        /* The maps have sorted what such a reducer cannot. */
+        assert_int_equal(check_merge(1000, combiner, compare), 0);
+
+        ARRAY_FREE(&rig.segments);
+        rig.segments = from_plenty;
+        uint64_t rewritten = check_merge(1000, combiner, compare);
+        if (!combiner)
+            assert_int_equal(rewritten, is_large ? counts[i] : 0);
+        give_reducers(PLENTY);
+        assert_int_equal(check_merge(1000, combiner, compare), 0);
         close_rig();
     }
 }
@@ -264,6 +308,41 @@ static void folded_longs(void **state)
     (void)state;
     check_against_the_model(&(struct combiner){.run = combine, .fold = FOLD_SUM}, NULL);
     check_against_the_model(&(struct combiner){.run = combine, .fold = FOLD_SUM}, backwards);
+}
+
+/* Its results say how many values it got. */
+static int count_values(struct combiner *combiner, faro_bytes key, faro_values *values,
+                        struct record_sink *sink)
+{
+    (void)combiner;
+    int64_t count = 0;
+    char room[COPY_SLACK];
+    while (values->next(values))
+        count += as_long(values->current.value);
+    return sink->put(sink, key, long_encode(room, count));
+}
+
+static void a_combiner_that_rounds_gets_one_split_at_a_time(void **state)
+{
+    (void)state;
+    for (int rounds = 0; rounds < 2; rounds++) {
+        open_rig(MIB);
+        for (size_t i = 0; i < (size_t)100 * MAPS * SPLITS_IN_MAP; i++) {
+            struct emitted record = {0};
+            char room[COPY_SLACK];
+            buffer_append(&record.value, room, long_encode(room, 1).size);
+            assert_true(ARRAY_PUSH(&rig.emitted, record));
+        }
+        run_maps(PLENTY, &(struct combiner){.run = count_values, .rounds = rounds}, NULL);
+        struct merger merger;
+        assert_succeeds(open_merger(&merger, rig.segments.items[0].partition, 0, NULL));
+        while (merger_next_record(&merger))
+            assert_int_equal(as_long(merger.values.current.value),
+                             rounds ? 100 : 100 * SPLITS_IN_MAP);
+        assert_int_equal(merger.records, rounds ? MAPS * SPLITS_IN_MAP : MAPS);
+        merger_close(&merger);
+        close_rig();
+    }
 }
 
 static void compressed_records(void **state)
@@ -387,8 +466,12 @@ static void check_damage_is_traced(uint64_t arena_size, const char *place, bool 
     open_rig(arena_size);
     rig.unsorted = unsorted;
     make_up_records(3000, false);
-    run_maps(TINY_MEMORY, NULL, NULL);
     for (int trial = 0; trial < 300; trial++) {
+        /* Mostly sorted by the maps; then by the reducer, in pieces; then all at once. */
+        if (trial % 100 == 0) {
+            run_maps(trial ? PLENTY : TINY_MEMORY, NULL, NULL);
+            give_reducers(trial == 200 ? PLENTY : trial ? 16 * KIB : TINY_MEMORY);
+        }
         struct segment victim = rig.segments.items[random_below(rig.segments.count)];
         struct extent byte = extent_slice(victim.extent, random_below(victim.extent.size), 1);
         unsigned char bits = (unsigned char)(1 << random_below(8));
@@ -427,6 +510,7 @@ int main(void)
         test_in_temp_directory(plain_records),
         test_in_temp_directory(records_under_a_combiner),
         test_in_temp_directory(folded_longs),
+        test_in_temp_directory(a_combiner_that_rounds_gets_one_split_at_a_time),
         test_in_temp_directory(compressed_records),
         test_in_temp_directory(every_codec_shrinks_runs),
         test_in_temp_directory(records_that_will_not_shrink_fit_their_room),
