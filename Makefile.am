@@ -12,7 +12,7 @@ topic_headers = include/faro/core.h include/faro/numbers.h include/faro/groups.h
 pkginclude_HEADERS = $(topic_headers)
 pkgconfigdir = $(libdir)/pkgconfig
 EXTRA_DIST = autogen.sh faro.pc.in quickstart.sh \
-	$(wildcard $(addprefix $(srcdir)/,*.md LICENSE* docs slurm jobs/*.c benchmarks/*.*))
+	$(wildcard $(addprefix $(srcdir)/,*.md LICENSE* docs slurm jobs/*.c benchmarks/*.* benchmarks/drivers/*.*))
 
 # Everything but main and the built-in jobs. Each folder's fragment adds its sources and unit tests.
 noinst_LTLIBRARIES = libengine.la

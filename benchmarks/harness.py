@@ -8,16 +8,24 @@ import re
 import select
 import subprocess
 import sys
+import tempfile
 import time
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Iterator, Sequence, Union
+from typing import Callable, Iterator, Sequence, Union
 
 HERE = Path(__file__).resolve().parent
+DRIVERS = HERE / "drivers"  # of the peers
 MIB = 1 << 20
 RANKS = 2
 TIME_LIMIT = 600
+TOUCHED_PER_INPUT_BYTE, MOST_TOUCHED = 5, 4_000_000_000
+TOUCHING = (
+    f"Right before each run of any program, memory of {TOUCHED_PER_INPUT_BYTE} times the input's "
+    f"size, at most {MOST_TOUCHED / 1e9:g} GB, is touched and freed, because a virtual machine's "
+    "host may take free pages away and be slow to give them back."
+)
 ASK_MPI_VERSION = """\
 import ctypes, sys
 text = ctypes.create_string_buffer(8192)
@@ -41,6 +49,40 @@ def parse_options(parser: argparse.ArgumentParser, directory_help: str) -> argpa
     options.faro, options.directory = options.faro.resolve(), options.directory.resolve()
     options.directory.mkdir(parents=True, exist_ok=True)
     return options
+
+
+def some_of(choices: Sequence[str]) -> Callable[[str], list[str]]:
+    def parse(text: str) -> list[str]:
+        names = list(dict.fromkeys(text.split(",")))
+        if unknown := [name for name in names if name not in choices]:
+            raise argparse.ArgumentTypeError(f"'{unknown[0]}' is not one of {', '.join(choices)}")
+        return names
+
+    return parse
+
+
+def log(message: str) -> None:
+    print(message, file=sys.stderr, flush=True)
+
+
+def keep_to_two_cores() -> None:
+    """The peers are held to two threads, while Faro would take every core."""
+    os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[:RANKS])
+
+
+def is_tmpfs(directory: Path) -> bool:
+    return output_of(["stat", "--file-system", "--format=%T", directory]) == "tmpfs"
+
+
+def add_tmpfs_option(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--tmpfs", type=Path, default="/dev/shm", help="for outputs (%(default)s)")
+
+
+def directory_in_memory(tmpfs: Path) -> "tempfile.TemporaryDirectory[str]":
+    """For outputs, so that the disk is not what is timed."""
+    if not is_tmpfs(tmpfs):
+        raise RuntimeError(f"{tmpfs} is not a tmpfs: pass --tmpfs")
+    return tempfile.TemporaryDirectory(dir=tmpfs.resolve())
 
 
 def output_of(command: Command) -> str:
@@ -74,9 +116,9 @@ def while_running(process: "subprocess.Popen[bytes]", interval: float = 0.005) -
             yield
 
 
-def touch_memory(size: int) -> None:
-    """The host of a virtual machine may take free pages away, and be slow to give them back."""
-    if pages := size // mmap.PAGESIZE:
+def touch_memory(input_size: int) -> None:
+    """See TOUCHING."""
+    if pages := min(TOUCHED_PER_INPUT_BYTE * input_size, MOST_TOUCHED) // mmap.PAGESIZE:
         with mmap.mmap(-1, pages * mmap.PAGESIZE, mmap.MAP_PRIVATE) as memory:
             memory.madvise(mmap.MADV_HUGEPAGE)
             memory[:: mmap.PAGESIZE] = b"x" * pages

@@ -16,7 +16,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Optional
 
-from harness import HERE, RANKS, Command, machine, output_of, parse_options
+from harness import DRIVERS, RANKS, Command, machine, output_of, parse_options
 
 BINS = 100
 VALUES = 125_000_000
@@ -42,7 +42,7 @@ def compare(case: Case, options: argparse.Namespace, output: Path) -> bool:
     """Prints the case's row."""
     values = max(round(VALUES * options.scale), 1)
     source = options.directory / f"normal-{values}-{case.layout}.h5"
-    numpy: Command = [options.python, HERE / "h5py_job.py"]
+    numpy: Command = [options.python, DRIVERS / "h5py_job.py"]
     if not source.exists():
         draft = source.with_suffix(".draft")
         output_of([*numpy, "make", draft, str(values), case.layout])

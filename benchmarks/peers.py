@@ -8,12 +8,12 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Callable, Optional
 
-from harness import HERE, Command, output_of
+from harness import DRIVERS, Command, output_of
 
 HOW_TO_GET_PEERS = """\
-DuckDB, Spark and Hadoop (whose jars come with PySpark) are found through one Python. Make it with
-    python3 -m venv DIR && DIR/bin/pip install duckdb 'pyspark>=4'
-or  micromamba create -y -p DIR -c conda-forge python-duckdb 'pyspark>=4'
+DuckDB, Polars, Spark and Hadoop (whose jars come with PySpark) are found through one Python. Make it with
+    python3 -m venv DIR && DIR/bin/pip install duckdb polars 'pyspark>=4'
+or  micromamba create -y -p DIR -c conda-forge python-duckdb polars 'pyspark>=4'
 and pass --duckdb-python DIR/bin/python. Spark and Hadoop also need a JDK, 17 or later
 (apt-get install default-jdk-headless). GNU sort is in coreutils."""
 SPARK_OPENS = """java.lang java.lang.invoke java.lang.reflect java.io java.net java.nio java.util
@@ -40,15 +40,16 @@ def answer_of(command: Command) -> Optional[str]:
         return None
 
 
-def duckdb(python: str) -> Optional[Program]:
-    version = answer_of([python, "-c", "import duckdb; print(duckdb.__version__)"])
+def in_python(python: str, name: str) -> Optional[Program]:
+    module = name.lower()
+    version = answer_of([python, "-c", f"import {module}; print({module}.__version__)"])
     if not version:
         return None
-    return Program("DuckDB", lambda *job: [python, HERE / "duckdb_job.py", *job], version)
+    return Program(name, lambda *job: [python, DRIVERS / f"{module}_job.py", *job], version)
 
 
 def duckdb_version(python: str) -> str:
-    if program := duckdb(python):
+    if program := in_python(python, "DuckDB"):
         return program.version
     raise RuntimeError(f"{python} cannot import duckdb\n{HOW_TO_GET_PEERS}")
 
@@ -77,7 +78,7 @@ class Jvm:
 
     @functools.cached_property
     def classes(self) -> Path:
-        classes, sources = self.scratch / "classes", sorted(HERE.glob("*.java"))
+        classes, sources = self.scratch / "classes", sorted(DRIVERS.glob("*.java"))
         flags = "-proc:none", "-nowarn", "-cp", f"{self.jars}/*"
         output_of(["javac", *flags, "-d", classes, *sources])
         return classes
@@ -87,7 +88,7 @@ class Jvm:
             *("env", "LC_ALL=C.UTF-8", "SPARK_LOCAL_IP=127.0.0.1", "java", f"-Xmx{heap}"),
             *("-XX:+UseParallelGC", "-XX:+UseTransparentHugePages"),
             f"-Djava.io.tmpdir={self.scratch}",
-            f"-Dlog4j2.configurationFile={HERE / 'log4j2.properties'}",
+            f"-Dlog4j2.configurationFile={DRIVERS / 'log4j2.properties'}",
             *("-cp", f"{self.classes}:{self.jars}/*"),
         ]
 
@@ -131,4 +132,5 @@ def find_peers(python: str, scratch: Path) -> dict[str, Optional[Program]]:
         jvm = Jvm(Path(pyspark).with_name("jars"), scratch)
         spark = Program("Spark", jvm.spark, jvm.version("spark-core"), slow=True)
         hadoop = Program("Hadoop", jvm.hadoop, jvm.version("hadoop-client-api"), slow=True)
-    return {"duckdb": duckdb(python), "spark": spark, "hadoop": hadoop, "sort": gnu_sort(scratch)}
+    found = {name.lower(): in_python(python, name) for name in ("DuckDB", "Polars")}
+    return {**found, "spark": spark, "hadoop": hadoop, "sort": gnu_sort(scratch)}

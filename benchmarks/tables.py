@@ -13,15 +13,28 @@ import shutil
 import statistics
 import subprocess
 import sys
-import tempfile
 from dataclasses import dataclass
 from pathlib import Path
 
-from harness import HERE, RANKS, Command, Row, machine, output_of, parse_options, print_table, timed
+from harness import (
+    DRIVERS,
+    RANKS,
+    TOUCHING,
+    Command,
+    Row,
+    add_tmpfs_option,
+    directory_in_memory,
+    keep_to_two_cores,
+    machine,
+    output_of,
+    parse_options,
+    print_table,
+    timed,
+    touch_memory,
+)
 from peers import duckdb_version
 from workloads import chunks
 
-TARGET = 1.5
 TOLERANCE = 1e-9  # DuckDB rounds as it adds
 COLUMNS = "id,day,shop,customer,quantity,price,weight,note"
 Summaries = dict[str, list[float]]
@@ -32,12 +45,14 @@ class Case:
     title: str
     group: str
     value: str
+    must: float = 0.67
+    aim: float = 0
 
 
 CASES = [
     Case("1,000 groups, prices", "shop", "price"),
     Case("1,000 groups, numbers of 17 digits", "shop", "weight"),
-    Case("200,000 groups, prices", "customer", "price"),
+    Case("200,000 groups, prices", "customer", "price", 1.5, 2.5),
 ]
 
 
@@ -99,7 +114,7 @@ def agree(ours: Summaries, theirs: Summaries) -> bool:
 
 def measure(case: Case, source: Path, output: Path, options: argparse.Namespace) -> Row:
     params = f"-Dgroup={case.group}", f"-Dvalue={case.value}"
-    peer = options.duckdb_python, HERE / "duckdb_stats.py"
+    peer = options.duckdb_python, DRIVERS / "duckdb_stats.py"
     commands: list[Command] = [
         [options.faro, "-np", str(RANKS), "run", "stats", "--quiet", *params, source, output],
         [*peer, case.group, case.value, source, output],
@@ -109,26 +124,34 @@ def measure(case: Case, source: Path, output: Path, options: argparse.Namespace)
     for _ in range(options.runs):
         answers = []
         for command, times in zip(commands, seconds):
+            touch_memory(source.stat().st_size)
             times.append(timed(command))
             answers.append(take_summaries(output, case.group))
         right &= agree(*answers)
     faro, duckdb = (statistics.median(times) for times in seconds)
-    cells = [case.title, f"{faro:.2f}", f"{duckdb:.2f}", f"{faro / duckdb:.2f}×", f"≤ {TARGET}×"]
-    return Row(cells, faro / duckdb <= TARGET, right)
+    cells = [case.title, f"{faro:.2f}", f"{duckdb:.2f}", f"{duckdb / faro:.2f}×"]
+    cells += [f"{goal:g}×" if goal else "" for goal in (case.must, case.aim)]
+    return Row(cells, duckdb / faro >= case.must, right)
 
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--duckdb-python", default=sys.executable, help="a Python that has DuckDB")
+    parser.add_argument("--prepare", action="store_true", help="only make the input")
+    add_tmpfs_option(parser)
     options = parse_options(parser, "keeps the input (1 GB) for later runs")
+    keep_to_two_cores()
+    source = cached_sales(options.directory, round(1e9 * options.scale))
+    if options.prepare:
+        return 0
     duckdb = duckdb_version(options.duckdb_python)
     print(f"{machine()}; {output_of([options.faro, '--version'])}, DuckDB {duckdb}.")
-    source = cached_sales(options.directory, round(1e9 * options.scale))
     print(f"`stats` over {source.stat().st_size / 1e6:,.0f} MB of CSV.", end=" ")
-    print(f"Wall time of the whole process, input cached; the median of {options.runs}.")
-    with tempfile.TemporaryDirectory(dir=source.parent) as scratch:
+    print("Wall time of the whole process, input cached, output to tmpfs;", end=" ")
+    print(f"the median of {options.runs}. {TOUCHING}", flush=True)
+    with directory_in_memory(options.tmpfs) as scratch:
         rows = [measure(case, source, Path(scratch, "output"), options) for case in CASES]
-    print_table(["Workload", "Faro, s", "DuckDB, s", "Faro's time", "Target", "Result"], rows)
+    print_table(["Workload", "Faro, s", "DuckDB, s", "Speed-up", "Must", "Aim", "Result"], rows)
     return 0 if all(row.target_met and row.output_right for row in rows) else 1
 
 

@@ -5,7 +5,9 @@ import functools
 import gzip
 import hashlib
 import os
+import random
 import shutil
+import string
 import subprocess
 import tempfile
 from dataclasses import dataclass
@@ -61,14 +63,30 @@ def texts(sources: Iterable[Path]) -> Iterator[bytes]:
                 yield text
 
 
-def write_prose(sources: Iterable[Path], size: int, file: BinaryIO) -> None:
-    """With single spaces and no empty lines, so that all programs agree on what a word is."""
+def prose(sources: Iterable[Path], size: int) -> bytes:
+    """With single spaces and no empty lines, so that all programs agree on what a word is. It stops
+    once it has the size."""
+    lines = bytearray()
     for text in texts(sources):
         for line in text.translate(CONTROLS_TO_SPACES).splitlines():
             if 0 < len(line := b" ".join(line.split())) < LONGEST_PROSE_LINE:
-                if len(line) >= size:
-                    return
-                size -= file.write(line + b"\n")
+                lines += line + b"\n"
+        if len(lines) >= size:
+            break
+    return bytes(lines)
+
+
+def write_prose(sources: Iterable[Path], size: int, file: BinaryIO) -> None:
+    """Where the text runs out, it starts again with its alphabet shuffled, as if in another
+    language. Plain copies would bring no new word and no new line, and so flatter a combiner."""
+    text, chance, letters = prose(sources, size), random.Random(SEED), string.ascii_lowercase
+    while end := text.rfind(b"\n", 0, size) + 1:
+        size -= file.write(text[:end])
+        if end < len(text):
+            break
+        other = "".join(chance.sample(letters, len(letters)))
+        both_cases = ((alphabet + alphabet.upper()).encode() for alphabet in (letters, other))
+        text = text.translate(bytes.maketrans(*both_cases))
 
 
 @dataclass(frozen=True)
