@@ -33,6 +33,7 @@ void task_end(faro_task *task)
     task->state = NULL;
     buffer_free(&task->printed_key);
     buffer_free(&task->printed_value);
+    kept_reader_close(&task->input_reader);
     task_close_lookups(task);
     task_free_columns(task);
     task_free_workspaces(task);

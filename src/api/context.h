@@ -4,6 +4,7 @@
 
 #include "api/front_end.h"
 #include "api/tables.h"
+#include "format/kept_reader.h"
 #include "sort/collector.h"
 
 /* Where faro_emit goes. */
@@ -36,6 +37,7 @@ struct faro_task {
     struct broadcast_input *broadcast; /* in a map that has one */
     struct reader *reader;             /* while its batches are being mapped */
     uint64_t reader_changes;
+    struct kept_reader input_reader;
     struct buffer printed_key, printed_value; /* of a record whose numbers are wanted as text */
     uint64_t groups_reduced;
     struct file_view *input_view; /* during the job's .read */

@@ -251,11 +251,13 @@ int faro_map(faro_task *task, faro_bytes key, faro_bytes value)
 /* ---- A range of a file ---- */
 
 static int read_with_format(faro_task *task, const struct input_format *format,
-                            const struct input_range *range)
+                            const struct input_range *range, uint64_t file_size)
 {
-    struct reader *reader = format->open(range, &task->spec->params, &task->error);
+    struct reader *reader = kept_reader_open(&task->input_reader, format, range, file_size,
+                                             &task->spec->params, &task->error);
     int status = reader ? map_reader(task, reader) : -1;
-    reader_close(reader);
+    if (status || !reader->move_to)
+        kept_reader_close(&task->input_reader);
     if (!status)
         task->status->position = range->start + range->length;
     return status;
@@ -265,13 +267,15 @@ struct range_to_map {
     faro_task *task;
     const struct input_format *format;
     const struct input_range *range;
+    uint64_t file_size;
 };
 
 static int read_range(void *context)
 {
     const struct range_to_map *map = context;
-    return map->task->job->read ? read_with_job(map->task, map->range)
-                                : read_with_format(map->task, map->format, map->range);
+    return map->task->job->read
+               ? read_with_job(map->task, map->range)
+               : read_with_format(map->task, map->format, map->range, map->file_size);
 }
 
 int map_range(faro_task *task, const struct input_format *format, const struct input_range *range,
@@ -280,7 +284,8 @@ int map_range(faro_task *task, const struct input_format *format, const struct i
     task->input_file = range->path;
     task->input_number = file->argument;
     int status = read_as_planned(range->path, &file->stamp, read_range,
-                                 &(struct range_to_map){task, format, range}, &task->error);
+                                 &(struct range_to_map){task, format, range, file->stamp.size},
+                                 &task->error);
     task->input_file = NULL;
     return status;
 }

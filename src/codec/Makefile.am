@@ -1,4 +1,5 @@
 libengine_la_SOURCES += \
+	src/codec/bgzf.c src/codec/bgzf.h \
 	src/codec/bzip2.c \
 	src/codec/bzip2_bits.c src/codec/bzip2_bits.h \
 	src/codec/bzip2_block.h src/codec/bzip2_symbols.c src/codec/bzip2_text.c \
@@ -19,6 +20,7 @@ unit_tests += tests/unit/test_codec
 tests_unit_test_codec_SOURCES = tests/unit/test_codec.c $(test_support)
 
 unit_tests += tests/unit/test_compressed_input
-tests_unit_test_compressed_input_SOURCES = tests/unit/test_compressed_input.c $(test_support)
+tests_unit_test_compressed_input_SOURCES = tests/unit/test_compressed_input.c \
+	tests/unit/packing.c tests/unit/packing.h $(test_support)
 
 EXTRA_DIST += $(wildcard $(addprefix $(srcdir)/tests/fuzz/,run *.[ch]))

@@ -31,6 +31,9 @@ struct decoding {
     bool saw_stream_header; /* and so every block that the stream's CRC covers */
     uint32_t stream_crc;
     struct bzip2_block *block;
+    /* The marker's bit in the input, while `block` has its text; otherwise 0. A range ends in the
+     * block with which the next one starts. */
+    uint64_t unsorted_at;
     struct marker_filter filter;
 };
 
@@ -63,9 +66,17 @@ static int refuse_block(const struct packed *in, struct error *error)
     return packed_damaged(in, error, "the block there does not decode, or fails its checksum");
 }
 
-/* Does the first stage of the block at the input's marker. */
+static uint64_t bit_position(const struct decoding *state, const struct packed *in)
+{
+    return 8 * in->offset + state->bit;
+}
+
+/* Does the first stage of the block at the input's marker, unless it is there already. */
 static int read_block(struct decoding *state, struct packed *in, struct error *error)
 {
+    if (state->unsorted_at && state->unsorted_at == bit_position(state, in))
+        return 0;
+    state->unsorted_at = 0;
     for (size_t size = USUAL_PACKED_BLOCK;; size = MAX_PACKED_BLOCK) {
         if (packed_want(in, size, error))
             return -1;
@@ -86,19 +97,19 @@ static void enter_block(struct decoder *decoder)
     state->place = IN_BLOCK;
     decoder->past_range = decoder->in.offset >= decoder->range_end;
     decoder->opened_to = decoder->in.offset + state->block->end_bit / 8;
-    if (!state->block->randomised)
+    if (state->block->randomised)
+        return;
+    if (state->unsorted_at)
+        bzip2_rewind(state->block);
+    else
         bzip2_unsort(state->block);
+    state->unsorted_at = bit_position(state, &decoder->in);
 }
 
 static void skip_bits(struct decoding *state, struct packed *in, size_t bits_from_byte)
 {
     packed_skip(in, bits_from_byte / 8);
     state->bit = bits_from_byte % 8;
-}
-
-static uint64_t bit_position(const struct decoding *state, const struct packed *in)
-{
-    return 8 * in->offset + state->bit;
 }
 
 /* Reads the first block that can be, from a marker between an offset and `end_bit`: 1 if there is
@@ -243,6 +254,8 @@ static int start(struct decoder *decoder, struct error *error)
     }
     state->place = AT_STREAM_HEADER;
     state->saw_stream_header = false;
+    if (!decoder->has_same_input)
+        state->unsorted_at = 0;
     if (!decoder->range_start)
         return 1;
     uint64_t end = MIN(decoder->range_end, decoder->in.size);

@@ -39,6 +39,13 @@ void bzip2_unsort(struct bzip2_block *block);
 #define BZIP2_EXPAND_EXTRA 272
 size_t bzip2_expand(struct bzip2_block *block, char *to, size_t size);
 
+/* Goes back to before stage 3. */
+static inline void bzip2_rewind(struct bzip2_block *block)
+{
+    block->expanded = 0;
+    block->crc = UINT32_MAX;
+}
+
 static inline bool bzip2_is_expanded(const struct bzip2_block *block)
 {
     return block->expanded >= block->size;

@@ -112,8 +112,7 @@ void bzip2_unsort(struct bzip2_block *block)
         done += size;
         number = stretch.next;
     }
-    block->expanded = 0;
-    block->crc = UINT32_MAX;
+    bzip2_rewind(block);
 }
 
 /* Table n gives the effect of a byte that n more follow. zlib's CRC has the other order of bits. */

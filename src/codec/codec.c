@@ -1,8 +1,9 @@
 /* The codecs by name, and a job's choice among them. */
+#include "codec/bgzf.h"
+#include "codec/lzo_index.h"
 #include "codec/method.h"
 
 #include <config.h>
-#include <stdio.h>
 #include <strings.h>
 
 #define APACHE "org.apache.hadoop.io.compress."
@@ -41,6 +42,10 @@ static const struct codec codecs[] = {
     {CODEC_LZO_DEFLATE, "lzo_deflate", ".lzo_deflate", HADOOP_LZO "LzoCodec", "liblzo2",
      WITH_LZO(&lzo_deflate_method)},
 };
+
+/* It is only ever read, and known by a file's header. */
+static const struct codec bgzf = {CODEC_GZIP,         "BGZF", ".bgz",
+                                  APACHE "GzipCodec", "zlib", &bgzf_method};
 
 static const struct {
     const char *name;
@@ -100,7 +105,8 @@ const struct codec *codec_for_path(const char *path)
     for (size_t i = 0; extension && i < COUNT_OF(codecs); i++)
         if (!strcasecmp(extension, codecs[i].extension))
             return &codecs[i];
-    return NULL;
+    bool is_bgzf = extension && (!strcasecmp(extension, ".bgz") || !strcasecmp(extension, ".bgzf"));
+    return is_bgzf ? codec_by_id(CODEC_GZIP) : NULL;
 }
 
 static int read_codec(const struct params *params, const char *parameter,
@@ -115,13 +121,36 @@ static int read_codec(const struct params *params, const char *parameter,
     return error_prefix(error, "%s", parameter);
 }
 
+static bool asks_for_bgzf(const struct params *params)
+{
+    const char *name = params_get(params, PARAM_INPUT_CODEC);
+    return name && !strcasecmp(name, bgzf.name);
+}
+
 int codec_for_input(const char *path, const struct params *params, const struct codec **codec,
                     struct error *error)
 {
     *codec = codec_for_path(path);
-    if (read_codec(params, PARAM_INPUT_CODEC, codec, error))
+    if (asks_for_bgzf(params))
+        *codec = codec_by_id(CODEC_GZIP);
+    else if (read_codec(params, PARAM_INPUT_CODEC, codec, error))
         return -1;
     return *codec && codec_check_built(*codec, error) ? error_prefix(error, "input %s", path) : 0;
+}
+
+int codec_look_for_bgzf(struct vfs_file *file, const struct params *params,
+                        const struct codec **codec, struct error *error)
+{
+    if (*codec != codec_by_id(CODEC_GZIP) ||
+        (params_get(params, PARAM_INPUT_CODEC) && !asks_for_bgzf(params)))
+        return 0;
+    struct packed in = {.bytes = FARO_EMPTY, .size = MIN(vfs_size(file), 4 * KIB), .file = file};
+    size_t size;
+    int status = bgzf_block_size(&in, 0, &size, error);
+    buffer_free(&in.memory);
+    if (size)
+        *codec = &bgzf;
+    return status;
 }
 
 static int choose(const struct params *params, const char *switch_name, const char *codec_name,
@@ -164,14 +193,22 @@ uint64_t codec_block_memory(const struct codec *codec)
     return codec->id == CODEC_BZIP2 ? MIB : MIB / 2;
 }
 
-bool codec_can_split(const struct codec *codec, const char *path)
+bool codec_has_blocks(const struct codec *codec)
 {
-    char *index;
-    if (codec->id != CODEC_LZO || asprintf(&index, "%s" BLOCK_INDEX_SUFFIX, path) < 0)
-        return codec->id == CODEC_BZIP2;
-    struct vfs_status status;
-    struct error ignored;
-    bool indexed = !vfs_stat(index, &status, &ignored) && status.kind == VFS_FILE;
-    free(index);
-    return indexed;
+    return codec == &bgzf || codec->id == CODEC_BZIP2 || codec->id == CODEC_LZO;
+}
+
+int codec_can_split(const struct codec *codec, const char *path, const struct params *params,
+                    struct error *error)
+{
+    if (codec->id == CODEC_LZO)
+        return lzo_index_exists(path);
+    if (codec->id == CODEC_GZIP) {
+        struct vfs_file *file = vfs_open(path, VFS_READ, error);
+        int status = file ? codec_look_for_bgzf(file, params, &codec, error) : -1;
+        vfs_close(file, NULL);
+        if (status)
+            return -1;
+    }
+    return codec_has_blocks(codec);
 }

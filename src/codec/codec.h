@@ -51,6 +51,10 @@ int codec_for_input(const char *path, const struct params *params, const struct 
 int codec_for_output(const struct params *params, const struct codec **codec, struct error *error);
 int codec_for_map_output(const struct params *params, const struct codec **codec,
                          struct error *error);
+/* Turns an input's codec, which may be NULL, from gzip into one that decodes by blocks if the file
+ * starts as BGZF does, unless the parameters ask for gzip itself. Its id stays CODEC_GZIP. */
+int codec_look_for_bgzf(struct vfs_file *file, const struct params *params,
+                        const struct codec **codec, struct error *error);
 
 /* Refuses a file that is compressed otherwise than its name or the parameters say. */
 int codec_check_input(const char *path, struct vfs_file *file, const struct params *params,
@@ -88,16 +92,21 @@ int decode_whole(struct decoder *decoder, faro_bytes packed, uint64_t limit, str
 
 /* Starts on a whole file, which the decoder borrows with its path. Errors name path and offset. */
 void decoder_start(struct decoder *decoder, const char *path, struct vfs_file *file);
+/* The same for the file that it has. It may keep a block that it has decoded. */
+void decoder_rewind(struct decoder *decoder);
 /* Appends a piece and returns 1, or 0 at the end, or -1. Pieces are usually up to 256 KiB. */
 int decoder_next(struct decoder *decoder, struct buffer *to, struct error *error);
 /* How far the file has been read. */
 uint64_t decoder_position(const struct decoder *decoder);
 void decoder_close(struct decoder *decoder);
 
-/* Whether the file can be read in ranges: bzip2, and lzop with its index. Without the index, only a
- * range from 0 can. */
-bool codec_can_split(const struct codec *codec, const char *path);
-/* For such a file, straight after decoder_start: decoding begins with the first block that starts
+/* Whether its decoder takes a range: that of bzip2, BGZF or lzop. Without its index, an lzop file
+ * takes only a range from 0. */
+bool codec_has_blocks(const struct codec *codec);
+/* 1 if the file can be read in any ranges, 0 if not, or -1. */
+int codec_can_split(const struct codec *codec, const char *path, const struct params *params,
+                    struct error *error);
+/* With blocks, straight after a start or a rewind: decoding begins with the first block that starts
  * in the range, and yields nothing if there is none and `start` is not 0. It goes on past `end` for
  * as long as the caller asks. Some damage shows only in the first piece past the range. */
 void decoder_set_range(struct decoder *decoder, uint64_t start, uint64_t end);

@@ -1,7 +1,9 @@
-/* deflate and gzip, which differ only in their wrappers. */
+/* deflate and gzip, which differ only in their wrappers, and the gzip that is in BGZF's blocks. */
 #define ZLIB_CONST
+#include "codec/bgzf.h"
 #include "codec/method.h"
 
+#include <inttypes.h>
 #include <zlib.h>
 
 #define MEMORY_LEVEL 8 /* zlib's default */
@@ -104,3 +106,80 @@ static void free_decoder(void *state)
 
 const struct codec_method deflate_method = {
     sizeof(struct state), sizeof(struct state), encode, decode, free_encoder, free_decoder};
+
+/* ---- BGZF. A range has the members from the first block that bgzf_find_block finds in it, up to
+ * the first that it finds after it. ---- */
+
+struct bgzf_state {
+    struct state gzip;
+    bool needs_end_marker;     /* the latest member is a block, and not that one */
+    uint64_t next_range_block; /* 0 until the range's end is reached */
+};
+
+/* This range knows where members truly start, and so it checks the next one's choice. */
+static int hand_over(struct decoder *decoder, struct error *error)
+{
+    struct bgzf_state *state = decoder->state;
+    struct packed *in = &decoder->in;
+    uint64_t member = in->offset;
+    if (!state->next_range_block &&
+        bgzf_find_block(in, decoder->range_end, in->size, &state->next_range_block, error))
+        return -1;
+    packed_seek(in, member);
+    decoder->past_range = member == state->next_range_block;
+    if (member <= state->next_range_block)
+        return 0;
+    return error_permanent(error,
+                           "%s cannot be read in splits: a gzip member holds the likeness of BGZF "
+                           "blocks at byte %" PRIu64 "; -D %s=gzip reads the file whole",
+                           in->path, state->next_range_block, PARAM_INPUT_CODEC);
+}
+
+/* The input is where a member starts, or else at its end or its padding. */
+static int pass_between_members(struct decoder *decoder, struct error *error)
+{
+    struct bgzf_state *state = decoder->state;
+    struct packed *in = &decoder->in;
+    size_t size;
+    if ((!decoder->past_range && in->offset >= decoder->range_end && hand_over(decoder, error)) ||
+        bgzf_block_size(in, 0, &size, error))
+        return -1;
+    if (state->needs_end_marker && (packed_at_end(in) || !in->bytes.data[0]))
+        return error_permanent(error,
+                               "%s: the BGZF data is cut short at byte %" PRIu64 ", where it lacks "
+                               "its end-of-file marker. If the file is whole all the same, say -D "
+                               "%s=gzip",
+                               in->path, in->offset, PARAM_INPUT_CODEC);
+    int is_marker = bgzf_is_at_end_marker(in, error);
+    state->needs_end_marker = size && !is_marker;
+    return is_marker < 0 ? -1 : 0;
+}
+
+/* 0 if the range has no block. */
+static int start_range(struct decoder *decoder, struct error *error)
+{
+    struct bgzf_state *state = decoder->state;
+    state->gzip.in_member = state->needs_end_marker = false;
+    state->next_range_block = 0;
+    uint64_t first = 0;
+    if (decoder->range_start &&
+        bgzf_find_block(&decoder->in, decoder->range_start, decoder->range_end, &first, error))
+        return -1;
+    if (first == BGZF_NO_BLOCK)
+        return 0;
+    packed_seek(&decoder->in, first);
+    return 1;
+}
+
+static int decode_bgzf(struct decoder *decoder, struct buffer *to, struct error *error)
+{
+    const struct bgzf_state *state = decoder->state;
+    if (!decoder->started)
+        return start_range(decoder, error);
+    if (!state->gzip.in_member && pass_between_members(decoder, error))
+        return -1;
+    return decode(decoder, to, error);
+}
+
+const struct codec_method bgzf_method = {
+    .decoder_size = sizeof(struct bgzf_state), .decode = decode_bgzf, .free_decoder = free_decoder};

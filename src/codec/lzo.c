@@ -211,8 +211,8 @@ static int start_range(struct decoder *decoder, struct error *error)
 {
     struct decoding *state = decoder->state;
     struct packed *in = &decoder->in;
-    state->hands_over = decoder->range_end != UINT64_MAX &&
-                        (decoder->range_start || codec_can_split(decoder->codec, in->path));
+    state->hands_over =
+        decoder->range_end != UINT64_MAX && (decoder->range_start || lzo_index_exists(in->path));
     if (read_header(state, in, error) ||
         (state->hands_over &&
          lzo_index_find(in->path, decoder->range_end, &state->next_range_block, error)))

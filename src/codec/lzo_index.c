@@ -34,3 +34,15 @@ int lzo_index_find(const char *path, uint64_t offset, uint64_t *block, struct er
     free(index_path);
     return status;
 }
+
+bool lzo_index_exists(const char *path)
+{
+    char *index;
+    if (asprintf(&index, "%s" BLOCK_INDEX_SUFFIX, path) < 0)
+        return false;
+    struct vfs_status status;
+    struct error ignored;
+    bool exists = !vfs_stat(index, &status, &ignored) && status.kind == VFS_FILE;
+    free(index);
+    return exists;
+}

@@ -9,5 +9,6 @@
 
 /* The first block at or after `offset` in the lzop file at `path`, or LZO_NO_BLOCK. */
 int lzo_index_find(const char *path, uint64_t offset, uint64_t *block, struct error *error);
+bool lzo_index_exists(const char *path);
 
 #endif

@@ -22,7 +22,8 @@ struct decoder {
     const struct codec *codec;
     void *state;
     struct packed in;
-    bool started; /* false until the first call for this input has returned */
+    bool started;        /* false until the first call for this input has returned */
+    bool has_same_input; /* as at the call before */
     bool ended;
     uint64_t range_start, range_end;
     bool past_range;
@@ -42,7 +43,7 @@ struct codec_method {
     void (*free_decoder)(void *state);
 };
 
-extern const struct codec_method deflate_method, bzip2_method, snappy_method, lz4_method,
-    zstd_method, lzop_method, lzo_deflate_method;
+extern const struct codec_method deflate_method, bgzf_method, bzip2_method, snappy_method,
+    lz4_method, zstd_method, lzop_method, lzo_deflate_method;
 
 #endif

@@ -104,6 +104,13 @@ void decoder_start(struct decoder *decoder, const char *path, struct vfs_file *f
           (struct packed){.bytes = FARO_EMPTY, .size = vfs_size(file), .path = path, .file = file});
 }
 
+void decoder_rewind(struct decoder *decoder)
+{
+    bool has_same_input = decoder->has_same_input;
+    decoder_start(decoder, decoder->in.path, decoder->in.file);
+    decoder->has_same_input = has_same_input;
+}
+
 void decoder_set_range(struct decoder *decoder, uint64_t start, uint64_t end)
 {
     decoder->range_start = start;
@@ -116,7 +123,7 @@ int decoder_next(struct decoder *decoder, struct buffer *to, struct error *error
         if (decoder->ended)
             return 0;
         int status = decoder->codec->method->decode(decoder, to, error);
-        decoder->started = true;
+        decoder->started = decoder->has_same_input = true;
         decoder->ended = status <= 0;
         if (status < 0) {
             buffer_truncate(to, before);

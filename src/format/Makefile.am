@@ -5,6 +5,7 @@ libengine_la_SOURCES += \
 	src/format/glob.c src/format/glob.h \
 	src/format/hidden.c src/format/hidden.h \
 	src/format/input.c src/format/input.h \
+	src/format/kept_reader.c src/format/kept_reader.h \
 	src/format/listing.c src/format/listing.h \
 	src/format/output.h \
 	src/format/output_names.h \
@@ -82,7 +83,7 @@ unit_tests += tests/unit/test_keyed_lines
 tests_unit_test_keyed_lines_SOURCES = tests/unit/test_keyed_lines.c $(test_support)
 
 unit_tests += tests/unit/test_table
-tests_unit_test_table_SOURCES = tests/unit/test_table.c $(test_support)
+tests_unit_test_table_SOURCES = tests/unit/test_table.c tests/unit/packing.c $(test_support)
 
 unit_tests += tests/unit/test_splits
 tests_unit_test_splits_SOURCES = tests/unit/test_splits.c $(test_support)

@@ -72,6 +72,8 @@ struct reader_tally {
     uint64_t count;
 };
 
+struct input_range;
+
 /* The start of each format's own struct. */
 struct reader {
     struct schema schema;
@@ -82,6 +84,9 @@ struct reader {
     /* 1 with a batch, 0 at the end, or -1. */
     int (*next)(struct reader *reader, struct batch *batch, struct error *error);
     void (*close)(struct reader *reader);
+    /* May be NULL. At its end, goes on to another range of its file, and gives what a new reader
+     * would, but spares some of that one's work. 1, or 0 if it takes a new one, or -1. */
+    int (*move_to)(struct reader *reader, const struct input_range *range, struct error *error);
 
     /* For tables and arrays: reads from the latest batch. 1, or -1, or 0 if the batch is bad and is
      * to be skipped. So that this costs no good row, a table's batch is a single row. */

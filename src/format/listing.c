@@ -122,9 +122,23 @@ static int check_size_is_true(const char *path, struct vfs_file *file, struct er
 
 static bool is_block_index(const char *path)
 {
-    static const char ending[] = ".lzo" BLOCK_INDEX_SUFFIX;
+    /* Those of hadoop-lzo, bgzip and tabix. */
+    static const char *const endings[] = {".lzo" BLOCK_INDEX_SUFFIX,
+                                          ".gz.gzi",
+                                          ".gz.tbi",
+                                          ".gz.csi",
+                                          ".bgz.gzi",
+                                          ".bgz.tbi",
+                                          ".bgz.csi",
+                                          ".bgzf.gzi",
+                                          ".bgzf.tbi",
+                                          ".bgzf.csi"};
     size_t length = strlen(path);
-    return length >= strlen(ending) && !strcasecmp(path + length - strlen(ending), ending);
+    for (size_t i = 0; i < COUNT_OF(endings); i++)
+        if (length >= strlen(endings[i]) &&
+            !strcasecmp(path + length - strlen(endings[i]), endings[i]))
+            return true;
+    return false;
 }
 
 static struct file_stamp take_stamp(struct listing *listing, const char *path,

@@ -102,6 +102,7 @@ bool packer_add(struct packer *packer, uint64_t size)
 struct cutter {
     const struct params *params;
     enum cutting cutting;
+    enum sizing sizing;
     uint64_t split_size;
     bool size_is_asked;
     /* The data in a split of a compressed file, or 0 if splits go by files' own bytes. Such a split
@@ -123,6 +124,16 @@ static uint64_t even_split_size(uint64_t size, uint64_t parts)
     return divide_up(size, parts);
 }
 
+static int can_cut_compressed(const struct cutter *cutter, const struct codec *codec,
+                              const char *path, struct error *error)
+{
+    /* A resumed job must find the splits that it began with. */
+    if (cutter->cutting == CUT_PLAIN_ONLY ||
+        (cutter->sizing == SIZING_OF_FIRST_RELEASE && codec->id == CODEC_GZIP))
+        return 0;
+    return codec_can_split(codec, path, cutter->params, error);
+}
+
 /* The size of the file's splits, or 0 if it stays whole. */
 static int choose_cut(const struct cutter *cutter, const struct input_file *file, uint64_t *cut,
                       struct error *error)
@@ -137,8 +148,9 @@ static int choose_cut(const struct cutter *cutter, const struct input_file *file
     if (cutter->cutting != CUT_ANYWHERE &&
         codec_for_input(file->path, cutter->params, &codec, error))
         return -1;
-    if (codec && (cutter->cutting == CUT_PLAIN_ONLY || !codec_can_split(codec, file->path)))
-        return 0;
+    int can_split = codec ? can_cut_compressed(cutter, codec, file->path, error) : 1;
+    if (can_split <= 0)
+        return can_split;
     if (weight != file->size)
         *cut = even_split_size(file->size, MAX(divide_up(weight, cutter->decoded_split_size),
                                                divide_up(file->size, most)));
@@ -186,7 +198,8 @@ int split_files(struct input_plan *plan, const struct params *params, enum cutti
     if (params_get_bool(params, PARAM_COMBINE_INPUT, &combines_files, error) ||
         choose_split_size(params, plan, &split_size, error))
         return -1;
-    struct cutter cutter = {params, cutting, split_size, .size_is_asked = size_is_asked(params)};
+    struct cutter cutter = {params, cutting, plan->sizing, split_size,
+                            .size_is_asked = size_is_asked(params)};
     uint64_t data = bytes_of_data(plan);
     if (plan->assumed_growth && !cutter.size_is_asked)
         cutter.decoded_split_size = MIN(

@@ -5,42 +5,49 @@
 /* Enough to finish the last record of most ranges without another read. */
 #define OVERREAD (4 * KIB)
 
-static int open_file(struct window *window, const struct input_range *range, size_t read_size,
-                     struct error *error)
+static int open_file(struct window *window, const struct input_range *range, struct error *error)
 {
-    *window = (struct window){.range_end = range->start + range->length, .read_size = read_size};
-    window_seek(window, range->start);
     window->file = vfs_open(range->path, VFS_READ, error);
     if (!window->file)
         return -1;
-    window->file_size = vfs_size(window->file);
-    if (window->file_size < window->range_end)
+    uint64_t size = vfs_size(window->file), end = range->start + range->length;
+    if (size < end)
         return error_set(error,
                          "%s has shrunk since the job started: it has %" PRIu64
                          " bytes, and had at least %" PRIu64,
-                         range->path, window->file_size, window->range_end);
+                         range->path, size, end);
     return 0;
+}
+
+void window_set_range(struct window *window, uint64_t start, uint64_t end)
+{
+    window_seek(window, start);
+    window->range_end = window->asked_end = end;
+    window->file_size = vfs_size(window->file);
+    if (!window->decoder)
+        return;
+    decoder_rewind(window->decoder);
+    if (window->by_blocks)
+        decoder_set_range(window->decoder, start, end);
+    if (window->by_blocks || end == window->file_size)
+        window->range_end = WINDOW_FAR;
+    window->file_size = WINDOW_FAR;
+    window->offset = window->decoded_from = window->by_blocks ? start : 0;
 }
 
 int window_open(struct window *window, const struct input_range *range, const struct params *params,
                 bool by_blocks, size_t read_size, struct error *error)
 {
     const struct codec *codec;
-    if (open_file(window, range, read_size, error) ||
-        codec_for_input(range->path, params, &codec, error))
+    *window = (struct window){.bytes = FARO_EMPTY, .read_size = read_size};
+    if (open_file(window, range, error) || codec_for_input(range->path, params, &codec, error) ||
+        codec_look_for_bgzf(window->file, params, &codec, error) ||
+        (codec && !(window->decoder = decoder_open(codec, error))))
         return -1;
-    if (!codec)
-        return 0;
-    if (!(window->decoder = decoder_open(codec, error)))
-        return -1;
-    decoder_start(window->decoder, range->path, window->file);
-    by_blocks = by_blocks && (codec->id == CODEC_BZIP2 || codec->id == CODEC_LZO);
-    if (by_blocks)
-        decoder_set_range(window->decoder, range->start, window->range_end);
-    if (by_blocks || window->range_end == window->file_size)
-        window->range_end = WINDOW_FAR;
-    window->file_size = WINDOW_FAR;
-    window->offset = window->decoded_from = by_blocks ? range->start : 0;
+    if (codec)
+        decoder_start(window->decoder, range->path, window->file);
+    window->by_blocks = by_blocks && codec && codec_has_blocks(codec);
+    window_set_range(window, range->start, range->start + range->length);
     return 0;
 }
 

@@ -18,24 +18,28 @@ struct window {
     faro_bytes bytes; /* loaded and not yet taken */
     uint64_t offset;  /* of those bytes in the file */
     uint64_t range_end, file_size;
+    uint64_t asked_end; /* of the range, in the file's own bytes */
     size_t read_size;
     struct vfs_file *file;
     char *memory;
     size_t capacity;
     struct decoder *decoder;
+    bool by_blocks;
     uint64_t decoded_from; /* the offset at which decoding began, in the file and in its data */
 };
 
 /* Starts out empty, at the range's start. A compressed file is decoded. The range's path must
  * outlive the window, which the caller closes, also after an error.
  *
- * With `by_blocks`, a range of a bzip2 or lzop file covers the data of the blocks that start in it,
- * and its offsets count on from its own start. Otherwise the window starts at the file's start, and
- * a range counts decoded bytes, except that one which reaches the file's end has all that is left.
- * That is right for any ranges, and quick for one that starts at 0. */
+ * With `by_blocks`, a range of a file that has blocks covers the data of the blocks that start in
+ * it, and its offsets count on from its own start. Otherwise the window starts at the file's start,
+ * and a range counts decoded bytes, except that one which reaches the file's end has all that is
+ * left. That is right for any ranges, and quick for one that starts at 0. */
 int window_open(struct window *window, const struct input_range *range, const struct params *params,
                 bool by_blocks, size_t read_size, struct error *error);
 void window_close(struct window *window);
+/* Starts afresh on another range of the file, as window_open does. */
+void window_set_range(struct window *window, uint64_t start, uint64_t end);
 
 /* Empties the window and puts it at an offset. Not with a decoder. */
 void window_seek(struct window *window, uint64_t offset);

@@ -41,6 +41,8 @@ static int print_file(const char *path, struct vfs_file *file, const struct para
     else if (codec_check_input(path, file, params, error) ||
              codec_for_input(path, params, &codec, error))
         return -1;
+    if (codec_look_for_bgzf(file, params, &codec, error))
+        return -1;
     return codec ? print_decoded(codec, path, file, sink, error) : pour_file(path, sink, error);
 }
 

@@ -1,7 +1,9 @@
 """Compressed input, output and map output, beside the standard programs."""
 
 import bz2
+import csv
 import gzip
+import io
 import random
 import re
 import shutil
@@ -28,6 +30,7 @@ EXTENSIONS = {
 }
 BLOCK_MARKER = f"{0x314159265359:048b}"
 END_MARKER = f"{0x177245385090:048b}"
+BGZF_END = bytes.fromhex("1f8b08040000000000ff0600424302001b0003000000000000000000")
 
 
 def seq(count):
@@ -45,6 +48,16 @@ def in_order(text):
 
 def compress_with(switch, codec):
     return "-D", f"{switch}=true", "-D", f"{switch}.codec={codec}"
+
+
+def bgzf(data, size=10000):
+    """With a subfield before BGZF's own, which the specification allows and bgzip does not write."""
+    packed = b""
+    for start in range(0, len(data), size):
+        plain = data[start : start + size]
+        body = zlib.compress(plain)[2:-4] + struct.pack("<II", zlib.crc32(plain), len(plain))
+        packed += BGZF_END[:10] + b"\x0b\0xy\1\0zBC\2\0" + struct.pack("<H", len(body) + 22) + body
+    return packed + BGZF_END
 
 
 def bits_of(data):
@@ -210,6 +223,73 @@ class InputTest(CodecTest):
                 self.job("sort", "--reducers", 4, "--split-size", "40K", name)
                 self.assertEqual(self.output(), in_order(text[:size]))
                 self.assertLess(max(map(len, parts(self.dir / "out").values())), size / 3)
+
+
+class BgzfTest(CodecTest):
+    def test_it_is_read_in_splits_beside_its_indexes(self):
+        text = seq(100000)
+        for name in "a.gz", "b.bgz", "c.bgzf":
+            self.write(f"in/{name}", bgzf(b"\xef\xbb\xbf" + text.replace(b"\n", b"\r\n")))
+            self.write(f"in/{name}.gzi", bytes(8))
+            self.write(f"in/{name}.tbi", bgzf(b"TBI\1"))
+        self.assertEqual(self.copy("--split-size", 30000, "in")[0], 3 * text)
+        self.assertGreater(sum(map(bool, parts(self.dir / "out").values())), 15)
+        self.assertEqual(self.copy("--split-size", 30000, "-D", "faro.input.codec=gzip", "in"), (3 * text, 3))
+
+    def test_a_file_of_bgzip_with_ordinary_gzip_after_it(self):
+        text, more = shuffled_lines(200000), seq(50000)
+        self.write("in.gz", self.pipe(["bgzip"], text) + gzip.compress(more))
+        self.assertEqual(self.copy("in.gz")[0], text + more)
+        self.assertGreater(sum(map(bool, parts(self.dir / "out").values())), 1)
+
+    def test_a_file_that_is_cut_between_blocks(self):
+        text = seq(50000)
+        size = self.write("in.gz", bgzf(text)[: -len(BGZF_END)]).stat().st_size
+        cause = f"in.gz: the BGZF data is cut short at byte {size}, where it lacks its end-of-file marker"
+        self.assertIn(cause, self.refusal("--split-size", 9000, "in.gz"))
+        self.assertIn(cause, self.faro("fs", "-text", f"file://{self.dir}/in.gz", status=1).stderr)
+        self.assertEqual(self.copy("-D", "faro.input.codec=gzip", "in.gz")[0], text)
+
+    def test_offsets_do_not_depend_on_the_cluster(self):
+        self.write("in.gz", bgzf(seq(50000)))
+        self.write("job.c", "#include <faro.h>\nFARO_JOB(job, .key_type = FARO_LONG, .reducers = FARO_MAP_ONLY);\n")
+        self.job("job.c", "--split-size", 9000, "--slots", 1, "in.gz")
+        alone = self.output()
+        self.assertTrue(alone.startswith(b"0\t1\n2\t2\n"))
+        self.job("job.c", "--split-size", 9000, "--slots", 3, "in.gz", ranks=2)
+        self.assertEqual(self.output(), alone)
+
+
+class TableTest(CodecTest):
+    def setUp(self):
+        super().setUp()
+        chance = random.Random(1)
+        notes = "plain", 'a "b",\r\nc', "\n,\n", '"\n"', ""
+        self.rows = [(f"k{number % 7}", chance.choice(notes), number) for number in range(40000)]
+
+    def write_table(self):
+        text = io.StringIO()
+        csv.writer(text).writerows([("key", "note", "value"), *self.rows])
+        plain = self.write("in.csv", text.getvalue()).read_bytes()
+        self.write("in.csv.bz2", bz2.compress(plain, 1))
+        self.write("in.csv.gz", bgzf(plain))
+
+    def test_rows_are_those_of_the_plain_file(self):
+        self.write_table()
+        expected = self.copy("--input-format", "csv", "in.csv")[0]
+        for name in "in.csv.bz2", "in.csv.gz":
+            with self.subTest(name):
+                self.assertEqual(self.copy("--input-format", "csv", "--split-size", 7000, name)[0], expected)
+                self.assertGreater(sum(map(bool, parts(self.dir / "out").values())), 5)
+
+    def test_an_error_names_the_line_of_the_plain_file(self):
+        self.rows[30000] = "too", "few"
+        self.write_table()
+        line = 30002 + sum(row[1].count("\n") for row in self.rows[:30000])
+        for name in "in.csv", "in.csv.bz2", "in.csv.gz":
+            with self.subTest(name):
+                message = self.refusal("--input-format", "csv", "--split-size", 7000, name)
+                self.assertIn(f"{name}, line {line}: the row has 2 fields", message)
 
 
 class OutputTest(CodecTest):

@@ -2,19 +2,23 @@
 #include "../fuzz/bzip2_peer.h"
 #include "codec/codec.h"
 #include "format/formats.h"
+#include "format/kept_reader.h"
 #include "format/splits.h"
-#include "support.h"
+#include "packing.h"
 
 #include <stdio.h>
 #include <unistd.h>
 
 static struct error error;
 static struct params params;
+static struct kept_reader kept; /* most ranges go on with the reader of the one before */
 
 static int read_range(const struct input_format *format, struct input_range range,
                       struct buffer *records)
 {
-    struct reader *reader = format->open(&range, &params, &error);
+    if (!range.start || !random_below(3))
+        kept_reader_close(&kept);
+    struct reader *reader = kept_reader_open(&kept, format, &range, 0, &params, &error);
     struct batch batch;
     int status = -1;
     while (reader && (status = reader->next(reader, &batch, &error)) > 0) {
@@ -23,7 +27,8 @@ static int read_range(const struct input_format *format, struct input_range rang
             buffer_append(records, "|", 1);
         }
     }
-    reader_close(reader);
+    if (status)
+        kept_reader_close(&kept);
     return status;
 }
 
@@ -65,36 +70,11 @@ static struct buffer plain_records(const struct input_format *format, faro_bytes
     return records;
 }
 
-/* Blocks, or joined streams, end after random numbers of bytes below `most`; 0 makes one stream. */
-static const char *write_compressed(enum codec_id id, faro_bytes plain, size_t most)
-{
-    static char path[32];
-    const struct codec *codec = codec_by_id(id);
-    snprintf(path, sizeof path, "in%s", codec->extension);
-    struct encoder *encoder = encoder_open(codec, &error);
-    struct buffer packed = {0};
-    while (most && plain.size) {
-        size_t size = random_below(most);
-        faro_bytes piece = bytes_of(plain.data, MIN(size, plain.size));
-        assert_succeeds(
-            (id == CODEC_LZO ? encoder_write : encoder_finish)(encoder, piece, &packed, &error));
-        plain = bytes_after(plain, piece.size);
-    }
-    assert_succeeds(encoder_finish(encoder, plain, &packed, &error));
-    write_file(path, buffer_bytes(&packed));
-    if (id == CODEC_LZO)
-        write_file("in.lzo.index", encoder_block_index(encoder));
-    encoder_close(encoder);
-    buffer_free(&packed);
-    return path;
-}
-
 static void random_text_in_random_ranges(void **state)
 {
     (void)state;
     static const char *const delimiters[] = {NULL, NULL, "+", "+a", "+++", "\n\n"};
-    static const enum codec_id ids[] = {CODEC_BZIP2, CODEC_LZO, CODEC_GZIP};
-    for (int trial = 0; trial < 300; trial++) {
+    for (int trial = 0; trial < 400; trial++) {
         const char *delimiter = delimiters[random_below(COUNT_OF(delimiters))];
         if (delimiter)
             set_param(&params, PARAM_DELIMITER, delimiter);
@@ -102,13 +82,10 @@ static void random_text_in_random_ranges(void **state)
         buffer_printf(&plain, "%s", trial % 5 ? "" : "\xef\xbb\xbf");
         append_random(&plain, random_below(40), LITERAL("aab++\r\n\n"));
         struct buffer expected = plain_records(&text_input_format, buffer_bytes(&plain));
-        enum codec_id id = ids[trial % COUNT_OF(ids)];
-        if (codec_by_id(id)->method) {
-            const char *path = write_compressed(id, buffer_bytes(&plain), 2 + random_below(8));
-            assert_reads_as(&text_input_format, path, GIB, GIB, &expected);
-            assert_reads_as(&text_input_format, path, 1 + random_below(50), 1 + random_below(60),
-                            &expected);
-        }
+        const char *path = write_in_any_codec(buffer_bytes(&plain), 2 + random_below(8));
+        assert_reads_as(&text_input_format, path, GIB, GIB, &expected);
+        assert_reads_as(&text_input_format, path, 1 + random_below(50), 1 + random_below(60),
+                        &expected);
         buffer_free(&plain);
         buffer_free(&expected);
         params_free(&params);
@@ -297,9 +274,14 @@ static void damage_fails_some_range_or_is_harmless(void **state)
     static const struct {
         enum codec_id id;
         const char *victim;
-    } cases[] = {{CODEC_BZIP2, "in.bz2"}, {CODEC_LZO, "in.lzo"}, {CODEC_LZO, "in.lzo.index"}};
+    } cases[] = {{CODEC_BZIP2, "in.bz2"},
+                 {CODEC_GZIP, "in.bgz"},
+                 {CODEC_LZO, "in.lzo"},
+                 {CODEC_LZO, "in.lzo.index"}};
     for (size_t i = 0; i < COUNT_OF(cases) && codec_by_id(cases[i].id)->method; i++) {
-        const char *path = write_compressed(cases[i].id, buffer_bytes(&plain), 50);
+        const char *path = cases[i].id == CODEC_GZIP
+                               ? write_bgzf(buffer_bytes(&plain), 50)
+                               : write_compressed(cases[i].id, buffer_bytes(&plain), 50);
         struct buffer bytes = read_file(cases[i].victim);
         size_t refused = 0;
         for (size_t at = 0; at < bytes.size; at++) {
@@ -322,6 +304,164 @@ static void damage_fails_some_range_or_is_harmless(void **state)
     buffer_free(&plain);
     buffer_free(&records);
     buffer_free(&expected);
+}
+
+/* ---- BGZF ---- */
+
+static size_t count_ranges_with_records(const char *path, uint64_t step)
+{
+    size_t count = 0;
+    for (uint64_t start = 0, size = size_of(path); start < size; start += step) {
+        struct buffer records = {0};
+        struct input_range range = {path, start, MIN(step, size - start)};
+        assert_succeeds(read_range(&text_input_format, range, &records));
+        count += records.size > 0;
+        buffer_free(&records);
+    }
+    return count;
+}
+
+static void assert_reads_in_any_ranges(const char *path, const struct buffer *plain)
+{
+    set_param(&params, PARAM_INPUT_CODEC, "none");
+    struct buffer expected = plain_records(&text_input_format, buffer_bytes(plain));
+    params_free(&params);
+    for (uint64_t ranges = 1; ranges < 200; ranges += 1 + random_below(2 * ranges)) {
+        uint64_t step = divide_up(size_of(path), ranges);
+        assert_reads_as(&text_input_format, path, 1 + random_below(step), step, &expected);
+    }
+    buffer_free(&expected);
+}
+
+static void bgzf_is_known_by_its_header(void **state)
+{
+    (void)state;
+    static const char *const names[] = {"a.gz", "a.bgz", "a.BGZF"};
+    struct buffer plain = {0}, packed = {0};
+    append_random(&plain, 300000, LITERAL("abcdefgh\r\n"));
+    append_random(&plain, 400000, LITERAL("abcdefgh"));
+    append_random(&plain, 300000, LITERAL("abcdefgh\r\n"));
+    append_bgzf(&packed, buffer_bytes(&plain), 60000, 1);
+    for (size_t i = 0; i < COUNT_OF(names); i++) {
+        write_file(names[i], buffer_bytes(&packed));
+        assert_int_equal(codec_can_split(codec_for_path(names[i]), names[i], &params, &error), 1);
+        assert_reads_in_any_ranges(names[i], &plain);
+    }
+    set_param(&params, PARAM_INPUT_CODEC, "gzip");
+    assert_int_equal(codec_can_split(codec_for_path("a.gz"), "a.gz", &params, &error), 0);
+    set_param(&params, PARAM_INPUT_CODEC, "bgzf");
+    assert_int_equal(codec_can_split(codec_for_path("a.gz"), "a.gz", &params, &error), 1);
+    params_free(&params);
+    buffer_free(&plain);
+    buffer_free(&packed);
+}
+
+/* Text in which lines hold whole blocks, their end marker, and headers that claim any size. */
+static void append_likenesses(struct buffer *plain, size_t size)
+{
+    for (size += plain->size; plain->size < size;) {
+        buffer_append(plain, "x", 1);
+        size_t header = plain->size;
+        append_bgzf(plain, LITERAL("false\nrecords\n"), 6, (int)random_below(2));
+        if (!random_below(9))
+            plain->data[header + 17] = (char)random_below(4);
+        append_random(plain, random_below(99), LITERAL("abc"));
+        buffer_append(plain, "\n", 1);
+    }
+}
+
+static void the_likeness_of_a_block_starts_none(void **state)
+{
+    (void)state;
+    struct buffer plain = {0}, packed = {0};
+    append_likenesses(&plain, 400000);
+    append_bgzf(&packed, buffer_bytes(&plain), 30000, 0);
+    write_file("in.gz", buffer_bytes(&packed));
+    assert_reads_in_any_ranges("in.gz", &plain);
+    assert_true(count_ranges_with_records("in.gz", 50000) > 4);
+
+    /* This header claims just the rest of its block, so true ones follow it. */
+    buffer_truncate(&packed, 0);
+    faro_bytes text = LITERAL("a\nx\x1f\x8b\x08\x04\0\0\0\0\0\xff\6\0BC\2\0\x1f\0"
+                              "\nbcde\n");
+    append_bgzf_block(&packed, text, 0);
+    append_bgzf(&packed, LITERAL("f\ng\n"), 0, 0);
+    write_file("in.gz", buffer_bytes(&packed));
+    struct buffer expected = plain_records(&text_input_format, text);
+    buffer_printf(&expected, "f|g|");
+    for (size_t cut = 1; cut < packed.size; cut++)
+        assert_reads_as(&text_input_format, "in.gz", cut, GIB, &expected);
+    buffer_free(&expected);
+    buffer_free(&plain);
+    buffer_free(&packed);
+}
+
+static void bgzf_is_joined_with_ordinary_gzip(void **state)
+{
+    (void)state;
+    for (int trial = 0; trial < 4; trial++) {
+        struct buffer plain = {0}, packed = {0};
+        for (int part = 0; part < 4 + trial % 2; part++) {
+            size_t start = plain.size;
+            append_likenesses(&plain, random_below(200000));
+            faro_bytes text = bytes_after(buffer_bytes(&plain), start);
+            if (part % 2)
+                append_deflated(&packed, text, trial / 2, MAX_WBITS + 16);
+            else
+                append_bgzf(&packed, text, 30000, trial / 2);
+        }
+        buffer_append(&packed, (char[100]){0}, random_below(2) * 100);
+        write_file("in.gz", buffer_bytes(&packed));
+        assert_reads_in_any_ranges("in.gz", &plain);
+        buffer_free(&plain);
+        buffer_free(&packed);
+    }
+}
+
+static void a_misled_range_fails_the_one_before(void **state)
+{
+    (void)state;
+    /* In an ordinary member, a header that claims just the rest of the file. */
+    struct buffer packed = {0}, records = {0};
+    append_bgzf(&packed, LITERAL("a\n"), 0, 0);
+    size_t cut = packed.size + 1;
+    append_deflated(&packed,
+                    LITERAL("x\x1f\x8b\x08\x04\0\0\0\0\0\xff\6\0BC\2\0\x1f\0"
+                            "\nbcde\n"),
+                    0, MAX_WBITS + 16);
+    write_file("in.gz", buffer_bytes(&packed));
+    assert_refused(read_range(&text_input_format, (struct input_range){"in.gz", 0, cut}, &records),
+                   "in.gz cannot be read in splits: a gzip member holds the likeness");
+    buffer_free(&packed);
+    buffer_free(&records);
+}
+
+static void bgzf_that_is_cut_anywhere_is_refused(void **state)
+{
+    (void)state;
+    struct buffer plain = {0}, packed = {0}, records = {0};
+    append_random(&plain, 100, LITERAL("abc\n"));
+    for (size_t at = 0; at < plain.size; at += 20)
+        append_bgzf_block(&packed, bytes_of(plain.data + at, 20), 1);
+    size_t without_marker = packed.size;
+    append_bgzf(&packed, FARO_EMPTY, 0, 1);
+    for (size_t size = 1; size < packed.size; size++) {
+        write_file("in.gz", bytes_of(packed.data, size));
+        assert_refused(read_in_ranges(&text_input_format, "in.gz", 1 + random_below(99),
+                                      1 + random_below(99), &records),
+                       " data is cut short at byte ");
+    }
+    write_file("in.gz", bytes_of(packed.data, without_marker));
+    assert_refused(read_in_ranges(&text_input_format, "in.gz", GIB, GIB, &records),
+                   "lacks its end-of-file marker");
+    struct buffer expected = plain_records(&text_input_format, buffer_bytes(&plain));
+    set_param(&params, PARAM_INPUT_CODEC, "gzip");
+    assert_reads_as(&text_input_format, "in.gz", GIB, GIB, &expected);
+    params_free(&params);
+    buffer_free(&expected);
+    buffer_free(&plain);
+    buffer_free(&packed);
+    buffer_free(&records);
 }
 
 static void fixed_records(void **state)
@@ -380,7 +520,9 @@ static void only_some_codecs_are_split(void **state)
     assert_int_equal(count_splits("a.bz2", 30000000, CUT_BY_CODEC), 64);
     assert_int_equal(count_splits("a.bz2", 10000000, CUT_BY_CODEC), 16);
     assert_int_equal(count_splits("a.bz2", 30000000, CUT_PLAIN_ONLY), 1);
-    assert_int_equal(count_splits("a.gz", 32 * MIB, CUT_BY_CODEC), 1);
+    assert_int_equal(
+        count_splits(write_compressed(CODEC_GZIP, FARO_EMPTY, 0), 32 * MIB, CUT_BY_CODEC), 1);
+    assert_int_equal(count_splits(write_bgzf(FARO_EMPTY, 0), 32 * MIB, CUT_BY_CODEC), 64);
     assert_int_equal(count_splits("a.gz", 32 * MIB, CUT_ANYWHERE), 32);
     assert_int_equal(count_splits("a", 32 * MIB, CUT_NEVER), 1);
     if (!codec_by_id(CODEC_LZO)->method)
@@ -388,6 +530,28 @@ static void only_some_codecs_are_split(void **state)
     assert_int_equal(count_splits("a.lzo", 32 * MIB, CUT_BY_CODEC), 1);
     write_file("a.lzo.index", FARO_EMPTY);
     assert_int_equal(count_splits("a.lzo", 32 * MIB, CUT_BY_CODEC), 64);
+}
+
+static void a_job_of_the_first_release_keeps_its_splits(void **state)
+{
+    (void)state;
+    struct buffer plain = {0};
+    append_random(&plain, 9000, LITERAL("ab\n"));
+    set_param(&params, PARAM_SPLIT_MAX, "500");
+    const struct {
+        const struct input_format *format;
+        const char *path;
+    } cases[] = {{&text_input_format, write_bgzf(buffer_bytes(&plain), 999)},
+                 {&csv_input_format, write_compressed(CODEC_BZIP2, buffer_bytes(&plain), 999)}};
+    for (size_t i = 0; i < 2 * COUNT_OF(cases); i++) {
+        struct input_plan plan = {.sizing = i % 2 ? SIZING_OF_FIRST_RELEASE : SIZING_BY_ROOT};
+        struct input_request request = {&cases[i / 2].path, 1, "/out", .params = &params};
+        assert_succeeds(cases[i / 2].format->plan(&request, &plan, &error));
+        assert_int_equal(plan.splits.count == 1, i % 2);
+        input_plan_free(&plan);
+    }
+    params_free(&params);
+    buffer_free(&plain);
 }
 
 int main(void)
@@ -401,9 +565,17 @@ int main(void)
         cmocka_unit_test(bzip2_data_of_every_texture),
         test_in_temp_directory(changed_bzip2_blocks_decode_as_in_libbz2),
         test_in_temp_directory(damage_fails_some_range_or_is_harmless),
+        test_in_temp_directory(bgzf_is_known_by_its_header),
+        test_in_temp_directory(the_likeness_of_a_block_starts_none),
+        test_in_temp_directory(bgzf_is_joined_with_ordinary_gzip),
+        test_in_temp_directory(a_misled_range_fails_the_one_before),
+        test_in_temp_directory(bgzf_that_is_cut_anywhere_is_refused),
         test_in_temp_directory(fixed_records),
         test_in_temp_directory(what_is_inside_is_checked),
         test_in_temp_directory(only_some_codecs_are_split),
+        test_in_temp_directory(a_job_of_the_first_release_keeps_its_splits),
     };
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    int failures = cmocka_run_group_tests(tests, NULL, NULL);
+    kept_reader_close(&kept);
+    return failures;
 }

@@ -1,7 +1,8 @@
+#include "base/hash.h"
 #include "base/shortest.h"
 #include "format/csv/table.h"
 #include "format/formats.h"
-#include "support.h"
+#include "packing.h"
 
 #include <math.h>
 #include <stdio.h>
@@ -10,24 +11,33 @@
 
 static struct error error;
 static uint64_t tallies[TABLE_TALLIES]; /* of the ranges read so far */
+static uint64_t offsets;                /* a hash of their rows' */
 
-/* Appends a range's rows, with a NUL after each field and \1 after each row. */
-static int read_range_as(const char *format, struct input_range range, const struct params *params,
-                         struct buffer *rows)
+/* Appends the rows, with a NUL after each field and \1 after each row. */
+static int read_rows(struct table_reader *reader, struct buffer *rows)
 {
-    struct table_reader reader;
-    int status = table_reader_open(&reader, format, &range, params, &error) ? -1 : 1;
-    for (faro_bytes text; status > 0 && (status = table_reader_next(&reader, &text, &error)) > 0;) {
-        for (size_t i = 0; i < reader.columns; i++) {
-            struct cell cell = reader.row.cells.items[i];
+    int status;
+    for (faro_bytes text; (status = table_reader_next(reader, &text, &error)) > 0;) {
+        for (size_t i = 0; i < reader->columns; i++) {
+            struct cell cell = reader->row.cells.items[i];
             char *end = copy_cell(buffer_extend(rows, cell.size + COPY_SLACK), cell);
             *end++ = '\0';
             buffer_truncate(rows, (size_t)(end - rows->data));
         }
         buffer_append(rows, "\1", 1);
+        offsets = hash_chain(offsets, reader->row_offset);
     }
     for (size_t i = 0; i < TABLE_TALLIES; i++)
-        tallies[i] += reader.tallies[i];
+        tallies[i] += reader->tallies[i];
+    return status;
+}
+
+static int read_range_as(const char *format, struct input_range range, const struct params *params,
+                         struct buffer *rows)
+{
+    struct table_reader reader;
+    int status =
+        table_reader_open(&reader, format, &range, params, &error) ? -1 : read_rows(&reader, rows);
     table_reader_close(&reader);
     return status;
 }
@@ -37,29 +47,70 @@ static int read_range(struct input_range range, const struct params *params, str
     return read_range_as("csv", range, params, rows);
 }
 
-static void assert_rows_in_splits(size_t size, size_t split_size, const struct params *params,
+static uint64_t size_of(const char *path)
+{
+    struct vfs_status status;
+    assert_succeeds(vfs_stat(path, &status, &error));
+    return status.size;
+}
+
+/* Each split has a new reader, or with `moves` mostly that of the one before, or of one elsewhere.
+ */
+static void read_splits(const char *path, size_t split_size, bool moves,
+                        const struct params *params, struct buffer *rows)
+{
+    struct table_reader reader = {0};
+    struct input_range range;
+    for (size_t start = 0, size = size_of(path); start < size; start += split_size) {
+        if (moves && !random_below(4)) {
+            range = (struct input_range){path, random_below(size), 1};
+            table_reader_close(&reader);
+            assert_succeeds(table_reader_open(&reader, "csv", &range, params, &error));
+            for (faro_bytes text; table_reader_next(&reader, &text, &error) > 0;)
+                continue;
+        }
+        range = (struct input_range){path, start, MIN(split_size, size - start)};
+        int moved = moves && start ? table_reader_move(&reader, &range, &error) : 0;
+        assert_succeeds(moved < 0);
+        if (!moved) {
+            table_reader_close(&reader);
+            assert_succeeds(table_reader_open(&reader, "csv", &range, params, &error));
+        }
+        assert_succeeds(read_rows(&reader, rows));
+    }
+    table_reader_close(&reader);
+}
+
+/* The tallies must be those of the plain file, read whole. */
+static void assert_rows_in_splits(const char *path, size_t split_size, const struct params *params,
                                   faro_bytes expected)
 {
     struct buffer rows = {0};
-    uint64_t tallies_of_whole[TABLE_TALLIES];
+    uint64_t tallies_of_whole[TABLE_TALLIES], offsets_without_moves = 0;
     memset(tallies, 0, sizeof tallies);
-    assert_succeeds(read_range((struct input_range){PATH, 0, size}, params, &rows));
+    assert_succeeds(read_range((struct input_range){PATH, 0, size_of(PATH)}, params, &rows));
     memcpy(tallies_of_whole, tallies, sizeof tallies);
-    memset(tallies, 0, sizeof tallies);
-    buffer_truncate(&rows, 0);
-    for (size_t start = 0; start < size; start += split_size)
-        assert_succeeds(read_range((struct input_range){PATH, start, MIN(split_size, size - start)},
-                                   params, &rows));
-    assert_bytes_equal(buffer_bytes(&rows), expected);
-    assert_memory_equal(tallies, tallies_of_whole, sizeof tallies);
+    for (int moves = 0; moves < 2; moves++) {
+        memset(tallies, 0, sizeof tallies);
+        buffer_truncate(&rows, 0);
+        offsets_without_moves = offsets;
+        offsets = 0;
+        read_splits(path, split_size, moves, params, &rows);
+        assert_bytes_equal(buffer_bytes(&rows), expected);
+        assert_memory_equal(tallies, tallies_of_whole, sizeof tallies);
+    }
+    assert_int_equal(offsets, offsets_without_moves);
     buffer_free(&rows);
 }
 
 static void assert_rows(faro_bytes file, const struct params *params, faro_bytes expected)
 {
     write_file(PATH, file);
-    for (size_t split_size = 1; split_size <= file.size; split_size++)
-        assert_rows_in_splits(file.size, split_size, params, expected);
+    for (size_t split_size = 1; split_size <= file.size; split_size++) {
+        assert_rows_in_splits(PATH, split_size, params, expected);
+        const char *packed = write_in_any_codec(file, 2 + random_below(9));
+        assert_rows_in_splits(packed, 20 + random_below(99), params, expected);
+    }
 }
 
 static void test_known_tables_at_every_split_size(void **state)
@@ -173,7 +224,12 @@ static void test_random_tables_come_back_from_any_splits(void **state)
         make_table(&file, &rows, is_large ? 700 * KIB : random_below(9 * KIB), style);
         write_file(PATH, buffer_bytes(&file));
         for (size_t splits = 1; splits < 100; splits = 2 * splits + 1 + random_below(9))
-            assert_rows_in_splits(file.size, file.size / splits + 1, &params, buffer_bytes(&rows));
+            assert_rows_in_splits(PATH, file.size / splits + 1, &params, buffer_bytes(&rows));
+        const char *packed =
+            write_in_any_codec(buffer_bytes(&file), 9 + file.size / (1 + random_below(30)));
+        for (size_t splits = 1; splits < (is_large ? 9 : 40); splits = 3 * splits + random_below(9))
+            assert_rows_in_splits(packed, size_of(packed) / splits + 1, &params,
+                                  buffer_bytes(&rows));
         params_free(&params);
         buffer_free(&file);
         buffer_free(&rows);
@@ -184,7 +240,7 @@ static void test_damaged_tables_give_one_outcome_in_any_splits(void **state)
 {
     (void)state;
     int refused = 0;
-    for (int round = 0; round < 200; round++) {
+    for (int round = 0; round < 400; round++) {
         struct buffer file = {0}, rows = {0}, ignored = {0};
         struct style style = {false, random_below(2), random_below(2)};
         struct params params = params_for_made_table(style, 600);
@@ -192,16 +248,17 @@ static void test_damaged_tables_give_one_outcome_in_any_splits(void **state)
         file.data[6 + random_below(file.size - 6)] = "\"\",\n"[random_below(4)];
         write_file(PATH, buffer_bytes(&file));
         buffer_truncate(&rows, 0);
-        size_t split_size = file.size / (2 + random_below(12)) + 1;
+        const char *path = round % 2 ? PATH : write_in_any_codec(buffer_bytes(&file), 500);
+        size_t size = size_of(path), split_size = size / (2 + random_below(12)) + 1;
         if (!read_range((struct input_range){PATH, 0, file.size}, &params, &rows)) {
-            assert_rows_in_splits(file.size, split_size, &params, buffer_bytes(&rows));
+            assert_rows_in_splits(path, split_size, &params, buffer_bytes(&rows));
         } else {
             struct error whole = error;
             int failures = 0;
-            for (size_t start = 0; start < file.size; start += split_size) {
-                struct input_range range = {PATH, start, MIN(split_size, file.size - start)};
+            for (size_t start = 0; start < size; start += split_size) {
+                struct input_range range = {path, start, MIN(split_size, size - start)};
                 if (read_range(range, &params, &ignored) && ++failures)
-                    assert_string_equal(error.message, whole.message);
+                    assert_string_equal(error.message + strlen(path), whole.message + strlen(PATH));
             }
             assert_true(whole.permanent && failures > 0);
             refused++;
@@ -211,7 +268,25 @@ static void test_damaged_tables_give_one_outcome_in_any_splits(void **state)
         buffer_free(&rows);
         buffer_free(&ignored);
     }
-    assert_in_range(refused, 30, 199);
+    assert_in_range(refused, 60, 399);
+}
+
+static void test_a_decoder_shows_no_more_of_the_top(void **state)
+{
+    (void)state;
+    /* Only the last row tells that the separator is no semicolon. */
+    struct buffer file = {0}, ignored = {0};
+    buffer_printf(&file, "a,b;c\n");
+    for (int row = 0; row < 40; row++)
+        buffer_printf(&file, "x,y;%03000d\n", row);
+    buffer_printf(&file, "x,y\n");
+    write_file(PATH, buffer_bytes(&file));
+    const char *paths[] = {PATH, write_compressed(CODEC_BZIP2, buffer_bytes(&file), 0)};
+    for (size_t i = 0; i < COUNT_OF(paths); i++)
+        assert_refused(read_range((struct input_range){paths[i], 0, size_of(paths[i])},
+                                  &(struct params){0}, &ignored),
+                       "two separators fit");
+    buffer_free(&file);
 }
 
 static void test_what_is_written_is_read_back_without_options(void **state)
@@ -356,6 +431,7 @@ int main(void)
         test_in_temp_directory(test_known_tables_at_every_split_size),
         test_in_temp_directory(test_random_tables_come_back_from_any_splits),
         test_in_temp_directory(test_damaged_tables_give_one_outcome_in_any_splits),
+        test_in_temp_directory(test_a_decoder_shows_no_more_of_the_top),
         test_in_temp_directory(test_odd_rows_at_every_split_size),
         test_in_temp_directory(test_what_is_written_is_read_back_without_options),
         cmocka_unit_test(test_vector_marks_equal_portable_ones),

@@ -40,17 +40,39 @@ static bool has_number(const struct row *row)
     return false;
 }
 
-static struct trial try_separator(struct table_reader *reader, char separator)
+/* A copy of the first rows. A decoder loads more than it is asked for, which must not count. */
+struct top {
+    struct buffer text;
+    bool is_all;
+};
+
+static int copy_top(struct window *window, struct top *top, struct error *error)
+{
+    size_t size = SAMPLE_SIZE;
+    for (size_t first_line = scanner.find_line_end(window->bytes); size <= first_line + 1;)
+        size *= 2;
+    if (window_fill(window, size + 1, error))
+        return -1;
+    top->is_all = window->bytes.size <= size;
+    size = MIN(size, window->bytes.size);
+    buffer_append(&top->text, window->bytes.data, size);
+    buffer_append(&top->text, (char[MARK_STRIDE]){0}, MARK_STRIDE);
+    top->text.size = size;
+    return top->text.failed ? error_no_memory(error) : 0;
+}
+
+static struct trial try_separator(struct table_reader *reader, const struct top *top,
+                                  char separator)
 {
     struct dialect dialect = dialect_with(&reader->options, separator, reader->options.trims);
     struct row *row = &reader->row;
     struct trial trial = {.is_even = true};
-    faro_bytes text = reader->window.bytes;
+    faro_bytes text = buffer_bytes(&top->text);
     bool in_title = true, may_be_header = false;
     size_t lines = 0, wide_rows = 0, title_lines = 0;
     double number;
     for (size_t rows = 0; rows < SAMPLE_ROWS && text.size; rows++) {
-        enum row_status status = split_row(text, window_at_file_end(&reader->window), dialect, row);
+        enum row_status status = split_row(text, top->is_all, dialect, row);
         if (status != ROW_WHOLE && (rows || status != ROW_UNFINISHED)) {
             trial.is_even &= status == ROW_UNFINISHED;
             break;
@@ -122,10 +144,11 @@ static int refuse_other_language(const struct table_reader *reader, struct error
 }
 
 /* For a first row without a tab. */
-static int refuse_csv_as_tsv(struct table_reader *reader, struct error *error)
+static int refuse_csv_as_tsv(struct table_reader *reader, const struct top *top,
+                             struct error *error)
 {
     for (const char *next = USUAL_SEPARATORS; *next; next++) {
-        struct trial trial = try_separator(reader, *next);
+        struct trial trial = try_separator(reader, top, *next);
         if (trial.width > 1 && 2 * trial.split_rows > trial.rows)
             return error_permanent(error,
                                    "this has no tab, but %s between its fields. Say --input-format "
@@ -138,7 +161,8 @@ static int refuse_csv_as_tsv(struct table_reader *reader, struct error *error)
     return 0;
 }
 
-int table_choose_dialect(struct table_reader *reader, uint64_t lines_above, struct error *error)
+static int choose_dialect(struct table_reader *reader, const struct top *top, uint64_t lines_above,
+                          struct error *error)
 {
     const struct table_options *options = &reader->options;
     if (!options->has_said_separator && refuse_other_language(reader, error))
@@ -149,7 +173,7 @@ int table_choose_dialect(struct table_reader *reader, uint64_t lines_above, stru
     size_t title_lines = 0;
     bool has_comma_numbers = false;
     for (const char *next = *chosen ? chosen : USUAL_SEPARATORS; *next; next++) {
-        struct trial trial = try_separator(reader, *next);
+        struct trial trial = try_separator(reader, top, *next);
         /* A spreadsheet saves a single column without a separator, and 1,5 without quotes. */
         if (!*chosen && trial.width == 1 && trial.number_rows &&
             trial.number_rows == trial.split_rows && options->point != '.') {
@@ -176,7 +200,7 @@ int table_choose_dialect(struct table_reader *reader, uint64_t lines_above, stru
                                "with -D %s=%" PRIu64 "; if it is the header, say -D %s=0",
                                PARAM_TABLE_SKIP, lines_above + title_lines, PARAM_TABLE_SKIP);
     if (*chosen == '\t' && !options->has_said_separator && best.width < 2 &&
-        refuse_csv_as_tsv(reader, error))
+        refuse_csv_as_tsv(reader, top, error))
         return -1;
     if (has_comma_numbers && best.width < 2 && !options->point)
         return error_permanent(error,
@@ -190,4 +214,13 @@ int table_choose_dialect(struct table_reader *reader, uint64_t lines_above, stru
     bool trims = options->trims < 0 ? best.is_padded : options->trims;
     reader->dialect = dialect_with(options, separator, trims);
     return 0;
+}
+
+int table_choose_dialect(struct table_reader *reader, uint64_t lines_above, struct error *error)
+{
+    struct top top = {0};
+    bool failed =
+        copy_top(&reader->window, &top, error) || choose_dialect(reader, &top, lines_above, error);
+    buffer_free(&top.text);
+    return failed ? -1 : 0;
 }

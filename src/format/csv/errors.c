@@ -8,15 +8,27 @@
 #define ADVISE_ESCAPE                                                                              \
     "If a backslash escapes quotes, as in Spark's files, say -D " PARAM_TABLE_ESCAPE "='\\'"
 
+/* About how much data the file has before an offset of the reader's window. */
+static double data_before(const struct table_reader *reader, uint64_t offset)
+{
+    uint64_t origin = reader->window.decoded_from;
+    return (double)origin * window_expansion(&reader->window) + (double)(offset - origin);
+}
+
 static int count_lines_before(const struct table_reader *reader, uint64_t offset, uint64_t *lines,
                               struct error *error)
 {
-    struct input_range start = {reader->range->path, 0, 0};
+    /* The offset counts on from the end of these blocks. */
+    struct input_range before = {reader->range->path, 0, reader->window.decoded_from};
+    uint64_t beyond = offset - before.length;
     struct window window;
-    int status = window_open(&window, &start, reader->params, false, WINDOW_READ_SIZE, error);
-    for (bool after_cr = false; !status && window.offset < MIN(offset, window.file_size);) {
+    int status =
+        window_open(&window, &before, reader->params, before.length > 0, WINDOW_READ_SIZE, error);
+    for (bool after_cr = false;
+         !status && window.offset < MIN(window.range_end + beyond, window.file_size);) {
         status = window_fill(&window, WINDOW_READ_SIZE, error);
-        faro_bytes text = window_take(&window, MIN(window.bytes.size, offset - window.offset)).data;
+        uint64_t left = window.range_end + beyond - window.offset;
+        faro_bytes text = window_take(&window, MIN(window.bytes.size, left)).data;
         if (text.size) {
             *lines += scanner.count_line_ends(text) - (after_cr && text.data[0] == '\n');
             after_cr = text.data[text.size - 1] == '\r';
@@ -32,15 +44,22 @@ int table_locate_error(const struct table_reader *reader, uint64_t offset, struc
     uint64_t lines = 0;
     if (!reader->range)
         return -1;
-    if (offset > MOST_BYTES_TO_LOCATE || count_lines_before(reader, offset, &lines, &ignored))
-        return error_prefix(error, "%s, byte %" PRIu64, reader->range->path, offset);
-    return error_prefix(error, "%s, line %" PRIu64, reader->range->path, lines + 1);
+    const char *path = reader->range->path;
+    uint64_t origin = reader->window.decoded_from;
+    if (data_before(reader, offset) <= MOST_BYTES_TO_LOCATE &&
+        !count_lines_before(reader, offset, &lines, &ignored))
+        return error_prefix(error, "%s, line %" PRIu64, path, lines + 1);
+    if (!origin)
+        return error_prefix(error, "%s, byte %" PRIu64, path, offset);
+    return error_prefix(error, "%s, byte %" PRIu64 " of the data in the blocks from byte %" PRIu64,
+                        path, offset - origin, origin);
 }
 
 int table_blame_first_fault(const struct table_reader *reader, struct error *error)
 {
     struct input_range before = {reader->range->path, 0, reader->range->start};
-    if (!error->permanent || !before.length || before.length > MOST_BYTES_TO_LOCATE)
+    if (!error->permanent || !before.length ||
+        data_before(reader, before.length) > MOST_BYTES_TO_LOCATE)
         return -1;
     struct table_reader scout;
     struct error earlier;

@@ -14,10 +14,12 @@ static int plan_tables(const struct input_request *request, struct input_plan *p
                        struct error *error)
 {
     struct table_options options;
+    /* A resumed job must find the splits that it began with. */
+    enum cutting cutting = plan->sizing == SIZING_OF_FIRST_RELEASE ? CUT_PLAIN_ONLY : CUT_BY_CODEC;
     return table_options_read(&options, "csv", request->params, error) ||
                    list_input_files(request, check_is_text, plan, error)
                ? -1
-               : split_files(plan, request->params, CUT_PLAIN_ONLY, error);
+               : split_files(plan, request->params, cutting, error);
 }
 
 /* False if the file's spare column, if any, is empty throughout. What cannot be read is left to the
@@ -100,6 +102,11 @@ static bool next_tally(const struct reader *base, size_t *cursor, struct reader_
     return false;
 }
 
+static int move_to(struct reader *base, const struct input_range *range, struct error *error)
+{
+    return table_reader_move((struct table_reader *)base, range, error);
+}
+
 static void close_table(struct reader *base)
 {
     table_reader_close((struct table_reader *)base);
@@ -120,6 +127,7 @@ static struct reader *open_table(const char *format, const struct input_range *r
                                   .name = range->path,
                                   .next = table_next_batch,
                                   .close = close_table,
+                                  .move_to = move_to,
                                   .read_columns = table_read_columns,
                                   .expect_columns = expect_columns,
                                   .expansion = expansion,

@@ -21,18 +21,34 @@ int table_reader_open(struct table_reader *reader, const char *format,
                       struct error *error)
 {
     *reader = (struct table_reader){.format = format, .range = range, .params = params};
+    struct window *window = &reader->window;
     if (table_options_read(&reader->options, format, params, error) ||
-        window_open(&reader->window, range, params, false, WINDOW_READ_SIZE, error))
+        window_open(window, range, params, range->length > 0, WINDOW_READ_SIZE, error))
         return -1;
-    if (!reader->window.decoder)
-        window_seek(&reader->window, 0);
-    if (check_decoded_text(&reader->window, range->path, params, error) ||
-        table_read_head(reader, error))
+    if (range->start)
+        window_set_range(window, 0, range->start);
+    if (check_decoded_text(window, range->path, params, error) || table_read_head(reader, error))
         return -1;
+    reader->top_end = window->by_blocks ? decoder_position(window->decoder) : reader->data_start;
     /* Every range reads the top, and the first counts it. */
     if (range->start || !range->length)
         memset(reader->tallies, 0, sizeof reader->tallies);
-    return range->start > reader->data_start ? table_seek_first_row(reader, error) : 0;
+    reader->is_at_row = true;
+    return range->start ? table_seek_first_row(reader, error) : 0;
+}
+
+int table_reader_move(struct table_reader *reader, const struct input_range *range,
+                      struct error *error)
+{
+    if (range->start <= reader->top_end)
+        return 0;
+    reader->is_at_row &= range->start == reader->window.asked_end;
+    reader->range = range;
+    reader->columns += reader->has_dropped_spare_column;
+    reader->has_spare_column |= reader->has_dropped_spare_column;
+    reader->has_dropped_spare_column = false;
+    memset(reader->tallies, 0, sizeof reader->tallies);
+    return table_seek_first_row(reader, error) ? -1 : 1;
 }
 
 void table_reader_close(struct table_reader *reader)
@@ -54,6 +70,7 @@ int table_expect_columns(struct table_reader *reader, size_t count, struct error
     if (may_drop && filled_width(&reader->row) <= count) {
         reader->columns = count;
         reader->has_spare_column = false;
+        reader->has_dropped_spare_column = true;
     }
     return reader->columns == count
                ? 0
@@ -110,7 +127,7 @@ __attribute__((always_inline)) static inline int next_row(struct table_reader *r
                                                           faro_bytes *text, struct error *error)
 {
     struct window *window = &reader->window;
-    while (window->offset < MIN(window->range_end, window->file_size)) {
+    while (is_in_range(window)) {
         if (UNLIKELY(!window->bytes.size)) {
             if (window_extend(window, SIZE_MAX, error))
                 return -1;

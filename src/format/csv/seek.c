@@ -1,16 +1,79 @@
 /* Finding the first row of a range.
  *
- * Whether a line break ends a row depends on all the quotes before it. So a reader starts a little
- * before its range, in every place that the text there could be in, and follows them all. A wrong
- * one soon joins the right one, or breaks the grammar, or is quoted for longer than a row may be.
- * If two are left at the range's start, the reader starts further back, at worst at the header.
+ * Whether a line break ends a row depends on all the quotes before it. Usually the text after the
+ * range's first line break shows that it does, since no quoted field could go on like that. If not,
+ * a reader starts a little before its range, in every place that the text there could be in, and
+ * follows them all. A wrong one soon joins the right one, or breaks the grammar, or is quoted for
+ * longer than a row may be. If two are left at the range's start, the reader starts further back,
+ * at worst at the header.
  *
- * That is exact where all before the range is well-formed. Where it is not, the job fails anyway,
- * in the range with the first fault; and later ranges, which may be misled,
- * name that same fault. */
+ * That is exact where all rows that start before the range are well-formed. Where they are not, the
+ * job fails anyway, in the range with the first fault; and later ranges, which may be misled, name
+ * that same fault. */
 #include "format/csv/steps.h"
 
 #define FIRST_LOOK_BACK (4 * KIB)
+/* Unlike what lies behind, this is kept in memory. It is more than a row may usually have. */
+#define MOST_LOOK_AHEAD (2 * MIB)
+
+static int start_at(struct window *window, uint64_t start, uint64_t end, struct error *error)
+{
+    window_set_range(window, start, end);
+    return window_skip_to(window, start, error);
+}
+
+/* Moves past the first line end, or with `quoting` past the first outside quotes. 1 if the range
+ * has one, 0 if not, or -1. */
+static int pass_line_end(struct table_reader *reader, struct quoting *quoting, struct error *error)
+{
+    struct window *window = &reader->window;
+    while (is_in_range(window)) {
+        if (!window->bytes.size && window_extend(window, SIZE_MAX, error))
+            return -1;
+        size_t size = scanner.find_line_end(window->bytes);
+        bool ends_line = size < window->bytes.size;
+        faro_bytes text = window_take(window, size + ends_line).data;
+        if (quoting)
+            follow_quotes(quoting, text, reader->dialect, reader->options.row_limit);
+        if (quoting && quoting->place == IMPOSSIBLE) {
+            error_permanent(error, "the quotes before this are malformed");
+            table_locate_error(reader, window->offset, error);
+            return table_blame_first_fault(reader, error);
+        }
+        if (ends_line && (!quoting || quoting->place != IN_QUOTES)) {
+            reader->follows_cr = text.data[size] == '\r';
+            return is_in_range(window);
+        }
+    }
+    return 0;
+}
+
+/* ---- Looking ahead ---- */
+
+/* 1 if the window's text may be the rest of a quoted field, 0 if not, or -1. */
+static int may_be_quoted(struct table_reader *reader, struct error *error)
+{
+    struct window *window = &reader->window;
+    struct quoting quoting = {IN_QUOTES, 0};
+    for (size_t followed = 0; quoting.place >= IN_QUOTES && followed < MOST_LOOK_AHEAD;) {
+        if (followed == window->bytes.size && window_extend(window, MOST_LOOK_AHEAD, error))
+            return -1;
+        faro_bytes text = bytes_after(window->bytes, followed);
+        if (!text.size)
+            return quoting.place >= AFTER_QUOTE;
+        const char *last = quoting.place == IN_QUOTES
+                               ? memchr(text.data, reader->dialect.quote, text.size)
+                               : text.data;
+        text.size = last ? (size_t)(last + 1 - text.data) : text.size;
+        follow_quotes(&quoting, text, reader->dialect, reader->options.row_limit);
+        if (quoting.place == IMPOSSIBLE)
+            return 0;
+        followed += text.size;
+    }
+    return 1;
+}
+
+/* ---- Looking back ---- */
 
 /* Ways that have met stay together, so one of them will do. */
 static void drop_met_ways(struct quoting *ways, size_t count)
@@ -26,16 +89,17 @@ static bool can_occur(enum place place, struct dialect dialect)
     return (place != IN_COMMENT || dialect.comment) && (place != AFTER_ESCAPE || dialect.escape);
 }
 
-/* Follows the text from the window's start up to `end`, in each of several ways. */
-static int follow_to(struct table_reader *reader, uint64_t end, struct quoting *ways, size_t count,
-                     struct error *error)
+/* Follows the text to the end of the window's range, in each of several ways. */
+static int follow_range(struct table_reader *reader, struct quoting *ways, size_t count,
+                        struct error *error)
 {
     struct window *window = &reader->window;
-    while (window->offset < MIN(end, window->file_size)) {
+    while (window->offset < MIN(window->range_end, window->file_size)) {
         if (!window->bytes.size &&
-            window_fill(window, MIN(WINDOW_READ_SIZE, end - window->offset), error))
+            window_fill(window, MIN(WINDOW_READ_SIZE, window->range_end - window->offset), error))
             return -1;
-        faro_bytes text = window_take(window, MIN(window->bytes.size, end - window->offset)).data;
+        faro_bytes text =
+            window_take(window, MIN(window->bytes.size, window->range_end - window->offset)).data;
         for (size_t i = 0; i < count; i++)
             follow_quotes(&ways[i], text, reader->dialect, reader->options.row_limit);
         drop_met_ways(ways, count);
@@ -43,23 +107,21 @@ static int follow_to(struct table_reader *reader, uint64_t end, struct quoting *
     return 0;
 }
 
-/* Moves the window to an offset, and finds out what place in a row that is. */
-static int find_place(struct table_reader *reader, uint64_t offset, struct quoting *found,
+/* Finds out at what place in a row a range from `start` begins. */
+static int find_place(struct table_reader *reader, uint64_t start, struct quoting *found,
                       struct error *error)
 {
     struct window *window = &reader->window;
+    uint64_t limit = reader->options.row_limit;
     *found = (struct quoting){AT_ROW_START, 0};
-    if (!reader->dialect.quote)
-        return window_skip_to(window, offset, error);
-    for (uint64_t back = MIN(FIRST_LOOK_BACK, reader->options.row_limit);
-         !window->decoder && back < offset - reader->data_start;
-         back = MAX(4 * back, reader->options.row_limit + back)) {
+    for (uint64_t back = MIN(FIRST_LOOK_BACK, limit); reader->top_end + back < start;
+         back = window->by_blocks ? 2 * back : MAX(4 * back, limit + back)) {
         struct quoting ways[IMPOSSIBLE];
         for (enum place place = 0; place < IMPOSSIBLE; place++)
             ways[place] =
                 (struct quoting){can_occur(place, reader->dialect) ? place : IMPOSSIBLE, 0};
-        window_seek(window, offset - back);
-        if (follow_to(reader, offset, ways, COUNT_OF(ways), error))
+        if (start_at(window, start - back, start, error) ||
+            follow_range(reader, ways, COUNT_OF(ways), error))
             return -1;
         unsigned places = 0;
         for (size_t i = 0; i < COUNT_OF(ways); i++)
@@ -69,35 +131,32 @@ static int find_place(struct table_reader *reader, uint64_t offset, struct quoti
             return 0;
         }
     }
-    if (!window->decoder)
-        window_seek(window, reader->data_start);
-    return follow_to(reader, offset, found, 1, error);
+    window_set_range(window, 0, start);
+    return window_skip_to(window, reader->data_start, error)
+               ? -1
+               : follow_range(reader, found, 1, error);
 }
 
-/* The first row follows the first line end outside quotes, from the byte before the range on. */
 int table_seek_first_row(struct table_reader *reader, struct error *error)
 {
     struct window *window = &reader->window;
-    struct quoting quoting;
-    if (find_place(reader, reader->range->start - 1, &quoting, error))
-        return -1;
-    while (window->offset < MIN(window->range_end, window->file_size)) {
-        if (!window->bytes.size && window_extend(window, SIZE_MAX, error))
-            return -1;
-        size_t size = scanner.find_line_end(window->bytes);
-        bool ends_line = size < window->bytes.size;
-        faro_bytes text = window_take(window, size + ends_line).data;
-        if (reader->dialect.quote)
-            follow_quotes(&quoting, text, reader->dialect, reader->options.row_limit);
-        if (quoting.place == IMPOSSIBLE) {
-            error_permanent(error, "the quotes before this are malformed");
-            table_locate_error(reader, window->offset, error);
-            return table_blame_first_fault(reader, error);
-        }
-        if (ends_line && quoting.place != IN_QUOTES) {
-            reader->follows_cr = text.data[size] == '\r';
-            break;
-        }
+    const struct input_range *range = reader->range;
+    /* Without blocks, the line end before the first row may be the byte before the range. */
+    uint64_t start = range->start - !window->by_blocks, end = range->start + range->length;
+    /* A row at which the range before has stopped needs no search. */
+    if (reader->is_at_row && window->offset >= window->range_end + window->by_blocks) {
+        uint64_t row = range->start + window->offset - window->range_end;
+        window_set_range(window, start, end);
+        return window_skip_to(window, row, error);
     }
-    return 0;
+    int found = start_at(window, start, end, error) ? -1 : pass_line_end(reader, NULL, error);
+    int is_in_doubt = found > 0 && reader->dialect.quote ? may_be_quoted(reader, error) : 0;
+    if (is_in_doubt > 0) {
+        struct quoting quoting;
+        found = find_place(reader, start, &quoting, error) || start_at(window, start, end, error)
+                    ? -1
+                    : pass_line_end(reader, &quoting, error);
+    }
+    reader->is_at_row = found > 0;
+    return found < 0 || is_in_doubt < 0 ? -1 : 0;
 }

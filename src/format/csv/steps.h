@@ -30,7 +30,15 @@ int table_read_names(struct table_reader *reader, struct error *error);
 
 /* ---- Rows ---- */
 
-/* Moves the window from data_start to the first row of a range that starts later. */
+/* Whether a row at the window's start may be the range's. At the end of what is loaded, only
+ * loading more settles that. */
+static inline bool is_in_range(const struct window *window)
+{
+    return window->offset < MIN(window->range_end + window->by_blocks, window->file_size);
+}
+
+/* Moves the window to the first row of a range that does not start at 0. Either the window has the
+ * range before it, and is_at_row, or the range lies beyond top_end. */
 int table_seek_first_row(struct table_reader *reader, struct error *error);
 /* Splits the row at the window's start, loading more as needed. A fault is a permanent error. */
 int table_load_row(struct table_reader *reader, struct error *error);

@@ -1,6 +1,7 @@
 /* Reading tables: the "csv" and "tsv" input formats. docs/tables.md has the rules.
  *
- * A range owns the rows whose first byte lies in it. */
+ * A range owns the rows whose first byte lies in it. In compressed blocks the byte before a range
+ * is out of reach, so there it owns the rows that follow one of its bytes, as with text. */
 #ifndef FARO_FORMAT_CSV_TABLE_H
 #define FARO_FORMAT_CSV_TABLE_H
 
@@ -86,13 +87,16 @@ struct table_reader {
     struct buffer names; /* fields, all different */
     size_t columns;
     bool has_spare_column; /* the last, which is there since the header ends in a separator */
-    struct buffer header;  /* as it lies in the file */
+    bool has_dropped_spare_column; /* for this range */
+    struct buffer header;          /* as it lies in the file */
     uint64_t data_start;
+    uint64_t top_end; /* a range of the file from here on has nothing above data_start */
     struct table_clues clues;
 
     struct row row;  /* the latest, which has at least `columns` cells */
     faro_bytes text; /* of that row */
     uint64_t row_offset;
+    bool is_at_row; /* the window is, unless the range has none */
     bool follows_cr;
     bool row_is_bad;
     uint64_t tallies[TABLE_TALLIES];
@@ -106,6 +110,9 @@ struct table_reader {
  * outlive the reader, which the caller closes, also after an error. */
 int table_reader_open(struct table_reader *reader, const char *format,
                       const struct input_range *range, const struct params *params,
+                      struct error *error);
+/* As a reader's move_to. */
+int table_reader_move(struct table_reader *reader, const struct input_range *range,
                       struct error *error);
 /* 1 with a row, 0 at the end, or -1. */
 int table_reader_next(struct table_reader *reader, faro_bytes *text, struct error *error);

@@ -30,6 +30,12 @@ static int plan_text(const struct input_request *request, struct input_plan *pla
                        can_overlap_itself(trial.delimiter) ? CUT_PLAIN_ONLY : CUT_BY_CODEC, error);
 }
 
+static int seek_after_delimiter(struct text_reader *reader, struct error *error)
+{
+    return reader->delimiter.size ? seek_first_delimited(reader, error)
+                                  : seek_first_line(reader, error);
+}
+
 static int seek_first_record(struct text_reader *reader, const struct params *params,
                              struct error *error)
 {
@@ -38,8 +44,17 @@ static int seek_first_record(struct text_reader *reader, const struct params *pa
         return 0;
     if (reader->range->start == 0)
         return check_decoded_text(&reader->window, reader->range->path, params, error);
-    return reader->delimiter.size ? seek_first_delimited(reader, error)
-                                  : seek_first_line(reader, error);
+    return seek_after_delimiter(reader, error);
+}
+
+static int move_to(struct reader *base, const struct input_range *range, struct error *error)
+{
+    struct text_reader *reader = (struct text_reader *)base;
+    if (!range->start || !range->length)
+        return 0;
+    reader->range = range;
+    window_set_range(&reader->window, range->start, range->start + range->length);
+    return seek_after_delimiter(reader, error) ? -1 : 1;
 }
 
 int refuse_long_record(const struct text_reader *reader, uint64_t offset, struct error *error)
@@ -99,7 +114,8 @@ struct text_reader *text_reader_open(const struct input_range *range, const stru
 {
     struct reader base = {.schema = schema_of_values(DATA_LINES),
                           .next = params_get(params, PARAM_DELIMITER) ? next_delimited : next_lines,
-                          .close = close_text};
+                          .close = close_text,
+                          .move_to = move_to};
     struct text_reader *reader = reader_new(sizeof *reader, base, error);
     if (!reader)
         return NULL;

@@ -64,10 +64,19 @@ static int next_key_values(struct reader *base, struct batch *batch, struct erro
     return status;
 }
 
+static int move_key_values(struct reader *base, const struct input_range *range,
+                           struct error *error)
+{
+    struct reader *text = ((struct line_reader *)base)->text;
+    return text->move_to(text, range, error);
+}
+
 static struct reader *open_key_value(const struct input_range *range, const struct params *params,
                                      struct error *error)
 {
-    struct reader base = {.schema = schema_of_pairs(FARO_TEXT, FARO_TEXT), .next = next_key_values};
+    struct reader base = {.schema = schema_of_pairs(FARO_TEXT, FARO_TEXT),
+                          .next = next_key_values,
+                          .move_to = move_key_values};
     char separator;
     struct line_reader *reader =
         read_separator(params, &separator, error) ? NULL : open_lines(base, *range, params, error);
