@@ -1,5 +1,5 @@
 /* Two ways to join tables: join brings the rows of each key together in a reducer, and mapjoin
- * gives every map the whole of the smaller table. */
+ * gives every slot the whole of the smaller table. */
 #include <faro.h>
 
 #include <stdlib.h>
@@ -12,17 +12,9 @@ struct side {
     bool keeps_lone_rows;
 };
 
-/* A row of mapjoin's small table. */
-struct entry {
-    faro_bytes key, rest; /* one allocation */
-    size_t number;
-};
-
 struct join {
     struct side sides[2];
-    struct entry *entries;
-    size_t count, capacity, bytes;
-    int64_t megabytes;
+    faro_index *rights; /* for mapjoin: each key's other fields */
 };
 
 static int setup(faro_task *task)
@@ -141,96 +133,62 @@ FARO_JOB(join, .input_format = "csv", .output_format = "csv", .state_size = size
 
 /* ---- In the maps ---- */
 
-static int add_entry(faro_task *task)
+static int add_right_row(faro_task *task)
 {
-    struct join *join = faro_state(task);
+    const struct join *join = faro_state(task);
     faro_bytes key = faro_fields(task, join->sides[RIGHT].key);
     faro_bytes rest = faro_fields(task, join->sides[RIGHT].rest);
-    if (!key.size || !can_match(key))
-        return 0;
-    join->bytes += key.size + rest.size + 2 * sizeof(struct entry);
-    if ((int64_t)(join->bytes >> 20) >= join->megabytes)
-        return faro_reject(task, "RIGHT is too large for a map; use join, or raise -D megabytes");
-    if (join->count == join->capacity) {
-        join->capacity = join->capacity * 3 / 2 + 1024;
-        struct entry *entries = realloc(join->entries, join->capacity * sizeof *entries);
-        if (!entries)
-            return faro_fail(task, "out of memory");
-        join->entries = entries;
-    }
-    char *copy = malloc(key.size + rest.size);
-    if (!copy)
-        return faro_fail(task, "out of memory");
-    join->entries[join->count] =
-        (struct entry){{memcpy(copy, key.data, key.size), key.size},
-                       {memcpy(copy + key.size, rest.data, rest.size), rest.size},
-                       join->count};
-    join->count++;
-    return 0;
+    return key.size && can_match(key) ? faro_index_add(task, join->rights, key, rest) : 0;
 }
 
-static int compare_entries(const void *one, const void *other)
-{
-    const struct entry *a = one, *b = other;
-    int order = faro_compare(a->key, b->key);
-    return order ? order : (a->number > b->number) - (a->number < b->number);
-}
-
-static int load_small(faro_task *task)
+static void *index_rights(faro_task *task)
 {
     struct join *join = faro_state(task);
-    join->megabytes = faro_get_long(task, "megabytes");
-    if (setup(task) || faro_read_table(task, RIGHT, add_entry))
-        return 1;
-    if (join->count)
-        qsort(join->entries, join->count, sizeof *join->entries, compare_entries);
-    return 0;
+    size_t memory = faro_memory(task), megabytes = (size_t)faro_get_long(task, "megabytes");
+    if (faro_get(task, "megabytes") && megabytes <= memory >> 20)
+        memory = megabytes << 20;
+    join->rights = faro_index_new(task, memory);
+    faro_read_table(task, RIGHT, add_right_row);
+    return join->rights;
 }
 
-static int free_small(faro_task *task)
+static void free_rights(void *rights)
 {
-    struct join *join = faro_state(task);
-    for (size_t i = 0; i < join->count; i++)
-        free((char *)join->entries[i].key.data);
-    free(join->entries);
-    return 0;
+    faro_index_free(rights);
 }
 
 static int look_up_row(faro_task *task, faro_bytes offset, faro_bytes row)
 {
     (void)offset, (void)row;
-    const struct join *join = faro_state(task);
+    struct join *join = faro_state(task);
     int input = faro_input_number(task);
     if (input > RIGHT)
         return refuse_third_input(task);
+    /* Not in setup, since RIGHT's own splits have no use for it. */
+    if (input == LEFT && !join->rights)
+        join->rights = faro_cached(task, index_rights, free_rights);
     faro_bytes key = faro_fields(task, join->sides[input].key);
     if (!join->sides[input].keeps_lone_rows && !can_match(key))
         return count_empty_key(task);
     if (input == RIGHT)
         return 0;
     faro_bytes rest = faro_fields(task, join->sides[LEFT].rest);
-    size_t first = 0, end = join->count;
-    while (first < end) {
-        size_t middle = first + (end - first) / 2;
-        if (faro_compare(join->entries[middle].key, key) < 0)
-            first = middle + 1;
-        else
-            end = middle;
-    }
-    for (; end < join->count && !faro_compare(join->entries[end].key, key); end++)
-        emit_joined(task, key, &rest, &join->entries[end].rest);
-    if (end == first)
+    faro_values *rights = faro_index_find(task, join->rights, key);
+    bool matched = false;
+    for (faro_bytes right; faro_next_value(rights, &right); matched = true)
+        emit_joined(task, key, &rest, &right);
+    if (!matched)
         emit_joined(task, key, &rest, NULL);
     return 0;
 }
 
 FARO_JOB(mapjoin, .input_format = "csv", .output_format = "csv", .state_size = sizeof(struct join),
-         .check = setup, .map_setup = load_small, .map = look_up_row, .map_cleanup = free_small,
-         .reducers = FARO_MAP_ONLY,
+         .check = setup, .map_setup = setup, .map = look_up_row, .reducers = FARO_MAP_ONLY,
+         .memory_percent = 50,
          .help = "join a table with a small one, in its order and without a shuffle\n" JOIN_HELP
                  "  faro run mapjoin -D on=country sales.csv countries.csv joined",
          .parameters = FARO_PARAMETERS({"on", "COLUMNS", "", ON_HELP},
                                        {"right.on", "COLUMNS", NULL, RIGHT_ON_HELP},
                                        {"type", "inner|left", "inner", "join has the others"},
-                                       {"megabytes", "INTEGER", "64",
-                                        "the most that RIGHT may take in each map"}));
+                                       {"megabytes", "INTEGER", NULL,
+                                        "of RIGHT in each slot's memory; default: all that fits"}));

@@ -4,12 +4,9 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* A group's best rows are kept in memory. For more, there is secondarysort. */
-#define MAX_N 100000
-
 struct topn {
     const faro_columns *group, *by, *all;
-    size_t n;
+    int64_t n;
     double sign; /* makes the best rows sort first */
 };
 
@@ -19,12 +16,12 @@ static int setup(faro_task *task)
     top->group = faro_find_keys(task, FARO_ALL_INPUTS, faro_get(task, "group"));
     top->by = faro_find_columns(task, FARO_ALL_INPUTS, faro_get(task, "by"));
     top->all = faro_find_columns(task, FARO_ALL_INPUTS, NULL);
-    top->n = (size_t)faro_get_long(task, "n");
+    top->n = faro_get_long(task, "n");
     top->sign = strcmp(faro_get(task, "order"), "ascending") ? -1 : 1;
     if (top->by->count != 1)
         return faro_reject(task, "name one column of numbers with -D by=COLUMN");
-    if (top->n < 1 || top->n > MAX_N)
-        return faro_reject(task, "-D n must be from 1 to %d; secondarysort orders all rows", MAX_N);
+    if (top->n < 1)
+        return faro_reject(task, "-D n must be at least 1");
     return faro_header(task, top->all->names);
 }
 
@@ -48,46 +45,57 @@ static int map(faro_task *task, faro_bytes offset, faro_bytes row)
     return faro_emit(task, faro_fields(task, top->group), faro_take(task));
 }
 
-/* Copies of the best values so far, with room for as many again. */
+/* A group's best values so far, as keys, and where the first n of them go when there are 2n. */
 struct best {
-    faro_bytes *values;
-    size_t count;
+    faro_index *kept, *spare;
 };
 
-static int compare(const void *a, const void *b)
+static void free_best(void *made)
 {
-    return faro_compare(*(const faro_bytes *)a, *(const faro_bytes *)b);
+    struct best *best = made;
+    faro_index_free(best->kept);
+    faro_index_free(best->spare);
+    free(best);
 }
 
-static void keep_first(struct best *best, size_t n)
+static void *make_best(faro_task *task)
 {
-    if (n)
-        qsort(best->values, best->count, sizeof *best->values, compare);
-    while (best->count > n)
-        free((char *)best->values[--best->count].data);
+    struct best *best = malloc(sizeof *best);
+    size_t half = faro_memory(task) / 2;
+    if (best)
+        *best = (struct best){faro_index_new(task, half), faro_index_new(task, half)};
+    return best;
 }
 
-static int find_best(faro_task *task, faro_values *values, struct best *best)
+/* Returns the last that it keeps, which is valid until faro_put is next called. */
+static faro_bytes keep_first(faro_task *task, struct best *best, int64_t n)
 {
-    size_t n = ((const struct topn *)faro_state(task))->n;
-    bool has_bar = false; /* the nth best is known, and only better values matter */
-    if (!(best->values = malloc(2 * n * sizeof *best->values)))
-        return faro_fail(task, "out of memory");
+    faro_values *sorted = faro_index_records(task, best->kept);
+    for (faro_bytes none; n > 0 && faro_next_value(sorted, &none); n--)
+        faro_index_add(task, best->spare, faro_value_key(sorted), FARO_EMPTY);
+    faro_put(task, faro_value_key(sorted));
+    faro_index_clear(best->kept);
+    *best = (struct best){best->spare, best->kept};
+    return faro_take(task);
+}
+
+/* Gives at least the best n, in order. */
+static faro_values *find_best(faro_task *task, faro_values *values, struct best *best, int64_t n)
+{
+    faro_bytes bar = FARO_EMPTY; /* once the nth best is known, only better values matter */
+    int64_t count = 0;
+    faro_index_clear(best->kept);
     for (faro_bytes value; faro_next_value(values, &value);) {
-        if (has_bar && faro_compare(value, best->values[n - 1]) >= 0)
+        if (bar.size && faro_compare(value, bar) >= 0)
             continue;
-        char *copy = malloc(value.size);
-        if (!copy)
-            return faro_fail(task, "out of memory");
-        best->values[best->count++] =
-            (faro_bytes){memcpy(copy, value.data, value.size), value.size};
-        if (best->count == 2 * n) {
-            keep_first(best, n);
-            has_bar = true;
+        if (faro_index_add(task, best->kept, value, FARO_EMPTY))
+            break;
+        if (++count - n == n) {
+            bar = keep_first(task, best, n);
+            count = n;
         }
     }
-    keep_first(best, n);
-    return 0;
+    return faro_index_records(task, best->kept);
 }
 
 static faro_bytes row_of(faro_bytes value)
@@ -99,13 +107,14 @@ static faro_bytes row_of(faro_bytes value)
 
 static int emit_best(faro_task *task, faro_bytes key, faro_values *values, bool as_rows)
 {
-    struct best best = {0};
-    int status = find_best(task, values, &best);
-    for (size_t i = 0; i < best.count; i++)
-        faro_emit(task, key, as_rows ? row_of(best.values[i]) : best.values[i]);
-    keep_first(&best, 0);
-    free(best.values);
-    return status;
+    int64_t n = ((const struct topn *)faro_state(task))->n;
+    struct best *best = faro_cached(task, make_best, free_best);
+    if (!best)
+        return 1;
+    faro_values *sorted = find_best(task, values, best, n);
+    for (faro_bytes none; n > 0 && faro_next_value(sorted, &none); n--)
+        faro_emit(task, key, as_rows ? row_of(faro_value_key(sorted)) : faro_value_key(sorted));
+    return 0;
 }
 
 static int combine(faro_task *task, faro_bytes group, faro_values *values)
@@ -121,7 +130,7 @@ static int reduce(faro_task *task, faro_bytes group, faro_values *values)
 
 FARO_JOB(topn, .input_format = "csv", .output_format = "csv", .state_size = sizeof(struct topn),
          .check = setup, .map_setup = setup, .reduce_setup = setup, .map = map, .combine = combine,
-         .reduce = reduce,
+         .reduce = reduce, .memory_percent = 25,
          .help = "the rows of a table with the largest numbers, in all or in each group\n"
                  "Ties go by the rows' text.\n"
                  "  faro run topn -D by=price -D n=3 -D group=region sales.csv dearest",

@@ -197,6 +197,10 @@ typedef struct faro_job {
 
     /* Made by FARO_PARAMETERS. Misspelt names are then refused. A driver's cover its steps. */
     const faro_parameter *parameters;
+
+    /* How much of each slot's memory sorting leaves to the job's own code, up to 50. faro_memory
+     * gives it in bytes. */
+    int memory_percent;
 } faro_job;
 
 FARO_API void faro_register(const faro_job *job);

@@ -9,6 +9,9 @@ libengine_la_SOURCES += \
 	src/api/job_kind.c src/api/job_kind.h \
 	src/api/key_review.c \
 	src/api/lookup.c \
+	src/api/memory/cache.c src/api/memory/cache.h \
+	src/api/memory/index.c \
+	src/api/memory/run_file.c src/api/memory/run_file.h \
 	src/api/named_outputs.c \
 	src/api/parameters.c src/api/parameters.h \
 	src/api/part_writer.c src/api/part_writer.h \

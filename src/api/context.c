@@ -19,6 +19,8 @@ int task_begin(faro_task *task, const faro_job *job, const struct job_spec *spec
 {
     *task = (faro_task){.job = job, .spec = spec, .status = status, .reader_changes = 1};
     task->kind = spec->name ? job_kind_find(spec->name, &spec->params) : NULL;
+    task->job_memory = MIB; /* for planning; an executor knows better */
+    task->cache = &task->own_cache;
     task->outer = current;
     current = task;
     task->state = calloc(1, MAX(job->state_size, 1));
@@ -29,6 +31,7 @@ int task_begin(faro_task *task, const faro_job *job, const struct job_spec *spec
 
 void task_end(faro_task *task)
 {
+    job_cache_empty(&task->own_cache);
     free(task->state);
     task->state = NULL;
     buffer_free(&task->printed_key);
@@ -145,7 +148,8 @@ double faro_param_double(faro_task *task, const char *name, double fallback)
 void faro_count(faro_task *task, const char *group, const char *name, int64_t amount)
 {
     task->status->activity++;
-    if (!task->failed && counters_add_user(&task->counters, group, name, amount, &task->error))
+    if (!task->failed && !task->is_caching &&
+        counters_add_user(&task->counters, group, name, amount, &task->error))
         task_failed(task);
 }
 

@@ -3,6 +3,7 @@
 #define FARO_API_CONTEXT_H
 
 #include "api/front_end.h"
+#include "api/memory/cache.h"
 #include "api/tables.h"
 #include "format/kept_reader.h"
 #include "sort/collector.h"
@@ -52,9 +53,11 @@ struct faro_task {
 
     const struct task_spec *attempt; /* NULL during planning */
 
-    /* For a job_kind. */
     const char *scratch;
-    uint64_t spare_memory; /* of the slot's, which a map's collector leaves to it */
+    uint64_t job_memory;     /* of the slot's, which the engine leaves to the job's code */
+    struct job_cache *cache; /* the executor's, or else the task's own */
+    struct job_cache own_cache;
+    bool is_caching; /* inside faro_cached's function */
 };
 
 /* Starts an attempt afresh. It is ended with task_end, also after an error. */

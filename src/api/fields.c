@@ -10,13 +10,17 @@ static struct workspace *workspace_of(faro_task *task)
     return &task->tables.workspaces[task->out.target == EMIT_COMBINED];
 }
 
+void workspace_free(struct workspace *workspace)
+{
+    buffer_free(&workspace->fields);
+    buffer_free(&workspace->pair);
+    buffer_free(&workspace->first);
+}
+
 void task_free_workspaces(faro_task *task)
 {
-    for (size_t i = 0; i < COUNT_OF(task->tables.workspaces); i++) {
-        buffer_free(&task->tables.workspaces[i].fields);
-        buffer_free(&task->tables.workspaces[i].pair);
-        buffer_free(&task->tables.workspaces[i].first);
-    }
+    for (size_t i = 0; i < COUNT_OF(task->tables.workspaces); i++)
+        workspace_free(&task->tables.workspaces[i]);
 }
 
 /* Empties the buffer, whose bytes stay where they are until it is next used. */

@@ -29,11 +29,6 @@ const char *task_scratch(const faro_task *task)
     return task->scratch;
 }
 
-uint64_t task_spare_memory(const faro_task *task)
-{
-    return task->spare_memory;
-}
-
 uint64_t task_record_limit(const faro_task *task)
 {
     return task->record_limit;

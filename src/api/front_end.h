@@ -20,8 +20,6 @@ bool task_has_failed(const faro_task *task);
 /* ---- What it may use ---- */
 
 const char *task_scratch(const faro_task *task);
-/* The part of the slot's memory that the engine leaves alone. */
-uint64_t task_spare_memory(const faro_task *task);
 uint64_t task_record_limit(const faro_task *task);
 
 /* ---- Progress and counters ---- */

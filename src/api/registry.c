@@ -101,5 +101,7 @@ int job_definition_adopt(faro_job *copy, const faro_job *registered, struct erro
         fault = "has output types of its own but no .reduce to make them";
     else if (copy->reducers < FARO_MAP_ONLY)
         fault = "has a negative .reducers";
+    else if (copy->memory_percent < 0 || copy->memory_percent > 50)
+        fault = "has a .memory_percent that is not from 0 to 50";
     return fault ? error_permanent(error, "job %s %s", copy->name, fault) : 0;
 }

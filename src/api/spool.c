@@ -3,7 +3,6 @@
 #include "base/descriptor.h"
 #include "sort/record.h"
 
-#include <fcntl.h>
 #include <unistd.h>
 
 #define SPOOL_MEMORY (2 * MIB)
@@ -15,16 +14,11 @@ struct chunk {
 
 static int create_file(struct spool *spool, struct error *error)
 {
-    struct buffer path = {0};
-    buffer_printf(&path, "%s/faro-spool-XXXXXX", spool->directory);
-    spool->fd = path.failed ? -1 : mkostemp(path.data, O_CLOEXEC);
-    int status = spool->fd < 0 || unlink(path.data)
-                     ? error_system(error, "cannot use %s for scratch", spool->directory)
-                     : 0;
+    if ((spool->fd = open_nameless_file(spool->directory, error)) < 0)
+        return -1;
     /* No chunk lies at 0, which stands for none. */
-    spool->file_size = spool->fd < 0 ? 0 : sizeof(struct chunk);
-    buffer_free(&path);
-    return status;
+    spool->file_size = sizeof(struct chunk);
+    return 0;
 }
 
 static int write_chunk(struct spool *spool, struct spool_queue *queue)

@@ -10,6 +10,8 @@ struct workspace {
     struct buffer fields, pair, first;
 };
 
+void workspace_free(struct workspace *workspace);
+
 struct task_tables {
     struct column_set *column_sets;
     struct workspace workspaces[2];

@@ -15,12 +15,13 @@ struct job_partitioner {
 struct attempt_runner {
     struct run_host *host;
     struct task_status *status;
-    uint64_t memory;
+    uint64_t memory, job_memory; /* for sorting, and for the job's own code */
     uint32_t rank, slot;
 
     struct job_spec spec;
     faro_job job;
     faro_task task;
+    struct job_cache cache;
     struct explanation explanation;
 
     bool collector_ready;

@@ -103,7 +103,7 @@ static int prepare_collector(struct attempt_runner *runner)
         return 0;
     sorter_free(&runner->sorter);
     struct collector_config config = {
-        .memory = runner->memory - runner->task.spare_memory,
+        .memory = runner->memory,
         .partitioner = choose_partitioner(runner),
         .compare = runner->job.compare,
         .combiner = runner->job.combine ? &runner->combiner.base : NULL,

@@ -1,6 +1,7 @@
 #include "base/descriptor.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <unistd.h>
 
 #define AT_CURRENT UINT64_MAX
@@ -56,4 +57,18 @@ int read_to_end(int fd, struct buffer *to)
     }
     errno = ENOMEM;
     return to->failed ? -1 : 0;
+}
+
+int open_nameless_file(const char *directory, struct error *error)
+{
+    struct buffer path = {0};
+    buffer_printf(&path, "%s/faro-spool-XXXXXX", directory);
+    int fd = path.failed ? -1 : mkostemp(path.data, O_CLOEXEC);
+    bool failed = fd < 0 || unlink(path.data);
+    if (failed)
+        error_system(error, "cannot use %s for scratch", directory);
+    if (failed && fd >= 0)
+        close(fd);
+    buffer_free(&path);
+    return failed ? -1 : fd;
 }

@@ -11,4 +11,7 @@ int read_all_at(int fd, void *data, size_t size, uint64_t offset);
 int write_all_at(int fd, const void *data, size_t size, uint64_t offset);
 int read_to_end(int fd, struct buffer *to);
 
+/* A file in a scratch directory that vanishes once it is closed. Returns its descriptor, or -1. */
+int open_nameless_file(const char *directory, struct error *error);
+
 #endif

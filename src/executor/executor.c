@@ -120,6 +120,7 @@ static int load_job(struct executor *executor, struct error *error)
         return 0;
     release_collector(runner);
     sorter_free(&runner->sorter);
+    job_cache_empty(&runner->cache);
     job_spec_free(&runner->spec);
     if (job_spec_decode(&runner->spec, buffer_bytes(&executor->job_message), error) ||
         job_of_spec(&runner->spec, &runner->job, error) || choose_codecs(executor, error) ||
@@ -128,6 +129,8 @@ static int load_job(struct executor *executor, struct error *error)
         error->permanent = false;
         return -1;
     }
+    runner->job_memory = runner->memory * (uint64_t)runner->job.memory_percent / 100;
+    runner->memory -= runner->job_memory;
     shared_data_align(&runner->spec);
     executor->job_loaded = true;
     return 0;
@@ -150,7 +153,9 @@ static int run_attempt(struct attempt_runner *runner, const struct task_spec *sp
     vfs_set_write_behind(spec->syncs);
     task->attempt = spec;
     task->scratch = runner->host->store->scratch_directory;
-    task->spare_memory = kind ? runner->memory / 4 : 0;
+    task->job_memory =
+        runner->spec.reducers ? runner->job_memory : runner->job_memory + runner->memory;
+    task->cache = &runner->cache;
     explain_begin(&runner->explanation, task, runner->host, runner->rank);
     struct broadcast_input broadcast = {0};
     if (spec->id.kind == TASK_MAP)
@@ -227,6 +232,9 @@ static int serve_task(struct executor *executor)
     buffer_free(&product);
     buffer_free(&transcript);
     task_input_free(&input);
+    /* A failure may have left what is cached half made. */
+    if (result.failed)
+        job_cache_empty(&executor->runner.cache);
     task_end(task);
     return status;
 }

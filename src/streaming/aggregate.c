@@ -1,5 +1,6 @@
 #include "streaming/aggregate.h"
 
+#include "api/front_end.h"
 #include "base/decimal.h"
 
 #include <errno.h>
@@ -13,6 +14,8 @@ struct aggregate_function {
 };
 
 #define NOT_WHOLE "is not a whole number that fits in 64 bits"
+#define WIDE_ROOM (1 + sizeof(wide_sum))
+#define WIDE_ZERO 64
 
 /* Copies a short value and ends it with a NUL. */
 static bool as_string(faro_bytes value, char *string, size_t room)
@@ -71,9 +74,8 @@ static const char *add_double(struct aggregate *aggregate, faro_bytes value, int
     double number = as_string(value, text, sizeof text) ? strtod(text, &end) : 0;
     if (end == text || end[strspn(end, " ")])
         return "is not a number";
-    /* One at a time, which rounds as Hadoop does. */
     while (times-- > 0)
-        aggregate->real += number;
+        double_sum_add(&aggregate->real, number);
     return NULL;
 }
 
@@ -97,18 +99,41 @@ static const char *count_distinct(struct aggregate *aggregate, faro_bytes value,
     return NULL;
 }
 
+/* A byte for the sign and the length, then the digits, so that byte order is numeric order. */
+static faro_bytes encode_wide(char room[WIDE_ROOM], wide_sum number)
+{
+    int size = 0;
+    for (wide_sum rest = number < 0 ? ~number : number; rest; rest >>= 8)
+        size++;
+    room[0] = (char)(number < 0 ? WIDE_ZERO - 1 - size : WIDE_ZERO + size);
+    for (int i = size; i > 0; i--, number >>= 8)
+        room[i] = (char)number;
+    return bytes_of(room, 1 + (size_t)size);
+}
+
+static wide_sum decode_wide(faro_bytes encoded)
+{
+    wide_sum number = *encoded.data < WIDE_ZERO ? -1 : 0;
+    for (size_t i = 1; i < encoded.size; i++)
+        number = number * 256 + (unsigned char)encoded.data[i];
+    return number;
+}
+
 /* A value is a name, or a name, a tab and a count. */
 static const char *add_bar(struct aggregate *aggregate, faro_bytes value, int64_t times)
 {
     const char *tab = memrchr(value.data, '\t', value.size);
-    struct histogram_bar bar = {aggregate->text.size, tab ? (size_t)(tab - value.data) : value.size,
-                                0};
+    faro_bytes name = {value.data, tab ? (size_t)(tab - value.data) : value.size};
     int64_t count = 1;
-    if (tab && !parse_long(bytes_after(value, bar.size + 1), &count))
+    if (tab && !parse_long(bytes_after(value, name.size + 1), &count))
         return "does not end in a whole number that fits in 64 bits";
-    bar.count = (wide_sum)count * times;
-    buffer_append(&aggregate->text, value.data, bar.size);
-    aggregate->text.failed |= !ARRAY_PUSH(&aggregate->bars, bar);
+    faro_task *task = aggregate->task;
+    if (!aggregate->names) {
+        aggregate->names = faro_index_new(task, faro_memory(task) / 2);
+        aggregate->counts = faro_index_new(task, faro_memory(task) / 2);
+    }
+    char room[WIDE_ROOM];
+    faro_index_add(task, aggregate->names, name, encode_wide(room, (wide_sum)count * times));
     return NULL;
 }
 
@@ -140,63 +165,92 @@ static void append_double(struct buffer *to, double number)
 
 static void report_double(struct aggregate *aggregate)
 {
-    append_double(&aggregate->text, aggregate->real);
+    /* Hadoop's sum starts at 0, and so is never -0. */
+    append_double(&aggregate->text, double_sum_round(&aggregate->real) + 0.0);
 }
 
-static int compare_names(const void *left, const void *right, void *names)
+struct histogram {
+    int64_t names;
+    wide_sum total, least, median, greatest;
+};
+
+static void add_total(struct aggregate *aggregate, struct histogram *histogram, wide_sum count)
 {
-    const struct histogram_bar *a = left, *b = right;
-    return bytes_compare(bytes_of((char *)names + a->start, a->size),
-                         bytes_of((char *)names + b->start, b->size));
+    char room[WIDE_ROOM];
+    faro_index_add(aggregate->task, aggregate->counts, encode_wide(room, count), FARO_EMPTY);
+    histogram->names++;
+    histogram->total += count;
 }
 
-static int compare_counts(const void *left, const void *right)
+/* Moves on from the names to each one's total. */
+static void add_up_names(struct aggregate *aggregate, struct histogram *histogram)
 {
-    const struct histogram_bar *a = left, *b = right;
-    return (a->count > b->count) - (a->count < b->count);
+    struct buffer *name = &aggregate->text;
+    faro_values *bars = faro_index_records(aggregate->task, aggregate->names);
+    faro_bytes count;
+    for (bool has_bar = faro_next_value(bars, &count); has_bar && !name->failed;) {
+        buffer_append_quickly(name, faro_value_key(bars));
+        wide_sum total = 0;
+        do
+            total += decode_wide(count);
+        while ((has_bar = faro_next_value(bars, &count)) &&
+               bytes_equal(faro_value_key(bars), buffer_bytes(name)));
+        add_total(aggregate, histogram, total);
+        name->size = 0;
+    }
+}
+
+static bool next_count(faro_values *counts, wide_sum *count)
+{
+    faro_bytes none;
+    if (!faro_next_value(counts, &none))
+        return false;
+    *count = decode_wide(faro_value_key(counts));
+    return true;
+}
+
+static void find_quantiles(struct aggregate *aggregate, struct histogram *histogram)
+{
+    faro_values *counts = faro_index_records(aggregate->task, aggregate->counts);
+    for (int64_t place = 0; next_count(counts, &histogram->greatest); place++) {
+        if (!place)
+            histogram->least = histogram->greatest;
+        if (place == histogram->names / 2)
+            histogram->median = histogram->greatest;
+    }
 }
 
 /* Counts that doubles would round are measured from their median. The others round as in Hadoop. */
-static double deviation_of(const struct histogram_bar *sorted, size_t count, wide_sum total)
+static double deviation_of(struct aggregate *aggregate, const struct histogram *histogram)
 {
-    wide_sum median = sorted[count / 2].count, origin = fabs((double)total) < 0x1p53 ? 0 : median;
-    double mean = (double)(total - origin * (wide_sum)count) / (double)count, squares = 0;
-    for (size_t i = 0; i < count; i++) {
-        double distance = (double)(sorted[i].count - origin) - mean;
+    wide_sum origin = fabs((double)histogram->total) < 0x1p53 ? 0 : histogram->median;
+    double names = (double)histogram->names, squares = 0;
+    double mean = (double)(histogram->total - origin * histogram->names) / names;
+    faro_values *counts = faro_index_records(aggregate->task, aggregate->counts);
+    for (wide_sum count; next_count(counts, &count);) {
+        double distance = (double)(count - origin) - mean;
         squares += distance * distance;
     }
-    return sqrt(squares / (double)count);
+    return sqrt(squares / names);
 }
 
 /* How many names there are, then the least, median, greatest,
  * mean and deviation of their counts. */
 static void report_histogram(struct aggregate *aggregate)
 {
-    struct histogram_bar *bars = aggregate->bars.items;
-    if (aggregate->text.failed)
-        return;
-    qsort_r(bars, aggregate->bars.count, sizeof *bars, compare_names, aggregate->text.data);
-    size_t count = 1;
-    for (size_t i = 1; i < aggregate->bars.count; i++) {
-        if (compare_names(&bars[count - 1], &bars[i], aggregate->text.data))
-            bars[count++] = bars[i];
-        else
-            bars[count - 1].count += bars[i].count;
-    }
-    qsort(bars, count, sizeof *bars, compare_counts);
-    wide_sum total = 0;
-    for (size_t i = 0; i < count; i++)
-        total += bars[i].count;
-
-    buffer_truncate(&aggregate->text, 0);
-    wide_sum wholes[] = {count, bars[0].count, bars[count / 2].count, bars[count - 1].count};
+    struct histogram histogram = {0};
+    add_up_names(aggregate, &histogram);
+    find_quantiles(aggregate, &histogram);
+    wide_sum wholes[] = {histogram.names, histogram.least, histogram.median, histogram.greatest};
     for (size_t i = 0; i < COUNT_OF(wholes); i++) {
         append_whole(&aggregate->text, wholes[i]);
         buffer_printf(&aggregate->text, "\t");
     }
-    append_double(&aggregate->text, (double)total / (double)count);
+    append_double(&aggregate->text, (double)histogram.total / (double)histogram.names);
     buffer_printf(&aggregate->text, "\t");
-    append_double(&aggregate->text, deviation_of(bars, count, total));
+    append_double(&aggregate->text, deviation_of(aggregate, &histogram));
+    faro_index_clear(aggregate->names);
+    faro_index_clear(aggregate->counts);
 }
 
 static const struct aggregate_function functions[] = {
@@ -210,47 +264,50 @@ static const struct aggregate_function functions[] = {
     {"ValueHistogram", add_bar, report_histogram},
 };
 
-int aggregate_begin(struct aggregate *aggregate, faro_bytes key, struct error *error)
+int aggregate_begin(struct aggregate *aggregate, faro_task *task, faro_bytes key)
 {
     const char *colon = memchr(key.data, ':', key.size);
     faro_bytes name = {key.data, colon ? (size_t)(colon - key.data) : 0};
     for (size_t i = 0; i < COUNT_OF(functions); i++) {
         if (!bytes_equal(name, faro_text(functions[i].name)))
             continue;
+        aggregate->task = task;
         aggregate->function = &functions[i];
         aggregate->whole = aggregate->distinct = 0;
-        aggregate->real = 0;
-        aggregate->bars.count = 0;
+        double_sum_init(&aggregate->real);
         buffer_truncate(&aggregate->text, 0);
         buffer_truncate(&aggregate->id, 0);
         buffer_append(&aggregate->id, colon + 1, key.size - name.size - 1);
         return 0;
     }
-    return error_permanent(error,
-                           "the aggregate reducer needs keys such as LongValueSum:name, not '%.*s'",
-                           (int)MIN(key.size, 100), key.data);
+    return faro_reject(task,
+                       "the aggregate reducer needs keys such as LongValueSum:name, not '%.*s'",
+                       (int)MIN(key.size, 100), key.data);
 }
 
-int aggregate_add(struct aggregate *aggregate, faro_bytes value, int64_t times, struct error *error)
+int aggregate_add(struct aggregate *aggregate, faro_bytes value, int64_t times)
 {
     const char *fault = aggregate->function->add(aggregate, value, times);
     aggregate->distinct++;
-    return fault ? error_permanent(error, "the value '%.*s' of '%s:%.100s' %s",
-                                   (int)MIN(value.size, 100), value.data, aggregate->function->name,
-                                   buffer_text(&aggregate->id), fault)
+    return fault ? faro_reject(aggregate->task, "the value '%.*s' of '%s:%.100s' %s",
+                               (int)MIN(value.size, 100), value.data, aggregate->function->name,
+                               buffer_text(&aggregate->id), fault)
                  : 0;
 }
 
-int aggregate_end(struct aggregate *aggregate, struct error *error)
+int aggregate_end(struct aggregate *aggregate)
 {
     aggregate->function->report(aggregate);
     aggregate->function = NULL;
-    return aggregate->text.failed || aggregate->id.failed ? error_no_memory(error) : 0;
+    if (aggregate->text.failed || aggregate->id.failed)
+        faro_fail(aggregate->task, "out of memory");
+    return task_has_failed(aggregate->task) ? -1 : 0;
 }
 
 void aggregate_free(struct aggregate *aggregate)
 {
     buffer_free(&aggregate->id);
     buffer_free(&aggregate->text);
-    ARRAY_FREE(&aggregate->bars);
+    faro_index_free(aggregate->names);
+    faro_index_free(aggregate->counts);
 }

@@ -3,31 +3,27 @@
 #define FARO_STREAMING_AGGREGATE_H
 
 #include "base/buffer.h"
+#include "base/exact_sum.h"
 
 /* Holds the sum of as many 64-bit numbers as can be counted. */
 __extension__ typedef __int128 wide_sum;
 
-struct histogram_bar {
-    size_t start, size; /* of its name in the aggregate's text */
-    wide_sum count;
-};
-
-/* Starts zeroed. Its holder frees it. */
+/* Starts zeroed. Its holder frees it. Errors fail the task. */
 struct aggregate {
+    faro_task *task;
     const struct aggregate_function *function; /* NULL between keys */
     struct buffer id, text;
     wide_sum whole;
     int64_t distinct;
-    double real;
-    ARRAY(struct histogram_bar) bars;
+    struct double_sum real;
+    faro_index *names, *counts; /* of a histogram: each name's counts, and their totals as keys */
 };
 
-int aggregate_begin(struct aggregate *aggregate, faro_bytes key, struct error *error);
+int aggregate_begin(struct aggregate *aggregate, faro_task *task, faro_bytes key);
 /* Values come in byte order, each once, with how often it occurred. */
-int aggregate_add(struct aggregate *aggregate, faro_bytes value, int64_t times,
-                  struct error *error);
+int aggregate_add(struct aggregate *aggregate, faro_bytes value, int64_t times);
 /* Leaves the result in `text`. */
-int aggregate_end(struct aggregate *aggregate, struct error *error);
+int aggregate_end(struct aggregate *aggregate);
 void aggregate_free(struct aggregate *aggregate);
 
 #endif

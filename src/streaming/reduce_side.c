@@ -33,8 +33,8 @@ static int write_aggregate(struct stream *stream)
     struct aggregate *aggregate = &stream->aggregate;
     if (!aggregate->function)
         return 0;
-    if (aggregate_end(aggregate, stream->error))
-        return task_failed(stream->task);
+    if (aggregate_end(aggregate))
+        return -1;
     return stream_write(
         stream, (struct line){buffer_bytes(&aggregate->id), buffer_bytes(&aggregate->text), true});
 }
@@ -42,12 +42,10 @@ static int write_aggregate(struct stream *stream)
 static int feed_aggregate(struct stream *stream, const struct line *line, int64_t times,
                           bool is_new_key)
 {
-    faro_task *task = stream->task;
     if (is_new_key &&
-        (write_aggregate(stream) || aggregate_begin(&stream->aggregate, line->key, stream->error)))
-        return task_failed(task);
-    return aggregate_add(&stream->aggregate, line->value, times, stream->error) ? task_failed(task)
-                                                                                : 0;
+        (write_aggregate(stream) || aggregate_begin(&stream->aggregate, stream->task, line->key)))
+        return -1;
+    return aggregate_add(&stream->aggregate, line->value, times);
 }
 
 int stream_reduce(faro_task *task, faro_bytes sort_key, faro_values *counts)

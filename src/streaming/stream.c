@@ -7,7 +7,7 @@ struct stream *stream_begin(faro_task *task)
     struct stream *stream = faro_state(task);
     stream->task = task;
     stream->error = task_error(task);
-    stream->batch_memory = task_spare_memory(task) / 2;
+    stream->batch_memory = faro_memory(task) / 2;
     if (!stream_config_read(&stream->config, &task_job_spec(task)->params, stream->error))
         return table_rows_begin(stream) ? NULL : stream;
     task_failed(task);

@@ -25,6 +25,7 @@ static int define(const struct params *params, faro_job *job, struct error *erro
         .output_key_type = FARO_TEXT,
         .output_value_type = written,
         .reducers = 1,
+        .memory_percent = 25,
     };
     if (!status)
         job->output_key_class = job->output_value_class = config.written_class->name;
@@ -69,7 +70,9 @@ static int check_totals(const struct counters *totals, struct buffer *notes, str
 
 static uint32_t revision(const struct params *params)
 {
-    return params_get(params, COMPARATOR_OPTIONS) || params_get(params, KEY_FIELD_SEPARATOR);
+    const char *reducer = params_get(params, STREAM_REDUCER);
+    return params_get(params, COMPARATOR_OPTIONS) || params_get(params, KEY_FIELD_SEPARATOR) ||
+           (reducer && !strcmp(reducer, AGGREGATE_REDUCER));
 }
 
 JOB_KIND(.name = STREAMING_JOB, .mark = STREAM_DIRECTORY, .define = define, .attach = attach,

@@ -240,7 +240,8 @@ class Jobs(TableTest):
             if kind in ("inner", "left"):
                 self.assertEqual(self.everywhere("mapjoin", *inputs, reducers=0, **params), wanted)
         self.refused("type takes inner or left", "mapjoin", *inputs, on="shop", type="outer")
-        self.refused("too large", "mapjoin", *inputs, on="shop", megabytes=0)
+        in_scratch = {"header": header, "reducers": 0, "on": "shop", "megabytes": 0}
+        self.assertEqual(self.everywhere("mapjoin", *inputs, **in_scratch), expected["inner"])
         self.refused("needs 2 INPUT", "join", "sales.csv", on="shop")
         self.refused("is a third", "join", *inputs, "shops.csv", on="shop")
 
