@@ -23,6 +23,7 @@ struct attempt_runner {
     faro_task task;
     struct job_cache cache;
     struct explanation explanation;
+    index_list output; /* what the rank is to hold; the executor takes it after each attempt */
 
     bool collector_ready;
     struct collector collector;
@@ -36,7 +37,7 @@ struct attempt_runner {
 };
 
 /* Both are called between task_begin and task_end, and leave errors and counters in runner->task.
- * Any input in memory is in `segments`. Both leave there the output that the rank is to hold. */
+ * Any input in memory is in `segments`. */
 int run_map(struct attempt_runner *runner, const struct task_spec *spec, struct task_result *result,
             segment_list *segments);
 int run_reduce(struct attempt_runner *runner, const struct task_spec *spec,
@@ -44,7 +45,7 @@ int run_reduce(struct attempt_runner *runner, const struct task_spec *spec,
 
 /* In place of an attempt: keeps again the partition that an earlier one saved. */
 int run_restore(struct attempt_runner *runner, const struct task_spec *spec,
-                struct task_result *result, segment_list *segments);
+                struct task_result *result);
 /* Appends any notes for the summary. */
 int run_finish(const struct attempt_runner *runner, const struct task_spec *spec,
                struct buffer *notes, struct error *error);

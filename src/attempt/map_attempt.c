@@ -129,6 +129,8 @@ static int map_into_runs(struct attempt_runner *runner, const struct task_spec *
     faro_task *task = &runner->task;
     if (prepare_collector(runner))
         return -1;
+    /* --explain shows all the segments, and its input is small. */
+    runner->writer.indexes_early = !task->explanation;
     task_emit_to_collector(task, &runner->collector);
     if (map_input(runner, spec, input))
         return -1;
@@ -165,7 +167,7 @@ static int restore_or_map(struct attempt_runner *runner, const struct task_spec 
         entry.place = (struct checkpoint_place){0};
         if (*spec->checkpoints) {
             entry.place = (struct checkpoint_place){spec->epoch, runner->rank, runner->slot, 0};
-            if (checkpoint_save(&entry, &runner->writer.segments, spec->syncs, runner->host, error))
+            if (checkpoint_save(&entry, &runner->writer, spec->syncs))
                 return -1;
         }
     }
@@ -181,17 +183,11 @@ int run_map(struct attempt_runner *runner, const struct task_spec *spec, struct 
     if (!runner->spec.reducers) {
         struct task_output output = {0};
         bool failed = task_output_open(&output, runner, spec) || map_input(runner, spec, segments);
-        return task_output_close(&output, failed ? -1 : 0, result, segments);
+        return task_output_close(&output, failed ? -1 : 0, result);
     }
     bool failed = run_writer_init(&runner->writer, runner->host, spec->id.task, &task->error) ||
                   restore_or_map(runner, spec, segments, result);
-    if (failed) {
+    if (failed)
         release_collector(runner);
-    } else {
-        ARRAY_FREE(segments);
-        *segments = runner->writer.segments;
-        runner->writer.segments = (segment_list){0};
-    }
-    run_writer_free(&runner->writer);
-    return failed ? -1 : 0;
+    return hand_over_runs(runner, failed ? -1 : 0);
 }

@@ -87,5 +87,5 @@ int run_reduce(struct attempt_runner *runner, const struct task_spec *spec,
     counters[SPILLED_RECORDS] = (int64_t)merger.rewritten_records;
     merger_close(&merger);
     buffer_free(&summed.key);
-    return task_output_close(&output, failed ? -1 : 0, result, segments);
+    return task_output_close(&output, failed ? -1 : 0, result);
 }

@@ -25,25 +25,22 @@ int task_output_open(struct task_output *output, struct attempt_runner *runner,
                : 0;
 }
 
-static int hand_over(struct run_writer *writer, int status, segment_list *segments)
+int hand_over_runs(struct attempt_runner *runner, int status)
 {
-    ARRAY_FREE(segments);
-    if (!status) {
-        *segments = writer->segments;
-        writer->segments = (segment_list){0};
+    struct run_writer *writer = &runner->writer;
+    if (!status && !(status = run_writer_index(writer))) {
+        runner->output = writer->indexes;
+        writer->indexes = (index_list){0};
     }
     run_writer_free(writer);
     return status;
 }
 
-int task_output_close(struct task_output *output, int status, struct task_result *result,
-                      segment_list *segments)
+int task_output_close(struct task_output *output, int status, struct task_result *result)
 {
     struct attempt_runner *runner = output->runner;
-    if (!runner) {
-        segments->count = 0;
+    if (!runner)
         return part_writer_close(&output->part, status, result);
-    }
     const struct task_spec *spec = output->spec;
     struct checkpoint_entry entry = {
         spec->checkpoints,   {spec->epoch, runner->rank, runner->slot, 0},
@@ -51,17 +48,16 @@ int task_output_close(struct task_output *output, int status, struct task_result
         output->digest,      1};
     bool saves = *spec->checkpoints && output->size <= spec->saves_up_to;
     bool failed = status || run_writer_end_run(&runner->writer) ||
-                  (saves && checkpoint_save(&entry, &runner->writer.segments, spec->syncs,
-                                            runner->host, &runner->task.error));
+                  (saves && checkpoint_save(&entry, &runner->writer, spec->syncs));
     result->outcome.digest = output->digest;
     result->outcome.part_size = output->size;
     if (saves)
         result->outcome.checkpoint = entry.place;
-    return hand_over(&runner->writer, failed ? -1 : 0, segments);
+    return hand_over_runs(runner, failed ? -1 : 0);
 }
 
 int run_restore(struct attempt_runner *runner, const struct task_spec *spec,
-                struct task_result *result, segment_list *segments)
+                struct task_result *result)
 {
     struct error *error = &runner->task.error;
     struct checkpoint_entry entry = {
@@ -71,5 +67,5 @@ int run_restore(struct attempt_runner *runner, const struct task_spec *spec,
     result->outcome.digest = entry.digest;
     /* Running the step again is the cure. */
     error->permanent = true;
-    return hand_over(&runner->writer, failed ? -1 : 0, segments);
+    return hand_over_runs(runner, failed ? -1 : 0);
 }

@@ -18,9 +18,11 @@ struct task_output {
 /* The caller closes it, also after an error. */
 int task_output_open(struct task_output *output, struct attempt_runner *runner,
                      const struct task_spec *spec);
-/* `status` is the attempt's so far, and comes back unless closing fails. What is kept replaces the
- * segments. */
-int task_output_close(struct task_output *output, int status, struct task_result *result,
-                      segment_list *segments);
+/* `status` is the attempt's so far, and comes back unless closing fails. */
+int task_output_close(struct task_output *output, int status, struct task_result *result);
+
+/* Makes what the runner's writer has written the attempt's output, unless `status` is a failure,
+ * and frees the writer. */
+int hand_over_runs(struct attempt_runner *runner, int status);
 
 #endif

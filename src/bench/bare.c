@@ -20,15 +20,6 @@ struct packing {
     struct buffer encoded, arrived;
 };
 
-static int list_for(struct packing *packing, int peer, segment_list *listing, struct error *error)
-{
-    listing->count = 0;
-    return outputs_list(&packing->workload->outputs, workload_reducers(packing->workload, peer),
-                        &(struct listing_cursor){0}, SIZE_MAX, UINT64_MAX, listing)
-               ? 0
-               : error_no_memory(error);
-}
-
 static int measure(struct bare *bare, struct packing *packing, struct error *error)
 {
     size_t ranks = (size_t)packing->ranks;
@@ -44,14 +35,14 @@ static int measure(struct bare *bare, struct packing *packing, struct error *err
     bare->received.offsets = numbers + 3 * ranks;
     for (int peer = 0; peer < packing->ranks; peer++) {
         bool is_self = peer == packing->team->world.rank;
-        if (list_for(packing, peer, is_self ? &bare->own : &packing->listing, error))
+        if (workload_list(packing->workload, peer, is_self ? &bare->own : &packing->listing, error))
             return -1;
         if (is_self)
             continue;
         size_t before = packing->encoded.size;
         segments_encode(&packing->listing, &packing->encoded);
         packing->out[peer] =
-            (struct sizes){packing->encoded.size - before, listing_size(&packing->listing)};
+            (struct sizes){packing->encoded.size - before, segments_size(&packing->listing)};
     }
     return packing->encoded.failed ? error_no_memory(error) : 0;
 }
@@ -143,7 +134,7 @@ static int pack(struct bare *bare, struct packing *packing, struct error *error)
     for (int peer = 0; peer < packing->ranks; peer++) {
         if (peer == packing->team->world.rank)
             continue;
-        if (list_for(packing, peer, &packing->listing, error))
+        if (workload_list(packing->workload, peer, &packing->listing, error))
             return -1;
         char *to = portion_of(bare, &bare->sent, peer);
         for (size_t i = 0; i < packing->listing.count; i++) {

@@ -9,12 +9,13 @@ static int gather(struct team *team, struct exchange *exchange, segment_list *se
 {
     struct reducer_range left = home_reducers(exchange, team->world.rank);
     int64_t began = team->now, listed = 0;
+    uint32_t damaged_map;
     int status = 0;
     exchange_maps_done(exchange);
     for (;;) {
         while (status >= 0 && left.first < left.past &&
-               (status = exchange_gather(exchange, left.first, exchange->maps, segments, error)) >
-                   0)
+               (status = exchange_gather(exchange, (struct attempt_id){TASK_REDUCE, left.first, 0},
+                                         exchange->maps, segments, &damaged_map, error)) > 0)
             left.first++;
         if ((status < 0 || left.first == left.past) && !exchange->alltoall)
             break;

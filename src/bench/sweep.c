@@ -111,11 +111,10 @@ static int write_runs(struct sweep *sweep, struct error *error)
     sweep->written =
         (struct sample){.micros[PHASE_WRITE] = clock_now() - began, .written = workload->written};
     segment_list own = {0};
-    bool listed = outputs_list(&workload->outputs, workload_reducers(workload, workload->rank),
-                               &(struct listing_cursor){0}, SIZE_MAX, UINT64_MAX, &own);
-    sweep->written.kept_bytes = listing_size(&own);
+    int status = workload_list(workload, workload->rank, &own, error);
+    sweep->written.kept_bytes = segments_size(&own);
     ARRAY_FREE(&own);
-    return listed ? 0 : error_no_memory(error);
+    return status;
 }
 
 static void announce(const struct team *team, uint64_t index)

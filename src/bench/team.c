@@ -21,12 +21,13 @@ static int prepare(struct team *team, struct error *error)
     team->machine_memory = budget->memory;
     settings.memory = plan->memory;
     team->sites = topology_find(&team->world, plan->topology, error);
-    return !team->sites || budget_plan(budget, &settings, &team->world, error) ||
-                   run_store_create(&team->store, budget->arena, budget->scratch,
-                                    budget->scratch_files, error) ||
-                   run_space_init(&team->space, &team->store, error)
-               ? -1
-               : 0;
+    if (!team->sites || budget_plan(budget, &settings, &team->world, error) ||
+        run_store_create(&team->store, budget->arena, budget->scratch, budget->scratch_files,
+                         error) ||
+        run_space_init(&team->space, &team->store, error))
+        return -1;
+    team->space.reserved = budget->landing;
+    return 0;
 }
 
 int team_start(struct team *team, struct error *error)

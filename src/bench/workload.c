@@ -110,13 +110,15 @@ static int write_map(struct generator *generator, uint32_t map, uint64_t records
     struct workload *workload = generator->workload;
     struct run_writer *writer = &generator->writer;
     generator->random = ((uint64_t)map + 1) << 32;
-    bool failed =
-        run_writer_init(writer, &generator->host, map, error) || collect(generator, records);
+    bool failed = run_writer_init(writer, &generator->host, map, error) ||
+                  collect(generator, records) || run_writer_index(writer);
+    for (size_t i = 0; i < writer->indexes.count; i++)
+        writer->indexes.items[i].origin = (uint32_t)workload->rank;
     struct map_output output = {.attempt = {.kind = TASK_MAP, .task = map},
-                                .segments = writer->segments,
+                                .indexes = writer->indexes,
                                 .extents = generator->granted};
     workload->written.run_bytes += writer->bytes;
-    writer->segments = (segment_list){0};
+    writer->indexes = (index_list){0};
     generator->granted = (extent_list){0};
     run_writer_free(writer);
     if (!outputs_hold(&workload->outputs, workload->space, output) ||
@@ -171,6 +173,18 @@ struct reducer_range workload_reducers(const struct workload *workload, int rank
     return reducers_at_home(rank, workload->ranks, (uint32_t)workload->point.on[AXIS_PARTITIONS]);
 }
 
+int workload_list(const struct workload *workload, int rank, segment_list *segments,
+                  struct error *error)
+{
+    struct listing listing = {0};
+    int status = listing_make_whole(&listing, workload->store, &workload->outputs,
+                                    workload_reducers(workload, rank), error);
+    ARRAY_FREE(segments);
+    *segments = listing.segments;
+    ARRAY_FREE(&listing.complete);
+    return status;
+}
+
 static int read_segment(const struct run_store *store, const struct segment *segment,
                         struct unpacker *unpacker, struct tally *read, struct error *error)
 {
@@ -202,8 +216,6 @@ int workload_check(const struct workload *workload, struct run_store *store,
     int status = 0;
     for (size_t i = 0; !status && i < segments->count; i++) {
         const struct segment *segment = &segments->items[i];
-        if (!segment->extent.size)
-            continue;
         if (segment->partition < home.first || segment->partition >= home.past)
             status = error_set(error, "partition %u came to the wrong rank", segment->partition);
         else

@@ -3,7 +3,7 @@
 #define FARO_BENCH_WORKLOAD_H
 
 #include "bench/plan.h"
-#include "shuffle/outputs.h"
+#include "shuffle/listing.h"
 
 /* Tallies of any records add up, in any order. The checksum covers each record's partition too. */
 struct tally {
@@ -28,6 +28,9 @@ int workload_write(struct workload *workload, size_t memory, struct error *error
 void workload_free(struct workload *workload);
 
 struct reducer_range workload_reducers(const struct workload *workload, int rank);
+/* Replaces the segments by all that this rank has for that one's reducers. */
+int workload_list(const struct workload *workload, int rank, segment_list *segments,
+                  struct error *error);
 
 /* Reads the segments, which must be for this rank's reducers, and adds them to the tally. It then
  * erases those that came from other ranks, so that no later run can pass with their bytes. */

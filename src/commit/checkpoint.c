@@ -2,11 +2,12 @@
 
 #include "vfs/vfs.h"
 
+#include <assert.h>
 #include <inttypes.h>
 
-/* An entry's header: this magic, which ends in the version, then the index's size and checksum. */
+/* A block's header: this magic, which ends in the version, then the index's size and checksum. */
 #define MAGIC "FAROCKP2"
-/* Its entries are of one split, and all their segments are sorted. */
+/* Its entries are of one split and one block, and all their segments are sorted. */
 #define MAGIC_1 "FAROCKP1"
 #define HEADER_SIZE 24
 #define COPY_SIZE (256 * KIB)
@@ -42,12 +43,14 @@ static struct vfs_file *open_file(const struct checkpoint_entry *entry, enum vfs
 }
 
 static void encode_header_and_index(const struct checkpoint_entry *entry,
-                                    const segment_list *segments, struct buffer *to)
+                                    const segment_list *segments, size_t blocks_left,
+                                    struct buffer *to)
 {
     buffer_extend(to, HEADER_SIZE);
     wire_put(to, entry->layout);
     wire_put(to, entry->map);
     wire_put(to, MAX(entry->splits, 1));
+    wire_put(to, blocks_left);
     wire_put(to, entry->digest);
     wire_put(to, segments->count);
     for (size_t i = 0; i < segments->count; i++) {
@@ -96,24 +99,43 @@ static int sync_entry(const struct checkpoint_entry *entry, struct vfs_file *fil
                : 0;
 }
 
-int checkpoint_save(struct checkpoint_entry *entry, const segment_list *segments, bool syncs,
-                    struct run_host *host, struct error *error)
+static int save_block(const struct checkpoint_entry *entry, const segment_list *segments,
+                      size_t blocks_left, const struct run_writer *writer, struct vfs_file *file)
 {
+    struct buffer pending = {0};
+    encode_header_and_index(entry, segments, blocks_left, &pending);
+    int status = pending.failed ? error_no_memory(writer->error) : 0;
+    for (size_t i = 0; !status && i < segments->count; i++)
+        status =
+            copy_extent(writer->host, segments->items[i].extent, &pending, file, writer->error);
+    if (!status)
+        status = vfs_write(file, pending.data, pending.size, writer->error);
+    buffer_free(&pending);
+    return status;
+}
+
+/* A block for each of the writer's indexes and one for the rest, so that little is in memory. */
+int checkpoint_save(struct checkpoint_entry *entry, const struct run_writer *writer, bool syncs)
+{
+    struct error *error = writer->error;
     struct vfs_file *file = open_file(entry, VFS_APPEND, error);
     if (!file)
         return -1;
     entry->place.offset = vfs_size(file);
-    struct buffer pending = {0};
-    encode_header_and_index(entry, segments, &pending);
-    int status = pending.failed ? error_no_memory(error) : 0;
-    for (size_t i = 0; !status && i < segments->count; i++)
-        status = copy_extent(host, segments->items[i].extent, &pending, file, error);
-    if (!status)
-        status = vfs_write(file, pending.data, pending.size, error);
-    if (!status && syncs)
-        status = sync_entry(entry, file, error);
-    buffer_free(&pending);
-    return vfs_close(file, status ? NULL : error) || status ? -1 : 0;
+    segment_list segments = {0};
+    bool failed = false;
+    for (size_t i = 0; !failed && i < writer->indexes.count; i++) {
+        const struct segment_index *index = &writer->indexes.items[i];
+        uint32_t damaged_map;
+        segments.count = 0;
+        failed = index_find(writer->host->store, index, index->reducers, &segments, &damaged_map,
+                            error) ||
+                 save_block(entry, &segments, writer->indexes.count - i, writer, file);
+    }
+    ARRAY_FREE(&segments);
+    failed = failed || save_block(entry, &writer->segments, 0, writer, file) ||
+             (syncs && sync_entry(entry, file, error));
+    return vfs_close(file, failed ? NULL : error) || failed ? -1 : 0;
 }
 
 struct cursor {
@@ -169,6 +191,7 @@ static int read_segments(struct cursor *cursor, struct wire index, struct run_wr
     struct wire sizes = index;
     for (size_t i = 0; i < count; i++)
         total += next_in_index(cursor, &sizes).extent.size;
+    assert(!writer->segments.count);
     run_writer_expect(writer, total);
     for (size_t i = 0; i < count; i++) {
         struct segment saved = next_in_index(cursor, &index);
@@ -181,23 +204,47 @@ static int read_segments(struct cursor *cursor, struct wire index, struct run_wr
     return run_writer_end_run(writer);
 }
 
+/* What a block says of its entry. */
+struct block_head {
+    uint32_t splits;
+    uint64_t blocks_left, digest;
+};
+
+static int restore_block(struct cursor *cursor, const struct checkpoint_entry *entry,
+                         struct block_head *head, struct run_writer *writer)
+{
+    struct buffer bytes = {0};
+    int status = read_index(cursor, &bytes);
+    struct wire index = {buffer_bytes(&bytes), false};
+    bool is_same = wire_get(&index) == entry->layout && wire_get(&index) == entry->map;
+    head->splits = cursor->is_version_1 ? 1 : (uint32_t)wire_get(&index);
+    head->blocks_left = cursor->is_version_1 ? 0 : wire_get(&index);
+    head->digest = wire_get(&index);
+    if (!status && (!is_same || (entry->splits && entry->splits != head->splits)))
+        status = error_set(writer->error, "the checkpoint is of another map or job");
+    if (!status)
+        status = read_segments(cursor, index, writer);
+    buffer_free(&bytes);
+    return status;
+}
+
 int checkpoint_restore(struct checkpoint_entry *entry, struct run_writer *writer)
 {
     struct cursor cursor = {open_file(entry, VFS_READ, writer->error), entry->place.offset,
                             writer->error, false};
-    struct buffer bytes = {0};
-    int status = cursor.file ? read_index(&cursor, &bytes) : -1;
-    struct wire index = {buffer_bytes(&bytes), false};
-    bool is_same = wire_get(&index) == entry->layout && wire_get(&index) == entry->map;
-    uint32_t splits = cursor.is_version_1 ? 1 : (uint32_t)wire_get(&index);
-    if (!status && (!is_same || (entry->splits && entry->splits != splits)))
-        status = error_set(writer->error, "the checkpoint is of another map or job");
-    entry->digest = wire_get(&index);
-    if (!status)
-        status = read_segments(&cursor, index, writer);
-    if (!status)
-        entry->splits = splits;
-    buffer_free(&bytes);
+    struct block_head first = {0}, next;
+    int status = cursor.file ? restore_block(&cursor, entry, &first, writer) : -1;
+    for (uint64_t left = first.blocks_left; !status && left-- > 0;) {
+        if (run_writer_index(writer) || restore_block(&cursor, entry, &next, writer))
+            status = -1;
+        else if (next.splits != first.splits || next.digest != first.digest ||
+                 next.blocks_left != left)
+            status = report_damage(&cursor);
+    }
+    if (!status) {
+        entry->splits = first.splits;
+        entry->digest = first.digest;
+    }
     vfs_close(cursor.file, NULL);
     return status;
 }

@@ -18,9 +18,8 @@ struct checkpoint_entry {
 /* Appends the job's own directory under --checkpoint DIR to a path. */
 void checkpoint_directory(struct buffer *path, const char *parent, const char *output);
 
-/* Sets the place's offset. */
-int checkpoint_save(struct checkpoint_entry *entry, const segment_list *segments, bool syncs,
-                    struct run_host *host, struct error *error);
+/* Saves all that the writer has written, and sets the place's offset. Errors go to the writer. */
+int checkpoint_save(struct checkpoint_entry *entry, const struct run_writer *writer, bool syncs);
 /* Sets the digest and the splits. Fails if the entry is damaged, or of another span or layout. */
 int checkpoint_restore(struct checkpoint_entry *entry, struct run_writer *writer);
 

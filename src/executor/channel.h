@@ -16,7 +16,7 @@ enum channel_message {
     CHANNEL_TRIM,     /* the unused size of the latest grant */
     CHANNEL_QUESTION, /* a driver's, for its master */
     CHANNEL_NOTICE,   /* the same, but it waits for no answer */
-    CHANNEL_RESULT,   /* a task_result, and the segments of its output */
+    CHANNEL_RESULT,   /* a task_result, and the indexes of its output */
 };
 
 #endif

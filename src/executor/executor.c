@@ -54,14 +54,15 @@ static void trim_grant(struct run_host *host, uint64_t unused)
 }
 
 static int send_result(struct executor *executor, struct task_result *result,
-                       const struct buffer *product, const segment_list *segments)
+                       const struct buffer *product)
 {
     /* What the attempt printed must be in the pipe before the rank hears that it has ended. */
     fflush(NULL);
     struct buffer body = {.failed = product->failed};
     result->product = buffer_bytes(product);
     task_result_encode(result, &body);
-    segments_encode(segments, &body);
+    indexes_encode(&executor->runner.output, &body);
+    ARRAY_FREE(&executor->runner.output);
     int status = channel_send(&executor->channel, CHANNEL_RESULT, &body);
     buffer_free(&body);
     return status;
@@ -160,9 +161,9 @@ static int run_attempt(struct attempt_runner *runner, const struct task_spec *sp
     struct broadcast_input broadcast = {0};
     if (spec->id.kind == TASK_MAP)
         broadcast_input_open(&broadcast, task, runner->host->store, &input->broadcast);
-    int status = (spec->id.kind == TASK_MAP      ? run_map
-                  : spec->id.kind == TASK_REDUCE ? run_reduce
-                                                 : run_restore)(runner, spec, result, &input->own);
+    int status = spec->id.kind == TASK_MAP      ? run_map(runner, spec, result, &input->own)
+                 : spec->id.kind == TASK_REDUCE ? run_reduce(runner, spec, result, &input->own)
+                                                : run_restore(runner, spec, result);
     partition_reader_close(&broadcast.reader);
     if (kind)
         kind->end_attempt(task);
@@ -228,7 +229,7 @@ static int serve_task(struct executor *executor)
     task_describe_side_inputs(task);
     result.side_inputs = buffer_bytes(&task->side_inputs);
     product.failed |= transcript.failed || task->side_inputs.failed;
-    int status = send_result(executor, &result, &product, &input.own);
+    int status = send_result(executor, &result, &product);
     buffer_free(&product);
     buffer_free(&transcript);
     task_input_free(&input);

@@ -3,7 +3,9 @@ libengine_la_SOURCES += \
 	src/shuffle/copies.c src/shuffle/copies.h \
 	src/shuffle/exchange.c src/shuffle/exchange.h \
 	src/shuffle/gateways.c src/shuffle/gateways.h \
+	src/shuffle/gather.c src/shuffle/gather.h \
 	src/shuffle/inbox.c src/shuffle/inbox.h \
+	src/shuffle/listing.c src/shuffle/listing.h \
 	src/shuffle/outputs.c src/shuffle/outputs.h \
 	src/shuffle/pull.h \
 	src/shuffle/pull_client.c \

@@ -8,6 +8,9 @@
 
 #define CHUNKS_PER_ROUND 4
 #define MIN_QUOTA KIB
+/* Listed in one wave, for all peers together and for each. */
+#define WAVE_SEGMENTS 16384
+#define MIN_WAVE_SEGMENTS 16
 
 enum phase { TRADING_SIZES, TRADING_LISTINGS, TRADING_DATA };
 
@@ -15,11 +18,15 @@ enum phase { TRADING_SIZES, TRADING_LISTINGS, TRADING_DATA };
 struct sizes {
     uint64_t listing, data;
     uint64_t listing_rounds, data_rounds;
+    uint64_t has_more; /* the sender needs another wave */
 };
 
 /* What goes to one peer, or comes from it. */
 struct stream {
-    segment_list listing;
+    struct listing listing;
+    struct reducer_range reducers; /* outgoing */
+    bool has_ended;                /* outgoing: nothing more is listed */
+    struct delivery delivery;      /* incoming */
     struct buffer encoded;
     struct listing_position position; /* after the round's portion */
     struct listing_position start;    /* outgoing: before it */
@@ -40,8 +47,10 @@ struct side {
 struct alltoall {
     struct copies copies; /* of the last round's data in, and the next round's out */
     struct exchange *exchange;
+    struct excerpt served; /* all of it */
     enum phase phase;
-    bool copying, abandoned;
+    bool copying; /* or listing, or indexing: it is not in a collective */
+    bool abandoned;
     /* A rank that cannot keep what it receives must still take part. It pulls afterwards, and then
      * meets the cause again with a reducer to tell. */
     bool discarding;
@@ -56,7 +65,8 @@ struct alltoall {
 static void free_side(struct side *side, struct run_space *space)
 {
     for (int peer = 0; side->streams && peer < side->count; peer++) {
-        ARRAY_FREE(&side->streams[peer].listing);
+        listing_free(&side->streams[peer].listing);
+        delivery_free(&side->streams[peer].delivery, space);
         buffer_free(&side->streams[peer].encoded);
         run_space_release(space, side->streams[peer].landing);
     }
@@ -74,6 +84,7 @@ static void destroy(struct alltoall *trade)
     free_side(&trade->through, trade->exchange->space);
     gateways_free(&trade->gateways);
     ARRAY_FREE(&trade->copies.list);
+    ARRAY_FREE(&trade->served.indexes);
     free(trade);
 }
 
@@ -106,7 +117,8 @@ static bool allocate(struct alltoall *trade)
     /* With one node, or one rank on each, one of the hops would only copy. */
     if (gateways->nodes == 1 || gateways->nodes == ranks)
         gateways_free(gateways);
-    return allocate_side(trade, &trade->out) && allocate_side(trade, &trade->in) &&
+    return excerpt_take(&trade->served, &exchange->outputs, 0, SIZE_MAX) &&
+           allocate_side(trade, &trade->out) && allocate_side(trade, &trade->in) &&
            (!gateways->cells || allocate_counts(&trade->through, gateways->cells));
 }
 
@@ -127,8 +139,8 @@ static void count_round(const struct alltoall *trade, struct side *side)
                                                            : side->sizes[i].data;
         size -= MIN(size, trade->round * trade->quota);
         if (trade->phase == TRADING_DATA && cuts_at_pieces(trade))
-            size = listing_next_chunk(&side->streams[i].listing, &side->streams[i].position,
-                                      trade->quota);
+            size = listing_next_chunk(&side->streams[i].listing.segments,
+                                      &side->streams[i].position, trade->quota);
         side->portions.counts[i] = (int)MIN(size, trade->quota);
     }
 }
@@ -233,18 +245,54 @@ static void begin_phase(struct alltoall *trade, enum phase phase)
 
 /* ---- Data ---- */
 
-static void end_trade(struct alltoall *trade)
+static void begin_wave(struct alltoall *trade);
+
+static void end_wave(struct work_item *item)
 {
+    struct alltoall *trade = (struct alltoall *)item;
     struct exchange *exchange = trade->exchange;
-    for (int peer = 0; !trade->discarding && peer < trade->in.count; peer++) {
+    trade->copying = false;
+    trade->discarding |= trade->copies.failed;
+    if (trade->abandoned) {
+        destroy(trade);
+        return;
+    }
+    bool has_more = false;
+    for (int peer = 0; peer < trade->in.count; peer++) {
         struct stream *stream = &trade->in.streams[peer];
-        assert(stream->landed == stream->landing.size);
-        inbox_add(exchange->inboxes.items[0], exchange->space, &stream->listing, &stream->landing);
+        has_more |= trade->in.sizes[peer].has_more != 0;
+        trade->discarding |= !delivery_keep(&stream->delivery, exchange->space, stream->landing);
         stream->landing.size = 0;
+        if (!trade->discarding && trade->in.sizes[peer].listing && !stream->listing.is_partial)
+            inbox_take(exchange->home, exchange->space, peer, &stream->listing, &stream->delivery);
+    }
+    if (has_more) {
+        begin_wave(trade);
+        return;
     }
     exchange->alltoall = NULL;
     exchange->undisturbed = false;
     destroy(trade);
+}
+
+static void index_landings(struct alltoall *trade)
+{
+    copies_begin(&trade->copies, trade->exchange->store);
+    for (int peer = 0; !trade->discarding && peer < trade->in.count; peer++) {
+        struct stream *stream = &trade->in.streams[peer];
+        assert(stream->landed == trade->in.sizes[peer].data);
+        if (!stream->landed)
+            continue;
+        struct extent index = landing_index(&stream->listing, stream->landing);
+        char *entries = buffer_extend(&stream->encoded, index.size);
+        trade->discarding = !entries || !delivery_index(&stream->delivery, &stream->listing,
+                                                        stream->landing, entries);
+        if (!trade->discarding)
+            copies_add(&trade->copies, index, entries, true);
+    }
+    trade->copying = true;
+    trade->copies.item.finish = end_wave;
+    copies_start(&trade->copies, trade->exchange->helper);
 }
 
 static void on_copied(struct work_item *item)
@@ -257,7 +305,7 @@ static void on_copied(struct work_item *item)
     else if (trade->round < trade->rounds)
         send_round(trade);
     else
-        end_trade(trade);
+        index_landings(trade);
 }
 
 static void list_departures(struct alltoall *trade)
@@ -267,8 +315,8 @@ static void list_departures(struct alltoall *trade)
     for (int peer = 0; peer < out->count; peer++) {
         struct stream *stream = &out->streams[peer];
         struct listing_position start = stream->start;
-        stream->portion =
-            listing_next_piece(&stream->listing, &start, (uint64_t)out->portions.counts[peer]);
+        stream->portion = listing_next_piece(&stream->listing.segments, &start,
+                                             (uint64_t)out->portions.counts[peer]);
     }
     bool in_arena = place_in_arena(trade, out);
     if (!in_arena)
@@ -277,7 +325,7 @@ static void list_departures(struct alltoall *trade)
         struct stream *stream = &out->streams[peer];
         for (uint64_t packed = 0, size = (uint64_t)out->portions.counts[peer]; packed < size;) {
             struct extent piece =
-                listing_next_piece(&stream->listing, &stream->start, size - packed);
+                listing_next_piece(&stream->listing.segments, &stream->start, size - packed);
             if (!in_arena)
                 copies_add(&trade->copies, piece, portion_of(out, peer) + packed, false);
             packed += piece.size;
@@ -308,14 +356,13 @@ static bool prepare_landings(struct alltoall *trade)
         struct wire encoded = {buffer_bytes(&stream->encoded), stream->encoded.failed};
         struct error ignored;
         if (trade->in.sizes[peer].listing)
-            segments_decode(&stream->listing, &encoded);
+            listing_decode(&stream->listing, &encoded);
         buffer_free(&stream->encoded);
         if (encoded.failed)
             return false;
-        uint64_t size = trade->in.sizes[peer].data;
-        if (size && !trade->discarding)
-            trade->discarding =
-                run_space_grant(trade->exchange->space, size, &stream->landing, &ignored);
+        if (trade->in.sizes[peer].data && !trade->discarding)
+            trade->discarding = run_space_grant(
+                trade->exchange->space, landing_size(&stream->listing), &stream->landing, &ignored);
     }
     return true;
 }
@@ -352,49 +399,95 @@ static uint64_t count_data_rounds(const struct alltoall *trade, int peer)
         return divide_up(trade->out.sizes[peer].data, trade->quota);
     uint64_t rounds = 0;
     struct listing_position position = {0};
-    while (listing_next_chunk(&trade->out.streams[peer].listing, &position, trade->quota))
+    while (listing_next_chunk(&trade->out.streams[peer].listing.segments, &position, trade->quota))
         rounds++;
     return rounds;
 }
 
-/* A peer for which there is no memory to make a listing gets nothing, and pulls afterwards. */
-static void list_outputs(struct alltoall *trade, int peer)
+/* A peer for which no listing can be made gets nothing more, and pulls afterwards. */
+static void list_for_peer(struct alltoall *trade, int peer)
 {
-    const struct exchange *exchange = trade->exchange;
     struct stream *stream = &trade->out.streams[peer];
-    struct reducer_range reducers = home_reducers(exchange, peer);
-    if (peer == exchange->world->rank || reducers.first == reducers.past)
-        return;
+    struct listing_request request = {
+        stream->reducers, stream->listing.next,
+        MAX(WAVE_SEGMENTS / (size_t)(trade->out.count - 1), MIN_WAVE_SEGMENTS), UINT64_MAX};
     stream->encoded.failed =
-        !outputs_list(&exchange->outputs, reducers, &(struct listing_cursor){0}, SIZE_MAX,
-                      UINT64_MAX, &stream->listing);
-    segments_encode(&stream->listing, &stream->encoded);
+        !listing_make(&stream->listing, trade->copies.store, &trade->served, request) ||
+        stream->listing.is_damaged;
+    listing_encode(&stream->listing, &stream->encoded);
+    stream->has_ended =
+        stream->encoded.failed || excerpt_ends_at(&trade->served, stream->listing.next);
     if (stream->encoded.failed) {
-        stream->listing.count = 0;
+        stream->listing.segments.count = 0;
         return;
     }
     trade->out.sizes[peer].listing = stream->encoded.size;
-    trade->out.sizes[peer].data = listing_size(&stream->listing);
+    trade->out.sizes[peer].data = segments_size(&stream->listing.segments);
 }
 
-static void send_sizes(struct alltoall *trade)
+static void list_outputs(struct work_item *item)
 {
+    struct alltoall *trade = (struct alltoall *)item;
+    for (int peer = 0; peer < trade->out.count; peer++)
+        if (!trade->out.streams[peer].has_ended)
+            list_for_peer(trade, peer);
+}
+
+static void send_sizes(struct work_item *item)
+{
+    struct alltoall *trade = (struct alltoall *)item;
     struct side *out = &trade->out;
+    trade->copying = false;
+    if (trade->abandoned) {
+        destroy(trade);
+        return;
+    }
     uint64_t listing_rounds = 0, data_rounds = 0;
+    bool has_more = false;
     for (int peer = 0; peer < out->count; peer++) {
-        list_outputs(trade, peer);
         uint64_t rounds = count_data_rounds(trade, peer);
         data_rounds = MAX(data_rounds, rounds);
         listing_rounds = MAX(listing_rounds, divide_up(out->sizes[peer].listing, trade->quota));
+        has_more |= !out->streams[peer].has_ended;
     }
     count_round(trade, out);
     place_in_buffer(trade, out);
     for (int peer = 0; peer < out->count; peer++) {
         out->sizes[peer].listing_rounds = listing_rounds;
         out->sizes[peer].data_rounds = data_rounds;
+        out->sizes[peer].has_more = has_more;
         memcpy(portion_of(out, peer), &out->sizes[peer], sizeof(struct sizes));
     }
     send_round(trade);
+}
+
+static void rewind_side(struct side *side)
+{
+    for (int peer = 0; peer < side->count; peer++) {
+        struct stream *stream = &side->streams[peer];
+        buffer_free(&stream->encoded);
+        stream->listing.segments.count = 0;
+        stream->position = stream->start = (struct listing_position){0};
+        stream->landed = 0;
+        stream->portion = (struct extent){0};
+        side->sizes[peer] = (struct sizes){0};
+    }
+}
+
+static void begin_wave(struct alltoall *trade)
+{
+    rewind_side(&trade->out);
+    rewind_side(&trade->in);
+    begin_phase(trade, TRADING_SIZES);
+    trade->copying = true;
+    trade->copies.store = trade->exchange->store;
+    trade->copies.item = (struct work_item){.work = list_outputs, .finish = send_sizes};
+    if (excerpt_is_in_arena(&trade->served)) {
+        list_outputs(&trade->copies.item);
+        send_sizes(&trade->copies.item);
+    } else {
+        helper_thread_send(trade->exchange->helper, &trade->copies.item);
+    }
 }
 
 static void take_sizes(struct alltoall *trade)
@@ -421,7 +514,13 @@ static void begin_trade(struct exchange *exchange)
         return;
     }
     exchange->alltoall = trade;
-    send_sizes(trade);
+    for (int peer = 0; peer < trade->out.count; peer++) {
+        struct stream *stream = &trade->out.streams[peer];
+        stream->reducers = home_reducers(exchange, peer);
+        stream->has_ended =
+            peer == exchange->world->rank || stream->reducers.first == stream->reducers.past;
+    }
+    begin_wave(trade);
 }
 
 /* In a collective, the trade's buffers stay MPI's, and so does the part of a landing that it was to
@@ -437,8 +536,9 @@ static void give_up(struct exchange *exchange)
         return;
     trade->abandoned = true;
     for (int peer = 0; !trade->copying && peer < trade->in.count; peer++) {
-        const struct stream *stream = &trade->in.streams[peer];
+        struct stream *stream = &trade->in.streams[peer];
         struct extent landing = stream->landing;
+        delivery_free(&stream->delivery, exchange->space);
         uint64_t kept = trade->in.portions.data == trade->in.buffer ? 0 : stream->portion.size;
         run_space_release(exchange->space, extent_slice(landing, 0, stream->landed - kept));
         run_space_release(exchange->space,

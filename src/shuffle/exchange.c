@@ -1,6 +1,7 @@
 #include "shuffle/exchange.h"
 
 #include "shuffle/alltoall.h"
+#include "shuffle/gather.h"
 #include "shuffle/pull.h"
 
 static bool never(const struct exchange *exchange)
@@ -62,20 +63,13 @@ void exchange_close(struct exchange *exchange)
 {
     exchange->closed = true;
     links_ignore(exchange->links, &exchange->listener);
-    pull_client_cancel(exchange->client);
+    pull_client_cancel(exchange->client, NULL);
 }
 
 bool exchange_is_quiet(const struct exchange *exchange)
 {
-    return !exchange->alltoall && pull_client_is_idle(exchange->client) &&
-           pull_server_is_idle(exchange->server);
-}
-
-static void drop_inboxes(struct exchange *exchange)
-{
-    for (size_t i = 0; i < exchange->inboxes.count; i++)
-        inbox_destroy(exchange->inboxes.items[i], exchange->space);
-    ARRAY_FREE(&exchange->inboxes);
+    return !exchange->alltoall && gather_is_idle(exchange) &&
+           pull_client_is_idle(exchange->client) && pull_server_is_idle(exchange->server);
 }
 
 void exchange_free(struct exchange *exchange)
@@ -83,17 +77,8 @@ void exchange_free(struct exchange *exchange)
     links_ignore(exchange->links, &exchange->listener);
     pull_client_destroy(exchange->client);
     pull_server_destroy(exchange->server);
-    drop_inboxes(exchange);
+    gather_free(exchange);
     outputs_free(&exchange->outputs, exchange->space);
-}
-
-static struct inbox *add_inbox(struct exchange *exchange, struct reducer_range reducers)
-{
-    struct inbox *inbox = inbox_create(reducers, exchange->maps, exchange->world->size);
-    if (!inbox || ARRAY_PUSH(&exchange->inboxes, inbox)) /* NOLINT(bugprone-sizeof-expression) */
-        return inbox;
-    inbox_destroy(inbox, exchange->space);
-    return NULL;
 }
 
 static void disturb(struct exchange *exchange)
@@ -107,14 +92,10 @@ int exchange_begin(struct exchange *exchange, struct exchange_tag tag, uint32_t 
 {
     if (exchange->reducers)
         disturb(exchange);
-    pull_client_cancel(exchange->client);
-    drop_inboxes(exchange);
     exchange->tag = tag;
     exchange->maps = maps;
     exchange->reducers = reducers;
-    if (reducers && !add_inbox(exchange, home_reducers(exchange, exchange->world->rank)))
-        return error_no_memory(error);
-    return 0;
+    return gather_begin(exchange) ? 0 : error_no_memory(error);
 }
 
 void exchange_maps_done(struct exchange *exchange)
@@ -129,68 +110,11 @@ void exchange_peer_lost(struct exchange *exchange, int peer)
     pull_server_peer_lost(exchange->server, peer);
 }
 
-static struct inbox *inbox_for(struct exchange *exchange, uint32_t reducer)
-{
-    for (size_t i = 0; i < exchange->inboxes.count; i++) {
-        struct inbox *inbox = exchange->inboxes.items[i];
-        if (inbox->reducers.first <= reducer && reducer < inbox->reducers.past)
-            return inbox;
-    }
-    return add_inbox(exchange, (struct reducer_range){reducer, reducer + 1});
-}
-
-/* This rank's own output is read where it lies. */
-static void take_own_outputs(struct exchange *exchange, struct inbox *inbox)
-{
-    uint32_t *read = &inbox->outputs_read[exchange->world->rank];
-    if (*read == exchange->outputs.served.count || inbox->failed)
-        return;
-    segment_list listing = {0};
-    struct listing_cursor cursor = {*read, 0};
-    if (outputs_list(&exchange->outputs, inbox->reducers, &cursor, SIZE_MAX, UINT64_MAX, &listing))
-        inbox_add(inbox, exchange->space, &listing, NULL);
-    else
-        inbox->failed = error_no_memory(&inbox->error);
-    if (!inbox->failed)
-        *read = cursor.output;
-    ARRAY_FREE(&listing);
-}
-
-int exchange_gather(struct exchange *exchange, uint32_t reducer, uint32_t inputs,
-                    segment_list *segments, struct error *error)
-{
-    struct inbox *inbox = inbox_for(exchange, reducer);
-    if (!inbox)
-        return error_no_memory(error);
-    take_own_outputs(exchange, inbox);
-    if (inbox->failed) {
-        inbox->failed = false;
-        *error = inbox->error;
-        return error_prefix(error, "while fetching its input");
-    }
-    if (!inbox->awaited)
-        inbox->resume_at = inbox->pause = 0;
-    inbox->awaited = inputs;
-    if (inputs && !inbox_is_complete(inbox))
-        return 0;
-    return inbox_segments(inbox, reducer, segments) ? 1 : error_no_memory(error);
-}
-
-int exchange_fetch(struct exchange *exchange, uint32_t part, int holder, segment_list *segments,
-                   struct error *error)
-{
-    struct inbox *inbox = inbox_for(exchange, part);
-    if (!inbox)
-        return error_no_memory(error);
-    inbox->only_peer = holder;
-    return exchange_gather(exchange, part, 1, segments, error);
-}
-
 bool exchange_advance(struct exchange *exchange)
 {
+    gather_advance(exchange);
     if (!exchange->inboxes.count)
         return false;
-    take_own_outputs(exchange, exchange->inboxes.items[0]);
     bool moved = exchange->strategy->advance(exchange);
     if (!exchange->closed && !exchange->strategy->is_in_charge(exchange))
         moved |= pull_client_advance(exchange->client);

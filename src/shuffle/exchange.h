@@ -1,7 +1,7 @@
 /* The shuffle, as one rank sees it: it serves its maps' output, and gathers its reducers' input.
  *
- * A strategy moves the bulk to each reducer's home. Whatever that leaves undone, after a loss or
- * for a reducer that runs away from home, is pulled. */
+ * A collective strategy moves the bulk to each reducer's home. Whatever that leaves undone, after a
+ * loss or for a reducer that runs away from home, is pulled. gather.h says when, and into what. */
 #ifndef FARO_SHUFFLE_EXCHANGE_H
 #define FARO_SHUFFLE_EXCHANGE_H
 
@@ -56,7 +56,12 @@ struct exchange {
     struct outputs outputs;
     struct exchange_tag tag;
     uint32_t maps, reducers;
-    ARRAY(struct inbox *) inboxes; /* the first is for the reducers whose home this is */
+    ARRAY(struct inbox *) inboxes; /* oldest first */
+    struct inbox *home;            /* one of them; NULL without reducers */
+    ARRAY(struct gathering *) gatherings;
+    uint32_t launched_past; /* the home's reducers from here on have not been launched */
+    uint32_t batch_size;    /* in reducers */
+    bool on_one_node;
     struct pull_client *client;
     struct pull_server *server;
     struct alltoall *alltoall; /* while a collective exchange, of either kind, is under way */
@@ -83,12 +88,16 @@ int exchange_begin(struct exchange *exchange, struct exchange_tag tag, uint32_t 
 void exchange_maps_done(struct exchange *exchange);
 void exchange_peer_lost(struct exchange *exchange, int peer);
 
-/* Ask until it returns 1, with the reducer's segments appended, or -1. They stay valid until the
- * next exchange_begin. `inputs` is the number of maps that feed it. */
-int exchange_gather(struct exchange *exchange, uint32_t reducer, uint32_t inputs,
-                    segment_list *segments, struct error *error);
+/* Ask until it returns 1, with the reducer's segments appended in the order of the input, or -1,
+ * with `damaged_map` set if an index was to blame. `inputs` is the number of splits that feed it.
+ * The segments stay valid until their release, or the next exchange_begin. */
+int exchange_gather(struct exchange *exchange, struct attempt_id reducer, uint32_t inputs,
+                    segment_list *segments, uint32_t *damaged_map, struct error *error);
+/* The attempt has ended, or waits no longer. It need not have asked. */
+void exchange_release(struct exchange *exchange, struct attempt_id reducer);
 
-/* The same, where map N has output only for reducer N, and `holder` serves it. */
+/* The same, where map N has output only for reducer N, and `holder` serves it. It may be asked for
+ * any number of times, and is kept until the next exchange_begin. */
 int exchange_fetch(struct exchange *exchange, uint32_t part, int holder, segment_list *segments,
                    struct error *error);
 

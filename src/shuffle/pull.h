@@ -2,7 +2,8 @@
  * The server remembers nothing of its readers.
  *
  * A question is its type and the exchange's tag, and then:
- *   PULL_LIST  the reducers and a cursor. The answer is the new cursor and a listing.
+ *   PULL_LIST  the reducers, a cursor and the most bytes to list. The answer is a listing, or
+ *              PULL_ASK_AGAIN while that is being made, or empty if there is nothing new.
  *   PULL_READ  two runs of extents: the chunk wanted, and the one after it, which the server may
  *              read ahead. The answer is the first one's bytes. */
 #ifndef FARO_SHUFFLE_PULL_H
@@ -12,7 +13,11 @@
 
 enum pull_question { PULL_LIST, PULL_READ };
 
+/* No listing is this short. */
+#define PULL_ASK_AGAIN "?"
 #define PULL_LISTING_MAX (256 * KIB)
+/* Encoded, or in an index, a segment takes at most 56 bytes. */
+#define PULL_MAX_LISTED (PULL_LISTING_MAX / 64)
 /* From arena to arena on one machine, a chunk needs no buffer and holds up no slow link. There it
  * may be this many times as large, which saves round trips between two busy ranks. */
 #define PULL_DIRECT_FACTOR 8
@@ -30,8 +35,8 @@ bool pull_client_advance(struct pull_client *client);
 bool pull_client_is_idle(const struct pull_client *client);
 bool pull_client_is_reading(const struct pull_client *client);
 void pull_client_on_answer(struct pull_client *client, int peer, size_t size);
-/* Cuts every transfer loose from its inbox. */
-void pull_client_cancel(struct pull_client *client);
+/* Cuts the inbox's transfers loose from it; with NULL, those of every inbox. */
+void pull_client_cancel(struct pull_client *client, const struct inbox *inbox);
 void pull_client_peer_lost(struct pull_client *client, int peer);
 
 struct pull_server *pull_server_create(struct exchange *exchange);

@@ -2,6 +2,7 @@
 
 #include "base/units.h"
 #include "shuffle/copies.h"
+#include "shuffle/gather.h"
 
 #include <assert.h>
 
@@ -11,19 +12,21 @@
 #define FIRST_PAUSE (MILLISECOND / 4)
 #define LONGEST_PAUSE (150 * MILLISECOND)
 
-/* All that one peer has ready for one inbox. */
+/* Some whole outputs that one peer has ready for one inbox, in one listing or several. */
 struct transfer {
-    struct copies write; /* of a chunk that is bound for scratch */
+    struct copies write; /* of a chunk that is bound for scratch, or of the index */
     struct pull_client *client;
     struct inbox *inbox; /* NULL once cancelled */
     int peer;
-    enum { LISTING, READING, WRITING, RESTING } state;
+    enum { LISTING, READING, WRITING, INDEXING } state;
+    bool is_resting; /* before it repeats its question */
     int64_t resume_at, pause;
 
     struct listing_cursor cursor;
-    segment_list listing;
+    struct listing listing;
+    struct delivery delivery;
     struct extent landing;
-    uint64_t landed, chunk_size;
+    uint64_t size, landed, chunk_size; /* of the listing's segments */
     struct listing_position position, after_chunk;
     char buffer[];
 };
@@ -50,7 +53,7 @@ void pull_client_destroy(struct pull_client *client)
     for (size_t i = 0; i < MAX_TRANSFERS; i++) {
         /* MPI may still write into an active one. */
         if (client->transfers[i] && !client->active[i]) {
-            ARRAY_FREE(&client->transfers[i]->listing);
+            listing_free(&client->transfers[i]->listing);
             ARRAY_FREE(&client->transfers[i]->write.list);
             free(client->transfers[i]);
         }
@@ -72,12 +75,14 @@ static void end_transfer(struct transfer *transfer)
     struct pull_client *client = transfer->client;
     assert(find_transfer(client, transfer->peer) < MAX_TRANSFERS);
     run_space_release(client->exchange->space, transfer->landing);
+    delivery_free(&transfer->delivery, client->exchange->space);
     client->active[find_transfer(client, transfer->peer)] = false;
 }
 
 static void fail_transfer(struct transfer *transfer, const struct error *error)
 {
-    inbox_fail(transfer->inbox, error);
+    inbox_fail(transfer->inbox, error,
+               transfer->listing.is_damaged ? transfer->listing.damaged_map : NO_MAP);
     end_transfer(transfer);
 }
 
@@ -95,9 +100,10 @@ static void ask_for_listing(struct transfer *transfer)
     struct buffer *question = begin_question(transfer->client, PULL_LIST);
     wire_put(question, transfer->inbox->reducers.first);
     wire_put(question, transfer->inbox->reducers.past);
-    wire_put(question, transfer->cursor.output);
-    wire_put(question, transfer->cursor.segment);
+    wire_put(question, transfer->cursor.index);
+    wire_put(question, transfer->cursor.entry);
     struct exchange *exchange = transfer->client->exchange;
+    wire_put(question, gather_batch_bytes(exchange));
     transfer->state = LISTING;
     links_ask(exchange->links, &exchange->listener, transfer->peer, question, transfer->buffer,
               PULL_LISTING_MAX);
@@ -108,12 +114,12 @@ static uint64_t pass_chunk(const struct transfer *transfer, struct listing_posit
     const struct exchange *exchange = transfer->client->exchange;
     const struct peer *peers = exchange->world->peers;
     struct listing_position after = *position;
-    struct extent piece =
-        listing_next_piece(&transfer->listing, &after, PULL_DIRECT_FACTOR * exchange->chunk);
+    struct extent piece = listing_next_piece(&transfer->listing.segments, &after,
+                                             PULL_DIRECT_FACTOR * exchange->chunk);
     if (piece.size <= exchange->chunk || piece.medium != MEDIUM_ARENA ||
         transfer->landing.medium != MEDIUM_ARENA ||
         peers[transfer->peer].machine != peers[exchange->world->rank].machine)
-        return listing_next_chunk(&transfer->listing, position, exchange->chunk);
+        return listing_next_chunk(&transfer->listing.segments, position, exchange->chunk);
     *position = after;
     return piece.size;
 }
@@ -126,7 +132,7 @@ static uint64_t put_chunk(struct buffer *question, const struct transfer *transf
     struct listing_position next = *position;
     uint64_t size = pass_chunk(transfer, position);
     for (uint64_t left = size; left;) {
-        struct extent piece = listing_next_piece(&transfer->listing, &next, left);
+        struct extent piece = listing_next_piece(&transfer->listing.segments, &next, left);
         extent_encode(piece, &pieces);
         left -= piece.size;
     }
@@ -153,25 +159,63 @@ static void ask_for_chunk(struct transfer *transfer)
     links_ask(exchange->links, &exchange->listener, transfer->peer, question, room, place.size);
 }
 
+static void fail_for_memory(struct transfer *transfer)
+{
+    struct error error;
+    error_no_memory(&error);
+    fail_transfer(transfer, &error);
+}
+
+static void listing_landed(struct transfer *transfer)
+{
+    struct exchange *exchange = transfer->client->exchange;
+    bool is_kept = delivery_keep(&transfer->delivery, exchange->space, transfer->landing);
+    transfer->landing.size = 0;
+    transfer->cursor = transfer->listing.next;
+    if (!is_kept) {
+        fail_for_memory(transfer);
+    } else if (transfer->listing.is_partial) {
+        ask_for_listing(transfer);
+    } else {
+        inbox_take(transfer->inbox, exchange->space, transfer->peer, &transfer->listing,
+                   &transfer->delivery);
+        /* The peer may have more, and other inboxes may have been waiting for it. */
+        for (size_t i = 0; i < exchange->inboxes.count; i++)
+            exchange->inboxes.items[i]->resume_at = exchange->inboxes.items[i]->pause = 0;
+        end_transfer(transfer);
+    }
+}
+
+static void on_written(struct work_item *item);
+
+static void write_buffer(struct transfer *transfer, struct extent place)
+{
+    struct exchange *exchange = transfer->client->exchange;
+    copies_begin(&transfer->write, exchange->store);
+    copies_add(&transfer->write, place, transfer->buffer, true);
+    transfer->write.item.finish = on_written;
+    copies_start(&transfer->write, exchange->helper);
+}
+
 static void read_on(struct transfer *transfer)
 {
-    if (transfer->landed < transfer->landing.size) {
+    if (transfer->landed < transfer->size) {
         ask_for_chunk(transfer);
-        return;
+    } else if (!transfer->size) {
+        listing_landed(transfer);
+    } else if (delivery_index(&transfer->delivery, &transfer->listing, transfer->landing,
+                              transfer->buffer)) {
+        transfer->state = INDEXING;
+        write_buffer(transfer, landing_index(&transfer->listing, transfer->landing));
+    } else {
+        fail_for_memory(transfer);
     }
-    struct inbox *inbox = transfer->inbox;
-    inbox_add(inbox, transfer->client->exchange->space, &transfer->listing, &transfer->landing);
-    transfer->landing.size = 0;
-    if (!inbox->failed)
-        inbox->outputs_read[transfer->peer] = transfer->cursor.output;
-    inbox->resume_at = inbox->pause = 0;
-    end_transfer(transfer);
 }
 
 static void chunk_landed(struct transfer *transfer)
 {
     transfer->landed += transfer->chunk_size;
-    assert(transfer->landed <= transfer->landing.size);
+    assert(transfer->landed <= transfer->size);
     transfer->position = transfer->after_chunk;
     transfer->pause = 0;
     read_on(transfer);
@@ -180,11 +224,13 @@ static void chunk_landed(struct transfer *transfer)
 static void on_written(struct work_item *item)
 {
     struct transfer *transfer = (struct transfer *)item;
-    assert(transfer->state == WRITING);
+    assert(transfer->state == WRITING || transfer->state == INDEXING);
     if (!transfer->inbox)
         end_transfer(transfer);
     else if (transfer->write.failed)
         fail_transfer(transfer, &transfer->write.error);
+    else if (transfer->state == INDEXING)
+        listing_landed(transfer);
     else
         chunk_landed(transfer);
 }
@@ -194,51 +240,72 @@ static int64_t longer(int64_t pause)
     return MIN(MAX(pause + pause / 2, FIRST_PAUSE), LONGEST_PAUSE);
 }
 
+static void rest(struct transfer *transfer)
+{
+    transfer->is_resting = true;
+    transfer->resume_at =
+        *transfer->client->exchange->now + MIN(transfer->pause, PREFETCH_PAUSE) / 4;
+    transfer->pause = longer(transfer->pause);
+}
+
 static void on_chunk(struct transfer *transfer, size_t size)
 {
-    struct exchange *exchange = transfer->client->exchange;
     if (size != transfer->chunk_size) {
-        transfer->state = RESTING;
-        transfer->resume_at = *exchange->now + MIN(transfer->pause, PREFETCH_PAUSE) / 4;
-        transfer->pause = longer(transfer->pause);
+        rest(transfer);
     } else if (transfer->landing.medium == MEDIUM_ARENA) {
         chunk_landed(transfer);
     } else {
         transfer->state = WRITING;
-        copies_begin(&transfer->write, exchange->store);
-        copies_add(&transfer->write, extent_slice(transfer->landing, transfer->landed, size),
-                   transfer->buffer, true);
-        transfer->write.item.finish = on_written;
-        helper_thread_send(exchange->helper, &transfer->write.item);
+        write_buffer(transfer, extent_slice(transfer->landing, transfer->landed, size));
     }
+}
+
+/* Any other inbox exists only once the maps are done. */
+static bool is_prefetching(const struct inbox *inbox)
+{
+    return inbox->kind == INBOX_HOME && !inbox->awaited;
+}
+
+static void start_reading(struct transfer *transfer)
+{
+    inbox_filter(transfer->inbox, &transfer->listing);
+    transfer->size = segments_size(&transfer->listing.segments);
+    transfer->landed = 0;
+    transfer->position = (struct listing_position){0};
+    transfer->pause = 0;
+    if (!transfer->size ||
+        gather_grant_landing(transfer->client->exchange, transfer->inbox,
+                             landing_size(&transfer->listing), &transfer->landing))
+        read_on(transfer);
+    else
+        end_transfer(transfer);
 }
 
 static void on_listing(struct transfer *transfer, size_t size)
 {
     struct exchange *exchange = transfer->client->exchange;
     struct inbox *inbox = transfer->inbox;
-    struct error error;
     if (!size) {
-        if (!inbox->awaited)
+        if (is_prefetching(inbox))
             inbox->resume_at = *exchange->now + MAX(inbox->pause, PREFETCH_PAUSE);
         end_transfer(transfer);
         return;
     }
+    if (size == strlen(PULL_ASK_AGAIN)) {
+        rest(transfer);
+        return;
+    }
     struct wire answer = {{transfer->buffer, size}, false};
-    transfer->cursor.output = (uint32_t)wire_get(&answer);
-    transfer->cursor.segment = (uint32_t)wire_get(&answer);
-    segments_decode(&transfer->listing, &answer);
-    if (answer.failed) {
+    struct error error;
+    listing_decode(&transfer->listing, &answer);
+    if (answer.failed || transfer->listing.segments.count > PULL_MAX_LISTED) {
         error_set(&error, "cannot take in the listing of rank %d", transfer->peer);
         fail_transfer(transfer, &error);
-    } else if (transfer->cursor.segment) {
-        ask_for_listing(transfer);
+    } else if (transfer->listing.is_damaged) {
+        index_report_damage(transfer->listing.damaged_map, &error);
+        fail_transfer(transfer, &error);
     } else {
-        uint64_t bytes = inbox_filter(inbox, &transfer->listing);
-        if (bytes && run_space_grant(exchange->space, bytes, &transfer->landing, &error))
-            fail_transfer(transfer, &error);
-        else
-            read_on(transfer);
+        start_reading(transfer);
     }
 }
 
@@ -266,18 +333,18 @@ static void start_transfer(struct pull_client *client, size_t index, struct inbo
             calloc(1, sizeof(struct transfer) + pull_buffer_size(client->exchange));
     struct transfer *transfer = client->transfers[index];
     if (!transfer) {
-        inbox->failed = error_no_memory(&inbox->error);
+        struct error error;
+        error_no_memory(&error);
+        inbox_fail(inbox, &error, NO_MAP);
         return;
     }
     client->active[index] = true;
     transfer->client = client;
     transfer->inbox = inbox;
     transfer->peer = peer;
-    transfer->cursor = (struct listing_cursor){inbox->outputs_read[peer], 0};
-    transfer->listing.count = 0;
+    transfer->cursor = (struct listing_cursor){inbox->listed[peer], 0};
     transfer->landing = (struct extent){0};
-    transfer->landed = 0;
-    transfer->position = (struct listing_position){0};
+    transfer->is_resting = false;
     transfer->pause = 0;
     ask_for_listing(transfer);
 }
@@ -292,8 +359,8 @@ static size_t free_transfer(const struct pull_client *client)
 
 static bool wants_more(const struct inbox *inbox)
 {
-    return !inbox->failed && inbox->reducers.first < inbox->reducers.past &&
-           !inbox_is_complete(inbox);
+    return !inbox->failed && !inbox->cramped && !inbox->frozen &&
+           inbox->reducers.first < inbox->reducers.past && !inbox_is_complete(inbox);
 }
 
 /* Goes round the peers. Each rank starts at its own neighbour,
@@ -307,7 +374,7 @@ static bool visit_peers(struct pull_client *client, struct inbox *inbox)
            free_transfer(client) < MAX_TRANSFERS) {
         if (inbox->peers_passed == world->size - 1) {
             inbox->peers_passed = 0;
-            inbox->pause = MAX(longer(inbox->pause), inbox->awaited ? 0 : PREFETCH_PAUSE);
+            inbox->pause = MAX(longer(inbox->pause), is_prefetching(inbox) ? PREFETCH_PAUSE : 0);
             inbox->resume_at = *exchange->now + inbox->pause;
             break;
         }
@@ -328,16 +395,27 @@ bool pull_client_advance(struct pull_client *client)
     bool moved = false;
     for (size_t i = 0; i < MAX_TRANSFERS; i++) {
         struct transfer *transfer = client->transfers[i];
-        if (client->active[i] && transfer->state == RESTING &&
-            transfer->resume_at <= *exchange->now) {
-            ask_for_chunk(transfer);
+        if (client->active[i] && transfer->is_resting && transfer->resume_at <= *exchange->now) {
+            transfer->is_resting = false;
+            (transfer->state == LISTING ? ask_for_listing : ask_for_chunk)(transfer);
             moved = true;
         }
     }
-    /* The newest inbox is for a reducer that is waiting now. */
-    for (size_t i = exchange->inboxes.count; i-- > 0;)
-        moved |= visit_peers(client, exchange->inboxes.items[i]);
-    return moved;
+    /* What nobody waits for yet comes last, and one inbox at a time. */
+    struct inbox *ahead = NULL;
+    bool is_urgent = false;
+    for (size_t i = 0; i < exchange->inboxes.count; i++) {
+        struct inbox *inbox = exchange->inboxes.items[i];
+        if (inbox->frozen || inbox_is_complete(inbox))
+            continue;
+        if (inbox->awaited) {
+            is_urgent = true;
+            moved |= visit_peers(client, inbox);
+        } else if (!ahead || inbox->reducers.first < ahead->reducers.first) {
+            ahead = inbox;
+        }
+    }
+    return (ahead && !is_urgent && visit_peers(client, ahead)) || moved;
 }
 
 bool pull_client_is_idle(const struct pull_client *client)
@@ -348,18 +426,20 @@ bool pull_client_is_idle(const struct pull_client *client)
 bool pull_client_is_reading(const struct pull_client *client)
 {
     for (size_t i = 0; i < MAX_TRANSFERS; i++)
-        if (client->active[i] && client->transfers[i]->state != LISTING)
+        if (client->active[i] &&
+            (client->transfers[i]->state != LISTING ||
+             (client->transfers[i]->inbox && client->transfers[i]->inbox->kind == INBOX_BATCH)))
             return true;
     return false;
 }
 
-void pull_client_cancel(struct pull_client *client)
+void pull_client_cancel(struct pull_client *client, const struct inbox *inbox)
 {
     for (size_t i = 0; i < MAX_TRANSFERS; i++) {
-        if (!client->active[i])
+        if (!client->active[i] || (inbox && client->transfers[i]->inbox != inbox))
             continue;
         client->transfers[i]->inbox = NULL;
-        if (client->transfers[i]->state == RESTING)
+        if (client->transfers[i]->is_resting)
             end_transfer(client->transfers[i]);
     }
 }
@@ -371,9 +451,10 @@ void pull_client_peer_lost(struct pull_client *client, int peer)
         return;
     struct transfer *transfer = client->transfers[index];
     transfer->inbox = NULL;
-    if (transfer->state == RESTING) {
+    if (transfer->is_resting) {
         end_transfer(transfer);
-    } else if (transfer->state != WRITING) {
+    } else if (transfer->state == LISTING || transfer->state == READING) {
+        delivery_free(&transfer->delivery, client->exchange->space);
         /* A rank that was only paused may yet answer, so the buffer and the landing stay MPI's. */
         client->transfers[index] = NULL;
         client->active[index] = false;

@@ -6,11 +6,9 @@
 #include <assert.h>
 
 #define MAX_STAGES 4
-/* An encoded segment is under 64 bytes. */
-#define MAX_LISTED (PULL_LISTING_MAX / 64)
-/* A reader takes room for a whole listing at once, which should not be too large a gulp. */
-#define ENOUGH_LISTED (32 * MIB)
-/* A chunk read for a peer is kept this long before another peer may have its buffer. */
+/* Of indexes for one listing. Each may add a span of 10 bytes to it. */
+#define ENOUGH_INDEXES 1024
+/* What was read for a peer is kept this long before another peer may have its buffer. */
 #define STAGE_PATIENCE (100 * MILLISECOND)
 #define LINGER (2 * MILLISECOND)
 
@@ -19,7 +17,11 @@ struct stage {
     struct copies reads;
     bool reading, in_flight;
     int peer;
-    struct buffer holds; /* the extents that it has read or is reading for the peer, if any */
+    struct buffer holds; /* what it has read or is reading for the peer: extents, or a question */
+    bool is_listing;
+    struct excerpt excerpt;
+    struct listing_request request;
+    size_t listing_size; /* 0 if memory ran out */
     int64_t filled_at;
     const int64_t *now;
     char bytes[];
@@ -33,6 +35,7 @@ struct pull_server {
 };
 
 static const struct answer not_yet = {{"", 0}, NULL};
+static const struct answer ask_again = {{PULL_ASK_AGAIN, sizeof PULL_ASK_AGAIN - 1}, NULL};
 
 struct pull_server *pull_server_create(struct exchange *exchange)
 {
@@ -48,6 +51,7 @@ void pull_server_destroy(struct pull_server *server)
         struct stage *stage = server->stages[i];
         if (stage && !stage->in_flight) {
             ARRAY_FREE(&stage->reads.list);
+            ARRAY_FREE(&stage->excerpt.indexes);
             buffer_free(&stage->holds);
             free(stage);
         }
@@ -67,6 +71,7 @@ static struct stage *take_stage(struct pull_server *server, int peer)
             (stage->holds.size && now - stage->filled_at < STAGE_PATIENCE))
             continue;
         buffer_truncate(&stage->holds, 0);
+        stage->is_listing = false;
         stage->peer = peer;
         stage->now = server->exchange->now;
         return stage;
@@ -74,11 +79,13 @@ static struct stage *take_stage(struct pull_server *server, int peer)
     return NULL;
 }
 
-static struct stage *find_stage(const struct pull_server *server, int peer, faro_bytes extents)
+static struct stage *find_stage(const struct pull_server *server, int peer, bool is_listing,
+                                faro_bytes held)
 {
     for (size_t i = 0; i < MAX_STAGES; i++) {
         struct stage *stage = server->stages[i];
-        if (stage && stage->peer == peer && bytes_equal(buffer_bytes(&stage->holds), extents))
+        if (stage && stage->peer == peer && stage->is_listing == is_listing &&
+            bytes_equal(buffer_bytes(&stage->holds), held))
             return stage;
     }
     return NULL;
@@ -91,31 +98,70 @@ static struct answer answer_from(struct stage *stage, size_t size)
     return (struct answer){{stage->bytes, size}, &stage->in_flight};
 }
 
+static void on_read(struct work_item *item)
+{
+    struct stage *stage = (struct stage *)item;
+    stage->reading = false;
+    stage->filled_at = *stage->now;
+}
+
+static void make_listing(struct work_item *item)
+{
+    struct stage *stage = (struct stage *)item;
+    struct listing listing = {0};
+    struct buffer encoded = {0};
+    encoded.failed = !listing_make(&listing, stage->reads.store, &stage->excerpt, stage->request);
+    listing_encode(&listing, &encoded);
+    stage->listing_size = encoded.failed ? 0 : encoded.size;
+    assert(stage->listing_size <= PULL_LISTING_MAX);
+    memcpy(stage->bytes, buffer_text(&encoded), stage->listing_size);
+    buffer_free(&encoded);
+    listing_free(&listing);
+}
+
+static struct listing_request decode_request(struct wire question)
+{
+    struct listing_request request = {.max_segments = PULL_MAX_LISTED};
+    request.reducers.first = (uint32_t)wire_get(&question);
+    request.reducers.past = (uint32_t)wire_get(&question);
+    request.from.index = (uint32_t)wire_get(&question);
+    request.from.entry = wire_get(&question);
+    request.max_bytes = wire_get(&question);
+    return request;
+}
+
+/* NULL if there is no stage for it now. */
+static struct stage *start_listing(struct pull_server *server, int peer, struct wire question)
+{
+    const struct exchange *exchange = server->exchange;
+    struct listing_request request = decode_request(question);
+    struct stage *stage = take_stage(server, peer);
+    if (!stage ||
+        !excerpt_take(&stage->excerpt, &exchange->outputs, request.from.index, ENOUGH_INDEXES))
+        return NULL;
+    stage->is_listing = true;
+    stage->request = request;
+    stage->reads.store = exchange->store;
+    stage->reads.item = (struct work_item){.work = make_listing, .finish = on_read};
+    if (excerpt_is_in_arena(&stage->excerpt)) {
+        make_listing(&stage->reads.item);
+    } else {
+        buffer_append(&stage->holds, question.rest.data, question.rest.size);
+        stage->reading = true;
+        helper_thread_send(exchange->helper, &stage->reads.item);
+    }
+    return stage;
+}
+
 static struct answer answer_listing(struct pull_server *server, int peer, struct wire question)
 {
-    const struct outputs *outputs = &server->exchange->outputs;
-    struct reducer_range reducers;
-    struct listing_cursor cursor;
-    reducers.first = (uint32_t)wire_get(&question);
-    reducers.past = (uint32_t)wire_get(&question);
-    cursor.output = (uint32_t)wire_get(&question);
-    cursor.segment = (uint32_t)wire_get(&question);
-    struct stage *stage = cursor.output < outputs->served.count ? take_stage(server, peer) : NULL;
-    if (!stage)
+    if (decode_request(question).from.index >= server->exchange->outputs.catalogue.count)
         return not_yet;
-
-    segment_list listing = {0};
-    struct buffer encoded = {0};
-    encoded.failed = !outputs_list(outputs, reducers, &cursor, MAX_LISTED, ENOUGH_LISTED, &listing);
-    wire_put(&encoded, cursor.output);
-    wire_put(&encoded, cursor.segment);
-    segments_encode(&listing, &encoded);
-    size_t size = encoded.failed ? 0 : encoded.size;
-    assert(size <= PULL_LISTING_MAX);
-    memcpy(stage->bytes, buffer_text(&encoded), size);
-    buffer_free(&encoded);
-    ARRAY_FREE(&listing);
-    return answer_from(stage, size);
+    server->read_at = *server->exchange->now;
+    struct stage *stage = find_stage(server, peer, true, question.rest);
+    if (!stage)
+        stage = start_listing(server, peer, question);
+    return stage && !stage->reading ? answer_from(stage, stage->listing_size) : ask_again;
 }
 
 struct chunk {
@@ -153,16 +199,9 @@ static void list_reads(struct stage *stage, struct run_store *store, struct chun
     }
 }
 
-static void on_read(struct work_item *item)
-{
-    struct stage *stage = (struct stage *)item;
-    stage->reading = false;
-    stage->filled_at = *stage->now;
-}
-
 static void read_from_scratch(struct pull_server *server, int peer, struct chunk chunk)
 {
-    if (!chunk.size || chunk.in_arena || find_stage(server, peer, chunk.extents))
+    if (!chunk.size || chunk.in_arena || find_stage(server, peer, false, chunk.extents))
         return;
     struct stage *stage = take_stage(server, peer);
     if (!stage)
@@ -183,7 +222,7 @@ static struct answer answer_chunk(struct pull_server *server, int peer, struct c
         return (struct answer){{store->arena + chunk.first.offset, chunk.size}, NULL};
     read_from_scratch(server, peer, chunk);
     struct stage *stage =
-        chunk.in_arena ? take_stage(server, peer) : find_stage(server, peer, chunk.extents);
+        chunk.in_arena ? take_stage(server, peer) : find_stage(server, peer, false, chunk.extents);
     if (!stage || stage->reading)
         return not_yet;
     if (chunk.in_arena) {

@@ -12,6 +12,7 @@ libengine_la_SOURCES += \
 	src/sort/run_store.c src/sort/run_store.h \
 	src/sort/run_writer.c src/sort/run_writer.h \
 	src/sort/scatter_buffer.c src/sort/scatter_buffer.h \
+	src/sort/segment_index.c src/sort/segment_index.h \
 	src/sort/segment_reader.c src/sort/segment_reader.h \
 	src/sort/sorter.c src/sort/sorter.h \
 	src/sort/summed_values.c src/sort/summed_values.h

@@ -12,8 +12,6 @@
 #include "sort/segment_reader.h"
 #include "sort/sorter.h"
 
-#define NO_MAP UINT32_MAX
-
 struct merge_config {
     struct run_host *host;
     key_comparator *compare; /* NULL for byte order */

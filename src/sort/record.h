@@ -28,6 +28,8 @@ struct faro_values {
 
 typedef int key_comparator(faro_bytes a, faro_bytes b);
 
+#define NO_MAP UINT32_MAX
+
 /* Among equal keys, the order of (map, sequence) is the order of the input. */
 struct segment {
     uint32_t map, sequence, partition;

@@ -2,7 +2,7 @@
 
 int run_space_init(struct run_space *space, const struct run_store *store, struct error *error)
 {
-    *space = (struct run_space){.store = store};
+    *space = (struct run_space){.store = store, .arena_free = store->arena_size};
     for (uint32_t medium = 0; medium < store->media; medium++) {
         uint64_t size = medium == MEDIUM_ARENA ? store->arena_size : INT64_MAX;
         if (!ARRAY_PUSH(&space->holes[medium], (struct extent){medium, 0, size}))
@@ -39,12 +39,22 @@ static bool take_first_fit(extent_list *holes, uint64_t size, struct extent *tak
     return false;
 }
 
+bool run_space_grant_memory(struct run_space *space, uint64_t size, uint64_t left_free,
+                            struct extent *granted)
+{
+    if (space->arena_free < left_free || size > space->arena_free - left_free ||
+        !take_first_fit(&space->holes[MEDIUM_ARENA], size, granted))
+        return false;
+    space->arena_free -= size;
+    return true;
+}
+
 int run_space_grant(struct run_space *space, uint64_t size, struct extent *granted,
                     struct error *error)
 {
-    if (take_first_fit(&space->holes[MEDIUM_ARENA], size, granted))
-        return 0;
     uint32_t files = space->store->media - 1;
+    if (run_space_grant_memory(space, size, files ? space->reserved : 0, granted))
+        return 0;
     if (files && take_first_fit(&space->holes[1 + space->next_file++ % files], size, granted))
         return 0;
     return error_set(error,
@@ -59,6 +69,7 @@ void run_space_release(struct run_space *space, struct extent extent)
     /* With no memory to note the hole, the extent merely stays unused. */
     if (!extent.size || !ARRAY_PUSH(holes, extent))
         return;
+    space->arena_free += extent.medium == MEDIUM_ARENA ? extent.size : 0;
     size_t at = holes->count - 1;
     for (; at > 0 && holes->items[at - 1].offset > extent.offset; at--)
         holes->items[at] = holes->items[at - 1];

@@ -11,6 +11,10 @@ struct run_space {
     const struct run_store *store;
     extent_list holes[MAX_MEDIA]; /* in order of offset */
     uint32_t next_file;
+    uint64_t arena_free;
+    /* The caller may set this. So much of the arena is kept for run_space_grant_memory, unless
+     * there is no scratch. */
+    uint64_t reserved;
 };
 
 int run_space_init(struct run_space *space, const struct run_store *store, struct error *error);
@@ -18,6 +22,9 @@ void run_space_free(struct run_space *space);
 
 int run_space_grant(struct run_space *space, uint64_t size, struct extent *granted,
                     struct error *error);
+/* From the arena alone, and only if `left_free` of it remains. */
+bool run_space_grant_memory(struct run_space *space, uint64_t size, uint64_t left_free,
+                            struct extent *granted);
 /* Takes back a granted extent, or any part of one. */
 void run_space_release(struct run_space *space, struct extent extent);
 /* Also empties and frees the list. */

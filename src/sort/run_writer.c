@@ -1,5 +1,11 @@
 #include "sort/run_writer.h"
 
+#include <assert.h>
+
+/* Scratch is written in aligned steps of this size, however small the segments are. */
+#define SCRATCH_STEP (256 * KIB)
+#define ENOUGH_TO_INDEX 4096
+
 static int put_record(struct record_sink *sink, faro_bytes key, faro_bytes value)
 {
     return run_writer_put((struct run_writer *)sink, key, value);
@@ -23,7 +29,9 @@ void run_writer_free(struct run_writer *writer)
     buffer_free(&writer->block);
     free(writer->stage);
     XXH3_freeState(writer->checksum);
+    free(writer->unwritten);
     ARRAY_FREE(&writer->segments);
+    ARRAY_FREE(&writer->indexes);
     *writer = (struct run_writer){0};
 }
 
@@ -45,11 +53,49 @@ static int close_segment(struct run_writer *writer)
     return 0;
 }
 
-static void give_back_room(struct run_writer *writer)
+static int write_unwritten(struct run_writer *writer)
 {
+    struct extent place = {writer->room.medium, writer->room.offset - writer->unwritten_size,
+                           writer->unwritten_size};
+    writer->unwritten_size = 0;
+    return place.size
+               ? run_store_write(writer->host->store, place, writer->unwritten, writer->error)
+               : 0;
+}
+
+static void pass_room(struct run_writer *writer, uint64_t size)
+{
+    writer->room = extent_slice(writer->room, size, writer->room.size - size);
+}
+
+static int fill_room(struct run_writer *writer, faro_bytes bytes)
+{
+    if (writer->room.medium == MEDIUM_ARENA) {
+        struct extent place = extent_slice(writer->room, 0, bytes.size);
+        pass_room(writer, bytes.size);
+        return run_store_write(writer->host->store, place, bytes.data, writer->error);
+    }
+    if (!writer->unwritten && !(writer->unwritten = malloc(SCRATCH_STEP)))
+        return error_no_memory(writer->error);
+    for (size_t size; bytes.size; bytes = bytes_after(bytes, size)) {
+        size = MIN(bytes.size, SCRATCH_STEP - writer->room.offset % SCRATCH_STEP);
+        memcpy(writer->unwritten + writer->unwritten_size, bytes.data, size);
+        writer->unwritten_size += size;
+        pass_room(writer, size);
+        if (writer->room.offset % SCRATCH_STEP == 0 && write_unwritten(writer))
+            return -1;
+    }
+    return 0;
+}
+
+static int leave_room(struct run_writer *writer)
+{
+    if (close_segment(writer) || write_unwritten(writer))
+        return -1;
     if (writer->room.size)
         writer->host->trim(writer->host, writer->room.size);
     writer->room.size = 0;
+    return 0;
 }
 
 /* A segment is contiguous, so new room starts a new one. That is harmless between two records. */
@@ -57,9 +103,8 @@ static int ensure_room(struct run_writer *writer, uint64_t size)
 {
     if (size <= writer->room.size)
         return 0;
-    if (close_segment(writer))
+    if (leave_room(writer))
         return -1;
-    give_back_room(writer);
     /* A combiner can write more than it was given. */
     uint64_t wanted = writer->expected >= size ? writer->expected : MAX(size, MIB);
     return writer->host->grant(writer->host, wanted, &writer->room, writer->error);
@@ -74,11 +119,9 @@ static int store(struct run_writer *writer, faro_bytes bytes)
         XXH3_64bits_reset(writer->checksum);
     }
     XXH3_64bits_update(writer->checksum, bytes.data, bytes.size);
-    if (run_store_write(writer->host->store, extent_slice(writer->room, 0, bytes.size), bytes.data,
-                        writer->error))
+    if (fill_room(writer, bytes))
         return -1;
     writer->open.extent.size += bytes.size;
-    writer->room = extent_slice(writer->room, bytes.size, writer->room.size - bytes.size);
     writer->expected -= MIN(writer->expected, bytes.size);
     writer->bytes += bytes.size;
     ++*writer->host->activity;
@@ -136,10 +179,12 @@ int run_writer_put_slowly(struct run_writer *writer, faro_bytes key, faro_bytes 
 
 int run_writer_put_encoded(struct run_writer *writer, faro_bytes records, size_t count)
 {
-    if (writer->staged + records.size > RUN_WRITER_STAGE && flush(writer))
+    /* Only a codec gains by having them gathered first. */
+    size_t most_staged = writer->encoder ? RUN_WRITER_STAGE : 0;
+    if (writer->staged + records.size > most_staged && flush(writer))
         return -1;
     writer->records += count;
-    if (records.size > RUN_WRITER_STAGE)
+    if (records.size > most_staged)
         return ensure_room_for_records(writer, records.size) ? -1 : store_records(writer, records);
     memcpy(writer->stage + writer->staged, records.data, records.size);
     writer->staged += records.size;
@@ -180,8 +225,28 @@ int run_writer_put_segment(struct run_writer *writer, uint64_t size,
 
 int run_writer_end_run(struct run_writer *writer)
 {
-    if (flush(writer) || close_segment(writer))
+    if (flush(writer) || leave_room(writer))
         return -1;
-    give_back_room(writer);
-    return 0;
+    return writer->indexes_early && writer->segments.count >= ENOUGH_TO_INDEX
+               ? run_writer_index(writer)
+               : 0;
+}
+
+int run_writer_index(struct run_writer *writer)
+{
+    assert(!writer->staged && !writer->room.size);
+    uint64_t size = writer->segments.count * INDEX_ENTRY_SIZE;
+    struct extent place;
+    if (!size)
+        return 0;
+    if (writer->host->grant(writer->host, size, &place, writer->error))
+        return -1;
+    char *entries = malloc(size);
+    bool is_built =
+        entries && ARRAY_PUSH(&writer->indexes, index_build(&writer->segments, place, entries));
+    int status = is_built ? run_store_write(writer->host->store, place, entries, writer->error)
+                          : error_no_memory(writer->error);
+    free(entries);
+    writer->segments.count = 0;
+    return status;
 }

@@ -1,10 +1,11 @@
-/* Writes records into a run store as checksummed segments. */
+/* Writes records into a run store as checksummed segments, and for an output that the rank is
+ * to hold, their indexes. A run can be read once it has ended. */
 #ifndef FARO_SORT_RUN_WRITER_H
 #define FARO_SORT_RUN_WRITER_H
 
 #include "base/hash.h"
 #include "sort/packed_block.h"
-#include "sort/record.h"
+#include "sort/segment_index.h"
 
 #define RUN_WRITER_STAGE (128 * KIB)
 
@@ -23,7 +24,11 @@ struct run_writer {
     struct record_sink sink;
     struct run_host *host;
     struct error *error;
-    segment_list segments; /* the writer's, until the caller takes them */
+    /* Both are the writer's, until the caller takes them. */
+    segment_list segments; /* those that are in no index yet */
+    index_list indexes;
+    /* The caller may set this. Whenever many segments have gathered, they then go into an index. */
+    bool indexes_early;
     uint64_t records, bytes;
 
     struct segment open;
@@ -32,6 +37,8 @@ struct run_writer {
     XXH3_state_t *checksum;
     char *stage;
     size_t staged;
+    char *unwritten; /* what belongs just before the room in scratch; made when first needed */
+    size_t unwritten_size;
     struct encoder *encoder; /* or NULL */
     struct buffer block;
 };
@@ -47,6 +54,9 @@ void run_writer_expect(struct run_writer *writer, uint64_t size);
 int run_writer_begin_segment(struct run_writer *writer, uint32_t partition, bool sorted);
 /* Ends the open segment, and gives back unused room. */
 int run_writer_end_run(struct run_writer *writer);
+
+/* After the last run: puts the remaining segments into an index. */
+int run_writer_index(struct run_writer *writer);
 
 int run_writer_put_slowly(struct run_writer *writer, faro_bytes key, faro_bytes value);
 /* Adds `count` whole records, as record_put wrote them, to the open segment. */

@@ -23,9 +23,16 @@ static void report_result(struct worker_step *step, struct attempt_id attempt,
     worker_report(step->worker, &report);
 }
 
-static uint64_t size_in_scratch(const struct segment *segment)
+static uint64_t size_in_scratch(struct extent extent)
 {
-    return segment->extent.medium == MEDIUM_ARENA ? 0 : segment->extent.size;
+    return extent.medium == MEDIUM_ARENA ? 0 : extent.size;
+}
+
+static void release_input(const struct worker_step *step, struct attempt_id attempt)
+{
+    struct held_outputs *maps = holdings_find(step->worker, step->tag, HOLDING_MAP_OUTPUT);
+    if (maps && attempt.kind == TASK_REDUCE)
+        exchange_release(&maps->exchange, attempt);
 }
 
 /* NULL for an attempt that leaves nothing on the rank. */
@@ -46,19 +53,20 @@ static void hold_output(struct worker *worker, struct held_outputs *held,
                                 .digest = ending->result->outcome.digest,
                                 .extents = *ending->extents};
     *ending->extents = (extent_list){0};
-    segments_decode(&output.segments, &ending->segments);
-    for (size_t i = 0; i < output.segments.count; i++) {
-        output.segments.items[i].origin = (uint32_t)worker->world->rank;
-        ending->facts.scratch += size_in_scratch(&output.segments.items[i]);
-    }
+    indexes_decode(&output.indexes, &ending->indexes);
+    for (size_t i = 0; i < output.indexes.count; i++)
+        output.indexes.items[i].origin = (uint32_t)worker->world->rank;
+    for (size_t i = 0; i < output.extents.count; i++)
+        ending->facts.scratch += size_in_scratch(output.extents.items[i]);
     worker->out_of_memory |=
-        !outputs_hold(&held->exchange.outputs, &worker->space, output) || ending->segments.failed;
+        !outputs_hold(&held->exchange.outputs, &worker->space, output) || ending->indexes.failed;
 }
 
 static void on_ending(struct slot_job *work, struct work_ending *ending)
 {
     struct worker_step *step = (struct worker_step *)work;
     struct held_outputs *held = holding_of(step, ending->attempt);
+    release_input(step, ending->attempt);
     if (!ending->result->failed && held)
         hold_output(step->worker, held, ending);
     report_result(step, ending->attempt, ending->result, ending->printed, &ending->facts);
@@ -118,6 +126,7 @@ void attempt_kill(struct worker_step *step, struct attempt_id attempt)
         if (attempt_equal(step->waiting.items[i].spec.id, attempt))
             remove_waiting(step, i);
     slots_kill(&step->worker->slots, &step->work, attempt);
+    release_input(step, attempt);
     if (attempt.kind == TASK_PLAN)
         step->for_driver.step = 0;
     struct held_outputs *held = holding_of(step, attempt);
@@ -180,17 +189,17 @@ static void measure_input(const segment_list *segments, int ranks, struct attemp
         uint32_t group = segment->origin % (uint32_t)ranks / ranks_per_group((uint32_t)ranks);
         facts->sources[group] += segment->extent.size;
         facts->group_count = MAX(facts->group_count, group + 1);
-        facts->scratch += size_in_scratch(segment);
+        facts->scratch += size_in_scratch(segment->extent);
     }
 }
 
 static int gather(const struct worker_step *step, const struct task_spec *spec,
-                  struct task_input *input, struct error *error)
+                  struct task_input *input, uint32_t *damaged_map, struct error *error)
 {
     if (spec->id.kind == TASK_REDUCE)
         return exchange_gather(
-            &holdings_find(step->worker, step->tag, HOLDING_MAP_OUTPUT)->exchange, spec->id.task,
-            spec->inputs, &input->own, error);
+            &holdings_find(step->worker, step->tag, HOLDING_MAP_OUTPUT)->exchange, spec->id,
+            spec->inputs, &input->own, damaged_map, error);
     int own = fetch_all(step, spec->partitions, &input->own, error);
     int broadcast = own < 0 ? own : fetch_all(step, spec->broadcast, &input->broadcast, error);
     return MIN(own, broadcast);
@@ -202,8 +211,8 @@ static bool try_to_start(struct worker_step *step, struct waiting_attempt *attem
     struct task_input input = {0};
     struct attempt_facts facts = {0};
     struct error error;
-    int has_input = gather(step, &attempt->spec, &input, &error);
     struct task_result failure = {.failed = true, .cause = error.message, .damaged_map = NO_MAP};
+    int has_input = gather(step, &attempt->spec, &input, &failure.damaged_map, &error);
     if (has_input && attempt->waits_since)
         facts.waited = clock_now() - attempt->waits_since;
     measure_input(&input.own, step->worker->world->size, &facts);
@@ -213,6 +222,8 @@ static bool try_to_start(struct worker_step *step, struct waiting_attempt *attem
         report_result(step, attempt->spec.id, &failure, "", &facts);
     else if (!attempt->waits_since)
         attempt->waits_since = clock_now();
+    if (has_input < 0)
+        release_input(step, attempt->spec.id);
     task_input_free(&input);
     return has_input != 0;
 }

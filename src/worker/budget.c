@@ -20,6 +20,7 @@
 #define MIN_SLOT_MEMORY (2 * MIB)
 #define MAX_SLOT_MEMORY (384 * MIB)
 #define MIN_ARENA (4 * MIB)
+#define MAX_LANDING_PER_SLOT (64 * MIB)
 #define RANK_DESCRIPTORS 32
 #define SLOT_DESCRIPTORS 3
 
@@ -221,5 +222,7 @@ int budget_plan(struct budget *budget, const struct settings *settings, const st
     struct rlimit file_size;
     if (!getrlimit(RLIMIT_FSIZE, &file_size))
         budget->arena = MIN(budget->arena, MAX(file_size.rlim_cur, 1));
+    budget->landing =
+        world->size > 1 ? MIN(budget->arena / 4, (budget->slots + 1) * MAX_LANDING_PER_SLOT) : 0;
     return choose_scratch(budget, settings->scratch, error);
 }

@@ -10,6 +10,7 @@ struct budget {
     uint64_t memory;      /* in all */
     uint64_t slot_memory; /* for each executor's sorting and merging */
     uint64_t arena;       /* for runs */
+    uint64_t landing;     /* of the arena, for the input of the reducers that run and come next */
     const char *scratch;
     uint32_t scratch_files; /* 0 where scratch is memory too, which the arena then stands in for */
 };

@@ -109,7 +109,7 @@ static void add_position(const struct slot *slot, struct error *cause)
 }
 
 static void end_work(struct slots *slots, struct slot *slot, struct task_result result,
-                     struct wire segments)
+                     struct wire indexes)
 {
     struct error cause;
     if (result.failed) {
@@ -118,7 +118,7 @@ static void end_work(struct slots *slots, struct slot *slot, struct task_result 
         result.cause = cause.message;
     }
     read_printed(slot);
-    struct work_ending ending = {slot->attempt,  &result,    segments, buffer_text(&slot->printed),
+    struct work_ending ending = {slot->attempt,  &result,    indexes, buffer_text(&slot->printed),
                                  &slot->extents, slot->facts};
     ending.facts.cpu = slot->status ? slot->status->cpu : 0;
     slot->job->on_ending(slot->job, &ending);

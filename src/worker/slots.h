@@ -16,7 +16,7 @@
 struct work_ending {
     struct attempt_id attempt;
     const struct task_result *result;
-    struct wire segments; /* of its output */
+    struct wire indexes; /* of its output */
     const char *printed;
     extent_list *extents; /* released afterwards, unless the handler takes them */
     struct attempt_facts facts;

@@ -23,6 +23,7 @@ void worker_init(struct worker *worker)
                                       budget->scratch_files, error) &&
                     !run_space_init(&worker->space, &worker->store, error) &&
                     !slots_init(&worker->slots, error);
+    worker->space.reserved = budget->landing;
     if (!worker->ready)
         budget->slots = 0;
 }

@@ -1,5 +1,5 @@
 /* Records go through the collector and the merger, and must come out as from a stable sort. */
-#include "shuffle/outputs.h"
+#include "shuffle/listing.h"
 #include "sort/collector.h"
 #include "sort/merger.h"
 #include "sort/run_space.h"
@@ -239,7 +239,7 @@ static uint64_t check_merge(uint32_t fan_in, const struct combiner *combiner,
         for (faro_bytes key; merger_next_group(&merger, &key);)
             next = check_group(key, &merger.values, next, combiner);
         assert_false(merger.failed);
-        assert_int_equal(merger_consumed(&merger), listing_size(&rig.merged));
+        assert_int_equal(merger_consumed(&merger), segments_size(&rig.merged));
         rewritten += merger.rewritten_records;
         merger_close(&merger);
     }
@@ -423,7 +423,7 @@ static void check_partition_is_as_emitted(uint32_t partition)
     assert_false(merger.failed);
     assert_int_equal(merger.records, count);
     assert_int_equal(merger.rewritten_records, 0);
-    assert_int_equal(merger_consumed(&merger), listing_size(&rig.merged));
+    assert_int_equal(merger_consumed(&merger), segments_size(&rig.merged));
     merger_close(&merger);
 }
 
