@@ -107,6 +107,33 @@ static inline char *copy_with_slack(char *to, faro_bytes bytes)
     return to + bytes.size;
 }
 
+#define CACHE_LINE 64
+
+/* Starts to fetch `size` bytes into the cache, but no more than a few lines of them. */
+static inline void prefetch_bytes(const char *start, size_t size)
+{
+    size_t last = MIN(size, (size_t)4 * CACHE_LINE) - 1;
+    for (size_t at = 0; at < last; at += CACHE_LINE) {
+        __builtin_prefetch(start + at);
+        /* Or the compiler drops a loop that does nothing else. */
+        __asm__ volatile("");
+    }
+    __builtin_prefetch(start + last);
+}
+
+/* How many bytes both start with. */
+static inline size_t common_start(faro_bytes a, faro_bytes b)
+{
+    size_t size = MIN(a.size, b.size), at = 0;
+    if (!size || !memcmp(a.data, b.data, size))
+        return size;
+    while (at + 8 <= size && load64(a.data + at) == load64(b.data + at))
+        at += 8;
+    while (a.data[at] == b.data[at])
+        at++;
+    return at;
+}
+
 static inline uint64_t divide_up(uint64_t amount, uint64_t unit)
 {
     return amount / unit + (amount % unit != 0);

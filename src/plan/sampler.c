@@ -32,7 +32,7 @@ static int keep_key(struct sample *sample, struct buffer *keys, faro_bytes key)
     size_t offset = keys->size;
     char *room = buffer_extend(keys, record_size_bound(key, FARO_EMPTY) + COPY_SLACK);
     if (!room ||
-        !ARRAY_PUSH(&sample->items, (struct sort_item){key_prefix(key), (ptrdiff_t)offset}))
+        !ARRAY_PUSH(&sample->items, (struct sort_item){{key_prefix(key)}, (ptrdiff_t)offset}))
         return error_no_memory(&sample->task->error);
     buffer_truncate(keys, (size_t)(record_put(room, key, FARO_EMPTY) - keys->data));
     return 0;

@@ -10,7 +10,6 @@
 #define ENTRY_BITS 23
 #define ENTRY_MASK ((1u << ENTRY_BITS) - 1)
 #define TRIAL_KEYS 100000ul
-#define CACHE_LINE 64
 /* A list stops growing here, unless the combiner cannot shrink what it holds. */
 #define USUAL_LIST_MAX 256
 
@@ -434,7 +433,7 @@ static int add_copies(struct combine_table *table)
 {
     const struct table_entry *guesses[COPIED_QUEUE];
     size_t count = table->copy_count;
-    size_t key_reach = count ? MIN(table->copied_bytes / count, (size_t)4 * CACHE_LINE) : 0;
+    size_t usual_size = count ? table->copied_bytes / count : 0;
     table->copy_count = table->copied_bytes = 0;
     for (size_t i = 0; i < count; i++) {
         guesses[i] = &table->entries[guess_entry(table, table->copy_hashes[i])];
@@ -442,18 +441,14 @@ static int add_copies(struct combine_table *table)
         __builtin_prefetch(&guesses[i]->payload, 1);
     }
     for (size_t i = 0; i < count; i++) {
-        if (has_long_key(guesses[i])) {
-            const char *key = table->heap + (guesses[i]->key.high - LONG_KEY_TAG);
-            for (size_t at = 0; at < key_reach; at += CACHE_LINE)
-                __builtin_prefetch(key + at);
-            __builtin_prefetch(key + key_reach);
-        }
+        if (has_long_key(guesses[i]))
+            prefetch_bytes(table->heap + (guesses[i]->key.high - LONG_KEY_TAG), usual_size);
         if (table->combiner->fold == FOLD_NONE)
             __builtin_prefetch(list_of(table, guesses[i]), 1);
     }
     for (size_t i = 0; table->combiner->fold == FOLD_NONE && i < count; i++) {
         const struct value_list *list = list_of(table, guesses[i]);
-        __builtin_prefetch(list->values + list->used + COPY_SLACK / 2, 1);
+        prefetch_bytes(list->values + list->used, COPY_SLACK);
     }
     const char *next = table->copies;
     for (size_t i = 0; i < count; i++) {

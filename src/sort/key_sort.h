@@ -7,7 +7,10 @@
 #define PREFIX_BYTES 7
 
 struct sort_item {
-    uint64_t prefix;  /* key_prefix of the key; sorting may change it, but alike for equal keys */
+    union {
+        uint64_t prefix;      /* before the sort: key_prefix of the key */
+        uint64_t repeats_key; /* after one by bytes: not 0 if the item before has the same key */
+    };
     ptrdiff_t offset; /* of the record */
 };
 
@@ -22,14 +25,6 @@ static inline uint64_t key_prefix(faro_bytes key)
 static inline bool key_goes_on(uint64_t prefix)
 {
     return (prefix & 0xff) > PREFIX_BYTES;
-}
-
-static inline bool keys_equal(faro_bytes a, faro_bytes b)
-{
-    if (a.size != b.size || a.size > 16)
-        return bytes_equal(a, b);
-    struct padded16 left = load_padded16(a), right = load_padded16(b);
-    return !((left.low ^ right.low) | (left.high ^ right.high));
 }
 
 /* `spare` has room for `count` items. A NULL comparator means byte order. */

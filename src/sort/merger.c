@@ -225,9 +225,10 @@ static bool next_group_of_only_source(struct merger *merger, faro_bytes *key)
 {
     while (LIKELY(merger->groups) && next_in_only_source(&merger->values))
         continue;
-    if (!sorted_start_group(merger->only))
+    faro_bytes first;
+    if (!sorted_start_group(merger->only, &first))
         return false;
-    *key = merger->values.current.key = merger->only->group_key;
+    *key = merger->values.current.key = first;
     merger->groups++;
     return true;
 }

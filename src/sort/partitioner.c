@@ -3,6 +3,8 @@
 #include "base/number.h"
 #include "sort/key_sort.h"
 
+#define CELLS 4096
+
 /* Eight signed bytes as the digits of a number in base 31. They are made unsigned, so that pairs
  * and then fours can be summed side by side in one word, and the excess is taken off at the end. */
 static inline uint32_t base31_digits(uint64_t bytes)
@@ -73,12 +75,12 @@ void hash_partitioner_init(struct hash_partitioner *partitioner, uint32_t partit
     *partitioner = (struct hash_partitioner){{choose_by_hash, partitions}, key_type};
 }
 
-/* The number of boundaries that are not after the key, given that the first `low` are not. */
+/* The number of boundaries that are not after the key, which is from `low` to `high`. */
 static size_t search_boundaries(const struct range_partitioner *partitioner, faro_bytes key,
-                                size_t low)
+                                size_t low, size_t high)
 {
     key_comparator *compare = partitioner->compare ? partitioner->compare : bytes_compare;
-    for (size_t high = partitioner->count; low < high;) {
+    while (low < high) {
         size_t middle = low + (high - low) / 2;
         faro_bytes boundary = partitioner->boundaries[middle];
         if (compare(boundary, key) <= 0 ||
@@ -90,40 +92,79 @@ static size_t search_boundaries(const struct range_partitioner *partitioner, far
     return low;
 }
 
-static int choose_by_range(const struct partitioner *base, faro_bytes key)
+static int choose_by_comparing(const struct partitioner *base, faro_bytes key)
 {
     const struct range_partitioner *partitioner = (const struct range_partitioner *)base;
-    if (partitioner->compare || partitioner->group)
-        return (int)search_boundaries(partitioner, key, 0);
-    uint64_t prefix = key_prefix(key);
-    size_t before = 0;
-    for (size_t left = partitioner->count + 1; left > 1; left -= left / 2)
+    return (int)search_boundaries(partitioner, key, 0, partitioner->count);
+}
+
+static inline size_t cell_of(const struct range_partitioner *partitioner, uint64_t prefix)
+{
+    uint64_t first = partitioner->prefixes[0];
+    return MIN((MAX(prefix, first) - first) >> partitioner->cell_shift, CELLS - 1);
+}
+
+static int choose_by_prefix(const struct partitioner *base, faro_bytes key)
+{
+    const struct range_partitioner *partitioner = (const struct range_partitioner *)base;
+    faro_bytes shared = partitioner->shared;
+    int order =
+        shared.size ? bytes_compare(bytes_of(key.data, MIN(key.size, shared.size)), shared) : 0;
+    if (UNLIKELY(order))
+        return order < 0 ? 0 : (int)partitioner->count;
+    uint64_t prefix = key_prefix(bytes_after(key, shared.size));
+    size_t cell = cell_of(partitioner, prefix), before = partitioner->before_cell[cell];
+    /* As many steps for every key, so that none is mispredicted. */
+    for (size_t left = partitioner->fullest_cell + 1; left > 1; left -= left / 2)
         before += -(size_t)(partitioner->prefixes[before + left / 2 - 1] < prefix) & left / 2;
     if (UNLIKELY(partitioner->prefixes[before] == prefix))
-        return (int)search_boundaries(partitioner, key, before);
+        before =
+            key_goes_on(prefix) || partitioner->prefixes[before + 1] == prefix
+                ? search_boundaries(partitioner, key, before, partitioner->before_cell[cell + 1])
+                : before + 1;
     return (int)before;
+}
+
+static int index_boundaries(struct range_partitioner *partitioner, struct error *error)
+{
+    size_t count = partitioner->count;
+    const faro_bytes *boundaries = partitioner->boundaries;
+    uint64_t *prefixes = partitioner->prefixes = malloc((2 * count + 1) * sizeof *prefixes);
+    uint32_t *before = partitioner->before_cell = calloc(CELLS + 1, sizeof *before);
+    if (!prefixes || !before)
+        return error_no_memory(error);
+    size_t shared = common_start(boundaries[0], boundaries[count - 1]);
+    partitioner->shared = bytes_of(boundaries[0].data, shared);
+    for (size_t i = 0; i <= 2 * count; i++)
+        prefixes[i] = i < count ? key_prefix(bytes_after(boundaries[i], shared)) : UINT64_MAX;
+    while ((prefixes[count - 1] - prefixes[0]) >> partitioner->cell_shift >= CELLS)
+        partitioner->cell_shift++;
+    for (size_t i = 0; i < count; i++)
+        before[cell_of(partitioner, prefixes[i]) + 1]++;
+    for (size_t cell = 0; cell < CELLS; cell++) {
+        partitioner->fullest_cell = MAX(partitioner->fullest_cell, before[cell + 1]);
+        before[cell + 1] += before[cell];
+    }
+    return 0;
 }
 
 int range_partitioner_init(struct range_partitioner *partitioner, uint32_t partitions,
                            const faro_bytes *boundaries, size_t count, key_comparator *compare,
                            key_comparator *group, struct error *error)
 {
-    *partitioner = (struct range_partitioner){{choose_by_range, partitions},
-                                              boundaries,
-                                              calloc(count + 1, sizeof(uint64_t)),
-                                              count,
-                                              compare,
-                                              group};
-    if (!partitioner->prefixes)
-        return error_no_memory(error);
-    for (size_t i = 0; i < count; i++)
-        partitioner->prefixes[i] = key_prefix(boundaries[i]);
-    partitioner->prefixes[count] = UINT64_MAX;
-    return 0;
+    bool by_bytes = count && !compare && !group;
+    *partitioner = (struct range_partitioner){
+        .base = {by_bytes ? choose_by_prefix : choose_by_comparing, partitions},
+        .boundaries = boundaries,
+        .count = count,
+        .compare = compare,
+        .group = group};
+    return by_bytes ? index_boundaries(partitioner, error) : 0;
 }
 
 void range_partitioner_free(struct range_partitioner *partitioner)
 {
     free(partitioner->prefixes);
-    partitioner->prefixes = NULL;
+    free(partitioner->before_cell);
+    *partitioner = (struct range_partitioner){0};
 }

@@ -26,9 +26,16 @@ void hash_partitioner_init(struct hash_partitioner *partitioner, uint32_t partit
 struct range_partitioner {
     struct partitioner base;
     const faro_bytes *boundaries;
-    uint64_t *prefixes;
     size_t count;
     key_comparator *compare, *group; /* either may be NULL */
+
+    /* For byte order. The span of the prefixes is cut into equal cells, so that a search starts
+     * near its end. */
+    faro_bytes shared;     /* what all boundaries start with */
+    uint64_t *prefixes;    /* of what follows that */
+    uint32_t *before_cell; /* how many boundaries */
+    int cell_shift;
+    size_t fullest_cell;
 };
 
 int range_partitioner_init(struct range_partitioner *partitioner, uint32_t partitions,

@@ -89,9 +89,11 @@ static int write_combined(struct scatter_buffer *buffer, struct sorted_records s
     struct combiner *combiner = buffer->combiner;
     struct group_values group = {{.next = next_group_value}, sorted};
     combiner->input_records += (uint64_t)(sorted.end - sorted.next);
-    while (sorted_start_group(&group.sorted)) {
-        group.values.current.key = group.sorted.group_key;
-        if (combiner->run(combiner, group.sorted.group_key, &group.values, &buffer->writer->sink))
+    /* Not the comparator's ties: a combiner must keep the key that it is given. */
+    group.sorted.group = sorted.group ? bytes_compare : NULL;
+    for (faro_bytes key; sorted_start_group(&group.sorted, &key);) {
+        group.values.current.key = key;
+        if (combiner->run(combiner, key, &group.values, &buffer->writer->sink))
             return -1;
         while (next_group_value(&group.values))
             continue;
@@ -232,7 +234,7 @@ int scatter_buffer_add(struct scatter_buffer *buffer, faro_bytes key, faro_bytes
     bucket->end = end;
     bucket->count++;
     /* The processor follows only a few streams of writes by itself. */
-    __builtin_prefetch(end + 64, 1);
-    __builtin_prefetch(end + 128, 1);
+    __builtin_prefetch(end + CACHE_LINE, 1);
+    __builtin_prefetch(end + (ptrdiff_t)2 * CACHE_LINE, 1);
     return 0;
 }

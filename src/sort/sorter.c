@@ -2,9 +2,6 @@
 
 #include "base/pages.h"
 
-#define CACHE_LINE 64
-#define MOST_FETCHED_LINES 4
-
 int sorter_init(struct sorter *sorter, size_t size, struct error *error)
 {
     *sorter = (struct sorter){.memory = pages_allocate(size), .size = size};
@@ -38,23 +35,17 @@ struct sorted_records sorter_sort(struct sorter *sorter, uint64_t bytes, key_com
                                    .next = first,
                                    .end = first + count,
                                    .fetched = first,
-                                   .usual_size = count ? bytes / count : 0};
+                                   .usual_size = count ? bytes / count : 0,
+                                   .group = compare};
 }
 
 /* Sorted records lie all over the memory, so they are fetched ahead, in batches: only a tight loop
  * keeps many fetches in flight. */
 void sorted_fetch_ahead(struct sorted_records *sorted)
 {
-    /* A copy reads its slack too, and would wait for that line. */
-    size_t last = MIN(sorted->usual_size + COPY_SLACK, (size_t)MOST_FETCHED_LINES * CACHE_LINE) - 1;
     const struct sort_item *end = MIN(sorted->end, sorted->fetched + FETCH_BATCH);
-    for (const struct sort_item *item = sorted->fetched; item < end; item++) {
-        const char *record = sorted->base + item->offset;
-        for (size_t at = 0; at < last; at += CACHE_LINE)
-            __builtin_prefetch(record + at);
-        __builtin_prefetch(record + last);
-        /* Or the compiler drops a loop that does nothing else. */
-        __asm__ volatile("");
-    }
+    /* A copy reads its slack too, and would wait for that line. */
+    for (const struct sort_item *item = sorted->fetched; item < end; item++)
+        prefetch_bytes(sorted->base + item->offset, sorted->usual_size + COPY_SLACK);
     sorted->fetched = end;
 }

@@ -34,7 +34,7 @@ static inline bool sorter_has_room(const struct sorter *sorter, size_t records, 
 static inline void sorter_add(struct sorter *sorter, const char *start, faro_bytes key)
 {
     ((struct sort_item *)sorter->memory)[sorter->count++] =
-        (struct sort_item){key_prefix(key), (intptr_t)start - (intptr_t)sorter->memory};
+        (struct sort_item){{key_prefix(key)}, (intptr_t)start - (intptr_t)sorter->memory};
 }
 
 /* Needs room for the record's bytes too. */
@@ -56,7 +56,6 @@ struct sorted_records {
     /* For reading by groups. */
     key_comparator *group; /* NULL for equal bytes */
     const struct sort_item *group_start;
-    faro_bytes group_key;
 };
 
 /* Sorts the records that were added since the last sort, which have `bytes` in all. */
@@ -84,18 +83,18 @@ static inline bool sorted_group_goes_on(const struct sorted_records *sorted)
     if (next == sorted->end)
         return false;
     if (UNLIKELY(sorted->group))
-        return !sorted->group(sorted->group_key, record_at(sorted->base + next->offset).key);
-    return next->prefix == sorted->group_start->prefix &&
-           keys_equal(sorted->group_key, record_at(sorted->base + next->offset).key);
+        return !sorted->group(record_at(sorted->base + sorted->group_start->offset).key,
+                              record_at(sorted->base + next->offset).key);
+    return next->repeats_key;
 }
 
-/* Starts a group at the next record. False at the end. */
-static inline bool sorted_start_group(struct sorted_records *sorted)
+/* Starts a group at the next record, and gives its key. False at the end. */
+static inline bool sorted_start_group(struct sorted_records *sorted, faro_bytes *key)
 {
     if (sorted->next == sorted->end)
         return false;
     sorted->group_start = sorted->next;
-    sorted->group_key = record_at(sorted->base + sorted->next->offset).key;
+    *key = record_at(sorted->base + sorted->next->offset).key;
     return true;
 }
 

@@ -9,7 +9,7 @@ static int add_to_batch(struct stream *stream, struct line_batch *batch, faro_by
     char *room =
         buffer_extend(&batch->records, record_size_bound(sort_key, FARO_EMPTY) + COPY_SLACK);
     if (!room ||
-        !ARRAY_PUSH(&batch->items, (struct sort_item){key_prefix(sort_key), (ptrdiff_t)offset}))
+        !ARRAY_PUSH(&batch->items, (struct sort_item){{key_prefix(sort_key)}, (ptrdiff_t)offset}))
         return faro_fail(stream->task, "out of memory");
     buffer_truncate(&batch->records,
                     (size_t)(record_put(room, sort_key, FARO_EMPTY) - batch->records.data));

@@ -14,7 +14,7 @@ static struct sort_item add_random_record(struct buffer *records, size_t shared,
     append_random(&key, random_below(8) ? shared : random_below(shared + 1), LITERAL("s"));
     append_random(&key, random_below(10), alphabet);
     faro_bytes bytes = buffer_bytes(&key);
-    struct sort_item item = {key_prefix(bytes), (ptrdiff_t)records->size};
+    struct sort_item item = {{key_prefix(bytes)}, (ptrdiff_t)records->size};
     char *room = buffer_extend(records, record_size_bound(bytes, FARO_EMPTY) + COPY_SLACK);
     buffer_truncate(records, (size_t)(record_put(room, bytes, FARO_EMPTY) - records->data));
     buffer_free(&key);
@@ -42,7 +42,9 @@ static void check_sort(size_t count, size_t shared, faro_bytes alphabet, key_com
         faro_bytes after = record_at(records.data + items[i].offset).key;
         int order = compare ? compare(before, after) : bytes_compare(before, after);
         assert_true(order < 0 || (order == 0 && items[i - 1].offset < items[i].offset));
+        assert_true(compare || !items[i].repeats_key == (order != 0));
     }
+    assert_true(compare || !count || !items[0].repeats_key);
     free(items);
     free(spare);
     buffer_free(&records);
@@ -64,6 +66,8 @@ static void a_very_long_shared_start_does_not_exhaust_the_stack(void **state)
 {
     (void)state;
     check_sort(100, 300000, LITERAL("rst"), NULL);
+    /* Keys leave it one by one, so it cannot be passed in a step. */
+    check_sort(20000, 3000, LITERAL("rst"), NULL);
 }
 
 static void a_comparator_sorts_stably(void **state)

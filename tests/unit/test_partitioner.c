@@ -43,14 +43,20 @@ static int compare_keys(const void *a, const void *b)
 static void a_range_starts_at_its_boundary(void **state)
 {
     (void)state;
-    enum { MOST = 40, KEYS = 200, KEY_ROOM = 12 };
+    enum { MOST = 40, KEYS = 200, KEY_ROOM = 20 };
     struct error error;
     for (size_t count = 0; count <= MOST; count++) {
         struct buffer bytes = {0};
-        append_random(&bytes, (size_t)KEYS * KEY_ROOM, LITERAL("\0\0\0\0\0\0\0\0\xff"));
+        append_random(&bytes, (size_t)KEYS * KEY_ROOM,
+                      count % 4 < 2 ? LITERAL("\0\0\0\0\0\0\0\0\xff") : LITERAL("almnz"));
         faro_bytes keys[KEYS];
-        for (size_t i = 0; i < KEYS; i++)
-            keys[i] = bytes_of(bytes.data + i * KEY_ROOM, random_below(KEY_ROOM));
+        /* All boundaries start alike, and most other keys too. */
+        size_t shared = count % 2 ? random_below(KEY_ROOM - 2) : 0;
+        for (size_t i = 0; i < KEYS; i++) {
+            size_t alike = i < count || random_below(4) ? shared : random_below(shared + 1);
+            memset(bytes.data + i * KEY_ROOM, 'm', alike);
+            keys[i] = bytes_of(bytes.data + i * KEY_ROOM, alike + random_below(KEY_ROOM - alike));
+        }
         qsort(keys, count, sizeof *keys, compare_keys);
 
         struct range_partitioner by_range;
