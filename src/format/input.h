@@ -34,8 +34,11 @@ struct input_file {
     int64_t modified_ns;
     uint32_t argument;   /* the job's INPUT argument that named it */
     uint64_t block_size; /* in the store; otherwise 0 */
-    bool is_compressed;  /* as a whole or inside; known once it is split */
     struct file_stamp stamp;
+
+    /* Known once it is split. */
+    bool is_compressed; /* as a whole or inside */
+    enum { CUT_AS_WANTED, UNCUT_FOR_CODEC, UNCUT_FOR_FORMAT } cut;
 };
 
 /* Some bytes of a file. The reader decides which records they own: any set of ranges that tiles a

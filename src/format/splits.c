@@ -209,11 +209,13 @@ int split_files(struct input_plan *plan, const struct params *params, enum cutti
     struct packer packer = packer_for(plan, params, split_size, combines_files);
     uint64_t cut;
     for (size_t i = 0; i < plan->files.count; i++) {
-        const struct input_file *file = &plan->files.items[i];
+        struct input_file *file = &plan->files.items[i];
         if (!file->size && combines_files && cutting != CUT_NEVER)
             continue;
         if (choose_cut(&cutter, file, &cut, error))
             return -1;
+        if (!cut && weight_of(&cutter, file) >= split_size)
+            file->cut = cutting == CUT_BY_CODEC ? UNCUT_FOR_CODEC : UNCUT_FOR_FORMAT;
         struct input_range whole = {file->path, 0, file->size};
         bool joins =
             packer_add(&packer, cut ? MAX(file->size, split_size) : weight_of(&cutter, file));

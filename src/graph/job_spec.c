@@ -149,7 +149,7 @@ bool job_keeps_part(const struct job_spec *spec, const struct counters *counters
 }
 
 void job_plan_encode(faro_bytes spec, struct fingerprint fingerprint, faro_bytes sources,
-                     const struct input_plan *input, struct buffer *to)
+                     faro_bytes widths, const struct input_plan *input, struct buffer *to)
 {
     wire_put_bytes(to, spec);
     wire_put(to, fingerprint.code);
@@ -158,6 +158,7 @@ void job_plan_encode(faro_bytes spec, struct fingerprint fingerprint, faro_bytes
     wire_put(to, input->total_bytes);
     wire_put_bytes(to, buffer_bytes(&input->notes));
     wire_put_bytes(to, sources);
+    wire_put_bytes(to, widths);
     wire_put(to, input->splits.count);
     struct buffer split = {0};
     size_t place = 0;
@@ -189,6 +190,7 @@ int job_plan_decode(struct job_plan *plan, faro_bytes message, struct error *err
     plan->input_bytes = wire_get(&from);
     plan->notes = wire_get_bytes(&from);
     plan->sources = wire_get_bytes(&from);
+    plan->widths = wire_get_bytes(&from);
     for (size_t left = wire_get_count(&from); left > 0; left--)
         if (!ARRAY_PUSH(&plan->splits, wire_get_bytes(&from)))
             return error_no_memory(error);

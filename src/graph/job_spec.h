@@ -96,11 +96,12 @@ struct job_plan {
     uint64_t input_bytes;
     faro_bytes notes;   /* as in an input_plan */
     faro_bytes sources; /* as sources_describe gives them */
+    faro_bytes widths;  /* that event, as text */
     ARRAY(faro_bytes) splits;
 };
 
 void job_plan_encode(faro_bytes spec, struct fingerprint fingerprint, faro_bytes sources,
-                     const struct input_plan *input, struct buffer *to);
+                     faro_bytes widths, const struct input_plan *input, struct buffer *to);
 int job_plan_decode(struct job_plan *plan, faro_bytes message, struct error *error);
 void job_plan_free(struct job_plan *plan);
 

@@ -81,7 +81,8 @@ void master_log(struct master *master, json_t *event)
     master->has_news = true;
     if (apply(master, &master->log.state, event) && master->writes_log)
         event_append_line(event, master->leader->time, master->job.secrets, &master->lines);
-    master_got_memory(master, !master->lines.failed);
+    master_got_memory(master, !master->lines.failed && stage_times_note(&master->stage_times, event,
+                                                                        master_now(master)));
     json_decref(event);
 }
 

@@ -175,6 +175,7 @@ void master_report_ending(struct master *master)
         .state = master_history(master),
         .counters = &master->counters,
         .driver_counters = &master->driver_counters,
+        .stage_times = &master->stage_times,
         .elapsed = master->leader->time - master->job.launch_time,
         .ranks = master_cluster(master)->world->size,
     };

@@ -196,6 +196,7 @@ void master_destroy(struct master *master)
     ARRAY_FREE(&master->active);
     step_plan_free(&master->proposal);
     replayed_log_free(&master->log);
+    stage_times_free(&master->stage_times);
     buffer_free(&master->lines);
     buffer_free(&master->checkpoints);
     buffer_free(&master->held_orders);

@@ -4,6 +4,7 @@
 
 #include "graph/settings.h"
 #include "history/job_state.h"
+#include "history/stage_times.h"
 
 struct job_progress {
     uint32_t step;            /* of a chain, or 0 for the job that writes the output */
@@ -19,6 +20,7 @@ struct job_ending {
     const struct job_state *state; /* without a name if the job never began */
     const struct counters *counters;
     const struct counters *driver_counters; /* the part of them that a driver counted, or NULL */
+    const struct stage_times *stage_times;  /* or NULL */
     int64_t elapsed;
     int ranks;
     bool lost_ranks; /* or seemingly about to, so that mpirun may never end */

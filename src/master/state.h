@@ -115,6 +115,7 @@ struct master {
     enum output_state found;
     enum succession succession;              /* to the sources in the log */
     struct replayed_log log;                 /* with this master's own events */
+    struct stage_times stage_times;          /* from those alone */
     bool writes_log;                         /* so events are written, too */
     struct buffer lines;                     /* that have yet to go into a file action */
     STAILQ_HEAD(, file_action) file_actions; /* under way, oldest first */

@@ -201,6 +201,7 @@ static void log_graph(struct step *step, const char *exchange)
                                             plan->input_bytes),
                                   edges_to_json(&spec->inputs), spec->reducers ? shuffle : NULL));
     step_log(step, event_options(exchange, settings->speculate[TASK_MAP], settings->rank_timeout));
+    step_log(step, json_loadb(plan->widths.data, plan->widths.size, 0, NULL));
 }
 
 static void announce(struct step *step)

@@ -8,7 +8,8 @@ libengine_la_SOURCES += \
 	src/plan/planner.c src/plan/planner.h \
 	src/plan/sampler.c src/plan/sampler.h \
 	src/plan/sources.c src/plan/sources.h \
-	src/plan/table_schemas.c src/plan/table_schemas.h
+	src/plan/table_schemas.c src/plan/table_schemas.h \
+	src/plan/widths.c src/plan/widths.h
 
 # The public headers, joined, as the numbers of a C array for job_library.c.
 BUILT_SOURCES = faro_h.inc

@@ -8,6 +8,7 @@
 #include "plan/inputs.h"
 #include "plan/sampler.h"
 #include "plan/table_schemas.h"
+#include "plan/widths.h"
 
 #include <stdio.h>
 
@@ -22,7 +23,7 @@ struct planning {
     uint64_t input_bytes; /* in files and in memory */
     struct job_spec spec;
     struct planned_tables tables;
-    struct buffer sampled_keys, watched, sources;
+    struct buffer sampled_keys, watched, sources, widths;
     uint32_t format_revision; /* the later of its input's and its output's */
     struct fingerprint fingerprint;
 };
@@ -110,6 +111,11 @@ static int choose_reducers(struct planning *planning, struct error *error)
             : default_reducers(planning->input.sizing,
                                planning->input_bytes + planning->input.assumed_growth,
                                planning->spec.step);
+    const char *limit = params_get(params, PARAM_REDUCERS)   ? "option"
+                        : job_kind_find(job->name, params)   ? job->name
+                        : job->reducers                      ? "job"
+                        : groups_may_split || ties_may_split ? "comparator"
+                                                             : "input";
     if (set_default_number(params, PARAM_REDUCERS, reducers, error) ||
         params_get_count(params, PARAM_REDUCERS, &reducers, error))
         return -1;
@@ -122,6 +128,8 @@ static int choose_reducers(struct planning *planning, struct error *error)
                                job->name);
     planning->spec.reducers = (uint32_t)reducers;
     planning->spec.unsorted = job->unsorted && reducers;
+    widths_describe(planning->request, &planning->input, planning->spec.reducers, limit,
+                    &planning->widths);
     return 0;
 }
 
@@ -290,8 +298,9 @@ static int make_plan(struct planning *planning, struct task_status *status, stru
     job_spec_encode(spec, &encoded);
     planning->input.total_bytes = planning->input_bytes;
     job_plan_encode(buffer_bytes(&encoded), planning->fingerprint, buffer_bytes(&planning->sources),
-                    &planning->input, plan);
-    bool failed = encoded.failed || planning->sources.failed || plan->failed;
+                    buffer_bytes(&planning->widths), &planning->input, plan);
+    bool failed =
+        encoded.failed || planning->sources.failed || planning->widths.failed || plan->failed;
     buffer_free(&encoded);
     return failed ? error_no_memory(error) : 0;
 }
@@ -315,5 +324,6 @@ int plan_loaded_job(const struct job_to_plan *job, struct task_status *status, s
     planned_tables_free(&planning.tables);
     buffer_free(&planning.watched);
     buffer_free(&planning.sources);
+    buffer_free(&planning.widths);
     return result;
 }

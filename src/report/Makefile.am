@@ -2,6 +2,7 @@ libengine_la_SOURCES += \
 	src/report/console.c src/report/console.h \
 	src/report/explanation.c src/report/explanation.h \
 	src/report/findings.c src/report/findings.h \
+	src/report/idle.c src/report/idle.h \
 	src/report/job_page.c src/report/job_page.h \
 	src/report/page.c src/report/page.h \
 	src/report/profile.c src/report/profile.h \
@@ -22,3 +23,6 @@ BUILT_SOURCES += $(page_files:=.inc)
 CLEANFILES += $(page_files:=.inc)
 src/%.inc: $(srcdir)/src/%
 	$(AM_V_GEN)$(MKDIR_P) $(@D) && od -An -v -td1 $< | sed 's/[0-9][0-9]*/&,/g' > $@
+
+unit_tests += tests/unit/test_idle_slots
+tests_unit_test_idle_slots_SOURCES = tests/unit/test_idle_slots.c $(test_support)

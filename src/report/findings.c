@@ -4,6 +4,7 @@
 
 #include "base/units.h"
 #include "history/json_text.h"
+#include "report/idle.h"
 #include "report/skew.h"
 #include "report/study.h"
 
@@ -162,7 +163,7 @@ static void find_skew(const struct study *study, struct finding *finding)
     double worst = -1;
     for (size_t i = 0; i < profile->steps.count; i++) {
         const struct profile_step *step = &profile->steps.items[i];
-        struct skew skew = {0};
+        struct skew skew = {.slots = (uint32_t)study->slots};
         struct work work = {0};
         for (uint32_t task = 0; task < step->task_counts[TASK_REDUCE]; task++) {
             const struct profile_attempt *attempt = finisher(profile, step, TASK_REDUCE, task);
@@ -321,33 +322,27 @@ static void find_few_tasks(const struct study *study, enum task_kind kind, struc
     double worst = 0;
     for (size_t i = 0; i < profile->steps.count; i++) {
         const struct profile_step *step = &profile->steps.items[i];
-        uint32_t count = step->task_counts[kind];
-        double cost = (double)step->alone[kind] * (1 - count / study->slots);
-        finding->cost += MAX(cost, 0);
+        struct narrow_stage stage = narrow_stage_of(step->widths, kind, step->task_counts[kind],
+                                                    (uint32_t)study->slots, step->alone[kind]);
+        double cost = narrow_stage_cost(&stage);
+        finding->cost += cost;
         if (cost <= worst)
             continue;
         worst = cost;
         name_step(profile, step, &finding->text);
-        buffer_printf(&finding->text, "%u %s%s left %s of the %s slots idle for %s", count,
-                      task_nouns[kind], plural(count), COUNT(study->slots - count),
-                      COUNT(study->slots), DURATION(step->alone[kind]));
+        narrow_stage_describe(&stage, &finding->text);
+        finding->remedy = narrow_stage_remedy(&stage);
     }
 }
 
 static void find_few_maps(const struct study *study, struct finding *finding)
 {
     find_few_tasks(study, TASK_MAP, finding);
-    finding->remedy =
-        study->profile->steps.count > 1
-            ? "More `--reducers` make more maps of a step's output, and a smaller `--split-size` "
-              "more of files."
-            : "A smaller `--split-size` makes more maps; a gzip file cannot be split.";
 }
 
 static void find_few_reducers(const struct study *study, struct finding *finding)
 {
     find_few_tasks(study, TASK_REDUCE, finding);
-    finding->remedy = "Raise `--reducers` to the number of slots, or more.";
 }
 
 /* ---- Overheads ---- */

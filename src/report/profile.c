@@ -246,6 +246,7 @@ static void free_step(struct profile_step *step)
     for (enum task_kind kind = 0; kind < STAGE_KINDS; kind++)
         free(step->finishers[kind]);
     json_decref(step->inputs);
+    json_decref(step->widths);
 }
 
 static int take_job(struct profile *profile, json_t *event, struct error *error)
@@ -277,6 +278,15 @@ static int take_job(struct profile *profile, json_t *event, struct error *error)
         return 0;
     free_step(&step);
     return error_no_memory(error);
+}
+
+static int take_widths(struct profile *profile, json_t *event, struct error *error)
+{
+    (void)error;
+    struct profile_step *step = step_of(profile, event);
+    if (step && !step->widths)
+        step->widths = json_incref(event);
+    return 0;
 }
 
 static int mark_partitions(struct profile *profile, json_t *event, struct error *error)
@@ -418,21 +428,14 @@ static int take_event(void *context, json_t *event, struct error *error)
         const char *name;
         int (*take)(struct profile *, json_t *, struct error *);
     } kinds[] = {
-        {"start", take_start},
-        {"done", take_ending},
-        {"fail", take_ending},
-        {"kill", take_ending},
-        {"job", take_job},
-        {"remake", mark_partitions},
-        {"restore", mark_partitions},
-        {"sources", take_sources},
-        {"epoch", take_epoch},
-        {"options", take_options},
-        {"end", take_end},
-        {"inject", take_inject},
-        {"rank_joined", take_rank_joined},
-        {"rank_lost", mark_rank},
-        {"rank_banned", mark_rank},
+        {"start", take_start},       {"done", take_ending},
+        {"fail", take_ending},       {"kill", take_ending},
+        {"job", take_job},           {"widths", take_widths},
+        {"remake", mark_partitions}, {"restore", mark_partitions},
+        {"sources", take_sources},   {"epoch", take_epoch},
+        {"options", take_options},   {"end", take_end},
+        {"inject", take_inject},     {"rank_joined", take_rank_joined},
+        {"rank_lost", mark_rank},    {"rank_banned", mark_rank},
     };
     struct profile *profile = context;
     const char *name = text_field(event, "event");

@@ -37,6 +37,7 @@ struct profile_step {
     uint32_t number; /* 0 for the job that writes the output */
     uint32_t name;   /* in the texts */
     json_t *inputs;  /* as its "job" event lists them; NULL in a log from before they were listed */
+    json_t *widths;  /* that event, or NULL */
     bool unsorted;
     uint32_t task_counts[STAGE_KINDS];
     uint32_t *finishers[STAGE_KINDS]; /* for each task, 1 + the attempt that counts, or 0 */

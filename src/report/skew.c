@@ -3,6 +3,9 @@
 #include "base/units.h"
 
 #define LEAST_RATIO 3
+/* Among many partitions, one holds nobody up until it is more than a slot's share. With fewer slots
+ * than these, the user still hears of what would hold up a small cluster. */
+#define LEAST_SLOTS 8
 
 static const uint64_t least_sizes[] = {[SKEW_BYTES] = 64 * KIB, [SKEW_RECORDS] = 10000};
 
@@ -25,7 +28,8 @@ const struct partition *skew_find(const struct skew *skew)
 {
     for (enum skew_measure by = 0; skew->count > 1 && by < SKEW_MEASURES; by++)
         if (skew->largest[by].sizes[by] >=
-            MAX(least_sizes[by], LEAST_RATIO * mean_of_others(skew, by)))
+                MAX(least_sizes[by], LEAST_RATIO * mean_of_others(skew, by)) &&
+            skew->largest[by].sizes[by] >= skew->totals[by] / MAX(skew->slots, LEAST_SLOTS))
             return &skew->largest[by];
     return NULL;
 }

@@ -13,9 +13,9 @@ struct partition {
     uint64_t keys; /* 0 after an unsorted shuffle, which does not count them */
 };
 
-/* Starts zeroed. */
+/* Starts zeroed, but for the slots. */
 struct skew {
-    uint32_t count;
+    uint32_t slots, count;
     uint64_t totals[SKEW_MEASURES];
     struct partition largest[SKEW_MEASURES];
 };

@@ -3,7 +3,12 @@
 #include "base/units.h"
 #include "history/chain_counters.h"
 #include "history/json_text.h"
+#include "report/idle.h"
 #include "report/skew.h"
+
+/* Idle slots are worth a word if they cost this much, and this share of the time. */
+#define LEAST_IDLE_COST SECOND
+#define LEAST_IDLE_SHARE 0.1
 
 void append_lines(struct buffer *to, const char *first_label, const char *label, const char *text)
 {
@@ -48,9 +53,44 @@ static void append_phases(const struct job_ending *ending, const struct settings
     append_lines(to, " in ", "", settings->output_as_typed);
 }
 
-static void append_skew(const struct job_state *job, struct buffer *to)
+/* Takes the text. */
+static void add_advice(json_t *list, const char *topic, struct buffer *text, const char *remedy)
 {
-    struct skew skew = {0};
+    json_array_append_new(list, json_pack("{ss so ss}", "topic", topic, "text",
+                                          json_text(buffer_text(text)), "remedy", remedy));
+    buffer_free(text);
+}
+
+/* Of a chain's steps, only the costliest is named. */
+static void advise_on_width(const struct job_ending *ending, enum task_kind kind, json_t *list)
+{
+    const struct stage_times *times = ending->stage_times;
+    struct narrow_stage worst = {0};
+    uint32_t number = 0;
+    double cost = 0;
+    for (size_t i = 0; i < times->steps.count; i++) {
+        const struct timed_step *step = &times->steps.items[i];
+        struct narrow_stage stage =
+            narrow_stage_of(step->widths, kind, 0, times->slots, step->alone[kind]);
+        cost += narrow_stage_cost(&stage);
+        if (narrow_stage_cost(&stage) > narrow_stage_cost(&worst)) {
+            worst = stage;
+            number = step->number;
+        }
+    }
+    if (cost < MAX(LEAST_IDLE_COST, LEAST_IDLE_SHARE * (double)ending->elapsed))
+        return;
+    struct buffer text = {0};
+    if (number)
+        buffer_printf(&text, "in step %u, ", number);
+    narrow_stage_describe(&worst, &text);
+    add_advice(list, narrow_stage_topic(kind), &text, narrow_stage_remedy(&worst));
+}
+
+static void advise_on_skew(const struct job_ending *ending, json_t *list)
+{
+    const struct job_state *job = ending->state;
+    struct skew skew = {.slots = ending->stage_times->slots};
     for (uint32_t reducer = 0; reducer < job->task_counts[TASK_REDUCE]; reducer++) {
         const int64_t *counts = job->tasks[TASK_REDUCE][reducer].counters.values;
         skew_add(&skew, (struct partition){reducer,
@@ -60,9 +100,34 @@ static void append_skew(const struct job_state *job, struct buffer *to)
     }
     if (!skew_find(&skew))
         return;
-    buffer_printf(to, "  skew    ");
-    skew_describe(&skew, to);
-    buffer_printf(to, "\n          %s\n", skew_remedy(&skew));
+    struct buffer text = {0};
+    skew_describe(&skew, &text);
+    add_advice(list, "Skew", &text, skew_remedy(&skew));
+}
+
+/* Why slots stayed idle, and what would help. */
+static json_t *advice_as_json(const struct job_ending *ending)
+{
+    json_t *list = json_array();
+    if (ending->status != STATUS_SUCCEEDED || !ending->stage_times)
+        return list;
+    for (enum task_kind kind = 0; kind < STAGE_KINDS; kind++)
+        advise_on_width(ending, kind, list);
+    advise_on_skew(ending, list);
+    return list;
+}
+
+static void append_advice(const struct job_ending *ending, struct buffer *to)
+{
+    json_t *list = advice_as_json(ending);
+    for (size_t i = 0; i < json_array_size(list); i++) {
+        json_t *advice = json_array_get(list, i);
+        bool is_skew = !strcmp(text_field(advice, "topic"), "Skew");
+        append_lines(to, is_skew ? "  skew    " : "  idle    ", "          ",
+                     text_field(advice, "text"));
+        append_lines(to, "          ", "", text_field(advice, "remedy"));
+    }
+    json_decref(list);
 }
 
 static void append_tally(struct buffer *to, const char *label, const int64_t *counts,
@@ -162,7 +227,7 @@ void summary_as_text(const struct job_ending *ending, const struct settings *set
             buffer_printf(to, "; then the last job:\n");
         }
         append_phases(ending, settings, to);
-        append_skew(job, to);
+        append_advice(ending, to);
         append_user_counters(ending, to);
         append_recovery(ending, to);
     }
@@ -199,9 +264,10 @@ json_t *summary_as_json(const struct job_ending *ending)
     const char *status = ending->status == STATUS_SUCCEEDED ? "succeeded"
                          : ending->status == STATUS_STOPPED ? "stopped"
                                                             : "failed";
-    return json_pack("{si ss sf so* so so so}", "version", SUMMARY_VERSION, "status", status,
+    return json_pack("{si ss sf so* so so so so}", "version", SUMMARY_VERSION, "status", status,
                      "seconds", (double)ending->elapsed / SECOND, "error",
                      ending->status == STATUS_SUCCEEDED ? NULL : json_text(ending->cause),
                      "counters", counters_to_json(ending->counters, true), "skipped",
-                     skipped_as_json(ending->state), "notes", notes_as_json(ending->state));
+                     skipped_as_json(ending->state), "notes", notes_as_json(ending->state),
+                     "advice", advice_as_json(ending));
 }

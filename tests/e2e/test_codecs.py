@@ -315,7 +315,7 @@ class OutputTest(CodecTest):
     def test_the_lzo_index_lists_lzops_blocks_and_splits_the_file(self):
         text = shuffled_lines(30000)
         self.write("in", text)
-        self.copy(*compress_with(OUTPUT, "lzo"), "in")
+        self.copy(*compress_with(OUTPUT, "lzo"), "--split-size=4M", "in")
         part = (self.dir / "out").rename(self.dir / "packed") / "part-m-00000.lzo"
         index = part.with_suffix(".lzo.index")
         self.assertEqual(index.read_bytes(), self.index_of(part.read_bytes()))

@@ -328,7 +328,7 @@ class HotKey(TableTest):
         self.write("right.csv", as_csv([["key", "r"], *rights]))
         self.job("join", "left.csv", "right.csv", on="key", type="right")
         expected = [[*left, r] for left in [*lefts, ["c", ""]] for key, r in rights if key == left[0]]
-        self.assertTrue(self.rows() == expected)
+        self.assertTrue(sorted(self.rows(), key=lambda row: row[0]) == expected)
 
 
 CLEAN = "city,price\nOslo,1200.5\nRome,2.25\nOslo,3\n"

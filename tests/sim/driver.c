@@ -35,7 +35,8 @@ static void encode_plan(struct sim *sim, const struct model_attempt *attempt, ui
                   "{\"revision\":%d,\"code\":{\"job\":{\"hash\":\"01\"}},\"inputs\":{}}%c",
                   sim->scenario->is_revised && job->settings.resume, 0);
     job_spec_encode(&spec, &encoded);
-    job_plan_encode(buffer_bytes(&encoded), fingerprint, buffer_bytes(&sources), &input, to);
+    job_plan_encode(buffer_bytes(&encoded), fingerprint, buffer_bytes(&sources),
+                    faro_text("{\"event\":\"widths\"}"), &input, to);
     buffer_free(&encoded);
     buffer_free(&sources);
     free(input.splits.items);

@@ -184,6 +184,8 @@ static int cut_datasets(struct input_plan *plan, const struct extent_in_file *ex
         struct input_range whole = {plan->files.items[i].path, 0, extents[i].size};
         if (!whole.length)
             continue;
+        if (extents[i].band > 2 * split_size)
+            plan->files.items[i].cut = UNCUT_FOR_FORMAT;
         if (packer_add(&packer, whole.length)) {
             if (!ARRAY_PUSH(&plan->ranges, whole))
                 return error_no_memory(error);
