@@ -26,6 +26,11 @@ JOBS = {
     "built-in-ranks": ["pagerank", "-D", "rounds=6", "--reducers=2", f"{HERE}/links"],
     "letters": ["letters.c", "-D", "least=2", "--split-size=1K", f"{HERE}/text"],
 }
+# These leave their sizes to that release's defaults.
+DEFAULT_JOBS = {
+    "default-words": ["wordcount", f"{HERE}/large"],
+    "default-sort": ["sort", "--reducers=12", f"{HERE}/large"],
+}
 CHECKPOINT = ["--checkpoint", f"{HERE}/kept"]
 # The job, its options, and where it is stopped.
 STOPPED = {
@@ -36,10 +41,14 @@ STOPPED = {
     "revised": ("built-in-ranks", [], "step=99"),
     "own-code": ("letters", CHECKPOINT, "step=2,at=map:30%"),
 }
+STOPPED_WITH_DEFAULTS = {
+    "default-words": ("default-words", CHECKPOINT, "at=map:30%"),
+    "default-sort": ("default-sort", [], "at=reduce:25%"),
+}
 
 
 def job_command(job, output, *options):
-    return ["run", *JOBS[job], f"{HERE}/{output}", "--speculation=off", *options]
+    return ["run", *{**JOBS, **DEFAULT_JOBS}[job], f"{HERE}/{output}", "--speculation=off", *options]
 
 
 def place_jobs(top):
@@ -70,6 +79,14 @@ def write_inputs(top):
         os.utime(top / name, (INPUT_TIME, INPUT_TIME))
     (top / "pagerank.sha256").write_text(place_jobs(top))
     return [*texts, "pagerank.sha256"]
+
+
+def write_large_input(top):
+    """Returns its lines, which are too many to keep in an archive."""
+    lines = [b"%07d %s\n" % (n * 7919 % 1000003, b"x" * 1991) for n in range(10_000)]
+    (top / "large").write_bytes(b"".join(lines))
+    os.utime(top / "large", (INPUT_TIME, INPUT_TIME))
+    return lines
 
 
 def pack(name, top, members):
@@ -104,6 +121,21 @@ def make_store(top, faro):
     pack("store", top, ["store"])
 
 
+def stop_half_way(top, samples):
+    for name, (job, options, when) in samples.items():
+        pause = f"--inject=pause,rank=master,{when},for=2s"
+        run = Run([FARO, "-np", 2, *job_command(job, name, *options, "--slots=1", pause)], top)
+        wait_until(lambda: any(event["event"] == "inject" for event in events(top / name)), when)
+        run.process.send_signal(signal.SIGTERM)
+        assert run.wait().status == 75, run.stderr
+
+
+def make_with_defaults(top):
+    write_large_input(top)
+    stop_half_way(top, STOPPED_WITH_DEFAULTS)
+    pack("defaults", top, [*STOPPED_WITH_DEFAULTS, "kept"])
+
+
 def make(top):
     def faro(*arguments):
         subprocess.run([FARO, *map(str, arguments)], cwd=top, check=True, timeout=120)
@@ -115,17 +147,13 @@ def make(top):
     faro("-np", 3, *job_command("long-ranks", "lost-steps", "--slots=1", "--inject=kill,rank=1,step=3"))
     pack("finished", top, [*JOBS, "lost-master", "lost-steps"])
 
-    for name, (job, options, when) in STOPPED.items():
-        pause = f"--inject=pause,rank=master,{when},for=2s"
-        run = Run([FARO, "-np", 2, *job_command(job, name, *options, "--slots=1", pause)], top)
-        wait_until(lambda: any(event["event"] == "inject" for event in events(top / name)), when)
-        run.process.send_signal(signal.SIGTERM)
-        assert run.wait().status == 75, run.stderr
+    stop_half_way(top, STOPPED)
     pack("stopped", top, [*STOPPED, "kept"])
     make_store(top, faro)
 
 
 if __name__ == "__main__":
     assert socket.gethostname() == "node", "the samples would hold this host's name"
-    with tempfile.TemporaryDirectory() as directory:
-        make(Path(directory))
+    for maker in make, make_with_defaults:
+        with tempfile.TemporaryDirectory() as directory:
+            maker(Path(directory))

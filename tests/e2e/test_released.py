@@ -8,7 +8,8 @@ import tarfile
 from collections import Counter
 
 from harness import ROOT, FaroTest, events, leftovers, parts
-from released_samples import SAMPLES, STOPPED, job_command, place_jobs, stored_files
+from released_samples import (SAMPLES, STOPPED, STOPPED_WITH_DEFAULTS, job_command, place_jobs, stored_files,
+                              write_large_input)
 from test_store_base import StoreMixin
 
 OLD_HEADER = SAMPLES / "include" / "faro.h"
@@ -203,3 +204,27 @@ class Resume(Released):
         self.assertEqual(sum(event["event"] == "epoch" for event in self.after), 2)
         self.assert_saved_steps_did_not_run(1)
         self.assert_each_ran_once("map")
+
+
+class ResumeWithItsDefaults(Released):
+    def resume(self, sample, *more):
+        """Returns the input's lines, and the events from before and after."""
+        self.unpack("defaults")
+        lines, before = write_large_input(self.dir), events(self.dir / sample)
+        job, options, _ = STOPPED_WITH_DEFAULTS[sample]
+        self.faro("-np", 3, *job_command(job, sample, *options, *more, "--resume"))
+        return lines, before, events(self.dir / sample)[len(before) :]
+
+    def test_saved_maps_are_kept_and_one_reducer_stays_one(self):
+        lines, before, after = self.resume("default-words", "--inject=kill,rank=master,at=shuffle")
+        counts = Counter(b"".join(lines).split())
+        expected = b"".join(b"%s\t%d\n" % pair for pair in sorted(counts.items()))
+        self.assertTrue(parts(self.dir / "default-words") == {"part-r-00000": expected})
+        self.assertTrue(Resume.ran(before, "map"))
+        self.assertEqual(Resume.ran(before + after, "map"), [*range(5)])
+
+    def test_new_parts_of_a_sort_fit_between_the_finished_ones(self):
+        lines, before, after = self.resume("default-sort")
+        self.assertTrue(b"".join(parts(self.dir / "default-sort").values()) == b"".join(sorted(lines)))
+        self.assertTrue(Resume.ran(before, "reduce") and Resume.ran(after, "reduce"))
+        self.assertEqual(Resume.ran(before + after, "reduce"), [*range(12)])
