@@ -129,7 +129,7 @@ static int add_record(faro_task *task, faro_index *index, faro_bytes key, faro_b
     if (!index->block && !(index->block = pages_allocate(index->memory)))
         return error_no_memory(&task->error);
     index->count++;
-    *items_of(index) = (struct sort_item){key_prefix(key), (ptrdiff_t)index->used};
+    *items_of(index) = (struct sort_item){{key_prefix(key)}, (ptrdiff_t)index->used};
     index->used = (size_t)(record_put(index->block + index->used, key, value) - index->block);
     return 0;
 }
