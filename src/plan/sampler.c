@@ -7,34 +7,44 @@
 
 #define MIN_PLACES 128
 #define MAX_PLACES 20000
-#define PLACES_PER_REDUCER 4
-#define MIN_BYTES_PER_PLACE (8 * KIB)
 #define MAX_BYTES_PER_PLACE (32 * KIB)
 /* One core maps the sample while all others wait. */
 #define INPUT_PER_SAMPLED_BYTE 64
-/* Each must come to this rank. */
-#define MOST_PARTITIONS_SAMPLED 8
+#define LEAST_PARTITIONS_SAMPLED 8
+/* Handling a record takes about as long as this many of its bytes. */
+#define RECORD_OVERHEAD 32
 #define SAMPLE_MEMORY (8 * MIB)
 /* In byte order, a key's start serves as a boundary as well as the whole. */
 #define BOUNDARY_MAX 1024
 
+/* These go by the sizing, since a resumed job must find the boundaries that its parts have. */
+static const struct sampling {
+    uint64_t places_per_reducer, min_bytes_per_place;
+    uint64_t fetched_bytes; /* of a step's output: a partition must come whole to this rank */
+    bool weighs_records;
+} samplings[] = {
+    [SIZING_BY_ROOT] = {8, 8 * KIB, 256 * MIB, true},
+    [SIZING_OF_FIRST_RELEASE] = {4, MAX_BYTES_PER_PLACE},
+};
+
 struct sample {
     struct record_sink sink;
+    const struct sampling *sampling;
     faro_task *task;
-    struct buffer *keys; /* as records */
+    struct buffer *keys; /* as records, whose value is any weight */
     ARRAY(struct sort_item) items;
     uint64_t seen;
     int thinning; /* one key in 2^thinning is kept */
 };
 
-static int keep_key(struct sample *sample, struct buffer *keys, faro_bytes key)
+static int keep_key(struct sample *sample, struct buffer *keys, faro_bytes key, faro_bytes weight)
 {
     size_t offset = keys->size;
-    char *room = buffer_extend(keys, record_size_bound(key, FARO_EMPTY) + COPY_SLACK);
+    char *room = buffer_extend(keys, record_size_bound(key, weight) + COPY_SLACK);
     if (!room ||
         !ARRAY_PUSH(&sample->items, (struct sort_item){{key_prefix(key)}, (ptrdiff_t)offset}))
         return error_no_memory(&sample->task->error);
-    buffer_truncate(keys, (size_t)(record_put(room, key, FARO_EMPTY) - keys->data));
+    buffer_truncate(keys, (size_t)(record_put(room, key, weight) - keys->data));
     return 0;
 }
 
@@ -44,9 +54,10 @@ static int drop_every_other_key(struct sample *sample)
     size_t count = sample->items.count;
     int status = 0;
     sample->items.count = 0;
-    for (size_t i = 0; !status && i < count; i += 2)
-        status = keep_key(sample, &kept,
-                          record_at(sample->keys->data + sample->items.items[i].offset).key);
+    for (size_t i = 0; !status && i < count; i += 2) {
+        struct record record = record_at(sample->keys->data + sample->items.items[i].offset);
+        status = keep_key(sample, &kept, record.key, record.value);
+    }
     buffer_free(sample->keys);
     *sample->keys = kept;
     sample->thinning++;
@@ -55,15 +66,17 @@ static int drop_every_other_key(struct sample *sample)
 
 static int take_key(struct record_sink *sink, faro_bytes key, faro_bytes value)
 {
-    (void)value;
     struct sample *sample = (struct sample *)sink;
     const faro_job *job = sample->task->job;
+    uint32_t weight = (uint32_t)(key.size + value.size + RECORD_OVERHEAD);
     if (!job->compare && !job->group)
         key.size = MIN(key.size, BOUNDARY_MAX);
     /* A fixed stride could fall in step with a map that emits several kinds of key in turn. */
     if (hash_words(sample->seen++, 0) % ((uint64_t)1 << sample->thinning))
         return 0;
-    if (keep_key(sample, sample->keys, key))
+    if (keep_key(
+            sample, sample->keys, key,
+            bytes_of((const char *)&weight, sample->sampling->weighs_records ? sizeof weight : 0)))
         return -1;
     size_t memory = sample->keys->size + 2 * sample->items.count * sizeof(struct sort_item);
     return memory > SAMPLE_MEMORY && sample->items.count > 1 ? drop_every_other_key(sample) : 0;
@@ -83,25 +96,24 @@ static bool is_compressed_whole(const struct input_plan *input, size_t index,
 
 /* A short stretch at each of many evenly spaced places, taking all input as one sequence. */
 struct places {
-    uint64_t spacing, stretch;
+    uint64_t spacing, stretch, fetched_bytes;
     uint64_t passed; /* of the sequence */
 };
 
 static struct places choose_places(const struct job_to_plan *job, const struct input_plan *input,
                                    uint32_t reducers)
 {
+    const struct sampling *sampling = &samplings[input->sizing];
     uint64_t total = bytes_in_memory(job),
              bytes = total + input->total_bytes + input->assumed_growth;
     for (size_t i = 0; i < input->ranges.count; i++)
         total += input->ranges.items[i].length;
-    uint64_t wanted = MIN(MAX((uint64_t)PLACES_PER_REDUCER * reducers, MIN_PLACES), MAX_PLACES);
+    uint64_t wanted = MIN(MAX(sampling->places_per_reducer * reducers, MIN_PLACES), MAX_PLACES);
     uint64_t spacing = MAX(divide_up(total, wanted), 1), unit = MAX(bytes / MAX(total, 1), 1);
-    /* A resumed job must find the boundaries that its finished parts have. */
-    uint64_t per_place = input->sizing == SIZING_OF_FIRST_RELEASE
-                             ? MAX_BYTES_PER_PLACE
-                             : MAX(bytes / INPUT_PER_SAMPLED_BYTE / wanted, MIN_BYTES_PER_PLACE);
-    return (struct places){
-        spacing, .stretch = MIN(divide_up(MIN(per_place, MAX_BYTES_PER_PLACE), unit), spacing)};
+    uint64_t per_place =
+        MAX(bytes / INPUT_PER_SAMPLED_BYTE / wanted, sampling->min_bytes_per_place);
+    uint64_t stretch = MIN(divide_up(MIN(per_place, MAX_BYTES_PER_PLACE), unit), spacing);
+    return (struct places){spacing, stretch, .fetched_bytes = sampling->fetched_bytes};
 }
 
 /* Moves a stretch, which starts empty, on to the next one within so much input. */
@@ -160,10 +172,12 @@ static int sample_partitions(faro_task *task, struct partition_source *source,
                              const struct dataset *dataset, const struct edge *edge,
                              struct places *places)
 {
+    uint64_t sampled = MAX(edge->partitions * places->fetched_bytes / MAX(dataset_size(dataset), 1),
+                           LEAST_PARTITIONS_SAMPLED);
     int status = 0;
     for (uint32_t i = 0; !status && i < edge->partitions;
          places->passed += dataset->sizes.items[i++]) {
-        if (i % divide_up(edge->partitions, MOST_PARTITIONS_SAMPLED))
+        if (i % divide_up(edge->partitions, sampled))
             continue;
         segment_list segments = {0};
         struct partition_reader reader;
@@ -207,6 +221,19 @@ static int fetch_broadcast(const struct job_to_plan *job, segment_list *segments
     return 0;
 }
 
+static struct record sampled_record(const struct sample *sample, size_t index)
+{
+    return record_at(sample->keys->data + sample->items.items[index].offset);
+}
+
+static uint64_t weight_of(struct record record)
+{
+    uint32_t weight = 1;
+    if (record.value.size)
+        memcpy(&weight, record.value.data, sizeof weight);
+    return weight;
+}
+
 static int choose_boundaries(struct sample *sample, struct job_spec *spec)
 {
     size_t count = sample->items.count;
@@ -215,9 +242,15 @@ static int choose_boundaries(struct sample *sample, struct job_spec *spec)
         return error_no_memory(&sample->task->error);
     key_sort(sample->items.items, spare, count, sample->keys->data, sample->task->job->compare);
     free(spare);
-    for (uint64_t reducer = 1; count && reducer < spec->reducers; reducer++) {
-        const struct sort_item *item = &sample->items.items[reducer * count / spec->reducers];
-        if (!ARRAY_PUSH(&spec->boundaries, record_at(sample->keys->data + item->offset).key))
+    uint64_t total = 0, before = 0;
+    for (size_t i = 0; i < count; i++)
+        total += weight_of(sampled_record(sample, i));
+    for (size_t reducer = 1, at = 0; count && reducer < spec->reducers; reducer++) {
+        uint64_t share =
+            total / spec->reducers * reducer + total % spec->reducers * reducer / spec->reducers;
+        while (before + weight_of(sampled_record(sample, at)) <= share)
+            before += weight_of(sampled_record(sample, at++));
+        if (!ARRAY_PUSH(&spec->boundaries, sampled_record(sample, at).key))
             return error_no_memory(&sample->task->error);
     }
     return 0;
@@ -227,7 +260,8 @@ int sample_boundaries(faro_task *task, const struct job_to_plan *job,
                       const struct input_format *format, const struct input_plan *input,
                       struct job_spec *spec, struct buffer *keys)
 {
-    struct sample sample = {.sink = {take_key}, .task = task, .keys = keys};
+    struct sample sample = {
+        .sink = {take_key}, .sampling = &samplings[input->sizing], .task = task, .keys = keys};
     task_emit_to_sink(task, &sample.sink, true);
     segment_list segments = {0};
     struct broadcast_input broadcast;

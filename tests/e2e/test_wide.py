@@ -34,6 +34,12 @@ class Defaults(Wide):
         sizes = [len(part) for part in parts(self.dir / "sorted").values()]
         self.assertLess(max(sizes), 1.2 * sum(sizes) / 16)
 
+    def test_a_sort_balances_bytes_where_some_keys_have_long_records(self):
+        self.write("in", b"".join(ROW % n + b"".join(b"z%08d\n" % (n * 10 + i) for i in range(10)) for n in range(8000)))
+        self.faro("run", "sort", "in", "out", "--reducers=8", "--sync=off")
+        sizes = [len(part) for part in parts(self.dir / "out").values()]
+        self.assertLess(max(sizes), 1.6 * sum(sizes) / 8)
+
     def test_compressed_input_counts_for_more_than_its_size(self):
         self.faro("run", "teragen", "400k", "text", "--sync=off")
         for name, options in {"files": ["--compress=gzip"], "inside": ["--compress=gzip", "--output-format=sequence", BY_BLOCK]}.items():
