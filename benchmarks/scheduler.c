@@ -96,7 +96,6 @@ static void report(struct cluster *cluster, struct slot slots[MAX_SLOTS])
         slot->busy = progress < 1;
         tell_master(cluster, (struct sched_event){.type = slot->busy ? SCHED_PROGRESS : SCHED_DONE,
                                                   .attempt = slot->attempt,
-                                                  .digest = slot->attempt.task,
                                                   .progress = MAX(progress, 0),
                                                   .has_input = progress >= 0});
     }

@@ -1,5 +1,5 @@
 libengine_la_SOURCES += \
-	src/attempt/attempt.h \
+	src/attempt/attempt.c src/attempt/attempt.h \
 	src/attempt/explain.c src/attempt/explain.h \
 	src/attempt/finish_attempt.c \
 	src/attempt/map_attempt.c \

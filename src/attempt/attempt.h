@@ -25,6 +25,12 @@ struct attempt_runner {
     struct explanation explanation;
     index_list output; /* what the rank is to hold; the executor takes it after each attempt */
 
+    /* Of a span. Each split has `task` afresh, so what must last for the attempt is kept here. */
+    struct task_spec split;
+    struct counters earlier_counters;
+    struct buffer digests, side_inputs;
+    size_t latest_side_inputs; /* where those of the latest split that differed begin */
+
     bool collector_ready;
     struct collector collector;
     struct run_writer writer;
@@ -36,7 +42,16 @@ struct attempt_runner {
     struct sorter sorter; /* the reducers'; it and the collector never hold memory together */
 };
 
-/* Both are called between task_begin and task_end, and leave errors and counters in runner->task.
+/* These two enclose the job's code for a task, or for one split of a span. The second, which also
+ * follows an error, leaves in runner->task what is to be reported of the attempt so far. */
+int attempt_begin_task(struct attempt_runner *runner, const struct task_spec *spec);
+int attempt_end_task(struct attempt_runner *runner, int status);
+/* Ends the task of one split, and begins that of the next. */
+int attempt_next_split(struct attempt_runner *runner);
+/* Frees runner->task, and all else that was kept for the attempt. */
+void attempt_free(struct attempt_runner *runner);
+
+/* Both are called between the first two above, and leave errors and counters in runner->task.
  * Any input in memory is in `segments`. */
 int run_map(struct attempt_runner *runner, const struct task_spec *spec, struct task_result *result,
             segment_list *segments);

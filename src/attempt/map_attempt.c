@@ -123,23 +123,56 @@ void release_collector(struct attempt_runner *runner)
     runner->collector_ready = false;
 }
 
+/* The progress is cleared first, so that the rank never takes the next split for done. */
+static bool claim_next_split(struct task_status *status)
+{
+    struct span_state span = span_read(&status->span);
+    if (span.begun == span.splits)
+        return false;
+    status->total = status->origin = status->position = 0;
+    return span_claim(&status->span, span.begun + 1);
+}
+
+static int map_span(struct attempt_runner *runner, const segment_list *input,
+                    struct task_result *result)
+{
+    for (result->splits = 1;; result->splits++) {
+        uint64_t digest;
+        task_emit_to_collector(&runner->task, &runner->collector);
+        if (map_input(runner, &runner->split, input) ||
+            collector_end_split(&runner->collector, &digest) || runner->task.failed)
+            return -1;
+        digest = hash_chain(digest, runner->spec.layout);
+        char *room = buffer_extend(&runner->digests, sizeof digest);
+        if (!room)
+            return error_no_memory(&runner->task.error);
+        store64(room, digest);
+        result->digests = buffer_bytes(&runner->digests);
+        result->outcome.digest =
+            span_digest_add(result->outcome.digest, result->splits - 1, digest);
+        if (!claim_next_split(runner->status))
+            return 0;
+        if (attempt_next_split(runner))
+            return -1;
+    }
+}
+
 static int map_into_runs(struct attempt_runner *runner, const struct task_spec *spec,
-                         const segment_list *input, uint64_t *digest)
+                         const segment_list *input, struct task_result *result)
 {
     faro_task *task = &runner->task;
-    if (prepare_collector(runner))
-        return -1;
+    runner->split = *spec;
     /* --explain shows all the segments, and its input is small. */
     runner->writer.indexes_early = !task->explanation;
-    task_emit_to_collector(task, &runner->collector);
-    if (map_input(runner, spec, input))
+    if (prepare_collector(runner) || map_span(runner, input, result))
         return -1;
-    if (collector_end_split(&runner->collector, digest) || collector_finish(&runner->collector) ||
-        task->failed)
+    if (collector_finish(&runner->collector) || task->failed) {
+        /* Any of the splits may be the cause. */
+        task->error.permanent &= result->splits == 1;
         return -1;
+    }
     task_step(task);
     explain_runs(task, &runner->writer.segments);
-    *digest = hash_chain(*digest, runner->spec.layout);
 
     int64_t *counters = task->counters.values;
     counters[COMBINE_INPUT_RECORDS] = (int64_t)runner->combiner.base.input_records;
@@ -149,21 +182,34 @@ static int map_into_runs(struct attempt_runner *runner, const struct task_spec *
     return 0;
 }
 
+/* A saved span comes back whole, so no cut may fall in it meanwhile. */
+static bool restore_span(struct attempt_runner *runner, struct checkpoint_entry *entry)
+{
+    span_word *span = &runner->status->span;
+    if (!entry->place.epoch || !span_claim(span, entry->splits))
+        return false;
+    if (!checkpoint_restore(entry, &runner->writer))
+        return true;
+    span_claim(span, 1);
+    return false;
+}
+
 /* A checkpoint only saves time, so one that cannot be read is passed over. */
 static int restore_or_map(struct attempt_runner *runner, const struct task_spec *spec,
                           const segment_list *input, struct task_result *result)
 {
     struct error *error = &runner->task.error;
-    struct task_state *outcome = &result->outcome;
-    struct checkpoint_entry entry = {
-        spec->checkpoints, spec->restore, runner->spec.layout, spec->id.task, 0, 1};
-    if (spec->restore.epoch && !checkpoint_restore(&entry, &runner->writer)) {
+    struct checkpoint_entry entry = {spec->checkpoints, spec->restore, runner->spec.layout,
+                                     spec->id.task, .splits = MAX(spec->splits, 1)};
+    if (restore_span(runner, &entry)) {
         result->restored = true;
     } else {
         run_writer_free(&runner->writer);
         if (run_writer_init(&runner->writer, runner->host, spec->id.task, error) ||
-            map_into_runs(runner, spec, input, &entry.digest))
+            map_into_runs(runner, spec, input, result))
             return -1;
+        entry.digest = result->outcome.digest;
+        entry.splits = result->splits;
         entry.place = (struct checkpoint_place){0};
         if (*spec->checkpoints) {
             entry.place = (struct checkpoint_place){spec->epoch, runner->rank, runner->slot, 0};
@@ -171,8 +217,9 @@ static int restore_or_map(struct attempt_runner *runner, const struct task_spec 
                 return -1;
         }
     }
-    outcome->digest = entry.digest;
-    outcome->checkpoint = entry.place;
+    result->splits = entry.splits;
+    result->outcome.digest = entry.digest;
+    result->outcome.checkpoint = entry.place;
     return 0;
 }
 

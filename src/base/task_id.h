@@ -16,9 +16,12 @@ enum task_kind {
 /* The first two make up stages. */
 #define STAGE_KINDS 2
 
+/* The most splits that one attempt of a map takes. */
+#define MAX_SPAN 1024
+
 struct attempt_id {
     enum task_kind kind;
-    uint32_t task;
+    uint32_t task;   /* of a span of maps, the first */
     uint32_t number; /* counts a task's attempts from 0, under one master */
 };
 

@@ -77,6 +77,8 @@ const struct option tuning_options[] = {
      .type = OPTION_TIME, .most = YEAR_MS, .preset = "10m", SETS(TASK_TIMEOUT)},
     {"--speculation", "on|off", "back up slow tasks", .type = OPTION_SWITCH, .preset = "on",
      SETS(MAP_SPECULATION, REDUCE_SPECULATION)},
+    {"--span", "T", "about the most work in one map task; 0 is one split each", .type = OPTION_TIME,
+     .most = YEAR_MS, .preset = "3s"},
     {"--resume", "force", "carry on an unfinished OUTPUT; with force, though its code changed",
      .type = OPTION_CHOICE, .value_is_optional = true},
     {"--checkpoint", "DIR", "keep finished maps there, for --resume", .type = OPTION_TEXT},
@@ -296,6 +298,7 @@ static int read_tuning(struct run_options *options, struct error *error)
     settings->max_attempts[TASK_MAP] = tuned(options, MAP_ATTEMPTS);
     settings->max_attempts[TASK_REDUCE] = tuned(options, REDUCE_ATTEMPTS);
     settings->max_skipped_percent = tuned(options, SKIPPED_PERCENT);
+    settings->span_time = (int64_t)argument_number(arguments, "--span") * MILLISECOND;
     settings->task_timeout = (int64_t)tuned(options, TASK_TIMEOUT) * MILLISECOND;
     const char *checkpoint = argument_text(arguments, "--checkpoint");
     settings->checkpoint = options->checkpoint =

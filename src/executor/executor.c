@@ -1,6 +1,5 @@
 #include "executor/executor.h"
 
-#include "api/job_kind.h"
 #include "attempt/attempt.h"
 #include "attempt/partition_input.h"
 #include "base/clock.h"
@@ -148,15 +147,9 @@ static int run_attempt(struct attempt_runner *runner, const struct task_spec *sp
                        struct task_result *result, struct task_input *input)
 {
     faro_task *task = &runner->task;
-    const struct job_kind *kind = job_kind_find(runner->spec.name, &runner->spec.params);
-    if (task_begin(task, &runner->job, &runner->spec, runner->status))
+    if (attempt_begin_task(runner, spec))
         return -1;
     vfs_set_write_behind(spec->syncs);
-    task->attempt = spec;
-    task->scratch = runner->host->store->scratch_directory;
-    task->job_memory =
-        runner->spec.reducers ? runner->job_memory : runner->job_memory + runner->memory;
-    task->cache = &runner->cache;
     explain_begin(&runner->explanation, task, runner->host, runner->rank);
     struct broadcast_input broadcast = {0};
     if (spec->id.kind == TASK_MAP)
@@ -165,8 +158,7 @@ static int run_attempt(struct attempt_runner *runner, const struct task_spec *sp
                  : spec->id.kind == TASK_REDUCE ? run_reduce(runner, spec, result, &input->own)
                                                 : run_restore(runner, spec, result);
     partition_reader_close(&broadcast.reader);
-    if (kind)
-        kind->end_attempt(task);
+    status = attempt_end_task(runner, status);
     /* A changed file may also be why the attempt failed. */
     struct error change;
     if (!watched_files_check(runner->spec.watched, spec->id.kind, &change) ||
@@ -226,9 +218,8 @@ static int serve_task(struct executor *executor)
 
     explain_end(task, &transcript);
     result.transcript = result.failed || result.restored ? NULL : transcript.data;
-    task_describe_side_inputs(task);
-    result.side_inputs = buffer_bytes(&task->side_inputs);
-    product.failed |= transcript.failed || task->side_inputs.failed;
+    result.side_inputs = buffer_bytes(&executor->runner.side_inputs);
+    product.failed |= transcript.failed || executor->runner.side_inputs.failed;
     int status = send_result(executor, &result, &product);
     buffer_free(&product);
     buffer_free(&transcript);
@@ -236,7 +227,7 @@ static int serve_task(struct executor *executor)
     /* A failure may have left what is cached half made. */
     if (result.failed)
         job_cache_empty(&executor->runner.cache);
-    task_end(task);
+    attempt_free(&executor->runner);
     return status;
 }
 

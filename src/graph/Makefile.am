@@ -4,4 +4,5 @@ libengine_la_SOURCES += \
 	src/graph/graph.c src/graph/graph.h \
 	src/graph/job_spec.c src/graph/job_spec.h \
 	src/graph/settings.h \
+	src/graph/span.c src/graph/span.h \
 	src/graph/task_spec.c src/graph/task_spec.h

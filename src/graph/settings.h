@@ -44,6 +44,7 @@ struct settings {
     bool speculate[STAGE_KINDS];
     uint64_t max_attempts[STAGE_KINDS];
     uint64_t max_skipped_percent;
+    int64_t span_time;    /* 0 for one split a task */
     int64_t task_timeout; /* 0 for none */
     int64_t rank_timeout;
 

@@ -42,6 +42,8 @@ void task_spec_encode(const struct task_spec *spec, struct buffer *to)
     wire_put(to, spec->conditions.family);
     wire_put_string(to, spec->conditions.directory);
     wire_put_bytes(to, spec->input);
+    wire_put(to, spec->splits);
+    wire_put_bytes(to, spec->later_splits);
     wire_put_bytes(to, spec->partitions);
     wire_put_bytes(to, spec->broadcast);
     wire_put(to, spec->inputs);
@@ -61,6 +63,8 @@ void task_spec_decode(struct task_spec *spec, struct wire *from)
     spec->conditions.family = wire_get(from);
     spec->conditions.directory = wire_get_string(from);
     spec->input = wire_get_bytes(from);
+    spec->splits = (uint32_t)wire_get(from);
+    spec->later_splits = wire_get_bytes(from);
     spec->partitions = wire_get_bytes(from);
     spec->broadcast = wire_get_bytes(from);
     spec->inputs = (uint32_t)wire_get(from);
@@ -72,6 +76,15 @@ void task_spec_decode(struct task_spec *spec, struct wire *from)
     spec->saves_up_to = wire_get(from);
 }
 
+void task_spec_next_split(struct task_spec *spec)
+{
+    struct wire later = {spec->later_splits, false};
+    spec->id.task++;
+    spec->input = wire_get_bytes(&later);
+    spec->splits--;
+    spec->later_splits = later.rest;
+}
+
 void task_result_encode(const struct task_result *result, struct buffer *to)
 {
     wire_put(to, result->failed);
@@ -81,6 +94,7 @@ void task_result_encode(const struct task_result *result, struct buffer *to)
     wire_put_string(to, result->failed ? result->cause : "");
     wire_put(to, result->damaged_map);
     wire_put(to, result->splits);
+    wire_put_bytes(to, result->digests);
     wire_put(to, result->restored);
     wire_put_string(to, result->transcript ? result->transcript : "");
     wire_put_bytes(to, result->side_inputs);
@@ -102,6 +116,7 @@ void task_result_decode(struct task_result *result, struct wire *from)
     result->cause = wire_get_string(from);
     result->damaged_map = (uint32_t)wire_get(from);
     result->splits = (uint32_t)wire_get(from);
+    result->digests = wire_get_bytes(from);
     result->restored = wire_get(from);
     result->transcript = wire_get_string(from);
     result->side_inputs = wire_get_bytes(from);

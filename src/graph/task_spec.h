@@ -3,6 +3,7 @@
 #ifndef FARO_GRAPH_TASK_SPEC_H
 #define FARO_GRAPH_TASK_SPEC_H
 
+#include "graph/span.h"
 #include "history/job_state.h"
 #include "sort/merger.h"
 
@@ -19,6 +20,8 @@ struct task_spec {
     struct job_conditions conditions;
     /* A map's split; a job_request to plan; the job's counters, to finish it. */
     faro_bytes input;
+    uint32_t splits;         /* of a map's span. 0 counts as 1 */
+    faro_bytes later_splits; /* those after the first, each by wire_put_bytes */
     faro_bytes partitions;   /* the partition_place of a map's own input, unless that is a split */
     faro_bytes broadcast;    /* those of the partitions that every map gets */
     uint32_t inputs;         /* how many maps feed a reducer */
@@ -32,6 +35,8 @@ struct task_spec {
 
 void task_spec_encode(const struct task_spec *spec, struct buffer *to);
 void task_spec_decode(struct task_spec *spec, struct wire *from);
+/* Makes it the spec of the next split of its span. */
+void task_spec_next_split(struct task_spec *spec);
 
 /* What its rank has gathered for an attempt. Its holder frees it. */
 struct task_input {
@@ -50,7 +55,8 @@ struct task_result {
     bool failed, permanent, bad_path, source_changed;
     const char *cause;
     uint32_t damaged_map; /* or NO_MAP */
-    uint32_t splits;      /* of a map: how many its output covers. 0 counts as 1 */
+    uint32_t splits;      /* that a map's output covers, or that it had begun. 0 counts as 1 */
+    faro_bytes digests;   /* 8 bytes for each, unless it was restored; the outcome has the span's */
     bool restored;        /* from a checkpoint, so the counters are those of the earlier attempt */
     const char *transcript; /* for --explain; otherwise NULL or "" */
     faro_bytes side_inputs;
@@ -68,6 +74,7 @@ struct attempt_id attempt_id_decode(struct wire *from);
 /* Shared by an executor and its rank. A torn reading only blurs a progress figure. */
 struct task_status {
     volatile uint64_t activity;
+    span_word span; /* what follows is of its latest split */
     /* origin + position of total is done. In a map, `position` is the current record's offset. */
     volatile uint64_t origin, position, total;
     volatile uint32_t range;    /* 1 + the index of the range that map is reading, or 0 */

@@ -91,6 +91,19 @@ json_t *event_start(struct attempt_id attempt, int rank, bool backup)
     return backup ? with(event, "backup", json_true()) : event;
 }
 
+json_t *event_with_splits(json_t *event, uint32_t splits)
+{
+    return splits > 1 ? with(event, "splits", json_integer(splits)) : event;
+}
+
+json_t *event_cut(struct attempt_id attempt, int rank, uint32_t splits, uint32_t freed,
+                  const char *locality)
+{
+    json_t *event = with(attempt_event("cut", attempt, rank), "splits", json_integer(splits));
+    event = with(event, "freed", json_integer(freed));
+    return locality ? with(event, "locality", json_string(locality)) : event;
+}
+
 json_t *event_with_input(json_t *start, const char *input, const char *locality)
 {
     json_t *event = with(start, "input", json_text(input));
@@ -118,6 +131,18 @@ json_t *event_done(struct attempt_id attempt, int rank, const struct task_state 
         event = with(event, "restored", json_true());
     return with_printed(with(event, "counters", counters_to_json(&outcome->counters, false)),
                         printed);
+}
+
+json_t *event_with_digests(json_t *done, const uint64_t *digests, uint32_t splits)
+{
+    json_t *list = json_array();
+    for (uint32_t i = 0; list && i < splits; i++) {
+        if (json_array_append_new(list, json_hash(digests[i]))) {
+            json_decref(list);
+            list = NULL;
+        }
+    }
+    return with(event_with_splits(done, splits), "digests", list);
 }
 
 json_t *event_with_transcript(json_t *done, const char *transcript)

@@ -24,11 +24,18 @@ json_t *event_rank_lost(int rank, const char *cause);
 json_t *event_rank_banned(int rank);
 
 json_t *event_start(struct attempt_id attempt, int rank, bool backup);
+/* Takes a start, a fail or a kill, and says how long the span is. */
+json_t *event_with_splits(json_t *event, uint32_t splits);
+/* `locality` is as in its start. */
+json_t *event_cut(struct attempt_id attempt, int rank, uint32_t splits, uint32_t freed,
+                  const char *locality);
 /* Takes a map's start, and adds what it reads and, unless NULL, how near that is. */
 json_t *event_with_input(json_t *start, const char *input, const char *locality);
 /* `printed` is the end of what the attempt wrote to stdout and stderr. */
 json_t *event_done(struct attempt_id attempt, int rank, const struct task_state *outcome,
                    bool restored, const char *printed);
+/* For a span of more than one split. */
+json_t *event_with_digests(json_t *done, const uint64_t *digests, uint32_t splits);
 json_t *event_with_transcript(json_t *done, const char *transcript);
 json_t *event_fail(struct attempt_id attempt, int rank, const char *cause, const char *printed);
 json_t *event_kill(struct attempt_id attempt, int rank, const char *reason);

@@ -41,17 +41,37 @@ void job_state_free(struct job_state *state)
     *state = (struct job_state){0};
 }
 
-/* The event's task, made blank. */
-static struct task_state *renew_task(struct job_state *state, json_t *event, struct error *error)
+/* A span's counters cannot be divided, so none of its maps stays done if one does not. */
+static void dissolve_span(struct job_state *state, enum task_kind kind, struct task_state *member)
+{
+    struct task_state *first = member;
+    while (!first->splits)
+        first--;
+    for (struct task_state *task = first, *past = first + first->splits; task < past; task++) {
+        uint64_t digest = task->digest;
+        reset_task(state, kind, task);
+        task->digest = digest;
+    }
+}
+
+/* So many tasks from the event's on, made blank. */
+static struct task_state *renew_tasks(struct job_state *state, json_t *event, uint32_t count,
+                                      struct error *error)
 {
     enum task_kind kind = kind_field(event);
-    int64_t task = number_field(event, "task");
-    if (task < 0 || task >= state->task_counts[kind]) {
-        error_permanent(error, "the job has no %s %lld", task_kind_name(kind), (long long)task);
+    int64_t first = number_field(event, "task");
+    if (first < 0 || first > (int64_t)state->task_counts[kind] - count) {
+        error_permanent(error, "the job has no %s %lld", task_kind_name(kind),
+                        (long long)(first < 0 ? first : MAX(first, state->task_counts[kind])));
         return NULL;
     }
-    reset_task(state, kind, &state->tasks[kind][task]);
-    return &state->tasks[kind][task];
+    struct task_state *tasks = &state->tasks[kind][first];
+    for (struct task_state *task = tasks; task < tasks + count; task++) {
+        if (task->state == TASK_DONE)
+            dissolve_span(state, kind, task);
+        reset_task(state, kind, task);
+    }
+    return tasks;
 }
 
 static int apply_epoch(struct job_state *state, json_t *event, struct error *error)
@@ -131,16 +151,28 @@ static int apply_note(struct job_state *state, json_t *event, struct error *erro
                : 0;
 }
 
-static int apply_start(struct job_state *state, json_t *event, struct error *error)
+static void count_launched(struct job_state *state, json_t *event, int64_t tasks)
 {
-    (void)error;
-    state->launch.counters.values[TOTAL_LAUNCHED_MAPS + kind_field(event)]++;
+    state->launch.counters.values[TOTAL_LAUNCHED_MAPS + kind_field(event)] += tasks;
     const char *locality = text_field(event, "locality");
     if (*locality)
         state->launch.counters.values[!strcmp(locality, "remote") ? OTHER_LOCAL_MAPS
                                       : !strcmp(locality, "rack") ? RACK_LOCAL_MAPS
-                                                                  : DATA_LOCAL_MAPS]++;
+                                                                  : DATA_LOCAL_MAPS] += tasks;
+}
+
+static int apply_start(struct job_state *state, json_t *event, struct error *error)
+{
+    (void)error;
+    count_launched(state, event, splits_field(event));
     state->launch.backups += json_is_true(json_object_get(event, "backup"));
+    return 0;
+}
+
+static int apply_cut(struct job_state *state, json_t *event, struct error *error)
+{
+    (void)error;
+    count_launched(state, event, -(int64_t)(uint32_t)number_field(event, "freed"));
     return 0;
 }
 
@@ -178,20 +210,29 @@ static int keep_transcript(struct job_state *state, json_t *event)
 
 static int apply_done(struct job_state *state, json_t *event, struct error *error)
 {
-    struct task_state *task = renew_task(state, event, error);
+    uint32_t splits = splits_field(event);
+    json_t *digests = json_object_get(event, "digests");
+    if (splits > 1 && json_array_size(digests) != splits)
+        return error_permanent(error, "a span of %u maps has %zu digests", splits,
+                               json_array_size(digests));
+    struct task_state *task = renew_tasks(state, event, splits, error);
     if (!task)
         return -1;
     if (keep_transcript(state, event))
         return error_no_memory(error);
-    task->state = TASK_DONE;
+    for (uint32_t i = 0; i < splits; i++) {
+        task[i].state = TASK_DONE;
+        task[i].digest =
+            splits > 1 ? json_hash_value(json_array_get(digests, i)) : hash_field(event, "digest");
+    }
     state->is_redone = false;
-    state->finished[kind_field(event)]++;
-    task->digest = hash_field(event, "digest");
+    state->finished[kind_field(event)] += splits;
+    task->splits = splits;
     task->part_size = (uint64_t)number_field(event, "part_size");
     task->checkpoint = place_from_json(json_object_get(event, "checkpoint"));
     if (json_is_true(json_object_get(event, "restored"))) {
-        state->launch.counters.values[TOTAL_LAUNCHED_MAPS]--;
-        state->launch.kept[TASK_MAP]++;
+        state->launch.counters.values[TOTAL_LAUNCHED_MAPS] -= splits;
+        state->launch.kept[TASK_MAP] += splits;
     }
     return counters_from_json(&task->counters, json_object_get(event, "counters"), error);
 }
@@ -200,19 +241,20 @@ static int apply_fail(struct job_state *state, json_t *event, struct error *erro
 {
     (void)error;
     state->launch.counters.values[NUM_FAILED_MAPS + kind_field(event)]++;
+    state->launch.counters.values[NUM_KILLED_MAPS] += splits_field(event) - 1;
     return 0;
 }
 
 static int apply_kill(struct job_state *state, json_t *event, struct error *error)
 {
     (void)error;
-    state->launch.counters.values[NUM_KILLED_MAPS + kind_field(event)]++;
+    state->launch.counters.values[NUM_KILLED_MAPS + kind_field(event)] += splits_field(event);
     return 0;
 }
 
 static int apply_skip(struct job_state *state, json_t *event, struct error *error)
 {
-    struct task_state *task = renew_task(state, event, error);
+    struct task_state *task = renew_tasks(state, event, 1, error);
     if (!task)
         return -1;
     task->state = TASK_SKIPPED;
@@ -226,7 +268,7 @@ static int apply_undo(struct job_state *state, json_t *event, struct error *erro
 {
     uint32_t *kept = &state->launch.kept[kind_field(event)];
     *kept -= *kept > 0;
-    return renew_task(state, event, error) ? 0 : -1;
+    return renew_tasks(state, event, 1, error) ? 0 : -1;
 }
 
 static int apply_redo_reducers(struct job_state *state, json_t *event, struct error *error)
@@ -301,6 +343,7 @@ int job_state_apply(struct job_state *state, json_t *event, struct error *error)
         bool of_steps_too;
     } kinds[] = {
         {"start", apply_start, true},
+        {"cut", apply_cut, true},
         {"done", apply_done, false},
         {"fail", apply_fail, true},
         {"kill", apply_kill, true},

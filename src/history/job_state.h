@@ -19,8 +19,11 @@ struct checkpoint_place {
     uint64_t offset;
 };
 
+/* The maps of a span are done together. Each has its digest, and the first has all the rest. A map
+ * that is unfinished again keeps its digest, since reducers may have read that output. */
 struct task_state {
     enum { TASK_UNFINISHED, TASK_DONE, TASK_SKIPPED } state;
+    uint32_t splits; /* of the finished span that it begins, or 0 */
     uint64_t digest, part_size;
     struct checkpoint_place checkpoint;
     struct counters counters; /* of the one attempt that counts */

@@ -68,3 +68,9 @@ enum task_kind kind_field(const json_t *event)
 {
     return strcmp(text_field(event, "kind"), task_kind_name(TASK_MAP)) ? TASK_REDUCE : TASK_MAP;
 }
+
+uint32_t splits_field(const json_t *event)
+{
+    int64_t splits = kind_field(event) == TASK_MAP ? number_field(event, "splits") : 1;
+    return (uint32_t)MIN(MAX(splits, 1), MAX_SPAN);
+}

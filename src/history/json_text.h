@@ -24,5 +24,7 @@ int64_t number_field(const json_t *object, const char *name);
 double real_field(const json_t *object, const char *name);
 uint64_t hash_field(const json_t *object, const char *name);
 enum task_kind kind_field(const json_t *event);
+/* How many tasks the event's attempt has: from 1 to MAX_SPAN. */
+uint32_t splits_field(const json_t *event);
 
 #endif

@@ -7,7 +7,7 @@
 
 #include <jansson.h>
 
-#define EVENT_LOG_VERSION 1
+#define EVENT_LOG_VERSION 2
 #define EPOCH_PREFIX "epoch-"
 /* Takes the output directory and the epoch. */
 #define EPOCH_DIRECTORY_FORMAT "%s/" LOG_DIRECTORY "/" EPOCH_PREFIX "%u"

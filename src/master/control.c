@@ -89,7 +89,9 @@ static void deliver(struct control *control, int peer, enum message_type type, s
     } else {
         struct step_tag tag = step_tag_decode(&fields);
         struct master *master = find_master(control, tag.job);
-        struct master_event event = {type == REPORT_RESULT ? MASTER_RESULT : MASTER_REQUEST,
+        struct master_event event = {type == REPORT_RESULT ? MASTER_RESULT
+                                     : type == REPORT_CUT  ? MASTER_CUT
+                                                           : MASTER_REQUEST,
                                      .peer = peer, .step = tag.step, .report = fields};
         if (master)
             master_step(master, &event);

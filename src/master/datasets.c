@@ -39,8 +39,8 @@ void dataset_define(struct step *step)
     if (!master_got_memory(step->master, dataset->partitions))
         return;
     for (uint32_t i = 0; i < step_partitions(step); i++)
-        dataset->partitions[i].output =
-            (struct held_output){SCHED_NO_HOLDER, json_hash_value(json_array_get(digests, i))};
+        dataset->partitions[i].output = (struct held_output){
+            SCHED_NO_HOLDER, .digest = json_hash_value(json_array_get(digests, i))};
     dataset->has_digests = digests;
     dataset->is_saved = json_object_get(logged, "saved");
     dataset->is_saved_large = json_is_true(json_object_get(logged, "large"));
@@ -121,17 +121,35 @@ void dataset_drop_if_unused(struct step *step)
 
 /* ---- What an earlier master left ---- */
 
-/* A map of the output step counts only as the log has it. Any whole map will do for making a
- * partition again, since the partition's own digest is checked. */
-static void take_map(struct step *step, uint32_t map, struct held_output output)
+void step_set_map_output(struct step *step, uint32_t first, struct held_output output)
 {
-    const struct job_state *logged = master_history(step->master);
-    if (step->number == OUTPUT_STEP ? map < logged->task_counts[TASK_MAP] &&
-                                          logged->tasks[TASK_MAP][map].digest == output.digest
-                                    : map < step_spec(step)->maps) {
-        step->maps[map] = output;
-        step->dataset.keeps_maps = true;
-    }
+    step->maps[first] = output;
+    for (uint32_t i = 1; i < output.splits; i++)
+        step->maps[first + i] = (struct held_output){.holder = output.holder};
+}
+
+static bool is_logged(const struct job_state *log, uint32_t first, struct held_output output)
+{
+    if (first >= log->task_counts[TASK_MAP] || log->tasks[TASK_MAP][first].splits != output.splits)
+        return false;
+    uint64_t digest = 0;
+    for (uint32_t i = 0; i < output.splits; i++)
+        digest = span_digest_add(digest, i, log->tasks[TASK_MAP][first + i].digest);
+    return digest == output.digest;
+}
+
+/* A span of the output step counts only as the log has it. Any whole span will do for making a
+ * partition again, since the partition's own digest is checked. */
+static void take_map(struct step *step, uint32_t first, struct held_output output)
+{
+    if ((uint64_t)first + output.splits > step_spec(step)->maps ||
+        (step->number == OUTPUT_STEP && !is_logged(master_history(step->master), first, output)))
+        return;
+    for (uint32_t i = 0; i < output.splits; i++)
+        if (step->maps[first + i].holder != SCHED_NO_HOLDER)
+            return;
+    step_set_map_output(step, first, output);
+    step->dataset.keeps_maps = true;
 }
 
 static void take_partition(struct step *step, uint32_t number, struct held_output output)
@@ -153,7 +171,9 @@ static void take_offer(void *context, int peer, struct offer offer)
         return;
     while (offer.outputs.rest.size && !offer.outputs.failed) {
         uint32_t task = (uint32_t)wire_get(&offer.outputs);
-        struct held_output output = {peer, wire_get(&offer.outputs)};
+        struct held_output output = {peer, .digest = wire_get(&offer.outputs)};
+        uint32_t splits = (uint32_t)wire_get(&offer.outputs);
+        output.splits = MAX(splits, 1);
         (offer.holding == HOLDING_DATASET ? take_partition : take_map)(step, task, output);
     }
 }

@@ -19,15 +19,26 @@ void step_describe_input(const struct step *step, uint32_t map, size_t most, str
         split_describe(step->plan.plan.splits.items[map], most, to);
 }
 
-void step_note_failure(struct step *step)
+struct short_text span_name(struct attempt_id attempt, uint32_t splits)
+{
+    struct short_text name;
+    if (splits > 1)
+        snprintf(name.text, sizeof name.text, "maps %u-%u", attempt.task,
+                 attempt.task + splits - 1);
+    else
+        snprintf(name.text, sizeof name.text, "%s %u", task_kind_name(attempt.kind), attempt.task);
+    return name;
+}
+
+void step_note_failure(struct step *step, uint32_t splits)
 {
     const struct reported_result *reported = step->master->reported;
     if (reported->attempt.kind == TASK_RESTORE)
         return;
-    struct task_record *record = record_of(step, reported->attempt);
+    struct task_record *record = record_of(step, reported->attempt) + splits - 1;
     json_t *event =
         event_fail(reported->attempt, reported->rank, reported->result.cause, reported->printed);
-    step_log(step, event_with_facts(event, &reported->facts));
+    step_log(step, event_with_facts(event_with_splits(event, splits), &reported->facts));
     record->failures++;
     free(record->last_failure);
     if (asprintf(&record->last_failure, "on rank %d (%s): %s", reported->rank,
@@ -75,13 +86,13 @@ void step_fail_job(struct step *step, struct attempt_id attempt)
 }
 
 /* A failure is told only now, so that a job which fails for good has one message. */
-void step_tell_of_recovery(struct step *step, const char *name)
+void step_tell_of_recovery(struct step *step, struct attempt_id task)
 {
     const struct reported_result *reported = step->master->reported;
-    struct task_record *record = record_of(step, reported->attempt);
+    struct task_record *record = record_of(step, task);
     if (record->last_failure)
-        master_notice(step->master, "%s succeeded on rank %d after it failed %s", name,
-                      reported->rank, record->last_failure);
+        master_notice(step->master, "%s succeeded on rank %d after it failed %s",
+                      span_name(task, 1).text, reported->rank, record->last_failure);
     free(record->last_failure);
     record->last_failure = NULL;
 }

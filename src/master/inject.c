@@ -50,15 +50,50 @@ static void fire(struct master *master, size_t index, const struct fault *fault)
     master_send(master, fault->rank == WHOEVER_LEADS ? cluster->leader : fault->rank, &order);
 }
 
+static bool is_awaited(const struct master *master, size_t fault)
+{
+    return master_settings(master)->faults.items[fault].action != FAULT_CRASH &&
+           !(master_history(master)->launch.fired_faults >> fault & 1);
+}
+
+/* Progress is reported only now and then, so quick spans could run far past a fault's moment. */
+static void set_milestone(struct step *step)
+{
+    const struct settings *settings = master_settings(step->master);
+    double earliest = 1;
+    for (size_t i = 0; i < settings->faults.count; i++) {
+        const struct fault *fault = &settings->faults.items[i];
+        if (is_awaited(step->master, i) && fault->kind == TASK_MAP && fault->fraction > 0 &&
+            (step->number == OUTPUT_STEP || step->number >= fault->step))
+            earliest = MIN(earliest, fault->fraction);
+    }
+    uint32_t milestone = earliest < 1 ? (uint32_t)(earliest * step_spec(step)->maps + 0.999) : 0;
+    if (step->state != STEP_RUNNING || milestone == step->milestone)
+        return;
+    step->milestone = milestone;
+    step_schedule(step, (struct sched_event){SCHED_MILESTONE, .splits = milestone});
+}
+
 void master_fire_due_faults(struct master *master)
 {
     for (size_t i = 0; i < master_settings(master)->faults.count; i++) {
         const struct fault *fault = &master_settings(master)->faults.items[i];
         for (size_t s = 0; s < master->active.count; s++)
-            if (master->state == MASTER_RUNNING && fault->action != FAULT_CRASH &&
-                !(master_history(master)->launch.fired_faults >> i & 1) &&
+            if (master->state == MASTER_RUNNING && is_awaited(master, i) &&
                 is_due(master->active.items[s], fault))
                 fire(master, i, fault);
+    }
+    for (size_t s = 0; master_settings(master)->faults.count && s < master->active.count; s++)
+        set_milestone(master->active.items[s]);
+}
+
+void step_isolate_crashes(struct step *step)
+{
+    const struct settings *settings = master_settings(step->master);
+    for (size_t i = 0; i < settings->faults.count; i++) {
+        const struct fault *fault = &settings->faults.items[i];
+        if (fault->action == FAULT_CRASH && fault->kind == TASK_MAP)
+            step_schedule(step, (struct sched_event){SCHED_FIX_SPAN, .attempt.task = fault->task});
     }
 }
 

@@ -65,7 +65,7 @@ struct offer {
     struct step_tag tag;
     enum holding holding;
     uint64_t layout;
-    struct wire outputs; /* tasks and their digests */
+    struct wire outputs; /* for each: its task, its digest and its splits */
 };
 
 /* Cuts the next one off the end of a REPORT_JOIN. */

@@ -138,6 +138,10 @@ void master_step(struct master *master, const struct master_event *event)
     case MASTER_RESULT:
         master_on_result(master, event);
         break;
+    case MASTER_CUT:
+        if (step)
+            step_on_cut(step, event->report);
+        break;
     case MASTER_REQUEST:
         chain_on_request(master, event->report);
         break;

@@ -32,6 +32,7 @@ enum master_event_type {
     MASTER_TICK,     /* shows_progress */
     MASTER_FILE_DONE, /* file */
     MASTER_RESULT,    /* peer, step, report */
+    MASTER_CUT,       /* step, report: where a span now ends */
     MASTER_REQUEST,   /* report: of its driver */
     MASTER_PROGRESS,  /* step, attempt, progress, has_input */
     MASTER_RANK_LOST, /* peer */

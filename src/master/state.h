@@ -2,6 +2,7 @@
 #ifndef FARO_MASTER_STATE_H
 #define FARO_MASTER_STATE_H
 
+#include "base/units.h"
 #include "graph/task_spec.h"
 #include "history/attempt_facts.h"
 #include "history/events.h"
@@ -21,6 +22,7 @@ struct step_plan {
 struct held_output {
     int holder; /* or SCHED_NO_HOLDER */
     uint64_t digest;
+    uint32_t splits; /* of a span. Its first map has these two; the others have only the holder */
 };
 
 struct partition {
@@ -78,6 +80,7 @@ struct step {
     struct pool_job *sched; /* the pool's */
     struct task_record *records[STAGE_KINDS];
     struct buffer checkpoints; /* the directory that its tasks save into or restore from */
+    uint32_t milestone;        /* the latest that its scheduler was given */
     bool said_maps_done, uses_collectives, saves_all;
 };
 
@@ -88,6 +91,7 @@ struct reported_result {
     const char *printed;
     struct attempt_facts facts;
     struct task_result result;
+    const uint64_t *digests; /* of each split, unless it failed */
 };
 
 /* The side of a master that only chains have. */
@@ -286,6 +290,7 @@ static inline void step_end_run(struct step *step, enum step_state outcome)
 /* Its context is the step. */
 sched_act step_act;
 void master_on_result(struct master *master, const struct master_event *event);
+void step_on_cut(struct step *step, struct wire report);
 /* Adds what all of the job's tasks have in common. */
 void master_launch(struct master *master, uint32_t step, int rank, struct task_spec spec);
 void step_redo_reducers(struct step *step, uint32_t changed_map);
@@ -294,11 +299,13 @@ struct attempt_id step_attempt_for_sched(struct attempt_id attempt);
 
 /* ---- failures.c: the first three are about the result that has just been reported ---- */
 
-void step_note_failure(struct step *step);
-void step_tell_of_recovery(struct step *step, const char *name);
+void step_note_failure(struct step *step, uint32_t splits);
+void step_tell_of_recovery(struct step *step, struct attempt_id task);
 void step_fail_job(struct step *step, struct attempt_id attempt);
 void step_skip_map(struct step *step, struct attempt_id attempt);
 void step_note_ban(struct step *step, int rank);
+/* "map 3", or "maps 3-7". */
+struct short_text span_name(struct attempt_id attempt, uint32_t splits);
 /* Past `most` ranges of a split, the rest are only counted. */
 void step_describe_input(const struct step *step, uint32_t map, size_t most, struct buffer *to);
 
@@ -306,6 +313,8 @@ void step_describe_input(const struct step *step, uint32_t map, size_t most, str
 
 /* For a step that has just got its plan. */
 void dataset_define(struct step *step);
+/* Notes where a span's output lies, or that it lies nowhere. */
+void step_set_map_output(struct step *step, uint32_t first, struct held_output output);
 /* Takes up what the ranks have kept of the step from an earlier master's time. */
 void step_take_offers(struct step *step);
 /* Whether any of its maps reads from the ranks' memory. A restore reads nothing. */
@@ -370,6 +379,8 @@ void master_report_ending(struct master *master);
 
 int master_check_faults(const struct master *master, const struct job_spec *spec,
                         struct error *error);
+/* Before its scheduler starts: a map that is to crash runs alone, so no cut can spare it. */
+void step_isolate_crashes(struct step *step);
 void master_fire_due_faults(struct master *master);
 bool step_should_crash(struct step *step, struct attempt_id attempt);
 

@@ -72,6 +72,7 @@ void step_stop(struct step *step)
     leader->collectives_in_use &= !step->uses_collectives;
     step->sched = NULL;
     step->preparation = NULL;
+    step->milestone = 0;
     step->said_maps_done = step->uses_collectives = false;
     step->master->graph_changed = true;
     free_run(step);
@@ -136,13 +137,17 @@ static void recall_log(struct step *step)
         for (uint32_t task = 0; task < history->task_counts[kind]; task++) {
             const struct task_state *logged = &history->tasks[kind][task];
             struct sched_event event = {
-                .type = SCHED_RECALL_MAP, .attempt = {kind, task, 0}, .digest = logged->digest};
+                .type = SCHED_RECALL_MAP, .attempt = {kind, task, 0}, .digests = &logged->digest};
             if (logged->state == TASK_SKIPPED)
                 event.type = SCHED_RECALL_SKIP;
             else if (kind == final_kind(step_spec(step)->reducers))
                 event.type = SCHED_RECALL_COMMIT;
-            if (logged->state != TASK_UNFINISHED)
+            if (logged->state != TASK_UNFINISHED ||
+                (event.type == SCHED_RECALL_MAP && logged->digest))
                 step_schedule(step, event);
+            if (kind == TASK_MAP && step->checkpoints.size && logged->checkpoint.epoch)
+                step_schedule(step, (struct sched_event){SCHED_FIX_SPAN, .attempt.task = task,
+                                                         .splits = logged->splits});
         }
     }
 }
@@ -162,15 +167,22 @@ static void recall_unwanted(struct step *step, enum task_kind kind)
                event_in_step(event_remake(wanted, step->run == RUN_RESTORE), step->number));
 }
 
+/* A run that only makes partitions again needs no digests of maps, since it checks theirs. */
 static void offer_held_maps(struct step *step)
 {
+    uint64_t digests[MAX_SPAN];
     for (uint32_t map = 0; map < step_spec(step)->maps; map++) {
         struct held_output held = step->maps[map];
-        bool counts =
-            step->run != RUN_WHOLE || step_history(step)->tasks[TASK_MAP][map].state == TASK_DONE;
-        if (held.holder != SCHED_NO_HOLDER && counts)
-            step_schedule(step, (struct sched_event){SCHED_MAP_OFFERED, .rank = held.holder,
-                                                     .attempt.task = map, .digest = held.digest});
+        const struct task_state *logged =
+            step->run == RUN_WHOLE ? &step_history(step)->tasks[TASK_MAP][map] : NULL;
+        if (held.holder == SCHED_NO_HOLDER || !held.splits ||
+            (logged && logged->splits != held.splits))
+            continue;
+        for (uint32_t i = 0; logged && i < held.splits; i++)
+            digests[i] = logged[i].digest;
+        step_schedule(step, (struct sched_event){SCHED_MAP_OFFERED, .rank = held.holder,
+                                                 .attempt.task = map, .splits = held.splits,
+                                                 .digests = logged ? digests : NULL});
     }
 }
 
@@ -262,6 +274,14 @@ static bool add_scheduler(struct step *step, struct sched_config config, const i
     return master_got_memory(master, step->sched);
 }
 
+/* Without reducers each map writes a part of its own. A map over a partition must wait for that one
+ * alone, and --explain shows each split by itself. */
+static bool runs_in_spans(const struct step *step)
+{
+    return step->run != RUN_RESTORE && step_spec(step)->reducers && !step_reads_datasets(step) &&
+           !params_is_on(&step_spec(step)->params, PARAM_EXPLAIN);
+}
+
 static void start(struct step *step, const struct file_action *findings)
 {
     struct master *master = step->master;
@@ -269,7 +289,11 @@ static void start(struct step *step, const struct file_action *findings)
     bool restores = step->run == RUN_RESTORE;
     struct sched_config config = {.maps = restores ? step_partitions(step) : spec->maps,
                                   .reducers = restores ? 0 : spec->reducers,
-                                  .first_attempt = step->next_attempt};
+                                  .first_attempt = step->next_attempt,
+                                  .saves_spans =
+                                      step->number == OUTPUT_STEP && step->checkpoints.size};
+    if (runs_in_spans(step))
+        config.span_time = master_settings(master)->span_time;
     if (step->number == OUTPUT_STEP)
         config.max_skipped_maps =
             (uint32_t)(spec->maps * master_settings(master)->max_skipped_percent / 100);
@@ -285,6 +309,7 @@ static void start(struct step *step, const struct file_action *findings)
     }
     if (!restores)
         offer_held_maps(step);
+    step_isolate_crashes(step);
     master_fire_due_faults(master);
     pool_hold(master->leader->pool);
     if (!master->leader->out_of_memory)

@@ -2,13 +2,16 @@
 #include "history/side_inputs.h"
 #include "master/state.h"
 
-#include <stdio.h>
-
 static const char *const kill_reasons[] = {
     [KILL_OUTRUN] = "another attempt finished first", [KILL_RANK_LOST] = "its rank was lost",
     [KILL_YIELD] = "its slot was needed for a map",   [KILL_INPUT_CHANGED] = "its input changed",
     [KILL_INPUT_LOST] = "its input was lost",         [KILL_JOB_ENDED] = "the job ended",
 };
+
+static const char *const localities[] = {[SCHED_SAME_RANK] = "rank",
+                                         [SCHED_SAME_NODE] = "node",
+                                         [SCHED_SAME_RACK] = "rack",
+                                         [SCHED_OTHER_RACK] = "remote"};
 
 static bool writes_part(const struct step *step, struct attempt_id attempt)
 {
@@ -39,11 +42,8 @@ void master_launch(struct master *master, uint32_t step, int rank, struct task_s
 
 static void log_start(struct step *step, const struct sched_action *action)
 {
-    static const char *const localities[] = {[SCHED_SAME_RANK] = "rank",
-                                             [SCHED_SAME_NODE] = "node",
-                                             [SCHED_SAME_RACK] = "rack",
-                                             [SCHED_OTHER_RACK] = "remote"};
     json_t *event = event_start(action->attempt, action->rank, action->backup);
+    event = event_with_splits(event, action->splits);
     struct buffer input = {0};
     if (action->attempt.kind == TASK_MAP)
         step_describe_input(step, action->attempt.task, 1, &input);
@@ -55,13 +55,17 @@ static void log_start(struct step *step, const struct sched_action *action)
 static void launch(struct step *step, const struct sched_action *action)
 {
     struct attempt_id attempt = action->attempt;
-    struct task_spec spec = {.id = attempt, .inputs = action->inputs, .syncs = true};
-    struct buffer partition = {0}, broadcast = {0};
+    struct task_spec spec = {
+        .id = attempt, .splits = action->splits, .inputs = action->inputs, .syncs = true};
+    struct buffer later = {0}, partition = {0}, broadcast = {0};
     step->next_attempt = MAX(step->next_attempt, attempt.number + 1);
     if (attempt.kind == TASK_MAP) {
         step_place_input(step, attempt.task, EDGE_ONE_TO_ONE, &partition);
         step_place_input(step, attempt.task, EDGE_BROADCAST, &broadcast);
         spec.input = step->plan.plan.splits.items[attempt.task];
+        for (uint32_t i = 1; i < action->splits; i++)
+            wire_put_bytes(&later, step->plan.plan.splits.items[attempt.task + i]);
+        spec.later_splits = buffer_bytes(&later);
         spec.partitions = buffer_bytes(&partition);
         spec.broadcast = buffer_bytes(&broadcast);
     } else if (attempt.kind == TASK_REDUCE && !step->said_maps_done) {
@@ -77,12 +81,33 @@ static void launch(struct step *step, const struct sched_action *action)
         chain_complete_task(step, &spec);
     } else if (step->checkpoints.size) {
         spec.checkpoints = step->checkpoints.data;
-        spec.restore = step_history(step)->tasks[attempt.kind][attempt.task].checkpoint;
+        const struct task_state *logged = &step_history(step)->tasks[attempt.kind][attempt.task];
+        if (logged->splits == action->splits)
+            spec.restore = logged->checkpoint;
     }
-    master_got_memory(step->master, !partition.failed && !broadcast.failed);
+    master_got_memory(step->master, !later.failed && !partition.failed && !broadcast.failed);
     master_launch(step->master, step->number, action->rank, spec);
+    buffer_free(&later);
     buffer_free(&partition);
     buffer_free(&broadcast);
+}
+
+/* ---- Cutting ---- */
+
+static void order_cut(struct step *step, const struct sched_action *action)
+{
+    struct buffer order = master_order(step->master, ORDER_CUT, step->number);
+    attempt_id_encode(action->attempt, &order);
+    wire_put(&order, (uint64_t)(action->kept * PROGRESS_SCALE));
+    master_send(step->master, action->rank, &order);
+}
+
+void step_on_cut(struct step *step, struct wire report)
+{
+    struct sched_event event = {SCHED_WAS_CUT, .attempt = attempt_id_decode(&report)};
+    event.splits = (uint32_t)wire_get(&report);
+    event.begun = (uint32_t)wire_get(&report);
+    step_schedule(step, event);
 }
 
 /* ---- Endings ---- */
@@ -99,11 +124,12 @@ static void kill_attempt(struct step *step, const struct sched_action *action)
     master_kill(step->master, step->number, action->rank, action->attempt);
     if (step->master->state != MASTER_RUNNING)
         return;
-    step_log(step, event_kill(action->attempt, action->rank, kill_reasons[action->reason]));
+    json_t *event = event_kill(action->attempt, action->rank, kill_reasons[action->reason]);
+    step_log(step, event_with_splits(event, action->splits));
     discard_part(step, action->attempt);
 }
 
-static void log_done(struct step *step)
+static void log_done(struct step *step, uint32_t splits)
 {
     const struct reported_result *reported = step->master->reported;
     struct attempt_id attempt = reported->attempt;
@@ -112,30 +138,35 @@ static void log_done(struct step *step)
         return;
     if (reported->result.restored)
         outcome.counters = step_history(step)->tasks[attempt.kind][attempt.task].counters;
+    if (splits > 1)
+        outcome.digest = 0;
     json_t *event =
         event_done(attempt, reported->rank, &outcome, reported->result.restored, reported->printed);
+    if (splits > 1)
+        event = event_with_digests(event, reported->digests, splits);
     event = event_with_transcript(event, reported->result.transcript);
     step_log(step, event_with_facts(event, &reported->facts));
 
-    char name[32];
-    snprintf(name, sizeof name, "%s %u", task_kind_name(attempt.kind), attempt.task);
-    master_show_printed(step->master, name, reported->printed);
-    step_tell_of_recovery(step, name);
+    master_show_printed(step->master, span_name(attempt, splits).text, reported->printed);
+    for (uint32_t i = 0; i < splits; i++, attempt.task++)
+        step_tell_of_recovery(step, attempt);
 }
 
 static void accept_map(struct step *step, const struct sched_action *action)
 {
     if (!action->offered) {
-        step->maps[action->attempt.task] =
-            (struct held_output){action->rank, step->master->reported->result.outcome.digest};
-        log_done(step);
+        uint64_t digest = step->master->reported->result.outcome.digest;
+        step_set_map_output(step, action->attempt.task,
+                            (struct held_output){action->rank, digest, action->splits});
+        log_done(step, action->splits);
     }
     step_serve(step, HOLDING_MAP_OUTPUT, action->rank, action->attempt, action->offered);
 }
 
 static void forget_map(struct step *step, const struct sched_action *action)
 {
-    step->maps[action->attempt.task].holder = SCHED_NO_HOLDER;
+    step_set_map_output(step, action->attempt.task,
+                        (struct held_output){SCHED_NO_HOLDER, .splits = action->splits});
     struct buffer order = master_order(step->master, ORDER_FORGET, step->number);
     wire_put(&order, action->attempt.task);
     master_send(step->master, action->rank, &order);
@@ -150,17 +181,17 @@ static void publish_part(struct step *step, struct attempt_id attempt)
                                  .has_part = job_keeps_part(step_spec(step), counters)};
     buffer_printf(&action.path, "%s", job_part_name(step_spec(step), attempt.task).text);
     master_write_log(master, LOG_WRITTEN);
-    log_done(step);
+    log_done(step, 1);
     master_issue(master, action);
 }
 
 static void commit(struct step *step, const struct sched_action *action)
 {
-    struct held_output output = {action->rank, step->master->reported->result.outcome.digest};
+    struct held_output output = {action->rank, step->master->reported->result.outcome.digest, 1};
     if (step->number == OUTPUT_STEP) {
         publish_part(step, action->attempt);
     } else {
-        log_done(step);
+        log_done(step, 1);
         dataset_add(step, action->attempt, output);
     }
 }
@@ -202,6 +233,13 @@ void step_act(void *context, const struct sched_action *given)
     case SCHED_LAUNCH:
         launch(step, &action);
         break;
+    case SCHED_CUT:
+        order_cut(step, &action);
+        break;
+    case SCHED_SHORTENED:
+        step_log(step, event_cut(action.attempt, action.rank, action.splits, action.freed,
+                                 localities[action.locality]));
+        break;
     case SCHED_KILL:
         kill_attempt(step, &action);
         break;
@@ -215,7 +253,7 @@ void step_act(void *context, const struct sched_action *given)
         commit(step, &action);
         break;
     case SCHED_ATTEMPT_FAILED:
-        step_note_failure(step);
+        step_note_failure(step, action.splits);
         discard_part(step, action.attempt);
         break;
     case SCHED_SKIP_MAP:
@@ -268,10 +306,30 @@ static void check_side_inputs(struct master *master, faro_bytes described)
                      changed);
 }
 
-static void on_stage_result(struct step *step, const struct reported_result *reported)
+/* A checkpoint has only the digest of its whole span, so the log gives those of the splits. */
+static void find_digests(const struct step *step, const struct reported_result *reported,
+                         uint64_t *digests)
+{
+    const struct task_result *result = &reported->result;
+    const struct job_state *logged = step_history(step);
+    uint32_t first = reported->attempt.task;
+    assert(result->splits <= MAX_SPAN);
+    digests[0] = result->outcome.digest;
+    for (uint32_t i = 0; !result->failed && result->splits > 1 && i < result->splits; i++) {
+        assert(result->restored ? first + i < logged->task_counts[TASK_MAP]
+                                : result->digests.size == result->splits * sizeof *digests);
+        digests[i] = result->restored ? logged->tasks[TASK_MAP][first + i].digest
+                                      : load64(result->digests.data + i * sizeof *digests);
+    }
+}
+
+static void on_stage_result(struct step *step, struct reported_result *reported)
 {
     struct master *master = step->master;
     const struct task_result *result = &reported->result;
+    uint64_t digests[MAX_SPAN];
+    find_digests(step, reported, digests);
+    reported->digests = digests;
     /* Neither trying again nor skipping the task would help. */
     if (result->source_changed)
         master_abort(master, STATUS_FAILED, "%s", result->cause);
@@ -285,11 +343,13 @@ static void on_stage_result(struct step *step, const struct reported_result *rep
                                     : result->damaged_map == NO_MAP ? SCHED_FAILED
                                                                     : SCHED_INPUT_DAMAGED,
                             .attempt = step_attempt_for_sched(reported->attempt),
-                            .digest = result->outcome.digest,
+                            .splits = result->splits,
+                            .digests = digests,
                             .permanent = result->permanent,
                             .damaged_map = result->damaged_map,
                         });
     master->reported = NULL;
+    reported->digests = NULL;
     if (step->state == STEP_SPOILED)
         master_advance_graph(master);
     master_got_memory(master, !pool_release(master->leader->pool));

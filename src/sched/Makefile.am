@@ -9,6 +9,7 @@ libengine_la_SOURCES += \
 	src/sched/pool.c src/sched/pool.h \
 	src/sched/queues.c src/sched/queues.h \
 	src/sched/sched.c src/sched/sched.h \
+	src/sched/spans.c src/sched/spans.h \
 	src/sched/speculation.c src/sched/speculation.h \
 	src/sched/state.c src/sched/state.h \
 	src/sched/steps.h \

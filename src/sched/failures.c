@@ -1,6 +1,7 @@
 #include "sched/failures.h"
 
 #include "sched/outputs.h"
+#include "sched/spans.h"
 
 enum {
     BLAME_FOR_BAN = 3,
@@ -58,28 +59,40 @@ static bool may_skip(const struct sched *sched, const struct task *task)
            sched->phases[TASK_MAP].in_state[TASK_SKIPPED] < sched->config.max_skipped_maps;
 }
 
+/* A combiner can fail on the records of a split that was read long before. So a split that has been
+ * in two such failures runs alone, where it shows whether it is the cause. */
+static void suspect_earlier_splits(struct sched *sched, const struct attempt *failed)
+{
+    for (struct task *map = failed->task; map < failed->task + failed->splits - 1; map++) {
+        if (map->saw_failure)
+            sched_bound_span(sched, (struct span){map, 1});
+        map->saw_failure = true;
+    }
+}
+
 void sched_fail_attempt(struct sched *sched, struct attempt *attempt, bool permanent)
 {
-    struct task *task = attempt->task;
+    struct task *task = attempt->task + attempt->splits - 1;
     struct rank *rank = attempt->rank;
-    struct attempt *rival = rival_of(attempt);
     struct sched_action action = action_on(SCHED_ATTEMPT_FAILED, attempt);
     task->failures++;
+    suspect_earlier_splits(sched, attempt);
     sched_release(sched, attempt);
     sched_emit(sched, action);
     remember_failure(sched, task, rank, permanent);
 
     if (!permanent &&
-        (rival || attempts_used(task) < MAX(sched->config.max_attempts[task->kind], 1)))
+        (task->runner || attempts_used(task) < MAX(sched->config.max_attempts[task->kind], 1)))
         return;
-    if (may_skip(sched, task)) {
-        if (rival)
-            sched_kill(sched, rival, KILL_OUTRUN);
-        action.type = SCHED_SKIP_MAP;
-        sched_skip_map(sched, action);
-    } else {
+    action.attempt.task = task->index;
+    if (!may_skip(sched, task)) {
         action.type = SCHED_JOB_FAILED;
         sched_end_job(sched, action);
+    } else if (action.splits == 1) { /* or else the answer could depend on the spans */
+        if (task->runner)
+            sched_kill(sched, task->runner, KILL_OUTRUN);
+        action.type = SCHED_SKIP_MAP;
+        sched_skip_map(sched, action);
     }
 }
 

@@ -4,7 +4,7 @@
 
 #include "sched/state.h"
 
-/* Ends the attempt, and perhaps its task or the job. */
+/* Ends the attempt, and perhaps the last task of its span, or the job. */
 void sched_fail_attempt(struct sched *sched, struct attempt *attempt, bool permanent);
 /* The task can be done, so its failures were the fault of the other ranks that it ran on. */
 void sched_assign_blame(struct sched *sched, struct task *task, struct rank *succeeded_on);

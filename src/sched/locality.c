@@ -205,7 +205,7 @@ void locality_note_standing(struct sched *sched, const struct rank *rank)
 
 void locality_note_finish(struct sched *sched, const struct attempt *map)
 {
-    sched->locality->finished_maps++;
+    sched->locality->finished_maps += map->splits;
     sched->locality->time_in_maps += sched->now - map->started;
 }
 
@@ -424,7 +424,7 @@ struct rank *locality_vacant_holder(const struct sched *sched, const struct task
     for (uint32_t i = 0; input && i < sched->config.holders_per_map; i++) {
         const struct site *site = holder(input, i);
         if (site && site->seeking.list && !has_failed_on(task, site->rank) &&
-            site->rank != task->attempts[0].rank && site->rank != task->attempts[1].rank)
+            !(task->runner && task->runner->rank == site->rank))
             return site->rank;
     }
     return NULL;

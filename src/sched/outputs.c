@@ -1,5 +1,7 @@
 #include "sched/outputs.h"
 
+#include "sched/spans.h"
+
 /* Reducers that saw different outputs of one map could lose or double its records. */
 static void redo_reducers(struct sched *sched, const struct task *changed)
 {
@@ -11,16 +13,33 @@ static void redo_reducers(struct sched *sched, const struct task *changed)
     sched_emit(sched, (struct sched_action){.type = SCHED_REFETCH});
 }
 
-void sched_accept_map(struct sched *sched, struct sched_action action, uint64_t digest)
+/* The first map of the span whose output is not what it was, or NULL. */
+static const struct task *find_change(struct span span, const uint64_t *digests)
 {
-    struct task *map = &sched->phases[TASK_MAP].tasks[action.attempt.task];
-    if (map->has_digest && map->digest != digest)
-        redo_reducers(sched, map);
-    map->has_digest = true;
-    map->digest = digest;
-    map->holder = &sched->ranks[action.rank];
-    sched_set_state(sched, map, TASK_FINISHED);
-    list_move_to_back(&map->holder->outputs, &map->link);
+    for (uint32_t i = 0; digests && i < span.splits; i++)
+        if (span.first[i].has_digest && span.first[i].digest != digests[i])
+            return &span.first[i];
+    return NULL;
+}
+
+void sched_accept_map(struct sched *sched, struct sched_action action, const uint64_t *digests)
+{
+    struct span span = {&sched->phases[TASK_MAP].tasks[action.attempt.task], action.splits};
+    const struct task *changed = find_change(span, digests);
+    if (changed)
+        redo_reducers(sched, changed);
+    for (uint32_t i = 0; i < span.splits; i++) {
+        struct task *map = &span.first[i];
+        if (digests) {
+            map->has_digest = true;
+            map->digest = digests[i];
+        }
+        map->holder = &sched->ranks[action.rank];
+        map->output = span;
+        sched_set_state(sched, map, TASK_FINISHED);
+    }
+    list_move_to_back(&span.first->holder->outputs, &span.first->link);
+    (sched->config.saves_spans ? sched_fix_span : sched_bound_span)(sched, span);
     sched_emit(sched, action);
 }
 
@@ -33,33 +52,40 @@ void sched_skip_map(struct sched *sched, struct sched_action action)
     sched_emit(sched, action);
 }
 
-void sched_consider_offer(struct sched *sched, struct task *map, const struct rank *rank,
-                          uint64_t digest)
+void sched_consider_offer(struct sched *sched, struct span span, const struct rank *rank,
+                          const uint64_t *digests)
 {
-    bool wanted = map->state == TASK_PENDING || map->state == TASK_FORGOTTEN;
-    if (!sched->config.reducers || !wanted || (map->has_digest && map->digest != digest))
+    for (uint32_t i = 0; i < span.splits; i++)
+        if (span.first[i].state != TASK_PENDING && span.first[i].state != TASK_FORGOTTEN)
+            return;
+    if (!sched->config.reducers || find_change(span, digests))
         return;
     struct sched_action action = {.type = SCHED_ACCEPT_MAP,
                                   .rank = rank->index,
-                                  .attempt = {TASK_MAP, map->index, 0},
+                                  .attempt = {TASK_MAP, span.first->index, 0},
+                                  .splits = span.splits,
                                   .offered = true};
-    sched_accept_map(sched, action, digest);
+    sched_accept_map(sched, action, digests);
 }
 
-static void forget(struct sched *sched, struct task *map)
+static void forget(struct sched *sched, struct span output)
 {
-    sched_set_state(sched, map, TASK_FORGOTTEN);
-    list_move_to_back(&sched->forgotten, &map->link);
-    sched_emit(sched, (struct sched_action){.type = SCHED_FORGET_MAP,
-                                            .rank = map->holder->index,
-                                            .attempt = {TASK_MAP, map->index, 0}});
-    map->holder = NULL;
+    struct sched_action action = {.type = SCHED_FORGET_MAP,
+                                  .rank = output.first->holder->index,
+                                  .attempt = {TASK_MAP, output.first->index, 0},
+                                  .splits = output.splits};
+    for (struct task *map = output.first; map < output.first + output.splits; map++) {
+        sched_set_state(sched, map, TASK_FORGOTTEN);
+        list_move_to_back(&sched->forgotten, &map->link);
+        map->holder = NULL;
+    }
+    sched_emit(sched, action);
 }
 
 void sched_forget_outputs(struct sched *sched, struct rank *rank)
 {
     while (rank->outputs.first)
-        forget(sched, task_at(rank->outputs.first));
+        forget(sched, task_at(rank->outputs.first)->output);
 }
 
 /* The damage may be in the original or in any copy, so all of them go. */
@@ -68,7 +94,7 @@ void sched_discard_damaged(struct sched *sched, uint32_t map)
     struct phase *maps = &sched->phases[TASK_MAP];
     sched_kill_all(sched, TASK_REDUCE, KILL_INPUT_CHANGED);
     if (map < maps->count && maps->tasks[map].holder)
-        forget(sched, &maps->tasks[map]);
+        forget(sched, maps->tasks[map].output);
     sched_emit(sched, (struct sched_action){.type = SCHED_REFETCH});
 }
 

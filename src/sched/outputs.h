@@ -4,12 +4,12 @@
 
 #include "sched/state.h"
 
-/* The map must have no running attempt. `action` is the SCHED_ACCEPT_MAP or SCHED_SKIP_MAP. */
-void sched_accept_map(struct sched *sched, struct sched_action action, uint64_t digest);
+/* The maps must have no running attempt. `action` is the SCHED_ACCEPT_MAP or SCHED_SKIP_MAP. */
+void sched_accept_map(struct sched *sched, struct sched_action action, const uint64_t *digests);
 void sched_skip_map(struct sched *sched, struct sched_action action);
 
-void sched_consider_offer(struct sched *sched, struct task *map, const struct rank *rank,
-                          uint64_t digest);
+void sched_consider_offer(struct sched *sched, struct span span, const struct rank *rank,
+                          const uint64_t *digests);
 void sched_forget_outputs(struct sched *sched, struct rank *rank);
 void sched_discard_damaged(struct sched *sched, uint32_t map);
 

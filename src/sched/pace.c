@@ -16,7 +16,10 @@ void sched_note_progress(struct sched *sched, struct attempt *attempt, double pr
     if (has_input && !attempt->has_input)
         sched_note_input(sched, attempt);
     if (attempt->has_input && progress > attempt->last_advance.progress) {
-        attempt->last_advance = (struct progress_mark){MIN(progress, 1), sched->now};
+        progress = MIN(progress, attempt->splits);
+        sched->phases[attempt->task->kind].progress += progress - attempt->last_advance.progress;
+        attempt->last_advance = (struct progress_mark){progress, sched->now};
+        attempt->begun = MIN(MAX(attempt->begun, (uint32_t)progress + 1), attempt->splits);
         if (attempt->first_advance.progress == 0)
             attempt->first_advance = attempt->last_advance;
     }
@@ -28,16 +31,17 @@ bool sched_is_silent(const struct sched *sched, const struct attempt *attempt)
 }
 
 /* The rate is taken between two advances, which leaves out the time to start and to gather. */
-static bool has_rate(const struct attempt *attempt)
+bool sched_has_pace(const struct attempt *attempt)
 {
     return attempt->last_advance.progress > attempt->first_advance.progress;
 }
 
-static int64_t time_left_at_rate(const struct sched *sched, struct progress_mark from,
-                                 struct progress_mark to)
+static int64_t time_left_at_rate(const struct sched *sched, const struct attempt *attempt,
+                                 struct progress_mark from)
 {
-    double whole = (double)(to.at - from.at) / (to.progress - from.progress);
-    int64_t end = to.at + (int64_t)MIN(whole * (1 - to.progress), LONGEST_ESTIMATE);
+    struct progress_mark to = attempt->last_advance;
+    double for_one = (double)(to.at - from.at) / (to.progress - from.progress);
+    int64_t end = to.at + (int64_t)MIN(for_one * (attempt->splits - to.progress), LONGEST_ESTIMATE);
     return MAX(end - sched->now, 0);
 }
 
@@ -51,14 +55,29 @@ int64_t sched_time_left(const struct sched *sched, const struct attempt *attempt
 {
     struct progress_mark start = {0, attempt->input_at}, last = attempt->last_advance;
     int64_t if_stuck = time_left_if_stuck(sched, last.at), if_moving = 0;
-    if (has_rate(attempt)) {
-        if_moving = time_left_at_rate(sched, attempt->first_advance, last);
+    if (sched_has_pace(attempt)) {
+        if_moving = time_left_at_rate(sched, attempt, attempt->first_advance);
     } else if (last.progress > 0) {
         /* A single advance may be tiny, and must not look worse than none. */
         int64_t with_no_advance = time_left_if_stuck(sched, start.at);
-        if_moving = MIN(time_left_at_rate(sched, start, last), with_no_advance);
+        if_moving = MIN(time_left_at_rate(sched, attempt, start), with_no_advance);
     }
     return MAX(if_stuck, if_moving);
+}
+
+static int longest_first(const void *left, const void *right)
+{
+    const struct straggler *a = left, *b = right;
+    if (a->time_left != b->time_left)
+        return a->time_left > b->time_left ? -1 : 1;
+    return a->attempt->task->index < b->attempt->task->index ? -1 : 1;
+}
+
+void sched_sort_stragglers(struct sched *sched)
+{
+    if (sched->stragglers.count)
+        qsort(sched->stragglers.items, sched->stragglers.count, sizeof(struct straggler),
+              longest_first);
 }
 
 /* The first tasks to finish may just be the small ones, so running ones count too. Each rank has
@@ -74,10 +93,11 @@ void sched_update_typical(struct sched *sched, struct phase *phase)
             continue;
         int64_t elapsed = sched->now - attempt->started;
         struct progress_mark first = attempt->first_advance, last = attempt->last_advance;
-        if (has_rate(attempt) && last.progress >= PROGRESS_FOR_COMPARISON)
-            durations_add(&all, elapsed + time_left_at_rate(sched, first, last));
-        else if (finished && elapsed > finished)
-            durations_add(&all, elapsed);
+        if (sched_has_pace(attempt) && last.progress >= PROGRESS_FOR_COMPARISON)
+            durations_add(&all,
+                          (elapsed + time_left_at_rate(sched, attempt, first)) / attempt->splits);
+        else if (finished && elapsed / attempt->begun > finished)
+            durations_add(&all, elapsed / attempt->begun);
         else
             continue;
         attempt->rank->sampled_in = sched->review;
@@ -97,14 +117,15 @@ static void blame_rank_for_delay(struct sched *sched, const struct attempt *late
 
 void sched_note_finish(struct sched *sched, const struct attempt *winner)
 {
-    if (!sched->config.speculate[winner->task->kind])
-        return;
     struct phase *phase = &sched->phases[winner->task->kind];
     struct rank *rank = winner->rank;
-    const struct attempt *loser = rival_of(winner);
-    int64_t duration = sched->now - winner->started, allowed = TIMELY_FACTOR * phase->typical;
-    bool long_elsewhere = loser && sched->now - loser->started > allowed;
-    durations_add(&phase->durations, duration);
+    const struct attempt *loser = winner->rival;
+    int64_t duration = sched->now - winner->started, for_one = TIMELY_FACTOR * phase->typical;
+    int64_t allowed = for_one * winner->splits;
+    bool long_elsewhere = loser && sched->now - loser->started > for_one * loser->splits;
+    durations_add(&phase->durations, duration / winner->splits);
+    if (!sched->config.speculate[winner->task->kind])
+        return;
 
     if (loser && loser->number < winner->number)
         blame_rank_for_delay(sched, loser);

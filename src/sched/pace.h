@@ -15,7 +15,11 @@ void sched_note_finish(struct sched *sched, const struct attempt *winner);
 
 /* Its rank has stopped reporting on it. */
 bool sched_is_silent(const struct sched *sched, const struct attempt *attempt);
+/* It has advanced twice, so its time left is more than a guess. */
+bool sched_has_pace(const struct attempt *attempt);
 int64_t sched_time_left(const struct sched *sched, const struct attempt *attempt);
+/* Puts the one with the most time left first. */
+void sched_sort_stragglers(struct sched *sched);
 
 /* Sets the phase's `typical`. It scans the running attempts, under a new `review` number. */
 void sched_update_typical(struct sched *sched, struct phase *phase);

@@ -2,12 +2,17 @@
  * its own job. */
 #include "sched/pool.h"
 
+#include "base/units.h"
 #include "sched/locality.h"
 #include "sched/placement.h"
+#include "sched/spans.h"
 #include "sched/steps.h"
 
 #include <assert.h>
 #include <strings.h>
+
+/* With more jobs than slots, a span may keep its slot for this long. */
+#define TURN (500 * MILLISECOND)
 
 /* What a queue or a job holds, against what it is due. */
 struct claim {
@@ -28,6 +33,7 @@ struct pool_job {
     struct pool_queue *queue;
     struct claim claim;
     bool started, reviewing;
+    bool has_finished_one; /* since slots were last given out, so its slot may now be idle */
     /* Its turn came, but its retry must avoid the free ranks. It keeps the turn, and its place
      * under the maximum, or it could wait for ever in a queue whose slots all
      * lie on those ranks. */
@@ -138,6 +144,16 @@ static void tell(struct pool *pool, struct pool_job *job, const struct sched_eve
     settle(pool, job);
 }
 
+static void share_spans(struct pool *pool)
+{
+    for (struct pool_job *job = first_job(pool); job; job = next_job(job)) {
+        if (job->has_finished_one)
+            sched_share_spans(job->sched, headroom(pool, job));
+        job->has_finished_one = false;
+        pool->out_of_memory |= job->sched->out_of_memory;
+    }
+}
+
 static void give_out_slots(struct pool *pool)
 {
     while (!pool->holds) {
@@ -146,8 +162,10 @@ static void give_out_slots(struct pool *pool)
             if (sched_may_place(job->sched) && headroom(pool, job) &&
                 (!best || goes_before(pool, job, best)))
                 best = job;
-        if (!best)
+        if (!best) {
+            share_spans(pool);
             return;
+        }
         best->sched->now = pool->now;
         sched_place_one(best->sched, best->reviewing);
         set_owed(best, true); /* unless settling finds that it launched, or has no retry */
@@ -166,9 +184,54 @@ static void give_out_backups(struct pool *pool)
         if (!job->reviewing)
             continue;
         job->reviewing = false;
+        sched_share_spans(job->sched, headroom(pool, job));
         sched_end_review(job->sched, spoken_for ? 0 : headroom(pool, job));
         settle(pool, job);
     }
+}
+
+/* ---- Taking slots back ---- */
+
+/* How many more slots the job would use if any were free. */
+static uint64_t slots_wanted(const struct pool *pool, const struct pool_job *job)
+{
+    const struct sched *sched = job->sched;
+    if (!is_active(sched) || sched->healthy_vacancies.count)
+        return 0;
+    return MIN(sched->phases[launchable_kind(sched)].in_state[TASK_PENDING], headroom(pool, job));
+}
+
+/* How many slots must pass from one claim to the other before they are as even as can be. */
+static uint64_t slots_due(const struct claim *to, const struct claim *from)
+{
+    double excess = ((double)from->slots - 1) * to->weight - (double)to->slots * from->weight;
+    double slots = excess / (to->weight + from->weight);
+    return slots > 0 ? (uint64_t)(slots + 0.999999) : 0;
+}
+
+static uint64_t take_back_slots(struct pool *pool, const struct pool_job *waiting,
+                                struct pool_job *holder, uint64_t wanted)
+{
+    bool by_queue = pool->policy != POOL_FIFO && waiting->queue != holder->queue;
+    if (!by_queue && pool->policy != POOL_FAIR)
+        return goes_before(pool, waiting, holder) ? sched_yield_spans(holder->sched, wanted, 0) : 0;
+    const struct claim *to = by_queue ? &waiting->queue->claim : &waiting->claim;
+    uint64_t due = slots_due(to, by_queue ? &holder->queue->claim : &holder->claim);
+    return due ? sched_yield_spans(holder->sched, MIN(due, wanted), 0)
+               : sched_yield_spans(holder->sched, !to->slots, TURN);
+}
+
+/* Only the job that is next in line is served, so that a tick looks at each job twice at most. */
+static void cut_spans_for_waiting_job(struct pool *pool)
+{
+    struct pool_job *waiting = NULL;
+    for (struct pool_job *job = first_job(pool); job; job = next_job(job))
+        if (slots_wanted(pool, job) && (!waiting || goes_before(pool, job, waiting)))
+            waiting = job;
+    uint64_t wanted = waiting ? slots_wanted(pool, waiting) : 0;
+    for (struct pool_job *job = first_job(pool); wanted && job; job = next_job(job))
+        if (job != waiting && job->reviewing)
+            wanted -= take_back_slots(pool, waiting, job, wanted);
 }
 
 /* ---- Events ---- */
@@ -200,6 +263,7 @@ int pool_step(struct pool *pool, struct pool_job *job, const struct sched_event 
     if (event->type == SCHED_TICK) {
         assert(!pool->holds);
         tell_all(pool, event);
+        cut_spans_for_waiting_job(pool);
         give_out_backups(pool);
     } else if (event->type == SCHED_RANK_JOINED || event->type == SCHED_RANK_LOST) {
         note_rank(pool, event);
@@ -207,6 +271,7 @@ int pool_step(struct pool *pool, struct pool_job *job, const struct sched_event 
     } else if (job) {
         uint64_t held = job->claim.slots;
         tell(pool, job, event);
+        job->has_finished_one |= event->type == SCHED_DONE;
         if (job->claim.slots < held || sched_may_place(job->sched))
             give_out_slots(pool);
     }

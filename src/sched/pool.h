@@ -19,10 +19,10 @@
  * a reducer starts only once its job's maps are all served, yields if it lacks input when a map
  * must run again, and takes any slot if its home is busy.
  *
- * There is no preemption. A queue that is below its share gets each slot that comes free, so it is
- * whole within the time of one task. Maps are cut to take seconds, and for them a kill would gain
- * little. Tasks that take long are the ones whose work is dearest to throw away, and a reducer's
- * kill also costs its shuffle. Where a queue must not wait for them, give the others a maximum. */
+ * Nothing is killed for another job. A queue that is below its share gets each slot that comes
+ * free, and spans are cut short for it, so it is whole within the time of one split or reducer.
+ * Tasks that take long are the ones whose work is dearest to throw away, and a reducer's kill also
+ * costs its shuffle. Where a queue must not wait for them, give the others a maximum. */
 #ifndef FARO_SCHED_POOL_H
 #define FARO_SCHED_POOL_H
 

@@ -5,12 +5,9 @@
 #include "sched/outputs.h"
 #include "sched/pace.h"
 #include "sched/placement.h"
+#include "sched/spans.h"
 #include "sched/speculation.h"
 #include "sched/steps.h"
-
-/* A review scans the running attempts, so the pause after it grows with their number. That keeps
- * reviews near 1% of a core at any scale. */
-enum { REVIEW_PAUSE_MICROS_PER_ATTEMPT = 10 };
 
 static bool create_ranks(struct sched *sched)
 {
@@ -83,6 +80,14 @@ static struct task *find_task(struct sched *sched, enum task_kind kind, uint32_t
     return &sched->phases[kind].tasks[index];
 }
 
+/* Without a first task if the job has no such maps. */
+static struct span find_span(struct sched *sched, const struct sched_event *event)
+{
+    struct span span = {find_task(sched, TASK_MAP, event->attempt.task), MAX(event->splits, 1)};
+    bool fits = span.first && span.splits <= sched->config.maps - span.first->index;
+    return fits ? span : (struct span){0};
+}
+
 static struct attempt *find_running(struct sched *sched, struct attempt_id id)
 {
     struct task *task = find_task(sched, id.kind, id.task);
@@ -110,7 +115,7 @@ static void handle_recall(struct sched *sched, const struct sched_event *event)
         mark_committed(sched, task);
     } else if (event->type == SCHED_RECALL_MAP && sched->config.reducers) {
         task->has_digest = true;
-        task->digest = event->digest;
+        task->digest = *event->digests;
     }
 }
 
@@ -126,17 +131,17 @@ static void handle_rank_event(struct sched *sched, const struct sched_event *eve
         sched->most_slots = MAX(sched->most_slots, rank->slots);
         sched_set_standing(sched, rank, RANK_USABLE);
     } else if (event->type == SCHED_MAP_OFFERED && rank->standing == RANK_AWAITED) {
-        struct task *map = find_task(sched, TASK_MAP, event->attempt.task);
-        if (map)
-            sched_consider_offer(sched, map, rank, event->digest);
+        struct span span = find_span(sched, event);
+        if (span.first)
+            sched_consider_offer(sched, span, rank, event->digests);
     }
 }
 
-static void finish_attempt(struct sched *sched, struct attempt *winner, uint64_t digest)
+static void finish_attempt(struct sched *sched, struct attempt *winner, const uint64_t *digests)
 {
     struct task *task = winner->task;
     struct rank *rank = winner->rank;
-    struct attempt *loser = rival_of(winner);
+    struct attempt *loser = winner->rival;
     bool commits = task->kind == final_kind(sched);
     struct sched_action action = action_on(commits ? SCHED_COMMIT : SCHED_ACCEPT_MAP, winner);
 
@@ -150,9 +155,10 @@ static void finish_attempt(struct sched *sched, struct attempt *winner, uint64_t
         mark_committed(sched, task);
         sched_emit(sched, action);
     } else {
-        sched_accept_map(sched, action, digest);
+        sched_accept_map(sched, action, digests);
     }
-    sched_assign_blame(sched, task, rank);
+    for (uint32_t i = 0; i < action.splits; i++)
+        sched_assign_blame(sched, task + i, rank);
 }
 
 /* One mishap on a disk can damage any number of maps, and a reducer finds one at a time. So only a
@@ -174,11 +180,15 @@ static void handle_attempt_event(struct sched *sched, const struct sched_event *
     struct attempt *attempt = find_running(sched, event->attempt);
     if (!attempt)
         return;
-    if (event->type == SCHED_PROGRESS) {
+    if (event->type == SCHED_DONE || event->type == SCHED_FAILED)
+        sched_shorten(sched, attempt, MAX(event->splits, 1));
+    if (event->type == SCHED_WAS_CUT) {
+        sched_note_cut(sched, attempt, MAX(event->splits, 1), event->begun);
+    } else if (event->type == SCHED_PROGRESS) {
         attempt->is_reading |= event->has_input;
         sched_note_progress(sched, attempt, event->progress, event->has_input);
     } else if (event->type == SCHED_DONE) {
-        finish_attempt(sched, attempt, event->digest);
+        finish_attempt(sched, attempt, event->digests);
     } else if (event->type == SCHED_FAILED) {
         sched_fail_attempt(sched, attempt, event->permanent);
     } else if (event->attempt.kind == TASK_REDUCE) {
@@ -220,6 +230,13 @@ static void handle(struct sched *sched, const struct sched_event *event)
     case SCHED_RECALL_COMMIT:
         handle_recall(sched, event);
         break;
+    case SCHED_FIX_SPAN:
+        if (find_span(sched, event).first && sched->awaited_ranks)
+            sched_fix_span(sched, find_span(sched, event));
+        break;
+    case SCHED_MILESTONE:
+        sched->milestone = event->splits;
+        break;
     case SCHED_RANK_JOINED:
     case SCHED_MAP_OFFERED:
     case SCHED_RANK_LOST:
@@ -228,6 +245,7 @@ static void handle(struct sched *sched, const struct sched_event *event)
     case SCHED_PROGRESS:
     case SCHED_DONE:
     case SCHED_FAILED:
+    case SCHED_WAS_CUT:
     case SCHED_INPUT_DAMAGED:
         handle_attempt_event(sched, event);
         break;
@@ -263,11 +281,11 @@ static bool begin_review(struct sched *sched)
 
 void sched_end_review(struct sched *sched, uint64_t most_backups)
 {
+    sched_end_old_spans(sched);
     /* Only one kind can be launched at a time, so the limit holds for both together. */
     sched_speculate(sched, TASK_MAP, most_backups);
     sched_speculate(sched, TASK_REDUCE, most_backups);
-    sched->next_review =
-        sched->now + (int64_t)running_attempts(sched) * REVIEW_PAUSE_MICROS_PER_ATTEMPT;
+    sched->next_review = sched->now + scan_pause(sched);
 }
 
 bool sched_absorb(struct sched *sched, const struct sched_event *event)
@@ -285,6 +303,8 @@ int sched_step(struct sched *sched, const struct sched_event *event)
     bool reviewing = sched_absorb(sched, event);
     while (sched_may_place(sched))
         sched_place_one(sched, reviewing);
+    if (reviewing || event->type == SCHED_DONE)
+        sched_share_spans(sched, UINT64_MAX);
     if (reviewing)
         sched_end_review(sched, UINT64_MAX);
     return sched->out_of_memory ? -1 : 0;
@@ -301,6 +321,7 @@ size_t sched_oldest_attempt(const struct sched *sched, struct attempt_id *attemp
     const struct attempt *oldest = running_at(map ? map : sched->phases[TASK_REDUCE].running.first);
     if (oldest) {
         *attempt = id_of(oldest);
+        attempt->task = current_task(oldest)->index;
         *rank = oldest->rank->index;
     }
     return running_attempts(sched);
@@ -312,7 +333,7 @@ double sched_progress(const struct sched *sched, enum task_kind kind)
     double done = phase->count - phase->in_state[TASK_PENDING] - phase->in_state[TASK_RUNNING] -
                   phase->in_state[TASK_BLOCKED];
     for (struct link *link = phase->running.first; link; link = link->next) {
-        const struct attempt *attempt = running_at(link), *rival = rival_of(attempt);
+        const struct attempt *attempt = running_at(link), *rival = attempt->rival;
         double progress = attempt->last_advance.progress;
         done += rival ? MAX(progress, rival->last_advance.progress) / 2 : progress;
     }

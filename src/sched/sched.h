@@ -2,6 +2,9 @@
  * simulator runs it as the master does. Its state and its actions grow with maps + reducers +
  * ranks. Jobs that share the ranks go through pool.h.
  *
+ * There is one map for each split. An attempt takes a span of consecutive maps, and is named after
+ * the first; spans.h tells how they are chosen. An attempt of any other task is a span of one.
+ *
  * Events may be late, repeated, or about attempts and ranks that it has given up; it ignores those.
  * Actions for one rank must reach that rank in order.
  * Times are microseconds, and never step back. */
@@ -27,6 +30,10 @@ struct sched_config {
     bool speculate[STAGE_KINDS];
     uint32_t max_skipped_maps;
     uint32_t first_attempt; /* the number that each task's attempts start from */
+    /* About the most work in a span. With 0 each map runs alone, as it must if there are no
+     * reducers, or if SCHED_INPUT_LOST can come. */
+    int64_t span_time;
+    bool saves_spans; /* an accepted span is fixed, as by SCHED_FIX_SPAN */
 
     /* Locality, all optional. A map goes to a rank that holds its input, or else to that rank's
      * node, or else to its rack. sched_create copies both arrays. */
@@ -43,19 +50,22 @@ struct sched_config {
 
 enum sched_event_type {
     /* What an earlier master logged. These come first of all. */
-    SCHED_RECALL_MAP,    /* attempt.task, digest: the committed reducers used this output */
+    SCHED_RECALL_MAP,    /* attempt.task, digests: the committed reducers used this output */
     SCHED_RECALL_SKIP,   /* attempt.task: this map stays skipped */
     SCHED_RECALL_COMMIT, /* attempt.kind, attempt.task: its part file is published */
+    /* attempt.task, splits: these maps run as one span, which is not shared with idle slots. */
+    SCHED_FIX_SPAN,
 
     SCHED_RANK_JOINED, /* rank, slots */
-    SCHED_MAP_OFFERED, /* rank, attempt.task, digest: output kept from an earlier master's time */
+    SCHED_MAP_OFFERED, /* rank, attempt.task, splits, digests: kept from an earlier master */
     SCHED_RANK_LOST,   /* rank; it need not have joined */
 
     /* Nothing is launched until every rank has joined or is lost. A rank's offers come before its
      * SCHED_RANK_JOINED. */
     SCHED_PROGRESS,      /* attempt, progress, has_input */
-    SCHED_DONE,          /* attempt, digest */
-    SCHED_FAILED,        /* attempt, permanent */
+    SCHED_DONE,          /* attempt, splits, digests */
+    SCHED_FAILED,        /* attempt, permanent, splits: it failed in the last of so many */
+    SCHED_WAS_CUT,       /* attempt, splits, begun: the answer to a SCHED_CUT */
     SCHED_INPUT_DAMAGED, /* attempt, damaged_map: a reducer failed on a map's checksum */
 
     /* For input and output in the ranks' memory, which goes when its rank does. */
@@ -65,6 +75,8 @@ enum sched_event_type {
     SCHED_INPUT_FOUND, /* attempt.task, rank: its input is back, on that rank or on none */
     SCHED_REDO_PART,   /* attempt.task: it no longer counts as committed */
 
+    /* splits: spans should end about when so many maps are done, so that the moment is seen. */
+    SCHED_MILESTONE,
     SCHED_TICK /* time has passed; send one about every 50 ms */
 };
 
@@ -74,26 +86,35 @@ struct sched_event {
     int rank;
     uint32_t slots;
     struct attempt_id attempt;
-    uint64_t digest; /* of all that a map emitted: equal digests mean equal output */
-    double progress; /* from 0 to 1 */
+    uint32_t splits, begun; /* 0 counts as 1 */
+    /* For each map of the span, of all that it emitted: equal digests mean equal output. NULL if
+     * they are not known. */
+    const uint64_t *digests;
+    double progress; /* from 0 to the splits of the span */
     bool has_input;  /* a reducer holds all its input, and needs no other rank any more */
     bool permanent;  /* another attempt cannot help */
     uint32_t damaged_map;
 };
 
 enum sched_action_type {
-    /* rank, attempt, backup, locality; a reducer waits for the output of `inputs` maps */
+    /* rank, attempt, splits, backup, locality; a reducer waits for the output of `inputs` maps */
     SCHED_LAUNCH,
+    /* rank, attempt, kept: cut the span, so that it keeps that part of what it has left, and what
+     * it has begun. Answer with SCHED_WAS_CUT, unless it has ended. */
+    SCHED_CUT,
+    /* rank, attempt, splits, freed, locality: the span is now so long. The freed maps, which it
+     * never began, are pending again. */
+    SCHED_SHORTENED,
     /* rank, attempt, reason: stop it and drop its output. Its slot is free at once. This is also
      * how an attempt on a lost rank ends. */
     SCHED_KILL,
-    /* rank, attempt, offered: this is the map's output; serve it. For an offer, `attempt.number`
-     * means nothing. An offer that is not accepted is never served. */
+    /* rank, attempt, splits, offered: this is the span's output; serve it. For an offer,
+     * `attempt.number` means nothing. An offer that is not accepted is never served. */
     SCHED_ACCEPT_MAP,
-    SCHED_FORGET_MAP,     /* rank, attempt.task: its output is lost or damaged; stop serving it */
+    SCHED_FORGET_MAP,     /* rank, attempt.task, splits: lost or damaged; stop serving it */
     SCHED_COMMIT,         /* rank, attempt: publish its part file */
-    SCHED_ATTEMPT_FAILED, /* rank, attempt: a failure counted; any consequences follow */
-    SCHED_SKIP_MAP,       /* attempt: the last one; the job goes on without this map */
+    SCHED_ATTEMPT_FAILED, /* rank, attempt, splits: it counts against the last of them */
+    SCHED_SKIP_MAP,       /* attempt.task: the job goes on without this map */
     /* rank: it keeps failing tasks that others can do, and gets no more unless they are lost */
     SCHED_RANK_BANNED,
     /* Every rank drops the map output that it has fetched. All running reducers were killed first.
@@ -105,7 +126,7 @@ enum sched_action_type {
     SCHED_REDO_REDUCERS,
     /* The last action. All running attempts were killed first. */
     SCHED_JOB_SUCCEEDED,
-    SCHED_JOB_FAILED, /* attempt: the failure that ended it */
+    SCHED_JOB_FAILED, /* attempt: the task whose failure ended it */
 
     /* Only after a SCHED_INPUT_LOST. attempt.task: this map must run, and cannot. */
     SCHED_MAP_BLOCKED
@@ -133,7 +154,8 @@ struct sched_action {
     enum sched_action_type type;
     int rank;
     struct attempt_id attempt;
-    uint32_t inputs;
+    uint32_t splits, freed, inputs;
+    double kept;
     bool backup, offered;
     enum kill_reason reason;
     enum sched_locality locality;
@@ -153,7 +175,7 @@ int sched_step(struct sched *sched, const struct sched_event *event);
 
 /* Whether the map must run, and waits for SCHED_INPUT_FOUND. */
 bool sched_is_blocked(const struct sched *sched, uint32_t map);
-/* How many attempts run. If any does, this gives the oldest, and its rank. */
+/* How many attempts run. If any does, this gives the task that the oldest is at, and its rank. */
 size_t sched_oldest_attempt(const struct sched *sched, struct attempt_id *attempt, int *rank);
 /* The fraction of the tasks of a kind that is done, with running attempts' progress;
  * for display. */

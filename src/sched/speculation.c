@@ -1,3 +1,6 @@
+/* A backup runs only the split that its original is at. If it wins, the original is killed, and the
+ * rest of that span is shared among the idle slots. So a split that is merely large loses nothing,
+ * and a span that is stuck is not done again by one slot alone. */
 #include "sched/speculation.h"
 
 #include "sched/locality.h"
@@ -17,18 +20,22 @@ static bool is_straggling(const struct sched *sched, const struct attempt *attem
     const struct phase *phase = &sched->phases[attempt->task->kind];
     bool some_finished = phase->durations.count;
     /* Progress is seldom even, so it is not held against an attempt that is not yet overdue. */
-    if (sched->now - attempt->started < MAX(TIMING_NOISE, some_finished ? phase->typical : 0))
+    int64_t due_after = some_finished ? phase->typical * attempt->begun : 0;
+    if (sched->now - attempt->started < MAX(TIMING_NOISE, due_after))
         return false;
     /* A live rank that gathers is mostly waiting for others, as its backup would. */
     bool gathering = !attempt->has_input && !sched_is_silent(sched, attempt);
     double factor = some_finished && !gathering ? CLEARLY_LONGER : FAR_LONGER;
-    return time_left > (int64_t)(factor * (double)phase->typical) + MIN_GAIN;
+    uint64_t rounds = 1 + divide_up(attempt->splits - 1, MAX(count_idle_slots(sched), 1));
+    return time_left > (int64_t)(factor * (double)rounds * (double)phase->typical) + MIN_GAIN;
 }
 
 static bool may_back_up(const struct sched *sched, const struct attempt *attempt)
 {
-    const struct task *task = attempt->task;
-    return !rival_of(attempt) && !task->lacks_input &&
+    const struct task *task = current_task(attempt);
+    /* A cut is the cheaper cure, if its rank is there to make it. */
+    bool can_be_cut = attempt->awaits_cut && !sched_is_silent(sched, attempt);
+    return !attempt->rival && !can_be_cut && !task->lacks_input &&
            attempts_used(task) < MAX(sched->config.max_attempts[task->kind], 1);
 }
 
@@ -48,23 +55,15 @@ static void find_stragglers(struct sched *sched, const struct phase *phase)
     }
 }
 
-static int longest_first(const void *left, const void *right)
-{
-    const struct straggler *a = left, *b = right;
-    if (a->time_left != b->time_left)
-        return a->time_left > b->time_left ? -1 : 1;
-    return a->attempt->task->index < b->attempt->task->index ? -1 : 1;
-}
-
 static struct rank *rank_for_backup(const struct sched *sched, const struct attempt *original)
 {
-    struct rank *holder = locality_vacant_holder(sched, original->task);
+    struct rank *holder = locality_vacant_holder(sched, current_task(original));
     if (holder && holder->lagging_in != sched->review)
         return holder;
     for (struct link *link = sched->healthy_vacancies.first; link; link = link->next) {
         struct rank *rank = vacancy_at(link);
         if (rank != original->rank && rank->lagging_in != sched->review &&
-            !has_failed_on(original->task, rank))
+            !has_failed_on(current_task(original), rank))
             return rank;
     }
     return NULL;
@@ -72,7 +71,7 @@ static struct rank *rank_for_backup(const struct sched *sched, const struct atte
 
 static bool is_below_backup_cap(const struct sched *sched, const struct phase *phase)
 {
-    uint64_t backups = phase->running.count - phase->in_state[TASK_RUNNING];
+    uint64_t backups = phase->backups;
     uint64_t tenth = sched->usable_slots / SLOTS_PER_BACKUP;
     return backups < MIN_BACKUP_CAP || backups < tenth || backups < sched->most_slots;
 }
@@ -92,12 +91,11 @@ void sched_speculate(struct sched *sched, enum task_kind kind, uint64_t most_bac
     find_stragglers(sched, phase);
     struct straggler *stragglers = sched->stragglers.items;
     size_t count = sched->stragglers.count;
-    if (count)
-        qsort(stragglers, count, sizeof *stragglers, longest_first);
+    sched_sort_stragglers(sched);
     for (size_t i = 0; i < count && most_backups && is_below_backup_cap(sched, phase); i++) {
         struct rank *rank = rank_for_backup(sched, stragglers[i].attempt);
         if (rank) {
-            sched_launch(sched, stragglers[i].attempt->task, rank);
+            sched_launch(sched, current_task(stragglers[i].attempt), rank);
             most_backups--;
         }
     }

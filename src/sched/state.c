@@ -1,6 +1,7 @@
 #include "sched/state.h"
 
 #include "sched/locality.h"
+#include "sched/spans.h"
 
 #include <assert.h>
 
@@ -42,6 +43,7 @@ static void count_attempt(struct sched *sched, const struct rank *rank, int sign
         return;
     uint32_t *taken = &sched->shared->taken[rank->index], before = *taken;
     *taken += sign;
+    sched->shared->all_taken += (uint64_t)sign;
     if (before != rank->slots && *taken != rank->slots)
         return;
     for (struct link *link = sched->shared->schedulers.first; link; link = link->next) {
@@ -115,24 +117,48 @@ void sched_set_state(struct sched *sched, struct task *task, enum task_state sta
                    (struct sched_action){SCHED_MAP_BLOCKED, .attempt = {TASK_MAP, task->index, 0}});
 }
 
+/* Each task of the span sees its attempts' numbers rise, whichever spans it is in. */
+static uint32_t take_number(struct span span)
+{
+    uint32_t number = 0;
+    for (uint32_t i = 0; i < span.splits; i++)
+        number = MAX(number, span.first[i].launches);
+    for (uint32_t i = 0; i < span.splits; i++)
+        span.first[i].launches = number + 1;
+    return number;
+}
+
 void sched_launch(struct sched *sched, struct task *task, struct rank *rank)
 {
+    struct phase *phase = &sched->phases[task->kind];
     bool backup = task->state == TASK_RUNNING;
-    struct attempt *attempt = &task->attempts[task->attempts[0].rank ? 1 : 0];
-    assert((backup || task->state == TASK_PENDING) && !task->lacks_input && !attempt->rank);
-    assert(has_vacancy(sched, rank));
-    *attempt = (struct attempt){.task = task,
+    struct span span = task->kind == TASK_MAP && !backup ? sched_choose_span(sched, task, rank)
+                                                         : (struct span){task, 1};
+    struct attempt *attempt = &span.first->attempts[span.first->attempts[0].rank ? 1 : 0];
+    assert(backup ? !task->runner->rival : task->state == TASK_PENDING);
+    assert(!task->lacks_input && !attempt->rank && has_vacancy(sched, rank));
+    *attempt = (struct attempt){.task = span.first,
                                 .rank = rank,
-                                .number = task->launches++,
+                                .rival = task->runner,
+                                .number = take_number(span),
+                                .splits = span.splits,
+                                .begun = 1,
                                 .has_input = task->kind == TASK_MAP,
                                 .started = sched->now,
                                 .input_at = sched->now,
                                 .heard_at = sched->now,
                                 .last_advance.at = sched->now};
-    list_move_to_back(&sched->phases[task->kind].running, &attempt->of_kind);
+    list_move_to_back(&phase->running, &attempt->of_kind);
     list_move_to_back(&rank->attempts, &attempt->on_rank);
     count_attempt(sched, rank, +1);
-    sched_set_state(sched, task, TASK_RUNNING);
+    if (backup) {
+        attempt->rival->rival = attempt;
+        phase->backups++;
+    }
+    for (uint32_t i = 0; i < span.splits; i++) {
+        span.first[i].runner = backup ? attempt->rival : attempt;
+        sched_set_state(sched, &span.first[i], TASK_RUNNING);
+    }
     refile(sched, rank);
 
     struct sched_action action = action_on(SCHED_LAUNCH, attempt);
@@ -143,10 +169,48 @@ void sched_launch(struct sched *sched, struct task *task, struct rank *rank)
     sched_emit(sched, action);
 }
 
+/* Takes the attempt off its tasks from the one at `from` on. The last goes first, so that they are
+ * pending in their order. */
+static void leave_tasks(struct sched *sched, struct attempt *attempt, uint32_t from)
+{
+    for (uint32_t i = attempt->splits; i-- > from;) {
+        struct task *task = attempt->task + i;
+        struct attempt *rival = attempt->rival;
+        assert(task->state == TASK_RUNNING);
+        if (rival && task >= rival->task && task < rival->task + rival->splits) {
+            task->runner = rival;
+            attempt->rival = rival->rival = NULL;
+            sched->phases[task->kind].backups--;
+        } else {
+            task->runner = NULL;
+            sched_set_state(sched, task, TASK_PENDING);
+        }
+    }
+}
+
+void sched_shorten(struct sched *sched, struct attempt *attempt, uint32_t splits)
+{
+    assert(splits && splits <= attempt->splits);
+    struct sched_action action = action_on(SCHED_SHORTENED, attempt);
+    action.splits = splits;
+    action.freed = attempt->splits - splits;
+    action.locality = locality_of(sched, attempt->task, attempt->rank);
+    if (!action.freed)
+        return;
+    leave_tasks(sched, attempt, splits);
+    for (struct task *map = attempt->task; map < attempt->task + attempt->splits; map++) {
+        map->is_fixed = false;
+        if (map >= attempt->task + splits && map->launches == attempt->number + 1)
+            map->launches--;
+    }
+    attempt->splits = splits;
+    attempt->begun = MIN(attempt->begun, splits);
+    sched_emit(sched, action);
+}
+
 static bool rival_has_input(const struct attempt *attempt)
 {
-    const struct attempt *rival = rival_of(attempt);
-    return rival && rival->has_input;
+    return attempt->rival && attempt->rival->has_input;
 }
 
 void sched_note_input(struct sched *sched, struct attempt *reducer)
@@ -169,8 +233,8 @@ void sched_release(struct sched *sched, struct attempt *attempt)
     attempt->rank = NULL;
     rank->idle_since = sched->now;
     refile(sched, rank);
-    if (!rival_of(attempt))
-        sched_set_state(sched, attempt->task, TASK_PENDING);
+    sched->phases[attempt->task->kind].progress -= attempt->last_advance.progress;
+    leave_tasks(sched, attempt, 0);
 }
 
 void sched_kill(struct sched *sched, struct attempt *attempt, enum kill_reason reason)

@@ -16,7 +16,7 @@ struct rank {
     enum standing standing;
     uint32_t slots;
     struct list attempts;
-    struct list outputs;       /* the accepted maps that it serves */
+    struct list outputs;       /* the first maps of the accepted spans that it serves */
     struct list home_reducers; /* pending, and never failed */
     struct link vacancy; /* in healthy_vacancies or slow_vacancies, while it can take a task */
 
@@ -36,10 +36,21 @@ struct progress_mark {
     int64_t at;
 };
 
+/* Consecutive tasks. */
+struct span {
+    struct task *first;
+    uint32_t splits;
+};
+
 struct attempt {
-    struct task *task;
+    struct task *task; /* the first of its span */
     struct rank *rank; /* NULL unless it is running */
+    /* A backup runs one task of its original's span: the one that held that up. */
+    struct attempt *rival;
     uint32_t number;
+    uint32_t splits, begun; /* it may have begun more by now */
+    uint32_t helpers;       /* the idle slots that the awaited cut is for */
+    bool awaits_cut, yields;
     bool has_input;  /* always true of a map */
     bool is_reading; /* its rank has said that it has its input */
     int64_t started, input_at, heard_at;
@@ -62,11 +73,16 @@ struct task {
     uint32_t index;
     enum task_state state;
     struct link link; /* in a queue, a rank's outputs, `committed` or `forgotten`, by its state */
-    struct attempt attempts[2];
+    struct attempt attempts[2]; /* room for those whose span it begins */
+    struct attempt *runner;     /* while it runs; of two, the original */
     uint32_t launches, failures, excused_failures;
     ARRAY(int) failed_on; /* distinct ranks */
     size_t blamed;        /* how many of them have been blamed for it */
     struct rank *holder;  /* of an accepted map's output */
+    struct span output;   /* the maps of that output */
+    bool follows_bound;   /* no span may have both this map and the one before */
+    bool is_fixed;        /* it runs with all the maps between its bounds */
+    bool saw_failure;     /* it was read by an attempt that failed in a later split */
     bool has_digest, was_damaged, lacks_input;
     uint64_t digest;
 };
@@ -78,8 +94,10 @@ struct phase {
     uint32_t in_state[TASK_STATES];
     struct list retries; /* pending tasks that have failed somewhere */
     struct list running; /* attempts, oldest first */
-    struct durations durations;
-    int64_t typical; /* how long a task takes, as of the last review; 0 if unknown */
+    uint32_t backups;
+    double progress;            /* of the running attempts together */
+    struct durations durations; /* of finished attempts, divided by their splits */
+    int64_t typical;            /* how long a task takes, as of the last review; 0 if unknown */
 };
 
 struct straggler {
@@ -90,6 +108,7 @@ struct straggler {
 /* What the schedulers in a pool have in common. The pool owns it. */
 struct shared_slots {
     uint32_t *taken; /* on each rank, by all jobs */
+    uint64_t all_taken;
     struct list schedulers;
 };
 
@@ -119,7 +138,8 @@ struct sched {
     bool may_place;          /* a slot or a task has come free since the last placement */
 
     uint64_t review;
-    int64_t next_review;
+    int64_t next_review, next_sharing;
+    uint32_t milestone;
     ARRAY(struct straggler) stragglers; /* room for one review's use */
 };
 
@@ -152,12 +172,10 @@ static inline struct attempt_id id_of(const struct attempt *attempt)
     return (struct attempt_id){attempt->task->kind, attempt->task->index, attempt->number};
 }
 
-/* The task's other attempt, if that is running. */
-static inline struct attempt *rival_of(const struct attempt *attempt)
+/* The task of its span that it is at, as far as is known. */
+static inline struct task *current_task(const struct attempt *attempt)
 {
-    struct attempt *pair = attempt->task->attempts;
-    struct attempt *other = attempt == pair ? pair + 1 : pair;
-    return other->rank ? other : NULL;
+    return attempt->task + attempt->begun - 1;
 }
 
 static inline struct rank *home_of(const struct sched *sched, const struct task *reducer)
@@ -193,6 +211,21 @@ static inline size_t running_attempts(const struct sched *sched)
     return sched->phases[TASK_MAP].running.count + sched->phases[TASK_REDUCE].running.count;
 }
 
+/* It can be too low, while a rank that is banned still runs attempts. */
+static inline uint64_t count_idle_slots(const struct sched *sched)
+{
+    uint64_t taken = sched->shared ? sched->shared->all_taken : running_attempts(sched);
+    return sched->usable_slots - MIN(taken, sched->usable_slots);
+}
+
+/* A scan of the running attempts is followed by a pause that grows with their number. That keeps
+ * scans near 1% of a core at any scale. */
+static inline int64_t scan_pause(const struct sched *sched)
+{
+    enum { MICROS_PER_ATTEMPT = 10 };
+    return (int64_t)running_attempts(sched) * MICROS_PER_ATTEMPT;
+}
+
 static inline void sched_emit(struct sched *sched, struct sched_action action)
 {
     sched->act(sched->context, &action);
@@ -201,8 +234,10 @@ static inline void sched_emit(struct sched *sched, struct sched_action action)
 static inline struct sched_action action_on(enum sched_action_type type,
                                             const struct attempt *attempt)
 {
-    return (struct sched_action){
-        .type = type, .rank = attempt->rank->index, .attempt = id_of(attempt)};
+    return (struct sched_action){.type = type,
+                                 .rank = attempt->rank->index,
+                                 .attempt = id_of(attempt),
+                                 .splits = attempt->splits};
 }
 
 /* The only ways to change a rank's standing and its `slow`. */
@@ -212,7 +247,10 @@ void sched_set_slow(struct sched *sched, struct rank *rank, bool slow);
 /* Takes the task out of its list. A pending task joins the front of the right queue. */
 void sched_set_state(struct sched *sched, struct task *task, enum task_state state);
 
+/* A pending map takes a span with it. For a running task, this is a backup. */
 void sched_launch(struct sched *sched, struct task *task, struct rank *rank);
+/* The rest of its span, which it has not begun, is pending again. */
+void sched_shorten(struct sched *sched, struct attempt *attempt, uint32_t splits);
 void sched_note_input(struct sched *sched, struct attempt *reducer);
 /* These free the slot. A task that is left with no attempt is pending again. */
 void sched_release(struct sched *sched, struct attempt *attempt);

@@ -90,6 +90,7 @@ void holdings_offer(struct worker *worker, struct buffer *report)
             if (outputs->held.items[o].state == OUTPUT_KEPT) {
                 wire_put(&offer, outputs->held.items[o].attempt.task);
                 wire_put(&offer, outputs->held.items[o].digest);
+                wire_put(&offer, outputs->held.items[o].splits);
             }
         }
         step_tag_encode(held->tag, report);

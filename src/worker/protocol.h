@@ -22,9 +22,10 @@ enum message_type {
      * term and the round, so none takes in what the master has discarded. */
     ORDER_BEGIN_STEP, /* a round, the exchange's name, whether to prefetch, a job_spec */
     ORDER_LAUNCH,     /* a task_spec */
+    ORDER_CUT,        /* an attempt, and the millionths of what it has left that its span keeps */
     ORDER_KILL,       /* an attempt */
     ORDER_SERVE,      /* a holding, an attempt, and whether its output was offered */
-    ORDER_FORGET,     /* a map */
+    ORDER_FORGET,     /* the first map of a span */
     ORDER_REFETCH,    /* a round */
     ORDER_MAPS_DONE,  /* nothing */
     ORDER_END_STEP,   /* whether to keep the maps' output, for making a partition again */
@@ -36,14 +37,17 @@ enum message_type {
 
     /* To the leader. */
     REPORT_JOIN,        /* slots, memory, why it cannot work or "", then for all that it holds: a
-                         * tag and, as bytes, the holding, its layout, and tasks with digests */
-    REPORT_BEAT,        /* for each attempt: a tag, its id, millionths done, whether it has input */
+                         * tag and, as bytes, the holding, its layout, and for each output its task,
+                         * digest and splits */
+    REPORT_BEAT,        /* for each attempt: a tag, its id, the splits done in millionths, and
+                         * whether it has input */
     REPORT_UNREACHABLE, /* a rank */
     REPORT_STOP,        /* nothing: a signal has asked the ranks to stop */
     REPORT_PROGRAM,     /* whatever the program has to tell its leader */
 
     /* To a job's master. */
     REPORT_REQUEST, /* a driver's attempt, what it printed, and its request */
+    REPORT_CUT,     /* an attempt, the splits that its span now has, and how many it has begun */
     REPORT_RESULT,  /* an attempt, what it printed, its attempt_facts, a task_result */
 
     /* To any rank, only to see that it replies. */

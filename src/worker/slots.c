@@ -13,8 +13,9 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-/* Of what an attempt prints, this much of the end is kept. */
+/* Of what an attempt prints, this much of the end is kept for each split, up to so many. */
 #define PRINTED_MAX (8 * KIB)
+#define PRINTED_SPLITS 16
 #define CUT_MARK "[...]\n"
 
 static uint32_t number_of(const struct slots *slots, const struct slot *slot)
@@ -29,7 +30,7 @@ static void clear_slot(struct slots *slots, struct slot *slot)
         close(slot->printed_fd);
     if (slot->status)
         munmap(slot->status, sizeof *slot->status);
-    buffer_free(&slot->split);
+    buffer_free(&slot->splits);
     buffer_free(&slot->printed);
     run_space_release_all(slots->space, &slot->extents);
     *slot = (struct slot){.channel.fd = -1, .printed_fd = -1};
@@ -70,6 +71,19 @@ void slots_slow_down(struct slots *slots, uint32_t factor)
 
 /* ---- Endings ---- */
 
+static uint32_t splits_begun(const struct slot *slot)
+{
+    return slot->status ? span_read(&slot->status->span).begun : 1;
+}
+
+static void keep_end_of_printed(struct slot *slot, size_t size)
+{
+    if (slot->printed.size > size) {
+        buffer_drop_front(&slot->printed, slot->printed.size - size);
+        memcpy(slot->printed.data, CUT_MARK, sizeof CUT_MARK - 1);
+    }
+}
+
 /* A little at a time, so that a flood cannot keep the rank from its other work. */
 static void read_printed(struct slot *slot)
 {
@@ -83,16 +97,16 @@ static void read_printed(struct slot *slot)
         if (!chunk[i])
             chunk[i] = '?';
     buffer_append(&slot->printed, chunk, (size_t)MAX(got, 0));
-    if (slot->printed.size > PRINTED_MAX) {
-        buffer_drop_front(&slot->printed, slot->printed.size - PRINTED_MAX);
-        memcpy(slot->printed.data, CUT_MARK, sizeof CUT_MARK - 1);
-    }
+    keep_end_of_printed(slot, PRINTED_MAX * MIN(MAX(splits_begun(slot), 1), PRINTED_SPLITS));
 }
 
 /* Says where in the input a failed map had come to. */
 static void add_position(const struct slot *slot, struct error *cause)
 {
-    faro_bytes split = buffer_bytes(&slot->split);
+    struct wire splits = {buffer_bytes(&slot->splits), false};
+    faro_bytes split = FARO_EMPTY;
+    for (uint32_t i = splits_begun(slot); i && splits.rest.size; i--)
+        split = wire_get_bytes(&splits);
     struct input_range range = {0};
     uint32_t wanted = slot->status ? slot->status->range : 0, found = 0;
     while (found < wanted && split_next_range(&split, &range))
@@ -112,12 +126,14 @@ static void end_work(struct slots *slots, struct slot *slot, struct task_result 
                      struct wire indexes)
 {
     struct error cause;
+    read_printed(slot);
     if (result.failed) {
+        result.splits = splits_begun(slot);
+        keep_end_of_printed(slot, PRINTED_MAX);
         error_set(&cause, "%s", result.cause);
         add_position(slot, &cause);
         result.cause = cause.message;
     }
-    read_printed(slot);
     struct work_ending ending = {slot->attempt,  &result,    indexes, buffer_text(&slot->printed),
                                  &slot->extents, slot->facts};
     ending.facts.cpu = slot->status ? slot->status->cpu : 0;
@@ -364,9 +380,11 @@ void slots_run(struct slots *slots, struct slot_job *job, const struct task_spec
     slot->facts = *facts;
     slot->activity = 0;
     slot->active_at = *slots->now;
-    buffer_truncate(&slot->split, 0);
-    if (spec->id.kind == TASK_MAP)
-        buffer_append(&slot->split, spec->input.data, spec->input.size);
+    buffer_truncate(&slot->splits, 0);
+    if (spec->id.kind == TASK_MAP) {
+        wire_put_bytes(&slot->splits, spec->input);
+        buffer_append(&slot->splits, spec->later_splits.data, spec->later_splits.size);
+    }
     struct error error;
     if (is_new && start_executor(slots, slot, &error)) {
         fail_work(slots, slot, &error);
@@ -374,6 +392,7 @@ void slots_run(struct slots *slots, struct slot_job *job, const struct task_spec
         return;
     }
     *slot->status = (struct task_status){.slowdown = slots->slowdown};
+    span_start(&slot->status->span, spec->splits);
     struct buffer body = {0};
     if (spec->id.kind != TASK_PLAN && slot->job_version != job->version) {
         slot->job_version = job->version;
@@ -384,6 +403,15 @@ void slots_run(struct slots *slots, struct slot_job *job, const struct task_spec
     segments_encode(&input->own, &body);
     segments_encode(&input->broadcast, &body);
     tell(slots, slot, CHANNEL_TASK, &body);
+}
+
+struct span_state slots_cut(struct slots *slots, const struct slot_job *job,
+                            struct attempt_id attempt, double kept)
+{
+    for (struct slot *slot = slots->all; slot < slots->all + slots->count; slot++)
+        if (slot->state == SLOT_BUSY && slot->job == job && attempt_equal(slot->attempt, attempt))
+            return span_cut(&slot->status->span, slot_progress(slot), kept);
+    return (struct span_state){0};
 }
 
 static void abandon_work(struct slots *slots, struct slot *slot)
@@ -410,8 +438,11 @@ void slots_kill_job(struct slots *slots, const struct slot_job *job)
 
 double slot_progress(const struct slot *slot)
 {
+    struct span_state span = span_read(&slot->status->span);
     uint64_t done = slot->status->origin + slot->status->position, total = slot->status->total;
-    return done < total ? (double)done / (double)total : total > 0;
+    double of_split = done < total ? (double)done / (double)total : total > 0;
+    /* A whole number would say that the next split has begun. */
+    return span.begun - 1 + (span.begun < span.splits ? MIN(of_split, 0.999) : of_split);
 }
 
 static void check_for_hang(struct slots *slots, struct slot *slot)

@@ -45,7 +45,8 @@ struct slot {
     int64_t task_timeout;
     struct attempt_id attempt;
     struct attempt_facts facts;
-    struct buffer split, printed;
+    struct buffer splits; /* of a map, each by wire_put_bytes */
+    struct buffer printed;
     extent_list extents;
     uint64_t activity;
     int64_t active_at;
@@ -84,10 +85,13 @@ void slots_run(struct slots *slots, struct slot_job *job, const struct task_spec
                const struct task_input *input, const struct attempt_facts *facts);
 /* To the job's driver, if it waits for one. It frees the answer. */
 void slots_answer(struct slots *slots, const struct slot_job *job, struct buffer *answer);
+/* As span_cut. It gives no splits if the attempt is not running. */
+struct span_state slots_cut(struct slots *slots, const struct slot_job *job,
+                            struct attempt_id attempt, double kept);
 void slots_kill(struct slots *slots, const struct slot_job *job, struct attempt_id attempt);
 void slots_kill_job(struct slots *slots, const struct slot_job *job);
 
-/* From 0 to 1. */
+/* From 0 to the splits of its span. */
 double slot_progress(const struct slot *slot);
 
 /* What to poll: SLOT_FDS for each slot, and one more. */

@@ -165,6 +165,30 @@ static void suffer_fault(struct worker *worker, struct wire order)
         slots_slow_down(&worker->slots, (uint32_t)amount);
 }
 
+/* An attempt that has ended needs no answer, since its result says how long it was. */
+static void cut_span(struct worker_step *step, struct wire order)
+{
+    struct attempt_id attempt = attempt_id_decode(&order);
+    double kept = (double)wire_get(&order) / PROGRESS_SCALE;
+    struct span_state span = slots_cut(&step->worker->slots, &step->work, attempt, kept);
+    for (size_t i = 0; i < step->waiting.count; i++) {
+        struct task_spec *spec = &step->waiting.items[i].spec;
+        if (attempt_equal(spec->id, attempt)) {
+            span_word unstarted;
+            span_start(&unstarted, spec->splits);
+            span = span_cut(&unstarted, 0, kept);
+            spec->splits = span.splits;
+        }
+    }
+    if (!span.splits)
+        return;
+    struct buffer report = step_message_begin(step->worker->term, REPORT_CUT, step->tag);
+    attempt_id_encode(attempt, &report);
+    wire_put(&report, span.splits);
+    wire_put(&report, span.begun);
+    worker_report(step->worker, &report);
+}
+
 /* For a step that has begun. */
 static void obey_in_step(struct worker_step *step, enum message_type type, struct wire order)
 {
@@ -173,6 +197,8 @@ static void obey_in_step(struct worker_step *step, enum message_type type, struc
     struct buffer answer = {0};
     if (type == ORDER_LAUNCH) {
         attempt_queue(step, order.rest);
+    } else if (type == ORDER_CUT) {
+        cut_span(step, order);
     } else if (type == ORDER_KILL) {
         attempt_kill(step, attempt_id_decode(&order));
     } else if (type == ORDER_FORGET) {

@@ -89,8 +89,8 @@ TEST(a_job_hears_its_recalls_and_offers_before_the_ranks)
 {
     join_all(1);
     struct pool_job *job = ADD("a", .maps = 2, .reducers = 1);
-    SEND(job, SCHED_RECALL_MAP, .digest = 7);
-    SEND(job, SCHED_MAP_OFFERED, .rank = 1, .digest = 7);
+    SEND(job, SCHED_RECALL_MAP, .digests = &(uint64_t){7});
+    SEND(job, SCHED_MAP_OFFERED, .rank = 1, .digests = &(uint64_t){7});
     SEND(NULL, SCHED_RANK_LOST, .rank = 0);
     SEND(NULL, SCHED_TICK);
     EXPECT("");

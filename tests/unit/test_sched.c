@@ -83,7 +83,7 @@ static void join_all(uint32_t slots)
 
 static void done(struct attempt_id attempt)
 {
-    SEND(SCHED_DONE, .attempt = attempt, .digest = DIGEST);
+    SEND(SCHED_DONE, .attempt = attempt, .digests = &(uint64_t){DIGEST});
 }
 
 static void failed(struct attempt_id attempt)
@@ -322,7 +322,7 @@ TEST(a_random_map_that_runs_again_redoes_the_reducers)
     report(REDUCER(1, 0), 0.1);
     SEND(SCHED_RANK_LOST, .rank = 2);
     EXPECT("commit r0.0@0, lost r2.0@2, forget m2@2, launch m2.1@0");
-    SEND(SCHED_DONE, .attempt = MAP(2, 1), .digest = OTHER_DIGEST);
+    SEND(SCHED_DONE, .attempt = MAP(2, 1), .digests = &(uint64_t){OTHER_DIGEST});
     EXPECT("stale r1.0@1, redo, refetch, accept m2.1@0, launch r0.1@0, launch r1.1@1");
 }
 
@@ -340,12 +340,13 @@ TEST(damaged_output_is_made_and_fetched_again)
 TEST(a_new_master_takes_only_the_offers_that_match)
 {
     JOB(.maps = 4, .reducers = 2, .ranks = 1);
-    SEND(SCHED_RECALL_MAP, .attempt = MAP(0, 0), .digest = DIGEST);
-    SEND(SCHED_RECALL_MAP, .attempt = MAP(1, 0), .digest = DIGEST);
+    SEND(SCHED_RECALL_MAP, .attempt = MAP(0, 0), .digests = &(uint64_t){DIGEST});
+    SEND(SCHED_RECALL_MAP, .attempt = MAP(1, 0), .digests = &(uint64_t){DIGEST});
     SEND(SCHED_RECALL_SKIP, .attempt = MAP(2, 0));
     SEND(SCHED_RECALL_COMMIT, .attempt = REDUCER(0, 0));
     for (uint32_t map = 0; map < 4; map++)
-        SEND(SCHED_MAP_OFFERED, .attempt = MAP(map, 0), .digest = map ? OTHER_DIGEST : DIGEST);
+        SEND(SCHED_MAP_OFFERED, .attempt = MAP(map, 0),
+             .digests = &(uint64_t){map ? OTHER_DIGEST : DIGEST});
     join_all(1);
     EXPECT("accept m0@0, accept m3@0, launch m1.0@0");
     done(MAP(1, 0));
