@@ -41,12 +41,29 @@ static double percent(double part, double whole)
     return whole > 0 ? 100 * part / whole : 0;
 }
 
+/* Of a span, only the first map has one. */
 static const struct profile_attempt *finisher(const struct profile *profile,
                                               const struct profile_step *step, enum task_kind kind,
                                               uint32_t task)
 {
     uint32_t number = step->finishers[kind][task];
-    return number ? &profile->attempts.items[number - 1] : NULL;
+    const struct profile_attempt *attempt = number ? &profile->attempts.items[number - 1] : NULL;
+    return attempt && attempt->id.task == task ? attempt : NULL;
+}
+
+static int64_t time_for_each_task(const struct profile *profile,
+                                  const struct profile_attempt *attempt)
+{
+    return attempt_duration(profile, attempt) / attempt->splits;
+}
+
+static void name_attempt(const struct profile_attempt *attempt, struct buffer *to)
+{
+    uint32_t first = attempt->id.task;
+    if (attempt->splits > 1)
+        buffer_printf(to, "the span of maps %u-%u", first, first + attempt->splits - 1);
+    else
+        buffer_printf(to, "%s %u", task_nouns[attempt->id.kind], first);
 }
 
 /* Begins a sentence whose next word is in lower case. */
@@ -198,7 +215,7 @@ static void find_slow_rank(const struct study *study, struct finding *finding)
     double worst = 2;
     for (uint32_t rank = 0; rank < study->profile->ranks.count; rank++) {
         const struct work *own = &study->maps_by_rank[rank];
-        if (own->count < 2 || own->bytes <= 0 || own->bytes >= maps->bytes ||
+        if (own->tasks < 2 || own->bytes <= 0 || own->bytes >= maps->bytes ||
             own->time >= maps->time)
             continue;
         double expected = own->bytes * (maps->time - own->time) / (maps->bytes - own->bytes);
@@ -239,24 +256,26 @@ static void find_long_task(const struct study *study, const struct profile_step 
             continue;
         work_add(&work, attempt);
         began = MIN(began, attempt->start);
-        if (!longest || attempt_duration(profile, attempt) > attempt_duration(profile, longest))
+        if (!longest || time_for_each_task(profile, attempt) > time_for_each_task(profile, longest))
             longest = attempt;
     }
     if (!longest || work.count < 2)
         return;
     double time = (double)attempt_duration(profile, longest), bytes = (double)longest->bytes;
-    double usual = (work.time - time) / (work.count - 1);
+    double others = (work.tasks - longest->splits) / longest->splits;
+    double usual = (work.time - time) / others;
     double overrun = (double)(longest->end - began) - work.time / MIN(work.count, study->slots);
     double cost = MIN(overrun, time - usual);
-    bool had_more = bytes > 3 * (work.bytes - bytes) / (work.count - 1);
+    bool had_more = bytes > 3 * (work.bytes - bytes) / others;
     /* A reducer that had more to do is a case of skew. */
     if (time < 3 * usual || cost <= finding->cost || (had_more && kind == TASK_REDUCE))
         return;
     finding->cost = cost;
     name_step(profile, step, &finding->text);
-    buffer_printf(&finding->text, "%s %u ran for %s on rank %u; the others averaged %s",
-                  task_nouns[kind], longest->id.task, DURATION(time), longest->rank,
-                  DURATION(usual));
+    name_attempt(longest, &finding->text);
+    buffer_printf(&finding->text, " ran for %s on rank %u; the others averaged %s%s",
+                  DURATION(time), longest->rank, DURATION(usual),
+                  longest->splits > 1 ? " for as many" : "");
     if (had_more)
         finding->remedy = "It had more input. Try a smaller `--split-size`; a gzip file cannot be "
                           "split at all.";
@@ -287,14 +306,16 @@ static void find_late_task(const struct study *study, struct finding *finding)
     }
     if (work.count <= 0)
         return;
-    double time = (double)attempt_duration(profile, late), usual = work.time / work.count;
+    double time = (double)attempt_duration(profile, late),
+           usual = work.time / work.tasks * late->splits;
     if (time < 3 * usual || time - usual <= finding->cost)
         return;
     finding->cost = time - usual;
     name_step(profile, step, &finding->text);
-    buffer_printf(
-        &finding->text, "%s %u has run for %s on rank %u; those that finished averaged %s",
-        task_nouns[late->id.kind], late->id.task, DURATION(time), late->rank, DURATION(usual));
+    name_attempt(late, &finding->text);
+    buffer_printf(&finding->text, " has run for %s on rank %u; those that finished averaged %s%s",
+                  DURATION(time), late->rank, DURATION(usual),
+                  late->splits > 1 ? " for as many" : "");
     finding->remedy =
         json_is_false(json_object_get(profile->options, "speculation")) ? BACKUP_REMEDY : "";
 }
@@ -395,7 +416,7 @@ static void find_remote_input(const struct study *study, struct finding *finding
     double expected =
         local_bytes > 0 ? remote->bytes * (maps->time - remote->time) / local_bytes : remote->cpu;
     buffer_printf(&finding->text, "%.0f%% of the maps read their input from another host",
-                  percent(remote->count, maps->count));
+                  percent(remote->tasks, maps->tasks));
     finding->cost = (remote->time - expected) / study->slots;
     finding->remedy = "More replicas (`faro fs -setrep`) put the input near more ranks.";
 }

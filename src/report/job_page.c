@@ -110,11 +110,11 @@ static void append_attempts(const struct profile *profile, struct buffer *to)
         buffer_printf(to,
                       "%s[%u,%d,%u,%u,%u,%u,%d,%d,%d,%d,%" PRId64 ",%" PRId64 ",%" PRId64
                       ",%" PRId64 ",%" PRIu64 ",%" PRIu64 ",%" PRIu64 ",%" PRIu64 ",%" PRIu64
-                      ",%u,%u,%u]",
+                      ",%u,%u,%u,%u]",
                       i ? ",\n" : "", a->step, a->id.kind, a->id.task, a->id.number, a->rank,
                       a->slot, a->outcome, a->nearness, a->backup, a->remakes, a->start,
                       attempt_duration(profile, a), a->cpu, a->waited, a->bytes, a->records,
-                      a->keys, a->scratch, a->written, a->input, a->cause, a->printed);
+                      a->keys, a->scratch, a->written, a->input, a->cause, a->printed, a->splits);
     }
     buffer_printf(to, "]");
 }

@@ -136,11 +136,20 @@ static struct profile_step *step_of(const struct profile *profile, json_t *event
     return NULL;
 }
 
-static void disown_finisher(struct profile *profile, uint32_t *finisher)
+static void set_finisher(struct profile *profile, const struct profile_attempt *attempt,
+                         uint32_t finisher)
 {
-    if (*finisher)
-        profile->attempts.items[*finisher - 1].outcome = OUTCOME_REPEATED;
-    *finisher = 0;
+    uint32_t *finishers = profile->steps.items[attempt->step].finishers[attempt->id.kind];
+    for (uint32_t i = 0; i < attempt->splits; i++)
+        finishers[attempt->id.task + i] = finisher;
+}
+
+static void disown_finisher(struct profile *profile, uint32_t finisher)
+{
+    if (!finisher)
+        return;
+    profile->attempts.items[finisher - 1].outcome = OUTCOME_REPEATED;
+    set_finisher(profile, &profile->attempts.items[finisher - 1], 0);
 }
 
 static int take_start(struct profile *profile, json_t *event, struct error *error)
@@ -150,15 +159,18 @@ static int take_start(struct profile *profile, json_t *event, struct error *erro
         return -1;
     struct attempt_id id = attempt_id_of(event);
     struct profile_step *step = step_of(profile, event);
-    if (!step || id.task >= step->task_counts[id.kind])
+    uint32_t splits = splits_field(event);
+    if (!step || (uint64_t)id.task + splits > step->task_counts[id.kind])
         return error_permanent(error, "the job has no %s %u", task_kind_name(id.kind), id.task);
-    disown_finisher(profile, &step->finishers[id.kind][id.task]);
+    for (uint32_t i = 0; i < splits; i++)
+        disown_finisher(profile, step->finishers[id.kind][id.task + i]);
 
     /* The log does not name slots, which are all alike, so it is the first that is free. */
     uint32_t slot = 0;
     while (slot < rank->running.count && rank->running.items[slot])
         slot++;
     struct profile_attempt attempt = {.id = id,
+                                      .splits = splits,
                                       .step = (uint32_t)(step - profile->steps.items),
                                       .rank = (uint32_t)(rank - profile->ranks.items),
                                       .slot = slot,
@@ -191,6 +203,15 @@ static struct profile_attempt *find_running(struct profile *profile,
     return NULL;
 }
 
+static int take_cut(struct profile *profile, json_t *event, struct error *error)
+{
+    struct profile_rank *rank = rank_of(profile, event, error);
+    struct profile_attempt *attempt = rank ? find_running(profile, rank, event) : NULL;
+    if (attempt)
+        attempt->splits = MIN(attempt->splits, splits_field(event));
+    return rank ? 0 : -1;
+}
+
 static int note_success(struct profile *profile, struct profile_attempt *attempt, json_t *event,
                         const struct attempt_facts *facts, struct error *error)
 {
@@ -202,8 +223,7 @@ static int note_success(struct profile *profile, struct profile_attempt *attempt
     attempt->keys = (uint64_t)counters.values[REDUCE_INPUT_GROUPS];
     attempt->written = (uint64_t)number_field(event, "part_size");
     counters_free(&counters);
-    profile->steps.items[attempt->step].finishers[attempt->id.kind][attempt->id.task] =
-        (uint32_t)(attempt - profile->attempts.items) + 1;
+    set_finisher(profile, attempt, (uint32_t)(attempt - profile->attempts.items) + 1);
     uint32_t to = attempt->rank / ranks_per_group(profile->world_size);
     for (uint32_t from = 0; from < facts->group_count && to < MAX_RANK_GROUPS; from++) {
         if (is_map) /* it read what an earlier step had kept */
@@ -259,7 +279,7 @@ static int take_job(struct profile *profile, json_t *event, struct error *error)
     for (enum task_kind kind = 0; earlier && kind < STAGE_KINDS; kind++) {
         earlier->repeated = true;
         for (uint32_t task = 0; task < earlier->task_counts[kind]; task++)
-            disown_finisher(profile, &earlier->finishers[kind][task]);
+            disown_finisher(profile, earlier->finishers[kind][task]);
     }
     struct profile_step step = {.number = (uint32_t)number_field(event, "step"),
                                 .name = keep_field(profile, event, "name"),
@@ -428,14 +448,12 @@ static int take_event(void *context, json_t *event, struct error *error)
         const char *name;
         int (*take)(struct profile *, json_t *, struct error *);
     } kinds[] = {
-        {"start", take_start},       {"done", take_ending},
-        {"fail", take_ending},       {"kill", take_ending},
-        {"job", take_job},           {"widths", take_widths},
-        {"remake", mark_partitions}, {"restore", mark_partitions},
-        {"sources", take_sources},   {"epoch", take_epoch},
-        {"options", take_options},   {"end", take_end},
-        {"inject", take_inject},     {"rank_joined", take_rank_joined},
-        {"rank_lost", mark_rank},    {"rank_banned", mark_rank},
+        {"cut", take_cut},         {"start", take_start},       {"done", take_ending},
+        {"fail", take_ending},     {"kill", take_ending},       {"job", take_job},
+        {"widths", take_widths},   {"remake", mark_partitions}, {"restore", mark_partitions},
+        {"sources", take_sources}, {"epoch", take_epoch},       {"options", take_options},
+        {"end", take_end},         {"inject", take_inject},     {"rank_joined", take_rank_joined},
+        {"rank_lost", mark_rank},  {"rank_banned", mark_rank},
     };
     struct profile *profile = context;
     const char *name = text_field(event, "event");

@@ -20,6 +20,7 @@ enum nearness { NEAR_UNKNOWN, NEAR_RANK, NEAR_NODE, NEAR_RACK, NEAR_REMOTE, NEAR
 
 struct profile_attempt {
     struct attempt_id id;
+    uint32_t splits; /* of its span, after any cuts */
     uint32_t step, rank, slot;
     enum outcome outcome;
     enum nearness nearness;

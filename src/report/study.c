@@ -3,6 +3,7 @@
 void work_add(struct work *work, const struct profile_attempt *attempt)
 {
     work->count++;
+    work->tasks += attempt->splits;
     work->last_end = MAX(work->last_end, attempt->end);
     work->time += (double)(attempt->end - attempt->start);
     work->cpu += (double)attempt->cpu;
@@ -25,7 +26,8 @@ bool study_make(struct study *study, const struct profile *profile)
         double time = (double)attempt_duration(profile, attempt);
         study->busy += time;
         study->remaking += attempt->remakes ? time : 0;
-        study->outcomes[attempt->outcome].count++;
+        study->outcomes[attempt->outcome].count +=
+            attempt->outcome == OUTCOME_REPEATED ? attempt->splits : 1;
         study->outcomes[attempt->outcome].time += time;
         study->backups += attempt->backup;
         if (attempt->outcome != OUTCOME_DONE && attempt->outcome != OUTCOME_REPEATED)

@@ -6,7 +6,8 @@
 
 /* Of attempts that finished. */
 struct work {
-    double count, time, cpu, waited, bytes, scratch;
+    double count, tasks; /* a span is one attempt, and a task for each split */
+    double time, cpu, waited, bytes, scratch;
     int64_t last_end;
 };
 

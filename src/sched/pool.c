@@ -33,7 +33,6 @@ struct pool_job {
     struct pool_queue *queue;
     struct claim claim;
     bool started, reviewing;
-    bool has_finished_one; /* since slots were last given out, so its slot may now be idle */
     /* Its turn came, but its retry must avoid the free ranks. It keeps the turn, and its place
      * under the maximum, or it could wait for ever in a queue whose slots all
      * lie on those ranks. */
@@ -147,9 +146,7 @@ static void tell(struct pool *pool, struct pool_job *job, const struct sched_eve
 static void share_spans(struct pool *pool)
 {
     for (struct pool_job *job = first_job(pool); job; job = next_job(job)) {
-        if (job->has_finished_one)
-            sched_share_spans(job->sched, headroom(pool, job));
-        job->has_finished_one = false;
+        sched_share_spans(job->sched, headroom(pool, job));
         pool->out_of_memory |= job->sched->out_of_memory;
     }
 }
@@ -184,7 +181,6 @@ static void give_out_backups(struct pool *pool)
         if (!job->reviewing)
             continue;
         job->reviewing = false;
-        sched_share_spans(job->sched, headroom(pool, job));
         sched_end_review(job->sched, spoken_for ? 0 : headroom(pool, job));
         settle(pool, job);
     }
@@ -271,7 +267,6 @@ int pool_step(struct pool *pool, struct pool_job *job, const struct sched_event 
     } else if (job) {
         uint64_t held = job->claim.slots;
         tell(pool, job, event);
-        job->has_finished_one |= event->type == SCHED_DONE;
         if (job->claim.slots < held || sched_may_place(job->sched))
             give_out_slots(pool);
     }

@@ -146,6 +146,7 @@ static void finish_attempt(struct sched *sched, struct attempt *winner, const ui
     struct sched_action action = action_on(commits ? SCHED_COMMIT : SCHED_ACCEPT_MAP, winner);
 
     sched_note_finish(sched, winner);
+    sched->may_share = true;
     if (sched->locality && task->kind == TASK_MAP)
         locality_note_finish(sched, winner);
     if (loser)
@@ -275,7 +276,7 @@ static bool begin_review(struct sched *sched)
         return false;
     sched_forgive_idle_ranks(sched);
     locality_end_waits(sched);
-    sched->may_place = true;
+    sched->may_place = sched->may_share = true;
     return true;
 }
 
@@ -303,8 +304,7 @@ int sched_step(struct sched *sched, const struct sched_event *event)
     bool reviewing = sched_absorb(sched, event);
     while (sched_may_place(sched))
         sched_place_one(sched, reviewing);
-    if (reviewing || event->type == SCHED_DONE)
-        sched_share_spans(sched, UINT64_MAX);
+    sched_share_spans(sched, UINT64_MAX);
     if (reviewing)
         sched_end_review(sched, UINT64_MAX);
     return sched->out_of_memory ? -1 : 0;

@@ -140,8 +140,11 @@ static double part_to_keep(struct straggler span, int64_t split_time)
 void sched_share_spans(struct sched *sched, uint64_t most_slots)
 {
     const struct phase *maps = &sched->phases[TASK_MAP];
-    if (!sched->config.span_time || !maps->running.count || maps->in_state[TASK_PENDING] ||
-        !sched->healthy_vacancies.count || sched->now < sched->next_sharing)
+    bool is_due = sched->may_share;
+    sched->may_share = false;
+    if (!is_due || !sched->config.span_time || !maps->running.count ||
+        maps->in_state[TASK_PENDING] || !sched->healthy_vacancies.count ||
+        sched->now < sched->next_sharing)
         return;
     sched->next_sharing = sched->now + scan_pause(sched);
     uint64_t idle = MIN(MAX(count_idle_slots(sched), 1), most_slots);

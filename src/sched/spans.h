@@ -16,7 +16,8 @@ void sched_bound_span(struct sched *sched, struct span span);
 /* The same, and it runs whole for as long as it can. */
 void sched_fix_span(struct sched *sched, struct span span);
 
-/* These three scan the running maps. The first frees splits for so many idle slots at most. */
+/* These three scan the running maps. The first follows placement, and frees splits for so many idle
+ * slots at most. */
 void sched_share_spans(struct sched *sched, uint64_t most_slots);
 void sched_end_old_spans(struct sched *sched);
 /* Has up to `count` spans of at least that age end with the split that they are reading. Those that

@@ -136,6 +136,7 @@ struct sched {
     struct list healthy_vacancies, slow_vacancies;
     struct tournament homes; /* ranks, by the urgency and then the length of home_reducers */
     bool may_place;          /* a slot or a task has come free since the last placement */
+    bool may_share; /* an attempt has finished, or a review begun, since the last sharing */
 
     uint64_t review;
     int64_t next_review, next_sharing;

@@ -5,7 +5,7 @@
 #include "sched/state.h"
 
 /* Draws all the consequences of an event, but launches nothing. True if it began a review; then a
- * thorough placement, sched_share_spans and sched_end_review must follow. */
+ * thorough placement and sched_end_review must follow. */
 bool sched_absorb(struct sched *sched, const struct sched_event *event);
 /* Launches at most so many backups. */
 void sched_end_review(struct sched *sched, uint64_t most_backups);

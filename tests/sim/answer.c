@@ -40,6 +40,26 @@ struct value value_of(const struct sim *sim, uint64_t digest)
     return sim->values.items[digest - 1];
 }
 
+uint64_t span_digest(struct sim *sim, const uint64_t *of_splits, uint32_t splits)
+{
+    struct model_span span = {0};
+    for (uint32_t i = 0; i < splits; i++) {
+        span.digest = span_digest_add(span.digest, i, of_splits[i]);
+        span.of_splits[i] = of_splits[i];
+    }
+    must(splits == 1 || ARRAY_PUSH(&sim->spans, span));
+    return span.digest;
+}
+
+uint64_t digest_of_split(const struct sim *sim, const struct map_output *output, uint32_t index)
+{
+    for (size_t i = 0; output->splits > 1 && i < sim->spans.count; i++)
+        if (sim->spans.items[i].digest == output->digest)
+            return sim->spans.items[i].of_splits[index];
+    assert(output->splits <= 1);
+    return output->digest;
+}
+
 int64_t task_weight(struct task_name name)
 {
     return (int64_t)(value_begin(name).hash % 100000) + 1;

@@ -7,9 +7,16 @@
 #define SMALL_SIZE 100
 #define LARGE_SIZE GIB
 
+static struct task_name name_of_split(const struct model_attempt *attempt, uint32_t index)
+{
+    return (struct task_name){attempt->tag.step, attempt->spec.id.kind,
+                              attempt->spec.id.task + index};
+}
+
+/* Of the split that it is at. */
 static struct task_name name_of(const struct model_attempt *attempt)
 {
-    return (struct task_name){attempt->tag.step, attempt->spec.id.kind, attempt->spec.id.task};
+    return name_of_split(attempt, span_read(&attempt->span).begun - 1);
 }
 
 static void fail(struct task_result *result, const char *cause)
@@ -61,21 +68,37 @@ static void count(struct task_result *result, const char *name, int64_t amount)
                             &(struct error){0}));
 }
 
-static void compute(struct sim *sim, const struct model_attempt *attempt,
-                    struct task_result *result)
+static uint64_t compute_split(struct rank *rank, const struct model_attempt *attempt,
+                              uint32_t index, struct task_result *result)
 {
-    struct sim_job *job = job_of(sim, attempt->tag);
-    const struct model_step *step = &job->model->steps[attempt->tag.step];
-    const struct task_spec *spec = &attempt->spec;
-    struct value value = attempt->value;
+    struct sim_job *job = job_of(rank->sim, attempt->tag);
+    struct task_name name = name_of_split(attempt, index);
+    struct value value = worker_value_of_split(rank, attempt, index);
     for (uint32_t i = 0; i < job->model->random_count; i++) {
-        if (task_name_equal(job->model->random_tasks[i], name_of(attempt))) {
+        if (task_name_equal(job->model->random_tasks[i], name)) {
             value.versions[i] = ++job->runs_of_random_tasks;
             count(result, i ? "version 1" : "version 0", value.versions[i]);
         }
     }
-    count(result, "weight", task_weight(name_of(attempt)));
-    result->outcome.digest = value_digest(sim, value);
+    count(result, "weight", task_weight(name));
+    return value_digest(rank->sim, value);
+}
+
+static void compute(struct rank *rank, const struct model_attempt *attempt,
+                    struct task_result *result, struct buffer *digests)
+{
+    struct sim *sim = rank->sim;
+    struct sim_job *job = job_of(sim, attempt->tag);
+    const struct model_step *step = &job->model->steps[attempt->tag.step];
+    const struct task_spec *spec = &attempt->spec;
+    uint64_t of_splits[MAX_TASKS];
+    for (uint32_t i = 0; i < result->splits; i++) {
+        char bytes[sizeof *of_splits];
+        store64(bytes, of_splits[i] = compute_split(rank, attempt, i, result));
+        buffer_append(digests, bytes, sizeof bytes);
+    }
+    result->digests = buffer_bytes(digests);
+    result->outcome.digest = span_digest(sim, of_splits, result->splits);
     if (spec->id.kind != final_kind(step->reducers)) {
         result->outcome.counters.values[MAP_OUTPUT_MATERIALIZED_BYTES] =
             step->has_large_maps ? LARGE_SIZE : SMALL_SIZE;
@@ -110,7 +133,9 @@ static bool fails_by_chance(struct sim *sim, const struct model_attempt *attempt
     return *failures < MAX_ATTEMPTS - 1 && random_chance(&sim->random, percent) && ++*failures;
 }
 
-static void run(struct rank *rank, const struct model_attempt *attempt, struct task_result *result)
+/* At the end of a split. False if the attempt goes on. */
+static bool run(struct rank *rank, struct model_attempt *attempt, struct task_result *result,
+                struct buffer *digests)
 {
     struct sim *sim = rank->sim;
     const struct model_job *model = job_of(sim, attempt->tag)->model;
@@ -130,27 +155,49 @@ static void run(struct rank *rank, const struct model_attempt *attempt, struct t
         result->damaged_map = (uint32_t)random_between(&sim->random, 0, spec->inputs - 1);
     } else if (spec->id.kind == TASK_FINISH) {
         join_parts(sim, attempt, result);
-    } else if (spec->restore.epoch && restore(rank, spec, result)) {
-        result->restored = true;
+    } else if (attempt->is_restoring) {
+        attempt->is_restoring = false;
+        result->restored = restore(rank, spec, result);
+        if (result->restored && result->splits > 1)
+            remark(rank, "restores a span");
+        return result->restored || !span_claim(&attempt->span, 1);
+    } else if (span_claim(&attempt->span, result->splits + 1)) {
+        return false;
     } else {
-        result->outcome = (struct task_state){0};
-        compute(sim, attempt, result);
+        compute(rank, attempt, result, digests);
     }
+    return true;
+}
+
+static void begin_split(struct rank *rank, struct model_attempt *attempt)
+{
+    struct sim *sim = rank->sim;
+    int64_t time = sim->scenario->task_time;
+    time *= random_chance(&sim->random, sim->scenario->slow_percent) ? 20 : 1;
+    attempt->began = rank->now;
+    attempt->ends = rank->now + random_between(&sim->random, time / 4, time);
 }
 
 bool executor_go_on(struct rank *rank, struct model_attempt *attempt)
 {
-    struct sim *sim = rank->sim;
+    const struct task_spec *spec = &attempt->spec;
     if (!attempt->ends) {
-        int64_t time = sim->scenario->task_time;
-        time *= random_chance(&sim->random, sim->scenario->slow_percent) ? 20 : 1;
-        attempt->began = rank->now;
-        attempt->ends = rank->now + random_between(&sim->random, time / 4, time);
+        attempt->is_restoring = spec->id.kind == TASK_MAP && spec->restore.epoch &&
+                                span_claim(&attempt->span, spec->splits);
+        begin_split(rank, attempt);
     }
     if (rank->now < attempt->ends)
         return false;
-    struct task_result result = {.damaged_map = NO_MAP};
-    run(rank, attempt, &result);
+    struct span_state span = span_read(&attempt->span);
+    struct task_result result = {.damaged_map = NO_MAP, .splits = span.begun};
+    struct buffer digests = {0};
+    if (!run(rank, attempt, &result, &digests)) {
+        begin_split(rank, attempt);
+        return false;
+    }
+    if (result.failed && span.begun > 1 && span.begun < span.splits)
+        remark(rank, "fails in the middle of a span");
     worker_report_result(rank, attempt, &result);
+    buffer_free(&digests);
     return true;
 }

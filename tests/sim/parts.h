@@ -22,6 +22,11 @@ struct value {
     uint32_t is_mixed;                   /* two runs of one did */
 };
 
+/* What a span of maps has made. It too travels as its digest. */
+struct model_span {
+    uint64_t digest, of_splits[MAX_TASKS];
+};
+
 /* ---- A worker ---- */
 
 struct model_holding {
@@ -46,8 +51,10 @@ struct model_attempt {
     struct buffer order;
     struct task_spec spec; /* points into the order */
     bool has_input;
-    struct value value;
-    int64_t began, ends;
+    struct value value; /* of its first split */
+    span_word span;
+    bool is_restoring;
+    int64_t began, ends; /* the split that it is at */
     struct model_driver driver;
 };
 
@@ -150,6 +157,7 @@ struct sim {
     char directory[128];
     struct sim_job jobs[MAX_JOBS];
     ARRAY(struct value) values;
+    ARRAY(struct model_span) spans;
     uint64_t saves, launch_id;
 
     /* Of the present launch. */
@@ -237,6 +245,8 @@ void worker_clear(struct model_worker *worker);
 /* Frees the result's counters. */
 void worker_report_result(struct rank *rank, const struct model_attempt *attempt,
                           struct task_result *result);
+struct value worker_value_of_split(struct rank *rank, const struct model_attempt *attempt,
+                                   uint32_t index);
 /* 0 if it is not to be had yet. */
 uint64_t worker_fetch(struct rank *rank, uint64_t job, struct partition_place place);
 
@@ -251,6 +261,8 @@ struct value value_begin(struct task_name name);
 void value_add(struct value *value, struct value input);
 uint64_t value_digest(struct sim *sim, struct value value);
 struct value value_of(const struct sim *sim, uint64_t digest);
+uint64_t span_digest(struct sim *sim, const uint64_t *of_splits, uint32_t splits);
+uint64_t digest_of_split(const struct sim *sim, const struct map_output *output, uint32_t index);
 int64_t task_weight(struct task_name name);
 bool job_skips_bad_task(const struct model_job *job);
 bool job_must_fail(const struct model_job *job);

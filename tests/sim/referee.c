@@ -35,8 +35,12 @@ static void see_launch(struct rank *rank, int peer, struct step_tag tag, struct 
     const struct model_step *step = &job_of(rank->sim, tag)->model->steps[tag.step];
     struct task_spec spec;
     task_spec_decode(&spec, &order);
-    trace(rank, "job %d, step %u: launches %s %u.%u on rank %d", (int)tag.job, tag.step,
-          task_kind_name(spec.id.kind), spec.id.task, spec.id.number, peer);
+    trace(rank, "job %d, step %u: launches %s %u.%u, of %u splits, on rank %d", (int)tag.job,
+          tag.step, task_kind_name(spec.id.kind), spec.id.task, spec.id.number, spec.splits, peer);
+    require(rank->sim,
+            spec.splits <= 1 || (spec.id.kind == TASK_MAP && step->reducers &&
+                                 !spec.partitions.size && !spec.broadcast.size),
+            "a task that must run alone is in a span");
     check_places(rank, tag.job, spec.partitions);
     check_places(rank, tag.job, spec.broadcast);
     if (spec.id.kind == final_kind(step->reducers) || spec.id.kind == TASK_RESTORE)

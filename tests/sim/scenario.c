@@ -75,6 +75,14 @@ static void add_random_calls(struct random *random, struct model_job *job)
     }
 }
 
+/* Spans need more splits than slots. */
+static void add_splits(struct random *random, struct model_job *job)
+{
+    for (struct model_step *step = job->steps; step <= job->steps + job->last_step; step++)
+        if (step->reducers && step->edge_count == 1 && !step->edges->step && step->maps)
+            step->maps = step->edges->partitions = pick(random, step->maps, MAX_TASKS);
+}
+
 /* It may name a task that the step does not have. */
 static struct task_name pick_task(struct random *random, const struct model_job *job)
 {
@@ -168,7 +176,7 @@ static void aim_at_recoveries(struct random *random, struct scenario *scenario)
     }
 }
 
-struct scenario random_scenario(uint64_t seed)
+struct scenario random_scenario(uint64_t seed, bool has_spans)
 {
     struct random *random = &(struct random){seed};
     struct scenario scenario = calm_scenario(seed, (int)pick(random, 1, MAX_RANKS));
@@ -204,5 +212,10 @@ struct scenario random_scenario(uint64_t seed)
     scenario.is_revised = seed % 16 == 5;
     if (seed % 4 == 0)
         aim_at_recoveries(random, &scenario);
+    if (has_spans && random_chance(random, 80)) {
+        scenario.span_time = scenario.task_time * pick(random, 1, 8);
+        for (int job = 0; job < scenario.job_count; job++)
+            add_splits(random, &scenario.jobs[job]);
+    }
     return scenario;
 }

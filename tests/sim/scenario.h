@@ -88,6 +88,7 @@ struct scenario {
     int job_count;
 
     int64_t timeout, task_time, message_delay, file_delay; /* the last three at most */
+    int64_t span_time;
     bool sees_exits, speculates, uses_collectives, has_store;
     int slow_percent, failure_percent, bad_save_percent, damage_percent; /* of attempts */
     int driver_crash_percent;                                            /* of its calls */
@@ -102,7 +103,8 @@ struct scenario {
 
 /* No jobs yet, and nothing goes wrong. */
 struct scenario calm_scenario(uint64_t seed, int ranks);
-struct scenario random_scenario(uint64_t seed);
+/* With `has_spans`, the same scenario mostly gets more splits, which run in spans. */
+struct scenario random_scenario(uint64_t seed, bool has_spans);
 
 /* With step 0, an edge reads so many splits of files; otherwise all of that step's partitions. */
 void job_add_edge(struct model_job *job, uint32_t reader, enum edge_kind kind, uint32_t step,

@@ -33,6 +33,10 @@ const char *const paths[] = {
     "came out differently",
     "serves a partition that it offered",
     "serves a map that it offered",
+    "serves a span that it offered",
+    "restores a span",
+    "fails in the middle of a span",
+    "\"event\":\"cut\"",
     "finds a bad save",
     "the driver crashes",
     "the driver asks again",
@@ -224,6 +228,7 @@ static void set_up_job(struct sim *sim, int index)
         .speculate = {scenario->speculates, scenario->speculates},
         .max_attempts = {MAX_ATTEMPTS, MAX_ATTEMPTS},
         .max_skipped_percent = model->may_skip ? 50 : 0,
+        .span_time = scenario->span_time,
         .rank_timeout = scenario->timeout,
         .checkpoint = model->checkpoints ? sim->directory : NULL,
         .faults = {(struct fault *)&scenario->injected, .count = scenario->injected.spec != NULL},
@@ -246,5 +251,6 @@ struct outcome simulate(const struct scenario *scenario, bool traces)
         sim.outcome.time = sim.now;
     disk_destroy(&sim);
     ARRAY_FREE(&sim.values);
+    ARRAY_FREE(&sim.spans);
     return sim.outcome;
 }

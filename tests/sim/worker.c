@@ -59,7 +59,8 @@ static struct model_holding *holding_for(struct rank *rank, struct step_tag tag,
     return attempt.kind < TASK_PLAN && held->is_open ? held : NULL;
 }
 
-/* What was fetched first stays. A dataset's partition is its own reader. */
+/* An output is taken whole, and only if none of its splits is here. A dataset's partition is its
+ * own reader. */
 static void pull(struct rank *rank, struct step_tag tag, enum holding holding, int peer,
                  uint32_t reader)
 {
@@ -75,8 +76,11 @@ static void pull(struct rank *rank, struct step_tag tag, enum holding holding, i
         const struct map_output *output =
             &there->outputs.held.items[there->outputs.served.items[i]];
         uint64_t *fetched = &here->fetched[reader][output->attempt.task];
-        if (output->state == OUTPUT_SERVED && !*fetched)
-            *fetched = output->digest;
+        bool lacks_all = output->state == OUTPUT_SERVED;
+        for (uint32_t split = 0; split < output->splits; split++)
+            lacks_all &= !fetched[split];
+        for (uint32_t split = 0; lacks_all && split < output->splits; split++)
+            fetched[split] = digest_of_split(rank->sim, output, split);
     }
 }
 
@@ -119,6 +123,7 @@ static void queue_attempt(struct rank *rank, struct step_tag tag, faro_bytes ord
     struct model_attempt attempt = {.tag = tag};
     buffer_append(&attempt.order, order.data, order.size);
     task_spec_decode(&attempt.spec, &(struct wire){buffer_bytes(&attempt.order), false});
+    span_start(&attempt.span, attempt.spec.splits);
     must(ARRAY_PUSH(&worker->attempts, attempt));
     if (attempt.spec.id.kind >= TASK_PLAN)
         return;
@@ -142,6 +147,32 @@ static void kill_attempt(struct rank *rank, struct step_tag tag, struct attempt_
         outputs_drop_pending(&holding_for(rank, tag, id)->outputs, NULL, id);
 }
 
+static double progress_of(const struct rank *rank, const struct model_attempt *attempt)
+{
+    if (attempt->ends <= attempt->began)
+        return 0;
+    double of_split =
+        (double)(rank->now - attempt->began) / (double)(attempt->ends - attempt->began);
+    return span_read(&attempt->span).begun - 1 + MIN(of_split, 0.999);
+}
+
+static void cut_span(struct rank *rank, struct step_tag tag, struct wire order)
+{
+    struct attempt_id id = attempt_id_decode(&order);
+    double kept = (double)wire_get(&order) / PROGRESS_SCALE;
+    for (size_t i = 0; i < rank->worker.attempts.count; i++) {
+        struct model_attempt *attempt = &rank->worker.attempts.items[i];
+        if (!step_tag_equal(attempt->tag, tag) || !attempt_equal(attempt->spec.id, id))
+            continue;
+        struct span_state span = span_cut(&attempt->span, progress_of(rank, attempt), kept);
+        struct buffer message = step_message_begin(rank->worker.term, REPORT_CUT, tag);
+        attempt_id_encode(id, &message);
+        wire_put(&message, span.splits);
+        wire_put(&message, span.begun);
+        report(rank, &message);
+    }
+}
+
 static bool gather_partitions(struct rank *rank, uint64_t job, faro_bytes places,
                               struct value *value)
 {
@@ -153,6 +184,17 @@ static bool gather_partitions(struct rank *rank, uint64_t job, faro_bytes places
         has_all &= digest != 0;
     }
     return has_all;
+}
+
+struct value worker_value_of_split(struct rank *rank, const struct model_attempt *attempt,
+                                   uint32_t index)
+{
+    if (!index)
+        return attempt->value;
+    struct value value =
+        value_begin((struct task_name){attempt->tag.step, TASK_MAP, attempt->spec.id.task + index});
+    value_add(&value, value_of(rank->sim, step_at(rank, attempt->tag)->shared));
+    return value;
 }
 
 static bool gather(struct rank *rank, struct model_attempt *attempt)
@@ -187,8 +229,9 @@ void worker_report_result(struct rank *rank, const struct model_attempt *attempt
     trace(rank, "job %d, step %u: %s %u.%u %s", (int)attempt->tag.job, attempt->tag.step,
           task_kind_name(id.kind), id.task, id.number, result->failed ? result->cause : "is done");
     if (held && !result->failed)
-        must(outputs_hold(&held->outputs, NULL,
-                          (struct map_output){id, .digest = result->outcome.digest}));
+        must(outputs_hold(
+            &held->outputs, NULL,
+            (struct map_output){id, MAX(result->splits, 1), .digest = result->outcome.digest}));
     struct buffer message = step_message_begin(rank->worker.term, REPORT_RESULT, attempt->tag);
     attempt_id_encode(id, &message);
     wire_put_string(&message, "");
@@ -228,6 +271,7 @@ static void offer(struct rank *rank, struct step_tag tag, enum holding holding, 
         if (held->outputs.held.items[i].state == OUTPUT_KEPT) {
             wire_put(&outputs, held->outputs.held.items[i].attempt.task);
             wire_put(&outputs, held->outputs.held.items[i].digest);
+            wire_put(&outputs, held->outputs.held.items[i].splits);
         }
     }
     step_tag_encode(tag, to);
@@ -283,6 +327,9 @@ static void serve(struct rank *rank, struct step_tag tag, struct wire order)
     must(outputs_serve(&held->outputs, attempt, was_offered));
     require(rank->sim, held->is_open && held->outputs.served.count > served,
             "rank %d is to serve what it does not hold, of step %u", rank->index, tag.step);
+    if (was_offered && held->outputs.served.count > served &&
+        held->outputs.held.items[held->outputs.served.items[served]].splits > 1)
+        remark(rank, "serves a span that it offered");
 }
 
 static void answer_driver(struct rank *rank, struct step_tag tag, enum message_type type,
@@ -321,6 +368,9 @@ void worker_obey(struct rank *rank, int leader, enum message_type type, struct w
         break;
     case ORDER_LAUNCH:
         queue_attempt(rank, tag, order.rest);
+        break;
+    case ORDER_CUT:
+        cut_span(rank, tag, order);
         break;
     case ORDER_KILL:
         kill_attempt(rank, tag, attempt_id_decode(&order));
@@ -378,10 +428,7 @@ static void beat_if_due(struct rank *rank)
             continue;
         step_tag_encode(attempt->tag, &beat);
         attempt_id_encode(attempt->spec.id, &beat);
-        wire_put(&beat, attempt->has_input
-                            ? (uint64_t)((rank->now - attempt->began) * PROGRESS_SCALE /
-                                         (attempt->ends - attempt->began))
-                            : 0);
+        wire_put(&beat, (uint64_t)(progress_of(rank, attempt) * PROGRESS_SCALE));
         wire_put(&beat, attempt->has_input);
     }
     report(rank, &beat);

@@ -166,7 +166,7 @@ static void a_changed_byte_is_refused_with_its_line(void **state)
 static void a_newer_version_is_refused(void **state)
 {
     (void)state;
-    write_file(FIRST_SEGMENT, LITERAL("{\"event\":\"epoch\",\"version\":2}\n"));
+    write_file(FIRST_SEGMENT, LITERAL("{\"event\":\"epoch\",\"version\":3}\n"));
     assert_replay_refused("a newer Faro wrote this log");
 }
 

@@ -25,9 +25,9 @@ static int ranks;
 
 static void describe(void *context, const struct sched_action *action)
 {
-    static const char *const verbs[] = {"launch",  "kill",   "accept", "forget",  "commit",
-                                        "fail",    "skip",   "ban",    "refetch", "redo",
-                                        "success", "defeat", "block"};
+    static const char *const verbs[] = {"launch",  "cut",    "shorten", "kill",   "accept",
+                                        "forget",  "commit", "fail",    "skip",   "ban",
+                                        "refetch", "redo",   "success", "defeat", "block"};
     static const char *const kills[] = {"outrun", "lost", "yield", "stale", "ended", "starved"};
     struct buffer *text = context;
     enum sched_action_type type = action->type;

@@ -49,7 +49,7 @@ function stageNode(job, steps, kind) {
   const [first, last] = [steps[0], steps.at(-1)], count = sum(steps, step => step.tasks[kind]);
   const attempts = steps.flatMap(step => step.attempts[kind]), finished = steps.flatMap(step => step.finished[kind]);
   const isFinal = kind === REDUCE || !first.tasks[REDUCE], noun = kind === MAP ? "map" : "reducer";
-  const tasks = (finished.length < count ? `${formatCount(finished.length)} of ` : "") + formatAmount(count, noun);
+  const tasks = (tasksOf(finished) < count ? `${formatCount(tasksOf(finished))} of ` : "") + formatAmount(count, noun);
   const place = steps.length > 1 ? `${formatCount(steps.length)} steps, ${first.number} to ${last.number}`
     : job.steps.length > 1 && (first.number ? `step ${first.number}` : "last job");
   const told = (amount, noun, what) => amount > 0 && `${formatAmount(amount, noun)} ${what}`;

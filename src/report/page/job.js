@@ -9,9 +9,10 @@ function prepare(data) {
   const silence = job.status === "running" ? job.silence : 0;
   job.duration += silence;
   job.attempts = data.attempts.map(([step, kind, task, number, rank, slot, outcome, nearness, backup, remakes,
-    start, time, cpu, waited, bytes, records, keys, scratch, written, input, cause, printed]) => ({
+    start, time, cpu, waited, bytes, records, keys, scratch, written, input, cause, printed, splits]) => ({
     step, kind, task, number, rank, slot, outcome, nearness, backup, remakes, start, cpu, waited, bytes,
-    records, keys, scratch, written, input, cause, printed, time: outcome === RUNNING ? time + silence : time}));
+    records, keys, scratch, written, input, cause, printed, splits,
+    time: outcome === RUNNING ? time + silence : time}));
   const running = job.attempts.filter(attempt => attempt.outcome === RUNNING);
   job.spent = [...data.spent];
   if (!running.length) job.spent[job.attempts.length ? 3 : 0] += silence;
@@ -61,7 +62,7 @@ function overview(job) {
   const ranks = job.ranks.slice(0, job.worldSize), count = test => job.attempts.filter(test).length;
   const steps = job.steps.filter(step => !step.repeated);
   const tasks = (label, kind, verb) => {
-    const all = sum(steps, step => step.tasks[kind]), done = job.finished[kind].length;
+    const all = sum(steps, step => step.tasks[kind]), done = tasksOf(job.finished[kind]);
     return [label, done < all ? `${formatCount(done)} of ${formatCount(all)}` : formatCount(all),
       `${verb} ${formatSize(bytesOf(job.finished[kind]))}`];
   };
@@ -131,7 +132,7 @@ const eventsCard = job => job.marks.length > 0 && card("Events", table([
 
 function localityCard(job) {
   const colours = ["", "reduce", "map", "exchange", "failed"];
-  const counts = NEARNESS.map((_, i) => (i ? job.finished[MAP].filter(map => map.nearness === i).length : 0));
+  const counts = NEARNESS.map((_, i) => (i ? tasksOf(job.finished[MAP].filter(map => map.nearness === i)) : 0));
   return card("Locality", sum(counts)
     ? [note("Where each map's input lay."), stackedBar(counts.map((count, i) => [count, colours[i]])),
       legend(counts.map((count, i) => count && [`${NEARNESS[i]}: ${formatCount(count)}`, colours[i]]).filter(Boolean))]
@@ -141,9 +142,9 @@ function localityCard(job) {
 function spillsCard(job) {
   const spilled = job.finished.map(attempts => attempts.filter(attempt => attempt.scratch));
   const line = (kind, noun, what) => [
-    el("p", {}, `${formatCount(spilled[kind].length)} of ${formatAmount(job.finished[kind].length, noun)} had `,
+    el("p", {}, `${formatCount(tasksOf(spilled[kind]))} of ${formatAmount(tasksOf(job.finished[kind]), noun)} had `,
       `${formatSize(sum(spilled[kind], attempt => attempt.scratch))} of ${what} in scratch.`),
-    stackedBar([[spilled[kind].length, "exchange"]], job.finished[kind].length)];
+    stackedBar([[tasksOf(spilled[kind]), "exchange"]], tasksOf(job.finished[kind]))];
   return card("Spills", spilled.some(attempts => attempts.length)
     ? [line(MAP, "map", "output"), line(REDUCE, "reducer", "input")]
     : note("No map output or reducer input went to scratch."));

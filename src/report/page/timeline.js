@@ -5,7 +5,11 @@ const [MAP, REDUCE] = [0, 1];
 const [RUNNING, DONE, FAILED, KILLED, REPEATED] = [0, 1, 2, 3, 4];
 const NEARNESS = ["", "its own rank", "its own host", "its own rack", "another rack"];
 
-const taskName = attempt => `${attempt.kind === MAP ? "map" : "reducer"} ${attempt.task}`;
+// An attempt of maps has a span of them.
+const tasksOf = attempts => sum(attempts, attempt => attempt.splits);
+const taskNumbers = ({task, splits}) => (splits > 1 ? `${task}-${task + splits - 1}` : task);
+const taskName = attempt =>
+  `${attempt.kind === REDUCE ? "reducer" : attempt.splits > 1 ? "maps" : "map"} ${taskNumbers(attempt)}`;
 const stepName = step => (step.number ? `step ${step.number}: ${step.name}` : "last job");
 
 function describeAttempt(job, attempt) {
@@ -22,7 +26,7 @@ function describeAttempt(job, attempt) {
     attempt.records && `read ${formatAmount(attempt.records, "record")}, ${formatSize(attempt.bytes)}`,
     attempt.scratch && `${formatSize(attempt.scratch)} in scratch`,
     attempt.nearness && `input from ${NEARNESS[attempt.nearness]}`,
-    job.texts[attempt.input],
+    attempt.splits > 1 && attempt.input ? `from ${job.texts[attempt.input]} on` : job.texts[attempt.input],
   ];
 }
 
@@ -89,14 +93,17 @@ class Timeline {
     });
 
     // Each backup, with the attempt that it raced.
-    const key = attempt => `${attempt.step} ${attempt.kind} ${attempt.task}`;
+    const key = (attempt, task) => `${attempt.step} ${attempt.kind} ${task}`;
     const backed = new Set(job.attempts.filter(attempt => attempt.backup).map(a => a.task));
     const originals = new Map();
     this.races = [];
     for (const attempt of job.attempts) {
-      if (!backed.has(attempt.task)) continue;
-      if (!attempt.backup) originals.set(key(attempt), attempt);
-      else if (originals.has(key(attempt))) this.races.push([originals.get(key(attempt)), attempt]);
+      for (let task = attempt.task; task < attempt.task + attempt.splits; task++) {
+        if (!backed.has(task)) continue;
+        const original = originals.get(key(attempt, task));
+        if (!attempt.backup) originals.set(key(attempt, task), attempt);
+        else if (original) this.races.push([original, attempt]);
+      }
     }
   }
 
@@ -233,7 +240,7 @@ class Timeline {
     pen.globalAlpha = 1;
     if (height < 13 || width < 24) return;
     const left = Math.max(pixel(attempt.start + attempt.waited), Timeline.LEFT) + 4;
-    const name = `${attempt.kind === MAP ? "m" : "r"}${attempt.task}`;
+    const name = `${attempt.kind === MAP ? "m" : "r"}${taskNumbers(attempt)}`;
     const won = attempt.outcome === DONE && attempt.backup ? `${name} won` : name;
     const label = [won, name].find(text => left + pen.measureText(text).width + 2 < x + width);
     const isPale = attempt.outcome !== DONE && attempt.outcome !== FAILED;

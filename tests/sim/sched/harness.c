@@ -13,12 +13,15 @@ static const char *const event_names[] = {
     [SCHED_RANK_LOST] = "lost",
     [SCHED_PROGRESS] = "progress",
     [SCHED_DONE] = "done",
+    [SCHED_WAS_CUT] = "was cut",
     [SCHED_FAILED] = "failed",
     [SCHED_INPUT_DAMAGED] = "input damaged",
 };
 
 static const char *const action_names[] = {
     [SCHED_LAUNCH] = "-> launch",
+    [SCHED_CUT] = "-> cut",
+    [SCHED_SHORTENED] = "-> shortened",
     [SCHED_KILL] = "-> kill",
     [SCHED_ACCEPT_MAP] = "-> accept",
     [SCHED_FORGET_MAP] = "-> forget",
@@ -32,12 +35,13 @@ static const char *const action_names[] = {
     [SCHED_JOB_FAILED] = "-> job failed",
 };
 
-static void trace(const struct world *world, const char *name, int rank, struct attempt_id attempt)
+static void trace(const struct world *world, const char *name, int rank, struct attempt_id attempt,
+                  uint32_t splits)
 {
     if (world->trace)
-        fprintf(stderr, "%9.3f s  scheduler %u  %-18s rank %d  %s %u.%u\n",
+        fprintf(stderr, "%9.3f s  scheduler %u  %-18s rank %d  %s %u.%u, %u long\n",
                 (double)world->now / SECOND, world->epoch, name, rank, task_kind_name(attempt.kind),
-                attempt.task, attempt.number);
+                attempt.task, attempt.number, MAX(splits, 1));
 }
 
 static void log_action(struct world *world, const struct sched_action *action)
@@ -45,13 +49,14 @@ static void log_action(struct world *world, const struct sched_action *action)
     struct job_log *log = &world->log;
     uint32_t task = action->attempt.task;
     if (action->type == SCHED_ACCEPT_MAP) {
-        log->digests[task] = world->referee.event.digest;
+        memcpy(&log->digests[task], world->referee.event.digests,
+               action->splits * sizeof *log->digests);
     } else if (action->type == SCHED_SKIP_MAP) {
         log->digests[task] = 0;
         log->skipped[task] = true;
     } else if (action->type == SCHED_COMMIT) {
         log->committed[task] = true;
-        log->records_read[task] = world->referee.event.digest;
+        log->records_read[task] = *world->referee.event.digests;
     } else if (action->type == SCHED_REDO_REDUCERS) {
         memset(log->committed, 0, sizeof log->committed);
     }
@@ -68,7 +73,8 @@ static void send_action(struct world *world, const struct sched_action *action)
 static void add_to_history(struct world *world, const struct sched_action *action)
 {
     const int64_t facts[] = {world->now,           action->type,         action->rank,
-                             action->attempt.kind, action->attempt.task, action->attempt.number};
+                             action->attempt.kind, action->attempt.task, action->attempt.number,
+                             action->splits};
     for (size_t i = 0; i < COUNT_OF(facts); i++)
         world->outcome.history =
             random_next(&(struct random){world->outcome.history ^ (uint64_t)facts[i]});
@@ -84,7 +90,7 @@ void harness_carry_out(void *context, const struct sched_action *action)
     }
     if (!world->is_scheduling)
         return;
-    trace(world, action_names[action->type], action->rank, action->attempt);
+    trace(world, action_names[action->type], action->rank, action->attempt, action->splits);
     referee_see_action(world, action);
     log_action(world, action);
     send_action(world, action);
@@ -100,7 +106,7 @@ void harness_handle(struct world *world, struct sched_event event)
         return;
     event.now = world->now;
     if (event.type != SCHED_TICK)
-        trace(world, event_names[event.type], event.rank, event.attempt);
+        trace(world, event_names[event.type], event.rank, event.attempt, event.splits);
     referee_see_event(world, &event);
     int status =
         world->pool ? pool_step(world->pool, world->job, &event) : sched_step(world->sched, &event);
@@ -118,7 +124,7 @@ static void recall_log(struct world *world)
         if (log->digests[task])
             harness_handle(world, (struct sched_event){.type = SCHED_RECALL_MAP,
                                                        .attempt = map,
-                                                       .digest = log->digests[task]});
+                                                       .digests = &log->digests[task]});
         if (log->skipped[task])
             harness_handle(world, (struct sched_event){.type = SCHED_RECALL_SKIP, .attempt = map});
         if (log->committed[task])

@@ -3,14 +3,23 @@
 
 #define STUCK_TIME (30 * SECOND)
 
+static struct attempt_id current_task(const struct slot *slot)
+{
+    struct attempt_id id = slot->attempt;
+    id.task += span_read(&slot->span).begun - 1;
+    return id;
+}
+
 static void start_work(struct world *world, int index, struct slot *slot)
 {
     const struct scenario *scenario = world->scenario;
-    struct attempt_id id = slot->attempt;
+    struct attempt_id id = current_task(slot);
     int64_t time = scenario->task_time[id.kind];
+    time += id.kind == TASK_MAP && id.task == slot->attempt.task ? scenario->span_cost : 0;
     time += random_between(&world->random, 0, time * scenario->noise_percent / 100);
     time += time * scenario->ranks[index].extra_time_percent / 100;
     slot->has_input = true;
+    slot->progress_while_stuck = 0;
     slot->start = world->now;
     slot->end = slot->work_end = world->now + time;
 
@@ -39,6 +48,18 @@ static bool can_fetch_from(const struct world *world, const struct model_rank *r
            peer->refetches == rank->refetches;
 }
 
+/* An output is taken whole, and only if none of its maps is here. */
+static void take_output(const struct world *world, const struct kept_output *output,
+                        struct map_output *copies)
+{
+    for (uint32_t i = 0; i < output->splits; i++)
+        if (copies[i].digest)
+            return;
+    for (uint32_t i = 0; i < output->splits; i++)
+        copies[i] =
+            (struct map_output){world->digests.items[output->digests + i], output->damaged && !i};
+}
+
 /* Returns how many maps' output the rank now has for the reducer. */
 static uint32_t fetch(struct world *world, struct model_rank *rank, uint32_t reducer)
 {
@@ -48,7 +69,7 @@ static uint32_t fetch(struct world *world, struct model_rank *rank, uint32_t red
         struct map_output *copy = &rank->fetched[reducer][map];
         for (int i = 0; i < config->ranks && !copy->digest; i++)
             if (world->ranks[i].kept[map].served && can_fetch_from(world, rank, &world->ranks[i]))
-                *copy = world->ranks[i].kept[map].output;
+                take_output(world, &world->ranks[i].kept[map], copy);
         held += copy->digest != 0;
     }
     return held;
@@ -60,7 +81,7 @@ static void gather(struct world *world, int index, struct slot *slot)
         start_work(world, index, slot);
 }
 
-static double progress_of(const struct world *world, const struct slot *slot)
+static double progress_in_split(const struct world *world, const struct slot *slot)
 {
     enum progress_style style = world->scenario->progress_style;
     if (!slot->has_input || style == PROGRESS_NONE)
@@ -69,6 +90,13 @@ static double progress_of(const struct world *world, const struct slot *slot)
         return slot->progress_while_stuck;
     double share = (double)(world->now - slot->start) / (double)(slot->work_end - slot->start);
     return style == PROGRESS_IN_QUARTERS ? (int)(share * 4) / 4.0 : share;
+}
+
+static double progress_of(const struct world *world, const struct slot *slot)
+{
+    struct span_state span = span_read(&slot->span);
+    return span.begun - 1 +
+           MIN(progress_in_split(world, slot), span.begun < span.splits ? 0.999 : 1);
 }
 
 static void fetch_and_report(struct world *world, int index)
@@ -88,54 +116,72 @@ static void fetch_and_report(struct world *world, int index)
                           (struct sched_event){.type = SCHED_PROGRESS,
                                                .attempt = slot->attempt,
                                                .progress = progress_of(world, slot),
-                                               .has_input = slot->has_input});
+                                               .has_input = slot->has_input},
+                          0);
     }
     post(world, world->now + REPORT_INTERVAL,
          (struct happening){.type = HAPPENING_REPORT_DUE, .rank = index});
 }
 
-static void write_map_output(struct world *world, int index, struct sched_event *result)
+static void add_digest(struct world *world, uint64_t digest)
+{
+    if (!ARRAY_PUSH(&world->digests, digest))
+        abort();
+}
+
+static void write_map_output(struct world *world, int index, const struct sched_event *result)
 {
     struct attempt_id id = result->attempt;
-    bool is_random = world->scenario->natures[TASK_MAP][id.task] == TASK_RANDOM;
-    struct random of_input = {id.task};
-    result->digest = random_next(is_random ? &world->random : &of_input) | 1;
-    bool damaged = random_chance(&world->random, world->scenario->damage_percent);
-    world->ranks[index].kept[id.task] =
-        (struct kept_output){.output = {result->digest, damaged}, .attempt_number = id.number};
+    struct kept_output *kept = &world->ranks[index].kept[id.task];
+    *kept = (struct kept_output){world->digests.count, result->splits, .attempt_number = id.number};
+    for (uint32_t map = id.task; map < id.task + result->splits; map++) {
+        bool is_random = world->scenario->natures[TASK_MAP][map] == TASK_RANDOM;
+        struct random of_input = {map};
+        add_digest(world, random_next(is_random ? &world->random : &of_input) | 1);
+    }
+    kept->damaged = random_chance(&world->random, world->scenario->damage_percent);
 }
 
 static void read_reducer_input(struct world *world, int index, struct sched_event *result)
 {
     const struct map_output *input = world->ranks[index].fetched[result->attempt.task];
+    uint64_t records = 0;
     for (uint32_t map = 0; map < world->scenario->config.maps; map++) {
-        result->digest += input[map].digest;
+        records += input[map].digest;
         if (input[map].damaged) {
             result->type = SCHED_INPUT_DAMAGED;
             result->damaged_map = map;
         }
     }
+    add_digest(world, records);
 }
 
 static void finish(struct world *world, int index, struct slot *slot)
 {
-    struct attempt_id id = slot->attempt;
+    struct attempt_id id = current_task(slot);
     enum task_nature nature = world->scenario->natures[id.kind][id.task];
-    bool *has_succeeded = &world->has_succeeded[id.kind][id.task];
-    struct sched_event result = {.type = SCHED_DONE, .attempt = id};
+    bool *has_succeeded = world->has_succeeded[id.kind];
+    struct sched_event result = {SCHED_DONE, .attempt = slot->attempt,
+                                 .splits = span_read(&slot->span).begun};
+    size_t digests = world->digests.count + 1;
     if (nature == TASK_BAD || nature == TASK_HOPELESS ||
-        (nature == TASK_WORKS_ONCE && *has_succeeded) ||
+        (nature == TASK_WORKS_ONCE && has_succeeded[id.task]) ||
         random_chance(&world->random, world->scenario->ranks[index].failure_percent)) {
         result.type = SCHED_FAILED;
         result.permanent = nature == TASK_HOPELESS;
+        digests = 0;
+    } else if (span_claim(&slot->span, result.splits + 1)) {
+        start_work(world, index, slot);
+        return;
     } else if (id.kind == TASK_MAP) {
         write_map_output(world, index, &result);
     } else {
         read_reducer_input(world, index, &result);
     }
-    *has_succeeded |= result.type == SCHED_DONE;
+    for (uint32_t task = slot->attempt.task; task <= id.task; task++)
+        has_succeeded[task] |= result.type == SCHED_DONE;
     slot->busy = false;
-    send_to_scheduler(world, index, result);
+    send_to_scheduler(world, index, result, digests);
 }
 
 static void finish_due_attempts(struct world *world, int index)
@@ -153,6 +199,7 @@ static void launch(struct world *world, int index, const struct sched_action *ac
         if (slot->busy)
             continue;
         *slot = (struct slot){.busy = true, .attempt = action->attempt, .inputs = action->inputs};
+        span_start(&slot->span, action->splits);
         if (action->attempt.kind == TASK_MAP)
             start_work(world, index, slot);
         else
@@ -160,6 +207,19 @@ static void launch(struct world *world, int index, const struct sched_action *ac
         return;
     }
     require(world, false, "a rank has no slot for a launch");
+}
+
+static void cut(struct world *world, int index, const struct sched_action *action)
+{
+    struct slot *slots = world->ranks[index].slots;
+    for (struct slot *slot = slots; slot < slots + MAX_SLOTS; slot++) {
+        if (!slot->busy || !attempt_equal(slot->attempt, action->attempt))
+            continue;
+        struct span_state span = span_cut(&slot->span, progress_of(world, slot), action->kept);
+        struct sched_event answer = {SCHED_WAS_CUT, .attempt = slot->attempt, .splits = span.splits,
+                                     .begun = span.begun};
+        send_to_scheduler(world, index, answer, 0);
+    }
 }
 
 static void kill_attempt(struct model_rank *rank, struct attempt_id id)
@@ -188,10 +248,12 @@ static void obey(struct world *world, int index, const struct sched_action *acti
     struct kept_output *kept = &rank->kept[action->attempt.task];
     if (action->type == SCHED_LAUNCH) {
         launch(world, index, action);
+    } else if (action->type == SCHED_CUT) {
+        cut(world, index, action);
     } else if (action->type == SCHED_KILL) {
         kill_attempt(rank, action->attempt);
     } else if (action->type == SCHED_ACCEPT_MAP) {
-        require(world, kept->output.digest, "a rank must serve an output that it lacks");
+        require(world, kept->splits == action->splits, "a rank must serve an output that it lacks");
         kept->served = true;
         wake_gatherers(world);
     } else if (action->type == SCHED_FORGET_MAP) {
@@ -213,15 +275,17 @@ static void join(struct world *world, int index, uint32_t epoch)
         struct kept_output *kept = &rank->kept[map];
         kept->served = false;
         kept->inherited = true;
-        if (kept->output.digest)
+        if (kept->splits)
             send_to_scheduler(world, index,
                               (struct sched_event){.type = SCHED_MAP_OFFERED,
                                                    .attempt = {TASK_MAP, map, 0},
-                                                   .digest = kept->output.digest});
+                                                   .splits = kept->splits},
+                              kept->digests + 1);
     }
     send_to_scheduler(world, index,
                       (struct sched_event){.type = SCHED_RANK_JOINED,
-                                           .slots = world->scenario->ranks[index].slots});
+                                           .slots = world->scenario->ranks[index].slots},
+                      0);
 }
 
 void rank_handle(struct world *world, const struct happening *happening)

@@ -29,15 +29,10 @@ static struct refereed_task *task_of(struct world *world, struct attempt_id id)
     return &world->referee.tasks[id.kind][id.task];
 }
 
-static int count_running(const struct refereed_task *task)
-{
-    return task->attempts[0].running + task->attempts[1].running;
-}
-
 static bool any_running(const struct world *world, enum task_kind kind)
 {
     for (int i = 0; i < MAX_TASKS; i++)
-        if (count_running(&world->referee.tasks[kind][i]))
+        if (world->referee.tasks[kind][i].running)
             return true;
     return false;
 }
@@ -82,6 +77,10 @@ void referee_see_event(struct world *world, const struct sched_event *event)
         referee->lost |= bit(event->rank);
     if (event->type == SCHED_PROGRESS && attempt)
         attempt->has_input = event->has_input;
+    if (event->type == SCHED_WAS_CUT && attempt) {
+        reach(world, PATH_CUT_TOO_LATE, event->splits == attempt->splits);
+        attempt->awaits_cut = false;
+    }
     if (referee->banned && !usable_ranks(referee)) {
         referee->banned = 0;
         reach(world, PATH_BANS_LIFTED, true);
@@ -90,7 +89,7 @@ void referee_see_event(struct world *world, const struct sched_event *event)
     reach(world, PATH_INPUT_DAMAGED, event->type == SCHED_INPUT_DAMAGED && attempt);
     reach(world, PATH_COMMIT_RECALLED, event->type == SCHED_RECALL_COMMIT);
     reach(world, PATH_OFFER_REFUSED,
-          event->type == SCHED_MAP_OFFERED && logged && logged != event->digest);
+          event->type == SCHED_MAP_OFFERED && logged && logged != *event->digests);
 }
 
 static void check_task_is_due(struct world *world, const struct sched_action *launch)
@@ -137,36 +136,98 @@ static void check_locality(struct world *world, const struct sched_action *launc
     world->outcome.maps_launched[nearest] += is_map;
 }
 
+static void see_task_launched(struct world *world, const struct sched_action *launch, bool is_first)
+{
+    const struct sched_config *config = &world->scenario->config;
+    struct attempt_id id = launch->attempt;
+    struct refereed_task *task = task_of(world, id);
+    check_task_is_due(world, launch);
+    /* A saved span is restored whole, wherever its input lies. */
+    if (is_first || !config->saves_spans)
+        check_locality(world, launch);
+    require(world, id.number >= task->launches, "attempts are misnumbered");
+    require(world, task->running == launch->backup, "a task has too many attempts at once");
+    require(world, task->failures < config->max_attempts[id.kind] || task->spared,
+            "a task runs after its last attempt");
+    require(world, !task->failed_on || launch->splits == 1, "a map that has failed is in a span");
+    require(world, is_first || !task->follows_bound, "a span crosses the end of an accepted one");
+    reach(world, PATH_SPAN_RECUT, is_first && task->output_splits > launch->splits);
+
+    bool failed_here = task->failed_on & bit(launch->rank);
+    require(world, !failed_here || !(usable_ranks(&world->referee) & ~task->failed_on),
+            "a task is retried where it failed, though another rank exists");
+    reach(world, PATH_RETRY_ON_SAME_RANK, failed_here);
+    require(world, !launch->backup || task->original_rank != launch->rank,
+            "a backup runs beside its original");
+    task->original_rank = launch->backup ? task->original_rank : launch->rank;
+    task->launches = id.number + 1;
+    task->running++;
+}
+
 static void see_launch(struct world *world, const struct sched_action *launch)
 {
     const struct sched_config *config = &world->scenario->config;
     struct referee *referee = &world->referee;
     struct attempt_id id = launch->attempt;
     struct refereed_task *task = task_of(world, id);
-    check_task_is_due(world, launch);
-    check_locality(world, launch);
     require(world, (referee->joined | referee->lost) == bit(config->ranks) - 1,
             "a task starts before all ranks have joined");
     require(world, usable_ranks(referee) & bit(launch->rank), "a lost or banned rank gets a task");
     require(world, ++referee->busy[launch->rank] <= world->scenario->ranks[launch->rank].slots,
             "a slot is overbooked");
-    require(world, id.number == task->launches++, "attempts are misnumbered");
-    require(world, count_running(task) == launch->backup, "a task has too many attempts at once");
-    require(world, task->failures < config->max_attempts[id.kind] || task->spared,
-            "a task runs after its last attempt");
     require(world, !launch->backup || config->speculate[id.kind], "a backup despite the setting");
-
-    bool failed_here = task->failed_on & bit(launch->rank);
-    require(world, !failed_here || !(usable_ranks(referee) & ~task->failed_on),
-            "a task is retried where it failed, though another rank exists");
-    reach(world, PATH_RETRY_ON_SAME_RANK, failed_here);
+    require(world,
+            launch->splits == 1 || (id.kind == TASK_MAP && config->span_time && !launch->backup),
+            "a task that must run alone is in a span");
+    require(world, launch->splits > 1 || id.number == task->launches, "attempts are misnumbered");
     reach(world, PATH_BACKUP, launch->backup);
+    for (struct sched_action each = *launch; each.attempt.task < id.task + launch->splits;
+         each.attempt.task++)
+        see_task_launched(world, &each, each.attempt.task == id.task);
+    task->attempts[task->attempts[0].running] = (struct refereed_attempt){.running = true,
+                                                                          .backup = launch->backup,
+                                                                          .rank = launch->rank,
+                                                                          .number = id.number,
+                                                                          .splits = launch->splits,
+                                                                          .started = world->now};
+}
 
-    int vacant = task->attempts[0].running;
-    require(world, !launch->backup || task->attempts[!vacant].rank != launch->rank,
-            "a backup runs beside its original");
-    task->attempts[vacant] = (struct refereed_attempt){
-        .running = true, .backup = launch->backup, .rank = launch->rank, .number = id.number};
+static void see_cut(struct world *world, const struct sched_action *cut)
+{
+    struct refereed_attempt *attempt = find_running(world, cut->attempt);
+    require(world,
+            attempt && attempt->rank == cut->rank && attempt->splits > 1 && !attempt->awaits_cut,
+            "a cut is asked for in vain");
+    if (attempt)
+        attempt->awaits_cut = true;
+}
+
+/* A backup that outlives its original counts as the original. */
+static void leave_task(struct refereed_task *task, const struct refereed_attempt *leaving)
+{
+    task->running--;
+    for (int i = 0; i < 2; i++)
+        if (task->attempts[i].running && &task->attempts[i] != leaving && task->attempts[i].backup)
+            task->original_rank = task->attempts[i].rank;
+}
+
+static void see_shortened(struct world *world, const struct sched_action *action)
+{
+    const struct sched_event *event = &world->referee.event;
+    struct refereed_attempt *attempt = find_running(world, action->attempt);
+    require(world,
+            attempt && attempt_equal(event->attempt, action->attempt) &&
+                event->splits == action->splits &&
+                attempt->splits == action->splits + action->freed,
+            "maps are taken from a span without its rank's word");
+    if (world->outcome.violation)
+        return;
+    for (; attempt->splits > action->splits; attempt->splits--) {
+        struct refereed_task *freed = task_of(world, action->attempt) + attempt->splits - 1;
+        leave_task(freed, attempt);
+        freed->launches -= freed->launches == attempt->number + 1;
+    }
+    reach(world, PATH_TAIL_FREED, event->type == SCHED_WAS_CUT);
 }
 
 /* Returns whether it was a backup. */
@@ -176,7 +237,10 @@ static bool end_attempt(struct world *world, const struct sched_action *action)
     require(world, attempt && attempt->rank == action->rank, "an attempt ends twice");
     if (!attempt)
         return false;
+    require(world, attempt->splits == action->splits, "a span's length is misstated");
     world->referee.busy[attempt->rank]--;
+    for (uint32_t i = 0; i < attempt->splits; i++)
+        leave_task(task_of(world, action->attempt) + i, attempt);
     attempt->running = attempt->has_input = false;
     return attempt->backup;
 }
@@ -188,6 +252,7 @@ static void see_kill(struct world *world, const struct sched_action *kill)
             "a reducer yields though it has its input");
     bool backup = end_attempt(world, kill);
     reach(world, PATH_BACKUP_LOST, backup && kill->reason == KILL_OUTRUN);
+    reach(world, PATH_SPAN_OUTRUN, kill->splits > 1 && kill->reason == KILL_OUTRUN);
     world->outcome.kills[kill->reason]++;
 }
 
@@ -197,43 +262,69 @@ static void see_win(struct world *world, const struct sched_action *action)
     require(world, event->type == SCHED_DONE && attempt_equal(event->attempt, action->attempt),
             "an attempt wins without finishing");
     reach(world, PATH_BACKUP_WON, end_attempt(world, action));
-    require(world, !count_running(task_of(world, action->attempt)), "a losing attempt runs on");
+    for (uint32_t i = 0; i < action->splits; i++)
+        require(world, !task_of(world, action->attempt)[i].running, "a losing attempt runs on");
 }
 
-static void check_change(struct world *world, uint32_t map, uint64_t digest)
+static void check_change(struct world *world, uint32_t first, const uint64_t *digests,
+                         uint32_t splits)
 {
-    bool changed = world->log.digests[map] && world->log.digests[map] != digest;
+    const uint64_t *logged = &world->log.digests[first];
+    bool changed = false;
+    for (uint32_t i = 0; i < splits; i++)
+        changed |= logged[i] && logged[i] != digests[i];
     require(world, changed == (world->referee.redone && world->referee.refetched),
             changed ? "a map's output changes unnoticed" : "reducers are redone for nothing");
 }
 
+static void time_span(struct world *world, const struct sched_action *accept)
+{
+    const struct refereed_attempt *attempt = find_running(world, accept->attempt);
+    struct outcome *outcome = &world->outcome;
+    outcome->longest_span = MAX(outcome->longest_span, attempt ? world->now - attempt->started : 0);
+    outcome->last_on_rank[accept->rank] = world->now;
+}
+
 static void see_accept(struct world *world, const struct sched_action *accept)
 {
-    struct refereed_task *map = task_of(world, accept->attempt);
+    struct refereed_task *maps = task_of(world, accept->attempt);
+    uint32_t first = accept->attempt.task;
+    time_span(world, accept);
     if (accept->offered)
         require(world, !world->referee.redone, "an offer of another output is accepted");
     else
         see_win(world, accept);
-    require(world, !map->accepted && !world->log.skipped[accept->attempt.task],
-            "a map's counters count twice");
     require(world, !(world->referee.lost & bit(accept->rank)), "a lost rank must serve a map");
-    check_change(world, accept->attempt.task, world->referee.event.digest);
+    require(world, accept->splits == world->referee.event.splits, "a span's length is misstated");
+    check_change(world, first, world->referee.event.digests, accept->splits);
     reach(world, PATH_OFFER_ACCEPTED, accept->offered);
-    map->accepted = true;
-    map->holder = accept->rank;
+    reach(world, PATH_SPAN_OFFERED, accept->offered && accept->splits > 1);
+    for (uint32_t i = 0; i < accept->splits; i++) {
+        require(world, !maps[i].accepted && !world->log.skipped[first + i],
+                "a map's counters count twice");
+        maps[i].accepted = true;
+    }
+    maps->holder = accept->rank;
+    maps->output_splits = accept->splits;
+    maps->follows_bound = true;
+    if (first + accept->splits < MAX_TASKS)
+        maps[accept->splits].follows_bound = true;
 }
 
 static void see_forget(struct world *world, const struct sched_action *forget)
 {
-    struct refereed_task *map = task_of(world, forget->attempt);
-    require(world, map->accepted && map->holder == forget->rank, "an unknown output is forgotten");
-    map->accepted = false;
+    struct refereed_task *maps = task_of(world, forget->attempt);
+    require(world,
+            maps->accepted && maps->holder == forget->rank && maps->output_splits == forget->splits,
+            "an unknown output is forgotten");
+    for (uint32_t i = 0; i < forget->splits; i++)
+        maps[i].accepted = false;
 }
 
 static void see_failure(struct world *world, const struct sched_action *failure)
 {
     struct referee *referee = &world->referee;
-    struct refereed_task *task = task_of(world, failure->attempt);
+    struct refereed_task *task = task_of(world, failure->attempt) + failure->splits - 1;
     require(world,
             referee->event.type == SCHED_FAILED || referee->event.type == SCHED_INPUT_DAMAGED,
             "a failure is counted where none happened");
@@ -249,7 +340,8 @@ static void see_failure(struct world *world, const struct sched_action *failure)
     }
     task->failures += counts;
     task->spared = task->failures >= world->scenario->config.max_attempts[failure->attempt.kind] &&
-                   count_running(task);
+                   (task->running || failure->splits > 1);
+    reach(world, PATH_FAILURE_IN_SPAN, failure->splits > 1);
     reach(world, PATH_FAILURE_SPARED, task->spared);
 }
 
@@ -257,14 +349,16 @@ static void see_giving_up(struct world *world, const struct sched_action *action
 {
     const struct sched_config *config = &world->scenario->config;
     const struct refereed_task *task = task_of(world, action->attempt);
-    bool exhausted = task->failures >= config->max_attempts[action->attempt.kind] && !task->spared;
+    bool exhausted = task->failures >= config->max_attempts[action->attempt.kind] &&
+                     (!task->spared || action->splits > 1);
     bool may_skip = action->attempt.kind == TASK_MAP &&
                     count_set(world->log.skipped) < config->max_skipped_maps;
     require(world, exhausted || world->referee.event.permanent, "a task is given up too soon");
     require(world, may_skip == (action->type == SCHED_SKIP_MAP), "the skip limit is not kept");
-    require(world, !count_running(task), "a task that was given up runs on");
+    require(world, !task->running, "a task that was given up runs on");
     if (action->type == SCHED_SKIP_MAP) {
-        check_change(world, action->attempt.task, 0);
+        require(world, action->splits == 1, "a map is skipped for what another may have caused");
+        check_change(world, action->attempt.task, &(uint64_t){0}, 1);
         reach(world, PATH_SKIP_AFTER_OUTPUT, world->log.digests[action->attempt.task]);
     }
 }
@@ -301,6 +395,12 @@ void referee_see_action(struct world *world, const struct sched_action *action)
     switch (action->type) {
     case SCHED_LAUNCH:
         see_launch(world, action);
+        break;
+    case SCHED_CUT:
+        see_cut(world, action);
+        break;
+    case SCHED_SHORTENED:
+        see_shortened(world, action);
         break;
     case SCHED_KILL:
         see_kill(world, action);

@@ -95,6 +95,15 @@ static void choose_locations(struct scenario *scenario, struct random *random)
         scenario->holders[i] = (int)random_between(random, SCHED_NO_HOLDER, last_holder);
 }
 
+static void choose_spans(struct scenario *scenario, struct random *random)
+{
+    if (!scenario->config.reducers || random_chance(random, 25))
+        return;
+    scenario->config.span_time = scenario->task_time[TASK_MAP] * random_between(random, 1, 12);
+    scenario->config.saves_spans = random_chance(random, 20);
+    scenario->span_cost = random_between(random, 0, scenario->task_time[TASK_MAP]);
+}
+
 struct scenario random_scenario(uint64_t seed)
 {
     struct scenario scenario = {.seed = seed};
@@ -104,5 +113,6 @@ struct scenario random_scenario(uint64_t seed)
     choose_natures(&scenario, &random);
     choose_faults(&scenario, &random);
     choose_locations(&scenario, &random);
+    choose_spans(&scenario, &random);
     return scenario;
 }

@@ -25,12 +25,13 @@ void send_to_rank(struct world *world, struct happening message)
         post(world, next_arrival(world, &rank->last_arrival_here), message);
 }
 
-void send_to_scheduler(struct world *world, int rank, struct sched_event event)
+void send_to_scheduler(struct world *world, int rank, struct sched_event event, size_t digests)
 {
     struct model_rank *sender = &world->ranks[rank];
     event.rank = rank;
     post(world, next_arrival(world, &sender->last_arrival_at_scheduler),
-         (struct happening){.type = HAPPENING_EVENT, .epoch = sender->epoch, .event = event});
+         (struct happening){
+             .type = HAPPENING_EVENT, .epoch = sender->epoch, .digests = digests, .event = event});
 }
 
 static void strike(struct world *world, const struct fault *fault)
@@ -72,6 +73,8 @@ static void happen(struct world *world, struct appointment appointment)
         agenda_post(&world->agenda, world->now + TICK_INTERVAL, appointment.subject);
         break;
     case HAPPENING_EVENT:
+        if (happening.digests)
+            happening.event.digests = &world->digests.items[happening.digests - 1];
         if (happening.epoch == world->epoch)
             harness_handle(world, happening.event);
         break;
@@ -111,6 +114,7 @@ void world_destroy(struct world *world)
     harness_retire(world);
     agenda_free(&world->agenda);
     ARRAY_FREE(&world->happenings);
+    ARRAY_FREE(&world->digests);
     free(world);
 }
 

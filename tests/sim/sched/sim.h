@@ -44,6 +44,7 @@ struct scenario {
     struct rank_traits ranks[MAX_RANKS];
     enum task_nature natures[STAGE_KINDS][MAX_TASKS];
     int64_t task_time[STAGE_KINDS];
+    int64_t span_cost; /* on top of its splits, for a cold table */
     int noise_percent; /* an attempt takes up to so much longer */
     enum progress_style progress_style;
     int damage_percent; /* of map outputs */
@@ -71,6 +72,12 @@ enum path {
     PATH_COMMIT_RECALLED,
     PATH_OFFER_ACCEPTED,
     PATH_OFFER_REFUSED,
+    PATH_TAIL_FREED,
+    PATH_CUT_TOO_LATE,
+    PATH_FAILURE_IN_SPAN,
+    PATH_SPAN_OUTRUN,
+    PATH_SPAN_RECUT,
+    PATH_SPAN_OFFERED,
     PATHS
 };
 
@@ -81,6 +88,7 @@ struct outcome {
     const char *violation; /* the first broken rule, in static storage; NULL if none */
     bool succeeded;
     int64_t time;
+    int64_t longest_span, last_on_rank[MAX_RANKS]; /* of the accepted spans, and their ends */
     uint32_t actions[ACTION_TYPES], kills[KILL_REASONS], paths[PATHS];
     uint32_t maps_launched[LOCALITIES];
     uint64_t history; /* a hash of all the actions and their times */

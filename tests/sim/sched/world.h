@@ -4,6 +4,7 @@
 
 #include "../agenda.h"
 #include "../random.h"
+#include "graph/span.h"
 #include "sched/pool.h"
 #include "sim.h"
 
@@ -18,16 +19,17 @@ struct map_output {
 };
 
 struct kept_output {
-    struct map_output output;
-    uint32_t attempt_number;
-    bool served, inherited;
+    size_t digests;                  /* where they are in the world's */
+    uint32_t splits, attempt_number; /* no splits if there is no output */
+    bool damaged, served, inherited;
 };
 
 struct slot {
     bool busy, has_input;
     struct attempt_id attempt;
     uint32_t inputs;
-    int64_t start, work_end, end;
+    span_word span;
+    int64_t start, work_end, end; /* of the split that it is at */
     double progress_while_stuck;
 };
 
@@ -37,7 +39,7 @@ struct model_rank {
     int64_t last_arrival_here, last_arrival_at_scheduler;
     uint32_t epoch, refetches;
     struct slot slots[MAX_SLOTS];
-    struct kept_output kept[MAX_TASKS];
+    struct kept_output kept[MAX_TASKS]; /* by their first maps */
     struct map_output fetched[MAX_REDUCERS][MAX_TASKS];
 };
 
@@ -50,14 +52,19 @@ struct job_log {
 
 struct refereed_attempt {
     bool running, backup, has_input;
+    bool awaits_cut;
     int rank;
-    uint32_t number;
+    uint32_t number, splits;
+    int64_t started;
 };
 
 struct refereed_task {
-    struct refereed_attempt attempts[2];
+    struct refereed_attempt attempts[2]; /* whose spans it begins */
+    int running, original_rank;          /* of the attempts whose spans have it */
     uint32_t launches, failures;
-    unsigned failed_on; /* sets of ranks have a bit for each */
+    uint32_t output_splits; /* of the latest accepted span that it began */
+    bool follows_bound;     /* an accepted span has begun with it, or ended before it */
+    unsigned failed_on;     /* sets of ranks have a bit for each */
     bool spared, accepted, was_damaged;
     int holder;
 };
@@ -88,6 +95,7 @@ struct happening {
     enum happening_type type;
     int rank;
     uint32_t epoch;
+    size_t digests; /* of an event: 1 + where they are in the world's, or 0 */
     union {
         struct fault fault;
         struct sched_event event;
@@ -103,6 +111,7 @@ struct world {
     int64_t now;
     struct agenda agenda;
     ARRAY(struct happening) happenings;
+    ARRAY(uint64_t) digests; /* of all outputs so far */
 
     struct model_rank ranks[MAX_RANKS];
     bool has_run[STAGE_KINDS][MAX_TASKS], has_succeeded[STAGE_KINDS][MAX_TASKS];
@@ -131,7 +140,7 @@ void world_destroy(struct world *world);
 void post(struct world *world, int64_t at, struct happening happening);
 /* Messages between one rank and the scheduler are late, but in order. */
 void send_to_rank(struct world *world, struct happening message);
-void send_to_scheduler(struct world *world, int rank, struct sched_event event);
+void send_to_scheduler(struct world *world, int rank, struct sched_event event, size_t digests);
 
 /* model_rank.c */
 void rank_handle(struct world *world, const struct happening *happening);
