@@ -46,17 +46,19 @@ int attempt_next_split(struct attempt_runner *runner)
     int status = attempt_end_task(runner, 0);
     struct error error = task->error;
     int64_t paced_until = task->paced_until;
+    struct kept_reader reader = task->input_reader;
     runner->earlier_counters = task->counters;
     task->counters = (struct counters){0};
+    task->input_reader = (struct kept_reader){0};
     task_end(task);
 
     task_spec_next_split(&runner->split);
-    if (attempt_begin_task(runner, &runner->split))
-        return -1;
+    int begun = attempt_begin_task(runner, &runner->split);
     task->paced_until = paced_until;
+    task->input_reader = reader;
     if (status)
         task->error = error;
-    return status;
+    return status ? status : begun;
 }
 
 void attempt_free(struct attempt_runner *runner)

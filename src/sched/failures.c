@@ -65,7 +65,7 @@ static void suspect_earlier_splits(struct sched *sched, const struct attempt *fa
 {
     for (struct task *map = failed->task; map < failed->task + failed->splits - 1; map++) {
         if (map->saw_failure)
-            sched_bound_span(sched, (struct span){map, 1});
+            sched_bound_span(sched, (struct task_span){map, 1});
         map->saw_failure = true;
     }
 }

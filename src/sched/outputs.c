@@ -14,7 +14,7 @@ static void redo_reducers(struct sched *sched, const struct task *changed)
 }
 
 /* The first map of the span whose output is not what it was, or NULL. */
-static const struct task *find_change(struct span span, const uint64_t *digests)
+static const struct task *find_change(struct task_span span, const uint64_t *digests)
 {
     for (uint32_t i = 0; digests && i < span.splits; i++)
         if (span.first[i].has_digest && span.first[i].digest != digests[i])
@@ -24,7 +24,7 @@ static const struct task *find_change(struct span span, const uint64_t *digests)
 
 void sched_accept_map(struct sched *sched, struct sched_action action, const uint64_t *digests)
 {
-    struct span span = {&sched->phases[TASK_MAP].tasks[action.attempt.task], action.splits};
+    struct task_span span = {&sched->phases[TASK_MAP].tasks[action.attempt.task], action.splits};
     const struct task *changed = find_change(span, digests);
     if (changed)
         redo_reducers(sched, changed);
@@ -52,7 +52,7 @@ void sched_skip_map(struct sched *sched, struct sched_action action)
     sched_emit(sched, action);
 }
 
-void sched_consider_offer(struct sched *sched, struct span span, const struct rank *rank,
+void sched_consider_offer(struct sched *sched, struct task_span span, const struct rank *rank,
                           const uint64_t *digests)
 {
     for (uint32_t i = 0; i < span.splits; i++)
@@ -68,7 +68,7 @@ void sched_consider_offer(struct sched *sched, struct span span, const struct ra
     sched_accept_map(sched, action, digests);
 }
 
-static void forget(struct sched *sched, struct span output)
+static void forget(struct sched *sched, struct task_span output)
 {
     struct sched_action action = {.type = SCHED_FORGET_MAP,
                                   .rank = output.first->holder->index,

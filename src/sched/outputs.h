@@ -8,7 +8,7 @@
 void sched_accept_map(struct sched *sched, struct sched_action action, const uint64_t *digests);
 void sched_skip_map(struct sched *sched, struct sched_action action);
 
-void sched_consider_offer(struct sched *sched, struct span span, const struct rank *rank,
+void sched_consider_offer(struct sched *sched, struct task_span span, const struct rank *rank,
                           const uint64_t *digests);
 void sched_forget_outputs(struct sched *sched, struct rank *rank);
 void sched_discard_damaged(struct sched *sched, uint32_t map);

@@ -81,11 +81,12 @@ static struct task *find_task(struct sched *sched, enum task_kind kind, uint32_t
 }
 
 /* Without a first task if the job has no such maps. */
-static struct span find_span(struct sched *sched, const struct sched_event *event)
+static struct task_span find_span(struct sched *sched, const struct sched_event *event)
 {
-    struct span span = {find_task(sched, TASK_MAP, event->attempt.task), MAX(event->splits, 1)};
+    struct task_span span = {find_task(sched, TASK_MAP, event->attempt.task),
+                             MAX(event->splits, 1)};
     bool fits = span.first && span.splits <= sched->config.maps - span.first->index;
-    return fits ? span : (struct span){0};
+    return fits ? span : (struct task_span){0};
 }
 
 static struct attempt *find_running(struct sched *sched, struct attempt_id id)
@@ -131,7 +132,7 @@ static void handle_rank_event(struct sched *sched, const struct sched_event *eve
         sched->most_slots = MAX(sched->most_slots, rank->slots);
         sched_set_standing(sched, rank, RANK_USABLE);
     } else if (event->type == SCHED_MAP_OFFERED && rank->standing == RANK_AWAITED) {
-        struct span span = find_span(sched, event);
+        struct task_span span = find_span(sched, event);
         if (span.first)
             sched_consider_offer(sched, span, rank, event->digests);
     }

@@ -36,11 +36,12 @@ static bool may_join(const struct sched *sched, const struct task *neighbour,
            (map->is_fixed || locality_of(sched, neighbour, rank) == locality_of(sched, map, rank));
 }
 
-struct span sched_choose_span(const struct sched *sched, struct task *map, const struct rank *rank)
+struct task_span sched_choose_span(const struct sched *sched, struct task *map,
+                                   const struct rank *rank)
 {
     const struct phase *maps = &sched->phases[TASK_MAP];
     if (map->failures || !(map->is_fixed || sched->config.span_time))
-        return (struct span){map, 1};
+        return (struct task_span){map, 1};
     uint32_t length = map->is_fixed ? MAX_SPAN : wanted_length(sched);
     struct task *first = map, *past = map + 1;
     while (past - first < length && past < maps->tasks + maps->count && !past->follows_bound &&
@@ -49,17 +50,17 @@ struct span sched_choose_span(const struct sched *sched, struct task *map, const
     while (past - first < length && first > maps->tasks && !first->follows_bound &&
            may_join(sched, first - 1, map, rank))
         first--;
-    return (struct span){first, (uint32_t)(past - first)};
+    return (struct task_span){first, (uint32_t)(past - first)};
 }
 
-void sched_bound_span(struct sched *sched, struct span span)
+void sched_bound_span(struct sched *sched, struct task_span span)
 {
     span.first->follows_bound = true;
     if (span.first->index + span.splits < sched->phases[TASK_MAP].count)
         span.first[span.splits].follows_bound = true;
 }
 
-void sched_fix_span(struct sched *sched, struct span span)
+void sched_fix_span(struct sched *sched, struct task_span span)
 {
     sched_bound_span(sched, span);
     for (uint32_t i = 0; i < span.splits; i++)

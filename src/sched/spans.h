@@ -10,11 +10,12 @@
 #include "sched/state.h"
 
 /* The span in which the rank is to run a pending map. */
-struct span sched_choose_span(const struct sched *sched, struct task *map, const struct rank *rank);
+struct task_span sched_choose_span(const struct sched *sched, struct task *map,
+                                   const struct rank *rank);
 /* No span will reach into this one from outside, or out of it. */
-void sched_bound_span(struct sched *sched, struct span span);
+void sched_bound_span(struct sched *sched, struct task_span span);
 /* The same, and it runs whole for as long as it can. */
-void sched_fix_span(struct sched *sched, struct span span);
+void sched_fix_span(struct sched *sched, struct task_span span);
 
 /* These three scan the running maps. The first follows placement, and frees splits for so many idle
  * slots at most. */

@@ -118,7 +118,7 @@ void sched_set_state(struct sched *sched, struct task *task, enum task_state sta
 }
 
 /* Each task of the span sees its attempts' numbers rise, whichever spans it is in. */
-static uint32_t take_number(struct span span)
+static uint32_t take_number(struct task_span span)
 {
     uint32_t number = 0;
     for (uint32_t i = 0; i < span.splits; i++)
@@ -132,8 +132,8 @@ void sched_launch(struct sched *sched, struct task *task, struct rank *rank)
 {
     struct phase *phase = &sched->phases[task->kind];
     bool backup = task->state == TASK_RUNNING;
-    struct span span = task->kind == TASK_MAP && !backup ? sched_choose_span(sched, task, rank)
-                                                         : (struct span){task, 1};
+    struct task_span span = task->kind == TASK_MAP && !backup ? sched_choose_span(sched, task, rank)
+                                                              : (struct task_span){task, 1};
     struct attempt *attempt = &span.first->attempts[span.first->attempts[0].rank ? 1 : 0];
     assert(backup ? !task->runner->rival : task->state == TASK_PENDING);
     assert(!task->lacks_input && !attempt->rank && has_vacancy(sched, rank));
@@ -143,6 +143,7 @@ void sched_launch(struct sched *sched, struct task *task, struct rank *rank)
                                 .number = take_number(span),
                                 .splits = span.splits,
                                 .begun = 1,
+                                .locality = locality_of(sched, span.first, rank),
                                 .has_input = task->kind == TASK_MAP,
                                 .started = sched->now,
                                 .input_at = sched->now,
@@ -163,7 +164,6 @@ void sched_launch(struct sched *sched, struct task *task, struct rank *rank)
 
     struct sched_action action = action_on(SCHED_LAUNCH, attempt);
     action.backup = backup;
-    action.locality = locality_of(sched, task, rank);
     if (task->kind == TASK_REDUCE)
         action.inputs = sched->phases[TASK_MAP].in_state[TASK_FINISHED];
     sched_emit(sched, action);
@@ -194,7 +194,6 @@ void sched_shorten(struct sched *sched, struct attempt *attempt, uint32_t splits
     struct sched_action action = action_on(SCHED_SHORTENED, attempt);
     action.splits = splits;
     action.freed = attempt->splits - splits;
-    action.locality = locality_of(sched, attempt->task, attempt->rank);
     if (!action.freed)
         return;
     leave_tasks(sched, attempt, splits);

@@ -37,7 +37,7 @@ struct progress_mark {
 };
 
 /* Consecutive tasks. */
-struct span {
+struct task_span {
     struct task *first;
     uint32_t splits;
 };
@@ -50,6 +50,7 @@ struct attempt {
     uint32_t number;
     uint32_t splits, begun; /* it may have begun more by now */
     uint32_t helpers;       /* the idle slots that the awaited cut is for */
+    enum sched_locality locality;
     bool awaits_cut, yields;
     bool has_input;  /* always true of a map */
     bool is_reading; /* its rank has said that it has its input */
@@ -76,13 +77,13 @@ struct task {
     struct attempt attempts[2]; /* room for those whose span it begins */
     struct attempt *runner;     /* while it runs; of two, the original */
     uint32_t launches, failures, excused_failures;
-    ARRAY(int) failed_on; /* distinct ranks */
-    size_t blamed;        /* how many of them have been blamed for it */
-    struct rank *holder;  /* of an accepted map's output */
-    struct span output;   /* the maps of that output */
-    bool follows_bound;   /* no span may have both this map and the one before */
-    bool is_fixed;        /* it runs with all the maps between its bounds */
-    bool saw_failure;     /* it was read by an attempt that failed in a later split */
+    ARRAY(int) failed_on;    /* distinct ranks */
+    size_t blamed;           /* how many of them have been blamed for it */
+    struct rank *holder;     /* of an accepted map's output */
+    struct task_span output; /* the maps of that output */
+    bool follows_bound;      /* no span may have both this map and the one before */
+    bool is_fixed;           /* it runs with all the maps between its bounds */
+    bool saw_failure;        /* it was read by an attempt that failed in a later split */
     bool has_digest, was_damaged, lacks_input;
     uint64_t digest;
 };
@@ -238,7 +239,8 @@ static inline struct sched_action action_on(enum sched_action_type type,
     return (struct sched_action){.type = type,
                                  .rank = attempt->rank->index,
                                  .attempt = id_of(attempt),
-                                 .splits = attempt->splits};
+                                 .splits = attempt->splits,
+                                 .locality = attempt->locality};
 }
 
 /* The only ways to change a rank's standing and its `slow`. */

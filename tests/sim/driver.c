@@ -32,7 +32,8 @@ static void encode_plan(struct sim *sim, const struct model_attempt *attempt, ui
     must((input.splits.items = calloc(MAX_TASKS, sizeof *input.splits.items)));
     struct buffer encoded = {0}, sources = {0};
     buffer_printf(&sources,
-                  "{\"revision\":%d,\"code\":{\"job\":{\"hash\":\"01\"}},\"inputs\":{}}%c",
+                  "{\"revision\":%d,\"sizing\":0,"
+                  "\"code\":{\"job\":{\"hash\":\"01\"}},\"inputs\":{}}%c",
                   sim->scenario->is_revised && job->settings.resume, 0);
     job_spec_encode(&spec, &encoded);
     job_plan_encode(buffer_bytes(&encoded), fingerprint, buffer_bytes(&sources),
