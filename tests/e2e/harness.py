@@ -30,6 +30,11 @@ def events(output):
     return [json.loads(line) for path in ordered for line in path.read_bytes().split(b"\n")[:-1]]
 
 
+def tasks_of(*attempts):
+    """The tasks that these events of attempts are about, in order. A span has several."""
+    return sorted(event["task"] + i for event in attempts for i in range(event.get("splits", 1)))
+
+
 def leftovers(output):
     """What is in a job's own directory, other than its log and its lists of files."""
     own = Path(output) / ".faro"

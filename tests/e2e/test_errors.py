@@ -8,7 +8,7 @@ import signal
 import subprocess
 from pathlib import Path
 
-from harness import FARO, ROOT, FaroTest, events, leftovers, parts, wait_until
+from harness import FARO, ROOT, FaroTest, events, leftovers, parts, tasks_of, wait_until
 
 TROUBLE = ROOT / "tests/e2e/jobs/trouble.c"
 LAUNCHERS = (), ("-np", 2)
@@ -40,7 +40,7 @@ class FailingTasks(FaroTest):
         self.assertEqual(run.json["counters"]["trouble"], {"mapped": 6, "reduced": 6})
         self.assertEqual(run.counter(f"NUM_FAILED_{phase.upper()}S"), 1)
         (failure,) = self.events("fail")
-        task = failure["kind"], failure["task"]
+        task = failure["kind"], tasks_of(failure)[-1]
         (success,) = (done for done in self.events("done") if (done["kind"], done["task"]) == task)
         self.assertNotEqual(success["rank"], failure["rank"])
         return failure["cause"]

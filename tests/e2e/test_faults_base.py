@@ -13,7 +13,7 @@ import tempfile
 from collections import namedtuple
 from pathlib import Path
 
-from harness import FARO, JOB_COMPILER, ROOT, FaroTest, Run, events, leftovers, parts, wait_until
+from harness import FARO, JOB_COMPILER, ROOT, FaroTest, Run, events, leftovers, parts, tasks_of, wait_until
 
 MAPS, REDUCERS, LINES_PER_MAP, LINE_SIZE = 12, 6, 100, 16
 SPLIT_SIZE = LINES_PER_MAP * LINE_SIZE
@@ -195,6 +195,23 @@ class FaultTest(FaroTest):
             lambda: len(found := self.logged(name, **fields)) >= count and found,
             f"{count} of {name} {fields}",
         )
+
+    def done_maps(self, **fields):
+        return tasks_of(*self.logged("done", kind="map", **fields))
+
+    def await_done_maps(self, count):
+        wait_until(lambda: len(self.done_maps()) >= count, f"{count} maps to be done")
+
+    def await_all_spans_but(self, held):
+        """Until all maps are done but that one, and those before it in its span."""
+
+        def is_reached():
+            missing = sorted({*range(MAPS)} - {*self.done_maps()})
+            latest = [e for e in self.logged("start", kind="map") if held in tasks_of(e)][-1:]
+            return latest and missing == [*range(latest[0]["task"], held + 1)] and missing
+
+        wait_until(lambda: held in (waiter.task for waiter in self.waiters("map")), f"map {held}")
+        return wait_until(is_reached, f"all spans but that of map {held}")
 
     def since_last_epoch(self, name, **fields):
         log = events(self.out)

@@ -2,7 +2,7 @@
 
 import signal
 
-from harness import parts, wait_until
+from harness import parts, tasks_of, wait_until
 from test_faults_base import (
     IMPATIENT,
     LINES,
@@ -32,7 +32,7 @@ class Inject(FaultTest):
         self.assert_right(run)
         fired = self.logged("inject")
         self.assertEqual([event["spec"] for event in fired], specs)
-        maps_done = [e["time"] for e in self.logged("done", kind="map")]
+        maps_done = [e["time"] for e in self.logged("done", kind="map") for _ in tasks_of(e)]
         self.assertLess(fired[0]["time"], maps_done[0])
         self.assertGreaterEqual(fired[2]["time"], maps_done[MAPS - 1])
 

@@ -3,7 +3,7 @@
 import os
 import signal
 
-from harness import wait_until
+from harness import tasks_of, wait_until
 from test_faults_base import (
     BULKY,
     IMPATIENT,
@@ -36,15 +36,15 @@ class LostMaster(FaultTest):
     def test_the_survivors_keep_their_finished_maps(self):
         self.place(f"hold.map.{MAPS - 1}")
         run = self.start_job(*NO_BACKUPS)
-        done = self.await_logged("done", MAPS - 1, kind="map")
+        unfinished = self.await_all_spans_but(MAPS - 1)
+        lost = self.done_maps(rank=0)
         self.strike(run, 0, signal.SIGKILL)
         self.await_logged("epoch", 2)
         self.remove(f"hold.map.{MAPS - 1}")
         self.assert_right(run)
         self.assert_led_by(0, 1)
-        lost = {event["task"] for event in done if event["rank"] == 0}
-        again = {event["task"] for event in self.since_last_epoch("start", kind="map")}
-        self.assertEqual(again, lost | {MAPS - 1})
+        again = tasks_of(*self.since_last_epoch("done", kind="map"))
+        self.assertEqual(again, sorted(lost + unfinished))
 
     def test_committed_reducers_are_kept(self):
         self.place("hold.commit.3")

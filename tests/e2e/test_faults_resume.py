@@ -4,7 +4,7 @@ import os
 import shutil
 import signal
 
-from harness import parts, wait_until
+from harness import parts, tasks_of, wait_until
 from test_faults_base import (
     INPUT,
     LINES,
@@ -122,7 +122,7 @@ class Resume(ResumeTest):
     def test_a_damaged_log_is_named(self):
         self.interrupt()
         log = self.out / ".faro" / "epoch-1" / "events.jsonl"
-        log.write_bytes(log.read_bytes().replace(b'"task":3', b'"task":2', 1))
+        log.write_bytes(log.read_bytes().replace(b'"task":0', b'"task":2', 1))
         self.assertIn("events.jsonl, line", self.run_job("--resume", status=1, ranks=0).stderr)
 
     def test_a_random_map_redoes_the_reducers(self):
@@ -155,7 +155,7 @@ class Checkpoint(ResumeTest):
         return sorted(path for path in (self.dir / "kept").rglob("*") if path.is_file())
 
     def restored(self):
-        return len(self.since_last_epoch("done", kind="map", restored=True))
+        return len(tasks_of(*self.since_last_epoch("done", kind="map", restored=True)))
 
     def test_maps_are_kept_in_a_file_for_each_slot_until_success(self):
         self.interrupt(*CHECKPOINT)
@@ -174,7 +174,9 @@ class Checkpoint(ResumeTest):
         flipped.write_bytes(content)
         os.truncate(cut, cut.stat().st_size - 1)
         run = self.resume(*CHECKPOINT)
-        self.assertEqual((self.restored(), run.counter("NUM_FAILED_MAPS")), (MAPS - 2, 0))
+        mapped = [e for e in self.since_last_epoch("done", kind="map") if not e.get("restored")]
+        self.assertEqual((len(mapped), run.counter("NUM_FAILED_MAPS")), (2, 0))
+        self.assertEqual(self.restored(), MAPS - len(tasks_of(*mapped)))
 
     def test_a_wiped_directory_only_costs_time(self):
         self.interrupt(*CHECKPOINT)
@@ -191,5 +193,5 @@ class Checkpoint(ResumeTest):
         fault = ("--inject", "kill,rank=1,at=shuffle", "--shuffle", "alltoall")
         run = self.assert_right(self.start_job(*CHECKPOINT, *NO_BACKUPS, *fault))
         self.assertGreater(self.restored(), 0)
-        self.assertEqual(len(self.logged("done", kind="map")) - self.restored(), MAPS)
+        self.assertEqual(len(self.done_maps()) - self.restored(), MAPS)
         self.assertEqual(run.counter("NUM_FAILED_MAPS"), 0)

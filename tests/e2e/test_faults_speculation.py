@@ -3,7 +3,7 @@
 import os
 import signal
 
-from harness import wait_until
+from harness import tasks_of, wait_until
 from test_faults_base import (
     IMPATIENT,
     MAPS,
@@ -24,7 +24,7 @@ class Speculation(FaultTest):
         self.assertNotEqual(backup["rank"], straggler.rank)
         (done,) = self.logged("done", kind=kind, task=straggler.task)
         self.assertEqual(done["rank"], backup["rank"])
-        (kill,) = self.logged("kill", kind=kind, task=straggler.task)
+        (kill,) = (e for e in self.logged("kill", kind=kind) if straggler.task in tasks_of(e))
         self.assertEqual((kill["rank"], kill["reason"]), (straggler.rank, OUTRUN))
 
     def test_a_stuck_map_is_backed_up_and_killed(self):
@@ -99,4 +99,6 @@ class Speculation(FaultTest):
         self.place("catch.map.5")
         self.assert_right(self.start_job(*NO_BACKUPS, "--task-timeout", "1500ms"))
         self.assertEqual(self.logged("start", backup=True), [])
-        self.assertIn("timed out", self.logged("fail", task=5)[0]["cause"])
+        (failure,) = self.logged("fail")
+        self.assertEqual(tasks_of(failure)[-1], 5)
+        self.assertIn("timed out", failure["cause"])

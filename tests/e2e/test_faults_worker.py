@@ -3,7 +3,7 @@
 import os
 import signal
 
-from harness import parts, wait_until
+from harness import parts, tasks_of, wait_until
 from test_faults_base import (
     BULKY,
     IMPATIENT,
@@ -69,7 +69,7 @@ class LostWorker:
         """The victim has the last map, so the others are after its output when it goes."""
         self.place(f"hold.map.rank{VICTIM}", "hold.reduce")
         run = self.start_job(*self.options, *NO_BACKUPS, *SPILLING, *options)
-        self.await_logged("done", MAPS - 1, kind="map")
+        self.await_done_maps(MAPS - 1)
         victim = run.ranks()[VICTIM]
         self.remove(f"hold.map.rank{VICTIM}")
         self.await_logged("start", kind="reduce")
@@ -132,7 +132,8 @@ class StoppedWorker(LostWorker, FaultTest):
         self.await_waiters("map", 4)
         victim = self.strike(run, VICTIM, signal.SIGSTOP)
         self.remove("hold.map")
-        self.await_logged("done", MAPS - 1, kind="map")
+        (span,) = self.await_logged("start", rank=VICTIM)
+        self.await_done_maps(MAPS - len(tasks_of(span)))
         os.kill(victim, signal.SIGCONT)
         self.assert_right(run)
         self.assertEqual(self.lost_ranks(), set())
@@ -167,7 +168,7 @@ class Reruns(FaultTest):
 
     def test_counters_count_a_map_that_ran_twice_once(self):
         run = self.assert_right(self.lose_a_finished_map_after_a_commit())
-        self.assertGreater(len(self.logged("done", kind="map")), MAPS)
+        self.assertGreater(len(self.done_maps()), MAPS)
         self.assertEqual(run.counter("LINES"), len(LINES))
         self.assertEqual(len(self.logged("done", kind="reduce")), REDUCERS)
 
@@ -180,7 +181,7 @@ class Reruns(FaultTest):
     def damage_scratch(self, *options):
         self.place(f"hold.map.{MAPS - 1}")
         run = self.start_job(*NO_BACKUPS, *SPILLING, "--max-attempts", 1, *options, ranks=2)
-        self.await_logged("done", MAPS - 1, kind="map")
+        self.await_all_spans_but(MAPS - 1)
         damaged = 0
         for pid in run.ranks().values():
             for entry in os.scandir(f"/proc/{pid}/fd"):

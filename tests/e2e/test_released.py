@@ -7,7 +7,7 @@ import subprocess
 import tarfile
 from collections import Counter
 
-from harness import ROOT, FaroTest, events, leftovers, parts
+from harness import ROOT, FaroTest, events, leftovers, parts, tasks_of
 from released_samples import (SAMPLES, STOPPED, STOPPED_WITH_DEFAULTS, job_command, place_jobs, stored_files,
                               write_large_input)
 from test_store_base import StoreMixin
@@ -149,10 +149,10 @@ class Resume(Released):
     @staticmethod
     def ran(log, kind, step=0):
         """The tasks that ran to their end, as often as they did. A restored one has not run."""
-        return sorted(
-            event["task"] for event in log
+        return tasks_of(*(
+            event for event in log
             if event["event"] == "done" and (event["kind"], event.get("step", 0)) == (kind, step)
-            and not event.get("restored"))
+            and not event.get("restored")))
 
     def assert_each_ran_once(self, kind, step=0):
         planned = next(e for e in self.before if e["event"] == "job" and e.get("step", 0) == step)
