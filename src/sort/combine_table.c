@@ -142,15 +142,37 @@ static int put_values(struct combine_table *table, faro_bytes key, faro_bytes va
     return 0;
 }
 
-/* Runs the combiner on a list's values, and empties the list. */
-static int combine_list(struct combine_table *table, faro_bytes key, struct value_list *list,
-                        struct record_sink *sink)
+struct results_sink {
+    struct record_sink sink;
+    struct combine_table *table;
+    uint32_t count;
+};
+
+static int put_result(struct record_sink *sink, faro_bytes key, faro_bytes value)
+{
+    (void)key;
+    struct combine_table *table = ((struct results_sink *)sink)->table;
+    ((struct results_sink *)sink)->count++;
+    wire_put_bytes(&table->results, value);
+    return table->results.failed ? error_no_memory(table->error) : 0;
+}
+
+/* Runs the combiner on a list's values, and empties the list. The results wait in the table, since
+ * its sink may run the combiner too, which must not be entered twice. Returns their count, or -1.
+ */
+static int64_t combine_list(struct combine_table *table, faro_bytes key, struct value_list *list)
 {
     struct listed_values values = {{next_listed_value, {key, FARO_EMPTY}},
                                    {{list->values, list->used}, false}};
+    struct results_sink results = {{put_result}, table, 0};
+    table->results.size = 0;
+    if (!list->used)
+        return 0;
     table->combiner->input_records += list->count;
     list->used = list->count = 0;
-    return table->combiner->run(table->combiner, key, &values.values, sink);
+    return table->combiner->run(table->combiner, key, &values.values, &results.sink)
+               ? -1
+               : (int64_t)results.count;
 }
 
 static int drain_entry(struct combine_table *table, const struct table_entry *entry)
@@ -162,8 +184,9 @@ static int drain_entry(struct combine_table *table, const struct table_entry *en
         table->combiner->output_records++;
         return put_long(table, key, entry->payload);
     }
-    struct value_list *list = list_of(table, entry);
-    return list->used ? combine_list(table, key, list, table->sink) : 0;
+    return combine_list(table, key, list_of(table, entry)) < 0
+               ? -1
+               : put_values(table, key, buffer_bytes(&table->results));
 }
 
 static int drain(struct combine_table *table)
@@ -345,21 +368,6 @@ static int fold_record(struct combine_table *table, struct record record, uint64
 
 /* ---- Any other combiner ---- */
 
-struct results_sink {
-    struct record_sink sink;
-    struct combine_table *table;
-    uint32_t count;
-};
-
-static int put_result(struct record_sink *sink, faro_bytes key, faro_bytes value)
-{
-    (void)key;
-    struct combine_table *table = ((struct results_sink *)sink)->table;
-    ((struct results_sink *)sink)->count++;
-    wire_put_bytes(&table->results, value);
-    return table->results.failed ? error_no_memory(table->error) : 0;
-}
-
 static struct value_list *new_list(struct combine_table *table, struct table_entry *entry,
                                    size_t capacity)
 {
@@ -376,9 +384,8 @@ static int refill_list(struct combine_table *table, struct table_entry *entry, f
                        faro_bytes value)
 {
     struct value_list *list = list_of(table, entry);
-    buffer_truncate(&table->results, 0);
-    struct results_sink results = {{put_result}, table, 0};
-    if (list->used && combine_list(table, key, list, &results.sink))
+    int64_t count = combine_list(table, key, list);
+    if (count < 0)
         return -1;
     wire_put_bytes(&table->results, value);
     if (table->results.failed)
@@ -391,7 +398,7 @@ static int refill_list(struct combine_table *table, struct table_entry *entry, f
         return put_values(table, key, values);
     memcpy(list->values, values.data, values.size);
     list->used = (uint32_t)values.size;
-    list->count = results.count + 1;
+    list->count = (uint32_t)count + 1;
     return 0;
 }
 

@@ -271,6 +271,24 @@ class Reducing(JobTest):
         self.assertEqual(self.output(code, fields, text, "--json"), "a\t0\nb\t0\n")
         self.assertEqual(self.last.counter("REDUCE_INPUT_RECORDS"), 2)
 
+    def test_a_combiner_is_never_entered_twice(self):
+        code = """
+            MAP { return faro_emit(task, (faro_bytes){line.data, 3}, line); }
+            COMBINE
+            {
+                bool *is_inside = faro_state(task);
+                if (*is_inside)
+                    return faro_reject(task, "entered twice");
+                *is_inside = true;
+                for (faro_bytes value; faro_next_value(values, &value);)
+                    faro_emit(task, key, value);
+                return *is_inside = false;
+            }"""
+        lines = [f"{number % 100:03}{number:0200}\n" for number in range(20000)]
+        fields = ".map = map, .combine = combine, .reduce = combine, .state_size = 1"
+        output = self.output(code, fields, "".join(lines), "--memory=32M", "--reducers=1")
+        self.assertTrue(output == "".join(f"{line[:3]}\t{line}" for line in sorted(lines)))
+
     def test_a_partitioner(self):
         code = "PARTITION { return (int)key.size % reducers; }"
         self.run_job(code, ".partition = partition, .reducers = 3", "bb\na\nccc\nd\n")
