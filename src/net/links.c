@@ -16,18 +16,25 @@ enum { FRAME_REQUEST, FRAME_SHUN };
 #define FRAME_STREAM_MAX (256 * KIB)
 #define PROBES_PER_POLL 256
 #define LARGE_ANSWER (64 * KIB)
+/* Enough for the peer to go on copying while this rank does, and far from what stalls Open MPI. */
+#define PARTS_IN_FLIGHT 4
 
 struct question {
     const struct link_listener *asker;
     struct buffer text;
     void *room;
     size_t capacity;
+    bool in_parts;
 };
 
 struct link {
     struct buffer outgoing, incoming; /* streams of messages, each behind its topic and size */
     ARRAY(struct question) questions;
-    const struct link_listener *asker; /* of the question in flight, if there is one */
+    struct question asked;   /* the one in flight, without its text; or without an asker */
+    size_t answered;         /* bytes of its answer */
+    ARRAY(faro_bytes) parts; /* of the latest answer to the peer, after the first */
+    size_t parts_sent;
+    int replies_in_flight;
     bool awaits_reply, queued;
     bool abandoned, broken, shunned;
     uint32_t abandoned_in;
@@ -90,6 +97,7 @@ void links_destroy(struct links *links)
         buffer_free(&links->to[peer].outgoing);
         buffer_free(&links->to[peer].incoming);
         drop_questions(&links->to[peer]);
+        ARRAY_FREE(&links->to[peer].parts);
     }
     ARRAY_FREE(&links->listeners);
     ARRAY_FREE(&links->sendable);
@@ -141,18 +149,29 @@ void links_post(struct links *links, uint64_t topic, int peer, const struct buff
     queue_if_sendable(links, peer);
 }
 
-void links_ask(struct links *links, const struct link_listener *asker, int peer,
-               const struct buffer *question, void *room, size_t capacity)
+static void queue_question(struct links *links, int peer, const struct buffer *question,
+                           struct question asked)
 {
-    assert(peer != links->world->rank && capacity <= INT32_MAX);
-    struct question asked = {asker, {0}, room, capacity};
-    wire_put(&asked.text, asker->topic);
+    assert(peer != links->world->rank && asked.capacity <= INT32_MAX);
+    wire_put(&asked.text, asked.asker->topic);
     buffer_append(&asked.text, question->data, question->size);
     if (question->failed || asked.text.failed || !ARRAY_PUSH(&links->to[peer].questions, asked)) {
         links->out_of_memory = true;
         buffer_free(&asked.text);
     }
     queue_if_sendable(links, peer);
+}
+
+void links_ask(struct links *links, const struct link_listener *asker, int peer,
+               const struct buffer *question, void *room, size_t capacity)
+{
+    queue_question(links, peer, question, (struct question){asker, {0}, room, capacity, false});
+}
+
+void links_ask_for_parts(struct links *links, const struct link_listener *asker, int peer,
+                         const struct buffer *question, void *room, size_t size)
+{
+    queue_question(links, peer, question, (struct question){asker, {0}, room, size, true});
 }
 
 /* Takes the result of the MPI call that began the operation. */
@@ -199,6 +218,12 @@ static void receive_reply(struct links *links, struct awaited reply)
     track(links, result, request, (struct operation){RECEIVE_REPLY, reply.peer, NULL, NULL});
 }
 
+static void await_reply(struct links *links, struct awaited reply)
+{
+    if (reply.capacity < LARGE_ANSWER || !ARRAY_PUSH(&links->awaited, reply))
+        receive_reply(links, reply);
+}
+
 static void send_request(struct links *links, int peer)
 {
     struct link *link = &links->to[peer];
@@ -217,12 +242,11 @@ static void send_request(struct links *links, int peer)
         buffer_append(&frame, question.text.data, question.text.size);
         buffer_free(&question.text);
     }
-    link->asker = question.asker;
+    link->asked = question;
+    link->answered = 0;
     link->awaits_reply = true;
     link->sent_at = *links->now;
-    struct awaited reply = {peer, question.room, question.capacity};
-    if (question.capacity < LARGE_ANSWER || !ARRAY_PUSH(&links->awaited, reply))
-        receive_reply(links, reply);
+    await_reply(links, (struct awaited){peer, question.room, question.capacity});
     send_frame(links, peer, frame);
 }
 
@@ -283,6 +307,33 @@ static void shun(struct links *links, int peer)
     send_frame(links, peer, frame);
 }
 
+static void send_reply(struct links *links, int peer, faro_bytes bytes, bool *in_flight)
+{
+    links->to[peer].replies_in_flight++;
+    start_send(links, bytes, TAG_REPLY, (struct operation){SEND_REPLY, peer, NULL, in_flight});
+}
+
+/* Even an abandoned peer gets them all, since it must ask again to hear that it is shunned. */
+static void send_parts(struct links *links, int peer)
+{
+    struct link *link = &links->to[peer];
+    while (link->parts_sent < link->parts.count && link->replies_in_flight < PARTS_IN_FLIGHT)
+        send_reply(links, peer, link->parts.items[link->parts_sent++], NULL);
+}
+
+static void send_answer(struct links *links, int peer, struct answer answer)
+{
+    struct link *link = &links->to[peer];
+    assert(link->parts_sent == link->parts.count && !(answer.in_flight && answer.more_count));
+    link->parts.count = link->parts_sent = 0;
+    for (size_t i = 0; i < answer.more_count; i++)
+        links->out_of_memory |= !ARRAY_PUSH(&link->parts, answer.more[i]);
+    if (answer.in_flight)
+        *answer.in_flight = true;
+    send_reply(links, peer, answer.bytes, answer.in_flight);
+    send_parts(links, peer);
+}
+
 static void handle_frame(struct links *links, int peer, faro_bytes bytes)
 {
     struct wire frame = {bytes, false};
@@ -299,25 +350,38 @@ static void handle_frame(struct links *links, int peer, faro_bytes bytes)
         shun(links, peer);
         return;
     }
-    struct answer answer = {FARO_EMPTY, NULL};
+    struct answer answer = {.bytes = FARO_EMPTY};
     const struct link_listener *listener =
         frame.rest.size ? find_listener(links, wire_get(&frame)) : NULL;
     if (listener)
         answer = listener->on_question(listener->context, peer, frame.rest);
-    if (answer.in_flight)
-        *answer.in_flight = true;
-    start_send(links, answer.bytes, TAG_REPLY,
-               (struct operation){SEND_REPLY, peer, NULL, answer.in_flight});
+    send_answer(links, peer, answer);
 }
 
 static void handle_reply(struct links *links, int peer, size_t size)
 {
     struct link *link = &links->to[peer];
     assert(link->awaits_reply);
+    const struct question *asked = &link->asked;
+    link->answered += size;
+    if (asked->in_parts && size && link->answered < asked->capacity) {
+        link->sent_at = *links->now;
+        await_reply(links, (struct awaited){peer, (char *)asked->room + link->answered,
+                                            asked->capacity - link->answered});
+        return;
+    }
     link->awaits_reply = false;
-    if (link->asker && !link->abandoned)
-        link->asker->on_answer(link->asker->context, peer, size);
+    if (asked->asker && !link->abandoned)
+        asked->asker->on_answer(asked->asker->context, peer, link->answered);
     queue_if_sendable(links, peer);
+}
+
+static void handle_reply_sent(struct links *links, struct operation operation)
+{
+    if (operation.in_flight)
+        *operation.in_flight = false;
+    links->to[operation.peer].replies_in_flight--;
+    send_parts(links, operation.peer);
 }
 
 static void complete(struct links *links, struct operation operation, const MPI_Status *status)
@@ -331,8 +395,8 @@ static void complete(struct links *links, struct operation operation, const MPI_
         handle_frame(links, operation.peer, bytes_of(operation.frame, (size_t)size));
     else if (operation.kind == RECEIVE_REPLY)
         handle_reply(links, operation.peer, (size_t)size);
-    else if (operation.in_flight)
-        *operation.in_flight = false;
+    else if (operation.kind == SEND_REPLY)
+        handle_reply_sent(links, operation);
     free(operation.frame);
 }
 

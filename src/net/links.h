@@ -3,7 +3,8 @@
  * Between two ranks there is at most one request in flight each way, and its reply is sent at once.
  * More than that, queued to a dead or stopped rank, stalls Open MPI's traffic to the living. A
  * request carries the posted messages that are waiting and at most one question; the reply is the
- * answer, or empty. Several parts of a rank share the links, each under a topic of its own. Their
+ * answer, or empty. An answer may come in parts, of which only a few are with MPI at a time.
+ * Several modules of a rank share the links, each under a topic of its own. Their
  * handlers run inside links_poll, and may do anything but poll. */
 #ifndef FARO_NET_LINKS_H
 #define FARO_NET_LINKS_H
@@ -16,6 +17,10 @@
 struct answer {
     faro_bytes bytes;
     bool *in_flight;
+    /* Only for links_ask_for_parts, and without `in_flight`: the parts that follow `bytes`. None is
+     * empty. The list is copied. */
+    const faro_bytes *more;
+    size_t more_count;
 };
 
 /* Whoever listens to a topic. It needs only the handlers for what can come. */
@@ -46,6 +51,10 @@ void links_post(struct links *links, uint64_t topic, int peer, const struct buff
  * peer is abandoned first, for ever. */
 void links_ask(struct links *links, const struct link_listener *asker, int peer,
                const struct buffer *question, void *room, size_t capacity);
+/* The same, for an answer that is empty or else fills the room, one part after another. So bytes
+ * that lie apart need neither be copied together, nor a round trip each. */
+void links_ask_for_parts(struct links *links, const struct link_listener *asker, int peer,
+                         const struct buffer *question, void *room, size_t size);
 
 /* Returns 1 if anything happened, 0 if not, or -1 if memory has run out. */
 int links_poll(struct links *links);

@@ -5,22 +5,21 @@
  *   PULL_LIST  the reducers, a cursor and the most bytes to list. The answer is a listing, or
  *              PULL_ASK_AGAIN while that is being made, or empty if there is nothing new.
  *   PULL_READ  two runs of extents: the chunk wanted, and the one after it, which the server may
- *              read ahead. The answer is the first one's bytes. */
+ *              read ahead. The answer is the first one's bytes.
+ *   PULL_PARTS extents of the arena. The answer is their bytes, each as a part. */
 #ifndef FARO_SHUFFLE_PULL_H
 #define FARO_SHUFFLE_PULL_H
 
 #include "shuffle/exchange.h"
 
-enum pull_question { PULL_LIST, PULL_READ };
+enum pull_question { PULL_LIST, PULL_READ, PULL_PARTS };
 
 /* No listing is this short. */
 #define PULL_ASK_AGAIN "?"
 #define PULL_LISTING_MAX (256 * KIB)
 /* Encoded, or in an index, a segment takes at most 56 bytes. */
 #define PULL_MAX_LISTED (PULL_LISTING_MAX / 64)
-/* From arena to arena on one machine, a chunk needs no buffer and holds up no slow link. There it
- * may be this many times as large, which saves round trips between two busy ranks. */
-#define PULL_DIRECT_FACTOR 8
+#define PULL_MAX_PARTS 128
 
 /* Room for any answer. */
 static inline size_t pull_buffer_size(const struct exchange *exchange)

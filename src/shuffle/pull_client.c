@@ -7,6 +7,10 @@
 #include <assert.h>
 
 #define MAX_TRANSFERS 4
+/* A smaller piece is copied together with others in less time than its own message takes. */
+#define MIN_PART (32 * KIB)
+/* While a rank copies a part it hears nothing. */
+#define CHUNKS_PER_PART 4
 /* While maps run there is no hurry, and asking must cost an idle rank next to nothing. */
 #define PREFETCH_PAUSE (25 * MILLISECOND)
 #define FIRST_PAUSE (MILLISECOND / 4)
@@ -109,19 +113,45 @@ static void ask_for_listing(struct transfer *transfer)
               PULL_LISTING_MAX);
 }
 
-static uint64_t pass_chunk(const struct transfer *transfer, struct listing_position *position)
+/* From arena to arena on one machine, bytes need no buffer and hold up no slow link. There many
+ * pieces are asked for at once, which saves round trips between two busy ranks. This passes the
+ * next such piece; if it is not one, it gives an empty extent. */
+static struct extent pass_part(const struct transfer *transfer, struct listing_position *position)
 {
     const struct exchange *exchange = transfer->client->exchange;
     const struct peer *peers = exchange->world->peers;
     struct listing_position after = *position;
-    struct extent piece = listing_next_piece(&transfer->listing.segments, &after,
-                                             PULL_DIRECT_FACTOR * exchange->chunk);
-    if (piece.size <= exchange->chunk || piece.medium != MEDIUM_ARENA ||
+    struct extent piece =
+        listing_next_piece(&transfer->listing.segments, &after, CHUNKS_PER_PART * exchange->chunk);
+    if (piece.size < MIN_PART || piece.medium != MEDIUM_ARENA ||
         transfer->landing.medium != MEDIUM_ARENA ||
         peers[transfer->peer].machine != peers[exchange->world->rank].machine)
-        return listing_next_chunk(&transfer->listing.segments, position, exchange->chunk);
+        return (struct extent){0};
     *position = after;
-    return piece.size;
+    return piece;
+}
+
+/* False if no part comes next. */
+static bool ask_for_parts(struct transfer *transfer)
+{
+    struct exchange *exchange = transfer->client->exchange;
+    struct buffer *question = begin_question(transfer->client, PULL_PARTS);
+    transfer->after_chunk = transfer->position;
+    transfer->chunk_size = 0;
+    for (int count = 0;
+         count < PULL_MAX_PARTS && transfer->chunk_size < gather_batch_bytes(exchange); count++) {
+        struct extent part = pass_part(transfer, &transfer->after_chunk);
+        if (!part.size)
+            break;
+        extent_encode(part, question);
+        transfer->chunk_size += part.size;
+    }
+    if (!transfer->chunk_size)
+        return false;
+    struct extent place = extent_slice(transfer->landing, transfer->landed, transfer->chunk_size);
+    links_ask_for_parts(exchange->links, &exchange->listener, transfer->peer, question,
+                        run_store_writable(exchange->store, place), place.size);
+    return true;
 }
 
 /* Returns the chunk's size. */
@@ -130,7 +160,8 @@ static uint64_t put_chunk(struct buffer *question, const struct transfer *transf
 {
     struct buffer pieces = {0};
     struct listing_position next = *position;
-    uint64_t size = pass_chunk(transfer, position);
+    uint64_t size = listing_next_chunk(&transfer->listing.segments, position,
+                                       transfer->client->exchange->chunk);
     for (uint64_t left = size; left;) {
         struct extent piece = listing_next_piece(&transfer->listing.segments, &next, left);
         extent_encode(piece, &pieces);
@@ -145,17 +176,22 @@ static uint64_t put_chunk(struct buffer *question, const struct transfer *transf
 static void ask_for_chunk(struct transfer *transfer)
 {
     struct exchange *exchange = transfer->client->exchange;
+    transfer->state = READING;
+    exchange->moved_data = true;
+    if (ask_for_parts(transfer))
+        return;
     struct buffer *question = begin_question(transfer->client, PULL_READ);
     transfer->after_chunk = transfer->position;
     transfer->chunk_size = put_chunk(question, transfer, &transfer->after_chunk);
     struct listing_position ahead = transfer->after_chunk;
-    put_chunk(question, transfer, &ahead);
+    if (pass_part(transfer, &ahead).size)
+        wire_put_bytes(question, FARO_EMPTY);
+    else
+        put_chunk(question, transfer, &ahead);
 
     struct extent place = extent_slice(transfer->landing, transfer->landed, transfer->chunk_size);
     char *room = place.medium == MEDIUM_ARENA ? run_store_writable(exchange->store, place)
                                               : transfer->buffer;
-    transfer->state = READING;
-    exchange->moved_data = true;
     links_ask(exchange->links, &exchange->listener, transfer->peer, question, room, place.size);
 }
 

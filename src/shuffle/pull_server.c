@@ -32,10 +32,11 @@ struct pull_server {
     struct stage *stages[MAX_STAGES]; /* made when first needed */
     struct exchange_tag tag;
     int64_t read_at;
+    faro_bytes parts[PULL_MAX_PARTS]; /* of the latest answer */
 };
 
-static const struct answer not_yet = {{"", 0}, NULL};
-static const struct answer ask_again = {{PULL_ASK_AGAIN, sizeof PULL_ASK_AGAIN - 1}, NULL};
+static const struct answer not_yet = {.bytes = {"", 0}};
+static const struct answer ask_again = {.bytes = {PULL_ASK_AGAIN, sizeof PULL_ASK_AGAIN - 1}};
 
 struct pull_server *pull_server_create(struct exchange *exchange)
 {
@@ -95,7 +96,7 @@ static struct answer answer_from(struct stage *stage, size_t size)
 {
     assert(!stage->reading && !stage->in_flight);
     buffer_truncate(&stage->holds, 0);
-    return (struct answer){{stage->bytes, size}, &stage->in_flight};
+    return (struct answer){{stage->bytes, size}, .in_flight = &stage->in_flight};
 }
 
 static void on_read(struct work_item *item)
@@ -176,9 +177,8 @@ static struct chunk examine_chunk(const struct exchange *exchange, faro_bytes ex
     struct chunk chunk = {.extents = extents, .in_arena = true};
     for (struct wire rest = {extents, false}; rest.rest.size;) {
         struct extent extent = extent_decode(&rest);
-        bool is_direct = !chunk.size && !rest.rest.size && extent.medium == MEDIUM_ARENA;
         if (rest.failed || !run_store_contains(exchange->store, extent) ||
-            extent.size > (is_direct ? PULL_DIRECT_FACTOR : 1) * exchange->chunk - chunk.size)
+            extent.size > exchange->chunk - chunk.size)
             return (struct chunk){0};
         if (!chunk.size)
             chunk.first = extent;
@@ -219,7 +219,7 @@ static struct answer answer_chunk(struct pull_server *server, int peer, struct c
     if (!chunk.size)
         return not_yet;
     if (chunk.in_arena && chunk.first.size == chunk.size)
-        return (struct answer){{store->arena + chunk.first.offset, chunk.size}, NULL};
+        return (struct answer){.bytes = {store->arena + chunk.first.offset, chunk.size}};
     read_from_scratch(server, peer, chunk);
     struct stage *stage =
         chunk.in_arena ? take_stage(server, peer) : find_stage(server, peer, false, chunk.extents);
@@ -230,6 +230,20 @@ static struct answer answer_chunk(struct pull_server *server, int peer, struct c
         copies_run(&stage->reads);
     }
     return answer_from(stage, chunk.size);
+}
+
+static struct answer answer_parts(struct pull_server *server, struct wire extents)
+{
+    const struct run_store *store = server->exchange->store;
+    size_t count = 0;
+    do {
+        struct extent part = extent_decode(&extents);
+        if (extents.failed || count == PULL_MAX_PARTS || part.medium != MEDIUM_ARENA ||
+            !part.size || !run_store_contains(store, part))
+            return not_yet;
+        server->parts[count++] = bytes_of(store->arena + part.offset, part.size);
+    } while (extents.rest.size);
+    return (struct answer){server->parts[0], NULL, server->parts + 1, count - 1};
 }
 
 static bool tags_equal(struct exchange_tag a, struct exchange_tag b)
@@ -256,6 +270,8 @@ struct answer pull_server_answer(struct pull_server *server, int peer, faro_byte
         return answer_listing(server, peer, question);
 
     server->read_at = *exchange->now;
+    if (type == PULL_PARTS)
+        return answer_parts(server, question);
     struct answer answer =
         answer_chunk(server, peer, examine_chunk(exchange, wire_get_bytes(&question)));
     if (answer.bytes.size) {

@@ -178,10 +178,10 @@ static struct answer on_question(void *context, int peer, faro_bytes question)
     struct router *router = context;
     struct offer *offer = STAILQ_FIRST(&router->routes[peer].offers);
     if (!offer)
-        return (struct answer){FARO_EMPTY, NULL};
+        return (struct answer){.bytes = FARO_EMPTY};
     STAILQ_REMOVE_HEAD(&router->routes[peer].offers, link);
     SLIST_INSERT_HEAD(&router->leaving, offer, leaving_link);
-    return (struct answer){parcel_bytes(offer->parcel), &offer->in_flight};
+    return (struct answer){parcel_bytes(offer->parcel), .in_flight = &offer->in_flight};
 }
 
 static void on_answer(void *context, int peer, size_t size)
