@@ -2,6 +2,21 @@
 
 #include "base/clock.h"
 
+/* Returns as exchange_gather. Nothing is released, since all is checked after the run. */
+static int gather_reducer(struct exchange *exchange, uint32_t reducer, segment_list *all,
+                          struct error *error)
+{
+    segment_list segments = {0};
+    uint32_t damaged_map;
+    int status = exchange_gather(exchange, (struct attempt_id){TASK_REDUCE, reducer, 0},
+                                 exchange->maps, &segments, &damaged_map, error);
+    for (size_t i = 0; status > 0 && i < segments.count; i++)
+        if (!ARRAY_PUSH(all, segments.items[i]))
+            status = error_no_memory(error);
+    ARRAY_FREE(&segments);
+    return status;
+}
+
 /* Asks for each reducer's input in turn. A rank that has it all may still have a part to play in a
  * collective. */
 static int gather(struct team *team, struct exchange *exchange, segment_list *segments,
@@ -9,13 +24,11 @@ static int gather(struct team *team, struct exchange *exchange, segment_list *se
 {
     struct reducer_range left = home_reducers(exchange, team->world.rank);
     int64_t began = team->now, listed = 0;
-    uint32_t damaged_map;
     int status = 0;
     exchange_maps_done(exchange);
     for (;;) {
         while (status >= 0 && left.first < left.past &&
-               (status = exchange_gather(exchange, (struct attempt_id){TASK_REDUCE, left.first, 0},
-                                         exchange->maps, segments, &damaged_map, error)) > 0)
+               (status = gather_reducer(exchange, left.first, segments, error)) > 0)
             left.first++;
         if ((status < 0 || left.first == left.past) && !exchange->alltoall)
             break;

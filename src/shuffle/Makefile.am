@@ -13,3 +13,9 @@ libengine_la_SOURCES += \
 
 unit_tests += tests/unit/test_gateways
 tests_unit_test_gateways_SOURCES = tests/unit/test_gateways.c $(test_support)
+
+unit_tests += tests/unit/test_inbox
+tests_unit_test_inbox_SOURCES = tests/unit/test_inbox.c $(test_support)
+
+EXTRA_PROGRAMS += benchmarks/bookkeeping
+benchmarks_bookkeeping_SOURCES = benchmarks/bookkeeping.c

@@ -88,16 +88,16 @@ int exchange_begin(struct exchange *exchange, struct exchange_tag tag, uint32_t 
 void exchange_maps_done(struct exchange *exchange);
 void exchange_peer_lost(struct exchange *exchange, int peer);
 
-/* Ask until it returns 1, with the reducer's segments appended in the order of the input, or -1,
- * with `damaged_map` set if an index was to blame. `inputs` is the number of splits that feed it.
- * The segments stay valid until their release, or the next exchange_begin. */
+/* Ask until it returns 1, with the reducer's segments in the order of the input, in a list that was
+ * empty, or -1, with `damaged_map` set if an index was to blame. `inputs` is the number of splits
+ * that feed it. The segments stay valid until their release, or the next exchange_begin. */
 int exchange_gather(struct exchange *exchange, struct attempt_id reducer, uint32_t inputs,
                     segment_list *segments, uint32_t *damaged_map, struct error *error);
 /* The attempt has ended, or waits no longer. It need not have asked. */
 void exchange_release(struct exchange *exchange, struct attempt_id reducer);
 
-/* The same, where map N has output only for reducer N, and `holder` serves it. It may be asked for
- * any number of times, and is kept until the next exchange_begin. */
+/* The same, where map N has output only for reducer N, and `holder` serves it. It appends to the
+ * list. It may be asked for any number of times, and is kept until the next exchange_begin. */
 int exchange_fetch(struct exchange *exchange, uint32_t part, int holder, segment_list *segments,
                    struct error *error);
 

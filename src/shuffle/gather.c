@@ -335,23 +335,21 @@ static void free_dropped_gatherings(struct exchange *exchange)
     exchange->gatherings.count = kept;
 }
 
-static int hand_over(struct gathering *gathering, segment_list *segments, struct error *error)
+/* Returns as exchange_gather. */
+static int outcome_of(const struct gathering *gathering, struct error *error)
 {
     if (gathering->state != LOOKED_UP)
         return 0;
-    if (gathering->status) {
-        *error = gathering->error;
-        return -1;
-    }
-    for (size_t i = 0; i < gathering->segments.count; i++)
-        if (!ARRAY_PUSH(segments, gathering->segments.items[i]))
-            return error_no_memory(error);
-    return 1;
+    if (!gathering->status)
+        return 1;
+    *error = gathering->error;
+    return -1;
 }
 
 int exchange_gather(struct exchange *exchange, struct attempt_id reducer, uint32_t inputs,
                     segment_list *segments, uint32_t *damaged_map, struct error *error)
 {
+    assert(!segments->items);
     struct gathering *gathering = open_gathering(exchange, reducer);
     if (!gathering)
         return error_no_memory(error);
@@ -362,10 +360,12 @@ int exchange_gather(struct exchange *exchange, struct attempt_id reducer, uint32
         inbox->inputs = inputs;
         await_inbox(exchange, gathering, inbox);
     }
-    int status = hand_over(gathering, segments, error);
-    if (status) {
+    int status = outcome_of(gathering, error);
+    if (status < 0)
         *damaged_map = gathering->damaged_map;
-        ARRAY_FREE(&gathering->segments);
+    if (status > 0) {
+        *segments = gathering->segments;
+        gathering->segments = (segment_list){0};
     }
     return status;
 }
@@ -403,7 +403,10 @@ int exchange_fetch(struct exchange *exchange, uint32_t part, int holder, segment
         inbox->only_peer = holder;
         await_inbox(exchange, gathering, inbox);
     }
-    int status = hand_over(gathering, segments, error);
+    int status = outcome_of(gathering, error);
+    for (size_t i = 0; status > 0 && i < gathering->segments.count; i++)
+        if (!ARRAY_PUSH(segments, gathering->segments.items[i]))
+            status = error_no_memory(error);
     /* The next attempt tries anew. */
     gathering->is_dropped = status < 0;
     return status;

@@ -86,12 +86,27 @@ static void without_scratch_a_full_arena_says_what_to_do(void **state)
     close_space();
 }
 
+static void the_reserve_is_left_to_landings(void **state)
+{
+    (void)state;
+    struct extent landing;
+    open_space(1);
+    space.reserved = ARENA_SIZE / 4;
+    assert_int_equal(grant(ARENA_SIZE * 3 / 4).medium, MEDIUM_ARENA);
+    assert_int_not_equal(grant(1).medium, MEDIUM_ARENA);
+    assert_false(run_space_grant_memory(&space, ARENA_SIZE / 4, 1, &landing));
+    assert_true(run_space_grant_memory(&space, ARENA_SIZE / 4, 0, &landing));
+    assert_false(run_space_grant_memory(&space, 1, 0, &landing));
+    close_space();
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         test_in_temp_directory(grants_never_overlap_and_all_room_comes_back),
         test_in_temp_directory(scratch_reaches_past_32_bits),
         test_in_temp_directory(without_scratch_a_full_arena_says_what_to_do),
+        test_in_temp_directory(the_reserve_is_left_to_landings),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
