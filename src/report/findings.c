@@ -352,7 +352,10 @@ static void find_few_tasks(const struct study *study, enum task_kind kind, struc
         worst = cost;
         name_step(profile, step, &finding->text);
         narrow_stage_describe(&stage, &finding->text);
-        finding->remedy = narrow_stage_remedy(&stage);
+        bool may_read_steps = kind == TASK_MAP && !step->widths && profile->steps.count > 1;
+        finding->remedy = may_read_steps ? "More `--reducers` make more maps of a step's output, "
+                                           "and a smaller `--split-size` more of files."
+                                         : narrow_stage_remedy(&stage);
     }
 }
 

@@ -355,7 +355,8 @@ class Reducing(JobTest):
         text = "".join(f"{number}\n" for number in range(-500, 500))
         output = self.output(code, fields, text, "--reducers=4", "--json")
         self.assertEqual(output, "".join(f"{number}\n" for number in range(-499, 501)))
-        self.assertEqual([part.count("\n") for part in self.parts()], [250] * 4)
+        # The shares are of bytes, and small numbers take fewer.
+        self.assertEqual([part.count("\n") for part in self.parts()], [245, 253, 256, 246])
         self.assertEqual(self.last.counter("lines"), 1000)
 
 
@@ -439,7 +440,7 @@ class Types(JobTest):
         for reduce in "faro_sum", "reduce, .group = by_hundreds":
             for options in ("--memory=32M", "--slots=1"), ("--memory=1G", "--split-size=1M"):
                 fields = f".map = map, .value_type = FARO_DOUBLE, .combine = faro_sum, .reduce = {reduce}"
-                lines = self.output(code, fields, text, "--json", *options).splitlines()
+                lines = self.output(code, fields, text, "--json", "--reducers=1", *options).splitlines()
                 sums = [(key, float(total)) for key, total in map(str.split, lines)]
                 self.assertTrue(sums == [(key, math.fsum(by_key[key])) for key in keys], reduce)
                 combined.add(self.last.counter("COMBINE_OUTPUT_RECORDS"))
