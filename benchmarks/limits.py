@@ -9,7 +9,7 @@ if an output is wrong or a limit is passed. The sections:
   histogram   Streaming's ValueHistogram, with millions of values under one key
   topn        topn, for many rows and for many groups
   mapjoin     mapjoin with a table that is larger than the budget
-  decoders    compressed files, read by several slots at once
+  decoders    compressed files, read by several slots at once; codec_memory.py has unusual ones
   idle        the CPU that ranks take while their only task sleeps
 """
 
@@ -138,14 +138,6 @@ class Sections:
             self.output.rename(packed)
             yield self.peak(f"8 files in {codec} on 8 slots", [*count, packed], answer=answer)
             shutil.rmtree(packed)
-        if not shutil.which("zstd"):
-            log("Left out, because the zstd program is not installed: large windows.")
-            return
-        output_of(self.command(copy))
-        self.output.rename(packed)
-        output_of(["zstd", "--quiet", "--rm", "--long=25", *packed.glob("part-*")])
-        title = "8 files from `zstd --long=25` on 8 slots"
-        yield self.peak(title, [*count, packed], answer=answer)
 
     def idle(self) -> Iterator[Row]:
         source, started = self.written("one-line", ["sleep\n"]), self.scratch / "started"
