@@ -9,7 +9,7 @@ if an output is wrong or a limit is passed. The sections:
   histogram   Streaming's ValueHistogram, with millions of values under one key
   topn        topn, for many rows and for many groups
   mapjoin     mapjoin with a table that is larger than the budget
-  decoders    compressed files, read by several slots at once; codec_memory.py has unusual ones
+  decoders    compressed files, read by several slots at once
   idle        the CPU that ranks take while their only task sleeps
 """
 
