@@ -109,6 +109,13 @@ static inline char *copy_with_slack(char *to, faro_bytes bytes)
 
 #define CACHE_LINE 64
 
+/* Brings a byte into the cache, with a load. Some processors drop a prefetch whose page is not in
+ * the TLB, and in a tight loop loads overlap just as well. */
+static inline void touch(const void *byte)
+{
+    (void)*(const volatile char *)byte;
+}
+
 /* Starts to fetch `size` bytes into the cache, but no more than a few lines of them. */
 static inline void prefetch_bytes(const char *start, size_t size)
 {

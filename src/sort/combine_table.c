@@ -442,17 +442,19 @@ static int add_copies(struct combine_table *table)
     size_t count = table->copy_count;
     size_t usual_size = count ? table->copied_bytes / count : 0;
     table->copy_count = table->copied_bytes = 0;
-    for (size_t i = 0; i < count; i++) {
+    for (size_t i = 0; i < count; i++)
         guesses[i] = &table->entries[guess_entry(table, table->copy_hashes[i])];
-        __builtin_prefetch(guesses[i], 1);
+    size_t long_keys = 0;
+    uint64_t places[COPIED_QUEUE];
+    for (size_t i = 0; i < count; i++) {
+        places[long_keys] = guesses[i]->key.high - LONG_KEY_TAG;
+        long_keys += has_long_key(guesses[i]);
         __builtin_prefetch(&guesses[i]->payload, 1);
     }
-    for (size_t i = 0; i < count; i++) {
-        if (has_long_key(guesses[i]))
-            prefetch_bytes(table->heap + (guesses[i]->key.high - LONG_KEY_TAG), usual_size);
-        if (table->combiner->fold == FOLD_NONE)
-            __builtin_prefetch(list_of(table, guesses[i]), 1);
-    }
+    for (size_t i = 0; i < long_keys; i++)
+        touch(table->heap + places[i]);
+    for (size_t i = 0; i < long_keys; i++)
+        prefetch_bytes(table->heap + places[i], usual_size);
     for (size_t i = 0; table->combiner->fold == FOLD_NONE && i < count; i++) {
         const struct value_list *list = list_of(table, guesses[i]);
         prefetch_bytes(list->values + list->used, COPY_SLACK);

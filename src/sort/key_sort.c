@@ -1,11 +1,11 @@
 #include "sort/key_sort.h"
 
 #define INSERTION_MAX 24
-/* More items than this are first split by one byte, so that the later passes stay in the cache. */
-#define CACHE_ITEMS (16 * KIB)
+/* A pass writes to this many places at most, which the cache must hold. */
+#define MOST_DIGIT_BITS 11
 /* Keys that still agree after so many prefixes are compared whole, which bounds the recursion. */
 #define MOST_LEVELS 32
-#define FETCH_DISTANCE 32
+#define FETCH_BATCH 64
 
 /* Where the records are, and how many bytes at the start of these keys are known to agree. */
 struct keys {
@@ -41,118 +41,77 @@ static void merge_sort(struct keys keys, key_comparator *compare, struct sort_it
 
 /* ---- By prefixes alone, which touches no record ---- */
 
-static inline void insertion_sort(struct sort_item *items, size_t count)
+/* `from` and `to` may be the same. */
+static inline void insertion_sort(const struct sort_item *from, struct sort_item *to, size_t count)
 {
-    for (size_t i = 1; i < count; i++) {
-        if (items[i].prefix >= items[i - 1].prefix)
-            continue;
-        struct sort_item moved = items[i];
+    for (size_t i = 0; i < count; i++) {
+        struct sort_item moved = from[i];
         size_t at = i;
-        for (; at > 0 && moved.prefix < items[at - 1].prefix; at--)
-            items[at] = items[at - 1];
-        items[at] = moved;
+        for (; at > 0 && moved.prefix < to[at - 1].prefix; at--)
+            to[at] = to[at - 1];
+        to[at] = moved;
     }
 }
 
-/* One counting pass. `counts` is used up. */
-static void distribute(const struct sort_item *from, struct sort_item *to, size_t count, int shift,
-                       uint32_t counts[256])
+static inline int bit_length(uint64_t number)
 {
-    for (uint32_t value = 0, start = 0; value < 256; value++) {
-        uint32_t size = counts[value];
-        counts[value] = start;
+    return 64 - __builtin_clzll(number);
+}
+
+/* Cuts the span of the prefixes into equal cells, moves the items into them, and sorts each. The
+ * result is left in `to`, which is one of the two arrays. */
+static void radix_sort(struct sort_item *items, struct sort_item *spare, struct sort_item *to,
+                       size_t count)
+{
+    uint64_t least = items[0].prefix, most = least;
+    bool in_order = true;
+    for (size_t i = 1; i < count; i++) {
+        in_order &= items[i].prefix >= most;
+        least = MIN(least, items[i].prefix);
+        most = MAX(most, items[i].prefix);
+    }
+    if (in_order) {
+        memmove(to, items, count * sizeof *items);
+        return;
+    }
+    int shift = MAX(bit_length(most - least) - MIN(bit_length(count) + 1, MOST_DIGIT_BITS), 0);
+    size_t cells = ((most - least) >> shift) + 1;
+    uint32_t ends[1 << MOST_DIGIT_BITS];
+    memset(ends, 0, cells * sizeof *ends);
+    for (size_t i = 0; i < count; i++)
+        ends[(items[i].prefix - least) >> shift]++;
+    uint32_t fullest = 0;
+    for (uint32_t cell = 0, start = 0; cell < cells; cell++) {
+        uint32_t size = ends[cell];
+        fullest = MAX(fullest, size);
+        ends[cell] = start;
         start += size;
     }
     for (size_t i = 0; i < count; i++)
-        to[counts[(uint8_t)(from[i].prefix >> shift)]++] = from[i];
-}
+        spare[ends[(items[i].prefix - least) >> shift]++] = items[i];
 
-/* Neighbours often have the same value, and would wait for each other's count. */
-static void count_byte(const struct sort_item *items, size_t count, int shift, uint32_t counts[256])
-{
-    uint32_t odd_counts[256] = {0};
-    memset(counts, 0, sizeof odd_counts);
-    for (size_t i = 0; i + 1 < count; i += 2) {
-        counts[(uint8_t)(items[i].prefix >> shift)]++;
-        odd_counts[(uint8_t)(items[i + 1].prefix >> shift)]++;
-    }
-    counts[(uint8_t)(items[count - 1].prefix >> shift)] += count % 2;
-    for (size_t value = 0; value < 256; value++)
-        counts[value] += odd_counts[value];
-}
-
-/* The chance that two of the items have the same value in a byte. */
-static double collision_chance(const uint32_t counts[256], size_t count)
-{
-    uint64_t pairs = 0;
-    for (size_t value = 0; value < 256; value++)
-        pairs += (uint64_t)counts[value] * counts[value];
-    return (double)pairs / ((double)count * (double)count);
-}
-
-/* Sorts by as many leading bytes of the prefix as should tell most items apart: few for random
- * bytes, more for text. `varying` has the bits in which prefixes differ. Returns the number of low
- * bits that it ignored. Not inlined, to keep the counts off the recursion's stack. */
-__attribute__((noinline)) static int sort_by_leading_bytes(struct sort_item *items,
-                                                           struct sort_item *spare, size_t count,
-                                                           uint64_t varying)
-{
-    uint32_t counts[8][256];
-    int lowest = 8;
-    for (double expected_twins = (double)count; lowest > 0 && expected_twins > 0.25;) {
-        int shift = 8 * --lowest;
-        if (!(uint8_t)(varying >> shift))
-            continue;
-        count_byte(items, count, shift, counts[lowest]);
-        expected_twins *= collision_chance(counts[lowest], count);
-        if (count > CACHE_ITEMS)
-            break;
-    }
-
-    struct sort_item *from = items, *to = spare;
-    for (int byte = lowest; byte < 8; byte++) {
-        if (!(uint8_t)(varying >> 8 * byte))
-            continue;
-        distribute(from, to, count, 8 * byte, counts[byte]);
-        struct sort_item *filled = to;
-        to = from;
-        from = filled;
-    }
-    if (from != items)
-        memcpy(items, from, count * sizeof *items);
-    return 8 * lowest;
-}
-
-static void radix_sort(struct sort_item *items, struct sort_item *spare, size_t count)
-{
-    uint64_t varying = 0;
-    bool in_order = true;
-    for (size_t i = 1; i < count; i++) {
-        varying |= items[i].prefix ^ items[0].prefix;
-        in_order &= items[i].prefix >= items[i - 1].prefix;
-    }
-    int ignored_bits = in_order ? 0 : sort_by_leading_bytes(items, spare, count, varying);
-    if (!ignored_bits)
-        return;
-    /* What is left are stretches of items that agree so far. The long ones go first, and then one
-     * sweep takes all the short ones, which are nearly always in order already. */
+    /* One sweep takes all the small cells between two large ones. */
     size_t swept = 0;
-    for (size_t start = 0; start + INSERTION_MAX < count; start++) {
-        uint64_t sorted_bits = items[start].prefix >> ignored_bits;
-        size_t end = start + INSERTION_MAX;
-        if (LIKELY(items[end].prefix >> ignored_bits != sorted_bits))
+    for (size_t cell = 0, start = 0; fullest > INSERTION_MAX && cell < cells;
+         start = ends[cell++]) {
+        if (ends[cell] - start <= INSERTION_MAX)
             continue;
-        while (end < count && items[end].prefix >> ignored_bits == sorted_bits)
-            end++;
-        insertion_sort(items + swept, start - swept);
-        radix_sort(items + start, spare, end - start);
-        swept = end;
-        start = end - 1;
+        insertion_sort(spare + swept, to + swept, start - swept);
+        radix_sort(spare + start, items + start, to + start, ends[cell] - start);
+        swept = ends[cell];
     }
-    insertion_sort(items + swept, count - swept);
+    insertion_sort(spare + swept, to + swept, count - swept);
 }
 
 /* ---- By bytes ---- */
+
+static void fetch_records(struct keys keys, const struct sort_item *items, size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        touch(keys.records + items[i].offset);
+    for (size_t i = 0; i < count; i++)
+        __builtin_prefetch(keys.records + items[i].offset + keys.depth + (size_t)2 * PREFIX_BYTES);
+}
 
 /* Gives items that have one prefix those of what follows it. A long common start, as URLs have, is
  * passed in one step. Returns the keys' new depth. */
@@ -161,8 +120,8 @@ static size_t take_next_prefixes(struct keys keys, struct sort_item *items, size
     keys.depth += PREFIX_BYTES;
     faro_bytes shared = key_of(keys, &items[0]);
     for (size_t i = 0; i < count; i++) {
-        if (i + FETCH_DISTANCE < count)
-            __builtin_prefetch(keys.records + items[i + FETCH_DISTANCE].offset + keys.depth);
+        if (UNLIKELY(i % FETCH_BATCH == 0 && i))
+            fetch_records(keys, items + i, MIN(count - i, FETCH_BATCH));
         faro_bytes key = key_of(keys, &items[i]);
         items[i].prefix = key_prefix(key);
         if (i && shared.size > PREFIX_BYTES)
@@ -189,10 +148,10 @@ static void sort_by_bytes(struct keys keys, struct sort_item *items, struct sort
                           size_t count, int level)
 {
     if (count <= INSERTION_MAX)
-        insertion_sort(items, count);
+        insertion_sort(items, items, count);
     else
-        radix_sort(items, spare, count);
-    for (size_t start = 0, end, fetched = 0; start < count; start = end) {
+        radix_sort(items, spare, items, count);
+    for (size_t start = 0, end, fetched = level ? FETCH_BATCH : 0; start < count; start = end) {
         uint64_t prefix = items[start].prefix;
         items[start].repeats_key = false;
         for (end = start + 1; end < count && items[end].prefix == prefix; end++)
@@ -200,8 +159,10 @@ static void sort_by_bytes(struct keys keys, struct sort_item *items, struct sort
         if (end - start == 1 || !key_goes_on(prefix))
             continue;
         /* Where there is one tie there are more, whose records will be needed too. */
-        for (fetched = MAX(fetched, end); fetched < MIN(end + FETCH_DISTANCE, count); fetched++)
-            prefetch_bytes(keys.records + items[fetched].offset, keys.depth + (size_t)3 * 8);
+        if (end > fetched) {
+            fetched = MIN(start + FETCH_BATCH, count);
+            fetch_records(keys, items + start, fetched - start);
+        }
         if (level == MOST_LEVELS) {
             sort_whole_keys(keys, items + start, spare, end - start);
             continue;

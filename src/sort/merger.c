@@ -225,10 +225,8 @@ static bool next_group_of_only_source(struct merger *merger, faro_bytes *key)
 {
     while (LIKELY(merger->groups) && next_in_only_source(&merger->values))
         continue;
-    faro_bytes first;
-    if (!sorted_start_group(merger->only, &first))
+    if (!sorted_start_group(merger->only, key))
         return false;
-    *key = merger->values.current.key = first;
     merger->groups++;
     return true;
 }

@@ -3,7 +3,7 @@
 #include "base/number.h"
 #include "sort/key_sort.h"
 
-#define CELLS 4096
+#define CELLS 1024
 
 /* Eight signed bytes as the digits of a number in base 31. They are made unsigned, so that pairs
  * and then fours can be summed side by side in one word, and the excess is taken off at the end. */

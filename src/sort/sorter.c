@@ -44,6 +44,8 @@ struct sorted_records sorter_sort(struct sorter *sorter, uint64_t bytes, key_com
 void sorted_fetch_ahead(struct sorted_records *sorted)
 {
     const struct sort_item *end = MIN(sorted->end, sorted->fetched + FETCH_BATCH);
+    for (const struct sort_item *item = sorted->fetched; item < end; item++)
+        touch(sorted->base + item->offset);
     /* A copy reads its slack too, and would wait for that line. */
     for (const struct sort_item *item = sorted->fetched; item < end; item++)
         prefetch_bytes(sorted->base + item->offset, sorted->usual_size + COPY_SLACK);
