@@ -17,7 +17,7 @@ libengine_la_SOURCES += \
 
 unit_tests += tests/unit/test_sched tests/unit/test_pool tests/unit/test_queues \
 	tests/sim/sched/test_rules tests/sim/sched/test_stragglers tests/sim/sched/test_locality \
-	tests/sim/sched/test_sharing
+	tests/sim/sched/test_sharing tests/sim/sched/test_spans
 tests_unit_test_sched_SOURCES = tests/unit/test_sched.c
 tests_unit_test_pool_SOURCES = tests/unit/test_pool.c
 tests_unit_test_queues_SOURCES = tests/unit/test_queues.c
@@ -25,6 +25,8 @@ tests_sim_sched_test_rules_SOURCES = tests/sim/sched/test_rules.c $(sched_harnes
 tests_sim_sched_test_stragglers_SOURCES = tests/sim/sched/test_stragglers.c $(sched_harness_sources)
 tests_sim_sched_test_locality_SOURCES = tests/sim/sched/test_locality.c $(sched_harness_sources)
 tests_sim_sched_test_sharing_SOURCES = tests/sim/sched/test_sharing.c \
+	tests/sim/sched/sharing.c tests/sim/sched/sharing.h $(sched_harness_sources)
+tests_sim_sched_test_spans_SOURCES = tests/sim/sched/test_spans.c \
 	tests/sim/sched/sharing.c tests/sim/sched/sharing.h $(sched_harness_sources)
 
 sched_harness_sources = \

@@ -59,8 +59,8 @@ static bool may_skip(const struct sched *sched, const struct task *task)
            sched->phases[TASK_MAP].in_state[TASK_SKIPPED] < sched->config.max_skipped_maps;
 }
 
-/* A combiner can fail on the records of a split that was read long before. So a split that has been
- * in two such failures runs alone, where it shows whether it is the cause. */
+/* A partitioner or a combiner can fail on the records of a split that was read long before. So a
+ * split that has been in two such failures runs alone, where it shows whether it is the cause. */
 static void suspect_earlier_splits(struct sched *sched, const struct attempt *failed)
 {
     for (struct task *map = failed->task; map < failed->task + failed->splits - 1; map++) {

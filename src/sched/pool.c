@@ -188,13 +188,14 @@ static void give_out_backups(struct pool *pool)
 
 /* ---- Taking slots back ---- */
 
-/* How many more slots the job would use if any were free. */
+/* How many more slots the job would use, if others gave them up. */
 static uint64_t slots_wanted(const struct pool *pool, const struct pool_job *job)
 {
     const struct sched *sched = job->sched;
-    if (!is_active(sched) || sched->healthy_vacancies.count)
+    uint64_t room = headroom(pool, job), in_queue = job->queue->claim.slots - job->claim.slots;
+    if (!is_active(sched) || (room && sched->healthy_vacancies.count))
         return 0;
-    return MIN(sched->phases[launchable_kind(sched)].in_state[TASK_PENDING], headroom(pool, job));
+    return MIN(sched->phases[launchable_kind(sched)].in_state[TASK_PENDING], room + in_queue);
 }
 
 /* How many slots must pass from one claim to the other before they are as even as can be. */
@@ -209,12 +210,14 @@ static uint64_t take_back_slots(struct pool *pool, const struct pool_job *waitin
                                 struct pool_job *holder, uint64_t wanted)
 {
     bool by_queue = pool->policy != POOL_FIFO && waiting->queue != holder->queue;
+    if (waiting->queue != holder->queue)
+        wanted = MIN(wanted, headroom(pool, waiting));
     if (!by_queue && pool->policy != POOL_FAIR)
         return goes_before(pool, waiting, holder) ? sched_yield_spans(holder->sched, wanted, 0) : 0;
     const struct claim *to = by_queue ? &waiting->queue->claim : &waiting->claim;
     uint64_t due = slots_due(to, by_queue ? &holder->queue->claim : &holder->claim);
     return due ? sched_yield_spans(holder->sched, MIN(due, wanted), 0)
-               : sched_yield_spans(holder->sched, !to->slots, TURN);
+               : sched_yield_spans(holder->sched, wanted && !to->slots, TURN);
 }
 
 /* Only the job that is next in line is served, so that a tick looks at each job twice at most. */

@@ -8,7 +8,8 @@
 
 /* ---- Choosing ---- */
 
-/* All slots should finish together, and none that is idle go without. */
+/* All slots should finish together, and none that is idle go without. A small remainder is not
+ * left for a busy slot, which would build a table for it. */
 static uint64_t even_share(const struct sched *sched)
 {
     const struct phase *maps = &sched->phases[TASK_MAP];
@@ -16,8 +17,9 @@ static uint64_t even_share(const struct sched *sched)
     if (sched->milestone > given_out)
         pending = MIN(pending, sched->milestone - given_out);
     uint64_t unread = (uint64_t)MAX(maps->in_state[TASK_RUNNING] - maps->progress, 0);
-    return MIN(divide_up(pending + unread, sched->usable_slots),
-               divide_up(pending, MAX(count_idle_slots(sched), 1)));
+    uint64_t of_all = divide_up(pending + unread, sched->usable_slots);
+    uint64_t of_idle = divide_up(pending, MAX(count_idle_slots(sched), 1));
+    return of_idle < 2 * of_all ? of_idle : of_all;
 }
 
 /* A share that takes too long is done in equal spans, which leaves no short one at the end. */

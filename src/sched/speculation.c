@@ -7,7 +7,7 @@
 #include "sched/pace.h"
 
 /* A backup takes the typical time. It is worth its slot if the original has so many times that
- * left, and MIN_GAIN more. */
+ * left, and MIN_GAIN more, beyond the time in which the rest of its span can be done again. */
 #define CLEARLY_LONGER 1.5
 #define FAR_LONGER 3.0
 #define MIN_GAIN (250 * MILLISECOND)
@@ -26,8 +26,8 @@ static bool is_straggling(const struct sched *sched, const struct attempt *attem
     /* A live rank that gathers is mostly waiting for others, as its backup would. */
     bool gathering = !attempt->has_input && !sched_is_silent(sched, attempt);
     double factor = some_finished && !gathering ? CLEARLY_LONGER : FAR_LONGER;
-    uint64_t rounds = 1 + divide_up(attempt->splits - 1, MAX(count_idle_slots(sched), 1));
-    return time_left > (int64_t)(factor * (double)rounds * (double)phase->typical) + MIN_GAIN;
+    double rest_of_span = (double)divide_up(attempt->splits - 1, MAX(count_idle_slots(sched), 1));
+    return time_left > (int64_t)((factor + rest_of_span) * (double)phase->typical) + MIN_GAIN;
 }
 
 static bool may_back_up(const struct sched *sched, const struct attempt *attempt)

@@ -37,10 +37,10 @@ SIZES = {
     "spilling": (("-D", "padding=32000"), ("--memory", "32M")),
 }
 # About as many as a job logs. Times are counted in events, so they hit every phase on any machine.
-EVENTS_PER_JOB = 42
+EVENTS_PER_JOB = 32
 
 Blow = namedtuple("Blow", "after_events delay rank kind pause")
-Plan = namedtuple("Plan", "ranks shuffle size speculation checkpoint blows")
+Plan = namedtuple("Plan", "ranks shuffle size speculation checkpoint span blows")
 
 
 def make_plan(chance):
@@ -61,6 +61,7 @@ def make_plan(chance):
         size=chance.choice(list(SIZES)),
         speculation=chance.choice(["on", "on", "off"]),
         checkpoint=chance.random() < 0.2,
+        span=chance.choice(["3s", "3s", "100ms", "0"]),
         blows=sorted(blows),
     )
 
@@ -69,7 +70,7 @@ def command_for(plan):
     job_options, budget = SIZES[plan.size]
     options = [
         *(*job_options, *budget, "--shuffle", plan.shuffle, "--speculation", plan.speculation),
-        *("--racks", 2, "--rank-timeout", f"{RANK_TIMEOUT * 1000:.0f}ms"),
+        *("--span", plan.span, "--racks", 2, "--rank-timeout", f"{RANK_TIMEOUT * 1000:.0f}ms"),
         *("-D", f"map.wait={MAP_SECONDS * 1e6 * plan.ranks / len(LINES):.0f}"),
         *("-D", f"reduce.wait={REDUCE_SECONDS * 1e6 * min(plan.ranks, REDUCERS) / KEYS:.0f}"),
         *(("--checkpoint", "kept") if plan.checkpoint else ()),

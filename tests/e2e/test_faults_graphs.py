@@ -5,7 +5,7 @@ import random
 import signal
 
 from graph_model import JOIN, LEFT, RIGHT, TWICE, UNSAVED, GraphTest
-from harness import events, wait_until
+from harness import events, tasks_of, wait_until
 
 RANKS = 3
 
@@ -27,11 +27,12 @@ class LostPartitions(GraphTest):
     def made_on(self, rank, step, kind):
         done = events(self.dir / "out")[: self.before]
         wanted = {"event": "done", "rank": rank, "step": step, "kind": kind}.items()
-        return sorted(event["task"] for event in done if wanted <= event.items())
+        return tasks_of(*(event for event in done if wanted <= event.items()))
 
     def started_again(self, step, kind):
-        wanted = {"event": "start", "step": step, "kind": kind}.items()
-        return sorted(e["task"] for e in events(self.dir / "out")[self.before :] if wanted <= e.items())
+        """It goes by the attempts' ends, since a span may be cut after its start."""
+        later = [e for e in events(self.dir / "out")[self.before :] if e["event"] in ("done", "fail", "kill")]
+        return tasks_of(*(e for e in later if (e.get("step"), e["kind"]) == (step, kind)))
 
     def assert_only_its_work_ran_again(self, rank):
         self.assertTrue(0 < len(self.made_on(rank, LEFT, "reduce")) < 6)

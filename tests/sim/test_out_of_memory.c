@@ -264,6 +264,18 @@ TEST(in_a_job_that_a_later_release_resumes)
     fail_each_allocation(scenario, (const char *[]){"stopped", "earlier release", NULL});
 }
 
+TEST(in_spans_that_are_cut_and_offered)
+{
+    struct scenario scenario = calm_scenario(1, 3);
+    job_add_edge(scenario.jobs, OUTPUT_STEP, EDGE_ONE_TO_ONE, 0, MAX_TASKS);
+    scenario.jobs->steps[OUTPUT_STEP].reducers = 1;
+    scenario.jobs->checkpoints = scenario.sees_exits = true;
+    scenario.span_time = 150 * MILLISECOND;
+    add_mishap(&scenario, (struct mishap){MISHAP_CRASH, .words = "\"kind\":\"reduce\""});
+    fail_each_allocation(scenario,
+                         (const char *[]){"\"cut", "serves a span", "restores a span", NULL});
+}
+
 int main(int count, char **arguments)
 {
     const struct CMUnitTest tests[] = {
@@ -271,6 +283,7 @@ int main(int count, char **arguments)
         cmocka_unit_test(in_a_job_that_fails_tasks_and_is_stopped_and_resumed),
         cmocka_unit_test(in_a_graph_whose_step_comes_out_differently),
         cmocka_unit_test(in_a_job_that_a_later_release_resumes),
+        cmocka_unit_test(in_spans_that_are_cut_and_offered),
     };
     if (count > 1)
         cmocka_set_test_filter(arguments[1]);

@@ -216,12 +216,48 @@ static void an_impossible_event_is_refused_and_not_written(void **state)
     close_log(&log);
 }
 
+static json_t *span_done(uint32_t first, uint32_t splits)
+{
+    static const uint64_t digests[] = {11, 12, 13, 14};
+    struct task_state outcome = {.counters.values[MAP_INPUT_RECORDS] = 10 * (int64_t)splits};
+    json_t *event = event_done((struct attempt_id){TASK_MAP, first, 0}, 1, &outcome, false, "");
+    return event_with_digests(event, digests + first, splits);
+}
+
+static void a_span_is_done_as_a_whole_and_leaves_its_digests(void **state)
+{
+    (void)state;
+    struct event_log log = begin_job();
+    const struct job_state *job = &log.replayed.state;
+    append(&log, span_done(0, MAPS));
+    assert_int_equal(replayed_maps(), MAPS);
+    append(&log, span_done(1, 2));
+    assert_int_equal(replayed_maps(), 2);
+    assert_int_equal(job->tasks[TASK_MAP][0].state, TASK_UNFINISHED);
+    assert_int_equal(job->tasks[TASK_MAP][0].digest, 11);
+    assert_int_equal(job->tasks[TASK_MAP][2].digest, 13);
+
+    struct counters counters = {0};
+    finish(&log, TASK_MAP, 0);
+    assert_succeeds(job_state_counters(job, &counters, &error));
+    assert_int_equal(counters.values[MAP_INPUT_RECORDS], 10 * MAPS);
+    counters_free(&counters);
+
+    json_t *event = span_done(2, 2);
+    assert_refused(job_state_apply(&log.replayed.state, event, &error), "has no map 3");
+    json_array_remove(json_object_get(event, "digests"), 0);
+    assert_refused(job_state_apply(&log.replayed.state, event, &error), "has 1 digests");
+    json_decref(event);
+    close_log(&log);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         test_in_temp_directory(replay_gives_the_state_that_the_writer_had),
         test_in_temp_directory(a_torn_last_line_is_ignored_wherever_it_is_cut),
         test_in_temp_directory(a_changed_byte_is_refused_with_its_line),
+        test_in_temp_directory(a_span_is_done_as_a_whole_and_leaves_its_digests),
         test_in_temp_directory(a_newer_version_is_refused),
         test_in_temp_directory(late_writes_of_a_deposed_master_are_never_believed),
         test_in_temp_directory(an_inherited_segment_may_not_shrink_or_vanish),

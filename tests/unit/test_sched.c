@@ -1,7 +1,8 @@
 /* Short scenarios for the scheduler. Actions are compared as text: "launch m3.1@2" starts attempt 1
- * of map 3 on rank 2. */
+ * of map 3 on rank 2, and "m3.1@2*5" is a span of five maps. */
 #include "base/buffer.h"
 #include "base/units.h"
+#include "graph/span.h"
 #include "sched/sched.h"
 
 #include <setjmp.h>
@@ -42,6 +43,8 @@ static void describe(void *context, const struct sched_action *action)
     else if (type != SCHED_REFETCH && type != SCHED_REDO_REDUCERS && type != SCHED_JOB_SUCCEEDED)
         buffer_printf(text, " %c%u.%u@%d", task_kind_name(action->attempt.kind)[0],
                       action->attempt.task, action->attempt.number, action->rank);
+    if (action->splits > 1)
+        buffer_printf(text, "*%u", action->splits);
 }
 
 static void forget_actions(void)
@@ -503,6 +506,69 @@ TEST(a_recalled_part_of_a_map_only_job_is_redone_by_its_map)
     EXPECT("launch m0.5@1");
 }
 
+/* ---- Spans ---- */
+
+static void span_done(struct attempt_id attempt, uint32_t splits)
+{
+    static const uint64_t digests[] = {1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12};
+    SEND(SCHED_DONE, .attempt = attempt, .splits = splits, .digests = digests + attempt.task);
+}
+
+TEST(an_idle_slot_gets_a_tail_only_once_its_rank_has_cut_it_off)
+{
+    JOB(.maps = 12, .reducers = 1, .ranks = 2, .span_time = 3 * SECOND);
+    join_all(1);
+    EXPECT("launch m0.0@0*6, launch m6.0@1*6");
+    now = 600 * MILLISECOND;
+    report(MAP(6, 0), 1.5);
+    span_done(MAP(0, 0), 6);
+    EXPECT("accept m0.0@0*6, cut m6.0@1*6");
+    tick_at(now + 50 * MILLISECOND);
+    EXPECT("");
+    SEND(SCHED_WAS_CUT, .attempt = MAP(6, 0), .splits = 3, .begun = 2);
+    EXPECT("shorten m6.0@1*3, launch m9.0@0*3");
+    assert_float_equal(sched_progress(sched, TASK_MAP), 7.5 / 12, 1e-6);
+}
+
+TEST(a_failure_counts_against_one_split_which_then_runs_alone)
+{
+    JOB(.maps = 6, .reducers = 1, .ranks = 1, .span_time = 3 * SECOND);
+    join_all(1);
+    EXPECT("launch m0.0@0*6");
+    SEND(SCHED_FAILED, .attempt = MAP(0, 0), .splits = 3);
+    EXPECT("shorten m0.0@0*3, fail m0.0@0*3, launch m2.1@0");
+    span_done(MAP(2, 1), 1);
+    EXPECT("accept m2.1@0, launch m0.1@0*2");
+    span_done(MAP(0, 1), 2);
+    EXPECT("accept m0.1@0*2, launch m3.0@0*3");
+}
+
+TEST(lost_spans_run_again_within_their_ends)
+{
+    JOB(.maps = 8, .reducers = 1, .ranks = 2, .span_time = 3 * SECOND);
+    SEND(SCHED_MAP_OFFERED, .rank = 1, .attempt = MAP(0, 0), .splits = 3);
+    SEND(SCHED_MAP_OFFERED, .rank = 1, .attempt = MAP(2, 0), .splits = 2);
+    SEND(SCHED_MAP_OFFERED, .rank = 1, .attempt = MAP(3, 0), .splits = 5);
+    EXPECT("accept m0@1*3, accept m3@1*5");
+    SEND(SCHED_RANK_LOST, .rank = 1);
+    SEND(SCHED_RANK_JOINED, .rank = 0, .slots = 1);
+    EXPECT("forget m0@1*3, forget m3@1*5, launch m0.0@0*3");
+}
+
+TEST(a_cut_takes_no_split_that_has_begun)
+{
+    span_word word;
+    span_start(&word, 10);
+    assert_true(span_claim(&word, 2));
+    assert_int_equal(span_cut(&word, 1.5, 0.5).splits, 6);
+    assert_int_equal(span_cut(&word, 1.5, 1).splits, 5);
+    assert_true(span_claim(&word, 3));
+    assert_int_equal(span_cut(&word, 0, 0).splits, 3);
+    assert_int_equal(span_cut(&word, 0, 0).splits, 3);
+    assert_false(span_claim(&word, 4));
+    assert_int_equal(span_read(&word).begun, 3);
+}
+
 #define SCENARIO(name) cmocka_unit_test_teardown(name, destroy)
 
 int main(void)
@@ -539,6 +605,10 @@ int main(void)
         SCENARIO(a_map_follows_its_input_to_another_rank),
         SCENARIO(a_part_is_redone_alone_from_the_maps_that_are_there),
         SCENARIO(a_recalled_part_of_a_map_only_job_is_redone_by_its_map),
+        SCENARIO(an_idle_slot_gets_a_tail_only_once_its_rank_has_cut_it_off),
+        SCENARIO(a_failure_counts_against_one_split_which_then_runs_alone),
+        SCENARIO(lost_spans_run_again_within_their_ends),
+        SCENARIO(a_cut_takes_no_split_that_has_begun),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

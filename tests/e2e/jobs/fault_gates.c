@@ -5,6 +5,7 @@
  *   hold    they wait until it is removed
  *   catch   only the first one does, and the file becomes caught.GATE
  *   fail    they fail
+ *   die     their executor is killed
  * One that waits says so with a file at.GATE.TASK.RANK.PID.
  *
  * Each line of input is its map's number and its own. The output has every line once. */
@@ -12,6 +13,7 @@
 
 #include <fcntl.h>
 #include <limits.h>
+#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -74,6 +76,8 @@ static int pass_gate(faro_task *task, const char *gate, long number)
         wait_for_removal(caught, gate, number);
     while (find_file(path, "hold", gate, number))
         wait_for_removal(path, gate, number);
+    if (find_file(path, "die", gate, number))
+        raise(SIGKILL);
     return find_file(path, "fail", gate, number) ? faro_fail(task, "told to fail") : 0;
 }
 
