@@ -38,13 +38,11 @@ static bool may_join(const struct sched *sched, const struct task *neighbour,
            (map->is_fixed || locality_of(sched, neighbour, rank) == locality_of(sched, map, rank));
 }
 
-struct task_span sched_choose_span(const struct sched *sched, struct task *map,
-                                   const struct rank *rank)
+/* Grows a span around the map: forwards, and then backwards. */
+static struct task_span widen(const struct sched *sched, struct task *map, const struct rank *rank,
+                              uint32_t length)
 {
     const struct phase *maps = &sched->phases[TASK_MAP];
-    if (map->failures || !(map->is_fixed || sched->config.span_time))
-        return (struct task_span){map, 1};
-    uint32_t length = map->is_fixed ? MAX_SPAN : wanted_length(sched);
     struct task *first = map, *past = map + 1;
     while (past - first < length && past < maps->tasks + maps->count && !past->follows_bound &&
            may_join(sched, past, map, rank))
@@ -53,6 +51,20 @@ struct task_span sched_choose_span(const struct sched *sched, struct task *map,
            may_join(sched, first - 1, map, rank))
         first--;
     return (struct task_span){first, (uint32_t)(past - first)};
+}
+
+struct task_span sched_choose_span(const struct sched *sched, struct task *map,
+                                   const struct rank *rank)
+{
+    if (map->failures || !(map->is_fixed || sched->config.span_time))
+        return (struct task_span){map, 1};
+    if (map->is_fixed)
+        return widen(sched, map, rank, MAX_SPAN);
+    /* A few maps that would be left between two spans go along, unless an idle slot wants them. */
+    uint32_t length = wanted_length(sched), too_long = MIN(length + length / 4, MAX_SPAN) + 1;
+    struct task_span all = widen(sched, map, rank, too_long);
+    bool takes_all = all.splits < too_long && !sched->milestone && count_idle_slots(sched) <= 1;
+    return takes_all ? all : widen(sched, map, rank, length);
 }
 
 void sched_bound_span(struct sched *sched, struct task_span span)

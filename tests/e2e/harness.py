@@ -35,6 +35,16 @@ def tasks_of(*attempts):
     return sorted(event["task"] + i for event in attempts for i in range(event.get("splits", 1)))
 
 
+def map_digests(output):
+    """Of each map that has finished: (step, map, digest)."""
+    done = [event for event in events(output) if (event["event"], event.get("kind")) == ("done", "map")]
+    return {
+        (event.get("step"), task, digest)
+        for event in done
+        for task, digest in zip(tasks_of(event), event.get("digests") or [event["digest"]])
+    }
+
+
 def leftovers(output):
     """What is in a job's own directory, other than its log and its lists of files."""
     own = Path(output) / ".faro"

@@ -80,7 +80,7 @@ class InMidJob(FaultTest):
 
     def test_replaced_before_a_new_master_plans(self):
         run = self.start_and_hold(ranks=3)
-        self.await_logged("done", MAPS - 1)
+        self.await_all_spans_but(3)
         self.write("new", OTHER).rename(self.dir / "in")
         self.strike(run, 0, signal.SIGKILL)
         self.assert_refused(run, "was replaced")

@@ -125,7 +125,7 @@ class Losses(HostsTest):
         self.await_waiters("map", 4)
         self.hosts.cut("uplink")
         self.remove("hold.map")
-        self.await_logged("done", MAPS // 2, kind="map")
+        self.await_done_maps(MAPS // 2)
         self.hosts.mend("uplink")
         self.assert_right(run, *SPILLING)
         self.assertEqual(self.lost_ranks(), set())

@@ -3,7 +3,7 @@
 import json
 import shutil
 
-from harness import FARO, ROOT, parts, wait_until
+from harness import FARO, ROOT, parts, tasks_of, wait_until
 from slurm import NODES
 from test_cluster_base import SMALL_SHUFFLE, WORD_COUNT, SlurmTest
 from test_faults_base import MAPS, SPILLING
@@ -40,7 +40,7 @@ class Batch(SlurmTest):
 
     def interrupt(self, job, done_maps):
         """As at the time limit."""
-        self.await_logged("done", done_maps, kind="map")
+        self.await_done_maps(done_maps)
         self.await_waiters("map")
         self.slurm.ask("scancel", "--batch", "--signal=USR1", job)
 
@@ -61,8 +61,8 @@ class Batch(SlurmTest):
         self.assert_output_right(*SPILLING)
         joined = {event["host"] for event in self.since_last_epoch("rank_joined")}
         self.assertEqual(joined, set(list(NODES.values())[-nodes:]))
-        maps = self.since_last_epoch("done", kind="map")
-        self.assertEqual(sum(bool(event.get("restored")) for event in maps), restored)
+        maps = self.since_last_epoch("done", kind="map", restored=True)
+        self.assertEqual(len(tasks_of(*maps)), restored)
 
     def test_the_time_limit_requeues_the_job(self):
         self.place("hold.map.0")
@@ -72,7 +72,7 @@ class Batch(SlurmTest):
         self.move_to_fewer_nodes(job, 3)
         self.slurm.ask("scontrol", "update", f"job={job}", "TimeLimit=30")
         self.await_logged("epoch", 2)
-        wait_until(lambda: len(self.since_last_epoch("done")) == MAPS - 1, "the other maps")
+        wait_until(lambda: len(tasks_of(*self.since_last_epoch("done"))) == MAPS - 1, "the other maps")
         self.interrupt(job, 0)
         self.move_to_fewer_nodes(job, 2)
         self.remove("hold.map.0")

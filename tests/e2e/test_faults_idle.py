@@ -39,7 +39,7 @@ class Idle(FaultTest):
     def test_eight_ranks_that_wait_for_a_map(self):
         self.place("hold.map.0")
         run = self.start_job(*NO_BACKUPS, ranks=8, reducers=8)
-        self.await_logged("done", MAPS - 1)
+        self.await_done_maps(MAPS - 1)
         self.assert_idle(run)
         self.remove("hold.map.0")
         self.assert_right(run, reducers=8)

@@ -4,7 +4,7 @@ import random
 import shutil
 import signal
 
-from harness import events, parts, tasks_of
+from harness import events, map_digests, parts, tasks_of
 from test_faults_base import (
     LINE_SIZE,
     LINES,
@@ -49,10 +49,6 @@ class SpanTest(FaultTest):
     def spans(self, name="done", **fields):
         return sorted(tasks_of(event) for event in self.logged(name, kind="map", **fields))
 
-    def digests(self):
-        done = sorted(self.logged("done", kind="map"), key=lambda event: event["task"])
-        return [digest for event in done for digest in event.get("digests") or [event["digest"]]]
-
 
 class Shapes(SpanTest):
     SHAPES = [("0", 2), ("10m", 1), ("10m", 3), ("1ms", 2)]
@@ -79,7 +75,7 @@ class Shapes(SpanTest):
                 options = "--span", span, "--slots", slots, "--split-size=8K", "--reducers=3"
                 run = self.faro("run", job, "--json", *options, *NO_BACKUPS, "in", "out")
                 counts = [run.counter(f"MAP_{name}") for name in ("INPUT_RECORDS", "OUTPUT_RECORDS", "OUTPUT_BYTES")]
-                answers.append((parts(self.out), self.digests(), counts))
+                answers.append((parts(self.out), map_digests(self.out), counts))
                 shapes.add(str(self.spans()))
                 shutil.rmtree(self.out)
             self.assertTrue(all(answer == answers[0] for answer in answers), job)

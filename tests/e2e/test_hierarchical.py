@@ -55,7 +55,7 @@ class Hierarchical(FaultTest):
     def test_a_whole_node_dies_during_the_rounds(self):
         self.place("hold.map.rank1", "hold.reduce")
         run = self.start_job(*GATEWAYS, *NO_BACKUPS, *SPILLING)
-        self.await_logged("done", MAPS - 1, kind="map")
+        self.await_done_maps(MAPS - 1)
         ranks = run.ranks()
         self.remove("hold.map.rank1")
         self.await_logged("start", kind="reduce")

@@ -10,7 +10,7 @@ import shutil
 import subprocess
 import sys
 
-from harness import ROOT, FaroTest, events, parts
+from harness import ROOT, FaroTest, events, map_digests, parts
 from test_faults_base import workshop
 from test_property import ROUNDS, SEED, hadoop_partition, random_tuning
 
@@ -96,7 +96,7 @@ class Unsorted(FaroTest):
                 self.assertEqual(run.counter(counter), len(self.records), counter)
             self.assertEqual(run.counter("REDUCE_INPUT_GROUPS"), 0)
             self.assertEqual(run.counter("NUM_FAILED_MAPS") + run.counter("NUM_FAILED_REDUCES"), 0)
-            digests.append({(e.get("step"), e["task"], e["digest"]) for e in self.logged("done", kind="map")})
+            digests.append(map_digests(self.dir / "out"))
         self.assertEqual(digests[0], digests[1])
 
     def test_reduce_may_leave_records_unread_and_is_not_called_for_none(self):
