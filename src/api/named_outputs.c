@@ -1,8 +1,9 @@
 /* Outputs other than the part itself: NAME/part-r-00000. The first few are written as their records
- * come. The rest wait in a spool and are written one after another at the end, so that descriptors
- * and buffers do not grow with the number of names. */
+ * come, if there is memory to compress them. The rest wait in a spool and are written one after
+ * another at the end, so that descriptors and buffers do not grow with the number of names. */
 #include "api/part_writer.h"
 
+#include "codec/allowance.h"
 #include "format/output_names.h"
 
 #include <search.h>
@@ -45,6 +46,14 @@ static int check_new_name(const struct part_writer *part, faro_bytes name, struc
                            (int)MIN(name.size, 100), name.data, MAX_OUTPUT_NAME / 2);
 }
 
+/* Each open file has an encoder, as the part itself has. */
+static bool may_open_latest(const struct part_writer *part)
+{
+    uint64_t each = output_file_memory(part->format, &part->task->spec->params);
+    struct codec_need need = {FOR_ENCODING, .now = (part->named.count + 1) * each};
+    return part->named.count <= OPEN_AT_ONCE && !allowance_ask(need, &(struct error){0});
+}
+
 static struct named_output *add_output(struct part_writer *part, faro_bytes name)
 {
     struct error *error = &part->task->error;
@@ -62,8 +71,7 @@ static struct named_output *add_output(struct part_writer *part, faro_bytes name
         error_no_memory(error);
         return NULL;
     }
-    return part->named.count > OPEN_AT_ONCE || !output_file_open(part, &output->file, name) ? output
-                                                                                            : NULL;
+    return !may_open_latest(part) || !output_file_open(part, &output->file, name) ? output : NULL;
 }
 
 int named_outputs_put(struct part_writer *part, faro_bytes name, faro_bytes key, faro_bytes value)

@@ -73,8 +73,9 @@ int output_file_close(struct part_writer *part, struct output_file *file, int st
 {
     struct error later, *error = status ? &later : &part->task->error;
     uint64_t size = 0;
-    bool joins_set = file == &part->main &&
-                     (part->set.count || part->has_block_index || part->format->makes_directory);
+    bool joins_set =
+        file == &part->main && (part->set.count || part->named.count || part->has_block_index ||
+                                part->format->makes_directory);
     bool failed =
         file->writer &&
         (part->format->close(file->writer, &size, error) || status ||
@@ -221,7 +222,8 @@ int part_writer_close(struct part_writer *part, int status, struct task_result *
     faro_task *task = part->task;
     if (!task || !task->part)
         return status;
-    status = output_file_close(part, &part->main, named_outputs_close(part, status));
+    /* The part goes first, so that outputs which have waited can have its encoder's memory. */
+    status = named_outputs_close(part, output_file_close(part, &part->main, status));
     if (!status && part->set.count)
         status = staged_set_finish(&part->set, &task->error);
     if (!status && task->attempt->syncs)

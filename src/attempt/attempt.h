@@ -4,6 +4,7 @@
 
 #include "attempt/explain.h"
 #include "attempt/map_input.h"
+#include "attempt/slot_memory.h"
 
 struct job_partitioner {
     struct partitioner base;
@@ -13,6 +14,8 @@ struct job_partitioner {
 /* What an executor keeps from one attempt to the next. Everything points into it, so it never
  * moves. */
 struct attempt_runner {
+    struct allowance allowance; /* first, so that it leads back here */
+    struct slot_memory slot_memory;
     struct run_host *host;
     struct task_status *status;
     uint64_t memory, job_memory; /* for sorting, and for the job's own code */
@@ -64,6 +67,11 @@ int run_restore(struct attempt_runner *runner, const struct task_spec *spec,
 /* Appends any notes for the summary. */
 int run_finish(const struct attempt_runner *runner, const struct task_spec *spec,
                struct buffer *notes, struct error *error);
+
+/* One of these comes before each task, and lets codecs ask for memory. The first is for a task with
+ * no job loaded. The second also sets the runner's memory, and may refuse the output's codec. */
+void allow_codecs_afresh(struct attempt_runner *runner);
+int divide_memory(struct attempt_runner *runner, enum task_kind kind, struct error *error);
 
 /* Frees what maps keep between attempts. */
 void release_collector(struct attempt_runner *runner);

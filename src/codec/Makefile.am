@@ -1,4 +1,5 @@
 libengine_la_SOURCES += \
+	src/codec/allowance.c src/codec/allowance.h \
 	src/codec/bgzf.c src/codec/bgzf.h \
 	src/codec/bzip2.c \
 	src/codec/bzip2_bits.c src/codec/bzip2_bits.h \

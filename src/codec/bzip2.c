@@ -91,19 +91,31 @@ static int read_block(struct decoding *state, struct packed *in, struct error *e
     }
 }
 
-static void enter_block(struct decoder *decoder)
+/* A small file, a record or a block of map output would use little of a huge page. */
+static bool is_small(const struct packed *in)
+{
+    return in->size <= SEARCH_STEP;
+}
+
+static int enter_block(struct decoder *decoder, struct error *error)
 {
     struct decoding *state = decoder->state;
+    uint64_t memory = is_small(&decoder->in)
+                          ? state->block->size * (sizeof *state->block / BZIP2_MAX_SYMBOLS)
+                          : BLOCK_MEMORY;
+    if (decoder_ask(decoder, memory, BLOCK_MEMORY, error))
+        return -1;
     state->place = IN_BLOCK;
     decoder->past_range = decoder->in.offset >= decoder->range_end;
     decoder->opened_to = decoder->in.offset + state->block->end_bit / 8;
     if (state->block->randomised)
-        return;
+        return 0;
     if (state->unsorted_at)
         bzip2_rewind(state->block);
     else
         bzip2_unsort(state->block);
     state->unsorted_at = bit_position(state, &decoder->in);
+    return 0;
 }
 
 static void skip_bits(struct decoding *state, struct packed *in, size_t bits_from_byte)
@@ -227,10 +239,7 @@ static int read_marker(struct decoder *decoder, struct error *error)
     uint32_t crc = (uint32_t)bits_at(in->bytes, state->bit + MARKER_BITS, CRC_BITS);
     if (marker == BLOCK_MARKER) {
         state->stream_crc = (state->stream_crc << 1 | state->stream_crc >> 31) ^ crc;
-        if (read_block(state, in, error))
-            return -1;
-        enter_block(decoder);
-        return 0;
+        return read_block(state, in, error) ? -1 : enter_block(decoder, error);
     }
     if (marker != END_MARKER)
         return packed_damaged(in, error, "no block starts there");
@@ -248,8 +257,7 @@ static int start(struct decoder *decoder, struct error *error)
         if (!(state->block = pages_allocate(BLOCK_MEMORY)))
             return error_no_memory(error);
         marker_filter_fill(&state->filter);
-        /* A small file, a record or a block of map output would use little of a huge page. */
-        if (decoder->in.size <= SEARCH_STEP)
+        if (is_small(&decoder->in))
             madvise(state->block, BLOCK_MEMORY, MADV_NOHUGEPAGE);
     }
     state->place = AT_STREAM_HEADER;
@@ -260,9 +268,7 @@ static int start(struct decoder *decoder, struct error *error)
         return 1;
     uint64_t end = MIN(decoder->range_end, decoder->in.size);
     int found = read_first_block(state, &decoder->in, decoder->range_start, 8 * end, error);
-    if (found > 0)
-        enter_block(decoder);
-    return found;
+    return found > 0 && enter_block(decoder, error) ? -1 : found;
 }
 
 static int decode(struct decoder *decoder, struct buffer *to, struct error *error)

@@ -90,10 +90,16 @@ struct decoder *decoder_open(const struct codec *codec, struct error *error);
 int decode_whole(struct decoder *decoder, faro_bytes packed, uint64_t limit, struct buffer *to,
                  struct error *error);
 
-/* Starts on a whole file, which the decoder borrows with its path. Errors name path and offset. */
+/* Starts on a whole file, which the decoder borrows with its path. Errors name path and offset.
+ * It asks the process's allowance for the memory that the file needs. */
 void decoder_start(struct decoder *decoder, const char *path, struct vfs_file *file);
 /* The same for the file that it has. It may keep a block that it has decoded. */
 void decoder_rewind(struct decoder *decoder);
+/* With these two the caller adds the file to an error, and asks for decoder_memory and its own. */
+void decoder_start_on_stretch(struct decoder *decoder, struct vfs_file *file, uint64_t offset,
+                              uint64_t size);
+void decoder_start_on_bytes(struct decoder *decoder, faro_bytes packed);
+uint64_t decoder_memory(const struct decoder *decoder);
 /* Appends a piece and returns 1, or 0 at the end, or -1. Pieces are usually up to 256 KiB. */
 int decoder_next(struct decoder *decoder, struct buffer *to, struct error *error);
 /* How far the file has been read. */

@@ -25,22 +25,42 @@ int framing_encode(const struct block_compressor *compressor, struct encoder *en
     return 0;
 }
 
-int unpack_chunk(const struct block_compressor *compressor, struct packed *in, size_t stored,
+/* Room that is not touched costs nothing, but to grow by a few bytes later may copy the block. */
+char *extend_for_block(struct buffer *to, size_t size)
+{
+    if (size >= to->capacity - to->size && buffer_extend(to, 2 * size))
+        buffer_truncate(to, to->size - 2 * size);
+    return buffer_extend(to, size);
+}
+
+int unpack_chunk(const struct block_compressor *compressor, struct decoder *decoder, size_t stored,
                  size_t most, struct buffer *to, struct error *error)
 {
+    struct packed *in = &decoder->in;
     if (!stored || stored > MIN(packed_bound(most), MAX_BLOCK_SIZE))
         return packed_damaged(in, error, "a chunk claims to have %zu bytes", stored);
-    if (packed_need(in, stored, error))
-        return -1;
-    size_t room = MIN(most, plain_bound(stored)), made = room;
-    char *plain = buffer_extend(to, room);
-    if (!plain)
-        return error_no_memory(error);
-    if (!compressor->unpack(bytes_of(in->bytes.data, stored), plain, &made))
-        return packed_damaged(in, error, "a chunk does not decode");
-    buffer_truncate(to, to->size - room + made);
-    packed_skip(in, stored);
-    return 0;
+    if (stored > in->size - in->offset)
+        return packed_cut_short(in, error);
+    /* A chunk does not say its plain size, and its block may be far larger. So room is tried. */
+    size_t bound = MIN(most, plain_bound(stored)), before = to->size;
+    for (size_t room = MAX(MAX(decoder->chunk_room, 2 * PIECE_SIZE), stored);; room *= 2) {
+        size_t made = room = MIN(room, bound);
+        if (decoder_ask(decoder, stored + room, stored + bound, error) ||
+            packed_need(in, stored, error))
+            return -1;
+        char *plain = extend_for_block(to, room);
+        if (!plain)
+            return error_no_memory(error);
+        bool fits = compressor->unpack(bytes_of(in->bytes.data, stored), plain, &made);
+        buffer_truncate(to, before + (fits ? made : 0));
+        if (fits) {
+            decoder->chunk_room = MAX(decoder->chunk_room, room);
+            packed_skip(in, stored);
+            return 0;
+        }
+        if (room == bound)
+            return packed_damaged(in, error, "a chunk does not decode");
+    }
 }
 
 int framing_decode(const struct block_compressor *compressor, struct framing *framing,
@@ -56,7 +76,7 @@ int framing_decode(const struct block_compressor *compressor, struct framing *fr
     uint32_t stored;
     size_t before = to->size;
     if (packed_number(in, SIZE_FIELD, &stored, error) ||
-        unpack_chunk(compressor, in, stored, framing->left_in_block, to, error))
+        unpack_chunk(compressor, decoder, stored, framing->left_in_block, to, error))
         return -1;
     framing->left_in_block -= (uint32_t)(to->size - before);
     return 1;

@@ -33,8 +33,10 @@ int framing_encode(const struct block_compressor *compressor, struct encoder *en
                    faro_bytes plain, struct buffer *to, struct error *error);
 int framing_decode(const struct block_compressor *compressor, struct framing *framing,
                    struct decoder *decoder, struct buffer *to, struct error *error);
+/* As buffer_extend, for a block's plain bytes. */
+char *extend_for_block(struct buffer *to, size_t size);
 /* Takes `stored` bytes of input, and appends the at most `most` that they unpack to. */
-int unpack_chunk(const struct block_compressor *compressor, struct packed *in, size_t stored,
+int unpack_chunk(const struct block_compressor *compressor, struct decoder *decoder, size_t stored,
                  size_t most, struct buffer *to, struct error *error);
 
 #endif

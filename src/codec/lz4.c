@@ -16,6 +16,7 @@ struct decoding {
     enum { IN_HADOOP_FRAMING, IN_FRAME, IN_LEGACY_FRAME } place;
     struct framing framing;
     LZ4F_dctx *context;
+    size_t largest_block; /* that the frame may have */
 };
 
 static bool pack(void *state, faro_bytes plain, char *to, size_t *size)
@@ -41,9 +42,15 @@ static int encode(struct encoder *encoder, faro_bytes plain, bool last, struct b
     return framing_encode(&lz4, encoder, plain, to, error);
 }
 
-static int decode_frame(struct decoding *state, struct packed *in, struct buffer *to,
-                        struct error *error)
+static uint32_t word_at(const struct packed *in)
 {
+    return __builtin_bswap32((uint32_t)big_endian_at(in->bytes.data, 4));
+}
+
+static int decode_frame(struct decoder *decoder, struct buffer *to, struct error *error)
+{
+    struct decoding *state = decoder->state;
+    struct packed *in = &decoder->in;
     if (packed_want(in, 1, error))
         return -1;
     size_t taken = in->bytes.size, made = PIECE_SIZE;
@@ -57,11 +64,20 @@ static int decode_frame(struct decoding *state, struct packed *in, struct buffer
     packed_skip(in, taken);
     if (!status)
         state->place = IN_HADOOP_FRAMING;
+    /* The status is how many more bytes the library will gather before it decodes them. */
+    size_t plain = MIN(state->largest_block, plain_bound(in->size));
+    if (decoder_ask(decoder, plain + MIN(status, plain), 2 * plain, error))
+        return -1;
     return status && !taken && !made ? packed_cut_short(in, error) : 1;
 }
 
-static int start_frame(struct decoding *state, struct error *error)
+static int start_frame(struct decoding *state, struct packed *in, struct error *error)
 {
+    enum { BLOCK_SIZE_AT = 5 };
+    if (packed_need(in, BLOCK_SIZE_AT + 1, error))
+        return -1;
+    bool has_blocks = word_at(in) == FRAME_MAGIC;
+    state->largest_block = has_blocks ? 256U << 2 * (in->bytes.data[BLOCK_SIZE_AT] >> 4 & 7) : 0;
     if (!state->context &&
         LZ4F_isError(LZ4F_createDecompressionContext(&state->context, LZ4F_VERSION)))
         return error_no_memory(error);
@@ -87,23 +103,23 @@ static int decode(struct decoder *decoder, struct buffer *to, struct error *erro
         *state = (struct decoding){.context = state->context};
     }
     if (state->place == IN_FRAME)
-        return decode_frame(state, in, to, error);
+        return decode_frame(decoder, to, error);
     if (state->framing.left_in_block || packed_at_end(in))
         return framing_decode(&lz4, &state->framing, decoder, to, error);
 
     /* As Hadoop's size, a magic number would be one write of an odd 35 MB or more. */
     if (packed_need(in, 4, error))
         return -1;
-    uint32_t word = __builtin_bswap32((uint32_t)big_endian_at(in->bytes.data, 4));
+    uint32_t word = word_at(in);
     if (word == FRAME_MAGIC || (word & ~15U) == SKIPPABLE_MAGIC)
-        return start_frame(state, error);
+        return start_frame(state, in, error);
     if (word != LEGACY_MAGIC && state->place != IN_LEGACY_FRAME)
         return framing_decode(&lz4, &state->framing, decoder, to, error);
     state->place = IN_LEGACY_FRAME;
     packed_skip(in, 4);
     if (word == LEGACY_MAGIC)
         return 1;
-    return unpack_chunk(&lz4, in, word, LEGACY_BLOCK_SIZE, to, error) ? -1 : 1;
+    return unpack_chunk(&lz4, decoder, word, LEGACY_BLOCK_SIZE, to, error) ? -1 : 1;
 }
 
 const struct codec_method lz4_method = {

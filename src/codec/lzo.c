@@ -162,10 +162,11 @@ static bool checksums_match(const struct checksums *sums, const char *data, size
            (!sums->has_crc || sums->crc == checksum(true, data, size));
 }
 
-static int read_block(uint32_t flags, struct packed *in, uint32_t plain, struct buffer *to,
+static int read_block(struct decoder *decoder, uint32_t plain, struct buffer *to,
                       struct error *error)
 {
-    uint32_t stored;
+    struct packed *in = &decoder->in;
+    uint32_t flags = ((const struct decoding *)decoder->state)->flags, stored;
     if (packed_number(in, 4, &stored, error))
         return -1;
     if (plain > plain_bound(stored) || stored > plain)
@@ -176,9 +177,10 @@ static int read_block(uint32_t flags, struct packed *in, uint32_t plain, struct 
     struct checksums of_stored = {.has_adler = is_packed && flags & STORED_ADLER,
                                   .has_crc = is_packed && flags & STORED_CRC};
     if (read_checksums(in, &of_plain, error) || read_checksums(in, &of_stored, error) ||
+        decoder_ask(decoder, stored + plain, 2 * (uint64_t)plain, error) ||
         packed_need(in, stored, error))
         return -1;
-    char *room = buffer_extend(to, plain);
+    char *room = extend_for_block(to, plain);
     if (!room)
         return error_no_memory(error);
     size_t made = plain;
@@ -248,7 +250,7 @@ static int decode_member(struct decoder *decoder, struct buffer *to, struct erro
             return -1;
         decoder->past_range = true;
     }
-    return read_block(state->flags, in, plain, to, error) ? -1 : 1;
+    return read_block(decoder, plain, to, error) ? -1 : 1;
 }
 
 static int decode_lzop(struct decoder *decoder, struct buffer *to, struct error *error)

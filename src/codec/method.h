@@ -2,6 +2,7 @@
 #ifndef FARO_CODEC_METHOD_H
 #define FARO_CODEC_METHOD_H
 
+#include "codec/allowance.h"
 #include "codec/codec.h"
 #include "codec/packed.h"
 
@@ -28,7 +29,13 @@ struct decoder {
     uint64_t range_start, range_end;
     bool past_range;
     uint64_t opened_to; /* the end of a block at whose start the input still stands */
+    bool asks_for_memory;
+    uint64_t memory;   /* the most that it has needed for this input */
+    size_t chunk_room; /* likewise, for a chunk of unknown size */
 };
+
+/* As allowance_ask, for more than the usual pieces and reads. The error has the file and place. */
+int decoder_ask(struct decoder *decoder, uint64_t now, uint64_t at_most, struct error *error);
 
 /* A state starts out as zeroed memory of the given size. The `free` functions release what it
  * points to, and may be NULL. */

@@ -2,6 +2,8 @@
 #include "base/units.h"
 #include "codec/method.h"
 
+#include <inttypes.h>
+
 static void *allocate_with_state(const struct codec *codec, size_t size, size_t state_size,
                                  void **state, struct error *error)
 {
@@ -94,14 +96,27 @@ static void start(struct decoder *decoder, struct packed in)
     *decoder = (struct decoder){.codec = decoder->codec,
                                 .state = decoder->state,
                                 .in = in,
-                                .ended = in.size == 0,
-                                .range_end = UINT64_MAX};
+                                .ended = packed_at_end(&in),
+                                .range_end = UINT64_MAX,
+                                .asks_for_memory = in.path != NULL};
 }
 
 void decoder_start(struct decoder *decoder, const char *path, struct vfs_file *file)
 {
     start(decoder,
           (struct packed){.bytes = FARO_EMPTY, .size = vfs_size(file), .path = path, .file = file});
+}
+
+void decoder_start_on_stretch(struct decoder *decoder, struct vfs_file *file, uint64_t offset,
+                              uint64_t size)
+{
+    start(decoder, (struct packed){
+                       .bytes = FARO_EMPTY, .offset = offset, .size = offset + size, .file = file});
+}
+
+void decoder_start_on_bytes(struct decoder *decoder, faro_bytes packed)
+{
+    start(decoder, (struct packed){.bytes = packed, .size = packed.size});
 }
 
 void decoder_rewind(struct decoder *decoder)
@@ -136,7 +151,7 @@ int decoder_next(struct decoder *decoder, struct buffer *to, struct error *error
 int decode_whole(struct decoder *decoder, faro_bytes packed, uint64_t limit, struct buffer *to,
                  struct error *error)
 {
-    start(decoder, (struct packed){.bytes = packed, .size = packed.size});
+    decoder_start_on_bytes(decoder, packed);
     size_t before = to->size;
     int status;
     while ((status = decoder_next(decoder, to, error)) > 0)
@@ -144,6 +159,21 @@ int decode_whole(struct decoder *decoder, faro_bytes packed, uint64_t limit, str
             return error_permanent(error, "the %s data unpacks to more than the limit of %s",
                                    decoder->codec->name, format_size(limit).text);
     return status;
+}
+
+int decoder_ask(struct decoder *decoder, uint64_t now, uint64_t at_most, struct error *error)
+{
+    decoder->memory = MAX(decoder->memory, now);
+    return decoder->asks_for_memory &&
+                   allowance_ask((struct codec_need){FOR_DECODING, now, at_most}, error)
+               ? error_prefix(error, "%s, in %s at byte %" PRIu64, decoder->in.path,
+                              decoder->codec->name, decoder->in.offset)
+               : 0;
+}
+
+uint64_t decoder_memory(const struct decoder *decoder)
+{
+    return decoder->memory;
 }
 
 uint64_t decoder_position(const struct decoder *decoder)

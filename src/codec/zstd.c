@@ -7,9 +7,15 @@
 #include <zstd.h>
 #include <zstd_errors.h>
 
+#define LONGEST_FRAME_HEADER 18
+#define MAX_WINDOW (128 * MIB)
+/* The context, and the blocks that come in and go out. */
+#define BESIDE_WINDOW (512 * KIB)
+
 struct decoding {
     ZSTD_DCtx *context;
     bool in_frame;
+    uint64_t window, made; /* of the frame */
 };
 
 static int encode(struct encoder *encoder, faro_bytes plain, bool last, struct buffer *to,
@@ -36,6 +42,20 @@ static int encode(struct encoder *encoder, faro_bytes plain, bool last, struct b
     return 0;
 }
 
+/* By section 3.1.1.1 of RFC 8878; the library's function for this is not in its stable interface.
+ * What is no frame is left to the library. */
+static uint64_t window_of_frame(faro_bytes header)
+{
+    enum { DESCRIPTOR_AT = 4, WINDOW_AT, SINGLE_SEGMENT = 0x20 };
+    uint64_t content = ZSTD_getFrameContentSize(header.data, header.size);
+    if (content == ZSTD_CONTENTSIZE_ERROR || !content)
+        return 0;
+    if (header.data[DESCRIPTOR_AT] & SINGLE_SEGMENT)
+        return MIN(content, MAX_WINDOW);
+    unsigned char window = (unsigned char)header.data[WINDOW_AT];
+    return MIN(MIN((uint64_t)(8 + window % 8) << (7 + window / 8), content), MAX_WINDOW);
+}
+
 static int decode(struct decoder *decoder, struct buffer *to, struct error *error)
 {
     struct decoding *state = decoder->state;
@@ -46,7 +66,16 @@ static int decode(struct decoder *decoder, struct buffer *to, struct error *erro
         ZSTD_DCtx_reset(state->context, ZSTD_reset_session_only);
     else if (!state->in_frame && packed_at_end(in))
         return 0;
-    if (packed_want(in, 1, error))
+    bool starts_frame = !decoder->started || !state->in_frame;
+    if (packed_want(in, starts_frame ? LONGEST_FRAME_HEADER : 1, error))
+        return -1;
+    if (starts_frame) {
+        state->window = window_of_frame(in->bytes);
+        state->made = 0;
+    }
+    /* A window costs memory only as it fills, and a stream from a pipe may never fill it. */
+    if (decoder_ask(decoder, MIN(state->made, state->window) + BESIDE_WINDOW,
+                    state->window + BESIDE_WINDOW, error))
         return -1;
     ZSTD_inBuffer from = {in->bytes.data, in->bytes.size, 0};
     ZSTD_outBuffer room = {buffer_extend(to, PIECE_SIZE), PIECE_SIZE, 0};
@@ -55,6 +84,7 @@ static int decode(struct decoder *decoder, struct buffer *to, struct error *erro
     size_t status = ZSTD_decompressStream(state->context, &room, &from);
     buffer_truncate(to, to->size - room.size + room.pos);
     packed_skip(in, from.pos);
+    state->made += room.pos;
     if (ZSTD_getErrorCode(status) == ZSTD_error_memory_allocation)
         return error_no_memory(error);
     if (ZSTD_getErrorCode(status) == ZSTD_error_frameParameter_windowTooLarge)

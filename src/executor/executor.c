@@ -21,7 +21,6 @@ struct executor {
     struct store_client block_store;
     struct attempt_runner runner;
     struct buffer job_message, task_message;
-    uint64_t memory; /* for sorting and for the job's codecs */
     bool job_loaded;
 };
 
@@ -95,21 +94,10 @@ static int run_plan(struct executor *executor, const struct task_spec *spec, str
     faro_task *task = &executor->runner.task;
     struct planning_executor planning = {
         {executor->runner.status, &executor->store, .ask = ask_master}, &executor->channel};
+    allow_codecs_afresh(&executor->runner);
     int status = plan_job(spec->input, &planning.host, plan, &task->error);
     task->counters = planning.host.counters;
     return status;
-}
-
-static int choose_codecs(struct executor *executor, struct error *error)
-{
-    const struct params *params = &executor->runner.spec.params;
-    const struct codec *of_output;
-    if (codec_for_map_output(params, &executor->host.codec, error) ||
-        codec_for_output(params, &of_output, error))
-        return -1;
-    uint64_t for_codecs = codec_block_memory(executor->host.codec) + codec_file_memory(of_output);
-    executor->runner.memory = executor->memory - MIN(for_codecs, executor->memory / 2);
-    return 0;
 }
 
 /* Done at the first task, so that a failure has an attempt to be reported with. */
@@ -123,14 +111,13 @@ static int load_job(struct executor *executor, struct error *error)
     job_cache_empty(&runner->cache);
     job_spec_free(&runner->spec);
     if (job_spec_decode(&runner->spec, buffer_bytes(&executor->job_message), error) ||
-        job_of_spec(&runner->spec, &runner->job, error) || choose_codecs(executor, error) ||
+        job_of_spec(&runner->spec, &runner->job, error) ||
+        codec_for_map_output(&runner->spec.params, &executor->host.codec, error) ||
         store_defaults_read(&executor->block_store.defaults, &runner->spec.params, error)) {
         /* It loaded where it was planned, so another host may do. */
         error->permanent = false;
         return -1;
     }
-    runner->job_memory = runner->memory * (uint64_t)runner->job.memory_percent / 100;
-    runner->memory -= runner->job_memory;
     shared_data_align(&runner->spec);
     executor->job_loaded = true;
     return 0;
@@ -188,7 +175,7 @@ static int run_task(struct executor *executor, const struct task_spec *spec,
         return -1;
     if (spec->id.kind == TASK_PLAN)
         return run_plan(executor, spec, product);
-    if (load_job(executor, error))
+    if (load_job(executor, error) || divide_memory(runner, spec->id.kind, error))
         return -1;
     return spec->id.kind == TASK_FINISH ? run_finish(runner, spec, product, error)
                                         : run_attempt(runner, spec, result, input);
@@ -264,7 +251,8 @@ static int set_up(struct executor *executor, const int *fds, size_t count, struc
         return error_set(error, "the executor got no set-up");
     runner->rank = (uint32_t)wire_get(&setup);
     runner->slot = (uint32_t)wire_get(&setup);
-    executor->memory = wire_get(&setup);
+    runner->slot_memory.budget = wire_get(&setup);
+    runner->slot_memory.slots = (uint32_t)wire_get(&setup);
     executor->block_store.channel.fd = fds[EXECUTOR_BLOCK_STORE];
     if (wire_get(&setup))
         store_client_use(&executor->block_store);

@@ -3,6 +3,7 @@
 #define FARO_FORMAT_OUTPUT_H
 
 #include "base/params.h"
+#include "codec/codec.h"
 #include "format/schema.h"
 
 #define PARAM_SEPARATOR "mapreduce.output.textoutputformat.separator"
@@ -35,6 +36,8 @@ struct output_format {
     bool needs_sorted_keys;
     /* Refuses types and parameters that it cannot honour, before there is a path. May be NULL. */
     int (*check)(const struct output_request *request, struct error *error);
+    /* What it holds for each file, beside its codec and small buffers. May be NULL. */
+    uint64_t (*memory)(const struct params *params);
     /* Creates the file. NULL for a format that writes nothing. */
     struct record_writer *(*open)(const struct output_request *request, struct error *error);
     /* For tables: writes the names, if any, and takes text as fields from then on. May be NULL. */
@@ -55,5 +58,15 @@ struct output_format {
 const struct output_format *output_format_find(const char *name, struct error *error);
 /* The one for that kind of data if the user names none. */
 const struct output_format *output_format_default(enum data_kind kind);
+
+/* About the most that one of its files takes while it is written. */
+static inline uint64_t output_file_memory(const struct output_format *format,
+                                          const struct params *params)
+{
+    const struct codec *codec;
+    if (!format->open || codec_for_output(params, &codec, &(struct error){0}))
+        return 0;
+    return codec_file_memory(codec) + (format->memory ? format->memory(params) : 0);
+}
 
 #endif

@@ -170,6 +170,9 @@ static void size_chunk_cache(struct dataset *dataset, hid_t creation, size_t sto
     double cached = holds_whole_rows && !h5.Pget_nfilters(creation) ? 0
                     : dataset->chunks_fit                           ? across
                                                                     : 1;
+    /* A filter has both its input and its output. */
+    dataset->chunk_memory =
+        (uint64_t)((cached + (h5.Pget_nfilters(creation) ? 2 : 0)) * chunk_size);
     h5.Pset_chunk_cache(access, (size_t)fmin(16 * cached + 521, MAX_CACHE_SLOTS),
                         (size_t)(cached * chunk_size), 1);
 }

@@ -30,6 +30,7 @@ struct dataset {
     struct buffer blank_text;     /* to which that may point */
     uint64_t stored_row_size;     /* with all its fields, before compression; never 0 */
     uint64_t chunk_rows;          /* 1 without chunks */
+    uint64_t chunk_memory;        /* that the library takes to decode and keep them */
     bool chunks_fit;              /* those that share a row can stay decoded side by side */
     bool is_short;                /* its extent is less than its shape */
     bool may_have_gaps;           /* places that reading does not fill */

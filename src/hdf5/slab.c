@@ -1,6 +1,7 @@
 #include "hdf5/slab.h"
 
 #include "base/units.h"
+#include "codec/allowance.h"
 #include "hdf5/file.h"
 #include "hdf5/sources.h"
 
@@ -102,6 +103,10 @@ int slab_open(struct slab *slab, const char *path, uint64_t start, uint64_t leng
         return refuse_long_row(slab, error);
     slab->most_rows = MIN(choose_rows(dataset, MAX(row_size, slab->shown.columns * sizeof(double))),
                           slab->end_row);
+    uint64_t memory =
+        dataset->chunk_memory + (dataset->chunks_fit ? 0 : slab->most_rows * row_size);
+    if (allowance_ask((struct codec_need){FOR_DECODING, .now = memory}, error))
+        return dataset_blame(dataset, error);
     slab->next_rows = dataset->element.has_pointers ? FIRST_STRING_ROWS : slab->most_rows;
     slab->transfer = h5.Pcreate(h5.P_CLS_DATASET_XFER_ID);
     h5.Pset_vlen_mem_manager(slab->transfer, take_string_room, slab, keep_string_room, slab);

@@ -27,6 +27,7 @@ int collector_init(struct collector *collector, const struct collector_config *c
 {
     assert(!config->unsorted || (!config->combiner && !config->compare));
     *collector = (struct collector){
+        .config = *config,
         .table = {.combiner = config->combiner,
                   .sink = &collector->buffer.sink,
                   .error = config->error},
@@ -127,4 +128,18 @@ int collector_finish(struct collector *collector)
         return -1;
     collector->buffer.allowance = collector->allowance_per_split;
     return 0;
+}
+
+int collector_shrink(struct collector *collector, size_t memory)
+{
+    struct collector_config config = collector->config;
+    config.memory = memory;
+    if (empty_table(collector) || scatter_buffer_finish(&collector->buffer))
+        return -1;
+    uint64_t digest = collector->digest, partition_digest = collector->buffer.partition_digest;
+    collector_free(collector);
+    int status = collector_init(collector, &config);
+    collector->digest = digest;
+    collector->buffer.partition_digest = partition_digest;
+    return status;
 }

@@ -28,6 +28,7 @@ struct collector {
     uint64_t passed_by; /* records, since the table turned itself off */
     struct scatter_buffer buffer;
     uint64_t allowance_per_split;
+    struct collector_config config;
 };
 
 /* The caller frees the collector, also after an error. */
@@ -62,6 +63,8 @@ int collector_add(struct collector *collector, faro_bytes key, faro_bytes value)
 
 /* Gives the digest of the records since the last split's end. */
 int collector_end_split(struct collector *collector, uint64_t *digest);
+/* Between records: writes what it holds, and goes on in less memory. */
+int collector_shrink(struct collector *collector, size_t memory);
 /* At a span's end: writes all that is left. */
 int collector_finish(struct collector *collector);
 

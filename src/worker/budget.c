@@ -13,21 +13,9 @@
 #include <sys/statfs.h>
 #include <unistd.h>
 
-/* The rank's own process: MPI, the spawner, and the exchange's buffers. */
-#define RANK_RESERVE (22 * MIB)
-/* An executor's process, and its buffers for reading and writing. */
-#define SLOT_OVERHEAD (4 * MIB)
-#define MIN_SLOT_MEMORY (2 * MIB)
-#define MAX_SLOT_MEMORY (384 * MIB)
-#define MIN_ARENA (4 * MIB)
 #define MAX_LANDING_PER_SLOT (64 * MIB)
 #define RANK_DESCRIPTORS 32
 #define SLOT_DESCRIPTORS 3
-
-uint64_t budget_minimum(uint64_t slots)
-{
-    return RANK_RESERVE + MIN_ARENA + MAX(slots, 1) * (SLOT_OVERHEAD + MIN_SLOT_MEMORY);
-}
 
 /* The numbers at the start of a control file; "max" and a missing file give none. */
 static int read_numbers(const char *directory, const char *name, double numbers[2])
@@ -214,10 +202,8 @@ int budget_plan(struct budget *budget, const struct settings *settings, const st
             "or --slots",
             format_size(budget->memory).text, format_size(budget_minimum(budget->slots)).text);
 
-    /* Each slot's minimum comes first. Of the rest, up to half goes to sorting. */
-    uint64_t spare = budget->memory - budget_minimum(budget->slots);
-    budget->slot_memory = MIN(MIN_SLOT_MEMORY + spare / 2 / budget->slots, MAX_SLOT_MEMORY);
-    budget->arena = MIN_ARENA + spare - budget->slots * (budget->slot_memory - MIN_SLOT_MEMORY);
+    budget->slot_memory = slot_share(budget->memory, budget->slots);
+    budget->arena = arena_share(budget->memory, budget->slots);
     /* The arena is a file in memory, and so falls under the limit on files' size. */
     struct rlimit file_size;
     if (!getrlimit(RLIMIT_FSIZE, &file_size))

@@ -2,6 +2,7 @@
 #ifndef FARO_WORKER_BUDGET_H
 #define FARO_WORKER_BUDGET_H
 
+#include "attempt/slot_memory.h"
 #include "graph/settings.h"
 #include "net/world.h"
 
@@ -14,9 +15,6 @@ struct budget {
     const char *scratch;
     uint32_t scratch_files; /* 0 where scratch is memory too, which the arena then stands in for */
 };
-
-/* The least --memory for this many slots. */
-uint64_t budget_minimum(uint64_t slots);
 
 /* Makes the scratch directory if it is missing. */
 int budget_plan(struct budget *budget, const struct settings *settings, const struct world *world,

@@ -325,7 +325,8 @@ static int start_executor(struct slots *slots, struct slot *slot, struct error *
     struct buffer setup = {0};
     wire_put(&setup, (uint64_t)slots->rank);
     wire_put(&setup, number_of(slots, slot));
-    wire_put(&setup, slots->budget->slot_memory);
+    wire_put(&setup, slots->budget->memory);
+    wire_put(&setup, slots->budget->slots);
     wire_put(&setup, slots->block_store != NULL);
     wire_put_string(&setup, store->scratch_directory);
     tell(slots, slot, CHANNEL_SETUP, &setup);

@@ -13,7 +13,7 @@ import subprocess
 import zlib
 from collections import Counter
 
-from harness import DATA, FaroTest, parts
+from harness import DATA, FaroTest, events, parts
 from test_faults_base import NO_BACKUPS, REDUCERS, FaultTest
 
 OUTPUT = "mapreduce.output.fileoutputformat.compress"
@@ -290,6 +290,66 @@ class TableTest(CodecTest):
             with self.subTest(name):
                 message = self.refusal("--input-format", "csv", "--split-size", 7000, name)
                 self.assertIn(f"{name}, line {line}: the row has 2 fields", message)
+
+
+class MemoryTest(CodecTest):
+    def follow_advice(self, words, job, *arguments):
+        """The job is refused in little memory, and then runs in as much as it has asked for."""
+        said = self.job(job, "--memory=64M", "--slots=4", *arguments, status=1).stderr
+        self.assertRegex(said, words)
+        self.job(job, *re.search(r"Say (--memory \d+M --slots 4)", said)[1].split(), *arguments)
+
+    def test_a_file_that_needs_more_says_how_much(self):
+        text = (b"a" * 99 + b"\n") * 160000
+        snappy = b"\x80\xc8\xd0\x07\xfc" + struct.pack("<I", len(text) - 1) + text
+        for name, make in [
+            ("in.zst", lambda: self.pipe(["zstd", "--long=24"], text)),
+            ("in.lz4", lambda: self.pipe(["lz4", "-l"], text)),
+            ("in.snappy", lambda: struct.pack(">II", len(text), len(snappy)) + snappy),
+        ]:
+            with self.subTest(name):
+                self.write(name, make())
+                self.follow_advice(rf"{name}, in \w+ at byte \d+: decoding it takes", "wordcount", name)
+                self.assertEqual(self.output(), b"a" * 99 + b"\t160000\n")
+
+    def test_a_window_that_never_fills_costs_nothing(self):
+        self.write("in.zst", self.pipe(["zstd", "--long=27"], seq(200000)))
+        self.assertEqual(self.copy("--memory=32M", "in.zst")[0], seq(200000))
+
+    def test_large_blocks_of_a_sequence_file(self):
+        text = shuffled_lines(200000)
+        self.write("in", text)
+        blocks = "-D", f"{OUTPUT}.type=BLOCK", "-D", "io.seqfile.compress.blocksize=16M", "--compress=deflate"
+        self.follow_advice(
+            "cannot write the output: compressing it takes 33 MiB in each slot",
+            *("sort", "--reducers=0", "--split-size=1G", "--output-format=sequence", *blocks, "in"),
+        )
+        (self.dir / "out" / "part-m-00000").rename(self.dir / "blocks")
+        self.write("job.c", "#include <faro.h>\nFARO_JOB(job, .value_type = FARO_NONE, .reducers = FARO_MAP_ONLY);\n")
+        self.follow_advice(r"blocks at byte \d+: decoding it takes", "job.c", "--input-format=sequence", "blocks")
+        self.assertTrue(self.output() == text)
+
+    def test_a_collector_that_makes_room_changes_nothing(self):
+        self.write("in.zst", self.pipe(["zstd", "--long=23"], shuffled_lines(150000)))
+        for job in "wordcount", "sort":
+            results = []
+            for memory in "64M", "4G":
+                self.job(job, "--slots=1", "--memory", memory, "in.zst")
+                log = events(self.dir / "out")
+                digests = [e["digest"] for e in log if e["event"] == "done" and e["kind"] == "map"]
+                results.append((digests, zlib.crc32(self.output())))
+            self.assertTrue(results[0][0])
+            self.assertEqual(*results)
+
+    def test_named_outputs_wait_for_an_encoder(self):
+        self.write("in", b"".join(b"k%d\t%d\n" % (number % 6, number) for number in range(9000)))
+        self.write("job.c", "#include <faro.h>\nFARO_JOB(job, .reducers = 1);\n")
+        results = []
+        for memory in "40M", "1G":
+            self.job("job.c", "--slots=1", "--memory", memory, "--output-by-key", "--compress=bzip2", "in")
+            results.append({path.parent.name: path.read_bytes() for path in self.dir.glob("out/k*/part-*")})
+        self.assertEqual(len(results[0]), 6)
+        self.assertEqual(*results)
 
 
 class OutputTest(CodecTest):

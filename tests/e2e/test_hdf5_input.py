@@ -1,6 +1,7 @@
 """HDF5 input, against what h5py and netCDF4 wrote."""
 
 import fcntl
+import re
 import subprocess
 
 from harness import parts
@@ -27,6 +28,14 @@ def particles():
         (i, "é" * (i % 4), (i / 4, -i / 8), [[1, 2], [3, -i]], b"ab"[: i % 3]) for i in range(99)
     ]
     return np.array(rows, kind)
+
+
+class Memory(Hdf5Test):
+    def test_large_chunks_say_what_they_need(self):
+        self.save("in.h5", np.ones((1024, 1024)), chunks=(1024, 1024), compression=1)
+        said = self.faro("run", "histogram", "--memory=64M", "--slots=2", "in.h5", "refused", status=1).stderr
+        self.assertIn("in.h5, dataset /d: decoding it takes 24 MiB in each slot", said)
+        self.faro("run", "histogram", *re.search(r"Say (--memory \d+M --slots 2)", said)[1].split(), "in.h5", "out")
 
 
 class Lines(Hdf5Test):

@@ -13,8 +13,8 @@
 #include "format/csv/steps.h"
 
 #define FIRST_LOOK_BACK (4 * KIB)
-/* Unlike what lies behind, this is kept in memory. It is more than a row may usually have. */
-#define MOST_LOOK_AHEAD (2 * MIB)
+/* Unlike what lies behind, this is kept in memory. It is more than a row may have by default. */
+#define MOST_LOOK_AHEAD (MIB + 4 * KIB)
 
 static int start_at(struct window *window, uint64_t start, uint64_t end, struct error *error)
 {

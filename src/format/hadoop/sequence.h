@@ -81,6 +81,9 @@ struct sequence_layout {
 /* Reads and checks what the parameters say of a job's output. */
 int sequence_layout_read(struct sequence_layout *layout, faro_type key_type, faro_type value_type,
                          const struct params *params, struct error *error);
+/* The same, without the classes and the seed. */
+int sequence_layout_read_compression(struct sequence_layout *layout, const struct params *params,
+                                     struct error *error);
 
 struct sequence_writer {
     struct sequence_layout layout;

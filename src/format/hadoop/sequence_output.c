@@ -19,6 +19,16 @@ static int check_sequence(const struct output_request *request, struct error *er
                                 error);
 }
 
+/* A block is held plain and packed. What is wrong with the parameters is for the check to say. */
+static uint64_t block_memory(const struct params *params)
+{
+    struct sequence_layout layout;
+    return !sequence_layout_read_compression(&layout, params, &(struct error){0}) &&
+                   layout.has_blocks
+               ? 2 * layout.block_size
+               : 0;
+}
+
 static struct record_writer *open_sequence(const struct output_request *request,
                                            struct error *error)
 {
@@ -53,6 +63,7 @@ const struct output_format sequence_output_format = {
     .kind = DATA_PAIRS,
     .compresses_inside = true,
     .check = check_sequence,
+    .memory = block_memory,
     .open = open_sequence,
     .write = write_sequence,
     .close = close_sequence,
@@ -150,6 +161,7 @@ const struct output_format map_file_output_format = {
     .makes_directory = true,
     .needs_sorted_keys = true,
     .check = check_map_file,
+    .memory = block_memory,
     .open = open_map_file,
     .write = write_map_file,
     .close = close_map_file,

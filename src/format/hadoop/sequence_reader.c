@@ -1,6 +1,7 @@
 #include "format/hadoop/sequence.h"
 
 #include "base/units.h"
+#include "codec/allowance.h"
 
 #include <inttypes.h>
 
@@ -9,6 +10,8 @@
 /* A block is closed by the record that takes it past its size,
  * so it may exceed a record's limit. */
 #define BLOCK_ALLOWANCE (64 * MIB)
+/* A larger part of a block goes from the file through the decoder, and is never loaded whole. */
+#define LARGEST_LOADED_PART (256 * KIB)
 #define PRINTED_PIECE (64 * KIB)
 
 static int add_place(const struct sequence_reader *reader, struct error *error)
@@ -264,9 +267,61 @@ static int next_plain_record(struct sequence_reader *reader, faro_bytes *key, st
                : refuse(reader, "a key's length is damaged", error);
 }
 
+static int start_on_part(struct sequence_reader *reader, struct error *error)
+{
+    int64_t size;
+    faro_bytes packed;
+    if (read_number(reader, 0, &size, error) || check_size(reader, size, error))
+        return -1;
+    if ((uint64_t)size > LARGEST_LOADED_PART) {
+        decoder_start_on_stretch(reader->decoder, reader->view.file, reader->next, (uint64_t)size);
+        reader->next += (uint64_t)size;
+        return 0;
+    }
+    if (read_bytes(reader, size, LARGEST_LOADED_PART, &packed, error))
+        return -1;
+    decoder_start_on_bytes(reader->decoder, packed);
+    return 0;
+}
+
+/* Only decoding shows a block's size. One that is refused memory is decoded to its end all the
+ * same, without being kept, so that the refusal can say what would do. */
+static int decode_parts(struct sequence_reader *reader, struct error *error)
+{
+    uint64_t kept = 0, most = reader->limit + BLOCK_ALLOWANCE;
+    struct codec_need need = {.use = FOR_DECODING};
+    bool is_refused = false;
+    for (struct buffer *part = reader->parts; part < reader->parts + BLOCK_PARTS; part++) {
+        if (start_on_part(reader, error))
+            return -1;
+        uint64_t size = 0;
+        buffer_truncate(part, 0);
+        for (int status = 1; status;) {
+            size_t before = part->size;
+            if ((status = decoder_next(reader->decoder, part, error)) < 0)
+                return add_place(reader, error);
+            if ((size += part->size - before) > most) {
+                error_permanent(error, "a block unpacks to more than the limit of %s",
+                                format_size(most).text);
+                return add_place(reader, error);
+            }
+            need.now = MAX(need.now, kept + size + decoder_memory(reader->decoder));
+            need.at_most = need.now + need.now / 4;
+            if ((is_refused = is_refused || allowance_ask(need, error)))
+                buffer_truncate(part, 0);
+        }
+        kept += size;
+    }
+    if (!is_refused)
+        return 0;
+    if (error->permanent)
+        allowance_ask(need, error);
+    return add_place(reader, error);
+}
+
 static int read_block(struct sequence_reader *reader, struct error *error)
 {
-    int64_t ones, records, size;
+    int64_t ones, records;
     reader->block_records = 0;
     reader->offset = reader->next;
     if (read_number(reader, 4, &ones, error))
@@ -279,13 +334,8 @@ static int read_block(struct sequence_reader *reader, struct error *error)
         return -1;
     if (records <= 0)
         return refuse(reader, "a block's number of records is damaged", error);
-    for (size_t i = 0; i < BLOCK_PARTS; i++) {
-        faro_bytes packed;
-        if (read_number(reader, 0, &size, error) ||
-            read_bytes(reader, size, reader->limit + BLOCK_ALLOWANCE, &packed, error) ||
-            decode(reader, packed, &reader->parts[i], error))
-            return -1;
-    }
+    if (decode_parts(reader, error))
+        return -1;
     reader->block_records = records;
     rewind_block(reader);
     return 1;

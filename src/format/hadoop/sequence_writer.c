@@ -28,16 +28,12 @@ static int choose_class(const char **chosen, const struct params *params, const 
     return 0;
 }
 
-int sequence_layout_read(struct sequence_layout *layout, faro_type key_type, faro_type value_type,
-                         const struct params *params, struct error *error)
+int sequence_layout_read_compression(struct sequence_layout *layout, const struct params *params,
+                                     struct error *error)
 {
     const char *type = params_get(params, PARAM_COMPRESS_TYPE);
-    const char *seed = params_get(params, PARAM_SYNC_SEED);
-    *layout = (struct sequence_layout){.sync_seed = hash_bytes(faro_text(seed ? seed : "")),
-                                       .block_size = DEFAULT_BLOCK_SIZE};
-    if (choose_class(&layout->key_class, params, PARAM_KEY_CLASS, key_type, error) ||
-        choose_class(&layout->value_class, params, PARAM_VALUE_CLASS, value_type, error) ||
-        params_get_size(params, PARAM_BLOCK_SIZE, &layout->block_size, error) ||
+    *layout = (struct sequence_layout){.block_size = DEFAULT_BLOCK_SIZE};
+    if (params_get_size(params, PARAM_BLOCK_SIZE, &layout->block_size, error) ||
         codec_for_output(params, &layout->codec, error))
         return -1;
     /* Hadoop opens a SequenceFile's codec before it has any bytes for it, and LzopCodec then fails
@@ -56,6 +52,19 @@ int sequence_layout_read(struct sequence_layout *layout, faro_type key_type, far
         return error_permanent(error, "%s takes NONE, RECORD or BLOCK, not '%s'",
                                PARAM_COMPRESS_TYPE, type);
     return 0;
+}
+
+int sequence_layout_read(struct sequence_layout *layout, faro_type key_type, faro_type value_type,
+                         const struct params *params, struct error *error)
+{
+    const char *seed = params_get(params, PARAM_SYNC_SEED);
+    if (sequence_layout_read_compression(layout, params, error))
+        return -1;
+    layout->sync_seed = hash_bytes(faro_text(seed ? seed : ""));
+    return choose_class(&layout->key_class, params, PARAM_KEY_CLASS, key_type, error) ||
+                   choose_class(&layout->value_class, params, PARAM_VALUE_CLASS, value_type, error)
+               ? -1
+               : 0;
 }
 
 /* ---- Fields ---- */
