@@ -216,7 +216,7 @@ static struct inbox *inbox_of_reducer(struct exchange *exchange, uint32_t reduce
         if (!home->frozen && (home->failed || !home->cramped || inbox_is_complete(home)))
             return home;
     }
-    if (inbox && inbox->cramped) {
+    if (inbox && inbox->cramped && !inbox_is_complete(inbox)) {
         inbox->awaited = true;
         make_room(exchange, inbox);
         inbox = find_inbox(exchange, reducer);
