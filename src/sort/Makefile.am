@@ -3,6 +3,7 @@ libengine_la_SOURCES += \
 	src/sort/combine_table.c src/sort/combine_table.h \
 	src/sort/combiner.h \
 	src/sort/key_sort.c src/sort/key_sort.h \
+	src/sort/key_table.c src/sort/key_table.h \
 	src/sort/merger.c src/sort/merger.h \
 	src/sort/packed_block.c src/sort/packed_block.h \
 	src/sort/partitioner.c src/sort/partitioner.h \

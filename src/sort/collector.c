@@ -80,8 +80,8 @@ ptrdiff_t collector_add_short_keys(struct collector *collector, const faro_bytes
     if (!collector->folds || !table->on)
         return 0;
     struct queued_record *queue = table->queue + table->queued;
-    const uint32_t *slots = table->slots;
-    int shift = table->shift;
+    const uint32_t *slots = table->keys.slots;
+    int shift = table->keys.shift;
     uint64_t hashes = 0;
     size_t most = MIN(count, TABLE_QUEUE - table->queued), taken = 0, bytes = 0;
     for (; taken < most && LIKELY(keys[taken].size <= SHORT_KEY_MAX); taken++) {
@@ -104,7 +104,7 @@ int collector_add(struct collector *collector, faro_bytes key, faro_bytes value)
 static int empty_table(struct collector *collector)
 {
     collector->passed_by = 0;
-    return collector->table.slots ? combine_table_finish(&collector->table) : 0;
+    return collector->table.keys.slots ? combine_table_finish(&collector->table) : 0;
 }
 
 int collector_end_split(struct collector *collector, uint64_t *digest)

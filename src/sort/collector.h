@@ -50,8 +50,8 @@ ALWAYS_INLINE int collector_add_long(struct collector *collector, faro_bytes key
     if (UNLIKELY(!collector->folds || !collector->table.on || key.size > SHORT_KEY_MAX))
         return collector_add_long_slowly(collector, key, value);
     struct combine_table *table = &collector->table;
-    uint64_t hash =
-        queue_short_key(&table->queue[table->queued], table->slots, table->shift, key, value);
+    uint64_t hash = queue_short_key(&table->queue[table->queued], table->keys.slots,
+                                    table->keys.shift, key, value);
     collector->digest += fold_digest(hash, value);
     return UNLIKELY(++table->queued == TABLE_QUEUE) ? combine_table_fold_queue(table) : 0;
 }

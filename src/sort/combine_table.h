@@ -3,36 +3,23 @@
 #ifndef FARO_SORT_COMBINE_TABLE_H
 #define FARO_SORT_COMBINE_TABLE_H
 
-#include "base/hash.h"
 #include "sort/combiner.h"
+#include "sort/key_table.h"
 
 #define TABLE_QUEUE 256
 #define COPIED_QUEUE 128
 #define COPIED_QUEUE_BYTES (16 * KIB)
 
-/* A short key is packed in place. A long one is its hash, and its place in the heap under the tag
- * 0xff. The payload is the folded long, or the place in the heap of the key's values. */
-struct table_entry {
-    struct padded16 key;
-    int64_t payload;
-};
-
 struct queued_record {
     struct padded16 key;
-    int64_t payload;
+    int64_t value;
     uint64_t hash;
 };
 
-/* Entries lie in the order of arrival, which keeps frequent keys together in the cache. Only the
- * small slots that point to them are scattered. */
 struct combine_table {
     bool on;
-    uint32_t *slots; /* 0, or a few bits of a hash above an entry's number */
-    int shift;       /* a hash's top bits are its slot */
-    size_t capacity, max_capacity;
-    struct table_entry *entries; /* numbered from 1; entry 0 matches no key */
-    size_t count, max_count;
-    uint64_t added; /* records since the table was last empty */
+    struct key_table keys; /* each has a total if the combiner folds, and else a list of values */
+    uint64_t added;        /* records since the table was last empty */
 
     /* Records go in in batches: only a tight loop keeps many fetches from memory in flight. Short
      * keys whose longs are folded wait in the first queue, and copies of all others in the second.
@@ -43,8 +30,6 @@ struct combine_table {
     char copies[COPIED_QUEUE_BYTES + COPY_SLACK];
     size_t copy_count, copied_bytes;
 
-    char *heap;
-    size_t heap_size, heap_used;
     struct buffer results;
 
     /* Borrowed. */
@@ -63,12 +48,12 @@ int combine_table_fold_queue(struct combine_table *table);
 
 /* Fills a place in the queue, and starts to fetch the key's slot. Returns the key's hash. */
 static inline uint64_t queue_short_key(struct queued_record *place, const uint32_t *slots,
-                                       int shift, faro_bytes key, int64_t payload)
+                                       int shift, faro_bytes key, int64_t value)
 {
     struct padded16 packed = pack_short_key(key);
     uint64_t hash = hash_words(packed.low, packed.high);
     __builtin_prefetch(&slots[hash >> shift]);
-    *place = (struct queued_record){packed, payload, hash};
+    *place = (struct queued_record){packed, value, hash};
     return hash;
 }
 
