@@ -26,7 +26,7 @@ class ShuffleMemory(FaroTest):
         budget = 64 * MIB
         for exchange in "pull", "alltoall":
             with self.subTest(exchange):
-                options = "--split-size=1", "--shuffle", exchange, "--memory", budget
+                options = "--split-size=1", "--span=0", "--shuffle", exchange, "--memory", budget
                 run = self.start_pairs(exchange, 2000, 2000, *options)
                 peak, deadline = 0, time.monotonic() + 5 * TIME_LIMIT
                 while run.process.poll() is None and time.monotonic() < deadline:
