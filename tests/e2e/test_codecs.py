@@ -13,8 +13,8 @@ import subprocess
 import zlib
 from collections import Counter
 
-from harness import DATA, FaroTest, events, parts
-from test_faults_base import NO_BACKUPS, REDUCERS, FaultTest
+from harness import DATA, FaroTest, events, leftovers, parts
+from test_faults_base import NO_BACKUPS, REDUCERS, FaultTest, fault_free_answer, record_counters
 
 OUTPUT = "mapreduce.output.fileoutputformat.compress"
 MAP_OUTPUT = "mapreduce.map.output.compress"
@@ -446,6 +446,12 @@ class CheckpointTest(FaultTest):
         run.process.send_signal(signal.SIGUSR1)
         self.finish(run, 75)
         self.remove("hold.commit.1")
-        self.assert_right(self.start_job("--resume", *options, ranks=0), *compress)
+        resumed, answer = self.finish(self.start_job("--resume", *options, ranks=0)), fault_free_answer(*compress)
+        self.assertTrue(parts(self.out) == answer.parts, "the output differs")
+        # How well a run packs depends on where its span ends, and the spans are the first launch's.
+        packed = run.counter("MAP_OUTPUT_MATERIALIZED_BYTES")
+        sizes = {"MAP_OUTPUT_MATERIALIZED_BYTES": packed, "REDUCE_SHUFFLE_BYTES": packed}
+        self.assertEqual(record_counters(resumed), {**answer.counters, **sizes})
+        self.assertEqual(leftovers(self.out), [])
         maps = self.since_last_epoch("done", kind="map")
         self.assertTrue(maps and all(event.get("restored") for event in maps), maps)
