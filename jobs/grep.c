@@ -1,39 +1,86 @@
 #include <faro.h>
 
+#include <malloc.h>
 #include <regex.h>
+#include <stdlib.h>
 
-static int compile(faro_task *task)
+#define BYTES_BETWEEN_WEIGHINGS 4096
+
+/* The C library adds states to a pattern's automaton as the text calls for them. That work is worth
+ * keeping from split to split, but some patterns have millions of states. */
+struct matcher {
+    regex_t regex;
+    bool is_compiled;
+    size_t heap_at_start, unweighed_bytes;
+};
+
+static size_t heap_in_use(void)
 {
-    regex_t *regex = faro_state(task);
+#if __GLIBC__ > 2 || __GLIBC_MINOR__ >= 33
+    return mallinfo2().uordblks;
+#else
+    return (unsigned)mallinfo().uordblks;
+#endif
+}
+
+static void compile(faro_task *task, struct matcher *matcher)
+{
     const char *pattern = faro_get(task, "pattern");
-    if (!pattern)
-        return faro_reject(task, "give the regular expression with -D pattern=REGEX");
-    int status = regcomp(regex, pattern, REG_EXTENDED);
+    if (matcher->is_compiled)
+        regfree(&matcher->regex);
+    int status = regcomp(&matcher->regex, pattern, REG_EXTENDED);
+    matcher->is_compiled = !status;
+    matcher->heap_at_start = heap_in_use();
     if (!status)
-        return 0;
+        return;
     char cause[128];
-    regerror(status, regex, cause, sizeof cause);
-    return faro_reject(task, "bad pattern '%s': %s", pattern, cause);
+    regerror(status, &matcher->regex, cause, sizeof cause);
+    faro_reject(task, "bad pattern '%s': %s", pattern, cause);
 }
 
-static int release(faro_task *task)
+static void *make_matcher(faro_task *task)
 {
-    regfree(faro_state(task));
-    return 0;
+    struct matcher *matcher = calloc(1, sizeof *matcher);
+    if (matcher)
+        compile(task, matcher);
+    return matcher;
 }
 
-static int check(faro_task *task)
+static void free_matcher(void *made)
 {
-    return compile(task) || release(task);
+    struct matcher *matcher = made;
+    if (matcher->is_compiled)
+        regfree(&matcher->regex);
+    free(matcher);
+}
+
+static int setup(faro_task *task)
+{
+    struct matcher **matcher = faro_state(task);
+    if (!faro_get(task, "pattern"))
+        return faro_reject(task, "give the regular expression with -D pattern=REGEX");
+    return !(*matcher = faro_cached(task, make_matcher, free_matcher));
+}
+
+static void keep_automaton_small(faro_task *task, struct matcher *matcher, size_t bytes_searched)
+{
+    if ((matcher->unweighed_bytes += bytes_searched) < BYTES_BETWEEN_WEIGHINGS)
+        return;
+    matcher->unweighed_bytes = 0;
+    if (heap_in_use() > matcher->heap_at_start + faro_memory(task))
+        compile(task, matcher);
 }
 
 /* Searches from the span's start to its end, and narrows it to the match. */
 static bool search(faro_task *task, faro_bytes line, regmatch_t *span, size_t spans_wanted)
 {
-    int status = regexec(faro_state(task), line.data, spans_wanted, span, REG_STARTEND);
+    struct matcher *matcher = *(struct matcher **)faro_state(task);
+    regoff_t start = span->rm_so;
+    int status = regexec(&matcher->regex, line.data, spans_wanted, span, REG_STARTEND);
     if (status && status != REG_NOMATCH)
         faro_fail(task, "the regular expression ran out of memory");
-    return !status;
+    keep_automaton_small(task, matcher, (size_t)(span->rm_eo - start));
+    return !status && matcher->is_compiled;
 }
 
 static int keep_matching_line(faro_task *task, faro_bytes offset, faro_bytes line)
@@ -44,8 +91,8 @@ static int keep_matching_line(faro_task *task, faro_bytes offset, faro_bytes lin
 }
 
 FARO_JOB(grep, .map = keep_matching_line, .value_type = FARO_NONE, .reducers = FARO_MAP_ONLY,
-         .check = check, .map_setup = compile, .map_cleanup = release,
-         .state_size = sizeof(regex_t),
+         .check = setup, .map_setup = setup, .state_size = sizeof(struct matcher *),
+         .memory_percent = 25,
          .help = "keep the lines that match -D pattern=REGEX\n"
                  "Lines keep the order of the input.\n"
                  "  faro run grep -D pattern='ERROR|WARN' logs/ errors",
@@ -65,8 +112,8 @@ static int count_matches(faro_task *task, faro_bytes offset, faro_bytes line)
 }
 
 FARO_JOB(grepcount, .map = count_matches, .value_type = FARO_LONG, .combine = faro_sum,
-         .reduce = faro_sum, .check = check, .map_setup = compile, .map_cleanup = release,
-         .state_size = sizeof(regex_t),
+         .reduce = faro_sum, .check = setup, .map_setup = setup,
+         .state_size = sizeof(struct matcher *), .memory_percent = 25,
          .help =
              "count each distinct match of -D pattern=REGEX\n"
              "These are the counts that Hadoop's grep example gives, in the order of the matches.\n"

@@ -4,10 +4,12 @@
 #include <faro.h>
 
 #include <math.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
 #define MOST_BINS 1000000
+#define SPLIT_SIZE "mapreduce.input.fileinputformat.split."
 
 __extension__ typedef __int128 int128;
 
@@ -36,12 +38,15 @@ static int128 integer_edge(const struct axis *axis, int64_t bin)
     return low + (bin * span + axis->bins - 1) / axis->bins;
 }
 
+static double bin_width(const struct axis *axis)
+{
+    return (axis->high.rounded - axis->low.rounded) / (double)axis->bins;
+}
+
 static faro_exact lower_edge(const struct axis *axis, int64_t bin)
 {
-    if (!axis->is_of_integers) {
-        double width = (axis->high.rounded - axis->low.rounded) / (double)axis->bins;
-        return (faro_exact){.rounded = (double)bin * width + axis->low.rounded};
-    }
+    if (!axis->is_of_integers)
+        return (faro_exact){.rounded = (double)bin * bin_width(axis) + axis->low.rounded};
     int128 edge = integer_edge(axis, bin);
     return (faro_exact){.rounded = (double)edge, .rest = (double)(edge - (int128)(double)edge)};
 }
@@ -113,27 +118,44 @@ FARO_JOB(histogram_range, .map_slab = find_extremes, .combine = keep_lowest, .re
 
 /* ---- The counts ---- */
 
+/* What an executor keeps from split to split. */
 struct counting {
-    double *edges; /* each bin's lower one, and then infinity: the last bin takes its upper edge */
-    double *rests; /* of those edges */
     int64_t *counts;
+    faro_exact *edges; /* those that are slow to compute, if there is memory for them; or NULL */
 };
 
-static int make_bins(faro_task *task)
+static void free_bins(void *made)
+{
+    struct counting *counting = made;
+    free(counting->counts);
+    free(counting->edges);
+    free(counting);
+}
+
+static void *make_bins(faro_task *task)
 {
     const struct axis *axis = (const void *)faro_shared(task).data;
-    struct counting *counting = faro_state(task);
-    counting->edges = calloc((size_t)axis->bins + 1, sizeof(double));
-    counting->rests = calloc((size_t)axis->bins + 1, sizeof(double));
-    counting->counts = calloc((size_t)axis->bins, sizeof(int64_t));
-    if (!counting->edges || !counting->rests || !counting->counts)
-        return faro_fail(task, "out of memory");
-    for (int64_t bin = 0; bin < axis->bins; bin++) {
-        faro_exact edge = lower_edge(axis, bin);
-        counting->edges[bin] = edge.rounded;
-        counting->rests[bin] = edge.rest;
+    size_t bins = (size_t)axis->bins;
+    struct counting *counting = calloc(1, sizeof *counting);
+    if (!counting || !(counting->counts = calloc(bins, sizeof(int64_t)))) {
+        faro_fail(task, "out of memory");
+        return counting;
     }
-    counting->edges[axis->bins] = INFINITY;
+    if (axis->is_of_integers && bins * (sizeof(int64_t) + sizeof(faro_exact)) <= faro_memory(task))
+        counting->edges = calloc(bins, sizeof(faro_exact));
+    for (int64_t bin = 0; counting->edges && bin < axis->bins; bin++)
+        counting->edges[bin] = lower_edge(axis, bin);
+    return counting;
+}
+
+static int clear_bins(faro_task *task)
+{
+    const struct axis *axis = (const void *)faro_shared(task).data;
+    struct counting *cached = faro_cached(task, make_bins, free_bins);
+    if (!cached)
+        return 1;
+    memset(cached->counts, 0, (size_t)axis->bins * sizeof(int64_t));
+    *(struct counting *)faro_state(task) = *cached;
     return 0;
 }
 
@@ -145,16 +167,16 @@ static struct left_out count_doubles(const struct axis *axis, struct counting co
                                      const double *values, size_t count)
 {
     const double low = axis->low.rounded, high = axis->high.rounded;
-    const double bins_per_unit = (double)axis->bins / (high - low);
+    const double bins_per_unit = (double)axis->bins / (high - low), width = bin_width(axis);
+    const int64_t last = axis->bins - 1; /* which takes its upper edge too */
     struct left_out out = {0};
     for (size_t i = 0; i < count; i++) {
         double value = values[i];
         if (value >= low && value <= high) {
             /* Rounding can put this guess a bin off. */
-            int64_t bin = (int64_t)((value - low) * bins_per_unit); /* at most `bins` */
-            bin -= value < counting.edges[bin];
-            bin += value >= counting.edges[bin + 1];
-            counting.counts[bin]++;
+            int64_t bin = (int64_t)((value - low) * bins_per_unit);
+            bin += (value >= (double)(bin + 1) * width + low) - (value < (double)bin * width + low);
+            counting.counts[bin < last ? bin : last]++;
         } else {
             out.below += value < low;
             out.above += value > high;
@@ -164,10 +186,11 @@ static struct left_out count_doubles(const struct axis *axis, struct counting co
     return out;
 }
 
-static bool reaches(faro_exact number, struct counting counting, int64_t bin)
+static bool reaches(const struct axis *axis, struct counting counting, faro_exact number,
+                    int64_t bin)
 {
-    faro_exact edge = {.rounded = counting.edges[bin], .rest = counting.rests[bin]};
-    return difference(number, edge) >= 0;
+    return bin < axis->bins &&
+           difference(number, counting.edges ? counting.edges[bin] : lower_edge(axis, bin)) >= 0;
 }
 
 /* Without `numbers`, the values are exact as they are. */
@@ -182,9 +205,9 @@ static struct left_out count_exactly(const struct axis *axis, struct counting co
         double from_low = difference(number, axis->low), from_high = difference(number, axis->high);
         if (from_low >= 0 && from_high <= 0) {
             int64_t bin = (int64_t)(from_low * bins_per_unit);
-            while (!reaches(number, counting, bin))
+            while (!reaches(axis, counting, number, bin))
                 bin--;
-            while (reaches(number, counting, bin + 1))
+            while (reaches(axis, counting, number, bin + 1))
                 bin++;
             counting.counts[bin]++;
         } else {
@@ -215,14 +238,12 @@ static int count_values(faro_task *task, const faro_slab *slab)
 static int emit_bins(faro_task *task)
 {
     const struct axis *axis = (const void *)faro_shared(task).data;
-    struct counting *counting = faro_state(task);
+    const struct counting *counting = faro_state(task);
     for (int64_t bin = 0; bin < axis->bins; bin++)
         faro_emit_long(task,
-                       axis->is_of_integers ? faro_long(bin) : faro_double(counting->edges[bin]),
+                       axis->is_of_integers ? faro_long(bin)
+                                            : faro_double(lower_edge(axis, bin).rounded),
                        counting->counts[bin]);
-    free(counting->edges);
-    free(counting->rests);
-    free(counting->counts);
     return 0;
 }
 
@@ -238,10 +259,10 @@ static int write_integer_bin(faro_task *task, faro_bytes bin, faro_values *count
     return faro_sum(task, faro_text(start), counts);
 }
 
-FARO_JOB(histogram_of_integers, .map_setup = make_bins, .map_slab = count_values,
-         .map_cleanup = emit_bins, .state_size = sizeof(struct counting), .key_type = FARO_LONG,
-         .value_type = FARO_LONG, .reduce = write_integer_bin, .output_key_type = FARO_TEXT,
-         .reducers = 1);
+FARO_JOB(histogram_of_integers, .map_setup = clear_bins, .memory_percent = 50,
+         .map_slab = count_values, .map_cleanup = emit_bins, .state_size = sizeof(struct counting),
+         .key_type = FARO_LONG, .value_type = FARO_LONG, .reduce = write_integer_bin,
+         .output_key_type = FARO_TEXT, .reducers = 1);
 
 /* ---- The driver ---- */
 
@@ -314,6 +335,17 @@ static const char *cut_into_doubles(faro_task *driver, struct axis *axis)
     return "histogram";
 }
 
+/* Each split emits every bin, which should be little beside counting its values. */
+static void lengthen_splits(faro_task *driver, int64_t bins)
+{
+    char size[24];
+    snprintf(size, sizeof size, "%lld", (long long)bins * 64);
+    if (bins * 64 > 1 << 20 && !faro_param(driver, SPLIT_SIZE "maxsize", NULL) &&
+        !faro_param(driver, SPLIT_SIZE "minsize", NULL) &&
+        !faro_param(driver, "mapreduce.job.maps", NULL))
+        faro_set_param(driver, SPLIT_SIZE "minsize", size);
+}
+
 static int drive(faro_task *driver)
 {
     struct axis axis = {.low = read_end(driver, "min"),
@@ -335,14 +367,15 @@ static int drive(faro_task *driver)
     shared.low.rounded = axis.low.rounded, shared.low.rest = axis.low.rest;
     shared.high.rounded = axis.high.rounded, shared.high.rest = axis.high.rest;
     shared.bins = axis.bins, shared.is_of_integers = axis.is_of_integers;
+    lengthen_splits(driver, axis.bins);
     faro_share(driver, (faro_bytes){(const char *)&shared, sizeof shared});
     return faro_finish(driver, job, faro_input(driver, FARO_ALL_INPUTS));
 }
 
 FARO_JOB(
-    histogram, .drive = drive, .map_setup = make_bins, .map_slab = count_values,
-    .map_cleanup = emit_bins, .state_size = sizeof(struct counting), .key_type = FARO_DOUBLE,
-    .value_type = FARO_LONG, .reduce = faro_sum, .reducers = 1,
+    histogram, .drive = drive, .map_setup = clear_bins, .memory_percent = 50,
+    .map_slab = count_values, .map_cleanup = emit_bins, .state_size = sizeof(struct counting),
+    .key_type = FARO_DOUBLE, .value_type = FARO_LONG, .reduce = faro_sum, .reducers = 1,
     .help =
         "count the numbers of an HDF5 dataset in bins of equal width\n"
         "Each line is a bin's lower edge and its count. The last bin takes its upper edge too.\n"

@@ -60,8 +60,11 @@ static double sample_size(faro_task *task, size_t dimensions)
                 fmin(SAMPLED_POINTS, SAMPLED_COORDINATES / (double)dimensions));
 }
 
+/* A split takes the rows before it for points too, or else each would send a whole sample. Where
+ * many of those are not finite, that gives too few, and the driver shares a byte to forbid it. */
 static int draw_lots(faro_task *task, const faro_slab *slab)
 {
+    bool counts_rows = !faro_shared(task).size;
     double *seen = faro_state(task), wanted = sample_size(task, slab->columns);
     uint64_t seed = scramble((uint64_t)faro_get_long(task, "seed")), bits;
     const double *point = faro_slab_doubles(slab, NULL, NULL);
@@ -71,7 +74,8 @@ static int draw_lots(faro_task *task, const faro_slab *slab)
         memcpy(&bits, point, sizeof bits);
         double lot = fraction(scramble(scramble(seed + (uint64_t)slab->first_row + row) ^ bits));
         /* Of n points, those with the lowest lots have lots below about wanted / n. */
-        if (lot < 2 * wanted / ++*seen)
+        double earlier_rows = counts_rows ? (double)slab->first_row + (double)row : 0;
+        if (lot < 2 * wanted / fmax(++*seen, earlier_rows))
             faro_emit(task, faro_double(lot),
                       (faro_bytes){(const char *)point, slab->columns * sizeof *point});
     }
@@ -145,22 +149,34 @@ static int add_tallies(faro_task *task, faro_bytes cluster, faro_values *values)
     return 0;
 }
 
-static int emit_tallies(faro_task *task)
+static int emit_tallies(faro_task *task, double least_points)
 {
     const struct model *model = (const void *)faro_shared(task).data;
     double *tallies = *(double **)faro_state(task);
     size_t width = 1 + model->dimensions;
     for (size_t i = 0; i < model->k; i++)
-        faro_emit(task, faro_long((int64_t)i),
-                  (faro_bytes){(const char *)(tallies + i * width), width * sizeof(double)});
+        if (tallies[i * width] >= least_points)
+            faro_emit(task, faro_long((int64_t)i),
+                      (faro_bytes){(const char *)(tallies + i * width), width * sizeof(double)});
     free(tallies);
     return 0;
 }
 
+/* So a split sends hardly more than it has read, however many clusters there are. */
+static int emit_used_tallies(faro_task *task)
+{
+    return emit_tallies(task, 1);
+}
+
+static int emit_all_tallies(faro_task *task)
+{
+    return emit_tallies(task, 0);
+}
+
 FARO_JOB(kmeans_round, .map_setup = make_tallies, .map_slab = assign_points,
-         .map_cleanup = emit_tallies, .key_type = FARO_LONG, .reduce_setup = make_tallies,
-         .reduce = add_tallies, .reduce_cleanup = emit_tallies, .reducers = 1,
-         .state_size = sizeof(double *));
+         .map_cleanup = emit_used_tallies, .key_type = FARO_LONG, .reduce_setup = make_tallies,
+         .reduce = add_tallies, .reduce_cleanup = emit_all_tallies, .memory_percent = 25,
+         .reducers = 1, .state_size = sizeof(double *));
 
 /* ---- The answer, from the last round's tallies ---- */
 
@@ -204,20 +220,32 @@ static int parse_centres(faro_task *driver, const char *text, struct model *mode
     return faro_reject(driver, "start must be points of equal length, such as '0,0;1,2.5'");
 }
 
+static void copy_point(faro_data *sample, size_t number, double *to)
+{
+    faro_bytes point;
+    for (faro_values *points = faro_data_records(sample); faro_next_value(points, &point);)
+        if (!number--)
+            memcpy(to, point.data, point.size);
+}
+
 /* k-means++: each centre is a point, drawn with odds by its squared distance from those before. */
-static int spread_centres(faro_task *driver, const double *points, double *distances, size_t count,
+static int spread_centres(faro_task *driver, faro_data *sample, double *distances, size_t count,
                           struct model *model)
 {
     size_t dimensions = model->dimensions, chosen = 0;
     uint64_t bits = (uint64_t)faro_get_long(driver, "seed");
     for (size_t made = 0;;) {
-        const double *centre = points + chosen * dimensions;
-        memcpy(model->centres + made * dimensions, centre, dimensions * sizeof *centre);
+        double *centre = model->centres + made * dimensions;
+        copy_point(sample, chosen, centre);
         if (++made == model->k)
             return 0;
         double total = 0, draw = fraction(bits = scramble(bits));
-        for (size_t i = 0; i < count; i++) {
-            double distance = squared_distance(points + i * dimensions, centre, dimensions);
+        double *point = centre + dimensions; /* the next centre's room, which is aligned */
+        faro_values *points = faro_data_records(sample);
+        faro_bytes bytes;
+        for (size_t i = 0; i < count && faro_next_value(points, &bytes); i++) {
+            double distance =
+                squared_distance(memcpy(point, bytes.data, bytes.size), centre, dimensions);
             total += distances[i] = made == 1 ? distance : fmin(distances[i], distance);
         }
         if (!(total > 0))
@@ -234,32 +262,50 @@ static int spread_centres(faro_task *driver, const double *points, double *dista
     }
 }
 
-static int choose_centres(faro_task *driver, faro_data *input, struct model *model)
+/* Whether no point can have been held back that belongs in it. */
+static bool is_whole_sample(faro_task *driver, faro_data *sample)
+{
+    double rows = (double)faro_data_counter(sample, "Map-Reduce Framework", "MAP_INPUT_RECORDS");
+    double count = 0, wanted = SAMPLED_POINTS, highest_lot = 0;
+    faro_values *records = faro_data_records(sample);
+    for (faro_bytes point; faro_next_value(records, &point); count++) {
+        wanted = sample_size(driver, point.size / sizeof(double));
+        highest_lot = faro_as_double(faro_value_key(records));
+    }
+    return count == rows || (count && rows <= 2 * wanted) ||
+           (count + 1 > wanted && highest_lot < 2 * wanted / rows);
+}
+
+static faro_data *draw_sample(faro_task *driver, faro_data *input)
 {
     faro_data *sample = faro_run(driver, "kmeans_sample", input);
+    if (is_whole_sample(driver, sample))
+        return sample;
+    faro_release(sample);
+    faro_share(driver, faro_text("!"));
+    return faro_run(driver, "kmeans_sample", input);
+}
+
+static int choose_centres(faro_task *driver, faro_data *input, struct model *model)
+{
+    faro_data *sample = draw_sample(driver, input);
     faro_values *records = faro_data_records(sample);
-    /* Room for the points, and after them for their distances. */
-    double *points = malloc(2 * (size_t)faro_data_size(sample) + 1);
-    if (!points)
-        return faro_fail(driver, "out of memory");
     size_t count = 0;
-    int status = 0;
-    for (faro_bytes point; !status && faro_next_value(records, &point);) {
+    for (faro_bytes point; faro_next_value(records, &point); count++) {
         if (count && point.size != model->dimensions * sizeof(double))
-            status = faro_reject(driver, "some points have %zu coordinates, and others %zu",
-                                 model->dimensions, point.size / sizeof(double));
-        else
-            memcpy((char *)points + count++ * point.size, point.data, point.size);
+            return faro_reject(driver, "some points have %zu coordinates, and others %zu",
+                               model->dimensions, point.size / sizeof(double));
         model->dimensions = point.size / sizeof(double);
     }
     if (!count)
-        status = faro_reject(driver, "the input has no points");
-    else if (model->k * model->dimensions > MOST_COORDINATES)
-        status =
-            faro_reject(driver, "k times the coordinates must be at most %d", MOST_COORDINATES);
-    else if (!status)
-        status = spread_centres(driver, points, points + count * model->dimensions, count, model);
-    free(points);
+        return faro_reject(driver, "the input has no points");
+    if (model->k * model->dimensions > MOST_COORDINATES)
+        return faro_reject(driver, "k times the coordinates must be at most %d", MOST_COORDINATES);
+    double *distances = calloc(count, sizeof *distances);
+    int status = distances ? spread_centres(driver, sample, distances, count, model)
+                           : faro_fail(driver, "out of memory");
+    free(distances);
+    faro_release(sample);
     return status;
 }
 
