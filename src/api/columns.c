@@ -301,10 +301,14 @@ static int read_file(void *context)
     struct reader *reader = format ? format->open(&range, &task->spec->params, &task->error) : NULL;
     struct reader *outer = task_use_reader(task, reader);
     int status = reader ? 1 : -1;
+    uint64_t size = file->size; /* a compressed file's rows lie past that */
     for (struct batch row; status > 0 && (status = reader->next(reader, &row, &task->error)) > 0;
-         task_step(task))
+         task_step(task)) {
+        size = MAX(size, row.records->position);
         if (task_call(task, "faro_read_table's function", table->visit))
             status = -1;
+    }
+    task->table_bytes_read += task->is_caching ? 0 : size;
     task_use_reader(task, outer);
     reader_close(reader);
     return status;

@@ -47,6 +47,7 @@ struct faro_task {
     struct lookup *lookups;
     struct buffer side_inputs; /* as they were when they were opened */
     struct task_tables tables;
+    uint64_t table_bytes_read; /* by faro_read_table, other than for faro_cached */
     int64_t paced_until;
     struct explanation *explanation; /* NULL without --explain */
     struct record_sink *uncombined_listener;

@@ -61,6 +61,7 @@ struct input_plan {
     uint64_t total_bytes;
     uint64_t assumed_growth; /* what decoding is taken to add to that */
     enum sizing sizing;
+    uint64_t setup_bytes;              /* what the job reads anew for each split */
     ARRAY(struct input_file) referred; /* what the files take data from, as by HDF5's links */
     struct buffer notes;               /* for the job's summary; each ends in a NUL */
 };

@@ -5,6 +5,7 @@
 /* A split is the geometric mean of this and the input. */
 #define SPLIT_SCALE (16 * KIB)
 #define MIN_DEFAULT_SPLIT MIB
+#define SPLIT_PER_SETUP_BYTE 8
 #define SPLITS_PER_REDUCER 2
 #define MIN_BYTES_PER_REDUCER (4 * MIB)
 #define MAX_DEFAULT_REDUCERS 4096
@@ -14,6 +15,15 @@ uint64_t default_split_size(enum sizing sizing, uint64_t bytes)
     bool is_first = sizing == SIZING_OF_FIRST_RELEASE;
     uint64_t size = is_first ? 4 * MIB : MIN_DEFAULT_SPLIT;
     while (size < MAX_DEFAULT_SPLIT && size * (is_first ? 16 : size / SPLIT_SCALE) < bytes)
+        size *= 2;
+    return size;
+}
+
+uint64_t split_size_beside_setup(enum sizing sizing, uint64_t bytes, uint64_t setup_bytes)
+{
+    uint64_t size = default_split_size(sizing, bytes);
+    while (size < MAX_DEFAULT_SPLIT && size * FEWEST_SPLITS < bytes &&
+           size / SPLIT_PER_SETUP_BYTE < setup_bytes)
         size *= 2;
     return size;
 }

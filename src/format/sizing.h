@@ -7,6 +7,8 @@
 #include "base/units.h"
 
 #define MAX_DEFAULT_SPLIT (128 * MIB)
+/* A costly setup makes splits longer only while there are more than these. */
+#define FEWEST_SPLITS 16
 /* Compressed data is taken to hold this many times its size. A measured figure could differ between
  * decoders, and the number of parts with it. */
 #define ASSUMED_EXPANSION 6
@@ -19,6 +21,8 @@ enum sizing {
 
 /* These take the bytes of data, after any expansion. */
 uint64_t default_split_size(enum sizing sizing, uint64_t bytes);
+/* For a job whose setup reads so many bytes for each split. */
+uint64_t split_size_beside_setup(enum sizing sizing, uint64_t bytes, uint64_t setup_bytes);
 /* A power of two, which divides evenly among the usual numbers of cores. */
 uint64_t default_reducers(enum sizing sizing, uint64_t bytes, bool is_step);
 

@@ -17,8 +17,9 @@ int choose_split_size(const struct params *params, const struct input_plan *plan
     if (params_get_count(params, PARAM_MAPS, &maps, error))
         return -1;
     /* A number of maps is a wish, met as by Hadoop's old API. */
-    uint64_t wanted = maps ? MAX(MIN(plan->total_bytes / maps, MAX_DEFAULT_SPLIT), 1)
-                           : default_split_size(plan->sizing, bytes_of_data(plan));
+    uint64_t wanted =
+        maps ? MAX(MIN(plan->total_bytes / maps, MAX_DEFAULT_SPLIT), 1)
+             : split_size_beside_setup(plan->sizing, bytes_of_data(plan), plan->setup_bytes);
     if (params_get_size(params, PARAM_SPLIT_MAX, &wanted, error) ||
         params_get_size(params, PARAM_SPLIT_MIN, &min, error))
         return -1;
@@ -73,7 +74,7 @@ int cut_into_splits(struct input_plan *plan, const char *path, uint64_t size, ui
     return 0;
 }
 
-static bool size_is_asked(const struct params *params)
+bool split_size_is_asked(const struct params *params)
 {
     return params_get(params, PARAM_SPLIT_MAX) || params_get(params, PARAM_SPLIT_MIN) ||
            params_get(params, PARAM_MAPS);
@@ -85,8 +86,8 @@ struct packer packer_for(const struct input_plan *plan, const struct params *par
                          uint64_t split_size, bool combines_files)
 {
     return (struct packer){split_size, combines_files ? MAX_FILES_IN_SPLIT : 1,
-                           .may_overflow =
-                               size_is_asked(params) || plan->sizing == SIZING_OF_FIRST_RELEASE};
+                           .may_overflow = split_size_is_asked(params) ||
+                                           plan->sizing == SIZING_OF_FIRST_RELEASE};
 }
 
 bool packer_add(struct packer *packer, uint64_t size)
@@ -199,7 +200,7 @@ int split_files(struct input_plan *plan, const struct params *params, enum cutti
         choose_split_size(params, plan, &split_size, error))
         return -1;
     struct cutter cutter = {params, cutting, plan->sizing, split_size,
-                            .size_is_asked = size_is_asked(params)};
+                            .size_is_asked = split_size_is_asked(params)};
     uint64_t data = bytes_of_data(plan);
     if (plan->assumed_growth && !cutter.size_is_asked)
         cutter.decoded_split_size = MIN(

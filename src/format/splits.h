@@ -6,6 +6,7 @@
 
 #define MAX_FILES_IN_SPLIT 1000
 
+bool split_size_is_asked(const struct params *params);
 int choose_split_size(const struct params *params, const struct input_plan *plan,
                       uint64_t *split_size, struct error *error);
 

@@ -7,6 +7,7 @@ libengine_la_SOURCES += \
 	src/plan/plan_task.c src/plan/plan_task.h \
 	src/plan/planner.c src/plan/planner.h \
 	src/plan/sampler.c src/plan/sampler.h \
+	src/plan/setup_cost.c src/plan/setup_cost.h \
 	src/plan/sources.c src/plan/sources.h \
 	src/plan/table_schemas.c src/plan/table_schemas.h \
 	src/plan/widths.c src/plan/widths.h

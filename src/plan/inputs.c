@@ -47,7 +47,7 @@ static int add_files(const struct job_to_plan *job, const struct dataset *files,
                      struct input_plan *plan, struct error *error)
 {
     struct input_request request = input_request_of(job, files, params);
-    struct input_plan more = {.sizing = plan->sizing};
+    struct input_plan more = {.sizing = plan->sizing, .setup_bytes = plan->setup_bytes};
     bool failed = format->plan(&request, &more, error) ||
                   (!append_plan(plan, &more) && error_no_memory(error));
     input_plan_free(&more);

@@ -7,6 +7,7 @@
 #include "codec/codec.h"
 #include "plan/inputs.h"
 #include "plan/sampler.h"
+#include "plan/setup_cost.h"
 #include "plan/table_schemas.h"
 #include "plan/widths.h"
 
@@ -195,6 +196,12 @@ static int call_job(struct planning *planning, struct task_status *status, struc
     bool failed = task_begin(&task, job, &planning->spec, status);
     task.plan = &planning->input;
     failed = failed || task_call(&task, "check", job->check) || task_review_keys(&task);
+    if (!failed) {
+        task_end(&task);
+        failed = task_begin(&task, job, &planning->spec, status) ||
+                 fit_splits_to_setup(&task, planning->request, planning->format, &planning->input,
+                                     &planning->spec);
+    }
     if (!failed && job_partitions_by_range(job) && planning->spec.reducers > 1) {
         task_end(&task);
         failed = task_begin(&task, job, &planning->spec, status) ||

@@ -1,0 +1,48 @@
+#include "plan/setup_cost.h"
+
+#include "format/splits.h"
+#include "plan/inputs.h"
+
+static int discard(struct record_sink *sink, faro_bytes key, faro_bytes value)
+{
+    (void)sink, (void)key, (void)value;
+    return 0;
+}
+
+/* A refusal is left for the maps to meet, since it may only be for want of a part to write to. */
+static int try_setup(faro_task *task)
+{
+    struct record_sink nowhere = {discard};
+    task_emit_to_sink(task, &nowhere, true);
+    bool failed = task_call(task, "map_setup", task->job->map_setup) ||
+                  task_call(task, "map_cleanup", task->job->map_cleanup);
+    task->out = (struct emitter){.target = EMIT_FORBIDDEN};
+    return failed && !task->error.permanent
+               ? error_prefix(&task->error, "while trying the job's .map_setup")
+               : 0;
+}
+
+int fit_splits_to_setup(faro_task *task, const struct job_to_plan *job,
+                        const struct input_format *format, struct input_plan *plan,
+                        struct job_spec *spec)
+{
+    if (!format || !task->job->map_setup || task->kind || plan->sizing == SIZING_OF_FIRST_RELEASE ||
+        plan->splits.count <= FEWEST_SPLITS || split_size_is_asked(&spec->params))
+        return 0;
+    if (!job->broadcast && format->kind == DATA_TABLE && try_setup(task))
+        return -1;
+    struct input_plan longer = {.sizing = plan->sizing,
+                                .setup_bytes = job->broadcast ? dataset_size(job->broadcast)
+                                                              : task->table_bytes_read};
+    if (!longer.setup_bytes)
+        return 0;
+    spec->inputs.count = spec->maps = 0;
+    int status = plan_inputs(job, format, &longer, spec, &task->error);
+    /* The first plan's notes are the same, and .check has added to them. */
+    struct buffer notes = longer.notes;
+    longer.notes = plan->notes;
+    plan->notes = notes;
+    input_plan_free(plan);
+    *plan = longer;
+    return status;
+}
