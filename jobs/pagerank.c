@@ -11,6 +11,8 @@
 #define LONGEST_NAME 4096
 #define COUNTER_UNIT 1e9 /* counters are whole numbers */
 
+__extension__ typedef __int128 int128;
+
 enum { UNSAID = -1 };                              /* for a choice, beside false and true */
 enum { ON_TOP = '/', TALLIES = '0', LINKS = '1' }; /* the first is only in the first round */
 
@@ -366,6 +368,14 @@ static int count_signs(faro_task *task)
 
 /* ---- The rounds ---- */
 
+/* In units of 2^-80. Such shares add up to the same in any order, and so with any number of parts.
+ */
+static int128 as_fixed(double share)
+{
+    int64_t high = (int64_t)(share * 0x1p17);
+    return ((int128)high << 63) + (int64_t)((share * 0x1p17 - (double)high) * 0x1p63);
+}
+
 static int spread_rank(faro_task *task, faro_bytes key, faro_values *values)
 {
     const struct round *round = (const void *)faro_shared(task).data;
@@ -388,12 +398,14 @@ static int spread_rank(faro_task *task, faro_bytes key, faro_values *values)
     }
     struct tally sum = {0};
     int64_t times = 0;
+    int128 incoming = 0;
     for (; faro_next_value(values, &value); times++) {
         struct tally one = as_tally(value);
-        sum =
-            (struct tally){sum.incoming + one.incoming, sum.rank + one.rank, sum.links + one.links};
+        incoming += as_fixed(one.incoming);
+        sum.rank += one.rank;
+        sum.links += one.links;
     }
-    double rank = round->base + round->damping * sum.incoming;
+    double rank = round->base + round->damping * ((double)incoming * 0x1p-80);
     if (page->times_on_top && times > page->times_on_top)
         faro_count(task, "Round", "on top and below", 1);
     *page = (struct page){.per_link = sum.links ? rank / sum.links : 0};

@@ -25,8 +25,8 @@ static bool decode_number(faro_bytes value, faro_exact *number)
 
 static faro_bytes encode_number(char room[FARO_EXACT_SIZE], faro_exact number)
 {
-    return number.is_written_out ? faro_encode_exact(room, &number)
-                                 : double_encode(room, number.rounded);
+    return number.is_written_out || number.rest != 0 ? faro_encode_exact(room, &number)
+                                                     : double_encode(room, number.rounded);
 }
 
 static int add_other_value(faro_task *task, faro_bytes value, struct moments *moments)
@@ -66,8 +66,9 @@ int faro_combine_summary(faro_task *task, faro_bytes key, faro_values *values)
         return faro_reject(task, "faro_combine_summary needs the default .value_type");
     if (add_values(task, values, &moments))
         return -1;
-    /* Few numbers are shorter as they are. */
-    if (moments.count > 2)
+    /* Few numbers are shorter as they are. But as the extremes, 1e18 and the same in full would
+     * both be the latter. */
+    if (moments.count > 2 || (moments.count == 2 && moments.has_floats))
         return faro_emit(task, key, moments_encode(&moments, room));
     if (moments.count == 2)
         faro_emit(task, key, encode_number(room, moments_most(&moments)));

@@ -189,6 +189,12 @@ class Resume(Released):
         self.assert_saved_steps_did_not_run(2)
 
     def test_a_built_in_chain_that_was_in_its_last_job_does_its_work_again(self):
+        # The release rounded each share as it added it, so the answer to match is today's.
+        (self.dir / "built-in-ranks").rename(self.dir / "released")
+        self.faro(*job_command("built-in-ranks", "built-in-ranks"))
+        released, today = (b"".join(parts(self.dir / name).values()).split() for name in ("released", "built-in-ranks"))
+        for old, new in zip(released, today, strict=True):
+            self.assertAlmostEqual(float(old), float(new), 15)
         self.resume("revised", "--inject=kill,rank=master,step=3")
         self.assertIn(0, {event.get("step", 0) for event in self.before if event["event"] == "job"})
         self.assertEqual(sum(event["event"] == "redo_all" for event in self.after), 1)
