@@ -106,7 +106,7 @@ FARO_API void faro_count(faro_task *task, const char *group, const char *name, i
  * that read the same input again do not add to it. */
 #define FARO_PASSED_OVER "Passed over"
 
-/* The attempt's own .state_size bytes, zero at its start. */
+/* The .state_size bytes of this split or reducer, zero at its start. */
 FARO_API void *faro_state(faro_task *task);
 
 /* Tells --task-timeout that a long computation is alive. Reading and emitting do so too. */
@@ -153,7 +153,7 @@ typedef struct faro_job {
 
     /* Runs once before any task, to check parameters. It cannot emit. */
     int (*check)(faro_task *task);
-    /* Run in each attempt, before its first record and after its last. They may emit. */
+    /* Run for each split or reducer, before its first record and after its last. They may emit. */
     int (*map_setup)(faro_task *task);
     int (*map_cleanup)(faro_task *task);
     int (*reduce_setup)(faro_task *task);

@@ -9,9 +9,10 @@
 extern "C" {
 #endif
 
+/* ---- A job's own memory ---- */
+
 /* How many bytes the job's own code may allocate in this slot: .memory_percent of the slot's memory
- * or, in a map-only job, all of it. It differs from run to run, so it must not change the answer.
- */
+ * or, in a map-only job, all of it. It varies, so it must not change the answer. */
 FARO_API size_t faro_memory(const faro_task *task);
 
 /* What `make` returns. It is called only once in each executor, and what it made serves the job's
