@@ -95,7 +95,9 @@ class Shapes(SpanTest):
         self.assert_right(self.start_job(*LONG, "--inject", "slow,rank=0,by=2,at=map:50%", ranks=0))
         log = events(self.out)
         before = log[: [event["event"] for event in log].index("inject")]
-        self.assertEqual(tasks_of(*(e for e in before if e["event"] == "done")), [*range(MAPS // 2)])
+        self.assertEqual(self.spans(), [[*range(MAPS // 2)], [*range(MAPS // 2, MAPS)]])
+        self.assertIn(0, [event["task"] for event in before if event["event"] == "start"])
+        self.assertNotIn(MAPS // 2, [event["task"] for event in before if event["event"] == "done"])
 
 
 class Cuts(SpanTest):
@@ -166,20 +168,27 @@ class Failures(SpanTest):
 
 
 class Losses(SpanTest):
+    def start_whole_spans(self, *options, ranks):
+        """Each rank waits in the last map of its span, where no cut can reach it. Gives the waiters."""
+        size = MAPS // ranks
+        self.place(*(f"hold.map.{last}" for last in range(size - 1, MAPS, size)))
+        run = self.start_job(*LONG, *options, ranks=ranks)
+        return run, self.await_waiters("map", ranks)
+
+    def release(self, *waiters):
+        self.remove(*(f"hold.map.{waiter.task}" for waiter in waiters))
+
     def lose_a_finished_span(self, *options):
         """The others may have fetched it, and two of them are idle, so they each run a piece."""
-        self.place("hold.map")
-        run = self.start_job(*LONG, *options, ranks=4)
-        self.await_waiters("map", 4)
-        self.place(f"hold.map.{MAPS - 1}")
-        self.remove("hold.map")
-        self.await_all_spans_but(MAPS - 1)
-        lost = max((e for e in self.logged("done", kind="map") if e["rank"] in (1, 2)), key=lambda e: len(tasks_of(e)))
-        done = len(self.done_maps()) + len(self.done_maps(rank=lost["rank"]))
-        self.strike(run, lost["rank"], signal.SIGKILL)
-        self.await_done_maps(done)
-        self.remove(f"hold.map.{MAPS - 1}")
-        return run, tasks_of(lost)
+        run, (*early, last) = self.start_whole_spans(*options, ranks=4)
+        self.release(*early)
+        self.await_logged("done", len(early))
+        victim = max(waiter.rank for waiter in early)
+        lost, done = self.done_maps(rank=victim), self.done_maps()
+        self.strike(run, victim, signal.SIGKILL)
+        self.await_done_maps(len(done) + len(lost))
+        self.release(last)
+        return run, lost
 
     def test_a_lost_span_runs_again_in_pieces(self):
         run, lost = self.lose_a_finished_span()
@@ -211,13 +220,13 @@ class Losses(SpanTest):
 
     def test_a_new_master_keeps_the_spans_that_it_is_offered(self):
         self.place("hold.reduce")
-        run = self.start_job(*LONG, ranks=3)
+        run, waiters = self.start_whole_spans(ranks=3)
+        self.release(*waiters)
         self.await_logged("start", kind="reduce")
-        kept = [span for rank in (1, 2) for span in self.spans(rank=rank)]
         lost = self.done_maps(rank=0)
         self.strike(run, 0, signal.SIGKILL)
         self.await_logged("epoch", 2)
         self.remove("hold.reduce")
         self.assert_right(run)
-        self.assertGreater(max(map(len, kept)), 1)
+        self.assertEqual(len(lost), MAPS // 3)
         self.assertEqual(tasks_of(*self.since_last_epoch("done", kind="map")), lost)
