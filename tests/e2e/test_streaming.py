@@ -248,7 +248,7 @@ class LikeAPipeline(StreamingTest):
         self.write("in", line)
         self.stream("-mapper", "cat", "-combiner", "cat", "-reducer", "cat", "--memory", "32M")
         self.assertTrue(self.result() == line)
-        run = self.stream("-mapper", "tr -d '\\n'", "-input", self.write("many", "abc\n" * 900_000),
+        run = self.stream("-mapper", "tr -d '\\n'", "-input", self.write("many", "abc\n" * 900_000), "--split-size=8M",
                           "-D", "faro.record.maxsize=1M", output="limited", status=1)
         self.assertIn("faro.record.maxsize", run.stderr)
 
@@ -265,7 +265,7 @@ class LikeAPipeline(StreamingTest):
     def test_a_flood_on_stderr_neither_blocks_nor_fills_the_log(self):
         text = "".join(f"{number:09}\tv\n" for number in range(900_000)).encode()
         self.write("in", text)
-        run = self.stream("-mapper", "tee /dev/stderr", "-reducer", "tee /dev/stderr")
+        run = self.stream("-mapper", "tee /dev/stderr", "-reducer", "tee /dev/stderr", "--split-size=8M")
         self.assertTrue(self.result() == text)
         self.assertLess(len(run.stderr), 100_000)
         self.assertLess((self.dir / "out/.faro/epoch-1/events.jsonl").stat().st_size, 100_000)
