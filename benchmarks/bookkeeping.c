@@ -101,7 +101,7 @@ static int pull_from(struct rank_model *rank, int peer)
     int status = 0;
     while (!status && !excerpt_ends_at(&all, listing.next)) {
         struct listing_request request = {rank->inbox->reducers, listing.next, MAX_LISTED,
-                                          32 * MIB};
+                                          48 * MIB};
         if (!listing_make(&listing, &rank->store, &all, request))
             status = error_no_memory(&rank->error);
         for (size_t i = 0; i < listing.segments.count; i++)

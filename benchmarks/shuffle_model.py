@@ -12,7 +12,7 @@ EXCHANGES = ("pull", "alltoall", "hierarchical", "mpi")
 
 # The engine's constants, and what its messages hold besides records.
 RECORD, STORED_RECORD, MAP_SIZE, CHUNK = 100, 102, 32 * MIB, 512 * KIB
-CHUNKS_PER_ROUND, MIN_QUOTA, LISTED_AT_ONCE = 4, KIB, 32 * MIB
+CHUNKS_PER_ROUND, MIN_QUOTA, LISTED_AT_ONCE = 4, KIB, 48 * MIB
 SIZES, LISTING_PER_MAP, QUESTION = 40, 27, 16
 
 # Ethernet, IP and TCP headers; a packet's payload; Open MPI's headers on a message.

@@ -101,9 +101,15 @@ bool gather_grant_landing(struct exchange *exchange, struct inbox *inbox, uint64
 
 /* ---- Batches ---- */
 
-uint64_t gather_batch_bytes(const struct exchange *exchange)
+static uint64_t batch_bytes(const struct exchange *exchange)
 {
     return MIN(MAX(exchange->space->reserved / BATCHES_IN_ROOM, MIN_BATCH_BYTES), MAX_BATCH_BYTES);
+}
+
+/* A batch that is a little larger than was guessed still comes in one. */
+uint64_t gather_listing_bytes(const struct exchange *exchange)
+{
+    return batch_bytes(exchange) * 3 / 2;
 }
 
 static uint32_t count_reducers(const struct inbox *inbox)
@@ -122,7 +128,7 @@ static uint32_t guess_batch_size(const struct exchange *exchange)
         splits += served->is_last ? served->span.splits : 0;
     }
     double each = bytes / MAX(splits, 1) * (home->splits - home->splits_held) / exchange->reducers;
-    double size = (double)gather_batch_bytes(exchange) / MAX(each, 1);
+    double size = (double)batch_bytes(exchange) / MAX(each, 1);
     return (uint32_t)MAX(MIN(size, count_reducers(home)), 1);
 }
 
@@ -188,7 +194,7 @@ static void finish_batch(struct exchange *exchange, struct inbox *batch)
     uint64_t bytes = 0;
     for (size_t i = 0; i < batch->contents.extents.count; i++)
         bytes += batch->contents.extents.items[i].size;
-    if (bytes < gather_batch_bytes(exchange) / 2 && count_reducers(batch) == exchange->batch_size)
+    if (bytes < batch_bytes(exchange) / 2 && count_reducers(batch) == exchange->batch_size)
         exchange->batch_size = MIN(2 * exchange->batch_size, count_reducers(exchange->home));
     drop_inbox(exchange, batch);
 }

@@ -21,8 +21,8 @@ void gather_advance(struct exchange *exchange);
 bool gather_is_idle(const struct exchange *exchange);
 void gather_free(struct exchange *exchange);
 
-/* How many bytes a batch should have, and a listing at most. */
-uint64_t gather_batch_bytes(const struct exchange *exchange);
+/* The most bytes that one listing should name. */
+uint64_t gather_listing_bytes(const struct exchange *exchange);
 /* Finds room for what is to come for the inbox. If there is none, the inbox is cramped or has
  * failed, and it returns false. */
 bool gather_grant_landing(struct exchange *exchange, struct inbox *inbox, uint64_t size,

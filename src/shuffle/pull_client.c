@@ -107,7 +107,7 @@ static void ask_for_listing(struct transfer *transfer)
     wire_put(question, transfer->cursor.index);
     wire_put(question, transfer->cursor.entry);
     struct exchange *exchange = transfer->client->exchange;
-    wire_put(question, gather_batch_bytes(exchange));
+    wire_put(question, gather_listing_bytes(exchange));
     transfer->state = LISTING;
     links_ask(exchange->links, &exchange->listener, transfer->peer, question, transfer->buffer,
               PULL_LISTING_MAX);
@@ -139,7 +139,7 @@ static bool ask_for_parts(struct transfer *transfer)
     transfer->after_chunk = transfer->position;
     transfer->chunk_size = 0;
     for (int count = 0;
-         count < PULL_MAX_PARTS && transfer->chunk_size < gather_batch_bytes(exchange); count++) {
+         count < PULL_MAX_PARTS && transfer->chunk_size < gather_listing_bytes(exchange); count++) {
         struct extent part = pass_part(transfer, &transfer->after_chunk);
         if (!part.size)
             break;
