@@ -61,10 +61,10 @@ static int may_be_quoted(struct table_reader *reader, struct error *error)
         faro_bytes text = bytes_after(window->bytes, followed);
         if (!text.size)
             return quoting.place >= AFTER_QUOTE;
-        const char *last = quoting.place == IN_QUOTES
-                               ? memchr(text.data, reader->dialect.quote, text.size)
-                               : text.data;
-        text.size = last ? (size_t)(last + 1 - text.data) : text.size;
+        /* No further than the field goes, which only a quote can end. */
+        const char *quote = memchr(text.data, reader->dialect.quote, text.size);
+        size_t to_quote = quote ? (size_t)(quote + 1 - text.data) : text.size;
+        text.size = quoting.place == IN_QUOTES ? to_quote : 1;
         follow_quotes(&quoting, text, reader->dialect, reader->options.row_limit);
         if (quoting.place == IMPOSSIBLE)
             return 0;
