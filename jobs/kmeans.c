@@ -266,7 +266,8 @@ static int spread_centres(faro_task *driver, faro_data *sample, double *distance
 static bool is_whole_sample(faro_task *driver, faro_data *sample)
 {
     double rows = (double)faro_data_counter(sample, "Map-Reduce Framework", "MAP_INPUT_RECORDS");
-    double count = 0, wanted = SAMPLED_POINTS, highest_lot = 0;
+    double wanted = SAMPLED_POINTS, highest_lot = 0;
+    int count = 0;
     faro_values *records = faro_data_records(sample);
     for (faro_bytes point; faro_next_value(records, &point); count++) {
         wanted = sample_size(driver, point.size / sizeof(double));
