@@ -227,6 +227,8 @@ static bool next_group_of_only_source(struct merger *merger, faro_bytes *key)
         continue;
     if (!sorted_start_group(merger->only, key))
         return false;
+    merger->values.current.key.data = key->data;
+    merger->values.current.key.size = key->size;
     merger->groups++;
     return true;
 }
