@@ -88,7 +88,8 @@ __attribute__((noinline)) static int emit_encoded_long(faro_task *task, faro_byt
 int faro_emit_long(faro_task *task, faro_bytes key, int64_t value)
 {
     struct emitter *out = &task->out;
-    if (UNLIKELY(!out->collects_text_and_longs || key.size > SHORT_KEY_MAX))
+    if (UNLIKELY(!out->collects_text_and_longs) ||
+        (UNLIKELY(key.size > SHORT_KEY_MAX) && key.size > task->record_limit / 2))
         return emit_encoded_long(task, key, value);
     out->records++;
     out->bytes += writable_size(key, FARO_TEXT) + 8;
@@ -109,8 +110,10 @@ int faro_emit_each(faro_task *task, const faro_bytes *keys, size_t count, int64_
         out->records += (uint64_t)taken;
         out->bytes += (uint64_t)taken * (writable_size(FARO_EMPTY, FARO_TEXT) + 8);
         done += (size_t)taken;
-        if (!taken && faro_emit_long(task, keys[done++], value))
-            return -1;
+        while (done < count && !(out->collects_text_and_longs &&
+                                 collector_folds_at_once(out->collector, keys[done])))
+            if (faro_emit_long(task, keys[done++], value))
+                return -1;
     }
     task->status->activity++;
     return task->failed ? -1 : 0;

@@ -14,9 +14,22 @@ static inline void step(faro_task *task, const struct merger *merger, uint64_t s
     task_step(task);
 }
 
+/* For a job without .reduce whose input is one sorted whole. */
+static int pass_all_on(faro_task *task, struct merger *merger)
+{
+    for (struct record record; merger_next_of_only_source(merger, &record);) {
+        if (faro_emit(task, record.key, record.value))
+            return -1;
+        step(task, merger, merger->records);
+    }
+    return 0;
+}
+
 static int reduce_groups(faro_task *task, struct merger *merger, struct summed_values *summed)
 {
     int (*reduce)(faro_task *, faro_bytes, faro_values *) = task->job->reduce;
+    if (!reduce && merger->only)
+        return pass_all_on(task, merger);
     bool gets_totals = task->job->combine == faro_sum && task->job->value_type == FARO_DOUBLE &&
                        reduce != faro_sum;
     for (faro_bytes key; merger_next_group(merger, &key);) {

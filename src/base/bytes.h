@@ -119,7 +119,7 @@ static inline void touch(const void *byte)
 /* Starts to fetch `size` bytes into the cache, but no more than a few lines of them. */
 static inline void prefetch_bytes(const char *start, size_t size)
 {
-    size_t last = MIN(size, (size_t)4 * CACHE_LINE) - 1;
+    size_t last = MIN(size, (size_t)8 * CACHE_LINE) - 1;
     for (size_t at = 0; at < last; at += CACHE_LINE) {
         __builtin_prefetch(start + at);
         /* Or the compiler drops a loop that does nothing else. */

@@ -33,6 +33,10 @@ bool relay_import(struct launch *launch)
     launch->restarts = (int)next_number(&text);
     launch->columns = (int)next_number(&text);
     unsetenv(RELAY_VARIABLE);
+    /* That was for mpirun. A job's programs may want the devices. */
+    const char *components = getenv(HWLOC_VARIABLE);
+    if (components && !strcmp(components, HWLOC_WITHOUT_DEVICES))
+        unsetenv(HWLOC_VARIABLE);
     return true;
 }
 

@@ -9,6 +9,8 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <mpi.h>
+#include <netinet/in.h>
+#include <netinet/tcp.h>
 #include <sched.h>
 #include <signal.h>
 #include <stdio.h>
@@ -248,11 +250,22 @@ int world_start(struct world *world, int64_t patience, struct error *error)
     return failed ? -1 : 0;
 }
 
+/* MPI_Finalize writes to its launcher several times before it reads, over a TCP socket that holds
+ * all but the first back for an acknowledgement, which Linux delays by 40 ms. MPI opens that socket
+ * early, so its descriptor is a low one. */
+static void send_without_delay(void)
+{
+    enum { LOW_DESCRIPTORS = 64 };
+    for (int fd = STDERR_FILENO + 1; fd < LOW_DESCRIPTORS; fd++)
+        setsockopt(fd, IPPROTO_TCP, TCP_NODELAY, &(int){1}, sizeof(int));
+}
+
 void world_stop(struct world *world, bool together, int exit_status)
 {
     if (world->uses_mpi && together) {
         watchdog_set(SHUTDOWN_PATIENCE, exit_status);
         watchdog_enter();
+        send_without_delay();
         MPI_Finalize();
         watchdog_leave();
     }

@@ -43,11 +43,16 @@ static inline uint64_t fold_digest(uint64_t hash, int64_t value)
     return hash * ((mixed ^ mixed >> 32) | 1);
 }
 
+static inline bool collector_folds_at_once(const struct collector *collector, faro_bytes key)
+{
+    return collector->folds && collector->table.on && key.size <= SHORT_KEY_MAX;
+}
+
 /* A job uses one of these for all its records: the first if its values are longs. */
 int collector_add_long_slowly(struct collector *collector, faro_bytes key, int64_t value);
 ALWAYS_INLINE int collector_add_long(struct collector *collector, faro_bytes key, int64_t value)
 {
-    if (UNLIKELY(!collector->folds || !collector->table.on || key.size > SHORT_KEY_MAX))
+    if (UNLIKELY(!collector_folds_at_once(collector, key)))
         return collector_add_long_slowly(collector, key, value);
     struct combine_table *table = &collector->table;
     uint64_t hash = queue_short_key(&table->queue[table->queued], table->keys.slots,

@@ -290,8 +290,10 @@ static void fetch_guesses(const struct combine_table *table, struct table_entry 
     }
     for (size_t i = 0; i < long_keys; i++)
         touch(keys->heap + places[i]);
-    for (size_t i = 0; i < long_keys; i++)
-        prefetch_bytes(keys->heap + places[i], table->copied_bytes / count);
+    for (size_t i = 0; i < long_keys; i++) {
+        faro_bytes key = record_at(keys->heap + places[i]).key;
+        prefetch_bytes(key.data, key.size);
+    }
     for (size_t i = 0; !folds(table) && i < count; i++)
         touch(keys->heap + guesses[i]->next);
 }

@@ -100,10 +100,10 @@ static struct ticket play_subtree(struct merger *merger, size_t node)
 /* Keeps the compiler from moving a word to a vector register, which doubles a match's time. */
 #define IN_REGISTER(word) __asm__("" : "+r"(word))
 
-static inline void replace_winner(struct merger *merger)
+/* The ticket is the next of the latest winner's source. */
+static inline void replace_winner(struct merger *merger, struct ticket winner)
 {
-    size_t source = ticket_source(merger->winner);
-    struct ticket winner = read_ticket(merger, source);
+    size_t source = ticket_source(winner);
     struct ticket *losers = merger->losers;
     for (size_t node = (merger->leaves + source) / 2; node > 0; node /= 2) {
         struct ticket rival = losers[node];
@@ -149,10 +149,19 @@ __attribute__((noinline)) static bool next_unsorted_record(struct merger *merger
     return true;
 }
 
+static inline bool take_winner(struct merger *merger)
+{
+    if (UNLIKELY(merger->failed || ticket_size(merger->winner) == TICKET_ENDED))
+        return false;
+    merger->values.current = merger->sources[ticket_source(merger->winner)].reader.record;
+    merger->records++;
+    return true;
+}
+
 bool merger_next_record(struct merger *merger)
 {
     if (LIKELY(merger->started)) {
-        replace_winner(merger);
+        replace_winner(merger, read_ticket(merger, ticket_source(merger->winner)));
     } else if (merger->config.unsorted) {
         return !merger->failed && next_unsorted_record(merger);
     } else {
@@ -161,21 +170,37 @@ bool merger_next_record(struct merger *merger)
         merger->started = true;
         merger->winner = play_subtree(merger, 1);
     }
-    if (UNLIKELY(merger->failed || ticket_size(merger->winner) == TICKET_ENDED))
-        return false;
-    merger->values.current = merger->sources[ticket_source(merger->winner)].reader.record;
-    merger->records++;
-    return true;
+    return take_winner(merger);
 }
 
-static inline bool is_in_group(const struct merger *merger)
+static inline bool has_group_key(const struct merger *merger, struct ticket ticket)
 {
+    return !key_difference(ticket, merger->group_prefix) &&
+           (ticket_size(ticket) != TICKET_LONG ||
+            bytes_equal(bytes_of(merger->group_key.data, merger->group_key.size),
+                        merger->sources[ticket_source(ticket)].reader.record.key));
+}
+
+/* These two move to the next record, and say where that leaves the group. */
+static enum group_state advance_by_comparator(struct merger *merger)
+{
+    if (!merger_next_record(merger))
+        return GROUP_NO_MORE;
     faro_bytes group_key = {merger->group_key.data, merger->group_key.size};
-    if (merger->config.group)
-        return merger->config.group(group_key, merger->values.current.key) == 0;
-    return !key_difference(merger->winner, merger->group_prefix) &&
-           (ticket_size(merger->winner) != TICKET_LONG ||
-            bytes_equal(group_key, merger->values.current.key));
+    return merger->config.group(group_key, merger->values.current.key) ? GROUP_PASSED
+                                                                       : GROUP_INSIDE;
+}
+
+static inline enum group_state advance_by_bytes(struct merger *merger)
+{
+    /* A source that repeats its key has won already. So a hot key costs no matches. */
+    struct ticket next = read_ticket(merger, ticket_source(merger->winner));
+    bool repeats = has_group_key(merger, next);
+    if (!repeats)
+        replace_winner(merger, next);
+    if (!take_winner(merger))
+        return GROUP_NO_MORE;
+    return repeats || has_group_key(merger, merger->winner) ? GROUP_INSIDE : GROUP_PASSED;
 }
 
 static bool next_in_group(faro_values *values)
@@ -187,10 +212,7 @@ static bool next_in_group(faro_values *values)
     }
     if (merger->state != GROUP_INSIDE)
         return false;
-    if (!merger_next_record(merger))
-        merger->state = GROUP_NO_MORE;
-    else if (!is_in_group(merger))
-        merger->state = GROUP_PASSED;
+    merger->state = merger->config.group ? advance_by_comparator(merger) : advance_by_bytes(merger);
     ++*merger->config.host->activity;
     return merger->state == GROUP_INSIDE;
 }

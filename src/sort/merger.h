@@ -43,6 +43,8 @@ struct ticket {
     uint64_t high, low;
 };
 
+enum group_state { GROUP_UNOPENED, GROUP_FIRST, GROUP_INSIDE, GROUP_PASSED, GROUP_NO_MORE };
+
 struct merger {
     faro_values values; /* `current` is the latest record; `next` stays inside the group */
     uint64_t records, groups, rewritten_records; /* unsorted segments have no groups to count */
@@ -58,7 +60,7 @@ struct merger {
     struct ticket *losers, winner;
     struct ticket group_prefix;
     struct buffer group_key;
-    enum { GROUP_UNOPENED, GROUP_FIRST, GROUP_INSIDE, GROUP_PASSED, GROUP_NO_MORE } state;
+    enum group_state state;
     bool started;
     struct sorted_records *only; /* the one source, if it is in memory */
 
@@ -79,6 +81,18 @@ void merger_close(struct merger *merger);
 bool merger_next_record(struct merger *merger);
 /* The key stays valid for the whole group; its values come from `merger->values`. */
 bool merger_next_group(struct merger *merger, faro_bytes *key);
+
+/* In place of those, if there is an `only` source. It counts the groups too. */
+static inline bool merger_next_of_only_source(struct merger *merger, struct record *record)
+{
+    struct sorted_records *only = merger->only;
+    if (!merger->groups || !sorted_group_goes_on(only))
+        merger->groups += sorted_start_group(only, &record->key);
+    if (!sorted_next_record(only, record))
+        return false;
+    merger->records++;
+    return true;
+}
 
 /* Bytes of the segments read so far. */
 uint64_t merger_consumed(const struct merger *merger);

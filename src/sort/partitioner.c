@@ -117,12 +117,11 @@ static int choose_by_prefix(const struct partitioner *base, faro_bytes key)
     /* As many steps for every key, so that none is mispredicted. */
     for (size_t left = partitioner->fullest_cell + 1; left > 1; left -= left / 2)
         before += -(size_t)(partitioner->prefixes[before + left / 2 - 1] < prefix) & left / 2;
-    if (UNLIKELY(partitioner->prefixes[before] == prefix))
-        before =
-            key_goes_on(prefix) || partitioner->prefixes[before + 1] == prefix
-                ? search_boundaries(partitioner, key, before, partitioner->before_cell[cell + 1])
-                : before + 1;
-    return (int)before;
+    const uint32_t *passed = &partitioner->before_prefix[before];
+    if (LIKELY(partitioner->prefixes[before] != prefix))
+        return (int)passed[0];
+    return (int)(key_goes_on(prefix) ? search_boundaries(partitioner, key, passed[0], passed[1])
+                                     : passed[1]);
 }
 
 static int index_boundaries(struct range_partitioner *partitioner, struct error *error)
@@ -131,15 +130,23 @@ static int index_boundaries(struct range_partitioner *partitioner, struct error 
     const faro_bytes *boundaries = partitioner->boundaries;
     uint64_t *prefixes = partitioner->prefixes = malloc((2 * count + 1) * sizeof *prefixes);
     uint32_t *before = partitioner->before_cell = calloc(CELLS + 1, sizeof *before);
-    if (!prefixes || !before)
+    partitioner->before_prefix = malloc((count + 1) * sizeof *partitioner->before_prefix);
+    if (!prefixes || !before || !partitioner->before_prefix)
         return error_no_memory(error);
     size_t shared = common_start(boundaries[0], boundaries[count - 1]);
     partitioner->shared = bytes_of(boundaries[0].data, shared);
-    for (size_t i = 0; i <= 2 * count; i++)
-        prefixes[i] = i < count ? key_prefix(bytes_after(boundaries[i], shared)) : UINT64_MAX;
-    while ((prefixes[count - 1] - prefixes[0]) >> partitioner->cell_shift >= CELLS)
+    size_t distinct = 0;
+    for (size_t i = 0; i < count; i++) {
+        prefixes[distinct] = key_prefix(bytes_after(boundaries[i], shared));
+        if (!distinct || prefixes[distinct] != prefixes[distinct - 1])
+            partitioner->before_prefix[distinct++] = (uint32_t)i;
+    }
+    partitioner->before_prefix[distinct] = (uint32_t)count;
+    for (size_t i = distinct; i <= 2 * distinct; i++)
+        prefixes[i] = UINT64_MAX;
+    while ((prefixes[distinct - 1] - prefixes[0]) >> partitioner->cell_shift >= CELLS)
         partitioner->cell_shift++;
-    for (size_t i = 0; i < count; i++)
+    for (size_t i = 0; i < distinct; i++)
         before[cell_of(partitioner, prefixes[i]) + 1]++;
     for (size_t cell = 0; cell < CELLS; cell++) {
         partitioner->fullest_cell = MAX(partitioner->fullest_cell, before[cell + 1]);
@@ -165,6 +172,7 @@ int range_partitioner_init(struct range_partitioner *partitioner, uint32_t parti
 void range_partitioner_free(struct range_partitioner *partitioner)
 {
     free(partitioner->prefixes);
+    free(partitioner->before_prefix);
     free(partitioner->before_cell);
     *partitioner = (struct range_partitioner){0};
 }

@@ -29,11 +29,12 @@ struct range_partitioner {
     size_t count;
     key_comparator *compare, *group; /* either may be NULL */
 
-    /* For byte order. The span of the prefixes is cut into equal cells, so that a search starts
-     * near its end. */
-    faro_bytes shared;     /* what all boundaries start with */
-    uint64_t *prefixes;    /* of what follows that */
-    uint32_t *before_cell; /* how many boundaries */
+    /* For byte order. The span of the boundaries' prefixes is cut into equal cells, so that a
+     * search starts near its end. */
+    faro_bytes shared;       /* what all boundaries start with */
+    uint64_t *prefixes;      /* of what follows that; each only once */
+    uint32_t *before_prefix; /* how many boundaries */
+    uint32_t *before_cell;   /* how many prefixes */
     int cell_shift;
     size_t fullest_cell;
 };

@@ -203,9 +203,8 @@ static bool open_chunk(struct scatter_buffer *buffer, uint32_t partition, size_t
     return true;
 }
 
-/* Returns 1 if the bucket has room now, 0 if the record was written by itself, or -1. */
-__attribute__((noinline)) static int make_room(struct scatter_buffer *buffer, uint32_t partition,
-                                               faro_bytes key, faro_bytes value)
+int scatter_buffer_make_room(struct scatter_buffer *buffer, uint32_t partition, faro_bytes key,
+                             faro_bytes value)
 {
     size_t bound = record_size_bound(key, value);
     if (open_chunk(buffer, partition, bound))
@@ -215,26 +214,4 @@ __attribute__((noinline)) static int make_room(struct scatter_buffer *buffer, ui
     return open_chunk(buffer, partition, bound)
                ? 1
                : run_writer_put_alone(buffer->writer, partition, key, value);
-}
-
-int scatter_buffer_add(struct scatter_buffer *buffer, faro_bytes key, faro_bytes value)
-{
-    int partition = buffer->partitioner->choose(buffer->partitioner, key);
-    if (UNLIKELY(partition < 0))
-        return -1;
-    buffer->partition_digest = hash_chain(buffer->partition_digest, (uint64_t)partition + 1);
-    struct bucket *bucket = &buffer->buckets[partition];
-    if (UNLIKELY(record_size_bound(key, value) > bucket->room)) {
-        int status = make_room(buffer, (uint32_t)partition, key, value);
-        if (status <= 0)
-            return status;
-    }
-    char *end = record_put(bucket->end, key, value);
-    bucket->room -= (uint32_t)(end - bucket->end);
-    bucket->end = end;
-    bucket->count++;
-    /* The processor follows only a few streams of writes by itself. */
-    __builtin_prefetch(end + CACHE_LINE, 1);
-    __builtin_prefetch(end + (ptrdiff_t)2 * CACHE_LINE, 1);
-    return 0;
 }

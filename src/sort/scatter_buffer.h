@@ -41,7 +41,33 @@ struct scatter_buffer {
 int scatter_buffer_init(struct scatter_buffer *buffer, size_t memory, struct error *error);
 void scatter_buffer_free(struct scatter_buffer *buffer);
 
-int scatter_buffer_add(struct scatter_buffer *buffer, faro_bytes key, faro_bytes value);
+/* Returns 1 if the bucket has room now, 0 if the record was written by itself, or -1. */
+int scatter_buffer_make_room(struct scatter_buffer *buffer, uint32_t partition, faro_bytes key,
+                             faro_bytes value);
+
+ALWAYS_INLINE int scatter_buffer_add(struct scatter_buffer *buffer, faro_bytes key,
+                                     faro_bytes value)
+{
+    int partition = buffer->partitioner->choose(buffer->partitioner, key);
+    if (UNLIKELY(partition < 0))
+        return -1;
+    buffer->partition_digest = hash_chain(buffer->partition_digest, (uint64_t)partition + 1);
+    struct bucket *bucket = &buffer->buckets[partition];
+    if (UNLIKELY(record_size_bound(key, value) > bucket->room)) {
+        int status = scatter_buffer_make_room(buffer, (uint32_t)partition, key, value);
+        if (status <= 0)
+            return status;
+    }
+    char *end = record_put(bucket->end, key, value);
+    bucket->room -= (uint32_t)(end - bucket->end);
+    bucket->end = end;
+    bucket->count++;
+    /* The processor follows only a few streams of writes by itself. */
+    __builtin_prefetch(end + CACHE_LINE, 1);
+    __builtin_prefetch(end + (ptrdiff_t)2 * CACHE_LINE, 1);
+    return 0;
+}
+
 /* Writes all that is left, and takes the allowance back. */
 int scatter_buffer_finish(struct scatter_buffer *buffer);
 

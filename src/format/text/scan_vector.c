@@ -131,7 +131,9 @@ AVX2 static size_t next_words(faro_bytes *text, faro_bytes *words, size_t room)
     for (uint32_t at = 0; at + BLOCK <= size && found + BLOCK <= most; at += BLOCK) {
         uint64_t separators = wide_mask_of_separators(data + at) |
                               wide_mask_of_separators(data + at + BLOCK / 2) << BLOCK / 2;
-        found += list_bits(separators ^ (separators << 1 | after_separator), at, edges + found);
+        uint64_t block_edges = separators ^ (separators << 1 | after_separator);
+        if (LIKELY(block_edges))
+            found += list_bits(block_edges, at, edges + found);
         after_separator = separators >> (BLOCK - 1);
     }
     size_t count = found / 2;
