@@ -142,8 +142,8 @@ static void become_mpirun(const struct mpirun *mpirun, const struct word_list *c
     for (const char *const *name = world_directory_variables(); mpirun->directory.size && *name;
          name++)
         setenv(*name, mpirun->directory.data, false);
-    if (mpirun->on_one_host && !getenv("OMPI_MCA_pml"))
-        setenv(HWLOC_VARIABLE, HWLOC_WITHOUT_DEVICES, false);
+    if (mpirun->on_one_host)
+        world_hide_devices();
     execv(command->text.data, command->words.items);
     fprintf(stderr, "faro: cannot run %s: %s\n", command->text.data, strerror(errno));
     _exit(EXIT_FAILURE);

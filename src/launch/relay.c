@@ -1,6 +1,7 @@
 #include "launch/relay.h"
 
 #include "base/clock.h"
+#include "net/world.h"
 
 #include <errno.h>
 #include <inttypes.h>
@@ -33,10 +34,7 @@ bool relay_import(struct launch *launch)
     launch->restarts = (int)next_number(&text);
     launch->columns = (int)next_number(&text);
     unsetenv(RELAY_VARIABLE);
-    /* That was for mpirun. A job's programs may want the devices. */
-    const char *components = getenv(HWLOC_VARIABLE);
-    if (components && !strcmp(components, HWLOC_WITHOUT_DEVICES))
-        unsetenv(HWLOC_VARIABLE);
+    world_show_devices();
     return true;
 }
 

@@ -9,9 +9,6 @@
 #include "report/console.h"
 
 #define RELAY_VARIABLE "FARO_LAUNCH"
-/* Ranks on one host use shared memory, so mpirun is spared its slow search for PCI devices. */
-#define HWLOC_VARIABLE "HWLOC_COMPONENTS"
-#define HWLOC_WITHOUT_DEVICES "-pci,-linuxio,-opencl,-gl"
 
 /* What the variable holds. */
 struct launch {

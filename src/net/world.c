@@ -130,12 +130,29 @@ static void describe_self(struct peer *self)
         hash_words((uint64_t)clock_read(CLOCK_REALTIME), self->machine + (uint64_t)self->pid);
 }
 
+#define HWLOC_VARIABLE "HWLOC_COMPONENTS"
+#define HWLOC_WITHOUT_DEVICES "-pci,-linuxio,-opencl,-gl"
+
+void world_hide_devices(void)
+{
+    if (!getenv("OMPI_MCA_pml"))
+        setenv(HWLOC_VARIABLE, HWLOC_WITHOUT_DEVICES, false);
+}
+
+void world_show_devices(void)
+{
+    const char *components = getenv(HWLOC_VARIABLE);
+    if (components && !strcmp(components, HWLOC_WITHOUT_DEVICES))
+        unsetenv(HWLOC_VARIABLE);
+}
+
 /* Naming the transports saves most of MPI's start-up. A cluster's fabric needs MPI's own choice,
  * and so does a user who has made one. */
 static void prefer_shared_memory_on_one_host(void)
 {
     const char *size = getenv("OMPI_COMM_WORLD_SIZE"), *here = getenv("OMPI_COMM_WORLD_LOCAL_SIZE");
     if (size && here && !strcmp(size, here) && !getenv("OMPI_MCA_pml")) {
+        world_hide_devices();
         setenv("OMPI_MCA_pml", "ob1", false);
         setenv("OMPI_MCA_btl", OMPI_MAJOR_VERSION >= 5 ? "self,sm" : "self,vader", false);
     }

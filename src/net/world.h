@@ -65,4 +65,9 @@ bool world_yields_when_idle(void);
 /* Whether a line from mpirun is only the noise that Open MPI makes about a death it survives. */
 bool world_is_needless_alarm(const char *line);
 
+/* Ranks on one host use shared memory, so MPI is spared its slow search for PCI devices. The first
+ * says so in this process's environment. The second undoes that, for the programs of jobs. */
+void world_hide_devices(void);
+void world_show_devices(void);
+
 #endif
