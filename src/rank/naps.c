@@ -39,5 +39,7 @@ int64_t naps_next(struct naps *naps, int64_t now, struct turn turn)
         return naps->length = 0;
     int64_t usual = naps->alone ? LONELY_NAP : turn.moving_data ? TRANSFER_NAP : USUAL_NAP;
     int64_t longest = MAX(usual, MIN((now - naps->active_at) / SILENCE_PER_NAP, LONGEST_NAP));
-    return naps->length = MIN(MAX(2 * naps->length, FIRST_NAP), longest);
+    /* Each waking takes the core from a task, so it is worth it only if something waits. */
+    int64_t shortest = turn.idle_slot || turn.moving_data ? FIRST_NAP : USUAL_NAP / 2;
+    return naps->length = MIN(MAX(2 * naps->length, shortest), longest);
 }
