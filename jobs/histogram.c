@@ -113,8 +113,9 @@ static int keep_lowest(faro_task *task, faro_bytes key, faro_values *values)
     return emit_exact(task, key, lowest);
 }
 
-FARO_JOB(histogram_range, .map_slab = find_extremes, .combine = keep_lowest, .reduce = keep_lowest,
-         .reducers = 1);
+/* It reserves as much as the steps after it, so that a --memory which does for it does for all. */
+FARO_JOB(histogram_range, .memory_percent = 50, .map_slab = find_extremes, .combine = keep_lowest,
+         .reduce = keep_lowest, .reducers = 1);
 
 /* ---- The counts ---- */
 

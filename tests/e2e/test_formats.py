@@ -380,6 +380,7 @@ class BinaryPipes(FormatTest):
         job = "-io", "rawbytes", "-combiner", "cat", "-reducer", "cat"
         self.stream(*job, "-mapper", "cat records", "-outputformat", "SequenceFileOutputFormat", output="seq")
         self.assertIn(b"io.BytesWritable", self.result("seq")[:50])
+        job = "-D", "mapreduce.job.maps=1", *job
         self.stream(*job, "-input", "seq", "-inputformat", "SequenceFileInputFormat", "-mapper", "tee fed", output="back")
         self.assertTrue((self.dir / "fed").read_bytes() == raw(b"\n", b"\t", b"\n\0", b"", b"\xff", large))
 
