@@ -58,6 +58,7 @@ missing_extras() {
         need groff-base have groff
         need e2fsprogs have mkfs.ext4
         need chromium have chromium
+        need tabix have bgzip
     fi
 }
 

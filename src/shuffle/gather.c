@@ -7,7 +7,6 @@
 /* A larger batch comes in larger pieces, and a smaller one touches fewer pages. */
 #define MAX_BATCH_BYTES (32 * MIB)
 #define MIN_BATCH_BYTES (256 * KIB)
-#define MAX_LISTING_BYTES (256 * MIB)
 /* One that is ending, one that has begun, the next, and room for their sizes to differ. */
 #define BATCHES_IN_ROOM 4
 
@@ -107,12 +106,10 @@ static uint64_t batch_bytes(const struct exchange *exchange)
     return MIN(MAX(exchange->space->reserved / BATCHES_IN_ROOM, MIN_BATCH_BYTES), MAX_BATCH_BYTES);
 }
 
-/* Each listing costs two round trips. A batch that is a little larger than was guessed still comes
- * in one, and a large arena can grant more at once. */
+/* A batch that is a little larger than was guessed still comes in one. */
 uint64_t gather_listing_bytes(const struct exchange *exchange)
 {
-    return MAX(batch_bytes(exchange) * 3 / 2,
-               MIN(exchange->store->arena_size / 32, MAX_LISTING_BYTES));
+    return batch_bytes(exchange) * 3 / 2;
 }
 
 static uint32_t count_reducers(const struct inbox *inbox)
