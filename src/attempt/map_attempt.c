@@ -81,8 +81,10 @@ static const struct partitioner *choose_partitioner(struct attempt_runner *runne
     const struct job_spec *spec = &runner->spec;
     const faro_job *job = &runner->job;
     if (job->partition) {
-        runner->by_job =
-            (struct job_partitioner){{ask_job_for_partition, spec->reducers}, &runner->task};
+        /* A front end's is Faro's own, and goes by the key. */
+        runner->by_job = (struct job_partitioner){
+            {ask_job_for_partition, spec->reducers, .has_state = !runner->task.kind},
+            &runner->task};
         return &runner->by_job.base;
     }
     if (!job_partitions_by_range(job)) {

@@ -123,7 +123,7 @@ static int check_size_is_true(const char *path, struct vfs_file *file, struct er
 static bool is_block_index(const char *path)
 {
     /* Those of hadoop-lzo, bgzip and tabix. */
-    static const char *const endings[] = {".lzo" BLOCK_INDEX_SUFFIX,
+    static const char *const endings[] = {(".lzo" BLOCK_INDEX_SUFFIX),
                                           ".gz.gzi",
                                           ".gz.tbi",
                                           ".gz.csi",

@@ -4,6 +4,7 @@
 
 #include <assert.h>
 
+#define TAG_SIZE 3
 #define TABLE_MAX (256 * MIB)
 /* With few reducers, the maps' sorting is what keeps the other cores busy. */
 #define MOST_SORTED_FOR_EACH_REDUCER (32 * MIB)
@@ -23,26 +24,58 @@ static uint64_t allowance_per_split(const struct collector_config *config)
     return capacity / MAX(config->splits, 1);
 }
 
+static int put_untagged(struct record_sink *sink, faro_bytes key, faro_bytes value)
+{
+    struct collector *collector =
+        (struct collector *)((char *)sink - offsetof(struct collector, untagging));
+    char tag[8] = {0};
+    key.size -= TAG_SIZE;
+    memcpy(tag, key.data + key.size, TAG_SIZE);
+    return scatter_buffer_put(&collector->buffer, (uint32_t)load64(tag), key, value);
+}
+
+__attribute__((noinline)) static int add_tagged(struct collector *collector, faro_bytes key,
+                                                faro_bytes value)
+{
+    int partition = scatter_buffer_choose(&collector->buffer, key);
+    if (partition < 0)
+        return -1;
+    struct buffer *tagged = &collector->tagged_key;
+    char tag[COPY_SLACK] = {0};
+    store64(tag, (uint64_t)partition);
+    tagged->size = 0;
+    buffer_append_quickly(tagged, key);
+    buffer_append_quickly(tagged, bytes_of(tag, TAG_SIZE));
+    if (tagged->failed)
+        return error_no_memory(collector->config.error);
+    key = buffer_bytes(tagged);
+    return combine_table_add(&collector->table, key, hash_bytes(key), value);
+}
+
 int collector_init(struct collector *collector, const struct collector_config *config)
 {
     assert(!config->unsorted || (!config->combiner && !config->compare));
+    assert(config->partitioner->partitions <= 1 << 8 * TAG_SIZE);
+    bool tags = config->partitioner->has_state;
     *collector = (struct collector){
         .config = *config,
         .table = {.combiner = config->combiner,
-                  .sink = &collector->buffer.sink,
+                  .tag_size = tags ? TAG_SIZE : 0,
+                  .sink = tags ? &collector->untagging : &collector->buffer.sink,
                   .error = config->error},
         .buffer = {.allowance = allowance_per_split(config),
                    .partitioner = config->partitioner,
                    .compare = config->compare,
                    .combiner = config->combiner,
                    .writer = config->writer},
+        .untagging = {put_untagged},
         .allowance_per_split = allowance_per_split(config),
     };
     /* A comparator may tie keys whose bytes differ. The table would lose their values' order. */
     size_t table_memory =
         config->combiner && !config->compare ? MIN(config->memory / 3 * 2, TABLE_MAX) : 0;
     if (table_memory) {
-        collector->folds = config->combiner->fold != FOLD_NONE;
+        collector->folds = config->combiner->fold != FOLD_NONE && !tags;
         if (combine_table_init(&collector->table, table_memory))
             return -1;
     }
@@ -53,13 +86,15 @@ void collector_free(struct collector *collector)
 {
     combine_table_free(&collector->table);
     scatter_buffer_free(&collector->buffer);
+    buffer_free(&collector->tagged_key);
 }
 
 static inline int add_hashed(struct collector *collector, faro_bytes key, uint64_t hash,
                              faro_bytes value)
 {
     if (collector->table.on)
-        return combine_table_add(&collector->table, key, hash, value);
+        return collector->table.tag_size ? add_tagged(collector, key, value)
+                                         : combine_table_add(&collector->table, key, hash, value);
     collector->passed_by++;
     return scatter_buffer_add(&collector->buffer, key, value);
 }
@@ -110,9 +145,10 @@ static int empty_table(struct collector *collector)
 int collector_end_split(struct collector *collector, uint64_t *digest)
 {
     struct scatter_buffer *buffer = &collector->buffer;
-    /* A partitioner may deal records at random. Under a combiner, though, how often it is asked
-     * depends on the memory. */
-    *digest = hash_chain(collector->digest, buffer->combiner ? 0 : buffer->partition_digest);
+    /* A partitioner may deal records at random. One that goes by the key, though, is asked only as
+     * the table drains. */
+    bool asked_for_each = !buffer->combiner || buffer->partitioner->has_state;
+    *digest = hash_chain(collector->digest, asked_for_each ? buffer->partition_digest : 0);
     collector->digest = buffer->partition_digest = 0;
     buffer->allowance += collector->allowance_per_split;
     if (buffer->combiner && buffer->combiner->rounds)

@@ -23,10 +23,13 @@ struct collector_config {
 struct collector {
     /* Of the records; unlike the runs, it does not depend on the memory. */
     uint64_t digest;
-    bool folds; /* the table folds longs, where it is on */
+    bool folds; /* the table folds longs, where it is on, and keys have no tags */
     struct combine_table table;
     uint64_t passed_by; /* records, since the table turned itself off */
     struct scatter_buffer buffer;
+    /* Under a partitioner with state, a key is in the table with its partition after it. */
+    struct buffer tagged_key;
+    struct record_sink untagging;
     uint64_t allowance_per_split;
     struct collector_config config;
 };

@@ -70,6 +70,7 @@ static int put_result(struct record_sink *sink, faro_bytes key, faro_bytes value
  * its sink may run the combiner too, which must not be entered twice. */
 static int combine_list(struct combine_table *table, faro_bytes key, struct table_entry *entry)
 {
+    key.size -= table->tag_size;
     const char *heap = table->keys.heap, *end = heap + entry->next;
     memcpy(&entry->next, heap + entry->end, LIST_TRAILER);
     struct listed_values listed = {

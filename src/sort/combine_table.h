@@ -32,6 +32,8 @@ struct combine_table {
 
     struct buffer results;
 
+    size_t tag_size; /* so many bytes at each key's end are not for the combiner to see */
+
     /* Borrowed. */
     struct combiner *combiner;
     struct record_sink *sink;

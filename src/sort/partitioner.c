@@ -72,7 +72,7 @@ static int choose_by_hash(const struct partitioner *base, faro_bytes key)
 void hash_partitioner_init(struct hash_partitioner *partitioner, uint32_t partitions,
                            faro_type key_type)
 {
-    *partitioner = (struct hash_partitioner){{choose_by_hash, partitions}, key_type};
+    *partitioner = (struct hash_partitioner){{choose_by_hash, partitions, false}, key_type};
 }
 
 /* The number of boundaries that are not after the key, which is from `low` to `high`. */
@@ -161,7 +161,7 @@ int range_partitioner_init(struct range_partitioner *partitioner, uint32_t parti
 {
     bool by_bytes = count && !compare && !group;
     *partitioner = (struct range_partitioner){
-        .base = {by_bytes ? choose_by_prefix : choose_by_comparing, partitions},
+        .base = {by_bytes ? choose_by_prefix : choose_by_comparing, partitions, false},
         .boundaries = boundaries,
         .count = count,
         .compare = compare,

@@ -8,6 +8,8 @@ struct partitioner {
     /* Returns the partition, or -1 after filling the error that its maker chose. */
     int (*choose)(const struct partitioner *partitioner, faro_bytes key);
     uint32_t partitions;
+    /* It may go by more than the key, so it is asked once for each record, as that is emitted. */
+    bool has_state;
 };
 
 /* hashCode() of the Writable that Hadoop would use for the type. */

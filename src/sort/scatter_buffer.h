@@ -45,16 +45,20 @@ void scatter_buffer_free(struct scatter_buffer *buffer);
 int scatter_buffer_make_room(struct scatter_buffer *buffer, uint32_t partition, faro_bytes key,
                              faro_bytes value);
 
-ALWAYS_INLINE int scatter_buffer_add(struct scatter_buffer *buffer, faro_bytes key,
-                                     faro_bytes value)
+/* Returns the key's partition, or -1. */
+ALWAYS_INLINE int scatter_buffer_choose(struct scatter_buffer *buffer, faro_bytes key)
 {
     int partition = buffer->partitioner->choose(buffer->partitioner, key);
-    if (UNLIKELY(partition < 0))
-        return -1;
     buffer->partition_digest = hash_chain(buffer->partition_digest, (uint64_t)partition + 1);
+    return partition;
+}
+
+ALWAYS_INLINE int scatter_buffer_put(struct scatter_buffer *buffer, uint32_t partition,
+                                     faro_bytes key, faro_bytes value)
+{
     struct bucket *bucket = &buffer->buckets[partition];
     if (UNLIKELY(record_size_bound(key, value) > bucket->room)) {
-        int status = scatter_buffer_make_room(buffer, (uint32_t)partition, key, value);
+        int status = scatter_buffer_make_room(buffer, partition, key, value);
         if (status <= 0)
             return status;
     }
@@ -66,6 +70,14 @@ ALWAYS_INLINE int scatter_buffer_add(struct scatter_buffer *buffer, faro_bytes k
     __builtin_prefetch(end + CACHE_LINE, 1);
     __builtin_prefetch(end + (ptrdiff_t)2 * CACHE_LINE, 1);
     return 0;
+}
+
+ALWAYS_INLINE int scatter_buffer_add(struct scatter_buffer *buffer, faro_bytes key,
+                                     faro_bytes value)
+{
+    int partition = scatter_buffer_choose(buffer, key);
+    return UNLIKELY(partition < 0) ? -1
+                                   : scatter_buffer_put(buffer, (uint32_t)partition, key, value);
 }
 
 /* Writes all that is left, and takes the allowance back. */

@@ -289,6 +289,20 @@ class Reducing(JobTest):
         output = self.output(code, fields, "".join(lines), "--memory=32M", "--reducers=1")
         self.assertTrue(output == "".join(f"{line[:3]}\t{line}" for line in sorted(lines)))
 
+    def test_a_partitioner_under_a_combiner_sees_each_record_and_its_splits_state(self):
+        code = """
+            MAP { *(int *)faro_state(task) = line.data[0] - '0'; return faro_emit_long(task, faro_text("k"), 1); }
+            PARTITION { return *(int *)faro_state(task); }
+            COMBINE { return key.size == 1 ? faro_sum(task, key, values) : faro_reject(task, "another key"); }"""
+        text = "0\n" * 3000 + "1\n2\n" * 1000 + "2\n" * 2000
+        for combine in "faro_sum", "combine":
+            for slots in 1, 3:
+                fields = f".map = map, .partition = partition, .combine = {combine}, .reduce = faro_sum"
+                fields += ", .value_type = FARO_LONG, .state_size = sizeof(int), .reducers = 3"
+                self.output(code, fields, text, "--json", "--split-size=1K", f"--slots={slots}")
+                self.assertEqual(self.parts(), ["k\t3000\n", "k\t1000\n", "k\t3000\n"])
+                self.assertLess(self.last.counter("REDUCE_INPUT_RECORDS"), 50)
+
     def test_a_partitioner(self):
         code = "PARTITION { return (int)key.size % reducers; }"
         self.run_job(code, ".partition = partition, .reducers = 3", "bb\na\nccc\nd\n")

@@ -26,7 +26,7 @@ static struct rig {
     ARRAY(struct emitted) emitted;
     segment_list segments, merged;
     struct sorter sorter;
-    size_t reducer_memory;
+    size_t reducer_memory, dealt;
     bool unsorted;
 } rig;
 
@@ -345,6 +345,27 @@ static void a_combiner_that_rounds_gets_one_split_at_a_time(void **state)
     }
 }
 
+static int deal_in_turn(const struct partitioner *partitioner, faro_bytes key)
+{
+    (void)key;
+    return (int)(rig.dealt++ % partitioner->partitions);
+}
+
+static void a_digest_shows_other_partitions_also_under_a_combiner(void **state)
+{
+    (void)state;
+    open_rig(MIB);
+    make_up_records(3000, true);
+    rig.by_hash.base = (struct partitioner){deal_in_turn, PARTITIONS, .has_state = true};
+    struct combiner combiner = {.run = combine, .fold = FOLD_SUM};
+    uint64_t digest = run_maps(PLENTY, &combiner, NULL);
+    rig.dealt = 0;
+    assert_int_equal(run_maps(TINY_MEMORY, &combiner, NULL), digest);
+    rig.dealt = 1;
+    assert_int_not_equal(run_maps(PLENTY, &combiner, NULL), digest);
+    close_rig();
+}
+
 static void compressed_records(void **state)
 {
     (void)state;
@@ -511,6 +532,7 @@ int main(void)
         test_in_temp_directory(records_under_a_combiner),
         test_in_temp_directory(folded_longs),
         test_in_temp_directory(a_combiner_that_rounds_gets_one_split_at_a_time),
+        test_in_temp_directory(a_digest_shows_other_partitions_also_under_a_combiner),
         test_in_temp_directory(compressed_records),
         test_in_temp_directory(every_codec_shrinks_runs),
         test_in_temp_directory(records_that_will_not_shrink_fit_their_room),
