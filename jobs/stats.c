@@ -59,9 +59,14 @@ static int reduce(faro_task *task, faro_bytes key, faro_values *numbers)
     return faro_emit(task, faro_take(task), FARO_EMPTY);
 }
 
-FARO_JOB(stats, .input_format = "csv", .output_format = "csv", .state_size = sizeof(struct stats),
-         .check = setup, .map_setup = setup, .reduce_setup = setup, .map = map,
-         .combine = faro_combine_summary, .reduce = reduce,
+static bool is_one_group(faro_task *task)
+{
+    return !*faro_get(task, "group");
+}
+
+FARO_JOB(stats, .needs_one_reducer = is_one_group, .input_format = "csv", .output_format = "csv",
+         .state_size = sizeof(struct stats), .check = setup, .map_setup = setup,
+         .reduce_setup = setup, .map = map, .combine = faro_combine_summary, .reduce = reduce,
          .help = "count, min, max, sum, mean and deviation of a table's columns, by group\n"
                  "The deviation is the sample's. Integers are exact; other sums are rounded once.\n"
                  "  faro run stats -D group=region,year -D value=price sales.csv totals",

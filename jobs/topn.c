@@ -128,9 +128,15 @@ static int reduce(faro_task *task, faro_bytes group, faro_values *values)
     return emit_best(task, FARO_EMPTY, values, true);
 }
 
-FARO_JOB(topn, .input_format = "csv", .output_format = "csv", .state_size = sizeof(struct topn),
-         .check = setup, .map_setup = setup, .reduce_setup = setup, .map = map, .combine = combine,
-         .reduce = reduce, .memory_percent = 25,
+static bool is_one_group(faro_task *task)
+{
+    return !*faro_get(task, "group");
+}
+
+FARO_JOB(topn, .needs_one_reducer = is_one_group, .input_format = "csv", .output_format = "csv",
+         .state_size = sizeof(struct topn), .check = setup, .map_setup = setup,
+         .reduce_setup = setup, .map = map, .combine = combine, .reduce = reduce,
+         .memory_percent = 25,
          .help = "the rows of a table with the largest numbers, in all or in each group\n"
                  "Ties go by the rows' text.\n"
                  "  faro run topn -D by=price -D n=3 -D group=region sales.csv dearest",

@@ -201,6 +201,9 @@ typedef struct faro_job {
     /* How much of each slot's memory sorting leaves to the job's own code, up to 50. faro_memory
      * gives it in bytes. */
     int memory_percent;
+
+    /* Says from the parameters that one reducer is enough, which then is the default. */
+    bool (*needs_one_reducer)(faro_task *task);
 } faro_job;
 
 FARO_API void faro_register(const faro_job *job);

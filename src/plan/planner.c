@@ -97,16 +97,33 @@ static int plan_input(struct planning *planning, struct error *error)
                : 0;
 }
 
-static int choose_reducers(struct planning *planning, struct error *error)
+/* Returns the number of reducers that the job itself names, or 0, or FARO_MAP_ONLY. */
+static int reducers_of_job(struct planning *planning, struct task_status *status)
 {
     const faro_job *job = &planning->job;
+    if (job->reducers || !job->needs_one_reducer ||
+        planning->input.sizing == SIZING_OF_FIRST_RELEASE)
+        return job->reducers;
+    /* A bad parameter is for .check to refuse. */
+    faro_task task;
+    bool needs_one =
+        !task_begin(&task, job, &planning->spec, status) && job->needs_one_reducer(&task);
+    task_end(&task);
+    return needs_one;
+}
+
+static int choose_reducers(struct planning *planning, struct task_status *status,
+                           struct error *error)
+{
+    const faro_job *job = &planning->job;
+    int named = reducers_of_job(planning, status);
     struct params *params = &planning->spec.params;
     /* A hash of the whole key would scatter the keys that the job's comparators tie. */
     bool groups_may_split = job->group && !job->partition && !job->total_order;
     bool ties_may_split = job->compare && !job->partition && !job->total_order;
     uint64_t reducers =
-        job->reducers == FARO_MAP_ONLY ? 0
-        : job->reducers                ? (uint64_t)job->reducers
+        named == FARO_MAP_ONLY ? 0
+        : named                ? (uint64_t)named
         : groups_may_split || ties_may_split
             ? 1
             : default_reducers(planning->input.sizing,
@@ -114,7 +131,7 @@ static int choose_reducers(struct planning *planning, struct error *error)
                                planning->spec.step);
     const char *limit = params_get(params, PARAM_REDUCERS)   ? "option"
                         : job_kind_find(job->name, params)   ? job->name
-                        : job->reducers                      ? "job"
+                        : named                              ? "job"
                         : groups_may_split || ties_may_split ? "comparator"
                                                              : "input";
     if (set_default_number(params, PARAM_REDUCERS, reducers, error) ||
@@ -292,7 +309,7 @@ static int make_plan(struct planning *planning, struct task_status *status, stru
     if (params_copy(&spec->params, planning->request->params, error) || plan_input(planning, error))
         return -1;
     planning->input_bytes = planning->input.total_bytes + bytes_in_memory(planning->request);
-    if (choose_reducers(planning, error) ||
+    if (choose_reducers(planning, status, error) ||
         (spec->step == OUTPUT_STEP && plan_output(planning, error)) ||
         explain_check_size(spec, planning->input_bytes, error) ||
         call_job(planning, status, error) || describe_sources(planning, error))

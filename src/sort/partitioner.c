@@ -3,6 +3,8 @@
 #include "base/number.h"
 #include "sort/key_sort.h"
 
+#include <assert.h>
+
 #define CELLS 1024
 
 /* Eight signed bytes as the digits of a number in base 31. They are made unsigned, so that pairs
@@ -128,6 +130,7 @@ static int index_boundaries(struct range_partitioner *partitioner, struct error 
 {
     size_t count = partitioner->count;
     const faro_bytes *boundaries = partitioner->boundaries;
+    assert(count > 0);
     uint64_t *prefixes = partitioner->prefixes = malloc((2 * count + 1) * sizeof *prefixes);
     uint32_t *before = partitioner->before_cell = calloc(CELLS + 1, sizeof *before);
     partitioner->before_prefix = malloc((count + 1) * sizeof *partitioner->before_prefix);

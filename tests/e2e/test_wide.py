@@ -34,6 +34,14 @@ class Defaults(Wide):
         sizes = [len(part) for part in parts(self.dir / "sorted").values()]
         self.assertLess(max(sizes), 1.2 * sum(sizes) / 16)
 
+    def test_one_group_gets_one_part(self):
+        self.write("in.csv", "shop,price\n" + "".join(f"s{n % 50},{n:0100}\n" for n in range(50000)))
+        for job, column in ("topn", "by"), ("stats", "value"), ("secondarysort", "by"):
+            for group, count in ("", 1), ("shop", 2):
+                output = f"{job}-{group}"
+                self.faro("run", job, f"-D{column}=price", f"-Dgroup={group}", "in.csv", output)
+                self.assertEqual(len(list((self.dir / output).glob("part-*"))), count, output)
+
     def test_a_sort_balances_bytes_where_some_keys_have_long_records(self):
         self.write("in", b"".join(ROW % n + b"".join(b"z%08d\n" % (n * 10 + i) for i in range(10)) for n in range(8000)))
         self.faro("run", "sort", "in", "out", "--reducers=8", "--sync=off")
