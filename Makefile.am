@@ -32,6 +32,7 @@ include src/hdf5/Makefile.am
 include src/format/Makefile.am
 include src/shell/Makefile.am
 include src/sort/Makefile.am
+include src/sort/runs/Makefile.am
 include src/history/Makefile.am
 include src/sched/Makefile.am
 include src/graph/Makefile.am

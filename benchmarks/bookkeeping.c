@@ -6,7 +6,7 @@
 #include "net/links.h"
 #include "net/topology.h"
 #include "shuffle/inbox.h"
-#include "sort/run_writer.h"
+#include "sort/runs/run_writer.h"
 
 #include <malloc.h>
 #include <stdio.h>

@@ -1,7 +1,7 @@
 #include "api/spool.h"
 
 #include "base/descriptor.h"
-#include "sort/record.h"
+#include "sort/runs/record.h"
 
 #include <unistd.h>
 

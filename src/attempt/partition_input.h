@@ -4,7 +4,7 @@
 #define FARO_ATTEMPT_PARTITION_INPUT_H
 
 #include "api/context.h"
-#include "sort/segment_reader.h"
+#include "sort/runs/segment_reader.h"
 
 /* What a record counts for in a partition's size, which must not depend on how it is stored. */
 static inline uint64_t partition_record_size(faro_bytes key, faro_bytes value)

@@ -1,7 +1,7 @@
 #include "bench/workload.h"
 
 #include "sort/collector.h"
-#include "sort/segment_reader.h"
+#include "sort/runs/segment_reader.h"
 
 #define MAP_SIZE (32 * MIB)
 #define ZIPF_KEYS 100000

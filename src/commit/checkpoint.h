@@ -4,7 +4,7 @@
 #define FARO_COMMIT_CHECKPOINT_H
 
 #include "history/job_state.h"
-#include "sort/run_writer.h"
+#include "sort/runs/run_writer.h"
 
 struct checkpoint_entry {
     const char *directory;

@@ -2,7 +2,7 @@
 #ifndef FARO_EXECUTOR_EXECUTOR_H
 #define FARO_EXECUTOR_EXECUTOR_H
 
-#include "sort/run_store.h"
+#include "sort/runs/run_store.h"
 
 /* The descriptors that an executor is started with. The run store's come last. */
 enum { EXECUTOR_CHANNEL, EXECUTOR_PRINTED, EXECUTOR_STATUS, EXECUTOR_BLOCK_STORE, EXECUTOR_STORE };

@@ -4,8 +4,8 @@
 #define FARO_SHUFFLE_COPIES_H
 
 #include "base/helper_thread.h"
-#include "sort/record.h"
-#include "sort/run_space.h"
+#include "sort/runs/record.h"
+#include "sort/runs/run_space.h"
 
 /* A place in a listing's bytes, which are its segments one after another. */
 struct listing_position {

@@ -4,8 +4,8 @@
 #define FARO_SHUFFLE_OUTPUTS_H
 
 #include "base/task_id.h"
-#include "sort/run_space.h"
-#include "sort/segment_index.h"
+#include "sort/runs/run_space.h"
+#include "sort/runs/segment_index.h"
 
 struct map_output {
     struct attempt_id attempt;

@@ -4,17 +4,11 @@ libengine_la_SOURCES += \
 	src/sort/combiner.h \
 	src/sort/key_sort.c src/sort/key_sort.h \
 	src/sort/key_table.c src/sort/key_table.h \
+	src/sort/merge_passes.c src/sort/merge_passes.h \
 	src/sort/merger.c src/sort/merger.h \
-	src/sort/packed_block.c src/sort/packed_block.h \
 	src/sort/partitioner.c src/sort/partitioner.h \
 	src/sort/presort.c src/sort/presort.h \
-	src/sort/record.c src/sort/record.h \
-	src/sort/run_space.c src/sort/run_space.h \
-	src/sort/run_store.c src/sort/run_store.h \
-	src/sort/run_writer.c src/sort/run_writer.h \
 	src/sort/scatter_buffer.c src/sort/scatter_buffer.h \
-	src/sort/segment_index.c src/sort/segment_index.h \
-	src/sort/segment_reader.c src/sort/segment_reader.h \
 	src/sort/sorter.c src/sort/sorter.h \
 	src/sort/summed_values.c src/sort/summed_values.h
 

@@ -2,7 +2,7 @@
 #ifndef FARO_SORT_COMBINER_H
 #define FARO_SORT_COMBINER_H
 
-#include "sort/record.h"
+#include "sort/runs/record.h"
 
 /* What the combiner is known to do with longs, so that it can be done in place. */
 enum fold { FOLD_NONE, FOLD_SUM, FOLD_MIN, FOLD_MAX };

@@ -2,7 +2,7 @@
 #ifndef FARO_SORT_KEY_SORT_H
 #define FARO_SORT_KEY_SORT_H
 
-#include "sort/record.h"
+#include "sort/runs/record.h"
 
 #define PREFIX_BYTES 7
 

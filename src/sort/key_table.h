@@ -6,7 +6,7 @@
 #define FARO_SORT_KEY_TABLE_H
 
 #include "base/hash.h"
-#include "sort/record.h"
+#include "sort/runs/record.h"
 
 #define LONG_KEY_TAG ((uint64_t)0xff << 56)
 #define ENTRY_BITS 23

@@ -8,8 +8,8 @@
 #ifndef FARO_SORT_MERGER_H
 #define FARO_SORT_MERGER_H
 
-#include "sort/run_writer.h"
-#include "sort/segment_reader.h"
+#include "sort/runs/run_writer.h"
+#include "sort/runs/segment_reader.h"
 #include "sort/sorter.h"
 
 struct merge_config {

@@ -2,7 +2,7 @@
 #ifndef FARO_SORT_PARTITIONER_H
 #define FARO_SORT_PARTITIONER_H
 
-#include "sort/record.h"
+#include "sort/runs/record.h"
 
 struct partitioner {
     /* Returns the partition, or -1 after filling the error that its maker chose. */

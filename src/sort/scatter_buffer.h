@@ -8,7 +8,7 @@
 
 #include "sort/combiner.h"
 #include "sort/partitioner.h"
-#include "sort/run_writer.h"
+#include "sort/runs/run_writer.h"
 #include "sort/sorter.h"
 
 /* All that adding a record touches, but for the record's own place. A zeroed one is empty. */

@@ -3,7 +3,7 @@
 #ifndef FARO_SORT_SUMMED_VALUES_H
 #define FARO_SORT_SUMMED_VALUES_H
 
-#include "sort/record.h"
+#include "sort/runs/record.h"
 
 /* Starts zeroed, and serves one group after another. Its holder frees the key. */
 struct summed_values {

@@ -7,7 +7,7 @@
 #include "executor/spawner.h"
 #include "graph/task_spec.h"
 #include "history/attempt_facts.h"
-#include "sort/run_space.h"
+#include "sort/runs/run_space.h"
 #include "worker/budget.h"
 
 #include <poll.h>

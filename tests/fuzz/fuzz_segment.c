@@ -1,7 +1,7 @@
 /* The reader of map output, plain and compressed. The segment's checksum is right, so that all of
  * it is parsed. */
 #include "fuzz.h"
-#include "sort/segment_reader.h"
+#include "sort/runs/segment_reader.h"
 
 #define ARENA_SIZE MIB
 

@@ -1,7 +1,7 @@
 /* Maps' output on its way from a writer, through indexes, checkpoints and listings, to an inbox. */
 #include "commit/checkpoint.h"
 #include "shuffle/inbox.h"
-#include "sort/segment_reader.h"
+#include "sort/runs/segment_reader.h"
 
 #include "support.h"
 

@@ -1,4 +1,4 @@
-#include "sort/run_space.h"
+#include "sort/runs/run_space.h"
 
 #include "support.h"
 

@@ -2,7 +2,7 @@
 #include "shuffle/listing.h"
 #include "sort/collector.h"
 #include "sort/merger.h"
-#include "sort/run_space.h"
+#include "sort/runs/run_space.h"
 #include "support.h"
 
 enum { MAPS = 5, SPLITS_IN_MAP = 3, PARTITIONS = 3, TINY_MEMORY = 192 * 1024, PLENTY = 64 << 20 };

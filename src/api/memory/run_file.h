@@ -3,7 +3,7 @@
 #ifndef FARO_API_MEMORY_RUN_FILE_H
 #define FARO_API_MEMORY_RUN_FILE_H
 
-#include "sort/record.h"
+#include "sort/runs/record.h"
 
 /* Starts zeroed but for the directory, which is borrowed. Its holder frees it. */
 struct run_file {

@@ -2,8 +2,8 @@
  * a mark that no record starts with, a codec's number, its plain and its stored size as
  * little-endian uint16, and one stream of that codec. Number 0 stands for bytes that would not
  * shrink. So a segment describes itself, and what moves or saves it need not know. */
-#ifndef FARO_SORT_PACKED_BLOCK_H
-#define FARO_SORT_PACKED_BLOCK_H
+#ifndef FARO_SORT_RUNS_PACKED_BLOCK_H
+#define FARO_SORT_RUNS_PACKED_BLOCK_H
 
 #include "codec/codec.h"
 

@@ -1,10 +1,10 @@
 /* The intermediate format. A record is its key's size and its value's size as varints, then the key
  * and the value. A segment is records of one partition, sorted or as they came; a run is the
  * segments of one spill. */
-#ifndef FARO_SORT_RECORD_H
-#define FARO_SORT_RECORD_H
+#ifndef FARO_SORT_RUNS_RECORD_H
+#define FARO_SORT_RUNS_RECORD_H
 
-#include "sort/run_store.h"
+#include "sort/runs/run_store.h"
 
 #define RECORD_HEADER_MAX 10
 

@@ -1,4 +1,4 @@
-#include "sort/segment_reader.h"
+#include "sort/runs/segment_reader.h"
 
 /* Summing just ahead of the merge brings into the cache what the merge is about to read. */
 #define IN_PLACE_STEP (4 * KIB)

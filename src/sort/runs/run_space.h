@@ -1,9 +1,9 @@
 /* Hands out the extents of a run store: from the arena while it has room, then from scratch. Only
  * the rank has one. Whoever is granted an extent releases it. */
-#ifndef FARO_SORT_RUN_SPACE_H
-#define FARO_SORT_RUN_SPACE_H
+#ifndef FARO_SORT_RUNS_RUN_SPACE_H
+#define FARO_SORT_RUNS_RUN_SPACE_H
 
-#include "sort/run_store.h"
+#include "sort/runs/run_store.h"
 
 typedef ARRAY(struct extent) extent_list;
 

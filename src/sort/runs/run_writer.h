@@ -1,11 +1,11 @@
 /* Writes records into a run store as checksummed segments, and for an output that the rank is
  * to hold, their indexes. A run can be read once it has ended. */
-#ifndef FARO_SORT_RUN_WRITER_H
-#define FARO_SORT_RUN_WRITER_H
+#ifndef FARO_SORT_RUNS_RUN_WRITER_H
+#define FARO_SORT_RUNS_RUN_WRITER_H
 
 #include "base/hash.h"
-#include "sort/packed_block.h"
-#include "sort/segment_index.h"
+#include "sort/runs/packed_block.h"
+#include "sort/runs/segment_index.h"
 
 #define RUN_WRITER_STAGE (128 * KIB)
 

@@ -3,10 +3,10 @@
  * budget and can spill, and only a few words about it are passed around.
  *
  * Its entries are in the order of segments_sort, and each has a checksum of its own. */
-#ifndef FARO_SORT_SEGMENT_INDEX_H
-#define FARO_SORT_SEGMENT_INDEX_H
+#ifndef FARO_SORT_RUNS_SEGMENT_INDEX_H
+#define FARO_SORT_RUNS_SEGMENT_INDEX_H
 
-#include "sort/record.h"
+#include "sort/runs/record.h"
 
 #define INDEX_ENTRY_SIZE 40
 

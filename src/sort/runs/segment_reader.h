@@ -1,12 +1,12 @@
 /* Reads a segment's records: in place from the arena, or through a buffer from scratch or if it
  * is compressed. The checksum is complete only at the end, so nothing read is to be trusted before
  * then. */
-#ifndef FARO_SORT_SEGMENT_READER_H
-#define FARO_SORT_SEGMENT_READER_H
+#ifndef FARO_SORT_RUNS_SEGMENT_READER_H
+#define FARO_SORT_RUNS_SEGMENT_READER_H
 
 #include "base/hash.h"
-#include "sort/packed_block.h"
-#include "sort/record.h"
+#include "sort/runs/packed_block.h"
+#include "sort/runs/record.h"
 
 struct segment_reader {
     struct record record;   /* valid until the next one is read */

@@ -1,4 +1,4 @@
-#include "sort/record.h"
+#include "sort/runs/record.h"
 
 static void segment_encode(const struct segment *segment, struct buffer *to)
 {

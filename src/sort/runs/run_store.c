@@ -1,4 +1,4 @@
-#include "sort/run_store.h"
+#include "sort/runs/run_store.h"
 
 #include "base/descriptor.h"
 #include "base/pages.h"

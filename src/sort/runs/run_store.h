@@ -3,8 +3,8 @@
  *
  * The rank creates the store and says who may write where (run_space.h). Each executor attaches a
  * view of its own. */
-#ifndef FARO_SORT_RUN_STORE_H
-#define FARO_SORT_RUN_STORE_H
+#ifndef FARO_SORT_RUNS_RUN_STORE_H
+#define FARO_SORT_RUNS_RUN_STORE_H
 
 #include "base/error.h"
 #include "base/wire.h"

@@ -1,4 +1,4 @@
-#include "sort/segment_index.h"
+#include "sort/runs/segment_index.h"
 
 #include "base/hash.h"
 

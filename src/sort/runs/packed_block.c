@@ -1,4 +1,4 @@
-#include "sort/packed_block.h"
+#include "sort/runs/packed_block.h"
 
 /* A varint that is longer than it needs to be. Another format would take another. */
 #define MARK "\x80\0"

@@ -1,4 +1,4 @@
-#include "sort/run_space.h"
+#include "sort/runs/run_space.h"
 
 int run_space_init(struct run_space *space, const struct run_store *store, struct error *error)
 {

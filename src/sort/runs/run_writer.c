@@ -1,4 +1,4 @@
-#include "sort/run_writer.h"
+#include "sort/runs/run_writer.h"
 
 #include <assert.h>
 
