@@ -23,7 +23,7 @@ LONG = ("--span", "10m", *NO_BACKUPS)
 CHECKPOINT = ("--checkpoint", "kept")
 SKIPPING = ("-D", "mapreduce.map.failures.maxpercent=10")
 
-# Under a combiner, a key is partitioned only when it leaves the table, at the span's end.
+# A key with one value is combined only when it leaves the table, at the span's end.
 LATE_FAILURE = """
 #include <faro.h>
 #include <string.h>
@@ -34,14 +34,12 @@ static int map(faro_task *task, faro_bytes offset, faro_bytes line)
     return faro_emit_long(task, line, 1);
 }
 
-static int partition(faro_task *task, faro_bytes key, int reducers)
+static int combine(faro_task *task, faro_bytes key, faro_values *values)
 {
-    (void)reducers;
-    return memcmp(key.data, "000002 00000250", key.size) ? 0 : faro_reject(task, "a bad key");
+    return memcmp(key.data, "000002 00000250", key.size) ? faro_sum(task, key, values) : faro_reject(task, "a bad key");
 }
 
-FARO_JOB(late, .map = map, .value_type = FARO_LONG, .combine = faro_sum, .partition = partition,
-         .reduce = faro_sum);
+FARO_JOB(late, .map = map, .value_type = FARO_LONG, .combine = combine, .reduce = faro_sum);
 """
 
 
