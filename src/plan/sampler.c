@@ -24,7 +24,7 @@ static const struct sampling {
     bool weighs_records;
 } samplings[] = {
     [SIZING_BY_ROOT] = {8, 8 * KIB, 256 * MIB, true},
-    [SIZING_OF_FIRST_RELEASE] = {4, MAX_BYTES_PER_PLACE, 0},
+    [SIZING_OF_FIRST_RELEASE] = {4, MAX_BYTES_PER_PLACE, 0, false},
 };
 
 struct sample {
