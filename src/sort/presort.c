@@ -90,11 +90,8 @@ static int write_loaded(struct loader *loader, struct run_writer *writer, uint32
                                     loader->reader.record.value);
     }
     run_writer_expect(writer, loader->bytes);
-    if (run_writer_begin_segment(writer, partition, true))
+    if (run_writer_begin_segment(writer, partition, true) || sorted_write(sorted, writer))
         return -1;
-    for (struct record record; sorted_next_record(&sorted, &record);)
-        if (run_writer_put(writer, record.key, record.value))
-            return -1;
     return run_writer_end_run(writer);
 }
 

@@ -101,14 +101,6 @@ static int write_combined(struct scatter_buffer *buffer, struct sorted_records s
     return 0;
 }
 
-static int write_plain(struct scatter_buffer *buffer, struct sorted_records sorted)
-{
-    for (struct record record; sorted_next_record(&sorted, &record);)
-        if (run_writer_put(buffer->writer, record.key, record.value))
-            return -1;
-    return 0;
-}
-
 /* A bucket with more records than the sorter takes becomes several segments. */
 static int write_sorted(struct scatter_buffer *buffer, uint32_t partition,
                         const struct chunk *chunk)
@@ -125,9 +117,10 @@ static int write_sorted(struct scatter_buffer *buffer, uint32_t partition,
             }
             bytes += chunk->size;
         }
+        struct sorted_records sorted = sorter_sort(sorter, bytes, buffer->compare);
         if (run_writer_begin_segment(buffer->writer, partition, true) ||
-            (buffer->combiner ? write_combined
-                              : write_plain)(buffer, sorter_sort(sorter, bytes, buffer->compare)))
+            (buffer->combiner ? write_combined(buffer, sorted)
+                              : sorted_write(sorted, buffer->writer)))
             return -1;
     }
     return 0;

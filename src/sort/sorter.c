@@ -39,6 +39,14 @@ struct sorted_records sorter_sort(struct sorter *sorter, uint64_t bytes, key_com
                                    .group = compare};
 }
 
+int sorted_write(struct sorted_records sorted, struct run_writer *writer)
+{
+    for (struct record record; sorted_next_record(&sorted, &record);)
+        if (run_writer_put(writer, record.key, record.value))
+            return -1;
+    return 0;
+}
+
 /* Sorted records lie all over the memory, so they are fetched ahead, in batches: only a tight loop
  * keeps many fetches in flight. */
 void sorted_fetch_ahead(struct sorted_records *sorted)

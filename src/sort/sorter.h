@@ -4,6 +4,7 @@
 #define FARO_SORT_SORTER_H
 
 #include "sort/key_sort.h"
+#include "sort/runs/run_writer.h"
 
 /* The items lie at the front of the memory, then as much room to sort them in. Copies of records
  * lie at its end. */
@@ -60,6 +61,9 @@ struct sorted_records {
 
 /* Sorts the records that were added since the last sort, which have `bytes` in all. */
 struct sorted_records sorter_sort(struct sorter *sorter, uint64_t bytes, key_comparator *compare);
+
+/* Adds them all to the writer's open segment. */
+int sorted_write(struct sorted_records sorted, struct run_writer *writer);
 
 #define FETCH_BATCH 32
 void sorted_fetch_ahead(struct sorted_records *sorted);
