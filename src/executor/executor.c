@@ -130,6 +130,14 @@ static void crash(void)
     raise(SIGSEGV);
 }
 
+static bool lies_in_scratch(const segment_list *segments)
+{
+    for (size_t i = 0; i < segments->count; i++)
+        if (segments->items[i].extent.medium != MEDIUM_ARENA)
+            return true;
+    return false;
+}
+
 static int run_attempt(struct attempt_runner *runner, const struct task_spec *spec,
                        struct task_result *result, struct task_input *input)
 {
@@ -137,6 +145,8 @@ static int run_attempt(struct attempt_runner *runner, const struct task_spec *sp
     if (attempt_begin_task(runner, spec))
         return -1;
     vfs_set_write_behind(spec->syncs);
+    /* Or the parts would push out of the page cache the scratch that later tasks must read. */
+    vfs_set_drop_behind(lies_in_scratch(&input->own));
     explain_begin(&runner->explanation, task, runner->host, runner->rank);
     struct broadcast_input broadcast = {0};
     if (spec->id.kind == TASK_MAP)

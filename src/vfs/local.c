@@ -198,6 +198,13 @@ static int local_truncate(const char *path, uint64_t size, struct error *error)
     return truncate(path, (off_t)size) ? error_system(error, "cannot truncate %s", path) : 0;
 }
 
+static bool drops_behind;
+
+void vfs_set_drop_behind(bool is_on)
+{
+    drops_behind = is_on;
+}
+
 /* A directory that may be written but not read cannot be opened, and some file systems have no
  * sync for one. Neither leaves anything to do. */
 static int sync_one(const char *path, bool *is_directory, struct error *error)
@@ -211,6 +218,8 @@ static int sync_one(const char *path, bool *is_directory, struct error *error)
     *is_directory = !failed && S_ISDIR(status.st_mode);
     failed = failed || (fsync(fd) && !(*is_directory && errno == EINVAL));
     int result = failed ? error_system(error, "cannot write %s", path) : 0;
+    if (!failed && drops_behind)
+        posix_fadvise(fd, 0, 0, POSIX_FADV_DONTNEED);
     if (fd >= 0)
         close(fd);
     return result;

@@ -107,6 +107,9 @@ int vfs_sync_name(const char *path, struct error *error);
 /* Whether the files that this process writes start on their way to the disk at once, so that a sync
  * has little left to do. They do, unless this says otherwise. */
 void vfs_set_write_behind(bool is_on);
+/* Whether the files that vfs_sync_path has synced leave the page cache. They stay, unless this says
+ * otherwise. */
+void vfs_set_drop_behind(bool is_on);
 
 /* What is zero, NULL or false stays as it is. */
 struct vfs_change {

@@ -4,6 +4,8 @@ The output goes onto ext4 in an image. A copy of the image, taken while it is st
 what a power cut would leave.
 """
 
+import ctypes
+import mmap
 import os
 import shlex
 import shutil
@@ -107,3 +109,25 @@ class PowerCut(FaroTest):
         survived, written = self.cut_after("run", "sort", "--sync", "off", "in", "disk/out")
         self.assertEqual(written["out/part-r-00000"].decode(), "".join(sorted(WORDS.splitlines(True))))
         self.assertNotIn("out/_SUCCESS", survived)
+
+
+def cached_pages(path):
+    with open(path, "rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_COPY) as view:
+        pages = ctypes.create_string_buffer(-(-len(view) // mmap.PAGESIZE))
+        start = ctypes.c_void_p(ctypes.addressof(ctypes.c_char.from_buffer(view)))
+        if ctypes.CDLL(None).mincore(start, ctypes.c_size_t(len(view)), pages):
+            raise OSError(f"cannot tell what is cached of {path}")
+        return sum(page & 1 for page in pages.raw)
+
+
+class PageCache(FaroTest):
+    def test_parts_make_way_only_for_scratch(self):
+        self.faro("run", "teragen", "600000", "rows")
+        probe = min(self.dir.glob("rows/part-*"))
+        with open(probe, "rb") as file:
+            os.posix_fadvise(file.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
+        if cached_pages(probe):
+            self.skipTest("this file system keeps its files in memory")
+        for memory, stays in ("40M", False), ("1G", True):
+            self.faro("run", "terasort", "--reducers=6", "--slots=2", f"--memory={memory}", "--scratch=.", "rows", memory)
+            self.assertEqual([cached_pages(part) > 0 for part in self.dir.glob(f"{memory}/part-*")], [stays] * 6)
