@@ -47,17 +47,23 @@ void merger_note_failure(struct merger *merger, const struct segment_reader *rea
         merger->damaged_map = reader->segment.map;
 }
 
-ALWAYS_INLINE struct ticket read_ticket(struct merger *merger, size_t number)
+/* False at the source's end, and after a failure. */
+ALWAYS_INLINE bool read_source(struct merger *merger, struct source *source)
 {
-    struct source *source = &merger->sources[number];
     struct segment_reader *reader = &source->reader;
     int status = source->in_memory.base ? sorted_next_record(&source->in_memory, &reader->record)
                                         : segment_reader_next(reader, merger->error);
-    if (LIKELY(status > 0))
-        return make_ticket(merger, reader->record.key, number);
-    if (status < 0)
+    if (UNLIKELY(status < 0))
         merger_note_failure(merger, reader);
-    return ended_ticket(number);
+    return status > 0;
+}
+
+ALWAYS_INLINE struct ticket read_ticket(struct merger *merger, size_t number)
+{
+    struct source *source = &merger->sources[number];
+    return LIKELY(read_source(merger, source))
+               ? make_ticket(merger, source->reader.record.key, number)
+               : ended_ticket(number);
 }
 
 __attribute__((noinline)) static bool long_key_precedes(const struct merger *merger,
@@ -174,11 +180,22 @@ bool merger_next_record(struct merger *merger)
     return take_winner(merger);
 }
 
+/* Without a call unless the keys are long, and with no branch on a short key's size. */
+static inline bool keys_equal(faro_bytes a, faro_bytes b)
+{
+    size_t start = MIN(MIN(a.size, b.size), 16);
+    struct padded16 left = load_padded16(bytes_of(a.data, start));
+    struct padded16 right = load_padded16(bytes_of(b.data, start));
+    if ((a.size ^ b.size) | (left.low ^ right.low) | (left.high ^ right.high))
+        return false;
+    return a.size == start || !memcmp(a.data + start, b.data + start, a.size - start);
+}
+
 static inline bool has_group_key(const struct merger *merger, struct ticket ticket)
 {
     return !key_difference(ticket, merger->group_prefix) &&
            (ticket_size(ticket) != TICKET_LONG ||
-            bytes_equal(bytes_of(merger->group_key.data, merger->group_key.size),
+            bytes_equal(buffer_bytes(&merger->group_key),
                         merger->sources[ticket_source(ticket)].reader.record.key));
 }
 
@@ -194,14 +211,20 @@ static enum group_state advance_by_comparator(struct merger *merger)
 
 static inline enum group_state advance_by_bytes(struct merger *merger)
 {
+    size_t number = ticket_source(merger->winner);
+    struct source *source = &merger->sources[number];
+    bool goes_on = read_source(merger, source);
+    struct record next = source->reader.record;
     /* A source that repeats its key has won already. So a hot key costs no matches. */
-    struct ticket next = read_ticket(merger, ticket_source(merger->winner));
-    bool repeats = has_group_key(merger, next);
-    if (!repeats)
-        replace_winner(merger, next);
+    if (goes_on && keys_equal(next.key, buffer_bytes(&merger->group_key))) {
+        merger->values.current = next;
+        merger->records++;
+        return GROUP_INSIDE;
+    }
+    replace_winner(merger, goes_on ? make_ticket(merger, next.key, number) : ended_ticket(number));
     if (!take_winner(merger))
         return GROUP_NO_MORE;
-    return repeats || has_group_key(merger, merger->winner) ? GROUP_INSIDE : GROUP_PASSED;
+    return has_group_key(merger, merger->winner) ? GROUP_INSIDE : GROUP_PASSED;
 }
 
 static bool next_in_group(faro_values *values)

@@ -126,14 +126,40 @@ static int write_sorted(struct scatter_buffer *buffer, uint32_t partition,
     return 0;
 }
 
-static int write_as_it_is(struct run_writer *writer, uint32_t partition, const struct chunk *chunk)
+static bool is_in_order(const struct chunk *chunk, key_comparator *compare)
 {
-    if (run_writer_begin_segment(writer, partition, false))
+    faro_bytes previous = record_at(chunk->records).key;
+    for (; chunk; chunk = chunk->next) {
+        for (const char *next = chunk->records; next < chunk->records + chunk->size;) {
+            struct record record = record_at(next);
+            if ((compare ? compare(record.key, previous) : bytes_compare(record.key, previous)) < 0)
+                return false;
+            previous = record.key;
+            next = record_end(record);
+        }
+    }
+    return true;
+}
+
+static int write_as_it_is(struct run_writer *writer, uint32_t partition, const struct chunk *chunk,
+                          bool sorted)
+{
+    if (run_writer_begin_segment(writer, partition, sorted))
         return -1;
     for (; chunk; chunk = chunk->next)
         if (run_writer_put_encoded(writer, bytes_of(chunk->records, chunk->size), chunk->count))
             return -1;
     return 0;
+}
+
+/* A bucket often overdraws because the input is sorted or has a hot key, and then it is in order.
+ */
+static int write_bucket(struct scatter_buffer *buffer, uint32_t partition, bool sorted)
+{
+    const struct chunk *first = buffer->lists[partition].first;
+    if (sorted && (buffer->combiner || !is_in_order(first, buffer->compare)))
+        return write_sorted(buffer, partition, first);
+    return write_as_it_is(buffer->writer, partition, first, sorted);
 }
 
 static int spill(struct scatter_buffer *buffer)
@@ -153,8 +179,7 @@ static int spill(struct scatter_buffer *buffer)
     for (uint32_t partition = 0; partition < partitions; partition++) {
         struct chunk_list *list = &buffer->lists[partition];
         bool sorts = overdraws(buffer, list);
-        if (list->first && (sorts ? write_sorted(buffer, partition, list->first)
-                                  : write_as_it_is(buffer->writer, partition, list->first)))
+        if (list->first && write_bucket(buffer, partition, sorts))
             return -1;
         *list = (struct chunk_list){.drawn = list->drawn + (sorts ? 0 : list->cost)};
     }

@@ -2,7 +2,7 @@
  *
  * A bucket goes out as it is, for its reducer to sort. Only what the reducer could not hold is
  * sorted here, to be merged there: each split adds to an allowance, which is the same for every
- * partition, and a bucket that would overdraw it is sorted. */
+ * partition, and a bucket that would overdraw it is sorted, unless it came in order. */
 #ifndef FARO_SORT_SCATTER_BUFFER_H
 #define FARO_SORT_SCATTER_BUFFER_H
 

@@ -192,6 +192,12 @@ static int compare_emitted(const void *left, const void *right, void *is_backwar
     return a->position < b->position ? -1 : 1;
 }
 
+static void sort_the_model(bool is_backwards)
+{
+    qsort_r(rig.emitted.items, rig.emitted.count, sizeof(struct emitted), compare_emitted,
+            &is_backwards);
+}
+
 /* Returns the first of the model's records after the group. */
 static size_t check_group(faro_bytes key, faro_values *values, size_t next,
                           const struct combiner *combiner)
@@ -268,8 +274,7 @@ static void check_against_the_model(struct combiner *combiner, key_comparator *c
         rig.segments = (segment_list){0};
         assert_int_equal(run_maps(TINY_MEMORY, combiner, compare), digest_in_plenty);
         if (counts[i])
-            qsort_r(rig.emitted.items, counts[i], sizeof(struct emitted), compare_emitted,
-                    &(bool){compare != NULL});
+            sort_the_model(compare != NULL);
         bool is_large = counts[i] > 1000;
         assert_true(!is_large || combiner || count_sorted_segments() > (size_t)3 * PARTITIONS);
         for (uint32_t fan_in = 2; fan_in <= 3; fan_in++)
@@ -294,6 +299,31 @@ static void plain_records(void **state)
     (void)state;
     check_against_the_model(NULL, NULL);
     check_against_the_model(NULL, backwards);
+}
+
+static void input_that_is_in_order_or_nearly(void **state)
+{
+    (void)state;
+    for (size_t variant = 0; variant < 8; variant++) {
+        bool comes_backwards = variant & 1, goes_backwards = variant & 2;
+        open_rig(MIB);
+        make_up_records(30000, false);
+        sort_the_model(comes_backwards);
+        struct emitted *records = rig.emitted.items;
+        for (int swaps = variant & 4 ? 20 : 0; swaps > 0; swaps--) {
+            size_t a = random_below(rig.emitted.count), b = random_below(rig.emitted.count);
+            struct emitted moved = records[a];
+            records[a] = records[b];
+            records[b] = moved;
+        }
+        for (size_t i = 0; i < rig.emitted.count; i++)
+            records[i].position = i;
+        run_maps(TINY_MEMORY, NULL, goes_backwards ? backwards : NULL);
+        assert_true(count_sorted_segments() > MAPS);
+        sort_the_model(goes_backwards);
+        check_merge(1000, NULL, goes_backwards ? backwards : NULL);
+        close_rig();
+    }
 }
 
 static void records_under_a_combiner(void **state)
@@ -396,8 +426,7 @@ static void every_codec_shrinks_runs(void **state)
         assert_true(stored_bytes() < plain * 2 / 3);
     }
     /* A merge needs no telling which codec it reads. */
-    qsort_r(rig.emitted.items, rig.emitted.count, sizeof(struct emitted), compare_emitted,
-            &(bool){false});
+    sort_the_model(false);
     check_merge(2, NULL, NULL);
     close_rig();
 }
@@ -414,8 +443,7 @@ static void records_that_will_not_shrink_fit_their_room(void **state)
             store64(buffer_extend(value, 8), random_bits());
     }
     run_maps(TINY_MEMORY, NULL, NULL);
-    qsort_r(rig.emitted.items, rig.emitted.count, sizeof(struct emitted), compare_emitted,
-            &(bool){false});
+    sort_the_model(false);
     check_merge(4, NULL, NULL);
     close_rig();
 }
@@ -529,6 +557,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         test_in_temp_directory(plain_records),
+        test_in_temp_directory(input_that_is_in_order_or_nearly),
         test_in_temp_directory(records_under_a_combiner),
         test_in_temp_directory(folded_longs),
         test_in_temp_directory(a_combiner_that_rounds_gets_one_split_at_a_time),
