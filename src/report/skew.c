@@ -59,6 +59,7 @@ const char *skew_remedy(const struct skew *skew)
     if (!skew_find(skew)->keys)
         return "Another partitioner, or other keys, would spread the records.";
     return skew_find(skew)->keys == 1
-               ? "One key cannot be divided among reducers: add a combiner, or split the key."
+               ? "One key cannot be divided among reducers. In a job of your own, add a combiner "
+                 "or split the key."
                : "A combiner shrinks a hot key; another partitioner spreads many keys.";
 }
