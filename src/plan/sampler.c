@@ -9,7 +9,7 @@
 #define MAX_PLACES 20000
 #define MAX_BYTES_PER_PLACE (32 * KIB)
 /* One core maps the sample while all others wait. */
-#define INPUT_PER_SAMPLED_BYTE 64
+#define INPUT_PER_SAMPLED_BYTE 128
 #define LEAST_PARTITIONS_SAMPLED 8
 /* Handling a record takes about as long as this many of its bytes. */
 #define RECORD_OVERHEAD 32
