@@ -152,8 +152,7 @@ static int write_as_it_is(struct run_writer *writer, uint32_t partition, const s
     return 0;
 }
 
-/* A bucket often overdraws because the input is sorted or has a hot key, and then it is in order.
- */
+/* A bucket that overdraws because of sorted input or a hot key is often in order already. */
 static int write_bucket(struct scatter_buffer *buffer, uint32_t partition, bool sorted)
 {
     const struct chunk *first = buffer->lists[partition].first;
