@@ -3,6 +3,7 @@ libengine_la_SOURCES += \
 	src/net/collective.c src/net/collective.h \
 	src/net/library.c src/net/library.h \
 	src/net/links.c src/net/links.h \
+	src/net/peers.c src/net/peers.h \
 	src/net/socket.c src/net/socket.h \
 	src/net/topology.c src/net/topology.h \
 	src/net/watchdog.c src/net/watchdog.h \

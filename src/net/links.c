@@ -191,7 +191,7 @@ static void start_send(struct links *links, faro_bytes bytes, int tag, struct op
     world_count_sent(links->world, operation.peer, bytes.size);
     watchdog_enter();
     int result = MPI_Isend(bytes.data, (int)bytes.size, MPI_BYTE, operation.peer, tag,
-                           MPI_COMM_WORLD, &request);
+                           links->world->messages, &request);
     watchdog_leave();
     track(links, result, request, operation);
 }
@@ -213,7 +213,7 @@ static void receive_reply(struct links *links, struct awaited reply)
     MPI_Request request = MPI_REQUEST_NULL;
     watchdog_enter();
     int result = MPI_Irecv(reply.room, (int)reply.capacity, MPI_BYTE, reply.peer, TAG_REPLY,
-                           MPI_COMM_WORLD, &request);
+                           links->world->messages, &request);
     watchdog_leave();
     track(links, result, request, (struct operation){RECEIVE_REPLY, reply.peer, NULL, NULL});
 }
@@ -423,11 +423,13 @@ static bool complete_one(struct links *links)
 }
 
 /* Until a death is acknowledged, ULFM refuses to probe for messages from just anyone. */
-static void acknowledge_deaths(void)
+static void acknowledge_deaths(const struct world *world)
 {
 #ifdef OMPI_HAVE_MPI_EXT_FTMPI
     int acknowledged;
-    MPIX_Comm_ack_failed(MPI_COMM_WORLD, INT32_MAX, &acknowledged);
+    MPIX_Comm_ack_failed(world->messages, INT32_MAX, &acknowledged);
+#else
+    (void)world;
 #endif
 }
 
@@ -438,9 +440,9 @@ static bool accept_one(struct links *links)
     MPI_Status status;
     watchdog_enter();
     int result =
-        MPI_Improbe(MPI_ANY_SOURCE, TAG_REQUEST, MPI_COMM_WORLD, &found, &message, &status);
+        MPI_Improbe(MPI_ANY_SOURCE, TAG_REQUEST, links->world->messages, &found, &message, &status);
     if (result != MPI_SUCCESS)
-        acknowledge_deaths();
+        acknowledge_deaths(links->world);
     watchdog_leave();
     if (result != MPI_SUCCESS || !found)
         return false;
@@ -489,7 +491,8 @@ static size_t find_large_answers(struct links *links)
         int found = 0, result = MPI_SUCCESS;
         watchdog_enter();
         for (int probes = 0; probes < 2 && !found && result == MPI_SUCCESS; probes++)
-            result = MPI_Iprobe(reply.peer, TAG_REPLY, MPI_COMM_WORLD, &found, MPI_STATUS_IGNORE);
+            result = MPI_Iprobe(reply.peer, TAG_REPLY, links->world->messages, &found,
+                                MPI_STATUS_IGNORE);
         watchdog_leave();
         if (found || result != MPI_SUCCESS || links->to[reply.peer].abandoned) {
             links->awaited.items[i] = links->awaited.items[ready];

@@ -30,7 +30,7 @@ struct world {
     struct peer *peers;
     struct traffic *sent; /* to each rank; whoever measures may zero it */
     bool uses_mpi;
-    void *collectives; /* their communicator */
+    void *messages, *collectives; /* their communicators */
 };
 
 static inline void world_count_sent(const struct world *world, int rank, uint64_t bytes)
