@@ -1,6 +1,7 @@
 libengine_la_SOURCES += \
 	src/rank/command_program.c src/rank/command_program.h \
 	src/rank/file_threads.c src/rank/file_threads.h \
+	src/rank/leave.c src/rank/leave.h \
 	src/rank/naps.c src/rank/naps.h \
 	src/rank/program.h \
 	src/rank/rank.c src/rank/rank.h \

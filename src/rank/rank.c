@@ -2,15 +2,13 @@
 
 #include "base/clock.h"
 #include "base/stop_signals.h"
-#include "net/collective.h"
+#include "rank/leave.h"
 #include "rank/wiring.h"
 
 #include <signal.h>
 #include <sys/resource.h>
 
 #define TICK (25 * MILLISECOND)
-/* Ranks that leave together get this long before a stopped one is suspected. */
-#define PROMPT_LEAVE (200 * MILLISECOND)
 /* Any longer gap between two turns of the loop is taken for a pause of this rank. */
 #define LONGEST_TURN (100 * MILLISECOND)
 
@@ -132,77 +130,16 @@ static void run_loop(struct rank *rank)
 
 /* ---- Leaving ---- */
 
-struct leave {
-    bool is_ordered, together, in_barrier, woke_neighbours;
-    struct collective barrier;
-    int64_t since;
-};
-
-static bool is_gone(const struct rank *rank, int peer)
-{
-    return world_saw_rank_exit(&rank->world, peer) || links_is_broken(rank->links, peer);
-}
-
-static bool any_peer_is_gone(const struct rank *rank)
-{
-    for (int peer = 0; peer < rank->world.size; peer++)
-        if (is_gone(rank, peer))
-            return true;
-    return false;
-}
-
-static bool last_order_has_arrived(const struct rank *rank)
-{
-    for (int peer = 0; peer < rank->world.size; peer++)
-        if (!links_is_idle(rank->links, peer) && !links_is_abandoned(rank->links, peer) &&
-            !is_gone(rank, peer))
-            return false;
-    return true;
-}
-
-/* True once there is nothing more to wait for. */
-static bool advance_leave(struct rank *rank, struct leave *leave)
-{
-    if (leave->is_ordered && !leave->woke_neighbours && rank->now - leave->since > PROMPT_LEAVE) {
-        leave->woke_neighbours = true;
-        world_wake_neighbours(&rank->world);
-    }
-    if (rank->worker.left_collective || (leave->woke_neighbours && any_peer_is_gone(rank)))
-        leave->together = false;
-    if (!leave->together)
-        return rank->state != RANK_ENDED || !leave->is_ordered || last_order_has_arrived(rank);
-    if (leave->in_barrier) {
-        int status = collective_poll(&leave->barrier);
-        leave->together = status >= 0;
-        return status > 0;
-    }
-    if (links_are_idle(rank->links) && !holdings_are_in_collective(&rank->worker)) {
-        collective_begin_barrier(&leave->barrier, &rank->world);
-        leave->in_barrier = true;
-    }
-    return false;
-}
-
-/* The leader's last order must arrive, and no rank should vanish under a peer that is still reading
- * from it or in a collective with it. Returns whether all ranks have come this far. */
+/* Returns whether all ranks have come this far. */
 static bool take_leave(struct rank *rank)
 {
-    struct departure departure = rank_cluster(rank)->departure;
-    struct leave leave = {departure.is_ordered, departure.is_together, .since = rank->now};
-    if (rank->world.size == 1)
-        return true;
-    bool done = false;
-    for (bool active = true;
-         !done && rank->now - leave.since <= rank->program->settings->rank_timeout;) {
+    struct leave leave = leave_begin(rank);
+    for (bool active = true; !leave.is_over; leave_advance(rank, &leave)) {
         active |= leave.together && holdings_advance(&rank->worker);
         active = nap_and_listen(rank, active);
         active |= poll_links(rank);
-        done = advance_leave(rank, &leave);
     }
-    /* mpirun would wait for ever for a stopped rank. Woken, it finds that the job has ended. */
-    if (leave.is_ordered && !(done && leave.together))
-        world_wake_neighbours(&rank->world);
-    return done && leave.together;
+    return leave.together;
 }
 
 /* ---- The rank's life ---- */
