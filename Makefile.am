@@ -9,7 +9,7 @@ include_HEADERS = include/faro.h
 # Each comes after those that it includes.
 topic_headers = include/faro/core.h include/faro/numbers.h include/faro/groups.h \
 	include/faro/files.h include/faro/tables.h include/faro/hdf5.h include/faro/chains.h \
-	include/faro/memory.h
+	include/faro/memory.h include/faro/cxx.h
 pkginclude_HEADERS = $(topic_headers)
 pkgconfigdir = $(libdir)/pkgconfig
 EXTRA_DIST = autogen.sh faro.pc.in quickstart.sh \

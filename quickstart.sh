@@ -55,6 +55,7 @@ missing_extras() {
         need hdf5-tools have h5dump
         need python3-h5py python3 -c 'import h5py'
         need python3-netcdf4 python3 -c 'import netCDF4'
+        need g++ have c++
         need groff-base have groff
         need e2fsprogs have mkfs.ext4
         need chromium have chromium

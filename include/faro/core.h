@@ -223,6 +223,7 @@ FARO_API int faro_main(int argc, char **argv);
 
 #ifdef __cplusplus
 }
+#include "cxx.h"
 #endif
 
 #endif

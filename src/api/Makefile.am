@@ -3,6 +3,7 @@ libengine_la_SOURCES += \
 	src/api/columns.c \
 	src/api/context.c src/api/context.h \
 	src/api/emit.c \
+	src/api/exceptions.c src/api/exceptions.h \
 	src/api/fields.c \
 	src/api/front_end.c src/api/front_end.h \
 	src/api/held.c \

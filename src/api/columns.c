@@ -2,6 +2,7 @@
  * name in each file, so files may have them in different orders. */
 #include "api/column_set.h"
 #include "api/context.h"
+#include "api/exceptions.h"
 #include "format/csv/syntax.h"
 #include "format/listing.h"
 #include "format/planned.h"
@@ -305,7 +306,7 @@ static int read_file(void *context)
     for (struct batch row; status > 0 && (status = reader->next(reader, &row, &task->error)) > 0;
          task_step(task)) {
         size = MAX(size, row.records->position);
-        if (task_call(task, "faro_read_table's function", table->visit))
+        if (task_check(task, "faro_read_table's function", guarded_visit(task, table->visit)))
             status = -1;
     }
     task->table_bytes_read += task->is_caching ? 0 : size;

@@ -9,7 +9,8 @@
 static const char usage[] =
     "Usage: faro [-np N] [--hosts LIST] run JOB [options] INPUT... OUTPUT\n"
     "\n"
-    "Runs a MapReduce job. JOB is a name from the list below, or a file ending in .c or .so.\n"
+    "Runs a MapReduce job. JOB is a name from the list below, or a file ending in .c, .cpp or "
+    ".so.\n"
     "INPUT is a file, a directory or a glob. OUTPUT is a directory that does not exist yet.\n"
     "\n";
 

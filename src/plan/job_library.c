@@ -24,9 +24,36 @@ static const char api_header[] = {
 #include "faro_h.inc"
 };
 
+static const struct language {
+    const char *endings[4];
+    const char *compiler_variable, *compiler, *flags_variable, *flags;
+} languages[] = {
+    {{".c"},
+     "CC",
+     "cc",
+     "CFLAGS",
+     "-Werror=implicit-function-declaration -Werror=incompatible-pointer-types"},
+    /* Unless they are hidden, the loader gives all the jobs in an executor the same inline
+     * variables and statics of templates, wherever their names agree. */
+    {{".cpp", ".cc", ".cxx"},
+     "CXX",
+     "c++",
+     "CXXFLAGS",
+     "-std=gnu++20 -Werror=return-type -fvisibility=hidden"},
+};
+
+static const struct language *language_of(const char *path)
+{
+    for (size_t i = 0; i < COUNT_OF(languages); i++)
+        for (const char *const *ending = languages[i].endings; *ending; ending++)
+            if (ends_with(path, *ending))
+                return &languages[i];
+    return NULL;
+}
+
 bool is_job_file(const char *job)
 {
-    return ends_with(job, ".c") || ends_with(job, ".so");
+    return language_of(job) || ends_with(job, ".so");
 }
 
 static int write_header(const char *directory, enum job_fields fields, struct error *error)
@@ -40,7 +67,10 @@ static int write_header(const char *directory, enum job_fields fields, struct er
     struct buffer path = {0};
     buffer_printf(&path, "%s/faro.h", directory);
     struct vfs_file *file = vfs_open(buffer_text(&path), VFS_CREATE, error);
-    int status = !file || vfs_write(file, api_header, (size_t)(cut - api_header), error) ||
+    /* The directory's name differs each time, and must not get into the library's bytes. */
+    static const char name[] = "#line 1 \"faro.h\"\n";
+    int status = !file || vfs_write(file, name, strlen(name), error) ||
+                 vfs_write(file, api_header, (size_t)(cut - api_header), error) ||
                  vfs_write(file, rest, sizeof api_header - (size_t)(rest - api_header), error);
     buffer_free(&path);
     return vfs_close(file, status ? NULL : error) || status ? -1 : 0;
@@ -72,8 +102,8 @@ static int run_compiler(struct word_list *command, const char *source, const cha
     int ending;
     if (!status && (errno = posix_spawnp(&compiler, command->text.data, &actions, NULL,
                                          command->words.items, environment.words.items)))
-        status = error_system(error, "cannot start %s to compile %s (set CC, or pass a .so)",
-                              command->text.data, source);
+        status = error_system(error, "cannot start %s to compile %s (set %s, or pass a .so)",
+                              command->text.data, source, language_of(source)->compiler_variable);
     if (!status && (waitpid(compiler, &ending, 0) < 0 || ending != 0))
         status = error_permanent(error, "%s does not compile", source);
     posix_spawn_file_actions_destroy(&actions);
@@ -84,17 +114,18 @@ static int run_compiler(struct word_list *command, const char *source, const cha
 static int compile_in(const char *directory, const char *source, enum job_fields fields,
                       struct buffer *library, struct error *error)
 {
+    const struct language *language = language_of(source);
     struct word_list command = {0};
     struct buffer product = {0};
     buffer_printf(&product, "%s/job.so", directory);
-    add_words(&command, getenv("CC"));
+    add_words(&command, getenv(language->compiler_variable));
     if (!command.text.size)
-        add_words(&command, "cc");
-    add_words(&command,
-              "-O2 -Wall -Werror=implicit-function-declaration "
-              "-Werror=incompatible-pointer-types -fmax-errors=10 -shared -fPIC -fno-plt -I");
+        add_words(&command, language->compiler);
+    add_words(&command, "-O2 -Wall");
+    add_words(&command, language->flags);
+    add_words(&command, "-fmax-errors=10 -shared -fPIC -fno-plt -I");
     word_list_add(&command, faro_text(directory));
-    add_words(&command, getenv("CFLAGS"));
+    add_words(&command, getenv(language->flags_variable));
     word_list_printf(&command, "%s%s", *source == '-' ? "./" : "", source);
     add_words(&command, "-o");
     word_list_add(&command, buffer_bytes(&product));

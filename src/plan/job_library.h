@@ -9,8 +9,9 @@ enum job_fields { ALL_FIELDS, FIRST_FIELDS };
 
 bool is_job_file(const char *job);
 
-/* Appends the shared object of a .so file, or of a .c file after compiling it with $CC or cc, plus
- * $CFLAGS and $LDLIBS. The compiler's messages go to this process's stderr. */
+/* Appends the shared object of a .so file, or of a source after compiling it: C with $CC or cc and
+ * $CFLAGS, C++ with $CXX or c++ and $CXXFLAGS, both with $LDLIBS. The compiler's messages go to
+ * this process's stderr. */
 int job_library_build(const char *path, enum job_fields fields, struct buffer *library,
                       struct error *error);
 

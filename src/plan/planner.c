@@ -97,26 +97,32 @@ static int plan_input(struct planning *planning, struct error *error)
                : 0;
 }
 
-/* Returns the number of reducers that the job itself names, or 0, or FARO_MAP_ONLY. */
-static int reducers_of_job(struct planning *planning, struct task_status *status)
+/* Gives the number of reducers that the job itself names, or 0, or FARO_MAP_ONLY. */
+static int reducers_of_job(struct planning *planning, struct task_status *status, int *named,
+                           struct error *error)
 {
     const faro_job *job = &planning->job;
+    *named = job->reducers;
     if (job->reducers || !job->needs_one_reducer ||
         planning->input.sizing == SIZING_OF_FIRST_RELEASE)
-        return job->reducers;
-    /* A bad parameter is for .check to refuse. */
+        return 0;
     faro_task task;
-    bool needs_one =
-        !task_begin(&task, job, &planning->spec, status) && job->needs_one_reducer(&task);
+    *named = !task_begin(&task, job, &planning->spec, status) && job->needs_one_reducer(&task);
+    /* A bad parameter is for .check to refuse. */
+    bool failed = task.failed && !task.error.permanent;
+    if (failed)
+        *error = task.error;
     task_end(&task);
-    return needs_one;
+    return failed ? -1 : 0;
 }
 
 static int choose_reducers(struct planning *planning, struct task_status *status,
                            struct error *error)
 {
     const faro_job *job = &planning->job;
-    int named = reducers_of_job(planning, status);
+    int named;
+    if (reducers_of_job(planning, status, &named, error))
+        return -1;
     struct params *params = &planning->spec.params;
     /* A hash of the whole key would scatter the keys that the job's comparators tie. */
     bool groups_may_split = job->group && !job->partition && !job->total_order;

@@ -3,6 +3,7 @@
 import os
 import re
 import shlex
+import shutil
 import subprocess
 import tempfile
 from pathlib import Path
@@ -71,11 +72,11 @@ class InstallTest(FaroTest):
         super().setUp()
         self.write("in", TEXT)
 
-    def compile(self, product, source, *options):
+    def compile(self, product, source, *options, compiler="cc"):
         search = {**os.environ, "PKG_CONFIG_PATH": str(self.prefix / "lib/pkgconfig")}
         flags = output_of("pkg-config", "--cflags", "--libs", "faro", env=search)
-        path = self.write("lengths.c", source)
-        output_of("cc", path, "-o", self.dir / product, *options, *shlex.split(flags))
+        path = self.write("lengths.c" if compiler == "cc" else "lengths.cpp", source)
+        output_of(compiler, path, "-o", self.dir / product, *options, *shlex.split(flags))
         libraries = output_of("ldd", self.dir / product)
         self.assertIn(f"=> {self.prefix}/lib/libfaro.so", libraries)
         return self.dir / product
@@ -102,6 +103,12 @@ class InstallTest(FaroTest):
         program = self.compile("lengths", JOB + MAIN)
         as_root = {"OMPI_ALLOW_RUN_AS_ROOT": "1", "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM": "1"}
         self.assert_counts_lengths(MPIRUN, "--oversubscribe", "-np", 2, program, env=as_root)
+
+    def test_a_users_program_in_cxx(self):
+        if not shutil.which("c++"):
+            self.skipTest("needs a C++ compiler")
+        program = self.compile("lengths", JOB + MAIN, "-std=c++20", compiler="c++")
+        self.assert_counts_lengths(program, "-np", 2)
 
     def test_a_job_linked_with_libfaro_runs_in_the_program(self):
         job = self.compile("lengths.so", JOB, "-shared", "-fPIC")

@@ -78,13 +78,13 @@ class Completion(FaroTest):
             self.assertCountEqual(self.offers(start), listed("Jobs"))
 
     def test_what_follows(self):
-        for name in "word.c", "word.so", "word.txt", "words/in", "word$(touch ran).c":
+        for name in "word.c", "word.cpp", "word.so", "word.txt", "words/in", "word$(touch ran).c":
             self.write(name, "")
         shutil.copy(ROOT / "jobs/stats.c", self.dir / "mine.c")
         for line, words in {
             "-": "--help --hosts --version -np",
             "-np ": "",
-            "run word": "word.c word.so wordcount words/",
+            "run word": "word.c word.cpp word.so wordcount words/",
             "run wordcount ": "",
             "run wordcount --re": "--reducers --resume",
             "run wordcount --shuffle ": "pull alltoall hierarchical",

@@ -1,6 +1,7 @@
 #include "api/memory/cache.h"
 
 #include "api/context.h"
+#include "api/exceptions.h"
 
 struct cached {
     struct cached *earlier;
@@ -19,7 +20,7 @@ static void *make_quietly(faro_task *task, void *(*make)(faro_task *task))
     task->tables.workspaces[0] = (struct workspace){0};
     task->out = (struct emitter){.target = EMIT_FORBIDDEN};
     task->is_caching = true;
-    void *made = make(task);
+    void *made = guarded_make(task, make);
     task->is_caching = was_caching;
     workspace_free(&task->tables.workspaces[0]);
     task->tables.workspaces[0] = workspace;
@@ -76,7 +77,7 @@ void job_cache_empty(struct job_cache *cache)
     for (struct cached *cached; (cached = cache->latest); free(cached)) {
         cache->latest = cached->earlier;
         if (cached->made && cached->release)
-            cached->release(cached->made);
+            guarded_release(cached->release, cached->made);
         buffer_free(&cached->side_inputs);
     }
 }

@@ -22,7 +22,8 @@ int check_job_name(const char *job, struct error *error)
                          job);
     struct buffer names = {0};
     list_job_names(&names);
-    error_set(error, "there is no job named '%s'; give a file ending in .c or .so, or one of: %s",
+    error_set(error,
+              "there is no job named '%s'; give a file ending in .c, .cpp or .so, or one of: %s",
               job, buffer_text(&names));
     buffer_free(&names);
     return -1;
@@ -131,4 +132,5 @@ static int run(const struct invocation *invocation, const struct arguments *argu
 }
 
 const struct command run_command = {
-    "run", "run a job: a built-in one, or a file ending in .c or .so", &run_syntax, .run = run};
+    "run", "run a job: a built-in one, or a file ending in .c, .cpp or .so", &run_syntax,
+    .run = run};
