@@ -4,6 +4,7 @@
 #include "config.h"
 #include "history/json_text.h"
 #include "net/library.h"
+#include "net/transport.h"
 
 static const char *const phase_names[PHASES] = {"write_seconds", "list_seconds", "move_seconds",
                                                 "wait_seconds", "verify_seconds"};
@@ -217,15 +218,14 @@ json_t *machine_as_json(const struct world *world, const struct rank_site *sites
                                                   sites[rank].node, "rack", sites[rank].rack,
                                                   "rack_name", json_text(sites[rank].rack_name)));
     }
-    struct buffer version = {0}, transport = {0};
+    struct buffer version = {0};
     library_describe_version(&version);
-    library_describe_transport(world, &transport);
+    struct transport transport = transport_in_use(world, RECOVERY_BY_HAND);
     json_t *machine =
         json_pack("{ss so so si si si so}", "faro", PACKAGE_VERSION, "mpi",
-                  json_text(buffer_text(&version)), "transport", json_text(buffer_text(&transport)),
+                  json_text(buffer_text(&version)), "transport", json_text(transport.components),
                   "ranks", world->size, "nodes", nodes, "racks", racks, "topology", topology);
     buffer_free(&version);
-    buffer_free(&transport);
     return machine;
 }
 

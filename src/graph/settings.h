@@ -6,6 +6,7 @@
 #include "graph/faults.h"
 #include "graph/job_spec.h"
 #include "net/topology.h"
+#include "net/transport.h"
 #include "store/client/client.h"
 
 #define DEFAULT_RANK_TIMEOUT (10 * SECOND)
@@ -57,6 +58,7 @@ struct settings {
     uint64_t launch_id;
     int64_t launch_time; /* microseconds since 1970 */
     bool restarted;
+    enum recovery offered_recovery;
 };
 
 #endif

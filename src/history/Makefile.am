@@ -9,7 +9,8 @@ libengine_la_SOURCES += \
 	src/history/log_reader.c src/history/log_reader.h \
 	src/history/secrets.c src/history/secrets.h \
 	src/history/side_inputs.c src/history/side_inputs.h \
-	src/history/stage_times.c src/history/stage_times.h
+	src/history/stage_times.c src/history/stage_times.h \
+	src/history/transport_record.c src/history/transport_record.h
 
 unit_tests += tests/unit/test_counters
 tests_unit_test_counters_SOURCES = tests/unit/test_counters.c $(test_support)

@@ -69,6 +69,11 @@ json_t *event_with_edges(json_t *job, json_t *inputs, const char *shuffle)
     return shuffle ? with(event, "shuffle", json_string(shuffle)) : event;
 }
 
+json_t *event_with_transport(json_t *epoch, json_t *transport)
+{
+    return with(epoch, "transport", transport);
+}
+
 json_t *event_in_step(json_t *event, uint32_t step)
 {
     return with(event, "step", json_integer(step));

@@ -9,6 +9,8 @@
 #define ALIVE_INTERVAL (5 * SECOND)
 
 json_t *event_epoch(uint64_t launch, uint64_t world, int64_t started, int master, int ranks);
+/* Takes an "epoch" event, and a record as in transport_record.h. */
+json_t *event_with_transport(json_t *epoch, json_t *transport);
 json_t *event_job(const char *name, struct fingerprint fingerprint, uint32_t maps,
                   uint32_t reducers, uint64_t input_bytes);
 /* Takes a "job" event and the list of its inputs. `shuffle` is NULL for a map-only job. */

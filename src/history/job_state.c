@@ -29,6 +29,7 @@ void job_state_free(struct job_state *state)
         free(state->tasks[kind]);
     }
     free(state->name);
+    json_decref(state->transport);
     json_decref(state->steps);
     json_decref(state->driver_counters);
     json_decref(state->transcripts);
@@ -93,6 +94,8 @@ static int apply_epoch(struct job_state *state, json_t *event, struct error *err
         launch->lost_ranks.count = 0;
     launch->world = hash_field(event, "world");
     launch->master = (int)number_field(event, "master");
+    json_decref(state->transport);
+    state->transport = json_incref(json_object_get(event, "transport"));
     return 0;
 }
 

@@ -61,6 +61,7 @@ struct job_state {
     uint32_t finished[STAGE_KINDS]; /* done or skipped */
     struct task_state *tasks[STAGE_KINDS];
     struct launch_state launch;
+    json_t *transport;          /* of the latest epoch; NULL if its release did not log one */
     json_t *steps;              /* a chain's "step" events, by number, with gaps; or NULL */
     json_t *driver_counters;    /* of a chain that has succeeded; or NULL */
     json_t *transcripts;        /* of --explain, by task; or NULL */

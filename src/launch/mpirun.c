@@ -3,7 +3,7 @@
 #include "base/clock.h"
 #include "base/word_list.h"
 #include "launch/relay.h"
-#include "net/world.h"
+#include "net/transport.h"
 #include "vfs/vfs.h"
 
 #include <dirent.h>
@@ -99,8 +99,8 @@ static int compose(struct word_list *command, struct placement placement, char *
         return -1;
     }
     word_list_add(command, faro_text(world_mpirun()));
-    for (const char *const *option = world_mpirun_options(must_deal_ranks(placement)); *option;
-         option++)
+    for (const char *const *option = transport_mpirun_options(true, must_deal_ranks(placement));
+         *option; option++)
         word_list_add(command, faro_text(*option));
     /* A rank is many processes, and works out its own share of the cores. */
     static const char *const always[] = {"--bind-to", "none", "-x", RELAY_VARIABLE, "-np"};
@@ -143,7 +143,7 @@ static void become_mpirun(const struct mpirun *mpirun, const struct word_list *c
          name++)
         setenv(*name, mpirun->directory.data, false);
     if (mpirun->on_one_host)
-        world_hide_devices();
+        transport_hide_devices();
     execv(command->text.data, command->words.items);
     fprintf(stderr, "faro: cannot run %s: %s\n", command->text.data, strerror(errno));
     _exit(EXIT_FAILURE);

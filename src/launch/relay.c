@@ -1,7 +1,7 @@
 #include "launch/relay.h"
 
 #include "base/clock.h"
-#include "net/world.h"
+#include "net/transport.h"
 
 #include <errno.h>
 #include <inttypes.h>
@@ -34,7 +34,7 @@ bool relay_import(struct launch *launch)
     launch->restarts = (int)next_number(&text);
     launch->columns = (int)next_number(&text);
     unsetenv(RELAY_VARIABLE);
-    world_show_devices();
+    transport_show_devices();
     return true;
 }
 

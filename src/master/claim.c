@@ -1,6 +1,7 @@
 /* How a master takes the output directory. First it claims an epoch, which disturbs nobody. Only
  * once its plan has proved to be of the same job does it shut the earlier masters out. */
 #include "commit/checkpoint.h"
+#include "history/transport_record.h"
 #include "master/state.h"
 
 static bool may_carry_on(const struct master *master)
@@ -135,6 +136,7 @@ static void begin_log(struct master *master)
     master->writes_log = master->found != OUTPUT_FINISHED;
     json_t *header = event_epoch(master->job.launch_id, world->id, master->job.launch_time,
                                  world->rank, world->size);
+    header = event_with_transport(header, transport_record(master->leader->transport));
     master_log(master, event_as_header(header, master->epoch, &master->log));
     master_write_log(master, LOG_SHOWN);
     log_members(master);

@@ -307,6 +307,7 @@ bool control_init(struct control *control, const struct control_setup *setup)
                                .probe = probe,
                                .context = control},
                    .sites = setup->sites,
+                   .transport = setup->transport,
                    .pool = pool_create(setup->world->size, setup->policy, setup->queues),
                    .act = setup->act,
                    .context = setup->context,

@@ -41,6 +41,7 @@ struct control_event {
 /* All borrowed. */
 struct control_setup {
     const struct world *world;
+    const struct transport *transport;
     const struct rank_site *sites; /* NULL without a store */
     int64_t timeout;
     enum pool_policy policy;

@@ -37,6 +37,7 @@ struct action {
 struct leader {
     struct cluster cluster;
     const struct rank_site *sites; /* of each rank, or NULL without a store */
+    const struct transport *transport;
     struct pool *pool;
     int64_t time; /* of day; the cluster has the rank's own clock */
     void (*act)(void *context, const struct action *action);

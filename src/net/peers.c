@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "base/descriptor.h"
 #include "base/hash.h"
+#include "net/fabric.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -10,8 +11,8 @@
 #include <sched.h>
 #include <signal.h>
 #include <stdio.h>
-#include <sys/stat.h>
 #include <stdlib.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #define TAG_GREETING 100
@@ -55,6 +56,7 @@ static void describe_self(struct peer *self)
     cpu_set_t cores = {0};
     sched_getaffinity(0, sizeof cores, &cores);
     self->cpu_set = XXH3_64bits_withSeed(&cores, sizeof cores, self->machine);
+    fabric_find_device(self->fabric_device);
     self->pid = getpid();
     self->born = birth_of(self->pid);
     self->random =

@@ -4,6 +4,7 @@
 #include "base/clock.h"
 #include "config.h"
 #include "net/peers.h"
+#include "net/transport.h"
 #include "net/watchdog.h"
 
 #include <mpi.h>
@@ -39,20 +40,6 @@ const char *world_mpirun(void)
     return FARO_MPIRUN;
 }
 
-const char *const *world_mpirun_options(bool deal_ranks_over_hosts)
-{
-#if OMPI_MAJOR_VERSION >= 5
-    static const char *const options[][5] = {
-        {"--with-ft", "ulfm", "--map-by", ":OVERSUBSCRIBE"},
-        {"--with-ft", "ulfm", "--map-by", "node:OVERSUBSCRIBE"}};
-#else
-    static const char *const options[][5] = {
-        {"--enable-recovery", "--oversubscribe"},
-        {"--enable-recovery", "--oversubscribe", "--map-by", "node"}};
-#endif
-    return options[deal_ranks_over_hosts];
-}
-
 const char *const *world_directory_variables(void)
 {
 #if OMPI_MAJOR_VERSION >= 5
@@ -79,40 +66,10 @@ bool world_is_needless_alarm(const char *line)
     return strstr(line, "/pmix_event_notification.c at line") || strstr(line, "NBC_Progress: ");
 }
 
-#define HWLOC_VARIABLE "HWLOC_COMPONENTS"
-#define HWLOC_WITHOUT_DEVICES "-pci,-linuxio,-opencl,-gl"
-
-void world_hide_devices(void)
-{
-    if (!getenv("OMPI_MCA_pml"))
-        setenv(HWLOC_VARIABLE, HWLOC_WITHOUT_DEVICES, false);
-}
-
-void world_show_devices(void)
-{
-    const char *components = getenv(HWLOC_VARIABLE);
-    if (components && !strcmp(components, HWLOC_WITHOUT_DEVICES))
-        unsetenv(HWLOC_VARIABLE);
-}
-
-/* Naming the transports saves most of MPI's start-up. A cluster's fabric needs MPI's own choice,
- * and so does a user who has made one. */
-static void prefer_shared_memory_on_one_host(void)
-{
-    const char *size = getenv("OMPI_COMM_WORLD_SIZE"), *here = getenv("OMPI_COMM_WORLD_LOCAL_SIZE");
-    if (size && here && !strcmp(size, here) && !getenv("OMPI_MCA_pml")) {
-        world_hide_devices();
-        setenv("OMPI_MCA_pml", "ob1", false);
-        setenv("OMPI_MCA_btl", OMPI_MAJOR_VERSION >= 5 ? "self,sm" : "self,vader", false);
-    }
-    /* The rank sleeps by itself; yielding would hand its turn to a busy executor on every poll. */
-    setenv("OMPI_MCA_mpi_yield_when_idle", "0", false);
-}
-
 static int start_mpi(struct world *world, struct error *error)
 {
     int threading;
-    prefer_shared_memory_on_one_host();
+    transport_prepare();
     if (MPI_Init_thread(NULL, NULL, MPI_THREAD_FUNNELED, &threading))
         return error_set(error, "MPI did not start");
     world->uses_mpi = true;

@@ -7,6 +7,8 @@
 
 #include <stdint.h>
 
+#define DEVICE_NAME_SIZE 32
+
 struct peer {
     char host[64];           /* Slurm's name for it, if there is one */
     char system_host[64];    /* as `hostname` prints it */
@@ -17,6 +19,7 @@ struct peer {
     uint64_t random;
     int64_t pid;
     uint64_t born; /* tells the process from a later one with its pid; 0 if unknown */
+    char fabric_device[DEVICE_NAME_SIZE]; /* or empty */
 };
 
 /* What this rank has handed to MPI for another. */
@@ -55,19 +58,13 @@ bool world_saw_rank_exit(const struct world *world, int rank);
 /* Sends SIGCONT to the ranks that run beside this one. */
 void world_wake_neighbours(const struct world *world);
 
-/* The mpirun of the Open MPI in use, its options for outliving a rank, and the variables that say
- * where it keeps files. The lists end with NULL. */
+/* The mpirun of the Open MPI in use, and the variables that say where it keeps files. The list ends
+ * with NULL. */
 const char *world_mpirun(void);
-const char *const *world_mpirun_options(bool deal_ranks_over_hosts);
 const char *const *world_directory_variables(void);
 /* Whether the user has asked MPI's blocking calls to give up the core while they wait. */
 bool world_yields_when_idle(void);
 /* Whether a line from mpirun is only the noise that Open MPI makes about a death it survives. */
 bool world_is_needless_alarm(const char *line);
-
-/* Ranks on one host use shared memory, so MPI is spared its slow search for PCI devices. The first
- * says so in this process's environment. The second undoes that, for the programs of jobs. */
-void world_hide_devices(void);
-void world_show_devices(void);
 
 #endif

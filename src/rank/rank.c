@@ -164,6 +164,7 @@ static int start(struct rank *rank, struct error *error)
     if (world_start(&rank->world, MAX(2 * settings->rank_timeout, 5 * SECOND), error) ||
         helper_thread_start(&rank->helper, error))
         return -1;
+    rank->transport = transport_in_use(&rank->world, settings->offered_recovery);
     allow_all_descriptors();
     naps_init(&rank->naps, &rank->world);
     rank->links = links_create(&rank->world, &rank->now);

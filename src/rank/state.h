@@ -11,6 +11,7 @@
 struct rank {
     struct program *program;
     struct world world;
+    struct transport transport;
     struct links *links;
     struct link_listener listener;
     struct buffer mail;      /* senders and their messages, which are handled outside links_poll */

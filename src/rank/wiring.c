@@ -169,6 +169,7 @@ bool wire_control(struct rank *rank, uint64_t launch_id)
                                          .context = rank};
     return control_init(&rank->control,
                         &(struct control_setup){.world = &rank->world,
+                                                .transport = &rank->transport,
                                                 .sites = rank->storage.store ? rank->sites : NULL,
                                                 .timeout = program->settings->rank_timeout,
                                                 .policy = program->policy,

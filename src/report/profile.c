@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "history/events.h"
 #include "history/json_text.h"
+#include "history/transport_record.h"
 
 #include <ctype.h>
 
@@ -365,6 +366,18 @@ static int size_world(struct profile *profile, int64_t ranks, struct error *erro
     return 0;
 }
 
+static void take_transport(struct profile *profile, json_t *epoch)
+{
+    struct buffer words = {0};
+    transport_record_describe(json_object_get(epoch, "transport"), &words);
+    profile->transports = profile->transports ? profile->transports : json_array();
+    const char *latest = json_string_value(
+        json_array_get(profile->transports, json_array_size(profile->transports) - 1));
+    if (words.size && (!latest || strcmp(latest, buffer_text(&words)) != 0))
+        json_array_append_new(profile->transports, json_text(buffer_text(&words)));
+    buffer_free(&words);
+}
+
 /* The job's state is still that of the epoch before. */
 static int take_epoch(struct profile *profile, json_t *event, struct error *error)
 {
@@ -383,6 +396,7 @@ static int take_epoch(struct profile *profile, json_t *event, struct error *erro
                      same_master ? "an earlier step had to run again" : "its master was lost");
     json_decref(profile->ending);
     profile->ending = NULL;
+    take_transport(profile, event);
     if (is_first)
         profile->started = started;
     if (resumes)
@@ -499,6 +513,7 @@ void profile_free(struct profile *profile)
     json_decref(profile->text_numbers);
     json_decref(profile->arguments);
     json_decref(profile->options);
+    json_decref(profile->transports);
     json_decref(profile->ending);
     job_state_free(&profile->state);
     *profile = (struct profile){0};

@@ -91,6 +91,7 @@ struct profile {
     uint32_t world_size; /* of the latest launch, which the traffic is from */
     uint64_t traffic[MAX_RANK_GROUPS][MAX_RANK_GROUPS]; /* from, to */
     json_t *options, *ending;                           /* the latest such events, or NULL */
+    json_t *transports; /* in words, one for each change; NULL before the first */
     json_t *arguments; /* by each INPUT's number: its first `path`, its `files` and their `bytes` */
 
     int64_t started, logged_at; /* since 1970 */

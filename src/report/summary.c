@@ -3,6 +3,7 @@
 #include "base/units.h"
 #include "history/chain_counters.h"
 #include "history/json_text.h"
+#include "history/transport_record.h"
 #include "report/idle.h"
 #include "report/skew.h"
 
@@ -144,6 +145,14 @@ static void append_tally(struct buffer *to, const char *label, const int64_t *co
         buffer_printf(to, "\n");
 }
 
+static void append_transport(const struct job_state *job, struct buffer *to)
+{
+    struct buffer line = {0};
+    transport_record_describe(job->transport, &line);
+    append_lines(to, "  network ", "          ", buffer_text(&line));
+    buffer_free(&line);
+}
+
 static void append_recovery(const struct job_ending *ending, struct buffer *to)
 {
     static const char *const kept_nouns[] = {"finished map", "finished reducer"};
@@ -229,6 +238,7 @@ void summary_as_text(const struct job_ending *ending, const struct settings *set
         append_phases(ending, settings, to);
         append_advice(ending, to);
         append_user_counters(ending, to);
+        append_transport(job, to);
         append_recovery(ending, to);
     }
     if (ending->status != STATUS_FAILED) {
@@ -264,10 +274,10 @@ json_t *summary_as_json(const struct job_ending *ending)
     const char *status = ending->status == STATUS_SUCCEEDED ? "succeeded"
                          : ending->status == STATUS_STOPPED ? "stopped"
                                                             : "failed";
-    return json_pack("{si ss sf so* so so so so}", "version", SUMMARY_VERSION, "status", status,
+    return json_pack("{si ss sf so* so so so so sO*}", "version", SUMMARY_VERSION, "status", status,
                      "seconds", (double)ending->elapsed / SECOND, "error",
                      ending->status == STATUS_SUCCEEDED ? NULL : json_text(ending->cause),
                      "counters", counters_to_json(ending->counters, true), "skipped",
                      skipped_as_json(ending->state), "notes", notes_as_json(ending->state),
-                     "advice", advice_as_json(ending));
+                     "advice", advice_as_json(ending), "transport", ending->state->transport);
 }

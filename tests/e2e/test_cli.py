@@ -94,7 +94,9 @@ class Reporting(FaroTest):
                 r"faro: wordcount succeeded in .* on \d ranks?\n"
                 r"  map     1 task read 2 records \(6 B\) and emitted 3\n"
                 r"  reduce  1 task merged 2 records .* under 2 keys\n"
-                r"  output  2 records \(8 B\) in out\d\n\Z",
+                r"  output  2 records \(8 B\) in out\d\n"
+                + ("  network shared memory; if a rank is lost, the others go on\n" if launcher else "")
+                + r"\Z",
             )
 
     def test_json_is_one_object_on_stdout_and_nothing_else(self):

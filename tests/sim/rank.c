@@ -254,7 +254,9 @@ void rank_init(struct rank *rank, struct sim *sim, int index)
                                 .on_end = on_end,
                                 .context = &rank->jobs[i]};
     }
+    static const struct transport simulated = {"simulated", .recovery = RECOVERY_IN_PLACE};
     struct control_setup setup = {.world = &rank->world,
+                                  .transport = &simulated,
                                   .sites = scenario->has_store ? sites : NULL,
                                   .timeout = scenario->timeout,
                                   .policy = scenario->policy,

@@ -51,6 +51,9 @@ static void describe_job(const struct profile *profile, struct buffer *to)
     const char *cause = text_field(profile->ending, "cause");
     if (*cause)
         buffer_printf(&text, "\n%s", cause);
+    for (size_t i = 0; i < json_array_size(profile->transports); i++)
+        buffer_printf(&text, "\n%s: %s", i ? "Then" : "Network",
+                      json_string_value(json_array_get(profile->transports, i)));
     for (size_t i = 0; i < json_array_size(findings); i++) {
         json_t *finding = json_array_get(findings, i);
         const char *remedy = text_field(finding, "remedy");

@@ -46,7 +46,8 @@ const inStep = (job, attempt) => job.steps.length > 1 && ` (${stepName(job.steps
 function heading(job) {
   const started = job.started ? ` · started ${new Date(job.started / 1000).toLocaleString()}` : "";
   return el("header", {}, el("div", {class: "row"}, el("h1", {}, job.name), statusBadge(job.status)),
-    note(job.output, started, job.shuffle && ` · ${job.shuffle} exchange`));
+    note(job.output, started, job.shuffle && ` · ${job.shuffle} exchange`),
+    (job.transports || []).map((words, index) => note(`${index ? "Then" : "Network"}: ${words}`)));
 }
 
 function troubleCard(job) {
