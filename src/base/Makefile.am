@@ -14,6 +14,7 @@ libengine_la_SOURCES += \
 	src/base/number.c src/base/number.h \
 	src/base/pages.c src/base/pages.h \
 	src/base/params.c src/base/params.h \
+	src/base/process.c src/base/process.h \
 	src/base/stop_signals.c src/base/stop_signals.h \
 	src/base/task_id.h \
 	src/base/units.c src/base/units.h \

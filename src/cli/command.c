@@ -4,7 +4,8 @@
 #include "cli/commands.h"
 #include "cli/help.h"
 #include "config.h"
-#include "net/world.h"
+#include "net/forwarding.h"
+#include "net/origin.h"
 #include "plan/job_library.h"
 
 #include <fcntl.h>
@@ -54,7 +55,10 @@ static int read_placement(const struct arguments *arguments, struct placement *p
         return error_set(error, "--hosts needs a value");
     if (placement->hosts && !placement->ranks)
         return error_set(error, "--hosts needs -np too");
-    if (placement->ranks && world_is_launched())
+    if (placement->ranks && origin_find()->kind == ORIGIN_SRUN_WITHOUT_PMIX)
+        return error_set(error, "srun started separate copies, and each would start its own ranks; "
+                                "run 'faro -np N ...' without srun");
+    if (placement->ranks && origin_find()->kind != ORIGIN_NONE)
         return error_set(error, "-np starts mpirun itself; under mpirun or srun, leave it out");
     return 0;
 }
@@ -65,6 +69,16 @@ static void fill_closed_standard_streams(void)
     for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)
         if (fcntl(fd, F_GETFD) < 0 && open("/dev/null", O_RDWR) < 0)
             return;
+}
+
+/* False unless `faro -np` started this very process as a rank. */
+static bool hear_from_launcher(struct launch *launch)
+{
+    if (origin_find()->inherits)
+        unsetenv(RELAY_VARIABLE);
+    else
+        forwarding_unpack();
+    return relay_import(launch);
 }
 
 static int dispatch(struct invocation *invocation)
@@ -115,7 +129,7 @@ int run_command_line(char **words, bool is_users_program)
     struct buffer version = {0};
     struct error error;
     int status;
-    invocation.relayed = relay_import(&invocation.launch);
+    invocation.relayed = hear_from_launcher(&invocation.launch);
     if (invocation.relayed)
         relay_unescape_arguments(words);
     if (arguments_scan(&arguments, &syntax, words, &error) ||

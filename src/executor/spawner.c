@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "executor/executor.h"
+#include "net/forwarding.h"
 #include "vfs/private_directory.h"
 
 #include <dirent.h>
@@ -35,17 +36,6 @@ struct spawner_state {
     pid_t executors[MAX_EXECUTORS]; /* each leads a process group */
     int64_t wake_at;
 };
-
-/* With them, an MPI program that a job starts would take itself for this rank. */
-static void forget_mpi_variables(void)
-{
-    char **kept = environ;
-    for (char **entry = environ; *entry; entry++)
-        if (strncmp(*entry, "OMPI_", 5) != 0 && strncmp(*entry, "PMI", 3) != 0 &&
-            strncmp(*entry, "SLURM_STEP_NUM_TASKS=", 21) != 0)
-            *kept++ = *entry;
-    *kept = NULL;
-}
 
 /* mpirun waits for every holder of a rank's descriptors. */
 static void drop_descriptors_except(int kept)
@@ -167,7 +157,7 @@ static int spawner_main(int socket, pid_t rank)
     sigfillset(&signals);
     sigprocmask(SIG_SETMASK, &signals, NULL);
     signal(SIGCHLD, SIG_DFL);
-    forget_mpi_variables();
+    forwarding_restore_for_jobs();
     if (!private_directories_init(MAX_EXECUTORS))
         return EXIT_FAILURE;
     drop_descriptors_except(socket);

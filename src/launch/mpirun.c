@@ -1,8 +1,10 @@
 #include "launch/mpirun.h"
 
 #include "base/clock.h"
-#include "base/word_list.h"
+#include "base/process.h"
 #include "launch/relay.h"
+#include "net/forwarding.h"
+#include "net/task_variables.h"
 #include "net/transport.h"
 #include "vfs/vfs.h"
 
@@ -19,19 +21,6 @@
 /* What mpirun gets to end the ranks on other hosts. */
 #define REMOTE_GRACE (5 * SECOND)
 
-static pid_t parent_of(const char *pid)
-{
-    char path[300], line[512] = "";
-    snprintf(path, sizeof path, "/proc/%s/stat", pid);
-    int fd = open(path, O_RDONLY | O_CLOEXEC);
-    if (fd < 0)
-        return 0;
-    /* The line is "PID (NAME) STATE PARENT ...". */
-    const char *name_end = read(fd, line, sizeof line - 1) > 0 ? strrchr(line, ')') : NULL;
-    close(fd);
-    return name_end ? (pid_t)strtol(name_end + strlen(") S "), NULL, 10) : 0;
-}
-
 static bool has_children(void)
 {
     siginfo_t ignored;
@@ -43,10 +32,11 @@ static size_t visit_children(struct mpirun *mpirun, bool (*visit)(struct mpirun 
 {
     size_t count = 0;
     DIR *processes = has_children() ? opendir("/proc") : NULL;
-    for (struct dirent *entry; processes && (entry = readdir(processes));)
-        if (entry->d_name[0] >= '1' && entry->d_name[0] <= '9' &&
-            parent_of(entry->d_name) == getpid())
-            count += visit(mpirun, (pid_t)strtol(entry->d_name, NULL, 10));
+    for (struct dirent *entry; processes && (entry = readdir(processes));) {
+        pid_t pid = (pid_t)strtol(entry->d_name, NULL, 10);
+        if (pid > 0 && process_find(pid).parent == getpid())
+            count += visit(mpirun, pid);
+    }
     if (processes)
         closedir(processes);
     return count;
@@ -82,6 +72,11 @@ static bool hosts_are_provided(void)
     return found;
 }
 
+static bool is_on_one_host(struct placement placement)
+{
+    return !placement.hosts && !hosts_are_provided();
+}
+
 /* A scheduler may offer a place for each core, and mpirun would fill the first node's. With a rank
  * for each of Slurm's tasks, its places are the right ones. */
 static bool must_deal_ranks(struct placement placement)
@@ -90,6 +85,7 @@ static bool must_deal_ranks(struct placement placement)
     return hosts_are_provided() && !(tasks && strtoull(tasks, NULL, 10) == placement.ranks);
 }
 
+/* It sets variables that the command needs. */
 static int compose(struct word_list *command, struct placement placement, char *const *arguments,
                    struct error *error)
 {
@@ -103,40 +99,40 @@ static int compose(struct word_list *command, struct placement placement, char *
          *option; option++)
         word_list_add(command, faro_text(*option));
     /* A rank is many processes, and works out its own share of the cores. */
-    static const char *const always[] = {"--bind-to", "none", "-x", RELAY_VARIABLE, "-np"};
+    static const char *const always[] = {"--bind-to", "none", "-np"};
     for (size_t i = 0; i < COUNT_OF(always); i++)
         word_list_add(command, faro_text(always[i]));
     word_list_printf(command, "%" PRIu64, placement.ranks);
-    /* Ranks on other hosts must find the same store. */
-    static const char *const shared[] = {"FARO_STORE", "FARO_RACKS", "FARO_TOPOLOGY"};
-    for (size_t i = 0; i < COUNT_OF(shared); i++) {
-        if (getenv(shared[i])) {
-            word_list_add(command, faro_text("-x"));
-            word_list_add(command, faro_text(shared[i]));
-        }
-    }
     if (placement.hosts) {
         word_list_add(command, faro_text("--host"));
         word_list_add(command, faro_text(placement.hosts));
     }
+    int status = forwarding_pack(is_on_one_host(placement) ? NULL : command, program, error);
     word_list_add(command, faro_text(program));
     for (; *arguments; arguments++) {
         relay_escape_argument(*arguments, &command->text);
         word_list_add(command, FARO_EMPTY);
     }
     free(program);
-    return word_list_finish(command) ? 0 : error_no_memory(error);
+    return status || word_list_finish(command) ? status : error_no_memory(error);
 }
 
 /* In the child. Its own process group keeps the terminal's Ctrl-C for the launcher alone. */
-static void become_mpirun(const struct mpirun *mpirun, const struct word_list *command, int output,
-                          int errors)
+static void become_mpirun(const struct mpirun *mpirun, struct placement placement,
+                          char *const *arguments, int output, int errors)
 {
+    struct word_list command = {0};
+    struct error error;
     setpgid(0, 0);
     prctl(PR_SET_PDEATHSIG, SIGTERM);
     dup2(open("/dev/null", O_RDONLY | O_CLOEXEC), STDIN_FILENO);
     dup2(output, STDOUT_FILENO);
     dup2(errors, STDERR_FILENO);
+    variables_forget_task();
+    if (compose(&command, placement, arguments, &error)) {
+        fprintf(stderr, "faro: %s\n", error.message);
+        _exit(EXIT_FAILURE);
+    }
     setenv("OMPI_ALLOW_RUN_AS_ROOT", "1", false);
     setenv("OMPI_ALLOW_RUN_AS_ROOT_CONFIRM", "1", false);
     for (const char *const *name = world_directory_variables(); mpirun->directory.size && *name;
@@ -144,16 +140,15 @@ static void become_mpirun(const struct mpirun *mpirun, const struct word_list *c
         setenv(*name, mpirun->directory.data, false);
     if (mpirun->on_one_host)
         transport_hide_devices();
-    execv(command->text.data, command->words.items);
-    fprintf(stderr, "faro: cannot run %s: %s\n", command->text.data, strerror(errno));
+    execv(command.text.data, command.words.items);
+    fprintf(stderr, "faro: cannot run %s: %s\n", command.text.data, strerror(errno));
     _exit(EXIT_FAILURE);
 }
 
 int mpirun_start(struct mpirun *mpirun, struct placement placement, char *const *arguments,
                  struct error *error)
 {
-    *mpirun = (struct mpirun){
-        .output = -1, .errors = -1, .on_one_host = !placement.hosts && !hosts_are_provided()};
+    *mpirun = (struct mpirun){.output = -1, .errors = -1, .on_one_host = is_on_one_host(placement)};
     visit_children(mpirun, note_stranger);
     /* Orphans then become this process's children, where they can be found. */
     prctl(PR_SET_CHILD_SUBREAPER, 1);
@@ -161,14 +156,11 @@ int mpirun_start(struct mpirun *mpirun, struct placement placement, char *const 
     if (!mpirun->on_one_host || mpirun->directory.failed || !mkdtemp(mpirun->directory.data))
         buffer_free(&mpirun->directory);
 
-    struct word_list command = {0};
-    int output[2] = {-1, -1}, errors[2] = {-1, -1};
-    int status = compose(&command, placement, arguments, error);
-    if (!status &&
-        (pipe2(output, O_CLOEXEC) || pipe2(errors, O_CLOEXEC) || (mpirun->pid = fork()) < 0))
+    int output[2] = {-1, -1}, errors[2] = {-1, -1}, status = 0;
+    if (pipe2(output, O_CLOEXEC) || pipe2(errors, O_CLOEXEC) || (mpirun->pid = fork()) < 0)
         status = error_system(error, "cannot start mpirun");
     if (!status && mpirun->pid == 0)
-        become_mpirun(mpirun, &command, output[1], errors[1]);
+        become_mpirun(mpirun, placement, arguments, output[1], errors[1]);
     mpirun->pid = MAX(mpirun->pid, 0);
     mpirun->output = output[0];
     mpirun->errors = errors[0];
@@ -176,7 +168,6 @@ int mpirun_start(struct mpirun *mpirun, struct placement placement, char *const 
     fcntl(errors[0], F_SETFL, O_NONBLOCK);
     close(output[1]);
     close(errors[1]);
-    word_list_free(&command);
     return status;
 }
 

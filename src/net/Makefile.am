@@ -2,10 +2,13 @@ libengine_la_SOURCES += \
 	src/net/channel.c src/net/channel.h \
 	src/net/collective.c src/net/collective.h \
 	src/net/fabric.c src/net/fabric.h \
+	src/net/forwarding.c src/net/forwarding.h \
 	src/net/library.c src/net/library.h \
 	src/net/links.c src/net/links.h \
+	src/net/origin.c src/net/origin.h \
 	src/net/peers.c src/net/peers.h \
 	src/net/socket.c src/net/socket.h \
+	src/net/task_variables.c src/net/task_variables.h \
 	src/net/topology.c src/net/topology.h \
 	src/net/transport.c src/net/transport.h \
 	src/net/watchdog.c src/net/watchdog.h \

@@ -3,10 +3,13 @@
 #include "base/bytes.h"
 #include "base/clock.h"
 #include "config.h"
+#include "net/origin.h"
 #include "net/peers.h"
+#include "net/task_variables.h"
 #include "net/transport.h"
 #include "net/watchdog.h"
 
+#include <inttypes.h>
 #include <mpi.h>
 #include <netinet/in.h>
 #include <netinet/tcp.h>
@@ -16,23 +19,15 @@
 #define STARTUP_PATIENCE (600 * SECOND)
 #define SHUTDOWN_PATIENCE (3 * SECOND)
 
-static const char *rank_variable(void)
-{
-    static const char *const names[] = {"OMPI_COMM_WORLD_RANK", "PMIX_RANK", "PMI_RANK"};
-    for (size_t i = 0; i < COUNT_OF(names); i++)
-        if (getenv(names[i]))
-            return getenv(names[i]);
-    return NULL;
-}
-
 bool world_is_launched(void)
 {
-    return rank_variable() != NULL;
+    enum origin_kind kind = origin_find()->kind;
+    return kind != ORIGIN_NONE && kind != ORIGIN_SRUN_WITHOUT_PMIX;
 }
 
 bool world_is_first_rank(void)
 {
-    return !rank_variable() || !strcmp(rank_variable(), "0");
+    return !world_is_launched() || origin_find()->rank == 0;
 }
 
 const char *world_mpirun(void)
@@ -69,6 +64,9 @@ bool world_is_needless_alarm(const char *line)
 static int start_mpi(struct world *world, struct error *error)
 {
     int threading;
+    /* srun may have been called by one of mpirun's ranks. */
+    if (origin_find()->kind == ORIGIN_SRUN)
+        variables_forget_mpirun();
     transport_prepare();
     if (MPI_Init_thread(NULL, NULL, MPI_THREAD_FUNNELED, &threading))
         return error_set(error, "MPI did not start");
@@ -84,9 +82,7 @@ static int start_mpi(struct world *world, struct error *error)
 /* Each copy would take itself for the whole job, or MPI would abort as it starts. */
 static int refuse_srun_without_pmix(struct error *error)
 {
-    const char *tasks = getenv("SLURM_STEP_NUM_TASKS");
-    if (!tasks || getenv("OMPI_COMM_WORLD_RANK") || getenv("PMIX_RANK") ||
-        (!strcmp(tasks, "1") && !getenv("PMI_RANK")))
+    if (origin_find()->kind != ORIGIN_SRUN_WITHOUT_PMIX)
         return 0;
     return error_permanent(error, "srun started separate copies, which MPI cannot connect; use "
                                   "'srun --mpi=pmix faro ...', or 'faro -np N ...' without srun");
@@ -94,15 +90,12 @@ static int refuse_srun_without_pmix(struct error *error)
 
 static int refuse_foreign_launcher(const struct world *world, struct error *error)
 {
-    static const char *const sizes[] = {"OMPI_COMM_WORLD_SIZE", "PMI_SIZE", "SLURM_STEP_NUM_TASKS"};
-    const char *size = NULL;
-    for (size_t i = 0; !size && i < COUNT_OF(sizes); i++)
-        size = getenv(sizes[i]);
-    if (!world->uses_mpi || world->size > 1 || !size || !strcmp(size, "1"))
+    uint64_t size = origin_find()->size;
+    if (!world->uses_mpi || world->size > 1 || size <= 1)
         return 0;
     return error_permanent(error,
-                           "the launcher started %s separate copies, so it does not suit the Open "
-                           "MPI that Faro was built with; use %s, or 'faro -np N ...'",
+                           "the launcher started %" PRIu64 " separate copies, so it does not suit "
+                           "the Open MPI that Faro was built with; use %s, or 'faro -np N ...'",
                            size, world_mpirun());
 }
 

@@ -42,7 +42,7 @@ static inline void world_count_sent(const struct world *world, int rank, uint64_
     world->sent[rank].bytes += bytes;
 }
 
-/* Whether mpirun or srun started this process. */
+/* Whether a launcher started this process as one of its ranks; net/origin.h says more. */
 bool world_is_launched(void);
 /* Known before MPI starts, so that of many ranks one reports a bad command line. */
 bool world_is_first_rank(void);

@@ -549,7 +549,7 @@ class Surroundings(JobTest):
                 options = {"launcher": launcher, "env": {"MINE": "1"}, "pass_fds": [stray.fileno()]}
                 output = self.output(code, ".map = map", **options)
                 self.assertIn("variable\tMINE=1\n", output)
-                self.assertNotRegex(output, "variable\t(OMPI_|PMI)|open\t.*(stray|/dev/shm)")
+                self.assertNotRegex(output, "variable\t(OMPI_COMM_|OMPI_FARO_|OMPI_MCA_ess|PMIX_[^M])|open\t.*(stray|/dev/shm)")
                 self.assertEqual(output.count("open\tsocket:"), 1, "only the channel to the rank")
                 self.assertEqual((self.dir / "descriptors").read_text().split(), list("0123"))
 

@@ -2,17 +2,15 @@
 
 import os
 import shutil
-import subprocess
 import unittest
 from pathlib import Path
 
 from harness import FARO, TIME_LIMIT, parts, wait_until
 from hosts import ADDRESSES, LOGIN, RACKS, Hosts, why_no_hosts
+from launchers import IS_MPI_4, MPIRUN
 from slurm import Slurm, why_no_slurm
 from test_faults_base import FaultTest, Waiter, fault_free_answer, job_arguments, job_library
 
-MPIRUN = os.environ.get("MPIRUN", "mpirun")
-IS_MPI_4 = ") 4." in subprocess.run([MPIRUN, "--version"], capture_output=True, text=True).stdout
 ON_ALL_HOSTS = ("-np", len(RACKS), "--hosts", ",".join(RACKS))
 WORD_COUNT = ("run", "wordcount", "in", "out")
 SMALL_SHUFFLE = ("--bytes", "256K", "--repeat", 1)

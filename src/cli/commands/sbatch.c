@@ -3,6 +3,7 @@
 #include "cli/commands/run.h"
 #include "cli/streaming_options.h"
 #include "launch/batch_script.h"
+#include "net/task_variables.h"
 
 #include <errno.h>
 #include <sys/mman.h>
@@ -125,6 +126,8 @@ static void become_sbatch(const struct sbatch *sbatch, const struct buffer *scri
         error_system(error, "cannot hand the script to sbatch");
         return;
     }
+    /* sbatch exports all that it has, and Slurm replaces only what the new job has a value for. */
+    variables_forget_job();
     execvp("sbatch", sbatch->words.items);
     if (errno == ENOENT)
         error_set(error, "Slurm's sbatch is not on the PATH; --dry-run prints the script");
