@@ -2,15 +2,11 @@
 
 #include "base/units.h"
 #include "executor/spawner.h"
-#include "vfs/vfs.h"
+#include "worker/scratch.h"
 
-#include <limits.h>
-#include <linux/magic.h>
 #include <sched.h>
 #include <stdio.h>
 #include <sys/resource.h>
-#include <sys/stat.h>
-#include <sys/statfs.h>
 #include <unistd.h>
 
 #define MAX_LANDING_PER_SLOT (64 * MIB)
@@ -32,10 +28,6 @@ static int read_numbers(const char *directory, const char *name, double numbers[
         count++;
     return count;
 }
-
-struct limits {
-    double memory, cores;
-};
 
 static void apply_cgroup(struct limits *limits, const char *directory)
 {
@@ -78,7 +70,7 @@ static uint64_t number_from_environment(const char *name)
     return getenv(name) && parse_count(getenv(name), &number) ? number : 0;
 }
 
-static struct limits limits_of_machine(void)
+struct limits budget_host_limits(void)
 {
     struct limits limits = {(double)sysconf(_SC_PHYS_PAGES) * getpagesize(),
                             (double)sysconf(_SC_NPROCESSORS_ONLN)};
@@ -99,7 +91,7 @@ static struct limits limits_of_machine(void)
     return limits;
 }
 
-static struct limits allowance_of_rank(const struct world *world)
+struct limits budget_allowance(const struct world *world)
 {
     const struct peer *self = &world->peers[world->rank];
     int on_machine = 0, on_cores = 0, earlier_on_cores = 0;
@@ -108,7 +100,7 @@ static struct limits allowance_of_rank(const struct world *world)
         on_cores += world->peers[rank].cpu_set == self->cpu_set;
         earlier_on_cores += rank < world->rank && world->peers[rank].cpu_set == self->cpu_set;
     }
-    struct limits limits = limits_of_machine();
+    struct limits limits = budget_host_limits();
     cpu_set_t usable;
     int cores =
         sched_getaffinity(0, sizeof usable, &usable) ? (int)limits.cores : CPU_COUNT(&usable);
@@ -121,51 +113,6 @@ static struct limits allowance_of_rank(const struct world *world)
     if (!getrlimit(RLIMIT_AS, &address_space) && address_space.rlim_cur != RLIM_INFINITY)
         allowance.memory = MIN(allowance.memory, (double)address_space.rlim_cur / 2);
     return allowance;
-}
-
-/* From the best place for scratch to the worst. */
-enum medium { LOCAL_DISK, NETWORK, MEMORY };
-
-/* A directory that does not exist yet will lie where its parent does. */
-static enum medium medium_of(const char *directory)
-{
-    enum { LUSTRE = 0x0bd00bd0, GPFS = 0x47504653, BEEGFS = 0x19830326, CEPH = 0x00c36400 };
-    const uint32_t panfs = 0xaad7aaea, cifs = 0xff534d42, smb2 = 0xfe534d42;
-    const uint32_t networked[] = {NFS_SUPER_MAGIC, LUSTRE, GPFS, BEEGFS, CEPH, panfs, cifs, smb2};
-    char path[PATH_MAX];
-    struct statfs status = {0};
-    snprintf(path, sizeof path, "%s", directory);
-    for (char *slash; statfs(path, &status) && (slash = strrchr(path, '/'));)
-        *slash = '\0';
-    for (size_t i = 0; i < COUNT_OF(networked); i++)
-        if ((uint32_t)status.f_type == networked[i])
-            return NETWORK;
-    return status.f_type == TMPFS_MAGIC || (uint32_t)status.f_type == RAMFS_MAGIC ? MEMORY
-                                                                                  : LOCAL_DISK;
-}
-
-/* The first of the best. Some sites give each job a local directory in SLURM_TMPDIR. */
-static const char *default_scratch(void)
-{
-    const char *const places[] = {getenv("SLURM_TMPDIR"), getenv("TMPDIR"), "/tmp", "/var/tmp"};
-    const char *best = NULL;
-    for (size_t i = 0; i < COUNT_OF(places); i++)
-        if (places[i] && *places[i] &&
-            (!best || (medium_of(places[i]) < medium_of(best) && !access(places[i], W_OK))))
-            best = places[i];
-    return best;
-}
-
-static int choose_scratch(struct budget *budget, const char *asked, struct error *error)
-{
-    budget->scratch = asked ? asked : default_scratch();
-    mode_t mask = umask(S_IRWXG | S_IRWXO);
-    int status = vfs_make_directories(budget->scratch, error);
-    umask(mask);
-    if (status)
-        return error_prefix(error, "cannot use %s for scratch", budget->scratch);
-    budget->scratch_files = medium_of(budget->scratch) == MEMORY ? 0 : budget->slots + 1;
-    return 0;
 }
 
 /* The most slots that the limit on open files allows, after raising it as far as it goes. */
@@ -181,10 +128,10 @@ static uint32_t slots_for_descriptors(void)
     return (uint32_t)MIN(MAX(spare / SLOT_DESCRIPTORS, 1), MAX_SLOTS);
 }
 
-int budget_plan(struct budget *budget, const struct settings *settings, const struct world *world,
-                struct error *error)
+int budget_divide(struct budget *budget, const struct settings *settings, const struct world *world,
+                  struct error *error)
 {
-    struct limits allowance = allowance_of_rank(world);
+    struct limits allowance = budget_allowance(world);
     budget->memory = settings->memory ? settings->memory : (uint64_t)allowance.memory;
     uint32_t most = slots_for_descriptors();
     budget->slots =
@@ -210,5 +157,16 @@ int budget_plan(struct budget *budget, const struct settings *settings, const st
         budget->arena = MIN(budget->arena, MAX(file_size.rlim_cur, 1));
     budget->landing =
         world->size > 1 ? MIN(budget->arena / 4, (budget->slots + 1) * MAX_LANDING_PER_SLOT) : 0;
-    return choose_scratch(budget, settings->scratch, error);
+    return 0;
+}
+
+int budget_plan(struct budget *budget, const struct settings *settings, const struct world *world,
+                struct error *error)
+{
+    budget->scratch = scratch_choose(settings->scratch);
+    if (budget_divide(budget, settings, world, error) || scratch_make(budget->scratch, error))
+        return -1;
+    budget->scratch_files =
+        scratch_medium(budget->scratch) == SCRATCH_IN_MEMORY ? 0 : budget->slots + 1;
+    return 0;
 }

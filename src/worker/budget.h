@@ -16,7 +16,18 @@ struct budget {
     uint32_t scratch_files; /* 0 where scratch is memory too, which the arena then stands in for */
 };
 
-/* Makes the scratch directory if it is missing. */
+struct limits {
+    double memory, cores;
+};
+
+/* What this host, its control groups and Slurm allow all ranks here, and this rank's share of it. */
+struct limits budget_host_limits(void);
+struct limits budget_allowance(const struct world *world);
+
+/* Fills all but the scratch. */
+int budget_divide(struct budget *budget, const struct settings *settings, const struct world *world,
+                  struct error *error);
+/* Fills all, and makes the scratch directory if it is missing. */
 int budget_plan(struct budget *budget, const struct settings *settings, const struct world *world,
                 struct error *error);
 

@@ -1,0 +1,52 @@
+#include "worker/scratch.h"
+
+#include "vfs/vfs.h"
+
+#include <limits.h>
+#include <linux/magic.h>
+#include <stdio.h>
+#include <sys/stat.h>
+#include <sys/statfs.h>
+#include <unistd.h>
+
+enum scratch_medium scratch_medium(const char *directory)
+{
+    enum { LUSTRE = 0x0bd00bd0, GPFS = 0x47504653, BEEGFS = 0x19830326, CEPH = 0x00c36400 };
+    const uint32_t panfs = 0xaad7aaea, cifs = 0xff534d42, smb2 = 0xfe534d42;
+    const uint32_t networked[] = {NFS_SUPER_MAGIC, LUSTRE, GPFS, BEEGFS, CEPH, panfs, cifs, smb2};
+    char path[PATH_MAX];
+    struct statfs status = {0};
+    snprintf(path, sizeof path, "%s", directory);
+    for (char *slash; statfs(path, &status) && (slash = strrchr(path, '/'));)
+        *slash = '\0';
+    for (size_t i = 0; i < COUNT_OF(networked); i++)
+        if ((uint32_t)status.f_type == networked[i])
+            return SCRATCH_ON_NETWORK;
+    return status.f_type == TMPFS_MAGIC || (uint32_t)status.f_type == RAMFS_MAGIC ? SCRATCH_IN_MEMORY
+                                                                                  : SCRATCH_ON_DISK;
+}
+
+/* The first of the best. Some sites give each job a local directory in SLURM_TMPDIR. */
+static const char *default_scratch(void)
+{
+    const char *const places[] = {getenv("SLURM_TMPDIR"), getenv("TMPDIR"), "/tmp", "/var/tmp"};
+    const char *best = NULL;
+    for (size_t i = 0; i < COUNT_OF(places); i++)
+        if (places[i] && *places[i] &&
+            (!best || (scratch_medium(places[i]) < scratch_medium(best) && !access(places[i], W_OK))))
+            best = places[i];
+    return best;
+}
+
+const char *scratch_choose(const char *asked)
+{
+    return asked ? asked : default_scratch();
+}
+
+int scratch_make(const char *directory, struct error *error)
+{
+    mode_t mask = umask(S_IRWXG | S_IRWXO);
+    int status = vfs_make_directories(directory, error);
+    umask(mask);
+    return status ? error_prefix(error, "cannot use %s for scratch", directory) : 0;
+}
