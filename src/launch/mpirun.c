@@ -178,6 +178,15 @@ bool mpirun_has_exited(struct mpirun *mpirun)
     return !mpirun->pid;
 }
 
+void mpirun_read(const struct mpirun *mpirun, struct buffer *output, struct buffer *errors)
+{
+    char chunk[4096];
+    for (ssize_t got; (got = read(mpirun->output, chunk, sizeof chunk)) > 0;)
+        buffer_append(output, chunk, (size_t)got);
+    for (ssize_t got; (got = read(mpirun->errors, chunk, sizeof chunk)) > 0;)
+        buffer_append(errors, chunk, (size_t)got);
+}
+
 static void await_exit(struct mpirun *mpirun, int64_t grace)
 {
     for (int64_t since = clock_now(); !mpirun_has_exited(mpirun) && clock_now() - since < grace;)

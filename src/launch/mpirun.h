@@ -25,6 +25,8 @@ struct mpirun {
 int mpirun_start(struct mpirun *mpirun, struct placement placement, char *const *arguments,
                  struct error *error);
 bool mpirun_has_exited(struct mpirun *mpirun);
+/* Appends what it has printed since the last call. */
+void mpirun_read(const struct mpirun *mpirun, struct buffer *output, struct buffer *errors);
 /* Gives it `grace` to exit, and returns when none of its processes on this host is left. */
 void mpirun_end(struct mpirun *mpirun, int64_t grace);
 

@@ -12,7 +12,7 @@
 #define ANSWER "Usage: faro"
 
 struct host {
-    const char *entry; /* NAME or NAME:SLOTS */
+    struct host_reply reply;
     struct mpirun mpirun;
     bool answered;
 };
@@ -31,20 +31,28 @@ static void list_slurm_nodes(struct buffer *to)
 
 static bool is_settled(struct host *host)
 {
-    char said[4096];
-    bool exited = mpirun_has_exited(&host->mpirun);
-    for (ssize_t got; (got = read(host->mpirun.output, said, sizeof said)) > 0;)
-        host->answered |= memmem(said, (size_t)got, ANSWER, strlen(ANSWER)) != NULL;
-    return exited;
+    host->reply.in_time = mpirun_has_exited(&host->mpirun);
+    mpirun_read(&host->mpirun, &host->reply.output, &host->reply.errors);
+    return host->reply.in_time;
+}
+
+static bool has_printed_help(void *context, struct host_reply *reply)
+{
+    (void)context;
+    return strstr(buffer_text(&reply->output), ANSWER);
 }
 
 /* A host answers by printing this program's help. Open MPI 5 would take --version for its own. */
-static void call_hosts(struct host *hosts, size_t count, int64_t patience)
+static const struct roll_question plain_question = {(char *const[]){"help", NULL}, has_printed_help,
+                                                    NULL};
+
+static void call_hosts(const struct roll_question *question, struct host *hosts, size_t count,
+                       int64_t patience)
 {
-    static char *const arguments[] = {"help", NULL};
     struct error ignored; /* it then does not answer */
     for (size_t i = 0; i < count; i++)
-        mpirun_start(&hosts[i].mpirun, (struct placement){1, hosts[i].entry}, arguments, &ignored);
+        mpirun_start(&hosts[i].mpirun, (struct placement){1, hosts[i].reply.entry},
+                     question->arguments, &ignored);
     size_t settled = 0;
     for (int64_t since = clock_now();
          settled < count && clock_now() - since < patience && !stop_signals_seen();) {
@@ -53,9 +61,13 @@ static void call_hosts(struct host *hosts, size_t count, int64_t patience)
         for (size_t i = 0; i < count; i++)
             settled += is_settled(&hosts[i]);
     }
-    for (size_t i = 0; i < count; i++)
+    for (size_t i = 0; i < count; i++) {
         if (hosts[i].mpirun.pid)
             kill(hosts[i].mpirun.pid, SIGTERM);
+        hosts[i].answered = question->is_present(question->context, &hosts[i].reply);
+        buffer_free(&hosts[i].reply.output);
+        buffer_free(&hosts[i].reply.errors);
+    }
     /* Backwards, because each spares only the processes that were there before it. */
     while (count)
         mpirun_end(&hosts[--count].mpirun, SECOND);
@@ -71,23 +83,24 @@ bool roll_call_take(struct roll_call *call, struct placement *placement, int64_t
 {
     struct buffer list = {0};
     ARRAY(struct host) hosts = {0};
-    struct roll_call found = {0};
+    struct roll_call found = {.question = call->question};
     if (placement->hosts)
         buffer_printf(&list, "%s", placement->hosts);
     else
         list_slurm_nodes(&list);
     bool fits = !list.failed;
     for (char *rest = list.data, *entry; fits && rest && (entry = strtok_r(rest, ",\n", &rest));)
-        fits = ARRAY_PUSH(&hosts, (struct host){.entry = entry});
+        fits = ARRAY_PUSH(&hosts, (struct host){.reply.entry = entry});
     for (size_t i = 0; fits && hosts.count > 1 && i < hosts.count; i += CALLS_AT_ONCE)
-        call_hosts(hosts.items + i, MIN(hosts.count - i, CALLS_AT_ONCE), patience);
+        call_hosts(call->question ? call->question : &plain_question, hosts.items + i,
+                   MIN(hosts.count - i, CALLS_AT_ONCE), patience);
 
     uint64_t slots = 0, slots_left = 0;
     for (const struct host *host = hosts.items; host < hosts.items + hosts.count; host++) {
         struct buffer *group = host->answered ? &found.present : &found.absent;
-        buffer_printf(group, "%s%s", group->size ? "," : "", host->entry);
-        slots += slots_of(host->entry);
-        slots_left += host->answered ? slots_of(host->entry) : 0;
+        buffer_printf(group, "%s%s", group->size ? "," : "", host->reply.entry);
+        slots += slots_of(host->reply.entry);
+        slots_left += host->answered ? slots_of(host->reply.entry) : 0;
     }
     bool shrinks =
         slots_left && slots_left < slots && !found.present.failed && !stop_signals_seen();

@@ -5,9 +5,24 @@
 
 #include "launch/mpirun.h"
 
-/* Starts zeroed; its holder frees it. Both are lists as --hosts takes them. */
+/* What came of one mpirun on one host. */
+struct host_reply {
+    const char *entry; /* NAME or NAME:SLOTS */
+    struct buffer output, errors;
+    bool in_time;
+};
+
+/* What to run on each host, and whether its reply makes it present. */
+struct roll_question {
+    char *const *arguments;
+    bool (*is_present)(void *context, struct host_reply *reply);
+    void *context;
+};
+
+/* Starts zeroed, but for the question; its holder frees it. */
 struct roll_call {
-    struct buffer present, absent;
+    const struct roll_question *question; /* NULL asks only whether this program starts */
+    struct buffer present, absent;        /* lists as --hosts takes them */
 };
 
 /* Calls the hosts of --hosts, or else of the Slurm job. If some answer within `patience` and some
