@@ -54,6 +54,7 @@ include src/bench/Makefile.am
 include src/serve/Makefile.am
 include src/web/Makefile.am
 include src/launch/Makefile.am
+include src/doctor/Makefile.am
 include src/cli/Makefile.am
 include tests/e2e/Makefile.am
 include man/Makefile.am

@@ -13,6 +13,7 @@ libengine_la_SOURCES += \
 	src/cli/commands/admin.c \
 	src/cli/commands/archive.c \
 	src/cli/commands/bench.c \
+	src/cli/commands/doctor.c \
 	src/cli/commands/fs.c \
 	src/cli/commands/fsck.c \
 	src/cli/commands/job.c \

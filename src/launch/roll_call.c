@@ -91,7 +91,9 @@ bool roll_call_take(struct roll_call *call, struct placement *placement, int64_t
     bool fits = !list.failed;
     for (char *rest = list.data, *entry; fits && rest && (entry = strtok_r(rest, ",\n", &rest));)
         fits = ARRAY_PUSH(&hosts, (struct host){.reply.entry = entry});
-    for (size_t i = 0; fits && hosts.count > 1 && i < hosts.count; i += CALLS_AT_ONCE)
+    /* With one host there is no other to go on with, but a question may still want its reply. */
+    fits &= hosts.count > 1 || call->question;
+    for (size_t i = 0; fits && i < hosts.count; i += CALLS_AT_ONCE)
         call_hosts(call->question ? call->question : &plain_question, hosts.items + i,
                    MIN(hosts.count - i, CALLS_AT_ONCE), patience);
 

@@ -20,7 +20,8 @@ struct limits {
     double memory, cores;
 };
 
-/* What this host, its control groups and Slurm allow all ranks here, and this rank's share of it. */
+/* What this host, its control groups and Slurm allow all ranks here, and this rank's share of it.
+ */
 struct limits budget_host_limits(void);
 struct limits budget_allowance(const struct world *world);
 

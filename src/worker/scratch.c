@@ -22,8 +22,9 @@ enum scratch_medium scratch_medium(const char *directory)
     for (size_t i = 0; i < COUNT_OF(networked); i++)
         if ((uint32_t)status.f_type == networked[i])
             return SCRATCH_ON_NETWORK;
-    return status.f_type == TMPFS_MAGIC || (uint32_t)status.f_type == RAMFS_MAGIC ? SCRATCH_IN_MEMORY
-                                                                                  : SCRATCH_ON_DISK;
+    return status.f_type == TMPFS_MAGIC || (uint32_t)status.f_type == RAMFS_MAGIC
+               ? SCRATCH_IN_MEMORY
+               : SCRATCH_ON_DISK;
 }
 
 /* The first of the best. Some sites give each job a local directory in SLURM_TMPDIR. */
@@ -33,7 +34,8 @@ static const char *default_scratch(void)
     const char *best = NULL;
     for (size_t i = 0; i < COUNT_OF(places); i++)
         if (places[i] && *places[i] &&
-            (!best || (scratch_medium(places[i]) < scratch_medium(best) && !access(places[i], W_OK))))
+            (!best ||
+             (scratch_medium(places[i]) < scratch_medium(best) && !access(places[i], W_OK))))
             best = places[i];
     return best;
 }
