@@ -34,7 +34,7 @@ static int spawn(struct filter *filter, const char *program, char *const *argume
     posix_spawnattr_setsigdefault(&attributes, &all);
     posix_spawnattr_setsigmask(&attributes, &none);
     posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGDEF | POSIX_SPAWN_SETSIGMASK);
-    int status = posix_spawn_file_actions_addchdir_np(&actions, workplace->directory.data);
+    int status = 0;
     for (int fd = 0; !status && fd < 3; fd++)
         status = posix_spawn_file_actions_adddup2(&actions, ends[fd], fd);
     pid_t pid;
@@ -45,6 +45,24 @@ static int spawn(struct filter *filter, const char *program, char *const *argume
         child_watch(&filter->workplace->children, &filter->process, pid);
     posix_spawnattr_destroy(&attributes);
     posix_spawn_file_actions_destroy(&actions);
+    return status;
+}
+
+/* glibc 2.28 cannot have the child change its directory, so the executor, which has one thread,
+ * does so for a moment. Where it may not search its own, no relative path can depend on that. */
+static int spawn_in_workplace(struct filter *filter, const char *program, char *const *arguments,
+                              const struct workplace *workplace, const int ends[3])
+{
+    int before = open(".", O_PATH | O_CLOEXEC);
+    if (before < 0 && errno != EACCES)
+        return errno;
+    int status = chdir(workplace->directory.data)
+                     ? errno
+                     : spawn(filter, program, arguments, workplace, ends);
+    if ((before < 0 ? chdir("/") : fchdir(before)) && !status)
+        status = errno;
+    if (before >= 0)
+        close(before);
     return status;
 }
 
@@ -67,10 +85,10 @@ static int open_pipes_and_spawn(struct filter *filter, char **words, char *progr
     }
     words[1] = program;
     if (!status)
-        status = spawn(filter, program, words + 1, workplace, ends);
+        status = spawn_in_workplace(filter, program, words + 1, workplace, ends);
     filter->lacks_interpreter = status == ENOEXEC;
     if (filter->lacks_interpreter)
-        status = spawn(filter, "/bin/sh", words, workplace, ends);
+        status = spawn_in_workplace(filter, "/bin/sh", words, workplace, ends);
     for (int fd = 0; fd < 3; fd++)
         if (ends[fd] >= 0)
             close(ends[fd]);
