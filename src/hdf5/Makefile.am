@@ -1,6 +1,7 @@
 libengine_la_SOURCES += \
 	src/hdf5/attribute.c src/hdf5/attribute.h \
 	src/hdf5/catalogue.c \
+	src/hdf5/conversions.c src/hdf5/conversions.h \
 	src/hdf5/dataset.c src/hdf5/dataset.h \
 	src/hdf5/element.c src/hdf5/element.h \
 	src/hdf5/exact.c \

@@ -28,6 +28,9 @@ static bool read_text(struct attribute *attribute, hid_t opened, hid_t type)
     }
     char *end;
     long double number = strtold(buffer_text(text), &end);
+    /* Only integers need the extra bits, whose number differs from one processor to another. */
+    if (text->size && text->data[strspn(text->data, " +-0123456789")])
+        number = strtod(text->data, NULL);
     if (end == buffer_text(text) || end[strspn(end, " ")])
         return !text->failed;
     if (!(attribute->numbers = malloc(sizeof number)))

@@ -25,10 +25,12 @@ static bool holds_values(hid_t object)
 
 static herr_t list_if_dataset(hid_t root, const char *name, const H5L_info_t *link, void *context)
 {
-    (void)link;
     struct catalogue *catalogue = context;
     hid_t object = h5.Oopen(root, name, H5P_DEFAULT);
-    if (holds_values(object) && catalogue->count++ < NAMES_LISTED)
+    /* What the library is too old to open counts, or another dataset would pass for the only one.
+     */
+    bool is_unreadable = object < 0 && link->type == H5L_TYPE_HARD;
+    if ((is_unreadable || holds_values(object)) && catalogue->count++ < NAMES_LISTED)
         add_name(&catalogue->names, name);
     hdf5_close(object);
     return 0;

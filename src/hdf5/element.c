@@ -1,5 +1,6 @@
 #include "hdf5/element.h"
 
+#include "hdf5/conversions.h"
 #include "hdf5/file.h"
 
 #define MAX_NESTING 16
@@ -209,7 +210,9 @@ static hid_t add_type(struct describing *at, hid_t stored)
     if (at->depth == MAX_NESTING)
         return error_permanent(at->error, "its type is nested more than %d deep", MAX_NESTING);
     at->depth++;
-    hid_t type = add_type_of_class(at, stored, h5.Tget_class(stored));
+    hid_t plain = hdf5_plain_type(stored),
+          type = add_type_of_class(at, plain, h5.Tget_class(plain));
+    hdf5_close(plain);
     at->depth--;
     return type;
 }
@@ -219,9 +222,13 @@ int element_describe(struct element *element, hid_t stored, const char *fields, 
 {
     struct describing at = {.element = element, .error = error};
     *element = (struct element){0};
-    if (fields && h5.Tget_class(stored) != H5T_COMPOUND)
-        return error_permanent(error, "it is no compound, so hdf5.fields has nothing to choose");
-    element->type = fields ? add_compound(&at, stored, fields) : add_type(&at, stored);
+    hid_t plain = hdf5_plain_type(stored);
+    if (fields && h5.Tget_class(plain) != H5T_COMPOUND)
+        element->type =
+            error_permanent(error, "it is no compound, so hdf5.fields has nothing to choose");
+    else
+        element->type = fields ? add_compound(&at, plain, fields) : add_type(&at, plain);
+    hdf5_close(plain);
     buffer_free(&at.field);
     return element->type < 0 ? -1 : 0;
 }

@@ -1,6 +1,7 @@
 #include "hdf5/file.h"
 
 #include "base/descriptor.h"
+#include "hdf5/conversions.h"
 #include "vfs/vfs.h"
 
 #include <errno.h>
@@ -48,6 +49,13 @@ static herr_t choose_cause(unsigned depth, const H5E_error2_t *entry, void *caus
     return 0;
 }
 
+/* Such as "bad version number for datatype message" and "bad superblock version number". */
+static bool is_of_later_format(const char *cause)
+{
+    return (starts_with(cause, "bad ") && strstr(cause, "version")) ||
+           starts_with(cause, "unknown datatype class");
+}
+
 int hdf5_fail(struct error *error, const char *format, ...)
 {
     struct buffer words = {0}, cause = {0};
@@ -56,6 +64,12 @@ int hdf5_fail(struct error *error, const char *format, ...)
     buffer_vprintf(&words, format, arguments);
     va_end(arguments);
     h5.Ewalk2(H5E_DEFAULT, H5E_WALK_UPWARD, choose_cause, &cause);
+    if (is_of_later_format(buffer_text(&cause)))
+        buffer_printf(&cause,
+                      ". Unless it is damaged, it takes a newer HDF5 than the %d.%d.%d that Faro "
+                      "was built with%s",
+                      H5_VERS_MAJOR, H5_VERS_MINOR, H5_VERS_RELEASE,
+                      H5_VERS_MAJOR < 2 ? "; complex numbers take 2.0" : "");
     if (!hdf5_check_io(error))
         error_permanent(error, "%s%s%s", buffer_text(&words), cause.size ? ": " : "",
                         buffer_text(&cause));
@@ -286,6 +300,8 @@ static hid_t driver_access(struct error *error)
         return ready;
     if (hdf5_load(error))
         return -1;
+    if (!hdf5_add_conversions())
+        return hdf5_fail(error, "the HDF5 library does not take Faro's conversions");
     hid_t access = h5.Pcreate(h5.P_CLS_FILE_ACCESS_ID);
     if (h5.Pset_driver(access, h5.FDregister(&driver), NULL) < 0)
         return hdf5_fail(error, "the HDF5 library does not take Faro's file driver");

@@ -8,6 +8,9 @@
 #include "base/error.h"
 
 #include <hdf5.h>
+#if H5_VERSION_GE(1, 13, 0)
+#include <H5Tdevelop.h>
+#endif
 
 /* Constants such as H5F_ACC_RDONLY would otherwise call into the library. */
 #undef H5CHECK
@@ -16,6 +19,12 @@
 #define H5OPEN
 
 /* clang-format off */
+#if H5_VERSION_GE(2, 0, 0)
+#define HDF5_NEWER_FUNCTIONS(X) X(Tcomplex_create) X(Tconvert)
+#else
+#define HDF5_NEWER_FUNCTIONS(X)
+#endif
+
 #define HDF5_FUNCTIONS(X) \
     X(dont_atexit) X(free_memory) X(open) \
     X(Aclose) X(Acreate2) X(Aexists) X(Aexists_by_name) X(Aget_space) X(Aget_type) X(Aopen) \
@@ -39,11 +48,12 @@
     X(Sclose) X(Screate_simple) X(Sget_regular_hyperslab) X(Sget_select_bounds) \
     X(Sget_select_npoints) X(Sget_select_type) X(Sget_simple_extent_dims) \
     X(Sget_simple_extent_npoints) X(Sselect_hyperslab) \
-    X(Tarray_create2) X(Tclose) X(Tcopy) X(Tcreate) X(Tget_array_dims2) X(Tget_class) \
+    X(Tarray_create2) X(Tclose) X(Tcopy) X(Tcreate) X(Tequal) X(Tget_array_dims2) X(Tget_class) \
+    X(Tget_ebias) X(Tget_fields) \
     X(Tget_member_index) X(Tget_member_name) X(Tget_member_type) X(Tget_nmembers) X(Tget_sign) \
-    X(Tget_size) X(Tget_strpad) X(Tget_super) X(Tinsert) X(Tis_variable_str) X(Tset_cset) \
-    X(Tset_size) X(Tvlen_create) \
-    X(Zfilter_avail)
+    X(Tget_size) X(Tget_strpad) X(Tget_super) X(Tinsert) X(Tis_variable_str) X(Tregister) \
+    X(Tset_cset) X(Tset_size) X(Tvlen_create) \
+    X(Zfilter_avail) HDF5_NEWER_FUNCTIONS(X)
 
 #define HDF5_IDENTIFIERS(X) \
     X(P_CLS_DATASET_ACCESS_ID) X(P_CLS_DATASET_CREATE_ID) X(P_CLS_DATASET_XFER_ID) \
