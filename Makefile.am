@@ -1,7 +1,9 @@
 ACLOCAL_AMFLAGS = -I m4
 AM_CPPFLAGS = -D_GNU_SOURCE -I$(srcdir)/include -iquote $(srcdir)/src $(CORE_CFLAGS) $(CMOCKA_CFLAGS) \
 	$(MPI_CFLAGS) $(HDF5_CFLAGS) $(OPTIONAL_CFLAGS)
+# The second line makes Arm compute as x86 does. Jobs that Faro compiles get the same.
 AM_CFLAGS = -std=c11 -pthread -fvisibility=hidden -fno-semantic-interposition $(WARNING_FLAGS) \
+	-ffp-contract=off -fsigned-char \
 	$(SANITIZER_FLAGS) $(COVERAGE_CFLAGS)
 AM_LDFLAGS = -pthread $(SANITIZER_FLAGS) $(COVERAGE_LDFLAGS)
 
@@ -104,8 +106,10 @@ check-local: $(check_PROGRAMS) | have-cmocka
 	@$(run_tests) $(or $(TESTS),$(unit_tests) $(e2e_tests))
 
 # In a second make, because automake builds "all" in one of its own, and the two would race.
-check-unit: all | have-cmocka
+check-programs: all | have-cmocka
 	@$(MAKE) $(AM_MAKEFLAGS) $(check_PROGRAMS)
+
+check-unit: check-programs
 	@$(run_tests) $(or $(TESTS),$(unit_tests))
 
 check-e2e: all
@@ -139,4 +143,4 @@ AM_DISTCHECK_CONFIGURE_FLAGS = E2E_TESTS='cli install manual streaming'
 dist-hook:
 	find $(distdir) -name __pycache__ -prune -exec rm -r {} +
 
-.PHONY: check-unit check-e2e check-cluster coverage generated-headers have-cmocka
+.PHONY: check-programs check-unit check-e2e check-cluster coverage generated-headers have-cmocka

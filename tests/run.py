@@ -17,12 +17,14 @@ PROGRAM_TIME_LIMIT = 900
 # One measures idleness, and the other takes gigabytes of memory and disk.
 RUN_ALONE = {"test_faults_idle.py", "test_limits.py"}
 COUNT_HERE = "--count-here"
+# What runs the programs of a build for another processor, such as qemu-aarch64.
+EMULATOR = os.environ.get("FARO_TEST_EMULATOR", "").split()
 
 
 def run_program(path, log):
     try:
         status = subprocess.run(
-            [path.resolve()],
+            [*EMULATOR, path.resolve()],
             stdin=subprocess.DEVNULL,
             stdout=log,
             stderr=log,

@@ -7,10 +7,12 @@ libengine_la_SOURCES += \
 	src/base/descriptor.c src/base/descriptor.h \
 	src/base/error.c src/base/error.h \
 	src/base/exact_sum.c src/base/exact_sum.h \
+	src/base/extended.c src/base/extended.h \
 	src/base/hash.h \
 	src/base/helper_thread.c src/base/helper_thread.h \
 	src/base/java_hash.h \
 	src/base/moments.c src/base/moments.h \
+	src/base/neon.h \
 	src/base/number.c src/base/number.h \
 	src/base/pages.c src/base/pages.h \
 	src/base/params.c src/base/params.h \

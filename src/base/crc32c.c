@@ -38,26 +38,67 @@ uint32_t crc32c_portable(uint32_t crc, const void *data, size_t size)
 #include <nmmintrin.h>
 
 #define WITH_INSTRUCTION __attribute__((target("sse4.2")))
+#define ADD_WORD _mm_crc32_u64
+#define ADD_BYTE _mm_crc32_u8
+/* As wide as the instruction has it, since widening would lengthen each step. */
+typedef uint64_t crc_state;
+
+bool crc32c_has_instruction(void)
+{
+    return __builtin_cpu_supports("sse4.2");
+}
+
+#elif defined __aarch64__
+#include <sys/auxv.h>
+
+/* Before clang 16, arm_acle.h has these only if the whole file is built for them. */
+#ifdef __clang__
+#define WITH_INSTRUCTION __attribute__((target("crc")))
+#define ADD_WORD __builtin_arm_crc32cd
+#define ADD_BYTE __builtin_arm_crc32cb
+#else
+#include <arm_acle.h>
+#define WITH_INSTRUCTION __attribute__((target("+crc")))
+#define ADD_WORD __crc32cd
+#define ADD_BYTE __crc32cb
+#endif
+typedef uint32_t crc_state;
+
+bool crc32c_has_instruction(void)
+{
+    return getauxval(AT_HWCAP) & HWCAP_CRC32;
+}
+
+#else
+
+bool crc32c_has_instruction(void)
+{
+    return false;
+}
+
+#endif
+
+#ifdef WITH_INSTRUCTION
 #define LANES 4
 
 WITH_INSTRUCTION static uint32_t sum_by_instruction(uint32_t crc, const char *data, size_t size)
 {
-    uint64_t state = ~crc;
+    crc_state state = ~crc;
     for (; size >= 8; size -= 8, data += 8)
-        state = _mm_crc32_u64(state, load64(data));
+        state = ADD_WORD(state, load64(data));
     while (size--)
-        state = _mm_crc32_u8((uint32_t)state, (unsigned char)*data++);
+        state = ADD_BYTE((uint32_t)state, (unsigned char)*data++);
     return ~(uint32_t)state;
 }
 
-/* The instruction takes three cycles, but one can start in every cycle. */
+/* The instruction takes two or three cycles, but one can start in every cycle. */
 WITH_INSTRUCTION static void sum_pages_abreast(const char *data, uint32_t sums[LANES])
 {
-    uint64_t states[LANES] = {UINT32_MAX, UINT32_MAX, UINT32_MAX, UINT32_MAX};
+    crc_state states[LANES] = {UINT32_MAX, UINT32_MAX, UINT32_MAX, UINT32_MAX};
     for (const char *end = data + CRC32C_PAGE; data < end; data += 8) {
 #pragma GCC unroll 4
         for (size_t lane = 0; lane < LANES; lane++)
-            states[lane] = _mm_crc32_u64(states[lane], load64(data + lane * CRC32C_PAGE));
+            states[lane] = ADD_WORD(states[lane], load64(data + lane * CRC32C_PAGE));
     }
     for (size_t lane = 0; lane < LANES; lane++)
         sums[lane] = ~(uint32_t)states[lane];
@@ -66,8 +107,8 @@ WITH_INSTRUCTION static void sum_pages_abreast(const char *data, uint32_t sums[L
 
 uint32_t crc32c(uint32_t crc, const void *data, size_t size)
 {
-#ifdef __x86_64__
-    if (__builtin_cpu_supports("sse4.2"))
+#ifdef WITH_INSTRUCTION
+    if (crc32c_has_instruction())
         return sum_by_instruction(crc, data, size);
 #endif
     return crc32c_portable(crc, data, size);
@@ -77,8 +118,8 @@ void crc32c_pages(const void *data, size_t size, uint32_t *sums)
 {
     const char *bytes = data;
     size_t page = 0;
-#ifdef __x86_64__
-    for (; __builtin_cpu_supports("sse4.2") && page + LANES <= size / CRC32C_PAGE; page += LANES)
+#ifdef WITH_INSTRUCTION
+    for (; crc32c_has_instruction() && page + LANES <= size / CRC32C_PAGE; page += LANES)
         sum_pages_abreast(bytes + page * CRC32C_PAGE, sums + page);
 #endif
     for (size_t at = page * CRC32C_PAGE; at < size; at += CRC32C_PAGE)

@@ -11,7 +11,7 @@
 
 #define MOST_EXACT_DIGITS 19
 #define MOST_DOUBLE_POWER 22
-#define MOST_LONG_DOUBLE_POWER 27
+#define MOST_WIDE_POWER 27 /* of five, in 64 bits */
 #define FAR_EXPONENT 1000000000
 
 static inline const char *read_digits(const char *at, const char *end, uint64_t *digits)
@@ -39,25 +39,55 @@ static bool read_exponent(const char *at, const char *end, int64_t *exponent)
     return true;
 }
 
-static inline bool scale_exactly(uint64_t digits, int64_t exponent, double *number)
+static const double powers[] = {1e0,  1e1,  1e2,  1e3,  1e4,  1e5,  1e6,  1e7,
+                                1e8,  1e9,  1e10, 1e11, 1e12, 1e13, 1e14, 1e15,
+                                1e16, 1e17, 1e18, 1e19, 1e20, 1e21, 1e22};
+
+#if LDBL_MANT_DIG == 64
+
+static inline bool scale_widely(uint64_t digits, int64_t exponent, double *number)
 {
-    static const double powers[] = {1e0,  1e1,  1e2,  1e3,  1e4,  1e5,  1e6,  1e7,
-                                    1e8,  1e9,  1e10, 1e11, 1e12, 1e13, 1e14, 1e15,
-                                    1e16, 1e17, 1e18, 1e19, 1e20, 1e21, 1e22};
     int64_t size = llabs(exponent);
-    if (LIKELY(digits <= (uint64_t)1 << DBL_MANT_DIG && size <= MOST_DOUBLE_POWER)) {
-        double exact = (double)(int64_t)digits;
-        *number = exponent <= 0 ? exact / powers[size] : exact * powers[size];
-        return true;
-    }
-    if (LDBL_MANT_DIG != 64 || size > MOST_LONG_DOUBLE_POWER)
-        return false;
     long double power = (long double)powers[size / 2] * powers[size - size / 2];
     long double wide = exponent < 0 ? (long double)digits / power : (long double)digits * power;
     *number = (double)wide;
     /* Rounding twice can go wrong only from a point halfway between two doubles. */
     long double mirrored = wide + (wide - *number);
     return wide == *number || (double)mirrored != mirrored;
+}
+
+#else
+
+/* In integers, since Arm's long double is software. Ten is five times two, and the twos are free.
+ */
+static inline bool scale_widely(uint64_t digits, int64_t exponent, double *number)
+{
+    uint64_t fives = 1;
+    for (uint64_t size = (uint64_t)llabs(exponent), square = 5; size; size /= 2, square *= square)
+        fives *= size % 2 ? square : 1;
+    uint128 wide = (uint128)digits * fives;
+    if (exponent < 0 && digits) {
+        int shift = 64 + __builtin_clzll(digits);
+        uint128 dividend = (uint128)digits << shift;
+        wide = dividend / fives;
+        wide |= wide * fives != dividend;
+        exponent -= shift;
+    }
+    *number = ldexp((double)wide, (int)exponent);
+    return true;
+}
+
+#endif
+
+static inline bool scale_exactly(uint64_t digits, int64_t exponent, double *number)
+{
+    int64_t size = llabs(exponent);
+    if (LIKELY(digits <= (uint64_t)1 << DBL_MANT_DIG && size <= MOST_DOUBLE_POWER)) {
+        double exact = (double)(int64_t)digits;
+        *number = exponent <= 0 ? exact / powers[size] : exact * powers[size];
+        return true;
+    }
+    return size <= MOST_WIDE_POWER && scale_widely(digits, exponent, number);
 }
 
 /* Without a point in it, the text means the same in every locale. */

@@ -1,5 +1,6 @@
 #include "base/moments.h"
 
+#include "base/extended.h"
 #include "base/number.h"
 
 #include <math.h>
@@ -179,9 +180,10 @@ static double deviation(const struct moments *moments)
                               (unsigned)(i + k) * DIGIT_BITS, -1);
     exact_make_positive(&spread);
     int exponent;
-    long double top = exact_leading_bits(&spread, &exponent), count = moments->count;
-    long double variance = top * (exponent % 2 ? 2 : 1) / (count * (count - 1));
-    return (double)ldexpl(sqrtl(variance), (exponent >> 1) + UNIT_EXPONENT);
+    uint64_t top = exact_leading_bits(&spread, &exponent), count = (uint64_t)moments->count;
+    return extended_round(
+        extended_root(extended_divide(extended_of(top, exponent + 2 * UNIT_EXPONENT),
+                                      extended_of((uint128)count * (count - 1), 0))));
 }
 
 faro_summary moments_summarize(struct moments *moments)
@@ -198,7 +200,8 @@ faro_summary moments_summarize(struct moments *moments)
         .min = moments->min,
         .max = moments->max,
         .sum = sign * ldexp((double)top, exponent),
-        .mean = sign * (double)ldexpl((long double)top / (long double)count, exponent),
+        .mean = sign * extended_round(extended_divide(extended_of(top, exponent),
+                                                      extended_of((uint64_t)count, 0))),
         .deviation = count > 1 ? deviation(moments) : NAN,
     };
 }

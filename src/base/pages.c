@@ -3,6 +3,8 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#define SMALL_PAGE (4 * KIB)
+
 /* Address space that starts on a huge page. */
 static char *reserve_aligned(size_t size)
 {
@@ -21,8 +23,9 @@ static char *reserve_aligned(size_t size)
 void *pages_allocate(size_t size)
 {
     char *pages = reserve_aligned(size);
+    /* Over pages of 64 KiB a huge one is 512 MiB, all of which a single touch would take. */
     if (pages)
-        madvise(pages, size, MADV_HUGEPAGE);
+        madvise(pages, size, (size_t)getpagesize() == SMALL_PAGE ? MADV_HUGEPAGE : MADV_NOHUGEPAGE);
     return pages;
 }
 

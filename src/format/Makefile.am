@@ -62,7 +62,7 @@ libengine_la_SOURCES += \
 	src/format/text/output.c \
 	src/format/text/reader.h \
 	src/format/text/scan.c src/format/text/scan.h \
-	src/format/text/scan_vector.c
+	src/format/text/scan_vector.c src/format/text/scan_avx2.h src/format/text/scan_neon.h
 
 unit_tests += tests/unit/test_lines
 tests_unit_test_lines_SOURCES = tests/unit/test_lines.c $(test_support)
@@ -72,6 +72,9 @@ tests_unit_test_listing_SOURCES = tests/unit/test_listing.c $(test_support)
 
 unit_tests += tests/unit/test_output
 tests_unit_test_output_SOURCES = tests/unit/test_output.c $(test_support)
+
+unit_tests += tests/unit/test_processor
+tests_unit_test_processor_SOURCES = tests/unit/test_processor.c $(test_support)
 
 unit_tests += tests/unit/test_scan
 tests_unit_test_scan_SOURCES = tests/unit/test_scan.c $(test_support)

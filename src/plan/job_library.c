@@ -125,6 +125,8 @@ static int compile_in(const char *directory, const char *source, enum job_fields
     add_words(&command, language->flags);
     add_words(&command, "-fmax-errors=10 -shared -fPIC -fno-plt -I");
     word_list_add(&command, faro_text(directory));
+    /* So that a job gives the same answer on Arm as on x86. */
+    add_words(&command, "-ffp-contract=off -fsigned-char");
     add_words(&command, getenv(language->flags_variable));
     word_list_printf(&command, "%s%s", *source == '-' ? "./" : "", source);
     add_words(&command, "-o");

@@ -151,6 +151,7 @@ int budget_divide(struct budget *budget, const struct settings *settings, const 
 
     budget->slot_memory = slot_share(budget->memory, budget->slots);
     budget->arena = arena_share(budget->memory, budget->slots);
+    budget->arena -= budget->arena % (uint64_t)getpagesize();
     /* The arena is a file in memory, and so falls under the limit on files' size. */
     struct rlimit file_size;
     if (!getrlimit(RLIMIT_FSIZE, &file_size))

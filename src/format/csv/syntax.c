@@ -1,5 +1,6 @@
 #include "format/csv/syntax.h"
 
+#include "base/neon.h"
 #include "format/text/bom.h"
 #include "format/text/scan.h"
 
@@ -46,6 +47,29 @@ mark_finder *vector_mark_finder(void)
     return __builtin_cpu_supports("avx2") ? find_marks_avx2 : NULL;
 }
 
+#elif defined HAS_NEON
+
+static inline uint8x16_t match_marks(const char *from, struct dialect dialect)
+{
+    /* NUL, LF and CR. A byte past the table's end looks up as zero. */
+    const uint8x16_t controls = {255, 0, 0, 0, 0, 0, 0, 0, 0, 0, 255, 0, 0, 255, 0, 0};
+    uint8x16_t bytes = neon_load(from);
+    return vorrq_u8(vqtbl1q_u8(controls, bytes),
+                    vorrq_u8(vceqq_u8(bytes, vdupq_n_u8((uint8_t)dialect.separator)),
+                             vceqq_u8(bytes, vdupq_n_u8((uint8_t)dialect.quote))));
+}
+
+static uint64_t find_marks_neon(const char *from, struct dialect dialect)
+{
+    return neon_bit_mask(match_marks(from, dialect), match_marks(from + 16, dialect),
+                         match_marks(from + 32, dialect), match_marks(from + 48, dialect));
+}
+
+mark_finder *vector_mark_finder(void)
+{
+    return find_marks_neon;
+}
+
 #else
 
 mark_finder *vector_mark_finder(void)
@@ -55,7 +79,7 @@ mark_finder *vector_mark_finder(void)
 
 #endif
 
-static mark_finder *find_marks = find_marks_portably;
+mark_finder *find_marks = find_marks_portably;
 
 __attribute__((constructor)) static void choose_mark_finder(void)
 {

@@ -23,6 +23,8 @@ typedef uint64_t mark_finder(const char *from, struct dialect dialect);
 uint64_t find_marks_portably(const char *from, struct dialect dialect);
 /* NULL if this processor has no vector code. */
 mark_finder *vector_mark_finder(void);
+/* The fastest that this processor can run, chosen at start-up. */
+extern mark_finder *find_marks;
 
 struct cell {
     const char *data; /* inside any quotes */
