@@ -9,6 +9,7 @@ AC_PROG_CC
 AM_PROG_AR
 LT_INIT([disable-static])
 PKG_PROG_PKG_CONFIG
+AM_CONDITIONAL([PROGRAMS_RUN_HERE], [test "$cross_compiling" != yes])
 
 AC_ARG_ENABLE([sanitizers],
     [AS_HELP_STRING([--enable-sanitizers], [build with AddressSanitizer and UBSan])],
@@ -34,6 +35,9 @@ AC_ARG_ENABLE([werror],
     [AS_HELP_STRING([--enable-werror], [treat compiler warnings as errors])],
     [], [enable_werror=no])
 WARNING_FLAGS="-Wall -Wextra -Wshadow -Wstrict-prototypes -Wvla"
+# gcc 8 forgets that an initializer is designated once it has seen a compound literal in it.
+AS_IF([echo 'struct { int *a, b; } c = {.a = (int[[]]){1, 2}};' | $CC -Wextra -Werror -fsyntax-only -x c - 2>/dev/null],
+    [], [WARNING_FLAGS="$WARNING_FLAGS -Wno-missing-field-initializers"])
 AS_IF([test "$enable_werror" = yes], [WARNING_FLAGS="$WARNING_FLAGS -Werror"])
 AC_SUBST([WARNING_FLAGS])
 

@@ -1,5 +1,7 @@
 # The pages are made from --help and faro.h, and the completion asks --help, so none can drift.
+if PROGRAMS_RUN_HERE
 man1_MANS = man/faro.1
+endif
 man3_MANS = man/faro.3
 EXTRA_DIST += man/faro.1.in man/faro.3.in man/help.awk man/header.awk man/roff.awk
 CLEANFILES += $(man1_MANS) $(man3_MANS)
