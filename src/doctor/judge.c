@@ -94,6 +94,14 @@ static void judge_failed_start(const json_t *site, struct findings *findings)
 static void judge_launcher(const json_t *site, struct findings *findings)
 {
     struct remark remark = {CHECK_LAUNCHER, .level = LEVEL_OK};
+    size_t hosts = count_of(site, "hosts"), offered = (size_t)number_field(site, "offered_hosts");
+    if (hosts < offered)
+        findings_add(findings,
+                     (struct remark){CHECK_LAUNCHER, LEVEL_WARNING,
+                                     .cure = "Give faro -np N with a rank for each host, or for "
+                                             "each of the slots in --hosts."},
+                     "only %zu of the %zu hosts got a rank, and the rest were not checked", hosts,
+                     offered);
     if (is_launched_by(site, "faro")) {
         findings_add(findings, remark, "faro -np, through %s", text_field(site, "mpirun"));
     } else if (is_launched_by(site, "none")) {

@@ -8,8 +8,26 @@
 #include "history/json_text.h"
 #include "net/origin.h"
 
-static void begin(const struct doctor_request *request, const char *launcher, json_t *site)
+/* Those of --hosts, which may be NULL, or else of the Slurm job. 0 if there are neither. */
+static json_int_t count_offered_hosts(const char *list)
 {
+    const char *nodes = getenv("SLURM_JOB_NUM_NODES");
+    if (!list)
+        return nodes ? strtol(nodes, NULL, 10) : 0;
+    json_t *names = json_object();
+    for (char name[256]; *list; list += strcspn(list, ","), list += *list == ',') {
+        snprintf(name, sizeof name, "%.*s", (int)strcspn(list, ":,"), list);
+        json_object_set_new(names, name, json_null());
+    }
+    json_int_t count = (json_int_t)json_object_size(names);
+    json_decref(names);
+    return count;
+}
+
+static void begin(const struct doctor_request *request, const char *launcher, const char *hosts,
+                  json_t *site)
+{
+    json_object_set_new(site, "offered_hosts", json_integer(count_offered_hosts(hosts)));
     const struct settings *settings = &request->settings;
     json_object_update_new(site, json_pack("{ss so so so sb sb}", "launcher", launcher, "mpirun",
                                            json_text(world_mpirun()), "build", facts_of_build(),
@@ -33,7 +51,7 @@ void visit_as_launcher(const struct doctor_request *request, struct placement pl
                        void (*progress)(const char *step), json_t *site)
 {
     struct roll_call call = {0};
-    begin(request, "faro", site);
+    begin(request, "faro", placement.hosts, site);
     progress("starting the ranks, and looking at their hosts");
     launched_survey_run(request, &placement, &call, site);
     if (holds_everywhere(site, "directory", "shared") && !stop_signals_seen()) {
@@ -56,7 +74,7 @@ bool visit_as_rank(const struct doctor_request *request, struct party *party, js
     const struct origin *origin = origin_find();
     bool is_first = origin->kind == ORIGIN_NONE || origin->rank == 0;
     if (is_first) {
-        begin(request, launchers[origin->kind], site);
+        begin(request, launchers[origin->kind], NULL, site);
         json_object_set_new(site, "job", trial_run(request, (struct placement){0}, false));
     }
     survey_run(party, request, NULL, site);

@@ -1,7 +1,7 @@
 /* Gathers all the facts of a site, in the way that suits how the doctor was started. The caller
  * owns `site`, an object. Besides what the survey sets, it gets the "launcher" (faro, mpirun, srun,
- * mpiexec or none), this program's "build", the "directory", and the trial as "job" if that could
- * run. */
+ * mpiexec or none), the number of "offered_hosts", this program's "build", the "directory", and the
+ * trial as "job" if that could run. */
 #ifndef FARO_DOCTOR_VISIT_H
 #define FARO_DOCTOR_VISIT_H
 

@@ -24,6 +24,7 @@ def library_of(program, name):
 class OnHosts(Diagnosis):
     def files(self):
         places = [self.hosts.disk(host, str(place)) for host in ADDRESSES for place in ON_DISK]
+        places += [Path(f"/proc/{init}/root/dev/shm") for init in self.hosts.inits.values()]
         found = {path for place in places for path in place.iterdir()}
         return found | {path for path in self.dir.glob("*") if not path.match("slurm-*.out")}
 
@@ -49,7 +50,7 @@ class Hosts(OnHosts, HostsTest):
         before = self.files()
         report = self.doctor()
         self.assert_healthy(report, "in-place")
-        self.assertEqual([(host["name"], host["transport"]) for host in report["hosts"]], [(host, "TCP") for host in RACKS])
+        self.assertEqual([host["name"] for host in report["hosts"] if "TCP" in host["transport"]], list(RACKS))
         self.assertEqual([len(finding["hosts"]) for finding in report["findings"] if finding["check"] == "scratch"], [4])
         self.assertEqual(self.files(), before)
 
@@ -78,8 +79,9 @@ class Hosts(OnHosts, HostsTest):
         self.assert_found(report, "warning", "scratch", "/tmp/small has only", "with room", ["n1"])
         self.assertEqual(len(self.faults(report)), 1)
 
-    def test_the_launchers_own_disk_is_not_shared(self):
-        report = self.doctor("/var/tmp", hosts=["n1"], status=1)
+    def test_the_launchers_own_disk_and_a_host_without_a_rank(self):
+        report = self.report(FARO, "-np", 2, "--hosts", "n1:2,n2", "doctor", "/var/tmp", status=1)
+        self.assert_found(report, "warning", "launcher", "only 1 of the 2 hosts", "a rank for each host")
         self.assert_found(report, "problem", "directory", "/var/tmp is not shared", "every host mounts", ["n1"])
 
     def test_hosts_that_differ(self):
@@ -147,6 +149,10 @@ class Slurm(OnHosts, SlurmTest):
         report = self.report("salloc", "-N2", "-c2", "--mem=40", FARO, "-np", 2, "doctor", status=1)
         self.assert_found(report, "problem", "memory", "needs 32 MiB, and has 30 MiB", "--mem", ["node1", "node2"])
         self.assert_found(report, "problem", "job", "share of memory", "problems above")
+
+    def test_one_rank_in_an_allocation(self):
+        report = self.report("salloc", "-N3", FARO, "doctor")
+        self.assert_found(report, "warning", "launcher", "only 1 of the 3 hosts", "faro -np N")
 
     def test_srun(self):
         report = self.report("srun", "--mpi=pmix", "-N3", FARO, "doctor")
