@@ -71,7 +71,8 @@ static void judge_failed_start(const json_t *site, struct findings *findings)
     for (size_t i = 0; i < count_of(site, "absent"); i++)
         judge_failure(item_of(site, "absent", i), text_field(item_of(site, "absent", i), "name"),
                       findings);
-    if (failure && count_of(site, "working_alone") > 1)
+    const struct start_failure *known = start_failure_find(text_field(failure, "said"));
+    if (failure && count_of(site, "working_alone") > 1 && (!known || known == &failure_of_mpi))
         findings_add(findings,
                      (struct remark){CHECK_TRANSPORT, LEVEL_PROBLEM, NULL, CURE_FOR_NETWORK,
                                      .detail = text_field(failure, "said")},

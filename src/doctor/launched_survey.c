@@ -52,6 +52,11 @@ static json_t *describe_failure(struct host_reply *reply, const json_t *facts)
                      !reply->in_time);
 }
 
+static bool is_hopeless(const struct host_reply *reply)
+{
+    return start_failure_find(buffer_text(&reply->errors));
+}
+
 static json_t *await_facts(struct mpirun *mpirun, struct host_reply *reply, int64_t patience)
 {
     json_t *facts = NULL;
@@ -61,7 +66,7 @@ static json_t *await_facts(struct mpirun *mpirun, struct host_reply *reply, int6
         reply->in_time = mpirun_has_exited(mpirun);
         mpirun_read(mpirun, &reply->output, &reply->errors);
         facts = take_facts(&reply->output);
-        if (start_failure_find(buffer_text(&reply->errors)))
+        if (is_hopeless(reply))
             deadline = MIN(deadline, clock_now() + FAILURE_GRACE);
     }
     reply->in_time |= facts != NULL;
@@ -147,7 +152,8 @@ void launched_survey_run(const struct doctor_request *request, struct placement 
         relay_export(&launch, &error)) {
         json_object_set_new(site, "start_error", json_text(error.message));
     } else if (!survey_together(request, *placement, command.words.items, site)) {
-        call->question = &(struct roll_question){command.words.items, works_alone, site};
+        call->question =
+            &(struct roll_question){command.words.items, works_alone, site, is_hopeless};
         json_object_set_new(site, "absent", json_array());
         json_object_set_new(site, "working_alone", json_array());
         if (!stop_signals_seen() && roll_call_take(call, placement, request->timeout))

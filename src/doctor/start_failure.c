@@ -16,6 +16,12 @@ const struct start_failure failure_of_other_build = {
     "faro is another build than the one that was started",
     CURE_FOR_PROGRAM};
 
+const struct start_failure failure_of_mpi = {
+    {"An error occurred in MPI_Init"},
+    "MPI does not start in the ranks",
+    "Try without the OMPI_MCA_ variables that are set, and with the Open MPI module that Faro was "
+    "built with."};
+
 /* A cause comes before its consequences. */
 static const struct start_failure failures[] = {
     {{"error while loading shared libraries", "symbol lookup error", "' not found (required by"},
@@ -46,10 +52,11 @@ static const struct start_failure failures[] = {
     {{"A requested component was not found", "No components were able to be opened"},
      "Open MPI is told to use a component that it lacks or cannot open",
      "Unset the OMPI_MCA_ variable that names it, or mend ~/.openmpi/mca-params.conf."},
-    {{"An error occurred in MPI_Init"},
-     "MPI does not start in the ranks",
-     "Try without the OMPI_MCA_ variables that are set, and with the Open MPI module that Faro was "
-     "built with."},
+    {{"*** Process received signal ***"},
+     "a rank crashed",
+     "Try without the OMPI_MCA_ and UCX_ variables that are set. If OMPI_MCA_pml=ob1 helps, the "
+     "fault "
+     "is in Open MPI's support of the fabric."},
 };
 
 static bool shows(const struct start_failure *failure, const char *said)
@@ -69,5 +76,5 @@ const struct start_failure *start_failure_find(const char *said)
     for (size_t i = 0; i < COUNT_OF(failures); i++)
         if (shows(&failures[i], said))
             return &failures[i];
-    return NULL;
+    return shows(&failure_of_mpi, said) ? &failure_of_mpi : NULL;
 }

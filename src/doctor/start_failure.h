@@ -11,5 +11,7 @@ struct start_failure {
 const struct start_failure *start_failure_find(const char *said);
 
 extern const struct start_failure failure_of_other_build;
+/* It follows from many causes, and is found only if none of them is. */
+extern const struct start_failure failure_of_mpi;
 
 #endif

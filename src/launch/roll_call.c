@@ -29,11 +29,11 @@ static void list_slurm_nodes(struct buffer *to)
     setenv("SLURM_OVERLAP", "1", false);
 }
 
-static bool is_settled(struct host *host)
+static bool is_settled(const struct roll_question *question, struct host *host)
 {
     host->reply.in_time = mpirun_has_exited(&host->mpirun);
     mpirun_read(&host->mpirun, &host->reply.output, &host->reply.errors);
-    return host->reply.in_time;
+    return host->reply.in_time || (question->is_hopeless && question->is_hopeless(&host->reply));
 }
 
 static bool has_printed_help(void *context, struct host_reply *reply)
@@ -43,8 +43,8 @@ static bool has_printed_help(void *context, struct host_reply *reply)
 }
 
 /* A host answers by printing this program's help. Open MPI 5 would take --version for its own. */
-static const struct roll_question plain_question = {(char *const[]){"help", NULL}, has_printed_help,
-                                                    NULL};
+static const struct roll_question plain_question = {(char *const[]){"help", NULL},
+                                                    .is_present = has_printed_help};
 
 static void call_hosts(const struct roll_question *question, struct host *hosts, size_t count,
                        int64_t patience)
@@ -59,7 +59,7 @@ static void call_hosts(const struct roll_question *question, struct host *hosts,
         clock_sleep(10 * MILLISECOND);
         settled = 0;
         for (size_t i = 0; i < count; i++)
-            settled += is_settled(&hosts[i]);
+            settled += is_settled(question, &hosts[i]);
     }
     for (size_t i = 0; i < count; i++) {
         if (hosts[i].mpirun.pid)

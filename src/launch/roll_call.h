@@ -17,6 +17,8 @@ struct roll_question {
     char *const *arguments;
     bool (*is_present)(void *context, struct host_reply *reply);
     void *context;
+    /* Optional: the reply so far shows that waiting is of no use. */
+    bool (*is_hopeless)(const struct host_reply *reply);
 };
 
 /* Starts zeroed, but for the question; its holder frees it. */

@@ -1,6 +1,7 @@
 /* Preloaded. The host SICK_CLOCK has a clock that is an hour ahead. With SICK_DISK, a file that
- * starts with that text gets another first byte. */
+ * starts with that text gets another first byte, or with SICK_CRASH too, its writer crashes. */
 #define _GNU_SOURCE
+#include <signal.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/syscall.h>
@@ -21,7 +22,9 @@ int clock_gettime(clockid_t clock, struct timespec *now)
 ssize_t write(int fd, const void *data, size_t size)
 {
     const char *start = getenv("SICK_DISK");
-    if (start && size >= strlen(start) && !memcmp(data, start, strlen(start)))
-        return syscall(SYS_write, fd, "#", 1);
-    return syscall(SYS_write, fd, data, size);
+    if (!start || size < strlen(start) || memcmp(data, start, strlen(start)) != 0)
+        return syscall(SYS_write, fd, data, size);
+    if (getenv("SICK_CRASH"))
+        raise(SIGSEGV);
+    return syscall(SYS_write, fd, "#", 1);
 }

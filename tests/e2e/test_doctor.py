@@ -113,6 +113,11 @@ class Doctor(Diagnosis, FaroTest):
         self.assert_found(report, "problem", "launcher", "MPI", "the OMPI_MCA_ variable")
         self.assertEqual(report["hosts"], [])
 
+    def test_a_rank_that_crashes(self):
+        sickness = {**self.sick_host(), "SICK_DISK": f"{self.dir}/faro-doctor-", "SICK_CRASH": "1"}
+        report = self.report(launch=(FARO, "-np", 2), status=1, env=sickness)
+        self.assert_found(report, "problem", "launcher", "a rank crashed", "OMPI_MCA_pml=ob1")
+
     def test_a_job_that_fails_or_is_wrong(self):
         report = self.report(status=1, env={"FARO_TOPOLOGY": "no-racks"})
         self.assert_found(report, "problem", "job", "cannot read the topology no-racks", "--inject")
