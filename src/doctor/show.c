@@ -12,6 +12,7 @@
 #define HOSTS_ROOM 50
 #define MOST_OF_A_KIND 5
 #define MOST_DETAIL_LINES 6
+#define MOST_DETAIL_WIDTH 300
 
 /* ---- Text ---- */
 
@@ -46,7 +47,8 @@ static void append_detail(struct buffer *to, const char *detail)
     for (faro_bytes line; lines < MOST_DETAIL_LINES && faro_next_line(&rest, &line);) {
         if (is_noise(line))
             continue;
-        buffer_printf(to, "%*s| %.*s\n", INDENT, "", (int)MIN(line.size, 3 * WIDTH), line.data);
+        buffer_printf(to, "%*s| %.*s\n", INDENT, "", (int)MIN(line.size, MOST_DETAIL_WIDTH),
+                      line.data);
         lines++;
     }
 }

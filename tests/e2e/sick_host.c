@@ -1,6 +1,5 @@
 /* Preloaded. The host SICK_CLOCK has a clock that is an hour ahead. With SICK_DISK, a file that
  * starts with that text gets another first byte, or with SICK_CRASH too, its writer crashes. */
-#define _GNU_SOURCE
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>

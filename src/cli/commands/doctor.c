@@ -17,7 +17,7 @@ static const struct option options[] = {
      .type = OPTION_SIZE, .least = 1, .most = 16384 * GIB},
     {"--scratch", "DIR", "as jobs will be given; default: $TMPDIR or /tmp", .type = OPTION_TEXT},
     {"--timeout", "T", "give up on hosts that take longer to answer", .type = OPTION_TIME,
-     .least = 1000, .most = 3600 * 1000, .preset = "20s"},
+     .least = 1000, .most = 3600000, .preset = "20s"},
     {"--json", NULL, "print one JSON object, with every finding and host", .type = OPTION_FLAG},
     {SURVEY_OPTION, .type = OPTION_TEXT},
     HELP_OPTION,
