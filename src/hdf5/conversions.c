@@ -19,6 +19,8 @@ static bool list_tiny_floats(hid_t type, double values[256])
     if (h5.Tget_size(type) != 1 || h5.Tget_fields(type, &sign_at, &exponent_at, &exponent_bits,
                                                   &mantissa_at, &mantissa_bits) < 0)
         return false;
+    if (sign_at > 7 || exponent_at > 7 || exponent_bits > 7 || mantissa_at > 7 || mantissa_bits > 7)
+        return false;
     bool is_e4m3 = exponent_bits == 4 && mantissa_bits == 3;
     size_t bits = 1 + exponent_bits + mantissa_bits;
     if (!is_e4m3 && bits != 6 && bits != 4)

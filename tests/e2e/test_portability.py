@@ -7,6 +7,7 @@ import os
 import subprocess
 import sys
 import tempfile
+import unittest
 from collections import Counter
 from pathlib import Path
 
@@ -74,6 +75,7 @@ class Jobs(FaroTest):
         if "FARO_TEST_GLIBC" in os.environ:
             self.assertEqual(found["libc"], os.environ["FARO_TEST_GLIBC"])
 
+    @unittest.skipIf(EMULATOR, "qemu-user does not pass on PR_SET_CHILD_SUBREAPER")
     def test_a_streaming_job_runs_in_its_directory_and_leaves_relative_paths_alone(self):
         self.write("suffix", "!")
         self.write("map.sh", '#!/bin/sh\nsed "s/$/$(cat shipped)/"\n').chmod(0o755)
