@@ -2,6 +2,7 @@
 
 #include "base/descriptor.h"
 
+#include <dirent.h>
 #include <fcntl.h>
 #include <stdio.h>
 #include <unistd.h>
@@ -63,4 +64,42 @@ struct buffer process_read(pid_t pid, const char *file)
         close(fd);
     }
     return content;
+}
+
+bool process_file_holds(pid_t pid, const char *file, const char *text)
+{
+    struct buffer content = process_read(pid, file);
+    bool holds = memmem(buffer_text(&content), content.size, text, strlen(text));
+    buffer_free(&content);
+    return holds;
+}
+
+size_t process_visit_all(bool (*visit)(pid_t pid, void *context), void *context)
+{
+    size_t count = 0;
+    DIR *processes = opendir("/proc");
+    for (struct dirent *entry; processes && (entry = readdir(processes));) {
+        pid_t pid = (pid_t)strtol(entry->d_name, NULL, 10);
+        count += pid > 0 && visit(pid, context);
+    }
+    if (processes)
+        closedir(processes);
+    return count;
+}
+
+void process_drop_descriptors_except(int kept)
+{
+    DIR *open_fds = opendir("/proc/self/fd");
+    for (struct dirent *entry; open_fds && (entry = readdir(open_fds));) {
+        int fd = (int)strtol(entry->d_name, NULL, 10);
+        if (fd > STDERR_FILENO && fd != kept && fd != dirfd(open_fds))
+            close(fd);
+    }
+    if (open_fds)
+        closedir(open_fds);
+    int null = open("/dev/null", O_RDWR);
+    for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)
+        dup2(null, fd);
+    if (null > STDERR_FILENO)
+        close(null);
 }

@@ -1,4 +1,4 @@
-/* What /proc says of another process on this host. */
+/* What /proc says of a process on this host. */
 #ifndef FARO_BASE_PROCESS_H
 #define FARO_BASE_PROCESS_H
 
@@ -21,5 +21,11 @@ struct process process_find(pid_t pid);
 bool process_lives(const struct process *process);
 /* One of its files, such as "environ". It is empty if it cannot be read; the caller frees it. */
 struct buffer process_read(pid_t pid, const char *file);
+bool process_file_holds(pid_t pid, const char *file, const char *text);
+/* Returns how many visits said true. */
+size_t process_visit_all(bool (*visit)(pid_t pid, void *context), void *context);
+
+/* Closes those of this process, and leads its standard streams to /dev/null. */
+void process_drop_descriptors_except(int kept);
 
 #endif

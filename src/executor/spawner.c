@@ -1,13 +1,12 @@
 #include "executor/spawner.h"
 
 #include "base/clock.h"
+#include "base/process.h"
 #include "executor/executor.h"
 #include "net/forwarding.h"
 #include "vfs/private_directory.h"
 
-#include <dirent.h>
 #include <errno.h>
-#include <fcntl.h>
 #include <poll.h>
 #include <signal.h>
 #include <stdio.h>
@@ -36,24 +35,6 @@ struct spawner_state {
     pid_t executors[MAX_EXECUTORS]; /* each leads a process group */
     int64_t wake_at;
 };
-
-/* mpirun waits for every holder of a rank's descriptors. */
-static void drop_descriptors_except(int kept)
-{
-    DIR *open_fds = opendir("/proc/self/fd");
-    for (struct dirent *entry; open_fds && (entry = readdir(open_fds));) {
-        int fd = (int)strtol(entry->d_name, NULL, 10);
-        if (fd > STDERR_FILENO && fd != kept && fd != dirfd(open_fds))
-            close(fd);
-    }
-    if (open_fds)
-        closedir(open_fds);
-    int null = open("/dev/null", O_RDWR);
-    for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)
-        dup2(null, fd);
-    if (null > STDERR_FILENO)
-        close(null);
-}
 
 static void signal_executors(const struct spawner_state *state, int signal_number)
 {
@@ -160,7 +141,8 @@ static int spawner_main(int socket, pid_t rank)
     forwarding_restore_for_jobs();
     if (!private_directories_init(MAX_EXECUTORS))
         return EXIT_FAILURE;
-    drop_descriptors_except(socket);
+    /* mpirun waits for every holder of a rank's descriptors. */
+    process_drop_descriptors_except(socket);
     sigemptyset(&signals);
     sigaddset(&signals, SIGCHLD);
     state.child_signals = signalfd(-1, &signals, SFD_NONBLOCK | SFD_CLOEXEC);

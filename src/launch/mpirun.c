@@ -8,7 +8,6 @@
 #include "net/transport.h"
 #include "vfs/vfs.h"
 
-#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
@@ -27,34 +26,21 @@ static bool has_children(void)
     return !waitid(P_ALL, 0, &ignored, WEXITED | WNOHANG | WNOWAIT);
 }
 
-/* Returns how many visits said true. */
-static size_t visit_children(struct mpirun *mpirun, bool (*visit)(struct mpirun *, pid_t))
+static bool note_stranger(pid_t pid, void *context)
 {
-    size_t count = 0;
-    DIR *processes = has_children() ? opendir("/proc") : NULL;
-    for (struct dirent *entry; processes && (entry = readdir(processes));) {
-        pid_t pid = (pid_t)strtol(entry->d_name, NULL, 10);
-        if (pid > 0 && process_find(pid).parent == getpid())
-            count += visit(mpirun, pid);
-    }
-    if (processes)
-        closedir(processes);
-    return count;
+    struct mpirun *mpirun = context;
+    return process_find(pid).parent == getpid() && ARRAY_PUSH(&mpirun->strangers, pid);
 }
 
-static bool note_stranger(struct mpirun *mpirun, pid_t child)
+static bool kill_child_unless_stranger(pid_t pid, void *context)
 {
-    return ARRAY_PUSH(&mpirun->strangers, child);
-}
-
-static bool kill_unless_stranger(struct mpirun *mpirun, pid_t child)
-{
+    const struct mpirun *mpirun = context;
     for (size_t i = 0; i < mpirun->strangers.count; i++)
-        if (mpirun->strangers.items[i] == child)
+        if (mpirun->strangers.items[i] == pid)
             return false;
-    if (kill(child, SIGKILL))
+    if (process_find(pid).parent != getpid() || kill(pid, SIGKILL))
         return false;
-    waitpid(child, NULL, WNOHANG);
+    waitpid(pid, NULL, WNOHANG);
     return true;
 }
 
@@ -149,7 +135,8 @@ int mpirun_start(struct mpirun *mpirun, struct placement placement, char *const 
                  struct error *error)
 {
     *mpirun = (struct mpirun){.output = -1, .errors = -1, .on_one_host = is_on_one_host(placement)};
-    visit_children(mpirun, note_stranger);
+    if (has_children())
+        process_visit_all(note_stranger, mpirun);
     /* Orphans then become this process's children, where they can be found. */
     prctl(PR_SET_CHILD_SUBREAPER, 1);
     buffer_printf(&mpirun->directory, "/dev/shm/faro-XXXXXX");
@@ -201,8 +188,9 @@ void mpirun_end(struct mpirun *mpirun, int64_t grace)
         await_exit(mpirun, REMOTE_GRACE);
     }
     /* One stuck in the kernel, on a dead file server say, is not waited for without end. */
-    for (int64_t since = clock_now();
-         visit_children(mpirun, kill_unless_stranger) && clock_now() - since < 30 * SECOND;)
+    for (int64_t since = clock_now(); has_children() &&
+                                      process_visit_all(kill_child_unless_stranger, mpirun) &&
+                                      clock_now() - since < 30 * SECOND;)
         clock_sleep(MILLISECOND);
     struct error ignored;
     if (mpirun->directory.size)

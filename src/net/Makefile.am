@@ -1,6 +1,7 @@
 libengine_la_SOURCES += \
 	src/net/channel.c src/net/channel.h \
 	src/net/collective.c src/net/collective.h \
+	src/net/dismissal.c src/net/dismissal.h \
 	src/net/fabric.c src/net/fabric.h \
 	src/net/forwarding.c src/net/forwarding.h \
 	src/net/library.c src/net/library.h \

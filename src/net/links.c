@@ -536,6 +536,11 @@ bool links_is_abandoned(const struct links *links, int peer)
     return links->to[peer].abandoned;
 }
 
+bool links_has_shunned(const struct links *links, int peer)
+{
+    return links->to[peer].shunned;
+}
+
 bool links_is_broken(const struct links *links, int peer)
 {
     return links->to[peer].broken;

@@ -62,6 +62,8 @@ int links_poll(struct links *links);
 /* Gives a rank up for good. If it speaks again it is told so, once, with this term. */
 void links_abandon(struct links *links, int peer, uint32_t term);
 bool links_is_abandoned(const struct links *links, int peer);
+/* It has spoken since, and been told. */
+bool links_has_shunned(const struct links *links, int peer);
 
 /* MPI has reported that it cannot reach the peer. */
 bool links_is_broken(const struct links *links, int peer);

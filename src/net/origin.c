@@ -44,14 +44,6 @@ static bool is_in_this_task(const struct process *process)
     return is_same;
 }
 
-static bool file_holds(pid_t pid, const char *file, const char *text)
-{
-    struct buffer content = process_read(pid, file);
-    bool holds = memmem(buffer_text(&content), content.size, text, strlen(text));
-    buffer_free(&content);
-    return holds;
-}
-
 /* Some sites have every process preload a profiler, which brings MPI along. */
 static bool is_mpi_preloaded(void)
 {
@@ -68,13 +60,25 @@ static bool is_mpi_preloaded(void)
     return found;
 }
 
+/* A debugger maps the library too, but only to read it. */
+static bool has_loaded_mpi(pid_t pid)
+{
+    struct buffer maps = process_read(pid, "maps");
+    bool found = false;
+    for (char *rest = maps.data, *line; !found && rest && (line = strtok_r(rest, "\n", &rest));) {
+        const char *name = strrchr(line, '/');
+        found = name && strstr(line, " r-xp ") &&
+                (starts_with(name, "/libmpi.so") || starts_with(name, "/libmpi_") ||
+                 starts_with(name, "/libmpich"));
+    }
+    buffer_free(&maps);
+    return found;
+}
+
 /* MPI_Init starts threads, which no wrapper has. */
 static bool is_mpi_program(const struct process *process)
 {
-    return (file_holds(process->pid, "maps", "/libmpi.so") ||
-            file_holds(process->pid, "maps", "/libmpi_") ||
-            file_holds(process->pid, "maps", "/libmpich")) &&
-           (process->threads > 1 || !is_mpi_preloaded());
+    return has_loaded_mpi(process->pid) && (process->threads > 1 || !is_mpi_preloaded());
 }
 
 /* It reads a terminal, and either controls jobs, as a shell does, or was given nothing to run. */
@@ -90,15 +94,15 @@ static bool is_interactive(const struct process *process)
     return has_no_arguments || (process->ignored_signals >> (SIGTSTP - 1) & 1);
 }
 
-/* sbatch exports the variables of the step in which it was called. */
+/* sbatch exports the variables of the step in which it was called. Slurm's daemon says in its title
+ * what it runs, but a site may hide other users' processes. */
 static bool is_batch_script(const struct process *process)
 {
-    return file_holds(process->pid, "cmdline", "/slurm_script");
-}
-
-static bool is_batch_daemon(const struct process *process)
-{
-    return !strcmp(process->name, "slurmstepd") && file_holds(process->pid, "cmdline", ".batch]");
+    struct process parent = process_find(process->parent);
+    if (!parent.pid)
+        return process_file_holds(process->pid, "cmdline", "/slurm_script");
+    return !strcmp(parent.name, "slurmstepd") &&
+           process_file_holds(parent.pid, "cmdline", ".batch]");
 }
 
 static bool is_no_wrapper(const struct process *process)
@@ -109,12 +113,12 @@ static bool is_no_wrapper(const struct process *process)
 static void trace_ancestors(struct origin *origin)
 {
     origin->task = process_find(getpid());
+    origin->inherits = is_batch_script(&origin->task);
     for (origin->daemon = process_find(getppid()); is_in_this_task(&origin->daemon);
          origin->daemon = process_find(origin->task.parent)) {
         origin->task = origin->daemon;
         origin->inherits |= is_no_wrapper(&origin->task);
     }
-    origin->inherits |= is_batch_daemon(&origin->daemon);
     /* One that was started in the background may have lost its parent by now. */
     const pid_t elders[] = {getpgrp(), getsid(0), (pid_t)number_of("SLURM_TASK_PID")};
     for (size_t i = 0; !origin->inherits && i < COUNT_OF(elders); i++) {
@@ -167,7 +171,8 @@ static struct origin examine(void)
     trace_ancestors(&origin);
     name_launcher(&origin);
     /* A lone task needs no MPI, which it could start only once, whatever it goes on to run. */
-    bool is_lone = origin.size == 1 && (origin.kind != ORIGIN_MPIRUN || origin.task.pid != getpid());
+    bool is_lone =
+        origin.size == 1 && (origin.kind != ORIGIN_MPIRUN || origin.task.pid != getpid());
     return origin.inherits || is_lone ? (struct origin){.inherits = origin.inherits} : origin;
 }
 

@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "base/descriptor.h"
 #include "base/hash.h"
+#include "base/process.h"
 #include "net/fabric.h"
 
 #include <errno.h>
@@ -19,22 +20,6 @@
 #define POLLS_PER_NAP 8
 #define SHORTEST_NAP 50
 #define LONGEST_NAP (10 * MILLISECOND)
-
-/* In clock ticks since the machine started; 0 if there is no such process. */
-static uint64_t birth_of(int64_t pid)
-{
-    enum { FIELDS_FROM_NAME_TO_BIRTH = 20 };
-    char path[48], line[1024] = "";
-    snprintf(path, sizeof path, "/proc/%lld/stat", (long long)pid);
-    int fd = open(path, O_RDONLY | O_CLOEXEC);
-    if (fd < 0)
-        return 0;
-    const char *field = read(fd, line, sizeof line - 1) > 0 ? strrchr(line, ')') : NULL;
-    close(fd);
-    for (int i = 0; field && i < FIELDS_FROM_NAME_TO_BIRTH; i++)
-        field = strchr(field + 1, ' ');
-    return field ? strtoull(field, NULL, 10) : 0;
-}
 
 static void describe_self(struct peer *self)
 {
@@ -58,7 +43,7 @@ static void describe_self(struct peer *self)
     self->cpu_set = XXH3_64bits_withSeed(&cores, sizeof cores, self->machine);
     fabric_find_device(self->fabric_device);
     self->pid = getpid();
-    self->born = birth_of(self->pid);
+    self->born = process_find(getpid()).born;
     self->random =
         hash_words((uint64_t)clock_read(CLOCK_REALTIME), self->machine + (uint64_t)self->pid);
 }
@@ -130,6 +115,11 @@ static bool is_neighbour(const struct world *world, const struct peer *peer)
     return peer->pid_space && peer->pid_space == world->peers[world->rank].pid_space;
 }
 
+bool world_is_neighbour(const struct world *world, int rank)
+{
+    return is_neighbour(world, &world->peers[rank]);
+}
+
 bool world_saw_rank_exit(const struct world *world, int rank)
 {
     const struct peer *peer = &world->peers[rank];
@@ -139,6 +129,7 @@ bool world_saw_rank_exit(const struct world *world, int rank)
 void world_wake_neighbours(const struct world *world)
 {
     for (const struct peer *peer = world->peers; peer < world->peers + world->size; peer++)
-        if (is_neighbour(world, peer) && peer->born && birth_of(peer->pid) == peer->born)
+        if (is_neighbour(world, peer) && peer->born &&
+            process_find((pid_t)peer->pid).born == peer->born)
             kill((pid_t)peer->pid, SIGCONT);
 }

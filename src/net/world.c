@@ -3,6 +3,7 @@
 #include "base/bytes.h"
 #include "base/clock.h"
 #include "config.h"
+#include "net/dismissal.h"
 #include "net/origin.h"
 #include "net/peers.h"
 #include "net/task_variables.h"
@@ -70,6 +71,7 @@ static int start_mpi(struct world *world, struct error *error)
     transport_prepare();
     if (MPI_Init_thread(NULL, NULL, MPI_THREAD_FUNNELED, &threading))
         return error_set(error, "MPI did not start");
+    dismissal_allow();
     world->uses_mpi = true;
     world->messages = MPI_COMM_WORLD;
     MPI_Comm_set_errhandler(MPI_COMM_WORLD, MPI_ERRORS_RETURN);
@@ -133,4 +135,5 @@ void world_stop(struct world *world, bool together, int exit_status)
         watchdog_leave();
     }
     peers_forget(world);
+    dismissal_finish(exit_status);
 }

@@ -53,6 +53,8 @@ int world_start(struct world *world, int64_t patience, struct error *error);
  * because its shutdown would wait for the others. */
 void world_stop(struct world *world, bool together, int exit_status);
 
+/* Whether the rank runs beside this one, which can see its process. */
+bool world_is_neighbour(const struct world *world, int rank);
 /* True only if the rank ran beside this one and its process is certainly gone. */
 bool world_saw_rank_exit(const struct world *world, int rank);
 /* Sends SIGCONT to the ranks that run beside this one. */

@@ -9,9 +9,9 @@
 struct leave {
     bool is_over;
     bool together; /* once it is over: all ranks have come this far */
-    bool is_ordered, in_barrier, woke_neighbours;
+    bool is_ordered, in_barrier, woke_neighbours, asked_to_wake;
     struct collective barrier;
-    int64_t since;
+    int64_t since, waking_until;
 };
 
 struct leave leave_begin(const struct rank *rank);

@@ -8,8 +8,9 @@ from test_cluster_base import IS_MPI_4, MPIRUN, ON_ALL_HOSTS, HostsTest, SlurmTe
 
 FINISHES = "the job finishes, and the launcher returns 0"
 RESTARTS = "the same, after all ranks have been started again"
-MISREPORTED = "the job finishes, but the launcher hangs or returns another status"
-DIES = "the job dies, and --resume finishes it"
+ENDS = "the job finishes and the launcher returns, but maybe not with 0"
+OUT_OF_REACH = "the job finishes and its ranks end, but none can end mpirun"
+DIES = "the job dies, the launcher returns, and --resume finishes it"
 
 FAULTS = {
     "killed_worker": lambda test: test.signal_rank("n3", signal.SIGKILL),
@@ -18,7 +19,7 @@ FAULTS = {
     "cut_link": lambda test: test.hosts.cut("n3"),
     "killed_host": lambda test: test.hosts.kill("n3"),
 }
-WITHOUT_RECOVERY = [DIES, DIES, MISREPORTED, MISREPORTED, DIES]
+WITHOUT_RECOVERY = [DIES, DIES, ENDS, ENDS, DIES]
 
 
 def check(test, fault, outcome):
@@ -28,13 +29,17 @@ def check(test, fault, outcome):
     fault(test)
     if outcome == DIES:
         wait_until(lambda: not test.processes("faro"), "the ranks to die")
+        run.wait()
     elif outcome == RESTARTS:
         wait_until(lambda: test.launches() == 2, "the second start")
     test.remove("hold.reduce")
     if outcome == DIES:
         test.assert_right(test.start(*test.job("--resume")))
-    elif outcome == MISREPORTED:
+    elif outcome in (ENDS, OUT_OF_REACH):
         wait_until((test.out / "_SUCCESS").exists, "the job")
+        if outcome == ENDS:
+            test.assertEqual(run.wait().json["status"], "succeeded")
+        wait_until(lambda: not test.processes("faro"), "the ranks to end")
         test.assert_output_right()
     else:
         test.assert_right(run)
@@ -62,11 +67,11 @@ class OwnLauncherUnderSlurm(SlurmTest):
     launch = "salloc", "-N4", FARO, "-np", 4
 
 
-@survives(WITHOUT_RECOVERY, WITHOUT_RECOVERY)
+@survives([DIES, DIES, ENDS, OUT_OF_REACH, DIES], WITHOUT_RECOVERY)
 class PlainMpirun(HostsTest):
     launch = MPIRUN, "-np", 4, "--host", ",".join(RACKS), FARO
 
 
-@survives([MISREPORTED] * 5, WITHOUT_RECOVERY)
+@survives([ENDS, ENDS, FINISHES, ENDS, ENDS], [DIES, DIES, FINISHES, ENDS, DIES])
 class Srun(SlurmTest):
     launch = "srun", "-N4", "--mpi=pmix", FARO

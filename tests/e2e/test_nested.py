@@ -5,6 +5,7 @@ test_cluster_nested.py does the same under Slurm.
 
 import os
 import shutil
+import sys
 from pathlib import Path
 
 from harness import FARO, FaroTest, events, parts
@@ -56,6 +57,18 @@ class Wrappers(NestedTest):
         self.assert_counted("out", 2)
         self.mpirun(2, *preload, mpi_parent(), "first", f"faro {COUNT} alone")
         self.assert_counted("alone", 1)
+
+    def test_a_wrapper_that_reads_mpis_library_as_a_debugger_does(self):
+        self.write(
+            "debugger.py",
+            "import mmap, re, subprocess, sys\n"
+            "libraries = subprocess.check_output(['ldd', sys.argv[1]], text=True)\n"
+            "file = open(re.search(r'/\\S*/libmpi.so\\S*', libraries)[0])\n"
+            "symbols = mmap.mmap(file.fileno(), 0, mmap.MAP_PRIVATE, mmap.PROT_READ)\n"
+            "sys.exit(subprocess.call(sys.argv[1:]))\n",
+        )
+        self.mpirun(2, sys.executable, "debugger.py", FARO, *COUNT.split(), "out")
+        self.assert_counted("out", 2)
 
     def test_np_behind_a_wrapper_is_refused(self):
         command = MPIRUN, *OVERSUBSCRIBE, "-np", 2, "sh", "-c", f"faro -np 2 {COUNT} out; exit"
