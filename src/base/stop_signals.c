@@ -3,18 +3,21 @@
 #include <signal.h>
 #include <stddef.h>
 #include <stdint.h>
+#include <unistd.h>
 
-static volatile sig_atomic_t seen;
+static volatile sig_atomic_t seen, came_from_parent;
 
-static void count_signal(int signal_number)
+static void count_signal(int signal_number, siginfo_t *details, void *context)
 {
-    (void)signal_number;
+    (void)context;
+    came_from_parent |= !seen && signal_number == SIGTERM && details->si_pid == getppid();
     seen += seen < SIG_ATOMIC_MAX;
 }
 
 void stop_signals_catch(void)
 {
-    struct sigaction action = {.sa_handler = count_signal, .sa_flags = SA_RESTART}, hangup;
+    struct sigaction action = {.sa_sigaction = count_signal, .sa_flags = SA_RESTART | SA_SIGINFO};
+    struct sigaction hangup;
     sigaction(SIGINT, &action, NULL);
     sigaction(SIGTERM, &action, NULL);
     sigaction(SIGUSR1, &action, NULL);
@@ -26,4 +29,9 @@ void stop_signals_catch(void)
 int stop_signals_seen(void)
 {
     return seen;
+}
+
+bool stop_signals_end_came_from_parent(void)
+{
+    return came_from_parent;
 }

@@ -3,9 +3,13 @@
 #ifndef FARO_BASE_STOP_SIGNALS_H
 #define FARO_BASE_STOP_SIGNALS_H
 
+#include <stdbool.h>
+
 /* Also ignores SIGPIPE, so that a lost peer or reader is an error like any other. */
 void stop_signals_catch(void);
 /* How many have come. */
 int stop_signals_seen(void);
+/* Whether the first was a SIGTERM from this process's parent. */
+bool stop_signals_end_came_from_parent(void);
 
 #endif

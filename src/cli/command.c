@@ -20,12 +20,16 @@ static const struct option options[] = {
      .type = OPTION_COUNT, .least = 1, .most = 1000000},
     {"--hosts", "LIST", "the hosts for those ranks, as mpirun's --host takes them",
      .type = OPTION_TEXT},
+    {"--recovery", "auto|in-place|restart",
+     "after losing a rank, go on without it, which takes TCP, or start all again; auto restarts "
+     "only on a fabric such as InfiniBand",
+     .type = OPTION_CHOICE, .preset = "auto"},
     {"--version", NULL, "print the version", .type = OPTION_FLAG},
     {0},
 };
 
 static const struct syntax syntax = {
-    .usage = "Usage: faro [-np N] [--hosts LIST] COMMAND ...\n",
+    .usage = "Usage: faro [-np N] [--hosts LIST] [--recovery HOW] COMMAND ...\n",
     .tables = OPTION_TABLES(options),
     .notes = "Commands (faro COMMAND --help says more):\n",
     .options_lead = true,
@@ -50,7 +54,11 @@ static int read_placement(const struct arguments *arguments, struct placement *p
                           struct error *error)
 {
     *placement =
-        (struct placement){argument_number(arguments, "-np"), argument_text(arguments, "--hosts")};
+        (struct placement){argument_number(arguments, "-np"), argument_text(arguments, "--hosts"),
+                           .recovery = argument_number(arguments, "--recovery")};
+    const char *command = *arguments->operands.items;
+    if (placement->recovery && !placement->ranks && !(command && !strcmp(command, "sbatch")))
+        return error_set(error, "--recovery needs -np too");
     if (placement->hosts && *placement->hosts == '-')
         return error_set(error, "--hosts needs a value");
     if (placement->hosts && !placement->ranks)

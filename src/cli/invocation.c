@@ -82,7 +82,7 @@ int run_program(const struct invocation *invocation, struct settings *settings,
     settings->launch_id = invocation->launch.id;
     settings->launch_time = invocation->launch.time;
     settings->restarted = invocation->launch.restarts > 0;
-    settings->offered_recovery = RECOVERY_IN_PLACE;
+    settings->offered_recovery = invocation->launch.offered;
     relay_console(console);
     rank_run(program);
     /* The launcher has the status already, and mpirun would only make a fuss. */

@@ -97,6 +97,7 @@ const struct option console_options[] = {
     HELP_OPTION,
     MISPLACED_OPTION("-np"),
     MISPLACED_OPTION("--hosts"),
+    MISPLACED_OPTION("--recovery"),
     {0},
 };
 

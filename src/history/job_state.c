@@ -79,8 +79,10 @@ static int apply_epoch(struct job_state *state, json_t *event, struct error *err
 {
     struct launch_state *launch = &state->launch;
     if (hash_field(event, "launch") == launch->id) {
-        launch->takeovers += hash_field(event, "world") != launch->world ||
-                             number_field(event, "master") != launch->master;
+        bool restarts = hash_field(event, "world") != launch->world;
+        state->restarts += restarts;
+        launch->restarts += restarts;
+        launch->takeovers += !restarts && number_field(event, "master") != launch->master;
     } else {
         ARRAY_FREE(&launch->lost_ranks);
         *launch = (struct launch_state){.id = hash_field(event, "launch"),

@@ -35,7 +35,7 @@ struct launch_state {
     uint64_t id;
     int64_t started; /* microseconds since 1970 */
     struct counters counters;
-    uint32_t backups, takeovers, ranks_lost;
+    uint32_t backups, takeovers, restarts, ranks_lost;
     uint32_t kept[STAGE_KINDS]; /* tasks that an earlier launch spared this one */
     ARRAY(int) lost_ranks;      /* of the latest mpirun */
     uint64_t world;             /* names that mpirun */
@@ -61,6 +61,7 @@ struct job_state {
     uint32_t finished[STAGE_KINDS]; /* done or skipped */
     struct task_state *tasks[STAGE_KINDS];
     struct launch_state launch;
+    uint32_t restarts;          /* in all launches */
     json_t *transport;          /* of the latest epoch; NULL if its release did not log one */
     json_t *steps;              /* a chain's "step" events, by number, with gaps; or NULL */
     json_t *driver_counters;    /* of a chain that has succeeded; or NULL */

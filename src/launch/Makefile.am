@@ -5,7 +5,8 @@ libengine_la_SOURCES += \
 	src/launch/mpirun.c src/launch/mpirun.h \
 	src/launch/relay.c src/launch/relay.h \
 	src/launch/relay_record.c src/launch/relay_record.h \
-	src/launch/roll_call.c src/launch/roll_call.h
+	src/launch/roll_call.c src/launch/roll_call.h \
+	src/launch/transport_choice.c src/launch/transport_choice.h
 
 unit_tests += tests/unit/test_relay_record
 tests_unit_test_relay_record_SOURCES = tests/unit/test_relay_record.c $(test_support)

@@ -92,8 +92,10 @@ void batch_script_write(const struct batch_job *job, struct buffer *to)
     else
         buffer_printf(to, "exec ");
     append_shell_word(to, job->program);
-    buffer_printf(to, " -np \"$ranks\" %s%s", job->command[0],
-                  job->resumes ? " \"${resume[@]}\"" : "");
+    buffer_printf(to, " -np \"$ranks\"");
+    if (job->recovery)
+        buffer_printf(to, " --recovery %s", job->recovery);
+    buffer_printf(to, " %s%s", job->command[0], job->resumes ? " \"${resume[@]}\"" : "");
     for (char *const *word = job->command + 1; *word; word++) {
         buffer_printf(to, " ");
         append_shell_word(to, *word);

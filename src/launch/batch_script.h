@@ -8,6 +8,7 @@
 struct batch_job {
     char *const *slurm_options; /* without line breaks */
     const char *program;
+    const char *recovery; /* for --recovery, or NULL */
     char *const *command;
     bool resumes;           /* the command is a job, which takes --resume */
     const char *checkpoint; /* to be given to it once it has been requeued, or NULL */

@@ -1,5 +1,5 @@
-/* faro -np: runs the ranks through mpirun, starts them again if MPI takes them all down, and
- * returns the job's own status. */
+/* faro -np: runs the ranks through mpirun, starts them again if MPI takes them all down or
+ * cannot go on without one, and returns the job's own status. */
 #ifndef FARO_LAUNCH_LAUNCHER_H
 #define FARO_LAUNCH_LAUNCHER_H
 

@@ -1,6 +1,7 @@
 #include "launch/mpirun.h"
 
 #include "base/clock.h"
+#include "base/descriptor.h"
 #include "base/process.h"
 #include "launch/relay.h"
 #include "net/forwarding.h"
@@ -13,6 +14,7 @@
 #include <inttypes.h>
 #include <signal.h>
 #include <stdio.h>
+#include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -63,6 +65,16 @@ static bool is_on_one_host(struct placement placement)
     return !placement.hosts && !hosts_are_provided();
 }
 
+bool mpirun_may_span_hosts(struct placement placement)
+{
+    const char *nodes = getenv("SLURM_JOB_NUM_NODES");
+    if (placement.ranks == 1)
+        return false;
+    if (placement.hosts)
+        return strchr(placement.hosts, ',');
+    return hosts_are_provided() && !(nodes && !strcmp(nodes, "1"));
+}
+
 /* A scheduler may offer a place for each core, and mpirun would fill the first node's. With a rank
  * for each of Slurm's tasks, its places are the right ones. */
 static bool must_deal_ranks(struct placement placement)
@@ -81,7 +93,8 @@ static int compose(struct word_list *command, struct placement placement, char *
         return -1;
     }
     word_list_add(command, faro_text(world_mpirun()));
-    for (const char *const *option = transport_mpirun_options(true, must_deal_ranks(placement));
+    for (const char *const *option =
+             transport_mpirun_options(placement.mode, must_deal_ranks(placement));
          *option; option++)
         word_list_add(command, faro_text(*option));
     /* A rank is many processes, and works out its own share of the cores. */
@@ -103,6 +116,14 @@ static int compose(struct word_list *command, struct placement placement, char *
     return status || word_list_finish(command) ? status : error_no_memory(error);
 }
 
+static int open_input(faro_bytes input)
+{
+    int fd = input.size ? memfd_create("faro-input", MFD_CLOEXEC) : -1;
+    return fd >= 0 && !write_all_at(fd, input.data, input.size, 0)
+               ? fd
+               : open("/dev/null", O_RDONLY | O_CLOEXEC);
+}
+
 /* In the child. Its own process group keeps the terminal's Ctrl-C for the launcher alone. */
 static void become_mpirun(const struct mpirun *mpirun, struct placement placement,
                           char *const *arguments, int output, int errors)
@@ -111,10 +132,11 @@ static void become_mpirun(const struct mpirun *mpirun, struct placement placemen
     struct error error;
     setpgid(0, 0);
     prctl(PR_SET_PDEATHSIG, SIGTERM);
-    dup2(open("/dev/null", O_RDONLY | O_CLOEXEC), STDIN_FILENO);
+    dup2(open_input(placement.input), STDIN_FILENO);
     dup2(output, STDOUT_FILENO);
     dup2(errors, STDERR_FILENO);
     variables_forget_task();
+    transport_export(placement.mode, mpirun_may_span_hosts(placement));
     if (compose(&command, placement, arguments, &error)) {
         fprintf(stderr, "faro: %s\n", error.message);
         _exit(EXIT_FAILURE);

@@ -3,12 +3,18 @@
 #define FARO_LAUNCH_MPIRUN_H
 
 #include "base/buffer.h"
+#include "net/transport.h"
 
 #include <sys/types.h>
 
 struct placement {
     uint64_t ranks;
-    const char *hosts; /* or NULL */
+    const char *hosts;                                           /* or NULL */
+    enum { WANTS_AUTO, WANTS_IN_PLACE, WANTS_RESTART } recovery; /* as --recovery lists them */
+
+    /* The launcher's, for one mpirun. */
+    enum mpi_mode mode;
+    faro_bytes input; /* for the first rank's stdin */
 };
 
 /* Starts zeroed. */
@@ -20,6 +26,8 @@ struct mpirun {
     ARRAY(pid_t) strangers;  /* children that this process had before */
 };
 
+/* False if the ranks are sure to share one host, whether or not it is this one. */
+bool mpirun_may_span_hosts(struct placement placement);
 /* Runs this program again on each rank, with these arguments. It is ended with mpirun_end, also
  * after an error. */
 int mpirun_start(struct mpirun *mpirun, struct placement placement, char *const *arguments,

@@ -1,19 +1,22 @@
 #include "launch/relay.h"
 
 #include "base/clock.h"
+#include "base/descriptor.h"
 #include "net/transport.h"
 
 #include <errno.h>
 #include <inttypes.h>
 #include <stdio.h>
+#include <unistd.h>
 
 #define ESCAPE '+'
 
 int relay_export(const struct launch *launch, struct error *error)
 {
-    char text[80];
-    snprintf(text, sizeof text, "%" PRIu64 ",%" PRId64 ",%d,%d", launch->id, launch->time,
-             launch->restarts, launch->columns);
+    char text[128];
+    snprintf(text, sizeof text, "%" PRIu64 ",%" PRId64 ",%d,%d,%d,%d,%zu", launch->id, launch->time,
+             launch->restarts, launch->columns, launch->offered, launch->mode_is_guess,
+             launch->ledger_size);
     return setenv(RELAY_VARIABLE, text, true) ? error_no_memory(error) : 0;
 }
 
@@ -22,6 +25,18 @@ static uint64_t next_number(char **text)
     uint64_t number = strtoull(*text, text, 10);
     *text += **text == ',';
     return number;
+}
+
+static void leave_if_in_wrong_mode(struct world *world)
+{
+    if (!transport_suits_other_mode(world))
+        return;
+    /* Not stdout, which a command may have replaced by now. */
+    FILE *launcher = fdopen(STDOUT_FILENO, "w");
+    if (launcher)
+        relay_record_write(launcher, RELAY_OTHER_MODE, "");
+    world_stop(world, true, EXIT_SUCCESS);
+    _exit(EXIT_SUCCESS);
 }
 
 bool relay_import(struct launch *launch)
@@ -33,9 +48,26 @@ bool relay_import(struct launch *launch)
     launch->time = (int64_t)next_number(&text);
     launch->restarts = (int)next_number(&text);
     launch->columns = (int)next_number(&text);
+    launch->offered = (enum recovery)next_number(&text);
+    launch->mode_is_guess = next_number(&text);
+    launch->ledger_size = next_number(&text);
+    if (launch->mode_is_guess)
+        world_on_meeting(leave_if_in_wrong_mode);
     unsetenv(RELAY_VARIABLE);
     transport_show_devices();
     return true;
+}
+
+int relay_read_ledger(const struct launch *launch, struct buffer *to, struct error *error)
+{
+    char piece[16 * KIB];
+    for (size_t left = world_is_first_rank() ? launch->ledger_size : 0, size; left; left -= size) {
+        size = MIN(left, sizeof piece);
+        if (read_all(STDIN_FILENO, piece, size))
+            return error_system(error, "cannot read the server's jobs from its launcher");
+        buffer_append(to, piece, size);
+    }
+    return to->failed ? error_no_memory(error) : 0;
 }
 
 void relay_escape_argument(const char *argument, struct buffer *to)
@@ -71,9 +103,13 @@ static void relay_text(struct console *console, FILE *stream, const char *text)
 static void relay_progress(struct observer *observer, const struct job_progress *progress)
 {
     struct console *console = (struct console *)observer;
-    if (!console->said_alive_at || clock_now() - console->said_alive_at >= SECOND) {
+    bool has_news = progress && progress->finished > console->said_finished;
+    if (has_news || !console->said_alive_at || clock_now() - console->said_alive_at >= SECOND) {
+        char text[24];
         console->said_alive_at = clock_now();
-        relay_record_write(console->launcher, RELAY_ALIVE, "");
+        console->said_finished = has_news ? progress->finished : console->said_finished;
+        snprintf(text, sizeof text, "%" PRIu64, console->said_finished);
+        relay_record_write(console->launcher, RELAY_ALIVE, text);
     }
     console->plain.progress(observer, progress);
 }
@@ -87,6 +123,39 @@ static void relay_ending(struct observer *observer, const struct job_ending *end
     relay_record_write(console->launcher, RELAY_STATUS, text);
 }
 
+static void relay_restart(struct observer *observer, const char *cause)
+{
+    relay_record_write(((struct console *)observer)->launcher, RELAY_RESTART, cause);
+}
+
+/* The text needs room for two letters a byte, and its end. */
+static void spell(faro_bytes bytes, char *text)
+{
+    for (size_t i = 0; i < bytes.size; i++) {
+        *text++ = (char)('a' + ((unsigned char)bytes.data[i] >> 4));
+        *text++ = (char)('a' + (bytes.data[i] & 15));
+    }
+    *text = '\0';
+}
+
+faro_bytes relay_unspell(char *text)
+{
+    size_t size = 0;
+    for (const char *pair = text; pair[0] && pair[1]; pair += 2)
+        text[size++] = (char)((pair[0] - 'a') << 4 | (pair[1] - 'a'));
+    return bytes_of(text, size);
+}
+
+static void relay_entry(struct console *console, faro_bytes entry)
+{
+    char *text = malloc(2 * entry.size + 1);
+    if (!text)
+        return;
+    spell(entry, text);
+    relay_record_write(console->launcher, RELAY_ENTRY, text);
+    free(text);
+}
+
 void relay_console(struct console *console)
 {
     console->launcher = stdout;
@@ -94,28 +163,18 @@ void relay_console(struct console *console)
     console->write = relay_text;
     console->observer.progress = relay_progress;
     console->observer.ended = relay_ending;
+    console->observer.restart = relay_restart;
+    console->keep_entry = relay_entry;
 }
 
 static ssize_t write_bytes(void *launcher, const char *bytes, size_t size)
 {
     char text[2 * KIB + 1];
-    for (size_t at = 0; at < size;) {
-        char *end = text;
-        for (; at < size && end < text + 2 * KIB; at++) {
-            *end++ = (char)('a' + ((unsigned char)bytes[at] >> 4));
-            *end++ = (char)('a' + (bytes[at] & 15));
-        }
-        *end = '\0';
+    for (size_t at = 0; at < size; at += KIB) {
+        spell(bytes_of(bytes + at, MIN(size - at, KIB)), text);
         relay_record_write(launcher, RELAY_BYTES, text);
     }
     return (ssize_t)size;
-}
-
-void relay_print_bytes(const char *text)
-{
-    for (; text[0] && text[1]; text += 2)
-        putchar_unlocked((text[0] - 'a') << 4 | (text[1] - 'a'));
-    fflush(stdout);
 }
 
 static ssize_t write_complaint(void *launcher, const char *bytes, size_t size)

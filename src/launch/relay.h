@@ -15,11 +15,17 @@ struct launch {
     uint64_t id;
     int64_t time;
     int restarts, columns;
+    enum recovery offered;
+    bool mode_is_guess;
+    size_t ledger_size; /* of what the first rank finds on its stdin */
 };
 
 int relay_export(const struct launch *launch, struct error *error);
-/* False if no launcher started this process. It removes the variable, so children do not see it. */
+/* False if no launcher started this process. It removes the variable, so children do not see it.
+ * If MPI turns out to have been started in the wrong mode, the process exits as the ranks meet. */
 bool relay_import(struct launch *launch);
+/* Appends a restarted server's ledger on its first rank, and elsewhere nothing. */
+int relay_read_ledger(const struct launch *launch, struct buffer *to, struct error *error);
 
 /* mpirun would act on some arguments. The first appends one in a form that it leaves alone, and the
  * second restores them all. */
@@ -31,7 +37,7 @@ void relay_console(struct console *console);
 /* Replaces stdout and stderr by streams to the launcher, and stdin by one that fails. A process
  * does so at most once, after relay_console. */
 int relay_standard_streams(void);
-/* For the launcher: writes what a RELAY_BYTES holds. */
-void relay_print_bytes(const char *text);
+/* For the launcher: turns the text of a RELAY_BYTES or a RELAY_ENTRY into its bytes, in place. */
+faro_bytes relay_unspell(char *text);
 
 #endif

@@ -12,12 +12,15 @@
 #include <stdio.h>
 
 enum relay_record {
-    RELAY_ALIVE = 'a', /* about once a second */
+    RELAY_ALIVE = 'a', /* about once a second: how much of the job is finished */
     RELAY_STDOUT = 'o',
     RELAY_RESULT = 'r', /* for stdout too, but only once the status has come */
     RELAY_BYTES = 'b',  /* any bytes for stdout, two letters each */
     RELAY_STDERR = 'e',
-    RELAY_STATUS = 's', /* the exit status, a space, and 1 if ranks were lost or else 0 */
+    RELAY_STATUS = 's',     /* the exit status, a space, and 1 if ranks were lost or else 0 */
+    RELAY_RESTART = 'R',    /* the cause, or nothing */
+    RELAY_OTHER_MODE = 'm', /* the ranks have left at once, to be started in that */
+    RELAY_ENTRY = 'E',      /* of a server's ledger, spelt as bytes are */
 };
 
 void relay_record_write(FILE *to, enum relay_record type, const char *text);

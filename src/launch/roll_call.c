@@ -51,7 +51,7 @@ static void call_hosts(const struct roll_question *question, struct host *hosts,
 {
     struct error ignored; /* it then does not answer */
     for (size_t i = 0; i < count; i++)
-        mpirun_start(&hosts[i].mpirun, (struct placement){1, hosts[i].reply.entry},
+        mpirun_start(&hosts[i].mpirun, (struct placement){1, .hosts = hosts[i].reply.entry},
                      question->arguments, &ignored);
     size_t settled = 0;
     for (int64_t since = clock_now();
@@ -109,8 +109,8 @@ bool roll_call_take(struct roll_call *call, struct placement *placement, int64_t
     roll_call_free(shrinks ? call : &found);
     if (shrinks) {
         *call = found;
-        *placement =
-            (struct placement){divide_up(placement->ranks * slots_left, slots), call->present.data};
+        placement->ranks = divide_up(placement->ranks * slots_left, slots);
+        placement->hosts = call->present.data;
     }
     ARRAY_FREE(&hosts);
     buffer_free(&list);

@@ -23,8 +23,8 @@ static void begin_chain(struct master *master)
     const struct settings *settings = master_settings(master);
     struct buffer *saves = &master->chain.saves;
     master->chain.saved_at = master_now(master);
-    if (settings->checkpoint)
-        checkpoint_directory(saves, settings->checkpoint, settings->request.output);
+    if (master_has_checkpoints(master))
+        master_name_checkpoints(master, saves);
     else
         buffer_printf(saves, "%s/" LOG_DIRECTORY "/saved", settings->request.output);
     buffer_printf(saves, "-steps");
@@ -158,8 +158,8 @@ void chain_choose_saves(struct step *step, struct buffer *to_make)
         name_saves(step, step->dataset.is_saved_large, &step->checkpoints);
     if (step->run != RUN_WHOLE)
         return;
-    step->saves_all = master_settings(master)->checkpoint ||
-                      master_now(master) - chain->saved_at >= SAVE_INTERVAL;
+    step->saves_all =
+        master_has_checkpoints(master) || master_now(master) - chain->saved_at >= SAVE_INTERVAL;
     name_saves(step, step->saves_all, &step->checkpoints);
     if (step->saves_all || !chain->has_small_saves)
         name_saves(step, step->saves_all, to_make);

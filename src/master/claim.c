@@ -4,6 +4,8 @@
 #include "history/transport_record.h"
 #include "master/state.h"
 
+#define RESTARTS_BEFORE_CHECKPOINTS 2
+
 static bool may_carry_on(const struct master *master)
 {
     return master_settings(master)->resume || master->job.recovering;
@@ -146,12 +148,32 @@ static void begin_log(struct master *master)
             event_note("nothing ran: the output was finished already, and is left as it is"));
 }
 
-void master_fence(struct master *master)
+/* One restart may be bad luck. After more, the maps may never all get done between two. */
+bool master_has_checkpoints(const struct master *master)
+{
+    const struct job_state *logged = master_history(master);
+    bool logs_one_next = master->succession == SAME_LAUNCH &&
+                         logged->launch.world != master_cluster(master)->world->id;
+    return master_settings(master)->checkpoint ||
+           logged->restarts + logs_one_next >= RESTARTS_BEFORE_CHECKPOINTS;
+}
+
+void master_name_checkpoints(const struct master *master, struct buffer *to)
 {
     const struct settings *settings = master_settings(master);
+    struct buffer own = {0};
+    buffer_printf(&own, "%s/" LOG_DIRECTORY, settings->request.output);
+    checkpoint_directory(to, settings->checkpoint ? settings->checkpoint : buffer_text(&own),
+                         settings->request.output);
+    to->failed |= own.failed;
+    buffer_free(&own);
+}
+
+void master_fence(struct master *master)
+{
     const struct job_spec *first = &master->proposal.spec;
-    if (settings->checkpoint && (first->reducers || first->step != OUTPUT_STEP))
-        checkpoint_directory(&master->checkpoints, settings->checkpoint, settings->request.output);
+    if (master_has_checkpoints(master) && (first->reducers || first->step != OUTPUT_STEP))
+        master_name_checkpoints(master, &master->checkpoints);
     master_got_memory(master, !master->checkpoints.failed);
     if (master->found == OUTPUT_FINISHED) {
         begin_log(master);

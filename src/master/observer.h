@@ -11,6 +11,7 @@ struct job_progress {
     uint32_t stages;          /* of that step; 0 if none is running */
     double done[STAGE_KINDS]; /* from 0 to 1 */
     int64_t elapsed, retries;
+    uint64_t finished;     /* tasks of the last job and steps before it, in all launches */
     const char *waits_for; /* what holds the job up, as in "the file system to tidy up"; or NULL */
 };
 
@@ -35,6 +36,8 @@ struct observer {
     void (*ended)(struct observer *observer, const struct job_ending *ending);
     /* A notice that must not be missed, however quiet the command. */
     void (*warning)(struct observer *observer, const char *text);
+    /* Only under RECOVERY_RESTART: asks for one. The cause is empty if a notice has told it. */
+    void (*restart)(struct observer *observer, const char *cause);
 };
 
 void observer_notice(struct observer *observer, const char *format, va_list arguments)

@@ -84,6 +84,9 @@ void master_show_progress(struct master *master)
     struct job_progress progress = {.elapsed = master->leader->time - master->job.launch_time,
                                     .retries = attempts->values[NUM_FAILED_MAPS] +
                                                attempts->values[NUM_FAILED_REDUCES]};
+    progress.finished = (uint64_t)master_history(master)->finished[TASK_MAP] +
+                        master_history(master)->finished[TASK_REDUCE] +
+                        json_array_size(master_history(master)->steps);
     if (step) {
         progress.step = step->number;
         progress.stages = step_spec(step)->reducers && step->run != RUN_RESTORE ? 2 : 1;

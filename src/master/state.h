@@ -220,6 +220,9 @@ void master_on_inspected(struct master *master, struct file_action *action);
 void master_on_claimed(struct master *master, const struct file_action *action);
 void master_fence(struct master *master);
 void master_on_fenced(struct master *master, struct file_action *action);
+bool master_has_checkpoints(const struct master *master);
+/* If it has, this appends their directory. */
+void master_name_checkpoints(const struct master *master, struct buffer *to);
 void master_log_loss(struct master *master, int peer);
 /* Whether another command has written to a log after this one. */
 bool master_is_overtaken(const struct master *master, const struct job_state *logged);

@@ -1,6 +1,7 @@
 #include "net/transport.h"
 
 #include "base/bytes.h"
+#include "net/fabric.h"
 
 #include <dlfcn.h>
 #include <mpi.h>
@@ -18,25 +19,63 @@
 
 /* ---- Before MPI starts ---- */
 
-const char *const *transport_mpirun_options(bool outlives_ranks, bool deal_ranks_over_hosts)
+bool transport_is_named(void)
+{
+    return getenv("OMPI_MCA_pml");
+}
+
+bool transport_tolerance_bars_fabrics(void)
+{
+    return OMPI_MAJOR_VERSION >= 5;
+}
+
+const char *const *transport_mpirun_options(enum mpi_mode mode, bool deal_ranks_over_hosts)
 {
 #if OMPI_MAJOR_VERSION >= 5
-    enum { WORDS_TO_OUTLIVE = 2 };
-    static const char *const options[][5] = {
-        {"--with-ft", "ulfm", "--map-by", ":OVERSUBSCRIBE"},
-        {"--with-ft", "ulfm", "--map-by", "node:OVERSUBSCRIBE"}};
+    static const char *const options[][2][5] = {
+        {{"--with-ft", "ulfm", "--map-by", ":OVERSUBSCRIBE"},
+         {"--with-ft", "ulfm", "--map-by", "node:OVERSUBSCRIBE"}},
+        {{"--runtime-options", "recoverable", "--map-by", ":OVERSUBSCRIBE"},
+         {"--runtime-options", "recoverable", "--map-by", "node:OVERSUBSCRIBE"}}};
+    return options[mode == MODE_ANY_TRANSPORT][deal_ranks_over_hosts];
 #else
-    enum { WORDS_TO_OUTLIVE = 1 };
     static const char *const options[][5] = {
         {"--enable-recovery", "--oversubscribe"},
         {"--enable-recovery", "--oversubscribe", "--map-by", "node"}};
+    (void)mode;
+    return options[deal_ranks_over_hosts];
 #endif
-    return options[deal_ranks_over_hosts] + (outlives_ranks ? 0 : WORDS_TO_OUTLIVE);
+}
+
+static bool lists_only_plain_btls(const char *list)
+{
+    static const char *const plain[] = {"self", "tcp", "sm", "vader"};
+    size_t words = 1, found = 0;
+    for (const char *comma = list; (comma = strchr(comma, ',')); comma++)
+        words++;
+    for (size_t i = 0; i < COUNT_OF(plain); i++)
+        found += component_list_names(list, plain[i]);
+    return found == words;
+}
+
+void transport_export(enum mpi_mode mode, bool may_span_hosts)
+{
+    const char *btls = getenv("OMPI_MCA_btl");
+    bool is_tolerant = mode == MODE_TOLERANT && transport_tolerance_bars_fabrics();
+    /* The environment would outrank what Open MPI sets for its fault tolerance. */
+    if (is_tolerant && transport_is_named())
+        setenv("OMPI_MCA_pml", "ob1", true);
+    if (mode != MODE_NO_FABRIC || (!may_span_hosts && !transport_is_named()))
+        return;
+    setenv("OMPI_MCA_pml", "ob1", true);
+    if (!btls || !lists_only_plain_btls(btls) ||
+        (may_span_hosts && !component_list_names(btls, "tcp")))
+        setenv("OMPI_MCA_btl", "self,tcp," SHARED_MEMORY_BTL, true);
 }
 
 void transport_hide_devices(void)
 {
-    if (!getenv("OMPI_MCA_pml"))
+    if (!transport_is_named())
         setenv(HWLOC_VARIABLE, HWLOC_WITHOUT_DEVICES, false);
 }
 
@@ -52,7 +91,7 @@ void transport_show_devices(void)
 void transport_prepare(void)
 {
     const char *size = getenv("OMPI_COMM_WORLD_SIZE"), *here = getenv("OMPI_COMM_WORLD_LOCAL_SIZE");
-    if (size && here && !strcmp(size, here) && !getenv("OMPI_MCA_pml")) {
+    if (size && here && !strcmp(size, here) && !transport_is_named()) {
         transport_hide_devices();
         setenv("OMPI_MCA_pml", "ob1", false);
         setenv("OMPI_MCA_btl", "self," SHARED_MEMORY_BTL, false);
@@ -194,6 +233,14 @@ struct transport transport_in_use(const struct world *world, enum recovery offer
             transport.recovery = RECOVERY_IN_PLACE;
     }
     return transport;
+}
+
+bool transport_suits_other_mode(const struct world *world)
+{
+    bool has_fabric = spans_hosts(world) && all_have_a_device(world);
+    if (!transport_tolerance_bars_fabrics() || world->size == 1)
+        return false;
+    return outlives_ranks() ? has_fabric : !transport_in_use(world, RECOVERY_BY_HAND).is_fabric;
 }
 
 const char *recovery_name(enum recovery recovery)

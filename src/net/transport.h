@@ -33,8 +33,24 @@ const char *recovery_in_words(enum recovery recovery);
 
 /* In a rank, before MPI starts: settles what needs no search. */
 void transport_prepare(void);
-/* mpirun's options for placing ranks and, if asked, for outliving one. The list ends with NULL. */
-const char *const *transport_mpirun_options(bool outlives_ranks, bool deal_ranks_over_hosts);
+/* Whether the environment names Open MPI's pml, which is then heeded on one host too. */
+bool transport_is_named(void);
+
+/* How mpirun is started. In each mode, it leaves the other ranks alive when one dies. */
+enum mpi_mode {
+    MODE_TOLERANT,      /* MPI is told to expect that */
+    MODE_ANY_TRANSPORT, /* it is not, where that would narrow its choice */
+    MODE_NO_FABRIC,     /* tolerant, and on TCP and shared memory whatever the settings say */
+};
+
+/* True of Open MPI 5, whose fault tolerance rules out UCX, libfabric, PSM2 and Portals. */
+bool transport_tolerance_bars_fabrics(void);
+/* The list ends with NULL. */
+const char *const *transport_mpirun_options(enum mpi_mode mode, bool deal_ranks_over_hosts);
+/* Sets the variables that mpirun needs for the mode, in this process's environment. */
+void transport_export(enum mpi_mode mode, bool may_span_hosts);
+/* Whether MPI was started tolerant although every host has a fabric, or was not and uses none. */
+bool transport_suits_other_mode(const struct world *world);
 
 /* Ranks on one host use shared memory, so MPI is spared its slow search for PCI devices. The first
  * says so in this process's environment. The second undoes that, for the programs of jobs. */

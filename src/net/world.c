@@ -101,6 +101,13 @@ static int refuse_foreign_launcher(const struct world *world, struct error *erro
                            size, world_mpirun());
 }
 
+static void (*review_meeting)(struct world *world);
+
+void world_on_meeting(void (*review)(struct world *world))
+{
+    review_meeting = review;
+}
+
 int world_start(struct world *world, int64_t patience, struct error *error)
 {
     *world = (struct world){.size = 1};
@@ -112,6 +119,8 @@ int world_start(struct world *world, int64_t patience, struct error *error)
                   refuse_foreign_launcher(world, error);
     watchdog_leave();
     watchdog_set(patience, EXIT_FAILURE);
+    if (!failed && review_meeting)
+        review_meeting(world);
     return failed ? -1 : 0;
 }
 

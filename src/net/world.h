@@ -49,6 +49,8 @@ bool world_is_first_rank(void);
 
 /* Collective. From then on, a rank stuck inside MPI for `patience` ends itself. */
 int world_start(struct world *world, int64_t patience, struct error *error);
+/* Has world_start call this once the ranks have met, whatever they are for. It need not return. */
+void world_on_meeting(void (*review)(struct world *world));
 /* `together` says that every rank is known to call this too; otherwise MPI is left as it is,
  * because its shutdown would wait for the others. */
 void world_stop(struct world *world, bool together, int exit_status);

@@ -5,6 +5,7 @@ libengine_la_SOURCES += \
 	src/rank/naps.c src/rank/naps.h \
 	src/rank/program.h \
 	src/rank/rank.c src/rank/rank.h \
+	src/rank/restart.c src/rank/restart.h \
 	src/rank/state.c src/rank/state.h \
 	src/rank/storage.c src/rank/storage.h \
 	src/rank/wiring.c src/rank/wiring.h

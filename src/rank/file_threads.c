@@ -125,6 +125,14 @@ void file_threads_collect(struct file_threads *threads)
         helper_thread_collect(ready.data.ptr);
 }
 
+bool file_threads_are_idle(const struct file_threads *threads)
+{
+    for (size_t i = 0; i < threads->threads.count; i++)
+        if (!STAILQ_EMPTY(&threads->threads.items[i]->unfinished))
+            return false;
+    return true;
+}
+
 void file_threads_forget(struct file_threads *threads, uint64_t job)
 {
     for (size_t i = 0; i < threads->threads.count; i++) {

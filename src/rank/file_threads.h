@@ -25,6 +25,8 @@ int file_threads_run(struct file_threads *threads, struct file_action *action, s
 int file_threads_work(struct file_threads *threads, struct work_item *item, struct error *error);
 /* Hands back what is done. */
 void file_threads_collect(struct file_threads *threads);
+/* Whether every job's actions have come back. */
+bool file_threads_are_idle(const struct file_threads *threads);
 /* For a job whose actions have all come back. */
 void file_threads_forget(struct file_threads *threads, uint64_t job);
 /* Waits for what is being done, and drops the rest. The store must have stopped before. */

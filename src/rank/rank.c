@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "base/stop_signals.h"
 #include "rank/leave.h"
+#include "rank/restart.h"
 #include "rank/wiring.h"
 
 #include <signal.h>
@@ -117,12 +118,15 @@ static void run_loop(struct rank *rank)
         while (serve_program(rank))
             active = true;
         active = nap_and_listen(rank, active);
-        if (stop_signals_seen() && !rank_cluster(rank)->is_signalled)
+        if (stop_signals_seen() && !rank_cluster(rank)->is_signalled) {
+            restart_if_due(rank);
             rank_control(rank, (struct control_event){.type = CONTROL_SIGNAL});
+        }
         active |= poll_links(rank);
         if (rank->now - rank->ticked_at >= TICK) {
             rank->ticked_at = rank->now;
             rank_control(rank, (struct control_event){.type = CONTROL_TICK});
+            restart_if_due(rank);
         }
         active |= !rank_is_leaving(rank) && worker_advance(&rank->worker);
     }

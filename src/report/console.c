@@ -193,7 +193,7 @@ static void show_ending(struct observer *observer, const struct job_ending *endi
 
 void console_init(struct console *console)
 {
-    console->observer =
-        (struct observer){show_progress, show_notice, show_printed, show_ending, show_warning};
+    console->observer = (struct observer){show_progress, show_notice, show_printed, show_ending,
+                                          .warning = show_warning};
     console->write = write_now;
 }

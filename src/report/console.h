@@ -20,6 +20,9 @@ struct console {
     struct observer plain; /* for one who replaces some of the observer's functions: as they were */
     FILE *launcher;        /* see relay_console */
     int64_t said_alive_at;
+    uint64_t said_finished;
+    /* NULL without a launcher. It keeps an encoded entry of a server's ledger across restarts. */
+    void (*keep_entry)(struct console *console, faro_bytes entry);
 
     bool bar_shown, said_it_waits;
     int64_t line_at;

@@ -146,7 +146,7 @@ static void find_new_masters(const struct study *study, struct finding *finding)
     uint32_t changes = 0;
     for (size_t i = 0; i < profile->marks.count; i++) {
         const struct profile_mark *mark = &profile->marks.items[i];
-        if (mark->type == MARK_MASTER || mark->type == MARK_RESTART) {
+        if (mark->type == MARK_MASTER) {
             changes++;
             finding->cost += (double)mark->silence;
         }
@@ -158,6 +158,24 @@ static void find_new_masters(const struct study *study, struct finding *finding)
     finding->always_told = true;
     if (2 * finding->cost >= (double)number_field(profile->options, "rank_timeout"))
         finding->remedy = "A shorter `--rank-timeout` lets a standby take over sooner.";
+}
+
+static void find_restarts(const struct study *study, struct finding *finding)
+{
+    const struct profile *profile = study->profile;
+    uint32_t restarts = 0;
+    for (size_t i = 0; i < profile->marks.count; i++) {
+        if (profile->marks.items[i].type == MARK_RESTART) {
+            restarts++;
+            finding->cost += (double)profile->marks.items[i].silence;
+        }
+    }
+    if (!restarts)
+        return;
+    buffer_printf(&finding->text, "%u restart%s of all ranks held the job up for up to %s",
+                  restarts, plural(restarts), DURATION(finding->cost));
+    finding->always_told = true;
+    finding->remedy = "With `--checkpoint DIR`, finished maps outlast a restart.";
 }
 
 static void find_failures(const struct study *study, struct finding *finding)
@@ -503,23 +521,15 @@ json_t *profile_findings(const struct profile *profile)
         const char *topic;
         void (*find)(const struct study *, struct finding *);
     } rules[] = {
-        {"Lost rank", find_lost_ranks},
-        {"New master", find_new_masters},
-        {"Remade", find_remade_partitions},
-        {"Failures", find_failures},
-        {"Skew", find_skew},
-        {"Slow rank", find_slow_rank},
-        {"Straggler", find_straggler},
-        {"Backups", find_backups},
-        {"Few maps", find_few_maps},
-        {"Few reducers", find_few_reducers},
-        {"Short maps", find_short_maps},
-        {"Exchange", find_exchange},
-        {"Spills", find_spills},
-        {"Locality", find_remote_input},
-        {"Waiting", find_idle_cores},
-        {"Start-up", find_slow_start},
-        {"Driver", find_slow_driver},
+        {"Lost rank", find_lost_ranks},      {"New master", find_new_masters},
+        {"Restart", find_restarts},          {"Remade", find_remade_partitions},
+        {"Failures", find_failures},         {"Skew", find_skew},
+        {"Slow rank", find_slow_rank},       {"Straggler", find_straggler},
+        {"Backups", find_backups},           {"Few maps", find_few_maps},
+        {"Few reducers", find_few_reducers}, {"Short maps", find_short_maps},
+        {"Exchange", find_exchange},         {"Spills", find_spills},
+        {"Locality", find_remote_input},     {"Waiting", find_idle_cores},
+        {"Start-up", find_slow_start},       {"Driver", find_slow_driver},
     };
     struct study study;
     if (!study_make(&study, profile))

@@ -156,12 +156,12 @@ static void append_transport(const struct job_state *job, struct buffer *to)
 static void append_recovery(const struct job_ending *ending, struct buffer *to)
 {
     static const char *const kept_nouns[] = {"finished map", "finished reducer"};
-    static const char *const fault_nouns[] = {"lost rank", "new master", "failed attempt",
-                                              "backup attempt"};
+    static const char *const fault_nouns[] = {"lost rank", "new master", "restart",
+                                              "failed attempt", "backup attempt"};
     const struct launch_state *launch = &ending->state->launch;
     const int64_t *counts = ending->counters->values;
     int64_t kept[] = {launch->kept[TASK_MAP], launch->kept[TASK_REDUCE]};
-    int64_t faults[] = {launch->ranks_lost, launch->takeovers,
+    int64_t faults[] = {launch->ranks_lost, launch->takeovers, launch->restarts,
                         counts[NUM_FAILED_MAPS] + counts[NUM_FAILED_REDUCES], launch->backups};
     static const char *const locality_nouns[] = {"node-local map", "rack-local map",
                                                  "off-rack map"};

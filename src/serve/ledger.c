@@ -140,3 +140,24 @@ bool ledger_take_entry(struct ledger *ledger, struct wire from)
     }
     return whole;
 }
+
+void ledger_encode(const struct ledger *ledger, struct buffer *to)
+{
+    for (size_t i = 0; i < ledger->entries.count; i++) {
+        struct buffer entry = {0};
+        entry_encode(ledger->entries.items[i], &entry);
+        wire_put_bytes(to, buffer_bytes(&entry));
+        to->failed |= entry.failed;
+        buffer_free(&entry);
+    }
+}
+
+bool ledger_decode(struct ledger *ledger, faro_bytes encoded)
+{
+    for (struct wire from = {encoded, false}; from.rest.size;) {
+        struct wire entry = {wire_get_bytes(&from), false};
+        if (from.failed || !ledger_take_entry(ledger, entry))
+            return false;
+    }
+    return true;
+}

@@ -51,5 +51,8 @@ void ledger_trim(struct ledger *ledger);
 void entry_encode(const struct entry *entry, struct buffer *to);
 /* False if memory ran out. */
 bool ledger_take_entry(struct ledger *ledger, struct wire from);
+/* All entries, and the same back into an empty ledger. */
+void ledger_encode(const struct ledger *ledger, struct buffer *to);
+bool ledger_decode(struct ledger *ledger, faro_bytes encoded);
 
 #endif

@@ -18,10 +18,25 @@
 
 /* ---- The ledger on all ranks ---- */
 
+/* A restart takes every rank's copy with it. */
+static void give_to_launcher(struct server *server, const struct entry *entry)
+{
+    struct console *console = (struct console *)server->base.observer;
+    struct buffer encoded = {0};
+    entry_encode(entry, &encoded);
+    if (encoded.failed)
+        rank_run_out_of_memory(server->base.rank);
+    else
+        console->keep_entry(console, buffer_bytes(&encoded));
+    buffer_free(&encoded);
+}
+
 uint64_t server_publish(struct server *server, const struct entry *entry, bool confirm)
 {
     struct rank *rank = server->base.rank;
     struct buffer order = message_begin(rank_cluster(rank)->term, ORDER_PROGRAM);
+    if (rank->transport.recovery == RECOVERY_RESTART)
+        give_to_launcher(server, entry);
     server->changes += confirm;
     wire_put(&order, confirm ? server->changes : 0);
     entry_encode(entry, &order);
@@ -366,6 +381,17 @@ struct program *server_create(const char *socket_path, enum pool_policy policy,
                                     .policy = policy,
                                     .queues = queues};
     return &server->base;
+}
+
+bool server_restore(struct program *base, faro_bytes ledger)
+{
+    struct ledger *own = &((struct server *)base)->ledger;
+    bool is_whole = ledger_decode(own, ledger);
+    /* The file of queues is read anew, and may have become shorter. */
+    for (size_t i = 0; i < own->entries.count; i++)
+        if (own->entries.items[i]->terms.queue >= base->queues->count)
+            own->entries.items[i]->terms.queue = 0;
+    return is_whole;
 }
 
 void server_destroy(struct program *base)

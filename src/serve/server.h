@@ -8,6 +8,8 @@
  * ran out. */
 struct program *server_create(const char *socket_path, enum pool_policy policy,
                               const struct queues *queues);
+/* Before it runs: takes the ledger that the launcher has kept. False if memory ran out. */
+bool server_restore(struct program *server, faro_bytes ledger);
 /* NULL is fine. */
 void server_destroy(struct program *server);
 

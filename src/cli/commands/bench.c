@@ -39,6 +39,7 @@ static const struct option output_options[] = {
     HELP_OPTION,
     MISPLACED_OPTION("-np"),
     MISPLACED_OPTION("--hosts"),
+    MISPLACED_OPTION("--recovery"),
     {0},
 };
 

@@ -15,6 +15,7 @@ static const struct option own_options[] = {
     HELP_OPTION,
     MISPLACED_OPTION("-np"),
     MISPLACED_OPTION("--hosts"),
+    MISPLACED_OPTION("--recovery"),
     {0},
 };
 
@@ -80,6 +81,17 @@ static int parse(struct serve_options *options, const struct arguments *argument
     return store->socket_path ? 0 : error_no_memory(error);
 }
 
+static int take_back_jobs(const struct invocation *invocation, struct program *server,
+                          struct error *error)
+{
+    struct buffer ledger = {0};
+    int status = relay_read_ledger(&invocation->launch, &ledger, error);
+    if (!status && !server_restore(server, buffer_bytes(&ledger)))
+        status = error_no_memory(error);
+    buffer_free(&ledger);
+    return status;
+}
+
 static int run(const struct invocation *invocation, const struct arguments *arguments)
 {
     struct serve_options options = {0};
@@ -89,7 +101,8 @@ static int run(const struct invocation *invocation, const struct arguments *argu
     struct program *server = NULL;
     if (parse(&options, arguments, &error) ||
         (!(server = server_create(options.socket, options.policy, &options.queues)) &&
-         error_no_memory(&error)))
+         error_no_memory(&error)) ||
+        take_back_jobs(invocation, server, &error))
         status = refuse_usage_of(&serve_command, &error);
     else
         status = run_with_web(invocation, &options.ranks,

@@ -1,0 +1,43 @@
+#include "rank/restart.h"
+
+#include "base/stop_signals.h"
+
+#include <stdio.h>
+
+/* What the leader's files get, so that the log tells of the loss and of all that was finished. */
+#define LOG_PATIENCE SECOND
+
+static void ask_and_leave(struct rank *rank, const char *cause)
+{
+    rank->program->observer->restart(rank->program->observer, cause);
+    rank->state = RANK_FAILED;
+}
+
+static bool has_logged_loss(struct rank *rank)
+{
+    if (!rank->saw_loss_at)
+        rank->saw_loss_at = MAX(rank->now, 1);
+    return file_threads_are_idle(&rank->file_threads) ||
+           rank->now - rank->saw_loss_at > LOG_PATIENCE;
+}
+
+void restart_if_due(struct rank *rank)
+{
+    const struct cluster *cluster = rank_cluster(rank);
+    /* A job that is ending, or is to stop, needs no new ranks. */
+    if (rank->transport.recovery != RECOVERY_RESTART || rank->state != RANK_RUNNING ||
+        cluster->is_signalled)
+        return;
+    if (stop_signals_end_came_from_parent()) {
+        /* mpirun is clearing the way for the next start; the launcher's own stop is SIGUSR1. */
+        rank->state = RANK_FAILED;
+    } else if (cluster->role == ROLE_LEADER && cluster->lost && has_logged_loss(rank)) {
+        ask_and_leave(rank, "");
+    } else if (cluster->leader != rank->world.rank &&
+               (cluster->role == ROLE_SUSPICIOUS || cluster->role == ROLE_CANDIDATE)) {
+        char cause[128];
+        snprintf(cause, sizeof cause, "rank %d on %s, the master, is lost", cluster->leader,
+                 rank->world.peers[cluster->leader].host);
+        ask_and_leave(rank, cause);
+    }
+}
