@@ -94,6 +94,13 @@ int socket_listen(struct listening_socket *listening, const char *path, bool tak
     return 0;
 }
 
+void socket_abandon(struct listening_socket *listening)
+{
+    if (listening->path)
+        close(listening->fd);
+    *listening = (struct listening_socket){0};
+}
+
 void socket_close(struct listening_socket *listening)
 {
     struct stat status;

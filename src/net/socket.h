@@ -18,6 +18,8 @@ int socket_listen(struct listening_socket *listening, const char *path, bool tak
                   struct error *error);
 /* Removes the path, unless a successor has taken it. */
 void socket_close(struct listening_socket *listening);
+/* Leaves the file, as a death would, which tells clients to wait for a successor. */
+void socket_abandon(struct listening_socket *listening);
 
 /* A blocking descriptor, or -1. The error is permanent unless it is just that nobody listens. */
 int socket_connect(const char *path, struct error *error);

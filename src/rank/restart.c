@@ -7,10 +7,16 @@
 /* What the leader's files get, so that the log tells of the loss and of all that was finished. */
 #define LOG_PATIENCE SECOND
 
+static void leave(struct rank *rank)
+{
+    socket_abandon(&rank->storage.listener);
+    rank->state = RANK_FAILED;
+}
+
 static void ask_and_leave(struct rank *rank, const char *cause)
 {
     rank->program->observer->restart(rank->program->observer, cause);
-    rank->state = RANK_FAILED;
+    leave(rank);
 }
 
 static bool has_logged_loss(struct rank *rank)
@@ -30,7 +36,7 @@ void restart_if_due(struct rank *rank)
         return;
     if (stop_signals_end_came_from_parent()) {
         /* mpirun is clearing the way for the next start; the launcher's own stop is SIGUSR1. */
-        rank->state = RANK_FAILED;
+        leave(rank);
     } else if (cluster->role == ROLE_LEADER && cluster->lost && has_logged_loss(rank)) {
         ask_and_leave(rank, "");
     } else if (cluster->leader != rank->world.rank &&

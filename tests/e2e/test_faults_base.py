@@ -1,6 +1,7 @@
 """What the tests of faults share. They run jobs/fault_gates.c, which says how it is steered.
 
-FARO and MPIRUN choose the MPI, and Open MPI's own OMPI_MCA_ variables the transport.
+FARO and MPIRUN choose the MPI, and Open MPI's own OMPI_MCA_ variables the transport. With UCX,
+a lost rank means a restart, and the tests expect that.
 """
 
 import atexit
@@ -10,6 +11,7 @@ import shutil
 import signal
 import subprocess
 import tempfile
+import unittest
 from collections import namedtuple
 from pathlib import Path
 
@@ -28,6 +30,9 @@ NO_BACKUPS = ("--speculation", "off")
 # Only silence gives a stopped rank away. Otherwise a long timeout keeps a busy machine from
 # losing ranks of its own accord.
 IMPATIENT = ("--rank-timeout", "1s")
+
+RESTARTS = os.environ.get("OMPI_MCA_pml") == "ucx"
+in_place_only = unittest.skipIf(RESTARTS, "on UCX no rank goes on without another")
 
 Waiter = namedtuple("Waiter", "task rank pid")
 Answer = namedtuple("Answer", "parts counters")
@@ -225,6 +230,25 @@ class FaultTest(FaroTest):
     def launches(self):
         """How often mpirun got as far as the job."""
         return len({event["world"] for event in self.logged("epoch")})
+
+    def await_launches(self, count):
+        wait_until(lambda: self.launches() >= count, f"launch {count}")
+
+    def await_loss(self, rank):
+        """Until the job has got over its first one."""
+        if RESTARTS:
+            self.await_launches(2)
+        else:
+            self.await_logged("rank_lost", rank=rank)
+
+    def assert_recovered_from(self, *ranks):
+        """From their loss at one time, in the way that the transport calls for."""
+        self.assertEqual(self.launches(), 2 if RESTARTS else 1)
+        if RESTARTS:
+            self.assertEqual({event["master"] for event in self.logged("epoch")}, {0})
+            self.assertEqual(self.since_last_epoch("rank_lost"), [])
+        else:
+            self.assertLessEqual({*ranks}, self.lost_ranks())
 
     def strike(self, run, rank, signal_number):
         pid = run.ranks()[rank]

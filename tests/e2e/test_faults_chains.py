@@ -6,6 +6,7 @@ import signal
 
 from chain_model import LARGE, ChainTest
 from harness import events, wait_until
+from test_faults_base import RESTARTS
 
 LAST = 9  # past the steps, so it is the job that writes the output
 
@@ -20,14 +21,17 @@ class Losses(ChainTest):
                 output = f"out{step}{len(options)}"
                 fault = f"kill,rank=1,step={step},at=start"
                 self.stir(3, *options, "--inject", fault, output=output)
-                self.assertEqual(self.logged("rank_lost", "rank", output), {1})
+                if RESTARTS:
+                    self.assertEqual(len(self.logged("epoch", "world", output)), 2)
+                else:
+                    self.assertEqual(self.logged("rank_lost", "rank", output), {1})
                 self.check_output(output)
                 if not options:
                     self.assertEqual(self.runs_of_step(2, output), 1)
 
     def test_a_lost_master(self):
         self.stir(3, "--inject", "kill,rank=master,step=5,at=shuffle")
-        self.assertEqual(self.logged("epoch", "master"), {0, 1})
+        self.assertEqual(self.logged("epoch", "master"), {0} if RESTARTS else {0, 1})
         self.check_output()
         self.assertEqual([self.runs_of_step(step) for step in range(1, 5)], [1] * 4)
 

@@ -6,6 +6,7 @@ import signal
 
 from graph_model import JOIN, LEFT, RIGHT, TWICE, UNSAVED, GraphTest
 from harness import events, tasks_of, wait_until
+from test_faults_base import RESTARTS
 
 RANKS = 3
 
@@ -22,11 +23,15 @@ class LostPartitions(GraphTest):
 
     def kill(self, run, rank):
         os.kill(run.ranks()[rank], signal.SIGKILL)
-        wait_until(lambda: self.logged("rank_lost", 0, rank=rank), "the loss")
+        if RESTARTS:
+            wait_until(lambda: len(self.logged("epoch", 0)) == 2, "the restart")
+        else:
+            wait_until(lambda: self.logged("rank_lost", 0, rank=rank), "the loss")
 
-    def made_on(self, rank, step, kind):
+    def lost_with(self, rank, step, kind):
+        """A restart loses what every rank has made."""
         done = events(self.dir / "out")[: self.before]
-        wanted = {"event": "done", "rank": rank, "step": step, "kind": kind}.items()
+        wanted = {"event": "done", "step": step, "kind": kind, **({} if RESTARTS else {"rank": rank})}.items()
         return tasks_of(*(event for event in done if wanted <= event.items()))
 
     def started_again(self, step, kind):
@@ -35,13 +40,13 @@ class LostPartitions(GraphTest):
         return tasks_of(*(e for e in later if (e.get("step"), e["kind"]) == (step, kind)))
 
     def assert_only_its_work_ran_again(self, rank):
-        self.assertTrue(0 < len(self.made_on(rank, LEFT, "reduce")) < 6)
+        self.assertIn(len(self.lost_with(rank, LEFT, "reduce")), [6] if RESTARTS else range(1, 6))
         for kind in "map", "reduce":
-            self.assertEqual(self.started_again(LEFT, kind), self.made_on(rank, LEFT, kind))
-        doubled = self.made_on(rank, TWICE, "map")
+            self.assertEqual(self.started_again(LEFT, kind), self.lost_with(rank, LEFT, kind))
+        doubled = self.lost_with(rank, TWICE, "map")
         self.assertEqual(self.started_again(TWICE, "map"), doubled)
         # Of the step before that, only what those maps read.
-        lost = self.made_on(rank, RIGHT, "reduce")
+        lost = self.lost_with(rank, RIGHT, "reduce")
         self.assertEqual(self.started_again(RIGHT, "reduce"), [part for part in lost if part in doubled])
         self.assertEqual(len(self.logged("job", LEFT)), 1)
 
@@ -69,8 +74,8 @@ class LostPartitions(GraphTest):
         self.assert_right(run)
         # A map elsewhere may have fetched one of them already.
         for kind in "map", "reduce":
-            self.assertLessEqual({*self.started_again(LEFT, kind)}, {*self.made_on(1, LEFT, kind)})
-        self.assertEqual(len(self.logged("epoch", 0)), 1)
+            self.assertLessEqual({*self.started_again(LEFT, kind)}, {*self.lost_with(1, LEFT, kind)})
+        self.assertEqual(len(self.logged("epoch", 0)), 1 + RESTARTS)
 
     def test_saved_ones_are_restored_alone(self):
         run = self.start_gated()
@@ -78,7 +83,7 @@ class LostPartitions(GraphTest):
         (self.gate / "open").touch()
         self.assert_right(run)
         restored = [part for event in self.logged("restore", LEFT) for part in event["parts"]]
-        self.assertEqual(sorted(restored), self.made_on(2, LEFT, "reduce"))
+        self.assertEqual(sorted(restored), self.lost_with(2, LEFT, "reduce"))
         self.assertEqual([self.started_again(step, "map") for step in (LEFT, RIGHT, TWICE)], [[]] * 3)
 
     def test_losses_at_random(self):

@@ -9,8 +9,10 @@ from test_faults_base import (
     LINES_PER_MAP,
     MAPS,
     NO_BACKUPS,
+    RESTARTS,
     SPLIT_SIZE,
     FaultTest,
+    has_ended,
     lines_of,
     process_state,
 )
@@ -26,8 +28,11 @@ class Inject(FaultTest):
         specs = [f"kill,rank={rank},at={point}" for rank, point in enumerate(points, 1)]
         self.place("hold.commit.5")
         run = self.start_job(*inject(*specs), ranks=5)
-        self.await_logged("rank_lost", 4)
-        self.assertEqual(list(run.ranks()), [0])
+        if RESTARTS:
+            self.await_launches(5)
+        else:
+            self.await_logged("rank_lost", 4)
+        self.assertEqual(sorted(run.ranks()), [*range(5 if RESTARTS else 1)])
         self.remove("hold.commit.5")
         self.assert_right(run)
         fired = self.logged("inject")
@@ -39,7 +44,7 @@ class Inject(FaultTest):
     def test_kills_whoever_leads_once_each(self):
         specs = ["kill,rank=master,at=map:25%", "kill,rank=master,at=reduce:50%"]
         self.assert_right(self.start_job(*inject(*specs)))
-        self.assertEqual([event["master"] for event in self.logged("epoch")], [0, 1, 2])
+        self.assertEqual([event["master"] for event in self.logged("epoch")], [0, 0, 0] if RESTARTS else [0, 1, 2])
 
     def test_kills_the_only_rank_after_a_time(self):
         self.place("hold.map")
@@ -68,8 +73,10 @@ class Inject(FaultTest):
     def test_a_long_pause_of_the_master_deposes_it(self):
         self.place("hold.commit")
         run = self.start_job(*inject("pause,rank=master,at=shuffle,for=3s"), *IMPATIENT)
-        self.await_logged("rank_lost", rank=0)
-        wait_until(lambda: 0 not in run.ranks(), "the old master to wake and leave")
+        self.await_logged("inject")
+        master = run.ranks()[0]
+        self.await_loss(0)
+        wait_until(lambda: has_ended(master), "the old master to be gone")
         self.remove("hold.commit")
         self.assert_right(run)
 

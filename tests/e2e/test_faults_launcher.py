@@ -11,7 +11,9 @@ from test_faults_base import (
     IMPATIENT,
     NO_BACKUPS,
     REDUCERS,
+    RESTARTS,
     FaultTest,
+    in_place_only,
     job_arguments,
     mpi_directories,
     mpirun_of,
@@ -150,7 +152,7 @@ class PlainMpirun(FaultTest):
         if self.is_version_4:
             flags = ["--oversubscribe", *["--enable-recovery"] * recovering]
         else:
-            flags = ["--map-by", ":OVERSUBSCRIBE", *["--with-ft", "ulfm"] * recovering]
+            flags = ["--map-by", ":OVERSUBSCRIBE", *["--with-ft", "ulfm"] * (recovering and not RESTARTS)]
         allowed = {"OMPI_ALLOW_RUN_AS_ROOT": "1", "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM": "1"}
         # What MPI leaves behind after a kill is not Faro's, and goes with the test's directory.
         places = ["OMPI_MCA_orte_tmpdir_base", "PRTE_MCA_prte_tmpdir_base"]
@@ -167,13 +169,16 @@ class PlainMpirun(FaultTest):
         wait_until(lambda: not run.processes(), "all processes to end")
         return super().finish(run, status)
 
+    @in_place_only
     def test_survives_a_killed_worker(self):
         self.assert_right(self.start_under_mpirun("--inject", "kill,rank=1,at=shuffle"))
 
+    @in_place_only
     def test_survives_a_killed_master(self):
         self.assert_right(self.start_under_mpirun("--inject", "kill,rank=0,at=map:50%"))
         self.assertIn(0, self.lost_ranks())
 
+    @in_place_only
     def test_survives_a_death_inside_an_alltoall(self):
         options = (*BULKY, "--shuffle", "alltoall", "--inject", "kill,rank=2,at=shuffle")
         self.assert_right(self.start_under_mpirun(*options), *BULKY)

@@ -1,4 +1,4 @@
-"""The master is lost, and a standby carries on from the event log."""
+"""The master is lost, and a standby or a new rank 0 carries on from the event log."""
 
 import os
 import signal
@@ -10,16 +10,23 @@ from test_faults_base import (
     MAPS,
     NO_BACKUPS,
     REDUCERS,
+    RESTARTS,
     FaultTest,
     has_ended,
+    in_place_only,
     send,
 )
 
 
 class LostMaster(FaultTest):
     def assert_led_by(self, *masters):
-        self.assertEqual(tuple(event["master"] for event in self.logged("epoch")), masters)
-        self.assertEqual(self.launches(), 1)
+        """Or, by restarts, as many times by rank 0."""
+        expected = ([0] * len(masters), len(masters)) if RESTARTS else ([*masters], 1)
+        self.assertEqual(([event["master"] for event in self.logged("epoch")], self.launches()), expected)
+
+    def assert_first_master_logged_nothing(self):
+        first = self.logged("epoch")[0]
+        self.assertEqual((first["epoch"] > 1, first["master"] == 0), (True, RESTARTS))
 
     def part_identities(self):
         return {path.name: path.stat().st_ino for path in self.out.glob("part-*")}
@@ -31,7 +38,7 @@ class LostMaster(FaultTest):
         self.strike(run, 0, signal.SIGKILL)
         self.remove("hold.plan")
         self.assert_right(run)
-        self.assertNotEqual(self.logged("epoch")[0]["master"], 0)
+        self.assert_first_master_logged_nothing()
 
     def test_the_survivors_keep_their_finished_maps(self):
         self.place(f"hold.map.{MAPS - 1}")
@@ -44,7 +51,7 @@ class LostMaster(FaultTest):
         self.assert_right(run)
         self.assert_led_by(0, 1)
         again = tasks_of(*self.since_last_epoch("done", kind="map"))
-        self.assertEqual(again, sorted(lost + unfinished))
+        self.assertEqual(again, [*range(MAPS)] if RESTARTS else sorted(lost + unfinished))
 
     def test_committed_reducers_are_kept(self):
         self.place("hold.commit.3")
@@ -66,12 +73,13 @@ class LostMaster(FaultTest):
         self.await_logged("epoch", 2)
         self.remove("hold.map.7")
         self.await_waiters("reduce", 3)
-        self.strike(run, 1, signal.SIGKILL)
+        self.strike(run, 0 if RESTARTS else 1, signal.SIGKILL)
         self.await_logged("epoch", 3)
         self.remove("hold.reduce")
         self.assert_right(run)
         self.assert_led_by(0, 1, 2)
 
+    @in_place_only
     def test_the_heir_is_killed_while_it_takes_over(self):
         self.place("hold.reduce")
         run = self.start_job(*IMPATIENT)
@@ -84,6 +92,7 @@ class LostMaster(FaultTest):
         self.assert_right(run)
         self.assert_led_by(0, 2)
 
+    @in_place_only
     def test_killed_while_its_heir_is_stopped(self):
         self.place("hold.reduce")
         run = self.start_job(*IMPATIENT)
@@ -121,12 +130,15 @@ class LostMaster(FaultTest):
         self.assert_right(run)
         self.assert_led_by(0, 1)
 
+    @in_place_only
     def test_one_that_was_only_paused_cannot_publish(self):
         self.wake_a_deposed_master(ranks=4)
 
+    @in_place_only
     def test_nor_can_it_with_one_other_rank(self):
         self.wake_a_deposed_master(ranks=2)
 
+    @in_place_only
     def test_one_that_wakes_while_its_heir_plans(self):
         self.place("hold.map")
         run = self.start_job(*IMPATIENT)
@@ -152,4 +164,4 @@ class LostMaster(FaultTest):
         wait_until(lambda: has_ended(master), "the old master to leave")
         self.remove("hold.reduce")
         self.assert_right(run)
-        self.assertNotEqual(self.logged("epoch")[0]["master"], 0)
+        self.assert_first_master_logged_nothing()

@@ -4,7 +4,7 @@ import signal
 
 from harness import FaroTest, events, wait_until
 from slow_files import SlowFiles
-from test_faults_base import IMPATIENT, FaultTest
+from test_faults_base import IMPATIENT, RESTARTS, FaultTest, in_place_only
 from test_serve_base import ServerTest
 
 STALL = 3.5  # well past the timeout, and long enough to be told of
@@ -51,9 +51,10 @@ class Stalls(FaultTest):
         self.stall("mkdir", "epoch-2")
         self.assert_right(self.start_job(*IMPATIENT, "--inject", "kill,rank=master,at=shuffle"))
         self.assertTrue(self.slow.has_stalled)
-        self.assertEqual([event["rank"] for event in self.logged("rank_lost")], [0])
-        self.assertEqual([event["master"] for event in self.logged("epoch")], [0, 1])
+        self.assertEqual([event["rank"] for event in self.logged("rank_lost")], [] if RESTARTS else [0])
+        self.assertEqual([event["master"] for event in self.logged("epoch")], [0, 0 if RESTARTS else 1])
 
+    @in_place_only
     def test_a_rank_that_dies_meanwhile_is_noticed(self):
         self.stall("write", "events.jsonl")
         self.place("hold.map.0")

@@ -14,6 +14,7 @@ from test_faults_base import (
     REDUCERS,
     SPLIT_SIZE,
     FaultTest,
+    in_place_only,
     lines_of,
     send,
 )
@@ -188,6 +189,7 @@ class Losses(SpanTest):
         self.release(last)
         return run, lost
 
+    @in_place_only
     def test_a_lost_span_runs_again_in_pieces(self):
         run, lost = self.lose_a_finished_span()
         self.assert_right(run)
@@ -196,6 +198,7 @@ class Losses(SpanTest):
         self.assertEqual(sum(pieces, []), lost)
         self.assertEqual(self.logged("redo_reducers"), [])
 
+    @in_place_only
     def test_pieces_that_come_out_differently_are_noticed(self):
         run, _ = self.lose_a_finished_span("-D", "random=1")
         self.finish(run)
@@ -216,6 +219,7 @@ class Losses(SpanTest):
         self.assertEqual(self.spans(restored=True), saved)
         self.assertEqual(self.logged("redo_reducers"), [])
 
+    @in_place_only
     def test_a_new_master_keeps_the_spans_that_it_is_offered(self):
         self.place("hold.reduce")
         run, waiters = self.start_whole_spans(ranks=3)

@@ -11,10 +11,13 @@ from test_faults_base import (
     MAPS,
     NO_BACKUPS,
     REDUCERS,
+    RESTARTS,
     SPILLING,
     FaultTest,
     has_ended,
+    in_place_only,
     lines_of,
+    mpirun_of,
     send,
     starting_ranks,
 )
@@ -25,12 +28,11 @@ VICTIM = 2
 class LostWorker:
     def assert_survived(self, run, *options, **shape):
         self.assert_right(run, *options, **shape)
-        self.assertIn(VICTIM, self.lost_ranks())
-        self.assertEqual(self.launches(), 1)
+        self.assert_recovered_from(VICTIM)
 
     def lose_victim(self, run):
         self.strike(run, VICTIM, self.signal)
-        self.await_logged("rank_lost", rank=VICTIM)
+        self.await_loss(VICTIM)
 
     def test_during_start_up(self):
         self.place("hold.plan")
@@ -43,9 +45,13 @@ class LostWorker:
         self.place("hold.plan", "hold.reduce")
         run = self.start_job(*self.options)
         self.await_waiters("plan")
+        mpirun = mpirun_of(run)
         self.strike(run, VICTIM, self.signal)
         self.remove("hold.plan")
-        self.await_logged("rank_lost", rank=VICTIM)
+        if RESTARTS:
+            wait_until(lambda: mpirun_of(run) not in (mpirun, None), "a second mpirun")
+        else:
+            self.await_loss(VICTIM)
         self.remove("hold.reduce")
         self.assert_right(run)
 
@@ -74,7 +80,7 @@ class LostWorker:
         self.remove(f"hold.map.rank{VICTIM}")
         self.await_logged("start", kind="reduce")
         os.kill(victim, self.signal)
-        self.await_logged("rank_lost", rank=VICTIM)
+        self.await_loss(VICTIM)
         self.remove("hold.reduce")
         self.assert_survived(run, *BULKY)
 
@@ -108,7 +114,7 @@ class KilledWorker(LostWorker, FaultTest):
         (waiter,) = self.await_waiters("map")
         self.lose_victim(run)
         wait_until(lambda: has_ended(waiter.pid), "the executor to end")
-        self.remove("hold.reduce")
+        self.remove(f"hold.map.rank{VICTIM}", "hold.reduce")
         self.assert_survived(run)
 
     def test_all_workers_at_once(self):
@@ -118,7 +124,8 @@ class KilledWorker(LostWorker, FaultTest):
         for rank, pid in run.ranks().items():
             if rank:
                 os.kill(pid, signal.SIGKILL)
-        self.await_logged("rank_lost", 3)
+        for rank in 1, 2, 3:
+            self.await_loss(rank)
         self.remove("hold.reduce")
         self.assert_survived(run)
 
@@ -139,13 +146,14 @@ class StoppedWorker(LostWorker, FaultTest):
         self.assertEqual(self.lost_ranks(), set())
         self.assertEqual(run.counter("TOTAL_LAUNCHED_MAPS"), MAPS)
 
+    @in_place_only
     def test_one_that_wakes_too_late_leaves(self):
         self.place("hold.map", "hold.reduce")
         run = self.start_job(*IMPATIENT)
         self.await_waiters("map", 4)
         victim = self.strike(run, VICTIM, signal.SIGSTOP)
         self.remove("hold.map")
-        self.await_logged("rank_lost", rank=VICTIM)
+        self.await_loss(VICTIM)
         os.kill(victim, signal.SIGCONT)
         wait_until(lambda: has_ended(victim), "the rank to leave")
         self.remove("hold.reduce")
@@ -164,6 +172,8 @@ class Reruns(FaultTest):
         self.await_logged("done", REDUCERS - 1, kind="reduce")
         self.assertTrue(self.logged("done", kind="map", rank=victim))
         self.strike(run, victim, signal.SIGKILL)
+        self.await_loss(victim)
+        self.remove(f"hold.commit.rank{victim}")
         return run
 
     def test_counters_count_a_map_that_ran_twice_once(self):
@@ -216,6 +226,6 @@ class Reruns(FaultTest):
         for pid, (name, environment) in run.processes().items():
             if name == "faro-spawner" and environment["OMPI_COMM_WORLD_RANK"] == str(VICTIM):
                 send(pid, signal.SIGKILL)
-        self.await_logged("rank_lost", rank=VICTIM)
+        self.await_loss(VICTIM)
         self.remove("hold.map")
         self.assert_right(run)
