@@ -143,8 +143,24 @@ static bool is_open(const char *framework, const char *name)
     return find && find(NULL, framework, name, "major_version") >= 0;
 }
 
-static bool is_used(const struct component *component)
+static bool all_have_a_device(const struct world *world, const char *prefix)
 {
+    for (const struct peer *peer = world->peers; peer < world->peers + world->size; peer++)
+        if (!*peer->fabric_device || !starts_with(peer->fabric_device, prefix))
+            return false;
+    return true;
+}
+
+/* It stays open even with nothing to drive, and by default it drives only Mellanox's devices. */
+static bool uct_has_a_device(const struct world *world)
+{
+    return all_have_a_device(world, "mlx") || !is_open("btl", "tcp");
+}
+
+static bool is_used(const struct world *world, const struct component *component)
+{
+    if (!strcmp(component->name, "uct") && !uct_has_a_device(world))
+        return false;
     return (!component->under || is_open("pml", component->under)) &&
            is_open(component->framework, component->name);
 }
@@ -170,7 +186,7 @@ static void name_components(const struct world *world, struct transport *transpo
                          (is_open("btl", SHARED_MEMORY_BTL) || is_open("btl", "smcuda"));
     const char *framework = "";
     for (const struct component *one = components; one < components + COUNT_OF(components); one++) {
-        if (!is_used(one))
+        if (!is_used(world, one))
             continue;
         bool is_first = strcmp(framework, one->framework) != 0;
         framework = one->framework;
@@ -208,14 +224,6 @@ static bool outlives_ranks(void)
 #endif
 }
 
-static bool all_have_a_device(const struct world *world)
-{
-    for (int rank = 0; rank < world->size; rank++)
-        if (!*world->peers[rank].fabric_device)
-            return false;
-    return true;
-}
-
 struct transport transport_in_use(const struct world *world, enum recovery offered)
 {
     struct transport transport = {.recovery = MIN(offered, RECOVERY_RESTART)};
@@ -227,7 +235,7 @@ struct transport transport_in_use(const struct world *world, enum recovery offer
         strcpy(transport.name, "none");
         transport.is_fabric = false;
     } else if (!transport.is_fabric) {
-        if (spans_hosts(world) && all_have_a_device(world))
+        if (spans_hosts(world) && all_have_a_device(world, ""))
             strcpy(transport.idle_device, world->peers[world->rank].fabric_device);
         if (offered != RECOVERY_RESTART && outlives_ranks())
             transport.recovery = RECOVERY_IN_PLACE;
@@ -237,7 +245,7 @@ struct transport transport_in_use(const struct world *world, enum recovery offer
 
 bool transport_suits_other_mode(const struct world *world)
 {
-    bool has_fabric = spans_hosts(world) && all_have_a_device(world);
+    bool has_fabric = spans_hosts(world) && all_have_a_device(world, "");
     if (!transport_tolerance_bars_fabrics() || world->size == 1)
         return false;
     return outlives_ranks() ? has_fabric : !transport_in_use(world, RECOVERY_BY_HAND).is_fabric;

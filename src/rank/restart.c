@@ -1,5 +1,6 @@
 #include "rank/restart.h"
 
+#include "base/clock.h"
 #include "base/stop_signals.h"
 
 #include <stdio.h>
@@ -19,12 +20,15 @@ static void ask_and_leave(struct rank *rank, const char *cause)
     leave(rank);
 }
 
-static bool has_logged_loss(struct rank *rank)
+/* Without a call to MPI, which might not return, and so without any new work. */
+static void finish_log(struct rank *rank)
 {
-    if (!rank->saw_loss_at)
-        rank->saw_loss_at = MAX(rank->now, 1);
-    return file_threads_are_idle(&rank->file_threads) ||
-           rank->now - rank->saw_loss_at > LOG_PATIENCE;
+    struct file_threads *threads = &rank->file_threads;
+    for (int64_t since = clock_now();
+         !file_threads_are_idle(threads) && clock_now() - since < LOG_PATIENCE;) {
+        clock_sleep(MILLISECOND);
+        file_threads_collect(threads);
+    }
 }
 
 void restart_if_due(struct rank *rank)
@@ -37,8 +41,10 @@ void restart_if_due(struct rank *rank)
     if (stop_signals_end_came_from_parent()) {
         /* mpirun is clearing the way for the next start; the launcher's own stop is SIGUSR1. */
         leave(rank);
-    } else if (cluster->role == ROLE_LEADER && cluster->lost && has_logged_loss(rank)) {
-        ask_and_leave(rank, "");
+    } else if (cluster->role == ROLE_LEADER && cluster->lost) {
+        finish_log(rank);
+        if (rank->state == RANK_RUNNING)
+            ask_and_leave(rank, "");
     } else if (cluster->leader != rank->world.rank &&
                (cluster->role == ROLE_SUSPICIOUS || cluster->role == ROLE_CANDIDATE)) {
         char cause[128];

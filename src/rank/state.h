@@ -30,7 +30,6 @@ struct rank {
     struct naps naps;
     struct pollfd fds[SLOT_FDS * MAX_EXECUTORS + 3 + STORAGE_FDS + MAX_PROGRAM_FDS];
     int64_t launch_time;
-    int64_t saw_loss_at; /* if it is about to ask for a restart; or 0 */
 
     /* What the control has asked of the program, which is called only between its steps. */
     bool must_stand, is_barred, has_led;

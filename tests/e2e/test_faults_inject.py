@@ -29,7 +29,8 @@ class Inject(FaultTest):
         self.place("hold.commit.5")
         run = self.start_job(*inject(*specs), ranks=5)
         if RESTARTS:
-            self.await_launches(5)
+            self.await_logged("inject", 4)
+            wait_until(lambda: not self.since_last_epoch("inject"), "the last restart")
         else:
             self.await_logged("rank_lost", 4)
         self.assertEqual(sorted(run.ranks()), [*range(5 if RESTARTS else 1)])

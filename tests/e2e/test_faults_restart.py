@@ -60,7 +60,7 @@ class Job(FaultTest):
 
     def test_any_number_of_losses_is_borne_while_the_job_gets_further(self):
         self.place(*(f"hold.map.{task}" for task in range(MAPS)))
-        run = self.start_job("--span", 0, reducers=0)
+        run = self.start_job("--span", 0, "-D", "map.wait=2000", reducers=0)
         for task in range(5):
             self.remove(f"hold.map.{task}")
             self.await_logged("done", task=task)
@@ -98,7 +98,7 @@ class Server(ServerTest):
     def test_the_queue_outlasts_a_restart(self):
         server = self.start(*RESTARTING, "serve", "--slots=1")
         self.wait_for_ready(server)
-        done = self.faro("submit", "--json", *self.word_count("first"))
+        done = self.faro("submit", *self.word_count("first"), "--json")
         self.assertEqual(done.json["transport"]["recovery"], "restart")
         running = self.detach(*self.gated("a", maps=2))
         # More than a pipe holds, since mpirun takes the queue back to the first rank.
