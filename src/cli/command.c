@@ -29,7 +29,7 @@ static const struct option options[] = {
 };
 
 static const struct syntax syntax = {
-    .usage = "Usage: faro [-np N] [--hosts LIST] [--recovery HOW] COMMAND ...\n",
+    .usage = "Usage: faro [-np N] [--hosts LIST] COMMAND ...\n",
     .tables = OPTION_TABLES(options),
     .notes = "Commands (faro COMMAND --help says more):\n",
     .options_lead = true,

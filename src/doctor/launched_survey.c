@@ -8,6 +8,7 @@
 #include "doctor/test_directory.h"
 #include "history/json_text.h"
 #include "launch/relay.h"
+#include "launch/transport_choice.h"
 
 #include <inttypes.h>
 #include <signal.h>
@@ -39,7 +40,9 @@ static json_t *take_facts(struct buffer *output)
     struct buffer record = {0};
     json_t *facts = NULL;
     while (!facts && relay_record_take(output, &record))
-        facts = record.data[0] == RELAY_RESULT ? json_loads(record.data + 1, 0, NULL) : NULL;
+        facts = record.data[0] == RELAY_RESULT       ? json_loads(record.data + 1, 0, NULL)
+                : record.data[0] == RELAY_OTHER_MODE ? json_pack("{sb}", "other_mode", true)
+                                                     : NULL;
     buffer_free(&record);
     return facts;
 }
@@ -73,15 +76,21 @@ static json_t *await_facts(struct mpirun *mpirun, struct host_reply *reply, int6
     return facts;
 }
 
-/* True if the hosts' facts have come. */
-static bool survey_together(const struct doctor_request *request, struct placement placement,
-                            char *const *arguments, json_t *site)
+enum survey_outcome { SURVEY_FAILED, SURVEY_DONE, SURVEY_NEEDS_OTHER_MODE };
+
+static enum survey_outcome survey_once(const struct doctor_request *request,
+                                       struct placement placement, struct transport_choice choice,
+                                       char *const *arguments, json_t *site)
 {
-    struct mpirun mpirun;
+    struct launch launch = {.id = (uint64_t)getpid(),
+                            .time = clock_read(CLOCK_REALTIME),
+                            .mode_is_guess = choice.is_guess};
+    struct mpirun mpirun = {.output = -1, .errors = -1};
     struct host_reply reply = {0};
     struct error error;
     json_t *facts = NULL;
-    if (mpirun_start(&mpirun, placement, arguments, &error)) {
+    placement.mode = choice.mode;
+    if (relay_export(&launch, &error) || mpirun_start(&mpirun, placement, arguments, &error)) {
         buffer_printf(&reply.errors, "%s", error.message);
         reply.in_time = true;
     } else {
@@ -89,9 +98,10 @@ static bool survey_together(const struct doctor_request *request, struct placeme
                             request->timeout + (int64_t)placement.ranks * START_TIME_PER_RANK);
     }
     bool has_hosts = json_object_get(facts, "hosts");
+    bool needs_other_mode = json_object_get(facts, "other_mode");
     /* mpirun passes this on, and the ranks tidy up. */
     bool is_stopping = stop_signals_seen() && mpirun.pid && !kill(mpirun.pid, SIGUSR1);
-    mpirun_end(&mpirun, has_hosts || is_stopping ? EXIT_GRACE : 0);
+    mpirun_end(&mpirun, has_hosts || needs_other_mode || is_stopping ? EXIT_GRACE : 0);
     json_object_del(site, "launch_failure");
     if (has_hosts)
         json_object_update(site, facts);
@@ -100,7 +110,19 @@ static bool survey_together(const struct doctor_request *request, struct placeme
     json_decref(facts);
     buffer_free(&reply.output);
     buffer_free(&reply.errors);
-    return has_hosts;
+    return has_hosts ? SURVEY_DONE : needs_other_mode ? SURVEY_NEEDS_OTHER_MODE : SURVEY_FAILED;
+}
+
+/* On the transport that a job would get. True if the hosts' facts have come. */
+static bool survey_together(const struct doctor_request *request, struct placement placement,
+                            char *const *arguments, json_t *site)
+{
+    struct transport_choice choice = transport_choice_make(placement);
+    enum survey_outcome outcome;
+    while ((outcome = survey_once(request, placement, choice, arguments, site)) ==
+           SURVEY_NEEDS_OTHER_MODE)
+        transport_choice_correct(&choice);
+    return outcome == SURVEY_DONE;
 }
 
 /* Another build may work alone, and yet not with this one. */
@@ -142,14 +164,12 @@ static bool compose(const struct doctor_request *request, const char *test_direc
 void launched_survey_run(const struct doctor_request *request, struct placement *placement,
                          struct roll_call *call, json_t *site)
 {
-    struct launch launch = {.id = (uint64_t)getpid(), .time = clock_read(CLOCK_REALTIME)};
     struct test_directory directory;
     struct word_list command = {0};
     struct error error;
     if (test_directory_make(&directory, request->directory, &error))
         json_object_set_new(site, "directory_error", json_text(error.message));
-    if ((!compose(request, directory.path, &command) && error_no_memory(&error)) ||
-        relay_export(&launch, &error)) {
+    if (!compose(request, directory.path, &command) && error_no_memory(&error)) {
         json_object_set_new(site, "start_error", json_text(error.message));
     } else if (!survey_together(request, *placement, command.words.items, site)) {
         call->question =

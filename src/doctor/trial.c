@@ -113,6 +113,8 @@ static bool compose(struct trial *trial, bool resumes)
         word_list_printf(command, "-np=%" PRIu64, trial->placement.ranks);
     if (trial->placement.hosts)
         word_list_printf(command, "--hosts=%s", trial->placement.hosts);
+    if (trial->placement.recovery)
+        word_list_printf(command, "--recovery=%s", recovery_wanted(trial->placement));
     add_words(command, "run wordcount --quiet --slots=1 --speculation=off --rank-timeout=2s");
     word_list_printf(command, "--reducers=%" PRIu64, reducers);
     word_list_printf(command, "--split-size=%" PRIu64, input_size / (SPLITS_PER_RANK * reducers));

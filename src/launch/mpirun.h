@@ -26,6 +26,15 @@ struct mpirun {
     ARRAY(pid_t) strangers;  /* children that this process had before */
 };
 
+/* As --recovery takes it, or NULL for its default. */
+static inline const char *recovery_wanted(struct placement placement)
+{
+    return placement.recovery == WANTS_AUTO
+               ? NULL
+               : recovery_name(placement.recovery == WANTS_RESTART ? RECOVERY_RESTART
+                                                                   : RECOVERY_IN_PLACE);
+}
+
 /* False if the ranks are sure to share one host, whether or not it is this one. */
 bool mpirun_may_span_hosts(struct placement placement);
 /* Runs this program again on each rank, with these arguments. It is ended with mpirun_end, also

@@ -58,6 +58,12 @@ class Choice(FabricTest):
         self.equip(["n1", "n2"], SLINGSHOT)
         self.assert_runs_on("UCX", "restart", starts=2)
 
+    def test_the_doctor_sees_what_a_job_gets(self):
+        self.let_ucx_use_tcp()
+        self.equip(["n1", "n2"], SLINGSHOT)
+        said = self.faro(*TWO_HOSTS, "doctor").stdout
+        self.assertRegex(said, r"transport +UCX \(pml=ucx\)(?s:.*) by a restart")
+
     def test_in_place_does_without_it_and_says_so(self):
         self.let_ucx_use_tcp()
         self.equip([LOGIN, "n1", "n2"])

@@ -162,11 +162,9 @@ static int print_or_submit(struct sbatch *sbatch)
 static int run(const struct invocation *invocation, const struct arguments *arguments)
 {
     char **words = arguments->operands.items;
-    struct sbatch sbatch = {.dry_run = argument_is_given(arguments, "--dry-run"),
-                            .job.command = words};
-    if (invocation->placement.recovery)
-        sbatch.job.recovery = recovery_name(
-            invocation->placement.recovery == WANTS_RESTART ? RECOVERY_RESTART : RECOVERY_IN_PLACE);
+    struct sbatch sbatch = {
+        .dry_run = argument_is_given(arguments, "--dry-run"),
+        .job = {.recovery = recovery_wanted(invocation->placement), .command = words}};
     struct error error;
     bool refused = (invocation->placement.ranks && check_slurm_word("-np", "", &error)) ||
                    take_slurm_options(&sbatch, words, &error) || examine_command(&sbatch, &error);
