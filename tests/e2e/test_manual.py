@@ -82,7 +82,8 @@ class Completion(FaroTest):
             self.write(name, "")
         shutil.copy(ROOT / "jobs/stats.c", self.dir / "mine.c")
         for line, words in {
-            "-": "--help --hosts --version -np",
+            "-": "--help --hosts --recovery --version -np",
+            "-np 2 --recovery ": "auto in-place restart",
             "-np ": "",
             "run word": "word.c word.cpp word.so wordcount words/",
             "run wordcount ": "",
