@@ -37,7 +37,8 @@ class LostPartitions(GraphTest):
     def started_again(self, step, kind):
         """It goes by the attempts' ends, since a span may be cut after its start."""
         later = [e for e in events(self.dir / "out")[self.before :] if e["event"] in ("done", "fail", "kill")]
-        return tasks_of(*(e for e in later if (e.get("step"), e["kind"]) == (step, kind)))
+        tasks = tasks_of(*(e for e in later if (e.get("step"), e["kind"]) == (step, kind)))
+        return sorted({*tasks}) if RESTARTS else tasks
 
     def assert_only_its_work_ran_again(self, rank):
         self.assertIn(len(self.lost_with(rank, LEFT, "reduce")), [6] if RESTARTS else range(1, 6))

@@ -183,11 +183,13 @@ class PlainMpirun(FaultTest):
         options = (*BULKY, "--shuffle", "alltoall", "--inject", "kill,rank=2,at=shuffle")
         self.assert_right(self.start_under_mpirun(*options), *BULKY)
 
+    @in_place_only
     def test_returns_although_a_worker_is_stopped_for_good(self):
         options = (*IMPATIENT, *NO_BACKUPS, "--inject", "pause,rank=1,at=map:50%")
         self.assert_right(self.start_under_mpirun(*options))
         self.assertIn(1, self.lost_ranks())
 
+    @in_place_only
     def test_returns_although_the_master_is_stopped_for_good(self):
         options = (*IMPATIENT, "--inject", "pause,rank=0,at=map:50%")
         self.assert_right(self.start_under_mpirun(*options))

@@ -6,6 +6,7 @@ import socket
 from pathlib import Path
 
 from harness import wait_until
+from test_faults_base import in_place_only
 from test_serve_base import SOCKET, ServerTest
 
 
@@ -57,6 +58,7 @@ class ServerFaults(ServerTest):
         self.assertEqual(self.job(1)["status"], "killed")
         self.stop(server)
 
+    @in_place_only
     def test_clients_that_come_during_a_takeover_reach_the_new_master(self):
         server = self.serve("--store=store", ranks=3)
         self.faro("fs", "-mkdir", "/a")

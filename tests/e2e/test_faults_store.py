@@ -1,5 +1,6 @@
 """Ranks that die or pause while the store is being written."""
 
+import contextlib
 import os
 import shutil
 import signal
@@ -9,6 +10,7 @@ import unittest
 from harness import FARO, parts, wait_until
 from test_faults_base import (
     IMPATIENT,
+    RESTARTS,
     FaultTest,
     fault_free_answer,
     job_arguments,
@@ -23,15 +25,23 @@ HALF = 4 << 20
 
 
 class Put(StoreTest):
+    def was_cut_short(self, run):
+        """A restart takes with it the blocks that were under way."""
+        failed = RESTARTS and run.wait().status != 0
+        self.finish(run, 1 if failed else 0)
+        return failed
+
     def put_despite(self, rank, signal_number, *options):
         options = "--racks", 2, "-D", "dfs.blocksize=2500000", *options
         run, pipe = self.start_piped_put("/file", *options, ranks=4)
         pipe.write(CONTENT[:HALF])
         wait_until(lambda: self.replicas() and list(self.store.glob("*/incoming/*")), "a block")
         send(run.ranks()[rank], signal_number)
-        pipe.write(CONTENT[HALF:])
-        pipe.close()
-        self.finish(run)
+        with contextlib.suppress(BrokenPipeError), pipe:
+            pipe.write(CONTENT[HALF:])
+        if self.was_cut_short(run):
+            self.assertEqual(self.names(), [])
+            self.fs("-put", self.write("file", CONTENT), "/", ranks=4)
         self.assertTrue(self.cat("/file") == CONTENT)
         self.fs("-mkdir", "/later")
         self.assert_sound()
@@ -52,7 +62,9 @@ class Put(StoreTest):
         master = wait_until(lambda: run.ranks().get(0), "the master")
         wait_until(lambda: len(self.replicas()) > 100, "some files")
         send(master, signal.SIGKILL)
-        self.assertIn("rank 0, the master, is lost", self.finish(run).stderr)
+        if self.was_cut_short(run):
+            self.fs(*SMALL_BLOCKS, "-put", "-f", "tree", "/", ranks=4)
+        self.assertRegex(run.stderr, r"rank 0( on \S+)?, the master, is lost")
         self.assertEqual(self.get("/tree"), tree(self.dir / "tree"))
 
     def test_a_signal_leaves_no_half_file(self):
