@@ -121,6 +121,12 @@ class InteractiveShell(StepTest):
         self.assert_counted("alone", 1)
         self.assert_counted("two", 1, 1)
 
+    def test_on_one_node_of_a_larger_job(self):
+        shell = Shell(self, "salloc", "-N3", "srun", "-N1", "-n1", "--mpi=pmix", "--pty", "bash", "--norc")
+        wait_until(lambda: b"bash-" in shell.said, "the prompt")
+        shell.type(f"faro -np 3 {COUNT} three")
+        self.assert_counted("three", 1, 2, 3)
+
     def test_ranks_on_a_terminal_are_still_one_job(self):
         command = "srun", "-N2", "--mpi=pmix", "--pty", "sh", "-c", f"faro {COUNT} out; exit"
         self.assertEqual(Shell(self, *command).process.wait(60), 0)

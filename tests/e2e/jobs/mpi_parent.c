@@ -27,10 +27,10 @@ int main(int argc, char **argv)
     setenv("CALLER", caller, 1);
     await_others();
     if (!strcmp(argv[1], "all") || (!strcmp(argv[1], "first") && rank == 0))
-        failed = system(argv[2]);
+        failed = system(argv[2]); /* NOLINT(cert-env33-c): that is its purpose */
     await_others();
     MPI_Finalize();
     if (!strcmp(argv[1], "after") && rank == 0)
-        failed = system(argv[2]);
+        failed = system(argv[2]); /* NOLINT(cert-env33-c): that is its purpose */
     return failed != 0;
 }
