@@ -184,6 +184,15 @@ static void judge_scratch(const struct case_of_host *host)
                      "%s%s on a local disk, with ", path,
                      is_set(scratch, "existed") ? "" : ", which a job would make,");
     }
+    /* Jobs are loaded from memory, and shipped programs are copied to where they can run. */
+    if (is_set(scratch, "noexec"))
+        findings_add(host->findings,
+                     remark_on(host, CHECK_SCRATCH, LEVEL_WARNING,
+                               "If jobs do that, give them --scratch DIR on a file system where "
+                               "programs may run."),
+                     "%s is mounted with noexec, so a Streaming command cannot run a program that "
+                     "it writes itself",
+                     path);
 }
 
 static void judge_directory(const struct case_of_host *host)
@@ -208,6 +217,12 @@ static void judge_directory(const struct case_of_host *host)
         findings_add(host->findings, remark, "%s %s be written", path,
                      is_only_host(host) ? "can" : "is shared, and can");
     }
+    if (is_set(directory, "noexec"))
+        findings_add(host->findings,
+                     remark_on(host, CHECK_DIRECTORY, LEVEL_WARNING,
+                               "Ship Streaming's scripts with -files, or name their interpreter, "
+                               "as in -mapper 'sh map.sh'."),
+                     "%s is mounted with noexec, so scripts cannot run from there", path);
 }
 
 /* ---- Tools ---- */

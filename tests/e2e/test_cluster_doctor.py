@@ -64,20 +64,24 @@ class Hosts(OnHosts, HostsTest):
         self.on("n4", "mount", "--bind", "-o", "ro", scratch, scratch)
         self.on("n2", "mount", "-t", "tmpfs", "none", work)
         self.on("n3", "mount", "--bind", "-o", "ro", work, work)
+        self.on("n4", "mount", "--bind", "-o", "noexec", work, work)
         report = self.doctor("--scratch", scratch, work, status=1)
+        self.assert_found(report, "warning", "scratch", "noexec", "where programs may run", ["n3"])
+        self.assert_found(report, "warning", "directory", "noexec", "-files", ["n4"])
         self.assert_found(report, "problem", "scratch", "No space left", "has room", ["n2"])
         self.assert_found(report, "warning", "scratch", "is in memory", "local disk", ["n3"])
         self.assert_found(report, "problem", "scratch", "Read-only", "you may write", ["n4"])
         self.assert_found(report, "problem", "directory", "is not shared", "every host mounts", ["n2"])
         self.assert_found(report, "problem", "directory", "cannot be written", "for writing", ["n3"])
-        self.assertEqual((len(self.faults(report)), "job" in report, list(work.iterdir())), (5, False, []))
+        self.assertEqual((len(self.faults(report)), "job" in report, list(work.iterdir())), (7, False, []))
 
     @unittest.skipUnless(shutil.which("mkfs.ext4", path=PATH) and Path("/dev/loop-control").exists(), "needs mkfs.ext4 and loop devices")
     def test_a_small_disk_that_holds_no_programs(self):
         self.on("n1", "sh", "-ec", "cd /tmp; mkdir small; mkfs.ext4 -q image 16M; mount -o loop,noexec image small")
         report = self.doctor("--scratch", "/tmp/small", hosts=["n1"])
         self.assert_found(report, "warning", "scratch", "/tmp/small has only", "with room", ["n1"])
-        self.assertEqual(len(self.faults(report)), 1)
+        self.assert_found(report, "warning", "scratch", "noexec", "where programs may run", ["n1"])
+        self.assertEqual((len(self.faults(report)), report["job"]["survived"]), (2, "restart"))
 
     def test_the_launchers_own_disk_and_a_host_without_a_rank(self):
         report = self.report(FARO, "-np", 2, "--hosts", "n1:2,n2", "doctor", "/var/tmp", status=1)
