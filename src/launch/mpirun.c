@@ -136,11 +136,12 @@ static void become_mpirun(const struct mpirun *mpirun, struct placement placemen
     dup2(output, STDOUT_FILENO);
     dup2(errors, STDERR_FILENO);
     variables_forget_task();
-    transport_export(placement.mode, mpirun_may_span_hosts(placement));
     if (compose(&command, placement, arguments, &error)) {
         fprintf(stderr, "faro: %s\n", error.message);
         _exit(EXIT_FAILURE);
     }
+    /* Only now, so that jobs get the user's settings and not these. */
+    transport_export(placement.mode, mpirun_may_span_hosts(placement));
     setenv("OMPI_ALLOW_RUN_AS_ROOT", "1", false);
     setenv("OMPI_ALLOW_RUN_AS_ROOT_CONFIRM", "1", false);
     for (const char *const *name = world_directory_variables(); mpirun->directory.size && *name;

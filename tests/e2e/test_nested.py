@@ -172,6 +172,12 @@ class Jobs(NestedTest):
                 for output in "out", "alone", "two":
                     shutil.rmtree(self.dir / output)
 
+    def test_a_job_sees_the_transport_that_the_user_set_and_not_the_ranks(self):
+        self.write("map.sh", f"env -0 > {self.dir}/seen")
+        job = "streaming", "-input", "in", "-output", "out", "-mapper", f"sh {self.dir}/map.sh"
+        self.run_command("faro", "-np", 2, "--recovery", "in-place", *job, OMPI_MCA_pml="ucx")
+        self.assertEqual(read_environment(self.dir / "seen")["OMPI_MCA_pml"], "ucx")
+
     def test_a_list_of_variables_for_mpirun_is_no_obstacle(self):
         self.run_command("faro", "-np", 2, *COUNT.split(), "out", OMPI_MCA_mca_base_env_list="HOME")
         self.assert_counted("out", 2)
