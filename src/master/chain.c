@@ -109,6 +109,17 @@ static void describe_outcome(json_t *event, struct buffer *to)
     counters_free(&counters);
 }
 
+/* A driver reads on, and each remaking of a partition may take all of the step's maps. So those
+ * that follow a missing one are made along with it. */
+static bool obtain_for_driver(struct step *step, uint32_t partition)
+{
+    if (dataset_obtain(step, partition))
+        return true;
+    for (uint32_t later = partition + 1; later < step_partitions(step); later++)
+        dataset_obtain(step, later);
+    return false;
+}
+
 void chain_answer(struct master *master)
 {
     const struct chain *chain = &master->chain;
@@ -120,7 +131,7 @@ void chain_answer(struct master *master)
         struct buffer order = master_order(master, ORDER_ANSWER, OUTPUT_STEP);
         describe_outcome(logged(step), &order);
         answer(master, &order);
-    } else if (chain->request == ASKS_TO_FETCH && dataset_obtain(step, partition)) {
+    } else if (chain->request == ASKS_TO_FETCH && obtain_for_driver(step, partition)) {
         struct buffer order = master_order(master, ORDER_FETCH, OUTPUT_STEP);
         int holder = step->dataset.partitions[partition].output.holder;
         partition_place_encode((struct partition_place){step->number, partition, holder}, &order);

@@ -37,8 +37,7 @@ class LostPartitions(GraphTest):
     def started_again(self, step, kind):
         """It goes by the attempts' ends, since a span may be cut after its start."""
         later = [e for e in events(self.dir / "out")[self.before :] if e["event"] in ("done", "fail", "kill")]
-        tasks = tasks_of(*(e for e in later if (e.get("step"), e["kind"]) == (step, kind)))
-        return sorted({*tasks}) if RESTARTS else tasks
+        return tasks_of(*(e for e in later if (e.get("step"), e["kind"]) == (step, kind)))
 
     def assert_only_its_work_ran_again(self, rank):
         self.assertIn(len(self.lost_with(rank, LEFT, "reduce")), [6] if RESTARTS else range(1, 6))
@@ -49,7 +48,7 @@ class LostPartitions(GraphTest):
         # Of the step before that, only what those maps read.
         lost = self.lost_with(rank, RIGHT, "reduce")
         self.assertEqual(self.started_again(RIGHT, "reduce"), [part for part in lost if part in doubled])
-        self.assertEqual(len(self.logged("job", LEFT)), 1)
+        self.assertEqual(len(self.logged("job", LEFT)), 1 + RESTARTS)
 
     def test_with_a_worker(self):
         run = self.start_gated(*UNSAVED)
