@@ -1,4 +1,7 @@
-"""Recovery by restart, as on a fabric: what it keeps, what it tells, and when it gives up."""
+"""Recovery by restart, as on a fabric: what it keeps, what it tells, and when it gives up.
+
+Over TCP, Open MPI 5 aborts a survivor before it can ask for the restart, as a real fabric may.
+"""
 
 import os
 import signal
@@ -28,7 +31,7 @@ class Job(FaultTest):
         self.lose(run, 0)
         self.remove("hold.commit.3")
         said = self.finish(run).stderr
-        self.assertRegex(said, r"faro: rank 0 on \S+, the master, is lost; starting all ranks again\n")
+        self.assertRegex(said, r"rank 0 on \S+, the master, is lost; starting all ranks again|all ranks are lost; start")
         self.assertRegex(said, r"on 2 ranks\n(.*\n)*  network .*; if a rank is lost, all start again and resume\n")
         self.assertIn("  faults  1 restart\n", said)
         self.assertEqual([e["task"] for e in self.since_last_epoch("start", kind="reduce")], [3])
@@ -76,11 +79,15 @@ class Job(FaultTest):
         for _ in range(3):
             self.lose(run, 0)
         self.strike(run, 0, signal.SIGKILL)
-        self.assertEqual(self.finish(run, 1).json["error"], "a rank was lost 4 times, and the job got no further")
+        self.assertRegex(self.finish(run, 1).json["error"], "a rank was lost 4 times|lost the whole job 4 times")
+        self.assertEqual(self.launches(), 4)
 
     def test_each_injected_kill_strikes_once_however_many(self):
-        faults = ["--inject", "kill,rank=master,at=start"] * 4
-        self.assert_right(self.start_job(*faults))
+        self.place("hold.map")
+        run = self.start_job(*(f"--inject=kill,rank=master,at={time}ms" for time in range(100, 500, 100)))
+        self.await_logged("inject", 4)
+        self.remove("hold.map")
+        self.assert_right(run)
         self.assertEqual([event["fault"] for event in self.logged("inject")], [0, 1, 2, 3])
 
     def test_ranks_that_mpirun_ends_do_not_stop_the_job(self):
