@@ -236,7 +236,8 @@ struct transport transport_in_use(const struct world *world, enum recovery offer
         transport.is_fabric = false;
     } else if (!transport.is_fabric) {
         if (spans_hosts(world) && all_have_a_device(world, ""))
-            strcpy(transport.idle_device, world->peers[world->rank].fabric_device);
+            memcpy(transport.idle_device, world->peers[world->rank].fabric_device,
+                   DEVICE_NAME_SIZE);
         if (offered != RECOVERY_RESTART && outlives_ranks())
             transport.recovery = RECOVERY_IN_PLACE;
     }

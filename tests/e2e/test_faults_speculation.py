@@ -11,6 +11,7 @@ from test_faults_base import (
     REDUCERS,
     FaultTest,
     has_ended,
+    in_place_only,
     process_state,
     send,
 )
@@ -66,6 +67,7 @@ class Speculation(FaultTest):
     def test_a_losing_map_that_wakes_commits_nothing(self):
         self.wake_a_loser_with_a_whole_part("map", "map", "--rank-timeout", "10m", reducers=0)
 
+    @in_place_only
     def test_a_losing_reducer_that_wakes_commits_nothing(self):
         self.wake_a_loser_with_a_whole_part("reduce", "commit", *IMPATIENT, reducers=4)
 
