@@ -17,6 +17,7 @@ libengine_la_SOURCES += \
 	src/streaming/files/code_search.c src/streaming/files/code_search.h \
 	src/streaming/files/command_names.c src/streaming/files/command_names.h \
 	src/streaming/files/program.c src/streaming/files/program.h \
+	src/streaming/files/runnable.c src/streaming/files/runnable.h \
 	src/streaming/files/shell_names.c src/streaming/files/shell_names.h \
 	src/streaming/files/shipping.c src/streaming/files/shipping.h \
 	src/streaming/files/unpack.c src/streaming/files/unpack.h \

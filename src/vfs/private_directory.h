@@ -16,5 +16,8 @@ void private_directory_remove(uint32_t slot);
 void private_directory_choose(uint32_t slot);
 const char *private_directory_get(const char *parent, struct error *error);
 void private_directory_discard(void);
+/* A second one, for where the first does not let programs run. */
+const char *private_programs_get(const char *parent, struct error *error);
+void private_programs_discard(void);
 
 #endif

@@ -2,6 +2,7 @@
 
 #include "streaming/config/properties.h"
 #include "streaming/files/command_names.h"
+#include "streaming/files/runnable.h"
 #include "streaming/files/shell_names.h"
 
 #include <fcntl.h>
@@ -93,6 +94,15 @@ static int check_interpreter(const char *word, char *line, const char *directory
 static int check_script(const char *word, const char *path, const char *directory,
                         const struct params *params, struct error *error)
 {
+    /* Neither is permanent, since another host may be set up otherwise. */
+    if (is_on_noexec(path) && runnable_trouble())
+        return error_set(error, "%s cannot run: %s", word, runnable_trouble());
+    if (is_on_noexec(path))
+        return error_set(
+            error,
+            "%s lies on a file system that is mounted with noexec; ship it with -files "
+            "%s, or start a script through its interpreter, as in 'sh map.sh'",
+            word, word);
     if (access(path, X_OK))
         return error_permanent(error, "%s is not executable; give it the run bit with chmod +x %s",
                                word, word);

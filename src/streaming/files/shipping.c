@@ -2,6 +2,7 @@
 
 #include "shell/file_copy.h"
 #include "streaming/config/properties.h"
+#include "streaming/files/runnable.h"
 #include "streaming/files/unpack.h"
 #include "vfs/private_directory.h"
 #include "vfs/vfs.h"
@@ -150,25 +151,48 @@ static int lay_out(const struct parcel *parcel, const char *place, faro_task *ta
 
 /* An executor lays each parcel out once. It is made under another name first, so that one which
  * failed halfway is not taken for whole. */
-static int link_parcel(const struct parcel *parcel, const char *home, const char *directory,
-                       faro_task *task)
+static int keep_parcel(const struct parcel *parcel, const char *home, faro_task *task)
 {
-    struct buffer kept = {0}, partial = {0}, link = {0};
+    struct buffer kept = {0}, partial = {0};
     struct stat status;
     buffer_printf(&kept, "%s/shipped/%s", home, parcel->name);
     buffer_printf(&partial, "%s/partial", home);
-    buffer_printf(&link, "%s/%s", directory, parcel->name);
-    bool failed =
-        (kept.failed || partial.failed || link.failed) && error_no_memory(task_error(task));
+    bool failed = (kept.failed || partial.failed) && error_no_memory(task_error(task));
     if (!failed && lstat(kept.data, &status))
         failed = vfs_remove_tree(partial.data, task_error(task)) ||
                  lay_out(parcel, partial.data, task) ||
                  vfs_rename(partial.data, kept.data, task_error(task));
-    if (!failed && symlink(kept.data, link.data))
-        failed = error_system(task_error(task), "cannot link %s", link.data);
     buffer_free(&kept);
     buffer_free(&partial);
-    buffer_free(&link);
+    return failed ? -1 : 0;
+}
+
+static int link_parcel(const struct parcel *parcel, const char *shipped, const char *directory,
+                       struct error *error)
+{
+    char *kept = vfs_join(shipped, parcel->name, error),
+         *link = vfs_join(directory, parcel->name, error);
+    bool failed =
+        !kept || !link || (symlink(kept, link) && error_system(error, "cannot link %s", link));
+    free(kept);
+    free(link);
+    return failed ? -1 : 0;
+}
+
+static int fill_directory(const char *directory, const char *home, faro_task *task)
+{
+    struct error *error = task_error(task);
+    struct wire rest = {task_job_spec(task)->attachment, false}, again = rest;
+    struct parcel parcel;
+    char *kept = vfs_join(home, "shipped", error);
+    bool failed = !kept || vfs_make_directories(kept, error);
+    while (!failed && next_parcel(&rest, &parcel))
+        failed = keep_parcel(&parcel, home, task);
+    const char *shipped = failed ? NULL : runnable_directory(kept, task);
+    failed = !shipped || vfs_remove_tree(directory, error) || vfs_make_directory(directory, error);
+    while (!failed && next_parcel(&again, &parcel))
+        failed = link_parcel(&parcel, shipped, directory, error);
+    free(kept);
     return failed ? -1 : 0;
 }
 
@@ -183,19 +207,7 @@ int shipping_prepare_directory(faro_task *task, struct buffer *directory)
     const char *home = private_directory_get(task_scratch(task), task_error(task));
     if (!home)
         return -1;
-    buffer_printf(directory, "%s/shipped", home);
-    if (vfs_make_directories(buffer_text(directory), task_error(task)))
-        return -1;
-    buffer_truncate(directory, strlen(home));
-    buffer_printf(directory, "/work");
-    if (directory->failed)
-        return error_no_memory(task_error(task));
-    if (vfs_remove_tree(directory->data, task_error(task)) ||
-        vfs_make_directory(directory->data, task_error(task)))
-        return -1;
-    do {
-        if (link_parcel(&parcel, home, directory->data, task))
-            return -1;
-    } while (next_parcel(&attachment, &parcel));
-    return 0;
+    buffer_printf(directory, "%s/work", home);
+    return directory->failed ? error_no_memory(task_error(task))
+                             : fill_directory(directory->data, home, task);
 }

@@ -1,4 +1,5 @@
 #include "streaming/process/filter.h"
+#include "streaming/files/runnable.h"
 
 #include "base/clock.h"
 #include "streaming/files/command_names.h"
@@ -367,6 +368,8 @@ static int judge_ending(struct filter *filter)
         buffer_printf(&how, " after it reported '%s'", filter->last_status.data);
     if (filter->lacks_interpreter && how.size)
         buffer_printf(&how, "; its first line does not start with #!, so sh ran it");
+    if (runnable_trouble() && how.size)
+        buffer_printf(&how, "; if it could not run or load a shipped file: %s", runnable_trouble());
     const char *name = buffer_text(&filter->name);
     int status = 0;
     if (has_failed(filter))
