@@ -58,6 +58,7 @@ missing_extras() {
         need g++ have c++
         need groff-base have groff
         need e2fsprogs have mkfs.ext4
+        need libfuse3-dev have_library fuse3
         need chromium have chromium
         need tabix have bgzip
     fi

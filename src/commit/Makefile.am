@@ -1,8 +1,10 @@
 libengine_la_SOURCES += \
 	src/commit/checkpoint.c src/commit/checkpoint.h \
 	src/commit/commit.c src/commit/commit.h \
+	src/commit/fence.c src/commit/fence.h \
 	src/commit/file_action.c src/commit/file_action.h \
-	src/commit/holders.c src/commit/holders.h
+	src/commit/holders.c src/commit/holders.h \
+	src/commit/paths.h
 
 unit_tests += tests/unit/test_commit
 tests_unit_test_commit_SOURCES = tests/unit/test_commit.c $(test_support)

@@ -1,36 +1,13 @@
 #include "commit/commit.h"
 
+#include "commit/paths.h"
 #include "format/output_names.h"
 #include "history/event_log.h"
 #include "vfs/vfs.h"
 
 #include <errno.h>
-#include <limits.h>
-#include <stdio.h>
 
-#define STAGING "staging"
-#define FENCED "fenced"
 #define LIST_HEADER "faro-files-1"
-
-/* One byte over what the kernel takes, so that a path cut short here is refused there. */
-struct path {
-    char text[PATH_MAX + 1];
-};
-
-PRINTF_LIKE(1, 2) static struct path path_of(const char *format, ...)
-{
-    struct path path;
-    va_list arguments;
-    va_start(arguments, format);
-    vsnprintf(path.text, sizeof path.text, format, arguments);
-    va_end(arguments);
-    return path;
-}
-
-static struct path in_epoch(const char *output, uint32_t epoch, const char *name)
-{
-    return path_of(EPOCH_DIRECTORY_FORMAT "/%s", output, epoch, name);
-}
 
 static struct path staged_part(const char *output, uint32_t epoch, struct attempt_id attempt)
 {
@@ -48,7 +25,7 @@ void staged_part_path(struct buffer *path, const char *output, uint32_t epoch,
 static struct path in_set(const char *output, uint32_t epoch, struct attempt_id attempt,
                           const char *name)
 {
-    return path_of("%s.files/%s", staged_part(output, epoch, attempt).text, name);
+    return path_of("%s" SET_SUFFIX "/%s", staged_part(output, epoch, attempt).text, name);
 }
 
 static struct path set_member(const char *output, uint32_t epoch, struct attempt_id attempt,
@@ -133,6 +110,7 @@ bool output_is_in_store(const char *output)
 int output_inspect(const char *output, enum output_state *state, struct error *error)
 {
     struct vfs_status status;
+    vfs_refresh(output);
     if (vfs_stat(output, &status, error)) {
         *state = OUTPUT_ABSENT;
         return errno == ENOENT ? 0 : -1;
@@ -164,42 +142,26 @@ int output_create(const char *output, bool exclusive, struct error *error)
     return vfs_make_directories(path_of("%s/" LOG_DIRECTORY, output).text, error);
 }
 
-int output_claim_epoch(const char *output, uint32_t epoch, struct error *error)
+static void refresh_tree(const char *directory)
 {
-    return vfs_make_directory(path_of(EPOCH_DIRECTORY_FORMAT, output, epoch).text, error);
-}
-
-/* This epoch's staging is made before the others are listed. So of two masters that fence at once,
- * the later epoch moves the earlier one's staging,
- * or the earlier one sees the later and gives up. */
-int output_fence(const char *output, uint32_t epoch, struct error *error)
-{
-    epoch_list epochs = {0};
-    bool failed = vfs_make_directory(in_epoch(output, epoch, STAGING).text, error) ||
-                  list_epochs(output, &epochs, error);
-    bool outranked = false;
-    for (size_t i = 0; !failed && i < epochs.count; i++) {
-        uint32_t other = epochs.items[i];
-        outranked |= other > epoch;
-        if (other < epoch)
-            failed = vfs_rename(in_epoch(output, other, STAGING).text,
-                                in_epoch(output, other, FENCED).text, error) &&
-                     errno != ENOENT;
+    struct vfs_entries entries = {0};
+    vfs_list_entries(directory, &entries, &(struct error){0});
+    for (size_t i = 0; i < entries.list.count; i++) {
+        const struct vfs_entry *entry = &entries.list.items[i];
+        if (entry->status.kind == VFS_DIRECTORY && !entry->status.is_link)
+            refresh_tree(path_of("%s/%s", directory, entry->name).text);
     }
-    ARRAY_FREE(&epochs);
-    if (failed || !outranked)
-        return failed ? -1 : 0;
-    vfs_remove(in_epoch(output, epoch, STAGING).text, error);
-    error_set(error, "another master has taken over %s", output);
-    errno = EEXIST;
-    return -1;
+    vfs_entries_free(&entries);
 }
 
-bool output_is_fenced_off(const char *output, uint32_t epoch)
+/* Only sets make directories, so other outputs need not be searched for any. */
+void output_refresh(const char *output)
 {
     struct vfs_status status;
-    struct error ignored;
-    return vfs_stat(in_epoch(output, epoch, STAGING).text, &status, &ignored) && errno == ENOENT;
+    struct path lists = path_of("%s/" LISTS_DIRECTORY, output);
+    vfs_refresh(lists.text);
+    if (!vfs_stat(lists.text, &status, &(struct error){0}))
+        refresh_tree(output);
 }
 
 /* Steps through a list's names, starting from NULL. */
@@ -212,7 +174,9 @@ static const char *next_name(const struct buffer *list, const char *name)
 /* Leaves the buffer empty if there is no such list. */
 static int read_list(const char *path, struct buffer *list, struct error *error)
 {
-    if (vfs_read_file(path, list, error))
+    /* Most tasks have none, and opening would look for it a second time. */
+    struct vfs_status status;
+    if (vfs_stat(path, &status, error) || vfs_read_file(path, list, error))
         return errno == ENOENT ? 0 : -1;
     bool is_sound = !strcmp(buffer_text(list), LIST_HEADER) && !list->data[list->size - 1];
     for (const char *name = NULL; is_sound && (name = next_name(list, name));)
@@ -303,8 +267,8 @@ static int publish(const char *output, uint32_t epoch, struct attempt_id attempt
         status = publish_set(output, epoch, attempt, part, &list, error);
     else if (has_part)
         status = move_into_output(staged_part(output, epoch, attempt).text, output, part, error);
-    else if (!(status = retract(output, epoch, part, error)) && output_is_fenced_off(output, epoch))
-        status = error_set(error, "another master has taken over %s", output);
+    else if (!(status = retract(output, epoch, part, error)))
+        status = output_confirm_epoch(output, epoch, error);
     buffer_free(&list);
     return status;
 }
@@ -357,7 +321,7 @@ int output_publish_success(const char *output, uint32_t epoch, struct error *err
 {
     struct path staged = in_epoch(output, epoch, STAGING "/" SUCCESS_MARK);
     struct vfs_file *file = vfs_open(staged.text, VFS_CREATE, error);
-    if (!file || vfs_close(file, error))
+    if (!file || vfs_close(file, error) || output_confirm_epoch(output, epoch, error))
         return -1;
     return vfs_rename(staged.text, path_of("%s/" SUCCESS_MARK, output).text, error);
 }
@@ -377,6 +341,16 @@ int output_sync(const char *output, uint32_t epoch, const char *outermost, struc
     return 0;
 }
 
+int output_sync_earlier_logs(const char *output, uint32_t epoch, struct error *error)
+{
+    for (uint32_t earlier = 1; earlier < epoch; earlier++) {
+        struct path segment = path_of(SEGMENT_FORMAT, output, earlier);
+        if (vfs_sync_path(segment.text, VFS_ITSELF, error) || vfs_sync_name(segment.text, error))
+            return -1;
+    }
+    return 0;
+}
+
 int output_sync_success(const char *output, struct error *error)
 {
     struct path mark = path_of("%s/" SUCCESS_MARK, output);
@@ -388,14 +362,4 @@ void output_discard_part(const char *output, uint32_t epoch, struct attempt_id a
     struct error ignored;
     vfs_remove_tree(staged_part(output, epoch, attempt).text, &ignored);
     vfs_remove_tree(in_set(output, epoch, attempt, "").text, &ignored);
-}
-
-void output_clear_staging(const char *output, uint32_t epoch)
-{
-    struct error ignored;
-    /* Moved first, so that an attempt which is not dead yet can add nothing. */
-    vfs_rename(in_epoch(output, epoch, STAGING).text, in_epoch(output, epoch, FENCED).text,
-               &ignored);
-    for (; epoch > 0; epoch--)
-        vfs_remove_tree(in_epoch(output, epoch, FENCED).text, &ignored);
 }

@@ -1,6 +1,6 @@
 /* A job's output directory. Attempts write into their epoch's staging directory, and only the
- * master moves files from there into the output. A newer master moves that directory away, after
- * which the older one can publish nothing.
+ * master moves files from there into the output. After a newer master's fence, the older one can
+ * publish nothing.
  *
  * An attempt stages either one part file or a set: any number of files and directories, each with
  * its own name in the output. A published set's list is kept under the name of the task's part. */
@@ -9,6 +9,7 @@
 
 #include "base/buffer.h"
 #include "base/task_id.h"
+#include "commit/fence.h"
 
 enum output_state {
     OUTPUT_ABSENT,
@@ -23,11 +24,8 @@ int output_inspect(const char *output, enum output_state *state, struct error *e
 
 /* With `exclusive`, the directory must not exist yet. */
 int output_create(const char *output, bool exclusive, struct error *error);
-/* Of several masters that claim one epoch, all but one fail with errno EEXIST. */
-int output_claim_epoch(const char *output, uint32_t epoch, struct error *error);
-/* Shuts out all earlier epochs. Fails with errno EEXIST if a later one is claimed already. */
-int output_fence(const char *output, uint32_t epoch, struct error *error);
-bool output_is_fenced_off(const char *output, uint32_t epoch);
+/* Drops what this host has cached of the names in an output that other masters have changed. */
+void output_refresh(const char *output);
 
 /* Both replace all that earlier attempts of the task published, and publish the attempt's set if it
  * staged one. Without a set, the first publishes its part and the second that there is none. */
@@ -41,13 +39,13 @@ int output_publish_success(const char *output, uint32_t epoch, struct error *err
 
 /* These wait for the disk, so any thread may call them. The first makes the epoch's log and the
  * names of all that is published durable, and those of the directories from `outermost` down to the
- * output. The second does so for _SUCCESS. */
+ * output. The others do so for the logs of the epochs before it, and for _SUCCESS. */
 int output_sync(const char *output, uint32_t epoch, const char *outermost, struct error *error);
+int output_sync_earlier_logs(const char *output, uint32_t epoch, struct error *error);
 int output_sync_success(const char *output, struct error *error);
 
-/* These only tidy up, so they do not fail. */
+/* This only tidies up, so it does not fail. */
 void output_discard_part(const char *output, uint32_t epoch, struct attempt_id attempt);
-void output_clear_staging(const char *output, uint32_t epoch);
 
 /* Appends to a path. */
 void staged_part_path(struct buffer *path, const char *output, uint32_t epoch,

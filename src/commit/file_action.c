@@ -51,12 +51,11 @@ static int write_lines(const struct file_action *action, struct job_files *files
     const struct buffer *lines = &action->lines;
     if (files->is_fenced_off && action->type != FILE_CLOSE)
         return 0;
-    bool syncs =
-        durability == LOG_SYNCED || (durability == LOG_SHOWN && output_is_in_store(action->output));
     if (!*files->log_failure.message &&
         (!lines->size || files->log || !begin_log(action, files, error)) &&
         (!lines->size || !vfs_write(files->log, lines->data, lines->size, error)) &&
-        (!syncs || !files->log || !vfs_sync(files->log, error)))
+        (durability == LOG_WRITTEN || !files->log ||
+         !(durability == LOG_SYNCED ? vfs_sync : vfs_show)(files->log, error)))
         return 0;
     if (!*files->log_failure.message)
         files->log_failure = *error;
@@ -129,7 +128,8 @@ static int refuse_checkpoints(const char *path, struct error *error)
 }
 
 /* A bad place for checkpoints must leave an earlier master alone, and they are cleared only once it
- * is shut out. The log is read last, so that it is whole if the output is found finished. */
+ * is shut out. The log is read last, so that it is whole if the output is found finished. This
+ * epoch's log will build on what was read, which a lost master may never have synced. */
 static int fence(struct file_action *action, struct job_files *files, struct error *error)
 {
     const char *checkpoints = action->path.data;
@@ -138,11 +138,16 @@ static int fence(struct file_action *action, struct job_files *files, struct err
     files->has_fenced = action->epoch > 1;
     if (output_fence(action->output, action->epoch, error))
         return -1;
-    if (checkpoints && ((action->clears && vfs_remove_tree(checkpoints, error)) ||
-                        checkpoint_directory_make(checkpoints, error)))
+    if (files->has_fenced)
+        output_refresh(action->output);
+    if (checkpoints &&
+        ((action->clears &&
+          output_remove_unless_fenced(action->output, action->epoch, checkpoints, error)) ||
+         checkpoint_directory_make(checkpoints, error)))
         return refuse_checkpoints(checkpoints, error);
     return output_inspect(action->output, &action->found, error) ||
-                   log_replay(&action->log, action->output, error)
+                   log_replay(&action->log, action->output, error) ||
+                   (action->syncs && output_sync_earlier_logs(action->output, action->epoch, error))
                ? -1
                : 0;
 }
@@ -173,12 +178,16 @@ static int publish(const struct file_action *action, struct job_files *files, st
 }
 
 /* No rename can fence this, since saves may lie on another file system. A later master gets over
- * saves that have gone, but its tasks may be about to write into their directory. */
+ * earlier saves that have gone, but its tasks may be about to write into their directory. */
 static void remove_saves(const struct file_action *action, const struct job_files *files)
 {
     struct error ignored;
-    vfs_remove_tree(action->path.data, &ignored);
-    if (files->has_begun && output_is_fenced_off(action->output, action->epoch) &&
+    if (!files->has_begun) {
+        vfs_remove_tree(action->path.data, &ignored);
+        return;
+    }
+    output_remove_unless_fenced(action->output, action->epoch, action->path.data, &ignored);
+    if (output_is_fenced_off(action->output, action->epoch) &&
         !vfs_make_directory(action->path.data, &ignored))
         checkpoint_directory_make(action->path.data, &ignored);
 }

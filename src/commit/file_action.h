@@ -46,7 +46,7 @@ enum file_outcome {
 
 enum log_durability {
     LOG_WRITTEN,
-    LOG_SHOWN, /* others can read it; only a file in the store holds lines back until then */
+    LOG_SHOWN, /* other hosts can read it; NFS and the store hold lines back until then */
     LOG_SYNCED
 };
 

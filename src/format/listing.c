@@ -351,6 +351,10 @@ static int add_input(struct listing *listing, const char *input)
         return error_permanent(listing->error, "an input path cannot be empty");
     struct vfs_status status;
     bool is_literal = !vfs_stat(input, &status, listing->error);
+    if (!is_literal && errno == ENOENT) {
+        vfs_refresh(input);
+        is_literal = !vfs_stat(input, &status, listing->error);
+    }
     /* A long list or pattern is too long for a name. */
     if (!is_literal && errno != ENOENT && errno != ENOTDIR && errno != ENAMETOOLONG)
         return -1;

@@ -76,6 +76,7 @@ static int open_segment(struct segment_file *segment, const char *output, uint32
     buffer_printf(&segment->path, SEGMENT_FORMAT, output, epoch);
     if (segment->path.failed)
         return error_no_memory(error);
+    vfs_refresh(segment->path.data);
     segment->file = vfs_open(segment->path.data, VFS_READ, error);
     segment->size = segment->file ? vfs_size(segment->file) : 0;
     return segment->file || errno == ENOENT ? 0 : -1;

@@ -29,6 +29,8 @@ struct vfs_file_operations {
     int (*read_whole)(struct vfs_file *file, struct buffer *to, struct error *error);
     int (*write)(struct vfs_file *file, const void *data, size_t size, struct error *error);
     int (*sync)(struct vfs_file *file, struct error *error);
+    /* Optional: where less than `sync` lets other hosts read the file. */
+    int (*show)(struct vfs_file *file, struct error *error);
     /* One of these two ends every open file, and frees its state. If a write failed, a file that is
      * to appear whole must not appear. A backend that cannot write needs no `abandon`. */
     int (*close)(struct vfs_file *file, struct error *error);
@@ -39,6 +41,8 @@ struct vfs_backend {
     const char *name; /* for messages: "the store" */
     /* The status comes zeroed. */
     int (*stat)(const char *path, struct vfs_status *status, struct error *error);
+    /* NULL if nothing is cached. */
+    void (*refresh)(const char *path);
     /* In any order, through vfs_entries_add. Without `with_status`, statuses may be left zeroed. */
     int (*list)(const char *path, bool with_status, struct vfs_entries *entries,
                 struct error *error);

@@ -16,6 +16,15 @@ int vfs_stat(const char *path, struct vfs_status *status, struct error *error)
     return CALL(place, path, stat, "access", status, error);
 }
 
+void vfs_refresh(const char *path)
+{
+    struct place place;
+    int cause = errno;
+    if (!vfs_find_place(path, &place, &(struct error){0}) && place.backend->refresh)
+        place.backend->refresh(place.path);
+    errno = cause;
+}
+
 static int compare_entries(const void *a, const void *b)
 {
     return strcmp(((const struct vfs_entry *)a)->name, ((const struct vfs_entry *)b)->name);

@@ -92,6 +92,16 @@ int vfs_sync(struct vfs_file *file, struct error *error)
     return -1;
 }
 
+int vfs_show(struct vfs_file *file, struct error *error)
+{
+    if (!file->operations->show)
+        return vfs_sync(file, error);
+    if (!file->operations->show(file, error))
+        return 0;
+    file->write_failed = true;
+    return -1;
+}
+
 int vfs_close(struct vfs_file *file, struct error *error)
 {
     if (!file)

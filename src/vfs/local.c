@@ -7,6 +7,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
+#include <limits.h>
 #include <stdio.h>
 #include <sys/stat.h>
 #include <sys/statvfs.h>
@@ -55,6 +56,30 @@ static int local_stat(const char *path, struct vfs_status *status, struct error 
     return status_at(AT_FDCWD, path, status) ? error_system(error, "cannot access %s", path) : 0;
 }
 
+/* A client that finds a directory changed no longer trusts the names in it. Opening asks too, but
+ * not on a mount with nocto. */
+static int ask_server(int directory, const char *name)
+{
+    struct statx ignored;
+    return statx(directory, name, AT_EMPTY_PATH | AT_STATX_FORCE_SYNC, STATX_BASIC_STATS, &ignored);
+}
+
+void local_refresh(const char *path)
+{
+    char way[PATH_MAX];
+    snprintf(way, sizeof way, "%s", path);
+    if (*way != '/')
+        ask_server(AT_FDCWD, "");
+    for (char *slash = way; (slash = strchr(slash, '/')); slash++) {
+        char next = slash[1];
+        slash[1] = '\0';
+        if (ask_server(AT_FDCWD, way) && errno == ENOENT)
+            return;
+        slash[1] = next;
+    }
+    ask_server(AT_FDCWD, way);
+}
+
 static int read_entries(DIR *directory, bool with_status, struct vfs_entries *entries)
 {
     for (;;) {
@@ -81,6 +106,7 @@ static int local_list(const char *path, bool with_status, struct vfs_entries *en
     DIR *directory = opendir(path);
     if (!directory)
         return error_system(error, "cannot list %s", path);
+    ask_server(dirfd(directory), "");
     int result = read_entries(directory, with_status, entries)
                      ? error_system(error, "cannot list %s", path)
                      : 0;
@@ -124,10 +150,14 @@ static int make_with_parents(char *absolute, struct error *error)
 
 static int local_make_directory(const char *path, bool with_parents, struct error *error)
 {
-    if (!with_parents)
-        return mkdir(path, directory_mode)
-                   ? error_system(error, "cannot make the directory %s", path)
-                   : 0;
+    if (!with_parents) {
+        int failed = mkdir(path, directory_mode);
+        if (failed && errno == ENOENT) {
+            local_refresh(path);
+            failed = mkdir(path, directory_mode);
+        }
+        return failed ? error_system(error, "cannot make the directory %s", path) : 0;
+    }
     char *absolute = vfs_absolute(path, error);
     int result = absolute ? make_with_parents(absolute, error) : -1;
     free(absolute);
@@ -287,6 +317,7 @@ static int local_space(const char *path, struct vfs_space *space, struct error *
 const struct vfs_backend local_backend = {
     .name = "the local file system",
     .stat = local_stat,
+    .refresh = local_refresh,
     .list = local_list,
     .make_directory = local_make_directory,
     .rename = local_rename,

@@ -7,6 +7,7 @@
 extern const struct vfs_backend local_backend;
 extern const struct vfs_file_operations local_files;
 
+void local_refresh(const char *path);
 int local_rename(const char *from, const char *to, bool replaces, struct error *error);
 
 #endif

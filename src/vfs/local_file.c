@@ -51,13 +51,23 @@ static int refuse_irregular(const struct vfs_file *file, mode_t mode, struct err
     return -1;
 }
 
+/* Another host may have made the file, or its directory, since this one last looked. */
+static int open_afresh(const char *path, int flags, mode_t mode)
+{
+    int fd = open(path, flags, mode);
+    if (fd >= 0 || errno != ENOENT)
+        return fd;
+    local_refresh(path);
+    return open(path, flags, mode);
+}
+
 /* O_NONBLOCK keeps a FIFO from hanging open(). It is dropped afterwards, because tape-backed file
  * systems would otherwise refuse to wait for a file that is offline. */
 static int open_regular(struct vfs_file *file, struct local_file *local, struct error *error)
 {
     struct stat status;
     int flags = open_flags[file->mode];
-    local->fd = open(file->path, flags | O_CLOEXEC | O_NOCTTY | O_NONBLOCK, 0666);
+    local->fd = open_afresh(file->path, flags | O_CLOEXEC | O_NOCTTY | O_NONBLOCK, 0666);
     if (local->fd < 0 || fstat(local->fd, &status) || fcntl(local->fd, F_SETFL, flags & O_APPEND))
         return error_system(error, "cannot %s %s", file->mode == VFS_CREATE ? "create" : "open",
                             file->path);
@@ -91,8 +101,8 @@ static int open_draft(struct vfs_file *file, struct local_file *local,
     local->skips_sync = creation->skips_sync;
     if (!(local->draft = vfs_draft_name(final_name(file), error)))
         return -1;
-    local->fd = open(local->draft, open_flags[VFS_CREATE] | O_CLOEXEC,
-                     creation->mode ? creation->mode : 0666);
+    local->fd = open_afresh(local->draft, open_flags[VFS_CREATE] | O_CLOEXEC,
+                            creation->mode ? creation->mode : 0666);
     return local->fd < 0 ? error_system(error, "cannot create %s", file->path) : 0;
 }
 
@@ -153,6 +163,15 @@ static int local_sync(struct vfs_file *file, struct error *error)
     return fdatasync(descriptor_of(file)) ? error_system(error, "cannot write %s", file->path) : 0;
 }
 
+/* NFS sends a file's writes whenever one of its descriptors is closed. */
+static int local_show(struct vfs_file *file, struct error *error)
+{
+    int twin = fcntl(descriptor_of(file), F_DUPFD_CLOEXEC, 0);
+    if (twin < 0)
+        return local_sync(file, error);
+    return close(twin) ? error_system(error, "cannot write %s", file->path) : 0;
+}
+
 static int local_close(struct vfs_file *file, struct error *error)
 {
     struct local_file *local = file->state;
@@ -195,6 +214,7 @@ const struct vfs_file_operations local_files = {
     .read_whole = local_read_whole,
     .write = local_write,
     .sync = local_sync,
+    .show = local_show,
     .close = local_close,
     .abandon = local_abandon,
 };

@@ -63,6 +63,11 @@ char *vfs_join(const char *directory, const char *name, struct error *error);
 /* A new name beside the path, which jobs skip, for something unfinished. The caller frees it. */
 char *vfs_draft_name(const char *path, struct error *error);
 
+/* An NFS client answers from its cache for up to a minute. This makes it ask the server about the
+ * path and each directory on the way there. Listing does so for the one directory, and opening a
+ * file or making a single directory does so before it gives ENOENT. errno is kept. */
+void vfs_refresh(const char *path);
+
 /* A link that leads nowhere is an error, after which the status is that of the link itself. */
 int vfs_stat(const char *path, struct vfs_status *status, struct error *error);
 /* A directory's entries, in byte order. The caller frees them, also after an error. */
@@ -191,6 +196,8 @@ int vfs_read(struct vfs_file *file, void *data, size_t size, uint64_t offset, st
 /* Appends, without buffering. */
 int vfs_write(struct vfs_file *file, const void *data, size_t size, struct error *error);
 int vfs_sync(struct vfs_file *file, struct error *error);
+/* Lets other hosts read what was written, without waiting for a local disk. */
+int vfs_show(struct vfs_file *file, struct error *error);
 /* Frees the file, also on an error. NULL is fine, and so is a NULL error. A file that is to appear
  * whole does not appear after a failed write. */
 int vfs_close(struct vfs_file *file, struct error *error);

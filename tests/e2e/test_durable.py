@@ -75,6 +75,10 @@ class PowerCut(FaroTest):
     def test_on_several_ranks(self):
         self.assert_survives("out/_SUCCESS", "-np", "2", "run", "sort", "in", "disk/out")
 
+    def test_with_what_a_lost_master_wrote(self):
+        job = "run", "wordcount", "--reducers=6", "--inject", "kill,rank=master,at=reduce:50%"
+        self.assert_survives("out/.faro/epoch-2/events.jsonl", "-np", "2", *job, "in", "disk/out")
+
     def test_named_outputs(self):
         mapper = "awk '{ print $2 \"/deep\\t\" $1 }'"
         job = "streaming", "-input", "in", "-output", "disk/out", "-mapper", "./map.sh"

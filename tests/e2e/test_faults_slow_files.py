@@ -43,6 +43,10 @@ class Stalls(FaultTest):
         self.stall("rename", "part-")
         self.assert_unharmed(self.start_job(*IMPATIENT))
 
+    def test_while_the_log_is_synced(self):
+        self.stall("sync", "events.jsonl")
+        self.assert_unharmed(self.start_job(*IMPATIENT))
+
     def test_before_success(self):
         self.stall("rename", "_SUCCESS")
         self.assert_unharmed(self.start_job(*IMPATIENT))

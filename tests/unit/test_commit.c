@@ -1,5 +1,6 @@
 #include "commit/commit.h"
 
+#include "commit/file_action.h"
 #include "support.h"
 #include "vfs/vfs.h"
 
@@ -109,6 +110,22 @@ static void an_epoch_has_one_master_who_yields_to_a_later_one(void **state)
     assert_false(output_is_fenced_off(OUTPUT, 10));
 }
 
+static void a_deposed_master_leaves_the_new_ones_checkpoints(void **state)
+{
+    (void)state;
+    lead(1);
+    write_file("saves/step-1/epoch-1", FARO_EMPTY);
+    assert_succeeds(output_remove_unless_fenced(OUTPUT, 1, "saves", &error));
+    assert_int_equal(access("saves", F_OK), -1);
+    lead(2);
+    write_file("saves/step-1/epoch-2", FARO_EMPTY);
+    struct file_action removal = {FILE_REMOVE, .output = OUTPUT, .epoch = 1};
+    buffer_printf(&removal.path, "saves");
+    file_action_run(&removal, &(struct job_files){.has_begun = true});
+    file_action_clear(&removal);
+    assert_int_equal(access("saves/step-1/epoch-2", F_OK), 0);
+}
+
 static void clearing_removes_the_staged_parts_of_all_epochs(void **state)
 {
     (void)state;
@@ -208,6 +225,7 @@ int main(void)
         test_in_temp_directory(what_faro_did_not_make_is_foreign),
         test_in_temp_directory(a_deposed_master_can_publish_nothing),
         test_in_temp_directory(an_epoch_has_one_master_who_yields_to_a_later_one),
+        test_in_temp_directory(a_deposed_master_leaves_the_new_ones_checkpoints),
         test_in_temp_directory(clearing_removes_the_staged_parts_of_all_epochs),
         test_in_temp_directory(a_set_replaces_all_that_the_task_published),
         test_in_temp_directory(a_half_published_set_is_cleared_by_the_next_master),
