@@ -16,7 +16,8 @@ void faro_register_guard(faro_guard *job_guard)
 void faro_caught(faro_task *task, const char *callback, const char *type, const char *message)
 {
     const char *colon = *message ? ": " : "";
-    if (!task && strcmp(callback, "release"))
+    /* Whichever task is running has nothing to do with a release. */
+    if (!task && strcmp(callback, "release") != 0)
         task = task_current();
     if (task)
         faro_fail(task, "%s threw %s%s%s", callback, type, colon, message);
