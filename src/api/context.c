@@ -7,11 +7,17 @@
 #include <math.h>
 
 /* The ABI gives faro_as_long and its like no task, yet promises that their misuse fails it. */
-static faro_task *current;
+static _Thread_local faro_task *current;
 
 faro_task *task_current(void)
 {
     return current;
+}
+
+void task_make_current(faro_task *task)
+{
+    task->outer = NULL;
+    current = task;
 }
 
 int task_begin(faro_task *task, const faro_job *job, const struct job_spec *spec,

@@ -15,8 +15,10 @@ struct emitter {
     struct collector *collector;
     struct record_sink *sink;
     faro_bytes combined_key;
+    /* FARO_DEFAULT takes anything: the records get the types of the job that reads them. */
     faro_type key_type, value_type;
-    const char *type_fields; /* the start of the types' names in FARO_JOB, for messages */
+    bool has_longs, has_doubles; /* among such values */
+    const char *type_fields;     /* the start of the types' names in FARO_JOB, for messages */
     uint64_t records, bytes;
 };
 
@@ -108,9 +110,11 @@ struct task_combiner {
 
 void task_combiner_init(struct task_combiner *combiner, faro_task *task);
 
-/* The task that began last and has not ended, or NULL. It is only for the functions of faro.h that
- * can fail and are given no task. */
+/* The task that began last in this thread and has not ended, or NULL. It is only for the functions
+ * of faro.h that can fail and are given no task. */
 faro_task *task_current(void);
+/* For tasks that do not end in the order in which they began, such as a program's drivers. */
+void task_make_current(faro_task *task);
 
 /* A driver's side data, as a job's attachment. The second aligns it inside the message, which must
  * be writable. */

@@ -70,8 +70,6 @@ int faro_emit(faro_task *task, faro_bytes key, faro_bytes value)
 
 static int refuse_number(faro_task *task, const char *function, faro_type type)
 {
-    if (task->out.target == EMIT_FORBIDDEN)
-        return refuse_record(task, FARO_EMPTY, FARO_EMPTY);
     return faro_reject(task, "%s needs .%svalue_type = %s in FARO_JOB", function,
                        task->out.type_fields, type_name(type));
 }
@@ -80,7 +78,9 @@ __attribute__((noinline)) static int emit_encoded_long(faro_task *task, faro_byt
                                                        int64_t value)
 {
     char room[COPY_SLACK];
-    if (task->out.value_type != FARO_LONG)
+    if (task->out.value_type == FARO_DEFAULT)
+        task->out.has_longs = true;
+    else if (task->out.value_type != FARO_LONG)
         return refuse_number(task, "faro_emit_long", FARO_LONG);
     return faro_emit(task, key, long_encode(room, value));
 }
@@ -122,7 +122,9 @@ int faro_emit_each(faro_task *task, const faro_bytes *keys, size_t count, int64_
 int faro_emit_double(faro_task *task, faro_bytes key, double value)
 {
     char room[COPY_SLACK];
-    if (task->out.value_type != FARO_DOUBLE)
+    if (task->out.value_type == FARO_DEFAULT)
+        task->out.has_doubles = true;
+    else if (task->out.value_type != FARO_DOUBLE)
         return refuse_number(task, "faro_emit_double", FARO_DOUBLE);
     return faro_emit(task, key, double_encode(room, value));
 }

@@ -36,13 +36,29 @@ static void *run_items(void *argument)
     return NULL;
 }
 
-int helper_thread_start(struct helper_thread *helper, struct error *error)
+void helper_thread_do_without(struct helper_thread *helper)
 {
-    *helper = (struct helper_thread){.fd = eventfd(0, EFD_NONBLOCK | EFD_CLOEXEC),
-                                     .lock = PTHREAD_MUTEX_INITIALIZER,
-                                     .wakeup = PTHREAD_COND_INITIALIZER};
+    *helper = (struct helper_thread){
+        .fd = -1, .lock = PTHREAD_MUTEX_INITIALIZER, .wakeup = PTHREAD_COND_INITIALIZER};
     STAILQ_INIT(&helper->waiting);
     STAILQ_INIT(&helper->worked);
+}
+
+bool helper_thread_stand_in(struct helper_thread *helper)
+{
+    struct work_item *item = STAILQ_FIRST(&helper->waiting);
+    if (!item)
+        return false;
+    STAILQ_REMOVE_HEAD(&helper->waiting, link);
+    item->work(item);
+    item->finish(item);
+    return true;
+}
+
+int helper_thread_start(struct helper_thread *helper, struct error *error)
+{
+    helper_thread_do_without(helper);
+    helper->fd = eventfd(0, EFD_NONBLOCK | EFD_CLOEXEC);
     if (helper->fd < 0 || (errno = start_quiet_thread(&helper->thread, run_items, helper)))
         return error_system(error, "cannot start a helper thread");
     helper->running = true;

@@ -32,6 +32,11 @@ void helper_thread_stop(struct helper_thread *helper);
 void helper_thread_send(struct helper_thread *helper, struct work_item *item);
 void helper_thread_collect(struct helper_thread *helper);
 
+/* In place of starting and collecting, for a loop that may wait and wants no thread. The second
+ * does the next item itself, or returns false if there is none. */
+void helper_thread_do_without(struct helper_thread *helper);
+bool helper_thread_stand_in(struct helper_thread *helper);
+
 /* Starts a thread that takes no signals. Returns pthread_create's result. */
 int start_quiet_thread(pthread_t *thread, void *(*run)(void *), void *argument);
 

@@ -1,7 +1,7 @@
 #include "codec/allowance.h"
 
-/* An executor is one slot, so the process has one. */
-static struct allowance *current;
+/* A slot's attempts run in one thread. */
+static _Thread_local struct allowance *current;
 
 void allowance_set(struct allowance *allowance)
 {

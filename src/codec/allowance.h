@@ -20,7 +20,7 @@ struct allowance {
     int (*ask)(struct allowance *allowance, struct codec_need need, struct error *error);
 };
 
-/* It is borrowed, for the rest of the process's life. */
+/* It is borrowed, for this thread, until another is set. NULL allows all again. */
 void allowance_set(struct allowance *allowance);
 /* A refusal is a permanent error, to which the caller adds the file. Nothing is given back: what
  * was allowed stays so for the attempt. */

@@ -1,10 +1,8 @@
 #include "executor/executor.h"
 
-#include "attempt/attempt.h"
-#include "attempt/partition_input.h"
 #include "base/clock.h"
 #include "executor/channel.h"
-#include "plan/job_library.h"
+#include "executor/runner.h"
 #include "plan/plan_task.h"
 #include "store/client/client.h"
 
@@ -106,19 +104,12 @@ static int load_job(struct executor *executor, struct error *error)
     struct attempt_runner *runner = &executor->runner;
     if (executor->job_loaded)
         return 0;
-    release_collector(runner);
-    sorter_free(&runner->sorter);
-    job_cache_empty(&runner->cache);
-    job_spec_free(&runner->spec);
-    if (job_spec_decode(&runner->spec, buffer_bytes(&executor->job_message), error) ||
-        job_of_spec(&runner->spec, &runner->job, error) ||
-        codec_for_map_output(&runner->spec.params, &executor->host.codec, error) ||
+    if (runner_load_job(runner, buffer_bytes(&executor->job_message), error) ||
         store_defaults_read(&executor->block_store.defaults, &runner->spec.params, error)) {
         /* It loaded where it was planned, so another host may do. */
         error->permanent = false;
         return -1;
     }
-    shared_data_align(&runner->spec);
     executor->job_loaded = true;
     return 0;
 }
@@ -128,41 +119,6 @@ static void crash(void)
     setrlimit(RLIMIT_CORE, &(struct rlimit){0, 0});
     signal(SIGSEGV, SIG_DFL);
     raise(SIGSEGV);
-}
-
-static bool lies_in_scratch(const segment_list *segments)
-{
-    for (size_t i = 0; i < segments->count; i++)
-        if (segments->items[i].extent.medium != MEDIUM_ARENA)
-            return true;
-    return false;
-}
-
-static int run_attempt(struct attempt_runner *runner, const struct task_spec *spec,
-                       struct task_result *result, struct task_input *input)
-{
-    faro_task *task = &runner->task;
-    if (attempt_begin_task(runner, spec))
-        return -1;
-    vfs_set_write_behind(spec->syncs);
-    /* Or the parts would push out of the page cache the scratch that later tasks must read. */
-    vfs_set_drop_behind(lies_in_scratch(&input->own));
-    explain_begin(&runner->explanation, task, runner->host, runner->rank);
-    struct broadcast_input broadcast = {0};
-    if (spec->id.kind == TASK_MAP)
-        broadcast_input_open(&broadcast, task, runner->host->store, &input->broadcast);
-    int status = spec->id.kind == TASK_MAP      ? run_map(runner, spec, result, &input->own)
-                 : spec->id.kind == TASK_REDUCE ? run_reduce(runner, spec, result, &input->own)
-                                                : run_restore(runner, spec, result);
-    partition_reader_close(&broadcast.reader);
-    status = attempt_end_task(runner, status);
-    /* A changed file may also be why the attempt failed. */
-    struct error change;
-    if (!watched_files_check(runner->spec.watched, spec->id.kind, &change) ||
-        (status && !change.source_changed))
-        return status;
-    task->error = change;
-    return -1;
 }
 
 static int64_t cpu_time_so_far(void)
@@ -185,10 +141,7 @@ static int run_task(struct executor *executor, const struct task_spec *spec,
         return -1;
     if (spec->id.kind == TASK_PLAN)
         return run_plan(executor, spec, product);
-    if (load_job(executor, error) || divide_memory(runner, spec->id.kind, error))
-        return -1;
-    return spec->id.kind == TASK_FINISH ? run_finish(runner, spec, product, error)
-                                        : run_attempt(runner, spec, result, input);
+    return load_job(executor, error) ? -1 : runner_run_task(runner, spec, input, result, product);
 }
 
 static int serve_task(struct executor *executor)

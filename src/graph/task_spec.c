@@ -1,5 +1,9 @@
 #include "graph/task_spec.h"
 
+#include "graph/job_spec.h"
+
+#include <inttypes.h>
+
 void attempt_id_encode(struct attempt_id id, struct buffer *to)
 {
     wire_put(to, id.kind);
@@ -129,4 +133,26 @@ void task_result_decode(struct task_result *result, struct wire *from)
         *result = (struct task_result){
             .failed = true, .cause = "its result arrived damaged", .damaged_map = NO_MAP};
     }
+}
+
+void task_status_add_position(const struct task_status *status, faro_bytes splits,
+                              struct error *cause)
+{
+    struct wire later = {splits, false};
+    faro_bytes split = FARO_EMPTY;
+    for (uint32_t i = span_read(&status->span).begun; i && later.rest.size; i--)
+        split = wire_get_bytes(&later);
+    struct input_range range = {0};
+    uint32_t found = 0;
+    while (found < status->range && split_next_range(&split, &range))
+        found++;
+    if (!found || found < status->range ||
+        strstr(cause->message, *range.path ? range.path : "row "))
+        return;
+    const char *where = status->in_batch ? "in the batch at" : "at";
+    if (*range.path)
+        error_prefix(cause, "%s %s %" PRIu64 " of %s", where, status->counts_rows ? "row" : "byte",
+                     status->position, range.path);
+    else
+        error_prefix(cause, "%s row %" PRIu64, where, status->position);
 }

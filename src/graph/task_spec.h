@@ -84,4 +84,9 @@ struct task_status {
     volatile int64_t cpu;       /* what the attempt and its children used, once it has ended */
 };
 
+/* Says where in the input a failed map had come to. `splits` are its span's, each by
+ * wire_put_bytes. */
+void task_status_add_position(const struct task_status *status, faro_bytes splits,
+                              struct error *cause);
+
 #endif

@@ -1,4 +1,5 @@
 libengine_la_SOURCES += \
+	src/plan/chain.c src/plan/chain.h \
 	src/plan/driver.c src/plan/driver.h \
 	src/plan/inputs.c src/plan/inputs.h \
 	src/plan/job_library.c src/plan/job_library.h \

@@ -20,6 +20,8 @@ struct partition_source {
     /* Appends the partition's segments, which lie in that store. */
     int (*fetch)(struct partition_source *source, uint32_t step, uint32_t partition,
                  segment_list *segments, struct error *error);
+    /* Optional. In place of an input's partitions: segments of records picked evenly from it. */
+    const segment_list *(*sample)(struct partition_source *source, uint32_t input);
 };
 
 /* All borrowed. */
@@ -43,6 +45,7 @@ struct job_to_plan {
     uint32_t step;
     const struct dataset *broadcast; /* or NULL */
     struct partition_source *source; /* outside one, it has only its store */
+    uint32_t ranks; /* that each want an equal number of the step's partitions, or 0 */
 };
 
 #endif

@@ -2,7 +2,7 @@
 
 #include "api/job_kind.h"
 #include "attempt/explain.h"
-#include "plan/driver.h"
+#include "plan/chain.h"
 #include "plan/job_library.h"
 #include "plan/param_check.h"
 #include "plan/planner.h"

@@ -116,6 +116,18 @@ static int reducers_of_job(struct planning *planning, struct task_status *status
     return failed ? -1 : 0;
 }
 
+static uint64_t reducers_for_input(const struct planning *planning)
+{
+    uint32_t ranks = planning->spec.step ? planning->request->ranks : 0;
+    uint64_t reducers = default_reducers(planning->input.sizing,
+                                         planning->input_bytes + planning->input.assumed_growth,
+                                         planning->spec.step);
+    if (!ranks)
+        return reducers;
+    /* A job's own partitioner then names a rank, whatever the input's size. */
+    return MIN(planning->job.partition ? ranks : roundup(reducers, ranks), MAX_REDUCERS);
+}
+
 static int choose_reducers(struct planning *planning, struct task_status *status,
                            struct error *error)
 {
@@ -127,14 +139,10 @@ static int choose_reducers(struct planning *planning, struct task_status *status
     /* A hash of the whole key would scatter the keys that the job's comparators tie. */
     bool groups_may_split = job->group && !job->partition && !job->total_order;
     bool ties_may_split = job->compare && !job->partition && !job->total_order;
-    uint64_t reducers =
-        named == FARO_MAP_ONLY ? 0
-        : named                ? (uint64_t)named
-        : groups_may_split || ties_may_split
-            ? 1
-            : default_reducers(planning->input.sizing,
-                               planning->input_bytes + planning->input.assumed_growth,
-                               planning->spec.step);
+    uint64_t reducers = named == FARO_MAP_ONLY               ? 0
+                        : named                              ? (uint64_t)named
+                        : groups_may_split || ties_may_split ? 1
+                                                             : reducers_for_input(planning);
     const char *limit = params_get(params, PARAM_REDUCERS)   ? "option"
                         : job_kind_find(job->name, params)   ? job->name
                         : named                              ? "job"

@@ -195,6 +195,15 @@ static int sample_partitions(faro_task *task, struct partition_source *source,
     return status;
 }
 
+static int map_picked_records(faro_task *task, struct partition_source *source, uint32_t input)
+{
+    struct partition_reader reader;
+    partition_reader_open(&reader, source->store, source->sample(source, input));
+    int status = map_partition(task, &reader, &task->spec->inputs.items[input], 0);
+    partition_reader_close(&reader);
+    return status;
+}
+
 static int map_samples(faro_task *task, const struct job_to_plan *job,
                        const struct input_format *format, const struct input_plan *input)
 {
@@ -204,8 +213,10 @@ static int map_samples(faro_task *task, const struct job_to_plan *job,
         task->union_index = i;
         memset(task->state, 0, task->job->state_size);
         if (task_call(task, "map_setup", task->job->map_setup) ||
-            (edge->step ? sample_partitions(task, job->source, job->datasets[i], edge, &places)
-                        : sample_files(task, format, input, edge, &places)) ||
+            (!edge->step ? sample_files(task, format, input, edge, &places)
+             : job->source->sample
+                 ? map_picked_records(task, job->source, i)
+                 : sample_partitions(task, job->source, job->datasets[i], edge, &places)) ||
             task_call(task, "map_cleanup", task->job->map_cleanup))
             return -1;
     }

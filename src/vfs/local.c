@@ -228,7 +228,7 @@ static int local_truncate(const char *path, uint64_t size, struct error *error)
     return truncate(path, (off_t)size) ? error_system(error, "cannot truncate %s", path) : 0;
 }
 
-static bool drops_behind;
+static _Thread_local bool drops_behind;
 
 void vfs_set_drop_behind(bool is_on)
 {

@@ -20,7 +20,7 @@ struct local_file {
 };
 
 /* The process's, since calls of vfs.h take only a path. */
-static bool writes_behind = true;
+static _Thread_local bool writes_behind = true;
 
 void vfs_set_write_behind(bool is_on)
 {

@@ -6,7 +6,6 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <inttypes.h>
 #include <signal.h>
 #include <sys/mman.h>
 #include <sys/socket.h>
@@ -100,28 +99,6 @@ static void read_printed(struct slot *slot)
     keep_end_of_printed(slot, PRINTED_MAX * MIN(MAX(splits_begun(slot), 1), PRINTED_SPLITS));
 }
 
-/* Says where in the input a failed map had come to. */
-static void add_position(const struct slot *slot, struct error *cause)
-{
-    struct wire splits = {buffer_bytes(&slot->splits), false};
-    faro_bytes split = FARO_EMPTY;
-    for (uint32_t i = splits_begun(slot); i && splits.rest.size; i--)
-        split = wire_get_bytes(&splits);
-    struct input_range range = {0};
-    uint32_t wanted = slot->status ? slot->status->range : 0, found = 0;
-    while (found < wanted && split_next_range(&split, &range))
-        found++;
-    if (!found || found < wanted || strstr(cause->message, *range.path ? range.path : "row "))
-        return;
-    const char *where = slot->status->in_batch ? "in the batch at" : "at";
-    if (*range.path)
-        error_prefix(cause, "%s %s %" PRIu64 " of %s", where,
-                     slot->status->counts_rows ? "row" : "byte", slot->status->position,
-                     range.path);
-    else
-        error_prefix(cause, "%s row %" PRIu64, where, slot->status->position);
-}
-
 static void end_work(struct slots *slots, struct slot *slot, struct task_result result,
                      struct wire indexes)
 {
@@ -131,7 +108,8 @@ static void end_work(struct slots *slots, struct slot *slot, struct task_result 
         result.splits = splits_begun(slot);
         keep_end_of_printed(slot, PRINTED_MAX);
         error_set(&cause, "%s", result.cause);
-        add_position(slot, &cause);
+        if (slot->status)
+            task_status_add_position(slot->status, buffer_bytes(&slot->splits), &cause);
         result.cause = cause.message;
     }
     struct work_ending ending = {slot->attempt,  &result,    indexes, buffer_text(&slot->printed),
