@@ -12,10 +12,10 @@ include_HEADERS = include/faro.h
 topic_headers = include/faro/core.h include/faro/numbers.h include/faro/groups.h \
 	include/faro/files.h include/faro/tables.h include/faro/hdf5.h include/faro/chains.h \
 	include/faro/memory.h include/faro/cxx.h
-pkginclude_HEADERS = $(topic_headers)
+pkginclude_HEADERS = $(topic_headers) include/faro/mpi.h
 pkgconfigdir = $(libdir)/pkgconfig
 EXTRA_DIST = autogen.sh faro.pc.in quickstart.sh \
-	$(wildcard $(addprefix $(srcdir)/,*.md LICENSE* docs slurm jobs/*.c benchmarks/*.* benchmarks/drivers/*.*))
+	$(wildcard $(addprefix $(srcdir)/,*.md LICENSE* docs slurm jobs/*.c examples/*.* benchmarks/*.* benchmarks/drivers/*.*))
 
 # Everything but main and the built-in jobs. Each folder's fragment adds its sources and unit tests.
 noinst_LTLIBRARIES = libengine.la
@@ -58,6 +58,7 @@ include src/web/Makefile.am
 include src/launch/Makefile.am
 include src/doctor/Makefile.am
 include src/cli/Makefile.am
+include src/embed/Makefile.am
 include tests/e2e/Makefile.am
 include man/Makefile.am
 
@@ -78,12 +79,20 @@ faro_SOURCES += jobs/bin.c jobs/distinct.c jobs/filter.c jobs/invertedindex.c jo
 faro_LDADD = $(libengine_la_OBJECTS) $(engine_libs)
 faro_LDFLAGS = $(AM_LDFLAGS) -export-dynamic
 
+# $(call fill_pc,LIBDIR,INCLUDEDIR)
+fill_pc = sed -e 's|%prefix%|$(prefix)|; s|%libdir%|$(1)|; s|%includedir%|$(2)|; s|%mpicc%|$(MPICC)|' \
+	-e 's|%version%|$(VERSION)|; s|%sanitizers%|$(SANITIZER_FLAGS)|' $(srcdir)/faro.pc.in
+
+# With this directory in PKG_CONFIG_PATH, programs link with the library where it was built.
+noinst_DATA = faro-uninstalled.pc
+CLEANFILES += faro-uninstalled.pc
+faro-uninstalled.pc: faro.pc.in Makefile
+	$(AM_V_GEN)$(call fill_pc,$(abs_builddir)/.libs,$(abs_srcdir)/include) > $@
+
 # faro.pc is written as it is installed, so that it follows "make install prefix=...".
 install-data-local:
 	$(MKDIR_P) '$(DESTDIR)$(pkgconfigdir)'
-	sed -e 's|%prefix%|$(prefix)|; s|%libdir%|$(libdir)|; s|%includedir%|$(includedir)|' \
-		-e 's|%version%|$(VERSION)|; s|%sanitizers%|$(SANITIZER_FLAGS)|' \
-		$(srcdir)/faro.pc.in > '$(DESTDIR)$(pkgconfigdir)/faro.pc'
+	$(call fill_pc,$(libdir),$(includedir)) > '$(DESTDIR)$(pkgconfigdir)/faro.pc'
 	chmod 644 '$(DESTDIR)$(pkgconfigdir)/faro.pc'
 
 uninstall-local:

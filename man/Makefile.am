@@ -11,7 +11,7 @@ man/faro.1: man/faro.1.in man/roff.awk man/help.awk faro$(EXEEXT)
 	$(AM_V_GEN)$(make_page) -f $(srcdir)/man/help.awk -v faro=./faro$(EXEEXT) \
 		$(srcdir)/man/faro.1.in > $@.new && mv $@.new $@
 
-man/faro.3: man/faro.3.in man/roff.awk man/header.awk $(topic_headers)
+man/faro.3: man/faro.3.in man/roff.awk man/header.awk $(topic_headers) include/faro/mpi.h
 	$(AM_V_GEN)$(make_page) -f $(srcdir)/man/header.awk -v headers='$(filter %.h,$^)' \
 		$(srcdir)/man/faro.3.in > $@.new && mv $@.new $@
 

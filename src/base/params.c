@@ -33,6 +33,21 @@ int params_set(struct params *params, const char *name, const char *value, struc
     return 0;
 }
 
+void params_remove(struct params *params, const char *name)
+{
+    size_t kept = 0;
+    for (size_t i = 0; i < params->list.count; i++) {
+        struct param param = params->list.items[i];
+        if (strcmp(param.name, name) != 0) {
+            params->list.items[kept++] = param;
+        } else {
+            free(param.name);
+            free(param.value);
+        }
+    }
+    params->list.count = kept;
+}
+
 int params_copy(struct params *params, const struct params *from, struct error *error)
 {
     for (size_t i = 0; i < from->list.count; i++)

@@ -15,6 +15,7 @@ struct params {
 /* NULL if the name is not set. */
 const char *params_get(const struct params *params, const char *name);
 int params_set(struct params *params, const char *name, const char *value, struct error *error);
+void params_remove(struct params *params, const char *name);
 /* Adds all of another set. */
 int params_copy(struct params *params, const struct params *from, struct error *error);
 void params_free(struct params *params);

@@ -1,5 +1,6 @@
 #include "bench/workload.h"
 
+#include "shuffle/output_maker.h"
 #include "sort/collector.h"
 #include "sort/runs/segment_reader.h"
 
@@ -8,10 +9,8 @@
 #define READ_BUFFER (256 * KIB)
 
 struct generator {
-    struct run_host host;
+    struct output_maker maker;
     struct workload *workload;
-    extent_list granted; /* to the map in hand */
-    uint64_t activity;
 
     struct hash_partitioner partitioner;
     struct run_writer writer;
@@ -20,26 +19,6 @@ struct generator {
     double *zipf; /* the sum of the weights up to each key */
     char *value;
 };
-
-static int grant(struct run_host *host, uint64_t size, struct extent *granted, struct error *error)
-{
-    struct generator *generator = (struct generator *)host;
-    struct run_space *space = generator->workload->space;
-    if (run_space_grant(space, size, granted, error))
-        return -1;
-    if (ARRAY_PUSH(&generator->granted, *granted))
-        return 0;
-    run_space_release(space, *granted);
-    return error_no_memory(error);
-}
-
-static void trim(struct run_host *host, uint64_t unused)
-{
-    struct generator *generator = (struct generator *)host;
-    struct extent *latest = &generator->granted.items[generator->granted.count - 1];
-    latest->size -= unused;
-    run_space_release(generator->workload->space, extent_slice(*latest, latest->size, unused));
-}
 
 static uint64_t scatter(uint64_t number)
 {
@@ -110,29 +89,21 @@ static int write_map(struct generator *generator, uint32_t map, uint64_t records
     struct workload *workload = generator->workload;
     struct run_writer *writer = &generator->writer;
     generator->random = ((uint64_t)map + 1) << 32;
-    bool failed = run_writer_init(writer, &generator->host, map, error) ||
+    bool failed = run_writer_init(writer, &generator->maker.host, map, error) ||
                   collect(generator, records) || run_writer_index(writer);
-    for (size_t i = 0; i < writer->indexes.count; i++)
-        writer->indexes.items[i].origin = (uint32_t)workload->rank;
-    struct map_output output = {.attempt = {.kind = TASK_MAP, .task = map},
-                                .indexes = writer->indexes,
-                                .extents = generator->granted};
     workload->written.run_bytes += writer->bytes;
-    writer->indexes = (index_list){0};
-    generator->granted = (extent_list){0};
+    failed |= output_maker_serve(&generator->maker, &workload->outputs,
+                                 (struct attempt_id){TASK_MAP, map, 0}, 1, &writer->indexes, error);
     run_writer_free(writer);
-    if (!outputs_hold(&workload->outputs, workload->space, output) ||
-        !outputs_serve(&workload->outputs, output.attempt, false))
-        return error_no_memory(error);
     return failed ? -1 : 0;
 }
 
 static int prepare(struct generator *generator, size_t memory, struct error *error)
 {
-    const uint64_t *on = generator->workload->point.on;
-    generator->host =
-        (struct run_host){generator->workload->store, grant, trim, &generator->activity,
-                          codec_by_id((unsigned)on[AXIS_CODEC])};
+    const struct workload *workload = generator->workload;
+    const uint64_t *on = workload->point.on;
+    output_maker_init(&generator->maker, workload->store, workload->space, workload->rank);
+    generator->maker.host.codec = codec_by_id((unsigned)on[AXIS_CODEC]);
     hash_partitioner_init(&generator->partitioner, (uint32_t)on[AXIS_PARTITIONS], FARO_TEXT);
     generator->value = malloc(on[AXIS_RECORD_SIZE] + COPY_SLACK);
     generator->zipf = malloc(ZIPF_KEYS * sizeof *generator->zipf);

@@ -272,7 +272,15 @@ static herr_t driver_truncate(H5FD_t *base, hid_t transfer, hbool_t closing)
     return 0;
 }
 
-/* File access properties that choose the driver. They last as long as the process. */
+/* File access properties that choose the driver. They last until the library is closed. */
+static hid_t driver_properties;
+
+static herr_t driver_terminate(void)
+{
+    driver_properties = 0;
+    return 0;
+}
+
 static hid_t driver_access(struct error *error)
 {
     static const H5FD_class_t driver = {
@@ -283,6 +291,7 @@ static hid_t driver_access(struct error *error)
         .name = "faro",
         .maxaddr = INT64_MAX,
         .fc_degree = H5F_CLOSE_WEAK,
+        .terminate = driver_terminate,
         .open = driver_open,
         .close = driver_close,
         .cmp = driver_compare,
@@ -295,17 +304,16 @@ static hid_t driver_access(struct error *error)
         .truncate = driver_truncate,
         .fl_map = H5FD_FLMAP_DICHOTOMY,
     };
-    static hid_t ready;
-    if (ready)
-        return ready;
     if (hdf5_load(error))
         return -1;
+    if (driver_properties)
+        return driver_properties;
     if (!hdf5_add_conversions())
         return hdf5_fail(error, "the HDF5 library does not take Faro's conversions");
     hid_t access = h5.Pcreate(h5.P_CLS_FILE_ACCESS_ID);
     if (h5.Pset_driver(access, h5.FDregister(&driver), NULL) < 0)
         return hdf5_fail(error, "the HDF5 library does not take Faro's file driver");
-    return ready = access;
+    return driver_properties = access;
 }
 
 /* ---- Reading ---- */

@@ -31,7 +31,7 @@
     X(Aread) X(Awrite) \
     X(Dclose) X(Dcreate2) X(Dget_create_plist) X(Dget_space) X(Dget_type) X(Dopen2) X(Dread) \
     X(Dset_extent) X(Dwrite) \
-    X(Eset_auto2) X(Ewalk2) \
+    X(Eget_auto2) X(Eset_auto2) X(Ewalk2) \
     X(FDregister) X(Fclose) X(Fcreate) X(Fflush) X(Fget_file_image) X(Fget_name) X(Fopen) \
     X(Gclose) X(Gcreate2) \
     X(Idec_ref) X(Iget_type) \
@@ -75,5 +75,11 @@ extern struct hdf5_library {
 
 /* It may be called again. The library then prints no errors, and is for one thread. */
 int hdf5_load(struct error *error);
+
+/* For a thread of a program that may use the library too, or run Faro in other threads. From then
+ * on hdf5_load waits for its turn, which lasts until the library is handed back, with no file open.
+ */
+void hdf5_share_with_program(void);
+void hdf5_hand_back(void);
 
 #endif

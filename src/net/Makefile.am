@@ -4,6 +4,7 @@ libengine_la_SOURCES += \
 	src/net/dismissal.c src/net/dismissal.h \
 	src/net/fabric.c src/net/fabric.h \
 	src/net/forwarding.c src/net/forwarding.h \
+	src/net/guest.c src/net/guest.h \
 	src/net/library.c src/net/library.h \
 	src/net/links.c src/net/links.h \
 	src/net/origin.c src/net/origin.h \

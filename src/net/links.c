@@ -568,3 +568,8 @@ bool links_are_idle(const struct links *links)
             return false;
     return true;
 }
+
+bool links_are_drained(const struct links *links)
+{
+    return links_are_idle(links) && !links->requests.count;
+}

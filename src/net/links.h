@@ -73,5 +73,7 @@ int64_t links_waiting_for(const struct links *links, int peer);
 /* Nothing is queued for the peer, or awaits its reply. */
 bool links_is_idle(const struct links *links, int peer);
 bool links_are_idle(const struct links *links);
+/* Nor is a reply still on its way out, so MPI has nothing of theirs. */
+bool links_are_drained(const struct links *links);
 
 #endif

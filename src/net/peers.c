@@ -96,7 +96,8 @@ int peers_meet(struct world *world, struct error *error)
     if (world->size > 1 &&
         (MPI_Iallgather(MPI_IN_PLACE, 0, MPI_BYTE, world->peers, sizeof *world->peers, MPI_BYTE,
                         world->messages, &request) ||
-         wait_for(1, &request) || greet_all(world) || set_collectives_apart(world)))
+         wait_for(1, &request) || (!world->is_guest && greet_all(world)) ||
+         set_collectives_apart(world)))
         return error_set(error, "a rank was lost while MPI was starting");
     world->id = world->peers[0].random;
     return 0;

@@ -33,6 +33,7 @@ struct world {
     struct peer *peers;
     struct traffic *sent; /* to each rank; whoever measures may zero it */
     bool uses_mpi;
+    bool is_guest;                /* of another program, which does not outlive a rank */
     void *messages, *collectives; /* their communicators */
 };
 

@@ -6,6 +6,7 @@ libengine_la_SOURCES += \
 	src/shuffle/gather.c src/shuffle/gather.h \
 	src/shuffle/inbox.c src/shuffle/inbox.h \
 	src/shuffle/listing.c src/shuffle/listing.h \
+	src/shuffle/output_maker.c src/shuffle/output_maker.h \
 	src/shuffle/outputs.c src/shuffle/outputs.h \
 	src/shuffle/pull.h \
 	src/shuffle/pull_client.c \

@@ -109,7 +109,7 @@ enum vfs_depth { VFS_ITSELF, VFS_ALL_DIRECTORIES, VFS_WHOLE_TREE };
 int vfs_sync_path(const char *path, enum vfs_depth depth, struct error *error);
 /* The same for the directory that holds the path's own name. */
 int vfs_sync_name(const char *path, struct error *error);
-/* Whether the files that this process writes start on their way to the disk at once, so that a sync
+/* Whether the files that this thread writes start on their way to the disk at once, so that a sync
  * has little left to do. They do, unless this says otherwise. */
 void vfs_set_write_behind(bool is_on);
 /* Whether the files that vfs_sync_path has synced leave the page cache. They stay, unless this says

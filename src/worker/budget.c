@@ -109,6 +109,9 @@ struct limits budget_allowance(const struct world *world)
     /* A quarter stays free for the system, and for what the job's own code allocates. */
     struct limits allowance = {limits.memory * 3 / 4 / on_machine,
                                MIN(own_cores, limits.cores / on_machine + 0.99)};
+    /* A guest leaves most to its program, whose other ranks on this machine it may not know. */
+    if (world->is_guest)
+        allowance.memory = MAX(limits.memory / MAX(limits.cores, on_machine) / 4, budget_minimum(1));
     struct rlimit address_space;
     if (!getrlimit(RLIMIT_AS, &address_space) && address_space.rlim_cur != RLIM_INFINITY)
         allowance.memory = MIN(allowance.memory, (double)address_space.rlim_cur / 2);
@@ -133,7 +136,7 @@ int budget_divide(struct budget *budget, const struct settings *settings, const 
 {
     struct limits allowance = budget_allowance(world);
     budget->memory = settings->memory ? settings->memory : (uint64_t)allowance.memory;
-    uint32_t most = slots_for_descriptors();
+    uint32_t most = world->is_guest ? 1 : slots_for_descriptors();
     budget->slots =
         settings->slots ? (uint32_t)settings->slots : (uint32_t)MIN(MAX(allowance.cores, 1), most);
     if (budget->slots > most)

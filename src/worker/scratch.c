@@ -47,8 +47,8 @@ const char *scratch_choose(const char *asked)
 
 int scratch_make(const char *directory, struct error *error)
 {
-    mode_t mask = umask(S_IRWXG | S_IRWXO);
+    vfs_mask_directories(S_IRWXG | S_IRWXO);
     int status = vfs_make_directories(directory, error);
-    umask(mask);
+    vfs_mask_directories(0);
     return status ? error_prefix(error, "cannot use %s for scratch", directory) : 0;
 }

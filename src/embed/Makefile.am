@@ -1,0 +1,11 @@
+libengine_la_SOURCES += \
+	src/embed/calls.c src/embed/embedding.h \
+	src/embed/emitted.c src/embed/emitted.h \
+	src/embed/held.c src/embed/held.h \
+	src/embed/lockstep.c src/embed/lockstep.h \
+	src/embed/options.c src/embed/options.h \
+	src/embed/outcome.c src/embed/outcome.h \
+	src/embed/planning.c src/embed/planning.h \
+	src/embed/publishing.c src/embed/publishing.h \
+	src/embed/stages.c src/embed/stages.h \
+	src/embed/step.c src/embed/step.h src/embed/step_state.h
