@@ -61,6 +61,7 @@ missing_extras() {
         need libfuse3-dev have_library fuse3
         need chromium have chromium
         need tabix have bgzip
+        need locales test -d /usr/share/i18n/locales
     fi
 }
 

@@ -5,6 +5,7 @@
 #include "cli/help.h"
 #include "config.h"
 #include "net/forwarding.h"
+#include "net/guest.h"
 #include "net/origin.h"
 #include "plan/job_library.h"
 
@@ -156,5 +157,11 @@ int run_command_line(char **words, bool is_users_program)
 
 int faro_main(int argc, char **argv)
 {
+    struct error error;
+    if (mpi_was_started()) {
+        error_set(&error, "faro_main starts MPI itself, and this program has done so already; "
+                          "<faro/mpi.h> runs jobs inside an MPI program");
+        return refuse_usage(&error);
+    }
     return run_command_line(argv + (argc > 0), true);
 }

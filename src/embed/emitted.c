@@ -83,7 +83,6 @@ static faro_data *close_partition(struct embedding *embedding, struct buffer *at
     data->held->has_longs = driver->task.out.has_longs;
     data->held->has_doubles = driver->task.out.has_doubles;
     attempt.result.outcome.part_size = emitted->size;
-    attempt.result.outcome.counters.values[MAP_OUTPUT_RECORDS] = (int64_t)emitted->writer.records;
     finished_attempt_encode(&attempt, attempts);
     return data;
 }
@@ -98,6 +97,8 @@ faro_data *emitted_take(struct embedding *embedding, struct error *error)
     int status = outcome_share(embedding, data ? 0 : -1, &attempts, TASK_MAP,
                                (uint32_t)embedding->ranks.world.size, data, error);
     buffer_free(&attempts);
+    if (data)
+        data_forget_counters(data);
     emitted_free(embedding);
     emitted_begin(embedding);
     return status ? NULL : data;

@@ -44,7 +44,7 @@ int publisher_claim(struct publisher *publisher)
 
 static void add_line(struct buffer *lines, json_t *event, int64_t time)
 {
-    event_append_line(event, time, NULL, lines);
+    event_append_line(event, time, &(struct secrets){0}, lines);
     json_decref(event);
 }
 

@@ -64,6 +64,8 @@ faro_data *faro_union(faro_task *task, faro_data *first, faro_data *second)
         faro_reject(task, "the driver gave faro_union no data");
         return NULL;
     }
+    if (first->driver != driver || second->driver != driver)
+        faro_reject(task, "faro_union was given another driver's data");
     if (first->members.count + second->members.count > MAX_UNION)
         faro_reject(task, "a union can have at most %d members", MAX_UNION);
     for (size_t a = 0; !task->failed && a < first->members.count; a++)
