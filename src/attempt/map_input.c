@@ -27,13 +27,19 @@ static int pass_value_on(faro_task *task, faro_bytes offset, faro_bytes record)
 }
 
 /* A number becomes text where text is wanted. Any other misfit is for faro_emit to refuse. */
+static bool needs_converting(const struct writable *given, faro_type wanted)
+{
+    return wanted == FARO_NONE ||
+           (wanted == FARO_TEXT && (given->type == FARO_LONG || given->type == FARO_DOUBLE));
+}
+
 static faro_bytes convert(faro_task *task, faro_bytes bytes, const struct writable *given,
                           faro_type wanted, struct buffer *room)
 {
+    if (!needs_converting(given, wanted))
+        return bytes;
     if (wanted == FARO_NONE)
         return FARO_EMPTY;
-    if (wanted != FARO_TEXT || (given->type != FARO_LONG && given->type != FARO_DOUBLE))
-        return bytes;
     buffer_truncate(room, 0);
     if (writable_print(given, bytes, room, &task->error))
         task_failed(task);
@@ -121,13 +127,21 @@ static void scale_progress(struct task_status *status, struct progress before,
     }
 }
 
+static record_map *choose_map(const faro_job *job, const struct schema *schema)
+{
+    if (job->map || job->map_batch)
+        return job->map ? job->map : map_as_block;
+    if (comes_in_blocks(schema->kind))
+        return pass_value_on;
+    return needs_converting(schema->key, job->key_type) ||
+                   needs_converting(schema->value, job->value_type)
+               ? pass_pair_on
+               : faro_emit;
+}
+
 static int map_batches(faro_task *task, struct reader *reader, struct progress before)
 {
-    const faro_job *job = task->job;
-    record_map *map = job->map                               ? job->map
-                      : job->map_batch                       ? map_as_block
-                      : comes_in_blocks(reader->schema.kind) ? pass_value_on
-                                                             : pass_pair_on;
+    record_map *map = choose_map(task->job, &reader->schema);
     bool calls_by_record = reader->form == BATCH_OF_RECORDS && !task->kind;
     struct batch batch;
     int status;

@@ -6,8 +6,8 @@
 
 #define READ_BUFFER (256 * KIB)
 
-int partition_reader_next(struct partition_reader *reader, struct record *record,
-                          struct error *error)
+int partition_reader_next_slowly(struct partition_reader *reader, struct record *record,
+                                 struct error *error)
 {
     int status = reader->opened ? segment_reader_next(&reader->segment, error) : 0;
     while (!status && reader->opened < reader->segments->count) {
@@ -24,6 +24,20 @@ int partition_reader_next(struct partition_reader *reader, struct record *record
     return status;
 }
 
+static void fill_batch(struct partition_reader *reader, struct batch *batch)
+{
+    struct input_record *record = batch->records + batch->count;
+    uint64_t position = reader->position;
+    for (; record < batch->records + MOST_BATCH_RECORDS && position < reader->end &&
+           segment_reader_take_short(&reader->segment, &record->key, &record->value);
+         record++) {
+        record->position = position;
+        position += partition_record_size(record->key, record->value);
+    }
+    reader->position = position;
+    batch->count = (size_t)(record - batch->records);
+}
+
 static int next_batch(struct reader *base, struct batch *batch, struct error *error)
 {
     struct partition_reader *reader = (struct partition_reader *)base;
@@ -35,6 +49,7 @@ static int next_batch(struct reader *base, struct batch *batch, struct error *er
         if (position >= reader->start) {
             batch->records[0] = (struct input_record){position, record.key, record.value};
             batch->count = 1;
+            fill_batch(reader, batch);
             return 1;
         }
     }

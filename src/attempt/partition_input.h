@@ -28,9 +28,18 @@ struct partition_reader {
 void partition_reader_open(struct partition_reader *reader, const struct run_store *store,
                            const segment_list *segments);
 void partition_reader_close(struct partition_reader *reader);
+
+int partition_reader_next_slowly(struct partition_reader *reader, struct record *record,
+                                 struct error *error);
 /* 1 with a record, which is valid until the next, 0 at the end, or -1. */
-int partition_reader_next(struct partition_reader *reader, struct record *record,
-                          struct error *error);
+static inline int partition_reader_next(struct partition_reader *reader, struct record *record,
+                                        struct error *error)
+{
+    if (UNLIKELY(!segment_reader_take_short(&reader->segment, &record->key, &record->value)))
+        return partition_reader_next_slowly(reader, record, error);
+    reader->position += partition_record_size(record->key, record->value);
+    return 1;
+}
 
 /* Feeds the reader's batches to the job's map, as that partition of the edge. Errors go to the
  * task. */

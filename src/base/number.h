@@ -38,6 +38,11 @@ static inline bool long_decode(faro_bytes bytes, int64_t *number)
     uint64_t bits = negative ? UINT64_MAX : 0;
     if (bytes.size - 1 != (negative ? 8 - tag : tag - TAG_POSITIVE + 1))
         return false;
+    if (LIKELY(can_load_past_end(bytes.data, FARO_NUMBER_SIZE))) {
+        int unused = 8 * (FARO_NUMBER_SIZE - (int)bytes.size);
+        *number = (int64_t)(((__builtin_bswap64(load64(bytes.data + 1)) ^ bits) >> unused) ^ bits);
+        return true;
+    }
     for (size_t i = 1; i < bytes.size; i++)
         bits = bits << 8 | (unsigned char)bytes.data[i];
     *number = (int64_t)bits;

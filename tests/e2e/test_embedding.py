@@ -297,10 +297,10 @@ class Manners(EmbeddingTest):
             self.assertEqual(lines, [lines[0]] * 4 + ["4711"])
 
     def test_the_programs_locale_changes_no_number(self):
-        made = subprocess.run(["localedef", "-i", "de_DE", "-f", "ISO-8859-1", self.dir / "german"], capture_output=True)
+        made = subprocess.run(["localedef", "-i", "de_DE", "-f", "ISO-8859-1", self.dir / "comma"], capture_output=True)
         if made.returncode:
             self.skipTest("localedef has no sources: install locales")
-        self.assertEqual(self.play(2, "locale", LOCPATH=self.dir, LC_ALL="german"), [["1,5"]] * 2)
+        self.assertEqual(self.play(2, "locale", LOCPATH=self.dir, LC_ALL="comma"), [["1,5"]] * 2)
         self.assertEqual(parts(self.dir / "halves"), {"part-r-00000": b"x\t1.25E-300\n"})
 
     def test_the_programs_own_use_of_hdf5_is_undisturbed(self):

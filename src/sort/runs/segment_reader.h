@@ -44,21 +44,30 @@ static inline bool segment_reader_is_in_place(const struct segment_reader *reade
     return !reader->buffer;
 }
 
-/* 1 with a record, 0 at the end, or -1. */
-static inline int segment_reader_next(struct segment_reader *reader, struct error *error)
+/* Takes the next record if it is short and lies whole in the window, which keeps the earlier ones
+ * valid. */
+static inline bool segment_reader_take_short(struct segment_reader *reader, faro_bytes *key,
+                                             faro_bytes *value)
 {
     const char *next = reader->next;
     size_t available = (size_t)(reader->end - next);
-    if (LIKELY(available >= 2)) {
-        size_t key_size = (unsigned char)next[0], value_size = (unsigned char)next[1];
-        if (LIKELY((key_size | value_size) < 128 && 2 + key_size + value_size <= available)) {
-            reader->record.key = bytes_of(next + 2, key_size);
-            reader->record.value = bytes_of(next + 2 + key_size, value_size);
-            reader->next = next + 2 + key_size + value_size;
-            return 1;
-        }
-    }
-    return segment_reader_next_slowly(reader, error);
+    if (UNLIKELY(available < 2))
+        return false;
+    size_t key_size = (unsigned char)next[0], value_size = (unsigned char)next[1];
+    if (UNLIKELY((key_size | value_size) >= 128 || 2 + key_size + value_size > available))
+        return false;
+    *key = bytes_of(next + 2, key_size);
+    *value = bytes_of(next + 2 + key_size, value_size);
+    reader->next = next + 2 + key_size + value_size;
+    return true;
+}
+
+/* 1 with a record, 0 at the end, or -1. */
+static inline int segment_reader_next(struct segment_reader *reader, struct error *error)
+{
+    return LIKELY(segment_reader_take_short(reader, &reader->record.key, &reader->record.value))
+               ? 1
+               : segment_reader_next_slowly(reader, error);
 }
 
 #endif

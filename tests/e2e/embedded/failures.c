@@ -52,7 +52,7 @@ SCENE(callback)
     programs_driver = driver;
     programs_data = emit_numbers(driver, rank, ranks);
     faro_data *result = faro_run(driver, "picky", programs_data);
-    fprintf(out, "%s\n", result ? "data" : "NULL");
+    fprintf(out, "%s\n", !result && faro_error(driver) ? "NULL" : "data");
     print_records(faro_run(driver, "total", result));
 
     /* The program goes on, and so can Faro. */
