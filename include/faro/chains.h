@@ -12,7 +12,7 @@ extern "C" {
  *
  * Those that take a `driver` or data are for a job's .drive. After a failure they do nothing, and
  * give NULL or 0. Data is a part of the command's input, or what a job left. It lives until the
- * driver returns. */
+ * driver returns. faro/mpi.h gives an MPI program a driver too. */
 
 typedef struct faro_data faro_data;
 

@@ -218,7 +218,8 @@ FARO_API void faro_register(const faro_job *job);
         .abi_version = FARO_ABI_VERSION, .size = sizeof(faro_job), .name = #job_name, __VA_ARGS__}
 
 /* Makes a program of the jobs linked into it: return this from main, before starting any thread.
- * It takes the faro command's arguments; with one job, "run JOB" may be left out. */
+ * It takes the faro command's arguments; with one job, "run JOB" may be left out. A program
+ * that calls MPI_Init itself uses faro/mpi.h instead. */
 FARO_API int faro_main(int argc, char **argv);
 
 #ifdef __cplusplus

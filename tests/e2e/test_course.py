@@ -18,9 +18,9 @@ def pattern_for(shown):
 
 
 class Reader(FaroTest):
-    def follow(self, page):
+    def follow(self, page, until=None):
         commands, shown = [], {}
-        for name, language, text in BLOCK.findall(page.read_text()):
+        for name, language, text in BLOCK.findall(page.read_text())[:until]:
             if name:
                 self.write(name, text)
             elif language == "text":
@@ -31,14 +31,22 @@ class Reader(FaroTest):
         self.assertTrue(shown)
 
         script = "exec 2>&1; set -e\n" + f"echo '{NEXT_BLOCK}'\n".join(commands)
-        path = f"{Path(FARO).parent}:{os.environ['PATH']}"
-        run = self.start_command(["bash", "-c", script], env={"PATH": path}).wait(300)
+        environment = {
+            "PATH": f"{Path(FARO).parent}:{os.environ['PATH']}",
+            "PKG_CONFIG_PATH": str(Path(FARO).parent),
+            "OMPI_ALLOW_RUN_AS_ROOT": "1",
+            "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM": "1",
+        }
+        run = self.start_command(["bash", "-c", script], env=environment).wait(300)
         self.assertEqual(run.status, 0, run.stdout)
         self.finish(run)
         printed = run.stdout.split(NEXT_BLOCK)
         for number, text in shown.items():
             found = pattern_for(text).search(printed[number])
             self.assertTrue(found, f"the page shows:\n{text}\nbut it printed:{printed[number]}")
+
+    def test_the_first_example_of_embedding(self):
+        self.follow(ROOT / "docs/embedding.md", until=3)
 
 
 for page in ROOT / "README.md", *ROOT.glob("docs/course/[0-9]*.md"):

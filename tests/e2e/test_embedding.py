@@ -4,6 +4,7 @@ import collections
 import gzip
 import math
 import os
+import random
 import shlex
 import shutil
 import subprocess
@@ -105,6 +106,15 @@ class Answers(EmbeddingTest):
             seen = pairs(*self.play(4, "group", "--reducers", reducers, RECORDS=5000, KEYS=900))
             self.assertEqual(sorted(seen, key=lambda pair: pair[0]), sorted(numbers(5000, 900)))
 
+    def test_jobs_of_many_shapes_give_what_one_rank_does(self):
+        seed = int(os.environ.get("FARO_TEST_SEED", random.randrange(1 << 16)))
+        print(f"FARO_TEST_SEED={seed}")
+        expected = sorted(pairs(*self.play(1, "shapes", SEED=seed)))
+        self.assertTrue(expected)
+        for ranks in 2, 5:
+            seen = self.play(ranks, "shapes", "--memory", "32M", "--racks", 2, SEED=seed)
+            self.assertEqual(sorted(pairs(*seen)), expected)
+
     def test_no_records(self):
         for scene in "total", "sort":
             self.assertEqual(self.play(3, scene, RECORDS=0), [[], [], []])
@@ -174,6 +184,15 @@ class Files(EmbeddingTest):
             self.assertEqual({event["rank"] for event in done}, set(range(ranks)))
             self.assertRegex(self.faro("report", "counts").stdout, "words: succeeded")
             shutil.rmtree(self.dir / "counts")
+
+    def test_the_size_of_files(self):
+        self.assertEqual(self.play(2, "size_of_files"), [[str(len(TEXT))]] * 2)
+
+    def test_empty_files(self):
+        self.write("in/a", "")
+        (self.dir / "in/b.gz").unlink()
+        self.assertEqual(self.play(2, "words"), [[], []])
+        self.assertEqual(parts(self.dir / "counts"), {"part-r-00000": b""})
 
     def test_a_map_only_job_writes_a_part_for_each_split(self):
         self.play(3, "split", "--split-size", "16K")

@@ -93,6 +93,14 @@ class InstallTest(FaroTest):
         for program in FARO, self.installed:
             self.assertEqual(API - exported(program), set(), program)
 
+    def test_an_mpi_program_builds_on_the_installed_library(self):
+        search = {**os.environ, "PKG_CONFIG_PATH": str(self.prefix / "lib/pkgconfig"), "OMPI_CC": "cc"}
+        mpicc = output_of("pkg-config", "--variable=mpicc", "faro", env=search).strip()
+        flags = shlex.split(output_of("pkg-config", "--cflags", "--libs", "faro", env=search))
+        output_of(mpicc, ROOT / "examples/particles.c", "-o", self.dir / "particles", *flags, env=search)
+        launch = MPIRUN, "--allow-run-as-root", "--oversubscribe", "-np", "2"
+        self.assertIn("| 100 particles", output_of(*launch, self.dir / "particles", "100", "1"))
+
     def test_a_users_program_runs_alone(self):
         self.assert_counts_lengths(self.compile("lengths", JOB + MAIN))
 

@@ -152,3 +152,65 @@ SCENE(save_twice)
     faro_set_option(driver, "--reducers", NULL);
     faro_save(driver, "total", numbers, "second");
 }
+
+SCENE(size_of_files)
+{
+    fprintf(out, "%lld\n", (long long)faro_data_size(faro_files(driver, "in/a")));
+}
+
+/* ---- Jobs of many shapes ---- */
+
+static long draw(unsigned short state[3], long count)
+{
+    return nrand48(state) % count;
+}
+
+static int repeat(faro_task *task, faro_bytes key, faro_bytes value)
+{
+    int64_t sizes[2] = {0};
+    memcpy(sizes, value.data, value.size < sizeof sizes ? value.size : sizeof sizes);
+    return faro_emit(task, key, value) || (sizes[0] & 1 && faro_emit(task, key, FARO_EMPTY));
+}
+
+/* It depends on the values' order. */
+static int digest(faro_task *task, faro_bytes key, faro_values *values)
+{
+    uint64_t hash = 0;
+    for (faro_bytes value; faro_next_value(values, &value); hash = hash * 31 + value.size)
+        for (size_t i = 0; i < value.size; i += 50)
+            hash = hash * 31 + (unsigned char)value.data[i];
+    return faro_emit_long(task, key, (int64_t)hash);
+}
+
+FARO_JOB(digest, .key_type = FARO_LONG, .map = repeat, .reduce = digest,
+         .output_value_type = FARO_LONG);
+
+/* The records follow from SEED alone. Where they lie, and the options, also from the ranks. */
+SCENE(shapes)
+{
+    static const char *const shuffles[] = {"pull", "alltoall", "hierarchical"};
+    static const char *const reducers[] = {NULL, "1", "2", "7", "300"};
+    static const long counts[] = {0, 1, 30, 2000, 20000}, sizes[] = {1, 20, 300, 300, 1000};
+    static char bytes[200000];
+    unsigned short data[3] = {(unsigned short)number("SEED", 0)};
+    unsigned short options[3] = {data[0], (unsigned short)ranks};
+    for (size_t i = 0; i < sizeof bytes; i++)
+        bytes[i] = (char)draw(data, 256);
+    for (long round = 0; round < 25; round++) {
+        long count = counts[draw(data, 5)], size = sizes[draw(data, 5)], keys = 1 + draw(data, 200);
+        faro_set_option(driver, "--shuffle", shuffles[draw(options, 3)]);
+        faro_set_option(driver, "--reducers", reducers[draw(options, 5)]);
+        faro_set_param(driver, "mapreduce.map.output.compress",
+                       draw(options, 4) ? "false" : "true");
+        for (long i = 0, owner = 0; i < count; i++) {
+            long key = round * 1000 + draw(data, keys), start = draw(data, 1000);
+            long length = draw(data, draw(data, 1000) ? size : 190000);
+            owner += owner + 1 < ranks && !draw(options, count / 3 + 1);
+            if (owner == rank)
+                faro_emit(driver, faro_long(key), (faro_bytes){bytes + start, (size_t)length});
+        }
+        faro_data *digests = faro_run(driver, "digest", faro_emitted(driver));
+        print_records(digests);
+        faro_release(digests);
+    }
+}
