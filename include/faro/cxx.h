@@ -12,8 +12,7 @@ extern "C" {
 /* ---- C++ ----
  *
  * From C++20 on, all of the above works as in C. An exception that leaves a callback fails the
- * attempt. faro_long and faro_double give an object that holds its bytes: pass it to Faro, or keep
- * it in a variable declared as auto. */
+ * attempt. In a coroutine, what faro_long and faro_double give lasts only until it suspends. */
 
 /* These two are for FARO_JOB alone. A guard runs call(context), and passes what that throws to
  * faro_caught, whose task is NULL for a callback that has none. */
@@ -38,8 +37,10 @@ FARO_API void faro_caught(faro_task *task, const char *callback, const char *typ
 #define FARO_JOB(...) static_assert(false, "FARO_JOB needs C++20: compile with -std=c++20")
 #else
 extern "C++" {
+#include <cstdint>
 #include <cstdlib>
 #include <cxxabi.h>
+#include <deque>
 #include <exception>
 #include <string>
 #include <type_traits>
@@ -50,85 +51,36 @@ extern "C++" {
 namespace faro_cxx
 {
 
-/* An expression in C++ cannot make room that lasts to the end of the block, as one in C does. So a
- * number holds its bytes, and only one that has a name converts to faro_bytes. */
-struct number {
-    char data[FARO_NUMBER_SIZE];
-    size_t size;
-
-    operator faro_bytes() const &
-    {
-        return {data, size};
-    }
-    template <bool has_a_name = false> operator faro_bytes() const &&
-    {
-        static_assert(has_a_name, "these bytes would not outlive the statement: write "
-                                  "'auto key = faro_long(n);' first, and then use 'key'");
-        return {};
-    }
+/* In C, a number's bytes last to the end of the block. A temporary in C++ ends with its statement.
+ * So each place in the source that makes a number keeps a room for each call of its function that
+ * is under way, and tells those calls apart by their frames on the stack, which grows downward. */
+struct room {
+    std::uintptr_t frame;
+    char bytes[FARO_NUMBER_SIZE];
 };
 
-template <class Value> number encoded(faro_bytes (*encode)(char *, Value), Value value)
+template <class Place> char *room_at(Place, void *frame)
 {
-    number result{};
-    result.size = encode(result.data, value).size;
-    return result;
+    static thread_local std::deque<room> rooms;
+    auto address = reinterpret_cast<std::uintptr_t>(frame);
+    while (!rooms.empty() && rooms.back().frame < address)
+        rooms.pop_back();
+    if (rooms.empty() || rooms.back().frame != address)
+        rooms.push_back({address, {}});
+    return rooms.back().bytes;
 }
 
-inline number from_long(int64_t value)
-{
-    return encoded(faro_encode_long, value);
-}
-
-inline number from_double(double value)
-{
-    return encoded(faro_encode_double, value);
-}
-
-template <class Bytes> faro_bytes lent(const Bytes &bytes)
-{
-    return bytes;
-}
-
-template <class... Types>
-concept has_number = (std::is_same_v<Types, number> || ...);
+/* A function that might call alloca is neither inlined nor left by a tail call, so no two calls
+ * under way share a frame. */
+inline volatile std::size_t never = 0;
 
 } // namespace faro_cxx
 
-#define faro_long(...) faro_cxx::from_long(__VA_ARGS__)
-#define faro_double(...) faro_cxx::from_double(__VA_ARGS__)
-
-/* These functions are done with their arguments when they return, so a number needs no name. */
-struct faro_index;
-// clang-format off
-#define FARO_TAKES_NUMBERS(function, parameters, arguments)                                        \
-    template <class A = faro_bytes, class B = faro_bytes, class C = faro_bytes>                    \
-        requires faro_cxx::has_number<A, B, C>                                                     \
-    auto function parameters { using faro_cxx::lent; return function arguments; }
-FARO_TAKES_NUMBERS(faro_as_long, (const A &a), (lent(a)))
-FARO_TAKES_NUMBERS(faro_as_double, (const A &a), (lent(a)))
-FARO_TAKES_NUMBERS(faro_compare, (const A &a, const B &b), (lent(a), lent(b)))
-FARO_TAKES_NUMBERS(faro_emit, (faro_task *t, const A &a, const B &b), (t, lent(a), lent(b)))
-FARO_TAKES_NUMBERS(faro_emit_long, (faro_task *t, const A &a, int64_t n), (t, lent(a), n))
-FARO_TAKES_NUMBERS(faro_emit_double, (faro_task *t, const A &a, double x), (t, lent(a), x))
-FARO_TAKES_NUMBERS(faro_emit_to, (faro_task *t, const A &a, const B &b, const C &c),
-                   (t, lent(a), lent(b), lent(c)))
-FARO_TAKES_NUMBERS(faro_pair, (faro_task *t, const A &a, const B &b), (t, lent(a), lent(b)))
-FARO_TAKES_NUMBERS(faro_hold, (faro_task *t, const A &a), (t, lent(a)))
-FARO_TAKES_NUMBERS(faro_lookup, (faro_task *t, const char *path, const A &a, faro_bytes *value),
-                   (t, path, lent(a), value))
-FARO_TAKES_NUMBERS(faro_map, (faro_task *t, const A &a, const B &b), (t, lent(a), lent(b)))
-FARO_TAKES_NUMBERS(faro_write, (faro_task *t, const A &a), (t, lent(a)))
-FARO_TAKES_NUMBERS(faro_encode_writable, (char *to, const char *name, const A &a),
-                   (to, name, lent(a)))
-FARO_TAKES_NUMBERS(faro_put, (faro_task *t, const A &a), (t, lent(a)))
-FARO_TAKES_NUMBERS(faro_share, (faro_task *t, const A &a), (t, lent(a)))
-FARO_TAKES_NUMBERS(faro_index_add, (faro_task *t, faro_index *index, const A &a, const B &b),
-                   (t, index, lent(a), lent(b)))
-FARO_TAKES_NUMBERS(faro_index_find, (faro_task *t, faro_index *index, const A &a),
-                   (t, index, lent(a)))
-#undef FARO_TAKES_NUMBERS
-// clang-format on
+#define FARO_ROOM                                                                                  \
+    faro_cxx::room_at([] {}, faro_cxx::never ? __builtin_alloca(faro_cxx::never % 64 + 1)          \
+                                             : __builtin_frame_address(0))
+#define faro_long(...) faro_encode_long(FARO_ROOM, (__VA_ARGS__))
+#define faro_double(...) faro_encode_double(FARO_ROOM, (__VA_ARGS__))
 
 /* ---- Exceptions, which must not unwind through Faro's own functions ---- */
 

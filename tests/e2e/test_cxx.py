@@ -8,7 +8,7 @@ import tempfile
 import unittest
 from pathlib import Path
 
-from harness import JOB_COMPILER, ROOT, FaroTest, parts
+from harness import FARO, JOB_COMPILER, ROOT, FaroTest, parts
 from hdf5_harness import find_module
 from test_serve_base import ServerTest
 
@@ -47,18 +47,17 @@ class Header(FaroTest):
                     done = self.check(compiler, JOBS / "everything.cpp", *STRICT, *flags)
                     self.assertEqual((done.returncode, done.stderr), (0, ""))
 
-    def test_a_number_cannot_dangle(self):
-        for compiler, body in (
-            ("g++", "faro_bytes key = faro_long(1); return key;"),
-            ("g++", "return faro_double(1);"),
-            ("clang++", "faro_bytes key; key = faro_long(1); return key;"),
-            ("clang++", "return faro_second(faro_long(1));"),
-        ):
-            with self.subTest(body):
-                source = self.write("job.cpp", f"#include <faro.h>\nfaro_bytes made() {{ {body} }}")
-                done = self.check(compiler, source, "-std=c++20")
-                self.assertNotEqual(done.returncode, 0)
-                self.assertIn("auto key = faro_long(n);", done.stderr)
+    def test_a_number_lasts_to_the_end_of_its_block(self):
+        flags = subprocess.check_output(
+            ["pkg-config", "--cflags", "--libs", "faro"], env={**os.environ, "PKG_CONFIG_PATH": str(Path(FARO).parent)}
+        ).split()
+        for compiler, level in ("g++", "-O0"), ("g++", "-O3"), ("clang++", "-O3"):
+            if compiler == "clang++" and (not shutil.which(compiler) or b"sanitize" in b"".join(flags)):
+                continue
+            with self.subTest(compiler=compiler, level=level):
+                command = compiler, "-std=c++20", level, JOBS / "numbers.cpp", "-o", self.dir / "numbers"
+                subprocess.run([*command, *flags], check=True)
+                self.finish(self.start_command([self.dir / "numbers"]))
 
     def test_an_earlier_standard_is_told_what_it_needs(self):
         done = self.check("g++", self.write("job.cpp", weighing(1)), "-std=c++17")
