@@ -41,31 +41,67 @@ __attribute__((cold)) static int refuse_record(faro_task *task, faro_bytes key, 
                        type_name(key_fits ? out->value_type : out->key_type));
 }
 
-static int collect(struct emitter *out, faro_bytes key, faro_bytes value)
+static inline bool is_refused(const faro_task *task, faro_bytes key, size_t value_size)
+{
+    return task->failed || key.size > task->record_limit ||
+           value_size > task->record_limit - key.size || !is_of_type(key, task->out.key_type);
+}
+
+ALWAYS_INLINE int collect_long(faro_task *task, faro_bytes key, int64_t value)
+{
+    struct emitter *out = &task->out;
+    out->records++;
+    out->bytes += writable_size(key, out->key_type) + 8;
+    task->status->activity++;
+    return UNLIKELY(collector_add_long(out->collector, key, value)) ? task_failed(task) : 0;
+}
+
+/* These are apart, so that each way pays only for its own registers. */
+__attribute__((noinline)) static int collect_encoded_long(faro_task *task, faro_bytes key,
+                                                          faro_bytes value)
 {
     int64_t number;
+    return LIKELY(long_decode(value, &number)) ? collect_long(task, key, number)
+                                               : refuse_record(task, key, value);
+}
+
+__attribute__((noinline)) static int collect(faro_task *task, faro_bytes key, faro_bytes value)
+{
+    struct emitter *out = &task->out;
+    out->records++;
     out->bytes += writable_size(key, out->key_type) + writable_size(value, out->value_type);
-    if (out->value_type != FARO_LONG)
-        return collector_add(out->collector, key, value);
-    long_decode(value, &number);
-    return collector_add_long(out->collector, key, number);
+    task->status->activity++;
+    return UNLIKELY(collector_add(out->collector, key, value)) ? task_failed(task) : 0;
+}
+
+ALWAYS_INLINE int put_in_sink(faro_task *task, faro_bytes key, faro_bytes value)
+{
+    task->out.records++;
+    task->status->activity++;
+    return UNLIKELY(task->out.sink->put(task->out.sink, key, value)) ? task_failed(task) : 0;
+}
+
+__attribute__((noinline)) static int put_combined(faro_task *task, faro_bytes key, faro_bytes value)
+{
+    if (!bytes_equal(key, task->out.combined_key))
+        return faro_reject(task, "combine emitted a key other than the one it was given; it must "
+                                 "keep the key, or the key's values would be split");
+    return put_in_sink(task, key, value);
 }
 
 int faro_emit(faro_task *task, faro_bytes key, faro_bytes value)
 {
-    struct emitter *out = &task->out;
-    if (UNLIKELY(task->failed || out->target == EMIT_FORBIDDEN || key.size > task->record_limit ||
-                 value.size > task->record_limit - key.size || !is_of_type(key, out->key_type) ||
-                 !is_of_type(value, out->value_type)))
+    const struct emitter *out = &task->out;
+    if (UNLIKELY(is_refused(task, key, value.size)))
         return refuse_record(task, key, value);
-    if (out->target == EMIT_COMBINED && !bytes_equal(key, out->combined_key))
-        return faro_reject(task, "combine emitted a key other than the one it was given; it must "
-                                 "keep the key, or the key's values would be split");
-    out->records++;
-    task->status->activity++;
-    int status = out->target == EMIT_TO_COLLECTOR ? collect(out, key, value)
-                                                  : out->sink->put(out->sink, key, value);
-    return UNLIKELY(status) ? task_failed(task) : 0;
+    if (out->target == EMIT_TO_COLLECTOR && out->value_type == FARO_LONG)
+        return collect_encoded_long(task, key, value);
+    if (UNLIKELY(out->target == EMIT_FORBIDDEN || !is_of_type(value, out->value_type)))
+        return refuse_record(task, key, value);
+    if (out->target == EMIT_TO_SINK)
+        return put_in_sink(task, key, value);
+    return out->target == EMIT_COMBINED ? put_combined(task, key, value)
+                                        : collect(task, key, value);
 }
 
 static int refuse_number(faro_task *task, const char *function, faro_type type)
@@ -82,7 +118,10 @@ __attribute__((noinline)) static int emit_encoded_long(faro_task *task, faro_byt
         task->out.has_longs = true;
     else if (task->out.value_type != FARO_LONG)
         return refuse_number(task, "faro_emit_long", FARO_LONG);
-    return faro_emit(task, key, long_encode(room, value));
+    faro_bytes encoded = long_encode(room, value);
+    if (task->out.target == EMIT_TO_SINK && LIKELY(!is_refused(task, key, encoded.size)))
+        return put_in_sink(task, key, encoded);
+    return faro_emit(task, key, encoded);
 }
 
 int faro_emit_long(faro_task *task, faro_bytes key, int64_t value)

@@ -108,10 +108,15 @@ bool faro_next_value(faro_values *values, faro_bytes *value)
     return true;
 }
 
-bool faro_next_long(faro_values *values, int64_t *value)
+ALWAYS_INLINE bool next_long(faro_values *values, int64_t *value)
 {
     return values->next(values) &&
            (long_decode(values->current.value, value) || refuse_decoding(FARO_LONG));
+}
+
+bool faro_next_long(faro_values *values, int64_t *value)
+{
+    return next_long(values, value);
 }
 
 bool faro_next_double(faro_values *values, double *value)
@@ -129,7 +134,7 @@ faro_bytes faro_value_key(const faro_values *values)
 static int sum_longs(faro_task *task, faro_bytes key, faro_values *values)
 {
     int128 total = 0;
-    for (int64_t value; faro_next_long(values, &value);)
+    for (int64_t value; next_long(values, &value);)
         total += value;
     while (UNLIKELY(total != (int64_t)total)) {
         if (task->out.target != EMIT_COMBINED)

@@ -20,6 +20,7 @@ struct attempt_runner {
     struct task_status *status;
     uint64_t memory, job_memory; /* for sorting, and for the job's own code */
     uint32_t rank, slot;
+    bool never_repeats; /* a task, so a partition needs no digest */
 
     struct job_spec spec;
     faro_job job;

@@ -6,9 +6,15 @@
 static int keep_record(struct record_sink *sink, faro_bytes key, faro_bytes value)
 {
     struct task_output *output = (struct task_output *)sink;
-    output->digest = hash_chain(hash_chain(output->digest, hash_bytes(key)), hash_bytes(value));
     output->size += partition_record_size(key, value);
     return run_writer_put(&output->runner->writer, key, value);
+}
+
+static int digest_and_keep_record(struct record_sink *sink, faro_bytes key, faro_bytes value)
+{
+    struct task_output *output = (struct task_output *)sink;
+    output->digest = hash_chain(hash_chain(output->digest, hash_bytes(key)), hash_bytes(value));
+    return keep_record(sink, key, value);
 }
 
 int task_output_open(struct task_output *output, struct attempt_runner *runner,
@@ -17,7 +23,10 @@ int task_output_open(struct task_output *output, struct attempt_runner *runner,
     faro_task *task = &runner->task;
     if (!runner->spec.step)
         return part_writer_open(&output->part, task, spec);
-    *output = (struct task_output){.kept = {keep_record}, .runner = runner, .spec = spec};
+    *output =
+        (struct task_output){.kept = {runner->never_repeats ? keep_record : digest_and_keep_record},
+                             .runner = runner,
+                             .spec = spec};
     task_emit_to_sink(task, &output->kept, spec->id.kind == TASK_MAP);
     return run_writer_init(&runner->writer, runner->host, spec->id.task, &task->error) ||
                    run_writer_begin_segment(&runner->writer, spec->id.task, false)

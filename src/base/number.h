@@ -18,11 +18,20 @@ static inline faro_bytes long_encode(char room[FARO_NUMBER_SIZE], int64_t number
         room[0] = (char)(TAG_SMALL + number);
         return bytes_of(room, 1);
     }
-    uint64_t magnitude = number < 0 ? ~(uint64_t)number : (uint64_t)number;
-    int size = 8 - __builtin_clzll(magnitude | 1) / 8;
-    room[0] = (char)(number < 0 ? 8 - size : TAG_POSITIVE - 1 + size);
-    store64(room + 1, __builtin_bswap64((uint64_t)number << (64 - 8 * size)));
-    return bytes_of(room, 1 + (size_t)size);
+    uint64_t sign = number < 0 ? UINT64_MAX : 0;
+    unsigned unused = (unsigned)__builtin_clzll(((uint64_t)number ^ sign) | 1) / 8;
+    room[0] = (char)(unused ^ ~sign);
+    store64(room + 1, __builtin_bswap64((uint64_t)number << 8 * unused));
+    return bytes_of(room, FARO_NUMBER_SIZE - unused);
+}
+
+static inline bool is_encoded_long(faro_bytes bytes)
+{
+    /* clang-format off */
+    __extension__ static const unsigned char size_by_tag[256] = {
+        9, 8, 7, 6, 5, 4, 3, 2, [TAG_SMALL ... TAG_POSITIVE - 1] = 1, 2, 3, 4, 5, 6, 7, 8, 9};
+    /* clang-format on */
+    return bytes.size && bytes.size == size_by_tag[(unsigned char)bytes.data[0]];
 }
 
 /* False if the bytes are not a long. */
@@ -32,19 +41,15 @@ static inline bool long_decode(faro_bytes bytes, int64_t *number)
     *number = (int64_t)tag - TAG_SMALL;
     if (LIKELY(tag - TAG_SMALL < TAG_POSITIVE - TAG_SMALL))
         return bytes.size == 1;
-    bool negative = tag < TAG_DOUBLE;
-    if (!negative && tag < TAG_POSITIVE)
+    if (UNLIKELY(!is_encoded_long(bytes)))
         return false;
-    uint64_t bits = negative ? UINT64_MAX : 0;
-    if (bytes.size - 1 != (negative ? 8 - tag : tag - TAG_POSITIVE + 1))
-        return false;
-    if (LIKELY(can_load_past_end(bytes.data, FARO_NUMBER_SIZE))) {
-        int unused = 8 * (FARO_NUMBER_SIZE - (int)bytes.size);
-        *number = (int64_t)(((__builtin_bswap64(load64(bytes.data + 1)) ^ bits) >> unused) ^ bits);
-        return true;
-    }
-    for (size_t i = 1; i < bytes.size; i++)
-        bits = bits << 8 | (unsigned char)bytes.data[i];
+    uint64_t sign = tag < TAG_DOUBLE ? UINT64_MAX : 0, bits = sign;
+    if (LIKELY(can_load_past_end(bytes.data, FARO_NUMBER_SIZE)))
+        bits ^= (__builtin_bswap64(load64(bytes.data + 1)) ^ sign) >>
+                8 * (FARO_NUMBER_SIZE - bytes.size);
+    else
+        for (size_t i = 1; i < bytes.size; i++)
+            bits = bits << 8 | (unsigned char)bytes.data[i];
     *number = (int64_t)bits;
     return true;
 }
@@ -71,17 +76,12 @@ static inline faro_exact exact_of_bits(uint64_t bits, double rounded)
 
 static inline bool is_of_type(faro_bytes bytes, faro_type type)
 {
-    int64_t ignored;
-    switch (type) {
-    case FARO_LONG:
-        return long_decode(bytes, &ignored);
-    case FARO_DOUBLE:
-        return bytes.size == FARO_NUMBER_SIZE && bytes.data[0] == TAG_DOUBLE;
-    case FARO_NONE:
-        return bytes.size == 0;
-    default:
+    if (type == FARO_LONG)
+        return is_encoded_long(bytes);
+    if (LIKELY(type < FARO_LONG))
         return true;
-    }
+    return type == FARO_NONE ? !bytes.size
+                             : bytes.size == FARO_NUMBER_SIZE && bytes.data[0] == TAG_DOUBLE;
 }
 
 const char *type_name(faro_type type);

@@ -142,14 +142,15 @@ int embedding_make_room(struct embedding *embedding, struct error *error)
     if (topology_check(topology, error) ||
         !(embedding->sites = topology_find(world, topology, error)) ||
         budget_plan(budget, &settings, world, error) ||
-        run_store_create(&embedding->store, budget->arena, budget->scratch, budget->scratch_files,
-                         error) ||
+        run_store_create_private(&embedding->store, budget->arena, budget->scratch,
+                                 budget->scratch_files, error) ||
         run_space_init(&embedding->space, &embedding->store, error))
         return -1;
     embedding->space.reserved = budget->landing;
     output_maker_init(&embedding->maker, &embedding->store, &embedding->space, world->rank);
     embedding->runner.host = &embedding->maker.host;
     embedding->runner.status = &embedding->status;
+    embedding->runner.never_repeats = true;
     embedding->runner.rank = (uint32_t)world->rank;
     embedding->runner.slot_memory = (struct slot_memory){budget->memory, .slots = budget->slots};
     return 0;

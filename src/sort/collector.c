@@ -89,7 +89,7 @@ void collector_free(struct collector *collector)
     buffer_free(&collector->tagged_key);
 }
 
-static inline int add_hashed(struct collector *collector, faro_bytes key, uint64_t hash,
+ALWAYS_INLINE int add_hashed(struct collector *collector, faro_bytes key, uint64_t hash,
                              faro_bytes value)
 {
     if (collector->table.on)

@@ -269,8 +269,8 @@ static bool next_in_only_source(faro_values *values)
 
 static bool next_group_of_only_source(struct merger *merger, faro_bytes *key)
 {
-    while (LIKELY(merger->groups) && next_in_only_source(&merger->values))
-        continue;
+    while (LIKELY(merger->groups) && UNLIKELY(sorted_group_goes_on(merger->only)))
+        next_in_only_source(&merger->values);
     if (!sorted_start_group(merger->only, key))
         return false;
     merger->values.current.key.data = key->data;

@@ -59,22 +59,35 @@ uint32_t hadoop_hash(faro_bytes key, faro_type type)
     }
 }
 
+static inline int partition_of_hash(uint32_t hash, uint32_t partitions)
+{
+    hash &= INT32_MAX;
+    return (int)(partitions & (partitions - 1) ? hash % partitions : hash & (partitions - 1));
+}
+
 static int choose_by_hash(const struct partitioner *base, faro_bytes key)
 {
     const struct hash_partitioner *partitioner = (const struct hash_partitioner *)base;
-    uint32_t partitions = base->partitions;
-    if (partitions == 1)
+    if (base->partitions == 1)
         return 0;
-    uint32_t hash = (partitioner->key_type == FARO_TEXT ? hash_text(key)
-                                                        : hadoop_hash(key, partitioner->key_type)) &
-                    INT32_MAX;
-    return (int)(partitions & (partitions - 1) ? hash % partitions : hash & (partitions - 1));
+    return partition_of_hash(partitioner->key_type == FARO_TEXT
+                                 ? hash_text(key)
+                                 : hadoop_hash(key, partitioner->key_type),
+                             base->partitions);
+}
+
+static int choose_by_long(const struct partitioner *base, faro_bytes key)
+{
+    int64_t number;
+    long_decode(key, &number);
+    return partition_of_hash((uint32_t)number, base->partitions);
 }
 
 void hash_partitioner_init(struct hash_partitioner *partitioner, uint32_t partitions,
                            faro_type key_type)
 {
-    *partitioner = (struct hash_partitioner){{choose_by_hash, partitions, false}, key_type};
+    *partitioner = (struct hash_partitioner){
+        {key_type == FARO_LONG ? choose_by_long : choose_by_hash, partitions, false}, key_type};
 }
 
 /* The number of boundaries that are not after the key, which is from `low` to `high`. */

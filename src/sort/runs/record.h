@@ -57,7 +57,12 @@ static inline size_t record_size_bound(faro_bytes key, faro_bytes value)
 /* `to` needs record_size_bound + COPY_SLACK bytes. Returns the record's end. */
 static inline char *record_put(char *to, faro_bytes key, faro_bytes value)
 {
-    to = varint_put(varint_put(to, key.size), value.size);
+    if (LIKELY((key.size | value.size) < 128)) {
+        *to++ = (char)key.size;
+        *to++ = (char)value.size;
+    } else {
+        to = varint_put(varint_put(to, key.size), value.size);
+    }
     return copy_with_slack(copy_with_slack(to, key), value);
 }
 

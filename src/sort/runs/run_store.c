@@ -43,6 +43,14 @@ static int create_scratch_file(struct run_store *store, struct error *error)
     return fd < 0 ? -1 : 0;
 }
 
+static int create_scratch_files(struct run_store *store, uint32_t count, struct error *error)
+{
+    for (uint32_t i = 0; i < MIN(count, MAX_SCRATCH_FILES); i++)
+        if (create_scratch_file(store, error))
+            return -1;
+    return 0;
+}
+
 int run_store_create(struct run_store *store, uint64_t arena_size, const char *scratch_directory,
                      uint32_t scratch_files, struct error *error)
 {
@@ -52,12 +60,24 @@ int run_store_create(struct run_store *store, uint64_t arena_size, const char *s
     store->fds[store->media++] = fd;
     if (ftruncate(fd, (off_t)arena_size))
         return error_system(error, "cannot size the shared memory; try a smaller --memory");
-    if (map_arena(store, scratch_directory, error))
-        return -1;
-    for (uint32_t i = 0; i < MIN(scratch_files, MAX_SCRATCH_FILES); i++)
-        if (create_scratch_file(store, error))
-            return -1;
-    return 0;
+    return map_arena(store, scratch_directory, error)
+               ? -1
+               : create_scratch_files(store, scratch_files, error);
+}
+
+int run_store_create_private(struct run_store *store, uint64_t arena_size,
+                             const char *scratch_directory, uint32_t scratch_files,
+                             struct error *error)
+{
+    store->fds[store->media++] = -1;
+    store->arena_size = arena_size;
+    if (!(store->arena = pages_allocate(arena_size)))
+        return error_system(error, "cannot map memory; try a smaller --memory");
+    /* As in a shared one, the first step stays small. */
+    madvise(store->arena, MIN(arena_size, HUGE_PAGE), MADV_NOHUGEPAGE);
+    store->scratch_directory = strdup(scratch_directory);
+    return store->scratch_directory ? create_scratch_files(store, scratch_files, error)
+                                    : error_no_memory(error);
 }
 
 int run_store_attach(struct run_store *store, const int *fds, uint32_t media,
@@ -72,7 +92,8 @@ void run_store_close(struct run_store *store)
 {
     pages_free(store->arena, store->arena_size);
     for (uint32_t i = 0; i < store->media; i++)
-        close(store->fds[i]);
+        if (store->fds[i] >= 0)
+            close(store->fds[i]);
     free(store->warmed);
     free(store->scratch_directory);
     *store = (struct run_store){0};
@@ -101,7 +122,7 @@ char *run_store_writable(struct run_store *store, struct extent extent)
 {
     /* The first step stays small, which suits tiny jobs. */
     for (uint64_t step = MAX(extent.offset / HUGE_PAGE, 1);
-         step * HUGE_PAGE < extent.offset + extent.size; step++)
+         store->warmed && step * HUGE_PAGE < extent.offset + extent.size; step++)
         if (!store->warmed[step])
             warm(store, step);
     return store->arena + extent.offset;

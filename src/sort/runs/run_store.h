@@ -24,13 +24,17 @@ struct run_store {
     uint32_t media;
     char *arena;
     uint64_t arena_size;
-    _Atomic bool *warmed; /* for each step of the arena: this process has prepared it */
+    _Atomic bool *warmed; /* for each step of a shared arena: this process has prepared it */
     char *scratch_directory;
 };
 
-/* Both fill a zeroed store, which the caller closes, also after an error. */
+/* These fill a zeroed store, which the caller closes, also after an error. */
 int run_store_create(struct run_store *store, uint64_t arena_size, const char *scratch_directory,
                      uint32_t scratch_files, struct error *error);
+/* For a rank without executors. Its arena is cheaper, and cannot be attached. */
+int run_store_create_private(struct run_store *store, uint64_t arena_size,
+                             const char *scratch_directory, uint32_t scratch_files,
+                             struct error *error);
 /* Takes over the descriptors, which are copies of a created store's. */
 int run_store_attach(struct run_store *store, const int *fds, uint32_t media,
                      const char *scratch_directory, struct error *error);
