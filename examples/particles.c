@@ -23,7 +23,10 @@ FARO_JOB(bin, .key_type = FARO_LONG, .value_type = FARO_LONG, .combine = faro_su
 static struct particle make_particle(long number)
 {
     uint64_t seed = (uint64_t)(number + 1) * 0x9e3779b97f4a7c15;
-    return (struct particle){0.3, {seed >> 16, seed >> 32, seed >> 48}};
+    struct particle particle = {0.3, {0}};
+    for (int i = 0; i < 3; i++)
+        particle.random[i] = (unsigned short)(seed >> 16 * (i + 1));
+    return particle;
 }
 
 static void move(struct particle *particle)
@@ -74,7 +77,7 @@ int main(int argc, char **argv)
     long steps = argc > 2 ? strtol(argv[2], NULL, 10) : 10;
 
     long first = total * rank / ranks, count = total * (rank + 1) / ranks - first;
-    struct particle *particles = calloc((size_t)count + 1, sizeof *particles);
+    struct particle *particles = (struct particle *)calloc((size_t)count + 1, sizeof *particles);
     if (!particles)
         return MPI_Abort(MPI_COMM_WORLD, EXIT_FAILURE);
     for (long i = 0; i < count; i++)

@@ -39,7 +39,7 @@ FARO_API faro_values *faro_data_records(faro_data *data);
  * differently, the driver starts anew. */
 FARO_API void faro_release(faro_data *data);
 
-/* These three hold for the jobs that follow. */
+/* These three hold for the jobs that follow. A NULL value unsets the parameter. */
 FARO_API void faro_set_param(faro_task *driver, const char *name, const char *value);
 FARO_API void faro_share(faro_task *driver, faro_bytes side_data);
 /* Gives every map all that a job left, besides its own input. NULL ends that. */

@@ -114,7 +114,11 @@ int faro_emit_to(faro_task *task, faro_bytes name, faro_bytes key, faro_bytes va
 {
     struct part_writer *part = task->part;
     if (!part)
-        return faro_reject(task, "faro_emit_to is for reduce, and for the map of a map-only job");
+        return faro_reject(task,
+                           task->spec->step
+                               ? "faro_emit_to is for a job that writes files, and this one keeps "
+                                 "its output in memory"
+                               : "faro_emit_to is for reduce, and for the map of a map-only job");
     part->next_name = &name;
     part->sink.put = put_in_any_way;
     int status = faro_emit(task, key, value);

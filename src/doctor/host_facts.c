@@ -13,7 +13,6 @@
 #include <limits.h>
 #include <sched.h>
 #include <stdio.h>
-#include <sys/statvfs.h>
 #include <sys/utsname.h>
 #include <unistd.h>
 
@@ -95,12 +94,6 @@ json_t *facts_of_host(const struct world *world)
 
 /* ---- The directory ---- */
 
-static bool bars_programs(const char *path)
-{
-    struct statvfs status;
-    return !statvfs(path, &status) && status.f_flag & ST_NOEXEC;
-}
-
 static int write_and_rename(const char *directory, int rank, struct error *error)
 {
     char draft[PATH_MAX + 32], path[PATH_MAX + 32];
@@ -117,7 +110,7 @@ json_t *facts_of_directory(const char *test_directory, const struct world *world
     struct error error;
     bool is_seen = !access(test_directory, F_OK);
     bool failed = is_seen && write_and_rename(test_directory, world->rank, &error);
-    return json_pack("{sb sb so*}", "shared", is_seen, "noexec", bars_programs(test_directory),
+    return json_pack("{sb sb so*}", "shared", is_seen, "noexec", vfs_is_noexec(test_directory),
                      "error", error_if(failed, &error));
 }
 
@@ -164,7 +157,7 @@ json_t *facts_of_scratch(struct scratch_visit visit)
     bool failed = scratch_make(visit.path, &error) || vfs_space(visit.path, &space, &error) ||
                   write_sample(visit.path, &error);
     return json_pack("{so sb ss sb sI so*}", "path", json_text(visit.path), "noexec",
-                     bars_programs(visit.path), "medium", media[scratch_medium(visit.path)],
+                     vfs_is_noexec(visit.path), "medium", media[scratch_medium(visit.path)],
                      "existed", visit.existing == strlen(visit.path), "free",
                      (json_int_t)space.available, "error", error_if(failed, &error));
 }

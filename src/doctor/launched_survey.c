@@ -150,7 +150,7 @@ static bool compose(const struct doctor_request *request, const char *test_direc
 {
     const struct settings *settings = &request->settings;
     word_list_add(command, faro_text("doctor"));
-    word_list_printf(command, SURVEY_OPTION "=%s", test_directory);
+    word_list_printf(command, SURVEY_OPTION "%s%s", *test_directory ? "=" : "", test_directory);
     word_list_printf(command, "--timeout=%" PRId64 "ms", request->timeout / MILLISECOND);
     if (settings->slots)
         word_list_printf(command, "--slots=%" PRIu64, settings->slots);

@@ -6,6 +6,8 @@
 #include "faro/mpi.h"
 #include "hdf5/library.h"
 #include "net/guest.h"
+#include "plan/param_check.h"
+#include "vfs/vfs.h"
 
 #include <locale.h>
 #include <stdio.h>
@@ -154,6 +156,25 @@ static int check_input(struct embedding *embedding, const char *name, const faro
     return 0;
 }
 
+/* Its records would be missing from the job's output, and turn up in a later job's input. */
+static int refuse_record(struct record_sink *sink, faro_bytes key, faro_bytes value)
+{
+    (void)sink, (void)key, (void)value;
+    return faro_reject(task_current(),
+                       "a callback emitted to the driver; it must emit to its task");
+}
+
+static void check_path(faro_task *task, const char *function, const char *path)
+{
+    if (!path || !*path)
+        faro_reject(task, "%s needs a path", function);
+    else if (vfs_scheme_of(path) == VFS_STORE)
+        faro_reject(
+            task,
+            "%s cannot reach %s: the store is only for Faro's own ranks; copy it with faro fs",
+            function, path);
+}
+
 static int run_job(struct embedding *embedding, const char *function, const char *name,
                    faro_data *input, const char *directory, faro_data **output)
 {
@@ -167,12 +188,15 @@ static int run_job(struct embedding *embedding, const char *function, const char
     if (!task->failed && (driver_describe_job(driver, name, input,
                                               directory ? OUTPUT_STEP : driver->steps + 1, &job) ||
                           check_input(embedding, name, &job.definition, input, &task->error) ||
+                          check_shared_params(&job.definition, &job.params, &task->error) ||
                           embedding_make_room(embedding, &task->error)))
         task_failed(task);
     int status = meet_for(&call, "a job",
                           task->failed ? 0 : hash_request(embedding, &job.request, directory));
+    task->out.sink = &(struct record_sink){refuse_record};
     if (!status)
         status = step_run(embedding, &job, input, directory, output, &call.error);
+    task->out.sink = &embedding->emitted.sink;
     params_free(&job.params);
     return leave(&call, status);
 }
@@ -190,8 +214,8 @@ static faro_data *start(struct driver *driver, const char *name, faro_data *inpu
 int faro_save(faro_task *task, const char *name, faro_data *input, const char *directory)
 {
     struct embedding *embedding = as_embedding(task, "faro_save");
-    if (embedding && !(directory && *directory))
-        faro_reject(task, "faro_save needs the name of a directory");
+    if (embedding)
+        check_path(task, "faro_save", directory);
     return run_job(embedding, "faro_save", name, input, directory, NULL);
 }
 
@@ -221,8 +245,8 @@ faro_data *faro_emitted(faro_task *task)
 faro_data *faro_files(faro_task *task, const char *path)
 {
     struct embedding *embedding = as_embedding(task, "faro_files");
-    if (embedding && !(path && *path))
-        faro_reject(task, "faro_files needs a path");
+    if (embedding)
+        check_path(task, "faro_files", path);
     if (!embedding || task->failed)
         return NULL;
     char *copy = strdup(path);

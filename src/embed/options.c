@@ -86,6 +86,8 @@ int embedding_set_option(struct embedding *embedding, const char *name, const ch
                          struct error *error)
 {
     const struct taken_option *found = find_taken(name);
+    if (starts_with(name, "-D"))
+        return error_set(error, "faro_set_option takes no -D; faro_set_param sets a parameter");
     if (!found)
         return refuse_name(name, error);
     if (found->shapes_room && embedding->has_room)

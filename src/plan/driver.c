@@ -99,7 +99,9 @@ void faro_broadcast(faro_task *task, faro_data *data)
 void faro_set_param(faro_task *task, const char *name, const char *value)
 {
     struct driver *driver = as_driver(task, "faro_set_param");
-    if (driver && (params_set(&driver->spec.params, name, value, &task->error) ||
+    if (driver && !value)
+        params_remove(&driver->spec.params, name);
+    if (driver && ((value && params_set(&driver->spec.params, name, value, &task->error)) ||
                    record_limit(&driver->spec.params, &task->record_limit, &task->error)))
         task_failed(task);
 }

@@ -1,6 +1,7 @@
 #include "plan/param_check.h"
 
 #include "api/parameters.h"
+#include "api/registry.h"
 
 #include <errno.h>
 #include <math.h>
@@ -25,22 +26,52 @@ static int check_value(const faro_parameter *parameter, const char *text, struct
     return 0;
 }
 
+static int check_spelling(const faro_job *job, const char *name, struct error *error)
+{
+    struct spelling spelling = {.typed = name};
+    for (const faro_parameter *parameter = job->parameters; parameter->name; parameter++)
+        spelling_consider(&spelling, parameter->name);
+    if (!spelling.nearest)
+        return 0;
+    error_permanent(error, "%s has no parameter '%s'", job->name, name);
+    return spelling_suggest(&spelling, error);
+}
+
 /* Faro's and Hadoop's names have a dot, so such a name is refused only if it is nearly
  * the job's. */
 static int check_undeclared(const faro_job *job, const char *as_named, const char *name,
                             struct error *error)
 {
-    struct spelling spelling = {.typed = name};
-    for (const faro_parameter *parameter = job->parameters; parameter->name; parameter++)
-        spelling_consider(&spelling, parameter->name);
-    if (spelling.nearest) {
-        error_permanent(error, "%s has no parameter '%s'", job->name, name);
-        return spelling_suggest(&spelling, error);
-    }
+    if (check_spelling(job, name, error))
+        return -1;
     return strchr(name, '.')
                ? 0
                : error_permanent(error, "%s has no parameter '%s'; see faro run %s --help",
                                  job->name, name, as_named);
+}
+
+static bool is_declared_by_any_job(const char *name)
+{
+    struct error ignored;
+    faro_job job;
+    for (size_t i = 0; i < registry_count(); i++)
+        if (!job_definition_adopt(&job, registry_job(i), &ignored) && job.parameters &&
+            parameter_find(job.parameters, name))
+            return true;
+    return false;
+}
+
+int check_shared_params(const faro_job *job, const struct params *params, struct error *error)
+{
+    for (size_t i = 0; job->parameters && i < params->list.count; i++) {
+        const struct param *param = &params->list.items[i];
+        const faro_parameter *declared = parameter_find(job->parameters, param->name);
+        if (declared
+                ? check_value(declared, param->value, error)
+                : !is_declared_by_any_job(param->name) && check_spelling(job, param->name, error))
+            return -1;
+    }
+    return check_job_params(job, job->name, &(struct params){0}, error);
 }
 
 int check_job_params(const faro_job *job, const char *as_named, const struct params *params,

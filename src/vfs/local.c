@@ -117,6 +117,12 @@ static int local_list(const char *path, bool with_status, struct vfs_entries *en
 /* For each thread, since the umask is the whole process's. */
 static _Thread_local mode_t directory_mode = 0777;
 
+bool vfs_is_noexec(const char *path)
+{
+    struct statvfs status;
+    return !statvfs(path, &status) && status.f_flag & ST_NOEXEC;
+}
+
 void vfs_mask_directories(uint32_t mask)
 {
     directory_mode = 0777 & ~mask;

@@ -90,6 +90,8 @@ int vfs_make_directory(const char *path, struct error *error);
 int vfs_make_directories(const char *path, struct error *error);
 /* Adds to the umask, for the local directories that this thread makes from now on. */
 void vfs_mask_directories(uint32_t mask);
+/* Whether a local path leads onto a file system that is mounted with noexec. */
+bool vfs_is_noexec(const char *path);
 /* Atomic; replaces a file that is in the way. */
 int vfs_rename(const char *from, const char *to, struct error *error);
 /* Atomic; EEXIST if anything is in the way. Both renames give EXDEV between file systems. */

@@ -66,6 +66,11 @@ class Doctor(Diagnosis, FaroTest):
         self.assertIn("skipped  job", run.stdout)
 
     @needs_two_cores
+    def test_a_missing_directory_is_not_blamed_on_the_launcher(self):
+        run = self.doctor("missing", launch=(FARO, "-np", 1), status=1)
+        self.assertEqual([line.split()[1] for line in run.stdout.splitlines() if line.startswith("PROBLEM")], ["directory"])
+        self.assertRegex(run.stdout, r"\bok +memory")
+
     def test_taskset(self):
         report = self.report(launch=("taskset", "-c", CORES[0], FARO))
         self.assert_found(report, "warning", "binding", "bound to 1 of", "without taskset")

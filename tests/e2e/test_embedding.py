@@ -37,6 +37,10 @@ def link(program, *words, wrapper="mpicc"):
     return program
 
 
+def link_scenes(program):
+    return link(program, "-D_GNU_SOURCE", "-w", *sorted(SCENES.glob("*.c")))
+
+
 def numbers(records=1000, keys=100):
     """What emit_numbers emits, in order."""
     return [(i * 7919 % keys - keys // 2, i) for i in range(records)]
@@ -60,7 +64,7 @@ def as_text(records):
 def setUpModule():
     global BUILT, PROGRAM
     BUILT = tempfile.TemporaryDirectory(prefix="faro-embedded-", dir="/var/tmp")
-    PROGRAM = link(Path(BUILT.name) / "program", "-D_GNU_SOURCE", "-w", *sorted(SCENES.glob("*.c")))
+    PROGRAM = link_scenes(Path(BUILT.name) / "program")
 
 
 def tearDownModule():
@@ -185,6 +189,9 @@ class Files(EmbeddingTest):
             self.assertRegex(self.faro("report", "counts").stdout, "words: succeeded")
             shutil.rmtree(self.dir / "counts")
 
+    def test_a_job_adds_to_what_it_saved(self):
+        self.assertEqual(sorted(pairs(*self.play(2, "adding_to_files"))), totals(2 * numbers()))
+
     def test_the_size_of_files(self):
         self.assertEqual(self.play(2, "size_of_files"), [[str(len(TEXT))]] * 2)
 
@@ -251,9 +258,18 @@ class Failures(EmbeddingTest):
         self.assertFalse((self.dir / "totals").exists())
 
     def test_a_callback_cannot_pull_the_driver_from_under_its_job(self):
-        for how, words in ("running", "faro_run is collective"), ("closing", "faro_close is"), ("releasing", "cannot release"):
+        for how, words in (
+            ("running", "faro_run is collective"),
+            ("closing", "faro_close is collective"),
+            ("releasing", "cannot release"),
+            ("emitting", "it must emit to its task"),
+        ):
             for lines in self.play(2, "callback", IN="map", HOW=how):
                 self.assertIn(words, lines[-1])
+
+    def test_declared_parameters_are_checked(self):
+        self.assertEqual(self.cause(2, "parameter", NAME="kep"), "choosy has no parameter 'kep'; did you mean keep?")
+        self.assertRegex(self.cause(2, "parameter", NAME="keep"), "keep .*long.*short.*medium")
 
     def test_a_full_scratch(self):
         cause = self.cause(2, "full_scratch", "--memory", "32M", "--scratch", "scratch", RECORDS=1_000_000)
@@ -276,7 +292,8 @@ class Failures(EmbeddingTest):
             ("another driver's data", "foreign_member"),
             ("--memory must be set before", "late_memory"),
             ("here faro_save writes files", "finishing"),
-            ("store", "from_store"),
+            ("the store is only for Faro's own ranks", "from_store"),
+            ("faro_set_param sets", "total", "-D", "a=b"),
             ("MPI_COMM_NULL", "null_communicator"),
             ("did you mean --memory?", "total", "--memroy", "1G"),
             ("no option '--resume'; it takes --memory, ", "total", "--resume", "on"),

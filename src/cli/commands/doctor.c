@@ -19,7 +19,7 @@ static const struct option options[] = {
     {"--timeout", "T", "give up on hosts that take longer to answer", .type = OPTION_TIME,
      .least = 1000, .most = 3600000, .preset = "20s"},
     {"--json", NULL, "print one JSON object, with every finding and host", .type = OPTION_FLAG},
-    {SURVEY_OPTION, .type = OPTION_TEXT},
+    {SURVEY_OPTION, .type = OPTION_TEXT, .value_is_optional = true},
     HELP_OPTION,
     MISPLACED_OPTION("-np"),
     MISPLACED_OPTION("--hosts"),

@@ -4,6 +4,7 @@
 #include "streaming/files/command_names.h"
 #include "streaming/files/runnable.h"
 #include "streaming/files/shell_names.h"
+#include "vfs/vfs.h"
 
 #include <fcntl.h>
 #include <sys/stat.h>
@@ -95,9 +96,9 @@ static int check_script(const char *word, const char *path, const char *director
                         const struct params *params, struct error *error)
 {
     /* Neither is permanent, since another host may be set up otherwise. */
-    if (is_on_noexec(path) && runnable_trouble())
+    if (vfs_is_noexec(path) && runnable_trouble())
         return error_set(error, "%s cannot run: %s", word, runnable_trouble());
-    if (is_on_noexec(path))
+    if (vfs_is_noexec(path))
         return error_set(
             error,
             "%s lies on a file system that is mounted with noexec; ship it with -files "

@@ -8,7 +8,6 @@
 #include <elf.h>
 #include <fcntl.h>
 #include <sys/stat.h>
-#include <sys/statvfs.h>
 #include <unistd.h>
 
 /* A larger file is data, unless it starts as a program does. The copy only links to it. */
@@ -18,12 +17,6 @@
 static bool is_decided;
 static const char *copies;
 static struct error trouble;
-
-bool is_on_noexec(const char *path)
-{
-    struct statvfs status;
-    return !statvfs(path, &status) && status.f_flag & ST_NOEXEC;
-}
 
 const char *runnable_trouble(void)
 {
@@ -103,7 +96,7 @@ static int copy_entry(struct copying *copying, const char *from, const struct vf
         return result;
     if (status->kind != VFS_DIRECTORY || status->is_link) {
         bool is_small = status->kind == VFS_FILE && !status->is_link && status->size <= SMALL_FILE;
-        bool is_copied = is_small || (is_program(from, status) && is_on_noexec(from));
+        bool is_copied = is_small || (is_program(from, status) && vfs_is_noexec(from));
         struct copy_rules rules = {
             .creation.skips_sync = true, .keeps_times = true, .keeps_mode = true};
         return is_copied ? copy_file(from, to, &rules, error) : make_link(from, to, error);
@@ -168,7 +161,7 @@ static void copy_somewhere(const shipment_list *shipments, faro_task *task)
                             beside_log,
                             params_get(&job->params, STREAM_DIRECTORY)};
     for (size_t i = 0; !copies && i < COUNT_OF(places); i++)
-        if (places[i] && !access(places[i], W_OK) && !is_on_noexec(places[i]))
+        if (places[i] && !access(places[i], W_OK) && !vfs_is_noexec(places[i]))
             copies = copy_into(places[i], shipments, task, &refusal);
     free(beside_log);
     if (!copies)
@@ -195,7 +188,7 @@ static int list_shipments(const char *shipped, const struct vfs_names *names,
             free(place);
         else
             shipment.path = place;
-        shipment.must_move = is_on_noexec(shipment.path) &&
+        shipment.must_move = vfs_is_noexec(shipment.path) &&
                              !vfs_stat(shipment.path, &shipment.status, &(struct error){0}) &&
                              has_program(shipment.path, &shipment.status, task);
         if (!ARRAY_PUSH(shipments, shipment)) {

@@ -5,9 +5,6 @@
 
 #include "api/front_end.h"
 
-/* Whether the path leads onto a file system that is mounted with noexec. */
-bool is_on_noexec(const char *path);
-
 /* Takes the directory in which the shipped files are laid out, and gives the one to use: a copy if
  * that is needed and some place takes it, or else the same, which is all that a job needs that only
  * reads them. The first answer holds for as long as the executor lives. Errors go to the task,

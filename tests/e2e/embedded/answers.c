@@ -214,3 +214,13 @@ SCENE(shapes)
         faro_release(digests);
     }
 }
+
+SCENE(adding_to_files)
+{
+    faro_set_option(driver, "--input-format", "sequence");
+    faro_set_option(driver, "--output-format", "sequence");
+    faro_data *numbers = emit_numbers(driver, rank, ranks);
+    faro_save(driver, "total", numbers, "totals");
+    print_records(
+        faro_run(driver, "total", faro_union(driver, numbers, faro_files(driver, "totals"))));
+}

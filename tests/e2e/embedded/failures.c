@@ -23,6 +23,8 @@ static int misbehave(faro_task *task, const char *callback)
         raise(SIGKILL);
     if (!strcmp(how, "running"))
         return faro_run(programs_driver, "total", programs_data) ? 0 : 1;
+    if (!strcmp(how, "emitting"))
+        return faro_emit_long(programs_driver, faro_long(1), 1), 0;
     if (!strcmp(how, "closing"))
         return faro_close(programs_driver);
     if (!strcmp(how, "releasing"))
@@ -185,4 +187,18 @@ SCENE(null_communicator)
     print_records(faro_run(other, "total", emit_numbers(other, rank, ranks)));
     faro_fail(driver, "%s", faro_error(other));
     faro_close(other);
+}
+
+FARO_JOB(choosy, LONGS, .parameters = FARO_PARAMETERS({"keep", "long|short", "long", "which"}));
+FARO_JOB(deep, LONGS, .parameters = FARO_PARAMETERS({"deep", "INTEGER", "1", "how"}));
+
+/* Only the last parameter is at fault. */
+SCENE(parameter)
+{
+    faro_set_param(driver, "deep", "2");
+    faro_set_param(driver, "undeclared", "2");
+    faro_set_param(driver, "keeps", "2");
+    faro_set_param(driver, "keeps", NULL);
+    faro_set_param(driver, getenv("NAME"), "medium");
+    faro_run(driver, "choosy", emit_numbers(driver, rank, ranks));
 }
