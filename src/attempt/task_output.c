@@ -7,7 +7,7 @@ static int keep_record(struct record_sink *sink, faro_bytes key, faro_bytes valu
 {
     struct task_output *output = (struct task_output *)sink;
     output->size += partition_record_size(key, value);
-    return run_writer_put(&output->runner->writer, key, value);
+    return run_writer_put_last(&output->runner->writer, key, value);
 }
 
 static int digest_and_keep_record(struct record_sink *sink, faro_bytes key, faro_bytes value)

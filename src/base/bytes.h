@@ -96,11 +96,17 @@ static inline struct padded16 load_padded16(faro_bytes bytes)
     return (struct padded16){load64(copy), load64(copy + 8)};
 }
 
-/* Copies bytes and returns their end. `to` needs COPY_SLACK spare bytes after that end. */
 #define COPY_SLACK 16
+
+static inline bool is_copied_at_once(faro_bytes bytes)
+{
+    return bytes.size - 1 < COPY_SLACK && can_load_past_end(bytes.data, COPY_SLACK);
+}
+
+/* Copies bytes and returns their end. `to` needs COPY_SLACK spare bytes after that end. */
 static inline char *copy_with_slack(char *to, faro_bytes bytes)
 {
-    if (LIKELY(bytes.size - 1 < COPY_SLACK && can_load_past_end(bytes.data, COPY_SLACK)))
+    if (LIKELY(is_copied_at_once(bytes)))
         memmove(to, bytes.data, COPY_SLACK);
     else if (bytes.size)
         memcpy(to, bytes.data, bytes.size);

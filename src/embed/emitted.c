@@ -9,7 +9,7 @@ static int keep_record(struct record_sink *sink, faro_bytes key, faro_bytes valu
 {
     struct emitted_records *emitted = (struct emitted_records *)sink;
     emitted->size += partition_record_size(key, value);
-    return run_writer_put(&emitted->writer, key, value);
+    return run_writer_put_last(&emitted->writer, key, value);
 }
 
 static int open_partition(struct embedding *embedding)

@@ -12,6 +12,21 @@ struct loader {
     uint64_t bytes;  /* of the records in the sorter */
 };
 
+/* Nearly all records come this way, which keeps them in registers. */
+static void load_short_in_place(struct loader *loader)
+{
+    struct sorter sorter = *loader->merger->config.sorter;
+    struct segment_reader window = {.next = loader->reader.next, .end = loader->reader.end};
+    faro_bytes key, value;
+    for (const char *start = window.next;
+         sorter_has_room(&sorter, 1, 0) && segment_reader_take_short(&window, &key, &value);
+         start = window.next)
+        sorter_add(&sorter, start, key);
+    loader->bytes += (uint64_t)(window.next - loader->reader.next);
+    loader->reader.next = window.next;
+    loader->merger->config.sorter->count = sorter.count;
+}
+
 /* Returns 1 at the segment's end, 0 if the sorter is full, or -1. */
 static int load_rest(struct loader *loader)
 {
@@ -28,6 +43,8 @@ static int load_rest(struct loader *loader)
         else
             sorter_add_copy(sorter, record, reader->record.key);
         loader->bytes += record.size;
+        if (stays)
+            load_short_in_place(loader);
     }
     loader->has_record = status > 0;
     return status < 0 ? -1 : !status;

@@ -79,4 +79,22 @@ static inline int run_writer_put(struct run_writer *writer, faro_bytes key, faro
     return 0;
 }
 
+/* The same, as the last thing that a sink does. Numbers and words then take no call, so the sink
+ * saves no registers. */
+static inline int run_writer_put_last(struct run_writer *writer, faro_bytes key, faro_bytes value)
+{
+    size_t staged = writer->staged;
+    if (UNLIKELY(staged > RUN_WRITER_STAGE - 2 - 2 * COPY_SLACK || !is_copied_at_once(key) ||
+                 !is_copied_at_once(value)))
+        return writer->sink.put(&writer->sink, key, value);
+    char *to = writer->stage + staged;
+    writer->staged = staged + 2 + key.size + value.size;
+    writer->records++;
+    to[0] = (char)key.size;
+    to[1] = (char)value.size;
+    memmove(to + 2, key.data, COPY_SLACK);
+    memmove(to + 2 + key.size, value.data, COPY_SLACK);
+    return 0;
+}
+
 #endif
