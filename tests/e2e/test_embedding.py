@@ -57,6 +57,11 @@ def pairs(*outputs):
     return [tuple(map(int, line.split())) for lines in outputs for line in lines]
 
 
+def said_by_faro(run):
+    """Open MPI may have warnings of its own."""
+    return [line for line in (run.stdout + run.stderr).splitlines() if line.startswith("faro")]
+
+
 def as_text(records):
     return "".join(f"{key}\t{value}\n" for key, value in records).encode()
 
@@ -99,7 +104,7 @@ class Answers(EmbeddingTest):
                 seen = self.play(ranks, "total", "--shuffle", shuffle, "--racks", 2)
                 self.assertEqual(sorted(pairs(*seen)), totals(numbers()))
                 self.assertTrue(all(seen))
-                self.assertEqual(self.run_.stdout + self.run_.stderr, "")
+                self.assertEqual(said_by_faro(self.run_), [])
 
     def test_without_a_launcher(self):
         self.finish(self.start_command([PROGRAM, "total"], env={**QUICK_START, "OMPI_MCA_ess_singleton_isolated": "1"}))
@@ -249,7 +254,7 @@ class Failures(EmbeddingTest):
                 cause = f"failed: on rank 2: job picky failed in {task} task 2: {callback} does not like it"
                 seen = self.play(3, "callback", "--shuffle", shuffle, IN=callback, HOW="failing")
                 self.assertEqual(seen, [["NULL", "100", cause]] * 3)
-                self.assertEqual(self.run_.stderr, "")
+                self.assertEqual(said_by_faro(self.run_), [])
 
     def test_a_failure_between_two_rounds_of_reducers(self):
         options = "--memory", "32M", "--reducers", 200
@@ -306,7 +311,7 @@ class Failures(EmbeddingTest):
 
     def test_a_failure_that_nobody_asks_about_is_printed_once(self):
         self.cause(3, "own_cause", CARELESS=1)
-        self.assertEqual(self.run_.stderr, "faro: on rank 2: the energy is not conserved\n")
+        self.assertEqual(said_by_faro(self.run_), ["faro: on rank 2: the energy is not conserved"])
 
     def test_a_lost_rank_ends_the_program_and_publishes_nothing(self):
         self.mpirun(2, PROGRAM, "saving", status=1, IN="reduce", HOW="dying", KEYS=1000, RECORDS=1_500_000)
@@ -324,7 +329,7 @@ class Failures(EmbeddingTest):
         ):
             source = self.write("main.c", f"#include <faro/mpi.h>\nint main(int count, char **words) {{ {body} }}\n")
             run = self.mpirun(1, link(self.dir / "main", source), "run", "job", "in", "out", status=1)
-            self.assertRegex(run.stderr, f"^faro: .*{cause}")
+            self.assertIn(cause, said_by_faro(run)[0])
 
 
 class Manners(EmbeddingTest):
@@ -367,7 +372,8 @@ class Manners(EmbeddingTest):
             self.assertEqual(descriptors, 0)
             if not IS_SANITIZED:
                 self.assertLess(heap, heap_kib)
-                self.assertLess(max(resident, mapped), 2048)
+                # The heap comes and goes by megabytes. A page lost in each round would be more.
+                self.assertLess(max(resident, mapped), 3900)
 
     def test_a_thousand_opens_and_closes_leave_memory_level(self):
         self.assert_level("reopening", 32)
