@@ -111,7 +111,8 @@ struct limits budget_allowance(const struct world *world)
                                MIN(own_cores, limits.cores / on_machine + 0.99)};
     /* A guest leaves most to its program, whose other ranks on this machine it may not know. */
     if (world->is_guest)
-        allowance.memory = MAX(limits.memory / MAX(limits.cores, on_machine) / 4, budget_minimum(1));
+        allowance.memory =
+            MAX(limits.memory / MAX(limits.cores, on_machine) / 4, budget_minimum(1));
     struct rlimit address_space;
     if (!getrlimit(RLIMIT_AS, &address_space) && address_space.rlim_cur != RLIM_INFINITY)
         allowance.memory = MIN(allowance.memory, (double)address_space.rlim_cur / 2);

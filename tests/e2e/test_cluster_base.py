@@ -7,7 +7,7 @@ from pathlib import Path
 
 from harness import FARO, TIME_LIMIT, parts, wait_until
 from hosts import ADDRESSES, LOGIN, RACKS, Hosts, why_no_hosts
-from launchers import IS_MPI_4, MPIRUN
+from launchers import IS_MPI_4, MPIRUN  # noqa: F401 (for the tests that build on this)
 from slurm import Slurm, why_no_slurm
 from test_faults_base import FaultTest, Waiter, fault_free_answer, job_arguments, job_library
 

@@ -84,8 +84,8 @@ static inline int run_writer_put(struct run_writer *writer, faro_bytes key, faro
 static inline int run_writer_put_last(struct run_writer *writer, faro_bytes key, faro_bytes value)
 {
     size_t staged = writer->staged;
-    if (UNLIKELY(staged > RUN_WRITER_STAGE - 2 - 2 * COPY_SLACK || !is_copied_at_once(key) ||
-                 !is_copied_at_once(value)))
+    if (UNLIKELY(staged > RUN_WRITER_STAGE - (2 + COPY_SLACK + COPY_SLACK) ||
+                 !is_copied_at_once(key) || !is_copied_at_once(value)))
         return writer->sink.put(&writer->sink, key, value);
     char *to = writer->stage + staged;
     writer->staged = staged + 2 + key.size + value.size;

@@ -169,24 +169,28 @@ SCENE(threads)
 
 static void print_footprint(void)
 {
-    struct mallinfo heap = mallinfo(); /* NOLINT: glibc 2.28 has no mallinfo2 */
-    fprintf(out, "%d %ld %ld %d\n", (heap.uordblks + heap.hblkhd) / 1024, own_status("VmRSS"),
-            own_status("VmSize"), count_descriptors());
+#if __GLIBC_PREREQ(2, 33)
+    struct mallinfo2 heap = mallinfo2();
+#else
+    struct mallinfo heap = mallinfo();
+#endif
+    fprintf(out, "%zu %ld %ld %d\n", (size_t)(heap.uordblks + heap.hblkhd) / 1024,
+            own_status("VmRSS"), own_status("VmSize"), count_descriptors());
 }
 
 SCENE(reopening)
 {
     (void)driver;
     for (int round = 1; round <= 1100; round++) {
-        faro_task *driver = faro_open(MPI_COMM_WORLD);
-        faro_set_option(driver, "--shuffle", round % 2 ? "pull" : "alltoall");
-        faro_data *totals = faro_run(driver, "total", emit_numbers(driver, rank, ranks));
+        faro_task *opened = faro_open(MPI_COMM_WORLD);
+        faro_set_option(opened, "--shuffle", round % 2 ? "pull" : "alltoall");
+        faro_data *totals = faro_run(opened, "total", emit_numbers(opened, rank, ranks));
         faro_data_records(totals);
-        faro_run(driver, round % 3 ? "sort" : "picky", totals);
-        faro_emit(driver, faro_text("left"), faro_text("over"));
-        if ((faro_error(driver) != NULL) != (round % 3 == 0))
+        faro_run(opened, round % 3 ? "sort" : "picky", totals);
+        faro_emit(opened, faro_text("left"), faro_text("over"));
+        if ((faro_error(opened) != NULL) != (round % 3 == 0))
             abort();
-        faro_close(driver);
+        faro_close(opened);
         if (round == 100 || round == 1100)
             print_footprint();
     }
