@@ -64,9 +64,10 @@ faro_values *held_read(faro_data *data)
 {
     struct embedding *embedding = embedding_of(data->driver);
     faro_task *task = &data->driver->task;
-    if (!data->records && !(data->records = calloc(1, sizeof(struct pass))))
-        return driver_lacks_memory(data->driver);
     struct pass *pass = (struct pass *)data->records;
+    if (!pass && !(pass = calloc(1, sizeof *pass)))
+        return driver_lacks_memory(data->driver);
+    data->records = &pass->values;
     pass->data = data;
     close_pass(pass);
     for (size_t m = 0; !task->failed && m < data->members.count; m++) {

@@ -171,9 +171,10 @@ static faro_values *read_data(faro_data *data)
         faro_reject(task, "faro_data_records reads at most %s, and step %u left %s",
                     format_size(MAX_RECORDS_READ).text, data->members.items[0]->dataset.step,
                     format_size(size).text);
-    if (!data->records && !(data->records = calloc(1, sizeof(struct fetched_records))))
-        return driver_lacks_memory(data->driver);
     struct fetched_records *records = (struct fetched_records *)data->records;
+    if (!records && !(records = calloc(1, sizeof *records)))
+        return driver_lacks_memory(data->driver);
+    data->records = &records->values;
     for (size_t i = 0, left = records->all.size ? 0 : data->members.count;
          !task->failed && i < left; i++)
         if (fetch_records(&as_chain(data->driver)->source, &data->members.items[i]->dataset,

@@ -55,8 +55,8 @@ static struct event_log take_over(uint32_t epoch, uint64_t launch)
     struct event_log log = {.epoch = epoch};
     claim(epoch);
     assert_succeeds(replay(&log));
-    append(&log, event_as_header(event_epoch(launch, 1, 0, (int)epoch - 1, 10), epoch,
-                                 &log.replayed));
+    append(&log,
+           event_as_header(event_epoch(launch, 1, 0, (int)epoch - 1, 10), epoch, &log.replayed));
     return log;
 }
 

@@ -16,8 +16,8 @@ static bool is_last(void)
 
 static int misbehave(faro_task *task, const char *callback)
 {
-    const char *how = getenv("HOW");
-    if (!is_last() || strcmp(getenv("IN"), callback) != 0)
+    const char *how = getenv("HOW"), *where = getenv("IN");
+    if (!is_last() || !how || !where || strcmp(where, callback) != 0)
         return 0;
     if (!strcmp(how, "dying"))
         raise(SIGKILL);
