@@ -376,7 +376,8 @@ class Manners(EmbeddingTest):
                 self.assertLess(max(resident, mapped), 3900)
 
     def test_a_thousand_opens_and_closes_leave_memory_level(self):
-        self.assert_level("reopening", 32)
+        # What malloc keeps in its caches counts as used. That creeps up by some 30 KiB, and stops.
+        self.assert_level("reopening", 128)
 
     def test_a_thousand_steps_cost_only_their_handles(self):
         self.assert_level("stepping", 1024)
