@@ -46,4 +46,9 @@ static inline uint64_t hash_chain(uint64_t chain, uint64_t item)
     return ((chain << 23 | chain >> 41) ^ item) * 0xbf58476d1ce4e5b9u;
 }
 
+static inline uint64_t hash_chain_text(uint64_t chain, const char *text)
+{
+    return hash_chain(chain, hash_bytes(bytes_of(text, strlen(text))));
+}
+
 #endif

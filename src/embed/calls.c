@@ -96,25 +96,20 @@ static int leave(struct call *call, int status)
 
 /* ---- Jobs ---- */
 
-static uint64_t chain_text(uint64_t chain, const char *text)
-{
-    return hash_chain(chain, hash_bytes(faro_text(text)));
-}
-
 static uint64_t hash_request(const struct embedding *embedding, const struct job_to_plan *request,
                              const char *directory)
 {
-    uint64_t hash = chain_text(embedding_hash_options(embedding), request->job->name);
-    hash =
-        hash_chain(chain_text(hash, directory ? directory : ""), hash_bytes(request->attachment));
+    uint64_t hash = hash_chain_text(embedding_hash_options(embedding), request->job->name);
+    hash = hash_chain(hash_chain_text(hash, directory ? directory : ""),
+                      hash_bytes(request->attachment));
     for (size_t i = 0; i < request->params->list.count; i++)
-        hash = chain_text(chain_text(hash, request->params->list.items[i].name),
-                          request->params->list.items[i].value);
+        hash = hash_chain_text(hash_chain_text(hash, request->params->list.items[i].name),
+                               request->params->list.items[i].value);
     for (size_t i = 0; i < request->dataset_count; i++) {
         const struct dataset *dataset = request->datasets[i];
         hash = hash_chain(hash, dataset->step);
         if (!dataset->step && dataset->argument >= 0)
-            hash = chain_text(hash, request->arguments[dataset->argument]);
+            hash = hash_chain_text(hash, request->arguments[dataset->argument]);
     }
     return hash_chain(hash, request->broadcast ? request->broadcast->step : 0);
 }

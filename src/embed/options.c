@@ -125,7 +125,7 @@ uint64_t embedding_hash_options(const struct embedding *embedding)
     for (size_t i = 0; i < COUNT_OF(taken); i++) {
         const char *value = embedding_option(embedding, taken[i].name);
         if (value && !taken[i].is_ranks_own)
-            hash = hash_chain(hash_chain(hash, i), hash_bytes(faro_text(value)));
+            hash = hash_chain_text(hash_chain(hash, i), value);
     }
     return hash;
 }

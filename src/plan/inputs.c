@@ -99,7 +99,7 @@ static void fingerprint_partitions(const struct dataset *dataset, struct fingerp
         char name[64];
         uint64_t size = dataset->sizes.items[partition];
         snprintf(name, sizeof name, PARTITION_NAME, dataset->step, partition);
-        print->input = hash_chain(print->input, hash_bytes(faro_text(name)));
+        print->input = hash_chain_text(print->input, name);
         print->input = hash_chain(hash_chain(print->input, size), dataset->digest);
         print->params = hash_chain(print->params, size);
     }

@@ -29,11 +29,6 @@ struct planning {
     struct fingerprint fingerprint;
 };
 
-static uint64_t chain_text(uint64_t chain, const char *text)
-{
-    return hash_chain(chain, hash_bytes(faro_text(text)));
-}
-
 static int set_default(struct params *params, const char *name, const char *value,
                        struct error *error)
 {
@@ -256,9 +251,9 @@ static int take_fingerprint(struct planning *planning, struct error *error)
     struct fingerprint *print = &planning->fingerprint;
     const struct input_plan *input = &planning->input;
     struct job_spec *spec = &planning->spec;
-    print->code = chain_text(spec->driver && earlier->library ? earlier->library
-                                                              : hash_library(planning->request),
-                             spec->name);
+    print->code = hash_chain_text(
+        spec->driver && earlier->library ? earlier->library : hash_library(planning->request),
+        spec->name);
     if (spec->attachment.size)
         print->code = hash_chain(print->code, hash_bytes(spec->attachment));
     if (!spec->driver && earlier->code)
@@ -267,7 +262,7 @@ static int take_fingerprint(struct planning *planning, struct error *error)
     print->input = hash_chain(1, planning->input_bytes);
     for (size_t i = 0; i < input->files.count; i++) {
         const struct input_file *file = &input->files.items[i];
-        print->input = hash_chain(chain_text(print->input, file->path), file->size);
+        print->input = hash_chain(hash_chain_text(print->input, file->path), file->size);
         print->input = hash_chain(print->input, (uint64_t)file->modified_ns);
     }
 
@@ -277,7 +272,8 @@ static int take_fingerprint(struct planning *planning, struct error *error)
     for (size_t i = 0; i < hashed.list.count; i++) {
         const struct param *param = &hashed.list.items[i];
         if (strcmp(param->name, PARAM_EXPLAIN) != 0)
-            print->params = chain_text(chain_text(print->params, param->name), param->value);
+            print->params =
+                hash_chain_text(hash_chain_text(print->params, param->name), param->value);
     }
     params_free(&hashed);
     for (size_t i = 0; i < input->ranges.count; i++)

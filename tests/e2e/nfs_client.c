@@ -186,15 +186,20 @@ static void on_rename(fuse_req_t request, fuse_ino_t parent, const char *name, f
     reply(request, false);
 }
 
-static void on_opendir(fuse_req_t request, fuse_ino_t node, struct fuse_file_info *file)
+static void on_open(fuse_req_t request, fuse_ino_t node, struct fuse_file_info *file)
 {
-    drop_changed_names(node);
     int fd = reopen(node, O_RDONLY);
     file->fh = (uint64_t)fd;
     if (fd < 0)
         reply(request, true);
     else
         fuse_reply_open(request, file);
+}
+
+static void on_opendir(fuse_req_t request, fuse_ino_t node, struct fuse_file_info *file)
+{
+    drop_changed_names(node);
+    on_open(request, node, file);
 }
 
 static void on_readdir(fuse_req_t request, fuse_ino_t node, size_t size, off_t offset,
@@ -252,16 +257,6 @@ static void on_getattr(fuse_req_t request, fuse_ino_t node, struct fuse_file_inf
         reply(request, true);
     else
         fuse_reply_attr(request, &status, TRUSTED_SECONDS);
-}
-
-static void on_open(fuse_req_t request, fuse_ino_t node, struct fuse_file_info *file)
-{
-    int fd = reopen(node, O_RDONLY);
-    file->fh = (uint64_t)fd;
-    if (fd < 0)
-        reply(request, true);
-    else
-        fuse_reply_open(request, file);
 }
 
 static void on_create(fuse_req_t request, fuse_ino_t parent, const char *name, mode_t mode,
