@@ -1,5 +1,6 @@
 /* A compressed file must give the records of its plain twin, however it is cut into ranges. */
 #include "../fuzz/bzip2_peer.h"
+#include "base/hash.h"
 #include "codec/codec.h"
 #include "format/formats.h"
 #include "format/kept_reader.h"
@@ -357,31 +358,41 @@ static void bgzf_is_known_by_its_header(void **state)
 }
 
 /* Text in which lines hold whole blocks, their end marker, and headers that claim any size. */
-static void append_likenesses(struct buffer *plain, size_t size)
+static void append_likenesses(struct buffer *plain, size_t size, uint64_t seed)
 {
     for (size += plain->size; plain->size < size;) {
         buffer_append(plain, "x", 1);
         size_t header = plain->size;
-        append_bgzf(plain, LITERAL("false\nrecords\n"), 6, (int)random_below(2));
-        if (!random_below(9))
-            plain->data[header + 17] = (char)random_below(4);
-        append_random(plain, random_below(99), LITERAL("abc"));
-        buffer_append(plain, "\n", 1);
+        uint64_t drawn = hash_words(seed, header);
+        append_bgzf(plain, LITERAL("false\nrecords\n"), 6, (int)(drawn % 2));
+        if (drawn / 2 % 9 == 0)
+            plain->data[header + 17] = (char)(drawn / 18 % 4);
+        buffer_printf(plain, "%0*zu\n", (int)(drawn / 72 % 99), header);
     }
+}
+
+static void check_likenesses(const char *path, uint64_t seed)
+{
+    struct buffer plain = {0}, packed = {0};
+    append_likenesses(&plain, 400000, seed);
+    append_bgzf(&packed, buffer_bytes(&plain), 30000, 0);
+    write_file(path, buffer_bytes(&packed));
+    assert_reads_in_any_ranges(path, &plain);
+    buffer_free(&plain);
+    buffer_free(&packed);
 }
 
 static void the_likeness_of_a_block_starts_none(void **state)
 {
     (void)state;
-    struct buffer plain = {0}, packed = {0};
-    append_likenesses(&plain, 400000);
-    append_bgzf(&packed, buffer_bytes(&plain), 30000, 0);
-    write_file("in.gz", buffer_bytes(&packed));
-    assert_reads_in_any_ranges("in.gz", &plain);
+    check_likenesses("in.gz", random_bits());
+    /* A false header can hide true blocks from a range, which leaves them to the one before. How
+     * often is chance, so the ranges are counted on one input. */
+    check_likenesses("in.gz", 1);
     assert_true(count_ranges_with_records("in.gz", 50000) > 4);
 
     /* This header claims just the rest of its block, so true ones follow it. */
-    buffer_truncate(&packed, 0);
+    struct buffer packed = {0};
     faro_bytes text = LITERAL("a\nx\x1f\x8b\x08\x04\0\0\0\0\0\xff\6\0BC\2\0\x1f\0"
                               "\nbcde\n");
     append_bgzf_block(&packed, text, 0);
@@ -392,7 +403,6 @@ static void the_likeness_of_a_block_starts_none(void **state)
     for (size_t cut = 1; cut < packed.size; cut++)
         assert_reads_as(&text_input_format, "in.gz", cut, GIB, &expected);
     buffer_free(&expected);
-    buffer_free(&plain);
     buffer_free(&packed);
 }
 
@@ -403,7 +413,7 @@ static void bgzf_is_joined_with_ordinary_gzip(void **state)
         struct buffer plain = {0}, packed = {0};
         for (int part = 0; part < 4 + trial % 2; part++) {
             size_t start = plain.size;
-            append_likenesses(&plain, random_below(200000));
+            append_likenesses(&plain, random_below(200000), random_bits());
             faro_bytes text = bytes_after(buffer_bytes(&plain), start);
             if (part % 2)
                 append_deflated(&packed, text, trial / 2, MAX_WBITS + 16);
