@@ -5,6 +5,8 @@ import subprocess
 from pathlib import Path
 
 CHECKS = "versions launcher transport binding slots memory scratch directory libraries compilers job".split()
+# The tests share the machine, so only those about a timeout have a short one. They name it later.
+PATIENT_DOCTOR = "doctor", "--timeout", "2m"
 
 
 class Diagnosis:

@@ -8,7 +8,7 @@ import subprocess
 import unittest
 from pathlib import Path
 
-from doctor_harness import Diagnosis
+from doctor_harness import PATIENT_DOCTOR, Diagnosis
 from harness import FARO
 from hosts import ADDRESSES, LOGIN, ON_DISK, PATH, RACKS
 from test_cluster_base import MPIRUN, HostsTest, SlurmTest
@@ -38,7 +38,7 @@ class OnHosts(Diagnosis):
 class Hosts(OnHosts, HostsTest):
     def doctor(self, *options, hosts=RACKS, status=0, variables=()):
         placement = "-np", len(hosts), "--hosts", ",".join(hosts)
-        return self.report("env", *variables, FARO, *placement, "doctor", *options, status=status)
+        return self.report("env", *variables, FARO, *placement, *PATIENT_DOCTOR, *options, status=status)
 
     def on(self, host, *command):
         subprocess.run(self.hosts.command(command, host), check=True, stdout=subprocess.DEVNULL)
@@ -84,7 +84,7 @@ class Hosts(OnHosts, HostsTest):
         self.assertEqual((len(self.faults(report)), report["job"]["survived"]), (2, "restart"))
 
     def test_the_launchers_own_disk_and_a_host_without_a_rank(self):
-        report = self.report(FARO, "-np", 2, "--hosts", "n1:2,n2", "doctor", "/var/tmp", status=1)
+        report = self.report(FARO, "-np", 2, "--hosts", "n1:2,n2", *PATIENT_DOCTOR, "/var/tmp", status=1)
         self.assert_found(report, "warning", "launcher", "only 1 of the 2 hosts", "a rank for each host")
         self.assert_found(report, "problem", "directory", "/var/tmp is not shared", "every host mounts", ["n1"])
 
@@ -143,28 +143,28 @@ class Hosts(OnHosts, HostsTest):
 
 class Slurm(OnHosts, SlurmTest):
     def test_sbatch(self):
-        job = self.submit(FARO, "sbatch", "-N2", "-c2", "--", "doctor", "--json")
+        job = self.submit(FARO, "sbatch", "-N2", "-c2", "--", *PATIENT_DOCTOR, "--json")
         self.await_end(job)
         report = json.loads(self.job_output(job))
         self.assert_healthy(report, "in-place")
         self.assertEqual([(host["name"], host["ranks"][0]["memory"]) for host in report["hosts"]], [("node1", 600 << 20), ("node2", 600 << 20)])
 
     def test_too_little_memory_in_an_allocation(self):
-        report = self.report("salloc", "-N2", "-c2", "--mem=40", FARO, "-np", 2, "doctor", status=1)
+        report = self.report("salloc", "-N2", "-c2", "--mem=40", FARO, "-np", 2, *PATIENT_DOCTOR, status=1)
         self.assert_found(report, "problem", "memory", "needs 32 MiB, and has 30 MiB", "--mem", ["node1", "node2"])
         self.assert_found(report, "problem", "job", "share of memory", "problems above")
 
     def test_one_rank_in_an_allocation(self):
-        report = self.report("salloc", "-N3", FARO, "doctor")
+        report = self.report("salloc", "-N3", FARO, *PATIENT_DOCTOR)
         self.assert_found(report, "warning", "launcher", "only 1 of the 3 hosts", "faro -np N")
 
     def test_srun(self):
-        report = self.report("srun", "--mpi=pmix", "-N3", FARO, "doctor")
+        report = self.report("srun", "--mpi=pmix", "-N3", FARO, *PATIENT_DOCTOR)
         self.assert_found(report, "warning", "launcher", "plain srun", "faro -np N")
         self.assertEqual((len(report["hosts"]), report["job"]["survived"]), (3, "by-hand"))
         if report["hosts"][0]["cores"] < os.cpu_count():
             self.assert_found(report, "warning", "slots", "Slurm grants only 1 of", "--exclusive")
-        report = self.report("srun", "--mpi=none", "-N2", FARO, "doctor", status=1)
+        report = self.report("srun", "--mpi=none", "-N2", FARO, *PATIENT_DOCTOR, status=1)
         self.assert_found(report, "problem", "launcher", "srun --mpi=pmix", "faro -np N")
 
 

@@ -3,6 +3,7 @@
 import signal
 import unittest
 
+from doctor_harness import PATIENT_DOCTOR
 from harness import FARO
 from hosts import ADDRESSES, LOGIN, RACKS
 from test_cluster_base import IS_MPI_4, ON_ALL_HOSTS, HostsTest
@@ -61,7 +62,7 @@ class Choice(FabricTest):
     def test_the_doctor_sees_what_a_job_gets(self):
         self.let_ucx_use_tcp()
         self.equip(["n1", "n2"], SLINGSHOT)
-        said = self.faro(*TWO_HOSTS, "doctor").stdout
+        said = self.faro(*TWO_HOSTS, *PATIENT_DOCTOR).stdout
         self.assertRegex(said, r"transport +UCX \(pml=ucx\)(?s:.*) by a restart")
 
     def test_in_place_does_without_it_and_says_so(self):

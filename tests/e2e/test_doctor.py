@@ -4,7 +4,7 @@ import os
 import signal
 import unittest
 
-from doctor_harness import CHECKS, Diagnosis
+from doctor_harness import CHECKS, PATIENT_DOCTOR, Diagnosis
 from harness import FARO, FaroTest, events, wait_until
 
 MPIRUN = os.environ.get("MPIRUN", "mpirun")
@@ -20,7 +20,7 @@ class Doctor(Diagnosis, FaroTest):
         (self.dir / "tmp").mkdir(exist_ok=True)
         before = sorted(self.dir.rglob("*"))
         variables = {"TMPDIR": str(self.dir / "tmp"), **AS_ROOT, **(env or {})}
-        run = self.finish(self.start_command([*launch, "doctor", *options], env=variables), status)
+        run = self.finish(self.start_command([*launch, *PATIENT_DOCTOR, *options], env=variables), status)
         self.assertEqual(sorted(self.dir.rglob("*")), before)
         return run
 
