@@ -14,6 +14,10 @@ ROOT = Path(__file__).resolve().parents[2]
 DATA = ROOT / "tests" / "data"
 FARO = str(Path(os.environ.get("FARO", ROOT / "build" / "faro")).resolve())
 TIME_LIMIT = 60
+# By default UCX patches the C library as it is loaded, and spins for 0.2 s meanwhile. An Open MPI that is
+# linked with it then does so in every process.
+QUICK_UCX = {"UCX_MEM_MMAP_HOOK_MODE": "reloc"}
+os.environ.update(QUICK_UCX)
 # Compiles a job into a library, with the sanitizers that make puts into CFLAGS.
 JOB_COMPILER = ["cc", "-O1", "-shared", "-fPIC", "-I", ROOT / "include", *os.environ.get("CFLAGS", "").split()]
 

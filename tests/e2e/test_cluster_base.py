@@ -5,7 +5,7 @@ import shutil
 import unittest
 from pathlib import Path
 
-from harness import FARO, TIME_LIMIT, parts, wait_until
+from harness import FARO, QUICK_UCX, TIME_LIMIT, parts, wait_until
 from hosts import ADDRESSES, LOGIN, RACKS, Hosts, why_no_hosts
 from launchers import IS_MPI_4, MPIRUN  # noqa: F401 (for the tests that build on this)
 from slurm import Slurm, why_no_slurm
@@ -23,7 +23,7 @@ class HostsTest(FaultTest):
     def setUp(self):
         super().setUp()
         self.env = {}
-        self.hosts = Hosts(self.dir, {"FAULT_GATES": str(self.gates)})
+        self.hosts = Hosts(self.dir, {"FAULT_GATES": str(self.gates), **QUICK_UCX})
         self.addCleanup(self.hosts.close)
 
     def start_command(self, command, **options):
