@@ -3,8 +3,8 @@
 #ifndef FARO_BENCH_BARE_H
 #define FARO_BENCH_BARE_H
 
+#include "bench/bench_rank.h"
 #include "bench/sample.h"
-#include "bench/team.h"
 
 struct bare {
     struct run_store buffers; /* the same kind of memory as the exchanges use */
@@ -15,9 +15,9 @@ struct bare {
 
 /* All ranks call these two. The first fills a zeroed one, which the caller frees, also after an
  * error. The second is like engine_run. */
-int bare_prepare(struct bare *bare, struct team *team, const struct workload *workload,
+int bare_prepare(struct bare *bare, struct bench_rank *self, const struct workload *workload,
                  struct error *error);
-int bare_run(struct bare *bare, struct team *team, const struct workload *workload,
+int bare_run(struct bare *bare, struct bench_rank *self, const struct workload *workload,
              struct sample *sample, struct error *error);
 void bare_free(struct bare *bare);
 

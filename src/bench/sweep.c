@@ -9,7 +9,7 @@
 #include <stdio.h>
 
 struct sweep {
-    struct team *team;
+    struct bench_rank *bench_rank;
     json_t *results;
     struct workload workload;
     struct sample written; /* what every run of the workload starts from */
@@ -20,26 +20,26 @@ struct sweep {
     struct error flaw; /* of the first invalid run */
 };
 
-static enum distance distance_to(const struct team *team, int peer)
+static enum distance distance_to(const struct bench_rank *self, int peer)
 {
-    const struct rank_site *self = &team->sites[team->world.rank], *other = &team->sites[peer];
-    return self->node == other->node   ? WITHIN_NODE
-           : self->rack == other->rack ? WITHIN_RACK
-                                       : ACROSS_RACKS;
+    const struct rank_site *own = &self->sites[self->team.world.rank], *other = &self->sites[peer];
+    return own->node == other->node   ? WITHIN_NODE
+           : own->rack == other->rack ? WITHIN_RACK
+                                      : ACROSS_RACKS;
 }
 
 static int run_on_this_rank(struct sweep *sweep, struct point point, struct sample *sample,
                             struct error *error)
 {
-    struct team *team = sweep->team;
+    struct bench_rank *self = sweep->bench_rank;
     *sample = sweep->written;
-    memset(team->world.sent, 0, (size_t)team->world.size * sizeof *team->world.sent);
+    memset(self->team.world.sent, 0, (size_t)self->team.world.size * sizeof *self->team.world.sent);
     int status = point.on[AXIS_SHUFFLE] == SHUFFLE_MPI
-                     ? bare_run(&sweep->bare, team, &sweep->workload, sample, error)
-                     : engine_run(team, &sweep->workload, point, sample, error);
-    for (int peer = 0; peer < team->world.size; peer++) {
-        sample->sent[distance_to(team, peer)].messages += team->world.sent[peer].messages;
-        sample->sent[distance_to(team, peer)].bytes += team->world.sent[peer].bytes;
+                     ? bare_run(&sweep->bare, self, &sweep->workload, sample, error)
+                     : engine_run(self, &sweep->workload, point, sample, error);
+    for (int peer = 0; peer < self->team.world.size; peer++) {
+        sample->sent[distance_to(self, peer)].messages += self->team.world.sent[peer].messages;
+        sample->sent[distance_to(self, peer)].bytes += self->team.world.sent[peer].bytes;
     }
     return status;
 }
@@ -47,27 +47,27 @@ static int run_on_this_rank(struct sweep *sweep, struct point point, struct samp
 /* Leaves every rank's sample in `run`. */
 static int run_once(struct sweep *sweep, struct point point, bool *valid, struct error *error)
 {
-    struct team *team = sweep->team;
-    struct sample *own = &sweep->run[team->world.rank];
-    if (team_agree(team, run_on_this_rank(sweep, point, own, error), error) ||
-        team_gather(team, sweep->run, sizeof *own, error))
+    struct bench_rank *self = sweep->bench_rank;
+    struct sample *own = &sweep->run[self->team.world.rank];
+    if (team_agree(&self->team, run_on_this_rank(sweep, point, own, error), error) ||
+        team_share(&self->team, sweep->run, sizeof *own, error))
         return -1;
-    if (run_is_valid(sweep->run, team->world.size))
+    if (run_is_valid(sweep->run, self->team.world.size))
         return 0;
-    if (!team_agree(team, own->damaged, error))
+    if (!team_agree(&self->team, own->damaged, error))
         error_set(error, "the records that arrived are not those that were sent");
     error_prefix(error, "a run of %s is invalid", axis_word(AXIS_SHUFFLE, point.on[AXIS_SHUFFLE]));
     if (!sweep->invalid)
         sweep->flaw = *error;
     sweep->invalid = true;
     *valid = false;
-    return team->broken ? -1 : 0;
+    return self->team.is_out_of_step ? -1 : 0;
 }
 
 static int add_results(struct sweep *sweep, uint64_t first, const bool *valid, struct error *error)
 {
-    const struct plan *plan = sweep->team->plan;
-    int ranks = sweep->team->world.size;
+    const struct plan *plan = sweep->bench_rank->plan;
+    int ranks = sweep->bench_rank->team.world.size;
     const json_t *limit = NULL;
     for (size_t i = 0; i < plan->axes[AXIS_SHUFFLE].count; i++) {
         struct point point = plan_point(plan, first + i);
@@ -86,9 +86,9 @@ static int add_results(struct sweep *sweep, uint64_t first, const bool *valid, s
 /* The exchanges take turns, so that whatever disturbs the machine disturbs them alike. */
 static int compare_exchanges(struct sweep *sweep, uint64_t first, struct error *error)
 {
-    struct team *team = sweep->team;
-    const struct plan *plan = team->plan;
-    size_t ranks = (size_t)team->world.size;
+    struct bench_rank *self = sweep->bench_rank;
+    const struct plan *plan = self->plan;
+    size_t ranks = (size_t)self->team.world.size;
     bool valid[SHUFFLES] = {true, true, true, true};
     for (uint64_t run = 0; run < plan->warmup + plan->repeat; run++) {
         for (size_t i = 0; i < plan->axes[AXIS_SHUFFLE].count; i++) {
@@ -99,14 +99,15 @@ static int compare_exchanges(struct sweep *sweep, uint64_t first, struct error *
                        ranks * sizeof *sweep->run);
         }
     }
-    return team_agree(team, sweep->kept ? add_results(sweep, first, valid, error) : 0, error);
+    return team_agree(&self->team, sweep->kept ? add_results(sweep, first, valid, error) : 0,
+                      error);
 }
 
 static int write_runs(struct sweep *sweep, struct error *error)
 {
     struct workload *workload = &sweep->workload;
     int64_t began = clock_now();
-    if (workload_write(workload, sweep->team->budget.slot_memory, error))
+    if (workload_write(workload, sweep->bench_rank->budget.slot_memory, error))
         return -1;
     sweep->written =
         (struct sample){.micros[PHASE_WRITE] = clock_now() - began, .written = workload->written};
@@ -117,45 +118,45 @@ static int write_runs(struct sweep *sweep, struct error *error)
     return status;
 }
 
-static void announce(const struct team *team, uint64_t index)
+static void announce(const struct bench_rank *self, uint64_t index)
 {
-    uint64_t each = plan_count(team->plan, AXIS_SHUFFLE), all = plan_count(team->plan, 0) / each;
+    uint64_t each = plan_count(self->plan, AXIS_SHUFFLE), all = plan_count(self->plan, 0) / each;
     char text[64];
     snprintf(text, sizeof text, "measuring case %" PRIu64 " of %" PRIu64, index / each + 1, all);
-    if (team->world.rank == 0 && all > 1)
-        team->observer->notice(team->observer, text);
+    if (self->team.world.rank == 0 && all > 1)
+        self->observer->notice(self->observer, text);
 }
 
 /* The exchanges would seem to beat their limit many times over. */
-static void warn_if_mpi_spins(const struct team *team)
+static void warn_if_mpi_spins(const struct bench_rank *self)
 {
-    const struct plan *plan = team->plan;
-    if (team->world.rank != 0 || team->naps.has_core || world_yields_when_idle())
+    const struct plan *plan = self->plan;
+    if (self->team.world.rank != 0 || self->naps.has_core || world_yields_when_idle())
         return;
     for (size_t i = 0; i < plan->axes[AXIS_SHUFFLE].count; i++)
         if (plan->axes[AXIS_SHUFFLE].values[i] == SHUFFLE_MPI)
-            team->observer->notice(team->observer,
+            self->observer->notice(self->observer,
                                    "ranks outnumber cores, so mpi spins and seems slow; use fewer, "
                                    "or set OMPI_MCA_mpi_yield_when_idle=1");
 }
 
 static int measure_workload(struct sweep *sweep, uint64_t first, struct error *error)
 {
-    struct team *team = sweep->team;
-    const struct plan *plan = team->plan;
+    struct bench_rank *self = sweep->bench_rank;
+    const struct plan *plan = self->plan;
     size_t exchanges = plan->axes[AXIS_SHUFFLE].count;
-    sweep->workload = (struct workload){plan_point(plan, first), team->world.rank, team->world.size,
-                                        &team->store, .space = &team->space};
+    sweep->workload = (struct workload){plan_point(plan, first), self->team.world.rank,
+                                        self->team.world.size, &self->store, .space = &self->space};
     sweep->bare = (struct bare){0};
-    int status = team_agree(team, write_runs(sweep, error), error);
+    int status = team_agree(&self->team, write_runs(sweep, error), error);
     for (size_t i = 0; !status && i < exchanges; i++)
         if (plan->axes[AXIS_SHUFFLE].values[i] == SHUFFLE_MPI)
-            status = bare_prepare(&sweep->bare, team, &sweep->workload, error);
+            status = bare_prepare(&sweep->bare, self, &sweep->workload, error);
     for (uint64_t i = 0; !status && i < plan_count(plan, AXIS_CHUNK_SIZE); i += exchanges) {
-        announce(team, first + i);
+        announce(self, first + i);
         status = compare_exchanges(sweep, first + i, error);
     }
-    if (!team->broken) {
+    if (!self->team.is_out_of_step) {
         bare_free(&sweep->bare);
         workload_free(&sweep->workload);
     }
@@ -164,34 +165,34 @@ static int measure_workload(struct sweep *sweep, uint64_t first, struct error *e
 
 static int prepare(struct sweep *sweep, json_t *document, struct error *error)
 {
-    const struct team *team = sweep->team;
-    size_t ranks = (size_t)team->world.size;
+    const struct bench_rank *self = sweep->bench_rank;
+    size_t ranks = (size_t)self->team.world.size;
     sweep->run = calloc(ranks, sizeof *sweep->run);
     if (!sweep->run)
         return error_no_memory(error);
-    if (team->world.rank != 0)
+    if (self->team.world.rank != 0)
         return 0;
-    sweep->kept = calloc(SHUFFLES * team->plan->repeat * ranks, sizeof *sweep->kept);
+    sweep->kept = calloc(SHUFFLES * self->plan->repeat * ranks, sizeof *sweep->kept);
     if (!sweep->kept ||
-        json_object_set_new(document, "machine", machine_as_json(&team->world, team->sites)) ||
+        json_object_set_new(document, "machine", machine_as_json(&self->team.world, self->sites)) ||
         json_object_set_new(document, "options",
-                            options_as_json(team->plan, team->budget.memory)) ||
+                            options_as_json(self->plan, self->budget.memory)) ||
         json_object_set_new(document, "results", sweep->results = json_array()))
         return error_no_memory(error);
     return 0;
 }
 
 /* NOLINTBEGIN(clang-analyzer-unix.Malloc) */
-int sweep_run(struct team *team, json_t *document, struct error *error)
+int sweep_run(struct bench_rank *self, json_t *document, struct error *error)
 {
-    struct sweep sweep = {.team = team};
-    warn_if_mpi_spins(team);
-    int status = team_agree(team, prepare(&sweep, document, error), error);
-    for (uint64_t first = 0; !status && first < plan_count(team->plan, 0);
-         first += plan_count(team->plan, AXIS_CHUNK_SIZE))
+    struct sweep sweep = {.bench_rank = self};
+    warn_if_mpi_spins(self);
+    int status = team_agree(&self->team, prepare(&sweep, document, error), error);
+    for (uint64_t first = 0; !status && first < plan_count(self->plan, 0);
+         first += plan_count(self->plan, AXIS_CHUNK_SIZE))
         status = measure_workload(&sweep, first, error);
     /* After a loss, MPI keeps pointers into the samples, as it does into the workload's memory. */
-    if (!team->broken)
+    if (!self->team.is_out_of_step)
         free(sweep.run);
     free(sweep.kept);
     if (status || !sweep.invalid)

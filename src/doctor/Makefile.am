@@ -7,7 +7,6 @@ libengine_la_SOURCES += \
 	src/doctor/judge_host.c src/doctor/judge_host.h \
 	src/doctor/launched_survey.c src/doctor/launched_survey.h \
 	src/doctor/link_rate.c src/doctor/link_rate.h \
-	src/doctor/party.c src/doctor/party.h \
 	src/doctor/request.h \
 	src/doctor/show.c src/doctor/show.h \
 	src/doctor/start_failure.c src/doctor/start_failure.h \

@@ -21,17 +21,17 @@
 
 void launched_survey_take_part(const struct doctor_request *request, const char *test_directory)
 {
-    struct party party = {0};
+    struct team team = {0};
     struct buffer text = {0};
     json_t *site = json_object();
-    survey_run(&party, request, test_directory, site);
+    survey_run(&team, request, test_directory, site);
     json_append(&text, site);
     /* A rank that has lost the others may be the only one left to say so. */
-    if (party.world.rank == 0 || party.is_out_of_step)
+    if (team.world.rank == 0 || team.is_out_of_step)
         relay_record_write(stdout, RELAY_RESULT, buffer_text(&text));
     buffer_free(&text);
     json_decref(site);
-    party_stop(&party, EXIT_SUCCESS);
+    team_stop(&team, EXIT_SUCCESS);
 }
 
 /* NULL until they have come whole. */

@@ -14,7 +14,7 @@
 #define NOBODY (-1)
 
 struct ring {
-    struct party *party;
+    struct team *team;
     struct link_listener listener;
     int source;
     uint64_t offered[CHUNK / sizeof(uint64_t)], fetched[CHUNK / sizeof(uint64_t)];
@@ -38,12 +38,12 @@ static void on_answer(void *context, int peer, size_t size)
     ring->fetched_size = size;
 }
 
-static int find_source(const struct party *party)
+static int find_source(const struct team *team)
 {
-    int self = party->world.rank, size = party->world.size;
-    if (party_host_of(party, self) == self)
+    int self = team->world.rank, size = team->world.size;
+    if (team_host_of(team, self) == self)
         for (int rank = (self + size - 1) % size; rank != self; rank = (rank + size - 1) % size)
-            if (party_host_of(party, rank) == rank)
+            if (team_host_of(team, rank) == rank)
                 return rank;
     /* Only on a single host does rank 0 come here. */
     return self == 0 && size > 1 ? 1 : NOBODY;
@@ -59,25 +59,25 @@ static bool chunk_is_right(const struct ring *ring)
 
 static int fetch_chunk(struct ring *ring, struct error *error)
 {
-    struct party *party = ring->party;
-    uint64_t *best = &ring->rates[party->world.rank];
+    struct team *team = ring->team;
+    uint64_t *best = &ring->rates[team->world.rank];
     ring->is_fetching = true;
-    party_begin_wait(party);
-    links_ask(party->links, &ring->listener, ring->source, &(struct buffer){0}, ring->fetched,
+    team_begin_wait(team);
+    links_ask(team->links, &ring->listener, ring->source, &(struct buffer){0}, ring->fetched,
               CHUNK);
     for (; ring->is_fetching; sched_yield())
-        if (party_turn(party, error))
+        if (team_turn(team, error))
             return error_prefix(error, "%s fetched data from %s",
-                                party->world.peers[party->world.rank].host,
-                                party->world.peers[ring->source].host);
-    *best = MAX(*best, CHUNK * SECOND / (uint64_t)MAX(clock_now() - party->waits_since, 1));
+                                team->world.peers[team->world.rank].host,
+                                team->world.peers[ring->source].host);
+    *best = MAX(*best, CHUNK * SECOND / (uint64_t)MAX(clock_now() - team->waits_since, 1));
     return 0;
 }
 
 /* Until time is up or the rate is enough. Then all learn each other's rates. */
 static int look(struct ring *ring, int64_t time, uint64_t enough, struct error *error)
 {
-    const uint64_t *best = &ring->rates[ring->party->world.rank];
+    const uint64_t *best = &ring->rates[ring->team->world.rank];
     int64_t began = clock_now();
     int chunks = 0;
     for (; ring->source != NOBODY && *best < enough &&
@@ -86,7 +86,7 @@ static int look(struct ring *ring, int64_t time, uint64_t enough, struct error *
         if (fetch_chunk(ring, error))
             return -1;
     ring->is_damaged |= chunks && !chunk_is_right(ring);
-    return party_share(ring->party, ring->rates, sizeof *ring->rates, error);
+    return team_share(ring->team, ring->rates, sizeof *ring->rates, error);
 }
 
 static int compare_rates(const void *a, const void *b)
@@ -98,38 +98,38 @@ static int compare_rates(const void *a, const void *b)
 /* The median of those that were measured. It leaves only this rank's own entry in place. */
 static uint64_t take_usual_rate(struct ring *ring)
 {
-    size_t size = (size_t)ring->party->world.size, first = 0;
-    uint64_t own = ring->rates[ring->party->world.rank];
+    size_t size = (size_t)ring->team->world.size, first = 0;
+    uint64_t own = ring->rates[ring->team->world.rank];
     qsort(ring->rates, size, sizeof *ring->rates, compare_rates);
     while (first < size - 1 && !ring->rates[first])
         first++;
     uint64_t usual = ring->rates[(first + size) / 2];
-    ring->rates[ring->party->world.rank] = own;
+    ring->rates[ring->team->world.rank] = own;
     return usual;
 }
 
-int link_rate_measure(struct party *party, json_t *host, struct error *error)
+int link_rate_measure(struct team *team, json_t *host, struct error *error)
 {
-    const struct world *world = &party->world;
+    const struct world *world = &team->world;
     if (world->size == 1)
         return 0;
     struct ring *ring =
         allocate_zeroed(sizeof *ring + (size_t)world->size * sizeof *ring->rates, error);
     if (!ring) {
-        party->is_out_of_step = true;
+        team->is_out_of_step = true;
         return -1;
     }
-    ring->party = party;
-    ring->source = find_source(party);
+    ring->team = team;
+    ring->source = find_source(team);
     ring->listener =
         (struct link_listener){.context = ring, .on_question = on_question, .on_answer = on_answer};
     for (size_t i = 0; i < COUNT_OF(ring->offered); i++)
         ring->offered[i] = hash_words((uint64_t)world->rank, i);
-    links_listen(party->links, &ring->listener);
-    if (party_meet(party, error) || look(ring, FIRST_LOOK, UINT64_MAX, error))
+    links_listen(team->links, &ring->listener);
+    if (team_meet(team, error) || look(ring, FIRST_LOOK, UINT64_MAX, error))
         return -1;
     uint64_t usual = take_usual_rate(ring);
-    if (look(ring, MIN(SECOND_LOOK, party->timeout / 2), link_rate_expected(usual), error))
+    if (look(ring, MIN(SECOND_LOOK, team->timeout / 2), link_rate_expected(usual), error))
         return -1;
     if (ring->source != NOBODY)
         json_object_set_new(host, "link",
@@ -137,7 +137,7 @@ int link_rate_measure(struct party *party, json_t *host, struct error *error)
                                       json_text(world->peers[ring->source].host), "rate",
                                       (json_int_t)ring->rates[world->rank], "usual_rate",
                                       (json_int_t)usual, "damaged", ring->is_damaged));
-    links_ignore(party->links, &ring->listener);
+    links_ignore(team->links, &ring->listener);
     free(ring);
     return 0;
 }

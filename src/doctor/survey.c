@@ -16,7 +16,7 @@
 #define MARK_SIZE 6
 
 struct survey {
-    struct party *party;
+    struct team *team;
     const struct doctor_request *request;
     struct child tools;
     struct test_directory own; /* on rank 0, if there is no launcher's */
@@ -27,18 +27,18 @@ struct survey {
 /* Tells the other ranks its name, which stays empty if it cannot be made. */
 static int make_test_directory(struct survey *survey, struct buffer *path, struct error *error)
 {
-    const struct world *world = &survey->party->world;
+    const struct world *world = &survey->team->world;
     const char *parent = survey->request->directory;
     char(*marks)[MARK_SIZE] = allocate_zeroed((size_t)world->size * sizeof *marks, error);
     if (!marks) {
-        survey->party->is_out_of_step = true;
+        survey->team->is_out_of_step = true;
         return -1;
     }
     if (world->rank == 0 && test_directory_make(&survey->own, parent, error))
         json_object_set_new(survey->site, "directory_error", json_text(error->message));
     else if (world->rank == 0)
         memcpy(marks[0], survey->own.path + strlen(survey->own.path) - MARK_SIZE, MARK_SIZE);
-    if (party_share(survey->party, marks, sizeof *marks, error))
+    if (team_share(survey->team, marks, sizeof *marks, error))
         return -1; /* NOLINT(clang-analyzer-unix.Malloc): they stay MPI's */
     if (*marks[0])
         buffer_printf(path, "%s/" TEST_DIRECTORY_PREFIX "%.*s", parent, MARK_SIZE, marks[0]);
@@ -49,10 +49,10 @@ static int make_test_directory(struct survey *survey, struct buffer *path, struc
 /* At some moment all ranks are in the barrier, and each clock then shows a time between these. */
 static int read_clock(struct survey *survey, struct error *error)
 {
-    if (party_meet(survey->party, error))
+    if (team_meet(survey->team, error))
         return -1;
     json_int_t earliest = clock_read(CLOCK_REALTIME);
-    if (party_meet(survey->party, error))
+    if (team_meet(survey->team, error))
         return -1;
     json_object_set_new(survey->host, "clock",
                         json_pack("{sI sI}", "earliest", earliest, "latest",
@@ -63,11 +63,11 @@ static int read_clock(struct survey *survey, struct error *error)
 static int try_scratch(struct survey *survey, struct error *error)
 {
     struct scratch_visit visit = scratch_look(survey->request);
-    if (party_meet(survey->party, error))
+    if (team_meet(survey->team, error))
         return -1;
     if (survey->host)
         json_object_set_new(survey->host, "scratch", facts_of_scratch(visit));
-    int status = party_meet(survey->party, error);
+    int status = team_meet(survey->team, error);
     if (survey->host)
         scratch_restore(visit);
     return status;
@@ -85,8 +85,8 @@ static void describe_transport(const struct world *world, json_t *host)
 
 static int examine_host(struct survey *survey, const char *test_directory, struct error *error)
 {
-    const struct world *world = &survey->party->world;
-    if (party_host_of(survey->party, world->rank) == world->rank) {
+    const struct world *world = &survey->team->world;
+    if (team_host_of(survey->team, world->rank) == world->rank) {
         survey->host = facts_of_host(world);
         describe_transport(world, survey->host);
         if (*test_directory)
@@ -96,7 +96,7 @@ static int examine_host(struct survey *survey, const char *test_directory, struc
         tools_examine(&survey->tools, survey->request->timeout / 2, survey->host);
     }
     return try_scratch(survey, error) || read_clock(survey, error) ||
-                   link_rate_measure(survey->party, survey->host, error)
+                   link_rate_measure(survey->team, survey->host, error)
                ? -1
                : 0;
 }
@@ -125,13 +125,13 @@ static json_t *sort_into_hosts(const struct world *world, const struct buffer *r
 
 static int report_to_first_rank(struct survey *survey, struct error *error)
 {
-    const struct world *world = &survey->party->world;
+    const struct world *world = &survey->team->world;
     struct buffer text = {0}, reports = {0};
     json_t *report =
         json_pack("{so sO*}", "rank", facts_of_rank(survey->request, world), "host", survey->host);
     json_append(&text, report);
     json_decref(report);
-    if (party_collect(survey->party, &text, &reports, error))
+    if (team_collect(survey->team, &text, &reports, error))
         return -1;
     if (world->rank == 0)
         json_object_set_new(survey->site, "hosts", sort_into_hosts(world, &reports));
@@ -140,19 +140,19 @@ static int report_to_first_rank(struct survey *survey, struct error *error)
     return 0;
 }
 
-void survey_run(struct party *party, const struct doctor_request *request,
-                const char *test_directory, json_t *site)
+void survey_run(struct team *team, const struct doctor_request *request, const char *test_directory,
+                json_t *site)
 {
-    struct survey survey = {party, request, .site = site};
+    struct survey survey = {team, request, .site = site};
     struct buffer path = {0};
     struct error error;
     /* Past a limit on file size, a write should fail like any other. */
     signal(SIGXFSZ, SIG_IGN);
-    if (tools_prepare(&survey.tools, &error) || party_start(party, request->timeout, &error) ||
+    if (tools_prepare(&survey.tools, &error) || team_start(team, request->timeout, &error) ||
         (!test_directory && make_test_directory(&survey, &path, &error)) ||
         examine_host(&survey, test_directory ? test_directory : buffer_text(&path), &error) ||
         report_to_first_rank(&survey, &error))
-        json_object_set_new(site, party->links ? "survey_error" : "start_error",
+        json_object_set_new(site, team->links ? "survey_error" : "start_error",
                             json_text(error.message));
     child_end(&survey.tools);
     test_directory_remove(&survey.own);

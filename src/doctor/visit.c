@@ -64,7 +64,7 @@ void visit_as_launcher(const struct doctor_request *request, struct placement pl
 }
 
 /* The death of one of the launcher's own ranks could take the doctor with it. */
-bool visit_as_rank(const struct doctor_request *request, struct party *party, json_t *site)
+bool visit_as_rank(const struct doctor_request *request, struct team *team, json_t *site)
 {
     static const char *const launchers[] = {[ORIGIN_NONE] = "none",
                                             [ORIGIN_MPIRUN] = "mpirun",
@@ -77,6 +77,6 @@ bool visit_as_rank(const struct doctor_request *request, struct party *party, js
         begin(request, launchers[origin->kind], NULL, site);
         json_object_set_new(site, "job", trial_run(request, (struct placement){0}, false));
     }
-    survey_run(party, request, NULL, site);
+    survey_run(team, request, NULL, site);
     return is_first;
 }

@@ -5,9 +5,9 @@
 #ifndef FARO_DOCTOR_VISIT_H
 #define FARO_DOCTOR_VISIT_H
 
-#include "doctor/party.h"
 #include "doctor/request.h"
 #include "launch/mpirun.h"
+#include "net/team.h"
 
 #include <jansson.h>
 
@@ -15,7 +15,7 @@
 void visit_as_launcher(const struct doctor_request *request, struct placement placement,
                        void (*progress)(const char *step), json_t *site);
 /* As the only rank, or as each of those of mpirun or srun, of which the first gets the facts, and
- * true. The caller stops the party. */
-bool visit_as_rank(const struct doctor_request *request, struct party *party, json_t *site);
+ * true. The caller stops the team. */
+bool visit_as_rank(const struct doctor_request *request, struct team *team, json_t *site);
 
 #endif

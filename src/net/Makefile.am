@@ -11,6 +11,7 @@ libengine_la_SOURCES += \
 	src/net/peers.c src/net/peers.h \
 	src/net/socket.c src/net/socket.h \
 	src/net/task_variables.c src/net/task_variables.h \
+	src/net/team.c src/net/team.h \
 	src/net/topology.c src/net/topology.h \
 	src/net/transport.c src/net/transport.h \
 	src/net/watchdog.c src/net/watchdog.h \

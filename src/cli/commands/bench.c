@@ -197,16 +197,16 @@ static void show_notice(struct observer *observer, const char *notice)
 
 /* ---- The ranks ---- */
 
-static int measure(struct bench *bench, struct team *team, struct error *error)
+static int measure(struct bench *bench, struct bench_rank *self, struct error *error)
 {
-    if (team_start(team, error))
+    if (bench_rank_start(self, error))
         return -1;
-    plan_complete(&bench->plan, team->world.size);
-    bool unwritable = team->world.rank == 0 &&
+    plan_complete(&bench->plan, self->team.world.size);
+    bool unwritable = self->team.world.rank == 0 &&
                       (check_writable(bench->csv, error) || check_writable(bench->hdf5, error));
-    if (team_agree(team, unwritable, error))
+    if (team_agree(&self->team, unwritable, error))
         return -1;
-    int status = sweep_run(team, bench->document, error);
+    int status = sweep_run(self, bench->document, error);
     set_status(bench, status ? error->message : NULL);
     struct error later;
     return (has_results(bench) && save_files(bench, status ? &later : error)) || status ? -1 : 0;
@@ -216,26 +216,27 @@ static enum exit_status run_rank(struct bench *bench)
 {
     struct observer *observer = &bench->console.observer;
     struct error error;
-    struct team *team = allocate_zeroed(sizeof *team, &error);
-    if (!team) {
+    struct bench_rank *self = allocate_zeroed(sizeof *self, &error);
+    if (!self) {
         struct job_ending ending = bare_ending(STATUS_FAILED, error.message);
         observer->ended(observer, &ending);
         return STATUS_FAILED;
     }
-    *team = (struct team){.plan = &bench->plan, .observer = observer};
-    bool failed = measure(bench, team, &error);
+    *self = (struct bench_rank){.plan = &bench->plan, .observer = observer};
+    bool failed = measure(bench, self, &error);
     struct job_ending ending = {.status = failed ? STATUS_FAILED : STATUS_SUCCEEDED,
                                 .cause = failed ? error.message : NULL,
-                                .lost_ranks = team->broken};
+                                .lost_ranks = self->team.is_out_of_step};
     bool speaks = world_is_first_rank();
     if (speaks)
         observer->ended(observer, &ending);
     /* The first rank gives the status, unless it may be the one that was lost. */
-    enum exit_status status = speaks || team->broken ? ending.status : STATUS_SUCCEEDED;
-    team_stop(team, status);
+    enum exit_status status =
+        speaks || self->team.is_out_of_step ? ending.status : STATUS_SUCCEEDED;
+    bench_rank_stop(self, status);
     /* After a loss, MPI keeps pointers into it until the process ends. */
-    if (!team->broken)
-        free(team);
+    if (!self->team.is_out_of_step)
+        free(self);
     return status;
 }
 

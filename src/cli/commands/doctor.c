@@ -104,10 +104,10 @@ static enum exit_status examine(const struct doctor_request *request, struct pla
         show_step("");
         status = give_verdict(site, as_json);
     } else {
-        struct party party = {0};
-        if (visit_as_rank(request, &party, site))
+        struct team team = {0};
+        if (visit_as_rank(request, &team, site))
             status = give_verdict(site, as_json);
-        party_stop(&party, (int)status);
+        team_stop(&team, (int)status);
     }
     json_decref(site);
     return status;
