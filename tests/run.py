@@ -16,6 +16,8 @@ from pathlib import Path
 PROGRAM_TIME_LIMIT = 900
 # One measures idleness, and the other takes gigabytes of memory and disk.
 RUN_ALONE = {"test_faults_idle.py", "test_limits.py"}
+# One of these that started last would end alone.
+START_FIRST = re.compile(r"test_(cluster_(launchers|slurm)|embedding|faults_(worker|store_disk)|table|control|out_of_memory)\b")
 COUNT_HERE = "--count-here"
 # What runs the programs of a build for another processor, such as qemu-aarch64.
 EMULATOR = os.environ.get("FARO_TEST_EMULATOR", "").split()
@@ -110,7 +112,8 @@ def run(path, logs):
 def run_all(paths, logs, jobs):
     alone = [path for path in paths if path.name in RUN_ALONE]
     # The short programs come last, and fill the gaps that the long files leave.
-    shared = sorted((p for p in paths if p not in alone), key=lambda path: path.suffix != ".py")
+    shared = [path for path in paths if path not in alone]
+    shared.sort(key=lambda path: (not START_FIRST.match(path.name), path.suffix != ".py"))
     with ThreadPoolExecutor(jobs) as pool:
         results = list(pool.map(lambda path: run(path, logs), shared))
     return sum(results + [run(path, logs) for path in alone], Counter())
