@@ -89,14 +89,11 @@ void collector_free(struct collector *collector)
     buffer_free(&collector->tagged_key);
 }
 
-ALWAYS_INLINE int add_hashed(struct collector *collector, faro_bytes key, uint64_t hash,
-                             faro_bytes value)
+ALWAYS_INLINE int add_to_table(struct collector *collector, faro_bytes key, uint64_t hash,
+                               faro_bytes value)
 {
-    if (collector->table.on)
-        return collector->table.tag_size ? add_tagged(collector, key, value)
-                                         : combine_table_add(&collector->table, key, hash, value);
-    collector->passed_by++;
-    return scatter_buffer_add(&collector->buffer, key, value);
+    return collector->table.tag_size ? add_tagged(collector, key, value)
+                                     : combine_table_add(&collector->table, key, hash, value);
 }
 
 int collector_add_long_slowly(struct collector *collector, faro_bytes key, int64_t value)
@@ -105,7 +102,10 @@ int collector_add_long_slowly(struct collector *collector, faro_bytes key, int64
     collector->digest = collector->folds ? collector->digest + fold_digest(hash, value)
                                          : hash_chain(collector->digest, hash + (uint64_t)value);
     char room[COPY_SLACK];
-    return add_hashed(collector, key, hash, long_encode(room, value));
+    if (collector->table.on)
+        return add_to_table(collector, key, hash, long_encode(room, value));
+    collector->passed_by++;
+    return scatter_buffer_add_long(&collector->buffer, key, value);
 }
 
 ptrdiff_t collector_add_short_keys(struct collector *collector, const faro_bytes *keys,
@@ -133,7 +133,10 @@ int collector_add(struct collector *collector, faro_bytes key, faro_bytes value)
 {
     uint64_t hash = hash_bytes(key);
     collector->digest = hash_chain(hash_chain(collector->digest, hash), hash_bytes(value));
-    return add_hashed(collector, key, hash, value);
+    if (collector->table.on)
+        return add_to_table(collector, key, hash, value);
+    collector->passed_by++;
+    return scatter_buffer_add(&collector->buffer, key, value);
 }
 
 static int empty_table(struct collector *collector)

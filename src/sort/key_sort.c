@@ -87,8 +87,12 @@ static void radix_sort(struct sort_item *items, struct sort_item *spare, struct 
         ends[cell] = start;
         start += size;
     }
-    for (size_t i = 0; i < count; i++)
-        spare[ends[(items[i].prefix - least) >> shift]++] = items[i];
+    for (size_t i = 0; i < count; i++) {
+        struct sort_item *place = &spare[ends[(items[i].prefix - least) >> shift]++];
+        *place = items[i];
+        /* The processor follows only a few streams of writes by itself. */
+        __builtin_prefetch((char *)place + CACHE_LINE, 1);
+    }
 
     /* One sweep takes all the small cells between two large ones. */
     size_t swept = 0;

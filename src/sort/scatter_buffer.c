@@ -232,3 +232,10 @@ int scatter_buffer_make_room(struct scatter_buffer *buffer, uint32_t partition, 
                ? 1
                : run_writer_put_alone(buffer->writer, partition, key, value);
 }
+
+int scatter_buffer_put_long_slowly(struct scatter_buffer *buffer, uint32_t partition,
+                                   faro_bytes key, int64_t value)
+{
+    char room[COPY_SLACK];
+    return scatter_buffer_put(buffer, partition, key, long_encode(room, value));
+}

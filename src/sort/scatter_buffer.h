@@ -6,6 +6,7 @@
 #ifndef FARO_SORT_SCATTER_BUFFER_H
 #define FARO_SORT_SCATTER_BUFFER_H
 
+#include "base/number.h"
 #include "sort/combiner.h"
 #include "sort/partitioner.h"
 #include "sort/runs/run_writer.h"
@@ -53,6 +54,17 @@ ALWAYS_INLINE int scatter_buffer_choose(struct scatter_buffer *buffer, faro_byte
     return partition;
 }
 
+/* For a record that has been written at the bucket's end. */
+ALWAYS_INLINE void bucket_extend(struct bucket *bucket, char *end)
+{
+    bucket->room -= (uint32_t)(end - bucket->end);
+    bucket->end = end;
+    bucket->count++;
+    /* The processor follows only a few streams of writes by itself. */
+    __builtin_prefetch(end + CACHE_LINE, 1);
+    __builtin_prefetch(end + (ptrdiff_t)2 * CACHE_LINE, 1);
+}
+
 ALWAYS_INLINE int scatter_buffer_put(struct scatter_buffer *buffer, uint32_t partition,
                                      faro_bytes key, faro_bytes value)
 {
@@ -62,13 +74,7 @@ ALWAYS_INLINE int scatter_buffer_put(struct scatter_buffer *buffer, uint32_t par
         if (status <= 0)
             return status;
     }
-    char *end = record_put(bucket->end, key, value);
-    bucket->room -= (uint32_t)(end - bucket->end);
-    bucket->end = end;
-    bucket->count++;
-    /* The processor follows only a few streams of writes by itself. */
-    __builtin_prefetch(end + CACHE_LINE, 1);
-    __builtin_prefetch(end + (ptrdiff_t)2 * CACHE_LINE, 1);
+    bucket_extend(bucket, record_put(bucket->end, key, value));
     return 0;
 }
 
@@ -78,6 +84,29 @@ ALWAYS_INLINE int scatter_buffer_add(struct scatter_buffer *buffer, faro_bytes k
     int partition = scatter_buffer_choose(buffer, key);
     return UNLIKELY(partition < 0) ? -1
                                    : scatter_buffer_put(buffer, (uint32_t)partition, key, value);
+}
+
+int scatter_buffer_put_long_slowly(struct scatter_buffer *buffer, uint32_t partition,
+                                   faro_bytes key, int64_t value);
+
+/* The number is encoded in its place. A copy would have to wait until its bytes, and so all earlier
+ * writes to the buckets, had reached the cache. */
+ALWAYS_INLINE int scatter_buffer_add_long(struct scatter_buffer *buffer, faro_bytes key,
+                                          int64_t value)
+{
+    int partition = scatter_buffer_choose(buffer, key);
+    if (UNLIKELY(partition < 0))
+        return -1;
+    struct bucket *bucket = &buffer->buckets[partition];
+    if (UNLIKELY(!is_copied_at_once(key) ||
+                 bucket->room < RECORD_HEADER_MAX + COPY_SLACK + FARO_NUMBER_SIZE))
+        return scatter_buffer_put_long_slowly(buffer, (uint32_t)partition, key, value);
+    char *start = bucket->end, *number = copy_with_slack(start + 2, key);
+    size_t size = long_encode(number, value).size;
+    start[0] = (char)key.size;
+    start[1] = (char)size;
+    bucket_extend(bucket, number + size);
+    return 0;
 }
 
 /* Writes all that is left, and takes the allowance back. */
