@@ -102,6 +102,9 @@ void task_emit_to_collector(faro_task *task, struct collector *collector);
 /* With the types of the map's output, or else of the job's. */
 void task_emit_to_sink(faro_task *task, struct record_sink *sink, bool map_types);
 
+/* What a combiner or a reducer is known to do. */
+enum fold fold_of(int (*reduce)(faro_task *, faro_bytes, faro_values *));
+
 /* The job's combiner, for a collector. */
 struct task_combiner {
     struct combiner base;

@@ -183,13 +183,18 @@ static int run_combiner(struct combiner *base, faro_bytes key, faro_values *valu
     return task_check(task, "combine", returned);
 }
 
+enum fold fold_of(int (*reduce)(faro_task *, faro_bytes, faro_values *))
+{
+    return reduce == faro_sum   ? FOLD_SUM
+           : reduce == faro_min ? FOLD_MIN
+           : reduce == faro_max ? FOLD_MAX
+                                : FOLD_NONE;
+}
+
 void task_combiner_init(struct task_combiner *combiner, faro_task *task)
 {
     const faro_job *job = task->job;
-    enum fold fold = job->combine == faro_sum   ? FOLD_SUM
-                     : job->combine == faro_min ? FOLD_MIN
-                     : job->combine == faro_max ? FOLD_MAX
-                                                : FOLD_NONE;
+    enum fold fold = fold_of(job->combine);
     *combiner =
         (struct task_combiner){{.run = run_combiner,
                                 .fold = job->value_type == FARO_LONG ? fold : FOLD_NONE,

@@ -25,11 +25,39 @@ static int pass_all_on(faro_task *task, struct merger *merger)
     return 0;
 }
 
+/* The same for a ready-made reducer of longs, which then takes no call for each value. It stops
+ * before a group whose sum overflows on the way, and leaves the rest to that reducer itself. */
+static int fold_groups(faro_task *task, struct merger *merger, enum fold fold)
+{
+    struct sorted_records *sorted = merger->only;
+    for (struct record first, record; sorted_next_record(sorted, &first);) {
+        const struct sort_item *start = sorted->next - 1;
+        int64_t total, value;
+        bool fits = long_decode(first.value, &total);
+        while (fits && sorted->next != sorted->end && sorted->next->repeats_key)
+            fits = sorted_next_record(sorted, &record) && long_decode(record.value, &value) &&
+                   fold_long(fold, &total, value);
+        if (UNLIKELY(!fits)) {
+            sorted->next = start;
+            return 0;
+        }
+        merger->records += (uint64_t)(sorted->next - start);
+        if (sorted->next - start == 1 ? faro_emit(task, first.key, first.value)
+                                      : faro_emit_long(task, first.key, total))
+            return -1;
+        step(task, merger, ++merger->groups);
+    }
+    return 0;
+}
+
 static int reduce_groups(faro_task *task, struct merger *merger, struct summed_values *summed)
 {
     int (*reduce)(faro_task *, faro_bytes, faro_values *) = task->job->reduce;
     if (!reduce && merger->only)
         return pass_all_on(task, merger);
+    if (merger->only && !merger->only->group && fold_of(reduce) &&
+        task->job->value_type == FARO_LONG && fold_groups(task, merger, fold_of(reduce)))
+        return -1;
     bool gets_totals = task->job->combine == faro_sum && task->job->value_type == FARO_DOUBLE &&
                        reduce != faro_sum;
     for (faro_bytes key; merger_next_group(merger, &key);) {
