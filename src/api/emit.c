@@ -104,6 +104,24 @@ int faro_emit(faro_task *task, faro_bytes key, faro_bytes value)
                                         : collect(task, key, value);
 }
 
+int task_emit_batch(faro_task *task, const struct batch *batch)
+{
+    bool collects_longs =
+        task->out.target == EMIT_TO_COLLECTOR && task->out.value_type == FARO_LONG;
+    for (const struct input_record *record = batch->records; record < batch->records + batch->count;
+         record++) {
+        int64_t number;
+        task->status->position = record->position;
+        if (collects_longs && !is_refused(task, record->key, record->value.size) &&
+                    long_decode(record->value, &number)
+                ? collect_long(task, record->key, number)
+                : faro_emit(task, record->key, record->value))
+            return -1;
+    }
+    task_step(task);
+    return task->failed ? -1 : 0;
+}
+
 static int refuse_number(faro_task *task, const char *function, faro_type type)
 {
     return faro_reject(task, "%s needs .%svalue_type = %s in FARO_JOB", function,

@@ -74,6 +74,8 @@ static inline int map_records(faro_task *task, record_map *map, const struct sch
 {
     const struct input_record *record = batch->records;
     size_t left = batch->count;
+    if (map == faro_emit && !schema->is_keyed_by_position)
+        return task_emit_batch(task, batch);
     do {
         char room[COPY_SLACK];
         task->status->position = record->position;
