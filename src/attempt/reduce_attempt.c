@@ -55,8 +55,9 @@ static int reduce_groups(faro_task *task, struct merger *merger, struct summed_v
     int (*reduce)(faro_task *, faro_bytes, faro_values *) = task->job->reduce;
     if (!reduce && merger->only)
         return pass_all_on(task, merger);
-    if (merger->only && !merger->only->group && fold_of(reduce) &&
-        task->job->value_type == FARO_LONG && fold_groups(task, merger, fold_of(reduce)))
+    bool folds =
+        fold_of(reduce) && task->job->value_type == FARO_LONG && task->out.value_type == FARO_LONG;
+    if (folds && merger->only && !merger->only->group && fold_groups(task, merger, fold_of(reduce)))
         return -1;
     bool gets_totals = task->job->combine == faro_sum && task->job->value_type == FARO_DOUBLE &&
                        reduce != faro_sum;

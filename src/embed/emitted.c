@@ -83,6 +83,7 @@ static faro_data *close_partition(struct embedding *embedding, struct buffer *at
     data->held->has_longs = driver->task.out.has_longs;
     data->held->has_doubles = driver->task.out.has_doubles;
     attempt.result.outcome.part_size = emitted->size;
+    attempt.result.outcome.counters.values[MAP_OUTPUT_RECORDS] = (int64_t)driver->task.out.records;
     finished_attempt_encode(&attempt, attempts);
     return data;
 }

@@ -8,6 +8,7 @@
 struct held_data {
     struct outputs outputs; /* one for each partition here, in order, whose number is its task's */
     ARRAY(int) holders;     /* of all partitions */
+    uint64_t records;       /* in them */
 
     /* Of emitted records. */
     bool is_emitted, was_read;

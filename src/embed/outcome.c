@@ -56,12 +56,15 @@ static int describe_outcome(faro_bytes attempts, enum task_kind kind, struct buf
     return status;
 }
 
-static int take_outcome(faro_data *data, uint32_t partitions, struct wire outcome,
-                        struct error *error)
+static int take_outcome(faro_data *data, enum task_kind kind, uint32_t partitions,
+                        struct wire outcome, struct error *error)
 {
     if (!(data->counters = allocate_zeroed(sizeof *data->counters, error)) ||
         counters_decode(data->counters, &outcome, error))
         return -1;
+    data->held->records =
+        (uint64_t)
+            data->counters->values[kind == TASK_MAP ? MAP_OUTPUT_RECORDS : REDUCE_OUTPUT_RECORDS];
     for (uint32_t i = 0; i < partitions; i++)
         if (!ARRAY_PUSH(&data->dataset.sizes, 0) || !ARRAY_PUSH(&data->held->holders, 0))
             return error_no_memory(error);
@@ -83,10 +86,10 @@ int outcome_share(struct embedding *embedding, int status, struct buffer *attemp
     if (embedding_leads(embedding))
         status = describe_outcome(buffer_bytes(attempts), kind, &outcome, error);
     if (!(status = lockstep_broadcast(ranks, status, &outcome, error)))
-        status = lockstep_meet(
-            ranks,
-            take_outcome(data, partitions, (struct wire){buffer_bytes(&outcome), false}, error),
-            error);
+        status = lockstep_meet(ranks,
+                               take_outcome(data, kind, partitions,
+                                            (struct wire){buffer_bytes(&outcome), false}, error),
+                               error);
     buffer_free(&outcome);
     return status;
 }

@@ -135,6 +135,14 @@ static const segment_list *give_sample(struct partition_source *source, uint32_t
 
 /* ---- The plan ---- */
 
+static uint64_t count_held_records(const faro_data *input)
+{
+    uint64_t records = 0;
+    for (size_t i = 0; i < input->members.count; i++)
+        records += input->members.items[i]->held ? input->members.items[i]->held->records : 0;
+    return records;
+}
+
 static int plan_on_first_rank(struct embedded_step *step, faro_bytes picked)
 {
     struct embedding *embedding = step->embedding;
@@ -143,6 +151,7 @@ static int plan_on_first_rank(struct embedded_step *step, faro_bytes picked)
     struct job_to_plan *request = &step->job->request;
     request->source = &planning.source;
     request->earlier = &earlier;
+    request->held_records = count_held_records(step->input);
     output_maker_init(&planning.maker, &embedding->store, &embedding->space, 0);
     allow_codecs_afresh(&embedding->runner);
     bool failed = (job_partitions_by_range(request->job) && store_samples(&planning, picked)) ||

@@ -8,6 +8,7 @@
 #define SPLIT_PER_SETUP_BYTE 8
 #define SPLITS_PER_REDUCER 2
 #define MIN_BYTES_PER_REDUCER (4 * MIB)
+#define RECORDS_SORTED_IN_CACHE (128 << 10)
 #define MAX_DEFAULT_REDUCERS 4096
 
 uint64_t default_split_size(enum sizing sizing, uint64_t bytes)
@@ -43,4 +44,9 @@ uint64_t default_reducers(enum sizing sizing, uint64_t bytes, bool is_step)
                    is_step ? MIN(reducers_for(bytes, 4 * MIB), 16) : 1);
     return reducers_for(
         bytes, MAX(SPLITS_PER_REDUCER * default_split_size(sizing, bytes), MIN_BYTES_PER_REDUCER));
+}
+
+uint64_t reducers_for_records(uint64_t records)
+{
+    return reducers_for(records, RECORDS_SORTED_IN_CACHE);
 }

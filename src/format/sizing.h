@@ -25,5 +25,8 @@ uint64_t default_split_size(enum sizing sizing, uint64_t bytes);
 uint64_t split_size_beside_setup(enum sizing sizing, uint64_t bytes, uint64_t setup_bytes);
 /* A power of two, which divides evenly among the usual numbers of cores. */
 uint64_t default_reducers(enum sizing sizing, uint64_t bytes, bool is_step);
+/* So many that each sorts its share in the cache. Short records take more memory to sort than to
+ * hold, so their bytes would ask for too few. */
+uint64_t reducers_for_records(uint64_t records);
 
 #endif

@@ -45,7 +45,8 @@ struct job_to_plan {
     uint32_t step;
     const struct dataset *broadcast; /* or NULL */
     struct partition_source *source; /* outside one, it has only its store */
-    uint32_t ranks; /* that each want an equal number of the step's partitions, or 0 */
+    uint32_t ranks;        /* that each want an equal number of the step's partitions, or 0 */
+    uint64_t held_records; /* of the input, in the memory of those ranks */
 };
 
 #endif

@@ -119,6 +119,7 @@ static uint64_t reducers_for_input(const struct planning *planning)
                                          planning->spec.step);
     if (!ranks)
         return reducers;
+    reducers = MAX(reducers, reducers_for_records(planning->request->held_records));
     /* A job's own partitioner then names a rank, whatever the input's size. */
     return MIN(planning->job.partition ? ranks : roundup(reducers, ranks), MAX_REDUCERS);
 }

@@ -428,6 +428,22 @@ class Types(JobTest):
             with self.subTest(function=function, kind=kind):
                 self.assertEqual(self.output(*self.fold(function, kind, numbers)), result + "\n")
 
+    def test_the_ready_made_reducers_of_longs_on_many_keys(self):
+        pick = random.Random(5)
+        by_key = {f"k{n:03}": [pick.randint(-(1 << n % 60), 1 << n % 60) for _ in range(1 + n % 3)] for n in range(400)}
+        by_key["k200"] = [LONG_MAX, LONG_MAX, LONG_MIN, -9]
+        text = "".join(f"{key} {number}\n" for key, numbers in by_key.items() for number in numbers)
+        code = """MAP { return faro_emit_long(task, (faro_bytes){line.data, 4},
+                                              atoll(string((faro_bytes){line.data + 5, line.size - 5}))); }"""
+        for function in sum, min, max:
+            fields = f".map = map, .value_type = FARO_LONG, .reduce = faro_{function.__name__}"
+            expected = "".join(f"{key}\t{function(numbers)}\n" for key, numbers in by_key.items())
+            self.assertEqual(self.output(code, fields, text, "--json"), expected)
+            counted = [self.last.counter(f"REDUCE_INPUT_{what}") for what in ("GROUPS", "RECORDS")]
+            self.assertEqual(counted, [len(by_key), text.count("\n")])
+        fields = ".map = map, .value_type = FARO_LONG, .reduce = faro_sum, .output_value_type = FARO_TEXT"
+        self.assert_refused("needs .output_value_type = FARO_LONG", code, fields, "lone 7\n")
+
     def test_a_sum_of_doubles_is_rounded_once_at_any_memory(self):
         pick = random.Random(12)
         keys = [f"{n:05}" for n in range(30000)]
