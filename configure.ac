@@ -59,7 +59,7 @@ AC_SUBST([MPI_CFLAGS])
 AC_SUBST([MPI_LIBS])
 AC_DEFINE_UNQUOTED([FARO_MPIRUN], ["$MPIRUN"], [The mpirun that faro -np starts.])
 
-PKG_CHECK_MODULES([CORE], [jansson >= 2.13 libxxhash zlib], [],
+PKG_CHECK_MODULES([CORE], [jansson >= 2.11 libxxhash zlib], [],
     [AC_MSG_ERROR([$CORE_PKG_ERRORS
 Install libjansson-dev, libxxhash-dev and zlib1g-dev, or set PKG_CONFIG_PATH.])])
 # Where xxHash was built to choose its vector code at run time, checksums take half as long.

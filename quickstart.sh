@@ -25,7 +25,7 @@ missing_packages() {
     need pkgconf have pkg-config
     need libopenmpi-dev have_header mpi.h "${MPICC:-mpicc}"
     need openmpi-bin have "${MPICC:-mpicc}"
-    need libjansson-dev have_library 'jansson >= 2.13'
+    need libjansson-dev have_library 'jansson >= 2.11'
     need libxxhash-dev have_library libxxhash
     need zlib1g-dev have_library zlib
     need libbz2-dev have_header bzlib.h

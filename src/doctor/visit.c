@@ -29,11 +29,12 @@ static void begin(const struct doctor_request *request, const char *launcher, co
 {
     json_object_set_new(site, "offered_hosts", json_integer(count_offered_hosts(hosts)));
     const struct settings *settings = &request->settings;
-    json_object_update_new(site, json_pack("{ss so so so sb sb}", "launcher", launcher, "mpirun",
-                                           json_text(world_mpirun()), "build", facts_of_build(),
-                                           "directory", json_text(request->directory),
-                                           "slots_are_given", settings->slots != 0,
-                                           "memory_is_given", settings->memory != 0));
+    json_t *facts = json_pack("{ss so so so sb sb}", "launcher", launcher, "mpirun",
+                              json_text(world_mpirun()), "build", facts_of_build(), "directory",
+                              json_text(request->directory), "slots_are_given",
+                              settings->slots != 0, "memory_is_given", settings->memory != 0);
+    json_object_update(site, facts);
+    json_decref(facts);
 }
 
 static bool holds_everywhere(const json_t *site, const char *topic, const char *fact)
