@@ -12,7 +12,6 @@
 #define EXTRA_AT 12 /* after its length */
 #define SUBFIELD_HEADER_SIZE 4
 #define SIZE_SUBFIELD "BC\2\0"
-#define TRAILER_SIZE 8
 #define END_MARKER MAGIC "\0\0\0\0\0\xff\6\0" SIZE_SUBFIELD "\x1b\0\3\0\0\0\0\0\0\0\0\0"
 
 static size_t two_bytes_at(const char *from)
@@ -35,8 +34,7 @@ int bgzf_block_size(struct packed *in, size_t ahead, size_t *size, struct error 
     for (size_t at = EXTRA_AT; at + SUBFIELD_HEADER_SIZE + 2 <= end;
          at += SUBFIELD_HEADER_SIZE + two_bytes_at(header + at + 2)) {
         if (!memcmp(header + at, SIZE_SUBFIELD, SUBFIELD_HEADER_SIZE)) {
-            size_t claimed = two_bytes_at(header + at + SUBFIELD_HEADER_SIZE) + 1;
-            *size = claimed > header_size + TRAILER_SIZE ? claimed : 0;
+            *size = two_bytes_at(header + at + SUBFIELD_HEADER_SIZE) + 1;
             break;
         }
     }

@@ -8,8 +8,8 @@
 
 #define BGZF_NO_BLOCK UINT64_MAX
 
-/* These two may move the input's bytes, but leave its offset. The first gives the size of the block
- * that starts `ahead` of it, or 0 if no block's header is there. */
+/* These two may move the input's bytes, but leave its offset. The first gives the size that the
+ * header `ahead` of it claims for its block, or 0 if no block's header is there. */
 int bgzf_block_size(struct packed *in, size_t ahead, size_t *size, struct error *error);
 /* 1 if the input is at the empty block with which a whole file ends, 0 if not, or -1. */
 int bgzf_is_at_end_marker(struct packed *in, struct error *error);

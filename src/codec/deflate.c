@@ -113,6 +113,7 @@ const struct codec_method deflate_method = {
 struct bgzf_state {
     struct state gzip;
     bool needs_end_marker;     /* the latest member is a block, and not that one */
+    uint64_t block_end;        /* as the latest member's header gives it, or 0 */
     uint64_t next_range_block; /* 0 until the range's end is reached */
 };
 
@@ -141,6 +142,10 @@ static int pass_between_members(struct decoder *decoder, struct error *error)
     struct bgzf_state *state = decoder->state;
     struct packed *in = &decoder->in;
     size_t size;
+    /* No checksum covers a header, and a damaged one can swallow whole blocks. */
+    if (state->block_end && state->block_end != in->offset)
+        return packed_damaged(in, error,
+                              "the block before does not have the size that its header gives");
     if ((!decoder->past_range && in->offset >= decoder->range_end && hand_over(decoder, error)) ||
         bgzf_block_size(in, 0, &size, error))
         return -1;
@@ -152,6 +157,7 @@ static int pass_between_members(struct decoder *decoder, struct error *error)
                                in->path, in->offset, PARAM_INPUT_CODEC);
     int is_marker = bgzf_is_at_end_marker(in, error);
     state->needs_end_marker = size && !is_marker;
+    state->block_end = size ? in->offset + size : 0;
     return is_marker < 0 ? -1 : 0;
 }
 
@@ -160,7 +166,7 @@ static int start_range(struct decoder *decoder, struct error *error)
 {
     struct bgzf_state *state = decoder->state;
     state->gzip.in_member = state->needs_end_marker = false;
-    state->next_range_block = 0;
+    state->block_end = state->next_range_block = 0;
     uint64_t first = 0;
     if (decoder->range_start &&
         bgzf_find_block(&decoder->in, decoder->range_start, decoder->range_end, &first, error))

@@ -77,8 +77,7 @@ void set_number_param(struct params *params, const char *name, uint64_t value)
     set_param(params, name, text);
 }
 
-/* SplitMix64. */
-uint64_t random_bits(void)
+static uint64_t *random_state(void)
 {
     static uint64_t state;
     static bool seeded;
@@ -89,7 +88,20 @@ uint64_t random_bits(void)
         printf("FARO_TEST_SEED=%" PRIu64 "\n", state);
         fflush(stdout);
     }
-    uint64_t bits = state += 0x9e3779b97f4a7c15;
+    return &state;
+}
+
+uint64_t random_reseed(uint64_t seed)
+{
+    uint64_t before = *random_state();
+    *random_state() = seed;
+    return before;
+}
+
+/* SplitMix64. */
+uint64_t random_bits(void)
+{
+    uint64_t bits = *random_state() += 0x9e3779b97f4a7c15;
     bits = (bits ^ bits >> 30) * 0xbf58476d1ce4e5b9;
     bits = (bits ^ bits >> 27) * 0x94d049bb133111eb;
     return bits ^ bits >> 31;

@@ -57,6 +57,8 @@ void set_number_param(struct params *params, const char *name, uint64_t value);
 /* The first call prints the seed. FARO_TEST_SEED sets it, to repeat a run. */
 uint64_t random_bits(void);
 uint64_t random_below(uint64_t bound);
+/* For what holds of most inputs, but not of all. Returns the seed with which the draws go on. */
+uint64_t random_reseed(uint64_t seed);
 /* Appends `size` bytes drawn from the alphabet. */
 void append_random(struct buffer *to, size_t size, faro_bytes alphabet);
 

@@ -1,6 +1,5 @@
 /* A compressed file must give the records of its plain twin, however it is cut into ranges. */
 #include "../fuzz/bzip2_peer.h"
-#include "base/hash.h"
 #include "codec/codec.h"
 #include "format/formats.h"
 #include "format/kept_reader.h"
@@ -358,23 +357,23 @@ static void bgzf_is_known_by_its_header(void **state)
 }
 
 /* Text in which lines hold whole blocks, their end marker, and headers that claim any size. */
-static void append_likenesses(struct buffer *plain, size_t size, uint64_t seed)
+static void append_likenesses(struct buffer *plain, size_t size)
 {
     for (size += plain->size; plain->size < size;) {
         buffer_append(plain, "x", 1);
         size_t header = plain->size;
-        uint64_t drawn = hash_words(seed, header);
-        append_bgzf(plain, LITERAL("false\nrecords\n"), 6, (int)(drawn % 2));
-        if (drawn / 2 % 9 == 0)
-            plain->data[header + 17] = (char)(drawn / 18 % 4);
-        buffer_printf(plain, "%0*zu\n", (int)(drawn / 72 % 99), header);
+        append_bgzf(plain, LITERAL("false\nrecords\n"), 6, (int)random_below(2));
+        if (!random_below(9))
+            plain->data[header + 17] = (char)random_below(4);
+        append_random(plain, random_below(99), LITERAL("abc"));
+        buffer_append(plain, "\n", 1);
     }
 }
 
-static void check_likenesses(const char *path, uint64_t seed)
+static void check_likenesses(const char *path)
 {
     struct buffer plain = {0}, packed = {0};
-    append_likenesses(&plain, 400000, seed);
+    append_likenesses(&plain, 400000);
     append_bgzf(&packed, buffer_bytes(&plain), 30000, 0);
     write_file(path, buffer_bytes(&packed));
     assert_reads_in_any_ranges(path, &plain);
@@ -385,11 +384,12 @@ static void check_likenesses(const char *path, uint64_t seed)
 static void the_likeness_of_a_block_starts_none(void **state)
 {
     (void)state;
-    check_likenesses("in.gz", random_bits());
-    /* A false header can hide true blocks from a range, which leaves them to the one before. How
-     * often is chance, so the ranges are counted on one input. */
-    check_likenesses("in.gz", 1);
+    check_likenesses("in.gz");
+    /* A false header can hide true blocks from a range, which leaves them to the one before. */
+    uint64_t seed = random_reseed(1);
+    check_likenesses("in.gz");
     assert_true(count_ranges_with_records("in.gz", 50000) > 4);
+    random_reseed(seed);
 
     /* This header claims just the rest of its block, so true ones follow it. */
     struct buffer packed = {0};
@@ -409,11 +409,14 @@ static void the_likeness_of_a_block_starts_none(void **state)
 static void bgzf_is_joined_with_ordinary_gzip(void **state)
 {
     (void)state;
+    /* Now and then a false header in an ordinary member leads to true blocks. The next test has
+     * that. */
+    uint64_t seed = random_reseed(1);
     for (int trial = 0; trial < 4; trial++) {
         struct buffer plain = {0}, packed = {0};
         for (int part = 0; part < 4 + trial % 2; part++) {
             size_t start = plain.size;
-            append_likenesses(&plain, random_below(200000), random_bits());
+            append_likenesses(&plain, random_below(200000));
             faro_bytes text = bytes_after(buffer_bytes(&plain), start);
             if (part % 2)
                 append_deflated(&packed, text, trial / 2, MAX_WBITS + 16);
@@ -426,6 +429,7 @@ static void bgzf_is_joined_with_ordinary_gzip(void **state)
         buffer_free(&plain);
         buffer_free(&packed);
     }
+    random_reseed(seed);
 }
 
 static void a_misled_range_fails_the_one_before(void **state)
@@ -444,6 +448,27 @@ static void a_misled_range_fails_the_one_before(void **state)
                    "in.gz cannot be read in splits: a gzip member holds the likeness");
     buffer_free(&packed);
     buffer_free(&records);
+}
+
+/* A longer extra field swallows a block up to the next one's data, and that is still valid gzip. */
+static void a_block_that_is_not_of_its_size_is_refused(void **state)
+{
+    (void)state;
+    enum { BLOCK = 64, EXTRA_LENGTH_AT = 10 };
+    for (size_t damaged = 0; damaged < 3; damaged++) {
+        struct buffer packed = {0}, records = {0};
+        for (int i = 0; i < 3; i++)
+            append_bgzf_block(&packed, LITERAL("a stored block of 33 letters ...\n"), 0);
+        assert_int_equal(packed.size, 3 * BLOCK);
+        append_bgzf(&packed, FARO_EMPTY, 0, 0);
+        packed.data[damaged * BLOCK + EXTRA_LENGTH_AT] += BLOCK;
+        write_file("in.gz", buffer_bytes(&packed));
+        for (size_t cut = 1; cut <= packed.size; cut++)
+            assert_refused(read_in_ranges(&text_input_format, "in.gz", cut, 50, &records),
+                           "does not have the size that its header gives");
+        buffer_free(&packed);
+        buffer_free(&records);
+    }
 }
 
 static void bgzf_that_is_cut_anywhere_is_refused(void **state)
@@ -579,6 +604,7 @@ int main(void)
         test_in_temp_directory(the_likeness_of_a_block_starts_none),
         test_in_temp_directory(bgzf_is_joined_with_ordinary_gzip),
         test_in_temp_directory(a_misled_range_fails_the_one_before),
+        test_in_temp_directory(a_block_that_is_not_of_its_size_is_refused),
         test_in_temp_directory(bgzf_that_is_cut_anywhere_is_refused),
         test_in_temp_directory(fixed_records),
         test_in_temp_directory(what_is_inside_is_checked),
