@@ -115,10 +115,8 @@ int link_rate_measure(struct team *team, json_t *host, struct error *error)
         return 0;
     struct ring *ring =
         allocate_zeroed(sizeof *ring + (size_t)world->size * sizeof *ring->rates, error);
-    if (!ring) {
-        team->is_out_of_step = true;
-        return -1;
-    }
+    if (!ring)
+        return team_fall_out_of_step(team);
     ring->team = team;
     ring->source = find_source(team);
     ring->listener =

@@ -30,10 +30,8 @@ static int make_test_directory(struct survey *survey, struct buffer *path, struc
     const struct world *world = &survey->team->world;
     const char *parent = survey->request->directory;
     char(*marks)[MARK_SIZE] = allocate_zeroed((size_t)world->size * sizeof *marks, error);
-    if (!marks) {
-        survey->team->is_out_of_step = true;
-        return -1;
-    }
+    if (!marks)
+        return team_fall_out_of_step(survey->team);
     if (world->rank == 0 && test_directory_make(&survey->own, parent, error))
         json_object_set_new(survey->site, "directory_error", json_text(error->message));
     else if (world->rank == 0)
