@@ -1,6 +1,6 @@
 ACLOCAL_AMFLAGS = -I m4
 AM_CPPFLAGS = -D_GNU_SOURCE -I$(srcdir)/include -iquote $(srcdir)/src $(CORE_CFLAGS) $(CMOCKA_CFLAGS) \
-	$(MPI_CFLAGS) $(HDF5_CFLAGS) $(OPTIONAL_CFLAGS)
+	$(MPI_CFLAGS) $(HDF5_CFLAGS) $(OPTIONAL_CFLAGS) $(PYTHON_CFLAGS)
 # The second line makes Arm compute as x86 does. Jobs that Faro compiles get the same.
 AM_CFLAGS = -std=c11 -pthread -fvisibility=hidden -fno-semantic-interposition $(WARNING_FLAGS) \
 	-ffp-contract=off -fsigned-char \
@@ -44,6 +44,7 @@ include src/attempt/Makefile.am
 include src/plan/Makefile.am
 include src/executor/Makefile.am
 include src/streaming/Makefile.am
+include src/python/Makefile.am
 include src/net/Makefile.am
 include src/store/Makefile.am
 include src/shuffle/Makefile.am
@@ -59,6 +60,7 @@ include src/launch/Makefile.am
 include src/doctor/Makefile.am
 include src/cli/Makefile.am
 include src/embed/Makefile.am
+include python/Makefile.am
 include tests/e2e/Makefile.am
 include man/Makefile.am
 

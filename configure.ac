@@ -97,9 +97,23 @@ AC_SUBST([OPTIONAL_LIBS])
 
 PKG_CHECK_MODULES([CMOCKA], [cmocka], [have_cmocka=yes], [have_cmocka=no])
 AM_CONDITIONAL([HAVE_CMOCKA], [test "$have_cmocka" = yes])
-AC_ARG_VAR([PYTHON], [the Python 3 that runs the tests])
+AC_ARG_VAR([PYTHON], [the Python 3 whose headers build the package, and that runs the tests])
 : "${PYTHON:=python3}"
 AC_ARG_VAR([E2E_TESTS], [the end-to-end tests of make check, such as 'cli fs' (default: all)])
+
+# The package's extension keeps to the stable ABI, so any Python's headers do for every Python from 3.9 on.
+AC_ARG_WITH([python], [AS_HELP_STRING([--without-python], [build without the Python package])], [], [with_python=check])
+AC_ARG_VAR([PYTHON_CFLAGS], [where Python.h is (default: with $PYTHON)])
+AS_IF([test "$with_python" != no], [
+    : "${PYTHON_CFLAGS:=`$PYTHON -c 'import sysconfig; print("-isystem", sysconfig.get_path("include"))' 2>/dev/null`}"
+    other_flags=$CPPFLAGS
+    CPPFLAGS="$PYTHON_CFLAGS $CPPFLAGS"
+    AC_CHECK_HEADER([Python.h], [with_python=yes],
+        [AS_IF([test "$with_python" = yes], [AC_MSG_ERROR([Python.h is missing: install python3-dev, or set PYTHON])])
+         with_python=no PYTHON_CFLAGS=], [ ])
+    CPPFLAGS=$other_flags])
+AM_CONDITIONAL([HAVE_PYTHON], [test "$with_python" = yes])
+
 AC_SEARCH_LIBS([dlopen], [dl])
 AC_SEARCH_LIBS([sqrt], [m])
 
@@ -140,6 +154,7 @@ AC_MSG_NOTICE([Faro $PACKAGE_VERSION
     prefix:      $prefix
     Open MPI:    $MPICC, $MPIRUN
     HDF5:        $hdf5_library$optional_summary
+    Python:      $with_python (the package needs Python.h)
     unit tests:  $have_cmocka (they need cmocka)
     sanitizers:  $enable_sanitizers
     coverage:    $enable_coverage])

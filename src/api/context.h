@@ -102,9 +102,6 @@ void task_emit_to_collector(faro_task *task, struct collector *collector);
 /* With the types of the map's output, or else of the job's. */
 void task_emit_to_sink(faro_task *task, struct record_sink *sink, bool map_types);
 
-/* Emits the records of a batch of pairs as they are. */
-int task_emit_batch(faro_task *task, const struct batch *batch);
-
 /* What a combiner or a reducer is known to do. */
 enum fold fold_of(int (*reduce)(faro_task *, faro_bytes, faro_values *));
 

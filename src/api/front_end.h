@@ -43,6 +43,9 @@ static inline uint64_t writable_size(faro_bytes bytes, faro_type type)
  * listens. */
 struct record_sink *task_uncombined_listener(faro_task *task);
 
+/* Emits the records of a batch of pairs as they are. */
+int task_emit_batch(faro_task *task, const struct batch *batch);
+
 /* ---- Output files ---- */
 
 /* False for a map whose output goes to reducers. The two below need it to be true. */

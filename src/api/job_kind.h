@@ -8,20 +8,37 @@
 #include "graph/code_files.h"
 #include "history/counters.h"
 
+/* A front end draws its input from these, so that a language's iterators can run on top. What they
+ * give is valid until the next call. They give NULL at the end, and once the attempt has failed. */
+struct batch_feed {
+    struct reader *reader; /* for its schema and its columns */
+    const struct batch *(*next)(struct batch_feed *feed);
+};
+
+struct group_feed {
+    faro_values *(*next)(struct group_feed *feed, faro_bytes *key);
+};
+
 struct job_kind {
     const char *name;
     const char *mark; /* a parameter that tells its jobs from a user's job of the same name */
+    /* Optional: a parameter that only locates the code which .attach lists. So a change in it is
+     * judged as one of the code. */
+    const char *code_parameter;
     int (*define)(const struct params *params, faro_job *job, struct error *error);
     /* At planning: appends what every executor is to get, and lists the files of the code. */
     int (*attach)(const struct params *params, struct buffer *attachment, struct code_files *code,
                   struct error *error);
-    /* In place of the job's .map. The first is asked after .map_setup, for each reader. */
+    /* In place of the job's .map, for each reader, after .map_setup. It may stop early. */
     enum batch_form (*input_form)(faro_task *task);
-    int (*map)(faro_task *task, const struct schema *schema, const struct batch *batch);
+    int (*map)(faro_task *task, struct batch_feed *batches);
+    /* Optional, in place of the job's .reduce: once for all the keys of a reducer. */
+    int (*reduce)(faro_task *task, struct group_feed *groups);
     /* After each attempt, failed or not, and before its counters are taken. */
     void (*end_attempt)(faro_task *task);
 
-    /* For --explain. Whether the user gave a combiner, which then runs before faro_emit. */
+    /* The rest is optional. For --explain: whether the user gave a combiner, which then runs before
+     * faro_emit. */
     bool (*combines)(const struct params *params);
     /* Turns a record of map output into the user's, and returns how many it stands for. */
     int64_t (*unpack)(faro_task *task, faro_bytes *key, faro_bytes *value);

@@ -9,8 +9,9 @@ static int check_totals(const struct job_spec *job, faro_bytes encoded, struct b
 {
     const struct job_kind *kind = job_kind_find(job->name, &job->params);
     struct counters totals = {0};
-    bool failed = kind && (counters_decode(&totals, &(struct wire){encoded, false}, error) ||
-                           kind->check_totals(&totals, notes, error));
+    bool failed = kind && kind->check_totals &&
+                  (counters_decode(&totals, &(struct wire){encoded, false}, error) ||
+                   kind->check_totals(&totals, notes, error));
     counters_free(&totals);
     error->permanent = failed;
     return failed ? -1 : 0;

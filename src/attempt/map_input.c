@@ -87,12 +87,8 @@ static inline int map_records(faro_task *task, record_map *map, const struct sch
     return 0;
 }
 
-static int map_at_once(faro_task *task, const struct reader *reader, const struct batch *batch)
+static int map_at_once(faro_task *task, const struct batch *batch)
 {
-    if (reader->form != BATCH_OF_RECORDS)
-        task_reach_record(task, batch->position);
-    if (task->kind)
-        return task_check(task, "map", task->kind->map(task, &reader->schema, batch));
     const faro_job *job = task->job;
     char room[COPY_SLACK];
     faro_bytes offset = long_encode(room, (int64_t)batch->position);
@@ -141,23 +137,45 @@ static record_map *choose_map(const faro_job *job, const struct schema *schema)
                : faro_emit;
 }
 
+struct reader_feed {
+    struct batch_feed base;
+    faro_task *task;
+    struct progress before;
+    unsigned until_scaling;
+    struct batch batch;
+};
+
+static const struct batch *next_batch(struct batch_feed *base)
+{
+    struct reader_feed *feed = (struct reader_feed *)base;
+    struct reader *reader = base->reader;
+    faro_task *task = feed->task;
+    int status = task->failed ? 0 : reader->next(reader, &feed->batch, &task->error);
+    if (status < 0)
+        task_failed(task);
+    if (status <= 0)
+        return NULL;
+    if (UNLIKELY(!--feed->until_scaling)) {
+        scale_progress(task->status, feed->before, reader);
+        feed->until_scaling = BATCHES_BETWEEN_SCALINGS;
+    }
+    task->counters.values[MAP_INPUT_RECORDS] += (int64_t)feed->batch.count;
+    if (reader->form != BATCH_OF_RECORDS)
+        task_reach_record(task, feed->batch.position);
+    return &feed->batch;
+}
+
 static int map_batches(faro_task *task, struct reader *reader, struct progress before)
 {
+    struct reader_feed feed = {{reader, next_batch}, task, before, .until_scaling = 1};
+    if (task->kind)
+        return task_check(task, "map", task->kind->map(task, &feed.base));
     record_map *map = choose_map(task->job, &reader->schema);
-    bool calls_by_record = reader->form == BATCH_OF_RECORDS && !task->kind;
-    struct batch batch;
-    int status;
-    for (unsigned until_scaling = 1; (status = reader->next(reader, &batch, &task->error)) > 0;) {
-        if (UNLIKELY(!--until_scaling)) {
-            scale_progress(task->status, before, reader);
-            until_scaling = BATCHES_BETWEEN_SCALINGS;
-        }
-        task->counters.values[MAP_INPUT_RECORDS] += (int64_t)batch.count;
-        if (calls_by_record ? map_records(task, map, &reader->schema, &batch)
-                            : map_at_once(task, reader, &batch))
+    for (const struct batch *batch; (batch = next_batch(&feed.base));)
+        if (reader->form == BATCH_OF_RECORDS ? map_records(task, map, &reader->schema, batch)
+                                             : map_at_once(task, batch))
             return -1;
-    }
-    return status;
+    return task->failed ? -1 : 0;
 }
 
 int map_reader(faro_task *task, struct reader *reader)

@@ -1,5 +1,6 @@
 #include "attempt/attempt.h"
 
+#include "api/job_kind.h"
 #include "attempt/task_output.h"
 #include "sort/summed_values.h"
 
@@ -50,9 +51,36 @@ static int fold_groups(faro_task *task, struct merger *merger, enum fold fold)
     return 0;
 }
 
+struct merger_feed {
+    struct group_feed base;
+    faro_task *task;
+    struct merger *merger;
+};
+
+static faro_values *next_group(struct group_feed *base, faro_bytes *key)
+{
+    struct merger_feed *feed = (struct merger_feed *)base;
+    step(feed->task, feed->merger, feed->merger->groups);
+    return !feed->task->failed && merger_next_group(feed->merger, key) ? &feed->merger->values
+                                                                       : NULL;
+}
+
+static int reduce_with_front_end(faro_task *task, struct merger *merger)
+{
+    struct merger_feed feed = {{next_group}, task, merger};
+    if (task_check(task, "reduce", task->kind->reduce(task, &feed.base)))
+        return -1;
+    /* Should it stop early: damage to a segment shows only at its end. */
+    for (faro_bytes key; next_group(&feed.base, &key);)
+        continue;
+    return merger->failed ? -1 : 0;
+}
+
 static int reduce_groups(faro_task *task, struct merger *merger, struct summed_values *summed)
 {
     int (*reduce)(faro_task *, faro_bytes, faro_values *) = task->job->reduce;
+    if (task->kind && task->kind->reduce)
+        return reduce_with_front_end(task, merger);
     if (!reduce && merger->only)
         return pass_all_on(task, merger);
     bool folds =

@@ -5,6 +5,7 @@ libengine_la_SOURCES += \
 	src/cli/file_options.c src/cli/file_options.h \
 	src/cli/help.c src/cli/help.h \
 	src/cli/invocation.c src/cli/invocation.h \
+	src/cli/python_job.c src/cli/python_job.h \
 	src/cli/run_options.c src/cli/run_options.h \
 	src/cli/server_client.c src/cli/server_client.h \
 	src/cli/store_access.c src/cli/store_access.h \

@@ -16,7 +16,7 @@ extern const struct syntax run_syntax;
 struct run_options {
     const struct arguments *arguments;
     struct settings settings;
-    bool json, quiet;
+    bool json, quiet, tells_events;
     bool is_streaming, has_web;
     uint16_t web_port;
     char web_socket[64];    /* the store's, if only the pages need one */

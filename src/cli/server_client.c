@@ -102,6 +102,7 @@ static int describe(struct submission *submission, const struct submit_options *
     umask(submission->umask);
     submission->quiet = options->quiet;
     submission->json = options->json;
+    submission->tells_events = options->tells_events;
     submission->columns = terminal_columns();
     submission->settings = options->settings;
     for (size_t i = 0; i < options->arguments->given.count; i++) {

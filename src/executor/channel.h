@@ -6,6 +6,7 @@
 
 enum channel_message {
     /* To the executor. */
+    CHANNEL_RUNTIME,  /* the first: as in runtime.h, or empty */
     CHANNEL_SETUP,    /* rank, slot, memory, whether there is a store, scratch directory */
     CHANNEL_JOB,      /* a job_spec, for the tasks that follow */
     CHANNEL_TASK,     /* a task_spec, and the two lists of its task_input */

@@ -238,9 +238,6 @@ int executor_main(const int *fds, size_t count)
     static struct executor executor;
     struct error error;
     executor.channel.fd = fds[EXECUTOR_CHANNEL];
-    dup2(fds[EXECUTOR_PRINTED], STDOUT_FILENO);
-    dup2(fds[EXECUTOR_PRINTED], STDERR_FILENO);
-    close(fds[EXECUTOR_PRINTED]);
     /* A line printed just before a crash is the one that its author wants to see. */
     setvbuf(stdout, NULL, _IOLBF, 0);
     if (!set_up(&executor, fds, count, &error))

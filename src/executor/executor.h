@@ -8,7 +8,8 @@
 enum { EXECUTOR_CHANNEL, EXECUTOR_PRINTED, EXECUTOR_STATUS, EXECUTOR_BLOCK_STORE, EXECUTOR_STORE };
 #define EXECUTOR_MAX_FDS (EXECUTOR_STORE + MAX_MEDIA)
 
-/* Takes over the descriptors, and returns the process's exit status once the rank has gone. */
+/* Takes over the descriptors, of which that for printing is the standard streams by now, and
+ * returns the process's exit status once the rank has gone. */
 int executor_main(const int *fds, size_t count);
 
 #endif

@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "base/process.h"
 #include "executor/executor.h"
+#include "executor/start.h"
 #include "net/forwarding.h"
 #include "vfs/private_directory.h"
 
@@ -67,7 +68,7 @@ static void start_executor(struct spawner_state *state, uint32_t slot, const int
         sigaddset(&blocked, SIGUSR1);
         sigprocmask(SIG_SETMASK, &blocked, NULL);
         setpgid(0, 0);
-        _exit(getppid() == spawner ? executor_main(fds, count) : EXIT_FAILURE);
+        _exit(getppid() == spawner ? executor_start(fds, count) : EXIT_FAILURE);
     }
     if (executor < 0) {
         report_ending(state, (struct executor_ending){.slot = slot, .start_errno = errno});

@@ -14,6 +14,7 @@ void job_request_encode(const struct job_request *request, struct buffer *to)
     wire_put(to, request->program);
     wire_put_string(to, request->output);
     wire_put_bytes(to, request->earlier);
+    wire_put_bytes(to, request->runtime);
     wire_put(to, request->skips_sync);
     wire_put(to, request->inputs.count);
     for (size_t i = 0; i < request->inputs.count; i++)
@@ -28,6 +29,7 @@ int job_request_decode(struct job_request *request, faro_bytes message, struct e
     request->program = wire_get(&from);
     request->output = wire_get_string(&from);
     request->earlier = wire_get_bytes(&from);
+    request->runtime = wire_get_bytes(&from);
     request->skips_sync = wire_get(&from);
     for (size_t left = wire_get_count(&from); left > 0; left--)
         if (!ARRAY_PUSH(&request->inputs, wire_get_string(&from)))

@@ -14,6 +14,8 @@
 #define PARAM_LAZY_OUTPUT "faro.output.lazy"             /* no part file without a record */
 #define PARAM_OUTPUT_BY_KEY "faro.output.by.key"         /* each key is a named output */
 #define PARAM_PART_EXTENSION "faro.output.extension"     /* set by planning */
+#define PARAM_SPLITS_SKIPPED "faro.input.splits.skipped" /* of each argument, at its start */
+#define PARAM_SPLITS_READ "faro.input.splits.read"       /* the most after those */
 #define PARAM_EXPLAIN "faro.explain"
 #define MAX_REDUCERS 100000
 
@@ -27,6 +29,7 @@ struct job_request {
     const char *output;   /* absolute */
     struct params params; /* all that can change the answer */
     faro_bytes earlier;   /* an earlier_plan, from the master */
+    faro_bytes runtime;   /* as in runtime.h, or empty */
     bool skips_sync;      /* --sync off */
 };
 

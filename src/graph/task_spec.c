@@ -45,6 +45,7 @@ void task_spec_encode(const struct task_spec *spec, struct buffer *to)
     wire_put(to, (uint64_t)spec->conditions.task_timeout);
     wire_put(to, spec->conditions.family);
     wire_put_string(to, spec->conditions.directory);
+    wire_put_bytes(to, spec->conditions.runtime);
     wire_put_bytes(to, spec->input);
     wire_put(to, spec->splits);
     wire_put_bytes(to, spec->later_splits);
@@ -66,6 +67,7 @@ void task_spec_decode(struct task_spec *spec, struct wire *from)
     spec->conditions.task_timeout = (int64_t)wire_get(from);
     spec->conditions.family = wire_get(from);
     spec->conditions.directory = wire_get_string(from);
+    spec->conditions.runtime = wire_get_bytes(from);
     spec->input = wire_get_bytes(from);
     spec->splits = (uint32_t)wire_get(from);
     spec->later_splits = wire_get_bytes(from);

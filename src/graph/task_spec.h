@@ -12,6 +12,7 @@ struct job_conditions {
     int64_t task_timeout;  /* 0 for none */
     uint64_t family;       /* an executor serves only jobs that agree in this */
     const char *directory; /* the working directory, or "" for the rank's */
+    faro_bytes runtime;    /* as in runtime.h, or empty; the family goes by it */
 };
 
 struct task_spec {

@@ -1,4 +1,5 @@
 /* Between a step's scheduler and the ranks: what it is told, and what is done on its word. */
+#include "base/hash.h"
 #include "history/side_inputs.h"
 #include "master/state.h"
 
@@ -26,12 +27,21 @@ struct attempt_id step_attempt_for_sched(struct attempt_id attempt)
 
 /* ---- Launching ---- */
 
+/* A runtime is slow to start, so it serves job after job, and is spared planning and finishing. */
+static struct job_conditions conditions_for(const struct master *master, enum task_kind kind)
+{
+    const struct settings *settings = master_settings(master);
+    faro_bytes runtime = kind < TASK_PLAN ? settings->request.runtime : FARO_EMPTY;
+    return (struct job_conditions){settings->task_timeout,
+                                   runtime.size ? hash_bytes(runtime) : master->job.family,
+                                   master->job.directory, runtime};
+}
+
 void master_launch(struct master *master, uint32_t step, int rank, struct task_spec spec)
 {
     const struct settings *settings = master_settings(master);
     spec.epoch = master->epoch;
-    spec.conditions =
-        (struct job_conditions){settings->task_timeout, master->job.family, master->job.directory};
+    spec.conditions = conditions_for(master, spec.id.kind);
     spec.fan_in = (uint32_t)settings->fan_in;
     spec.syncs &= !settings->request.skips_sync;
     spec.checkpoints = spec.checkpoints ? spec.checkpoints : "";

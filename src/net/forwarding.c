@@ -56,6 +56,11 @@ static bool travels(const char *entry)
            !(getenv("SLURM_JOB_ID") && variable_matches(entry, of_allotted_devices));
 }
 
+bool forwarding_suits_any_rank(const char *entry)
+{
+    return travels(entry) && !is_of_mpi(entry) && !starts_with(entry, TEMPORARY);
+}
+
 /* The loader reads LD_LIBRARY_PATH before any code of Faro's runs. env puts each carrier's value in
  * place of its name, as one word, and no shell is involved. */
 static void add_unpacker(struct word_list *to, const struct buffer *names, const char *program)

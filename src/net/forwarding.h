@@ -12,6 +12,9 @@
  * words that go before the ranks' program, so that this is loaded with the user's variables in
  * place. */
 int forwarding_pack(struct word_list *unpacker, const char *program, struct error *error);
+/* Whether a variable means the same on any host and in any launch, so that a job may take it along
+ * to ranks that are up already. */
+bool forwarding_suits_any_rank(const char *entry);
 /* In a rank: makes the carried variables its own. */
 void forwarding_unpack(void);
 /* In a rank's child: leaves the user's variables, and none of a launcher's. */

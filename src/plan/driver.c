@@ -159,6 +159,7 @@ static int find_job(const struct driver *driver, const char *name, const faro_da
     struct edge types = {.key_type = first->key_type, .value_type = first->value_type};
     struct job_spec spec = {.name = name ? name : COPYING_JOB,
                             .library = driver->chain->library,
+                            .params = driver->spec.params,
                             .inputs = {&types, 1, 1}};
     for (size_t i = 0; !name && i < input->members.count; i++) {
         const struct dataset *dataset = &input->members.items[i]->dataset;

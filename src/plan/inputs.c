@@ -42,6 +42,20 @@ static bool append_plan(struct input_plan *plan, struct input_plan *more)
     return fits && !more->notes.failed;
 }
 
+static int keep_wanted_splits(struct input_plan *plan, const struct params *params,
+                              struct error *error)
+{
+    uint64_t skipped = 0, read = UINT64_MAX;
+    if (params_get_count(params, PARAM_SPLITS_SKIPPED, &skipped, error) ||
+        params_get_count(params, PARAM_SPLITS_READ, &read, error))
+        return -1;
+    skipped = MIN(skipped, plan->splits.count);
+    plan->splits.count = MIN(read, plan->splits.count - skipped);
+    for (size_t i = 0; skipped && i < plan->splits.count; i++)
+        plan->splits.items[i] = plan->splits.items[skipped + i];
+    return 0;
+}
+
 static int add_files(const struct job_to_plan *job, const struct dataset *files,
                      const struct input_format *format, const struct params *params,
                      struct input_plan *plan, struct error *error)
@@ -49,6 +63,7 @@ static int add_files(const struct job_to_plan *job, const struct dataset *files,
     struct input_request request = input_request_of(job, files, params);
     struct input_plan more = {.sizing = plan->sizing, .setup_bytes = plan->setup_bytes};
     bool failed = format->plan(&request, &more, error) ||
+                  keep_wanted_splits(&more, params, error) ||
                   (!append_plan(plan, &more) && error_no_memory(error));
     input_plan_free(&more);
     return failed ? -1 : 0;

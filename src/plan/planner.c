@@ -197,7 +197,8 @@ static int plan_output(struct planning *planning, struct error *error)
         return -1;
     planning->format_revision = MAX(planning->format_revision, format->revision);
     planning->spec.joined_name = format->joined_name;
-    planning->spec.needs_finishing = format->joined_name || job_kind_find(job->name, params);
+    const struct job_kind *kind = job_kind_find(job->name, params);
+    planning->spec.needs_finishing = format->joined_name || (kind && kind->check_totals);
     faro_type keys = planning->spec.reducers ? job->output_key_type : job->key_type;
     faro_type values = planning->spec.reducers ? job->output_value_type : job->value_type;
     if (planning->spec.unsorted && format->needs_sorted_keys)
@@ -270,11 +271,13 @@ static int take_fingerprint(struct planning *planning, struct error *error)
     struct params hashed = {0};
     bool failed =
         params_copy(&hashed, &spec->params, error) || schemas_for_fingerprint(spec, &hashed, error);
+    const struct job_kind *kind = job_kind_find(spec->name, &spec->params);
+    if (kind && kind->code_parameter)
+        params_remove(&hashed, kind->code_parameter);
+    params_remove(&hashed, PARAM_EXPLAIN);
     for (size_t i = 0; i < hashed.list.count; i++) {
         const struct param *param = &hashed.list.items[i];
-        if (strcmp(param->name, PARAM_EXPLAIN) != 0)
-            print->params =
-                hash_chain_text(hash_chain_text(print->params, param->name), param->value);
+        print->params = hash_chain_text(hash_chain_text(print->params, param->name), param->value);
     }
     params_free(&hashed);
     for (size_t i = 0; i < input->ranges.count; i++)
@@ -294,9 +297,10 @@ static uint32_t job_revision(const struct planning *planning)
     const struct params *params = &planning->spec.params;
     const struct job_kind *kind = job_kind_find(planning->spec.name, params);
     const struct job_to_plan *job = planning->request;
-    if (job->driver && !job->library.size && !job->program)
+    if (job->driver && !job->library.size && !job->program && !kind)
         return BUILT_IN_CHAINS_REVISION;
-    return planning->format_revision || !kind ? planning->format_revision : kind->revision(params);
+    return planning->format_revision || !kind || !kind->revision ? planning->format_revision
+                                                                 : kind->revision(params);
 }
 
 static int describe_sources(struct planning *planning, struct error *error)

@@ -1,5 +1,6 @@
 libengine_la_SOURCES += \
 	src/report/console.c src/report/console.h \
+	src/report/event_console.c src/report/event_console.h \
 	src/report/explanation.c src/report/explanation.h \
 	src/report/findings.c src/report/findings.h \
 	src/report/idle.c src/report/idle.h \

@@ -3,6 +3,7 @@
 
 #include "api/registry.h"
 #include "base/clock.h"
+#include "report/event_console.h"
 #include "serve/server_state.h"
 #include "streaming/files/command_names.h"
 
@@ -167,6 +168,8 @@ static struct running_job *prepare(struct server *server, struct entry *entry)
                                     .json = job->submission.json,
                                     .columns = job->submission.columns};
     console_init(&job->console);
+    if (job->submission.tells_events)
+        console_tell_events(&job->console);
     job->console.plain = job->console.observer;
     job->console.write = write_to_clients;
     job->console.observer.progress = note_progress;

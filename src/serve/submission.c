@@ -12,6 +12,7 @@ void submission_encode(const struct submission *submission, struct buffer *to)
     wire_put(to, submission->umask);
     wire_put(to, submission->quiet);
     wire_put(to, submission->json);
+    wire_put(to, submission->tells_events);
     wire_put(to, (uint64_t)submission->columns);
 
     wire_put_string(to, settings->output_as_typed);
@@ -23,6 +24,7 @@ void submission_encode(const struct submission *submission, struct buffer *to)
         wire_put(to, settings->max_attempts[kind]);
     }
     wire_put(to, settings->max_skipped_percent);
+    wire_put(to, (uint64_t)settings->span_time);
     wire_put(to, (uint64_t)settings->task_timeout);
     wire_put(to, settings->resume);
     wire_put(to, settings->resumes_by_force);
@@ -69,6 +71,7 @@ int submission_decode(struct submission *submission, faro_bytes message, struct 
     submission->umask = (uint32_t)get_within(&from, 0, 0777);
     submission->quiet = wire_get(&from);
     submission->json = wire_get(&from);
+    submission->tells_events = wire_get(&from);
     submission->columns = (int)get_within(&from, 0, UINT16_MAX);
 
     settings->output_as_typed = wire_get_string(&from);
@@ -80,6 +83,7 @@ int submission_decode(struct submission *submission, faro_bytes message, struct 
         settings->max_attempts[kind] = get_within(&from, 1, UINT16_MAX);
     }
     settings->max_skipped_percent = get_within(&from, 0, 100);
+    settings->span_time = (int64_t)get_within(&from, 0, INT64_MAX);
     settings->task_timeout = (int64_t)get_within(&from, 0, INT64_MAX);
     settings->resume = wire_get(&from);
     settings->resumes_by_force = wire_get(&from);

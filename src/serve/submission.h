@@ -11,7 +11,7 @@ struct submission {
     const char *queue, *directory;
     enum pool_priority priority;
     uint32_t umask;
-    bool quiet, json;
+    bool quiet, json, tells_events;
     int columns;
     struct settings settings; /* without those of the ranks */
 };

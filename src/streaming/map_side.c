@@ -93,7 +93,7 @@ enum batch_form stream_input_form(faro_task *task)
     return stream->config.reads_lines ? BATCH_AS_BLOCK : BATCH_OF_RECORDS;
 }
 
-int stream_map(faro_task *task, const struct schema *schema, const struct batch *batch)
+static int map_batch(faro_task *task, const struct schema *schema, const struct batch *batch)
 {
     struct stream *stream = faro_state(task);
     if (stream->config.reads_lines)
@@ -106,6 +106,14 @@ int stream_map(faro_task *task, const struct schema *schema, const struct batch 
     }
     stream->record = NULL;
     return status;
+}
+
+int stream_map(faro_task *task, struct batch_feed *batches)
+{
+    for (const struct batch *batch; (batch = batches->next(batches));)
+        if (map_batch(task, &batches->reader->schema, batch))
+            return -1;
+    return 0;
 }
 
 int stream_end_map(faro_task *task)

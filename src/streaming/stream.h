@@ -2,6 +2,7 @@
 #ifndef FARO_STREAMING_STREAM_H
 #define FARO_STREAMING_STREAM_H
 
+#include "api/job_kind.h"
 #include "sort/key_sort.h"
 #include "sort/partitioner.h"
 #include "streaming/aggregate.h"
@@ -43,7 +44,7 @@ struct stream {
 /* The job's functions: map_side.c and reduce_side.c. */
 int stream_begin_map(faro_task *task);
 enum batch_form stream_input_form(faro_task *task);
-int stream_map(faro_task *task, const struct schema *schema, const struct batch *batch);
+int stream_map(faro_task *task, struct batch_feed *batches);
 int stream_end_map(faro_task *task);
 int stream_partition(faro_task *task, faro_bytes sort_key, int reducers);
 int stream_begin_reduce(faro_task *task);

@@ -283,7 +283,8 @@ static int open_descriptors(struct slot *slot, int *fds)
            fcntl(slot->printed_fd, F_SETFL, O_NONBLOCK);
 }
 
-static int start_executor(struct slots *slots, struct slot *slot, struct error *error)
+static int start_executor(struct slots *slots, struct slot *slot, faro_bytes runtime,
+                          struct error *error)
 {
     const struct run_store *store = slots->space->store;
     int fds[EXECUTOR_MAX_FDS] = {-1, -1, -1, -1};
@@ -301,6 +302,8 @@ static int start_executor(struct slots *slots, struct slot *slot, struct error *
     if (status)
         return -1;
     struct buffer setup = {0};
+    buffer_append(&setup, runtime.data, runtime.size);
+    tell(slots, slot, CHANNEL_RUNTIME, &setup);
     wire_put(&setup, (uint64_t)slots->rank);
     wire_put(&setup, number_of(slots, slot));
     wire_put(&setup, slots->budget->memory);
@@ -365,7 +368,7 @@ void slots_run(struct slots *slots, struct slot_job *job, const struct task_spec
         buffer_append(&slot->splits, spec->later_splits.data, spec->later_splits.size);
     }
     struct error error;
-    if (is_new && start_executor(slots, slot, &error)) {
+    if (is_new && start_executor(slots, slot, spec->conditions.runtime, &error)) {
         fail_work(slots, slot, &error);
         clear_slot(slots, slot);
         return;

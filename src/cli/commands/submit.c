@@ -1,6 +1,9 @@
 #include "cli/commands.h"
-#include "cli/server_client.h"
+#include "cli/python_job.h"
+#include "python/job.h"
 #include "streaming/config/properties.h"
+
+#include <unistd.h>
 
 static const struct option options[] = {
     SOCKET_OPTION,
@@ -42,6 +45,8 @@ static int run(const struct invocation *invocation, const struct arguments *argu
         return invoke(&run_command, &submitting, words + 1);
     else if (*words && !strcmp(*words, streaming_command.name))
         return invoke(&streaming_command, &submitting, words + 1);
+    else if (*words && !strcmp(*words, PYTHON_JOB) && !words[1] && !isatty(STDIN_FILENO))
+        return submit_python_job(&submit);
     else
         error_set(&error, "submit needs 'run JOB ...' or 'streaming ...' after its options");
     return refuse_usage_of(&submit_command, &error);

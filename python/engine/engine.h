@@ -1,0 +1,77 @@
+/* faro._engine: the executor and the encodings, inside the user's own interpreter. It keeps to the
+ * stable ABI. python/faro/_engine.pyi describes its functions.
+ *
+ * As in Python's own API, a function that gives an object gives a new reference, and NULL or -1
+ * comes with an exception. This header goes before any other. */
+#ifndef FARO_PYTHON_ENGINE_H
+#define FARO_PYTHON_ENGINE_H
+
+#define Py_LIMITED_API 0x03090000
+#define PY_SSIZE_T_CLEAN
+#include <Python.h>
+
+#include "python/job.h"
+
+/* 3.9 has it too, though it joined the stable ABI only in 3.10. */
+/* NOLINTNEXTLINE(readability-redundant-declaration) */
+PyAPI_FUNC(const char *) PyUnicode_AsUTF8AndSize(PyObject *text, Py_ssize_t *size);
+
+/* What the engine has lent to the Python code that is running. Outside a task, all are NULL. */
+struct running {
+    faro_task *task;
+    struct batch_feed *batches; /* in a map */
+    struct group_feed *groups;  /* in a reducer */
+};
+
+extern struct running running;
+
+/* Raised once the attempt has failed, so that the user's code unwinds. The task has the cause. */
+extern PyObject *attempt_failed;
+
+/* 0 while a task runs and has not failed. */
+int check_attempt(void);
+/* For a function's end: None, unless there is an exception or the attempt has failed. */
+PyObject *none_unless_failed(void);
+
+static inline PyObject *new_reference(PyObject *object)
+{
+    Py_INCREF(object);
+    return object;
+}
+
+static inline PyObject *bytes_object(faro_bytes bytes)
+{
+    return PyBytes_FromStringAndSize(bytes.data, (Py_ssize_t)bytes.size);
+}
+
+/* Borrowed from the object. */
+static inline int bytes_of_object(PyObject *object, faro_bytes *bytes)
+{
+    char *data = NULL;
+    Py_ssize_t size = 0;
+    int status = PyBytes_AsStringAndSize(object, &data, &size);
+    *bytes = bytes_of(data, (size_t)size);
+    return status;
+}
+
+static inline int check_buffer(const struct buffer *buffer)
+{
+    if (LIKELY(!buffer->failed))
+        return 0;
+    PyErr_NoMemory();
+    return -1;
+}
+
+static inline void put_byte(struct buffer *to, unsigned byte)
+{
+    if (LIKELY(to->size + 1 < to->capacity))
+        to->data[to->size++] = (char)byte;
+    else
+        buffer_append(to, &(char){(char)byte}, 1);
+}
+
+/* Each file's part of the module. */
+extern PyMethodDef cursor_functions[], group_functions[], key_functions[], record_functions[],
+    shuffle_functions[], task_functions[], value_functions[];
+
+#endif

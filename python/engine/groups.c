@@ -1,0 +1,196 @@
+/* Records as they come out of a shuffle. */
+#include "cursor.h"
+
+#include "keys.h"
+#include "shuffle.h"
+#include "values.h"
+
+/* A reducer has one cursor, which begins with all this zeroed. */
+static struct place {
+    faro_bytes key;
+    faro_values *values; /* NULL before the first group, and after the last */
+    faro_bytes pair;     /* the group's next value, if it has one */
+    bool has_pair;
+} place;
+
+static bool next_group(void)
+{
+    return (place.values = running.groups->next(running.groups, &place.key));
+}
+
+static PyObject *decode(faro_bytes bytes)
+{
+    return value_take(&(struct wire){bytes, false});
+}
+
+/* Takes both references. Either may be NULL. */
+static PyObject *make_pair(PyObject *key, PyObject *value)
+{
+    PyObject *pair = key && value ? PyTuple_Pack(2, key, value) : NULL;
+    Py_XDECREF(key);
+    Py_XDECREF(value);
+    return pair;
+}
+
+/* ---- Pairs ---- */
+
+static void next_pair(void)
+{
+    faro_progress(running.task);
+    place.has_pair = faro_next_value(place.values, &place.pair) && place.pair.size;
+}
+
+/* It is spelled as in the first pair. */
+static PyObject *next_key(struct cursor *cursor)
+{
+    (void)cursor;
+    if (!next_group())
+        return NULL;
+    next_pair();
+    if (!place.has_pair)
+        return refuse_damaged();
+    return *place.pair.data & PAIR_IS_SPELLED
+               ? decode(bytes_after(place.pair, 1))
+               : key_take(&(faro_bytes){place.key.data, place.key.size});
+}
+
+static int find_value(faro_bytes *value)
+{
+    struct wire rest = {bytes_after(place.pair, 1), false};
+    PyObject *spelling =
+        *place.pair.data & PAIR_IS_SPELLED ? value_take(&rest) : new_reference(Py_None);
+    *value = rest.rest;
+    if (!spelling)
+        return -1;
+    Py_DECREF(spelling);
+    return 0;
+}
+
+static PyObject *take_value(void)
+{
+    faro_bytes bytes;
+    PyObject *value = find_value(&bytes) ? NULL : decode(bytes);
+    next_pair();
+    return value;
+}
+
+static PyObject *next_reduced(struct cursor *cursor)
+{
+    PyObject *key = next_key(cursor), *total = key ? take_value() : NULL;
+    if (total && place.has_pair)
+        cursor_remember(key);
+    while (total && place.has_pair) {
+        PyObject *before = total, *value = take_value();
+        total = value ? PyObject_CallFunctionObjArgs(cursor->argument, before, value, NULL) : NULL;
+        Py_DECREF(before);
+        Py_XDECREF(value);
+    }
+    return make_pair(key, total);
+}
+
+static bool has_pair_of(bool is_right)
+{
+    return place.has_pair && (bool)(*place.pair.data & PAIR_IS_RIGHT) == is_right;
+}
+
+static PyObject *take_values(PyObject *module, PyObject *arguments)
+{
+    (void)module;
+    int is_right;
+    Py_ssize_t enough, count = 0;
+    if (!PyArg_ParseTuple(arguments, "pn", &is_right, &enough) || check_attempt())
+        return NULL;
+    struct buffer packed = {0};
+    faro_bytes value;
+    for (; has_pair_of(is_right) && packed.size < (size_t)enough && !find_value(&value); count++) {
+        buffer_append_quickly(&packed, value);
+        next_pair();
+    }
+    PyObject *taken = PyErr_Occurred() || check_buffer(&packed)
+                          ? NULL
+                          : Py_BuildValue("y#nO", buffer_text(&packed), (Py_ssize_t)packed.size,
+                                          count, has_pair_of(is_right) ? Py_True : Py_False);
+    buffer_free(&packed);
+    return taken;
+}
+
+/* ---- Counts ---- */
+
+/* A key's spellings are groups of their own, which follow each other. The first one stands. */
+static PyObject *next_counted(struct cursor *cursor)
+{
+    static struct buffer canonical;
+    if (!place.values)
+        return NULL;
+    faro_bytes own = canonical_part(place.key);
+    canonical.size = 0;
+    buffer_append_quickly(&canonical, own);
+    PyObject *key = check_buffer(&canonical)    ? NULL
+                    : own.size < place.key.size ? decode(bytes_after(place.key, own.size))
+                                                : key_take(&own);
+    if (!key)
+        return NULL;
+    int64_t total = 0;
+    do {
+        for (int64_t count; faro_next_long(place.values, &count);)
+            total += count;
+    } while (next_group() && bytes_equal(canonical_part(place.key), buffer_bytes(&canonical)));
+    return cursor->argument == Py_True ? make_pair(key, PyLong_FromLongLong(total)) : key;
+}
+
+/* ---- Sorted records ---- */
+
+static PyObject *next_sorted(struct cursor *cursor)
+{
+    (void)cursor;
+    faro_bytes record;
+    faro_progress(running.task);
+    while (!place.values || !faro_next_value(place.values, &record))
+        if (!next_group())
+            return NULL;
+    return decode(record);
+}
+
+/* ---- For Python ---- */
+
+static PyObject *begin(PyObject *(*next)(struct cursor *cursor), PyObject *argument)
+{
+    place = (struct place){0};
+    return cursor_new(next, argument);
+}
+
+static PyObject *read_keys(PyObject *module, PyObject *nothing)
+{
+    (void)module, (void)nothing;
+    return begin(next_key, NULL);
+}
+
+static PyObject *read_reduced(PyObject *module, PyObject *function)
+{
+    (void)module;
+    return begin(next_reduced, function);
+}
+
+static PyObject *read_counted(PyObject *module, PyObject *with_counts)
+{
+    (void)module;
+    PyObject *cursor = begin(next_counted, with_counts);
+    if (cursor)
+        next_group();
+    return cursor;
+}
+
+static PyObject *read_sorted(PyObject *module, PyObject *nothing)
+{
+    (void)module, (void)nothing;
+    return begin(next_sorted, NULL);
+}
+
+PyMethodDef group_functions[] = {
+    {"read_keys", read_keys, METH_NOARGS, NULL},
+    {"take_values", take_values, METH_VARARGS, NULL},
+    {"read_reduced", read_reduced, METH_O, NULL},
+    {"read_counted", read_counted, METH_O, NULL},
+    {"read_sorted", read_sorted, METH_NOARGS, NULL},
+    {0},
+};

@@ -1,0 +1,107 @@
+"""The jobs behind a dataset's results."""
+
+from __future__ import annotations
+
+import itertools
+import os
+import shutil
+from typing import Any, Iterator
+
+from . import _graph, _limits, _readers, _sinks
+from ._job import Ending, Job
+from ._paths import Path, absolute, input_argument
+from ._plan import Branch, Plan, branches_of
+from ._session import Session, current_session, running_session
+from ._stream import batch_of, read_frames
+
+SPLITS_SKIPPED, SPLITS_READ = "faro.input.splits.skipped", "faro.input.splits.read"
+# take reads so many times as many splits in each round.
+GROWTH = 4
+
+
+def _parts(output: str) -> list[str]:
+    """In order, also past part 99999."""
+    names = [name for name in os.listdir(output) if name.startswith("part-")]
+    return [os.path.join(output, name) for name in sorted(names, key=lambda name: (len(name), name))]
+
+
+def _store(session: Session, node: _graph.Cache) -> None:
+    job = Job(session, Plan(branches_of(node.parents[0], dict(session.caches)), _sinks.ToFrames(), {}))
+    job.run()
+    # A job that is resumed tells its input by these times, and the cache may have been made anew.
+    for part in _parts(job.output):
+        os.utime(part, (0, 0))
+    reader = _readers.Frames(job.classes)
+    source = _graph.Source([], input_argument(job.output), {"faro.input.format": "sequence"}, reader)
+    session.keep_cache(node, source, job.output)
+
+
+def _branches(session: Session, last: _graph.Node) -> list[Branch]:
+    with session.cache_lock:
+        for node in list(_graph.parents_first(last, dict(session.caches))):
+            if isinstance(node, _graph.Cache) and node not in session.caches:
+                _store(session, node)
+        return branches_of(last, dict(session.caches))
+
+
+def uncache(node: _graph.Node) -> None:
+    if not isinstance(node, _graph.Cache):
+        raise ValueError("uncache is for the dataset that cache() returned")
+    if session := running_session():
+        session.drop_cache(node)
+
+
+def _read_batches(job: Job) -> Iterator[Any]:
+    try:
+        for part in _parts(job.output):
+            with open(part, "rb") as file:
+                yield from map(batch_of, read_frames(file))
+    finally:
+        job.discard_result()
+
+
+def _fetch(session: Session, plan: Plan, limit: int | None) -> tuple[Ending, Iterator[Any]]:
+    job = Job(session, plan)
+
+    def check_size_so_far() -> None:
+        if limit is not None and os.path.isdir(job.output):
+            _limits.check_result(sum(map(os.path.getsize, _parts(job.output))), limit)
+
+    try:
+        ending = job.run(on_progress=check_size_so_far)
+        if limit is not None:
+            _limits.check_result(ending.counter(_sinks.OWN_COUNTERS, _sinks.RESULT_MEMORY), limit)
+    except _limits.ResultTooLarge:
+        shutil.rmtree(job.output, ignore_errors=True)
+        raise
+    return ending, _read_batches(job)
+
+
+def fetch(node: _graph.Node, sink: _sinks.ToScript, max_size: int | str | None = None, streams: bool = False) -> Iterator[Any]:
+    """The batches that reach the sink. They must fit in memory together, unless the caller streams them."""
+    limit = None if streams else _limits.result_limit(max_size)
+    session = current_session()
+    return _fetch(session, Plan(_branches(session, node), sink, {}), limit)[1]
+
+
+def take(node: _graph.Node, count: int) -> list[Any]:
+    session = current_session()
+    taken: list[Any] = []
+    for branch in _branches(session, node) if count else ():
+        skipped, splits, has_more = 0, 1, True
+        while has_more and len(taken) < count:
+            wanted = count - len(taken)
+            reads_files = isinstance(branch.origin, _graph.Source)
+            params = {SPLITS_SKIPPED: str(skipped), SPLITS_READ: str(splits)} if reads_files else {}
+            ending, batches = _fetch(session, Plan([branch], _sinks.Head(wanted), params), _limits.result_limit(None))
+            taken += itertools.islice(itertools.chain.from_iterable(batches), wanted)
+            has_more = reads_files and ending.maps == splits
+            skipped, splits = skipped + splits, splits * GROWTH
+    return taken
+
+
+def write(node: _graph.Node, sink: _sinks.Sink, path: Path, compress: str | None, resume: bool) -> None:
+    output = absolute(path)
+    params = {_sinks.COMPRESS: "true", f"{_sinks.COMPRESS}.codec": compress} if compress else {}
+    session = current_session()
+    Job(session, Plan(_branches(session, node), sink, params), output).run(resume=resume)

@@ -1,0 +1,225 @@
+"""Dataset: the steps and the results that users call."""
+
+from __future__ import annotations
+
+import functools
+import itertools
+import operator
+from typing import TYPE_CHECKING, Any, Callable, Generic, Iterable, Iterator, Literal, TypeVar, overload
+
+from . import _actions, _graph, _operators, _readers, _sinks, _writers
+from ._paths import Path
+
+if TYPE_CHECKING:
+    from ._values import Values
+
+T = TypeVar("T", covariant=True)
+U = TypeVar("U")
+K = TypeVar("K")
+V = TypeVar("V")
+W = TypeVar("W")
+
+# Whether keys that only the left has are kept, and those that only the right has.
+JOINS = {"inner": (False, False), "left": (True, False), "right": (False, True), "outer": (True, True)}
+
+_unseeded_samples = itertools.count()
+
+
+def positive(name: str, number: int | None) -> int | None:
+    if number is not None and operator.index(number) < 1:
+        raise ValueError(f"{name} must be at least 1, not {number}")
+    return number
+
+
+def _callable(function: U) -> U:
+    if not callable(function):
+        raise TypeError(f"a function is needed here, not {function!r:.100}")
+    return function
+
+
+def _node_of(other: Dataset[Any]) -> _graph.Node:
+    if not isinstance(other, Dataset):
+        raise TypeError(f"a Dataset is needed here, not a {type(other).__name__}; faro.from_items makes one")
+    return other._node
+
+
+class Dataset(Generic[T]):
+    """Records that are worked on in parallel. A record is any object that pickles.
+
+    A step, such as map, gives a new dataset and runs nothing. A result, such as collect or write_text,
+    runs a job. Records keep the order of the input, except through a shuffle. Their order then follows
+    from the data, and never from the number of ranks.
+
+    A shuffle brings the records of each key together. Keys that Python calls equal are one key. They
+    can be None, numbers, text, bytes, dates, enums, frozen dataclasses, and tuples or frozensets of
+    those. `partitions` is the number of tasks after it, which by default goes by the input's size.
+    """
+
+    def __init__(self, node: _graph.Node) -> None:
+        self._node = node
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        raise TypeError("a Dataset cannot be used inside a task; join with it, or broadcast what collect gives")
+
+    def __repr__(self) -> str:
+        return "<faro.Dataset; take(5) shows its first records>"
+
+    # ---- Steps ----
+
+    def _apply(self, step: _operators.Operator) -> Dataset[Any]:
+        return Dataset(_graph.Apply([self._node], step))
+
+    def map(self, function: Callable[[T], U]) -> Dataset[U]:
+        """What the function returns for each record."""
+        return self._apply(_operators.Map(_callable(function)))
+
+    def flat_map(self, function: Callable[[T], Iterable[U]]) -> Dataset[U]:
+        """All the items that the function returns, or yields, for each record."""
+        return self._apply(_operators.FlatMap(_callable(function)))
+
+    def filter(self, predicate: Callable[[T], object]) -> Dataset[T]:
+        """The records for which the function is true."""
+        return self._apply(_operators.Filter(_callable(predicate)))
+
+    def map_batches(self, function: Callable[[Any], Any], *, size: int = 1024) -> Dataset[Any]:
+        """Calls the function on many records at once.
+
+        Rows of an array, as from read_hdf5, come as NumPy arrays, without a copy. Other records come in
+        lists of up to `size`. The function returns a list, an array, a DataFrame or an iterator of any
+        number of records. A number, a text, a tuple or a dict is one record.
+        """
+        positive("size", size)
+        return self._apply(_operators.MapBatches(_callable(function), size))
+
+    def union(self, *others: Dataset[U]) -> Dataset[T | U]:
+        """These records, and then those of the others. Equal ones are all kept."""
+        return Dataset(_graph.Union([self._node, *map(_node_of, others)]))
+
+    def sample(self, fraction: float, *, seed: int | None = None) -> Dataset[T]:
+        """Keeps each record with that probability.
+
+        The same seed and input give the same sample. Without a seed, each call gives another sample,
+        but a script gets the same ones each time that it runs.
+        """
+        if not 0 <= fraction <= 1:
+            raise ValueError(f"the fraction must be from 0 to 1, not {fraction}")
+        chosen = ~next(_unseeded_samples) if seed is None else operator.index(seed)
+        return self._apply(_operators.Sample(fraction, chosen))
+
+    def cache(self) -> Dataset[T]:
+        """The same records, computed only once: the first job that needs them stores them for the rest.
+
+        They lie in the session's directory, so they outlive a lost rank, and need not fit in memory.
+        """
+        return self if isinstance(self._node, _graph.Cache) else Dataset(_graph.Cache([self._node]))
+
+    def uncache(self) -> None:
+        """Removes what cache has stored. If it is needed again, it is computed again."""
+        _actions.uncache(self._node)
+
+    # ---- Shuffles ----
+
+    def _shuffle(self, sink: _sinks.ToShuffle, reader: _readers.Reader, partitions: int | None) -> Dataset[Any]:
+        return Dataset(_graph.Shuffle([self._node], [sink], reader, positive("partitions", partitions)))
+
+    def reduce_by_key(
+        self: Dataset[tuple[K, V]], function: Callable[[V, V], V], *, partitions: int | None = None
+    ) -> Dataset[tuple[K, V]]:
+        """From (key, value) pairs, one pair for each key, with its values combined by the function.
+
+        Values are combined in the order of the input, but in groups, so the function must be associative.
+        """
+        return self._shuffle(_sinks.ToCombined(_callable(function)), _readers.Reduced(function), partitions)
+
+    def group_by_key(self: Dataset[tuple[K, V]], *, partitions: int | None = None) -> Dataset[tuple[K, Values[V]]]:
+        """From (key, value) pairs, a (key, values) pair for each key. The Values need not fit in memory."""
+        return self._shuffle(_sinks.ToPairs(), _readers.Grouped(), partitions)
+
+    def count_by_value(self, *, partitions: int | None = None) -> Dataset[tuple[T, int]]:
+        """A (record, count) pair for each different record. `dict(counts.collect())` makes them a dict."""
+        return self._shuffle(_sinks.ToCounts(), _readers.Counted(with_counts=True), partitions)
+
+    def distinct(self, *, partitions: int | None = None) -> Dataset[T]:
+        """Each different record once."""
+        return self._shuffle(_sinks.ToCounts(), _readers.Counted(with_counts=False), partitions)
+
+    @overload
+    def join(
+        self: Dataset[tuple[K, V]], other: Dataset[tuple[K, W]], how: Literal["inner"] = ..., *, partitions: int | None = ...
+    ) -> Dataset[tuple[K, tuple[V, W]]]:
+        ...
+
+    @overload
+    def join(
+        self: Dataset[tuple[K, V]],
+        other: Dataset[tuple[K, W]],
+        how: Literal["left", "right", "outer"],
+        *,
+        partitions: int | None = ...,
+    ) -> Dataset[tuple[K, tuple[V | None, W | None]]]:
+        ...
+
+    def join(self, other: Dataset[Any], how: str = "inner", *, partitions: int | None = None) -> Dataset[Any]:
+        """From two datasets of (key, value) pairs, (key, (left, right)) for each two with the same key.
+
+        With how="left", "right" or "outer", the keys that only this one, only the other, or either has
+        are kept too, with None for the missing value.
+        """
+        if how not in JOINS:
+            raise ValueError(f"how must be 'inner', 'left', 'right' or 'outer', not {how!r}")
+        sinks: list[_sinks.ToShuffle] = [_sinks.ToPairs(), _sinks.ToPairs(is_right=True)]
+        reader = _readers.Joined(*JOINS[how])
+        return Dataset(_graph.Shuffle([self._node, _node_of(other)], sinks, reader, positive("partitions", partitions)))
+
+    def sort_by(
+        self, key: Callable[[T], Any] | None = None, *, reverse: bool = False, partitions: int | None = None
+    ) -> Dataset[T]:
+        """The records in the order of what `key` returns, or of themselves. As with sorted, ties keep their order.
+
+        Where Python would refuse to compare two keys, None comes first, then numbers, text, bytes and tuples.
+        """
+        sink = _sinks.ToSorted(None if key is None else _callable(key), bool(reverse))
+        return self._shuffle(sink, _readers.Sorted(), partitions)
+
+    # ---- Results ----
+
+    def collect(self, *, max_size: int | str | None = None) -> list[T]:
+        """All records, as a list.
+
+        It raises ResultTooLarge if they would take more than `max_size`, such as "2G". The default is half
+        of the memory that is free.
+        """
+        return list(itertools.chain.from_iterable(_actions.fetch(self._node, _sinks.ToScript(), max_size)))
+
+    def take(self, count: int) -> list[T]:
+        """The first records, as a list. It reads only as much input as that needs, unless a shuffle comes between."""
+        if operator.index(count) < 0:
+            raise ValueError(f"take needs a count of 0 or more, not {count}")
+        return _actions.take(self._node, count)
+
+    def _partial_results(self, sink: _sinks.ToScript) -> Iterator[Any]:
+        return itertools.chain.from_iterable(_actions.fetch(self._node, sink, streams=True))
+
+    def count(self) -> int:
+        """The number of records."""
+        return sum(self._partial_results(_sinks.Count()))
+
+    def sum(self) -> T:
+        """The sum of the records, which is 0 if there are none. Rows of an array add up to an array."""
+        total: T = sum(self._partial_results(_sinks.Sum()))
+        return total
+
+    def reduce(self: Dataset[U], function: Callable[[U, U], U]) -> U:
+        """All records combined by the function, in their order but in groups, so it must be associative."""
+        partial = self._partial_results(_sinks.Reduce(_callable(function)))
+        for first in partial:
+            return functools.reduce(function, partial, first)  # type: ignore[no-any-return]
+        raise ValueError("the dataset is empty, so there is nothing to reduce")
+
+    def write_text(self, path: Path, *, separator: str = "\t", compress: str | None = None, resume: bool = False) -> None:
+        """Writes a line for each record, into files named part-* in the new directory `path`.
+
+        A tuple's items have `separator` between them. `compress` is a codec, such as "gzip" or "zstd". With
+        `resume`, a write that was stopped carries on. The file _SUCCESS appears once all parts are whole.
+        """
+        _actions.write(self._node, _writers.ToText(separator), path, compress, resume)

@@ -1,0 +1,97 @@
+"""The steps that need no shuffle. A task chains them as generators, so no record waits for another.
+
+Unlike the built-in map, a generator does not take a function's StopIteration for the end of its input.
+The one that calls a user's function holds the argument as `record`, where a failure's report finds it.
+"""
+
+from __future__ import annotations
+
+import itertools
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, replace
+from typing import Any, Callable, Iterator
+
+from . import _engine
+from ._stream import Batches, Stream, arrays_and_records, is_array, records_of
+
+# Which records a stream has: the number of their split or reducer, and of their file within it.
+Place = tuple[int, int]
+
+
+class Operator:
+    def apply(self, stream: Stream, place: Place) -> Stream:
+        raise NotImplementedError
+
+    def for_branch(self, branch: int) -> Operator:
+        """As it applies to one member of a union."""
+        return self
+
+
+@dataclass
+class Map(Operator):
+    function: Callable[[Any], Any]
+
+    def apply(self, stream: Stream, place: Place) -> Stream:
+        function = self.function
+        return (function(record) for record in records_of(stream))
+
+
+@dataclass
+class FlatMap(Operator):
+    function: Callable[[Any], Iterable[Any]]
+
+    def apply(self, stream: Stream, place: Place) -> Stream:
+        function = self.function
+        return itertools.chain.from_iterable(function(record) for record in records_of(stream))
+
+
+@dataclass
+class Filter(Operator):
+    predicate: Callable[[Any], Any]
+
+    def apply(self, stream: Stream, place: Place) -> Stream:
+        predicate = self.predicate
+        return (record for record in records_of(stream) if predicate(record))
+
+
+def _as_batch(result: Any) -> Any:
+    if result is None:
+        raise TypeError("map_batches's function returned None; for no records, return []")
+    if hasattr(result, "columns") and hasattr(result, "to_dict"):
+        return result.to_dict("records")
+    if is_array(result):
+        return result if result.ndim else [result[()]]
+    is_one = isinstance(result, (str, bytes, tuple, Mapping)) or not isinstance(result, Iterable)
+    return [result] if is_one else result
+
+
+@dataclass
+class MapBatches(Operator):
+    function: Callable[[Any], Any]
+    size: int
+
+    def _batches(self, stream: Stream) -> Iterator[Any]:
+        for run in arrays_and_records(stream):
+            if not is_array(run):
+                yield from iter(lambda: list(itertools.islice(run, self.size)), [])
+            elif len(run):
+                yield run
+
+    def apply(self, stream: Stream, place: Place) -> Stream:
+        return Batches(_as_batch(self.function(record)) for record in _engine.follow(self._batches(stream)))
+
+
+@dataclass
+class Sample(Operator):
+    fraction: float
+    seed: int
+    branch: int = 0
+
+    def apply(self, stream: Stream, place: Place) -> Stream:
+        import random
+
+        draw, fraction = random.Random(repr((self.seed, self.branch, place))).random, self.fraction
+        return (drawn for drawn in records_of(stream) if draw() < fraction)
+
+    def for_branch(self, branch: int) -> Operator:
+        return replace(self, branch=branch)

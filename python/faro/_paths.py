@@ -1,0 +1,41 @@
+"""Users' paths, as the engine takes them."""
+
+from __future__ import annotations
+
+import os
+import re
+from typing import Iterable, Union
+
+Path = Union[str, "os.PathLike[str]"]
+Paths = Union[Path, Iterable[Path]]
+
+SPECIAL = re.compile(r"[\\*?\[\]{},]")
+
+
+def has_scheme(path: str) -> bool:
+    """As faro:///data has."""
+    return bool(re.match(r"[a-z][a-z0-9]*://", path))
+
+
+def absolute(path: Path) -> str:
+    """A dataset is lazy, and must not follow the script into another directory."""
+    text = os.path.expanduser(os.fsdecode(path))
+    if not text or "\0" in text:
+        raise ValueError(f"{text!r} is no path")
+    return text if has_scheme(text) else os.path.join(os.getcwd(), text)
+
+
+def _as_pattern(path: Path) -> str:
+    """What exists is taken as it is spelled, and so is the current directory."""
+    whole = absolute(path)
+    is_relative = whole != os.path.expanduser(os.fsdecode(path))
+    literal = len(whole) if os.path.lexists(whole) else len(os.getcwd()) if is_relative else 0
+    return SPECIAL.sub(r"\\\g<0>", whole[:literal]) + whole[literal:]
+
+
+def input_argument(paths: Paths) -> str:
+    """One INPUT argument for a file, a directory or a pattern, or for several."""
+    listed = [paths] if isinstance(paths, (str, bytes, os.PathLike)) else list(paths)
+    if not listed:
+        raise ValueError("the list of paths is empty")
+    return ",".join(map(_as_pattern, listed))

@@ -1,0 +1,159 @@
+"""From a graph to a job of the engine's.
+
+Everything between two shuffles is fused into one pipeline: a reader, operators and a sink. After a
+shuffle, the pipeline runs in that step's reducers. Where it leads into another shuffle, they leave its
+records ready for that, and the next step's maps only pass them on, without Python.
+"""
+
+from __future__ import annotations
+
+import collections
+import json
+from dataclasses import dataclass, field
+from typing import Any
+
+from . import _graph
+from ._operators import Operator
+from ._readers import Frames, Reader
+from ._sinks import Sink, ToFrames, ToShuffle
+
+
+@dataclass
+class Pipeline:
+    reader: Reader
+    operators: tuple[Operator, ...]
+    sink: Sink
+
+
+@dataclass(eq=False)
+class Step:
+    """A step of the engine's. An input without a pipeline is passed on."""
+
+    inputs: list[tuple[_graph.Source | Step, Pipeline | None]] = field(repr=False)
+    shuffle: str = "none"
+    partitions: int | None = None
+    after_shuffle: Pipeline | None = None
+
+    def __post_init__(self) -> None:
+        self.depth: int = 1 + max((origin.depth for origin, _ in self.inputs if isinstance(origin, Step)), default=0)
+
+    def last_sink(self) -> Sink:
+        last = self.after_shuffle or self.inputs[0][1]
+        assert last
+        return last.sink
+
+
+@dataclass
+class Branch:
+    """A pipeline that has no sink yet. A dataset is one or, after a union, several."""
+
+    origin: _graph.Source | Step
+    reader: Reader
+    operators: tuple[Operator, ...] = ()
+    # It runs in the reducers of its origin, which is not complete without it.
+    is_in_reducers: bool = False
+
+    def pipeline(self, sink: Sink) -> Pipeline:
+        return Pipeline(self.reader, self.operators, sink)
+
+    def end_in(self, sink: Sink) -> Step:
+        """A step that leaves just this branch's records."""
+        if not self.is_in_reducers:
+            return Step([(self.origin, self.pipeline(sink))])
+        assert isinstance(self.origin, Step)
+        return Step(self.origin.inputs, self.origin.shuffle, self.origin.partitions, self.pipeline(sink))
+
+    def stored(self) -> Branch:
+        return Branch(self.end_in(ToFrames()), Frames())
+
+
+def _inputs_of(feeds: list[tuple[Branch, Sink]]) -> list[tuple[_graph.Source | Step, Pipeline | None]]:
+    """A step reads all its files in one way, so others go through a step of their own."""
+    inputs: list[tuple[_graph.Source | Step, Pipeline | None]] = []
+    first: _graph.Source | None = None
+    for branch, sink in feeds:
+        origin = branch.origin
+        needs_own_step = branch.is_in_reducers
+        if isinstance(origin, _graph.Source):
+            needs_own_step = bool(first and (origin.params != first.params or not origin.shares_step))
+            first = first or origin
+        if isinstance(sink, ToShuffle) and (needs_own_step or sink.shuffle == "sorted"):
+            # Planning samples the keys to sort by, and has no Python to make them.
+            inputs.append((branch.end_in(sink), None))
+        else:
+            branch = branch.stored() if needs_own_step else branch
+            inputs.append((branch.origin, branch.pipeline(sink)))
+    return inputs
+
+
+def branches_of(last: _graph.Node, stand_ins: dict[_graph.Node, _graph.Source]) -> list[Branch]:
+    nodes = list(_graph.parents_first(last, stand_ins))
+    uses = collections.Counter(parent for node in nodes if node not in stand_ins for parent in node.parents)
+    found: dict[_graph.Node, list[Branch]] = {}
+    for node in nodes:
+        source = stand_ins.get(node, node)
+        if isinstance(source, _graph.Source):
+            branches = [Branch(source, source.reader)]
+        elif isinstance(node, _graph.Shuffle):
+            feeds = [(branch, sink) for parent, sink in zip(node.parents, node.sinks) for branch in found[parent]]
+            step = Step(_inputs_of([*feeds]), node.sinks[0].shuffle, node.partitions)
+            branches = [Branch(step, node.reader, is_in_reducers=True)]
+        else:
+            branches = [branch for parent in node.parents for branch in found[parent]]
+        if isinstance(node, _graph.Apply):
+            branches = [
+                Branch(old.origin, old.reader, (*old.operators, node.operator.for_branch(i)), old.is_in_reducers)
+                for i, old in enumerate(branches)
+            ]
+        # A shuffle that is used twice runs once.
+        found[node] = [branch.stored() if uses[node] > 1 and branch.is_in_reducers else branch for branch in branches]
+    return found[last]
+
+
+class Plan:
+    """A job that takes the branches' records to the sink. The last step has the further parameters."""
+
+    def __init__(self, branches: list[Branch], sink: Sink, params: dict[str, str]) -> None:
+        last = branches[0].end_in(sink) if len(branches) == 1 else Step(_inputs_of([(one, sink) for one in branches]))
+        self._steps = _steps_up_to(last)
+        self._numbers = {step: number for number, step in enumerate(self._steps)}
+        self._last_readers = {origin: step for step in self._steps for origin, _ in step.inputs}
+        self.arguments: list[str] = []
+        described = [self._describe(step) for step in self._steps]
+        described[-1]["params"].update({**sink.params(), **params})
+        # As src/python/driver.h takes it.
+        self.json = json.dumps(described)
+        # For each step, the pipeline of each input, and last that of the reducers.
+        self.program = [[*(pipeline for _, pipeline in step.inputs), step.after_shuffle] for step in self._steps]
+
+    def _describe(self, step: Step) -> dict[str, Any]:
+        inputs, params = [], {}
+        for origin, _ in step.inputs:
+            if isinstance(origin, Step):
+                inputs.append({"step": self._numbers[origin]})
+            else:
+                inputs.append({"argument": len(self.arguments)})
+                self.arguments.append(origin.argument)
+                params.update(origin.params)
+        if step.partitions:
+            params["mapreduce.job.reduces"] = str(step.partitions)
+        params.update({
+            "python.step": str(self._numbers[step]),
+            "python.shuffle": step.shuffle,
+            "python.key.type": step.last_sink().key_type,
+            "python.value.type": step.last_sink().value_type,
+            "python.inputs": "".join(pipeline.reader.form if pipeline else "p" for _, pipeline in step.inputs),
+        })
+        done = {origin for origin, _ in step.inputs if isinstance(origin, Step) and self._last_readers[origin] is step}
+        return {"inputs": inputs, "params": params, "releases": sorted(self._numbers[origin] for origin in done)}
+
+
+def _steps_up_to(last: Step) -> list[Step]:
+    """The shallow ones first, since the driver waits for a step's input before it starts any later one."""
+    steps, seen = [last], {last}
+    for step in steps:
+        for origin, _ in step.inputs:
+            if isinstance(origin, Step) and origin not in seen:
+                seen.add(origin)
+                steps.append(origin)
+    return sorted(steps, key=lambda step: step.depth)

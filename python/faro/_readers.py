@@ -1,0 +1,108 @@
+"""Where a task's records come from. A reader is made in the script, and reads in an executor."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Any, Callable, Collection, Iterator
+
+from . import _engine
+from ._pickling import Blob
+from ._stream import Batches, Stream, batch_of
+from ._values import Values
+
+
+class Reader:
+    # The letter of enum python_input, in src/python/job.h.
+    form = "r"
+
+    def read(self) -> Stream:
+        """Called for each file of a split, or once for a reducer."""
+        raise NotImplementedError
+
+
+@dataclass
+class Lines(Reader):
+    encoding: str | None
+    errors: str
+
+    def read(self) -> Stream:
+        if self.encoding is None:
+            return _engine.read_values()
+        if (self.encoding, self.errors) == ("utf-8", "strict"):
+            return _engine.read_lines()
+        return (line.decode(self.encoding, self.errors) for line in _engine.read_values())
+
+
+@dataclass
+class Frames(Reader):
+    """What an earlier step or job has left."""
+
+    # Those that the records may refer to, so that they go with the program.
+    classes: Collection[type] = ()
+
+    def read(self) -> Stream:
+        return Batches(map(batch_of, _engine.read_values()))
+
+
+@dataclass
+class Items(Reader):
+    """The engine's row numbers stand for pieces of the blob."""
+
+    blob: Blob
+    bounds: list[int]
+    are_slices: bool
+
+    def _batches(self) -> Iterator[Any]:
+        for piece in _engine.read_positions():
+            values = _engine.unpack(self.blob.read(*self.bounds[piece:piece + 2]))
+            yield values[0] if self.are_slices else values
+
+    def read(self) -> Stream:
+        return Batches(self._batches())
+
+
+# ---- After a shuffle ----
+
+
+@dataclass
+class Reduced(Reader):
+    function: Callable[[Any, Any], Any]
+
+    def read(self) -> Stream:
+        return _engine.read_reduced(self.function)
+
+
+@dataclass
+class Counted(Reader):
+    with_counts: bool
+
+    def read(self) -> Stream:
+        return _engine.read_counted(self.with_counts)
+
+
+class Sorted(Reader):
+    def read(self) -> Stream:
+        return _engine.read_sorted()
+
+
+class Grouped(Reader):
+    def read(self) -> Stream:
+        return ((key, Values()) for key in _engine.read_keys())
+
+
+@dataclass
+class Joined(Reader):
+    keeps_left: bool
+    keeps_right: bool
+
+    def _pairs(self) -> Iterator[Any]:
+        no_left, no_right = (None,) * self.keeps_right, (None,) * self.keeps_left
+        for key in _engine.read_keys():
+            lefts: Values[Any] = Values()
+            rights: Collection[Any] = Values(is_right=True).for_many_passes() or no_right
+            for left in (lefts or no_left) if rights else ():
+                for right in rights:
+                    yield key, (left, right)
+
+    def read(self) -> Stream:
+        return _engine.follow(self._pairs())

@@ -1,0 +1,56 @@
+#include "cli/python_job.h"
+
+#include "base/descriptor.h"
+#include "base/word_list.h"
+#include "cli/invocation.h"
+#include "graph/runtime.h"
+#include "net/forwarding.h"
+#include "python/job.h"
+
+#include <unistd.h>
+
+static const struct option own_options[] = {
+    {"--executor", "WORD", "the next word of the executors' command", .type = OPTION_TEXT},
+    {0},
+};
+
+static const struct syntax syntax = {.tables = OPTION_TABLES(own_options, JOB_OPTIONS)};
+
+static int describe_runtime(const struct arguments *arguments, struct buffer *runtime,
+                            struct error *error)
+{
+    for (size_t i = 0; i < arguments->given.count; i++)
+        if (arguments->given.items[i].table == own_options)
+            runtime_add(runtime, RUNTIME_WORD, arguments->given.items[i].value);
+    for (char **entry = environ; *entry; entry++)
+        if (forwarding_suits_any_rank(*entry))
+            runtime_add(runtime, RUNTIME_VARIABLE, *entry);
+    return runtime->failed ? error_no_memory(error) : 0;
+}
+
+static int read_words(struct word_list *words, struct error *error)
+{
+    if (read_to_end(STDIN_FILENO, &words->text))
+        return error_system(error, "cannot read the job");
+    return word_list_finish(words) ? 0 : error_no_memory(error);
+}
+
+int submit_python_job(const struct submit_options *submit)
+{
+    struct word_list words = {0};
+    struct arguments arguments = {0};
+    struct run_options options = {.tells_events = true};
+    struct buffer runtime = {0};
+    struct error error;
+    bool failed = read_words(&words, &error) ||
+                  arguments_scan(&arguments, &syntax, words.words.items, &error) ||
+                  run_options_read(&options, PYTHON_JOB, &arguments, &error) ||
+                  describe_runtime(&arguments, &runtime, &error);
+    options.settings.request.runtime = buffer_bytes(&runtime);
+    int status = failed ? refuse_usage(&error) : submit_job(submit, &options);
+    buffer_free(&runtime);
+    run_options_free(&options);
+    arguments_free(&arguments);
+    word_list_free(&words);
+    return status;
+}

@@ -1,0 +1,13 @@
+/* "faro submit python": how the Python package sends a job to the ranks. It is not for users.
+ *
+ * Standard input has the job's command line, each word ending in a NUL, since a plan may be longer
+ * than an argument can be. What the job says comes as the lines of event_console.h. */
+#ifndef FARO_CLI_PYTHON_JOB_H
+#define FARO_CLI_PYTHON_JOB_H
+
+#include "cli/server_client.h"
+
+/* Returns the exit status. */
+int submit_python_job(const struct submit_options *submit);
+
+#endif

@@ -1,0 +1,3 @@
+libengine_la_SOURCES += \
+	src/python/driver.c src/python/driver.h \
+	src/python/job.c src/python/job.h

@@ -1,0 +1,118 @@
+#include "python/job.h"
+
+#include "base/hash.h"
+#include "python/driver.h"
+
+/* Of a slot's memory, for the values of a group and for the table that combines. */
+#define INTERPRETER_PERCENT 25
+
+static const struct python_interpreter *interpreter;
+
+void python_use_interpreter(const struct python_interpreter *given)
+{
+    interpreter = given;
+}
+
+/* ---- Tasks ---- */
+
+static enum python_input input_of(faro_task *task)
+{
+    return (enum python_input)faro_param(task, PYTHON_INPUTS, "")[faro_union_index(task)];
+}
+
+static enum batch_form input_form(faro_task *task)
+{
+    return input_of(task) == PYTHON_READS_SLABS ? BATCH_AS_SLAB : BATCH_OF_RECORDS;
+}
+
+static int refuse_without_interpreter(faro_task *task)
+{
+    return faro_reject(task, "this job can run only from a Python script");
+}
+
+static int map(faro_task *task, struct batch_feed *batches)
+{
+    if (input_of(task) != PYTHON_PASSES_ON)
+        return interpreter ? interpreter->map(task, batches) : refuse_without_interpreter(task);
+    for (const struct batch *batch; (batch = batches->next(batches));)
+        task_emit_batch(task, batch);
+    return 0;
+}
+
+static int reduce(faro_task *task, struct group_feed *groups)
+{
+    return interpreter ? interpreter->reduce(task, groups) : refuse_without_interpreter(task);
+}
+
+static void end_attempt(faro_task *task)
+{
+    if (interpreter)
+        interpreter->end_attempt(task);
+}
+
+static int partition(faro_task *task, faro_bytes key, int reducers)
+{
+    (void)task;
+    key = canonical_part(key);
+    return (int)(XXH3_64bits(key.data, key.size) % (uint64_t)reducers);
+}
+
+/* ---- Defining ---- */
+
+static bool says(const struct params *params, const char *name, const char *value)
+{
+    return params_get(params, name) && !strcmp(params_get(params, name), value);
+}
+
+static faro_type type_of(const struct params *params, const char *name)
+{
+    return says(params, name, "long")     ? FARO_LONG
+           : says(params, name, "double") ? FARO_DOUBLE
+           : says(params, name, "none")   ? FARO_NONE
+                                          : FARO_TEXT;
+}
+
+static int define(const struct params *params, faro_job *job, struct error *error)
+{
+    (void)error;
+    *job = (faro_job){.name = PYTHON_JOB,
+                      .state_size = sizeof(void *),
+                      .key_type = FARO_TEXT,
+                      .value_type = FARO_TEXT,
+                      .output_key_type = type_of(params, PYTHON_KEY_TYPE),
+                      .output_value_type = type_of(params, PYTHON_VALUE_TYPE),
+                      .memory_percent = INTERPRETER_PERCENT};
+    if (!params_get(params, PYTHON_STEP)) {
+        job->drive = python_drive;
+    } else if (says(params, PYTHON_SHUFFLE, "none")) {
+        job->reducers = FARO_MAP_ONLY;
+        job->key_type = job->output_key_type;
+        job->value_type = job->output_value_type;
+    } else if (says(params, PYTHON_SHUFFLE, "sorted")) {
+        job->total_order = true;
+    } else {
+        job->partition = partition;
+    }
+    if (says(params, PYTHON_SHUFFLE, "counts")) {
+        job->value_type = FARO_LONG;
+        job->combine = faro_sum;
+    }
+    return 0;
+}
+
+static int attach(const struct params *params, struct buffer *attachment, struct code_files *code,
+                  struct error *error)
+{
+    (void)attachment;
+    struct code_file program = {strdup("a function of the script, or a value that it uses,"),
+                                strtoull(params_get(params, PYTHON_PROGRAM), NULL, 16),
+                                .runs = true, .is_copied = true};
+    if (program.path && ARRAY_PUSH(&code->list, program))
+        return 0;
+    free(program.path);
+    return error_no_memory(error);
+}
+
+JOB_KIND(.name = PYTHON_JOB, .mark = PYTHON_PROGRAM, .code_parameter = PYTHON_PROGRAM,
+         .define = define, .attach = attach, .input_form = input_form, .map = map, .reduce = reduce,
+         .end_attempt = end_attempt)
