@@ -13,6 +13,8 @@ python__engine_la_SOURCES = \
 	python/engine/module.c \
 	python/engine/records.c \
 	python/engine/shuffle.c python/engine/shuffle.h \
+	python/engine/slabs.c \
+	python/engine/tables.c \
 	python/engine/task.c \
 	python/engine/values.c python/engine/values.h
 # From the archive, the linker takes only what an executor needs. That leaves MPI out.

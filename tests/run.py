@@ -1,6 +1,7 @@
 """Runs cmocka programs and unittest files a few at a time, and counts their test cases."""
 
 import argparse
+import functools
 import json
 import os
 import re
@@ -75,10 +76,21 @@ def sanitizer_options(prefix):
     }
 
 
+@functools.cache
+def python_for_the_package():
+    """The python3 of the PATH need not be the one that the system's packages are for."""
+    for libraries in "cloudpickle, numpy, pandas, h5py", "cloudpickle":
+        for python in filter(os.path.exists, [sys.executable, "/usr/bin/python3"]):
+            if not subprocess.run([python, "-c", f"import {libraries}"], capture_output=True).returncode:
+                return python
+    return sys.executable
+
+
 def run_unittest_file(path, log):
     """In a process of its own, so that files do not share modules, signals or an environment."""
     with tempfile.NamedTemporaryFile("r") as counts, tempfile.TemporaryDirectory() as directory:
-        command = [sys.executable, "-B", __file__, COUNT_HERE, path, counts.name]
+        python = python_for_the_package() if "python_harness" in path.read_text() else sys.executable
+        command = [python, "-B", __file__, COUNT_HERE, path, counts.name]
         environment = {**os.environ, **sanitizer_options(f"{directory}/report")}
         done = subprocess.run(command, env=environment, stdin=subprocess.DEVNULL, stdout=log, stderr=log)
         text = counts.read()

@@ -8,9 +8,10 @@
 A source such as read_text gives a Dataset. Its steps do nothing until a result is asked for.
 """
 
+from . import fs
 from ._dataset import Dataset
 from ._errors import Error, JobError, JobStopped, ResultTooLarge
-from ._session import Session, start, stop
+from ._session import Session, resumed, start, stop
 from ._shared import Broadcast, Counter, broadcast
 from ._sources import from_items, read_text
 from ._values import Values
@@ -27,7 +28,9 @@ __all__ = [
     "Values",
     "broadcast",
     "from_items",
+    "fs",
     "read_text",
+    "resumed",
     "start",
     "stop",
 ]

@@ -94,3 +94,8 @@ def current_session() -> Session:
     if _engine.is_in_task():
         raise Error("a task cannot run a job of its own")
     return _current or start()
+
+
+def resumed() -> bool:
+    """Whether this run of the script carries on an earlier one."""
+    return False

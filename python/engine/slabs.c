@@ -1,0 +1,2 @@
+/* The rows of arrays. */
+#include "cursor.h"

@@ -1,0 +1,2 @@
+/* The rows of tables. */
+#include "cursor.h"
