@@ -97,7 +97,7 @@ install-data-local:
 	$(call fill_pc,$(libdir),$(includedir)) > '$(DESTDIR)$(pkgconfigdir)/faro.pc'
 	chmod 644 '$(DESTDIR)$(pkgconfigdir)/faro.pc'
 
-uninstall-local:
+uninstall-local: uninstall-python
 	rm -f '$(DESTDIR)$(pkgconfigdir)/faro.pc'
 
 if HAVE_CMOCKA
@@ -131,7 +131,8 @@ check-cluster: all
 	@$(run_tests) $(or $(TESTS),$(cluster_tests))
 
 # Of all that has run since the build, which needs --enable-coverage.
-coverage: counted = -instr-profile coverage/all.profdata faro $(addprefix -object ,$(wildcard $(unit_tests)))
+coverage: counted = -instr-profile coverage/all.profdata faro \
+	$(addprefix -object ,$(wildcard $(unit_tests) python/.libs/_engine.so))
 coverage:
 	@llvm-profdata merge -o coverage/all.profdata coverage/*.profraw
 	@llvm-cov show -format html -output-dir coverage $(counted)
@@ -145,11 +146,11 @@ endif
 # For tools that compile the sources themselves.
 generated-headers: config.h $(BUILT_SOURCES)
 
-clean-local:
+clean-local: clean-python
 	rm -rf test-logs coverage
 
 # Enough to show that the tarball is whole. "make check" is what tests the product.
-AM_DISTCHECK_CONFIGURE_FLAGS = E2E_TESTS='cli install manual streaming'
+AM_DISTCHECK_CONFIGURE_FLAGS = E2E_TESTS='cli install install_python manual streaming'
 
 dist-hook:
 	find $(distdir) -name __pycache__ -prune -exec rm -r {} +

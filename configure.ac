@@ -104,13 +104,21 @@ AC_ARG_VAR([E2E_TESTS], [the end-to-end tests of make check, such as 'cli fs' (d
 # The package's extension keeps to the stable ABI, so any Python's headers do for every Python from 3.9 on.
 AC_ARG_WITH([python], [AS_HELP_STRING([--without-python], [build without the Python package])], [], [with_python=check])
 AC_ARG_VAR([PYTHON_CFLAGS], [where Python.h is (default: with $PYTHON)])
+# An ordinary Python can load neither another processor's extension nor one with sanitizers.
+AS_IF([test "$with_python" = check && { test "$cross_compiling" = yes || test "$enable_sanitizers" = yes; }],
+    [with_python=no])
 AS_IF([test "$with_python" != no], [
     : "${PYTHON_CFLAGS:=`$PYTHON -c 'import sysconfig; print("-isystem", sysconfig.get_path("include"))' 2>/dev/null`}"
     other_flags=$CPPFLAGS
     CPPFLAGS="$PYTHON_CFLAGS $CPPFLAGS"
-    AC_CHECK_HEADER([Python.h], [with_python=yes],
-        [AS_IF([test "$with_python" = yes], [AC_MSG_ERROR([Python.h is missing: install python3-dev, or set PYTHON])])
-         with_python=no PYTHON_CFLAGS=], [ ])
+    AC_MSG_CHECKING([for Python.h of 3.9 or later])
+    AC_COMPILE_IFELSE([AC_LANG_SOURCE([[#define Py_LIMITED_API 0x03090000
+#include <Python.h>
+_Static_assert(PY_VERSION_HEX >= Py_LIMITED_API, "too old");]])], [with_python=yes],
+        [AS_IF([test "$with_python" = yes],
+            [AC_MSG_ERROR([$PYTHON has no Python.h of 3.9 or later with the stable ABI: install python3-dev, or set PYTHON])])
+         with_python=no PYTHON_CFLAGS=])
+    AC_MSG_RESULT([$with_python])
     CPPFLAGS=$other_flags])
 AM_CONDITIONAL([HAVE_PYTHON], [test "$with_python" = yes])
 
@@ -154,7 +162,7 @@ AC_MSG_NOTICE([Faro $PACKAGE_VERSION
     prefix:      $prefix
     Open MPI:    $MPICC, $MPIRUN
     HDF5:        $hdf5_library$optional_summary
-    Python:      $with_python (the package needs Python.h)
+    Python:      $with_python (the package needs Python.h of 3.9 or later)
     unit tests:  $have_cmocka (they need cmocka)
     sanitizers:  $enable_sanitizers
     coverage:    $enable_coverage])

@@ -48,7 +48,7 @@ def layout(prefix):
     """All of it is given, so that no option of configure can send a file to the real system."""
     names = {"bindir": "bin", "libdir": "lib", "includedir": "include"}
     names |= {"datadir": "share", "mandir": "share/man", "docdir": "share/doc/faro"}
-    return [f"prefix={prefix}", *(f"{name}={prefix}/{path}" for name, path in names.items())]
+    return [f"prefix={prefix}", f"exec_prefix={prefix}", *(f"{name}={prefix}/{path}" for name, path in names.items())]
 
 
 def exported(path):

@@ -6,6 +6,7 @@ import unittest
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[2]
+HIDDEN_FROM_FRONT_ENDS = "attempt/", "plan/", "executor/", "api/context.h"
 
 
 def c_files(folder):
@@ -16,14 +17,14 @@ def includes(path):
     return re.findall(r'^#include ([<"].*?[>"])', path.read_text(), re.M)
 
 
-def all_includes(path):
-    """The headers under src that a file includes, directly or not."""
+def all_includes(path, leaving_out=frozenset()):
+    """The headers under src or beside it that a file includes, directly or not."""
     found, waiting = set(), [path]
     while waiting:
-        for name in {name.strip('"') for name in includes(waiting.pop())} - found:
-            if (ROOT / "src" / name).exists():
+        for name in {name.strip('"') for name in includes(waiting.pop())} - found - leaving_out:
+            for header in filter(Path.exists, [path.parent / name, ROOT / "src" / name]):
                 found.add(name)
-                waiting.append(ROOT / "src" / name)
+                waiting.append(header)
     return found
 
 
@@ -91,10 +92,22 @@ class Layout(unittest.TestCase):
             self.assertLessEqual(set(used), set(allowed), path.name)
 
     def test_front_ends_see_neither_the_engine_nor_inside_a_task(self):
-        hidden = "attempt/", "plan/", "executor/", "api/context.h"
         seen = {name for path in c_files("src/streaming") for name in all_includes(path)}
         self.assertIn("api/front_end.h", seen)
-        self.assertEqual([name for name in seen if name.startswith(hidden)], [])
+        self.assertEqual([name for name in seen if name.startswith(HIDDEN_FROM_FRONT_ENDS)], [])
+
+    def test_the_python_front_end_sees_no_more_but_for_the_executor_that_it_is(self):
+        paths = c_files("src/python") + c_files("python/engine")
+        self.assertIn("api/front_end.h", all_includes(ROOT / "python/engine/module.c"))
+        for path in paths:
+            is_executor = path == ROOT / "python/engine/task.c"
+            seen = all_includes(path, leaving_out={"executor/executor.h"} if is_executor else set())
+            self.assertEqual([name for name in seen if name.startswith(HIDDEN_FROM_FRONT_ENDS)], [], path.name)
+            above = [name for name in seen if 0 <= self.depth(name) < self.layers.index("python")]
+            self.assertEqual(above, [], path.name)
+
+    def test_only_the_extension_includes_python(self):
+        self.assertEqual([path for path in c_files("src") if "<Python.h>" in includes(path)], [])
 
     def test_the_engine_knows_no_format(self):
         for layer in "graph", "attempt", "plan", "executor", "streaming":
