@@ -1,5 +1,6 @@
 #!/bin/sh
-# Installs what is missing and builds Faro in build/. Then it runs a word count, or the tests.
+# Installs what is missing, builds Faro in build/ and sets up build/venv for Python jobs. Then it runs a
+# word count, or the tests.
 set -eu
 
 step() { printf '\n== %s\n' "$*"; }
@@ -8,6 +9,14 @@ have() { command -v "$1" >/dev/null; }
 have_header() { echo "#include <$1>" | OMPI_CC=cc "${2:-cc}" -E -x c /dev/stdin >/dev/null; }
 have_library() { pkg-config --exists "$1"; }
 have_hdf5() { have_library hdf5-serial || have_library hdf5; }
+have_python_header() {
+    "$1" -c 'import sys, sysconfig; assert sys.version_info >= (3, 9)
+open(sysconfig.get_path("include") + "/Python.h")'
+}
+
+# The python3 of the PATH may be pyenv's or conda's, which do not see what apt installs for this one.
+system_python=/usr/bin/python3
+python=${PYTHON:-python3}
 
 # need PACKAGE PROBE...: the probe also accepts what came from a module or a private prefix.
 need() {
@@ -50,10 +59,19 @@ missing_extras() {
     need libarchive-dev have_library libarchive
     need libexpat1-dev have_library expat
     need libmicrohttpd-dev have_library libmicrohttpd
+    need python3-dev have_python_header "$python"
+    # The tests need all their libraries in one Python.
+    libraries=cloudpickle
+    [ "$goal" != check ] || libraries='cloudpickle, numpy, pandas, h5py'
+    if ! "$python" -c "import sys, ensurepip, $libraries; assert sys.version_info >= (3, 9)" 2>/dev/null; then
+        need python3-venv "$system_python" -c 'import ensurepip'
+        for library in $(echo "$libraries" | tr -d ,); do
+            need "python3-$library" "$system_python" -c "import $library"
+        done
+    fi
     if [ "$goal" = check ]; then
         for tool in bzip2 lz4 lzop zstd; do need "$tool" have "$tool"; done
         need hdf5-tools have h5dump
-        need python3-h5py python3 -c 'import h5py'
         need python3-netcdf4 python3 -c 'import netCDF4'
         need g++ have c++
         need groff-base have groff
@@ -119,11 +137,66 @@ build() {
         # This keeps the options of an earlier configure, and finds what was installed since.
         logged ./config.status --recheck
         logged ./config.status
-    else
+    elif have_python_header "$python" 2>/dev/null || ! have_python_header "$system_python" 2>/dev/null; then
         logged ../configure
+    else
+        logged ../configure PYTHON="$system_python"
     fi
     logged make -j"$(nproc)"
     cd ..
+}
+
+# make_venv PYTHON: it sees that Python's libraries, and Faro as it is built.
+make_venv() {
+    "$1" -c 'import sys, cloudpickle; assert sys.version_info >= (3, 9)' || return
+    # Debian has a venv's pip in a package of its own.
+    "$1" -m venv --clear --system-site-packages "$venv" ||
+        "$1" -m venv --clear --system-site-packages --without-pip "$venv" || return
+    site=$("$venv/bin/python" python/site_directory.py "$PWD/$venv") || return
+    ln -sfnr build/python/faro "$site/faro"
+    # A venv does not pass its own libraries on to one that is made from it.
+    "$1" -c 'import site, sys
+for path in site.getsitepackages() if sys.prefix != sys.base_prefix else []:
+    print(f"import site; site.addsitedir({path!a})")' >"$site/outer-venv.pth"
+    ln -sfn ../../faro "$venv/bin/faro"
+}
+
+# A venv that works is kept, with whatever was installed into it. Sets python_lacks if there can be none.
+set_up_python() {
+    venv=build/venv
+    python_lacks=
+    if [ ! -e build/python/faro/_engine.abi3.so ]; then
+        python_lacks='the headers of Python 3.9 or later (apt-get install python3-dev)'
+        return
+    fi
+    if "$venv/bin/python" -c 'import cloudpickle' 2>/dev/null && [ -L "$venv/bin/faro" ] ||
+        { make_venv "$python" || make_venv "$system_python"; } >>"$log" 2>&1; then
+        logged "$venv/bin/python" -I -c 'import faro'
+    else
+        python_lacks='cloudpickle (pip install cloudpickle, or apt-get install python3-cloudpickle)'
+    fi
+}
+
+tell_of_python() {
+    step 'Jobs in Python'
+    if [ -n "$python_lacks" ]; then
+        echo "They need $python_lacks. Install that, and run $0 again."
+        return
+    fi
+    cat <<END
+Save this as job.py:
+
+    import faro
+
+    counts = faro.read_text("README.md").flat_map(lambda line: line.split()).count_by_value()
+    print(counts.take(5))
+
+Then run it on every core, or on 4 ranks:
+
+    . $venv/bin/activate
+    python job.py
+    faro -np 4 run job.py
+END
 }
 
 count_words() {
@@ -163,4 +236,10 @@ case $PWD in
 esac
 install_missing
 build
-if [ "$goal" = check ]; then check; else count_words; fi
+set_up_python
+if [ "$goal" = check ]; then
+    check
+else
+    count_words
+    tell_of_python
+fi
