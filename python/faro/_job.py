@@ -1,111 +1,113 @@
-"""One job on a session's ranks. `faro submit python` carries it there, and follows it through faults."""
+"""One job on a session's ranks, from its plan to its ending."""
 
 from __future__ import annotations
 
 import hashlib
 import json
 import os
-import shutil
-import signal
-import subprocess
+import re
 import sys
-from dataclasses import dataclass
-from typing import Any, Callable
+from typing import Callable
 
-from . import _failures, _pickling, _shared
+from . import _client, _failures, _pickling, _shared
+from ._client import Ending, Event
 from ._console import Console
-from ._errors import JobStopped
+from ._errors import JobStopped, job_error
 from ._plan import Plan
-from ._session import PROGRAM, Session
+from ._session import Session
 
 BOOT = os.path.join(os.path.dirname(__file__), "_boot.py")
-# Each slot has one core. And sets must have one order on every rank.
-EXECUTOR_DEFAULTS = {"OMP_NUM_THREADS": "1", "PYTHONHASHSEED": "0"}
-
-
-@dataclass
-class Ending:
-    # As --json prints it.
-    summary: dict[str, Any]
-    text: str
-    maps: int
-
-    def counter(self, group: str, name: str) -> int:
-        return int(self.summary["counters"].get(group, {}).get(name, 0))
+FAILED_ATTEMPTS = "NUM_FAILED_MAPS", "NUM_FAILED_REDUCES"
 
 
 class Job:
-    """Without an output of the user's, it has one in the session's directory."""
+    """Without an output of the user's, it has one in the workspace."""
 
     def __init__(self, session: Session, plan: Plan, output: str | None = None) -> None:
-        self.session, self.plan = session, plan
+        self.session, self.workspace, self.plan = session, session.workspace, plan
         self.program, self.blobs = _pickling.dump_program(plan.program)
         self.classes = self.program.classes
         self.is_users = output is not None
         identity = hashlib.sha256(json.dumps([self.program.name, plan.json, plan.arguments]).encode()).hexdigest()
-        self.output = output or session.new_output(identity[:16])
+        self.output = output or self.workspace.new_output(identity[:16])
 
-    def _words(self, resume: bool) -> list[str]:
+    def _words(self, resume: str | None) -> list[str]:
+        options, directory = self.session.options, self.workspace.directory
         path = json.dumps([os.path.abspath(entry) for entry in sys.path if isinstance(entry, str)])
-        executor = [sys.executable, BOOT, "_executor", self.session.directory, path]
+        saves_maps = self.workspace.is_resumable and options.checkpoint
         return [
-            *self.session.job_options,
-            *(["--resume"] if resume else []),
-            *([] if self.is_users else ["--sync", "off"]),
-            *(f"--executor={word}" for word in executor),
-            *("-D", f"python.program={self.program.name}", "-D", f"python.plan={self.plan.json}"),
-            *("--", *self.plan.arguments, self.output),
+            *options.of_jobs,
+            *(f"--inject={fault}" for fault in options.faults),
+            *([resume] if resume else []),
+            *([f"--checkpoint={directory}/checkpoints"] if saves_maps else []),
+            # Nothing reads it after a crash of the machine.
+            *([] if self.is_users or self.workspace.is_resumable else ["--sync=off"]),
+            *(f"--executor={word}" for word in [sys.executable, BOOT, "_executor", directory, path]),
+            f"-Dpython.program={self.program.name}",
+            f"-Dpython.plan={self.plan.json}",
+            "--",
+            *self.plan.arguments,
+            self.output,
         ]
 
-    def _follow(self, client: subprocess.Popen[bytes], console: Console, on_progress: Callable[[], None]) -> Ending | str:
-        """Without an ending, what the client said."""
-        ending, said = None, ""
-        assert client.stderr
-        for line in client.stderr:
-            event = json.loads(line) if line.startswith(b'{"event"') else None
-            if not event:
-                said += line.decode(errors="replace").removeprefix("faro: ")
-            elif event["event"] == "ended":
-                ending = Ending(event["summary"], event["text"], event["maps"])
-            else:
-                console.show(event)
+    def _submit(self, console: Console, resume: str | None, on_progress: Callable[[], None]) -> Ending:
+        options = self.session.options
+
+        def on_event(event: Event) -> None:
+            console.show(event)
+            if event["event"] == "progress":
                 on_progress()
-        return ending or said.strip()
+            elif event["event"] == "notice":
+                options.faults = [fault for fault in options.faults if event["text"] != f"injecting {fault}"]
 
-    def _submit(self, resume: bool, on_progress: Callable[[], None]) -> Ending | str:
-        # In a group of its own, so that Ctrl-C reaches it only through the script.
-        with Console() as console, subprocess.Popen(
-            [PROGRAM, "submit", "--socket", self.session.socket, "python"],
-            stdin=subprocess.PIPE,
-            stdout=subprocess.DEVNULL,
-            stderr=subprocess.PIPE,
-            env={**EXECUTOR_DEFAULTS, **os.environ},
-            start_new_session=True,
-        ) as client:
-            try:
-                assert client.stdin
-                with client.stdin:
-                    client.stdin.write(b"".join(os.fsencode(word) + b"\0" for word in self._words(resume)))
-                return self._follow(client, console, on_progress)
-            except BaseException:
-                client.send_signal(signal.SIGINT)
-                self._follow(client, console, lambda: None)
-                raise
-
-    def run(self, resume: bool = False, on_progress: Callable[[], None] = lambda: None) -> Ending:
-        self.session.send([self.program, *self.blobs])
-        ending = self._submit(resume, on_progress)
-        if isinstance(ending, str):
-            raise _failures.error_of_job(ending, self.session.directory)
-        if ending.summary["status"] == "stopped":
-            raise JobStopped(ending.summary["error"])
-        if ending.summary["status"] != "succeeded":
-            raise _failures.error_of_job(ending.summary["error"], self.session.directory)
-        _shared.counted.update(ending.summary["counters"].get(_shared.COUNTER_GROUP, {}))
-        for note in ending.summary["notes"]:
-            print(f"faro: {note}", file=sys.stderr)
+        ending = _client.submit(self.session, self._words(resume), on_event)
+        if any(group.get(name) for group in ending.summary["counters"].values() for name in FAILED_ATTEMPTS):
+            options.faults = [fault for fault in options.faults if not fault.startswith("crash")]
         return ending
 
-    def discard_result(self) -> None:
-        """Once the script has read it."""
-        shutil.rmtree(self.output, ignore_errors=True)
+    def _error(self, cause: str) -> Exception:
+        advice = "--resume before the script's name" if self.session.is_of_command else "resume=True"
+        if cause.startswith("output directory ") and " already exists" in cause:
+            return job_error(cause.replace("--resume", advice), FileExistsError())
+        if re.match(r"input .* (does not exist|matches no files)$", cause):
+            return job_error(cause, FileNotFoundError())
+        return _failures.error_of_job(cause, self.workspace.directory)
+
+    def _run_to_end(self, console: Console, resume: str | None, on_progress: Callable[[], None]) -> Ending:
+        for blob in self.program, *self.blobs:
+            self.workspace.send(blob)
+        ending = self._submit(console, resume, on_progress)
+        # Its input has changed. Nobody has been given what it made, so it can start afresh.
+        if resume and not self.is_users and ending.summary.get("error", "").startswith("cannot resume"):
+            self.workspace.discard(self.output)
+            ending = self._submit(console, None, on_progress)
+        self.session.note_ending(ending.summary)
+        if ending.summary["status"] == "stopped":
+            raise JobStopped(f"the job was {ending.summary['error']}")
+        if ending.summary["status"] != "succeeded":
+            raise self._error(ending.summary["error"])
+        return ending
+
+    def _report(self, console: Console, ending: Ending) -> None:
+        options, summary = self.session.options, ending.summary
+        if self.is_users and self.session.is_of_command and not options.quiet and not options.json:
+            console.say(_failures.without_mentions(ending.text).replace("faro: python ", "faro: the job ", 1))
+            return
+        for skipped in summary["skipped"]:
+            console.say(f"faro: skipped {skipped['input']}, which failed {_failures.without_mentions(skipped['cause'])}\n")
+        for note in summary["notes"]:
+            if self.is_users or not note.startswith("nothing ran"):
+                console.say(f"faro: {note}\n")
+
+    def run(self, resume: bool = False, on_progress: Callable[[], None] = lambda: None) -> Ending:
+        """An exception from `on_progress` stops it."""
+        with Console(self.session, len(self.plan.program)) as console:
+            try:
+                ending = self._run_to_end(console, self.session.options.resume or "--resume" * resume, on_progress)
+            except BaseException:
+                if not self.is_users and not self.workspace.is_resumable:
+                    self.workspace.discard(self.output)
+                raise
+            _shared.counted.update(ending.summary["counters"].get(_shared.COUNTER_GROUP, {}))
+            self._report(console, ending)
+        return ending

@@ -1,89 +1,144 @@
-"""A session: ranks that stay up for one job after another, and a directory that they share with the script."""
+"""A session: ranks that stay up for one job after another, and a workspace that they share with the script."""
 
 from __future__ import annotations
 
 import atexit
-import collections
 import os
-import shutil
-import subprocess
 import tempfile
 import threading
-import weakref
-from typing import Iterable
+from typing import Any, Mapping
 
-from . import _engine, _graph
+from . import _engine
 from ._errors import Error
-from ._pickling import Blob
-
-PROGRAM = os.path.join(os.path.dirname(__file__), "bin", "faro")
-
-_current: Session | None = None
+from ._options import Options, options_of_call
+from ._ranks import Ranks
+from ._workspace import Workspace
 
 
 class Session:
-    """Ranks that are up. faro.start makes one."""
+    """Ranks that are up for this process's jobs. faro.start makes one, and so does the first job."""
 
-    def __init__(self, np: int | None, options: dict[str, object]) -> None:
-        self.directory = tempfile.mkdtemp(prefix="faro-")
-        for name in "blobs", "failures", "jobs":
-            os.mkdir(os.path.join(self.directory, name))
-        words = {name: [f"--{name.replace('_', '-')}", str(value)] for name, value in options.items()}
-        of_ranks = [word for name in ("slots", "memory", "scratch", "store") for word in words.pop(name, [])]
-        self.job_options = [word for pair in words.values() for word in pair]
-        self.socket = os.path.join(self.directory, "socket")
-        self.caches: weakref.WeakKeyDictionary[_graph.Node, _graph.Source] = weakref.WeakKeyDictionary()
-        self.cache_lock = threading.RLock()
-        self._removals: weakref.WeakKeyDictionary[_graph.Node, weakref.finalize] = weakref.WeakKeyDictionary()
-        self._outputs: collections.Counter[str] = collections.Counter()
-        command = [PROGRAM, *(["-np", str(np)] if np else []), "serve", "--socket", self.socket, *of_ranks]
-        self._server = subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, start_new_session=True)
-        assert self._server.stdout
-        if not self._server.stdout.readline():
-            raise Error("the ranks did not start")
+    # It is that of `faro run`, whose options stand, and which sums up each job that writes.
+    is_of_command = False
 
-    def send(self, blobs: Iterable[Blob]) -> None:
-        """Puts them where executors find them."""
-        for blob in blobs:
-            path = os.path.join(self.directory, "blobs", blob.name)
-            if not os.path.exists(path):
-                with open(path, "wb") as file:
-                    file.write(blob.read())
+    def __init__(self, options: Options, socket: str | None) -> None:
+        """With a socket, it joins the server there."""
+        self.options = options
+        self._workspace: Workspace | None = None
+        self._lock = threading.Lock()
+        self.own_ranks = None if socket else Ranks(options.placement, options.of_ranks)
+        self.socket = self.own_ranks.socket if self.own_ranks else os.path.abspath(str(socket))
+        try:
+            self.bring_up()
+        except BaseException:
+            self._end()
+            raise
 
-    def new_output(self, identity: str) -> str:
-        self._outputs[identity] += 1
-        return os.path.join(self.directory, "jobs", f"{identity}-{self._outputs[identity]}")
+    def bring_up(self) -> None:
+        """Ranks of its own that have ended are started again."""
+        if self.own_ranks:
+            self.own_ranks.bring_up()
 
-    def keep_cache(self, node: _graph.Node, source: _graph.Source, output: str) -> None:
-        self.caches[node] = source
-        self._removals[node] = weakref.finalize(node, shutil.rmtree, output, ignore_errors=True)
+    def _make_workspace(self) -> Workspace:
+        """Only the working directory is likely to be on every host."""
+        is_local = self.own_ranks and not self.own_ranks.facts["spans_hosts"]
+        scratch = [word.partition("=")[2] for word in self.options.of_ranks if word.startswith("--scratch=")]
+        parent = self.options.checkpoint or ([tempfile.gettempdir(), *scratch][-1] if is_local else os.getcwd())
+        os.makedirs(parent, exist_ok=True)
+        directory = os.path.abspath(tempfile.mkdtemp(prefix=".faro-session-", dir=parent))
+        if self.own_ranks:
+            self.own_ranks.remove_if_abandoned(directory)
+        return Workspace(directory, is_resumable=False)
 
-    def drop_cache(self, node: _graph.Node) -> None:
-        if self.caches.pop(node, None):
-            self._removals.pop(node)()
+    @property
+    def workspace(self) -> Workspace:
+        with self._lock:
+            try:
+                self._workspace = self._workspace or self._make_workspace()
+            except OSError as cause:
+                option = "--checkpoint DIR" if self.is_of_command else "faro.start(checkpoint=DIR)"
+                raise Error(
+                    f"cannot make the directory that the script shares with its ranks: {cause}. "
+                    f"With {option}, name one that every host can write to"
+                ) from None
+            return self._workspace
+
+    def note_ending(self, summary: dict[str, Any]) -> None:
+        """Of each job, as --json prints it."""
+
+    def _end(self) -> None:
+        if self.own_ranks:
+            self.own_ranks.stop()
+        if self._workspace:
+            self._workspace.remove()
 
     def stop(self) -> None:
-        """Ends the ranks."""
-        self._server.terminate()
-        self._server.communicate()
-        shutil.rmtree(self.directory, ignore_errors=True)
+        """As faro.stop, if this is the session in use."""
+        if self is _current:
+            stop()
+
+    def __enter__(self) -> Session:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.stop()
+
+    def __repr__(self) -> str:
+        if not self.own_ranks:
+            return f"<faro.Session on the server at {self.socket}>"
+        return "<faro.Session with {ranks} ranks and {slots} slots>".format(**self.own_ranks.facts).replace(" 1 ranks", " 1 rank")
 
 
-def start(np: int | None = None, **options: object) -> Session:
-    """Starts ranks, which stay up until faro.stop."""
+_current: Session | None = None
+_lock = threading.RLock()
+
+
+def start(np: int | None = None, *, params: Mapping[str, object] | None = None, **options: object) -> Session:
+    """Starts `np` ranks, which stay up until faro.stop or the end of the process. It ends any earlier session.
+
+    A rank is one process of MPI's. Without `np`, there is one, which uses every core; or, if FARO_SOCKET
+    names a server and no option is about the ranks, the session joins that. A script need not call this:
+    its first job does.
+
+    The options are those of `faro run`, such as memory="2G", slots=4, hosts=["a", "b"], store="DIR",
+    max_attempts=1 or quiet=True. `params` has what -D would set. Under `faro run`, the ranks are the
+    command's, and its options come before these.
+    """
     global _current
-    stop()
-    _current = Session(np, options)
-    return _current
+    chosen = options_of_call(np, params or {}, options)
+    with _lock:
+        if _engine.is_in_task():
+            raise Error("a task cannot run a job of its own")
+        if _current and _current.is_of_command:
+            given = {word.partition("=")[0] for word in _current.options.of_jobs}
+            _current.options.of_jobs += [word for word in chosen.of_jobs if word.partition("=")[0] not in given]
+            return _current
+        stop()
+        joins = not chosen.placement and not chosen.of_ranks
+        _current = Session(chosen, os.environ.get("FARO_SOCKET") if joins else None)
+        return _current
 
 
-@atexit.register
 def stop() -> None:
-    """Ends the session, if there is one."""
+    """Ends the session's ranks, and removes its caches. A later job starts another session."""
     global _current
-    session, _current = _current, None
-    if session:
-        session.stop()
+    with _lock:
+        if _current and not _current.is_of_command:
+            session, _current = _current, None
+            session._end()
+
+
+def resumed() -> bool:
+    """Whether this run of the script carries on an earlier one, as with `faro run --resume`.
+
+    Such a run starts at the script's first line. Use this to guard what must not happen twice.
+    """
+    return bool(_current and _current.options.resume)
+
+
+def use_session(session: Session | None) -> None:
+    global _current
+    _current = session
 
 
 def running_session() -> Session | None:
@@ -91,11 +146,16 @@ def running_session() -> Session | None:
 
 
 def current_session() -> Session:
-    if _engine.is_in_task():
-        raise Error("a task cannot run a job of its own")
-    return _current or start()
+    with _lock:
+        return _current or start()
 
 
-def resumed() -> bool:
-    """Whether this run of the script carries on an earlier one."""
-    return False
+def _leave_to_parent() -> None:
+    global _current, _lock
+    if _current and _current.own_ranks:
+        _current.own_ranks.disown()
+    _current, _lock = None, threading.RLock()
+
+
+atexit.register(stop)
+os.register_at_fork(after_in_child=_leave_to_parent)

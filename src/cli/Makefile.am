@@ -5,9 +5,13 @@ libengine_la_SOURCES += \
 	src/cli/file_options.c src/cli/file_options.h \
 	src/cli/help.c src/cli/help.h \
 	src/cli/invocation.c src/cli/invocation.h \
+	src/cli/live_pages.c src/cli/live_pages.h \
 	src/cli/python_job.c src/cli/python_job.h \
 	src/cli/run_options.c src/cli/run_options.h \
+	src/cli/script.c src/cli/script.h \
+	src/cli/script_keeper.c src/cli/script_keeper.h \
 	src/cli/server_client.c src/cli/server_client.h \
+	src/cli/serving.c src/cli/serving.h \
 	src/cli/store_access.c src/cli/store_access.h \
 	src/cli/streaming_options.c src/cli/streaming_options.h \
 	src/cli/streaming_paths.c src/cli/streaming_paths.h \

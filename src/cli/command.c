@@ -3,6 +3,7 @@
 #include "api/registry.h"
 #include "cli/commands.h"
 #include "cli/help.h"
+#include "cli/run_options.h"
 #include "config.h"
 #include "net/forwarding.h"
 #include "net/guest.h"
@@ -111,7 +112,7 @@ static int dispatch(struct invocation *invocation)
         return *command ? say_once(stdout, &text, STATUS_SUCCEEDED)
                         : say_once(stderr, &text, STATUS_USAGE);
     }
-    if (registry_find(command, 0) || is_job_file(command))
+    if (registry_find(command, 0) || is_job_file(command) || is_python_script(command))
         error_set(&error, "unknown command '%s'; to run that job: faro run %s ...", command,
                   command);
     else if (!strcmp(command, "jar") || !strcmp(command, "-input"))

@@ -8,10 +8,12 @@
 
 static const char usage[] =
     "Usage: faro [-np N] [--hosts LIST] run JOB [options] INPUT... OUTPUT\n"
+    "       faro [-np N] [--hosts LIST] run [options] SCRIPT.py [ARGUMENT...]\n"
     "\n"
     "Runs a MapReduce job. JOB is a name from the list below, or a file ending in .c, .cpp or "
     ".so.\n"
     "INPUT is a file, a directory or a glob. OUTPUT is a directory that does not exist yet.\n"
+    "A script that imports faro runs once, on the python3 of the PATH, and its jobs on the ranks.\n"
     "\n";
 
 static const char statuses[] =
@@ -21,6 +23,7 @@ static const char examples[] =
     "\n"
     "Examples:\n"
     "  faro -np 4 run wordcount books/ counts\n"
+    "  faro -np 4 run --memory 2G job.py\n"
     "  faro run grep -D pattern='ERROR|WARN' 'logs/*.log' errors\n"
     "  faro run teragen 10m rows && faro -np 2 run terasort rows sorted\n"
     "  mpirun -np 8 faro run myjob.c --memory 2G --resume data/ result\n"

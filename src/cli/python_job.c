@@ -7,6 +7,8 @@
 #include "net/forwarding.h"
 #include "python/job.h"
 
+#include <signal.h>
+#include <sys/prctl.h>
 #include <unistd.h>
 
 static const struct option own_options[] = {
@@ -42,6 +44,8 @@ int submit_python_job(const struct submit_options *submit)
     struct run_options options = {.tells_events = true};
     struct buffer runtime = {0};
     struct error error;
+    /* The job is of no use without its script, which alone reads what is said here. */
+    prctl(PR_SET_PDEATHSIG, SIGINT);
     bool failed = read_words(&words, &error) ||
                   arguments_scan(&arguments, &syntax, words.words.items, &error) ||
                   run_options_read(&options, PYTHON_JOB, &arguments, &error) ||

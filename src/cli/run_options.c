@@ -15,6 +15,7 @@
 #include <assert.h>
 #include <inttypes.h>
 #include <stdio.h>
+#include <unistd.h>
 
 #define TASK_TIMEOUT "mapreduce.task.timeout"
 #define SKIPPED_PERCENT "mapreduce.map.failures.maxpercent"
@@ -101,7 +102,12 @@ const struct option console_options[] = {
     {0},
 };
 
-const struct syntax run_syntax = {.tables = OPTION_TABLES(JOB_OPTIONS)};
+bool is_python_script(const char *job)
+{
+    return ends_with(job, ".py");
+}
+
+const struct syntax run_syntax = {.tables = OPTION_TABLES(JOB_OPTIONS), .ends_options = is_python_script};
 
 static bool is(const char *name, const char *other)
 {
@@ -387,6 +393,18 @@ int run_options_finish(struct run_options *options, const char *output, struct e
                : 0;
 }
 
+static int check_script(const struct run_options *options, struct error *error)
+{
+    static const char *const refused[] = {"--input-format", "--output-format", "--output-by-key", "--explain"};
+    const char *script = options->settings.request.job;
+    for (size_t i = 0; i < COUNT_OF(refused); i++)
+        if (argument_is_given(options->arguments, refused[i]))
+            return error_set(error, "%s is not for a Python script, whose own calls say what is read and written", refused[i]);
+    if (argument_is_given(options->arguments, "--reducers") && !argument_number(options->arguments, "--reducers"))
+        return error_set(error, "a Python script's shuffles cannot do with --reducers 0");
+    return access(script, R_OK) ? error_system(error, "cannot read the script %s", script) : 0;
+}
+
 int run_options_read(struct run_options *options, const char *job,
                      const struct arguments *arguments, struct error *error)
 {
@@ -399,6 +417,8 @@ int run_options_read(struct run_options *options, const char *job,
     for (size_t i = 0; i < arguments->given.count; i++)
         if (run_options_take(options, &arguments->given.items[i], error))
             return -1;
+    if (is_python_script(request->job))
+        return check_script(options, error) ? -1 : run_options_finish(options, ".", error);
     if (!operand[0] || !operand[1])
         return error_set(error, "%s needs an input and an output directory", request->job);
     for (; operand[1]; operand++)

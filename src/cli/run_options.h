@@ -12,6 +12,9 @@ extern const struct option rank_options[], request_options[], tuning_options[], 
 #define JOB_OPTIONS request_options, rank_options, store_options, tuning_options, console_options
 extern const struct syntax run_syntax;
 
+/* It takes no INPUT and OUTPUT, and the words after it are its own. */
+bool is_python_script(const char *job);
+
 /* Starts zeroed. It borrows the arguments; its holder frees it, also after an error. */
 struct run_options {
     const struct arguments *arguments;

@@ -94,6 +94,17 @@ static int choose_priority(struct submission *submission, const char *by_flag,
     return 0;
 }
 
+int refuse_options_of_ranks(const struct run_options *options, struct error *error)
+{
+    for (size_t i = 0; i < options->arguments->given.count; i++) {
+        const struct given_option *given = &options->arguments->given.items[i];
+        if (given->table == rank_options || given->table == store_options)
+            return error_set(error, "%s is for all of a server's jobs; give it to 'faro serve'",
+                             given->option->name);
+    }
+    return 0;
+}
+
 static int describe(struct submission *submission, const struct submit_options *submit,
                     const struct run_options *options, struct error *error)
 {
@@ -105,13 +116,7 @@ static int describe(struct submission *submission, const struct submit_options *
     submission->tells_events = options->tells_events;
     submission->columns = terminal_columns();
     submission->settings = options->settings;
-    for (size_t i = 0; i < options->arguments->given.count; i++) {
-        const struct given_option *given = &options->arguments->given.items[i];
-        if (given->table == rank_options || given->table == store_options)
-            return error_set(error, "%s is for all of a server's jobs; give it to 'faro serve'",
-                             given->option->name);
-    }
-    if (choose_queue(submission, submit->queue, params_get(&options->defines, JOB_QUEUE), error) ||
+    if (refuse_options_of_ranks(options, error) || choose_queue(submission, submit->queue, params_get(&options->defines, JOB_QUEUE), error) ||
         choose_priority(submission, submit->priority, params_get(&options->defines, JOB_PRIORITY),
                         error))
         return -1;

@@ -18,6 +18,8 @@ struct submit_options {
 /* Before a job is parsed, so that a file of -conf cannot overrule the queue or the priority. */
 int submit_define_terms(const struct submit_options *submit, struct run_options *options,
                         struct error *error);
+/* Those are the server's own. An error is one of usage. */
+int refuse_options_of_ranks(const struct run_options *options, struct error *error);
 /* Sends a parsed job to the server, and returns the exit status. */
 int submit_job(const struct submit_options *submit, const struct run_options *options);
 

@@ -14,7 +14,7 @@ static void leave(struct rank *rank)
     rank->state = RANK_FAILED;
 }
 
-static void ask_and_leave(struct rank *rank, const char *cause)
+void restart_ask(struct rank *rank, const char *cause)
 {
     rank->program->observer->restart(rank->program->observer, cause);
     leave(rank);
@@ -44,12 +44,12 @@ void restart_if_due(struct rank *rank)
     } else if (cluster->role == ROLE_LEADER && cluster->lost) {
         finish_log(rank);
         if (rank->state == RANK_RUNNING)
-            ask_and_leave(rank, "");
+            restart_ask(rank, "");
     } else if (cluster->leader != rank->world.rank &&
                (cluster->role == ROLE_SUSPICIOUS || cluster->role == ROLE_CANDIDATE)) {
         char cause[128];
         snprintf(cause, sizeof cause, "rank %d on %s, the master, is lost", cluster->leader,
                  rank->world.peers[cluster->leader].host);
-        ask_and_leave(rank, cause);
+        restart_ask(rank, cause);
     }
 }

@@ -7,5 +7,7 @@
 
 /* After each tick, and before a signal is heeded. It does nothing under any other recovery. */
 void restart_if_due(struct rank *rank);
+/* Under a launcher, whatever the transport. The rank then leaves. */
+void restart_ask(struct rank *rank, const char *cause);
 
 #endif

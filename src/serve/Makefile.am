@@ -5,4 +5,5 @@ libengine_la_SOURCES += \
 	src/serve/requests.c \
 	src/serve/server.c src/serve/server.h \
 	src/serve/server_state.h \
+	src/serve/session.c src/serve/session.h \
 	src/serve/submission.c src/serve/submission.h

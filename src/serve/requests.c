@@ -168,12 +168,26 @@ void clients_close(struct server *server)
 
 /* ---- Requests ---- */
 
+/* A session's ranks are its own. */
+static int check_faults(const struct server *server, const struct settings *settings,
+                        struct error *error)
+{
+    for (size_t i = 0; !server->session && i < settings->faults.count; i++)
+        if (settings->faults.items[i].action != FAULT_CRASH)
+            return error_permanent(
+                error,
+                "--inject %s would strike other jobs too; on a server, only crash can be injected",
+                settings->faults.items[i].spec);
+    return 0;
+}
+
 static struct entry *enter(struct server *server, const struct submission *submission,
                            faro_bytes encoded, struct error *error)
 {
     struct pool_terms terms = {0, submission->priority, server->ledger.latest_number + 1};
     const char *job = submission->settings.request.job;
-    if (queues_find(server->base.queues, submission->queue, &terms.queue, error))
+    if (check_faults(server, &submission->settings, error) ||
+        queues_find(server->base.queues, submission->queue, &terms.queue, error))
         return NULL;
     if (ledger_count_open(&server->ledger) >= MAX_OPEN_JOBS) {
         error_set(error, "the server has %d unfinished jobs, and takes no more", MAX_OPEN_JOBS);

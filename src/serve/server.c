@@ -3,9 +3,12 @@
 
 #include "api/registry.h"
 #include "base/clock.h"
+#include "rank/restart.h"
 #include "report/event_console.h"
 #include "serve/server_state.h"
 #include "streaming/files/command_names.h"
+
+#include <unistd.h>
 
 /* Each job with a master holds its plan and an open log. The limit for each queue and priority
  * keeps a flood of jobs from shutting others out. */
@@ -36,7 +39,8 @@ uint64_t server_publish(struct server *server, const struct entry *entry, bool c
 {
     struct rank *rank = server->base.rank;
     struct buffer order = message_begin(rank_cluster(rank)->term, ORDER_PROGRAM);
-    if (rank->transport.recovery == RECOVERY_RESTART)
+    if (rank->transport.recovery == RECOVERY_RESTART ||
+        (server->session && server->base.observer->restart))
         give_to_launcher(server, entry);
     server->changes += confirm;
     wire_put(&order, confirm ? server->changes : 0);
@@ -278,7 +282,8 @@ static void stop(struct program *base, enum exit_status status, const char *caus
     socket_close(&server->socket);
     for (size_t i = 0; i < server->ledger.entries.count; i++)
         server_end_job(server, server->ledger.entries.items[i], JOB_STOPPED);
-    server->status = status == STATUS_STOPPED ? STATUS_SUCCEEDED : status;
+    bool is_of_command = server->session && server->session->is_of_command;
+    server->status = status == STATUS_STOPPED && !is_of_command ? STATUS_SUCCEEDED : status;
     error_set(&server->cause, "%s", cause);
 }
 
@@ -299,6 +304,39 @@ static bool is_barred(struct program *base)
     return barred;
 }
 
+/* The script reaches a leader only on its own host. New ranks have their first one there, or else
+ * start the script anew beside it. */
+static bool reaches_script(struct server *server, bool takes_over)
+{
+    struct program *base = &server->base;
+    const struct session *session = server->session;
+    server->script = session_watch_script(session);
+    if (server->script >= 0 && (!takes_over || socket_patience(server->path))) {
+        if (base->settings->restarted)
+            session_note_restart(session);
+        return true;
+    }
+    if (takes_over && base->observer->restart)
+        restart_ask(base->rank, "the script cannot reach the new master");
+    else if (takes_over)
+        stop(base, STATUS_FAILED,
+             "the script was lost with its rank; the same command with --resume carries on");
+    else
+        stop(base, STATUS_FAILED,
+             "the first rank must be on the script's own host. Name that first among the hosts, "
+             "or run the script with 'faro -np N run'");
+    return false;
+}
+
+static void end_with_script(struct server *server)
+{
+    if (server->stopping || !session_script_has_ended(server->script))
+        return;
+    int status = session_status(server->session);
+    stop(&server->base, (enum exit_status)status,
+         status == STATUS_STOPPED ? "the script was stopped" : "");
+}
+
 static void lead(struct program *base, bool takes_over)
 {
     struct server *server = (struct server *)base;
@@ -308,6 +346,8 @@ static void lead(struct program *base, bool takes_over)
         rank_run_out_of_memory(base->rank);
         return;
     }
+    if (server->session && !reaches_script(server, takes_over))
+        return;
     if (socket_listen(&server->socket, server->path, takes_over, &error)) {
         stop(base, STATUS_FAILED, error.message);
         return;
@@ -322,15 +362,23 @@ static void lead(struct program *base, bool takes_over)
 static void say_ready(struct server *server)
 {
     const struct rank *rank = server->base.rank;
+    const struct peer *peers = rank->world.peers;
     struct console *console = (struct console *)server->base.observer;
     struct buffer line = {0};
-    uint64_t slots = 0;
-    for (int peer = 0; peer < rank->world.size; peer++)
+    int ranks = rank->world.size - rank_cluster(rank)->lost;
+    int64_t slots = 0;
+    bool spans_hosts = false;
+    for (int peer = 0; peer < rank->world.size; peer++) {
         if (rank_cluster(rank)->members[peer].state == MEMBER_JOINED)
             slots += rank_cluster(rank)->members[peer].slots;
-    buffer_printf(&line, "faro: ready at %s on %s (ranks: %d, slots: %s)\n", server->path,
-                  rank->world.peers[rank->world.rank].host,
-                  rank->world.size - rank_cluster(rank)->lost, format_count((int64_t)slots).text);
+        spans_hosts |= peers[peer].machine != peers[0].machine;
+    }
+    if (!server->session)
+        buffer_printf(&line, "faro: ready at %s on %s (ranks: %d, slots: %s)\n", server->path,
+                      peers[rank->world.rank].host, ranks, format_count(slots).text);
+    else if (!server->session->is_of_command)
+        buffer_printf(&line, "{\"ranks\": %d, \"slots\": %d, \"spans_hosts\": %s}\n", ranks,
+                      (int)slots, spans_hosts ? "true" : "false");
     console->write(console, stdout, buffer_text(&line));
     buffer_free(&line);
     server->ready = true;
@@ -339,13 +387,17 @@ static void say_ready(struct server *server)
 static size_t watch(struct program *base, struct pollfd *fds)
 {
     struct server *server = (struct server *)base;
-    return server->stopping ? 0 : clients_watch(server, fds);
+    if (server->stopping)
+        return 0;
+    *fds = (struct pollfd){server->script, POLLIN, 0};
+    return 1 + clients_watch(server, fds + 1);
 }
 
 static bool advance(struct program *base, const struct pollfd *fds)
 {
     struct server *server = (struct server *)base;
     end_overdue_jobs(server);
+    end_with_script(server);
     if (server->stopping) {
         if (ledger_count_open(&server->ledger))
             return false;
@@ -356,7 +408,7 @@ static bool advance(struct program *base, const struct pollfd *fds)
     if (!server->ready && !rank_cluster(base->rank)->awaited &&
         !base->rank->storage.opening.is_under_way)
         say_ready(server);
-    bool active = clients_listen(server, fds) || server->has_news;
+    bool active = clients_listen(server, fds + 1) || server->has_news;
     while (server->has_news && !rank_is_leaving(base->rank)) {
         server->has_news = false;
         admit_waiting(server);
@@ -374,6 +426,7 @@ struct program *server_create(const char *socket_path, enum pool_policy policy,
     if (!server)
         return NULL;
     server->path = socket_path;
+    server->script = -1;
     server->base = (struct program){.lead = lead,
                                     .stop = stop,
                                     .is_barred = is_barred,
@@ -384,6 +437,11 @@ struct program *server_create(const char *socket_path, enum pool_policy policy,
                                     .policy = policy,
                                     .queues = queues};
     return &server->base;
+}
+
+void server_devote(struct program *server, const struct session *session)
+{
+    ((struct server *)server)->session = session;
 }
 
 bool server_restore(struct program *base, faro_bytes ledger)
@@ -405,6 +463,8 @@ void server_destroy(struct program *base)
     for (size_t i = 0; i < server->ledger.entries.count; i++)
         free_running(server->ledger.entries.items[i]);
     ledger_free(&server->ledger);
+    if (server->script >= 0)
+        close(server->script);
     free(server->confirmed);
     free(server);
 }

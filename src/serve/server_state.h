@@ -6,6 +6,7 @@
 #include "rank/state.h"
 #include "serve/ledger.h"
 #include "serve/protocol.h"
+#include "serve/session.h"
 
 /* Further clients wait in the socket's backlog. */
 #define MAX_CLIENTS 400
@@ -39,6 +40,8 @@ struct server {
     struct program base;
     const char *path;
     struct ledger ledger;
+    const struct session *session; /* or NULL */
+    int script;                    /* as session_watch_script gives it */
 
     struct listening_socket socket;
     bool ready, stopping, has_news;

@@ -48,11 +48,6 @@ static int decode_faults(struct settings *settings, struct wire *from, struct er
         struct fault fault;
         if (fault_parse(&fault, wire_get_string(from), error))
             return -1;
-        if (fault.action != FAULT_CRASH)
-            return error_permanent(
-                error,
-                "--inject %s would strike other jobs too; on a server, only crash can be injected",
-                fault.spec);
         if (!ARRAY_PUSH(&settings->faults, fault))
             return error_no_memory(error);
     }

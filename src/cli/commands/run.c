@@ -3,27 +3,25 @@
 #include "api/registry.h"
 #include "base/hash.h"
 #include "cli/help.h"
+#include "cli/live_pages.h"
+#include "cli/script.h"
 #include "cli/server_client.h"
 #include "net/world.h"
 #include "plan/job_library.h"
 #include "streaming/files/command_names.h"
 #include "vfs/vfs.h"
 
-#include <inttypes.h>
-#include <unistd.h>
-
 int check_job_name(const char *job, struct error *error)
 {
-    if (is_job_file(job) || registry_find(job, 0))
+    if (is_job_file(job) || is_python_script(job) || registry_find(job, 0))
         return 0;
-    const char *dot = strrchr(job, '.');
-    if (dot && (!strcmp(dot, ".py") || !strcmp(dot, ".sh")))
-        return error_set(error, "scripts run with: faro streaming -input IN -output OUT -mapper %s",
+    if (ends_with(job, ".sh"))
+        return error_set(error, "shell scripts run with: faro streaming -input IN -output OUT -mapper %s",
                          job);
     struct buffer names = {0};
     list_job_names(&names);
     error_set(error,
-              "there is no job named '%s'; give a file ending in .c, .cpp or .so, or one of: %s",
+              "there is no job named '%s'; give a file ending in .py, .c, .cpp or .so, or one of: %s",
               job, buffer_text(&names));
     buffer_free(&names);
     return -1;
@@ -39,50 +37,14 @@ static uint64_t hash_of_this_program(void)
     return hash;
 }
 
-static void announce(const struct web *web)
-{
-    char host[256] = "";
-    gethostname(host, sizeof host - 1);
-    fprintf(stderr,
-            "faro: live pages at %s\n  from elsewhere, first: ssh -N -L %u:127.0.0.1:%u %s\n",
-            web->address, web->port, web->port, host);
-}
-
-/* The pages are the launcher's or, without one, the first rank's. */
-int run_with_web(const struct invocation *invocation, struct run_options *options,
-                 struct web_site site, struct console *console, struct program *program)
-{
-    struct web web = {0};
-    struct error error;
-    struct store_settings *store = &options->settings.store;
-    /* The pages read the store through a job's leader. Both ends check each other's user. */
-    if (options->has_web && store->directory && !store->socket_path) {
-        snprintf(options->web_socket, sizeof options->web_socket,
-                 "/tmp/faro-%u-%016" PRIx64 ".store", geteuid(),
-                 hash_words(hash_bytes(faro_text(store->directory)),
-                            hash_bytes(faro_text(site.output))));
-        store->socket_path = options->web_socket;
-    }
-    site.store_socket = store->directory ? store->socket_path : NULL;
-    if (options->has_web && !invocation->relayed && world_is_first_rank()) {
-        if (!web_start(&web, options->web_port, &site, &error))
-            announce(&web);
-        else if (world_is_launched()) /* the other ranks would wait for this one */
-            fprintf(stderr, "faro: warning: %s\n", error.message);
-        else
-            return refuse_usage(&error);
-    }
-    int status = run_program(invocation, &options->settings, console, program);
-    web_stop(&web);
-    return status;
-}
-
 int run_job(const struct invocation *invocation, struct run_options *options)
 {
     struct settings *settings = &options->settings;
     struct console console = {.quiet = options->quiet, .json = options->json};
     if (!invocation->relayed && !options->quiet)
         say_once(stderr, &options->warnings, 0);
+    if (!options->is_streaming && is_python_script(settings->request.job))
+        return run_script(invocation, options);
     if (invocation->submission)
         return submit_job(invocation->submission, options);
     if (invocation->is_users_program && !invocation->placement.ranks &&
@@ -105,7 +67,7 @@ static int explain(const char *job, bool was_asked)
 {
     struct buffer help = {0};
     struct error error;
-    if (!job) {
+    if (!job || is_python_script(job)) {
         help_on_any_job(&help);
     } else if (world_is_first_rank() && help_on_job(job, &help, &error)) {
         buffer_printf(&help, "faro: %s\n", error.message);
@@ -132,5 +94,5 @@ static int run(const struct invocation *invocation, const struct arguments *argu
 }
 
 const struct command run_command = {
-    "run", "run a job: a built-in one, or a file ending in .c, .cpp or .so", &run_syntax,
+    "run", "run a job: a built-in one, or a file ending in .py, .c, .cpp or .so", &run_syntax,
     .run = run};

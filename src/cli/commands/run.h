@@ -4,17 +4,11 @@
 
 #include "cli/commands.h"
 #include "cli/run_options.h"
-#include "rank/program.h"
-#include "web/web.h"
 
 /* Returns the exit status. */
 int run_job(const struct invocation *invocation, struct run_options *options);
 
 /* That it is a built-in job, or looks like a job's file. */
 int check_job_name(const char *job, struct error *error);
-
-/* As run_program, with the live pages if --web asks for them. */
-int run_with_web(const struct invocation *invocation, struct run_options *options,
-                 struct web_site site, struct console *console, struct program *program);
 
 #endif

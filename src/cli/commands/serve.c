@@ -1,9 +1,9 @@
 #include "cli/commands.h"
-#include "cli/commands/run.h"
 #include "cli/server_client.h"
-#include "cli/store_access.h"
-#include "serve/server.h"
+#include "cli/serving.h"
 #include "vfs/vfs.h"
+
+#include <unistd.h>
 
 #define MAX_QUEUES_FILE MIB
 
@@ -12,6 +12,7 @@ static const struct option own_options[] = {
     {"--scheduler", "fifo|capacity|fair", "how jobs share the slots", .type = OPTION_TEXT,
      .preset = "fifo"},
     {"--queues", "FILE", "a line for each queue: its name and its share", .type = OPTION_TEXT},
+    {"--session", .type = OPTION_TEXT},
     HELP_OPTION,
     MISPLACED_OPTION("-np"),
     MISPLACED_OPTION("--hosts"),
@@ -36,7 +37,7 @@ static const struct syntax syntax = {
 struct serve_options {
     struct run_options ranks;
     const char *socket, *scheduler, *queues_file;
-    char *store_socket;
+    struct session session;
     enum pool_policy policy;
     struct queues queues;
 };
@@ -71,48 +72,37 @@ static int parse(struct serve_options *options, const struct arguments *argument
     if (!pool_parse_policy(options->scheduler, &options->policy))
         return error_set(error, "--scheduler takes fifo, capacity or fair, not '%s'",
                          options->scheduler);
-    bool failed = choose_socket(&options->socket, error) || read_queues(options, error) ||
-                  run_options_read_ranks(&options->ranks, error);
-    if (failed)
+    if (argument_is_given(arguments, "--session")) {
+        session_find(&options->session, argument_text(arguments, "--session"));
+        options->socket = options->session.socket.text;
+    } else if (choose_socket(&options->socket, error)) {
         return -1;
-    struct store_settings *store = &options->ranks.settings.store;
-    store->stays_open = store->may_be_made = true;
-    store->socket_path = options->store_socket = store_socket_of_server(options->socket);
-    return store->socket_path ? 0 : error_no_memory(error);
+    }
+    return read_queues(options, error) ? -1 : run_options_read_ranks(&options->ranks, error);
 }
 
-static int take_back_jobs(const struct invocation *invocation, struct program *server,
-                          struct error *error)
+/* A script that was killed could not tidy up. */
+static void remove_if_abandoned(const struct session *session)
 {
-    struct buffer ledger = {0};
-    int status = relay_read_ledger(&invocation->launch, &ledger, error);
-    if (!status && !server_restore(server, buffer_bytes(&ledger)))
-        status = error_no_memory(error);
-    buffer_free(&ledger);
-    return status;
+    int script = session_watch_script(session);
+    if (session_script_has_ended(script))
+        session_remove(session);
+    if (script >= 0)
+        close(script);
 }
 
 static int run(const struct invocation *invocation, const struct arguments *arguments)
 {
     struct serve_options options = {0};
-    struct console console = {0};
     struct error error;
-    int status;
-    struct program *server = NULL;
-    if (parse(&options, arguments, &error) ||
-        (!(server = server_create(options.socket, options.policy, &options.queues)) &&
-         error_no_memory(&error)) ||
-        take_back_jobs(invocation, server, &error))
-        status = refuse_usage_of(&serve_command, &error);
-    else
-        status = run_with_web(invocation, &options.ranks,
-                              (struct web_site){.socket = options.socket,
-                                                .scheduler = options.scheduler,
-                                                .queues = &options.queues},
-                              &console, server);
-    server_destroy(server);
+    const struct session *session = argument_is_given(arguments, "--session") ? &options.session : NULL;
+    int status = parse(&options, arguments, &error)
+                     ? refuse_usage_of(&serve_command, &error)
+                     : run_server(invocation, &options.ranks,
+                                  (struct serving){options.socket, options.scheduler, options.policy, &options.queues, .session = session});
+    if (!invocation->relayed)
+        remove_if_abandoned(&options.session);
     run_options_free(&options.ranks);
-    free(options.store_socket);
     return status;
 }
 

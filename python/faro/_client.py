@@ -1,0 +1,104 @@
+"""`faro submit python`, which carries a job to the ranks and follows it from one master to the next."""
+
+from __future__ import annotations
+
+import contextlib
+import json
+import os
+import select
+import signal
+import subprocess
+from dataclasses import dataclass
+from typing import Any, Callable, Iterator
+
+from ._errors import Error
+from ._ranks import PROGRAM
+from ._session import Session
+
+# Each slot has one core. And a set must have the same order on every rank.
+EXECUTOR_DEFAULTS = {"OMP_NUM_THREADS": "1", "PYTHONHASHSEED": "0"}
+LOOK_INTERVAL_MS = 250
+
+Event = dict[str, Any]
+
+
+@dataclass
+class Ending:
+    # As --json prints it, and as a console shows it.
+    summary: dict[str, Any]
+    text: str
+    maps: int
+
+    def counter(self, group: str, name: str) -> int:
+        return int(self.summary["counters"].get(group, {}).get(name, 0))
+
+
+def _lines(client: subprocess.Popen[bytes], session: Session) -> Iterator[bytes]:
+    """The client would wait long for a successor to ranks that have ended."""
+    assert client.stderr
+    watched, rest = select.poll(), b""
+    watched.register(client.stderr, select.POLLIN)
+    while True:
+        if watched.poll(LOOK_INTERVAL_MS):
+            chunk = os.read(client.stderr.fileno(), 1 << 16)
+            if not chunk:
+                return
+            *lines, rest = (rest + chunk).split(b"\n")
+            yield from lines
+        elif session.own_ranks and session.own_ranks.have_ended():
+            client.kill()
+            raise Error("the ranks have ended, perhaps for lack of memory; the next job starts new ones")
+
+
+def _follow(client: subprocess.Popen[bytes], session: Session, on_event: Callable[[Event], None]) -> Ending:
+    ending, said = None, []
+    for line in _lines(client, session):
+        event = json.loads(line) if line.startswith(b'{"event"') else None
+        if not event:
+            said.append(line.decode(errors="replace").removeprefix("faro: "))
+        elif event["event"] == "ended":
+            ending = Ending(event["summary"], event["text"], event["maps"])
+        else:
+            on_event(event)
+    if not ending:
+        refusal = "\n".join(line for line in said if not line.startswith("Try 'faro"))
+        raise (ValueError if client.wait() == 2 else Error)(refusal or "the process that followed the job was killed")
+    return ending
+
+
+def _interrupt(client: subprocess.Popen[bytes], session: Session) -> None:
+    """Returns once the job has stopped, or at another Ctrl-C."""
+    try:
+        client.send_signal(signal.SIGINT)
+        assert client.stderr
+        with contextlib.suppress(Error):
+            for _ in _lines(client, session):
+                pass
+    finally:
+        client.kill()
+
+
+def submit(session: Session, words: list[str], on_event: Callable[[Event], None]) -> Ending:
+    """Any exception meanwhile stops the job, and leaves the ranks usable."""
+    session.bring_up()
+    # In a process group of its own, so that Ctrl-C reaches it only through the script.
+    with subprocess.Popen(
+        [PROGRAM, "submit", "--socket", session.socket, *session.options.of_submitting, "python"],
+        bufsize=0,
+        stdin=subprocess.PIPE,
+        stdout=subprocess.DEVNULL,
+        stderr=subprocess.PIPE,
+        env={**EXECUTOR_DEFAULTS, **os.environ},
+        start_new_session=True,
+    ) as client:
+        try:
+            assert client.stdin
+            request = memoryview(b"".join(os.fsencode(word) + b"\0" for word in words))
+            with contextlib.suppress(BrokenPipeError):
+                while request:
+                    request = request[os.write(client.stdin.fileno(), request):]
+            client.stdin.close()
+            return _follow(client, session, on_event)
+        except BaseException:
+            _interrupt(client, session)
+            raise

@@ -1,0 +1,75 @@
+"""A session's options, which are those of `faro run`. The program checks their values."""
+
+from __future__ import annotations
+
+import os
+from dataclasses import dataclass, field
+from typing import Mapping
+
+OF_PLACEMENT = {"--hosts", "--recovery"}
+OF_RANKS = {
+    "--slots", "--memory", "--scratch", "--web", "--store", "--allow-stale", "--racks", "--topology", "--rank-timeout"
+}
+OF_SUBMITTING = {"--queue", "--priority"}
+OF_JOBS = {
+    "--reducers", "--split-size", "--compress", "--shuffle", "--sync", "--max-attempts", "--task-timeout",
+    "--speculation", "--span",
+}
+OWN = {"--checkpoint", "--inject", "--quiet"}
+SWITCHES = {"--sync", "--speculation"}
+
+
+@dataclass
+class Options:
+    """Each list has a word for each option."""
+
+    placement: list[str] = field(default_factory=list)
+    of_ranks: list[str] = field(default_factory=list)
+    of_submitting: list[str] = field(default_factory=list)
+    of_jobs: list[str] = field(default_factory=list)
+    # Each is given to one job after another, until it has struck.
+    faults: list[str] = field(default_factory=list)
+    checkpoint: str | None = None
+    # "--resume" or "--resume=force"
+    resume: str | None = None
+    quiet: bool = False
+    json: bool = False
+
+    def take(self, word: str) -> None:
+        """Such as --memory=2G, or -Dname=value."""
+        name, _, value = word.partition("=")
+        if name == "--inject":
+            self.faults.append(value)
+        elif name == "--checkpoint":
+            self.checkpoint = os.path.abspath(value)
+        elif name == "--resume":
+            self.resume = word
+        elif name in ("--quiet", "--json"):
+            setattr(self, name[2:], True)
+        else:
+            kinds = (OF_PLACEMENT, self.placement), (OF_RANKS, self.of_ranks), (OF_SUBMITTING, self.of_submitting)
+            next((words for names, words in kinds if name in names), self.of_jobs).append(word)
+
+
+def _words_of(name: str, value: object) -> list[str]:
+    if isinstance(value, (list, tuple)):
+        items = [str(item) for item in value]
+        return [f"{name}={item}" for item in items] if name == "--inject" else [f"{name}={','.join(items)}"]
+    if isinstance(value, bool):
+        return [f"{name}={'on' if value else 'off'}"] if name in SWITCHES else [name] * value
+    return [] if value is None else [f"{name}={os.fsdecode(value) if isinstance(value, os.PathLike) else value}"]
+
+
+def options_of_call(np: int | None, params: Mapping[str, object], keywords: Mapping[str, object]) -> Options:
+    """Of faro.start."""
+    options = Options(placement=[] if np is None else [f"-np={np}"])
+    known = OF_PLACEMENT | OF_RANKS | OF_SUBMITTING | OF_JOBS | OWN
+    for keyword, value in keywords.items():
+        name = f"--{keyword.replace('_', '-')}"
+        if name not in known:
+            choices = ", ".join(sorted(name[2:].replace("-", "_") for name in known))
+            raise TypeError(f"faro.start takes no option {keyword!r}; it takes np, params, {choices}")
+        for word in _words_of(name, value):
+            options.take(word)
+    options.of_jobs += [f"-D{name}={str(value).lower() if isinstance(value, bool) else value}" for name, value in params.items()]
+    return options

@@ -1,0 +1,13 @@
+/* --web, for the commands that run ranks. */
+#ifndef FARO_CLI_LIVE_PAGES_H
+#define FARO_CLI_LIVE_PAGES_H
+
+#include "cli/invocation.h"
+#include "cli/run_options.h"
+#include "web/web.h"
+
+/* As run_program, with the site's pages beside it if the options ask for them. */
+int run_with_web(const struct invocation *invocation, struct run_options *options,
+                 struct web_site site, struct console *console, struct program *program);
+
+#endif

@@ -1,0 +1,14 @@
+/* faro run SCRIPT.py. The ranks are a server, and the script is its one client.
+ *
+ * The script runs beside the launcher, and so outlives any rank. Without a launcher on the first
+ * rank's host, it is a child of that rank. Submitted, it is the client of a server that is up. */
+#ifndef FARO_CLI_SCRIPT_H
+#define FARO_CLI_SCRIPT_H
+
+#include "cli/invocation.h"
+#include "cli/run_options.h"
+
+/* Returns the exit status. */
+int run_script(const struct invocation *invocation, struct run_options *options);
+
+#endif
