@@ -8,6 +8,7 @@ noinst_LTLIBRARIES += python/_engine.la
 python__engine_la_SOURCES = \
 	python/engine/cursor.c python/engine/cursor.h \
 	python/engine/engine.h \
+	python/engine/files.c \
 	python/engine/groups.c \
 	python/engine/keys.c python/engine/keys.h \
 	python/engine/module.c \

@@ -71,7 +71,7 @@ static inline void put_byte(struct buffer *to, unsigned byte)
 }
 
 /* Each file's part of the module. */
-extern PyMethodDef cursor_functions[], group_functions[], key_functions[], record_functions[],
-    shuffle_functions[], task_functions[], value_functions[];
+extern PyMethodDef cursor_functions[], file_functions[], group_functions[], key_functions[],
+    record_functions[], shuffle_functions[], task_functions[], value_functions[];
 
 #endif

@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
+import contextlib
 import itertools
 import os
-import shutil
 from typing import Any, Iterator
 
 from . import _graph, _limits, _readers, _sinks
-from ._job import Ending, Job
+from ._client import Ending
+from ._job import Job
 from ._paths import Path, absolute, input_argument
 from ._plan import Branch, Plan, branches_of
 from ._session import Session, current_session, running_session
@@ -26,55 +27,59 @@ def _parts(output: str) -> list[str]:
 
 
 def _store(session: Session, node: _graph.Cache) -> None:
-    job = Job(session, Plan(branches_of(node.parents[0], dict(session.caches)), _sinks.ToFrames(), {}))
+    job = Job(session, Plan(branches_of(node.parents[0], dict(session.workspace.caches)), _sinks.ToFrames(), {}))
     job.run()
     # A job that is resumed tells its input by these times, and the cache may have been made anew.
     for part in _parts(job.output):
         os.utime(part, (0, 0))
     reader = _readers.Frames(job.classes)
     source = _graph.Source([], input_argument(job.output), {"faro.input.format": "sequence"}, reader)
-    session.keep_cache(node, source, job.output)
+    session.workspace.keep_cache(node, source, job.output)
 
 
 def _branches(session: Session, last: _graph.Node) -> list[Branch]:
-    with session.cache_lock:
-        for node in list(_graph.parents_first(last, dict(session.caches))):
-            if isinstance(node, _graph.Cache) and node not in session.caches:
+    with session.workspace.cache_lock:
+        for node in list(_graph.parents_first(last, dict(session.workspace.caches))):
+            if isinstance(node, _graph.Cache) and node not in session.workspace.caches:
                 _store(session, node)
-        return branches_of(last, dict(session.caches))
+        return branches_of(last, dict(session.workspace.caches))
 
 
 def uncache(node: _graph.Node) -> None:
     if not isinstance(node, _graph.Cache):
         raise ValueError("uncache is for the dataset that cache() returned")
     if session := running_session():
-        session.drop_cache(node)
+        session.workspace.drop_cache(node)
 
 
-def _read_batches(job: Job) -> Iterator[Any]:
+def _size_of(output: str) -> int:
+    """While the job runs, parts may come and go."""
+    with contextlib.suppress(FileNotFoundError):
+        return sum(map(os.path.getsize, _parts(output)))
+    return 0
+
+
+def _read_batches(job: Job, ending: Ending) -> Iterator[Any]:
     try:
         for part in _parts(job.output):
             with open(part, "rb") as file:
                 yield from map(batch_of, read_frames(file))
     finally:
-        job.discard_result()
+        job.workspace.release_result(job.output, _size_of(job.output), ending.summary["seconds"])
 
 
 def _fetch(session: Session, plan: Plan, limit: int | None) -> tuple[Ending, Iterator[Any]]:
     job = Job(session, plan)
-
-    def check_size_so_far() -> None:
-        if limit is not None and os.path.isdir(job.output):
-            _limits.check_result(sum(map(os.path.getsize, _parts(job.output))), limit)
-
+    if limit is None:
+        ending = job.run()
+        return ending, _read_batches(job, ending)
     try:
-        ending = job.run(on_progress=check_size_so_far)
-        if limit is not None:
-            _limits.check_result(ending.counter(_sinks.OWN_COUNTERS, _sinks.RESULT_MEMORY), limit)
+        ending = job.run(on_progress=lambda: _limits.check_result(_size_of(job.output), limit or 0))
+        _limits.check_result(ending.counter(_sinks.OWN_COUNTERS, _sinks.RESULT_MEMORY), limit)
     except _limits.ResultTooLarge:
-        shutil.rmtree(job.output, ignore_errors=True)
+        job.workspace.discard(job.output)
         raise
-    return ending, _read_batches(job)
+    return ending, _read_batches(job, ending)
 
 
 def fetch(node: _graph.Node, sink: _sinks.ToScript, max_size: int | str | None = None, streams: bool = False) -> Iterator[Any]:

@@ -17,6 +17,7 @@ from ._plan import Plan
 from ._session import Session
 
 BOOT = os.path.join(os.path.dirname(__file__), "_boot.py")
+CANNOT_RESUME = "cannot resume", "output directory"
 FAILED_ATTEMPTS = "NUM_FAILED_MAPS", "NUM_FAILED_REDUCES"
 
 
@@ -77,8 +78,8 @@ class Job:
         for blob in self.program, *self.blobs:
             self.workspace.send(blob)
         ending = self._submit(console, resume, on_progress)
-        # Its input has changed. Nobody has been given what it made, so it can start afresh.
-        if resume and not self.is_users and ending.summary.get("error", "").startswith("cannot resume"):
+        # Its input has changed, or it was half removed. The output is not the user's, so it can start afresh.
+        if resume and not self.is_users and ending.summary.get("error", "").startswith(CANNOT_RESUME):
             self.workspace.discard(self.output)
             ending = self._submit(console, None, on_progress)
         self.session.note_ending(ending.summary)

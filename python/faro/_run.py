@@ -2,16 +2,17 @@
 
 from __future__ import annotations
 
+import atexit
 import collections
 import glob
 import hashlib
 import json
 import os
-import runpy
 import signal
 import sys
 import time
 import traceback
+import types
 from typing import Any
 
 from ._errors import JobStopped
@@ -87,6 +88,15 @@ def _show_exception(error: BaseException, script: str) -> None:
         sys.excepthook(type(error), error, trace)
 
 
+def _run_as_main(script: str) -> None:
+    """Unlike runpy, it leaves the module in place, for the script's threads and exit handlers."""
+    module = sys.modules["__main__"] = types.ModuleType("__main__")
+    module.__file__ = script
+    with open(script, "rb") as file:
+        code = compile(file.read(), script, "exec", dont_inherit=True)
+    exec(code, vars(module))
+
+
 def _execute(command: list[str]) -> tuple[int, str | None]:
     """The exit status, and the cause of a failure."""
     script = os.path.abspath(command[0])
@@ -97,7 +107,7 @@ def _execute(command: list[str]) -> tuple[int, str | None]:
             for number in STOP_SIGNALS:
                 if signal.getsignal(number) != signal.SIG_IGN:
                     signal.signal(number, _stop)
-            runpy.run_path(script, run_name="__main__")
+            _run_as_main(script)
         finally:
             _ignore_signals()
     except (_Stop, JobStopped, KeyboardInterrupt):
@@ -139,9 +149,14 @@ def main(arguments: list[str]) -> int:
     session = _CommandSession(options, command)
     use_session(session)
     own_process = os.getpid()
+
+    # After the script's own handlers and threads, which may still run jobs.
+    @atexit.register
+    def finish() -> None:
+        if os.getpid() == own_process:
+            session.finish(status)
+            if options.json:
+                _print_json(status, cause, time.monotonic() - began, session.summaries)
+
     status, cause = _execute(command)
-    if os.getpid() == own_process:
-        session.finish(status)
-        if options.json:
-            _print_json(status, cause, time.monotonic() - began, session.summaries)
     return status

@@ -4,6 +4,7 @@
 
 #include "cli/invocation.h"
 #include "cli/run_options.h"
+#include "rank/program.h"
 #include "web/web.h"
 
 /* As run_program, with the site's pages beside it if the options ask for them. */
