@@ -70,8 +70,17 @@ static inline void put_byte(struct buffer *to, unsigned byte)
         buffer_append(to, &(char){(char)byte}, 1);
 }
 
+/* How bytes of the input become text. UTF-8 goes to the function only if it is not well-formed. */
+struct decoding {
+    PyObject *function; /* borrowed */
+    bool is_utf8;
+};
+
+PyObject *decode_text(struct decoding decoding, faro_bytes bytes);
+
 /* Each file's part of the module. */
 extern PyMethodDef cursor_functions[], file_functions[], group_functions[], key_functions[],
-    record_functions[], shuffle_functions[], task_functions[], value_functions[];
+    record_functions[], shuffle_functions[], slab_functions[], table_functions[], task_functions[],
+    value_functions[];
 
 #endif

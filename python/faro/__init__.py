@@ -13,7 +13,7 @@ from ._dataset import Dataset
 from ._errors import Error, JobError, JobStopped, ResultTooLarge
 from ._session import Session, resumed, start, stop
 from ._shared import Broadcast, Counter, broadcast
-from ._sources import from_items, read_text
+from ._sources import files, from_items, read_csv, read_hdf5, read_json, read_sequence, read_text
 from ._values import Values
 
 __all__ = [
@@ -27,8 +27,13 @@ __all__ = [
     "Session",
     "Values",
     "broadcast",
+    "files",
     "from_items",
     "fs",
+    "read_csv",
+    "read_hdf5",
+    "read_json",
+    "read_sequence",
     "read_text",
     "resumed",
     "start",

@@ -5,9 +5,9 @@ from __future__ import annotations
 import functools
 import itertools
 import operator
-from typing import TYPE_CHECKING, Any, Callable, Generic, Iterable, Iterator, Literal, TypeVar, overload
+from typing import TYPE_CHECKING, Any, Callable, Generic, Iterable, Iterator, Literal, Sequence, TypeVar, overload
 
-from . import _actions, _graph, _operators, _readers, _sinks, _writers
+from . import _actions, _advice, _gathering, _graph, _json_lines, _operators, _readers, _rows, _sinks, _writers
 from ._paths import Path
 
 if TYPE_CHECKING:
@@ -32,7 +32,8 @@ def positive(name: str, number: int | None) -> int | None:
 
 
 def _callable(function: U) -> U:
-    if not callable(function):
+    is_callable = callable(function)
+    if not is_callable:
         raise TypeError(f"a function is needed here, not {function!r:.100}")
     return function
 
@@ -145,8 +146,24 @@ class Dataset(Generic[T]):
 
     @overload
     def join(
-        self: Dataset[tuple[K, V]], other: Dataset[tuple[K, W]], how: Literal["inner"] = ..., *, partitions: int | None = ...
+        self: Dataset[tuple[K, V]],
+        other: Dataset[tuple[K, W]],
+        how: Literal["inner"] = ...,
+        *,
+        partitions: int | None = ...,
     ) -> Dataset[tuple[K, tuple[V, W]]]:
+        ...
+
+    @overload
+    def join(
+        self: Dataset[tuple[K, V]], other: Dataset[tuple[K, W]], how: Literal["left"], *, partitions: int | None = ...
+    ) -> Dataset[tuple[K, tuple[V, W | None]]]:
+        ...
+
+    @overload
+    def join(
+        self: Dataset[tuple[K, V]], other: Dataset[tuple[K, W]], how: Literal["right"], *, partitions: int | None = ...
+    ) -> Dataset[tuple[K, tuple[V | None, W]]]:
         ...
 
     @overload
@@ -183,22 +200,27 @@ class Dataset(Generic[T]):
 
     # ---- Results ----
 
+    def _fetch(self, sink: _sinks.ToScript, max_size: int | str | None = None, streams: bool = False) -> Iterator[Any]:
+        with _advice.in_keywords():
+            return _actions.fetch(self._node, sink, max_size, streams)
+
     def collect(self, *, max_size: int | str | None = None) -> list[T]:
         """All records, as a list.
 
         It raises ResultTooLarge if they would take more than `max_size`, such as "2G". The default is half
         of the memory that is free.
         """
-        return list(itertools.chain.from_iterable(_actions.fetch(self._node, _sinks.ToScript(), max_size)))
+        return list(itertools.chain.from_iterable(self._fetch(_sinks.ToScript(), max_size)))
 
     def take(self, count: int) -> list[T]:
         """The first records, as a list. It reads only as much input as that needs, unless a shuffle comes between."""
         if operator.index(count) < 0:
             raise ValueError(f"take needs a count of 0 or more, not {count}")
-        return _actions.take(self._node, count)
+        with _advice.in_keywords():
+            return _actions.take(self._node, count)
 
     def _partial_results(self, sink: _sinks.ToScript) -> Iterator[Any]:
-        return itertools.chain.from_iterable(_actions.fetch(self._node, sink, streams=True))
+        return itertools.chain.from_iterable(self._fetch(sink, streams=True))
 
     def count(self) -> int:
         """The number of records."""
@@ -216,10 +238,86 @@ class Dataset(Generic[T]):
             return functools.reduce(function, partial, first)  # type: ignore[no-any-return]
         raise ValueError("the dataset is empty, so there is nothing to reduce")
 
-    def write_text(self, path: Path, *, separator: str = "\t", compress: str | None = None, resume: bool = False) -> None:
+    def to_numpy(self, *, dtype: Any = None, max_size: int | str | None = None) -> Any:
+        """All records as one NumPy array, with a row for each. `max_size` is as for collect.
+
+        Dicts give a structured array. Without a `dtype`, the array holds objects where any other type
+        would change a value, as of numbers beside text.
+        """
+        _gathering.require("numpy", "to_numpy")
+        return _gathering.as_array(self._fetch(_sinks.ToScript(), max_size), dtype)
+
+    def to_pandas(self, *, columns: Sequence[str] | None = None, max_size: int | str | None = None) -> Any:
+        """All records as a pandas DataFrame, with a row for each. `max_size` is as for collect.
+
+        The columns are the keys of dicts, or the fields of named tuples, dataclasses or a structured
+        array, and `columns` chooses among them. For tuples, rows of an array or single values, it names them.
+        """
+        _gathering.require("pandas", "to_pandas")
+        names = _rows.listed_names("columns", columns)
+        return _gathering.as_frame(self._fetch(_sinks.ToScript(), max_size), names)
+
+    def _write(self, sink: _sinks.Sink, path: Path, compress: str | None, resume: bool) -> None:
+        if compress is not None and not isinstance(compress, str):
+            raise TypeError(f"compress must name a codec, such as 'gzip', not {compress!r}")
+        with _advice.in_keywords():
+            _actions.write(self._node, sink, path, compress, resume)
+
+    def write_text(
+        self, path: Path, *, separator: str = "\t", compress: str | None = None, resume: bool = False
+    ) -> None:
         """Writes a line for each record, into files named part-* in the new directory `path`.
 
         A tuple's items have `separator` between them. `compress` is a codec, such as "gzip" or "zstd". With
         `resume`, a write that was stopped carries on. The file _SUCCESS appears once all parts are whole.
         """
-        _actions.write(self._node, _writers.ToText(separator), path, compress, resume)
+        self._write(_writers.ToText(separator), path, compress, resume)
+
+    def write_csv(
+        self,
+        path: Path,
+        *,
+        columns: Sequence[str] | None = None,
+        header: bool = True,
+        separator: Literal[",", "\t"] = ",",
+        compress: str | None = None,
+        resume: bool = False,
+    ) -> None:
+        """Writes a table, which read_csv reads back cell for cell. The other arguments are as for write_text.
+
+        Each part starts with the header. That is `columns`, or else the keys of dicts or the fields of named
+        tuples, dataclasses or a structured array, or else column1, column2 and so on. All records must have
+        the same columns, but a dict may lack some of `columns`. None and NaN are empty cells.
+        """
+        if separator not in (",", "\t"):
+            raise ValueError(f"the separator must be ',' or '\\t', not {separator!r}")
+        sink = _writers.ToTable(_rows.listed_names("columns", columns), bool(header), separator)
+        self._write(sink, path, compress, resume)
+
+    def write_json(
+        self, path: Path, *, nan_as_null: bool = False, compress: str | None = None, resume: bool = False
+    ) -> None:
+        """Writes JSON Lines: a line of JSON for each record. The other arguments are as for write_text.
+
+        Tuples, Values and NumPy arrays become lists, dataclasses and structured rows objects, and dates ISO text.
+        JSON has no NaN or infinity, so those are an error unless you say `nan_as_null`.
+        """
+        self._write(_json_lines.ToJson(bool(nan_as_null)), path, compress, resume)
+
+    def write_hdf5(
+        self,
+        path: Path,
+        *,
+        dtype: type[float] | type[str] | None = None,
+        compress: str | None = None,
+        resume: bool = False,
+    ) -> None:
+        """Writes numbers or texts as the dataset /values, or (key, value) pairs of them as /keys and /values.
+
+        The file all.h5 in the new directory `path` shows all parts as one. Integers and floats get 64 bits,
+        and none is rounded. The values must be all integers, all floats or all texts, unless `dtype` makes
+        them float or str, and so must the keys. `compress` can be "gzip". `resume` is as for write_text.
+        """
+        if dtype not in (None, float, str):
+            raise ValueError(f"dtype must be float or str, not {dtype!r}")
+        self._write(_writers.ToHdf5(dtype), path, compress, resume)

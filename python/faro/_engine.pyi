@@ -49,7 +49,32 @@ def follow(records: Iterable[Any], /) -> Iterator[Any]: ...
 def take_latest() -> tuple[Any, ...]:
     """What a cursor gave last, if its task had not yet asked for more."""
 
-def read_lines() -> Iterator[str]: ...
+def position() -> int:
+    """Of the input's latest record."""
+
+def read_lines(decode: Callable[[bytes], str] = ..., /) -> Iterator[str]:
+    """The function gets the lines that are not UTF-8."""
+
+def read_pairs(convert: Callable[[str, bytes], Any], /) -> Iterator[tuple[Any, Any]]:
+    """The function gets the class and the bytes of each Text, and of each Writable that holds others."""
+
+def table_header() -> tuple[bytes, bool]:
+    """The file's names, each ending in a NUL, and whether the last is only there for a stray separator."""
+
+def read_rows(
+    keys: tuple[str, ...], columns: bytes, decode: Callable[[bytes], str], is_utf8: bool, /
+) -> Iterator[dict[str, Any]]:
+    """For each key, `columns` has a struct column of python/engine/tables.c."""
+
+def read_slab() -> tuple[bytearray, int, bytes] | None:
+    """The next rows, their number, and a flag for each element if any is a missing integer."""
+
+def row_layout() -> str:
+    """After a slab: JSON, as src/hdf5/layout.h describes it."""
+
+def strings_at(pointers: bytes, /) -> list[bytes]:
+    """The pointers must be from the latest slab."""
+
 def read_values() -> Iterator[bytes]: ...
 def read_positions() -> Iterator[int]: ...
 def read_keys() -> Iterator[Any]: ...
@@ -62,6 +87,13 @@ def read_sorted() -> Iterator[Any]: ...
 
 # A task's output.
 def emit_values(values: Iterable[str | bytes], /) -> None: ...
+def emit_header(names: bytes, /) -> None: ...
+def emit_typed(pairs: Iterable[tuple[Any, Any]], key_type: str, value_type: str, /) -> None:
+    """The first call gives the part its types: none, long, double, or text, which comes as bytes."""
+
+def declare_form(form: str, /) -> None:
+    """The job fails unless all of its parts declare the same."""
+
 def shuffle_pairs(pairs: Iterable[Any], is_right: bool, /) -> None: ...
 def shuffle_combined(pairs: Iterable[Any], is_right: bool, function: Callable[[Any, Any], Any], /) -> None: ...
 def shuffle_counted(keys: Iterable[Any], /) -> None: ...

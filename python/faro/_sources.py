@@ -2,45 +2,65 @@
 
 from __future__ import annotations
 
-import codecs
 import math
-from typing import Any, Iterable, TypeVar, overload
+from typing import Any, Callable, Iterable, Literal, Mapping, Sequence, TypeVar, overload
 
-from . import _readers
+from . import _arrays, _gathering, _json_lines, _readers, _tables, _text, _writables
+from ._advice import RECURSIVE, SKIPS_DIRECTORIES, SPLIT_SIZE
 from ._dataset import Dataset, positive
 from ._graph import Source
 from ._paths import Paths, input_argument
 from ._pickling import pack_pieces
+from ._rows import listed_names
 from ._stream import is_array
 
 T = TypeVar("T")
 
 INPUT_FORMAT = "faro.input.format"
-RECURSIVE = "mapreduce.input.fileinputformat.input.dir.recursive"
-SPLIT_SIZE = "mapreduce.input.fileinputformat.split.maxsize"
 FEWEST_PIECES, MOST_PIECES = 16, 1024
 
 
-def read_files(
-    paths: Paths, params: dict[str, str], reader: _readers.Reader, recursive: bool, split_size: int | str | None
+def _read_files(
+    paths: Paths,
+    reader: _readers.Reader,
+    own: Mapping[str, object],
+    recursive: bool | None,
+    split_size: int | str | None,
+    params: Mapping[str, object] | None,
 ) -> Dataset[Any]:
-    if recursive:
-        params = {**params, RECURSIVE: "true"}
-    if split_size is not None:
-        params = {**params, SPLIT_SIZE: str(split_size)}
-    return Dataset(Source([], input_argument(paths), params, reader))
+    given: dict[str, object] = {**own, SPLIT_SIZE: split_size, **(params or {})}
+    if recursive is not None:
+        given[RECURSIVE if recursive else SKIPS_DIRECTORIES] = True
+    texts = {
+        name: str(value).lower() if isinstance(value, bool) else str(value)
+        for name, value in given.items()
+        if value is not None
+    }
+    return Dataset(Source([], input_argument(paths), texts, reader))
 
 
 @overload
 def read_text(
-    paths: Paths, *, encoding: str = ..., errors: str = ..., recursive: bool = ..., split_size: int | str | None = ...
+    paths: Paths,
+    *,
+    encoding: str = ...,
+    errors: str = ...,
+    recursive: bool | None = ...,
+    split_size: int | str | None = ...,
+    params: Mapping[str, object] | None = ...,
 ) -> Dataset[str]:
     ...
 
 
 @overload
 def read_text(
-    paths: Paths, *, encoding: None, errors: str = ..., recursive: bool = ..., split_size: int | str | None = ...
+    paths: Paths,
+    *,
+    encoding: None,
+    errors: str = ...,
+    recursive: bool | None = ...,
+    split_size: int | str | None = ...,
+    params: Mapping[str, object] | None = ...,
 ) -> Dataset[bytes]:
     ...
 
@@ -50,22 +70,190 @@ def read_text(
     *,
     encoding: str | None = "utf-8",
     errors: str = "strict",
-    recursive: bool = False,
+    recursive: bool | None = None,
     split_size: int | str | None = None,
+    params: Mapping[str, object] | None = None,
 ) -> Dataset[Any]:
     """The lines of text files, without their line ends.
 
     `paths` is a file, a directory or a pattern such as "logs/*.gz", or a list of them. Compressed files
     are decoded. `encoding` and `errors` are as for open; with encoding=None, lines are bytes.
-    `recursive` reads subdirectories too. `split_size`, such as "64K", is the input of one task: make it
-    small if each line takes long.
+    A subdirectory is an error, unless `recursive` says whether to read it. `split_size`, such as "64K", is
+    the input of one task: make it small if each line takes long. `params` has any of the engine's -D
+    parameters, such as {"faro.record.maxsize": "1G"}.
     """
-    if encoding is not None:
-        encoding = codecs.lookup(encoding).name.removesuffix("-sig")
-        codecs.lookup_error(errors)
-        if "\r\n".encode(encoding) != b"\r\n":
-            raise ValueError(f"Faro cannot find the line ends of {encoding}; convert the files to UTF-8")
-    return read_files(paths, {INPUT_FORMAT: "text"}, _readers.Lines(encoding, errors), recursive, split_size)
+    reader = _text.Lines(None if encoding is None else _text.Decoding.checked(encoding, errors))
+    return _read_files(paths, reader, {INPUT_FORMAT: "text"}, recursive, split_size, params)
+
+
+def read_csv(
+    paths: Paths,
+    *,
+    columns: Sequence[str] | None = None,
+    types: Mapping[str, Callable[[str], Any]] | None = None,
+    names: Sequence[str] | None = None,
+    header: bool | None = None,
+    skip: int | None = None,
+    units: bool | None = None,
+    footer: bool | None = None,
+    subtotals: bool | None = None,
+    joined: bool | None = None,
+    empty: Literal["keep", "skip"] | None = None,
+    comment: str | Literal[False] | None = None,
+    separator: str | None = None,
+    quote: str | Literal[False] | None = None,
+    escape: str | Literal[False] | None = None,
+    trim: bool | None = None,
+    decimal: Literal[".", ","] | None = None,
+    missing: str | float | None = None,
+    bad: Literal["fail", "skip"] | None = None,
+    max_row_size: int | str | None = None,
+    encoding: str = "utf-8",
+    errors: str = "strict",
+    recursive: bool | None = None,
+    split_size: int | str | None = None,
+    params: Mapping[str, object] | None = None,
+) -> Dataset[dict[str, Any]]:
+    """The rows of CSV or TSV files, as dicts of str by each file's own header.
+
+    `columns` chooses some by name. `types` converts them, as in {"price": float}: with int, float or bool, a
+    cell that is empty or is the text `missing` gives None, and any other function gets the cell's text.
+    With header=False the columns are column1, column2 and so on. `names` gives them other names.
+
+    Commas, semicolons, tabs and bars are told apart. Where a file can be read in two ways, the job stops, and
+    names the argument that settles it:
+
+        header              whether the first row names the columns
+        skip                lines to pass over at the top of each file
+        units               whether to leave out the row below the header
+        footer, subtotals   whether to leave out a last row called Total, and any row of subtotals
+        joined              whether to leave out a row that repeats the header
+        empty               what to do with a row of empty cells
+        separator           one character
+        comment             the character that starts a comment line, or False for none
+        quote, escape       one character each, or False for none
+        trim                whether to drop the spaces around cells
+        decimal             the decimal mark, for int and float
+        bad                 what to do with a row of the wrong width, or with text for an int or a float
+        max_row_size        the longest row, by default "1M"
+
+    The other arguments are as for read_text.
+    """
+    if names is not None and header is None:
+        raise ValueError("with names, say header=False if the first row is data, or header=True to replace it")
+    options: dict[str, object] = {
+        "header": header, "skip": skip, "units": units, "footer": footer, "subtotals": subtotals, "joined": joined,
+        "empty": empty, "separator": separator, "trim": trim, "decimal": decimal, "missing": missing, "bad": bad,
+        "row.maxsize": max_row_size,
+    }
+    for name, mark in ("comment", comment), ("quote", quote), ("escape", escape):
+        options[name] = "none" if mark is False else mark
+    if not isinstance(missing, (str, int, float, type(None))):
+        raise TypeError(f"missing must be one text or number, not {missing!r:.100}")
+    reader = _tables.Rows(
+        listed_names("columns", columns),
+        listed_names("names", names),
+        _tables.checked_types(types or {}, missing),
+        _text.Decoding.checked(encoding, errors),
+    )
+    own: dict[str, object] = {INPUT_FORMAT: "csv", **{f"table.{name}": value for name, value in options.items()}}
+    return _read_files(paths, reader, own, recursive, split_size, params)
+
+
+def read_json(
+    paths: Paths,
+    *,
+    arrays: bool = False,
+    encoding: str = "utf-8",
+    errors: str = "strict",
+    recursive: bool | None = None,
+    split_size: int | str | None = None,
+    params: Mapping[str, object] | None = None,
+) -> Dataset[Any]:
+    """The values of JSON Lines files, which have one on each line. Blank lines are passed over.
+
+    A file that starts with an array of objects is refused, since it is most likely one whole document. With
+    `arrays`, such a line is a record like any other. The other arguments are as for read_text.
+    """
+    reader = _json_lines.JsonLines(_text.Lines(_text.Decoding.checked(encoding, errors)), bool(arrays))
+    return _read_files(paths, reader, {INPUT_FORMAT: "text"}, recursive, split_size, params)
+
+
+def read_hdf5(
+    paths: Paths,
+    dataset: str | None = None,
+    *,
+    fields: str | Sequence[str] | None = None,
+    unpack: bool | None = None,
+    batch_size: int | str = "1M",
+    encoding: str = "utf-8",
+    errors: str = "strict",
+    recursive: bool | None = None,
+    split_size: int | str | None = None,
+    params: Mapping[str, object] | None = None,
+) -> Dataset[Any]:
+    """The rows of a dataset in HDF5 or NetCDF-4 files. A row is all that shares the first index. It needs NumPy.
+
+        peak = faro.read_hdf5("run-*.h5", "/energy").map_batches(lambda array: array.max()).reduce(max)
+
+    map_batches gets them as NumPy arrays of the file's type, without a copy, and may change or keep those.
+    A batch has up to about `batch_size` bytes, counting at least 8 for a number. Strings are str. A compound gives
+    a structured array, and `fields` chooses a list of its members, or one alone. A file with only one dataset
+    needs no `dataset`.
+
+    NetCDF's scales and offsets are applied, unless unpack=False. A missing value is NaN, so a batch of integers
+    that has one comes as floats. The other arguments are as for read_text.
+    """
+    _gathering.require("numpy", "read_hdf5")
+    chosen = (fields,) if isinstance(fields, str) else listed_names("fields", fields)
+    if chosen and any("," in name for name in chosen):
+        raise ValueError("a field with a comma in its name cannot be chosen; read all fields instead")
+    own = {
+        INPUT_FORMAT: "hdf5",
+        "hdf5.dataset": dataset,
+        "hdf5.fields": chosen and ",".join(chosen),
+        "hdf5.unpack": unpack,
+        "hdf5.slab.size": batch_size,
+    }
+    reader = _arrays.Slabs(fields if isinstance(fields, str) else chosen, _text.Decoding.checked(encoding, errors))
+    return _read_files(paths, reader, own, recursive, split_size, params)
+
+
+def read_sequence(
+    paths: Paths,
+    *,
+    encoding: str = "utf-8",
+    errors: str = "strict",
+    recursive: bool | None = None,
+    split_size: int | str | None = None,
+    params: Mapping[str, object] | None = None,
+) -> Dataset[tuple[Any, Any]]:
+    """The (key, value) pairs of Hadoop's SequenceFiles or MapFiles.
+
+    Text is str, BytesWritable bytes and NullWritable None. Numbers and booleans are Python's. A MapWritable is
+    a dict, and an ArrayWritable a list of str. A class that is not Hadoop's own comes as its serialized bytes.
+    The arguments are as for read_text.
+    """
+    reader = _writables.Pairs(_text.Decoding.checked(encoding, errors))
+    return _read_files(paths, reader, {INPUT_FORMAT: "sequence"}, recursive, split_size, params)
+
+
+def files(
+    paths: Paths,
+    *,
+    recursive: bool | None = None,
+    split_size: int | str | None = None,
+    params: Mapping[str, object] | None = None,
+) -> Dataset[str]:
+    """The absolute path of each file, for your function to open with any library.
+
+        sizes = faro.files("photos/*.jpg").map(lambda path: PIL.Image.open(path).size).collect()
+
+    Each file is a task, unless `split_size` lets small ones share one, up to that size together. The other
+    arguments are as for read_text.
+    """
+    own = {INPUT_FORMAT: "paths", "faro.input.combine": split_size is not None}
+    return _read_files(paths, _text.FileNames(), own, recursive, split_size, params)
 
 
 def from_items(items: Iterable[T], *, partitions: int | None = None) -> Dataset[T]:
@@ -74,6 +262,8 @@ def from_items(items: Iterable[T], *, partitions: int | None = None) -> Dataset[
     They are cut into `partitions` pieces, each for one task. The default is 16, or for more than 256
     items their number's square root, up to 1024. A range is never written out, so it can be huge.
     """
+    if isinstance(items, (str, bytes)):
+        raise TypeError(f"from_items takes a list of records, not {items!r:.50}; for a file, use read_text")
     are_slices = isinstance(items, range) or is_array(items)
     if hasattr(items, "columns") and hasattr(items, "to_dict"):
         items = items.to_dict("records")

@@ -2,12 +2,42 @@
 
 from __future__ import annotations
 
+import hashlib
+import itertools
+import numbers
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Iterator
 
 from . import _engine
+from ._failures import BadInput
+from ._rows import cells_of, plain, plain_records
 from ._sinks import OUTPUT_FORMAT, Sink
 from ._stream import Stream, is_array, records_of
+
+LAZY = "faro.output.lazy"
+# As src/python/parts.h has it.
+FORM_ADVICE = "python.form.advice"
+TABLE_ADVICE = "For dicts, list all keys in columns=, and each may then lack some"
+HDF5_ADVICE = "dtype=float or dtype=str gives all values one type"
+LONGEST_FORM = 200
+
+
+def _text_of(value: Any) -> str:
+    # As text, a long array would lose its middle.
+    if is_array(value):
+        return str(value.tolist())
+    return value.decode("utf-8", "surrogateescape") if isinstance(value, (bytes, bytearray)) else str(value)
+
+
+def _declare_form(form: str) -> None:
+    if len(encoded := form.encode(errors="backslashreplace")) > LONGEST_FORM:
+        form = f"{encoded[:LONGEST_FORM].decode(errors='ignore')}... (#{hashlib.sha256(encoded).hexdigest()[:16]})"
+    _engine.declare_form(form)
+
+
+def _disagreement(first: str, other: str, advice: str) -> BadInput:
+    """Within a part, in the engine's words for one between parts."""
+    return BadInput(f"the records disagree: some have {first}, and others {other}. {advice}")
 
 
 @dataclass
@@ -17,15 +47,161 @@ class ToText(Sink):
     def params(self) -> dict[str, str]:
         return {OUTPUT_FORMAT: "text"}
 
-    def _field(self, value: Any) -> str:
-        # As text, a long array would lose its middle.
-        if is_array(value):
-            return str(value.tolist())
-        return value.decode("utf-8", "surrogateescape") if isinstance(value, bytes) else str(value)
-
     def _line(self, record: Any) -> str:
-        fields = record.tolist() if is_array(record) and record.ndim else record if isinstance(record, tuple) else [record]
-        return self.separator.join([str(field) if type(field) in (str, int, float) else self._field(field) for field in fields])
+        if is_array(record) and record.ndim:
+            record = tuple(record.tolist())
+        elif type(record).__name__ == "void" and record.dtype.names:
+            record = tuple(record)
+        if not isinstance(record, tuple):
+            return _text_of(record)
+        return self.separator.join([str(field) if type(field) in (str, int) else _text_of(field) for field in record])
 
     def take(self, stream: Stream) -> None:
         _engine.emit_values(line if type(line) in (str, bytes) else self._line(line) for line in records_of(stream))
+
+
+def _cell(value: Any) -> str:
+    value = plain(value)
+    return "" if value is None or (isinstance(value, float) and value != value) else _text_of(value)
+
+
+def _fields(cells: Any) -> str:
+    """As the engine takes a row."""
+    texts = [cell if type(cell) is str else str(cell) if type(cell) is int else _cell(cell) for cell in cells]
+    row = "\0".join(texts)
+    if row.count("\0") != len(texts) - 1:
+        raise BadInput("a cell has a NUL character, which a table cannot hold" if texts else "a record has no cells")
+    return row + "\0"
+
+
+@dataclass
+class ToTable(Sink):
+    columns: tuple[str, ...] | None
+    has_header: bool
+    separator: str
+    # The part's columns, once it has begun, and whether its records name them.
+    _keys: tuple[Any, ...] = ()
+    _are_named: bool = False
+
+    def params(self) -> dict[str, str]:
+        # A part without a row would not know its header.
+        own = {} if self.columns else {LAZY: "true", FORM_ADVICE: TABLE_ADVICE}
+        name = "csv" if self.separator == "," else "tsv"
+        return {OUTPUT_FORMAT: name, "table.output.header": str(self.has_header).lower(), **own}
+
+    def _begin(self, keys: tuple[Any, ...]) -> None:
+        self._keys = keys
+        _engine.emit_header(_fields(map(_text_of, keys)).encode("utf-8", "surrogateescape"))
+
+    def _form(self, cells: Any) -> str:
+        if not isinstance(cells, dict):
+            return f"{len(cells)} cell{'s' * (len(cells) != 1)}"
+        names = [repr(_text_of(key)) for key in cells]
+        # Without a header, only their order tells columns apart.
+        return f"the columns {', '.join(sorted(names) if self.has_header else names)}"
+
+    def _begin_as(self, cells: Any) -> None:
+        self._are_named = isinstance(cells, dict)
+        self._begin(tuple(cells) if self._are_named else tuple(f"column{i + 1}" for i in range(len(cells))))
+        _declare_form(self._form(cells))
+
+    def _in_order(self, cells: Any) -> Any:
+        """For cells that are not just like the first."""
+        keys = self._keys
+        if self.columns and not isinstance(cells, dict):
+            raise BadInput(f"columns= names {len(keys)}, but a record has {self._form(cells)}")
+        if self.columns:
+            named = {_text_of(key): cell for key, cell in cells.items()}
+            ordered = [named.pop(key, None) for key in keys]
+            if named:
+                raise BadInput(f"a record has the key {next(iter(named))!r}, which is not among columns=")
+            return ordered
+        first = dict.fromkeys(keys) if self._are_named else keys
+        if isinstance(cells, dict) and isinstance(first, dict) and cells.keys() == first.keys() and self.has_header:
+            return [cells[key] for key in keys]
+        raise _disagreement(self._form(first), self._form(cells), TABLE_ADVICE)
+
+    def _rows(self, stream: Stream) -> Iterator[str]:
+        for record in plain_records(stream):
+            cells = record if type(record) in (dict, tuple) else cells_of(record)
+            if not self._keys:
+                self._begin_as(cells)
+            if type(cells) is dict:
+                yield _fields(cells.values() if tuple(cells) == self._keys else self._in_order(cells))
+            else:
+                yield _fields(cells if len(cells) == len(self._keys) and not self._are_named else self._in_order(cells))
+
+    def take(self, stream: Stream) -> None:
+        if self.columns and not self._keys:
+            self._begin(self.columns)
+        _engine.emit_values(self._rows(stream))
+
+
+# The engine's types, as messages call them.
+HDF5_TYPES = {"long": "integers", "double": "floats", "text": "text"}
+
+
+def _typed(value: Any, dtype: type | None) -> tuple[str, Any]:
+    """The engine's type for a key or a value, and what the engine takes for it."""
+    value = plain(value)
+    if dtype is str and isinstance(value, numbers.Number):
+        value = str(value)
+    if isinstance(value, float):
+        return "double", value
+    if dtype is float and value is None:
+        return "double", float("nan")
+    if dtype is float and isinstance(value, int):
+        if value.bit_length() > 1023 or float(value) != value:
+            raise BadInput(f"a float would round the integer {value}; dtype=str keeps it")
+        return "double", float(value)
+    if isinstance(value, int):
+        if not -(1 << 63) <= value < 1 << 63:
+            raise BadInput(f"{value} does not fit in a signed 64-bit integer; write it as text, as dtype=str does")
+        return "long", value
+    if isinstance(value, (str, bytes)) and dtype is not float:
+        encoded = value.encode("utf-8", "surrogateescape") if isinstance(value, str) else value
+        if b"\0" in encoded:
+            raise BadInput(f"{value!r:.100} has a NUL character, which an HDF5 string cannot hold")
+        return "text", encoded
+    if value is None:
+        raise BadInput("HDF5 has no None; among values, dtype=float writes it as NaN")
+    if isinstance(value, (str, bytes)):
+        raise BadInput(f"dtype=float takes numbers, not {value!r:.100}")
+    raise BadInput(
+        f"write_hdf5 takes numbers, texts or (key, value) pairs of them, and has no place for the "
+        f"{type(value).__name__} {value!r:.100}; write_csv and write_json take rows"
+    )
+
+
+def _hdf5_form(key_type: str, value_type: str) -> str:
+    keys = "" if key_type == "none" else f"{HDF5_TYPES[key_type]} as keys with "
+    return f"{keys}{HDF5_TYPES[value_type]} as values"
+
+
+@dataclass
+class ToHdf5(Sink):
+    dtype: type | None
+    # The part's, once it has begun.
+    _types: tuple[str, str] | None = None
+
+    def params(self) -> dict[str, str]:
+        return {OUTPUT_FORMAT: "hdf5", LAZY: "true", FORM_ADVICE: HDF5_ADVICE}
+
+    def _pairs(self, stream: Stream) -> Iterator[tuple[Any, Any]]:
+        for record in plain_records(stream):
+            key_type, key = "none", None
+            if isinstance(record, tuple) and len(record) == 2:
+                (key_type, key), record = _typed(record[0], None), record[1]
+            value_type, value = _typed(record, self.dtype)
+            if not self._types:
+                self._types = key_type, value_type
+                _declare_form(_hdf5_form(*self._types))
+            elif self._types != (key_type, value_type):
+                raise _disagreement(_hdf5_form(*self._types), _hdf5_form(key_type, value_type), HDF5_ADVICE)
+            yield key, value
+
+    def take(self, stream: Stream) -> None:
+        pairs = self._pairs(stream)
+        for first in pairs:
+            assert self._types
+            _engine.emit_typed(itertools.chain([first], pairs), *self._types)

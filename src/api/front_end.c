@@ -40,6 +40,11 @@ void task_reach_record(faro_task *task, uint64_t position)
     task_step(task);
 }
 
+uint64_t task_position(const faro_task *task)
+{
+    return task->status->position;
+}
+
 void task_leave_input(faro_task *task)
 {
     task->status->range = 0;
@@ -58,6 +63,16 @@ struct record_sink *task_uncombined_listener(faro_task *task)
 bool task_writes_files(const faro_task *task)
 {
     return task->part;
+}
+
+void task_choose_part_types(faro_task *task, faro_type key_type, faro_type value_type)
+{
+    struct part_writer *part = task->part;
+    assert(part);
+    if (part->main.writer)
+        return;
+    part->key_type = task->out.key_type = key_type;
+    part->value_type = task->out.value_type = value_type;
 }
 
 int task_create_part(faro_task *task)

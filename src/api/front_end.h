@@ -26,6 +26,7 @@ uint64_t task_record_limit(const faro_task *task);
 
 /* As faro_progress. A failure from now on is blamed on the input's record at that position. */
 void task_reach_record(faro_task *task, uint64_t position);
+uint64_t task_position(const faro_task *task);
 /* Blames a failure on no record. */
 void task_leave_input(faro_task *task);
 /* In place of what the engine has counted; for a job_kind's end_attempt. */
@@ -48,8 +49,11 @@ int task_emit_batch(faro_task *task, const struct batch *batch);
 
 /* ---- Output files ---- */
 
-/* False for a map whose output goes to reducers. The two below need it to be true. */
+/* False for a map whose output goes to reducers. Those below need it to be true. */
 bool task_writes_files(const faro_task *task);
+/* For a part that waits for its first record, whose types show only then. The caller must see to it
+ * that all parts agree. */
+void task_choose_part_types(faro_task *task, faro_type key_type, faro_type value_type);
 /* Makes the part now, where that would wait for a record. Errors fail the task. */
 int task_create_part(faro_task *task);
 /* Publishes a copy of a file along with the part. Errors fail the task. */

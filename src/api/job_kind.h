@@ -45,7 +45,10 @@ struct job_kind {
 
     /* Once all tasks are done: refuses output in which they disagree, and adds
      * any notes for the summary, each ending in a NUL. */
-    int (*check_totals)(const struct counters *totals, struct buffer *notes, struct error *error);
+    int (*check_totals)(const struct params *params, const struct counters *totals,
+                        struct buffer *notes, struct error *error);
+    /* Whether a job needs that, which takes a task. If this is NULL, all do. */
+    bool (*has_totals_to_check)(const struct params *params);
     /* As job_revision. */
     uint32_t (*revision)(const struct params *params);
 

@@ -11,7 +11,7 @@ static int check_totals(const struct job_spec *job, faro_bytes encoded, struct b
     struct counters totals = {0};
     bool failed = kind && kind->check_totals &&
                   (counters_decode(&totals, &(struct wire){encoded, false}, error) ||
-                   kind->check_totals(&totals, notes, error));
+                   kind->check_totals(&job->params, &totals, notes, error));
     counters_free(&totals);
     error->permanent = failed;
     return failed ? -1 : 0;

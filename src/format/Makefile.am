@@ -21,6 +21,7 @@ libengine_la_SOURCES += \
 	src/format/window.c src/format/window.h \
 	src/format/writable.c src/format/writable.h \
 	src/format/binary/fixed_input.c \
+	src/format/binary/paths_input.c \
 	src/format/binary/raw_output.c \
 	src/format/binary/rows_input.c \
 	src/format/binary/whole_input.c \
@@ -48,6 +49,7 @@ libengine_la_SOURCES += \
 	src/format/hadoop/sequence_output.c \
 	src/format/hadoop/sequence_reader.c \
 	src/format/hadoop/sequence_writer.c \
+	src/format/hdf5/arrays.h \
 	src/format/hdf5/input.c \
 	src/format/hdf5/join.c \
 	src/format/hdf5/output.c \

@@ -6,6 +6,7 @@ libengine_la_SOURCES += \
 	src/hdf5/element.c src/hdf5/element.h \
 	src/hdf5/exact.c \
 	src/hdf5/file.c src/hdf5/file.h \
+	src/hdf5/layout.c src/hdf5/layout.h \
 	src/hdf5/library.c src/hdf5/library.h \
 	src/hdf5/netcdf.c src/hdf5/netcdf.h \
 	src/hdf5/packing.c src/hdf5/packing.h \

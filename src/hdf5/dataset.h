@@ -7,6 +7,7 @@
 
 #define PARAM_HDF5_DATASET "hdf5.dataset"
 #define PARAM_HDF5_FIELDS "hdf5.fields"
+#define PARAM_HDF5_SLAB_SIZE "hdf5.slab.size"
 
 /* The most that a reader gives to decoded chunks, and to a slab,
  * unless one chunk or row is more. */

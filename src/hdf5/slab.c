@@ -53,10 +53,10 @@ static int refuse_long_row(const struct slab *slab, struct error *error)
     return dataset_blame(&slab->dataset, error);
 }
 
-static size_t choose_rows(const struct dataset *dataset, uint64_t row_size)
+static size_t choose_rows(const struct dataset *dataset, uint64_t row_size, uint64_t slab_size)
 {
     /* Chunks that cannot stay decoded are decoded for each slab, so then slabs are few. */
-    uint64_t rows = MAX((dataset->chunks_fit ? SLAB_SIZE : HDF5_READ_MEMORY) / row_size, 1);
+    uint64_t rows = MAX((dataset->chunks_fit ? slab_size : HDF5_READ_MEMORY) / row_size, 1);
     uint64_t band = MAX(dataset->chunk_rows, 1);
     return rows > band ? rows - rows % band : rows;
 }
@@ -66,14 +66,29 @@ static bool make_room_for_elements(struct slab *slab)
     const struct dataset *dataset = &slab->dataset;
     const struct packing *packing = &dataset->packing;
     size_t count = slab->most_rows * dataset->row_elements;
-    if (!packing->masks && packing->scaling == SCALING_NONE)
-        return (slab->elements = slab->cells = malloc(count * dataset->element.size));
-    count += PACKING_BLOCK;
+    bool is_plain = !packing->masks && packing->scaling == SCALING_NONE;
+    count += is_plain ? 0 : PACKING_BLOCK;
+    slab->room_size = count * dataset->element.size;
+    if (is_plain)
+        return (slab->elements = slab->cells = malloc(slab->room_size));
     slab->elements = slab->cells = calloc(count, dataset->cell_size);
     slab->is_missing = calloc(count, sizeof(bool));
     if (packing->scaling != SCALING_NONE)
         slab->elements = slab->scaled = calloc(count, dataset->element.size);
     return slab->cells && slab->is_missing && slab->elements;
+}
+
+static char **room_of_elements(struct slab *slab)
+{
+    return slab->dataset.packing.scaling == SCALING_NONE ? &slab->cells : &slab->scaled;
+}
+
+void slab_use_room(struct slab *slab, void *room)
+{
+    if (!slab->room_is_lent)
+        free(*room_of_elements(slab));
+    slab->room_is_lent = true;
+    slab->elements = *room_of_elements(slab) = room;
 }
 
 int slab_open(struct slab *slab, const char *path, uint64_t start, uint64_t length,
@@ -83,7 +98,9 @@ int slab_open(struct slab *slab, const char *path, uint64_t start, uint64_t leng
     struct dataset *dataset = &slab->dataset;
     if (!length)
         return 0;
-    if (dataset_open(dataset, path, params, error))
+    uint64_t slab_size = SLAB_SIZE;
+    if (params_get_size(params, PARAM_HDF5_SLAB_SIZE, &slab_size, error) ||
+        dataset_open(dataset, path, params, error))
         return -1;
     slab->end_row = divide_up(start + length, dataset->stored_row_size);
     if (slab->end_row > dataset->rows) {
@@ -101,8 +118,9 @@ int slab_open(struct slab *slab, const char *path, uint64_t start, uint64_t leng
     uint64_t row_size = dataset->row_elements * dataset->element.size;
     if (row_size > row_limit)
         return refuse_long_row(slab, error);
-    slab->most_rows = MIN(choose_rows(dataset, MAX(row_size, slab->shown.columns * sizeof(double))),
-                          slab->end_row);
+    slab->most_rows =
+        MIN(choose_rows(dataset, MAX(row_size, slab->shown.columns * sizeof(double)), slab_size),
+            slab->end_row);
     uint64_t memory =
         dataset->chunk_memory + (dataset->chunks_fit ? 0 : slab->most_rows * row_size);
     if (allowance_ask((struct codec_need){FOR_DECODING, .now = memory}, error))
@@ -212,6 +230,7 @@ void slab_close(struct slab *slab)
         buffer_free(&slab->views.items[i].values);
     }
     ARRAY_FREE(&slab->views);
+    slab_use_room(slab, NULL);
     hdf5_close(slab->transfer);
     dataset_close(&slab->dataset);
     drop_strings(slab);

@@ -29,7 +29,9 @@ struct slab {
     hid_t transfer;
     char *cells, *scaled, *conversion_room;
     const char *elements; /* the cells, or what scaling has made of them */
-    bool *is_missing;     /* for each element, if there are missing integers */
+    size_t room_size;     /* for those */
+    bool room_is_lent;
+    bool *is_missing; /* for each element, if there are missing integers */
     bool has_missing_integers;
     ARRAY(char *) string_blocks;
     char *string_next;
@@ -43,6 +45,8 @@ int slab_open(struct slab *slab, const char *path, uint64_t start, uint64_t leng
               uint64_t row_limit, const struct params *params, struct error *error);
 /* 1 with the next rows, 0 at the end, or -1. Only the file and the start decide where slabs end. */
 int slab_next(struct slab *slab, struct error *error);
+/* From now on the elements go into room_size bytes of the caller's. */
+void slab_use_room(struct slab *slab, void *room);
 void slab_close(struct slab *slab);
 
 /* Values, row after row: doubles, int64_ts or faro_bytes. They are the slab's until its next rows.

@@ -198,7 +198,9 @@ static int plan_output(struct planning *planning, struct error *error)
     planning->format_revision = MAX(planning->format_revision, format->revision);
     planning->spec.joined_name = format->joined_name;
     const struct job_kind *kind = job_kind_find(job->name, params);
-    planning->spec.needs_finishing = format->joined_name || (kind && kind->check_totals);
+    planning->spec.needs_finishing =
+        format->joined_name || (kind && kind->check_totals &&
+                                (!kind->has_totals_to_check || kind->has_totals_to_check(params)));
     faro_type keys = planning->spec.reducers ? job->output_key_type : job->key_type;
     faro_type values = planning->spec.reducers ? job->output_value_type : job->value_type;
     if (planning->spec.unsorted && format->needs_sorted_keys)

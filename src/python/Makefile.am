@@ -1,3 +1,4 @@
 libengine_la_SOURCES += \
 	src/python/driver.c src/python/driver.h \
-	src/python/job.c src/python/job.h
+	src/python/job.c src/python/job.h \
+	src/python/parts.c src/python/parts.h

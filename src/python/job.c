@@ -2,6 +2,7 @@
 
 #include "base/hash.h"
 #include "python/driver.h"
+#include "python/parts.h"
 
 /* Of a slot's memory, for the values of a group and for the table that combines. */
 #define INTERPRETER_PERCENT 25
@@ -64,12 +65,18 @@ static bool says(const struct params *params, const char *name, const char *valu
     return params_get(params, name) && !strcmp(params_get(params, name), value);
 }
 
+faro_type python_type_named(const char *name)
+{
+    return !name                     ? FARO_TEXT
+           : !strcmp(name, "long")   ? FARO_LONG
+           : !strcmp(name, "double") ? FARO_DOUBLE
+           : !strcmp(name, "none")   ? FARO_NONE
+                                     : FARO_TEXT;
+}
+
 static faro_type type_of(const struct params *params, const char *name)
 {
-    return says(params, name, "long")     ? FARO_LONG
-           : says(params, name, "double") ? FARO_DOUBLE
-           : says(params, name, "none")   ? FARO_NONE
-                                          : FARO_TEXT;
+    return python_type_named(params_get(params, name));
 }
 
 static int define(const struct params *params, faro_job *job, struct error *error)
@@ -115,4 +122,5 @@ static int attach(const struct params *params, struct buffer *attachment, struct
 
 JOB_KIND(.name = PYTHON_JOB, .mark = PYTHON_PROGRAM, .code_parameter = PYTHON_PROGRAM,
          .define = define, .attach = attach, .input_form = input_form, .map = map, .reduce = reduce,
-         .end_attempt = end_attempt)
+         .end_attempt = end_attempt, .check_totals = python_check_forms,
+         .has_totals_to_check = python_parts_may_differ)

@@ -21,6 +21,9 @@
 
 enum python_input { PYTHON_PASSES_ON = 'p', PYTHON_READS_RECORDS = 'r', PYTHON_READS_SLABS = 's' };
 
+/* By a name that PYTHON_KEY_TYPE may have. */
+faro_type python_type_named(const char *name);
+
 /* Errors fail the task. */
 struct python_interpreter {
     int (*map)(faro_task *task, struct batch_feed *batches);

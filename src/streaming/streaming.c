@@ -59,8 +59,10 @@ static int64_t unpack(faro_task *task, faro_bytes *key, faro_bytes *value)
     return times;
 }
 
-static int check_totals(const struct counters *totals, struct buffer *notes, struct error *error)
+static int check_totals(const struct params *params, const struct counters *totals,
+                        struct buffer *notes, struct error *error)
 {
+    (void)params;
     const char *found[] = {workplace_note(totals), table_rows_note(totals)};
     for (size_t i = 0; i < COUNT_OF(found); i++)
         if (found[i])

@@ -78,6 +78,8 @@ const struct option table_parameters[] = {
     {PARAM_TABLE_ZEROS, "keep|drop", "drop makes 7, 007 and 7.0 one key", .type = OPTION_TEXT},
     {PARAM_TABLE_COLUMNS, "COLUMNS", "what a Streaming mapper gets", .type = OPTION_TEXT},
     {PARAM_OUTPUT_NAMES, "LIST", "the output's header", .type = OPTION_TEXT},
+    {PARAM_TABLE_OUTPUT_HEADER, "true|false", "whether it is written; by default as table.header",
+     .type = OPTION_SWITCH},
     {0},
 };
 

@@ -3,6 +3,7 @@
 #include "base/number.h"
 #include "base/units.h"
 #include "format/csv/marks.h"
+#include "format/csv/table.h"
 #include "format/formats.h"
 #include "format/parameters.h"
 #include "format/part_file.h"
@@ -126,7 +127,8 @@ static int write_header(struct record_writer *writer, faro_bytes names, struct e
 {
     /* Tables without a header give one without, so that the next job takes the same options. */
     bool is_wanted = true;
-    if (params_get_bool(writer->params, PARAM_TABLE_HEADER, &is_wanted, error))
+    if (params_get_bool(writer->params, PARAM_TABLE_HEADER, &is_wanted, error) ||
+        params_get_bool(writer->params, PARAM_TABLE_OUTPUT_HEADER, &is_wanted, error))
         return -1;
     writer->takes_fields = true;
     return writer->has_names || !is_wanted ? 0 : write_names(writer, names, error);

@@ -22,6 +22,7 @@
 #define PARAM_TABLE_DECIMAL "table.decimal"
 #define PARAM_TABLE_MISSING "table.missing"
 #define PARAM_TABLE_BAD "table.bad"
+#define PARAM_TABLE_OUTPUT_HEADER "table.output.header"
 #define PARAM_TABLE_ROW_LIMIT "table.row.maxsize"
 
 /* What the user said, or -1 or NUL where that is left to the file. */

@@ -2,7 +2,9 @@
  * before compression, and own the rows that begin in them. */
 #include "base/decimal.h"
 #include "format/formats.h"
+#include "format/hdf5/arrays.h"
 #include "format/hdf5/parts.h"
+#include "hdf5/layout.h"
 #include "hdf5/slab.h"
 
 #include <assert.h>
@@ -107,6 +109,37 @@ static int next_lines(struct array_reader *reader, struct batch *batch, struct e
         lines = bytes_after(lines, size + 1);
     }
     return 1;
+}
+
+/* ---- Another language's arrays ---- */
+
+static const struct slab *slab_of(const struct reader *reader)
+{
+    assert(reader->schema.kind == DATA_ARRAYS && reader->form == BATCH_AS_SLAB);
+    return &((const struct array_reader *)reader)->slab;
+}
+
+json_t *array_layout(const struct reader *reader)
+{
+    return layout_of_row(&slab_of(reader)->dataset);
+}
+
+size_t array_room_size(const struct reader *reader)
+{
+    return slab_of(reader)->room_size;
+}
+
+void array_lend_room(struct reader *reader, void *room)
+{
+    slab_use_room(&((struct array_reader *)reader)->slab, room);
+}
+
+faro_bytes array_missing_integers(const struct reader *reader)
+{
+    const struct slab *slab = slab_of(reader);
+    return slab->has_missing_integers
+               ? bytes_of(slab->is_missing, slab->shown.rows * slab->shown.columns)
+               : FARO_EMPTY;
 }
 
 /* ---- The reader ---- */

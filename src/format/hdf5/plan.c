@@ -208,6 +208,8 @@ const struct option hdf5_parameters[] = {
     {PARAM_HDF5_FIELDS, "A,B", "some members of a compound dataset", .type = OPTION_TEXT},
     {PARAM_HDF5_UNPACK, "true|false", "false reads values as stored, without NetCDF's conventions",
      .type = OPTION_SWITCH},
+    {PARAM_HDF5_SLAB_SIZE, "SIZE", "about how much is read at once; default: 256K",
+     .type = OPTION_SIZE, .least = 1, .most = GIB},
     {PARAM_HDF5_KEYS, "long|double", "store the output's keys of text as numbers",
      .type = OPTION_TEXT},
     {PARAM_HDF5_VALUES, "long|double", "the same for its values", .type = OPTION_TEXT},

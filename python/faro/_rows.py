@@ -1,0 +1,80 @@
+"""Records as the rows of a table, whatever their class, and NumPy's values as Python's."""
+
+from __future__ import annotations
+
+import dataclasses
+import itertools
+import sys
+from collections.abc import Mapping
+from typing import Any, Iterable, Iterator
+
+from . import _engine
+from ._stream import Batches, Stream, is_array, records_of
+
+# Of arrays whose values tolist keeps. It would turn some times into integers.
+LISTED_KINDS = "biufcOSU"
+
+
+def listed_names(argument: str, names: Iterable[str] | None) -> tuple[str, ...] | None:
+    if names is None:
+        return None
+    listed = () if isinstance(names, str) else tuple(names)
+    if not listed or not all(isinstance(name, str) for name in listed):
+        raise TypeError(f"{argument} must be a list of names, such as ['city', 'price'], not {names!r:.100}")
+    if len(set(listed)) < len(listed):
+        raise ValueError(f"{argument} has a name twice: {names!r:.200}")
+    return listed
+
+
+def plain(value: Any) -> Any:
+    """An array is a list, a structured row a dict, a time of NumPy's ISO text, and what is marked missing None."""
+    if type(value).__module__ == "builtins" or "numpy" not in sys.modules:
+        return value
+    numpy, pandas = sys.modules["numpy"], sys.modules.get("pandas")
+    if pandas and (value is pandas.NA or value is pandas.NaT):
+        return None
+    if not isinstance(value, (numpy.ndarray, numpy.generic)):
+        return value
+    if value.dtype.kind in LISTED_KINDS:
+        return value.tolist()
+    if value.ndim:
+        return [plain(item) for item in value]
+    if value.dtype.names:
+        return {name: plain(value[name]) for name in value.dtype.names}
+    if value.dtype.kind in "mM":
+        return None if numpy.isnat(value) else str(value)
+    return value.item()
+
+
+def _plain_rows(array: Any) -> Any:
+    names = array.dtype.names
+    if names and array.ndim == 1:
+        return (dict(zip(names, row)) for row in zip(*(plain(array[name]) for name in names)))
+    return plain(array)
+
+
+def plain_records(stream: Stream) -> Iterator[Any]:
+    """As records_of, but the rows of arrays come as plain gives them, and much sooner."""
+    if not isinstance(stream, Batches):
+        return records_of(stream)
+    batches = (_plain_rows(batch) if is_array(batch) else batch for batch in stream.batches)
+    return _engine.follow(itertools.chain.from_iterable(batches))
+
+
+def named_cells(record: Any) -> dict[Any, Any] | None:
+    """None for a record that does not name its parts."""
+    if isinstance(record, Mapping):
+        return dict(record)
+    if isinstance(record, tuple) and hasattr(record, "_fields"):
+        return dict(zip(record._fields, record))
+    if dataclasses.is_dataclass(type(record)):
+        return {field.name: getattr(record, field.name) for field in dataclasses.fields(record)}
+    return None
+
+
+def cells_of(record: Any) -> dict[Any, Any] | tuple[Any, ...]:
+    """By name if they have names. A single value is a row of one cell."""
+    row = plain(record)
+    if (named := named_cells(row)) is not None:
+        return named
+    return tuple(row) if isinstance(row, (tuple, list)) else (record,)
