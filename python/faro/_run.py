@@ -4,10 +4,12 @@ from __future__ import annotations
 
 import atexit
 import collections
+import contextlib
 import glob
 import hashlib
 import json
 import os
+import shutil
 import signal
 import sys
 import time
@@ -15,7 +17,7 @@ import traceback
 import types
 from typing import Any
 
-from ._errors import JobStopped
+from ._errors import Error, JobStopped
 from ._options import Options
 from ._session import Session, use_session
 from ._workspace import Workspace
@@ -24,6 +26,8 @@ STATUS_FAILED, STATUS_STOPPED = 1, 75
 STOP_SIGNALS = signal.SIGTERM, signal.SIGUSR1, signal.SIGHUP
 # After a failure, the workspace stays if its jobs have taken this many seconds.
 WORTH_KEEPING = 30
+# Marks the workspace of a run that has ended. It goes once the same command succeeds.
+NOT_IN_USE = "ended"
 
 
 class _Stop(BaseException):
@@ -36,34 +40,47 @@ class _CommandSession(Session):
     def __init__(self, options: Options, command: list[str]) -> None:
         super().__init__(options, os.environ["FARO_SOCKET"])
         self.summaries: list[dict[str, Any]] = []
-        identity = hashlib.sha256(ascii([os.path.realpath(command[0]), *command[1:]]).encode()).hexdigest()
-        name = f".faro-{os.path.basename(command[0])[:100]}-{identity[:8]}-"
+        # The jobs of a Slurm array may differ in nothing else.
+        identity = ascii([os.path.realpath(command[0]), *command[1:], os.environ.get("SLURM_ARRAY_TASK_ID")])
+        name = f".faro-{os.path.basename(command[0])[:100]}-{hashlib.sha256(identity.encode()).hexdigest()[:8]}-"
         self._stem = os.path.join(options.checkpoint or os.getcwd(), name)
+        self._own_stem = f"{self._stem}{os.environ.get('SLURM_JOB_ID', 'run')}-"
         self._earlier = self._find_earlier() if options.resume else None
+        self.is_resumed = bool(self._earlier)
+
+    def _workspaces_of_command(self) -> list[str]:
+        return [path for path in glob.glob(f"{glob.escape(self._stem)}*") if os.lstat(path).st_uid == os.geteuid()]
 
     def _find_earlier(self) -> str | None:
-        """The jobs of a Slurm array may have the same command, so one that is requeued takes only its own."""
-        found = [path for path in glob.glob(f"{glob.escape(self._stem)}*") if os.stat(path).st_uid == os.geteuid()]
-        own = [path for path in found if path.startswith(f"{self._stem}{os.environ.get('SLURM_JOB_ID')}-")]
-        return max(own if own or os.environ.get("SLURM_RESTART_COUNT") else found, key=os.path.getmtime, default=None)
+        """A Slurm job that is requeued takes only its own."""
+        found = self._workspaces_of_command()
+        own = [path for path in found if path.startswith(self._own_stem)]
+        if "SLURM_JOB_ID" in os.environ and (own or os.environ.get("SLURM_RESTART_COUNT")):
+            found = own
+        return max(found, key=os.path.getmtime, default=None)
 
     def _make_workspace(self) -> Workspace:
-        directory = self._earlier or f"{self._stem}{os.environ.get('SLURM_JOB_ID', 'run')}-{os.urandom(3).hex()}"
+        directory = self._earlier or f"{self._own_stem}{os.urandom(3).hex()}"
         os.makedirs(directory, mode=0o700, exist_ok=bool(self._earlier))
+        with contextlib.suppress(FileNotFoundError):
+            os.unlink(os.path.join(directory, NOT_IN_USE))
         return Workspace(directory, is_resumable=True)
 
     def note_ending(self, summary: dict[str, Any]) -> None:
         self.summaries.append(summary if self.options.json else {"seconds": summary["seconds"]})
 
     def finish(self, status: int) -> None:
-        workspace = self._workspace or (self.workspace if self._earlier else None)
-        is_worth_keeping = self._earlier or sum(summary["seconds"] for summary in self.summaries) >= WORTH_KEEPING
-        if not workspace or status == STATUS_STOPPED:
+        directory = self.workspace.directory
+        is_worth_keeping = self.is_resumed or sum(summary["seconds"] for summary in self.summaries) >= WORTH_KEEPING
+        if status == STATUS_STOPPED or status and is_worth_keeping:
+            with contextlib.suppress(OSError):
+                open(os.path.join(directory, NOT_IN_USE), "w").close()
+            print(f"faro: {os.path.relpath(directory)} keeps what --resume needs", file=sys.stderr)
             return
-        if status and is_worth_keeping:
-            print(f"faro: {workspace.directory} keeps the finished jobs for --resume, or can be removed", file=sys.stderr)
-        else:
-            workspace.remove()
+        self.workspace.remove()
+        for earlier in () if status else self._workspaces_of_command():
+            if os.path.exists(os.path.join(earlier, NOT_IN_USE)):
+                shutil.rmtree(earlier, ignore_errors=True)
 
 
 def _stop(number: int, frame: object) -> None:
@@ -140,13 +157,21 @@ def main(arguments: list[str]) -> int:
     command = arguments[arguments.index("--") + 1:]
     if os.environ.pop("FARO_RESTARTED", None):
         options.resume, options.faults = options.resume or "--resume", []
-    if options.resume:
+    session = _CommandSession(options, command)
+    try:
+        # Before the script does anything, so that a later run knows that it may have.
+        session.workspace
+    except Error as error:
+        print(f"faro: {error}", file=sys.stderr)
+        return STATUS_FAILED
+    if session.is_resumed:
         print(
-            f"faro: resuming: {command[0]} runs again from its first line. Its finished jobs are skipped, but all else "
-            "that it does happens again, unless it asks faro.resumed()",
+            f"faro: resuming: {command[0]} runs again from its first line. Its finished jobs are skipped, "
+            "but all else that it does happens again, unless it asks faro.resumed()",
             file=sys.stderr,
         )
-    session = _CommandSession(options, command)
+    elif options.resume:
+        print(f"faro: no stopped run of {command[0]} was kept, so all of it runs but for finished writes", file=sys.stderr)
     use_session(session)
     own_process = os.getpid()
 

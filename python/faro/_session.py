@@ -20,6 +20,7 @@ class Session:
 
     # It is that of `faro run`, whose options stand, and which sums up each job that writes.
     is_of_command = False
+    is_resumed = False
 
     def __init__(self, options: Options, socket: str | None) -> None:
         """With a socket, it joins the server there."""
@@ -129,11 +130,11 @@ def stop() -> None:
 
 
 def resumed() -> bool:
-    """Whether this run of the script carries on an earlier one, as with `faro run --resume`.
+    """Whether this run of the script carries on one that was stopped, as with `faro run --resume`.
 
     Such a run starts at the script's first line. Use this to guard what must not happen twice.
     """
-    return bool(_current and _current.options.resume)
+    return bool(_current and _current.is_resumed)
 
 
 def use_session(session: Session | None) -> None:
