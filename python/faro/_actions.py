@@ -33,7 +33,9 @@ def _store(session: Session, node: _graph.Cache) -> None:
     for part in _parts(job.output):
         os.utime(part, (0, 0))
     reader = _readers.Frames(job.classes)
-    source = _graph.Source([], input_argument(job.output), {"faro.input.format": "sequence"}, reader)
+    # Each part keeps a task of its own, however small it is.
+    params = {"faro.input.format": "sequence", "faro.input.combine": "false"}
+    source = _graph.Source([], input_argument(job.output), params, reader)
     session.workspace.keep_cache(node, source, job.output)
 
 

@@ -8,7 +8,8 @@
 #define HIDDEN_RULE "names that start with '_' or '.' are skipped, as in Hadoop"
 
 bool has_hidden_name(const char *path);
-/* Whether it is what a job leaves beside its parts, such as _SUCCESS. That never holds records. */
+/* Whether it is what a job leaves beside its parts, such as _SUCCESS, or a script's directory for
+ * its jobs. That is never meant as input. */
 bool is_job_marker(const char *path);
 /* Whether only a wildcard of the pattern leads the match into a job's own directory. */
 bool strays_into_job_log(const char *pattern, const char *match);

@@ -14,6 +14,7 @@
 #define PARAM_SPLIT_MIN "mapreduce.input.fileinputformat.split.minsize"
 #define PARAM_MAPS "mapreduce.job.maps"
 #define PARAM_COMBINE_INPUT "faro.input.combine" /* if false, each small file gets a map */
+#define PARAM_SLOW_CODE "faro.input.slow.code"   /* so even a small input is worth several tasks */
 #define PARAM_DELIMITER "textinputformat.record.delimiter"
 #define PARAM_KEY_VALUE_SEPARATOR "mapreduce.input.keyvaluelinerecordreader.key.value.separator"
 #define PARAM_LINES_PER_MAP "mapreduce.input.lineinputformat.linespermap"

@@ -5,6 +5,7 @@
 /* A split is the geometric mean of this and the input. */
 #define SPLIT_SCALE (16 * KIB)
 #define MIN_DEFAULT_SPLIT MIB
+#define MIN_SPLIT_OF_SLOW_CODE (4 * KIB)
 #define SPLIT_PER_SETUP_BYTE 8
 #define SPLITS_PER_REDUCER 2
 #define MIN_BYTES_PER_REDUCER (4 * MIB)
@@ -49,4 +50,14 @@ uint64_t default_reducers(enum sizing sizing, uint64_t bytes, bool is_step)
 uint64_t reducers_for_records(uint64_t records)
 {
     return reducers_for(records, RECORDS_SORTED_IN_CACHE);
+}
+
+uint64_t split_size_for_slow_code(uint64_t usual, uint64_t bytes)
+{
+    return MIN(usual, MAX(divide_up(bytes, FEWEST_SPLITS), MIN_SPLIT_OF_SLOW_CODE));
+}
+
+uint64_t reducers_for_slow_code(uint64_t usual, uint64_t maps)
+{
+    return MAX(usual, reducers_for(MIN(maps, FEWEST_SPLITS), SPLITS_PER_REDUCER));
 }

@@ -23,6 +23,9 @@ enum sizing {
 uint64_t default_split_size(enum sizing sizing, uint64_t bytes);
 /* For a job whose setup reads so many bytes for each split. */
 uint64_t split_size_beside_setup(enum sizing sizing, uint64_t bytes, uint64_t setup_bytes);
+/* For code that is slow for each byte, as an interpreter's is: these take the usual choice. */
+uint64_t split_size_for_slow_code(uint64_t usual, uint64_t bytes);
+uint64_t reducers_for_slow_code(uint64_t usual, uint64_t maps);
 /* A power of two, which divides evenly among the usual numbers of cores. */
 uint64_t default_reducers(enum sizing sizing, uint64_t bytes, bool is_step);
 /* So many that each sorts its share in the cache. Short records take more memory to sort than to

@@ -20,6 +20,8 @@ int choose_split_size(const struct params *params, const struct input_plan *plan
     uint64_t wanted =
         maps ? MAX(MIN(plan->total_bytes / maps, MAX_DEFAULT_SPLIT), 1)
              : split_size_beside_setup(plan->sizing, bytes_of_data(plan), plan->setup_bytes);
+    if (!maps && params_is_on(params, PARAM_SLOW_CODE))
+        wanted = split_size_for_slow_code(wanted, bytes_of_data(plan));
     if (params_get_size(params, PARAM_SPLIT_MAX, &wanted, error) ||
         params_get_size(params, PARAM_SPLIT_MIN, &min, error))
         return -1;

@@ -117,6 +117,8 @@ static uint64_t reducers_for_input(const struct planning *planning)
     uint64_t reducers = default_reducers(planning->input.sizing,
                                          planning->input_bytes + planning->input.assumed_growth,
                                          planning->spec.step);
+    if (params_is_on(&planning->spec.params, PARAM_SLOW_CODE))
+        reducers = reducers_for_slow_code(reducers, planning->spec.maps);
     if (!ranks)
         return reducers;
     reducers = MAX(reducers, reducers_for_records(planning->request->held_records));

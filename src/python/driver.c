@@ -53,6 +53,7 @@ int python_drive(faro_task *driver)
     struct course course = {.driver = driver};
     json_t *steps = json_loads(faro_param(driver, PYTHON_PLAN, ""), 0, NULL);
     faro_set_param(driver, PYTHON_PLAN, NULL);
+    faro_set_param(driver, PARAM_SLOW_CODE, "true");
     if (params_copy(&course.common, &task_job_spec(driver)->params, task_error(driver)))
         task_failed(driver);
     for (size_t i = 0; i < json_array_size(steps) && !task_has_failed(driver); i++)

@@ -68,7 +68,7 @@ class Hdf5(FormatTest):
             return type(array.base).__name__, array.ctypes.data, array.sum()
 
         owners, addresses, sums = zip(*rows.map_batches(look).collect())
-        self.assertEqual((set(owners), len(sums), sum(sums)), ({"bytearray"}, 49, 50_000 * 50_001 / 2))
+        self.assertEqual((set(owners), len(sums), sum(sums)), ({"bytearray"}, 64, 50_000 * 50_001 / 2))
         self.assertLessEqual(len(set(addresses)), 3)
 
     def test_netcdf_conventions(self):

@@ -117,7 +117,7 @@ class OnAServer(Gated, ScriptTest):
 
         def jobs():
             listed = self.faro("job", "-list", "--json", env=joining).json["jobs"]
-            return [(job["status"], job["priority"]) for job in listed]
+            return [(job["status"], job["priority"].lower()) for job in listed]
 
         wait_until(lambda: jobs()[-1][0] == "stopped", "the dead script's job to stop")
         self.assertEqual(jobs()[:4], [("succeeded", "normal")] * 2 + [("succeeded", "high")] * 2)
@@ -196,6 +196,17 @@ faro.from_items([0]).map(forever).count()
         printed = self.python("-u", "job.py").stdout.splitlines()
         self.assertIn("the ranks have ended", printed[0])
         self.assertEqual(printed[1:], ["[5]", "[6]", "[5]"])
+
+    def test_a_small_input_keeps_several_cores_busy(self):
+        self.write("in", "".join(f"{number:9}\n" for number in range(10_000)))
+        self.script("""
+            import faro
+            faro.read_text(".").write_text("mapped")
+            faro.read_text("in").cache().write_text("cached")
+            faro.read_text("in").distinct().write_text("shuffled")
+        """, "_job.py")
+        self.assertNotIn(".faro-", self.faro("run", "_job.py").stderr)
+        self.assertEqual([len(parts(self.dir / name)) for name in ("mapped", "cached", "shuffled")], [16, 16, 8])
 
     def test_bad_options_are_refused(self):
         self.script("""
