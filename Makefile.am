@@ -1,6 +1,8 @@
 ACLOCAL_AMFLAGS = -I m4
 AM_CPPFLAGS = -D_GNU_SOURCE -I$(srcdir)/include -iquote $(srcdir)/src $(CORE_CFLAGS) $(CMOCKA_CFLAGS) \
-	$(MPI_CFLAGS) $(HDF5_CFLAGS) $(OPTIONAL_CFLAGS) $(PYTHON_CFLAGS)
+	$(mpi_and_hdf5_flags) $(OPTIONAL_CFLAGS) $(PYTHON_CFLAGS)
+# Either's directory may also hold another version of the other, as a conda environment does.
+mpi_and_hdf5_flags = $(if $(filter src/net/% src/embed/%,$@),$(MPI_CFLAGS)) $(HDF5_CFLAGS) $(MPI_CFLAGS)
 # The second line makes Arm compute as x86 does. Jobs that Faro compiles get the same.
 AM_CFLAGS = -std=c11 -pthread -fvisibility=hidden -fno-semantic-interposition $(WARNING_FLAGS) \
 	-ffp-contract=off -fsigned-char \
@@ -126,6 +128,13 @@ check-unit: check-programs
 check-e2e: all
 	@$(run_tests) $(or $(TESTS),$(e2e_tests))
 
+# An extension with gcc's sanitizers loads only into a Python that starts with their library. Python's
+# own allocator would hide an object's bounds from them.
+python_sanitizing = LD_PRELOAD="$$($(CC) -print-file-name=libasan.so)" ASAN_OPTIONS=detect_leaks=0 PYTHONMALLOC=malloc
+check-python: all
+	@$(if $(SANITIZER_FLAGS),$(python_sanitizing)) \
+		$(run_tests) $(or $(TESTS),$(wildcard $(srcdir)/tests/e2e/test_python_*.py))
+
 # On hosts made of namespaces, and a Slurm among them. These skip unless run as root.
 check-cluster: all
 	@$(run_tests) $(or $(TESTS),$(cluster_tests))
@@ -155,4 +164,4 @@ AM_DISTCHECK_CONFIGURE_FLAGS = E2E_TESTS='cli install install_python manual stre
 dist-hook:
 	find $(distdir) -name __pycache__ -prune -exec rm -r {} +
 
-.PHONY: check-programs check-unit check-e2e check-cluster coverage generated-headers have-cmocka
+.PHONY: check-programs check-unit check-e2e check-python check-cluster coverage generated-headers have-cmocka

@@ -63,8 +63,9 @@ PKG_CHECK_MODULES([CORE], [jansson >= 2.11 libxxhash zlib], [],
     [AC_MSG_ERROR([$CORE_PKG_ERRORS
 Install libjansson-dev, libxxhash-dev and zlib1g-dev, or set PKG_CONFIG_PATH.])])
 # Where xxHash was built to choose its vector code at run time, checksums take half as long.
+# Open MPI's directory may hold another xxHash, as conda's does, and the linker would take that one.
 other_libs=$LIBS
-LIBS="$CORE_LIBS $LIBS"
+LIBS="$CORE_LIBS $MPI_LIBS $LIBS"
 AC_CHECK_FUNC([XXH3_64bits_update_dispatch], [AC_CHECK_HEADERS([xxh_x86dispatch.h])])
 LIBS=$other_libs
 AC_SEARCH_LIBS([BZ2_bzDecompress], [bz2], [],

@@ -51,7 +51,7 @@ class InstalledTest(FaroTest):
         self.write("in", "to be or not to be\n")
         self.write("job.py", JOB)
         wanted = ["[('be', 2), ('not', 1), ('or', 1), ('to', 2)]", *[str(package.resolve() / "__init__.py")] * 2]
-        for command in [[venv / "bin/python"]]:
+        for command in [venv / "bin/python"], [venv / "bin/faro", "-np", 2, "run"]:
             self.assertEqual(self.run_in(venv, *command, "job.py").splitlines(), wanted)
 
 
@@ -64,6 +64,11 @@ class Extension(unittest.TestCase):
         libraries = output_of("ldd", EXTENSION)
         self.assertIn("libc.so", libraries)
         self.assertNotRegex(libraries, "libmpi|libhdf5|libpython")
+
+    def test_it_needs_nothing_of_xxhash_that_condas_lacks(self):
+        needed = output_of("nm", "-D", "--undefined-only", EXTENSION)
+        self.assertIn("XXH3_64bits", needed)
+        self.assertNotIn("_dispatch", needed)
 
 
 class MakeInstall(InstalledTest):
