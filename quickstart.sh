@@ -62,7 +62,7 @@ missing_extras() {
     need python3-dev have_python_header "$python"
     # The tests need all their libraries in one Python.
     libraries=cloudpickle
-    [ "$goal" != check ] || libraries='cloudpickle, numpy, pandas, h5py'
+    [ "$goal" != check ] || libraries='cloudpickle, numpy, pandas, h5py, pip'
     if ! "$python" -c "import sys, ensurepip, $libraries; assert sys.version_info >= (3, 9)" 2>/dev/null; then
         need python3-venv "$system_python" -c 'import ensurepip'
         for library in $(echo "$libraries" | tr -d ,); do

@@ -1,4 +1,4 @@
-"""Prints the line coverage of each folder of src, from the output of llvm-cov export."""
+"""Prints the line coverage of each folder of src and of python/engine, from the output of llvm-cov export."""
 
 import json
 import sys
@@ -12,7 +12,7 @@ def main():
     run, lines = Counter(), Counter()
     for file in json.load(sys.stdin)["data"][0]["files"]:
         path = Path(file["filename"]).resolve()
-        if path.is_relative_to(ROOT / "src"):
+        if path.is_relative_to(ROOT / "src") or path.is_relative_to(ROOT / "python"):
             for folder in str(path.parent.relative_to(ROOT)), "total":
                 run[folder] += file["summary"]["lines"]["covered"]
                 lines[folder] += file["summary"]["lines"]["count"]
