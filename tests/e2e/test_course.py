@@ -1,10 +1,13 @@
-"""Follows the README and the course as a reader does: saves their files, and types their commands."""
+"""Follows the README, the pages on Python and the course as a reader does: saves their files, and types their commands."""
 
 import os
 import re
+import shlex
+import sys
 from pathlib import Path
 
 from harness import FARO, ROOT, FaroTest
+from python_harness import PACKAGE_PATH, needs
 
 BLOCK = re.compile(r"(?:this as `(\S+)`:\n\n)?^```(\w*)\n(.*?)^```", re.MULTILINE | re.DOTALL)
 BUILDS_FARO = re.compile(r"\./(quickstart|autogen)\.sh")
@@ -18,21 +21,38 @@ def pattern_for(shown):
 
 
 class Reader(FaroTest):
+    def activate_python(self, page):
+        """Stands for build/venv. Returns the directory for the PATH."""
+        for module in re.findall(r"^import (faro|h5py|numpy)\b|\.to_(pandas)\(\)\.", page.read_text(), re.MULTILINE):
+            needs("".join(module))
+        for name in "python", "python3":
+            self.write(f".bin/{name}", f'#!/bin/sh\nexec {shlex.quote(sys.executable)} "$@"\n').chmod(0o755)
+        return self.dir / ".bin"
+
     def follow(self, page, until=None):
-        commands, shown = [], {}
+        """A block of Python that is not saved is run, and the page must show all that it prints."""
+        commands, shown, shown_whole = [], {}, set()
         for name, language, text in BLOCK.findall(page.read_text())[:until]:
             if name:
                 self.write(name, text)
             elif language == "text":
                 shown[len(commands) - 1] = text
+            elif language == "python":
+                shown_whole.add(len(commands))
+                commands.append(f"python {self.write(f'recipe{len(commands)}.py', text).name}\n")
             elif not BUILDS_FARO.match(text):
                 self.assertEqual(language, "sh", f"a block that nothing runs:\n{text}")
                 commands.append(text)
         self.assertTrue(shown)
+        self.assertLessEqual(shown_whole, set(shown))
 
         script = "exec 2>&1; set -e\n" + f"echo '{NEXT_BLOCK}'\n".join(commands)
         environment = {
-            "PATH": f"{Path(FARO).parent}:{os.environ['PATH']}",
+            "PATH": f"{self.activate_python(page)}:{Path(FARO).parent}:{os.environ['PATH']}",
+            "PYTHONPATH": str(PACKAGE_PATH),
+            "PYTHONDONTWRITEBYTECODE": "1",
+            # Then stdout and stderr come in the order that a terminal shows.
+            "PYTHONUNBUFFERED": "1",
             "PKG_CONFIG_PATH": str(Path(FARO).parent),
             "OMPI_ALLOW_RUN_AS_ROOT": "1",
             "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM": "1",
@@ -42,12 +62,21 @@ class Reader(FaroTest):
         self.finish(run)
         printed = run.stdout.split(NEXT_BLOCK)
         for number, text in shown.items():
-            found = pattern_for(text).search(printed[number])
+            pattern = pattern_for(text)
+            found = (pattern.fullmatch if number in shown_whole else pattern.search)(printed[number].strip())
             self.assertTrue(found, f"the page shows:\n{text}\nbut it printed:{printed[number]}")
 
     def test_the_first_example_of_embedding(self):
         self.follow(ROOT / "docs/embedding.md", until=3)
 
+    def test_the_page_on_python_lists_every_public_name(self):
+        faro = needs("faro")
+        page = (ROOT / "docs/python.md").read_text().split("## All names")[1]
+        listed = set(re.findall(r"`([\w.]+)", page))
+        names = {f"faro.{name}" for name in faro.__all__} | set(faro.fs.__all__)
+        names |= {name for name in vars(faro.Dataset) if not name.startswith("_")}
+        self.assertEqual(names - listed, set())
 
-for page in ROOT / "README.md", *ROOT.glob("docs/course/[0-9]*.md"):
+
+for page in ROOT / "README.md", *ROOT.glob("docs/python*.md"), *ROOT.glob("docs/course/[0-9]*.md"):
     setattr(Reader, "test_" + page.stem.replace("-", "_"), lambda self, page=page: self.follow(page))

@@ -78,14 +78,17 @@ class Completion(FaroTest):
             self.assertCountEqual(self.offers(start), listed("Jobs"))
 
     def test_what_follows(self):
-        for name in "word.c", "word.cpp", "word.so", "word.txt", "words/in", "word$(touch ran).c":
+        for name in "word.c", "word.cpp", "word.py", "word.so", "word.txt", "words/in", "word$(touch ran).c":
             self.write(name, "")
         shutil.copy(ROOT / "jobs/stats.c", self.dir / "mine.c")
         for line, words in {
             "-": "--help --hosts --recovery --version -np",
             "-np 2 --recovery ": "auto in-place restart",
             "-np ": "",
-            "run word": "word.c word.cpp word.so wordcount words/",
+            "run word": "word.c word.cpp word.py word.so wordcount words/",
+            "run word.py --re": "",
+            "run wordcount word.py --re": "--reducers --resume",
+            "run --quiet word.py -D ": "",
             "run wordcount ": "",
             "run wordcount --re": "--reducers --resume",
             "run wordcount --shuffle ": "pull alltoall hierarchical",
