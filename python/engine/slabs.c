@@ -4,10 +4,20 @@
 
 #include "format/hdf5/arrays.h"
 
+#include <malloc.h>
+
 /* Fresh pages would cost more than the reading, so blocks that nothing else holds are used again.
  * A chain of steps still holds one slab while it asks for the next. */
 #define KEPT_BLOCKS 3
 #define LARGEST_KEPT_BLOCK (8 * MIB)
+
+/* So it is with NumPy's temporaries, which glibc would hand back to the kernel after each slab.
+ * These are the limits at which it arrives by itself, once a program has freed a large block. */
+static void keep_freed_memory(void)
+{
+    mallopt(M_MMAP_THRESHOLD, 32 * MIB);
+    mallopt(M_TRIM_THRESHOLD, 64 * MIB);
+}
 
 static PyObject *take_block(size_t size)
 {
@@ -16,6 +26,7 @@ static PyObject *take_block(size_t size)
     for (size_t i = 0; i < KEPT_BLOCKS; i++)
         if (kept[i] && Py_REFCNT(kept[i]) == 1 && (size_t)PyByteArray_Size(kept[i]) == size)
             return new_reference(kept[i]);
+    keep_freed_memory();
     PyObject *block = PyByteArray_FromStringAndSize(NULL, (Py_ssize_t)size);
     if (block && size <= LARGEST_KEPT_BLOCK) {
         Py_XDECREF(kept[oldest]);

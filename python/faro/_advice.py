@@ -22,6 +22,7 @@ PHRASES = {
     "--input-format sequence-text, or -inputformat SequenceFileAsTextInputFormat": "faro.read_sequence",
     "a job of your own and --input-format text": "faro.read_json or faro.read_text",
     "--input-format hdf5": "faro.read_hdf5",
+    "pass --store DIR": "say faro.start(store=DIR), pass --store DIR",
     "--input-format whole": "faro.files",
 }
 KEYWORDS = {

@@ -141,4 +141,4 @@ def as_frame(batches: Iterable[Any], names: Sequence[str] | None) -> Any:
         columns = _columns_of_array(_joined(listed), names)
     else:
         columns = _columns_of_records(list(itertools.chain.from_iterable(listed)), names)
-    return pandas.DataFrame({name: _series(cells) for name, cells in columns.items()})
+    return pandas.DataFrame({name: _series(cells) for name, cells in columns.items()}, copy=False)

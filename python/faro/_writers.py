@@ -54,7 +54,7 @@ class ToText(Sink):
             record = tuple(record)
         if not isinstance(record, tuple):
             return _text_of(record)
-        return self.separator.join([str(field) if type(field) in (str, int) else _text_of(field) for field in record])
+        return self.separator.join(str(cell) if type(cell) in (str, int, float) else _text_of(cell) for cell in record)
 
     def take(self, stream: Stream) -> None:
         _engine.emit_values(line if type(line) in (str, bytes) else self._line(line) for line in records_of(stream))
