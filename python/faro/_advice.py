@@ -23,6 +23,7 @@ PHRASES = {
     "a job of your own and --input-format text": "faro.read_json or faro.read_text",
     "--input-format hdf5": "faro.read_hdf5",
     "pass --store DIR": "say faro.start(store=DIR), pass --store DIR",
+    "mapreduce.output.fileoutputformat.compress.codec": "compress",
     "--input-format whole": "faro.files",
 }
 KEYWORDS = {

@@ -6,13 +6,13 @@ import hashlib
 import itertools
 import numbers
 from dataclasses import dataclass
-from typing import Any, Iterator
+from typing import Any, Iterable, Iterator
 
 from . import _engine
 from ._failures import BadInput
 from ._rows import cells_of, plain, plain_records
 from ._sinks import OUTPUT_FORMAT, Sink
-from ._stream import Stream, is_array, records_of
+from ._stream import Stream, arrays_and_records, is_array, records_of
 
 LAZY = "faro.output.lazy"
 # As src/python/parts.h has it.
@@ -139,6 +139,9 @@ class ToTable(Sink):
 
 # The engine's types, as messages call them.
 HDF5_TYPES = {"long": "integers", "double": "floats", "text": "text"}
+FITTING_ARRAYS = {
+    **dict.fromkeys("b1 i1 i2 i4 i8 u1 u2 u4".split(), "long"), **dict.fromkeys("f2 f4 f8".split(), "double")
+}
 
 
 def _typed(value: Any, dtype: type | None) -> tuple[str, Any]:
@@ -187,21 +190,35 @@ class ToHdf5(Sink):
     def params(self) -> dict[str, str]:
         return {OUTPUT_FORMAT: "hdf5", LAZY: "true", FORM_ADVICE: HDF5_ADVICE}
 
-    def _pairs(self, stream: Stream) -> Iterator[tuple[Any, Any]]:
-        for record in plain_records(stream):
+    def _check(self, types: tuple[str, str]) -> None:
+        if not self._types:
+            self._types = types
+            _declare_form(_hdf5_form(*types))
+        elif self._types != types:
+            raise _disagreement(_hdf5_form(*self._types), _hdf5_form(*types), HDF5_ADVICE)
+
+    def _typed_pairs(self, records: Iterable[Any]) -> Iterator[tuple[Any, Any]]:
+        for record in records:
             key_type, key = "none", None
             if isinstance(record, tuple) and len(record) == 2:
                 (key_type, key), record = _typed(record[0], None), record[1]
             value_type, value = _typed(record, self.dtype)
-            if not self._types:
-                self._types = key_type, value_type
-                _declare_form(_hdf5_form(*self._types))
-            elif self._types != (key_type, value_type):
-                raise _disagreement(_hdf5_form(*self._types), _hdf5_form(key_type, value_type), HDF5_ADVICE)
+            self._check((key_type, value_type))
             yield key, value
 
+    def _pairs_of_array(self, array: Any) -> Iterable[tuple[Any, Any]]:
+        """Where its type says that all values fit, none is looked at."""
+        value_type = FITTING_ARRAYS.get(array.dtype.str[1:])
+        is_plain = array.ndim == 1 and len(array) and not hasattr(array, "mask")
+        if not (is_plain and value_type and (self.dtype is None or (self.dtype, value_type) == (float, "double"))):
+            return self._typed_pairs(_engine.follow(plain(array)))
+        self._check(("none", value_type))
+        return zip(itertools.repeat(None), array.tolist())
+
     def take(self, stream: Stream) -> None:
-        pairs = self._pairs(stream)
+        pairs = itertools.chain.from_iterable(
+            self._pairs_of_array(run) if is_array(run) else self._typed_pairs(run) for run in arrays_and_records(stream)
+        )
         for first in pairs:
             assert self._types
             _engine.emit_typed(itertools.chain([first], pairs), *self._types)

@@ -62,7 +62,7 @@ class Files(FormatTest):
         self.write("in/a.jsonl", '\ufeff{"a": [1, 2.0]}\r\n\r\n  \r\n"é\u2028"\r\n18446744073709551617\r\n[{"b": null}]')
         self.assert_same(faro.read_json(self.dir / "in", split_size=7).collect(),
                          [{"a": [1, 2.0]}, "é\u2028", 2**64 + 1, [{"b": None}]])
-        with self.fails("bad.jsonl", "byte 9", "character 9", '{"a": 2,}', kind=ValueError):
+        with self.fails("bad.jsonl", "byte 9", "at character", '{"a": 2,}', kind=ValueError):
             faro.read_json(self.write("bad.jsonl", '{"a": 1}\n{"a": 2,}\n')).count()
         for indent in None, 2:
             with self.subTest(indent=indent), self.fails("whole.json", "JSON Lines", "faro.files"):

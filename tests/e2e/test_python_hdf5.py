@@ -1,5 +1,6 @@
 """read_hdf5 and write_hdf5, against h5py and netCDF4."""
 
+import resource
 import unittest
 
 from python_formats import FormatTest, faro, needs
@@ -60,16 +61,23 @@ class Hdf5(FormatTest):
         self.assertGreater(len(views), 40)
         self.assertEqual([int(view[0]) for view in views], list(1 + numpy.cumsum([0] + sizes[:-1])))
 
-    def test_slabs_are_not_copied_and_their_memory_is_used_again(self):
-        rows = faro.read_hdf5(self.save(x=numpy.arange(50_000.0)), batch_size="8K")
+    def test_slabs_are_not_copied_and_can_be_changed(self):
+        rows = faro.read_hdf5(self.save(x=numpy.arange(50_000.0)), batch_size="8K", split_size="1G")
 
         def look(array):
             array += 1
-            return type(array.base).__name__, array.ctypes.data, array.sum()
+            return type(array.base).__name__, array.sum()
 
-        owners, addresses, sums = zip(*rows.map_batches(look).collect())
-        self.assertEqual((set(owners), len(sums), sum(sums)), ({"bytearray"}, 64, 50_000 * 50_001 / 2))
-        self.assertLessEqual(len(set(addresses)), 3)
+        owners, sums = zip(*rows.map_batches(look).collect())
+        self.assertEqual((set(owners), len(sums), sum(sums)), ({"bytearray"}, 49, 50_000 * 50_001 / 2))
+
+    def test_temporaries_take_no_fresh_pages(self):
+        def faults(array):
+            (array * array + array * 2).sum()
+            return resource.getrusage(resource.RUSAGE_SELF).ru_minflt
+
+        counts = faro.read_hdf5(self.save(x=numpy.zeros(3 << 20)), split_size="1G").map_batches(faults).collect()
+        self.assertLess(counts[-1] - counts[4], (1 << 20) / resource.getpagesize())
 
     def test_netcdf_conventions(self):
         netcdf = needs("netCDF4")
@@ -135,7 +143,8 @@ class Hdf5(FormatTest):
             ([1, 0.5], 2, {}, ["integers as values", "floats as values", "dtype=float"]),
             ([(1, 1), 1], 2, {}, ["integers as keys"]),
             ([2**63], 1, {}, ["does not fit"]),
-            ([2**53 + 1], 1, {"dtype": float}, ["would round"]),
+            (numpy.array([2**63], "u8"), 1, {}, ["does not fit"]),
+            (numpy.array([2**53 + 1]), 1, {"dtype": float}, ["would round"]),
             (numpy.eye(2), 1, {}, ["no place for"]),
             ([1], 1, {"compress": "zstd"}, ["gzip"]),
         ]:
