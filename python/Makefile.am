@@ -17,6 +17,7 @@ python__engine_la_SOURCES = \
 	python/engine/shuffle.c python/engine/shuffle.h \
 	python/engine/slabs.c \
 	python/engine/stable_abi.h \
+	python/engine/steps.c python/engine/steps.h \
 	python/engine/tables.c \
 	python/engine/task.c \
 	python/engine/values.c python/engine/values.h

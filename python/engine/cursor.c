@@ -1,7 +1,14 @@
 #include "cursor.h"
 
+#include "steps.h"
+
 static PyTypeObject *cursor_type;
-static PyObject *latest;
+
+/* ---- What a failure is about ---- */
+
+static PyObject *latest, *blamed;
+/* The engine's place in the input is past the record at work. */
+static bool has_read_ahead;
 
 void cursor_remember(PyObject *record)
 {
@@ -10,6 +17,55 @@ void cursor_remember(PyObject *record)
     latest = record;
     Py_XDECREF(before);
 }
+
+void escape_stop_iteration(void)
+{
+    if (!PyErr_ExceptionMatches(PyExc_StopIteration))
+        return;
+    PyObject *type, *cause, *traceback;
+    PyErr_Fetch(&type, &cause, &traceback);
+    PyErr_NormalizeException(&type, &cause, &traceback);
+    if (traceback)
+        PyException_SetTraceback(cause, traceback);
+    PyObject *error =
+        PyObject_CallFunction(PyExc_RuntimeError, "s", "the function raised StopIteration");
+    if (error) {
+        PyException_SetCause(error, new_reference(cause));
+        PyErr_SetObject(PyExc_RuntimeError, error);
+    }
+    Py_XDECREF(error);
+    Py_XDECREF(type);
+    Py_XDECREF(cause);
+    Py_XDECREF(traceback);
+}
+
+void cursor_blame(PyObject *argument, PyObject *second)
+{
+    if (!blamed)
+        blamed = PyTuple_Pack(second ? 2 : 1, argument, second);
+    escape_stop_iteration();
+}
+
+static PyObject *take_latest(PyObject *module, PyObject *nothing)
+{
+    (void)module, (void)nothing;
+    PyObject *found =
+        Py_BuildValue("NNN", latest ? PyTuple_Pack(1, latest) : PyTuple_New(0),
+                      blamed ? blamed : PyTuple_New(0), PyBool_FromLong(has_read_ahead));
+    blamed = NULL;
+    has_read_ahead = false;
+    cursor_remember(NULL);
+    return found;
+}
+
+static PyObject *note_reading_ahead(PyObject *module, PyObject *nothing)
+{
+    (void)module, (void)nothing;
+    has_read_ahead = true;
+    return new_reference(Py_None);
+}
+
+/* ---- Cursors ---- */
 
 const struct input_record *cursor_next_record(struct cursor *cursor)
 {
@@ -33,9 +89,9 @@ static PyObject *advance(PyObject *self)
     PyObject *record = cursor->next(cursor);
     if (LIKELY(record))
         cursor_remember(record);
-    else if (PyErr_Occurred() && PyErr_ExceptionMatches(PyExc_StopIteration))
-        PyErr_SetString(PyExc_RuntimeError, "the function raised StopIteration");
-    else if (!PyErr_Occurred() && !check_attempt())
+    else if (PyErr_Occurred())
+        escape_stop_iteration();
+    else if (!check_attempt())
         cursor->next = NULL;
     return record;
 }
@@ -54,7 +110,7 @@ int cursor_type_make(void)
     static PyType_Spec spec = {"faro._engine.Cursor", sizeof(struct cursor), 0, Py_TPFLAGS_DEFAULT,
                                slots};
     cursor_type = (PyTypeObject *)PyType_FromSpec(&spec);
-    return cursor_type ? 0 : -1;
+    return cursor_type ? step_type_make() : -1;
 }
 
 PyObject *cursor_new(PyObject *(*next)(struct cursor *cursor), PyObject *argument)
@@ -84,16 +140,12 @@ static PyObject *follow(PyObject *module, PyObject *iterable)
     return cursor;
 }
 
-static PyObject *take_latest(PyObject *module, PyObject *nothing)
-{
-    (void)module, (void)nothing;
-    PyObject *found = latest ? PyTuple_Pack(1, latest) : PyTuple_New(0);
-    cursor_remember(NULL);
-    return found;
-}
-
 PyMethodDef cursor_functions[] = {
     {"follow", follow, METH_O, NULL},
+    {"map", step_map, METH_VARARGS, NULL},
+    {"filter", step_filter, METH_VARARGS, NULL},
+    {"flat_map", step_flat_map, METH_VARARGS, NULL},
+    {"note_reading_ahead", note_reading_ahead, METH_NOARGS, NULL},
     {"take_latest", take_latest, METH_NOARGS, NULL},
     {0},
 };

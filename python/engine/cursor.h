@@ -21,4 +21,11 @@ const struct input_record *cursor_next_record(struct cursor *cursor);
 /* For a `next` that does work on a record before it gives anything. */
 void cursor_remember(PyObject *record);
 
+/* For an exception that has just been raised: it is about this argument, or these two. It also does
+ * as escape_stop_iteration. */
+void cursor_blame(PyObject *argument, PyObject *second);
+/* If the exception is a StopIteration, which would end a stream in silence, it becomes the cause of
+ * a RuntimeError. */
+void escape_stop_iteration(void);
+
 #endif

@@ -48,7 +48,7 @@ static PyObject *next_key(struct cursor *cursor)
         return NULL;
     next_pair();
     if (!place.has_pair)
-        return refuse_damaged();
+        return check_attempt() ? NULL : refuse_damaged();
     return *place.pair.data & PAIR_IS_SPELLED
                ? decode(bytes_after(place.pair, 1))
                : key_take(&(faro_bytes){place.key.data, place.key.size});
@@ -82,6 +82,8 @@ static PyObject *next_reduced(struct cursor *cursor)
     while (total && place.has_pair) {
         PyObject *before = total, *value = take_value();
         total = value ? PyObject_CallFunctionObjArgs(cursor->argument, before, value, NULL) : NULL;
+        if (value && !total)
+            cursor_blame(before, value);
         Py_DECREF(before);
         Py_XDECREF(value);
     }
@@ -106,7 +108,7 @@ static PyObject *take_values(PyObject *module, PyObject *arguments)
         buffer_append_quickly(&packed, value);
         next_pair();
     }
-    PyObject *taken = PyErr_Occurred() || check_buffer(&packed)
+    PyObject *taken = PyErr_Occurred() || check_attempt() || check_buffer(&packed)
                           ? NULL
                           : Py_BuildValue("y#nO", buffer_text(&packed), (Py_ssize_t)packed.size,
                                           count, has_pair_of(is_right) ? Py_True : Py_False);

@@ -1,14 +1,23 @@
 /* Records on their way into a shuffle. */
 #include "keys.h"
 
+#include "cursor.h"
 #include "shuffle.h"
 #include "values.h"
 
-/* The table that combines is emptied at this many keys. Going by the memory would change the order
- * of the calls, and with it a sum of floats. */
+/* The table that combines is emptied at so many keys, or at that weight unless its keys are few.
+ * Going by the slot's memory would change the order of the calls, and with it a sum of floats. */
 #define MOST_COMBINED_KEYS (1 << 16)
+#define MOST_COMBINED_WEIGHT (16 * MIB)
+#define FEW_COMBINED_KEYS 4
 #define KEYS_AT_ONCE 256
 #define KEY_BYTES_AT_ONCE (16 * KIB)
+
+struct total {
+    PyObject *value; /* its own reference */
+    size_t count;    /* of the values in it */
+    size_t weight;   /* as it was when the count was last a power of two */
+};
 
 struct sender {
     struct buffer key, value;
@@ -18,8 +27,9 @@ struct sender {
     /* Counted keys wait in `key`. */
     size_t ends[KEYS_AT_ONCE], waiting;
 
-    PyObject *places;         /* a dict from each key to its place among these: */
-    ARRAY(PyObject *) totals; /* which are its own references */
+    PyObject *places; /* a dict from each key to its place among these: */
+    ARRAY(struct total) totals;
+    size_t weight; /* of all keys and totals */
 };
 
 /* Takes the arguments of a function for Python: the records, the option and the function. */
@@ -35,12 +45,14 @@ static PyObject *send_all(PyObject *arguments, int (*send)(struct sender *, PyOb
     int status = !records || !(sender.places = PyDict_New());
     for (PyObject *record; !status && (record = PyIter_Next(records));) {
         status = send(&sender, record);
+        if (UNLIKELY(status) && PyErr_Occurred())
+            cursor_blame(record, NULL);
         Py_DECREF(record);
     }
     if (!status && !PyErr_Occurred() && flush)
         flush(&sender);
     for (size_t i = 0; i < sender.totals.count; i++)
-        Py_DECREF(sender.totals.items[i]);
+        Py_DECREF(sender.totals.items[i].value);
     ARRAY_FREE(&sender.totals);
     Py_XDECREF(sender.places);
     Py_XDECREF(records);
@@ -69,8 +81,8 @@ static PyObject *split_pair(PyObject *record, PyObject **key, PyObject **value)
         return pair;
     }
     Py_XDECREF(pair);
-    PyErr_Format(PyExc_TypeError,
-                 "this step needs (key, value) pairs, and got %.200R; make them with map", record);
+    /* The job's log gets this, and must not get the record. */
+    PyErr_SetString(PyExc_TypeError, "this step needs (key, value) pairs; make them with map");
     return NULL;
 }
 
@@ -92,16 +104,32 @@ static int send_pair(struct sender *sender, PyObject *record)
     return status;
 }
 
+/* ---- Pairs that are combined ---- */
+
 static int emit_totals(struct sender *sender)
 {
     PyObject *key, *place;
     for (Py_ssize_t at = 0; PyDict_Next(sender->places, &at, &key, &place);)
-        if (emit_pair(sender, key, sender->totals.items[PyLong_AsSsize_t(place)]))
+        if (emit_pair(sender, key, sender->totals.items[PyLong_AsSsize_t(place)].value))
             return -1;
     PyDict_Clear(sender->places);
     while (sender->totals.count)
-        Py_DECREF(sender->totals.items[--sender->totals.count]);
+        Py_DECREF(sender->totals.items[--sender->totals.count].value);
+    sender->weight = 0;
     return 0;
+}
+
+/* It may empty the table. */
+static int weigh_total(struct sender *sender, struct total *total)
+{
+    sender->weight -= total->weight;
+    if (value_weigh(total->value, &sender->value, &total->weight))
+        return -1;
+    sender->weight += total->weight;
+    size_t keys = sender->totals.count;
+    bool is_full = keys == MOST_COMBINED_KEYS ||
+                   (sender->weight > MOST_COMBINED_WEIGHT && keys > FEW_COMBINED_KEYS);
+    return is_full ? emit_totals(sender) : 0;
 }
 
 /* A key that will not do is refused now, while its record is known, and in Faro's own words. */
@@ -109,27 +137,32 @@ static int begin_total(struct sender *sender, PyObject *key, PyObject *value)
 {
     PyErr_Clear();
     sender->key.size = 0;
-    if ((Py_TYPE(key) != &PyUnicode_Type && key_put(key, KEY_FOR_GROUPING, &sender->key) < 0) ||
-        (sender->totals.count == MOST_COMBINED_KEYS && emit_totals(sender)))
+    if (key_put(key, KEY_FOR_GROUPING, &sender->key) < 0)
         return -1;
-    /* NOLINTNEXTLINE(bugprone-sizeof-expression) */
-    if (!ARRAY_PUSH(&sender->totals, new_reference(value)))
+    sender->weight += sender->key.size;
+    if (!ARRAY_PUSH(&sender->totals, ((struct total){.value = value, .count = 1})))
         return check_buffer(&(struct buffer){.failed = true});
-    PyObject *place = PyLong_FromSize_t(sender->totals.count - 1);
+    Py_INCREF(value);
+    size_t last = sender->totals.count - 1;
+    PyObject *place = PyLong_FromSize_t(last);
     int status = !place || PyDict_SetItem(sender->places, key, place);
     Py_XDECREF(place);
-    return status;
+    return status || weigh_total(sender, &sender->totals.items[last]);
 }
 
 static int add_to_total(struct sender *sender, PyObject *place, PyObject *value)
 {
-    PyObject **total = &sender->totals.items[PyLong_AsSsize_t(place)], *before = *total;
+    struct total *total = &sender->totals.items[PyLong_AsSsize_t(place)];
+    PyObject *before = total->value;
     PyObject *after = PyObject_CallFunctionObjArgs(sender->function, before, value, NULL);
-    if (!after)
+    if (!after) {
+        cursor_blame(before, value);
         return -1;
-    *total = after;
+    }
+    total->value = after;
     Py_DECREF(before);
-    return 0;
+    total->count++;
+    return total->count & (total->count - 1) ? 0 : weigh_total(sender, total);
 }
 
 static int combine_pair(struct sender *sender, PyObject *record)

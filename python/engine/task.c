@@ -1,5 +1,4 @@
-/* The interpreter as an executor: the engine calls it for each reader of a map, and each reducer.
- */
+/* The interpreter as an executor, which the engine calls for each reader or reducer. */
 #include "engine.h"
 
 #include "executor/executor.h"
@@ -141,6 +140,18 @@ static PyObject *scratch(PyObject *module, PyObject *nothing)
     return check_attempt() ? NULL : PyUnicode_DecodeFSDefault(task_scratch(running.task));
 }
 
+static PyObject *output(PyObject *module, PyObject *nothing)
+{
+    (void)module, (void)nothing;
+    return check_attempt() ? NULL : PyUnicode_DecodeFSDefault(task_job_spec(running.task)->output);
+}
+
+static PyObject *largest_record(PyObject *module, PyObject *nothing)
+{
+    (void)module, (void)nothing;
+    return check_attempt() ? NULL : PyLong_FromUnsignedLongLong(task_record_limit(running.task));
+}
+
 PyMethodDef task_functions[] = {
     {"serve", serve, METH_VARARGS, NULL},
     {"fail", fail, METH_VARARGS, NULL},
@@ -148,5 +159,7 @@ PyMethodDef task_functions[] = {
     {"note_progress", note_progress, METH_NOARGS, NULL},
     {"is_in_task", is_in_task, METH_NOARGS, NULL},
     {"scratch", scratch, METH_NOARGS, NULL},
+    {"output", output, METH_NOARGS, NULL},
+    {"largest_record", largest_record, METH_NOARGS, NULL},
     {0},
 };

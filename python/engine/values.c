@@ -1,5 +1,7 @@
 #include "values.h"
 
+#include "cursor.h"
+
 enum value_tag {
     VALUE_NONE = 'N',
     VALUE_TRUE = 'T',
@@ -17,6 +19,7 @@ enum value_tag {
 /* Past these, a value may well hold itself, or one part many times. A pickle keeps that small. */
 #define MOST_LEVELS 32
 #define MOST_OBJECTS (1 << 20)
+#define MOST_BYTES (16 * MIB)
 /* About what an object and a reference to it take in Python, beside its content. */
 #define OBJECT_OVERHEAD 56
 
@@ -26,7 +29,7 @@ static PyObject *pickle, *unpickle;
 
 struct encoding {
     struct buffer *to;
-    size_t objects;
+    size_t start, objects;
 };
 
 static void put_tagged(struct buffer *to, enum value_tag tag, uint64_t number)
@@ -89,7 +92,7 @@ static bool put_plain(struct encoding *encoding, PyObject *value, int levels)
     struct buffer *to = encoding->to;
     PyTypeObject *type = Py_TYPE(value);
     faro_bytes bytes;
-    if (!levels || ++encoding->objects > MOST_OBJECTS)
+    if (!levels || ++encoding->objects > MOST_OBJECTS || to->size - encoding->start > MOST_BYTES)
         return false;
     if (type == &PyLong_Type)
         return put_integer(to, value);
@@ -114,8 +117,7 @@ static bool put_plain(struct encoding *encoding, PyObject *value, int levels)
 
 static int put_value(PyObject *value, struct buffer *to, size_t *objects)
 {
-    struct encoding encoding = {to, 0};
-    size_t start = to->size;
+    struct encoding encoding = {to, to->size, 0};
     bool is_plain = put_plain(&encoding, value, MOST_LEVELS);
     *objects += encoding.objects;
     if (LIKELY(is_plain))
@@ -123,8 +125,10 @@ static int put_value(PyObject *value, struct buffer *to, size_t *objects)
     faro_bytes bytes;
     PyObject *pickled = PyObject_CallFunctionObjArgs(pickle, value, NULL);
     int status = pickled ? bytes_of_object(pickled, &bytes) : -1;
-    to->size = start;
-    if (!status)
+    to->size = encoding.start;
+    if (status)
+        escape_stop_iteration();
+    else
         put_sized(to, VALUE_PICKLE, bytes);
     Py_XDECREF(pickled);
     return status ? -1 : check_buffer(to);
@@ -133,6 +137,15 @@ static int put_value(PyObject *value, struct buffer *to, size_t *objects)
 int value_put(PyObject *value, struct buffer *to)
 {
     return put_value(value, to, &(size_t){0});
+}
+
+int value_weigh(PyObject *value, struct buffer *room, size_t *weight)
+{
+    size_t objects = 0;
+    room->size = 0;
+    int status = put_value(value, room, &objects);
+    *weight = room->size + objects * OBJECT_OVERHEAD;
+    return status;
 }
 
 /* ---- Decoding ---- */
@@ -157,8 +170,9 @@ static PyObject *take_items(struct wire *from, bool is_list)
 
 static PyObject *take_dict(struct wire *from)
 {
-    PyObject *dict = PyDict_New();
-    for (size_t left = wire_get_count(from); dict && left > 0; left--) {
+    size_t left = wire_get_count(from);
+    PyObject *dict = from->failed ? refuse_damaged() : PyDict_New();
+    for (; dict && left > 0; left--) {
         PyObject *key = value_take(from), *value = key ? value_take(from) : NULL;
         if (!value || PyDict_SetItem(dict, key, value))
             Py_CLEAR(dict);
@@ -175,9 +189,12 @@ static PyObject *take_sized(struct wire *from, enum value_tag tag)
         return refuse_damaged();
     if (tag == VALUE_TEXT)
         return PyUnicode_DecodeUTF8(bytes.data, (Py_ssize_t)bytes.size, NULL);
-    return tag == VALUE_BYTES
-               ? bytes_object(bytes)
-               : PyObject_CallFunction(unpickle, "y#", bytes.data, (Py_ssize_t)bytes.size);
+    if (tag == VALUE_BYTES)
+        return bytes_object(bytes);
+    PyObject *value = PyObject_CallFunction(unpickle, "y#", bytes.data, (Py_ssize_t)bytes.size);
+    if (!value)
+        escape_stop_iteration();
+    return value;
 }
 
 static PyObject *take_integer(struct wire *from)
@@ -252,6 +269,8 @@ static PyObject *pack(PyObject *module, PyObject *arguments)
     for (PyObject *value;
          !status && packed.size < (size_t)enough && (value = PyIter_Next(iterator));) {
         status = put_value(value, &packed, &objects);
+        if (status && running.task)
+            cursor_blame(value, NULL);
         Py_DECREF(value);
     }
     PyObject *result = PyErr_Occurred()

@@ -7,6 +7,8 @@
 
 /* Appends it. Its first byte is an ASCII letter. */
 int value_put(PyObject *value, struct buffer *to);
+/* About what it takes in memory. It is encoded into `room` to tell. */
+int value_weigh(PyObject *value, struct buffer *room, size_t *weight);
 PyObject *value_take(struct wire *from);
 
 /* For what cannot be decoded. Returns NULL. */

@@ -7,85 +7,170 @@ traceback and its record, goes into a file in the session's directory, which the
 from __future__ import annotations
 
 import contextlib
+import linecache
 import os
 import pickle
 import re
 import reprlib
 import traceback
+from dataclasses import dataclass
 from typing import Any
 
-from . import _engine, _operators, _pickling
-from ._errors import JobError, job_error
+from . import _engine, _pickling
+from ._errors import BadInput as BadInput
+from ._errors import Error, JobError, ResultTooLarge, job_error, put_together, take_apart
 
 PACKAGE = os.path.dirname(__file__) + os.sep
 MENTION = re.compile(r" \[failure ([0-9a-f]{16})\]")
+# The engine cuts a long cause short, and the mention at its end must stay.
+MOST_CAUSE_BYTES = 400
+MOST_MESSAGE_CHARACTERS = 10_000
+# In a traceback: a frame that has no line of source below it.
+BARE_FRAME = re.compile(r'^  File "(.+)", line (\d+), in .+\n(?!    )', re.M)
 
 
-class BadInput(ValueError):
-    """For a reader to raise, where trying again cannot help."""
+@dataclass
+class _Failure:
+    # What the engine was told.
+    cause: str
+    kind: str
+    message: str
+    details: str
+    # The class, the arguments and the attributes, each value pickled apart; and what stands for an
+    # argument that cannot be had.
+    pickled_kind: bytes
+    arguments: list[tuple[bytes, str]]
+    attributes: dict[str, bytes]
+    has_read_ahead: bool
+
+    def exception(self) -> BaseException | None:
+        arguments = tuple(_unpickle(pickled, shown) for pickled, shown in self.arguments)
+        attributes = {name: _unpickle(pickled, None) for name, pickled in self.attributes.items()}
+        with contextlib.suppress(Exception):
+            return put_together(pickle.loads(self.pickled_kind), arguments, attributes)
+        return None
+
+
+# ---- In an executor ----
 
 
 def _show(record: Any) -> str:
     brief = reprlib.Repr()
     brief.maxstring = brief.maxother = 300
     brief.maxtuple = brief.maxlist = brief.maxdict = 20
-    return brief.repr(record)[:1000]
+    with contextlib.suppress(Exception):
+        return brief.repr(record)[:1000]
+    return f"<{type(record).__name__}>"
 
 
-def _describe_records(error: BaseException) -> list[str]:
-    """The record that the task read last, and what the function that failed was given."""
-    shown = [f"The record: {_show(record)}" for record in _engine.take_latest()]
-    ours = [frame for frame, _ in traceback.walk_tb(error.__traceback__) if frame.f_code.co_filename.startswith(PACKAGE)]
-    if ours and ours[-1].f_code.co_filename == _operators.__file__ and "record" in ours[-1].f_locals:
-        given = _show(ours[-1].f_locals["record"])
-        if shown != [f"The record: {given}"]:
-            shown.append(f"What the function was given: {given}")
-    return shown
+def _message_of(error: BaseException) -> str:
+    with contextlib.suppress(Exception):
+        return str(error)[:MOST_MESSAGE_CHARACTERS]
+    return "<str() failed>"
+
+
+def _describe_records(latest: tuple[Any, ...], given: tuple[Any, ...], has_read_ahead: bool) -> list[str]:
+    """The record that the task read last, and what the step that failed was given."""
+    read = [f"The record: {_show(record)}" for record in latest]
+    blamed = [f"What the step was given: {' and '.join(map(_show, given))}"] if given else []
+    if list(map(id, latest)) != list(map(id, given)):
+        return read + blamed
+    # What was read may be a batch.
+    return blamed if has_read_ahead else read
 
 
 def _format_users_frames(error: BaseException) -> str:
-    described = traceback.TracebackException.from_exception(error)
-    described.stack[:] = [frame for frame in described.stack if not frame.filename.startswith(PACKAGE)]
-    return "".join(described.format()) if described.stack or error.__context__ else ""
+    whole = traceback.TracebackException.from_exception(error)
+    parts = [whole]
+    for part in parts:
+        part.stack[:] = [frame for frame in part.stack if not frame.filename.startswith(PACKAGE)]
+        parts += filter(None, [part.__cause__, part.__context__])
+    return "".join(whole.format()) if any(part.stack for part in parts) else ""
+
+
+def _pickle(value: Any) -> bytes:
+    with contextlib.suppress(Exception):
+        return _pickling.pickle_value(value)
+    return b""
+
+
+def _failure_of(error: BaseException) -> _Failure:
+    latest, given, has_read_ahead = _engine.take_latest()
+    kind, message = type(error).__name__, _message_of(error)
+    first_line = f"{kind}: {message}".partition("\n")[0].replace("\0", "?").removesuffix(": ")
+    cause = first_line.encode(errors="backslashreplace")[:MOST_CAUSE_BYTES].decode(errors="ignore")
+    details = "\n".join([*_describe_records(latest, given, has_read_ahead), _format_users_frames(error)])
+    arguments, attributes = take_apart(error)
+    return _Failure(
+        cause,
+        kind,
+        message,
+        details,
+        _pickle(type(error)),
+        [(_pickle(value), _show(value)) for value in arguments],
+        {name: _pickle(value) for name, value in attributes.items()},
+        has_read_ahead,
+    )
 
 
 def report(error: BaseException, directory: str) -> None:
-    """In an executor: fails the attempt."""
-    details = "\n".join([*_describe_records(error), _format_users_frames(error)]).strip()
-    try:
-        pickled = _pickling.pickle_value(error)
-    except Exception:
-        pickled = _pickling.pickle_value(None)
-    cause = f"{type(error).__name__}: {error}"[:1000]
-    name = os.urandom(8).hex()
+    """Fails the attempt."""
+    failure, name = _failure_of(error), os.urandom(8).hex()
     try:
         with open(os.path.join(directory, "failures", name), "wb") as file:
-            pickle.dump((cause, details, pickled), file)
-        cause += f" [failure {name}]"
-    except OSError:
-        cause += f"\n{details}"
-    _engine.fail(cause.replace("\0", "?").encode(errors="backslashreplace"), isinstance(error, BadInput))
+            pickle.dump(failure, file)
+        mention = f" [failure {name}]"
+    except OSError as hindrance:
+        mention = f" (its traceback could not be saved: {hindrance.strerror})"
+    _engine.fail((failure.cause + mention).encode(), isinstance(error, (BadInput, ResultTooLarge)))
+
+
+# ---- In the script ----
+
+
+def _unpickle(pickled: bytes, fallback: Any) -> Any:
+    with contextlib.suppress(Exception):
+        return pickle.loads(pickled)
+    return fallback
 
 
 def without_mentions(text: str) -> str:
     return MENTION.sub("", text)
 
 
-def error_of_job(cause: str, directory: str) -> JobError:
-    """In the script: what to raise for the engine's account of a failed job."""
+def _in_users_terms(cause: str, directory: str) -> str:
+    """To the engine, the pieces of from_items are rows, and a cache is files."""
+    cause, pieces = re.subn(r"\nits input: rows:.*", "", without_mentions(cause))
+    if pieces:
+        cause = re.sub(r": at row (\d+)", r": in piece \1 of from_items", cause, count=1)
+    stored = re.escape(directory) + r"/jobs/[^/]+/part-[\w-]+"
+    return re.sub(rf"at byte \d+ of {stored}", "in a cached dataset", re.sub(rf"\nits input: {stored}.*", "", cause))
+
+
+def _with_source(frame: re.Match[str]) -> str:
+    """Only a notebook itself has the text of its cells."""
+    line = linecache.getline(frame[1], int(frame[2])).strip()
+    return f"{frame[0]}    {line}\n" if line else frame[0]
+
+
+def _load(name: str, directory: str) -> _Failure | None:
+    with contextlib.suppress(OSError), open(os.path.join(directory, "failures", name), "rb") as file:
+        failure: _Failure = pickle.load(file)
+        return failure
+    return None
+
+
+def error_of_job(cause: str, directory: str) -> Error:
+    """What to raise for the engine's account of a failed job."""
     mention = MENTION.search(cause)
-    if not mention:
-        return JobError(cause)
-    try:
-        with open(os.path.join(directory, "failures", mention[1]), "rb") as file:
-            summary, details, pickled = pickle.load(file)
-    except OSError:
-        return JobError(without_mentions(cause))
-    original = None
-    # Many a class cannot be made again from its args.
-    with contextlib.suppress(Exception):
-        original = pickle.loads(pickled)
-    place = without_mentions(cause).replace(f": {summary}", "", 1)
-    if isinstance(original, Exception):
-        summary = summary.partition(": ")[2]
-    return job_error("\n".join(filter(None, [summary, f"Where: {place}", details])), original)
+    failure = _load(mention[1], directory) if mention else None
+    if not mention or not failure:
+        return JobError(_in_users_terms(cause, directory))
+    original = failure.exception()
+    if isinstance(original, ResultTooLarge):
+        return original
+    place = _in_users_terms(cause.replace(f": {failure.cause}{mention[0]}", "", 1), directory)
+    if failure.has_read_ahead:
+        place = re.sub(r": at (?=(byte|row) \d+ of )", ": in a batch that ends at ", place, count=1)
+    message = f"{failure.message}\nWhere: {place.strip()}\n{BARE_FRAME.sub(_with_source, failure.details)}"
+    return job_error(message.rstrip(), original, f"{failure.kind}: ")

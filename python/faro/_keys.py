@@ -10,15 +10,16 @@ Every real number is its nearest double, followed by what that leaves as a conti
 
 from __future__ import annotations
 
+import dataclasses
 import datetime
 import enum
 import math
-import numbers
 import struct
 import sys
-from typing import Any, Iterable
+from typing import Any, Hashable, Iterable
 
 from . import _engine
+from ._values import Values
 
 END, NONE, NUMBER, TEXT, BYTES, TUPLE, LIST, SET, COMPLEX, DATE, NAIVE, AWARE, DURATION, NAMED = (
     bytes([tag]) for tag in range(14)
@@ -57,12 +58,13 @@ def _ratio(numerator: int, denominator: int) -> bytes:
 
 
 def _refuse(key: Any, why: str) -> TypeError:
-    return TypeError(f"{key!r:.200} cannot be a key: {why}")
+    """The job's log gets this, and must not get the key."""
+    return TypeError(f"this {type(key).__name__} cannot be a key: {why}")
 
 
-def _compares_as(key: Any, kind: type) -> bool:
-    """A subclass may have its own idea of what is equal."""
-    return isinstance(key, kind) and type(key).__eq__ is kind.__eq__
+def _check_equals_itself(key: Any) -> None:
+    if key != key:
+        raise _refuse(key, "it is NaN or NaT, which is equal to nothing; filter such records out, or map them to None")
 
 
 def _is_of(key: Any, module: str, name: str) -> bool:
@@ -81,6 +83,11 @@ class _Encoder:
     def encode(self, key: Any) -> tuple[bytes, bool]:
         return _engine.encode_key(key, self.sorts, self.level + 1)
 
+    def compares_as(self, key: Any, kind: type) -> bool:
+        """A subclass may have its own idea of what is equal, or of the order."""
+        methods = ("__eq__", "__lt__") if self.sorts else ("__eq__",)
+        return isinstance(key, kind) and all(getattr(type(key), name) is getattr(kind, name) for name in methods)
+
     def members(self, tag: bytes, members: Iterable[Any]) -> bytes:
         return tag + b"".join([self.encode(member)[0] for member in members]) + END
 
@@ -88,32 +95,43 @@ class _Encoder:
         return self.members(NAMED, (kind.__module__, kind.__qualname__, *members))
 
     def numpy_scalar(self, key: Any) -> tuple[bytes, bool]:
-        """Numbers and text come back as Python's own, which spares a pickle for each."""
-        if key.dtype.kind not in "Mm":
-            item = key.item()
-            return self.encode(item) if type(item) is not type(key) else (self.number(key), False)
-        if key != key:
-            raise _refuse(key, "it is not equal to itself")
-        unit = sys.modules["numpy"].datetime_data(key.dtype)[0]
-        if isinstance(key.item(), (datetime.date, datetime.timedelta)):
-            return self.encode(key.item())[0], False
-        if unit != "ns":
+        """Integers and text come back as Python's own, which spares a pickle for each."""
+        kind = key.dtype.kind
+        if kind in "Mm":
+            return self.numpy_time(key), False
+        if kind == "f" and key.itemsize <= 8:
+            return self.encode(float(key))[0], False
+        if kind in "fc":
+            return self.complex(key), False
+        encoded, is_plain = self.encode(key.item())
+        return encoded, is_plain and kind in "iuUS"
+
+    def numpy_time(self, key: Any) -> bytes:
+        """A day is its midnight, to which NumPy calls it equal."""
+        _check_equals_itself(key)
+        item = key.item()
+        if type(item) is datetime.date:
+            item = datetime.datetime.combine(item, datetime.time())
+        if not isinstance(item, int):
+            return self.time(item)
+        if sys.modules["numpy"].datetime_data(key.dtype) != ("ns", 1):
             raise _refuse(key, "no date or duration of Python's is equal to it; make it an int")
-        return self.members(NAIVE if key.dtype.kind == "M" else DURATION, [key.item()]), False
+        return self.members(NAIVE if key.dtype.kind == "M" else DURATION, [item])
 
     def number(self, key: Any) -> bytes:
-        if key != key:
-            raise _refuse(key, "it is not equal to itself; filter such records out, or map them to None")
-        if abs(key) == math.inf:
+        _check_equals_itself(key)
+        if key in (math.inf, -math.inf):
             return self.encode(float(key))[0]
         if _is_of(key, "decimal", "Decimal") and key and abs(key.adjusted()) > MOST_DIGITS:
             raise _refuse(key, f"it has more than {MOST_DIGITS} digits")
         return _ratio(*key.as_integer_ratio())
 
+    def complex(self, key: Any) -> bytes:
+        return COMPLEX + self.number(key.real) + self.number(key.imag) if key.imag else self.number(key.real)
+
     def time(self, key: datetime.date | datetime.timedelta) -> bytes:
         """pandas's subclasses add nanoseconds."""
-        if key != key:
-            raise _refuse(key, "it is not equal to itself")
+        _check_equals_itself(key)
         if isinstance(key, datetime.timedelta):
             return self.members(DURATION, [_nanoseconds(key) + getattr(key, "nanoseconds", 0)])
         if not isinstance(key, datetime.datetime):
@@ -123,47 +141,54 @@ class _Encoder:
         return self.members(NAIVE, [since]) if offset is None else self.members(AWARE, [since - _nanoseconds(offset)])
 
     def other(self, key: Any) -> bytes:
-        if _compares_as(key, str):
+        if self.compares_as(key, str):
             return TEXT + str.encode(key, "utf-8", "surrogatepass").replace(END, b"\0\xff") + END
-        if _compares_as(key, bytes):
+        if self.compares_as(key, bytes):
             return BYTES + bytes.replace(key, END, b"\0\xff") + END
-        if _compares_as(key, tuple):
+        if self.compares_as(key, tuple):
             return self.members(TUPLE, key)
-        if _compares_as(key, int) or _compares_as(key, float) or type(key).__module__ in ("decimal", "fractions") and (
-            isinstance(key, numbers.Number)
-        ):
+        if self.compares_as(key, int) or self.compares_as(key, float):
             return self.number(key)
-        if _compares_as(key, complex):
-            return self.members(COMPLEX, (key.real, key.imag)) if key.imag else self.number(key.real)
+        if _is_of(key, "decimal", "Decimal") or _is_of(key, "fractions", "Fraction"):
+            return self.number(key)
+        if self.compares_as(key, complex):
+            return self.complex(key)
         if isinstance(key, (datetime.date, datetime.timedelta)):
             return self.time(key)
-        if _compares_as(key, list) and self.sorts:
+        if isinstance(key, datetime.time) and key.utcoffset() is None:
+            return self.named(datetime.time, key.hour, key.minute, key.second, key.microsecond)
+        if self.sorts and (self.compares_as(key, list) or isinstance(key, Values)):
             return self.members(LIST, key)
-        if _compares_as(key, frozenset) and not self.sorts:
+        if not self.sorts and self.compares_as(key, frozenset):
             return SET + b"".join(sorted(self.encode(member)[0] for member in key)) + END
-        if isinstance(key, enum.Enum) and type(key).__eq__ is object.__eq__ and not self.sorts:
+        if not self.sorts and isinstance(key, enum.Enum) and self.compares_as(key, object):
             return self.named(type(key), key.name or key.value)
         if _is_of(key, "uuid", "UUID"):
             return self.named(sys.modules["uuid"].UUID, key.int)
         if _is_of(key, "pathlib", "PurePosixPath"):
             return self.members(NAMED, ("pathlib", "Path", *key.parts))
-        if self.is_plain_dataclass(key):
-            fields = [name for name, field in key.__dataclass_fields__.items() if field.compare]
-            return self.named(type(key), *(getattr(key, name, None) for name in fields))
+        if (names := self.compared_fields(type(key))) is not None:
+            return self.named(type(key), *(getattr(key, name) for name in names))
         raise _refuse(key, _advice(key, self.sorts))
 
-    def is_plain_dataclass(self, key: Any) -> bool:
-        """With the comparisons that the decorator writes, which go by the fields."""
-        method = getattr(type(key), "__lt__" if self.sorts else "__eq__")
-        is_generated = getattr(getattr(method, "__code__", None), "co_filename", None) == "<string>"
-        return hasattr(key, "__dataclass_fields__") and is_generated and (self.sorts or key.__hash__ is not None)
+    def compared_fields(self, kind: type) -> list[str] | None:
+        """Of a dataclass that has the comparison which the decorator writes, and a hash unless it is sorted."""
+        method = "__lt__" if self.sorts else "__eq__"
+        owner = next(base for base in kind.__mro__ if method in vars(base))
+        code = getattr(vars(owner)[method], "__code__", None)
+        is_generated = dataclasses.is_dataclass(owner) and code and code.co_filename == "<string>"
+        if not is_generated or not (self.sorts or issubclass(kind, Hashable)):
+            return None
+        return [field.name for field in dataclasses.fields(owner) if field.compare]
 
 
 def _advice(key: Any, sorts: bool) -> str:
     if isinstance(key, (list, set, dict, bytearray)) and not sorts or _is_of(key, "numpy", "ndarray"):
-        return f"a {type(key).__name__} can change; make it a {'frozenset' if isinstance(key, set) else 'tuple'}"
+        return f"it can change; make it a {'frozenset' if isinstance(key, set) else 'tuple'}"
+    if dataclasses.is_dataclass(key):
+        return f"a dataclass needs {'order' if sorts else 'frozen'}=True, and no comparisons of its own"
     return (
-        f"Faro cannot tell on every rank {'the order of' if sorts else 'what is equal to'} a {type(key).__name__}. "
+        f"Faro cannot tell on every rank {'its order' if sorts else 'what is equal to it'}. "
         "Use numbers, text, bytes, None, dates, or tuples of them"
     )
 

@@ -6,8 +6,11 @@ import contextlib
 import os
 import re
 import resource
+import sys
+from typing import Iterable
 
 from ._errors import ResultTooLarge as ResultTooLarge
+from ._stream import memory_of_frames
 
 
 def _number_in(path: str, pattern: str) -> int | None:
@@ -25,13 +28,18 @@ def _cgroup_limits() -> list[int | None]:
             name = {"": "memory.max", "memory": "memory.limit_in_bytes"}.get(controllers)
             steps = path.rstrip("/").split("/")
             for depth in range(len(steps) if name else 0):
-                limits.append(_number_in(f"/sys/fs/cgroup/{controllers}{'/'.join(steps[:depth + 1])}/{name}", r"^(\d+)"))
+                group = "/".join(steps[:depth + 1])
+                limits.append(_number_in(f"/sys/fs/cgroup/{controllers}{group}/{name}", r"^(\d+)"))
     return limits
 
 
+def _bytes_in(path: str, name: str) -> int:
+    return 1024 * (_number_in(path, rf"^{name}:\s*(\d+) kB") or 0)
+
+
 def _free_memory() -> int:
-    mapped, resident = (1024 * (_number_in("/proc/self/status", rf"^{name}:\s*(\d+)") or 0) for name in ("VmSize", "VmRSS"))
-    free = [1024 * (_number_in("/proc/meminfo", r"^MemAvailable:\s*(\d+)") or 1 << 40)]
+    mapped, resident = _bytes_in("/proc/self/status", "VmSize"), _bytes_in("/proc/self/status", "VmRSS")
+    free = [_bytes_in("/proc/meminfo", "MemAvailable") or sys.maxsize]
     free += [limit - resident for limit in _cgroup_limits() if limit]
     if os.environ.get("SLURM_MEM_PER_NODE", "").isdigit() and (granted := int(os.environ["SLURM_MEM_PER_NODE"])):
         free.append((granted << 20) - resident)
@@ -53,6 +61,49 @@ def check_result(size: int, limit: int) -> None:
     if size > limit:
         raise ResultTooLarge(
             f"the records would take at least {size / 2**20:,.1f} MiB of the script's memory, and the limit is "
-            f"{limit / 2**20:,.1f} MiB. Write them to files, as with write_text or write_csv; look at a few with take or "
-            "sample; or raise the limit, as in collect(max_size='16G')"
+            f"{limit / 2**20:,.1f} MiB. Write them to files, as with write_text or write_csv; look at a few with "
+            "take or sample; or raise the limit, as in collect(max_size='16G')"
         )
+
+
+def _limit_file(output: str) -> str:
+    return output + ".limit"
+
+
+def limit_of_job(output: str) -> int:
+    """In a task."""
+    try:
+        with open(_limit_file(output)) as file:
+            return int(file.read())
+    except FileNotFoundError:
+        return sys.maxsize
+
+
+class ResultWatch:
+    """Holds a running job to a limit: each task by itself, and all that have finished together.
+
+    Tasks find the limit in a file. In the program, it would make the job another whenever the free
+    memory had changed, and no run could carry on an earlier one.
+    """
+
+    def __init__(self, output: str, limit: int) -> None:
+        self._file = _limit_file(output)
+        self._limit = limit
+        self._memory: dict[str, int] = {}
+
+    def __enter__(self) -> ResultWatch:
+        with open(self._file, "w") as file:
+            file.write(str(self._limit))
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        with contextlib.suppress(FileNotFoundError):
+            os.remove(self._file)
+
+    def check(self, parts: Iterable[str]) -> None:
+        for part in parts:
+            if part not in self._memory:
+                # A new master may have taken it back.
+                with contextlib.suppress(FileNotFoundError), open(part, "rb") as file:
+                    self._memory[part] = memory_of_frames(file)
+        check_result(sum(self._memory.values()), self._limit)

@@ -1,8 +1,4 @@
-"""The steps that need no shuffle. A task chains them as generators, so no record waits for another.
-
-Unlike the built-in map, a generator does not take a function's StopIteration for the end of its input.
-The one that calls a user's function holds the argument as `record`, where a failure's report finds it.
-"""
+"""The steps that need no shuffle. A task chains them as iterators, so no record waits for another."""
 
 from __future__ import annotations
 
@@ -12,13 +8,16 @@ from dataclasses import dataclass, replace
 from typing import Any, Callable, Iterator
 
 from . import _engine
-from ._stream import Batches, Stream, arrays_and_records, is_array, records_of
+from ._stream import Batches, Stream, arrays_and_records, frames_of, is_array, records_of
 
 # Which records a stream has: the number of their split or reducer, and of their file within it.
 Place = tuple[int, int]
 
 
 class Operator:
+    # What it gives must not change with the other inputs of its step, as the size of splits does.
+    needs_own_splits = False
+
     def apply(self, stream: Stream, place: Place) -> Stream:
         raise NotImplementedError
 
@@ -32,8 +31,7 @@ class Map(Operator):
     function: Callable[[Any], Any]
 
     def apply(self, stream: Stream, place: Place) -> Stream:
-        function = self.function
-        return (function(record) for record in records_of(stream))
+        return _engine.map(self.function, records_of(stream))
 
 
 @dataclass
@@ -41,8 +39,7 @@ class FlatMap(Operator):
     function: Callable[[Any], Iterable[Any]]
 
     def apply(self, stream: Stream, place: Place) -> Stream:
-        function = self.function
-        return itertools.chain.from_iterable(function(record) for record in records_of(stream))
+        return _engine.flat_map(self.function, records_of(stream))
 
 
 @dataclass
@@ -50,8 +47,7 @@ class Filter(Operator):
     predicate: Callable[[Any], Any]
 
     def apply(self, stream: Stream, place: Place) -> Stream:
-        predicate = self.predicate
-        return (record for record in records_of(stream) if predicate(record))
+        return _engine.filter(self.predicate, records_of(stream))
 
 
 def _as_batch(result: Any) -> Any:
@@ -73,12 +69,22 @@ class MapBatches(Operator):
     def _batches(self, stream: Stream) -> Iterator[Any]:
         for run in arrays_and_records(stream):
             if not is_array(run):
-                yield from iter(lambda: list(itertools.islice(run, self.size)), [])
+                _engine.note_reading_ahead()
+                while batch := list(itertools.islice(run, self.size)):
+                    yield batch
             elif len(run):
                 yield run
 
     def apply(self, stream: Stream, place: Place) -> Stream:
-        return Batches(_as_batch(self.function(record)) for record in _engine.follow(self._batches(stream)))
+        batches = _engine.follow(self._batches(stream))
+        return Batches(_engine.map(lambda batch: _as_batch(self.function(batch)), batches))
+
+
+class NumberFrames(Operator):
+    """Packs records into frames, each with a key that sorts them back into their order."""
+
+    def apply(self, stream: Stream, place: Place) -> Stream:
+        return (((place, number), frame) for number, (frame, _) in enumerate(frames_of(stream)))
 
 
 @dataclass
@@ -86,12 +92,13 @@ class Sample(Operator):
     fraction: float
     seed: int
     branch: int = 0
+    needs_own_splits = True
 
     def apply(self, stream: Stream, place: Place) -> Stream:
         import random
 
         draw, fraction = random.Random(repr((self.seed, self.branch, place))).random, self.fraction
-        return (drawn for drawn in records_of(stream) if draw() < fraction)
+        return (record for record in records_of(stream) if draw() < fraction)
 
     def for_branch(self, branch: int) -> Operator:
         return replace(self, branch=branch)

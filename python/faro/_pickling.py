@@ -1,15 +1,16 @@
 """How functions and values travel between the script and the executors.
 
 cloudpickle sends what an executor cannot import by value: functions and classes of the script, and
-here also the modules beside it. Such a class goes once with each job's program, under a name. Values
-then refer to it by that name, which keeps them small, and the same from run to run.
+here also those of the modules beside it. Such a class goes once with each job's program, under a name.
+Values then refer to it by that name, which keeps them small, and the same from run to run.
 """
 
 from __future__ import annotations
 
 import contextlib
+import dataclasses
+import functools
 import hashlib
-import importlib.machinery
 import io
 import os
 import pickle
@@ -18,17 +19,25 @@ import sys
 import threading
 import types
 import weakref
-from typing import Any, Iterable, Iterator
+from typing import Any, Callable, Iterable, Iterator, TypeVar
 
-from . import _engine, _keys
+from . import _engine, _keys, _modules
 from ._errors import Error
 
 try:
-    import cloudpickle
+    import cloudpickle  # type: ignore[import]
 except ImportError:
     raise ImportError(f"Faro needs cloudpickle, which {sys.executable} lacks: pip install cloudpickle") from None
 
 PROTOCOL = 5
+# After a larger pickle, a pickler's memo would be slow to clear for each small one.
+MOST_BYTES_BEFORE_REUSE = 16 << 10
+
+CACHED_FUNCTION: Any = type(functools.lru_cache(len))
+# dataclasses knows these by their identity. With copies, asdict would find no fields.
+DATACLASS_MARKS = {
+    id(getattr(dataclasses, name)): name for name in ("MISSING", "_FIELD", "_FIELD_CLASSVAR", "_FIELD_INITVAR")
+}
 
 _names: weakref.WeakKeyDictionary[type, str] = weakref.WeakKeyDictionary()
 _classes: weakref.WeakValueDictionary[str, type] = weakref.WeakValueDictionary()
@@ -79,75 +88,79 @@ def _find_class(name: str) -> type:
     return _classes[name]
 
 
+def _cache_function(function: Callable[..., Any], parameters: dict[str, Any]) -> Any:
+    return functools.lru_cache(**parameters)(function)
+
+
 class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
     def __init__(self) -> None:
         self.file = io.BytesIO()
-        self.classes: dict[str, type] = {}
-        self.blobs: list[Blob] = []
         super().__init__(self.file, PROTOCOL)
+
+    def reducer_override(self, value: Any) -> Any:
+        if id(value) in DATACLASS_MARKS:
+            return getattr, (dataclasses, DATACLASS_MARKS[id(value)])
+        # It pickles as its name, which an executor cannot look up in the script.
+        if isinstance(value, CACHED_FUNCTION) and self._goes_by_value(value):
+            return _cache_function, (value.__wrapped__, value.cache_parameters())
+        return super().reducer_override(value)
+
+    @staticmethod
+    def _goes_by_value(function: Any) -> bool:
+        module = function.__module__
+        is_importable = module in sys.modules and module != "__main__" and "<" not in function.__qualname__
+        return not is_importable or module in cloudpickle.list_registry_pickle_by_value()
+
+
+# ---- Values ----
+
+
+class _Packing(threading.local):
+    # While the script packs values: the classes that they refer to, which get their names meanwhile.
+    classes: dict[str, type] | None = None
+
+
+_packing = _Packing()
 
 
 class _ValuePickler(_Pickler):
-    # While the script packs values, classes that go by value get their names.
-    names_classes = False
-
     def reducer_override(self, value: Any) -> Any:
-        if isinstance(value, type) and value in _names:
-            self.classes[_names[value]] = value
-            return _find_class, (_names[value],)
         if isinstance(value, Blob):
             raise TypeError("a broadcast cannot be part of a record; let the function use it")
-        reduced = super().reducer_override(value)
-        if self.names_classes and isinstance(value, type) and reduced is not NotImplemented:
-            _name_class(value)
-            return self.reducer_override(value)
-        return reduced
-
-    def pickle(self, value: Any) -> bytes:
-        self.file.seek(0)
-        self.file.truncate()
-        self.clear_memo()
-        self.globals_ref.clear()
-        self.dump(value)
-        return self.file.getvalue()
-
-
-class _ProgramPickler(_Pickler):
-    def reducer_override(self, value: Any) -> Any:
-        if isinstance(value, Blob):
-            self.blobs.append(value)
-        reduced = super().reducer_override(value)
-        if not isinstance(value, type) or (reduced is NotImplemented and value not in _names):
-            return reduced
+        if not isinstance(value, type):
+            return super().reducer_override(value)
+        if value not in _names:
+            reduced = super().reducer_override(value)
+            if reduced is NotImplemented or _packing.classes is None:
+                return reduced
         name = _name_class(value)
-        self.classes[name] = value
-        if reduced is NotImplemented:
-            return reduced
-        # cloudpickle tracks a class by a random word, with which no two runs would have the same program.
-        make, arguments, *rest = reduced
-        arguments = tuple(name if type(word) is str and re.fullmatch("[0-9a-f]{32}", word) else word for word in arguments)
-        return (make, arguments, *rest)
+        if _packing.classes is not None:
+            _packing.classes[name] = value
+        return _find_class, (name,)
 
 
-def _modules_beside_script() -> list[types.ModuleType]:
-    """Without packages that have compiled parts, whose classes cannot go by value."""
-    script = getattr(sys.modules.get("__main__"), "__file__", None)
-    home = os.path.dirname(os.path.realpath(script)) if script else os.getcwd()
-    beside, compiled = {}, {__package__, "cloudpickle", "__main__", "__mp_main__"}
-    for name, module in list(sys.modules.items()):
-        # Asking a lazy module for an attribute would load it.
-        members = object.__getattribute__(module, "__dict__") if issubclass(type(module), types.ModuleType) else {}
-        path, top = members.get("__file__"), name.partition(".")[0]
-        if not isinstance(path, str) or not path.startswith(os.path.join(home, top)) or members.get("__name__") != name:
-            continue
-        beside[name] = module
-        if path.endswith(tuple(importlib.machinery.EXTENSION_SUFFIXES)):
-            compiled.add(top)
-    return [module for name, module in sorted(beside.items()) if name.partition(".")[0] not in compiled]
+# A pickler takes longer to make than a small value does to pickle.
+_idle_picklers: list[_ValuePickler] = []
+
+
+def pickle_value(value: Any) -> bytes:
+    try:
+        pickler = _idle_picklers.pop()
+    except IndexError:
+        pickler = _ValuePickler()
+    pickler.dump(value)
+    pickled = pickler.file.getvalue()
+    if len(pickled) <= MOST_BYTES_BEFORE_REUSE:
+        pickler.file.seek(0)
+        pickler.file.truncate()
+        pickler.clear_memo()
+        pickler.globals_ref.clear()
+        _idle_picklers.append(pickler)
+    return pickled
 
 
 @contextlib.contextmanager
-def _by_value(modules: list[types.ModuleType]) -> Iterator[None]:
+def _by_value(modules: Iterable[types.ModuleType]) -> Iterator[None]:
     """cloudpickle's list is the whole process's, so it is left as it was."""
     with _lock:
         listed = cloudpickle.list_registry_pickle_by_value()
@@ -164,57 +177,102 @@ def _by_value(modules: list[types.ModuleType]) -> Iterator[None]:
 def pack_pieces(pieces: Iterable[Iterable[Any]]) -> tuple[Blob, list[int]]:
     """In the script: a blob of values, and the offset at which each piece of them ends."""
     content, ends = io.BytesIO(), []
-    with _by_value(_modules_beside_script()):
-        _values.names_classes, _values.classes = True, {}
-        try:
+    classes: dict[str, type] = {}
+    outer, _packing.classes = _packing.classes, classes
+    try:
+        with _by_value(_modules.Beside().modules.values()):
             for piece in pieces:
                 content.write(_engine.pack(iter(piece), sys.maxsize)[0])
                 ends.append(content.tell())
-            return Blob(content.getvalue(), _values.classes.values()), ends
-        finally:
-            _values.names_classes, _values.classes = False, {}
+    finally:
+        _packing.classes = outer
+    return Blob(content.getvalue(), classes.values()), ends
 
 
-def _dump_program(program: Any, modules: list[types.ModuleType], sources: list[bytes]) -> tuple[Blob, list[Blob]]:
-    pickler = _ProgramPickler()
-    with _by_value(modules):
-        pickler.dump((program, sources))
-        pickler.dump(dict(pickler.classes))
-    return Blob(pickler.file.getvalue(), pickler.classes.values()), pickler.blobs
+# ---- Programs ----
 
 
-def _hash_source(module: types.ModuleType) -> bytes:
-    with open(str(module.__file__), "rb") as file:
-        return hashlib.sha256(file.read()).digest()
+def _tracked_as(name: str, reduced: tuple[Any, ...]) -> tuple[Any, ...]:
+    """cloudpickle tracks a class by a random word, with which no two runs would have the same program."""
+    make, arguments, *rest = reduced
+    return make, tuple(name if _is_random_word(word) else word for word in arguments), *rest
+
+
+def _is_random_word(word: object) -> bool:
+    return isinstance(word, str) and bool(re.fullmatch("[0-9a-f]{32}", word))
+
+
+class _ProgramPickler(_Pickler):
+    """It refuses what would import one of the modules that go by value, which would then be there twice."""
+
+    def __init__(self, by_value: _modules.Beside | None = None) -> None:
+        super().__init__()
+        self.by_value = by_value
+        self.classes: dict[str, type] = {}
+        self.blobs: list[Blob] = []
+
+    def reducer_override(self, value: Any) -> Any:
+        if isinstance(value, Blob):
+            self.blobs.append(value)
+        elif isinstance(value, types.CodeType) and self.by_value and self.by_value.is_imported_by(value):
+            raise pickle.PicklingError(f"{value.co_name} imports a module beside the script")
+        elif isinstance(value, types.ModuleType) and self.by_value and self.by_value.is_namespace(value):
+            raise pickle.PicklingError(f"{value.__name__} is a namespace package")
+        elif isinstance(value, TypeVar) and isinstance(reduced := self.dispatch_table[TypeVar](value), tuple):
+            return _tracked_as(f"{value.__module__}.{value}", reduced)
+        reduced = super().reducer_override(value)
+        if not isinstance(value, type) or (reduced is NotImplemented and value not in _names):
+            return reduced
+        name = _name_class(value)
+        self.classes[name] = value
+        return reduced if reduced is NotImplemented else _tracked_as(name, reduced)
+
+    def dump_all(self, sources: dict[str, bytes], states: Any, program: Any) -> tuple[Blob, list[Blob]]:
+        """As load_program takes them."""
+        for part in sources, states, program:
+            self.dump(part)
+        self.dump(dict(self.classes))
+        return Blob(self.file.getvalue(), self.classes.values()), self.blobs
+
+
+def _pickle_if_possible(value: Any) -> bytes:
+    pickler = _Pickler()
+    with contextlib.suppress(Exception):
+        pickler.dump(value)
+        return pickler.file.getvalue()
+    return b""
 
 
 def dump_program(program: Any) -> tuple[Blob, list[Blob]]:
     """Its pickle, and the other blobs that it refers to."""
-    modules = _modules_beside_script()
+    beside = _modules.Beside()
+    # What an object raises when it cannot be pickled is up to its class.
+    with contextlib.suppress(Exception), _by_value(beside.modules.values()):
+        return _ProgramPickler(beside).dump_all({}, {}, program)
     try:
-        return _dump_program(program, modules, [])
-    except (TypeError, AttributeError, pickle.PicklingError):
-        pass
-    # A module may hold a lock or a connection. Executors then import it, and a change must still show.
-    try:
-        return _dump_program(program, [], [_hash_source(module) for module in modules])
-    except (TypeError, AttributeError, pickle.PicklingError) as cause:
+        with _lock:
+            states = beside.globals(lambda value: bool(_pickle_if_possible(value)))
+            return _ProgramPickler().dump_all(beside.sources(), states, program)
+    except Exception as cause:
         raise Error(
-            f"a function uses something that cannot be sent to the ranks: {cause}. "
-            "Make or open it inside the function"
+            f"a function uses something that cannot be sent to the ranks: {cause}. Make or open it inside the function"
         ) from cause
+
+
+def _are_alike(first: Any, second: Any) -> bool:
+    return first is second or _pickle_if_possible(first) == _pickle_if_possible(second)
 
 
 def load_program(name: str) -> Any:
     """In an executor."""
     with open(os.path.join(Blob.directory, name), "rb") as file:
         unpickler = pickle.Unpickler(io.BytesIO(file.read()))
-    program, _ = unpickler.load()
+    _modules.import_sources(unpickler.load())
+    _modules.set_globals(unpickler.load(), _are_alike)
+    program = unpickler.load()
     _adopt(unpickler.load())
     return program
 
 
-_values = _ValuePickler()
-pickle_value = _values.pickle
 _engine.use_pickler(pickle_value, pickle.loads)
 _engine.use_key_encoder(_keys.encode_other)

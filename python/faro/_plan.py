@@ -10,12 +10,21 @@ from __future__ import annotations
 import collections
 import json
 from dataclasses import dataclass, field
+from operator import itemgetter
 from typing import Any
 
 from . import _graph
-from ._operators import Operator
-from ._readers import Frames, Reader
-from ._sinks import Sink, ToFrames, ToShuffle
+from ._operators import NumberFrames, Operator
+from ._readers import Frames, Reader, SortedFrames
+from ._sinks import Sink, ToFrames, ToShuffle, ToSorted
+
+# The engine's limit on the inputs of a step.
+MOST_INPUTS = 1000
+# A task's operators call one another, so past this many the records are stored on the way.
+MOST_OPERATORS = 1000
+# Each branch does its own work, so a loop that splits a dataset and unites it again doubles that work.
+# Past this many branches that repeat another's origin, they are made one.
+MOST_REPEATS = 16
 
 
 @dataclass
@@ -25,11 +34,14 @@ class Pipeline:
     sink: Sink
 
 
+Input = tuple["_graph.Source | Step", "Pipeline | None"]
+
+
 @dataclass(eq=False)
 class Step:
     """A step of the engine's. An input without a pipeline is passed on."""
 
-    inputs: list[tuple[_graph.Source | Step, Pipeline | None]] = field(repr=False)
+    inputs: list[Input] = field(repr=False)
     shuffle: str = "none"
     partitions: int | None = None
     after_shuffle: Pipeline | None = None
@@ -66,19 +78,31 @@ class Branch:
     def stored(self) -> Branch:
         return Branch(self.end_in(ToFrames()), Frames())
 
+    def then(self, operator: Operator) -> Branch:
+        start = self if len(self.operators) < MOST_OPERATORS else self.stored()
+        return Branch(start.origin, start.reader, (*start.operators, operator), start.is_in_reducers)
 
-def _inputs_of(feeds: list[tuple[Branch, Sink]]) -> list[tuple[_graph.Source | Step, Pipeline | None]]:
+    def for_many_uses(self) -> Branch:
+        """A shuffle that is used twice runs once, unless its records may be too large to store."""
+        is_worth_storing = self.is_in_reducers and (self.operators or not self.reader.streams_values)
+        return self.stored() if is_worth_storing else self
+
+
+def _inputs_of(feeds: list[tuple[Branch, Sink]]) -> list[Input]:
     """A step reads all its files in one way, so others go through a step of their own."""
-    inputs: list[tuple[_graph.Source | Step, Pipeline | None]] = []
+    inputs: list[Input] = []
     first: _graph.Source | None = None
     for branch, sink in feeds:
         origin = branch.origin
         needs_own_step = branch.is_in_reducers
         if isinstance(origin, _graph.Source):
-            needs_own_step = bool(first and (origin.params != first.params or not origin.shares_step))
-            first = first or origin
+            if len(feeds) > 1 and any(operator.needs_own_splits for operator in branch.operators):
+                needs_own_step = True
+            else:
+                needs_own_step = bool(first and (origin.params != first.params or not origin.shares_step))
+                first = first or origin
+        # Planning samples the keys to sort by, and has no Python to make them.
         if isinstance(sink, ToShuffle) and (needs_own_step or sink.shuffle == "sorted"):
-            # Planning samples the keys to sort by, and has no Python to make them.
             inputs.append((branch.end_in(sink), None))
         else:
             branch = branch.stored() if needs_own_step else branch
@@ -86,28 +110,61 @@ def _inputs_of(feeds: list[tuple[Branch, Sink]]) -> list[tuple[_graph.Source | S
     return inputs
 
 
+def _stored_as_one(branches: list[Branch]) -> Branch:
+    return Branch(Step(_inputs_of([(branch, ToFrames()) for branch in branches])), Frames())
+
+
+def _at_most(most: int, branches: list[Branch]) -> list[Branch]:
+    while len(branches) > most:
+        branches = [_stored_as_one(branches[i:i + MOST_INPUTS]) for i in range(0, len(branches), MOST_INPUTS)]
+    return branches
+
+
+def _in_parts_by_size(branch: Branch) -> Branch:
+    """The same records in the same order. Only a shuffle can lessen the number of parts."""
+    step = Step(_inputs_of([(branch.then(NumberFrames()), ToSorted(itemgetter(0), False))]), ToSorted.shuffle)
+    return Branch(step, SortedFrames(), is_in_reducers=True).stored()
+
+
+def _without_many_repeats(branches: list[Branch]) -> list[Branch]:
+    if len(branches) - len({branch.origin for branch in branches}) <= MOST_REPEATS:
+        return _at_most(MOST_INPUTS, branches)
+    return [_in_parts_by_size(branch) for branch in _at_most(1, branches)]
+
+
+def _branches_of_node(node: _graph.Node, parents: list[list[Branch]]) -> list[Branch]:
+    """It may take over the parents' lists."""
+    if isinstance(node, _graph.Source):
+        return [Branch(node, node.reader)]
+    if isinstance(node, _graph.Shuffle):
+        share = MOST_INPUTS // len(parents)
+        feeds: list[tuple[Branch, Sink]] = [
+            (branch, sink) for branches, sink in zip(parents, node.sinks) for branch in _at_most(share, branches)
+        ]
+        step = Step(_inputs_of(feeds), node.sinks[0].shuffle, node.partitions)
+        return [Branch(step, node.reader, is_in_reducers=True)]
+    united, *others = parents
+    for branches in others:
+        united += branches
+    if isinstance(node, _graph.Apply):
+        return [branch.then(node.operator.for_branch(i)) for i, branch in enumerate(_without_many_repeats(united))]
+    return united
+
+
 def branches_of(last: _graph.Node, stand_ins: dict[_graph.Node, _graph.Source]) -> list[Branch]:
-    nodes = list(_graph.parents_first(last, stand_ins))
-    uses = collections.Counter(parent for node in nodes if node not in stand_ins for parent in node.parents)
+    nodes = [(node, stand_ins.get(node, node)) for node in _graph.parents_first(last, stand_ins)]
+    uses = collections.Counter(parent for _, acting in nodes for parent in acting.parents)
     found: dict[_graph.Node, list[Branch]] = {}
-    for node in nodes:
-        source = stand_ins.get(node, node)
-        if isinstance(source, _graph.Source):
-            branches = [Branch(source, source.reader)]
-        elif isinstance(node, _graph.Shuffle):
-            feeds = [(branch, sink) for parent, sink in zip(node.parents, node.sinks) for branch in found[parent]]
-            step = Step(_inputs_of([*feeds]), node.sinks[0].shuffle, node.partitions)
-            branches = [Branch(step, node.reader, is_in_reducers=True)]
-        else:
-            branches = [branch for parent in node.parents for branch in found[parent]]
-        if isinstance(node, _graph.Apply):
-            branches = [
-                Branch(old.origin, old.reader, (*old.operators, node.operator.for_branch(i)), old.is_in_reducers)
-                for i, old in enumerate(branches)
-            ]
-        # A shuffle that is used twice runs once.
-        found[node] = [branch.stored() if uses[node] > 1 and branch.is_in_reducers else branch for branch in branches]
-    return found[last]
+
+    def use(node: _graph.Node) -> list[Branch]:
+        uses[node] -= 1
+        return list(found[node]) if uses[node] else found.pop(node)
+
+    for node, acting in nodes:
+        found[node] = _branches_of_node(acting, [use(parent) for parent in acting.parents])
+        if uses[node] > 1:
+            found[node] = [branch.for_many_uses() for branch in _without_many_repeats(found[node])]
+    return _at_most(MOST_INPUTS, found[last])
 
 
 class Plan:

@@ -12,6 +12,8 @@ from ._values import Values
 
 
 class Reader:
+    # Its records need not fit in memory, so they cannot be stored as they are.
+    streams_values = False
     # The letter of enum python_input, in src/python/job.h.
     form = "r"
 
@@ -85,9 +87,18 @@ class Sorted(Reader):
         return _engine.read_sorted()
 
 
-class Grouped(Reader):
+class SortedFrames(Reader):
+    """What NumberFrames has made."""
+
     def read(self) -> Stream:
-        return ((key, Values()) for key in _engine.read_keys())
+        return Batches(batch_of(frame) for _, frame in _engine.read_sorted())
+
+
+class Grouped(Reader):
+    streams_values = True
+
+    def read(self) -> Stream:
+        return _engine.follow((key, Values()) for key in _engine.read_keys())
 
 
 @dataclass

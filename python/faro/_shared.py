@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-import collections
 import operator
+import threading
 import weakref
-from typing import Any, Generic, TypeVar
+from typing import Any, Generic, Mapping, TypeVar
 
 from . import _engine
 from ._errors import Error
@@ -15,8 +15,23 @@ T = TypeVar("T")
 
 COUNTER_GROUP = "Python"
 
-# By name, over all jobs of this process.
-counted: collections.Counter[str] = collections.Counter()
+
+class _Totals:
+    """By name, over all jobs of this process, which several threads may run."""
+
+    def __init__(self) -> None:
+        self._totals: dict[str, int] = {}
+        self._lock = threading.Lock()
+
+    def __getitem__(self, name: str) -> int:
+        return self._totals.get(name, 0)
+
+    def update(self, amounts: Mapping[str, int]) -> None:
+        with self._lock:
+            self._totals.update({name: self[name] + amount for name, amount in amounts.items()})
+
+
+counted = _Totals()
 
 
 class Counter:
@@ -26,8 +41,9 @@ class Counter:
         lines.map(lambda line: line or empty.add()).count()
         print(empty.value)
 
-    A task that is tried again, or backed up, counts once. Each job that runs the function adds anew.
-    Counters of one name count together, and are in the job's summary and report.
+    A task that is tried again, or backed up, counts once. A dataset that is used twice, by two jobs or
+    in one, counts twice unless it is cached. Counters of one name count together, and are in the job's
+    summary and report.
     """
 
     def __init__(self, name: str) -> None:
@@ -41,7 +57,7 @@ class Counter:
         if _engine.is_in_task():
             _engine.count(COUNTER_GROUP, self.name, operator.index(amount))
         else:
-            counted[self.name] += operator.index(amount)
+            counted.update({self.name: operator.index(amount)})
 
     @property
     def value(self) -> int:

@@ -8,11 +8,12 @@ import itertools
 from dataclasses import dataclass
 from typing import Any, Callable, Iterator
 
-from . import _engine
+from . import _engine, _limits
 from ._stream import Stream, arrays_and_records, frames_of, is_array, records_of
 
 OUTPUT_FORMAT = "faro.output.format"
 COMPRESS = "mapreduce.output.fileoutputformat.compress"
+PIECE_SIZE = 1 << 20
 OWN_COUNTERS, RESULT_MEMORY = "Python results", "Bytes in memory"
 
 
@@ -93,6 +94,10 @@ class ToFrames(Sink):
 class ToScript(Sink):
     """The parts are frames, one after another."""
 
+    # What its records will take in the script, and may.
+    _memory = 0
+    _limit: int | None = None
+
     def params(self) -> dict[str, str]:
         return {OUTPUT_FORMAT: "raw", COMPRESS: "false", "faro.output.lazy": "true"}
 
@@ -100,9 +105,14 @@ class ToScript(Sink):
         return stream
 
     def take(self, stream: Stream) -> None:
-        for frame, size in frames_of(self.condense(stream)):
-            _engine.count(OWN_COUNTERS, RESULT_MEMORY, size)
-            _engine.emit_values([frame])
+        for frame, memory in frames_of(self.condense(stream)):
+            self._memory += memory
+            if self._limit is None:
+                self._limit = _limits.limit_of_job(_engine.output())
+            _limits.check_result(self._memory, self._limit)
+            _engine.count(OWN_COUNTERS, RESULT_MEMORY, memory)
+            # In pieces, the engine's limit on a record does not apply.
+            _engine.emit_values(frame[start:start + PIECE_SIZE] for start in range(0, len(frame), PIECE_SIZE))
 
 
 @dataclass
@@ -125,12 +135,14 @@ class Count(ToScript):
 
 
 def _sum_rows(array: Any) -> Any:
-    """Integers do not wrap around, and floats have at least a double's digits."""
+    """A sum of single integers does not wrap around, and floats have at least a double's digits."""
     if array.dtype.kind == "f" and array.itemsize < 8:
         return array.sum(axis=0, dtype="f8")
-    if array.dtype.kind in "iu" and array.ndim == 1:
-        return (int((array >> 32).sum()) << 32) + int((array & 0xFFFFFFFF).sum()) if array.itemsize == 8 else int(array.sum())
-    return array.sum(axis=0)
+    if array.dtype.kind not in "iu" or array.ndim > 1:
+        return array.sum(axis=0)
+    if array.itemsize < 8:
+        return int(array.sum())
+    return (int((array >> 32).sum()) << 32) + int((array & 0xFFFFFFFF).sum())
 
 
 class Sum(ToScript):

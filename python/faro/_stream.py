@@ -3,14 +3,17 @@
 from __future__ import annotations
 
 import itertools
+import os
 import struct
 import sys
 from typing import Any, BinaryIO, Iterator, Union
 
 from . import _engine
 
-# A frame is the size of its rest, whether that is one array or many records, and those, packed.
-FRAME_HEAD = struct.Struct("<Q?")
+# A frame is the size of its rest, about what its records take in memory, and whether they are one
+# array; and then the records, packed.
+FRAME_HEAD = struct.Struct("<QQ?")
+ARRAY_FRAME_SIZE = 16 << 20
 FRAME_SIZE = 64 << 10
 
 
@@ -46,23 +49,36 @@ def arrays_and_records(stream: Stream) -> Iterator[Any]:
             yield records_of(Batches(batches))
 
 
+def _frame(packed: bytes, memory: int, is_one_array: bool) -> tuple[bytes, int]:
+    return FRAME_HEAD.pack(len(packed), memory, is_one_array) + packed, memory
+
+
 def frames_of(stream: Stream) -> Iterator[tuple[bytes, int]]:
     """With each, about what its records take in memory."""
     for run in arrays_and_records(stream):
         if is_array(run):
             # A frame is one record to the engine, and those have a limit.
-            rows = max(len(run) * (16 << 20) // max(run.nbytes, 1), 1)
+            rows = max(len(run) * ARRAY_FRAME_SIZE // max(run.nbytes, 1), 1)
             for start in range(0, len(run), rows):
-                packed, size = _engine.pack(iter([run[start:start + rows]]), 1)
-                yield FRAME_HEAD.pack(len(packed), True) + packed, size
+                yield _frame(*_engine.pack(iter([run[start:start + rows]]), 1), True)
         else:
-            for packed, size in iter(lambda: _engine.pack(run, FRAME_SIZE), (b"", 0)):
-                yield FRAME_HEAD.pack(len(packed), False) + packed, size
+            while (packed := _engine.pack(run, FRAME_SIZE))[0]:
+                yield _frame(*packed, False)
 
 
 def batch_of(frame: bytes) -> Any:
     values = _engine.unpack(frame, FRAME_HEAD.size)
-    return values[0] if FRAME_HEAD.unpack_from(frame)[1] else values
+    return values[0] if FRAME_HEAD.unpack_from(frame)[2] else values
+
+
+def memory_of_frames(file: BinaryIO) -> int:
+    """It reads only their heads."""
+    total = 0
+    while head := file.read(FRAME_HEAD.size):
+        size, memory, _ = FRAME_HEAD.unpack(head)
+        file.seek(size, os.SEEK_CUR)
+        total += memory
+    return total
 
 
 def read_frames(file: BinaryIO) -> Iterator[bytes]:
