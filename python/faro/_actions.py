@@ -54,6 +54,12 @@ def uncache(node: _graph.Node) -> None:
         session.workspace.drop_cache(node)
 
 
+def _parts_so_far(output: str) -> list[str]:
+    with contextlib.suppress(FileNotFoundError):
+        return _parts(output)
+    return []
+
+
 def _size_of(output: str) -> int:
     """While the job runs, parts may come and go."""
     with contextlib.suppress(FileNotFoundError):
@@ -76,7 +82,8 @@ def _fetch(session: Session, plan: Plan, limit: int | None) -> tuple[Ending, Ite
         ending = job.run()
         return ending, _read_batches(job, ending)
     try:
-        ending = job.run(on_progress=lambda: _limits.check_result(_size_of(job.output), limit or 0))
+        with _limits.ResultWatch(job.output, limit) as watch:
+            ending = job.run(on_progress=lambda: watch.check(_parts_so_far(job.output)))
         _limits.check_result(ending.counter(_sinks.OWN_COUNTERS, _sinks.RESULT_MEMORY), limit)
     except _limits.ResultTooLarge:
         job.workspace.discard(job.output)

@@ -8,6 +8,7 @@ import operator
 from typing import TYPE_CHECKING, Any, Callable, Generic, Iterable, Iterator, Literal, Sequence, TypeVar, overload
 
 from . import _actions, _advice, _gathering, _graph, _json_lines, _operators, _readers, _rows, _sinks, _writers
+from ._errors import without_own_frames
 from ._paths import Path
 
 if TYPE_CHECKING:
@@ -204,6 +205,7 @@ class Dataset(Generic[T]):
         with _advice.in_keywords():
             return _actions.fetch(self._node, sink, max_size, streams)
 
+    @without_own_frames
     def collect(self, *, max_size: int | str | None = None) -> list[T]:
         """All records, as a list.
 
@@ -212,6 +214,7 @@ class Dataset(Generic[T]):
         """
         return list(itertools.chain.from_iterable(self._fetch(_sinks.ToScript(), max_size)))
 
+    @without_own_frames
     def take(self, count: int) -> list[T]:
         """The first records, as a list. It reads only as much input as that needs, unless a shuffle comes between."""
         if operator.index(count) < 0:
@@ -222,15 +225,18 @@ class Dataset(Generic[T]):
     def _partial_results(self, sink: _sinks.ToScript) -> Iterator[Any]:
         return itertools.chain.from_iterable(self._fetch(sink, streams=True))
 
+    @without_own_frames
     def count(self) -> int:
         """The number of records."""
         return sum(self._partial_results(_sinks.Count()))
 
+    @without_own_frames
     def sum(self) -> T:
         """The sum of the records, which is 0 if there are none. Rows of an array add up to an array."""
         total: T = sum(self._partial_results(_sinks.Sum()))
         return total
 
+    @without_own_frames
     def reduce(self: Dataset[U], function: Callable[[U, U], U]) -> U:
         """All records combined by the function, in their order but in groups, so it must be associative."""
         partial = self._partial_results(_sinks.Reduce(_callable(function)))
@@ -238,6 +244,7 @@ class Dataset(Generic[T]):
             return functools.reduce(function, partial, first)  # type: ignore[no-any-return]
         raise ValueError("the dataset is empty, so there is nothing to reduce")
 
+    @without_own_frames
     def to_numpy(self, *, dtype: Any = None, max_size: int | str | None = None) -> Any:
         """All records as one NumPy array, with a row for each. `max_size` is as for collect.
 
@@ -247,6 +254,7 @@ class Dataset(Generic[T]):
         _gathering.require("numpy", "to_numpy")
         return _gathering.as_array(self._fetch(_sinks.ToScript(), max_size), dtype)
 
+    @without_own_frames
     def to_pandas(self, *, columns: Sequence[str] | None = None, max_size: int | str | None = None) -> Any:
         """All records as a pandas DataFrame, with a row for each. `max_size` is as for collect.
 
@@ -263,6 +271,7 @@ class Dataset(Generic[T]):
         with _advice.in_keywords():
             _actions.write(self._node, sink, path, compress, resume)
 
+    @without_own_frames
     def write_text(
         self, path: Path, *, separator: str = "\t", compress: str | None = None, resume: bool = False
     ) -> None:
@@ -273,6 +282,7 @@ class Dataset(Generic[T]):
         """
         self._write(_writers.ToText(separator), path, compress, resume)
 
+    @without_own_frames
     def write_csv(
         self,
         path: Path,
@@ -294,6 +304,7 @@ class Dataset(Generic[T]):
         sink = _writers.ToTable(_rows.listed_names("columns", columns), bool(header), separator)
         self._write(sink, path, compress, resume)
 
+    @without_own_frames
     def write_json(
         self, path: Path, *, nan_as_null: bool = False, compress: str | None = None, resume: bool = False
     ) -> None:
@@ -304,6 +315,7 @@ class Dataset(Generic[T]):
         """
         self._write(_json_lines.ToJson(bool(nan_as_null)), path, compress, resume)
 
+    @without_own_frames
     def write_hdf5(
         self,
         path: Path,
