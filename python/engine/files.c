@@ -104,7 +104,8 @@ static PyObject *file_make_directories(PyObject *module, PyObject *text)
     (void)module;
     const char *path;
     struct error error;
-    return take_path(text, &path) ? none_or_error(vfs_make_directories(path, &error), &error) : NULL;
+    return take_path(text, &path) ? none_or_error(vfs_make_directories(path, &error), &error)
+                                  : NULL;
 }
 
 static PyObject *file_remove(PyObject *module, PyObject *arguments)

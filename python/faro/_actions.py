@@ -91,7 +91,9 @@ def _fetch(session: Session, plan: Plan, limit: int | None) -> tuple[Ending, Ite
     return ending, _read_batches(job, ending)
 
 
-def fetch(node: _graph.Node, sink: _sinks.ToScript, max_size: int | str | None = None, streams: bool = False) -> Iterator[Any]:
+def fetch(
+    node: _graph.Node, sink: _sinks.ToScript, max_size: int | str | None = None, streams: bool = False
+) -> Iterator[Any]:
     """The batches that reach the sink. They must fit in memory together, unless the caller streams them."""
     limit = None if streams else _limits.result_limit(max_size)
     session = current_session()

@@ -95,7 +95,7 @@ class Job:
             console.say(_failures.without_mentions(ending.text).replace("faro: python ", "faro: the job ", 1))
             return
         for skipped in summary["skipped"]:
-            console.say(f"faro: skipped {skipped['input']}, which failed {_failures.without_mentions(skipped['cause'])}\n")
+            console.say(_failures.without_mentions("faro: skipped {input}, which failed {cause}\n".format(**skipped)))
         for note in summary["notes"]:
             if self.is_users or not note.startswith("nothing ran"):
                 console.say(f"faro: {note}\n")

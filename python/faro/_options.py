@@ -71,5 +71,6 @@ def options_of_call(np: int | None, params: Mapping[str, object], keywords: Mapp
             raise TypeError(f"faro.start takes no option {keyword!r}; it takes np, params, {choices}")
         for word in _words_of(name, value):
             options.take(word)
-    options.of_jobs += [f"-D{name}={str(value).lower() if isinstance(value, bool) else value}" for name, value in params.items()]
+    for name, value in params.items():
+        options.take(f"-D{name}={str(value).lower() if isinstance(value, bool) else value}")
     return options

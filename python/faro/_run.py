@@ -171,7 +171,7 @@ def main(arguments: list[str]) -> int:
             file=sys.stderr,
         )
     elif options.resume:
-        print(f"faro: no stopped run of {command[0]} was kept, so all of it runs but for finished writes", file=sys.stderr)
+        print(f"faro: no stopped run of {command[0]} was kept, so only finished writes are skipped", file=sys.stderr)
     use_session(session)
     own_process = os.getpid()
 

@@ -87,7 +87,8 @@ class Session:
     def __repr__(self) -> str:
         if not self.own_ranks:
             return f"<faro.Session on the server at {self.socket}>"
-        return "<faro.Session with {ranks} ranks and {slots} slots>".format(**self.own_ranks.facts).replace(" 1 ranks", " 1 rank")
+        ranks, slots = self.own_ranks.facts["ranks"], self.own_ranks.facts["slots"]
+        return f"<faro.Session with {ranks} rank{'s' * (ranks > 1)} and {slots} slot{'s' * (slots > 1)}>"
 
 
 _current: Session | None = None

@@ -144,7 +144,9 @@ class _File(io.RawIOBase):
             _engine.file_close(handle)
 
 
-def open(path: Path, mode: str = "r", *, encoding: str = "utf-8", errors: str | None = None, newline: str | None = None) -> IO[Any]:
+def open(
+    path: Path, mode: str = "r", *, encoding: str = "utf-8", errors: str | None = None, newline: str | None = None
+) -> IO[Any]:
     """Opens a file, as the built-in open does, in the modes r, w or x, with or without b.
 
     A file that is written appears whole once it is closed. Missing directories are made for it.

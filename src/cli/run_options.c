@@ -107,7 +107,8 @@ bool is_python_script(const char *job)
     return ends_with(job, ".py");
 }
 
-const struct syntax run_syntax = {.tables = OPTION_TABLES(JOB_OPTIONS), .ends_options = is_python_script};
+const struct syntax run_syntax = {.tables = OPTION_TABLES(JOB_OPTIONS),
+                                  .ends_options = is_python_script};
 
 static bool is(const char *name, const char *other)
 {
@@ -395,12 +396,17 @@ int run_options_finish(struct run_options *options, const char *output, struct e
 
 static int check_script(const struct run_options *options, struct error *error)
 {
-    static const char *const refused[] = {"--input-format", "--output-format", "--output-by-key", "--explain"};
+    static const char *const refused[] = {"--input-format", "--output-format", "--output-by-key",
+                                          "--explain"};
     const char *script = options->settings.request.job;
     for (size_t i = 0; i < COUNT_OF(refused); i++)
         if (argument_is_given(options->arguments, refused[i]))
-            return error_set(error, "%s is not for a Python script, whose own calls say what is read and written", refused[i]);
-    if (argument_is_given(options->arguments, "--reducers") && !argument_number(options->arguments, "--reducers"))
+            return error_set(
+                error,
+                "%s is not for a Python script, whose own calls say what is read and written",
+                refused[i]);
+    if (argument_is_given(options->arguments, "--reducers") &&
+        !argument_number(options->arguments, "--reducers"))
         return error_set(error, "a Python script's shuffles cannot do with --reducers 0");
     return access(script, R_OK) ? error_system(error, "cannot read the script %s", script) : 0;
 }

@@ -36,7 +36,8 @@ static int add_boot_file(struct word_list *command, struct error *error)
 static void add_option(struct word_list *command, const char *name, const char *value)
 {
     if (value)
-        word_list_printf(command, "%s%s%s", name, *value && strcmp(name, "-D") != 0 ? "=" : "", value);
+        word_list_printf(command, "%s%s%s", name, *value && strcmp(name, "-D") != 0 ? "=" : "",
+                         value);
 }
 
 /* As python/faro/_run.py takes it: a word for each option of the jobs, "--", and the script's. */

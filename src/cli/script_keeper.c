@@ -130,7 +130,8 @@ static int follow_script(struct keeper *keeper)
 /* Any other signal to the group is for the script and the ranks, which get it themselves. */
 static void keep(struct keeper *keeper, const struct word_list *command, bool relays)
 {
-    static const int taken[] = {STOP_SIGNAL, ORPHAN_SIGNAL, SIGCHLD, SIGINT, SIGHUP, SIGUSR1, SIGPIPE};
+    static const int taken[] = {STOP_SIGNAL, ORPHAN_SIGNAL, SIGCHLD, SIGINT,
+                                SIGHUP,      SIGUSR1,       SIGPIPE};
     sigset_t signals;
     sigemptyset(&signals);
     for (size_t i = 0; i < COUNT_OF(taken); i++)
@@ -138,7 +139,8 @@ static void keep(struct keeper *keeper, const struct word_list *command, bool re
     sigprocmask(SIG_BLOCK, &signals, &keeper->users_mask);
     prctl(PR_SET_PDEATHSIG, ORPHAN_SIGNAL);
     prctl(PR_SET_NAME, "faro-script");
-    keeper->fds[SIGNALS] = (struct pollfd){signalfd(-1, &signals, SFD_NONBLOCK | SFD_CLOEXEC), POLLIN, 0};
+    keeper->fds[SIGNALS] =
+        (struct pollfd){signalfd(-1, &signals, SFD_NONBLOCK | SFD_CLOEXEC), POLLIN, 0};
     if (keeper->fds[SIGNALS].fd >= 0 && await_server(keeper))
         start_script(keeper, command, relays);
     if (keeper->script > 0)

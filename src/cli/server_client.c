@@ -116,7 +116,8 @@ static int describe(struct submission *submission, const struct submit_options *
     submission->tells_events = options->tells_events;
     submission->columns = terminal_columns();
     submission->settings = options->settings;
-    if (refuse_options_of_ranks(options, error) || choose_queue(submission, submit->queue, params_get(&options->defines, JOB_QUEUE), error) ||
+    if (refuse_options_of_ranks(options, error) ||
+        choose_queue(submission, submit->queue, params_get(&options->defines, JOB_QUEUE), error) ||
         choose_priority(submission, submit->priority, params_get(&options->defines, JOB_PRIORITY),
                         error))
         return -1;

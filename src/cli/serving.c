@@ -14,7 +14,8 @@ static int take_back_jobs(const struct invocation *invocation, struct program *s
     return status;
 }
 
-int run_server(const struct invocation *invocation, struct run_options *ranks, struct serving serving)
+int run_server(const struct invocation *invocation, struct run_options *ranks,
+               struct serving serving)
 {
     struct store_settings *store = &ranks->settings.store;
     struct console console = {.quiet = ranks->quiet};

@@ -15,6 +15,7 @@ struct serving {
 };
 
 /* Returns the exit status. */
-int run_server(const struct invocation *invocation, struct run_options *ranks, struct serving serving);
+int run_server(const struct invocation *invocation, struct run_options *ranks,
+               struct serving serving);
 
 #endif

@@ -36,7 +36,8 @@ struct observer {
     void (*ended)(struct observer *observer, const struct job_ending *ending);
     /* A notice that must not be missed, however quiet the command. */
     void (*warning)(struct observer *observer, const char *text);
-    /* NULL without a launcher. Asks it for a restart. The cause is empty if a notice has told it. */
+    /* NULL without a launcher. Asks it for a restart. The cause is empty if a notice has told it.
+     */
     void (*restart)(struct observer *observer, const char *cause);
 };
 

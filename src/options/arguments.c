@@ -104,8 +104,8 @@ int arguments_scan(struct arguments *arguments, const struct syntax *syntax, cha
         }
         if (!ARRAY_PUSH(&arguments->operands, word))
             return error_no_memory(error);
-        has_ended |= syntax->options_lead ||
- (arguments->operands.count == 1 && syntax->ends_options && syntax->ends_options(word));
+        has_ended |= syntax->options_lead || (arguments->operands.count == 1 &&
+                                              syntax->ends_options && syntax->ends_options(word));
     }
     if (!ARRAY_PUSH(&arguments->operands, NULL))
         return error_no_memory(error);

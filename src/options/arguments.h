@@ -13,10 +13,11 @@
 struct syntax {
     const char *usage; /* in --help, before the options */
     const struct option *const *tables;
-    const char *notes;   /* after them, or NULL */
-    const char *advice;  /* on an unknown option, or NULL */
-    bool options_lead;   /* the first operand ends them */
-    /* Optional: whether this first operand does so, as a script does that has options of its own. */
+    const char *notes;  /* after them, or NULL */
+    const char *advice; /* on an unknown option, or NULL */
+    bool options_lead;  /* the first operand ends them */
+    /* Optional: whether this first operand does so, as a script does that has options of its own.
+     */
     bool (*ends_options)(const char *operand);
     bool passes_unknown; /* those options, and "--", are operands: another will read them */
 };

@@ -57,9 +57,9 @@ void session_remove(const struct session *session)
 
 int session_watch_script(const struct session *session)
 {
-    return *session->directory.text
-               ? open(path_in(session->directory.text, ALIVE).text, O_RDONLY | O_NONBLOCK | O_CLOEXEC)
-               : -1;
+    return *session->directory.text ? open(path_in(session->directory.text, ALIVE).text,
+                                           O_RDONLY | O_NONBLOCK | O_CLOEXEC)
+                                    : -1;
 }
 
 /* A FIFO that was opened after its last writer left never polls as ready, so it is read. */
@@ -83,7 +83,8 @@ static void leave_note(const struct session *session, const char *name, int size
 static int read_note(const struct session *session, const char *name, int if_missing)
 {
     struct stat note;
-    return stat(path_in(session->directory.text, name).text, &note) ? if_missing : (int)note.st_size;
+    return stat(path_in(session->directory.text, name).text, &note) ? if_missing
+                                                                    : (int)note.st_size;
 }
 
 void session_note_status(const struct session *session, int status)

@@ -23,7 +23,7 @@ class WithPython(Gated):
 class OnHosts(WithPython, HostsTest):
     def test_the_script_outlives_a_master_whose_successor_is_on_another_host(self):
         self.hold("second")
-        self.write("job.py", GATED.replace("seen =", 'faro.start(np=2, hosts=["login", "n1"], rank_timeout="3s")\nseen ='))
+        self.write("job.py", f'import faro; faro.start(np=2, hosts=["login", "n1"], rank_timeout="3s"){GATED}')
         run = self.start_command(["env", f"PYTHONPATH={PACKAGE_PATH}", "python3", "job.py"])
         self.await_held("second")
         self.signal_rank("login", 9)

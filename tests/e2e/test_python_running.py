@@ -144,7 +144,8 @@ work.write_text("out", resume=True)
 print(faro.read_text("out").collect(), session, session.own_ranks._process.pid == ranks)
 """)
         self.hold("work")
-        run = self.start_command([sys.executable, "job.py"], preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL))
+        as_on_a_terminal = lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)
+        run = self.start_command([sys.executable, "job.py"], preexec_fn=as_on_a_terminal)
         self.await_held("work")
         os.killpg(run.process.pid, signal.SIGINT)
         refusal, result = self.finish(run).stdout.splitlines()
@@ -229,7 +230,8 @@ faro.from_items([0]).map(forever).count()
         ours, theirs = pty.openpty()
         self.addCleanup(os.close, ours)
         environment = {**os.environ, **self.environment, "TERM": "xterm"}
-        with subprocess.Popen([sys.executable, "job.py"], cwd=self.dir, env=environment, stdout=theirs, stderr=theirs) as script:
+        command = sys.executable, "job.py"
+        with subprocess.Popen(command, cwd=self.dir, env=environment, stdout=theirs, stderr=theirs) as script:
             os.close(theirs)
             watchdog = threading.Timer(60, script.kill)
             watchdog.start()

@@ -16,13 +16,14 @@ int check_job_name(const char *job, struct error *error)
     if (is_job_file(job) || is_python_script(job) || registry_find(job, 0))
         return 0;
     if (ends_with(job, ".sh"))
-        return error_set(error, "shell scripts run with: faro streaming -input IN -output OUT -mapper %s",
-                         job);
+        return error_set(
+            error, "shell scripts run with: faro streaming -input IN -output OUT -mapper %s", job);
     struct buffer names = {0};
     list_job_names(&names);
-    error_set(error,
-              "there is no job named '%s'; give a file ending in .py, .c, .cpp or .so, or one of: %s",
-              job, buffer_text(&names));
+    error_set(
+        error,
+        "there is no job named '%s'; give a file ending in .py, .c, .cpp or .so, or one of: %s",
+        job, buffer_text(&names));
     buffer_free(&names);
     return -1;
 }

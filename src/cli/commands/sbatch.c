@@ -107,7 +107,9 @@ static int examine_command(struct sbatch *sbatch, struct error *error)
         status = check_job_name(settings->request.job, error);
     /* A job whose maps take longer than the time limit would otherwise never get past them. */
     if (!status && !settings->checkpoint) {
-        buffer_printf(&sbatch->checkpoint, is_python_script(settings->request.job) ? "%s" : "%s/.faro", settings->output_as_typed);
+        buffer_printf(&sbatch->checkpoint,
+                      is_python_script(settings->request.job) ? "%s" : "%s/.faro",
+                      settings->output_as_typed);
         sbatch->job.checkpoint = buffer_text(&sbatch->checkpoint);
     }
     run_options_free(&options);

@@ -95,11 +95,14 @@ static int run(const struct invocation *invocation, const struct arguments *argu
 {
     struct serve_options options = {0};
     struct error error;
-    const struct session *session = argument_is_given(arguments, "--session") ? &options.session : NULL;
-    int status = parse(&options, arguments, &error)
-                     ? refuse_usage_of(&serve_command, &error)
-                     : run_server(invocation, &options.ranks,
-                                  (struct serving){options.socket, options.scheduler, options.policy, &options.queues, .session = session});
+    const struct session *session =
+        argument_is_given(arguments, "--session") ? &options.session : NULL;
+    int status =
+        parse(&options, arguments, &error)
+            ? refuse_usage_of(&serve_command, &error)
+            : run_server(invocation, &options.ranks,
+                         (struct serving){options.socket, options.scheduler, options.policy,
+                                          &options.queues, .session = session});
     if (!invocation->relayed)
         remove_if_abandoned(&options.session);
     run_options_free(&options.ranks);
