@@ -57,7 +57,7 @@ class _CommandSession(Session):
         own = [path for path in found if path.startswith(self._own_stem)]
         if "SLURM_JOB_ID" in os.environ and (own or os.environ.get("SLURM_RESTART_COUNT")):
             found = own
-        return max(found, key=os.path.getmtime, default=None)
+        return max(found, key=os.path.getmtime) if found else None
 
     def _make_workspace(self) -> Workspace:
         directory = self._earlier or f"{self._own_stem}{os.urandom(3).hex()}"
@@ -110,8 +110,10 @@ def _run_as_main(script: str) -> None:
     module = sys.modules["__main__"] = types.ModuleType("__main__")
     module.__file__ = script
     with open(script, "rb") as file:
-        code = compile(file.read(), script, "exec", dont_inherit=True)
-    exec(code, vars(module))
+        source = file.read()
+    if b"stdin" in source and b"faro" not in source:
+        print(f"faro: {sys.argv[0]} does not import faro; a mapper runs with 'faro streaming'", file=sys.stderr)
+    exec(compile(source, script, "exec", dont_inherit=True), vars(module))
 
 
 def _execute(command: list[str]) -> tuple[int, str | None]:

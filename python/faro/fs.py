@@ -156,7 +156,9 @@ def open(
         raise ValueError(f"a file in the store opens in the modes r, w or x, with or without b, not {mode!r}")
     raw = _create(_in_store(path), kind) if kind != "r" else _File(_in_store(path), kind)
     file: IO[bytes] = io.BufferedReader(raw, 1 << 20) if kind == "r" else io.BufferedWriter(raw, 1 << 20)
-    return file if "b" in mode else io.TextIOWrapper(file, encoding, errors, newline)
+    if "b" in mode:
+        return file
+    return io.TextIOWrapper(file, encoding, errors, newline)
 
 
 def _create(path: str, mode: str) -> _File:

@@ -53,7 +53,7 @@ static bool is_orphan(const struct keeper *keeper)
 
 static bool await_server(struct keeper *keeper)
 {
-    while (access(keeper->session->socket.text, F_OK))
+    while (!session_is_ready(keeper->session))
         if (is_orphan(keeper) ||
             (poll(keeper->fds, 1, LOOK_INTERVAL_MS) && next_signal(keeper) == STOP_SIGNAL))
             return false;

@@ -1,5 +1,5 @@
 /* The process that runs a script for faro run. It holds the session's FIFO, starts the script once
- * the server listens on this host, and leaves its exit status for the server. */
+ * the server is ready on this host, and leaves its exit status for the server. */
 #ifndef FARO_CLI_SCRIPT_KEEPER_H
 #define FARO_CLI_SCRIPT_KEEPER_H
 

@@ -311,7 +311,8 @@ static bool reaches_script(struct server *server, bool takes_over)
     struct program *base = &server->base;
     const struct session *session = server->session;
     server->script = session_watch_script(session);
-    if (server->script >= 0 && (!takes_over || socket_patience(server->path))) {
+    if (server->script >= 0 &&
+        (!takes_over || !session->is_of_command || session_is_ready(session))) {
         if (base->settings->restarted)
             session_note_restart(session);
         return true;
@@ -376,7 +377,9 @@ static void say_ready(struct server *server)
     if (!server->session)
         buffer_printf(&line, "faro: ready at %s on %s (ranks: %d, slots: %s)\n", server->path,
                       peers[rank->world.rank].host, ranks, format_count(slots).text);
-    else if (!server->session->is_of_command)
+    else if (server->session->is_of_command)
+        session_note_ready(server->session);
+    else
         buffer_printf(&line, "{\"ranks\": %d, \"slots\": %d, \"spans_hosts\": %s}\n", ranks,
                       (int)slots, spans_hosts ? "true" : "false");
     console->write(console, stdout, buffer_text(&line));

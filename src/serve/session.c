@@ -13,6 +13,7 @@
 #define ALIVE "alive"
 #define FILES "files"
 #define STATUS "status"
+#define READY "ready"
 #define RESTARTED "restarted"
 
 static struct session_path path_in(const char *directory, const char *name)
@@ -69,7 +70,7 @@ bool session_script_has_ended(int watched)
     return watched >= 0 && !read(watched, &ignored, 1);
 }
 
-/* The status is the file's size, which takes no room on a disk that is full. */
+/* A note's number is its file's size, which takes no room on a disk that is full. */
 static void leave_note(const struct session *session, const char *name, int size)
 {
     int fd = open(path_in(session->directory.text, name).text, O_WRONLY | O_CREAT | O_CLOEXEC,
@@ -95,6 +96,16 @@ void session_note_status(const struct session *session, int status)
 int session_status(const struct session *session)
 {
     return read_note(session, STATUS, session->is_of_command ? EXIT_FAILURE : EXIT_SUCCESS);
+}
+
+void session_note_ready(const struct session *session)
+{
+    leave_note(session, READY, true);
+}
+
+bool session_is_ready(const struct session *session)
+{
+    return read_note(session, READY, false);
 }
 
 void session_note_restart(const struct session *session)

@@ -33,6 +33,8 @@ bool session_script_has_ended(int watched);
 /* What the script and the server leave for each other. A command without a status has failed. */
 void session_note_status(const struct session *session, int status);
 int session_status(const struct session *session);
+void session_note_ready(const struct session *session);
+bool session_is_ready(const struct session *session);
 void session_note_restart(const struct session *session);
 bool session_was_restarted(const struct session *session);
 

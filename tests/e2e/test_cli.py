@@ -60,7 +60,7 @@ class Usage(FaroTest):
             ("run wordcount -np 2 in out", "-np goes before the command"),
             ("run wordcount in", "needs an input and an output"),
             ("run wordcuont in out", "no job named 'wordcuont'"),
-            ("run map.py in out", "faro streaming -input IN -output OUT -mapper map.py"),
+            ("run map.sh in out", "faro streaming -input IN -output OUT -mapper map.sh"),
             ("run wordcount --split-size 0 in out", "such as 64M, of at least 1 B, not '0'"),
             ("wordcount in out", "faro run wordcount"),
             ("--json run wordcount in out", "options go after 'run'"),

@@ -44,6 +44,11 @@ class Command(Gated, ScriptTest):
         self.assertIn("on 2 ranks", run.stderr)
         self.assert_right()
 
+    def test_copies_of_a_script_under_mpirun_are_refused(self):
+        self.script("import faro\nfaro.from_items([]).count()")
+        run = self.start_command([MPIRUN, *OVERSUBSCRIBE, "-np", 2, sys.executable, "job.py"], env=AS_ROOT).wait()
+        self.assertIn("have it start 'faro run SCRIPT' instead", run.stderr)
+
     def test_options_reach_every_job_and_json_sums_them_up(self):
         self.write("in", "a\nb\na\n")
         self.script("""
@@ -65,6 +70,8 @@ class Command(Gated, ScriptTest):
         self.assertRegex(run.stderr, r"FileNotFoundError: input .*missing does not exist\n$")
         self.script("import os\nos.kill(os.getpid(), 9)\n", "killed.py")
         self.assertIn("ended with signal 9", self.faro("run", "killed.py", status=137).stderr)
+        self.script("import sys\nsys.stdin.read()\n", "map.py")
+        self.assertIn("a mapper runs with 'faro streaming'", self.faro("run", "map.py", "in", "out").stderr)
         self.assertIn("cannot run python3", self.faro("run", "job.py", status=1, env={"PATH": "/none"}).stderr)
         for words, message in (
             (["run", "none.py"], "cannot read the script none.py"),

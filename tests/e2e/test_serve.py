@@ -9,7 +9,7 @@ import struct
 import unittest
 from pathlib import Path
 
-from harness import DATA, FARO, ROOT, parts, wait_until
+from harness import DATA, FARO, ROOT, events, parts, wait_until
 from test_serve_base import SOCKET, ServerTest
 
 TROUBLE = ROOT / "tests/e2e/jobs/trouble.c"
@@ -131,6 +131,19 @@ class Policies(ServerTest):
         self.wait_for_slots({1: 1, 2: 3})
         refused = self.faro("submit", "--queue=huge", *self.word_count("out"), status=2)
         self.assertRegex(refused.stderr, "huge.*big.*small")
+        self.stop(server)
+
+    def test_a_span_is_cut_short_for_a_job_that_waits(self):
+        server = self.serve("--slots=1")
+        self.detach(*self.gated("a", maps=9, span="3s"))
+        self.wait_for_slots({1: 1})
+        self.detach("--priority=high", *self.gated("b"))
+        wait_until(lambda: any(event["event"] == "cut" for event in events(self.dir / "a")), "the cut")
+        self.free_slots_of_first_job(1)
+        self.wait_for_slots({2: 1})
+        self.open_gates("a", "b")
+        wait_until(lambda: self.job(1)["status"] == "succeeded", "the first job")
+        self.check_gated("a", maps=9)
         self.stop(server)
 
     def test_hadoops_properties_choose_the_queue_and_the_priority(self):

@@ -51,14 +51,14 @@ class ServerTest(FaroTest):
     def check_word_count(self, output):
         self.assertEqual(parts(self.dir / output), {"part-r-00000": COUNTS})
 
-    def gated(self, name, maps=1):
+    def gated(self, name, maps=1, span="0"):
         """A job whose map N waits for the file NAME.open or NAME.open.N."""
         for number in range(maps):
             self.write(f"{name}.in/{number}", f"{number}\tvalue\n")
         gate = f"[ -e {name}.open ] || [ -e {name}.open.$mapreduce_task_partition ]"
         self.write(f"{name}.sh", f"until {gate}; do sleep 0.02; done; cat\n")
         paths = "-input", f"{name}.in", "-output", name
-        return "streaming", *paths, "-mapper", f"sh {name}.sh", "--speculation=off"
+        return "streaming", *paths, "-mapper", f"sh {name}.sh", "--speculation=off", f"--span={span}"
 
     def open_gates(self, *names):
         for name in names:

@@ -1,6 +1,7 @@
 #include "cli/commands.h"
 #include "cli/server_client.h"
 #include "cli/serving.h"
+#include "net/origin.h"
 #include "vfs/vfs.h"
 
 #include <unistd.h>
@@ -97,6 +98,11 @@ static int run(const struct invocation *invocation, const struct arguments *argu
     struct error error;
     const struct session *session =
         argument_is_given(arguments, "--session") ? &options.session : NULL;
+    if (session && !invocation->relayed && origin_find()->kind != ORIGIN_NONE) {
+        fprintf(stderr, "faro: mpirun or srun has started several copies of the script, and each "
+                        "would do all the work; have it start 'faro run SCRIPT' instead\n");
+        return STATUS_FAILED;
+    }
     int status =
         parse(&options, arguments, &error)
             ? refuse_usage_of(&serve_command, &error)
