@@ -22,9 +22,10 @@ def pattern_for(shown):
 
 class Reader(FaroTest):
     def activate_python(self, page):
-        """Stands for build/venv. Returns the directory for the PATH."""
-        for module in re.findall(r"^import (faro|h5py|numpy)\b|\.to_(pandas)\(\)\.", page.read_text(), re.MULTILINE):
-            needs("".join(module))
+        """Stands for build/venv, and skips if the page needs more. Returns the directory for the PATH."""
+        code = "".join(text for _, language, text in BLOCK.findall(page.read_text()) if language == "python")
+        for module in re.findall(r"(?:import |to_)(faro|h5py|numpy|pandas)\b", code):
+            needs(module)
         for name in "python", "python3":
             self.write(f".bin/{name}", f'#!/bin/sh\nexec {shlex.quote(sys.executable)} "$@"\n').chmod(0o755)
         return self.dir / ".bin"
