@@ -9,7 +9,7 @@ import re
 import sys
 from typing import Callable
 
-from . import _client, _failures, _pickling, _shared
+from . import _advice, _client, _failures, _pickling, _shared
 from ._client import Ending, Event
 from ._console import Console
 from ._errors import JobStopped, job_error
@@ -92,13 +92,14 @@ class Job:
     def _report(self, console: Console, ending: Ending) -> None:
         options, summary = self.session.options, ending.summary
         if self.is_users and self.session.is_of_command and not options.quiet and not options.json:
-            console.say(_failures.without_mentions(ending.text).replace("faro: python ", "faro: the job ", 1))
+            text = _advice.reworded(_failures.without_mentions(ending.text))
+            console.say(text.replace("faro: python ", "faro: the job ", 1))
             return
         for skipped in summary["skipped"]:
             console.say(_failures.without_mentions("faro: skipped {input}, which failed {cause}\n".format(**skipped)))
         for note in summary["notes"]:
             if self.is_users or not note.startswith("nothing ran"):
-                console.say(f"faro: {note}\n")
+                console.say(f"faro: {_advice.reworded(note)}\n")
 
     def run(self, resume: bool = False, on_progress: Callable[[], None] = lambda: None) -> Ending:
         """An exception from `on_progress` stops it."""
