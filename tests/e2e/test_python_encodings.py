@@ -160,7 +160,7 @@ class Keys(unittest.TestCase):
         days = "2020-01-01", "1960-03-01"
         self.check([numpy.datetime64(day, unit) for day in days for unit in ("M", "D", "s", "us", "ns")])
         self.check([numpy.timedelta64(*each) for each in [(1, "D"), (24, "h"), (1, "us"), (1000, "ns"), (-1, "ns")]])
-        for bad in numpy.float32("nan"), numpy.datetime64("NaT"), numpy.timedelta64(1, "M"), numpy.zeros(2):
+        for bad in numpy.float32("nan"), numpy.datetime64("NaT", "s"), numpy.timedelta64(1, "M"), numpy.zeros(2):
             self.assertRaisesRegex(TypeError, "cannot be a key", encoded, bad)
 
     def test_pandas_times(self):

@@ -139,7 +139,7 @@ class Scripts(ScriptTest):
 
     def test_print_reaches_the_console_once(self):
         printed = self.run_script("""
-            pairs = faro.from_items("aé").map(lambda letter: print("map", letter) or (letter, 1))
+            pairs = faro.from_items(["a", "é"]).map(lambda letter: print("map", letter) or (letter, 1))
             pairs.group_by_key().map(lambda group: print("reduce", group[0])).count()
         """)
         self.assertEqual(sorted(printed.splitlines()), ["map a", "map é", "reduce a", "reduce é"])
