@@ -237,7 +237,7 @@ class Crashes(ErrorTest):
             return record
 
         many = faro.from_items(range(35), partitions=1)
-        from_one = faro.from_items([35]).flat_map(range)
+        from_one = many.flat_map(lambda number: () if number else range(35))
         slow = many.map(slowly).union(from_one.map(slowly), many.map_batches(list).map(slowly))
         self.assertEqual(slow.filter(lambda number: number == 34).count(), 3)
         self.check(many.map(lambda _: time.sleep(600)), faro.JobError, "no progress")

@@ -138,11 +138,12 @@ class Scripts(ScriptTest):
         self.assertEqual(printed, "[True]\n")
 
     def test_print_reaches_the_console_once(self):
-        printed = self.run_script("""
-            pairs = faro.from_items(["a", "é"]).map(lambda letter: print("map", letter) or (letter, 1))
-            pairs.group_by_key().map(lambda group: print("reduce", group[0])).count()
-        """)
-        self.assertEqual(sorted(printed.splitlines()), ["map a", "map é", "reduce a", "reduce é"])
+        self.script(START + textwrap.dedent("""
+            pairs = faro.from_items(["a", "é"]).map(lambda letter: print("before", letter) or (letter, 1))
+            pairs.group_by_key().map(lambda group: print("after", group[0])).count()
+        """))
+        printed = [line.partition("] ")[2] for line in self.python("job.py").stderr.splitlines()]
+        self.assertCountEqual(printed, ["before a", "before é", "after a", "after é"])
 
     def test_each_run_has_the_same_program_until_the_code_changes(self):
         job = """
