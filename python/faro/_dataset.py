@@ -88,7 +88,8 @@ class Dataset(Generic[T]):
 
         Rows of an array, as from read_hdf5, come as NumPy arrays, without a copy. Other records come in
         lists of up to `size`. The function returns a list, an array, a DataFrame or an iterator of any
-        number of records. A number, a text, a tuple or a dict is one record.
+        number of records. A number, a text, a tuple or a dict is one record. So is `[array]`, as a
+        histogram that sum is to add up must be.
         """
         positive("size", size)
         return self._apply(_operators.MapBatches(_callable(function), size))

@@ -91,6 +91,9 @@ class Job:
 
     def _report(self, console: Console, ending: Ending) -> None:
         options, summary = self.session.options, ending.summary
+        if any(note.startswith("nothing ran") for note in summary["notes"]):
+            console.say(f"faro: {self.output} was finished already, and is left as it is\n" * self.is_users)
+            return
         if self.is_users and self.session.is_of_command and not options.quiet and not options.json:
             text = _advice.reworded(_failures.without_mentions(ending.text))
             console.say(text.replace("faro: python ", "faro: the job ", 1))
@@ -98,8 +101,7 @@ class Job:
         for skipped in summary["skipped"]:
             console.say(_failures.without_mentions("faro: skipped {input}, which failed {cause}\n".format(**skipped)))
         for note in summary["notes"]:
-            if self.is_users or not note.startswith("nothing ran"):
-                console.say(f"faro: {_advice.reworded(note)}\n")
+            console.say(f"faro: {_advice.reworded(note)}\n")
 
     def run(self, resume: bool = False, on_progress: Callable[[], None] = lambda: None) -> Ending:
         """An exception from `on_progress` stops it."""

@@ -16,6 +16,8 @@ OF_JOBS = {
     "--speculation", "--span",
 }
 OWN = {"--checkpoint", "--inject", "--quiet"}
+KNOWN = OF_PLACEMENT | OF_RANKS | OF_SUBMITTING | OF_JOBS | OWN
+TIMES = {"--task-timeout", "--rank-timeout", "--span"}
 SWITCHES = {"--sync", "--speculation"}
 
 
@@ -57,17 +59,18 @@ def _words_of(name: str, value: object) -> list[str]:
         return [f"{name}={item}" for item in items] if name == "--inject" else [f"{name}={','.join(items)}"]
     if isinstance(value, bool):
         return [f"{name}={'on' if value else 'off'}"] if name in SWITCHES else [name] * value
+    if name in TIMES and isinstance(value, (int, float)):
+        return [f"{name}={round(1000 * value)}ms"]
     return [] if value is None else [f"{name}={os.fsdecode(value) if isinstance(value, os.PathLike) else value}"]
 
 
 def options_of_call(np: int | None, params: Mapping[str, object], keywords: Mapping[str, object]) -> Options:
     """Of faro.start."""
     options = Options(placement=[] if np is None else [f"-np={np}"])
-    known = OF_PLACEMENT | OF_RANKS | OF_SUBMITTING | OF_JOBS | OWN
     for keyword, value in keywords.items():
         name = f"--{keyword.replace('_', '-')}"
-        if name not in known:
-            choices = ", ".join(sorted(name[2:].replace("-", "_") for name in known))
+        if name not in KNOWN:
+            choices = ", ".join(sorted(name[2:].replace("-", "_") for name in KNOWN))
             raise TypeError(f"faro.start takes no option {keyword!r}; it takes np, params, {choices}")
         for word in _words_of(name, value):
             options.take(word)

@@ -18,7 +18,7 @@ import types
 from typing import Any
 
 from ._errors import Error, JobStopped
-from ._options import Options
+from ._options import KNOWN, Options
 from ._session import Session, use_session
 from ._workspace import Workspace
 
@@ -32,6 +32,10 @@ NOT_IN_USE = "ended"
 
 class _Stop(BaseException):
     """Like KeyboardInterrupt, it passes `except Exception`."""
+
+
+def _has_jobs(workspace: str) -> bool:
+    return bool(glob.glob(f"{glob.escape(workspace)}/jobs/*"))
 
 
 class _CommandSession(Session):
@@ -57,7 +61,8 @@ class _CommandSession(Session):
         own = [path for path in found if path.startswith(self._own_stem)]
         if "SLURM_JOB_ID" in os.environ and (own or os.environ.get("SLURM_RESTART_COUNT")):
             found = own
-        return max(found, key=os.path.getmtime) if found else None
+        # A slip of the hand since then must not hide the run that has got far.
+        return max(found, key=lambda path: (_has_jobs(path), os.path.getmtime(path))) if found else None
 
     def _make_workspace(self) -> Workspace:
         directory = self._earlier or f"{self._own_stem}{os.urandom(3).hex()}"
@@ -67,20 +72,24 @@ class _CommandSession(Session):
         return Workspace(directory, is_resumable=True)
 
     def note_ending(self, summary: dict[str, Any]) -> None:
-        self.summaries.append(summary if self.options.json else {"seconds": summary["seconds"]})
+        self.summaries.append(summary if self.options.json else {key: summary[key] for key in ("status", "seconds")})
 
     def finish(self, status: int) -> None:
+        """After a quick failure, only the empty workspace stays, for faro.resumed()."""
         directory = self.workspace.directory
-        is_worth_keeping = self.is_resumed or sum(summary["seconds"] for summary in self.summaries) >= WORTH_KEEPING
-        if status == STATUS_STOPPED or status and is_worth_keeping:
-            with contextlib.suppress(OSError):
-                open(os.path.join(directory, NOT_IN_USE), "w").close()
-            print(f"faro: {os.path.relpath(directory)} keeps what --resume needs", file=sys.stderr)
-            return
-        self.workspace.remove()
-        for earlier in () if status else self._workspaces_of_command():
-            if os.path.exists(os.path.join(earlier, NOT_IN_USE)):
+        finished = [summary["seconds"] for summary in self.summaries if summary["status"] == "succeeded"]
+        for earlier in self._workspaces_of_command():
+            if os.path.exists(os.path.join(earlier, NOT_IN_USE)) and not (status and _has_jobs(earlier)):
                 shutil.rmtree(earlier, ignore_errors=True)
+        keeps_all = status == STATUS_STOPPED or status and (self.is_resumed or sum(finished) >= WORTH_KEEPING)
+        if keeps_all:
+            print(f"faro: {os.path.relpath(directory)} keeps what --resume needs", file=sys.stderr)
+        else:
+            self.workspace.remove()
+        if keeps_all or status and finished:
+            with contextlib.suppress(OSError):
+                os.makedirs(directory, mode=0o700, exist_ok=True)
+                open(os.path.join(directory, NOT_IN_USE), "w").close()
 
 
 def _stop(number: int, frame: object) -> None:
@@ -105,14 +114,22 @@ def _show_exception(error: BaseException, script: str) -> None:
         sys.excepthook(type(error), error, trace)
 
 
+def _warn_of_mistakes(source: bytes) -> None:
+    """Both come of how other kinds of job are run."""
+    if b"stdin" in source and b"faro" not in source:
+        print(f"faro: {sys.argv[0]} does not import faro; a mapper runs with 'faro streaming'", file=sys.stderr)
+    for name in (word.partition("=")[0] for word in sys.argv[1:]):
+        if name in {*KNOWN, "--resume"} and name[2:].encode() not in source:
+            print(f"faro: {name} goes to the script; Faro's options come before the script's name", file=sys.stderr)
+
+
 def _run_as_main(script: str) -> None:
     """Unlike runpy, it leaves the module in place, for the script's threads and exit handlers."""
     module = sys.modules["__main__"] = types.ModuleType("__main__")
     module.__file__ = script
     with open(script, "rb") as file:
         source = file.read()
-    if b"stdin" in source and b"faro" not in source:
-        print(f"faro: {sys.argv[0]} does not import faro; a mapper runs with 'faro streaming'", file=sys.stderr)
+    _warn_of_mistakes(source)
     exec(compile(source, script, "exec", dont_inherit=True), vars(module))
 
 

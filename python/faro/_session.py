@@ -103,7 +103,8 @@ def start(np: int | None = None, *, params: Mapping[str, object] | None = None, 
     its first job does.
 
     The options are those of `faro run`, such as memory="2G", slots=4, hosts=["a", "b"], store="DIR",
-    max_attempts=1 or quiet=True. `params` has what -D would set. Under `faro run`, the ranks are the
+    max_attempts=1 or quiet=True. A time is in seconds, or has a unit, as in task_timeout="2h".
+    `params` has what -D would set. Under `faro run`, the ranks are the
     command's, and its options come before these.
     """
     global _current

@@ -95,3 +95,14 @@ class Faults(Gated, ScriptTest):
         self.assertEqual(self.faro("run", "job.py", status=75).stdout, "1\n")
         self.write("in", "1\n20\n")
         self.assertEqual(self.faro("run", "--resume", "job.py").stdout, "21\n")
+
+    def test_resume_follows_a_failure_and_a_run_without_it_loses_nothing(self):
+        self.stop("second", signal.SIGTERM)
+        self.assertIn("already exists", self.faro("run", "job.py", status=1).stderr)
+        self.assertEqual(self.faro("run", "--resume", "job.py").stdout, PRINTED)
+        self.assertEqual((self.ran("script"), len(self.ran("total"))), (["False", "False", "True"], 32))
+        self.assert_right()
+
+        self.script("import faro; faro.from_items([]).count(); assert faro.resumed()")
+        self.faro("run", "job.py", status=1)
+        self.faro("run", "--resume", "job.py")

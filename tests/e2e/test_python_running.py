@@ -35,7 +35,7 @@ class Command(Gated, ScriptTest):
         command = ["sh", "-c", 'echo typed | "$@"', "sh", FARO, "-np", 2, "run", "my dir/job.py", *words]
         run = self.finish(self.start_command(command, env={"PYTHONPATH": ""}), 7)
         self.assertEqual(run.stdout, f"{['my dir/job.py', *words]} __main__ typed [2, 4]\n")
-        self.assertEqual((run.stderr, list(self.dir.glob(".faro-*"))), ("", []))
+        self.assertEqual((run.stderr, [path.name for path in self.dir.glob(".faro-*/*")]), ("", ["ended"]))
 
     def test_under_mpirun_the_script_runs_once(self):
         self.script(GATED)
@@ -72,6 +72,7 @@ class Command(Gated, ScriptTest):
         self.assertIn("ended with signal 9", self.faro("run", "killed.py", status=137).stderr)
         self.script("import sys\nsys.stdin.read()\n", "map.py")
         self.assertIn("a mapper runs with 'faro streaming'", self.faro("run", "map.py", "in", "out").stderr)
+        self.assertIn("--resume goes to the script", self.faro("run", "map.py", "--resume").stderr)
         self.assertIn("cannot run python3", self.faro("run", "job.py", status=1, env={"PATH": "/none"}).stderr)
         for words, message in (
             (["run", "none.py"], "cannot read the script none.py"),
@@ -174,7 +175,7 @@ faro.from_items([0]).map(forever).count()
     def test_executors_last_and_the_workspace_does_not_fill(self):
         self.script("""
             import faro, gc, os, signal
-            session = faro.start(slots=1)
+            session = faro.start(slots=1, task_timeout=90.5)
             files = lambda: sum(len(names) for _, _, names in os.walk(session.workspace.directory))
             pids = set()
             for round in range(3):
