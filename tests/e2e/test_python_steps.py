@@ -218,13 +218,10 @@ class Samples(FaroTest):
         self.assertEqual((items.sample(0).count(), items.sample(1).count()), (0, 2000))
 
     def test_it_is_the_same_beside_a_larger_input(self):
-        sample = faro.read_text(self.write("small", ("x" * 999 + "\n") * 3000)).map_batches(
-            lambda lines: range(len(lines))
-        ).sample(0.01)
-        with open(self.dir / "large", "wb") as file:
-            file.writelines([b"y" * (MIB - 1) + b"\n"] * 150)
-        nothing = faro.read_text(self.dir / "large").filter(lambda line: False)
-        self.assertEqual(sample.union(nothing).collect(), sample.collect())
+        sample = faro.read_text(self.write("small", "".join(f"{n}\n" for n in range(20_000)))).sample(0.01)
+        nothing = faro.read_text(self.write("large", ("y" * 999 + "\n") * 3000)).filter(lambda line: False)
+        self.assertEqual(nothing.union(sample).collect(), sample.collect())
+        self.assertEqual(sample.union(nothing).sort_by(int).collect(), sample.collect())
 
 
 class LargeGraphs(FaroTest):
