@@ -21,8 +21,6 @@ class Source(Node):
     argument: str
     params: dict[str, str]
     reader: Reader
-    # False if a step can read no other argument beside it, even one with the same parameters.
-    shares_step: bool = True
 
 
 @dataclass(eq=False)

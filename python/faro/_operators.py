@@ -15,9 +15,6 @@ Place = tuple[int, int]
 
 
 class Operator:
-    # What it gives must not change with the other inputs of its step, as the size of splits does.
-    needs_own_splits = False
-
     def apply(self, stream: Stream, place: Place) -> Stream:
         raise NotImplementedError
 
@@ -92,7 +89,6 @@ class Sample(Operator):
     fraction: float
     seed: int
     branch: int = 0
-    needs_own_splits = True
 
     def apply(self, stream: Stream, place: Place) -> Stream:
         import random

@@ -96,11 +96,8 @@ def _inputs_of(feeds: list[tuple[Branch, Sink]]) -> list[Input]:
         origin = branch.origin
         needs_own_step = branch.is_in_reducers
         if isinstance(origin, _graph.Source):
-            if len(feeds) > 1 and any(operator.needs_own_splits for operator in branch.operators):
-                needs_own_step = True
-            else:
-                needs_own_step = bool(first and (origin.params != first.params or not origin.shares_step))
-                first = first or origin
+            first = first or origin
+            needs_own_step = origin.params != first.params
         # Planning samples the keys to sort by, and has no Python to make them.
         if isinstance(sink, ToShuffle) and (needs_own_step or sink.shuffle == "sorted"):
             inputs.append((branch.end_in(sink), None))
