@@ -7,7 +7,7 @@ import sys
 import time
 from typing import Any
 
-from ._failures import without_mentions
+from ._failures import in_users_terms
 from ._session import Session
 
 # A quick job shows no progress.
@@ -85,4 +85,4 @@ class Console:
         elif kind == "warning" or kind == "notice" and self._shows_progress:
             self._notices += kind == "notice"
             if kind == "warning" or self._notices <= MOST_NOTICES:
-                self.say(f"faro: {without_mentions(event['text'])}\n")
+                self.say(f"faro: {in_users_terms(event['text'])}\n")

@@ -134,17 +134,17 @@ def _unpickle(pickled: bytes, fallback: Any) -> Any:
     return fallback
 
 
-def without_mentions(text: str) -> str:
-    return MENTION.sub("", text)
+def in_users_terms(text: str) -> str:
+    """What the engine says of a failure. To it, the pieces of from_items are the rows that have no file."""
+    text = re.sub(r"\nits input: rows:.*", "", MENTION.sub("", text))
+    return re.sub(r": at row (\d+)(?=:|$)", r": in piece \1 of from_items", text, count=1, flags=re.M)
 
 
-def _in_users_terms(cause: str, directory: str) -> str:
-    """To the engine, the pieces of from_items are rows, and a cache is files."""
-    cause, pieces = re.subn(r"\nits input: rows:.*", "", without_mentions(cause))
-    if pieces:
-        cause = re.sub(r": at row (\d+)", r": in piece \1 of from_items", cause, count=1)
+def _describe_place(cause: str, directory: str) -> str:
+    """A cache's files mean nothing to the user."""
     stored = re.escape(directory) + r"/jobs/[^/]+/part-[\w-]+"
-    return re.sub(rf"at byte \d+ of {stored}", "in a cached dataset", re.sub(rf"\nits input: {stored}.*", "", cause))
+    cause = re.sub(rf"\nits input: {stored}.*", "", in_users_terms(cause))
+    return re.sub(rf"at byte \d+ of {stored}", "in a cached dataset", cause)
 
 
 def _with_source(frame: re.Match[str]) -> str:
@@ -165,11 +165,11 @@ def error_of_job(cause: str, directory: str) -> Error:
     mention = MENTION.search(cause)
     failure = _load(mention[1], directory) if mention else None
     if not mention or not failure:
-        return JobError(_in_users_terms(cause, directory))
+        return JobError(_describe_place(cause, directory))
     original = failure.exception()
     if isinstance(original, ResultTooLarge):
         return original
-    place = _in_users_terms(cause.replace(f": {failure.cause}{mention[0]}", "", 1), directory)
+    place = _describe_place(cause.replace(f": {failure.cause}{mention[0]}", "", 1), directory)
     if failure.has_read_ahead:
         place = re.sub(r": at (?=(byte|row) \d+ of )", ": in a batch that ends at ", place, count=1)
     message = f"{failure.message}\nWhere: {place.strip()}\n{BARE_FRAME.sub(_with_source, failure.details)}"

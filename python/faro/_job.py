@@ -95,11 +95,11 @@ class Job:
             console.say(f"faro: {self.output} was finished already, and is left as it is\n" * self.is_users)
             return
         if self.is_users and self.session.is_of_command and not options.quiet and not options.json:
-            text = _advice.reworded(_failures.without_mentions(ending.text))
+            text = _advice.reworded(_failures.in_users_terms(ending.text))
             console.say(text.replace("faro: python ", "faro: the job ", 1))
             return
         for skipped in summary["skipped"]:
-            console.say(_failures.without_mentions("faro: skipped {input}, which failed {cause}\n".format(**skipped)))
+            console.say(_failures.in_users_terms("faro: skipped {input}, which failed {cause}\n".format(**skipped)))
         for note in summary["notes"]:
             console.say(f"faro: {_advice.reworded(note)}\n")
 
