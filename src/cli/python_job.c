@@ -11,6 +11,9 @@
 #include <sys/prctl.h>
 #include <unistd.h>
 
+#define ORPHAN_SIGNAL SIGUSR2
+#define ORPHAN_SECONDS 2
+
 static const struct option own_options[] = {
     {"--executor", "WORD", "the next word of the executors' command", .type = OPTION_TEXT},
     {0},
@@ -37,6 +40,15 @@ static int read_words(struct word_list *words, struct error *error)
     return word_list_finish(words) ? 0 : error_no_memory(error);
 }
 
+/* The job is of no use without its script. The ranks may have gone with that, so a successor to
+ * their leader is not awaited for long. */
+static void stop_job_and_leave(int signal_number)
+{
+    (void)signal_number;
+    alarm(ORPHAN_SECONDS);
+    kill(getpid(), SIGTERM);
+}
+
 int submit_python_job(const struct submit_options *submit)
 {
     struct word_list words = {0};
@@ -44,8 +56,8 @@ int submit_python_job(const struct submit_options *submit)
     struct run_options options = {.tells_events = true};
     struct buffer runtime = {0};
     struct error error;
-    /* The job is of no use without its script, which alone reads what is said here. */
-    prctl(PR_SET_PDEATHSIG, SIGINT);
+    signal(ORPHAN_SIGNAL, stop_job_and_leave);
+    prctl(PR_SET_PDEATHSIG, ORPHAN_SIGNAL);
     bool failed = read_words(&words, &error) ||
                   arguments_scan(&arguments, &syntax, words.words.items, &error) ||
                   run_options_read(&options, PYTHON_JOB, &arguments, &error) ||

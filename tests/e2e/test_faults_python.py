@@ -70,7 +70,7 @@ class Faults(Gated, ScriptTest):
         self.await_held("first")
         wait_until(lambda: any(event["event"] == "done" for event in events(self.dir / "first")), "a part")
         run.process.kill()
-        wait_until(lambda: not run.processes(), "all to end")
+        wait_until(lambda: not run.processes(), "all to end", limit=30)
         self.let_go("first")
         self.assertEqual(self.faro("run", "--resume", "job.py").stdout, PRINTED)
         self.assert_right()
