@@ -205,8 +205,8 @@ class Values(unittest.TestCase):
         chance = random.Random(SEED)
         leaves = [
             None, True, False, 0, -1, 2**63 - 1, -(2**63), 2**63, 10**50, -0.0, math.nan, math.inf, "", "é\0", "\ud800",
-            b"", b"\xff" * 200, bytearray(b"a"), 1j, Pair(1, 2), Level.LOW, Word("a"), range(3), {1}, Point(1, 2), int,
-            collections.OrderedDict(a=1), collections.defaultdict(list),
+            b"", b"\xff" * 200, bytearray(b"a"), 1j, Pair(1, 2), Level.LOW, Word("a"), range(3), {1},
+            Point(1, 2), int, collections.OrderedDict(a=1), collections.defaultdict(list),
         ]
 
         def make(depth):

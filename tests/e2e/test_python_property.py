@@ -3,8 +3,11 @@
 FARO_TEST_SEED repeats a run, and FARO_TEST_ROUNDS makes it longer.
 """
 
+import contextlib
+import functools
 import os
 import random
+import re
 import shutil
 import signal
 import sys
@@ -22,18 +25,22 @@ ROUNDS = int(os.environ.get("FARO_TEST_ROUNDS", 1))
 PIPELINES = 8
 
 
+def own_rank():
+    """In an executor, whose parent is the rank's spawner: the rank's number and pid."""
+    pid = int(re.search(r"PPid:\s*(\d+)", Path(f"/proc/{os.getppid()}/status").read_text())[1])
+    return int(re.search(rb"OMPI_COMM_WORLD_RANK=(\d+)", Path(f"/proc/{pid}/environ").read_bytes())[1]), pid
+
+
 def fault(marker, victim):
-    """A function of each record, whose first call anywhere kills the victim, if that is at hand."""
+    """A function that passes records on. Once, it kills its "executor", or its rank if that has this number."""
+    target = functools.cache(lambda: ("executor", os.getpid()) if victim == "executor" else own_rank())
 
     def strike(record):
-        rank = os.getppid()
-        environment = Path(f"/proc/{rank}/environ").read_bytes().split(b"\0") if not os.path.exists(marker) else None
-        if environment and (victim == "executor" or b"OMPI_COMM_WORLD_RANK=%d" % victim in environment):
-            try:
+        name, pid = target()
+        if name == victim:
+            with contextlib.suppress(FileExistsError):
                 os.mkdir(marker)
-            except FileExistsError:
-                return record
-            os.kill(os.getpid() if victim == "executor" else rank, signal.SIGKILL)
+                os.kill(pid, signal.SIGKILL)
         return record
 
     return strike
