@@ -48,7 +48,7 @@ package_links = '$(DESTDIR)$(or $(pythondir),$(error $(PYTHON) does not run: set
 	$(if $(odd_libdir),'$(DESTDIR)$(call package_in,$(exec_prefix)/lib)')
 
 # The links are relative, so that a prefix can be staged or moved.
-install-exec-local: all-local
+install-exec-hook: all-local
 	rm -rf '$(installed_package)'
 	$(MKDIR_P) '$(installed_package)/bin'
 	$(INSTALL_DATA) $(addprefix $(srcdir)/,$(python_sources)) '$(installed_package)'
