@@ -63,11 +63,10 @@ static PyObject *next_position(struct cursor *cursor)
     return record ? PyLong_FromUnsignedLongLong(record->position) : NULL;
 }
 
-static PyObject *read_lines(PyObject *module, PyObject *arguments)
+static PyObject *read_lines(PyObject *module, PyObject *decode)
 {
     (void)module;
-    PyObject *decode = NULL;
-    return PyArg_ParseTuple(arguments, "|O", &decode) ? cursor_new(next_line, decode) : NULL;
+    return cursor_new(next_line, decode);
 }
 
 static PyObject *read_pairs(PyObject *module, PyObject *other)
@@ -172,7 +171,7 @@ static PyObject *declare_form(PyObject *module, PyObject *arguments)
 }
 
 PyMethodDef record_functions[] = {
-    {"read_lines", read_lines, METH_VARARGS, NULL},
+    {"read_lines", read_lines, METH_O, NULL},
     {"read_pairs", read_pairs, METH_O, NULL},
     {"position", position, METH_NOARGS, NULL},
     {"emit_typed", emit_typed, METH_VARARGS, NULL},

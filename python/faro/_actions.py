@@ -18,6 +18,8 @@ from ._stream import batch_of, read_frames
 SPLITS_SKIPPED, SPLITS_READ = "faro.input.splits.skipped", "faro.input.splits.read"
 # take reads so many times as many splits in each round.
 GROWTH = 4
+# Up to so many parts of a cache keep a task each, however small. A loop with a union would double them each round.
+MOST_PARTS_APART = 256
 
 
 def _parts(output: str) -> list[str]:
@@ -30,11 +32,11 @@ def _store(session: Session, node: _graph.Cache) -> None:
     job = Job(session, Plan(branches_of(node.parents[0], dict(session.workspace.caches)), _sinks.ToFrames(), {}))
     job.run()
     # A job that is resumed tells its input by these times, and the cache may have been made anew.
-    for part in _parts(job.output):
+    parts = _parts(job.output)
+    for part in parts:
         os.utime(part, (0, 0))
     reader = _readers.Frames(job.classes)
-    # Each part keeps a task of its own, however small it is.
-    params = {"faro.input.format": "sequence", "faro.input.combine": "false"}
+    params = {"faro.input.format": "sequence", "faro.input.combine": str(len(parts) > MOST_PARTS_APART).lower()}
     source = _graph.Source([], input_argument(job.output), params, reader)
     session.workspace.keep_cache(node, source, job.output)
 

@@ -8,7 +8,7 @@ import operator
 from typing import TYPE_CHECKING, Any, Callable, Generic, Iterable, Iterator, Literal, Sequence, TypeVar, overload
 
 from . import _actions, _advice, _gathering, _graph, _json_lines, _operators, _readers, _rows, _sinks, _writers
-from ._errors import without_own_frames
+from ._errors import Error, without_own_frames
 from ._paths import Path
 
 if TYPE_CHECKING:
@@ -61,7 +61,7 @@ class Dataset(Generic[T]):
         self._node = node
 
     def __reduce__(self) -> tuple[Any, ...]:
-        raise TypeError("a Dataset cannot be used inside a task; join with it, or broadcast what collect gives")
+        raise Error("a Dataset cannot be used inside a task; join with it, or broadcast what collect gives")
 
     def __repr__(self) -> str:
         return "<faro.Dataset; take(5) shows its first records>"

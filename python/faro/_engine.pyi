@@ -62,7 +62,7 @@ def take_latest() -> tuple[tuple[Any, ...], tuple[Any, ...], bool]:
 def position() -> int:
     """Of the input's latest record."""
 
-def read_lines(decode: Callable[[bytes], str] = ..., /) -> Iterator[str]:
+def read_lines(decode: Callable[[bytes], str], /) -> Iterator[str]:
     """The function gets the lines that are not UTF-8."""
 
 def read_pairs(convert: Callable[[str, bytes], Any], /) -> Iterator[tuple[Any, Any]]:

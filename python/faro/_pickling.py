@@ -253,6 +253,8 @@ def dump_program(program: Any) -> tuple[Blob, list[Blob]]:
         with _lock:
             states = beside.globals(lambda value: bool(_pickle_if_possible(value)))
             return _ProgramPickler().dump_all(beside.sources(), states, program)
+    except Error:
+        raise
     except Exception as cause:
         raise Error(
             f"a function uses something that cannot be sent to the ranks: {cause}. Make or open it inside the function"

@@ -23,19 +23,6 @@ class Reader:
 
 
 @dataclass
-class Lines(Reader):
-    encoding: str | None
-    errors: str
-
-    def read(self) -> Stream:
-        if self.encoding is None:
-            return _engine.read_values()
-        if (self.encoding, self.errors) == ("utf-8", "strict"):
-            return _engine.read_lines()
-        return (line.decode(self.encoding, self.errors) for line in _engine.read_values())
-
-
-@dataclass
 class Frames(Reader):
     """What an earlier step or job has left."""
 

@@ -1,5 +1,6 @@
 """Text, JSON Lines, SequenceFiles and plain paths, in and out of the Python package."""
 
+import dataclasses
 import datetime
 import gzip
 import json
@@ -74,7 +75,8 @@ class Files(FormatTest):
         return faro.read_json(output).collect()
 
     def test_writing_json(self):
-        records = [[{"a": 1}], "two\nlines", (1, None), {"x": 0.1, "day": datetime.date(2024, 2, 29)}]
+        point = dataclasses.make_dataclass("Point", ["x", "day"])
+        records = [[{"a": 1}], "two\nlines", (1, None), point(0.1, datetime.date(2024, 2, 29))]
         self.assert_same(self.as_json(faro.from_items(records), compress="gzip"),
                          [[{"a": 1}], "two\nlines", [1, None], {"x": 0.1, "day": "2024-02-29"}])
         self.assertEqual(self.as_json(faro.from_items([("k", 1), ("k", 2)]).group_by_key()), [["k", [1, 2]]])

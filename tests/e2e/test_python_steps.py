@@ -243,6 +243,13 @@ class LargeGraphs(FaroTest):
             expected = [n + 1 for n in expected if is_chosen(n)] + [n for n in expected if not is_chosen(n)]
         self.assertEqual(numbers.collect(), expected)
 
+    def test_a_cache_of_many_small_parts_gets_few_tasks(self):
+        numbers = faro.from_items(range(300), partitions=300).cache()
+        batches = numbers.map_batches(len)
+        self.assertEqual(batches.sum(), 300)
+        batches.write_text(self.dir / "out")
+        self.assertLessEqual(len(list(self.dir.glob("out/part-*"))), 16)
+
     def test_a_union_of_more_than_a_step_can_read(self):
         path, united = self.write("in", "0\n"), faro.from_items([])
         for number in range(1100):
