@@ -89,7 +89,8 @@ def python_for_the_package():
 def run_unittest_file(path, log):
     """In a process of its own, so that files do not share modules, signals or an environment."""
     with tempfile.NamedTemporaryFile("r") as counts, tempfile.TemporaryDirectory() as directory:
-        python = python_for_the_package() if "python_harness" in path.read_text() else sys.executable
+        uses_package = re.search(r"^(from|import) python_", path.read_text(), re.M)
+        python = python_for_the_package() if uses_package else sys.executable
         command = [python, "-B", __file__, COUNT_HERE, path, counts.name]
         environment = {**os.environ, **sanitizer_options(f"{directory}/report")}
         done = subprocess.run(command, env=environment, stdin=subprocess.DEVNULL, stdout=log, stderr=log)
