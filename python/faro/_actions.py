@@ -18,6 +18,7 @@ from ._stream import batch_of, read_frames
 SPLITS_SKIPPED, SPLITS_READ = "faro.input.splits.skipped", "faro.input.splits.read"
 # take reads so many times as many splits in each round.
 GROWTH = 4
+CODECS_BY_ENDING = {".gz": "gzip", ".bz2": "bzip2", ".zst": "zstd"}
 # Up to so many parts of a cache keep a task each, however small. A loop with a union would double them each round.
 MOST_PARTS_APART = 256
 
@@ -51,7 +52,7 @@ def _branches(session: Session, last: _graph.Node) -> list[Branch]:
 
 def uncache(node: _graph.Node) -> None:
     if not isinstance(node, _graph.Cache):
-        raise ValueError("uncache is for the dataset that cache() returned")
+        raise ValueError("this dataset has no cache")
     if session := running_session():
         session.workspace.drop_cache(node)
 
@@ -120,6 +121,7 @@ def take(node: _graph.Node, count: int) -> list[Any]:
 
 def write(node: _graph.Node, sink: _sinks.Sink, path: Path, compress: str | None, resume: bool) -> None:
     output = absolute(path)
+    compress = compress or CODECS_BY_ENDING.get(os.path.splitext(output)[1])
     params = {_sinks.COMPRESS: "true", f"{_sinks.COMPRESS}.codec": compress} if compress else {}
     session = current_session()
     Job(session, Plan(_branches(session, node), sink, params), output).run(resume=resume)

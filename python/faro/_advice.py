@@ -24,6 +24,9 @@ PHRASES = {
     "--input-format hdf5": "faro.read_hdf5",
     "pass --store DIR": "say faro.start(store=DIR), pass --store DIR",
     "mapreduce.output.fileoutputformat.compress.codec": "compress",
+    "In a job of your own, add a combiner or split the key.": "Use reduce_by_key if you can, or split the key.",
+    "A combiner shrinks a hot key; another partitioner spreads many keys.": "reduce_by_key shrinks a hot key.",
+    "Another partitioner, or other keys,": "Other keys",
     "--input-format whole": "faro.files",
 }
 KEYWORDS = {

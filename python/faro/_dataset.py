@@ -7,7 +7,7 @@ import itertools
 import operator
 from typing import TYPE_CHECKING, Any, Callable, Generic, Iterable, Iterator, Literal, Sequence, TypeVar, overload
 
-from . import _actions, _advice, _gathering, _graph, _json_lines, _operators, _readers, _rows, _sinks, _writers
+from . import _actions, _advice, _gathering, _graph, _habits, _json_lines, _operators, _readers, _rows, _sinks, _writers
 from ._errors import Error, without_own_frames
 from ._paths import Path
 
@@ -66,6 +66,14 @@ class Dataset(Generic[T]):
     def __repr__(self) -> str:
         return "<faro.Dataset; take(5) shows its first records>"
 
+    if not TYPE_CHECKING:
+
+        def __getattr__(self, name):
+            raise _habits.no_such_method(name)
+
+        def __iter__(self):
+            raise TypeError("a Dataset's records are on the ranks; collect() or take(n) gives a list of them")
+
     # ---- Steps ----
 
     def _apply(self, step: _operators.Operator) -> Dataset[Any]:
@@ -110,11 +118,14 @@ class Dataset(Generic[T]):
         return self._apply(_operators.Sample(fraction, chosen))
 
     def cache(self) -> Dataset[T]:
-        """The same records, computed only once: the first job that needs them stores them for the rest.
+        """Has these records computed only once: the first job that needs them stores them for the rest.
 
-        They lie in the session's directory, so they outlive a lost rank, and need not fit in memory.
+        It holds for this dataset, which it returns, and for those that are made from it afterwards. The records
+        lie in the session's directory, so they outlive a lost rank, and need not fit in memory.
         """
-        return self if isinstance(self._node, _graph.Cache) else Dataset(_graph.Cache([self._node]))
+        if not isinstance(self._node, _graph.Cache):
+            self._node = _graph.Cache([self._node])
+        return self
 
     def uncache(self) -> None:
         """Removes what cache has stored. If it is needed again, it is computed again."""
@@ -131,6 +142,7 @@ class Dataset(Generic[T]):
         """From (key, value) pairs, one pair for each key, with its values combined by the function.
 
         Values are combined in the order of the input, but in groups, so the function must be associative.
+        It may change its first argument only if no two records share that object.
         """
         return self._shuffle(_sinks.ToCombined(_callable(function)), _readers.Reduced(function), partitions)
 

@@ -6,22 +6,32 @@ import copy
 import json
 import os
 import sys
+import time
 
-from . import _engine, _failures, _pickling
+from . import _engine, _failures, _modules, _pickling
+from ._generators import Generators
 from ._plan import Pipeline
 from ._sinks import Sink
 
+# A file's time lags behind the clock by up to a tick of the kernel's.
+TICK_NS = 10_000_000
+
 
 class _Executor:
-    def __init__(self, directory: str) -> None:
-        self.directory = directory
+    def __init__(self, directory: str, home: str) -> None:
+        self.directory, self.home = directory, home
         self.job: tuple[str, bytes] | None = None
+        self.loaded_ns = 0
         self.program: list[list[Pipeline]] = []
+        self.generators = Generators([])
 
     def load(self, program: str, output: bytes) -> list[list[Pipeline]]:
         """Afresh for each job, so that none sees what another's functions have changed."""
         if self.job != (program, output):
-            self.program = _pickling.load_program(program)
+            since_ns, self.loaded_ns = self.loaded_ns, time.time_ns() - TICK_NS
+            _modules.forget_edited(self.home, since_ns)
+            self.program, generators = _pickling.load_program(program)
+            self.generators = Generators(generators)
             self.job = program, output
         return self.program
 
@@ -37,7 +47,9 @@ class _Attempt:
 
     def _run(self) -> None:
         pipeline = self.executor.load(*self.job)[self.step][self.source]
-        self.sink = self.sink or copy.copy(pipeline.sink)
+        if not self.sink:
+            self.sink = copy.copy(pipeline.sink)
+            self.executor.generators.seed_for(self.step, self.source, self.part)
         if self.sink.has_enough:
             return
         # Each operator is a few frames deep.
@@ -61,12 +73,13 @@ class _Attempt:
 
 
 def main(arguments: list[str]) -> int:
-    """Takes the session's directory, the script's sys.path, and the executor's descriptors."""
-    directory, path, *fds = arguments
-    sys.path[:] = json.loads(path)
+    """Takes the session's directory, the name of a blob that tells of the script, and the executor's descriptors."""
+    directory, surroundings, *fds = arguments
     _pickling.Blob.directory = os.path.join(directory, "blobs")
+    with open(os.path.join(_pickling.Blob.directory, surroundings)) as file:
+        sys.path[:], sys.argv[:], home = json.load(file)
     for stream in sys.stdout, sys.stderr:
         stream.reconfigure(line_buffering=True, errors="backslashreplace")  # type: ignore[attr-defined]
-    executor = _Executor(directory)
+    executor = _Executor(directory, home)
     status = _engine.serve([int(fd) for fd in fds], lambda *place: _Attempt(executor, *place))
     os._exit(status)

@@ -9,7 +9,7 @@ import re
 import sys
 from typing import Callable
 
-from . import _advice, _client, _failures, _pickling, _shared
+from . import _advice, _client, _failures, _modules, _pickling, _shared
 from ._client import Ending, Event
 from ._console import Console
 from ._errors import JobStopped, job_error
@@ -27,6 +27,9 @@ class Job:
     def __init__(self, session: Session, plan: Plan, output: str | None = None) -> None:
         self.session, self.workspace, self.plan = session, session.workspace, plan
         self.program, self.blobs = _pickling.dump_program(plan.program)
+        # As _executor.py takes them. Executors serve one job after another for as long as these stay the same.
+        path = [os.path.abspath(entry) for entry in sys.path if isinstance(entry, str)]
+        self.surroundings = _pickling.Blob(json.dumps([path, sys.argv, _modules.script_directory()]).encode())
         self.classes = self.program.classes
         self.is_users = output is not None
         identity = hashlib.sha256(json.dumps([self.program.name, plan.json, plan.arguments]).encode()).hexdigest()
@@ -34,7 +37,6 @@ class Job:
 
     def _words(self, resume: str | None) -> list[str]:
         options, directory = self.session.options, self.workspace.directory
-        path = json.dumps([os.path.abspath(entry) for entry in sys.path if isinstance(entry, str)])
         saves_maps = self.workspace.is_resumable and options.checkpoint
         return [
             *options.of_jobs,
@@ -43,7 +45,7 @@ class Job:
             *([f"--checkpoint={directory}/checkpoints"] if saves_maps else []),
             # Nothing reads it after a crash of the machine.
             *([] if self.is_users or self.workspace.is_resumable else ["--sync=off"]),
-            *(f"--executor={word}" for word in [sys.executable, BOOT, "_executor", directory, path]),
+            *(f"--executor={word}" for word in [sys.executable, BOOT, "_executor", directory, self.surroundings.name]),
             f"-Dpython.program={self.program.name}",
             f"-Dpython.plan={self.plan.json}",
             "--",
@@ -75,7 +77,7 @@ class Job:
         return _failures.error_of_job(cause, self.workspace.directory)
 
     def _run_to_end(self, console: Console, resume: str | None, on_progress: Callable[[], None]) -> Ending:
-        for blob in self.program, *self.blobs:
+        for blob in self.surroundings, self.program, *self.blobs:
             self.workspace.send(blob)
         ending = self._submit(console, resume, on_progress)
         # Its input has changed, or it was half removed. The output is not the user's, so it can start afresh.

@@ -20,7 +20,7 @@ from typing import Any, Callable
 _imported: dict[str, bytes] = {}
 
 
-def _home() -> str:
+def script_directory() -> str:
     """Under `python -m`, the main module may be a tool such as a profiler, which lies elsewhere."""
     main = sys.modules.get("__main__")
     script: str | None = getattr(main, "__file__", None)
@@ -40,8 +40,8 @@ def _members(module: object) -> dict[str, Any]:
 class Beside:
     """Those that are loaded, without packages that have compiled parts, whose classes cannot go by value."""
 
-    def __init__(self) -> None:
-        self.home = _home()
+    def __init__(self, home: str | None = None) -> None:
+        self.home = home or script_directory()
         found, left_out = {}, {__package__, "cloudpickle", "__main__", "__mp_main__"}
         prefix = os.path.join(self.home, "")
         for name, module in list(sys.modules.items()):
@@ -94,6 +94,17 @@ def _hash_file(path: str) -> bytes:
             return hashlib.sha256(file.read()).digest()
     except FileNotFoundError:
         return b""
+
+
+def forget_edited(home: str, since_ns: int) -> None:
+    """In an executor, for those that its tasks have imported by themselves."""
+    modules = Beside(home).modules
+    paths = [str(module.__file__) for module in modules.values()]
+    if any(not os.path.exists(path) or os.stat(path).st_mtime_ns >= since_ns for path in paths):
+        for name in modules:
+            del sys.modules[name]
+        _imported.clear()
+    importlib.invalidate_caches()
 
 
 def import_sources(sources: dict[str, bytes]) -> None:

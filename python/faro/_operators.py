@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 from typing import Any, Callable, Iterator
 
 from . import _engine
+from ._rows import is_of_pandas, records_of_pandas
 from ._stream import Batches, Stream, arrays_and_records, frames_of, is_array, records_of
 
 # Which records a stream has: the number of their split or reducer, and of their file within it.
@@ -50,8 +51,8 @@ class Filter(Operator):
 def _as_batch(result: Any) -> Any:
     if result is None:
         raise TypeError("map_batches's function returned None; for no records, return []")
-    if hasattr(result, "columns") and hasattr(result, "to_dict"):
-        return result.to_dict("records")
+    if is_of_pandas(result):
+        return records_of_pandas(result)
     if is_array(result):
         return result if result.ndim else [result[()]]
     is_one = isinstance(result, (str, bytes, tuple, Mapping)) or not isinstance(result, Iterable)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import glob
 import os
 import re
 from typing import Iterable, Union
@@ -33,9 +34,23 @@ def _as_pattern(path: Path) -> str:
     return SPECIAL.sub(r"\\\g<0>", whole[:literal]) + whole[literal:]
 
 
+def _through_subdirectories(path: Path) -> list[Path]:
+    """To the engine, as to Hadoop, ** is no more than *. Python's users mean any depth by it."""
+    text = os.path.expanduser(os.fsdecode(path))
+    if "**" not in text.split("/") or os.path.lexists(text):
+        return [path]
+    if has_scheme(text):
+        raise ValueError(f"** works only on ordinary paths; for {text}, name the directory, with recursive=True")
+    found = {match for match in glob.glob(text, recursive=True) if not os.path.isdir(match)}
+    visible = sorted(match for match in found if not os.path.basename(match).startswith("_"))
+    if not visible:
+        raise FileNotFoundError(f"input {text} matches no files")
+    return [*visible]
+
+
 def input_argument(paths: Paths) -> str:
     """One INPUT argument for a file, a directory or a pattern, or for several."""
     listed = [paths] if isinstance(paths, (str, bytes, os.PathLike)) else list(paths)
     if not listed:
         raise ValueError("the list of paths is empty")
-    return ",".join(map(_as_pattern, listed))
+    return ",".join(_as_pattern(one) for path in listed for one in _through_subdirectories(path))

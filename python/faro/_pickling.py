@@ -21,7 +21,7 @@ import types
 import weakref
 from typing import Any, Callable, Iterable, Iterator, TypeVar
 
-from . import _engine, _keys, _modules
+from . import _engine, _generators, _keys, _modules
 from ._errors import Error
 
 try:
@@ -210,10 +210,13 @@ class _ProgramPickler(_Pickler):
         self.by_value = by_value
         self.classes: dict[str, type] = {}
         self.blobs: list[Blob] = []
+        self.generators: list[Any] = []
 
     def reducer_override(self, value: Any) -> Any:
         if isinstance(value, Blob):
             self.blobs.append(value)
+        elif _generators.is_generator(value):
+            self.generators.append(value)
         elif isinstance(value, types.CodeType) and self.by_value and self.by_value.is_imported_by(value):
             raise pickle.PicklingError(f"{value.co_name} imports a module beside the script")
         elif isinstance(value, types.ModuleType) and self.by_value and self.by_value.is_namespace(value):
@@ -232,6 +235,10 @@ class _ProgramPickler(_Pickler):
         for part in sources, states, program:
             self.dump(part)
         self.dump(dict(self.classes))
+        # A function that reads the script's arguments is another one when they differ.
+        self.dump((self.generators, sys.argv[1:] if b"argv" in self.file.getvalue() else []))
+        for generator in self.generators:
+            _generators.advance(generator)
         return Blob(self.file.getvalue(), self.classes.values()), self.blobs
 
 
@@ -265,15 +272,15 @@ def _are_alike(first: Any, second: Any) -> bool:
     return first is second or _pickle_if_possible(first) == _pickle_if_possible(second)
 
 
-def load_program(name: str) -> Any:
-    """In an executor."""
+def load_program(name: str) -> tuple[Any, list[Any]]:
+    """In an executor. With it, the generators of random numbers that it has."""
     with open(os.path.join(Blob.directory, name), "rb") as file:
         unpickler = pickle.Unpickler(io.BytesIO(file.read()))
     _modules.import_sources(unpickler.load())
     _modules.set_globals(unpickler.load(), _are_alike)
     program = unpickler.load()
     _adopt(unpickler.load())
-    return program
+    return program, unpickler.load()[0]
 
 
 _engine.use_pickler(pickle_value, pickle.loads)

@@ -46,6 +46,26 @@ def plain(value: Any) -> Any:
     return value.item()
 
 
+def is_of_pandas(value: Any) -> bool:
+    pandas = sys.modules.get("pandas")
+    return bool(pandas and isinstance(value, (pandas.DataFrame, pandas.Series)))
+
+
+def records_of_pandas(table: Any) -> Any:
+    """A DataFrame's rows as dicts, or a Series' values. An index may be data, as after groupby, and is not lost."""
+    index = table.index
+    is_data = any(name is not None for name in index.names) or index.dtype.kind not in "iu"
+    if table.ndim == 2:
+        table = table.reset_index() if is_data and len(index) else table
+        if not table.columns.is_unique:
+            raise ValueError(f"the DataFrame has a column's name twice: {list(table.columns)!r:.200}")
+        return table.to_dict("records")
+    # value_counts of numbers has an index that looks like what filtering leaves.
+    if len(index) and (is_data or not isinstance(index, sys.modules["pandas"].RangeIndex)):
+        raise TypeError("a Series has an index, which would be lost; for pairs say .items(), or else .tolist()")
+    return table.tolist()
+
+
 def _plain_rows(array: Any) -> Any:
     names = array.dtype.names
     if names and array.ndim == 1:

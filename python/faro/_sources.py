@@ -11,7 +11,7 @@ from ._dataset import Dataset, positive
 from ._graph import Source
 from ._paths import Paths, input_argument
 from ._pickling import pack_pieces
-from ._rows import listed_names
+from ._rows import is_of_pandas, listed_names, records_of_pandas
 from ._stream import is_array
 
 T = TypeVar("T")
@@ -265,8 +265,8 @@ def from_items(items: Iterable[T], *, partitions: int | None = None) -> Dataset[
     if isinstance(items, (str, bytes)):
         raise TypeError(f"from_items takes a list of records, not {items!r:.50}; for a file, use read_text")
     are_slices = isinstance(items, range) or is_array(items)
-    if hasattr(items, "columns") and hasattr(items, "to_dict"):
-        items = items.to_dict("records")
+    if is_of_pandas(items):
+        items = records_of_pandas(items)
     listed: Any = items if are_slices else list(items)
     size = len(listed)
     wanted = positive("partitions", partitions) or min(max(math.isqrt(size), FEWEST_PIECES), MOST_PIECES)

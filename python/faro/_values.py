@@ -5,6 +5,7 @@ from __future__ import annotations
 import itertools
 import os
 import reprlib
+import sys
 import weakref
 from typing import Any, Collection, Iterator, TypeVar
 
@@ -50,8 +51,8 @@ class Values(Collection[V]):
     """The values of one key, from group_by_key, in the order of the input.
 
     They need not fit in memory: past a quarter of a megabyte, they are streamed from scratch. You can
-    take their len, and go through them as often as you like. For indexing, make them a list. They
-    become one when they leave the task, as in collect.
+    take their len, go through them as often as you like, and give them to NumPy. For indexing, make them
+    a list. They become one when they leave the task, as in collect.
     """
 
     __slots__ = "_first", "_count", "_spilled", "__weakref__"
@@ -87,6 +88,10 @@ class Values(Collection[V]):
 
     def __contains__(self, value: object) -> bool:
         return any(own is value or own == value for own in self)
+
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> Any:
+        """Without it, NumPy would take them all for one object."""
+        return sys.modules["numpy"].array(list(self), dtype=dtype)
 
     def __eq__(self, other: object) -> bool:
         if not isinstance(other, (list, Values)):

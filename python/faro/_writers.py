@@ -5,12 +5,13 @@ from __future__ import annotations
 import hashlib
 import itertools
 import numbers
+import sys
 from dataclasses import dataclass
 from typing import Any, Iterable, Iterator
 
 from . import _engine
 from ._failures import BadInput
-from ._rows import cells_of, plain, plain_records
+from ._rows import cells_of, is_of_pandas, named_cells, plain, plain_records
 from ._sinks import OUTPUT_FORMAT, Sink
 from ._stream import Stream, arrays_and_records, is_array, records_of
 
@@ -22,11 +23,30 @@ HDF5_ADVICE = "dtype=float or dtype=str gives all values one type"
 LONGEST_FORM = 200
 
 
+def _holds_pandas(value: Any) -> bool:
+    if isinstance(value, (list, tuple)):
+        return any(map(_holds_pandas, value))
+    named = named_cells(value)
+    return is_of_pandas(value) if named is None else any(map(_holds_pandas, named.values()))
+
+
 def _text_of(value: Any) -> str:
-    # As text, a long array would lose its middle.
+    """As str, but NumPy and pandas would leave out the middle of what is long."""
     if is_array(value):
         return str(value.tolist())
-    return value.decode("utf-8", "surrogateescape") if isinstance(value, (bytes, bytearray)) else str(value)
+    if isinstance(value, (bytes, bytearray)):
+        return value.decode("utf-8", "surrogateescape")
+    text = str(value)
+    # pandas's own text always has several lines, unless it is empty.
+    if ("\n" in text or "Series(" in text) and _holds_pandas(value):
+        raise BadInput(
+            "a DataFrame or a Series cannot be written as a record or a cell; make its rows the records, "
+            "as flat_map(lambda frame: frame.to_dict('records')) does"
+        )
+    if "array(" in text and "numpy" in sys.modules:
+        with sys.modules["numpy"].printoptions(threshold=sys.maxsize, linewidth=sys.maxsize, floatmode="unique"):
+            return str(value)
+    return text
 
 
 def _declare_form(form: str) -> None:
@@ -172,7 +192,8 @@ def _typed(value: Any, dtype: type | None) -> tuple[str, Any]:
         raise BadInput(f"dtype=float takes numbers, not {value!r:.100}")
     raise BadInput(
         f"write_hdf5 takes numbers, texts or (key, value) pairs of them, and has no place for the "
-        f"{type(value).__name__} {value!r:.100}; write_csv and write_json take rows"
+        f"{'row' if isinstance(value, (list, dict)) else type(value).__name__} {value!r:.100}; "
+        "write_csv and write_json take rows"
     )
 
 

@@ -55,7 +55,7 @@ class Command(Gated, ScriptTest):
             import faro
             lines = faro.Counter("lines")
             counts = faro.read_text("in").map(lambda line: print("seen", line) or lines.add() or line).count_by_value()
-            assert sorted(counts.cache().collect()) == [("a", 2), ("b", 1)]
+            assert sorted(counts.map(tuple).cache().collect()) == [("a", 2), ("b", 1)]
             counts.write_text("out")
         """)
         run = self.faro("run", "--reducers", 3, "--compress", "gzip", "--json", "job.py")

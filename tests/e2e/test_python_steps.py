@@ -180,7 +180,7 @@ class Sharing(FaroTest):
     def test_counters(self):
         odd = faro.Counter("odd")
         numbers = faro.from_items(range(10)).map(lambda n: odd.add(n % 2) or n)
-        cached = numbers.cache()
+        cached = numbers.map(int).cache()
         self.assertEqual((cached.sum(), cached.union(cached).count(), odd.value), (45, 20, 5))
         self.assertEqual((numbers.distinct().count(), odd.value, faro.Counter("odd").value), (10, 10, 0))
         self.assertRaisesRegex(faro.Error, "only the script can read it", numbers.map(lambda _: odd.value).collect)
