@@ -171,7 +171,7 @@ set_up_python() {
     fi
     if "$venv/bin/python" -c 'import cloudpickle' 2>/dev/null && [ -L "$venv/bin/faro" ] ||
         { make_venv "$python" || make_venv "$system_python"; } >>"$log" 2>&1; then
-        logged "$venv/bin/python" -I -c 'import faro'
+        logged "$venv/bin/python" -I -c 'from faro import *'
     else
         python_lacks='cloudpickle (pip install cloudpickle, or apt-get install python3-cloudpickle)'
     fi

@@ -8,13 +8,17 @@
 A source such as read_text gives a Dataset. Its steps do nothing until a result is asked for.
 """
 
-from . import fs
-from ._dataset import Dataset
-from ._errors import Error, JobError, JobStopped, ResultTooLarge
-from ._session import Session, resumed, start, stop
-from ._shared import Broadcast, Counter, broadcast
-from ._sources import files, from_items, read_csv, read_hdf5, read_json, read_sequence, read_text
-from ._values import Values
+import importlib
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from . import fs
+    from ._dataset import Dataset
+    from ._errors import Error, JobError, JobStopped, ResultTooLarge
+    from ._session import Session, resumed, start, stop
+    from ._shared import Broadcast, Counter, broadcast
+    from ._sources import files, from_items, read_csv, read_hdf5, read_json, read_sequence, read_text
+    from ._values import Values
 
 __all__ = [
     "Broadcast",
@@ -39,3 +43,24 @@ __all__ = [
     "start",
     "stop",
 ]
+
+# Each is loaded on first use. So ranks start while the script loads the rest, and executors load only their part.
+_MODULES = {
+    "Dataset": "_dataset",
+    "Values": "_values",
+    **dict.fromkeys(["Error", "JobError", "JobStopped", "ResultTooLarge"], "_errors"),
+    **dict.fromkeys(["Session", "resumed", "start", "stop"], "_session"),
+    **dict.fromkeys(["Broadcast", "Counter", "broadcast"], "_shared"),
+}
+
+if not TYPE_CHECKING:
+
+    def __getattr__(name):
+        if name not in __all__:
+            raise AttributeError(f"module 'faro' has no attribute {name!r}")
+        if name != "fs":
+            globals()[name] = getattr(importlib.import_module(f"faro.{_MODULES.get(name, '_sources')}"), name)
+        return globals().get(name) or importlib.import_module("faro.fs")
+
+    def __dir__():
+        return __all__

@@ -5,6 +5,7 @@ The interpreter need not have the package on its path, and may have another copy
 
 from __future__ import annotations
 
+import gc
 import importlib
 import importlib.util
 import os
@@ -20,7 +21,12 @@ def main() -> int:
     assert spec and spec.loader
     sys.modules["faro"] = importlib.util.module_from_spec(spec)
     spec.loader.exec_module(sys.modules["faro"])
-    status: int = importlib.import_module(f"faro.{sys.argv[1]}").main(sys.argv[2:])
+    # Importing makes many objects and no garbage.
+    gc.disable()
+    module = importlib.import_module(f"faro.{sys.argv[1]}")
+    gc.freeze()
+    gc.enable()
+    status: int = module.main(sys.argv[2:])
     return status
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import importlib
 import json
 import os
 import shutil
@@ -47,6 +48,8 @@ class Ranks:
                 start_new_session=True,
             )
             assert process.stdout
+            # The first job will need it, and MPI takes a while.
+            importlib.import_module("faro._sources")
             said = ""
             for line in process.stdout:
                 if line.startswith(b"{"):

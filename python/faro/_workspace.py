@@ -13,10 +13,11 @@ import os
 import shutil
 import threading
 import weakref
-from typing import Any, Callable
+from typing import TYPE_CHECKING, Any, Callable
 
-from . import _graph
-from ._pickling import Blob
+if TYPE_CHECKING:
+    from . import _graph
+    from ._pickling import Blob
 
 # A result is kept for --resume if it is small, or has taken a second for each so many bytes.
 ALWAYS_KEPT, KEPT_PER_SECOND = 1 << 20, 4 << 20

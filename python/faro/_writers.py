@@ -21,6 +21,7 @@ FORM_ADVICE = "python.form.advice"
 TABLE_ADVICE = "For dicts, list all keys in columns=, and each may then lack some"
 HDF5_ADVICE = "dtype=float or dtype=str gives all values one type"
 LONGEST_FORM = 200
+SHOWN_WHOLE = frozenset({str, int, float, bool, type(None)})
 
 
 def _holds_pandas(value: Any) -> bool:
@@ -68,13 +69,15 @@ class ToText(Sink):
         return {OUTPUT_FORMAT: "text"}
 
     def _line(self, record: Any) -> str:
+        if type(record) is tuple and SHOWN_WHOLE.issuperset(map(type, record)):
+            return self.separator.join(map(str, record))
         if is_array(record) and record.ndim:
             record = tuple(record.tolist())
         elif type(record).__name__ == "void" and record.dtype.names:
             record = tuple(record)
         if not isinstance(record, tuple):
             return _text_of(record)
-        return self.separator.join(str(cell) if type(cell) in (str, int, float) else _text_of(cell) for cell in record)
+        return self.separator.join(map(_text_of, record))
 
     def take(self, stream: Stream) -> None:
         _engine.emit_values(line if type(line) in (str, bytes) else self._line(line) for line in records_of(stream))
