@@ -29,7 +29,7 @@ class OnHosts(WithPython, HostsTest):
         self.signal_rank("login", 9)
         self.let_go("second")
         self.assertEqual(self.finish(run).stdout, PRINTED)
-        self.assertIn("starting all ranks again", run.stderr)
+        self.assertRegex(run.stderr, "starting (all ranks|them) again")
         self.assertEqual(self.ran("script"), ["False"])
         self.assert_right()
 

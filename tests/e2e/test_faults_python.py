@@ -31,7 +31,8 @@ class Faults(Gated, ScriptTest):
         self.assertIn("the master, is lost", self.lose(0, "-np", 3).stderr)
 
     def test_the_script_outlives_a_restart_of_all_ranks(self):
-        self.assertIn("starting all ranks again", self.lose(1, "-np", 2, "--recovery", "restart").stderr)
+        # The notice depends on who sees the loss first, Faro or Open MPI. The summary does not.
+        self.assertRegex(self.lose(1, "-np", 2, "--recovery", "restart").stderr, r"faults .*\b1 restart")
 
     def test_a_fault_is_injected_once_into_the_first_job_that_has_its_moment(self):
         run = self.faro("-np", 3, "run", "--inject", "kill,rank=1,at=shuffle", "job.py")
