@@ -21,7 +21,6 @@ python__engine_la_SOURCES = \
 	python/engine/tables.c \
 	python/engine/task.c \
 	python/engine/values.c python/engine/values.h
-python__engine_la_CPPFLAGS = $(AM_CPPFLAGS) -include $(srcdir)/python/engine/stable_abi.h
 # From the archive, the linker takes only what an executor needs. That leaves MPI out.
 python__engine_la_LDFLAGS = $(AM_LDFLAGS) -module -avoid-version -shared -rpath $(pkglibdir) \
 	-Wl,--as-needed,.libs/libengine.a,--exclude-libs,ALL $(addprefix -XCClinker ,$(CORE_LIBS) $(OPTIONAL_LIBS) $(LIBS))

@@ -6,9 +6,7 @@
 #ifndef FARO_PYTHON_ENGINE_H
 #define FARO_PYTHON_ENGINE_H
 
-#define Py_LIMITED_API 0x03090000
-#define PY_SSIZE_T_CLEAN
-#include <Python.h>
+#include "stable_abi.h"
 
 #include "python/job.h"
 
@@ -37,6 +35,15 @@ static inline PyObject *new_reference(PyObject *object)
 {
     Py_INCREF(object);
     return object;
+}
+
+/* Takes both references. Either may be NULL. */
+static inline PyObject *make_pair(PyObject *key, PyObject *value)
+{
+    PyObject *pair = key && value ? PyTuple_Pack(2, key, value) : NULL;
+    Py_XDECREF(key);
+    Py_XDECREF(value);
+    return pair;
 }
 
 static inline PyObject *bytes_object(faro_bytes bytes)

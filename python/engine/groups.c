@@ -23,15 +23,6 @@ static PyObject *decode(faro_bytes bytes)
     return value_take(&(struct wire){bytes, false});
 }
 
-/* Takes both references. Either may be NULL. */
-static PyObject *make_pair(PyObject *key, PyObject *value)
-{
-    PyObject *pair = key && value ? PyTuple_Pack(2, key, value) : NULL;
-    Py_XDECREF(key);
-    Py_XDECREF(value);
-    return pair;
-}
-
 /* ---- Pairs ---- */
 
 static void next_pair(void)

@@ -45,10 +45,7 @@ static PyObject *next_pair(struct cursor *cursor)
     const struct schema *schema = &running.batches->reader->schema;
     PyObject *key = record ? natural_value(schema->key, record->key, cursor->argument) : NULL;
     PyObject *value = key ? natural_value(schema->value, record->value, cursor->argument) : NULL;
-    PyObject *pair = value ? PyTuple_Pack(2, key, value) : NULL;
-    Py_XDECREF(key);
-    Py_XDECREF(value);
-    return pair;
+    return make_pair(key, value);
 }
 
 static PyObject *next_value(struct cursor *cursor)

@@ -1,5 +1,4 @@
-/* Python.h, mended so that what a new Python's headers build also runs on 3.9. The build puts this
- * header before each of the extension's files. */
+/* Python.h, mended so that what a new Python's headers build also runs on 3.9. */
 #ifndef FARO_PYTHON_STABLE_ABI_H
 #define FARO_PYTHON_STABLE_ABI_H
 

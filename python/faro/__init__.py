@@ -58,9 +58,10 @@ if not TYPE_CHECKING:
     def __getattr__(name):
         if name not in __all__:
             raise AttributeError(f"module 'faro' has no attribute {name!r}")
-        if name != "fs":
-            globals()[name] = getattr(importlib.import_module(f"faro.{_MODULES.get(name, '_sources')}"), name)
-        return globals().get(name) or importlib.import_module("faro.fs")
+        if name == "fs":
+            return importlib.import_module("faro.fs")
+        globals()[name] = getattr(importlib.import_module(f"faro.{_MODULES.get(name, '_sources')}"), name)
+        return globals()[name]
 
     def __dir__():
         return __all__

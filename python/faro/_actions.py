@@ -9,6 +9,7 @@ from typing import Any, Iterator
 
 from . import _graph, _limits, _readers, _sinks
 from ._client import Ending
+from ._errors import ResultTooLarge
 from ._job import Job
 from ._paths import Path, absolute, input_argument
 from ._plan import Branch, Plan, branches_of
@@ -88,7 +89,7 @@ def _fetch(session: Session, plan: Plan, limit: int | None) -> tuple[Ending, Ite
         with _limits.ResultWatch(job.output, limit) as watch:
             ending = job.run(on_progress=lambda: watch.check(_parts_so_far(job.output)))
         _limits.check_result(ending.counter(_sinks.OWN_COUNTERS, _sinks.RESULT_MEMORY), limit)
-    except _limits.ResultTooLarge:
+    except ResultTooLarge:
         job.workspace.discard(job.output)
         raise
     return ending, _read_batches(job, ending)

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from typing import Any, Iterator
 
 from . import _engine
-from ._failures import BadInput
+from ._errors import BadInput
 from ._gathering import EXACT_IN_A_FLOAT
 from ._readers import Reader
 from ._stream import Batches, Stream

@@ -17,8 +17,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from . import _engine, _pickling
-from ._errors import BadInput as BadInput
-from ._errors import Error, JobError, ResultTooLarge, job_error, put_together, take_apart
+from ._errors import BadInput, Error, JobError, ResultTooLarge, job_error, put_together, take_apart
 
 PACKAGE = os.path.dirname(__file__) + os.sep
 MENTION = re.compile(r" \[failure ([0-9a-f]{16})\]")

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from typing import Any, Iterator
 
 from . import _engine
-from ._failures import BadInput
+from ._errors import BadInput
 from ._readers import Reader
 from ._rows import named_cells, plain, plain_records
 from ._sinks import OUTPUT_FORMAT, Sink

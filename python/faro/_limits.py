@@ -9,7 +9,7 @@ import resource
 import sys
 from typing import Iterable
 
-from ._errors import ResultTooLarge as ResultTooLarge
+from ._errors import ResultTooLarge
 from ._stream import memory_of_frames
 
 

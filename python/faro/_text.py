@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from typing import Any, Iterator
 
 from . import _engine
-from ._failures import BadInput
+from ._errors import BadInput
 from ._readers import Reader
 
 # Shown on each side of a byte that cannot be decoded.

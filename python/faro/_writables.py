@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from typing import Any, Callable, Iterable, Iterator
 
 from . import _engine
-from ._failures import BadInput
+from ._errors import BadInput
 from ._readers import Reader
 from ._text import Decoding
 

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from typing import Any, Iterable, Iterator
 
 from . import _engine
-from ._failures import BadInput
+from ._errors import BadInput
 from ._rows import cells_of, is_of_pandas, named_cells, plain, plain_records
 from ._sinks import OUTPUT_FORMAT, Sink
 from ._stream import Stream, arrays_and_records, is_array, records_of

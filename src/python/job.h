@@ -8,10 +8,8 @@
 #include "api/job_kind.h"
 
 #define PYTHON_JOB "python"
-#define PYTHON_PROGRAM                                                                             \
-    "python.program"              /* the hash, in hexadecimal, that names the pickled code         \
-                                   */
-#define PYTHON_PLAN "python.plan" /* JSON: the steps, each with its inputs and parameters */
+#define PYTHON_PROGRAM "python.program" /* the hexadecimal hash that names the pickled code */
+#define PYTHON_PLAN "python.plan"       /* JSON: the steps, each with its inputs and parameters */
 /* Of a step. */
 #define PYTHON_STEP "python.step"             /* its place in the plan */
 #define PYTHON_SHUFFLE "python.shuffle"       /* none, pairs, counts or sorted */
