@@ -27,6 +27,7 @@ struct store_settings {
     bool allows_stale;       /* it may be read without a majority of its journal nodes */
     bool may_be_made;        /* by a command or a server; a job's paths decide for it */
     bool stays_open;         /* for writing, from the start */
+    bool is_followed;        /* live pages keep visiting it, to read the job's log */
 };
 
 /* Only the request can change the answer, so all the rest may differ when a job is resumed. */

@@ -74,6 +74,16 @@ json_t *event_with_transport(json_t *epoch, json_t *transport)
     return with(epoch, "transport", transport);
 }
 
+json_t *event_with_admission(json_t *epoch, int64_t admitted_at)
+{
+    return admitted_at ? with(epoch, "admitted", json_integer(admitted_at)) : epoch;
+}
+
+json_t *event_with_chain(json_t *job, const char *chain)
+{
+    return *chain ? with(job, "chain", json_text(chain)) : job;
+}
+
 json_t *event_in_step(json_t *event, uint32_t step)
 {
     return with(event, "step", json_integer(step));

@@ -7,14 +7,20 @@
 
 /* A master with nothing else to log says this often that it is alive. */
 #define ALIVE_INTERVAL (5 * SECOND)
+/* A job that is killed fails, with this for its cause. */
+#define KILLED_CAUSE "the job was killed by 'faro job -kill'"
 
 json_t *event_epoch(uint64_t launch, uint64_t world, int64_t started, int master, int ranks);
 /* Takes an "epoch" event, and a record as in transport_record.h. */
 json_t *event_with_transport(json_t *epoch, json_t *transport);
+/* Takes an "epoch" event, and the time at which a server took the job from its queue, or 0. */
+json_t *event_with_admission(json_t *epoch, int64_t admitted_at);
 json_t *event_job(const char *name, struct fingerprint fingerprint, uint32_t maps,
                   uint32_t reducers, uint64_t input_bytes);
 /* Takes a "job" event and the list of its inputs. `shuffle` is NULL for a map-only job. */
 json_t *event_with_edges(json_t *job, json_t *inputs, const char *shuffle);
+/* Takes a "job" event, and the name of the chain that it is a step of, or "". */
+json_t *event_with_chain(json_t *job, const char *chain);
 /* Takes any event, and makes it one of a chain's step. */
 json_t *event_in_step(json_t *event, uint32_t step);
 json_t *event_options(const char *shuffle, bool speculation, int64_t rank_timeout);

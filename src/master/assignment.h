@@ -14,7 +14,8 @@ struct assignment {
     struct observer *observer;
     uint64_t launch_id; /* names the command, in the job's log */
     int64_t launch_time;
-    bool recovering; /* an earlier master of this command may have begun it */
+    int64_t admitted_at; /* when a server took it from its queue; 0 without a server */
+    bool recovering;     /* an earlier master of this command may have begun it */
 
     struct pool_terms terms;
     const char *directory; /* its code's working directory, or "" for the rank's */

@@ -139,6 +139,7 @@ static void begin_log(struct master *master)
     json_t *header = event_epoch(master->job.launch_id, world->id, master->job.launch_time,
                                  world->rank, world->size);
     header = event_with_transport(header, transport_record(master->leader->transport));
+    header = event_with_admission(header, master->job.admitted_at);
     master_log(master, event_as_header(header, master->epoch, &master->log));
     master_write_log(master, LOG_SHOWN);
     log_members(master);

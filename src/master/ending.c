@@ -178,6 +178,7 @@ void master_report_ending(struct master *master)
         .stage_times = &master->stage_times,
         .elapsed = master->leader->time - master->job.launch_time,
         .ranks = master_cluster(master)->world->size,
+        .wrote_log = master->writes_log,
     };
     master->job.on_end(master->job.context, &ending);
 }

@@ -24,6 +24,7 @@ struct job_ending {
     const struct stage_times *stage_times;  /* or NULL */
     int64_t elapsed;
     int ranks;
+    bool wrote_log;  /* not if it was refused, or found its output finished */
     bool lost_ranks; /* or seemingly about to, so that mpirun may never end */
 };
 
@@ -39,6 +40,8 @@ struct observer {
     /* NULL without a launcher. Asks it for a restart. The cause is empty if a notice has told it.
      */
     void (*restart)(struct observer *observer, const char *cause);
+    /* Optional. Tells what names the command in its job's log. */
+    void (*launched)(struct observer *observer, uint64_t launch_id);
 };
 
 void observer_notice(struct observer *observer, const char *format, va_list arguments)

@@ -207,11 +207,12 @@ static void log_graph(struct step *step, const char *exchange)
     const char *name = step->number == OUTPUT_STEP && *spec->driver ? spec->driver : spec->name;
     const char *shuffle =
         edge_kind_name(spec->unsorted ? EDGE_UNSORTED_SHUFFLE : EDGE_SORTED_SHUFFLE);
-    if (!step_history(step)->name || (step_history(step)->is_redone && *spec->driver))
-        step_log(step,
-                 event_with_edges(event_job(name, plan->fingerprint, spec->maps, spec->reducers,
-                                            plan->input_bytes),
-                                  edges_to_json(&spec->inputs), spec->reducers ? shuffle : NULL));
+    if (!step_history(step)->name || (step_history(step)->is_redone && *spec->driver)) {
+        json_t *job =
+            event_job(name, plan->fingerprint, spec->maps, spec->reducers, plan->input_bytes);
+        job = event_with_edges(job, edges_to_json(&spec->inputs), spec->reducers ? shuffle : NULL);
+        step_log(step, event_with_chain(job, spec->driver));
+    }
     step_log(step, event_options(exchange, settings->speculate[TASK_MAP], settings->rank_timeout));
     step_log(step, json_loadb(plan->widths.data, plan->widths.size, 0, NULL));
 }

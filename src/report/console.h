@@ -13,7 +13,8 @@ struct console {
     /* Set by the caller before console_init. */
     const struct settings *settings;
     bool quiet, json;
-    int columns; /* of the terminal, or 0 if stderr is not one */
+    int columns;               /* of the terminal, or 0 if stderr is not one */
+    struct bulletin *bulletin; /* NULL without live pages */
 
     /* It may be replaced after console_init. */
     void (*write)(struct console *console, FILE *stream, const char *text);

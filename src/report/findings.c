@@ -12,6 +12,7 @@
 
 #define MAX_FINDINGS 5
 #define LEAST_FRACTION 0.1
+#define LEAST_QUEUEING (100 * MILLISECOND)
 #define SHORT_MAP (10 * MILLISECOND)
 #define BACKUP_REMEDY "`--speculation on` runs a second copy of a slow task."
 
@@ -463,10 +464,23 @@ static void find_slow_start(const struct study *study, struct finding *finding)
     double time = (double)profile->spent[SPENT_STARTING];
     if (!profile->ending || time < 0.25 * (double)profile->now)
         return;
-    buffer_printf(&finding->text, "starting the ranks and planning took %s, %.0f%% of the time",
-                  DURATION(time), percent(time, (double)profile->now));
+    buffer_printf(&finding->text, "%splanning took %s, %.0f%% of the time",
+                  profile->is_served ? "" : "starting the ranks and ", DURATION(time),
+                  percent(time, (double)profile->now));
     finding->cost = time;
-    finding->remedy = "For many short jobs, `faro serve` keeps the ranks up.";
+    if (!profile->is_served)
+        finding->remedy = "For many short jobs, `faro serve` keeps the ranks up.";
+}
+
+static void find_queueing(const struct study *study, struct finding *finding)
+{
+    double time = (double)study->profile->spent[SPENT_QUEUED];
+    if (!study->profile->ending || time < LEAST_QUEUEING)
+        return;
+    buffer_printf(&finding->text, "it waited in the server's queue for %s, %.0f%% of the time",
+                  DURATION(time), percent(time, (double)study->profile->now));
+    finding->cost = time;
+    finding->remedy = "A higher `--priority`, or `faro serve --scheduler fair`, gets slots sooner.";
 }
 
 static void find_slow_driver(const struct study *study, struct finding *finding)
@@ -521,15 +535,25 @@ json_t *profile_findings(const struct profile *profile)
         const char *topic;
         void (*find)(const struct study *, struct finding *);
     } rules[] = {
-        {"Lost rank", find_lost_ranks},      {"New master", find_new_masters},
-        {"Restart", find_restarts},          {"Remade", find_remade_partitions},
-        {"Failures", find_failures},         {"Skew", find_skew},
-        {"Slow rank", find_slow_rank},       {"Straggler", find_straggler},
-        {"Backups", find_backups},           {"Few maps", find_few_maps},
-        {"Few reducers", find_few_reducers}, {"Short maps", find_short_maps},
-        {"Exchange", find_exchange},         {"Spills", find_spills},
-        {"Locality", find_remote_input},     {"Waiting", find_idle_cores},
-        {"Start-up", find_slow_start},       {"Driver", find_slow_driver},
+        {"Lost rank", find_lost_ranks},
+        {"New master", find_new_masters},
+        {"Restart", find_restarts},
+        {"Remade", find_remade_partitions},
+        {"Failures", find_failures},
+        {"Skew", find_skew},
+        {"Slow rank", find_slow_rank},
+        {"Straggler", find_straggler},
+        {"Backups", find_backups},
+        {"Few maps", find_few_maps},
+        {"Few reducers", find_few_reducers},
+        {"Short maps", find_short_maps},
+        {"Exchange", find_exchange},
+        {"Spills", find_spills},
+        {"Locality", find_remote_input},
+        {"Waiting", find_idle_cores},
+        {"Start-up", find_slow_start},
+        {"Driver", find_slow_driver},
+        {"Queue", find_queueing},
     };
     struct study study;
     if (!study_make(&study, profile))

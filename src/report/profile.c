@@ -40,6 +40,14 @@ static bool is_event(json_t *event, const char *name)
     return !strcmp(text_field(event, "event"), name);
 }
 
+bool profile_awaits_slot(const struct profile *profile)
+{
+    const struct job_state *state = &profile->state;
+    enum task_kind last = final_kind(state->task_counts[TASK_REDUCE]);
+    bool has_run_all = state->name && state->finished[last] == state->task_counts[last];
+    return profile->is_served && profile->open_steps && !profile->busy_steps.count && !has_run_all;
+}
+
 static void advance_clock(struct profile *profile, int64_t logged_at)
 {
     /* A new master's clock may be behind the old one's. */
@@ -48,7 +56,9 @@ static void advance_clock(struct profile *profile, int64_t logged_at)
     profile->now += elapsed;
     uint32_t maps = profile->running[TASK_MAP], reducers = profile->running[TASK_REDUCE];
     if (!maps && !reducers) {
-        profile->spent[profile->attempts.count ? SPENT_IDLE : SPENT_STARTING] += elapsed;
+        profile->spent[profile_awaits_slot(profile) ? SPENT_QUEUED
+                       : profile->attempts.count    ? SPENT_IDLE
+                                                    : SPENT_STARTING] += elapsed;
         return;
     }
     int64_t of_maps = (int64_t)((double)maps / (maps + reducers) * (double)elapsed);
@@ -187,6 +197,7 @@ static int take_start(struct profile *profile, json_t *event, struct error *erro
     rank->running.items[slot] = (uint32_t)profile->attempts.count;
     profile->running[id.kind]++;
     step->running[id.kind]++;
+    profile->has_had_slot = true;
     return 0;
 }
 
@@ -291,6 +302,7 @@ static int take_job(struct profile *profile, json_t *event, struct error *error)
                                 .input_bytes = (uint64_t)number_field(event, "input_bytes"),
                                 .start = profile->now,
                                 .end = profile->now};
+    profile->chain = keep_field(profile, event, "chain");
     profile->furthest_step = MAX(profile->furthest_step, step.number);
     for (enum task_kind kind = 0; kind < STAGE_KINDS; kind++)
         step.finishers[kind] = calloc((size_t)step.task_counts[kind] + 1, sizeof(uint32_t));
@@ -378,6 +390,18 @@ static void take_transport(struct profile *profile, json_t *epoch)
     buffer_free(&words);
 }
 
+/* A server's job may wait for a master, before it waits for slots. */
+static void begin_launch(struct profile *profile, json_t *epoch)
+{
+    int64_t started = number_field(epoch, "started"), admitted = number_field(epoch, "admitted");
+    int64_t waited = MAX(admitted - started, 0);
+    profile->origin = started - profile->now;
+    profile->is_served = admitted;
+    profile->has_had_slot = false;
+    profile->spent[SPENT_QUEUED] += waited;
+    profile->now += waited;
+}
+
 /* The job's state is still that of the epoch before. */
 static int take_epoch(struct profile *profile, json_t *event, struct error *error)
 {
@@ -399,8 +423,9 @@ static int take_epoch(struct profile *profile, json_t *event, struct error *erro
     take_transport(profile, event);
     if (is_first)
         profile->started = started;
+    profile->open_steps = 0;
     if (resumes)
-        profile->origin = started - profile->now;
+        begin_launch(profile, event);
     else
         advance_clock(profile, time);
     if (!is_first && !same_master && add_mark(profile, mark, error))
@@ -444,6 +469,14 @@ static int take_options(struct profile *profile, json_t *event, struct error *er
     (void)error;
     json_decref(profile->options);
     profile->options = json_incref(event);
+    profile->open_steps++;
+    return 0;
+}
+
+static int take_step(struct profile *profile, json_t *event, struct error *error)
+{
+    (void)event, (void)error;
+    profile->open_steps -= profile->open_steps > 0;
     return 0;
 }
 
@@ -467,10 +500,15 @@ static int take_event(void *context, json_t *event, struct error *error)
         {"widths", take_widths},   {"remake", mark_partitions}, {"restore", mark_partitions},
         {"sources", take_sources}, {"epoch", take_epoch},       {"options", take_options},
         {"end", take_end},         {"inject", take_inject},     {"rank_joined", take_rank_joined},
-        {"rank_lost", mark_rank},  {"rank_banned", mark_rank},
+        {"rank_lost", mark_rank},  {"rank_banned", mark_rank},  {"step", take_step},
     };
     struct profile *profile = context;
     const char *name = text_field(event, "event");
+    profile->is_past_last_launch |= profile->last_launch && !strcmp(name, "epoch") &&
+                                    profile->state.launch.id == profile->last_launch &&
+                                    hash_field(event, "launch") != profile->last_launch;
+    if (profile->is_past_last_launch)
+        return 0;
     if (strcmp(name, "epoch") != 0)
         advance_clock(profile, number_field(event, "time"));
     for (size_t i = 0; i < COUNT_OF(kinds); i++)
@@ -482,7 +520,8 @@ static int take_event(void *context, json_t *event, struct error *error)
 
 int profile_update(struct profile *profile, const char *output, struct error *error)
 {
-    for (;; profile_free(profile)) {
+    for (uint64_t last_launch = profile->last_launch;; profile_free(profile)) {
+        profile->last_launch = last_launch;
         if (!profile->texts) {
             profile->texts = json_pack("[s]", "");
             profile->text_numbers = json_object();
@@ -519,19 +558,32 @@ void profile_free(struct profile *profile)
     *profile = (struct profile){0};
 }
 
+void profile_conclude(struct profile *profile, const char *status, const char *cause)
+{
+    json_t *ending = json_pack("{ss ss sO*}", "status", status, "cause", cause, "counters",
+                               json_object_get(profile->ending, "counters"));
+    take_end(profile, ending, NULL);
+    json_decref(ending);
+}
+
 const char *profile_status(const struct profile *profile)
 {
     if (profile->ending)
-        return text_field(profile->ending, "status");
+        return strcmp(text_field(profile->ending, "cause"), KILLED_CAUSE) != 0
+                   ? text_field(profile->ending, "status")
+                   : "killed";
     /* A standby may be about to take over. */
     int64_t patience = 3 * ALIVE_INTERVAL + 2 * number_field(profile->options, "rank_timeout");
     bool silent = clock_read(CLOCK_REALTIME) - profile->logged_at > patience;
-    return profile_has_begun(profile) && silent ? "interrupted" : "running";
+    if (profile_has_begun(profile) && silent)
+        return "interrupted";
+    return profile_awaits_slot(profile) && !profile->has_had_slot ? "queued" : "running";
 }
 
 const char *profile_name(const struct profile *profile)
 {
     return profile->state.name    ? profile->state.name
+           : profile->chain       ? profile_text(profile, profile->chain)
            : profile->steps.count ? profile_text(profile, profile->steps.items[0].name)
                                   : "job";
 }

@@ -76,10 +76,14 @@ struct profile_mark {
 };
 
 /* Where the time went. While maps and reducers both run, they share it by their numbers. */
-enum { SPENT_STARTING = STAGE_KINDS, SPENT_IDLE, SPENT_KINDS };
+enum { SPENT_STARTING = STAGE_KINDS, SPENT_IDLE, SPENT_QUEUED, SPENT_KINDS };
 
 /* Starts zeroed. Its holder frees it, also after an error. */
 struct profile {
+    /* If the holder sets this, the profile ends where a later launch resumes that one's job. */
+    uint64_t last_launch;
+    bool is_past_last_launch;
+
     ARRAY(struct profile_attempt) attempts; /* by start */
     ARRAY(struct profile_step) steps;
     ARRAY(uint32_t) busy_steps; /* those with an attempt that runs */
@@ -99,6 +103,10 @@ struct profile {
     int64_t spent[SPENT_KINDS];
     uint32_t running[STAGE_KINDS];
     uint32_t furthest_step;
+    uint32_t chain;      /* its name, in the texts */
+    uint32_t open_steps; /* that the latest master has begun, and that have not finished */
+    bool is_served;      /* the latest launch is a server's job */
+    bool has_had_slot;   /* in that launch */
     size_t printed_bytes;
     struct log_reader reader;
 };
@@ -107,8 +115,13 @@ struct profile {
 int profile_update(struct profile *profile, const char *output, struct error *error);
 void profile_free(struct profile *profile);
 
-/* As the log's last event has it, or else "running" or, if the log has long been silent,
- * "interrupted". */
+/* Ends a job whose log has no ending, or another one than its command or its server gave. */
+void profile_conclude(struct profile *profile, const char *status, const char *cause);
+
+/* Whether a server's job has tasks to run, and no slot for any. */
+bool profile_awaits_slot(const struct profile *profile);
+/* As the log's last event has it, but "killed" for that kind of failure. Or else "queued",
+ * "running" or, if the log has long been silent, "interrupted". */
 const char *profile_status(const struct profile *profile);
 /* The job's name, or "job" until it is known. */
 const char *profile_name(const struct profile *profile);

@@ -3,6 +3,7 @@
 
 #include "api/registry.h"
 #include "base/clock.h"
+#include "history/events.h"
 #include "rank/restart.h"
 #include "report/event_console.h"
 #include "serve/server_state.h"
@@ -183,7 +184,7 @@ static struct running_job *prepare(struct server *server, struct entry *entry)
 void server_end_job(struct server *server, struct entry *entry, enum job_stage stage)
 {
     enum exit_status status = stage == JOB_KILLED ? STATUS_FAILED : STATUS_STOPPED;
-    const char *cause = stage == JOB_KILLED ? "the job was killed by 'faro job -kill'"
+    const char *cause = stage == JOB_KILLED ? KILLED_CAUSE
                         : server->stopping  ? "stopped with its server"
                                             : "stopped by a signal";
     struct rank *rank = server->base.rank;
@@ -242,6 +243,7 @@ static void admit(struct server *server, struct entry *entry)
                                     .observer = &job->console.observer,
                                     .launch_id = entry->token,
                                     .launch_time = entry->submitted_at,
+                                    .admitted_at = clock_read(CLOCK_REALTIME),
                                     .recovering = entry->recovering,
                                     .terms = entry->terms,
                                     .directory = job->submission.directory,

@@ -107,7 +107,7 @@ class Findings(Reports):
         log.step(3, "right", [reads(2)], 1.1, shuffle=None, rank=1)
         self.check(log, ["Work"])
         data = self.report()
-        self.assertEqual(data["spent"], [0, 1_600_000, 500_000, 0])
+        self.assertEqual(data["spent"], [0, 1_600_000, 500_000, 0, 0])
         self.assertEqual({attempt[6] for attempt in data["attempts"]}, {1}, "all are done")
 
     def test_remade_partitions(self):

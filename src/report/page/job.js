@@ -1,12 +1,15 @@
 // The report on a job. job_page.c writes its data.
 
+// Places in a job's `spent`.
+const [STARTING, IDLE, QUEUED] = [0, 3, 4];
+
 const timeline = new Timeline();
 let chosenStep = null;
 
 function prepare(data) {
   const job = {...data};
   // A running job's bars reach to the present, not just to the last event.
-  const silence = job.status === "running" ? job.silence : 0;
+  const silence = ["running", "queued"].includes(job.status) ? job.silence : 0;
   job.duration += silence;
   job.attempts = data.attempts.map(([step, kind, task, number, rank, slot, outcome, nearness, backup, remakes,
     start, time, cpu, waited, bytes, records, keys, scratch, written, input, cause, printed, splits]) => ({
@@ -15,7 +18,7 @@ function prepare(data) {
     time: outcome === RUNNING ? time + silence : time}));
   const running = job.attempts.filter(attempt => attempt.outcome === RUNNING);
   job.spent = [...data.spent];
-  if (!running.length) job.spent[job.attempts.length ? 3 : 0] += silence;
+  if (!running.length) job.spent[job.awaitsSlot ? QUEUED : job.attempts.length ? IDLE : STARTING] += silence;
   for (const attempt of running) job.spent[1 + attempt.kind] += silence / running.length;
   job.steps = data.steps.map((step, index) => ({...step, index, attempts: [[], []], finished: [[], []]}));
   job.ranks = data.ranks.map((rank, number) =>
@@ -69,7 +72,9 @@ function overview(job) {
   };
   const lost = job.marks.filter(mark => mark.type === "lost").length;
   return tiles([
-    ["Time", formatDuration(job.duration), steps.length > 1 && `${formatCount(steps.length)} jobs in a chain`],
+    ["Time", formatDuration(job.duration), [
+      steps.length > 1 && `${formatCount(steps.length)} jobs in a chain`,
+      job.spent[QUEUED] >= 1e5 && `${formatDuration(job.spent[QUEUED])} in the queue`].filter(Boolean).join(", ")],
     ["Ranks", formatCount(job.worldSize), formatAmount(sum(ranks, rank => rank.slots), "slot") +
       (lost ? `, ${formatAmount(lost, "rank")} lost` : "")],
     tasks("Maps", MAP, "read"),
@@ -80,7 +85,8 @@ function overview(job) {
 }
 
 function findingsCard(job) {
-  const parts = [["start-up", "killed"], ["maps", "map"], ["reducers", "reduce"], ["no task running", "rule"]]
+  const parts = [["start-up", "killed"], ["maps", "map"], ["reducers", "reduce"], ["no task running", "rule"],
+    ["in the queue", "repeated"]]
     .map(([label, colour], i) => ({label, colour, time: job.spent[i]})).filter(part => part.time > job.duration / 500);
   const withCode = text => text.split("`").map((piece, i) => (i % 2 ? el("code", {}, piece) : piece));
   return card("Where the time went",
@@ -153,7 +159,7 @@ function spillsCard(job) {
 
 function ranksCard(job) {
   const fates = new Map(job.marks.filter(mark => ["lost", "banned"].includes(mark.type)).map(m => [m.rank, m.type]));
-  const time = rank => Math.max(rank.slots, rank.used) * (job.duration - job.spent[0]);
+  const time = rank => Math.max(rank.slots, rank.used) * (job.duration - job.spent[STARTING] - job.spent[QUEUED]);
   const meanTime = rank => rank.busy / (rank.attempts || 1), isLong = job.ranks.length > 16;
   const ranks = !isLong ? job.ranks : [...job.ranks].sort((a, b) =>
     fates.has(b.number) - fates.has(a.number) || meanTime(b) - meanTime(a));
