@@ -58,6 +58,7 @@ class Console:
             words.append(f"{stage} {bar}{int(100 * event[stage]):3}%")
         words.append(f"{time.monotonic() - self._began:.1f} s")
         words += [f"{event['retries']} retried"] if event["retries"] else []
+        words += [f"{event['skipped']} skipped"] if event["skipped"] else []
         words += [f"waiting for {event['waits_for']}"] if event["waits_for"] else []
         return "  ".join(words)
 

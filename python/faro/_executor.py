@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import copy
+import faulthandler
 import json
 import os
 import sys
@@ -80,6 +81,8 @@ def main(arguments: list[str]) -> int:
         sys.path[:], sys.argv[:], home = json.load(file)
     for stream in sys.stdout, sys.stderr:
         stream.reconfigure(line_buffering=True, errors="backslashreplace")  # type: ignore[attr-defined]
+    # A crash in an extension then shows the line of Python that called it.
+    faulthandler.enable(all_threads=False)
     executor = _Executor(directory, home)
     status = _engine.serve([int(fd) for fd in fds], lambda *place: _Attempt(executor, *place))
     os._exit(status)

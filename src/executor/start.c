@@ -2,6 +2,7 @@
 
 #include "base/word_list.h"
 #include "executor/channel.h"
+#include "executor/crash.h"
 #include "executor/executor.h"
 #include "graph/runtime.h"
 
@@ -47,5 +48,6 @@ int executor_start(const int *fds, size_t count)
         return EXIT_FAILURE;
     }
     buffer_free(&channel.incoming);
+    crash_print_backtraces();
     return executor_main(fds, count);
 }

@@ -53,16 +53,27 @@ static const char *last_failure(const struct step *step, struct attempt_id attem
     return failure ? failure : "for a cause that was lost";
 }
 
+static void append_printed(const struct step *step, struct buffer *to)
+{
+    if (*step->master->reported->printed)
+        buffer_printf(to, PRINTED_LABEL "%s", step->master->reported->printed);
+}
+
 void step_skip_map(struct step *step, struct attempt_id attempt)
 {
-    struct buffer input = {0};
+    struct buffer input = {0}, cause = {0};
+    step->master->skipped_maps++;
+    step->master->failures_of_skipped += record_of(step, attempt)->failures;
     /* It may have failed only because this master is fenced off. Then the line must not count. */
     master_issue(step->master, (struct file_action){.type = FILE_CHECK});
     step_describe_input(step, attempt.task, SIZE_MAX, &input);
-    step_log(step, input.failed ? NULL
-                                : event_skip(attempt.task, buffer_text(&input),
-                                             last_failure(step, attempt)));
+    buffer_printf(&cause, "%s", last_failure(step, attempt));
+    append_printed(step, &cause);
+    step_log(step, input.failed || cause.failed
+                       ? NULL
+                       : event_skip(attempt.task, buffer_text(&input), buffer_text(&cause)));
     buffer_free(&input);
+    buffer_free(&cause);
 }
 
 void step_fail_job(struct step *step, struct attempt_id attempt)
@@ -79,8 +90,7 @@ void step_fail_job(struct step *step, struct attempt_id attempt)
         buffer_printf(&text, "\nits input: ");
         step_describe_input(step, attempt.task, RANGES_NAMED, &text);
     }
-    if (*step->master->reported->printed)
-        buffer_printf(&text, PRINTED_LABEL "%s", step->master->reported->printed);
+    append_printed(step, &text);
     master_abort(step->master, STATUS_FAILED, "%s", buffer_text(&text));
     buffer_free(&text);
 }

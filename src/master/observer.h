@@ -10,8 +10,9 @@ struct job_progress {
     uint32_t step;            /* of a chain, or 0 for the job that writes the output */
     uint32_t stages;          /* of that step; 0 if none is running */
     double done[STAGE_KINDS]; /* from 0 to 1 */
-    int64_t elapsed, retries;
-    uint64_t finished;     /* tasks of the last job and steps before it, in all launches */
+    int64_t elapsed;
+    int64_t retries, skipped; /* failed attempts of tasks that were not skipped; maps that were */
+    uint64_t finished;        /* tasks of the last job and steps before it, in all launches */
     const char *waits_for; /* what holds the job up, as in "the file system to tidy up"; or NULL */
 };
 

@@ -83,7 +83,9 @@ void master_show_progress(struct master *master)
     struct buffer wait = {0};
     struct job_progress progress = {.elapsed = master->leader->time - master->job.launch_time,
                                     .retries = attempts->values[NUM_FAILED_MAPS] +
-                                               attempts->values[NUM_FAILED_REDUCES]};
+                                               attempts->values[NUM_FAILED_REDUCES] -
+                                               master->failures_of_skipped,
+                                    .skipped = master->skipped_maps};
     progress.finished = (uint64_t)master_history(master)->finished[TASK_MAP] +
                         master_history(master)->finished[TASK_REDUCE] +
                         json_array_size(master_history(master)->steps);

@@ -143,6 +143,7 @@ struct master {
     const struct reported_result *reported;
     struct chain chain;
 
+    int64_t skipped_maps, failures_of_skipped; /* under this master */
     double shown_progress; /* a sum that changes whenever the figures do */
     int64_t progressed_at;
 

@@ -13,6 +13,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
+#include <link.h>
 #include <spawn.h>
 #include <stdio.h>
 #include <sys/mman.h>
@@ -127,6 +128,9 @@ static int compile_in(const char *directory, const char *source, enum job_fields
     word_list_add(&command, faro_text(directory));
     /* So that a job gives the same answer on Arm as on x86. */
     add_words(&command, "-ffp-contract=off -fsigned-char");
+    /* For backtraces: lines, and a frame even for a function that ends in a call. */
+    if (fields == ALL_FIELDS)
+        add_words(&command, "-g1 -fno-optimize-sibling-calls");
     add_words(&command, getenv(language->flags_variable));
     word_list_printf(&command, "%s%s", *source == '-' ? "./" : "", source);
     add_words(&command, "-o");
@@ -160,6 +164,27 @@ int job_library_build(const char *path, enum job_fields fields, struct buffer *l
     int status = compile_in(directory, path, fields, library, error);
     private_directory_discard();
     return status;
+}
+
+uint64_t job_library_hash_code(faro_bytes library)
+{
+    ElfW(Ehdr) header = {0};
+    memcpy(&header, library.data, MIN(library.size, sizeof header));
+    if (!header.e_shnum || header.e_shoff + header.e_shnum * sizeof(ElfW(Shdr)) > library.size)
+        return hash_bytes(library);
+    uint64_t hash = 1;
+    for (size_t i = 0; i < header.e_shnum; i++) {
+        ElfW(Shdr) section;
+        memcpy(&section, library.data + header.e_shoff + i * sizeof section, sizeof section);
+        /* The note of the build's id is a hash of all the rest. */
+        if (!(section.sh_flags & SHF_ALLOC) || section.sh_type == SHT_NOTE)
+            continue;
+        hash = hash_chain(hash, section.sh_size);
+        if (section.sh_type != SHT_NOBITS && section.sh_offset + section.sh_size <= library.size)
+            hash = hash_chain(
+                hash, hash_bytes(bytes_of(library.data + section.sh_offset, section.sh_size)));
+    }
+    return hash;
 }
 
 /* The descriptor stays open, because the loader knows a library by its path. */

@@ -15,6 +15,10 @@ bool is_job_file(const char *job);
 int job_library_build(const char *path, enum job_fields fields, struct buffer *library,
                       struct error *error);
 
+/* Of what a built library loads. Its debugging information, which a comment or another working
+ * directory changes, does not count. */
+uint64_t job_library_hash_code(faro_bytes library);
+
 /* Finds a job among those linked in, if the library is empty, or else in the library, where the
  * only job, or the only driver, will do whatever its name. Libraries stay loaded. */
 int job_library_load(faro_bytes library, const char *name, const struct params *params,

@@ -28,6 +28,7 @@ struct partition_source {
 struct job_to_plan {
     const faro_job *job;
     faro_bytes library, attachment;
+    bool added_debugging; /* information to the library, so only its code is to be compared */
     uint64_t program;
     const char *as_named; /* by the user */
     const struct code_files *code;

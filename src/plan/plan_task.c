@@ -10,6 +10,7 @@
 struct loaded_job {
     faro_job job;
     struct buffer library, attachment;
+    bool added_debugging;
     struct code_files code;
 };
 
@@ -35,6 +36,7 @@ static int load_job(const struct job_request *request, const struct earlier_plan
     if (kind && kind->attach(params, &loaded->attachment, &loaded->code, error))
         return -1;
     rebuild_as_at_first(request, earlier, &loaded->library);
+    loaded->added_debugging = !loaded->library.size && is_job_file(job) && !ends_with(job, ".so");
     return job_library_open(job, params, &loaded->library, &loaded->job, error);
 }
 
@@ -53,6 +55,7 @@ int plan_job(faro_bytes encoded, struct planning_host *host, struct buffer *plan
     struct job_to_plan job = {.job = &loaded.job,
                               .library = buffer_bytes(&loaded.library),
                               .attachment = buffer_bytes(&loaded.attachment),
+                              .added_debugging = loaded.added_debugging,
                               .program = request.program,
                               .as_named = request.job,
                               .code = &loaded.code,

@@ -6,6 +6,7 @@
 #include "attempt/map_input.h"
 #include "codec/codec.h"
 #include "plan/inputs.h"
+#include "plan/job_library.h"
 #include "plan/sampler.h"
 #include "plan/setup_cost.h"
 #include "plan/table_schemas.h"
@@ -248,7 +249,8 @@ static int call_job(struct planning *planning, struct task_status *status, struc
 
 static uint64_t hash_library(const struct job_to_plan *job)
 {
-    return hash_chain(job->program, hash_bytes(job->library));
+    return hash_chain(job->program, job->added_debugging ? job_library_hash_code(job->library)
+                                                         : hash_bytes(job->library));
 }
 
 static int take_fingerprint(struct planning *planning, struct error *error)

@@ -83,6 +83,8 @@ static void describe_progress(const struct job_progress *progress, int bar_width
                   format_duration(progress->elapsed).text);
     if (progress->retries)
         buffer_printf(to, "  %lld retried", (long long)progress->retries);
+    if (progress->skipped)
+        buffer_printf(to, "  %lld skipped", (long long)progress->skipped);
     if (progress->waits_for)
         buffer_printf(to, "  waiting for %s", progress->waits_for);
 }

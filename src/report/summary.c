@@ -3,6 +3,7 @@
 #include "base/units.h"
 #include "history/chain_counters.h"
 #include "history/json_text.h"
+#include "history/secrets.h"
 #include "history/transport_record.h"
 #include "report/idle.h"
 #include "report/skew.h"
@@ -10,6 +11,7 @@
 /* Idle slots are worth a word if they cost this much, and this share of the time. */
 #define LEAST_IDLE_COST SECOND
 #define LEAST_IDLE_SHARE 0.1
+#define MOST_SKIPPED_WITH_PRINTED 10
 
 void append_lines(struct buffer *to, const char *first_label, const char *label, const char *text)
 {
@@ -194,13 +196,18 @@ static void append_user_counters(const struct job_ending *ending, struct buffer 
 
 static void append_skipped(const struct job_state *job, struct buffer *to)
 {
-    for (uint32_t map = 0; map < job->task_counts[TASK_MAP]; map++) {
+    for (uint32_t map = 0, with_printed = 0; map < job->task_counts[TASK_MAP]; map++) {
         const struct task_state *task = &job->tasks[TASK_MAP][map];
         if (task->state != TASK_SKIPPED)
             continue;
         struct buffer line = {0};
         buffer_printf(&line, "skipped %s\nmap %u failed %s", task->skipped_input, map,
                       task->skip_cause);
+        const char *printed = strstr(buffer_text(&line), PRINTED_LABEL);
+        if (printed && ++with_printed > MOST_SKIPPED_WITH_PRINTED) {
+            buffer_truncate(&line, (size_t)(printed - line.data));
+            buffer_printf(&line, "\nwhat it printed is in the job's log");
+        }
         append_lines(to, "faro: ", "  ", buffer_text(&line));
         buffer_free(&line);
     }
