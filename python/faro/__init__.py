@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from . import fs
+    from ._arrays import hdf5_attribute, hdf5_dataset
     from ._dataset import Dataset
     from ._errors import Error, JobError, JobStopped, ResultTooLarge
     from ._session import Session, resumed, start, stop
@@ -34,6 +35,8 @@ __all__ = [
     "files",
     "from_items",
     "fs",
+    "hdf5_attribute",
+    "hdf5_dataset",
     "read_csv",
     "read_hdf5",
     "read_json",
@@ -48,6 +51,7 @@ __all__ = [
 _MODULES = {
     "Dataset": "_dataset",
     "Values": "_values",
+    **dict.fromkeys(["hdf5_attribute", "hdf5_dataset"], "_arrays"),
     **dict.fromkeys(["Error", "JobError", "JobStopped", "ResultTooLarge"], "_errors"),
     **dict.fromkeys(["Session", "resumed", "start", "stop"], "_session"),
     **dict.fromkeys(["Broadcast", "Counter", "broadcast"], "_shared"),

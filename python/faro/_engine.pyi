@@ -76,14 +76,22 @@ def read_rows(
 ) -> Iterator[dict[str, Any]]:
     """For each key, `columns` has a struct column of python/engine/tables.c."""
 
-def read_slab() -> tuple[bytearray, int, bytes] | None:
-    """The next rows, their number, and a flag for each element if any is a missing integer."""
+def read_slab() -> tuple[list[bytearray], int, list[bytes]] | None:
+    """Each dataset's next rows; their number; and for each, a flag for each element if any is a missing integer."""
 
-def row_layout() -> str:
-    """After a slab: JSON, as src/hdf5/layout.h describes it."""
+def row_layouts() -> list[str]:
+    """For each dataset: JSON, as src/hdf5/layout.h describes it."""
 
+def is_reading_arrays() -> bool: ...
+def read_whole(name: str, attribute: str | None, /) -> tuple[bytes, int, bytes, str, bool]:
+    """A dataset of the current file, or an attribute: as above, and whether it is a scalar."""
+
+def file_has(name: str, attribute: str | None, /) -> bool: ...
 def strings_at(pointers: bytes, /) -> list[bytes]:
-    """The pointers must be from the latest slab."""
+    """The pointers must be from the latest slab, or from a whole one of its file."""
+
+def sequences_at(places: bytes, item_size: int, /) -> list[bytearray]:
+    """Likewise."""
 
 def read_values() -> Iterator[bytes]: ...
 def read_positions() -> Iterator[int]: ...

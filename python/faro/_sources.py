@@ -181,7 +181,7 @@ def read_json(
 
 def read_hdf5(
     paths: Paths,
-    dataset: str | None = None,
+    dataset: str | Sequence[str] | None = None,
     *,
     fields: str | Sequence[str] | None = None,
     unpack: bool | None = None,
@@ -201,6 +201,10 @@ def read_hdf5(
     a structured array, and `fields` chooses a list of its members, or one alone. A file with only one dataset
     needs no `dataset`.
 
+    A list of datasets with the same number of rows gives structured arrays, with a field of each name. A
+    variable-length sequence is an array within an array of objects. hdf5_attribute and hdf5_dataset give your
+    functions more of the file.
+
     NetCDF's scales and offsets are applied, unless unpack=False. A missing value is NaN, so a batch of integers
     that has one comes as floats. The other arguments are as for read_text.
     """
@@ -208,14 +212,18 @@ def read_hdf5(
     chosen = (fields,) if isinstance(fields, str) else listed_names("fields", fields)
     if chosen and any("," in name for name in chosen):
         raise ValueError("a field with a comma in its name cannot be chosen; read all fields instead")
+    names = None if isinstance(dataset, str) else listed_names("dataset", dataset)
+    # The last comma keeps the list from being taken for one name that has commas.
+    listed = names and "".join(name.replace("\\", "\\\\").replace(",", "\\,") + "," for name in names)
     own = {
         INPUT_FORMAT: "hdf5",
-        "hdf5.dataset": dataset,
+        "hdf5.dataset": listed or dataset,
         "hdf5.fields": chosen and ",".join(chosen),
         "hdf5.unpack": unpack,
         "hdf5.slab.size": batch_size,
     }
-    reader = _arrays.Slabs(fields if isinstance(fields, str) else chosen, _text.Decoding.checked(encoding, errors))
+    decoding = _text.Decoding.checked(encoding, errors)
+    reader = _arrays.Slabs(names, fields if isinstance(fields, str) else chosen, decoding)
     return _read_files(paths, reader, own, recursive, split_size, params)
 
 

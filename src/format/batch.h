@@ -40,9 +40,11 @@ struct batch {
 enum column_type {
     COLUMN_DOUBLES, /* NaN where a value is missing */
     COLUMN_LONGS,
-    COLUMN_EXACT, /* faro_exacts; an array gives NULL if its doubles are exact */
-    COLUMN_TEXTS, /* faro_bytes, of an array */
-    COLUMN_FIELDS /* the bytes of fields, of a table */
+    COLUMN_EXACT,   /* faro_exacts; an array gives NULL if its doubles are exact */
+    COLUMN_TEXTS,   /* faro_bytes, of an array */
+    COLUMN_FIELDS,  /* the bytes of fields, of a table */
+    COLUMN_LENGTHS, /* int64_ts: how many values each row of an array has */
+    COLUMN_PRESENCE /* no items, and a count of 1 if the `object` is there */
 };
 
 struct column_request {
@@ -51,8 +53,11 @@ struct column_request {
 
     const size_t *places; /* of a table's columns among its names */
     size_t count;
-    void *into;         /* for a table's numbers, which are few, in place of `items` */
-    const char *member; /* of an array's elements, or NULL for all */
+    void *into;           /* for a table's numbers, which are few, in place of `items` */
+    const char *member;   /* of an array's elements, or NULL for all */
+    bool takes_sequences; /* the caller does not rely on an array's rows being of one length */
+    /* In place of the batch: all of another array in its file, or an attribute of that object. */
+    const char *object, *attribute;
 };
 
 /* The values of some columns, row after row. It starts zeroed and serves for batch after batch. Its

@@ -1,4 +1,6 @@
 libengine_la_SOURCES += \
+	src/hdf5/aligned.c src/hdf5/aligned.h \
+	src/hdf5/aligned_values.c \
 	src/hdf5/attribute.c src/hdf5/attribute.h \
 	src/hdf5/catalogue.c \
 	src/hdf5/conversions.c src/hdf5/conversions.h \
@@ -13,4 +15,5 @@ libengine_la_SOURCES += \
 	src/hdf5/slab.c src/hdf5/slab.h \
 	src/hdf5/sources.c src/hdf5/sources.h \
 	src/hdf5/unpack.c \
-	src/hdf5/values.c
+	src/hdf5/values.c \
+	src/hdf5/wholes.c src/hdf5/wholes.h

@@ -1,4 +1,5 @@
-/* Finding a job's dataset in a file. Names are those that NetCDF shows, where they differ. */
+/* Finding a dataset or an attribute in a file. Names are those that NetCDF shows, where they
+ * differ. */
 #include "hdf5/dataset.h"
 #include "hdf5/file.h"
 #include "hdf5/netcdf.h"
@@ -26,7 +27,7 @@ static bool holds_values(hid_t object)
 static herr_t list_if_dataset(hid_t root, const char *name, const H5L_info_t *link, void *context)
 {
     struct catalogue *catalogue = context;
-    hid_t object = h5.Oopen(root, name, H5P_DEFAULT);
+    hid_t object = hdf5_open_object(root, name);
     /* What the library is too old to open counts, or another dataset would pass for the only one.
      */
     bool is_unreadable = object < 0 && link->type == H5L_TYPE_HARD;
@@ -37,7 +38,7 @@ static herr_t list_if_dataset(hid_t root, const char *name, const H5L_info_t *li
 }
 
 /* With no name asked for, a file's only dataset is taken. Otherwise this says what there is. */
-static int choose_or_list(struct dataset *dataset, const char *wanted, struct error *error)
+static int choose_or_list(struct hdf5_dataset *dataset, const char *wanted, struct error *error)
 {
     struct catalogue found = {0};
     int status = -1;
@@ -67,7 +68,7 @@ static int choose_or_list(struct dataset *dataset, const char *wanted, struct er
 }
 
 /* A link's value is a path or, for an external one, a zero and then a file's name. */
-static int blame_link(const struct dataset *dataset, struct error *error)
+static int blame_link(const struct hdf5_dataset *dataset, struct error *error)
 {
     char link[PATH_MAX] = "";
     if (h5.Lget_val(dataset->file, dataset->link, link, sizeof link - 1, H5P_DEFAULT) < 0)
@@ -76,7 +77,7 @@ static int blame_link(const struct dataset *dataset, struct error *error)
                            dataset->path, dataset->name, *link ? "to" : "into", link + !*link);
 }
 
-static int choose_link(struct dataset *dataset, struct error *error)
+static int choose_link(struct hdf5_dataset *dataset, struct error *error)
 {
     const char *last = basename(dataset->name);
     struct buffer namesake = {0};
@@ -88,13 +89,13 @@ static int choose_link(struct dataset *dataset, struct error *error)
     return dataset->link ? 0 : error_no_memory(error);
 }
 
-int dataset_find(struct dataset *dataset, const char *wanted, struct error *error)
+int dataset_find(struct hdf5_dataset *dataset, const char *wanted, struct error *error)
 {
     if (wanted && !(dataset->name = strdup(wanted)))
         return error_no_memory(error);
     if ((!wanted && choose_or_list(dataset, NULL, error)) || choose_link(dataset, error))
         return -1;
-    dataset->set = h5.Oopen(dataset->file, dataset->link, H5P_DEFAULT);
+    dataset->set = hdf5_open_object(dataset->file, dataset->link);
     if (dataset->set < 0) {
         hdf5_fail(error, "cannot open the dataset %s of %s", dataset->name, dataset->path);
         if (!error->permanent)
@@ -105,4 +106,79 @@ int dataset_find(struct dataset *dataset, const char *wanted, struct error *erro
         return 0;
     }
     return choose_or_list(dataset, dataset->name, error);
+}
+
+/* ---- Attributes ---- */
+
+/* The library takes a missing group on the way for an error. */
+static int find_links(hid_t file, char *link)
+{
+    int found = 1;
+    for (char *end = link + strspn(link, "/"); found > 0 && *end; end += strspn(end, "/")) {
+        end += strcspn(end, "/");
+        char kept = *end;
+        *end = '\0';
+        found = h5.Lexists(file, link, H5P_DEFAULT);
+        *end = kept;
+    }
+    return found;
+}
+
+int dataset_exists(hid_t file, struct dataset_choice choice, struct error *error)
+{
+    struct hdf5_dataset named = {.file = file, .name = strdup(choice.name)};
+    int found = !named.name ? error_no_memory(error) : choose_link(&named, error) ? -1 : 0;
+    if (!found) {
+        found = find_links(file, named.link);
+        if (found > 0 && choice.attribute)
+            found = h5.Aexists_by_name(file, named.link, choice.attribute, H5P_DEFAULT);
+        if (found < 0)
+            hdf5_fail(error, "cannot look for %s", choice.name);
+    }
+    free(named.name);
+    free(named.link);
+    return found < 0 ? -1 : found > 0;
+}
+
+static herr_t list_attribute(hid_t object, const char *name, const H5A_info_t *info, void *context)
+{
+    (void)object, (void)info;
+    struct catalogue *catalogue = context;
+    if (catalogue->count++ < NAMES_LISTED)
+        buffer_printf(&catalogue->names, "%s%s", catalogue->names.size ? ", " : "", name);
+    return 0;
+}
+
+static int list_attributes(const struct hdf5_dataset *dataset, struct error *error)
+{
+    struct catalogue found = {0};
+    if (h5.Aiterate_by_name(dataset->file, dataset->link, H5_INDEX_NAME, H5_ITER_INC, NULL,
+                            list_attribute, &found, H5P_DEFAULT) < 0)
+        error_permanent(error, "%s has no group or dataset '%s', whose attribute %s the job wants",
+                        dataset->path, dataset->name, dataset->attribute);
+    else
+        error_permanent(error, "in %s, %s has no attribute '%s'; it has %s%s", dataset->path,
+                        dataset->name, dataset->attribute,
+                        found.count ? buffer_text(&found.names) : "none",
+                        found.count > NAMES_LISTED ? " and more" : "");
+    buffer_free(&found.names);
+    return -1;
+}
+
+int dataset_find_attribute(struct hdf5_dataset *dataset, struct dataset_choice choice,
+                           struct error *error)
+{
+    if (!(dataset->name = strdup(choice.name)) || !(dataset->attribute = strdup(choice.attribute)))
+        return error_no_memory(error);
+    if (choose_link(dataset, error))
+        return -1;
+    dataset->set =
+        h5.Aopen_by_name(dataset->file, dataset->link, choice.attribute, H5P_DEFAULT, H5P_DEFAULT);
+    if (dataset->set >= 0)
+        return 0;
+    hdf5_fail(error, "cannot open the attribute %s of %s in %s", choice.attribute, choice.name,
+              dataset->path);
+    return error->permanent && !dataset_exists(dataset->file, choice, error)
+               ? list_attributes(dataset, error)
+               : -1;
 }

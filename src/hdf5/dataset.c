@@ -9,9 +9,16 @@
 #define MOST_IDLE_SOURCES 3
 #define MAX_CACHE_SLOTS 1000003
 
-int dataset_blame(const struct dataset *dataset, struct error *error)
+int dataset_blame(const struct hdf5_dataset *dataset, struct error *error)
 {
-    return error_prefix(error, "%s, dataset %s", dataset->path, dataset->name);
+    return dataset->attribute ? error_prefix(error, "%s, attribute %s of %s", dataset->path,
+                                             dataset->attribute, dataset->name)
+                              : error_prefix(error, "%s, dataset %s", dataset->path, dataset->name);
+}
+
+hid_t dataset_stored_type(const struct hdf5_dataset *dataset)
+{
+    return dataset->attribute ? h5.Aget_type(dataset->set) : h5.Dget_type(dataset->set);
 }
 
 /* ---- Its type and shape ---- */
@@ -25,7 +32,7 @@ struct opening {
     bool is_netcdf;
 };
 
-static bool has_default_fill(const struct dataset *dataset, const struct opening *opening)
+static bool has_default_fill(const struct hdf5_dataset *dataset, const struct opening *opening)
 {
     const struct element *element = &dataset->element;
     uint64_t fill = 0, usual = 0;
@@ -35,13 +42,14 @@ static bool has_default_fill(const struct dataset *dataset, const struct opening
            !packing_store_fill(-1, element->runs.items->kind, &usual, &ignored) && fill == usual;
 }
 
-static int describe_type(struct dataset *dataset, struct opening *opening,
-                         const struct params *params, struct error *error)
+static int describe_type(struct hdf5_dataset *dataset, struct opening *opening,
+                         struct dataset_choice choice, struct error *error)
 {
-    if (element_describe(&dataset->element, opening->stored, params_get(params, PARAM_HDF5_FIELDS),
+    H5T_class_t class = h5.Tget_class(opening->stored);
+    bool takes_all = choice.may_lack_fields && class != H5T_COMPOUND;
+    if (element_describe(&dataset->element, opening->stored, takes_all ? NULL : choice.fields,
                          error))
         return -1;
-    H5T_class_t class = h5.Tget_class(opening->stored);
     H5D_fill_value_t fill = H5D_FILL_VALUE_UNDEFINED;
     h5.Pfill_value_defined(opening->creation, &fill);
     dataset->cell_size = dataset->element.size;
@@ -53,8 +61,8 @@ static int describe_type(struct dataset *dataset, struct opening *opening,
 }
 
 /* Zeros, unless the dataset has a way to say that a value was never written. */
-static int choose_blank(struct dataset *dataset, const struct opening *opening, bool is_declared,
-                        struct error *error)
+static int choose_blank(struct hdf5_dataset *dataset, const struct opening *opening,
+                        bool is_declared, struct error *error)
 {
     const struct element *element = &dataset->element;
     char *blank = buffer_extend(&dataset->blank, dataset->cell_size);
@@ -79,7 +87,7 @@ static int choose_blank(struct dataset *dataset, const struct opening *opening, 
     return status;
 }
 
-static int describe_packing(struct dataset *dataset, const struct opening *opening,
+static int describe_packing(struct hdf5_dataset *dataset, const struct opening *opening,
                             const struct params *params, struct error *error)
 {
     struct packing *packing = &dataset->packing;
@@ -106,7 +114,7 @@ static int describe_packing(struct dataset *dataset, const struct opening *openi
 }
 
 /* NetCDF's classic strings are arrays of characters, and _Encoding says that they are meant so. */
-static void join_characters(struct dataset *dataset, struct opening *opening)
+static void join_characters(struct hdf5_dataset *dataset, struct opening *opening)
 {
     if (!opening->is_netcdf || h5.Tget_class(opening->stored) != H5T_STRING ||
         dataset->cell_size != 1 || !dataset->axes || !dataset->shape[dataset->axes - 1] ||
@@ -116,9 +124,10 @@ static void join_characters(struct dataset *dataset, struct opening *opening)
     element_recast(&dataset->element, RUN_FIXED_STRING, opening->stored_size);
 }
 
-static int describe_shape(struct dataset *dataset, struct opening *opening, struct error *error)
+static int describe_shape(struct hdf5_dataset *dataset, struct opening *opening,
+                          struct error *error)
 {
-    dataset->space = h5.Dget_space(dataset->set);
+    dataset->space = dataset->attribute ? h5.Aget_space(dataset->set) : h5.Dget_space(dataset->set);
     dataset->axes = h5.Sget_simple_extent_dims(dataset->space, dataset->extent, NULL);
     if (dataset->axes < 0)
         return hdf5_fail(error, "cannot read its shape");
@@ -151,7 +160,7 @@ static int describe_shape(struct dataset *dataset, struct opening *opening, stru
 /* ---- Its layout ---- */
 
 /* Slabs go down the rows, so each chunk is decoded once if the cache holds one band of them. */
-static void size_chunk_cache(struct dataset *dataset, hid_t creation, size_t stored_size,
+static void size_chunk_cache(struct hdf5_dataset *dataset, hid_t creation, size_t stored_size,
                              hid_t access)
 {
     hsize_t chunk[H5S_MAX_RANK];
@@ -177,7 +186,7 @@ static void size_chunk_cache(struct dataset *dataset, hid_t creation, size_t sto
                         (size_t)(cached * chunk_size), 1);
 }
 
-static int reopen(struct dataset *dataset, struct error *error)
+static int reopen(struct hdf5_dataset *dataset, struct error *error)
 {
     hdf5_close(dataset->set);
     dataset->files_needed = 0;
@@ -185,16 +194,18 @@ static int reopen(struct dataset *dataset, struct error *error)
     return dataset->set < 0 ? hdf5_fail(error, "cannot open it") : 0;
 }
 
-int dataset_shed_sources(struct dataset *dataset, struct error *error)
+int dataset_shed_sources(struct hdf5_dataset *dataset, struct error *error)
 {
     size_t held = hdf5_files_held();
+    if (!dataset->is_virtual)
+        return 0;
     if (!dataset->files_needed)
         dataset->files_needed = held;
     return held >= dataset->files_needed + MOST_IDLE_SOURCES ? reopen(dataset, error) : 0;
 }
 
 /* How it is best read is known only once it is open, and can be set only as it is opened. */
-static int reopen_for_its_layout(struct dataset *dataset, const struct opening *opening,
+static int reopen_for_its_layout(struct hdf5_dataset *dataset, const struct opening *opening,
                                  struct error *error)
 {
     hid_t creation = opening->creation;
@@ -202,6 +213,7 @@ static int reopen_for_its_layout(struct dataset *dataset, const struct opening *
     size_t stored_size = h5.Tget_size(opening->stored) * (dataset->element.has_pointers ? 2 : 1);
     hid_t access = dataset->access = h5.Pcreate(h5.P_CLS_DATASET_ACCESS_ID);
     H5D_layout_t layout = h5.Pget_layout(creation);
+    dataset->is_virtual = layout == H5D_VIRTUAL;
     H5D_fill_time_t fill_time = H5D_FILL_TIME_NEVER;
     H5D_fill_value_t fill = H5D_FILL_VALUE_UNDEFINED;
     h5.Pget_fill_time(creation, &fill_time);
@@ -213,21 +225,38 @@ static int reopen_for_its_layout(struct dataset *dataset, const struct opening *
         size_chunk_cache(dataset, creation, stored_size, access);
     else if (layout == H5D_VIRTUAL)
         h5.Pset_chunk_cache(access, H5D_CHUNK_CACHE_NSLOTS_DEFAULT, HDF5_READ_MEMORY / 4, 1);
-    /* Raw data in files of its own lies beside the HDF5 file, wherever the job runs. */
-    h5.Pset_efile_prefix(access, "${ORIGIN}");
+    /* While it is open with a prefix, the library opens it again only with the same. */
+    if (h5.Pget_external_count(creation) > 0)
+        h5.Pset_efile_prefix(access, RAW_DATA_PREFIX);
     return reopen(dataset, error);
 }
 
-int dataset_open(struct dataset *dataset, const char *path, const struct params *params,
-                 struct error *error)
+static int open_attribute(struct hdf5_dataset *dataset, struct dataset_choice choice,
+                          struct error *error)
 {
-    *dataset = (struct dataset){
+    if (dataset_find_attribute(dataset, choice, error))
+        return -1;
+    struct opening opening = {.stored = dataset_stored_type(dataset)};
+    opening.stored_size = h5.Tget_size(opening.stored);
+    bool failed = element_describe(&dataset->element, opening.stored, NULL, error) ||
+                  describe_shape(dataset, &opening, error) || hdf5_check_io(error);
+    dataset->cell_size = dataset->element.size;
+    hdf5_close(opening.stored);
+    return failed ? dataset_blame(dataset, error) : 0;
+}
+
+int dataset_open(struct hdf5_dataset *dataset, const char *path, struct dataset_choice choice,
+                 const struct params *params, struct error *error)
+{
+    *dataset = (struct hdf5_dataset){
         .path = path, .file = hdf5_open(path, error), .chunk_rows = 1, .chunks_fit = true};
-    if (dataset->file < 0 || dataset_find(dataset, params_get(params, PARAM_HDF5_DATASET), error))
+    if (dataset->file >= 0 && choice.attribute)
+        return open_attribute(dataset, choice, error);
+    if (dataset->file < 0 || dataset_find(dataset, choice.name, error))
         return -1;
     struct opening opening = {.stored = h5.Dget_type(dataset->set),
                               .creation = h5.Dget_create_plist(dataset->set)};
-    bool failed = describe_type(dataset, &opening, params, error) ||
+    bool failed = describe_type(dataset, &opening, choice, error) ||
                   describe_packing(dataset, &opening, params, error) ||
                   describe_shape(dataset, &opening, error) ||
                   reopen_for_its_layout(dataset, &opening, error) || hdf5_check_io(error);
@@ -236,7 +265,7 @@ int dataset_open(struct dataset *dataset, const char *path, const struct params 
     return failed ? dataset_blame(dataset, error) : 0;
 }
 
-void dataset_close(struct dataset *dataset)
+void dataset_close(struct hdf5_dataset *dataset)
 {
     element_free(&dataset->element);
     packing_free(&dataset->packing);
@@ -248,8 +277,9 @@ void dataset_close(struct dataset *dataset)
     hdf5_close(dataset->file);
     free(dataset->name);
     free(dataset->link);
+    free(dataset->attribute);
     /* What failed in this file must not be blamed on the next. */
     struct error ignored;
     hdf5_check_io(&ignored);
-    *dataset = (struct dataset){0};
+    *dataset = (struct hdf5_dataset){0};
 }

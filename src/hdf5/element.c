@@ -10,6 +10,7 @@ struct describing {
     struct element *element;
     struct buffer field;
     int depth;
+    bool is_in_sequence;
     struct error *error;
 };
 
@@ -40,7 +41,8 @@ static int add_run(struct describing *at, struct value_run run, const char *fiel
     }
     element->size += run.size * run.count;
     element->values += run.count;
-    element->has_pointers |= run.kind == RUN_STRING_POINTER;
+    element->has_pointers |= run.kind >= RUN_STRING_POINTER;
+    element->has_sequences |= run.kind == RUN_SEQUENCE;
     return 0;
 }
 
@@ -105,6 +107,26 @@ static hid_t add_array(struct describing *at, hid_t stored)
     hdf5_close(item);
     hdf5_close(stored_item);
     return array;
+}
+
+static hid_t add_sequence(struct describing *at, hid_t stored)
+{
+    if (at->is_in_sequence)
+        return refuse(at, "variable-length sequences within others");
+    struct element *outer = at->element, *item = calloc(1, sizeof *item);
+    if (!item || !ARRAY_PUSH(&outer->items, item)) { /* NOLINT(bugprone-sizeof-expression) */
+        free(item);
+        return error_no_memory(at->error);
+    }
+    hid_t stored_item = h5.Tget_super(stored);
+    at->element = item, at->is_in_sequence = true;
+    item->type = add_type(at, stored_item);
+    at->element = outer, at->is_in_sequence = false;
+    hdf5_close(stored_item);
+    struct value_run run = {.kind = RUN_SEQUENCE, .size = sizeof(hvl_t), .count = 1, .item = item};
+    return item->type < 0 || add_run(at, run, buffer_text(&at->field))
+               ? -1
+               : h5.Tvlen_create(item->type);
 }
 
 static int add_member(struct describing *at, hid_t stored, unsigned index, hid_t compound,
@@ -193,7 +215,7 @@ static hid_t add_type_of_class(struct describing *at, hid_t stored, H5T_class_t 
     case H5T_COMPOUND:
         return add_compound(at, stored, NULL);
     case H5T_VLEN:
-        return refuse(at, "variable-length sequences (H5T_VLEN)");
+        return add_sequence(at, stored);
     case H5T_REFERENCE:
         return refuse(at, "references (H5T_REFERENCE)");
     case H5T_OPAQUE:
@@ -233,8 +255,14 @@ int element_describe(struct element *element, hid_t stored, const char *fields, 
     return element->type < 0 ? -1 : 0;
 }
 
+/* NOLINTNEXTLINE(misc-no-recursion): an item has no items */
 void element_free(struct element *element)
 {
+    for (size_t i = 0; i < element->items.count; i++) {
+        element_free(element->items.items[i]);
+        free(element->items.items[i]);
+    }
+    ARRAY_FREE(&element->items);
     for (size_t i = 0; i < element->runs.count; i++)
         free(element->runs.items[i].field);
     ARRAY_FREE(&element->runs);
@@ -255,4 +283,21 @@ bool run_is_in_field(const struct value_run *run, const char *field)
     size_t length = field ? strlen(field) : 0;
     return !field || (!strncmp(run->field, field, length) &&
                       (!run->field[length] || run->field[length] == '.'));
+}
+
+bool run_is_sequence_in(const struct value_run *run, const char *field)
+{
+    for (size_t i = 0; run->item && i < run->item->runs.count; i++)
+        if (run_is_in_field(&run->item->runs.items[i], field))
+            return true;
+    return false;
+}
+
+bool element_has_field(const struct element *element, const char *field)
+{
+    for (size_t i = 0; i < element->runs.count; i++)
+        if (run_is_in_field(&element->runs.items[i], field) ||
+            run_is_sequence_in(&element->runs.items[i], field))
+            return true;
+    return false;
 }

@@ -19,7 +19,8 @@ enum run_kind {
     RUN_FLOAT,
     RUN_DOUBLE,
     RUN_FIXED_STRING,
-    RUN_STRING_POINTER
+    RUN_STRING_POINTER,
+    RUN_SEQUENCE /* an hvl_t */
 };
 
 #define INTEGER_KINDS(X)                                                                           \
@@ -37,14 +38,16 @@ struct value_run {
     enum run_kind kind;
     H5T_str_t padding;
     size_t offset, size, count; /* `size` is that of one value */
+    const struct element *item; /* of a sequence; it holds no sequence itself */
 };
 
 /* Its holder frees it, also after an error. */
 struct element {
     hid_t type; /* in which the library is asked for it, before any unpacking */
     size_t size, values;
-    bool has_pointers;
+    bool has_pointers, has_sequences;
     ARRAY(struct value_run) runs;
+    ARRAY(struct element *) items; /* of its sequences */
 };
 
 /* `fields` chooses and orders a compound's members, with commas between; NULL takes them all. A
@@ -58,5 +61,8 @@ void element_recast(struct element *element, enum run_kind kind, size_t size);
 
 /* Whether the run is that field, or lies within it. Every run lies within NULL. */
 bool run_is_in_field(const struct value_run *run, const char *field);
+/* Whether the run is a sequence with values in that field. */
+bool run_is_sequence_in(const struct value_run *run, const char *field);
+bool element_has_field(const struct element *element, const char *field);
 
 #endif

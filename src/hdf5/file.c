@@ -355,6 +355,18 @@ hid_t hdf5_open(const char *path, struct error *error)
     return error->permanent ? explain_stranger(path, error) : -1;
 }
 
+hid_t hdf5_open_object(hid_t place, const char *name)
+{
+    hid_t access = h5.Pcreate(h5.P_CLS_DATASET_ACCESS_ID);
+    h5.Pset_efile_prefix(access, RAW_DATA_PREFIX);
+    hid_t object = h5.Oopen(place, name, H5P_DEFAULT);
+    if (object < 0)
+        object = h5.Dopen2(place, name, access);
+    hdf5_close(access);
+    /* Closing has cleared the cause, which the caller may want to report. */
+    return object < 0 ? h5.Oopen(place, name, H5P_DEFAULT) : object;
+}
+
 void hdf5_path_of(hid_t object, struct buffer *path)
 {
     char name[PATH_MAX] = "";

@@ -8,8 +8,14 @@
 #include "base/buffer.h"
 #include "hdf5/library.h"
 
+/* Raw data in files of its own lies beside the HDF5 file, wherever the job runs. */
+#define RAW_DATA_PREFIX "${ORIGIN}"
+
 /* Takes an absolute path. Negative after an error; otherwise the caller closes it. */
 hid_t hdf5_open(const char *path, struct error *error);
+/* A group or a dataset, also one that is open already with RAW_DATA_PREFIX. The caller closes it.
+ */
+hid_t hdf5_open_object(hid_t place, const char *name);
 /* Appends the path of the file that holds an object, which a link may have led out of another. */
 void hdf5_path_of(hid_t object, struct buffer *path);
 

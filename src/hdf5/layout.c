@@ -95,6 +95,9 @@ static json_t *describe(hid_t held, hid_t stored)
     case H5T_ARRAY:
         return shaped(shape, h5.Tget_array_dims2(held, shape),
                       describe_part(h5.Tget_super(held), h5.Tget_super(stored)));
+    case H5T_VLEN:
+        return json_pack("{so}", "sequence",
+                         describe_part(h5.Tget_super(held), h5.Tget_super(stored)));
     case H5T_STRING:
         return h5.Tis_variable_str(held) > 0 ? json_string("pointer")
                                              : string_of(size, h5.Tget_strpad(held));
@@ -111,7 +114,7 @@ static json_t *describe(hid_t held, hid_t stored)
 /* NOLINTEND(misc-no-recursion) */
 
 /* NetCDF's conventions may have made an element of one value into another. */
-static json_t *describe_element(const struct dataset *dataset)
+static json_t *describe_element(const struct hdf5_dataset *dataset)
 {
     const struct element *element = &dataset->element;
     const struct value_run *run = element->runs.items;
@@ -123,10 +126,10 @@ static json_t *describe_element(const struct dataset *dataset)
         return json_string(packing->scaling == SCALING_TO_LONGS ? "i8" : "f8");
     if (class == H5T_INTEGER && run->kind >= RUN_UINT8)
         return json_sprintf("u%zu", run->size);
-    return describe_part(h5.Tcopy(element->type), h5.Dget_type(dataset->set));
+    return describe_part(h5.Tcopy(element->type), dataset_stored_type(dataset));
 }
 
-json_t *layout_of_row(const struct dataset *dataset)
+json_t *layout_of_row(const struct hdf5_dataset *dataset)
 {
     return shaped(dataset->shape + 1, dataset->dimensions - 1, describe_element(dataset));
 }

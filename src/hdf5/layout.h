@@ -5,6 +5,7 @@
  *   "half"                                     a double that was stored in 16 bits
  *   "pointer"                                  to a string that ends in a NUL, or NULL
  *   {"string": SIZE, "padding": "nul" | "space" | "any"}   "any" follows a NUL
+ *   {"sequence": TYPE}                         an hvl_t: their number, and a pointer to them
  *   {"shape": [2, 3], "type": TYPE}
  *   {"fields": [[NAME, TYPE], ...]}            a name has a character for each of its bytes */
 #ifndef FARO_HDF5_LAYOUT_H
@@ -15,6 +16,6 @@
 #include <jansson.h>
 
 /* That of a row, which has a shape. The caller owns it; NULL if memory ran out. */
-json_t *layout_of_row(const struct dataset *dataset);
+json_t *layout_of_row(const struct hdf5_dataset *dataset);
 
 #endif

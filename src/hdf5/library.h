@@ -18,6 +18,10 @@
 #define H5CHECK
 #define H5OPEN
 
+#if !H5_VERSION_GE(1, 12, 0)
+#define H5Treclaim H5Dvlen_reclaim
+#endif
+
 /* clang-format off */
 #if H5_VERSION_GE(2, 0, 0)
 #define HDF5_NEWER_FUNCTIONS(X) X(Tcomplex_create) X(Tconvert)
@@ -28,7 +32,7 @@
 #define HDF5_FUNCTIONS(X) \
     X(dont_atexit) X(free_memory) X(open) \
     X(Aclose) X(Acreate2) X(Aexists) X(Aexists_by_name) X(Aget_space) X(Aget_type) X(Aopen) \
-    X(Aread) X(Awrite) \
+    X(Aiterate_by_name) X(Aopen_by_name) X(Aread) X(Awrite) \
     X(Dclose) X(Dcreate2) X(Dget_create_plist) X(Dget_space) X(Dget_type) X(Dopen2) X(Dread) \
     X(Dset_extent) X(Dwrite) \
     X(Eget_auto2) X(Eset_auto2) X(Ewalk2) \
@@ -52,7 +56,7 @@
     X(Tget_ebias) X(Tget_fields) \
     X(Tget_member_index) X(Tget_member_name) X(Tget_member_type) X(Tget_nmembers) X(Tget_sign) \
     X(Tget_size) X(Tget_strpad) X(Tget_super) X(Tinsert) X(Tis_variable_str) X(Tregister) \
-    X(Tset_cset) X(Tset_size) X(Tvlen_create) \
+    X(Treclaim) X(Tset_cset) X(Tset_size) X(Tset_strpad) X(Tvlen_create) \
     X(Zfilter_avail) HDF5_NEWER_FUNCTIONS(X)
 
 #define HDF5_IDENTIFIERS(X) \

@@ -88,7 +88,7 @@ static herr_t visit_link(hid_t root, const char *name, const H5L_info_t *link, v
     const struct survey *survey = context;
     if (link->type != H5L_TYPE_HARD)
         return 0;
-    hid_t object = h5.Oopen(root, name, H5P_DEFAULT);
+    hid_t object = hdf5_open_object(root, name);
     if (object < 0)
         return -1;
     bool ends = h5.Iget_type(object) == H5I_DATASET && survey->visit(object, survey->context);

@@ -1,17 +1,13 @@
 #include "hdf5/slab.h"
 
 #include "base/units.h"
-#include "codec/allowance.h"
 #include "hdf5/file.h"
-#include "hdf5/sources.h"
 
-/* A slab is read and then worked on, so it should stay in the processor's cache. */
-#define SLAB_SIZE (256 * KIB)
 #define CONVERSION_ROOM (256 * KIB)
 #define FIRST_STRING_ROWS 16
 #define STRING_BLOCK (64 * KIB)
 
-/* ---- Variable-length strings, which the library asks room for one by one ---- */
+/* ---- Variable-length strings and sequences, which the library asks room for one by one ---- */
 
 static void *take_string_room(size_t size, void *context)
 {
@@ -48,29 +44,22 @@ static void drop_strings(struct slab *slab)
 
 static int refuse_long_row(const struct slab *slab, struct error *error)
 {
-    error_permanent(error, "a row is larger than the limit of %s; -D faro.record.maxsize raises it",
+    error_permanent(error, "%s is larger than the limit of %s; -D faro.record.maxsize raises it",
+                    slab->is_whole ? "it is read whole, but" : "a row",
                     format_size(slab->row_limit).text);
     return dataset_blame(&slab->dataset, error);
 }
 
-static size_t choose_rows(const struct dataset *dataset, uint64_t row_size, uint64_t slab_size)
-{
-    /* Chunks that cannot stay decoded are decoded for each slab, so then slabs are few. */
-    uint64_t rows = MAX((dataset->chunks_fit ? slab_size : HDF5_READ_MEMORY) / row_size, 1);
-    uint64_t band = MAX(dataset->chunk_rows, 1);
-    return rows > band ? rows - rows % band : rows;
-}
-
 static bool make_room_for_elements(struct slab *slab)
 {
-    const struct dataset *dataset = &slab->dataset;
+    const struct hdf5_dataset *dataset = &slab->dataset;
     const struct packing *packing = &dataset->packing;
     size_t count = slab->most_rows * dataset->row_elements;
     bool is_plain = !packing->masks && packing->scaling == SCALING_NONE;
     count += is_plain ? 0 : PACKING_BLOCK;
     slab->room_size = count * dataset->element.size;
     if (is_plain)
-        return (slab->elements = slab->cells = malloc(slab->room_size));
+        return (slab->elements = slab->cells = malloc(MAX(slab->room_size, 1)));
     slab->elements = slab->cells = calloc(count, dataset->cell_size);
     slab->is_missing = calloc(count, sizeof(bool));
     if (packing->scaling != SCALING_NONE)
@@ -91,45 +80,33 @@ void slab_use_room(struct slab *slab, void *room)
     slab->elements = *room_of_elements(slab) = room;
 }
 
-int slab_open(struct slab *slab, const char *path, uint64_t start, uint64_t length,
-              uint64_t row_limit, const struct params *params, struct error *error)
+uint64_t slab_row_size(const struct slab *slab)
 {
-    *slab = (struct slab){.row_limit = row_limit};
-    struct dataset *dataset = &slab->dataset;
-    if (!length)
-        return 0;
-    uint64_t slab_size = SLAB_SIZE;
-    if (params_get_size(params, PARAM_HDF5_SLAB_SIZE, &slab_size, error) ||
-        dataset_open(dataset, path, params, error))
-        return -1;
-    slab->end_row = divide_up(start + length, dataset->stored_row_size);
-    if (slab->end_row > dataset->rows) {
-        error_permanent(error, "it has shrunk since the job began");
-        return dataset_blame(dataset, error);
-    }
+    return slab->dataset.row_elements * slab->dataset.element.size;
+}
+
+uint64_t slab_memory(const struct slab *slab, size_t most_rows)
+{
+    return slab->dataset.chunk_memory +
+           (slab->is_whole || !slab->dataset.chunks_fit ? most_rows * slab_row_size(slab) : 0);
+}
+
+int slab_prepare(struct slab *slab, size_t most_rows, struct error *error)
+{
+    const struct hdf5_dataset *dataset = &slab->dataset;
+    if (slab_row_size(slab) * (slab->is_whole ? most_rows : 1) > slab->row_limit)
+        return refuse_long_row(slab, error);
     for (int i = 0; i < dataset->dimensions; i++)
         slab->shape[i] = dataset->shape[i];
-    slab->shown = (faro_slab){.first_row = (int64_t)divide_up(start, dataset->stored_row_size),
-                              .columns = dataset->row_elements * dataset->element.values,
+    slab->shown = (faro_slab){.columns = dataset->row_elements * dataset->element.values,
                               .dimensions = dataset->dimensions,
                               .shape = slab->shape};
-    if (sources_check_rows(dataset, (uint64_t)slab->shown.first_row, slab->end_row, error))
-        return -1;
-    uint64_t row_size = dataset->row_elements * dataset->element.size;
-    if (row_size > row_limit)
-        return refuse_long_row(slab, error);
-    slab->most_rows =
-        MIN(choose_rows(dataset, MAX(row_size, slab->shown.columns * sizeof(double)), slab_size),
-            slab->end_row);
-    uint64_t memory =
-        dataset->chunk_memory + (dataset->chunks_fit ? 0 : slab->most_rows * row_size);
-    if (allowance_ask((struct codec_need){FOR_DECODING, .now = memory}, error))
-        return dataset_blame(dataset, error);
+    slab->most_rows = most_rows;
     slab->next_rows = dataset->element.has_pointers ? FIRST_STRING_ROWS : slab->most_rows;
     slab->transfer = h5.Pcreate(h5.P_CLS_DATASET_XFER_ID);
     h5.Pset_vlen_mem_manager(slab->transfer, take_string_room, slab, keep_string_room, slab);
     /* The library would otherwise get and clear this room for each slab. */
-    size_t room = CONVERSION_ROOM + 2 * (dataset->stored_row_size / dataset->row_elements) +
+    size_t room = CONVERSION_ROOM + 2 * (dataset->stored_row_size / MAX(dataset->row_elements, 1)) +
                   dataset->element.size;
     room = divide_up(room, 64) * 64;
     slab->conversion_room = calloc(2, room);
@@ -142,7 +119,7 @@ int slab_open(struct slab *slab, const char *path, uint64_t start, uint64_t leng
 /* The library leaves alone what was never written and has no fill value. */
 static void blank_cells(struct slab *slab, const hsize_t *count)
 {
-    const struct dataset *dataset = &slab->dataset;
+    const struct hdf5_dataset *dataset = &slab->dataset;
     size_t size = dataset->cell_size;
     for (int i = 0; i < dataset->axes; i++)
         size *= count[i];
@@ -154,7 +131,7 @@ static void blank_cells(struct slab *slab, const hsize_t *count)
 static int read_rows(struct slab *slab, struct error *error)
 {
     static const hsize_t origin[H5S_MAX_RANK];
-    const struct dataset *dataset = &slab->dataset;
+    const struct hdf5_dataset *dataset = &slab->dataset;
     hsize_t start[H5S_MAX_RANK] = {(hsize_t)slab->shown.first_row};
     hsize_t count[H5S_MAX_RANK], stored[H5S_MAX_RANK];
     memcpy(count, dataset->shape, sizeof count);
@@ -163,7 +140,8 @@ static int read_rows(struct slab *slab, struct error *error)
     if (dataset->may_have_gaps)
         blank_cells(slab, count);
     drop_strings(slab);
-    slab->string_limit = slab->shown.rows > 1 ? HDF5_READ_MEMORY : slab->row_limit;
+    slab->string_limit =
+        slab->shown.rows > 1 && !slab->is_whole ? HDF5_READ_MEMORY : slab->row_limit;
     for (int i = 0; i < dataset->axes; i++) {
         if (start[i] >= dataset->extent[i])
             return 0;
@@ -184,6 +162,17 @@ static int read_rows(struct slab *slab, struct error *error)
     return status;
 }
 
+/* The library itself allocates an attribute's strings and sequences. */
+static int read_attribute(struct slab *slab, struct error *error)
+{
+    const struct hdf5_dataset *dataset = &slab->dataset;
+    memset(slab->cells, 0, slab->room_size);
+    slab->has_librarys_pointers = dataset->element.has_pointers;
+    return h5.Aread(dataset->set, dataset->element.type, slab->cells) < 0
+               ? hdf5_fail(error, "cannot read it")
+               : hdf5_check_io(error);
+}
+
 static int unpack(struct slab *slab, struct error *error)
 {
     const struct packing *packing = &slab->dataset.packing;
@@ -197,19 +186,16 @@ static int unpack(struct slab *slab, struct error *error)
                                slab->scaled, error);
 }
 
-int slab_next(struct slab *slab, struct error *error)
+int slab_read(struct slab *slab, uint64_t first_row, size_t rows, struct error *error)
 {
     faro_slab *shown = &slab->shown;
-    shown->first_row += (int64_t)shown->rows;
-    shown->rows =
-        MIN(MIN(slab->next_rows, slab->most_rows), slab->end_row - (uint64_t)shown->first_row);
-    if (!shown->rows)
-        return 0;
+    shown->first_row = (int64_t)first_row;
+    shown->rows = rows;
     /* The size of strings shows only as they are read. */
-    while (read_rows(slab, error)) {
+    while (slab->dataset.attribute ? read_attribute(slab, error) : read_rows(slab, error)) {
         if (slab->string_bytes <= slab->string_limit)
             return dataset_blame(&slab->dataset, error);
-        if (shown->rows == 1)
+        if (shown->rows == 1 || slab->is_whole)
             return refuse_long_row(slab, error);
         shown->rows = divide_up(shown->rows, 8);
     }
@@ -218,18 +204,15 @@ int slab_next(struct slab *slab, struct error *error)
     if (slab->dataset.element.has_pointers)
         slab->next_rows =
             slab->string_bytes < SLAB_SIZE ? 2 * shown->rows : divide_up(shown->rows, 2);
-    for (size_t i = 0; i < slab->views.count; i++)
-        slab->views.items[i].is_current = false;
-    return 1;
+    slab_views_outdate(&slab->views);
+    return 0;
 }
 
 void slab_close(struct slab *slab)
 {
-    for (size_t i = 0; i < slab->views.count; i++) {
-        free((void *)slab->views.items[i].request.field);
-        buffer_free(&slab->views.items[i].values);
-    }
-    ARRAY_FREE(&slab->views);
+    if (slab->has_librarys_pointers)
+        h5.Treclaim(slab->dataset.element.type, slab->dataset.space, H5P_DEFAULT, slab->cells);
+    slab_views_free(&slab->views);
     slab_use_room(slab, NULL);
     hdf5_close(slab->transfer);
     dataset_close(&slab->dataset);

@@ -330,7 +330,7 @@ static int check_set(hid_t set, const struct check *check)
 }
 /* NOLINTEND(misc-no-recursion) */
 
-int sources_check_all(const struct dataset *dataset, struct error *error)
+int sources_check_all(const struct hdf5_dataset *dataset, struct error *error)
 {
     struct check check = {0, UINT64_MAX, .seeks_gaps = true,
                           .packed_like = dataset->heeds_conventions ? dataset->set : 0,
@@ -338,7 +338,7 @@ int sources_check_all(const struct dataset *dataset, struct error *error)
     return check_set(dataset->set, &check) ? dataset_blame(dataset, error) : 0;
 }
 
-int sources_check_rows(const struct dataset *dataset, uint64_t first, uint64_t end,
+int sources_check_rows(const struct hdf5_dataset *dataset, uint64_t first, uint64_t end,
                        struct error *error)
 {
     struct check check = {first, end, .error = error};

@@ -11,10 +11,10 @@
 
 /* For planning: refuses a dataset that lacks anything. It notes each file that is needed, as
  * hdf5_note_files describes. */
-int sources_check_all(const struct dataset *dataset, struct error *error);
+int sources_check_all(const struct hdf5_dataset *dataset, struct error *error);
 /* For a reader, whose host may have other files or another environment: only what those rows need.
  */
-int sources_check_rows(const struct dataset *dataset, uint64_t first, uint64_t end,
+int sources_check_rows(const struct hdf5_dataset *dataset, uint64_t first, uint64_t end,
                        struct error *error);
 
 #endif

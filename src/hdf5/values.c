@@ -153,20 +153,115 @@ static int refuse_field(const struct element *element, const char *field, struct
     return -1;
 }
 
-/* How many values of each element are in the field. */
+int slab_check_field(const struct slab *slab, const char *field, struct error *error)
+{
+    if (element_has_field(&slab->dataset.element, field))
+        return 0;
+    refuse_field(&slab->dataset.element, field, error);
+    return dataset_blame(&slab->dataset, error);
+}
+
+static int gather(const struct value_run *run, struct gathering job,
+                  const struct slab_request *request, void *to, struct error *error)
+{
+    if (request->type == FARO_DOUBLE)
+        gather_doubles(run->kind, job, to);
+    else if (request->type == FARO_TEXT)
+        gather_texts(run, job, to);
+    else if (!gather_longs(run->kind, job, request->stand_in, to))
+        return refuse_run(run, "an integer of 2^63 or more", "longs", error);
+    return 0;
+}
+
+/* How many values of each element are in the field, and whether sequences add to those. */
+/* NOLINTNEXTLINE(misc-no-recursion): an item has no sequences */
 static int measure(const struct element *element, const char *field, faro_type type, size_t *width,
-                   struct error *error)
+                   bool *is_ragged, struct error *error)
 {
     for (size_t i = 0; i < element->runs.count; i++) {
         const struct value_run *run = &element->runs.items[i];
-        if (!run_is_in_field(run, field))
-            continue;
-        if (check_run(run, type, error))
-            return -1;
-        *width += run->count;
+        if (run_is_sequence_in(run, field)) {
+            size_t ignored = 0;
+            *is_ragged = true;
+            if (measure(run->item, field, type, &ignored, is_ragged, error))
+                return -1;
+        } else if (run_is_in_field(run, field)) {
+            if (check_run(run, type, error))
+                return -1;
+            *width += run->count;
+        }
     }
-    return *width ? 0 : refuse_field(element, field, error);
+    return *width || *is_ragged ? 0 : refuse_field(element, field, error);
 }
+
+/* ---- Rows that differ in length ---- */
+
+/* NOLINTNEXTLINE(misc-no-recursion): an item has no sequences */
+bool visit_runs(const struct element *element, const char *elements, size_t count,
+                const char *field, run_visitor *visit, void *context)
+{
+    const struct value_run *first = element->runs.items;
+    if (element->runs.count == 1 && !first->item) {
+        struct value_run all = *first;
+        all.count *= count;
+        return !count || !run_is_in_field(first, field) || visit(&all, elements, context);
+    }
+    for (; count; count--, elements += element->size) {
+        for (const struct value_run *run = first; run < first + element->runs.count; run++) {
+            const char *at = elements + run->offset;
+            if (!run->item && run_is_in_field(run, field) && !visit(run, at, context))
+                return false;
+            for (size_t i = 0; run->item && i < run->count; i++) {
+                hvl_t sequence = LOAD(hvl_t, at + i * run->size);
+                if (!visit_runs(run->item, sequence.p, sequence.len, field, visit, context))
+                    return false;
+            }
+        }
+    }
+    return true;
+}
+
+static bool count_run(const struct value_run *run, const char *values, void *count)
+{
+    (void)values;
+    *(size_t *)count += run->count;
+    return true;
+}
+
+size_t slab_row_length(const struct slab *slab, const char *field, size_t row)
+{
+    size_t length = 0;
+    visit_runs(&slab->dataset.element, slab->elements + row * slab_row_size(slab),
+               slab->dataset.row_elements, field, count_run, &length);
+    return length;
+}
+
+struct ragged_filling {
+    struct slab_view *view;
+    struct error *error;
+};
+
+static bool append_run(const struct value_run *run, const char *values, void *context)
+{
+    const struct ragged_filling *filling = context;
+    const struct slab_request *request = &filling->view->request;
+    char *to = buffer_extend(&filling->view->values, run->count * slab_value_size(request->type));
+    struct gathering job = {.from = values, .places = 1, .count = run->count};
+    return !(to ? gather(run, job, request, to, filling->error) : error_no_memory(filling->error));
+}
+
+static int fill_ragged_view(const struct slab *slab, struct slab_view *view, struct error *error)
+{
+    buffer_truncate(&view->values, 0);
+    if (!buffer_extend(&view->values, 0))
+        return error_no_memory(error);
+    view->is_current = visit_runs(
+        &slab->dataset.element, slab->elements, slab->shown.rows * slab->dataset.row_elements,
+        view->request.field, append_run, &(struct ragged_filling){view, error});
+    return view->is_current ? 0 : -1;
+}
+
+/* ---- Views ---- */
 
 static int fill_view(const struct slab *slab, struct slab_view *view, size_t width,
                      struct error *error)
@@ -174,7 +269,7 @@ static int fill_view(const struct slab *slab, struct slab_view *view, size_t wid
     const struct element *element = &slab->dataset.element;
     const struct slab_request *request = &view->request;
     size_t elements = slab->shown.rows * slab->dataset.row_elements;
-    size_t size = request->type == FARO_TEXT ? sizeof(faro_bytes) : sizeof(double);
+    size_t size = slab_value_size(request->type);
     buffer_truncate(&view->values, 0);
     char *to = buffer_extend(&view->values, elements * width * size);
     if (!to)
@@ -191,33 +286,44 @@ static int fill_view(const struct slab *slab, struct slab_view *view, size_t wid
             continue;
         if (element->runs.count == 1)
             job.places = 1, job.count *= elements;
-        if (request->type == FARO_DOUBLE)
-            gather_doubles(run->kind, job, (double *)to);
-        else if (request->type == FARO_TEXT)
-            gather_texts(run, job, (faro_bytes *)to);
-        else if (!gather_longs(run->kind, job, request->stand_in, (int64_t *)to))
-            return refuse_run(run, "an integer of 2^63 or more", "longs", error);
+        if (gather(run, job, request, to, error))
+            return -1;
         to += run->count * size;
     }
     view->is_current = true;
     return 0;
 }
 
-static struct slab_view *find_view(struct slab *slab, struct slab_request request)
+struct slab_view *slab_view_for(slab_views *views, struct slab_request request)
 {
     const char *field = request.field;
-    for (size_t i = 0; i < slab->views.count; i++) {
-        const struct slab_request *earlier = &slab->views.items[i].request;
+    for (size_t i = 0; i < views->count; i++) {
+        const struct slab_request *earlier = &views->items[i].request;
         if (earlier->type == request.type && earlier->stand_in == request.stand_in &&
             (field && earlier->field ? !strcmp(field, earlier->field) : field == earlier->field))
-            return &slab->views.items[i];
+            return &views->items[i];
     }
     char *copy = field ? strdup(field) : NULL;
     request.field = copy;
-    if ((!field || copy) && ARRAY_PUSH(&slab->views, (struct slab_view){.request = request}))
-        return &slab->views.items[slab->views.count - 1];
+    if ((!field || copy) && ARRAY_PUSH(views, (struct slab_view){.request = request}))
+        return &views->items[views->count - 1];
     free(copy);
     return NULL;
+}
+
+void slab_views_outdate(slab_views *views)
+{
+    for (size_t i = 0; i < views->count; i++)
+        views->items[i].is_current = false;
+}
+
+void slab_views_free(slab_views *views)
+{
+    for (size_t i = 0; i < views->count; i++) {
+        free((void *)views->items[i].request.field);
+        buffer_free(&views->items[i].values);
+    }
+    ARRAY_FREE(views);
 }
 
 static bool is_held_as(const struct element *element, faro_type type)
@@ -243,18 +349,26 @@ const void *slab_values(struct slab *slab, struct slab_request request, size_t *
     const struct element *element = &slab->dataset.element;
     const void *values = slab->elements;
     size_t width = 0;
+    bool is_ragged = false;
     int status = check_packing(slab, request, error) ||
-                 measure(element, request.field, request.type, &width, error);
+                 measure(element, request.field, request.type, &width, &is_ragged, error);
+    if (!status && is_ragged && !request.takes_sequences)
+        status = error_permanent(error, "it holds variable-length sequences, but the job takes "
+                                        "rows of one length, since it asks for no count of values");
+    *count = slab->shown.rows * slab->dataset.row_elements * width;
     if (!status && (width < element->values || !is_held_as(element, request.type) ||
                     slab->has_missing_integers)) {
-        struct slab_view *view = find_view(slab, request);
+        struct slab_view *view = slab_view_for(&slab->views, request);
         status = !view              ? error_no_memory(error)
                  : view->is_current ? 0
+                 : is_ragged        ? fill_ragged_view(slab, view, error)
                                     : fill_view(slab, view, width, error);
         values = view ? view->values.data : NULL;
+        *count = view ? view->values.size / slab_value_size(request.type) : 0;
     }
-    if (status)
-        dataset_blame(&slab->dataset, error);
-    *count = status ? 0 : slab->shown.rows * slab->dataset.row_elements * width;
-    return status ? NULL : values;
+    if (!status)
+        return values;
+    *count = 0;
+    dataset_blame(&slab->dataset, error);
+    return NULL;
 }

@@ -224,10 +224,10 @@ class Refusals(Hdf5Test):
         self.assert_refused("in", [], "2.h5 has the dataset /y", "/x")
 
     def test_unsupported_types_and_fields_are_named(self):
-        ragged = h5py.vlen_dtype("i4")
+        ragged = h5py.vlen_dtype(h5py.vlen_dtype("i4"))
         for number, (kind, words) in enumerate(
             [
-                (ragged, "variable-length sequences"),
+                (ragged, "variable-length sequences within others"),
                 (h5py.ref_dtype, "references"),
                 ("V8", "opaque"),
                 (np.longdouble, "more than 64 bits"),

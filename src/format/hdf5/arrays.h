@@ -1,24 +1,17 @@
-/* For a language that has arrays of its own: an "hdf5" reader's slabs, read straight into memory
- * that the caller owns. The reader's form must be BATCH_AS_SLAB. */
+/* For a language that has arrays of its own: an "hdf5" reader's slabs as they lie in memory, which
+ * hdf5/layout.h describes. All stay the reader's. */
 #ifndef FARO_FORMAT_HDF5_ARRAYS_H
 #define FARO_FORMAT_HDF5_ARRAYS_H
 
 #include "format/batch.h"
+#include "hdf5/slab.h"
 
-#include <jansson.h>
+/* One for each dataset, or none if there are no rows. The reader's form must be BATCH_AS_SLAB. */
+size_t array_count(const struct reader *reader);
+struct slab *array_slab(struct reader *reader, size_t index);
 
-/* The shape of a row, and the type of its elements as hdf5/layout.h describes it:
- * {"shape": [2, 3], "type": TYPE}. The caller owns it; NULL if memory ran out. The reader must have
- * given a batch. */
-json_t *array_layout(const struct reader *reader);
-
-/* The bytes that any of its slabs needs. */
-size_t array_room_size(const struct reader *reader);
-/* Its next slabs go there, row after row. The room is aligned as by malloc, and is not touched
- * after another has been lent, nor by closing the reader. */
-void array_lend_room(struct reader *reader, void *room);
-
-/* Of the latest slab: for each element, whether it is a missing integer. Empty if none is. */
-faro_bytes array_missing_integers(const struct reader *reader);
+/* All of a dataset in its file or, with `attribute`, of that. NULL after an error. */
+struct slab *array_whole(struct reader *reader, const char *object, const char *attribute,
+                         struct error *error);
 
 #endif

@@ -1,11 +1,11 @@
-/* The "hdf5" input format: a dataset's rows, as slabs or as lines. Ranges count the dataset's bytes
- * before compression, and own the rows that begin in them. */
+/* The "hdf5" input format: the rows of some datasets, as slabs or as lines. Ranges count their
+ * bytes before compression, and own the rows that begin in them. */
 #include "base/decimal.h"
 #include "format/formats.h"
 #include "format/hdf5/arrays.h"
 #include "format/hdf5/parts.h"
-#include "hdf5/layout.h"
-#include "hdf5/slab.h"
+#include "hdf5/aligned.h"
+#include "hdf5/wholes.h"
 
 #include <assert.h>
 #include <stdio.h>
@@ -14,23 +14,25 @@
 
 struct array_reader {
     struct reader base;
-    struct slab slab;
+    struct aligned aligned;
+    struct wholes wholes;
     size_t printed_rows; /* of the slab */
     struct buffer lines;
 };
 
 /* ---- Lines ---- */
 
-static char *print_escaped(char *to, faro_bytes text)
+static char *print_escaped(char *to, faro_bytes text, char separator)
 {
     for (size_t i = 0; i < text.size; i++) {
         char letter = text.data[i];
-        if (letter == '\t' || letter == '\n' || letter == '\r' || letter == '\\') {
+        if (letter == separator || letter == '\t' || letter == '\n' || letter == '\r' ||
+            letter == '\\') {
             *to++ = '\\';
             letter = (char)(letter == '\t'   ? 't'
                             : letter == '\n' ? 'n'
                             : letter == '\r' ? 'r'
-                                             : '\\');
+                                             : letter);
         }
         *to++ = letter;
     }
@@ -48,36 +50,66 @@ static char *print_number(char *to, const struct value_run *run, const char *at)
     return print_long(to, integer);
 }
 
-/* Each value is followed by a tab. */
-static void print_run(struct buffer *lines, const struct value_run *run, const char *element)
+/* Each value is followed by the separator. */
+static void print_run(struct buffer *lines, const struct value_run *run, const char *at,
+                      char separator)
 {
-    const char *at = element + run->offset;
     for (size_t i = 0; i < run->count; i++, at += run->size) {
         bool is_text = run->kind >= RUN_FIXED_STRING;
         faro_bytes text = is_text ? run_text(run, at) : FARO_EMPTY;
         char *to = buffer_extend(lines, 2 * text.size + DECIMAL_ROOM + 1);
         if (!to)
             return;
-        to = is_text ? print_escaped(to, text) : print_number(to, run, at);
-        *to++ = '\t';
+        to = is_text ? print_escaped(to, text, separator) : print_number(to, run, at);
+        *to++ = separator;
         lines->size = (size_t)(to - lines->data);
+    }
+}
+
+static bool print_in_sequence(const struct value_run *run, const char *values, void *lines)
+{
+    print_run(lines, run, values, ',');
+    return true;
+}
+
+/* A sequence is one field, with commas inside, so that the fields after it keep their places. */
+static void print_sequences(struct buffer *lines, const struct value_run *run, const char *at)
+{
+    for (size_t i = 0; i < run->count; i++, at += run->size) {
+        hvl_t sequence;
+        memcpy(&sequence, at, sizeof sequence);
+        visit_runs(run->item, sequence.p, sequence.len, NULL, print_in_sequence, lines);
+        if (sequence.len && !lines->failed)
+            lines->size--;
+        buffer_append(lines, "\t", 1);
+    }
+}
+
+static void print_values(struct buffer *lines, const struct slab *slab, size_t row)
+{
+    const struct element *element = &slab->dataset.element;
+    const struct value_run *runs = element->runs.items;
+    size_t first = row * slab->dataset.row_elements;
+    for (size_t i = first; i < first + slab->dataset.row_elements; i++) {
+        const char *at = slab->elements + i * element->size;
+        if (slab->has_missing_integers && slab->is_missing[i]) {
+            buffer_append(lines, "NaN\t", 4);
+            continue;
+        }
+        for (const struct value_run *run = runs; run < runs + element->runs.count; run++) {
+            if (run->item)
+                print_sequences(lines, run, at + run->offset);
+            else
+                print_run(lines, run, at + run->offset, '\t');
+        }
     }
 }
 
 static int print_row(struct array_reader *reader, size_t row, struct error *error)
 {
-    const struct dataset *dataset = &reader->slab.dataset;
-    const struct element *element = &dataset->element;
     struct buffer *lines = &reader->lines;
-    const struct slab *slab = &reader->slab;
-    size_t first = row * dataset->row_elements;
-    for (size_t i = first; i < first + dataset->row_elements; i++) {
-        if (slab->has_missing_integers && slab->is_missing[i])
-            buffer_append(lines, "NaN\t", 4);
-        else
-            for (size_t run = 0; run < element->runs.count; run++)
-                print_run(lines, &element->runs.items[run], slab->elements + i * element->size);
-    }
+    for (size_t i = 0; i < reader->aligned.count; i++)
+        print_values(lines, &reader->aligned.slabs[i], row);
     if (lines->failed)
         return error_no_memory(error);
     lines->data[lines->size - 1] = '\n';
@@ -86,9 +118,9 @@ static int print_row(struct array_reader *reader, size_t row, struct error *erro
 
 static int next_lines(struct array_reader *reader, struct batch *batch, struct error *error)
 {
-    const faro_slab *slab = &reader->slab.shown;
+    const faro_slab *slab = &reader->aligned.shown;
     if (reader->printed_rows == slab->rows) {
-        int status = slab_next(&reader->slab, error);
+        int status = aligned_next(&reader->aligned, error);
         reader->printed_rows = 0;
         if (status <= 0)
             return status;
@@ -113,33 +145,24 @@ static int next_lines(struct array_reader *reader, struct batch *batch, struct e
 
 /* ---- Another language's arrays ---- */
 
-static const struct slab *slab_of(const struct reader *reader)
+size_t array_count(const struct reader *reader)
 {
     assert(reader->schema.kind == DATA_ARRAYS && reader->form == BATCH_AS_SLAB);
-    return &((const struct array_reader *)reader)->slab;
+    return ((const struct array_reader *)reader)->aligned.count;
 }
 
-json_t *array_layout(const struct reader *reader)
+struct slab *array_slab(struct reader *reader, size_t index)
 {
-    return layout_of_row(&slab_of(reader)->dataset);
+    assert(index < array_count(reader));
+    return &((struct array_reader *)reader)->aligned.slabs[index];
 }
 
-size_t array_room_size(const struct reader *reader)
+struct slab *array_whole(struct reader *reader, const char *object, const char *attribute,
+                         struct error *error)
 {
-    return slab_of(reader)->room_size;
-}
-
-void array_lend_room(struct reader *reader, void *room)
-{
-    slab_use_room(&((struct array_reader *)reader)->slab, room);
-}
-
-faro_bytes array_missing_integers(const struct reader *reader)
-{
-    const struct slab *slab = slab_of(reader);
-    return slab->has_missing_integers
-               ? bytes_of(slab->is_missing, slab->shown.rows * slab->shown.columns)
-               : FARO_EMPTY;
+    assert(reader->schema.kind == DATA_ARRAYS);
+    return wholes_get(&((struct array_reader *)reader)->wholes,
+                      (struct dataset_choice){.name = object, .attribute = attribute}, error);
 }
 
 /* ---- The reader ---- */
@@ -149,36 +172,64 @@ static int next_rows(struct reader *base, struct batch *batch, struct error *err
     struct array_reader *reader = (struct array_reader *)base;
     if (base->form != BATCH_AS_SLAB)
         return next_lines(reader, batch, error);
-    int status = slab_next(&reader->slab, error);
-    batch->slab = reader->slab.shown;
+    int status = aligned_next(&reader->aligned, error);
+    batch->slab = reader->aligned.shown;
     batch->position = (uint64_t)batch->slab.first_row;
     batch->count = batch->slab.rows;
     return status;
 }
 
-static int read_columns(struct reader *base, const struct column_request *request,
-                        struct column_values *values, struct error *error)
+static struct slab_request slab_request_of(const struct column_request *request)
 {
-    struct slab *slab = &((struct array_reader *)base)->slab;
-    assert(base->form == BATCH_AS_SLAB && request->type != COLUMN_FIELDS);
-    if (request->type == COLUMN_EXACT) {
-        int status = slab_exact(slab, request->member, &values->room, &values->count, error);
-        values->items = values->count ? values->room.data : NULL;
-        return status ? -1 : 1;
-    }
     faro_type type = request->type == COLUMN_DOUBLES ? FARO_DOUBLE
                      : request->type == COLUMN_LONGS ? FARO_LONG
                                                      : FARO_TEXT;
-    struct slab_request wanted = {request->member, type, request->stand_in != NULL,
-                                  request->stand_in ? *request->stand_in : 0};
-    values->items = slab_values(slab, wanted, &values->count, error);
+    return (struct slab_request){request->member, type, request->stand_in != NULL,
+                                 request->stand_in ? *request->stand_in : 0,
+                                 request->takes_sequences};
+}
+
+static int read_whole(struct wholes *wholes, const struct column_request *request,
+                      struct column_values *values, struct error *error)
+{
+    struct dataset_choice choice = {.name = request->object, .attribute = request->attribute};
+    if (request->type == COLUMN_PRESENCE) {
+        int found = wholes_have(wholes, choice, error);
+        values->items = NULL;
+        values->count = found > 0;
+        return found < 0 ? -1 : 1;
+    }
+    struct slab *slab = wholes_get(wholes, choice, error);
+    values->items =
+        slab ? slab_values(slab, slab_request_of(request), &values->count, error) : NULL;
+    return values->items ? 1 : -1;
+}
+
+static int read_columns(struct reader *base, const struct column_request *request,
+                        struct column_values *values, struct error *error)
+{
+    struct array_reader *reader = (struct array_reader *)base;
+    struct aligned *aligned = &reader->aligned;
+    if (request->object)
+        return read_whole(&reader->wholes, request, values, error);
+    assert(base->form == BATCH_AS_SLAB && request->type != COLUMN_FIELDS);
+    if (request->type == COLUMN_EXACT) {
+        int status = aligned_exact(aligned, request->member, &values->room, &values->count, error);
+        values->items = values->count ? values->room.data : NULL;
+        return status ? -1 : 1;
+    }
+    values->count = aligned->shown.rows;
+    values->items = request->type == COLUMN_LENGTHS
+                        ? aligned_lengths(aligned, request->member, error)
+                        : aligned_values(aligned, slab_request_of(request), &values->count, error);
     return values->items ? 1 : -1;
 }
 
 static void close_hdf5(struct reader *base)
 {
     struct array_reader *reader = (struct array_reader *)base;
-    slab_close(&reader->slab);
+    wholes_free(&reader->wholes);
+    aligned_close(&reader->aligned);
     buffer_free(&reader->lines);
     free(reader);
 }
@@ -195,11 +246,15 @@ static struct reader *open_hdf5(const struct input_range *range, const struct pa
         record_limit(params, &limit, error) ? NULL : reader_new(sizeof *reader, base, error);
     if (!reader)
         return NULL;
-    if (slab_open(&reader->slab, range->path, range->start, range->length, limit, params, error)) {
+    struct aligned *aligned = &reader->aligned;
+    if (range->length &&
+        (aligned_open(aligned, range->path, params, error) ||
+         aligned_prepare(aligned, range->start, range->length, limit, params, error))) {
         close_hdf5(&reader->base);
         return NULL;
     }
-    reader->base.row_size = MAX(reader->slab.dataset.stored_row_size, 1);
+    reader->wholes = (struct wholes){range->path, params, limit, .memory = aligned->memory};
+    reader->base.row_size = MAX(aligned->stored_row_size, 1);
     return &reader->base;
 }
 

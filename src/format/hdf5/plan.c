@@ -1,8 +1,9 @@
-/* Planning HDF5 input: each file's dataset is checked, measured and cut between its chunks. */
+/* Planning HDF5 input: each file's datasets are checked, measured and cut between their chunks. */
 #include "format/hdf5/parts.h"
 #include "format/listing.h"
 #include "format/parameters.h"
 #include "format/splits.h"
+#include "hdf5/aligned.h"
 #include "hdf5/file.h"
 #include "hdf5/sources.h"
 #include "vfs/vfs.h"
@@ -55,17 +56,24 @@ static bool is_input(const struct measuring *at, const char *path)
                    sizeof path, compare_paths);
 }
 
+static int check_sources(const struct aligned *aligned, struct error *error)
+{
+    for (size_t i = 0; i < aligned->count; i++)
+        if (sources_check_all(&aligned->slabs[i].dataset, error))
+            return -1;
+    return 0;
+}
+
 /* The joined file is passed over, but it knows which parts there should be. It lacks the dataset
  * where there are only named outputs. */
 static int check_parts(struct measuring *at, const char *joined, struct error *error)
 {
-    struct dataset dataset;
+    struct aligned aligned;
     struct error ignored;
     size_t first = at->needed.list.count;
-    int status = dataset_open(&dataset, joined, at->params, &ignored)
-                     ? 0
-                     : sources_check_all(&dataset, error);
-    dataset_close(&dataset);
+    int status =
+        aligned_open(&aligned, joined, at->params, &ignored) ? 0 : check_sources(&aligned, error);
+    aligned_close(&aligned);
     while (at->needed.list.count > first) {
         char *part = at->needed.list.items[--at->needed.list.count];
         if (!status && !is_input(at, part))
@@ -90,25 +98,37 @@ static void forget_path(struct vfs_names *needed, size_t first, const char *path
     }
 }
 
+static void note_unused_attributes(struct measuring *at, const struct aligned *aligned)
+{
+    bool has_unused = false;
+    for (size_t i = 0; i < aligned->count; i++) {
+        const struct hdf5_dataset *dataset = &aligned->slabs[i].dataset;
+        has_unused |= dataset->packing.unused.size > 0;
+        if (dataset->packing.unused.size && !at->files_with_unused_attributes)
+            input_plan_note(at->plan,
+                            "%s, dataset %s: not applied, since it does not fit the type: %s",
+                            dataset->path, dataset->name, buffer_text(&dataset->packing.unused));
+    }
+    at->files_with_unused_attributes += has_unused;
+}
+
 static int measure_file(struct measuring *at, const char *path, struct extent_in_file *extent,
                         struct error *error)
 {
-    struct dataset dataset;
+    struct aligned aligned;
     struct buffer *name = &at->name;
-    bool failed =
-        dataset_open(&dataset, path, at->params, error) || sources_check_all(&dataset, error);
+    bool failed = aligned_open(&aligned, path, at->params, error) || check_sources(&aligned, error);
+    const char *found = buffer_text(&aligned.names);
     if (!failed && !name->size)
-        buffer_printf(name, "%s", dataset.name);
-    if (!failed && strcmp(buffer_text(name), dataset.name) != 0)
+        buffer_printf(name, "%s", found);
+    if (!failed && strcmp(buffer_text(name), found) != 0)
         failed = error_permanent(error, "%s has the dataset %s, but the files before it have %s",
-                                 path, dataset.name, buffer_text(name));
-    if (!failed && dataset.packing.unused.size && !at->files_with_unused_attributes++)
-        input_plan_note(at->plan, "%s, dataset %s: not applied, since it does not fit the type: %s",
-                        path, dataset.name, buffer_text(&dataset.packing.unused));
-    *extent =
-        (struct extent_in_file){dataset.rows * dataset.stored_row_size,
-                                MIN(dataset.chunk_rows, dataset.rows) * dataset.stored_row_size};
-    dataset_close(&dataset);
+                                 path, found, buffer_text(name));
+    if (!failed)
+        note_unused_attributes(at, &aligned);
+    *extent = (struct extent_in_file){aligned.rows * aligned.stored_row_size,
+                                      MIN(aligned.band, aligned.rows) * aligned.stored_row_size};
+    aligned_close(&aligned);
     return failed ? -1 : 0;
 }
 
@@ -204,7 +224,8 @@ static int cut_datasets(struct input_plan *plan, const struct extent_in_file *ex
 }
 
 const struct option hdf5_parameters[] = {
-    {PARAM_HDF5_DATASET, "PATH", "needed if a file has several", .type = OPTION_TEXT},
+    {PARAM_HDF5_DATASET, "PATH,...", "the dataset to read, or several with as many rows",
+     .type = OPTION_TEXT},
     {PARAM_HDF5_FIELDS, "A,B", "some members of a compound dataset", .type = OPTION_TEXT},
     {PARAM_HDF5_UNPACK, "true|false", "false reads values as stored, without NetCDF's conventions",
      .type = OPTION_SWITCH},
