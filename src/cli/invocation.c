@@ -3,6 +3,7 @@
 #include "launch/launcher.h"
 #include "net/world.h"
 #include "rank/rank.h"
+#include "report/bulletin.h"
 #include "report/summary.h"
 #include "shell/spread_copy.h"
 
@@ -73,6 +74,8 @@ int run_program(const struct invocation *invocation, struct settings *settings,
     console->settings = program->settings = settings;
     console->columns = invocation->relayed ? invocation->launch.columns : terminal_columns();
     console_init(console);
+    if (console->bulletin)
+        bulletin_attach(console);
     program->observer = &console->observer;
     program->serve_remote_call = serve_copy_batch;
     if (invocation->placement.ranks)

@@ -2,6 +2,8 @@
 
 #include "base/hash.h"
 #include "net/world.h"
+#include "report/bulletin.h"
+#include "vfs/vfs.h"
 
 #include <inttypes.h>
 #include <unistd.h>
@@ -19,7 +21,7 @@ static void announce(const struct web *web)
 int run_with_web(const struct invocation *invocation, struct run_options *options,
                  struct web_site site, struct console *console, struct program *program)
 {
-    struct web web = {0};
+    struct web web = {.bulletin = -1};
     struct error error;
     struct store_settings *store = &options->settings.store;
     /* The pages read the store through a job's leader. Both ends check each other's user. */
@@ -30,7 +32,9 @@ int run_with_web(const struct invocation *invocation, struct run_options *option
                             hash_bytes(faro_text(site.output))));
         store->socket_path = options->web_socket;
     }
+    site.name = site.output ? basename(options->settings.request.job) : NULL;
     site.store_socket = store->directory ? store->socket_path : NULL;
+    store->is_followed = options->has_web && site.output && vfs_scheme_of(site.output) == VFS_STORE;
     if (options->has_web && !invocation->relayed && world_is_first_rank()) {
         if (!web_start(&web, options->web_port, &site, &error))
             announce(&web);
@@ -39,7 +43,10 @@ int run_with_web(const struct invocation *invocation, struct run_options *option
         else
             return refuse_usage(&error);
     }
+    struct bulletin bulletin = {web.bulletin, .secrets = program->secrets};
+    console->bulletin = options->has_web ? &bulletin : NULL;
     int status = run_program(invocation, &options->settings, console, program);
+    console->bulletin = NULL;
     web_stop(&web);
     return status;
 }

@@ -168,6 +168,23 @@ static int read_header(const char *output, uint32_t epoch, json_t **header, stru
     return failed ? -1 : 0;
 }
 
+int log_has_launch(const char *output, uint64_t launch, bool *found, struct error *error)
+{
+    epoch_list epochs = {0};
+    int status = list_epochs(output, &epochs, error);
+    if (status && errno == ENOTDIR)
+        status = 0;
+    *found = false;
+    for (size_t i = epochs.count; !status && !*found && i-- > 0;) {
+        json_t *header = NULL;
+        status = read_header(output, epochs.items[i], &header, error);
+        *found = !status && header && hash_field(header, "launch") == launch;
+        json_decref(header);
+    }
+    ARRAY_FREE(&epochs);
+    return status;
+}
+
 /* The newest segment with a header decides how much of the older ones counts. */
 static int read_inherited(struct log_reader *reader, const char *output, const uint32_t *epochs,
                           size_t newest, json_t *inherited, struct error *error)

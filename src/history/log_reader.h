@@ -21,6 +21,9 @@ void format_line_sum(char sum[LINE_SUM_SIZE + 1], faro_bytes body);
 typedef ARRAY(uint32_t) epoch_list;
 int list_epochs(const char *output, epoch_list *epochs, struct error *error);
 
+/* Finds out whether that command has written to the log, from each segment's first line. */
+int log_has_launch(const char *output, uint64_t launch, bool *found, struct error *error);
+
 struct log_reader {
     /* The caller sets these, and zeroes the rest. The event is borrowed. */
     int (*take)(void *context, json_t *event, struct error *error);

@@ -7,6 +7,7 @@
 #include "launch/roll_call.h"
 #include "launch/transport_choice.h"
 #include "net/world.h"
+#include "report/bulletin.h"
 #include "serve/ledger.h"
 
 #include <poll.h>
@@ -85,6 +86,8 @@ static void take_record(struct watch *watch, char type, char *text)
         take_progress(watch->course, strtoull(text, NULL, 10));
     } else if (type == RELAY_ENTRY) {
         take_entry(watch->course, relay_unspell(text));
+    } else if (type == RELAY_NEWS) {
+        bulletin_post_line(watch->console, text);
     } else if (type == RELAY_RESTART) {
         watch->wants_restart = true;
         error_set(&watch->restart_cause, "%s", text);
@@ -308,6 +311,8 @@ enum exit_status launch_ranks(struct placement placement, char *const *arguments
                             placement,
                             .choice = transport_choice_make(placement)};
     course.launch.id = hash_words((uint64_t)course.launch.time, (uint64_t)getpid()) | 1;
+    if (console->observer.launched)
+        console->observer.launched(&console->observer, course.launch.id);
     stop_signals_catch();
     signal(SIGCHLD, SIG_DFL);
     enum exit_status status = launch_until_ended(&course, arguments, console);

@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "base/descriptor.h"
 #include "net/transport.h"
+#include "report/bulletin.h"
 
 #include <errno.h>
 #include <inttypes.h>
@@ -156,6 +157,11 @@ static void relay_entry(struct console *console, faro_bytes entry)
     free(text);
 }
 
+static void relay_news(struct console *console, const char *line)
+{
+    relay_record_write(console->launcher, RELAY_NEWS, line);
+}
+
 void relay_console(struct console *console)
 {
     console->launcher = stdout;
@@ -165,6 +171,8 @@ void relay_console(struct console *console)
     console->observer.ended = relay_ending;
     console->observer.restart = relay_restart;
     console->keep_entry = relay_entry;
+    if (console->bulletin)
+        console->bulletin->relay = relay_news;
 }
 
 static ssize_t write_bytes(void *launcher, const char *bytes, size_t size)

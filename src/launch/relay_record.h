@@ -21,6 +21,7 @@ enum relay_record {
     RELAY_RESTART = 'R',    /* the cause, or nothing */
     RELAY_OTHER_MODE = 'm', /* the ranks have left at once, to be started in that */
     RELAY_ENTRY = 'E',      /* of a server's ledger, spelt as bytes are */
+    RELAY_NEWS = 'n',       /* a line of the live pages' bulletin */
 };
 
 void relay_record_write(FILE *to, enum relay_record type, const char *text);

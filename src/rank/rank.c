@@ -197,6 +197,9 @@ static int start(struct rank *rank, struct error *error)
         rank->worker.ready = false;
         rank->worker.unready = bad_topology;
     }
+    struct observer *observer = rank->program->observer;
+    if (!settings->launch_id && observer->launched)
+        observer->launched(observer, rank->world.id);
     rank->real_time = clock_now();
     return wire_control(rank, settings->launch_id ? settings->launch_id : rank->world.id)
                ? 0

@@ -6,6 +6,8 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
+#define PATIENCE_FOR_PAGES (3 * SECOND)
+
 static void tell_user(void *context, enum store_notice kind, const char *text)
 {
     struct storage *storage = context;
@@ -101,16 +103,28 @@ int storage_lead(struct storage *storage, struct error *error)
     return settings->stays_open ? begin_call(storage, &storage->opening, false, error) : 0;
 }
 
-int storage_close(struct storage *storage, bool repairs, struct error *error)
+static int close_now(struct storage *storage, bool repairs, struct error *error)
 {
+    storage->closes_at = 0;
     socket_close(&storage->listener);
     return storage->store
                ? begin_call(storage, &storage->closing, repairs && !stop_signals_seen(), error)
                : 0;
 }
 
+int storage_close(struct storage *storage, bool repairs, struct error *error)
+{
+    if (!storage->settings->store.is_followed || !storage->listener.path)
+        return close_now(storage, repairs, error);
+    storage->closing.repairs = repairs;
+    storage->closes_at = clock_now() + PATIENCE_FOR_PAGES;
+    return 0;
+}
+
 bool storage_is_closed(const struct storage *storage)
 {
+    if (storage->closes_at)
+        return false;
     return !storage->closing.is_under_way || (storage->closing.repairs && stop_signals_seen());
 }
 
@@ -120,7 +134,10 @@ static void accept_client(struct storage *storage)
 {
     struct error ignored; /* the client sees its connection end */
     int fd = accept4(storage->listener.fd, NULL, NULL, SOCK_CLOEXEC);
-    if (fd >= 0 && socket_peer_is_same_user(fd))
+    /* The pages make one visit at a time, so a second shows that one has seen the whole log. */
+    if (fd >= 0 && storage->closes_at && ++storage->last_visits > 1)
+        storage->closes_at = clock_now();
+    if (fd >= 0 && storage->last_visits <= 1 && socket_peer_is_same_user(fd))
         store_attach_external(storage->store, fd, &ignored);
     else if (fd >= 0)
         close(fd);
@@ -137,5 +154,8 @@ int storage_advance(struct storage *storage, const struct pollfd fds[STORAGE_FDS
 {
     if (fds[1].revents && storage->listener.path)
         accept_client(storage);
+    if (storage->closes_at && clock_now() >= storage->closes_at &&
+        close_now(storage, storage->closing.repairs, error))
+        return -1;
     return storage->store ? store_advance(storage->store, error) : 0;
 }

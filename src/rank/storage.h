@@ -28,6 +28,9 @@ struct storage {
     struct store *store;              /* or NULL */
     struct listening_socket listener; /* the leader's, for external clients */
     struct namenode_call opening, closing;
+    /* While the closing waits for live pages: until when, and the visits that they have begun. */
+    int64_t closes_at;
+    unsigned last_visits;
     struct error staleness; /* the warning for the latest stale read */
     int64_t read_stale_at;
 };
@@ -38,7 +41,8 @@ int storage_start(struct storage *storage, struct store_setup setup, struct erro
 /* Ends every connection. Once the links are gone too, the store can be freed. */
 void storage_stop(struct storage *storage);
 
-/* For the leader. It is closed once blocks are repaired, if that is wanted and no signal comes. */
+/* For the leader. It is closed once blocks are repaired, if that is wanted and no signal comes.
+ * Live pages that follow a log in it first get to read that to its end. */
 int storage_lead(struct storage *storage, struct error *error);
 int storage_close(struct storage *storage, bool repairs, struct error *error);
 bool storage_is_closed(const struct storage *storage);

@@ -1,4 +1,5 @@
 libengine_la_SOURCES += \
+	src/report/bulletin.c src/report/bulletin.h \
 	src/report/console.c src/report/console.h \
 	src/report/event_console.c src/report/event_console.h \
 	src/report/explanation.c src/report/explanation.h \
@@ -17,6 +18,7 @@ page_files = \
 	src/report/page/charts.js \
 	src/report/page/graph.js \
 	src/report/page/job.js \
+	src/report/page/live.js \
 	src/report/page/style.css \
 	src/report/page/timeline.js
 EXTRA_DIST += $(page_files)

@@ -7,8 +7,9 @@
 
 /* Fills in a page that has no data yet. */
 void job_page_begin(struct page *page);
-/* Appends the page's data to an empty buffer, and fills in the page, which borrows from both. */
-int job_page(const struct profile *profile, const char *output, struct buffer *data,
-             struct page *page, struct error *error);
+/* Appends the page's data to an empty buffer, and fills in the page, which borrows from both.
+ * `overrides` is NULL, or has fields that a live page knows better than the log does. */
+int job_page(const struct profile *profile, const char *output, json_t *overrides,
+             struct buffer *data, struct page *page, struct error *error);
 
 #endif

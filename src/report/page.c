@@ -6,6 +6,8 @@ static const char style[] = {
 
 static const char base_script[] = {
 #include "src/report/page/base.js.inc"
+
+#include "src/report/page/live.js.inc"
     0};
 
 /* Only '<' can end a title or a script early. */

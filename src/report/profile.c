@@ -420,6 +420,7 @@ static int take_epoch(struct profile *profile, json_t *event, struct error *erro
                      same_master ? "an earlier step had to run again" : "its master was lost");
     json_decref(profile->ending);
     profile->ending = NULL;
+    profile->has_logged_ending = false;
     take_transport(profile, event);
     if (is_first)
         profile->started = started;
@@ -480,12 +481,18 @@ static int take_step(struct profile *profile, json_t *event, struct error *error
     return 0;
 }
 
+static void end_job(struct profile *profile, json_t *ending)
+{
+    end_all_attempts(profile, "the job ended");
+    json_decref(profile->ending);
+    profile->ending = json_incref(ending);
+}
+
 static int take_end(struct profile *profile, json_t *event, struct error *error)
 {
     (void)error;
-    end_all_attempts(profile, "the job ended");
-    json_decref(profile->ending);
-    profile->ending = json_incref(event);
+    end_job(profile, event);
+    profile->has_logged_ending = true;
     return 0;
 }
 
@@ -562,7 +569,7 @@ void profile_conclude(struct profile *profile, const char *status, const char *c
 {
     json_t *ending = json_pack("{ss ss sO*}", "status", status, "cause", cause, "counters",
                                json_object_get(profile->ending, "counters"));
-    take_end(profile, ending, NULL);
+    end_job(profile, ending);
     json_decref(ending);
 }
 

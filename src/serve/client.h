@@ -11,6 +11,7 @@ struct server_call {
     struct buffer request;   /* what follows the protocol's name, and a submission's `is_repeat` */
     struct console *console; /* shows what is meant for stderr */
     struct buffer answer;    /* what is meant for stdout */
+    bool tries_once;         /* for a caller that will ask again anyway */
 };
 
 /* Returns the status that the server gives, or -1. While it waits for a job, a signal stops the

@@ -112,6 +112,7 @@ void entry_encode(const struct entry *entry, struct buffer *to)
     wire_put(to, (uint64_t)entry->submitted_at);
     wire_put(to, (uint64_t)entry->ended_at);
     wire_put(to, entry->status);
+    wire_put(to, entry->wrote_log);
     for (size_t i = 0; i < COUNT_OF(texts); i++)
         wire_put_bytes(to, buffer_bytes(texts[i]));
 }
@@ -129,6 +130,7 @@ bool ledger_take_entry(struct ledger *ledger, struct wire from)
     entry->submitted_at = (int64_t)wire_get(&from);
     entry->ended_at = (int64_t)wire_get(&from);
     entry->status = (enum exit_status)wire_get(&from);
+    entry->wrote_log = wire_get(&from);
     struct buffer *texts[] = ENTRY_TEXTS(entry);
     bool whole = true;
     for (size_t i = 0; i < COUNT_OF(texts); i++) {

@@ -20,6 +20,7 @@ struct entry {
     struct pool_terms terms;
     int64_t submitted_at, ended_at; /* microseconds since 1970 */
     enum exit_status status;
+    bool wrote_log;
     struct buffer name, output, cause;
     struct buffer request;      /* an encoded submission, until the job ends */
     struct buffer said, result; /* its closing words on stderr and stdout */

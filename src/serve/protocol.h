@@ -20,6 +20,10 @@ enum serve_message {
     REPLY_STDOUT, /* text */
     REPLY_STDERR, /* text */
     REPLY_STATUS, /* the exit status */
+
+    /* As REQUEST_LIST, for live pages: each job also has its `launch` and `wrote_log`, and more of
+     * its `error`. */
+    REQUEST_DETAILS,
 };
 
 #endif

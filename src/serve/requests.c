@@ -13,6 +13,7 @@
 #define CLIENT_PATIENCE (30 * SECOND)
 /* A client that has this much to read gets no more progress. */
 #define MAX_BACKLOG MIB
+#define MAX_BRIEF_CAUSE 300
 
 static const char *const stage_names[] = {"queued", "running", "succeeded",
                                           "failed", "killed",  "stopped"};
@@ -72,7 +73,12 @@ void clients_tell(struct server *server, const struct entry *entry, FILE *stream
             reply_text(client, stream, text);
 }
 
-static json_t *describe(const struct server *server, const struct entry *entry)
+size_t brief_cause_size(const char *cause)
+{
+    return MIN(strcspn(cause, "\n"), MAX_BRIEF_CAUSE);
+}
+
+static json_t *describe(const struct server *server, const struct entry *entry, bool in_detail)
 {
     const struct master *master = control_find_master(&server->base.rank->control, entry->number);
     uint64_t slots = master ? master_count_slots(master) : 0;
@@ -81,30 +87,37 @@ static json_t *describe(const struct server *server, const struct entry *entry)
     bool waits = entry->stage == JOB_RUNNING && !slots && done[TASK_MAP] == 0 &&
                  !(master && master_state(master) > MASTER_RUNNING);
     int64_t until = entry_has_ended(entry) ? entry->ended_at : clock_read(CLOCK_REALTIME);
-    return json_pack("{sI so ss ss ss sI sf sf sf so so*}", "id", (json_int_t)entry->number, "name",
-                     json_text(buffer_text(&entry->name)), "status",
-                     stage_names[waits ? JOB_QUEUED : entry->stage], "queue",
-                     server->base.queues->items[entry->terms.queue].name, "priority",
-                     pool_priority_name(entry->terms.priority), "slots", (json_int_t)slots, "map",
-                     done[TASK_MAP], "reduce", done[TASK_REDUCE], "seconds",
-                     (double)(until - entry->submitted_at) / SECOND, "output",
-                     json_text(buffer_text(&entry->output)), "error",
-                     entry->cause.size ? json_text(entry->cause.data) : NULL);
+    struct buffer cause = {0};
+    buffer_append(&cause, buffer_text(&entry->cause),
+                  in_detail ? entry->cause.size : brief_cause_size(buffer_text(&entry->cause)));
+    json_t *job = json_pack("{sI so ss ss ss sI sf sf sf so so* so* so*}", "id",
+                            (json_int_t)entry->number, "name", json_text(buffer_text(&entry->name)),
+                            "status", stage_names[waits ? JOB_QUEUED : entry->stage], "queue",
+                            server->base.queues->items[entry->terms.queue].name, "priority",
+                            pool_priority_name(entry->terms.priority), "slots", (json_int_t)slots,
+                            "map", done[TASK_MAP], "reduce", done[TASK_REDUCE], "seconds",
+                            (double)(until - entry->submitted_at) / SECOND, "output",
+                            json_text(buffer_text(&entry->output)), "error",
+                            cause.size ? json_text(cause.data) : NULL, "launch",
+                            in_detail ? json_hash(entry->token) : NULL, "wrote_log",
+                            in_detail ? json_boolean(entry->wrote_log) : NULL);
+    buffer_free(&cause);
+    return job;
 }
 
-/* A list of one job, or with NULL of all. The caller owns it. */
-static json_t *describe_jobs(const struct server *server, const struct entry *only)
+json_t *describe_jobs(const struct server *server, const struct entry *only, bool in_detail)
 {
     json_t *jobs = json_array();
     for (size_t i = 0; i < server->ledger.entries.count; i++)
         if (!only || only == server->ledger.entries.items[i])
-            json_array_append_new(jobs, describe(server, server->ledger.entries.items[i]));
+            json_array_append_new(jobs,
+                                  describe(server, server->ledger.entries.items[i], in_detail));
     return jobs;
 }
 
 static void reply_with_jobs(struct server *server, struct client *client, const struct entry *only)
 {
-    json_t *jobs = describe_jobs(server, only);
+    json_t *jobs = describe_jobs(server, only, client->wants_details);
     char *text = json_dumps(jobs, 0);
     reply_text(client, stdout, text ? text : "");
     finish(server, client, text ? STATUS_SUCCEEDED : STATUS_FAILED);
@@ -239,7 +252,8 @@ static void take_question(struct server *server, struct client *client, unsigned
                                                                   : "has no",
                   number);
         refuse(server, client, STATUS_FAILED, &error);
-    } else if (type == REQUEST_LIST) {
+    } else if (type != REQUEST_KILL) {
+        client->wants_details = type == REQUEST_DETAILS;
         reply_with_jobs(server, client, entry);
     } else {
         server_end_job(server, entry, JOB_KILLED);
@@ -254,8 +268,8 @@ static void take_request(struct server *server, struct client *client, unsigned 
 {
     struct error error;
     const char *protocol = wire_get_string(&request);
-    if (request.failed ||
-        (type != REQUEST_SUBMIT && type != REQUEST_LIST && type != REQUEST_KILL)) {
+    if (request.failed || (type != REQUEST_SUBMIT && type != REQUEST_LIST && type != REQUEST_KILL &&
+                           type != REQUEST_DETAILS)) {
         error_set(&error, "the request is malformed");
         refuse(server, client, STATUS_USAGE, &error);
     } else if (strcmp(protocol, SERVE_PROTOCOL) != 0) {

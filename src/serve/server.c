@@ -5,6 +5,7 @@
 #include "base/clock.h"
 #include "history/events.h"
 #include "rank/restart.h"
+#include "report/bulletin.h"
 #include "report/event_console.h"
 #include "serve/server_state.h"
 #include "streaming/files/command_names.h"
@@ -16,7 +17,7 @@
 #define MAX_RUNNING 256
 #define MAX_RUNNING_ALIKE 32
 #define PRIORITIES (POOL_VERY_HIGH - POOL_VERY_LOW + 1)
-#define MAX_CAUSE 300
+#define MAX_UNLOGGED_CAUSE (8 * KIB)
 /* A job that is killed or stopped gets this long for its last writes, before it is said to have
  * ended. */
 #define ENDING_PATIENCE (3 * SECOND)
@@ -104,12 +105,14 @@ static void note_progress(struct observer *observer, const struct job_progress *
     job->console.plain.progress(observer, progress);
 }
 
-/* The list of jobs shows it, and so do the live pages: it is as in the job's log. */
+/* The list of jobs shows it, and so do the live pages: it is as in the job's log. Where there
+ * is no log, the pages need more of it than the list does. */
 static void note_cause(struct running_job *job, const char *cause)
 {
     struct buffer *shown = &job->entry->cause;
     secrets_hide_in_cause(&job->secrets, cause, shown);
-    buffer_truncate(shown, MIN(strcspn(buffer_text(shown), "\n"), MAX_CAUSE));
+    buffer_truncate(shown, job->entry->wrote_log ? brief_cause_size(buffer_text(shown))
+                                                 : MIN(shown->size, MAX_UNLOGGED_CAUSE));
 }
 
 static void note_ending(struct running_job *job, const struct job_ending *ending)
@@ -123,6 +126,7 @@ static void note_ending(struct running_job *job, const struct job_ending *ending
         observer->warning(observer, staleness);
     observer->ended(observer, ending);
     entry->status = ending->status;
+    entry->wrote_log = ending->wrote_log;
     entry->ended_at = clock_read(CLOCK_REALTIME);
     entry->stage = ending->status == STATUS_SUCCEEDED ? JOB_SUCCEEDED
                    : ending->status == STATUS_STOPPED ? JOB_STOPPED
@@ -407,6 +411,9 @@ static bool advance(struct program *base, const struct pollfd *fds)
         if (ledger_count_open(&server->ledger))
             return false;
         clients_close(server);
+        struct console *console = (struct console *)base->observer;
+        if (console->bulletin)
+            bulletin_post(console, json_pack("{so}", "jobs", describe_jobs(server, NULL, true)));
         rank_end_program(base->rank, bare_ending(server->status, server->cause.message));
         return true;
     }

@@ -20,6 +20,7 @@ struct client {
         CLIENT_KILLING,   /* until its job has ended, and all ranks know */
         CLIENT_ANSWERED
     } state;
+    bool wants_details;
     uint64_t job, change;
     int64_t heard_at, told_at;
 };
@@ -62,6 +63,10 @@ bool server_is_confirmed(const struct server *server, uint64_t change);
 void server_end_job(struct server *server, struct entry *entry, enum job_stage stage);
 
 /* Clients: requests.c. */
+/* A list of one job, or with NULL of all, which the caller owns. */
+json_t *describe_jobs(const struct server *server, const struct entry *only, bool in_detail);
+/* How much of a cause that list shows. */
+size_t brief_cause_size(const char *cause);
 size_t clients_watch(const struct server *server, struct pollfd *fds);
 bool clients_listen(struct server *server, const struct pollfd *fds);
 /* Answers those whose wait is over, and lets go of those that are answered. */

@@ -13,6 +13,7 @@
 
 int http_load(struct error *error);
 /* Takes the listening socket, and returns after the signal, which must be blocked. */
-int http_serve(int listener, const char *token, const struct web_site *site, struct error *error);
+int http_serve(int listener, int bulletin, const char *token, const struct web_site *site,
+               struct error *error);
 
 #endif

@@ -1,6 +1,7 @@
 #include "web/web.h"
 
 #include "base/clock.h"
+#include "report/bulletin.h"
 #include "web/http.h"
 
 #include <arpa/inet.h>
@@ -41,13 +42,13 @@ static int make_token(char token[2 * TOKEN_BYTES + 1], struct error *error)
     return 0;
 }
 
-static _Noreturn void serve(pid_t parent, int listener, const char *token,
+static _Noreturn void serve(pid_t parent, int listener, int bulletin, const char *token,
                             const struct web_site *site)
 {
     struct error error;
     prctl(PR_SET_NAME, "faro-web");
     prctl(PR_SET_PDEATHSIG, SIGKILL);
-    bool failed = getppid() == parent && http_serve(listener, token, site, &error);
+    bool failed = getppid() == parent && http_serve(listener, bulletin, token, site, &error);
     if (failed)
         fprintf(stderr, "faro: the live pages have stopped: %s\n", error.message);
     _exit(failed);
@@ -60,25 +61,37 @@ int web_start(struct web *web, uint16_t port, const struct web_site *site, struc
         http_load(error) || make_token(token, error) ? -1 : listen_on_loopback(&port, error);
     if (listener < 0)
         return -1;
+    int bulletin = bulletin_open(error);
+    if (bulletin < 0) {
+        close(listener);
+        return -1;
+    }
     /* The child keeps signals blocked: after a Ctrl-C, the page is still to show the ending. */
     sigset_t all, before;
     sigfillset(&all);
     sigprocmask(SIG_SETMASK, &all, &before);
     pid_t parent = getpid(), child = fork();
     if (!child)
-        serve(parent, listener, token, site);
+        serve(parent, listener, bulletin, token, site);
     int status = child < 0 ? error_system(error, "cannot start the process for --web") : 0;
     sigprocmask(SIG_SETMASK, &before, NULL);
     close(listener);
-    *web = (struct web){.process = MAX(child, 0), .port = port};
+    if (status) {
+        close(bulletin);
+        return -1;
+    }
+    *web = (struct web){child, bulletin, .port = port};
     snprintf(web->address, sizeof web->address, "http://127.0.0.1:%u/%s/", port, token);
-    return status;
+    return 0;
 }
 
 void web_stop(struct web *web)
 {
     int64_t deadline = clock_now() + 2 * HTTP_LINGER;
-    if (!web->process || waitpid(web->process, NULL, WNOHANG))
+    if (!web->process)
+        return;
+    close(web->bulletin);
+    if (waitpid(web->process, NULL, WNOHANG))
         return;
     kill(web->process, HTTP_STOP_SIGNAL);
     while (!waitpid(web->process, NULL, WNOHANG)) {

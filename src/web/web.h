@@ -1,5 +1,6 @@
 /* Live pages. A process of their own serves them, so they take nothing from a rank's loop or its
- * memory, and outlast a lost master. It only reads: job logs, a server's list, and the store. */
+ * memory, and outlast a lost master. It only reads: the command's bulletin, job logs, a server's
+ * list, and the store. */
 #ifndef FARO_WEB_WEB_H
 #define FARO_WEB_WEB_H
 
@@ -10,8 +11,8 @@
 
 /* What there is to show. All of it is borrowed. */
 struct web_site {
-    const char *output;       /* of the one job; NULL for a server */
-    const char *store_socket; /* where the store listens for clients; NULL if there is none */
+    const char *output, *name; /* of the one job; NULL for a server */
+    const char *store_socket;  /* where the store listens for clients; NULL if there is none */
 
     const char *socket, *scheduler; /* a server's */
     const struct queues *queues;
@@ -19,13 +20,14 @@ struct web_site {
 
 struct web {
     pid_t process;
+    int bulletin; /* the file of report/bulletin.h, once it has started */
     uint16_t port;
     char address[80]; /* with the token */
 };
 
 /* Listens on 127.0.0.1; port 0 is any that is free. It forks, so call it before MPI and threads. */
 int web_start(struct web *web, uint16_t port, const struct web_site *site, struct error *error);
-/* First gives a page that is open a moment to fetch the ending. A zeroed web is fine. */
+/* First gives a page that is open a moment to fetch the ending. One that never started is fine. */
 void web_stop(struct web *web);
 
 #endif

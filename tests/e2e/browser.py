@@ -104,10 +104,14 @@ class Browser:
         self.open(self.evaluate(
             f"[...document.links].find(link => link.innerText === {json.dumps(label)}).href"))
 
-    def mouse(self, action, x, y):
+    def mouse(self, action, x, y, clicks=1):
         """`action` is Moved, Pressed or Released."""
-        button = {} if action == "Moved" else {"button": "left", "clickCount": 1}
+        button = {} if action == "Moved" else {"button": "left", "clickCount": clicks}
         self.call("Input.dispatchMouseEvent", type=f"mouse{action}", x=x, y=y, **button)
+
+    def press_tab(self):
+        for action in "keyDown", "keyUp":
+            self.call("Input.dispatchKeyEvent", type=action, key="Tab", code="Tab", windowsVirtualKeyCode=9)
 
     def screenshot(self, path, selector="body"):
         box = self.evaluate(f"""(({{x, y, width, height}}) => ({{x, y: y + scrollY, width, height}}))(

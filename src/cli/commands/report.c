@@ -81,7 +81,7 @@ static int make_page(const char *output, struct buffer *html, struct buffer *sai
     if (!status && !profile_has_begun(&profile))
         status = error_set(error, "%s is not a job's output: it has no log under " LOG_DIRECTORY,
                            output);
-    if (!status && !(status = job_page(&profile, output, &data, &page, error))) {
+    if (!status && !(status = job_page(&profile, output, NULL, &data, &page, error))) {
         page_write(&page, html);
         describe_job(&profile, said);
     }

@@ -1,16 +1,30 @@
 // What all pages share. Data enters the document only through el() and svg(), as text.
 "use strict";
 
-// Each takes a page's data and returns its nodes. On a live page it is called for each update.
+// Each takes a page's data and returns new nodes, on a live page for each update. Those that the document has already
+// are thrown away (see live.js), so a view keeps no node: it looks one up once the event "shown" has come.
+// An `id` or a `data-key` says which node is which, where siblings come and go.
 const views = {};
+let showAgain = () => {};
+let isOutOfReach = false; // Faro is, so what the page shows may be old
+
+const callHandler = event => event.currentTarget.declared[event.type]?.(event);
+
+// Gives a node these attributes and handlers, in place of those that it was last given.
+function declare(node, attributes) {
+  const before = node.declared ?? {};
+  for (const name in before) if (!(name in attributes)) node.removeAttribute(name);
+  for (const [name, value] of Object.entries(attributes)) {
+    if (typeof value === "function") node.addEventListener(name, callHandler);
+    else if (value !== before[name]) node.setAttribute(name, value);
+  }
+  node.declared = attributes;
+  return node;
+}
 
 function fill(node, attributes, children) {
-  for (const [name, value] of Object.entries(attributes)) {
-    if (typeof value === "function") node.addEventListener(name, value);
-    else node.setAttribute(name, value);
-  }
   for (const child of children.flat(Infinity)) if (child || child === 0) node.append(child);
-  return node;
+  return declare(node, {...node.declared, ...attributes});
 }
 
 const el = (tag, attributes = {}, ...children) =>
@@ -54,7 +68,18 @@ function ticks(from, to, count) {
 // ---- Parts of a page ----
 
 const note = (...text) => el("p", {class: "faint"}, text);
-const statusBadge = status => el("span", {class: `status ${status}`}, status);
+const isOpen = job => ["running", "queued"].includes(job.status);
+const statusBadge = job => (isOpen(job) && isOutOfReach ? el("span", {class: "status"}, `last seen ${job.status}`)
+  : el("span", {class: `status ${job.status}`}, job.status));
+
+// What a program printed. The box opens at its end, where a traceback is, and then stays where the reader leaves it.
+const printedBox = text => el("pre", {class: "printed"}, text);
+addEventListener("shown", () => {
+  for (const box of document.querySelectorAll(".printed")) {
+    if (!box.isPlaced) box.scrollTop = box.scrollHeight;
+    box.isPlaced = true;
+  }
+});
 
 function card(title, ...content) {
   const id = title.toLowerCase().replace(/\W+/g, "-");
@@ -64,12 +89,12 @@ function card(title, ...content) {
 // Each is [label, value, detail].
 const tiles = items =>
   el("div", {class: "tiles"}, items.map(([label, value, detail]) =>
-    el("div", {class: "card"}, note(label), el("b", {}, value), note(detail))));
+    el("div", {class: "card", "data-key": label}, note(label), el("b", {}, value), note(detail))));
 
 // Each is [label, colour], where a colour is the name of a CSS variable.
 const legend = items =>
   el("div", {class: "row legend"}, items.map(([label, colour]) =>
-    el("span", {}, el("i", {style: `background: var(--${colour})`}), label)));
+    el("span", {"data-key": colour}, el("i", {style: `background: var(--${colour})`}), label)));
 
 // A bar in parts, each [amount, colour].
 const stackedBar = (parts, whole = sum(parts, part => part[0])) =>
@@ -80,27 +105,25 @@ const lengthsShown = new Map();
 
 // Shows the first items, and more on request. `name` keeps that choice through a page's updates.
 function firstOf(name, items, length, show) {
-  const node = el("div", {class: "stack"});
-  const update = () => {
-    const shown = lengthsShown.get(name) ?? length, rest = items.length - shown;
-    const extend = () => { lengthsShown.set(name, shown * 5); update(); };
-    node.replaceChildren();
-    fill(node, {}, [show(items.slice(0, shown)), rest > 0 &&
-      el("p", {}, el("button", {click: extend}, `Show more (${formatCount(rest)} left)`))]);
-  };
-  update();
-  return node;
+  const shown = lengthsShown.get(name) ?? length, rest = items.length - shown;
+  const extend = () => { lengthsShown.set(name, shown * 5); showAgain(); };
+  return el("div", {class: "stack", "data-key": name}, show(items.slice(0, shown)), rest > 0 &&
+    el("p", {}, el("button", {click: extend}, `Show more (${formatCount(rest)} left)`)));
 }
 
 // Each column is [heading, item => cell]. A heading that starts with # marks a column of numbers.
+// A row is known by its first cell.
 function table(columns, items, length = 16) {
   const style = heading => (heading.startsWith("#") ? {class: "number"} : {});
+  const row = item => {
+    const cells = columns.map(([heading, cell]) => el("td", style(heading), cell(item)));
+    return el("tr", {"data-key": cells[0].textContent}, cells);
+  };
   return firstOf(columns.map(column => column[0]).join(), items, length, shown =>
     el("div", {class: "scroll"}, el("table", {},
       el("thead", {}, el("tr", {}, columns.map(([heading]) =>
         el("th", style(heading), heading.replace(/^#/, ""))))),
-      el("tbody", {}, shown.map(item => el("tr", {}, columns.map(([heading, cell]) =>
-        el("td", style(heading), cell(item)))))))));
+      el("tbody", {}, shown.map(row)))));
 }
 
 const tooltipBox = el("div", {id: "tooltip", hidden: ""});
@@ -121,47 +144,3 @@ const explained = lines => ({
   pointermove: event => tooltip(event, lines()),
   pointerleave: () => tooltip(),
 });
-
-// ---- Starting, and staying up to date ----
-
-let showAgain = () => {};
-
-async function follow(data, show, state) {
-  for (let pause = 0, due = 0; data.status !== "succeeded"; pause = 500) {
-    await new Promise(resolve => setTimeout(resolve, pause));
-    const began = performance.now();
-    const headers = {Accept: "application/json", ...(began < due && {Prefer: "return=minimal"})};
-    try {
-      const reply = await fetch(location.href, {headers});
-      if (reply.status === 204) continue;
-      const next = await reply.json(), isPassing = reply.status === 503 && !data.error;
-      // An update would undo a selection, a click or a drag.
-      const isInUse = String(getSelection()) || document.querySelector(":active");
-      if (!isPassing && (!isInUse || next.status !== data.status)) show((data = next));
-      state.textContent = isPassing ? next.error : "live";
-    } catch {
-      state.textContent = "Faro has ended or is out of reach; this is the last that was seen";
-    }
-    // A large job is updated less often, so that watching it costs little.
-    due = began + Math.min(8 * (performance.now() - began), 30000);
-  }
-  state.textContent = "ended";
-}
-
-function start(view) {
-  const read = id => JSON.parse(document.getElementById(id).textContent);
-  const main = el("main"), links = read("links"), state = el("span", {class: "faint"}, "live");
-  const show = data => {
-    const focused = document.activeElement;
-    const nodes = data.error ? [card("Error", el("pre", {}, data.error))] : view(data);
-    main.replaceChildren(...nodes.filter(Boolean));
-    focused?.focus({preventScroll: true});
-    showAgain = () => show(data);
-    dispatchEvent(new Event("shown"));
-  };
-  fill(document.body, {}, [links && el("nav", {}, el("b", {}, "Faro"),
-    links.map(([label, href]) => el("a", {href}, label)), state), main, tooltipBox]);
-  const data = read("data");
-  show(data);
-  if (links) follow(data, show, state);
-}

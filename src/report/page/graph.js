@@ -211,13 +211,12 @@ function drawNode(node, x) {
   }, el("b", {}, title), paragraphs(lines, "faint"), paragraphs(troubles, "bad"));
 }
 
-// A wide graph shrinks as far as it can still be read, and then scrolls. An update of a live page keeps its place.
-const graphFrame = el("div", {class: "scroll"});
-let graphScroll = 0;
+// A wide graph shrinks as far as it can still be read, and then scrolls.
+let graphFrame = null;
 for (const name of ["shown", "resize"]) addEventListener(name, () => {
-  const style = graphFrame.firstChild?.style;
+  graphFrame = document.querySelector("#graph .scroll");
+  const style = graphFrame?.firstChild.style;
   if (style) style.zoom = clamp((graphFrame.clientWidth - 1) / parseFloat(style.width), LEAST_SCALE, 1);
-  if (name === "shown") graphFrame.scrollLeft = graphScroll;
 });
 
 function graphCard(job) {
@@ -225,12 +224,11 @@ function graphCard(job) {
   if (columns.length > MOST_COLUMNS) columns = arrange((graph = buildGraph(job, true)));
   const height = place(columns), loops = graph.edges.filter(closesLoop).length;
   const width = columns.length * (NODE_WIDTH + COLUMN_GAP) - COLUMN_GAP * 0.7;
-  graphScroll = graphFrame.scrollLeft;
-  graphFrame.replaceChildren(
+  const frame = el("div", {class: "scroll"},
     el("div", {class: "graph", style: `width: ${width}px; height: ${height + loops * LANE_HEIGHT}px`},
       svg("svg", {role: "img", "aria-label": "Edges between the stages"}, drawEdges(graph.edges, height),
         graph.boxes.filter(box => box.nodes.length > 1).map(drawShuffle)),
       graph.boxes.map(box => box.nodes.map(node => drawNode(node, box.x)))));
   return card("Graph", note("Each stage with its tasks, how long it ran and what it read. Choose one to see its timeline."),
-    graphFrame);
+    frame);
 }

@@ -2,6 +2,8 @@
 
 // Places in a job's `spent`.
 const [STARTING, IDLE, QUEUED] = [0, 3, 4];
+// As in secrets.h.
+const PRINTED_LABEL = "\nit printed:\n";
 
 const timeline = new Timeline();
 let chosenStep = null;
@@ -9,7 +11,7 @@ let chosenStep = null;
 function prepare(data) {
   const job = {...data};
   // A running job's bars reach to the present, not just to the last event.
-  const silence = ["running", "queued"].includes(job.status) ? job.silence : 0;
+  const silence = isOpen(job) ? job.silence : 0;
   job.duration += silence;
   job.attempts = data.attempts.map(([step, kind, task, number, rank, slot, outcome, nearness, backup, remakes,
     start, time, cpu, waited, bytes, records, keys, scratch, written, input, cause, printed, splits]) => ({
@@ -48,9 +50,10 @@ const inStep = (job, attempt) => job.steps.length > 1 && ` (${stepName(job.steps
 
 function heading(job) {
   const started = job.started ? ` · started ${new Date(job.started / 1000).toLocaleString()}` : "";
-  return el("header", {}, el("div", {class: "row"}, el("h1", {}, job.name), statusBadge(job.status)),
+  return el("header", {}, el("div", {class: "row"}, el("h1", {}, job.name), statusBadge(job)),
     note(job.output, started, job.shuffle && ` · ${job.shuffle} exchange`),
-    (job.transports || []).map((words, index) => note(`${index ? "Then" : "Network"}: ${words}`)));
+    (job.transports || []).map((words, index) => note(`${index ? "Then" : "Network"}: ${words}`)),
+    job.notice && el("p", {id: "notice"}, job.notice));
 }
 
 function troubleCard(job) {
@@ -58,8 +61,9 @@ function troubleCard(job) {
     ? `The log ends without a result, and nothing has been added for ${formatDuration(job.silence)}. ` +
       "If the job is gone, the same command with --resume carries on."
     : job.cause;
-  return text && fill(card(job.status === "failed" ? "Why it failed" : "Why it stopped", el("pre", {}, text)),
-    {class: "card alarm"}, []);
+  const [cause, ...printed] = text.split(PRINTED_LABEL);
+  return text && fill(card(job.status === "failed" ? "Why it failed" : "Why it stopped", el("pre", {}, cause),
+    printed.length > 0 && [note("It printed:"), printedBox(printed.join(PRINTED_LABEL))]), {class: "card alarm"}, []);
 }
 
 function overview(job) {
@@ -92,8 +96,8 @@ function findingsCard(job) {
   return card("Where the time went",
     stackedBar(parts.map(part => [part.time, part.colour])),
     legend(parts.map(part => [`${part.label} ${formatDuration(part.time)}`, part.colour])),
-    el("dl", {class: "findings"}, job.findings.map(finding => [el("dt", {}, finding.topic),
-      el("dd", {}, el("p", {}, finding.text, " ", el("span", {class: "faint"}, withCode(finding.remedy))))])));
+    el("dl", {class: "findings"}, job.findings.map(finding => [el("dt", {"data-key": finding.topic}, finding.topic),
+      el("dd", {"data-key": finding.topic}, el("p", {}, finding.text, " ", el("span", {class: "faint"}, withCode(finding.remedy))))])));
 }
 
 // Shows the partitions of the first of these steps, and the timeline of them all.
@@ -120,12 +124,12 @@ function stepsCard(job) {
 
 function failuresCard(job) {
   const failed = job.attempts.filter(attempt => attempt.outcome === FAILED);
-  const show = attempt => el("div", {class: "stack"},
+  const show = attempt => el("div", {class: "stack", "data-key": `${attempt.step} ${taskName(attempt)} ${attempt.number}`},
     el("p", {}, attemptLink(attempt), inStep(job, attempt),
       `, attempt ${attempt.number}, on rank ${attempt.rank} (${job.ranks[attempt.rank].host}): `,
       el("span", {class: "bad"}, job.texts[attempt.cause]),
       attempt.input > 0 && el("span", {class: "faint"}, el("br"), job.texts[attempt.input])),
-    attempt.printed > 0 && el("pre", {}, job.texts[attempt.printed]));
+    attempt.printed > 0 && printedBox(job.texts[attempt.printed]));
   return failed.length > 0 && card("Failed attempts", firstOf("failures", failed, 5, shown => shown.map(show)));
 }
 
@@ -199,7 +203,7 @@ function countersCard(job) {
 views.job = data => {
   const job = prepare(data), pair = (...cards) => el("div", {class: "pair"}, cards);
   document.title = `${job.name} - Faro`;
-  if (!job.steps.length) return [heading(job), troubleCard(job) || note("The job has not begun yet.")];
+  if (!job.steps.length) return [heading(job), troubleCard(job)];
   timeline.setJob(job);
   const largest = job.steps.map(step => [bytesOf(step.finished[REDUCE]), step])
     .reduce((best, next) => (next[0] > best[0] ? next : best))[1];

@@ -58,17 +58,6 @@ class Timeline {
 
   constructor() {
     this.zoom = this.rows = this.drag = null; // null shows all
-    this.canvas = el("canvas", {
-      tabindex: 0, role: "img", "aria-label": "Timeline of the attempts in each slot",
-      pointerdown: event => this.press(event),
-      pointermove: event => this.move(event),
-      pointerup: () => this.release(),
-      pointercancel: () => { this.drag = null; },
-      pointerleave: () => tooltip(),
-      dblclick: () => this.reset(),
-      keydown: event => this.key(event),
-      wheel: event => this.wheel(event),
-    });
     for (const name of ["shown", "resize"]) addEventListener(name, () => this.draw());
     matchMedia("(prefers-color-scheme: dark)").addEventListener("change", () => this.draw());
   }
@@ -107,6 +96,7 @@ class Timeline {
     }
   }
 
+  get canvas() { return document.querySelector("#timeline canvas"); }
   laneOf(attempt) { return this.firstLanes[attempt.rank] + attempt.slot; }
   get span() { return this.zoom ?? [0, Math.max(this.job.duration, 1000)]; }
   get laneSpan() { return this.rows ?? [0, Math.max(this.lanes.length, 1)]; }
@@ -118,7 +108,7 @@ class Timeline {
   // ---- Drawing ----
 
   draw() {
-    const width = this.canvas.clientWidth, pen = this.canvas.getContext("2d");
+    const width = this.canvas?.clientWidth, pen = this.canvas?.getContext("2d");
     if (!width) return;
     const style = getComputedStyle(this.canvas), font = `11.5px ${style.fontFamily}`, colours = {};
     this.colour = name => (colours[name] ??= style.getPropertyValue(`--${name}`));
@@ -399,7 +389,18 @@ class Timeline {
     if (this.job.attempts.some(attempt => attempt.waited)) colours.add("exchange");
     if (this.races.length) colours.add("backup");
     const button = (text, title, click) => el("button", {title, "aria-label": title, click}, text);
-    return card("Timeline", this.canvas, el("div", {class: "row"},
+    const canvas = el("canvas", {
+      tabindex: 0, role: "img", "aria-label": "Timeline of the attempts in each slot",
+      pointerdown: event => this.press(event),
+      pointermove: event => this.move(event),
+      pointerup: () => this.release(),
+      pointercancel: () => { this.drag = null; },
+      pointerleave: () => tooltip(),
+      dblclick: () => this.reset(),
+      keydown: event => this.key(event),
+      wheel: event => this.wheel(event),
+    });
+    return card("Timeline", canvas, el("div", {class: "row"},
       legend([["map", "map"], ["exchange: waiting for input", "exchange"], ["reducer", "reduce"],
         ["backup", "backup"], ["failed", "failed"], ["outrun or stopped", "killed"],
         ["had to run again", "repeated"]].filter(([, colour]) => colours.has(colour))),

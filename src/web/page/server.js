@@ -1,20 +1,18 @@
 // A server's queues and jobs. routes.c writes the data.
 
-views.server = ({socket, scheduler, queues, jobs}) => {
+views.server = ({socket, scheduler, queues, jobs, isFinal, cause}) => {
   const having = (status, among = jobs) => among.filter(job => job.status === status);
   const inQueue = queue => jobs.filter(job => job.queue === queue.name);
   const slotsOf = among => sum(among, job => job.slots);
-  const isOpen = job => ["running", "queued"].includes(job.status);
   const progress = (part, colour) => stackedBar([[part, colour]], 1);
   const ordered = [...jobs.filter(isOpen), ...jobs.filter(job => !isOpen(job)).reverse()];
   return [
-    el("header", {}, el("h1", {}, "Server"), note(`${socket} · ${scheduler} scheduler`)),
+    el("header", {}, el("h1", {}, "Server"), note(`${socket} · ${scheduler} scheduler`),
+      isFinal && el("p", {id: "notice"}, "The server has ended", cause ? `: ${cause}` : ".")),
     tiles([
       ["Slots in use", formatCount(slotsOf(jobs))],
-      ["Running", formatCount(having("running").length)],
-      ["Queued", formatCount(having("queued").length)],
-      ["Succeeded", formatCount(having("succeeded").length)],
-      ["Failed", formatCount(having("failed").length)],
+      ...["Running", "Queued", "Succeeded", "Failed", "Killed", "Stopped"]
+        .map(label => [label, formatCount(having(label.toLowerCase()).length)]),
     ]),
     card("Queues", table([
       ["Queue", queue => queue.name],
@@ -28,7 +26,7 @@ views.server = ({socket, scheduler, queues, jobs}) => {
     card("Jobs", jobs.length ? table([
       ["#ID", job => job.id],
       ["Job", job => el("a", {href: `job?id=${job.id}`}, job.name)],
-      ["Status", job => statusBadge(job.status)],
+      ["Status", job => statusBadge(job)],
       ["Queue", job => job.queue],
       ["Priority", job => job.priority.toLowerCase()],
       ["#Slots", job => job.slots],

@@ -1,0 +1,93 @@
+#include "web/followed_job.h"
+
+#include "history/json_text.h"
+#include "report/job_page.h"
+
+bool record_has_ending(const json_t *record)
+{
+    const char *status = text_field(record, "status");
+    return *status && strcmp(status, "queued") != 0 && strcmp(status, "running") != 0;
+}
+
+void followed_job_free(struct followed_job *job)
+{
+    profile_free(&job->profile);
+    *job = (struct followed_job){0};
+}
+
+void followed_job_choose(struct followed_job *job, const json_t *record)
+{
+    if (job->profile.last_launch != hash_field(record, "launch"))
+        followed_job_free(job);
+    job->profile.last_launch = hash_field(record, "launch");
+}
+
+void followed_job_read_on(struct followed_job *job, const json_t *record)
+{
+    const char *output = text_field(record, "output");
+    struct error error = {0};
+    bool is_own = false;
+    bool failed = log_has_launch(output, job->profile.last_launch, &is_own, &error) ||
+                  (is_own && profile_update(&job->profile, output, &error));
+    /* A store that has closed, or a slow file system, leaves what was read as good as it was. */
+    if (failed ? error.permanent : !is_own)
+        followed_job_free(job);
+    followed_job_choose(job, record);
+    job->trouble = failed ? error : (struct error){0};
+}
+
+/* Why the page shows less than a whole report. */
+static void explain_gaps(const struct followed_job *job, const json_t *record, struct buffer *to)
+{
+    const char *status = text_field(record, "status");
+    bool has_log = profile_has_begun(&job->profile), has_ended = record_has_ending(record);
+    bool wrote_log = json_is_true(json_object_get(record, "wrote_log"));
+    if (job->profile.has_logged_ending)
+        return;
+    if (*job->trouble.message && (has_log || wrote_log || !has_ended))
+        buffer_printf(to, "The job's log cannot be read%s: %s.", has_log ? " any further" : "",
+                      job->trouble.message);
+    else if (has_log)
+        buffer_printf(to, "%s", has_ended ? "The job's log stops short of its end." : "");
+    else if (wrote_log)
+        buffer_printf(to, "The job's log is gone: its output has been removed or replaced.");
+    else if (!has_ended)
+        buffer_printf(to, "The job has not begun yet.");
+    else if (!strcmp(status, "succeeded"))
+        buffer_printf(to, "Nothing ran: the output was finished already, and is left as it is.");
+    else
+        buffer_printf(to, "The job left no log.");
+}
+
+/* A log tells of success before the output is in place, so an ending is the record's to tell. */
+static const char *status_of(const struct followed_job *job, const json_t *record)
+{
+    const char *status = text_field(record, "status");
+    bool is_silent =
+        !strcmp(profile_status(&job->profile), "interrupted") && !*job->trouble.message;
+    return is_silent ? "interrupted" : *status ? status : "running";
+}
+
+int followed_job_page(struct followed_job *job, const json_t *record, bool is_final,
+                      struct buffer *data, struct page *page, struct error *error)
+{
+    struct profile *profile = &job->profile;
+    const char *status = text_field(record, "status"), *cause = text_field(record, "error");
+    bool has_log = profile_has_begun(profile), has_ended = record_has_ending(record);
+    if (has_log && has_ended && (!profile->ending || strcmp(profile_status(profile), status) != 0))
+        profile_conclude(profile, status, cause);
+    struct buffer notice = {0};
+    explain_gaps(job, record, &notice);
+    /* A server keeps only the start of a cause that is in the log. */
+    json_t *overrides = json_pack(
+        "{ss ss ss so sb}", "name", has_log ? profile_name(profile) : text_field(record, "name"),
+        "status", status_of(job, record), "cause",
+        has_log && has_ended ? text_field(profile->ending, "cause") : cause, "notice",
+        json_text(buffer_text(&notice)), "isFinal", is_final);
+    int outcome =
+        overrides ? job_page(profile, text_field(record, "output"), overrides, data, page, error)
+                  : error_no_memory(error);
+    json_decref(overrides);
+    buffer_free(&notice);
+    return outcome;
+}
