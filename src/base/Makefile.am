@@ -6,6 +6,7 @@ libengine_la_SOURCES += \
 	src/base/decimal.c src/base/decimal.h src/base/decimal_reading.c src/base/shortest.h \
 	src/base/descriptor.c src/base/descriptor.h \
 	src/base/error.c src/base/error.h \
+	src/base/escape.c src/base/escape.h \
 	src/base/exact_sum.c src/base/exact_sum.h \
 	src/base/extended.c src/base/extended.h \
 	src/base/hash.h \

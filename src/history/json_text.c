@@ -1,14 +1,8 @@
 #include "history/json_text.h"
 
-#include <inttypes.h>
+#include "base/escape.h"
 
-void append_escaping_high_bytes(struct buffer *to, faro_bytes text)
-{
-    for (size_t i = 0; i < text.size; i++) {
-        unsigned char byte = (unsigned char)text.data[i];
-        buffer_printf(to, byte < 128 ? "%c" : "\\x%02x", byte);
-    }
-}
+#include <inttypes.h>
 
 json_t *json_text(const char *text)
 {
@@ -16,7 +10,7 @@ json_t *json_text(const char *text)
     if (string)
         return string;
     struct buffer escaped = {0};
-    append_escaping_high_bytes(&escaped, faro_text(text));
+    append_as_utf8(&escaped, faro_text(text));
     string = escaped.failed ? NULL : json_string(buffer_text(&escaped));
     buffer_free(&escaped);
     return string;

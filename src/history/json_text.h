@@ -7,9 +7,8 @@
 
 #include <jansson.h>
 
-/* File names and messages need not be UTF-8. In those that are not, high bytes become \xNN. */
+/* File names and messages need not be UTF-8. Bytes that belong to no character become \xNN. */
 json_t *json_text(const char *text);
-void append_escaping_high_bytes(struct buffer *to, faro_bytes text);
 
 /* Hashes are hexadecimal strings, since many readers of JSON round large numbers. */
 json_t *json_hash(uint64_t hash);

@@ -1,7 +1,7 @@
 #include "history/secrets.h"
 
+#include "base/escape.h"
 #include "base/hash.h"
-#include "history/json_text.h"
 
 static struct secret_piece piece_at(const char *text, size_t size)
 {
@@ -32,16 +32,28 @@ static void add_pieces(struct secrets *secrets, faro_bytes secret, size_t piece_
     }
 }
 
+static void append_escaping_high_bytes(struct buffer *to, faro_bytes text)
+{
+    for (size_t i = 0; i < text.size; i++) {
+        unsigned char byte = (unsigned char)text.data[i];
+        buffer_printf(to, byte < 128 ? "%c" : "\\x%02x", byte);
+    }
+}
+
 void secrets_add(struct secrets *secrets, faro_bytes secret, size_t piece_size)
 {
-    /* An event holds it in this form if the text around it is not UTF-8. */
-    struct buffer escaped = {0};
-    append_escaping_high_bytes(&escaped, secret);
+    /* An event escapes the secret's stray bytes, and those of any character that was cut. */
+    static void (*const escapes[])(struct buffer *, faro_bytes) = {append_as_utf8,
+                                                                   append_escaping_high_bytes};
     add_pieces(secrets, secret, piece_size);
-    if (escaped.size > secret.size)
-        add_pieces(secrets, buffer_bytes(&escaped), piece_size);
-    secrets->failed |= escaped.failed;
-    buffer_free(&escaped);
+    for (size_t i = 0; i < COUNT_OF(escapes); i++) {
+        struct buffer escaped = {0};
+        escapes[i](&escaped, secret);
+        if (escaped.size > secret.size)
+            add_pieces(secrets, buffer_bytes(&escaped), piece_size);
+        secrets->failed |= escaped.failed;
+        buffer_free(&escaped);
+    }
 }
 
 int secrets_finish(struct secrets *secrets, struct error *error)
