@@ -50,6 +50,7 @@ static int write_key(faro_task *task, faro_bytes key, faro_bytes value)
 FARO_JOB(invertedindex, .map_batch = map, .value_type = FARO_LONG, .combine = faro_sum,
          .partition = faro_partition_by_first, .group = faro_group_by_first, .reduce = reduce,
          .output_value_type = FARO_NONE, .write = write_key,
+         .hot_key_advice = "The word is in that many files. Take it out of them, or index fewer.",
          .help =
              "list the files that each word is in\n"
              "A line is the word, then FILE:COUNT for each file, with tabs between them. Words\n"

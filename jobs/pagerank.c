@@ -415,10 +415,13 @@ static int spread_rank(faro_task *task, faro_bytes key, faro_values *values)
     return emit_tally(task, page_of(key), (struct tally){.rank = rank, .links = sum.links});
 }
 
+#define HOT_PAGE_ADVICE "That page has most of the links. Leave them out if it is of no interest."
+
 FARO_JOB(pagerank_first, .map = read_line, .map_cleanup = count_signs, .partition = by_page,
-         .reduce = spread_rank, .state_size = sizeof(struct reading));
+         .reduce = spread_rank, .state_size = sizeof(struct reading),
+         .hot_key_advice = HOT_PAGE_ADVICE);
 FARO_JOB(pagerank_round, .partition = by_page, .reduce = spread_rank,
-         .state_size = sizeof(struct page));
+         .state_size = sizeof(struct page), .hot_key_advice = HOT_PAGE_ADVICE);
 
 static int write_rank(faro_task *task, faro_bytes key, faro_bytes value)
 {

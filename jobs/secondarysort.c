@@ -72,6 +72,7 @@ FARO_JOB(secondarysort, .needs_one_reducer = is_one_group, .input_format = "csv"
          .output_format = "csv", .state_size = sizeof(struct sorting), .check = setup,
          .map_setup = setup, .reduce_setup = setup, .map = map,
          .partition = faro_partition_by_first, .group = faro_group_by_first, .reduce = reduce,
+         .hot_key_advice = "More columns in `-D group` make smaller groups.",
          .help = "gather a table's rows by group, and sort each group\n"
                  "Ties keep the order of the input.\n"
                  "  faro run secondarysort -D group=station -D by=time -D as=text log.csv series",

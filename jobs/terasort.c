@@ -13,6 +13,7 @@ static int map(faro_task *task, faro_bytes offset, faro_bytes record)
 
 FARO_JOB(terasort, .map = map, .total_order = true, .input_format = "fixed",
          .record_size = RECORD_SIZE, .output_format = "raw",
+         .hot_key_advice = "The job is made for records that differ in their first 10 bytes.",
          .help = "sort records of 100 bytes by their first 10\n"
                  "The part files, in name order, are one sorted sequence.\n"
                  "  faro run terasort rows sorted",

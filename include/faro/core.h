@@ -204,6 +204,10 @@ typedef struct faro_job {
 
     /* Says from the parameters that one reducer is enough, which then is the default. */
     bool (*needs_one_reducer)(faro_task *task);
+
+    /* What the job's user can do when one key has most of the records, for the summary and the
+     * report. Default: advice to the job's author. */
+    const char *hot_key_advice;
 } faro_job;
 
 FARO_API void faro_register(const faro_job *job);

@@ -76,12 +76,29 @@ static void end_attempt(faro_task *task)
     Py_CLEAR(*attempt);
 }
 
+static const char *describe_hot_key(faro_task *task, faro_bytes key, struct buffer *name)
+{
+    static PyObject *described; /* so that the advice outlasts the attempt */
+    PyObject **attempt = faro_state(task);
+    const char *text, *advice;
+    Py_XDECREF(described);
+    described = PyObject_CallMethod(*attempt, "describe_hot_key", "y#i", key.data,
+                                    (Py_ssize_t)key.size, MAX_KEY_NAME);
+    if (!described || !PyArg_ParseTuple(described, "ss", &text, &advice)) {
+        PyErr_Print();
+        return NULL;
+    }
+    buffer_printf(name, "%s", text);
+    return advice;
+}
+
 /* ---- What Python calls ---- */
 
 static PyObject *serve(PyObject *module, PyObject *arguments)
 {
     (void)module;
-    static const struct python_interpreter interpreter = {map, reduce, end_attempt};
+    static const struct python_interpreter interpreter = {map, reduce, end_attempt,
+                                                          describe_hot_key};
     PyObject *numbers;
     int fds[EXECUTOR_MAX_FDS];
     if (!PyArg_ParseTuple(arguments, "O!O", &PyList_Type, &numbers, &make_attempt))

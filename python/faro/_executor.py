@@ -61,6 +61,12 @@ class _Attempt:
         self.files += 1
         self.sink.take(stream)
 
+    def describe_hot_key(self, key: bytes, most: int) -> tuple[str, str]:
+        from . import _hot_keys
+
+        reader = self.executor.program[self.step][self.source].reader
+        return _hot_keys.name_of(key, most), _hot_keys.advice_for(reader)
+
     def __call__(self) -> None:
         try:
             self._run()

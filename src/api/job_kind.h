@@ -7,6 +7,7 @@
 #include "format/batch.h"
 #include "graph/code_files.h"
 #include "history/counters.h"
+#include "sort/largest_group.h"
 
 /* A front end draws its input from these, so that a language's iterators can run on top. What they
  * give is valid until the next call. They give NULL at the end, and once the attempt has failed. */
@@ -36,12 +37,17 @@ struct job_kind {
     int (*reduce)(faro_task *task, struct group_feed *groups);
     /* After each attempt, failed or not, and before its counters are taken. */
     void (*end_attempt)(faro_task *task);
+    /* After a reducer's last group: appends the key's name, as struct hot_key has it, and gives the
+     * advice, which lasts until the next call. NULL if it cannot. */
+    const char *(*describe_hot_key)(faro_task *task, faro_bytes key, struct buffer *name);
 
     /* The rest is optional. For --explain: whether the user gave a combiner, which then runs before
      * faro_emit. */
     bool (*combines)(const struct params *params);
     /* Turns a record of map output into the user's, and returns how many it stands for. */
     int64_t (*unpack)(faro_task *task, faro_bytes *key, faro_bytes *value);
+    /* A reducer's, where the user's keys and records are not the engine's. */
+    const struct largest_group *(*largest_group)(faro_task *task);
 
     /* Once all tasks are done: refuses output in which they disagree, and adds
      * any notes for the summary, each ending in a NUL. */

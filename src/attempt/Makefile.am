@@ -3,6 +3,7 @@ libengine_la_SOURCES += \
 	src/attempt/codec_memory.c \
 	src/attempt/explain.c src/attempt/explain.h \
 	src/attempt/finish_attempt.c \
+	src/attempt/hot_key.c src/attempt/hot_key.h \
 	src/attempt/map_attempt.c \
 	src/attempt/map_input.c src/attempt/map_input.h \
 	src/attempt/partition_input.c src/attempt/partition_input.h \

@@ -65,6 +65,7 @@ void attempt_free(struct attempt_runner *runner)
 {
     task_end(&runner->task);
     buffer_free(&runner->digests);
+    buffer_free(&runner->hot_key_words);
     buffer_free(&runner->side_inputs);
     runner->latest_side_inputs = 0;
 }

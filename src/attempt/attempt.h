@@ -44,6 +44,7 @@ struct attempt_runner {
     struct job_partitioner by_job;
 
     struct sorter sorter; /* the reducers'; it and the collector never hold memory together */
+    struct buffer hot_key_words; /* which a reducer's result borrows */
 };
 
 /* These two enclose the job's code for a task, or for one split of a span. The second, which also

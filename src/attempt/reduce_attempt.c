@@ -1,6 +1,7 @@
 #include "attempt/attempt.h"
 
 #include "api/job_kind.h"
+#include "attempt/hot_key.h"
 #include "attempt/task_output.h"
 #include "sort/summed_values.h"
 
@@ -43,6 +44,8 @@ static int fold_groups(faro_task *task, struct merger *merger, enum fold fold)
             return 0;
         }
         merger->records += (uint64_t)(sorted->next - start);
+        if (largest_group_is_outdone(&merger->largest, merger->records))
+            largest_group_keep(&merger->largest, first.key);
         if (sorted->next - start == 1 ? faro_emit(task, first.key, first.value)
                                       : faro_emit_long(task, first.key, total))
             return -1;
@@ -143,6 +146,8 @@ int run_reduce(struct attempt_runner *runner, const struct task_spec *spec,
              task_call(task, "reduce_cleanup", job->reduce_cleanup);
     if (!failed)
         explain_groups(task, segments);
+    if (!failed && merger.groups)
+        result->hot_key = find_hot_key(task, &merger.largest, &runner->hot_key_words);
     task_step(task);
     if (failed && !input_failed)
         merger_blame_damage(&merger);

@@ -83,7 +83,7 @@ static void give_up(struct cluster *cluster, int peer, const char *cause)
     if (peer == cluster->world->rank || member->state == MEMBER_LOST)
         return;
     cluster->awaited -= member->state == MEMBER_AWAITED;
-    cluster->lost++;
+    member->lost_after = cluster->lost++;
     member->state = MEMBER_LOST;
     member->lost_because = cause ? cause : "it was lost with the master";
     if (cluster->role == ROLE_LEADER) {

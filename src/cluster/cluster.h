@@ -76,6 +76,7 @@ struct member {
     uint32_t slots;
     uint64_t memory;
     const char *lost_because;
+    int lost_after; /* so many others */
 };
 
 struct cluster {

@@ -105,6 +105,7 @@ void task_result_encode(const struct task_result *result, struct buffer *to)
     wire_put_string(to, result->transcript ? result->transcript : "");
     wire_put_bytes(to, result->side_inputs);
     wire_put_bytes(to, result->product);
+    hot_key_encode(&result->hot_key, to);
     wire_put(to, result->outcome.digest);
     wire_put(to, result->outcome.part_size);
     place_encode(result->outcome.checkpoint, to);
@@ -127,6 +128,7 @@ void task_result_decode(struct task_result *result, struct wire *from)
     result->transcript = wire_get_string(from);
     result->side_inputs = wire_get_bytes(from);
     result->product = wire_get_bytes(from);
+    result->hot_key = hot_key_decode(from);
     result->outcome.digest = wire_get(from);
     result->outcome.part_size = wire_get(from);
     result->outcome.checkpoint = place_decode(from);

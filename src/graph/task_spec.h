@@ -4,6 +4,7 @@
 #define FARO_GRAPH_TASK_SPEC_H
 
 #include "graph/span.h"
+#include "history/hot_key.h"
 #include "history/job_state.h"
 #include "sort/merger.h"
 
@@ -62,6 +63,7 @@ struct task_result {
     const char *transcript; /* for --explain; otherwise NULL or "" */
     faro_bytes side_inputs;
     faro_bytes product; /* planning's job_plan, or finishing's notes, each ending in a NUL */
+    struct hot_key hot_key;
     struct task_state outcome;
 };
 

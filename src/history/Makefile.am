@@ -4,9 +4,11 @@ libengine_la_SOURCES += \
 	src/history/counters.c src/history/counters.h \
 	src/history/event_log.c src/history/event_log.h \
 	src/history/events.c src/history/events.h \
+	src/history/hot_key.c src/history/hot_key.h \
 	src/history/job_state.c src/history/job_state.h \
 	src/history/json_text.c src/history/json_text.h \
 	src/history/log_reader.c src/history/log_reader.h \
+	src/history/partition_sizes.c src/history/partition_sizes.h \
 	src/history/secrets.c src/history/secrets.h \
 	src/history/side_inputs.c src/history/side_inputs.h \
 	src/history/stage_times.c src/history/stage_times.h \

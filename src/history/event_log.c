@@ -1,5 +1,6 @@
 #include "history/event_log.h"
 
+#include "history/hot_key.h"
 #include "history/json_text.h"
 
 static int apply_to_state(void *state, json_t *event, struct error *error)
@@ -33,25 +34,34 @@ json_t *event_as_header(json_t *event, uint32_t epoch, const struct replayed_log
     return NULL;
 }
 
+/* A missing text stays so. False if memory ran out. */
+static bool hide_in_field(const struct secrets *secrets, json_t *object, const char *name)
+{
+    const char *text = text_field(object, name);
+    if (!*text)
+        return true;
+    struct buffer shown = {0};
+    if (!strcmp(name, "cause"))
+        secrets_hide_in_cause(secrets, text, &shown);
+    else
+        secrets_hide(secrets, faro_text(text), &shown);
+    bool whole = !shown.failed && !json_object_set_new(object, name, json_text(shown.data));
+    buffer_free(&shown);
+    return whole;
+}
+
 /* The event as it is written. The caller owns it; NULL if memory ran out. */
 static json_t *without_secrets(const struct secrets *secrets, json_t *event)
 {
-    const char *cause = text_field(event, "cause"), *printed = text_field(event, "printed");
-    if (!secrets->pieces.count || (!*cause && !*printed))
+    if (!secrets->pieces.count ||
+        (!*text_field(event, "cause") && !*text_field(event, "printed") && !hot_key_field(event)))
         return json_incref(event);
-    struct buffer shown_cause = {0}, shown_print = {0};
-    secrets_hide_in_cause(secrets, cause, &shown_cause);
-    secrets_hide(secrets, faro_text(printed), &shown_print);
-    json_t *copy = json_copy(event);
-    if (shown_cause.failed || shown_print.failed ||
-        (*cause && json_object_set_new(copy, "cause", json_text(shown_cause.data))) ||
-        (*printed && json_object_set_new(copy, "printed", json_text(shown_print.data)))) {
-        json_decref(copy);
-        copy = NULL;
-    }
-    buffer_free(&shown_cause);
-    buffer_free(&shown_print);
-    return copy;
+    json_t *copy = json_deep_copy(event);
+    if (hide_in_field(secrets, copy, "cause") && hide_in_field(secrets, copy, "printed") &&
+        hide_in_field(secrets, hot_key_field(copy), "name"))
+        return copy;
+    json_decref(copy);
+    return NULL;
 }
 
 void event_append_line(json_t *event, int64_t time, const struct secrets *secrets,

@@ -40,9 +40,10 @@ json_t *event_rank_joined(int rank, const char *host, uint32_t slots, uint64_t m
                      json_text(host), "slots", (int)slots, "memory", (json_int_t)memory);
 }
 
-json_t *event_rank_lost(int rank, const char *cause)
+json_t *event_rank_lost(int rank, const char *cause, bool earlier)
 {
-    return json_pack("{ss si so}", "event", "rank_lost", "rank", rank, "cause", json_text(cause));
+    return json_pack("{ss si so so*}", "event", "rank_lost", "rank", rank, "cause",
+                     json_text(cause), "earlier", earlier ? json_true() : NULL);
 }
 
 json_t *event_rank_banned(int rank)

@@ -28,7 +28,8 @@ json_t *event_redo_all(void);
 json_t *event_note(const char *text);
 json_t *event_alive(void);
 json_t *event_rank_joined(int rank, const char *host, uint32_t slots, uint64_t memory);
-json_t *event_rank_lost(int rank, const char *cause);
+/* A loss from `earlier` than the job is no fault of it, and only bars that rank from leading. */
+json_t *event_rank_lost(int rank, const char *cause, bool earlier);
 json_t *event_rank_banned(int rank);
 
 json_t *event_start(struct attempt_id attempt, int rank, bool backup);

@@ -3,6 +3,7 @@
 #include "base/hash.h"
 #include "base/units.h"
 #include "history/chain_counters.h"
+#include "history/hot_key.h"
 #include "history/json_text.h"
 
 #include <stdio.h>
@@ -11,6 +12,7 @@ static void reset_task(struct job_state *state, enum task_kind kind, struct task
 {
     state->finished[kind] -= task->state != TASK_UNFINISHED;
     counters_free(&task->counters);
+    json_decref(task->hot_key);
     free(task->skipped_input);
     free(task->skip_cause);
     *task = (struct task_state){0};
@@ -233,6 +235,7 @@ static int apply_done(struct job_state *state, json_t *event, struct error *erro
     state->is_redone = false;
     state->finished[kind_field(event)] += splits;
     task->splits = splits;
+    task->hot_key = json_incref(hot_key_field(event));
     task->part_size = (uint64_t)number_field(event, "part_size");
     task->checkpoint = place_from_json(json_object_get(event, "checkpoint"));
     if (json_is_true(json_object_get(event, "restored"))) {
@@ -295,7 +298,10 @@ static int apply_redo_all(struct job_state *state, json_t *event, struct error *
 
 static int apply_rank_lost(struct job_state *state, json_t *event, struct error *error)
 {
-    state->launch.ranks_lost++;
+    if (json_is_true(json_object_get(event, "earlier")))
+        state->launch.ranks_absent++;
+    else
+        state->launch.ranks_lost++;
     return ARRAY_PUSH(&state->launch.lost_ranks, (int)number_field(event, "rank"))
                ? 0
                : error_no_memory(error);

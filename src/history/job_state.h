@@ -27,6 +27,7 @@ struct task_state {
     uint64_t digest, part_size;
     struct checkpoint_place checkpoint;
     struct counters counters; /* of the one attempt that counts */
+    json_t *hot_key;          /* that field of a reducer's "done" event, or NULL */
     char *skipped_input, *skip_cause;
 };
 
@@ -36,6 +37,7 @@ struct launch_state {
     int64_t started; /* microseconds since 1970 */
     struct counters counters;
     uint32_t backups, takeovers, restarts, ranks_lost;
+    uint32_t ranks_absent;      /* lost by its server before it began */
     uint32_t kept[STAGE_KINDS]; /* tasks that an earlier launch spared this one */
     ARRAY(int) lost_ranks;      /* of the latest mpirun */
     uint64_t world;             /* names that mpirun */

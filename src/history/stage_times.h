@@ -1,17 +1,19 @@
-/* How long each stage had the slots to itself, as one master sees it. The closing summary needs no
- * more than this to say where they were idle, and so need not read the log back. */
+/* How long each stage had the slots to itself, and how even its reducers were, as one master sees
+ * it. The closing summary needs no more than this to say where slots were idle, and so need not
+ * read the log back. */
 #ifndef FARO_HISTORY_STAGE_TIMES_H
 #define FARO_HISTORY_STAGE_TIMES_H
 
-#include "base/buffer.h"
 #include "base/task_id.h"
-
-#include <jansson.h>
+#include "history/partition_sizes.h"
 
 struct timed_step {
     uint32_t number;
     json_t *widths; /* its event */
     int64_t alone[STAGE_KINDS];
+    uint32_t reducers;
+    struct partition_sizes partitions; /* whose time is CPU time */
+    bool *is_added;                    /* for each reducer, while only some are */
 };
 
 /* Starts zeroed. Its holder frees it. */

@@ -105,7 +105,9 @@ void master_log_loss(struct master *master, int peer)
     if (!master->writes_log ||
         job_state_lost_rank(master_history(master), cluster->world->id, peer))
         return;
-    master_log(master, event_rank_lost(peer, cluster->members[peer].lost_because));
+    const struct member *member = &cluster->members[peer];
+    bool earlier = member->lost_after < master->earlier_losses && master->succession != SAME_LAUNCH;
+    master_log(master, event_rank_lost(peer, member->lost_because, earlier));
     /* At once, since the log is what keeps a lost rank from taking over. */
     master_write_log(master, LOG_SHOWN);
 }

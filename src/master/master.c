@@ -182,6 +182,7 @@ struct master *master_create(struct leader *leader, const struct assignment *job
                               .planner = {.kind = TASK_PLAN},
                               .finisher = {.kind = TASK_FINISH}};
     master->job.recovering |= candidacy.takes_over;
+    master->earlier_losses = candidacy.takes_over ? 0 : master_cluster(master)->lost;
     STAILQ_INIT(&master->file_actions);
     return master;
 }

@@ -111,6 +111,7 @@ struct master {
     struct leader *leader;
     struct assignment job;
     struct candidacy candidacy;
+    int earlier_losses; /* ranks that a server had lost when the job came to it */
     enum master_state state;
     bool has_news; /* for a MASTER_CARRY_ON */
 

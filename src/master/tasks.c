@@ -154,6 +154,7 @@ static void log_done(struct step *step, uint32_t splits)
         event_done(attempt, reported->rank, &outcome, reported->result.restored, reported->printed);
     if (splits > 1)
         event = event_with_digests(event, reported->digests, splits);
+    event = event_with_hot_key(event, &reported->result.hot_key);
     event = event_with_transcript(event, reported->result.transcript);
     step_log(step, event_with_facts(event, &reported->facts));
 

@@ -51,6 +51,11 @@ static void end_attempt(faro_task *task)
         interpreter->end_attempt(task);
 }
 
+static const char *describe_hot_key(faro_task *task, faro_bytes key, struct buffer *name)
+{
+    return interpreter ? interpreter->describe_hot_key(task, key, name) : NULL;
+}
+
 static int partition(faro_task *task, faro_bytes key, int reducers)
 {
     (void)task;
@@ -122,5 +127,5 @@ static int attach(const struct params *params, struct buffer *attachment, struct
 
 JOB_KIND(.name = PYTHON_JOB, .mark = PYTHON_PROGRAM, .code_parameter = PYTHON_PROGRAM,
          .define = define, .attach = attach, .input_form = input_form, .map = map, .reduce = reduce,
-         .end_attempt = end_attempt, .check_totals = python_check_forms,
-         .has_totals_to_check = python_parts_may_differ)
+         .end_attempt = end_attempt, .describe_hot_key = describe_hot_key,
+         .check_totals = python_check_forms, .has_totals_to_check = python_parts_may_differ)

@@ -27,6 +27,7 @@ struct python_interpreter {
     int (*map)(faro_task *task, struct batch_feed *batches);
     int (*reduce)(faro_task *task, struct group_feed *groups);
     void (*end_attempt)(faro_task *task);
+    const char *(*describe_hot_key)(faro_task *task, faro_bytes key, struct buffer *name);
 };
 
 /* For the process that has one. It is borrowed for good, and the task's state is a pointer that it

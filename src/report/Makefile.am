@@ -1,16 +1,20 @@
 libengine_la_SOURCES += \
+	src/report/advice.c src/report/advice.h \
 	src/report/bulletin.c src/report/bulletin.h \
 	src/report/console.c src/report/console.h \
 	src/report/event_console.c src/report/event_console.h \
 	src/report/explanation.c src/report/explanation.h \
+	src/report/finding.c src/report/finding.h \
 	src/report/findings.c src/report/findings.h \
 	src/report/idle.c src/report/idle.h \
 	src/report/job_page.c src/report/job_page.h \
 	src/report/page.c src/report/page.h \
 	src/report/profile.c src/report/profile.h \
 	src/report/skew.c src/report/skew.h \
+	src/report/slow_ranks.c src/report/slow_ranks.h \
 	src/report/study.c src/report/study.h \
-	src/report/summary.c src/report/summary.h
+	src/report/summary.c src/report/summary.h \
+	src/report/uneven_work.c src/report/uneven_work.h
 
 # The pages' scripts and style. Each becomes FILE.inc, the numbers of a C array.
 page_files = \

@@ -2,80 +2,17 @@
  * quiet about what did not matter. */
 #include "report/findings.h"
 
-#include "base/units.h"
+#include "format/csv/table.h"
 #include "history/json_text.h"
-#include "report/idle.h"
-#include "report/skew.h"
-#include "report/study.h"
-
-#include <stdio.h>
+#include "report/uneven_work.h"
 
 #define MAX_FINDINGS 5
-#define LEAST_FRACTION 0.1
 #define LEAST_QUEUEING (100 * MILLISECOND)
 #define SHORT_MAP (10 * MILLISECOND)
-#define BACKUP_REMEDY "`--speculation on` runs a second copy of a slow task."
-
-struct finding {
-    struct buffer text; /* empty if the rule does not apply */
-    double cost;
-    bool always_told;
-    const char *topic, *remedy;
-};
-
-static struct short_text format_time(double micros)
-{
-    struct short_text time = format_duration((int64_t)micros);
-    if (micros < 100 * MILLISECOND)
-        snprintf(time.text, sizeof time.text, "%.3g ms", micros / MILLISECOND);
-    return time;
-}
-
-#define DURATION(micros) format_time((double)(micros)).text
-#define SIZE(bytes) format_size((uint64_t)(bytes)).text
-#define COUNT(count) format_count((int64_t)(count)).text
-
-static const char *const task_nouns[] = {[TASK_MAP] = "map", [TASK_REDUCE] = "reducer"};
 
 static double percent(double part, double whole)
 {
     return whole > 0 ? 100 * part / whole : 0;
-}
-
-/* Of a span, only the first map has one. */
-static const struct profile_attempt *finisher(const struct profile *profile,
-                                              const struct profile_step *step, enum task_kind kind,
-                                              uint32_t task)
-{
-    uint32_t number = step->finishers[kind][task];
-    const struct profile_attempt *attempt = number ? &profile->attempts.items[number - 1] : NULL;
-    return attempt && attempt->id.task == task ? attempt : NULL;
-}
-
-static int64_t time_for_each_task(const struct profile *profile,
-                                  const struct profile_attempt *attempt)
-{
-    return attempt_duration(profile, attempt) / attempt->splits;
-}
-
-static void name_attempt(const struct profile_attempt *attempt, struct buffer *to)
-{
-    uint32_t first = attempt->id.task;
-    if (attempt->splits > 1)
-        buffer_printf(to, "the span of maps %u-%u", first, first + attempt->splits - 1);
-    else
-        buffer_printf(to, "%s %u", task_nouns[attempt->id.kind], first);
-}
-
-/* Begins a sentence whose next word is in lower case. */
-static void name_step(const struct profile *profile, const struct profile_step *step,
-                      struct buffer *to)
-{
-    buffer_truncate(to, 0);
-    if (step->number)
-        buffer_printf(to, "In step %u (%s), ", step->number, profile_text(profile, step->name));
-    else if (profile->steps.count > 1)
-        buffer_printf(to, "In the last job, ");
 }
 
 /* ---- Faults ---- */
@@ -191,201 +128,51 @@ static void find_failures(const struct study *study, struct finding *finding)
     finding->cost = time / study->slots;
 }
 
-/* ---- Uneven work ---- */
+/* ---- What the output lacks ---- */
 
-static void find_skew(const struct study *study, struct finding *finding)
+static void describe_skipped_maps(const struct job_state *job, struct buffer *to)
 {
-    const struct profile *profile = study->profile;
-    double worst = -1;
-    for (size_t i = 0; i < profile->steps.count; i++) {
-        const struct profile_step *step = &profile->steps.items[i];
-        struct skew skew = {.slots = (uint32_t)study->slots};
-        struct work work = {0};
-        for (uint32_t task = 0; task < step->task_counts[TASK_REDUCE]; task++) {
-            const struct profile_attempt *attempt = finisher(profile, step, TASK_REDUCE, task);
-            if (attempt) {
-                skew_add(&skew, (struct partition){
-                                    task, {attempt->bytes, attempt->records}, attempt->keys});
-                work_add(&work, attempt);
-            }
-        }
-        const struct partition *largest = skew_find(&skew);
-        if (!largest)
-            continue;
-        double time = (double)attempt_duration(
-            profile, finisher(profile, step, TASK_REDUCE, largest->reducer));
-        double cost = MAX(time - work.time / MIN(work.count, study->slots), 0);
-        finding->cost += cost;
-        if (cost <= worst)
-            continue;
-        worst = cost;
-        name_step(profile, step, &finding->text);
-        skew_describe(&skew, &finding->text);
-        buffer_printf(&finding->text, ". It ran for %s", DURATION(time));
-        finding->remedy = skew_remedy(&skew);
-        finding->always_told = true;
+    const struct task_state *maps = job->tasks[TASK_MAP], *first = NULL;
+    uint32_t skipped = 0;
+    for (uint32_t map = 0; map < job->task_counts[TASK_MAP]; map++)
+        if (maps[map].state == TASK_SKIPPED && !skipped++)
+            first = &maps[map];
+    if (!first)
+        return;
+    buffer_printf(to, "%s of %s map%s failed and %s skipped, so the output lacks %s",
+                  COUNT(skipped), COUNT(job->task_counts[TASK_MAP]),
+                  plural(job->task_counts[TASK_MAP]), skipped > 1 ? "were" : "was",
+                  first->skipped_input);
+    if (skipped > 1)
+        buffer_printf(to, " and the input of %s more", COUNT(skipped - 1));
+}
+
+static void describe_count(const char *name, json_t *count, struct buffer *to)
+{
+    if (json_integer_value(count))
+        buffer_printf(to, "%s%s: %s", to->size ? ". " : "", name, COUNT(json_integer_value(count)));
+}
+
+static void describe_passed_over(const struct profile *profile, struct buffer *to)
+{
+    json_t *counters = json_object_get(profile->ending, "counters"), *count;
+    const char *name = table_tally_names[SKIPPED_BAD_ROWS];
+    describe_count(name, json_object_get(json_object_get(counters, "Tables"), name), to);
+    json_object_foreach (json_object_get(counters, FARO_PASSED_OVER), name, count) {
+        struct buffer label = {0};
+        buffer_printf(&label, "%s left out", name);
+        describe_count(buffer_text(&label), count, to);
+        buffer_free(&label);
     }
 }
 
-static void find_slow_rank(const struct study *study, struct finding *finding)
+static void find_skipped_input(const struct study *study, struct finding *finding)
 {
-    const struct work *maps = &study->kinds[TASK_MAP];
-    const struct work *worst_rank = NULL;
-    double worst = 2;
-    for (uint32_t rank = 0; rank < study->profile->ranks.count; rank++) {
-        const struct work *own = &study->maps_by_rank[rank];
-        if (own->tasks < 2 || own->bytes <= 0 || own->bytes >= maps->bytes ||
-            own->time >= maps->time)
-            continue;
-        double expected = own->bytes * (maps->time - own->time) / (maps->bytes - own->bytes);
-        if (own->time <= worst * expected)
-            continue;
-        worst = own->time / expected;
-        worst_rank = own;
-        buffer_truncate(&finding->text, 0);
-        buffer_printf(&finding->text,
-                      "maps on rank %u (%s) took %.1f times as long for each byte as elsewhere",
-                      rank, profile_text(study->profile, study->profile->ranks.items[rank].host),
-                      worst);
-        finding->cost = (own->time - expected) / study->slots;
-        finding->remedy = "See what else runs on that host, or leave it out of `--hosts`.";
-    }
-    /* It costs more if the others had to wait for it. */
-    double ends = 0, others = 0;
-    for (uint32_t rank = 0; rank < study->profile->ranks.count; rank++) {
-        const struct work *other = &study->maps_by_rank[rank];
-        ends += other != worst_rank ? (double)other->last_end : 0;
-        others += other != worst_rank && other->count > 0;
-    }
-    if (worst_rank)
-        finding->cost = MAX(finding->cost, (double)worst_rank->last_end - ends / others);
-}
-
-/* A long task matters if its phase went on after an even one would have ended. */
-static void find_long_task(const struct study *study, const struct profile_step *step,
-                           enum task_kind kind, struct finding *finding)
-{
-    const struct profile *profile = study->profile;
-    const struct profile_attempt *longest = NULL;
-    int64_t began = INT64_MAX;
-    struct work work = {0};
-    for (uint32_t task = 0; task < step->task_counts[kind]; task++) {
-        const struct profile_attempt *attempt = finisher(profile, step, kind, task);
-        if (!attempt)
-            continue;
-        work_add(&work, attempt);
-        began = MIN(began, attempt->start);
-        if (!longest || time_for_each_task(profile, attempt) > time_for_each_task(profile, longest))
-            longest = attempt;
-    }
-    if (!longest || work.count < 2)
-        return;
-    double time = (double)attempt_duration(profile, longest), bytes = (double)longest->bytes;
-    double others = (work.tasks - longest->splits) / longest->splits;
-    double usual = (work.time - time) / others;
-    double overrun = (double)(longest->end - began) - work.time / MIN(work.count, study->slots);
-    double cost = MIN(overrun, time - usual);
-    bool had_more = bytes > 3 * (work.bytes - bytes) / others;
-    /* A reducer that had more to do is a case of skew. */
-    if (time < 3 * usual || cost <= finding->cost || (had_more && kind == TASK_REDUCE))
-        return;
-    finding->cost = cost;
-    name_step(profile, step, &finding->text);
-    name_attempt(longest, &finding->text);
-    buffer_printf(&finding->text, " ran for %s on rank %u; the others averaged %s%s",
-                  DURATION(time), longest->rank, DURATION(usual),
-                  longest->splits > 1 ? " for as many" : "");
-    if (had_more)
-        finding->remedy = "It had more input. Try a smaller `--split-size`; a gzip file cannot be "
-                          "split at all.";
-    else if (json_is_false(json_object_get(profile->options, "speculation")))
-        finding->remedy = BACKUP_REMEDY;
-    else if (kind == TASK_MAP)
-        finding->remedy = "A smaller `--split-size` leaves less to wait for at the end.";
-    else
-        finding->remedy = "More `--reducers` leave less to wait for at the end.";
-}
-
-/* The oldest attempt that still runs, once it leaves other slots with nothing to do. */
-static void find_late_task(const struct study *study, struct finding *finding)
-{
-    const struct profile *profile = study->profile;
-    uint32_t running = study->outcomes[OUTCOME_RUNNING].count;
-    if (!running || running >= study->slots || strcmp(profile_status(profile), "running") != 0)
-        return;
-    const struct profile_attempt *late = profile->attempts.items;
-    while (late->outcome != OUTCOME_RUNNING)
-        late++;
-    const struct profile_step *step = &profile->steps.items[late->step];
-    struct work work = {0};
-    for (uint32_t task = 0; task < step->task_counts[late->id.kind]; task++) {
-        const struct profile_attempt *attempt = finisher(profile, step, late->id.kind, task);
-        if (attempt)
-            work_add(&work, attempt);
-    }
-    if (work.count <= 0)
-        return;
-    double time = (double)attempt_duration(profile, late),
-           usual = work.time / work.tasks * late->splits;
-    if (time < 3 * usual || time - usual <= finding->cost)
-        return;
-    finding->cost = time - usual;
-    name_step(profile, step, &finding->text);
-    name_attempt(late, &finding->text);
-    buffer_printf(&finding->text, " has run for %s on rank %u; those that finished averaged %s%s",
-                  DURATION(time), late->rank, DURATION(usual),
-                  late->splits > 1 ? " for as many" : "");
-    finding->remedy =
-        json_is_false(json_object_get(profile->options, "speculation")) ? BACKUP_REMEDY : "";
-}
-
-static void find_straggler(const struct study *study, struct finding *finding)
-{
-    for (size_t i = 0; i < study->profile->steps.count; i++)
-        for (enum task_kind kind = 0; kind < STAGE_KINDS; kind++)
-            find_long_task(study, &study->profile->steps.items[i], kind, finding);
-    find_late_task(study, finding);
-}
-
-static void find_backups(const struct study *study, struct finding *finding)
-{
-    if (!study->backups)
-        return;
-    buffer_printf(&finding->text, "slow tasks got %s backup%s, of which %s finished first",
-                  COUNT(study->backups), plural(study->backups), COUNT(study->winning_backups));
-    finding->always_told = study->winning_backups;
-}
-
-static void find_few_tasks(const struct study *study, enum task_kind kind, struct finding *finding)
-{
-    const struct profile *profile = study->profile;
-    double worst = 0;
-    for (size_t i = 0; i < profile->steps.count; i++) {
-        const struct profile_step *step = &profile->steps.items[i];
-        struct narrow_stage stage = narrow_stage_of(step->widths, kind, step->task_counts[kind],
-                                                    (uint32_t)study->slots, step->alone[kind]);
-        double cost = narrow_stage_cost(&stage);
-        finding->cost += cost;
-        if (cost <= worst)
-            continue;
-        worst = cost;
-        name_step(profile, step, &finding->text);
-        narrow_stage_describe(&stage, &finding->text);
-        bool may_read_steps = kind == TASK_MAP && !step->widths && profile->steps.count > 1;
-        finding->remedy = may_read_steps ? "More `--reducers` make more maps of a step's output, "
-                                           "and a smaller `--split-size` more of files."
-                                         : narrow_stage_remedy(&stage);
-    }
-}
-
-static void find_few_maps(const struct study *study, struct finding *finding)
-{
-    find_few_tasks(study, TASK_MAP, finding);
-}
-
-static void find_few_reducers(const struct study *study, struct finding *finding)
-{
-    find_few_tasks(study, TASK_REDUCE, finding);
+    describe_skipped_maps(&study->profile->state, &finding->text);
+    if (finding->text.size)
+        finding->remedy = "Mend the input or the code, and run the job again.";
+    describe_passed_over(study->profile, &finding->text);
+    finding->always_told = finding->comes_first = finding->text.size;
 }
 
 /* ---- Overheads ---- */
@@ -445,16 +232,17 @@ static void find_remote_input(const struct study *study, struct finding *finding
 
 static void find_idle_cores(const struct study *study, struct finding *finding)
 {
-    double time = study->all.time - study->all.waited;
-    if (study->all.cpu <= 0 || study->all.cpu > 0.6 * time ||
-        study->all.time < study->all.count * SHORT_MAP)
+    const struct work *all = &study->all, *slowed = &study->slowed;
+    double time = all->time - all->waited - (slowed->time - slowed->waited);
+    double cpu = all->cpu - slowed->cpu;
+    if (cpu <= 0 || cpu > 0.6 * time || all->time < all->count * SHORT_MAP)
         return;
     buffer_printf(&finding->text,
                   "tasks were on a CPU for only %.0f%% of their time: they waited for files, or "
                   "for a core",
-                  percent(study->all.cpu, time));
+                  percent(cpu, time));
     /* Halved, since this is a symptom, and a finding that names a cause should come first. */
-    finding->cost = (time - study->all.cpu) / study->slots / 2;
+    finding->cost = (time - cpu) / study->slots / 2;
     finding->remedy = "Lower `--slots` if cores are short; otherwise raise it.";
 }
 
@@ -514,19 +302,23 @@ static void find_plain_work(const struct study *study, struct finding *finding)
 
 static int compare_costs(const void *a, const void *b)
 {
-    double left = ((const struct finding *)a)->cost, right = ((const struct finding *)b)->cost;
-    return (left < right) - (left > right);
+    const struct finding *left = a, *right = b;
+    if (left->comes_first != right->comes_first)
+        return right->comes_first - left->comes_first;
+    return (left->cost < right->cost) - (left->cost > right->cost);
 }
 
 static bool tell(json_t *list, struct finding *finding)
 {
     buffer_printf(&finding->text, ".");
-    if (finding->text.failed)
+    const char *remedy = finding->own_remedy.size ? finding->own_remedy.data : finding->remedy;
+    if (finding->text.failed || finding->own_remedy.failed)
         return false;
     char *first = finding->text.data;
     *first = (char)(*first >= 'a' && *first <= 'z' ? *first - 'a' + 'A' : *first);
-    return !json_array_append_new(list, json_pack("{ss so ss}", "topic", finding->topic, "text",
-                                                  json_text(first), "remedy", finding->remedy));
+    return !json_array_append_new(list, json_pack("{ss so so sO*}", "topic", finding->topic, "text",
+                                                  json_text(first), "remedy", json_text(remedy),
+                                                  "partition", finding->partition));
 }
 
 json_t *profile_findings(const struct profile *profile)
@@ -554,6 +346,7 @@ json_t *profile_findings(const struct profile *profile)
         {"Start-up", find_slow_start},
         {"Driver", find_slow_driver},
         {"Queue", find_queueing},
+        {"Skipped input", find_skipped_input},
     };
     struct study study;
     if (!study_make(&study, profile))
@@ -573,6 +366,8 @@ json_t *profile_findings(const struct profile *profile)
             whole &= tell(list, finding);
         explained |= matters;
         buffer_free(&finding->text);
+        buffer_free(&finding->own_remedy);
+        json_decref(finding->partition);
     }
     if (!explained && !strcmp(profile_status(profile), "succeeded"))
         find_plain_work(&study, &plain);

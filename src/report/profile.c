@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "history/events.h"
+#include "history/hot_key.h"
 #include "history/json_text.h"
 #include "history/transport_record.h"
 
@@ -234,6 +235,7 @@ static int note_success(struct profile *profile, struct profile_attempt *attempt
     attempt->records = (uint64_t)counters.values[is_map ? MAP_INPUT_RECORDS : REDUCE_INPUT_RECORDS];
     attempt->keys = (uint64_t)counters.values[REDUCE_INPUT_GROUPS];
     attempt->written = (uint64_t)number_field(event, "part_size");
+    attempt->hot_key = json_incref(hot_key_field(event));
     counters_free(&counters);
     set_finisher(profile, attempt, (uint32_t)(attempt - profile->attempts.items) + 1);
     uint32_t to = attempt->rank / ranks_per_group(profile->world_size);
@@ -260,6 +262,9 @@ static int take_ending(struct profile *profile, json_t *event, struct error *err
     attempt->cpu = facts.cpu;
     attempt->waited = MIN(facts.waited, profile->now - attempt->start);
     attempt->scratch = facts.scratch;
+    /* One that failed has no counters, but its rank knows what it was given. */
+    for (uint32_t from = 0; outcome == OUTCOME_FAILED && from < facts.group_count; from++)
+        attempt->bytes += facts.sources[from];
     end_attempt(profile, attempt, outcome,
                 keep_field(profile, event, outcome == OUTCOME_KILLED ? "reason" : "cause"));
     if (outcome != OUTCOME_KILLED)
@@ -451,8 +456,8 @@ static int mark_rank(struct profile *profile, json_t *event, struct error *error
 {
     enum mark_type type = is_event(event, "rank_lost") ? MARK_LOST : MARK_BANNED;
     const struct profile_rank *rank = rank_of(profile, event, error);
-    if (!rank)
-        return -1;
+    if (!rank || json_is_true(json_object_get(event, "earlier")))
+        return rank ? 0 : -1;
     struct profile_mark mark = {type, .silence = profile->now - rank->heard_at,
                                 .rank = (uint32_t)(rank - profile->ranks.items),
                                 .text = keep_field(profile, event, "cause")};
@@ -461,7 +466,8 @@ static int mark_rank(struct profile *profile, json_t *event, struct error *error
 
 static int take_inject(struct profile *profile, json_t *event, struct error *error)
 {
-    struct profile_mark mark = {MARK_INJECT, .text = keep_field(profile, event, "spec")};
+    struct profile_mark mark = {MARK_INJECT, .rank = (uint32_t)profile->state.launch.master,
+                                .text = keep_field(profile, event, "spec")};
     return add_mark(profile, mark, error);
 }
 
@@ -546,6 +552,8 @@ int profile_update(struct profile *profile, const char *output, struct error *er
 
 void profile_free(struct profile *profile)
 {
+    for (size_t i = 0; i < profile->attempts.count; i++)
+        json_decref(profile->attempts.items[i].hot_key);
     for (size_t i = 0; i < profile->steps.count; i++)
         free_step(&profile->steps.items[i]);
     for (size_t i = 0; i < profile->ranks.count; i++)

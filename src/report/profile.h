@@ -30,6 +30,7 @@ struct profile_attempt {
     uint64_t bytes, records, keys; /* of its input */
     uint64_t scratch, written;
     uint32_t input, cause, printed; /* in the profile's texts */
+    json_t *hot_key;                /* that field of its "done" event, or NULL */
 };
 
 /* One run of a job: the only one, or a step of a chain. It is a map stage and, if it has reducers,
@@ -137,6 +138,13 @@ static inline int64_t attempt_duration(const struct profile *profile,
                                        const struct profile_attempt *attempt)
 {
     return (attempt->outcome == OUTCOME_RUNNING ? profile->now : attempt->end) - attempt->start;
+}
+
+/* Without the wait for its input. */
+static inline int64_t attempt_working_time(const struct profile *profile,
+                                           const struct profile_attempt *attempt)
+{
+    return attempt_duration(profile, attempt) - attempt->waited;
 }
 
 #endif

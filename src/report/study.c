@@ -4,7 +4,6 @@ void work_add(struct work *work, const struct profile_attempt *attempt)
 {
     work->count++;
     work->tasks += attempt->splits;
-    work->last_end = MAX(work->last_end, attempt->end);
     work->time += (double)(attempt->end - attempt->start);
     work->cpu += (double)attempt->cpu;
     work->waited += (double)attempt->waited;
@@ -12,12 +11,45 @@ void work_add(struct work *work, const struct profile_attempt *attempt)
     work->scratch += (double)attempt->scratch;
 }
 
+const struct profile_attempt *finisher(const struct profile *profile,
+                                       const struct profile_step *step, enum task_kind kind,
+                                       uint32_t task)
+{
+    uint32_t number = step->finishers[kind][task];
+    const struct profile_attempt *attempt = number ? &profile->attempts.items[number - 1] : NULL;
+    return attempt && attempt->id.task == task ? attempt : NULL;
+}
+
+static void add_partitions(struct study *study, size_t index)
+{
+    const struct profile *profile = study->profile;
+    const struct profile_step *step = &profile->steps.items[index];
+    for (uint32_t task = 0; task < step->task_counts[TASK_REDUCE]; task++) {
+        const struct profile_attempt *attempt = finisher(profile, step, TASK_REDUCE, task);
+        if (!attempt)
+            continue;
+        bool is_slowed = study->slow.is_slowed[attempt - profile->attempts.items];
+        int64_t time = is_slowed ? attempt->cpu : attempt_working_time(profile, attempt);
+        partition_sizes_add(
+            &study->partitions[index],
+            (struct partition_size){task,
+                                    {attempt->bytes, attempt->records, (uint64_t)time},
+                                    attempt->keys,
+                                    attempt->written,
+                                    attempt->hot_key});
+    }
+}
+
 bool study_make(struct study *study, const struct profile *profile)
 {
-    *study = (struct study){profile,
-                            .maps_by_rank = calloc(profile->ranks.count + 1, sizeof(struct work))};
-    if (!study->maps_by_rank)
+    *study = (struct study){
+        profile, .partitions = calloc(profile->steps.count + 1, sizeof(struct partition_sizes))};
+    if (!study->partitions || !slow_ranks_find(&study->slow, profile)) {
+        study_free(study);
         return false;
+    }
+    for (size_t i = 0; i < profile->steps.count; i++)
+        add_partitions(study, i);
     for (uint32_t rank = 0; rank < profile->world_size; rank++)
         study->slots += profile->ranks.items[rank].slots;
     study->slots = MAX(study->slots, 1);
@@ -35,8 +67,8 @@ bool study_make(struct study *study, const struct profile *profile)
         study->winning_backups += attempt->backup;
         work_add(&study->all, attempt);
         work_add(&study->kinds[attempt->id.kind], attempt);
-        if (attempt->id.kind == TASK_MAP)
-            work_add(&study->maps_by_rank[attempt->rank], attempt);
+        if (study->slow.is_slowed[i])
+            work_add(&study->slowed, attempt);
         if (attempt->nearness >= NEAR_RACK)
             work_add(&study->remote, attempt);
     }
@@ -45,5 +77,8 @@ bool study_make(struct study *study, const struct profile *profile)
 
 void study_free(struct study *study)
 {
-    free(study->maps_by_rank);
+    for (size_t i = 0; study->partitions && i < study->profile->steps.count; i++)
+        partition_sizes_free(&study->partitions[i]);
+    free(study->partitions);
+    slow_ranks_free(&study->slow);
 }

@@ -2,13 +2,13 @@
 #ifndef FARO_REPORT_STUDY_H
 #define FARO_REPORT_STUDY_H
 
-#include "report/profile.h"
+#include "history/partition_sizes.h"
+#include "report/slow_ranks.h"
 
 /* Of attempts that finished. */
 struct work {
     double count, tasks; /* a span is one attempt, and a task for each split */
     double time, cpu, waited, bytes, scratch;
-    int64_t last_end;
 };
 
 struct study {
@@ -16,7 +16,9 @@ struct study {
     double slots, busy; /* busy: the time of all attempts */
     double remaking;    /* that of those which made a partition again */
     struct work kinds[STAGE_KINDS], all, remote;
-    struct work *maps_by_rank;
+    struct work slowed; /* by a slow rank */
+    struct slow_ranks slow;
+    struct partition_sizes *partitions; /* for each step */
     struct {
         uint32_t count;
         double time;
@@ -25,6 +27,11 @@ struct study {
 };
 
 void work_add(struct work *work, const struct profile_attempt *attempt);
+
+/* The attempt that counts, or NULL. Of a span, only the first map has one. */
+const struct profile_attempt *finisher(const struct profile *profile,
+                                       const struct profile_step *step, enum task_kind kind,
+                                       uint32_t task);
 
 /* It borrows the profile. False if memory ran out; otherwise the caller frees it. */
 bool study_make(struct study *study, const struct profile *profile);

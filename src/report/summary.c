@@ -5,12 +5,8 @@
 #include "history/json_text.h"
 #include "history/secrets.h"
 #include "history/transport_record.h"
-#include "report/idle.h"
-#include "report/skew.h"
+#include "report/advice.h"
 
-/* Idle slots are worth a word if they cost this much, and this share of the time. */
-#define LEAST_IDLE_COST SECOND
-#define LEAST_IDLE_SHARE 0.1
 #define MOST_SKIPPED_WITH_PRINTED 10
 
 void append_lines(struct buffer *to, const char *first_label, const char *label, const char *text)
@@ -54,70 +50,6 @@ static void append_phases(const struct job_ending *ending, const struct settings
                   "record");
     buffer_printf(to, " (%s)", format_size((uint64_t)counts[BYTES_WRITTEN]).text);
     append_lines(to, " in ", "", settings->output_as_typed);
-}
-
-/* Takes the text. */
-static void add_advice(json_t *list, const char *topic, struct buffer *text, const char *remedy)
-{
-    json_array_append_new(list, json_pack("{ss so ss}", "topic", topic, "text",
-                                          json_text(buffer_text(text)), "remedy", remedy));
-    buffer_free(text);
-}
-
-/* Of a chain's steps, only the costliest is named. */
-static void advise_on_width(const struct job_ending *ending, enum task_kind kind, json_t *list)
-{
-    const struct stage_times *times = ending->stage_times;
-    struct narrow_stage worst = {0};
-    uint32_t number = 0;
-    double cost = 0;
-    for (size_t i = 0; i < times->steps.count; i++) {
-        const struct timed_step *step = &times->steps.items[i];
-        struct narrow_stage stage =
-            narrow_stage_of(step->widths, kind, 0, times->slots, step->alone[kind]);
-        cost += narrow_stage_cost(&stage);
-        if (narrow_stage_cost(&stage) > narrow_stage_cost(&worst)) {
-            worst = stage;
-            number = step->number;
-        }
-    }
-    if (cost < MAX(LEAST_IDLE_COST, LEAST_IDLE_SHARE * (double)ending->elapsed))
-        return;
-    struct buffer text = {0};
-    if (number)
-        buffer_printf(&text, "in step %u, ", number);
-    narrow_stage_describe(&worst, &text);
-    add_advice(list, narrow_stage_topic(kind), &text, narrow_stage_remedy(&worst));
-}
-
-static void advise_on_skew(const struct job_ending *ending, json_t *list)
-{
-    const struct job_state *job = ending->state;
-    struct skew skew = {.slots = ending->stage_times->slots};
-    for (uint32_t reducer = 0; reducer < job->task_counts[TASK_REDUCE]; reducer++) {
-        const int64_t *counts = job->tasks[TASK_REDUCE][reducer].counters.values;
-        skew_add(&skew, (struct partition){reducer,
-                                           {(uint64_t)counts[REDUCE_SHUFFLE_BYTES],
-                                            (uint64_t)counts[REDUCE_INPUT_RECORDS]},
-                                           (uint64_t)counts[REDUCE_INPUT_GROUPS]});
-    }
-    if (!skew_find(&skew))
-        return;
-    struct buffer text = {0};
-    skew_describe(&skew, &text);
-    add_advice(list, "Skew", &text, skew_remedy(&skew));
-}
-
-/* Why slots stayed idle, and what would help. */
-static json_t *advice_as_json(const struct job_ending *ending)
-{
-    json_t *list = json_array();
-    if (ending->status != STATUS_SUCCEEDED || !ending->stage_times)
-        return list;
-    for (enum task_kind kind = 0; kind < STAGE_KINDS; kind++)
-        advise_on_width(ending, kind, list);
-    advise_on_skew(ending, list);
-    return list;
 }
 
 static void append_advice(const struct job_ending *ending, struct buffer *to)
@@ -236,7 +168,7 @@ void summary_as_text(const struct job_ending *ending, const struct settings *set
     } else if (!quiet && job->name) {
         buffer_printf(to, "faro: %s succeeded in %s", job->name,
                       format_duration(ending->elapsed).text);
-        append_amount(to, " on ", ending->ranks, "rank");
+        append_amount(to, " on ", (int64_t)ending->ranks - job->launch.ranks_absent, "rank");
         buffer_printf(to, "\n");
         if (job->steps) {
             append_amount(to, "  before  ", (int64_t)json_array_size(job->steps), "step");

@@ -4,6 +4,7 @@ libengine_la_SOURCES += \
 	src/sort/combiner.h \
 	src/sort/key_sort.c src/sort/key_sort.h \
 	src/sort/key_table.c src/sort/key_table.h \
+	src/sort/largest_group.h \
 	src/sort/merge_passes.c src/sort/merge_passes.h \
 	src/sort/merger.c src/sort/merger.h \
 	src/sort/partitioner.c src/sort/partitioner.h \

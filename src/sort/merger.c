@@ -271,6 +271,7 @@ static bool next_group_of_only_source(struct merger *merger, faro_bytes *key)
 {
     while (LIKELY(merger->groups) && UNLIKELY(sorted_group_goes_on(merger->only)))
         next_in_only_source(&merger->values);
+    merger_end_group_of_only_source(merger);
     if (!sorted_start_group(merger->only, key))
         return false;
     merger->values.current.key.data = key->data;
@@ -288,10 +289,12 @@ bool merger_next_group(struct merger *merger, faro_bytes *key)
             merger->state = merger_next_record(merger) ? GROUP_PASSED : GROUP_NO_MORE;
         while (next_in_group(&merger->values))
             continue;
-        if (merger->state == GROUP_NO_MORE)
-            return false;
     }
-    if (!keep_group_key(merger, merger->values.current.key))
+    /* A group is known to be over once the first record of the next has been read. */
+    bool has_next = merger->state == GROUP_PASSED;
+    if (largest_group_is_outdone(&merger->largest, merger->records - has_next))
+        largest_group_keep(&merger->largest, buffer_bytes(&merger->group_key));
+    if (!has_next || !keep_group_key(merger, merger->values.current.key))
         return false;
     *key = bytes_of(merger->group_key.data, merger->group_key.size);
     merger->group_prefix = merger->winner;
@@ -426,6 +429,7 @@ void merger_close(struct merger *merger)
     close_sources(merger);
     unpacker_free(&merger->unpacker);
     buffer_free(&merger->group_key);
+    buffer_free(&merger->largest.key);
     *merger = (struct merger){0};
 }
 

@@ -8,6 +8,7 @@
 #ifndef FARO_SORT_MERGER_H
 #define FARO_SORT_MERGER_H
 
+#include "sort/largest_group.h"
 #include "sort/runs/run_writer.h"
 #include "sort/runs/segment_reader.h"
 #include "sort/sorter.h"
@@ -48,8 +49,9 @@ enum group_state { GROUP_UNOPENED, GROUP_FIRST, GROUP_INSIDE, GROUP_PASSED, GROU
 struct merger {
     faro_values values; /* `current` is the latest record; `next` stays inside the group */
     uint64_t records, groups, rewritten_records; /* unsorted segments have no groups to count */
-    bool failed;          /* the stream ended early, and the error says why */
-    uint32_t damaged_map; /* whose output was at fault, or NO_MAP */
+    bool failed;                  /* the stream ended early, and the error says why */
+    uint32_t damaged_map;         /* whose output was at fault, or NO_MAP */
+    struct largest_group largest; /* whole once the last group has been passed */
 
     struct merge_config config;
     struct error *error;
@@ -82,12 +84,21 @@ bool merger_next_record(struct merger *merger);
 /* The key stays valid for the whole group; its values come from `merger->values`. */
 bool merger_next_group(struct merger *merger, faro_bytes *key);
 
-/* In place of those, if there is an `only` source. It counts the groups too. */
+static inline void merger_end_group_of_only_source(struct merger *merger)
+{
+    const struct sorted_records *only = merger->only;
+    if (largest_group_is_outdone(&merger->largest, merger->records))
+        largest_group_keep(&merger->largest, record_at(only->base + only->group_start->offset).key);
+}
+
+/* In place of the two above, if there is an `only` source. It counts the groups too. */
 static inline bool merger_next_of_only_source(struct merger *merger, struct record *record)
 {
     struct sorted_records *only = merger->only;
-    if (!merger->groups || !sorted_group_goes_on(only))
+    if (!merger->groups || !sorted_group_goes_on(only)) {
+        merger_end_group_of_only_source(merger);
         merger->groups += sorted_start_group(only, &record->key);
+    }
     if (!sorted_next_record(only, record))
         return false;
     merger->records++;

@@ -1,3 +1,4 @@
+#include "base/escape.h"
 #include "streaming/stream.h"
 
 static int on_reducer_line(void *context, faro_bytes text)
@@ -48,6 +49,13 @@ static int feed_aggregate(struct stream *stream, const struct line *line, int64_
     return aggregate_add(&stream->aggregate, line->value, times);
 }
 
+static void end_group(struct stream *stream)
+{
+    if (largest_group_is_outdone(&stream->largest,
+                                 (uint64_t)stream->counters[REDUCE_INPUT_RECORDS]))
+        largest_group_keep(&stream->largest, buffer_bytes(&stream->group));
+}
+
 int stream_reduce(faro_task *task, faro_bytes sort_key, faro_values *counts)
 {
     struct stream *stream = faro_state(task);
@@ -61,6 +69,7 @@ int stream_reduce(faro_task *task, faro_bytes sort_key, faro_values *counts)
 
     bool is_new_key = !bytes_equal(group, buffer_bytes(&stream->group));
     if (is_new_key) {
+        end_group(stream);
         stream->group.size = 0;
         buffer_append_quickly(&stream->group, group);
         if (stream->group.failed)
@@ -85,4 +94,46 @@ int stream_end_reduce(faro_task *task)
     if (stream->filter.started ? filter_finish(&stream->filter) : write_aggregate(stream))
         return -1;
     return workplace_collect(&stream->workplace, task);
+}
+
+/* ---- The hot key ---- */
+
+const struct largest_group *stream_largest_group(faro_task *task)
+{
+    struct stream *stream = faro_state(task);
+    end_group(stream);
+    return &stream->largest;
+}
+
+static const char *hot_key_advice(const struct stream_config *config)
+{
+    if (config->combiner)
+        return "The `-combiner` left that many lines. Make it keep fewer, or have the mapper add a "
+               "number to the key, and merge the results in a second job.";
+    if (config->aggregates)
+        return "Have the mapper, or a `-combiner` command, add up its own lines first.";
+    if (config->reducer)
+        return "A `-combiner` shrinks the key in each map. A reducer that adds up can be its own "
+               "combiner.";
+    return "The job only sorts, so make the key longer, as with `-D "
+           "stream.num.map.output.key.fields=2`.";
+}
+
+const char *stream_describe_hot_key(faro_task *task, faro_bytes group, struct buffer *name)
+{
+    struct stream *stream = faro_state(task);
+    struct buffer sort_key = {0}, text = {0};
+    struct error ignored;
+    struct line line;
+    /* With the flag that closes its key, a group is the sort key of a line without a value. */
+    buffer_append(&sort_key, group.data, group.size);
+    buffer_append(&sort_key, "", 1);
+    bool is_read =
+        !sort_key.failed &&
+        sort_key_read(buffer_bytes(&sort_key), stream->config.layout, &stream->key_room, &line) &&
+        !writable_print(stream->config.map_class, line.key, &text, &ignored);
+    append_quoted(name, buffer_bytes(&text), MAX_KEY_NAME);
+    buffer_free(&sort_key);
+    buffer_free(&text);
+    return is_read ? hot_key_advice(&stream->config) : NULL;
 }

@@ -39,9 +39,9 @@ void stream_end(faro_task *task)
     aggregate_free(&stream->aggregate);
     free_batch(&stream->to_combine);
     free_batch(&stream->to_partition);
-    struct buffer *buffers[] = {&stream->sort_key, &stream->order,     &stream->key_room,
-                                &stream->text,     &stream->converted, &stream->group,
-                                &stream->row};
+    struct buffer *buffers[] = {&stream->sort_key, &stream->order,      &stream->key_room,
+                                &stream->text,     &stream->converted,  &stream->group,
+                                &stream->row,      &stream->largest.key};
     for (size_t i = 0; i < COUNT_OF(buffers); i++)
         buffer_free(buffers[i]);
 }

@@ -35,7 +35,8 @@ struct stream {
 
     struct line_batch to_combine, to_partition;
     struct aggregate aggregate;
-    struct buffer group; /* the start of the sort keys of the reducer's current key */
+    struct buffer group;          /* the start of the sort keys of the reducer's current key */
+    struct largest_group largest; /* by lines, with its key as in `group` */
 
     /* The engine counts sort keys, where a Streaming user means lines. */
     int64_t counters[BUILT_IN_COUNTERS];
@@ -50,6 +51,8 @@ int stream_partition(faro_task *task, faro_bytes sort_key, int reducers);
 int stream_begin_reduce(faro_task *task);
 int stream_reduce(faro_task *task, faro_bytes sort_key, faro_values *counts);
 int stream_end_reduce(faro_task *task);
+const struct largest_group *stream_largest_group(faro_task *task);
+const char *stream_describe_hot_key(faro_task *task, faro_bytes group, struct buffer *name);
 
 /* Shared by both sides: stream.c. */
 struct stream *stream_begin(faro_task *task);

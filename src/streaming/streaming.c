@@ -79,4 +79,6 @@ static uint32_t revision(const struct params *params)
 
 JOB_KIND(.name = STREAMING_JOB, .mark = STREAM_DIRECTORY, .define = define, .attach = attach,
          .input_form = stream_input_form, .map = stream_map, .end_attempt = stream_end,
-         .combines = combines, .unpack = unpack, .check_totals = check_totals, .revision = revision)
+         .combines = combines, .unpack = unpack, .largest_group = stream_largest_group,
+         .describe_hot_key = stream_describe_hot_key, .check_totals = check_totals,
+         .revision = revision)

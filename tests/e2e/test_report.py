@@ -49,7 +49,7 @@ class Findings(Reports):
         log = Log(4, 4)
         log.phase("reduce", 4, log.phase("map", 4),
                   lambda task, _: {"seconds": 9, "size": 27 * MIB} if task == 2 else {})
-        self.check(log, ["Skew"], "Reducer 2 got 90% of the data (27 MiB under 1 key)", "combiner")
+        self.check(log, ["Skew"], "Reducer 2 got 90% of the data (27 MiB under 1 key)", "cannot divide one key")
 
     def test_too_few_reducers(self):
         log = Log(4, 1)
@@ -137,7 +137,7 @@ class Command(Reports):
     def test_the_summary_points_out_skew(self):
         self.write("hot", "hot\tvalue\n" * 30000 + "".join(f"{n}\tv\n" for n in range(100)))
         said = self.faro("streaming", "-input", "hot", "-output", "out", "--reducers=4").stderr
-        self.assertRegex(said, r"skew +reducer \d got 100% of the records \(30,0\d\d under")
+        self.assertRegex(said, r'skew +the key "hot" has 100% of the records \(30,000\), so reducer \d got')
         self.assertNotIn("skew", self.faro(*self.words()[:-1], "even").stderr)
 
     def test_a_straggler_is_named_while_it_runs(self):

@@ -125,7 +125,7 @@ static void replay_gives_the_state_that_the_writer_had(void **state)
     append(&log, event_fail((struct attempt_id){TASK_MAP, 2, 0}, 0, "broken", ""));
     append(&log, event_skip(2, "in:0+9", "broken"));
     finish(&log, TASK_REDUCE, 0);
-    append(&log, event_rank_lost(1, "silent"));
+    append(&log, event_rank_lost(1, "silent", false));
     finish(&log, TASK_MAP, 0);
     append(&log, event_redo_reducers(0));
     append(&log, json_pack("{ss}", "event", "from a later release"));

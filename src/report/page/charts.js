@@ -38,43 +38,85 @@ function trafficCard(job) {
       bytes.map((row, from) => row.map((amount, to) => cell(amount, from, to)))));
 }
 
-function partitionsCard(job, step) {
-  const count = step?.tasks[REDUCE] ?? 0, finished = step?.finished[REDUCE] ?? [];
-  const top = most(finished, attempt => attempt.bytes);
-  const title = job.steps.length > 1 && el("b", {}, `${stepName(step)}. `);
-  if (!top)
-    return card("Partitions", note(title, step && !count ? "The job has no reducers."
-      : "No reducer has finished reading map output."));
+// Bytes alone would mislead: a record that repeats may travel once, with its count.
+const partitionMeasures = [
+  {name: "records", of: attempt => attempt.records, format: formatCount},
+  {name: "time", of: attempt => attempt.time - attempt.waited, format: formatDuration},
+  {name: "bytes", of: attempt => attempt.bytes, format: formatSize},
+];
 
-  // Where there are too many for a bar each, a bar is the largest of its neighbours.
-  const perBar = Math.ceil(count / 128), bars = [];
-  for (const attempt of finished) {
+// The partition that the finding on skew is about, if there is one.
+const skewedPartition = job => job.findings.find(finding => finding.partition)?.partition;
+
+// For each reducer that has begun, the attempt that tells most of its partition.
+function partitionsOf(step) {
+  const worth = attempt => [FAILED, RUNNING, DONE].indexOf(attempt.outcome), chosen = new Map();
+  for (const attempt of step.attempts[REDUCE])
+    if (!chosen.has(attempt.task) || worth(attempt) >= worth(chosen.get(attempt.task)))
+      chosen.set(attempt.task, attempt);
+  return [...chosen.values()];
+}
+
+function partitionColour(attempt) {
+  return {[DONE]: "reduce", [RUNNING]: "repeated", [FAILED]: "failed"}[attempt.outcome] ?? "killed";
+}
+
+const explainPartition = (attempt, hot) => explained(() => [taskName(attempt),
+  attempt.outcome === DONE ? `${formatSize(attempt.bytes)}: ${formatAmount(attempt.records, "record")}` +
+    (attempt.keys ? ` under ${formatAmount(attempt.keys, "key")}` : "")
+    : attempt.outcome === FAILED ? `failed, with ${formatSize(attempt.bytes)} to read` : "not finished",
+  hot && `${formatCount(hot.records)} under ${hot.key}`,
+  `${formatDuration(attempt.time)} on rank ${attempt.rank}`]);
+
+// Where there are too many for a bar each, a bar is the largest of its neighbours.
+function partitionBars(partitions, measure, {count, perBar, hot, hasAxis}) {
+  const known = partitions.filter(attempt => attempt.outcome === DONE || measure.of(attempt) > 0), bars = [];
+  for (const attempt of known) {
     const bar = Math.floor(attempt.task / perBar);
-    if (!(bars[bar]?.bytes >= attempt.bytes)) bars[bar] = attempt;
+    if (!bars[bar] || measure.of(attempt) > measure.of(bars[bar])) bars[bar] = attempt;
   }
-  const mean = sum(finished, attempt => attempt.bytes) / finished.length;
-  const [left, above, height] = [62, 8, 190], width = (CHART_WIDTH - left) / Math.ceil(count / perBar);
-  const y = bytes => above + height * (1 - bytes / top), unit = 1024 ** Math.floor(Math.log2(top) / 10);
-  const line = (bytes, more) => svg("line", {x1: left, x2: CHART_WIDTH, y1: y(bytes), y2: y(bytes), ...more});
-  const bar = (attempt, i) => svg("g", explained(() => [taskName(attempt),
-    `${formatSize(attempt.bytes)}: ${formatAmount(attempt.records, "record")}` +
-      (attempt.keys ? ` under ${formatAmount(attempt.keys, "key")}` : ""),
-    `${formatDuration(attempt.time)} on rank ${attempt.rank}`]),
-    svg("rect", {x: left + i * width, y: above, width, height, fill: "transparent"}),
-    svg("rect", {x: left + (i + 0.1) * width, y: y(attempt.bytes), width: 0.8 * width,
-      height: above + height - y(attempt.bytes), fill: "var(--reduce)"}));
+  const top = most(known, measure.of), mean = sum(known, measure.of) / known.length;
+  const [left, above, height] = [72, 22, 62], bottom = above + height;
+  const width = (CHART_WIDTH - left) / Math.ceil(count / perBar), y = amount => bottom - (height * amount) / top;
+  const line = (amount, more) => svg("line", {x1: left, x2: CHART_WIDTH, y1: y(amount), y2: y(amount), ...more});
+  const column = (i, amount, colour, name) => svg("rect", {class: name, x: left + (i + 0.1) * width, y: y(amount),
+    width: 0.8 * width, height: bottom - y(amount), fill: `var(--${colour})`});
+  const bar = (attempt, i) => {
+    const own = attempt.outcome === DONE && attempt.task === hot?.reducer && hot;
+    return svg("g", explainPartition(attempt, own),
+      svg("rect", {x: left + i * width, y: above, width, height, fill: "transparent"}),
+      column(i, measure.of(attempt), partitionColour(attempt), "bar"),
+      own && measure.name === "records" && column(i, own.records, "exchange", "hot"));
+  };
+  const numbers = ticks(0, count - 1, 8).filter(task => Number.isInteger(task) && task < count).map(task =>
+    svg("text", {x: Math.min(left + (Math.floor(task / perBar) + 0.5) * width, CHART_WIDTH - 16),
+      y: bottom + 15, "text-anchor": "middle"}, formatCount(task)));
+  return svg("svg", {class: measure.name, viewBox: `0 0 ${CHART_WIDTH} ${bottom + (hasAxis ? 36 : 5)}`,
+    role: "img", "aria-label": `Each reducer's ${measure.name}`},
+    svg("text", {x: left, y: 12}, svg("tspan", {style: "fill: var(--ink); font-weight: 600"}, measure.name),
+      known.length > 1 && (top < 1.1 * mean ? ": about even" : `: the largest is ${rounded(top / mean)} times the mean`)),
+    [0, top].map(amount => [line(amount, {stroke: "var(--rule)"}),
+      svg("text", {x: left - 8, y: y(amount) + 4, "text-anchor": "end"}, amount ? measure.format(amount) : "0")]),
+    bars.map(bar),
+    known.length > 1 && line(mean, {stroke: "var(--ink)", "stroke-dasharray": "4 4"}),
+    hasAxis && [numbers, svg("text", {x: (left + CHART_WIDTH) / 2, y: bottom + 32, "text-anchor": "middle"}, "reducer")]);
+}
+
+function partitionsCard(job, step) {
+  const count = step.tasks[REDUCE], partitions = partitionsOf(step);
+  const title = job.steps.length > 1 && el("b", {}, `${stepName(step)}. `);
+  const measures = partitionMeasures.filter(measure => most(partitions, measure.of) > 0);
+  if (!measures.length)
+    return card("Partitions", note(title, count ? "No reducer has begun." : "The job has no reducers."));
+  const skewed = skewedPartition(job), hot = skewed?.key && skewed.step === step.index ? skewed : undefined;
+  const perBar = Math.ceil(count / 128), colours = new Set(partitions.map(partitionColour));
+  const keys = [["running", "repeated"], ["failed", "failed"], ["stopped", "killed"]]
+    .filter(([, colour]) => colours.has(colour));
+  if (hot) keys.unshift([`the key ${hot.key}`, "exchange"]);
   return card("Partitions",
-    note(title, count === 1 ? `The only one is ${formatSize(top)}.`
-      : `The largest is ${formatSize(top)}, ${rounded(top / mean)} times the mean (dashed). `,
+    note(title, "What each reducer got, and how long it worked. ", count > 1 && "The mean is dashed. ",
       perBar > 1 && `Each bar is the largest of ${formatCount(perBar)}.`),
-    svg("svg", {viewBox: `0 0 ${CHART_WIDTH} ${above + height + 36}`, role: "img",
-      "aria-label": "Bytes that each reducer read"},
-      ticks(0, top / unit, 5).map(tick => [line(tick * unit, {stroke: "var(--rule)"}),
-        svg("text", {x: left - 8, y: y(tick * unit) + 4, "text-anchor": "end"}, formatSize(tick * unit))]),
-      bars.map(bar),
-      line(mean, {stroke: "var(--ink)", "stroke-dasharray": "4 4"}),
-      ticks(0, count - 1, 8).filter(task => Number.isInteger(task) && task < count).map(task =>
-        svg("text", {x: Math.min(left + (Math.floor(task / perBar) + 0.5) * width, CHART_WIDTH - 16),
-          y: above + height + 15, "text-anchor": "middle"}, formatCount(task))),
-      svg("text", {x: (left + CHART_WIDTH) / 2, y: above + height + 32, "text-anchor": "middle"}, "reducer")));
+    el("div", {}, measures.map(measure =>
+      partitionBars(partitions, measure, {count, perBar, hot, hasAxis: measure === measures.at(-1)}))),
+    keys.length > 0 && legend(keys));
 }
