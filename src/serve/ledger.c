@@ -1,5 +1,12 @@
 #include "serve/ledger.h"
 
+#define DONE_SCALE 1e9
+
+size_t entry_brief_cause_size(const struct entry *entry)
+{
+    return MIN(strcspn(buffer_text(&entry->cause), "\n"), MAX_BRIEF_CAUSE);
+}
+
 static size_t position_of(const struct ledger *ledger, uint64_t number)
 {
     size_t at = ledger->entries.count;
@@ -93,6 +100,11 @@ void ledger_trim(struct ledger *ledger)
     for (size_t at; (at = find_surplus(ledger, true, MAX_CLOSING_WORDS)) != SIZE_MAX;) {
         buffer_free(&entries[at]->said);
         buffer_free(&entries[at]->result);
+        struct buffer brief = {0};
+        buffer_append(&brief, buffer_text(&entries[at]->cause),
+                      entry_brief_cause_size(entries[at]));
+        buffer_free(&entries[at]->cause);
+        entries[at]->cause = brief;
     }
     for (size_t at; (at = find_surplus(ledger, false, MAX_ENDED_JOBS)) != SIZE_MAX;) {
         destroy(entries[at]);
@@ -113,6 +125,8 @@ void entry_encode(const struct entry *entry, struct buffer *to)
     wire_put(to, (uint64_t)entry->ended_at);
     wire_put(to, entry->status);
     wire_put(to, entry->wrote_log);
+    for (enum task_kind kind = 0; kind < STAGE_KINDS; kind++)
+        wire_put(to, entry_has_ended(entry) ? (uint64_t)(entry->done[kind] * DONE_SCALE) : 0);
     for (size_t i = 0; i < COUNT_OF(texts); i++)
         wire_put_bytes(to, buffer_bytes(texts[i]));
 }
@@ -131,6 +145,8 @@ bool ledger_take_entry(struct ledger *ledger, struct wire from)
     entry->ended_at = (int64_t)wire_get(&from);
     entry->status = (enum exit_status)wire_get(&from);
     entry->wrote_log = wire_get(&from);
+    for (enum task_kind kind = 0; kind < STAGE_KINDS; kind++)
+        entry->done[kind] = (double)wire_get(&from) / DONE_SCALE;
     struct buffer *texts[] = ENTRY_TEXTS(entry);
     bool whole = true;
     for (size_t i = 0; i < COUNT_OF(texts); i++) {

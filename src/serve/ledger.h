@@ -8,8 +8,11 @@
 
 #define MAX_OPEN_JOBS 10000
 #define MAX_ENDED_JOBS 1000
-/* Of the latest this many, the closing words are kept too, for a client that was cut off. */
+/* Of the latest this many, the closing words are kept too, for a client that was cut off, and
+ * more of the cause than a list shows, for a page whose job has no log. */
 #define MAX_CLOSING_WORDS 64
+#define MAX_CAUSE (16 * KIB)
+#define MAX_BRIEF_CAUSE 300
 
 enum job_stage { JOB_QUEUED, JOB_RUNNING, JOB_SUCCEEDED, JOB_FAILED, JOB_KILLED, JOB_STOPPED };
 
@@ -21,6 +24,7 @@ struct entry {
     int64_t submitted_at, ended_at; /* microseconds since 1970 */
     enum exit_status status;
     bool wrote_log;
+    double done[STAGE_KINDS]; /* from 0 to 1: how far it is, or came */
     struct buffer name, output, cause;
     struct buffer request;      /* an encoded submission, until the job ends */
     struct buffer said, result; /* its closing words on stderr and stdout */
@@ -39,6 +43,9 @@ static inline bool entry_has_ended(const struct entry *entry)
 {
     return entry->stage > JOB_RUNNING;
 }
+
+/* How much of its cause a list of jobs shows. */
+size_t entry_brief_cause_size(const struct entry *entry);
 
 /* The entry of that number, which is made if it is new. NULL if memory ran out. */
 struct entry *ledger_open(struct ledger *ledger, uint64_t number);

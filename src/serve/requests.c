@@ -13,7 +13,6 @@
 #define CLIENT_PATIENCE (30 * SECOND)
 /* A client that has this much to read gets no more progress. */
 #define MAX_BACKLOG MIB
-#define MAX_BRIEF_CAUSE 300
 
 static const char *const stage_names[] = {"queued", "running", "succeeded",
                                           "failed", "killed",  "stopped"};
@@ -73,23 +72,17 @@ void clients_tell(struct server *server, const struct entry *entry, FILE *stream
             reply_text(client, stream, text);
 }
 
-size_t brief_cause_size(const char *cause)
-{
-    return MIN(strcspn(cause, "\n"), MAX_BRIEF_CAUSE);
-}
-
 static json_t *describe(const struct server *server, const struct entry *entry, bool in_detail)
 {
     const struct master *master = control_find_master(&server->base.rank->control, entry->number);
     uint64_t slots = master ? master_count_slots(master) : 0;
-    double whole = entry->stage == JOB_SUCCEEDED;
-    const double *done = entry->running ? entry->running->done : (double[]){whole, whole};
+    const double *done = entry->done;
     bool waits = entry->stage == JOB_RUNNING && !slots && done[TASK_MAP] == 0 &&
                  !(master && master_state(master) > MASTER_RUNNING);
     int64_t until = entry_has_ended(entry) ? entry->ended_at : clock_read(CLOCK_REALTIME);
     struct buffer cause = {0};
     buffer_append(&cause, buffer_text(&entry->cause),
-                  in_detail ? entry->cause.size : brief_cause_size(buffer_text(&entry->cause)));
+                  in_detail ? entry->cause.size : entry_brief_cause_size(entry));
     json_t *job = json_pack("{sI so ss ss ss sI sf sf sf so so* so* so*}", "id",
                             (json_int_t)entry->number, "name", json_text(buffer_text(&entry->name)),
                             "status", stage_names[waits ? JOB_QUEUED : entry->stage], "queue",

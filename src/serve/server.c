@@ -17,7 +17,6 @@
 #define MAX_RUNNING 256
 #define MAX_RUNNING_ALIKE 32
 #define PRIORITIES (POOL_VERY_HIGH - POOL_VERY_LOW + 1)
-#define MAX_UNLOGGED_CAUSE (8 * KIB)
 /* A job that is killed or stopped gets this long for its last writes, before it is said to have
  * ended. */
 #define ENDING_PATIENCE (3 * SECOND)
@@ -100,19 +99,29 @@ static void write_to_clients(struct console *console, FILE *stream, const char *
 static void note_progress(struct observer *observer, const struct job_progress *progress)
 {
     struct running_job *job = (struct running_job *)observer;
-    if (progress->stages)
-        memcpy(job->done, progress->done, sizeof job->done);
+    if (progress->stages && !entry_has_ended(job->entry))
+        memcpy(job->entry->done, progress->done, sizeof job->entry->done);
     job->console.plain.progress(observer, progress);
 }
 
-/* The list of jobs shows it, and so do the live pages: it is as in the job's log. Where there
- * is no log, the pages need more of it than the list does. */
+/* The list of jobs shows it, and so do the live pages: it is as in the job's log. */
 static void note_cause(struct running_job *job, const char *cause)
 {
     struct buffer *shown = &job->entry->cause;
     secrets_hide_in_cause(&job->secrets, cause, shown);
-    buffer_truncate(shown, job->entry->wrote_log ? brief_cause_size(buffer_text(shown))
-                                                 : MIN(shown->size, MAX_UNLOGGED_CAUSE));
+    buffer_truncate(shown, MIN(shown->size, MAX_CAUSE));
+}
+
+/* A chain that ends before its last job keeps the latest progress of the step that it was at. */
+static void note_last_progress(struct entry *entry, const struct job_ending *ending)
+{
+    const struct job_state *state = ending->state;
+    for (enum task_kind kind = 0; kind < STAGE_KINDS; kind++) {
+        if (ending->status == STATUS_SUCCEEDED)
+            entry->done[kind] = 1;
+        else if (state->name)
+            entry->done[kind] = (double)state->finished[kind] / MAX(state->task_counts[kind], 1);
+    }
 }
 
 static void note_ending(struct running_job *job, const struct job_ending *ending)
@@ -127,6 +136,7 @@ static void note_ending(struct running_job *job, const struct job_ending *ending
     observer->ended(observer, ending);
     entry->status = ending->status;
     entry->wrote_log = ending->wrote_log;
+    note_last_progress(entry, ending);
     entry->ended_at = clock_read(CLOCK_REALTIME);
     entry->stage = ending->status == STATUS_SUCCEEDED ? JOB_SUCCEEDED
                    : ending->status == STATUS_STOPPED ? JOB_STOPPED

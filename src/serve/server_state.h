@@ -31,7 +31,6 @@ struct running_job {
     struct entry *entry;
     struct submission submission; /* points into the entry's request */
     struct secrets secrets;
-    double done[STAGE_KINDS];
     bool closing, killed;
     struct job_ending told; /* if it was told to end, */
     int64_t told_at;        /* and when; or 0 */
@@ -65,8 +64,6 @@ void server_end_job(struct server *server, struct entry *entry, enum job_stage s
 /* Clients: requests.c. */
 /* A list of one job, or with NULL of all, which the caller owns. */
 json_t *describe_jobs(const struct server *server, const struct entry *only, bool in_detail);
-/* How much of a cause that list shows. */
-size_t brief_cause_size(const char *cause);
 size_t clients_watch(const struct server *server, struct pollfd *fds);
 bool clients_listen(struct server *server, const struct pollfd *fds);
 /* Answers those whose wait is over, and lets go of those that are answered. */

@@ -1,5 +1,6 @@
 #include "web/followed_job.h"
 
+#include "base/units.h"
 #include "history/json_text.h"
 #include "report/job_page.h"
 
@@ -29,10 +30,12 @@ void followed_job_read_on(struct followed_job *job, const json_t *record)
     bool is_own = false;
     bool failed = log_has_launch(output, job->profile.last_launch, &is_own, &error) ||
                   (is_own && profile_update(&job->profile, output, &error));
-    /* A store that has closed, or a slow file system, leaves what was read as good as it was. */
-    if (failed ? error.permanent : !is_own)
+    /* Where a store has closed or the log is gone, what was read is as good as it was. */
+    if (failed && error.permanent) {
         followed_job_free(job);
-    followed_job_choose(job, record);
+        followed_job_choose(job, record);
+    }
+    job->is_absent = !failed && !is_own;
     job->trouble = failed ? error : (struct error){0};
 }
 
@@ -42,15 +45,19 @@ static void explain_gaps(const struct followed_job *job, const json_t *record, s
     const char *status = text_field(record, "status");
     bool has_log = profile_has_begun(&job->profile), has_ended = record_has_ending(record);
     bool wrote_log = json_is_true(json_object_get(record, "wrote_log"));
-    if (job->profile.has_logged_ending)
+    if (job->is_absent && (has_log || wrote_log))
+        buffer_printf(to, "The job's log is gone: its output has been removed or replaced.%s",
+                      has_log ? " This is what was read before." : "");
+    else if (job->profile.has_logged_ending)
         return;
-    if (*job->trouble.message && (has_log || wrote_log || !has_ended))
+    else if (*job->trouble.message && (has_log || wrote_log || !has_ended))
         buffer_printf(to, "The job's log cannot be read%s: %s.", has_log ? " any further" : "",
                       job->trouble.message);
     else if (has_log)
         buffer_printf(to, "%s", has_ended ? "The job's log stops short of its end." : "");
-    else if (wrote_log)
-        buffer_printf(to, "The job's log is gone: its output has been removed or replaced.");
+    else if (!strcmp(status, "queued"))
+        buffer_printf(to, "The job has been in the queue for %s.",
+                      format_duration((int64_t)(real_field(record, "seconds") * SECOND)).text);
     else if (!has_ended)
         buffer_printf(to, "The job has not begun yet.");
     else if (!strcmp(status, "succeeded"))
@@ -78,7 +85,7 @@ int followed_job_page(struct followed_job *job, const json_t *record, bool is_fi
         profile_conclude(profile, status, cause);
     struct buffer notice = {0};
     explain_gaps(job, record, &notice);
-    /* A server keeps only the start of a cause that is in the log. */
+    /* A server may have kept only the start of the cause. */
     json_t *overrides = json_pack(
         "{ss ss ss so sb}", "name", has_log ? profile_name(profile) : text_field(record, "name"),
         "status", status_of(job, record), "cause",

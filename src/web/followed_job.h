@@ -12,7 +12,9 @@
  * frees it. */
 struct followed_job {
     struct profile profile;
-    struct error trouble; /* why its log could not be read the last time; or empty */
+    /* The last time that its log was looked for: */
+    bool is_absent;
+    struct error trouble; /* why it could not be read; or empty */
 };
 
 /* Forgets any other job that it has followed. */

@@ -18,11 +18,11 @@ static const char server_script[] = {
 /* ---- A server ---- */
 
 /* The caller owns the list. */
-static json_t *ask_for_jobs(const struct web_site *site, struct error *error)
+static json_t *ask_for_jobs(const struct web_site *site, enum serve_message request,
+                            struct error *error)
 {
     struct console console = {0};
-    struct server_call call = {site->socket, REQUEST_DETAILS, .console = &console,
-                               .tries_once = true};
+    struct server_call call = {site->socket, request, .console = &console, .tries_once = true};
     console_init(&console);
     wire_put(&call.request, 0);
     int status = server_call(&call, error);
@@ -35,7 +35,8 @@ static json_t *ask_for_jobs(const struct web_site *site, struct error *error)
 }
 
 /* The caller owns *jobs. A server that stops leaves its last list in the bulletin. */
-static unsigned list_jobs(const struct routes *routes, json_t **jobs, struct error *error)
+static unsigned list_jobs(const struct routes *routes, enum serve_message request, json_t **jobs,
+                          struct error *error)
 {
     *jobs = json_incref(json_object_get(routes->news, "jobs"));
     if (!*jobs && record_has_ending(routes->news)) {
@@ -43,7 +44,7 @@ static unsigned list_jobs(const struct routes *routes, json_t **jobs, struct err
                   text_field(routes->news, "error"));
         return GONE;
     }
-    return *jobs || (*jobs = ask_for_jobs(routes->site, error)) ? OK : UNAVAILABLE;
+    return *jobs || (*jobs = ask_for_jobs(routes->site, request, error)) ? OK : UNAVAILABLE;
 }
 
 static unsigned show_server(const struct routes *routes, struct buffer *data, struct page *page,
@@ -52,7 +53,7 @@ static unsigned show_server(const struct routes *routes, struct buffer *data, st
     const struct web_site *site = routes->site;
     *page = (struct page){"Server", "server", server_script, NULL, NULL};
     json_t *jobs;
-    unsigned status = list_jobs(routes, &jobs, error);
+    unsigned status = list_jobs(routes, REQUEST_LIST, &jobs, error);
     if (status != OK)
         return status;
     json_t *queues = json_array();
@@ -142,7 +143,7 @@ static unsigned show_servers_job(struct routes *routes, const char *number, stru
 {
     job_page_begin(page);
     json_t *jobs, *record = NULL;
-    unsigned status = list_jobs(routes, &jobs, error);
+    unsigned status = list_jobs(routes, REQUEST_DETAILS, &jobs, error);
     if (status != OK)
         return status;
     uint64_t id = 0;

@@ -128,6 +128,7 @@ class OnAServer(PageTest):
         self.open_job(33)
         self.wait_for_updates()
         self.assertEqual([self.browser.text("h1"), self.browser.text(".status")], ["wordcount", "queued"])
+        self.assertIn("in the queue for", self.browser.text("header"))
         self.assertFalse((self.dir / "out33").exists())
         waited = time.monotonic() - since
         self.open_gates("held")
@@ -137,20 +138,25 @@ class OnAServer(PageTest):
 
     def test_an_output_that_was_deleted_or_reused(self):
         server = self.watch_server()
-        self.faro("submit", *self.word_count("out"))
-        self.open_job(1)
-        self.assertEqual(self.tiles()["Maps"], "1")
-        shutil.rmtree(self.dir / "out")
+        for number, output in (1, "seen"), (2, "unseen"):
+            self.faro("submit", *self.word_count(output))
+            if output == "seen":
+                self.open_job(number)
+            shutil.rmtree(self.dir / output)
         for is_reused in False, True:
-            if is_reused:
-                self.faro("submit", *self.raising("out"), "--max-attempts=1", status=1)
-            self.open_job(1)
-            self.wait_for_ending("succeeded")
-            self.assertIn("log is gone", self.browser.text("header"))
-            self.assertEqual([self.browser.text("h1"), self.tiles()], ["wordcount", {}])
-        self.open_job(2)
+            for number, output, attempts in (1, "seen", "2"), (2, "unseen", None):
+                if is_reused:
+                    self.faro("submit", *self.raising(output), "--max-attempts=1", status=1)
+                self.open_job(number)
+                self.wait_for_ending("succeeded")
+                self.assertIn("log is gone", self.browser.text("header"))
+                self.assertEqual([self.browser.text("h1"), self.tiles().get("Attempts")], ["wordcount", attempts])
+        self.open_job(3)
         self.wait_for_ending("failed")
         self.assertEqual(self.tiles()["Attempts"], "1")
+        shutil.rmtree(self.dir / "unseen")
+        self.open_job(4)
+        self.assertTrue(self.find_text("#why-it-failed", "ValueError: the needle")["isInView"])
         self.stop(server)
 
     def test_a_killed_job_and_the_one_that_resumes_it(self):
@@ -173,6 +179,20 @@ class OnAServer(PageTest):
         self.browser.open(self.address)
         self.assertEqual(self.tiles(), {"Slots in use": "0", "Running": "0", "Queued": "0", "Succeeded": "2",
                                         "Failed": "0", "Killed": "1", "Stopped": "0"})
+        self.stop(server)
+
+    def test_the_bars_of_a_failed_job_show_how_far_it_came(self):
+        server = self.watch_server("--rank-timeout=3s", ranks=2)
+        self.write("one", "a\n")
+        self.faro("submit", "streaming", "-input", "one", "-output", "out", "-mapper", "cat", "-reducer", "false",
+                  "--max-attempts=1", status=1)
+        os.kill(server.ranks()[0], signal.SIGKILL)
+        self.wait_for_ready(server, 2)
+        self.browser.open(self.address)
+        widths = self.browser.evaluate("[...document.querySelectorAll('#jobs .stacked-bar i')].map(i => i.style.width)")
+        self.assertEqual([widths, self.job(1)["map"]], [["100%", "0%"], 1])
+        self.open_job(1)
+        self.assertEqual(self.tiles()["Maps"], "1")
         self.stop(server)
 
     def test_a_server_that_stops(self):

@@ -49,7 +49,8 @@ const attemptLink = attempt => el("a", {href: "#timeline", click: event => {
 const inStep = (job, attempt) => job.steps.length > 1 && ` (${stepName(job.steps[attempt.step])})`;
 
 function heading(job) {
-  const started = job.started ? ` · started ${new Date(job.started / 1000).toLocaleString()}` : "";
+  const started = !job.started ? ""
+    : ` · ${job.isServed ? "submitted" : "started"} ${new Date(job.started / 1000).toLocaleString()}`;
   return el("header", {}, el("div", {class: "row"}, el("h1", {}, job.name), statusBadge(job)),
     note(job.output, started, job.shuffle && ` · ${job.shuffle} exchange`),
     (job.transports || []).map((words, index) => note(`${index ? "Then" : "Network"}: ${words}`)),
