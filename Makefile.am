@@ -46,6 +46,7 @@ include src/attempt/Makefile.am
 include src/plan/Makefile.am
 include src/executor/Makefile.am
 include src/streaming/Makefile.am
+include src/sweep/Makefile.am
 include src/python/Makefile.am
 include src/net/Makefile.am
 include src/store/Makefile.am

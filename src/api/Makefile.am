@@ -17,6 +17,7 @@ libengine_la_SOURCES += \
 	src/api/parameters.c src/api/parameters.h \
 	src/api/part_writer.c src/api/part_writer.h \
 	src/api/registry.c src/api/registry.h \
+	src/api/self_recording.h \
 	src/api/slabs.c \
 	src/api/spool.c src/api/spool.h \
 	src/api/summary.c \

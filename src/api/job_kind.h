@@ -58,6 +58,9 @@ struct job_kind {
     /* As job_revision. */
     uint32_t (*revision)(const struct params *params);
 
+    /* For a job that has, of all the above, only .define. */
+    const struct self_recording *self_recording;
+
     const struct job_kind *next;
 };
 

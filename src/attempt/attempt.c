@@ -29,7 +29,7 @@ int attempt_end_task(struct attempt_runner *runner, int status)
 {
     faro_task *task = &runner->task;
     struct error error;
-    if (task->kind)
+    if (task->kind && task->kind->end_attempt)
         task->kind->end_attempt(task);
     keep_side_inputs(runner);
     if (counters_add_all(&task->counters, &runner->earlier_counters, &error) && !status) {
@@ -38,6 +38,17 @@ int attempt_end_task(struct attempt_runner *runner, int status)
     }
     counters_free(&runner->earlier_counters);
     return status;
+}
+
+/* The progress is cleared first, so that the rank never takes the next split for done. */
+bool attempt_claim_split(struct attempt_runner *runner)
+{
+    struct task_status *status = runner->status;
+    struct span_state span = span_read(&status->span);
+    if (span.begun == span.splits)
+        return false;
+    status->total = status->origin = status->position = 0;
+    return span_claim(&status->span, span.begun + 1);
 }
 
 int attempt_next_split(struct attempt_runner *runner)

@@ -51,6 +51,8 @@ struct attempt_runner {
  * follows an error, leaves in runner->task what is to be reported of the attempt so far. */
 int attempt_begin_task(struct attempt_runner *runner, const struct task_spec *spec);
 int attempt_end_task(struct attempt_runner *runner, int status);
+/* False if the span has no further split. */
+bool attempt_claim_split(struct attempt_runner *runner);
 /* Ends the task of one split, and begins that of the next. */
 int attempt_next_split(struct attempt_runner *runner);
 /* Frees runner->task, and all else that was kept for the attempt. */
@@ -69,6 +71,12 @@ int run_restore(struct attempt_runner *runner, const struct task_spec *spec,
 /* Appends any notes for the summary. */
 int run_finish(const struct attempt_runner *runner, const struct task_spec *spec,
                struct buffer *notes, struct error *error);
+
+/* A self-recording job's maps, and its finishing task. */
+int run_recording_span(struct attempt_runner *runner, const struct task_spec *spec,
+                       struct task_result *result);
+int run_conclusion(struct attempt_runner *runner, const struct task_spec *spec,
+                   struct task_result *result, struct buffer *failure);
 
 /* One of these comes before each task, and lets codecs ask for memory. The first is for a task with
  * no job loaded. The second also sets the runner's memory, and may refuse the output's codec. */

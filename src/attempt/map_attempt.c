@@ -125,16 +125,6 @@ void release_collector(struct attempt_runner *runner)
     runner->collector_ready = false;
 }
 
-/* The progress is cleared first, so that the rank never takes the next split for done. */
-static bool claim_next_split(struct task_status *status)
-{
-    struct span_state span = span_read(&status->span);
-    if (span.begun == span.splits)
-        return false;
-    status->total = status->origin = status->position = 0;
-    return span_claim(&status->span, span.begun + 1);
-}
-
 static int map_span(struct attempt_runner *runner, const segment_list *input,
                     struct task_result *result)
 {
@@ -152,7 +142,7 @@ static int map_span(struct attempt_runner *runner, const segment_list *input,
         result->digests = buffer_bytes(&runner->digests);
         result->outcome.digest =
             span_digest_add(result->outcome.digest, result->splits - 1, digest);
-        if (!claim_next_split(runner->status))
+        if (!attempt_claim_split(runner))
             return 0;
         if (attempt_next_split(runner))
             return -1;
@@ -229,6 +219,8 @@ int run_map(struct attempt_runner *runner, const struct task_spec *spec, struct 
             segment_list *segments)
 {
     faro_task *task = &runner->task;
+    if (runner->spec.records_itself)
+        return run_recording_span(runner, spec, result);
     if (!runner->spec.reducers) {
         struct task_output output = {0};
         bool failed = task_output_open(&output, runner, spec) || map_input(runner, spec, segments);

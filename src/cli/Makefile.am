@@ -15,9 +15,11 @@ libengine_la_SOURCES += \
 	src/cli/store_access.c src/cli/store_access.h \
 	src/cli/streaming_options.c src/cli/streaming_options.h \
 	src/cli/streaming_paths.c src/cli/streaming_paths.h \
+	src/cli/sweep_options.c src/cli/sweep_options.h \
 	src/cli/commands/admin.c \
 	src/cli/commands/archive.c \
 	src/cli/commands/bench.c \
+	src/cli/commands/case.c \
 	src/cli/commands/doctor.c \
 	src/cli/commands/fs.c \
 	src/cli/commands/fsck.c \
@@ -28,7 +30,8 @@ libengine_la_SOURCES += \
 	src/cli/commands/sbatch.c \
 	src/cli/commands/serve.c \
 	src/cli/commands/streaming.c \
-	src/cli/commands/submit.c
+	src/cli/commands/submit.c \
+	src/cli/commands/sweep.c
 
 unit_tests += tests/unit/test_options
 tests_unit_test_options_SOURCES = tests/unit/test_options.c $(test_support)

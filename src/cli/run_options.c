@@ -272,9 +272,9 @@ static int merge_flags(struct run_options *options, struct error *error)
 /* The property's value, or else its flag's default, or else 0. */
 static uint64_t tuned(const struct run_options *options, const char *name)
 {
-    const char *text = params_get(&options->defines, name);
+    const char *text = params_get(&options->defines, name), *flag = name_of_declaration(name);
     if (!text)
-        return argument_number(options->arguments, name_of_declaration(name));
+        return *flag == '-' ? argument_number(options->arguments, flag) : 0;
     return is(text, "true") ? 1 : strtoull(text, NULL, 10);
 }
 

@@ -65,6 +65,8 @@ int runner_run_task(struct attempt_runner *runner, const struct task_spec *spec,
     struct error *error = &runner->task.error;
     if (divide_memory(runner, spec->id.kind, error))
         return -1;
+    if (spec->id.kind == TASK_FINISH && runner->spec.records_itself)
+        return run_conclusion(runner, spec, result, product);
     return spec->id.kind == TASK_FINISH ? run_finish(runner, spec, product, error)
                                         : run_attempt(runner, spec, result, input);
 }

@@ -14,6 +14,7 @@ void job_request_encode(const struct job_request *request, struct buffer *to)
     wire_put(to, request->program);
     wire_put_string(to, request->output);
     wire_put_bytes(to, request->earlier);
+    wire_put(to, request->launch);
     wire_put_bytes(to, request->runtime);
     wire_put(to, request->skips_sync);
     wire_put(to, request->inputs.count);
@@ -29,6 +30,7 @@ int job_request_decode(struct job_request *request, faro_bytes message, struct e
     request->program = wire_get(&from);
     request->output = wire_get_string(&from);
     request->earlier = wire_get_bytes(&from);
+    request->launch = wire_get(&from);
     request->runtime = wire_get_bytes(&from);
     request->skips_sync = wire_get(&from);
     for (size_t left = wire_get_count(&from); left > 0; left--)
@@ -58,6 +60,7 @@ void job_spec_encode(const struct job_spec *spec, struct buffer *to)
     wire_put_string(to, spec->driver ? spec->driver : "");
     wire_put(to, spec->step);
     edges_encode(&spec->inputs, to);
+    wire_put(to, spec->records_itself);
     wire_put(to, spec->needs_finishing);
     wire_put_string(to, spec->joined_name ? spec->joined_name : "");
     wire_put(to, spec->boundaries.count);
@@ -89,6 +92,7 @@ int job_spec_decode(struct job_spec *spec, faro_bytes message, struct error *err
     spec->step = (uint32_t)wire_get(&from);
     if (!edges_decode(&spec->inputs, &from))
         return error_no_memory(error);
+    spec->records_itself = wire_get(&from);
     spec->needs_finishing = wire_get(&from);
     spec->joined_name = wire_get_string(&from);
     for (size_t left = wire_get_count(&from); left > 0; left--)
@@ -147,7 +151,8 @@ bool job_has_part_named(const struct job_spec *spec, const char *name)
 
 bool job_keeps_part(const struct job_spec *spec, const struct counters *counters)
 {
-    return !params_is_on(&spec->params, PARAM_LAZY_OUTPUT) || counters->values[BYTES_WRITTEN];
+    return !spec->records_itself &&
+           (!params_is_on(&spec->params, PARAM_LAZY_OUTPUT) || counters->values[BYTES_WRITTEN]);
 }
 
 void job_plan_encode(faro_bytes spec, struct fingerprint fingerprint, faro_bytes sources,

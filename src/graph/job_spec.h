@@ -29,6 +29,7 @@ struct job_request {
     const char *output;   /* absolute */
     struct params params; /* all that can change the answer */
     faro_bytes earlier;   /* an earlier_plan, from the master */
+    uint64_t launch;      /* its id, from the master */
     faro_bytes runtime;   /* as in runtime.h, or empty */
     bool skips_sync;      /* --sync off */
 };
@@ -70,6 +71,7 @@ struct job_spec {
     uint32_t step;      /* in the chain, or 0 if the job writes the output */
     edge_list inputs;
 
+    bool records_itself;     /* as api/self_recording.h tells */
     bool needs_finishing;    /* by a TASK_FINISH, once all parts are published */
     const char *joined_name; /* of the file that this makes of them, or "" */
 };

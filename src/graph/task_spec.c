@@ -56,6 +56,7 @@ void task_spec_encode(const struct task_spec *spec, struct buffer *to)
     wire_put_string(to, spec->checkpoints);
     place_encode(spec->restore, to);
     wire_put(to, spec->syncs);
+    wire_put(to, spec->was_interrupted);
     wire_put(to, spec->crash);
     wire_put(to, spec->saves_up_to);
 }
@@ -78,6 +79,7 @@ void task_spec_decode(struct task_spec *spec, struct wire *from)
     spec->checkpoints = wire_get_string(from);
     spec->restore = place_decode(from);
     spec->syncs = wire_get(from);
+    spec->was_interrupted = wire_get(from);
     spec->crash = wire_get(from);
     spec->saves_up_to = wire_get(from);
 }
@@ -98,6 +100,7 @@ void task_result_encode(const struct task_result *result, struct buffer *to)
     wire_put(to, result->bad_path);
     wire_put(to, result->source_changed);
     wire_put_string(to, result->failed ? result->cause : "");
+    wire_put(to, result->fails_job);
     wire_put(to, result->damaged_map);
     wire_put(to, result->splits);
     wire_put_bytes(to, result->digests);
@@ -121,6 +124,7 @@ void task_result_decode(struct task_result *result, struct wire *from)
     result->bad_path = wire_get(from);
     result->source_changed = wire_get(from);
     result->cause = wire_get_string(from);
+    result->fails_job = wire_get(from);
     result->damaged_map = (uint32_t)wire_get(from);
     result->splits = (uint32_t)wire_get(from);
     result->digests = wire_get_bytes(from);

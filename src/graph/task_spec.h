@@ -32,6 +32,7 @@ struct task_spec {
     uint64_t saves_up_to;    /* a partition that is larger is not saved */
     struct checkpoint_place restore; /* where an earlier attempt saved this task's output */
     bool syncs;                      /* what it writes, before it reports */
+    bool was_interrupted;            /* an earlier attempt may have done some of the span */
     bool crash;                      /* --inject */
 };
 
@@ -56,6 +57,7 @@ static inline void task_input_free(struct task_input *input)
 struct task_result {
     bool failed, permanent, bad_path, source_changed;
     const char *cause;
+    bool fails_job;       /* once the finisher's file is published; the product then says why */
     uint32_t damaged_map; /* or NO_MAP */
     uint32_t splits;      /* that a map's output covers, or that it had begun. 0 counts as 1 */
     faro_bytes digests;   /* 8 bytes for each, unless it was restored; the outcome has the span's */

@@ -70,6 +70,11 @@ json_t *event_with_edges(json_t *job, json_t *inputs, const char *shuffle)
     return shuffle ? with(event, "shuffle", json_string(shuffle)) : event;
 }
 
+json_t *event_as_self_recording(json_t *job)
+{
+    return with(job, "self_recording", json_true());
+}
+
 json_t *event_with_transport(json_t *epoch, json_t *transport)
 {
     return with(epoch, "transport", transport);

@@ -21,6 +21,7 @@ json_t *event_job(const char *name, struct fingerprint fingerprint, uint32_t map
 json_t *event_with_edges(json_t *job, json_t *inputs, const char *shuffle);
 /* Takes a "job" event, and the name of the chain that it is a step of, or "". */
 json_t *event_with_chain(json_t *job, const char *chain);
+json_t *event_as_self_recording(json_t *job);
 /* Takes any event, and makes it one of a chain's step. */
 json_t *event_in_step(json_t *event, uint32_t step);
 json_t *event_options(const char *shuffle, bool speculation, int64_t rank_timeout);

@@ -24,13 +24,21 @@ static void reset_tasks(struct job_state *state, enum task_kind kind)
         reset_task(state, kind, &state->tasks[kind][i]);
 }
 
-void job_state_free(struct job_state *state)
+static void forget_plan(struct job_state *state)
 {
     for (enum task_kind kind = 0; kind < STAGE_KINDS; kind++) {
         reset_tasks(state, kind);
         free(state->tasks[kind]);
+        state->tasks[kind] = NULL;
+        state->task_counts[kind] = 0;
     }
     free(state->name);
+    state->name = NULL;
+}
+
+void job_state_free(struct job_state *state)
+{
+    forget_plan(state);
     json_decref(state->transport);
     json_decref(state->steps);
     json_decref(state->driver_counters);
@@ -90,12 +98,14 @@ static int apply_epoch(struct job_state *state, json_t *event, struct error *err
         *launch = (struct launch_state){.id = hash_field(event, "launch"),
                                         .started = number_field(event, "started")};
         enum task_kind kind = final_kind(state->task_counts[TASK_REDUCE]);
-        launch->kept[kind] = state->finished[kind];
+        launch->kept[kind] = state->records_itself ? 0 : state->finished[kind];
         if (!ARRAY_PUSH(&state->launch_ids, launch->id))
             return error_no_memory(error);
     }
     if (hash_field(event, "world") != launch->world)
         launch->lost_ranks.count = 0;
+    if (state->records_itself)
+        json_object_clear(state->notes);
     launch->world = hash_field(event, "world");
     launch->master = (int)number_field(event, "master");
     json_decref(state->transport);
@@ -105,6 +115,9 @@ static int apply_epoch(struct job_state *state, json_t *event, struct error *err
 
 static int apply_job(struct job_state *state, json_t *event, struct error *error)
 {
+    if (state->records_itself)
+        forget_plan(state);
+    state->records_itself = json_is_true(json_object_get(event, "self_recording"));
     if (state->name && !state->is_redone)
         return error_permanent(error, "the job is planned twice");
     state->unsorted = !strcmp(text_field(event, "shuffle"), "unsorted");

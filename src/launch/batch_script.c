@@ -96,6 +96,8 @@ void batch_script_write(const struct batch_job *job, struct buffer *to)
     if (job->recovery)
         buffer_printf(to, " --recovery %s", job->recovery);
     buffer_printf(to, " %s%s", job->command[0], job->resumes ? " \"${resume[@]}\"" : "");
+    if (job->names_its_run)
+        buffer_printf(to, " --run-id \"slurm-$SLURM_JOB_ID\"");
     for (char *const *word = job->command + 1; *word; word++) {
         buffer_printf(to, " ");
         append_shell_word(to, *word);

@@ -62,7 +62,15 @@ void master_on_finished(struct master *master, const struct reported_result *rep
 {
     const struct task_result *result = &reported->result;
     const char *joined_name = step_spec(master->steps.items[OUTPUT_STEP])->joined_name;
-    master_log_notes(master, result->product);
+    if (result->fails_job)
+        buffer_append(&master->objection, result->product.data, result->product.size);
+    else
+        master_log_notes(master, result->product);
+    if (!result->failed)
+        master_got_memory(master,
+                          !master->objection.failed &&
+                              !counters_add_all(&master->driver_counters, &result->outcome.counters,
+                                                &(struct error){0}));
     if (result->failed && !result->permanent &&
         master->finisher.number < master_settings(master)->max_attempts[TASK_REDUCE]) {
         launch_finisher(master);
@@ -133,6 +141,17 @@ void master_check_ownership(struct master *master)
     master_issue(master, (struct file_action){FILE_CHECK, .replays = true});
 }
 
+/* Past its first line, an objection may hold what is for the user's console alone. */
+static void log_end(struct master *master)
+{
+    struct buffer cause = {0};
+    const char *whole = buffer_text(&master->cause);
+    buffer_append(&cause, whole, strcspn(whole, master->objection.size ? "\n" : ""));
+    master_log(master, event_end(master->verdict == STATUS_STOPPED ? "stopped" : "failed",
+                                 buffer_text(&cause), &master->counters));
+    buffer_free(&cause);
+}
+
 /* The failure may be just that a later master has shut this one out. */
 void master_on_ownership_checked(struct master *master, const struct file_action *action)
 {
@@ -147,8 +166,7 @@ void master_on_ownership_checked(struct master *master, const struct file_action
     if (master->writes_log)
         add_up_counters(master);
     if (is_ours) {
-        master_log(master, event_end(master->verdict == STATUS_STOPPED ? "stopped" : "failed",
-                                     buffer_text(&master->cause), &master->counters));
+        log_end(master);
     } else {
         master->verdict = STATUS_FAILED;
         buffer_free(&master->cause);

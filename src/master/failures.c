@@ -86,7 +86,7 @@ void step_fail_job(struct step *step, struct attempt_id attempt)
     if (failures > 1)
         buffer_printf(&text, "%u times, last ", failures);
     buffer_printf(&text, "%s", last_failure(step, attempt));
-    if (attempt.kind == TASK_MAP) {
+    if (attempt.kind == TASK_MAP && !step_spec(step)->records_itself) {
         buffer_printf(&text, "\nits input: ");
         step_describe_input(step, attempt.task, RANGES_NAMED, &text);
     }

@@ -54,6 +54,8 @@ static void on_file_done(struct master *master, struct file_action *action)
         master_on_fenced(master, action);
     else if (state == MASTER_RUNNING && action->type == FILE_PREPARE)
         master_on_prepared(master, action);
+    else if (state == MASTER_FINISHING && action->type == FILE_PUBLISH && master->objection.size)
+        master_abort(master, STATUS_FAILED, "%s", buffer_text(&master->objection));
     else if (state == MASTER_FINISHING && action->type == FILE_PUBLISH)
         master_commit(master);
     file_action_destroy(action);
@@ -207,6 +209,7 @@ void master_destroy(struct master *master)
     buffer_free(&master->held_orders);
     buffer_free(&master->chain.saves);
     buffer_free(&master->cause);
+    buffer_free(&master->objection);
     counters_free(&master->counters);
     counters_free(&master->driver_counters);
     free(master);

@@ -15,6 +15,7 @@ void master_plan(struct master *master)
     struct buffer earlier = {0}, encoded = {0};
     earlier_plan_encode(master_history(master), master->succession, &earlier);
     request.earlier = buffer_bytes(&earlier);
+    request.launch = master->job.launch_id;
     job_request_encode(&request, &encoded);
     master_got_memory(master, !earlier.failed && !encoded.failed);
     master->planner.number++;
@@ -63,7 +64,8 @@ void master_admit_proposal(struct master *master)
     struct step *step = master_step_numbered(master, proposal->spec.step);
     if (!step || !master_check_proposal(master))
         return;
-    master_log_sources(master, &proposal->plan);
+    if (!proposal->spec.records_itself)
+        master_log_sources(master, &proposal->plan);
     master_log_notes(master, proposal->plan.notes);
     /* A driver that starts again proposes again what has been run. */
     if (!step->plan.encoded.size)

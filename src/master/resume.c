@@ -64,12 +64,36 @@ static int refuse(const struct master *master, const char *change, struct error 
     return error_set(error, "cannot resume %s: %s; remove it to start afresh", output, change);
 }
 
+/* Its records tell which of its tasks they stand for, so its input may change, and its programs. */
+static int match_self_recording(const struct master *master, struct fingerprint now,
+                                struct error *error)
+{
+    const struct job_state *logged = master_history(master);
+    const char *output = master_settings(master)->output_as_typed;
+    if (logged->name && now.code != logged->fingerprint.code &&
+        !master_settings(master)->resumes_by_force)
+        return error_set(error,
+                         "cannot resume %s: it began with another command\n--resume=force keeps "
+                         "what that one made, and --overwrite starts afresh",
+                         output);
+    if (master->found == OUTPUT_FINISHED && now.input != logged->fingerprint.input)
+        return error_set(error,
+                         "%s is finished, and its input has changed since\nremove %s/" SUCCESS_MARK
+                         " to have --resume do what is new, or start afresh with --overwrite",
+                         output, output);
+    return 0;
+}
+
 static int match_output_step(const struct master *master, const struct job_spec *spec,
                              const struct job_plan *plan, struct error *error)
 {
     const struct job_state *logged = master_history(master);
     struct fingerprint now = plan->fingerprint, then = logged->fingerprint;
     bool is_redone = chain_is_redone(master);
+    if ((logged->name || logged->steps) && logged->records_itself != spec->records_itself)
+        return refuse(master, "it began as another kind of job", error);
+    if (spec->records_itself)
+        return match_self_recording(master, now, error);
     if (master->chain.length != json_array_size(logged->steps) && !is_redone)
         return refuse(master, "it began as another chain of jobs", error);
     if (logged->name && strcmp(logged->name, *spec->driver ? spec->driver : spec->name) != 0)

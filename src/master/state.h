@@ -47,6 +47,7 @@ struct held_dataset {
 struct task_record {
     uint32_t failures, crashes_injected;
     char *last_failure;
+    bool was_interrupted; /* it was in an attempt that failed, or was killed */
 };
 
 enum step_state {
@@ -145,11 +146,12 @@ struct master {
     struct chain chain;
 
     int64_t skipped_maps, failures_of_skipped; /* under this master */
-    double shown_progress; /* a sum that changes whenever the figures do */
+    double shown_progress;                     /* a sum that changes whenever the figures do */
     int64_t progressed_at;
 
     enum exit_status verdict;
     struct buffer cause;
+    struct buffer objection; /* the finisher's, which fails the job once its file is published */
     struct counters counters, driver_counters;
 };
 

@@ -207,10 +207,12 @@ static void log_graph(struct step *step, const char *exchange)
     const char *name = step->number == OUTPUT_STEP && *spec->driver ? spec->driver : spec->name;
     const char *shuffle =
         edge_kind_name(spec->unsorted ? EDGE_UNSORTED_SHUFFLE : EDGE_SORTED_SHUFFLE);
-    if (!step_history(step)->name || (step_history(step)->is_redone && *spec->driver)) {
+    if (!step_history(step)->name || (step_history(step)->is_redone && *spec->driver) ||
+        spec->records_itself) {
         json_t *job =
             event_job(name, plan->fingerprint, spec->maps, spec->reducers, plan->input_bytes);
         job = event_with_edges(job, edges_to_json(&spec->inputs), spec->reducers ? shuffle : NULL);
+        job = spec->records_itself ? event_as_self_recording(job) : job;
         step_log(step, event_with_chain(job, spec->driver));
     }
     step_log(step, event_options(exchange, settings->speculate[TASK_MAP], settings->rank_timeout));
@@ -275,12 +277,13 @@ static bool add_scheduler(struct step *step, struct sched_config config, const i
     return master_got_memory(master, step->sched);
 }
 
-/* Without reducers each map writes a part of its own. A map over a partition must wait for that one
- * alone, and --explain shows each split by itself. */
+/* Without reducers each map writes a part of its own, if the job has parts. A map over a partition
+ * must wait for that one alone, and --explain shows each split by itself. */
 static bool runs_in_spans(const struct step *step)
 {
-    return step->run != RUN_RESTORE && step_spec(step)->reducers && !step_reads_datasets(step) &&
-           !params_is_on(&step_spec(step)->params, PARAM_EXPLAIN);
+    return step->run != RUN_RESTORE &&
+           (step_spec(step)->reducers || step_spec(step)->records_itself) &&
+           !step_reads_datasets(step) && !params_is_on(&step_spec(step)->params, PARAM_EXPLAIN);
 }
 
 static void start(struct step *step, const struct file_action *findings)

@@ -16,7 +16,8 @@ static const char *const localities[] = {[SCHED_SAME_RANK] = "rank",
 
 static bool writes_part(const struct step *step, struct attempt_id attempt)
 {
-    return step->number == OUTPUT_STEP && attempt.kind == final_kind(step_spec(step)->reducers);
+    return step->number == OUTPUT_STEP && attempt.kind == final_kind(step_spec(step)->reducers) &&
+           !step_spec(step)->records_itself;
 }
 
 struct attempt_id step_attempt_for_sched(struct attempt_id attempt)
@@ -84,6 +85,8 @@ static void launch(struct step *step, const struct sched_action *action)
         master_send(step->master, EVERY_RANK, &order);
     }
     if (attempt.kind != TASK_RESTORE) {
+        for (uint32_t i = 0; i < action->splits; i++)
+            spec.was_interrupted |= step->records[attempt.kind][attempt.task + i].was_interrupted;
         spec.crash = step_should_crash(step, attempt);
         log_start(step, action);
     }
@@ -128,6 +131,13 @@ static void discard_part(struct step *step, struct attempt_id attempt)
         master_issue(step->master, (struct file_action){FILE_DISCARD, .attempt = attempt});
 }
 
+static void note_interruption(struct step *step, const struct sched_action *action)
+{
+    struct attempt_id attempt = step_attempt_for_sched(action->attempt);
+    for (uint32_t i = 0; step->run != RUN_RESTORE && i < action->splits; i++)
+        step->records[attempt.kind][attempt.task + i].was_interrupted = true;
+}
+
 /* A job that is ending has no more to log, but its slots go to other jobs at once. */
 static void kill_attempt(struct step *step, const struct sched_action *action)
 {
@@ -136,6 +146,7 @@ static void kill_attempt(struct step *step, const struct sched_action *action)
         return;
     json_t *event = event_kill(action->attempt, action->rank, kill_reasons[action->reason]);
     step_log(step, event_with_splits(event, action->splits));
+    note_interruption(step, action);
     discard_part(step, action->attempt);
 }
 
@@ -199,7 +210,9 @@ static void publish_part(struct step *step, struct attempt_id attempt)
 static void commit(struct step *step, const struct sched_action *action)
 {
     struct held_output output = {action->rank, step->master->reported->result.outcome.digest, 1};
-    if (step->number == OUTPUT_STEP) {
+    if (step_spec(step)->records_itself) {
+        log_done(step, action->splits);
+    } else if (step->number == OUTPUT_STEP) {
         publish_part(step, action->attempt);
     } else {
         log_done(step, 1);
@@ -265,6 +278,7 @@ void step_act(void *context, const struct sched_action *given)
         break;
     case SCHED_ATTEMPT_FAILED:
         step_note_failure(step, action.splits);
+        note_interruption(step, &action);
         discard_part(step, action.attempt);
         break;
     case SCHED_SKIP_MAP:

@@ -4,6 +4,7 @@ libengine_la_SOURCES += \
 	src/plan/inputs.c src/plan/inputs.h \
 	src/plan/job_library.c src/plan/job_library.h \
 	src/plan/job_to_plan.h \
+	src/plan/open_tasks.c src/plan/open_tasks.h \
 	src/plan/param_check.c src/plan/param_check.h \
 	src/plan/plan_task.c src/plan/plan_task.h \
 	src/plan/planner.c src/plan/planner.h \

@@ -4,6 +4,7 @@
 #include "attempt/explain.h"
 #include "plan/chain.h"
 #include "plan/job_library.h"
+#include "plan/open_tasks.h"
 #include "plan/param_check.h"
 #include "plan/planner.h"
 
@@ -40,39 +41,50 @@ static int load_job(const struct job_request *request, const struct earlier_plan
     return job_library_open(job, params, &loaded->library, &loaded->job, error);
 }
 
-int plan_job(faro_bytes encoded, struct planning_host *host, struct buffer *plan,
-             struct error *error)
+static int plan_request(const struct job_request *request, struct planning_host *host,
+                        struct buffer *plan, struct error *error)
 {
-    struct job_request request = {0};
     struct loaded_job loaded = {0};
     struct earlier_plan earlier = {0};
     const struct dataset all_inputs = {.argument = FARO_ALL_INPUTS}, *datasets = &all_inputs;
-    bool failed = job_request_decode(&request, encoded, error) ||
-                  earlier_plan_decode(&earlier, request.earlier, error) ||
-                  load_job(&request, &earlier, &loaded, error) ||
-                  check_job_params(&loaded.job, request.job, &request.params, error) ||
-                  explain_check_job(&loaded.job, &request.params, error);
+    bool failed = earlier_plan_decode(&earlier, request->earlier, error) ||
+                  load_job(request, &earlier, &loaded, error) ||
+                  check_job_params(&loaded.job, request->job, &request->params, error) ||
+                  explain_check_job(&loaded.job, &request->params, error);
     struct job_to_plan job = {.job = &loaded.job,
                               .library = buffer_bytes(&loaded.library),
                               .attachment = buffer_bytes(&loaded.attachment),
                               .added_debugging = loaded.added_debugging,
-                              .program = request.program,
-                              .as_named = request.job,
+                              .program = request->program,
+                              .as_named = request->job,
                               .code = &loaded.code,
                               .earlier = &earlier,
-                              .arguments = request.inputs.items,
-                              .argument_count = request.inputs.count,
+                              .arguments = request->inputs.items,
+                              .argument_count = request->inputs.count,
                               .datasets = &datasets,
                               .dataset_count = 1,
                               .source = &(struct partition_source){.store = host->store},
-                              .output = request.output,
-                              .params = &request.params};
+                              .output = request->output,
+                              .params = &request->params};
     failed = failed || (loaded.job.drive ? drive_chain(&job, host, plan, error)
                                          : plan_loaded_job(&job, host->status, plan, error));
-    job_request_free(&request);
     buffer_free(&loaded.library);
     buffer_free(&loaded.attachment);
     code_files_free(&loaded.code);
     planned_files_free(&earlier.files);
     return failed ? -1 : 0;
+}
+
+int plan_job(faro_bytes encoded, struct planning_host *host, struct buffer *plan,
+             struct error *error)
+{
+    struct job_request request = {0};
+    int status = job_request_decode(&request, encoded, error);
+    const struct job_kind *kind = status ? NULL : job_kind_find(request.job, &request.params);
+    if (kind && kind->self_recording)
+        status = plan_open_tasks(kind->self_recording, &request, plan, error);
+    else if (!status)
+        status = plan_request(&request, host, plan, error);
+    job_request_free(&request);
+    return status;
 }

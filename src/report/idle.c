@@ -47,6 +47,7 @@ const char *narrow_stage_remedy(const struct narrow_stage *stage)
         {"format", "This job cannot read it in pieces: make it several smaller files."},
         {"partitions",
          "Each map reads a partition of an earlier step; more `--reducers` make more."},
+        {"tasks", "A sweep runs each case in one slot, so fewer ranks would do."},
         {"streaming", "Streaming has one reducer unless `-numReduceTasks` asks for more."},
         {"job", "The job's own `.reducers` says so; a combiner leaves less for them to do."},
         {"comparator", "With `.compare` or `.group`, a job needs `.partition` or `.total_order` to "

@@ -6,6 +6,7 @@
 #include "history/secrets.h"
 #include "history/transport_record.h"
 #include "report/advice.h"
+#include "sweep/config.h"
 
 #define MOST_SKIPPED_WITH_PRINTED 10
 
@@ -50,6 +51,34 @@ static void append_phases(const struct job_ending *ending, const struct settings
                   "record");
     buffer_printf(to, " (%s)", format_size((uint64_t)counts[BYTES_WRITTEN]).text);
     append_lines(to, " in ", "", settings->output_as_typed);
+}
+
+static int64_t count_cases(const struct counters *counters, const char *name)
+{
+    for (size_t i = 0; i < counters->user.count; i++)
+        if (!strcmp(counters->user.items[i].group, CASES_GROUP) &&
+            !strcmp(counters->user.items[i].name, name))
+            return counters->user.items[i].value;
+    return 0;
+}
+
+static void append_cases(const struct job_ending *ending, const struct settings *settings,
+                         struct buffer *to)
+{
+    int64_t kept = count_cases(ending->counters, CASES_KEPT);
+    int64_t killed = count_cases(ending->counters, CASES_LEFT_PROCESSES);
+    buffer_printf(to, "  cases   %s succeeded",
+                  format_count(count_cases(ending->counters, CASES_SUCCEEDED)).text);
+    if (kept)
+        buffer_printf(to, ", %s of them in earlier runs", format_count(kept).text);
+    if (killed)
+        buffer_printf(to, "; Faro killed idle background processes of %s",
+                      format_count(killed).text);
+    struct buffer line = {0};
+    buffer_printf(&line, "%s/" SWEEP_TABLE " lists them; for one's stdout: faro case %s 1",
+                  settings->output_as_typed, settings->output_as_typed);
+    append_lines(to, "\n  output  ", "", buffer_text(&line));
+    buffer_free(&line);
 }
 
 static void append_advice(const struct job_ending *ending, struct buffer *to)
@@ -159,7 +188,7 @@ void summary_as_text(const struct job_ending *ending, const struct settings *set
     if (ending->status == STATUS_STOPPED) {
         enum task_kind kind = final_kind(job->task_counts[TASK_REDUCE]);
         buffer_printf(to, "faro: %s", ending->cause);
-        if (job->name)
+        if (job->name && !job->records_itself)
             buffer_printf(to, " with %u of %u part files written", job->finished[kind],
                           job->task_counts[kind]);
         buffer_printf(to, "; the same command with --resume carries on\n");
@@ -174,9 +203,13 @@ void summary_as_text(const struct job_ending *ending, const struct settings *set
             append_amount(to, "  before  ", (int64_t)json_array_size(job->steps), "step");
             buffer_printf(to, "; then the last job:\n");
         }
-        append_phases(ending, settings, to);
-        append_advice(ending, to);
-        append_user_counters(ending, to);
+        if (job->records_itself) {
+            append_cases(ending, settings, to);
+        } else {
+            append_phases(ending, settings, to);
+            append_advice(ending, to);
+            append_user_counters(ending, to);
+        }
         append_transport(job, to);
         append_recovery(ending, to);
     }

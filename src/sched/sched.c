@@ -154,7 +154,8 @@ static void finish_attempt(struct sched *sched, struct attempt *winner, const ui
         sched_kill(sched, loser, KILL_OUTRUN);
     sched_release(sched, winner);
     if (commits) {
-        mark_committed(sched, task);
+        for (uint32_t i = 0; i < action.splits; i++)
+            mark_committed(sched, task + i);
         sched_emit(sched, action);
     } else {
         sched_accept_map(sched, action, digests);

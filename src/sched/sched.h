@@ -30,8 +30,8 @@ struct sched_config {
     bool speculate[STAGE_KINDS];
     uint32_t max_skipped_maps;
     uint32_t first_attempt; /* the number that each task's attempts start from */
-    /* About the most work in a span. With 0 each map runs alone, as it must if there are no
-     * reducers, or if SCHED_INPUT_LOST can come. */
+    /* About the most work in a span. With 0 each map runs alone, as it must if it writes a
+     * part, or if SCHED_INPUT_LOST can come. */
     int64_t span_time;
     bool saves_spans; /* an accepted span is fixed, as by SCHED_FIX_SPAN */
 
@@ -112,7 +112,7 @@ enum sched_action_type {
      * `attempt.number` means nothing. An offer that is not accepted is never served. */
     SCHED_ACCEPT_MAP,
     SCHED_FORGET_MAP,     /* rank, attempt.task, splits: lost or damaged; stop serving it */
-    SCHED_COMMIT,         /* rank, attempt: publish its part file */
+    SCHED_COMMIT,         /* rank, attempt, splits: publish its part file */
     SCHED_ATTEMPT_FAILED, /* rank, attempt, splits: it counts against the last of them */
     SCHED_SKIP_MAP,       /* attempt.task: the job goes on without this map */
     /* rank: it keeps failing tasks that others can do, and gets no more unless they are lost */

@@ -25,6 +25,7 @@ libengine_la_SOURCES += \
 	src/streaming/process/filter.c src/streaming/process/filter.h \
 	src/streaming/process/reporter.c src/streaming/process/reporter.h \
 	src/streaming/process/side_files.c src/streaming/process/side_files.h \
+	src/streaming/process/spawn.c src/streaming/process/spawn.h \
 	src/streaming/process/workplace.c src/streaming/process/workplace.h
 
 unit_tests += tests/unit/test_streaming

@@ -79,5 +79,5 @@ class Reader(FaroTest):
         self.assertEqual(names - listed, set())
 
 
-for page in ROOT / "README.md", *ROOT.glob("docs/python*.md"), *ROOT.glob("docs/course/[0-9]*.md"):
+for page in ROOT / "README.md", ROOT / "docs/sweeps.md", *ROOT.glob("docs/python*.md"), *ROOT.glob("docs/course/[0-9]*.md"):
     setattr(Reader, "test_" + page.stem.replace("-", "_"), lambda self, page=page: self.follow(page))

@@ -108,7 +108,9 @@ class Completion(FaroTest):
             "admin -safemode ": "enter leave get",
             "bench ": "shuffle",
             "submit --priority very": "very_low very_high",
-            "submit --detach ": "run streaming",
+            "submit --detach ": "run streaming sweep",
+            "sweep --re": "--resume --retries",
+            "sweep in out -- program --re": "",
             "job -": "--help --json --socket -kill -list -status",
             "frobnicate ": "",
         }.items():

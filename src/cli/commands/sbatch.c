@@ -2,8 +2,10 @@
 #include "cli/commands.h"
 #include "cli/commands/run.h"
 #include "cli/streaming_options.h"
+#include "cli/sweep_options.h"
 #include "launch/batch_script.h"
 #include "net/task_variables.h"
+#include "sweep/agenda.h"
 
 #include <errno.h>
 #include <sys/mman.h>
@@ -79,6 +81,22 @@ static int check_command_name(const char *name, struct error *error)
                      name);
 }
 
+/* An earlier job in the queue may be yet to write the file of parameters. */
+static int examine_sweep(struct sbatch *sbatch, struct error *error)
+{
+    char *const *command = sbatch->job.command;
+    struct run_options options = {0};
+    const struct job_request *request = &options.settings.request;
+    struct arguments arguments;
+    sbatch->job.resumes = sbatch->job.names_its_run = true;
+    bool failed = arguments_scan(&arguments, &sweep_syntax, command + 1, error) ||
+                  sweep_options_read(&options, &arguments, command, error) ||
+                  (!access(*request->inputs.items, F_OK) && agenda_check(request, error));
+    run_options_free(&options);
+    arguments_free(&arguments);
+    return failed ? -1 : 0;
+}
+
 /* A mistake in a job's options should not take a wait in the queue to come out. */
 static int examine_command(struct sbatch *sbatch, struct error *error)
 {
@@ -88,6 +106,8 @@ static int examine_command(struct sbatch *sbatch, struct error *error)
                          "sbatch needs a command after --, such as: -- run wordcount IN OUT");
     if (check_command_name(*command, error))
         return -1;
+    if (!strcmp(*command, sweep_command.name))
+        return examine_sweep(sbatch, error);
     bool is_streaming = !strcmp(*command, "streaming");
     sbatch->job.resumes = is_streaming || !strcmp(*command, "run");
     if (!sbatch->job.resumes)

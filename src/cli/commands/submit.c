@@ -18,7 +18,7 @@ static const struct option options[] = {
 };
 
 static const struct syntax syntax = {
-    .usage = "Usage: faro submit [options] run JOB ... | streaming ...\n"
+    .usage = "Usage: faro submit [options] run JOB ... | streaming ... | sweep ...\n"
              "\n"
              "Runs a job on the ranks of 'faro serve', in this directory. It shows the job's "
              "progress, and\n"
@@ -26,7 +26,7 @@ static const struct syntax syntax = {
     .tables = OPTION_TABLES(options),
     .notes = "Example:\n"
              "  faro submit --priority high run wordcount books/ counts\n",
-    .advice = "a job's options go after 'run' or 'streaming'",
+    .advice = "a job's options go after 'run', 'streaming' or 'sweep'",
     .options_lead = true,
 };
 
@@ -45,10 +45,13 @@ static int run(const struct invocation *invocation, const struct arguments *argu
         return invoke(&run_command, &submitting, words + 1);
     else if (*words && !strcmp(*words, streaming_command.name))
         return invoke(&streaming_command, &submitting, words + 1);
+    else if (*words && !strcmp(*words, sweep_command.name))
+        return invoke(&sweep_command, &submitting, words + 1);
     else if (*words && !strcmp(*words, PYTHON_JOB) && !words[1] && !isatty(STDIN_FILENO))
         return submit_python_job(&submit);
     else
-        error_set(&error, "submit needs 'run JOB ...' or 'streaming ...' after its options");
+        error_set(&error,
+                  "submit needs 'run JOB ...', 'streaming ...' or 'sweep ...' after its options");
     return refuse_usage_of(&submit_command, &error);
 }
 

@@ -19,7 +19,7 @@ bool looks_like_a_path(const char *word)
     return !word[strcspn(word, " \t\r\n=:@")];
 }
 
-static bool looks_like_a_script(const char *word)
+bool looks_like_a_script(const char *word)
 {
     static const char *const extensions[] = {".py", ".sh", ".pl", ".rb",
                                              ".R",  ".jl", ".js", ".awk"};

@@ -9,6 +9,8 @@
 
 /* Unlike PASSWORD=x, or a program and its arguments in one pair of quotes. */
 bool looks_like_a_path(const char *word);
+/* By its extension. */
+bool looks_like_a_script(const char *word);
 
 void append_command_name(struct buffer *to, const char *role, const char *command);
 /* Appends a message with the whole command in place of each name. */

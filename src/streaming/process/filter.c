@@ -4,12 +4,12 @@
 #include "base/clock.h"
 #include "streaming/files/command_names.h"
 #include "streaming/process/reporter.h"
+#include "streaming/process/spawn.h"
 
 #include <errno.h>
 #include <fcntl.h>
 #include <poll.h>
 #include <signal.h>
-#include <spawn.h>
 #include <stdio.h>
 #include <sys/ioctl.h>
 #include <sys/wait.h>
@@ -21,58 +21,14 @@
 
 /* ---- Starting ---- */
 
-/* `ends` are the child's stdin, stdout and stderr. Returns an errno. */
-static int spawn(struct filter *filter, const char *program, char *const *arguments,
-                 const struct workplace *workplace, const int ends[3])
-{
-    posix_spawn_file_actions_t actions;
-    posix_spawnattr_t attributes;
-    sigset_t all, none;
-    sigfillset(&all);
-    sigemptyset(&none);
-    posix_spawn_file_actions_init(&actions);
-    posix_spawnattr_init(&attributes);
-    posix_spawnattr_setsigdefault(&attributes, &all);
-    posix_spawnattr_setsigmask(&attributes, &none);
-    posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGDEF | POSIX_SPAWN_SETSIGMASK);
-    int status = 0;
-    for (int fd = 0; !status && fd < 3; fd++)
-        status = posix_spawn_file_actions_adddup2(&actions, ends[fd], fd);
-    pid_t pid;
-    if (!status)
-        status = posix_spawn(&pid, program, &actions, &attributes, arguments,
-                             workplace->environment.words.items);
-    if (!status)
-        child_watch(&filter->workplace->children, &filter->process, pid);
-    posix_spawnattr_destroy(&attributes);
-    posix_spawn_file_actions_destroy(&actions);
-    return status;
-}
-
-/* glibc 2.28 cannot have the child change its directory, so the executor, which has one thread,
- * does so for a moment. Where it may not search its own, no relative path can depend on that. */
-static int spawn_in_workplace(struct filter *filter, const char *program, char *const *arguments,
-                              const struct workplace *workplace, const int ends[3])
-{
-    int before = open(".", O_PATH | O_CLOEXEC);
-    if (before < 0 && errno != EACCES)
-        return errno;
-    int status = chdir(workplace->directory.data)
-                     ? errno
-                     : spawn(filter, program, arguments, workplace, ends);
-    if ((before < 0 ? chdir("/") : fchdir(before)) && !status)
-        status = errno;
-    if (before >= 0)
-        close(before);
-    return status;
-}
-
 /* The words start with "sh", which is left out unless the program is a script without #!. */
 static int open_pipes_and_spawn(struct filter *filter, char **words, char *program,
                                 const struct workplace *workplace)
 {
     int *own[] = {&filter->input, &filter->output.fd, &filter->errors.fd};
-    int ends[3] = {-1, -1, -1}, status = 0;
+    struct spawning spawning = {words, workplace->environment.words.items,
+                                workplace->directory.data, .streams = {-1, -1, -1}};
+    int *ends = spawning.streams, status = 0;
     for (int fd = 0, pair[2]; !status && fd < 3; fd++) {
         if (pipe2(pair, O_CLOEXEC)) {
             status = errno;
@@ -86,10 +42,8 @@ static int open_pipes_and_spawn(struct filter *filter, char **words, char *progr
     }
     words[1] = program;
     if (!status)
-        status = spawn_in_workplace(filter, program, words + 1, workplace, ends);
-    filter->lacks_interpreter = status == ENOEXEC;
-    if (filter->lacks_interpreter)
-        status = spawn_in_workplace(filter, "/bin/sh", words, workplace, ends);
+        status = spawn_child(&spawning, &filter->workplace->children, &filter->process);
+    filter->lacks_interpreter = spawning.lacks_interpreter;
     for (int fd = 0; fd < 3; fd++)
         if (ends[fd] >= 0)
             close(ends[fd]);
