@@ -4,6 +4,7 @@
 
 #include <dirent.h>
 #include <fcntl.h>
+#include <signal.h>
 #include <stdio.h>
 #include <unistd.h>
 
@@ -64,6 +65,19 @@ struct buffer process_read(pid_t pid, const char *file)
         close(fd);
     }
     return content;
+}
+
+void process_kill_tree(pid_t pid)
+{
+    char file[32];
+    snprintf(file, sizeof file, "task/%d/children", pid);
+    kill(pid, SIGSTOP);
+    struct buffer children = process_read(pid, file);
+    char *rest = children.data;
+    for (long child; rest && (child = strtol(rest, &rest, 10)) > 0;)
+        process_kill_tree((pid_t)child);
+    buffer_free(&children);
+    kill(pid, SIGKILL);
 }
 
 bool process_file_holds(pid_t pid, const char *file, const char *text)

@@ -25,6 +25,10 @@ bool process_file_holds(pid_t pid, const char *file, const char *text);
 /* Returns how many visits said true. */
 size_t process_visit_all(bool (*visit)(pid_t pid, void *context), void *context);
 
+/* Kills a process and all below it, also those that have left its group, as timeout(1) does. Each
+ * is stopped first, so that it neither reaps a child nor sees one die. */
+void process_kill_tree(pid_t pid);
+
 /* Closes those of this process, and leads its standard streams to /dev/null. */
 void process_drop_descriptors_except(int kept);
 

@@ -44,6 +44,12 @@ static void signal_executors(const struct spawner_state *state, int signal_numbe
             kill(-state->executors[slot], signal_number);
 }
 
+static void kill_executor(pid_t executor)
+{
+    process_kill_tree(executor);
+    kill(-executor, SIGKILL);
+}
+
 static void report_ending(const struct spawner_state *state, struct executor_ending ending)
 {
     send(state->socket, &ending, sizeof ending, MSG_NOSIGNAL);
@@ -101,7 +107,7 @@ static bool obey_next_order(struct spawner_state *state)
         signal_executors(state, SIGSTOP);
         state->wake_at = order.micros ? clock_now() + order.micros : 0;
     } else if (state->executors[order.slot]) {
-        kill(-state->executors[order.slot], SIGKILL);
+        kill_executor(state->executors[order.slot]);
     }
     for (size_t i = 0; i < count; i++)
         close(fds[i]);
@@ -161,7 +167,9 @@ static int spawner_main(int socket, pid_t rank)
             kill(rank, SIGCONT);
         }
     }
-    signal_executors(&state, SIGKILL);
+    for (size_t slot = 0; slot < MAX_EXECUTORS; slot++)
+        if (state.executors[slot])
+            kill_executor(state.executors[slot]);
     while (wait(NULL) > 0)
         continue;
     for (uint32_t slot = 0; slot < MAX_EXECUTORS; slot++)

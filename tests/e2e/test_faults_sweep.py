@@ -115,7 +115,7 @@ class Faults(Sweeps, FaroTest):
         self.finish_after("ab", twice="b")
 
     def test_a_stop_ends_what_a_case_runs_in_a_group_of_its_own(self):
-        run = self.start(*self.gated_sweep("a", hold="a")[:-2], "timeout", "600", "./gated")
+        run = self.start(*self.gated_sweep("a", hold="a")[:-2], "timeout", "600", self.dir / "gated")
         self.await_starts("a")
         run.process.terminate()
         self.finish(run, 75)

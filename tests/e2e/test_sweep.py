@@ -241,7 +241,7 @@ class Failures(SweepTest):
         self.assertIn("and 15 more", run.stderr)
 
     def test_retries(self):
-        script = 'echo try >> "$0/$1"; touch left.$(wc -l < "$0/$1"); [ $(wc -l < "$0/$1") -ge $1 ]'
+        script = 'echo >> "$0/$1.log"; n=$(wc -l < "$0/$1.log"); touch left.$n; [ $n -ge $1 ]'
         self.sweep("1\n2\n9\n", "sh", "-c", script, self.dir, "{}", options=["--retries", 2], status=1)
         self.assertEqual((self.column("tries"), self.column("exit")), (["1", "2", "3"], ["0", "0", "1"]))
         self.assertEqual(self.column("files"), ["1"] * 3)
@@ -280,7 +280,7 @@ class Served(Sweeps, ServerTest):
         self.assertIn("case 2 (b) exited with 3", self.faro("submit", *self.gated_sweep("abc", fail="b"), status=1).stderr)
         self.lift("fail")
         number = self.detach(*self.gated_sweep("abc", "--resume"))
-        wait_until(lambda: self.job(number)["state"] == "succeeded", "the sweep")
+        wait_until(lambda: self.job(number)["status"] == "succeeded", "the sweep")
         self.faro("submit", *self.word_count("counts"))
         self.stop(server)
         self.assertEqual(self.starts(), {"a": 1, "b": 2, "c": 1})
