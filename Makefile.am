@@ -56,6 +56,7 @@ include src/cluster/Makefile.am
 include src/master/Makefile.am
 include src/rank/Makefile.am
 include src/report/Makefile.am
+include src/replay/Makefile.am
 include src/bench/Makefile.am
 include src/serve/Makefile.am
 include src/web/Makefile.am

@@ -8,8 +8,9 @@ import os
 import select
 import signal
 import subprocess
+import sys
 from dataclasses import dataclass
-from typing import Any, Callable, Iterator
+from typing import Any, Callable, Iterator, NoReturn
 
 from ._errors import Error
 from ._ranks import PROGRAM
@@ -28,6 +29,8 @@ class Ending:
     summary: dict[str, Any]
     text: str
     maps: int
+    # That failed or was skipped, as --replay names it; or "".
+    task: str
 
     def counter(self, group: str, name: str) -> int:
         return int(self.summary["counters"].get(group, {}).get(name, 0))
@@ -57,7 +60,7 @@ def _follow(client: subprocess.Popen[bytes], session: Session, on_event: Callabl
         if not event:
             said.append(line.decode(errors="replace").removeprefix("faro: "))
         elif event["event"] == "ended":
-            ending = Ending(event["summary"], event["text"], event["maps"])
+            ending = Ending(event["summary"], event["text"], event["maps"], event["task"])
         else:
             on_event(event)
     if not ending:
@@ -78,6 +81,25 @@ def _interrupt(client: subprocess.Popen[bytes], session: Session) -> None:
         client.kill()
 
 
+def _joined(words: list[str]) -> bytes:
+    return b"".join(os.fsencode(word) + b"\0" for word in words)
+
+
+def replay(session: Session, words: list[str]) -> NoReturn:
+    """Ends the script. The words go through a file, since the terminal and its Ctrl-C are for pdb."""
+    path = os.path.join(session.workspace.directory, "replay")
+    with open(path, "wb") as file:
+        file.write(_joined(words))
+    sys.stdout.flush()
+    command = [PROGRAM, "submit", "--socket", session.socket, "python", path]
+    with subprocess.Popen(command, env={**EXECUTOR_DEFAULTS, **os.environ}) as attempt:
+        while attempt.returncode is None:
+            with contextlib.suppress(KeyboardInterrupt):
+                attempt.wait()
+    status = attempt.returncode
+    sys.exit(status if status >= 0 else f"faro: the attempt ended with signal {-status} ({signal.strsignal(-status)})")
+
+
 def submit(session: Session, words: list[str], on_event: Callable[[Event], None]) -> Ending:
     """Any exception meanwhile stops the job, and leaves the ranks usable."""
     session.bring_up()
@@ -93,7 +115,7 @@ def submit(session: Session, words: list[str], on_event: Callable[[Event], None]
     ) as client:
         try:
             assert client.stdin
-            request = memoryview(b"".join(os.fsencode(word) + b"\0" for word in words))
+            request = memoryview(_joined(words))
             with contextlib.suppress(BrokenPipeError):
                 while request:
                     request = request[os.write(client.stdin.fileno(), request):]

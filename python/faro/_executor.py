@@ -9,7 +9,7 @@ import os
 import sys
 import time
 
-from . import _engine, _failures, _modules, _pickling
+from . import _engine, _failures, _modules, _pickling, _replay
 from ._generators import Generators
 from ._plan import Pipeline
 from ._sinks import Sink
@@ -91,4 +91,4 @@ def main(arguments: list[str]) -> int:
     faulthandler.enable(all_threads=False)
     executor = _Executor(directory, home)
     status = _engine.serve([int(fd) for fd in fds], lambda *place: _Attempt(executor, *place))
-    os._exit(status)
+    os._exit(_replay.await_status() if _replay.has_attempt() else status)

@@ -16,7 +16,7 @@ import traceback
 from dataclasses import dataclass
 from typing import Any
 
-from . import _engine, _pickling
+from . import _engine, _pickling, _replay
 from ._errors import BadInput, Error, JobError, ResultTooLarge, job_error, put_together, take_apart
 
 PACKAGE = os.path.dirname(__file__) + os.sep
@@ -112,15 +112,23 @@ def _failure_of(error: BaseException) -> _Failure:
     )
 
 
-def report(error: BaseException, directory: str) -> None:
-    """Fails the attempt."""
-    failure, name = _failure_of(error), os.urandom(8).hex()
+def _save(failure: _Failure, directory: str) -> str:
+    """Returns its mention."""
+    name = os.urandom(8).hex()
     try:
         with open(os.path.join(directory, "failures", name), "wb") as file:
             pickle.dump(failure, file)
-        mention = f" [failure {name}]"
+        return f" [failure {name}]"
     except OSError as hindrance:
-        mention = f" (its traceback could not be saved: {hindrance.strerror})"
+        return f" (its traceback could not be saved: {hindrance.strerror})"
+
+
+def report(error: BaseException, directory: str) -> None:
+    """Fails the attempt."""
+    failure = _failure_of(error)
+    if _replay.has_attempt():
+        _replay.examine(error, failure.details)
+    mention = "" if _replay.has_attempt() else _save(failure, directory)
     _engine.fail((failure.cause + mention).encode(), isinstance(error, (BadInput, ResultTooLarge)))
 
 
@@ -159,12 +167,12 @@ def _load(name: str, directory: str) -> _Failure | None:
     return None
 
 
-def error_of_job(cause: str, directory: str) -> Error:
-    """What to raise for the engine's account of a failed job."""
+def error_of_job(cause: str, directory: str, advice: str) -> Error:
+    """What to raise for the engine's account of a failed job. The advice ends its message."""
     mention = MENTION.search(cause)
     failure = _load(mention[1], directory) if mention else None
     if not mention or not failure:
-        return JobError(_describe_place(cause, directory))
+        return JobError(_describe_place(cause, directory).rstrip() + advice)
     original = failure.exception()
     if isinstance(original, ResultTooLarge):
         return original
@@ -172,4 +180,4 @@ def error_of_job(cause: str, directory: str) -> Error:
     if failure.has_read_ahead:
         place = re.sub(r": at (?=(byte|row) \d+ of )", ": in a batch that ends at ", place, count=1)
     message = f"{failure.message}\nWhere: {place.strip()}\n{BARE_FRAME.sub(_with_source, failure.details)}"
-    return job_error(message.rstrip(), original, f"{failure.kind}: ")
+    return job_error(message.rstrip() + advice, original, f"{failure.kind}: ")

@@ -9,7 +9,7 @@ import re
 import sys
 from typing import Callable
 
-from . import _advice, _client, _failures, _modules, _pickling, _shared
+from . import _advice, _client, _failures, _modules, _pickling, _replay, _shared
 from ._client import Ending, Event
 from ._console import Console
 from ._errors import JobStopped, job_error
@@ -31,6 +31,7 @@ class Job:
         path = [os.path.abspath(entry) for entry in sys.path if isinstance(entry, str)]
         self.surroundings = _pickling.Blob(json.dumps([path, sys.argv, _modules.script_directory()]).encode())
         self.classes = self.program.classes
+        self.number = next(_replay.job_numbers)
         self.is_users = output is not None
         identity = hashlib.sha256(json.dumps([self.program.name, plan.json, plan.arguments]).encode()).hexdigest()
         self.output = output or self.workspace.new_output(identity[:16])
@@ -68,17 +69,22 @@ class Job:
             options.faults = [fault for fault in options.faults if not fault.startswith("crash")]
         return ending
 
-    def _error(self, cause: str) -> Exception:
+    def _error(self, cause: str, task: str) -> Exception:
         advice = "--resume before the script's name" if self.session.is_of_command else "resume=True"
         if cause.startswith("output directory ") and " already exists" in cause:
             return job_error(cause.replace("--resume", advice), FileExistsError())
         if re.match(r"input .* (does not exist|matches no files)$", cause):
             return job_error(cause, FileNotFoundError())
-        return _failures.error_of_job(cause, self.workspace.directory)
+        replay = _replay.advice(self.session.options.replay_command, self.number, task)
+        return _failures.error_of_job(cause, self.workspace.directory, replay)
 
     def _run_to_end(self, console: Console, resume: str | None, on_progress: Callable[[], None]) -> Ending:
         for blob in self.surroundings, self.program, *self.blobs:
             self.workspace.send(blob)
+        if _replay.request and _replay.request.job == self.number:
+            _client.replay(self.session, [f"--replay={_replay.request.take()}", *self._words(None)])
+        # The run that failed has made the outputs of the jobs before it.
+        resume = resume or ("--resume" if _replay.request and self.is_users else None)
         ending = self._submit(console, resume, on_progress)
         # Its input has changed, or it was half removed. The output is not the user's, so it can start afresh.
         if resume and not self.is_users and ending.summary.get("error", "").startswith(CANNOT_RESUME):
@@ -88,7 +94,7 @@ class Job:
         if ending.summary["status"] == "stopped":
             raise JobStopped(f"the job was {ending.summary['error']}")
         if ending.summary["status"] != "succeeded":
-            raise self._error(ending.summary["error"])
+            raise self._error(ending.summary["error"], ending.task)
         return ending
 
     def _report(self, console: Console, ending: Ending) -> None:

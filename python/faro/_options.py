@@ -34,6 +34,9 @@ class Options:
     checkpoint: str | None = None
     # "--resume" or "--resume=force"
     resume: str | None = None
+    # The task of --replay; and how `faro run` would be given that option.
+    replay: str | None = None
+    replay_command: str | None = None
     quiet: bool = False
     json: bool = False
 
@@ -46,6 +49,8 @@ class Options:
             self.checkpoint = os.path.abspath(value)
         elif name == "--resume":
             self.resume = word
+        elif name in ("--replay", "--replay-command"):
+            setattr(self, name[2:].replace("-", "_"), value)
         elif name in ("--quiet", "--json"):
             setattr(self, name[2:], True)
         else:

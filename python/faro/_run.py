@@ -76,6 +76,10 @@ class _CommandSession(Session):
 
     def finish(self, status: int) -> None:
         """After a quick failure, only the empty workspace stays, for faro.resumed()."""
+        if self.options.replay:
+            # What the failed run has kept is left as it is.
+            self.workspace.remove()
+            return
         directory = self.workspace.directory
         finished = [summary["seconds"] for summary in self.summaries if summary["status"] == "succeeded"]
         for earlier in self._workspaces_of_command():
@@ -176,8 +180,10 @@ def main(arguments: list[str]) -> int:
     command = arguments[arguments.index("--") + 1:]
     if os.environ.pop("FARO_RESTARTED", None):
         options.resume, options.faults = options.resume or "--resume", []
-    session = _CommandSession(options, command)
+    if options.replay:
+        options.resume, options.faults, options.json = None, [], False
     try:
+        session = _CommandSession(options, command)
         # Before the script does anything, so that a later run knows that it may have.
         session.workspace
     except Error as error:

@@ -8,7 +8,7 @@ import tempfile
 import threading
 from typing import Any, Mapping
 
-from . import _engine
+from . import _engine, _replay
 from ._errors import Error
 from ._options import Options, options_of_call
 from ._ranks import Ranks
@@ -25,6 +25,7 @@ class Session:
     def __init__(self, options: Options, socket: str | None) -> None:
         """With a socket, it joins the server there."""
         self.options = options
+        _replay.ask_for(options.replay)
         self._workspace: Workspace | None = None
         self._lock = threading.Lock()
         self.own_ranks = None if socket else Ranks(options.placement, options.of_ranks)

@@ -18,6 +18,7 @@ libengine_la_SOURCES += \
 	src/base/pages.c src/base/pages.h \
 	src/base/params.c src/base/params.h \
 	src/base/process.c src/base/process.h \
+	src/base/shell_words.c src/base/shell_words.h \
 	src/base/stop_signals.c src/base/stop_signals.h \
 	src/base/task_id.h \
 	src/base/units.c src/base/units.h \

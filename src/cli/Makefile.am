@@ -7,6 +7,7 @@ libengine_la_SOURCES += \
 	src/cli/invocation.c src/cli/invocation.h \
 	src/cli/live_pages.c src/cli/live_pages.h \
 	src/cli/python_job.c src/cli/python_job.h \
+	src/cli/replay_option.c src/cli/replay_option.h \
 	src/cli/run_options.c src/cli/run_options.h \
 	src/cli/script.c src/cli/script.h \
 	src/cli/script_keeper.c src/cli/script_keeper.h \

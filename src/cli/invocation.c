@@ -22,7 +22,9 @@ int invoke(const struct command *command, const struct invocation *invocation, c
         syntax_describe(command->syntax, &help);
         status = say_once(stdout, &help, STATUS_SUCCEEDED);
     } else {
-        status = command->run(invocation, &arguments);
+        struct invocation own = *invocation;
+        own.own_words = words;
+        status = command->run(&own, &arguments);
     }
     arguments_free(&arguments);
     return status;

@@ -14,6 +14,7 @@ struct program;
 struct invocation {
     struct placement placement; /* from -np and --hosts */
     char **words;               /* the command and what follows it, which a rank is to be given */
+    char *const *own_words;     /* the last of those: what follows the innermost command's name */
     bool is_users_program;
     const char *job; /* such a program's only one, if "run JOB" was left out */
     bool relayed;    /* a launcher started this rank, and `launch` is set */

@@ -3,9 +3,11 @@
 #include "base/descriptor.h"
 #include "base/word_list.h"
 #include "cli/invocation.h"
+#include "cli/replay_option.h"
 #include "graph/runtime.h"
 #include "net/forwarding.h"
 #include "python/job.h"
+#include "vfs/vfs.h"
 
 #include <signal.h>
 #include <sys/prctl.h>
@@ -33,9 +35,11 @@ static int describe_runtime(const struct arguments *arguments, struct buffer *ru
     return runtime->failed ? error_no_memory(error) : 0;
 }
 
-static int read_words(struct word_list *words, struct error *error)
+static int read_words(struct word_list *words, const char *file, struct error *error)
 {
-    if (read_to_end(STDIN_FILENO, &words->text))
+    if (file && vfs_read_file(file, &words->text, error))
+        return -1;
+    if (!file && read_to_end(STDIN_FILENO, &words->text))
         return error_system(error, "cannot read the job");
     return word_list_finish(words) ? 0 : error_no_memory(error);
 }
@@ -49,21 +53,26 @@ static void stop_job_and_leave(int signal_number)
     kill(getpid(), SIGTERM);
 }
 
-int submit_python_job(const struct submit_options *submit)
+int submit_python_job(const struct invocation *invocation, const char *file)
 {
     struct word_list words = {0};
     struct arguments arguments = {0};
     struct run_options options = {.tells_events = true};
     struct buffer runtime = {0};
     struct error error;
-    signal(ORPHAN_SIGNAL, stop_job_and_leave);
-    prctl(PR_SET_PDEATHSIG, ORPHAN_SIGNAL);
-    bool failed = read_words(&words, &error) ||
+    if (!file) {
+        signal(ORPHAN_SIGNAL, stop_job_and_leave);
+        prctl(PR_SET_PDEATHSIG, ORPHAN_SIGNAL);
+    }
+    bool failed = read_words(&words, file, &error) ||
                   arguments_scan(&arguments, &syntax, words.words.items, &error) ||
                   run_options_read(&options, PYTHON_JOB, &arguments, &error) ||
                   describe_runtime(&arguments, &runtime, &error);
     options.settings.request.runtime = buffer_bytes(&runtime);
-    int status = failed ? refuse_usage(&error) : submit_job(submit, &options);
+    int status = failed ? refuse_usage(&error)
+                 : argument_is_given(&arguments, "--replay")
+                     ? run_replay(invocation, &options)
+                     : submit_job(invocation->submission, &options);
     buffer_free(&runtime);
     run_options_free(&options);
     arguments_free(&arguments);

@@ -85,6 +85,8 @@ const struct option tuning_options[] = {
      .type = OPTION_CHOICE, .value_is_optional = true},
     {"--checkpoint", "DIR", "keep finished maps there, for --resume", .type = OPTION_TEXT},
     {"--inject", "SPEC", "cause a fault, such as kill,rank=1,at=map:50%", .type = OPTION_TEXT},
+    {"--replay", "TASK", "run only one task, such as map:3, in this process, for a debugger",
+     .type = OPTION_TEXT},
     {SKIPPED_PERCENT, .type = OPTION_COUNT, .most = 100},
     {FAN_IN, .type = OPTION_COUNT, .least = 2, .most = 1024},
     {JOB_QUEUE, .type = OPTION_TEXT},
@@ -439,6 +441,7 @@ void run_options_free(struct run_options *options)
     job_request_free(&options->settings.request);
     ARRAY_FREE(&options->settings.faults);
     buffer_free(&options->warnings);
+    buffer_free(&options->replay_command);
     params_free(&options->flags);
     params_free(&options->defines);
     free(options->output);

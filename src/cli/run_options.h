@@ -22,8 +22,9 @@ struct run_options {
     bool json, quiet, tells_events;
     bool is_streaming, has_web;
     uint16_t web_port;
-    char web_socket[64];    /* the store's, if only the pages need one */
-    struct buffer warnings; /* whole lines */
+    char web_socket[64];          /* the store's, if only the pages need one */
+    struct buffer warnings;       /* whole lines */
+    struct buffer replay_command; /* as in console.h */
 
     struct params flags, defines; /* both by the properties' names */
     char *output, *checkpoint;

@@ -54,6 +54,7 @@ static int compose(struct word_list *command, const struct run_options *options,
         if (given->table != rank_options && given->table != store_options)
             add_option(command, given->option->name, given->value);
     }
+    add_option(command, "--replay-command", options->replay_command.data);
     add_option(command, "--queue", submit ? submit->queue : NULL);
     add_option(command, "--priority", submit ? submit->priority : NULL);
     word_list_add(command, faro_text("--"));

@@ -114,6 +114,7 @@ static int describe(struct submission *submission, const struct submit_options *
     submission->quiet = options->quiet;
     submission->json = options->json;
     submission->tells_events = options->tells_events;
+    submission->replay_command = buffer_text(&options->replay_command);
     submission->columns = terminal_columns();
     submission->settings = options->settings;
     if (refuse_options_of_ranks(options, error) ||

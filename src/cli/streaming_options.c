@@ -312,7 +312,7 @@ struct handler {
 #define SEVERAL_BY(take) TAKEN_BY(take), .takes_several = true
 #define NO_DEBUGGER                                                                                \
     .refusal = "cannot be honoured: Faro runs no debug scripts; it shows a failed command's "      \
-               "stderr"
+               "stderr, and --replay runs its task again"
 
 static const struct option own_options[] = {
     /* The shell turns -input *.txt into several words. */

@@ -84,24 +84,40 @@ static void start_executor(struct spawner_state *state, uint32_t slot, const int
     }
 }
 
+/* False once the rank has gone. The caller closes the descriptors. */
+static bool receive_order(int socket, struct order *order, int *fds, size_t *count)
+{
+    union passed_fds passed;
+    struct msghdr message = {.msg_iov = &(struct iovec){order, sizeof *order},
+                             .msg_iovlen = 1,
+                             .msg_control = &passed,
+                             .msg_controllen = sizeof passed};
+    if (TEMP_FAILURE_RETRY(recvmsg(socket, &message, MSG_CMSG_CLOEXEC)) != sizeof *order)
+        return false;
+    *count = CMSG_FIRSTHDR(&message) ? (passed.header.cmsg_len - CMSG_LEN(0)) / sizeof(int) : 0;
+    memcpy(fds, CMSG_DATA(&passed.header), *count * sizeof(int));
+    while ((message.msg_flags & MSG_CTRUNC) && *count)
+        close(fds[--*count]);
+    return true;
+}
+
+size_t spawner_accept_start(int socket, int *fds)
+{
+    struct order order;
+    size_t count;
+    return receive_order(socket, &order, fds, &count) && count > EXECUTOR_STORE ? count : 0;
+}
+
 /* False once the rank has gone. */
 static bool obey_next_order(struct spawner_state *state)
 {
     struct order order;
-    union passed_fds passed;
-    struct msghdr message = {.msg_iov = &(struct iovec){&order, sizeof order},
-                             .msg_iovlen = 1,
-                             .msg_control = &passed,
-                             .msg_controllen = sizeof passed};
-    if (recvmsg(state->socket, &message, MSG_CMSG_CLOEXEC) != sizeof order)
-        return false;
     int fds[EXECUTOR_MAX_FDS];
-    size_t count =
-        CMSG_FIRSTHDR(&message) ? (passed.header.cmsg_len - CMSG_LEN(0)) / sizeof(int) : 0;
-    memcpy(fds, CMSG_DATA(&passed.header), count * sizeof(int));
-
+    size_t count;
+    if (!receive_order(state->socket, &order, fds, &count))
+        return false;
     if (order.type == ORDER_START) {
-        start_executor(state, order.slot, fds, message.msg_flags & MSG_CTRUNC ? 0 : count);
+        start_executor(state, order.slot, fds, count);
     } else if (order.type == ORDER_PAUSE) {
         kill(state->rank, SIGSTOP);
         signal_executors(state, SIGSTOP);

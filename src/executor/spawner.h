@@ -31,6 +31,10 @@ void spawner_kill_executor(struct spawner *spawner, uint32_t slot);
 /* Stops the rank and its executors with SIGSTOP, and wakes them after `micros` unless that is 0. */
 void spawner_pause_rank(struct spawner *spawner, int64_t micros);
 
+/* For a process that stands in for a spawner, and is itself the one executor. It awaits the first
+ * message, and returns how many descriptors that brought: 0 unless it was the order to start. */
+size_t spawner_accept_start(int socket, int *fds);
+
 struct executor_ending {
     uint32_t slot;
     int wait_status;

@@ -33,10 +33,8 @@ static void become_runtime(struct wire runtime, const int *fds, size_t count)
     word_list_free(&command);
 }
 
-int executor_start(const int *fds, size_t count)
+int executor_start_as_it_is(const int *fds, size_t count)
 {
-    dup2(fds[EXECUTOR_PRINTED], STDOUT_FILENO);
-    dup2(fds[EXECUTOR_PRINTED], STDERR_FILENO);
     close(fds[EXECUTOR_PRINTED]);
     struct channel channel = {.fd = fds[EXECUTOR_CHANNEL]};
     unsigned type;
@@ -50,4 +48,11 @@ int executor_start(const int *fds, size_t count)
     buffer_free(&channel.incoming);
     crash_print_backtraces();
     return executor_main(fds, count);
+}
+
+int executor_start(const int *fds, size_t count)
+{
+    dup2(fds[EXECUTOR_PRINTED], STDOUT_FILENO);
+    dup2(fds[EXECUTOR_PRINTED], STDERR_FILENO);
+    return executor_start_as_it_is(fds, count);
 }

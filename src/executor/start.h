@@ -6,5 +6,7 @@
 
 /* As executor_main. */
 int executor_start(const int *fds, size_t count);
+/* The same for a process that keeps its standard streams. */
+int executor_start_as_it_is(const int *fds, size_t count);
 
 #endif

@@ -6,4 +6,5 @@ libengine_la_SOURCES += \
 	src/graph/runtime.h \
 	src/graph/settings.h \
 	src/graph/span.c src/graph/span.h \
+	src/graph/task_name.c src/graph/task_name.h \
 	src/graph/task_spec.c src/graph/task_spec.h

@@ -40,6 +40,16 @@ static void append_escaping_high_bytes(struct buffer *to, faro_bytes text)
     }
 }
 
+bool is_name_of_password(const char *name)
+{
+    static const char *const signs[] = {"pass",       "pw",      "secret", "token",
+                                        "credential", "api_key", "apikey"};
+    for (size_t i = 0; i < COUNT_OF(signs); i++)
+        if (strcasestr(name, signs[i]))
+            return true;
+    return false;
+}
+
 void secrets_add(struct secrets *secrets, faro_bytes secret, size_t piece_size)
 {
     /* An event escapes the secret's stray bytes, and those of any character that was cut. */

@@ -27,6 +27,9 @@ struct secrets {
     bool failed;
 };
 
+/* Of a parameter, a variable or an option. */
+bool is_name_of_password(const char *name);
+
 /* Every stretch of `piece_size` bytes is hidden, or the whole of a shorter secret. */
 void secrets_add(struct secrets *secrets, faro_bytes secret, size_t piece_size);
 /* Once all are added. */

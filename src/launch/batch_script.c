@@ -1,6 +1,6 @@
 #include "launch/batch_script.h"
 
-#define PLAIN_CHARACTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-+=%@:,./"
+#include "base/shell_words.h"
 
 static const char requeue_directives[] =
     "#SBATCH --requeue --open-mode=append --signal=B:USR1@30\n";
@@ -25,34 +25,10 @@ static const char requeue_if_time_is_up[] =
     "fi\n"
     "exit 75\n";
 
-static bool is_plain(const char *word)
-{
-    return *word && !word[strspn(word, PLAIN_CHARACTERS)];
-}
-
-/* sbatch refuses a script that holds a CR before a LF, so control characters go as escapes. */
-static void append_shell_word(struct buffer *to, const char *word)
-{
-    bool escapes = false;
-    for (const char *next = word; *next; next++)
-        escapes |= (unsigned char)*next < ' ';
-    const char *quote = is_plain(word) ? "" : "'";
-    buffer_printf(to, "%s%s", escapes ? "$" : "", quote);
-    for (const char *next = word; *next; next++) {
-        if (escapes && ((unsigned char)*next < ' ' || strchr("'\\", *next)))
-            buffer_printf(to, "\\%03o", (unsigned)*next);
-        else if (*next == '\'')
-            buffer_printf(to, "'\\''");
-        else
-            buffer_append(to, next, 1);
-    }
-    buffer_printf(to, "%s", quote);
-}
-
 /* In a directive, a backslash escapes the next character, also inside quotes. */
 static void append_directive_word(struct buffer *to, const char *word)
 {
-    const char *quote = is_plain(word) ? "" : "\"";
+    const char *quote = is_plain_word(word) ? "" : "\"";
     buffer_printf(to, " %s", quote);
     for (; *word; word++)
         buffer_printf(to, "%s%c", strchr("\"\\", *word) ? "\\" : "", *word);

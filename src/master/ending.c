@@ -194,6 +194,7 @@ void master_report_ending(struct master *master)
         .counters = &master->counters,
         .driver_counters = &master->driver_counters,
         .stage_times = &master->stage_times,
+        .failed_task = master->failed_task,
         .elapsed = master->leader->time - master->job.launch_time,
         .ranks = master_cluster(master)->world->size,
         .wrote_log = master->writes_log,

@@ -91,6 +91,11 @@ void step_fail_job(struct step *step, struct attempt_id attempt)
         step_describe_input(step, attempt.task, RANGES_NAMED, &text);
     }
     append_printed(step, &text);
+    /* Unless the failure is for good, an earlier split of the span may have had a part in it. */
+    const struct reported_result *reported = step->master->reported;
+    uint32_t first = reported->result.permanent ? attempt.task : reported->attempt.task;
+    step->master->failed_task =
+        (struct task_name){step->number, attempt.kind, first, attempt.task - first + 1};
     master_abort(step->master, STATUS_FAILED, "%s", buffer_text(&text));
     buffer_free(&text);
 }

@@ -3,6 +3,7 @@
 #define FARO_MASTER_OBSERVER_H
 
 #include "graph/settings.h"
+#include "graph/task_name.h"
 #include "history/job_state.h"
 #include "history/stage_times.h"
 
@@ -23,6 +24,7 @@ struct job_ending {
     const struct counters *counters;
     const struct counters *driver_counters; /* the part of them that a driver counted, or NULL */
     const struct stage_times *stage_times;  /* or NULL */
+    struct task_name failed_task;           /* whose last attempt failed the job, if one did */
     int64_t elapsed;
     int ranks;
     bool wrote_log;  /* not if it was refused, or found its output finished */

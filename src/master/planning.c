@@ -50,6 +50,9 @@ void master_on_planned(struct master *master, const struct reported_result *repo
     master_got_memory(
         master, !counters_add_all(&master->driver_counters, &result->outcome.counters, &ignored));
     if (result->failed) {
+        if (starts_with(result->cause, DEATH_IN_PLANNING) ||
+            (master->chain.length && !result->bad_path))
+            master->failed_task = (struct task_name){.kind = TASK_PLAN, .splits = 1};
         master_abort(master, result->bad_path ? master_status_for_bad_path(master) : STATUS_FAILED,
                      "%s%s%s", result->cause, *printed ? "\n" : "", printed);
         return;

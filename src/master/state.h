@@ -152,6 +152,7 @@ struct master {
     enum exit_status verdict;
     struct buffer cause;
     struct buffer objection; /* the finisher's, which fails the job once its file is published */
+    struct task_name failed_task;
     struct counters counters, driver_counters;
 };
 

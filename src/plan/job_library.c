@@ -17,6 +17,7 @@
 #include <spawn.h>
 #include <stdio.h>
 #include <sys/mman.h>
+#include <sys/statvfs.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -42,6 +43,14 @@ static const struct language {
      "CXXFLAGS",
      "-std=gnu++20 -Werror=return-type -fvisibility=hidden"},
 };
+
+/* NULL unless this process serves a replay. */
+static const char *debugging_directory;
+
+void job_library_suit_debuggers(const char *directory)
+{
+    debugging_directory = directory;
+}
 
 static const struct language *language_of(const char *path)
 {
@@ -89,9 +98,11 @@ static int run_compiler(struct word_list *command, const char *source, const cha
 {
     struct word_list environment = {0};
     for (char **entry = environ; *entry; entry++)
-        if (!starts_with(*entry, "TMPDIR="))
+        if (!starts_with(*entry, "TMPDIR=") && !starts_with(*entry, "LSAN_OPTIONS="))
             word_list_add(&environment, faro_text(*entry));
     word_list_printf(&environment, "TMPDIR=%s", directory);
+    /* ASan may be preloaded for the job, and would fail the compiler for its leaks. */
+    word_list_add(&environment, faro_text("LSAN_OPTIONS=detect_leaks=0"));
     int status =
         word_list_finish(command) && word_list_finish(&environment) ? 0 : error_no_memory(error);
 
@@ -131,6 +142,7 @@ static int compile_in(const char *directory, const char *source, enum job_fields
     /* For backtraces: lines, and a frame even for a function that ends in a call. */
     if (fields == ALL_FIELDS)
         add_words(&command, "-g1 -fno-optimize-sibling-calls");
+    add_words(&command, debugging_directory ? "-g" : "");
     add_words(&command, getenv(language->flags_variable));
     word_list_printf(&command, "%s%s", *source == '-' ? "./" : "", source);
     add_words(&command, "-o");
@@ -203,6 +215,25 @@ static int load_from_memory(faro_bytes library, struct error *error)
                            strncmp(cause, path, (size_t)path_size) ? cause : cause + path_size + 2);
 }
 
+/* Neither gdb nor valgrind can read the symbols of a library in memory. */
+static int load_from_file(faro_bytes library, struct error *error)
+{
+    static unsigned copies;
+    char path[PATH_MAX];
+    snprintf(path, sizeof path, "%s/job-%d-%u.so", debugging_directory, getpid(), copies++);
+    struct vfs_file *file = vfs_open(path, VFS_CREATE, error);
+    int status = !file || vfs_write(file, library.data, library.size, error);
+    if (vfs_close(file, status ? NULL : error) || status)
+        return -1;
+    if (dlopen(path, RTLD_NOW | RTLD_LOCAL))
+        return 0;
+    struct statvfs mount;
+    return error_permanent(error, "cannot load the job: %s%s", dlerror(),
+                           !statvfs(path, &mount) && (mount.f_flag & ST_NOEXEC)
+                               ? "; give a --scratch in which programs may run"
+                               : "");
+}
+
 int job_library_load(faro_bytes library, const char *name, const struct params *params,
                      faro_job *job, struct error *error)
 {
@@ -221,7 +252,7 @@ int job_library_load(faro_bytes library, const char *name, const struct params *
     uint64_t hash = XXH3_64bits(library.data, library.size);
     if (hash != loaded) {
         first = registry_count();
-        if (load_from_memory(library, error))
+        if ((debugging_directory ? load_from_file : load_from_memory)(library, error))
             return -1;
         loaded = hash;
     }

@@ -15,6 +15,10 @@ bool is_job_file(const char *job);
 int job_library_build(const char *path, enum job_fields fields, struct buffer *library,
                       struct error *error);
 
+/* From now on, sources get all their debugging information, and libraries are loaded from copies in
+ * this directory, which is borrowed. NULL ends that. */
+void job_library_suit_debuggers(const char *directory);
+
 /* Of what a built library loads. Its debugging information, which a comment or another working
  * directory changes, does not count. */
 uint64_t job_library_hash_code(faro_bytes library);

@@ -171,6 +171,30 @@ static void show_explanation(struct console *console, const struct job_state *jo
     buffer_free(&text);
 }
 
+/* Returns whether there is one. */
+static bool append_replay_command(const struct console *console, struct task_name task,
+                                  struct buffer *to)
+{
+    const char *command = console->replay_command;
+    const char *mark = command && task.splits ? strstr(command, REPLAYED_TASK) : NULL;
+    if (mark)
+        buffer_printf(to, "%.*s%s%s", (int)(mark - command), command, task_name_format(task).text,
+                      mark + strlen(REPLAYED_TASK));
+    return mark;
+}
+
+static void offer_replay(struct console *console, const struct job_ending *ending)
+{
+    struct buffer text = {0};
+    buffer_printf(&text, "faro: to run %s alone in one process, as for a debugger:\n  ",
+                  ending->status == STATUS_FAILED ? "that attempt" : "the first skipped map");
+    if (append_replay_command(console, task_to_replay(ending), &text)) {
+        buffer_printf(&text, "\n");
+        say(console, &text);
+    }
+    buffer_free(&text);
+}
+
 static void show_ending(struct observer *observer, const struct job_ending *ending)
 {
     struct console *console = (struct console *)observer;
@@ -178,6 +202,7 @@ static void show_ending(struct observer *observer, const struct job_ending *endi
     show_explanation(console, ending->state);
     summary_as_text(ending, console->settings, !shows_progress(console), &text);
     say_with_commands(console, &text);
+    offer_replay(console, ending);
     if (!console->json)
         return;
     json_t *summary = summary_as_json(ending);
@@ -185,6 +210,9 @@ static void show_ending(struct observer *observer, const struct job_ending *endi
     put_commands_into(console, summary, "error");
     for (size_t i = 0; i < json_array_size(skipped); i++)
         put_commands_into(console, json_array_get(skipped, i), "cause");
+    if (append_replay_command(console, task_to_replay(ending), &text))
+        json_object_set_new(summary, "replay", json_text(buffer_text(&text)));
+    buffer_truncate(&text, 0);
     char *dumped = json_dumps(summary, JSON_REAL_PRECISION(9));
     buffer_printf(&text, "%s\n", dumped ? dumped : "");
     console->write(console, stdout, buffer_text(&text));

@@ -7,14 +7,18 @@
 
 #include <stdio.h>
 
+/* Stands for the task's name in a replay command. No other control character is in one. */
+#define REPLAYED_TASK "\001"
+
 struct console {
     struct observer observer;
 
     /* Set by the caller before console_init. */
     const struct settings *settings;
     bool quiet, json;
-    int columns;               /* of the terminal, or 0 if stderr is not one */
-    struct bulletin *bulletin; /* NULL without live pages */
+    const char *replay_command; /* for a shell; NULL or "" if none is to be offered */
+    int columns;                /* of the terminal, or 0 if stderr is not one */
+    struct bulletin *bulletin;  /* NULL without live pages */
 
     /* It may be replaced after console_init. */
     void (*write)(struct console *console, FILE *stream, const char *text);

@@ -47,9 +47,11 @@ static void tell_ending(struct observer *observer, const struct job_ending *endi
 {
     struct buffer text = {0};
     summary_as_text(ending, ((struct console *)observer)->settings, false, &text);
-    tell(observer, json_pack("{ss so so sI}", "event", "ended", "summary", summary_as_json(ending),
-                             "text", json_text(buffer_text(&text)), "maps",
-                             (json_int_t)ending->state->task_counts[TASK_MAP]));
+    struct task_name task = task_to_replay(ending);
+    tell(observer, json_pack("{ss so so sI ss}", "event", "ended", "summary",
+                             summary_as_json(ending), "text", json_text(buffer_text(&text)), "maps",
+                             (json_int_t)ending->state->task_counts[TASK_MAP], "task",
+                             task.splits ? task_name_format(task).text : ""));
     buffer_free(&text);
 }
 

@@ -219,6 +219,17 @@ void summary_as_text(const struct job_ending *ending, const struct settings *set
     }
 }
 
+struct task_name task_to_replay(const struct job_ending *ending)
+{
+    const struct job_state *job = ending->state;
+    if (ending->status == STATUS_FAILED)
+        return ending->failed_task;
+    for (uint32_t map = 0; map < job->task_counts[TASK_MAP]; map++)
+        if (job->tasks[TASK_MAP][map].state == TASK_SKIPPED)
+            return (struct task_name){OUTPUT_STEP, TASK_MAP, map, 1};
+    return (struct task_name){0};
+}
+
 json_t *skipped_as_json(const struct job_state *job)
 {
     json_t *skipped = json_array();

@@ -185,6 +185,7 @@ static struct running_job *prepare(struct server *server, struct entry *entry)
     job->console = (struct console){.settings = &job->submission.settings,
                                     .quiet = job->submission.quiet,
                                     .json = job->submission.json,
+                                    .replay_command = job->submission.replay_command,
                                     .columns = job->submission.columns};
     console_init(&job->console);
     if (job->submission.tells_events)

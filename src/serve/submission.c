@@ -13,6 +13,7 @@ void submission_encode(const struct submission *submission, struct buffer *to)
     wire_put(to, submission->quiet);
     wire_put(to, submission->json);
     wire_put(to, submission->tells_events);
+    wire_put_string(to, submission->replay_command);
     wire_put(to, (uint64_t)submission->columns);
 
     wire_put_string(to, settings->output_as_typed);
@@ -67,6 +68,7 @@ int submission_decode(struct submission *submission, faro_bytes message, struct 
     submission->quiet = wire_get(&from);
     submission->json = wire_get(&from);
     submission->tells_events = wire_get(&from);
+    submission->replay_command = wire_get_string(&from);
     submission->columns = (int)get_within(&from, 0, UINT16_MAX);
 
     settings->output_as_typed = wire_get_string(&from);

@@ -12,6 +12,7 @@ struct submission {
     enum pool_priority priority;
     uint32_t umask;
     bool quiet, json, tells_events;
+    const char *replay_command; /* for its console */
     int columns;
     struct settings settings; /* without those of the ranks */
 };

@@ -57,6 +57,9 @@ enum message_type {
 /* What a rank can hold of a step. */
 enum holding { HOLDING_MAP_OUTPUT, HOLDING_DATASET };
 
+/* Begins the cause of a planning attempt whose executor died. */
+#define DEATH_IN_PLANNING "while loading, checking or driving the job, or sampling its keys"
+
 #define PROGRESS_SCALE 1000000
 
 /* The longest that a healthy worker leaves the leader without a word. */

@@ -2,7 +2,9 @@
 
 #include "base/units.h"
 #include "executor/executor.h"
+#include "net/socket.h"
 #include "store/store.h"
+#include "worker/protocol.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -144,7 +146,7 @@ static void explain_death(const struct slot *slot, struct executor_ending ending
         error_set(cause, "exited with status %d before it was done",
                   WEXITSTATUS(ending.wait_status));
     if (slot->attempt.kind == TASK_PLAN)
-        error_prefix(cause, "while loading, checking or driving the job, or sampling its keys");
+        error_prefix(cause, DEATH_IN_PLANNING);
 }
 
 /* ---- Talking to an executor ---- */
@@ -283,15 +285,21 @@ static int open_descriptors(struct slot *slot, int *fds)
            fcntl(slot->printed_fd, F_SETFL, O_NONBLOCK);
 }
 
+/* Without a block store, something must still stand in its place. */
+static int connect_to_store(const struct slots *slots, struct error *error)
+{
+    return slots->block_store    ? store_connect(slots->block_store, error)
+           : slots->store_socket ? socket_connect(slots->store_socket, error)
+                                 : open("/dev/null", O_RDONLY | O_CLOEXEC);
+}
+
 static int start_executor(struct slots *slots, struct slot *slot, faro_bytes runtime,
                           struct error *error)
 {
     const struct run_store *store = slots->space->store;
     int fds[EXECUTOR_MAX_FDS] = {-1, -1, -1, -1};
     memcpy(fds + EXECUTOR_STORE, store->fds, store->media * sizeof *fds);
-    /* Without a block store, something must still stand in its place. */
-    fds[EXECUTOR_BLOCK_STORE] = slots->block_store ? store_connect(slots->block_store, error)
-                                                   : open("/dev/null", O_RDONLY | O_CLOEXEC);
+    fds[EXECUTOR_BLOCK_STORE] = connect_to_store(slots, error);
     int status = fds[EXECUTOR_BLOCK_STORE] < 0 || open_descriptors(slot, fds)
                      ? error_system(error, "cannot start an executor")
                      : spawner_start_executor(slots->spawner, number_of(slots, slot), fds,
@@ -308,7 +316,7 @@ static int start_executor(struct slots *slots, struct slot *slot, faro_bytes run
     wire_put(&setup, number_of(slots, slot));
     wire_put(&setup, slots->budget->memory);
     wire_put(&setup, slots->budget->slots);
-    wire_put(&setup, slots->block_store != NULL);
+    wire_put(&setup, slots->block_store || slots->store_socket);
     wire_put_string(&setup, store->scratch_directory);
     tell(slots, slot, CHANNEL_SETUP, &setup);
     return 0;

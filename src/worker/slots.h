@@ -60,6 +60,7 @@ struct slots {
     struct run_space *space;
     const int64_t *now;
     struct store *block_store; /* or NULL */
+    const char *store_socket;  /* or NULL: that of a server's store, for executors of no rank */
     int rank;
 
     struct slot *all;

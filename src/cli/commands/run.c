@@ -4,6 +4,7 @@
 #include "base/hash.h"
 #include "cli/help.h"
 #include "cli/live_pages.h"
+#include "cli/replay_option.h"
 #include "cli/script.h"
 #include "cli/server_client.h"
 #include "net/world.h"
@@ -41,11 +42,16 @@ static uint64_t hash_of_this_program(void)
 int run_job(const struct invocation *invocation, struct run_options *options)
 {
     struct settings *settings = &options->settings;
-    struct console console = {.quiet = options->quiet, .json = options->json};
+    compose_replay_command(invocation, options);
+    struct console console = {.quiet = options->quiet,
+                              .json = options->json,
+                              .replay_command = options->replay_command.data};
     if (!invocation->relayed && !options->quiet)
         say_once(stderr, &options->warnings, 0);
     if (!options->is_streaming && is_python_script(settings->request.job))
         return run_script(invocation, options);
+    if (argument_is_given(options->arguments, "--replay"))
+        return run_replay(invocation, options);
     if (invocation->submission)
         return submit_job(invocation->submission, options);
     if (invocation->is_users_program && !invocation->placement.ranks &&

@@ -47,8 +47,8 @@ static int run(const struct invocation *invocation, const struct arguments *argu
         return invoke(&streaming_command, &submitting, words + 1);
     else if (*words && !strcmp(*words, sweep_command.name))
         return invoke(&sweep_command, &submitting, words + 1);
-    else if (*words && !strcmp(*words, PYTHON_JOB) && !words[1] && !isatty(STDIN_FILENO))
-        return submit_python_job(&submit);
+    else if (*words && !strcmp(*words, PYTHON_JOB) && (words[1] || !isatty(STDIN_FILENO)))
+        return submit_python_job(&submitting, words[1]);
     else
         error_set(&error,
                   "submit needs 'run JOB ...', 'streaming ...' or 'sweep ...' after its options");

@@ -122,12 +122,9 @@ static bool is_harmless(const char *variable)
 static int gather_passwords(struct secrets *secrets, const struct params *params,
                             struct error *error)
 {
-    static const char *const signs[] = {"pass",       "pw",      "secret", "token",
-                                        "credential", "api_key", "apikey"};
     for (size_t i = 0; i < params->list.count; i++)
-        for (size_t sign = 0; sign < COUNT_OF(signs); sign++)
-            if (strcasestr(params->list.items[i].name, signs[sign]))
-                secrets_add(secrets, faro_text(params->list.items[i].value), SHORT_PIECE);
+        if (is_name_of_password(params->list.items[i].name))
+            secrets_add(secrets, faro_text(params->list.items[i].value), SHORT_PIECE);
     secrets->are_anywhere = true;
     return secrets_finish(secrets, error);
 }
