@@ -8,6 +8,8 @@
 #include <unistd.h>
 
 #define TURN_MS 100
+/* valgrind reads all of it in its search for leaks, and so makes the kernel provide every page. */
+#define MOST_ARENA (64 * MIB)
 
 static int start_slots(struct crew *crew, struct slots *slots, struct spawner *spawner,
                        struct error *error)
@@ -23,10 +25,8 @@ static int start_slots(struct crew *crew, struct slots *slots, struct spawner *s
 int crew_start(struct crew *crew, const struct replay_request *request, const char *directory,
                int socket, struct error *error)
 {
-    struct settings settings = *request->settings;
     struct peer self = {0};
     struct world alone = {.size = 1, .peers = &self};
-    settings.scratch = directory;
     /* A spawner is sent SIGCONT with each order, at which a debugger would stop. */
     *crew = (struct crew){request, .now = clock_now(), .users_process = {socket, getpid()}};
     signal(SIGXFSZ, SIG_IGN);
@@ -34,9 +34,9 @@ int crew_start(struct crew *crew, const struct replay_request *request, const ch
         return -1;
     /* It must live to tidy up, also if nobody reads what it says. */
     signal(SIGPIPE, SIG_IGN);
-    return budget_plan(&crew->budget, &settings, &alone, error) ||
-                   run_store_create(&crew->store, crew->budget.arena, directory,
-                                    crew->budget.scratch_files, error) ||
+    return budget_divide(&crew->budget, request->settings, &alone, error) ||
+                   run_store_create(&crew->store, MIN(crew->budget.arena, MOST_ARENA), directory,
+                                    crew->budget.slots + 1, error) ||
                    run_space_init(&crew->space, &crew->store, error) ||
                    start_slots(crew, &crew->preparing, &crew->spawner, error) ||
                    start_slots(crew, &crew->replaying, &crew->users_process, error)
