@@ -80,6 +80,7 @@ struct call {
 static struct {
     struct call inner[INNER_FRAMES], outer[OUTER_FRAMES]; /* the second is a ring */
     size_t count, walked;
+    uintptr_t ends_at; /* on the stack, where the executor began; or 0 */
     bool is_past_handler;
     sigjmp_buf escape;
 } walk;
@@ -98,6 +99,8 @@ static _Unwind_Reason_Code note_frame(struct _Unwind_Context *frame, void *unuse
     walk.is_past_handler |= was_interrupted;
     if (!walk.is_past_handler || !address)
         return _URC_NO_REASON;
+    if (walk.ends_at && _Unwind_GetCFA(frame) > walk.ends_at)
+        return _URC_END_OF_STACK;
     /* A return address may be of the line after the call. */
     address -= !was_interrupted;
     if (walk.count && call_at(walk.count - 1)->address == address)
@@ -217,6 +220,7 @@ static void on_crash(int number, siginfo_t *info, void *interrupted)
     static mcontext_t registers;
     registers = context->uc_mcontext;
     const char *volatile detail = is_stack_overflow(info, context) ? "stack overflow; " : "";
+    walk.ends_at = thread == getpid() ? stack_top : 0;
     is_walking = true;
     if (!sigsetjmp(walk.escape, true)) {
         if (undo_bad_call(info, context))

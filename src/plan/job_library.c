@@ -139,9 +139,10 @@ static int compile_in(const char *directory, const char *source, enum job_fields
     word_list_add(&command, faro_text(directory));
     /* So that a job gives the same answer on Arm as on x86. */
     add_words(&command, "-ffp-contract=off -fsigned-char");
-    /* For backtraces: lines, and a frame even for a function that ends in a call. */
+    /* For backtraces: lines, and a frame even for a function that ends in a call. In DWARF 5,
+     * binutils 2.40 takes lines of a header for the source's own. */
     if (fields == ALL_FIELDS)
-        add_words(&command, "-g1 -fno-optimize-sibling-calls");
+        add_words(&command, "-gdwarf-4 -g1 -fno-optimize-sibling-calls");
     add_words(&command, debugging_directory ? "-g" : "");
     add_words(&command, getenv(language->flags_variable));
     word_list_printf(&command, "%s%s", *source == '-' ? "./" : "", source);

@@ -74,6 +74,10 @@ class Backtraces(CrashTest):
         self.faro("report", "out", "-o", "page.html")
         self.assertIn(expected[0], (self.dir / "page.html").read_text())
 
+    def test_code_from_a_header(self):
+        self.write("job.c", '#include "crashes.c"\n')
+        self.assertEqual(frames(self.fail_job("job.c", ONCE).stderr)[0], f"store_nowhere at {line_of('null')}")
+
     def test_clang(self):
         self.need("clang")
         found = frames(self.fail_job("crashes.c", "-Dhow=libc", ONCE, env={"CC": "clang"}).stderr)
