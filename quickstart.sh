@@ -70,7 +70,7 @@ missing_extras() {
         done
     fi
     if [ "$goal" = check ]; then
-        for tool in bzip2 lz4 lzop zstd; do need "$tool" have "$tool"; done
+        for tool in bzip2 lz4 lzop zstd gdb valgrind; do need "$tool" have "$tool"; done
         need hdf5-tools have h5dump
         need python3-netcdf4 python3 -c 'import netCDF4'
         need g++ have c++

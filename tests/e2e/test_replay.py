@@ -89,7 +89,7 @@ class Crashes(ReplayTest):
         said = self.paste(command, 9, "valgrind --error-exitcode=9 --leak-check=full").stderr
         self.assertRegex(said, rf"Invalid write of size 1\n.* misbehave \({line_of('overrun')}\)")
         self.assertEqual(re.findall(r"ERROR SUMMARY: (\d+)", said), ["1"])
-        asan = "CFLAGS=-fsanitize=address LD_PRELOAD=$(gcc -print-file-name=libasan.so)"
+        asan = "ASAN_OPTIONS= CFLAGS=-fsanitize=address LD_PRELOAD=$(gcc -print-file-name=libasan.so)"
         self.assertRegex(self.paste(command, 1, asan).stderr, rf"(?s)heap-buffer-overflow.*{line_of('overrun')}")
         self.paste(command.replace("-Din=reduce", "-Din=nothing"), 0, asan)
 
@@ -116,7 +116,7 @@ class Attempts(ReplayTest):
         for reducer, part in enumerate(parts(self.dir / "out").values()):
             words = *options[:3], "'sh sum.sh'", *options[4:], "--memory=32M", "--slots=1"
             command = f"{FARO} streaming --replay reduce:{reducer} -input in -output out {' '.join(map(str, words))}"
-            self.assertIn(part.decode().strip(), self.paste(command, 0).stderr)
+            self.assertIn(part.decode().strip(), self.paste(command, 0).stdout)
 
     def test_any_word_survives_the_shell_and_a_password_is_asked_of_it(self):
         odd = "it's $HOME `id` \"a\"\\ *\n\t\x01é"
@@ -125,7 +125,8 @@ class Attempts(ReplayTest):
         self.assertNotIn("tiger", run.stderr)
         checksum = re.search(r"it printed:\n *(.*)", run.stderr)[1]
         replay = self.paste(offered(run.stderr), 1, DB_PASSWORD="tiger")
-        self.assertIn(f"{checksum}\nfaro: map:0 failed: ", replay.stderr)
+        self.assertEqual(replay.stdout, f"{checksum}\n")
+        self.assertIn("map:0 failed: the mapper 'sh fail.sh' exited with status 3", replay.stderr)
         self.assertIn("DB_PASSWORD: set it", self.shell(offered(run.stderr)).stderr)
 
     def test_a_skipped_map_is_offered_and_is_skipped_again_for_a_reducer(self):
@@ -157,7 +158,7 @@ class Attempts(ReplayTest):
         self.faro("fs", "--socket", socket, "-put", "in", "hdfs:///in")
         run = self.faro("submit", "--socket", socket, "streaming", "-input", "hdfs:///in", "-output", "hdfs:///out",
                         "-mapper", "cat", "-reducer", "sh -c 'grep bad >&2; exit 3'", ONCE, status=1)
-        self.assertEqual(self.paste(offered(run.stderr), 1).stderr.count("bad\t\n"), 2)
+        self.assertEqual(self.paste(offered(run.stderr), 1).stdout.count("bad"), 2)
         refusal = self.faro("run", "--replay=map:0", "--store=store", "sort", "hdfs:///in", "out", status=2)
         self.assertIn("FARO_SOCKET", refusal.stderr)
 
@@ -230,7 +231,7 @@ class Manual(ReplayTest):
             if name:
                 self.write(name, text)
             elif language == "sh":
-                printed = self.shell(f"exec 2>&1\n{text}", PATH=path).stdout
+                printed = self.shell(f"exec 2>&1\n{text}", PATH=path, ASAN_OPTIONS="").stdout
             else:
                 self.assertRegex(re.sub(r"==\d+==", "", printed), pattern_for(text))
                 compared += 1

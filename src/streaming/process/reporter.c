@@ -40,8 +40,8 @@ void reporter_take_line(faro_task *task, faro_bytes line, struct buffer *status)
         }
         if (take_prefix(&rest, "counter:") && count(task, rest))
             return;
-        fputs("warning: cannot read this line: ", stderr);
+        fputs("warning: cannot read this line: ", stdout);
     }
-    fwrite(line.data, 1, line.size, stderr);
+    fwrite(line.data, 1, line.size, stdout);
     putchar('\n');
 }
