@@ -37,6 +37,7 @@ static PyObject *next_key(struct cursor *cursor)
     (void)cursor;
     if (!next_group())
         return NULL;
+    task_place_output(running.task, place.key);
     next_pair();
     if (!place.has_pair)
         return check_attempt() ? NULL : refuse_damaged();
@@ -116,6 +117,7 @@ static PyObject *next_counted(struct cursor *cursor)
     if (!place.values)
         return NULL;
     faro_bytes own = canonical_part(place.key);
+    task_place_output(running.task, own);
     canonical.size = 0;
     buffer_append_quickly(&canonical, own);
     PyObject *key = check_buffer(&canonical)    ? NULL

@@ -10,8 +10,8 @@ from typing import Any, Iterator
 from . import _graph, _limits, _readers, _sinks
 from ._client import Ending
 from ._errors import ResultTooLarge
-from ._job import Job
-from ._paths import Path, absolute, input_argument
+from ._job import Job, Target
+from ._paths import input_argument
 from ._plan import Branch, Plan, branches_of
 from ._session import Session, current_session, running_session
 from ._stream import batch_of, read_frames
@@ -120,9 +120,8 @@ def take(node: _graph.Node, count: int) -> list[Any]:
     return taken
 
 
-def write(node: _graph.Node, sink: _sinks.Sink, path: Path, compress: str | None, resume: bool) -> None:
-    output = absolute(path)
-    compress = compress or CODECS_BY_ENDING.get(os.path.splitext(output)[1])
+def write(node: _graph.Node, sink: _sinks.Sink, compress: str | None, target: Target) -> None:
+    compress = compress or CODECS_BY_ENDING.get(os.path.splitext(target.path)[1])
     params = {_sinks.COMPRESS: "true", f"{_sinks.COMPRESS}.codec": compress} if compress else {}
     session = current_session()
-    Job(session, Plan(_branches(session, node), sink, params), output).run(resume=resume)
+    Job(session, Plan(_branches(session, node), sink, params), target).run()

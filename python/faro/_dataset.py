@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any, Callable, Generic, Iterable, Iterator, Li
 
 from . import _actions, _advice, _gathering, _graph, _habits, _json_lines, _operators, _readers, _rows, _sinks, _writers
 from ._errors import Error, without_own_frames
+from ._job import Target
 from ._paths import Path
 
 if TYPE_CHECKING:
@@ -278,22 +279,32 @@ class Dataset(Generic[T]):
         names = _rows.listed_names("columns", columns)
         return _gathering.as_frame(self._fetch(_sinks.ToScript(), max_size), names)
 
-    def _write(self, sink: _sinks.Sink, path: Path, compress: str | None, resume: bool) -> None:
+    def _write(self, sink: _sinks.Sink, compress: str | None, target: Target) -> None:
         if compress is not None and not isinstance(compress, str):
             raise TypeError(f"compress must name a codec, such as 'gzip', not {compress!r}")
         with _advice.in_keywords():
-            _actions.write(self._node, sink, path, compress, resume)
+            _actions.write(self._node, sink, compress, target)
 
     @without_own_frames
     def write_text(
-        self, path: Path, *, separator: str = "\t", compress: str | None = None, resume: bool = False
+        self,
+        path: Path,
+        *,
+        separator: str = "\t",
+        compress: str | None = None,
+        single_file: bool = False,
+        overwrite: bool = False,
+        resume: bool = False,
     ) -> None:
         """Writes a line for each record, into files named part-* in the new directory `path`.
 
         A tuple's items have `separator` between them. `compress` is a codec, such as "gzip" or "zstd". With
         `resume`, a write that was stopped carries on. The file _SUCCESS appears once all parts are whole.
+
+        With `single_file`, `path` is one file, which appears whole. After a step by key, it is in key order.
+        `overwrite` replaces an earlier job's output, once this write has succeeded.
         """
-        self._write(_writers.ToText(separator), path, compress, resume)
+        self._write(_writers.ToText(separator), compress, Target(path, single_file, overwrite, resume))
 
     @without_own_frames
     def write_csv(
@@ -304,6 +315,8 @@ class Dataset(Generic[T]):
         header: bool = True,
         separator: Literal[",", "\t"] = ",",
         compress: str | None = None,
+        single_file: bool = False,
+        overwrite: bool = False,
         resume: bool = False,
     ) -> None:
         """Writes a table, which read_csv reads back cell for cell. The other arguments are as for write_text.
@@ -315,18 +328,25 @@ class Dataset(Generic[T]):
         if separator not in (",", "\t"):
             raise ValueError(f"the separator must be ',' or '\\t', not {separator!r}")
         sink = _writers.ToTable(_rows.listed_names("columns", columns), bool(header), separator)
-        self._write(sink, path, compress, resume)
+        self._write(sink, compress, Target(path, single_file, overwrite, resume))
 
     @without_own_frames
     def write_json(
-        self, path: Path, *, nan_as_null: bool = False, compress: str | None = None, resume: bool = False
+        self,
+        path: Path,
+        *,
+        nan_as_null: bool = False,
+        compress: str | None = None,
+        single_file: bool = False,
+        overwrite: bool = False,
+        resume: bool = False,
     ) -> None:
         """Writes JSON Lines: a line of JSON for each record. The other arguments are as for write_text.
 
         Tuples, Values and NumPy arrays become lists, dataclasses and structured rows objects, and dates ISO text.
         JSON has no NaN or infinity, so those are an error unless you say `nan_as_null`.
         """
-        self._write(_json_lines.ToJson(bool(nan_as_null)), path, compress, resume)
+        self._write(_json_lines.ToJson(bool(nan_as_null)), compress, Target(path, single_file, overwrite, resume))
 
     @without_own_frames
     def write_hdf5(
@@ -335,14 +355,16 @@ class Dataset(Generic[T]):
         *,
         dtype: type[float] | type[str] | None = None,
         compress: str | None = None,
+        single_file: bool = False,
+        overwrite: bool = False,
         resume: bool = False,
     ) -> None:
         """Writes numbers or texts as the dataset /values, or (key, value) pairs of them as /keys and /values.
 
         The file all.h5 in the new directory `path` shows all parts as one. Integers and floats get 64 bits,
         and none is rounded. The values must be all integers, all floats or all texts, unless `dtype` makes
-        them float or str, and so must the keys. `compress` can be "gzip". `resume` is as for write_text.
+        them float or str, and so must the keys. `compress` can be "gzip". The rest is as for write_text.
         """
         if dtype not in (None, float, str):
             raise ValueError(f"dtype must be float or str, not {dtype!r}")
-        self._write(_writers.ToHdf5(dtype), path, compress, resume)
+        self._write(_writers.ToHdf5(dtype), compress, Target(path, single_file, overwrite, resume))

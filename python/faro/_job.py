@@ -13,18 +13,26 @@ from . import _advice, _client, _failures, _modules, _pickling, _replay, _shared
 from ._client import Ending, Event
 from ._console import Console
 from ._errors import JobStopped, job_error
+from ._paths import Path, absolute
 from ._plan import Plan
 from ._session import Session
 
 BOOT = os.path.join(os.path.dirname(__file__), "_boot.py")
-CANNOT_RESUME = "cannot resume", "output directory"
+CANNOT_RESUME = "cannot resume", "output "
 FAILED_ATTEMPTS = "NUM_FAILED_MAPS", "NUM_FAILED_REDUCES"
 
 
-class Job:
-    """Without an output of the user's, it has one in the workspace."""
+class Target:
+    """An output of the user's."""
 
-    def __init__(self, session: Session, plan: Plan, output: str | None = None) -> None:
+    def __init__(self, path: Path, single_file: bool, overwrite: bool, resume: bool) -> None:
+        self.path, self.single_file, self.overwrite, self.resume = absolute(path), single_file, overwrite, resume
+
+
+class Job:
+    """Without a target, it has an output in the workspace."""
+
+    def __init__(self, session: Session, plan: Plan, target: Target | None = None) -> None:
         self.session, self.workspace, self.plan = session, session.workspace, plan
         self.program, self.blobs = _pickling.dump_program(plan.program)
         # As _executor.py takes them. Executors serve one job after another for as long as these stay the same.
@@ -32,17 +40,19 @@ class Job:
         self.surroundings = _pickling.Blob(json.dumps([path, sys.argv, _modules.script_directory()]).encode())
         self.classes = self.program.classes
         self.number = next(_replay.job_numbers)
-        self.is_users = output is not None
+        self.target, self.is_users = target, target is not None
         identity = hashlib.sha256(json.dumps([self.program.name, plan.json, plan.arguments]).encode()).hexdigest()
-        self.output = output or self.workspace.new_output(identity[:16])
+        self.output = target.path if target else self.workspace.new_output(identity[:16])
+        self._write_name = hashlib.sha256(ascii([identity, self.output]).encode()).hexdigest()[:16]
 
-    def _words(self, resume: str | None) -> list[str]:
+    def _words(self, ways: list[str]) -> list[str]:
         options, directory = self.session.options, self.workspace.directory
         saves_maps = self.workspace.is_resumable and options.checkpoint
         return [
             *options.of_jobs,
             *(f"--inject={fault}" for fault in options.faults),
-            *([resume] if resume else []),
+            *ways,
+            *(["--single-file"] if self.target and self.target.single_file else []),
             *([f"--checkpoint={directory}/checkpoints"] if saves_maps else []),
             # Nothing reads it after a crash of the machine.
             *([] if self.is_users or self.workspace.is_resumable else ["--sync=off"]),
@@ -54,7 +64,7 @@ class Job:
             self.output,
         ]
 
-    def _submit(self, console: Console, resume: str | None, on_progress: Callable[[], None]) -> Ending:
+    def _submit(self, console: Console, ways: list[str], on_progress: Callable[[], None]) -> Ending:
         options = self.session.options
 
         def on_event(event: Event) -> None:
@@ -64,32 +74,52 @@ class Job:
             elif event["event"] == "notice":
                 options.faults = [fault for fault in options.faults if event["text"] != f"injecting {fault}"]
 
-        ending = _client.submit(self.session, self._words(resume), on_event)
+        ending = _client.submit(self.session, self._words(ways), on_event)
         if any(group.get(name) for group in ending.summary["counters"].values() for name in FAILED_ATTEMPTS):
             options.faults = [fault for fault in options.faults if not fault.startswith("crash")]
         return ending
 
+    def _with_advice_for_script(self, cause: str) -> str:
+        if self.session.is_of_command:
+            return re.sub(r"--(resume|overwrite)(?= (carries|replaces))", r"\g<0> before the script's name", cause)
+        return re.sub(r"--(resume|overwrite)(?!=)", r"\1=True", cause)
+
     def _error(self, cause: str, task: str) -> Exception:
-        advice = "--resume before the script's name" if self.session.is_of_command else "resume=True"
-        if cause.startswith("output directory ") and " already exists" in cause:
-            return job_error(cause.replace("--resume", advice), FileExistsError())
+        if re.match(r"output .* already exists; |.* holds an unfinished job for ", cause):
+            return job_error(self._with_advice_for_script(cause), FileExistsError())
+        if cause.startswith("cannot resume"):
+            return job_error(self._with_advice_for_script(cause), None)
         if re.match(r"input .* (does not exist|matches no files)$", cause):
             return job_error(cause, FileNotFoundError())
         replay = _replay.advice(self.session.options.replay_command, self.number, task)
         return _failures.error_of_job(cause, self.workspace.directory, replay)
 
-    def _run_to_end(self, console: Console, resume: str | None, on_progress: Callable[[], None]) -> Ending:
+    def _submit_in_the_right_way(self, console: Console, on_progress: Callable[[], None]) -> Ending:
+        options, target = self.session.options, self.target
+        # Before a replay, the run that failed has made the outputs of the jobs before its own.
+        resume = options.resume or ("--resume" if target and (target.resume or _replay.request) else None)
+        overwrites = target and (target.overwrite or options.overwrite)
+        # A resumed script must not replace again what it has replaced, or it might never get past that.
+        replaces = overwrites and not (resume and (_replay.request or self.workspace.has_written(self._write_name)))
+        ways = [*([resume] if resume else []), *(["--overwrite"] if replaces else [])]
+        ending = self._submit(console, ways, on_progress)
+        # Its input has changed, or it was half removed.
+        if resume and ending.summary.get("error", "").startswith(CANNOT_RESUME):
+            if not target:
+                self.workspace.discard(self.output)
+                ending = self._submit(console, [], on_progress)
+            elif overwrites and not replaces:
+                ending = self._submit(console, ["--overwrite"], on_progress)
+        if overwrites and ending.summary["status"] == "succeeded":
+            self.workspace.note_written(self._write_name)
+        return ending
+
+    def _run_to_end(self, console: Console, on_progress: Callable[[], None]) -> Ending:
         for blob in self.surroundings, self.program, *self.blobs:
             self.workspace.send(blob)
         if _replay.request and _replay.request.job == self.number:
-            _client.replay(self.session, [f"--replay={_replay.request.take()}", *self._words(None)])
-        # The run that failed has made the outputs of the jobs before it.
-        resume = resume or ("--resume" if _replay.request and self.is_users else None)
-        ending = self._submit(console, resume, on_progress)
-        # Its input has changed, or it was half removed. The output is not the user's, so it can start afresh.
-        if resume and not self.is_users and ending.summary.get("error", "").startswith(CANNOT_RESUME):
-            self.workspace.discard(self.output)
-            ending = self._submit(console, None, on_progress)
+            _client.replay(self.session, [f"--replay={_replay.request.take()}", *self._words([])])
+        ending = self._submit_in_the_right_way(console, on_progress)
         self.session.note_ending(ending.summary)
         if ending.summary["status"] == "stopped":
             raise JobStopped(f"the job was {ending.summary['error']}")
@@ -111,11 +141,11 @@ class Job:
         for note in summary["notes"]:
             console.say(f"faro: {_advice.reworded(note)}\n")
 
-    def run(self, resume: bool = False, on_progress: Callable[[], None] = lambda: None) -> Ending:
+    def run(self, on_progress: Callable[[], None] = lambda: None) -> Ending:
         """An exception from `on_progress` stops it."""
         with Console(self.session, len(self.plan.program)) as console:
             try:
-                ending = self._run_to_end(console, self.session.options.resume or "--resume" * resume, on_progress)
+                ending = self._run_to_end(console, on_progress)
             except BaseException:
                 if not self.is_users and not self.workspace.is_resumable:
                     self.workspace.discard(self.output)

@@ -15,7 +15,7 @@ OF_JOBS = {
     "--reducers", "--split-size", "--compress", "--shuffle", "--sync", "--max-attempts", "--task-timeout",
     "--speculation", "--span",
 }
-OWN = {"--checkpoint", "--inject", "--quiet"}
+OWN = {"--checkpoint", "--inject", "--overwrite", "--quiet"}
 KNOWN = OF_PLACEMENT | OF_RANKS | OF_SUBMITTING | OF_JOBS | OWN
 TIMES = {"--task-timeout", "--rank-timeout", "--span"}
 SWITCHES = {"--sync", "--speculation"}
@@ -37,6 +37,7 @@ class Options:
     # The task of --replay; and how `faro run` would be given that option.
     replay: str | None = None
     replay_command: str | None = None
+    overwrite: bool = False
     quiet: bool = False
     json: bool = False
 
@@ -51,7 +52,7 @@ class Options:
             self.resume = word
         elif name in ("--replay", "--replay-command"):
             setattr(self, name[2:].replace("-", "_"), value)
-        elif name in ("--quiet", "--json"):
+        elif name in ("--overwrite", "--quiet", "--json"):
             setattr(self, name[2:], True)
         else:
             kinds = (OF_PLACEMENT, self.placement), (OF_RANKS, self.of_ranks), (OF_SUBMITTING, self.of_submitting)

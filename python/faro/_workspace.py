@@ -1,7 +1,7 @@
 """The directory that a script shares with its ranks.
 
     blobs/      pickled programs, items and broadcasts, each named by its hash
-    jobs/       the output of jobs whose result is for the script, and caches
+    jobs/       the output of jobs whose result is for the script, and caches; a mark for each output replaced
     failures/   exceptions on their way to the script
 """
 
@@ -75,6 +75,13 @@ class Workspace:
         with self._lock:
             self._outputs[identity] += 1
             return os.path.join(self.directory, "jobs", f"{identity}-{self._outputs[identity]}")
+
+    def note_written(self, name: str) -> None:
+        if self.is_resumable:
+            open(os.path.join(self.directory, "jobs", f"written-{name}"), "w").close()
+
+    def has_written(self, name: str) -> bool:
+        return os.path.exists(os.path.join(self.directory, "jobs", f"written-{name}"))
 
     def discard(self, output: str) -> None:
         """_SUCCESS goes first, so that what a kill leaves of it is not taken for finished."""

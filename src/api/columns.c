@@ -321,8 +321,9 @@ int faro_read_table(faro_task *task, int input, int (*visit)(faro_task *task))
     if (!schema || input < 0)
         return faro_reject(task, "faro_read_table takes the number of one input");
     struct planned_files planned = {0};
-    struct input_request request = {
-        &schema->argument, 1, task->spec->output, &task->spec->params, (uint32_t)input, &planned};
+    struct input_request request = {&schema->argument,  1,
+                                    task->spec->output, &task->spec->params,
+                                    (uint32_t)input,    .planned = &planned};
     struct input_plan plan = {0};
     int status = planned_files_decode(&planned, task->spec->tables, &task->error) ||
                  list_input_files(&request, NULL, &plan, &task->error);

@@ -75,6 +75,17 @@ void task_choose_part_types(faro_task *task, faro_type key_type, faro_type value
     part->value_type = task->out.value_type = value_type;
 }
 
+bool task_places_output(const faro_task *task)
+{
+    return task->part && task->part->placing == PLACED_AS_TOLD;
+}
+
+void task_place_output(faro_task *task, faro_bytes key)
+{
+    if (task_places_output(task))
+        part_writer_place(task->part, (struct place){PLACE_AT_KEY, key});
+}
+
 int task_create_part(faro_task *task)
 {
     struct part_writer *part = task->part;

@@ -54,6 +54,11 @@ bool task_writes_files(const faro_task *task);
 /* For a part that waits for its first record, whose types show only then. The caller must see to it
  * that all parts agree. */
 void task_choose_part_types(faro_task *task, faro_type key_type, faro_type value_type);
+/* Whether the reducers' records are to be merged into a single file. If so, the second says at
+ * which key those that follow belong. Keys that do not rise leave the file in the reducers' order.
+ */
+bool task_places_output(const faro_task *task);
+void task_place_output(faro_task *task, faro_bytes key);
 /* Makes the part now, where that would wait for a record. Errors fail the task. */
 int task_create_part(faro_task *task);
 /* Publishes a copy of a file along with the part. Errors fail the task. */

@@ -30,6 +30,8 @@ int output_file_open(struct part_writer *part, struct output_file *file, faro_by
     struct output_request request = {file->path.data, part->key_type, part->value_type,
                                      &task->spec->params, task->scratch};
     file->writer = part->format->open(&request, &task->error);
+    if (file->writer && part->placing == PLACED_AS_TOLD)
+        piece_set_place(file->writer, part->place, task->job->compare);
     return file->writer ? write_header(part, file) : -1;
 }
 
@@ -110,6 +112,49 @@ static int put_in_any_way(struct record_sink *sink, faro_bytes key, faro_bytes v
     return output_file_put(part, &part->main, key, value);
 }
 
+/* ---- Pieces of a single file ---- */
+
+static bool writes_piece(const struct part_writer *part)
+{
+    return part->format == &piece_format;
+}
+
+void part_writer_place(struct part_writer *part, struct place place)
+{
+    part->place_key.size = 0;
+    buffer_append_quickly(&part->place_key, place.key);
+    part->place = (struct place){place.kind, buffer_bytes(&part->place_key)};
+    if (part->main.writer)
+        piece_set_place(part->main.writer, part->place, part->task->job->compare);
+}
+
+static int put_in_piece(struct record_sink *sink, faro_bytes key, faro_bytes value)
+{
+    struct part_writer *part = (struct part_writer *)sink;
+    if (!part->main.writer && output_file_open(part, &part->main, FARO_EMPTY))
+        return -1;
+    if (part->placing == PLACED_AT_OWN_KEY)
+        piece_set_place(part->main.writer, (struct place){PLACE_AT_KEY, key},
+                        part->task->job->compare);
+    return output_file_put(part, &part->main, key, value);
+}
+
+/* Ranges of keys, and a map's splits, are in order already. A chain that ends by copying has the
+ * partitions of a shuffle. */
+static void begin_piece(struct part_writer *part)
+{
+    const faro_task *task = part->task;
+    const struct job_spec *spec = task->spec;
+    part->format = &piece_format;
+    part->sink.put = put_in_piece;
+    if (!strcmp(spec->name, COPYING_JOB))
+        part->placing = PLACED_AT_OWN_KEY;
+    else if (spec->reducers > 1 && !spec->unsorted && !spec->boundaries.count)
+        part->placing = task->job->reduce || task->kind ? PLACED_AS_TOLD : PLACED_AT_OWN_KEY;
+}
+
+/* ---- What a job calls ---- */
+
 int faro_emit_to(faro_task *task, faro_bytes name, faro_bytes key, faro_bytes value)
 {
     struct part_writer *part = task->part;
@@ -119,6 +164,8 @@ int faro_emit_to(faro_task *task, faro_bytes name, faro_bytes key, faro_bytes va
                                ? "faro_emit_to is for a job that writes files, and this one keeps "
                                  "its output in memory"
                                : "faro_emit_to is for reduce, and for the map of a map-only job");
+    if (writes_piece(part))
+        return faro_reject(task, "--single-file cannot hold the job's named outputs");
     part->next_name = &name;
     part->sink.put = put_in_any_way;
     int status = faro_emit(task, key, value);
@@ -180,6 +227,8 @@ static int copy_into(struct file_view *view, struct vfs_file *copy, faro_task *t
 int part_writer_add_copy(struct part_writer *part, const char *name, const char *path)
 {
     struct error *error = &part->task->error;
+    if (writes_piece(part))
+        return error_permanent(error, "--single-file cannot hold the side file %s", name);
     if (job_has_part_named(part->task->spec, name))
         return error_permanent(error, "the side file %s has the name of a part", name);
     struct file_view view;
@@ -211,7 +260,10 @@ int part_writer_open(struct part_writer *part, faro_task *task, const struct tas
     if (!part->format || codec_for_output(params, &codec, &task->error) ||
         params_get_bool(params, PARAM_OUTPUT_BY_KEY, &part->by_key, &task->error))
         return -1;
-    part->has_block_index = codec && codec->id == CODEC_LZO && !part->format->compresses_inside;
+    if (job_makes_single_file(task->spec))
+        begin_piece(part);
+    else
+        part->has_block_index = codec && codec->id == CODEC_LZO && !part->format->compresses_inside;
     task->part = part;
     task_emit_to_sink(task, &part->sink, spec->id.kind == TASK_MAP);
     part->key_type = task->job->write ? FARO_TEXT : task->out.key_type;
@@ -226,6 +278,11 @@ int part_writer_close(struct part_writer *part, int status, struct task_result *
     faro_task *task = part->task;
     if (!task || !task->part)
         return status;
+    /* Every task has a piece, so that a missing one cannot pass for an empty one. */
+    if (!status && writes_piece(part) && !part->main.writer)
+        status = output_file_open(part, &part->main, FARO_EMPTY);
+    if (!status && part->place_key.failed)
+        status = error_no_memory(&task->error);
     /* The part goes first, so that outputs which have waited can have its encoder's memory. */
     status = named_outputs_close(part, output_file_close(part, &part->main, status));
     if (!status && part->set.count)
@@ -235,8 +292,9 @@ int part_writer_close(struct part_writer *part, int status, struct task_result *
             staged_files_sync(part->set.output, part->set.epoch, part->set.attempt, &task->error);
     buffer_free(&part->set.list);
     buffer_free(&part->header);
+    buffer_free(&part->place_key);
     task->part = NULL;
     result->outcome.part_size = part->size;
-    task->counters.values[BYTES_WRITTEN] = (int64_t)part->size;
+    task->counters.values[BYTES_WRITTEN] = writes_piece(part) ? 0 : (int64_t)part->size;
     return status;
 }

@@ -6,6 +6,7 @@
 #include "api/context.h"
 #include "api/spool.h"
 #include "commit/commit.h"
+#include "format/piece.h"
 
 struct named_output;
 
@@ -25,6 +26,11 @@ struct part_writer {
     bool has_header; /* since faro_header */
     struct buffer header;
 
+    /* For a single file, whose pieces are merged by the places of their records. */
+    enum { PLACED_NOWHERE, PLACED_AS_TOLD, PLACED_AT_OWN_KEY } placing;
+    struct place place;
+    struct buffer place_key;
+
     struct output_file main;
     struct output_file *written; /* where faro_write goes */
     struct staged_set set;
@@ -40,6 +46,9 @@ struct part_writer {
 int part_writer_open(struct part_writer *part, faro_task *task, const struct task_spec *spec);
 /* `status` is the attempt's so far, and comes back unless closing fails. */
 int part_writer_close(struct part_writer *part, int status, struct task_result *result);
+
+/* For the records that follow. The key is copied. */
+void part_writer_place(struct part_writer *part, struct place place);
 
 /* Publishes a copy of a file along with the part. */
 int part_writer_add_copy(struct part_writer *part, const char *name, const char *path);

@@ -9,6 +9,7 @@ libengine_la_SOURCES += \
 	src/attempt/partition_input.c src/attempt/partition_input.h \
 	src/attempt/reduce_attempt.c \
 	src/attempt/self_recording.c \
+	src/attempt/single_file.c src/attempt/single_file.h \
 	src/attempt/slot_memory.c src/attempt/slot_memory.h \
 	src/attempt/task_output.c src/attempt/task_output.h \
 	src/attempt/transcript.c src/attempt/transcript.h

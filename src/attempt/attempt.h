@@ -69,8 +69,7 @@ int run_reduce(struct attempt_runner *runner, const struct task_spec *spec,
 int run_restore(struct attempt_runner *runner, const struct task_spec *spec,
                 struct task_result *result);
 /* Appends any notes for the summary. */
-int run_finish(const struct attempt_runner *runner, const struct task_spec *spec,
-               struct buffer *notes, struct error *error);
+int run_finish(struct attempt_runner *runner, const struct task_spec *spec, struct buffer *notes);
 
 /* A self-recording job's maps, and its finishing task. */
 int run_recording_span(struct attempt_runner *runner, const struct task_spec *spec,

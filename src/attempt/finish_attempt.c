@@ -1,6 +1,6 @@
 /* What is left to do once all of a job's parts are published. */
 #include "api/job_kind.h"
-#include "attempt/attempt.h"
+#include "attempt/single_file.h"
 #include "commit/commit.h"
 #include "vfs/vfs.h"
 
@@ -32,11 +32,30 @@ static int join_parts(const struct attempt_runner *runner, const struct task_spe
     return failed ? error_prefix(error, "cannot make %s", job->joined_name) : 0;
 }
 
-int run_finish(const struct attempt_runner *runner, const struct task_spec *spec,
-               struct buffer *notes, struct error *error)
+/* As a set, whose list tells later that the file is the job's. */
+static int join_pieces(const struct attempt_runner *runner, const struct task_spec *spec,
+                       struct counters *counters, struct buffer *notes, struct error *error)
 {
-    return check_totals(&runner->spec, spec->input, notes, error) ||
-                   (*runner->spec.joined_name && join_parts(runner, spec, error))
-               ? -1
-               : 0;
+    const struct job_spec *job = &runner->spec;
+    struct staged_set set = {.output = job->output, .epoch = spec->epoch, .attempt = spec->id};
+    struct buffer path = {0};
+    uint64_t size = 0;
+    bool failed = staged_set_add(&set, job->joined_name, &path, error) ||
+                  single_file_write(runner, path.data, &size, notes, error) ||
+                  staged_set_finish(&set, error) ||
+                  (spec->syncs && staged_files_sync(job->output, spec->epoch, spec->id, error));
+    counters->values[BYTES_WRITTEN] = (int64_t)size;
+    buffer_free(&set.list);
+    buffer_free(&path);
+    return failed ? error_prefix(error, "cannot make %s", job->joined_name) : 0;
+}
+
+int run_finish(struct attempt_runner *runner, const struct task_spec *spec, struct buffer *notes)
+{
+    faro_task *task = &runner->task;
+    if (check_totals(&runner->spec, spec->input, notes, &task->error))
+        return -1;
+    if (job_makes_single_file(&runner->spec))
+        return join_pieces(runner, spec, &task->counters, notes, &task->error);
+    return *runner->spec.joined_name ? join_parts(runner, spec, &task->error) : 0;
 }

@@ -88,11 +88,15 @@ static int reduce_groups(faro_task *task, struct merger *merger, struct summed_v
         return pass_all_on(task, merger);
     bool folds =
         fold_of(reduce) && task->job->value_type == FARO_LONG && task->out.value_type == FARO_LONG;
-    if (folds && merger->only && !merger->only->group && fold_groups(task, merger, fold_of(reduce)))
+    bool places = task_places_output(task) && !task->kind;
+    if (folds && !places && merger->only && !merger->only->group &&
+        fold_groups(task, merger, fold_of(reduce)))
         return -1;
     bool gets_totals = task->job->combine == faro_sum && task->job->value_type == FARO_DOUBLE &&
                        reduce != faro_sum;
     for (faro_bytes key; merger_next_group(merger, &key);) {
+        if (places)
+            task_place_output(task, key);
         if (reduce) {
             faro_values *values =
                 gets_totals ? summed_values_start(summed, &merger->values) : &merger->values;
@@ -106,6 +110,8 @@ static int reduce_groups(faro_task *task, struct merger *merger, struct summed_v
         }
         step(task, merger, merger->groups);
     }
+    if (places)
+        part_writer_place(task->part, (struct place){.kind = PLACE_AFTER_KEYS, FARO_EMPTY});
     return merger->failed ? -1 : summed->key.failed ? error_no_memory(&task->error) : 0;
 }
 

@@ -3,6 +3,7 @@
 #include "base/units.h"
 #include "cli/invocation.h"
 #include "codec/codec.h"
+#include "commit/destination.h"
 #include "executor/spawner.h"
 #include "format/output.h"
 #include "format/parameters.h"
@@ -42,6 +43,9 @@ const struct option request_options[] = {
      "default: the job's, or text", .type = OPTION_TEXT, SETS(PARAM_OUTPUT_FORMAT)},
     {"--output-by-key", NULL, "write each key's records to OUTPUT/KEY/", .type = OPTION_FLAG,
      SETS(PARAM_OUTPUT_BY_KEY)},
+    {"--single-file", NULL,
+     "make OUTPUT one file, in key order; NAME.csv and NAME.h5 set its format",
+     .type = OPTION_FLAG},
     {"--compress", "deflate|gzip|bzip2|snappy|lz4|zstd|lzo", "compress the output",
      .type = OPTION_TEXT, SETS(PARAM_COMPRESS_CODEC)},
     {"--explain", NULL, "print the data at each step, for an input of up to 64 KiB",
@@ -83,6 +87,8 @@ const struct option tuning_options[] = {
      .most = YEAR_MS, .preset = "3s"},
     {"--resume", "force", "carry on an unfinished OUTPUT; with force, though its code changed",
      .type = OPTION_CHOICE, .value_is_optional = true},
+    {"--overwrite", NULL, "replace an earlier job's OUTPUT, once this one has succeeded",
+     .type = OPTION_FLAG},
     {"--checkpoint", "DIR", "keep finished maps there, for --resume", .type = OPTION_TEXT},
     {"--inject", "SPEC", "cause a fault, such as kill,rank=1,at=map:50%", .type = OPTION_TEXT},
     {"--replay", "TASK", "run only one task, such as map:3, in this process, for a debugger",
@@ -377,6 +383,34 @@ void describe_engine_parameters(struct buffer *to)
 
 /* ---- The whole ---- */
 
+/* A link stays, and what it leads to is replaced. */
+static char *find_destination(const char *output, struct error *error)
+{
+    char *target = vfs_scheme_of(output) == VFS_LOCAL ? realpath(output, NULL) : NULL;
+    return target ? target : vfs_absolute(output, error);
+}
+
+static int place_output(struct run_options *options, const char *output, struct error *error)
+{
+    struct settings *settings = &options->settings;
+    bool is_file = argument_is_given(options->arguments, "--single-file");
+    settings->overwrites = argument_is_given(options->arguments, "--overwrite");
+    settings->output_as_typed = output;
+    if ((!is_file && !settings->overwrites) || is_python_script(settings->request.job)) {
+        settings->request.output = options->output = vfs_absolute(output, error);
+        return options->output ? 0 : -1;
+    }
+    if (is_file && ends_with(output, "/"))
+        return error_set(error, "--single-file makes a file, and %s names a directory", output);
+    if (!(settings->request.destination = options->destination = find_destination(output, error)) ||
+        !(settings->request.output = options->output =
+              work_directory_of(options->destination, error)))
+        return -1;
+    return is_file ? params_set(&settings->request.params, PARAM_SINGLE_FILE,
+                                strrchr(options->destination, '/') + 1, error)
+                   : 0;
+}
+
 int run_options_finish(struct run_options *options, const char *output, struct error *error)
 {
     options->json = argument_is_given(options->arguments, "--json");
@@ -388,9 +422,7 @@ int run_options_finish(struct run_options *options, const char *output, struct e
     if (check_names(options, error))
         return -1;
     warn_of_separators(&options->defines, &options->warnings);
-    options->settings.output_as_typed = output;
-    options->settings.request.output = options->output = vfs_absolute(output, error);
-    return !options->output || merge_flags(options, error) ||
+    return place_output(options, output, error) || merge_flags(options, error) ||
                    check_formats(&options->defines, error) ||
                    run_options_read_ranks(options, error) || read_tuning(options, error)
                ? -1
@@ -400,7 +432,7 @@ int run_options_finish(struct run_options *options, const char *output, struct e
 static int check_script(const struct run_options *options, struct error *error)
 {
     static const char *const refused[] = {"--input-format", "--output-format", "--output-by-key",
-                                          "--explain"};
+                                          "--single-file", "--explain"};
     const char *script = options->settings.request.job;
     for (size_t i = 0; i < COUNT_OF(refused); i++)
         if (argument_is_given(options->arguments, refused[i]))
@@ -445,6 +477,7 @@ void run_options_free(struct run_options *options)
     params_free(&options->flags);
     params_free(&options->defines);
     free(options->output);
+    free(options->destination);
     free(options->checkpoint);
     free(options->settings.store.directory);
 }

@@ -27,7 +27,7 @@ struct run_options {
     struct buffer replay_command; /* as in console.h */
 
     struct params flags, defines; /* both by the properties' names */
-    char *output, *checkpoint;
+    char *output, *destination, *checkpoint;
 };
 
 /* `job` is NULL if the first operand names it. An error is one of usage. */

@@ -1,8 +1,11 @@
 libengine_la_SOURCES += \
 	src/commit/checkpoint.c src/commit/checkpoint.h \
+	src/commit/clearing.c \
 	src/commit/commit.c src/commit/commit.h \
+	src/commit/destination.c src/commit/destination.h \
 	src/commit/fence.c src/commit/fence.h \
 	src/commit/file_action.c src/commit/file_action.h \
+	src/commit/file_list.c src/commit/file_list.h \
 	src/commit/holders.c src/commit/holders.h \
 	src/commit/paths.h
 

@@ -1,13 +1,12 @@
 #include "commit/commit.h"
 
+#include "commit/file_list.h"
 #include "commit/paths.h"
 #include "format/output_names.h"
 #include "history/event_log.h"
 #include "vfs/vfs.h"
 
 #include <errno.h>
-
-#define LIST_HEADER "faro-files-1"
 
 static struct path staged_part(const char *output, uint32_t epoch, struct attempt_id attempt)
 {
@@ -164,26 +163,6 @@ void output_refresh(const char *output)
         refresh_tree(output);
 }
 
-/* Steps through a list's names, starting from NULL. */
-static const char *next_name(const struct buffer *list, const char *name)
-{
-    size_t at = name ? (size_t)(name - list->data) + strlen(name) + 1 : sizeof LIST_HEADER;
-    return at < list->size ? list->data + at : NULL;
-}
-
-/* Leaves the buffer empty if there is no such list. */
-static int read_list(const char *path, struct buffer *list, struct error *error)
-{
-    /* Most tasks have none, and opening would look for it a second time. */
-    struct vfs_status status;
-    if (vfs_stat(path, &status, error) || vfs_read_file(path, list, error))
-        return errno == ENOENT ? 0 : -1;
-    bool is_sound = !strcmp(buffer_text(list), LIST_HEADER) && !list->data[list->size - 1];
-    for (const char *name = NULL; is_sound && (name = next_name(list, name));)
-        is_sound = is_output_name(faro_text(name));
-    return is_sound ? 0 : error_permanent(error, "%s is damaged", path);
-}
-
 static struct path parent_of(const char *path)
 {
     return path_of("%.*s", (int)(strrchr(path, '/') - path), path);
@@ -208,8 +187,8 @@ static int retract_set(const char *output, uint32_t epoch, const char *part, str
 {
     struct path list_name = path_of(LISTS_DIRECTORY "/%s", part);
     struct buffer list = {0};
-    int status = read_list(path_of("%s/%s", output, list_name.text).text, &list, error);
-    for (const char *name = NULL; !status && (name = next_name(&list, name));)
+    int status = file_list_read(path_of("%s/%s", output, list_name.text).text, &list, error);
+    for (const char *name = NULL; !status && (name = file_list_next(&list, name));)
         status = retract(output, epoch, name, error);
     if (!status && list.size)
         status = retract(output, epoch, list_name.text, error);
@@ -233,7 +212,7 @@ static int move_into_output(const char *from, const char *output, const char *na
 static int refuse_taken_names(const char *output, const struct buffer *list, struct error *error)
 {
     struct vfs_status status;
-    for (const char *name = NULL; (name = next_name(list, name));)
+    for (const char *name = NULL; (name = file_list_next(list, name));)
         if (!vfs_stat(path_of("%s/%s", output, name).text, &status, error))
             return error_permanent(error, "two tasks wrote %s/%s; give each its own name", output,
                                    name);
@@ -249,7 +228,7 @@ static int publish_set(const char *output, uint32_t epoch, struct attempt_id att
                          path_of(LISTS_DIRECTORY "/%s", part).text, error))
         return -1;
     size_t index = 0;
-    for (const char *name = NULL; (name = next_name(list, name));)
+    for (const char *name = NULL; (name = file_list_next(list, name));)
         if (move_into_output(set_member(output, epoch, attempt, index++).text, output, name, error))
             return -1;
     return 0;
@@ -260,7 +239,7 @@ static int publish(const char *output, uint32_t epoch, struct attempt_id attempt
 {
     struct buffer list = {0};
     int status = 0;
-    if (read_list(in_set(output, epoch, attempt, "list").text, &list, error) ||
+    if (file_list_read(in_set(output, epoch, attempt, "list").text, &list, error) ||
         retract_set(output, epoch, part, error))
         status = -1;
     else if (list.size)
@@ -309,9 +288,9 @@ bool output_has_part(const char *output, const char *name, uint64_t size)
     struct error ignored;
     uint64_t total = 0;
     bool found =
-        !read_list(path_of("%s/" LISTS_DIRECTORY "/%s", output, name).text, &list, &ignored) &&
+        !file_list_read(path_of("%s/" LISTS_DIRECTORY "/%s", output, name).text, &list, &ignored) &&
         (list.size || add_size(path_of("%s/%s", output, name).text, &total));
-    for (const char *listed = NULL; found && (listed = next_name(&list, listed));)
+    for (const char *listed = NULL; found && (listed = file_list_next(&list, listed));)
         found = add_size(path_of("%s/%s", output, listed).text, &total);
     buffer_free(&list);
     return found && total == size;
@@ -362,4 +341,9 @@ void output_discard_part(const char *output, uint32_t epoch, struct attempt_id a
     struct error ignored;
     vfs_remove_tree(staged_part(output, epoch, attempt).text, &ignored);
     vfs_remove_tree(in_set(output, epoch, attempt, "").text, &ignored);
+}
+
+void output_discard_pieces(const char *output)
+{
+    vfs_remove_tree(path_of("%s/" PIECES_DIRECTORY, output).text, &(struct error){0});
 }

@@ -22,6 +22,11 @@ enum output_state {
 bool output_is_in_store(const char *output);
 int output_inspect(const char *output, enum output_state *state, struct error *error);
 
+/* If a job's directory holds something that no job wrote, appends that "it holds" it. */
+int output_find_stray(const char *output, struct buffer *reason, struct error *error);
+/* Removes all that the epochs before this one made, so that another job can begin. */
+int output_clear(const char *output, uint32_t epoch, struct error *error);
+
 /* With `exclusive`, the directory must not exist yet. */
 int output_create(const char *output, bool exclusive, struct error *error);
 /* Drops what this host has cached of the names in an output that other masters have changed. */
@@ -44,8 +49,9 @@ int output_sync(const char *output, uint32_t epoch, const char *outermost, struc
 int output_sync_earlier_logs(const char *output, uint32_t epoch, struct error *error);
 int output_sync_success(const char *output, struct error *error);
 
-/* This only tidies up, so it does not fail. */
+/* These only tidy up, so they do not fail. */
 void output_discard_part(const char *output, uint32_t epoch, struct attempt_id attempt);
+void output_discard_pieces(const char *output);
 
 /* Appends to a path. */
 void staged_part_path(struct buffer *path, const char *output, uint32_t epoch,

@@ -14,6 +14,7 @@ void file_action_clear(struct file_action *action)
     buffer_free(&action->splits);
     buffer_free(&action->cause);
     replayed_log_free(&action->log);
+    buffer_free(&action->surroundings.objection);
     free(action->holders);
 }
 
@@ -81,12 +82,41 @@ static int refuse_output(const struct file_action *action, struct error *error)
     return error_prefix(error, "cannot use %s for output", action->output_as_typed);
 }
 
+/* Another master of this launch may have moved the directory away. */
+static bool finds_own_delivery(struct file_action *action)
+{
+    if (!action->delivery.destination || !read_delivered_log(&action->delivery, &action->log))
+        return false;
+    action->found = OUTPUT_FINISHED;
+    action->surroundings.is_delivered = action->surroundings.is_at_destination = true;
+    return true;
+}
+
+static int inspect_surroundings(struct file_action *action, struct error *error)
+{
+    struct surroundings *around = &action->surroundings;
+    const char *destination = action->delivery.destination;
+    if (!destination)
+        return action->found == OUTPUT_UNFINISHED && action->log.state.has_failed
+                   ? output_find_stray(action->output, &around->objection, error)
+                   : 0;
+    around->is_delivered = action->found == OUTPUT_FINISHED && work_is_delivered(action->output);
+    if (action->found == OUTPUT_ABSENT && finds_own_delivery(action))
+        return 0;
+    return destination_inspect(destination, action->output, &around->destination,
+                               &around->objection, error);
+}
+
 static int inspect(struct file_action *action, struct error *error)
 {
     if (output_inspect(action->output, &action->found, error))
         return refuse_output(action, error);
     bool has_log = action->found == OUTPUT_UNFINISHED || action->found == OUTPUT_FINISHED;
-    return action->replays && has_log ? log_replay(&action->log, action->output, error) : 0;
+    bool is_wanted =
+        action->replays || action->delivery.destination || action->found == OUTPUT_UNFINISHED;
+    if (has_log && is_wanted && log_replay(&action->log, action->output, error) && action->replays)
+        return -1;
+    return inspect_surroundings(action, error) ? refuse_output(action, error) : 0;
 }
 
 static void note_missing_directories(struct job_files *files, const char *output)
@@ -108,12 +138,14 @@ static int claim(struct file_action *action, struct job_files *files, struct err
     vfs_mask_directories(action->umask);
     if (action->found == OUTPUT_ABSENT)
         note_missing_directories(files, action->output);
-    if (output_create(action->output, action->is_exclusive, error)) {
+    /* One that has been delivered since must not come back. */
+    if (action->found != OUTPUT_UNFINISHED &&
+        output_create(action->output, action->is_exclusive, error)) {
         action->outcome = errno == EEXIST ? FILE_OUTPUT_EXISTS : FILE_FAILED;
         buffer_free(&files->first_made);
         return refuse_output(action, error);
     }
-    files->made_log_directory = action->found != OUTPUT_UNFINISHED;
+    files->made_log_directory = action->found == OUTPUT_ABSENT || action->found == OUTPUT_EMPTY;
     files->has_claimed = !output_claim_epoch(action->output, action->epoch, error);
     if (files->has_claimed || errno != EEXIST)
         return files->has_claimed ? 0 : -1;
@@ -140,6 +172,8 @@ static int fence(struct file_action *action, struct job_files *files, struct err
         return -1;
     if (files->has_fenced)
         output_refresh(action->output);
+    if (action->starts_afresh && output_clear(action->output, action->epoch, error))
+        return refuse_output(action, error);
     if (checkpoints &&
         ((action->clears &&
           output_remove_unless_fenced(action->output, action->epoch, checkpoints, error)) ||
@@ -196,6 +230,8 @@ static int check(struct file_action *action, struct job_files *files, struct err
 {
     action->is_fenced_off = files->has_begun && output_is_fenced_off(action->output, action->epoch);
     files->is_fenced_off |= action->is_fenced_off;
+    if (action->replays && finds_own_delivery(action))
+        return 0;
     if (action->replays && files->has_claimed && (action->is_fenced_off || !files->has_begun))
         return log_replay(&action->log, action->output, error);
     return write_lines(action, files, LOG_SHOWN, error);
@@ -211,7 +247,11 @@ static int commit(const struct file_action *action, struct job_files *files, str
         (make_log_durable(action, files, error) ||
          output_publish_success(action->output, action->epoch, error)))
         return -1;
-    return action->syncs ? output_sync_success(action->output, error) : 0;
+    if (action->syncs && output_sync_success(action->output, error))
+        return -1;
+    if (action->clears)
+        output_discard_pieces(action->output);
+    return 0;
 }
 
 /* Each directory goes only if it is empty, so another master's claim is safe. */
@@ -275,6 +315,8 @@ static int run(struct file_action *action, struct job_files *files, struct error
     case FILE_CLOSE:
         close_output(action, files);
         break;
+    case FILE_DELIVER:
+        return deliver_result(&action->delivery, error);
     }
     return 0;
 }

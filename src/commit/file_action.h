@@ -5,18 +5,21 @@
 #define FARO_COMMIT_FILE_ACTION_H
 
 #include "commit/commit.h"
+#include "commit/destination.h"
 #include "graph/job_spec.h"
 #include "history/event_log.h"
 
 #include <sys/queue.h>
 
 enum file_action_type {
-    /* `replays`. Gives `found` and, with `replays`, the `log`. */
+    /* `replays`. Gives `found`, any `log`, and the `surroundings`. Only with `replays` is
+     * a damaged log an error. */
     FILE_INSPECT,
     /* `found`, `is_exclusive`, `umask`: makes the output directory, and claims the epoch. */
     FILE_CLAIM,
     /* Shuts earlier masters out, and gives `found` and the `log`, which none of them can add to. It
-     * makes the directory of checkpoints at `path`, if any, and with `clears` anew. */
+     * makes the directory of checkpoints at `path`, if any, and with `clears` anew. With
+     * `starts_afresh` it removes what they made. */
     FILE_FENCE,
     /* `durability`: only writes the lines. The first one begins the epoch's file. */
     FILE_APPEND,
@@ -28,13 +31,24 @@ enum file_action_type {
     FILE_DISCARD, /* `attempt` */
     FILE_REMOVE,  /* the directory of saves at `path` */
     /* Gives `is_fenced_off`, after which only FILE_CLOSE writes lines. With `replays`, also the
-     * `log`, unless the output is surely ours. */
+     * `log`, unless the output is surely ours, and whether it `is_at_destination`. */
     FILE_CHECK,
-    /* `syncs`: makes all durable, and publishes _SUCCESS unless `found` says that it is there. */
+    /* `syncs`: makes all durable, and publishes _SUCCESS unless `found` says that it is there. With
+     * `clears` it then removes the pieces of a single file. */
     FILE_COMMIT,
     /* `syncs`, for the lines if there are any. With `clears` it removes the staging directory or,
      * if it has neither begun the log nor shut anyone out, all that the claim made. */
     FILE_CLOSE,
+    FILE_DELIVER, /* `delivery` */
+};
+
+/* What decides whether a new job may take the place of an earlier one. */
+struct surroundings {
+    enum destination_state destination;
+    /* Of a finished work directory: its result has moved. If that was the directory itself, and by
+     * this launch, `found` and the log are the destination's. */
+    bool is_delivered, is_at_destination;
+    struct buffer objection; /* to removing the destination or, without one, the output */
 };
 
 enum file_outcome {
@@ -67,7 +81,8 @@ struct file_action {
     enum log_durability durability;
     struct buffer path;
     struct attempt_id attempt;
-    bool replays, is_exclusive, clears, has_part, syncs;
+    bool replays, is_exclusive, clears, starts_afresh, has_part, syncs;
+    struct result_delivery delivery; /* its destination is NULL for a job that has none */
     uint32_t umask;
     ARRAY(struct logged_part) parts;
     struct buffer splits; /* each as wire bytes, to be located in the store */
@@ -77,6 +92,7 @@ struct file_action {
     struct buffer cause; /* unless it is done */
     enum output_state found;
     struct replayed_log log;
+    struct surroundings surroundings;
     bool is_fenced_off;
     int *holders; /* HOLDERS_PER_SPLIT for each split, or NULL if none was located */
 

@@ -185,7 +185,9 @@ int publisher_commit(struct publisher *publisher)
                   log_plan(publisher) || log_and_publish_attempts(publisher) ||
                   (step->embedding->runner.spec.needs_finishing && finish(publisher, &totals));
     if (!failed) {
-        struct file_action action = {FILE_COMMIT, .found = OUTPUT_UNFINISHED};
+        struct file_action action = {FILE_COMMIT, .found = OUTPUT_UNFINISHED,
+                                     .clears =
+                                         job_makes_single_file(&step->embedding->runner.spec)};
         add_line(&action.lines, event_end("succeeded", "", &totals), clock_read(CLOCK_REALTIME));
         failed = act(publisher, action);
     }

@@ -67,6 +67,6 @@ int runner_run_task(struct attempt_runner *runner, const struct task_spec *spec,
         return -1;
     if (spec->id.kind == TASK_FINISH && runner->spec.records_itself)
         return run_conclusion(runner, spec, result, product);
-    return spec->id.kind == TASK_FINISH ? run_finish(runner, spec, product, error)
+    return spec->id.kind == TASK_FINISH ? run_finish(runner, spec, product)
                                         : run_attempt(runner, spec, result, input);
 }

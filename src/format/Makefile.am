@@ -11,7 +11,9 @@ libengine_la_SOURCES += \
 	src/format/output_names.h \
 	src/format/parameters.c src/format/parameters.h \
 	src/format/part_file.c src/format/part_file.h \
+	src/format/piece.c src/format/piece.h \
 	src/format/planned.c src/format/planned.h \
+	src/format/region.c src/format/region.h \
 	src/format/schema.c src/format/schema.h \
 	src/format/separators.c src/format/separators.h \
 	src/format/sizing.c src/format/sizing.h \

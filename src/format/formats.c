@@ -1,6 +1,9 @@
 #include "format/formats.h"
 
+#include "format/output_names.h"
+
 #include <assert.h>
+#include <strings.h>
 
 /* The first of each kind is the default. */
 static const struct input_format *const input_formats[] = {
@@ -48,6 +51,41 @@ const struct output_format *output_format_find(const char *name, struct error *e
     error_permanent(error, "unknown output format '%s'; choose %s", name, buffer_text(&choices));
     buffer_free(&choices);
     return NULL;
+}
+
+const struct output_format *output_format_of_file(const char *name)
+{
+    const char *end = codec_for_path(name) ? strrchr(name, '.') : name + strlen(name);
+    const char *dot = memrchr(name, '.', (size_t)(end - name));
+    for (size_t i = 0; dot && i < COUNT_OF(output_formats); i++)
+        for (const char *const *known = output_formats[i]->known_by; known && *known; known++)
+            if (strlen(*known) == (size_t)(end - dot) && !strncasecmp(dot, *known, strlen(*known)))
+                return output_formats[i];
+    return NULL;
+}
+
+/* What follows a part's number. */
+static bool is_part_extension(const char *extension)
+{
+    const struct codec *codec = codec_for_path(extension);
+    for (size_t i = 0; i < COUNT_OF(output_formats); i++)
+        if (output_formats[i]->extension && !strcmp(extension, output_formats[i]->extension))
+            return true;
+    return !*extension || (codec && !strcmp(extension, codec->extension)) ||
+           !strcmp(extension, ".lzo" BLOCK_INDEX_SUFFIX);
+}
+
+bool is_part_name(const char *name)
+{
+    for (size_t i = 0; i < COUNT_OF(output_formats); i++)
+        if (output_formats[i]->joined_name && !strcmp(name, output_formats[i]->joined_name))
+            return true;
+    if (!starts_with(name, PART_PREFIX))
+        return false;
+    const char *number = name + strlen(PART_PREFIX);
+    number += starts_with(number, "m-") || starts_with(number, "r-") ? 2 : 0;
+    size_t digits = strspn(number, "0123456789");
+    return digits && is_part_extension(number + digits);
 }
 
 const struct input_format *input_format_default(enum data_kind kind)

@@ -29,7 +29,8 @@ bool is_job_marker(const char *path)
     faro_bytes name = last_name(path);
     return bytes_equal(name, faro_text(SUCCESS_MARK)) ||
            bytes_equal(name, faro_text(LOG_DIRECTORY)) || !fnmatch(".*.crc", name.data, 0) ||
-           starts_with(name.data, LOG_DIRECTORY "-");
+           starts_with(name.data, LOG_DIRECTORY "-") ||
+           !fnmatch(WORK_DIRECTORY_PATTERN, name.data, 0);
 }
 
 bool strays_into_job_log(const char *pattern, const char *match)

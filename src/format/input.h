@@ -74,6 +74,7 @@ struct input_request {
     const struct params *params;
     uint32_t first_argument;             /* the number of arguments[0] among the job's */
     const struct planned_files *planned; /* of arguments that were listed before; or NULL */
+    const char *destination; /* what the job will replace, which must not be input; or NULL */
 };
 
 struct input_format {

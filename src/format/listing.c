@@ -5,6 +5,7 @@
 #include "format/glob.h"
 #include "format/hidden.h"
 #include "format/planned.h"
+#include "format/region.h"
 
 #include <errno.h>
 #include <strings.h>
@@ -25,9 +26,7 @@ struct listing {
     const struct params *params;
     file_check *check;
     bool recursive, skips_directories;
-    bool output_exists;
-    struct vfs_status output;
-    char *cleared_directory; /* the last one found to be outside the output */
+    struct region output, destination;
     uint64_t stamp_allowance;
     struct tally hidden, subdirectories;
     struct error *error;
@@ -81,34 +80,6 @@ static int refuse_stream(const char *path, struct error *error)
                            "input %s is not a regular file: tasks read their input in parallel "
                            "and may read it again, so save a pipe or standard input to a file",
                            path);
-}
-
-static bool is_output(const struct listing *listing, const struct vfs_status *status)
-{
-    return listing->output_exists && vfs_same_file(status, &listing->output);
-}
-
-/* Goes by identity, because the two may be spelt through different links. */
-static bool is_below_output(struct listing *listing, const char *absolute)
-{
-    if (!listing->output_exists)
-        return false;
-    size_t length = (size_t)(strrchr(absolute, '/') - absolute);
-    const char *cleared = listing->cleared_directory;
-    if (cleared && bytes_equal(bytes_of(cleared, strlen(cleared)), bytes_of(absolute, length)))
-        return false;
-    char *directory = strdup(absolute);
-    bool below = false;
-    for (char *slash; !below && directory && (slash = strrchr(directory, '/'));) {
-        struct vfs_status status;
-        struct error ignored;
-        *slash = '\0';
-        below = !vfs_stat(directory, &status, &ignored) && is_output(listing, &status);
-    }
-    free(directory);
-    free(listing->cleared_directory);
-    listing->cleared_directory = below ? NULL : strndup(absolute, length);
-    return below;
 }
 
 /* Files such as those in /proc claim to be empty, and would silently yield nothing. */
@@ -259,25 +230,19 @@ static int add_path(struct listing *listing, const char *path, const struct ance
     struct ancestor self = {.parent = parent};
     if (vfs_stat(path, &self.status, listing->error))
         return -1;
+    if (region_holds_target(&listing->destination, path, &self.status))
+        return error_permanent(listing->error,
+                               "input %s is also the output, which the job would replace", path);
     if (self.status.kind == VFS_OTHER)
         return refuse_stream(path, listing->error);
     if (self.status.kind == VFS_FILE)
         return add_file(listing, path, &self.status, NULL);
-    if (is_output(listing, &self.status))
+    if (region_is(&listing->output, &self.status))
         return 0;
     char *data = find_map_file_data(path);
     int result = data ? add_path(listing, data, &self) : add_directory(listing, path, &self);
     free(data);
     return result;
-}
-
-static bool belongs_to_output(struct listing *listing, const char *absolute)
-{
-    struct vfs_status status;
-    struct error ignored;
-    return listing->output_exists &&
-           (is_below_output(listing, absolute) ||
-            (!vfs_stat(absolute, &status, &ignored) && is_output(listing, &status)));
 }
 
 /* Returns 1 if the match was added, 0 if it belongs to the output, or -1. */
@@ -289,7 +254,7 @@ static int add_match(struct listing *listing, const char *match)
     int result = 0;
     if (names_a_descriptor(path))
         result = refuse_stream(path, listing->error);
-    else if (!belongs_to_output(listing, path))
+    else if (!region_holds(&listing->output, path))
         result = add_path(listing, path, NULL) ? -1 : 1;
     free(path);
     return result;
@@ -420,8 +385,8 @@ int list_input_files(const struct input_request *request, file_check *check,
                               .check = check,
                               .stamp_allowance = STAMP_ALLOWANCE,
                               .error = error};
-    listing.output_exists = request->output && !vfs_stat(request->output, &listing.output, error) &&
-                            listing.output.kind == VFS_DIRECTORY;
+    listing.output = region_at(request->output);
+    listing.destination = region_at(request->destination);
     int result = params_get_bool(request->params, PARAM_RECURSIVE, &listing.recursive, error);
     if (!result)
         result = params_get_bool(request->params, PARAM_SKIP_DIRECTORIES,
@@ -442,7 +407,8 @@ int list_input_files(const struct input_request *request, file_check *check,
                      "-D " PARAM_RECURSIVE "=true reads them");
     buffer_free(&listing.hidden.names);
     buffer_free(&listing.subdirectories.names);
-    free(listing.cleared_directory);
+    region_free(&listing.output);
+    region_free(&listing.destination);
     if (result)
         error->permanent = true;
     return result;

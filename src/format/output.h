@@ -48,7 +48,8 @@ struct output_format {
     /* Completes the file and gives its size. Frees the writer, also on an error. */
     int (*close)(struct record_writer *writer, uint64_t *size, struct error *error);
 
-    const char *extension; /* of its parts, or NULL */
+    const char *extension;       /* of its parts, or NULL */
+    const char *const *known_by; /* the extensions of a single file that ask for it; or NULL */
     /* For a format with one more file, which is made once all parts are in the output. */
     const char *joined_name;
     int (*join)(const char *output, const char *path, const char *scratch, struct error *error);
@@ -58,6 +59,12 @@ struct output_format {
 const struct output_format *output_format_find(const char *name, struct error *error);
 /* The one for that kind of data if the user names none. */
 const struct output_format *output_format_default(enum data_kind kind);
+
+/* The one that a file's name asks for by its extension, under any codec's; or NULL. */
+const struct output_format *output_format_of_file(const char *name);
+
+/* Whether some format names a part so, with its index or its joined file. */
+bool is_part_name(const char *name);
 
 /* About the most that one of its files takes while it is written. */
 static inline uint64_t output_file_memory(const struct output_format *format,

@@ -6,5 +6,9 @@
 #define SUCCESS_MARK "_SUCCESS"
 #define LOG_DIRECTORY ".faro"
 #define LISTS_DIRECTORY LOG_DIRECTORY "/files"
+#define PIECES_DIRECTORY LOG_DIRECTORY "/pieces"
+#define RECEIPTS_DIRECTORY LOG_DIRECTORY "/receipts"
+/* The directory beside OUTPUT in which a job works, if that is not OUTPUT itself: .NAME.faro */
+#define WORK_DIRECTORY_PATTERN ".?*" LOG_DIRECTORY
 
 #endif

@@ -134,7 +134,7 @@ static int check(const struct file_stamp *stamp, const char *path, bool is_code,
         return 0;
     error_permanent(error,
                     "%s %s %s while the job ran, so the output would mix two versions of it; "
-                    "remove the output and run the job again",
+                    "run the job again",
                     is_code ? "the job's file" : "input", path, change);
     error->source_changed = true;
     return -1;

@@ -1,5 +1,6 @@
 #include "graph/job_spec.h"
 
+#include "format/output_names.h"
 #include <inttypes.h>
 #include <stdio.h>
 
@@ -13,6 +14,7 @@ void job_request_encode(const struct job_request *request, struct buffer *to)
     wire_put_string(to, request->job);
     wire_put(to, request->program);
     wire_put_string(to, request->output);
+    wire_put_string(to, request->destination ? request->destination : "");
     wire_put_bytes(to, request->earlier);
     wire_put(to, request->launch);
     wire_put_bytes(to, request->runtime);
@@ -29,6 +31,8 @@ int job_request_decode(struct job_request *request, faro_bytes message, struct e
     request->job = wire_get_string(&from);
     request->program = wire_get(&from);
     request->output = wire_get_string(&from);
+    const char *destination = wire_get_string(&from);
+    request->destination = *destination ? destination : NULL;
     request->earlier = wire_get_bytes(&from);
     request->launch = wire_get(&from);
     request->runtime = wire_get_bytes(&from);
@@ -123,15 +127,42 @@ const struct input_format *job_input_format(const struct params *params, struct 
     return name ? input_format_find(name, error) : input_format_default(DATA_LINES);
 }
 
+const char *job_format_of_file(const struct params *params)
+{
+    const char *file = params_get(params, PARAM_SINGLE_FILE);
+    const struct output_format *format = file ? output_format_of_file(file) : NULL;
+    return format ? format->name : NULL;
+}
+
 const struct output_format *job_output_format(const struct params *params, struct error *error)
 {
     const char *name = params_get(params, PARAM_OUTPUT_FORMAT);
+    name = name ? name : job_format_of_file(params);
     return name ? output_format_find(name, error) : output_format_default(DATA_LINES);
+}
+
+struct output_request job_output_request(const faro_job *job, const struct job_spec *spec)
+{
+    faro_type keys = spec->reducers ? job->output_key_type : job->key_type;
+    faro_type values = spec->reducers ? job->output_value_type : job->value_type;
+    /* A job's own writer gives bytes. */
+    return (struct output_request){.key_type = job->write ? FARO_TEXT : keys,
+                                   .value_type = job->write ? FARO_TEXT : values,
+                                   .params = &spec->params};
+}
+
+bool job_makes_single_file(const struct job_spec *spec)
+{
+    return params_get(&spec->params, PARAM_SINGLE_FILE);
 }
 
 struct part_name job_part_name(const struct job_spec *spec, uint32_t task)
 {
     struct part_name name;
+    if (job_makes_single_file(spec)) {
+        snprintf(name.text, sizeof name.text, PIECES_DIRECTORY "/%05u", task);
+        return name;
+    }
     const char *kind = params_is_on(&spec->params, PARAM_PLAIN_PART_NAMES) ? ""
                        : spec->reducers                                    ? "r-"
                                                                            : "m-";
@@ -152,7 +183,8 @@ bool job_has_part_named(const struct job_spec *spec, const char *name)
 bool job_keeps_part(const struct job_spec *spec, const struct counters *counters)
 {
     return !spec->records_itself &&
-           (!params_is_on(&spec->params, PARAM_LAZY_OUTPUT) || counters->values[BYTES_WRITTEN]);
+           (!params_is_on(&spec->params, PARAM_LAZY_OUTPUT) || counters->values[BYTES_WRITTEN] ||
+            job_makes_single_file(spec));
 }
 
 void job_plan_encode(faro_bytes spec, struct fingerprint fingerprint, faro_bytes sources,

@@ -14,6 +14,7 @@
 #define PARAM_LAZY_OUTPUT "faro.output.lazy"             /* no part file without a record */
 #define PARAM_OUTPUT_BY_KEY "faro.output.by.key"         /* each key is a named output */
 #define PARAM_PART_EXTENSION "faro.output.extension"     /* set by planning */
+#define PARAM_SINGLE_FILE "faro.output.file"             /* its name, in place of parts */
 #define PARAM_SPLITS_SKIPPED "faro.input.splits.skipped" /* of each argument, at its start */
 #define PARAM_SPLITS_READ "faro.input.splits.read"       /* the most after those */
 #define PARAM_EXPLAIN "faro.explain"
@@ -26,13 +27,20 @@ struct job_request {
     const char *job;  /* a registered name, or a file ending in .c or .so */
     uint64_t program; /* a hash of the user's program that the job is linked into, or 0 */
     ARRAY(const char *) inputs;
-    const char *output;   /* absolute */
-    struct params params; /* all that can change the answer */
-    faro_bytes earlier;   /* an earlier_plan, from the master */
-    uint64_t launch;      /* its id, from the master */
-    faro_bytes runtime;   /* as in runtime.h, or empty */
-    bool skips_sync;      /* --sync off */
+    const char *output;      /* absolute: the directory in which it works */
+    const char *destination; /* absolute: where the result goes from there; or NULL if it stays */
+    struct params params;    /* all that can change the answer */
+    faro_bytes earlier;      /* an earlier_plan, from the master */
+    uint64_t launch;         /* its id, from the master */
+    faro_bytes runtime;      /* as in runtime.h, or empty */
+    bool skips_sync;         /* --sync off */
 };
+
+/* The user's OUTPUT. */
+static inline const char *job_request_result(const struct job_request *request)
+{
+    return request->destination ? request->destination : request->output;
+}
 
 void job_request_encode(const struct job_request *request, struct buffer *to);
 int job_request_decode(struct job_request *request, faro_bytes message, struct error *error);
@@ -83,6 +91,13 @@ void job_spec_free(struct job_spec *spec);
 /* Those that a job's parameters name, or else those for lines of text. */
 const struct input_format *job_input_format(const struct params *params, struct error *error);
 const struct output_format *job_output_format(const struct params *params, struct error *error);
+
+/* The one that a single file's name asks for, or NULL. */
+const char *job_format_of_file(const struct params *params);
+/* The types and the parameters with which the job's records reach its format. */
+struct output_request job_output_request(const faro_job *job, const struct job_spec *spec);
+/* Then its parts are pieces, which the finisher makes into that file. */
+bool job_makes_single_file(const struct job_spec *spec);
 
 struct part_name {
     char text[48];

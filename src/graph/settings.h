@@ -50,7 +50,7 @@ struct settings {
     int64_t task_timeout; /* 0 for none */
     int64_t rank_timeout;
 
-    bool resume, resumes_by_force;
+    bool resume, resumes_by_force, overwrites;
     bool launch_once;       /* ranks that were up and are lost are not started again */
     const char *checkpoint; /* absolute, or NULL */
     ARRAY(struct fault) faults;

@@ -18,6 +18,12 @@ struct replayed_log {
 int log_replay(struct replayed_log *log, const char *output, struct error *error);
 void replayed_log_free(struct replayed_log *log);
 
+/* And no master has claimed the job since. */
+static inline bool log_ends_in_failure(const struct replayed_log *log)
+{
+    return log->state.has_failed && log->state.epoch == log->latest_epoch;
+}
+
 /* Takes an "epoch" event, and returns it as the first of a segment. It notes how much was replayed,
  * so whatever a deposed master appends to its own segment later is never believed. */
 json_t *event_as_header(json_t *event, uint32_t epoch, const struct replayed_log *log);

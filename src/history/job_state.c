@@ -108,6 +108,8 @@ static int apply_epoch(struct job_state *state, json_t *event, struct error *err
         json_object_clear(state->notes);
     launch->world = hash_field(event, "world");
     launch->master = (int)number_field(event, "master");
+    state->epoch = (uint32_t)number_field(event, "epoch");
+    state->has_failed = false;
     json_decref(state->transport);
     state->transport = json_incref(json_object_get(event, "transport"));
     return 0;
@@ -354,6 +356,7 @@ json_t *job_state_step(const struct job_state *state, uint32_t step)
 static int apply_end(struct job_state *state, json_t *event, struct error *error)
 {
     (void)error;
+    state->has_failed = !strcmp(text_field(event, "status"), "failed");
     json_decref(state->driver_counters);
     state->driver_counters = json_incref(json_object_get(event, "driver_counters"));
     return 0;

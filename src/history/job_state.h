@@ -64,6 +64,8 @@ struct job_state {
     uint32_t finished[STAGE_KINDS]; /* done or skipped */
     struct task_state *tasks[STAGE_KINDS];
     struct launch_state launch;
+    uint32_t epoch;             /* of the latest master that logged anything */
+    bool has_failed;            /* that master has said so, last */
     uint32_t restarts;          /* in all launches */
     json_t *transport;          /* of the latest epoch; NULL if its release did not log one */
     json_t *steps;              /* a chain's "step" events, by number, with gaps; or NULL */

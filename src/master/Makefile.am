@@ -45,4 +45,5 @@ simulator_sources = \
 simulator_wraps = -Wl,--wrap=master_enter \
 	-Wl,--wrap=vfs_open,--wrap=vfs_write,--wrap=vfs_sync,--wrap=vfs_stat,--wrap=vfs_list \
 	-Wl,--wrap=vfs_make_directory,--wrap=vfs_make_directories,--wrap=vfs_rename \
+	-Wl,--wrap=vfs_rename_exclusive \
 	-Wl,--wrap=vfs_remove,--wrap=vfs_remove_tree

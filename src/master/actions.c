@@ -131,7 +131,14 @@ const struct file_action *master_issue(struct master *master, struct file_action
         master_write_log(master, LOG_WRITTEN);
     }
     action.job = master->job.number;
-    action.output = request->output;
+    action.output = master->is_at_destination ? request->destination : request->output;
+    action.delivery =
+        (struct result_delivery){request->output,
+                                 request->destination,
+                                 master->job.launch_id,
+                                 .is_of_file = params_get(&request->params, PARAM_SINGLE_FILE),
+                                 .overwrites = master_settings(master)->overwrites,
+                                 .syncs = !request->skips_sync};
     action.output_as_typed = master_settings(master)->output_as_typed;
     action.epoch = master->epoch;
     action.found = master->found;

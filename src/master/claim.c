@@ -5,27 +5,40 @@
 #include "master/state.h"
 
 #define RESTARTS_BEFORE_CHECKPOINTS 2
+#define REPLACE_ADVICE "--overwrite replaces it"
+#define UNFINISHED_ADVICE "--resume carries on, and --overwrite starts afresh"
 
 static bool may_carry_on(const struct master *master)
 {
     return master_settings(master)->resume || master->job.recovering;
 }
 
+/* A run that starts afresh keeps nothing of the log, so then only its time tells. */
 bool master_is_overtaken(const struct master *master, const struct job_state *logged)
 {
-    return job_state_knows_launch(logged, master->job.launch_id) &&
-           logged->launch.id != master->job.launch_id;
+    if (!logged->launch_ids.count || logged->launch.id == master->job.launch_id)
+        return false;
+    return job_state_knows_launch(logged, master->job.launch_id) || master->writes_log ||
+           (master->job.recovering && logged->launch.started > master->job.launch_time);
 }
 
-static void refuse_existing(struct master *master, enum output_state found)
+static void refuse_existing(struct master *master, const char *advice)
 {
     const struct settings *settings = master_settings(master);
-    const char *advice = found == OUTPUT_UNFINISHED
-                             ? "it holds an unfinished job: --resume carries on, or remove it"
-                         : settings->resume ? "it is not a Faro job's, so it cannot be resumed"
-                                            : "remove it, or choose another";
-    master_abort(master, master_status_for_bad_path(master),
-                 "output directory %s already exists; %s", settings->output_as_typed, advice);
+    master_abort(master, master_status_for_bad_path(master), "output %s%s already exists; %s",
+                 params_get(&settings->request.params, PARAM_SINGLE_FILE) ? "" : "directory ",
+                 settings->output_as_typed, advice);
+}
+
+static void refuse_foreign(struct master *master, const char *reason)
+{
+    const struct settings *settings = master_settings(master);
+    struct error advice;
+    error_set(&advice, "%s, so %s", reason,
+              settings->overwrites ? "--overwrite leaves it alone"
+              : settings->resume   ? "it cannot be resumed"
+                                   : "remove it, or choose another");
+    refuse_existing(master, advice.message);
 }
 
 static void take_findings(struct master *master, struct file_action *action)
@@ -55,6 +68,99 @@ static bool loses_election(struct master *master)
     return master->state != MASTER_INSPECTING;
 }
 
+/* Whether what an earlier launch left makes way for this one. A job that was stopped, or may still
+ * be running, does so only on request. */
+static bool makes_way(const struct master *master, const struct surroundings *around)
+{
+    const struct settings *settings = master_settings(master);
+    if (master->found == OUTPUT_FINISHED)
+        return around->is_delivered &&
+               destination_is_free(around->destination, settings->overwrites);
+    /* A claim after the failure may be this launch's own. */
+    bool has_failed = master->job.recovering ? master_history(master)->has_failed
+                                             : log_ends_in_failure(&master->log);
+    return master->found == OUTPUT_UNFINISHED && !settings->resume &&
+           (has_failed || settings->overwrites);
+}
+
+/* True if it has refused. */
+static bool refuses_destination(struct master *master, const struct surroundings *around,
+                                bool carries_on)
+{
+    if ((carries_on && around->is_delivered &&
+         (around->is_at_destination || around->destination == DESTINATION_FILE)) ||
+        destination_is_free(around->destination, master_settings(master)->overwrites))
+        return false;
+    if (around->destination == DESTINATION_FOREIGN)
+        refuse_foreign(master, buffer_text(&around->objection));
+    else
+        refuse_existing(master, REPLACE_ADVICE);
+    return true;
+}
+
+static void refuse_earlier_job(struct master *master)
+{
+    const struct settings *settings = master_settings(master);
+    const char *work = settings->request.output;
+    if (master->found == OUTPUT_FOREIGN && settings->request.destination)
+        master_abort(master, STATUS_FAILED, "cannot work in %s, which is not a Faro job's", work);
+    else if (master->found == OUTPUT_FOREIGN)
+        refuse_foreign(master, NOT_A_JOBS);
+    else if (master->found == OUTPUT_FINISHED && settings->request.destination)
+        master_abort(
+            master, STATUS_FAILED,
+            "a finished job waits in %s to become %s; --resume moves it there, or remove it", work,
+            settings->output_as_typed);
+    else if (settings->request.destination)
+        master_abort(master, master_status_for_bad_path(master),
+                     "%s holds an unfinished job for %s: " UNFINISHED_ADVICE, work,
+                     settings->output_as_typed);
+    else
+        refuse_existing(master, master->found == OUTPUT_UNFINISHED
+                                    ? "it holds an unfinished job: " UNFINISHED_ADVICE
+                                    : REPLACE_ADVICE);
+}
+
+static void claim(struct master *master)
+{
+    master_enter(master, MASTER_CLAIMING);
+    bool is_exclusive = !may_carry_on(master) && !master->starts_afresh;
+    master_issue(master, (struct file_action){FILE_CLAIM, .is_exclusive = is_exclusive,
+                                              .umask = master->job.umask});
+}
+
+static void start_afresh(struct master *master)
+{
+    replayed_log_free(&master->log);
+    master->starts_afresh = true;
+    master->found = OUTPUT_UNFINISHED;
+    claim(master);
+}
+
+static void take_output(struct master *master, const struct surroundings *around)
+{
+    const struct settings *settings = master_settings(master);
+    const struct job_state *logged = master_history(master);
+    bool is_own = master->succession == SAME_LAUNCH;
+    bool is_replaced = !is_own && makes_way(master, around);
+    /* Without --resume, a dead master's successor carries on only what this launch began. */
+    bool carries_on = may_carry_on(master) && !is_replaced && master->found != OUTPUT_FOREIGN &&
+                      (settings->resume || is_own || !logged->launch_ids.count);
+    master->is_at_destination = around->is_at_destination;
+    if (settings->request.destination && refuses_destination(master, around, carries_on))
+        return;
+    if (is_replaced && around->objection.size)
+        refuse_foreign(master, buffer_text(&around->objection));
+    else if (is_replaced)
+        start_afresh(master);
+    else if (master->found != OUTPUT_ABSENT && !carries_on)
+        refuse_earlier_job(master);
+    else if (master->found == OUTPUT_FINISHED)
+        master_enter(master, MASTER_CLAIMED);
+    else
+        claim(master);
+}
+
 void master_on_inspected(struct master *master, struct file_action *action)
 {
     const struct settings *settings = master_settings(master);
@@ -63,28 +169,16 @@ void master_on_inspected(struct master *master, struct file_action *action)
     master->epoch = master->log.latest_epoch + 1;
     if (master->candidacy.takes_over && loses_election(master))
         return;
-    bool is_same_launch = logged->launch.id == master->job.launch_id;
-    master->succession = is_same_launch               ? SAME_LAUNCH
-                         : settings->resumes_by_force ? RESUMED_BY_FORCE
-                                                      : RESUMED;
-    /* Without --resume, a dead master's successor carries on only what this launch began. */
-    bool is_in_the_way = master->found == OUTPUT_FOREIGN ||
-                         (master->found != OUTPUT_ABSENT && !may_carry_on(master)) ||
-                         (!settings->resume && logged->launch_ids.count && !is_same_launch);
-    if (action->outcome != FILE_DONE) {
+    master->succession = logged->launch.id == master->job.launch_id ? SAME_LAUNCH
+                         : settings->resumes_by_force               ? RESUMED_BY_FORCE
+                                                                    : RESUMED;
+    if (action->outcome != FILE_DONE)
         master_abort(master, STATUS_FAILED, "%s", buffer_text(&action->cause));
-    } else if (master_is_overtaken(master, logged)) {
+    else if (master_is_overtaken(master, logged))
         master_abort(master, STATUS_FAILED, "another run has taken over %s",
                      settings->output_as_typed);
-    } else if (is_in_the_way) {
-        refuse_existing(master, master->found);
-    } else if (master->found == OUTPUT_FINISHED) {
-        master_enter(master, MASTER_CLAIMED);
-    } else {
-        master_enter(master, MASTER_CLAIMING);
-        master_issue(master, (struct file_action){FILE_CLAIM, .is_exclusive = !may_carry_on(master),
-                                                  .umask = master->job.umask});
-    }
+    else
+        take_output(master, &action->surroundings);
 }
 
 void master_on_claimed(struct master *master, const struct file_action *action)
@@ -94,7 +188,7 @@ void master_on_claimed(struct master *master, const struct file_action *action)
     else if (action->outcome == FILE_EPOCH_TAKEN && master->candidacy.takes_over)
         master_enter(master, MASTER_DEFEATED);
     else if (action->outcome == FILE_OUTPUT_EXISTS)
-        refuse_existing(master, OUTPUT_FOREIGN);
+        refuse_existing(master, "remove it, or choose another");
     else
         master_abort(master, STATUS_FAILED, "%s", buffer_text(&action->cause));
 }
@@ -130,7 +224,7 @@ static void begin_log(struct master *master)
 {
     const struct world *world = master_cluster(master)->world;
     if (master->found == OUTPUT_FINISHED && !master_history(master)->name) {
-        refuse_existing(master, OUTPUT_FOREIGN);
+        refuse_foreign(master, NOT_A_JOBS);
         return;
     }
     if (master->proposal.encoded.size && !master_check_proposal(master))
@@ -183,7 +277,8 @@ void master_fence(struct master *master)
         return;
     }
     /* What an earlier job left for this output is of no use to a new one. */
-    struct file_action action = {FILE_FENCE, .clears = !master_history(master)->name};
+    struct file_action action = {FILE_FENCE, .clears = !master_history(master)->name,
+                                 .starts_afresh = master->starts_afresh};
     if (master->checkpoints.size)
         buffer_append(&action.path, master->checkpoints.data, master->checkpoints.size);
     master_enter(master, MASTER_FENCING);

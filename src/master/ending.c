@@ -93,7 +93,8 @@ void master_commit(struct master *master)
     master_enter(master, MASTER_COMMITTING);
     master_withdraw(master, true);
     master_log(master, event_success(&master->counters, &master->driver_counters));
-    master_issue(master, (struct file_action){.type = FILE_COMMIT});
+    const struct job_spec *spec = step_spec(master->steps.items[OUTPUT_STEP]);
+    master_issue(master, (struct file_action){FILE_COMMIT, .clears = job_makes_single_file(spec)});
 }
 
 static void begin_aborting(struct master *master, enum exit_status verdict)
@@ -113,6 +114,25 @@ void master_on_committed(struct master *master, const struct file_action *action
     master_remove_tree(master, &master->checkpoints);
     master_remove_tree(master, &master->chain.saves);
     master_issue(master, (struct file_action){FILE_CLOSE, .clears = true});
+}
+
+void master_on_closed(struct master *master)
+{
+    if (master->verdict != STATUS_SUCCEEDED || !master_settings(master)->request.destination) {
+        master_report_ending(master);
+        return;
+    }
+    master_enter(master, MASTER_DELIVERING);
+    master_issue(master, (struct file_action){.type = FILE_DELIVER});
+}
+
+void master_on_delivered(struct master *master, const struct file_action *action)
+{
+    if (action->outcome != FILE_DONE) {
+        buffer_printf(&master->cause, "%s", buffer_text(&action->cause));
+        master->verdict = STATUS_FAILED;
+    }
+    master_report_ending(master);
 }
 
 /* ---- Failure ---- */
@@ -155,7 +175,9 @@ static void log_end(struct master *master)
 /* The failure may be just that a later master has shut this one out. */
 void master_on_ownership_checked(struct master *master, const struct file_action *action)
 {
-    bool is_ours = action->log.latest_epoch <= master->epoch;
+    bool is_ours = action->surroundings.is_at_destination
+                       ? master->is_at_destination
+                       : action->log.latest_epoch <= master->epoch;
     if (!is_ours && !master_is_overtaken(master, &action->log.state) &&
         master_cluster(master)->world->size > 1) {
         master_enter(master, MASTER_DISPLACED);

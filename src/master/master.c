@@ -20,7 +20,8 @@ static const unsigned successors[MASTER_DISPLACED + 1] = {
     [MASTER_COMMITTING] = TO(CLOSING) | TO(ABORTING),
     [MASTER_ABORTING] = TO(CHECKING),
     [MASTER_CHECKING] = TO(CLOSING) | TO(DISPLACED),
-    [MASTER_CLOSING] = TO(ENDED),
+    [MASTER_CLOSING] = TO(DELIVERING) | TO(ENDED),
+    [MASTER_DELIVERING] = TO(ENDED),
 };
 
 void master_enter(struct master *master, enum master_state state)
@@ -44,7 +45,9 @@ static void on_file_done(struct master *master, struct file_action *action)
     else if (action->type == FILE_CHECK && action->replays)
         master_on_ownership_checked(master, action);
     else if (action->type == FILE_CLOSE)
-        master_report_ending(master);
+        master_on_closed(master);
+    else if (action->type == FILE_DELIVER)
+        master_on_delivered(master, action);
     else if (action->outcome != FILE_DONE)
         master_abort(master, STATUS_FAILED, "%s", buffer_text(&action->cause));
     else if (action->is_fenced_off)

@@ -22,6 +22,7 @@ enum master_state {
     MASTER_ABORTING,   /* has failed, or was stopped */
     MASTER_CHECKING,   /* finds out whether the output is still its own */
     MASTER_CLOSING,    /* tidies up */
+    MASTER_DELIVERING, /* moves the result to its destination, if the job has one */
     MASTER_ENDED,
     MASTER_DEFEATED,  /* a candidate's: another has claimed a later epoch */
     MASTER_DISPLACED, /* the job goes on under another rank, without this one */

@@ -18,7 +18,8 @@ static void describe_file_action(const struct master *master, const struct file_
                                            [FILE_REMOVE] = "tidy up",
                                            [FILE_CHECK] = "answer",
                                            [FILE_COMMIT] = "make the output durable",
-                                           [FILE_CLOSE] = "tidy up"};
+                                           [FILE_CLOSE] = "tidy up",
+                                           [FILE_DELIVER] = "put the output in its place"};
     buffer_printf(to, "the %s to %s", output_is_in_store(action->output) ? "store" : "file system",
                   purposes[action->type]);
     if (action->type != FILE_PUBLISH)

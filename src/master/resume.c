@@ -3,6 +3,8 @@
 #include "history/json_text.h"
 #include "master/state.h"
 
+#define AFRESH "start afresh with --overwrite in place of --resume"
+
 static int match_sources(const struct master *master, const struct job_plan *plan,
                          struct error *error)
 {
@@ -15,14 +17,12 @@ static int match_sources(const struct master *master, const struct job_plan *pla
     if (what.failed)
         status = error_no_memory(error);
     else if (change && master->succession == SAME_LAUNCH)
-        status =
-            error_set(error, "%s has changed while the job ran: %s; remove %s and run it again",
-                      source, buffer_text(&what), output);
+        status = error_set(error, "%s has changed while the job ran: %s; run it again", source,
+                           buffer_text(&what));
     else if (change == INPUT_CHANGED || (change && master->succession != RESUMED_BY_FORCE))
         status = error_set(
-            error,
-            "cannot resume %s: %s has changed since it began: %s\nremove %s to start afresh%s",
-            output, source, buffer_text(&what), output,
+            error, "cannot resume %s: %s has changed since it began: %s\n" AFRESH "%s", output,
+            source, buffer_text(&what),
             change == CODE_CHANGED ? ", or keep what the earlier code made with --resume=force"
                                    : "");
     buffer_free(&what);
@@ -52,16 +52,16 @@ static int refuse(const struct master *master, const char *change, struct error 
     if (master->chain.changed_step)
         return error_set(error,
                          "the output of step %u was lost and came out differently, after the last "
-                         "job had begun; remove %s and run it again, with --checkpoint DIR to save "
+                         "job had begun; run it again, with --checkpoint DIR to save "
                          "every step",
-                         master->chain.changed_step, output);
+                         master->chain.changed_step);
     if (master->found == OUTPUT_FINISHED && is_revised(master, &master->proposal.plan))
         return error_set(
             error,
             "%s was finished under an earlier release, and this one cannot tell whether "
             "it is of the same job; keep it, or remove it to start afresh",
             output);
-    return error_set(error, "cannot resume %s: %s; remove it to start afresh", output, change);
+    return error_set(error, "cannot resume %s: %s; " AFRESH, output, change);
 }
 
 /* Its records tell which of its tasks they stand for, so its input may change, and its programs. */

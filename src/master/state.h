@@ -119,13 +119,15 @@ struct master {
     /* The output directory. */
     uint32_t epoch;
     enum output_state found;
+    bool starts_afresh;                      /* in place of the job that it found there */
+    bool is_at_destination;                  /* an earlier master has moved the directory there */
     enum succession succession;              /* to the sources in the log */
     struct replayed_log log;                 /* with this master's own events */
     struct stage_times stage_times;          /* from those alone */
     bool writes_log;                         /* so events are written, too */
     struct buffer lines;                     /* that have yet to go into a file action */
     STAILQ_HEAD(, file_action) file_actions; /* under way, oldest first */
-    size_t outstanding[FILE_CLOSE + 1];      /* how many of them are of each type */
+    size_t outstanding[FILE_DELIVER + 1];    /* how many of them are of each type */
     int64_t logged_at, written_at, fence_checked_at;
     struct buffer checkpoints;
 
@@ -381,6 +383,8 @@ void master_on_committed(struct master *master, const struct file_action *action
 void master_withdraw(struct master *master, bool everywhere);
 void master_check_ownership(struct master *master);
 void master_on_ownership_checked(struct master *master, const struct file_action *action);
+void master_on_closed(struct master *master);
+void master_on_delivered(struct master *master, const struct file_action *action);
 void master_report_ending(struct master *master);
 
 /* ---- inject.c: --inject ---- */

@@ -371,7 +371,8 @@ static void accept_finished_output(struct master *master, const struct file_acti
     for (size_t i = 0; i < findings->parts.count; i++)
         missing += findings->parts.items[i].is_missing;
     struct error note;
-    if (missing && error_set(&note, "%u of its parts have been moved or changed since", missing))
+    if (missing && !job_makes_single_file(step_spec(master->steps.items[OUTPUT_STEP])) &&
+        error_set(&note, "%u of its parts have been moved or changed since", missing))
         master_log(master, event_note(note.message));
     master_commit(master);
 }

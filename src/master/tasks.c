@@ -327,7 +327,7 @@ static void check_side_inputs(struct master *master, faro_bytes described)
     if (changed)
         master_abort(master, STATUS_FAILED,
                      "%s, which the job reads, has changed while it ran, so the output would mix "
-                     "two versions of it; remove the output and run the job again",
+                     "two versions of it; run the job again",
                      changed);
 }
 

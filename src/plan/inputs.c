@@ -15,9 +15,13 @@ struct input_request input_request_of(const struct job_to_plan *job, const struc
 {
     bool is_all = files->argument == FARO_ALL_INPUTS;
     uint32_t first = is_all ? 0 : (uint32_t)files->argument;
-    return (struct input_request){
-        job->arguments + first, is_all ? job->argument_count : 1, job->output, params, first,
-        &job->earlier->files};
+    return (struct input_request){job->arguments + first,
+                                  is_all ? job->argument_count : 1,
+                                  job->output,
+                                  params,
+                                  first,
+                                  &job->earlier->files,
+                                  job->destination};
 }
 
 /* Moves all of `more` to the end of the plan. False if memory ran out. */

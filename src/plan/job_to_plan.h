@@ -35,7 +35,7 @@ struct job_to_plan {
     struct earlier_plan *earlier; /* a chain's jobs add the files that they list */
     const char *const *arguments; /* the command's INPUTs */
     size_t argument_count;
-    const char *output;
+    const char *output, *destination;
     const struct params *params;
 
     const struct dataset *const *datasets; /* that its maps read, one after another */

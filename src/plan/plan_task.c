@@ -65,6 +65,7 @@ static int plan_request(const struct job_request *request, struct planning_host 
                               .dataset_count = 1,
                               .source = &(struct partition_source){.store = host->store},
                               .output = request->output,
+                              .destination = request->destination,
                               .params = &request->params};
     failed = failed || (loaded.job.drive ? drive_chain(&job, host, plan, error)
                                          : plan_loaded_job(&job, host->status, plan, error));

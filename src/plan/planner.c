@@ -5,6 +5,7 @@
 #include "attempt/explain.h"
 #include "attempt/map_input.h"
 #include "codec/codec.h"
+#include "commit/commit.h"
 #include "plan/inputs.h"
 #include "plan/job_library.h"
 #include "plan/sampler.h"
@@ -169,16 +170,39 @@ static int set_output_defaults(const faro_job *job, struct params *params, struc
     if (job->write && params_get(params, PARAM_OUTPUT_FORMAT))
         return error_permanent(error, "job %s has its own writer, and takes no --output-format",
                                job->name);
-    const char *format = job->output_format
+    const char *of_file = job->write ? NULL : job_format_of_file(params);
+    const char *format = of_file ? of_file
+                         : job->output_format
                              ? job->output_format
                              : output_format_default(job->write ? DATA_BYTES : DATA_LINES)->name;
+    const char *file = params_get(params, PARAM_SINGLE_FILE);
+    const struct codec *codec = file ? codec_for_path(file) : NULL;
     return set_default(params, PARAM_OUTPUT_FORMAT, format, error) ||
+                   (codec &&
+                    (set_default(params, PARAM_COMPRESS, "true", error) ||
+                     set_default(params, PARAM_COMPRESS_CODEC, codec->hadoop_class, error))) ||
                    (job->output_key_class &&
                     set_default(params, PARAM_KEY_CLASS, job->output_key_class, error)) ||
                    (job->output_value_class &&
                     set_default(params, PARAM_VALUE_CLASS, job->output_value_class, error))
                ? -1
                : 0;
+}
+
+static int check_single_file(const char *name, const struct output_format *format,
+                             const struct codec *codec, bool by_key, struct error *error)
+{
+    const struct codec *named = codec_for_path(name);
+    if (!format->open || format->makes_directory || by_key)
+        return error_permanent(error, "--single-file cannot hold %s%s",
+                               by_key ? "the many files of --output-by-key" : "the format ",
+                               by_key ? "" : format->name);
+    if (named && (named != codec || format->compresses_inside))
+        return error_permanent(error, "%s would not be the %s file that its name promises", name,
+                               named->name);
+    return is_output_name(faro_text(name))
+               ? 0
+               : error_permanent(error, "a job cannot write a file named '%s'", name);
 }
 
 /* Types and codecs are checked now, so that a job does not run all its maps only to be refused. */
@@ -199,13 +223,16 @@ static int plan_output(struct planning *planning, struct error *error)
         ((by_key || !format->open) && params_set(params, PARAM_LAZY_OUTPUT, "true", error)))
         return -1;
     planning->format_revision = MAX(planning->format_revision, format->revision);
-    planning->spec.joined_name = format->joined_name;
+    const char *file = params_get(params, PARAM_SINGLE_FILE);
+    if (file && check_single_file(file, format, codec, by_key, error))
+        return -1;
+    planning->spec.joined_name = file ? file : format->joined_name;
     const struct job_kind *kind = job_kind_find(job->name, params);
     planning->spec.needs_finishing =
-        format->joined_name || (kind && kind->check_totals &&
-                                (!kind->has_totals_to_check || kind->has_totals_to_check(params)));
+        planning->spec.joined_name ||
+        (kind && kind->check_totals &&
+         (!kind->has_totals_to_check || kind->has_totals_to_check(params)));
     faro_type keys = planning->spec.reducers ? job->output_key_type : job->key_type;
-    faro_type values = planning->spec.reducers ? job->output_value_type : job->value_type;
     if (planning->spec.unsorted && format->needs_sorted_keys)
         return error_permanent(error, "job %s is .unsorted, and the format %s needs keys in order",
                                job->name, format->name);
@@ -214,10 +241,7 @@ static int plan_output(struct planning *planning, struct error *error)
                                type_name(keys));
     if (params_get(params, PARAM_OUTPUT_NAMES) && format->open && format->kind != DATA_TABLE)
         return error_permanent(error, "-D %s needs --output-format csv or tsv", PARAM_OUTPUT_NAMES);
-    /* A job's own writer gives bytes. */
-    struct output_request request = {.key_type = job->write ? FARO_TEXT : keys,
-                                     .value_type = job->write ? FARO_TEXT : values,
-                                     .params = params};
+    struct output_request request = job_output_request(job, &planning->spec);
     return format->check ? format->check(&request, error) : 0;
 }
 

@@ -181,6 +181,14 @@ static void append_notes(const struct job_state *job, struct buffer *to)
         append_lines(to, "faro: ", "  ", json_object_iter_key(note));
 }
 
+static void append_place_of_work(const struct settings *settings, struct buffer *to)
+{
+    struct error line;
+    error_set(&line, "%s is as it was; the job's log and finished work are in %s",
+              settings->output_as_typed, settings->request.output);
+    append_lines(to, "faro: ", "  ", line.message);
+}
+
 void summary_as_text(const struct job_ending *ending, const struct settings *settings, bool quiet,
                      struct buffer *to)
 {
@@ -194,6 +202,8 @@ void summary_as_text(const struct job_ending *ending, const struct settings *set
         buffer_printf(to, "; the same command with --resume carries on\n");
     } else if (ending->status != STATUS_SUCCEEDED) {
         append_lines(to, "faro: ", "  ", ending->cause);
+        if (job->name && job->has_failed && settings->request.destination)
+            append_place_of_work(settings, to);
     } else if (!quiet && job->name) {
         buffer_printf(to, "faro: %s succeeded in %s", job->name,
                       format_duration(ending->elapsed).text);

@@ -29,6 +29,7 @@ void submission_encode(const struct submission *submission, struct buffer *to)
     wire_put(to, (uint64_t)settings->task_timeout);
     wire_put(to, settings->resume);
     wire_put(to, settings->resumes_by_force);
+    wire_put(to, settings->overwrites);
     wire_put_string(to, settings->checkpoint ? settings->checkpoint : "");
     wire_put(to, settings->faults.count);
     for (size_t i = 0; i < settings->faults.count; i++)
@@ -84,6 +85,7 @@ int submission_decode(struct submission *submission, faro_bytes message, struct 
     settings->task_timeout = (int64_t)get_within(&from, 0, INT64_MAX);
     settings->resume = wire_get(&from);
     settings->resumes_by_force = wire_get(&from);
+    settings->overwrites = wire_get(&from);
     const char *checkpoint = wire_get_string(&from);
     settings->checkpoint = *checkpoint ? checkpoint : NULL;
     if (decode_faults(settings, &from, error))

@@ -121,6 +121,10 @@ static int print_and_write(struct stream *stream, struct line line)
 
 int stream_write(struct stream *stream, struct line line)
 {
+    /* A reducer answers when it likes, so only its own keys tell where its lines belong. */
+    if (UNLIKELY(task_places_output(stream->task)))
+        task_place_output(stream->task,
+                          stream_make_sort_key(stream, (struct line){line.key, FARO_EMPTY, true}));
     if (UNLIKELY(stream->config.prints_output))
         return print_and_write(stream, line);
     if (stream->config.writes_table)

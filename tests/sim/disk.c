@@ -57,6 +57,15 @@ void remove_first_part(struct sim_job *job)
     job->lacks_removed_part |= !unlink(part_path(job, 0).message);
 }
 
+void make_earlier_output(const struct sim_job *job)
+{
+    struct error path;
+    error_set(&path, "%s/" LOG_DIRECTORY, job->destination);
+    must(!vfs_make_directories(path.message, &(struct error){0}));
+    error_set(&path, "%s/" SUCCESS_MARK, job->destination);
+    must(digest_write(path.message, 0));
+}
+
 /* ---- Calls of the file system ---- */
 
 struct caller {
@@ -131,6 +140,8 @@ static void see_rename(struct caller caller, const char *from, const char *to, b
     const char *name =
         name_in_output(job, to) ? name_in_output(job, to) : name_in_output(job, from);
     uint32_t epoch = caller.action->epoch;
+    if (succeeded && !strcmp(from, job->destination))
+        require(sim, job->has_success_mark && !is_delivered(job), "a good output is moved away");
     if (name && !succeeded && epoch < job->fenced_below)
         remark(caller.rank, "is refused a rename after a later fence");
     if (!name || !succeeded)
@@ -148,6 +159,21 @@ WRAPPER(int, vfs_rename, const char *from, const char *to, struct error *error)
     int status = call.has_effect ? __real_vfs_rename(from, to, error) : -1, cause = errno;
     if (call.caller.rank && call.has_effect)
         see_rename(call.caller, from, to, !status);
+    errno = cause;
+    return end_call(call, status, error);
+}
+
+WRAPPER(int, vfs_rename_exclusive, const char *from, const char *to, struct error *error)
+{
+    struct call call = begin_call();
+    struct sim_job *job = call.caller.job;
+    int status = call.has_effect ? __real_vfs_rename_exclusive(from, to, error) : -1, cause = errno;
+    if (call.caller.rank && !status && !strcmp(from, job->work)) {
+        require(call.caller.rank->sim, job->has_success_mark && !is_delivered(job),
+                "an unfinished job replaces the output");
+        remark(call.caller.rank, "replaces the earlier output");
+        memcpy(job->output, job->destination, sizeof job->output);
+    }
     errno = cause;
     return end_call(call, status, error);
 }
@@ -224,7 +250,7 @@ static void see_result(struct rank *rank, struct sim_job *job, const struct file
 {
     static const char *const names[] = {"inspect", "claim",   "fence",   "append",
                                         "prepare", "publish", "discard", "remove",
-                                        "check",   "commit",  "close"};
+                                        "check",   "commit",  "close",   "deliver"};
     struct sim *sim = rank->sim;
     if (action->type != FILE_CHECK || action->replays || action->is_fenced_off)
         trace(rank, "job %d, epoch %u: file %s %s %s%s%.*s", (int)action->job, action->epoch,

@@ -121,7 +121,8 @@ struct rank {
 
 struct sim_job {
     const struct model_job *model;
-    char output[160];
+    char output[160]; /* where its directory is by now */
+    char work[160], destination[160];
     struct settings settings;
     uint32_t runs_of_random_tasks, driver_crashes;
     uint8_t failures[STEPS][TASK_FINISH + 1][MAX_TASKS];
@@ -236,6 +237,13 @@ uint64_t digest_read(const char *path);
 /* 0 if there is no such part. */
 uint64_t read_part(const struct sim_job *job, uint32_t part);
 /* As somebody might, between two launches. */
+void make_earlier_output(const struct sim_job *job);
+
+static inline bool is_delivered(const struct sim_job *job)
+{
+    return !strcmp(job->output, job->destination);
+}
+
 void remove_first_part(struct sim_job *job);
 
 /* worker.c */

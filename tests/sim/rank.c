@@ -22,7 +22,7 @@ const char *master_state_name(enum master_state state)
     static const char *const names[MASTER_STATES] = {
         "new",     "inspecting", "claiming",  "claimed",    "planning", "fencing",
         "running", "publishing", "finishing", "committing", "aborting", "checking",
-        "closing", "ended",      "defeated",  "displaced"};
+        "closing", "delivering", "ended",     "defeated",   "displaced"};
     return names[state];
 }
 

@@ -171,6 +171,7 @@ void referee_see_ending(struct rank *rank, struct sim_job *job, const struct job
             remark(rank, "ends a job that was finished already");
         job->has_succeeded = true;
         require(sim, job->has_success_mark, "the job succeeds without _SUCCESS");
+        require(sim, !*job->destination || is_delivered(job), "the earlier output is still there");
         require(sim, !job_must_fail(job->model), "the job succeeds in spite of a bad task");
         check_answer(sim, job, ending->counters);
     } else if (ending->status == STATUS_STOPPED) {

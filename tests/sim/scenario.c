@@ -210,8 +210,11 @@ struct scenario random_scenario(uint64_t seed, bool has_spans)
     scenario.removes_part = random_chance(random, 40);
     scenario.resumes_when_finished = random_chance(random, 8);
     scenario.is_revised = seed % 16 == 5;
+    scenario.overwrites = seed % 7 == 2;
     if (seed % 4 == 0)
         aim_at_recoveries(random, &scenario);
+    if (scenario.overwrites && seed % 3 == 0)
+        scenario.mishaps[0].state = MASTER_DELIVERING;
     if (has_spans && random_chance(random, 80)) {
         scenario.span_time = scenario.task_time * pick(random, 1, 8);
         for (int job = 0; job < scenario.job_count; job++)

@@ -98,6 +98,7 @@ struct scenario {
     bool removes_part;     /* somebody does, before the job is resumed */
     bool resumes_when_finished;
     bool is_revised;      /* it is resumed by a release that must do all work again */
+    bool overwrites;      /* an earlier output */
     bool may_lack_memory; /* the caller makes an allocation fail */
 };
 

@@ -46,6 +46,7 @@ const char *const paths[] = {
     "is refused a rename after a later fence",
     "finds its epoch taken",
     "removes an old save",
+    "replaces the earlier output",
     "ends a job that was finished already",
     NULL,
 };
@@ -206,6 +207,12 @@ static bool prepare_next_launch(struct sim *sim)
         job->settings.resume |= any_ended;
         job->settings.restarted = !any_ended;
         job->settings.faults.count *= !any_ended;
+        /* Another command with --overwrite would be another job. */
+        if (any_ended && is_delivered(job)) {
+            job->settings.request.output = job->destination;
+            job->settings.request.destination = NULL;
+            job->settings.overwrites = false;
+        }
         if (any_left && scenario->removes_part && !job->has_success_mark)
             remove_first_part(job);
     }
@@ -217,12 +224,11 @@ static void set_up_job(struct sim *sim, int index)
     const struct scenario *scenario = sim->scenario;
     const struct model_job *model = &scenario->jobs[index];
     struct sim_job *job = &sim->jobs[index];
-    char output[sizeof job->output];
-    snprintf(output, sizeof output, "%s/%d", sim->directory, index + 1);
-    memcpy(job->output, output, sizeof output);
+    snprintf(job->work, sizeof job->work, "%s/%d", sim->directory, index + 1);
+    memcpy(job->output, job->work, sizeof job->work);
     job->model = model;
     job->settings = (struct settings){
-        .request = {.job = "model", .output = job->output, .skips_sync = true},
+        .request = {.job = "model", .output = job->work, .skips_sync = true},
         .output_as_typed = "OUT",
         .shuffle = scenario->uses_collectives ? "alltoall" : "pull",
         .speculate = {scenario->speculates, scenario->speculates},
@@ -233,6 +239,12 @@ static void set_up_job(struct sim *sim, int index)
         .checkpoint = model->checkpoints ? sim->directory : NULL,
         .faults = {(struct fault *)&scenario->injected, .count = scenario->injected.spec != NULL},
     };
+    if (!scenario->overwrites)
+        return;
+    snprintf(job->destination, sizeof job->destination, "%s/earlier-%d", sim->directory, index + 1);
+    job->settings.request.destination = job->destination;
+    job->settings.overwrites = true;
+    make_earlier_output(job);
 }
 
 struct outcome simulate(const struct scenario *scenario, bool traces)

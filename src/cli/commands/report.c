@@ -2,6 +2,7 @@
 #include "bench/sweep_page.h"
 #include "cli/commands.h"
 #include "cli/store_access.h"
+#include "commit/destination.h"
 #include "history/json_text.h"
 #include "report/findings.h"
 #include "report/job_page.h"
@@ -66,18 +67,13 @@ static void describe_job(const struct profile *profile, struct buffer *to)
 }
 
 /* `said` is for the terminal. */
-static int make_page(const char *output, struct buffer *html, struct buffer *said,
-                     struct error *error)
+static int make_job_page(const char *directory, const char *output, struct buffer *html,
+                         struct buffer *said, struct error *error)
 {
-    struct vfs_status found;
-    if (vfs_stat(output, &found, error))
-        return -1;
-    if (found.kind != VFS_DIRECTORY)
-        return sweep_page_write(output, html, error);
     struct profile profile = {0};
     struct buffer data = {0};
     struct page page;
-    int status = profile_update(&profile, output, error);
+    int status = profile_update(&profile, directory, error);
     if (!status && !profile_has_begun(&profile))
         status = error_set(error, "%s is not a job's output: it has no log under " LOG_DIRECTORY,
                            output);
@@ -88,6 +84,18 @@ static int make_page(const char *output, struct buffer *html, struct buffer *sai
     buffer_free(&data);
     profile_free(&profile);
     return status;
+}
+
+static int make_page(const char *output, struct buffer *html, struct buffer *said,
+                     struct error *error)
+{
+    struct vfs_status found;
+    char *directory = latest_job_directory(output, error);
+    bool failed = !directory || vfs_stat(directory, &found, error) ||
+                  (found.kind == VFS_DIRECTORY ? make_job_page(directory, output, html, said, error)
+                                               : sweep_page_write(output, html, error));
+    free(directory);
+    return failed ? -1 : 0;
 }
 
 static int write_page(const char *path, const struct buffer *html, struct error *error)

@@ -129,7 +129,7 @@ static int examine_command(struct sbatch *sbatch, struct error *error)
     if (!status && !settings->checkpoint) {
         buffer_printf(&sbatch->checkpoint,
                       is_python_script(settings->request.job) ? "%s" : "%s/.faro",
-                      settings->output_as_typed);
+                      options.destination ? options.output : settings->output_as_typed);
         sbatch->job.checkpoint = buffer_text(&sbatch->checkpoint);
     }
     run_options_free(&options);

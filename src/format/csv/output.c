@@ -213,6 +213,7 @@ static struct record_writer *open_tsv(const struct output_request *request, stru
 
 const struct output_format csv_output_format = {
     .name = "csv",
+    .known_by = (const char *const[]){".csv", NULL},
     .kind = DATA_TABLE,
     .revision = 1,
     .check = check_names,
@@ -224,6 +225,7 @@ const struct output_format csv_output_format = {
 
 const struct output_format tsv_output_format = {
     .name = "tsv",
+    .known_by = (const char *const[]){".tsv", NULL},
     .kind = DATA_TABLE,
     .revision = 1,
     .check = check_names,
