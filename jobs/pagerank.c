@@ -415,7 +415,7 @@ static int spread_rank(faro_task *task, faro_bytes key, faro_values *values)
     return emit_tally(task, page_of(key), (struct tally){.rank = rank, .links = sum.links});
 }
 
-#define HOT_PAGE_ADVICE "That page has most of the links. Leave them out if it is of no interest."
+#define HOT_PAGE_ADVICE "It begins with a page that has many links. Leave out those of no interest."
 
 FARO_JOB(pagerank_first, .map = read_line, .map_cleanup = count_signs, .partition = by_page,
          .reduce = spread_rank, .state_size = sizeof(struct reading),

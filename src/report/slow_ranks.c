@@ -107,18 +107,19 @@ static bool find_paces(const struct inquiry *inquiry)
 
 /* ---- Attempts ---- */
 
-/* The backup on another rank that finished its task first, or NULL. */
+/* The backup on another rank that finished one of its tasks first, or NULL. */
 static const struct profile_attempt *outrunner(const struct profile *profile,
                                                const struct profile_attempt *attempt)
 {
-    const struct profile_step *step = &profile->steps.items[attempt->step];
-    uint32_t number = step->finishers[attempt->id.kind][attempt->id.task];
-    const struct profile_attempt *winner = number ? &profile->attempts.items[number - 1] : NULL;
-    return attempt->outcome == OUTCOME_KILLED && winner && winner->backup &&
-                   winner->rank != attempt->rank && winner->start > attempt->start &&
-                   winner->end <= attempt->end + NOISE
-               ? winner
-               : NULL;
+    const uint32_t *finishers = profile->steps.items[attempt->step].finishers[attempt->id.kind];
+    for (uint32_t i = 0; attempt->outcome == OUTCOME_KILLED && i < attempt->splits; i++) {
+        uint32_t number = finishers[attempt->id.task + i];
+        const struct profile_attempt *winner = number ? &profile->attempts.items[number - 1] : NULL;
+        if (winner && winner->backup && winner->rank != attempt->rank &&
+            winner->start > attempt->start && winner->end <= attempt->end + NOISE)
+            return winner;
+    }
+    return NULL;
 }
 
 /* Empty for an attempt that says nothing of its rank. */
@@ -270,6 +271,8 @@ static bool inquire(struct inquiry *inquiry, struct slow_rank **by_rank, struct 
     }
     for (uint32_t rank = 0; rank < profile->ranks.count; rank++) {
         struct slow_rank candidate = {.rank = rank};
+        for (enum task_kind kind = 0; kind < STAGE_KINDS; kind++)
+            slow->has_kept_pace[rank] |= inquiry->ranks[rank][kind].timely.count > 0;
         if (judge_rank(inquiry, &candidate) && !ARRAY_PUSH(&slow->list, candidate))
             return false;
     }
@@ -290,8 +293,9 @@ bool slow_ranks_find(struct slow_ranks *slow, const struct profile *profile)
         .ranks = calloc(profile->ranks.count + 1, sizeof *inquiry.ranks)};
     struct slow_rank **by_rank = calloc(profile->ranks.count + 1, sizeof(struct slow_rank *));
     slow->is_slowed = calloc(profile->attempts.count + 1, sizeof(bool));
-    bool whole = inquiry.stages && inquiry.ranks && by_rank && slow->is_slowed &&
-                 inquire(&inquiry, by_rank, slow);
+    slow->has_kept_pace = calloc(profile->ranks.count + 1, sizeof(bool));
+    bool whole = slow->has_kept_pace && inquiry.stages && inquiry.ranks && by_rank &&
+                 slow->is_slowed && inquire(&inquiry, by_rank, slow);
     free(inquiry.stages);
     free(inquiry.ranks);
     free(by_rank);
@@ -302,4 +306,5 @@ void slow_ranks_free(struct slow_ranks *slow)
 {
     ARRAY_FREE(&slow->list);
     free(slow->is_slowed);
+    free(slow->has_kept_pace);
 }

@@ -21,6 +21,7 @@ struct slow_rank {
 struct slow_ranks {
     ARRAY(struct slow_rank) list; /* the one that lost the most time comes first */
     bool *is_slowed;              /* for each of the profile's attempts */
+    bool *has_kept_pace;          /* for each rank: with at least one attempt */
 };
 
 /* Fills a zeroed one. False if memory ran out. */

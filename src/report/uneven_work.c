@@ -5,6 +5,7 @@
 #include "report/skew.h"
 
 #define MAX_NAMED_RANKS 4
+#define DOUBTFUL_RANK "That rank did no task at the usual pace, so it may be the rank that is slow."
 #define BACKUP_REMEDY "`--speculation on` runs a second copy of a slow task."
 
 static const char *const task_nouns[] = {[TASK_MAP] = "map", [TASK_REDUCE] = "reducer"};
@@ -201,6 +202,8 @@ static void find_long_task(const struct study *study, const struct profile_step 
     if (had_more)
         finding->remedy = "It had more input. Try a smaller `--split-size`; a gzip file cannot be "
                           "split at all.";
+    else if (!study->slow.has_kept_pace[longest->rank])
+        finding->remedy = speculates(profile) ? DOUBTFUL_RANK : DOUBTFUL_RANK " " BACKUP_REMEDY;
     else if (!speculates(profile))
         finding->remedy = BACKUP_REMEDY;
     else if (kind == TASK_MAP)

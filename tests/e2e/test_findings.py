@@ -9,7 +9,7 @@ from harness import events, wait_until
 from made_logs import MIB, Log
 from test_faults_base import in_place_only
 from test_report import MARKUP, Reports
-from test_serve_base import ServerTest
+from test_web_base import WebTest
 
 SUM = r"""awk -F'\t' '$1 != key && NR > 1 { print key "\t" sum; sum = 0 } { key = $1; sum += $2 }
                       END { if (NR) print key "\t" sum }'"""
@@ -151,10 +151,10 @@ class SlowRanks(FindingsTest):
         log.write(self.dir / "out")
         return self.findings()
 
-    def span(self, log, first, splits, rank, start, seconds, **fields):
+    def span(self, log, first, splits, rank, start, seconds, backup=False):
         name = {"kind": "map", "task": first, "attempt": 0, "rank": rank, "splits": splits}
-        log.add(start, "start", **name)
-        log.add(start + seconds, "done", **name, digests=["1"] * splits, cpu=round(seconds * 1e6), **fields)
+        log.add(start, "start", **name, backup=backup)
+        log.add(start + seconds, "done", **name, digests=["1"] * splits, cpu=round(seconds * 1e6))
 
     def test_an_injected_one(self):
         self.write("words", "".join(f"w{n}\n" for n in range(200000)))
@@ -177,6 +177,22 @@ class SlowRanks(FindingsTest):
         log.add(6, "done", **name, counters={"File Input Format Counters": {"BYTES_READ": MIB}})
         self.assertRegex(self.told(log)["Slow rank"],
                          r"^Maps on rank 1 \(node1\) took at least 6.0 times as long as elsewhere.*`--hosts`.$")
+
+    def test_one_whose_span_is_outrun_in_its_last_map(self):
+        log = Log(12, 0, slots=1)
+        self.span(log, 0, 10, 0, 0, 10)
+        log.attempt("map", 10, 1, 0, 11, ending="kill")
+        for event in log.events[-2:]:
+            event["splits"] = 2
+        self.span(log, 11, 1, 0, 10, 1, backup=True)
+        self.span(log, 10, 1, 0, 11, 1)
+        self.assertIn("rank 1 (node1) took at least 5.5 times", self.told(log)["Slow rank"])
+
+    def test_one_with_a_single_attempt_is_a_suspect(self):
+        log = Log(20, 0, slots=1)
+        self.span(log, 0, 18, 0, 0, 18)
+        self.span(log, 18, 2, 1, 0, 60)
+        self.assertRegex(self.told(log)["Straggler"], "on rank 1.*it may be the rank that is slow.$")
 
     def test_one_span_and_one_reducer_without_speculation(self):
         log = Log(20, 2, slots=1, speculation=False)
@@ -222,7 +238,22 @@ class SkippedInput(FindingsTest):
         self.assertEqual(self.findings()["Skipped input"], "Bad rows skipped: 2. Rows without a number left out: 1. ")
 
 
-class Server(ServerTest, FindingsTest):
+class Server(BrowserTest, WebTest, FindingsTest):
+    def test_a_failed_jobs_bars_show_how_far_it_came(self):
+        server = self.serve("--web=0", "--slots=1")
+        self.find_address(server)
+        self.write("in", "a\n")
+        for number, stage in enumerate(["-mapper", "-reducer"]):
+            self.faro("submit", "streaming", "-input", "in", "-output", f"out{number}", stage, "false",
+                      "--max-attempts=1", status=1)
+        self.assertEqual((self.job(2)["map"], self.job(2)["reduce"]), (1, 0))
+        self.browser.open(self.address)
+        bars = self.browser.evaluate("""[...document.querySelectorAll("#jobs .stacked-bar")].map(bar =>
+            [...bar.children].filter(part => part.offsetWidth).map(part => part.style.background).join())""")
+        self.browser.open("about:blank")
+        self.assertEqual(bars, ["var(--map)", "var(--failed)", "var(--failed)", ""])
+        self.stop(server)
+
     @in_place_only
     def test_a_rank_that_was_lost_earlier_is_no_fault_of_a_later_job(self):
         for rank in 2, 0:
@@ -239,8 +270,11 @@ class Server(ServerTest, FindingsTest):
                 self.assertIn("Lost rank", self.findings(f"struck{rank}"))
                 self.assertRegex(said, "succeeded in .* on 2 ranks")
                 self.assertNotIn("faults", said)
-                self.assertNotIn("Lost rank", self.findings(f"later{rank}"))
-                self.assertEqual(self.report(f"later{rank}")["marks"], [])
+                self.report(f"later{rank}")
+                self.browser.open(self.page)
+                self.assertNotRegex(self.browser.text(), "Lost|was lost|rank lost")
+                self.assertRegex(self.browser.text(".tiles"), r"Ranks\s+2\s+2 slots")
+                self.assertEqual(self.browser.evaluate("document.querySelectorAll('#ranks tbody tr').length"), 2)
 
 
 class Page(BrowserTest, FindingsTest):

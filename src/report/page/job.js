@@ -46,6 +46,9 @@ const attemptLink = attempt => el("a", {href: "#timeline", click: event => {
   event.preventDefault();
   timeline.reveal(attempt.start, attempt.time, timeline.laneOf(attempt));
 }}, taskName(attempt));
+// A rank that a server had lost before the job began is no part of it.
+const tookPart = (job, rank) =>
+  rank.slots > 0 || job.marks.some(mark => mark.type === "lost" && mark.rank === rank.number);
 const inStep = (job, attempt) => job.steps.length > 1 && ` (${stepName(job.steps[attempt.step])})`;
 
 function heading(job) {
@@ -80,7 +83,7 @@ function overview(job) {
     ["Time", formatDuration(job.duration), [
       steps.length > 1 && `${formatCount(steps.length)} jobs in a chain`,
       job.spent[QUEUED] >= 1e5 && `${formatDuration(job.spent[QUEUED])} in the queue`].filter(Boolean).join(", ")],
-    ["Ranks", formatCount(job.worldSize), formatAmount(sum(ranks, rank => rank.slots), "slot") +
+    ["Ranks", formatCount(ranks.filter(rank => tookPart(job, rank)).length), formatAmount(sum(ranks, rank => rank.slots), "slot") +
       (lost ? `, ${formatAmount(lost, "rank")} lost` : "")],
     tasks("Maps", MAP, "read"),
     tasks("Reducers", REDUCE, "read"),
@@ -179,7 +182,7 @@ function ranksCard(job) {
     ["#Tasks on CPU", rank => formatPercent(rank.cpu, rank.measured)],
     ["#Slots busy", rank => formatPercent(rank.busy, time(rank))],
     ["", rank => stackedBar([[rank.busy, "map"]], time(rank))],
-  ], ranks));
+  ], ranks.filter(rank => tookPart(job, rank))));
 }
 
 function longestCard(job) {
@@ -211,7 +214,7 @@ views.job = data => {
   return [
     heading(job), troubleCard(job), overview(job), findingsCard(job), graphCard(job), timeline.card(),
     failuresCard(job), skippedCard(job),
-    pair(trafficCard(job), partitionsCard(job, job.steps[chosenStep] ?? largest)),
+    pair(trafficCard(job), partitionsCard(job, job.steps[chosenStep ?? skewedPartition(job)?.step] ?? largest)),
     stepsCard(job), pair(localityCard(job), spillsCard(job)), ranksCard(job),
     pair(el("div", {class: "stack", style: "gap: 16px"}, eventsCard(job), longestCard(job)), countersCard(job)),
   ];

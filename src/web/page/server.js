@@ -4,7 +4,9 @@ views.server = ({socket, scheduler, queues, jobs, isFinal, cause}) => {
   const having = (status, among = jobs) => among.filter(job => job.status === status);
   const inQueue = queue => jobs.filter(job => job.queue === queue.name);
   const slotsOf = among => sum(among, job => job.slots);
-  const progress = (part, colour) => stackedBar([[part, colour]], 1);
+  // What a failed job left undone is red, in the stage that it had come to.
+  const progress = (job, stage) => stackedBar([[job[stage], stage],
+    [job.status === "failed" && (stage === "map" || job.map === 1) ? 1 - job[stage] : 0, "failed"]], 1);
   const ordered = [...jobs.filter(isOpen), ...jobs.filter(job => !isOpen(job)).reverse()];
   return [
     el("header", {}, el("h1", {}, "Server"), note(`${socket} · ${scheduler} scheduler`),
@@ -30,8 +32,8 @@ views.server = ({socket, scheduler, queues, jobs, isFinal, cause}) => {
       ["Queue", job => job.queue],
       ["Priority", job => job.priority.toLowerCase()],
       ["#Slots", job => job.slots],
-      ["Maps", job => progress(job.map, "map")],
-      ["Reducers", job => progress(job.reduce, "reduce")],
+      ["Maps", job => progress(job, "map")],
+      ["Reducers", job => progress(job, "reduce")],
       ["#Time", job => formatDuration(job.seconds * 1e6)],
       ["Output", job => [job.output, job.error && el("p", {class: "bad"}, job.error.split("\n")[0])]],
     ], ordered, 30) : note("None yet: ", el("code", {}, "faro submit"), " sends one.")),
