@@ -105,7 +105,7 @@ static int read_lines(struct reading *reading)
     if (table_options_read(&options, "csv", reading->params, error) ||
         template_parse(&reading->list->command, reading->config, FARO_EMPTY, error))
         return -1;
-    char comment = options.has_said_comment ? options.comment : '#';
+    int comment = options.has_said_comment ? (unsigned char)options.comment : '#';
     struct reader *reader = text_input_format.open(&reading->whole, reading->params, error);
     struct batch batch;
     size_t lines = 0, comments = 0;
