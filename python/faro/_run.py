@@ -42,7 +42,7 @@ class _CommandSession(Session):
     is_of_command = True
 
     def __init__(self, options: Options, command: list[str]) -> None:
-        super().__init__(options, os.environ["FARO_SOCKET"])
+        super().__init__(options, os.environ["FARO_SOCKET"] or None)
         self.summaries: list[dict[str, Any]] = []
         # The jobs of a Slurm array may differ in nothing else.
         identity = ascii([os.path.realpath(command[0]), *command[1:], os.environ.get("SLURM_ARRAY_TASK_ID")])
@@ -78,7 +78,7 @@ class _CommandSession(Session):
         """After a quick failure, only the empty workspace stays, for faro.resumed()."""
         if self.options.replay:
             # What the failed run has kept is left as it is.
-            self.workspace.remove()
+            self._end()
             return
         directory = self.workspace.directory
         finished = [summary["seconds"] for summary in self.summaries if summary["status"] == "succeeded"]

@@ -40,10 +40,18 @@ static void add_option(struct word_list *command, const char *name, const char *
                          value);
 }
 
-/* As python/faro/_run.py takes it: a word for each option of the jobs, "--", and the script's. */
-static int compose(struct word_list *command, const struct run_options *options,
-                   const struct submit_options *submit, struct error *error)
+/* Then the ranks are the script's own, which the Ctrl-C that is meant for pdb does not reach. */
+static bool replays_alone(const struct invocation *invocation, const struct run_options *options)
 {
+    return argument_is_given(options->arguments, "--replay") && !invocation->submission &&
+           !invocation->placement.ranks && !world_is_launched();
+}
+
+/* As python/faro/_run.py takes it: a word for each option of the jobs, "--", and the script's. */
+static int compose(struct word_list *command, const struct invocation *invocation,
+                   const struct run_options *options, struct error *error)
+{
+    const struct submit_options *submit = invocation->submission;
     const struct arguments *arguments = options->arguments;
     word_list_add(command, faro_text("python3"));
     if (add_boot_file(command, error))
@@ -51,7 +59,8 @@ static int compose(struct word_list *command, const struct run_options *options,
     word_list_add(command, faro_text("_run"));
     for (size_t i = 0; i < arguments->given.count; i++) {
         const struct given_option *given = &arguments->given.items[i];
-        if (given->table != rank_options && given->table != store_options)
+        if (replays_alone(invocation, options) ||
+            (given->table != rank_options && given->table != store_options))
             add_option(command, given->option->name, given->value);
     }
     add_option(command, "--replay-command", options->replay_command.data);
@@ -107,7 +116,8 @@ int run_script(const struct invocation *invocation, struct run_options *options)
 {
     struct word_list command = {0};
     struct error error;
-    int status = compose(&command, options, invocation->submission, &error) ? refuse_usage(&error)
+    int status = compose(&command, invocation, options, &error) ? refuse_usage(&error)
+                 : replays_alone(invocation, options)           ? become_script(&command, "", false)
                  : invocation->submission ? run_as_client(invocation->submission, options, &command)
                                           : serve_script(invocation, options, &command);
     word_list_free(&command);

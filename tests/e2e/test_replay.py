@@ -118,6 +118,15 @@ class Attempts(ReplayTest):
             command = f"{FARO} streaming --replay reduce:{reducer} -input in -output out {' '.join(map(str, words))}"
             self.assertIn(part.decode().strip(), self.paste(command, 0).stdout)
 
+    def test_an_output_that_was_to_be_replaced_stays_and_gets_no_neighbour(self):
+        self.stream("-mapper", "cat", status=0)
+        for options in ("--overwrite",), ("--overwrite", "--single-file"):
+            command = offered(self.stream("-mapper", "cat", "-reducer", "false", ONCE, *options).stderr)
+            kept = contents(self.dir)
+            self.paste(command.replace("false", "cat"), 0)
+            self.assertEqual({path for path, _ in contents(self.dir).items() ^ kept.items()}, {self.dir / "tmp"})
+            shutil.rmtree(self.dir / "out", ignore_errors=True)
+
     def test_any_word_survives_the_shell_and_a_password_is_asked_of_it(self):
         odd = "it's $HOME `id` \"a\"\\ *\n\t\x01é"
         self.write("fail.sh", 'printf "<%s|%s>" "$ODD" "$DB_PASSWORD" | cksum >&2; exit 3')
@@ -210,6 +219,18 @@ open("went on", "w")
         replay = self.paste(f"{command} < commands", 0, token="tiger")
         self.assertIn("('seen', ", replay.stdout)
         self.assertFalse((self.dir / "went on").exists())
+
+    def test_ctrl_c_is_for_pdb_alone(self):
+        command = offered(self.shell(f"{FARO} run {ONCE} job.py").stderr)
+        os.mkfifo(self.dir / "keys")
+        run = self.start_command(["bash", "-c", f"exec {command} < keys"], env=self.env)
+        with open(self.dir / "keys", "w") as keys:
+            wait_until(lambda: b"(Pdb)" in os.pread(run.files[0].fileno(), 1 << 16, 0), "pdb")
+            os.killpg(run.process.pid, signal.SIGINT)
+            wait_until(lambda: b"KeyboardInterrupt" in os.pread(run.files[0].fileno(), 1 << 16, 0), "its answer")
+            keys.write("p count\n")
+        run.wait()
+        self.assertEqual((run.status, "(Pdb) 2\n" in run.stdout), (1, True), run.stdout + run.stderr)
 
     def test_under_python_itself(self):
         command = self.check(f"{shlex.quote(sys.executable)} job.py --password=tiger", password="tiger")
