@@ -177,6 +177,10 @@ static int take_start(struct profile *profile, json_t *event, struct error *erro
     for (uint32_t i = 0; i < splits; i++)
         disown_finisher(profile, step->finishers[id.kind][id.task + i]);
 
+    /* A step's wait for a server's slots is not its own time. */
+    if (profile->is_served && step->start == step->end && !is_busy(step))
+        step->start = step->end = profile->now;
+
     /* The log does not name slots, which are all alike, so it is the first that is free. */
     uint32_t slot = 0;
     while (slot < rank->running.count && rank->running.items[slot])

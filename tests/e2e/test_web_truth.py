@@ -93,6 +93,11 @@ class OnAServer(PageTest):
         self.assertIn("undeclared_needle", self.browser.text("#why-it-failed"))
         self.assertNotIn("\n", self.job(2)["error"])
         self.assertFalse({"launch", "wrote_log"} & {*self.job(2)})
+
+        self.write("é.sh", "printf 'stray \\377' >&2; exit 3\n")
+        self.faro("submit", "streaming", "-input", "one", "-output", "odd", "-mapper", "sh é.sh", status=1)
+        self.open_job(3)
+        self.assertEqual(self.tiles()["Attempts"], "4")
         self.stop(server)
 
     def test_a_queued_chain_and_its_report(self):
@@ -117,6 +122,7 @@ class OnAServer(PageTest):
         self.assertGreater(data["spent"][4], waited * 1e6 - 2e5)
         self.assertGreaterEqual(data["spent"][0] + data["spent"][4], first - data["started"])
         self.assertEqual(sum(data["spent"]), data["duration"])
+        self.assertGreater(data["steps"][0]["start"], waited * 1e6 - 2e5)
         self.stop(server)
 
     def test_a_job_that_has_no_master_yet_is_queued_too(self):

@@ -93,9 +93,9 @@ function overview(job) {
 }
 
 function findingsCard(job) {
-  const parts = [["start-up", "killed"], ["maps", "map"], ["reducers", "reduce"], ["no task running", "rule"],
-    ["in the queue", "repeated"]]
-    .map(([label, colour], i) => ({label, colour, time: job.spent[i]})).filter(part => part.time > job.duration / 500);
+  const parts = [[QUEUED, "in the queue", "repeated"], [STARTING, "start-up", "killed"], [1 + MAP, "maps", "map"],
+    [1 + REDUCE, "reducers", "reduce"], [IDLE, "no task running", "rule"]]
+    .map(([i, label, colour]) => ({label, colour, time: job.spent[i]})).filter(part => part.time > job.duration / 500);
   const withCode = text => text.split("`").map((piece, i) => (i % 2 ? el("code", {}, piece) : piece));
   return card("Where the time went",
     stackedBar(parts.map(part => [part.time, part.colour])),
