@@ -17,6 +17,13 @@ static void announce(const struct web *web)
             web->address, web->port, web->port, host);
 }
 
+struct web_site site_of_job(const struct job_request *request)
+{
+    return (struct web_site){.directory = request->output,
+                             .output = job_request_result(request),
+                             .name = basename(request->job)};
+}
+
 /* The pages are the launcher's or, without one, the first rank's. */
 int run_with_web(const struct invocation *invocation, struct run_options *options,
                  struct web_site site, struct console *console, struct program *program)
@@ -32,7 +39,6 @@ int run_with_web(const struct invocation *invocation, struct run_options *option
                             hash_bytes(faro_text(site.output))));
         store->socket_path = options->web_socket;
     }
-    site.name = site.output ? basename(options->settings.request.job) : NULL;
     site.store_socket = store->directory ? store->socket_path : NULL;
     store->is_followed = options->has_web && site.output && vfs_scheme_of(site.output) == VFS_STORE;
     if (options->has_web && !invocation->relayed && world_is_first_rank()) {

@@ -16,6 +16,23 @@ json_t *json_text(const char *text)
     return string;
 }
 
+json_t *json_path(const char *path)
+{
+    struct buffer digits = {0};
+    for (; *path; path++)
+        buffer_printf(&digits, "%02x", (unsigned char)*path);
+    json_t *text = digits.failed ? NULL : json_string(buffer_text(&digits));
+    buffer_free(&digits);
+    return text;
+}
+
+void json_path_value(const json_t *path, struct buffer *to)
+{
+    const char *digits = json_string_value(path);
+    for (size_t at = 0; at + 1 < json_string_length(path); at += 2)
+        buffer_printf(to, "%c", (int)strtol((char[]){digits[at], digits[at + 1], 0}, NULL, 16));
+}
+
 json_t *json_hash(uint64_t hash)
 {
     return json_sprintf("%016" PRIx64, hash);

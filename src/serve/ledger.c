@@ -59,8 +59,8 @@ size_t ledger_count_open(const struct ledger *ledger)
 
 #define ENTRY_TEXTS(entry)                                                                         \
     {                                                                                              \
-        &(entry)->name, &(entry)->output, &(entry)->cause, &(entry)->request, &(entry)->said,      \
-            &(entry)->result                                                                       \
+        &(entry)->name, &(entry)->output, &(entry)->directory, &(entry)->cause, &(entry)->request, \
+            &(entry)->said, &(entry)->result                                                       \
     }
 
 static void destroy(struct entry *entry)

@@ -25,9 +25,10 @@ struct entry {
     enum exit_status status;
     bool wrote_log;
     double done[STAGE_KINDS]; /* from 0 to 1: how far it is, or came */
-    struct buffer name, output, cause;
-    struct buffer request;      /* an encoded submission, until the job ends */
-    struct buffer said, result; /* its closing words on stderr and stdout */
+    struct buffer name, cause;
+    struct buffer output, directory; /* OUTPUT; where it works and logs, which may be the same */
+    struct buffer request;           /* an encoded submission, until the job ends */
+    struct buffer said, result;      /* its closing words on stderr and stdout */
 
     struct running_job *running; /* the leader's, while the job has a master */
     bool recovering;

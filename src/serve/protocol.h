@@ -21,8 +21,8 @@ enum serve_message {
     REPLY_STDERR, /* text */
     REPLY_STATUS, /* the exit status */
 
-    /* As REQUEST_LIST, for live pages: each job also has its `launch` and `wrote_log`, and more of
-     * its `error`. */
+    /* As REQUEST_LIST, for live pages. Each job also has its `launch`, `wrote_log`, more of its
+     * `error`, and the `places` of its log: its work directory and its output, by json_path. */
     REQUEST_DETAILS,
 };
 

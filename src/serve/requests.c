@@ -83,7 +83,7 @@ static json_t *describe(const struct server *server, const struct entry *entry, 
     struct buffer cause = {0};
     buffer_append(&cause, buffer_text(&entry->cause),
                   in_detail ? entry->cause.size : entry_brief_cause_size(entry));
-    json_t *job = json_pack("{sI so ss ss ss sI sf sf sf so so* so* so*}", "id",
+    json_t *job = json_pack("{sI so ss ss ss sI sf sf sf so so* so* so* so*}", "id",
                             (json_int_t)entry->number, "name", json_text(buffer_text(&entry->name)),
                             "status", stage_names[waits ? JOB_QUEUED : entry->stage], "queue",
                             server->base.queues->items[entry->terms.queue].name, "priority",
@@ -92,8 +92,11 @@ static json_t *describe(const struct server *server, const struct entry *entry, 
                             (double)(until - entry->submitted_at) / SECOND, "output",
                             json_text(buffer_text(&entry->output)), "error",
                             cause.size ? json_text(cause.data) : NULL, "launch",
-                            in_detail ? json_hash(entry->token) : NULL, "wrote_log",
-                            in_detail ? json_boolean(entry->wrote_log) : NULL);
+                            in_detail ? json_hash(entry->token) : NULL, "places",
+                            in_detail ? json_pack("[oo]", json_path(buffer_text(&entry->directory)),
+                                                  json_path(buffer_text(&entry->output)))
+                                      : NULL,
+                            "wrote_log", in_detail ? json_boolean(entry->wrote_log) : NULL);
     buffer_free(&cause);
     return job;
 }
@@ -208,7 +211,9 @@ static struct entry *enter(struct server *server, const struct submission *submi
     entry->terms = terms;
     entry->submitted_at = clock_read(CLOCK_REALTIME);
     buffer_printf(&entry->name, "%s", basename(job));
-    buffer_printf(&entry->output, "%s", submission->settings.request.output);
+    const struct job_request *request = &submission->settings.request;
+    buffer_printf(&entry->output, "%s", job_request_result(request));
+    buffer_printf(&entry->directory, "%s", request->output);
     buffer_append(&entry->request, encoded.data, encoded.size);
     server->has_news = true;
     return entry;

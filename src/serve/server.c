@@ -314,7 +314,7 @@ static bool is_barred(struct program *base)
         struct replayed_log log = {0};
         struct error ignored; /* its master will meet the error again, and report it */
         if (!entry_has_ended(ledger->entries.items[i]))
-            log_replay(&log, buffer_text(&ledger->entries.items[i]->output), &ignored);
+            log_replay(&log, buffer_text(&ledger->entries.items[i]->directory), &ignored);
         barred = job_state_lost_rank(&log.state, world->id, world->rank);
         replayed_log_free(&log);
     }

@@ -23,20 +23,38 @@ void followed_job_choose(struct followed_job *job, const json_t *record)
     job->profile.last_launch = hash_field(record, "launch");
 }
 
+/* Leaves `place` empty if the log is nowhere. One in a work directory may be moved to the output at
+ * any moment, so that comes second. */
+static int find_log(const json_t *record, struct buffer *place, struct error *error)
+{
+    const json_t *places = json_object_get(record, "places");
+    bool is_there = false;
+    for (size_t i = 0; !is_there && i < json_array_size(places); i++) {
+        json_path_value(json_array_get(places, i), place);
+        if (place->failed)
+            return error_no_memory(error);
+        if (log_has_launch(buffer_text(place), hash_field(record, "launch"), &is_there, error))
+            return -1;
+        if (!is_there)
+            buffer_free(place);
+    }
+    return 0;
+}
+
 void followed_job_read_on(struct followed_job *job, const json_t *record)
 {
-    const char *output = text_field(record, "output");
+    struct buffer place = {0};
     struct error error = {0};
-    bool is_own = false;
-    bool failed = log_has_launch(output, job->profile.last_launch, &is_own, &error) ||
-                  (is_own && profile_update(&job->profile, output, &error));
+    bool failed = find_log(record, &place, &error) ||
+                  (place.size && profile_update(&job->profile, place.data, &error));
     /* Where a store has closed or the log is gone, what was read is as good as it was. */
     if (failed && error.permanent) {
         followed_job_free(job);
         followed_job_choose(job, record);
     }
-    job->is_absent = !failed && !is_own;
+    job->is_absent = !failed && !place.size;
     job->trouble = failed ? error : (struct error){0};
+    buffer_free(&place);
 }
 
 /* Why the page shows less than a whole report. */

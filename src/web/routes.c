@@ -166,8 +166,9 @@ int routes_init(struct routes *routes, const struct web_site *site, int bulletin
                 struct error *error)
 {
     *routes = (struct routes){site, .bulletin = bulletin};
-    routes->news = site->output ? json_pack("{so so}", "name", json_text(site->name), "output",
-                                            json_text(site->output))
+    routes->news = site->output ? json_pack("{s[oo] so so}", "places", json_path(site->directory),
+                                            json_path(site->output), "name", json_text(site->name),
+                                            "output", json_text(site->output))
                                 : json_object();
     return routes->news ? 0 : error_no_memory(error);
 }

@@ -11,6 +11,7 @@
 
 /* What there is to show. All of it is borrowed. */
 struct web_site {
+    const char *directory;     /* where the one job works and logs, which may be its output */
     const char *output, *name; /* of the one job; NULL for a server */
     const char *store_socket;  /* where the store listens for clients; NULL if there is none */
 

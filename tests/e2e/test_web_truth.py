@@ -42,6 +42,20 @@ class PageTest(BrowserTest, WebTest):
         self.browser.open(self.address)
         return run
 
+    def watch_a_short_job(self, *arguments):
+        """Its result finds a full pipe, so the command stays until the page has been seen."""
+        reader, writer = os.pipe()
+        self.addCleanup(os.close, reader)
+        os.write(writer, bytes(fcntl.fcntl(writer, fcntl.F_GETPIPE_SZ)))
+        run = self.start_command(["bash", "-c", f'exec "$@" >&{writer}', "bash", FARO, *arguments, "--web=0", "--json"],
+                                 pass_fds=[writer])
+        os.close(writer)
+        self.find_address(run)
+        self.browser.open(self.address)
+        self.wait_for_ending("failed")
+        os.read(reader, 1 << 20)
+        return self.finish(run, 1)
+
     def watch_server(self, *options, **more):
         server = self.serve("--web=0", *options, **more)
         self.find_address(server)
@@ -95,7 +109,7 @@ class OnAServer(PageTest):
         self.assertFalse({"launch", "wrote_log"} & {*self.job(2)})
 
         self.write("é.sh", "printf 'stray \\377' >&2; exit 3\n")
-        self.faro("submit", "streaming", "-input", "one", "-output", "odd", "-mapper", "sh é.sh", status=1)
+        self.faro("submit", "streaming", "-input", "one", "-output", "odd\udcff", "-mapper", "sh é.sh", status=1)
         self.open_job(3)
         self.assertEqual(self.tiles()["Attempts"], "4")
         self.stop(server)
@@ -214,20 +228,6 @@ class OnAServer(PageTest):
 
 
 class OfOneJob(PageTest):
-    def watch_a_short_job(self, *arguments):
-        """Its result finds a full pipe, so the command stays until the page has been seen."""
-        reader, writer = os.pipe()
-        self.addCleanup(os.close, reader)
-        os.write(writer, bytes(fcntl.fcntl(writer, fcntl.F_GETPIPE_SZ)))
-        run = self.start_command(["bash", "-c", f'exec "$@" >&{writer}', "bash", FARO, *arguments, "--web=0", "--json"],
-                                 pass_fds=[writer])
-        os.close(writer)
-        self.find_address(run)
-        self.browser.open(self.address)
-        self.wait_for_ending("failed")
-        os.read(reader, 1 << 20)
-        return self.finish(run, 1)
-
     def test_a_missing_input(self):
         for launch in (), ("-np", 2):
             self.watch_a_short_job(*launch, "run", "wordcount", "missing", "out")
@@ -257,6 +257,10 @@ class OfOneJob(PageTest):
         """As a browser does in the background, for up to a minute."""
         self.browser.evaluate("window.setTimeout = () => { window.isAsleep = true; }")
         wait_until(lambda: self.browser.evaluate("window.isAsleep"), "the last update")
+
+    def test_an_output_whose_name_is_not_utf8(self):
+        self.watch_a_short_job(*self.raising("odd\udcff"), "--max-attempts=1")
+        self.assertEqual([self.tiles()["Attempts"], self.browser.text("#notice")], ["1", ""])
 
     def test_a_tab_in_the_background(self):
         run = self.watch(*self.gated("job"))
@@ -298,6 +302,66 @@ class OfOneJob(PageTest):
         run = self.watch_a_short_job(*job)
         self.assertIn("no-such-program", self.browser.text("#why-it-failed"))
         self.assertNotIn("swordfish", self.browser.text(), run.stderr)
+
+
+class ReplacingAnOutput(PageTest):
+    def check_followed_to_the_end(self, name):
+        self.browser.wait_for_text("0 of 2", ".tiles")
+        self.assertIn(f"{self.dir / name} ·", self.browser.text("header"))
+        self.assertEqual([self.browser.text("h1"), self.browser.text(".status")], ["streaming", "running"])
+        self.open_gates(name)
+        self.wait_for_ending("succeeded")
+        self.assertEqual([self.tiles()["Maps"], self.browser.text("#notice")], ["2", ""])
+
+    def test_one_job(self):
+        self.faro(*self.word_count("older"))
+        self.faro(*self.raising("failed"), "--max-attempts=1", status=1)
+        for name, options in ("older", ["--overwrite"]), ("file", ["--single-file"]), ("failed", []):
+            run = self.watch(*self.gated(name, 2), *options)
+            self.check_followed_to_the_end(name)
+            self.finish(run)
+        self.watch_a_short_job(*self.word_count("file"), "--single-file")
+        self.assertIn("already exists", self.browser.text("#why-it-failed"))
+        self.assertEqual([self.browser.text("#notice"), self.tiles()], ["The job left no log.", {}])
+        self.watch_a_short_job(*self.raising("older"), "--overwrite", "--max-attempts=1")
+        self.assertEqual(self.tiles()["Maps"], "0 of 1")
+
+    def test_in_the_store(self):
+        self.faro(*self.word_count("faro:///job"), "--store=S")
+        job = ["faro:///job" if word == "job" else word for word in self.gated("job", 2)]
+        for options in ["--overwrite"], ["--overwrite", "--single-file"]:
+            (self.dir / "job.open").unlink(missing_ok=True)
+            run = self.watch(*job, "--store=S", *options)
+            self.browser.wait_for_text("0 of 2", ".tiles")
+            self.open_gates("job")
+            self.finish(run)
+            self.wait_for_ending("succeeded")
+            self.assertEqual([self.tiles()["Maps"], self.browser.text("#notice")], ["2", ""])
+
+    def test_a_job_that_cannot_move_its_result_into_place(self):
+        run = self.watch(*self.gated("file"), "--single-file")
+        self.browser.wait_for_text("0 of 1", ".tiles")
+        self.write("file", "the user's own\n")
+        self.open_gates("file")
+        self.finish(run, 1)
+        self.wait_for_ending("failed")
+        self.assertIn(run.stderr.splitlines()[-1].removeprefix("faro: ").strip(), self.browser.text("#why-it-failed"))
+
+    def test_on_a_server(self):
+        server = self.watch_server()
+        self.faro("submit", *self.word_count("older"))
+        self.faro("submit", *self.raising("failed"), "--max-attempts=1", status=1)
+        for name, options in ("older", ["--overwrite"]), ("file", ["--single-file"]), ("failed", []):
+            number = self.detach(*self.gated(name, 2), *options)
+            self.assertEqual(self.job(number)["output"], str(self.dir / name))
+            self.open_job(number)
+            self.check_followed_to_the_end(name)
+        for number, status in (1, "succeeded"), (2, "failed"):
+            self.open_job(number)
+            self.wait_for_ending(status)
+            self.assertIn("log is gone", self.browser.text("#notice"))
+            self.assertEqual(self.tiles(), {})
+        self.stop(server)
 
 
 class TheReadersPlace(PageTest):

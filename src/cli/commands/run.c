@@ -62,8 +62,7 @@ int run_job(const struct invocation *invocation, struct run_options *options)
     struct error error;
     int status = gather_command_secrets(&secrets, &settings->request, &error)
                      ? refuse_usage(&error)
-                     : run_with_web(invocation, options,
-                                    (struct web_site){.output = settings->request.output}, &console,
+                     : run_with_web(invocation, options, site_of_job(&settings->request), &console,
                                     &program);
     secrets_free(&secrets);
     return status;
