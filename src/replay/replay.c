@@ -147,8 +147,9 @@ static char *make_directory(const struct settings *settings, struct error *error
 
 int replay_run(const struct replay_request *request)
 {
-    if (getenv(PREPARER_VARIABLE))
-        return be_preparer(request, getenv(PREPARER_VARIABLE));
+    const char *orders = getenv(PREPARER_VARIABLE);
+    if (orders)
+        return be_preparer(request, orders);
     struct error error;
     char *directory = make_directory(request->settings, &error);
     if (!directory)
