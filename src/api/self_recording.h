@@ -11,7 +11,8 @@
 /* These two start zeroed, and their holder frees what they hold, also after an error. */
 
 struct open_tasks {
-    uint32_t count;
+    const char *noun;         /* such as "case" */
+    ARRAY(uint32_t) numbers;  /* by which the user knows them, one for each map */
     struct buffer attachment; /* for every executor */
     struct input_plan input;  /* only its notes count */
     /* Other .code needs --resume=force. Other .input matters only once the output is finished. */
@@ -26,7 +27,6 @@ struct conclusion {
 };
 
 struct self_recording {
-    const char *summary_name; /* in the output */
     int (*plan)(const struct job_request *request, struct open_tasks *tasks, struct error *error);
     /* Both fail the task on an error. The second follows the last task of a span. */
     int (*run)(faro_task *task);

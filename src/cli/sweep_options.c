@@ -13,6 +13,8 @@ static const struct option own_options[] = {
     {"--resume", "force",
      "run only failed and unfinished cases; with force, though COMMAND changed",
      .type = OPTION_CHOICE, .value_is_optional = true},
+    {"--overwrite", NULL, "start afresh, and replace an earlier OUTPUT once all cases succeed",
+     .type = OPTION_FLAG},
     {"--retries", "N", "run a case that fails up to N times more", .type = OPTION_COUNT,
      .most = 1000, .preset = "0"},
     {"--timeout", "T", "kill a case that runs for longer, such as 30m; 0 is never",
@@ -48,13 +50,14 @@ static const struct option fixed_options[] = {
 };
 
 const struct syntax sweep_syntax = {
-    .usage = "Usage: faro sweep [options] PARAMS OUTPUT -- COMMAND ARG...\n"
-             "\n"
-             "Runs the command once for each case: a line of PARAMS, or a row of a CSV or TSV "
-             "table. Each\n"
-             "runs in a directory of its own. Its stdout, stderr and files are kept for 'faro "
-             "case', and\n"
-             "OUTPUT/" SWEEP_TABLE " lists all cases. One that fails does not stop the others.\n",
+    .usage =
+        "Usage: faro sweep [options] PARAMS OUTPUT -- COMMAND ARG...\n"
+        "\n"
+        "Runs the command once for each case: a line of PARAMS, or a row of a CSV or TSV "
+        "table. Each\n"
+        "runs in a directory of its own. Its stdout, stderr and files are kept for 'faro "
+        "case', and\n"
+        "OUTPUT/" RECORDS_SUMMARY " lists all cases. One that fails does not stop the others.\n",
     .tables =
         OPTION_TABLES(own_options, rank_options, store_options, console_options, fixed_options),
     .notes = "Placeholders, which no shell reads:\n"
@@ -139,7 +142,6 @@ static int set_params(struct params *params, const struct arguments *arguments, 
     bool failed =
         (!directory && error_system(error, "cannot find the current directory")) ||
         params_set(params, SWEEP_DIRECTORY, directory, error) ||
-        params_set(params, SWEEP_OUTPUT, operands[1], error) ||
         set_number(params, SWEEP_RETRIES, argument_number(arguments, "--retries"), error) ||
         set_number(params, SWEEP_TIMEOUT, argument_number(arguments, "--timeout"), error) ||
         (argument_is_given(arguments, "--here") && params_set(params, SWEEP_HERE, "true", error)) ||
@@ -170,5 +172,9 @@ int sweep_options_read(struct run_options *options, const struct arguments *argu
         return error_no_memory(error);
     if (check_defines(&options->defines, error) || run_options_finish(options, operands[1], error))
         return -1;
-    return set_params(&settings->request.params, arguments, error);
+    struct job_request *request = &settings->request;
+    const char *output = request->destination ? request->output : operands[1];
+    return params_set(&request->params, SWEEP_OUTPUT, output, error)
+               ? -1
+               : set_params(&request->params, arguments, error);
 }

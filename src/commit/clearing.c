@@ -46,10 +46,18 @@ static const char *listed_from(const struct search *search, const char *name)
     return low < count ? search->listed.list.items[low] : "";
 }
 
+static bool is_of_records(const struct search *search, const char *name)
+{
+    struct vfs_status status;
+    return (!strcmp(name, RECORDS_DIRECTORY) || !strcmp(name, RECORDS_SUMMARY)) &&
+           !vfs_stat(path_of("%s/" RECORDS_DIRECTORY, search->output).text, &status,
+                     &(struct error){0});
+}
+
 static bool is_jobs_own(const struct search *search, const char *name)
 {
     return !strcmp(name, LOG_DIRECTORY) || !strcmp(name, SUCCESS_MARK) || is_part_name(name) ||
-           !strcmp(listed_from(search, name), name);
+           !strcmp(listed_from(search, name), name) || is_of_records(search, name);
 }
 
 /* `inside` is empty, or ends in a slash. */

@@ -4,6 +4,10 @@
 
 #define PART_PREFIX "part-"
 #define SUCCESS_MARK "_SUCCESS"
+/* What a self-recording job has in place of parts. Jobs pass over a name with an underscore, so to
+ * them such an output is a table. */
+#define RECORDS_DIRECTORY "_records"
+#define RECORDS_SUMMARY "cases.csv"
 #define LOG_DIRECTORY ".faro"
 #define LISTS_DIRECTORY LOG_DIRECTORY "/files"
 #define PIECES_DIRECTORY LOG_DIRECTORY "/pieces"

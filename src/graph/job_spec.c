@@ -17,6 +17,7 @@ void job_request_encode(const struct job_request *request, struct buffer *to)
     wire_put_string(to, request->destination ? request->destination : "");
     wire_put_bytes(to, request->earlier);
     wire_put(to, request->launch);
+    wire_put(to, request->starts_afresh);
     wire_put_bytes(to, request->runtime);
     wire_put(to, request->skips_sync);
     wire_put(to, request->inputs.count);
@@ -35,6 +36,7 @@ int job_request_decode(struct job_request *request, faro_bytes message, struct e
     request->destination = *destination ? destination : NULL;
     request->earlier = wire_get_bytes(&from);
     request->launch = wire_get(&from);
+    request->starts_afresh = wire_get(&from);
     request->runtime = wire_get_bytes(&from);
     request->skips_sync = wire_get(&from);
     for (size_t left = wire_get_count(&from); left > 0; left--)

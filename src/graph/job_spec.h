@@ -32,6 +32,7 @@ struct job_request {
     struct params params;    /* all that can change the answer */
     faro_bytes earlier;      /* an earlier_plan, from the master */
     uint64_t launch;         /* its id, from the master */
+    bool starts_afresh;      /* from the master: what is in the output is about to go */
     faro_bytes runtime;      /* as in runtime.h, or empty */
     bool skips_sync;         /* --sync off */
 };

@@ -356,7 +356,8 @@ json_t *job_state_step(const struct job_state *state, uint32_t step)
 static int apply_end(struct job_state *state, json_t *event, struct error *error)
 {
     (void)error;
-    state->has_failed = !strcmp(text_field(event, "status"), "failed");
+    /* The results of a self-recording job stand although it fails, so it is only unfinished. */
+    state->has_failed = !state->records_itself && !strcmp(text_field(event, "status"), "failed");
     json_decref(state->driver_counters);
     state->driver_counters = json_incref(json_object_get(event, "driver_counters"));
     return 0;

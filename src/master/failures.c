@@ -13,8 +13,12 @@ static struct task_record *record_of(const struct step *step, struct attempt_id 
 void step_describe_input(const struct step *step, uint32_t map, size_t most, struct buffer *to)
 {
     const struct edge *edge = edge_of_map(&step_spec(step)->inputs, map);
+    struct input_range name;
     if (edge->step)
         buffer_printf(to, PARTITION_NAME, edge->step, map - edge->first_map);
+    else if (step_spec(step)->records_itself &&
+             split_next_range((faro_bytes[]){step->plan.plan.splits.items[map]}, &name))
+        buffer_printf(to, "%s %u", name.path, (unsigned)name.start);
     else
         split_describe(step->plan.plan.splits.items[map], most, to);
 }
@@ -86,7 +90,7 @@ void step_fail_job(struct step *step, struct attempt_id attempt)
     if (failures > 1)
         buffer_printf(&text, "%u times, last ", failures);
     buffer_printf(&text, "%s", last_failure(step, attempt));
-    if (attempt.kind == TASK_MAP && !step_spec(step)->records_itself) {
+    if (attempt.kind == TASK_MAP) {
         buffer_printf(&text, "\nits input: ");
         step_describe_input(step, attempt.task, RANGES_NAMED, &text);
     }

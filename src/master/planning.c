@@ -16,6 +16,7 @@ void master_plan(struct master *master)
     earlier_plan_encode(master_history(master), master->succession, &earlier);
     request.earlier = buffer_bytes(&earlier);
     request.launch = master->job.launch_id;
+    request.starts_afresh = master->starts_afresh;
     job_request_encode(&request, &encoded);
     master_got_memory(master, !earlier.failed && !encoded.failed);
     master->planner.number++;

@@ -1,5 +1,6 @@
 #include "plan/open_tasks.h"
 
+#include "format/output_names.h"
 #include "history/json_text.h"
 
 static void describe_widths(uint32_t tasks, struct buffer *to)
@@ -12,18 +13,24 @@ static void describe_widths(uint32_t tasks, struct buffer *to)
 
 static bool encode_plan(struct job_spec *spec, struct open_tasks *tasks, struct buffer *plan)
 {
-    struct edge edge = {EDGE_ONE_TO_ONE, .argument = FARO_ALL_INPUTS, .partitions = tasks->count};
+    struct edge edge = {EDGE_ONE_TO_ONE, .argument = FARO_ALL_INPUTS, .partitions = spec->maps};
+    struct input_plan input = {.notes = tasks->input.notes};
     bool fits = ARRAY_PUSH(&spec->inputs, edge);
-    for (uint32_t i = 0; fits && i < tasks->count; i++)
-        fits = ARRAY_PUSH(&tasks->input.splits, (struct input_split){0});
+    for (uint32_t i = 0; fits && i < spec->maps; i++) {
+        struct input_range name = {tasks->noun, .start = tasks->numbers.items[i]};
+        fits = ARRAY_PUSH(&input.ranges, name) &&
+               ARRAY_PUSH(&input.splits, (struct input_split){i, 1});
+    }
     struct buffer encoded = {0}, widths = {0};
     job_spec_encode(spec, &encoded);
-    describe_widths(tasks->count, &widths);
+    describe_widths(spec->maps, &widths);
     job_plan_encode(buffer_bytes(&encoded), tasks->fingerprint, FARO_EMPTY, buffer_bytes(&widths),
-                    &tasks->input, plan);
+                    &input, plan);
     fits &= !encoded.failed && !widths.failed && !plan->failed && !tasks->attachment.failed;
     buffer_free(&encoded);
     buffer_free(&widths);
+    ARRAY_FREE(&input.ranges);
+    ARRAY_FREE(&input.splits);
     return fits;
 }
 
@@ -35,13 +42,14 @@ int plan_open_tasks(const struct self_recording *job, const struct job_request *
     struct job_spec spec = {.name = request->job,
                             .attachment = buffer_bytes(&tasks.attachment),
                             .output = request->output,
-                            .maps = tasks.count,
+                            .maps = (uint32_t)tasks.numbers.count,
                             .records_itself = true,
                             .needs_finishing = true,
-                            .joined_name = job->summary_name};
+                            .joined_name = RECORDS_SUMMARY};
     failed = failed || params_copy(&spec.params, &request->params, error) ||
              (!encode_plan(&spec, &tasks, plan) && error_no_memory(error));
     job_spec_free(&spec);
+    ARRAY_FREE(&tasks.numbers);
     buffer_free(&tasks.attachment);
     input_plan_free(&tasks.input);
     return failed ? -1 : 0;

@@ -75,7 +75,7 @@ static void append_cases(const struct job_ending *ending, const struct settings 
         buffer_printf(to, "; Faro killed idle background processes of %s",
                       format_count(killed).text);
     struct buffer line = {0};
-    buffer_printf(&line, "%s/" SWEEP_TABLE " lists them; for one's stdout: faro case %s 1",
+    buffer_printf(&line, "%s/" RECORDS_SUMMARY " lists them; for one's stdout: faro case %s 1",
                   settings->output_as_typed, settings->output_as_typed);
     append_lines(to, "\n  output  ", "", buffer_text(&line));
     buffer_free(&line);

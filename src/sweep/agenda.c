@@ -65,6 +65,13 @@ static int find_live_epoch(const char *output, uint32_t *first, struct error *er
     return status;
 }
 
+static int read_records(struct planning *planning, const char *output, struct error *error)
+{
+    return find_live_epoch(output, &planning->agenda.first_live_epoch, error)
+               ? -1
+               : record_index_read_on(&planning->recorded, output, 0, error);
+}
+
 /* Cases that have failed go last, so that they cannot keep the others from their turn. */
 static void list_cases(struct planning *planning, struct open_tasks *tasks)
 {
@@ -83,7 +90,12 @@ static void list_cases(struct planning *planning, struct open_tasks *tasks)
                           offset, sizeof offset);
     }
     buffer_append(&planning->open, planning->again.data, planning->again.size);
-    tasks->count = (uint32_t)(planning->open.size / OFFSET_SIZE);
+    struct agenda listed = {.cases = buffer_bytes(&planning->cases),
+                            .open = buffer_bytes(&planning->open)};
+    tasks->noun = "case";
+    for (uint32_t map = 0; !planning->cases.failed && map < listed.open.size / OFFSET_SIZE; map++)
+        planning->cases.failed =
+            !ARRAY_PUSH(&tasks->numbers, agenda_case_of_map(&listed, map).number);
 }
 
 static void note_unlisted_successes(const struct planning *planning, struct input_plan *input)
@@ -125,8 +137,7 @@ int agenda_plan(const struct job_request *request, struct open_tasks *tasks, str
                                     run_id ? hash_chain_text(1, run_id) : request->launch};
     bool failed = read_cases(&planning, request, &tasks->input, error) ||
                   check_program(&planning, error) ||
-                  find_live_epoch(request->output, &planning.agenda.first_live_epoch, error) ||
-                  record_index_read_on(&planning.recorded, request->output, 0, error);
+                  (!request->starts_afresh && read_records(&planning, request->output, error));
     if (!failed) {
         for (size_t i = 0; i < planning.config.words.count; i++)
             tasks->fingerprint.code =

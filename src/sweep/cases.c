@@ -269,7 +269,7 @@ int case_list_read(struct case_list *list, const struct job_request *request,
 {
     const char *named = request->inputs.items[0];
     struct input_request input = {request->inputs.items, 1, request->output,
-                                  .params = &request->params};
+                                  .params = &request->params, .destination = request->destination};
     const struct input_format *format = format_of(request, error);
     if (!format || format->plan(&input, plan, error))
         return -1;

@@ -129,9 +129,9 @@ static void list_failure(struct concluding *concluding, const struct sweep_case 
 
 static void describe_failures(const struct concluding *concluding, struct buffer *to)
 {
-    const char *output = concluding->config.output_as_typed;
+    const char *output = concluding->config.output_name;
     int64_t all = concluding->succeeded + concluding->failed;
-    buffer_printf(to, "%s of %s case%s failed, as %s/" SWEEP_TABLE " shows%s",
+    buffer_printf(to, "%s of %s case%s failed, as %s/" RECORDS_SUMMARY " shows%s",
                   format_count(concluding->failed).text, format_count(all).text,
                   plural((uint64_t)all), output, buffer_text(&concluding->listed));
     if (concluding->failed > MOST_LISTED)
@@ -192,7 +192,7 @@ static int write_table(struct concluding *concluding, const char *path, struct e
 /* An executor that was lost or stopped never synced its last records. */
 static int sync_records(const char *output, struct error *error)
 {
-    char *records = vfs_join(output, SWEEP_RECORDS, error);
+    char *records = vfs_join(output, RECORDS_DIRECTORY, error);
     int status = records ? vfs_sync_path(records, VFS_WHOLE_TREE, error) : -1;
     free(records);
     return status;

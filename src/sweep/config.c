@@ -26,7 +26,7 @@ int sweep_set_item(struct params *params, const char *list, size_t index, const 
 int sweep_config_read(struct sweep_config *config, const struct params *params, struct error *error)
 {
     *config = (struct sweep_config){.directory = params_get(params, SWEEP_DIRECTORY),
-                                    .output_as_typed = params_get(params, SWEEP_OUTPUT),
+                                    .output_name = params_get(params, SWEEP_OUTPUT),
                                     .runs_here = params_is_on(params, SWEEP_HERE)};
     const char *item;
     while ((item = params_get(params, name_item(SWEEP_WORD, config->words.count).text)))
@@ -40,7 +40,7 @@ int sweep_config_read(struct sweep_config *config, const struct params *params, 
         params_get_count(params, SWEEP_TIMEOUT, &timeout, error))
         return -1;
     config->timeout = (int64_t)timeout * MILLISECOND;
-    return config->words.count && config->output_as_typed
+    return config->words.count && config->output_name
                ? 0
                : error_permanent(error, "the sweep has no command");
 }

@@ -3,22 +3,19 @@
 #ifndef FARO_SWEEP_CONFIG_H
 #define FARO_SWEEP_CONFIG_H
 
+#include "format/output_names.h"
 #include "graph/job_spec.h"
 
 #define SWEEP_JOB "sweep"
 
 #define SWEEP_DIRECTORY "faro.sweep.directory" /* where the command was given */
-#define SWEEP_OUTPUT "faro.sweep.output"       /* as typed */
+#define SWEEP_OUTPUT "faro.sweep.output"       /* where its results lie until it has succeeded */
 #define SWEEP_WORD "faro.sweep.word."          /* these two are followed by a number from 0 */
 #define SWEEP_LINK "faro.sweep.link."
 #define SWEEP_HERE "faro.sweep.here"
 #define SWEEP_RETRIES "faro.sweep.retries"
 #define SWEEP_TIMEOUT "faro.sweep.timeout" /* in milliseconds */
 #define SWEEP_RUN_ID "faro.sweep.run"
-
-/* In the output. Jobs pass over a name with an underscore, so the output is a table to them. */
-#define SWEEP_TABLE "cases.csv"
-#define SWEEP_RECORDS "_records"
 
 /* The finishing task's counters. */
 #define CASES_GROUP "Cases"
@@ -30,7 +27,7 @@
 
 /* It borrows the parameters. Its holder frees it, also after an error. */
 struct sweep_config {
-    const char *directory, *output_as_typed;
+    const char *directory, *output_name;
     ARRAY(const char *) words, links;
     bool runs_here; /* in `directory`, and not each case in one of its own */
     uint64_t retries;

@@ -96,7 +96,7 @@ static int add_new_files(struct record_index *recorded, const char *directory, s
 int record_index_read_on(struct record_index *recorded, const char *output, uint32_t first_epoch,
                          struct error *error)
 {
-    char *directory = vfs_join(output, SWEEP_RECORDS, error);
+    char *directory = vfs_join(output, RECORDS_DIRECTORY, error);
     int status = directory ? add_new_files(recorded, directory, error) : -1;
     for (size_t i = 0; !status && i < recorded->files.count; i++)
         if (epoch_of_file(recorded->files.items[i].name.text) >= first_epoch)

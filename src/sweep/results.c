@@ -79,7 +79,7 @@ static int by_number(const void *left, const void *right)
 int results_read(struct results *results, struct error *error)
 {
     struct vfs_status table;
-    char *path = vfs_join(results->output, SWEEP_TABLE, error);
+    char *path = vfs_join(results->output, RECORDS_SUMMARY, error);
     int status = path ? vfs_stat(path, &table, error) : -1;
     results->is_from_table = !status;
     if (!status)
@@ -110,7 +110,7 @@ static int view_file(struct results *results, struct short_text file, struct err
     if (!strcmp(results->viewed.text, file.text))
         return 0;
     struct buffer path = {0};
-    buffer_printf(&path, "%s/" SWEEP_RECORDS "/%s", results->output, file.text);
+    buffer_printf(&path, "%s/" RECORDS_DIRECTORY "/%s", results->output, file.text);
     file_view_close(&results->view);
     int status = record_view_open(&results->view, buffer_text(&path), &(uint64_t){0}, error);
     results->viewed = status ? (struct short_text){""} : file;
@@ -132,7 +132,7 @@ static int visit(struct results *results, const struct case_result *which,
         state = record_visit(&results->view, extent, visitor, error);
     return state <= RECORD_WHOLE
                ? state
-               : error_set(error, "its record in %s/" SWEEP_RECORDS "/%s is damaged",
+               : error_set(error, "its record in %s/" RECORDS_DIRECTORY "/%s is damaged",
                            results->output, which->file.text);
 }
 

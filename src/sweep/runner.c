@@ -179,7 +179,7 @@ static int open_records(struct case_runner *runner, faro_task *task)
     const char *output = task_job_spec(task)->output;
     struct buffer *path = &runner->records_path;
     struct error *error = task_error(task);
-    buffer_printf(path, "%s/" SWEEP_RECORDS, output);
+    buffer_printf(path, "%s/" RECORDS_DIRECTORY, output);
     if (output_confirm_epoch(output, attempt->epoch, error) ||
         (vfs_make_directory(buffer_text(path), error) && errno != EEXIST))
         return -1;
@@ -263,7 +263,6 @@ int sweep_run_case(faro_task *task)
         !run_case(runner, task, &which, &outcome) && !complete_outcome(runner, &outcome, error) &&
         !record_case(runner, attempt->syncs, error))
         return 0;
-    error_prefix(error, "case %u", which.number);
     return task_failed(task);
 }
 

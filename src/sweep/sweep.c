@@ -11,7 +11,7 @@ static int define(const struct params *params, faro_job *job, struct error *erro
     return 0;
 }
 
-static const struct self_recording recording = {SWEEP_TABLE, agenda_plan, sweep_run_case,
-                                                sweep_sync_records, sweep_conclude};
+static const struct self_recording recording = {agenda_plan, sweep_run_case, sweep_sync_records,
+                                                sweep_conclude};
 
 JOB_KIND(.name = SWEEP_JOB, .mark = SWEEP_DIRECTORY, .define = define, .self_recording = &recording)

@@ -59,8 +59,24 @@ class Resuming(Sweeps, FaroTest):
         table = self.table()
         self.lift("fail")
         for words in self.gated_sweep("ab"), ("run", "sort", "params", "out"):
-            self.assertIn("--resume", self.faro(*words, status=1).stderr)
+            self.assertRegex(self.faro(*words, status=1).stderr, "--resume.*--overwrite")
             self.assertEqual((self.table(), self.starts()), (table, {"a": 1, "b": 1}))
+
+    def test_overwrite(self):
+        self.faro(*self.gated_sweep("ab", fail="b"), status=1)
+        table = self.table()
+        for turns in 2, 3:
+            run = self.faro(*self.gated_sweep("ab", "--overwrite"), status=1)
+            self.assertEqual((self.table(), self.starts()), (table, {"a": turns, "b": turns}))
+            self.assertIn(f"faro case --stderr {self.dir}/.out.faro 2", run.stderr)
+            self.assertEqual(self.column("exit", ".out.faro"), ["0", "3"])
+        self.lift("fail")
+        self.faro(*self.gated_sweep("ab", "--overwrite", "--resume"))
+        self.assert_swept("ab", twice="ababb")
+        self.assertIn("--overwrite", self.faro(*self.gated_sweep("c"), status=1).stderr)
+        self.faro("sweep", "--overwrite", "out/cases.csv", "out", "--", "echo", "{case}", status=1)
+        self.faro(*self.gated_sweep("c", "--overwrite"))
+        self.assert_swept("c", twice="abababb")
 
     def test_one_run_gives_each_case_one_turn(self):
         for run_id, turns in ("7", 1), ("7", 1), ("8", 2):
@@ -119,6 +135,21 @@ class Faults(Sweeps, FaroTest):
         self.await_starts("a")
         run.process.terminate()
         self.finish(run, 75)
+
+    def test_a_case_that_kills_its_executor_is_named(self):
+        self.write("params", "a\nb\n")
+        run = self.faro("sweep", "params", "out", "--", "sh", "-c", "[ {} = a ] || kill -9 $PPID", status=1)
+        self.assertIn("its input: case 2\n", run.stderr)
+
+    def test_resuming_takes_a_running_sweep_over(self):
+        first = self.start(*self.gated_sweep(NAMES, *ONE_SPAN, hold="e"))
+        self.await_starts("e")
+        second = self.start(*self.gated_sweep(NAMES, *ONE_SPAN, "--resume"))
+        self.assertIn("taken over", self.finish(first, 1).stderr)
+        self.await_starts("e", times=2)
+        self.lift("hold")
+        self.finish(second)
+        self.assert_swept(NAMES, twice="e")
 
     def lose(self, victim, held):
         """Each of two ranks has half of the cases, and is held at its third. The second of each has failed."""
