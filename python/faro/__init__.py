@@ -18,7 +18,9 @@ if TYPE_CHECKING:
     from ._errors import Error, JobError, JobStopped, ResultTooLarge
     from ._session import Session, resumed, start, stop
     from ._shared import Broadcast, Counter, broadcast
-    from ._sources import files, from_items, read_csv, read_hdf5, read_json, read_sequence, read_text
+    from ._sources import (
+        files, from_items, read_csv, read_fasta, read_fastq, read_hdf5, read_json, read_sequence, read_text
+    )
     from ._values import Values
 
 __all__ = [
@@ -38,6 +40,8 @@ __all__ = [
     "hdf5_attribute",
     "hdf5_dataset",
     "read_csv",
+    "read_fasta",
+    "read_fastq",
     "read_hdf5",
     "read_json",
     "read_sequence",

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import dataclasses
 import itertools
 import os
 from typing import Any, Iterator
@@ -30,8 +31,18 @@ def _parts(output: str) -> list[str]:
     return [os.path.join(output, name) for name in sorted(names, key=lambda name: (len(name), name))]
 
 
+def _stand_ins(session: Session, last: _graph.Node) -> dict[_graph.Node, _graph.Source]:
+    """The caches that are stored, and samples of lists of items, which the engine knows only by the piece."""
+    found: dict[_graph.Node, _graph.Source] = dict(session.workspace.caches)
+    sample = session.options.sample()
+    for node in list(_graph.parents_first(last, found)) if sample else ():
+        if isinstance(node, _graph.Source) and isinstance(node.reader, _readers.Items):
+            found[node] = dataclasses.replace(node, reader=dataclasses.replace(node.reader, sample=sample))
+    return found
+
+
 def _store(session: Session, node: _graph.Cache) -> None:
-    job = Job(session, Plan(branches_of(node.parents[0], dict(session.workspace.caches)), _sinks.ToFrames(), {}))
+    job = Job(session, Plan(branches_of(node.parents[0], _stand_ins(session, node.parents[0])), _sinks.ToFrames(), {}))
     job.run()
     # A job that is resumed tells its input by these times, and the cache may have been made anew.
     parts = _parts(job.output)
@@ -39,6 +50,9 @@ def _store(session: Session, node: _graph.Cache) -> None:
         os.utime(part, (0, 0))
     reader = _readers.Frames(job.classes)
     params = {"faro.input.format": "sequence", "faro.input.combine": str(len(parts) > MOST_PARTS_APART).lower()}
+    if session.options.sample():
+        # It was made of the sample, and is read whole.
+        params["faro.input.sample"] = "0"
     source = _graph.Source([], input_argument(job.output), params, reader)
     session.workspace.keep_cache(node, source, job.output)
 
@@ -48,7 +62,7 @@ def _branches(session: Session, last: _graph.Node) -> list[Branch]:
         for node in list(_graph.parents_first(last, dict(session.workspace.caches))):
             if isinstance(node, _graph.Cache) and node not in session.workspace.caches:
                 _store(session, node)
-        return branches_of(last, dict(session.workspace.caches))
+        return branches_of(last, _stand_ins(session, last))
 
 
 def uncache(node: _graph.Node) -> None:

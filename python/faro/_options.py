@@ -13,7 +13,7 @@ OF_RANKS = {
 OF_SUBMITTING = {"--queue", "--priority"}
 OF_JOBS = {
     "--reducers", "--split-size", "--compress", "--shuffle", "--sync", "--max-attempts", "--task-timeout",
-    "--speculation", "--span",
+    "--speculation", "--span", "--sample",
 }
 OWN = {"--checkpoint", "--inject", "--overwrite", "--quiet"}
 KNOWN = OF_PLACEMENT | OF_RANKS | OF_SUBMITTING | OF_JOBS | OWN
@@ -40,6 +40,12 @@ class Options:
     overwrite: bool = False
     quiet: bool = False
     json: bool = False
+
+    def sample(self) -> int | None:
+        """How many records of each input are read. A value that is no number is for the program to refuse."""
+        given = [word.partition("=") for word in self.of_jobs]
+        values = [value for name, _, value in given if name in ("--sample", "-Dfaro.input.sample")]
+        return int(values[-1]) if values and values[-1].isdecimal() else None
 
     def take(self, word: str) -> None:
         """Such as --memory=2G, or -Dname=value."""

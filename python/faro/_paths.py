@@ -10,6 +10,7 @@ from typing import Iterable, Union
 Path = Union[str, "os.PathLike[str]"]
 Paths = Union[Path, Iterable[Path]]
 
+PIPE = re.compile(r"-|/dev/stdin|(/dev|/proc/self)/fd/\d+")
 SPECIAL = re.compile(r"[\\*?\[\]{},]")
 
 
@@ -53,4 +54,9 @@ def input_argument(paths: Paths) -> str:
     listed = [paths] if isinstance(paths, (str, bytes, os.PathLike)) else list(paths)
     if not listed:
         raise ValueError("the list of paths is empty")
+    if pipe := next((text for text in map(os.fsdecode, listed) if PIPE.fullmatch(text)), None):
+        raise ValueError(
+            f"tasks cannot read the script's own pipe {pipe!r}; save it to a file, or pass its lines, "
+            "as in faro.from_items(sys.stdin.read().splitlines())"
+        )
     return ",".join(_as_pattern(one) for path in listed for one in _through_subdirectories(path))

@@ -40,11 +40,18 @@ class Items(Reader):
     blob: Blob
     bounds: list[int]
     are_slices: bool
+    size: int
+    # Only so many of the items are read.
+    sample: int | None = None
 
     def _batches(self) -> Iterator[Any]:
         for piece in _engine.read_positions():
+            first = self.size * piece // (len(self.bounds) - 1)
+            if self.sample and first >= self.sample:
+                return
             values = _engine.unpack(self.blob.read(*self.bounds[piece:piece + 2]))
-            yield values[0] if self.are_slices else values
+            items = values[0] if self.are_slices else values
+            yield items[:self.sample - first] if self.sample else items
 
     def read(self) -> Stream:
         return Batches(self._batches())

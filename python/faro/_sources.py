@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from typing import Any, Callable, Iterable, Literal, Mapping, Sequence, TypeVar, overload
 
-from . import _arrays, _gathering, _json_lines, _readers, _tables, _text, _writables
+from . import _arrays, _gathering, _json_lines, _readers, _sequences, _tables, _text, _writables
 from ._advice import RECURSIVE, SKIPS_DIRECTORIES, SPLIT_SIZE
 from ._dataset import Dataset, positive
 from ._graph import Source
@@ -43,6 +43,7 @@ def _read_files(
 def read_text(
     paths: Paths,
     *,
+    record_lines: None = ...,
     encoding: str = ...,
     errors: str = ...,
     recursive: bool | None = ...,
@@ -56,6 +57,7 @@ def read_text(
 def read_text(
     paths: Paths,
     *,
+    record_lines: None = ...,
     encoding: None,
     errors: str = ...,
     recursive: bool | None = ...,
@@ -65,9 +67,24 @@ def read_text(
     ...
 
 
+@overload
 def read_text(
     paths: Paths,
     *,
+    record_lines: int,
+    encoding: str | None = ...,
+    errors: str = ...,
+    recursive: bool | None = ...,
+    split_size: int | str | None = ...,
+    params: Mapping[str, object] | None = ...,
+) -> Dataset[Any]:
+    ...
+
+
+def read_text(
+    paths: Paths,
+    *,
+    record_lines: int | None = None,
     encoding: str | None = "utf-8",
     errors: str = "strict",
     recursive: bool | None = None,
@@ -81,9 +98,48 @@ def read_text(
     A subdirectory is an error, unless `recursive` says whether to read it. `split_size`, such as "64K", is
     the input of one task: make it small if each line takes long. `params` has any of the engine's -D
     parameters, such as {"faro.record.maxsize": "1G"}.
+
+    With a `record_lines` above 1, each record is a tuple of so many consecutive lines.
     """
-    reader = _text.Lines(None if encoding is None else _text.Decoding.checked(encoding, errors))
-    return _read_files(paths, reader, {INPUT_FORMAT: "text"}, recursive, split_size, params)
+    count = positive("record_lines", record_lines)
+    lines = _text.Lines(None if encoding is None else _text.Decoding.checked(encoding, errors))
+    reader = _text.LineGroups(lines, count) if count and count > 1 else lines
+    own = {INPUT_FORMAT: "text", "faro.input.record.lines": count}
+    return _read_files(paths, reader, own, recursive, split_size, params)
+
+
+def read_fastq(
+    paths: Paths,
+    *,
+    encoding: str = "utf-8",
+    errors: str = "strict",
+    recursive: bool | None = None,
+    split_size: int | str | None = None,
+    params: Mapping[str, object] | None = None,
+) -> Dataset[_sequences.FastqRecord]:
+    """The reads of FASTQ files, as named tuples of `name`, `sequence` and `quality`.
+
+    The name is the whole first line, without its @. The arguments are as for read_text.
+    """
+    reader = _sequences.Sequences(True, _text.Decoding.checked(encoding, errors))
+    return _read_files(paths, reader, {INPUT_FORMAT: "fastq"}, recursive, split_size, params)
+
+
+def read_fasta(
+    paths: Paths,
+    *,
+    encoding: str = "utf-8",
+    errors: str = "strict",
+    recursive: bool | None = None,
+    split_size: int | str | None = None,
+    params: Mapping[str, object] | None = None,
+) -> Dataset[_sequences.FastaRecord]:
+    """The records of FASTA files, as named tuples of `name` and `sequence`.
+
+    The name is the whole first line, without its >. A wrapped sequence is joined. The arguments are as for read_text.
+    """
+    reader = _sequences.Sequences(False, _text.Decoding.checked(encoding, errors))
+    return _read_files(paths, reader, {INPUT_FORMAT: "fasta"}, recursive, split_size, params)
 
 
 def read_csv(
@@ -284,4 +340,4 @@ def from_items(items: Iterable[T], *, partitions: int | None = None) -> Dataset[
     # A piece is a row to the engine, which chooses the number of reducers by the rows' size.
     piece_size = str(max(ends[-1], 8 * size, count) // count)
     params = {INPUT_FORMAT: "rows", "fixedlengthinputformat.record.length": piece_size, SPLIT_SIZE: piece_size}
-    return Dataset(Source([], str(count), params, _readers.Items(blob, [0, *ends], are_slices)))
+    return Dataset(Source([], str(count), params, _readers.Items(blob, [0, *ends], are_slices, size)))

@@ -57,6 +57,17 @@ class Lines(Reader):
         return _engine.follow(map(self.decoding, _engine.read_values()))
 
 
+@dataclass
+class LineGroups(Reader):
+    """The engine sees to it that no group is short."""
+
+    lines: Lines
+    size: int
+
+    def read(self) -> Iterator[tuple[Any, ...]]:
+        return _engine.follow(zip(*[self.lines.read()] * self.size))
+
+
 class FileNames(Reader):
     def read(self) -> Iterator[str]:
         return _engine.follow(path for path, _ in _engine.read_pairs(lambda _, path: os.fsdecode(path)))

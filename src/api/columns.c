@@ -141,6 +141,14 @@ const faro_columns *faro_find_columns(faro_task *task, int input, const char *li
     return finish_set(set);
 }
 
+bool task_tells_inputs_apart(const faro_task *task)
+{
+    const struct column_set *set = task->tables.column_sets;
+    while (set && set->input <= 0)
+        set = set->next;
+    return set;
+}
+
 const faro_columns *faro_find_keys(faro_task *task, int input, const char *list)
 {
     struct column_set *set = (struct column_set *)faro_find_columns(task, input, list);

@@ -21,6 +21,8 @@ struct task_tables {
 
 /* After a job's .check: notes in the plan if the keys that it chose are spelled in several ways. */
 int task_review_keys(faro_task *task);
+/* Whether it has chosen columns of an INPUT argument other than the first, as a join does. */
+bool task_tells_inputs_apart(const faro_task *task);
 
 void task_free_columns(faro_task *task);
 void task_free_workspaces(faro_task *task);

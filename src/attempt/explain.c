@@ -2,6 +2,7 @@
 
 #include "api/part_writer.h"
 #include "base/units.h"
+#include "format/counting.h"
 #include "format/writable.h"
 
 #include <inttypes.h>
@@ -16,17 +17,19 @@ int explain_check_size(const struct job_spec *spec, uint64_t input_bytes, struct
 {
     if (!params_is_on(&spec->params, PARAM_EXPLAIN))
         return 0;
-    if (input_bytes > INPUT_MAX)
+    bool is_sample = params_get(&spec->params, PARAM_SAMPLE);
+    if (input_bytes > INPUT_MAX && !is_sample)
         return error_permanent(error,
-                               "--explain takes at most %s of input, and this is %s bytes; try a "
-                               "sample, as from: head -n 5 FILE",
+                               "--explain takes at most %s of input, and this is %s bytes; add "
+                               "--sample 10 to see its first ten records",
                                format_size(INPUT_MAX).text,
                                format_count((int64_t)input_bytes).text);
     if (MAX(spec->maps, spec->reducers) > TASKS_MAX)
         return error_permanent(error,
                                "--explain takes at most %d maps and %d reducers, and this job has "
-                               "%u and %u; raise --split-size, or lower --reducers",
-                               TASKS_MAX, TASKS_MAX, spec->maps, spec->reducers);
+                               "%u and %u; raise --split-size, or lower %s--reducers",
+                               TASKS_MAX, TASKS_MAX, spec->maps, spec->reducers,
+                               is_sample ? "--sample or " : "");
     return 0;
 }
 
@@ -163,11 +166,13 @@ void explain_listen(faro_task *task)
 
 /* ---- Splits. A failure to read is left for the map to report. ---- */
 
-static void show_input(struct transcript *transcript, struct reader *reader, struct error *error)
+static void show_input(struct transcript *transcript, struct reader *reader, uint64_t left,
+                       struct error *error)
 {
     const struct schema *schema = &reader->schema;
     char room[COPY_SLACK];
-    for (struct batch batch; reader->next(reader, &batch, error) > 0;) {
+    for (struct batch batch; left && reader->next(reader, &batch, error) > 0;) {
+        limit_batch(reader, &batch, &left);
         for (size_t i = 0; i < batch.count; i++) {
             struct record record = {record_key(schema, &batch.records[i], room),
                                     batch.records[i].value};
@@ -191,11 +196,15 @@ void explain_split(faro_task *task, const struct input_format *format, faro_byte
         return;
     struct transcript *transcript = &task->explanation->transcript;
     struct error ignored;
-    for (struct input_range range; split_next_range(&split, &range);) {
+    struct input_file file;
+    for (struct input_range range; split_next_input(&split, &range, &file);) {
         transcript_put_field(
             transcript, faro_text(*range.path ? relative_path(range.path) : "rows"), FARO_TEXT);
-        transcript_put(transcript, ", %" PRIu64 " byte%s from %" PRIu64 ":", range.length,
-                       plural(range.length), range.start);
+        if (file.sample_end.records)
+            transcript_put(transcript, ", from %" PRIu64 " to the sample's end:", range.start);
+        else
+            transcript_put(transcript, ", %" PRIu64 " byte%s from %" PRIu64 ":", range.length,
+                           plural(range.length), range.start);
         if (task->job->read || task->job->map_slab)
             transcript_put(transcript, " read by the job itself");
         if (!transcript_place(transcript, EXPLAINED_SPLIT, AS_LINE) || task->job->read ||
@@ -204,7 +213,7 @@ void explain_split(faro_task *task, const struct input_format *format, faro_byte
         struct reader *reader = format->open(&range, &task->spec->params, &ignored);
         if (!reader)
             return;
-        show_input(transcript, reader, &ignored);
+        show_input(transcript, reader, records_to_take(&file, &range), &ignored);
         reader_close(reader);
     }
 }

@@ -16,7 +16,8 @@ static int map_split(faro_task *task, const struct input_format *format, faro_by
         status->origin = done - range.start;
         if (map_range(task, format, &range, &file))
             return -1;
-        task->counters.values[BYTES_READ] += *range.path ? (int64_t)range.length : 0;
+        uint64_t read = file.sample_end.records ? status->position - range.start : range.length;
+        task->counters.values[BYTES_READ] += *range.path ? (int64_t)MIN(read, range.length) : 0;
     }
     status->range = 0;
     return 0;

@@ -1,6 +1,7 @@
 #include "attempt/map_input.h"
 
 #include "api/job_kind.h"
+#include "format/counting.h"
 #include "format/file_view.h"
 #include "format/listing.h"
 #include "format/splits.h"
@@ -142,6 +143,7 @@ struct reader_feed {
     faro_task *task;
     struct progress before;
     unsigned until_scaling;
+    uint64_t left; /* of a sample's records */
     struct batch batch;
 };
 
@@ -150,11 +152,13 @@ static const struct batch *next_batch(struct batch_feed *base)
     struct reader_feed *feed = (struct reader_feed *)base;
     struct reader *reader = base->reader;
     faro_task *task = feed->task;
-    int status = task->failed ? 0 : reader->next(reader, &feed->batch, &task->error);
+    int status = task->failed || !feed->left ? 0 : reader->next(reader, &feed->batch, &task->error);
     if (status < 0)
         task_failed(task);
     if (status <= 0)
         return NULL;
+    if (UNLIKELY(feed->left != ALL_RECORDS))
+        limit_batch(reader, &feed->batch, &feed->left);
     if (UNLIKELY(!--feed->until_scaling)) {
         scale_progress(task->status, feed->before, reader);
         feed->until_scaling = BATCHES_BETWEEN_SCALINGS;
@@ -165,9 +169,11 @@ static const struct batch *next_batch(struct batch_feed *base)
     return &feed->batch;
 }
 
-static int map_batches(faro_task *task, struct reader *reader, struct progress before)
+static int map_batches(faro_task *task, struct reader *reader, struct progress before,
+                       uint64_t most)
 {
-    struct reader_feed feed = {{reader, next_batch}, task, before, .until_scaling = 1};
+    struct reader_feed feed = {
+        {reader, next_batch}, task, before, .until_scaling = 1, .left = most};
     if (task->kind)
         return task_check(task, "map", task->kind->map(task, &feed.base));
     record_map *map = choose_map(task->job, &reader->schema);
@@ -178,7 +184,7 @@ static int map_batches(faro_task *task, struct reader *reader, struct progress b
     return task->failed ? -1 : 0;
 }
 
-int map_reader(faro_task *task, struct reader *reader)
+static int map_at_most(faro_task *task, struct reader *reader, uint64_t most)
 {
     struct task_status *status = task->status;
     struct progress before = {status->position, status->origin + status->position, status->total};
@@ -192,7 +198,7 @@ int map_reader(faro_task *task, struct reader *reader)
         scale_progress(status, before, reader);
     }
     task_use_reader(task, reader);
-    int result = map_batches(task, reader, before);
+    int result = map_batches(task, reader, before, most);
     task_use_reader(task, NULL);
 
     struct reader_tally tally;
@@ -206,7 +212,18 @@ int map_reader(faro_task *task, struct reader *reader)
     return 0;
 }
 
+int map_reader(faro_task *task, struct reader *reader)
+{
+    return map_at_most(task, reader, ALL_RECORDS);
+}
+
 /* ---- A job's own reader ---- */
+
+/* What a task's input_view is the start of. */
+struct own_reading {
+    struct file_view view;
+    uint64_t left; /* of a sample's records */
+};
 
 static int plan_cut_files(const struct input_request *request, struct input_plan *plan,
                           struct error *error)
@@ -234,21 +251,23 @@ const struct input_format *map_input_format(const faro_job *job, const struct pa
     return job_input_format(params, error);
 }
 
-static int read_with_job(faro_task *task, const struct input_range *range)
+static int read_with_job(faro_task *task, const struct input_range *range, uint64_t most)
 {
     /* Sampling cuts ranges smaller, which such a reader cannot take. */
     if (!task->job->splittable && range->start)
         return 0;
-    struct file_view view;
+    struct own_reading reading = {.left = most};
     uint64_t end = range->start + range->length;
-    int status = file_view_open(&view, range->path, end, &task->error);
-    task->input_view = &view;
-    if (!status)
-        status = task_check(task, "read",
-                            task->job->read(task, (int64_t)range->start,
-                                            (int64_t)(task->job->splittable ? end : view.size)));
+    int status = file_view_open(&reading.view, range->path, end, &task->error);
+    task->input_view = &reading.view;
+    if (!status) {
+        int returned = task->job->read(task, (int64_t)range->start,
+                                       (int64_t)(task->job->splittable ? end : reading.view.size));
+        /* At a sample's end, faro_map fails so as to stop it. */
+        status = task_check(task, "read", reading.left ? returned : 0);
+    }
     task->input_view = NULL;
-    file_view_close(&view);
+    file_view_close(&reading.view);
     return status;
 }
 
@@ -277,6 +296,10 @@ int faro_map(faro_task *task, faro_bytes key, faro_bytes value)
     const faro_job *job = task->job;
     if (!task->input_view || task->failed)
         return faro_reject(task, "faro_map is for a job's .read");
+    struct own_reading *reading = (struct own_reading *)task->input_view;
+    if (!reading->left)
+        return -1;
+    reading->left--;
     task->counters.values[MAP_INPUT_RECORDS]++;
     task_step(task);
     return task_check(task, "map", (job->map ? job->map : faro_emit)(task, key, value));
@@ -285,14 +308,14 @@ int faro_map(faro_task *task, faro_bytes key, faro_bytes value)
 /* ---- A range of a file ---- */
 
 static int read_with_format(faro_task *task, const struct input_format *format,
-                            const struct input_range *range, uint64_t file_size)
+                            const struct input_range *range, uint64_t file_size, uint64_t most)
 {
     struct reader *reader = kept_reader_open(&task->input_reader, format, range, file_size,
                                              &task->spec->params, &task->error);
-    int status = reader ? map_reader(task, reader) : -1;
-    if (status || !reader->move_to)
+    int status = reader ? map_at_most(task, reader, most) : -1;
+    if (status || !reader->move_to || most != ALL_RECORDS)
         kept_reader_close(&task->input_reader);
-    if (!status)
+    if (!status && most == ALL_RECORDS)
         task->status->position = range->start + range->length;
     return status;
 }
@@ -301,15 +324,15 @@ struct range_to_map {
     faro_task *task;
     const struct input_format *format;
     const struct input_range *range;
-    uint64_t file_size;
+    uint64_t file_size, most_records;
 };
 
 static int read_range(void *context)
 {
     const struct range_to_map *map = context;
-    return map->task->job->read
-               ? read_with_job(map->task, map->range)
-               : read_with_format(map->task, map->format, map->range, map->file_size);
+    return map->task->job->read ? read_with_job(map->task, map->range, map->most_records)
+                                : read_with_format(map->task, map->format, map->range,
+                                                   map->file_size, map->most_records);
 }
 
 int map_range(faro_task *task, const struct input_format *format, const struct input_range *range,
@@ -317,9 +340,10 @@ int map_range(faro_task *task, const struct input_format *format, const struct i
 {
     task->input_file = range->path;
     task->input_number = file->argument;
-    int status = read_as_planned(range->path, &file->stamp, read_range,
-                                 &(struct range_to_map){task, format, range, file->stamp.size},
-                                 &task->error);
+    int status = read_as_planned(
+        range->path, &file->stamp, read_range,
+        &(struct range_to_map){task, format, range, file->stamp.size, records_to_take(file, range)},
+        &task->error);
     task->input_file = NULL;
     return status;
 }

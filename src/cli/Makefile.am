@@ -6,6 +6,9 @@ libengine_la_SOURCES += \
 	src/cli/help.c src/cli/help.h \
 	src/cli/invocation.c src/cli/invocation.h \
 	src/cli/live_pages.c src/cli/live_pages.h \
+	src/cli/pipes/copy.c src/cli/pipes/copy.h \
+	src/cli/pipes/inputs.c src/cli/pipes/inputs.h \
+	src/cli/pipes/spool.c src/cli/pipes/spool.h \
 	src/cli/python_job.c src/cli/python_job.h \
 	src/cli/replay_option.c src/cli/replay_option.h \
 	src/cli/run_options.c src/cli/run_options.h \

@@ -37,8 +37,14 @@ const struct option request_options[] = {
     {"--split-size", "SIZE", "input for each map, such as 64M; default: by the input's size",
      .type = OPTION_SIZE, .least = 1, SETS(PARAM_SPLIT_MAX)},
     {"--input-format",
-     "text|csv|tsv|hdf5|keyvalue|nline|whole|paths|sequence|sequence-text|fixed|rows",
-     "default: the job's, or text", .type = OPTION_TEXT, SETS(PARAM_INPUT_FORMAT)},
+     "text|csv|tsv|hdf5|fastq|fasta|keyvalue|nline|whole|sequence|sequence-text|fixed",
+     "or paths, or rows; default: the job's, or text", .type = OPTION_TEXT,
+     SETS(PARAM_INPUT_FORMAT)},
+    {"--record-lines", "N",
+     "split text only between records of N lines; default: 1, or by a name such as .fastq",
+     .type = OPTION_COUNT, .least = 1, .most = 1000000, SETS(PARAM_RECORD_LINES)},
+    {"--sample", "N", "run on the first N records of the input", .type = OPTION_COUNT, .least = 1,
+     .most = INT64_MAX / 4, SETS(PARAM_SAMPLE)},
     {"--output-format", "text|csv|tsv|hdf5|raw|sequence|mapfile|null",
      "default: the job's, or text", .type = OPTION_TEXT, SETS(PARAM_OUTPUT_FORMAT)},
     {"--output-by-key", NULL, "write each key's records to OUTPUT/KEY/", .type = OPTION_FLAG,
@@ -48,7 +54,7 @@ const struct option request_options[] = {
      .type = OPTION_FLAG},
     {"--compress", "deflate|gzip|bzip2|snappy|lz4|zstd|lzo", "compress the output",
      .type = OPTION_TEXT, SETS(PARAM_COMPRESS_CODEC)},
-    {"--explain", NULL, "print the data at each step, for an input of up to 64 KiB",
+    {"--explain", NULL, "print the data at each step, for a --sample or up to 64 KiB of input",
      .type = OPTION_FLAG, SETS(PARAM_EXPLAIN)},
     DEFINE_OPTION("a parameter of the job or of Faro, or a Hadoop property"),
     {PARAM_LAZY_OUTPUT, "true|false", "write no empty part files", .type = OPTION_SWITCH},
@@ -432,7 +438,7 @@ int run_options_finish(struct run_options *options, const char *output, struct e
 static int check_script(const struct run_options *options, struct error *error)
 {
     static const char *const refused[] = {"--input-format", "--output-format", "--output-by-key",
-                                          "--single-file", "--explain"};
+                                          "--single-file",  "--explain",       "--record-lines"};
     const char *script = options->settings.request.job;
     for (size_t i = 0; i < COUNT_OF(refused); i++)
         if (argument_is_given(options->arguments, refused[i]))

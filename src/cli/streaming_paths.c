@@ -52,7 +52,9 @@ int resolve_bare_paths(const char *default_fs, struct job_request *request, cons
     size_t inputs = request->inputs.count;
     for (size_t i = 0; i <= inputs; i++) {
         buffer_truncate(&path, 0);
-        if (i < inputs)
+        if (i < inputs && !strcmp(request->inputs.items[i], "-"))
+            buffer_printf(&path, "-");
+        else if (i < inputs)
             append_list_in_store(&path, request->inputs.items[i], user.owner);
         else
             append_in_store(&path, *output, strlen(*output), user.owner);

@@ -1,5 +1,6 @@
 libengine_la_SOURCES += \
 	src/format/batch.c src/format/batch.h \
+	src/format/counting.c src/format/counting.h \
 	src/format/file_view.c src/format/file_view.h \
 	src/format/formats.c src/format/formats.h \
 	src/format/glob.c src/format/glob.h \
@@ -57,19 +58,27 @@ libengine_la_SOURCES += \
 	src/format/hdf5/output.c \
 	src/format/hdf5/parts.h \
 	src/format/hdf5/plan.c \
+	src/format/text/aligned_splits.c \
 	src/format/text/bom.h \
 	src/format/text/content.c \
 	src/format/text/delimited.c \
+	src/format/text/fasta_lines.c \
 	src/format/text/input.c \
 	src/format/text/keyed_lines.c \
+	src/format/text/line_groups.c \
 	src/format/text/lines.c \
 	src/format/text/output.c \
 	src/format/text/reader.h \
 	src/format/text/scan.c src/format/text/scan.h \
-	src/format/text/scan_vector.c src/format/text/scan_avx2.h src/format/text/scan_neon.h
+	src/format/text/scan_vector.c src/format/text/scan_avx2.h src/format/text/scan_neon.h \
+	src/format/text/sequences.c \
+	src/format/text/shape.c src/format/text/shape.h
 
 unit_tests += tests/unit/test_lines
 tests_unit_test_lines_SOURCES = tests/unit/test_lines.c $(test_support)
+
+unit_tests += tests/unit/test_line_groups
+tests_unit_test_line_groups_SOURCES = tests/unit/test_line_groups.c tests/unit/packing.c $(test_support)
 
 unit_tests += tests/unit/test_listing
 tests_unit_test_listing_SOURCES = tests/unit/test_listing.c $(test_support)

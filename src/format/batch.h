@@ -85,6 +85,10 @@ struct reader {
     enum batch_form form; /* for the caller to change, before the first batch */
     const char *name;     /* of a table, for messages */
     uint64_t row_size;    /* where positions are rows but ranges count bytes; otherwise 0 */
+    /* Where it gives lines, of which the file's records have several: how many, or else the byte
+     * that a record's first starts with. Otherwise 0. */
+    uint64_t lines_in_record;
+    char record_mark;
 
     /* 1 with a batch, 0 at the end, or -1. */
     int (*next)(struct reader *reader, struct batch *batch, struct error *error);

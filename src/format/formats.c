@@ -10,6 +10,7 @@ static const struct input_format *const input_formats[] = {
     &text_input_format,     &key_value_input_format,     &n_line_input_format, &whole_input_format,
     &sequence_input_format, &sequence_text_input_format, &fixed_input_format,  &rows_input_format,
     &csv_input_format,      &tsv_input_format,           &hdf5_input_format,   &paths_input_format,
+    &fastq_input_format,    &fasta_input_format,
 };
 
 static const struct output_format null_output_format = {.name = "null"};

@@ -7,7 +7,8 @@
 
 extern const struct input_format text_input_format, key_value_input_format, n_line_input_format,
     whole_input_format, paths_input_format, sequence_input_format, sequence_text_input_format,
-    fixed_input_format, rows_input_format, hdf5_input_format;
+    fixed_input_format, rows_input_format, hdf5_input_format, fastq_input_format,
+    fasta_input_format;
 extern const struct output_format text_output_format, raw_output_format, sequence_output_format,
     map_file_output_format, hdf5_output_format;
 extern const struct input_format csv_input_format, tsv_input_format;

@@ -48,6 +48,14 @@ int read_as_planned(const char *path, const struct file_stamp *stamp, int (*read
     return -1;
 }
 
+int records_wanted(const struct params *params, uint64_t *wanted, struct error *error)
+{
+    uint64_t sample = 0;
+    int status = params_get_count(params, PARAM_SAMPLE, &sample, error);
+    *wanted = sample ? sample : ALL_RECORDS;
+    return status;
+}
+
 int record_limit(const struct params *params, uint64_t *limit, struct error *error)
 {
     *limit = DEFAULT_RECORD_LIMIT;

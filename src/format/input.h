@@ -18,6 +18,8 @@
 #define PARAM_DELIMITER "textinputformat.record.delimiter"
 #define PARAM_KEY_VALUE_SEPARATOR "mapreduce.input.keyvaluelinerecordreader.key.value.separator"
 #define PARAM_LINES_PER_MAP "mapreduce.input.lineinputformat.linespermap"
+#define PARAM_RECORD_LINES "faro.input.record.lines"
+#define PARAM_SAMPLE "faro.input.sample" /* how many records are read; 0 for all */
 #define PARAM_RECORD_SIZE "fixedlengthinputformat.record.length"
 #define PARAM_RECORD_LIMIT "faro.record.maxsize"
 #define PARAM_TABLE_HEADER "table.header"
@@ -28,6 +30,13 @@
 #define DEFAULT_RECORD_LIMIT (256 * MIB)
 #define MAX_RECORD_LIMIT GIB
 #define MAX_SPLITS 10000000
+#define ALL_RECORDS UINT64_MAX
+#define SAMPLE_NOTE "this is a sample (--sample)" /* starts a plan's note */
+
+/* Where --sample stops in a file: after so many records, or lines, of the range with this start. */
+struct sample_end {
+    uint64_t start, records; /* no records if it does not stop there */
+};
 
 struct input_file {
     char *path; /* absolute */
@@ -38,8 +47,10 @@ struct input_file {
     struct file_stamp stamp;
 
     /* Known once it is split. */
-    bool is_compressed; /* as a whole or inside */
+    bool is_compressed;  /* as a whole or inside */
+    bool has_fixed_cuts; /* a range of it may start only where a planned one does */
     enum { CUT_AS_WANTED, UNCUT_FOR_CODEC, UNCUT_FOR_FORMAT } cut;
+    struct sample_end sample_end;
 };
 
 /* Some bytes of a file. The reader decides which records they own: any set of ranges that tiles a
@@ -62,7 +73,9 @@ struct input_plan {
     uint64_t total_bytes;
     uint64_t assumed_growth; /* what decoding is taken to add to that */
     enum sizing sizing;
-    uint64_t setup_bytes;              /* what the job reads anew for each split */
+    uint32_t revision;          /* as a format's, where that has changed only for some files */
+    bool samples_each_argument; /* --sample counts anew for each INPUT, as for a join */
+    uint64_t setup_bytes;       /* what the job reads anew for each split */
     ARRAY(struct input_file) referred; /* what the files take data from, as by HDF5's links */
     struct buffer notes;               /* for the job's summary; each ends in a NUL */
 };
@@ -110,6 +123,8 @@ const struct input_file *input_plan_file(const struct input_plan *plan,
 int read_as_planned(const char *path, const struct file_stamp *stamp, int (*read)(void *context),
                     void *context, struct error *error);
 
+/* Reads PARAM_SAMPLE, and gives ALL_RECORDS without one. */
+int records_wanted(const struct params *params, uint64_t *wanted, struct error *error);
 /* Reads and checks PARAM_RECORD_LIMIT. */
 int record_limit(const struct params *params, uint64_t *limit, struct error *error);
 

@@ -2,8 +2,10 @@
 
 #include "base/units.h"
 #include "codec/codec.h"
+#include "format/file_view.h"
 #include "format/glob.h"
 #include "format/hidden.h"
+#include "format/output_names.h"
 #include "format/planned.h"
 #include "format/region.h"
 
@@ -14,6 +16,7 @@
 /* Planning hashes this much of the input in all, and then only a little of each further file. */
 #define STAMP_ALLOWANCE (32 * MIB)
 #define MOST_NAMED 3
+#define TOP_OF_LOG (4 * MIB)
 
 /* Paths that a note is about. */
 struct tally {
@@ -64,8 +67,7 @@ static bool hides(struct listing *listing, const char *path, bool may_be_directo
     return true;
 }
 
-/* Even where these lead to a regular file, they lead a task to another one. */
-static bool names_a_descriptor(const char *path)
+bool names_a_descriptor(const char *path)
 {
     static const char *const prefixes[] = {"/dev/stdin", "/dev/fd/", "/proc/self/fd/"};
     for (size_t i = 0; i < COUNT_OF(prefixes); i++)
@@ -78,7 +80,8 @@ static int refuse_stream(const char *path, struct error *error)
 {
     return error_permanent(error,
                            "input %s is not a regular file: tasks read their input in parallel "
-                           "and may read it again, so save a pipe or standard input to a file",
+                           "and may read it again, so save a pipe to a file, or give it to 'faro "
+                           "run' or 'faro streaming' as an input of its own",
                            path);
 }
 
@@ -189,6 +192,32 @@ static char *find_map_file_data(const char *directory)
     return NULL;
 }
 
+/* A job logs its notes before its first task, under whichever master planned it. */
+static bool is_sampled_output(const char *directory)
+{
+    static const char note[] = "\"text\":\"" SAMPLE_NOTE;
+    struct error ignored;
+    struct vfs_names epochs = {0};
+    char *logs = vfs_join(directory, LOG_DIRECTORY, &ignored);
+    bool found = false;
+    if (logs)
+        vfs_list(logs, &epochs, &ignored);
+    for (size_t i = 0; !found && i < epochs.list.count; i++) {
+        struct buffer path = {0};
+        struct file_view log;
+        faro_bytes top;
+        buffer_printf(&path, "%s/%s/events.jsonl", logs, epochs.list.items[i]);
+        found = !file_view_open(&log, buffer_text(&path), 0, &ignored) &&
+                !file_view_get(&log, 0, TOP_OF_LOG, &top, &ignored) &&
+                memmem(top.data, top.size, note, strlen(note));
+        file_view_close(&log);
+        buffer_free(&path);
+    }
+    vfs_names_free(&epochs);
+    free(logs);
+    return found;
+}
+
 static int add_path(struct listing *listing, const char *path, const struct ancestor *parent);
 
 static int add_directory(struct listing *listing, const char *path, const struct ancestor *self)
@@ -215,6 +244,9 @@ static int add_directory(struct listing *listing, const char *path, const struct
                             "_SUCCESS. Finish that job with --resume or, to read the parts that "
                             "are there, name them as '%s/part-*'",
                             path, path);
+    if (!result && !self->parent && !params_get(listing->params, PARAM_SAMPLE) &&
+        is_sampled_output(path))
+        input_plan_note(listing->plan, "input %s was made from only a sample (--sample)", path);
     for (size_t i = 0; !result && i < names.list.count; i++) {
         char *child = vfs_join(path, names.list.items[i], listing->error);
         if (!child || !hides(listing, child, listing->recursive))

@@ -16,4 +16,7 @@ typedef int file_check(const char *path, struct vfs_file *file, const struct par
 int list_input_files(const struct input_request *request, file_check *check,
                      struct input_plan *plan, struct error *error);
 
+/* As /dev/stdin does. Even where it leads to a regular file, it leads a task to another one. */
+bool names_a_descriptor(const char *path);
+
 #endif

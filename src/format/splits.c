@@ -76,6 +76,22 @@ int cut_into_splits(struct input_plan *plan, const char *path, uint64_t size, ui
     return 0;
 }
 
+void drop_pathless_ranges(struct input_plan *plan)
+{
+    size_t ranges = 0, splits = 0;
+    for (size_t i = 0; i < plan->splits.count; i++) {
+        struct input_split split = plan->splits.items[i];
+        size_t first = ranges;
+        for (size_t r = split.first; r < split.first + split.count; r++)
+            if (plan->ranges.items[r].path)
+                plan->ranges.items[ranges++] = plan->ranges.items[r];
+        if (ranges > first)
+            plan->splits.items[splits++] = (struct input_split){first, ranges - first};
+    }
+    plan->ranges.count = ranges;
+    plan->splits.count = splits;
+}
+
 bool split_size_is_asked(const struct params *params)
 {
     return params_get(params, PARAM_SPLIT_MAX) || params_get(params, PARAM_SPLIT_MIN) ||

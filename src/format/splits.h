@@ -15,6 +15,9 @@ int choose_split_size(const struct params *params, const struct input_plan *plan
 int cut_into_splits(struct input_plan *plan, const char *path, uint64_t size, uint64_t split_size,
                     struct error *error);
 
+/* Drops the ranges whose path has been set to NULL, and the splits that this leaves empty. */
+void drop_pathless_ranges(struct input_plan *plan);
+
 /* Puts neighbouring small files into one split. */
 struct packer {
     uint64_t split_size, most_files;

@@ -139,9 +139,10 @@ int window_fill(struct window *window, size_t size, struct error *error)
 int window_extend(struct window *window, size_t most, struct error *error)
 {
     uint64_t left_in_range = window->range_end - MIN(window->range_end, window->offset);
+    uint64_t past_range = window->offset - MIN(window->range_end, window->offset);
     /* A decoder chooses its own pieces, and knows when they are past the range. */
-    size_t usual =
-        window->decoder ? window->bytes.size + 1 : MIN(window->read_size, left_in_range + OVERREAD);
+    size_t usual = window->decoder ? window->bytes.size + 1
+                                   : MIN(window->read_size, left_in_range + past_range + OVERREAD);
     /* Doubling keeps the time linear, though a long record is searched again after each load. */
     size_t doubled = MIN(2 * window->bytes.size, most);
     return window_fill(window, MAX(usual, doubled), error);

@@ -214,6 +214,7 @@ void job_plan_encode(faro_bytes spec, struct fingerprint fingerprint, faro_bytes
             const struct input_file *file = input_plan_file(input, range, &place);
             wire_put(&split, file->argument);
             stamp_encode(&file->stamp, &split);
+            wire_put(&split, file->sample_end.start == range->start ? file->sample_end.records : 0);
         }
         wire_put_bytes(to, buffer_bytes(&split));
     }
@@ -257,6 +258,7 @@ bool split_next_input(faro_bytes *split, struct input_range *range, struct input
     range->length = wire_get(&from);
     *file = (struct input_file){.argument = (uint32_t)wire_get(&from)};
     file->stamp = stamp_decode(&from);
+    file->sample_end = (struct sample_end){range->start, wire_get(&from)};
     *split = from.rest;
     return !from.failed;
 }

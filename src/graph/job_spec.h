@@ -128,7 +128,7 @@ void job_plan_free(struct job_plan *plan);
 
 /* A split is its ranges, one after another. This cuts off the first, or returns false. */
 bool split_next_range(faro_bytes *split, struct input_range *range);
-/* The same, with the argument and the stamp of the range's file. */
+/* The same, with the argument, the stamp and the sample's end of the range's file. */
 bool split_next_input(faro_bytes *split, struct input_range *range, struct input_file *file);
 /* Appends words such as "/data/a.txt:0+4096". Past `most` ranges, the rest are only counted. */
 void split_describe(faro_bytes split, size_t most, struct buffer *to);

@@ -60,7 +60,7 @@ static bool hosts_are_provided(void)
     return found;
 }
 
-static bool is_on_one_host(struct placement placement)
+bool mpirun_stays_on_this_host(struct placement placement)
 {
     return !placement.hosts && !hosts_are_provided();
 }
@@ -106,7 +106,8 @@ static int compose(struct word_list *command, struct placement placement, char *
         word_list_add(command, faro_text("--host"));
         word_list_add(command, faro_text(placement.hosts));
     }
-    int status = forwarding_pack(is_on_one_host(placement) ? NULL : command, program, error);
+    int status =
+        forwarding_pack(mpirun_stays_on_this_host(placement) ? NULL : command, program, error);
     word_list_add(command, faro_text(program));
     for (; *arguments; arguments++) {
         relay_escape_argument(*arguments, &command->text);
@@ -157,7 +158,8 @@ static void become_mpirun(const struct mpirun *mpirun, struct placement placemen
 int mpirun_start(struct mpirun *mpirun, struct placement placement, char *const *arguments,
                  struct error *error)
 {
-    *mpirun = (struct mpirun){.output = -1, .errors = -1, .on_one_host = is_on_one_host(placement)};
+    *mpirun = (struct mpirun){
+        .output = -1, .errors = -1, .on_one_host = mpirun_stays_on_this_host(placement)};
     if (has_children())
         process_visit_all(note_stranger, mpirun);
     /* Orphans then become this process's children, where they can be found. */

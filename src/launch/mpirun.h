@@ -37,6 +37,7 @@ static inline const char *recovery_wanted(struct placement placement)
 
 /* False if the ranks are sure to share one host, whether or not it is this one. */
 bool mpirun_may_span_hosts(struct placement placement);
+bool mpirun_stays_on_this_host(struct placement placement);
 /* Runs this program again on each rank, with these arguments. It is ended with mpirun_end, also
  * after an error. */
 int mpirun_start(struct mpirun *mpirun, struct placement placement, char *const *arguments,

@@ -46,6 +46,26 @@ static bool chain_is_redone(const struct master *master)
            (master_history(master)->is_redone || is_revised(master, &master->proposal.plan));
 }
 
+/* NULL unless --sample is what differs. Only steps that read files have a note on it. */
+static const char *find_other_sample(const struct master *master)
+{
+    const char *planned = NULL, *logged = NULL;
+    json_t *notes = master_history(master)->notes;
+    for (faro_bytes rest = master->proposal.plan.notes, note; cut_field(&rest, &note);)
+        planned = starts_with(note.data, SAMPLE_NOTE) ? note.data : planned;
+    for (void *at = json_object_iter(notes); at; at = json_object_iter_next(notes, at))
+        logged =
+            starts_with(json_object_iter_key(at), SAMPLE_NOTE) ? json_object_iter_key(at) : logged;
+    if (!logged)
+        return planned ? "it began without --sample" : NULL;
+    bool is_same = planned
+                       ? json_object_get(notes, planned) != NULL
+                       : params_get(&master_settings(master)->request.params, PARAM_SAMPLE) != NULL;
+    return is_same   ? NULL
+           : planned ? "it began with another --sample"
+                     : "it holds only a --sample of the input";
+}
+
 static int refuse(const struct master *master, const char *change, struct error *error)
 {
     const char *output = master_settings(master)->output_as_typed;
@@ -61,7 +81,8 @@ static int refuse(const struct master *master, const char *change, struct error 
             "%s was finished under an earlier release, and this one cannot tell whether "
             "it is of the same job; keep it, or remove it to start afresh",
             output);
-    return error_set(error, "cannot resume %s: %s; " AFRESH, output, change);
+    const char *sample = find_other_sample(master);
+    return error_set(error, "cannot resume %s: %s; " AFRESH, output, sample ? sample : change);
 }
 
 /* Its records tell which of its tasks they stand for, so its input may change, and its programs. */

@@ -49,7 +49,8 @@ static int refuse_unknown(const struct syntax *syntax, const char *word, struct 
 /* A word that looks like an option more likely means that the value was forgotten. */
 static bool can_be_value(const struct option *option, const char *word)
 {
-    return word && !starts_with(word, is_hadoops_long_name(option->name) ? "-" : "--");
+    return word && (!strcmp(word, "-") ||
+                    !starts_with(word, is_hadoops_long_name(option->name) ? "-" : "--"));
 }
 
 static int add(struct arguments *arguments, struct given_option given, struct error *error)

@@ -1,6 +1,7 @@
 libengine_la_SOURCES += \
 	src/plan/chain.c src/plan/chain.h \
 	src/plan/driver.c src/plan/driver.h \
+	src/plan/first_records.c src/plan/first_records.h \
 	src/plan/inputs.c src/plan/inputs.h \
 	src/plan/job_library.c src/plan/job_library.h \
 	src/plan/job_to_plan.h \

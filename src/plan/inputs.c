@@ -1,5 +1,7 @@
 #include "plan/inputs.h"
 
+#include "plan/first_records.h"
+
 #include <stdio.h>
 
 bool reads_files(const struct job_to_plan *job)
@@ -41,6 +43,7 @@ static bool append_plan(struct input_plan *plan, struct input_plan *more)
         if ((fits = ARRAY_PUSH(&plan->referred, more->referred.items[i])))
             more->referred.items[i].path = NULL;
     buffer_append(&plan->notes, more->notes.data, more->notes.size);
+    plan->revision = MAX(plan->revision, more->revision);
     plan->total_bytes += more->total_bytes;
     plan->assumed_growth += more->assumed_growth;
     return fits && !more->notes.failed;
@@ -60,13 +63,22 @@ static int keep_wanted_splits(struct input_plan *plan, const struct params *para
     return 0;
 }
 
+static struct input_plan empty_plan_like(const struct input_plan *plan)
+{
+    return (struct input_plan){.sizing = plan->sizing,
+                               .samples_each_argument = plan->samples_each_argument,
+                               .setup_bytes = plan->setup_bytes};
+}
+
 static int add_files(const struct job_to_plan *job, const struct dataset *files,
-                     const struct input_format *format, const struct params *params,
+                     const struct input_format *format, const struct job_spec *spec,
                      struct input_plan *plan, struct error *error)
 {
+    const struct params *params = &spec->params;
     struct input_request request = input_request_of(job, files, params);
-    struct input_plan more = {.sizing = plan->sizing, .setup_bytes = plan->setup_bytes};
+    struct input_plan more = empty_plan_like(plan);
     bool failed = format->plan(&request, &more, error) ||
+                  keep_first_records(job->job, spec, format, &more, error) ||
                   keep_wanted_splits(&more, params, error) ||
                   (!append_plan(plan, &more) && error_no_memory(error));
     input_plan_free(&more);
@@ -86,7 +98,7 @@ int plan_inputs(const struct job_to_plan *job, const struct input_format *format
 {
     for (size_t i = 0; i < job->dataset_count; i++) {
         const struct dataset *dataset = job->datasets[i];
-        if (!dataset->step && add_files(job, dataset, format, &spec->params, plan, error))
+        if (!dataset->step && add_files(job, dataset, format, spec, plan, error))
             return -1;
         for (size_t partition = 0; partition < dataset->sizes.count; partition++)
             if (!ARRAY_PUSH(&plan->splits, (struct input_split){.first = plan->ranges.count}))
@@ -101,6 +113,21 @@ int plan_inputs(const struct job_to_plan *job, const struct input_format *format
                    add_edge(spec, EDGE_BROADCAST, job->broadcast, job->broadcast->sizes.count)
                ? 0
                : error_no_memory(error);
+}
+
+int plan_inputs_again(const struct job_to_plan *job, const struct input_format *format,
+                      struct input_plan *plan, struct job_spec *spec, struct error *error)
+{
+    struct input_plan again = empty_plan_like(plan);
+    spec->inputs.count = spec->maps = 0;
+    int status = plan_inputs(job, format, &again, spec, error);
+    /* The first plan's notes are the same, and .check has added to them. */
+    struct buffer notes = again.notes;
+    again.notes = plan->notes;
+    plan->notes = notes;
+    input_plan_free(plan);
+    *plan = again;
+    return status;
 }
 
 uint64_t bytes_in_memory(const struct job_to_plan *job)

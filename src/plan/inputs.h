@@ -14,6 +14,9 @@ struct input_request input_request_of(const struct job_to_plan *job, const struc
  * for the files, if there are any. */
 int plan_inputs(const struct job_to_plan *job, const struct input_format *format,
                 struct input_plan *plan, struct job_spec *spec, struct error *error);
+/* Replaces both, once the job's own code has shown that the plan's settings should be others. */
+int plan_inputs_again(const struct job_to_plan *job, const struct input_format *format,
+                      struct input_plan *plan, struct job_spec *spec, struct error *error);
 /* Of what the maps read one-to-one from memory. */
 uint64_t bytes_in_memory(const struct job_to_plan *job);
 /* Adds the datasets in memory to a fingerprint that has the files. */

@@ -6,6 +6,7 @@
 #include "attempt/map_input.h"
 #include "codec/codec.h"
 #include "commit/commit.h"
+#include "plan/first_records.h"
 #include "plan/inputs.h"
 #include "plan/job_library.h"
 #include "plan/sampler.h"
@@ -81,6 +82,8 @@ static int plan_input(struct planning *planning, struct error *error)
                                job->name);
     if (params_get(params, PARAM_TABLE_COLUMNS) && format->kind != DATA_TABLE)
         return error_permanent(error, "-D %s needs --input-format csv or tsv", PARAM_TABLE_COLUMNS);
+    if (params_get(params, PARAM_RECORD_LINES) && format->kind != DATA_LINES)
+        return error_permanent(error, "--record-lines needs --input-format text");
     if (comes_in_blocks(format->kind) && !job->map && !job->map_batch && !job->map_slab &&
         !default_map_fits(job) && !job_kind_find(job->name, params))
         return error_permanent(error, "job %s needs a .map to make keys and values of its types",
@@ -245,6 +248,18 @@ static int plan_output(struct planning *planning, struct error *error)
     return format->check ? format->check(&request, error) : 0;
 }
 
+/* A join would find nothing in a sample that ends in its first table. */
+static int sample_inputs_apart(struct planning *planning, faro_task *task)
+{
+    if (!params_get(&planning->spec.params, PARAM_SAMPLE) || !task_tells_inputs_apart(task))
+        return 0;
+    planning->input.samples_each_argument = true;
+    int status = plan_inputs_again(planning->request, planning->format, &planning->input,
+                                   &planning->spec, &task->error);
+    planning->input_bytes = planning->input.total_bytes + bytes_in_memory(planning->request);
+    return status;
+}
+
 static int call_job(struct planning *planning, struct task_status *status, struct error *error)
 {
     const faro_job *job = &planning->job;
@@ -252,7 +267,8 @@ static int call_job(struct planning *planning, struct task_status *status, struc
     status->activity++;
     bool failed = task_begin(&task, job, &planning->spec, status);
     task.plan = &planning->input;
-    failed = failed || task_call(&task, "check", job->check) || task_review_keys(&task);
+    failed = failed || task_call(&task, "check", job->check) || task_review_keys(&task) ||
+             sample_inputs_apart(planning, &task);
     if (!failed) {
         task_end(&task);
         failed = task_begin(&task, job, &planning->spec, status) ||
@@ -312,6 +328,9 @@ static int take_fingerprint(struct planning *planning, struct error *error)
     params_free(&hashed);
     for (size_t i = 0; i < input->ranges.count; i++)
         print->params = hash_chain(print->params, input->ranges.items[i].length);
+    /* Only a chain's first job is asked for its revision, so the others must differ in this. */
+    if (spec->driver && input->revision)
+        print->params = hash_chain(print->params, input->revision);
     fingerprint_datasets(planning->request, print);
 
     spec->layout = hash_chain(hash_chain(print->code, print->input), print->params);
@@ -336,8 +355,9 @@ static uint32_t job_revision(const struct planning *planning)
 static int describe_sources(struct planning *planning, struct error *error)
 {
     const struct job_to_plan *job = planning->request;
-    struct job_sources sources = {job->as_named, hash_library(job), job_revision(planning),
-                                  job->code,     &planning->input,  job->earlier};
+    struct job_sources sources = {
+        job->as_named, hash_library(job), MAX(job_revision(planning), planning->input.revision),
+        job->code,     &planning->input,  job->earlier};
     sources_describe(&sources, &planning->sources);
     if (watched_files_encode(&sources, &planning->watched, error))
         return -1;
@@ -359,6 +379,8 @@ static int make_plan(struct planning *planning, struct task_status *status, stru
         explain_check_size(spec, planning->input_bytes, error) ||
         call_job(planning, status, error) || describe_sources(planning, error))
         return -1;
+    if (reads_files(planning->request))
+        note_sample(&planning->input, &spec->params);
     if (take_fingerprint(planning, error) ||
         set_default_number(&spec->params, PARAM_SYNC_SEED, spec->layout, error))
         return -1;

@@ -3,6 +3,7 @@
 #include "attempt/attempt.h"
 #include "attempt/partition_input.h"
 #include "codec/codec.h"
+#include "format/counting.h"
 #include "plan/inputs.h"
 
 #define MIN_PLACES 128
@@ -83,7 +84,7 @@ static int take_key(struct record_sink *sink, faro_bytes key, faro_bytes value)
 }
 
 /* Most compressed files cannot be entered in the middle, so those that the plan leaves whole give
- * their share of the sample from their start. */
+ * their share of the sample from their start. So do ranges whose records are found by counting. */
 static bool is_compressed_whole(const struct input_plan *input, size_t index,
                                 const struct params *params)
 {
@@ -133,7 +134,9 @@ static int sample_range(faro_task *task, const struct input_format *format,
 {
     const struct input_range *range = &input->ranges.items[index];
     struct input_range stretch = {.path = range->path};
-    if (is_compressed_whole(input, index, &task->spec->params)) {
+    if (file->has_fixed_cuts || records_to_take(file, range) != ALL_RECORDS ||
+        is_compressed_whole(input, index, &task->spec->params)) {
+        stretch = *range;
         uint64_t count = divide_up(places.passed + range->length, places.spacing) -
                          divide_up(places.passed, places.spacing);
         stretch.length = places.stretch < places.spacing

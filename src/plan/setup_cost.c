@@ -31,18 +31,6 @@ int fit_splits_to_setup(faro_task *task, const struct job_to_plan *job,
         return 0;
     if (!job->broadcast && format->kind == DATA_TABLE && try_setup(task))
         return -1;
-    struct input_plan longer = {.sizing = plan->sizing,
-                                .setup_bytes = job->broadcast ? dataset_size(job->broadcast)
-                                                              : task->table_bytes_read};
-    if (!longer.setup_bytes)
-        return 0;
-    spec->inputs.count = spec->maps = 0;
-    int status = plan_inputs(job, format, &longer, spec, &task->error);
-    /* The first plan's notes are the same, and .check has added to them. */
-    struct buffer notes = longer.notes;
-    longer.notes = plan->notes;
-    plan->notes = notes;
-    input_plan_free(plan);
-    *plan = longer;
-    return status;
+    plan->setup_bytes = job->broadcast ? dataset_size(job->broadcast) : task->table_bytes_read;
+    return plan->setup_bytes ? plan_inputs_again(job, format, plan, spec, &task->error) : 0;
 }

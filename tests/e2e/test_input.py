@@ -128,7 +128,7 @@ class Input(FaroTest):
     def test_what_would_be_misread_is_refused(self):
         self.write("wide.txt", "a b\n".encode("utf-16"))
         os.mkfifo(self.dir / "pipe")
-        streams = dict.fromkeys(["pipe", "-", "/dev/stdin", "/dev/fd/63"], "save a pipe")
+        streams = {**dict.fromkeys(["pipe,pipe", "pi[p]e", "/dev/zero"], "save a pipe"), "/dev/fd/63": "cannot read"}
         for name, words in {"wide.txt": "is in UTF-16", **streams}.items():
             with self.subTest(name):
                 self.assertIn(words, self.faro("run", "wordcount", name, "out", status=1).stderr)

@@ -4,6 +4,7 @@
 #include "base/hash.h"
 #include "cli/help.h"
 #include "cli/live_pages.h"
+#include "cli/pipes/inputs.h"
 #include "cli/replay_option.h"
 #include "cli/script.h"
 #include "cli/server_client.h"
@@ -39,7 +40,7 @@ static uint64_t hash_of_this_program(void)
     return hash;
 }
 
-int run_job(const struct invocation *invocation, struct run_options *options)
+static int run_on_files(const struct invocation *invocation, struct run_options *options)
 {
     struct settings *settings = &options->settings;
     compose_replay_command(invocation, options);
@@ -65,6 +66,21 @@ int run_job(const struct invocation *invocation, struct run_options *options)
                      : run_with_web(invocation, options, site_of_job(&settings->request), &console,
                                     &program);
     secrets_free(&secrets);
+    return status;
+}
+
+int run_job(const struct invocation *invocation, struct run_options *options)
+{
+    struct piped_inputs piped = {0};
+    struct error error;
+    int status = STATUS_FAILED;
+    if (piped_inputs_check(invocation, options, &error))
+        status = refuse_usage(&error);
+    else if (piped_inputs_save(&piped, invocation, options, &error))
+        fprintf(stderr, "faro: %s\n", error.message);
+    else
+        status = run_on_files(invocation, options);
+    piped_inputs_remove(&piped);
     return status;
 }
 

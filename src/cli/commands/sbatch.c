@@ -1,6 +1,7 @@
 #include "base/descriptor.h"
 #include "cli/commands.h"
 #include "cli/commands/run.h"
+#include "cli/pipes/inputs.h"
 #include "cli/streaming_options.h"
 #include "cli/sweep_options.h"
 #include "launch/batch_script.h"
@@ -125,6 +126,9 @@ static int examine_command(struct sbatch *sbatch, struct error *error)
         status = error_set(error, "there is no job to submit; see 'faro %s --help'", *command);
     if (!status && !is_streaming)
         status = check_job_name(settings->request.job, error);
+    if (!status)
+        status = refuse_piped_inputs(&settings->request, "a batch job starts later, and elsewhere",
+                                     error);
     /* A job whose maps take longer than the time limit would otherwise never get past them. */
     if (!status && !settings->checkpoint) {
         buffer_printf(&sbatch->checkpoint,

@@ -8,6 +8,11 @@
 
 #include <inttypes.h>
 
+/* Of a job that reads FASTQ or FASTA, which were once cut between any lines. It is above that of
+ * any job of that time. */
+#define REVISION_OF_SHAPES 2
+#define MOST_QUOTED 60
+
 static int read_settings(struct text_reader *reader, const struct params *params,
                          struct error *error)
 {
@@ -19,21 +24,58 @@ static int read_settings(struct text_reader *reader, const struct params *params
     return record_limit(params, &reader->limit, error);
 }
 
-static int plan_text(const struct input_request *request, struct input_plan *plan,
-                     struct error *error)
+static int check_shape(const struct text_shape *shape, const struct params *params,
+                       struct error *error)
 {
-    struct text_reader trial = {0};
-    if (read_settings(&trial, request->params, error) ||
+    if (!params_get(params, PARAM_DELIMITER))
+        return 0;
+    if (params_get(params, PARAM_RECORD_LINES))
+        return error_permanent(error, "--record-lines counts lines, and takes no -D %s",
+                               PARAM_DELIMITER);
+    return shape && shape->kind != SHAPE_SINGLE
+               ? error_permanent(error, "FASTQ and FASTA take no -D %s", PARAM_DELIMITER)
+               : 0;
+}
+
+int plan_text(const struct input_request *request, const struct text_shape *shape,
+              struct input_plan *plan, struct error *error)
+{
+    const struct params *params = request->params;
+    struct text_reader trial = {.shape = SINGLE_SHAPE};
+    if (read_settings(&trial, params, error) || check_shape(shape, params, error) ||
         list_input_files(request, check_is_text, plan, error))
         return -1;
-    return split_files(plan, request->params,
-                       can_overlap_itself(trial.delimiter) ? CUT_PLAIN_ONLY : CUT_BY_CODEC, error);
+    for (size_t i = 0; !shape && i < plan->files.count; i++) {
+        if (text_shape_of(plan->files.items[i].path, params, &trial.shape, error))
+            return -1;
+        if (trial.shape.kind != SHAPE_SINGLE)
+            plan->revision = REVISION_OF_SHAPES;
+    }
+    bool is_counted = trial.shape.kind == SHAPE_COUNTED;
+    if (split_files(plan, params,
+                    is_counted || can_overlap_itself(trial.delimiter) ? CUT_PLAIN_ONLY
+                                                                      : CUT_BY_CODEC,
+                    error))
+        return -1;
+    return is_counted ? align_splits_to_lines(plan, trial.shape.lines, params, error) : 0;
+}
+
+static int plan_by_names(const struct input_request *request, struct input_plan *plan,
+                         struct error *error)
+{
+    return plan_text(request, NULL, plan, error);
 }
 
 static int seek_after_delimiter(struct text_reader *reader, struct error *error)
 {
-    return reader->delimiter.size ? seek_first_delimited(reader, error)
-                                  : seek_first_line(reader, error);
+    reader->owns_record = false;
+    if (reader->delimiter.size)
+        return seek_first_delimited(reader, error);
+    if (seek_first_line(reader, error))
+        return -1;
+    return reader->shape.kind == SHAPE_FASTQ && !reader->finished
+               ? seek_first_fastq_record(reader, error)
+               : 0;
 }
 
 static int seek_first_record(struct text_reader *reader, const struct params *params,
@@ -42,6 +84,7 @@ static int seek_first_record(struct text_reader *reader, const struct params *pa
     reader->finished = reader->range->length == 0;
     if (reader->finished)
         return 0;
+    reader->owns_record = true;
     if (reader->range->start == 0)
         return check_decoded_text(&reader->window, reader->range->path, params, error);
     return seek_after_delimiter(reader, error);
@@ -61,8 +104,31 @@ int refuse_long_record(const struct text_reader *reader, uint64_t offset, struct
 {
     return error_permanent(
         error, "%s: the %s at byte %" PRIu64 " is longer than the limit of %s; -D %s raises it",
-        reader->range->path, reader->delimiter.size ? "record" : "line", offset,
-        format_size(reader->limit).text, PARAM_RECORD_LIMIT);
+        reader->range->path, reader->delimiter.size || reader->shape.lines > 1 ? "record" : "line",
+        offset, format_size(reader->limit).text, PARAM_RECORD_LIMIT);
+}
+
+int refuse_titled_record(const char *path, const char *format, uint64_t offset, faro_bytes title,
+                         const char *fault, struct error *error)
+{
+    char quoted[MOST_QUOTED];
+    size_t size = MIN(title.size, sizeof quoted);
+    for (size_t i = 0; i < size; i++)
+        quoted[i] = (char)(title.data[i] >= ' ' && title.data[i] <= '~' ? title.data[i] : '?');
+    return error_permanent(error, "%s: the %s record at byte %" PRIu64 " ('%.*s%s') %s", path,
+                           format, offset, (int)size, quoted, size < title.size ? "..." : "",
+                           fault);
+}
+
+static int read_shaped_lines(struct text_reader *reader, struct file_piece *piece,
+                             struct error *error)
+{
+    static int (*const readers[])(struct text_reader *, struct file_piece *,
+                                  struct error *) = {[SHAPE_SINGLE] = read_lines,
+                                                     [SHAPE_COUNTED] = read_counted_lines,
+                                                     [SHAPE_FASTQ] = read_fastq_lines,
+                                                     [SHAPE_FASTA] = read_fasta_lines};
+    return readers[reader->shape.kind](reader, piece, error);
 }
 
 static bool is_at_end(const struct text_reader *reader)
@@ -74,7 +140,9 @@ static int next_lines(struct reader *base, struct batch *batch, struct error *er
 {
     struct text_reader *reader = (struct text_reader *)base;
     struct file_piece lines = reader->uncut;
-    int status = lines.data.size ? 1 : is_at_end(reader) ? 0 : read_lines(reader, &lines, error);
+    int status = lines.data.size     ? 1
+                 : is_at_end(reader) ? 0
+                                     : read_shaped_lines(reader, &lines, error);
     if (status <= 0)
         return status;
     if (base->form == BATCH_AS_BLOCK)
@@ -106,13 +174,17 @@ static int next_delimited(struct reader *base, struct batch *batch, struct error
 static void close_text(struct reader *base)
 {
     window_close(&((struct text_reader *)base)->window);
+    buffer_free(&((struct text_reader *)base)->completed);
     free(base);
 }
 
-struct text_reader *text_reader_open(const struct input_range *range, const struct params *params,
-                                     size_t read_size, struct error *error)
+static struct text_reader *open_shaped(const struct input_range *range, struct text_shape shape,
+                                       const struct params *params, size_t read_size,
+                                       struct error *error)
 {
     struct reader base = {.schema = schema_of_values(DATA_LINES),
+                          .lines_in_record = shape.lines,
+                          .record_mark = shape.kind == SHAPE_FASTA ? FASTA_MARK : 0,
                           .next = params_get(params, PARAM_DELIMITER) ? next_delimited : next_lines,
                           .close = close_text,
                           .move_to = move_to};
@@ -120,6 +192,7 @@ struct text_reader *text_reader_open(const struct input_range *range, const stru
     if (!reader)
         return NULL;
     reader->range = range;
+    reader->shape = shape;
     if (read_settings(reader, params, error) ||
         window_open(&reader->window, range, params, !can_overlap_itself(reader->delimiter),
                     read_size, error) ||
@@ -128,6 +201,24 @@ struct text_reader *text_reader_open(const struct input_range *range, const stru
         return NULL;
     }
     return reader;
+}
+
+struct text_reader *text_reader_open(const struct input_range *range, const struct params *params,
+                                     size_t read_size, struct error *error)
+{
+    struct text_shape shape;
+    if (text_shape_of(range->path, params, &shape, error))
+        return NULL;
+    struct text_reader *reader = open_shaped(range, shape, params, read_size, error);
+    if (reader)
+        reader->is_shaped_by_name = true;
+    return reader;
+}
+
+struct reader *open_text_as(const struct input_range *range, struct text_shape shape,
+                            const struct params *params, struct error *error)
+{
+    return (struct reader *)open_shaped(range, shape, params, WINDOW_READ_SIZE, error);
 }
 
 static struct reader *open_text(const struct input_range *range, const struct params *params,
@@ -139,6 +230,6 @@ static struct reader *open_text(const struct input_range *range, const struct pa
 const struct input_format text_input_format = {
     .name = "text",
     .kind = DATA_LINES,
-    .plan = plan_text,
+    .plan = plan_by_names,
     .open = open_text,
 };

@@ -1,7 +1,7 @@
 /* The "keyvalue" and "nline" input formats, which take their lines from the text format. */
 #include "base/units.h"
-#include "codec/codec.h"
 #include "format/formats.h"
+#include "format/text/reader.h"
 
 struct line_reader {
     struct reader base;
@@ -25,7 +25,7 @@ static struct line_reader *open_lines(struct reader base, struct input_range ran
     if (!reader)
         return NULL;
     reader->range = range;
-    reader->text = text_input_format.open(&reader->range, params, error);
+    reader->text = open_text_as(&reader->range, SINGLE_SHAPE, params, error);
     if (reader->text)
         return reader;
     free(reader);
@@ -47,7 +47,7 @@ static int plan_key_value(const struct input_request *request, struct input_plan
     char separator;
     return read_separator(request->params, &separator, error)
                ? -1
-               : text_input_format.plan(request, plan, error);
+               : plan_text(request, &SINGLE_SHAPE, plan, error);
 }
 
 static int next_key_values(struct reader *base, struct batch *batch, struct error *error)
@@ -139,7 +139,7 @@ static int begin_split(struct input_plan *plan, const struct input_file *file, u
 }
 
 static int split_by_lines(struct input_plan *plan, const struct input_file *file, uint64_t lines,
-                          const struct params *params, struct error *error)
+                          uint64_t *wanted, const struct params *params, struct error *error)
 {
     const struct codec *codec;
     if (codec_for_input(file->path, params, &codec, error))
@@ -148,33 +148,35 @@ static int split_by_lines(struct input_plan *plan, const struct input_file *file
         return error_permanent(error, "input %s is compressed, so it cannot be split by lines",
                                file->path);
     struct input_range whole = {file->path, 0, file->size};
-    struct reader *reader = text_input_format.open(&whole, params, error);
+    struct reader *reader = open_text_as(&whole, SINGLE_SHAPE, params, error);
     struct batch batch;
     int status = reader ? 1 : -1;
-    for (uint64_t line = 0; status > 0 && (status = reader->next(reader, &batch, error)) > 0;)
-        for (size_t i = 0; status > 0 && i < batch.count; i++)
+    for (uint64_t line = 0;
+         status > 0 && *wanted && (status = reader->next(reader, &batch, error)) > 0;)
+        for (size_t i = 0; status > 0 && *wanted && i < batch.count; i++, --*wanted)
             if (line++ % lines == 0 && begin_split(plan, file, batch.records[i].position, error))
                 status = -1;
     reader_close(reader);
-    return status;
+    return MIN(status, 0);
 }
 
 static int plan_n_lines(const struct input_request *request, struct input_plan *plan,
                         struct error *error)
 {
-    uint64_t lines = 1;
-    if (params_get_count(request->params, PARAM_LINES_PER_MAP, &lines, error))
+    uint64_t lines = 1, wanted;
+    if (params_get_count(request->params, PARAM_LINES_PER_MAP, &lines, error) ||
+        records_wanted(request->params, &wanted, error))
         return -1;
     if (!lines)
         return error_permanent(error, "%s must be at least 1", PARAM_LINES_PER_MAP);
     if (params_get(request->params, PARAM_DELIMITER))
         return error_permanent(error, "the nline format counts lines, and takes no %s",
                                PARAM_DELIMITER);
-    if (text_input_format.plan(request, plan, error))
+    if (plan_text(request, &SINGLE_SHAPE, plan, error))
         return -1;
     plan->ranges.count = plan->splits.count = 0;
-    for (size_t i = 0; i < plan->files.count; i++)
-        if (split_by_lines(plan, &plan->files.items[i], lines, request->params, error))
+    for (size_t i = 0; wanted && i < plan->files.count; i++)
+        if (split_by_lines(plan, &plan->files.items[i], lines, &wanted, request->params, error))
             return -1;
     return 0;
 }

@@ -4,15 +4,6 @@
 
 #define CRLF_SIZE 2
 
-/* The loaded bytes, short of a last CR that may turn out to be half of a CRLF. */
-static faro_bytes settled_bytes(const struct window *window)
-{
-    faro_bytes bytes = window->bytes;
-    if (bytes.size && bytes.data[bytes.size - 1] == '\r' && !window_at_file_end(window))
-        bytes.size--;
-    return bytes;
-}
-
 int seek_first_line(struct text_reader *reader, struct error *error)
 {
     struct window *window = &reader->window;
@@ -33,12 +24,15 @@ int seek_first_line(struct text_reader *reader, struct error *error)
     return 0;
 }
 
-/* How many loaded bytes are whole lines of this range. */
-static size_t measure_lines(const struct window *window)
+/* How many loaded bytes are whole lines of this range, or any whole lines once it is past that. */
+static size_t measure_lines(const struct text_reader *reader)
 {
+    const struct window *window = &reader->window;
     faro_bytes bytes = settled_bytes(window);
     /* The line after a byte order mark goes alone, so that every later offset counts the mark. */
-    uint64_t last_start = starts_with_bom(bytes) ? 0 : window->range_end - window->offset;
+    uint64_t last_start = starts_with_bom(bytes)  ? 0
+                          : reader->is_past_range ? bytes.size
+                                                  : window->range_end - window->offset;
     if (last_start < bytes.size) {
         size_t line_end = last_start + scanner.find_line_end(bytes_after(bytes, last_start));
         if (line_end < bytes.size)
@@ -77,7 +71,7 @@ int read_lines(struct text_reader *reader, struct file_piece *piece, struct erro
     struct window *window = &reader->window;
     size_t most = UTF8_BOM_SIZE + reader->limit + CRLF_SIZE;
     size_t size;
-    while (!(size = measure_lines(window))) {
+    while (!(size = measure_lines(reader))) {
         if (window_at_file_end(window))
             return 0;
         if (window->bytes.size >= most)

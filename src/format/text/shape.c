@@ -1,0 +1,42 @@
+#include "format/text/shape.h"
+
+#include "codec/codec.h"
+
+#include <strings.h>
+
+static const char *const fastq_extensions[] = {".fastq",       ".fq",       ".fnq",
+                                               ".fastqsanger", ".sanfastq", NULL};
+static const char *const fasta_extensions[] = {
+    ".fasta", ".fa",  ".fas", ".fsa", ".fna",    ".faa",    ".ffn",     ".frn", ".mfa",
+    ".mpfa",  ".afa", ".pep", ".cds", ".fsa_nt", ".fsa_aa", ".csfasta", NULL};
+
+static bool ends_in_any(faro_bytes name, const char *const *extensions)
+{
+    for (; *extensions; extensions++) {
+        size_t size = strlen(*extensions);
+        if (name.size >= size && !strncasecmp(name.data + name.size - size, *extensions, size))
+            return true;
+    }
+    return false;
+}
+
+int text_shape_of(const char *path, const struct params *params, struct text_shape *shape,
+                  struct error *error)
+{
+    uint64_t lines = 0;
+    *shape = SINGLE_SHAPE;
+    if (params_get_count(params, PARAM_RECORD_LINES, &lines, error))
+        return -1;
+    if (lines > 1)
+        *shape = (struct text_shape){SHAPE_COUNTED, lines};
+    if (lines || params_get(params, PARAM_DELIMITER))
+        return 0;
+    faro_bytes name = faro_text(path);
+    if (codec_for_path(path))
+        name.size = (size_t)(strrchr(path, '.') - path);
+    if (ends_in_any(name, fastq_extensions))
+        *shape = FASTQ_SHAPE;
+    else if (ends_in_any(name, fasta_extensions))
+        *shape = FASTA_SHAPE;
+    return 0;
+}
