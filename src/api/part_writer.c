@@ -78,6 +78,8 @@ int output_file_close(struct part_writer *part, struct output_file *file, int st
     bool joins_set =
         file == &part->main && (part->set.count || part->named.count || part->has_block_index ||
                                 part->format->makes_directory);
+    part->wrote_header |=
+        file->writer && part->format->has_header && part->format->has_header(file->writer);
     bool failed =
         file->writer &&
         (part->format->close(file->writer, &size, error) || status ||
@@ -295,6 +297,7 @@ int part_writer_close(struct part_writer *part, int status, struct task_result *
     buffer_free(&part->place_key);
     task->part = NULL;
     result->outcome.part_size = part->size;
+    result->outcome.has_header = part->wrote_header;
     task->counters.values[BYTES_WRITTEN] = writes_piece(part) ? 0 : (int64_t)part->size;
     return status;
 }

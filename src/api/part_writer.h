@@ -25,6 +25,7 @@ struct part_writer {
 
     bool has_header; /* since faro_header */
     struct buffer header;
+    bool wrote_header; /* that or the user's, in the files that are closed */
 
     /* For a single file, whose pieces are merged by the places of their records. */
     enum { PLACED_NOWHERE, PLACED_AS_TOLD, PLACED_AT_OWN_KEY } placing;

@@ -42,6 +42,8 @@ struct output_format {
     struct record_writer *(*open)(const struct output_request *request, struct error *error);
     /* For tables: writes the names, if any, and takes text as fields from then on. May be NULL. */
     int (*write_header)(struct record_writer *writer, faro_bytes names, struct error *error);
+    /* Whether the file starts with a line of names. May be NULL. */
+    bool (*has_header)(const struct record_writer *writer);
     /* The caller has checked that key and value are of their types. */
     int (*write)(struct record_writer *writer, faro_bytes key, faro_bytes value,
                  struct error *error);

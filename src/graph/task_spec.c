@@ -111,6 +111,7 @@ void task_result_encode(const struct task_result *result, struct buffer *to)
     hot_key_encode(&result->hot_key, to);
     wire_put(to, result->outcome.digest);
     wire_put(to, result->outcome.part_size);
+    wire_put(to, result->outcome.has_header);
     place_encode(result->outcome.checkpoint, to);
     counters_encode(&result->outcome.counters, to);
 }
@@ -135,6 +136,7 @@ void task_result_decode(struct task_result *result, struct wire *from)
     result->hot_key = hot_key_decode(from);
     result->outcome.digest = wire_get(from);
     result->outcome.part_size = wire_get(from);
+    result->outcome.has_header = wire_get(from);
     result->outcome.checkpoint = place_decode(from);
     if (counters_decode(&result->outcome.counters, from, &ignored) || from->failed) {
         counters_free(&result->outcome.counters);

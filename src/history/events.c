@@ -146,6 +146,8 @@ json_t *event_done(struct attempt_id attempt, int rank, const struct task_state 
         event = with(event, "digest", json_hash(outcome->digest));
     if (outcome->part_size)
         event = with(event, "part_size", json_integer((json_int_t)outcome->part_size));
+    if (outcome->has_header)
+        event = with(event, "header", json_true());
     if (place->epoch)
         event = with(event, "checkpoint", place_to_json(place));
     if (restored)

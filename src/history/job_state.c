@@ -252,6 +252,7 @@ static int apply_done(struct job_state *state, json_t *event, struct error *erro
     task->splits = splits;
     task->hot_key = json_incref(hot_key_field(event));
     task->part_size = (uint64_t)number_field(event, "part_size");
+    task->has_header = json_is_true(json_object_get(event, "header"));
     task->checkpoint = place_from_json(json_object_get(event, "checkpoint"));
     if (json_is_true(json_object_get(event, "restored"))) {
         state->launch.counters.values[TOTAL_LAUNCHED_MAPS] -= splits;

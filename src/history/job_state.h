@@ -25,6 +25,7 @@ struct task_state {
     enum { TASK_UNFINISHED, TASK_DONE, TASK_SKIPPED } state;
     uint32_t splits; /* of the finished span that it begins, or 0 */
     uint64_t digest, part_size;
+    bool has_header; /* its files are tables that start with one */
     struct checkpoint_place checkpoint;
     struct counters counters; /* of the one attempt that counts */
     json_t *hot_key;          /* that field of a reducer's "done" event, or NULL */

@@ -66,7 +66,7 @@ static const struct command_row {
     {"getmerge", shell_getmerge, FLAGS(FLAG("-nl"), FLAG("-skip-empty-file")), 2, MANY,
      "<src> ... <localdst>",
      "Joins files, and the files of directories, into one local file. -nl adds a newline after\n"
-     "each."},
+     "each. The parts of a job's table keep only the first header."},
     {"head", shell_head, NO_FLAGS, 1, 1, "<file>", "Prints the first KiB of a file."},
     {"help", shell_help, NO_FLAGS, 0, MANY, "[cmd ...]", "Explains commands.",
      .passes_unknown = true},

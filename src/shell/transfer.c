@@ -1,5 +1,4 @@
-/* Sources and their destination, and the commands that need no more: -mv, -getmerge and
- * -appendToFile. */
+/* Sources and their destination, and the commands that need no more: -mv and -appendToFile. */
 #include "shell/transfer.h"
 
 #include <errno.h>
@@ -88,73 +87,6 @@ void shell_mv(struct call *call)
         if (!transfer_target(call, &transfer, &transfer.sources.list.items[i], &target))
             move_item(call, &transfer.sources.list.items[i], &target);
         item_free(&target);
-    }
-    transfer_free(&transfer);
-}
-
-/* ---- getmerge ---- */
-
-struct merge {
-    struct sink sink;
-    const struct item *target;
-};
-
-/* A directory gives its own files, and not those of its subdirectories. */
-static void merge_item(struct call *call, struct item *item)
-{
-    const struct merge *merge = call->state;
-    struct error error;
-    if (call->failures)
-        return;
-    if (is_directory(item)) {
-        if (!item->parent)
-            visit_children(call, item, merge_item);
-    } else if (merge->target->exists && vfs_same_file(&item->status, &merge->target->status)) {
-        fail(call, "`%s' to `%s': are identical", item->shown, merge->target->shown);
-    } else if (item->status.size || !has_flag(call, "skip-empty-file")) {
-        if (pour_file(item->path, merge->sink, &error) ||
-            (has_flag(call, "nl") && pour_bytes(bytes_of("\n", 1), merge->sink, &error)))
-            fail_with(call, &error);
-    }
-}
-
-static void merge_into(struct call *call, struct transfer *transfer, struct sink sink)
-{
-    struct merge merge = {sink, &transfer->destination};
-    call->state = &merge;
-    for (size_t i = 0; i < transfer->sources.list.count; i++)
-        merge_item(call, &transfer->sources.list.items[i]);
-    call->state = NULL;
-}
-
-static void merge_into_file(struct call *call, struct transfer *transfer)
-{
-    struct error error;
-    struct vfs_creation creation = call->creation;
-    struct vfs_file *file = NULL;
-    creation.replaces = true;
-    char *parent = parent_of(transfer->destination.path);
-    if (!parent)
-        fail_for_memory(call);
-    else if (vfs_make_directories(parent, &error) ||
-             !(file = vfs_create(transfer->destination.path, &creation, &error)))
-        fail_with(call, &error);
-    else
-        merge_into(call, transfer, (struct sink){.file = file});
-    if (finish_file(file, call->failures, &error) && !call->failures)
-        fail_with(call, &error);
-    free(parent);
-}
-
-void shell_getmerge(struct call *call)
-{
-    struct transfer transfer = {0};
-    const char *target = call->operands[call->operand_count - 1];
-    if (!transfer_open(call, 0, IS_LOCAL, &transfer) && !call->failures) {
-        if (!strcmp(target, "-") || !strcmp(target, "/dev/stdout"))
-            merge_into(call, &transfer, (struct sink){.stream = call->out});
-        else if (require_file(call, &transfer.destination))
-            merge_into_file(call, &transfer);
     }
     transfer_free(&transfer);
 }

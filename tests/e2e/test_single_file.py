@@ -1,4 +1,4 @@
-"""--single-file, held against what one reducer writes."""
+"""One file to hand on: --single-file, held against what one reducer writes, and -getmerge."""
 
 import csv
 import gzip
@@ -186,6 +186,37 @@ class Streaming(SingleFileTest):
         piece.unlink()
         self.stream(gate, 2, "file", "--resume")
         self.assertEqual(self.read("file").split(), sorted({word.encode() for word in self.words}))
+
+
+class Getmerge(SingleFileTest):
+    def merged(self, *sources, status=0):
+        run = self.faro("fs", "-getmerge", *(f"file://{self.dir}/{name}" for name in sources), "merged", status=status)
+        return run.stderr if status else self.read("merged")
+
+    def copy(self, table, output, *options):
+        self.faro("run", "filter", "-D", "where=amount>=0", "--split-size", "8K", *options, table, output)
+
+    def test_a_tables_header_comes_once(self):
+        table = self.read("table.csv").replace(b"name", b'"first, last"', 1)
+        self.write("table.csv", table)
+        self.copy("table.csv", "plain")
+        self.copy("table.csv", "packed", "--compress", "gzip")
+        self.assertGreater(len(parts(self.dir / "plain")), 3)
+        self.assertEqual(self.merged("plain"), table)
+        self.assertEqual(self.merged("plain/part-*"), table)
+        self.assertEqual(gzip.decompress(self.merged("packed")), table)
+
+    def test_a_first_row_that_is_data_stays(self):
+        self.write("same.csv", "name,amount\n" + "a,1\n" * 9000)
+        self.copy("same.csv", "rows", "-D", "table.output.header=false")
+        self.assertEqual(self.merged("rows"), b"a,1\n" * 9000)
+
+    def test_other_columns_are_refused(self):
+        self.write("other.csv", "amount,name\n1,a\n")
+        self.copy("table.csv", "a")
+        self.copy("other.csv", "b")
+        self.assertIn("b/part-m-00000 has other columns", self.merged("a", "b", status=1))
+        self.assertFalse((self.dir / "merged").exists())
 
 
 class Python(SingleFileTest, ScriptTest):

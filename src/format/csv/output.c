@@ -14,8 +14,9 @@ struct record_writer {
     bool takes_fields; /* otherwise a key or a value is one field */
     char separator;
     bool needs_quotes[256];
-    size_t width;       /* that PARAM_OUTPUT_NAMES gives the rows, or 0 */
-    bool has_names;     /* from there, perhaps none, in place of the job's own */
+    size_t width;   /* that PARAM_OUTPUT_NAMES gives the rows, or 0 */
+    bool has_names; /* from there, perhaps none, in place of the job's own */
+    bool has_header;
     size_t cells;       /* in the line so far */
     struct buffer line; /* each field has a separator after it */
     struct part_file part;
@@ -120,7 +121,13 @@ static int write_names(struct record_writer *writer, faro_bytes names, struct er
         return error_no_memory(error);
     for (faro_bytes name; cut_field(&names, &name);)
         to = put_text(writer, to, name);
+    writer->has_header = true;
     return finish_line(writer, to, true, error);
+}
+
+static bool has_header(const struct record_writer *writer)
+{
+    return writer->has_header;
 }
 
 static int write_header(struct record_writer *writer, faro_bytes names, struct error *error)
@@ -219,6 +226,7 @@ const struct output_format csv_output_format = {
     .check = check_names,
     .open = open_csv,
     .write_header = write_header,
+    .has_header = has_header,
     .write = write_row,
     .close = close_table,
 };
@@ -231,6 +239,7 @@ const struct output_format tsv_output_format = {
     .check = check_names,
     .open = open_tsv,
     .write_header = write_header,
+    .has_header = has_header,
     .write = write_row,
     .close = close_table,
 };
