@@ -117,6 +117,7 @@ class Overwrite(RerunTest):
         self.write("go", "")
         self.assertIn("it holds notes", self.finish(run, 1).stderr)
         self.assertEqual(list(parts(self.out).values()), [OLD])
+        self.assertIn("the result waits in", self.faro("report", "out").stdout)
         notes.unlink()
         self.assertIn("--resume moves it there", self.count("--overwrite", "old", "out", status=1).stderr)
         self.faro(*self.streaming(GATED, "--overwrite", "--resume"))

@@ -2,7 +2,7 @@
 #include "base/hash.h"
 #include "parts.h"
 
-struct value value_begin(struct task_name name)
+struct value value_begin(struct model_task name)
 {
     return (struct value){.hash = hash_chain(hash_chain(name.step + 1, name.kind), name.task)};
 }
@@ -60,7 +60,7 @@ uint64_t digest_of_split(const struct sim *sim, const struct map_output *output,
     return output->digest;
 }
 
-int64_t task_weight(struct task_name name)
+int64_t task_weight(struct model_task name)
 {
     return (int64_t)(value_begin(name).hash % 100000) + 1;
 }
@@ -83,7 +83,7 @@ struct answer_so_far {
     int64_t weight;
 };
 
-static bool is_skipped(const struct model_job *job, struct task_name name)
+static bool is_skipped(const struct model_job *job, struct model_task name)
 {
     return job_skips_bad_task(job) && task_name_equal(name, job->bad_task);
 }
@@ -94,11 +94,11 @@ static void work_out_step(const struct model_job *job, uint32_t number,
     const struct model_step *step = &job->steps[number];
     struct value *partitions = answer->partitions[number];
     for (uint32_t reducer = 0; reducer < step->reducers; reducer++) {
-        struct task_name name = {number, TASK_REDUCE, reducer};
+        struct model_task name = {number, TASK_REDUCE, reducer};
         partitions[reducer] = value_begin(name);
         answer->weight += task_weight(name);
     }
-    for (struct task_name name = {number, TASK_MAP, 0}; name.task < step->maps; name.task++) {
+    for (struct model_task name = {number, TASK_MAP, 0}; name.task < step->maps; name.task++) {
         if (is_skipped(job, name))
             continue;
         struct value map = value_begin(name);

@@ -7,14 +7,14 @@
 #define SMALL_SIZE 100
 #define LARGE_SIZE GIB
 
-static struct task_name name_of_split(const struct model_attempt *attempt, uint32_t index)
+static struct model_task name_of_split(const struct model_attempt *attempt, uint32_t index)
 {
-    return (struct task_name){attempt->tag.step, attempt->spec.id.kind,
-                              attempt->spec.id.task + index};
+    return (struct model_task){attempt->tag.step, attempt->spec.id.kind,
+                               attempt->spec.id.task + index};
 }
 
 /* Of the split that it is at. */
-static struct task_name name_of(const struct model_attempt *attempt)
+static struct model_task name_of(const struct model_attempt *attempt)
 {
     return name_of_split(attempt, span_read(&attempt->span).begun - 1);
 }
@@ -72,7 +72,7 @@ static uint64_t compute_split(struct rank *rank, const struct model_attempt *att
                               uint32_t index, struct task_result *result)
 {
     struct sim_job *job = job_of(rank->sim, attempt->tag);
-    struct task_name name = name_of_split(attempt, index);
+    struct model_task name = name_of_split(attempt, index);
     struct value value = worker_value_of_split(rank, attempt, index);
     for (uint32_t i = 0; i < job->model->random_count; i++) {
         if (task_name_equal(job->model->random_tasks[i], name)) {
@@ -128,7 +128,7 @@ static void join_parts(struct sim *sim, const struct model_attempt *attempt,
 /* No task fails by chance so often that its job may. */
 static bool fails_by_chance(struct sim *sim, const struct model_attempt *attempt, int percent)
 {
-    struct task_name name = name_of(attempt);
+    struct model_task name = name_of(attempt);
     uint8_t *failures = &job_of(sim, attempt->tag)->failures[name.step][name.kind][name.task];
     return *failures < MAX_ATTEMPTS - 1 && random_chance(&sim->random, percent) && ++*failures;
 }

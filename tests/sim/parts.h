@@ -265,13 +265,13 @@ bool driver_go_on(struct rank *rank, struct model_attempt *attempt);
 void driver_take_answer(struct rank *rank, struct model_attempt *attempt, struct wire answer);
 
 /* answer.c: what tasks compute, and so what a job must come to */
-struct value value_begin(struct task_name name);
+struct value value_begin(struct model_task name);
 void value_add(struct value *value, struct value input);
 uint64_t value_digest(struct sim *sim, struct value value);
 struct value value_of(const struct sim *sim, uint64_t digest);
 uint64_t span_digest(struct sim *sim, const uint64_t *of_splits, uint32_t splits);
 uint64_t digest_of_split(const struct sim *sim, const struct map_output *output, uint32_t index);
-int64_t task_weight(struct task_name name);
+int64_t task_weight(struct model_task name);
 bool job_skips_bad_task(const struct model_job *job);
 bool job_must_fail(const struct model_job *job);
 void check_answer(struct sim *sim, const struct sim_job *job, const struct counters *counters);

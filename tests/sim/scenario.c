@@ -84,9 +84,9 @@ static void add_splits(struct random *random, struct model_job *job)
 }
 
 /* It may name a task that the step does not have. */
-static struct task_name pick_task(struct random *random, const struct model_job *job)
+static struct model_task pick_task(struct random *random, const struct model_job *job)
 {
-    struct task_name name = {.step = pick(random, 0, job->last_step)};
+    struct model_task name = {.step = pick(random, 0, job->last_step)};
     name.kind = job->steps[name.step].reducers && random_chance(random, 40);
     name.task = pick(random, 0, 1);
     return name;

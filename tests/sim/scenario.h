@@ -16,7 +16,7 @@ enum {
     MAX_ATTEMPTS = 4,
 };
 
-struct task_name {
+struct model_task {
     uint32_t step;
     enum task_kind kind;
     uint32_t task;
@@ -44,10 +44,10 @@ struct model_job {
     bool needs_finishing, joins_parts;
     unsigned empty_parts; /* a bit for each part that is left out of the output */
 
-    struct task_name random_tasks[MAX_RANDOM_TASKS]; /* another output each time */
+    struct model_task random_tasks[MAX_RANDOM_TASKS]; /* another output each time */
     uint32_t random_count;
     bool has_bad_task, may_skip, checkpoints;
-    struct task_name bad_task; /* always fails */
+    struct model_task bad_task; /* always fails */
 };
 
 enum mishap_type {
@@ -117,7 +117,7 @@ static inline uint32_t model_partitions(const struct model_step *step)
     return step->reducers ? step->reducers : step->maps;
 }
 
-static inline bool task_name_equal(struct task_name a, struct task_name b)
+static inline bool task_name_equal(struct model_task a, struct model_task b)
 {
     return a.step == b.step && a.kind == b.kind && a.task == b.task;
 }

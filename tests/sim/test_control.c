@@ -166,7 +166,7 @@ TEST(a_successor_keeps_no_part_made_from_a_map_that_has_changed)
     struct model_job *job = scenario.jobs;
     job_add_edge(job, OUTPUT_STEP, EDGE_ONE_TO_ONE, 0, 4);
     job->steps[OUTPUT_STEP].reducers = MAX_TASKS;
-    job->random_tasks[job->random_count++] = (struct task_name){OUTPUT_STEP, TASK_MAP, 3};
+    job->random_tasks[job->random_count++] = (struct model_task){OUTPUT_STEP, TASK_MAP, 3};
     scenario.mishap_count = 2;
     scenario.mishaps[0] = (struct mishap){MISHAP_CRASH, .rank = 3, .words = "part_size"};
     for (int actions = 0; actions < 25; actions++) {

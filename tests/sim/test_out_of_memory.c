@@ -244,7 +244,7 @@ TEST(in_a_graph_whose_step_comes_out_differently)
     struct model_job *job = scenario.jobs;
     job_add_edge(job, 1, EDGE_ONE_TO_ONE, 0, 2);
     job->steps[1].is_large = true;
-    job->random_tasks[job->random_count++] = (struct task_name){1, TASK_MAP, 1};
+    job->random_tasks[job->random_count++] = (struct model_task){1, TASK_MAP, 1};
     job_add_edge(job, OUTPUT_STEP, EDGE_ONE_TO_ONE, 1, 0);
     job_add_call(job, (struct driver_call){CALL_RUN, .step = 1});
     job_add_call(job, (struct driver_call){CALL_THINK, .duration = SECOND});

@@ -191,8 +191,8 @@ struct value worker_value_of_split(struct rank *rank, const struct model_attempt
 {
     if (!index)
         return attempt->value;
-    struct value value =
-        value_begin((struct task_name){attempt->tag.step, TASK_MAP, attempt->spec.id.task + index});
+    struct value value = value_begin(
+        (struct model_task){attempt->tag.step, TASK_MAP, attempt->spec.id.task + index});
     value_add(&value, value_of(rank->sim, step_at(rank, attempt->tag)->shared));
     return value;
 }
@@ -202,7 +202,7 @@ static bool gather(struct rank *rank, struct model_attempt *attempt)
     const struct task_spec *spec = &attempt->spec;
     struct worker_step *step = step_at(rank, attempt->tag);
     struct value *value = &attempt->value;
-    *value = value_begin((struct task_name){attempt->tag.step, spec->id.kind, spec->id.task});
+    *value = value_begin((struct model_task){attempt->tag.step, spec->id.kind, spec->id.task});
     if (spec->id.kind == TASK_MAP) {
         value_add(value, value_of(rank->sim, step->shared));
         bool has_own = gather_partitions(rank, attempt->tag.job, spec->partitions, value);

@@ -66,6 +66,19 @@ static void describe_job(const struct profile *profile, struct buffer *to)
     buffer_free(&text);
 }
 
+/* The log ends before the result moves, which can still fail. */
+static int heed_delivery(struct profile *profile, const char *work, struct error *error)
+{
+    struct error cause;
+    if (strcmp(profile_status(profile), "succeeded") != 0 || work_is_delivered(work))
+        return 0;
+    error_set(&cause, "all tasks have finished, but the result waits in %s for --resume", work);
+    return json_object_set_new(profile->ending, "status", json_string("failed")) ||
+                   json_object_set_new(profile->ending, "cause", json_text(cause.message))
+               ? error_no_memory(error)
+               : 0;
+}
+
 /* `said` is for the terminal. */
 static int make_job_page(const char *directory, const char *output, struct buffer *html,
                          struct buffer *said, struct error *error)
@@ -77,6 +90,8 @@ static int make_job_page(const char *directory, const char *output, struct buffe
     if (!status && !profile_has_begun(&profile))
         status = error_set(error, "%s is not a job's output: it has no log under " LOG_DIRECTORY,
                            output);
+    if (!status && strcmp(directory, output) != 0)
+        status = heed_delivery(&profile, directory, error);
     if (!status && !(status = job_page(&profile, output, NULL, &data, &page, error))) {
         page_write(&page, html);
         describe_job(&profile, said);
