@@ -3,7 +3,7 @@
 import os
 import signal
 
-from harness import FaroTest, events, wait_until
+from harness import FARO, FaroTest, events, wait_until
 from sweep_harness import Sweeps
 from test_faults_base import in_place_only
 from test_store_base import flip
@@ -45,6 +45,13 @@ class Resuming(Sweeps, FaroTest):
         self.faro(*words)
         self.assert_swept("ac", twice="b")
         self.assertEqual(self.column("note"), ["fine", "mended"])
+
+    def test_parameters_from_a_pipe(self):
+        self.gated_sweep("", fail="b")
+        for names, status in ("a b", 1), ("a c", 0):
+            script = f"printf '%s\\n' {names} | \"$0\" sweep --resume - out -- ./gated"
+            self.finish(self.start_command(["sh", "-c", script, FARO]), status)
+        self.assert_swept("ac", twice="b")
 
     def test_another_command_needs_force(self):
         self.faro(*self.gated_sweep("ab", fail="b"), status=1)

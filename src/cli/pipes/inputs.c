@@ -1,5 +1,6 @@
 #include "cli/pipes/inputs.h"
 
+#include "api/job_kind.h"
 #include "base/number.h"
 #include "cli/pipes/copy.h"
 #include "cli/server_client.h"
@@ -62,6 +63,12 @@ static int refuse_repeats(const struct job_request *request, struct error *error
     return 0;
 }
 
+static bool knows_its_input_by_content(const struct job_request *request)
+{
+    const struct job_kind *kind = job_kind_find(request->job, &request->params);
+    return kind && kind->self_recording;
+}
+
 int piped_inputs_check(const struct invocation *invocation, const struct run_options *options,
                        struct error *error)
 {
@@ -72,7 +79,7 @@ int piped_inputs_check(const struct invocation *invocation, const struct run_opt
         why = "mpirun and srun do not give a pipe to every rank, as 'faro -np N' does";
     else if (invocation->submission && invocation->submission->detach)
         why = "with --detach nothing stays to keep a pipe's data";
-    else if (options->settings.resume)
+    else if (options->settings.resume && !knows_its_input_by_content(&options->settings.request))
         why = "--resume cannot tell that a pipe brings the same data as before";
     return why ? refuse_piped_inputs(&options->settings.request, why, error)
                : refuse_repeats(&options->settings.request, error);
