@@ -34,6 +34,11 @@ static char *find_store_socket(const struct invocation *invocation)
     return NULL;
 }
 
+bool leaves_input_to_preparer(const struct run_options *options)
+{
+    return argument_is_given(options->arguments, "--replay") && !replay_is_preparer();
+}
+
 int run_replay(const struct invocation *invocation, const struct run_options *options)
 {
     const char *task = argument_text(options->arguments, "--replay");

@@ -5,6 +5,8 @@
 #include "cli/invocation.h"
 #include "cli/run_options.h"
 
+/* Then piped input is for the preparer to read, which runs the same command line. */
+bool leaves_input_to_preparer(const struct run_options *options);
 /* For a job that is no script. Returns the exit status. */
 int run_replay(const struct invocation *invocation, const struct run_options *options);
 

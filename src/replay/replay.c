@@ -145,6 +145,11 @@ static char *make_directory(const struct settings *settings, struct error *error
     return directory;
 }
 
+bool replay_is_preparer(void)
+{
+    return getenv(PREPARER_VARIABLE);
+}
+
 int replay_run(const struct replay_request *request)
 {
     const char *orders = getenv(PREPARER_VARIABLE);

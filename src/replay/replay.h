@@ -19,6 +19,7 @@ struct replay_request {
     char *const *words;       /* the command line, after the program's name */
 };
 
+bool replay_is_preparer(void);
 /* As either of the two processes. Returns the exit status. */
 int replay_run(const struct replay_request *request);
 

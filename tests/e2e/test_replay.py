@@ -127,6 +127,11 @@ class Attempts(ReplayTest):
             self.assertEqual({path for path, _ in contents(self.dir).items() ^ kept.items()}, {self.dir / "tmp"})
             shutil.rmtree(self.dir / "out", ignore_errors=True)
 
+    def test_piped_input(self):
+        job = f"streaming -input - -output out -mapper cat -reducer 'grep absent' {ONCE}"
+        command = offered(self.shell(f"cat in | {FARO} {job}").stderr)
+        self.assertIn("read 8 records and emitted 2", self.shell(f"cat in | {command.replace('absent', 'bad')}").stderr)
+
     def test_any_word_survives_the_shell_and_a_password_is_asked_of_it(self):
         odd = "it's $HOME `id` \"a\"\\ *\n\t\x01é"
         self.write("fail.sh", 'printf "<%s|%s>" "$ODD" "$DB_PASSWORD" | cksum >&2; exit 3')

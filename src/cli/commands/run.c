@@ -76,7 +76,8 @@ int run_job(const struct invocation *invocation, struct run_options *options)
     int status = STATUS_FAILED;
     if (piped_inputs_check(invocation, options, &error))
         status = refuse_usage(&error);
-    else if (piped_inputs_save(&piped, invocation, options, &error))
+    else if (!leaves_input_to_preparer(options) &&
+             piped_inputs_save(&piped, invocation, options, &error))
         fprintf(stderr, "faro: %s\n", error.message);
     else
         status = run_on_files(invocation, options);
