@@ -1,4 +1,4 @@
-/* HDF5 and NetCDF input. docs/hdf5.md is the guide. */
+/* HDF5 and NetCDF input, and HDF5 output. docs/hdf5.md is the guide. */
 #ifndef FARO_HDF5_H
 #define FARO_HDF5_H
 
@@ -53,6 +53,20 @@ FARO_API const faro_bytes *faro_hdf5_texts(faro_task *task, const char *object,
 FARO_API double faro_hdf5_double(faro_task *task, const char *object, const char *attribute);
 /* Whether the file has that attribute or, with NULL, that group or dataset. */
 FARO_API bool faro_hdf5_has(faro_task *task, const char *object, const char *attribute);
+
+/* ---- An array as output ---- */
+
+/* The sizes that -D hdf5.shape gives. Unless they are so many, it fails the attempt and is NULL. */
+FARO_API const uint64_t *faro_hdf5_shape(faro_task *task, int dimensions);
+/* The number of the cell with those indexes. As a FARO_LONG key of the output, it puts the value
+ * there. An index outside the shape fails the attempt. */
+FARO_API int64_t faro_hdf5_cell(faro_task *task, const int64_t *indexes, int dimensions);
+
+/* These give the output an attribute, from any map or reduce: "Time" is one of the values, and
+ * "/Header/Time" one of that group. The job fails if its tasks give one name different values. */
+FARO_API int faro_hdf5_set_double(faro_task *task, const char *name, double value);
+FARO_API int faro_hdf5_set_long(faro_task *task, const char *name, int64_t value);
+FARO_API int faro_hdf5_set_text(faro_task *task, const char *name, faro_bytes value);
 
 #ifdef __cplusplus
 }

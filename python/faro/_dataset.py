@@ -5,9 +5,11 @@ from __future__ import annotations
 import functools
 import itertools
 import operator
-from typing import TYPE_CHECKING, Any, Callable, Generic, Iterable, Iterator, Literal, Sequence, TypeVar, overload
+from typing import TYPE_CHECKING, Any, Callable, Generic, Iterable, Iterator, Literal, Mapping, Sequence, TypeVar
+from typing import overload
 
-from . import _actions, _advice, _gathering, _graph, _habits, _json_lines, _operators, _readers, _rows, _sinks, _writers
+from . import _actions, _advice, _gathering, _graph, _habits, _hdf5_output, _json_lines, _operators, _readers, _rows
+from . import _sinks, _writers
 from ._errors import Error, without_own_frames
 from ._job import Target
 from ._paths import Path
@@ -353,18 +355,28 @@ class Dataset(Generic[T]):
         self,
         path: Path,
         *,
+        shape: int | Sequence[int] | None = None,
+        name: str | None = None,
+        fill: float | None = None,
+        attributes: Mapping[str, object] | None = None,
         dtype: type[float] | type[str] | None = None,
         compress: str | None = None,
         single_file: bool = False,
         overwrite: bool = False,
         resume: bool = False,
     ) -> None:
-        """Writes numbers or texts as the dataset /values, or (key, value) pairs of them as /keys and /values.
+        """Writes numbers, texts or rows of them as the dataset /values, or (key, value) pairs as /keys and /values.
 
-        The file all.h5 in the new directory `path` shows all parts as one. Integers and floats get 64 bits,
+        The file all.h5 in the new directory `path` has the records of all parts. Integers and floats get 64 bits,
         and none is rounded. The values must be all integers, all floats or all texts, unless `dtype` makes
-        them float or str, and so must the keys. `compress` can be "gzip". The rest is as for write_text.
+        them float or str, and so must the keys. Rows must have one shape.
+
+        With `shape`, `path` is one file with one array, which is called `name`. The records are then (index, value)
+        pairs: a tuple of all indexes takes a number, and fewer take an array of the rest. Cells without a
+        record are `fill`, or else NaN.
+
+        `attributes` are texts, numbers or lists of numbers. A name such as "/Header/Time" places one elsewhere
+        than on the values. `compress` can be "gzip". The rest is as for write_text.
         """
-        if dtype not in (None, float, str):
-            raise ValueError(f"dtype must be float or str, not {dtype!r}")
-        self._write(_writers.ToHdf5(dtype), compress, Target(path, single_file, overwrite, resume))
+        sink = _hdf5_output.sink_for(dtype, shape, name, fill, attributes or {})
+        self._write(sink, compress, Target(path, single_file or shape is not None, overwrite, resume))

@@ -3,23 +3,20 @@
 from __future__ import annotations
 
 import hashlib
-import itertools
-import numbers
 import sys
 from dataclasses import dataclass
-from typing import Any, Iterable, Iterator
+from typing import Any, Iterator
 
 from . import _engine
 from ._errors import BadInput
 from ._rows import cells_of, is_of_pandas, named_cells, plain, plain_records
 from ._sinks import OUTPUT_FORMAT, Sink
-from ._stream import Stream, arrays_and_records, is_array, records_of
+from ._stream import Stream, is_array, records_of
 
 LAZY = "faro.output.lazy"
 # As src/python/parts.h has it.
 FORM_ADVICE = "python.form.advice"
 TABLE_ADVICE = "For dicts, list all keys in columns=, and each may then lack some"
-HDF5_ADVICE = "dtype=float or dtype=str gives all values one type"
 LONGEST_FORM = 200
 SHOWN_WHOLE = frozenset({str, int, float, bool, type(None)})
 
@@ -50,13 +47,13 @@ def _text_of(value: Any) -> str:
     return text
 
 
-def _declare_form(form: str) -> None:
+def declare_form(form: str) -> None:
     if len(encoded := form.encode(errors="backslashreplace")) > LONGEST_FORM:
         form = f"{encoded[:LONGEST_FORM].decode(errors='ignore')}... (#{hashlib.sha256(encoded).hexdigest()[:16]})"
     _engine.declare_form(form)
 
 
-def _disagreement(first: str, other: str, advice: str) -> BadInput:
+def disagreement(first: str, other: str, advice: str) -> BadInput:
     """Within a part, in the engine's words for one between parts."""
     return BadInput(f"the records disagree: some have {first}, and others {other}. {advice}")
 
@@ -126,7 +123,7 @@ class ToTable(Sink):
     def _begin_as(self, cells: Any) -> None:
         self._are_named = isinstance(cells, dict)
         self._begin(tuple(cells) if self._are_named else tuple(f"column{i + 1}" for i in range(len(cells))))
-        _declare_form(self._form(cells))
+        declare_form(self._form(cells))
 
     def _in_order(self, cells: Any) -> Any:
         """For cells that are not just like the first."""
@@ -142,7 +139,7 @@ class ToTable(Sink):
         first = dict.fromkeys(keys) if self._are_named else keys
         if isinstance(cells, dict) and isinstance(first, dict) and cells.keys() == first.keys() and self.has_header:
             return [cells[key] for key in keys]
-        raise _disagreement(self._form(first), self._form(cells), TABLE_ADVICE)
+        raise disagreement(self._form(first), self._form(cells), TABLE_ADVICE)
 
     def _rows(self, stream: Stream) -> Iterator[str]:
         for record in plain_records(stream):
@@ -158,91 +155,3 @@ class ToTable(Sink):
         if self.columns and not self._keys:
             self._begin(self.columns)
         _engine.emit_values(self._rows(stream))
-
-
-# The engine's types, as messages call them.
-HDF5_TYPES = {"long": "integers", "double": "floats", "text": "text"}
-FITTING_ARRAYS = {
-    **dict.fromkeys("b1 i1 i2 i4 i8 u1 u2 u4".split(), "long"), **dict.fromkeys("f2 f4 f8".split(), "double")
-}
-
-
-def _typed(value: Any, dtype: type | None) -> tuple[str, Any]:
-    """The engine's type for a key or a value, and what the engine takes for it."""
-    value = plain(value)
-    if dtype is str and isinstance(value, numbers.Number):
-        value = str(value)
-    if isinstance(value, float):
-        return "double", value
-    if dtype is float and value is None:
-        return "double", float("nan")
-    if dtype is float and isinstance(value, int):
-        if value.bit_length() > 1023 or float(value) != value:
-            raise BadInput(f"a float would round the integer {value}; dtype=str keeps it")
-        return "double", float(value)
-    if isinstance(value, int):
-        if not -(1 << 63) <= value < 1 << 63:
-            raise BadInput(f"{value} does not fit in a signed 64-bit integer; write it as text, as dtype=str does")
-        return "long", value
-    if isinstance(value, (str, bytes)) and dtype is not float:
-        encoded = value.encode("utf-8", "surrogateescape") if isinstance(value, str) else value
-        if b"\0" in encoded:
-            raise BadInput(f"{value!r:.100} has a NUL character, which an HDF5 string cannot hold")
-        return "text", encoded
-    if value is None:
-        raise BadInput("HDF5 has no None; among values, dtype=float writes it as NaN")
-    if isinstance(value, (str, bytes)):
-        raise BadInput(f"dtype=float takes numbers, not {value!r:.100}")
-    raise BadInput(
-        f"write_hdf5 takes numbers, texts or (key, value) pairs of them, and has no place for the "
-        f"{'row' if isinstance(value, (list, dict)) else type(value).__name__} {value!r:.100}; "
-        "write_csv and write_json take rows"
-    )
-
-
-def _hdf5_form(key_type: str, value_type: str) -> str:
-    keys = "" if key_type == "none" else f"{HDF5_TYPES[key_type]} as keys with "
-    return f"{keys}{HDF5_TYPES[value_type]} as values"
-
-
-@dataclass
-class ToHdf5(Sink):
-    dtype: type | None
-    # The part's, once it has begun.
-    _types: tuple[str, str] | None = None
-
-    def params(self) -> dict[str, str]:
-        return {OUTPUT_FORMAT: "hdf5", LAZY: "true", FORM_ADVICE: HDF5_ADVICE}
-
-    def _check(self, types: tuple[str, str]) -> None:
-        if not self._types:
-            self._types = types
-            _declare_form(_hdf5_form(*types))
-        elif self._types != types:
-            raise _disagreement(_hdf5_form(*self._types), _hdf5_form(*types), HDF5_ADVICE)
-
-    def _typed_pairs(self, records: Iterable[Any]) -> Iterator[tuple[Any, Any]]:
-        for record in records:
-            key_type, key = "none", None
-            if isinstance(record, tuple) and len(record) == 2:
-                (key_type, key), record = _typed(record[0], None), record[1]
-            value_type, value = _typed(record, self.dtype)
-            self._check((key_type, value_type))
-            yield key, value
-
-    def _pairs_of_array(self, array: Any) -> Iterable[tuple[Any, Any]]:
-        """Where its type says that all values fit, none is looked at."""
-        value_type = FITTING_ARRAYS.get(array.dtype.str[1:])
-        is_plain = array.ndim == 1 and len(array) and not hasattr(array, "mask")
-        if not (is_plain and value_type and (self.dtype is None or (self.dtype, value_type) == (float, "double"))):
-            return self._typed_pairs(_engine.follow(plain(array)))
-        self._check(("none", value_type))
-        return zip(itertools.repeat(None), array.tolist())
-
-    def take(self, stream: Stream) -> None:
-        pairs = itertools.chain.from_iterable(
-            self._pairs_of_array(run) if is_array(run) else self._typed_pairs(run) for run in arrays_and_records(stream)
-        )
-        for first in pairs:
-            assert self._types
-            _engine.emit_typed(itertools.chain([first], pairs), *self._types)

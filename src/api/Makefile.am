@@ -1,4 +1,5 @@
 libengine_la_SOURCES += \
+	src/api/array_output.c src/api/array_output.h \
 	src/api/column_set.h \
 	src/api/columns.c \
 	src/api/context.c src/api/context.h \

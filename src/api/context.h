@@ -5,6 +5,7 @@
 #include "api/front_end.h"
 #include "api/memory/cache.h"
 #include "api/tables.h"
+#include "format/hdf5/shape.h"
 #include "format/kept_reader.h"
 #include "sort/collector.h"
 
@@ -49,7 +50,8 @@ struct faro_task {
     struct lookup *lookups;
     struct buffer side_inputs; /* as they were when they were opened */
     struct task_tables tables;
-    uint64_t table_bytes_read; /* by faro_read_table, other than for faro_cached */
+    struct array_shape output_shape; /* once the job has asked for it */
+    uint64_t table_bytes_read;       /* by faro_read_table, other than for faro_cached */
     int64_t paced_until;
     struct explanation *explanation; /* NULL without --explain */
     struct record_sink *uncombined_listener;

@@ -45,7 +45,8 @@ static int open_pieces(struct joining *joining, struct buffer *notes)
         joining->runner->status->activity++;
     }
     buffer_free(&path);
-    if (!status && !joining->merges && joining->waiting > 1)
+    if (!status && !joining->merges && joining->waiting > 1 &&
+        !output_needs_single_file(joining->format, &job->params))
         buffer_append(notes, OUT_OF_ORDER, sizeof OUT_OF_ORDER);
     return status;
 }
@@ -159,12 +160,8 @@ static int write_records(struct joining *joining)
     return 0;
 }
 
-static int write_file(struct joining *joining, const char *path, uint64_t *size)
+static int write_file(struct joining *joining, struct output_request request, uint64_t *size)
 {
-    const struct attempt_runner *runner = joining->runner;
-    struct output_request request = job_output_request(&runner->job, &runner->spec);
-    request.path = path;
-    request.scratch = runner->host->store->scratch_directory;
     /* A front end may have learnt the types only from the records. */
     if (joining->waiting) {
         request.key_type = joining->heap[0]->piece.key_type;
@@ -179,8 +176,8 @@ static int write_file(struct joining *joining, const char *path, uint64_t *size)
                : 0;
 }
 
-int single_file_write(const struct attempt_runner *runner, const char *path, uint64_t *size,
-                      struct buffer *notes, struct error *error)
+int single_file_write(const struct attempt_runner *runner, struct output_request request,
+                      uint64_t *size, struct buffer *notes, struct error *error)
 {
     size_t count = runner->spec.reducers ? runner->spec.reducers : runner->spec.maps;
     struct joining joining = {.runner = runner,
@@ -191,7 +188,7 @@ int single_file_write(const struct attempt_runner *runner, const char *path, uin
                               .error = error};
     bool failed = !joining.format ||
                   ((!joining.sources || !joining.heap) && error_no_memory(error)) ||
-                  open_pieces(&joining, notes) || write_file(&joining, path, size);
+                  open_pieces(&joining, notes) || write_file(&joining, request, size);
     for (size_t i = 0; joining.sources && i < count; i++) {
         piece_close(&joining.sources[i].piece);
         ARRAY_FREE(&joining.sources[i].columns);

@@ -5,7 +5,7 @@
 #include "attempt/attempt.h"
 
 /* Gives the file's size, and appends any notes for the summary. */
-int single_file_write(const struct attempt_runner *runner, const char *path, uint64_t *size,
-                      struct buffer *notes, struct error *error);
+int single_file_write(const struct attempt_runner *runner, struct output_request request,
+                      uint64_t *size, struct buffer *notes, struct error *error);
 
 #endif

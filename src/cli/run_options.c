@@ -396,10 +396,19 @@ static char *find_destination(const char *output, struct error *error)
     return target ? target : vfs_absolute(output, error);
 }
 
+static bool implies_single_file(const struct run_options *options)
+{
+    const struct params *chooser =
+        params_get(&options->flags, PARAM_OUTPUT_FORMAT) ? &options->flags : &options->defines;
+    const struct output_format *format = job_output_format(chooser, &(struct error){0});
+    return format && output_needs_single_file(format, &options->defines);
+}
+
 static int place_output(struct run_options *options, const char *output, struct error *error)
 {
     struct settings *settings = &options->settings;
-    bool is_file = argument_is_given(options->arguments, "--single-file");
+    bool is_file =
+        argument_is_given(options->arguments, "--single-file") || implies_single_file(options);
     settings->overwrites = argument_is_given(options->arguments, "--overwrite");
     settings->output_as_typed = output;
     if ((!is_file && !settings->overwrites) || is_python_script(settings->request.job)) {

@@ -53,11 +53,18 @@ libengine_la_SOURCES += \
 	src/format/hadoop/sequence_reader.c \
 	src/format/hadoop/sequence_writer.c \
 	src/format/hdf5/arrays.h \
+	src/format/hdf5/attributes.c src/format/hdf5/attributes.h \
+	src/format/hdf5/cell_store.c src/format/hdf5/cell_store.h \
+	src/format/hdf5/cells.c src/format/hdf5/cells.h \
 	src/format/hdf5/input.c \
 	src/format/hdf5/join.c \
 	src/format/hdf5/output.c \
+	src/format/hdf5/part_reader.c src/format/hdf5/part_reader.h \
 	src/format/hdf5/parts.h \
 	src/format/hdf5/plan.c \
+	src/format/hdf5/shape.c src/format/hdf5/shape.h \
+	src/format/hdf5/shaped.c src/format/hdf5/shaped.h \
+	src/format/hdf5/table.c src/format/hdf5/table.h \
 	src/format/text/aligned_splits.c \
 	src/format/text/bom.h \
 	src/format/text/content.c \

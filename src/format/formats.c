@@ -65,6 +65,14 @@ const struct output_format *output_format_of_file(const char *name)
     return NULL;
 }
 
+const struct output_format *output_format_needing_file(const struct params *params)
+{
+    for (size_t i = 0; i < COUNT_OF(output_formats); i++)
+        if (output_needs_single_file(output_formats[i], params))
+            return output_formats[i];
+    return NULL;
+}
+
 /* What follows a part's number. */
 static bool is_part_extension(const char *extension)
 {

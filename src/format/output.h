@@ -23,7 +23,15 @@ struct output_request {
     faro_type key_type, value_type;
     const struct params *params;
     const char *scratch; /* a local directory, for a file that is not written from start to end */
+    volatile uint64_t
+        *activity; /* rises during long work, so that it is not taken for a hang; or NULL */
 };
+
+static inline void output_note_activity(const struct output_request *request)
+{
+    if (request->activity)
+        ++*request->activity;
+}
 
 struct record_writer;
 
@@ -34,6 +42,8 @@ struct output_format {
     bool compresses_inside; /* so that its files' names take no codec's extension */
     bool makes_directory;   /* in place of a file */
     bool needs_sorted_keys;
+    /* Whether these parameters ask for what cannot be cut into parts. May be NULL. */
+    bool (*needs_single_file)(const struct params *params);
     /* Refuses types and parameters that it cannot honour, before there is a path. May be NULL. */
     int (*check)(const struct output_request *request, struct error *error);
     /* What it holds for each file, beside its codec and small buffers. May be NULL. */
@@ -54,7 +64,9 @@ struct output_format {
     const char *const *known_by; /* the extensions of a single file that ask for it; or NULL */
     /* For a format with one more file, which is made once all parts are in the output. */
     const char *joined_name;
-    int (*join)(const char *output, const char *path, const char *scratch, struct error *error);
+    /* With `may_merge`, the order of the parts means nothing, so records may go in key order. */
+    int (*join)(const char *output, const struct output_request *request, bool may_merge,
+                struct error *error);
 };
 
 /* For an unknown name, a permanent error that lists the known ones. */
@@ -64,6 +76,15 @@ const struct output_format *output_format_default(enum data_kind kind);
 
 /* The one that a file's name asks for by its extension, under any codec's; or NULL. */
 const struct output_format *output_format_of_file(const char *name);
+
+static inline bool output_needs_single_file(const struct output_format *format,
+                                            const struct params *params)
+{
+    return format->needs_single_file && format->needs_single_file(params);
+}
+
+/* The one that the parameters ask for, by what it can make only as a single file; or NULL. */
+const struct output_format *output_format_needing_file(const struct params *params);
 
 /* Whether some format names a part so, with its index or its joined file. */
 bool is_part_name(const char *name);

@@ -133,6 +133,8 @@ const char *job_format_of_file(const struct params *params)
 {
     const char *file = params_get(params, PARAM_SINGLE_FILE);
     const struct output_format *format = file ? output_format_of_file(file) : NULL;
+    if (!format)
+        format = output_format_needing_file(params);
     return format ? format->name : NULL;
 }
 

@@ -93,7 +93,7 @@ void job_spec_free(struct job_spec *spec);
 const struct input_format *job_input_format(const struct params *params, struct error *error);
 const struct output_format *job_output_format(const struct params *params, struct error *error);
 
-/* The one that a single file's name asks for, or NULL. */
+/* The one that a single file's name or contents ask for, or NULL. */
 const char *job_format_of_file(const struct params *params);
 /* The types and the parameters with which the job's records reach its format. */
 struct output_request job_output_request(const faro_job *job, const struct job_spec *spec);

@@ -97,7 +97,7 @@ static uint64_t choose_band(const struct aligned *aligned)
 static int check_fields_apply(const struct aligned *aligned, struct error *error)
 {
     for (size_t i = 0; i < aligned->count; i++)
-        if (*aligned->slabs[i].dataset.element.runs.items->field)
+        if (h5.Tget_class(aligned->slabs[i].dataset.element.type) == H5T_COMPOUND)
             return 0;
     error_permanent(error, "none is a compound, so " PARAM_HDF5_FIELDS " has nothing to choose");
     return aligned_blame(aligned, error);
@@ -147,7 +147,8 @@ static size_t choose_rows(const struct aligned *aligned, uint64_t slab_size)
     uint64_t rows = MAX(slab_size / MAX(row_size, 1), 1);
     if (rows >= aligned->rows)
         return aligned->end_row;
-    return MIN(rows > aligned->band ? rows - rows % aligned->band : rows, aligned->end_row);
+    uint64_t band = MAX(aligned->band, 1);
+    return MIN(rows > band ? rows - rows % band : rows, aligned->end_row);
 }
 
 int aligned_prepare(struct aligned *aligned, uint64_t start, uint64_t length, uint64_t row_limit,

@@ -47,7 +47,7 @@
     X(Pget_virtual_srcspace) X(Pget_virtual_vspace) \
     X(Pset_buffer) X(Pset_chunk) X(Pset_chunk_cache) X(Pset_deflate) \
     X(Pset_driver) X(Pset_efile_prefix) X(Pset_fapl_core) X(Pset_obj_track_times) X(Pset_shuffle) \
-    X(Pset_virtual) X(Pset_vlen_mem_manager) \
+    X(Pset_vlen_mem_manager) \
     X(Rcreate) X(Rdereference2) \
     X(Sclose) X(Screate_simple) X(Sget_regular_hyperslab) X(Sget_select_bounds) \
     X(Sget_select_npoints) X(Sget_select_type) X(Sget_simple_extent_dims) \
@@ -56,7 +56,7 @@
     X(Tget_ebias) X(Tget_fields) \
     X(Tget_member_index) X(Tget_member_name) X(Tget_member_type) X(Tget_nmembers) X(Tget_sign) \
     X(Tget_size) X(Tget_strpad) X(Tget_super) X(Tinsert) X(Tis_variable_str) X(Tregister) \
-    X(Treclaim) X(Tset_cset) X(Tset_size) X(Tset_strpad) X(Tvlen_create) \
+    X(Treclaim) X(Tset_cset) X(Tset_size) X(Tvlen_create) \
     X(Zfilter_avail) HDF5_NEWER_FUNCTIONS(X)
 
 #define HDF5_IDENTIFIERS(X) \

@@ -8,6 +8,7 @@
 /* An attribute of the root group of the file that joins a job's parts: the version of its layout.
  */
 #define HDF5_JOINED_MARK "faro_joined_parts"
+enum { JOINED_BY_VIRTUAL_DATASETS = 1, JOINED_WITH_RECORDS };
 
 /* For planning: refuses a dataset that lacks anything. It notes each file that is needed, as
  * hdf5_note_files describes. */

@@ -229,6 +229,11 @@ static int plan_output(struct planning *planning, struct error *error)
     const char *file = params_get(params, PARAM_SINGLE_FILE);
     if (file && check_single_file(file, format, codec, by_key, error))
         return -1;
+    if (!file && output_needs_single_file(format, params))
+        return error_permanent(error,
+                               "the job's %s output cannot be cut into parts, so it needs "
+                               "--single-file",
+                               format->name);
     planning->spec.joined_name = file ? file : format->joined_name;
     const struct job_kind *kind = job_kind_find(job->name, params);
     planning->spec.needs_finishing =

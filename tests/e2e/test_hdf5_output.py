@@ -25,18 +25,18 @@ class Output(Hdf5Test):
 
     def assert_counts(self, output):
         with h5py.File(self.dir / output / "all.h5") as file:
-            self.assertTrue(file["keys"].is_virtual)
+            self.assertFalse(file["keys"].is_virtual)
             self.assertEqual(file["values"].dtype, np.int64)
             pairs = list(zip(file["keys"].asstr()[:], file["values"][:].tolist()))
-        self.assertEqual(sorted(pairs), sorted(Counter(self.words).items()))
+        self.assertEqual(pairs, sorted(Counter(self.words).items()))
 
-    def test_it_opens_after_a_move(self):
+    def test_the_joined_file_has_all_records_in_key_order_when_it_is_alone(self):
         self.count_words("out", "--reducers", 3)
         names = [f"part-r-0000{n}.h5" for n in range(3)]
         self.assertEqual(sorted(self.files("out")), ["all.h5", *names])
         (self.dir / "far").mkdir()
-        (self.dir / "out").rename(self.dir / "far/100% moved")
-        self.assert_counts("far/100% moved")
+        (self.dir / "out/all.h5").rename(self.dir / "far/all.h5")
+        self.assert_counts("far")
 
     @unittest.skipUnless(shutil.which("h5dump"), "needs hdf5-tools")
     def test_h5dump_shows_it_after_a_move(self):
@@ -67,13 +67,23 @@ class Output(Hdf5Test):
             rows = self.rows(source, "-D", "hdf5.dataset=keys")
             self.assertEqual(sorted(word for word, in rows), sorted(set(self.words)))
 
-    def test_more_parts_than_descriptors_are_read_through_the_joined_file(self):
-        self.count_words("out", "--reducers", 200)
-        rows = self.rows(
-            "out/all.h5", "-D", "hdf5.dataset=keys",
-            preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_NOFILE, (128, 128)),
-        )  # fmt: skip
-        self.assertEqual(sorted(word for word, in rows), sorted(set(self.words)))
+    def test_a_missing_part_is_noticed(self):
+        self.count_words("out", "--reducers", 3)
+        (self.dir / "out/part-r-00001.h5").unlink()
+        self.assert_refused("out", ["-D", "hdf5.dataset=keys"], f"all.h5 has {len(set(self.words))} records", "either")
+
+    def test_parts_that_are_not_sorted_by_key_follow_one_another(self):
+        lines = "".join(f"{n}\t{n}\n" for n in range(30))
+        joined = self.stream_out(lines, "-D", "hdf5.keys=long", "-numReduceTasks", 2)
+        keys = [h5py.File(path)["keys"][:].tolist() for path in [joined, *sorted(joined.parent.glob("part-*"))]]
+        self.assertEqual((keys[0], len(keys[0])), (keys[1] + keys[2], 30))
+        with h5py.File(self.stream_out("b\t1\na\t2\n", "-numReduceTasks", 0, "--split-size", 4)) as file:
+            self.assertEqual(file["keys"][:].tolist(), [b"b", b"a"])
+
+    def test_more_parts_than_descriptors_are_joined(self):
+        limit = {"preexec_fn": lambda: resource.setrlimit(resource.RLIMIT_NOFILE, (128, 128))}
+        self.count_words("out", "--reducers", 200, **limit)
+        self.assert_counts("out")
 
     def test_resume_makes_the_joined_file(self):
         self.count_words("out", "--reducers", 2)
@@ -145,7 +155,7 @@ class Output(Hdf5Test):
         faro("fs", "-put", "a.h5", "/a.h5")
         bins = "-D", "min=0", "-D", "max=1000", "--split-size", "500K", *TO_HDF5
         faro("run", "histogram", *bins, "--reducers", 3, "faro:///a.h5", "faro:///first")
-        # The ten counts are all 40,000, and are read through the virtual dataset.
+        # The ten counts are all 40,000, and are read from the joined file.
         again = "-D", "hdf5.dataset=values", "-D", "bins=1", "faro:///first/all.h5", "second"
         faro("run", "histogram", *again)
         self.assertEqual(self.table("second"), [["39999.5", "10"]])

@@ -2,6 +2,7 @@
 
 import shutil
 
+from harness import ROOT
 from hdf5_harness import STREAM_HDF5, Hdf5Test, h5py, np
 
 VALUES = "-D", "hdf5.dataset=values"
@@ -114,9 +115,11 @@ class Missing(SourcesTest):
         run = self.faro(*STREAM_HDF5, "-input", "in", "-output", "out", *mapper, status=1)
         self.assert_clear(run, "a.h5")
 
-    def test_a_joined_file_without_its_parts(self):
-        self.write("words", " ".join("abcdefgh"))
-        self.faro("run", "wordcount", "--output-format", "hdf5", "--reducers", 2, "words", "counts")
+    def test_a_joined_file_of_version_1_needs_its_parts(self):
+        shutil.copytree(ROOT / "tests/data/hdf5/joined-1", self.dir / "counts", copy_function=shutil.copyfile)
+        (self.dir / "counts").chmod(0o755)
+        for source in "counts", "counts/all.h5":
+            self.assertEqual(sorted(self.rows(source, "-D", "hdf5.dataset=keys,values")), [[key, "1"] for key in "abcdefgh"])
         (self.dir / "alone").mkdir()
         shutil.copy(self.dir / "counts/all.h5", self.dir / "alone")
         self.assert_refused("alone", VALUES, "part-r-00000.h5", "copy the whole directory")

@@ -145,7 +145,10 @@ class Hdf5(FormatTest):
             ([2**63], 1, {}, ["does not fit"]),
             (numpy.array([2**63], "u8"), 1, {}, ["does not fit"]),
             (numpy.array([2**53 + 1]), 1, {"dtype": float}, ["would round"]),
-            (numpy.eye(2), 1, {}, ["no place for"]),
+            ([{"a": 1}], 1, {}, ["no place for"]),
+            ([[1, 2], [1, 2, 3]], 2, {}, ["rows of 2 integers", "rows of 3 integers"]),
+            ([[[1], [2, 3]]], 1, {}, ["differ in length"]),
+            ([[1, "a"]], 1, {}, ["numbers and text"]),
             ([1], 1, {"compress": "zstd"}, ["gzip"]),
         ]:
             with self.subTest(records=records), self.fails(*words):

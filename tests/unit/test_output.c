@@ -32,8 +32,8 @@ static void assert_line(faro_type key_type, faro_bytes key, faro_type value_type
                         const struct params *params, faro_bytes expected)
 {
     const struct output_format *format = output_format_find("text", &error);
-    struct record_writer *writer =
-        format->open(&(struct output_request){"part", key_type, value_type, params, "."}, &error);
+    struct record_writer *writer = format->open(
+        &(struct output_request){"part", key_type, value_type, params, .scratch = "."}, &error);
     assert_non_null(writer);
     assert_succeeds(format->write(writer, key, value, &error));
     assert_closes_as(format, writer, expected);
@@ -63,7 +63,7 @@ static void records_of_any_size_cross_the_buffer(void **state)
         const struct output_format *format = raw ? &raw_output_format : &text_output_format;
         struct record_writer *writer =
             format->open(&(struct output_request){"part", FARO_TEXT, raw ? FARO_TEXT : FARO_LONG,
-                                                  &no_params, "."},
+                                                  &no_params, .scratch = "."},
                          &error);
         struct buffer expected = {0};
         for (int i = 0; i < 100000; i++) {
@@ -88,13 +88,15 @@ static void opening_refuses_what_cannot_work(void **state)
 {
     (void)state;
     assert_null(raw_output_format.open(
-        &(struct output_request){"part", FARO_TEXT, FARO_LONG, &no_params, "."}, &error));
+        &(struct output_request){"part", FARO_TEXT, FARO_LONG, &no_params, .scratch = "."},
+        &error));
     assert_contains(error.message, "values are FARO_LONG");
     assert_true(error.permanent);
     assert_int_equal(access("part", F_OK), -1);
     write_file("part", FARO_EMPTY);
     assert_null(text_output_format.open(
-        &(struct output_request){"part", FARO_TEXT, FARO_TEXT, &no_params, "."}, &error));
+        &(struct output_request){"part", FARO_TEXT, FARO_TEXT, &no_params, .scratch = "."},
+        &error));
     assert_contains(error.message, "cannot create part");
     assert_null(output_format_find("xml", &error));
     assert_contains(error.message, "'xml'; choose text, raw,");
@@ -107,9 +109,11 @@ static void a_full_disk_is_reported_by_write_and_by_close(void **state)
     (void)state;
     const struct output_format *format = &text_output_format;
     struct record_writer *small = format->open(
-        &(struct output_request){"small", FARO_TEXT, FARO_TEXT, &no_params, "."}, &error);
+        &(struct output_request){"small", FARO_TEXT, FARO_TEXT, &no_params, .scratch = "."},
+        &error);
     struct record_writer *large = format->open(
-        &(struct output_request){"large", FARO_TEXT, FARO_TEXT, &no_params, "."}, &error);
+        &(struct output_request){"large", FARO_TEXT, FARO_TEXT, &no_params, .scratch = "."},
+        &error);
     faro_bytes word = LITERAL("0123456789");
     assert_succeeds(format->write(small, word, word, &error));
 

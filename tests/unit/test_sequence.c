@@ -271,8 +271,8 @@ static void a_map_file_gets_the_index_that_hadoop_gives_it(void **state)
     uint64_t size;
     assert_succeeds(
         sequence_open(&reader, data_path("hadoop/mapfile/words.map/data"), MIB, &error));
-    struct record_writer *writer =
-        format->open(&(struct output_request){"copy", FARO_TEXT, FARO_TEXT, &params, "."}, &error);
+    struct record_writer *writer = format->open(
+        &(struct output_request){"copy", FARO_TEXT, FARO_TEXT, &params, .scratch = "."}, &error);
     assert_succeeds(!writer);
     for (faro_bytes key, value; sequence_next_key(&reader, &key, &error) > 0;)
         assert_succeeds(sequence_value(&reader, &value, &error) ||
@@ -303,7 +303,7 @@ static void look_ups_find_the_first_value_in_any_part(void **state)
         snprintf(path, sizeof path, "out/part-%05d", part);
         set_param(&params, PARAM_COMPRESS_TYPE, part % 2 ? "BLOCK" : "NONE");
         struct record_writer *writer = format->open(
-            &(struct output_request){path, FARO_LONG, FARO_LONG, &params, "."}, &error);
+            &(struct output_request){path, FARO_LONG, FARO_LONG, &params, .scratch = "."}, &error);
         assert_succeeds(!writer);
         for (int64_t k = part; k < KEYS_IN_ALL; k += PARTS)
             for (int64_t copy = 0; copy < 50; copy++)

@@ -312,8 +312,8 @@ static void test_what_is_written_is_read_back_without_options(void **state)
         size_t columns = 1 + random_below(3), first_name = random_below(COUNT_OF(names));
         uint64_t size;
         remove(PATH);
-        struct record_writer *writer =
-            format->open(&(struct output_request){PATH, FARO_TEXT, FARO_NONE, &none, "."}, &error);
+        struct record_writer *writer = format->open(
+            &(struct output_request){PATH, FARO_TEXT, FARO_NONE, &none, .scratch = "."}, &error);
         for (size_t i = 0; i < columns; i++)
             buffer_printf(&fields, "%s%c", names[(first_name + i) % COUNT_OF(names)], '\0');
         /* One cell cannot be set apart from an equal header that has quotes itself. */

@@ -1,30 +1,30 @@
-/* The file that shows a job's HDF5 parts as one. It names them by relative paths, which the library
- * follows from wherever that file lies, so the output can be moved. */
-#include "format/hdf5/parts.h"
+/* The file that holds the records of all of a job's HDF5 parts. It needs none of them afterwards,
+ * so it can be copied alone. */
+#include "format/hdf5/attributes.h"
+#include "format/hdf5/part_reader.h"
 #include "format/output_names.h"
 #include "hdf5/file.h"
 #include "hdf5/sources.h"
 #include "vfs/vfs.h"
 
-#define JOINED_VERSION 1
 #define NAMED_GROUP "/named"
+/* For the rows that wait, of all the parts together. */
+#define READ_MEMORY (8 * MIB)
+#define LEAST_READ (4 * KIB)
 
 struct joining {
     const char *output;
+    const struct output_request *request;
+    bool may_merge, compresses;
     hid_t file;
     struct error *error;
 };
 
-struct part {
-    const char *name;
-    hsize_t rows;
-};
-
-/* The parts of one directory. They all have the columns and the types of the first. */
-struct part_list {
-    ARRAY(struct part) parts;
-    hid_t types[HDF5_COLUMNS];
-    hsize_t rows;
+/* The parts of one directory, on their way into a table. */
+struct merging {
+    ARRAY(struct part_reader) parts;
+    struct hdf5_table table;
+    bool is_by_key;
 };
 
 static bool is_part(const struct vfs_entry *entry)
@@ -37,77 +37,118 @@ static bool is_part(const struct vfs_entry *entry)
 /* Past part 99,999, byte order is no longer the parts' order. */
 static int compare_parts(const void *a, const void *b)
 {
-    const char *first = ((const struct part *)a)->name, *second = ((const struct part *)b)->name;
+    const char *first = ((const struct part_reader *)a)->path,
+               *second = ((const struct part_reader *)b)->path;
     return strlen(first) == strlen(second) ? strcmp(first, second)
                                            : (int)strlen(first) - (int)strlen(second);
 }
 
-static int add_part(struct part_list *list, const char *directory, const char *name,
+static int add_part(struct merging *merging, const char *directory, const char *name,
                     struct error *error)
 {
-    struct part part = {name, 0};
     char *path = vfs_join(directory, name, error);
-    hid_t file = path ? hdf5_open(path, error) : -1;
-    int status = file < 0 ? -1 : 0;
-    for (size_t i = 0; !status && i < HDF5_COLUMNS; i++) {
-        if (!list->types[i] && !h5.Lexists(file, hdf5_column_names[i], H5P_DEFAULT))
-            continue;
-        hid_t set = h5.Dopen2(file, hdf5_column_names[i], H5P_DEFAULT);
-        if (set < 0) {
-            status = hdf5_fail(error, "cannot read %s", path);
-            break;
-        }
-        hid_t space = h5.Dget_space(set), type = h5.Dget_type(set);
-        part.rows = (hsize_t)h5.Sget_simple_extent_npoints(space);
-        if (!list->types[i])
-            list->types[i] = h5.Tcopy(type);
-        hdf5_close(type);
-        hdf5_close(space);
-        hdf5_close(set);
+    if (!path || !ARRAY_PUSH(&merging->parts, (struct part_reader){0})) {
+        free(path);
+        return error_no_memory(error);
     }
-    list->rows += part.rows;
-    if (!status && part.rows && !ARRAY_PUSH(&list->parts, part))
-        status = error_no_memory(error);
-    hdf5_close(file);
-    free(path);
-    return status;
+    struct part_reader *part = &merging->parts.items[merging->parts.count - 1];
+    struct table_column *keys = &merging->table.columns[0], *values = &merging->table.columns[1];
+    struct array_shape row;
+    if (part_reader_open(part, path, &row, error))
+        return -1;
+    if (merging->parts.count == 1) {
+        keys->type = part->types[0];
+        values->type = part->types[1];
+        values->row = row;
+    }
+    return keys->type == part->types[0] && values->type == part->types[1] &&
+                   shapes_equal(&values->row, &row)
+               ? 0
+               : error_permanent(error, "%s has other datasets than the parts before it", path);
 }
 
-/* `inside` is empty, or a slash and a named output. In a source's name, % starts a pattern. */
-static void name_source(struct buffer *source, const char *inside, const char *part)
+static int choose_order(const struct joining *joining, struct merging *merging)
 {
-    buffer_truncate(source, 0);
-    for (const char *at = inside + (*inside != '\0'); *at; at++)
-        buffer_printf(source, *at == '%' ? "%%%c" : "%c", *at);
-    buffer_printf(source, "%s%s", *inside ? "/" : "", part);
+    size_t count = merging->parts.count;
+    merging->is_by_key =
+        joining->may_merge && count > 1 && merging->table.columns[0].type != FARO_NONE;
+    for (size_t i = 0; i < count; i++) {
+        struct part_reader *part = &merging->parts.items[i];
+        part->read_size = READ_MEMORY / 2;
+        if (merging->is_by_key &&
+            part_reader_check_order(part, joining->request, &merging->is_by_key, joining->error))
+            return -1;
+    }
+    for (size_t i = 0; merging->is_by_key && i < count; i++)
+        merging->parts.items[i].read_size = MAX(READ_MEMORY / 2 / count, LEAST_READ);
+    return 0;
 }
 
-static int join_column(struct joining *joining, const char *inside, const struct part_list *list,
-                       size_t column, hid_t group)
+static int copy_row(const struct joining *joining, struct merging *merging,
+                    struct part_reader *part)
 {
-    hid_t whole = h5.Screate_simple(1, &list->rows, NULL);
-    hid_t creation = hdf5_timeless(h5.P_CLS_DATASET_CREATE_ID), set = -1;
-    struct buffer source = {0};
-    hsize_t start = 0;
-    int status = 0;
-    for (size_t i = 0; !status && i < list->parts.count; start += list->parts.items[i++].rows) {
-        const struct part *part = &list->parts.items[i];
-        hid_t in_part = h5.Screate_simple(1, &part->rows, NULL);
-        name_source(&source, inside, part->name);
-        if (source.failed ||
-            h5.Sselect_hyperslab(whole, H5S_SELECT_SET, &start, NULL, &part->rows, NULL) < 0 ||
-            h5.Pset_virtual(creation, whole, source.data, hdf5_column_names[column], in_part) < 0)
-            status = hdf5_fail(joining->error, "cannot join %s", part->name);
-        hdf5_close(in_part);
+    table_add_row(&merging->table.columns[0], &part->rest);
+    table_add_row(&merging->table.columns[1], &part->rest);
+    output_note_activity(joining->request);
+    return table_end_row(&merging->table, joining->error)
+               ? -1
+               : part_reader_fill(part, true, joining->error);
+}
+
+static int copy_in_turn(const struct joining *joining, struct merging *merging)
+{
+    for (size_t i = 0; i < merging->parts.count; i++) {
+        struct part_reader *part = &merging->parts.items[i];
+        if (part_reader_fill(part, true, joining->error))
+            return -1;
+        while (part->rest.size)
+            if (copy_row(joining, merging, part))
+                return -1;
+        part_reader_rewind(part);
     }
-    if (!status && (set = h5.Dcreate2(group, hdf5_column_names[column], list->types[column], whole,
-                                      H5P_DEFAULT, creation, H5P_DEFAULT)) < 0)
-        status =
-            hdf5_fail(joining->error, "cannot join the parts of %s%s", joining->output, inside);
-    hdf5_close(set);
-    hdf5_close(creation);
-    hdf5_close(whole);
-    buffer_free(&source);
+    return 0;
+}
+
+static bool comes_first(const struct part_reader *a, const struct part_reader *b)
+{
+    char rooms[2][COPY_SLACK];
+    int order = bytes_compare(part_reader_key(a, rooms[0]), part_reader_key(b, rooms[1]));
+    return order ? order < 0 : a < b;
+}
+
+/* The heap has the parts with rows left, and the next row's on top. */
+static void sink(struct part_reader **heap, size_t count, size_t at)
+{
+    for (size_t child = 2 * at + 1; child < count; at = child, child = 2 * at + 1) {
+        if (child + 1 < count && comes_first(heap[child + 1], heap[child]))
+            child++;
+        struct part_reader *parent = heap[at];
+        if (comes_first(parent, heap[child]))
+            return;
+        heap[at] = heap[child];
+        heap[child] = parent;
+    }
+}
+
+static int merge_by_key(const struct joining *joining, struct merging *merging)
+{
+    struct part_reader **heap =
+        (struct part_reader **)calloc(merging->parts.count, sizeof(struct part_reader *));
+    size_t count = 0;
+    int status = heap ? 0 : error_no_memory(joining->error);
+    for (size_t i = 0; !status && i < merging->parts.count; i++) {
+        status = part_reader_fill(&merging->parts.items[i], true, joining->error);
+        if (merging->parts.items[i].rest.size)
+            heap[count++] = &merging->parts.items[i];
+    }
+    for (size_t i = count / 2; !status && i-- > 0;)
+        sink(heap, count, i);
+    while (!status && count && !(status = copy_row(joining, merging, *heap))) {
+        if (!(*heap)->rest.size)
+            *heap = heap[--count];
+        sink(heap, count, 0);
+    }
+    free((void *)heap);
     return status;
 }
 
@@ -126,23 +167,28 @@ static hid_t make_group(struct joining *joining, const char *inside)
     return group;
 }
 
-static int join_parts(struct joining *joining, const char *inside, const char *directory,
+static int join_parts(struct joining *joining, const char *directory,
                       const struct vfs_entries *entries, hid_t group)
 {
-    struct part_list list = {0};
+    const struct output_request *request = joining->request;
+    struct merging merging = {.table = {group, request->path, .compresses = joining->compresses}};
     int status = 0;
-    for (size_t i = 0; !status && i < entries->list.count; i++)
+    for (size_t i = 0; !status && i < entries->list.count; i++) {
         if (is_part(&entries->list.items[i]))
-            status = add_part(&list, directory, entries->list.items[i].name, joining->error);
-    if (list.parts.count)
-        qsort(list.parts.items, list.parts.count, sizeof *list.parts.items, compare_parts);
-    for (size_t i = 0; i < HDF5_COLUMNS; i++) {
-        if (!status && list.types[i])
-            status = join_column(joining, inside, &list, i, group);
-        hdf5_close(list.types[i]);
+            status = add_part(&merging, directory, entries->list.items[i].name, joining->error);
+        output_note_activity(request);
     }
-    ARRAY_FREE(&list.parts);
-    return status;
+    if (!status && merging.parts.count) {
+        qsort(merging.parts.items, merging.parts.count, sizeof *merging.parts.items, compare_parts);
+        if (choose_order(joining, &merging) ||
+            (merging.is_by_key ? merge_by_key : copy_in_turn)(joining, &merging) ||
+            table_finish(&merging.table, request->params, joining->error))
+            status = -1;
+    }
+    for (size_t i = 0; i < merging.parts.count; i++)
+        part_reader_close(&merging.parts.items[i]);
+    ARRAY_FREE(&merging.parts);
+    return table_close(&merging.table, status, joining->error);
 }
 
 /* NOLINTNEXTLINE(misc-no-recursion): the length of a path bounds it */
@@ -152,7 +198,7 @@ static int join_directory(struct joining *joining, const char *directory)
     struct vfs_entries entries = {0};
     hid_t group = *inside ? make_group(joining, inside) : 0;
     bool failed = group < 0 || vfs_list_entries(directory, &entries, joining->error) ||
-                  join_parts(joining, inside, directory, &entries, group ? group : joining->file);
+                  join_parts(joining, directory, &entries, group ? group : joining->file);
     for (size_t i = 0; !failed && i < entries.list.count; i++) {
         const struct vfs_entry *entry = &entries.list.items[i];
         if (entry->status.kind != VFS_DIRECTORY ||
@@ -170,7 +216,7 @@ static int join_directory(struct joining *joining, const char *directory)
 
 static int mark(hid_t file, struct error *error)
 {
-    int32_t version = JOINED_VERSION;
+    int32_t version = JOINED_WITH_RECORDS;
     hid_t space = h5.Screate_simple(0, NULL, NULL);
     hid_t attribute =
         h5.Acreate2(file, HDF5_JOINED_MARK, h5.T_NATIVE_INT32, space, H5P_DEFAULT, H5P_DEFAULT);
@@ -182,14 +228,18 @@ static int mark(hid_t file, struct error *error)
     return status;
 }
 
-int hdf5_join_parts(const char *output, const char *path, const char *scratch, struct error *error)
+int hdf5_join_parts(const char *output, const struct output_request *request, bool may_merge,
+                    struct error *error)
 {
     struct hdf5_draft draft;
     struct error later;
-    if (hdf5_create(&draft, path, scratch, error))
+    const struct codec *codec;
+    if (codec_for_output(request->params, &codec, error) ||
+        hdf5_create(&draft, request->path, request->scratch, error))
         return -1;
-    struct joining joining = {output, draft.file, error};
-    bool failed = mark(draft.file, error) || join_directory(&joining, output);
+    struct joining joining = {output, request, may_merge, codec != NULL, draft.file, error};
+    bool failed = mark(draft.file, error) || join_directory(&joining, output) ||
+                  attributes_write_placed(draft.file, request->params, error);
     draft.failed |= failed;
     return hdf5_finish(&draft, failed ? &later : error);
 }

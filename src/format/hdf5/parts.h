@@ -3,9 +3,12 @@
 #define FARO_FORMAT_HDF5_PARTS_H
 
 #include "format/input.h"
+#include "format/output.h"
 
 #define PARAM_HDF5_KEYS "hdf5.keys"
 #define PARAM_HDF5_VALUES "hdf5.values"
+#define PARAM_HDF5_NAME "hdf5.name"
+#define PARAM_HDF5_FILL "hdf5.fill"
 
 #define HDF5_PART_PREFIX "part-"
 #define HDF5_PART_EXTENSION ".h5"
@@ -17,7 +20,8 @@ extern const char *const hdf5_column_names[HDF5_COLUMNS];
 /* The input format's .plan. */
 int hdf5_plan(const struct input_request *request, struct input_plan *plan, struct error *error);
 
-/* Writes, at `path`, a file of virtual datasets over the output's parts, to be put among them. */
-int hdf5_join_parts(const char *output, const char *path, const char *scratch, struct error *error);
+/* The output format's .join. */
+int hdf5_join_parts(const char *output, const struct output_request *request, bool may_merge,
+                    struct error *error);
 
 #endif

@@ -1,5 +1,6 @@
 /* Planning HDF5 input: each file's datasets are checked, measured and cut between their chunks. */
 #include "format/hdf5/parts.h"
+#include "format/hdf5/shape.h"
 #include "format/listing.h"
 #include "format/parameters.h"
 #include "format/splits.h"
@@ -10,21 +11,26 @@
 
 struct extent_in_file {
     uint64_t size, band; /* a band is the rows of one chunk */
+    uint64_t rows;
+    uint64_t joined_rows; /* of a file that is passed over for its parts, and has their records */
 };
+
+static bool is_part_beside(const char *path, const char *joined)
+{
+    size_t directory = (size_t)(strrchr(joined, '/') + 1 - joined);
+    return !strncmp(path, joined, directory) &&
+           starts_with(strrchr(path, '/') + 1, HDF5_PART_PREFIX);
+}
 
 static bool has_parts_beside(const struct input_plan *plan, const char *joined)
 {
-    size_t directory = (size_t)(strrchr(joined, '/') + 1 - joined);
-    for (size_t i = 0; i < plan->files.count; i++) {
-        const char *path = plan->files.items[i].path;
-        if (!strncmp(path, joined, directory) &&
-            starts_with(strrchr(path, '/') + 1, HDF5_PART_PREFIX))
+    for (size_t i = 0; i < plan->files.count; i++)
+        if (is_part_beside(plan->files.items[i].path, joined))
             return true;
-    }
     return false;
 }
 
-/* A job's output holds each record twice: in a part, and through the file that joins them. */
+/* A job's output holds each record twice: in a part, and in the file that joins them. */
 static bool repeats_parts(const struct input_plan *plan, const char *path)
 {
     if (strcmp(strrchr(path, '/') + 1, HDF5_JOINED_NAME) != 0 || !has_parts_beside(plan, path))
@@ -64,15 +70,17 @@ static int check_sources(const struct aligned *aligned, struct error *error)
     return 0;
 }
 
-/* The joined file is passed over, but it knows which parts there should be. It lacks the dataset
- * where there are only named outputs. */
-static int check_parts(struct measuring *at, const char *joined, struct error *error)
+/* The joined file is passed over, but it knows how many rows the parts should have or, in its first
+ * version, which parts there should be. It lacks the dataset where there are only named outputs. */
+static int check_parts(struct measuring *at, const char *joined, struct extent_in_file *extent,
+                       struct error *error)
 {
     struct aligned aligned;
     struct error ignored;
     size_t first = at->needed.list.count;
     int status =
         aligned_open(&aligned, joined, at->params, &ignored) ? 0 : check_sources(&aligned, error);
+    extent->joined_rows = aligned.band && !aligned.slabs->dataset.is_virtual ? aligned.rows : 0;
     aligned_close(&aligned);
     while (at->needed.list.count > first) {
         char *part = at->needed.list.items[--at->needed.list.count];
@@ -127,9 +135,30 @@ static int measure_file(struct measuring *at, const char *path, struct extent_in
     if (!failed)
         note_unused_attributes(at, &aligned);
     *extent = (struct extent_in_file){aligned.rows * aligned.stored_row_size,
-                                      MIN(aligned.band, aligned.rows) * aligned.stored_row_size};
+                                      MIN(aligned.band, aligned.rows) * aligned.stored_row_size,
+                                      .rows = aligned.rows};
     aligned_close(&aligned);
     return failed ? -1 : 0;
+}
+
+static int check_joined_rows(const struct input_plan *plan, const struct extent_in_file *extents,
+                             size_t index, struct error *error)
+{
+    const char *joined = plan->files.items[index].path;
+    size_t directory = strlen(joined) - strlen(HDF5_JOINED_NAME);
+    uint64_t rows = 0;
+    for (size_t i = 0; i < plan->files.count; i++) {
+        const char *path = plan->files.items[i].path;
+        if (is_part_beside(path, joined) && !strchr(path + directory, '/'))
+            rows += extents[i].rows;
+    }
+    return rows == extents[index].joined_rows
+               ? 0
+               : error_permanent(error,
+                                 "%s has %llu records, but those of its parts that are input have "
+                                 "%llu; name either it or the parts",
+                                 joined, (unsigned long long)extents[index].joined_rows,
+                                 (unsigned long long)rows);
 }
 
 static int add_referred_file(struct input_plan *plan, const char *path, struct error *error)
@@ -172,13 +201,16 @@ static int measure_files(struct input_plan *plan, const struct params *params,
     for (size_t i = 0; !status && i < plan->files.count; i++) {
         const char *path = plan->files.items[i].path;
         size_t first = at.needed.list.count;
-        status = repeats_parts(plan, path) ? check_parts(&at, path, error)
+        status = repeats_parts(plan, path) ? check_parts(&at, path, &extents[i], error)
                                            : measure_file(&at, path, &extents[i], error);
         forget_path(&at.needed, first, path);
         if (!status && (plan->total_bytes += extents[i].size) > INT64_MAX)
             status = error_permanent(error, "the datasets hold more than 8 EiB together");
     }
     hdf5_note_files(NULL);
+    for (size_t i = 0; !status && i < plan->files.count; i++)
+        if (extents[i].joined_rows)
+            status = check_joined_rows(plan, extents, i, error);
     if (at.files_with_unused_attributes > 1)
         input_plan_note(plan, "%zu files in all have attributes that do not fit the dataset's type",
                         at.files_with_unused_attributes);
@@ -234,6 +266,12 @@ const struct option hdf5_parameters[] = {
     {PARAM_HDF5_KEYS, "long|double", "store the output's keys of text as numbers",
      .type = OPTION_TEXT},
     {PARAM_HDF5_VALUES, "long|double", "the same for its values", .type = OPTION_TEXT},
+    {PARAM_HDF5_SHAPE, "N,N,...", "make OUTPUT one file with an array of this shape",
+     .type = OPTION_TEXT},
+    {PARAM_HDF5_NAME, "PATH", "that array's name; default: /values", .type = OPTION_TEXT},
+    {PARAM_HDF5_FILL, "NUMBER", "for its cells without a record; default: NaN",
+     .type = OPTION_TEXT},
+    {PARAM_HDF5_ATTRIBUTE, "VALUE", "an attribute of the output's values", .type = OPTION_TEXT},
     {0},
 };
 
