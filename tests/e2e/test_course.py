@@ -11,6 +11,8 @@ from python_harness import PACKAGE_PATH, needs
 
 BLOCK = re.compile(r"(?:this as `(\S+)`:\n\n)?^```(\w*)\n(.*?)^```", re.MULTILINE | re.DOTALL)
 BUILDS_FARO = re.compile(r"\./(quickstart|autogen)\.sh")
+# Whether one shows depends on how busy the machine is.
+PROGRESS = re.compile(r"^faro: .*\bmap +\d+%.*\n", re.MULTILINE)
 NEXT_BLOCK = "--- the next block ---"
 
 
@@ -61,7 +63,7 @@ class Reader(FaroTest):
         run = self.start_command(["bash", "-c", script], env=environment).wait(300)
         self.assertEqual(run.status, 0, run.stdout)
         self.finish(run)
-        printed = run.stdout.split(NEXT_BLOCK)
+        printed = PROGRESS.sub("", run.stdout).split(NEXT_BLOCK)
         for number, text in shown.items():
             pattern = pattern_for(text)
             found = (pattern.fullmatch if number in shown_whole else pattern.search)(printed[number].strip())

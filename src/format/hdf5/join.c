@@ -87,10 +87,10 @@ static int choose_order(const struct joining *joining, struct merging *merging)
 static int copy_row(const struct joining *joining, struct merging *merging,
                     struct part_reader *part)
 {
-    table_add_row(&merging->table.columns[0], &part->rest);
-    table_add_row(&merging->table.columns[1], &part->rest);
+    hdf5_table_add_row(&merging->table.columns[0], &part->rest);
+    hdf5_table_add_row(&merging->table.columns[1], &part->rest);
     output_note_activity(joining->request);
-    return table_end_row(&merging->table, joining->error)
+    return hdf5_table_end_row(&merging->table, joining->error)
                ? -1
                : part_reader_fill(part, true, joining->error);
 }
@@ -182,13 +182,13 @@ static int join_parts(struct joining *joining, const char *directory,
         qsort(merging.parts.items, merging.parts.count, sizeof *merging.parts.items, compare_parts);
         if (choose_order(joining, &merging) ||
             (merging.is_by_key ? merge_by_key : copy_in_turn)(joining, &merging) ||
-            table_finish(&merging.table, request->params, joining->error))
+            hdf5_table_finish(&merging.table, request->params, joining->error))
             status = -1;
     }
     for (size_t i = 0; i < merging.parts.count; i++)
         part_reader_close(&merging.parts.items[i]);
     ARRAY_FREE(&merging.parts);
-    return table_close(&merging.table, status, joining->error);
+    return hdf5_table_close(&merging.table, status, joining->error);
 }
 
 /* NOLINTNEXTLINE(misc-no-recursion): the length of a path bounds it */

@@ -92,7 +92,7 @@ static int add_packed_row(struct hdf5_table *table, faro_bytes value, struct err
     } else if (row.type != values->type || !shapes_equal(&row.shape, &values->row)) {
         return error_permanent(error, "the rows differ in their types or shapes");
     }
-    table_add_row(values, &row.cells);
+    hdf5_table_add_row(values, &row.cells);
     return 0;
 }
 
@@ -104,21 +104,21 @@ static int add_cell(struct record_writer *writer, size_t index, faro_bytes bytes
     if (column->type == FARO_NONE)
         return 0;
     if (writer->given[index] != FARO_TEXT) {
-        table_add_number(column, cell_decode(bytes, column->type));
+        hdf5_table_add_number(column, cell_decode(bytes, column->type));
     } else if (index && writer->takes_packed_arrays &&
                (is_packed_array(bytes) || column->row.dimensions)) {
         return add_packed_row(&writer->table, bytes, error);
     } else if (column->type != FARO_TEXT) {
         if (cell_parse(bytes, column->type, type_params[index], &cell, error))
             return -1;
-        table_add_number(column, cell);
+        hdf5_table_add_number(column, cell);
     } else if (bytes.size && memchr(bytes.data, '\0', bytes.size)) {
         return error_permanent(error,
                                "one of the %s has a zero byte after '%.*s', which an HDF5 string "
                                "cannot hold; --output-format sequence takes any bytes",
                                hdf5_column_names[index], (int)MIN(bytes.size, 100), bytes.data);
     } else {
-        table_add_text(column, bytes);
+        hdf5_table_add_text(column, bytes);
     }
     return 0;
 }
@@ -129,7 +129,7 @@ static int write_hdf5(struct record_writer *writer, faro_bytes key, faro_bytes v
     bool failed = writer->array.shape.dimensions
                       ? shaped_put(&writer->array, key, value, error)
                       : add_cell(writer, 0, key, error) || add_cell(writer, 1, value, error) ||
-                            table_end_row(&writer->table, error);
+                            hdf5_table_end_row(&writer->table, error);
     writer->draft.failed |= failed;
     return failed ? -1 : 0;
 }
@@ -156,7 +156,7 @@ static int write_the_rest(struct record_writer *writer, struct error *error)
     int status =
         writer->array.shape.dimensions
             ? shaped_finish(&writer->array, &writer->draft, writer->table.compresses, error)
-            : table_finish(&writer->table, writer->params, error);
+            : hdf5_table_finish(&writer->table, writer->params, error);
     return status ? -1 : attributes_write_placed(writer->draft.file, writer->params, error);
 }
 
@@ -164,7 +164,7 @@ static int close_hdf5(struct record_writer *writer, uint64_t *size, struct error
 {
     struct error later;
     int status = writer->draft.failed ? 0 : write_the_rest(writer, error);
-    status = table_close(&writer->table, status, error);
+    status = hdf5_table_close(&writer->table, status, error);
     shaped_free(&writer->array);
     writer->draft.failed |= status != 0;
     if (hdf5_finish(&writer->draft, status ? &later : error))

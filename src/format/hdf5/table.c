@@ -81,19 +81,19 @@ static int flush(struct hdf5_table *table, bool is_last, struct error *error)
     return 0;
 }
 
-void table_add_number(struct table_column *column, union cell cell)
+void hdf5_table_add_number(struct table_column *column, union cell cell)
 {
     (void)ARRAY_PUSH(&column->cells, cell);
 }
 
-void table_add_text(struct table_column *column, faro_bytes text)
+void hdf5_table_add_text(struct table_column *column, faro_bytes text)
 {
-    table_add_number(column, (union cell){.offset = column->text.size});
+    hdf5_table_add_number(column, (union cell){.offset = column->text.size});
     buffer_append(&column->text, text.data, text.size);
     buffer_append(&column->text, "", 1);
 }
 
-void table_add_row(struct table_column *column, faro_bytes *cells)
+void hdf5_table_add_row(struct table_column *column, faro_bytes *cells)
 {
     faro_bytes text;
     union cell cell;
@@ -101,15 +101,15 @@ void table_add_row(struct table_column *column, faro_bytes *cells)
          left--) {
         if (column->type != FARO_TEXT) {
             memcpy(&cell, cells->data, sizeof cell);
-            table_add_number(column, cell);
+            hdf5_table_add_number(column, cell);
             *cells = bytes_after(*cells, sizeof cell);
         } else if (cut_field(cells, &text)) {
-            table_add_text(column, text);
+            hdf5_table_add_text(column, text);
         }
     }
 }
 
-int table_end_row(struct hdf5_table *table, struct error *error)
+int hdf5_table_end_row(struct hdf5_table *table, struct error *error)
 {
     const struct table_column *keys = &table->columns[0], *values = &table->columns[1];
     if (!table->chunk_rows)
@@ -121,7 +121,7 @@ int table_end_row(struct hdf5_table *table, struct error *error)
                : 0;
 }
 
-int table_finish(struct hdf5_table *table, const struct params *params, struct error *error)
+int hdf5_table_finish(struct hdf5_table *table, const struct params *params, struct error *error)
 {
     if (flush(table, true, error))
         return -1;
@@ -129,7 +129,7 @@ int table_finish(struct hdf5_table *table, const struct params *params, struct e
     return values || keys ? attributes_write_own(values ? values : keys, params, error) : 0;
 }
 
-int table_close(struct hdf5_table *table, int status, struct error *error)
+int hdf5_table_close(struct hdf5_table *table, int status, struct error *error)
 {
     for (size_t i = 0; i < HDF5_COLUMNS; i++) {
         struct table_column *column = &table->columns[i];

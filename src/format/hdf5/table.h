@@ -24,15 +24,15 @@ struct hdf5_table {
 };
 
 /* These add to the next row. A failure shows at its end. The text has no zero byte. */
-void table_add_number(struct table_column *column, union cell cell);
-void table_add_text(struct table_column *column, faro_bytes text);
+void hdf5_table_add_number(struct table_column *column, union cell cell);
+void hdf5_table_add_text(struct table_column *column, faro_bytes text);
 /* Takes a whole row, as a packed_array has its cells, off the front of the bytes. */
-void table_add_row(struct table_column *column, faro_bytes *cells);
-int table_end_row(struct hdf5_table *table, struct error *error);
+void hdf5_table_add_row(struct table_column *column, faro_bytes *cells);
+int hdf5_table_end_row(struct hdf5_table *table, struct error *error);
 
 /* Writes the rest, and the job's attributes for the values. */
-int table_finish(struct hdf5_table *table, const struct params *params, struct error *error);
+int hdf5_table_finish(struct hdf5_table *table, const struct params *params, struct error *error);
 /* `status` is the writing's so far, and comes back unless closing fails. */
-int table_close(struct hdf5_table *table, int status, struct error *error);
+int hdf5_table_close(struct hdf5_table *table, int status, struct error *error);
 
 #endif
