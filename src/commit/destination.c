@@ -2,8 +2,10 @@
 
 #include "commit/commit.h"
 #include "commit/paths.h"
+#include "history/event_log.h"
 #include "vfs/vfs.h"
 
+#include <errno.h>
 #include <inttypes.h>
 
 /* Where the earlier output waits until the new one is in its place. */
@@ -109,15 +111,26 @@ bool work_is_delivered(const char *work)
 
 /* ---- Delivering ---- */
 
-static int write_receipt(const struct result_delivery *delivery, const struct vfs_status *file,
+/* A directory's names the launch, which its log does not if that found the job finished. */
+static struct path own_receipt(const struct result_delivery *delivery, const char *directory,
+                               const struct vfs_status *result)
+{
+    return delivery->is_of_file ? receipt_for(directory, result)
+                                : path_of("%s/" RECEIPTS_DIRECTORY "/launch-%016" PRIx64, directory,
+                                          delivery->launch);
+}
+
+static int write_receipt(const struct result_delivery *delivery, const struct vfs_status *result,
                          struct error *error)
 {
-    struct path receipt = receipt_for(delivery->work, file);
-    return vfs_make_directories(receipt.text, error) ||
-                   (delivery->syncs &&
-                    (vfs_sync_name(receipt.text, error) ||
-                     vfs_sync_path(path_of("%s/" LOG_DIRECTORY, delivery->work).text, VFS_ITSELF,
-                                   error)))
+    struct path receipt = own_receipt(delivery, delivery->work, result);
+    struct path receipts = path_of("%s/" RECEIPTS_DIRECTORY, delivery->work);
+    /* One level at a time, or a directory that another master has just moved would come back. */
+    if ((vfs_make_directory(receipts.text, error) && errno != EEXIST) ||
+        (vfs_make_directory(receipt.text, error) && errno != EEXIST))
+        return -1;
+    return delivery->syncs &&
+                   (vfs_sync_name(receipt.text, error) || vfs_sync_name(receipts.text, error))
                ? -1
                : 0;
 }
@@ -156,7 +169,7 @@ static int move_result(const struct result_delivery *delivery, const char *resul
     if (!status && !destination_is_free(state, delivery->overwrites))
         status = error_set(error, "%s", reason.size ? buffer_text(&reason) : "it exists by now");
     buffer_free(&reason);
-    if (status || (delivery->is_of_file && write_receipt(delivery, made, error)))
+    if (status || write_receipt(delivery, made, error))
         return -1;
     return state == DESTINATION_ABSENT ? vfs_rename_exclusive(result, delivery->destination, error)
                                        : replace(delivery, result, made, error);
@@ -170,42 +183,22 @@ static void tidy_up(const struct result_delivery *delivery)
     struct vfs_status file;
     struct error ignored;
     vfs_remove_tree(path_of("%s/" REPLACED, directory).text, &ignored);
-    if (!delivery->is_of_file)
-        vfs_remove_tree(receipts.text, &ignored);
-    else if (exists(delivery->destination, &file))
+    if (exists(delivery->destination, &file))
         vfs_list(receipts.text, &names, &ignored);
     for (size_t i = 0; i < names.list.count; i++)
-        if (strcmp(names.list.items[i], last_name(receipt_for(directory, &file).text)) != 0)
+        if (strcmp(names.list.items[i], last_name(own_receipt(delivery, directory, &file).text)) !=
+            0)
             vfs_remove(path_of("%s/%s", receipts.text, names.list.items[i]).text, &ignored);
     vfs_names_free(&names);
 }
 
-/* Someone has moved the result. Only if that was to the destination has it arrived. */
-static int confirm_arrival(const struct result_delivery *delivery, struct error *error)
+bool result_has_arrived(const struct result_delivery *delivery)
 {
-    struct vfs_status file, receipt;
-    struct replayed_log log = {0};
-    bool has_arrived = delivery->is_of_file
-                           ? work_is_delivered(delivery->work) &&
-                                 exists(delivery->destination, &file) &&
-                                 exists(receipt_for(delivery->work, &file).text, &receipt)
-                           : read_delivered_log(delivery, &log);
-    replayed_log_free(&log);
-    return has_arrived
-               ? 0
-               : error_prefix(error, "cannot put the job's result at %s", delivery->destination);
-}
-
-bool read_delivered_log(const struct result_delivery *delivery, struct replayed_log *log)
-{
-    enum output_state found;
-    struct error ignored;
-    if (!output_inspect(delivery->destination, &found, &ignored) && found == OUTPUT_FINISHED &&
-        !log_replay(log, delivery->destination, &ignored) &&
-        log->state.launch.id == delivery->launch)
-        return true;
-    replayed_log_free(log);
-    return false;
+    const char *directory = delivery->is_of_file ? delivery->work : delivery->destination;
+    struct vfs_status result, receipt;
+    return exists(delivery->destination, &result) &&
+           exists(own_receipt(delivery, directory, &result).text, &receipt) &&
+           (!delivery->is_of_file || work_is_delivered(directory));
 }
 
 int deliver_result(const struct result_delivery *delivery, struct error *error)
@@ -222,8 +215,9 @@ int deliver_result(const struct result_delivery *delivery, struct error *error)
         (move_result(delivery, result.text, &made, error) &&
          error_prefix(error, "it waits in %s for --resume", work));
     /* Another master of this launch may have been quicker. */
-    if ((failed && confirm_arrival(delivery, error)) ||
-        (delivery->syncs && vfs_sync_name(destination, error)))
+    if (failed && !result_has_arrived(delivery))
+        return error_prefix(error, "cannot put the job's result at %s", destination);
+    if (delivery->syncs && vfs_sync_name(destination, error))
         return -1;
     tidy_up(delivery);
     return 0;

@@ -1,12 +1,12 @@
 /* A job that is to replace OUTPUT, or to make it a single file, cannot work in it. It has the *work
  * directory* .NAME.faro beside it for its output, and OUTPUT is its *destination*. Once the job has
- * succeeded, its master *delivers* the result: the whole directory, or the one file in it. In the
- * second case the directory stays, with the log and a *receipt* by which the file is known again.
+ * succeeded, its master *delivers* the result: the whole directory, or the one file in it, in which
+ * case the directory stays with the log. By a *receipt* beside the log, the result is known again.
  */
 #ifndef FARO_COMMIT_DESTINATION_H
 #define FARO_COMMIT_DESTINATION_H
 
-#include "history/event_log.h"
+#include "base/buffer.h"
 
 /* Both take an absolute path, and the caller frees what they give. The second is the directory that
  * holds the log of the latest job for that OUTPUT, or else the path itself. */
@@ -41,8 +41,8 @@ struct result_delivery {
     bool is_of_file, overwrites, syncs;
 };
 
-/* Fills a zeroed log, if the destination is a directory that this launch has finished. */
-bool read_delivered_log(const struct result_delivery *delivery, struct replayed_log *log);
+/* For a directory, only if it is this launch that has delivered it. */
+bool result_has_arrived(const struct result_delivery *delivery);
 /* It can be repeated after a crash at any point, and does nothing if it is complete. */
 int deliver_result(const struct result_delivery *delivery, struct error *error);
 

@@ -83,13 +83,17 @@ static int refuse_output(const struct file_action *action, struct error *error)
 }
 
 /* Another master of this launch may have moved the directory away. */
-static bool finds_own_delivery(struct file_action *action)
+static bool is_at_destination(const struct file_action *action)
 {
-    if (!action->delivery.destination || !read_delivered_log(&action->delivery, &action->log))
-        return false;
+    const struct result_delivery *delivery = &action->delivery;
+    return delivery->destination && !delivery->is_of_file && result_has_arrived(delivery);
+}
+
+static int inspect_at_destination(struct file_action *action, struct error *error)
+{
     action->found = OUTPUT_FINISHED;
     action->surroundings.is_delivered = action->surroundings.is_at_destination = true;
-    return true;
+    return log_replay(&action->log, action->delivery.destination, error);
 }
 
 static int inspect_surroundings(struct file_action *action, struct error *error)
@@ -101,8 +105,8 @@ static int inspect_surroundings(struct file_action *action, struct error *error)
                    ? output_find_stray(action->output, &around->objection, error)
                    : 0;
     around->is_delivered = action->found == OUTPUT_FINISHED && work_is_delivered(action->output);
-    if (action->found == OUTPUT_ABSENT && finds_own_delivery(action))
-        return 0;
+    if (action->found == OUTPUT_ABSENT && is_at_destination(action))
+        return inspect_at_destination(action, error);
     return destination_inspect(destination, action->output, &around->destination,
                                &around->objection, error);
 }
@@ -230,8 +234,8 @@ static int check(struct file_action *action, struct job_files *files, struct err
 {
     action->is_fenced_off = files->has_begun && output_is_fenced_off(action->output, action->epoch);
     files->is_fenced_off |= action->is_fenced_off;
-    if (action->replays && finds_own_delivery(action))
-        return 0;
+    if (action->replays && is_at_destination(action))
+        return inspect_at_destination(action, error);
     if (action->replays && files->has_claimed && (action->is_fenced_off || !files->has_begun))
         return log_replay(&action->log, action->output, error);
     return write_lines(action, files, LOG_SHOWN, error);

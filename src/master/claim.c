@@ -142,10 +142,11 @@ static void take_output(struct master *master, const struct surroundings *around
     const struct settings *settings = master_settings(master);
     const struct job_state *logged = master_history(master);
     bool is_own = master->succession == SAME_LAUNCH;
-    bool is_replaced = !is_own && makes_way(master, around);
+    bool is_replaced = !is_own && !around->is_at_destination && makes_way(master, around);
     /* Without --resume, a dead master's successor carries on only what this launch began. */
-    bool carries_on = may_carry_on(master) && !is_replaced && master->found != OUTPUT_FOREIGN &&
-                      (settings->resume || is_own || !logged->launch_ids.count);
+    bool carries_on =
+        may_carry_on(master) && !is_replaced && master->found != OUTPUT_FOREIGN &&
+        (settings->resume || is_own || around->is_at_destination || !logged->launch_ids.count);
     master->is_at_destination = around->is_at_destination;
     if (settings->request.destination && refuses_destination(master, around, carries_on))
         return;

@@ -50,10 +50,10 @@ def map_digests(output):
 
 
 def leftovers(output):
-    """What is in a job's own directory, other than its log and its lists of files."""
+    """What is in a job's own directory, other than its log, its lists of files and its receipt."""
     own = Path(output) / ".faro"
-    kept = {*own.glob("epoch-*"), *own.glob("epoch-*/events.jsonl"), *own.glob("files/*")}
-    return sorted(str(path.relative_to(own)) for path in {*own.rglob("*")} - kept - {own / "files"})
+    kept = {*own.glob("epoch-*"), *own.glob("epoch-*/events.jsonl"), *own.glob("files/*"), *own.glob("receipts/*")}
+    return sorted(str(path.relative_to(own)) for path in {*own.rglob("*")} - kept - {own / "files", own / "receipts"})
 
 
 def wait_until(condition, what, limit=TIME_LIMIT):

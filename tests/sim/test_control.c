@@ -97,6 +97,8 @@ TEST(seeds_that_found_faults_keep_the_rules)
         941,    /* a rank was already in the new leader's term, and never joined */
         1701,   /* a later release refused a chain that had been stopped in its last job */
         3006,   /* a failure was logged after _SUCCESS */
+        3572,   /* a paused master found that its successor had moved the result */
+        6603,   /* a late standby ran a job again whose result a resuming launch had moved */
         9299,   /* a master undid its claim after it had shut another out */
         10337,  /* a slow fence found the output finished, with a log from before that */
         15439,  /* a spoiled step logged kills of attempts that it never started */
