@@ -32,7 +32,7 @@ PHRASES = {
 KEYWORDS = {
     "table.row.maxsize": "max_row_size",
     "hdf5.slab.size": "batch_size",
-    **{f"hdf5.{name}": name for name in ("dataset", "fields", "unpack", "shape", "name", "fill")},
+    **{f"hdf5.{name}": name for name in ("dataset", "fields", "optional", "unpack", "shape", "name", "fill")},
     **{f"table.{name}": name for name in (
         "header skip units footer subtotals joined empty comment separator quote escape trim decimal missing bad"
     ).split()},

@@ -183,7 +183,10 @@ def hdf5_attribute(owner: str, name: str, *, default: Any = _NEEDED) -> Any:
     It is for a function that follows read_hdf5, before any shuffle or cache. It gives a NumPy number, a str,
     or an array that cannot be changed. An attribute that is not there fails the job, unless there is a `default`.
     """
-    return _whole(owner, name, default)
+    value = _whole(owner, name, default)
+    # NetCDF stores a text that is not ASCII as a list of one.
+    is_one_text = value is not default and getattr(value, "shape", None) == (1,) and isinstance(value[0], str)
+    return value[0] if is_one_text else value
 
 
 def hdf5_dataset(name: str, *, default: Any = _NEEDED) -> Any:

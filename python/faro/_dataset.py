@@ -5,6 +5,7 @@ from __future__ import annotations
 import functools
 import itertools
 import operator
+from pathlib import PurePath
 from typing import TYPE_CHECKING, Any, Callable, Generic, Iterable, Iterator, Literal, Mapping, Sequence, TypeVar
 from typing import overload
 
@@ -315,7 +316,7 @@ class Dataset(Generic[T]):
         *,
         columns: Sequence[str] | None = None,
         header: bool = True,
-        separator: Literal[",", "\t"] = ",",
+        separator: Literal[",", "\t"] | None = None,
         compress: str | None = None,
         single_file: bool = False,
         overwrite: bool = False,
@@ -325,8 +326,11 @@ class Dataset(Generic[T]):
 
         Each part starts with the header. That is `columns`, or else the keys of dicts or the fields of named
         tuples, dataclasses or a structured array, or else column1, column2 and so on. All records must have
-        the same columns, but a dict may lack some of `columns`. None and NaN are empty cells.
+        the same columns, but a dict may lack some of `columns`. None and NaN are empty cells. The
+        separator is a comma, or a tab in a single file whose name ends in .tsv.
         """
+        if separator is None:
+            separator = "\t" if single_file and ".tsv" in PurePath(path).suffixes[-2:] else ","
         if separator not in (",", "\t"):
             raise ValueError(f"the separator must be ',' or '\\t', not {separator!r}")
         sink = _writers.ToTable(_rows.listed_names("columns", columns), bool(header), separator)

@@ -240,6 +240,7 @@ def read_hdf5(
     dataset: str | Sequence[str] | None = None,
     *,
     fields: str | Sequence[str] | None = None,
+    optional: bool | None = None,
     unpack: bool | None = None,
     batch_size: int | str = "1M",
     encoding: str = "utf-8",
@@ -255,7 +256,7 @@ def read_hdf5(
     map_batches gets them as NumPy arrays of the file's type, without a copy, and may change or keep those.
     A batch has up to about `batch_size` bytes, counting at least 8 for a number. Strings are str. A compound gives
     a structured array, and `fields` chooses a list of its members, or one alone. A file with only one dataset
-    needs no `dataset`.
+    needs no `dataset`. With `optional`, files that lack it are passed over.
 
     A list of datasets with the same number of rows gives structured arrays, with a field of each name. A
     variable-length sequence is an array within an array of objects. hdf5_attribute and hdf5_dataset give your
@@ -275,6 +276,7 @@ def read_hdf5(
         INPUT_FORMAT: "hdf5",
         "hdf5.dataset": listed or dataset,
         "hdf5.fields": chosen and ",".join(chosen),
+        "hdf5.optional": optional,
         "hdf5.unpack": unpack,
         "hdf5.slab.size": batch_size,
     }

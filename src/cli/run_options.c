@@ -415,6 +415,8 @@ static int place_output(struct run_options *options, const char *output, struct 
         settings->request.output = options->output = vfs_absolute(output, error);
         return options->output ? 0 : -1;
     }
+    if (is_file && !strcmp(output, "-"))
+        return error_set(error, "a job cannot write to the standard output; name a file");
     if (is_file && ends_with(output, "/"))
         return error_set(error, "--single-file makes a file, and %s names a directory", output);
     if (!(settings->request.destination = options->destination = find_destination(output, error)) ||

@@ -3,6 +3,7 @@
 #include "commit/file_list.h"
 #include "commit/paths.h"
 #include "format/output.h"
+#include "history/event_log.h"
 #include "vfs/vfs.h"
 
 #include <errno.h>
@@ -10,6 +11,8 @@
 struct search {
     const char *output;
     struct vfs_names listed; /* sorted */
+    struct replayed_log log;
+    struct vfs_status success; /* zeroed if there is none */
     struct buffer *reason;
     struct error *error;
 };
@@ -54,36 +57,66 @@ static bool is_of_records(const struct search *search, const char *name)
                      &(struct error){0});
 }
 
-static bool is_jobs_own(const struct search *search, const char *name)
+/* An unfinished job may have published a part that it never logged. */
+static bool is_logged_part(const struct search *search, const struct vfs_entry *entry)
 {
-    return !strcmp(name, LOG_DIRECTORY) || !strcmp(name, SUCCESS_MARK) || is_part_name(name) ||
-           !strcmp(listed_from(search, name), name) || is_of_records(search, name);
+    const struct job_state *job = &search->log.state;
+    enum task_kind kind = final_kind(job->task_counts[TASK_REDUCE]);
+    uint32_t task;
+    if (!is_part_name(entry->name, &task) || task >= job->task_counts[kind])
+        return false;
+    const struct task_state *logged = &job->tasks[kind][task];
+    return logged->state == TASK_DONE ? logged->part_size == entry->status.size
+                                      : !search->success.modified_ns;
+}
+
+/* It is written last but for _SUCCESS, on the same host. */
+static bool is_joined_file(const struct search *search, const struct vfs_entry *entry)
+{
+    return is_joined_name(entry->name) &&
+           (!search->success.modified_ns ||
+            entry->status.modified_ns <= search->success.modified_ns);
+}
+
+static bool is_jobs_own(const struct search *search, const char *inside,
+                        const struct vfs_entry *entry)
+{
+    struct path name = path_of("%s%s", inside, entry->name);
+    return !strcmp(name.text, LOG_DIRECTORY) || !strcmp(name.text, SUCCESS_MARK) ||
+           !strcmp(listed_from(search, name.text), name.text) || is_of_records(search, name.text) ||
+           (!*inside && (is_logged_part(search, entry) || is_joined_file(search, entry)));
 }
 
 /* `inside` is empty, or ends in a slash. */
 /* NOLINTNEXTLINE(misc-no-recursion): the length of a listed name bounds it */
 static int search_directory(struct search *search, const char *inside)
 {
-    struct vfs_names names = {0};
-    int status = vfs_list(path_of("%s/%s", search->output, inside).text, &names, search->error);
-    for (size_t i = 0; !status && !search->reason->size && i < names.list.count; i++) {
-        struct path name = path_of("%s%s", inside, names.list.items[i]);
+    struct vfs_entries entries = {0};
+    int status =
+        vfs_list_entries(path_of("%s/%s", search->output, inside).text, &entries, search->error);
+    for (size_t i = 0; !status && !search->reason->size && i < entries.list.count; i++) {
+        struct path name = path_of("%s%s", inside, entries.list.items[i].name);
         struct path below = path_of("%s/", name.text);
-        if (is_jobs_own(search, name.text))
+        if (is_jobs_own(search, inside, &entries.list.items[i]))
             continue;
         if (starts_with(listed_from(search, below.text), below.text))
             status = search_directory(search, below.text);
         else
-            buffer_printf(search->reason, "it holds %s, which no job wrote", name.text);
+            buffer_printf(search->reason, "it holds %s, which was added or changed after the job",
+                          name.text);
     }
-    vfs_names_free(&names);
+    vfs_entries_free(&entries);
     return status || (search->reason->failed && error_no_memory(search->error)) ? -1 : 0;
 }
 
 int output_find_stray(const char *output, struct buffer *reason, struct error *error)
 {
     struct search search = {output, .reason = reason, .error = error};
-    bool failed = read_lists(&search) || search_directory(&search, "");
+    if (vfs_stat(path_of("%s/" SUCCESS_MARK, output).text, &search.success, error))
+        search.success = (struct vfs_status){0};
+    bool failed = log_replay(&search.log, output, error) || read_lists(&search) ||
+                  search_directory(&search, "");
+    replayed_log_free(&search.log);
     vfs_names_free(&search.listed);
     return failed ? -1 : 0;
 }

@@ -44,6 +44,17 @@ char *latest_job_directory(const char *output, struct error *error)
     return vfs_absolute(output, error);
 }
 
+bool replacement_is_pending(const char *output)
+{
+    struct error ignored;
+    enum output_state found;
+    char *latest = latest_job_directory(output, &ignored);
+    bool is_pending = latest && strcmp(latest, output) != 0 &&
+                      !output_inspect(latest, &found, &ignored) && found == OUTPUT_UNFINISHED;
+    free(latest);
+    return is_pending;
+}
+
 /* ---- What is in the way ---- */
 
 /* A rename keeps a file's size and time, and an edit does not. */

@@ -32,6 +32,8 @@ static inline bool destination_is_free(enum destination_state state, bool overwr
     return overwrites ? state != DESTINATION_FOREIGN : state <= DESTINATION_FAILED;
 }
 
+/* Whether the latest job for that OUTPUT is an unfinished one in its work directory. */
+bool replacement_is_pending(const char *output);
 /* Whether a finished work directory has only a log left. */
 bool work_is_delivered(const char *work);
 

@@ -100,6 +100,8 @@ static int inspect_surroundings(struct file_action *action, struct error *error)
 {
     struct surroundings *around = &action->surroundings;
     const char *destination = action->delivery.destination;
+    around->replacement_is_pending =
+        !destination && action->replays && replacement_is_pending(action->output);
     if (!destination)
         return action->found == OUTPUT_UNFINISHED && action->log.state.has_failed
                    ? output_find_stray(action->output, &around->objection, error)

@@ -48,7 +48,8 @@ struct surroundings {
     /* Of a finished work directory: its result has moved. If that was the directory itself, and by
      * this launch, `found` and the log are the destination's. */
     bool is_delivered, is_at_destination;
-    struct buffer objection; /* to removing the destination or, without one, the output */
+    bool replacement_is_pending; /* for a job without a destination that may carry on */
+    struct buffer objection;     /* to removing the destination or, without one, the output */
 };
 
 enum file_outcome {

@@ -73,27 +73,31 @@ const struct output_format *output_format_needing_file(const struct params *para
     return NULL;
 }
 
-/* What follows a part's number. */
+bool is_joined_name(const char *name)
+{
+    for (size_t i = 0; i < COUNT_OF(output_formats); i++)
+        if (output_formats[i]->joined_name && !strcmp(name, output_formats[i]->joined_name))
+            return true;
+    return false;
+}
+
 static bool is_part_extension(const char *extension)
 {
     const struct codec *codec = codec_for_path(extension);
     for (size_t i = 0; i < COUNT_OF(output_formats); i++)
         if (output_formats[i]->extension && !strcmp(extension, output_formats[i]->extension))
             return true;
-    return !*extension || (codec && !strcmp(extension, codec->extension)) ||
-           !strcmp(extension, ".lzo" BLOCK_INDEX_SUFFIX);
+    return !*extension || (codec && !strcmp(extension, codec->extension));
 }
 
-bool is_part_name(const char *name)
+bool is_part_name(const char *name, uint32_t *task)
 {
-    for (size_t i = 0; i < COUNT_OF(output_formats); i++)
-        if (output_formats[i]->joined_name && !strcmp(name, output_formats[i]->joined_name))
-            return true;
     if (!starts_with(name, PART_PREFIX))
         return false;
     const char *number = name + strlen(PART_PREFIX);
     number += starts_with(number, "m-") || starts_with(number, "r-") ? 2 : 0;
     size_t digits = strspn(number, "0123456789");
+    *task = (uint32_t)MIN(strtoul(number, NULL, 10), UINT32_MAX);
     return digits && is_part_extension(number + digits);
 }
 

@@ -86,8 +86,9 @@ static inline bool output_needs_single_file(const struct output_format *format,
 /* The one that the parameters ask for, by what it can make only as a single file; or NULL. */
 const struct output_format *output_format_needing_file(const struct params *params);
 
-/* Whether some format names a part so, with its index or its joined file. */
-bool is_part_name(const char *name);
+/* Whether some format names a part so, or the file that joins them. */
+bool is_part_name(const char *name, uint32_t *task);
+bool is_joined_name(const char *name);
 
 /* About the most that one of its files takes while it is written. */
 static inline uint64_t output_file_memory(const struct output_format *format,

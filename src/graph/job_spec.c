@@ -132,9 +132,9 @@ const struct input_format *job_input_format(const struct params *params, struct 
 const char *job_format_of_file(const struct params *params)
 {
     const char *file = params_get(params, PARAM_SINGLE_FILE);
-    const struct output_format *format = file ? output_format_of_file(file) : NULL;
-    if (!format)
-        format = output_format_needing_file(params);
+    const struct output_format *format = output_format_needing_file(params);
+    if (!format && file)
+        format = output_format_of_file(file);
     return format ? format->name : NULL;
 }
 

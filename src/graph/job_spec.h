@@ -10,13 +10,14 @@
 #define PARAM_REDUCERS "mapreduce.job.reduces"
 #define PARAM_INPUT_FORMAT "faro.input.format"
 #define PARAM_OUTPUT_FORMAT "faro.output.format"
-#define PARAM_PLAIN_PART_NAMES "faro.output.plain.names" /* part-00000, as in Hadoop's old API */
-#define PARAM_LAZY_OUTPUT "faro.output.lazy"             /* no part file without a record */
-#define PARAM_OUTPUT_BY_KEY "faro.output.by.key"         /* each key is a named output */
-#define PARAM_PART_EXTENSION "faro.output.extension"     /* set by planning */
-#define PARAM_SINGLE_FILE "faro.output.file"             /* its name, in place of parts */
-#define PARAM_SPLITS_SKIPPED "faro.input.splits.skipped" /* of each argument, at its start */
-#define PARAM_SPLITS_READ "faro.input.splits.read"       /* the most after those */
+#define PARAM_PLAIN_PART_NAMES "faro.output.plain.names"  /* part-00000, as in Hadoop's old API */
+#define PARAM_LAZY_OUTPUT "faro.output.lazy"              /* no part file without a record */
+#define PARAM_OUTPUT_BY_KEY "faro.output.by.key"          /* each key is a named output */
+#define PARAM_PART_EXTENSION "faro.output.extension"      /* set by planning */
+#define PARAM_SINGLE_FILE "faro.output.file"              /* its name, in place of parts */
+#define PARAM_FORMAT_BY_NAME "faro.output.format.by.name" /* set by planning */
+#define PARAM_SPLITS_SKIPPED "faro.input.splits.skipped"  /* of each argument, at its start */
+#define PARAM_SPLITS_READ "faro.input.splits.read"        /* the most after those */
 #define PARAM_EXPLAIN "faro.explain"
 #define MAX_REDUCERS 100000
 

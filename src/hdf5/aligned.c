@@ -131,6 +131,22 @@ int aligned_open(struct aligned *aligned, const char *path, const struct params 
     return 0;
 }
 
+bool aligned_are_absent(const char *path, const struct params *params)
+{
+    const char *wanted = params_get(params, PARAM_HDF5_DATASET);
+    struct error ignored;
+    struct buffer names = {0};
+    hid_t file = wanted ? hdf5_open(path, &ignored) : -1;
+    size_t count = file < 0 ? 0 : split_names(file, wanted, &names);
+    bool are_absent = count && !names.failed;
+    for (const char *name = names.data; are_absent && count--; name += strlen(name) + 1)
+        are_absent = !dataset_exists(
+            file, (struct dataset_choice){.name = name + strspn(name, " ")}, &ignored);
+    buffer_free(&names);
+    hdf5_close(file);
+    return are_absent;
+}
+
 /* ---- Reading ---- */
 
 static size_t choose_rows(const struct aligned *aligned, uint64_t slab_size)

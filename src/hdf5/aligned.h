@@ -5,6 +5,8 @@
 
 #include "hdf5/slab.h"
 
+#define PARAM_HDF5_OPTIONAL "hdf5.optional"
+
 /* Its holder closes it, also after an error. A zeroed one has no rows. */
 struct aligned {
     faro_slab shown; /* with the shape of the first */
@@ -22,6 +24,8 @@ struct aligned {
 /* Opens those that the parameters name. */
 int aligned_open(struct aligned *aligned, const char *path, const struct params *params,
                  struct error *error);
+/* Whether the file opens, and has none of them. */
+bool aligned_are_absent(const char *path, const struct params *params);
 /* Prepares to read the rows that begin in those bytes, counted as stored but before compression. A
  * row of more than `row_limit` bytes is an error. */
 int aligned_prepare(struct aligned *aligned, uint64_t start, uint64_t length, uint64_t row_limit,

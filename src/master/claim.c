@@ -93,6 +93,9 @@ static bool refuses_destination(struct master *master, const struct surroundings
         return false;
     if (around->destination == DESTINATION_FOREIGN)
         refuse_foreign(master, buffer_text(&around->objection));
+    else if (master->found == OUTPUT_UNFINISHED && master_settings(master)->resume)
+        refuse_existing(master,
+                        "give --overwrite as well, to carry on the job that is to replace it");
     else
         refuse_existing(master, REPLACE_ADVICE);
     return true;
@@ -150,7 +153,13 @@ static void take_output(struct master *master, const struct surroundings *around
     master->is_at_destination = around->is_at_destination;
     if (settings->request.destination && refuses_destination(master, around, carries_on))
         return;
-    if (is_replaced && around->objection.size)
+    if (around->replacement_is_pending && settings->resume && !master->job.recovering)
+        master_abort(
+            master, STATUS_FAILED,
+            "cannot resume %s: its latest job was run with --overwrite or --single-file, and is "
+            "unfinished; give that option again, or remove the hidden directory beside it",
+            settings->output_as_typed);
+    else if (is_replaced && around->objection.size)
         refuse_foreign(master, buffer_text(&around->objection));
     else if (is_replaced)
         start_afresh(master);

@@ -180,7 +180,9 @@ static int set_output_defaults(const faro_job *job, struct params *params, struc
                              : output_format_default(job->write ? DATA_BYTES : DATA_LINES)->name;
     const char *file = params_get(params, PARAM_SINGLE_FILE);
     const struct codec *codec = file ? codec_for_path(file) : NULL;
-    return set_default(params, PARAM_OUTPUT_FORMAT, format, error) ||
+    return (of_file && !params_get(params, PARAM_OUTPUT_FORMAT) &&
+            params_set(params, PARAM_FORMAT_BY_NAME, "true", error)) ||
+                   set_default(params, PARAM_OUTPUT_FORMAT, format, error) ||
                    (codec &&
                     (set_default(params, PARAM_COMPRESS, "true", error) ||
                      set_default(params, PARAM_COMPRESS_CODEC, codec->hadoop_class, error))) ||
@@ -203,6 +205,12 @@ static int check_single_file(const char *name, const struct output_format *forma
     if (named && (named != codec || format->compresses_inside))
         return error_permanent(error, "%s would not be the %s file that its name promises", name,
                                named->name);
+    const struct output_format *promised = output_format_of_file(name);
+    /* Lines of text may well be a table. */
+    if (promised && promised->kind != format->kind &&
+        (promised->kind != DATA_TABLE || format->kind != DATA_LINES))
+        return error_permanent(error, "%s would not be the %s file that its name promises", name,
+                               promised->name);
     return is_output_name(faro_text(name))
                ? 0
                : error_permanent(error, "a job cannot write a file named '%s'", name);

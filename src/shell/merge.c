@@ -6,7 +6,28 @@ struct merge {
     struct sink sink;
     const struct item *target;
     struct table_joiner tables;
+    bool has_hdf5;
 };
+
+static bool is_hdf5(const char *path)
+{
+    static const char signature[] = "\x89HDF\r\n\x1a\n";
+    char head[sizeof signature - 1];
+    struct error ignored;
+    struct vfs_file *file = vfs_open(path, VFS_READ, &ignored);
+    bool is = file && !vfs_read(file, head, sizeof head, 0, &ignored) &&
+              !memcmp(head, signature, sizeof head);
+    vfs_close(file, NULL);
+    return is;
+}
+
+/* What they made together would open, and show only the first. */
+static bool is_second_hdf5(struct merge *merge, const char *path)
+{
+    bool had_one = merge->has_hdf5, is_one = is_hdf5(path);
+    merge->has_hdf5 |= is_one;
+    return had_one && is_one;
+}
 
 /* A directory gives its own files, and not those of its subdirectories. */
 static void merge_item(struct call *call, struct item *item)
@@ -20,6 +41,10 @@ static void merge_item(struct call *call, struct item *item)
             visit_children(call, item, merge_item);
     } else if (merge->target->exists && vfs_same_file(&item->status, &merge->target->status)) {
         fail(call, "`%s' to `%s': are identical", item->shown, merge->target->shown);
+    } else if (is_second_hdf5(merge, item->path)) {
+        fail(call,
+             "`%s': HDF5 files cannot be joined end to end; a job's all.h5 has all its records",
+             item->shown);
     } else if (item->status.size || !has_flag(call, "skip-empty-file")) {
         if (pour_without_repeated_header(&merge->tables, item->path, merge->sink, &error) ||
             (has_flag(call, "nl") && pour_bytes(bytes_of("\n", 1), merge->sink, &error)))

@@ -34,13 +34,12 @@ static int ask_log(struct table_joiner *joiner, const char *path, bool *has_head
     const char *slash = strrchr(path, '/'), *name = slash + 1;
     const struct job_state *job = &joiner->log.state;
     *has_header = false;
-    if (!starts_with(name, PART_PREFIX) || !is_part_name(name) ||
-        ends_with(name, BLOCK_INDEX_SUFFIX))
+    uint32_t task;
+    if (!is_part_name(name, &task))
         return 0;
     if (find_log(joiner, bytes_of(path, (size_t)(slash - path)), error))
         return -1;
     enum task_kind kind = final_kind(job->task_counts[TASK_REDUCE]);
-    unsigned long task = strtoul(name + strcspn(name, "0123456789"), NULL, 10);
     *has_header = task < job->task_counts[kind] && job->tasks[kind][task].has_header;
     return 0;
 }

@@ -143,6 +143,11 @@ int table_rows_write(struct stream *stream, struct line line)
     if (UNLIKELY(memchr(line.key.data, 0, line.key.size) ||
                  memchr(line.value.data, 0, line.value.size)))
         return faro_reject(task, "a line of output holds a NUL, which no table can");
+    if (UNLIKELY(stream->config.doubts_commas) && !line.value.size &&
+        memchr(line.key.data, ',', line.key.size))
+        return faro_reject(
+            task, "a line of output has commas and no tab. If the command prints CSV itself, say "
+                  "--output-format text; if such a line is one cell, --output-format csv");
     stream->text.size = 0;
     char *start = buffer_extend(&stream->text, line.key.size + line.value.size + 2);
     if (!start)

@@ -1,9 +1,11 @@
 """Running a job again: --overwrite, and a rerun after a failure."""
 
+import gzip
 import os
 import signal
+import time
 
-from harness import FaroTest, events, leftovers, parts, wait_until
+from harness import FARO, FaroTest, events, leftovers, parts, wait_until
 
 OLD, NEW = b"a\t2\nb\t1\n", b"c\t1\n"
 GATED = "sh -c 'touch $D/began; until [ -e $D/go ]; do sleep 0.02; done; cat'"
@@ -86,6 +88,7 @@ class Overwrite(RerunTest):
         run.process.send_signal(signal.SIGTERM)
         self.finish(run, 75)
         self.write("go", "")
+        self.assertIn("give that option again", self.count("--resume", "old", "out", status=1).stderr)
         self.faro(*self.streaming(GATED, "--overwrite", "--resume"))
         self.assertEqual([event["status"] for event in events(self.out) if event["event"] == "end"],
                          ["stopped", "succeeded"])
@@ -98,12 +101,22 @@ class Overwrite(RerunTest):
         self.write("out/plot.png", "mine")
         self.count("--output-by-key", "old", "keyed")
         self.write("keyed/a/part-r-00000.sorted", "mine")
+        for output in "edited", "packed", "added", "joined":
+            self.count("old", output)
+        self.write("edited/part-r-00000", "mine")
+        self.write("packed/part-r-00000.gz", gzip.compress(OLD))
+        self.write("added/part-r-00007", OLD)
+        os.utime(self.write("joined/all.h5", "mine"), (time.time() + 1,) * 2)
         before = tree(self.dir)
         for output, reason in [
             ("data", "not a Faro job's"),
             ("old", "not a Faro job's"),
             (".", "not a Faro job's"),
-            ("out", "it holds plot.png, which no job wrote"),
+            ("out", "it holds plot.png, which was added or changed after the job"),
+            ("edited", "it holds part-r-00000,"),
+            ("packed", "it holds part-r-00000.gz"),
+            ("added", "it holds part-r-00007"),
+            ("joined", "it holds all.h5"),
             ("keyed", "it holds a/part-r-00000.sorted"),
         ]:
             for options in [], ["--single-file"]:
@@ -130,6 +143,8 @@ class Overwrite(RerunTest):
         before = tree(self.out)
         for source in "out", "out/part-*", "new,out", "link", "part", "o*/part-r-00000", ".":
             self.assertIn("is also the output", self.count("--overwrite", source, "out", status=1).stderr, source)
+        redirected = "sh", "-c", '"$0" run wordcount --overwrite - out < part', FARO
+        self.assertIn("is also the output", self.finish(self.start_command(redirected), 2).stderr)
         self.assertEqual(tree(self.out), before)
         self.assert_holds(OLD)
 

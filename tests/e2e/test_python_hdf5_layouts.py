@@ -40,6 +40,22 @@ class Reading(FormatTest):
             [(4000 * n, n / 4, "é", True, None, "int16", [[1, 0], [0, 1]], [1.5 + n, 2.5 + n], (0, 2)) for n in (0, 1)],
         )
 
+    def test_files_without_the_dataset_can_be_passed_over(self):
+        with h5py.File(self.dir / "2.h5", "w") as file:
+            file["b"] = [1]
+        with self.fails("2.h5", "optional=True"):
+            faro.read_hdf5(self.path, "gas/at").count()
+        self.assertEqual(faro.read_hdf5(self.path, ["gas/at", "a"], optional=True).count(), 4000)
+        for names in "typo", ["a", "b"]:
+            with self.fails(".h5"):
+                faro.read_hdf5(self.path, names, optional=True).count()
+
+    def test_netcdfs_list_of_one_text_is_a_text(self):
+        with h5py.File(self.dir / "0.h5", "a") as file:
+            file.attrs["units"] = ["°C"]
+        units = faro.read_hdf5(self.dir / "0.h5", "short").map(lambda _: faro.hdf5_attribute("/", "units")).take(1)
+        self.assertEqual([(type(text), text) for text in units], [(str, "°C")])
+
     def test_no_current_file_and_no_such_attribute(self):
         rows = faro.read_hdf5(self.path, "short")
         with self.fails("no attribute 'Time'", "ok, time"):

@@ -72,6 +72,14 @@ class Records(FaroTest):
         self.faro("streaming", "-input", path, "-output", output, "-mapper", mapper, "-reducer", "NONE", *options)
         return [line.rstrip("\t") for line in lines_of(self.dir / output)], len(parts(self.dir / output))
 
+    def test_fastq_under_another_name_is_known_by_its_first_lines(self):
+        self.write("s_1_sequence.txt", as_fastq(self.reads, "\r\n"))
+        lines, maps = self.stream("s_1_sequence.txt", EVERY_FOURTH, "--split-size", "1K")
+        self.assertEqual(lines, self.bases)
+        self.assertGreater(maps, 10)
+        self.write("chat.txt", "@ann\nhello\n+1\nyes\n\nbye\n")
+        self.assertEqual(len(self.stream("chat.txt", "cat", "--split-size", "8")[0]), 6)
+
     def test_every_fourth_line_is_right_however_the_file_was_saved(self):
         plain = as_fastq(self.reads)
         files = {
@@ -157,7 +165,8 @@ class Records(FaroTest):
         self.write("reads.fq", as_fastq(self.reads))
         self.write("reads.txt", as_fastq(self.reads))
         command = "run", "wordcount", "--split-size", 3000, "--reducers", 0
-        for name, is_redone in ("reads.fq", True), ("reads.txt", False):
+        self.write("other.txt", b"title\n" + as_fastq(self.reads))
+        for name, is_redone in ("reads.fq", True), ("reads.txt", True), ("other.txt", False):
             output = self.dir / next(self.outputs)
             self.faro(*command, name, output)
             log = Log(1, 0)

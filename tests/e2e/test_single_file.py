@@ -112,12 +112,20 @@ class Command(SingleFileTest):
             self.assertFalse(file["values"].is_virtual)
             self.assertEqual(b"".join(b"%s\t%d\n" % pair for pair in zip(file["keys"][:], file["values"][:])), text)
 
+    def test_an_hdf5_file_says_that_it_is_of_a_sample(self):
+        self.faro("run", "wordcount", "--single-file", "--sample", "7", "words", "a.h5")
+        with needs("h5py").File(self.dir / "a.h5") as file:
+            self.assertEqual(dict(file.attrs), {"faro_sample": 7})
+
     def test_what_cannot_be_one_file_is_refused(self):
         for options, name, words, status in [
             (["--output-by-key"], "f", "--output-by-key", 1),
             (["--output-format", "mapfile"], "f", "format mapfile", 1),
             (["--compress", "bzip2"], "f.gz", "its name promises", 1),
             ([], "f.h5.gz", "its name promises", 1),
+            (["--output-format", "text"], "f.h5", "its name promises", 1),
+            (["-D", "hdf5.shape=2"], "f.csv", "its name promises", 1),
+            ([], "-", "standard output", 2),
             ([], "f/", "names a directory", 2),
             ([], "words", "not a Faro job's", 1),
         ]:
@@ -168,6 +176,12 @@ class Streaming(SingleFileTest):
         self.faro("streaming", *"-input words -output parts -mapper cat -reducer tac -numReduceTasks 3".split())
         self.assertEqual(self.read("file"), b"".join(parts(self.dir / "parts").values()))
 
+    def test_a_command_that_prints_csv_is_not_quoted_in_silence(self):
+        job = "streaming", "-input", "table.csv", "-output", "f.csv", "-mapper", "cat", "-reducer", "NONE"
+        self.assertIn("--output-format text", self.faro(*job, "--single-file", status=1).stderr)
+        self.faro(*job, "--single-file", "--output-format", "text")
+        self.assertEqual(self.read("f.csv").replace(b"\t", b""), self.read("table.csv"))
+
     def test_the_file_is_absent_until_it_is_whole(self):
         gate = f"sh -c '[ $mapreduce_task_partition = 0 ] || until [ -e {self.dir}/go ]; do sleep 0.02; done; uniq'"
         job = "-input words -output file -mapper cat -numReduceTasks 2 --single-file".split()
@@ -211,6 +225,10 @@ class Getmerge(SingleFileTest):
         self.copy("same.csv", "rows", "-D", "table.output.header=false")
         self.assertEqual(self.merged("rows"), b"a,1\n" * 9000)
 
+    def test_hdf5_files_are_refused(self):
+        self.faro("run", "wordcount", "--output-format", "hdf5", "--reducers", "2", "words", "out")
+        self.assertIn("all.h5 has all its records", self.merged("out/part-*", status=1))
+
     def test_other_columns_are_refused(self):
         self.write("other.csv", "amount,name\n1,a\n")
         self.copy("table.csv", "a")
@@ -233,12 +251,14 @@ class Python(SingleFileTest, ScriptTest):
             words.write_text("copy", single_file=True)
             numbers = faro.from_items(range(-50, 200)).map(lambda n: (n, n / 2))
             numbers.reduce_by_key(max).write_csv("n.csv", columns=["n", "half"], single_file=True)
+            faro.from_items([(1, 2)]).write_csv("n.tsv", header=False, single_file=True)
         """)
         self.python("job.py")
         self.faro("run", "wordcount", "--single-file", "words", "expected")
         for name in "counted", "reduced", "grouped":
             self.assertEqual(self.read(name), self.read("expected"), name)
         self.assertEqual(gzip.decompress(self.read("sorted.gz")).decode().split(), sorted(self.words, reverse=True))
+        self.assertEqual(self.read("n.tsv"), b"1\t2\n")
         self.assertEqual(self.read("copy"), self.read("words"))
         self.assertEqual(self.read("n.csv").decode(), "n,half\n" + "".join(f"{n},{n / 2}\n" for n in range(-50, 200)))
 

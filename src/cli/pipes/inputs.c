@@ -6,6 +6,7 @@
 #include "cli/server_client.h"
 #include "format/counting.h"
 #include "format/listing.h"
+#include "format/region.h"
 #include "net/world.h"
 #include "worker/scratch.h"
 
@@ -63,6 +64,23 @@ static int refuse_repeats(const struct job_request *request, struct error *error
     return 0;
 }
 
+static int refuse_own_output(const struct job_request *request, struct error *error)
+{
+    struct region replaced = region_at(request->destination);
+    int status = 0;
+    for (size_t i = 0; !status && replaced.exists && i < request->inputs.count; i++) {
+        char link[32];
+        snprintf(link, sizeof link, "/proc/self/fd/%d", descriptor_of(request->inputs.items[i]));
+        char *file = realpath(link, NULL);
+        if (file && region_holds(&replaced, file))
+            status = error_set(error, "%s is also the output, which the job would replace",
+                               name_of(request->inputs.items[i]));
+        free(file);
+    }
+    region_free(&replaced);
+    return status;
+}
+
 static bool knows_its_input_by_content(const struct job_request *request)
 {
     const struct job_kind *kind = job_kind_find(request->job, &request->params);
@@ -81,6 +99,8 @@ int piped_inputs_check(const struct invocation *invocation, const struct run_opt
         why = "with --detach nothing stays to keep a pipe's data";
     else if (options->settings.resume && !knows_its_input_by_content(&options->settings.request))
         why = "--resume cannot tell that a pipe brings the same data as before";
+    if (refuse_own_output(&options->settings.request, error))
+        return -1;
     return why ? refuse_piped_inputs(&options->settings.request, why, error)
                : refuse_repeats(&options->settings.request, error);
 }

@@ -1,12 +1,15 @@
 #include "format/hdf5/attributes.h"
 
 #include "format/hdf5/cells.h"
+#include "format/input.h"
 #include "hdf5/file.h"
 
 #include <ctype.h>
 
 /* An attribute and its description share 64 KiB. */
 #define MOST_NUMBERS 8000
+/* It goes wherever the file is copied. */
+#define SAMPLE_MARK "faro_sample"
 
 int hdf5_make_groups(hid_t file, const char *path, struct error *error)
 {
@@ -170,6 +173,9 @@ static int write_placed(hid_t file, const char *path, const char *given, struct 
 
 int attributes_write_placed(hid_t file, const struct params *params, struct error *error)
 {
+    const char *sample = params_get(params, PARAM_SAMPLE);
+    if (sample && write_attribute(file, SAMPLE_MARK, sample, error))
+        return -1;
     for (size_t i = 0; i < params->list.count; i++) {
         const char *path = attribute_of(&params->list.items[i]);
         if (path && strchr(path, '/') &&

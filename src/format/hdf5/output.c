@@ -176,7 +176,7 @@ static int close_hdf5(struct record_writer *writer, uint64_t *size, struct error
 
 const struct output_format hdf5_output_format = {
     .name = "hdf5",
-    .known_by = (const char *const[]){".h5", ".hdf5", NULL},
+    .known_by = (const char *const[]){".h5", ".hdf5", ".nc", NULL},
     .kind = DATA_ARRAYS,
     .compresses_inside = true,
     .needs_single_file = is_shaped,

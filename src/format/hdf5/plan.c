@@ -12,6 +12,7 @@
 struct extent_in_file {
     uint64_t size, band; /* a band is the rows of one chunk */
     uint64_t rows;
+    bool has_datasets;
     uint64_t joined_rows; /* of a file that is passed over for its parts, and has their records */
 };
 
@@ -48,7 +49,7 @@ struct measuring {
     struct vfs_names inputs; /* sorted */
     struct vfs_names needed; /* the files that inputs take data from */
     struct buffer name;      /* of the dataset in the files so far */
-    size_t files_with_unused_attributes;
+    size_t files_with_unused_attributes, files_without_datasets;
 };
 
 static int compare_paths(const void *a, const void *b)
@@ -120,6 +121,18 @@ static void note_unused_attributes(struct measuring *at, const struct aligned *a
     at->files_with_unused_attributes += has_unused;
 }
 
+/* A name that all files lack is mistyped. */
+static int pass_over_file(struct measuring *at, struct error *error)
+{
+    size_t size = strlen(error->message), files = at->plan->files.count;
+    if (params_is_on(at->params, PARAM_HDF5_OPTIONAL))
+        return ++at->files_without_datasets < files ? 0 : -1;
+    if (at->name.size)
+        snprintf(error->message + size, sizeof error->message - size,
+                 "\n-D " PARAM_HDF5_OPTIONAL "=true passes over such files");
+    return -1;
+}
+
 static int measure_file(struct measuring *at, const char *path, struct extent_in_file *extent,
                         struct error *error)
 {
@@ -127,6 +140,10 @@ static int measure_file(struct measuring *at, const char *path, struct extent_in
     struct buffer *name = &at->name;
     bool failed = aligned_open(&aligned, path, at->params, error) || check_sources(&aligned, error);
     const char *found = buffer_text(&aligned.names);
+    if (failed && aligned_are_absent(path, at->params)) {
+        aligned_close(&aligned);
+        return pass_over_file(at, error);
+    }
     if (!failed && !name->size)
         buffer_printf(name, "%s", found);
     if (!failed && strcmp(buffer_text(name), found) != 0)
@@ -136,7 +153,7 @@ static int measure_file(struct measuring *at, const char *path, struct extent_in
         note_unused_attributes(at, &aligned);
     *extent = (struct extent_in_file){aligned.rows * aligned.stored_row_size,
                                       MIN(aligned.band, aligned.rows) * aligned.stored_row_size,
-                                      .rows = aligned.rows};
+                                      .rows = aligned.rows, .has_datasets = true};
     aligned_close(&aligned);
     return failed ? -1 : 0;
 }
@@ -211,6 +228,9 @@ static int measure_files(struct input_plan *plan, const struct params *params,
     for (size_t i = 0; !status && i < plan->files.count; i++)
         if (extents[i].joined_rows)
             status = check_joined_rows(plan, extents, i, error);
+    if (at.files_without_datasets)
+        input_plan_note(plan, "passed over %zu of the %zu files, for lack of the dataset",
+                        at.files_without_datasets, plan->files.count);
     if (at.files_with_unused_attributes > 1)
         input_plan_note(plan, "%zu files in all have attributes that do not fit the dataset's type",
                         at.files_with_unused_attributes);
@@ -250,14 +270,19 @@ static int cut_datasets(struct input_plan *plan, const struct extent_in_file *ex
         }
     }
     /* One map runs even without rows, since it may have something to say of none. */
+    size_t first = 0;
+    while (first + 1 < plan->files.count && !extents[first].has_datasets)
+        first++;
     return plan->splits.count || !plan->files.count
                ? 0
-               : cut_into_splits(plan, plan->files.items[0].path, 0, 1, error);
+               : cut_into_splits(plan, plan->files.items[first].path, 0, 1, error);
 }
 
 const struct option hdf5_parameters[] = {
     {PARAM_HDF5_DATASET, "PATH,...", "the dataset to read, or several with as many rows",
      .type = OPTION_TEXT},
+    {PARAM_HDF5_OPTIONAL, "true|false", "true passes over files that lack them",
+     .type = OPTION_SWITCH},
     {PARAM_HDF5_FIELDS, "A,B", "some members of a compound dataset", .type = OPTION_TEXT},
     {PARAM_HDF5_UNPACK, "true|false", "false reads values as stored, without NetCDF's conventions",
      .type = OPTION_SWITCH},

@@ -12,6 +12,7 @@
  * any job of that time. */
 #define REVISION_OF_SHAPES 2
 #define MOST_QUOTED 60
+#define TOP_READ_SIZE (4 * KIB)
 
 static int read_settings(struct text_reader *reader, const struct params *params,
                          struct error *error)
@@ -37,6 +38,24 @@ static int check_shape(const struct text_shape *shape, const struct params *para
                : 0;
 }
 
+static int file_starts_as_fastq(const char *path, const struct params *params, struct error *error);
+
+/* Only a file that is cut is read differently from before. */
+static int revise_for_unnamed_fastq(struct input_plan *plan, const struct params *params,
+                                    struct error *error)
+{
+    const struct input_range *ranges = plan->ranges.items;
+    for (size_t i = 1; !plan->revision && i < plan->ranges.count; i++) {
+        int is_fastq = ranges[i].start && !ranges[i - 1].start
+                           ? file_starts_as_fastq(ranges[i].path, params, error)
+                           : 0;
+        if (is_fastq < 0)
+            return -1;
+        plan->revision = is_fastq ? REVISION_OF_SHAPES : 0;
+    }
+    return 0;
+}
+
 int plan_text(const struct input_request *request, const struct text_shape *shape,
               struct input_plan *plan, struct error *error)
 {
@@ -57,7 +76,9 @@ int plan_text(const struct input_request *request, const struct text_shape *shap
                                                                       : CUT_BY_CODEC,
                     error))
         return -1;
-    return is_counted ? align_splits_to_lines(plan, trial.shape.lines, params, error) : 0;
+    return is_counted ? align_splits_to_lines(plan, trial.shape.lines, params, error)
+           : shape    ? 0
+                      : revise_for_unnamed_fastq(plan, params, error);
 }
 
 static int plan_by_names(const struct input_request *request, struct input_plan *plan,
@@ -203,15 +224,48 @@ static struct text_reader *open_shaped(const struct input_range *range, struct t
     return reader;
 }
 
+/* A compressed file goes by its name alone, since each map would decode its first block. */
+static bool may_show_shape(const char *path, const struct params *params)
+{
+    const struct codec *codec;
+    return !params_get(params, PARAM_RECORD_LINES) && !params_get(params, PARAM_DELIMITER) &&
+           !codec_for_input(path, params, &codec, &(struct error){0}) && !codec;
+}
+
+/* 1, 0 or -1. */
+static int file_starts_as_fastq(const char *path, const struct params *params, struct error *error)
+{
+    struct input_range top = {path, 0, 1};
+    if (!may_show_shape(path, params))
+        return 0;
+    struct text_reader *reader = open_shaped(&top, SINGLE_SHAPE, params, TOP_READ_SIZE, error);
+    if (!reader)
+        return -1;
+    bool is_fastq = starts_as_fastq(reader);
+    close_text(&reader->base);
+    return is_fastq;
+}
+
 struct text_reader *text_reader_open(const struct input_range *range, const struct params *params,
                                      size_t read_size, struct error *error)
 {
     struct text_shape shape;
     if (text_shape_of(range->path, params, &shape, error))
         return NULL;
-    struct text_reader *reader = open_shaped(range, shape, params, read_size, error);
-    if (reader)
-        reader->is_shaped_by_name = true;
+    bool is_unknown = shape.kind == SHAPE_SINGLE;
+    int is_fastq =
+        is_unknown && range->start ? file_starts_as_fastq(range->path, params, error) : 0;
+    struct text_reader *reader =
+        is_fastq < 0 ? NULL
+                     : open_shaped(range, is_fastq ? FASTQ_SHAPE : shape, params, read_size, error);
+    if (!reader)
+        return NULL;
+    if (is_unknown && !range->start && range->length && may_show_shape(range->path, params) &&
+        starts_as_fastq(reader)) {
+        reader->shape = FASTQ_SHAPE;
+        reader->base.lines_in_record = FASTQ_LINES;
+    }
+    reader->is_shape_inferred = true;
     return reader;
 }
 

@@ -3,6 +3,7 @@
 #include "format/text/reader.h"
 #include "format/text/scan.h"
 
+#include <ctype.h>
 #include <inttypes.h>
 #include <stdio.h>
 
@@ -70,6 +71,22 @@ static int load_group(struct text_reader *reader, uint64_t wanted, struct line_g
 
 /* ---- FASTQ ---- */
 
+bool starts_as_fastq(struct text_reader *reader)
+{
+    struct line_group first;
+    struct error ignored; /* it is for reading to report */
+    if (window_fill(&reader->window, UTF8_BOM_SIZE + 1, &ignored) ||
+        !starts_with_byte(after_boms(reader->window.bytes), FASTQ_MARK) ||
+        load_group(reader, FASTQ_LINES, &first, &ignored) || first.count < FASTQ_LINES)
+        return false;
+    faro_bytes bases = first.lines[SEQUENCE];
+    for (size_t i = 0; i < bases.size; i++)
+        if (!isalpha((unsigned char)bases.data[i]) && bases.data[i] != '.')
+            return false;
+    return bases.size && starts_with_byte(first.lines[SEPARATOR], '+') &&
+           first.lines[QUALITY].size == bases.size;
+}
+
 /* A quality line may start with @ too, but two lines below it is a sequence, never a +. */
 int seek_first_fastq_record(struct text_reader *reader, struct error *error)
 {
@@ -134,9 +151,10 @@ static int refuse_fastq_record(const struct text_reader *reader, const struct li
     refuse_titled_record(reader->range->path, "FASTQ", reader->window.offset, record->lines[TITLE],
                          fault, error);
     size_t size = strlen(error->message);
-    if (reader->is_shaped_by_name && fault != cut_short)
+    if (reader->is_shape_inferred && fault != cut_short)
         snprintf(error->message + size, sizeof error->message - size,
-                 ". The file's name says that it is FASTQ; --record-lines 1 reads any lines");
+                 ". The file's name or first lines say that it is FASTQ; --record-lines 1 reads "
+                 "any lines");
     return -1;
 }
 

@@ -20,7 +20,7 @@ struct text_reader {
     bool takes_any_bytes, finished;
 
     struct text_shape shape;
-    bool is_shaped_by_name;
+    bool is_shape_inferred;
     struct buffer completed;         /* FASTQ: a last record, with the line end that it lacked */
     bool owns_record, is_past_range; /* FASTA: of the window's first line */
 };
@@ -51,6 +51,8 @@ bool can_overlap_itself(faro_bytes delimiter);
 /* These move the window from a range's start, which is not 0, to its first record, or finish. */
 int seek_first_line(struct text_reader *reader, struct error *error);
 int seek_first_delimited(struct text_reader *reader, struct error *error);
+/* For a reader at a file's start: whether its first lines can hardly be anything but FASTQ. */
+bool starts_as_fastq(struct text_reader *reader);
 /* From the range's first line. */
 int seek_first_fastq_record(struct text_reader *reader, struct error *error);
 

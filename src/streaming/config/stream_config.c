@@ -108,6 +108,7 @@ static int read_table_rules(struct stream_config *config, const struct params *p
         config->output == DATA_TABLE && config->written_class->kind == WRITABLE_TEXT;
     if (!config->writes_table)
         return 0;
+    config->doubts_commas = params_is_on(params, PARAM_FORMAT_BY_NAME);
     config->undoes_escapes = true;
     config->doubts_escapes =
         !has_header && config->input != DATA_ARRAYS && !params_get(params, STREAM_TABLE_ESCAPES);

@@ -28,6 +28,7 @@ struct stream_config {
     bool writes_by_key;
     bool prints_output; /* its class is not Text, but its format is */
     bool writes_table;  /* from lines of text, which then pass exactly: a tab more is a cell more */
+    bool doubts_commas; /* since only the name of its file has asked for a table */
     bool undoes_escapes, doubts_escapes; /* the second if Faro gave the mapper none */
     bool may_keep_header,
         header_follows_rows; /* the second if a mapper decides how wide they are */
