@@ -18,6 +18,8 @@ TIME_LIMIT = 60
 # linked with it then does so in every process.
 QUICK_UCX = {"UCX_MEM_MMAP_HOOK_MODE": "reloc"}
 os.environ.update(QUICK_UCX)
+# A shell starts its background jobs with Ctrl-C ignored, which the commands under test would inherit.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 # Compiles a job into a library, with the sanitizers that make puts into CFLAGS.
 JOB_COMPILER = ["cc", "-O1", "-shared", "-fPIC", "-I", ROOT / "include", *os.environ.get("CFLAGS", "").split()]
 

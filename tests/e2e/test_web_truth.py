@@ -210,7 +210,7 @@ class OnAServer(PageTest):
         self.wait_for_ready(server, 2)
         self.browser.open(self.address)
         widths = self.browser.evaluate("[...document.querySelectorAll('#jobs .stacked-bar i')].map(i => i.style.width)")
-        self.assertEqual([widths, self.job(1)["map"]], [["100%", "0%"], 1])
+        self.assertEqual([widths, self.job(1)["map"]], [["100%", "0%", "0%", "100%"], 1])
         self.open_job(1)
         self.assertEqual(self.tiles()["Maps"], "1")
         self.stop(server)
