@@ -25,6 +25,13 @@ struct short_text format_time(double micros);
 #define SIZE(bytes) format_size((uint64_t)(bytes)).text
 #define COUNT(count) format_count((int64_t)(count)).text
 
+/* Its maps are cases, and it takes none of the options that shape, copy or save other jobs' tasks.
+ */
+static inline bool is_sweep(const struct profile *profile)
+{
+    return profile->state.records_itself;
+}
+
 /* Replaces the text by the start of a sentence whose next word is in lower case. */
 void name_step(const struct profile *profile, const struct profile_step *step, struct buffer *to);
 

@@ -5,6 +5,7 @@
 #include "format/csv/table.h"
 #include "history/json_text.h"
 #include "report/uneven_work.h"
+#include "sweep/config.h"
 
 #define MAX_FINDINGS 5
 #define LEAST_QUEUEING (100 * MILLISECOND)
@@ -28,7 +29,9 @@ static void find_lost_ranks(const struct study *study, struct finding *finding)
         if (mark->type != MARK_LOST)
             continue;
         first = lost++ ? first : mark;
-        waited = mark->silence >= timeout / 2 ? MIN(mark->silence, timeout) : waited;
+        /* A rank with long tasks is long out of the log, even if its death is seen at once. */
+        if (mark->silence >= timeout / 2 && strstr(profile_text(profile, mark->text), "silent"))
+            waited = MIN(mark->silence, timeout);
     }
     if (!first)
         return;
@@ -44,7 +47,7 @@ static void find_lost_ranks(const struct study *study, struct finding *finding)
     finding->cost = rework + (double)waited;
     if ((double)waited > rework)
         finding->remedy = "A shorter `--rank-timeout` gives up a silent rank sooner.";
-    else if (repeated && !profile->state.launch.kept[TASK_MAP])
+    else if (repeated && !profile->state.launch.kept[TASK_MAP] && !is_sweep(profile))
         finding->remedy = "With `--checkpoint DIR`, finished maps outlive their rank.";
 }
 
@@ -113,7 +116,8 @@ static void find_restarts(const struct study *study, struct finding *finding)
     buffer_printf(&finding->text, "%u restart%s of all ranks held the job up for up to %s",
                   restarts, plural(restarts), DURATION(finding->cost));
     finding->always_told = true;
-    finding->remedy = "With `--checkpoint DIR`, finished maps outlast a restart.";
+    if (!is_sweep(profile))
+        finding->remedy = "With `--checkpoint DIR`, finished maps outlast a restart.";
 }
 
 static void find_failures(const struct study *study, struct finding *finding)
@@ -175,13 +179,29 @@ static void find_skipped_input(const struct study *study, struct finding *findin
     finding->always_told = finding->comes_first = finding->text.size;
 }
 
+static void find_failed_cases(const struct study *study, struct finding *finding)
+{
+    json_t *cases =
+        json_object_get(json_object_get(study->profile->ending, "counters"), CASES_GROUP);
+    int64_t failed = number_field(cases, CASES_FAILED);
+    int64_t all = failed + number_field(cases, CASES_SUCCEEDED);
+    if (!is_sweep(study->profile) || !failed)
+        return;
+    buffer_printf(&finding->text, "%s of %s case%s failed", COUNT(failed), COUNT(all),
+                  plural((uint64_t)all));
+    finding->remedy = "The output's `" RECORDS_SUMMARY "` says which and how, `faro case --stderr "
+                      "OUTPUT NUMBER` shows what one printed, and `--resume` runs them again.";
+    finding->always_told = finding->comes_first = true;
+}
+
 /* ---- Overheads ---- */
 
 static void find_short_maps(const struct study *study, struct finding *finding)
 {
     const struct work *maps = &study->kinds[TASK_MAP];
     double steps = (double)study->profile->steps.count;
-    if (maps->count < 50 * study->slots * steps || maps->time > maps->count * SHORT_MAP)
+    if (is_sweep(study->profile) || maps->count < 50 * study->slots * steps ||
+        maps->time > maps->count * SHORT_MAP)
         return;
     buffer_printf(&finding->text,
                   "the %s maps averaged only %s, so much of their time went on handing them out",
@@ -291,11 +311,14 @@ static void find_plain_work(const struct study *study, struct finding *finding)
         return;
     buffer_printf(&finding->text,
                   "the %s took %.0f%% of the time. While tasks ran, %.0f%% of the slots were busy",
-                  kind == TASK_MAP ? "maps" : "reducers",
+                  is_sweep(study->profile) ? "cases"
+                  : kind == TASK_MAP       ? "maps"
+                                           : "reducers",
                   percent((double)spent[kind], (double)study->profile->now), MIN(busy, 100));
     finding->remedy =
-        busy < 75 ? "A smaller `--split-size` and more `--reducers` share the work more evenly."
-                  : "Nothing else stands out, so more cores (`-np`) or quicker code would help.";
+        busy < 75 && is_sweep(study->profile) ? "More and shorter cases share the work more evenly."
+        : busy < 75 ? "A smaller `--split-size` and more `--reducers` share the work more evenly."
+                    : "Nothing else stands out, so more cores (`-np`) or quicker code would help.";
 }
 
 /* ---- Choosing ---- */
@@ -347,6 +370,7 @@ json_t *profile_findings(const struct profile *profile)
         {"Driver", find_slow_driver},
         {"Queue", find_queueing},
         {"Skipped input", find_skipped_input},
+        {"Failed cases", find_failed_cases},
     };
     struct study study;
     if (!study_make(&study, profile))

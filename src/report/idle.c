@@ -27,6 +27,9 @@ void narrow_stage_describe(const struct narrow_stage *stage, struct buffer *to)
     const char *slash = strrchr(stage->file, '/');
     if (*stage->file)
         buffer_printf(to, "the file %s cannot be split, which", slash ? slash + 1 : stage->file);
+    else if (!strcmp(stage->limit, "tasks"))
+        buffer_printf(to, "only %s case%s to run", format_count(stage->width).text,
+                      plural(stage->width));
     else if (stage->kind == TASK_MAP)
         buffer_printf(to, "input for only %s map%s", format_count(stage->width).text,
                       plural(stage->width));

@@ -131,7 +131,7 @@ int job_page(const struct profile *profile, const char *output, json_t *override
     int64_t silence =
         profile_has_begun(profile) ? clock_read(CLOCK_REALTIME) - profile->logged_at : 0;
     json_t *job = json_pack(
-        "{ss so ss ss ss si sI sI sI s[IIIII] sb sb so so so so so so so sO? sO? sO?}", "name",
+        "{ss so ss ss ss si sI sI sI s[IIIII] sb sb so so so so so so so sO? sO? sO? sb}", "name",
         profile_name(profile), "output", json_text(output), "status", profile_status(profile),
         "cause", text_field(profile->ending, "cause"), "shuffle",
         text_field(profile->options, "shuffle"), "worldSize", (int)profile->world_size, "started",
@@ -143,7 +143,7 @@ int job_page(const struct profile *profile, const char *output, json_t *override
         steps_as_json(profile), "ranks", ranks_as_json(profile), "marks", marks_as_json(profile),
         "traffic", traffic_as_json(profile), "counters", counters_as_rows(profile), "skipped",
         skipped_as_json(&profile->state), "arguments", profile->arguments, "texts", profile->texts,
-        "transports", profile->transports);
+        "transports", profile->transports, "isSweep", profile->state.records_itself);
     data->failed |= overrides && json_object_update(job, overrides);
     json_append(data, job);
     json_decref(job);

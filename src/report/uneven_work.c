@@ -7,6 +7,7 @@
 #define MAX_NAMED_RANKS 4
 #define DOUBTFUL_RANK "That rank did no task at the usual pace, so it may be the rank that is slow."
 #define BACKUP_REMEDY "`--speculation on` runs a second copy of a slow task."
+#define CASE_REMEDY "The column `seconds` of the output's `cases.csv` has each case's time."
 
 static const char *const task_nouns[] = {[TASK_MAP] = "map", [TASK_REDUCE] = "reducer"};
 
@@ -16,10 +17,16 @@ static int64_t time_for_each_task(const struct profile *profile,
     return attempt_duration(profile, attempt) / attempt->splits;
 }
 
-static void name_attempt(const struct profile_attempt *attempt, struct buffer *to)
+static void name_attempt(const struct profile *profile, const struct profile_attempt *attempt,
+                         struct buffer *to)
 {
     uint32_t first = attempt->id.task;
-    if (attempt->splits > 1)
+    const char *input = profile_text(profile, attempt->input);
+    if (is_sweep(profile) && attempt->splits > 1)
+        buffer_printf(to, "%s, with the %u after it in its slot,", input, attempt->splits - 1);
+    else if (is_sweep(profile))
+        buffer_printf(to, "%s", input);
+    else if (attempt->splits > 1)
         buffer_printf(to, "the span of maps %u-%u", first, first + attempt->splits - 1);
     else
         buffer_printf(to, "%s %u", task_nouns[attempt->id.kind], first);
@@ -85,9 +92,10 @@ static void describe_slow_rank(const struct profile *profile, const struct slow_
         buffer_printf(to, "rank %u (%s) was slowed on purpose", slow->rank, host);
         return;
     }
-    const char *tasks = !slow->in[TASK_REDUCE] ? "maps"
-                        : !slow->in[TASK_MAP]  ? "reducers"
-                                               : "tasks";
+    const char *tasks = is_sweep(profile)        ? "cases"
+                        : !slow->in[TASK_REDUCE] ? "maps"
+                        : !slow->in[TASK_MAP]    ? "reducers"
+                                                 : "tasks";
     buffer_printf(to, "%s on rank %u (%s) took %s%.1f times as long as elsewhere", tasks,
                   slow->rank, host, slow->is_lower_bound ? "at least " : "",
                   slow->time / slow->expected);
@@ -145,7 +153,7 @@ void find_slow_rank(const struct study *study, struct finding *finding)
         buffer_printf(remedy, "Other ranks of that host kept pace, so see what shares its cores.");
     else
         buffer_printf(remedy, "See what else runs on that host, or leave it out of `--hosts`.");
-    if (!speculates(profile) && profile->world_size > study->slow.list.count)
+    if (!speculates(profile) && !is_sweep(profile) && profile->world_size > study->slow.list.count)
         buffer_printf(remedy, " With `--speculation on`, other ranks take over its tasks.");
 }
 
@@ -195,11 +203,13 @@ static void find_long_task(const struct study *study, const struct profile_step 
         return;
     finding->cost = cost;
     name_step(profile, step, &finding->text);
-    name_attempt(longest, &finding->text);
+    name_attempt(profile, longest, &finding->text);
     buffer_printf(&finding->text, " ran for %s on rank %u; the others averaged %s%s",
                   DURATION(time), longest->rank, DURATION(usual),
                   longest->splits > 1 ? " for as many" : "");
-    if (had_more)
+    if (is_sweep(profile))
+        finding->remedy = CASE_REMEDY;
+    else if (had_more)
         finding->remedy = "It had more input. Try a smaller `--split-size`; a gzip file cannot be "
                           "split at all.";
     else if (!study->slow.has_kept_pace[longest->rank])
@@ -237,11 +247,11 @@ static void find_late_task(const struct study *study, struct finding *finding)
         return;
     finding->cost = time - usual;
     name_step(profile, step, &finding->text);
-    name_attempt(late, &finding->text);
+    name_attempt(profile, late, &finding->text);
     buffer_printf(&finding->text, " has run for %s on rank %u; those that finished averaged %s%s",
                   DURATION(time), late->rank, DURATION(usual),
                   late->splits > 1 ? " for as many" : "");
-    finding->remedy = speculates(profile) ? "" : BACKUP_REMEDY;
+    finding->remedy = speculates(profile) || is_sweep(profile) ? "" : BACKUP_REMEDY;
 }
 
 void find_straggler(const struct study *study, struct finding *finding)

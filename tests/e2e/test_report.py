@@ -100,6 +100,15 @@ class Findings(Reports):
         log.add(10, "rank_lost", rank=1, cause="silent")
         self.check(log, ["Lost rank"], "Rank 1 was lost at 10.00 s", "--rank-timeout")
 
+    def test_a_rank_whose_death_was_seen_at_once(self):
+        log = Log(4, 0, slots=2)
+        log.phase("map", 4, 0, lambda _, rank: {"seconds": 10, "ending": "kill"} if rank else {})
+        log.add(10, "rank_lost", rank=1, cause="its process is gone")
+        log.write(self.dir / "out")
+        self.report()
+        self.assertIn("Rank 1 was lost", self.said)
+        self.assertNotIn("--rank-timeout", self.said)
+
     def test_steps_side_by_side_fill_the_slots_and_share_the_time(self):
         log = GraphLog()
         log.step(1, "left", [reads(argument=0)], 0)
@@ -245,6 +254,14 @@ class Page(BrowserTest, Reports):
         data = self.report(output)
         self.browser.open(self.page)
         return data
+
+    def test_a_sweep_counts_its_failed_cases(self):
+        self.write("params", "true\nfalse\nfalse\n")
+        self.faro("sweep", "params", "out", "--", "env", status=1)
+        self.show()
+        text = self.browser.evaluate("document.body.innerText")
+        self.assertRegex(text, r"Cases that succeeded\s+1\s+Cases that failed\s+2\s+cases.csv")
+        self.assertNotIn("0 failed", text)
 
     def place_of(self, condition):
         """Where the first such attempt is on the screen."""

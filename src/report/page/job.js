@@ -85,15 +85,26 @@ function overview(job) {
       job.spent[QUEUED] >= 1e5 && `${formatDuration(job.spent[QUEUED])} in the queue`].filter(Boolean).join(", ")],
     ["Ranks", formatCount(ranks.filter(rank => tookPart(job, rank)).length), formatAmount(sum(ranks, rank => rank.slots), "slot") +
       (lost ? `, ${formatAmount(lost, "rank")} lost` : "")],
-    tasks("Maps", MAP, "read"),
-    tasks("Reducers", REDUCE, "read"),
-    ["Attempts", formatCount(job.attempts.length), `${formatCount(count(a => a.outcome === FAILED))} failed, ` +
-      formatAmount(count(attempt => attempt.backup), "backup")],
+    ...(job.isSweep ? caseTiles(job) : [
+      tasks("Maps", MAP, "read"),
+      tasks("Reducers", REDUCE, "read"),
+      ["Attempts", formatCount(job.attempts.length), `${formatCount(count(a => a.outcome === FAILED))} failed, ` +
+        formatAmount(count(attempt => attempt.backup), "backup")]]),
   ]);
 }
 
+// Only the end of a sweep counts how its cases went. Each of its runs is a step.
+function caseTiles(job) {
+  const counted = name => job.counters.find(row => row[0] === "Cases" && row[1] === name)?.[2];
+  const run = job.steps.at(-1);
+  return counted("Succeeded") || counted("Failed")
+    ? [["Cases that succeeded", counted("Succeeded") ?? "0", ""],
+      ["Cases that failed", counted("Failed") ?? "0", "cases.csv has a row for each"]]
+    : [["Cases", run ? `${formatCount(tasksOf(run.finished[MAP]))} of ${formatCount(run.tasks[MAP])}` : "0", "have ended in this run"]];
+}
+
 function findingsCard(job) {
-  const parts = [[QUEUED, "in the queue", "repeated"], [STARTING, "start-up", "killed"], [1 + MAP, "maps", "map"],
+  const parts = [[QUEUED, "in the queue", "repeated"], [STARTING, "start-up", "killed"], [1 + MAP, job.isSweep ? "cases" : "maps", "map"],
     [1 + REDUCE, "reducers", "reduce"], [IDLE, "no task running", "rule"]]
     .map(([i, label, colour]) => ({label, colour, time: job.spent[i]})).filter(part => part.time > job.duration / 500);
   const withCode = text => text.split("`").map((piece, i) => (i % 2 ? el("code", {}, piece) : piece));
