@@ -117,3 +117,17 @@ void process_drop_descriptors_except(int kept)
     if (null > STDERR_FILENO)
         close(null);
 }
+
+static struct process launcher;
+
+void process_watch_launcher(pid_t pid)
+{
+    launcher = process_find(getppid());
+    while (launcher.pid && launcher.pid != pid)
+        launcher = process_find(launcher.parent);
+}
+
+bool process_launcher_is_gone(void)
+{
+    return launcher.pid && !process_lives(&launcher);
+}

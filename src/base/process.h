@@ -25,6 +25,11 @@ bool process_file_holds(pid_t pid, const char *file, const char *text);
 /* Returns how many visits said true. */
 size_t process_visit_all(bool (*visit)(pid_t pid, void *context), void *context);
 
+/* Remembers the launcher, if it is an ancestor of this process, as it is on its own host. The
+ * second then tells of its death, also in a fork. */
+void process_watch_launcher(pid_t pid);
+bool process_launcher_is_gone(void);
+
 /* Kills a process and all below it, also those that have left its group, as timeout(1) does. Each
  * is stopped first, so that it neither reaps a child nor sees one die. */
 void process_kill_tree(pid_t pid);

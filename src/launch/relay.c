@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "base/descriptor.h"
+#include "base/process.h"
 #include "net/transport.h"
 #include "report/bulletin.h"
 
@@ -15,9 +16,9 @@
 int relay_export(const struct launch *launch, struct error *error)
 {
     char text[128];
-    snprintf(text, sizeof text, "%" PRIu64 ",%" PRId64 ",%d,%d,%d,%d,%zu", launch->id, launch->time,
-             launch->restarts, launch->columns, launch->offered, launch->mode_is_guess,
-             launch->ledger_size);
+    snprintf(text, sizeof text, "%" PRIu64 ",%" PRId64 ",%d,%d,%d,%d,%zu,%d", launch->id,
+             launch->time, launch->restarts, launch->columns, launch->offered,
+             launch->mode_is_guess, launch->ledger_size, (int)getpid());
     return setenv(RELAY_VARIABLE, text, true) ? error_no_memory(error) : 0;
 }
 
@@ -52,6 +53,7 @@ bool relay_import(struct launch *launch)
     launch->offered = (enum recovery)next_number(&text);
     launch->mode_is_guess = next_number(&text);
     launch->ledger_size = next_number(&text);
+    process_watch_launcher((pid_t)next_number(&text));
     if (launch->mode_is_guess)
         world_on_meeting(leave_if_in_wrong_mode);
     unsetenv(RELAY_VARIABLE);

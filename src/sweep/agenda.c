@@ -111,9 +111,24 @@ static void note_unlisted_successes(const struct planning *planning, struct inpu
     }
     if (unlisted)
         input_plan_note(input,
-                        "the table leaves out %zu case%s that succeeded earlier, with parameters "
-                        "that are no longer in the file",
-                        unlisted, plural(unlisted));
+                        "the table leaves out %zu case%s that succeeded earlier, since no case "
+                        "gives the placeholders those values now%s",
+                        unlisted, plural(unlisted),
+                        template_uses_number(&planning->list.command)
+                            ? "; {#} is one of them, so a case whose number has changed runs again"
+                            : "");
+}
+
+/* It cannot be refused, or replaced: "--output ." means just that, and "tr . ," no directory. */
+static void note_dot(const struct sweep_config *config, struct input_plan *input)
+{
+    bool has_dot = false;
+    for (size_t i = 0; i < config->words.count; i++)
+        has_dot |= !strcmp(config->words.items[i], ".") || !strcmp(config->words.items[i], "./") ||
+                   ends_with(config->words.items[i], "=.");
+    if (has_dot && !config->runs_here)
+        input_plan_note(input, "as a directory, '.' is each case's own, which starts empty; for "
+                               "yours, write \"$PWD\" in its place, or see --link and --here");
 }
 
 static void encode(struct planning *planning, struct buffer *to)
@@ -144,6 +159,7 @@ int agenda_plan(const struct job_request *request, struct open_tasks *tasks, str
                 hash_chain_text(tasks->fingerprint.code, planning.config.words.items[i]);
         list_cases(&planning, tasks);
         note_unlisted_successes(&planning, &tasks->input);
+        note_dot(&planning.config, &tasks->input);
         encode(&planning, &tasks->attachment);
     }
     planning_free(&planning);

@@ -1,5 +1,6 @@
 #include "sweep/case_directory.h"
 
+#include "base/clock.h"
 #include "streaming/files/command_names.h"
 #include "vfs/private_directory.h"
 
@@ -11,6 +12,12 @@
 
 /* What may stand around a path within an argument, as in --in=a,b or in a script for sh -c. */
 #define AROUND_PATHS " \t\n=,:;|&<>()'\"`@"
+
+/* Two writes within so long may leave a file with the same time. */
+#define FILE_CLOCK_TICK (10 * MILLISECOND)
+
+/* The last two are by a shell's > and >>. */
+enum path_use { PATH_NAMED, PATH_WRITTEN, PATH_APPENDED_TO };
 
 struct full_path {
     char text[2 * PATH_MAX];
@@ -24,7 +31,8 @@ static struct full_path path_in(const char *directory, const char *name)
 }
 
 int case_directory_open(struct case_directory *directory, const struct sweep_config *config,
-                        const char *scratch, struct error *error)
+                        const struct command_template *command, const char *scratch,
+                        struct error *error)
 {
     *directory = (struct case_directory){.config = config};
     const char *home =
@@ -32,7 +40,10 @@ int case_directory_open(struct case_directory *directory, const struct sweep_con
     if (!home)
         return -1;
     buffer_printf(&directory->path, "%s%s", home, config->runs_here ? "" : "/case");
-    return directory->path.failed ? error_no_memory(error) : 0;
+    template_outline(command, &directory->outline);
+    return word_list_finish(&directory->outline) && !directory->path.failed
+               ? 0
+               : error_no_memory(error);
 }
 
 static void forget_case(struct case_directory *directory)
@@ -43,7 +54,10 @@ static void forget_case(struct case_directory *directory)
     }
     for (size_t i = 0; i < directory->entries.count; i++)
         free((char *)directory->entries.items[i].name);
-    directory->links.count = directory->entries.count = directory->files = 0;
+    for (size_t i = 0; i < directory->watched.count; i++)
+        free(directory->watched.items[i].name);
+    directory->links.count = directory->watched.count = directory->entries.count =
+        directory->files = 0;
 }
 
 void case_directory_close(struct case_directory *directory)
@@ -51,7 +65,9 @@ void case_directory_close(struct case_directory *directory)
     forget_case(directory);
     if (directory->path.size && !directory->config->runs_here)
         vfs_remove_tree(directory->path.data, &(struct error){0});
+    word_list_free(&directory->outline);
     ARRAY_FREE(&directory->links);
+    ARRAY_FREE(&directory->watched);
     ARRAY_FREE(&directory->entries);
     buffer_free(&directory->path);
 }
@@ -67,11 +83,9 @@ static const struct case_link *find_link(const struct case_directory *directory,
 }
 
 static int add_link(struct case_directory *directory, const char *name, const char *target,
-                    const struct stat *watched, struct error *error)
+                    struct error *error)
 {
-    struct case_link link = {strdup(name), strdup(target), .is_watched = watched};
-    if (watched)
-        link.before = *watched;
+    struct case_link link = {strdup(name), strdup(target)};
     if (!link.name || !link.target || !ARRAY_PUSH(&directory->links, link)) {
         free(link.name);
         free(link.target);
@@ -82,41 +96,102 @@ static int add_link(struct case_directory *directory, const char *name, const ch
                : 0;
 }
 
-/* Links to where a relative path starts, if there is such a thing. */
-static int link_start_of(struct case_directory *directory, faro_bytes path, struct error *error)
+static struct stat look_at(const struct case_directory *directory, const char *name)
 {
-    while (path.size > 2 && starts_with(path.data, "./"))
-        path = bytes_after(path, 2);
-    char name[NAME_MAX + 1];
-    size_t size = MIN(strcspn(path.data, "/"), path.size);
-    if (!size || size > NAME_MAX)
-        return 0;
-    snprintf(name, sizeof name, "%.*s", (int)size, path.data);
-    if (!strcmp(name, ".") || !strcmp(name, "..") || find_link(directory, name))
-        return 0;
-    struct full_path target = path_in(directory->config->directory, name);
     struct stat status;
-    if (stat(target.text, &status))
-        return 0;
-    /* A program may be mended while its cases run. */
-    bool is_data =
-        S_ISREG(status.st_mode) && !(status.st_mode & S_IXUSR) && !looks_like_a_script(name);
-    return add_link(directory, name, target.text, is_data ? &status : NULL, error);
+    return stat(path_in(directory->config->directory, name).text, &status) ? (struct stat){0}
+                                                                           : status;
 }
 
-static int link_what_is_named(struct case_directory *directory, const char *argument,
-                              struct error *error)
+/* A program may be mended while its cases run. */
+static bool is_data(const char *name, const struct stat *status)
 {
-    const char *value = strchr(argument, '=');
-    if ((strpbrk(argument, AROUND_PATHS) && link_start_of(directory, faro_text(argument), error)) ||
-        (value && link_start_of(directory, faro_text(value + 1), error)))
+    return S_ISREG(status->st_mode) && !(status->st_mode & S_IXUSR) && !looks_like_a_script(name);
+}
+
+static int watch(struct case_directory *directory, faro_bytes name, struct error *error)
+{
+    struct watched_file file = {.name = strndup(name.data, name.size)};
+    if (!file.name || !ARRAY_PUSH(&directory->watched, file)) {
+        free(file.name);
+        return error_no_memory(error);
+    }
+    struct stat before = look_at(directory, file.name);
+    directory->watched.items[directory->watched.count - 1].before = before;
+    int64_t age = clock_read(CLOCK_REALTIME) / SECOND - before.st_mtim.tv_sec;
+    if (is_data(file.name, &before) && age >= 0 && age <= 1)
+        clock_sleep(FILE_CLOCK_TICK);
+    return 0;
+}
+
+struct first_name {
+    char text[NAME_MAX + 1]; /* empty if the path is absolute, or no file can have that name */
+};
+
+/* It also takes any ./ off the path. */
+static struct first_name first_name_of(faro_bytes *path)
+{
+    while (path->size > 2 && starts_with(path->data, "./"))
+        *path = bytes_after(*path, 2);
+    struct first_name name = {""};
+    size_t size = MIN(strcspn(path->data, "/"), path->size);
+    if (size <= NAME_MAX)
+        memcpy(name.text, path->data, size);
+    return name;
+}
+
+/* Links to where a relative path starts, if there is such a thing. */
+static int link_start_of(struct case_directory *directory, faro_bytes path, enum path_use use,
+                         struct error *error)
+{
+    struct first_name first = first_name_of(&path);
+    const char *name = first.text;
+    if (!*name || !strcmp(name, ".") || !strcmp(name, "..") || find_link(directory, name) ||
+        (use != PATH_NAMED && !memchr(path.data, '/', path.size)))
+        return 0;
+    struct stat status = look_at(directory, name);
+    if (!status.st_mode)
+        return 0;
+    if (is_data(name, &status) && watch(directory, faro_text(name), error))
         return -1;
-    for (const char *at = argument; *at;) {
-        size_t gap = strspn(at, AROUND_PATHS), size = strcspn(at + gap, AROUND_PATHS);
-        bool is_written = memchr(at, '>', gap) && !memchr(at + gap, '/', size);
-        if (!is_written && link_start_of(directory, bytes_of(at + gap, size), error))
+    return add_link(directory, name, path_in(directory->config->directory, name).text, error);
+}
+
+/* For a path of the outline. One that leads out of the case's directory is the same for all cases,
+ * unless it has a placeholder. */
+static int watch_if_shared(struct case_directory *directory, faro_bytes path, enum path_use use,
+                           struct error *error)
+{
+    struct first_name first = first_name_of(&path);
+    const struct case_link *link = find_link(directory, first.text);
+    bool leads_out = link ? link >= directory->links.items + directory->config->links.count
+                          : !strcmp(first.text, "..");
+    return leads_out && use != PATH_APPENDED_TO && memchr(path.data, '/', path.size) &&
+                   !memchr(path.data, *ANY_VALUE, path.size)
+               ? watch(directory, path, error)
+               : 0;
+}
+
+/* Visits all that may be a path in the arguments. */
+static int visit_paths(struct case_directory *directory, char *const *arguments,
+                       int (*visit)(struct case_directory *, faro_bytes, enum path_use,
+                                    struct error *),
+                       struct error *error)
+{
+    for (; *arguments; arguments++) {
+        const char *at = *arguments, *value = strchr(at, '=');
+        if ((strpbrk(at, AROUND_PATHS) && visit(directory, faro_text(at), PATH_NAMED, error)) ||
+            (value && visit(directory, faro_text(value + 1), PATH_NAMED, error)))
             return -1;
-        at += gap + size;
+        while (*at) {
+            size_t gap = strspn(at, AROUND_PATHS), size = strcspn(at + gap, AROUND_PATHS);
+            enum path_use use = memmem(at, gap, ">>", 2) ? PATH_APPENDED_TO
+                                : memchr(at, '>', gap)   ? PATH_WRITTEN
+                                                         : PATH_NAMED;
+            if (visit(directory, bytes_of(at + gap, size), use, error))
+                return -1;
+            at += gap + size;
+        }
     }
     return 0;
 }
@@ -148,27 +223,25 @@ int case_directory_prepare(struct case_directory *directory, char *const *argume
         return -1;
     directory->is_empty = false;
     for (size_t i = 0; i < config->links.count; i++)
-        if (add_link(directory, basename(config->links.items[i]), config->links.items[i], NULL,
-                     error))
+        if (add_link(directory, basename(config->links.items[i]), config->links.items[i], error))
             return -1;
-    for (char *const *argument = arguments; *argument; argument++)
-        if (link_what_is_named(directory, *argument, error))
-            return -1;
-    return 0;
+    return visit_paths(directory, arguments, link_start_of, error)
+               ? -1
+               : visit_paths(directory, directory->outline.words.items + 1, watch_if_shared, error);
 }
 
 /* ---- After it ---- */
 
 const char *case_directory_find_change(const struct case_directory *directory)
 {
-    for (size_t i = 0; i < directory->links.count; i++) {
-        const struct case_link *link = &directory->links.items[i];
-        struct stat now;
-        if (link->is_watched && !stat(link->target, &now) &&
-            (now.st_size != link->before.st_size ||
-             now.st_mtim.tv_sec != link->before.st_mtim.tv_sec ||
-             now.st_mtim.tv_nsec != link->before.st_mtim.tv_nsec))
-            return link->name;
+    for (size_t i = 0; i < directory->watched.count; i++) {
+        const struct watched_file *file = &directory->watched.items[i];
+        struct stat now = look_at(directory, file->name);
+        if (is_data(file->name, &now) &&
+            (now.st_ino != file->before.st_ino || now.st_size != file->before.st_size ||
+             now.st_mtim.tv_sec != file->before.st_mtim.tv_sec ||
+             now.st_mtim.tv_nsec != file->before.st_mtim.tv_nsec))
+            return file->name;
     }
     return NULL;
 }

@@ -6,13 +6,18 @@
 #include "base/word_list.h"
 #include "sweep/config.h"
 #include "sweep/records.h"
+#include "sweep/template.h"
 
 #include <sys/stat.h>
 
 struct case_link {
     char *name, *target;
-    bool is_watched; /* the case must not write to it */
-    struct stat before;
+};
+
+/* A file in the user's directory, or a place for one, that the case must not write to. */
+struct watched_file {
+    char *name;
+    struct stat before; /* zeroed if there was none */
 };
 
 /* It serves case after case. Its holder closes it, also after an error. */
@@ -20,13 +25,16 @@ struct case_directory {
     const struct sweep_config *config;
     struct buffer path;
     bool is_empty;
+    struct word_list outline; /* of the command */
     ARRAY(struct case_link) links;
+    ARRAY(struct watched_file) watched;
     ARRAY(struct entry) entries; /* that the case has left; they own their names */
     uint64_t files;              /* how many of those are no directories */
 };
 
 int case_directory_open(struct case_directory *directory, const struct sweep_config *config,
-                        const char *scratch, struct error *error);
+                        const struct command_template *command, const char *scratch,
+                        struct error *error);
 void case_directory_close(struct case_directory *directory);
 
 /* Empties it, and makes the links. Adds the arguments to `words`, with any ../ made absolute. */

@@ -170,11 +170,11 @@ static int add_row(struct reading *reading, const struct table_reader *table, fa
     return add_case(reading);
 }
 
-/* Only names in the command, or figures below the first row, show that it is a header. */
+/* Only names in the command show that the first row is a header: words above figures may be a case.
+ */
 static int check_header(const struct reading *reading, const struct table_reader *table)
 {
-    if (reading->list->command.uses_names || table->options.header >= 0 ||
-        table->clues.figure_columns)
+    if (reading->list->command.uses_names || table->options.header >= 0)
         return 0;
     return error_permanent(reading->error,
                            "the first row of %s may name its columns, or be a case; say "

@@ -5,7 +5,6 @@
 #include "sweep/agenda.h"
 #include "sweep/record_index.h"
 
-#include <errno.h>
 #include <inttypes.h>
 #include <time.h>
 
@@ -104,6 +103,17 @@ static void describe_parameters(faro_bytes names, const struct sweep_case *which
         buffer_printf(to, " ...");
 }
 
+static bool tells_of_missing_file(const char *errors)
+{
+    static const char *const phrases[] = {"no such file", "not found",      "no module named",
+                                          "cannot open",  "can't open",     "cannot find",
+                                          "can't locate", "does not exist", "could not open"};
+    for (size_t i = 0; i < COUNT_OF(phrases); i++)
+        if (strcasestr(errors, phrases[i]))
+            return true;
+    return false;
+}
+
 static void list_failure(struct concluding *concluding, const struct sweep_case *which,
                          const struct outcome *outcome)
 {
@@ -124,7 +134,7 @@ static void list_failure(struct concluding *concluding, const struct sweep_case 
     for (faro_bytes line; faro_next_line(&rest, &line);)
         buffer_printf(to, "\n  | %.*s", (int)line.size, line.data);
     concluding->quoted_last = errors;
-    concluding->misses_files |= strstr(errors, strerror(ENOENT)) != NULL;
+    concluding->misses_files |= tells_of_missing_file(errors);
 }
 
 static void describe_failures(const struct concluding *concluding, struct buffer *to)
@@ -136,7 +146,7 @@ static void describe_failures(const struct concluding *concluding, struct buffer
                   plural((uint64_t)all), output, buffer_text(&concluding->listed));
     if (concluding->failed > MOST_LISTED)
         buffer_printf(to, "\nand %s more", format_count(concluding->failed - MOST_LISTED).text);
-    if (concluding->misses_files && !concluding->config.runs_here)
+    if ((concluding->misses_files || !concluding->succeeded) && !concluding->config.runs_here)
         buffer_printf(to, "\neach case has a directory of its own, with only the files that the "
                           "command names; see --link and --here");
     buffer_printf(to,

@@ -1,5 +1,7 @@
 #include "sweep/runner.h"
 
+#include "base/clock.h"
+#include "base/process.h"
 #include "commit/fence.h"
 #include "sweep/agenda.h"
 #include "sweep/case_directory.h"
@@ -13,6 +15,8 @@
 #include <unistd.h>
 
 #define ERROR_LINES 5
+/* mpirun takes a second or two to end the ranks of a launcher that has died. */
+#define TIME_TO_BE_ENDED (10 * SECOND)
 
 /* What an executor keeps for as long as it runs the job's cases without a fault. */
 struct case_runner {
@@ -29,10 +33,18 @@ struct case_runner {
     bool has_read_records, is_in_span;
     struct record_file records;
     struct buffer records_path;
+    int lock; /* on that file, during a span; or -1 */
     bool has_synced_name;
 
     struct buffer failure, last_line, last_errors, outcome; /* of the latest case */
 };
+
+static void unlock_records(struct case_runner *runner)
+{
+    if (runner->lock >= 0)
+        close(runner->lock);
+    runner->lock = -1;
+}
 
 static void release_runner(void *made)
 {
@@ -44,6 +56,7 @@ static void release_runner(void *made)
     word_list_free(&runner->environment);
     record_index_free(&runner->recorded);
     record_file_close(&runner->records);
+    unlock_records(runner);
     struct buffer *buffers[] = {&runner->program,   &runner->records_path, &runner->failure,
                                 &runner->last_line, &runner->last_errors,  &runner->outcome};
     for (size_t i = 0; i < COUNT_OF(buffers); i++)
@@ -67,6 +80,7 @@ static void *make_runner(faro_task *task)
     struct case_runner *runner = allocate_zeroed(sizeof *runner, error);
     if (runner) {
         runner->agenda = agenda_of(job);
+        runner->lock = -1;
         const char *node = getenv("SLURMD_NODENAME");
         if (node)
             snprintf(runner->host, sizeof runner->host, "%s", node);
@@ -76,7 +90,8 @@ static void *make_runner(faro_task *task)
     if (!runner || case_process_open(&runner->process, task_scratch(task), error) ||
         sweep_config_read(&runner->config, &job->params, error) ||
         template_parse(&runner->command, &runner->config, runner->agenda.names, error) ||
-        case_directory_open(&runner->directory, &runner->config, task_scratch(task), error) ||
+        case_directory_open(&runner->directory, &runner->config, &runner->command,
+                            task_scratch(task), error) ||
         list_environment(runner, error) ||
         record_index_decode_marks(&runner->recorded, runner->agenda.marks, error))
         task_failed(task);
@@ -101,8 +116,10 @@ static void describe_ending(const struct case_runner *runner, struct buffer *to)
     else if (changed)
         buffer_printf(to,
                       "ran while %s changed, which lies in your directory and is shared by all "
-                      "cases; if cases write it, move it away, and each will keep its own",
-                      changed);
+                      "cases; if cases write it, %s",
+                      changed,
+                      strchr(changed, '/') ? "put a placeholder into its name"
+                                           : "move it away, and each will keep its own");
 }
 
 /* A program that all cases need is the host's trouble if it cannot run, and another host may do. */
@@ -125,6 +142,20 @@ static int start_and_wait(struct case_runner *runner, faro_task *task, char **wo
     outcome->started = process->started;
     outcome->duration = process->duration;
     return 0;
+}
+
+/* The master learns of either only after a while, and a successor may be at work by then. */
+static int confirm_turn(struct case_runner *runner, faro_task *task)
+{
+    if (process_launcher_is_gone()) {
+        unlock_records(runner);
+        clock_sleep(TIME_TO_BE_ENDED);
+        return error_set(task_error(task), "the sweep's launcher is gone");
+    }
+    if (runner->lock < 0)
+        runner->lock = record_file_lock(runner->records_path.data);
+    return output_confirm_epoch(task_job_spec(task)->output, task_attempt(task)->epoch,
+                                task_error(task));
 }
 
 static int try_case(struct case_runner *runner, faro_task *task, char *const *command,
@@ -164,7 +195,8 @@ static int run_case(struct case_runner *runner, faro_task *task, const struct sw
     int status = word_list_finish(&command) ? 0 : error_no_memory(task_error(task));
     while (!status &&
            (!outcome->tries || (runner->failure.size && outcome->tries <= runner->config.retries)))
-        status = try_case(runner, task, command.words.items, outcome);
+        status =
+            confirm_turn(runner, task) ? -1 : try_case(runner, task, command.words.items, outcome);
     word_list_free(&command);
     return status;
 }
@@ -240,9 +272,14 @@ static int learn_of_new_records(struct case_runner *runner, faro_task *task)
     bool is_due =
         !runner->is_in_span && (attempt->was_interrupted || (live && !runner->has_read_records));
     runner->is_in_span = true;
+    const char *output = task_job_spec(task)->output;
+    if (is_due && live && !runner->has_read_records &&
+        record_index_await_writers(&runner->recorded, output, live, attempt->epoch,
+                                   task_error(task)))
+        return -1;
     runner->has_read_records |= is_due;
-    return is_due ? record_index_read_on(&runner->recorded, task_job_spec(task)->output,
-                                         live ? live : attempt->epoch, task_error(task))
+    return is_due ? record_index_read_on(&runner->recorded, output, live ? live : attempt->epoch,
+                                         task_error(task))
                   : 0;
 }
 
@@ -263,6 +300,7 @@ int sweep_run_case(faro_task *task)
         !run_case(runner, task, &which, &outcome) && !complete_outcome(runner, &outcome, error) &&
         !record_case(runner, attempt->syncs, error))
         return 0;
+    unlock_records(runner);
     return task_failed(task);
 }
 
@@ -273,6 +311,7 @@ int sweep_sync_records(faro_task *task)
     if (!runner)
         return -1;
     runner->is_in_span = false;
+    unlock_records(runner);
     if (!runner->records.file || !task_attempt(task)->syncs)
         return 0;
     if (vfs_sync(runner->records.file, error) ||

@@ -2,6 +2,7 @@
 
 #include "base/hash.h"
 #include "base/units.h"
+#include "base/wire.h"
 #include "options/option.h"
 
 #include <ctype.h>
@@ -13,6 +14,11 @@ faro_bytes case_field(const struct sweep_case *which, size_t index)
         if (!index--)
             return field;
     return (faro_bytes){0};
+}
+
+static bool is_placeholder(const struct piece *piece)
+{
+    return piece->kind == PIECE_FIELD || piece->kind == PIECE_NUMBER;
 }
 
 /* ---- Parsing ---- */
@@ -77,6 +83,26 @@ static int refuse_unknown(struct parsing *parsing, const char *inside)
     return spelling_suggest(&spelling, parsing->error);
 }
 
+/* Whether it starts like one of Python's {rate:.2f} or {1!r}, and unlike its {1: 2}. */
+static size_t measure_formatted_name(const struct parsing *parsing, const char *inside)
+{
+    for (const char *mark = inside; (mark = strpbrk(mark, ":!")); mark++) {
+        size_t size = (size_t)(mark - inside);
+        if (size && (find_name(parsing->names, bytes_of(inside, size)) >= 0 ||
+                     (strspn(inside, "#0123456789") == size && mark[1] != ' ')))
+            return size;
+    }
+    return 0;
+}
+
+static int refuse_format(struct parsing *parsing, const char *inside, size_t name_size)
+{
+    return error_permanent(parsing->error,
+                           "the command has {%.100s}, but a placeholder takes no format: write "
+                           "{%.*s}\nto pass the braces on as they are, write {{%.100s}}",
+                           inside, (int)name_size, inside, inside);
+}
+
 /* 1 for a placeholder, 0 for plain text, or -1. */
 static int identify(struct parsing *parsing, const char *inside, struct piece *piece)
 {
@@ -85,10 +111,14 @@ static int identify(struct parsing *parsing, const char *inside, struct piece *p
     *piece = (struct piece){.kind = PIECE_FIELD};
     if (column >= 0) {
         piece->field = (size_t)column + 1;
-        parsing->command->uses_names = true;
+        /* The 1 of {1} may as well be a value in a first row that is no header. */
+        parsing->command->uses_names |= inside[strspn(inside, "#0123456789")] != '\0';
     } else if (!strcmp(inside, "#")) {
         piece->kind = PIECE_NUMBER;
     } else if (*inside) {
+        size_t name_size = measure_formatted_name(parsing, inside);
+        if (name_size)
+            return refuse_format(parsing, inside, name_size);
         if (!parse_count(inside, &number) || !number ||
             (parsing->names.size && number > count_fields(parsing->names)))
             return refuse_unknown(parsing, inside);
@@ -117,6 +147,16 @@ static size_t measure_braces(const char *text)
     return *text == '{' && text[1 + inside] == '}' ? inside + 2 : 0;
 }
 
+static int add_placeholder(struct parsing *parsing, struct piece piece, faro_bytes text)
+{
+    const struct command_template *command = parsing->command;
+    piece.text = text;
+    for (size_t i = 0; i < command->pieces.count; i++)
+        piece.is_repeated |= is_placeholder(&command->pieces.items[i]) &&
+                             bytes_equal(command->pieces.items[i].text, text);
+    return add(parsing, piece);
+}
+
 static int add_braces(struct parsing *parsing, faro_bytes braces, bool follows_dollar)
 {
     char *inside = strndup(braces.data + 1, braces.size - 2);
@@ -126,7 +166,7 @@ static int add_braces(struct parsing *parsing, faro_bytes braces, bool follows_d
                                  : identify(parsing, inside, &piece);
     free(inside);
     return found < 0 ? -1
-           : found   ? add(parsing, piece)
+           : found   ? add_placeholder(parsing, piece, braces)
                      : add_text(parsing, braces.data, braces.size);
 }
 
@@ -152,8 +192,7 @@ static int parse_word(struct parsing *parsing, const char *word)
 static bool has_placeholder(const struct command_template *command)
 {
     for (size_t i = 0; i < command->pieces.count; i++)
-        if (command->pieces.items[i].kind == PIECE_FIELD ||
-            command->pieces.items[i].kind == PIECE_NUMBER)
+        if (is_placeholder(&command->pieces.items[i]))
             return true;
     return false;
 }
@@ -197,33 +236,58 @@ uint64_t template_hash(const struct command_template *command, const struct swee
     uint64_t hash = 1;
     for (size_t i = 0; i < command->pieces.count; i++) {
         const struct piece *piece = &command->pieces.items[i];
-        if (piece->kind == PIECE_NUMBER)
-            hash = hash_chain(hash, which->number);
-        if (piece->kind != PIECE_FIELD)
+        if (!is_placeholder(piece) || piece->is_repeated)
             continue;
-        faro_bytes field = case_field(which, piece->field);
-        hash = hash_chain(hash, XXH3_64bits(field.data, field.size));
+        char number[sizeof(uint64_t)];
+        store64(number, which->number);
+        faro_bytes value = piece->kind == PIECE_NUMBER ? bytes_of(number, sizeof number)
+                                                       : case_field(which, piece->field);
+        /* A sum has no order. */
+        hash += XXH3_64bits_withSeed(value.data, value.size,
+                                     XXH3_64bits(piece->text.data, piece->text.size));
     }
     return hash;
 }
 
-void template_fill(const struct command_template *command, const struct sweep_case *which,
-                   struct word_list *words)
+/* Without a case, it gives the outline. */
+static void fill(const struct command_template *command, const struct sweep_case *which,
+                 struct word_list *words)
 {
     struct buffer word = {0};
     for (size_t i = 0; i < command->pieces.count; i++) {
         const struct piece *piece = &command->pieces.items[i];
-        faro_bytes text =
-            piece->kind == PIECE_FIELD ? case_field(which, piece->field) : piece->text;
-        if (piece->kind == PIECE_NUMBER) {
+        if (!which && is_placeholder(piece)) {
+            buffer_printf(&word, ANY_VALUE);
+        } else if (piece->kind == PIECE_NUMBER) {
             buffer_printf(&word, "%u", which->number);
         } else if (piece->kind == PIECE_END_OF_WORD) {
             word_list_add(words, buffer_bytes(&word));
             buffer_truncate(&word, 0);
         } else {
+            faro_bytes text =
+                piece->kind == PIECE_FIELD ? case_field(which, piece->field) : piece->text;
             buffer_append(&word, text.data, text.size);
         }
     }
     words->text.failed |= word.failed;
     buffer_free(&word);
+}
+
+void template_fill(const struct command_template *command, const struct sweep_case *which,
+                   struct word_list *words)
+{
+    fill(command, which, words);
+}
+
+void template_outline(const struct command_template *command, struct word_list *words)
+{
+    fill(command, NULL, words);
+}
+
+bool template_uses_number(const struct command_template *command)
+{
+    for (size_t i = 0; i < command->pieces.count; i++)
+        if (command->pieces.items[i].kind == PIECE_NUMBER)
+            return true;
+    return false;
 }

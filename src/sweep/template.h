@@ -18,6 +18,7 @@ struct piece {
     enum { PIECE_TEXT, PIECE_FIELD, PIECE_NUMBER, PIECE_END_OF_WORD } kind;
     faro_bytes text; /* as in the command */
     size_t field;
+    bool is_repeated; /* an earlier placeholder has the same text */
 };
 
 /* It borrows the configuration's words. Its holder frees it, also after an error. */
@@ -34,10 +35,14 @@ int template_parse(struct command_template *command, const struct sweep_config *
 void template_free(struct command_template *command);
 
 bool template_uses(const struct command_template *command, size_t field);
-/* Of all that the case puts into the command. */
+bool template_uses_number(const struct command_template *command);
+/* Of the value of each placeholder, by its name, wherever and however often the command has it. */
 uint64_t template_hash(const struct command_template *command, const struct sweep_case *which);
 /* Adds the case's command. */
 void template_fill(const struct command_template *command, const struct sweep_case *which,
                    struct word_list *words);
+/* Adds the command as all cases have it, with ANY_VALUE for each placeholder. */
+#define ANY_VALUE "\1"
+void template_outline(const struct command_template *command, struct word_list *words);
 
 #endif

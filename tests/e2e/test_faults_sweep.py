@@ -61,6 +61,19 @@ class Resuming(Sweeps, FaroTest):
         self.faro(*self.gated_sweep("ab", "--resume=force"), "-v")
         self.assert_swept("ab", twice="b")
 
+    def test_force_knows_a_case_whatever_the_order_of_its_placeholders(self):
+        self.write("p.csv", "a,b\n1,2\n2,1\n3,0\n")
+        self.faro("sweep", "p.csv", "out", "--", "sh", "-c", "echo $(($1*10/$2))", "sh", "{a}", "{b}", status=1)
+        self.write("p.csv", "a,b\n1,2\n2,1\n3,1\n")
+        words = "sh", "-c", "echo $(($2*10/$1))", "sh", "{b}", "{a}", "{b}"
+        self.assertIn("2 of them in earlier runs", self.faro("sweep", "--resume=force", "p.csv", "out", "--", *words).stderr)
+        self.assertEqual(self.column("last_line"), ["5", "20", "30"])
+
+    def test_a_case_whose_number_is_in_the_command_runs_again_under_another(self):
+        self.faro(*self.gated_sweep("axb", fail="x"), "{#}", status=1)
+        self.assertIn("a case whose number has changed runs again", self.faro(*self.gated_sweep("ab", "--resume"), "{#}").stderr)
+        self.assert_swept("ab", twice="xb")
+
     def test_a_plain_rerun_leaves_the_results_alone(self):
         self.faro(*self.gated_sweep("ab", fail="b"), status=1)
         table = self.table()
@@ -157,6 +170,31 @@ class Faults(Sweeps, FaroTest):
         self.lift("hold")
         self.finish(second)
         self.assert_swept(NAMES, twice="e")
+
+    def test_a_case_that_the_older_run_still_records_does_not_run_again(self):
+        """The older master is frozen, so only its executor can see the fence."""
+        first = self.start(*self.gated_sweep(NAMES, *ONE_SPAN, hold="e"))
+        self.await_starts("e")
+        first.process.send_signal(signal.SIGSTOP)
+        second = self.start(*self.gated_sweep(NAMES, *ONE_SPAN, "--resume"))
+        wait_until(lambda: sum(event["event"] == "start" for event in events(self.dir / "out")) > 1, "the takeover")
+        self.lift("hold")
+        self.finish(second)
+        first.process.send_signal(signal.SIGCONT)
+        self.finish(first, 1)
+        self.assert_swept(NAMES)
+        self.assertEqual([record[0] for record in self.column("record")], list("11111222"))
+
+    def test_no_case_starts_once_the_launcher_is_gone(self):
+        run = self.start("-np", 2, *self.gated_sweep(NAMES, *ONE_SPAN, hold="bf"))
+        self.await_starts("bf")
+        run.process.kill()
+        run.process.wait()
+        self.lift("hold")
+        wait_until(lambda: not run.processes(), "the ranks to end")
+        self.assertEqual(sorted(self.starts()), list("abef"))
+        self.faro(*self.gated_sweep(NAMES, "--resume"))
+        self.assertEqual([self.starts()[name] for name in "acdegh"], [1] * 6)
 
     def lose(self, victim, held):
         """Each of two ranks has half of the cases, and is held at its third. The second of each has failed."""

@@ -64,11 +64,11 @@ class Parameters(SweepTest):
         self.assertEqual(self.column("last_line"), ["<0.5>"])
 
     def test_a_first_row_is_not_lost_as_a_header(self):
-        for content in "a,x\nb,y\n", "1,2\n3,4\n":
+        for content in "a,x\nb,y\n", "1,2\n3,4\n", "a,x\nb,2\nc,3\n", "a,1\nb,2\n":
             self.assert_refused("table.header", content, "{1}", name="p.csv")
             shown = self.shown(content, "{2}", name="p.csv", options=["-Dtable.header=false"])
             self.assertEqual(shown, [f"<{line[2]}>" for line in content.split()])
-            self.assertEqual(self.column("case"), ["1", "2"])
+            self.assertEqual(self.column("case")[:2], ["1", "2"])
 
     def test_bad_files(self):
         self.assert_refused("params has no cases", "\n \n")
@@ -101,6 +101,11 @@ class Placeholders(SweepTest):
         self.assert_refused("write {rate} for", "rate,b\n1,2\n", "${rate}", "{b}", name="p.csv")
         self.assert_refused("--input-format csv", "rate,b\n1,2\n", "{rate}")
         self.assertEqual(self.shown("rate,b\n1,2\n", "{rate}", options=["--input-format", "csv"]), ["<1>"])
+
+    def test_a_format_is_refused(self):
+        for word in "{a:.2f}", "{A!r}", "{1:>5}", "{#:03d}":
+            self.assert_refused(f"{word}, but a placeholder takes no format", "a,b\n1,2\n", "{b}", word, name="p.csv")
+        self.assertEqual(self.shown("a,b\n1,2\n", "{b}{{a:.2f}}{x:.2f}{1: 2}", name="p.csv"), ["<2{a:.2f}{x:.2f}{1: 2}>"])
 
     def test_the_program(self):
         self.assertIn("cannot find ./missing", self.sweep("a\n", "./missing", status=1).stderr)
@@ -149,6 +154,27 @@ class Directories(SweepTest):
         self.assertIn("ran while result changed", run.stderr)
         self.sweep("a\nb\n", "sh", "-c", "echo {} > result")
         self.assertEqual(self.faro("case", "--file", "result", "out").stdout, "a\nb\n")
+
+    def test_nor_do_those_that_write_to_one_below_a_directory(self):
+        self.write("results/old", "old")
+        self.write("results/deep/input", "in")
+        for path in "results/old", "./results/deep/new":
+            for words in ('echo "$1" > "$2"', "sh", "{}", path), (f"echo {{}} > {path}",):
+                run = self.sweep("a\nb\nc\nd\n", "sh", "-c", *words, options=["--slots", 2], status=1)
+                self.assertIn(f"ran while {path.lstrip('./')} changed", run.stderr)
+                self.assertEqual(self.column("status"), ["failed"] * 4)
+        script = "mkdir -p results/made; cat results/deep/input > results/made/{}; echo {} >> results/log"
+        self.sweep("a\nb\n", "sh", "-c", script)
+        self.assertEqual((self.dir / "results/made/b").read_text(), "in")
+
+    def test_what_needs_the_users_directory_gets_a_hint(self):
+        self.assertIn("'.' is each case's own", self.sweep("*.dat\n", "find", ".", "-name").stderr)
+        self.assertNotIn("each case's own", self.sweep("*.dat\n", "find", ".", "-name", options=["--here"]).stderr)
+        self.write("sibling.sh", "")
+        self.write("model.py", "")
+        for line in ". ./sibling.sh", "python3 -m model":
+            self.write("run.sh", f'[ "$1" = a ] || {line}')
+            self.assertIn("see --link and --here", self.sweep("a\nb\n", "sh", "run.sh", status=1).stderr)
 
     def test_here(self):
         self.sweep("a\nb\n", "sh", "-c", "touch {}; echo $PWD", options=["--here"])
@@ -272,6 +298,15 @@ class Balance(SweepTest):
         self.lift("hold")
         self.finish(run)
         self.assert_swept(names)
+
+
+class Report(SweepTest):
+    def test_it_speaks_of_cases_and_of_options_that_a_sweep_takes(self):
+        self.sweep("1 0\n0 1\n0 0\n0 0\n", "sh", "-c", "sleep {1}; exit {2}", options=["--slots", 4], status=1)
+        said = self.faro("report", "out", "-o", "page.html").stdout
+        self.assertRegex(said, r"(?s)1 of 4 cases failed\..*faro case --stderr")
+        self.assertRegex(said, "Case 1 ran for")
+        self.assertNotRegex(said, "--speculation|--split-size|[Mm]ap")
 
 
 class Served(Sweeps, ServerTest):
