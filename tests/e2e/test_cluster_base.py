@@ -15,6 +15,9 @@ ON_ALL_HOSTS = ("-np", len(RACKS), "--hosts", ",".join(RACKS))
 WORD_COUNT = ("run", "wordcount", "in", "out")
 SMALL_SHUFFLE = ("--bytes", "256K", "--repeat", 1)
 
+# Across hosts, faro gives mpirun over a minute before it starts the ranks again, and then twice that.
+LIMIT_WITH_HUNG_START = 200
+
 
 @unittest.skipIf(why_no_hosts(), why_no_hosts())
 class HostsTest(FaultTest):
@@ -95,5 +98,8 @@ class SlurmTest(HostsTest):
             now = self.slurm.field(job, "State")
             return now not in ("PENDING", "RUNNING", "COMPLETING") and now
 
-        ended = wait_until(ending, f"job {job} to end")
+        try:
+            ended = wait_until(ending, f"job {job} to end", LIMIT_WITH_HUNG_START)
+        except AssertionError:
+            ended = self.slurm.field(job, "State")
         self.assertEqual(ended, state, self.job_output(job) + self.slurm.logs())

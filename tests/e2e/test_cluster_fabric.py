@@ -6,7 +6,7 @@ import unittest
 from doctor_harness import PATIENT_DOCTOR
 from harness import FARO
 from hosts import ADDRESSES, LOGIN, RACKS
-from test_cluster_base import IS_MPI_4, ON_ALL_HOSTS, HostsTest
+from test_cluster_base import LIMIT_WITH_HUNG_START, IS_MPI_4, ON_ALL_HOSTS, HostsTest
 from test_transport import ANY_UCX, needs_ucx
 
 TWO_HOSTS = ("-np", 2, "--hosts", "n1,n2")
@@ -97,7 +97,7 @@ class Choice(FabricTest):
         self.let_ucx_use_tcp()
         self.equip([LOGIN, "n1"])
         self.finish(self.start_on("n2", ["mount", "-t", "tmpfs", "none", "/sys/class"]))
-        run = self.assert_right(self.start_job(placement=TWO_HOSTS))
+        run = self.assert_right(self.start_job(placement=TWO_HOSTS).wait(LIMIT_WITH_HUNG_START))
         self.assertIn("so TCP is tried", run.stderr, run.stdout)
         self.assertEqual(run.json["transport"]["name"], "TCP")
 
