@@ -17,6 +17,8 @@ def needs(module):
     """The module, such as faro or numpy. Without it, the test or the whole file skips."""
     if module == "faro" and not (PACKAGE_PATH / "faro" / "bin").exists():
         raise unittest.SkipTest("Faro was built without the Python package")
+    if module == "faro" and "FARO_TEST_GLIBC" in os.environ:
+        raise unittest.SkipTest("this Python cannot load an extension that is tied to another glibc")
     if module == "faro":
         needs("cloudpickle")
         return importlib.import_module(module)
