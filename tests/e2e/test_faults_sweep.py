@@ -175,6 +175,7 @@ class Faults(Sweeps, FaroTest):
         """The older master is frozen, so only its executor can see the fence."""
         first = self.start(*self.gated_sweep(NAMES, *ONE_SPAN, hold="e"))
         self.await_starts("e")
+        wait_until(lambda: any(event["event"] == "start" for event in events(self.dir / "out")), "the span's line")
         first.process.send_signal(signal.SIGSTOP)
         second = self.start(*self.gated_sweep(NAMES, *ONE_SPAN, "--resume"))
         wait_until(lambda: sum(event["event"] == "start" for event in events(self.dir / "out")) > 1, "the takeover")
