@@ -122,7 +122,8 @@ bool work_is_delivered(const char *work)
 
 /* ---- Delivering ---- */
 
-/* A directory's names the launch, which its log does not if that found the job finished. */
+/* The receipt of a directory names the launch, since one that only resumes a finished job leaves no
+ * line in the log. */
 static struct path own_receipt(const struct result_delivery *delivery, const char *directory,
                                const struct vfs_status *result)
 {
