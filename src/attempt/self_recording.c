@@ -4,6 +4,7 @@
 #include "api/job_kind.h"
 #include "attempt/attempt.h"
 #include "commit/commit.h"
+#include "commit/writers.h"
 #include "vfs/vfs.h"
 
 int run_recording_span(struct attempt_runner *runner, const struct task_spec *spec,
@@ -36,6 +37,7 @@ int run_conclusion(struct attempt_runner *runner, const struct task_spec *spec,
     struct error *error = &runner->task.error;
     struct conclusion conclusion = {0};
     struct buffer staged = {0};
+    output_clear_writers(job->output, spec->epoch);
     staged_part_path(&staged, job->output, spec->epoch, spec->id);
     bool failed = (staged.failed && error_no_memory(error)) ||
                   recording->conclude(job, staged.data, spec->syncs, &conclusion, error) ||

@@ -1,16 +1,9 @@
 #include "sweep/record_index.h"
 
-#include "base/clock.h"
 #include "sweep/config.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <stdio.h>
-#include <sys/file.h>
-#include <unistd.h>
-
-#define LONGEST_WAIT (5 * SECOND)
-#define LOCK_INTERVAL (50 * MILLISECOND)
 
 struct short_text record_file_name(uint32_t epoch, struct attempt_id attempt)
 {
@@ -97,45 +90,6 @@ static int add_new_files(struct record_index *recorded, const char *directory, s
     vfs_names_free(&names);
     if (recorded->files.count)
         qsort(recorded->files.items, recorded->files.count, sizeof *recorded->files.items, by_name);
-    return status;
-}
-
-int record_file_lock(const char *path)
-{
-    int fd = open(path, O_WRONLY | O_CLOEXEC);
-    if (fd < 0 || !TEMP_FAILURE_RETRY(flock(fd, LOCK_EX)))
-        return fd;
-    close(fd);
-    return -1;
-}
-
-static void await_lock(const char *path, int64_t deadline)
-{
-    int fd = open(path, O_RDONLY | O_CLOEXEC);
-    if (fd < 0)
-        return;
-    while (flock(fd, LOCK_SH | LOCK_NB) && errno == EWOULDBLOCK && clock_now() < deadline)
-        clock_sleep(LOCK_INTERVAL);
-    close(fd);
-}
-
-int record_index_await_writers(struct record_index *recorded, const char *output,
-                               uint32_t first_epoch, uint32_t own_epoch, struct error *error)
-{
-    int64_t deadline = clock_now() + LONGEST_WAIT;
-    char *directory = vfs_join(output, RECORDS_DIRECTORY, error);
-    int status = directory ? add_new_files(recorded, directory, error) : -1;
-    for (size_t i = 0; !status && i < recorded->files.count; i++) {
-        const char *name = recorded->files.items[i].name.text;
-        if (epoch_of_file(name) < first_epoch || epoch_of_file(name) >= own_epoch)
-            continue;
-        char *path = vfs_join(directory, name, error);
-        if (path)
-            await_lock(path, deadline);
-        status = path ? 0 : -1;
-        free(path);
-    }
-    free(directory);
     return status;
 }
 

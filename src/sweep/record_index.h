@@ -31,14 +31,6 @@ struct record_index {
 /* The name of the file that an executor begins in that attempt. */
 struct short_text record_file_name(uint32_t epoch, struct attempt_id attempt);
 
-/* An executor holds a lock on its file while it may run cases, and looks at its fence only once it
- * has that. So one who has fenced it off and then waited has seen its last record. The first gives
- * a descriptor to close, or -1 where there are no locks, as in the store. The second waits for the
- * files from `first_epoch` to before `own_epoch`, but not for long: their holder may be frozen. */
-int record_file_lock(const char *path);
-int record_index_await_writers(struct record_index *recorded, const char *output,
-                               uint32_t first_epoch, uint32_t own_epoch, struct error *error);
-
 /* Reads what is new in the files of the epochs from `first_epoch` on. */
 int record_index_read_on(struct record_index *recorded, const char *output, uint32_t first_epoch,
                          struct error *error);

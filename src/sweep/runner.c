@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "base/process.h"
 #include "commit/fence.h"
+#include "commit/writers.h"
 #include "sweep/agenda.h"
 #include "sweep/case_directory.h"
 #include "sweep/case_process.h"
@@ -33,18 +34,11 @@ struct case_runner {
     bool has_read_records, is_in_span;
     struct record_file records;
     struct buffer records_path;
-    int lock; /* on that file, during a span; or -1 */
+    struct writer_sign sign; /* up during a span */
     bool has_synced_name;
 
     struct buffer failure, last_line, last_errors, outcome; /* of the latest case */
 };
-
-static void unlock_records(struct case_runner *runner)
-{
-    if (runner->lock >= 0)
-        close(runner->lock);
-    runner->lock = -1;
-}
 
 static void release_runner(void *made)
 {
@@ -56,7 +50,7 @@ static void release_runner(void *made)
     word_list_free(&runner->environment);
     record_index_free(&runner->recorded);
     record_file_close(&runner->records);
-    unlock_records(runner);
+    writer_withdraw(&runner->sign);
     struct buffer *buffers[] = {&runner->program,   &runner->records_path, &runner->failure,
                                 &runner->last_line, &runner->last_errors,  &runner->outcome};
     for (size_t i = 0; i < COUNT_OF(buffers); i++)
@@ -80,7 +74,6 @@ static void *make_runner(faro_task *task)
     struct case_runner *runner = allocate_zeroed(sizeof *runner, error);
     if (runner) {
         runner->agenda = agenda_of(job);
-        runner->lock = -1;
         const char *node = getenv("SLURMD_NODENAME");
         if (node)
             snprintf(runner->host, sizeof runner->host, "%s", node);
@@ -147,15 +140,16 @@ static int start_and_wait(struct case_runner *runner, faro_task *task, char **wo
 /* The master learns of either only after a while, and a successor may be at work by then. */
 static int confirm_turn(struct case_runner *runner, faro_task *task)
 {
+    const char *output = task_job_spec(task)->output;
+    uint32_t epoch = task_attempt(task)->epoch;
     if (process_launcher_is_gone()) {
-        unlock_records(runner);
+        writer_withdraw(&runner->sign);
         clock_sleep(TIME_TO_BE_ENDED);
         return error_set(task_error(task), "the sweep's launcher is gone");
     }
-    if (runner->lock < 0)
-        runner->lock = record_file_lock(runner->records_path.data);
-    return output_confirm_epoch(task_job_spec(task)->output, task_attempt(task)->epoch,
-                                task_error(task));
+    return writer_announce(&runner->sign, output, epoch, task_error(task))
+               ? -1
+               : output_confirm_epoch(output, epoch, task_error(task));
 }
 
 static int try_case(struct case_runner *runner, faro_task *task, char *const *command,
@@ -274,8 +268,7 @@ static int learn_of_new_records(struct case_runner *runner, faro_task *task)
     runner->is_in_span = true;
     const char *output = task_job_spec(task)->output;
     if (is_due && live && !runner->has_read_records &&
-        record_index_await_writers(&runner->recorded, output, live, attempt->epoch,
-                                   task_error(task)))
+        output_await_writers(output, live, attempt->epoch, task_error(task)))
         return -1;
     runner->has_read_records |= is_due;
     return is_due ? record_index_read_on(&runner->recorded, output, live ? live : attempt->epoch,
@@ -300,7 +293,7 @@ int sweep_run_case(faro_task *task)
         !run_case(runner, task, &which, &outcome) && !complete_outcome(runner, &outcome, error) &&
         !record_case(runner, attempt->syncs, error))
         return 0;
-    unlock_records(runner);
+    writer_withdraw(&runner->sign);
     return task_failed(task);
 }
 
@@ -311,7 +304,7 @@ int sweep_sync_records(faro_task *task)
     if (!runner)
         return -1;
     runner->is_in_span = false;
-    unlock_records(runner);
+    writer_withdraw(&runner->sign);
     if (!runner->records.file || !task_attempt(task)->syncs)
         return 0;
     if (vfs_sync(runner->records.file, error) ||

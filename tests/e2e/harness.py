@@ -155,6 +155,13 @@ class FaroTest(unittest.TestCase):
         path.write_bytes(content if isinstance(content, bytes) else content.encode())
         return path
 
+    def without_file_locks(self):
+        """The environment in which flock fails, as it does on many clusters' file systems."""
+        self.write("no_locks.c", "#include <errno.h>\nint flock(int fd, int how) { errno = ENOLCK; return -1; }\n")
+        subprocess.check_call("cc -shared -fPIC no_locks.c -o no_locks.so".split(), cwd=self.dir)
+        sanitizer = os.environ.get("ASAN_OPTIONS", "") + ":verify_asan_link_order=0"
+        return {"LD_PRELOAD": str(self.dir / "no_locks.so"), "ASAN_OPTIONS": sanitizer}
+
     def start_command(self, command, **options):
         run = Run(command, self.dir, **options)
         self.addCleanup(run.close)
@@ -168,7 +175,7 @@ class FaroTest(unittest.TestCase):
         run.wait(limit)
         if run.status and "this Faro was built without" in run.stderr:
             self.skipTest(run.stderr)
-        self.assertEqual(run.status, status, f"{run.command}\n{run.stderr}")
+        self.assertEqual(run.status, status, f"{run.command}\n{run.stderr or run.stdout[-4000:]}")
         self.assertEqual({pid: name for pid, (name, _) in run.processes().items()}, {})
         return run
 

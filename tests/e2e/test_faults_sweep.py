@@ -3,7 +3,7 @@
 import os
 import signal
 
-from harness import FARO, FaroTest, events, wait_until
+from harness import FARO, FaroTest, events, leftovers, wait_until
 from sweep_harness import Sweeps
 from test_faults_base import in_place_only
 from test_store_base import flip
@@ -135,7 +135,14 @@ class Faults(Sweeps, FaroTest):
         self.await_starts("e")
         run.kill()
         self.assertNotIn("done", [event["event"] for event in events(self.dir / "out")])
-        self.finish_after(NAMES, twice="e")
+        (sign,) = self.dir.glob("out/.faro/epoch-1/writers/*")
+        resumed = self.start(*self.gated_sweep(NAMES, "--resume"))
+        self.await_starts("e", times=2)
+        self.assertFalse(sign.exists(), "the dead executor was waited for")
+        self.lift("hold")
+        self.finish(resumed)
+        self.assert_swept(NAMES, twice="e")
+        self.assertEqual(leftovers(self.dir / "out"), [])
 
     def test_a_case_that_a_scheduler_ends_is_not_taken_for_a_success(self):
         """Such a program saves its state, and exits with 0."""
@@ -173,11 +180,12 @@ class Faults(Sweeps, FaroTest):
 
     def test_a_case_that_the_older_run_still_records_does_not_run_again(self):
         """The older master is frozen, so only its executor can see the fence."""
-        first = self.start(*self.gated_sweep(NAMES, *ONE_SPAN, hold="e"))
+        env = self.without_file_locks()
+        first = self.start(*self.gated_sweep(NAMES, *ONE_SPAN, hold="e"), env=env)
         self.await_starts("e")
         wait_until(lambda: any(event["event"] == "start" for event in events(self.dir / "out")), "the span's line")
         first.process.send_signal(signal.SIGSTOP)
-        second = self.start(*self.gated_sweep(NAMES, *ONE_SPAN, "--resume"))
+        second = self.start(*self.gated_sweep(NAMES, *ONE_SPAN, "--resume"), env=env)
         wait_until(lambda: sum(event["event"] == "start" for event in events(self.dir / "out")) > 1, "the takeover")
         self.lift("hold")
         self.finish(second)

@@ -2,15 +2,9 @@
 
 import fcntl
 import re
-import subprocess
 
 from harness import parts
 from hdf5_harness import SEED, Hdf5Test, h5py, np
-
-NO_LOCKS = """
-#include <errno.h>
-int flock(int fd, int operation) { errno = ENOLCK; return -1; }
-"""
 
 
 def particles():
@@ -145,12 +139,7 @@ class Lines(Hdf5Test):
 
     def test_reading_takes_no_lock(self):
         self.save("a.h5", [1])
-        self.write("no_locks.c", NO_LOCKS)
-        subprocess.check_call("cc -shared -fPIC no_locks.c -o no_locks.so".split(), cwd=self.dir)
-        broken = {
-            "LD_PRELOAD": str(self.dir / "no_locks.so"),
-            "ASAN_OPTIONS": "verify_asan_link_order=0",
-        }
+        broken = self.without_file_locks()
         self.assertEqual(self.rows("a.h5", env=broken), [["1"]])
         self.stream("a.h5", "--output-format", "hdf5", env=broken)
         with open(self.dir / "a.h5") as held:
