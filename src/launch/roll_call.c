@@ -3,17 +3,20 @@
 #include "base/clock.h"
 #include "base/descriptor.h"
 #include "base/stop_signals.h"
+#include "net/world.h"
 
 #include <signal.h>
 #include <stdio.h>
 #include <unistd.h>
 
 #define CALLS_AT_ONCE 32
+#define MOST_CALLS 5 /* of one host */
 #define ANSWER "Usage: faro"
 
 struct host {
     struct host_reply reply;
     struct mpirun mpirun;
+    int calls;
     bool answered;
 };
 
@@ -46,31 +49,53 @@ static bool has_printed_help(void *context, struct host_reply *reply)
 static const struct roll_question plain_question = {(char *const[]){"help", NULL},
                                                     .is_present = has_printed_help};
 
-static void call_hosts(const struct roll_question *question, struct host *hosts, size_t count,
-                       int64_t patience)
+/* False if the fault was mpirun's own, and the host is to be called again. */
+static bool take_reply(const struct roll_question *question, struct host *host)
+{
+    bool counts = ++host->calls == MOST_CALLS || stop_signals_seen() ||
+                  !world_lacked_its_directory(buffer_text(&host->reply.errors));
+    host->answered = counts && question->is_present(question->context, &host->reply);
+    buffer_free(&host->reply.output);
+    buffer_free(&host->reply.errors);
+    return counts;
+}
+
+/* Returns how many are to be called again, and leaves those at the front. */
+static size_t call_once(const struct roll_question *question, struct host **hosts, size_t count,
+                        int64_t patience)
 {
     struct error ignored; /* it then does not answer */
     for (size_t i = 0; i < count; i++)
-        mpirun_start(&hosts[i].mpirun, (struct placement){1, .hosts = hosts[i].reply.entry},
+        mpirun_start(&hosts[i]->mpirun, (struct placement){1, .hosts = hosts[i]->reply.entry},
                      question->arguments, &ignored);
-    size_t settled = 0;
+    size_t settled = 0, again = 0;
     for (int64_t since = clock_now();
          settled < count && clock_now() - since < patience && !stop_signals_seen();) {
         clock_sleep(10 * MILLISECOND);
         settled = 0;
         for (size_t i = 0; i < count; i++)
-            settled += is_settled(question, &hosts[i]);
+            settled += is_settled(question, hosts[i]);
     }
-    for (size_t i = 0; i < count; i++) {
-        if (hosts[i].mpirun.pid)
-            kill(hosts[i].mpirun.pid, SIGTERM);
-        hosts[i].answered = question->is_present(question->context, &hosts[i].reply);
-        buffer_free(&hosts[i].reply.output);
-        buffer_free(&hosts[i].reply.errors);
-    }
+    for (size_t i = 0; i < count; i++)
+        if (hosts[i]->mpirun.pid)
+            kill(hosts[i]->mpirun.pid, SIGTERM);
     /* Backwards, because each spares only the processes that were there before it. */
+    for (size_t i = count; i-- > 0;)
+        mpirun_end(&hosts[i]->mpirun, SECOND);
+    for (size_t i = 0; i < count; i++)
+        if (!take_reply(question, hosts[i]))
+            hosts[again++] = hosts[i];
+    return again;
+}
+
+static void call_hosts(const struct roll_question *question, struct host *hosts, size_t count,
+                       int64_t patience)
+{
+    struct host *open[CALLS_AT_ONCE];
+    for (size_t i = 0; i < count; i++)
+        open[i] = &hosts[i];
     while (count)
-        mpirun_end(&hosts[--count].mpirun, SECOND);
+        count = call_once(question, open, count, patience);
 }
 
 static uint64_t slots_of(const char *entry)

@@ -1,6 +1,14 @@
 /* The master's part in --inject: it knows how far the job is, so it says when a fault strikes. */
 #include "master/state.h"
 
+/* Hosts may have been lost since, so a rank that is not there is no mistake of the user's. */
+static bool has_restarted(const struct master *master)
+{
+    const struct launch_state *logged = &master_history(master)->launch;
+    return logged->id == master->job.launch_id &&
+           (logged->restarts || logged->world != master_cluster(master)->world->id);
+}
+
 int master_check_faults(const struct master *master, const struct job_spec *spec,
                         struct error *error)
 {
@@ -9,7 +17,7 @@ int master_check_faults(const struct master *master, const struct job_spec *spec
     for (size_t i = 0; i < settings->faults.count; i++) {
         const struct fault *fault = &settings->faults.items[i];
         uint32_t tasks = fault->kind == TASK_MAP ? spec->maps : spec->reducers;
-        if (fault->rank >= ranks)
+        if (fault->rank >= ranks && !has_restarted(master))
             return error_permanent(error, "--inject %s: the ranks are 0 to %d", fault->spec,
                                    ranks - 1);
         if (!*spec->driver && (fault->action == FAULT_CRASH ? fault->task >= tasks
@@ -50,10 +58,11 @@ static void fire(struct master *master, size_t index, const struct fault *fault)
     master_send(master, fault->rank == WHOEVER_LEADS ? cluster->leader : fault->rank, &order);
 }
 
-static bool is_awaited(const struct master *master, size_t fault)
+static bool is_awaited(const struct master *master, size_t index)
 {
-    return master_settings(master)->faults.items[fault].action != FAULT_CRASH &&
-           !(master_history(master)->launch.fired_faults >> fault & 1);
+    const struct fault *fault = &master_settings(master)->faults.items[index];
+    return fault->action != FAULT_CRASH && fault->rank < master_cluster(master)->world->size &&
+           !(master_history(master)->launch.fired_faults >> index & 1);
 }
 
 /* Progress is reported only now and then, so quick spans could run far past a fault's moment. */

@@ -62,6 +62,11 @@ bool world_is_needless_alarm(const char *line)
     return strstr(line, "/pmix_event_notification.c at line") || strstr(line, "NBC_Progress: ");
 }
 
+bool world_lacked_its_directory(const char *errors)
+{
+    return strstr(errors, "call to mkdir was unable to create");
+}
+
 static int start_mpi(struct world *world, struct error *error)
 {
     int threading;

@@ -71,5 +71,8 @@ const char *const *world_directory_variables(void);
 bool world_yields_when_idle(void);
 /* Whether a line from mpirun is only the noise that Open MPI makes about a death it survives. */
 bool world_is_needless_alarm(const char *line);
+/* Whether mpirun's errors say that it could not make its directory. All of a user's mpiruns and
+ * daemons on a host share its parent, and each removes that if it is empty, so this can be luck. */
+bool world_lacked_its_directory(const char *errors);
 
 #endif

@@ -51,7 +51,7 @@ class HostsTest(FaultTest):
 
     def finish(self, run, status=0, limit=TIME_LIMIT):
         run.wait(limit)
-        self.assertEqual(run.status, status, run.stderr)
+        self.assertEqual(run.status, status, run.stderr or run.stdout)
         wait_until(lambda: not self.processes("faro"), "Faro to leave every host", limit=20)
         return run
 

@@ -4,6 +4,7 @@ import os
 import shutil
 import signal
 import tarfile
+import unittest
 
 from harness import FARO, parts, wait_until
 from hosts import LOGIN, RACKS
@@ -11,6 +12,10 @@ from test_cluster_base import IS_MPI_4, ON_ALL_HOSTS, HostsTest
 from test_faults_base import JOB_SOURCE, LINES, MAPS, SPILLING, SPLIT_SIZE, job_arguments
 
 TWO_ON_EACH = ("-np", 8, "--hosts", ",".join(f"{host}:2" for host in RACKS))
+SHELL_WITH_ONE_BAD_START = """#!/bin/sh
+[ $1 = n3 ] && rm bad-start 2>/dev/null && shift && set -- n3 'export TMPDIR=/proc/none;' "$@"
+exec /run/remote-shell "$@"
+"""
 
 
 class Jobs(HostsTest):
@@ -129,6 +134,32 @@ class Losses(HostsTest):
         self.hosts.mend("uplink")
         self.assert_right(run, *SPILLING)
         self.assertEqual(self.lost_ranks(), set())
+
+
+class Restarts(HostsTest):
+    def restart(self, fault, *options, variables=()):
+        self.place("hold.map")
+        run = self.start_command(["env", *variables, FARO, *ON_ALL_HOSTS, "--recovery", "restart", *self.job(*options)])
+        self.await_waiters("map", 4)
+        fault()
+        self.await_launches(2)
+        self.remove("hold.map")
+        self.assert_right(run)
+        return {event["host"] for event in self.since_last_epoch("rank_joined")}
+
+    @unittest.skipUnless(IS_MPI_4, "Open MPI 5 has no directory that its mpiruns share")
+    def test_a_host_is_kept_though_open_mpi_once_fails_to_make_its_directory(self):
+        """As it does when another mpirun removes the parent at that moment."""
+        self.write("shell", SHELL_WITH_ONE_BAD_START).chmod(0o755)
+        agents = f"OMPI_MCA_plm_rsh_agent={self.dir}/shell", "OMPI_MCA_orte_leave_session_attached=1"
+        hosts = self.restart(lambda: (self.write("bad-start", ""), self.signal_rank("n2", signal.SIGKILL)), variables=agents)
+        self.assertFalse((self.dir / "bad-start").exists())
+        self.assertEqual(hosts, set(RACKS))
+
+    def test_a_fault_to_inject_may_name_a_rank_that_is_gone(self):
+        options = "--rank-timeout", "2s", "--inject", "kill,rank=3,at=shuffle"
+        self.assertEqual(self.restart(lambda: self.hosts.kill("n4"), *options), {"n1", "n2", "n3"})
+        self.assertEqual(self.logged("inject"), [])
 
 
 class Server(HostsTest):
