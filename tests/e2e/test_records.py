@@ -11,7 +11,7 @@ import struct
 import zlib
 
 import test_course
-from harness import ROOT, FaroTest, events, parts
+from harness import FARO, ROOT, FaroTest, events, parts
 from made_logs import Log
 from python_harness import ScriptTest
 
@@ -73,12 +73,21 @@ class Records(FaroTest):
         return [line.rstrip("\t") for line in lines_of(self.dir / output)], len(parts(self.dir / output))
 
     def test_fastq_under_another_name_is_known_by_its_first_lines(self):
-        self.write("s_1_sequence.txt", as_fastq(self.reads, "\r\n"))
-        lines, maps = self.stream("s_1_sequence.txt", EVERY_FOURTH, "--split-size", "1K")
-        self.assertEqual(lines, self.bases)
-        self.assertGreater(maps, 10)
-        self.write("chat.txt", "@ann\nhello\n+1\nyes\n\nbye\n")
-        self.assertEqual(len(self.stream("chat.txt", "cat", "--split-size", "8")[0]), 6)
+        for top, bases in (b"", []), (b"\xef\xbb\xbf\r\n \r\n", []), (b"@e\r\n\r\n+\r\n\r\n", [""]), (b"@e\n\n+e\n\n", [""]):
+            with self.subTest(top):
+                self.write("s_1_sequence.txt", top + as_fastq(self.reads, "\r\n"))
+                lines, maps = self.stream("s_1_sequence.txt", EVERY_FOURTH, "--split-size", "4K")
+                self.assertEqual(lines, bases + self.bases)
+                self.assertGreater(maps, 2)
+        for chat in "@ann\nhello\n+1\nyes\n\nbye\n", "@ann\n\n+1\n\n\nbye\n", "\n" * 6:
+            self.write("chat.txt", chat)
+            self.assertEqual(len(self.stream("chat.txt", "cat", "--split-size", "8")[0]), 6)
+
+    def test_piped_fasta_may_start_with_comments(self):
+        self.write("genes", b";from a database\n\n;of 1999\n" + as_fasta(self.reads))
+        script = '"$0" streaming -input - -output out -mapper "head -n 1" -reducer NONE --split-size 1K < genes'
+        self.finish(self.start_command(["sh", "-c", script, FARO]))
+        self.assertEqual({line[0] for line in lines_of(self.dir / "out")[1:]}, {">"})
 
     def test_every_fourth_line_is_right_however_the_file_was_saved(self):
         plain = as_fastq(self.reads)

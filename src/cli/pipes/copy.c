@@ -6,7 +6,6 @@
 #include "format/counting.h"
 #include "format/text/reader.h"
 
-#include <ctype.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <poll.h>
@@ -46,14 +45,6 @@ static int give_extensions(struct copying *copying, const char *of_records, cons
     return status;
 }
 
-static bool could_be_bases(faro_bytes line)
-{
-    for (size_t i = 0; i < line.size; i++)
-        if (!isalpha((unsigned char)line.data[i]) && line.data[i] != '.')
-            return false;
-    return true;
-}
-
 /* What cannot be read is for the job to refuse. */
 static const char *extension_of_records(const struct copying *copying)
 {
@@ -63,14 +54,19 @@ static const char *extension_of_records(const struct copying *copying)
         open_text_as(&whole, SINGLE_SHAPE, &copying->copy->request->params, &ignored);
     const char *extension = NULL;
     size_t number = 0;
+    bool has_comments = false; /* as only FASTA may */
     for (struct batch batch; reader && !extension && reader->next(reader, &batch, &ignored) > 0;) {
         for (size_t i = 0; !extension && i < batch.count; i++) {
             faro_bytes line = batch.records[i].value;
             char first = (char)(line.size ? *line.data : 0);
+            if (number == 0 && first == FASTA_COMMENT_MARK) {
+                has_comments = true;
+                continue;
+            }
             if (number == 0 && first == FASTA_MARK && line.size > 1 && line.data[1] != ' ')
                 extension = ".fasta";
             else if (number == 2)
-                extension = first == '+' ? ".fastq" : "";
+                extension = first == '+' && !has_comments ? ".fastq" : "";
             else if (number == 1 ? !could_be_bases(line) : line.size && first != FASTQ_MARK)
                 extension = "";
             number += number || line.size;

@@ -3,9 +3,10 @@
 #include "format/text/reader.h"
 #include "format/text/scan.h"
 
-#include <ctype.h>
 #include <inttypes.h>
 #include <stdio.h>
+
+#define MOST_BLANK_LINES_ON_TOP 100
 
 enum { TITLE, SEQUENCE, SEPARATOR, QUALITY };
 
@@ -71,20 +72,38 @@ static int load_group(struct text_reader *reader, uint64_t wanted, struct line_g
 
 /* ---- FASTQ ---- */
 
+/* An empty read, as trimming leaves one, says little, so its + must be bare or repeat its name. */
+static bool looks_like_fastq(const faro_bytes *lines)
+{
+    if (!starts_with_byte(lines[TITLE], FASTQ_MARK) || !could_be_bases(lines[SEQUENCE]) ||
+        !starts_with_byte(lines[SEPARATOR], '+') || lines[QUALITY].size != lines[SEQUENCE].size)
+        return false;
+    return lines[SEQUENCE].size || lines[SEPARATOR].size == 1 ||
+           bytes_equal(bytes_after(lines[SEPARATOR], 1), bytes_after(lines[TITLE], 1));
+}
+
 bool starts_as_fastq(struct text_reader *reader)
 {
+    struct window *window = &reader->window;
     struct line_group first;
     struct error ignored; /* it is for reading to report */
-    if (window_fill(&reader->window, UTF8_BOM_SIZE + 1, &ignored) ||
-        !starts_with_byte(after_boms(reader->window.bytes), FASTQ_MARK) ||
-        load_group(reader, FASTQ_LINES, &first, &ignored) || first.count < FASTQ_LINES)
+    if (window_fill(window, UTF8_BOM_SIZE + 1, &ignored))
         return false;
-    faro_bytes bases = first.lines[SEQUENCE];
-    for (size_t i = 0; i < bases.size; i++)
-        if (!isalpha((unsigned char)bases.data[i]) && bases.data[i] != '.')
+    faro_bytes top = after_boms(window->bytes);
+    if (!starts_with_byte(top, FASTQ_MARK) && !is_blank(bytes_of(top.data, MIN(top.size, 1))))
+        return false;
+    size_t from = 0;
+    for (uint64_t blank = 0; blank <= MOST_BLANK_LINES_ON_TOP; blank++, from += first.size) {
+        if (load_group(reader, blank + FASTQ_LINES, &first, &ignored) ||
+            first.count < blank + FASTQ_LINES)
             return false;
-    return bases.size && starts_with_byte(first.lines[SEPARATOR], '+') &&
-           first.lines[QUALITY].size == bases.size;
+        find_group(window, from, FASTQ_LINES, &first);
+        first.lines[TITLE] = after_boms(first.lines[TITLE]);
+        if (!is_blank(first.lines[TITLE]))
+            return looks_like_fastq(first.lines);
+        find_group(window, from, 1, &first);
+    }
+    return false;
 }
 
 /* A quality line may start with @ too, but two lines below it is a sequence, never a +. */

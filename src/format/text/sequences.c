@@ -109,7 +109,7 @@ static int next_reads(struct reader *base, struct batch *batch, struct error *er
 
 static bool is_comment(faro_bytes line)
 {
-    return !line.size || *line.data == ';';
+    return !line.size || *line.data == FASTA_COMMENT_MARK;
 }
 
 static int find_first_title(struct sequence_parser *parser, struct error *error)

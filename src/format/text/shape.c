@@ -2,6 +2,7 @@
 
 #include "codec/codec.h"
 
+#include <ctype.h>
 #include <strings.h>
 
 static const char *const fastq_extensions[] = {".fastq",       ".fq",       ".fnq",
@@ -18,6 +19,14 @@ static bool ends_in_any(faro_bytes name, const char *const *extensions)
             return true;
     }
     return false;
+}
+
+bool could_be_bases(faro_bytes line)
+{
+    for (size_t i = 0; i < line.size; i++)
+        if (!isalpha((unsigned char)line.data[i]) && line.data[i] != '.')
+            return false;
+    return true;
 }
 
 int text_shape_of(const char *path, const struct params *params, struct text_shape *shape,

@@ -8,6 +8,7 @@
 #define FASTQ_LINES 4
 #define FASTQ_MARK '@'
 #define FASTA_MARK '>'
+#define FASTA_COMMENT_MARK ';'
 
 struct text_shape {
     enum {
@@ -23,6 +24,9 @@ struct text_shape {
 #define SINGLE_SHAPE ((struct text_shape){SHAPE_SINGLE, 1})
 #define FASTQ_SHAPE ((struct text_shape){SHAPE_FASTQ, FASTQ_LINES})
 #define FASTA_SHAPE ((struct text_shape){SHAPE_FASTA, 0})
+
+/* Whether a line has only what the sequence of a FASTQ record may have. */
+bool could_be_bases(faro_bytes line);
 
 /* What the parameters declare, or else what the file's name says. */
 int text_shape_of(const char *path, const struct params *params, struct text_shape *shape,
