@@ -1,4 +1,5 @@
 /* Making room for another job: what in an output is its job's own, and removing that. */
+#include "base/clock.h"
 #include "commit/commit.h"
 #include "commit/file_list.h"
 #include "commit/paths.h"
@@ -7,6 +8,9 @@
 #include "vfs/vfs.h"
 
 #include <errno.h>
+
+/* A part may have its time from another host's clock than _SUCCESS. */
+#define CLOCK_TOLERANCE_NS (2 * SECOND * 1000)
 
 struct search {
     const char *output;
@@ -78,6 +82,12 @@ static bool is_joined_file(const struct search *search, const struct vfs_entry *
             entry->status.modified_ns <= search->success.modified_ns);
 }
 
+static bool was_edited(const struct search *search, const struct vfs_status *file)
+{
+    return file->kind == VFS_FILE && search->success.modified_ns &&
+           file->modified_ns - search->success.modified_ns > CLOCK_TOLERANCE_NS;
+}
+
 static bool is_jobs_own(const struct search *search, const char *inside,
                         const struct vfs_entry *entry)
 {
@@ -97,7 +107,8 @@ static int search_directory(struct search *search, const char *inside)
     for (size_t i = 0; !status && !search->reason->size && i < entries.list.count; i++) {
         struct path name = path_of("%s%s", inside, entries.list.items[i].name);
         struct path below = path_of("%s/", name.text);
-        if (is_jobs_own(search, inside, &entries.list.items[i]))
+        if (is_jobs_own(search, inside, &entries.list.items[i]) &&
+            !was_edited(search, &entries.list.items[i].status))
             continue;
         if (starts_with(listed_from(search, below.text), below.text))
             status = search_directory(search, below.text);

@@ -10,10 +10,11 @@ struct code_file {
     char *path;
     uint64_t hash; /* 0 if there is no such file */
     int64_t modified_ns;
-    bool runs;      /* the job surely uses it; the others it only may */
-    bool is_named;  /* by a command, whose words stay out of the log */
-    bool is_copied; /* into the plan, so tasks do not see it change */
-    bool is_data;   /* given to the job, which is taken to read it */
+    bool runs;       /* the job surely uses it; the others it only may */
+    bool is_named;   /* by a command, whose words stay out of the log */
+    bool is_copied;  /* into the plan, so tasks do not see it change */
+    bool is_data;    /* given to the job, which is taken to read it */
+    bool is_shipped; /* to the tasks, at the user's word */
     int64_t changed_ns;
 };
 

@@ -2,6 +2,7 @@
 
 #include "api/job_kind.h"
 #include "attempt/explain.h"
+#include "format/region.h"
 #include "plan/chain.h"
 #include "plan/job_library.h"
 #include "plan/open_tasks.h"
@@ -28,13 +29,32 @@ static void rebuild_as_at_first(const struct job_request *request,
         buffer_truncate(library, 0);
 }
 
+static int refuse_shipped_output(const struct code_files *code, const char *destination,
+                                 struct error *error)
+{
+    struct region replaced = region_at(destination);
+    int status = 0;
+    for (size_t i = 0; !status && replaced.exists && i < code->list.count; i++) {
+        const struct code_file *file = &code->list.items[i];
+        struct vfs_status found;
+        if (file->is_shipped && !vfs_stat(file->path, &found, &(struct error){0}) &&
+            region_holds_target(&replaced, file->path, &found))
+            status = error_permanent(
+                error, "the shipped file %s is also the output, which the job would replace",
+                file->path);
+    }
+    region_free(&replaced);
+    return status;
+}
+
 static int load_job(const struct job_request *request, const struct earlier_plan *earlier,
                     struct loaded_job *loaded, struct error *error)
 {
     const char *job = request->job;
     const struct params *params = &request->params;
     const struct job_kind *kind = job_kind_find(job, params);
-    if (kind && kind->attach(params, &loaded->attachment, &loaded->code, error))
+    if ((kind && kind->attach(params, &loaded->attachment, &loaded->code, error)) ||
+        refuse_shipped_output(&loaded->code, request->destination, error))
         return -1;
     rebuild_as_at_first(request, earlier, &loaded->library);
     loaded->added_debugging = !loaded->library.size && is_job_file(job) && !ends_with(job, ".so");

@@ -101,14 +101,16 @@ class Overwrite(RerunTest):
         self.write("out/plot.png", "mine")
         self.count("--output-by-key", "old", "keyed")
         self.write("keyed/a/part-r-00000.sorted", "mine")
-        for output in "edited", "packed", "added", "joined":
+        for output in "edited", "packed", "added", "joined", "corrected":
             self.count("old", output)
         self.write("edited/part-r-00000", "mine")
         self.write("packed/part-r-00000.gz", gzip.compress(OLD))
         self.write("added/part-r-00007", OLD)
         os.utime(self.write("joined/all.h5", "mine"), (time.time() + 1,) * 2)
+        os.utime(self.write("corrected/part-r-00000", OLD.upper()), (time.time() + 10,) * 2)
         before = tree(self.dir)
         for output, reason in [
+            ("corrected", "it holds part-r-00000,"),
             ("data", "not a Faro job's"),
             ("old", "not a Faro job's"),
             (".", "not a Faro job's"),
@@ -145,8 +147,16 @@ class Overwrite(RerunTest):
             self.assertIn("is also the output", self.count("--overwrite", source, "out", status=1).stderr, source)
         redirected = "sh", "-c", '"$0" run wordcount --overwrite - out < part', FARO
         self.assertIn("is also the output", self.finish(self.start_command(redirected), 2).stderr)
+        for shipped in "out#table", "out/part-r-00000", "part":
+            words = "streaming", "--overwrite", "-files", shipped, "-input", "new", "-output", "out", "-mapper", "cat"
+            self.assertIn("is also the output", self.faro(*words, status=1).stderr, shipped)
         self.assertEqual(tree(self.out), before)
         self.assert_holds(OLD)
+
+    def test_a_word_of_a_command_may_equal_the_outputs_name(self):
+        self.count("old", "out")
+        self.faro("streaming", "--overwrite", "-input", "new", "-output", "out", "-mapper", "grep -v out")
+        self.assert_holds(b"c\t\n")
 
     def test_a_link_and_the_permissions_stay(self):
         self.count("old", "out")

@@ -123,7 +123,7 @@ static void add_shipped(struct search *search, const char *path, bool is_carried
         search_add_tree(search, path);
     else
         search_add_file(search, (struct code_file){strdup(path), .runs = true, .is_named = true,
-                                                   .is_copied = is_carried});
+                                                   .is_copied = is_carried, .is_shipped = true});
 }
 
 static void add_search_path(struct search *search, const char *variable)

@@ -220,6 +220,7 @@ void search_add_file(struct search *search, struct code_file file)
         known->runs |= file.runs;
         known->is_named |= file.is_named;
         known->is_data |= file.is_data;
+        known->is_shipped |= file.is_shipped;
     } else if (!json_object_set_new_nocheck(search->places, file.path,
                                             json_integer((json_int_t)search->found->list.count)) &&
                ARRAY_PUSH(&search->found->list, file)) {
@@ -263,7 +264,8 @@ static void add_directory(struct search *search, const char *directory, enum wan
             add_directory(search, path, wanted, levels - 1);
         bool is_data = takes_all && search->found->list.count < MOST_DATA_FILES_OF_DIRECTORIES;
         if (!has_more && (takes_all || is_source))
-            search_add_file(search, (struct code_file){path, .runs = used, .is_data = is_data});
+            search_add_file(search, (struct code_file){path, .runs = used, .is_data = is_data,
+                                                       .is_shipped = takes_all});
         else
             free(path);
     }

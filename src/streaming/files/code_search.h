@@ -35,7 +35,7 @@ int search_finish(struct search *search, struct error *error);
 char *search_path_of(const struct search *search, faro_bytes name);
 /* Takes the path, which may be NULL for a lack of memory. A file may be added in several roles. */
 void search_add_file(struct search *search, struct code_file file);
-/* Every file below a directory. */
+/* Every file below a directory that is shipped. */
 void search_add_tree(struct search *search, const char *directory);
 /* A directory that scripts are run from or loaded from. One that comes from the environment, and
  * not from the job's own words, is passed over if it holds installed libraries. */
