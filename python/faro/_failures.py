@@ -1,7 +1,7 @@
 """An exception's way from a task to the script.
 
-The engine carries a short cause, which also goes into the job's log. The exception itself, with its
-traceback and its record, goes into a file in the session's directory, which the cause names.
+The engine carries a short cause and the printed traceback, which also go into the job's log. The
+exception itself, with its record, goes into a file in the session's directory, which the cause names.
 """
 
 from __future__ import annotations
@@ -12,6 +12,7 @@ import os
 import pickle
 import re
 import reprlib
+import sys
 import traceback
 from dataclasses import dataclass
 from typing import Any
@@ -21,6 +22,7 @@ from ._errors import BadInput, Error, JobError, ResultTooLarge, job_error, put_t
 
 PACKAGE = os.path.dirname(__file__) + os.sep
 MENTION = re.compile(r" \[failure ([0-9a-f]{16})\]")
+PRINTED_LABEL = "\nit printed:\n"
 # The engine cuts a long cause short, and the mention at its end must stay.
 MOST_CAUSE_BYTES = 400
 MOST_MESSAGE_CHARACTERS = 10_000
@@ -34,13 +36,18 @@ class _Failure:
     cause: str
     kind: str
     message: str
-    details: str
+    records: list[str]
+    frames: str
     # The class, the arguments and the attributes, each value pickled apart; and what stands for an
     # argument that cannot be had.
     pickled_kind: bytes
     arguments: list[tuple[bytes, str]]
     attributes: dict[str, bytes]
     has_read_ahead: bool
+
+    @property
+    def details(self) -> str:
+        return "\n".join([*self.records, self.frames])
 
     def exception(self) -> BaseException | None:
         arguments = tuple(_unpickle(pickled, shown) for pickled, shown in self.arguments)
@@ -98,13 +105,13 @@ def _failure_of(error: BaseException) -> _Failure:
     kind, message = type(error).__name__, _message_of(error)
     first_line = f"{kind}: {message}".partition("\n")[0].replace("\0", "?").removesuffix(": ")
     cause = first_line.encode(errors="backslashreplace")[:MOST_CAUSE_BYTES].decode(errors="ignore")
-    details = "\n".join([*_describe_records(latest, given, has_read_ahead), _format_users_frames(error)])
     arguments, attributes = take_apart(error)
     return _Failure(
         cause,
         kind,
         message,
-        details,
+        _describe_records(latest, given, has_read_ahead),
+        _format_users_frames(error),
         _pickle(type(error)),
         [(_pickle(value), _show(value)) for value in arguments],
         {name: _pickle(value) for name, value in attributes.items()},
@@ -128,7 +135,11 @@ def report(error: BaseException, directory: str) -> None:
     failure = _failure_of(error)
     if _replay.has_attempt():
         _replay.examine(error, failure.details)
-    mention = "" if _replay.has_attempt() else _save(failure, directory)
+        mention = ""
+    else:
+        with contextlib.suppress(Exception):
+            print(failure.frames, end="", file=sys.stderr, flush=True)
+        mention = _save(failure, directory)
     _engine.fail((failure.cause + mention).encode(), isinstance(error, (BadInput, ResultTooLarge)))
 
 
@@ -154,6 +165,15 @@ def _describe_place(cause: str, directory: str) -> str:
     return re.sub(rf"at byte \d+ of {stored}", "in a cached dataset", cause)
 
 
+def _without_traceback(cause: str, frames: str) -> str:
+    """The error gives it whole, further down. Of what was printed, the engine keeps only the end."""
+    rest, label, printed = cause.rstrip().partition(PRINTED_LABEL)
+    frames = frames.rstrip()
+    before = "" if frames.endswith(printed.partition("\n")[2] or printed) and len(frames) > len(printed) else printed
+    before = before.removesuffix(frames).rstrip()
+    return rest + label + before if before else rest
+
+
 def _with_source(frame: re.Match[str]) -> str:
     """Only a notebook itself has the text of its cells."""
     line = linecache.getline(frame[1], int(frame[2])).strip()
@@ -176,7 +196,8 @@ def error_of_job(cause: str, directory: str, advice: str) -> Error:
     original = failure.exception()
     if isinstance(original, ResultTooLarge):
         return original
-    place = _describe_place(cause.replace(f": {failure.cause}{mention[0]}", "", 1), directory)
+    cause = _without_traceback(cause.replace(f": {failure.cause}{mention[0]}", "", 1), failure.frames)
+    place = _describe_place(cause, directory)
     if failure.has_read_ahead:
         place = re.sub(r": at (?=(byte|row) \d+ of )", ": in a batch that ends at ", place, count=1)
     message = f"{failure.message}\nWhere: {place.strip()}\n{BARE_FRAME.sub(_with_source, failure.details)}"
