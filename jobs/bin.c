@@ -70,6 +70,8 @@ static int reduce(faro_task *task, faro_bytes category, faro_values *rows)
 
 FARO_JOB(bin, .input_format = "csv", .output_format = "csv", .state_size = sizeof(struct bin),
          .check = setup, .map_setup = setup, .reduce_setup = setup, .map = map, .reduce = reduce,
+         .hot_key_advice = "That category's file is written by one reducer. To get it in parallel, "
+                           "take its rows with `filter`.",
          .help =
              "deal a table's rows into a file for each category\n"
              "Rows keep their order. Each file lies in a directory such as OUTPUT/region=north.\n"

@@ -243,7 +243,7 @@ const sweepLaunches = launches =>
       [name, launch => launch.machine?.[name.toLowerCase()]]),
     ["Runs", ({options}) => options && `${options.repeat} after ${options.warmup} to warm up`],
     ["Memory a rank", ({options}) => options && formatSize(options.memory)],
-    ["Status", launch => [statusBadge(launch.status), launch.error && note(launch.error)]],
+    ["Status", launch => [statusBadge(launch), launch.error && note(launch.error)]],
   ], launches));
 
 views.sweep = launches => {
@@ -260,7 +260,7 @@ views.sweep = launches => {
   const failed = launches.some(launch => launch.status !== "succeeded");
   return [
     el("div", {}, el("div", {class: "row"}, el("h1", {}, "Shuffle benchmark"),
-      statusBadge(failed ? "failed" : "succeeded")), note(describeCase(results[0], fixed))),
+      statusBadge({status: failed ? "failed" : "succeeded"})), note(describeCase(results[0], fixed))),
     sweepPlots(results, axes),
     sweepResults(results, axes),
     sweepRanks(results[sweepChoice.result], axes),

@@ -6,13 +6,15 @@
 struct split_sizes {
     double total, largest;
     const char *limit, *path; /* of that one */
+    json_int_t count;
 };
 
 static void add_split(struct split_sizes *sizes, double size, const char *limit, const char *path)
 {
     sizes->total += size;
+    sizes->count++;
     if (size > sizes->largest)
-        *sizes = (struct split_sizes){sizes->total, size, limit, path};
+        *sizes = (struct split_sizes){sizes->total, size, limit, path, sizes->count};
 }
 
 static void add_splits_of_files(struct split_sizes *sizes, const struct input_plan *input)
@@ -42,9 +44,8 @@ static json_t *width_of_maps(const struct job_to_plan *job, const struct input_p
             add_split(&sizes, (double)job->datasets[i]->sizes.items[partition], "partitions", NULL);
     json_int_t slots = sizes.largest > 0 ? (json_int_t)(sizes.total / sizes.largest + 0.5)
                                          : (json_int_t)input->splits.count;
-    return sizes.path ? json_pack("{sI ss so}", "slots", slots, "limit", sizes.limit, "file",
-                                  json_text(sizes.path))
-                      : json_pack("{sI ss}", "slots", slots, "limit", sizes.limit);
+    return json_pack("{sI sI ss so*}", "slots", slots, "tasks", sizes.count, "limit", sizes.limit,
+                     "file", sizes.path ? json_text(sizes.path) : NULL);
 }
 
 void widths_describe(const struct job_to_plan *job, const struct input_plan *input,

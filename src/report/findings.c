@@ -8,6 +8,7 @@
 #include "sweep/config.h"
 
 #define MAX_FINDINGS 5
+#define LEAST_COST (10 * MILLISECOND)
 #define LEAST_QUEUEING (100 * MILLISECOND)
 #define SHORT_MAP (10 * MILLISECOND)
 
@@ -385,7 +386,8 @@ json_t *profile_findings(const struct profile *profile)
     json_t *list = json_array();
     bool whole = list, explained = profile->state.launch.ranks_lost;
     for (struct finding *finding = findings; finding < findings + COUNT_OF(findings); finding++) {
-        bool matters = finding->text.size && finding->cost >= LEAST_FRACTION * (double)profile->now;
+        bool matters = finding->text.size &&
+                       finding->cost >= MAX(LEAST_COST, LEAST_FRACTION * (double)profile->now);
         if (finding->always_told || (matters && json_array_size(list) < MAX_FINDINGS))
             whole &= tell(list, finding);
         explained |= matters;

@@ -9,6 +9,7 @@ struct narrow_stage narrow_stage_of(const json_t *widths, enum task_kind kind, u
     const json_t *width = json_object_get(widths, task_kind_name(kind));
     return (struct narrow_stage){.kind = kind,
                                  .width = width ? (uint32_t)number_field(width, "slots") : tasks,
+                                 .tasks = width ? (uint32_t)number_field(width, "tasks") : tasks,
                                  .slots = slots,
                                  .limit = text_field(width, "limit"),
                                  .file = text_field(width, "file"),
@@ -30,6 +31,8 @@ void narrow_stage_describe(const struct narrow_stage *stage, struct buffer *to)
     else if (!strcmp(stage->limit, "tasks"))
         buffer_printf(to, "only %s case%s to run", format_count(stage->width).text,
                       plural(stage->width));
+    else if (stage->tasks > stage->width)
+        buffer_printf(to, "%s maps of unequal size", format_count(stage->tasks).text);
     else if (stage->kind == TASK_MAP)
         buffer_printf(to, "input for only %s map%s", format_count(stage->width).text,
                       plural(stage->width));

@@ -10,6 +10,7 @@
 struct narrow_stage {
     enum task_kind kind;
     uint32_t width, slots;    /* those that it can keep busy, and those that there are */
+    uint32_t tasks;           /* 0 if the log does not say */
     const char *limit, *file; /* borrowed from the "widths" event; they may be empty */
     int64_t alone;            /* how long no other stage ran beside it */
 };

@@ -136,7 +136,8 @@ static const char *remedy_without_key(const struct skew *skew)
     if (partition->keys == 1)
         return "More reducers cannot divide one key. Split it, or make its values smaller.";
     if (2 * partition->sizes[BY_RECORDS] > 3 * usual)
-        return "Another partitioner, or another number of `--reducers`, would spread its keys.";
+        return "If the partitioner goes by a part of the key, one value of that part is too "
+               "common: make it go by more. Otherwise try another number of `--reducers`.";
     return "It has about as many records as the others, so look for a key whose values, or whose "
            "results, are very large.";
 }

@@ -209,9 +209,11 @@ static void find_long_task(const struct study *study, const struct profile_step 
                   longest->splits > 1 ? " for as many" : "");
     if (is_sweep(profile))
         finding->remedy = CASE_REMEDY;
+    else if (had_more && strstr(profile_text(profile, longest->input), ".gz"))
+        finding->remedy =
+            "It had more input, and a file from `gzip` cannot be split. One from `bgzip` can.";
     else if (had_more)
-        finding->remedy = "It had more input. Try a smaller `--split-size`; a gzip file cannot be "
-                          "split at all.";
+        finding->remedy = "It had more input. Try a smaller `--split-size`.";
     else if (!study->slow.has_kept_pace[longest->rank])
         finding->remedy = speculates(profile) ? DOUBTFUL_RANK : DOUBTFUL_RANK " " BACKUP_REMEDY;
     else if (!speculates(profile))
@@ -277,6 +279,9 @@ static void find_few_tasks(const struct study *study, enum task_kind kind, struc
 {
     const struct profile *profile = study->profile;
     double worst = 0;
+    /* Its slots were idle because of that. */
+    if (!strcmp(profile_status(profile), "failed") && !is_sweep(profile))
+        return;
     for (size_t i = 0; i < profile->steps.count; i++) {
         const struct profile_step *step = &profile->steps.items[i];
         struct skew skew = skew_of(study, step);

@@ -115,8 +115,8 @@ static const char *hot_key_advice(const struct stream_config *config)
     if (config->reducer)
         return "A `-combiner` shrinks the key in each map. A reducer that adds up can be its own "
                "combiner.";
-    return "The job only sorts, so make the key longer, as with `-D "
-           "stream.num.map.output.key.fields=2`.";
+    return "The job only sorts, so make the key longer: raise `-D "
+           "stream.num.map.output.key.fields`.";
 }
 
 const char *stream_describe_hot_key(faro_task *task, faro_bytes group, struct buffer *name)

@@ -48,7 +48,7 @@ int http_load(struct error *error)
 struct http {
     const char *token;
     struct routes routes;
-    int64_t followed_at; /* when a page last asked for new data; 0 if none is waiting for more */
+    int64_t followed_at; /* when a page was last sent or updated; 0 if none is waiting for more */
     size_t unsent;       /* replies */
     int64_t stopped_at;  /* when the signal came, or 0 */
     /* Requests for the ending, oldest first. A tab in the background may not ask again in time. */
@@ -160,7 +160,7 @@ static enum MHD_Result answer(void *context, struct MHD_Connection *connection, 
     }
     struct buffer body = {0};
     unsigned status = waits ? MHD_HTTP_NO_CONTENT : routes_answer(&http->routes, &request, &body);
-    if (request.data_only && !*request.route && http->routes.site->output)
+    if (!*request.route && http->routes.site->output)
         http->followed_at =
             http->stopped_at || record_has_ending(http->routes.news) ? 0 : clock_now();
     return reply(connection, status,

@@ -128,6 +128,10 @@ class HotKeys(FindingsTest):
             self.assertIn(f"the key {name} has", said)
             self.assertNotIn("combine", said)
 
+    def test_nor_is_bin(self):
+        self.write("rows.csv", "city,n\n" + "".join(f"{'Oslo' if n % 10 else n % 90},{n}\n" for n in range(20000)))
+        self.assertNotIn("combine", self.skew(self.faro("run", "bin", "-Dby=city", "rows.csv", "out", "--json")))
+
     def test_a_resumed_job_remembers_the_key(self):
         self.stream()
         self.assertIn('the key "the" has 90%', self.skew(self.stream("--resume")))
@@ -220,6 +224,20 @@ class SlowRanks(FindingsTest):
         log = Log(96, 0, ranks=8, slots=1)
         log.phase("map", 96, 0, lambda task, rank: {"seconds": 8} if (task >= 80 if rank == 0 else task % 3 == 0) else {})
         self.assertNotIn("Slow rank", self.told(log))
+
+
+class IdleSlots(FindingsTest):
+    def slow_maps(self, mapper, status=0):
+        self.write("lines", "a line\n" * 11)
+        self.faro("streaming", "-input", "lines", "-output", "out", "-mapper", f"sh -c 'sleep 0.3; {mapper}'",
+                  "--split-size=60", "--slots=4", "-reducer", "NONE", "--max-attempts=1", status=status)
+        return self.findings()
+
+    def test_unequal_maps_are_all_counted(self):
+        self.assertIn("2 maps of unequal size left 3 of the 4 slots idle", self.slow_maps("cat")["Few maps"])
+
+    def test_a_failed_job_is_not_advised_on_them(self):
+        self.assertNotIn("Few maps", self.slow_maps("exit 1", status=1))
 
 
 class SkippedInput(FindingsTest):
@@ -335,3 +353,4 @@ class Page(BrowserTest, FindingsTest):
         self.assertEqual(self.sweep(1, [1, 1, 2, 1, 2, 1, 2, 1, 6, 5, 4, 1]), ["a tie", "alltoall by 100%", "hierarchical by 25%"])
         self.assertIn("A single rank sends nothing", self.browser.text("#plots"))
         self.assertNotRegex(self.browser.text(), "NaN|undefined|Infinity|false")
+        self.assertEqual(self.browser.evaluate("[...document.querySelectorAll('.status')].map(s => s.innerText)"), ["succeeded"] * 2)

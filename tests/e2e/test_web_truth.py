@@ -125,8 +125,9 @@ class OnAServer(PageTest):
         self.browser.wait_for_text("in the queue", ".tiles")
         self.wait_for_updates(3)
         self.assertEqual([self.browser.text("h1"), self.browser.text(".status")], ["pagerank", "queued"])
-        self.assertRegex(self.faro("report", "ranks").stdout, "^pagerank: queued after")
         waited = time.monotonic() - since
+        said = re.match(r"pagerank: queued after ([\d.]+) s", self.faro("report", "ranks").stdout)
+        self.assertGreater(float(said[1]), waited - 0.1)
         self.open_gates("held")
         self.wait_for_ending("succeeded")
         self.assertIn("waited in the server's queue", self.browser.text(".findings"))
@@ -232,6 +233,16 @@ class OfOneJob(PageTest):
         for launch in (), ("-np", 2):
             self.watch_a_short_job(*launch, "run", "wordcount", "missing", "out")
             self.assertIn("missing", self.browser.text("#why-it-failed"))
+
+    def test_a_page_that_was_sent_just_before_the_end_gets_its_update(self):
+        self.write("gate", "until [ -e go ]; do sleep 0.02; done\n")
+        run = self.start("streaming", "--web=0", "-input", "gate", "-output", "out", "-mapper", "sh gate")
+        self.find_address(run)
+        while '"isFinal":false' in self.ask(f"/{self.token}/")[1].replace(" ", ""):
+            (self.dir / "go").touch()
+            time.sleep(0.3)
+        self.assertTrue((self.dir / "out/_SUCCESS").exists())
+        self.finish(run)
 
     def test_a_job_that_is_refused_its_output(self):
         self.faro(*self.word_count("out"))

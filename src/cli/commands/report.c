@@ -1,3 +1,4 @@
+#include "base/clock.h"
 #include "base/units.h"
 #include "bench/sweep_page.h"
 #include "cli/commands.h"
@@ -47,8 +48,11 @@ static void describe_job(const struct profile *profile, struct buffer *to)
 {
     struct buffer text = {0};
     json_t *findings = profile_findings(profile);
-    buffer_printf(&text, "%s: %s after %s", profile_name(profile), profile_status(profile),
-                  format_duration(profile->now).text);
+    const char *status = profile_status(profile);
+    bool goes_on = !profile->ending && strcmp(status, "interrupted") != 0;
+    int64_t unlogged = goes_on ? MAX(clock_read(CLOCK_REALTIME) - profile->logged_at, 0) : 0;
+    buffer_printf(&text, "%s: %s after %s", profile_name(profile), status,
+                  format_duration(profile->now + unlogged).text);
     const char *cause = text_field(profile->ending, "cause");
     if (*cause)
         buffer_printf(&text, "\n%s", cause);
