@@ -121,18 +121,18 @@ static int join_rows(faro_task *task, faro_bytes pair, faro_values *rows)
 #define ON_HELP "the key, compared as text; an empty cell matches nothing"
 #define RIGHT_ON_HELP "if RIGHT names it differently"
 
-FARO_JOB(
-    join, .input_format = "csv", .output_format = "csv", .state_size = sizeof(struct join),
-    .check = setup, .map_setup = setup, .reduce_setup = setup, .map = tag_row,
-    .partition = faro_partition_by_first, .group = faro_group_by_first, .reduce = join_rows,
-    .hot_key_advice = "If RIGHT is small, `mapjoin` does an inner or left join without reducers. "
-                      "If the key stands for a missing value, `filter` its rows out first.",
-    .help = "join two tables of any size on equal keys\n" JOIN_HELP
-            "  faro run join -D on=customer -D type=left orders.csv customers.csv joined",
-    .parameters = FARO_PARAMETERS({"on", "COLUMNS", "", ON_HELP},
-                                  {"right.on", "COLUMNS", NULL, RIGHT_ON_HELP},
-                                  {"type", "inner|left|right|outer|full", "inner",
-                                   "full is outer"}));
+FARO_JOB(join, .input_format = "csv", .output_format = "csv", .state_size = sizeof(struct join),
+         .check = setup, .map_setup = setup, .reduce_setup = setup, .map = tag_row,
+         .partition = faro_partition_by_first, .group = faro_group_by_first, .reduce = join_rows,
+         .hot_key_advice =
+             "If RIGHT is small, `mapjoin` does an inner or left join without reducers. "
+             "If the key stands for a missing value, `filter` its rows out first.",
+         .help = "join two tables of any size on equal keys\n" JOIN_HELP
+                 "  faro run join -D on=customer -D type=left orders.csv customers.csv joined",
+         .parameters = FARO_PARAMETERS({"on", "COLUMNS", "", ON_HELP},
+                                       {"right.on", "COLUMNS", NULL, RIGHT_ON_HELP},
+                                       {"type", "inner|left|right|outer|full", "inner",
+                                        "full is outer"}));
 
 /* ---- In the maps ---- */
 
