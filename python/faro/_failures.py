@@ -1,7 +1,7 @@
 """An exception's way from a task to the script.
 
-The engine carries a short cause and the printed traceback, which also go into the job's log. The
-exception itself, with its record, goes into a file in the session's directory, which the cause names.
+The engine carries a short cause and an outline of the traceback, which also go into the job's log. The
+exception itself, with its traceback and its record, goes into a file in the session's directory, which the cause names.
 """
 
 from __future__ import annotations
@@ -26,6 +26,7 @@ PRINTED_LABEL = "\nit printed:\n"
 # The engine cuts a long cause short, and the mention at its end must stay.
 MOST_CAUSE_BYTES = 400
 MOST_MESSAGE_CHARACTERS = 10_000
+MOST_OUTLINED = 20
 # In a traceback: a frame that has no line of source below it.
 BARE_FRAME = re.compile(r'^  File "(.+)", line (\d+), in .+\n(?!    )', re.M)
 
@@ -34,20 +35,16 @@ BARE_FRAME = re.compile(r'^  File "(.+)", line (\d+), in .+\n(?!    )', re.M)
 class _Failure:
     # What the engine was told.
     cause: str
+    outline: str
     kind: str
     message: str
-    records: list[str]
-    frames: str
+    details: str
     # The class, the arguments and the attributes, each value pickled apart; and what stands for an
     # argument that cannot be had.
     pickled_kind: bytes
     arguments: list[tuple[bytes, str]]
     attributes: dict[str, bytes]
     has_read_ahead: bool
-
-    @property
-    def details(self) -> str:
-        return "\n".join([*self.records, self.frames])
 
     def exception(self) -> BaseException | None:
         arguments = tuple(_unpickle(pickled, shown) for pickled, shown in self.arguments)
@@ -94,6 +91,13 @@ def _format_users_frames(error: BaseException) -> str:
     return "".join(whole.format()) if any(part.stack for part in parts) else ""
 
 
+def _outline(error: BaseException, cause: str) -> str:
+    """Others may read the log, so this has no line of source, which may hold a password."""
+    frames = [frame for frame in traceback.extract_tb(error.__traceback__) if not frame.filename.startswith(PACKAGE)]
+    places = [f'  File "{frame.filename}", line {frame.lineno}, in {frame.name}' for frame in frames[-MOST_OUTLINED:]]
+    return "\n".join(["Traceback (most recent call last):", *places, cause]) if places else ""
+
+
 def _pickle(value: Any) -> bytes:
     with contextlib.suppress(Exception):
         return _pickling.pickle_value(value)
@@ -105,13 +109,14 @@ def _failure_of(error: BaseException) -> _Failure:
     kind, message = type(error).__name__, _message_of(error)
     first_line = f"{kind}: {message}".partition("\n")[0].replace("\0", "?").removesuffix(": ")
     cause = first_line.encode(errors="backslashreplace")[:MOST_CAUSE_BYTES].decode(errors="ignore")
+    details = "\n".join([*_describe_records(latest, given, has_read_ahead), _format_users_frames(error)])
     arguments, attributes = take_apart(error)
     return _Failure(
         cause,
+        _outline(error, cause),
         kind,
         message,
-        _describe_records(latest, given, has_read_ahead),
-        _format_users_frames(error),
+        details,
         _pickle(type(error)),
         [(_pickle(value), _show(value)) for value in arguments],
         {name: _pickle(value) for name, value in attributes.items()},
@@ -138,7 +143,7 @@ def report(error: BaseException, directory: str) -> None:
         mention = ""
     else:
         with contextlib.suppress(Exception):
-            print(failure.frames, end="", file=sys.stderr, flush=True)
+            print(failure.outline, end="", file=sys.stderr, flush=True)
         mention = _save(failure, directory)
     _engine.fail((failure.cause + mention).encode(), isinstance(error, (BadInput, ResultTooLarge)))
 
@@ -165,13 +170,10 @@ def _describe_place(cause: str, directory: str) -> str:
     return re.sub(rf"at byte \d+ of {stored}", "in a cached dataset", cause)
 
 
-def _without_traceback(cause: str, frames: str) -> str:
-    """The error gives it whole, further down. Of what was printed, the engine keeps only the end."""
+def _without_outline(cause: str, outline: str) -> str:
     rest, label, printed = cause.rstrip().partition(PRINTED_LABEL)
-    frames = frames.rstrip()
-    before = "" if frames.endswith(printed.partition("\n")[2] or printed) and len(frames) > len(printed) else printed
-    before = before.removesuffix(frames).rstrip()
-    return rest + label + before if before else rest
+    printed = printed.removesuffix(outline.rstrip()).rstrip()
+    return rest + label + printed if printed else rest
 
 
 def _with_source(frame: re.Match[str]) -> str:
@@ -196,7 +198,7 @@ def error_of_job(cause: str, directory: str, advice: str) -> Error:
     original = failure.exception()
     if isinstance(original, ResultTooLarge):
         return original
-    cause = _without_traceback(cause.replace(f": {failure.cause}{mention[0]}", "", 1), failure.frames)
+    cause = _without_outline(cause.replace(f": {failure.cause}{mention[0]}", "", 1), failure.outline)
     place = _describe_place(cause, directory)
     if failure.has_read_ahead:
         place = re.sub(r": at (?=(byte|row) \d+ of )", ": in a batch that ends at ", place, count=1)

@@ -95,19 +95,19 @@ class Places(ErrorTest):
             "The record: '0'\n", "was given: 0\n", f'File "{__file__}"', "in inverse\n    return 1 / number",
         )
 
-    def test_the_report_has_the_traceback_too_and_the_error_has_it_once(self):
-        def talk_and_fail(number):
-            print("a needle\n" * number, end="", file=sys.stderr)
-            raise ValueError("x" * length)
+    def test_the_report_has_the_calls_but_no_source_and_the_error_has_them_once(self):
+        def talk_and_fail(lines):
+            print("a needle\n" * lines, end="", file=sys.stderr)
+            raise ValueError("é" * 9000 + "\nhunter2")
 
-        for number, (lines, length) in enumerate([(0, 1), (3, 1), (5000, 1), (3, 9000)]):
+        for lines in 0, 3, 5000:
             with self.assertRaises(ValueError) as caught:
-                faro.from_items([lines]).map(talk_and_fail).write_text(self.dir / f"out{number}")
+                faro.from_items([lines]).map(talk_and_fail).write_text(self.dir / f"out{lines}")
             said = str(caught.exception)
             self.assertEqual(said.count("in talk_and_fail"), 1)
-            self.assertEqual(["it printed" in said, "a needle" in said], [lines > 0 and length == 1] * 2, said[-999:])
-            if length == 1:
-                self.assertIn("in talk_and_fail", self.faro("report", f"out{number}", "-o", "-").stdout)
+            self.assertEqual(["it printed" in said, "a needle" in said], [lines > 0] * 2, said[-999:])
+            page = self.faro("report", f"out{lines}", "-o", "-").stdout
+            self.assertEqual(["in talk_and_fail" in page, "hunter2" in page], [True, False])
 
     def test_the_scripts_traceback_ends_where_it_asked(self):
         try:
