@@ -101,12 +101,12 @@ size_t process_visit_all(bool (*visit)(pid_t pid, void *context), void *context)
     return count;
 }
 
-void process_drop_descriptors_except(int kept)
+void process_drop_descriptors_unless(bool (*is_kept)(int fd, void *context), void *context)
 {
     DIR *open_fds = opendir("/proc/self/fd");
     for (struct dirent *entry; open_fds && (entry = readdir(open_fds));) {
         int fd = (int)strtol(entry->d_name, NULL, 10);
-        if (fd > STDERR_FILENO && fd != kept && fd != dirfd(open_fds))
+        if (fd > STDERR_FILENO && fd != dirfd(open_fds) && !is_kept(fd, context))
             close(fd);
     }
     if (open_fds)
@@ -116,6 +116,16 @@ void process_drop_descriptors_except(int kept)
         dup2(null, fd);
     if (null > STDERR_FILENO)
         close(null);
+}
+
+static bool is_same_descriptor(int fd, void *other)
+{
+    return fd == *(int *)other;
+}
+
+void process_drop_descriptors_except(int kept)
+{
+    process_drop_descriptors_unless(is_same_descriptor, &kept);
 }
 
 static struct process launcher;

@@ -36,5 +36,6 @@ void process_kill_tree(pid_t pid);
 
 /* Closes those of this process, and leads its standard streams to /dev/null. */
 void process_drop_descriptors_except(int kept);
+void process_drop_descriptors_unless(bool (*is_kept)(int fd, void *context), void *context);
 
 #endif

@@ -6,9 +6,11 @@
 #include "net/watchdog.h"
 
 #include <mpi.h>
+#include <netinet/in.h>
 #include <signal.h>
 #include <stdio.h>
 #include <sys/prctl.h>
+#include <sys/socket.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -159,6 +161,24 @@ static void watch_mpirun(const struct origin *origin, struct dismissal dismissal
     kill(daemon->pid, SIGKILL);
 }
 
+/* Open MPI 5 aborts a rank that still listens when a peer's connection closes. mpirun then recalls
+ * the daemons that it can reach, and waits for the rest where no sentinel can end it. The rank's
+ * connection to its own daemon is on loopback. */
+static bool must_outlive_rank(int fd, void *unused)
+{
+    (void)unused;
+    union {
+        struct sockaddr any;
+        struct sockaddr_in v4;
+        struct sockaddr_in6 v6;
+    } peer = {.v6 = {0}};
+    if (OMPI_MAJOR_VERSION < 5 || getpeername(fd, &peer.any, &(socklen_t){sizeof peer}))
+        return false;
+    if (peer.any.sa_family == AF_INET6)
+        return !IN6_IS_ADDR_LOOPBACK(&peer.v6.sin6_addr);
+    return peer.any.sa_family == AF_INET && ntohl(peer.v4.sin_addr.s_addr) != INADDR_LOOPBACK;
+}
+
 /* It has a session of its own and none of the rank's pipes, so mpirun neither kills nor awaits it.
  */
 static void post_sentinel(const struct origin *origin, struct dismissal dismissal)
@@ -167,7 +187,7 @@ static void post_sentinel(const struct origin *origin, struct dismissal dismissa
         return;
     setsid();
     prctl(PR_SET_NAME, "faro-sentinel");
-    process_drop_descriptors_except(-1);
+    process_drop_descriptors_unless(must_outlive_rank, NULL);
     watch_mpirun(origin, dismissal);
     _exit(EXIT_SUCCESS);
 }

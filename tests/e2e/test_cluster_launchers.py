@@ -1,10 +1,12 @@
 """The table in docs/faults.md: what a job survives under each launcher."""
 
 import signal
+import unittest
 
 from harness import FARO, wait_until
 from hosts import RACKS
 from test_cluster_base import IS_MPI_4, MPIRUN, ON_ALL_HOSTS, HostsTest, SlurmTest
+from test_faults_base import NO_BACKUPS, REDUCERS
 
 FINISHES = "the job finishes, and the launcher returns 0"
 RESTARTS = "the same, after all ranks have been started again"
@@ -70,6 +72,21 @@ class OwnLauncherUnderSlurm(SlurmTest):
 @survives([DIES, DIES, ENDS, OUT_OF_REACH, DIES], WITHOUT_RECOVERY)
 class PlainMpirun(HostsTest):
     launch = MPIRUN, "-np", 4, "--host", ",".join(RACKS), FARO
+
+    @unittest.skipIf(IS_MPI_4, "no rank can end this mpirun")
+    def test_a_cut_link_and_a_rank_that_stops_at_the_end(self):
+        """n2 exits while the master still listens for n4, which mpirun then wakes."""
+        self.place("hold.reduce", "hold.reduce.rank1")
+        run = self.start_command([*self.launch, *self.job("--rank-timeout", "2s", *NO_BACKUPS)])
+        self.await_waiters("reduce", 4)
+        self.hosts.cut("n3")
+        self.remove("hold.reduce")
+        self.await_logged("done", REDUCERS - 1, kind="reduce")
+        self.signal_rank("n4", signal.SIGSTOP)
+        self.remove("hold.reduce.rank1")
+        self.assertEqual(run.wait().json["status"], "succeeded")
+        self.assertNotIn("MPI_ERRORS_ARE_FATAL", run.stderr)
+        self.assert_output_right()
 
 
 @survives([ENDS, ENDS, FINISHES, ENDS, ENDS], [DIES, DIES, FINISHES, ENDS, DIES])
