@@ -89,6 +89,7 @@ struct reader {
      * that a record's first starts with. Otherwise 0. */
     uint64_t lines_in_record;
     char record_mark;
+    char comment_mark; /* with the latter: starts a line that may come before the first record */
 
     /* 1 with a batch, 0 at the end, or -1. */
     int (*next)(struct reader *reader, struct batch *batch, struct error *error);

@@ -13,6 +13,11 @@ static void count_rows(const struct input_range *range, uint64_t row_size, uint6
     count->length = MIN(end, (first + count->records) * row_size) - range->start;
 }
 
+static bool is_blank_or_comment(const struct reader *reader, faro_bytes line)
+{
+    return reader->record_mark && (!line.size || *line.data == reader->comment_mark);
+}
+
 /* Where a record is several lines, a reader gives those one by one. */
 static int count_by_reading(struct reader *reader, uint64_t wanted, struct record_count *count,
                             struct error *error)
@@ -26,7 +31,9 @@ static int count_by_reading(struct reader *reader, uint64_t wanted, struct recor
             bool has_mark = reader->record_mark && record->value.size &&
                             *record->value.data == reader->record_mark;
             has_seen_mark |= has_mark;
-            bool starts_record = has_seen_mark ? has_mark : *given % lines == 0;
+            bool starts_record =
+                has_seen_mark ? has_mark
+                              : *given % lines == 0 && !is_blank_or_comment(reader, record->value);
             if (starts_record && count->records == wanted)
                 return 0;
             count->records += starts_record;

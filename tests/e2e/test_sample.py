@@ -69,6 +69,8 @@ class Sample(FaroTest):
         self.assertEqual(self.mapped(7, "-input", "r.fq"), as_fastq(reads[:7]).decode().splitlines())
         nine = as_fasta(reads[:9]).decode().splitlines()
         self.assertEqual(self.mapped(9, "-input", "g.fa", "--split-size", 500), nine)
+        self.write("noted.fa", ";a note\n\n;another\n>a\nAC\nGT\n>b\nTT\n")
+        self.assertEqual(self.mapped(1, "-input", "noted.fa"), [";a note", "", ";another", ">a", "AC", "GT"])
         self.assertEqual(self.mapped(2, "-input", "r.fq", "--input-format", "fastq"), [*map("\t".join, reads[:2])])
         self.assertEqual(self.run_job("distinct", "--sample", 2, "-D", "columns=n", "t.csv"), ["n", "1", "2"])
         fixed = "--input-format", "fixed", "-D", "fixedlengthinputformat.record.length=2"
