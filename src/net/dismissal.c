@@ -167,12 +167,14 @@ static void watch_mpirun(const struct origin *origin, struct dismissal dismissal
 static bool must_outlive_rank(int fd, void *unused)
 {
     (void)unused;
+    if (OMPI_MAJOR_VERSION < 5)
+        return false;
     union {
         struct sockaddr any;
         struct sockaddr_in v4;
         struct sockaddr_in6 v6;
     } peer = {.v6 = {0}};
-    if (OMPI_MAJOR_VERSION < 5 || getpeername(fd, &peer.any, &(socklen_t){sizeof peer}))
+    if (getpeername(fd, &peer.any, &(socklen_t){sizeof peer}))
         return false;
     if (peer.any.sa_family == AF_INET6)
         return !IN6_IS_ADDR_LOOPBACK(&peer.v6.sin6_addr);
