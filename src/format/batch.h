@@ -79,17 +79,19 @@ struct reader_tally {
 
 struct input_range;
 
+/* A title starts a record. A blank line counts as a comment. */
+enum line_role { LINE_DATA, LINE_TITLE, LINE_COMMENT };
+
 /* The start of each format's own struct. */
 struct reader {
     struct schema schema;
     enum batch_form form; /* for the caller to change, before the first batch */
     const char *name;     /* of a table, for messages */
     uint64_t row_size;    /* where positions are rows but ranges count bytes; otherwise 0 */
-    /* Where it gives lines, of which the file's records have several: how many, or else the byte
-     * that a record's first starts with. Otherwise 0. */
+    /* Where it gives lines, of which the file's records have several: how many, or else what
+     * tells each line's role. Otherwise 0 and NULL. */
     uint64_t lines_in_record;
-    char record_mark;
-    char comment_mark; /* with the latter: starts a line that may come before the first record */
+    enum line_role (*role_of_line)(faro_bytes line);
 
     /* 1 with a batch, 0 at the end, or -1. */
     int (*next)(struct reader *reader, struct batch *batch, struct error *error);

@@ -13,34 +13,28 @@ static void count_rows(const struct input_range *range, uint64_t row_size, uint6
     count->length = MIN(end, (first + count->records) * row_size) - range->start;
 }
 
-static bool is_blank_or_comment(const struct reader *reader, faro_bytes line)
-{
-    return reader->record_mark && (!line.size || *line.data == reader->comment_mark);
-}
-
 /* Where a record is several lines, a reader gives those one by one. */
 static int count_by_reading(struct reader *reader, uint64_t wanted, struct record_count *count,
                             struct error *error)
 {
     uint64_t *given = &count->given, lines = MAX(reader->lines_in_record, 1);
-    bool has_seen_mark = false;
+    bool has_seen_title = false;
     int status;
     for (struct batch batch; (status = reader->next(reader, &batch, error)) > 0;) {
         for (size_t i = 0; i < batch.count; i++) {
             const struct input_record *record = &batch.records[i];
-            bool has_mark = reader->record_mark && record->value.size &&
-                            *record->value.data == reader->record_mark;
-            has_seen_mark |= has_mark;
+            enum line_role role =
+                reader->role_of_line ? reader->role_of_line(record->value) : LINE_DATA;
+            has_seen_title |= role == LINE_TITLE;
             bool starts_record =
-                has_seen_mark ? has_mark
-                              : *given % lines == 0 && !is_blank_or_comment(reader, record->value);
+                has_seen_title ? role == LINE_TITLE : role == LINE_DATA && *given % lines == 0;
             if (starts_record && count->records == wanted)
                 return 0;
             count->records += starts_record;
             count->bytes += record->value.size +
                             (reader->schema.is_keyed_by_position ? 0 : record->key.size) +
                             (reader->schema.kind != DATA_BYTES);
-            if (++*given % lines == 0 && !has_seen_mark && count->records == wanted)
+            if (++*given % lines == 0 && !has_seen_title && count->records == wanted)
                 return 0;
         }
     }

@@ -135,8 +135,8 @@ static int read_range(const struct input_format *format, const struct input_rang
                               value.data);
                 continue;
             }
-            bool starts = reader->record_mark ? value.size && *value.data == reader->record_mark
-                                              : lines % reader->lines_in_record == 0;
+            bool starts = reader->role_of_line ? reader->role_of_line(value) == LINE_TITLE
+                                               : lines % reader->lines_in_record == 0;
             buffer_printf(to, "%s%.*s\n", lines++ && starts ? "|" : "", (int)value.size,
                           value.data);
         }

@@ -3,6 +3,13 @@
 #include "format/text/reader.h"
 #include "format/text/scan.h"
 
+enum line_role role_of_fasta_line(faro_bytes line)
+{
+    if (!line.size || *line.data == FASTA_COMMENT_MARK)
+        return LINE_COMMENT;
+    return *line.data == FASTA_MARK ? LINE_TITLE : LINE_DATA;
+}
+
 /* The index of the first line that starts a record, or the size. */
 static size_t find_title(faro_bytes lines)
 {

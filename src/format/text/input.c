@@ -205,8 +205,7 @@ static struct text_reader *open_shaped(const struct input_range *range, struct t
 {
     struct reader base = {.schema = schema_of_values(DATA_LINES),
                           .lines_in_record = shape.lines,
-                          .record_mark = shape.kind == SHAPE_FASTA ? FASTA_MARK : 0,
-                          .comment_mark = FASTA_COMMENT_MARK,
+                          .role_of_line = shape.kind == SHAPE_FASTA ? role_of_fasta_line : NULL,
                           .next = params_get(params, PARAM_DELIMITER) ? next_delimited : next_lines,
                           .close = close_text,
                           .move_to = move_to};

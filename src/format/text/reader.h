@@ -65,6 +65,8 @@ int read_counted_lines(struct text_reader *reader, struct file_piece *piece, str
 int read_fastq_lines(struct text_reader *reader, struct file_piece *piece, struct error *error);
 int read_fasta_lines(struct text_reader *reader, struct file_piece *piece, struct error *error);
 
+enum line_role role_of_fasta_line(faro_bytes line);
+
 /* The loaded bytes, short of a last CR that may turn out to be half of a CRLF. */
 static inline faro_bytes settled_bytes(const struct window *window)
 {

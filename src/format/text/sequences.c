@@ -107,18 +107,13 @@ static int next_reads(struct reader *base, struct batch *batch, struct error *er
 
 /* ---- FASTA ---- */
 
-static bool is_comment(faro_bytes line)
-{
-    return !line.size || *line.data == FASTA_COMMENT_MARK;
-}
-
 static int find_first_title(struct sequence_parser *parser, struct error *error)
 {
     int status;
     while ((status = load_lines(parser, error)) > 0 && *parser->lines.data.data != FASTA_MARK) {
         uint64_t offset = parser->lines.offset;
         faro_bytes line = take_line(&parser->lines);
-        if (!is_comment(line))
+        if (role_of_fasta_line(line) != LINE_COMMENT)
             return refuse_titled_record(text_of(parser)->range->path, "FASTA", offset, line,
                                         *line.data == FASTQ_MARK
                                             ? "starts with @ as in FASTQ, and not with >"
@@ -151,7 +146,7 @@ static int next_sequence(struct reader *base, struct batch *batch, struct error 
     record->key.size = add_key(parsed, take_line(&parser->lines));
     while ((status = load_lines(parser, error)) > 0 && *parser->lines.data.data != FASTA_MARK) {
         faro_bytes line = take_line(&parser->lines);
-        if (is_comment(line))
+        if (role_of_fasta_line(line) == LINE_COMMENT)
             continue;
         if (memchr(line.data, FASTA_MARK, line.size))
             return refuse_sequence(parser, record,
