@@ -33,6 +33,7 @@ include src/options/Makefile.am
 include src/vfs/Makefile.am
 include src/codec/Makefile.am
 include src/hdf5/Makefile.am
+include src/duckdb/Makefile.am
 include src/format/Makefile.am
 include src/shell/Makefile.am
 include src/sort/Makefile.am

@@ -155,6 +155,9 @@ LIBS=$libs_without_hdf5
 AC_MSG_RESULT([$hdf5_library])
 AC_DEFINE_UNQUOTED([FARO_HDF5_LIBRARY], ["$hdf5_library"], [The HDF5 library that Faro loads.])
 
+AC_ARG_VAR([DUCKDB_LIBRARY], [the libduckdb that Faro loads, if it is there (default: that of PREFIX)])
+AC_DEFINE_UNQUOTED([FARO_DUCKDB_LIBRARY], ["$DUCKDB_LIBRARY"], [The DuckDB library that Faro tries first.])
+
 AC_CONFIG_HEADERS([config.h])
 AC_CONFIG_FILES([Makefile])
 AC_OUTPUT
