@@ -23,6 +23,7 @@ libengine_la_SOURCES += \
 	src/format/typed_bytes.c src/format/typed_bytes.h \
 	src/format/window.c src/format/window.h \
 	src/format/writable.c src/format/writable.h \
+	src/format/parquet/range.c src/format/parquet/range.h \
 	src/format/binary/fixed_input.c \
 	src/format/binary/paths_input.c \
 	src/format/binary/raw_output.c \

@@ -8,6 +8,9 @@
 
 #define PARAM_SEPARATOR "mapreduce.output.textoutputformat.separator"
 #define PARAM_OUTPUT_NAMES "table.names" /* a table's header */
+/* Set by a front end whose rows have types: the JSON of a column_list. A record then has no key,
+ * and its value is what the format's `typed_rows` says. */
+#define PARAM_OUTPUT_COLUMNS "faro.output.columns"
 /* Of SequenceFiles. */
 #define PARAM_KEY_CLASS "mapreduce.job.output.key.class"
 #define PARAM_VALUE_CLASS "mapreduce.job.output.value.class"
@@ -33,6 +36,13 @@ static inline void output_note_activity(const struct output_request *request)
         ++*request->activity;
 }
 
+/* How a format takes rows under PARAM_OUTPUT_COLUMNS. */
+enum typed_rows {
+    TYPED_ROWS_AS_FIELDS,  /* each as text, after a header, as from any job that writes a table */
+    TYPED_ROWS_AS_JSON,    /* each as an object */
+    TYPED_ROWS_AS_BATCHES, /* many at once, as in duckdb/batch.h */
+};
+
 struct record_writer;
 
 struct output_format {
@@ -42,6 +52,7 @@ struct output_format {
     bool compresses_inside; /* so that its files' names take no codec's extension */
     bool makes_directory;   /* in place of a file */
     bool needs_sorted_keys;
+    enum typed_rows typed_rows;
     /* Whether these parameters ask for what cannot be cut into parts. May be NULL. */
     bool (*needs_single_file)(const struct params *params);
     /* Refuses types and parameters that it cannot honour, before there is a path. May be NULL. */
