@@ -39,6 +39,7 @@ struct faro_task {
     const char *input_file;
     uint32_t input_number, union_index;
     struct broadcast_input *broadcast; /* in a map that has one */
+    struct task_segments *segments;    /* during a job_kind's .run */
     struct reader *reader;             /* while its batches are being mapped */
     uint64_t reader_changes;
     struct kept_reader input_reader;

@@ -47,6 +47,35 @@ struct record_sink *task_uncombined_listener(faro_task *task);
 /* Emits the records of a batch of pairs as they are. */
 int task_emit_batch(faro_task *task, const struct batch *batch);
 
+/* ---- Input in memory, for a job_kind's .run ---- */
+
+/* The members of a union from `first` up to, and without, `past`. */
+struct member_range {
+    uint32_t first, past;
+};
+
+/* Each starts a pass, for faro_next_value and faro_value_key, and any number can be under way. The
+ * first is over a map's partition, or over what a reducer has from those members, which may come
+ * with records of their neighbours. NULL after failing the task. */
+faro_values *task_begin_pass(faro_task *task, struct member_range members);
+faro_values *task_begin_broadcast_pass(faro_task *task);
+/* Fails the task if what it gave was damaged. */
+void task_end_pass(faro_values *pass);
+
+/* ---- A driver that finds its own input ---- */
+
+/* For listing files as if they were further INPUT arguments, so that a driver that starts again
+ * gets the same ones. All is borrowed. */
+struct input_request driver_request_files(faro_task *driver, const char *const *arguments,
+                                          size_t count, const struct params *params);
+/* Splits that the driver has cut itself, for a job_kind's .run. They are borrowed until the job
+ * that reads them has started. */
+faro_data *driver_input_of_splits(faro_task *driver, const struct input_plan *splits);
+/* For the summary. It is logged along with the next job. */
+void driver_note(faro_task *driver, const char *text);
+/* When the job was first launched, in microseconds since 1970. Resuming does not change it. */
+int64_t driver_first_launch(const faro_task *driver);
+
 /* ---- Output files ---- */
 
 /* False for a map whose output goes to reducers. Those below need it to be true. */

@@ -27,7 +27,8 @@ struct job_kind {
      * judged as one of the code. */
     const char *code_parameter;
     int (*define)(const struct params *params, faro_job *job, struct error *error);
-    /* At planning: appends what every executor is to get, and lists the files of the code. */
+    /* Optional. At planning: appends what every executor is to get, and lists the files of the
+     * code. */
     int (*attach)(const struct params *params, struct buffer *attachment, struct code_files *code,
                   struct error *error);
     /* In place of the job's .map, for each reader, after .map_setup. It may stop early. */
@@ -35,6 +36,9 @@ struct job_kind {
     int (*map)(faro_task *task, struct batch_feed *batches);
     /* Optional, in place of the job's .reduce: once for all the keys of a reducer. */
     int (*reduce)(faro_task *task, struct group_feed *groups);
+    /* In place of those three, for one that finds its own way through its input: once for each
+     * split, partition or reducer. The shuffle must be unsorted. */
+    int (*run)(faro_task *task);
     /* After each attempt, failed or not, and before its counters are taken. */
     void (*end_attempt)(faro_task *task);
     /* After a reducer's last group: appends the key's name, as struct hot_key has it, and gives the
@@ -57,6 +61,9 @@ struct job_kind {
     bool (*has_totals_to_check)(const struct params *params);
     /* As job_revision. */
     uint32_t (*revision)(const struct params *params);
+
+    /* None of the user's own code runs, so a server's executors can go on to the next job. */
+    bool keeps_executors;
 
     /* For a job that has, of all the above, only .define. */
     const struct self_recording *self_recording;

@@ -7,6 +7,7 @@ libengine_la_SOURCES += \
 	src/attempt/map_attempt.c \
 	src/attempt/map_input.c src/attempt/map_input.h \
 	src/attempt/partition_input.c src/attempt/partition_input.h \
+	src/attempt/passes.c src/attempt/passes.h \
 	src/attempt/reduce_attempt.c \
 	src/attempt/self_recording.c \
 	src/attempt/single_file.c src/attempt/single_file.h \

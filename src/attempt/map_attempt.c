@@ -1,7 +1,9 @@
 #include "attempt/attempt.h"
 
+#include "api/job_kind.h"
 #include "api/registry.h"
 #include "attempt/partition_input.h"
+#include "attempt/passes.h"
 #include "attempt/task_output.h"
 #include "commit/checkpoint.h"
 
@@ -40,7 +42,9 @@ static int map_input(struct attempt_runner *runner, const struct task_spec *spec
     faro_task *task = &runner->task;
     const struct edge *edge = edge_of_map(&runner->spec.inputs, spec->id.task);
     const struct input_format *format = NULL;
-    if (!edge->step && !(format = map_input_format(task->job, &task->spec->params, &task->error)))
+    bool finds_own_way = task->kind && task->kind->run;
+    if (!edge->step && !finds_own_way &&
+        !(format = map_input_format(task->job, &task->spec->params, &task->error)))
         return -1;
     struct input_range range;
     for (faro_bytes rest = spec->input; split_next_range(&rest, &range);)
@@ -53,8 +57,9 @@ static int map_input(struct attempt_runner *runner, const struct task_spec *spec
     explain_split(task, format, spec->input);
     explain_listen(task);
     if (task_call(task, "map_setup", task->job->map_setup) ||
-        (edge->step ? map_segments(runner, edge, spec->id.task, segments)
-                    : map_split(task, format, spec->input)) ||
+        (finds_own_way ? run_in_passes(task, runner->host->store, segments, NULL)
+         : edge->step  ? map_segments(runner, edge, spec->id.task, segments)
+                       : map_split(task, format, spec->input)) ||
         task_call(task, "map_cleanup", task->job->map_cleanup))
         return -1;
     task->counters.values[MAP_OUTPUT_RECORDS] = (int64_t)task->out.records;

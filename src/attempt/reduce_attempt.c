@@ -2,6 +2,7 @@
 
 #include "api/job_kind.h"
 #include "attempt/hot_key.h"
+#include "attempt/passes.h"
 #include "attempt/task_output.h"
 #include "sort/summed_values.h"
 
@@ -148,7 +149,9 @@ int run_reduce(struct attempt_runner *runner, const struct task_spec *spec,
     bool failed = input_failed || task_output_open(&output, runner, spec);
     explain_listen(task);
     failed = failed || task_call(task, "reduce_setup", job->reduce_setup) ||
-             reduce_groups(task, &merger, &summed) ||
+             (task->kind && task->kind->run
+                  ? run_in_passes(task, runner->host->store, segments, &merger.damaged_map)
+                  : reduce_groups(task, &merger, &summed)) ||
              task_call(task, "reduce_cleanup", job->reduce_cleanup);
     if (!failed)
         explain_groups(task, segments);

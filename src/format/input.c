@@ -16,6 +16,34 @@ void input_plan_free(struct input_plan *plan)
     buffer_free(&plan->notes);
 }
 
+/* `list` is an ARRAY of them. */
+#define ADD_COPY_OF_FILE(list, file)                                                               \
+    (ARRAY_PUSH(list, file) && ((list)->items[(list)->count - 1].path = strdup((file).path)))
+
+int input_plan_copy(struct input_plan *plan, const struct input_plan *from, struct error *error)
+{
+    *plan = (struct input_plan){.total_bytes = from->total_bytes,
+                                .assumed_growth = from->assumed_growth,
+                                .sizing = from->sizing,
+                                .revision = from->revision,
+                                .setup_bytes = from->setup_bytes};
+    bool fits = true;
+    for (size_t i = 0; fits && i < from->files.count; i++)
+        fits = ADD_COPY_OF_FILE(&plan->files, from->files.items[i]);
+    for (size_t i = 0; fits && i < from->referred.count; i++)
+        fits = ADD_COPY_OF_FILE(&plan->referred, from->referred.items[i]);
+    for (size_t i = 0, place = 0; fits && i < from->ranges.count; i++) {
+        struct input_range range = from->ranges.items[i];
+        if (input_plan_file(from, &range, &place)->path)
+            range.path = plan->files.items[place].path;
+        fits = ARRAY_PUSH(&plan->ranges, range);
+    }
+    for (size_t i = 0; fits && i < from->splits.count; i++)
+        fits = ARRAY_PUSH(&plan->splits, from->splits.items[i]);
+    buffer_append(&plan->notes, buffer_text(&from->notes), from->notes.size);
+    return fits && !plan->notes.failed ? 0 : error_no_memory(error);
+}
+
 void input_plan_note(struct input_plan *plan, const char *format, ...)
 {
     va_list arguments;

@@ -111,6 +111,8 @@ const struct input_format *input_format_find(const char *name, struct error *err
 const struct input_format *input_format_default(enum data_kind kind);
 
 void input_plan_free(struct input_plan *plan);
+/* Fills a zeroed plan, which the caller frees, also after an error. */
+int input_plan_copy(struct input_plan *plan, const struct input_plan *from, struct error *error);
 /* Tells the user of something that does not stop the job, such as input that is passed over. */
 void input_plan_note(struct input_plan *plan, const char *format, ...) PRINTF_LIKE(2, 3);
 /* The file that a range is of, or a zeroed one. Ranges are asked about in order, and *place, which

@@ -35,7 +35,8 @@ struct dataset {
     int argument;  /* of input files: one of the command's, or FARO_ALL_INPUTS */
     faro_type key_type, value_type;
     uint64_t digest;
-    ARRAY(uint64_t) sizes; /* of its partitions */
+    ARRAY(uint64_t) sizes;           /* of its partitions */
+    const struct input_plan *splits; /* of files that a driver has cut itself; otherwise NULL */
 };
 
 uint64_t dataset_size(const struct dataset *dataset);

@@ -19,6 +19,7 @@
 #define PARAM_SPLITS_SKIPPED "faro.input.splits.skipped"  /* of each argument, at its start */
 #define PARAM_SPLITS_READ "faro.input.splits.read"        /* the most after those */
 #define PARAM_EXPLAIN "faro.explain"
+#define PARAM_STEP_LABEL "faro.step.label" /* what a front end's step does, for the report */
 #define MAX_REDUCERS 100000
 
 /* Strings and bytes are borrowed: after decoding, from the message. The lists and the parameters

@@ -97,6 +97,7 @@ static int apply_epoch(struct job_state *state, json_t *event, struct error *err
         ARRAY_FREE(&launch->lost_ranks);
         *launch = (struct launch_state){.id = hash_field(event, "launch"),
                                         .started = number_field(event, "started")};
+        state->first_launch = state->launch_ids.count ? state->first_launch : launch->started;
         enum task_kind kind = final_kind(state->task_counts[TASK_REDUCE]);
         launch->kept[kind] = state->records_itself ? 0 : state->finished[kind];
         if (!ARRAY_PUSH(&state->launch_ids, launch->id))

@@ -65,6 +65,7 @@ struct job_state {
     uint32_t finished[STAGE_KINDS]; /* done or skipped */
     struct task_state *tasks[STAGE_KINDS];
     struct launch_state launch;
+    int64_t first_launch;       /* when that was, as launch_state has it */
     uint32_t epoch;             /* of the latest master that logged anything */
     bool has_failed;            /* that master has said so, last */
     uint32_t restarts;          /* in all launches */

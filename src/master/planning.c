@@ -13,7 +13,8 @@ void master_plan(struct master *master)
 {
     struct job_request request = master_settings(master)->request;
     struct buffer earlier = {0}, encoded = {0};
-    earlier_plan_encode(master_history(master), master->succession, &earlier);
+    earlier_plan_encode(master_history(master), master->succession, master->job.launch_time,
+                        &earlier);
     request.earlier = buffer_bytes(&earlier);
     request.launch = master->job.launch_id;
     request.starts_afresh = master->starts_afresh;

@@ -51,6 +51,34 @@ faro_data *faro_input(faro_task *task, int argument)
     return driver_add_data(driver, (struct dataset){.argument = argument});
 }
 
+static uint32_t number_arguments(struct driver *driver, size_t count)
+{
+    uint32_t first = (uint32_t)driver->chain->argument_count + driver->own_arguments;
+    driver->own_arguments += (uint32_t)count;
+    return first;
+}
+
+struct input_request driver_request_files(faro_task *task, const char *const *arguments,
+                                          size_t count, const struct params *params)
+{
+    struct driver *driver = (struct driver *)task;
+    const struct job_to_plan *chain = driver->chain;
+    return (struct input_request){arguments,
+                                  count,
+                                  chain->output,
+                                  params,
+                                  number_arguments(driver, count),
+                                  &chain->earlier->files,
+                                  chain->destination};
+}
+
+faro_data *driver_input_of_splits(faro_task *task, const struct input_plan *splits)
+{
+    struct driver *driver = (struct driver *)task;
+    return driver_add_data(
+        driver, (struct dataset){.argument = (int)number_arguments(driver, 1), .splits = splits});
+}
+
 static bool have_files_in_common(const struct dataset *a, const struct dataset *b)
 {
     return !a->step && !b->step &&
@@ -120,6 +148,19 @@ void faro_share(faro_task *task, faro_bytes bytes)
     driver->spec.attachment = buffer_bytes(&shared);
     if (shared.failed)
         driver_lacks_memory(driver);
+}
+
+void driver_note(faro_task *task, const char *text)
+{
+    struct driver *driver = (struct driver *)task;
+    buffer_append(&driver->notes, text, strlen(text) + 1);
+    if (driver->notes.failed)
+        driver_lacks_memory(driver);
+}
+
+int64_t driver_first_launch(const faro_task *task)
+{
+    return ((const struct driver *)task)->chain->earlier->first_launch;
 }
 
 /* ---- Planning a job of the chain ---- */
@@ -198,6 +239,7 @@ int driver_describe_job(struct driver *driver, const char *name, const faro_data
     request->attachment = driver->spec.attachment;
     request->params = &job->params;
     request->step = step;
+    request->notes = buffer_bytes(&driver->notes);
     request->datasets = job->datasets;
     request->dataset_count = input->members.count;
     request->broadcast = driver->broadcast ? &driver->broadcast->dataset : NULL;
@@ -277,7 +319,9 @@ int64_t faro_data_size(const faro_data *data)
     uint64_t size = 0;
     for (size_t i = 0; !data->driver->task.failed && i < data->members.count; i++) {
         const struct dataset *dataset = &data->members.items[i]->dataset;
-        size += dataset->step ? dataset_size(dataset) : size_of_files(data->driver, dataset);
+        size += dataset->step     ? dataset_size(dataset)
+                : dataset->splits ? dataset->splits->total_bytes
+                                  : size_of_files(data->driver, dataset);
     }
     return (int64_t)size;
 }
@@ -319,6 +363,7 @@ void driver_free(struct driver *driver)
     }
     ARRAY_FREE(&driver->data);
     buffer_free(&driver->shared);
+    buffer_free(&driver->notes);
     job_spec_free(&driver->spec);
     task_end(&driver->task);
 }

@@ -39,7 +39,8 @@ struct driver {
     const struct driver_engine *engine;
     const struct job_to_plan *chain; /* what all its jobs have in common */
     struct job_spec spec;            /* for its parameters */
-    struct buffer shared;
+    struct buffer shared, notes;
+    uint32_t own_arguments; /* numbers that it has given to files beyond the command's */
     faro_data *broadcast;
     ARRAY(faro_data *) data;
     uint32_t steps;

@@ -12,6 +12,14 @@ bool reads_files(const struct job_to_plan *job)
     return false;
 }
 
+bool reads_drivers_splits(const struct job_to_plan *job)
+{
+    for (size_t i = 0; i < job->dataset_count; i++)
+        if (job->datasets[i]->splits)
+            return true;
+    return false;
+}
+
 struct input_request input_request_of(const struct job_to_plan *job, const struct dataset *files,
                                       const struct params *params)
 {
@@ -85,6 +93,24 @@ static int add_files(const struct job_to_plan *job, const struct dataset *files,
     return failed ? -1 : 0;
 }
 
+/* The log lists an argument's files as a step has them, so those that it has twice, as in a join of
+ * a table with itself, go under another number the second time. */
+static int add_drivers_splits(const struct dataset *files, struct input_plan *plan,
+                              struct error *error)
+{
+    struct input_plan more;
+    int status = input_plan_copy(&more, files->splits, error);
+    bool is_repeated = false;
+    for (size_t i = 0; more.files.count && i < plan->files.count; i++)
+        is_repeated |= plan->files.items[i].argument == more.files.items[0].argument;
+    for (size_t i = 0; is_repeated && i < more.files.count; i++)
+        more.files.items[i].argument = (uint32_t)files->argument;
+    if (!status && !append_plan(plan, &more))
+        status = error_no_memory(error);
+    input_plan_free(&more);
+    return status;
+}
+
 static bool add_edge(struct job_spec *spec, enum edge_kind kind, const struct dataset *from,
                      size_t partitions)
 {
@@ -98,7 +124,8 @@ int plan_inputs(const struct job_to_plan *job, const struct input_format *format
 {
     for (size_t i = 0; i < job->dataset_count; i++) {
         const struct dataset *dataset = job->datasets[i];
-        if (!dataset->step && add_files(job, dataset, format, spec, plan, error))
+        if (dataset->splits ? add_drivers_splits(dataset, plan, error)
+                            : !dataset->step && add_files(job, dataset, format, spec, plan, error))
             return -1;
         for (size_t partition = 0; partition < dataset->sizes.count; partition++)
             if (!ARRAY_PUSH(&plan->splits, (struct input_split){.first = plan->ranges.count}))

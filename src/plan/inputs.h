@@ -6,6 +6,8 @@
 #include "plan/job_to_plan.h"
 
 bool reads_files(const struct job_to_plan *job);
+/* Such files need no format. */
+bool reads_drivers_splits(const struct job_to_plan *job);
 /* For the files of one dataset. */
 struct input_request input_request_of(const struct job_to_plan *job, const struct dataset *files,
                                       const struct params *params);

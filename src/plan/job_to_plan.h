@@ -44,6 +44,7 @@ struct job_to_plan {
     /* In a chain. */
     const char *driver;
     uint32_t step;
+    faro_bytes notes;                /* the driver's, as in an input_plan */
     const struct dataset *broadcast; /* or NULL */
     struct partition_source *source; /* outside one, it has only its store */
     uint32_t ranks;        /* that each want an equal number of the step's partitions, or 0 */

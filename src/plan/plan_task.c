@@ -53,7 +53,7 @@ static int load_job(const struct job_request *request, const struct earlier_plan
     const char *job = request->job;
     const struct params *params = &request->params;
     const struct job_kind *kind = job_kind_find(job, params);
-    if ((kind && kind->attach(params, &loaded->attachment, &loaded->code, error)) ||
+    if ((kind && kind->attach && kind->attach(params, &loaded->attachment, &loaded->code, error)) ||
         refuse_shipped_output(&loaded->code, request->destination, error))
         return -1;
     rebuild_as_at_first(request, earlier, &loaded->library);

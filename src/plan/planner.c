@@ -63,7 +63,7 @@ static int plan_input(struct planning *planning, struct error *error)
         if (request->datasets[i]->step)
             return error_permanent(error, "job %s has .map_slab, so its input must be HDF5 files",
                                    job->name);
-    if (!reads_files(request))
+    if (!reads_files(request) || reads_drivers_splits(request))
         return plan_inputs(request, NULL, &planning->input, &planning->spec, error);
     if (job->read && params_get(params, PARAM_INPUT_FORMAT))
         return error_permanent(error, "job %s has its own reader, and takes no --input-format",
@@ -394,6 +394,9 @@ static int make_plan(struct planning *planning, struct task_status *status, stru
         return -1;
     if (reads_files(planning->request))
         note_sample(&planning->input, &spec->params);
+    if (planning->request->notes.size)
+        buffer_append(&planning->input.notes, planning->request->notes.data,
+                      planning->request->notes.size);
     if (take_fingerprint(planning, error) ||
         set_default_number(&spec->params, PARAM_SYNC_SEED, spec->layout, error))
         return -1;

@@ -204,11 +204,12 @@ static void encode_code_keys(json_t *code, struct buffer *to)
 }
 
 void earlier_plan_encode(const struct job_state *logged, enum succession succession,
-                         struct buffer *to)
+                         int64_t launch_time, struct buffer *to)
 {
     bool code_is_judged_by_files = logged->code || succession == RESUMED_BY_FORCE;
     bool has_begun = logged->name || json_array_size(logged->steps);
     wire_put(to, has_begun);
+    wire_put(to, (uint64_t)(logged->first_launch ? logged->first_launch : launch_time));
     wire_put(to, has_begun && !logged->sizing ? SIZING_OF_FIRST_RELEASE : SIZING_BY_ROOT);
     wire_put(to, logged->library);
     wire_put(to, code_is_judged_by_files ? logged->fingerprint.code : 0);
@@ -236,6 +237,7 @@ int earlier_plan_decode(struct earlier_plan *earlier, faro_bytes encoded, struct
 {
     struct wire from = {encoded, false};
     earlier->has_begun = wire_get(&from);
+    earlier->first_launch = (int64_t)wire_get(&from);
     earlier->sizing = wire_get(&from);
     earlier->library = wire_get(&from);
     earlier->code = wire_get(&from);

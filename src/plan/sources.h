@@ -14,6 +14,7 @@ struct earlier_plan {
      * its code is still the same is for sources_compare to say. 0 if they are not known. */
     uint64_t library, code;
     bool has_begun;
+    int64_t first_launch; /* microseconds since 1970 */
     enum sizing sizing;
     faro_bytes side_inputs;     /* their paths, borrowed */
     faro_bytes code_keys;       /* of the files that held anything when the job began, borrowed */
@@ -49,7 +50,7 @@ enum succession {
 };
 
 void earlier_plan_encode(const struct job_state *logged, enum succession succession,
-                         struct buffer *to);
+                         int64_t launch_time, struct buffer *to);
 
 enum source_change { SOURCES_SAME, CODE_CHANGED, INPUT_CHANGED };
 

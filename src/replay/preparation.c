@@ -1,5 +1,6 @@
 #include "replay/preparation.h"
 
+#include "base/clock.h"
 #include "base/hash.h"
 #include "commit/commit.h"
 #include "plan/sources.h"
@@ -179,7 +180,7 @@ static void plan(struct preparation *preparation)
     struct crew *crew = &preparation->crew;
     struct job_request request = crew->request->settings->request;
     struct buffer earlier = {0}, encoded = {0};
-    earlier_plan_encode(&(struct job_state){0}, SAME_LAUNCH, &earlier);
+    earlier_plan_encode(&(struct job_state){0}, SAME_LAUNCH, clock_read(CLOCK_REALTIME), &earlier);
     request.earlier = buffer_bytes(&earlier);
     job_request_encode(&request, &encoded);
     if (crew_got_memory(crew, !earlier.failed && !encoded.failed))

@@ -1,8 +1,10 @@
 /* The server's jobs: admitting them, following them, and keeping all ranks' ledgers alike. */
 #include "serve/server.h"
 
+#include "api/job_kind.h"
 #include "api/registry.h"
 #include "base/clock.h"
+#include "base/hash.h"
 #include "history/events.h"
 #include "rank/restart.h"
 #include "report/bulletin.h"
@@ -243,7 +245,11 @@ static void end_overdue_jobs(struct server *server)
 /* A library or a script may leave anything behind in its executor; a built-in job does not. */
 static uint64_t family_of(const struct submission *submission)
 {
-    return registry_find(submission->settings.request.job, 0) ? 0 : submission->token;
+    const struct job_request *request = &submission->settings.request;
+    const struct job_kind *kind = job_kind_find(request->job, &request->params);
+    if (kind && kind->keeps_executors)
+        return hash_bytes(faro_text(kind->name));
+    return registry_find(request->job, 0) ? 0 : submission->token;
 }
 
 static void admit(struct server *server, struct entry *entry)
