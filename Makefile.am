@@ -17,7 +17,7 @@ topic_headers = include/faro/core.h include/faro/numbers.h include/faro/groups.h
 pkginclude_HEADERS = $(topic_headers) include/faro/mpi.h
 pkgconfigdir = $(libdir)/pkgconfig
 EXTRA_DIST = autogen.sh faro.pc.in quickstart.sh \
-	$(wildcard $(addprefix $(srcdir)/,*.md LICENSE* docs slurm jobs/*.c examples/*.* benchmarks/*.* benchmarks/drivers/*.*))
+	$(wildcard $(addprefix $(srcdir)/,*.md LICENSE* docs slurm jobs/*.c examples/*.* benchmarks/*.* benchmarks/drivers/*.* benchmarks/tpch))
 
 # Everything but main and the built-in jobs. Each folder's fragment adds its sources and unit tests.
 noinst_LTLIBRARIES = libengine.la
