@@ -49,8 +49,8 @@ static int check_new_name(const struct part_writer *part, faro_bytes name, struc
 /* Each open file has an encoder, as the part itself has. */
 static bool may_open_latest(const struct part_writer *part)
 {
-    uint64_t each = output_file_memory(part->format, &part->task->spec->params);
-    struct codec_need need = {FOR_ENCODING, .now = (part->named.count + 1) * each};
+    uint64_t all = output_memory(part->format, &part->task->spec->params, part->named.count + 1);
+    struct codec_need need = {FOR_ENCODING, .now = all};
     return part->named.count <= OPEN_AT_ONCE && !allowance_ask(need, &(struct error){0});
 }
 

@@ -27,8 +27,8 @@ int output_file_open(struct part_writer *part, struct output_file *file, faro_by
         return -1;
     if (file->name.failed || file->path.failed)
         return error_no_memory(&task->error);
-    struct output_request request = {file->path.data, part->key_type, part->value_type,
-                                     &task->spec->params, .scratch = task->scratch};
+    struct output_request request = {file->path.data,     part->key_type, part->value_type,
+                                     &task->spec->params, task->scratch,  &task->status->activity};
     file->writer = part->format->open(&request, &task->error);
     if (file->writer && part->placing == PLACED_AS_TOLD)
         piece_set_place(file->writer, part->place, task->job->compare);
@@ -73,7 +73,7 @@ static int adopt_block_index(struct part_writer *part, struct output_file *file)
 
 int output_file_close(struct part_writer *part, struct output_file *file, int status)
 {
-    struct error later, *error = status ? &later : &part->task->error;
+    struct error *error = &part->task->error;
     uint64_t size = 0;
     bool joins_set =
         file == &part->main && (part->set.count || part->named.count || part->has_block_index ||
@@ -82,7 +82,7 @@ int output_file_close(struct part_writer *part, struct output_file *file, int st
         file->writer && part->format->has_header && part->format->has_header(file->writer);
     bool failed =
         file->writer &&
-        (part->format->close(file->writer, &size, error) || status ||
+        (output_close(part->format, file->writer, status, &size, error) ||
          (joins_set && staged_set_adopt(&part->set, file->name.data, file->path.data, error)) ||
          (part->has_block_index && adopt_block_index(part, file)));
     part->size += size;

@@ -47,7 +47,7 @@ int divide_memory(struct attempt_runner *runner, enum task_kind kind, struct err
     bool is_map_only = !runner->spec.reducers, collects = kind == TASK_MAP && !is_map_only;
     allow_codecs_afresh(runner);
     memory->for_map_output = codec_block_memory(runner->host->codec);
-    memory->for_output = format ? output_file_memory(format, params) : 0;
+    memory->for_output = format ? output_memory(format, params, 1) : 0;
     memory->job_percent = (uint32_t)runner->job.memory_percent;
     /* A job that takes a part of the memory gets all of it where nothing is sorted. */
     memory->can_spare_sorting = is_map_only && !memory->job_percent;

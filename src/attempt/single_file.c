@@ -169,11 +169,8 @@ static int write_file(struct joining *joining, struct output_request request, ui
     }
     if (!(joining->writer = joining->format->open(&request, joining->error)))
         return -1;
-    struct error later;
-    bool failed = write_header(joining) || write_records(joining);
-    return joining->format->close(joining->writer, size, failed ? &later : joining->error) || failed
-               ? -1
-               : 0;
+    int status = write_header(joining) || write_records(joining) ? -1 : 0;
+    return output_close(joining->format, joining->writer, status, size, joining->error);
 }
 
 int single_file_write(const struct attempt_runner *runner, struct output_request request,

@@ -45,7 +45,7 @@ const struct option request_options[] = {
      .type = OPTION_COUNT, .least = 1, .most = 1000000, SETS(PARAM_RECORD_LINES)},
     {"--sample", "N", "run on the first N records of the input", .type = OPTION_COUNT, .least = 1,
      .most = INT64_MAX / 4, SETS(PARAM_SAMPLE)},
-    {"--output-format", "text|csv|tsv|hdf5|raw|sequence|mapfile|null",
+    {"--output-format", "text|csv|tsv|parquet|jsonl|hdf5|raw|sequence|mapfile|null",
      "default: the job's, or text", .type = OPTION_TEXT, SETS(PARAM_OUTPUT_FORMAT)},
     {"--output-by-key", NULL, "write each key's records to OUTPUT/KEY/", .type = OPTION_FLAG,
      SETS(PARAM_OUTPUT_BY_KEY)},

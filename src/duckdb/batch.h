@@ -50,6 +50,8 @@ void column_add_null(struct column_builder *column);
 void column_add_fixed(struct column_builder *column, const void *value, size_t size);
 /* Nobody checks later that a VARCHAR is UTF-8. */
 void column_add_string(struct column_builder *column, faro_bytes string);
+/* Counts rows whose values the caller appends itself. The flags are a batch's, or NULL. */
+void column_add_rows(struct column_builder *column, const char *validity, size_t count);
 
 /* About the size of the batch so far. */
 size_t batch_builder_size(const struct batch_builder *builder);

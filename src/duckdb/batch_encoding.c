@@ -75,6 +75,15 @@ void column_add_string(struct column_builder *column, faro_bytes string)
     buffer_append_quickly(&column->strings, string);
 }
 
+void column_add_rows(struct column_builder *column, const char *validity, size_t count)
+{
+    if (validity) {
+        catch_up(column);
+        buffer_append(&column->validity, validity, count);
+    }
+    column->rows += count;
+}
+
 /* ---- From vectors ---- */
 
 /* Some rows of a vector. */

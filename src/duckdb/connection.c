@@ -23,6 +23,8 @@ static const char *const settings[][2] = {
 
 static pthread_mutex_t opening = PTHREAD_MUTEX_INITIALIZER;
 static duck_database database;
+/* Its limit is their sum. */
+static _Atomic uint64_t memory_for_queries, memory_reserved;
 
 /* What follows the message quotes the statement, which is not the one that the user wrote. */
 static int refuse(const char *message, struct error *error)
@@ -82,6 +84,25 @@ void duck_close(struct duck *duck)
 {
     if (duck->connection)
         duckdb.disconnect(&duck->connection);
+    memory_reserved -= duck->reserved;
+    duck->reserved = 0;
+}
+
+static void append_limit(struct buffer *sql)
+{
+    buffer_printf(sql, "SET memory_limit = '%llu B'",
+                  (unsigned long long)(memory_for_queries + memory_reserved));
+}
+
+int duck_reserve(struct duck *duck, uint64_t memory, struct error *error)
+{
+    struct buffer sql = {0};
+    memory_reserved += memory - duck->reserved;
+    duck->reserved = memory;
+    append_limit(&sql);
+    int status = sql.failed ? error_no_memory(error) : duck_run(duck, sql.data, error);
+    buffer_free(&sql);
+    return status;
 }
 
 int duck_limit(struct duck *duck, uint64_t memory, const char *scratch, struct error *error)
@@ -94,8 +115,8 @@ int duck_limit(struct duck *duck, uint64_t memory, const char *scratch, struct e
                      : -1;
     duck->scratch = scratch;
     /* Its limit is only for its buffers, and not for its readers, plans and results. */
-    memory -= MIN(memory / 2, UNCOUNTED_MEMORY + memory / 8);
-    buffer_printf(&sql, "SET memory_limit = '%llu B'", (unsigned long long)memory);
+    memory_for_queries = memory - MIN(memory / 2, UNCOUNTED_MEMORY + memory / 8);
+    append_limit(&sql);
     /* Once it has spilled, it refuses even the same directory. */
     if (!status && strcmp(text_cell(&current, 0, 0), directory) != 0) {
         buffer_printf(&sql, "; SET temp_directory = ");

@@ -15,6 +15,7 @@ struct duck {
     /* The holder may set this. It rises during a query, so that this is not taken for a hang. */
     volatile uint64_t *activity;
     const char *scratch; /* since duck_limit; otherwise NULL */
+    uint64_t reserved;
 };
 
 /* Loads the library and opens the database, where that is still to do. */
@@ -26,6 +27,11 @@ void duck_close(struct duck *duck);
  * spill what does not fit into the executor's private directory under `scratch`, which is borrowed.
  * Without this it never spills. */
 int duck_limit(struct duck *duck, uint64_t memory, const char *scratch, struct error *error);
+
+/* For a reader or a writer of files, which has that memory from its slot: DuckDB may take so much
+ * beside what duck_limit gave it and what other connections have reserved, until this one closes.
+ */
+int duck_reserve(struct duck *duck, uint64_t memory, struct error *error);
 
 /* A result that is made as it is read. */
 struct duck_query {

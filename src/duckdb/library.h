@@ -88,6 +88,11 @@ struct duck_hugeint {
     int64_t upper;
 };
 
+struct duck_interval {
+    int32_t months, days;
+    int64_t micros;
+};
+
 enum duck_pending_state { DUCK_READY, DUCK_NOT_READY, DUCK_FAILED, DUCK_NO_TASKS };
 
 /* Those that give an int give 0 for success. */

@@ -23,7 +23,6 @@ libengine_la_SOURCES += \
 	src/format/typed_bytes.c src/format/typed_bytes.h \
 	src/format/window.c src/format/window.h \
 	src/format/writable.c src/format/writable.h \
-	src/format/parquet/range.c src/format/parquet/range.h \
 	src/format/binary/fixed_input.c \
 	src/format/binary/paths_input.c \
 	src/format/binary/raw_output.c \
@@ -66,6 +65,11 @@ libengine_la_SOURCES += \
 	src/format/hdf5/shape.c src/format/hdf5/shape.h \
 	src/format/hdf5/shaped.c src/format/hdf5/shaped.h \
 	src/format/hdf5/table.c src/format/hdf5/table.h \
+	src/format/jsonl/output.c \
+	src/format/parquet/draft.c src/format/parquet/draft.h \
+	src/format/parquet/output.c \
+	src/format/parquet/range.c src/format/parquet/range.h \
+	src/format/parquet/stored_types.c src/format/parquet/stored_types.h \
 	src/format/text/aligned_splits.c \
 	src/format/text/bom.h \
 	src/format/text/content.c \
@@ -93,6 +97,9 @@ tests_unit_test_listing_SOURCES = tests/unit/test_listing.c $(test_support)
 
 unit_tests += tests/unit/test_output
 tests_unit_test_output_SOURCES = tests/unit/test_output.c $(test_support)
+
+unit_tests += tests/unit/test_parquet
+tests_unit_test_parquet_SOURCES = tests/unit/test_parquet.c $(test_support)
 
 unit_tests += tests/unit/test_processor
 tests_unit_test_processor_SOURCES = tests/unit/test_processor.c $(test_support)

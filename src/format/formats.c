@@ -16,8 +16,9 @@ static const struct input_format *const input_formats[] = {
 static const struct output_format null_output_format = {.name = "null"};
 
 static const struct output_format *const output_formats[] = {
-    &text_output_format, &raw_output_format, &sequence_output_format, &map_file_output_format,
-    &csv_output_format,  &tsv_output_format, &hdf5_output_format,     &null_output_format,
+    &text_output_format, &raw_output_format,  &sequence_output_format, &map_file_output_format,
+    &csv_output_format,  &tsv_output_format,  &parquet_output_format,  &jsonl_output_format,
+    &hdf5_output_format, &null_output_format,
 };
 
 static void list_choice(struct buffer *choices, const char *name, size_t index, size_t count)
@@ -84,9 +85,14 @@ bool is_joined_name(const char *name)
 static bool is_part_extension(const char *extension)
 {
     const struct codec *codec = codec_for_path(extension);
-    for (size_t i = 0; i < COUNT_OF(output_formats); i++)
-        if (output_formats[i]->extension && !strcmp(extension, output_formats[i]->extension))
-            return true;
+    for (size_t i = 0; i < COUNT_OF(output_formats); i++) {
+        const char *own = output_formats[i]->extension;
+        if (own && starts_with(extension, own)) {
+            extension += strlen(own);
+            codec = output_formats[i]->compresses_inside ? NULL : codec;
+            break;
+        }
+    }
     return !*extension || (codec && !strcmp(extension, codec->extension));
 }
 

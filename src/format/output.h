@@ -11,6 +11,7 @@
 /* Set by a front end whose rows have types: the JSON of a column_list. A record then has no key,
  * and its value is what the format's `typed_rows` says. */
 #define PARAM_OUTPUT_COLUMNS "faro.output.columns"
+#define PARAM_PARQUET_INTERVALS "parquet.intervals" /* "text", or else "native" */
 /* Of SequenceFiles. */
 #define PARAM_KEY_CLASS "mapreduce.job.output.key.class"
 #define PARAM_VALUE_CLASS "mapreduce.job.output.value.class"
@@ -59,6 +60,7 @@ struct output_format {
     int (*check)(const struct output_request *request, struct error *error);
     /* What it holds for each file, beside its codec and small buffers. May be NULL. */
     uint64_t (*memory)(const struct params *params);
+    uint64_t memory_for_task; /* beside that, however many files a task writes */
     /* Creates the file. NULL for a format that writes nothing. */
     struct record_writer *(*open)(const struct output_request *request, struct error *error);
     /* For tables: writes the names, if any, and takes text as fields from then on. May be NULL. */
@@ -70,8 +72,10 @@ struct output_format {
                  struct error *error);
     /* Completes the file and gives its size. Frees the writer, also on an error. */
     int (*close)(struct record_writer *writer, uint64_t *size, struct error *error);
+    /* In place of that, after a failure, where completing a file is much work. May be NULL. */
+    void (*abandon)(struct record_writer *writer);
 
-    const char *extension;       /* of its parts, or NULL */
+    const char *extension;       /* of its parts, before any codec's; or NULL */
     const char *const *known_by; /* the extensions of a single file that ask for it; or NULL */
     /* For a format with one more file, which is made once all parts are in the output. */
     const char *joined_name;
@@ -97,18 +101,33 @@ static inline bool output_needs_single_file(const struct output_format *format,
 /* The one that the parameters ask for, by what it can make only as a single file; or NULL. */
 const struct output_format *output_format_needing_file(const struct params *params);
 
+/* Takes and gives the status of the writing so far. The error is left alone if that is a failure.
+ */
+static inline int output_close(const struct output_format *format, struct record_writer *writer,
+                               int status, uint64_t *size, struct error *error)
+{
+    if (!status)
+        return format->close(writer, size, error);
+    if (format->abandon)
+        format->abandon(writer);
+    else
+        format->close(writer, size, &(struct error){0});
+    return status;
+}
+
 /* Whether some format names a part so, or the file that joins them. */
 bool is_part_name(const char *name, uint32_t *task);
 bool is_joined_name(const char *name);
 
-/* About the most that one of its files takes while it is written. */
-static inline uint64_t output_file_memory(const struct output_format *format,
-                                          const struct params *params)
+/* About the most that so many of its files take while they are written. */
+static inline uint64_t output_memory(const struct output_format *format,
+                                     const struct params *params, size_t files)
 {
     const struct codec *codec;
     if (!format->open || codec_for_output(params, &codec, &(struct error){0}))
         return 0;
-    return codec_file_memory(codec) + (format->memory ? format->memory(params) : 0);
+    uint64_t each = codec_file_memory(codec) + (format->memory ? format->memory(params) : 0);
+    return files * each + format->memory_for_task;
 }
 
 #endif

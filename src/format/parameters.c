@@ -11,6 +11,8 @@ const struct option format_parameters[] = {
      .type = OPTION_TEXT},
     {PARAM_RECORD_LIMIT, "SIZE", "the largest record", .type = OPTION_SIZE, .least = 16,
      .most = MAX_RECORD_LIMIT},
+    {PARAM_PARQUET_INTERVALS, "native|text", "how Parquet output holds SQL's intervals",
+     .type = OPTION_CHOICE},
 
     /* Hadoop's, which docs/files.md and docs/codecs.md explain. */
     {PARAM_SPLIT_MIN, .type = OPTION_SIZE},

@@ -207,8 +207,9 @@ static int check_single_file(const char *name, const struct output_format *forma
                                named->name);
     const struct output_format *promised = output_format_of_file(name);
     /* Lines of text may well be a table. */
-    if (promised && promised->kind != format->kind &&
-        (promised->kind != DATA_TABLE || format->kind != DATA_LINES))
+    bool are_texts = promised && !promised->compresses_inside && !format->compresses_inside;
+    if (promised && promised != format &&
+        !(are_texts && (format->kind == DATA_TABLE || format->kind == DATA_LINES)))
         return error_permanent(error, "%s would not be the %s file that its name promises", name,
                                promised->name);
     return is_output_name(faro_text(name))
@@ -228,9 +229,10 @@ static int plan_output(struct planning *planning, struct error *error)
         codec_for_map_output(params, &codec, error) || codec_for_output(params, &codec, error) ||
         params_get_bool(params, PARAM_OUTPUT_BY_KEY, &by_key, error))
         return -1;
-    if ((codec && !format->compresses_inside &&
-         params_set(params, PARAM_PART_EXTENSION, codec->extension, error)) ||
-        (format->extension && params_set(params, PARAM_PART_EXTENSION, format->extension, error)) ||
+    char extension[32];
+    snprintf(extension, sizeof extension, "%s%s", format->extension ? format->extension : "",
+             codec && !format->compresses_inside ? codec->extension : "");
+    if ((*extension && params_set(params, PARAM_PART_EXTENSION, extension, error)) ||
         ((by_key || !format->open) && params_set(params, PARAM_LAZY_OUTPUT, "true", error)))
         return -1;
     planning->format_revision = MAX(planning->format_revision, format->revision);
