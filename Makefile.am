@@ -49,6 +49,7 @@ include src/executor/Makefile.am
 include src/streaming/Makefile.am
 include src/sweep/Makefile.am
 include src/python/Makefile.am
+include src/sql/Makefile.am
 include src/net/Makefile.am
 include src/store/Makefile.am
 include src/shuffle/Makefile.am

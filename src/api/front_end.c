@@ -40,6 +40,11 @@ void task_reach_record(faro_task *task, uint64_t position)
     task_step(task);
 }
 
+volatile uint64_t *task_activity(faro_task *task)
+{
+    return &task->status->activity;
+}
+
 uint64_t task_position(const faro_task *task)
 {
     return task->status->position;

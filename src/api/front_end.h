@@ -26,6 +26,8 @@ uint64_t task_record_limit(const faro_task *task);
 
 /* As faro_progress. A failure from now on is blamed on the input's record at that position. */
 void task_reach_record(faro_task *task, uint64_t position);
+/* For long work outside the job API to raise, in place of calling faro_progress. */
+volatile uint64_t *task_activity(faro_task *task);
 uint64_t task_position(const faro_task *task);
 /* Blames a failure on no record. */
 void task_leave_input(faro_task *task);
@@ -54,6 +56,8 @@ struct member_range {
     uint32_t first, past;
 };
 
+/* False if the map's partition, or all that the reducer has, is empty. */
+bool task_has_own_input(const faro_task *task);
 /* Each starts a pass, for faro_next_value and faro_value_key, and any number can be under way. The
  * first is over a map's partition, or over what a reducer has from those members, which may come
  * with records of their neighbours. NULL after failing the task. */

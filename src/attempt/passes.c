@@ -65,6 +65,15 @@ static segment_list segments_of_maps(const segment_list *all, uint32_t first_map
     return (segment_list){past ? all->items + first : NULL, .count = past - first};
 }
 
+bool task_has_own_input(const faro_task *task)
+{
+    const segment_list *own = task->segments->own;
+    for (size_t i = 0; i < own->count; i++)
+        if (own->items[i].extent.size)
+            return true;
+    return false;
+}
+
 faro_values *task_begin_pass(faro_task *task, struct member_range members)
 {
     const segment_list *own = task->segments->own;

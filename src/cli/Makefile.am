@@ -33,6 +33,7 @@ libengine_la_SOURCES += \
 	src/cli/commands/run.c src/cli/commands/run.h \
 	src/cli/commands/sbatch.c \
 	src/cli/commands/serve.c \
+	src/cli/commands/sql.c \
 	src/cli/commands/streaming.c \
 	src/cli/commands/submit.c \
 	src/cli/commands/sweep.c

@@ -221,6 +221,7 @@ int drive_chain(const struct job_to_plan *chain, struct planning_host *host, str
     bool failed = params_copy(&driver->spec.params, chain->params, &task->error) ||
                   task_begin(task, chain->job, &driver->spec, host->status);
     task->is_driver = true;
+    task->scratch = host->store->scratch_directory;
     task_step(task);
     failed = failed || task_call(task, "check", chain->job->check) ||
              task_call(task, "drive", chain->job->drive) ||

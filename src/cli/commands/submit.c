@@ -45,6 +45,8 @@ static int run(const struct invocation *invocation, const struct arguments *argu
         return invoke(&run_command, &submitting, words + 1);
     else if (*words && !strcmp(*words, streaming_command.name))
         return invoke(&streaming_command, &submitting, words + 1);
+    else if (*words && !strcmp(*words, sql_command.name))
+        return invoke(&sql_command, &submitting, words + 1);
     else if (*words && !strcmp(*words, sweep_command.name))
         return invoke(&sweep_command, &submitting, words + 1);
     else if (*words && !strcmp(*words, PYTHON_JOB) && (words[1] || !isatty(STDIN_FILENO)))

@@ -1,0 +1,43 @@
+libengine_la_SOURCES += \
+	src/sql/driver.c src/sql/driver.h \
+	src/sql/job.c src/sql/job.h \
+	src/sql/tokens.c src/sql/tokens.h \
+	src/sql/bind/bind.h \
+	src/sql/bind/binder.h \
+	src/sql/bind/expression.c \
+	src/sql/bind/from.c \
+	src/sql/bind/grouping.c \
+	src/sql/bind/modifiers.c \
+	src/sql/bind/query.c \
+	src/sql/bind/scope.c \
+	src/sql/bind/select.c \
+	src/sql/bind/set_operation.c \
+	src/sql/bind/subquery.c \
+	src/sql/bind/whole.c \
+	src/sql/distribute/aggregates.c \
+	src/sql/distribute/distribute.c src/sql/distribute/distribute.h \
+	src/sql/distribute/explanation.c \
+	src/sql/distribute/expressions.c \
+	src/sql/distribute/joins.c \
+	src/sql/distribute/meeting.c \
+	src/sql/distribute/ordering.c \
+	src/sql/distribute/partial.c src/sql/distribute/partial.h \
+	src/sql/distribute/relation.c src/sql/distribute/relation.h \
+	src/sql/distribute/result.c src/sql/distribute/result.h \
+	src/sql/distribute/scan.c \
+	src/sql/distribute/sizing.c \
+	src/sql/distribute/stages.c src/sql/distribute/stages.h \
+	src/sql/plan/names.c src/sql/plan/names.h \
+	src/sql/plan/operators.h \
+	src/sql/plan/planner.c src/sql/plan/planner.h \
+	src/sql/plan/syntax.c src/sql/plan/syntax.h \
+	src/sql/tables/directories.c src/sql/tables/directories.h \
+	src/sql/tables/parquet.c \
+	src/sql/tables/scan.c src/sql/tables/scan.h \
+	src/sql/tables/table.c src/sql/tables/table.h \
+	src/sql/task/batcher.c src/sql/task/batcher.h \
+	src/sql/task/inputs.c src/sql/task/inputs.h \
+	src/sql/task/output.c src/sql/task/output.h \
+	src/sql/task/sender.c src/sql/task/sender.h \
+	src/sql/task/stage.h \
+	src/sql/task/task.c src/sql/task/task.h

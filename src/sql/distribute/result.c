@@ -1,0 +1,109 @@
+#include "sql/distribute/result.h"
+
+#include "sql/distribute/stages.h"
+#include "sql/job.h"
+#include "sql/tables/directories.h"
+
+/* Up to this size, each directory's rows go to one task, which leaves one file there. More rows
+ * than that are worth a file from each task that has some. */
+#define MOST_BYTES_REGROUPED GIB
+
+static _Noreturn void refuse(struct planner *planner, const char *message)
+{
+    error_permanent(planner_error(planner), "%s", message);
+    stop_planning(planner);
+}
+
+static enum route route_of_format(struct planner *planner)
+{
+    static const enum route routes[] = {[TYPED_ROWS_AS_FIELDS] = ROUTE_AS_FIELDS,
+                                        [TYPED_ROWS_AS_JSON] = ROUTE_AS_JSON,
+                                        [TYPED_ROWS_AS_BATCHES] = ROUTE_AS_BATCHES};
+    const struct params *params = &task_job_spec(planner->driver)->params;
+    const struct output_format *format = job_output_format(params, planner_error(planner));
+    must(planner, !format);
+    return params_is_on(params, SQL_PRINTS) ? ROUTE_FOR_PRINTING : routes[format->typed_rows];
+}
+
+/* Their places in the result. */
+static id_list find_partition_columns(struct planner *planner, const struct column_list *named)
+{
+    json_t *names =
+        own_json(planner, json_loads(faro_param(planner->driver, SQL_PARTITION_BY, "[]"), 0, NULL));
+    id_list places = {0};
+    for (size_t i = 0; i < json_array_size(names); i++) {
+        const char *name = json_string_value(json_array_get(names, i));
+        ptrdiff_t place = column_list_find(named, name);
+        if (place < 0)
+            refuse(
+                planner,
+                text_of(planner, "cannot partition by '%s': the result has no such column", name));
+        places = all_of(planner, places, only(planner, (column_id)place));
+    }
+    if (places.count == named->list.count)
+        refuse(planner, "cannot partition by all columns, since the files would have none");
+    return places;
+}
+
+/* Readers take the word NULL for a NULL too, so the text is spelled otherwise. */
+static const char *directory_of(struct planner *planner, struct result result, id_list places)
+{
+    text_list steps = {0};
+    EACH (place, places)
+        APPEND(planner, &steps,
+               text_of(planner,
+                       "regexp_replace(url_encode(%s), '^_', '%%5F') || '=' || "
+                       "coalesce(regexp_replace(regexp_replace("
+                       "url_encode(CAST(%s AS VARCHAR)), '^NULL$', '%%4EULL'), '^__HIVE', "
+                       "'%%5F_HIVE'), '" NULL_IN_PATH "')",
+                       sql_text(planner, result.named->list.items[*place].name),
+                       column_sql(planner, result.columns.items[*place])));
+    return joined(planner, steps, " || '/' || ");
+}
+
+/* A file's columns must differ in name, and a subquery is where DuckDB makes them so. */
+static const struct column_list *with_distinct_names(struct planner *planner,
+                                                     const struct column_list *named)
+{
+    text_list items = {0};
+    EACH (column, named->list)
+        APPEND(planner, &items, text_of(planner, "NULL AS %s", sql_name(planner, column->name)));
+    return describe(planner, text_of(planner, "FROM (SELECT %s)", joined(planner, items, ", ")));
+}
+
+void write_result(struct planner *planner, struct relation relation, struct result result)
+{
+    enum route route = route_of_format(planner);
+    id_list places = find_partition_columns(planner, result.named), keys = {0};
+    const struct column_list *names =
+        route == ROUTE_FOR_PRINTING ? result.named : with_distinct_names(planner, result.named);
+    json_t *columns = own_json(planner, json_array());
+    text_list items = {0};
+    for (column_id i = 0; i < result.columns.count; i++) {
+        const char *name = names->list.items[i].name,
+                   *sql = column_sql(planner, result.columns.items[i]);
+        const char *type = column_type(planner, result.columns.items[i]);
+        if (has_id(places, i)) {
+            keys = all_of(planner, keys, only(planner, result.columns.items[i]));
+            continue;
+        }
+        check_memory(planner, json_array_append_new(columns, json_pack("[ss]", name, type)));
+        APPEND(planner, &items,
+               route == ROUTE_AS_JSON ? text_of(planner, "%s := %s", sql_name(planner, name), sql)
+                                      : text_of(planner, "CAST(%s AS %s)", sql,
+                                                route == ROUTE_AS_BATCHES ? type : "VARCHAR"));
+    }
+    const char *list = joined(planner, items, ", ");
+    if (route == ROUTE_AS_JSON)
+        list = text_of(planner, "to_json(struct_pack(%s))", list);
+    if (places.count) {
+        list = text_of(planner, "%s, %s", list, directory_of(planner, result, places));
+        if (bytes_of_relation(planner, &relation) <= MOST_BYTES_REGROUPED)
+            relation = bring_together(planner, relation, keys);
+    }
+    planner->stages->output_columns = own(planner, json_dumps(columns, JSON_COMPACT), free);
+    faro_set_param(planner->driver, PARAM_LAZY_OUTPUT, "true");
+    finish_with_stage(planner,
+                      wrap(planner, relation, text_of(planner, "SELECT %s FROM", list), ""), route,
+                      places.count);
+}

@@ -1,0 +1,10 @@
+/* The last stage: a query's rows in the form that the job's output takes. */
+#ifndef FARO_SQL_DISTRIBUTE_RESULT_H
+#define FARO_SQL_DISTRIBUTE_RESULT_H
+
+#include "sql/distribute/relation.h"
+
+/* The relation has the result's columns. */
+void write_result(struct planner *planner, struct relation relation, struct result result);
+
+#endif

@@ -1,0 +1,192 @@
+#include "sql/driver.h"
+
+#include "base/escape.h"
+#include "sql/bind/bind.h"
+#include "sql/distribute/distribute.h"
+#include "sql/distribute/result.h"
+#include "sql/distribute/stages.h"
+#include "sql/job.h"
+#include "sql/tokens.h"
+
+#include <inttypes.h>
+
+/* For describing and sampling. */
+#define DRIVER_MEMORY (128 * MIB)
+
+struct statement {
+    const char *query;
+    enum { RUN, EXPLAIN, EXPLAIN_ANALYZE } mode;
+};
+
+static struct statement read_statement(struct planner *planner)
+{
+    const char *text = text_of(planner, "%s", faro_param(planner->driver, SQL_QUERY, ""));
+    struct buffer as_utf8 = {0};
+    append_as_utf8(&as_utf8, faro_text(text));
+    if (strcmp(own_text(planner, &as_utf8), text) != 0) {
+        error_permanent(planner_error(planner), "the query is not UTF-8; save it in that encoding");
+        stop_planning(planner);
+    }
+    faro_bytes rest = faro_text(text);
+    struct token token;
+    if (!next_token(&rest, &token) || !token_is(token, "explain"))
+        return (struct statement){text, RUN};
+    const char *query = rest.data;
+    bool analyzes =
+        next_token(&rest, &token) && (token_is(token, "analyze") || token_is(token, "analyse"));
+    return analyzes ? (struct statement){rest.data, EXPLAIN_ANALYZE}
+                    : (struct statement){query, EXPLAIN};
+}
+
+/* ---- What all tasks must agree on ---- */
+
+static void add_setup(struct planner *planner, const char *sql)
+{
+    must(planner, duck_run(&planner->duck, sql, planner_error(planner)));
+    planner->stages->setup = text_of(planner, "%s%s; ", planner->stages->setup, sql);
+}
+
+static void set_time_zone(struct planner *planner)
+{
+    const char *own = text_cell(ask(planner, "SELECT current_setting('TimeZone')"), 0, 0);
+    add_setup(planner, text_of(planner, "SET TimeZone = %s",
+                               sql_text(planner, faro_param(planner->driver, SQL_TIME_ZONE, own))));
+}
+
+/* Macros hide DuckDB's own functions, so the time is the job's start in every task and attempt. */
+static void stop_the_clock(struct planner *planner)
+{
+    static const char *const functions[][2] = {{"now", "TIMESTAMPTZ"},
+                                               {"get_current_timestamp", "TIMESTAMPTZ"},
+                                               {"current_date", "DATE"},
+                                               {"transaction_timestamp", "TIMESTAMPTZ"},
+                                               {"today", "DATE"},
+                                               {"current_localtimestamp", "TIMESTAMP"},
+                                               {"get_current_time", "TIMETZ"},
+                                               {"current_localtime", "TIMESTAMP::TIME"}};
+    for (size_t i = 0; i < COUNT_OF(functions); i++)
+        add_setup(planner,
+                  text_of(planner,
+                          "CREATE OR REPLACE TEMP MACRO \"%s\"() AS make_timestamptz(%" PRId64
+                          ")::%s",
+                          functions[i][0], driver_first_launch(planner->driver), functions[i][1]));
+}
+
+static void set_up_functions(struct planner *planner)
+{
+    static const char *const clocks[] = {"now",
+                                         "today",
+                                         "ago",
+                                         "current_date",
+                                         "current_time",
+                                         "localtime",
+                                         "localtimestamp",
+                                         "current_timestamp",
+                                         "transaction_timestamp",
+                                         "get_current_time",
+                                         "get_current_timestamp",
+                                         "current_localtime",
+                                         "current_localtimestamp",
+                                         NULL};
+    static const char *const identifiers[] = {"uuid", "uuidv4", "uuidv7", "gen_random_uuid", NULL};
+    if (binder_has_met(planner, clocks))
+        stop_the_clock(planner);
+    /* A seed has only 32 bits, which is too few for identifiers that are never to come again. */
+    planner->stages->is_seeded = binder_has_met(planner, (const char *const[]){"random", NULL}) &&
+                                 !binder_has_met(planner, identifiers);
+}
+
+/* ---- Running ---- */
+
+/* A PIVOT has a column for each value in its rows, so those are read once just for that. */
+static struct result find_unknown_columns(struct planner *planner, struct result result)
+{
+    struct node describing = *result.node;
+    describing.sql =
+        text_of(planner, "SELECT column_name, column_type FROM (DESCRIBE %s\n)", describing.sql);
+    describing.columns = (id_list){0};
+    APPEND(planner, &describing.columns, new_column(planner, "name", "VARCHAR"));
+    APPEND(planner, &describing.columns, new_column(planner, "type", "VARCHAR"));
+    const struct text_rows *rows = fetch_rows(
+        planner, distribute(planner, &describing, describing.columns, (condition_list){0}), "");
+    if (!rows->count)
+        return result;
+    struct column_list *named = allocate(planner, sizeof *named);
+    result.columns = (id_list){0};
+    for (size_t i = 0; i < rows->count; i++) {
+        APPEND(planner, &named->list,
+               (struct typed_column){(char *)text_cell(rows, i, 0), (char *)text_cell(rows, i, 1)});
+        APPEND(planner, &result.columns,
+               new_column(planner, text_cell(rows, i, 0), text_cell(rows, i, 1)));
+    }
+    result.named = named;
+    result.node->columns = result.columns;
+    return result;
+}
+
+static void write_explanation(struct planner *planner)
+{
+    text_list lines = {0};
+    EACH (line, planner->stages->explanation)
+        APPEND(planner, &lines, sql_text(planner, *line));
+    const char *sql = text_of(planner, "SELECT unnest([%s]) AS plan", joined(planner, lines, ", "));
+    planner->stages->only_explains = false;
+    struct result result = bind_text(planner, sql);
+    write_result(planner, distribute(planner, result.node, result.columns, (condition_list){0}),
+                 result);
+}
+
+static void run_statement(struct planner *planner, void *context)
+{
+    const struct statement *statement = context;
+    struct stages *stages = planner->stages;
+    stages->only_explains = statement->mode == EXPLAIN;
+    stages->steps = stages->only_explains ? 0 : stages->steps;
+    stages->explanation = stages->only_explains ? (text_list){0} : stages->explanation;
+    struct result result = bind_text(planner, statement->query);
+    set_up_functions(planner);
+    if (result.node->has_unknown_columns)
+        result = find_unknown_columns(planner, result);
+    struct relation relation =
+        distribute(planner, result.node, result.columns, (condition_list){0});
+    if (statement->mode == EXPLAIN_ANALYZE)
+        run_stage(planner, relation);
+    else
+        write_result(planner, relation, result);
+    if (statement->mode != RUN)
+        write_explanation(planner);
+}
+
+static void drive(struct planner *planner, void *unused)
+{
+    (void)unused;
+    faro_task *driver = planner->driver;
+    const struct params *params = &task_job_spec(driver)->params;
+    struct statement statement = read_statement(planner);
+    uint64_t reducers = 0;
+    must(planner, params_get_count(params, PARAM_REDUCERS, &reducers, planner_error(planner)) ||
+                      duck_open(&planner->duck, planner_error(planner)) ||
+                      duck_limit(&planner->duck, DRIVER_MEMORY, task_scratch(driver),
+                                 planner_error(planner)));
+    planner->duck.activity = task_activity(driver);
+    planner->stages =
+        NEW(planner, struct stages, .setup = "", .asked_reducers = (uint32_t)reducers);
+    set_time_zone(planner);
+    binder_init(planner);
+    /* Neither steps nor tables need these, and each would carry a copy. */
+    faro_set_param(driver, SQL_QUERY, "");
+    faro_set_param(driver, SQL_CATALOGUE, NULL);
+    if (attempt(planner, run_statement, &statement))
+        return;
+    binder_keep_all_whole(planner, planner->reason);
+    run_statement(planner, &statement);
+}
+
+int sql_drive(faro_task *driver)
+{
+    struct planner planner = {.driver = driver};
+    if (!attempt(&planner, drive, NULL) && !task_has_failed(driver))
+        faro_reject(driver, "the query cannot run, since %s", planner.reason);
+    planner_free(&planner);
+    return 0;
+}

@@ -1,0 +1,40 @@
+#include "sql/job.h"
+
+#include "api/job_kind.h"
+#include "format/output.h"
+#include "sql/driver.h"
+#include "sql/task/sender.h"
+#include "sql/task/task.h"
+
+/* Of a slot's memory, for DuckDB. Nothing is sorted, so the shuffle needs little. */
+#define DUCKDB_PERCENT 90
+
+const struct option sql_parameters[] = {
+    {SQL_BROADCAST_SIZE, "SIZE", "the largest side of a join that is sent to every task",
+     .type = OPTION_SIZE, .preset = "48M"},
+    {SQL_TIME_ZONE, "NAME", "such as Europe/Oslo; default: that of the leading rank",
+     .type = OPTION_TEXT},
+    {0},
+};
+
+static int define(const struct params *params, faro_job *job, struct error *error)
+{
+    (void)error;
+    bool shuffles = params_get(params, SQL_SHUFFLES);
+    faro_type kept_keys = params_get(params, PARAM_OUTPUT_COLUMNS) ? FARO_NONE : FARO_TEXT;
+    *job = (faro_job){.name = SQL_JOB,
+                      .drive = params_get(params, SQL_STAGE) ? NULL : sql_drive,
+                      .state_size = sizeof(struct task_tally),
+                      .partition = shuffles ? partition_of_batch : NULL,
+                      .unsorted = shuffles,
+                      .reducers = shuffles ? 0 : FARO_MAP_ONLY,
+                      .key_type = shuffles ? FARO_TEXT : kept_keys,
+                      .value_type = FARO_TEXT,
+                      .output_key_type = kept_keys,
+                      .output_value_type = FARO_TEXT,
+                      .memory_percent = DUCKDB_PERCENT};
+    return 0;
+}
+
+JOB_KIND(.name = SQL_JOB, .mark = SQL_QUERY, .define = define, .run = sql_run_task,
+         .end_attempt = sql_count_rows, .keeps_executors = true)

@@ -1,0 +1,38 @@
+/* The job that runs one SELECT. Its driver plans the query, and each of its steps is a stage in
+ * whose tasks DuckDB runs a piece of it. docs/internals.md has the way through. */
+#ifndef FARO_SQL_JOB_H
+#define FARO_SQL_JOB_H
+
+#include "options/option.h"
+
+#define SQL_JOB "sql"
+
+/* ---- What a command sets ---- */
+
+/* A query, or EXPLAIN [ANALYZE] and a query, without a semicolon. The job has no INPUT. */
+#define SQL_QUERY "sql.query"
+/* JSON: what the query's names stand for, by the name in lower case. Each is a view or a table:
+ *   {"query": TEXT}
+ *   {"paths": [PATH, ...], "columns": [[NAME, TYPE], ...], "partitions": N}
+ * A table's paths are of Parquet files or directories, and there may be none. Its last N columns
+ * have their values in the names of directories. */
+#define SQL_CATALOGUE "sql.catalogue"
+/* JSON: [NAME, ...]. The result's rows go to a directory NAME=VALUE for each of these columns. */
+#define SQL_PARTITION_BY "sql.partition.by"
+/* If true, the output format must be raw, and the parts together are CSV for the command to print:
+ * a row of names, a row of types, and the result. An empty cell is NULL, and "" is the empty text.
+ */
+#define SQL_PRINTS "sql.prints"
+
+/* ---- What a user may set ---- */
+
+#define SQL_BROADCAST_SIZE "sql.broadcast.size"
+#define SQL_TIME_ZONE "sql.timezone"
+extern const struct option sql_parameters[];
+
+/* ---- What the driver sets for a step ---- */
+
+#define SQL_STAGE "sql.stage"       /* as task/stage.h tells */
+#define SQL_SHUFFLES "sql.shuffles" /* set if it has reducers */
+
+#endif

@@ -1,0 +1,363 @@
+#include "sql/plan/names.h"
+
+#include "sql/job.h"
+#include "sql/tables/table.h"
+
+#include <ctype.h>
+#include <strings.h>
+
+#define DEEPEST_VIEW 50
+
+struct opened_table {
+    const char *request; /* as text, to know it again */
+    struct named *named;
+};
+
+struct names {
+    struct result (*bind_view)(struct planner *planner, const char *sql);
+    json_t *catalogue, *numbers; /* the second has each one's place in `all`, by its name */
+    LIST(struct named *) all;
+    LIST(struct opened_table) tables;
+    size_t view_depth;
+};
+
+/* The CTEs that a name may mean, innermost first. */
+struct visible_cte {
+    const char *written;
+    struct named *named;
+    const struct visible_cte *outer;
+};
+
+struct walk {
+    struct planner *planner;
+    bool wants_filename;
+};
+
+void names_init(struct planner *planner,
+                struct result (*bind_view)(struct planner *planner, const char *sql))
+{
+    json_t *catalogue = json_loads(faro_param(planner->driver, SQL_CATALOGUE, "{}"), 0, NULL);
+    planner->known = NEW(planner, struct names, bind_view, own_json(planner, catalogue),
+                         .numbers = own_json(planner, json_object()));
+}
+
+static struct named *add_named(struct planner *planner, const char *label)
+{
+    struct names *known = planner->known;
+    struct named *named = NEW(planner, struct named, unique_name(planner, label),
+                              .label = text_of(planner, "%s", label));
+    check_memory(planner, json_object_set_new(known->numbers, named->name,
+                                              json_integer((json_int_t)known->all.count)));
+    APPEND(planner, &known->all, named);
+    return named;
+}
+
+struct named *named_by(struct planner *planner, const json_t *node)
+{
+    json_t *number = is_type(node, "BASE_TABLE")
+                         ? json_object_get(planner->known->numbers, text_field(node, "table_name"))
+                         : NULL;
+    return number ? planner->known->all.items[json_integer_value(number)] : NULL;
+}
+
+static bool is_named(json_t *node, const void *planner)
+{
+    return named_by((struct planner *)planner, node);
+}
+
+bool reads_tables(struct planner *planner, json_t *tree)
+{
+    return has_node(tree, is_named, planner);
+}
+
+/* ---- Tables and views ---- */
+
+static void release_table(void *table)
+{
+    table_free(table);
+}
+
+static void release_columns(void *columns)
+{
+    column_list_free(columns);
+}
+
+static struct named *open_table(struct planner *planner, const char *label,
+                                struct table_request request)
+{
+    text_list words = {0};
+    for (size_t i = 0; i < request.path_count; i++)
+        APPEND(planner, &words, sql_text(planner, request.paths[i]));
+    const char *text =
+        text_of(planner, "%s %d %s %s %s", label, request.wants_filename,
+                joined(planner, words, ","), request.function ? request.function : "",
+                request.options ? (char *)own(planner, json_dumps(request.options, 0), free) : "");
+    EACH (opened, planner->known->tables)
+        if (!strcmp(opened->request, text))
+            return opened->named;
+
+    struct named *named = add_named(planner, label);
+    named->table = own(planner, allocate(planner, sizeof *named->table), release_table);
+    must(planner, table_open(named->table, &request, planner->driver, &planner->duck,
+                             planner_error(planner)));
+    named->columns = &named->table->columns;
+    must(planner, !define_stand_in(planner, named->name, named->columns));
+    APPEND(planner, &planner->known->tables, (struct opened_table){text, named});
+    return named;
+}
+
+static struct named *open_view(struct planner *planner, const char *name, const char *sql)
+{
+    if (planner->known->view_depth == DEEPEST_VIEW) {
+        error_permanent(planner_error(planner),
+                        "view %s reads itself, or lies more than %d views deep", name,
+                        DEEPEST_VIEW);
+        stop_planning(planner);
+    }
+    struct named *named = add_named(planner, name);
+    planner->known->view_depth++;
+    named->shared =
+        NEW(planner, struct shared_query, .result = planner->known->bind_view(planner, sql));
+    planner->known->view_depth--;
+    named->columns = named->shared->result.named;
+    must(planner, !define_stand_in(planner, named->name, named->columns));
+    return named;
+}
+
+static struct named *find_in_catalogue(struct planner *planner, const char *name,
+                                       bool wants_filename)
+{
+    char *lower = (char *)text_of(planner, "%s ", name);
+    for (size_t i = 0; i <= strlen(name); i++)
+        lower[i] = (char)(isascii(name[i]) ? tolower(name[i]) : name[i]);
+    json_t *entry = json_object_get(planner->known->catalogue, lower);
+    if (!entry || part_of(entry, "query"))
+        return entry ? open_view(planner, name, text_field(entry, "query")) : NULL;
+    text_list paths = {0};
+    for (size_t i = 0; i < count_of(entry, "paths"); i++)
+        APPEND(planner, &paths, json_string_value(json_array_get(part_of(entry, "paths"), i)));
+    struct column_list *declared =
+        own(planner, allocate(planner, sizeof *declared), release_columns);
+    must(planner,
+         column_list_from_json(declared, part_of(entry, "columns"), planner_error(planner)));
+    return open_table(
+        planner, name,
+        (struct table_request){paths.items, paths.count, .wants_filename = wants_filename,
+                               .declared = declared,
+                               .declared_partitions = (size_t)number_field(entry, "partitions")});
+}
+
+static bool looks_like_path(const char *name)
+{
+    struct vfs_status status;
+    return strpbrk(name, "./*?") || !vfs_stat(name, &status, &(struct error){0});
+}
+
+struct named *find_named(struct planner *planner, const char *name, bool may_be_path)
+{
+    struct named *named = find_in_catalogue(planner, name, false);
+    return named || !may_be_path || !looks_like_path(name)
+               ? named
+               : open_table(planner, name, (struct table_request){&name, .path_count = 1});
+}
+
+/* ---- Names in a tree ---- */
+
+static void point_to(struct planner *planner, json_t *node, const struct named *named,
+                     const char *default_alias)
+{
+    json_t *table = parse_table(planner, sql_name(planner, named->name));
+    set_part(planner, table, "column_name_alias", part_of(node, "column_name_alias"));
+    set_part(planner, table, "sample", part_of(node, "sample"));
+    if (!*text_field(node, "alias"))
+        set_text(planner, node, "alias", default_alias);
+    replace_node(planner, node, table);
+}
+
+/* As DuckDB calls a file: by its name up to the first dot. */
+static const char *alias_of_path(struct planner *planner, const char *path)
+{
+    size_t end = strlen(path);
+    while (end > 1 && path[end - 1] == '/')
+        end--;
+    const char *slash = memrchr(path, '/', end), *name = slash ? slash + 1 : path;
+    int size = (int)strcspn(name, "./");
+    return size && !strpbrk(path, "*?[") ? text_of(planner, "%.*s", size, name) : path;
+}
+
+static void resolve_table(struct walk *walk, json_t *node, const struct visible_cte *ctes)
+{
+    struct planner *planner = walk->planner;
+    const char *name = text_of(planner, "%s", text_field(node, "table_name"));
+    const char *schema = text_field(node, "schema_name"),
+               *catalog = text_field(node, "catalog_name");
+    if (part_of(node, "at_clause") || !strcasecmp(schema, "recurring"))
+        give_up(planner, "it names a table in an unusual way");
+    while (ctes && (*schema || strcasecmp(ctes->written, name) != 0))
+        ctes = ctes->outer;
+    struct named *named = ctes ? ctes->named
+                          : !*schema || !strcasecmp(schema, "main")
+                              ? find_in_catalogue(planner, name, walk->wants_filename)
+                              : NULL;
+    if (named) {
+        point_to(planner, node, named, name);
+        return;
+    }
+    /* Without quotes, sales.csv is a table in a schema. */
+    const char *path = text_of(planner, "%s%s%s%s%s", catalog, *catalog ? "." : "", schema,
+                               *schema ? "." : "", name);
+    bool is_path = *schema ? is_name_of_table_file(path) : looks_like_path(path);
+    if (is_path) {
+        named =
+            open_table(planner, path,
+                       (struct table_request){&path, 1, .wants_filename = walk->wants_filename});
+        point_to(planner, node, named, alias_of_path(planner, path));
+    } else if (!try_to_describe(planner, print_query(planner, all_from(planner, node)))) {
+        error_permanent(planner_error(planner), "there is no table, view or file named %s", path);
+        stop_planning(planner);
+    }
+}
+
+/* NULL unless it is a constant. */
+static json_t *value_of(struct planner *planner, json_t *expression)
+{
+    const struct text_rows *value = try_to_ask(
+        planner, text_of(planner, "SELECT to_json(%s)", print_expression(planner, expression)));
+    json_t *json = value && text_cell(value, 0, 0)
+                       ? json_loads(text_cell(value, 0, 0), JSON_DECODE_ANY, NULL)
+                       : NULL;
+    return json ? own_json(planner, json) : NULL;
+}
+
+static bool read_option(struct planner *planner, json_t *argument, json_t *options)
+{
+    bool is_equation = is_type(argument, "COMPARE_EQUAL") && !*text_field(argument, "alias");
+    json_t *names = part_of(part_of(argument, "left"), "column_names");
+    const char *name =
+        is_equation ? json_string_value(json_array_get(names, 0)) : text_field(argument, "alias");
+    json_t *value = value_of(planner, is_equation ? part_of(argument, "right") : argument);
+    if (!name || !*name || !value)
+        return false;
+    char *lower = (char *)text_of(planner, "%s", name);
+    for (char *letter = lower; *letter; letter++)
+        *letter = (char)tolower((unsigned char)*letter);
+    set_part(planner, options, lower, value);
+    return true;
+}
+
+/* A call such as read_parquet('a.parquet'). With options that Faro lacks, it is left to DuckDB. */
+static void resolve_function(struct walk *walk, json_t *node)
+{
+    struct planner *planner = walk->planner;
+    json_t *call = part_of(node, "function"), *options = own_json(planner, json_object());
+    const char *function = text_of(planner, "%s", text_field(call, "function_name"));
+    if (!table_function_is_ours(function, NULL) || !argument_count(call) ||
+        !strcmp(text_field(node, "with_ordinality"), "WITH_ORDINALITY"))
+        return;
+    json_t *given = value_of(planner, argument_of(call, 0));
+    text_list paths = {0};
+    for (size_t i = 0; i < MAX(json_array_size(given), 1); i++) {
+        json_t *path = json_is_array(given) ? json_array_get(given, i) : given;
+        if (!json_is_string(path))
+            return;
+        APPEND(planner, &paths, json_string_value(path));
+    }
+    for (size_t i = 1; i < argument_count(call); i++)
+        if (!read_option(planner, argument_of(call, i), options))
+            return;
+    if (table_function_is_ours(function, options))
+        point_to(planner, node,
+                 open_table(planner, paths.items[0],
+                            (struct table_request){paths.items, paths.count, function, options,
+                                                   .wants_filename = walk->wants_filename}),
+                 function);
+}
+
+static void resolve_tree(struct walk *walk, json_t *tree, const struct visible_cte *ctes);
+
+static const struct visible_cte *resolve_cte(struct walk *walk, json_t *entry,
+                                             const struct visible_cte *outer)
+{
+    struct planner *planner = walk->planner;
+    struct named *named = add_named(planner, text_field(entry, "key"));
+    const struct visible_cte *cte = NEW(planner, struct visible_cte, named->label, named, outer);
+    json_t *query = query_of_cte(entry);
+    bool is_recursive = is_type(query, "RECURSIVE_CTE_NODE");
+    if (is_recursive) {
+        resolve_tree(walk, part_of(query, "left"), outer);
+        set_text(planner, query, "cte_name", named->name);
+    }
+    resolve_tree(walk, query, is_recursive ? cte : outer);
+    set_text(planner, entry, "key", named->name);
+
+    named->definition =
+        parse_query(planner, text_of(planner, "FROM %s", sql_name(planner, named->name)));
+    check_memory(planner,
+                 json_array_append(part_of(part_of(named->definition, "cte_map"), "map"), entry));
+    const struct column_list *columns =
+        try_to_describe(planner, print_query(planner, named->definition));
+    named->columns = columns && define_stand_in(planner, named->name, columns) ? columns : NULL;
+    return cte;
+}
+
+/* DuckDB 1.5 prints 1e3 as 1000.0, which is a decimal. */
+static bool is_double_constant(json_t *node, const void *unused)
+{
+    (void)unused;
+    return is_class(node, "CONSTANT") && json_is_real(part_of(part_of(node, "value"), "value"));
+}
+
+/* A column without an alias is named by its text, which is about to change. */
+static void keep_names(struct planner *planner, json_t *select_list)
+{
+    for (size_t i = 0; i < json_array_size(select_list); i++) {
+        json_t *item = json_array_get(select_list, i);
+        json_t *outside = is_class(item, "SUBQUERY") ? NULL : item;
+        if (!*text_field(item, "alias") && !is_class(outside, "STAR") &&
+            (has_class(item, "SUBQUERY") ||
+             (has_node(item, is_double_constant, NULL) && !has_class(item, "STAR"))))
+            set_text(planner, item, "alias", print_expression(planner, item));
+    }
+}
+
+static void resolve_tree(struct walk *walk, json_t *tree, const struct visible_cte *ctes)
+{
+    struct planner *planner = walk->planner;
+    json_t *entries = part_of(part_of(tree, "cte_map"), "map");
+    for (size_t i = 0; i < json_array_size(entries); i++) {
+        json_t *entry = json_array_get(entries, i);
+        if (!json_object_get(planner->known->numbers, text_field(entry, "key")))
+            ctes = resolve_cte(walk, entry, ctes);
+    }
+    keep_names(planner, part_of(tree, "select_list"));
+    if (is_double_constant(tree, NULL))
+        replace_node(
+            planner, tree,
+            parse_expression(planner, text_of(planner, "CAST('%.17g' AS DOUBLE)",
+                                              real_field(part_of(tree, "value"), "value"))));
+    else if (is_type(tree, "BASE_TABLE") && !named_by(planner, tree))
+        resolve_table(walk, tree, ctes);
+    else if (is_type(tree, "TABLE_FUNCTION"))
+        resolve_function(walk, tree);
+    for (size_t i = 0; i < json_array_size(tree); i++)
+        resolve_tree(walk, json_array_get(tree, i), ctes);
+    for (void *at = json_object_iter(tree); at; at = json_object_iter_next(tree, at))
+        if (strcmp(json_object_iter_key(at), "cte_map") != 0)
+            resolve_tree(walk, json_object_iter_value(at), ctes);
+}
+
+static bool names_filename(json_t *node, const void *unused)
+{
+    (void)unused;
+    json_t *names = part_of(node, "column_names");
+    const char *last = json_string_value(json_array_get(names, json_array_size(names) - 1));
+    return last && !strcasecmp(last, FILENAME_COLUMN);
+}
+
+void resolve_names(struct planner *planner, json_t *query)
+{
+    /* A * leaves that column out, which a stand-in cannot. */
+    struct walk walk = {planner,
+                        has_node(query, names_filename, NULL) && !has_class(query, "STAR")};
+    resolve_tree(&walk, query, NULL);
+}

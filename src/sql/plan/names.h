@@ -1,0 +1,34 @@
+/* Finds what each name after a FROM stands for, and puts a name of the planner's in its place. With
+ * a stand-in defined under each of those, DuckDB can describe any part of the query by itself. */
+#ifndef FARO_SQL_PLAN_NAMES_H
+#define FARO_SQL_PLAN_NAMES_H
+
+#include "sql/plan/operators.h"
+#include "sql/plan/syntax.h"
+
+/* It is a table, a view or a CTE. */
+struct named {
+    const char *name;                  /* the planner's */
+    const char *label;                 /* the user's */
+    const struct column_list *columns; /* NULL for a CTE that cannot stand by itself */
+
+    struct table *table;
+    json_t *definition;          /* a query that has just the CTE, and reads all of it */
+    struct shared_query *shared; /* of a view at once, and of a CTE once it is bound */
+};
+
+/* `bind_view` is given the text of each view that is met. */
+void names_init(struct planner *planner,
+                struct result (*bind_view)(struct planner *planner, const char *sql));
+
+/* Changes the tree. A name that stands for nothing fails. */
+void resolve_names(struct planner *planner, json_t *query);
+/* What a node of such a tree reads, or NULL. */
+struct named *named_by(struct planner *planner, const json_t *node);
+bool reads_tables(struct planner *planner, json_t *tree);
+
+/* For a query without a tree: NULL unless it is in the catalogue, or `may_be_path` and has files.
+ */
+struct named *find_named(struct planner *planner, const char *name, bool may_be_path);
+
+#endif

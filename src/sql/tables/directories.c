@@ -1,0 +1,161 @@
+#include "sql/tables/directories.h"
+
+#include "base/escape.h"
+#include "duckdb/quoting.h"
+
+#include <ctype.h>
+#include <strings.h>
+
+static const char *typed_part(const struct table *table, const char *path)
+{
+    return starts_with(path, table->base) ? path + strlen(table->base) : path;
+}
+
+/* Cuts directories off the front of a path, up to and with the next NAME=VALUE. */
+static bool next_directory(const char **rest, faro_bytes *name, faro_bytes *value)
+{
+    for (const char *slash; (slash = strchr(*rest, '/'));) {
+        const char *start = *rest, *equals = memchr(start, '=', (size_t)(slash - start));
+        *rest = slash + 1;
+        if (equals && equals > start) {
+            *name = bytes_of(start, (size_t)(equals - start));
+            *value = bytes_of(equals + 1, (size_t)(slash - equals - 1));
+            return true;
+        }
+    }
+    return false;
+}
+
+/* Undoes escapes such as %2F. */
+static void unescape(faro_bytes text, struct buffer *to)
+{
+    struct buffer bytes = {0};
+    for (size_t i = 0; i < text.size; i++) {
+        char byte = text.data[i];
+        if (byte == '%' && i + 2 < text.size && isxdigit((unsigned char)text.data[i + 1]) &&
+            isxdigit((unsigned char)text.data[i + 2])) {
+            char escaped = (char)strtol((char[]){text.data[i + 1], text.data[i + 2], 0}, NULL, 16);
+            i += escaped ? 2 : 0;
+            byte = (char)(escaped ? escaped : byte);
+        }
+        buffer_append(&bytes, &byte, 1);
+    }
+    buffer_truncate(to, 0);
+    append_as_utf8(to, buffer_bytes(&bytes));
+    to->failed |= bytes.failed;
+    buffer_free(&bytes);
+}
+
+/* As a text, or NULL. Of several directories of that name, the innermost counts. */
+static void append_value(const char *path, const char *column, struct buffer *to)
+{
+    struct buffer text = {0};
+    faro_bytes found = faro_text(NULL_IN_PATH);
+    for (faro_bytes name, value; next_directory(&path, &name, &value);) {
+        unescape(name, &text);
+        found = strcasecmp(buffer_text(&text), column) ? found : value;
+    }
+    unescape(found, &text);
+    if (bytes_equal(found, faro_text(NULL_IN_PATH)) || bytes_equal(found, faro_text("NULL")))
+        buffer_printf(to, "NULL");
+    else
+        append_sql_text(to, buffer_text(&text));
+    to->failed |= text.failed;
+    buffer_free(&text);
+}
+
+void append_value_in_path(const struct table *table, size_t column, const char *path,
+                          struct buffer *to)
+{
+    const struct typed_column *wanted = &table->columns.list.items[column];
+    struct buffer text = {0};
+    buffer_printf(to, "CAST(");
+    if (table->has_filename && column + 1 == table->columns.list.count) {
+        append_as_utf8(&text, faro_text(typed_part(table, path)));
+        append_sql_text(to, buffer_text(&text));
+    } else {
+        append_value(path, wanted->name, to);
+    }
+    buffer_printf(to, " AS %s)", wanted->type);
+    to->failed |= text.failed;
+    buffer_free(&text);
+}
+
+/* ---- Finding the columns ---- */
+
+/* In byte order, as DuckDB has them. */
+static bool list_directory_names(const char *path, struct vfs_names *names)
+{
+    struct buffer text = {0};
+    bool fits = true;
+    for (faro_bytes name, value; fits && next_directory(&path, &name, &value);) {
+        unescape(name, &text);
+        fits = !text.failed && vfs_names_add(names, text.data);
+    }
+    buffer_free(&text);
+    vfs_names_sort(names);
+    return fits;
+}
+
+static int check_same_names(const struct table *table, const char *path,
+                            const struct vfs_names *first, struct error *error)
+{
+    struct vfs_names names = {0};
+    int status = list_directory_names(typed_part(table, path), &names) ? 0 : error_no_memory(error);
+    bool is_same = names.list.count == first->list.count;
+    for (size_t i = 0; is_same && i < names.list.count; i++)
+        is_same = !strcasecmp(names.list.items[i], first->list.items[i]);
+    vfs_names_free(&names);
+    return status || is_same
+               ? status
+               : error_permanent(error,
+                                 "directories named NAME=VALUE are columns, but %s and %s differ "
+                                 "in their names; hive_partitioning = false, as an option of "
+                                 "read_parquet and the like, leaves such columns out",
+                                 table->first_file, path);
+}
+
+/* A type counts only if every value reads back as it is spelled, so 007 stays text. */
+static int add_column(struct table *table, const char *name, struct duck *duck, struct error *error)
+{
+    struct buffer sql = {0};
+    struct text_rows type = {0};
+    buffer_printf(&sql, "SELECT CASE WHEN count(v) = 0 THEN 'VARCHAR'");
+    static const char *const types[] = {"BIGINT", "DATE", "TIMESTAMP"};
+    for (size_t i = 0; i < COUNT_OF(types); i++)
+        buffer_printf(&sql,
+                      " WHEN bool_and(TRY_CAST(v AS %s)::VARCHAR IS NOT DISTINCT FROM v) THEN '%s'",
+                      types[i], types[i]);
+    buffer_printf(&sql, " ELSE 'VARCHAR' END FROM unnest([NULL::VARCHAR");
+    const char *last = "";
+    for (size_t i = 0; i < table->files.files.count; i++) {
+        const char *path = table->files.files.items[i].path;
+        if (strncmp(path, last, (size_t)(strrchr(path, '/') - path) + 1) != 0) {
+            buffer_printf(&sql, ",");
+            append_value(path, name, &sql);
+        }
+        last = path;
+    }
+    buffer_printf(&sql, "]) t(v)");
+    bool failed = (sql.failed && error_no_memory(error)) ||
+                  duck_ask(duck, sql.data, &type, error) ||
+                  column_list_add(&table->columns, name, text_cell(&type, 0, 0), error);
+    text_rows_free(&type);
+    buffer_free(&sql);
+    return failed ? -1 : 0;
+}
+
+int add_directory_columns(struct table *table, struct duck *duck, struct error *error)
+{
+    struct vfs_names names = {0};
+    int status = list_directory_names(typed_part(table, table->first_file), &names)
+                     ? 0
+                     : error_no_memory(error);
+    for (size_t i = 1; !status && i < table->files.files.count; i++)
+        status = check_same_names(table, table->files.files.items[i].path, &names, error);
+    for (size_t i = 0; !status && i < names.list.count; i++)
+        if (column_list_find(&table->columns, names.list.items[i]) < 0)
+            status = add_column(table, names.list.items[i], duck, error);
+    vfs_names_free(&names);
+    return status;
+}

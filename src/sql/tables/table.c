@@ -1,0 +1,333 @@
+#include "sql/tables/table.h"
+
+#include "codec/codec.h"
+#include "format/listing.h"
+#include "history/json_text.h"
+#include "sql/tables/directories.h"
+
+#include <strings.h>
+#include <unistd.h>
+
+#define TELLING_BYTES 64
+/* A scan is a UNION ALL of its ranges, and DuckDB is slow to plan a long one. */
+#define MOST_RANGES_IN_SPLIT 50
+
+/* A file that none of them claims is of the last. */
+static const struct table_format *const formats[] = {&parquet_table_format};
+
+/* ---- Choosing the format ---- */
+
+static bool is_among(const char *const *names, faro_bytes name)
+{
+    for (; *names; names++)
+        if (strlen(*names) == name.size && !strncasecmp(*names, name.data, name.size))
+            return true;
+    return false;
+}
+
+static const struct table_format *format_of_function(const char *function)
+{
+    for (size_t i = 0; i < COUNT_OF(formats); i++)
+        if (is_among(formats[i]->functions, faro_text(function)))
+            return formats[i];
+    return NULL;
+}
+
+static const struct table_format *format_of_name(const char *path)
+{
+    const char *end = codec_for_path(path) ? strrchr(path, '.') : path + strlen(path);
+    const char *dot = memrchr(path, '.', (size_t)(end - path));
+    for (size_t i = 0; dot && i < COUNT_OF(formats); i++)
+        if (is_among(formats[i]->extensions, bytes_of(dot, (size_t)(end - dot))))
+            return formats[i];
+    return NULL;
+}
+
+bool is_name_of_table_file(const char *path)
+{
+    return format_of_name(path);
+}
+
+static const struct table_format *format_of_file(const struct input_file *file, struct error *error)
+{
+    if (format_of_name(file->path))
+        return format_of_name(file->path);
+    char start[TELLING_BYTES];
+    size_t size = MIN(file->size, sizeof start), i = 0;
+    struct vfs_file *opened = vfs_open(file->path, VFS_READ, error);
+    bool failed = !opened || vfs_read(opened, start, size, 0, error);
+    vfs_close(opened, NULL);
+    while (!failed && i + 1 < COUNT_OF(formats) &&
+           !(formats[i]->starts_so && formats[i]->starts_so(bytes_of(start, size))))
+        i++;
+    return failed ? NULL : formats[i];
+}
+
+static const struct table_format *format_named(const char *name, struct error *error)
+{
+    struct buffer names = {0};
+    for (size_t i = 0; i < COUNT_OF(formats); i++) {
+        if (!strcmp(formats[i]->name, name)) {
+            buffer_free(&names);
+            return formats[i];
+        }
+        buffer_printf(&names, "%s%s", i ? ", " : "", formats[i]->name);
+    }
+    error_permanent(error, "SQL does not read the format %s, but only %s", name,
+                    buffer_text(&names));
+    buffer_free(&names);
+    return NULL;
+}
+
+static int choose_format(struct table *table, const struct table_request *request,
+                         struct error *error)
+{
+    const char *asked = params_get(&table->params, PARAM_INPUT_FORMAT);
+    const struct input_file *files = table->files.files.items;
+    if (request->function || request->declared) {
+        table->format =
+            request->declared ? &parquet_table_format : format_of_function(request->function);
+        return 0;
+    }
+    const struct input_file *telling = files;
+    while (!telling->size && telling + 1 < files + table->files.files.count)
+        telling++;
+    table->format = asked && !format_of_name(telling->path) ? format_named(asked, error)
+                                                            : format_of_file(telling, error);
+    for (size_t i = 0; table->format && i < table->files.files.count; i++) {
+        const struct table_format *other = format_of_name(files[i].path);
+        if (other && other != table->format)
+            return error_permanent(error,
+                                   "a table's files must be of one format, but %s is %s and %s is "
+                                   "%s; choose some by a pattern such as '*%s'",
+                                   telling->path, table->format->name, files[i].path, other->name,
+                                   *other->extensions);
+    }
+    return table->format ? 0 : -1;
+}
+
+/* ---- Options ---- */
+
+static bool is_common_option(const char *name, json_t *value)
+{
+    return (!strcmp(name, FILENAME_COLUMN) || !strcmp(name, "hive_partitioning")) &&
+           (json_is_boolean(value) || json_is_integer(value));
+}
+
+static bool option_says(json_t *options, const char *name, bool answer)
+{
+    json_t *value = json_object_get(options, name);
+    return value && (json_is_true(value) || json_integer_value(value)) == answer;
+}
+
+/* As a format's take_option. */
+static int take_options(const struct table_format *format, json_t *options, struct params *params,
+                        struct error *error)
+{
+    int status = 1;
+    for (void *at = json_object_iter(options); status > 0 && at;
+         at = json_object_iter_next(options, at)) {
+        const char *name = json_object_iter_key(at);
+        json_t *value = json_object_iter_value(at);
+        if (!is_common_option(name, value))
+            status = format->take_option ? format->take_option(params, name, value, error) : 0;
+    }
+    return status;
+}
+
+bool table_function_is_ours(const char *function, json_t *options)
+{
+    const struct table_format *format = format_of_function(function);
+    struct params params = {0};
+    bool is_ours = format && take_options(format, options, &params, &(struct error){0});
+    params_free(&params);
+    return is_ours;
+}
+
+/* ---- Opening ---- */
+
+static int take_params(struct table *table, const struct params *job, struct error *error)
+{
+    for (size_t i = 0; i < job->list.count; i++) {
+        const struct param *param = &job->list.items[i];
+        if (!starts_with(param->name, "faro.output.") &&
+            params_set(&table->params, param->name, param->value, error))
+            return -1;
+    }
+    return params_set(&table->params, PARAM_RECURSIVE, "true", error);
+}
+
+static int list_files(struct table *table, const struct table_request *request, faro_task *driver,
+                      struct error *error)
+{
+    struct input_request files =
+        driver_request_files(driver, request->paths, request->path_count, &table->params);
+    if (request->path_count && list_input_files(&files, NULL, &table->files, error))
+        return -1;
+    if (!table->files.files.count && !request->declared)
+        return error_permanent(error, "%s has no files, so its columns are not known",
+                               request->path_count ? *request->paths : "a table");
+    for (faro_bytes notes = buffer_bytes(&table->files.notes), note; cut_field(&notes, &note);)
+        driver_note(driver, note.data);
+    buffer_truncate(&table->files.notes, 0);
+
+    bool is_relative =
+        request->path_count && **request->paths != '/' && !vfs_prefix_length(*request->paths);
+    char *directory = is_relative ? vfs_absolute(".", error) : NULL;
+    struct buffer base = {0};
+    buffer_printf(&base, "%s%s", directory ? directory : "", directory && directory[1] ? "/" : "");
+    free(directory);
+    table->base = base.data;
+    table->first_file = strdup(table->files.files.count ? table->files.files.items[0].path : "");
+    return table->base && table->first_file ? 0 : error_no_memory(error);
+}
+
+static int add_declared_columns(struct table *table, const struct column_list *declared,
+                                size_t past, struct error *error)
+{
+    for (size_t i = table->columns.list.count; i < past; i++)
+        if (column_list_add(&table->columns, declared->list.items[i].name,
+                            declared->list.items[i].type, error))
+            return -1;
+    return 0;
+}
+
+static int find_columns(struct table *table, const struct table_request *request, struct duck *duck,
+                        struct error *error)
+{
+    const struct column_list *declared = request->declared;
+    if ((declared &&
+         add_declared_columns(table, declared, declared->list.count - request->declared_partitions,
+                              error)) ||
+        (table->files.files.count && table->format->describe(table, duck, error)))
+        return -1;
+    table->own_columns = table->columns.list.count;
+    if (declared ? add_declared_columns(table, declared, declared->list.count, error)
+                 : !option_says(request->options, "hive_partitioning", false) &&
+                       add_directory_columns(table, duck, error))
+        return -1;
+    table->has_filename =
+        (request->wants_filename || option_says(request->options, FILENAME_COLUMN, true)) &&
+        column_list_find(&table->columns, FILENAME_COLUMN) < 0;
+    return table->has_filename ? column_list_add(&table->columns, FILENAME_COLUMN, "VARCHAR", error)
+                               : 0;
+}
+
+int table_open(struct table *table, const struct table_request *request, faro_task *driver,
+               struct duck *duck, struct error *error)
+{
+    *table = (struct table){0};
+    bool failed = take_params(table, &task_job_spec(driver)->params, error) ||
+                  list_files(table, request, driver, error) ||
+                  choose_format(table, request, error) ||
+                  take_options(table->format, request->options, &table->params, error) < 0 ||
+                  find_columns(table, request, duck, error);
+    return failed ? -1 : 0;
+}
+
+void table_free(struct table *table)
+{
+    params_free(&table->params);
+    column_list_free(&table->columns);
+    input_plan_free(&table->files);
+    free(table->base);
+    free(table->first_file);
+    *table = (struct table){0};
+}
+
+/* ---- Splits ---- */
+
+static void drop_other_files(struct input_plan *plan, const bool *kept)
+{
+    for (size_t i = 0, place = 0; i < plan->ranges.count; i++) {
+        struct input_range *range = &plan->ranges.items[i];
+        if (input_plan_file(plan, range, &place)->path && !kept[place])
+            range->path = NULL;
+    }
+    drop_pathless_ranges(plan);
+}
+
+static int shorten_splits(struct input_plan *plan, struct error *error)
+{
+    struct input_plan shortened = {0};
+    bool fits = true;
+    for (size_t i = 0; i < plan->splits.count; i++) {
+        struct input_split split = plan->splits.items[i];
+        for (size_t done = 0; fits && done < split.count; done += MOST_RANGES_IN_SPLIT)
+            fits = ARRAY_PUSH(&shortened.splits,
+                              (struct input_split){split.first + done,
+                                                   MIN(split.count - done, MOST_RANGES_IN_SPLIT)});
+    }
+    free(plan->splits.items);
+    plan->splits = shortened.splits;
+    return fits ? 0 : error_no_memory(error);
+}
+
+int table_split(const struct table *table, const bool *kept, uint64_t setup_bytes,
+                struct input_plan *plan, struct error *error)
+{
+    const struct table_format *format = table->format;
+    if (input_plan_copy(plan, &table->files, error))
+        return -1;
+    for (size_t i = 0; i < plan->files.count; i++)
+        plan->total_bytes -= kept[i] ? 0 : plan->files.items[i].size;
+    /* Starting a query counts as setup too. */
+    plan->setup_bytes =
+        MAX(setup_bytes,
+            format->is_columnar ? default_split_size(plan->sizing, plan->total_bytes) / 2 : 0);
+    if (format->split ? format->split(table, plan, error)
+                      : split_files(plan, &table->params, format->cutting, error))
+        return -1;
+    drop_other_files(plan, kept);
+    return shorten_splits(plan, error);
+}
+
+/* ---- As plain data ---- */
+
+json_t *table_to_json(const struct table *table)
+{
+    json_t *params = json_object();
+    for (size_t i = 0; i < table->params.list.count; i++) {
+        const struct param *param = &table->params.list.items[i];
+        if (json_object_set_new_nocheck(params, param->name, json_path(param->value))) {
+            json_decref(params);
+            return NULL;
+        }
+    }
+    return json_pack("{ss so so sI sb so so}", "format", table->format->name, "params", params,
+                     "columns", column_list_to_json(&table->columns), "own",
+                     (json_int_t)table->own_columns, "filename", table->has_filename, "base",
+                     json_path(table->base), "first", json_path(table->first_file));
+}
+
+/* The caller frees it; NULL if memory ran out. */
+static char *bytes_from_json(const json_t *json)
+{
+    struct buffer bytes = {0};
+    json_path_value(json, &bytes);
+    char *copy = bytes.failed ? NULL : strdup(buffer_text(&bytes));
+    buffer_free(&bytes);
+    return copy;
+}
+
+int table_from_json(struct table *table, const json_t *json, struct error *error)
+{
+    *table = (struct table){.format = format_named(text_field(json, "format"), error),
+                            .own_columns = (size_t)number_field(json, "own"),
+                            .has_filename = json_is_true(json_object_get(json, "filename")),
+                            .base = bytes_from_json(json_object_get(json, "base")),
+                            .first_file = bytes_from_json(json_object_get(json, "first"))};
+    if (!table->format || !table->base || !table->first_file)
+        return error_no_memory(error);
+    const char *name;
+    json_t *params = json_object_get(json, "params"), *encoded;
+    json_object_foreach (params, name, encoded) {
+        char *value = bytes_from_json(encoded);
+        int status =
+            value ? params_set(&table->params, name, value, error) : error_no_memory(error);
+        free(value);
+        if (status)
+            return -1;
+    }
+    return column_list_from_json(&table->columns, json_object_get(json, "columns"), error);
+}

@@ -1,0 +1,90 @@
+/* A table is some files of one format, under one schema. The driver opens it, and cuts it into
+ * splits for each scan. A task gets it as plain data, without its files, and has its format turn
+ * each range of its split into a SELECT. */
+#ifndef FARO_SQL_TABLES_TABLE_H
+#define FARO_SQL_TABLES_TABLE_H
+
+#include "api/front_end.h"
+#include "duckdb/connection.h"
+#include "format/splits.h"
+
+#define FILENAME_COLUMN "filename"
+
+/* It owns all that it points to but its format. Its holder frees it, also after an error. */
+struct table {
+    const struct table_format *format;
+    struct params params; /* the job's, and what the query's options say */
+    /* The files' own columns, then those of NAME=VALUE directories, then perhaps FILENAME_COLUMN.
+     * A task has only the first `own_columns` from the files, in any order and letter case. */
+    struct column_list columns;
+    size_t own_columns;
+    bool has_filename;
+    char *base;       /* the start of its paths that the user did not type, or "" */
+    char *first_file; /* or "" */
+
+    /* Only in the driver. */
+    struct input_plan files; /* without ranges */
+    uint64_t rows;           /* roughly */
+};
+
+/* All borrowed. */
+struct table_request {
+    const char *const *paths; /* files, patterns or directories */
+    size_t path_count;
+    const char *function; /* such as read_csv, or NULL to go by the files */
+    json_t *options;      /* of that function, by their names in lower case; or NULL */
+    bool wants_filename;  /* unless the files have such a column */
+    /* Of a table in the catalogue, whose last so many columns are of directories; or NULL. */
+    const struct column_list *declared;
+    size_t declared_partitions;
+};
+
+/* Whether a table function is one that Faro does itself, with those options. */
+bool table_function_is_ours(const char *function, json_t *options);
+/* By its extension, under any codec's. */
+bool is_name_of_table_file(const char *path);
+
+int table_open(struct table *table, const struct table_request *request, faro_task *driver,
+               struct duck *duck, struct error *error);
+void table_free(struct table *table);
+
+/* Fills a zeroed plan, which the caller frees, with all the files, and with splits of those that
+ * are `kept`. Each task reads `setup_bytes` of other data. */
+int table_split(const struct table *table, const bool *kept, uint64_t setup_bytes,
+                struct input_plan *plan, struct error *error);
+
+/* The caller owns it; NULL if memory ran out. */
+json_t *table_to_json(const struct table *table);
+int table_from_json(struct table *table, const json_t *json, struct error *error);
+
+/* ---- For formats ---- */
+
+struct scan;
+
+struct table_format {
+    const char *name; /* as --input-format takes it */
+    /* These lists end with NULL. */
+    const char *const *extensions, *const *functions;
+    /* Optional: whether a file with no telling name is of this format, by up to 64 bytes. */
+    bool (*starts_so)(faro_bytes start);
+    enum cutting cutting;
+    bool is_columnar; /* so a query reads little of a split, which may then be longer */
+
+    /* Optional: 1 if it has put an option of its functions into the parameters, 0 if that is
+     * unknown, which leaves the whole call to DuckDB, or -1. */
+    int (*take_option)(struct params *params, const char *name, json_t *value, struct error *error);
+    /* Once the files are listed, of which there is at least one: gives the table its own columns,
+     * unless it has them, and its rows. */
+    int (*describe)(struct table *table, struct duck *duck, struct error *error);
+    /* Optional, in place of split_files: fills the ranges and splits of a plan with files. */
+    int (*split)(const struct table *table, struct input_plan *plan, struct error *error);
+    /* Appends a SELECT of the range's rows that has the scan's wanted columns, by their names and
+     * with their types. 1, or 0 if it knows that there is no row, or -1. The range outlives the
+     * scan, but the file does not. */
+    int (*select)(struct scan *scan, const struct input_range *range, const struct input_file *file,
+                  struct buffer *sql, struct error *error);
+};
+
+extern const struct table_format parquet_table_format;
+
+#endif

@@ -1,0 +1,24 @@
+/* A fragment's inputs, offered to DuckDB under their names. */
+#ifndef FARO_SQL_TASK_INPUTS_H
+#define FARO_SQL_TASK_INPUTS_H
+
+#include "api/front_end.h"
+#include "duckdb/connection.h"
+
+struct fragment_input;
+
+/* It starts zeroed. Its holder closes it, also after an error, once the query has ended. */
+struct fragment_inputs {
+    struct fragment_input *all;
+    size_t count;
+    struct buffer with;        /* the start of the statement, which defines the names */
+    bool has_rows;             /* false if the task is known to have none of its own */
+    uint64_t rows, bytes_read; /* once they are closed */
+};
+
+int inputs_open(struct fragment_inputs *inputs, faro_task *task, struct duck *duck,
+                json_t *described, struct error *error);
+/* Takes the attempt's status, and gives it back, unless the files have changed meanwhile. */
+int inputs_close(struct fragment_inputs *inputs, int status, struct error *error);
+
+#endif
