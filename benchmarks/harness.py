@@ -13,7 +13,7 @@ import time
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Callable, Iterator, Sequence, Union
+from typing import IO, Callable, Iterator, Optional, Sequence, Union
 
 HERE = Path(__file__).resolve().parent
 DRIVERS = HERE / "drivers"  # of the peers
@@ -35,12 +35,14 @@ print(text.value.decode())"""
 Command = Sequence[Union[str, Path]]
 
 
-def parse_options(parser: argparse.ArgumentParser, directory_help: str) -> argparse.Namespace:
+def parse_options(
+    parser: argparse.ArgumentParser, directory_help: str, scale_help: str = "shrinks the inputs, for a trial"
+) -> argparse.Namespace:
     """Adds what every benchmark with cached inputs takes, and makes their directory."""
     parser.add_argument("directory", type=Path, help=directory_help)
     parser.add_argument("--faro", type=Path, default=HERE.parent / "build" / "faro")
     parser.add_argument("--runs", type=int, default=3, help="of each program (default 3)")
-    parser.add_argument("--scale", type=float, default=1, help="shrinks the inputs, for a trial")
+    parser.add_argument("--scale", type=float, default=1, help=scale_help)
     options = parser.parse_args()
     if options.runs < 1 or options.scale <= 0:
         parser.error("--runs and --scale must be positive")
@@ -96,8 +98,8 @@ def timed(command: Command) -> float:
 
 
 @contextmanager
-def in_background(command: Command) -> Iterator["subprocess.Popen[bytes]"]:
-    with subprocess.Popen(command) as process:
+def in_background(command: Command, output: Optional[IO[str]] = None) -> Iterator["subprocess.Popen[bytes]"]:
+    with subprocess.Popen(command, stdout=output) as process:
         try:
             yield process
             if status := process.wait(TIME_LIMIT):
