@@ -102,6 +102,10 @@ install-data-local:
 	$(MKDIR_P) '$(DESTDIR)$(pkgconfigdir)'
 	$(call fill_pc,$(libdir),$(includedir)) > '$(DESTDIR)$(pkgconfigdir)/faro.pc'
 	chmod 644 '$(DESTDIR)$(pkgconfigdir)/faro.pc'
+if DUCKDB_IS_IN_BUILD
+	@echo 'DuckDB stays in $(abs_builddir). For SQL without that directory, install libduckdb under' \
+		'$(exec_prefix), in a conda environment or with apt, or name one in FARO_DUCKDB.'
+endif
 
 uninstall-local: uninstall-python
 	rm -f '$(DESTDIR)$(pkgconfigdir)/faro.pc'

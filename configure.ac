@@ -155,8 +155,28 @@ LIBS=$libs_without_hdf5
 AC_MSG_RESULT([$hdf5_library])
 AC_DEFINE_UNQUOTED([FARO_HDF5_LIBRARY], ["$hdf5_library"], [The HDF5 library that Faro loads.])
 
-AC_ARG_VAR([DUCKDB_LIBRARY], [the libduckdb that Faro loads, if it is there (default: that of PREFIX)])
-AC_DEFINE_UNQUOTED([FARO_DUCKDB_LIBRARY], ["$DUCKDB_LIBRARY"], [The DuckDB library that Faro tries first.])
+# Faro needs no header of DuckDB's, and looks for the library again when it runs.
+AC_ARG_VAR([DUCKDB_LIBRARY],
+    [the libduckdb.so that Faro tries first (default: that of the quick start, PREFIX, CONDA_PREFIX or the loader)])
+AS_CASE([$DUCKDB_LIBRARY], [''|/*], [], [AC_MSG_ERROR([DUCKDB_LIBRARY must be an absolute path])])
+AC_MSG_CHECKING([for DuckDB 1.5 or later])
+duckdb_found=
+AS_IF([test "$cross_compiling" != yes], [
+    AC_LINK_IFELSE([AC_LANG_SOURCE([[#include "$srcdir/src/duckdb/probe.c"]])],
+        [AS_IF([test -n "$DUCKDB_LIBRARY"], [duckdb_found=`./conftest$EXEEXT "$DUCKDB_LIBRARY"`],
+            [duckdb_prefix=$prefix
+             test "$prefix" != NONE || duckdb_prefix=$ac_default_prefix
+             duckdb_found=`./conftest$EXEEXT "$ac_pwd/duckdb/lib/libduckdb.so" "$duckdb_prefix/lib/libduckdb.so" \
+                 "${CONDA_PREFIX:+$CONDA_PREFIX/lib/libduckdb.so}" libduckdb.so`])])])
+AC_MSG_RESULT([${duckdb_found:-no}])
+duckdb_library=${DUCKDB_LIBRARY:-$duckdb_found}
+AS_IF([test -n "$duckdb_found"], [duckdb_summary=$duckdb_library],
+    [test -n "$duckdb_library"], [duckdb_summary="$duckdb_library, which does not load here or is older than 1.5"],
+    [duckdb_summary="no (SQL and Parquet need libduckdb 1.5 or later, which can be installed afterwards)"])
+AC_DEFINE_UNQUOTED([FARO_DUCKDB_LIBRARY], ["$duckdb_library"], [The DuckDB library that Faro tries first.])
+AS_CASE([$duckdb_library], ["$ac_pwd"/*], [duckdb_is_in_build=1], [duckdb_is_in_build=0])
+AC_DEFINE_UNQUOTED([FARO_DUCKDB_IS_IN_BUILD], [$duckdb_is_in_build], [Whether that lies in the build directory.])
+AM_CONDITIONAL([DUCKDB_IS_IN_BUILD], [test $duckdb_is_in_build = 1])
 
 AC_CONFIG_HEADERS([config.h])
 AC_CONFIG_FILES([Makefile])
@@ -166,6 +186,7 @@ AC_MSG_NOTICE([Faro $PACKAGE_VERSION
     prefix:      $prefix
     Open MPI:    $MPICC, $MPIRUN
     HDF5:        $hdf5_library$optional_summary
+    DuckDB:      $duckdb_summary
     Python:      $with_python (the package needs Python.h of 3.9 or later)
     unit tests:  $have_cmocka (they need cmocka)
     sanitizers:  $enable_sanitizers

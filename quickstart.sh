@@ -9,6 +9,7 @@ have() { command -v "$1" >/dev/null; }
 have_header() { echo "#include <$1>" | OMPI_CC=cc "${2:-cc}" -E -x c /dev/stdin >/dev/null; }
 have_library() { pkg-config --exists "$1"; }
 have_hdf5() { have_library hdf5-serial || have_library hdf5; }
+have_postgres_server() { have initdb || ls /usr/lib/postgresql/*/bin/initdb >/dev/null; }
 have_python_header() {
     "$1" -c 'import sys, sysconfig; assert sys.version_info >= (3, 9)
 open(sysconfig.get_path("include") + "/Python.h")'
@@ -59,6 +60,8 @@ missing_extras() {
     need libarchive-dev have_library libarchive
     need libexpat1-dev have_library expat
     need libmicrohttpd-dev have_library libmicrohttpd
+    need libpq5 have_library libpq
+    need libsqlite3-0 have_library sqlite3
     need python3-dev have_python_header "$python"
     # The tests need all their libraries in one Python.
     libraries=cloudpickle
@@ -78,6 +81,9 @@ missing_extras() {
         need e2fsprogs have mkfs.ext4
         need libfuse3-dev have_library fuse3
         need chromium have chromium
+        need postgresql have_postgres_server
+        need postgresql-client have psql
+        need sqlite3 have sqlite3
         need tabix have bgzip
         need locales test -d /usr/share/i18n/locales
     fi
@@ -92,9 +98,17 @@ may_install() {
     [ "$(id -u)" = 0 ] || { have sudo && { sudo -n true 2>/dev/null || sudo -v; }; }
 }
 
+version_on_offer() {
+    LC_ALL=C apt-cache policy "$1" | sed -n 's/^ *Candidate: \([0-9].*\)/\1/p'
+}
+
+apt_install() {
+    as_root env DEBIAN_FRONTEND=noninteractive apt-get install -qq --no-install-recommends "$@"
+}
+
 # Ubuntu has Chromium only as a snap, and one unknown name would make apt install nothing.
 is_on_offer() {
-    LC_ALL=C apt-cache policy "$1" | grep -q 'Candidate: [0-9]'
+    [ -n "$(version_on_offer "$1")" ]
 }
 
 install_missing() {
@@ -119,29 +133,72 @@ Load the modules that provide them, or have this run: apt-get install$missing"
     done
     [ -n "$missing" ] || return 0
     # shellcheck disable=SC2086 # one word a package
-    as_root env DEBIAN_FRONTEND=noninteractive apt-get install -qq --no-install-recommends $missing
+    apt_install $missing
 }
 
 logged() {
     "$@" >>"$log" 2>&1 || { tail -n 30 "$log" >&2; fail "'$*' failed; see $log"; }
 }
 
-build() {
-    step 'Building in build/'
+start_log() {
     mkdir -p build
     log=$PWD/build/quickstart.log
     : >"$log"
+}
+
+configured_duckdb() {
+    [ ! -f build/config.h ] || sed -n 's/^#define FARO_DUCKDB_LIBRARY "\(.*\)"$/\1/p' build/config.h
+}
+
+# Sets duckdb to the file of a library that will do, or fails.
+find_duckdb() {
+    duckdb=$(build/duckdb-probe "$(configured_duckdb)" "$PWD/build/duckdb/lib/libduckdb.so" "${FARO_DUCKDB-}" \
+        "${CONDA_PREFIX:+$CONDA_PREFIX/lib/libduckdb.so}" libduckdb.so) && duckdb=$(realpath -s "$duckdb")
+}
+
+get_duckdb_from_apt() {
+    have apt-cache && offered=$(version_on_offer libduckdb-dev) && dpkg --compare-versions "${offered#*:}" ge 1.5 &&
+        may_install || return 1
+    step 'Installing libduckdb-dev'
+    apt_install libduckdb-dev && find_duckdb
+}
+
+# A shell that has conda or mamba as a function names the program in a variable.
+get_duckdb_from_conda() {
+    for installer in micromamba "${MAMBA_EXE:-mamba}" "${CONDA_EXE:-conda}"; do
+        have "$installer" || continue
+        step "Getting DuckDB from conda-forge with $installer, into build/duckdb"
+        rm -rf build/duckdb
+        "$installer" create -y -q -p "$PWD/build/duckdb" --override-channels -c conda-forge 'libduckdb>=1.5' \
+            </dev/null >>"$log" 2>&1 && find_duckdb && return
+        echo "That failed; see $log"
+    done
+    return 1
+}
+
+get_duckdb() {
+    logged cc -o build/duckdb-probe src/duckdb/probe.c -ldl
+    find_duckdb || get_duckdb_from_apt || get_duckdb_from_conda || cat <<END
+
+Going on without DuckDB 1.5 or later, which only SQL and Parquet need. To get it, run $0 again
+with a network and with micromamba, mamba or conda on the PATH. Or take libduckdb.so from a release
+of DuckDB, and name that file in FARO_DUCKDB.
+END
+}
+
+build() {
+    step 'Building in build/'
     [ -x configure ] || logged ./autogen.sh
+    # The function's arguments become those of configure.
+    [ -z "$duckdb" ] || set -- DUCKDB_LIBRARY="$duckdb"
     cd build
     if [ -x config.status ]; then
         # This keeps the options of an earlier configure, and finds what was installed since.
-        logged ./config.status --recheck
-        logged ./config.status
-    elif have_python_header "$python" 2>/dev/null || ! have_python_header "$system_python" 2>/dev/null; then
-        logged ../configure
-    else
-        logged ../configure PYTHON="$system_python"
+        eval "set -- $(./config.status --config) \"\$@\""
+    elif ! have_python_header "$python" 2>/dev/null && have_python_header "$system_python" 2>/dev/null; then
+        set -- "$@" PYTHON="$system_python"
     fi
+    logged ../configure "$@"
     logged make -j"$(nproc)"
     cd ..
 }
@@ -235,6 +292,8 @@ case $PWD in
 *[\\\"\#\$\&\'\`]*) fail "autotools cannot build under a path with any of \\ \" # \$ & ' \`: move $PWD" ;;
 esac
 install_missing
+start_log
+get_duckdb
 build
 set_up_python
 if [ "$goal" = check ]; then

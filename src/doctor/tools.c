@@ -3,6 +3,7 @@
 #include "base/descriptor.h"
 #include "codec/codec.h"
 #include "config.h"
+#include "duckdb/library.h"
 #include "hdf5/library.h"
 #include "history/json_text.h"
 #include "net/forwarding.h"
@@ -48,6 +49,7 @@ static json_t *try_libraries(void)
     static const enum codec_id optional[] = {CODEC_SNAPPY, CODEC_LZ4, CODEC_ZSTD, CODEC_LZO};
     json_t *list = json_array();
     add_library(list, "HDF5", "HDF5 and NetCDF files", true, hdf5_load);
+    add_library(list, "DuckDB", "SQL and Parquet", true, duck_load_library);
     for (size_t i = 0; i < COUNT_OF(optional); i++) {
         const struct codec *codec = codec_by_id(optional[i]);
         char use[32];

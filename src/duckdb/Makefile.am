@@ -11,3 +11,6 @@ libengine_la_SOURCES += \
 	src/duckdb/type_text.c src/duckdb/type_text.h
 
 unit_tests += tests/unit/test_duckdb
+
+libengine_la_SOURCES += src/duckdb/version.h
+EXTRA_DIST += src/duckdb/probe.c

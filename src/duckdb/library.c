@@ -2,8 +2,11 @@
 
 #include "base/buffer.h"
 #include "config.h"
+#include "duckdb/version.h"
 
 #include <dlfcn.h>
+#include <link.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #define LIBRARY_NAME "libduckdb.so"
@@ -18,29 +21,100 @@ static const struct entry {
 } functions[] = {DUCKDB_FUNCTIONS(ENTRY)};
 
 /* conda's build needs conda's C++ library, and the process may have the system's older one already.
- * In a namespace of its own, DuckDB gets the one that it came with. */
+ * In a namespace of its own, DuckDB gets the one that it came with. ASan crashes on that. */
 static void *open_library(const char *path)
 {
     void *library = dlopen(path, RTLD_NOW | RTLD_LOCAL);
-    return library ? library : dlmopen(LM_ID_NEWLM, path, RTLD_NOW | RTLD_LOCAL);
+#ifndef __SANITIZE_ADDRESS__
+    if (!library)
+        library = dlmopen(LM_ID_NEWLM, path, RTLD_NOW | RTLD_LOCAL);
+#endif
+    return library;
 }
 
-static void *find_library(struct error *error)
+static bool take_functions(void *library)
 {
-    const char *named = getenv(DUCKDB_VARIABLE);
-    bool is_named = named && *named;
-    const char *path = is_named                             ? named
-                       : !access(FARO_DUCKDB_LIBRARY, F_OK) ? FARO_DUCKDB_LIBRARY
-                                                            : LIBRARY_NAME;
+    for (size_t i = 0; i < COUNT_OF(functions); i++) {
+        void *function = dlsym(library, functions[i].symbol);
+        if (!function)
+            return false;
+        memcpy(functions[i].field, (const void *)&function, sizeof function);
+    }
+    return true;
+}
+
+/* `why_not` keeps the first reason that it is given. */
+static bool load(const char *path, struct buffer *why_not)
+{
     void *library = open_library(path);
-    if (!library)
-        error_permanent(error,
-                        "SQL and Parquet need DuckDB's library, 1.5 or later, and %s does not "
-                        "load: %s\n"
-                        "Get it with 'apt-get install libduckdb-dev' or 'conda install -c "
-                        "conda-forge libduckdb', and if need be name its file in " DUCKDB_VARIABLE,
-                        is_named ? "the one that " DUCKDB_VARIABLE " names" : "it", dlerror());
-    return library;
+    const char *version = library ? duck_version_of(library) : NULL;
+    bool is_old = version && !duck_version_will_do(version);
+    if (version && !is_old && take_functions(library))
+        return true;
+    if (!why_not->size && is_old)
+        buffer_printf(why_not, "%s is %s", path, version);
+    else if (!why_not->size)
+        buffer_printf(why_not, "%s", dlerror());
+    if (library)
+        dlclose(library);
+    return false;
+}
+
+static bool load_under(const char *prefix, size_t size, struct buffer *why_not)
+{
+    static const char *const directories[] = {"lib", "lib64"};
+    struct buffer path = {0};
+    bool is_loaded = false;
+    for (size_t i = 0; !is_loaded && i < COUNT_OF(directories); i++) {
+        buffer_truncate(&path, 0);
+        buffer_printf(&path, "%.*s/%s/" LIBRARY_NAME, (int)size, prefix, directories[i]);
+        is_loaded = !access(buffer_text(&path), F_OK) && load(path.data, why_not);
+    }
+    buffer_free(&path);
+    return is_loaded;
+}
+
+/* The file that holds this code: the program, libfaro, or Python's extension. Free it. */
+static char *own_file(void)
+{
+    Dl_info unused;
+    struct link_map *module;
+    bool is_library =
+        dladdr1(functions, &unused, (void **)&module, RTLD_DL_LINKMAP) && *module->l_name;
+    return realpath(is_library ? module->l_name : "/proc/self/exe", NULL);
+}
+
+/* Faro lies in PREFIX/bin, or somewhere below PREFIX/lib, as a wheel does. */
+static bool load_from_own_prefix(const char *own, struct buffer *why_not)
+{
+    const char *end = NULL, *name = strrchr(own, '/');
+    for (const char *at = own; at < name; at++)
+        if (!strncmp(at, "/lib/", 5) || !strncmp(at, "/lib64/", 7) ||
+            (!end && at + 4 == name && !strncmp(at, "/bin", 4)))
+            end = at;
+    return end && load_under(own, (size_t)(end - own), why_not);
+}
+
+/* Once a build directory under /tmp is gone, anyone could put a library where it was. */
+static bool has_configured_library(const char *own)
+{
+    struct stat library, faro;
+    if (stat(FARO_DUCKDB_LIBRARY, &library))
+        return false;
+    return !FARO_DUCKDB_IS_IN_BUILD || library.st_uid == geteuid() ||
+           (own && !stat(own, &faro) && library.st_uid == faro.st_uid);
+}
+
+static bool search(struct buffer *why_not)
+{
+    char *own = own_file();
+    const char *conda = getenv("CONDA_PREFIX");
+    bool is_loaded = (has_configured_library(own) && load(FARO_DUCKDB_LIBRARY, why_not)) ||
+                     (own && load_from_own_prefix(own, why_not)) ||
+                     (conda && *conda && load_under(conda, strlen(conda), why_not)) ||
+                     load(LIBRARY_NAME, why_not);
+    free(own);
+    return is_loaded;
 }
 
 int duck_load_library(struct error *error)
@@ -48,18 +122,18 @@ int duck_load_library(struct error *error)
     static bool is_loaded;
     if (is_loaded)
         return 0;
-    void *library = find_library(error);
-    if (!library)
-        return -1;
-    for (size_t i = 0; i < COUNT_OF(functions); i++) {
-        void *function = dlsym(library, functions[i].symbol);
-        if (!function)
-            return error_permanent(error,
-                                   "SQL and Parquet need DuckDB 1.5 or later, and this one is not: "
-                                   "%s\nName another libduckdb in " DUCKDB_VARIABLE,
-                                   dlerror());
-        memcpy(functions[i].field, (const void *)&function, sizeof function);
-    }
-    is_loaded = true;
-    return 0;
+    const char *named = getenv(DUCKDB_VARIABLE);
+    bool is_named = named && *named;
+    struct buffer why_not = {0};
+    is_loaded = is_named ? load(named, &why_not) : search(&why_not);
+    if (!is_loaded)
+        error_permanent(error,
+                        "SQL and Parquet need DuckDB's library, 1.5 or later, and %s: %s\n"
+                        "Get it with 'apt-get install libduckdb-dev' or 'conda install -c "
+                        "conda-forge libduckdb', and if need be name its file in " DUCKDB_VARIABLE,
+                        is_named ? "the one that " DUCKDB_VARIABLE " names does not load"
+                                 : "it does not load",
+                        buffer_text(&why_not));
+    buffer_free(&why_not);
+    return is_loaded ? 0 : -1;
 }

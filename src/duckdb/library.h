@@ -185,7 +185,9 @@ extern struct duckdb_library {
     DUCKDB_FUNCTIONS(DUCKDB_POINTER)
 } duckdb;
 
-/* Fills that in, unless it is already. Without the library, a permanent error says how to get it.
+/* Fills that in, unless it is already. The library is the one that DUCKDB_VARIABLE names, or else
+ * the first that will do of: configure's, and those in Faro's own prefix, in $CONDA_PREFIX and on
+ * the loader's path. Without the library, a permanent error says how to get it.
  * The caller sees to it that only one thread is here at a time. */
 int duck_load_library(struct error *error);
 

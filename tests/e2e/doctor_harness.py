@@ -4,6 +4,8 @@ import os
 import subprocess
 from pathlib import Path
 
+import duck
+
 CHECKS = "versions launcher transport binding slots memory scratch directory libraries compilers job".split()
 # The tests share the machine, so only those about a timeout have a short one. They name it later.
 PATIENT_DOCTOR = "doctor", "--timeout", "2m"
@@ -16,7 +18,8 @@ class Diagnosis:
         """Whatever this build or machine lacks by itself is left out."""
         found = [finding for finding in report["findings"] if finding["level"] in level]
         self.assertTrue(all(finding["cure"] for finding in found), found)
-        return [finding for finding in found if "Faro was built without" not in finding["text"]]
+        lacking = ["Faro was built without", *([] if duck.version() >= (1, 5) else ["DuckDB, which is for"])]
+        return [finding for finding in found if not any(words in finding["text"] for words in lacking)]
 
     def assert_found(self, report, level, check, text, cure, hosts=None):
         fits = [
