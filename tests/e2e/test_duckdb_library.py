@@ -6,10 +6,10 @@ import subprocess
 import unittest
 from pathlib import Path
 
-from duck import library_path, needs_duckdb
+from duck import DuckDB, library_path, needs_duckdb
 from harness import FARO, ROOT, FaroTest
 
-QUERY = "sql", "--quiet", "SELECT 6 * 7 AS n"
+QUERY = "sql", "--quiet", "--overwrite", "-o", "out", "SELECT 6 * 7 AS n"
 
 
 class Finding(FaroTest):
@@ -47,7 +47,8 @@ class Finding(FaroTest):
 
     def answer_of(self, program, **variables):
         run = self.start_command([program, *QUERY], env={"FARO_DUCKDB": "", "CONDA_PREFIX": "", **variables}).wait()
-        return run.stdout or run.stderr
+        with DuckDB(self.dir) as db:
+            return run.stderr if run.status else db.value("FROM 'out/*.parquet'")
 
     def prefix_with_library(self, name):
         """conda's library needs those beside it."""
@@ -60,17 +61,17 @@ class Finding(FaroTest):
     def test_without_the_build_directory(self):
         elsewhere, programs = self.prefix_with_library("elsewhere"), ["bin/faro", "lib/python3/site-packages/faro/bin/faro"]
         installed, in_wheel = (self.moved_faro(f"prefix/{name}") for name in programs)
-        if "n\n42\n" == self.answer_of(installed):
+        if "42" == self.answer_of(installed):
             raise unittest.SkipTest("DuckDB is on the loader's path, and so is found from anywhere")
-        self.assertEqual(self.answer_of(installed, LD_LIBRARY_PATH=str(elsewhere / "lib")), "n\n42\n")
+        self.assertEqual(self.answer_of(installed, LD_LIBRARY_PATH=str(elsewhere / "lib")), "42")
 
         old = self.old_library("prefix/lib/libduckdb.so")
         self.assertIn(f"{old} is v1.4.3", self.answer_of(installed))
-        self.assertEqual(self.answer_of(installed, CONDA_PREFIX=str(elsewhere)), "n\n42\n")
+        self.assertEqual(self.answer_of(installed, CONDA_PREFIX=str(elsewhere)), "42")
 
         old.unlink()
         self.prefix_with_library("prefix")
-        self.assertEqual([self.answer_of(installed), self.answer_of(in_wheel)], ["n\n42\n"] * 2)
+        self.assertEqual([self.answer_of(installed), self.answer_of(in_wheel)], ["42"] * 2)
 
     @needs_duckdb
     def test_the_probe_of_configure_and_the_quick_start(self):
