@@ -8,6 +8,7 @@
 
 #include <assert.h>
 #include <pthread.h>
+#include <stdatomic.h>
 
 #define UNCOUNTED_MEMORY (24 * MIB)
 
@@ -23,6 +24,8 @@ static const char *const settings[][2] = {
 
 static pthread_mutex_t opening = PTHREAD_MUTEX_INITIALIZER;
 static duck_database database;
+/* After a fault of its own it refuses all queries, so the next connection gets a new one. */
+static _Atomic bool is_spoiled;
 /* Its limit is their sum. */
 static _Atomic uint64_t memory_for_queries, memory_reserved;
 
@@ -31,6 +34,11 @@ static int refuse(const char *message, struct error *error)
 {
     message = message ? message : "DuckDB failed without a message";
     const char *quotation = strstr(message, "\n\nLINE ");
+    if (starts_with(message, "INTERNAL") || starts_with(message, "FATAL")) {
+        is_spoiled = true;
+        return error_permanent(error, "DuckDB %s has a fault, which another version may lack: %.*s",
+                               duckdb.library_version(), (int)strcspn(message, "\n"), message);
+    }
     if (starts_with(message, "Out of Memory"))
         return error_permanent(error,
                                "%.*s\nRaise --memory, or lower --slots, to give each task more",
@@ -59,6 +67,8 @@ static int open_database(struct error *error)
 
 static int connect_to_database(struct duck *duck, struct error *error)
 {
+    if (atomic_exchange(&is_spoiled, false))
+        duckdb.close(&database);
     bool is_first = !database;
     if (is_first && (duck_load_library(error) || open_database(error)))
         return -1;

@@ -2,6 +2,7 @@ libengine_la_SOURCES += \
 	src/sql/driver.c src/sql/driver.h \
 	src/sql/job.c src/sql/job.h \
 	src/sql/tokens.c src/sql/tokens.h \
+	src/sql/bind/as_written.c \
 	src/sql/bind/bind.h \
 	src/sql/bind/binder.h \
 	src/sql/bind/expression.c \

@@ -119,3 +119,17 @@ void token_append_value(struct token token, struct buffer *to)
         at += text.data[at] == quote;
     }
 }
+
+void append_with_query_for(struct buffer *to, const char *sql, const char *name, const char *query)
+{
+    faro_bytes rest = faro_text(sql);
+    for (struct token token; next_token(&rest, &token);) {
+        if (token.kind != TOKEN_NAME ||
+            !bytes_equal(bytes_of(token.text.data + 1, token.text.size - 2), faro_text(name)))
+            continue;
+        buffer_append(to, sql, (size_t)(token.text.data - sql));
+        buffer_printf(to, "(%s)", query);
+        sql = rest.data;
+    }
+    buffer_append(to, sql, strlen(sql));
+}

@@ -27,4 +27,8 @@ bool token_is_among(struct token token, const char *const *texts);
 /* Appends what it stands for, without its quotes. Escapes with a backslash stay as they are. */
 void token_append_value(struct token token, struct buffer *to);
 
+/* Appends the SQL with a query, in parentheses, wherever it has that name in quotes. A WITH would
+ * do the same, but DuckDB refuses some correlated subqueries once they read one. */
+void append_with_query_for(struct buffer *to, const char *sql, const char *name, const char *query);
+
 #endif

@@ -19,7 +19,7 @@ struct binder {
     json_t *aggregates; /* by a function's name: whether it is one */
 };
 
-/* ---- Queries: query.c, select.c, set_operation.c, modifiers.c and whole.c ---- */
+/* ---- Queries: query.c, select.c, set_operation.c, modifiers.c, whole.c and as_written.c ---- */
 
 /* It gives up only if the query cannot stand by itself. */
 struct result bind_query(struct planner *planner, json_t *query);
@@ -31,6 +31,9 @@ struct result bind_named(struct planner *planner, struct named *named);
 void bind_select(struct planner *planner, json_t *query, struct result *result);
 void bind_set_operation(struct planner *planner, json_t *query, struct result *result);
 void bind_whole(struct planner *planner, json_t *query, const char *reason, struct result *result);
+/* Of a WHOLE node. */
+void add_input(struct planner *planner, struct node *node, const char *name, struct result input);
+bool has_input(const struct node *node, const char *name);
 /* For a query that has no tree. */
 struct result bind_as_written(struct planner *planner, const char *sql, const char *reason);
 
@@ -54,6 +57,7 @@ struct modifiers {
     int64_t limit, offset;
 };
 
+bool is_order_by_all(json_t *expression);
 struct modifiers read_modifiers(struct ordering *ordering, json_t *query);
 struct node *apply_modifiers(struct planner *planner, struct modifiers modifiers, struct node *node,
                              id_list values, size_t outputs);

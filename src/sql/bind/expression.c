@@ -216,6 +216,8 @@ condition_list make_conditions(struct planner *planner, json_t *tree)
     condition_list conditions = {0};
     split_terms(planner, tree, &terms);
     EACH (term, terms) {
+        if (truth_of(*term) == 't')
+            continue;
         struct condition condition = make_condition(planner, *term);
         const struct expression *expression = &condition.expression;
         if (is_type(*term, "CONJUNCTION_OR") && argument_count(*term) <= MOST_ALTERNATIVES &&

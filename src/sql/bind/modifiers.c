@@ -10,7 +10,7 @@ static column_id place_of(struct ordering *ordering, json_t *expression)
                                    : ordering->place_of(ordering, expression));
 }
 
-static bool is_all(json_t *expression)
+bool is_order_by_all(json_t *expression)
 {
     return is_class(expression, "STAR") && json_is_true(part_of(expression, "columns")) &&
            !part_of(expression, "expr") && !count_of(expression, "exclude_list") &&
@@ -25,7 +25,7 @@ static void read_order(struct ordering *ordering, json_t *orders, sort_key_list 
         const char *direction = text_of(
             planner, "%s NULLS %s", starts_with(text_field(order, "type"), "DESC") ? "DESC" : "ASC",
             ends_with(text_field(order, "null_order"), "FIRST") ? "FIRST" : "LAST");
-        if (!is_all(expression) || json_array_size(orders) > 1)
+        if (!is_order_by_all(expression) || json_array_size(orders) > 1)
             APPEND(planner, keys, (struct sort_key){place_of(ordering, expression), direction});
         else
             for (column_id place = 0; place < ordering->outputs; place++)

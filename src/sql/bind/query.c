@@ -156,19 +156,42 @@ static void resolve_whole_tree(struct planner *planner, void *query)
         give_up(planner, "DuckDB does not print it as it was written");
 }
 
+/* A column without an alias is named by its text, and printing spells some things otherwise. A
+ * subquery makes names distinct, too. */
+static struct result with_names_as_written(struct planner *planner, struct result result,
+                                           const char *sql)
+{
+    bool may_differ = result.node->is_as_written && !result.node->has_unknown_columns;
+    EACH (column, result.named->list)
+        may_differ |= strstr(column->name, "CAST(") || strstr(column->name, "->") ||
+                      strstr(column->name, "SELECT ");
+    const struct column_list *written = may_differ ? describe_as_written(planner, sql) : NULL;
+    if (!written || written->list.count != result.named->list.count)
+        return result;
+    struct column_list *named = allocate(planner, sizeof *named);
+    for (size_t i = 0; i < written->list.count; i++)
+        APPEND(
+            planner, &named->list,
+            (struct typed_column){written->list.items[i].name, result.named->list.items[i].type});
+    result.named = named;
+    return result;
+}
+
 struct result bind_text(struct planner *planner, const char *sql)
 {
     APPEND(planner, &planner->binder->texts, sql);
     /* Neither a column's type nor its hash shows a collation. */
     if (has_word(sql, (const char *const[]){"collate", NULL}))
         binder_keep_all_whole(planner, "it has a COLLATE");
+    if (getenv("SQLWHOLE"))
+        binder_keep_all_whole(planner, "debug"); /* DEBUG */
     json_t *query = parse_query(planner, sql);
-    if (!query)
+    if (!query || getenv("SQLWRITTEN")) /* DEBUG */
         return bind_as_written(planner, sql, "DuckDB gives no syntax tree for it");
     if (!attempt(planner, resolve_whole_tree, query))
-        return bind_as_written(planner, sql, planner->reason);
+        return with_names_as_written(planner, bind_as_written(planner, sql, planner->reason), sql);
     if (stands_alone(planner, query))
-        return bind_query(planner, query);
+        return with_names_as_written(planner, bind_query(planner, query), sql);
 
     /* These are columns of DuckDB's own readers, which no * shows. */
     static const char *const hidden[] = {"filename", "file_row_number", "file_index", NULL};

@@ -123,6 +123,26 @@ static void name_items(struct planner *planner, json_t *items, bool asks_existen
     }
 }
 
+/* ORDER BY ALL has a star, which does not resolve. */
+static json_t *order_by_positions(struct planner *planner, json_t *query)
+{
+    json_t *modifiers = copy_of(planner, part_of(query, "modifiers"));
+    for (size_t i = 0; i < json_array_size(modifiers); i++) {
+        json_t *orders = part_of(json_array_get(modifiers, i), "orders"),
+               *all = json_array_get(orders, 0);
+        if (json_array_size(orders) != 1 || !is_order_by_all(part_of(all, "expression")))
+            continue;
+        for (size_t place = 1; place <= count_of(query, "select_list"); place++) {
+            json_t *order = copy_of(planner, all);
+            set_part(planner, order, "expression",
+                     parse_expression(planner, text_of(planner, "%zu", place)));
+            check_memory(planner, json_array_append(orders, order));
+        }
+        json_array_remove(orders, 0);
+    }
+    return modifiers;
+}
+
 static json_t *bind_correlated(struct planner *planner, json_t *query, bool asks_existence,
                                const struct scope *outer, struct subquery *subquery)
 {
@@ -145,6 +165,7 @@ static json_t *bind_correlated(struct planner *planner, json_t *query, bool asks
     if (has_node(rest, is_alias_in, query))
         give_up(planner, "a correlated subquery uses its own aliases");
     set_part(planner, rest, "select_list", copy_of(planner, part_of(query, "select_list")));
+    set_part(planner, rest, "modifiers", order_by_positions(planner, query));
     name_items(planner, part_of(rest, "select_list"), asks_existence);
     json_t *resolved = resolve(planner, rest, &scope, (item_list){0});
     if (subquery->inner && part_of(resolved, "where_clause"))

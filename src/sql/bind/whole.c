@@ -2,7 +2,6 @@
  * and the subqueries after its FROM. */
 #include "sql/bind/binder.h"
 #include "sql/tables/table.h"
-#include "sql/tokens.h"
 
 #include <strings.h>
 
@@ -14,14 +13,13 @@ struct whole {
     bool reads_files;      /* by a function of DuckDB's */
 };
 
-static void add_input(struct planner *planner, struct node *node, const char *name,
-                      struct result input)
+void add_input(struct planner *planner, struct node *node, const char *name, struct result input)
 {
     APPEND(planner, &node->names, name);
     APPEND(planner, &node->inputs, input);
 }
 
-static bool has_input(const struct node *node, const char *name)
+bool has_input(const struct node *node, const char *name)
 {
     EACH (known, node->names)
         if (!strcasecmp(*known, name))
@@ -165,44 +163,4 @@ void bind_whole(struct planner *planner, json_t *query, const char *reason, stru
                        ? "DuckDB reads the files itself, for an option that Faro's readers lack"
                    : node->inputs.count ? reason
                                         : NULL;
-}
-
-/* ---- Without one ---- */
-
-/* Its inputs go by the very names that it has for them. */
-struct result bind_as_written(struct planner *planner, const char *sql, const char *reason)
-{
-    static const char *const before_tables[] = {
-        "from",         "join",  "pivot",    "unpivot",   "pivot_wider",
-        "pivot_longer", "table", "describe", "summarize", NULL};
-    struct node *node = NEW(planner, struct node, WHOLE, .reason = reason, .sql = sql);
-    text_list stand_ins = {0};
-    faro_bytes rest = faro_text(sql);
-    for (struct token token, before = {.kind = TOKEN_SYMBOL}; next_token(&rest, &token);
-         before = token) {
-        struct buffer value = {0};
-        token_append_value(token, &value);
-        const char *name = own_text(planner, &value);
-        bool may_be_path = token_is_among(before, before_tables) ||
-                           (token_is(before, ",") && is_name_of_table_file(name));
-        node->has_unknown_columns |= token_is(token, "pivot") || token_is(token, "pivot_wider");
-        struct named *named =
-            token.kind == TOKEN_SYMBOL || !*name || has_input(node, name) ||
-                    !(may_be_path || token_is(before, ",") || token_is(before, "("))
-                ? NULL
-                : find_named(planner, name, may_be_path && token.kind != TOKEN_WORD);
-        if (!named)
-            continue;
-        add_input(planner, node, name, bind_named(planner, named));
-        APPEND(planner, &stand_ins,
-               text_of(planner, "%s AS (%s)", sql_name(planner, name),
-                       nulls_of(planner, named->columns)));
-    }
-    struct result result = {
-        node, .named = try_to_describe(planner, text_of(planner, "%s%s FROM (%s\n)",
-                                                        stand_ins.count ? "WITH " : "",
-                                                        joined(planner, stand_ins, ", "), sql))};
-    must(planner, !result.named);
-    node->columns = result.columns = new_columns(planner, result.named);
-    return result;
 }

@@ -160,10 +160,7 @@ static bool can_share_values(struct planner *planner, aggregate_list aggregates)
             (other->filter && !is_among(other->function, skip_nulls)) ||
             strcmp(distinct_value(planner, other), distinct_value(planner, first)) != 0)
             return false;
-    struct column_list value = {0};
-    value.list.items = &(struct typed_column){"value", (char *)first->arguments.items[0].type};
-    value.list.count = 1;
-    return can_move(planner, &value);
+    return can_move_type(planner, first->arguments.items[0].type);
 }
 
 static struct aggregate of_column(struct planner *planner, struct aggregate aggregate,
@@ -199,7 +196,7 @@ static struct relation aggregate_distinct(const struct grouped *grouped, struct 
     struct partial_aggregates all = plain;
     text_list whole = {0};
     id_list whole_results = {0};
-    bool are_all_split = true;
+    bool are_all_split = !grouped->node->sets.count;
     EACH (one, distinct) {
         struct aggregate changed = of_column(planner, *one, value);
         are_all_split &= partial_add(planner, &all, &changed, true);
@@ -210,13 +207,13 @@ static struct relation aggregate_distinct(const struct grouped *grouped, struct 
     }
     if (!are_all_split) {
         struct grouped with_whole = *grouped;
-        with_whole.groupings = whole;
-        with_whole.grouping_columns = whole_results;
-        return merge_states(
-            &with_whole,
-            groups.count ? relation
-                         : in_one_task(planner, relation, "an aggregate needs all values at once"),
-            &plain);
+        with_whole.groupings = with_texts(planner, grouped->groupings, whole);
+        with_whole.grouping_columns = all_of(planner, grouped->grouping_columns, whole_results);
+        if (!grouped->keys.count)
+            relation = in_one_task(
+                planner, relation,
+                text_of(planner, "%s needs all distinct values at once", distinct.items->function));
+        return merge_states(&with_whole, relation, &plain);
     }
     text_list firsts = {all.firsts.items + plain.firsts.count,
                         all.firsts.count - plain.firsts.count};
@@ -294,7 +291,7 @@ static struct relation aggregate_rows(struct grouped grouped, struct relation re
     EACH (one, plain)
         needs_order |= is_among(
             one->function, (const char *const[]){"first", "last", "any_value", "arbitrary", NULL});
-    if (!node->sets.count && !needs_order && can_share_values(planner, others))
+    if (!has_centres_in_sets && !needs_order && can_share_values(planner, others))
         return aggregate_distinct(&grouped, relation, partial, others);
     if (grouped.keys.count)
         return aggregate_in_place(&grouped, bring_together(planner, relation, grouped.keys));

@@ -171,8 +171,8 @@ static struct relation distribute_shared(struct planner *planner, const struct n
     return rename_columns(planner, *shared->kept, from, to);
 }
 
-static const char *define_input(struct planner *planner, struct relation *task, const char *name,
-                                struct result input)
+static const char *add_whole_input(struct planner *planner, struct relation *task,
+                                   struct result input)
 {
     id_list needed = {0};
     text_list items = {0};
@@ -189,24 +189,31 @@ static const char *define_input(struct planner *planner, struct relation *task, 
     struct relation rows = distribute(planner, input.node, needed, (condition_list){0});
     task->rows = MAX(task->rows, rows.rows);
     task->most_rows = task->rows;
-    return text_of(planner, "%s AS NOT MATERIALIZED (SELECT %s FROM (%s))", sql_name(planner, name),
-                   joined(planner, items, ", "), add_broadcast(planner, task, rows));
+    return text_of(planner, "SELECT %s FROM (%s)", joined(planner, items, ", "),
+                   add_broadcast(planner, task, rows));
 }
 
 static struct relation distribute_whole(struct planner *planner, const struct node *node)
 {
     struct relation task = relation_of_sql(planner, node->sql, node->columns);
-    text_list inputs = {0};
-    for (size_t i = 0; i < node->inputs.count; i++)
-        APPEND(planner, &inputs,
-               define_input(planner, &task, node->names.items[i], node->inputs.items[i]));
+    const char *sql = node->sql;
+    text_list ctes = {0};
+    for (size_t i = 0; i < node->inputs.count; i++) {
+        const char *name = node->names.items[i],
+                   *rows = add_whole_input(planner, &task, node->inputs.items[i]);
+        if (node->is_as_written)
+            APPEND(planner, &ctes,
+                   text_of(planner, "%s AS NOT MATERIALIZED (%s)", sql_name(planner, name), rows));
+        else
+            sql = with_query_for(planner, sql, name, rows);
+    }
     planner->stages->has_unknown_columns |= node->has_unknown_columns;
     if (node->reason)
         task = explain(planner, task, IN_ONE_TASK, node->reason);
     /* The query may end in a comment. */
     task.fragments.items->sql = text_of(
-        planner, "SELECT * FROM (%s%s SELECT * FROM (%s\n) AS whole%s)",
-        inputs.count ? "WITH " : "", joined(planner, inputs, ", "), node->sql,
+        planner, "%s%s SELECT * FROM (%s\n) AS whole%s", ctes.count ? "WITH " : "",
+        joined(planner, ctes, ", "), sql,
         node->columns.count ? text_of(planner, "(%s)", columns_sql(planner, node->columns)) : "");
     return explain(planner, task, "query", node->sql);
 }

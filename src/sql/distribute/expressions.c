@@ -31,7 +31,7 @@ static struct relation thinned(struct relation relation, double kept, bool is_gu
 struct relation apply_subquery(struct planner *planner, struct relation relation,
                                const struct subquery *subquery)
 {
-    const char *with = "";
+    const char *sql = subquery->sql;
     double inner_selected = 1;
     if (subquery->inner) {
         const char *inner;
@@ -45,20 +45,18 @@ struct relation apply_subquery(struct planner *planner, struct relation relation
         meeting.right = measure(planner, meeting.right);
         inner_selected = meeting.right.selected;
         relation = meet(planner, meeting, &inner);
-        with = text_of(planner, "WITH %s AS NOT MATERIALIZED (%s) ",
-                       sql_name(planner, subquery->name), inner);
+        sql = with_query_for(planner, sql, subquery->name, inner);
     }
     relation.columns = all_of(planner, relation.columns, subquery->results);
     relation = explain(planner, relation, subquery->use == AS_JOIN ? "lateral join" : "subquery",
                        subquery->use == AS_JOIN ? "" : subquery->sql);
     if (subquery->use == AS_COLUMN)
         return wrap(planner, relation,
-                    text_of(planner, "%sSELECT *, %s AS %s FROM", with, subquery->sql,
+                    text_of(planner, "SELECT *, %s AS %s FROM", sql,
                             columns_sql(planner, subquery->results)),
                     "");
-    relation =
-        wrap(planner, relation, text_of(planner, "%sSELECT * FROM", with),
-             text_of(planner, "%s%s", subquery->use == AS_FILTER ? "WHERE " : "", subquery->sql));
+    relation = wrap(planner, relation, "SELECT * FROM",
+                    text_of(planner, "%s%s", subquery->use == AS_FILTER ? "WHERE " : "", sql));
     bool is_plain_in =
         subquery->keys.count && !subquery->is_correlated && !subquery->needs_witnesses;
     return subquery->use == AS_JOIN

@@ -8,13 +8,20 @@ struct splitting {
     const struct aggregate *aggregate;
 };
 
-/* The aggregate's own argument and filter, for another function. */
-static const char *call(const struct splitting *splitting, const char *function)
+/* The aggregate's own DISTINCT and FILTER, for another function or argument. */
+static const char *call_on(const struct splitting *splitting, const char *function,
+                           const char *argument)
 {
     const struct aggregate *aggregate = splitting->aggregate;
-    return text_of(splitting->planner, "%s(%s%s) FILTER (%s)", function,
-                   aggregate->is_distinct ? "DISTINCT " : "", aggregate->arguments.items[0].sql,
-                   aggregate->filter ? aggregate->filter : "true");
+    return text_of(
+        splitting->planner, "%s(%s%s)%s", function, aggregate->is_distinct ? "DISTINCT " : "",
+        argument,
+        aggregate->filter ? text_of(splitting->planner, " FILTER (%s)", aggregate->filter) : "");
+}
+
+static const char *call(const struct splitting *splitting, const char *function)
+{
+    return call_on(splitting, function, splitting->aggregate->arguments.items[0].sql);
 }
 
 /* Gives the state's name, as SQL. */
@@ -85,11 +92,9 @@ static const char *split_variance(const struct splitting *splitting)
     struct planner *planner = splitting->planner;
     const struct aggregate *aggregate = splitting->aggregate;
     const char *count = add_state(splitting, call(splitting, "count"));
-    const char *mean =
-        add_state(splitting, text_of(planner, "avg(%sCAST(%s AS DOUBLE)) FILTER (%s)",
-                                     aggregate->is_distinct ? "DISTINCT " : "",
-                                     aggregate->arguments.items[0].sql,
-                                     aggregate->filter ? aggregate->filter : "true"));
+    const char *as_double =
+        text_of(planner, "CAST(%s AS DOUBLE)", aggregate->arguments.items[0].sql);
+    const char *mean = add_state(splitting, call_on(splitting, "avg", as_double));
     const char *variance = add_state(splitting, call(splitting, "var_pop"));
     const char *centre = sql_name(planner, unique_name(planner, "centre"));
     APPEND(planner, &splitting->partial->centres,
@@ -126,8 +131,7 @@ static const char *split(const struct splitting *splitting, bool is_apart)
 {
     static const char *const take_any_twice[] = {"min",     "max",    "bool_and", "bool_or",
                                                  "bit_and", "bit_or", NULL};
-    static const char *const merge_themselves[] = {"sum",     "fsum",    "kahan_sum", "sumkahan",
-                                                   "product", "bit_xor", NULL};
+    static const char *const merge_themselves[] = {"sum", "product", "bit_xor", NULL};
     /* A shuffle keeps the order of the tasks. */
     static const char *const take_ends[] = {"first", "last", "any_value", "arbitrary", NULL};
     static const char *const variances[] = {"var_pop",    "var_samp",    "variance", "stddev",
@@ -146,6 +150,13 @@ static const char *split(const struct splitting *splitting, bool is_apart)
     if (!strcmp(function, "count_if") || !strcmp(function, "countif"))
         return text_of(planner, "coalesce(%s, (SELECT count_if(true) WHERE false))",
                        add_plain_state(splitting, sql, "sum"));
+    EACH (argument, aggregate->arguments)
+        if (!can_move_type(planner, argument->type))
+            return NULL;
+    /* Without a filter, DuckDB 1.5.1 takes a text's first 8 bytes from Parquet's statistics. */
+    if (arguments == 1 && is_among(function, take_any_twice) && !aggregate->filter &&
+        !strcmp(aggregate->arguments.items[0].type, "VARCHAR"))
+        sql = text_of(planner, "%s FILTER (true)", sql);
     if (arguments == 1 &&
         (is_among(function, take_any_twice) || is_among(function, merge_themselves) ||
          (is_among(function, take_ends) && !aggregate->filter && !is_apart)))

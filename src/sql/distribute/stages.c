@@ -53,13 +53,11 @@ static size_t count_tasks(const struct stage *stage)
 /* Its SQL, with a row of NULLs for each input. */
 static const char *with_stand_ins(struct planner *planner, const struct fragment *fragment)
 {
-    text_list stand_ins = {0};
+    const char *sql = fragment->sql;
     EACH (input, fragment->inputs)
-        APPEND(planner, &stand_ins,
-               text_of(planner, "%s AS (%s)", sql_name(planner, (*input)->name),
-                       nulls_of(planner, column_list_of(planner, (*input)->columns))));
-    return text_of(planner, "%s%s %s", stand_ins.count ? "WITH " : "",
-                   joined(planner, stand_ins, ", "), fragment->sql);
+        sql = with_query_for(planner, sql, (*input)->name,
+                             nulls_of(planner, column_list_of(planner, (*input)->columns)));
+    return sql;
 }
 
 /* Batches carry no types, so the SQL must give the very ones that its readers are told. */

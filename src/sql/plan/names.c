@@ -147,18 +147,44 @@ static struct named *find_in_catalogue(struct planner *planner, const char *name
                                .declared_partitions = (size_t)number_field(entry, "partitions")});
 }
 
-static bool looks_like_path(const char *name)
+static bool exists(const char *path)
 {
     struct vfs_status status;
-    return strpbrk(name, "./*?") || !vfs_stat(name, &status, &(struct error){0});
+    return !vfs_stat(path, &status, &(struct error){0});
 }
 
 struct named *find_named(struct planner *planner, const char *name, bool may_be_path)
 {
     struct named *named = find_in_catalogue(planner, name, false);
-    return named || !may_be_path || !looks_like_path(name)
-               ? named
-               : open_table(planner, name, (struct table_request){&name, .path_count = 1});
+    bool is_path =
+        !named && may_be_path &&
+        (is_name_of_table_file(name) || (strchr(name, '/') && strchr(name, '*')) || exists(name));
+    return is_path ? open_table(planner, name, (struct table_request){&name, .path_count = 1})
+                   : named;
+}
+
+const struct column_list *describe_as_written(struct planner *planner, const char *sql)
+{
+    text_list defining = {0}, dropping = {0};
+    EACH (named, planner->known->all) {
+        const char *label = sql_name(planner, (*named)->label);
+        if ((*named)->definition)
+            continue;
+        APPEND(planner, &defining,
+               text_of(planner, "CREATE OR REPLACE TEMP VIEW %s AS FROM %s;", label,
+                       sql_name(planner, (*named)->name)));
+        APPEND(planner, &dropping, text_of(planner, "DROP VIEW IF EXISTS %s;", label));
+    }
+    if (!defining.count)
+        return try_to_describe(planner, sql);
+    struct error *error = planner_error(planner);
+    const struct column_list *columns =
+        duck_run(&planner->duck, joined(planner, defining, ""), error)
+            ? NULL
+            : try_to_describe(planner, sql);
+    must(planner, duck_run(&planner->duck, joined(planner, dropping, ""), error));
+    /* Under its whole path, a file lacks the short name that the query may have for it. */
+    return columns ? columns : try_to_describe(planner, sql);
 }
 
 /* ---- Names in a tree ---- */
@@ -174,8 +200,7 @@ static void point_to(struct planner *planner, json_t *node, const struct named *
     replace_node(planner, node, table);
 }
 
-/* As DuckDB calls a file: by its name up to the first dot. */
-static const char *alias_of_path(struct planner *planner, const char *path)
+const char *alias_of_path(struct planner *planner, const char *path)
 {
     size_t end = strlen(path);
     while (end > 1 && path[end - 1] == '/')
@@ -206,7 +231,7 @@ static void resolve_table(struct walk *walk, json_t *node, const struct visible_
     /* Without quotes, sales.csv is a table in a schema. */
     const char *path = text_of(planner, "%s%s%s%s%s", catalog, *catalog ? "." : "", schema,
                                *schema ? "." : "", name);
-    bool is_path = *schema ? is_name_of_table_file(path) : looks_like_path(path);
+    bool is_path = *schema ? is_name_of_table_file(path) : strpbrk(path, "./*?") || exists(path);
     if (is_path) {
         named =
             open_table(planner, path,
@@ -312,10 +337,9 @@ static void keep_names(struct planner *planner, json_t *select_list)
 {
     for (size_t i = 0; i < json_array_size(select_list); i++) {
         json_t *item = json_array_get(select_list, i);
-        json_t *outside = is_class(item, "SUBQUERY") ? NULL : item;
-        if (!*text_field(item, "alias") && !is_class(outside, "STAR") &&
-            (has_class(item, "SUBQUERY") ||
-             (has_node(item, is_double_constant, NULL) && !has_class(item, "STAR"))))
+        bool may_change = has_node(item, is_double_constant, NULL);
+        if (!*text_field(item, "alias") && !is_class(item, "STAR") &&
+            (has_class(item, "SUBQUERY") || (may_change && !has_class(item, "STAR"))))
             set_text(planner, item, "alias", print_expression(planner, item));
     }
 }
@@ -330,6 +354,11 @@ static void resolve_tree(struct walk *walk, json_t *tree, const struct visible_c
             ctes = resolve_cte(walk, entry, ctes);
     }
     keep_names(planner, part_of(tree, "select_list"));
+    /* DuckDB 1.5 prints a cross join as a comma, which binds more loosely. */
+    if (!strcmp(text_field(tree, "ref_type"), "CROSS")) {
+        set_text(planner, tree, "ref_type", "REGULAR");
+        set_part(planner, tree, "condition", parse_expression(planner, "true"));
+    }
     if (is_double_constant(tree, NULL))
         replace_node(
             planner, tree,

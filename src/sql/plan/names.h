@@ -27,6 +27,11 @@ void resolve_names(struct planner *planner, json_t *query);
 struct named *named_by(struct planner *planner, const json_t *node);
 bool reads_tables(struct planner *planner, json_t *tree);
 
+/* Describes a query's own text, once its names are resolved. NULL if DuckDB refuses. */
+const struct column_list *describe_as_written(struct planner *planner, const char *sql);
+
+/* As DuckDB calls a file: by its name up to the first dot. */
+const char *alias_of_path(struct planner *planner, const char *path);
 /* For a query without a tree: NULL unless it is in the catalogue, or `may_be_path` and has files.
  */
 struct named *find_named(struct planner *planner, const char *name, bool may_be_path);

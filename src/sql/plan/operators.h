@@ -144,6 +144,7 @@ struct node {
     aggregate_list aggregates;
     sort_key_list order;
     int64_t limit, offset;
+    bool is_as_written;       /* so the names are the user's, and not the planner's */
     bool has_unknown_columns; /* its description may not hold for other rows, as a PIVOT's */
 };
 

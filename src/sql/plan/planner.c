@@ -170,6 +170,14 @@ const char *unique_name(struct planner *planner, const char *stem)
     return text_of(planner, "%s#%u", plain, ++planner->names);
 }
 
+const char *with_query_for(struct planner *planner, const char *sql, const char *name,
+                           const char *query)
+{
+    struct buffer whole = {0};
+    append_with_query_for(&whole, sql, name, query);
+    return own_text(planner, &whole);
+}
+
 const char *readable(struct planner *planner, const char *sql)
 {
     struct buffer text = {0};
@@ -371,4 +379,11 @@ bool can_move(struct planner *planner, const struct column_list *columns)
     int status = layout_of_columns(&layout, &planner->duck, columns, planner_error(planner));
     layout_free(&layout);
     return !status;
+}
+
+bool can_move_type(struct planner *planner, const char *type)
+{
+    struct column_list *columns = new_column_list(planner);
+    must(planner, column_list_add(columns, "value", type, planner_error(planner)));
+    return can_move(planner, columns);
 }

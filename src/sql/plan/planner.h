@@ -107,6 +107,9 @@ const char *sql_name(struct planner *planner, const char *name);
 const char *sql_text(struct planner *planner, const char *text);
 /* A name that no other has, such as "price#12". */
 const char *unique_name(struct planner *planner, const char *stem);
+/* As append_with_query_for, of such a name. */
+const char *with_query_for(struct planner *planner, const char *sql, const char *name,
+                           const char *query);
 /* Takes the quotes and numbers off those names again, and shortens the rest, for a reader. */
 const char *readable(struct planner *planner, const char *sql);
 /* The list ends with NULL. Letter case does not matter. */
@@ -147,5 +150,6 @@ const char *nulls_of(struct planner *planner, const struct column_list *columns)
 bool define_stand_in(struct planner *planner, const char *name, const struct column_list *columns);
 /* Whether values of those types can go from task to task. */
 bool can_move(struct planner *planner, const struct column_list *columns);
+bool can_move_type(struct planner *planner, const char *type);
 
 #endif

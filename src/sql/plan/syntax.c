@@ -121,9 +121,10 @@ static json_t *without_wrapping(json_t *node)
                : node;
 }
 
-/* 't' or 'f' for either of the two trees that TRUE and FALSE have, or else NUL. */
-static char truth_of(const json_t *node)
+char truth_of(const json_t *node)
 {
+    if (!strcmp(text_field(part_of(node, "literal"), "kind"), "BOOLEAN"))
+        return *text_field(part_of(node, "literal"), "text");
     json_t *value = part_of(part_of(node, "value"), "value");
     if (is_class(node, "CONSTANT") && json_is_boolean(value))
         return json_is_true(value) ? 't' : 'f';

@@ -30,6 +30,8 @@ json_t *argument_of(const json_t *function, size_t index);
 bool is_call_of(const json_t *node, const char *const *names); /* which end with NULL */
 json_t *query_of_cte(const json_t *entry);
 json_t *query_of_subquery(const json_t *subquery);
+/* 't' or 'f' for any of the trees that TRUE and FALSE have, or else NUL. */
+char truth_of(const json_t *node);
 /* False unless it is written as a whole number. */
 bool is_integer_literal(struct planner *planner, json_t *expression, int64_t *value);
 

@@ -1,10 +1,10 @@
 #include "sql/task/inputs.h"
 
-#include "duckdb/quoting.h"
 #include "duckdb/source.h"
 #include "history/json_text.h"
 #include "sql/tables/scan.h"
 #include "sql/task/stage.h"
+#include "sql/tokens.h"
 
 struct planned_range {
     struct input_range range;
@@ -16,6 +16,7 @@ struct fragment_input {
     faro_task *task;
     enum input_origin origin;
     struct column_list columns;
+    struct buffer query; /* that gives its rows */
 
     uint32_t tag;
     struct member_range members;
@@ -87,8 +88,8 @@ static int open_batches(struct fragment_inputs *inputs, struct fragment_input *i
     inputs->has_rows |= input->origin == FROM_OWN && task_has_own_input(input->task);
     if (duck_source_offer(&input->source, duck, error))
         return -1;
-    buffer_printf(&inputs->with, "FROM ");
-    duck_source_append_name(&input->source, &inputs->with);
+    buffer_printf(&input->query, "FROM ");
+    duck_source_append_name(&input->source, &input->query);
     return 0;
 }
 
@@ -119,7 +120,7 @@ static int open_split(struct fragment_inputs *inputs, struct fragment_input *inp
         inputs->bytes_read += planned->range.length;
     }
     inputs->has_rows |= input->scan.sql.size > 0;
-    buffer_printf(&inputs->with, "%s", buffer_text(&input->scan.sql));
+    buffer_printf(&input->query, "%s", buffer_text(&input->scan.sql));
     return 0;
 }
 
@@ -140,27 +141,35 @@ static int check_files(const struct fragment_input *input, int status, struct er
 
 /* ---- All of them ---- */
 
-int inputs_open(struct fragment_inputs *inputs, faro_task *task, struct duck *duck,
-                json_t *described, struct error *error)
+static int put_into_sql(struct fragment_inputs *inputs, const struct fragment_input *input,
+                        const char *name, struct error *error)
 {
-    size_t count = json_array_size(described);
-    if (!(inputs->all = allocate_zeroed((count + 1) * sizeof *inputs->all, error)))
+    struct buffer before = inputs->sql;
+    inputs->sql = (struct buffer){.failed = before.failed || input->query.failed};
+    append_with_query_for(&inputs->sql, buffer_text(&before), name, buffer_text(&input->query));
+    buffer_free(&before);
+    return inputs->sql.failed ? error_no_memory(error) : 0;
+}
+
+int inputs_open(struct fragment_inputs *inputs, faro_task *task, struct duck *duck,
+                json_t *fragment, struct error *error)
+{
+    json_t *all = json_object_get(fragment, "inputs");
+    buffer_printf(&inputs->sql, "%s", text_field(fragment, "sql"));
+    if (!(inputs->all = allocate_zeroed((json_array_size(all) + 1) * sizeof *inputs->all, error)))
         return -1;
-    while (inputs->count < count) {
-        json_t *one = json_array_get(described, inputs->count);
-        struct fragment_input *input = &inputs->all[inputs->count];
+    while (inputs->count < json_array_size(all)) {
+        json_t *described = json_array_get(all, inputs->count);
+        struct fragment_input *input = &inputs->all[inputs->count++];
         input->task = task;
-        input->origin = (enum input_origin)number_field(one, "from");
-        buffer_printf(&inputs->with, inputs->count++ ? ", " : "WITH ");
-        append_sql_name(&inputs->with, text_field(one, "name"));
-        buffer_printf(&inputs->with, " AS NOT MATERIALIZED (");
-        if (column_list_from_json(&input->columns, json_object_get(one, "columns"), error) ||
-            (input->origin == FROM_SPLIT ? open_split : open_batches)(inputs, input, duck, one,
-                                                                      error))
+        input->origin = (enum input_origin)number_field(described, "from");
+        if (column_list_from_json(&input->columns, json_object_get(described, "columns"), error) ||
+            (input->origin == FROM_SPLIT ? open_split : open_batches)(inputs, input, duck,
+                                                                      described, error) ||
+            put_into_sql(inputs, input, text_field(described, "name"), error))
             return -1;
-        buffer_printf(&inputs->with, ")");
     }
-    return inputs->with.failed ? error_no_memory(error) : 0;
+    return inputs->sql.failed ? error_no_memory(error) : 0;
 }
 
 int inputs_close(struct fragment_inputs *inputs, int status, struct error *error)
@@ -173,10 +182,11 @@ int inputs_close(struct fragment_inputs *inputs, int status, struct error *error
         inputs->rows += input->scan.rows + (input->origin == FROM_OWN ? input->rows : 0);
         table_free(&input->table);
         column_list_free(&input->columns);
+        buffer_free(&input->query);
         ARRAY_FREE(&input->places);
         ARRAY_FREE(&input->ranges);
     }
     free(inputs->all);
-    buffer_free(&inputs->with);
+    buffer_free(&inputs->sql);
     return status;
 }

@@ -1,4 +1,4 @@
-/* A fragment's inputs, offered to DuckDB under their names. */
+/* A fragment's inputs, as something that DuckDB can read. */
 #ifndef FARO_SQL_TASK_INPUTS_H
 #define FARO_SQL_TASK_INPUTS_H
 
@@ -11,13 +11,13 @@ struct fragment_input;
 struct fragment_inputs {
     struct fragment_input *all;
     size_t count;
-    struct buffer with;        /* the start of the statement, which defines the names */
+    struct buffer sql;         /* the fragment's, with queries for the inputs' names */
     bool has_rows;             /* false if the task is known to have none of its own */
     uint64_t rows, bytes_read; /* once they are closed */
 };
 
 int inputs_open(struct fragment_inputs *inputs, faro_task *task, struct duck *duck,
-                json_t *described, struct error *error);
+                json_t *fragment, struct error *error);
 /* Takes the attempt's status, and gives it back, unless the files have changed meanwhile. */
 int inputs_close(struct fragment_inputs *inputs, int status, struct error *error);
 

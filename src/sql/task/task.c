@@ -72,11 +72,10 @@ static int run_fragment(struct stage *stage, faro_task *task, json_t *fragment, 
     struct fragment_inputs inputs = {0};
     struct duck_query query = {0};
     struct buffer sql = {0};
-    int status =
-        inputs_open(&inputs, task, &stage->duck, json_object_get(fragment, "inputs"), error);
+    int status = inputs_open(&inputs, task, &stage->duck, fragment, error);
     bool runs = inputs.has_rows || json_is_true(json_object_get(fragment, "always"));
     append_seeding(stage, task, &sql);
-    buffer_printf(&sql, "%s %s", buffer_text(&inputs.with), text_field(fragment, "sql"));
+    buffer_printf(&sql, "%s", buffer_text(&inputs.sql));
     if (!status && runs)
         status =
             sql.failed ? error_no_memory(error) : duck_start(&stage->duck, sql.data, &query, error);
@@ -86,6 +85,8 @@ static int run_fragment(struct stage *stage, faro_task *task, json_t *fragment, 
         status = send_rows(task, &query, fragment, &tally->rows_out, error);
     if (status)
         duck_sources_explain(error);
+    if (status && getenv("SQLDEBUG"))
+        fprintf(stderr, "%s\n", sql.data); /* DEBUG */
     duck_end(&query);
     buffer_free(&sql);
     status = inputs_close(&inputs, status, error);
