@@ -4,6 +4,7 @@ libengine_la_SOURCES += \
 	src/duckdb/batch_cursor.c src/duckdb/batch_cursor.h \
 	src/duckdb/columns.c src/duckdb/columns.h \
 	src/duckdb/connection.c src/duckdb/connection.h \
+	src/duckdb/key_filter.c src/duckdb/key_filter.h \
 	src/duckdb/layout.c src/duckdb/layout.h \
 	src/duckdb/library.c src/duckdb/library.h \
 	src/duckdb/quoting.c src/duckdb/quoting.h \

@@ -2,7 +2,7 @@
 
 #include "base/bytes.h"
 
-enum { SUM, COUNT, UNIT, ARGUMENTS };
+enum { SUM, COUNT, UNIT };
 
 static long double widen(struct duck_hugeint number)
 {
@@ -32,17 +32,6 @@ static void divide(duck_call call, duck_chunk arguments, duck_vector result)
 
 int average_function_register(duck_connection connection)
 {
-    duck_function function = duckdb.create_scalar_function();
-    duck_type whole = duckdb.create_logical_type(DUCK_HUGEINT);
-    duck_type real = duckdb.create_logical_type(DUCK_DOUBLE);
-    duckdb.scalar_function_set_name(function, AVERAGE_FUNCTION);
-    for (int i = 0; i < ARGUMENTS; i++)
-        duckdb.scalar_function_add_parameter(function, i == UNIT ? real : whole);
-    duckdb.scalar_function_set_return_type(function, real);
-    duckdb.scalar_function_set_function(function, divide);
-    int status = duckdb.register_scalar_function(connection, function);
-    duckdb.destroy_scalar_function(&function);
-    duckdb.destroy_logical_type(&whole);
-    duckdb.destroy_logical_type(&real);
-    return status;
+    static const enum duck_type_id types[] = {DUCK_DOUBLE, DUCK_HUGEINT, DUCK_HUGEINT, DUCK_DOUBLE};
+    return duck_register_function(connection, AVERAGE_FUNCTION, divide, types, COUNT_OF(types));
 }

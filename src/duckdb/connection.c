@@ -2,6 +2,7 @@
 
 #include "base/units.h"
 #include "duckdb/average.h"
+#include "duckdb/key_filter.h"
 #include "duckdb/quoting.h"
 #include "duckdb/source.h"
 #include "vfs/private_directory.h"
@@ -74,8 +75,9 @@ static int connect_to_database(struct duck *duck, struct error *error)
         return -1;
     if (duckdb.connect(database, &duck->connection))
         return error_set(error, "cannot connect to DuckDB");
-    if (is_first &&
-        (source_function_register(duck->connection) || average_function_register(duck->connection)))
+    if (is_first && (source_function_register(duck->connection) ||
+                     average_function_register(duck->connection) ||
+                     key_filter_function_register(duck->connection)))
         return error_set(error, "DuckDB does not take Faro's functions");
     /* Each split of a file would otherwise decode its footer again. */
     return duck_run(duck, "SET parquet_metadata_cache = true", error);

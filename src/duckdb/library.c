@@ -137,3 +137,22 @@ int duck_load_library(struct error *error)
     buffer_free(&why_not);
     return is_loaded ? 0 : -1;
 }
+
+int duck_register_function(duck_connection connection, const char *name,
+                           void (*compute)(duck_call call, duck_chunk arguments,
+                                           duck_vector result),
+                           const enum duck_type_id *types, size_t count)
+{
+    duck_function function = duckdb.create_scalar_function();
+    duckdb.scalar_function_set_name(function, name);
+    duckdb.scalar_function_set_function(function, compute);
+    for (size_t i = 0; i < count; i++) {
+        duck_type type = duckdb.create_logical_type(types[i]);
+        (i ? duckdb.scalar_function_add_parameter
+           : duckdb.scalar_function_set_return_type)(function, type);
+        duckdb.destroy_logical_type(&type);
+    }
+    int status = duckdb.register_scalar_function(connection, function);
+    duckdb.destroy_scalar_function(&function);
+    return status;
+}

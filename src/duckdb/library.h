@@ -6,6 +6,7 @@
 
 #include "base/error.h"
 
+#include <stddef.h>
 #include <stdint.h>
 
 #define DUCKDB_VARIABLE "FARO_DUCKDB"
@@ -190,6 +191,12 @@ extern struct duckdb_library {
  * the loader's path. Without the library, a permanent error says how to get it.
  * The caller sees to it that only one thread is here at a time. */
 int duck_load_library(struct error *error);
+
+/* A scalar function. The types are its result's, and then its arguments'. 0 for success. */
+int duck_register_function(duck_connection connection, const char *name,
+                           void (*compute)(duck_call call, duck_chunk arguments,
+                                           duck_vector result),
+                           const enum duck_type_id *types, size_t count);
 
 /* A vector's validity may be NULL, and then all its rows have values. */
 static inline bool duck_is_valid(const uint64_t *validity, uint64_t row)

@@ -11,7 +11,7 @@
 
 const struct option sql_parameters[] = {
     {SQL_BROADCAST_SIZE, "SIZE", "the largest side of a join that is sent to every task",
-     .type = OPTION_SIZE, .preset = "48M"},
+     .type = OPTION_SIZE, .preset = "10M"},
     {SQL_TIME_ZONE, "NAME", "such as Europe/Oslo; default: that of the leading rank",
      .type = OPTION_TEXT},
     {0},

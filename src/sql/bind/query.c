@@ -183,10 +183,8 @@ struct result bind_text(struct planner *planner, const char *sql)
     /* Neither a column's type nor its hash shows a collation. */
     if (has_word(sql, (const char *const[]){"collate", NULL}))
         binder_keep_all_whole(planner, "it has a COLLATE");
-    if (getenv("SQLWHOLE"))
-        binder_keep_all_whole(planner, "debug"); /* DEBUG */
     json_t *query = parse_query(planner, sql);
-    if (!query || getenv("SQLWRITTEN")) /* DEBUG */
+    if (!query)
         return bind_as_written(planner, sql, "DuckDB gives no syntax tree for it");
     if (!attempt(planner, resolve_whole_tree, query))
         return with_names_as_written(planner, bind_as_written(planner, sql, planner->reason), sql);

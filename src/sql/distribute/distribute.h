@@ -50,6 +50,7 @@ struct meeting {
         ALL_ROWS_STAY    /* so neither can */
     } kind;
     bool needs_witnesses, right_is_small;
+    bool needs_partner; /* a left row without one is dropped, as in a semi join */
     const char *reason; /* for running in one task, should there be no keys */
 };
 

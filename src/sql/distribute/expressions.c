@@ -33,6 +33,8 @@ struct relation apply_subquery(struct planner *planner, struct relation relation
 {
     const char *sql = subquery->sql;
     double inner_selected = 1;
+    bool is_plain_in =
+        subquery->keys.count && !subquery->is_correlated && !subquery->needs_witnesses;
     if (subquery->inner) {
         const char *inner;
         struct meeting meeting = {
@@ -41,7 +43,8 @@ struct relation apply_subquery(struct planner *planner, struct relation relation
             subquery->keys,
             LEFT_ROWS_STAY,
             subquery->needs_witnesses,
-            .right_is_small = subquery->is_small};
+            .right_is_small = subquery->is_small,
+            .needs_partner = is_plain_in};
         meeting.right = measure(planner, meeting.right);
         inner_selected = meeting.right.selected;
         relation = meet(planner, meeting, &inner);
@@ -57,8 +60,6 @@ struct relation apply_subquery(struct planner *planner, struct relation relation
                     "");
     relation = wrap(planner, relation, "SELECT * FROM",
                     text_of(planner, "%s%s", subquery->use == AS_FILTER ? "WHERE " : "", sql));
-    bool is_plain_in =
-        subquery->keys.count && !subquery->is_correlated && !subquery->needs_witnesses;
     return subquery->use == AS_JOIN
                ? relation
                : thinned(relation, is_plain_in ? inner_selected : USUALLY_KEPT, true);

@@ -46,6 +46,7 @@ struct relation distribute_join(struct planner *planner, const struct node *node
                *condition);
     needed = with_columns_of(planner, needed, of_both);
     struct meeting meeting = {.kind = is_full ? ALL_ROWS_STAY : LEFT_ROWS_STAY,
+                              .needs_partner = !strcmp(node->sql, "SEMI"),
                               .reason = "a FULL JOIN has no equality between its sides"};
     meeting.left = distribute(planner, node->child, needed, of_left);
     meeting.right = distribute(planner, node->right, needed, of_right);

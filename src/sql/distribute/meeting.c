@@ -1,11 +1,12 @@
 /* Brings the rows of two relations together: by broadcasting a small one, or by shuffling both. */
+#include "duckdb/key_filter.h"
 #include "sql/distribute/distribute.h"
 #include "sql/distribute/stages.h"
 
 /* An estimate up to so many times the limit is worth checking. */
 #define DOUBTED_UP_TO 2
 /* A side that has more of its table than this takes too little from the other. */
-#define MOST_SELECTED_TO_THIN 0.7
+#define MOST_SELECTED_TO_THIN 0.5
 
 bool is_known_to_be_small(struct planner *planner, const struct relation *relation)
 {
@@ -92,6 +93,22 @@ static shuffle_key_list keys_in_use(struct planner *planner, const struct relati
     return (shuffle_key_list){0};
 }
 
+/* Gives a column to each key that is more than one. */
+static struct partitioning add_keys(struct planner *planner, struct relation *relation, size_t side,
+                                    shuffle_key_list keys)
+{
+    struct partitioning by = {0};
+    EACH (key, keys) {
+        const struct operand *value = &key->sides[side];
+        column_id column = value->column ? value->column : new_column(planner, "key", value->type);
+        if (!value->column)
+            *relation = add_column(planner, *relation, column, value->sql);
+        APPEND(planner, &by.columns, column);
+        APPEND(planner, &by.types, key->type);
+    }
+    return by;
+}
+
 static struct relation shuffle_side(struct planner *planner, struct relation relation, size_t side,
                                     shuffle_key_list keys, enum route route)
 {
@@ -102,17 +119,9 @@ static struct relation shuffle_side(struct planner *planner, struct relation rel
                       !strcmp(used.items[i].type, keys.items[i].type);
     if (is_shuffled)
         return relation;
-    struct partitioning by = {0};
     if (relation.is_reduced)
         relation = materialize(planner, relation);
-    EACH (key, keys) {
-        const struct operand *value = &key->sides[side];
-        column_id column = value->column ? value->column : new_column(planner, "key", value->type);
-        if (!value->column)
-            relation = add_column(planner, relation, column, value->sql);
-        APPEND(planner, &by.columns, column);
-        APPEND(planner, &by.types, key->type);
-    }
+    struct partitioning by = add_keys(planner, &relation, side, keys);
     return shuffle(planner, relation, by, route);
 }
 
@@ -136,21 +145,45 @@ static struct relation shuffle_both(struct planner *planner, struct meeting meet
     return left;
 }
 
-/* The left side is small but cannot be broadcast. Its keys can, to drop right rows early. */
-static struct relation thin_out_right(struct planner *planner, const struct meeting *meeting)
+/* ---- Dropping rows before the shuffle ---- */
+
+/* A key filter takes a few bytes for each key, so it may have as many as a broadcast has bytes. */
+static bool can_thin_out(struct planner *planner, const struct relation *few,
+                         const struct relation *many)
 {
-    struct relation right = meeting->right;
-    text_list terms = {0};
-    EACH (key, meeting->keys)
-        APPEND(planner, &terms, key->sql);
-    const char *condition = joined(planner, terms, " AND ");
-    const char *left = add_broadcast(planner, &right, materialize_to_keep(planner, meeting->left));
-    right = wrap(planner, right, "SELECT * FROM",
-                 text_of(planner, "SEMI JOIN (%s) ON %s", left, condition));
-    right.rows *= meeting->left.selected;
-    right.selected *= meeting->left.selected;
-    return explain(planner, right, "keep rows with a partner",
-                   text_of(planner, "on %s", condition));
+    return few->selected < MOST_SELECTED_TO_THIN && few->rows < many->rows &&
+           few->rows < broadcast_limit(planner);
+}
+
+/* Drops most rows of one side that have no partner among the few on the other. */
+static void thin_out(struct planner *planner, struct relation *sides[2], size_t few,
+                     shuffle_key_list keys)
+{
+    struct relation *many = sides[!few];
+    if (!can_thin_out(planner, sides[few], many))
+        return;
+    *sides[few] = materialize(planner, *sides[few]);
+    if (!can_thin_out(planner, sides[few], many))
+        return;
+    struct relation hashes = *sides[few];
+    bool was_kept = hashes.stored->is_kept;
+    hashes.stored->is_kept = true;
+    struct partitioning by = add_keys(planner, &hashes, few, keys);
+    column_id hash = new_column(planner, "hash", "UINTEGER");
+    hashes = add_column(planner, hashes, hash,
+                        text_of(planner, "CAST(%s >> 32 AS UINTEGER)", hash_of(planner, by)));
+    hashes = explain(planner, narrow(planner, hashes, only(planner, hash)), "hash keys",
+                     columns_sql(planner, by.columns));
+    id_list columns = many->columns;
+    const char *filter = add_key_filter(planner, many, hashes);
+    sides[few]->stored->is_kept = was_kept;
+    by = add_keys(planner, many, !few, keys);
+    *many = narrow(planner,
+                   wrap(planner, *many, "SELECT * FROM",
+                        text_of(planner, "WHERE " KEY_FILTER_FUNCTION "(%s, %s)", filter,
+                                hash_of(planner, by))),
+                   columns);
+    many->rows *= sides[few]->selected;
 }
 
 /* ---- The whole ---- */
@@ -174,15 +207,15 @@ struct relation meet(struct planner *planner, struct meeting meeting, const char
         *right_sql = add_broadcast(planner, left, *right);
         return *left;
     }
-    bool may_thin = meeting.kind == LEFT_ROWS_STAY && !meeting.needs_witnesses &&
-                    left->selected < MOST_SELECTED_TO_THIN && left->rows < right->rows;
-    if (meeting.kind == ANY_ROWS_MAY_GO || may_thin)
+    if (meeting.kind == ANY_ROWS_MAY_GO)
         *left = measure(planner, *left);
     if (meeting.kind == ANY_ROWS_MAY_GO && is_known_to_be_small(planner, left)) {
         *right_sql = add_broadcast(planner, right, *left);
         return *right;
     }
-    if (may_thin && is_known_to_be_small(planner, left))
-        *right = thin_out_right(planner, &meeting);
+    struct relation *sides[] = {left, right};
+    if (left->rows < right->rows ? may_broadcast && !meeting.needs_witnesses
+                                 : meeting.kind == ANY_ROWS_MAY_GO || meeting.needs_partner)
+        thin_out(planner, sides, left->rows >= right->rows, keys);
     return shuffle_both(planner, meeting, keys, right_sql);
 }

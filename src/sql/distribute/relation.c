@@ -5,6 +5,7 @@
 #define USUAL_STRING 28
 #define USUAL_NESTED 64
 #define HASH_TABLE_OVERHEAD 16
+#define MOST_BROADCASTS_HELD 3 /* of the largest size */
 /* Only maps get broadcasts. A reducer can be sent so much through the shuffle instead. */
 #define MOST_SENT_TO_EACH_REDUCER (64 << 10)
 
@@ -196,17 +197,31 @@ struct relation after_exchange(struct planner *planner, struct relation before,
     return after;
 }
 
+static const char *values_of(struct planner *planner, struct partitioning keys)
+{
+    text_list values = {0};
+    for (size_t i = 0; i < keys.columns.count; i++) {
+        const char *column = column_sql(planner, keys.columns.items[i]),
+                   *type = keys.types.items[i];
+        bool has_type = !strcmp(column_type(planner, keys.columns.items[i]), type);
+        APPEND(planner, &values,
+               has_type ? column : text_of(planner, "TRY_CAST(%s AS %s)", column, type));
+    }
+    return joined(planner, values, ", ");
+}
+
+const char *hash_of(struct planner *planner, struct partitioning keys)
+{
+    return text_of(planner, "hash(%s)", values_of(planner, keys));
+}
+
 struct relation shuffle(struct planner *planner, struct relation relation, struct partitioning keys,
                         enum route route)
 {
-    text_list values = {0};
-    for (size_t i = 0; i < keys.columns.count; i++)
-        APPEND(planner, &values,
-               text_of(planner, "TRY_CAST(%s AS %s)", column_sql(planner, keys.columns.items[i]),
-                       keys.types.items[i]));
-    const char *all = joined(planner, values, ", "), *hash = text_of(planner, "hash(%s)", all);
+    const char *hash = hash_of(planner, keys);
     if (route == ROUTE_BY_HASH_WITH_WITNESSES)
-        hash = text_of(planner, "CASE WHEN %s IS NOT NULL THEN %s END", all, hash);
+        hash = text_of(planner, "CASE WHEN %s IS NOT NULL THEN %s END", values_of(planner, keys),
+                       hash);
     const char *explanation = text_of(planner, "shuffle by %s", columns_sql(planner, keys.columns));
     relation =
         after_exchange(planner, relation, exchange(planner, relation, route, hash, explanation));
@@ -259,7 +274,7 @@ static double size_of_broadcasts(const struct relation *relation)
 {
     double size = 0;
     EACH (input, relation->fragments.items->inputs)
-        if ((*input)->origin == FROM_BROADCAST)
+        if ((*input)->origin == FROM_BROADCAST && !(*input)->is_key_filter)
             size += (*input)->stored->bytes + (*input)->rows * HASH_TABLE_OVERHEAD;
     return size;
 }
@@ -282,7 +297,7 @@ const char *add_broadcast(struct planner *planner, struct relation *relation, st
     double held = size_of_broadcasts(relation);
     if (relation->is_reduced ||
         (held > MOST_SENT_TO_EACH_REDUCER &&
-         held + broadcast_size(planner, &other) > 1.5 * broadcast_limit(planner)))
+         held + broadcast_size(planner, &other) > MOST_BROADCASTS_HELD * broadcast_limit(planner)))
         *relation = materialize(planner, *relation);
     const struct input *input = input_of_stored(planner, other.stored, FROM_BROADCAST);
     *relation = explain(planner, *relation, "broadcast",
@@ -291,4 +306,20 @@ const char *add_broadcast(struct planner *planner, struct relation *relation, st
         APPEND(planner, &fragment->inputs, input);
     relation->stored = NULL;
     return rows_of(planner, input);
+}
+
+const char *add_key_filter(struct planner *planner, struct relation *relation,
+                           struct relation hashes)
+{
+    if (relation->is_reduced)
+        *relation = materialize(planner, *relation);
+    struct input *input =
+        input_of_stored(planner, materialize(planner, hashes).stored, FROM_BROADCAST);
+    input->is_key_filter = true;
+    *relation = explain(planner, *relation, "filter",
+                        text_of(planner, "by the keys of stage %u", input->stored->stage));
+    EACH (fragment, relation->fragments)
+        APPEND(planner, &fragment->inputs, input);
+    relation->stored = NULL;
+    return sql_name(planner, input->name);
 }

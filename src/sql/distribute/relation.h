@@ -34,6 +34,8 @@ struct input {
     size_t most_splits;     /* or 0 for all */
 
     struct stored_rows *stored;
+    bool
+        is_key_filter; /* its rows are hashes, and its name stands for the number of their filter */
 
     const struct relation
         *shuffled; /* whose SQL gives the columns, and then what the route needs */
@@ -114,6 +116,7 @@ struct input *exchange(struct planner *planner, struct relation relation, enum r
 /* The reducers that read that. */
 struct relation after_exchange(struct planner *planner, struct relation before,
                                const struct input *input);
+const char *hash_of(struct planner *planner, struct partitioning keys);
 struct relation shuffle(struct planner *planner, struct relation relation, struct partitioning keys,
                         enum route route);
 /* Shuffles unless has_together. */
@@ -128,5 +131,9 @@ struct relation in_one_task(struct planner *planner, struct relation relation, c
 const char *add_broadcast(struct planner *planner, struct relation *relation,
                           struct relation other);
 const char *add_reduced(struct planner *planner, struct relation *relation, struct relation other);
+
+/* Gives each task a key filter of those hashes, and returns the SQL for its number. */
+const char *add_key_filter(struct planner *planner, struct relation *relation,
+                           struct relation hashes);
 
 #endif

@@ -19,7 +19,7 @@ static void add_members(struct planner *planner, struct stage *stage, const stru
         const struct input *own = fragment->inputs.items[0];
         double broadcast_bytes = 0;
         EACH (input, fragment->inputs)
-            if ((*input)->origin == FROM_BROADCAST)
+            if ((*input)->origin == FROM_BROADCAST && !(*input)->is_key_filter)
                 broadcast_bytes += (*input)->stored->bytes;
         const struct input_plan *splits =
             own->table ? split_scan(planner, own, broadcast_bytes) : NULL;
@@ -114,6 +114,7 @@ static json_t *describe_input(struct planner *planner, const struct stage *stage
                   (json_int_t)MIN(input->rows / (double)(is_whole ? 1 : MAX(tasks, 1)), 1e15),
                   "tag", (json_int_t)(input->stored ? input->stored->stage : tag), "members",
                   members));
+    check_memory(planner, json_object_set(described, "filter", json_boolean(input->is_key_filter)));
     if (!input->table)
         return described;
     json_t *places = own_json(planner, json_array());

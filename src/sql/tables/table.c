@@ -272,9 +272,8 @@ int table_split(const struct table *table, const bool *kept, uint64_t setup_byte
     for (size_t i = 0; i < plan->files.count; i++)
         plan->total_bytes -= kept[i] ? 0 : plan->files.items[i].size;
     /* Starting a query counts as setup too. */
-    plan->setup_bytes =
-        MAX(setup_bytes,
-            format->is_columnar ? default_split_size(plan->sizing, plan->total_bytes) / 2 : 0);
+    plan->setup_bytes = MAX(
+        setup_bytes, format->is_columnar ? default_split_size(plan->sizing, plan->total_bytes) : 0);
     if (format->split ? format->split(table, plan, error)
                       : split_files(plan, &table->params, format->cutting, error))
         return -1;

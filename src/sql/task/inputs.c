@@ -1,5 +1,6 @@
 #include "sql/task/inputs.h"
 
+#include "duckdb/key_filter.h"
 #include "duckdb/source.h"
 #include "history/json_text.h"
 #include "sql/tables/scan.h"
@@ -93,6 +94,48 @@ static int open_batches(struct fragment_inputs *inputs, struct fragment_input *i
     return 0;
 }
 
+/* ---- Key filters ---- */
+
+struct named_filter {
+    struct key_filter filter;
+    const char *name; /* borrowed from the stage */
+    struct named_filter *earlier;
+};
+
+/* Puts the filter's number in place of the input's query. */
+static int make_filter(struct stage_filters *filters, struct fragment_input *input,
+                       struct duck *duck, json_t *described, struct error *error)
+{
+    const char *name = text_field(described, "name");
+    struct named_filter *named = filters->latest;
+    while (named && strcmp(named->name, name) != 0)
+        named = named->earlier;
+    if (!named) {
+        if (!(named = allocate_zeroed(sizeof *named, error)))
+            return -1;
+        if (key_filter_make(&named->filter, duck, buffer_text(&input->query), input->source.rows,
+                            error)) {
+            key_filter_free(&named->filter);
+            free(named);
+            return -1;
+        }
+        named->name = name;
+        named->earlier = filters->latest;
+        filters->latest = named;
+    }
+    buffer_truncate(&input->query, 0);
+    buffer_printf(&input->query, "%u", named->filter.number);
+    return 0;
+}
+
+void stage_filters_free(struct stage_filters *filters)
+{
+    for (struct named_filter *named; (named = filters->latest); free(named)) {
+        filters->latest = named->earlier;
+        key_filter_free(&named->filter);
+    }
+}
+
 /* ---- A split of a table ---- */
 
 static int open_split(struct fragment_inputs *inputs, struct fragment_input *input,
@@ -152,7 +195,7 @@ static int put_into_sql(struct fragment_inputs *inputs, const struct fragment_in
 }
 
 int inputs_open(struct fragment_inputs *inputs, faro_task *task, struct duck *duck,
-                json_t *fragment, struct error *error)
+                struct stage_filters *filters, json_t *fragment, struct error *error)
 {
     json_t *all = json_object_get(fragment, "inputs");
     buffer_printf(&inputs->sql, "%s", text_field(fragment, "sql"));
@@ -166,6 +209,8 @@ int inputs_open(struct fragment_inputs *inputs, faro_task *task, struct duck *du
         if (column_list_from_json(&input->columns, json_object_get(described, "columns"), error) ||
             (input->origin == FROM_SPLIT ? open_split : open_batches)(inputs, input, duck,
                                                                       described, error) ||
+            (json_is_true(json_object_get(described, "filter")) &&
+             make_filter(filters, input, duck, described, error)) ||
             put_into_sql(inputs, input, text_field(described, "name"), error))
             return -1;
     }

@@ -6,6 +6,15 @@
 #include "duckdb/connection.h"
 
 struct fragment_input;
+struct named_filter;
+
+/* The key filters that an executor has made for a stage. It starts zeroed, and its holder frees it.
+ */
+struct stage_filters {
+    struct named_filter *latest;
+};
+
+void stage_filters_free(struct stage_filters *filters);
 
 /* It starts zeroed. Its holder closes it, also after an error, once the query has ended. */
 struct fragment_inputs {
@@ -17,7 +26,7 @@ struct fragment_inputs {
 };
 
 int inputs_open(struct fragment_inputs *inputs, faro_task *task, struct duck *duck,
-                json_t *fragment, struct error *error);
+                struct stage_filters *filters, json_t *fragment, struct error *error);
 /* Takes the attempt's status, and gives it back, unless the files have changed meanwhile. */
 int inputs_close(struct fragment_inputs *inputs, int status, struct error *error);
 

@@ -13,6 +13,7 @@
  *
  *   {"name": NAME, "from": N, "columns": [[NAME, TYPE], ...], "rows": roughly,
  *    "tag": N, "members": [FIRST, PAST],     of batches
+ *    "filter": true,                         if they are hashes, and the name is a key_filter's
  *    "table": TABLE, "places": [N, ...]}     of a scan
  *
  * Each record is a batch of columns. Its key has the reducer that it is for, and the tag by which

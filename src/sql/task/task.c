@@ -15,11 +15,13 @@
 struct stage {
     json_t *described;
     struct duck duck;
+    struct stage_filters filters;
 };
 
 static void free_stage(void *made)
 {
     struct stage *stage = made;
+    stage_filters_free(&stage->filters);
     json_decref(stage->described);
     duck_close(&stage->duck);
     free(stage);
@@ -72,7 +74,7 @@ static int run_fragment(struct stage *stage, faro_task *task, json_t *fragment, 
     struct fragment_inputs inputs = {0};
     struct duck_query query = {0};
     struct buffer sql = {0};
-    int status = inputs_open(&inputs, task, &stage->duck, fragment, error);
+    int status = inputs_open(&inputs, task, &stage->duck, &stage->filters, fragment, error);
     bool runs = inputs.has_rows || json_is_true(json_object_get(fragment, "always"));
     append_seeding(stage, task, &sql);
     buffer_printf(&sql, "%s", buffer_text(&inputs.sql));
@@ -85,8 +87,6 @@ static int run_fragment(struct stage *stage, faro_task *task, json_t *fragment, 
         status = send_rows(task, &query, fragment, &tally->rows_out, error);
     if (status)
         duck_sources_explain(error);
-    if (status && getenv("SQLDEBUG"))
-        fprintf(stderr, "%s\n", sql.data); /* DEBUG */
     duck_end(&query);
     buffer_free(&sql);
     status = inputs_close(&inputs, status, error);

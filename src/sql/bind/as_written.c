@@ -1,0 +1,85 @@
+/* A query that has no syntax tree to trust runs as it is written. Its tables are found among its
+ * words, and become its inputs under the names that it has for them. */
+#include "sql/bind/binder.h"
+#include "sql/tables/table.h"
+#include "sql/tokens.h"
+
+#include <strings.h>
+
+static const char *value_of_token(struct planner *planner, struct token token)
+{
+    struct buffer value = {0};
+    token_append_value(token, &value);
+    return own_text(planner, &value);
+}
+
+/* Whether the name stands anywhere but before a dot, and so might be that of something else. */
+static bool is_taken(struct planner *planner, const char *sql, const char *name)
+{
+    faro_bytes rest = faro_text(sql);
+    bool was_there = false;
+    for (struct token token; next_token(&rest, &token);) {
+        if (was_there && !token_is(token, "."))
+            return true;
+        was_there = token.kind != TOKEN_SYMBOL && !strcasecmp(value_of_token(planner, token), name);
+    }
+    return was_there;
+}
+
+static struct named *table_at(struct planner *planner, struct token before, struct token token)
+{
+    static const char *const before_tables[] = {
+        "from",        "join",         "table",   "describe",  "pivot",
+        "pivot_wider", "pivot_longer", "unpivot", "summarize", NULL};
+    const char *name = value_of_token(planner, token);
+    bool is_expected = token_is_among(before, before_tables);
+    if (token.kind == TOKEN_SYMBOL || !*name ||
+        !(is_expected || token_is(before, ",") || token_is(before, "(")))
+        return NULL;
+    return find_named(planner, name,
+                      token.kind != TOKEN_WORD &&
+                          (is_expected || (token_is(before, ",") && is_name_of_table_file(name))));
+}
+
+struct result bind_as_written(struct planner *planner, const char *sql, const char *reason)
+{
+    struct node *node = NEW(planner, struct node, WHOLE, .reason = reason, .is_as_written = true);
+    text_list stand_ins = {0}, pieces = {0}, labels = {0};
+    faro_bytes rest = faro_text(sql);
+    const char *copied = sql;
+    for (struct token token, before = {.kind = TOKEN_SYMBOL}; next_token(&rest, &token);
+         before = token) {
+        node->has_unknown_columns |= token_is(token, "pivot") || token_is(token, "pivot_wider");
+        struct named *named = table_at(planner, before, token);
+        if (!named)
+            continue;
+        size_t place = 0;
+        while (place < labels.count && strcmp(labels.items[place], named->label) != 0)
+            place++;
+        if (place == labels.count) {
+            /* By its short name, the query can say sales.price of 'sales.csv'. */
+            const char *name = alias_of_path(planner, named->label);
+            if (has_input(node, name) || is_taken(planner, sql, name))
+                name = has_input(node, named->label) ? named->name : named->label;
+            APPEND(planner, &labels, named->label);
+            add_input(planner, node, name, bind_named(planner, named));
+            APPEND(planner, &stand_ins,
+                   text_of(planner, "%s AS (%s)", sql_name(planner, name),
+                           nulls_of(planner, named->columns)));
+        }
+        if (strcasecmp(node->names.items[place], named->label) != 0) {
+            APPEND(planner, &pieces,
+                   text_of(planner, "%.*s%s", (int)(token.text.data - copied), copied,
+                           sql_name(planner, node->names.items[place])));
+            copied = rest.data;
+        }
+    }
+    node->sql = text_of(planner, "%s%s", joined(planner, pieces, ""), copied);
+    struct result result = {
+        node, .named = try_to_describe(
+                  planner, text_of(planner, "%s%s FROM (%s\n)", stand_ins.count ? "WITH " : "",
+                                   joined(planner, stand_ins, ", "), node->sql))};
+    must(planner, !result.named);
+    node->columns = result.columns = new_columns(planner, result.named);
+    return result;
+}
