@@ -68,8 +68,9 @@ static int reduce(faro_task *task, faro_bytes category, faro_values *rows)
     return 0;
 }
 
-FARO_JOB(bin, .input_format = "csv", .output_format = "csv", .state_size = sizeof(struct bin),
-         .check = setup, .map_setup = setup, .reduce_setup = setup, .map = map, .reduce = reduce,
+FARO_JOB(bin, .input_format = "csv", .output_format = "csv", .reads_columns_only = true,
+         .state_size = sizeof(struct bin), .check = setup, .map_setup = setup,
+         .reduce_setup = setup, .map = map, .reduce = reduce,
          .hot_key_advice = "That category's file is written by one reducer. To get it in parallel, "
                            "take its rows with `filter`.",
          .help =

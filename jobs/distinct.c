@@ -13,9 +13,9 @@ static int setup(faro_task *task)
         return faro_reject(task, "-D columns names no column");
     distinct->columns = faro_find_keys(task, FARO_ALL_INPUTS, list);
     distinct->count = faro_get(task, "count");
-    faro_put(task, distinct->columns->names);
+    faro_put_names(task, distinct->columns);
     if (distinct->count)
-        faro_put_text(task, distinct->count);
+        faro_put_name(task, distinct->count, FARO_LONG);
     return faro_header(task, faro_take(task));
 }
 
@@ -38,7 +38,7 @@ static int reduce(faro_task *task, faro_bytes fields, faro_values *counts)
     return faro_emit(task, faro_take(task), FARO_EMPTY);
 }
 
-FARO_JOB(distinct, .input_format = "csv", .output_format = "csv",
+FARO_JOB(distinct, .input_format = "csv", .output_format = "csv", .reads_columns_only = true,
          .state_size = sizeof(struct distinct), .check = setup, .map_setup = setup,
          .reduce_setup = setup, .map = map, .value_type = FARO_LONG, .combine = faro_sum,
          .reduce = reduce, .output_value_type = FARO_NONE,

@@ -174,8 +174,9 @@ static int map(faro_task *task, faro_bytes offset, faro_bytes row)
     return keep ? faro_emit(task, faro_fields(task, filter->kept), FARO_EMPTY) : 0;
 }
 
-FARO_JOB(filter, .input_format = "csv", .output_format = "csv", .state_size = sizeof(struct filter),
-         .check = setup, .map_setup = setup, .map = map, .reducers = FARO_MAP_ONLY,
+FARO_JOB(filter, .input_format = "csv", .output_format = "csv", .reads_columns_only = true,
+         .state_size = sizeof(struct filter), .check = setup, .map_setup = setup, .map = map,
+         .reducers = FARO_MAP_ONLY,
          .help = "keep some rows and columns of a table, in their order\n"
                  "The operators are = != < <= > >= and ~ (contains). A VALUE that is a number is\n"
                  "compared as one; put it in quotes to compare it as text.\n"

@@ -32,9 +32,9 @@ static int setup(faro_task *task)
     const struct side *left = &join->sides[LEFT], *right = &join->sides[RIGHT];
     if (!left->key->count || left->key->count != right->key->count)
         return faro_reject(task, "name the key with -D on=COLUMNS, with as many on both sides");
-    faro_put(task, left->key->names);
-    faro_put(task, left->rest->names);
-    faro_put(task, right->rest->names);
+    faro_put_names(task, left->key);
+    faro_put_names(task, left->rest);
+    faro_put_names(task, right->rest);
     return faro_header(task, faro_take(task));
 }
 
@@ -121,9 +121,10 @@ static int join_rows(faro_task *task, faro_bytes pair, faro_values *rows)
 #define ON_HELP "the key, compared as text; an empty cell matches nothing"
 #define RIGHT_ON_HELP "if RIGHT names it differently"
 
-FARO_JOB(join, .input_format = "csv", .output_format = "csv", .state_size = sizeof(struct join),
-         .check = setup, .map_setup = setup, .reduce_setup = setup, .map = tag_row,
-         .partition = faro_partition_by_first, .group = faro_group_by_first, .reduce = join_rows,
+FARO_JOB(join, .input_format = "csv", .output_format = "csv", .reads_columns_only = true,
+         .state_size = sizeof(struct join), .check = setup, .map_setup = setup,
+         .reduce_setup = setup, .map = tag_row, .partition = faro_partition_by_first,
+         .group = faro_group_by_first, .reduce = join_rows,
          .hot_key_advice =
              "If RIGHT is small, `mapjoin` does an inner or left join without reducers. "
              "If the key stands for a missing value, `filter` its rows out first.",
@@ -185,9 +186,9 @@ static int look_up_row(faro_task *task, faro_bytes offset, faro_bytes row)
     return 0;
 }
 
-FARO_JOB(mapjoin, .input_format = "csv", .output_format = "csv", .state_size = sizeof(struct join),
-         .check = setup, .map_setup = setup, .map = look_up_row, .reducers = FARO_MAP_ONLY,
-         .memory_percent = 50,
+FARO_JOB(mapjoin, .input_format = "csv", .output_format = "csv", .reads_columns_only = true,
+         .state_size = sizeof(struct join), .check = setup, .map_setup = setup, .map = look_up_row,
+         .reducers = FARO_MAP_ONLY, .memory_percent = 50,
          .help = "join a table with a small one, in its order and without a shuffle\n" JOIN_HELP
                  "  faro run mapjoin -D on=country sales.csv countries.csv joined",
          .parameters = FARO_PARAMETERS({"on", "COLUMNS", "", ON_HELP},

@@ -16,10 +16,12 @@ static int setup(faro_task *task)
     if (!stats->values->count || stats->values->count > MAX_VALUES)
         return faro_reject(task, "name 1 to %d columns of numbers with -D value=COLUMNS",
                            MAX_VALUES);
-    faro_put(task, stats->group->names);
-    const char *headings[] = {"column", "count", "min", "max", "sum", "mean", "deviation", NULL};
+    faro_put_names(task, stats->group);
+    faro_put_name(task, "column", FARO_TEXT);
+    faro_put_name(task, "count", FARO_LONG);
+    const char *headings[] = {"min", "max", "sum", "mean", "deviation", NULL};
     for (const char **heading = headings; *heading; heading++)
-        faro_put_text(task, *heading);
+        faro_put_name(task, *heading, FARO_DOUBLE);
     return faro_header(task, faro_take(task));
 }
 
@@ -65,8 +67,9 @@ static bool is_one_group(faro_task *task)
 }
 
 FARO_JOB(stats, .needs_one_reducer = is_one_group, .input_format = "csv", .output_format = "csv",
-         .state_size = sizeof(struct stats), .check = setup, .map_setup = setup,
-         .reduce_setup = setup, .map = map, .combine = faro_combine_summary, .reduce = reduce,
+         .reads_columns_only = true, .state_size = sizeof(struct stats), .check = setup,
+         .map_setup = setup, .reduce_setup = setup, .map = map, .combine = faro_combine_summary,
+         .reduce = reduce,
          .help = "count, min, max, sum, mean and deviation of a table's columns, by group\n"
                  "The deviation is the sample's. Integers are exact; other sums are rounded once.\n"
                  "  faro run stats -D group=region,year -D value=price sales.csv totals",

@@ -134,9 +134,9 @@ static bool is_one_group(faro_task *task)
 }
 
 FARO_JOB(topn, .needs_one_reducer = is_one_group, .input_format = "csv", .output_format = "csv",
-         .state_size = sizeof(struct topn), .check = setup, .map_setup = setup,
-         .reduce_setup = setup, .map = map, .combine = combine, .reduce = reduce,
-         .memory_percent = 25,
+         .reads_columns_only = true, .state_size = sizeof(struct topn), .check = setup,
+         .map_setup = setup, .reduce_setup = setup, .map = map, .combine = combine,
+         .reduce = reduce, .memory_percent = 25,
          .hot_key_advice = "Each map sends a group's best rows, so a smaller `-D n` sends fewer.",
          .help = "the rows of a table with the largest numbers, in all or in each group\n"
                  "Ties go by the rows' text.\n"

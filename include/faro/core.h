@@ -208,6 +208,10 @@ typedef struct faro_job {
     /* What the job's user can do when one key has most of the records, for the summary and the
      * report. Default: advice to the job's author. */
     const char *hot_key_advice;
+
+    /* .map reads a table's rows only by their columns. A row of Parquet then comes without its
+     * text, and the columns that the job does not use are not read. */
+    bool reads_columns_only;
 } faro_job;
 
 FARO_API void faro_register(const faro_job *job);

@@ -1,4 +1,4 @@
-/* CSV and TSV, by column. docs/tables.md is the guide. */
+/* CSV, TSV, Parquet and JSON Lines, by column. docs/tables.md is the guide. */
 #ifndef FARO_TABLES_H
 #define FARO_TABLES_H
 
@@ -49,8 +49,13 @@ FARO_API void faro_put_text(faro_task *task, const char *text);
 FARO_API void faro_put_number(faro_task *task, double number);
 FARO_API void faro_put_long(faro_task *task, int64_t number);
 FARO_API faro_bytes faro_take(faro_task *task);
-/* For setup: starts each file of csv or tsv output with these names. From then on, a record's key
- * and value are fields. It does nothing in a task that writes no file. */
+/* These put the names for a header, along with the types that Parquet and JSON Lines give them:
+ * those that the columns have in the input, or FARO_LONG, FARO_DOUBLE or FARO_TEXT. */
+FARO_API void faro_put_names(faro_task *task, const faro_columns *columns);
+FARO_API void faro_put_name(faro_task *task, const char *name, faro_type type);
+/* For setup: names the columns of an output that is a table. From then on, a record's key and value
+ * are fields. The .names of some columns bring their types along. It does nothing in a task that
+ * writes no file. */
 FARO_API int faro_header(faro_task *task, faro_bytes names);
 
 #ifdef __cplusplus

@@ -79,7 +79,7 @@ static const struct table_schema *schema_of_input(faro_task *task, int input)
             found = &spec->schemas.items[i];
     const struct input_format *format = task_input_format(task);
     if (format && format->kind != DATA_TABLE)
-        faro_reject(task, "job %s reads tables, so --input-format must be csv or tsv",
+        faro_reject(task, "job %s reads tables, so --input-format must be " TABLE_FORMATS,
                     task->job->name);
     else if (input < FARO_ALL_INPUTS || input >= MAX_TABLE_INPUTS)
         faro_reject(task, "a job can tell only its first %d inputs apart", MAX_TABLE_INPUTS);
@@ -132,6 +132,7 @@ const faro_columns *faro_find_columns(faro_task *task, int input, const char *li
     if (!set)
         return &no_columns;
     buffer_append(&set->of_input, schema->names.data, schema->names.size);
+    set->types_of_input = schema->types;
     set->input = input;
     set->needs_all = !list;
     if (!list)
@@ -179,6 +180,7 @@ const faro_columns *faro_other_columns(faro_task *task, const faro_columns *colu
         return &no_columns;
     faro_bytes names = buffer_bytes(&((const struct column_set *)columns)->of_input);
     buffer_append(&set->of_input, names.data, names.size);
+    set->types_of_input = ((const struct column_set *)columns)->types_of_input;
     set->needs_all = true;
     for (faro_bytes name; cut_field(&names, &name);) {
         ptrdiff_t index = find_name(columns->names, name);
@@ -191,6 +193,7 @@ const faro_columns *faro_other_columns(faro_task *task, const faro_columns *colu
 void task_free_columns(faro_task *task)
 {
     buffer_free(&task->tables.slab_values.room);
+    buffer_free(&task->tables.header_types);
     for (struct column_set *set; (set = task->tables.column_sets); free(set)) {
         task->tables.column_sets = set->next;
         buffer_free(&set->names);
@@ -202,6 +205,70 @@ void task_free_columns(faro_task *task)
     }
 }
 
+/* ---- Types, for a header ---- */
+
+static void append_types(const struct column_set *set, struct buffer *to)
+{
+    faro_bytes wanted = set->visible.names, all = buffer_bytes(&set->of_input), name;
+    /* As in place_columns, a search goes on from the last one found. */
+    faro_bytes names = all, types = set->types_of_input, field, type;
+    while (set->types_of_input.size && cut_field(&wanted, &name)) {
+        bool is_found = false;
+        for (size_t pass = 0; !is_found && pass < 2; pass++) {
+            while (!is_found && cut_field(&names, &field) && cut_field(&types, &type))
+                is_found = bytes_equal(field, name);
+            names = is_found ? names : all;
+            types = is_found ? types : set->types_of_input;
+        }
+        append_field(to, is_found ? type : FARO_EMPTY);
+    }
+}
+
+/* With one for each of the names that have been put so far. */
+static struct buffer *types_so_far(faro_task *task)
+{
+    struct buffer *types = &task->tables.header_types;
+    size_t count = count_fields(buffer_bytes(&task->tables.workspaces[0].fields));
+    faro_bytes rest = buffer_bytes(types), type;
+    while (count && cut_field(&rest, &type))
+        count--;
+    buffer_truncate(types, types->size - rest.size);
+    while (count--)
+        append_field(types, FARO_EMPTY);
+    return types;
+}
+
+void faro_put_names(faro_task *task, const faro_columns *columns)
+{
+    if (task->failed)
+        return;
+    append_types((const struct column_set *)columns, types_so_far(task));
+    faro_put(task, columns->names);
+}
+
+void faro_put_name(faro_task *task, const char *name, faro_type type)
+{
+    bool is_number = type == FARO_LONG || type == FARO_DOUBLE;
+    append_field(types_so_far(task), faro_text(is_number ? number_column_type(type) : ""));
+    faro_put_text(task, name);
+}
+
+faro_bytes task_take_header_types(faro_task *task, faro_bytes names)
+{
+    struct buffer *types = &task->tables.header_types;
+    for (const struct column_set *set = task->tables.column_sets; set; set = set->next) {
+        if (names.size && names.data == set->visible.names.data) {
+            buffer_truncate(types, 0);
+            append_types(set, types);
+        }
+    }
+    if (types->failed)
+        faro_fail(task, "out of memory");
+    faro_bytes taken = buffer_bytes(types);
+    types->size = 0;
+    return taken;
+}
+
 /* ---- Reading ---- */
 
 __attribute__((noinline)) static int place_columns(struct column_set *set)
@@ -210,6 +277,8 @@ __attribute__((noinline)) static int place_columns(struct column_set *set)
     struct reader *reader = task->reader;
     if (!reader || reader->schema.kind != DATA_TABLE)
         return faro_reject(task, "only map can read a row's fields, and only of a table");
+    if (column_set_tell_reader(set, reader, &task->error))
+        return task_failed(task);
     faro_bytes names = reader->schema.names, wanted = buffer_bytes(&set->names), name;
     /* Columns mostly come in the file's order, so a search goes on from the last one found. */
     faro_bytes later = names, field;

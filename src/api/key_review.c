@@ -118,7 +118,8 @@ static void review_file(struct review *review, const struct input_file *file, si
     const struct input_format *format = task_input_format(task);
     struct reader *reader =
         format ? format->open(&range, &task->spec->params, &review->ignored) : NULL;
-    bool reads_on = reader && find_places(set, &reader->schema);
+    bool reads_on = reader && !column_set_tell_reader(set, reader, &review->ignored) &&
+                    find_places(set, &reader->schema);
     task_use_reader(task, reader);
     set->placed_for = task->reader_changes;
     struct batch row;
@@ -133,21 +134,16 @@ static void review_file(struct review *review, const struct input_file *file, si
     task_step(task);
 }
 
-static bool is_of_input(const struct input_file *file, int input)
-{
-    return file->size && (input == FARO_ALL_INPUTS || file->argument == (uint32_t)input);
-}
-
 /* Takes files from all over the input, since its spelling often changes with time. */
 static void review_set(struct review *review)
 {
     const struct input_plan *plan = review->task->plan;
     size_t count = 0, met = 0, taken = 0;
     for (size_t i = 0; i < plan->files.count; i++)
-        count += is_of_input(&plan->files.items[i], review->set->input);
+        count += file_has_columns_of(&plan->files.items[i], review->set->input);
     size_t files = MIN(count, MOST_FILES);
     for (size_t i = 0; taken < files && i < plan->files.count; i++) {
-        if (!is_of_input(&plan->files.items[i], review->set->input) ||
+        if (!file_has_columns_of(&plan->files.items[i], review->set->input) ||
             met++ != taken * (count - 1) / MAX(files - 1, 1))
             continue;
         review_file(review, &plan->files.items[i], files);

@@ -9,8 +9,8 @@
 
 static int write_header(struct part_writer *part, struct output_file *file)
 {
-    return part->has_header ? part->format->write_header(file->writer, buffer_bytes(&part->header),
-                                                         &part->task->error)
+    struct table_header header = {buffer_bytes(&part->header), buffer_bytes(&part->header_types)};
+    return part->has_header ? part->format->write_header(file->writer, header, &part->task->error)
                             : 0;
 }
 
@@ -192,6 +192,7 @@ int faro_header(faro_task *task, faro_bytes names)
 {
     struct part_writer *part = task->part;
     const struct params *params = &task->spec->params;
+    struct table_header header = {names, task_take_header_types(task, names)};
     /* A driver and the steps of its chain write no files. */
     if (task->failed || task->is_driver || task->spec->step)
         return -task->failed;
@@ -199,15 +200,19 @@ int faro_header(faro_task *task, faro_bytes names)
     if (!format || !format->open)
         return format ? 0 : task_failed(task);
     if (format->kind != DATA_TABLE)
-        return faro_reject(task, "job %s writes a table, so --output-format must be csv or tsv",
+        return faro_reject(task, "job %s writes a table, so --output-format must be " TABLE_FORMATS,
                            task->job->name);
     if (!part)
-        return 0;
+        return task->plan && format->check_header &&
+                       format->check_header(params, header, &task->error)
+                   ? task_failed(task)
+                   : 0;
     if (part->has_header || task->out.records)
         return faro_reject(task, "faro_header must come once, before any record");
     part->has_header = true;
     buffer_append(&part->header, names.data, names.size);
-    if (part->header.failed)
+    buffer_append(&part->header_types, header.types.data, header.types.size);
+    if (part->header.failed || part->header_types.failed)
         return faro_fail(task, "out of memory");
     return part->main.writer && write_header(part, &part->main) ? task_failed(task) : 0;
 }
@@ -294,6 +299,7 @@ int part_writer_close(struct part_writer *part, int status, struct task_result *
             staged_files_sync(part->set.output, part->set.epoch, part->set.attempt, &task->error);
     buffer_free(&part->set.list);
     buffer_free(&part->header);
+    buffer_free(&part->header_types);
     buffer_free(&part->place_key);
     task->part = NULL;
     result->outcome.part_size = part->size;

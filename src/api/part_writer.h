@@ -24,7 +24,7 @@ struct part_writer {
     bool has_block_index, by_key;
 
     bool has_header; /* since faro_header */
-    struct buffer header;
+    struct buffer header, header_types;
     bool wrote_header; /* that or the user's, in the files that are closed */
 
     /* For a single file, whose pieces are merged by the places of their records. */

@@ -15,6 +15,7 @@ void workspace_free(struct workspace *workspace);
 struct task_tables {
     struct column_set *column_sets;
     struct workspace workspaces[2];
+    struct buffer header_types; /* fields, for the names that have been put */
     struct column_values slab_values;
     struct held *held;
 };
@@ -23,6 +24,8 @@ struct task_tables {
 int task_review_keys(faro_task *task);
 /* Whether it has chosen columns of an INPUT argument other than the first, as a join does. */
 bool task_tells_inputs_apart(const faro_task *task);
+/* The types that go with the names that a job has for its header, until it puts more. */
+faro_bytes task_take_header_types(faro_task *task, faro_bytes names);
 
 void task_free_columns(faro_task *task);
 void task_free_workspaces(faro_task *task);

@@ -33,7 +33,7 @@ void allow_codecs_afresh(struct attempt_runner *runner)
     if (memory->allowed[FOR_DECODING] || memory->allowed[FOR_ENCODING] > MIB)
         malloc_trim(0);
     *memory = (struct slot_memory){memory->budget, memory->slots, .can_spare_sorting = true};
-    runner->allowance.ask = ask;
+    runner->allowance = (struct allowance){.ask = ask};
     allowance_set(&runner->allowance);
 }
 
@@ -46,6 +46,7 @@ int divide_memory(struct attempt_runner *runner, enum task_kind kind, struct err
     struct slot_memory *memory = &runner->slot_memory;
     bool is_map_only = !runner->spec.reducers, collects = kind == TASK_MAP && !is_map_only;
     allow_codecs_afresh(runner);
+    runner->allowance.scratch = runner->host->store->scratch_directory;
     memory->for_map_output = codec_block_memory(runner->host->codec);
     memory->for_output = format ? output_memory(format, params, 1) : 0;
     memory->job_percent = (uint32_t)runner->job.memory_percent;

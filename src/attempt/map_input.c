@@ -122,7 +122,8 @@ static void scale_progress(struct task_status *status, struct progress before,
     } else if (reader->expansion) {
         double expansion = reader->expansion(reader);
         status->total = (uint64_t)((double)before.total * expansion);
-        status->origin = (uint64_t)((double)before.done * expansion) - before.start;
+        status->origin = (uint64_t)((double)before.done * expansion) -
+                         (reader->first_row ? reader->first_row : before.start);
     }
 }
 
@@ -192,9 +193,11 @@ static int map_at_most(faro_task *task, struct reader *reader, uint64_t most)
     assert(reader->form != BATCH_AS_SLAB || reader->schema.kind == DATA_ARRAYS);
     assert(reader->form != BATCH_AS_BLOCK || comes_in_blocks(reader->schema.kind));
     status->in_batch |= reader->form != BATCH_OF_RECORDS;
-    if (reader->row_size) {
+    reader->makes_row_text = !task->kind && !task->job->reads_columns_only;
+    if (reader->row_size || reader->first_row) {
         status->counts_rows = true;
-        status->position = divide_up(before.start, reader->row_size);
+        status->position =
+            reader->row_size ? divide_up(before.start, reader->row_size) : reader->first_row;
         scale_progress(status, before, reader);
     }
     task_use_reader(task, reader);

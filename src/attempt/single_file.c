@@ -99,7 +99,8 @@ static int write_header(struct joining *joining)
     for (size_t i = 0; i < joining->count; i++)
         if (match_columns(joining, &joining->sources[i], names))
             return -1;
-    return joining->format->write_header(joining->writer, names, joining->error);
+    struct table_header header = {names, buffer_bytes(&first->header_types)};
+    return joining->format->write_header(joining->writer, header, joining->error);
 }
 
 static int reorder_row(struct joining *joining, const struct input_piece *source, faro_bytes *row)

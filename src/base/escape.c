@@ -21,6 +21,17 @@ static size_t decode_character(faro_bytes text, uint32_t *code)
     return *code < least[size] || *code > 0x10ffff || is_surrogate ? 0 : size;
 }
 
+bool is_utf8(faro_bytes text)
+{
+    uint32_t code;
+    for (size_t at = 0, size; at < text.size; at += size) {
+        bool is_ascii = text.size - at >= 8 && !(load64(text.data + at) & UINT64_MAX / 255 * 0x80);
+        if (!(size = is_ascii ? 8 : decode_character(bytes_after(text, at), &code)))
+            return false;
+    }
+    return true;
+}
+
 size_t printable_size(faro_bytes text)
 {
     uint32_t code;

@@ -8,6 +8,7 @@
  * text must not be empty. */
 size_t printable_size(faro_bytes text);
 
+bool is_utf8(faro_bytes text);
 /* Bytes that belong to no character of UTF-8 become \xNN, and all others stay. */
 void append_as_utf8(struct buffer *to, faro_bytes text);
 /* In double quotes, with C's escapes for all that is not printable. Text past `most` bytes is cut

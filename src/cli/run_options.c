@@ -37,7 +37,8 @@ const struct option request_options[] = {
     {"--split-size", "SIZE", "input for each map, such as 64M; default: by the input's size",
      .type = OPTION_SIZE, .least = 1, SETS(PARAM_SPLIT_MAX)},
     {"--input-format",
-     "text|csv|tsv|hdf5|fastq|fasta|keyvalue|nline|whole|sequence|sequence-text|fixed",
+     "text|csv|tsv|parquet|jsonl|table|hdf5|fastq|fasta|keyvalue|nline|whole|sequence|sequence-"
+     "text|fixed",
      "or paths, or rows; default: the job's, or text", .type = OPTION_TEXT,
      SETS(PARAM_INPUT_FORMAT)},
     {"--record-lines", "N",
@@ -50,7 +51,7 @@ const struct option request_options[] = {
     {"--output-by-key", NULL, "write each key's records to OUTPUT/KEY/", .type = OPTION_FLAG,
      SETS(PARAM_OUTPUT_BY_KEY)},
     {"--single-file", NULL,
-     "make OUTPUT one file, in key order; NAME.csv and NAME.h5 set its format",
+     "make OUTPUT one file, in key order; a name such as NAME.csv or NAME.parquet sets its format",
      .type = OPTION_FLAG},
     {"--compress", "deflate|gzip|bzip2|snappy|lz4|zstd|lzo", "compress the output",
      .type = OPTION_TEXT, SETS(PARAM_COMPRESS_CODEC)},

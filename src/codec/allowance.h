@@ -18,6 +18,7 @@ struct codec_need {
 
 struct allowance {
     int (*ask)(struct allowance *allowance, struct codec_need need, struct error *error);
+    const char *scratch; /* a local directory of the slot, or NULL */
 };
 
 /* It is borrowed, for this thread, until another is set. NULL allows all again. */
@@ -25,5 +26,7 @@ void allowance_set(struct allowance *allowance);
 /* A refusal is a permanent error, to which the caller adds the file. Nothing is given back: what
  * was allowed stays so for the attempt. */
 int allowance_ask(struct codec_need need, struct error *error);
+/* For a decoder that needs a file of its own; or NULL. */
+const char *allowance_scratch(void);
 
 #endif

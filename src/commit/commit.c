@@ -2,6 +2,7 @@
 
 #include "commit/file_list.h"
 #include "commit/paths.h"
+#include "format/output.h"
 #include "format/output_names.h"
 #include "history/event_log.h"
 #include "vfs/vfs.h"
@@ -183,9 +184,18 @@ static int retract(const char *output, uint32_t epoch, const char *name, struct 
 }
 
 /* Another attempt of the task may have published other names, or some of them before it died. */
+/* Others read typed parts by a pattern such as ** and their extension, which must not find this. */
+static struct path list_name_of(const char *part)
+{
+    const struct output_format *format = output_format_of_file(part);
+    bool is_typed = format && format->typed_rows != TYPED_ROWS_AS_FIELDS;
+    return path_of(LISTS_DIRECTORY "/%s%s", part,
+                   is_typed && starts_with(part, PART_PREFIX) ? ".list" : "");
+}
+
 static int retract_set(const char *output, uint32_t epoch, const char *part, struct error *error)
 {
-    struct path list_name = path_of(LISTS_DIRECTORY "/%s", part);
+    struct path list_name = list_name_of(part);
     struct buffer list = {0};
     int status = file_list_read(path_of("%s/%s", output, list_name.text).text, &list, error);
     for (const char *name = NULL; !status && (name = file_list_next(&list, name));)
@@ -225,7 +235,7 @@ static int publish_set(const char *output, uint32_t epoch, struct attempt_id att
 {
     if (retract(output, epoch, part, error) || refuse_taken_names(output, list, error) ||
         move_into_output(in_set(output, epoch, attempt, "list").text, output,
-                         path_of(LISTS_DIRECTORY "/%s", part).text, error))
+                         list_name_of(part).text, error))
         return -1;
     size_t index = 0;
     for (const char *name = NULL; (name = file_list_next(list, name));)
@@ -288,7 +298,7 @@ bool output_has_part(const char *output, const char *name, uint64_t size)
     struct error ignored;
     uint64_t total = 0;
     bool found =
-        !file_list_read(path_of("%s/" LISTS_DIRECTORY "/%s", output, name).text, &list, &ignored) &&
+        !file_list_read(path_of("%s/%s", output, list_name_of(name).text).text, &list, &ignored) &&
         (list.size || add_size(path_of("%s/%s", output, name).text, &total));
     for (const char *listed = NULL; found && (listed = file_list_next(&list, listed));)
         found = add_size(path_of("%s/%s", output, listed).text, &total);

@@ -11,6 +11,7 @@
 #include <pthread.h>
 #include <stdatomic.h>
 
+#define OUT_OF_MEMORY "Out of Memory"
 #define UNCOUNTED_MEMORY (24 * MIB)
 
 static const char *const settings[][2] = {
@@ -40,7 +41,7 @@ static int refuse(const char *message, struct error *error)
         return error_permanent(error, "DuckDB %s has a fault, which another version may lack: %.*s",
                                duckdb.library_version(), (int)strcspn(message, "\n"), message);
     }
-    if (starts_with(message, "Out of Memory"))
+    if (starts_with(message, OUT_OF_MEMORY))
         return error_permanent(error,
                                "%.*s\nRaise --memory, or lower --slots, to give each task more",
                                (int)strcspn(message, "\n"), message);
@@ -48,6 +49,11 @@ static int refuse(const char *message, struct error *error)
                     (int)(quotation ? (size_t)(quotation - message) : strlen(message)), message);
     error->permanent = !starts_with(message, "IO Error");
     return -1;
+}
+
+bool duck_ran_out_of_memory(const struct error *error)
+{
+    return starts_with(error->message, OUT_OF_MEMORY);
 }
 
 /* ---- Opening ---- */

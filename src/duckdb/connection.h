@@ -33,6 +33,9 @@ int duck_limit(struct duck *duck, uint64_t memory, const char *scratch, struct e
  */
 int duck_reserve(struct duck *duck, uint64_t memory, struct error *error);
 
+/* Whether it was that limit which made a statement fail. */
+bool duck_ran_out_of_memory(const struct error *error);
+
 /* A result that is made as it is read. */
 struct duck_query {
     struct duck *duck;

@@ -65,10 +65,17 @@ libengine_la_SOURCES += \
 	src/format/hdf5/shape.c src/format/hdf5/shape.h \
 	src/format/hdf5/shaped.c src/format/hdf5/shaped.h \
 	src/format/hdf5/table.c src/format/hdf5/table.h \
+	src/format/jsonl/input.c \
 	src/format/jsonl/output.c \
+	src/format/jsonl/reader.c src/format/jsonl/reader.h \
+	src/format/jsonl/syntax.c src/format/jsonl/syntax.h \
+	src/format/mixed/input.c \
+	src/format/parquet/cell_text.c src/format/parquet/cell_text.h \
 	src/format/parquet/draft.c src/format/parquet/draft.h \
+	src/format/parquet/input.c src/format/parquet/input.h \
 	src/format/parquet/output.c \
 	src/format/parquet/range.c src/format/parquet/range.h \
+	src/format/parquet/reader.c src/format/parquet/reader.h \
 	src/format/parquet/stored_types.c src/format/parquet/stored_types.h \
 	src/format/text/aligned_splits.c \
 	src/format/text/bom.h \
@@ -84,7 +91,11 @@ libengine_la_SOURCES += \
 	src/format/text/scan.c src/format/text/scan.h \
 	src/format/text/scan_vector.c src/format/text/scan_avx2.h src/format/text/scan_neon.h \
 	src/format/text/sequences.c \
-	src/format/text/shape.c src/format/text/shape.h
+	src/format/text/shape.c src/format/text/shape.h \
+	src/format/typed/cell_reader.c src/format/typed/cell_reader.h \
+	src/format/typed/cell_type.c src/format/typed/cell_type.h \
+	src/format/typed/name_table.c src/format/typed/name_table.h \
+	src/format/typed/output_columns.c src/format/typed/output_columns.h
 
 unit_tests += tests/unit/test_lines
 tests_unit_test_lines_SOURCES = tests/unit/test_lines.c $(test_support)

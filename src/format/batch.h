@@ -86,7 +86,9 @@ enum line_role { LINE_DATA, LINE_TITLE, LINE_COMMENT };
 struct reader {
     struct schema schema;
     enum batch_form form; /* for the caller to change, before the first batch */
+    bool makes_row_text;  /* likewise; otherwise a table that is not text may leave values empty */
     const char *name;     /* of a table, for messages */
+    uint64_t first_row;   /* where positions are rows of any size, numbered from 1; otherwise 0 */
     uint64_t row_size;    /* where positions are rows but ranges count bytes; otherwise 0 */
     /* Where it gives lines, of which the file's records have several: how many, or else what
      * tells each line's role. Otherwise 0 and NULL. */
@@ -106,6 +108,10 @@ struct reader {
                         struct column_values *values, struct error *error);
     /* For tables, at the first batch: refuses one that has other than so many columns. */
     int (*expect_columns)(struct reader *reader, size_t count, struct error *error);
+    /* For tables whose files do not list their columns; otherwise NULL. Adds to the schema those of
+     * the input's that it lacks. */
+    int (*adopt_columns)(struct reader *reader, faro_bytes names, faro_bytes types,
+                         struct error *error);
 
     /* These may be NULL. The first gives decoded bytes so far for each byte of the file. The second
      * gives a tally and moves the cursor on from 0, or returns false. */

@@ -7,10 +7,11 @@
 
 /* The first of each kind is the default. */
 static const struct input_format *const input_formats[] = {
-    &text_input_format,     &key_value_input_format,     &n_line_input_format, &whole_input_format,
-    &sequence_input_format, &sequence_text_input_format, &fixed_input_format,  &rows_input_format,
-    &csv_input_format,      &tsv_input_format,           &hdf5_input_format,   &paths_input_format,
-    &fastq_input_format,    &fasta_input_format,
+    &text_input_format,     &key_value_input_format,     &n_line_input_format,  &whole_input_format,
+    &sequence_input_format, &sequence_text_input_format, &fixed_input_format,   &rows_input_format,
+    &csv_input_format,      &tsv_input_format,           &parquet_input_format, &jsonl_input_format,
+    &table_input_format,    &hdf5_input_format,          &paths_input_format,   &fastq_input_format,
+    &fasta_input_format,
 };
 
 static const struct output_format null_output_format = {.name = "null"};
@@ -55,14 +56,29 @@ const struct output_format *output_format_find(const char *name, struct error *e
     return NULL;
 }
 
-const struct output_format *output_format_of_file(const char *name)
+static bool is_known_by(const char *name, const char *const *extensions)
 {
     const char *end = codec_for_path(name) ? strrchr(name, '.') : name + strlen(name);
     const char *dot = memrchr(name, '.', (size_t)(end - name));
-    for (size_t i = 0; dot && i < COUNT_OF(output_formats); i++)
-        for (const char *const *known = output_formats[i]->known_by; known && *known; known++)
-            if (strlen(*known) == (size_t)(end - dot) && !strncasecmp(dot, *known, strlen(*known)))
-                return output_formats[i];
+    for (const char *const *known = extensions; dot && known && *known; known++)
+        if (strlen(*known) == (size_t)(end - dot) && !strncasecmp(dot, *known, strlen(*known)))
+            return true;
+    return false;
+}
+
+const struct input_format *input_format_of_file(const char *name)
+{
+    for (size_t i = 0; i < COUNT_OF(input_formats); i++)
+        if (input_formats[i]->known_by && is_known_by(name, input_formats[i]->known_by))
+            return input_formats[i];
+    return NULL;
+}
+
+const struct output_format *output_format_of_file(const char *name)
+{
+    for (size_t i = 0; i < COUNT_OF(output_formats); i++)
+        if (is_known_by(name, output_formats[i]->known_by))
+            return output_formats[i];
     return NULL;
 }
 

@@ -11,7 +11,8 @@ extern const struct input_format text_input_format, key_value_input_format, n_li
     fasta_input_format;
 extern const struct output_format text_output_format, raw_output_format, sequence_output_format,
     map_file_output_format, hdf5_output_format;
-extern const struct input_format csv_input_format, tsv_input_format;
+extern const struct input_format csv_input_format, tsv_input_format, jsonl_input_format,
+    parquet_input_format, table_input_format;
 extern const struct output_format csv_output_format, tsv_output_format, jsonl_output_format,
     parquet_output_format;
 

@@ -62,6 +62,14 @@ const struct input_file *input_plan_file(const struct input_plan *plan,
     return *place < plan->files.count ? &plan->files.items[*place] : &none;
 }
 
+int table_columns_add(struct table_columns *columns, const char *name, const char *type,
+                      struct error *error)
+{
+    buffer_append(&columns->names, name, strlen(name) + 1);
+    buffer_append(&columns->types, type, strlen(type) + 1);
+    return columns->names.failed || columns->types.failed ? error_no_memory(error) : 0;
+}
+
 int read_as_planned(const char *path, const struct file_stamp *stamp, int (*read)(void *context),
                     void *context, struct error *error)
 {

@@ -90,8 +90,24 @@ struct input_request {
     const char *destination; /* what the job will replace, which must not be input; or NULL */
 };
 
+/* Both are fields. Types are as DuckDB prints them, and a table of text has none. Its holder frees
+ * both. */
+struct table_columns {
+    struct buffer names, types;
+};
+
+int table_columns_add(struct table_columns *columns, const char *name, const char *type,
+                      struct error *error);
+
+/* Whether it has a say in the columns of an INPUT argument, or of FARO_ALL_INPUTS. */
+static inline bool file_has_columns_of(const struct input_file *file, int input)
+{
+    return file->size && (input == FARO_ALL_INPUTS || file->argument == (uint32_t)input);
+}
+
 struct input_format {
     const char *name;
+    const char *const *known_by; /* the extensions by which a table job knows it; or NULL */
     enum data_kind kind;
     /* Goes up when a release changes what it makes of the same file; see job_revision. */
     uint32_t revision;
@@ -100,15 +116,18 @@ struct input_format {
     /* The range and the parameters must outlive the reader, which the caller closes. */
     struct reader *(*open)(const struct input_range *range, const struct params *params,
                            struct error *error);
-    /* For tables: appends, as fields, the columns of one INPUT argument or of FARO_ALL_INPUTS. */
+    /* For tables: appends the columns of one INPUT argument or of FARO_ALL_INPUTS. */
     int (*name_columns)(const struct input_format *format, const struct input_plan *plan, int input,
-                        const struct params *params, struct buffer *names, struct error *error);
+                        const struct params *params, struct table_columns *columns,
+                        struct error *error);
 };
 
 /* For an unknown name, a permanent error that lists the known ones. */
 const struct input_format *input_format_find(const char *name, struct error *error);
 /* The one for that kind of data if the user names none. */
 const struct input_format *input_format_default(enum data_kind kind);
+/* The one that a file's name asks for by its extension, under any codec's; or NULL. */
+const struct input_format *input_format_of_file(const char *name);
 
 void input_plan_free(struct input_plan *plan);
 /* Fills a zeroed plan, which the caller frees, also after an error. */

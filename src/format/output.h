@@ -8,9 +8,12 @@
 
 #define PARAM_SEPARATOR "mapreduce.output.textoutputformat.separator"
 #define PARAM_OUTPUT_NAMES "table.names" /* a table's header */
+#define PARAM_OUTPUT_TYPES "table.types" /* of some of its columns */
 /* Set by a front end whose rows have types: the JSON of a column_list. A record then has no key,
  * and its value is what the format's `typed_rows` says. */
 #define PARAM_OUTPUT_COLUMNS "faro.output.columns"
+/* Set by a front end that is done with its own memory when its files are closed, and lends it. */
+#define PARAM_OUTPUT_BORROWS_MEMORY "faro.output.borrows.memory"
 #define PARAM_PARQUET_INTERVALS "parquet.intervals" /* "text", or else "native" */
 /* Of SequenceFiles. */
 #define PARAM_KEY_CLASS "mapreduce.job.output.key.class"
@@ -44,6 +47,17 @@ enum typed_rows {
     TYPED_ROWS_AS_BATCHES, /* many at once, as in duckdb/batch.h */
 };
 
+/* Both are fields. A type is as DuckDB prints it; one that is empty or absent is text. */
+struct table_header {
+    faro_bytes names, types;
+};
+
+/* Of FARO_LONG or FARO_DOUBLE. */
+static inline const char *number_column_type(faro_type type)
+{
+    return type == FARO_LONG ? "BIGINT" : "DOUBLE";
+}
+
 struct record_writer;
 
 struct output_format {
@@ -58,13 +72,17 @@ struct output_format {
     bool (*needs_single_file)(const struct params *params);
     /* Refuses types and parameters that it cannot honour, before there is a path. May be NULL. */
     int (*check)(const struct output_request *request, struct error *error);
+    /* The same for the header of a job that sets one, where it writes no file. May be NULL. */
+    int (*check_header)(const struct params *params, struct table_header header,
+                        struct error *error);
     /* What it holds for each file, beside its codec and small buffers. May be NULL. */
     uint64_t (*memory)(const struct params *params);
-    uint64_t memory_for_task; /* beside that, however many files a task writes */
+    uint64_t closing_memory; /* beside that, for one file at a time */
     /* Creates the file. NULL for a format that writes nothing. */
     struct record_writer *(*open)(const struct output_request *request, struct error *error);
     /* For tables: writes the names, if any, and takes text as fields from then on. May be NULL. */
-    int (*write_header)(struct record_writer *writer, faro_bytes names, struct error *error);
+    int (*write_header)(struct record_writer *writer, struct table_header header,
+                        struct error *error);
     /* Whether the file starts with a line of names. May be NULL. */
     bool (*has_header)(const struct record_writer *writer);
     /* The caller has checked that key and value are of their types. */
@@ -127,7 +145,8 @@ static inline uint64_t output_memory(const struct output_format *format,
     if (!format->open || codec_for_output(params, &codec, &(struct error){0}))
         return 0;
     uint64_t each = codec_file_memory(codec) + (format->memory ? format->memory(params) : 0);
-    return files * each + format->memory_for_task;
+    return files * each +
+           (params_is_on(params, PARAM_OUTPUT_BORROWS_MEMORY) ? 0 : format->closing_memory);
 }
 
 #endif

@@ -12,7 +12,7 @@ const struct option format_parameters[] = {
     {PARAM_RECORD_LIMIT, "SIZE", "the largest record", .type = OPTION_SIZE, .least = 16,
      .most = MAX_RECORD_LIMIT},
     {PARAM_PARQUET_INTERVALS, "native|text", "how Parquet output holds SQL's intervals",
-     .type = OPTION_CHOICE},
+     .type = OPTION_TEXT},
 
     /* Hadoop's, which docs/files.md and docs/codecs.md explain. */
     {PARAM_SPLIT_MIN, .type = OPTION_SIZE},

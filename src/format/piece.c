@@ -19,6 +19,7 @@ enum item_kind {
     ITEM_HEADER,
     ITEM_TYPES,
     ITEM_END,
+    ITEM_HEADER_TYPES,
 };
 
 #define KIND_BITS 3
@@ -66,9 +67,12 @@ static struct record_writer *open_piece(const struct output_request *request, st
     return writer;
 }
 
-static int write_header(struct record_writer *writer, faro_bytes names, struct error *error)
+static int write_header(struct record_writer *writer, struct table_header header,
+                        struct error *error)
 {
-    add_item(writer, ITEM_HEADER, names);
+    add_item(writer, ITEM_HEADER, header.names);
+    if (header.types.size)
+        add_item(writer, ITEM_HEADER_TYPES, header.types);
     return end_block(writer, error);
 }
 
@@ -184,8 +188,10 @@ static int take_item(struct piece_reader *reader, enum item_kind kind, faro_byte
     } else if (kind == ITEM_HEADER) {
         reader->has_header = true;
         buffer_append(&reader->header, bytes.data, bytes.size);
+    } else if (kind == ITEM_HEADER_TYPES) {
+        buffer_append(&reader->header_types, bytes.data, bytes.size);
     }
-    return reader->header.failed ? error_no_memory(error) : 0;
+    return reader->header.failed || reader->header_types.failed ? error_no_memory(error) : 0;
 }
 
 int piece_next(struct piece_reader *reader, struct error *error)
@@ -241,6 +247,7 @@ void piece_close(struct piece_reader *reader)
 {
     free(reader->path);
     buffer_free(&reader->header);
+    buffer_free(&reader->header_types);
     buffer_free(&reader->bytes);
     buffer_free(&reader->place_key);
 }

@@ -34,7 +34,7 @@ struct piece_reader {
     /* From the piece's start. Its types mean nothing if it has no record. */
     faro_type key_type, value_type;
     bool has_header, is_in_order;
-    struct buffer header;
+    struct buffer header, header_types;
 
     /* Valid until the next call. */
     bool has_record;

@@ -14,6 +14,9 @@ enum data_kind {
     DATA_ARRAYS /* rows of an array of typed values; as a record, a row is a line of them */
 };
 
+/* For messages. */
+#define TABLE_FORMATS "csv, tsv, parquet or jsonl"
+
 /* Whether records have no keys of their own, and so can come in blocks. */
 static inline bool comes_in_blocks(enum data_kind kind)
 {

@@ -77,6 +77,7 @@ void job_spec_encode(const struct job_spec *spec, struct buffer *to)
         wire_put(to, (uint32_t)spec->schemas.items[i].input);
         wire_put_string(to, spec->schemas.items[i].argument);
         wire_put_bytes(to, spec->schemas.items[i].names);
+        wire_put_bytes(to, spec->schemas.items[i].types);
     }
     params_encode(&spec->params, to);
 }
@@ -108,6 +109,7 @@ int job_spec_decode(struct job_spec *spec, faro_bytes message, struct error *err
         struct table_schema schema = {.input = (int)wire_get(&from)};
         schema.argument = wire_get_string(&from);
         schema.names = wire_get_bytes(&from);
+        schema.types = wire_get_bytes(&from);
         if (!ARRAY_PUSH(&spec->schemas, schema))
             return error_no_memory(error);
     }

@@ -54,9 +54,9 @@ void job_request_free(struct job_request *request);
 
 /* The columns of an input that is a table, so that a task knows them before any row, or without. */
 struct table_schema {
-    int input;            /* the number of an INPUT argument, or FARO_ALL_INPUTS */
-    const char *argument; /* as the user gave it; for all inputs, the first */
-    faro_bytes names;     /* fields */
+    int input;               /* the number of an INPUT argument, or FARO_ALL_INPUTS */
+    const char *argument;    /* as the user gave it; for all inputs, the first */
+    faro_bytes names, types; /* as table_columns has them */
 };
 
 /* How many INPUT arguments have one of their own. */

@@ -6,6 +6,7 @@
 #include "attempt/map_input.h"
 #include "codec/codec.h"
 #include "commit/commit.h"
+#include "format/formats.h"
 #include "plan/first_records.h"
 #include "plan/inputs.h"
 #include "plan/job_library.h"
@@ -54,6 +55,23 @@ static bool default_map_fits(const faro_job *job)
     return job->value_type == FARO_TEXT && job->key_type != FARO_DOUBLE;
 }
 
+/* A job that reads CSV by default reads other tables too, where their names tell them. */
+static bool goes_by_names(const faro_job *job, const struct params *params)
+{
+    return !params_get(params, PARAM_INPUT_FORMAT) && job->input_format &&
+           !strcmp(job->input_format, input_format_default(DATA_TABLE)->name);
+}
+
+/* Without such files it keeps its own format, which is what stopped jobs have in their logs. */
+static int settle_format_by_names(struct planning *planning, struct error *error)
+{
+    for (size_t i = 0; i < planning->input.files.count; i++)
+        if (input_format_of_file(planning->input.files.items[i].path))
+            return params_set(&planning->spec.params, PARAM_INPUT_FORMAT, planning->format->name,
+                              error);
+    return 0;
+}
+
 static int plan_input(struct planning *planning, struct error *error)
 {
     const faro_job *job = &planning->job;
@@ -68,20 +86,23 @@ static int plan_input(struct planning *planning, struct error *error)
     if (job->read && params_get(params, PARAM_INPUT_FORMAT))
         return error_permanent(error, "job %s has its own reader, and takes no --input-format",
                                job->name);
+    bool is_by_names = goes_by_names(job, params);
     if (set_default(params, PARAM_INPUT_FORMAT,
                     job->input_format ? job->input_format : input_format_default(DATA_LINES)->name,
                     error) ||
         (job->record_size &&
          set_default_number(params, PARAM_RECORD_SIZE, job->record_size, error)))
         return -1;
-    const struct input_format *format = planning->format = map_input_format(job, params, error);
+    const struct input_format *format = planning->format =
+        is_by_names ? &table_input_format : map_input_format(job, params, error);
     if (!format)
         return -1;
     if (job->map_slab && format->kind != DATA_ARRAYS)
         return error_permanent(error, "job %s reads HDF5, and takes no other --input-format",
                                job->name);
     if (params_get(params, PARAM_TABLE_COLUMNS) && format->kind != DATA_TABLE)
-        return error_permanent(error, "-D %s needs --input-format csv or tsv", PARAM_TABLE_COLUMNS);
+        return error_permanent(error, "-D %s needs --input-format " TABLE_FORMATS,
+                               PARAM_TABLE_COLUMNS);
     if (params_get(params, PARAM_RECORD_LINES) && format->kind != DATA_LINES)
         return error_permanent(error, "--record-lines needs --input-format text");
     if (comes_in_blocks(format->kind) && !job->map && !job->map_batch && !job->map_slab &&
@@ -89,7 +110,8 @@ static int plan_input(struct planning *planning, struct error *error)
         return error_permanent(error, "job %s needs a .map to make keys and values of its types",
                                job->name);
     planning->format_revision = format->revision;
-    if (plan_inputs(request, format, &planning->input, &planning->spec, error))
+    if (plan_inputs(request, format, &planning->input, &planning->spec, error) ||
+        (is_by_names && settle_format_by_names(planning, error)))
         return -1;
     return format->kind == DATA_TABLE
                ? plan_table_schemas(format, request, &planning->input, &planning->tables,
@@ -258,7 +280,11 @@ static int plan_output(struct planning *planning, struct error *error)
         return error_permanent(error, "--output-by-key needs keys of text, but the job's are %s",
                                type_name(keys));
     if (params_get(params, PARAM_OUTPUT_NAMES) && format->open && format->kind != DATA_TABLE)
-        return error_permanent(error, "-D %s needs --output-format csv or tsv", PARAM_OUTPUT_NAMES);
+        return error_permanent(error, "-D %s needs --output-format " TABLE_FORMATS,
+                               PARAM_OUTPUT_NAMES);
+    if (params_get(params, PARAM_OUTPUT_TYPES) && format->open && !format->check_header)
+        return error_permanent(error, "-D %s needs --output-format parquet or jsonl",
+                               PARAM_OUTPUT_TYPES);
     struct output_request request = job_output_request(job, &planning->spec);
     return format->check ? format->check(&request, error) : 0;
 }
@@ -396,6 +422,8 @@ static int make_plan(struct planning *planning, struct task_status *status, stru
         return -1;
     if (reads_files(planning->request))
         note_sample(&planning->input, &spec->params);
+    if (planning->format && !job_kind_find(spec->name, &spec->params))
+        note_directory_columns(&planning->input, spec);
     if (planning->request->notes.size)
         buffer_append(&planning->input.notes, planning->request->notes.data,
                       planning->request->notes.size);

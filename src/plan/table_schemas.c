@@ -11,11 +11,26 @@ static int add_schema(const struct input_format *format, const struct input_plan
                       struct job_spec *spec, struct error *error)
 {
     bool is_only = schema.input == FARO_ALL_INPUTS && spec->schemas.count == 1;
-    struct buffer *names = &tables->names[is_only ? 0 : spec->schemas.count];
-    if (!is_only && format->name_columns(format, plan, schema.input, &spec->params, names, error))
+    struct table_columns *columns = &tables->columns[is_only ? 0 : spec->schemas.count];
+    if (!is_only && format->name_columns(format, plan, schema.input, &spec->params, columns, error))
         return -1;
-    schema.names = buffer_bytes(names);
+    schema.names = buffer_bytes(&columns->names);
+    schema.types = buffer_bytes(&columns->types);
     return ARRAY_PUSH(&spec->schemas, schema) ? 0 : error_no_memory(error);
+}
+
+/* The files of SQL's partitioned output lack the column that their directory names. */
+void note_directory_columns(struct input_plan *plan, const struct job_spec *spec)
+{
+    const char *path = plan->files.count ? plan->files.items[0].path : "";
+    const char *end = strrchr(path, '/');
+    const char *start = end ? memrchr(path, '/', (size_t)(end - path)) : NULL;
+    const char *sign = start ? memchr(start, '=', (size_t)(end - start)) : NULL;
+    if (sign && spec->schemas.count && spec->schemas.items[0].types.size &&
+        find_name(spec->schemas.items[0].names, bytes_of(start + 1, (size_t)(sign - start - 1))) <
+            0)
+        input_plan_note(plan, "directories such as %.*s are columns only to faro sql and Python",
+                        (int)(end - start - 1), start + 1);
 }
 
 int plan_table_schemas(const struct input_format *format, const struct job_to_plan *job,
@@ -43,8 +58,10 @@ int plan_table_schemas(const struct input_format *format, const struct job_to_pl
 
 void planned_tables_free(struct planned_tables *tables)
 {
-    for (size_t i = 0; i < COUNT_OF(tables->names); i++)
-        buffer_free(&tables->names[i]);
+    for (size_t i = 0; i < COUNT_OF(tables->columns); i++) {
+        buffer_free(&tables->columns[i].names);
+        buffer_free(&tables->columns[i].types);
+    }
     buffer_free(&tables->files);
 }
 

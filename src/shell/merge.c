@@ -6,27 +6,41 @@ struct merge {
     struct sink sink;
     const struct item *target;
     struct table_joiner tables;
-    bool has_hdf5;
+    unsigned whole_formats_seen; /* a bit for each */
 };
 
-static bool is_hdf5(const char *path)
+/* What several of these made together would open, and show only one, or wrong rows. */
+static const struct whole_format {
+    const char *signature, *refusal;
+} whole_formats[] = {
+    {"\x89HDF\r\n\x1a\n",
+     "HDF5 files cannot be joined end to end; a job's all.h5 has all its records"},
+    /* Thrift's first byte follows the magic number. */
+    {"PAR1\x15", "Parquet files cannot be joined end to end; a job's --single-file makes one"},
+};
+
+static bool starts_with_signature(const char *path, const char *signature)
 {
-    static const char signature[] = "\x89HDF\r\n\x1a\n";
-    char head[sizeof signature - 1];
+    char head[8];
     struct error ignored;
     struct vfs_file *file = vfs_open(path, VFS_READ, &ignored);
-    bool is = file && !vfs_read(file, head, sizeof head, 0, &ignored) &&
-              !memcmp(head, signature, sizeof head);
+    bool does = file && !vfs_read(file, head, sizeof head, 0, &ignored) &&
+                !memcmp(head, signature, strlen(signature));
     vfs_close(file, NULL);
-    return is;
+    return does;
 }
 
-/* What they made together would open, and show only the first. */
-static bool is_second_hdf5(struct merge *merge, const char *path)
+/* NULL unless it is the second of such a format. */
+static const char *find_refusal(struct merge *merge, const char *path)
 {
-    bool had_one = merge->has_hdf5, is_one = is_hdf5(path);
-    merge->has_hdf5 |= is_one;
-    return had_one && is_one;
+    for (size_t i = 0; i < COUNT_OF(whole_formats); i++) {
+        if (!starts_with_signature(path, whole_formats[i].signature))
+            continue;
+        if (merge->whole_formats_seen >> i & 1)
+            return whole_formats[i].refusal;
+        merge->whole_formats_seen |= 1U << i;
+    }
+    return NULL;
 }
 
 /* A directory gives its own files, and not those of its subdirectories. */
@@ -34,6 +48,7 @@ static void merge_item(struct call *call, struct item *item)
 {
     struct merge *merge = call->state;
     struct error error;
+    const char *refusal;
     if (call->failures)
         return;
     if (is_directory(item)) {
@@ -41,10 +56,8 @@ static void merge_item(struct call *call, struct item *item)
             visit_children(call, item, merge_item);
     } else if (merge->target->exists && vfs_same_file(&item->status, &merge->target->status)) {
         fail(call, "`%s' to `%s': are identical", item->shown, merge->target->shown);
-    } else if (is_second_hdf5(merge, item->path)) {
-        fail(call,
-             "`%s': HDF5 files cannot be joined end to end; a job's all.h5 has all its records",
-             item->shown);
+    } else if ((refusal = find_refusal(merge, item->path))) {
+        fail(call, "`%s': %s", item->shown, refusal);
     } else if (item->status.size || !has_flag(call, "skip-empty-file")) {
         if (pour_without_repeated_header(&merge->tables, item->path, merge->sink, &error) ||
             (has_flag(call, "nl") && pour_bytes(bytes_of("\n", 1), merge->sink, &error)))

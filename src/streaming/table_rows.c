@@ -137,29 +137,41 @@ static char *put_cells(char *to, faro_bytes text, bool undoes_escapes, size_t *c
     return to;
 }
 
+/* Such a line goes into JSON Lines as it is, and its backslashes are JSON's own. */
+static bool is_finished_object(struct stream *stream, struct line line)
+{
+    const struct stream_config *config = &stream->config;
+    return config->writes_json && line.key.size && *line.key.data == '{' && !line.value.size &&
+           !*faro_param(stream->task, PARAM_OUTPUT_NAMES, "") &&
+           (!config->may_keep_header || (config->mapper && input_columns(stream)->count > 1));
+}
+
 int table_rows_write(struct stream *stream, struct line line)
 {
     faro_task *task = stream->task;
     if (UNLIKELY(memchr(line.key.data, 0, line.key.size) ||
                  memchr(line.value.data, 0, line.value.size)))
         return faro_reject(task, "a line of output holds a NUL, which no table can");
-    if (UNLIKELY(stream->config.doubts_commas) && !line.value.size &&
+    bool is_object = is_finished_object(stream, line);
+    if (UNLIKELY(stream->config.doubts_commas) && !is_object && !line.value.size &&
         memchr(line.key.data, ',', line.key.size))
         return faro_reject(
-            task, "a line of output has commas and no tab. If the command prints CSV itself, say "
-                  "--output-format text; if such a line is one cell, --output-format csv");
+            task,
+            "a line of output has commas and no tab. If the command prints CSV itself, say "
+            "--output-format text; if such a line is one cell, --output-format %s",
+            faro_param(task, PARAM_OUTPUT_FORMAT, ""));
     stream->text.size = 0;
     char *start = buffer_extend(&stream->text, line.key.size + line.value.size + 2);
     if (!start)
         return faro_fail(task, "out of memory");
     size_t width = 0;
-    char *end = put_cells(start, line.key, stream->config.undoes_escapes, &width);
+    char *end = put_cells(start, line.key, stream->config.undoes_escapes && !is_object, &width);
     if (line.separated)
         end = put_cells(end, line.value, stream->config.undoes_escapes, &width);
     size_t size_as_given = line.key.size + 1 + (line.separated ? line.value.size + 1 : 0);
     if (stream->config.doubts_escapes && (size_t)(end - start) < size_as_given)
         faro_count(task, GROUP, UNESCAPED, 1);
-    if (stream->config.header_follows_rows && follow_width(stream, width))
+    if (stream->config.header_follows_rows && follow_width(stream, is_object ? 0 : width))
         return -1;
     faro_bytes fields = bytes_of(start, (size_t)(end - start));
     return stream->config.writes_by_key ? faro_emit_to(task, line.key, fields, FARO_EMPTY)

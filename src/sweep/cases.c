@@ -186,8 +186,12 @@ static int read_table(struct reading *reading, const struct input_format *format
 {
     struct case_list *list = reading->list;
     struct error *error = reading->error;
-    if (format->name_columns(format, reading->plan, FARO_ALL_INPUTS, reading->params, &list->names,
-                             error))
+    struct table_columns columns = {0};
+    int named = format->name_columns(format, reading->plan, FARO_ALL_INPUTS, reading->params,
+                                     &columns, error);
+    list->names = columns.names;
+    buffer_free(&columns.types);
+    if (named)
         return -1;
     if (!list->names.size)
         return 0;

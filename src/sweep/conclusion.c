@@ -168,7 +168,8 @@ static int write_rows(struct concluding *concluding, struct record_writer *write
                                               .last_errors = ""};
     struct buffer *row = &concluding->row;
     put_header(concluding->agenda.names, row);
-    int status = csv_output_format.write_header(writer, buffer_bytes(row), error);
+    int status = csv_output_format.write_header(
+        writer, (struct table_header){.names = buffer_bytes(row)}, error);
     struct sweep_case which;
     for (faro_bytes rest = concluding->agenda.cases; !status && agenda_next_case(&rest, &which);) {
         const struct indexed_record *found = record_index_find(&concluding->recorded, which.key);

@@ -84,7 +84,7 @@ class Layout(unittest.TestCase):
         self.assertEqual(upward, [])
 
     def test_a_family_of_formats_includes_only_those_before_it(self):
-        families = ["hadoop", "text", "csv", "binary", "hdf5", "jsonl", "parquet"]
+        families = ["hadoop", "text", "csv", "binary", "hdf5", "typed", "jsonl", "parquet", "mixed"]
         for path in c_files("src/format"):
             own = path.parent.name
             allowed = families[: families.index(own) + 1] if own != "format" else []

@@ -133,6 +133,6 @@ class Headers(StreamingTest):
             (("streaming", *TABLES, "-D", "table.names=p,q", "-input", "in", "-output"), "names 2 columns, but the job writes 3"),
             (("run", "wordcount", "--output-format=csv", "-D", "table.names=p", "words"), "names 1 column, but the job writes 2"),
             (("run", "wordcount", "--output-format=csv", "-D", 'table.names="p', "words"), "takes a list"),
-            (("run", "wordcount", "-D", "table.names=p,q", "words"), "needs --output-format csv or tsv"),
+            (("run", "wordcount", "-D", "table.names=p,q", "words"), "needs --output-format csv, tsv, parquet or jsonl"),
         ]):
             self.assertIn(words, self.faro(*arguments, f"out{number}", status=1).stderr)

@@ -338,8 +338,8 @@ class OtherFormats(FormTest):
             archive.writestr("[Content_Types].xml", "")
         parquet = b"PAR1\x15\x04\x15\x20\x15\x24\x4c\x15\x04\x15\x00\x12\x00\x00 a b PAR1"
         for name, content, words in (
-            ("t.parquet", parquet, "is Parquet"),
-            ("t.parquet.gz", gzip.compress(parquet), "is Parquet"),
+            ("t.data", parquet, "is Parquet"),
+            ("t.gz", gzip.compress(parquet), "is Parquet"),
             ("t.orc", b"ORC\x11\x00\x00\x0a\x06", "is ORC"),
             ("t.avro", b"Obj\x01\x04\x14avro.codec\x08null", "is Avro"),
             ("t.arrow", b"ARROW1\x00\x00\xff\xff\xff\xff", "is Arrow"),
@@ -355,7 +355,7 @@ class OtherFormats(FormTest):
             for job in "wordcount", "distinct":
                 with self.subTest(name=name, job=job):
                     self.refused(words, job, name)
-        self.job("wordcount", "t.parquet", faro_input_codec="none")
+        self.job("wordcount", "t.data", faro_input_codec="none")
         self.assertIn(b"PAR1\t1\n", parts(self.output)["part-r-00000"])
 
     def test_text_may_start_as_they_do(self):

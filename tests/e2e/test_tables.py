@@ -435,8 +435,8 @@ class AsPeopleSaveThem(TableTest):
         self.refused_table("town,price\n", "has no column 'city'; its header has 'town', 'price'")
         self.refused_table(CLEAN, "stats has no parameter 'grop'", grop="city")
         self.refused_table(CLEAN, "no parameter table.seperator", table_seperator=";")
-        self.refused_table(CLEAN, "must be csv or tsv", options=("--input-format", "text"))
-        self.refused_table(CLEAN, "must be csv or tsv", options=("--output-format", "text"))
+        self.refused_table(CLEAN, "must be csv, tsv, parquet or jsonl", options=("--input-format", "text"))
+        self.refused_table(CLEAN, "must be csv, tsv, parquet or jsonl", options=("--output-format", "text"))
         self.write("t.xlsx", "PK\3\4")
         self.refused("save it as CSV", "distinct", "t.xlsx")
 

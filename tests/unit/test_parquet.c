@@ -228,7 +228,7 @@ static void test_very_long_rows_ask_for_memory(void **state)
 {
     (void)state;
     need_duckdb();
-    allowance_set(&(struct allowance){refuse_all});
+    allowance_set(&(struct allowance){.ask = refuse_all});
     assert_succeeds(write_query("SELECT repeat('x', 100000) v FROM range(20)", 1));
     assert_refused(write_query("SELECT repeat('x', 5000000) v", 1), "such long rows: no room");
 }

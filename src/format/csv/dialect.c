@@ -131,16 +131,19 @@ static int refuse_other_language(const struct table_reader *reader, struct error
 {
     static const char *const tags[] = {"<?xml", "<!doctype", "<html", "<table"};
     const char *text = reader->window.bytes.data;
-    const char *language = looks_like_json(text) ? "JSON or JSON Lines" : NULL;
+    const char *advice = looks_like_json(text)
+                             ? "JSON or JSON Lines, not a table of CSV. If it has an object on "
+                               "each line, read it with --input-format jsonl"
+                             : NULL;
     for (size_t i = 0; i < COUNT_OF(tags); i++)
         if (!strncasecmp(text, tags[i], strlen(tags[i])))
-            language = "XML or HTML";
-    return language ? error_permanent(error,
-                                      "this is %s, not a table. Convert it to CSV, or read it with "
-                                      "a job of your own and --input-format text. If it is a table "
-                                      "after all, name its separator with -D %s",
-                                      language, PARAM_TABLE_SEPARATOR)
-                    : 0;
+            advice = "XML or HTML, not a table. Convert it to CSV, or read it with a job of your "
+                     "own and --input-format text";
+    return advice
+               ? error_permanent(
+                     error, "this is %s. If it is a table after all, name its separator with -D %s",
+                     advice, PARAM_TABLE_SEPARATOR)
+               : 0;
 }
 
 /* For a first row without a tab. */

@@ -8,22 +8,20 @@
 #define ADVISE_ESCAPE                                                                              \
     "If a backslash escapes quotes, as in Spark's files, say -D " PARAM_TABLE_ESCAPE "='\\'"
 
-/* About how much data the file has before an offset of the reader's window. */
-static double data_before(const struct table_reader *reader, uint64_t offset)
+/* About how much data the file has before an offset of the window. */
+static double data_before(const struct window *window, uint64_t offset)
 {
-    uint64_t origin = reader->window.decoded_from;
-    return (double)origin * window_expansion(&reader->window) + (double)(offset - origin);
+    uint64_t origin = window->decoded_from;
+    return (double)origin * window_expansion(window) + (double)(offset - origin);
 }
 
-static int count_lines_before(const struct table_reader *reader, uint64_t offset, uint64_t *lines,
-                              struct error *error)
+/* The offset counts on from the end of the blocks in `before`. */
+static int count_lines_before(struct input_range before, const struct params *params,
+                              uint64_t offset, uint64_t *lines, struct error *error)
 {
-    /* The offset counts on from the end of these blocks. */
-    struct input_range before = {reader->range->path, 0, reader->window.decoded_from};
     uint64_t beyond = offset - before.length;
     struct window window;
-    int status =
-        window_open(&window, &before, reader->params, before.length > 0, WINDOW_READ_SIZE, error);
+    int status = window_open(&window, &before, params, before.length > 0, WINDOW_READ_SIZE, error);
     for (bool after_cr = false;
          !status && window.offset < MIN(window.range_end + beyond, window.file_size);) {
         status = window_fill(&window, WINDOW_READ_SIZE, error);
@@ -38,16 +36,15 @@ static int count_lines_before(const struct table_reader *reader, uint64_t offset
     return status;
 }
 
-int table_locate_error(const struct table_reader *reader, uint64_t offset, struct error *error)
+int locate_line(const struct window *window, const char *path, const struct params *params,
+                uint64_t offset, struct error *error)
 {
     struct error ignored;
     uint64_t lines = 0;
-    if (!reader->range)
-        return -1;
-    const char *path = reader->range->path;
-    uint64_t origin = reader->window.decoded_from;
-    if (data_before(reader, offset) <= MOST_BYTES_TO_LOCATE &&
-        !count_lines_before(reader, offset, &lines, &ignored))
+    uint64_t origin = window->decoded_from;
+    if (data_before(window, offset) <= MOST_BYTES_TO_LOCATE &&
+        !count_lines_before((struct input_range){path, 0, origin}, params, offset, &lines,
+                            &ignored))
         return error_prefix(error, "%s, line %" PRIu64, path, lines + 1);
     if (!origin)
         return error_prefix(error, "%s, byte %" PRIu64, path, offset);
@@ -55,11 +52,18 @@ int table_locate_error(const struct table_reader *reader, uint64_t offset, struc
                         path, offset - origin, origin);
 }
 
+int table_locate_error(const struct table_reader *reader, uint64_t offset, struct error *error)
+{
+    return reader->range
+               ? locate_line(&reader->window, reader->range->path, reader->params, offset, error)
+               : -1;
+}
+
 int table_blame_first_fault(const struct table_reader *reader, struct error *error)
 {
     struct input_range before = {reader->range->path, 0, reader->range->start};
     if (!error->permanent || !before.length ||
-        data_before(reader, before.length) > MOST_BYTES_TO_LOCATE)
+        data_before(&reader->window, before.length) > MOST_BYTES_TO_LOCATE)
         return -1;
     struct table_reader scout;
     struct error earlier;
@@ -144,13 +148,15 @@ int table_refuse_syntax(struct table_reader *reader, enum row_status status, str
 int table_refuse_row(struct table_reader *reader, bool may_skip, struct error *error)
 {
     /* To skip only the comments that are malformed would leave the others in the data. */
-    if (may_skip && may_be_comment(reader)) {
+    if (may_skip && !reader->locate && may_be_comment(reader)) {
         may_skip = false;
         error_permanent(error,
                         "the row starts with #, and does not fit the columns. " ADVISE_COMMENT
                         "; if not, -D " PARAM_TABLE_COMMENT "=none");
     }
     if (!may_skip || !reader->options.skips_bad_rows) {
+        if (reader->locate)
+            return reader->locate(reader, error);
         table_locate_error(reader, reader->row_offset, error);
         return table_blame_first_fault(reader, error);
     }

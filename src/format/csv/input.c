@@ -10,16 +10,22 @@
 
 /* ---- Planning ---- */
 
-static int plan_tables(const struct input_request *request, struct input_plan *plan,
-                       struct error *error)
+int table_plan(const struct input_request *request, file_check *check, struct input_plan *plan,
+               struct error *error)
 {
     struct table_options options;
     /* A resumed job must find the splits that it began with. */
     enum cutting cutting = plan->sizing == SIZING_OF_FIRST_RELEASE ? CUT_PLAIN_ONLY : CUT_BY_CODEC;
     return table_options_read(&options, "csv", request->params, error) ||
-                   list_input_files(request, check_is_text, plan, error)
+                   list_input_files(request, check, plan, error)
                ? -1
                : split_files(plan, request->params, cutting, error);
+}
+
+static int plan_tables(const struct input_request *request, struct input_plan *plan,
+                       struct error *error)
+{
+    return table_plan(request, check_is_text, plan, error);
 }
 
 /* False if the file's spare column, if any, is empty throughout. What cannot be read is left to the
@@ -57,8 +63,10 @@ static bool keeps_spare_column(const char *format, const struct input_plan *plan
 
 /* They are those of the input's first file that has any. */
 static int name_columns(const struct input_format *format, const struct input_plan *plan, int input,
-                        const struct params *params, struct buffer *to, struct error *error)
+                        const struct params *params, struct table_columns *columns,
+                        struct error *error)
 {
+    struct buffer *to = &columns->names;
     int status = 0;
     for (size_t i = 0, count = 0; !status && !count && i < plan->files.count; i++) {
         const struct input_file *file = &plan->files.items[i];

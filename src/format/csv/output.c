@@ -130,7 +130,8 @@ static bool has_header(const struct record_writer *writer)
     return writer->has_header;
 }
 
-static int write_header(struct record_writer *writer, faro_bytes names, struct error *error)
+static int write_header(struct record_writer *writer, struct table_header header,
+                        struct error *error)
 {
     /* Tables without a header give one without, so that the next job takes the same options. */
     bool is_wanted = true;
@@ -138,7 +139,7 @@ static int write_header(struct record_writer *writer, faro_bytes names, struct e
         params_get_bool(writer->params, PARAM_TABLE_OUTPUT_HEADER, &is_wanted, error))
         return -1;
     writer->takes_fields = true;
-    return writer->has_names || !is_wanted ? 0 : write_names(writer, names, error);
+    return writer->has_names || !is_wanted ? 0 : write_names(writer, header.names, error);
 }
 
 /* Appends the names that the user gave, as fields. */

@@ -7,6 +7,7 @@
 
 #include "format/csv/key_spelling.h"
 #include "format/csv/syntax.h"
+#include "format/listing.h"
 #include "format/window.h"
 
 #define PARAM_TABLE_FOOTER "table.footer"
@@ -24,6 +25,7 @@
 #define PARAM_TABLE_BAD "table.bad"
 #define PARAM_TABLE_OUTPUT_HEADER "table.output.header"
 #define PARAM_TABLE_ROW_LIMIT "table.row.maxsize"
+#define PARAM_TABLE_SCHEMA_SIZE "table.schema.size"
 
 /* What the user said, or -1 or NUL where that is left to the file. */
 struct table_options {
@@ -105,7 +107,15 @@ struct table_reader {
     /* For a look at other text. */
     struct buffer line;
     struct row line_row;
+
+    /* Set by another format, which uses only the reading of cells: puts the latest row's place
+     * before an error, and returns -1. */
+    int (*locate)(const struct table_reader *reader, struct error *error);
 };
+
+/* An input format's `plan`, with a choice of how files are checked. */
+int table_plan(const struct input_request *request, file_check *check, struct input_plan *plan,
+               struct error *error);
 
 /* Reads the file's header, and finds the range's first row. The range and the parameters must
  * outlive the reader, which the caller closes, also after an error. */
@@ -133,6 +143,8 @@ int table_options_read(struct table_options *options, const char *format,
                        const struct params *params, struct error *error);
 /* Puts the file and the line of an offset before the message, and returns -1. */
 int table_locate_error(const struct table_reader *reader, uint64_t offset, struct error *error);
+int locate_line(const struct window *window, const char *path, const struct params *params,
+                uint64_t offset, struct error *error);
 /* Takes the latest row for bad, for the reason in the error. 0 if it is to be skipped, or -1. */
 int table_refuse_row(struct table_reader *reader, bool may_skip, struct error *error);
 

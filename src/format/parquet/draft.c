@@ -29,6 +29,10 @@ static int read_parameters(struct parquet_draft *draft, const struct params *par
     if (codec_for_output(params, &codec, error))
         return -1;
     draft->intervals_as_text = intervals && !strcmp(intervals, "text");
+    if (intervals && !draft->intervals_as_text && strcmp(intervals, "native") != 0)
+        return error_permanent(error, "%s must be native or text, not '%s'",
+                               PARAM_PARQUET_INTERVALS, intervals);
+    draft->borrows_memory = params_is_on(params, PARAM_OUTPUT_BORROWS_MEMORY);
     /* Hadoop's switch for compression alone gives deflate, which is what gzip holds. */
     bool is_default = codec && !params_get(params, PARAM_COMPRESS_CODEC);
     draft->compression = !codec || codec->id == CODEC_SNAPPY     ? "snappy"
@@ -134,33 +138,40 @@ static void end_pass(void *pass)
 
 /* ---- Columns ---- */
 
-static int add_column(struct parquet_draft *draft, const struct typed_column *column,
-                      struct error *error)
+struct short_text given_column_name(size_t number)
 {
-    struct buffer *sql = &draft->selection, type = {0};
-    size_t number = draft->given.list.count;
-    char name[32];
-    snprintf(name, sizeof name, "c%zu", number);
-    buffer_printf(sql, "%sCAST(%s AS ", number ? ", " : "", name);
-    append_given_type(&type, column->type);
-    append_stored_type(sql, buffer_text(&type), draft->intervals_as_text);
-    buffer_printf(sql, ") AS ");
-    append_sql_name(sql, column->name);
-    bool failed = (type.failed && error_no_memory(error)) ||
-                  column_list_add(&draft->given, name, type.data, error) ||
-                  column_list_add(&draft->columns, column->name, column->type, error);
-    buffer_free(&type);
+    struct short_text name;
+    snprintf(name.text, sizeof name.text, "given.c%zu", number);
+    return name;
+}
+
+int parquet_draft_add_column(struct parquet_draft *draft, const char *name, const char *type,
+                             const char *conversion, struct error *error)
+{
+    struct buffer *sql = &draft->selection, given_type = {0};
+    struct short_text given = given_column_name(draft->given.list.count);
+    append_given_type(&given_type, type);
+    buffer_printf(sql, "%s", sql->size ? ", " : "");
+    if (conversion) {
+        buffer_printf(sql, "%s AS ", conversion);
+    } else {
+        buffer_printf(sql, "CAST(%s AS ", given.text);
+        append_stored_type(sql, buffer_text(&given_type), draft->intervals_as_text);
+        buffer_printf(sql, ") AS ");
+    }
+    append_sql_name(sql, name);
+    bool failed =
+        (given_type.failed && error_no_memory(error)) ||
+        column_list_add(&draft->given, strchr(given.text, '.') + 1, given_type.data, error) ||
+        column_list_add(&draft->columns, name, type, error);
+    buffer_free(&given_type);
     return failed ? -1 : 0;
 }
 
-int parquet_draft_set_columns(struct parquet_draft *draft, const struct column_list *columns,
-                              struct error *error)
+int parquet_draft_begin_rows(struct parquet_draft *draft, struct error *error)
 {
-    if (!columns->list.count)
+    if (!draft->given.list.count)
         return error_permanent(error, "a Parquet file needs at least one column");
-    for (size_t i = 0; i < columns->list.count; i++)
-        if (add_column(draft, &columns->list.items[i], error))
-            return -1;
     draft->source = (struct duck_source){
         .columns = &draft->given, .begin = begin_pass, .next = next_batch, .end = end_pass};
     return duck_source_offer(&draft->source, &draft->duck, error) ||
@@ -171,6 +182,20 @@ int parquet_draft_set_columns(struct parquet_draft *draft, const struct column_l
 }
 
 /* ---- Rows ---- */
+
+static int add_weight(struct parquet_draft *draft, uint64_t weight, struct error *error)
+{
+    draft->weight += weight;
+    return draft->builder.rows < CHUNK_ROWS && draft->weight < BATCH_WEIGHT
+               ? 0
+               : end_batch(draft, error);
+}
+
+int parquet_draft_end_row(struct parquet_draft *draft, size_t size, struct error *error)
+{
+    draft->builder.rows++;
+    return add_weight(draft, size + draft->given.list.count * sizeof(struct duck_string), error);
+}
 
 /* As many as the builder has room for, or else the fewest that make it heavy enough. */
 static size_t count_fitting_rows(const struct parquet_draft *draft, uint64_t *weight)
@@ -202,9 +227,7 @@ int parquet_draft_add_batch(struct parquet_draft *draft, faro_bytes batch, struc
     while (draft->cursor.rows) {
         uint64_t weight;
         batch_cursor_move(&draft->cursor, count_fitting_rows(draft, &weight), &draft->builder);
-        draft->weight += weight;
-        if ((draft->builder.rows == CHUNK_ROWS || draft->weight >= BATCH_WEIGHT) &&
-            end_batch(draft, error))
+        if (add_weight(draft, weight, error))
             return -1;
     }
     return 0;
@@ -226,7 +249,9 @@ static int find_memory(struct parquet_draft *draft, size_t leaves, struct error 
     uint64_t for_width = leaves * COLUMN_MEMORY, for_length = 6 * draft->heaviest;
     uint64_t usual = DRAFT_MEMORY + FINISHING_MEMORY;
     uint64_t needed = usual + MAX(for_width + for_length, ROW_GROUP_WEIGHT) - ROW_GROUP_WEIGHT;
-    if (needed > usual && allowance_ask((struct codec_need){FOR_ENCODING, .now = needed}, error))
+    struct codec_need need = {FOR_ENCODING,
+                              .now = needed - (draft->borrows_memory ? FINISHING_MEMORY : 0)};
+    if (needed > usual && allowance_ask(need, error))
         return error_prefix(error, "cannot write Parquet of %s",
                             for_width > for_length ? "so many columns" : "such long rows");
     /* DuckDB also counts what it never touches. */
@@ -239,15 +264,18 @@ static int run_copy(struct parquet_draft *draft, int written, struct error *erro
     struct buffer sql = {0};
     /* Only with that setting does it size row groups by bytes. One thread keeps the order anyway.
      */
-    buffer_printf(&sql, "SET SESSION preserve_insertion_order = false; COPY (SELECT %s FROM ",
-                  buffer_text(&draft->selection));
+    buffer_printf(
+        &sql,
+        "SET SESSION preserve_insertion_order = false; SET TimeZone = 'UTC'; COPY (SELECT %s FROM ",
+        buffer_text(&draft->selection));
     duck_source_append_name(&draft->source, &sql);
-    buffer_printf(&sql,
-                  ") TO '/proc/self/fd/%d' (FORMAT parquet, USE_TMP_FILE false, PRESERVE_ORDER "
-                  "true, COMPRESSION %s, ROW_GROUP_SIZE_BYTES %" PRIu64
-                  ", STRING_DICTIONARY_PAGE_SIZE_LIMIT %" PRIu64 ")",
-                  written, draft->compression, (uint64_t)ROW_GROUP_WEIGHT,
-                  (uint64_t)MIN(MOST_DICTIONARY_SIZE, ROW_GROUP_WEIGHT / leaves + 1));
+    buffer_printf(
+        &sql,
+        " AS given) TO '/proc/self/fd/%d' (FORMAT parquet, USE_TMP_FILE false, PRESERVE_ORDER "
+        "true, COMPRESSION %s, ROW_GROUP_SIZE_BYTES %" PRIu64
+        ", STRING_DICTIONARY_PAGE_SIZE_LIMIT %" PRIu64 ")",
+        written, draft->compression, (uint64_t)ROW_GROUP_WEIGHT,
+        (uint64_t)MIN(MOST_DICTIONARY_SIZE, ROW_GROUP_WEIGHT / leaves + 1));
     int status = sql.failed || draft->selection.failed ? error_no_memory(error)
                                                        : find_memory(draft, leaves, error);
     if (!status && (status = duck_run(&draft->duck, sql.data, error))) {

@@ -6,6 +6,7 @@
 #ifndef FARO_FORMAT_PARQUET_DRAFT_H
 #define FARO_FORMAT_PARQUET_DRAFT_H
 
+#include "base/units.h"
 #include "duckdb/batch_cursor.h"
 #include "duckdb/source.h"
 #include "format/output.h"
@@ -20,9 +21,9 @@ struct parquet_draft {
     struct duck duck;
     struct vfs_file *file;
     const char *scratch, *compression;
-    bool intervals_as_text;
+    bool intervals_as_text, borrows_memory;
 
-    /* The file's, and the source's, which are called c0, c1 and so on. */
+    /* By their names in the file, and in the source. */
     struct column_list columns, given;
     struct buffer selection; /* SQL that makes the first of the second */
 
@@ -43,10 +44,16 @@ int parquet_draft_check(const struct params *params, struct error *error);
 /* Creates the file. */
 int parquet_draft_open(struct parquet_draft *draft, const struct output_request *request,
                        struct error *error);
-/* Once, before any rows. Types are as DuckDB prints them. */
-int parquet_draft_set_columns(struct parquet_draft *draft, const struct column_list *columns,
-                              struct error *error);
+/* Its values come in that type, which is as DuckDB prints it. The conversion, if any, is SQL that
+ * makes the file's values of them, and calls them by given_column_name. */
+int parquet_draft_add_column(struct parquet_draft *draft, const char *name, const char *type,
+                             const char *conversion, struct error *error);
+struct short_text given_column_name(size_t number);
+int parquet_draft_begin_rows(struct parquet_draft *draft, struct error *error);
+
 int parquet_draft_add_batch(struct parquet_draft *draft, faro_bytes batch, struct error *error);
+/* Or the caller gives each of the builder's columns a value, and tells about their size. */
+int parquet_draft_end_row(struct parquet_draft *draft, size_t size, struct error *error);
 /* Writes and closes the file. */
 int parquet_draft_finish(struct parquet_draft *draft, uint64_t *size, struct error *error);
 void parquet_draft_free(struct parquet_draft *draft);

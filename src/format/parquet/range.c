@@ -70,7 +70,7 @@ static int begin_copy(struct opening *opening, uint64_t footer_size)
                : 0;
 }
 
-static int find_local_file(struct opening *opening)
+static int check_ends(struct opening *opening, uint64_t *footer_size)
 {
     char head[MAGIC_SIZE], trailer[TRAILER_SIZE];
     if (opening->size < MAGIC_SIZE + TRAILER_SIZE)
@@ -81,13 +81,30 @@ static int find_local_file(struct opening *opening)
         vfs_read(opening->file, trailer, sizeof trailer, opening->size - sizeof trailer,
                  opening->error))
         return -1;
-    uint64_t footer_size = (uint32_t)load64(trailer);
+    *footer_size = (uint32_t)load64(trailer);
     if (memcmp(head, PARQUET_MAGIC, MAGIC_SIZE) != 0)
         return error_permanent(opening->error, "it is not a Parquet file");
     if (memcmp(trailer + TRAILER_SIZE - MAGIC_SIZE, PARQUET_MAGIC, MAGIC_SIZE) != 0 ||
-        footer_size > opening->size - MAGIC_SIZE - TRAILER_SIZE)
+        *footer_size > opening->size - MAGIC_SIZE - TRAILER_SIZE)
         return error_permanent(
             opening->error, "it lacks Parquet's footer, so it is cut short or still being written");
+    return 0;
+}
+
+int check_is_parquet(const char *path, struct vfs_file *file, const struct params *params,
+                     struct error *error)
+{
+    (void)params;
+    uint64_t footer_size;
+    struct opening opening = {.file = file, .size = vfs_size(file), .error = error};
+    return check_ends(&opening, &footer_size) ? error_prefix(error, "input %s", path) : 0;
+}
+
+static int find_local_file(struct opening *opening)
+{
+    uint64_t footer_size = 0;
+    if (check_ends(opening, &footer_size))
+        return -1;
     if (vfs_scheme_of(opening->range->path) != VFS_LOCAL)
         return begin_copy(opening, footer_size);
     append_sql_path(&opening->local, opening->range->path);
@@ -164,7 +181,7 @@ static int choose_rows(struct opening *opening)
 {
     struct parquet_range *opened = opening->opened;
     uint64_t start = opening->range->start, end = start + opening->range->length;
-    const struct row_groups *groups = find_row_groups(opening);
+    const struct row_groups *groups = opened->groups = find_row_groups(opening);
     if (!groups)
         return -1;
     /* A column of that name hides the rows' numbers, so the first range gets them all. */
@@ -213,7 +230,7 @@ int parquet_range_open(struct parquet_range *opened, struct duck *duck,
                               .error = error};
     if (!opening.file)
         return -1;
-    opening.size = vfs_size(opening.file);
+    opening.size = opened->file_size = vfs_size(opening.file);
     bool failed = find_local_file(&opening) || describe(&opening) || choose_rows(&opening) ||
                   (opened->rows_sql.failed && error_no_memory(error));
     vfs_close(opening.file, NULL);
@@ -228,4 +245,26 @@ void parquet_range_close(struct parquet_range *opened)
     column_list_free(&opened->columns);
     buffer_free(&opened->rows_sql);
     opened->copy = -1;
+}
+
+int parquet_join_idle_ranges(struct duck *duck, struct input_range *ranges, size_t count,
+                             struct error *error)
+{
+    struct parquet_range top;
+    int status = parquet_range_open(&top, duck, &(struct input_range){ranges->path, 0, 0}, error);
+    struct input_range *kept = ranges;
+    for (size_t i = 0, owned = 0; !status && i < count; i++) {
+        size_t before = owned;
+        while (owned < top.groups->list.count &&
+               top.groups->list.items[owned].start < ranges[i].start + ranges[i].length)
+            owned++;
+        if (before && owned > before) {
+            kept = &ranges[i];
+        } else if (i) {
+            kept->length += ranges[i].length;
+            ranges[i].path = NULL;
+        }
+    }
+    parquet_range_close(&top);
+    return status;
 }

@@ -63,7 +63,7 @@ static const struct foreign_format {
      "convert it with nccopy -k nc4, and read that with --input-format hdf5"},
     {MAGIC("\x0e\3\x13\1"), .name = "HDF4",
      "convert it with h4toh5, and read that with --input-format hdf5"},
-    {MAGIC("PAR1"), .name = "Parquet", export_it},
+    {MAGIC("PAR1"), .name = "Parquet", "read it with --input-format parquet"},
     {MAGIC("PARE"), .name = "encrypted Parquet", export_it},
     {MAGIC("ORC"), .name = "ORC", export_it},
     {MAGIC("Obj\1"), .name = "Avro", export_it},

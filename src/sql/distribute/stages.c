@@ -248,6 +248,7 @@ static faro_data *run(struct planner *planner, struct stage *stage, json_t *endi
     faro_broadcast(driver, broadcast);
     if (is_last) {
         faro_set_param(driver, PARAM_OUTPUT_COLUMNS, stages->output_columns);
+        faro_set_param(driver, PARAM_OUTPUT_BORROWS_MEMORY, "true");
         must(planner, faro_finish(driver, SQL_JOB, input_of_step(planner, stage)));
         return NULL;
     }

@@ -83,6 +83,7 @@ static int read_formats(struct stream_config *config, const struct params *param
         return -1;
     config->input = input->kind;
     config->output = output->kind;
+    config->writes_json = output->typed_rows == TYPED_ROWS_AS_JSON;
     return 0;
 }
 

@@ -27,6 +27,7 @@ struct stream_config {
     const struct writable *map_class, *written_class; /* of map output, and of the job's */
     bool writes_by_key;
     bool prints_output; /* its class is not Text, but its format is */
+    bool writes_json;
     bool writes_table;  /* from lines of text, which then pass exactly: a tab more is a cell more */
     bool doubts_commas; /* since only the name of its file has asked for a table */
     bool undoes_escapes, doubts_escapes; /* the second if Faro gave the mapper none */

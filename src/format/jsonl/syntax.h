@@ -1,0 +1,42 @@
+/* JSON, on borrowed bytes. Values keep their text, so numbers keep their digits. */
+#ifndef FARO_FORMAT_JSONL_SYNTAX_H
+#define FARO_FORMAT_JSONL_SYNTAX_H
+
+#include "format/typed/cell_type.h"
+
+/* Python and others write NaN and Infinity, which are read, but never written. */
+enum json_kind { JSON_IS_NULL, JSON_IS_TRUTH, JSON_IS_NUMBER, JSON_IS_TEXT, JSON_IS_NESTED };
+
+struct json_piece {
+    faro_bytes text; /* of a string, what lies between its quotes */
+    enum json_kind kind;
+    bool has_escapes;
+};
+
+struct json_member {
+    struct json_piece key, value;
+};
+
+/* Starts zeroed. Its holder frees the list. */
+struct json_members {
+    ARRAY(struct json_member) list;
+};
+
+/* For a line that is to be one object. 1, or 0 with the place of the fault, or -1 if memory ran
+ * out.
+ */
+int json_split_object(faro_bytes line, struct json_members *members, size_t *fault);
+/* Writes a string's text, which is no longer than it, and returns the end. NULL if that has a NUL
+ * or half of a surrogate pair. */
+char *json_unescape(char *to, faro_bytes escaped);
+
+faro_bytes json_trim(faro_bytes text);
+bool is_json_number(faro_bytes text);
+bool is_json_value(faro_bytes text);
+
+void append_json_string(struct buffer *to, faro_bytes text);
+/* Appends a cell as a value of its kind, on one line. False, with nothing appended, if it is none.
+ * A cell without data is null. */
+bool append_json_cell(struct buffer *to, enum cell_kind kind, faro_bytes cell);
+
+#endif

@@ -1,0 +1,218 @@
+#include "format/parquet/cell_text.h"
+
+#include "base/escape.h"
+#include "base/number.h"
+#include "duckdb/quoting.h"
+#include "duckdb/type_text.h"
+#include "format/jsonl/syntax.h"
+
+#include <strings.h>
+
+#define MOST_EXPONENT 1000
+
+__extension__ typedef __int128 int128;
+
+/* ---- To text ---- */
+
+const char *table_type_of(const char *type)
+{
+    return !strcmp(type, "VARIANT") ? "JSON" : !strcmp(type, "\"NULL\"") ? "INTEGER" : type;
+}
+
+/* On their way through JSON, DuckDB would change these. */
+static void append_type_for_json(struct buffer *to, const char *type)
+{
+    static const struct type_change changes[] = {
+        {"DECIMAL", "VARCHAR"}, {"BLOB", "VARCHAR"}, {"JSON", "VARCHAR"}};
+    append_changed_type(to, type, changes, COUNT_OF(changes));
+}
+
+void append_as_text(struct buffer *to, const char *value, const char *type)
+{
+    struct buffer changed = {0};
+    append_type_for_json(&changed, type);
+    to->failed |= changed.failed;
+    struct cell_type holds = cell_type_of(type);
+    /* It would print these as .50. */
+    if (holds.kind == CELL_DECIMAL && holds.digits == holds.scale)
+        buffer_printf(to, "replace(%s::VARCHAR, '.', '0.')", value);
+    else if (holds.kind != CELL_NESTED && strcmp(type, "VARIANT") != 0)
+        buffer_printf(to, "%s::VARCHAR", value);
+    else if (!strcmp(buffer_text(&changed), type))
+        buffer_printf(to, "%s::JSON::VARCHAR", value);
+    else
+        buffer_printf(to, "CAST(%s AS %s)::JSON::VARCHAR", value, buffer_text(&changed));
+    buffer_free(&changed);
+}
+
+/* ---- From text, in DuckDB ---- */
+
+static bool is_cast_by_duckdb(const struct output_column *column)
+{
+    return column->holds.kind >= CELL_FLOAT &&
+           !(column->is_declared && !strcmp(column->type, "BLOB"));
+}
+
+const char *batch_type_of(const struct output_column *column)
+{
+    return is_cast_by_duckdb(column) ? "VARCHAR" : column->type;
+}
+
+/* The usual ways to write what DuckDB prints as 2026-01-02 03:04:00.5. */
+static void append_timestamp_spellings(struct buffer *to, const char *text, const char *value)
+{
+    buffer_printf(to,
+                  " OR regexp_replace(rtrim(replace(%s, 'T', ' '), 'Z'), "
+                  "'(\\.\\d*[1-9])0+$|\\.0+$', '\\1') IN (%s, regexp_replace(%s, ':00$', ''), "
+                  "replace(%s, ' 00:00:00', ''))",
+                  value, text, text, text);
+}
+
+/* Its casts round and cut without a word, so the result must print as the cell does. */
+void append_from_batch_type(struct buffer *to, const char *value,
+                            const struct output_columns *columns, size_t number)
+{
+    const struct output_column *column = &columns->list.items[number];
+    if (!is_cast_by_duckdb(column)) {
+        buffer_printf(to, "%s", value);
+        return;
+    }
+    struct buffer cast = {0}, text = {0}, words = {0};
+    if (column->holds.kind == CELL_NESTED) {
+        buffer_printf(&cast, "TRY_CAST(TRY_CAST(TRY_CAST(%s AS JSON) AS ", value);
+        append_type_for_json(&cast, column->type);
+        buffer_printf(&cast, ") AS %s)", column->type);
+    } else {
+        buffer_printf(&cast, "TRY_CAST(%s AS %s)", value, column->type);
+    }
+    append_as_text(&text, buffer_text(&cast), column->type);
+    buffer_printf(to, "CASE WHEN %s IS NULL OR %s = %s", value, buffer_text(&text), value);
+    if (starts_with(column->type, "TIMESTAMP"))
+        append_timestamp_spellings(to, buffer_text(&text), value);
+    if (column->holds.kind == CELL_FLOAT)
+        buffer_printf(to, " OR TRY_CAST(%s AS DOUBLE) = TRY_CAST(%s AS DOUBLE)", buffer_text(&text),
+                      value);
+    buffer_printf(to, " THEN %s ELSE error('the output''s column ''' || ", buffer_text(&cast));
+    append_sql_text(to, name_table_get(&columns->names, number).data);
+    buffer_printf(to, " || ''' has \"' || left(%s, 60) || '\"' || ", value);
+    struct buffer explanation = {0};
+    output_columns_explain(columns, number, &explanation);
+    append_as_utf8(&words, buffer_bytes(&explanation));
+    append_sql_text(to, buffer_text(&words));
+    buffer_printf(to, ") END");
+    to->failed |= cast.failed || text.failed;
+    buffer_free(&cast);
+    buffer_free(&text);
+    buffer_free(&words);
+    buffer_free(&explanation);
+}
+
+/* ---- From text, here ---- */
+
+static int128 power_of_ten(unsigned exponent)
+{
+    int128 power = 1;
+    while (exponent--)
+        power *= 10;
+    return power;
+}
+
+static long read_exponent(faro_bytes text)
+{
+    long exponent = 0;
+    for (size_t i = *text.data == '+' || *text.data == '-'; i < text.size; i++)
+        exponent = MIN(10 * exponent + (text.data[i] - '0'), MOST_EXPONENT);
+    return *text.data == '-' ? -exponent : exponent;
+}
+
+/* A number in JSON's form, times 10 to the scale. False unless that is whole, and short enough. */
+static bool parse_scaled(faro_bytes text, unsigned scale, int128 *number)
+{
+    long shift = scale, zeros = 0, digits = 0; /* the zeros are those at the end so far */
+    bool is_negative = *text.data == '-', is_fraction = false;
+    *number = 0;
+    for (size_t i = is_negative; i < text.size; i++) {
+        char byte = text.data[i];
+        if ((byte | ' ') == 'e') {
+            shift += read_exponent(bytes_after(text, i + 1));
+            break;
+        }
+        shift -= is_fraction;
+        is_fraction |= byte == '.';
+        zeros += byte == '0' && digits;
+        if (byte == '.' || byte == '0')
+            continue;
+        if ((digits += zeros + 1) > MOST_DECIMAL_DIGITS)
+            return false;
+        *number = *number * power_of_ten((unsigned)zeros + 1) + (byte - '0');
+        zeros = 0;
+    }
+    shift = digits ? shift + zeros : 0;
+    if (shift < 0 || digits + shift > MOST_DECIMAL_DIGITS)
+        return false;
+    *number *= is_negative ? -power_of_ten((unsigned)shift) : power_of_ten((unsigned)shift);
+    return true;
+}
+
+static bool add_exact(struct column_builder *to, struct cell_type type, faro_bytes text)
+{
+    int128 number;
+    if (!is_json_number(text) || !parse_scaled(text, type.scale, &number))
+        return false;
+    int128 past = type.kind == CELL_DECIMAL ? power_of_ten(type.digits)
+                                            : (int128)1 << (8 * type.size - !type.is_unsigned);
+    int128 least = type.kind == CELL_DECIMAL ? 1 - past : type.is_unsigned ? 0 : -past;
+    column_add_fixed(to, &number, type.size);
+    return number >= least && number < past;
+}
+
+static bool is_word(faro_bytes text, const char *word)
+{
+    return text.size == strlen(word) && !strncasecmp(text.data, word, text.size);
+}
+
+static bool is_rounded_integer(faro_bytes text, double number)
+{
+    faro_exact exact = {.rounded = number};
+    return is_wide(number) && !memchr(text.data, '.', text.size) &&
+           (!find_rest(text, '.', &exact) || (exact.is_written_out && exact.rest != 0));
+}
+
+static bool add_double(struct column_builder *to, const struct output_column *column)
+{
+    faro_bytes text = column->cell, word = bytes_after(text, *text.data == '-');
+    double number;
+    if (is_json_number(text)) {
+        if (!parse_decimal(text, '.', &number) ||
+            (!column->is_declared && is_rounded_integer(text, number)))
+            return false;
+    } else if (is_word(word, "inf") || is_word(word, "infinity")) {
+        number = word.size < text.size ? -INFINITY : INFINITY;
+    } else if (is_word(word, "nan")) {
+        number = NAN;
+    } else {
+        return false;
+    }
+    column_add_fixed(to, &number, sizeof number);
+    return true;
+}
+
+bool add_cell_to_batch(struct column_builder *to, const struct output_column *column)
+{
+    faro_bytes cell = column->cell;
+    enum cell_kind kind = column->holds.kind;
+    if (!cell.data) {
+        column_add_null(to);
+        return true;
+    }
+    if (kind == CELL_INTEGER || kind == CELL_DECIMAL)
+        return add_exact(to, column->holds, cell);
+    if (kind == CELL_DOUBLE)
+        return add_double(to, column);
+    if (kind == CELL_BOOLEAN) {
+        column_add_fixed(to, &(bool){is_word(cell, "true")}, sizeof(bool));
+        return is_word(cell, "true") || is_word(cell, "false");
+    }
+    column_add_string(to, cell);
+    return is_utf8(cell) || (kind == CELL_OTHER && !is_cast_by_duckdb(column));
+}
