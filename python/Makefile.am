@@ -12,6 +12,7 @@ python__engine_la_SOURCES = \
 	python/engine/groups.c \
 	python/engine/keys.c python/engine/keys.h \
 	python/engine/module.c \
+	python/engine/parquet.c \
 	python/engine/plain_xxhash.c \
 	python/engine/records.c \
 	python/engine/shuffle.c python/engine/shuffle.h \

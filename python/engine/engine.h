@@ -87,7 +87,7 @@ PyObject *decode_text(struct decoding decoding, faro_bytes bytes);
 
 /* Each file's part of the module. */
 extern PyMethodDef cursor_functions[], file_functions[], group_functions[], key_functions[],
-    record_functions[], shuffle_functions[], slab_functions[], table_functions[], task_functions[],
-    value_functions[];
+    parquet_functions[], record_functions[], shuffle_functions[], slab_functions[],
+    table_functions[], task_functions[], value_functions[];
 
 #endif

@@ -19,7 +19,8 @@ if TYPE_CHECKING:
     from ._session import Session, resumed, start, stop
     from ._shared import Broadcast, Counter, broadcast
     from ._sources import (
-        files, from_items, read_csv, read_fasta, read_fastq, read_hdf5, read_json, read_sequence, read_text
+        files, from_items, read_csv, read_fasta, read_fastq, read_hdf5, read_json, read_parquet, read_sequence,
+        read_text,
     )
     from ._values import Values
 
@@ -44,6 +45,7 @@ __all__ = [
     "read_fastq",
     "read_hdf5",
     "read_json",
+    "read_parquet",
     "read_sequence",
     "read_text",
     "resumed",

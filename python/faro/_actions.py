@@ -8,9 +8,9 @@ import itertools
 import os
 from typing import Any, Iterator
 
-from . import _graph, _limits, _readers, _sinks
+from . import _graph, _limits, _readers, _replay, _sinks
 from ._client import Ending
-from ._errors import ResultTooLarge
+from ._errors import ResultTooLarge, job_error
 from ._job import Job, Target
 from ._paths import input_argument
 from ._plan import Branch, Plan, branches_of
@@ -132,6 +132,14 @@ def take(node: _graph.Node, count: int) -> list[Any]:
             has_more = reads_files and ending.maps == splits
             skipped, splits = skipped + splits, splits * GROWTH
     return taken
+
+
+def refuse_finished_output(target: Target) -> None:
+    """As its job would, for a write that has much to do before that."""
+    options = current_session().options
+    may_exist = target.overwrite or target.resume or options.overwrite or options.resume or _replay.request
+    if not may_exist and (os.path.isfile(target.path) or os.path.exists(os.path.join(target.path, "_SUCCESS"))):
+        raise job_error(f"output {target.path} already exists; overwrite=True replaces it", FileExistsError())
 
 
 def write(node: _graph.Node, sink: _sinks.Sink, compress: str | None, target: Target) -> None:

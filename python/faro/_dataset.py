@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, Callable, Generic, Iterable, Iterator, Li
 from typing import overload
 
 from . import _actions, _advice, _gathering, _graph, _habits, _hdf5_output, _json_lines, _operators, _readers, _rows
-from . import _sinks, _writers
+from . import _parquet, _sinks, _writers
 from ._errors import Error, without_own_frames
 from ._job import Target
 from ._paths import Path
@@ -353,6 +353,42 @@ class Dataset(Generic[T]):
         JSON has no NaN or infinity, so those are an error unless you say `nan_as_null`.
         """
         self._write(_json_lines.ToJson(bool(nan_as_null)), compress, Target(path, single_file, overwrite, resume))
+
+    @without_own_frames
+    def write_parquet(
+        self,
+        path: Path,
+        *,
+        columns: Sequence[str] | None = None,
+        types: Mapping[str, Any] | None = None,
+        intervals_as_text: bool = False,
+        compress: str | None = None,
+        single_file: bool = False,
+        overwrite: bool = False,
+        resume: bool = False,
+    ) -> None:
+        """Writes Parquet, which needs DuckDB's library. Records and `columns` are as for write_csv.
+
+        `types` gives columns a class such as int, date or list[str], or a type such as "DECIMAL(9,2)". Unless
+        it covers all of `columns`, the records are first stored, as by cache, to find the type that holds each
+        other column's values. Parquet has no timedelta that is negative or finer than a millisecond, so those
+        need `intervals_as_text`. `compress` is "snappy", the default, "gzip", "zstd" or "lz4".
+
+        The other arguments are as for write_text, but a single file has the tasks' rows, and not key order.
+        """
+        survey = _parquet.Survey(_rows.listed_names("columns", columns), _parquet.checked_types(types))
+        needs_survey = not survey.columns or survey.columns - survey.types.keys()
+        stores = needs_survey and not isinstance(self._node, _graph.Cache)
+        records = Dataset[T](self._node).cache() if stores else self
+        target = Target(path, single_file, overwrite, resume)
+        _actions.refuse_finished_output(target)
+        try:
+            found = _parquet.inferred_types(survey, records._partial_results(survey) if needs_survey else ())
+            sink = _parquet.ToParquet(survey.columns, found, bool(intervals_as_text))
+            records._write(sink, compress, target)
+        finally:
+            if stores:
+                records.uncache()
 
     @without_own_frames
     def write_hdf5(

@@ -76,6 +76,12 @@ def read_rows(
 ) -> Iterator[dict[str, Any]]:
     """For each key, `columns` has a struct column of python/engine/tables.c."""
 
+def parquet_header() -> tuple[bytes, dict[str, str]]:
+    """The file's path, and its columns' types in SQL."""
+
+def read_parquet_batch(selection: str, /) -> tuple[bytes, int] | None:
+    """The next rows of SELECT selection, as in src/duckdb/batch.h, and how many of them are input."""
+
 def read_slab() -> tuple[list[bytearray], int, list[bytes]] | None:
     """Each dataset's next rows; their number; and for each, a flag for each element if any is a missing integer."""
 

@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import math
+import os
 from typing import Any, Callable, Iterable, Literal, Mapping, Sequence, TypeVar, overload
 
-from . import _arrays, _gathering, _json_lines, _readers, _sequences, _tables, _text, _writables
+from . import _arrays, _gathering, _json_lines, _parquet, _readers, _sequences, _tables, _text, _writables
 from ._advice import RECURSIVE, SKIPS_DIRECTORIES, SPLIT_SIZE
 from ._dataset import Dataset, positive
 from ._graph import Source
@@ -233,6 +234,30 @@ def read_json(
     """
     reader = _json_lines.JsonLines(_text.Lines(_text.Decoding.checked(encoding, errors)), bool(arrays))
     return _read_files(paths, reader, {INPUT_FORMAT: "text"}, recursive, split_size, params)
+
+
+def read_parquet(
+    paths: Paths,
+    *,
+    columns: Sequence[str] | None = None,
+    types: Mapping[str, Any] | None = None,
+    recursive: bool = True,
+    split_size: int | str | None = None,
+    params: Mapping[str, object] | None = None,
+) -> Dataset[dict[str, Any]]:
+    """The rows of Parquet files, as dicts by each file's own columns. This needs DuckDB's library.
+
+    Values are None, bool, int, float, Decimal, str, bytes, UUID, date, datetime, time, timedelta, list and dict.
+    Directories such as day=2026-01-01 below the path are columns of str.
+
+    `columns` chooses some by name, and the others are not read. `types` converts some as SQL's CAST does, to a
+    class such as str, int or date, or to a type such as "DECIMAL(9,2)". The other arguments are as for read_text.
+    """
+    paths = paths if isinstance(paths, (str, bytes, os.PathLike)) else list(paths)
+    reader = _parquet.ParquetRows(
+        listed_names("columns", columns), _parquet.checked_types(types), _parquet.roots_of(paths)
+    )
+    return _read_files(paths, reader, {INPUT_FORMAT: "parquet"}, recursive, split_size, params)
 
 
 def read_hdf5(

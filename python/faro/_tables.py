@@ -37,7 +37,7 @@ def checked_types(types: Mapping[str, Conversion], missing: object) -> dict[str,
     return {name: truth if kind is bool else kind for name, kind in types.items()}
 
 
-def _place_of(name: str, names: Sequence[str]) -> int:
+def place_of(name: str, names: Sequence[str]) -> int:
     """As in the engine, a name matches in any letter case unless another matches exactly."""
     if name in names:
         return names.index(name)
@@ -77,9 +77,9 @@ class Rows(Reader):
         names, has_spare = self._header()
         if not names:
             return iter(())
-        types = {_place_of(name, names): kind for name, kind in self.types.items()}
+        types = {place_of(name, names): kind for name, kind in self.types.items()}
         keys = self.columns or tuple(names)
-        places = [_place_of(key, names) for key in keys] if self.columns else range(len(names))
+        places = [place_of(key, names) for key in keys] if self.columns else range(len(names))
         kinds = [next((KINDS[own] for own in KINDS if own is types.get(place)), "t") for place in places]
         if has_spare and not self.columns and len(names) - 1 not in types:
             kinds[-1] = "s"
