@@ -11,5 +11,9 @@ void stop_signals_catch(void);
 int stop_signals_seen(void);
 /* Whether the first was a SIGTERM from this process's parent. */
 bool stop_signals_end_came_from_parent(void);
+/* Whether the first was a SIGINT. */
+bool stop_signals_began_with_interrupt(void);
+/* For a prompt, which goes on after Ctrl-C. False, and nothing is forgotten, after any other. */
+bool stop_signals_forget_interrupts(void);
 
 #endif

@@ -16,6 +16,19 @@ libengine_la_SOURCES += \
 	src/cli/script_keeper.c src/cli/script_keeper.h \
 	src/cli/server_client.c src/cli/server_client.h \
 	src/cli/serving.c src/cli/serving.h \
+	src/cli/sql/changes.c src/cli/sql/changes.h \
+	src/cli/sql/client.c src/cli/sql/client.h \
+	src/cli/sql/execution.c src/cli/sql/execution.h \
+	src/cli/sql/grid.c src/cli/sql/grid.h \
+	src/cli/sql/jobs.c src/cli/sql/jobs.h \
+	src/cli/sql/line_editor.c src/cli/sql/line_editor.h \
+	src/cli/sql/options.c src/cli/sql/options.h \
+	src/cli/sql/printing.c src/cli/sql/printing.h \
+	src/cli/sql/progress.c src/cli/sql/progress.h \
+	src/cli/sql/prompt.c src/cli/sql/prompt.h \
+	src/cli/sql/request.c src/cli/sql/request.h \
+	src/cli/sql/rows.c src/cli/sql/rows.h \
+	src/cli/sql/running.c src/cli/sql/running.h \
 	src/cli/store_access.c src/cli/store_access.h \
 	src/cli/streaming_options.c src/cli/streaming_options.h \
 	src/cli/streaming_paths.c src/cli/streaming_paths.h \

@@ -53,6 +53,12 @@ static void stop_job_and_leave(int signal_number)
     kill(getpid(), SIGTERM);
 }
 
+void stop_job_with_parent(void)
+{
+    signal(ORPHAN_SIGNAL, stop_job_and_leave);
+    prctl(PR_SET_PDEATHSIG, ORPHAN_SIGNAL);
+}
+
 int submit_python_job(const struct invocation *invocation, const char *file)
 {
     struct word_list words = {0};
@@ -60,10 +66,8 @@ int submit_python_job(const struct invocation *invocation, const char *file)
     struct run_options options = {.tells_events = true};
     struct buffer runtime = {0};
     struct error error;
-    if (!file) {
-        signal(ORPHAN_SIGNAL, stop_job_and_leave);
-        prctl(PR_SET_PDEATHSIG, ORPHAN_SIGNAL);
-    }
+    if (!file)
+        stop_job_with_parent();
     bool failed = read_words(&words, file, &error) ||
                   arguments_scan(&arguments, &syntax, words.words.items, &error) ||
                   run_options_read(&options, PYTHON_JOB, &arguments, &error) ||

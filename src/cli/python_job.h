@@ -11,5 +11,7 @@
 
 /* The file may be NULL. Returns the exit status. */
 int submit_python_job(const struct invocation *invocation, const char *file);
+/* For a script's child that submits jobs: once the script has died, it stops them and leaves. */
+void stop_job_with_parent(void);
 
 #endif

@@ -1,10 +1,10 @@
 #include "cli/script.h"
 
-#include "cli/script_keeper.h"
 #include "cli/server_client.h"
 #include "cli/serving.h"
 #include "net/world.h"
 
+#include <errno.h>
 #include <unistd.h>
 
 /* Tells the ranks of the launcher's session. */
@@ -72,8 +72,22 @@ static int compose(struct word_list *command, const struct invocation *invocatio
     return word_list_finish(command) ? 0 : error_no_memory(error);
 }
 
+/* Replaces this process by the script, or says why not and returns an exit status. */
+static int become_script(void *words, const char *socket, bool was_restarted)
+{
+    const struct word_list *command = words;
+    /* Then a script that is resumed goes through its sets in the same order as before. */
+    setenv("PYTHONHASHSEED", "0", false);
+    setenv("FARO_SOCKET", socket, true);
+    if (was_restarted)
+        setenv("FARO_RESTARTED", "1", true);
+    execvp(command->text.data, command->words.items);
+    fprintf(stderr, "faro: cannot run %s from the PATH: %s\n", command->text.data, strerror(errno));
+    return STATUS_FAILED;
+}
+
 static int run_as_client(const struct submit_options *submit, const struct run_options *options,
-                         const struct word_list *command)
+                         struct word_list *command)
 {
     const char *socket = submit->socket;
     struct error error;
@@ -85,8 +99,8 @@ static int run_as_client(const struct submit_options *submit, const struct run_o
     return become_script(command, socket, false);
 }
 
-static int serve_script(const struct invocation *invocation, struct run_options *options,
-                        const struct word_list *command)
+int serve_script(const struct invocation *invocation, struct run_options *options,
+                 const struct script *script)
 {
     struct session session = {.is_of_command = true};
     struct queues queues;
@@ -96,7 +110,7 @@ static int serve_script(const struct invocation *invocation, struct run_options 
     unsetenv(SESSION_VARIABLE);
     pid_t keeper = 0;
     if (!launcher_has_it && world_is_first_rank() &&
-        (keeper = script_keeper_start(&session, command, invocation->relayed, &error)) < 0) {
+        (keeper = script_keeper_start(&session, script, invocation->relayed, &error)) < 0) {
         fprintf(stderr, "faro: %s\n", error.message);
         return STATUS_FAILED;
     }
@@ -118,8 +132,9 @@ int run_script(const struct invocation *invocation, struct run_options *options)
     struct error error;
     int status = compose(&command, invocation, options, &error) ? refuse_usage(&error)
                  : replays_alone(invocation, options)           ? become_script(&command, "", false)
-                 : invocation->submission ? run_as_client(invocation->submission, options, &command)
-                                          : serve_script(invocation, options, &command);
+                 : invocation->submission
+                     ? run_as_client(invocation->submission, options, &command)
+                     : serve_script(invocation, options, &(struct script){become_script, &command});
     word_list_free(&command);
     return status;
 }

@@ -7,8 +7,12 @@
 
 #include "cli/invocation.h"
 #include "cli/run_options.h"
+#include "cli/script_keeper.h"
 
 /* Returns the exit status. */
 int run_script(const struct invocation *invocation, struct run_options *options);
+/* The same for any client, on ranks of its own. */
+int serve_script(const struct invocation *invocation, struct run_options *options,
+                 const struct script *script);
 
 #endif

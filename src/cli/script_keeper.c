@@ -27,18 +27,6 @@ struct keeper {
     struct pollfd fds[WATCHED];
 };
 
-int become_script(const struct word_list *command, const char *socket, bool was_restarted)
-{
-    /* Then a script that is resumed goes through its sets in the same order as before. */
-    setenv("PYTHONHASHSEED", "0", false);
-    setenv("FARO_SOCKET", socket, true);
-    if (was_restarted)
-        setenv("FARO_RESTARTED", "1", true);
-    execvp(command->text.data, command->words.items);
-    fprintf(stderr, "faro: cannot run %s from the PATH: %s\n", command->text.data, strerror(errno));
-    return STATUS_FAILED;
-}
-
 /* 0 if none has come. */
 static int next_signal(const struct keeper *keeper)
 {
@@ -60,7 +48,7 @@ static bool await_server(struct keeper *keeper)
     return true;
 }
 
-static void start_script(struct keeper *keeper, const struct word_list *command, bool relays)
+static void start_script(struct keeper *keeper, const struct script *script, bool relays)
 {
     int output[2] = {-1, -1}, errors[2] = {-1, -1};
     pid_t own = getpid();
@@ -76,8 +64,8 @@ static void start_script(struct keeper *keeper, const struct word_list *command,
         }
         forwarding_restore_for_jobs();
         _exit(getppid() != own ? STATUS_FAILED
-                               : become_script(command, keeper->session->socket.text,
-                                               session_was_restarted(keeper->session)));
+                               : script->run(script->context, keeper->session->socket.text,
+                                             session_was_restarted(keeper->session)));
     }
     if (keeper->script < 0)
         perror("faro: cannot start the script");
@@ -128,7 +116,7 @@ static int follow_script(struct keeper *keeper)
 }
 
 /* Any other signal to the group is for the script and the ranks, which get it themselves. */
-static void keep(struct keeper *keeper, const struct word_list *command, bool relays)
+static void keep(struct keeper *keeper, const struct script *script, bool relays)
 {
     static const int taken[] = {STOP_SIGNAL, ORPHAN_SIGNAL, SIGCHLD, SIGINT,
                                 SIGHUP,      SIGUSR1,       SIGPIPE};
@@ -142,14 +130,14 @@ static void keep(struct keeper *keeper, const struct word_list *command, bool re
     keeper->fds[SIGNALS] =
         (struct pollfd){signalfd(-1, &signals, SFD_NONBLOCK | SFD_CLOEXEC), POLLIN, 0};
     if (keeper->fds[SIGNALS].fd >= 0 && await_server(keeper))
-        start_script(keeper, command, relays);
+        start_script(keeper, script, relays);
     if (keeper->script > 0)
         session_note_status(keeper->session, follow_script(keeper));
     if (is_orphan(keeper))
         session_remove(keeper->session);
 }
 
-pid_t script_keeper_start(struct session *session, const struct word_list *command, bool relays,
+pid_t script_keeper_start(struct session *session, const struct script *script, bool relays,
                           struct error *error)
 {
     struct keeper keeper = {session, .parent = getpid()};
@@ -160,7 +148,7 @@ pid_t script_keeper_start(struct session *session, const struct word_list *comma
     signal(SIGCHLD, SIG_DFL);
     pid_t child = fork();
     if (!child) {
-        keep(&keeper, command, relays);
+        keep(&keeper, script, relays);
         _exit(EXIT_SUCCESS);
     }
     if (child < 0)

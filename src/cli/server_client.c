@@ -125,20 +125,41 @@ static int describe(struct submission *submission, const struct submit_options *
     return submission->directory ? 0 : error_system(error, "cannot find the current directory");
 }
 
-int submit_job(const struct submit_options *submit, const struct run_options *options)
+static int prepare_call(struct server_call *call, const struct submit_options *submit,
+                        const struct run_options *options, struct error *error)
 {
     char *directory = getcwd(NULL, 0);
     struct submission submission = {.directory = directory};
-    struct server_call call = {.socket_path = submit->socket, .type = REQUEST_SUBMIT};
-    struct error error;
+    *call = (struct server_call){.socket_path = submit->socket, .type = REQUEST_SUBMIT};
     bool refused =
-        describe(&submission, submit, options, &error) || choose_socket(&call.socket_path, &error);
+        describe(&submission, submit, options, error) || choose_socket(&call->socket_path, error);
     if (!refused) {
-        wire_put(&call.request, submit->detach);
-        submission_encode(&submission, &call.request);
+        wire_put(&call->request, submit->detach);
+        submission_encode(&submission, &call->request);
     }
     free(directory);
-    int status = refused ? refuse_usage(&error) : call_server(&call);
+    return refused ? -1 : 0;
+}
+
+int follow_job(const struct submit_options *submit, const struct run_options *options,
+               struct console *console, struct error *error)
+{
+    struct server_call call;
+    if (prepare_call(&call, submit, options, error))
+        return -1;
+    call.console = console;
+    int status = server_call(&call, error);
+    buffer_free(&call.request);
+    buffer_free(&call.answer);
+    return status;
+}
+
+int submit_job(const struct submit_options *submit, const struct run_options *options)
+{
+    struct server_call call;
+    struct error error;
+    int status =
+        prepare_call(&call, submit, options, &error) ? refuse_usage(&error) : call_server(&call);
     if (submit->detach && !status)
         print_detached(buffer_text(&call.answer), options->json);
     else

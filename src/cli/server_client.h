@@ -22,6 +22,9 @@ int submit_define_terms(const struct submit_options *submit, struct run_options 
 int refuse_options_of_ranks(const struct run_options *options, struct error *error);
 /* Sends a parsed job to the server, and returns the exit status. */
 int submit_job(const struct submit_options *submit, const struct run_options *options);
+/* The same for a caller that prints nothing but through the console. It may also return -1. */
+int follow_job(const struct submit_options *submit, const struct run_options *options,
+               struct console *console, struct error *error);
 
 /* Falls back on FARO_SOCKET. An error is one of usage. */
 int choose_socket(const char **socket, struct error *error);

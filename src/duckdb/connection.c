@@ -276,7 +276,9 @@ int duck_describe(struct duck *duck, const char *query, struct column_list *colu
 {
     struct buffer sql = {0};
     struct text_rows rows = {0};
-    buffer_printf(&sql, "DESCRIBE %s", query);
+    /* DuckDB prints these so, and takes them after a DESCRIBE only as subqueries. */
+    bool is_nested = starts_with(query, "DESCRIBE") || starts_with(query, "SUMMARIZE");
+    buffer_printf(&sql, is_nested ? "DESCRIBE FROM (%s\n)" : "DESCRIBE %s", query);
     int status = sql.failed ? error_no_memory(error) : duck_ask(duck, sql.data, &rows, error);
     for (size_t i = 0; !status && i < rows.count; i++)
         status = column_list_add(columns, text_cell(&rows, i, 0), text_cell(&rows, i, 1), error);

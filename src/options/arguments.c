@@ -90,7 +90,8 @@ int arguments_scan(struct arguments *arguments, const struct syntax *syntax, cha
     for (bool has_ended = false; *words;) {
         char *word = *words++;
         struct given_option given;
-        bool is_option = !has_ended && *word == '-' && word[1];
+        /* A query may start with a comment. */
+        bool is_option = !has_ended && *word == '-' && word[1] && !starts_with(word, "-- ");
         if (is_option && !strcmp(word, "--")) {
             has_ended = true;
             if (!syntax->passes_unknown)

@@ -15,6 +15,11 @@ libengine_la_SOURCES += \
 	src/sql/bind/set_operation.c \
 	src/sql/bind/subquery.c \
 	src/sql/bind/whole.c \
+	src/sql/catalogue/catalogue.c src/sql/catalogue/catalogue.h \
+	src/sql/catalogue/cursor.c src/sql/catalogue/cursor.h \
+	src/sql/catalogue/insertion.c src/sql/catalogue/insertion.h \
+	src/sql/catalogue/references.c src/sql/catalogue/references.h \
+	src/sql/catalogue/statement.c src/sql/catalogue/statement.h \
 	src/sql/distribute/aggregates.c \
 	src/sql/distribute/distribute.c src/sql/distribute/distribute.h \
 	src/sql/distribute/explanation.c \

@@ -2,8 +2,10 @@
 #include "cli/commands.h"
 #include "cli/commands/run.h"
 #include "cli/pipes/inputs.h"
+#include "cli/sql/request.h"
 #include "cli/streaming_options.h"
 #include "cli/sweep_options.h"
+#include "format/listing.h"
 #include "launch/batch_script.h"
 #include "net/task_variables.h"
 #include "sweep/agenda.h"
@@ -98,6 +100,45 @@ static int examine_sweep(struct sbatch *sbatch, struct error *error)
     return failed ? -1 : 0;
 }
 
+/* An earlier job in the queue may be yet to write the file of statements. */
+static int check_statements(struct sql_request *request, struct error *error)
+{
+    if (request->is_prompt ||
+        (request->file && (!strcmp(request->file, "-") || names_a_descriptor(request->file))))
+        return error_set(error,
+                         "a batch job starts later, and elsewhere, so give sql a query or -f "
+                         "FILE");
+    if (request->file && access(request->file, F_OK)) {
+        fprintf(stderr, "faro: warning: %s does not exist yet\n", request->file);
+        return 0;
+    }
+    return sql_request_load(request, error) ? -1 : sql_request_check(request, error);
+}
+
+static int examine_sql(struct sbatch *sbatch, struct error *error)
+{
+    struct sql_request request = {0};
+    const struct run_options *options = &request.job.options;
+    struct arguments arguments;
+    sbatch->job.resumes = true;
+    bool failed = arguments_scan(&arguments, &sql_syntax, sbatch->job.command + 1, error) ||
+                  (argument_is_given(&arguments, HELP) &&
+                   error_set(error, "there is no job to submit; see 'faro sql --help'")) ||
+                  sql_request_read(&request, &arguments, error) ||
+                  check_statements(&request, error);
+    if (!failed && !options->settings.checkpoint) {
+        if (sql_request_is_one_job(&request))
+            buffer_printf(&sbatch->checkpoint, "%s/.faro",
+                          options->destination ? options->output : request.output);
+        else
+            buffer_printf(&sbatch->checkpoint, ".");
+        sbatch->job.checkpoint = buffer_text(&sbatch->checkpoint);
+    }
+    sql_request_free(&request);
+    arguments_free(&arguments);
+    return failed ? -1 : 0;
+}
+
 /* A mistake in a job's options should not take a wait in the queue to come out. */
 static int examine_command(struct sbatch *sbatch, struct error *error)
 {
@@ -109,6 +150,8 @@ static int examine_command(struct sbatch *sbatch, struct error *error)
         return -1;
     if (!strcmp(*command, sweep_command.name))
         return examine_sweep(sbatch, error);
+    if (!strcmp(*command, sql_command.name))
+        return examine_sql(sbatch, error);
     bool is_streaming = !strcmp(*command, "streaming");
     sbatch->job.resumes = is_streaming || !strcmp(*command, "run");
     if (!sbatch->job.resumes)

@@ -18,7 +18,7 @@ static const struct option options[] = {
 };
 
 static const struct syntax syntax = {
-    .usage = "Usage: faro submit [options] run JOB ... | streaming ... | sweep ...\n"
+    .usage = "Usage: faro submit [options] run JOB ... | streaming ... | sql ... | sweep ...\n"
              "\n"
              "Runs a job on the ranks of 'faro serve', in this directory. It shows the job's "
              "progress, and\n"
@@ -26,7 +26,7 @@ static const struct syntax syntax = {
     .tables = OPTION_TABLES(options),
     .notes = "Example:\n"
              "  faro submit --priority high run wordcount books/ counts\n",
-    .advice = "a job's options go after 'run', 'streaming' or 'sweep'",
+    .advice = "a job's options go after 'run', 'streaming', 'sql' or 'sweep'",
     .options_lead = true,
 };
 
@@ -52,8 +52,8 @@ static int run(const struct invocation *invocation, const struct arguments *argu
     else if (*words && !strcmp(*words, PYTHON_JOB) && (words[1] || !isatty(STDIN_FILENO)))
         return submit_python_job(&submitting, words[1]);
     else
-        error_set(&error,
-                  "submit needs 'run JOB ...', 'streaming ...' or 'sweep ...' after its options");
+        error_set(&error, "submit needs 'run JOB ...', 'streaming ...', 'sql ...' or 'sweep ...' "
+                          "after its options");
     return refuse_usage_of(&submit_command, &error);
 }
 

@@ -6,6 +6,7 @@
 #include "cli/server_client.h"
 #include "format/counting.h"
 #include "format/listing.h"
+#include "format/output_names.h"
 #include "format/region.h"
 #include "net/world.h"
 #include "worker/scratch.h"
@@ -194,7 +195,7 @@ static int make_spool(struct piped_inputs *piped, const struct invocation *invoc
     if (piped->spool.directory.size)
         return 0;
     char *parent = choose_parent(invocation, settings, error);
-    int status = parent ? spool_make(&piped->spool, parent, error) : -1;
+    int status = parent ? spool_make(&piped->spool, parent, LOG_DIRECTORY "-input", error) : -1;
     free(parent);
     return status ? error_prefix(error, "there is no place to save piped input") : 0;
 }

@@ -1,6 +1,5 @@
 #include "cli/pipes/spool.h"
 
-#include "format/output_names.h"
 #include "vfs/vfs.h"
 
 #include <errno.h>
@@ -46,9 +45,10 @@ static int start_cleaner(struct spool *spool, struct error *error)
     return 0;
 }
 
-static int make_directory(struct buffer *directory, const char *parent, struct error *error)
+static int make_directory(struct buffer *directory, const char *parent, const char *stem,
+                          struct error *error)
 {
-    buffer_printf(directory, "%s/" LOG_DIRECTORY "-input-XXXXXX", parent);
+    buffer_printf(directory, "%s/%s-XXXXXX", parent, stem);
     if (!directory->failed && mkdtemp(directory->data))
         return 0;
     error_system(error, "cannot make a directory in %s", parent);
@@ -57,20 +57,19 @@ static int make_directory(struct buffer *directory, const char *parent, struct e
 }
 
 /* Signals wait until the cleaner is there, and it keeps them blocked. */
-int spool_make(struct spool *spool, const char *parent, struct error *error)
+int spool_make(struct spool *spool, const char *parent, const char *stem, struct error *error)
 {
     sigset_t all, before;
     sigfillset(&all);
     sigprocmask(SIG_BLOCK, &all, &before);
-    bool failed = make_directory(&spool->directory, parent, error) || start_cleaner(spool, error);
+    bool failed =
+        make_directory(&spool->directory, parent, stem, error) || start_cleaner(spool, error);
     sigprocmask(SIG_SETMASK, &before, NULL);
     return failed ? -1 : 0;
 }
 
-void spool_remove(struct spool *spool)
+void spool_keep(struct spool *spool)
 {
-    if (spool->directory.size)
-        vfs_remove_tree(spool->directory.data, &(struct error){0});
     /* It is no child any more if something has waited for it, and then its number may be another's.
      */
     if (spool->cleaner && !waitpid(spool->cleaner, NULL, WNOHANG) && !kill(spool->cleaner, SIGKILL))
@@ -78,5 +77,13 @@ void spool_remove(struct spool *spool)
             continue;
     if (spool->cleaner)
         close(spool->lifeline);
+    spool->cleaner = 0;
+}
+
+void spool_remove(struct spool *spool)
+{
+    if (spool->directory.size)
+        vfs_remove_tree(spool->directory.data, &(struct error){0});
+    spool_keep(spool);
     buffer_free(&spool->directory);
 }

@@ -14,8 +14,10 @@ struct spool {
     int lifeline; /* whose closing tells the cleaner */
 };
 
-/* The parent is an absolute path. */
-int spool_make(struct spool *spool, const char *parent, struct error *error);
+/* The parent is an absolute path, and the directory's name starts with the stem. */
+int spool_make(struct spool *spool, const char *parent, const char *stem, struct error *error);
+/* From now on, it stays unless its holder removes it. */
+void spool_keep(struct spool *spool);
 void spool_remove(struct spool *spool);
 
 #endif

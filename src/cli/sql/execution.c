@@ -1,0 +1,195 @@
+#include "cli/sql/execution.h"
+
+#include "base/stop_signals.h"
+#include "cli/sql/changes.h"
+#include "cli/sql/jobs.h"
+#include "cli/sql/printing.h"
+#include "format/csv/table.h"
+#include "format/output.h"
+#include "sql/catalogue/cursor.h"
+#include "sql/job.h"
+#include "vfs/vfs.h"
+
+#include <ctype.h>
+
+/* ---- Results ---- */
+
+static enum print_style style_of(const struct sql_client *client, const struct statement *statement)
+{
+    const struct sql_request *request = client->request;
+    const char *format =
+        request->output ? NULL : argument_text(request->arguments, "--output-format");
+    if (statement->kind == STATEMENT_EXPLAIN)
+        return PRINT_LINES;
+    if (format || !client->width)
+        return format && !strcmp(format, "jsonl") ? PRINT_AS_IT_IS : PRINT_CSV;
+    return token_is_among(cursor_at(statement->text).token,
+                          WORDS("show", "describe", "desc", "summarize"))
+               ? PRINT_WHOLE_TABLE
+               : PRINT_TABLE;
+}
+
+static int print_query(struct sql_client *client, faro_bytes query, enum print_style style,
+                       struct error *error)
+{
+    struct buffer output = {0};
+    if (workspace_append_path(client, "result", &output, error))
+        return -1;
+    int status = client_run_job(client,
+                                (struct job_order){JOB_FOR_CLIENT, query, output.data,
+                                                   .words = style == PRINT_AS_IT_IS
+                                                                ? WORDS("--output-format=jsonl")
+                                                                : printing_words},
+                                NULL, error);
+    if (!status && (status = print_result(output.data, style, client->width, error)) > 0) {
+        client->was_stopped = stop_signals_seen();
+        client->has_lost_reader = !client->was_stopped;
+        error_set(error, "the output was closed, so the statements after this one have not run");
+    }
+    if (!client_keeps_work(client))
+        vfs_remove_tree(output.data, &(struct error){0});
+    buffer_free(&output);
+    return status ? -1 : 0;
+}
+
+static int run_query(struct sql_client *client, const struct statement *statement, bool is_last,
+                     struct error *error)
+{
+    struct buffer listing = {0};
+    struct job_order order = {JOB_FOR_OUTPUT, .query = statement->query};
+    int status = 0;
+    if (statement->kind == STATEMENT_SHOW_TABLES) {
+        status =
+            catalogue_append_listing(&client->catalogue, statement->shows_all, &listing, error);
+        order.query = buffer_bytes(&listing);
+    }
+    const char *const for_python[] = {"--output-format=parquet", NULL};
+    if (python_result(client))
+        order = (struct job_order){JOB_FOR_CLIENT, order.query, python_result(client),
+                                   .words = for_python};
+    if (!status)
+        status = is_last && (client->request->output || python_result(client))
+                     ? client_run_job(client, order, NULL, error)
+                     : print_query(client, order.query, style_of(client, statement), error);
+    buffer_free(&listing);
+    return status;
+}
+
+/* ---- COPY ---- */
+
+static int take_copy_option(const struct param *option, struct word_list *words,
+                            struct buffer *format, struct error *error)
+{
+    const char *name = option->name;
+    char *value = option->value, lower[16] = "";
+    for (size_t i = 0; value[i] && i + 1 < sizeof lower; i++)
+        lower[i] = (char)tolower((unsigned char)value[i]);
+    bool is_on =
+        strcmp(lower, "false") != 0 && strcmp(lower, "0") != 0 && strcmp(lower, "off") != 0;
+    if (!strcmp(name, "format"))
+        buffer_printf(format, "%s", strcmp(lower, "json") ? lower : "jsonl");
+    else if (!strcmp(name, "compression"))
+        word_list_printf(words, "--compress=%s", strcmp(lower, "uncompressed") ? lower : "none");
+    else if (!strcmp(name, "header"))
+        word_list_printf(words, "-D" PARAM_TABLE_OUTPUT_HEADER "=%s", is_on ? "true" : "false");
+    else if (strcmp(name, "overwrite") != 0)
+        return error_permanent(error,
+                               "COPY takes the options FORMAT, PARTITION_BY, COMPRESSION, HEADER "
+                               "and OVERWRITE, and not %s",
+                               name);
+    else if (is_on)
+        word_list_printf(words, "--overwrite");
+    return 0;
+}
+
+/* As in DuckDB, it makes one file unless it is partitioned, and CSV unless the name says otherwise.
+ */
+static int run_copy(struct sql_client *client, const struct statement *statement, faro_bytes query,
+                    struct error *error)
+{
+    static const struct option formats = {"FORMAT", SQL_OUTPUT_FORMATS, .type = OPTION_CHOICE};
+    const char *path = statement->name.data;
+    struct word_list words = {0};
+    struct buffer format = {0};
+    uint64_t number;
+    int status = 0;
+    for (size_t i = 0; !status && i < statement->options.list.count; i++)
+        status = take_copy_option(&statement->options.list.items[i], &words, &format, error);
+    if (!format.size && !output_format_of_file(basename(path)))
+        buffer_printf(&format, "csv");
+    if (!statement->partitioning.list.count && !ends_with(path, "/"))
+        word_list_printf(&words, "--single-file");
+    bool failed =
+        status || ((!word_list_finish(&words) || format.failed) && error_no_memory(error)) ||
+        (format.size && option_parse(&formats, formats.name, format.data, &number, error)) ||
+        client_run_job(client,
+                       (struct job_order){JOB_FOR_COPY, query, path,
+                                          (const char *const *)words.words.items, format.data,
+                                          .partitioning = &statement->partitioning},
+                       NULL, error);
+    word_list_free(&words);
+    buffer_free(&format);
+    return failed ? -1 : 0;
+}
+
+/* ---- SET ---- */
+
+static int set_parameter(struct params *settings, const char *name, const char *value,
+                         struct error *error)
+{
+    params_remove(settings, name);
+    return value ? params_set(settings, name, value, error) : 0;
+}
+
+/* Only DuckDB knows the time zones. */
+static int run_set(struct sql_client *client, const struct statement *statement,
+                   struct error *error)
+{
+    const char *name = parameter_of(statement);
+    struct params before = {0};
+    struct column_list columns = {0};
+    bool failed =
+        params_copy(&before, &client->settings, error) ||
+        set_parameter(&client->settings, name, params_get(&statement->options, ""), error);
+    if (!failed && !strcmp(name, SQL_TIME_ZONE) &&
+        (failed = client_describe(client, faro_text("SELECT 1"), &columns, error)))
+        set_parameter(&client->settings, name, params_get(&before, name), &(struct error){0});
+    params_free(&before);
+    column_list_free(&columns);
+    return failed ? -1 : 0;
+}
+
+int pass_over_statement(struct sql_client *client, const struct statement *statement,
+                        struct error *error)
+{
+    return statement->kind == STATEMENT_SET
+               ? set_parameter(&client->settings, parameter_of(statement),
+                               params_get(&statement->options, ""), error)
+               : 0;
+}
+
+/* ---- Any ---- */
+
+int run_statement(struct sql_client *client, const struct statement *statement, bool is_last,
+                  struct error *error)
+{
+    if ((client->was_stopped = stop_signals_seen()))
+        return -1;
+    if (statement->kind == STATEMENT_SET)
+        return run_set(client, statement, error);
+    struct buffer query = {0};
+    buffer_printf(&query, "%s%.*s", statement->copies_table ? "FROM " : "",
+                  (int)statement->query.size, statement->query.size ? statement->query.data : "");
+    bool makes_lasting_view =
+        statement->kind == STATEMENT_CREATE && statement->is_view && !statement->is_temporary;
+    bool failed =
+        (query.failed && error_no_memory(error)) ||
+        catalogue_begin(&client->catalogue, buffer_bytes(&query), !makes_lasting_view, error) ||
+        (statement_has_result(statement) ? run_query(client, statement, is_last, error)
+         : statement->kind == STATEMENT_COPY
+             ? run_copy(client, statement, buffer_bytes(&query), error)
+             : run_change(client, statement, error));
+    catalogue_end(&client->catalogue);
+    buffer_free(&query);
+    return failed ? -1 : 0;
+}

@@ -1,0 +1,324 @@
+#include "cli/sql/jobs.h"
+
+#include "base/clock.h"
+#include "base/stop_signals.h"
+#include "cli/invocation.h"
+#include "cli/sql/rows.h"
+#include "history/json_text.h"
+#include "report/summary.h"
+#include "sql/catalogue/cursor.h"
+#include "sql/job.h"
+
+/* A quick job shows no progress. */
+#define FIRST_BAR (300 * MILLISECOND)
+#define FIRST_LINE (5 * SECOND)
+
+const char *const printing_words[] = {"--output-format=raw", "-D" SQL_PRINTS "=true", NULL};
+
+/* ---- Following a job ---- */
+
+struct follower {
+    struct console events; /* first, so that it leads back here; it gets the server's lines */
+    struct console shown;
+    struct sql_client *client;
+    const struct job_order *order;
+    int64_t began;
+    json_t *ending;
+    struct buffer refusal;
+};
+
+static void tell_python(json_t *event)
+{
+    struct buffer line = {0};
+    json_append(&line, event);
+    fprintf(stderr, "%s\n", buffer_text(&line));
+    buffer_free(&line);
+}
+
+void client_say(const struct sql_client *client, const char *text)
+{
+    struct buffer lines = {0};
+    json_t *event = python_result(client)
+                        ? json_pack("{ss so}", "event", "warning", "text", json_text(text))
+                        : NULL;
+    if (event)
+        tell_python(event);
+    else
+        append_lines(&lines, "faro: ", "  ", text);
+    fputs(buffer_text(&lines), stderr);
+    buffer_free(&lines);
+    json_decref(event);
+}
+
+static void show_progress(struct follower *follower, const json_t *event)
+{
+    struct job_progress progress = {(uint32_t)number_field(event, "step"),
+                                    (uint32_t)number_field(event, "stages"),
+                                    {real_field(event, "map"), real_field(event, "reduce")},
+                                    clock_now() - follower->began,
+                                    number_field(event, "retries"),
+                                    .waits_for =
+                                        json_string_value(json_object_get(event, "waits_for"))};
+    if (follower->shown.columns
+            ? progress.elapsed >= FIRST_BAR
+            : progress.elapsed >= FIRST_LINE && follower->order->role != JOB_FOR_CLIENT)
+        follower->shown.observer.progress(&follower->shown.observer, &progress);
+}
+
+/* Each fault is given to one job after another, until it has struck. */
+static void note_fault(struct sql_client *client, const char *notice, bool has_failed_attempts)
+{
+    static const char start[] = "injecting ";
+    const struct settings *settings = &client->request->job.options.settings;
+    for (size_t i = 0; i < settings->faults.count; i++) {
+        const struct fault *fault = &settings->faults.items[i];
+        if ((has_failed_attempts && fault->action == FAULT_CRASH) ||
+            (starts_with(notice, start) && !strcmp(notice + strlen(start), fault->spec)))
+            client->struck_faults |= (uint64_t)1 << i;
+    }
+}
+
+static void take_event(struct follower *follower, json_t *event)
+{
+    struct observer *shown = &follower->shown.observer;
+    const char *kind = text_field(event, "event"), *text = text_field(event, "text");
+    note_fault(follower->client, text, false);
+    if (!strcmp(kind, "ended")) {
+        json_decref(follower->ending);
+        follower->ending = json_incref(event);
+    } else if (python_result(follower->client)) {
+        tell_python(event);
+    } else if (!strcmp(kind, "progress")) {
+        show_progress(follower, event);
+    } else if (!strcmp(kind, "printed")) {
+        shown->printed(shown, json_string_value(json_object_get(event, "source")), text);
+    } else {
+        (strcmp(kind, "notice") ? shown->warning : shown->notice)(shown, text);
+    }
+}
+
+static void take_lines(struct console *console, FILE *stream, const char *text)
+{
+    (void)stream;
+    struct follower *follower = (struct follower *)console;
+    for (faro_bytes rest = faro_text(text), line; faro_next_line(&rest, &line);) {
+        json_t *event = json_loadb(line.data, line.size, 0, NULL);
+        if (event)
+            take_event(follower, event);
+        else
+            buffer_printf(&follower->refusal, "%.*s", (int)line.size, line.data);
+        json_decref(event);
+    }
+}
+
+static int64_t counter_of(const json_t *summary, const char *name)
+{
+    json_t *groups = json_object_get(summary, "counters"), *group;
+    const char *group_name;
+    json_object_foreach (groups, group_name, group)
+        if (json_object_get(group, name))
+            return number_field(group, name);
+    return 0;
+}
+
+/* Only a job whose output the user has named gets a whole summary. */
+static void report(const struct follower *follower)
+{
+    struct sql_client *client = follower->client;
+    const struct run_options *options = &client->request->job.options;
+    json_t *summary = json_object_get(follower->ending, "summary");
+    json_t *notes = json_object_get(summary, "notes"),
+           *skipped = json_object_get(summary, "skipped");
+    if (follower->order->role >= JOB_FOR_COPY && !options->quiet && !options->json &&
+        !python_result(client) && !client->request->is_prompt) {
+        fputs(text_field(follower->ending, "text"), stderr);
+        return;
+    }
+    for (size_t i = 0; i < json_array_size(skipped); i++) {
+        struct error line;
+        error_set(&line, "skipped %s, which failed %s",
+                  text_field(json_array_get(skipped, i), "input"),
+                  text_field(json_array_get(skipped, i), "cause"));
+        client_say(client, line.message);
+    }
+    for (size_t i = 0; !follower->order->is_aside && i < json_array_size(notes); i++)
+        client_say(client, json_string_value(json_array_get(notes, i)));
+}
+
+static int conclude(struct follower *follower, int status, int64_t *rows, struct error *error)
+{
+    struct sql_client *client = follower->client;
+    json_t *summary = json_object_get(follower->ending, "summary");
+    const char *refusal = buffer_text(&follower->refusal);
+    if (follower->shown.bar_shown)
+        console_relay(&follower->shown, "");
+    note_fault(client, "",
+               counter_of(summary, "NUM_FAILED_MAPS") || counter_of(summary, "NUM_FAILED_REDUCES"));
+    client->was_stopped = status == STATUS_STOPPED || (status && stop_signals_seen());
+    if (summary && follower->order->role == JOB_FOR_OUTPUT && client->request->job.options.json) {
+        print_versioned(summary);
+        client->has_reported = true;
+    }
+    if (status < 0)
+        return -1;
+    if (status)
+        return error_set(error, "%s",
+                         summary
+                             ? text_field(summary, "error")
+                             : refusal + (starts_with(refusal, "faro: ") ? strlen("faro: ") : 0));
+    report(follower);
+    int64_t reduced = counter_of(summary, "REDUCE_OUTPUT_RECORDS");
+    if (rows)
+        *rows = reduced || counter_of(summary, "REDUCE_INPUT_RECORDS")
+                    ? reduced
+                    : counter_of(summary, "MAP_OUTPUT_RECORDS");
+    return 0;
+}
+
+/* ---- Composing it ---- */
+
+static void add_own_words(const struct sql_client *client, const struct job_order *order,
+                          bool resumes, struct word_list *words)
+{
+    const struct settings *settings = &client->request->job.options.settings;
+    for (const char *const *word = order->words; word && *word; word++)
+        word_list_add(words, faro_text(*word));
+    for (size_t i = 0; i < client->settings.list.count; i++)
+        word_list_printf(words, "-D%s=%s", client->settings.list.items[i].name,
+                         client->settings.list.items[i].value);
+    for (size_t i = 0; !order->is_aside && !client->was_restarted && i < settings->faults.count;
+         i++)
+        if (!(client->struck_faults >> i & 1))
+            word_list_printf(words, "--inject=%s", settings->faults.items[i].spec);
+    if (resumes)
+        word_list_printf(words, "--resume%s", settings->resumes_by_force ? "=force" : "");
+    if (settings->checkpoint && !order->is_aside)
+        word_list_printf(words, "--checkpoint=%s/checkpoints", client->workspace.directory.data);
+    /* Nothing reads it after a crash of the machine. */
+    if (order->role == JOB_FOR_CLIENT && (order->is_aside || !client_expects_resume(client)))
+        word_list_printf(words, "--sync=off");
+}
+
+static int compose(struct sql_client *client, const struct job_order *order, bool resumes,
+                   struct sql_job *job, struct error *error)
+{
+    const struct arguments *arguments = client->request->arguments;
+    if (client->request->job.options.settings.checkpoint && workspace_make(client, error))
+        return -1;
+    sql_job_inherit(job, arguments, order->role);
+    add_own_words(client, order, resumes, &job->words);
+    if (order->role == JOB_FOR_COPY)
+        sql_job_choose_format(job, order->output, order->format, order->partitioning->list.count);
+    job->options.tells_events = true;
+    bool failed = (order->partitioning && sql_job_partition(job, order->partitioning, error)) ||
+                  (order->role == JOB_FOR_OUTPUT ? sql_job_for_output(job, arguments, error)
+                                                 : sql_job_compose(job, order->output, error)) ||
+                  sql_job_set_query(job, order->query, client->catalogue.names, error);
+    return failed ? -1 : 0;
+}
+
+static int run_once(struct sql_client *client, const struct job_order *order, bool resumes,
+                    int64_t *rows, struct error *error)
+{
+    const struct run_options *options = &client->request->job.options;
+    struct sql_job job = {0};
+    struct follower follower = {.shown = {.settings = &job.options.settings,
+                                          .quiet = options->quiet,
+                                          .json = options->json,
+                                          .columns = client->error_width},
+                                .client = client,
+                                .order = order,
+                                .began = clock_now()};
+    console_init(&follower.shown);
+    follower.events.write = take_lines;
+    bool failed =
+        (client->was_stopped = stop_signals_seen()) ||
+        compose(client, order, resumes, &job, error) ||
+        conclude(&follower, follow_job(&client->submit, &job.options, &follower.events, error),
+                 rows, error);
+    json_decref(follower.ending);
+    buffer_free(&follower.refusal);
+    sql_job_free(&job);
+    return failed ? -1 : 0;
+}
+
+int client_run_job(struct sql_client *client, struct job_order order, int64_t *rows,
+                   struct error *error)
+{
+    bool is_users = order.role >= JOB_FOR_COPY;
+    bool resumes = is_users ? client->request->job.options.settings.resume || client->was_restarted
+                            : client->run.is_resumed && client->run.done == client->run.resumes_at;
+    if (!run_once(client, &order, resumes, rows, error))
+        return 0;
+    /* Its input has changed, or it was half removed. */
+    bool starts_afresh =
+        resumes && !is_users && !client->was_stopped &&
+        (starts_with(error->message, "cannot resume") || starts_with(error->message, "output "));
+    return !starts_afresh || vfs_remove_tree(order.output, error)
+               ? -1
+               : run_once(client, &order, false, rows, error);
+}
+
+/* ---- Asking for columns ---- */
+
+static bool has_columns_by_its_rows(faro_bytes query, const json_t *names)
+{
+    const char *name;
+    json_t *named;
+    for (struct token token; next_token(&query, &token);)
+        if (token_is_among(token, WORDS("pivot", "pivot_wider")))
+            return true;
+    json_object_foreach ((json_t *)names, name, named)
+        if (has_columns_by_its_rows(faro_text(text_field(named, "query")), NULL))
+            return true;
+    return false;
+}
+
+static int read_heading(struct row_reader *reader, struct column_list *columns, struct error *error)
+{
+    struct column_list names = {0};
+    int status = row_reader_next_row(reader, error) < 0;
+    for (size_t i = 0; !status && i < reader->cells.count; i++)
+        status = column_list_add(&names, row_reader_cell(reader, i).data, "", error);
+    status = status || row_reader_next_row(reader, error) < 0;
+    for (size_t i = 0; !status && i < MIN(names.list.count, reader->cells.count); i++)
+        status = column_list_add(columns, names.list.items[i].name, row_reader_cell(reader, i).data,
+                                 error);
+    column_list_free(&names);
+    return status ? -1 : 0;
+}
+
+static int read_description(struct row_reader *reader, struct column_list *columns,
+                            struct error *error)
+{
+    int status;
+    for (size_t row = 0; (status = row_reader_next_row(reader, error)) > 0; row++)
+        if (row >= 2 && column_list_add(columns, row_reader_cell(reader, 0).data,
+                                        row_reader_cell(reader, 1).data, error))
+            return -1;
+    return status;
+}
+
+int client_describe(struct sql_client *client, faro_bytes query, struct column_list *columns,
+                    struct error *error)
+{
+    struct buffer sql = {0}, output = {0};
+    struct row_reader reader = {0};
+    bool must_run = has_columns_by_its_rows(query, client->catalogue.names);
+    buffer_printf(&sql, "%sFROM (%.*s)%s", must_run ? "" : "DESCRIBE ", (int)query.size, query.data,
+                  must_run ? " LIMIT 0" : "");
+    bool failed = (sql.failed && error_no_memory(error)) ||
+                  workspace_append_path(client, "columns", &output, error) ||
+                  client_run_job(client,
+                                 (struct job_order){JOB_FOR_CLIENT, buffer_bytes(&sql), output.data,
+                                                    printing_words, .is_aside = true},
+                                 NULL, error) ||
+                  row_reader_open(&reader, output.data, error) ||
+                  (must_run ? read_heading : read_description)(&reader, columns, error);
+    row_reader_close(&reader);
+    if (output.size && !output.failed)
+        vfs_remove_tree(output.data, &(struct error){0});
+    buffer_free(&sql);
+    buffer_free(&output);
+    return failed ? -1 : 0;
+}

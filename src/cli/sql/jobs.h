@@ -1,0 +1,30 @@
+/* Running a statement's jobs, and showing how they go. */
+#ifndef FARO_CLI_SQL_JOBS_H
+#define FARO_CLI_SQL_JOBS_H
+
+#include "cli/sql/client.h"
+
+/* All borrowed. */
+struct job_order {
+    enum job_role role;
+    faro_bytes query; /* whose names the catalogue has at hand */
+    const char *output;
+    const char *const *words;               /* further options, up to a NULL; or NULL */
+    const char *format;                     /* for COPY, or NULL */
+    const struct column_list *partitioning; /* or NULL */
+    bool is_aside;                          /* it only asks about the statement */
+};
+
+/* Waits for it. `rows` may be NULL. */
+int client_run_job(struct sql_client *client, struct job_order order, int64_t *rows,
+                   struct error *error);
+/* Appends the columns of a query's result, with names that all differ. */
+int client_describe(struct sql_client *client, faro_bytes query, struct column_list *columns,
+                    struct error *error);
+/* A line for the user, on stderr. */
+void client_say(const struct sql_client *client, const char *text);
+
+/* The words of a job under SQL_PRINTS. */
+extern const char *const printing_words[];
+
+#endif

@@ -1,0 +1,50 @@
+/* The options of faro sql, and how each of its jobs gets its own from them. */
+#ifndef FARO_CLI_SQL_OPTIONS_H
+#define FARO_CLI_SQL_OPTIONS_H
+
+#include "base/word_list.h"
+#include "cli/run_options.h"
+#include "sql/catalogue/statement.h"
+
+#define SQL_OUTPUT_FORMATS "parquet|csv|tsv|jsonl|hdf5"
+
+extern const struct syntax sql_syntax;
+void describe_sql_command(struct buffer *to);
+
+/* That a user may set it, by -D or by SET. */
+int check_sql_parameter(const char *name, const char *value, struct error *error);
+
+/* Each gets more of the command's options than the one before. */
+enum job_role {
+    JOB_FOR_CLIENT,
+    JOB_FOR_TABLE,
+    JOB_FOR_COPY,
+    JOB_FOR_OUTPUT, /* the last statement's, under -o */
+    JOB_ALONE,      /* the same, where that is the only statement */
+    JOB_WITH_RANKS,
+};
+
+/* Starts zeroed, and stays put. Its holder frees it, also after an error. */
+struct sql_job {
+    struct word_list words; /* options as faro run takes them, one in each word */
+    struct arguments arguments;
+    struct run_options options;
+};
+
+/* The holder may add words after this. */
+void sql_job_inherit(struct sql_job *job, const struct arguments *command, enum job_role role);
+/* Adds those for an output of the user's. `format` may be NULL, and then its name or else the
+ * default decides. */
+void sql_job_choose_format(struct sql_job *job, const char *output, const char *format,
+                           bool is_partitioned);
+int sql_job_partition(struct sql_job *job, const struct column_list *columns, struct error *error);
+/* Fills in the options. The output is borrowed. */
+int sql_job_compose(struct sql_job *job, const char *output, struct error *error);
+/* All of that, for -o. */
+int sql_job_for_output(struct sql_job *job, const struct arguments *command, struct error *error);
+/* After composing. */
+int sql_job_set_query(struct sql_job *job, faro_bytes query, const json_t *catalogue,
+                      struct error *error);
+void sql_job_free(struct sql_job *job);
+
+#endif

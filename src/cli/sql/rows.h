@@ -1,0 +1,38 @@
+/* Reading what a job has left for the command: its parts in order, as bytes or, under SQL_PRINTS,
+ * as rows of cells. */
+#ifndef FARO_CLI_SQL_ROWS_H
+#define FARO_CLI_SQL_ROWS_H
+
+#include "vfs/vfs.h"
+
+struct cell {
+    size_t start, size;
+    bool is_null;
+};
+
+/* Starts zeroed. Its holder closes it, also after an error. */
+struct row_reader {
+    const char *directory;
+    struct vfs_names parts;
+    size_t next_part;
+    struct vfs_file *file;
+    uint64_t offset;
+    struct buffer chunk;
+    faro_bytes unread; /* of that */
+
+    /* The latest row. */
+    struct buffer texts;
+    ARRAY(struct cell) cells;
+};
+
+/* The directory is borrowed. */
+int row_reader_open(struct row_reader *reader, const char *directory, struct error *error);
+/* These give 1, or 0 at the end, or -1. What they give lasts until the next call. */
+int row_reader_next_bytes(struct row_reader *reader, faro_bytes *bytes, struct error *error);
+int row_reader_next_row(struct row_reader *reader, struct error *error);
+/* Of the latest row. A NUL follows it. The data of a NULL, and of a cell that the row lacks, is
+ * NULL. */
+faro_bytes row_reader_cell(const struct row_reader *reader, size_t column);
+void row_reader_close(struct row_reader *reader);
+
+#endif

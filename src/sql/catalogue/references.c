@@ -1,0 +1,232 @@
+#include "sql/catalogue/references.h"
+
+#include "duckdb/quoting.h"
+#include "sql/catalogue/cursor.h"
+#include "sql/tables/table.h"
+
+#include <strings.h>
+
+/* What is known inside one pair of brackets. */
+struct level {
+    bool is_in_from; /* so a table follows each comma */
+    bool awaits_table;
+    bool is_of_function; /* in whose arguments FROM is no clause */
+    bool awaits_paths;   /* in the first argument of a function that reads files */
+};
+
+struct scan {
+    struct cursor cursor;
+    struct token before;
+    ARRAY(struct level) levels;
+    int (*visit)(const struct reference *reference, void *context, struct error *error);
+    void *context;
+    struct error *error;
+};
+
+char *key_of_name(const char *name)
+{
+    char *key = strdup(name);
+    for (char *letter = key; letter && *letter; letter++)
+        *letter = (char)(*letter >= 'A' && *letter <= 'Z' ? *letter - 'A' + 'a' : *letter);
+    return key;
+}
+
+/* ---- Finding them ---- */
+
+static bool reads_files(const char *function)
+{
+    static const char *const starts[] = {"read_", "parquet_", "sniff_csv", "glob"};
+    for (size_t i = 0; i < COUNT_OF(starts); i++)
+        if (!strncasecmp(function, starts[i], strlen(starts[i])))
+            return true;
+    return table_function_is_ours(function, NULL);
+}
+
+static int enter(struct scan *scan, struct level level)
+{
+    scan->before = scan->cursor.token;
+    cursor_advance(&scan->cursor);
+    return ARRAY_PUSH(&scan->levels, level) ? 0 : error_no_memory(scan->error);
+}
+
+/* Without quotes, sales.csv is three tokens. */
+static int take_reference(struct scan *scan, struct level *level)
+{
+    struct cursor *cursor = &scan->cursor;
+    struct buffer name = {0};
+    struct reference reference = {cursor->token.text,
+                                  .kind = level->awaits_paths ? BY_PATH : BY_NAME};
+    cursor_accept_all(cursor, WORDS("main", "."));
+    do {
+        buffer_printf(&name, "%s", name.size ? "." : "");
+        token_append_value(cursor->token, &name);
+        reference.text.size = (size_t)(cursor->rest.data - reference.text.data);
+        scan->before = cursor->token;
+        cursor_advance(cursor);
+    } while (reference.kind == BY_NAME && cursor_accept(cursor, "."));
+    reference.name = buffer_text(&name);
+    /* An alias may stand before its table. */
+    level->awaits_table = reference.kind == BY_NAME && cursor_accept(cursor, ":");
+    int status = name.failed           ? error_no_memory(scan->error)
+                 : level->awaits_table ? 0
+                 : reference.kind == BY_NAME && token_is(cursor->token, "(") &&
+                         scan->before.kind != TOKEN_STRING
+                     ? enter(scan, (struct level){.awaits_paths = reads_files(reference.name)})
+                     : scan->visit(&reference, scan->context, scan->error);
+    buffer_free(&name);
+    return status;
+}
+
+/* False if the word is none that steers. */
+static bool take_keyword(const struct scan *scan, struct level *level)
+{
+    static const char *const past_from[] = {"select", "where",     "group", "having", "qualify",
+                                            "window", "order",     "limit", "offset", "union",
+                                            "except", "intersect", NULL};
+    static const char *const before_table[] = {
+        "table", "pivot", "unpivot", "describe", "pivot_wider", "pivot_longer", "summarize", NULL};
+    struct token token = scan->cursor.token;
+    if (token_is(scan->before, "."))
+        return false;
+    if (token_is(token, "from")) {
+        if (!level->is_of_function && !token_is(scan->before, "distinct"))
+            level->is_in_from = level->awaits_table = true;
+    } else if (token_is(token, "join") || (token_is(token, ",") && level->is_in_from)) {
+        level->awaits_table = true;
+    } else if (token_is_among(token, past_from) ||
+               (level->awaits_table && token_is_among(token, WORDS("with", "values")))) {
+        level->is_in_from = level->awaits_table = false;
+    } else if ((token_is_among(token, before_table) &&
+                (level->awaits_table || !level->is_in_from)) ||
+               (token_is_among(token, WORDS("desc", "show")) &&
+                (!scan->before.text.size || token_is(scan->before, "(")))) {
+        *level = (struct level){.awaits_table = true};
+    } else {
+        return level->awaits_table && token_is_among(token, WORDS("lateral", "only"));
+    }
+    return true;
+}
+
+static int take_token(struct scan *scan)
+{
+    struct level *level = &scan->levels.items[scan->levels.count - 1];
+    struct token token = scan->cursor.token;
+    int step = bracket_step(token);
+    if (step > 0) {
+        bool is_table = level->awaits_table;
+        level->awaits_table = false;
+        return enter(
+            scan, (struct level){is_table, is_table,
+                                 token_is_among(scan->before,
+                                                WORDS("extract", "trim", "substring", "overlay")),
+                                 level->awaits_paths && token_is(token, "[")});
+    }
+    if (step < 0) {
+        scan->levels.count -= scan->levels.count > 1;
+    } else if (level->awaits_paths) {
+        bool is_list = level > scan->levels.items && level[-1].awaits_paths;
+        if (token.kind != TOKEN_SYMBOL && token.kind != TOKEN_WORD &&
+            token_is_among(scan->before, WORDS("(", "[", ",")))
+            return take_reference(scan, level);
+        level->awaits_paths = is_list || !token_is(token, ",");
+    } else if (!take_keyword(scan, level)) {
+        if (level->awaits_table && token.kind != TOKEN_SYMBOL)
+            return take_reference(scan, level);
+        level->awaits_table = false;
+    }
+    scan->before = token;
+    cursor_advance(&scan->cursor);
+    return 0;
+}
+
+int visit_references(faro_bytes query,
+                     int (*visit)(const struct reference *reference, void *context,
+                                  struct error *error),
+                     void *context, struct error *error)
+{
+    struct scan scan = {cursor_at(query), {.kind = TOKEN_SYMBOL}, {0}, visit, context, error};
+    int status = ARRAY_PUSH(&scan.levels, (struct level){0}) ? 0 : error_no_memory(error);
+    while (!status && !cursor_has_ended(&scan.cursor))
+        status = take_token(&scan);
+    ARRAY_FREE(&scan.levels);
+    return status;
+}
+
+/* ---- Anchoring paths ---- */
+
+struct anchoring {
+    faro_bytes query, uncopied;
+    const json_t *names;
+    const char *directory;
+    struct buffer *to;
+};
+
+static bool is_defined_as_cte(faro_bytes query, const char *name)
+{
+    struct buffer word = {0};
+    bool is_defined = false;
+    for (struct cursor cursor = cursor_at(query); !is_defined && !cursor_has_ended(&cursor);) {
+        bool may_lead = token_is_among(cursor.token, WORDS("with", "recursive", ","));
+        cursor_advance(&cursor);
+        buffer_truncate(&word, 0);
+        token_append_value(cursor.token, &word);
+        struct cursor after = cursor_at(cursor.rest);
+        is_defined = may_lead && !strcasecmp(buffer_text(&word), name) &&
+                     (token_is(after.token, "(") ||
+                      (cursor_accept(&after, "as") &&
+                       token_is_among(after.token, WORDS("(", "materialized", "not"))));
+    }
+    buffer_free(&word);
+    return is_defined;
+}
+
+static bool is_relative_path(const struct anchoring *anchoring, const struct reference *reference)
+{
+    const char *name = reference->name;
+    struct vfs_status status;
+    if (!*name || strchr("/~", *name) || vfs_prefix_length(name))
+        return false;
+    if (reference->kind == BY_PATH)
+        return true;
+    char *key = key_of_name(name);
+    bool is_taken = json_object_get(anchoring->names, key);
+    free(key);
+    bool is_one_token = !cursor_at(reference->text).rest.size;
+    return !is_taken &&
+           (is_one_token ? strpbrk(name, "./*?") || !vfs_stat(name, &status, &(struct error){0})
+                         : is_name_of_table_file(name)) &&
+           !is_defined_as_cte(anchoring->query, name);
+}
+
+static int anchor(const struct reference *reference, void *context, struct error *error)
+{
+    struct anchoring *anchoring = context;
+    struct vfs_status status;
+    if (!is_relative_path(anchoring, reference))
+        return 0;
+    /* Before a pattern, the directory's own name must not be one. */
+    const char *special = vfs_stat(reference->name, &status, &(struct error){0}) ? "*?[{,\\" : "";
+    struct buffer path = {0};
+    for (const char *at = anchoring->directory; *at; at++)
+        buffer_printf(&path, "%s%c", strchr(special, *at) ? "\\" : "", *at);
+    buffer_printf(&path, "%s%s", anchoring->directory[1] ? "/" : "", reference->name);
+    size_t before = (size_t)(reference->text.data - anchoring->uncopied.data);
+    buffer_append(anchoring->to, anchoring->uncopied.data, before);
+    buffer_printf(anchoring->to, "%s", *reference->text.data == '\'' ? "" : " ");
+    append_sql_text(anchoring->to, buffer_text(&path));
+    anchoring->uncopied = bytes_after(anchoring->uncopied, before + reference->text.size);
+    int result = path.failed ? error_no_memory(error) : 0;
+    buffer_free(&path);
+    return result;
+}
+
+int append_anchored_query(faro_bytes query, const json_t *names, struct buffer *to,
+                          struct error *error)
+{
+    char *directory = vfs_absolute(".", error);
+    struct anchoring anchoring = {query, query, names, directory, to};
+    int status = directory ? visit_references(query, anchor, &anchoring, error) : -1;
+    buffer_append(to, anchoring.uncopied.data, anchoring.uncopied.size);
+    free(directory);
+    return !status && to->failed ? error_no_memory(error) : status;
+}

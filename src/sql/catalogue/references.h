@@ -1,0 +1,31 @@
+/* The places where a query names a table or a file, found by its words alone. */
+#ifndef FARO_SQL_CATALOGUE_REFERENCES_H
+#define FARO_SQL_CATALOGUE_REFERENCES_H
+
+#include "base/buffer.h"
+
+#include <jansson.h>
+
+struct reference {
+    faro_bytes text;  /* within the query */
+    const char *name; /* what that stands for; it lasts for the visit */
+    enum {
+        BY_NAME, /* a table, a view or a CTE, or else a path */
+        BY_PATH, /* a function's path, or the start of one */
+    } kind;
+};
+
+/* In their order, until a visit fails. */
+int visit_references(faro_bytes query,
+                     int (*visit)(const struct reference *reference, void *context,
+                                  struct error *error),
+                     void *context, struct error *error);
+
+/* Appends the query, with absolute paths in place of relative ones. `names` is as SQL_CATALOGUE. */
+int append_anchored_query(faro_bytes query, const json_t *names, struct buffer *to,
+                          struct error *error);
+
+/* The name in lower case, as a catalogue knows it. The caller frees it; NULL if memory ran out. */
+char *key_of_name(const char *name);
+
+#endif
