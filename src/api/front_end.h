@@ -68,6 +68,8 @@ void task_end_pass(faro_values *pass);
 
 /* ---- A driver that finds its own input ---- */
 
+/* One of the command's INPUTs, which must be there. */
+const char *driver_argument(const faro_task *driver, size_t number);
 /* For listing files as if they were further INPUT arguments, so that a driver that starts again
  * gets the same ones. All is borrowed. */
 struct input_request driver_request_files(faro_task *driver, const char *const *arguments,
@@ -79,6 +81,11 @@ faro_data *driver_input_of_splits(faro_task *driver, const struct input_plan *sp
 void driver_note(faro_task *driver, const char *text);
 /* When the job was first launched, in microseconds since 1970. Resuming does not change it. */
 int64_t driver_first_launch(const faro_task *driver);
+/* The last PARAM_MOMENT of this job, or "". */
+const char *driver_earlier_moment(const faro_task *driver);
+/* After faro_finish, for a driver that holds something for the last job's tasks: starts that job
+ * now. The driver is killed when the job ends, and may return only by failing. */
+int driver_start_last_job(faro_task *driver);
 
 /* ---- Output files ---- */
 

@@ -5,9 +5,9 @@
 #include "commit/commit.h"
 #include "vfs/vfs.h"
 
-/* Also gives the parameters for the file that is to be made. */
+/* Also gives the parameters and the number of records for the file that is to be made. */
 static int check_totals(const struct job_spec *job, faro_bytes encoded, struct params *params,
-                        struct buffer *notes, struct error *error)
+                        uint64_t *records, struct buffer *notes, struct error *error)
 {
     const struct job_kind *kind = job_kind_find(job->name, &job->params);
     struct counters totals = {0};
@@ -15,6 +15,7 @@ static int check_totals(const struct job_spec *job, faro_bytes encoded, struct p
         counters_decode(&totals, &(struct wire){encoded, false}, error) ||
         (kind && kind->check_totals && kind->check_totals(&job->params, &totals, notes, error)) ||
         params_copy(params, &job->params, error) || add_output_attributes(params, &totals, error);
+    *records = (uint64_t)totals.values[job->reducers ? REDUCE_OUTPUT_RECORDS : MAP_OUTPUT_RECORDS];
     counters_free(&totals);
     error->permanent = failed;
     return failed ? -1 : 0;
@@ -33,7 +34,9 @@ static int join_parts(const struct job_spec *job, const struct task_spec *spec,
                   format->join(job->output, &request, may_merge, error) ||
                   (spec->syncs && vfs_sync_path(staged.data, VFS_ITSELF, error));
     buffer_free(&staged);
-    return failed ? error_prefix(error, "cannot make %s", job->joined_name) : 0;
+    if (failed && !(format && format->writes_elsewhere))
+        error_prefix(error, "cannot make %s", job->joined_name);
+    return failed ? -1 : 0;
 }
 
 /* As a set, whose list tells later that the file is the job's. */
@@ -64,7 +67,8 @@ int run_finish(struct attempt_runner *runner, const struct task_spec *spec, stru
     request.params = &params;
     request.scratch = runner->host->store->scratch_directory;
     request.activity = &runner->status->activity;
-    int status = check_totals(&runner->spec, spec->input, &params, notes, &task->error);
+    int status =
+        check_totals(&runner->spec, spec->input, &params, &request.records, notes, &task->error);
     if (!status && job_makes_single_file(&runner->spec))
         status = join_pieces(runner, spec, request, &task->counters, notes, &task->error);
     else if (!status && *runner->spec.joined_name)

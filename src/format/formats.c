@@ -43,8 +43,18 @@ const struct input_format *input_format_find(const char *name, struct error *err
     return NULL;
 }
 
+static const struct output_format *added_format;
+
+void output_format_add(const struct output_format *format)
+{
+    assert(!added_format);
+    added_format = format;
+}
+
 const struct output_format *output_format_find(const char *name, struct error *error)
 {
+    if (added_format && !strcmp(name, added_format->name))
+        return added_format;
     for (size_t i = 0; i < COUNT_OF(output_formats); i++)
         if (!strcmp(name, output_formats[i]->name))
             return output_formats[i];
@@ -95,7 +105,7 @@ bool is_joined_name(const char *name)
     for (size_t i = 0; i < COUNT_OF(output_formats); i++)
         if (output_formats[i]->joined_name && !strcmp(name, output_formats[i]->joined_name))
             return true;
-    return false;
+    return added_format && !strcmp(name, added_format->joined_name);
 }
 
 static bool is_part_extension(const char *extension)

@@ -31,7 +31,8 @@ struct output_request {
     const struct params *params;
     const char *scratch; /* a local directory, for a file that is not written from start to end */
     volatile uint64_t
-        *activity; /* rises during long work, so that it is not taken for a hang; or NULL */
+        *activity;    /* rises during long work, so that it is not taken for a hang; or NULL */
+    uint64_t records; /* for a format's .join: of all parts */
 };
 
 static inline void output_note_activity(const struct output_request *request)
@@ -67,6 +68,8 @@ struct output_format {
     bool compresses_inside; /* so that its files' names take no codec's extension */
     bool makes_directory;   /* in place of a file */
     bool needs_sorted_keys;
+    bool writes_elsewhere; /* its .join takes the records out of Faro, and its files are only a
+                              means */
     enum typed_rows typed_rows;
     /* Whether these parameters ask for what cannot be cut into parts. May be NULL. */
     bool (*needs_single_file)(const struct params *params);
@@ -102,6 +105,8 @@ struct output_format {
                 struct error *error);
 };
 
+/* Before main: the one format that a folder above this one defines. No list of choices has it. */
+void output_format_add(const struct output_format *format);
 /* For an unknown name, a permanent error that lists the known ones. */
 const struct output_format *output_format_find(const char *name, struct error *error);
 /* The one for that kind of data if the user names none. */

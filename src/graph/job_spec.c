@@ -157,6 +157,12 @@ struct output_request job_output_request(const faro_job *job, const struct job_s
                                    .params = &spec->params};
 }
 
+bool job_writes_elsewhere(const struct params *params)
+{
+    const struct output_format *format = job_output_format(params, &(struct error){0});
+    return format && format->writes_elsewhere;
+}
+
 bool job_makes_single_file(const struct job_spec *spec)
 {
     return params_get(&spec->params, PARAM_SINGLE_FILE);

@@ -20,6 +20,12 @@
 #define PARAM_SPLITS_READ "faro.input.splits.read"        /* the most after those */
 #define PARAM_EXPLAIN "faro.explain"
 #define PARAM_STEP_LABEL "faro.step.label" /* what a front end's step does, for the report */
+/* Set by a driver whose tasks rest on a state outside Faro that may not last, such as a database's
+ * snapshot: text that names this state. The log keeps it. If a driver that starts again gives other
+ * text, all work is done again, in as many tasks as before. */
+#define PARAM_MOMENT "faro.moment"
+/* Starts the names of those that only grant access, such as a password. No hash has them. */
+#define PARAM_PRIVATE "faro.private."
 #define MAX_REDUCERS 100000
 
 /* Strings and bytes are borrowed: after decoding, from the message. The lists and the parameters
@@ -94,6 +100,9 @@ void job_spec_free(struct job_spec *spec);
 /* Those that a job's parameters name, or else those for lines of text. */
 const struct input_format *job_input_format(const struct params *params, struct error *error);
 const struct output_format *job_output_format(const struct params *params, struct error *error);
+
+/* As its output format does. */
+bool job_writes_elsewhere(const struct params *params);
 
 /* The one that a single file's name or contents ask for, or NULL. */
 const char *job_format_of_file(const struct params *params);

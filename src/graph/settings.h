@@ -46,6 +46,7 @@ struct settings {
     bool speculate[STAGE_KINDS];
     uint64_t max_attempts[STAGE_KINDS];
     uint64_t max_skipped_percent;
+    uint64_t most_slots;  /* that a step takes on all ranks together; 0 for any number */
     int64_t span_time;    /* 0 for one split a task */
     int64_t task_timeout; /* 0 for none */
     int64_t rank_timeout;

@@ -24,6 +24,11 @@ json_t *event_options(const char *shuffle, bool speculation, int64_t rank_timeou
                      speculation, "rank_timeout", (json_int_t)rank_timeout);
 }
 
+json_t *event_moment(const char *text)
+{
+    return json_pack("{ss so}", "event", "moment", "text", json_text(text));
+}
+
 json_t *event_note(const char *text)
 {
     return json_pack("{ss so}", "event", "note", "text", json_text(text));

@@ -26,6 +26,7 @@ json_t *event_as_self_recording(json_t *job);
 json_t *event_in_step(json_t *event, uint32_t step);
 json_t *event_options(const char *shuffle, bool speculation, int64_t rank_timeout);
 json_t *event_redo_all(void);
+json_t *event_moment(const char *text);
 json_t *event_note(const char *text);
 json_t *event_alive(void);
 json_t *event_rank_joined(int rank, const char *host, uint32_t slots, uint64_t memory);

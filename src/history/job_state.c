@@ -39,6 +39,7 @@ static void forget_plan(struct job_state *state)
 void job_state_free(struct job_state *state)
 {
     forget_plan(state);
+    free(state->moment);
     json_decref(state->transport);
     json_decref(state->steps);
     json_decref(state->driver_counters);
@@ -172,6 +173,14 @@ static int apply_note(struct job_state *state, json_t *event, struct error *erro
     return json_object_set_new(state->notes, text_field(event, "text"), json_null())
                ? error_no_memory(error)
                : 0;
+}
+
+/* The notes so far were of the earlier one. */
+static int apply_moment(struct job_state *state, json_t *event, struct error *error)
+{
+    json_object_clear(state->notes);
+    free(state->moment);
+    return (state->moment = strdup(text_field(event, "text"))) ? 0 : error_no_memory(error);
 }
 
 static void count_launched(struct job_state *state, json_t *event, int64_t tasks)
@@ -384,6 +393,7 @@ int job_state_apply(struct job_state *state, json_t *event, struct error *error)
         {"sources", apply_sources, false},
         {"side_input", apply_side_input, false},
         {"note", apply_note, false},
+        {"moment", apply_moment, false},
         {"inject", apply_inject, true},
         {"redo_reducers", apply_redo_reducers, false},
         {"redo_all", apply_redo_all, false},

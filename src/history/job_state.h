@@ -54,6 +54,7 @@ struct job_state {
     char *name; /* NULL until the job is planned */
     struct fingerprint fingerprint;
     bool is_redone; /* from the start, so its last job may be planned anew, with as many tasks */
+    char *moment;   /* the latest, as PARAM_MOMENT tells; or NULL */
     bool records_itself;   /* so each epoch plans it anew, with the tasks that are left */
     json_t *code, *inputs; /* as in the "sources" events; or NULL */
     json_t *side_inputs;   /* their events, by key; or NULL */

@@ -69,9 +69,12 @@ void master_admit_proposal(struct master *master)
     struct step *step = master_step_numbered(master, proposal->spec.step);
     if (!step || !master_check_proposal(master))
         return;
+    master_log_moment(master);
     if (!proposal->spec.records_itself)
         master_log_sources(master, &proposal->plan);
-    master_log_notes(master, proposal->plan.notes);
+    /* A finished output is of its own moment, and these notes would be of another. */
+    if (master->writes_log || !master_history(master)->moment)
+        master_log_notes(master, proposal->plan.notes);
     /* A driver that starts again proposes again what has been run. */
     if (!step->plan.encoded.size)
         step_define(step, proposal);

@@ -3,7 +3,12 @@
 #include "history/json_text.h"
 #include "master/state.h"
 
-#define AFRESH "start afresh with --overwrite in place of --resume"
+static const char *how_to_start_afresh(const struct master *master)
+{
+    return job_writes_elsewhere(&master_settings(master)->request.params)
+               ? "leave out --resume to start afresh"
+               : "start afresh with --overwrite in place of --resume";
+}
 
 static int match_sources(const struct master *master, const struct job_plan *plan,
                          struct error *error)
@@ -20,11 +25,11 @@ static int match_sources(const struct master *master, const struct job_plan *pla
         status = error_set(error, "%s has changed while the job ran: %s; run it again", source,
                            buffer_text(&what));
     else if (change == INPUT_CHANGED || (change && master->succession != RESUMED_BY_FORCE))
-        status = error_set(
-            error, "cannot resume %s: %s has changed since it began: %s\n" AFRESH "%s", output,
-            source, buffer_text(&what),
-            change == CODE_CHANGED ? ", or keep what the earlier code made with --resume=force"
-                                   : "");
+        status = error_set(error, "cannot resume %s: %s has changed since it began: %s\n%s%s",
+                           output, source, buffer_text(&what), how_to_start_afresh(master),
+                           change == CODE_CHANGED
+                               ? ", or keep what the earlier code made with --resume=force"
+                               : "");
     buffer_free(&what);
     return status;
 }
@@ -39,11 +44,19 @@ static bool is_revised(const struct master *master, const struct job_plan *plan)
     return found > 0;
 }
 
+static bool has_new_moment(const struct master *master)
+{
+    const char *now = params_get(&master->proposal.spec.params, PARAM_MOMENT);
+    const char *then = master_history(master)->moment;
+    return now && !(then && !strcmp(now, then));
+}
+
 /* Then none of its work is kept, so its steps need not be what they were. */
 static bool chain_is_redone(const struct master *master)
 {
     return *master->proposal.spec.driver && master->found != OUTPUT_FINISHED &&
-           (master_history(master)->is_redone || is_revised(master, &master->proposal.plan));
+           (master_history(master)->is_redone || is_revised(master, &master->proposal.plan) ||
+            (master_history(master)->moment && has_new_moment(master)));
 }
 
 /* NULL unless --sample is what differs. Only steps that read files have a note on it. */
@@ -82,7 +95,8 @@ static int refuse(const struct master *master, const char *change, struct error 
             "it is of the same job; keep it, or remove it to start afresh",
             output);
     const char *sample = find_other_sample(master);
-    return error_set(error, "cannot resume %s: %s; " AFRESH, output, sample ? sample : change);
+    return error_set(error, "cannot resume %s: %s; %s", output, sample ? sample : change,
+                     how_to_start_afresh(master));
 }
 
 /* Its records tell which of its tasks they stand for, so its input may change, and its programs. */
@@ -172,6 +186,22 @@ bool master_check_proposal(struct master *master)
                                        : match_earlier_step(master, spec->step, plan, &error))
         master_abort(master, STATUS_FAILED, "%s", error.message);
     return master->state != MASTER_ABORTING;
+}
+
+void master_log_moment(struct master *master)
+{
+    const struct job_state *logged = master_history(master);
+    if (!master->writes_log || !has_new_moment(master))
+        return;
+    if (logged->finished[TASK_MAP] || json_array_size(logged->steps))
+        master_notice(master, "the state that the finished tasks relied on is gone, so all start "
+                              "again");
+    if (logged->moment) {
+        master_log(master, event_redo_all());
+        for (size_t i = 0; i < master->steps.count; i++)
+            step_forget(master->steps.items[i]);
+    }
+    master_log(master, event_moment(params_get(&master->proposal.spec.params, PARAM_MOMENT)));
 }
 
 void master_log_sources(struct master *master, const struct job_plan *plan)

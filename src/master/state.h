@@ -249,6 +249,8 @@ void step_plan_free(struct step_plan *plan);
 /* Fails the job if the proposal is not of the log's. It changes nothing, so it comes first: a
  * mistaken --resume must leave a running job alone. */
 bool master_check_proposal(struct master *master);
+/* The proposal's, if the log lacks it. Work of an earlier one then no longer counts. */
+void master_log_moment(struct master *master);
 void master_log_sources(struct master *master, const struct job_plan *plan);
 uint64_t plan_fingerprint(const struct job_plan *plan);
 

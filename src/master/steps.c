@@ -270,8 +270,10 @@ static bool add_scheduler(struct step *step, struct sched_config config, const i
         config.speculate[kind] = settings->speculate[kind];
         step->records[kind] = calloc((size_t)counts[kind] + 1, sizeof(struct task_record));
     }
+    struct pool_terms terms = master->job.terms;
+    terms.most_slots = settings->most_slots;
     if (step->records[TASK_MAP] && step->records[TASK_REDUCE])
-        step->sched = pool_add(master->leader->pool, &config, master->job.terms, step_act, step);
+        step->sched = pool_add(master->leader->pool, &config, terms, step_act, step);
     free(holders);
     free(sites);
     return master_got_memory(master, step->sched);
@@ -371,7 +373,8 @@ static void accept_finished_output(struct master *master, const struct file_acti
     for (size_t i = 0; i < findings->parts.count; i++)
         missing += findings->parts.items[i].is_missing;
     struct error note;
-    if (missing && !job_makes_single_file(step_spec(master->steps.items[OUTPUT_STEP])) &&
+    const struct job_spec *spec = step_spec(master->steps.items[OUTPUT_STEP]);
+    if (missing && !job_makes_single_file(spec) && !job_writes_elsewhere(&spec->params) &&
         error_set(&note, "%u of its parts have been moved or changed since", missing))
         master_log(master, event_note(note.message));
     master_commit(master);

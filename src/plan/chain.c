@@ -121,6 +121,15 @@ static int finish(struct driver *driver, const char *name, faro_data *input)
     return driver->has_finished ? 0 : -1;
 }
 
+int driver_start_last_job(faro_task *task)
+{
+    struct driver *driver = (struct driver *)task;
+    const struct buffer *plan = as_chain(driver)->last_plan;
+    struct buffer request = begin_request(DRIVER_START, true);
+    buffer_append(&request, plan->data, plan->size);
+    return ask(driver, &request, NULL);
+}
+
 /* ---- What a step left ---- */
 
 struct fetched_records {

@@ -58,6 +58,11 @@ static uint32_t number_arguments(struct driver *driver, size_t count)
     return first;
 }
 
+const char *driver_argument(const faro_task *task, size_t number)
+{
+    return ((const struct driver *)task)->chain->arguments[number];
+}
+
 struct input_request driver_request_files(faro_task *task, const char *const *arguments,
                                           size_t count, const struct params *params)
 {
@@ -161,6 +166,11 @@ void driver_note(faro_task *task, const char *text)
 int64_t driver_first_launch(const faro_task *task)
 {
     return ((const struct driver *)task)->chain->earlier->first_launch;
+}
+
+const char *driver_earlier_moment(const faro_task *task)
+{
+    return ((const struct driver *)task)->chain->earlier->moment;
 }
 
 /* ---- Planning a job of the chain ---- */

@@ -37,6 +37,7 @@ struct job_to_plan {
     size_t argument_count;
     const char *output, *destination;
     const struct params *params;
+    const struct params *asked; /* the command's, whatever a driver has made of them; or NULL */
 
     const struct dataset *const *datasets; /* that its maps read, one after another */
     size_t dataset_count;

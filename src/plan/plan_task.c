@@ -86,7 +86,8 @@ static int plan_request(const struct job_request *request, struct planning_host 
                               .source = &(struct partition_source){.store = host->store},
                               .output = request->output,
                               .destination = request->destination,
-                              .params = &request->params};
+                              .params = &request->params,
+                              .asked = &request->params};
     failed = failed || (loaded.job.drive ? drive_chain(&job, host, plan, error)
                                          : plan_loaded_job(&job, host->status, plan, error));
     buffer_free(&loaded.library);

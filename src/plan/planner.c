@@ -334,6 +334,17 @@ static uint64_t hash_library(const struct job_to_plan *job)
                                                          : hash_bytes(job->library));
 }
 
+static uint64_t hash_params(const struct params *params)
+{
+    uint64_t hash = 0;
+    for (size_t i = 0; i < params->list.count; i++) {
+        const struct param *param = &params->list.items[i];
+        if (!starts_with(param->name, PARAM_PRIVATE))
+            hash = hash_chain_text(hash_chain_text(hash, param->name), param->value);
+    }
+    return hash;
+}
+
 static int take_fingerprint(struct planning *planning, struct error *error)
 {
     const struct earlier_plan *earlier = planning->request->earlier;
@@ -362,10 +373,7 @@ static int take_fingerprint(struct planning *planning, struct error *error)
     if (kind && kind->code_parameter)
         params_remove(&hashed, kind->code_parameter);
     params_remove(&hashed, PARAM_EXPLAIN);
-    for (size_t i = 0; i < hashed.list.count; i++) {
-        const struct param *param = &hashed.list.items[i];
-        print->params = hash_chain_text(hash_chain_text(print->params, param->name), param->value);
-    }
+    print->params = hash_params(&hashed);
     params_free(&hashed);
     for (size_t i = 0; i < input->ranges.count; i++)
         print->params = hash_chain(print->params, input->ranges.items[i].length);
@@ -377,6 +385,9 @@ static int take_fingerprint(struct planning *planning, struct error *error)
     spec->layout = hash_chain(hash_chain(print->code, print->input), print->params);
     for (size_t i = 0; i < spec->boundaries.count; i++)
         spec->layout = hash_chain(spec->layout, hash_bytes(spec->boundaries.items[i]));
+    /* All else that its driver has set follows from the moment, which is judged by itself. */
+    if (planning->request->asked && params_get(&spec->params, PARAM_MOMENT))
+        print->params = hash_params(planning->request->asked);
     return failed ? -1 : 0;
 }
 

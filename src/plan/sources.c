@@ -210,6 +210,7 @@ void earlier_plan_encode(const struct job_state *logged, enum succession success
     bool has_begun = logged->name || json_array_size(logged->steps);
     wire_put(to, has_begun);
     wire_put(to, (uint64_t)(logged->first_launch ? logged->first_launch : launch_time));
+    wire_put_string(to, logged->moment ? logged->moment : "");
     wire_put(to, has_begun && !logged->sizing ? SIZING_OF_FIRST_RELEASE : SIZING_BY_ROOT);
     wire_put(to, logged->library);
     wire_put(to, code_is_judged_by_files ? logged->fingerprint.code : 0);
@@ -238,6 +239,7 @@ int earlier_plan_decode(struct earlier_plan *earlier, faro_bytes encoded, struct
     struct wire from = {encoded, false};
     earlier->has_begun = wire_get(&from);
     earlier->first_launch = (int64_t)wire_get(&from);
+    earlier->moment = wire_get_string(&from);
     earlier->sizing = wire_get(&from);
     earlier->library = wire_get(&from);
     earlier->code = wire_get(&from);

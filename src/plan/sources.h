@@ -15,6 +15,7 @@ struct earlier_plan {
     uint64_t library, code;
     bool has_begun;
     int64_t first_launch; /* microseconds since 1970 */
+    const char *moment;   /* borrowed; as PARAM_MOMENT tells, or empty */
     enum sizing sizing;
     faro_bytes side_inputs;     /* their paths, borrowed */
     faro_bytes code_keys;       /* of the files that held anything when the job began, borrowed */

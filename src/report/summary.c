@@ -49,7 +49,8 @@ static void append_phases(const struct job_ending *ending, const struct settings
     }
     append_amount(to, "  output  ", counts[reducers ? REDUCE_OUTPUT_RECORDS : MAP_OUTPUT_RECORDS],
                   "record");
-    buffer_printf(to, " (%s)", format_size((uint64_t)counts[BYTES_WRITTEN]).text);
+    if (!job_writes_elsewhere(&settings->request.params))
+        buffer_printf(to, " (%s)", format_size((uint64_t)counts[BYTES_WRITTEN]).text);
     append_lines(to, " in ", "", settings->output_as_typed);
 }
 
@@ -196,13 +197,14 @@ void summary_as_text(const struct job_ending *ending, const struct settings *set
     if (ending->status == STATUS_STOPPED) {
         enum task_kind kind = final_kind(job->task_counts[TASK_REDUCE]);
         buffer_printf(to, "faro: %s", ending->cause);
-        if (job->name && !job->records_itself)
+        if (job->name && !job->records_itself && !job_writes_elsewhere(&settings->request.params))
             buffer_printf(to, " with %u of %u part files written", job->finished[kind],
                           job->task_counts[kind]);
         buffer_printf(to, "; the same command with --resume carries on\n");
     } else if (ending->status != STATUS_SUCCEEDED) {
         append_lines(to, "faro: ", "  ", ending->cause);
-        if (job->name && job->has_failed && settings->request.destination)
+        if (job->name && job->has_failed && settings->request.destination &&
+            !job_writes_elsewhere(&settings->request.params))
             append_place_of_work(settings, to);
     } else if (!quiet && job->name) {
         buffer_printf(to, "faro: %s succeeded in %s", job->name,

@@ -107,7 +107,8 @@ static uint64_t headroom(const struct pool *pool, const struct pool_job *job)
     const struct pool_queue *queue = job->queue;
     uint64_t reserved = job->owed || queue->max_percent >= 100 ? 0 : queue->owed_jobs;
     uint64_t most = MAX((uint64_t)((double)pool->slots * queue->max_percent / 100), 1);
-    return most - MIN(queue->claim.slots + reserved, most);
+    uint64_t own = job->terms.most_slots ? job->terms.most_slots : UINT64_MAX;
+    return MIN(most - MIN(queue->claim.slots + reserved, most), own - MIN(job->claim.slots, own));
 }
 
 /* ---- Giving out slots ---- */
@@ -193,7 +194,8 @@ static uint64_t slots_wanted(const struct pool *pool, const struct pool_job *job
 {
     const struct sched *sched = job->sched;
     uint64_t room = headroom(pool, job), in_queue = job->queue->claim.slots - job->claim.slots;
-    if (!is_active(sched) || (room && sched->healthy_vacancies.count))
+    bool has_its_most = job->terms.most_slots && job->claim.slots >= job->terms.most_slots;
+    if (!is_active(sched) || has_its_most || (room && sched->healthy_vacancies.count))
         return 0;
     return MIN(sched->phases[launchable_kind(sched)].in_state[TASK_PENDING], room + in_queue);
 }

@@ -48,7 +48,8 @@ enum pool_priority {
 struct pool_terms {
     size_t queue; /* from queues_find */
     enum pool_priority priority;
-    uint64_t arrival; /* a time or a serial number; of equal ones, the first added goes first */
+    uint64_t arrival;    /* a time or a serial number; of equal ones, the first added goes first */
+    uint64_t most_slots; /* that the job may hold at once, backups included; 0 for any number */
 };
 
 struct pool;

@@ -193,7 +193,8 @@ static int check_faults(const struct server *server, const struct settings *sett
 static struct entry *enter(struct server *server, const struct submission *submission,
                            faro_bytes encoded, struct error *error)
 {
-    struct pool_terms terms = {0, submission->priority, server->ledger.latest_number + 1};
+    struct pool_terms terms = {0, submission->priority,
+                               .arrival = server->ledger.latest_number + 1};
     const char *job = submission->settings.request.job;
     if (check_faults(server, &submission->settings, error) ||
         queues_find(server->base.queues, submission->queue, &terms.queue, error))

@@ -25,6 +25,7 @@ void submission_encode(const struct submission *submission, struct buffer *to)
         wire_put(to, settings->max_attempts[kind]);
     }
     wire_put(to, settings->max_skipped_percent);
+    wire_put(to, settings->most_slots);
     wire_put(to, (uint64_t)settings->span_time);
     wire_put(to, (uint64_t)settings->task_timeout);
     wire_put(to, settings->resume);
@@ -81,6 +82,7 @@ int submission_decode(struct submission *submission, faro_bytes message, struct 
         settings->max_attempts[kind] = get_within(&from, 1, UINT16_MAX);
     }
     settings->max_skipped_percent = get_within(&from, 0, 100);
+    settings->most_slots = wire_get(&from);
     settings->span_time = (int64_t)get_within(&from, 0, INT64_MAX);
     settings->task_timeout = (int64_t)get_within(&from, 0, INT64_MAX);
     settings->resume = wire_get(&from);
