@@ -50,6 +50,7 @@ include src/streaming/Makefile.am
 include src/sweep/Makefile.am
 include src/python/Makefile.am
 include src/sql/Makefile.am
+include src/database/Makefile.am
 include src/net/Makefile.am
 include src/store/Makefile.am
 include src/shuffle/Makefile.am

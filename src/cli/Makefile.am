@@ -2,6 +2,7 @@ libengine_la_SOURCES += \
 	src/cli/command.c src/cli/command.h \
 	src/cli/commands.h \
 	src/cli/conf_file.c src/cli/conf_file.h \
+	src/cli/database_options.c src/cli/database_options.h \
 	src/cli/file_options.c src/cli/file_options.h \
 	src/cli/help.c src/cli/help.h \
 	src/cli/invocation.c src/cli/invocation.h \
@@ -38,8 +39,10 @@ libengine_la_SOURCES += \
 	src/cli/commands/bench.c \
 	src/cli/commands/case.c \
 	src/cli/commands/doctor.c \
+	src/cli/commands/export.c \
 	src/cli/commands/fs.c \
 	src/cli/commands/fsck.c \
+	src/cli/commands/import.c \
 	src/cli/commands/job.c \
 	src/cli/commands/lookup.c \
 	src/cli/commands/report.c \

@@ -410,7 +410,7 @@ static int place_output(struct run_options *options, const char *output, struct 
     struct settings *settings = &options->settings;
     bool is_file =
         argument_is_given(options->arguments, "--single-file") || implies_single_file(options);
-    settings->overwrites = argument_is_given(options->arguments, "--overwrite");
+    settings->overwrites |= argument_is_given(options->arguments, "--overwrite");
     settings->output_as_typed = output;
     if ((!is_file && !settings->overwrites) || is_python_script(settings->request.job)) {
         settings->request.output = options->output = vfs_absolute(output, error);

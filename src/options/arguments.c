@@ -166,7 +166,13 @@ void syntax_describe_options(const struct syntax *syntax, struct buffer *to)
     buffer_printf(to, "Options:\n");
     for (const struct option *const *table = syntax->tables; *table; table++) {
         size_t before = to->size;
-        options_describe(*table, to);
+        /* A command may refuse an option that it shares, by a row that comes first. */
+        struct given_option first;
+        for (const struct option *option = *table; option->name; option++)
+            if (option->help &&
+                !(find(&(struct arguments){.syntax = syntax}, option->name, false, &first) &&
+                  first.option->refusal))
+                option_describe(option, to);
         if (to->size > before)
             buffer_printf(to, "\n");
     }

@@ -92,7 +92,7 @@ class Layout(unittest.TestCase):
             self.assertLessEqual(set(used), set(allowed), path.name)
 
     def test_front_ends_see_neither_the_engine_nor_inside_a_task(self):
-        front_ends = c_files("src/streaming") + c_files("src/sweep") + c_files("src/sql")
+        front_ends = c_files("src/streaming") + c_files("src/sweep") + c_files("src/sql") + c_files("src/database")
         seen = {name for path in front_ends for name in all_includes(path)}
         self.assertIn("api/front_end.h", seen)
         self.assertEqual([name for name in seen if name.startswith(HIDDEN_FROM_FRONT_ENDS)], [])

@@ -1,10 +1,12 @@
 #include "base/descriptor.h"
 #include "cli/commands.h"
 #include "cli/commands/run.h"
+#include "cli/database_options.h"
 #include "cli/pipes/inputs.h"
 #include "cli/sql/request.h"
 #include "cli/streaming_options.h"
 #include "cli/sweep_options.h"
+#include "database/url.h"
 #include "format/listing.h"
 #include "launch/batch_script.h"
 #include "net/task_variables.h"
@@ -139,6 +141,26 @@ static int examine_sql(struct sbatch *sbatch, struct error *error)
     return failed ? -1 : 0;
 }
 
+/* This takes a password out of the command, and so of the script. An import would gain nothing by
+ * being requeued, since it starts again from another snapshot. */
+static int examine_transfer(struct sbatch *sbatch, const struct command *command,
+                            struct error *error)
+{
+    struct run_options options = {0};
+    struct arguments arguments;
+    sbatch->job.resumes = command == &export_command;
+    bool failed = arguments_scan(&arguments, command->syntax, sbatch->job.command + 1, error) ||
+                  database_options_read(&options, &arguments, false, error) ||
+                  refuse_piped_inputs(&options.settings.request,
+                                      "a batch job starts later, and elsewhere", error);
+    if (!failed && sbatch->dry_run && getenv(url_secrets->variable))
+        fprintf(stderr, "faro: the script has no password; give it one by PGPASSWORD, ~/.pgpass or "
+                        "--password-file\n");
+    run_options_free(&options);
+    arguments_free(&arguments);
+    return failed ? -1 : 0;
+}
+
 /* A mistake in a job's options should not take a wait in the queue to come out. */
 static int examine_command(struct sbatch *sbatch, struct error *error)
 {
@@ -152,6 +174,10 @@ static int examine_command(struct sbatch *sbatch, struct error *error)
         return examine_sweep(sbatch, error);
     if (!strcmp(*command, sql_command.name))
         return examine_sql(sbatch, error);
+    if (!strcmp(*command, import_command.name))
+        return examine_transfer(sbatch, &import_command, error);
+    if (!strcmp(*command, export_command.name))
+        return examine_transfer(sbatch, &export_command, error);
     bool is_streaming = !strcmp(*command, "streaming");
     sbatch->job.resumes = is_streaming || !strcmp(*command, "run");
     if (!sbatch->job.resumes)

@@ -15,6 +15,13 @@
 /* A file that none of them claims is of the last. */
 static const struct table_format *const formats[] = {&parquet_table_format};
 
+static const struct table_format *added_format;
+
+void table_format_add(const struct table_format *format)
+{
+    added_format = format;
+}
+
 /* ---- Choosing the format ---- */
 
 static bool is_among(const char *const *names, faro_bytes name)
@@ -30,7 +37,8 @@ static const struct table_format *format_of_function(const char *function)
     for (size_t i = 0; i < COUNT_OF(formats); i++)
         if (is_among(formats[i]->functions, faro_text(function)))
             return formats[i];
-    return NULL;
+    return added_format && is_among(added_format->functions, faro_text(function)) ? added_format
+                                                                                  : NULL;
 }
 
 static const struct table_format *format_of_name(const char *path)
@@ -65,6 +73,8 @@ static const struct table_format *format_of_file(const struct input_file *file, 
 
 static const struct table_format *format_named(const char *name, struct error *error)
 {
+    if (added_format && !strcmp(added_format->name, name))
+        return added_format;
     struct buffer names = {0};
     for (size_t i = 0; i < COUNT_OF(formats); i++) {
         if (!strcmp(formats[i]->name, name)) {
@@ -150,7 +160,7 @@ static int take_params(struct table *table, const struct params *job, struct err
 {
     for (size_t i = 0; i < job->list.count; i++) {
         const struct param *param = &job->list.items[i];
-        if (!starts_with(param->name, "faro.output.") &&
+        if (!starts_with(param->name, "faro.output.") && !starts_with(param->name, PARAM_PRIVATE) &&
             params_set(&table->params, param->name, param->value, error))
             return -1;
     }
@@ -216,7 +226,12 @@ static int find_columns(struct table *table, const struct table_request *request
 int table_open(struct table *table, const struct table_request *request, faro_task *driver,
                struct duck *duck, struct error *error)
 {
-    *table = (struct table){0};
+    *table =
+        (struct table){.format = request->function ? format_of_function(request->function) : NULL};
+    if (table->format && table->format->open)
+        return take_params(table, &task_job_spec(driver)->params, error)
+                   ? -1
+                   : table->format->open(table, error);
     bool failed = take_params(table, &task_job_spec(driver)->params, error) ||
                   list_files(table, request, driver, error) ||
                   choose_format(table, request, error) ||

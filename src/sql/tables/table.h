@@ -73,6 +73,8 @@ struct table_format {
     /* Optional: 1 if it has put an option of its functions into the parameters, 0 if that is
      * unknown, which leaves the whole call to DuckDB, or -1. */
     int (*take_option)(struct params *params, const char *name, json_t *value, struct error *error);
+    /* For the added format, in place of listing files and describing them. */
+    int (*open)(struct table *table, struct error *error);
     /* Once the files are listed, of which there is at least one: gives the table its own columns,
      * unless it has them, and its rows. */
     int (*describe)(struct table *table, struct duck *duck, struct error *error);
@@ -84,6 +86,9 @@ struct table_format {
     int (*select)(struct scan *scan, const struct input_range *range, const struct input_file *file,
                   struct buffer *sql, struct error *error);
 };
+
+/* Before main: the one format whose rows are in no files, and which only its function reads. */
+void table_format_add(const struct table_format *format);
 
 extern const struct table_format parquet_table_format;
 

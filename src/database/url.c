@@ -1,0 +1,149 @@
+#include "database/url.h"
+
+#include "vfs/vfs.h"
+
+#include <ctype.h>
+#include <sys/stat.h>
+
+#define JDBC "jdbc:"
+#define LETTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ"
+
+const struct url_secret url_secrets[URL_SECRETS] = {
+    {"password", "FARO_PGPASSWORD"},
+    {"sslpassword", "FARO_PGSSLPASSWORD"},
+    {"oauth_client_secret", "FARO_PGOAUTHSECRET"},
+};
+
+bool is_postgres_url(const char *word)
+{
+    return starts_with(word, "postgresql://") || starts_with(word, "postgres://");
+}
+
+bool looks_like_database_url(const char *word)
+{
+    const char *scheme = word + (starts_with(word, JDBC) ? strlen(JDBC) : 0);
+    return starts_with(scheme + strspn(scheme, LETTERS "0123456789+"), "://") &&
+           vfs_scheme_of(scheme) == VFS_UNKNOWN;
+}
+
+/* ---- Secrets ---- */
+
+/* A percent sign that starts no escape stands for itself. */
+static void append_decoded(struct buffer *to, const char *start, const char *end)
+{
+    buffer_truncate(to, 0);
+    for (; start < end; start++) {
+        char byte = *start;
+        if (byte == '%' && end - start > 2 && isxdigit((unsigned char)start[1]) &&
+            isxdigit((unsigned char)start[2])) {
+            byte = (char)strtol((char[]){start[1], start[2], '\0'}, NULL, 16);
+            start += 2;
+        }
+        buffer_append(to, &byte, 1);
+    }
+}
+
+static void cut(char *start, const char *end)
+{
+    size_t rest = strlen(end);
+    memmove(start, end, rest);
+    memset(start + rest, 0, (size_t)(end - start));
+}
+
+/* People forget to escape the @ and the / of a password. libpq would then take a part of it for the
+ * host, and print that. */
+static char *find_end_of_user(char *user)
+{
+    size_t size = strcspn(user, "/"), name = strcspn(user, ":/");
+    char *at = memrchr(user, '@', size);
+    if (at || *user == '[' || user[name] != ':')
+        return at;
+    const char *after_port = user + name + 1 + strspn(user + name + 1, "0123456789");
+    return strchr("/?,", *after_port) ? NULL : strchr(user, '@');
+}
+
+static void cut_password_of_user(char *user, struct buffer *password)
+{
+    char *end = find_end_of_user(user),
+         *colon = end ? memchr(user, ':', (size_t)(end - user)) : NULL;
+    if (!colon)
+        return;
+    append_decoded(password, colon + 1, end);
+    cut(colon, end);
+}
+
+static void cut_secret_parameters(char *url, struct buffer secrets[URL_SECRETS])
+{
+    struct buffer name = {0};
+    for (char *mark = strchr(url, '?'); mark && *mark;) {
+        char *start = mark + 1, *end = start + strcspn(start, "&");
+        const char *equals = start + strcspn(start, "=&");
+        size_t i = 0;
+        append_decoded(&name, start, equals);
+        while (i < URL_SECRETS && strcmp(buffer_text(&name), url_secrets[i].keyword) != 0)
+            i++;
+        if (i == URL_SECRETS || equals == end) {
+            mark = end;
+            continue;
+        }
+        append_decoded(&secrets[i], equals + 1, end);
+        cut(*end ? start : mark, *end ? end + 1 : end);
+    }
+    buffer_free(&name);
+}
+
+void url_cut_secrets(char *url, struct buffer secrets[URL_SECRETS])
+{
+    char *user = strstr(url, "://") + strlen("://");
+    /* Before a parameter, a colon can only be a port's, and an @ may be the parameter's. */
+    const char *mark = user + strcspn(user, "?");
+    if (*mark && mark[1 + strspn(mark + 1, LETTERS "_")] == '=' &&
+        !memchr(user, '@', (size_t)(mark - user)))
+        cut_secret_parameters(url, secrets);
+    struct buffer password = {0};
+    cut_password_of_user(user, secrets->size ? &password : secrets);
+    buffer_free(&password);
+    cut_secret_parameters(url, secrets);
+}
+
+/* ---- Resolving ---- */
+
+static bool has_its_directory(const char *path)
+{
+    const char *slash = strrchr(path, '/');
+    char *directory = slash ? strndup(path, (size_t)(slash + 1 - path)) : strdup(".");
+    struct stat status;
+    bool exists = directory && !stat(directory, &status);
+    free(directory);
+    return exists;
+}
+
+/* To SQLAlchemy, three slashes start a relative path, and to most other programs an absolute one.
+ */
+static int resolve_sqlite(const char *path, struct buffer *to, struct error *error)
+{
+    const char *relative = path + strspn(path, "/");
+    if (*path != '/' || !*relative)
+        return error_set(error, "a URL of SQLite has three slashes and then the file, as in "
+                                "sqlite:///shop.db");
+    bool is_absolute =
+        relative > path + 1 || (!has_its_directory(relative) && has_its_directory(path));
+    char *absolute = vfs_absolute(is_absolute ? relative - 1 : relative, error);
+    if (absolute)
+        buffer_printf(to, SQLITE_PREFIX "%s", absolute);
+    free(absolute);
+    return absolute ? 0 : -1;
+}
+
+int url_resolve(const char *url, struct buffer *to, struct error *error)
+{
+    if (starts_with(url, SQLITE_PREFIX))
+        return resolve_sqlite(url + strlen(SQLITE_PREFIX), to, error);
+    if (!is_postgres_url(url))
+        return error_set(error,
+                         "a database's URL is postgresql://USER@HOST/DATABASE or "
+                         "sqlite:///PATH%s",
+                         starts_with(url, JDBC) ? ", without " JDBC : "");
+    buffer_printf(to, "%s", url);
+    return 0;
+}
