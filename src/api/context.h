@@ -60,7 +60,9 @@ struct faro_task {
     const struct task_spec *attempt; /* NULL during planning */
 
     const char *scratch;
-    uint64_t job_memory;     /* of the slot's, which the engine leaves to the job's code */
+    uint64_t job_memory; /* of the slot's, which the engine leaves to the job's code */
+    uint64_t overdraft;  /* of the rank's budget, for all its slots */
+    uint32_t slots;
     struct job_cache *cache; /* the executor's, or else the task's own */
     struct job_cache own_cache;
     bool is_caching; /* inside faro_cached's function */

@@ -29,6 +29,11 @@ const char *task_scratch(const faro_task *task)
     return task->scratch;
 }
 
+uint64_t task_most_memory(const faro_task *task, bool is_alone)
+{
+    return MAX(task->job_memory, task->overdraft / (is_alone ? 1 : MAX(task->slots, 1)));
+}
+
 uint64_t task_record_limit(const faro_task *task)
 {
     return task->record_limit;

@@ -21,6 +21,10 @@ bool task_has_failed(const faro_task *task);
 
 const char *task_scratch(const faro_task *task);
 uint64_t task_record_limit(const faro_task *task);
+/* For a front end that can use more than faro_memory, where the budget is large. It takes the
+ * quarter of the budget that codecs may go beyond it by: a slot's share, or all if it runs alone.
+ */
+uint64_t task_most_memory(const faro_task *task, bool is_alone);
 
 /* ---- Progress and counters ---- */
 

@@ -9,6 +9,8 @@ int attempt_begin_task(struct attempt_runner *runner, const struct task_spec *sp
     task->scratch = runner->host->store->scratch_directory;
     task->job_memory =
         runner->spec.reducers ? runner->job_memory : runner->job_memory + runner->memory;
+    task->overdraft = budget_overdraft(runner->slot_memory.budget);
+    task->slots = runner->slot_memory.slots;
     task->cache = &runner->cache;
     return 0;
 }

@@ -49,7 +49,7 @@ static uint64_t most_for_codecs(const struct slot_memory *memory)
 {
     struct slot_division division = slot_memory_divide(memory);
     return division.codecs + (memory->can_spare_sorting ? spare_sorting(division) : 0) +
-           memory->budget / 4 / memory->slots;
+           budget_overdraft(memory->budget) / memory->slots;
 }
 
 static uint64_t taken_by_codecs(const struct slot_memory *memory)

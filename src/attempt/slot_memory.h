@@ -15,6 +15,11 @@ uint64_t budget_minimum(uint64_t slots);
 uint64_t slot_share(uint64_t budget, uint32_t slots);
 uint64_t arena_share(uint64_t budget, uint32_t slots);
 
+static inline uint64_t budget_overdraft(uint64_t budget)
+{
+    return budget / 4;
+}
+
 struct slot_memory {
     uint64_t budget; /* the rank's */
     uint32_t slots;

@@ -58,7 +58,7 @@ class Faults(SqlTest):
 
     def test_a_stalled_task_is_backed_up(self):
         step = self.shuffling_steps()[0]
-        self.finish(self.start_query("out", "--inject", f"slow,rank=1,step={step},by=100000"))
+        self.finish(self.start_query("out", "--inject", f"slow,rank=1,step={step},by=1000"))
         self.assertTrue([event for event in self.logged("out", "start") if event.get("backup")])
         self.assert_right("out")
 
@@ -81,7 +81,7 @@ class Faults(SqlTest):
         self.assertIn("cannot resume", self.finish(other, 1).stderr)
         self.table("c/more", "SELECT 1::BIGINT AS v, 1::BIGINT AS w", files=1)
         (self.dir / "c/more/00.parquet").rename(self.dir / "c/01.parquet")
-        self.assertIn("cannot resume", self.finish(self.start_query("out", "--resume"), 1).stderr)
+        self.assertIn("01.parquet is new", self.finish(self.start_query("out", "--resume"), 1).stderr)
 
 
 if __name__ == "__main__":

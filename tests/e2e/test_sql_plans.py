@@ -208,6 +208,11 @@ class Memory(SqlTest):
         self.assertEqual(run.stdout, f"total\n{self.db.value(query)}\n")
         self.assertEqual(list((self.dir / "scratch").iterdir()), [])
 
+    def test_a_large_budget_holds_what_cannot_spill(self):
+        query = "SELECT strlen(string_agg(repeat('x', 1000), '')) AS n FROM range(200000)"
+        self.assertIn("Raise --memory", self.faro("sql", "--memory", "512M", query, status=1).stderr)
+        self.assertEqual(self.faro("sql", "--memory", "6G", query).stdout, "n\n200000000\n")
+
     def test_too_little_is_refused(self):
         self.assertIn("raise --memory", self.faro("sql", "--memory", "48M", "--slots", 1, "SELECT 1", status=1).stderr)
 

@@ -135,7 +135,7 @@ static json_t *describe_fragment(struct planner *planner, const struct stage *st
         check_memory(planner, json_array_append(
                                   inputs, describe_input(planner, stage, *input, member->tasks)));
     json_t *described = own_json(planner, json_pack("{ss sO sb}", "sql", member->fragment->sql,
-                                                    "inputs", inputs, "always", member->is_single));
+                                                    "inputs", inputs, "single", member->is_single));
     if (member->destination) {
         size_t tag;
         json_t *boundaries = own_json(planner, json_array());

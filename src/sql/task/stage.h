@@ -6,7 +6,7 @@
  *
  * A fragment is a SELECT over some inputs, and where its rows go:
  *
- *   {"sql": SQL, "inputs": [INPUT, ...], "always": whether it runs without rows too,
+ *   {"sql": SQL, "inputs": [INPUT, ...], "single": whether one task has all rows, or none,
  *    "route": N, "tag": N, "boundaries": [HEXADECIMAL, ...], "partitioned": whether the output is}
  *
  * An input is a name for rows:

@@ -16,6 +16,7 @@ struct stage {
     json_t *described;
     struct duck duck;
     struct stage_filters filters;
+    uint64_t memory; /* that DuckDB was last given */
 };
 
 static void free_stage(void *made)
@@ -45,10 +46,7 @@ static int set_up(struct stage *stage, faro_task *task, struct error *error)
                                "all ranks need the same DuckDB, but this one has %s, and the "
                                "leader %s",
                                duckdb.library_version(), planned_with);
-    return duck_limit(&stage->duck, faro_memory(task), task_scratch(task), error) ||
-                   duck_run(&stage->duck, text_field(stage->described, "setup"), error)
-               ? -1
-               : 0;
+    return duck_run(&stage->duck, text_field(stage->described, "setup"), error);
 }
 
 static void *make_stage(faro_task *task)
@@ -57,6 +55,15 @@ static void *make_stage(faro_task *task)
     if (!stage || set_up(stage, task, task_error(task)))
         task_failed(task);
     return stage;
+}
+
+static int give_memory(struct stage *stage, faro_task *task, bool is_alone, struct error *error)
+{
+    uint64_t before = stage->memory;
+    stage->memory = task_most_memory(task, is_alone);
+    return stage->memory == before
+               ? 0
+               : duck_limit(&stage->duck, stage->memory, task_scratch(task), error);
 }
 
 /* Each task has random numbers of its own, and the same ones in each attempt. */
@@ -74,8 +81,11 @@ static int run_fragment(struct stage *stage, faro_task *task, json_t *fragment, 
     struct fragment_inputs inputs = {0};
     struct duck_query query = {0};
     struct buffer sql = {0};
+    bool is_single = json_is_true(json_object_get(fragment, "single"));
+    if (give_memory(stage, task, is_single, error))
+        return -1;
     int status = inputs_open(&inputs, task, &stage->duck, &stage->filters, fragment, error);
-    bool runs = inputs.has_rows || json_is_true(json_object_get(fragment, "always"));
+    bool runs = inputs.has_rows || is_single;
     append_seeding(stage, task, &sql);
     buffer_printf(&sql, "%s", buffer_text(&inputs.sql));
     if (!status && runs)
