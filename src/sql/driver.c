@@ -92,8 +92,9 @@ static void set_up_functions(struct planner *planner)
     if (binder_has_met(planner, clocks))
         stop_the_clock(planner);
     /* A seed has only 32 bits, which is too few for identifiers that are never to come again. */
-    planner->stages->is_seeded = binder_has_met(planner, (const char *const[]){"random", NULL}) &&
-                                 !binder_has_met(planner, identifiers);
+    planner->stages->is_seeded =
+        binder_has_met(planner, (const char *const[]){"random", "sample", "tablesample", NULL}) &&
+        !binder_has_met(planner, identifiers);
 }
 
 /* ---- Running ---- */

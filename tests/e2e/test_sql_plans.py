@@ -40,6 +40,10 @@ class Splitting(PlanTest):
             f"SELECT id, rank() OVER (PARTITION BY shop ORDER BY price), sum(id) OVER (PARTITION BY item) FROM {SALES}",
             *(f"SELECT shop FROM {SALES} {how} SELECT shop FROM {SHOPS}" for how in ["UNION", "INTERSECT ALL", "EXCEPT"]),
             f"SELECT id, tag FROM {SALES}, unnest(tags) t(tag)",
+            f"SELECT COLUMNS('^i'), item.upper(), s, unnest(s) FROM {SALES} s WHERE id % 9 = 0",
+            f"UNPIVOT {SALES} ON id, shop",
+            f"SELECT count(*) FROM (FROM {SALES} USING SAMPLE 77 ROWS)",
+            f"SELECT count(*) BETWEEN 900 AND 1500 FROM {SALES} TABLESAMPLE bernoulli(20%)",
             f"SELECT DISTINCT ON (shop) shop, id FROM {SALES} ORDER BY shop, id DESC",
         ]:
             for options in (), NO_BROADCASTS:

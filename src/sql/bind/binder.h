@@ -132,6 +132,8 @@ const char *bind_lateral(struct planner *planner, json_t *table, const struct sc
 /* ---- FROM and GROUP BY: from.c and grouping.c ---- */
 
 struct node *bind_from(struct planner *planner, json_t *table, struct scope *scope);
+/* For USING SAMPLE and TABLESAMPLE; the sample may be NULL. */
+struct node *sampled(struct planner *planner, struct node *node, json_t *sample);
 /* Makes the columns visible under the table's alias, and the names that DuckDB gives them. */
 void add_to_scope(struct planner *planner, struct scope *scope, json_t *table,
                   const struct typed_column *named, id_list columns);

@@ -182,10 +182,8 @@ static struct node *bind_join(struct planner *planner, json_t *join, struct scop
 
 /* ---- Tables ---- */
 
-struct node *bind_from(struct planner *planner, json_t *table, struct scope *scope)
+static struct node *bind_table(struct planner *planner, json_t *table, struct scope *scope)
 {
-    if (part_of(table, "sample"))
-        give_up(planner, "it takes a sample");
     if (is_type(table, "JOIN"))
         return bind_join(planner, table, scope);
     if (is_type(table, "EMPTY"))
@@ -208,4 +206,36 @@ struct node *bind_from(struct planner *planner, json_t *table, struct scope *sco
                    &result);
     add_to_scope(planner, scope, table, names->list.items, result.columns);
     return result.node;
+}
+
+/* With a seed, which rows it takes is DuckDB's secret. */
+struct node *sampled(struct planner *planner, struct node *node, json_t *sample)
+{
+    if (!sample)
+        return node;
+    bool is_share = json_is_true(part_of(sample, "is_percentage"));
+    double size = json_number_value(part_of(part_of(sample, "sample_size"), "value"));
+    if (number_field(sample, "seed") != -1 ||
+        is_share == !strcmp(text_field(sample, "method"), "Reservoir"))
+        give_up(planner, "it takes a sample with a seed, or of an exact share");
+    if (is_share)
+        return filtered(
+            planner, node,
+            make_conditions(
+                planner,
+                parse_expression(planner, text_of(planner, "random() * 100 < %.17g", size))));
+    node = node_over(planner, PROJECT, node);
+    struct sort_key lot = {compute(planner, node, parse_expression(planner, "random()"), "lot"),
+                           "ASC NULLS LAST"};
+    node = node_over(planner, SORT, node);
+    APPEND(planner, &node->order, lot);
+    node->limit = (int64_t)size;
+    return node;
+}
+
+struct node *bind_from(struct planner *planner, json_t *table, struct scope *scope)
+{
+    json_t *whole = own_json(planner, json_copy(table));
+    set_part(planner, whole, "sample", NULL);
+    return sampled(planner, bind_table(planner, whole, scope), part_of(table, "sample"));
 }

@@ -210,10 +210,9 @@ static struct node *bind_windows(struct planner *planner, struct node *node, tre
 
 void bind_select(struct planner *planner, json_t *query, struct result *result)
 {
-    if (part_of(query, "sample"))
-        give_up(planner, "it takes a sample");
     struct select select = {.ordering = {planner, .place_of = place_of_value}};
     struct node *node = bind_from(planner, part_of(query, "from_table"), &select.scope);
+    node = sampled(planner, node, part_of(query, "sample"));
     add_items(&select, part_of(query, "select_list"));
     if (part_of(query, "where_clause"))
         node = filtered(planner, node,

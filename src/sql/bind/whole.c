@@ -149,6 +149,33 @@ static bool is_description(struct planner *planner, json_t *query)
            trees_agree(query, all_from(planner, table));
 }
 
+static bool looks_at_other_rows(json_t *node, const void *unused)
+{
+    (void)unused;
+    return is_class(node, "WINDOW") || is_class(node, "SUBQUERY") || is_type(node, "JOIN") ||
+           is_type(node, "SHOW_REF") || is_type(node, "SET_OPERATION_NODE") ||
+           is_type(node, "RECURSIVE_CTE_NODE") || count_of(node, "modifiers") ||
+           count_of(node, "group_sets") || count_of(node, "map") || count_of(node, "aggregates") ||
+           (is_type(node, "PIVOT") && !count_of(node, "unpivot_names")) ||
+           part_of(node, "sample") ||
+           !strcmp(text_field(node, "aggregate_handling"), "FORCE_AGGREGATES") ||
+           part_of(node, "having");
+}
+
+/* What is left to rule out is an aggregate without groups, which makes a row of none. */
+static bool is_row_wise(struct planner *planner, const struct node *node, json_t *query)
+{
+    if (node->inputs.count != 1 || planner->binder->whole_reason ||
+        has_node(query, looks_at_other_rows, NULL))
+        return false;
+    const char *nothing =
+        text_of(planner, "%s LIMIT 0", nulls_of(planner, node->inputs.items[0].named));
+    const struct text_rows *rows = try_to_ask(
+        planner, text_of(planner, "SELECT 'a row' FROM (%s)",
+                         with_query_for(planner, node->sql, node->names.items[0], nothing)));
+    return rows && !rows->count;
+}
+
 void bind_whole(struct planner *planner, json_t *query, const char *reason, struct result *result)
 {
     result->columns = new_columns(planner, result->named);
@@ -158,7 +185,9 @@ void bind_whole(struct planner *planner, json_t *query, const char *reason, stru
         return;
     }
     struct whole whole = {{planner, make_inputs}, query, .node = node};
-    node->sql = print_query(planner, rewrite(&whole.rewriter, query));
+    json_t *over_inputs = rewrite(&whole.rewriter, query);
+    node->sql = print_query(planner, over_inputs);
+    node->is_row_wise = is_row_wise(planner, node, over_inputs);
     node->reason = whole.reads_files
                        ? "DuckDB reads the files itself, for an option that Faro's readers lack"
                    : node->inputs.count ? reason

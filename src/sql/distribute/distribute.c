@@ -171,8 +171,9 @@ static struct relation distribute_shared(struct planner *planner, const struct n
     return rename_columns(planner, *shared->kept, from, to);
 }
 
-static const char *add_whole_input(struct planner *planner, struct relation *task,
-                                   struct result input)
+/* Also gives the start of a SELECT that has the input's columns under their names. */
+static struct relation distribute_named(struct planner *planner, struct result input,
+                                        const char **select)
 {
     id_list needed = {0};
     text_list items = {0};
@@ -186,11 +187,29 @@ static const char *add_whole_input(struct planner *planner, struct relation *tas
                               : text_of(planner, "CAST(NULL AS %s)", named->type),
                        sql_name(planner, named->name)));
     }
-    struct relation rows = distribute(planner, input.node, needed, (condition_list){0});
-    task->rows = MAX(task->rows, rows.rows);
-    task->most_rows = task->rows;
-    return text_of(planner, "SELECT %s FROM (%s)", joined(planner, items, ", "),
-                   add_broadcast(planner, task, rows));
+    *select = text_of(planner, "SELECT %s FROM", joined(planner, items, ", "));
+    return distribute(planner, input.node, needed, (condition_list){0});
+}
+
+/* The query may end in a comment. */
+static const char *with_columns(struct planner *planner, const char *sql, id_list columns)
+{
+    return text_of(planner, "SELECT * FROM (%s\n) AS whole%s", sql,
+                   columns.count ? text_of(planner, "(%s)", columns_sql(planner, columns)) : "");
+}
+
+static struct relation distribute_row_wise(struct planner *planner, const struct node *node)
+{
+    const char *select;
+    struct relation relation = distribute_named(planner, node->inputs.items[0], &select);
+    relation = wrap(planner, narrow(planner, relation, (id_list){0}), select, "");
+    EACH (fragment, relation.fragments)
+        fragment->sql = with_columns(
+            planner, with_query_for(planner, node->sql, node->names.items[0], fragment->sql),
+            node->columns);
+    relation.columns = node->columns;
+    relation.is_guess = true;
+    return explain(planner, relation, "query", node->sql);
 }
 
 static struct relation distribute_whole(struct planner *planner, const struct node *node)
@@ -199,8 +218,11 @@ static struct relation distribute_whole(struct planner *planner, const struct no
     const char *sql = node->sql;
     text_list ctes = {0};
     for (size_t i = 0; i < node->inputs.count; i++) {
-        const char *name = node->names.items[i],
-                   *rows = add_whole_input(planner, &task, node->inputs.items[i]);
+        const char *name = node->names.items[i], *select;
+        struct relation input = distribute_named(planner, node->inputs.items[i], &select);
+        const char *rows =
+            text_of(planner, "%s (%s)", select, add_broadcast(planner, &task, input));
+        task.rows = task.most_rows = MAX(task.rows, input.rows);
         if (node->is_as_written)
             APPEND(planner, &ctes,
                    text_of(planner, "%s AS NOT MATERIALIZED (%s)", sql_name(planner, name), rows));
@@ -210,11 +232,9 @@ static struct relation distribute_whole(struct planner *planner, const struct no
     planner->stages->has_unknown_columns |= node->has_unknown_columns;
     if (node->reason)
         task = explain(planner, task, IN_ONE_TASK, node->reason);
-    /* The query may end in a comment. */
-    task.fragments.items->sql = text_of(
-        planner, "%s%s SELECT * FROM (%s\n) AS whole%s", ctes.count ? "WITH " : "",
-        joined(planner, ctes, ", "), sql,
-        node->columns.count ? text_of(planner, "(%s)", columns_sql(planner, node->columns)) : "");
+    task.fragments.items->sql =
+        text_of(planner, "%s%s %s", ctes.count ? "WITH " : "", joined(planner, ctes, ", "),
+                with_columns(planner, sql, node->columns));
     return explain(planner, task, "query", node->sql);
 }
 
@@ -258,7 +278,7 @@ static struct relation distribute_operator(struct planner *planner, const struct
     case SHARED:
         return distribute_shared(planner, node, needed);
     default:
-        return distribute_whole(planner, node);
+        return (node->is_row_wise ? distribute_row_wise : distribute_whole)(planner, node);
     }
 }
 

@@ -144,6 +144,8 @@ struct node {
     aggregate_list aggregates;
     sort_key_list order;
     int64_t limit, offset;
+    bool
+        is_row_wise; /* it has one input, and does with each row what it would if that were alone */
     bool is_as_written;       /* so the names are the user's, and not the planner's */
     bool has_unknown_columns; /* its description may not hold for other rows, as a PIVOT's */
 };

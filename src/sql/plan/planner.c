@@ -4,7 +4,6 @@
 #include "duckdb/quoting.h"
 #include "sql/tokens.h"
 
-#include <ctype.h>
 #include <stdalign.h>
 #include <strings.h>
 
@@ -165,8 +164,10 @@ const char *sql_text(struct planner *planner, const char *text)
 const char *unique_name(struct planner *planner, const char *stem)
 {
     char plain[LONGEST_STEM + 1] = "";
-    for (size_t i = 0; i < LONGEST_STEM && stem[i] && stem[i] != '#'; i++)
-        plain[i] = (char)(isascii(stem[i]) && isalnum(stem[i]) ? stem[i] : '_');
+    size_t size = MIN(strcspn(stem, "#\""), LONGEST_STEM);
+    while (size && (stem[size] & 0xc0) == 0x80)
+        size--;
+    memcpy(plain, stem, size);
     return text_of(planner, "%s#%u", plain, ++planner->names);
 }
 
