@@ -87,6 +87,11 @@ void write_result(struct planner *planner, struct relation relation, struct resu
             keys = all_of(planner, keys, only(planner, result.columns.items[i]));
             continue;
         }
+        if (route == ROUTE_AS_BATCHES && !can_move_type(planner, type))
+            refuse(planner, text_of(planner,
+                                    "the column %s cannot be written as %s; give a struct's fields "
+                                    "names, or cast the column to JSON or VARCHAR",
+                                    name, type));
         check_memory(planner, json_array_append_new(columns, json_pack("[ss]", name, type)));
         APPEND(planner, &items,
                route == ROUTE_AS_JSON ? text_of(planner, "%s := %s", sql_name(planner, name), sql)

@@ -374,10 +374,15 @@ bool define_stand_in(struct planner *planner, const char *name, const struct col
                      planner_error(planner));
 }
 
+/* Each type is tried once, since every column takes DuckDB memory for its vectors. */
 bool can_move(struct planner *planner, const struct column_list *columns)
 {
+    struct column_list *types = new_column_list(planner);
+    EACH (column, columns->list)
+        if (column_list_find(types, column->type) < 0)
+            must(planner, column_list_add(types, column->type, column->type, planner_error(planner)));
     struct layout layout;
-    int status = layout_of_columns(&layout, &planner->duck, columns, planner_error(planner));
+    int status = layout_of_columns(&layout, &planner->duck, types, planner_error(planner));
     layout_free(&layout);
     return !status;
 }

@@ -75,6 +75,17 @@ static void append_seeding(const struct stage *stage, faro_task *task, struct bu
         buffer_printf(sql, "SELECT setseed(%u / 2147483648 - 1); ", seed);
 }
 
+/* DuckDB ends a failed cast with the column's name, to which the planner has added a number. */
+static void restore_column_name(struct error *error)
+{
+    char *column = strstr(error->message, " from source column ");
+    char *number = column ? column + strcspn(column, "#\n") : NULL;
+    if (number && *number == '#') {
+        const char *rest = number + 1 + strspn(number + 1, "0123456789");
+        memmove(number, rest, strlen(rest) + 1);
+    }
+}
+
 static int run_fragment(struct stage *stage, faro_task *task, json_t *fragment, struct error *error)
 {
     struct task_tally *tally = faro_state(task);
@@ -119,6 +130,7 @@ int sql_run_task(faro_task *task)
     /* What the engine has found wrong is the cause of whatever followed. */
     if (!run_fragment(stage, task, fragment, &error) || task_has_failed(task))
         return 0;
+    restore_column_name(&error);
     *task_error(task) = error;
     return task_failed(task);
 }
