@@ -122,8 +122,8 @@ class Oracle:
 
 
 def is_doubtful(directory, query, answer):
-    """Whether DuckDB gives other rows without its optimizer. It has bugs too, and then its answer proves nothing."""
-    with Oracle(directory, "PRAGMA disable_optimizer") as oracle:
+    """Whether DuckDB gives other rows without its optimizer and its own ASOF join. It has bugs too, and then its answer proves nothing."""
+    with Oracle(directory, "PRAGMA disable_optimizer; SET debug_asof_iejoin = true") as oracle:
         second = oracle.ask(query.sql)
     return not isinstance(second, str) and rows_difference(second.rows, answer, query.is_ordered) is not None
 

@@ -64,6 +64,10 @@ class Splitting(PlanTest):
     def test_a_pivot_gets_its_columns_from_the_rows(self):
         run = self.sql(f"PIVOT {SHOPS} ON town USING max(shop)")
         self.assertEqual(run.stdout, "town 0,town 1,town 2,town 3,town 4\n25,26,27,28,29\n")
+        run = self.sql(f'SELECT "town 3" + 1 AS n FROM (PIVOT {SHOPS} ON town USING max(shop))')
+        self.assertEqual(run.stdout, "n\n29\n")
+        run = self.sql(f'SELECT "town 7" FROM (PIVOT {SHOPS} ON town USING max(shop))', status=1)
+        self.assertIn('"town 7" not found', run.stderr)
 
     def test_the_inputs_of_one_task_are_made_in_parallel(self):
         self.sql(f"SELECT median(n) FROM (SELECT shop, count(*) n FROM {SALES} GROUP BY 1)", "-o", "out")
@@ -128,8 +132,9 @@ class Answers(PlanTest):
             self.in_parallel(query, *NO_BROADCASTS)
 
     def test_aggregates_of_no_rows(self):
-        items = "count(*), count_if(id > 1), sum(id), avg(price), first(id), var_samp(id), count(DISTINCT id)"
-        self.in_parallel(f"SELECT {items} FROM {SALES} WHERE id < 0")
+        items = "count(*), count_if(id > 1), sum(id), avg(price), var_samp(id)"
+        for last in "first(id)", "count(DISTINCT id)":
+            self.in_parallel(f"SELECT {items}, {last} FROM {SALES} WHERE id < 0")
         self.in_parallel(f"SELECT first(id), last(id), stddev(0.1::DOUBLE + 0 * id) = 0 FROM {SALES} WHERE id BETWEEN 2000 AND 4000")
 
     def test_the_least_text_is_whole(self):
@@ -172,7 +177,7 @@ class Answers(PlanTest):
 
     def test_mistakes(self):
         for query, words in [
-            ("SELEC 1", "syntax error"),
+            ("SELECT 1 +* 2 3", "syntax error"),
             (f"SELECT prize FROM {SALES}", 'column "prize" not found'),
             ("FROM nothing", "no table, view or file named nothing"),
             ("FROM 'nothing.parquet'", "nothing.parquet does not exist"),

@@ -79,6 +79,10 @@ struct result bind_as_written(struct planner *planner, const char *sql, const ch
         node, .named = try_to_describe(
                   planner, text_of(planner, "%s%s FROM (%s\n)", stand_ins.count ? "WITH " : "",
                                    joined(planner, stand_ins, ", "), node->sql))};
+    /* Stand-ins give a PIVOT no columns, so only its rows can show whether the query is right. */
+    if (!result.named && node->has_unknown_columns && stand_ins.count &&
+        starts_with(planner_error(planner)->message, "Binder Error"))
+        result.named = describe(planner, "SELECT 0 AS unknown");
     must(planner, !result.named);
     node->columns = result.columns = new_columns(planner, result.named);
     return result;
