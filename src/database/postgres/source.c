@@ -6,11 +6,13 @@
 #include "database/postgres/values.h"
 
 #include <inttypes.h>
+#include <poll.h>
 
 #define SCANS_PAGE_RANGES 140000 /* from this version on */
 #define MOST_DECIMAL_DIGITS 38
 #define MOST_DIMENSIONS 6
 #define COPY_HEADING_SIZE 19
+#define GATHERING_MICROS 250
 #define END_OF_ROWS 0xffff
 
 enum { OID_INET = 869, OID_NUMERIC = 1700, OID_JSONB = 3802 };
@@ -344,6 +346,15 @@ static int take_message(struct fetch *fetch, faro_bytes message, struct error *e
     return obstacle ? refuse_value(fetch, column, obstacle, error) : 0;
 }
 
+/* The server sends 8 KiB at a time, and to be woken for each would cost both sides more than its
+ * rows do. In this time it fills about half of a local socket's buffer. */
+static int await_rows(struct database *db, struct error *error)
+{
+    if (!poll(&(struct pollfd){pq.socket(db->handle), POLLIN, 0}, 1, 0))
+        clock_sleep(GATHERING_MICROS);
+    return pg_await(db, error);
+}
+
 static int fill(struct fetch *fetch, struct error *error)
 {
     struct database *db = &fetch->db;
@@ -353,7 +364,7 @@ static int fill(struct fetch *fetch, struct error *error)
         if (size < 0)
             return size == -1 ? pg_end_copy(db, error) : pg_lost(db, error);
         int status = size ? take_message(fetch, bytes_of(message, (size_t)size), error)
-                          : pg_await(db, error);
+                          : await_rows(db, error);
         pq.freemem(message);
         if (status)
             return -1;
