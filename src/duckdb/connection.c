@@ -30,6 +30,7 @@ static duck_database database;
 static _Atomic bool is_spoiled;
 /* Its limit is their sum. */
 static _Atomic uint64_t memory_for_queries, memory_reserved;
+static _Atomic uint64_t memory_limit; /* as it was last set */
 
 /* What follows the message quotes the statement, which is not the one that the user wrote. */
 static int refuse(const char *message, struct error *error)
@@ -108,8 +109,8 @@ void duck_close(struct duck *duck)
 
 static void append_limit(struct buffer *sql)
 {
-    buffer_printf(sql, "SET memory_limit = '%llu B'",
-                  (unsigned long long)(memory_for_queries + memory_reserved));
+    memory_limit = memory_for_queries + memory_reserved;
+    buffer_printf(sql, "SET memory_limit = '%llu B'", (unsigned long long)memory_limit);
 }
 
 int duck_reserve(struct duck *duck, uint64_t memory, struct error *error)
@@ -117,8 +118,13 @@ int duck_reserve(struct duck *duck, uint64_t memory, struct error *error)
     struct buffer sql = {0};
     memory_reserved += memory - duck->reserved;
     duck->reserved = memory;
+    /* Setting it frees all that DuckDB keeps for reuse, and each part would fault that in again. */
+    if (memory_limit == memory_for_queries + memory_reserved)
+        return 0;
     append_limit(&sql);
     int status = sql.failed ? error_no_memory(error) : duck_run(duck, sql.data, error);
+    if (status)
+        memory_limit = 0;
     buffer_free(&sql);
     return status;
 }

@@ -16,6 +16,8 @@
 /* DuckDB holds a whole row group, and all of its pages. */
 #define ROW_GROUP_WEIGHT (8 * MIB)
 #define MOST_DICTIONARY_SIZE MIB
+/* A column of distinct values fills its dictionary in vain, in each row group. */
+#define MOST_DICTIONARY_ENTRIES 6000
 /* What it takes for a column, however few the rows. */
 #define COLUMN_MEMORY (128 * KIB)
 
@@ -273,8 +275,8 @@ static int run_copy(struct parquet_draft *draft, int written, struct error *erro
         &sql,
         " AS given) TO '/proc/self/fd/%d' (FORMAT parquet, USE_TMP_FILE false, PRESERVE_ORDER "
         "true, COMPRESSION %s, ROW_GROUP_SIZE_BYTES %" PRIu64
-        ", STRING_DICTIONARY_PAGE_SIZE_LIMIT %" PRIu64 ")",
-        written, draft->compression, (uint64_t)ROW_GROUP_WEIGHT,
+        ", DICTIONARY_SIZE_LIMIT %d, STRING_DICTIONARY_PAGE_SIZE_LIMIT %" PRIu64 ")",
+        written, draft->compression, (uint64_t)ROW_GROUP_WEIGHT, MOST_DICTIONARY_ENTRIES,
         (uint64_t)MIN(MOST_DICTIONARY_SIZE, ROW_GROUP_WEIGHT / leaves + 1));
     int status = sql.failed || draft->selection.failed ? error_no_memory(error)
                                                        : find_memory(draft, leaves, error);
