@@ -1,6 +1,7 @@
 #include "cli/database_options.h"
 
 #include "base/hash.h"
+#include "cli/sql/options.h"
 #include "commit/destination.h"
 #include "database/job.h"
 #include "database/names.h"
@@ -322,10 +323,21 @@ static int check_operands(const struct arguments *arguments, size_t url, struct 
     return 0;
 }
 
+static int check_definition(void *unused, const char *name, const char *value, struct error *error)
+{
+    (void)unused;
+    if (starts_with(name, "database."))
+        return error_set(error, "there is no parameter '%s'", name);
+    return starts_with(name, "sql.") ? check_sql_parameter(name, value, error) : 0;
+}
+
 static int take_options(struct run_options *options, struct error *error)
 {
     for (size_t i = 0; i < options->arguments->given.count; i++) {
         const struct given_option *given = &options->arguments->given.items[i];
+        if (given->option->joins_value &&
+            split_definition(given->value, check_definition, NULL, error))
+            return -1;
         bool is_own = given->table == import_options || given->table == export_options;
         if (is_own
                 ? given->option->meaning && params_set(&options->settings.request.params,

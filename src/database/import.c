@@ -16,6 +16,7 @@
 #define MOMENT_VERSION 1
 /* Each split costs a connection, and leaves a file. */
 #define LEAST_SPLIT (8 * MIB)
+#define AMPLE_SPLIT (48 * MIB)
 #define MOST_SPLITS 100000
 
 /* ---- The source and its columns ---- */
@@ -188,7 +189,8 @@ static int choose_splits(struct survey *survey, struct cutting_of_rows *cutting,
     json_decref(earlier);
     if (cutting->splits && cutting->bytes_each)
         return 0;
-    uint64_t size = MAX(2 * default_split_size(SIZING_BY_ROOT, survey->bytes), LEAST_SPLIT);
+    uint64_t size = MAX(default_split_size(SIZING_BY_ROOT, survey->bytes),
+                        MIN(MAX(survey->bytes / FEWEST_SPLITS, LEAST_SPLIT), AMPLE_SPLIT));
     if (params_get_size(survey->db.params, PARAM_SPLIT_MAX, &size, error))
         return -1;
     cutting->splits = survey->key ? MIN(MAX(divide_up(survey->bytes, size), 1), MOST_SPLITS) : 1;
