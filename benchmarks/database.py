@@ -120,7 +120,7 @@ def main() -> int:
     keep_to_two_cores()
     programs, rows = find_programs(), max(int(ROWS * options.scale), 1)
     with server_in(options.directory, programs) as url, directory_in_memory(options.tmpfs) as outputs:
-        psql = [programs / "psql", "-XqAt", url, "-c"]
+        psql: Command = [programs / "psql", "-XqAt", url, "-c"]
         log(f"making {rows:,} rows")
         output_of([*psql, TABLE.format(rows=rows), "-c", "VACUUM (FREEZE, ANALYZE) events", "-c", "CHECKPOINT"])
         size = int(output_of([*psql, "SELECT pg_relation_size('events')"]))

@@ -14,8 +14,8 @@
 #include <unistd.h>
 
 /* clang-format off */
-#define SETS(parameter) .type = OPTION_TEXT, .meaning = parameter
-#define REFUSED(name, why) {name, .type = OPTION_FLAG, .refusal = why}
+#define SETS(parameter) .type = OPTION_TEXT, .meaning = (parameter)
+#define REFUSED(name, why) {name, .type = OPTION_FLAG, .refusal = (why)}
 /* clang-format on */
 #define NOT_HERE "is not for a database's rows"
 

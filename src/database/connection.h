@@ -42,13 +42,14 @@ struct answer {
 /* Empty for a NULL, and for a row that is not there. */
 static inline const char *answer_cell(struct answer answer, size_t row, size_t column)
 {
-    const char *cell = row < answer.count ? answer.cells[row * answer.width + column] : NULL;
+    const char *cell =
+        answer.cells && row < answer.count ? answer.cells[row * answer.width + column] : NULL;
     return cell ? cell : "";
 }
 
 static inline bool answer_has(struct answer answer, size_t row, size_t column)
 {
-    return row < answer.count && answer.cells[row * answer.width + column];
+    return answer.cells && row < answer.count && answer.cells[row * answer.width + column];
 }
 
 static inline int64_t answer_number(struct answer answer, size_t row, size_t column)

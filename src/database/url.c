@@ -45,7 +45,7 @@ static void append_decoded(struct buffer *to, const char *start, const char *end
 
 static void cut(char *start, const char *end)
 {
-    size_t rest = strlen(end);
+    size_t rest = strlen(end) + 1;
     memmove(start, end, rest);
     memset(start + rest, 0, (size_t)(end - start));
 }
