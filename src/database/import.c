@@ -72,18 +72,29 @@ static int describe_source(struct survey *survey, struct error *error)
 
 /* ---- Only what is new ---- */
 
+/* The one with an OUTPUT's log, which the caller frees. */
+static char *find_job_directory(const char *output, struct error *error)
+{
+    struct vfs_status status;
+    char *absolute = vfs_stat(output, &status, error) ? NULL : vfs_absolute(output, error);
+    if (!absolute || status.kind != VFS_FILE)
+        return absolute;
+    char *work = work_directory_of(absolute, error);
+    free(absolute);
+    return work;
+}
+
 /* The caller owns it. */
 static json_t *read_moment_of(const char *output, struct error *error)
 {
     struct replayed_log log = {0};
     struct vfs_status status;
     struct buffer mark = {0};
-    if (vfs_stat(output, &status, error))
+    char *directory = find_job_directory(output, error);
+    if (!directory)
         return NULL;
-    char *directory = status.kind == VFS_FILE ? work_directory_of(output, error) : strdup(output);
-    buffer_printf(&mark, "%s/" SUCCESS_MARK, directory ? directory : "");
-    bool failed = ((!directory || mark.failed) && error_no_memory(error)) ||
-                  log_replay(&log, directory, error);
+    buffer_printf(&mark, "%s/" SUCCESS_MARK, directory);
+    bool failed = (mark.failed && error_no_memory(error)) || log_replay(&log, directory, error);
     json_t *moment = failed || !log.state.moment ? NULL : json_loads(log.state.moment, 0, NULL);
     if (!failed &&
         (number_field(moment, "version") != MOMENT_VERSION || !json_object_get(moment, "column")))

@@ -1,10 +1,11 @@
 """What import and export share: passwords, the cap on connections, servers and batch scripts, and mistakes."""
 
 import os
+from itertools import accumulate
 from pathlib import Path
 
 from database_harness import DatabaseTest, PostgresTest, postgres
-from harness import parts, wait_until
+from harness import events, parts, wait_until
 
 PASSWORD, IN_URL = "s3cr@t/zq:%xv", "s3cr%40t%2Fzq%3A%25xv"
 
@@ -46,11 +47,13 @@ class Access(PostgresTest):
 
     def test_connections_are_capped_whatever_the_slots(self):
         self.sql("ALTER ROLE ann CONNECTION LIMIT 3")
-        options = "--slots", 3, "--connections", 3, "--max-attempts", 1, "--split-size", "16K"
-        slow = "--where", "id % 200 > 0 OR pg_sleep(0.01) IS NOT NULL"
-        self.faro("-np", 2, "import", self.anns, "t", "out", *options, *slow, env={"PGPASSWORD": PASSWORD})
+        options = "--slots", 3, "--connections", 3, "--split-size", "16K"
+        self.faro("-np", 2, "import", self.anns, "t", "out", *options, env={"PGPASSWORD": PASSWORD})
         self.assertGreater(len(parts(self.dir / "out")), 6)
-        self.faro("export", "out", self.with_password, "t", *options, "-D", "faro.input.combine=false")
+        self.faro("export", "out", self.with_password, "t", *options, "-D", "faro.input.combine=false", "--log", "log")
+        for job in "out", "log/last":
+            steps = [{"start": 1, "done": -1, "kill": -1, "fail": 100}.get(event["event"], 0) for event in events(self.dir / job)]
+            self.assertEqual(max(accumulate(steps)), 2)
         self.assertEqual(self.sql("SELECT count(*), count(DISTINCT id) FROM t"), "10000|5000")
 
     def test_a_servers_jobs_have_their_clients_passwords(self):

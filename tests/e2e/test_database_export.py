@@ -170,7 +170,7 @@ class Export(PostgresTest):
             "'\\x00\\x5C'::BLOB": ("bytea", "\\x005c"),
             "TIMESTAMP '0001-01-01 10:00:00' - INTERVAL 1 DAY": ("timestamp without time zone", "0001-12-31 10:00:00 BC"),
             "TIMESTAMPTZ '1800-01-01 00:00:00+01'": ("timestamp with time zone", "1799-12-31 23:00:00+00"),
-            "INTERVAL 36 HOURS": ("interval", "36:00:00"),
+            "INTERVAL 90 MINUTES": ("interval", "01:30:00"),
             """['a"\\', NULL, 'NULL', '', '{,}']""": ("text[]", '{"a\\"\\\\",NULL,"NULL","","{,}"}'),
             "['\\xFF'::BLOB]": ("bytea[]", '{"\\\\xff"}'),
             "[[1], [], [2, 3]]": ("jsonb", "[[1], [], [2, 3]]"),
