@@ -22,6 +22,7 @@ if TYPE_CHECKING:
         files, from_items, read_csv, read_fasta, read_fastq, read_hdf5, read_json, read_parquet, read_sequence,
         read_text,
     )
+    from ._sql import sql
     from ._values import Values
 
 __all__ = [
@@ -49,6 +50,7 @@ __all__ = [
     "read_sequence",
     "read_text",
     "resumed",
+    "sql",
     "start",
     "stop",
 ]
@@ -57,6 +59,7 @@ __all__ = [
 _MODULES = {
     "Dataset": "_dataset",
     "Values": "_values",
+    "sql": "_sql",
     **dict.fromkeys(["hdf5_attribute", "hdf5_dataset"], "_arrays"),
     **dict.fromkeys(["Error", "JobError", "JobStopped", "ResultTooLarge"], "_errors"),
     **dict.fromkeys(["Session", "resumed", "start", "stop"], "_session"),

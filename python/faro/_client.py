@@ -1,4 +1,4 @@
-"""`faro submit python`, which carries a job to the ranks and follows it from one master to the next."""
+"""`faro submit`, which carries a job to the ranks and follows it from one master to the next."""
 
 from __future__ import annotations
 
@@ -101,11 +101,15 @@ def replay(session: Session, words: list[str]) -> NoReturn:
 
 
 def submit(session: Session, words: list[str], on_event: Callable[[Event], None]) -> Ending:
-    """Any exception meanwhile stops the job, and leaves the ranks usable."""
+    return run(session, ["python"], _joined(words), on_event)
+
+
+def run(session: Session, command: list[str], stdin: bytes, on_event: Callable[[Event], None]) -> Ending:
+    """A command of `faro submit`. Any exception meanwhile stops the job, and leaves the ranks usable."""
     session.bring_up()
     # In a process group of its own, so that Ctrl-C reaches it only through the script.
     with subprocess.Popen(
-        [PROGRAM, "submit", "--socket", session.socket, *session.options.of_submitting, "python"],
+        [PROGRAM, "submit", "--socket", session.socket, *session.options.of_submitting, *command],
         bufsize=0,
         stdin=subprocess.PIPE,
         stdout=subprocess.DEVNULL,
@@ -115,7 +119,7 @@ def submit(session: Session, words: list[str], on_event: Callable[[Event], None]
     ) as client:
         try:
             assert client.stdin
-            request = memoryview(_joined(words))
+            request = memoryview(stdin)
             with contextlib.suppress(BrokenPipeError):
                 while request:
                     request = request[os.write(client.stdin.fileno(), request):]

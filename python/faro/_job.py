@@ -40,7 +40,8 @@ class Job:
         self.surroundings = _pickling.Blob(json.dumps([path, sys.argv, _modules.script_directory()]).encode())
         self.classes = self.program.classes
         self.number = next(_replay.job_numbers)
-        self.target, self.is_users = target, target is not None
+        self.target = target
+        self.is_users = target is not None and not target.path.startswith(self.workspace.directory + os.sep)
         identity = hashlib.sha256(json.dumps([self.program.name, plan.json, plan.arguments]).encode()).hexdigest()
         self.output = target.path if target else self.workspace.new_output(identity[:16])
         self._write_name = hashlib.sha256(ascii([identity, self.output]).encode()).hexdigest()[:16]

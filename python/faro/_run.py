@@ -85,7 +85,8 @@ class _CommandSession(Session):
         for earlier in self._workspaces_of_command():
             if os.path.exists(os.path.join(earlier, NOT_IN_USE)) and not (status and _has_jobs(earlier)):
                 shutil.rmtree(earlier, ignore_errors=True)
-        keeps_all = status == STATUS_STOPPED or status and (self.is_resumed or sum(finished) >= WORTH_KEEPING)
+        is_worth_keeping = self.is_resumed or self.workspace.is_precious or sum(finished) >= WORTH_KEEPING
+        keeps_all = status == STATUS_STOPPED or status and is_worth_keeping
         if keeps_all:
             print(f"faro: {os.path.relpath(directory)} keeps what --resume needs", file=sys.stderr)
         else:

@@ -1,7 +1,8 @@
 """The directory that a script shares with its ranks.
 
     blobs/      pickled programs, items and broadcasts, each named by its hash
-    jobs/       the output of jobs whose result is for the script, and caches; a mark for each output replaced
+    jobs/       the output of jobs whose result is for the script, and caches; a mark for each output replaced.
+                It is also the warehouse for SQL's TEMP tables
     failures/   exceptions on their way to the script
 """
 
@@ -32,6 +33,12 @@ class Workspace:
         # Held while a cache is stored, so that two threads do not both do that.
         self.cache_lock = threading.RLock()
         self._cache_outputs: weakref.WeakKeyDictionary[_graph.Node, str] = weakref.WeakKeyDictionary()
+        # The directory of each query's result, and the types that its files have otherwise.
+        self.sql_results: weakref.WeakKeyDictionary[_graph.Node, tuple[str, dict[str, str]]]
+        self.sql_results = weakref.WeakKeyDictionary()
+        self.sql_settings: dict[str, str] = {}
+        # It tells of what must not happen twice, such as an INSERT.
+        self.is_precious = False
         self._sent: weakref.WeakSet[Blob] = weakref.WeakSet()
         self._holders: collections.Counter[str] = collections.Counter()
         self._outputs: collections.Counter[str] = collections.Counter()
@@ -62,6 +69,18 @@ class Workspace:
         with open(f"{path}.new", "wb") as file:
             file.write(blob.read())
         os.replace(f"{path}.new", path)
+
+    def write_durably(self, path: str, content: bytes) -> None:
+        with open(f"{path}.new", "wb") as file:
+            file.write(content)
+            file.flush()
+            os.fsync(file.fileno())
+        os.replace(f"{path}.new", path)
+        directory = os.open(os.path.dirname(path), os.O_RDONLY)
+        try:
+            os.fsync(directory)
+        finally:
+            os.close(directory)
 
     def _release(self, name: str) -> None:
         with self._lock, contextlib.suppress(OSError):
@@ -97,6 +116,12 @@ class Workspace:
     def keep_cache(self, node: _graph.Node, source: _graph.Source, output: str) -> None:
         """A loop that is resumed needs each round's cache again, to tell that the round is finished."""
         self.caches[node], self._cache_outputs[node] = source, output
+        if not self.is_resumable:
+            self._when_collected(node, self.discard, output)
+
+    def keep_sql_result(self, node: _graph.Node, output: str, types: dict[str, str]) -> None:
+        """A script that is resumed must get the same rows, though their tables have changed since."""
+        self.sql_results[node] = output, types
         if not self.is_resumable:
             self._when_collected(node, self.discard, output)
 

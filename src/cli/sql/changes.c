@@ -3,7 +3,6 @@
 #include "cli/sql/jobs.h"
 #include "cli/sql/progress.h"
 #include "duckdb/quoting.h"
-#include "format/output.h"
 #include "history/json_text.h"
 #include "sql/catalogue/insertion.h"
 #include "sql/catalogue/references.h"
@@ -132,8 +131,7 @@ static int give_up_claim(json_t *manifest, void *piece, struct error *error)
 
 static int write_rows(struct change *change, struct error *error)
 {
-    /* Parquet's own intervals have neither microseconds nor a sign. */
-    const char *const words[] = {"--output-format=parquet", "-D" PARAM_PARQUET_INTERVALS "=text",
+    const char *const words[] = {"--output-format=parquet", EXACT_INTERVALS,
                                  change->home->skips_sync ? "--sync=off" : NULL, NULL};
     struct buffer output = {0};
     bool failed =

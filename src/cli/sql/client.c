@@ -18,8 +18,15 @@ bool client_expects_resume(const struct sql_client *client)
 
 bool client_keeps_work(const struct sql_client *client)
 {
+    /* Python passes on any stop as an interrupt. */
     return client->was_stopped && client_expects_resume(client) &&
-           !stop_signals_began_with_interrupt();
+           (python_result(client) || !stop_signals_began_with_interrupt());
+}
+
+static char *scratch_directory(const struct settings *settings, struct error *error)
+{
+    const char *scratch = scratch_choose(settings->scratch);
+    return scratch_make(scratch, error) ? NULL : vfs_absolute(scratch, error);
 }
 
 /* Only the working directory is likely to be on every host, and on those of a later run. */
@@ -33,8 +40,7 @@ char *workspace_parent(const struct sql_client *client, struct error *error)
     bool may_be_requeued = client_expects_resume(client) && from_environment("SLURM_JOB_ID");
     if ((!client->is_on_one_host || may_be_requeued) && !access(".", W_OK))
         return vfs_absolute(".", error);
-    const char *scratch = scratch_choose(settings->scratch);
-    return scratch_make(scratch, error) ? NULL : vfs_absolute(scratch, error);
+    return scratch_directory(settings, error);
 }
 
 struct short_text workspace_stem(const struct sql_client *client)
@@ -60,19 +66,27 @@ int workspace_adopt(struct sql_client *client, const char *directory, struct err
     return 0;
 }
 
-int workspace_make(struct sql_client *client, struct error *error)
+/* Frees the parent, which is NULL after an error. */
+static int make_in(struct sql_client *client, char *parent, struct error *error)
 {
-    if (client->workspace.directory.size)
-        return 0;
-    char *parent = workspace_parent(client, error);
     int status =
         parent ? spool_make(&client->workspace, parent, workspace_stem(client).text, error) : -1;
     free(parent);
-    if (status) {
+    if (status)
         spool_remove(&client->workspace);
+    return status;
+}
+
+int workspace_make(struct sql_client *client, struct error *error)
+{
+    const struct settings *settings = &client->request->job.options.settings;
+    if (client->workspace.directory.size)
+        return 0;
+    if (make_in(client, workspace_parent(client, error), error) &&
+        (settings->checkpoint ||
+         make_in(client, scratch_directory(settings, error), &(struct error){0})))
         return error_prefix(error, "there is no place for temporary results, which --checkpoint "
                                    "DIR would name");
-    }
     open_temporary(client);
     return 0;
 }

@@ -52,6 +52,18 @@ static int print_query(struct sql_client *client, faro_bytes query, enum print_s
     return status ? -1 : 0;
 }
 
+/* Python is told the types, since Parquet does not have them all. */
+static int leave_for_python(struct sql_client *client, const struct statement *statement,
+                            faro_bytes query, struct error *error)
+{
+    struct job_order order = {JOB_FOR_CLIENT, query, python_result(client),
+                              .words = WORDS("--output-format=parquet", EXACT_INTERVALS)};
+    return statement->kind == STATEMENT_QUERY &&
+                   client_describe(client, query, &client->last_columns, error)
+               ? -1
+               : client_run_job(client, order, NULL, error);
+}
+
 static int run_query(struct sql_client *client, const struct statement *statement, bool is_last,
                      struct error *error)
 {
@@ -63,13 +75,9 @@ static int run_query(struct sql_client *client, const struct statement *statemen
             catalogue_append_listing(&client->catalogue, statement->shows_all, &listing, error);
         order.query = buffer_bytes(&listing);
     }
-    const char *const for_python[] = {"--output-format=parquet", NULL};
-    if (python_result(client))
-        order = (struct job_order){JOB_FOR_CLIENT, order.query, python_result(client),
-                                   .words = for_python};
     if (!status)
-        status = is_last && (client->request->output || python_result(client))
-                     ? client_run_job(client, order, NULL, error)
+        status = is_last && python_result(client)     ? leave_for_python(client, statement, order.query, error)
+                 : is_last && client->request->output ? client_run_job(client, order, NULL, error)
                      : print_query(client, order.query, style_of(client, statement), error);
     buffer_free(&listing);
     return status;

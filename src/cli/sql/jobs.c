@@ -246,7 +246,7 @@ int client_run_job(struct sql_client *client, struct job_order order, int64_t *r
                    struct error *error)
 {
     bool is_users = order.role >= JOB_FOR_COPY;
-    bool resumes = is_users ? client->request->job.options.settings.resume || client->was_restarted
+    bool resumes = is_users || order.output == python_result(client) ? client->request->job.options.settings.resume || client->was_restarted
                             : client->run.is_resumed && client->run.done == client->run.resumes_at;
     if (!run_once(client, &order, resumes, rows, error))
         return 0;

@@ -3,6 +3,10 @@
 #define FARO_CLI_SQL_JOBS_H
 
 #include "cli/sql/client.h"
+#include "format/output.h"
+
+/* Parquet's own have neither microseconds nor a sign. */
+#define EXACT_INTERVALS "-D" PARAM_PARQUET_INTERVALS "=text"
 
 /* All borrowed. */
 struct job_order {

@@ -134,7 +134,7 @@ static void tell_python_of_ending(const struct sql_client *client, json_t *summa
                               "maps", 0, "task", "");
     json_object_set_new(
         summary, "sql",
-        json_pack("{so sb sb}", "settings", settings, "has_result",
+        json_pack("{so so sb sb}", "settings", settings, "columns", column_list_to_json(&client->last_columns), "has_result",
                   statement_has_result(&request->statements.items[request->statements.count - 1]),
                   "has_changed_warehouse", client->run.has_changed_warehouse));
     json_dumpf(event, stderr, JSON_COMPACT);
@@ -237,6 +237,7 @@ static int run_client(struct sql_client *client)
         status = run_script_or_prompt(client);
     catalogue_close(&client->catalogue);
     params_free(&client->settings);
+    column_list_free(&client->last_columns);
     buffer_free(&client->workspace.directory);
     if (store.client.channel.fd >= 0) {
         store_client_close(&store.client);

@@ -1,0 +1,86 @@
+"""faro.sql in Python."""
+
+import datetime
+import decimal
+import gc
+import os
+import tempfile
+import unittest
+from pathlib import Path
+
+from duck import needs_duckdb
+from python_harness import ScriptTest, needs
+
+faro = needs("faro")
+
+
+@needs_duckdb
+class InSession(unittest.TestCase):
+    @classmethod
+    def setUpClass(cls):
+        cls.session = faro.start(slots=1)
+        cls.addClassCleanup(faro.stop)
+
+    def setUp(self):
+        directory = tempfile.TemporaryDirectory(prefix="faro-test-", dir="/var/tmp")
+        self.addCleanup(directory.cleanup)
+        self.addCleanup(os.chdir, os.getcwd())
+        os.chdir(directory.name)
+
+    def test_a_result_is_a_dataset_of_dicts_in_order_with_its_types(self):
+        rows = faro.sql("""
+            SELECT range % 3 AS k, sum(range) AS total, 1.5 AS d, TIMESTAMP '2024-01-01' - TIMESTAMP '2024-01-02' AS span
+            FROM range(6) GROUP BY k ORDER BY k DESC
+        """)
+        rest = {"d": decimal.Decimal("1.5"), "span": datetime.timedelta(days=-1)}
+        self.assertEqual(repr(rows.collect()), repr([{"k": k, "total": 3 + 2 * k, **rest} for k in (2, 1, 0)]))
+        types = faro.sql("SELECT DISTINCT typeof(total) AS a, typeof(span) AS b FROM Earlier", earlier=rows)
+        self.assertEqual(types.collect(), [{"a": "HUGEINT", "b": "INTERVAL"}])
+
+    def test_datasets_and_frames_are_tables(self):
+        pandas = needs("pandas")
+        sales = faro.from_items(range(4), partitions=2).map(lambda n: {"id": n % 2, "amount": n})
+        names = pandas.DataFrame({"id": [0, 1], "name": ["even", "odd"]})
+        query = "SELECT name, max(amount) AS most FROM sales JOIN names USING (id) GROUP BY name ORDER BY name"
+        frame = faro.sql(query, sales=sales, names=names).to_pandas()
+        self.assertEqual(frame.to_dict("list"), {"name": ["even", "odd"], "most": [2, 3]})
+        del frame
+        gc.collect()
+        self.assertEqual(list(Path(self.session.workspace.directory).glob("jobs/*sql-*")), [])
+
+    def test_the_session_keeps_settings_and_temporary_tables(self):
+        self.addCleanup(faro.sql, "RESET TimeZone; DROP TABLE noon")
+        faro.sql("SET TimeZone = 'Asia/Tokyo'")
+        made = faro.sql("CREATE TEMP TABLE noon AS SELECT TIMESTAMPTZ '2024-01-01 12:00:00+00' AS t")
+        self.assertEqual(made.collect(), [])
+        faro.sql("CREATE TABLE hours AS SELECT hour(t) AS h FROM noon", warehouse="w")
+        self.assertEqual(faro.sql("FROM hours", warehouse="w").collect(), [{"h": 21}])
+        self.assertEqual(os.listdir(), ["w"])
+
+    def test_errors(self):
+        for kind, message, query, keywords in [
+            (faro.JobError, "Binder Error", "SELECT nothing", {}),
+            (faro.JobError, "line 2: Faro does not run DELETE", "SELECT 1;\nDELETE FROM t", {}),
+            (FileNotFoundError, "none.parquet does not exist", "FROM 'none.parquet'", {}),
+            (ValueError, "did you mean sql.timezone", "SELECT 1", {"params": {"sql.timezon": "UTC"}}),
+            (TypeError, "Dataset or a DataFrame", "FROM t", {"t": 5}),
+        ]:
+            with self.subTest(query), self.assertRaisesRegex(kind, message):
+                faro.sql(query, **keywords)
+
+
+@needs_duckdb
+class UnderFaroRun(ScriptTest):
+    def test_a_script_that_is_resumed_repeats_no_insertion_and_gets_the_same_rows(self):
+        self.script("""
+            import faro
+            faro.sql("CREATE TABLE t AS SELECT 1 AS n")
+            before = faro.sql("SELECT count(*) AS n FROM t")
+            faro.sql("INSERT INTO t FROM t")
+            assert faro.resumed()
+            faro.sql("INSERT INTO t FROM t")
+            print(faro.sql("SELECT count(*) AS now, max(b.n) AS before FROM t, b", b=before).collect())
+        """)
+        self.assertIn("keeps what --resume needs", self.faro("run", "--slots", 1, "job.py", status=1).stderr)
+        self.assertEqual(self.faro("run", "--slots", 1, "--resume", "job.py").stdout, "[{'now': 4, 'before': 1}]\n")
+        self.assertCountEqual(os.listdir(self.dir), ["job.py", "faro-warehouse"])
