@@ -24,6 +24,8 @@ from collections.abc import Iterable, Mapping
 from contextlib import ExitStack
 from pathlib import Path
 
+from duck import library_path
+
 LOGIN = "login"
 RACKS = {"n1": "rack1", "n2": "rack1", "n3": "rack2", "n4": "rack2"}
 ADDRESSES = {name: f"10.77.0.{10 + index}" for index, name in enumerate([LOGIN, *RACKS])}
@@ -51,11 +53,13 @@ def why_no_hosts() -> str | None:
 
 
 def programs() -> list[Path]:
-    """What every host must see, even if it lies under /tmp: the sources, the build and MPI."""
+    """What every host must see, even if it lies under /tmp: the sources, the build, MPI and DuckDB."""
     found = [Path(__file__).resolve().parents[2]]
     for variable, levels in (("FARO", 0), ("MPIRUN", 1)):
         if program := shutil.which(os.environ.get(variable, "")):
             found.append(Path(program).resolve().parents[levels])
+    if (duckdb := Path(library_path())).is_absolute():
+        found.append(duckdb.resolve().parent)
     return found
 
 

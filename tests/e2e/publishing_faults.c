@@ -14,13 +14,14 @@ static void *next_step(const char *function, const char *path)
     static long steps;
     const char *last = getenv("KILL_AT_STEP");
     /* The files of a piece are many, and all alike. */
-    if (last && strstr(path, "faro-warehouse") && !strstr(path, ".gone/.faro/") &&
+    if (last && strstr(path, "faro-warehouse") && !strstr(path, ".gone/") &&
         ++steps == strtol(last, NULL, 10))
         raise(SIGKILL);
     return dlsym(RTLD_NEXT, function);
 }
 
-int renameat2(int from_directory, const char *from, int to_directory, const char *to, unsigned flags)
+int renameat2(int from_directory, const char *from, int to_directory, const char *to,
+              unsigned flags)
 {
     static int calls;
     if (getenv("STOP_BEFORE_PUBLISHING") && !calls++)
@@ -31,12 +32,14 @@ int renameat2(int from_directory, const char *from, int to_directory, const char
 
 int rename(const char *from, const char *to)
 {
-    int (*real)(const char *, const char *) = access(from, F_OK) ? dlsym(RTLD_NEXT, "rename") : next_step("rename", to);
+    int (*real)(const char *, const char *) =
+        access(from, F_OK) ? dlsym(RTLD_NEXT, "rename") : next_step("rename", to);
     return real(from, to);
 }
 
 int remove(const char *path)
 {
-    int (*real)(const char *) = access(path, F_OK) ? dlsym(RTLD_NEXT, "remove") : next_step("remove", path);
+    int (*real)(const char *) =
+        access(path, F_OK) ? dlsym(RTLD_NEXT, "remove") : next_step("remove", path);
     return real(path);
 }

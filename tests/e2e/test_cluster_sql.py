@@ -10,8 +10,6 @@ class WithDuckDB:
     def setUp(self):
         super().setUp()
         self.hosts.profile["FARO_DUCKDB"] = library_path()
-        if library_path().startswith("/tmp/"):
-            self.skipTest("needs DuckDB outside /tmp, of which each host has its own")
 
 
 @needs_duckdb

@@ -241,10 +241,10 @@ class Crashes(WarehouseTest):
         self.sql("CREATE TABLE t AS SELECT 0 AS n")
         env, outcomes = self.preload(), set()
         for step in range(1, 100):
-            script = f"INSERT OVERWRITE t SELECT n + 1 FROM t -- {step}\nWHERE true"
-            killed = self.start_sql(script, env={**env, "KILL_AT_STEP": str(step)}).wait()
+            script = f"INSERT OVERWRITE t SELECT max(n) + 1 AS step{step} FROM t"
+            killed = self.start_sql("--sync=off", script, env={**env, "KILL_AT_STEP": str(step)}).wait()
             outcomes.add(self.numbers()[0] - step)
-            self.sql("--resume", script)
+            self.sql("--sync=off", "--resume", script)
             if not killed.status:
                 break
         self.assertEqual((outcomes, self.numbers()), ({-1, 0}, [step]))
@@ -272,6 +272,15 @@ class Resuming(WarehouseTest):
         self.assertIn("3 of 4 statements are done", self.sql("--resume", "-f", "load.sql").stderr)
         self.assertIn("4 of 4", self.sql("--resume", "-f", "load.sql").stderr)
         self.assertEqual((self.numbers(), self.workspaces()), ([1, 1], []))
+
+    def test_a_run_that_has_changed_nothing_starts_again(self):
+        script = "CREATE TEMP VIEW v AS FROM 'n.parquet'; CREATE TABLE t AS SELECT n::INT FROM v"
+        self.parquet("n.parquet", "SELECT 'x' AS n")
+        self.sql(script, status=1)
+        self.assertEqual(self.workspaces(), [])
+        self.parquet("n.parquet", "SELECT '4' AS n")
+        self.sql("--resume", script)
+        self.assertEqual(self.numbers(), [4])
 
     def test_a_finished_run_does_not_stand_for_a_later_one(self):
         self.sql("CREATE TABLE t (n INT)")

@@ -97,7 +97,8 @@ static int apply(json_t *manifest, void *context, struct error *error)
     if (change->made && !next)
         return error_no_memory(error);
     return entry_put(manifest, change->name, next, error) ||
-                   progress_record(change->client, manifest, change->statement, error)
+                   progress_record(change->client, manifest, change->statement,
+                                   change->home == &change->client->catalogue.lasting, error)
                ? -1
                : 1;
 }
@@ -119,7 +120,7 @@ static int claim(json_t *manifest, void *context, struct error *error)
     if (change->piece.failed ||
         !manifest_claim(manifest, change->piece.data, purpose, client_expects_resume(client)))
         return error_no_memory(error);
-    return progress_record(client, manifest, NULL, error) ? -1 : 1;
+    return progress_record(client, manifest, NULL, false, error) ? -1 : 1;
 }
 
 static int give_up_claim(json_t *manifest, void *piece, struct error *error)

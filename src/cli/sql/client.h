@@ -35,12 +35,12 @@ struct sql_client {
 
     struct catalogue catalogue;
     struct spool workspace;
-    struct params settings; /* from SET; one that is reset is missing */
+    struct params settings;          /* from SET; one that is reset is missing */
     struct column_list last_columns; /* of Python's result */
-    uint64_t struck_faults; /* a bit for each --inject */
-    bool was_stopped;       /* the statement at hand, by a signal to it or to the ranks */
-    bool has_reported;      /* its job has said all that there is to say of its end */
-    bool has_lost_reader;   /* of the standard output */
+    uint64_t struck_faults;          /* a bit for each --inject */
+    bool was_stopped;                /* the statement at hand, by a signal to it or to the ranks */
+    bool has_reported;               /* its job has said all that there is to say of its end */
+    bool has_lost_reader;            /* of the standard output */
 };
 
 /* Where Python wants the last result, or NULL. The directory around that is the workspace. */

@@ -76,8 +76,10 @@ static int run_query(struct sql_client *client, const struct statement *statemen
         order.query = buffer_bytes(&listing);
     }
     if (!status)
-        status = is_last && python_result(client)     ? leave_for_python(client, statement, order.query, error)
-                 : is_last && client->request->output ? client_run_job(client, order, NULL, error)
+        status = is_last && python_result(client)
+                     ? leave_for_python(client, statement, order.query, error)
+                 : is_last && client->request->output
+                     ? client_run_job(client, order, NULL, error)
                      : print_query(client, order.query, style_of(client, statement), error);
     buffer_free(&listing);
     return status;

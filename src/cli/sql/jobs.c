@@ -183,9 +183,6 @@ static void add_own_words(const struct sql_client *client, const struct job_orde
     const struct settings *settings = &client->request->job.options.settings;
     for (const char *const *word = order->words; word && *word; word++)
         word_list_add(words, faro_text(*word));
-    for (size_t i = 0; i < client->settings.list.count; i++)
-        word_list_printf(words, "-D%s=%s", client->settings.list.items[i].name,
-                         client->settings.list.items[i].value);
     for (size_t i = 0; !order->is_aside && !client->was_restarted && i < settings->faults.count;
          i++)
         if (!(client->struck_faults >> i & 1))
@@ -206,6 +203,7 @@ static int compose(struct sql_client *client, const struct job_order *order, boo
     if (client->request->job.options.settings.checkpoint && workspace_make(client, error))
         return -1;
     sql_job_inherit(job, arguments, order->role);
+    sql_job_add_settings(job, &client->settings, order->role);
     add_own_words(client, order, resumes, &job->words);
     if (order->role == JOB_FOR_COPY)
         sql_job_choose_format(job, order->output, order->format, order->partitioning->list.count);
@@ -242,21 +240,31 @@ static int run_once(struct sql_client *client, const struct job_order *order, bo
     return failed ? -1 : 0;
 }
 
+static bool may_overwrite(const struct sql_client *client, const struct job_order *order)
+{
+    for (const char *const *word = order->words; word && *word; word++)
+        if (!strcmp(*word, "--overwrite"))
+            return true;
+    return argument_is_given(client->request->arguments, "--overwrite");
+}
+
 int client_run_job(struct sql_client *client, struct job_order order, int64_t *rows,
                    struct error *error)
 {
     bool is_users = order.role >= JOB_FOR_COPY;
-    bool resumes = is_users || order.output == python_result(client) ? client->request->job.options.settings.resume || client->was_restarted
-                            : client->run.is_resumed && client->run.done == client->run.resumes_at;
+    bool resumes = is_users || order.output == python_result(client)
+                       ? client->request->job.options.settings.resume || client->was_restarted
+                       : client->run.is_resumed && client->run.done == client->run.resumes_at;
     if (!run_once(client, &order, resumes, rows, error))
         return 0;
+    if (!resumes || client->was_stopped || client->has_reported)
+        return -1;
     /* Its input has changed, or it was half removed. */
-    bool starts_afresh =
-        resumes && !is_users && !client->was_stopped &&
-        (starts_with(error->message, "cannot resume") || starts_with(error->message, "output "));
-    return !starts_afresh || vfs_remove_tree(order.output, error)
-               ? -1
-               : run_once(client, &order, false, rows, error);
+    bool is_stale = starts_with(error->message, "cannot resume");
+    bool starts_afresh = is_users ? is_stale && may_overwrite(client, &order)
+                                  : (is_stale || starts_with(error->message, "output ")) &&
+                                        !vfs_remove_tree(order.output, error);
+    return starts_afresh ? run_once(client, &order, false, rows, error) : -1;
 }
 
 /* ---- Asking for columns ---- */

@@ -136,6 +136,15 @@ void sql_job_inherit(struct sql_job *job, const struct arguments *command, enum 
     }
 }
 
+void sql_job_add_settings(struct sql_job *job, const struct params *settings, enum job_role role)
+{
+    for (size_t i = 0; i < settings->list.count; i++) {
+        const struct param *setting = &settings->list.items[i];
+        if (role >= JOB_FOR_COPY || !is_about_output(setting->name))
+            word_list_printf(&job->words, "-D%s=%s", setting->name, setting->value);
+    }
+}
+
 void sql_job_choose_format(struct sql_job *job, const char *output, const char *format,
                            bool is_partitioned)
 {

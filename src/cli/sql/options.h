@@ -33,6 +33,8 @@ struct sql_job {
 
 /* The holder may add words after this. */
 void sql_job_inherit(struct sql_job *job, const struct arguments *command, enum job_role role);
+/* What SET has set, which overrules -D. */
+void sql_job_add_settings(struct sql_job *job, const struct params *settings, enum job_role role);
 /* Adds those for an output of the user's. `format` may be NULL, and then its name or else the
  * default decides. */
 void sql_job_choose_format(struct sql_job *job, const char *output, const char *format,

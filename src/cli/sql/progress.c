@@ -79,7 +79,7 @@ static void forget_old_runs(json_t *runs)
 }
 
 int progress_record(const struct sql_client *client, json_t *manifest, const struct statement *last,
-                    struct error *error)
+                    bool changes_warehouse, struct error *error)
 {
     const struct sql_request *request = client->request;
     const struct sql_run *run = &client->run;
@@ -93,13 +93,14 @@ int progress_record(const struct sql_client *client, json_t *manifest, const str
     snprintf(id, sizeof id, "%016" PRIx64, run->id);
     json_t *runs = manifest_part(manifest, "runs");
     json_t *record = json_pack(
-        "{so sI so sI so sb so sb}", "command", json_hash(run->key), "started",
+        "{so sI so sI so sb so sb sb}", "command", json_hash(run->key), "started",
         (json_int_t)run->started, "slurm_job", json_text(slurm_job()), "done", (json_int_t)done,
         "statements", json_hash(last ? hash_with(run->done_hash, last) : run->done_hash),
         /* One that gets nothing done is not worth remembering for long either. */
         "finished", next == request->statements.count || (!done && !client_expects_resume(client)),
         "workspace", json_path(buffer_text(&client->workspace.directory)), "needs_workspace",
-        has_temporary_entries(client));
+        has_temporary_entries(client), "has_changed",
+        run->has_changed_warehouse || changes_warehouse);
     json_object_del(runs, id);
     if (json_object_set_new(runs, id, record))
         return error_no_memory(error);
@@ -109,7 +110,7 @@ int progress_record(const struct sql_client *client, json_t *manifest, const str
 
 static int only_record(json_t *manifest, void *client, struct error *error)
 {
-    return progress_record(client, manifest, NULL, error) ? -1 : 1;
+    return progress_record(client, manifest, NULL, false, error) ? -1 : 1;
 }
 
 static bool resume_needs_workspace(const struct sql_client *client)
@@ -132,7 +133,6 @@ struct earlier {
     uint64_t id;
     json_t *record;
     bool is_own; /* of this Slurm job, or of this launch */
-    bool has_changed_warehouse;
 };
 
 /* A requeue, or a restart of the ranks, must never take up another's run. */
@@ -162,9 +162,7 @@ static void consider_runs(const struct sql_client *client, const json_t *manifes
             (!is_own && takes_only_own(client)))
             continue;
         json_decref(best->record);
-        *best = (struct earlier){id, json_incref(record), is_own,
-                                 manifest == client->catalogue.lasting.manifest ||
-                                     (id == best->id && best->has_changed_warehouse)};
+        *best = (struct earlier){id, json_incref(record), is_own};
     }
 }
 
@@ -214,6 +212,7 @@ static void consider_workspaces(const struct sql_client *client, struct earlier 
 static int take_workspace(struct sql_client *client, const json_t *record, struct error *error)
 {
     struct buffer path = {0};
+    bool needs_it = json_is_true(json_object_get(record, "needs_workspace"));
     int status = 0;
     json_path_value(json_object_get(record, "workspace"), &path);
     /* It will be removed, and others may be able to write to the warehouse. */
@@ -223,8 +222,9 @@ static int take_workspace(struct sql_client *client, const json_t *record, struc
                  versions_read(&client->catalogue.temporary, error);
         buffer_printf(&path, "/" NOT_IN_USE);
         unlink(buffer_text(&path));
-    } else if (json_is_true(json_object_get(record, "needs_workspace")) &&
-               client->run.resumes_at < client->request->statements.count) {
+    } else if (!client->run.has_changed_warehouse && needs_it) {
+        client->run.resumes_at = 0;
+    } else if (needs_it && client->run.resumes_at < client->request->statements.count) {
         status = error_permanent(error,
                                  "cannot resume: the earlier run's TEMP tables and views are gone "
                                  "with %s. It has done the first %zu statements",
@@ -252,12 +252,13 @@ static int take_up(struct sql_client *client, const struct earlier *earlier, str
                             number_field(earlier->record, "started"),
                             .resumes_at = done,
                             .is_resumed = true,
-                            .has_changed_warehouse = earlier->has_changed_warehouse};
+                            .has_changed_warehouse =
+                                json_is_true(json_object_get(earlier->record, "has_changed"))};
     if (python_result(client))
         return 0;
     if (take_workspace(client, earlier->record, error))
         return -1;
-    if (done)
+    if (run->resumes_at)
         fprintf(stderr, "faro: resuming: %zu of %zu statement%s done already, and left out\n", done,
                 request->statements.count, request->statements.count == 1 ? " is" : "s are");
     return 0;

@@ -10,7 +10,7 @@
 int progress_begin(struct sql_client *client, struct error *error);
 /* For an edit. `last` is the statement at hand if that is done with this change, or else NULL. */
 int progress_record(const struct sql_client *client, json_t *manifest, const struct statement *last,
-                    struct error *error);
+                    bool changes_warehouse, struct error *error);
 /* After each statement that is done or passed over. */
 void progress_advance(struct sql_client *client, const struct statement *statement);
 /* Removes the workspace, unless --resume needs it. */

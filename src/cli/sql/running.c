@@ -134,7 +134,8 @@ static void tell_python_of_ending(const struct sql_client *client, json_t *summa
                               "maps", 0, "task", "");
     json_object_set_new(
         summary, "sql",
-        json_pack("{so so sb sb}", "settings", settings, "columns", column_list_to_json(&client->last_columns), "has_result",
+        json_pack("{so so sb sb}", "settings", settings, "columns",
+                  column_list_to_json(&client->last_columns), "has_result",
                   statement_has_result(&request->statements.items[request->statements.count - 1]),
                   "has_changed_warehouse", client->run.has_changed_warehouse));
     json_dumpf(event, stderr, JSON_COMPACT);
@@ -284,7 +285,7 @@ static int run_in_session(void *context, const char *socket, bool was_restarted)
     int status = STATUS_USAGE;
     if (client->is_far && !request->has_text && !strcmp(request->file, "-"))
         fputs("faro: the first rank is on another host, where neither the prompt nor so much piped "
-              "input can reach it; use -f FILE, or run Faro on that host, as under srun --pty\n",
+              "input can reach it; use -f FILE, or run Faro on that host, as in srun --pty bash\n",
               stderr);
     else
         status = run_client(client);
@@ -346,13 +347,10 @@ int run_sql(const struct invocation *invocation, struct sql_request *request)
      * finds it. A query in the command line is the same for all. */
     bool is_one_of_many = !invocation->submission && (invocation->relayed || world_is_launched());
     struct error error;
-    if (is_one_of_many && request->is_prompt) {
-        error_set(&error,
-                  "under mpirun or srun, give a query or -f FILE; for the prompt, run 'faro "
-                  "-np N sql'");
-        return refuse(&error);
-    }
-    if (is_one_of_many && !request->file &&
+    /* mpirun gives its ranks a terminal, wherever its own output goes. */
+    if (world_is_launched() && !request->is_prompt)
+        client.width = 0;
+    if (is_one_of_many && request->has_text &&
         (sql_request_load(request, &error) || sql_request_check(request, &error)))
         return fail(&error);
     int status = is_one_of_many ? 0 : load(request);

@@ -2,6 +2,7 @@
 #include "base/escape.h"
 #include "duckdb/quoting.h"
 #include "format/parquet/range.h"
+#include "format/parquet/stored_types.h"
 #include "sql/tables/scan.h"
 
 static bool starts_as_parquet(faro_bytes start)
@@ -50,6 +51,27 @@ static int check_names(const struct table *table, const struct column_list *colu
             return error_permanent(error, "%s has a column '%s', which %s lacks. %s", path,
                                    columns->list.items[i].name, table->first_file, advice);
     return 0;
+}
+
+/* Of a type that Parquet lacks, which only a catalogue's table has. It needs no check, and a union
+ * could not be cast back for one. */
+static bool is_stored_form(const char *type, const char *wanted)
+{
+    struct buffer stored = {0}, given = {0};
+    append_stored_type(&stored, wanted, false);
+    append_given_type(&given, wanted);
+    bool is_so =
+        !strcmp(buffer_text(&stored), type) || (!given.failed && strcmp(given.data, wanted) != 0);
+    buffer_free(&stored);
+    buffer_free(&given);
+    return is_so;
+}
+
+static void append_plain_cast(const struct typed_column *wanted, struct buffer *to)
+{
+    buffer_printf(to, "CAST(");
+    append_sql_name(to, wanted->name);
+    buffer_printf(to, " AS %s) AS ", wanted->type);
 }
 
 /* A cast may round, or drop a struct's field, so a value fits only if it can be cast back. */
@@ -102,7 +124,9 @@ static int select_range(struct scan *scan, const struct input_range *range,
         const struct typed_column *wanted = &scan->wanted.list.items[i];
         const char *type = columns->list.items[column_list_find(columns, wanted->name)].type;
         buffer_printf(sql, "%s", i ? ", " : "");
-        if (strcmp(type, wanted->type) != 0)
+        if (strcmp(type, wanted->type) != 0 && is_stored_form(type, wanted->type))
+            append_plain_cast(wanted, sql);
+        else if (strcmp(type, wanted->type) != 0)
             append_checked_cast(wanted, type, range->path, sql);
         append_sql_name(sql, wanted->name);
     }
