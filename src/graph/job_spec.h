@@ -19,7 +19,8 @@
 #define PARAM_SPLITS_SKIPPED "faro.input.splits.skipped"  /* of each argument, at its start */
 #define PARAM_SPLITS_READ "faro.input.splits.read"        /* the most after those */
 #define PARAM_EXPLAIN "faro.explain"
-#define PARAM_STEP_LABEL "faro.step.label" /* what a front end's step does, for the report */
+#define PARAM_STEP_LABEL "faro.step.label"     /* what a stage of a query does, in a few words */
+#define PARAM_STEP_OUTLINE "faro.step.outline" /* and as history/outline.h tells */
 /* Set by a driver whose tasks rest on a state outside Faro that may not last, such as a database's
  * snapshot: text that names this state. The log keeps it. If a driver that starts again gives other
  * text, all work is done again, in as many tasks as before. */

@@ -8,6 +8,7 @@ libengine_la_SOURCES += \
 	src/history/job_state.c src/history/job_state.h \
 	src/history/json_text.c src/history/json_text.h \
 	src/history/log_reader.c src/history/log_reader.h \
+	src/history/outline.c src/history/outline.h \
 	src/history/partition_sizes.c src/history/partition_sizes.h \
 	src/history/secrets.c src/history/secrets.h \
 	src/history/side_inputs.c src/history/side_inputs.h \

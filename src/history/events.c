@@ -1,6 +1,7 @@
 #include "history/events.h"
 
 #include "history/json_text.h"
+#include "history/outline.h"
 
 json_t *event_epoch(uint64_t launch, uint64_t world, int64_t started, int master, int ranks)
 {
@@ -235,7 +236,7 @@ json_t *event_step(uint32_t step, const struct job_state *state, const struct co
     json_decref(sizes);
     json_decref(digests);
     json_decref(saved);
-    return event;
+    return event_with_outline(event, outline_of_state(state));
 }
 
 json_t *event_remake(json_t *partitions, bool from_save)

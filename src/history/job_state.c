@@ -5,6 +5,7 @@
 #include "history/chain_counters.h"
 #include "history/hot_key.h"
 #include "history/json_text.h"
+#include "history/outline.h"
 
 #include <stdio.h>
 
@@ -40,6 +41,7 @@ void job_state_free(struct job_state *state)
 {
     forget_plan(state);
     free(state->moment);
+    json_decref(state->outline);
     json_decref(state->transport);
     json_decref(state->steps);
     json_decref(state->driver_counters);
@@ -127,6 +129,8 @@ static int apply_job(struct job_state *state, json_t *event, struct error *error
     state->unsorted = !strcmp(text_field(event, "shuffle"), "unsorted");
     state->fingerprint = (struct fingerprint){hash_field(event, "code"), hash_field(event, "input"),
                                               hash_field(event, "parameters")};
+    json_decref(state->outline);
+    state->outline = json_incref(outline_field(event));
     state->is_redone = false;
     if (state->name)
         return 0;

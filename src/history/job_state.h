@@ -62,6 +62,7 @@ struct job_state {
     int64_t sizing;        /* likewise */
     uint64_t library;      /* the hash of CODE_OF_JOB in the first */
     bool unsorted;         /* its shuffle */
+    json_t *outline;       /* as outline.h tells, or NULL */
     uint32_t task_counts[STAGE_KINDS];
     uint32_t finished[STAGE_KINDS]; /* done or skipped */
     struct task_state *tasks[STAGE_KINDS];

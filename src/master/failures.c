@@ -1,4 +1,5 @@
 /* What the log and the user are told of attempts that fail. */
+#include "history/outline.h"
 #include "master/state.h"
 
 #include <stdio.h>
@@ -14,7 +15,9 @@ void step_describe_input(const struct step *step, uint32_t map, size_t most, str
 {
     const struct edge *edge = edge_of_map(&step_spec(step)->inputs, map);
     struct input_range name;
-    if (edge->step)
+    if (edge->step && step_label(step))
+        buffer_printf(to, "the rows of stage %u, part %u", edge->step, map - edge->first_map);
+    else if (edge->step)
         buffer_printf(to, PARTITION_NAME, edge->step, map - edge->first_map);
     else if (step_spec(step)->records_itself &&
              split_next_range((faro_bytes[]){step->plan.plan.splits.items[map]}, &name))
@@ -84,8 +87,13 @@ void step_fail_job(struct step *step, struct attempt_id attempt)
 {
     struct buffer text = {0};
     uint32_t failures = record_of(step, attempt)->failures;
-    if (step->number != OUTPUT_STEP)
+    if (step_label(step)) {
+        buffer_printf(&text, "in ");
+        append_stage_name(&text, step->number, step_label(step));
+        buffer_printf(&text, ", ");
+    } else if (step->number != OUTPUT_STEP) {
         buffer_printf(&text, "in step %u (%s), ", step->number, step_spec(step)->name);
+    }
     buffer_printf(&text, "%s %u failed ", task_kind_name(attempt.kind), attempt.task);
     if (failures > 1)
         buffer_printf(&text, "%u times, last ", failures);

@@ -9,6 +9,7 @@
 
 struct job_progress {
     uint32_t step;            /* of a chain, or 0 for the job that writes the output */
+    const char *label;        /* of that step if it is a stage of a query, or NULL */
     uint32_t stages;          /* of that step; 0 if none is running */
     double done[STAGE_KINDS]; /* from 0 to 1 */
     int64_t elapsed;

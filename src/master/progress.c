@@ -94,6 +94,7 @@ void master_show_progress(struct master *master)
                         json_array_size(master_history(master)->steps);
     if (step) {
         progress.step = step->number;
+        progress.label = step_label(step);
         progress.stages = step_spec(step)->reducers && step->run != RUN_RESTORE ? 2 : 1;
         for (enum task_kind kind = 0; kind < STAGE_KINDS; kind++)
             progress.done[kind] = sched_progress(pool_job_sched(step->sched), kind);

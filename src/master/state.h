@@ -275,6 +275,12 @@ static inline const struct job_spec *step_spec(const struct step *step)
     return &step->plan.spec;
 }
 
+/* NULL unless it is a stage of a query. */
+static inline const char *step_label(const struct step *step)
+{
+    return params_get(&step_spec(step)->params, PARAM_STEP_LABEL);
+}
+
 static inline const struct job_state *step_history(const struct step *step)
 {
     return step->number == OUTPUT_STEP ? master_history(step->master) : &step->history;

@@ -1,6 +1,7 @@
 /* A step's life: it waits for its input, has the files looked at, and runs under a scheduler of its
  * own. Any number run at once, and the pool shares the slots among them. */
 #include "commit/holders.h"
+#include "history/outline.h"
 #include "master/state.h"
 #include "shuffle/exchange.h"
 
@@ -213,6 +214,8 @@ static void log_graph(struct step *step, const char *exchange)
             event_job(name, plan->fingerprint, spec->maps, spec->reducers, plan->input_bytes);
         job = event_with_edges(job, edges_to_json(&spec->inputs), spec->reducers ? shuffle : NULL);
         job = spec->records_itself ? event_as_self_recording(job) : job;
+        job = event_with_outline(
+            job, outline_make(step_label(step), params_get(&spec->params, PARAM_STEP_OUTLINE)));
         step_log(step, event_with_chain(job, spec->driver));
     }
     step_log(step, event_options(exchange, settings->speculate[TASK_MAP], settings->rank_timeout));
@@ -288,6 +291,16 @@ static bool runs_in_spans(const struct step *step)
            !step_reads_datasets(step) && !params_is_on(&step_spec(step)->params, PARAM_EXPLAIN);
 }
 
+/* A span has one set of counters, and a query tells the rows of each input by themselves. */
+static void keep_inputs_apart(struct step *step)
+{
+    const edge_list *edges = &step_spec(step)->inputs;
+    for (size_t i = 0; i < edges->count; i++)
+        if (edges->items[i].kind == EDGE_ONE_TO_ONE)
+            step_schedule(step, (struct sched_event){SCHED_BOUND_SPAN,
+                                                     .attempt.task = edges->items[i].first_map});
+}
+
 static void start(struct step *step, const struct file_action *findings)
 {
     struct master *master = step->master;
@@ -307,6 +320,8 @@ static void start(struct step *step, const struct file_action *findings)
     if (master->leader->out_of_memory || !add_scheduler(step, config, findings->holders))
         return;
     step->state = STEP_RUNNING;
+    if (config.span_time && step_label(step))
+        keep_inputs_apart(step);
     if (step->run == RUN_WHOLE) {
         undo_stale_results(step, findings, config.max_skipped_maps);
         recall_log(step);

@@ -10,8 +10,10 @@ libengine_la_SOURCES += \
 	src/report/job_page.c src/report/job_page.h \
 	src/report/page.c src/report/page.h \
 	src/report/profile.c src/report/profile.h \
+	src/report/query.c src/report/query.h \
 	src/report/skew.c src/report/skew.h \
 	src/report/slow_ranks.c src/report/slow_ranks.h \
+	src/report/stage_table.c src/report/stage_table.h \
 	src/report/study.c src/report/study.h \
 	src/report/summary.c src/report/summary.h \
 	src/report/uneven_work.c src/report/uneven_work.h
@@ -23,6 +25,7 @@ page_files = \
 	src/report/page/graph.js \
 	src/report/page/job.js \
 	src/report/page/live.js \
+	src/report/page/query.js \
 	src/report/page/style.css \
 	src/report/page/timeline.js
 EXTRA_DIST += $(page_files)

@@ -3,6 +3,7 @@
 
 #include "base/units.h"
 #include "history/json_text.h"
+#include "history/outline.h"
 #include "report/idle.h"
 #include "report/skew.h"
 
@@ -14,6 +15,7 @@ struct adviser {
     const struct job_ending *ending;
     struct skew logged; /* of the last job, without times, but with what earlier masters saw */
     json_t *list;
+    json_t *last_outline; /* with counts, or NULL */
 };
 
 /* Takes the text. */
@@ -25,18 +27,29 @@ static void add_advice(json_t *list, const char *topic, struct buffer *text, con
     buffer_free(text);
 }
 
-static struct buffer begin_text(uint32_t step)
+static const json_t *outline_of(const struct adviser *adviser, uint32_t step)
+{
+    return step ? outline_field(job_state_step(adviser->ending->state, step))
+                : adviser->last_outline;
+}
+
+static struct buffer begin_text(const struct adviser *adviser, uint32_t step)
 {
     struct buffer text = {0};
-    if (step)
+    if (outline_of(adviser, step)) {
+        buffer_printf(&text, "in ");
+        append_stage_name(&text, step, text_field(outline_of(adviser, step), "label"));
+        buffer_printf(&text, ", ");
+    } else if (step) {
         buffer_printf(&text, "in step %u, ", step);
+    }
     return text;
 }
 
 static struct skew skew_of(const struct adviser *adviser, const struct timed_step *step)
 {
     if (step->partitions.count == step->reducers)
-        return skew_find(&step->partitions, adviser->ending->stage_times->slots);
+        return skew_find(&step->partitions, adviser->ending->stage_times->slots, outline_of(adviser, step->number));
     return step->number ? (struct skew){0} : adviser->logged;
 }
 
@@ -52,7 +65,7 @@ static void advise_on_width(const struct adviser *adviser, enum task_kind kind)
         if (kind == TASK_REDUCE && skew_defeats_reducers(&skew))
             continue;
         struct narrow_stage stage =
-            narrow_stage_of(step->widths, kind, 0, times->slots, step->alone[kind]);
+            narrow_stage_of(step->widths, kind, 0, times->slots, step->alone[kind], outline_of(adviser, step->number));
         cost += narrow_stage_cost(&stage);
         if (narrow_stage_cost(&stage) > narrow_stage_cost(&worst)) {
             worst = stage;
@@ -61,7 +74,7 @@ static void advise_on_width(const struct adviser *adviser, enum task_kind kind)
     }
     if (cost < MAX(LEAST_IDLE_COST, LEAST_IDLE_SHARE * (double)adviser->ending->elapsed))
         return;
-    struct buffer text = begin_text(number);
+    struct buffer text = begin_text(adviser, number);
     narrow_stage_describe(&worst, &text);
     add_advice(adviser->list, narrow_stage_topic(kind), &text, narrow_stage_remedy(&worst));
 }
@@ -81,7 +94,7 @@ static void advise_on_skew(const struct adviser *adviser)
     }
     if (!worst.partition)
         return;
-    struct buffer text = begin_text(number), remedy = {0};
+    struct buffer text = begin_text(adviser, number), remedy = {0};
     skew_describe(&worst, &text);
     skew_advise(&worst, &remedy);
     add_advice(adviser->list, "Skew", &text, buffer_text(&remedy));
@@ -99,10 +112,12 @@ json_t *advice_as_json(const struct job_ending *ending)
         partition_sizes_add(&logged, partition_of_counters(reducer, &task->counters,
                                                            task->part_size, task->hot_key));
     }
-    adviser.logged = skew_find(&logged, ending->stage_times->slots);
+    adviser.last_outline = outline_of_state(ending->state);
+    adviser.logged = skew_find(&logged, ending->stage_times->slots, adviser.last_outline);
     for (enum task_kind kind = 0; kind < STAGE_KINDS; kind++)
         advise_on_width(&adviser, kind);
     advise_on_skew(&adviser);
+    json_decref(adviser.last_outline);
     partition_sizes_free(&logged);
     return adviser.list;
 }

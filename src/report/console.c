@@ -11,6 +11,7 @@
 #define LINE_INTERVAL SECOND
 /* While the job waits, it gets one this often. */
 #define WAIT_INTERVAL (10 * SECOND)
+#define ROOM_FOR_LABEL 30
 #define MAX_NOTICES 50
 #define MAX_PRINTED (64 * KIB)
 
@@ -70,7 +71,9 @@ static int percent(const struct job_progress *progress, enum task_kind kind)
 static void describe_progress(const struct job_progress *progress, int bar_width, struct buffer *to)
 {
     if (progress->step)
-        buffer_printf(to, "step %u  ", progress->step);
+        buffer_printf(to, "%s %u  ", progress->label ? "stage" : "step", progress->step);
+    else if (progress->label)
+        buffer_printf(to, "last stage  ");
     for (enum task_kind kind = 0; kind < progress->stages; kind++) {
         buffer_printf(to, "%s%s ", kind ? "  " : "", task_kind_name(kind));
         for (int cell = 0; cell < bar_width; cell++)
@@ -87,6 +90,22 @@ static void describe_progress(const struct job_progress *progress, int bar_width
         buffer_printf(to, "  %lld skipped", (long long)progress->skipped);
     if (progress->waits_for)
         buffer_printf(to, "  waiting for %s", progress->waits_for);
+    else if (progress->label)
+        buffer_printf(to, "  %s", progress->label);
+}
+
+/* The bars make way for the cause of a wait, and leave a label some room. */
+static int width_of_bars(const struct console *console, const struct job_progress *progress)
+{
+    int room = console->columns - 56 - (progress->label ? ROOM_FOR_LABEL : 0);
+    return progress->waits_for ? 0 : MIN(room / 2, 30);
+}
+
+static void cut_between_characters(struct buffer *text, size_t most)
+{
+    while (most && most < text->size && (text->data[most] & 0xc0) == 0x80)
+        most--;
+    buffer_truncate(text, MIN(text->size, most));
 }
 
 static bool line_is_due(struct console *console, const struct job_progress *progress)
@@ -111,10 +130,8 @@ static void show_progress(struct observer *observer, const struct job_progress *
     if (!shows_progress(console) || !progress)
         return;
     if (console->columns) {
-        /* The bars make way for the cause of a wait. */
-        describe_progress(progress, progress->waits_for ? 0 : MIN((console->columns - 56) / 2, 30),
-                          &text);
-        buffer_truncate(&text, MIN(text.size, (size_t)console->columns - 1));
+        describe_progress(progress, width_of_bars(console, progress), &text);
+        cut_between_characters(&text, (size_t)console->columns - 1);
         say(console, &text);
     } else if (line_is_due(console, progress)) {
         buffer_printf(&text, "faro: ");

@@ -1,5 +1,7 @@
 #include "report/finding.h"
 
+#include "history/json_text.h"
+
 #include <stdio.h>
 
 struct short_text format_time(double micros)
@@ -13,8 +15,13 @@ struct short_text format_time(double micros)
 void name_step(const struct profile *profile, const struct profile_step *step, struct buffer *to)
 {
     buffer_truncate(to, 0);
-    if (step->number)
+    if (step->outline) {
+        buffer_printf(to, "In ");
+        append_stage_name(to, step->number, text_field(step->outline, "label"));
+        buffer_printf(to, ", ");
+    } else if (step->number) {
         buffer_printf(to, "In step %u (%s), ", step->number, profile_text(profile, step->name));
-    else if (profile->steps.count > 1)
+    } else if (profile->steps.count > 1) {
         buffer_printf(to, "In the last job, ");
+    }
 }

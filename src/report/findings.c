@@ -68,7 +68,9 @@ static void find_remade_partitions(const struct study *study, struct finding *fi
         return;
     buffer_printf(&finding->text, "%s partition%s of ", COUNT(remade), plural(remade));
     if (steps > 1)
-        buffer_printf(&finding->text, "%s steps", COUNT(steps));
+        buffer_printf(&finding->text, "%s %ss", COUNT(steps), last->outline ? "stage" : "step");
+    else if (last->outline)
+        append_stage_name(&finding->text, last->number, text_field(last->outline, "label"));
     else
         buffer_printf(&finding->text, "step %u (%s)", last->number,
                       profile_text(profile, last->name));
@@ -78,8 +80,9 @@ static void find_remade_partitions(const struct study *study, struct finding *fi
         buffer_printf(&finding->text, "; %s more came back from saves", COUNT(restored));
     finding->always_told = true;
     finding->cost = study->remaking / study->slots;
-    finding->remedy =
-        "With `--checkpoint DIR`, every step's output is saved, and is read back instead.";
+    buffer_printf(&finding->own_remedy,
+                  "With `--checkpoint DIR`, every %s's output is saved, and is read back instead.",
+                  last->outline ? "stage" : "step");
 }
 
 static void find_new_masters(const struct study *study, struct finding *finding)
@@ -220,7 +223,7 @@ static void find_exchange(const struct study *study, struct finding *finding)
                   "reducers spent %.0f%% of their time waiting for %s of map output",
                   percent(reducers->waited, reducers->time), SIZE(reducers->bytes));
     finding->cost = (double)study->profile->spent[TASK_REDUCE] * reducers->waited / reducers->time;
-    finding->remedy = "A combiner, or `-D mapreduce.map.output.compress=true`, sends less.";
+    finding->remedy = profile_is_query(study->profile) ? "Fewer columns, an earlier filter, or `-D mapreduce.map.output.compress=true` send less." : "A combiner, or `-D mapreduce.map.output.compress=true`, sends less.";
 }
 
 static void find_spills(const struct study *study, struct finding *finding)
@@ -298,6 +301,12 @@ static void find_slow_driver(const struct study *study, struct finding *finding)
     if (profile->steps.count < 2 || profile->marks.count)
         return;
     finding->cost = (double)profile->spent[SPENT_IDLE];
+    if (profile_is_query(profile)) {
+        buffer_printf(&finding->text, "no task ran for %s, mostly while the %s stages were planned",
+                      DURATION(finding->cost), COUNT(profile->steps.count));
+        finding->topic = "Planning";
+        return;
+    }
     buffer_printf(&finding->text, "no task ran for %s, mostly between the chain's %s jobs",
                   DURATION(finding->cost), COUNT(profile->steps.count));
     finding->remedy = "The driver runs alone: move its work into the jobs, or use fewer.";
@@ -319,6 +328,7 @@ static void find_plain_work(const struct study *study, struct finding *finding)
     finding->remedy =
         busy < 75 && is_sweep(study->profile) ? "More and shorter cases share the work more evenly."
         : busy < 75 ? "A smaller `--split-size` and more `--reducers` share the work more evenly."
+        : profile_is_query(study->profile) ? "Nothing else stands out, so more cores (`-np`) would help."
                     : "Nothing else stands out, so more cores (`-np`) or quicker code would help.";
 }
 

@@ -4,7 +4,7 @@
 #include "history/json_text.h"
 
 struct narrow_stage narrow_stage_of(const json_t *widths, enum task_kind kind, uint32_t tasks,
-                                    uint32_t slots, int64_t alone)
+                                    uint32_t slots, int64_t alone, const json_t *outline)
 {
     const json_t *width = json_object_get(widths, task_kind_name(kind));
     return (struct narrow_stage){.kind = kind,
@@ -13,7 +13,8 @@ struct narrow_stage narrow_stage_of(const json_t *widths, enum task_kind kind, u
                                  .slots = slots,
                                  .limit = text_field(width, "limit"),
                                  .file = text_field(width, "file"),
-                                 .alone = alone};
+                                 .alone = alone,
+.outline = outline};
 }
 
 double narrow_stage_cost(const struct narrow_stage *stage)
@@ -43,6 +44,25 @@ void narrow_stage_describe(const struct narrow_stage *stage, struct buffer *to)
                   format_duration(stage->alone).text);
 }
 
+/* NULL where a query is like any job. */
+static const char *remedy_for_query(const struct narrow_stage *stage)
+{
+    const json_t *maps = json_object_get(stage->outline, "maps");
+    const json_t *group = stage->kind == TASK_REDUCE   ? json_object_get(stage->outline, "reduce")
+                          : json_array_size(maps) == 1 ? json_array_get(maps, 0)
+                                                       : NULL;
+    if (json_is_true(json_object_get(group, "single")))
+        return "This part of the query needs all its rows in one task, as `EXPLAIN` shows. Only "
+               "fewer rows make it quicker.";
+    if (stage->kind == TASK_MAP && !strcmp(stage->limit, "partitions"))
+        return "Each map reads what one task of an earlier stage left. A smaller `--split-size` or "
+               "more `--reducers` make more of those.";
+    if (stage->kind == TASK_MAP && !strcmp(stage->limit, "split_size"))
+        return "A smaller `--split-size` makes more maps, though a row group of Parquet is never "
+               "divided.";
+    return NULL;
+}
+
 const char *narrow_stage_remedy(const struct narrow_stage *stage)
 {
     static const struct {
@@ -59,6 +79,9 @@ const char *narrow_stage_remedy(const struct narrow_stage *stage)
         {"comparator", "With `.compare` or `.group`, a job needs `.partition` or `.total_order` to "
                        "get more."},
     };
+    const char *own = stage->outline ? remedy_for_query(stage) : NULL;
+    if (own)
+        return own;
     for (size_t i = 0; i < COUNT_OF(remedies); i++)
         if (!strcmp(stage->limit, remedies[i].limit))
             return remedies[i].remedy;

@@ -190,6 +190,7 @@ static int take_start(struct profile *profile, json_t *event, struct error *erro
                                       .step = (uint32_t)(step - profile->steps.items),
                                       .rank = (uint32_t)(rank - profile->ranks.items),
                                       .slot = slot,
+ .group = group_number(step, group_of_task(step, id.kind, id.task)),
                                       .nearness = nearness_of(event),
                                       .backup = json_is_true(json_object_get(event, "backup")),
                                       .remakes = step->remade > 0,
@@ -239,6 +240,7 @@ static int note_success(struct profile *profile, struct profile_attempt *attempt
     attempt->records = (uint64_t)counters.values[is_map ? MAP_INPUT_RECORDS : REDUCE_INPUT_RECORDS];
     attempt->keys = (uint64_t)counters.values[REDUCE_INPUT_GROUPS];
     attempt->written = (uint64_t)number_field(event, "part_size");
+    attempt->counts = row_counts_of(attempt->id.kind, attempt->splits, &counters, attempt->written);
     attempt->hot_key = json_incref(hot_key_field(event));
     counters_free(&counters);
     set_finisher(profile, attempt, (uint32_t)(attempt - profile->attempts.items) + 1);
@@ -288,6 +290,7 @@ static void free_step(struct profile_step *step)
         free(step->finishers[kind]);
     json_decref(step->inputs);
     json_decref(step->widths);
+    json_decref(step->outline);
 }
 
 static int take_job(struct profile *profile, json_t *event, struct error *error)
@@ -305,12 +308,15 @@ static int take_job(struct profile *profile, json_t *event, struct error *error)
     struct profile_step step = {.number = (uint32_t)number_field(event, "step"),
                                 .name = keep_field(profile, event, "name"),
                                 .inputs = json_incref(inputs),
+.outline = json_incref(outline_field(event)),
+.first_group = profile->group_count,
                                 .unsorted = !strcmp(text_field(event, "shuffle"), "unsorted"),
                                 .task_counts = {(uint32_t)number_field(event, "maps"),
                                                 (uint32_t)number_field(event, "reducers")},
                                 .input_bytes = (uint64_t)number_field(event, "input_bytes"),
                                 .start = profile->now,
                                 .end = profile->now};
+    profile->group_count = group_number(&step, group_of_task(&step, TASK_REDUCE, 0)) + 1;
     profile->chain = keep_field(profile, event, "chain");
     profile->furthest_step = MAX(profile->furthest_step, step.number);
     for (enum task_kind kind = 0; kind < STAGE_KINDS; kind++)
@@ -349,7 +355,7 @@ static int mark_partitions(struct profile *profile, json_t *event, struct error 
                       (long long)json_integer_value(json_array_get(parts, i)));
     if (count > MAX_NAMED_PARTITIONS)
         buffer_printf(&text, " and %zu more", count - MAX_NAMED_PARTITIONS);
-    buffer_printf(&text, " of step %u", step->number);
+    buffer_printf(&text, " of %s %u", step->outline ? "stage" : "step", step->number);
     struct profile_mark mark = {type, .text = keep_text(profile, buffer_text(&text))};
     buffer_free(&text);
     return add_mark(profile, mark, error);

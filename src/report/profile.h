@@ -7,6 +7,7 @@
 #include "history/attempt_facts.h"
 #include "history/job_state.h"
 #include "history/log_reader.h"
+#include "history/outline.h"
 
 /* The page's scripts know these two lists by number. */
 enum outcome {
@@ -22,6 +23,7 @@ struct profile_attempt {
     struct attempt_id id;
     uint32_t splits; /* of its span, after any cuts */
     uint32_t step, rank, slot;
+    uint32_t group; /* as group_number gives it */
     enum outcome outcome;
     enum nearness nearness;
     bool backup;
@@ -29,6 +31,7 @@ struct profile_attempt {
     int64_t start, end, cpu, waited;
     uint64_t bytes, records, keys; /* of its input */
     uint64_t scratch, written;
+    struct row_counts counts;
     uint32_t input, cause, printed; /* in the profile's texts */
     json_t *hot_key;                /* that field of its "done" event, or NULL */
 };
@@ -40,6 +43,8 @@ struct profile_step {
     uint32_t name;   /* in the texts */
     json_t *inputs;  /* as its "job" event lists them; NULL in a log from before they were listed */
     json_t *widths;  /* that event, or NULL */
+    json_t *outline; /* or NULL */
+    uint32_t first_group;
     bool unsorted;
     uint32_t task_counts[STAGE_KINDS];
     uint32_t *finishers[STAGE_KINDS]; /* for each task, 1 + the attempt that counts, or 0 */
@@ -104,6 +109,7 @@ struct profile {
     int64_t spent[SPENT_KINDS];
     uint32_t running[STAGE_KINDS];
     uint32_t furthest_step;
+    uint32_t group_count; /* of all steps */
     uint32_t chain;      /* its name, in the texts */
     uint32_t open_steps; /* that the latest master has begun, and that have not finished */
     bool is_served;      /* the latest launch is a server's job */
@@ -132,6 +138,23 @@ const char *profile_text(const struct profile *profile, uint32_t number);
 static inline bool profile_has_begun(const struct profile *profile)
 {
     return profile->world_size;
+}
+
+static inline bool profile_is_query(const struct profile *profile)
+{
+    return profile->steps.count && profile->steps.items[0].outline;
+}
+
+/* Among those of all steps. */
+static inline uint32_t group_number(const struct profile_step *step, struct task_group group)
+{
+    return step->first_group + (uint32_t)group.next - 1;
+}
+
+static inline struct task_group group_of_task(const struct profile_step *step, enum task_kind kind,
+                                              uint32_t task)
+{
+    return outline_group_of(step->outline, step->task_counts, kind, task);
 }
 
 static inline int64_t attempt_duration(const struct profile *profile,

@@ -1,6 +1,8 @@
 #include "report/skew.h"
 
 #include "base/units.h"
+#include "history/json_text.h"
+#include "sql/job.h"
 
 #define LEAST_RATIO 3
 /* Among many partitions, one holds nobody up until it is more than a slot's share. With fewer slots
@@ -68,13 +70,13 @@ static struct hot_key key_to_blame(const struct partition_sizes *sizes,
     return 2 * key.records >= excess ? key : (struct hot_key){0};
 }
 
-struct skew skew_find(const struct partition_sizes *sizes, uint32_t slots)
+struct skew skew_find(const struct partition_sizes *sizes, uint32_t slots, const json_t *outline)
 {
     struct skew skew = {sizes, &sizes->hottest, BY_RECORDS,
-                        hot_key_from_field(sizes->hottest.hot_key)};
+                        hot_key_from_field(sizes->hottest.hot_key), outline};
     if (is_hot_anywhere(sizes, skew.key))
         return skew;
-    skew = (struct skew){.sizes = sizes};
+    skew = (struct skew){.sizes = sizes, .outline = outline};
     for (enum measure by = 0; by < MEASURES; by++) {
         const struct partition_size *largest = &sizes->largest[by];
         /* Time varies from run to run, so it speaks only where the others have nothing to say. */
@@ -82,13 +84,16 @@ struct skew skew_find(const struct partition_sizes *sizes, uint32_t slots)
             !skew.partition ||
             (by != BY_TIME && share(sizes, largest, by) > share(sizes, skew.partition, skew.by));
         if (is_clearer && stands_out(sizes, by, slots))
-            skew = (struct skew){sizes, largest, by, key_to_blame(sizes, largest)};
+            skew = (struct skew){sizes, largest, by, key_to_blame(sizes, largest), outline};
     }
     return skew;
 }
 
 bool skew_defeats_reducers(const struct skew *skew)
 {
+    /* A query spreads its keys evenly, so only a common one makes a partition large. */
+    if (skew->outline)
+        return skew->partition;
     return skew->key.records &&
            3 * skew->key.records >= 2 * skew->sizes->largest[BY_RECORDS].sizes[BY_RECORDS];
 }
@@ -116,7 +121,7 @@ void skew_describe(const struct skew *skew, struct buffer *to)
     if (sizes->count > 1)
         buffer_printf(to, "reducer %u %s %.0f%% of %s%s", partition->reducer, verb,
                       100 * share(sizes, partition, by), records && by == BY_RECORDS ? "" : "the ",
-                      records && by == BY_RECORDS ? "them" : nouns[by]);
+                      records && by == BY_RECORDS ? "them" : skew->outline && by == BY_RECORDS ? "rows" : nouns[by]);
     if (records)
         return;
     buffer_printf(to, " (%s", format_amount(by, partition->sizes[by]).text);
@@ -142,9 +147,34 @@ static const char *remedy_without_key(const struct skew *skew)
            "results, are very large.";
 }
 
+/* No task of a query looks for its most common key, so this names the exchange instead. */
+static void advise_query(const struct skew *skew, struct buffer *to)
+{
+    const json_t *maps = json_object_get(skew->outline, "maps"), *largest = NULL;
+    for (size_t i = 0; i < json_array_size(maps); i++) {
+        const json_t *group = json_array_get(maps, i);
+        if (strcmp(text_field(group, "route"), "broadcast") != 0 &&
+            (!largest || number_field(group, "rows_out") > number_field(largest, "rows_out")))
+            largest = group;
+    }
+    if (!strcmp(text_field(largest, "route"), "range")) {
+        buffer_printf(to, "Rows that are equal in the order go to one reducer. A further column in "
+                          "`ORDER BY` would spread them.");
+        return;
+    }
+    buffer_printf(to,
+                  "The %s sends all rows with the same value to one reducer, so more reducers "
+                  "cannot divide a common one. If that stands for a missing value, filter it out.",
+                  text_field(largest, "exchange"));
+    if (strstr(text_field(json_object_get(skew->outline, "reduce"), "work"), "join"))
+        buffer_printf(to, " A join needs no shuffle if one side fits in `-D " SQL_BROADCAST_SIZE "`.");
+}
+
 void skew_advise(const struct skew *skew, struct buffer *to)
 {
-    if (skew->key.records)
+    if (skew->outline)
+        advise_query(skew, to);
+    else if (skew->key.records)
         buffer_printf(to, "More reducers cannot divide one key. %s", skew->key.advice);
     else
         buffer_printf(to, "%s", remedy_without_key(skew));

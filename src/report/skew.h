@@ -11,9 +11,10 @@ struct skew {
     const struct partition_size *partition; /* that stands out, or NULL. Those below need one */
     enum measure by;
     struct hot_key key; /* without records unless it is the cause */
+    const json_t *outline; /* of its step, or NULL */
 };
 
-struct skew skew_find(const struct partition_sizes *sizes, uint32_t slots);
+struct skew skew_find(const struct partition_sizes *sizes, uint32_t slots, const json_t *outline);
 /* Whether more reducers would leave the largest one about as large. This needs no partition. */
 bool skew_defeats_reducers(const struct skew *skew);
 /* Appends "reducer 3 got 80% of ..." or "the key ... has", with no full stop. */

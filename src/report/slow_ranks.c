@@ -12,11 +12,11 @@
 #define USUAL_QUANTILE 0.4
 #define LARGEST_CHANCE 0.1
 
+/* Of a group of tasks that do the same work. */
 struct stage {
     double splits, bytes, records; /* of its finished attempts */
     double pace;                   /* the usual time for an average split or partition */
     double weight, weighed;        /* of all its samples, and of those that are quicker than this */
-    int64_t last_end;              /* of an attempt that was not slowed */
 };
 
 struct tally {
@@ -34,13 +34,14 @@ struct record_of_rank {
 struct inquiry {
     const struct profile *profile;
     struct stage *stages;
+    int64_t (*last_ends)[STAGE_KINDS]; /* for each step: of an attempt that was not slowed */
     struct record_of_rank (*ranks)[STAGE_KINDS];
     struct record_of_rank everyone[STAGE_KINDS];
 };
 
 static struct stage *stage_of(const struct inquiry *inquiry, const struct profile_attempt *attempt)
 {
-    return &inquiry->stages[(size_t)attempt->step * STAGE_KINDS + attempt->id.kind];
+    return &inquiry->stages[attempt->group];
 }
 
 static bool has_finished(const struct profile_attempt *attempt)
@@ -233,20 +234,20 @@ static void blame_attempts(const struct inquiry *inquiry, struct slow_rank *cons
     for (size_t i = 0; i < profile->attempts.count; i++) {
         const struct profile_attempt *attempt = &profile->attempts.items[i];
         const struct slow_rank *slow = by_rank[attempt->rank];
-        struct stage *stage = stage_of(inquiry, attempt);
+        int64_t *last_end = &inquiry->last_ends[attempt->step][attempt->id.kind];
         is_slowed[i] = slow && (slow->in[attempt->id.kind]
                                     ? i >= inquiry->ranks[attempt->rank][attempt->id.kind].since
                                     : slow->fault != 0);
         if (!is_slowed[i] && !attempt->remakes)
-            stage->last_end = MAX(stage->last_end, attempt->end);
+            *last_end = MAX(*last_end, attempt->end);
     }
     for (size_t i = 0; i < profile->attempts.count; i++) {
         const struct profile_attempt *attempt = &profile->attempts.items[i];
-        struct stage *stage = stage_of(inquiry, attempt);
+        int64_t *last_end = &inquiry->last_ends[attempt->step][attempt->id.kind];
         int64_t end = attempt->start + attempt_duration(profile, attempt);
-        if (is_slowed[i] && stage->last_end && end > stage->last_end) {
-            by_rank[attempt->rank]->awaited += (double)(end - MAX(stage->last_end, attempt->start));
-            stage->last_end = end;
+        if (is_slowed[i] && *last_end && end > *last_end) {
+            by_rank[attempt->rank]->awaited += (double)(end - MAX(*last_end, attempt->start));
+            *last_end = end;
         }
     }
 }
@@ -289,14 +290,16 @@ bool slow_ranks_find(struct slow_ranks *slow, const struct profile *profile)
 {
     struct inquiry inquiry = {
         .profile = profile,
-        .stages = calloc(profile->steps.count * STAGE_KINDS + 1, sizeof *inquiry.stages),
+        .stages = calloc(profile->group_count + 1, sizeof *inquiry.stages),
+.last_ends = calloc(profile->steps.count + 1, sizeof *inquiry.last_ends),
         .ranks = calloc(profile->ranks.count + 1, sizeof *inquiry.ranks)};
     struct slow_rank **by_rank = calloc(profile->ranks.count + 1, sizeof(struct slow_rank *));
     slow->is_slowed = calloc(profile->attempts.count + 1, sizeof(bool));
     slow->has_kept_pace = calloc(profile->ranks.count + 1, sizeof(bool));
-    bool whole = slow->has_kept_pace && inquiry.stages && inquiry.ranks && by_rank &&
+    bool whole = slow->has_kept_pace && inquiry.stages && inquiry.last_ends && inquiry.ranks && by_rank &&
                  slow->is_slowed && inquire(&inquiry, by_rank, slow);
     free(inquiry.stages);
+    free(inquiry.last_ends);
     free(inquiry.ranks);
     free(by_rank);
     return whole;

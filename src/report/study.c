@@ -20,6 +20,28 @@ const struct profile_attempt *finisher(const struct profile *profile,
     return attempt && attempt->id.task == task ? attempt : NULL;
 }
 
+struct running_step {
+    const struct profile *profile;
+    const struct profile_step *step;
+};
+
+static struct row_counts count_so_far(const void *context, enum task_kind kind, uint32_t task)
+{
+    const struct running_step *running = context;
+    const struct profile_attempt *attempt = finisher(running->profile, running->step, kind, task);
+    return attempt ? attempt->counts : (struct row_counts){0};
+}
+
+json_t *counted_outline(const struct profile *profile, const struct profile_step *step)
+{
+    /* A finished one keeps its counts while some of its tasks run again. */
+    json_t *finished = outline_field(job_state_step(&profile->state, step->number));
+    return finished && step->outline
+               ? json_deep_copy(finished)
+               : outline_with_counts(step->outline, step->task_counts, count_so_far,
+                                     &(struct running_step){profile, step});
+}
+
 static void add_partitions(struct study *study, size_t index)
 {
     const struct profile *profile = study->profile;
@@ -43,13 +65,16 @@ static void add_partitions(struct study *study, size_t index)
 bool study_make(struct study *study, const struct profile *profile)
 {
     *study = (struct study){
-        profile, .partitions = calloc(profile->steps.count + 1, sizeof(struct partition_sizes))};
-    if (!study->partitions || !slow_ranks_find(&study->slow, profile)) {
+        profile, .partitions = calloc(profile->steps.count + 1, sizeof(struct partition_sizes)),
+.outlines = calloc(profile->steps.count + 1, sizeof(json_t *))};
+    if (!study->partitions || !study->outlines || !slow_ranks_find(&study->slow, profile)) {
         study_free(study);
         return false;
     }
-    for (size_t i = 0; i < profile->steps.count; i++)
+    for (size_t i = 0; i < profile->steps.count; i++) {
         add_partitions(study, i);
+        study->outlines[i] = counted_outline(profile, &profile->steps.items[i]);
+    }
     for (uint32_t rank = 0; rank < profile->world_size; rank++)
         study->slots += profile->ranks.items[rank].slots;
     study->slots = MAX(study->slots, 1);
@@ -79,6 +104,9 @@ void study_free(struct study *study)
 {
     for (size_t i = 0; study->partitions && i < study->profile->steps.count; i++)
         partition_sizes_free(&study->partitions[i]);
+    for (size_t i = 0; study->outlines && i < study->profile->steps.count; i++)
+        json_decref(study->outlines[i]);
     free(study->partitions);
+    free(study->outlines);
     slow_ranks_free(&study->slow);
 }

@@ -19,6 +19,7 @@ struct study {
     struct work slowed; /* by a slow rank */
     struct slow_ranks slow;
     struct partition_sizes *partitions; /* for each step */
+    json_t **outlines; /* likewise: as counted_outline gives them */
     struct {
         uint32_t count;
         double time;
@@ -32,6 +33,9 @@ void work_add(struct work *work, const struct profile_attempt *attempt);
 const struct profile_attempt *finisher(const struct profile *profile,
                                        const struct profile_step *step, enum task_kind kind,
                                        uint32_t task);
+
+/* A stage's outline with its counts so far, which the caller owns; NULL for any other step. */
+json_t *counted_outline(const struct profile *profile, const struct profile_step *step);
 
 /* It borrows the profile. False if memory ran out; otherwise the caller frees it. */
 bool study_make(struct study *study, const struct profile *profile);

@@ -6,6 +6,8 @@
 #include "history/secrets.h"
 #include "history/transport_record.h"
 #include "report/advice.h"
+#include "report/query.h"
+#include "sql/job.h"
 #include "sweep/config.h"
 
 #define MOST_SKIPPED_WITH_PRINTED 10
@@ -51,6 +53,22 @@ static void append_phases(const struct job_ending *ending, const struct settings
                   "record");
     if (!job_writes_elsewhere(&settings->request.params))
         buffer_printf(to, " (%s)", format_size((uint64_t)counts[BYTES_WRITTEN]).text);
+    append_lines(to, " in ", "", settings->output_as_typed);
+}
+
+static void append_query(const struct job_ending *ending, const struct settings *settings,
+                         struct buffer *to)
+{
+    json_t *totals = query_totals(ending->state);
+    query_totals_as_text(totals, to);
+    append_amount(to, "  output  ", number_field(totals, "rows_written"), "row");
+    json_decref(totals);
+    /* The output of a result that is printed is the command's own affair. */
+    if (params_is_on(&settings->request.params, SQL_PRINTS)) {
+        buffer_printf(to, "\n");
+        return;
+    }
+    buffer_printf(to, " (%s)", format_size((uint64_t)ending->counters->values[BYTES_WRITTEN]).text);
     append_lines(to, " in ", "", settings->output_as_typed);
 }
 
@@ -211,14 +229,14 @@ void summary_as_text(const struct job_ending *ending, const struct settings *set
                       format_duration(ending->elapsed).text);
         append_amount(to, " on ", (int64_t)ending->ranks - job->launch.ranks_absent, "rank");
         buffer_printf(to, "\n");
-        if (job->steps) {
+        if (job->steps && !job->outline) {
             append_amount(to, "  before  ", (int64_t)json_array_size(job->steps), "step");
             buffer_printf(to, "; then the last job:\n");
         }
         if (job->records_itself) {
             append_cases(ending, settings, to);
         } else {
-            append_phases(ending, settings, to);
+            (job->outline ? append_query : append_phases)(ending, settings, to);
             append_advice(ending, to);
             append_user_counters(ending, to);
         }
@@ -269,10 +287,10 @@ json_t *summary_as_json(const struct job_ending *ending)
     const char *status = ending->status == STATUS_SUCCEEDED ? "succeeded"
                          : ending->status == STATUS_STOPPED ? "stopped"
                                                             : "failed";
-    return json_pack("{si ss sf so* so so so so sO*}", "version", SUMMARY_VERSION, "status", status,
+    return json_pack("{si ss sf so* so so so so sO* so*}", "version", SUMMARY_VERSION, "status", status,
                      "seconds", (double)ending->elapsed / SECOND, "error",
                      ending->status == STATUS_SUCCEEDED ? NULL : json_text(ending->cause),
                      "counters", counters_to_json(ending->counters, true), "skipped",
                      skipped_as_json(ending->state), "notes", notes_as_json(ending->state),
-                     "advice", advice_as_json(ending), "transport", ending->state->transport);
+                     "advice", advice_as_json(ending), "transport", ending->state->transport, "sql", query_totals(ending->state));
 }

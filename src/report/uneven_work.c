@@ -42,7 +42,7 @@ static bool speculates(const struct profile *profile)
 static struct skew skew_of(const struct study *study, const struct profile_step *step)
 {
     return skew_find(&study->partitions[step - study->profile->steps.items],
-                     (uint32_t)study->slots);
+                     (uint32_t)study->slots, study->outlines[step - study->profile->steps.items]);
 }
 
 void find_skew(const struct study *study, struct finding *finding)
@@ -173,13 +173,14 @@ static bool is_explained(const struct study *study, const struct profile_attempt
 
 /* A long task matters if its phase went on after an even one would have ended. */
 static void find_long_task(const struct study *study, const struct profile_step *step,
-                           enum task_kind kind, struct finding *finding)
+                           struct task_group group, struct finding *finding)
 {
     const struct profile *profile = study->profile;
+    enum task_kind kind = group.kind;
     const struct profile_attempt *longest = NULL;
     int64_t began = INT64_MAX;
     struct work work = {0};
-    for (uint32_t task = 0; task < step->task_counts[kind]; task++) {
+    for (uint32_t task = group.first; task < group.past; task++) {
         const struct profile_attempt *attempt = finisher(profile, step, kind, task);
         if (!attempt)
             continue;
@@ -209,6 +210,8 @@ static void find_long_task(const struct study *study, const struct profile_step 
                   longest->splits > 1 ? " for as many" : "");
     if (is_sweep(profile))
         finding->remedy = CASE_REMEDY;
+    else if (had_more && json_object_get(group.outline, "stage"))
+        finding->remedy = "It had more input, since the earlier stage left parts of unequal size.";
     else if (had_more && strstr(profile_text(profile, longest->input), ".gz"))
         finding->remedy =
             "It had more input, and a file from `gzip` cannot be split. One from `bgzip` can.";
@@ -236,7 +239,8 @@ static void find_late_task(const struct study *study, struct finding *finding)
         late++;
     const struct profile_step *step = &profile->steps.items[late->step];
     struct work work = {0};
-    for (uint32_t task = 0; task < step->task_counts[late->id.kind]; task++) {
+    struct task_group group = group_of_task(step, late->id.kind, late->id.task);
+    for (uint32_t task = group.first; task < group.past; task++) {
         const struct profile_attempt *attempt = finisher(profile, step, late->id.kind, task);
         if (attempt)
             work_add(&work, attempt);
@@ -258,9 +262,12 @@ static void find_late_task(const struct study *study, struct finding *finding)
 
 void find_straggler(const struct study *study, struct finding *finding)
 {
-    for (size_t i = 0; i < study->profile->steps.count; i++)
-        for (enum task_kind kind = 0; kind < STAGE_KINDS; kind++)
-            find_long_task(study, &study->profile->steps.items[i], kind, finding);
+    for (size_t i = 0; i < study->profile->steps.count; i++) {
+        const struct profile_step *step = &study->profile->steps.items[i];
+        for (struct task_group group = {0};
+             outline_next_group(step->outline, step->task_counts, &group);)
+            find_long_task(study, step, group, finding);
+    }
     find_late_task(study, finding);
 }
 
@@ -288,7 +295,7 @@ static void find_few_tasks(const struct study *study, enum task_kind kind, struc
         if (kind == TASK_REDUCE && skew_defeats_reducers(&skew))
             continue;
         struct narrow_stage stage = narrow_stage_of(step->widths, kind, step->task_counts[kind],
-                                                    (uint32_t)study->slots, step->alone[kind]);
+                                                    (uint32_t)study->slots, step->alone[kind], step->outline);
         double cost = narrow_stage_cost(&stage);
         finding->cost += cost;
         if (cost <= worst)

@@ -237,6 +237,10 @@ static void handle(struct sched *sched, const struct sched_event *event)
         if (find_span(sched, event).first && sched->awaited_ranks)
             sched_fix_span(sched, find_span(sched, event));
         break;
+    case SCHED_BOUND_SPAN:
+        if (event->attempt.task < sched->phases[TASK_MAP].count)
+            sched->phases[TASK_MAP].tasks[event->attempt.task].follows_bound = true;
+        break;
     case SCHED_MILESTONE:
         sched->milestone = event->splits;
         break;

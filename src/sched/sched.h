@@ -55,6 +55,7 @@ enum sched_event_type {
     SCHED_RECALL_COMMIT, /* attempt.kind, attempt.task: its part file is published */
     /* attempt.task, splits: these maps run as one span, which is not shared with idle slots. */
     SCHED_FIX_SPAN,
+    SCHED_BOUND_SPAN, /* attempt.task: no span has both this map and the one before it */
 
     SCHED_RANK_JOINED, /* rank, slots */
     SCHED_MAP_OFFERED, /* rank, attempt.task, splits, digests: kept from an earlier master */

@@ -27,6 +27,7 @@ libengine_la_SOURCES += \
 	src/sql/distribute/joins.c \
 	src/sql/distribute/meeting.c \
 	src/sql/distribute/ordering.c \
+	src/sql/distribute/outline.c \
 	src/sql/distribute/partial.c src/sql/distribute/partial.h \
 	src/sql/distribute/relation.c src/sql/distribute/relation.h \
 	src/sql/distribute/result.c src/sql/distribute/result.h \

@@ -7,6 +7,7 @@
 #include "history/json_text.h"
 #include "report/findings.h"
 #include "report/job_page.h"
+#include "report/stage_table.h"
 #include "report/summary.h"
 #include "shell/file_copy.h"
 #include "vfs/vfs.h"
@@ -59,6 +60,7 @@ static void describe_job(const struct profile *profile, struct buffer *to)
     for (size_t i = 0; i < json_array_size(profile->transports); i++)
         buffer_printf(&text, "\n%s: %s", i ? "Then" : "Network",
                       json_string_value(json_array_get(profile->transports, i)));
+    stage_table_as_text(profile, &text);
     for (size_t i = 0; i < json_array_size(findings); i++) {
         json_t *finding = json_array_get(findings, i);
         const char *remedy = text_field(finding, "remedy");

@@ -112,12 +112,12 @@ function firstOf(name, items, length, show) {
 }
 
 // Each column is [heading, item => cell]. A heading that starts with # marks a column of numbers.
-// A row is known by its first cell.
-function table(columns, items, length = 16) {
+// A row is known by its first cell, unless its attributes say otherwise.
+function table(columns, items, length = 16, attributesOf = () => ({})) {
   const style = heading => (heading.startsWith("#") ? {class: "number"} : {});
   const row = item => {
     const cells = columns.map(([heading, cell]) => el("td", style(heading), cell(item)));
-    return el("tr", {"data-key": cells[0].textContent}, cells);
+    return el("tr", {"data-key": cells[0].textContent, ...attributesOf(item)}, cells);
   };
   return firstOf(columns.map(column => column[0]).join(), items, length, shown =>
     el("div", {class: "scroll"}, el("table", {},

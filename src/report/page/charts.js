@@ -61,15 +61,16 @@ function partitionColour(attempt) {
   return {[DONE]: "reduce", [RUNNING]: "repeated", [FAILED]: "failed"}[attempt.outcome] ?? "killed";
 }
 
-const explainPartition = (attempt, hot) => explained(() => [taskName(attempt),
-  attempt.outcome === DONE ? `${formatSize(attempt.bytes)}: ${formatAmount(attempt.records, "record")}` +
+const explainPartition = (attempt, hot, noun) => explained(() => [taskName(attempt),
+  attempt.outcome === DONE ? `${formatSize(attempt.bytes)}: ${formatAmount(attempt.records, noun)}` +
     (attempt.keys ? ` under ${formatAmount(attempt.keys, "key")}` : "")
     : attempt.outcome === FAILED ? `failed, with ${formatSize(attempt.bytes)} to read` : "not finished",
   hot && `${formatCount(hot.records)} under ${hot.key}`,
   `${formatDuration(attempt.time)} on rank ${attempt.rank}`]);
 
 // Where there are too many for a bar each, a bar is the largest of its neighbours.
-function partitionBars(partitions, measure, {count, perBar, hot, hasAxis}) {
+function partitionBars(partitions, measure, {count, perBar, hot, noun, hasAxis}) {
+  const name = measure.name === "records" ? `${noun}s` : measure.name;
   const known = partitions.filter(attempt => attempt.outcome === DONE || measure.of(attempt) > 0), bars = [];
   for (const attempt of known) {
     const bar = Math.floor(attempt.task / perBar);
@@ -83,7 +84,7 @@ function partitionBars(partitions, measure, {count, perBar, hot, hasAxis}) {
     width: 0.8 * width, height: bottom - y(amount), fill: `var(--${colour})`});
   const bar = (attempt, i) => {
     const own = attempt.outcome === DONE && attempt.task === hot?.reducer && hot;
-    return svg("g", explainPartition(attempt, own),
+    return svg("g", explainPartition(attempt, own, noun),
       svg("rect", {x: left + i * width, y: above, width, height, fill: "transparent"}),
       column(i, measure.of(attempt), partitionColour(attempt), "bar"),
       own && measure.name === "records" && column(i, own.records, "exchange", "hot"));
@@ -92,8 +93,8 @@ function partitionBars(partitions, measure, {count, perBar, hot, hasAxis}) {
     svg("text", {x: Math.min(left + (Math.floor(task / perBar) + 0.5) * width, CHART_WIDTH - 16),
       y: bottom + 15, "text-anchor": "middle"}, formatCount(task)));
   return svg("svg", {class: measure.name, viewBox: `0 0 ${CHART_WIDTH} ${bottom + (hasAxis ? 36 : 5)}`,
-    role: "img", "aria-label": `Each reducer's ${measure.name}`},
-    svg("text", {x: left, y: 12}, svg("tspan", {style: "fill: var(--ink); font-weight: 600"}, measure.name),
+    role: "img", "aria-label": `Each reducer's ${name}`},
+    svg("text", {x: left, y: 12}, svg("tspan", {style: "fill: var(--ink); font-weight: 600"}, name),
       known.length > 1 && (top < 1.1 * mean ? ": about even" : `: the largest is ${rounded(top / mean)} times the mean`)),
     [0, top].map(amount => [line(amount, {stroke: "var(--rule)"}),
       svg("text", {x: left - 8, y: y(amount) + 4, "text-anchor": "end"}, amount ? measure.format(amount) : "0")]),
@@ -107,7 +108,7 @@ function partitionsCard(job, step) {
   const title = job.steps.length > 1 && el("b", {}, `${stepName(step)}. `);
   const measures = partitionMeasures.filter(measure => most(partitions, measure.of) > 0);
   if (!measures.length)
-    return card("Partitions", note(title, count ? "No reducer has begun." : "The job has no reducers."));
+    return card("Partitions", note(title, count ? "No reducer has begun." : `The ${step.label ? "stage" : "job"} has no reducers.`));
   const skewed = skewedPartition(job), hot = skewed?.key && skewed.step === step.index ? skewed : undefined;
   const perBar = Math.ceil(count / 128), colours = new Set(partitions.map(partitionColour));
   const keys = [["running", "repeated"], ["failed", "failed"], ["stopped", "killed"]]
@@ -117,6 +118,6 @@ function partitionsCard(job, step) {
     note(title, "What each reducer got, and how long it worked. ", count > 1 && "The mean is dashed. ",
       perBar > 1 && `Each bar is the largest of ${formatCount(perBar)}.`),
     el("div", {}, measures.map(measure =>
-      partitionBars(partitions, measure, {count, perBar, hot, hasAxis: measure === measures.at(-1)}))),
+      partitionBars(partitions, measure, {count, perBar, hot, noun: recordNoun(step), hasAxis: measure === measures.at(-1)}))),
     keys.length > 0 && legend(keys));
 }

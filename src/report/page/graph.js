@@ -26,11 +26,12 @@ function groupBy(items, keyOf) {
 }
 
 // The latest run of each step, in groups that are drawn as one. Whatever shape a loop has, it runs few jobs,
-// so folding by job keeps the graph small. A step reads only earlier ones, and the groups are in that order.
+// so folding by job keeps the graph small. A query has no loops, and each of its stages stands alone.
+// A step reads only earlier ones, and the groups are in that order.
 function foldSteps(job) {
   const order = step => step.number || Number.MAX_SAFE_INTEGER;
   const steps = job.steps.filter(step => !step.repeated).sort((a, b) => order(a) - order(b));
-  return groupBy(steps, step => [!step.number, !step.tasks[REDUCE], step.unsorted, step.name].join())
+  return groupBy(steps, step => (step.label ? step.number : [!step.number, !step.tasks[REDUCE], step.unsorted, step.name].join()))
     .flatMap(group => (group.length < FOLD_FROM ? group.map(step => [step]) : [group]))
     .sort((a, b) => order(a[0]) - order(b[0]));
 }
@@ -58,13 +59,14 @@ function stageNode(job, steps, kind) {
     isFinal && told(sum(steps, step => step.remade), "partition", "remade"),
     isFinal && told(sum(steps, step => step.restored), "partition", "restored"),
   ];
-  return {
-    steps, kind, troubles, title: first.name,
-    lines: [place, tasks, attempts.length > 0 &&
-      `${formatDuration(coveredTime(attempts))} · ${formatSize(bytesOf(finished))}`],
+  const time = attempts.length > 0 && formatDuration(coveredTime(attempts));
+  const node = {
+    steps, kind, troubles, tasks, time, title: first.name,
+    lines: [place, tasks, time && `${time} · ${formatSize(bytesOf(finished))}`],
     details: [`${formatAmount(attempts.length, "attempt")}, with ${formatDuration(sum(attempts, one => one.time))} of work`,
       isFinal && `wrote ${formatSize(sum(finished, attempt => attempt.written))}`],
   };
+  return first.stage ? withRows(node, first.stage) : node;
 }
 
 const lastName = path => path.replace(/\/+$/, "").split("/").at(-1);
@@ -93,17 +95,21 @@ function buildGraph(job, stacksStages) {
   const addBox = (...nodes) => boxes[boxes.push({nodes, index: boxes.length}) - 1];
   const addEdge = (from, to, kind) => from && edges.set(`${from.index} ${to.index} ${kind}`, {from, to, kind});
 
-  const inputs = groups.map(steps => steps.flatMap(step => inputsOf(job, step)));
+  const inputs = groups.map(steps => steps.flatMap(step => inputsOf(job, step).filter(input => input.step || !step.stage)));
   const numbers = [...new Set(inputs.flat().map(input => input.argument))].filter(Number.isInteger);
   const shown = number => (numbers.length > MOST_ARGUMENTS ? -1 : number);
   const argumentBoxes = new Map([...new Set(numbers.map(shown))].sort((a, b) => a - b)
     .map(number => [number, addBox(argumentNode(job, number))]));
 
   const entries = groups.map(steps => {
-    const shuffle = `${steps[0].unsorted ? "unsorted" : "sorted"} shuffle`;
-    const stages = (steps[0].tasks[REDUCE] ? [MAP, REDUCE] : [MAP]).map(kind => stageNode(job, steps, kind));
+    const {stage, unsorted, tasks} = steps[0];
+    const shuffle = stage ? exchangesOf(stage) : `${unsorted ? "unsorted" : "sorted"} shuffle`;
+    const kinds = !tasks[REDUCE] ? [MAP] : stage?.maps.length === 0 ? [REDUCE] : [MAP, REDUCE];
+    const stages = kinds.map(kind => stageNode(job, steps, kind));
+    const tables = stage ? tableNodes(stage).map(table => addBox(table)) : [];
     const own = stacksStages ? [Object.assign(addBox(...stages), {shuffle})] : stages.map(stage => addBox(stage));
     if (own.length > 1) addEdge(...own, shuffle);
+    for (const table of tables) addEdge(table, own[0], "scan");
     for (const step of steps) outputs.set(step.number, own.at(-1));
     return own[0];
   });
@@ -229,6 +235,6 @@ function graphCard(job) {
       svg("svg", {role: "img", "aria-label": "Edges between the stages"}, drawEdges(graph.edges, height),
         graph.boxes.filter(box => box.nodes.length > 1).map(drawShuffle)),
       graph.boxes.map(box => box.nodes.map(node => drawNode(node, box.x)))));
-  return card("Graph", note("Each stage with its tasks, how long it ran and what it read. Choose one to see its timeline."),
-    frame);
+  return card("Graph", note(`Each stage with its tasks, how long it ran and ${job.isQuery ? "its rows" : "what it read"}. `,
+    "Choose one to see its timeline."), frame);
 }

@@ -23,6 +23,9 @@ function prepare(data) {
   if (!running.length) job.spent[job.awaitsSlot ? QUEUED : job.attempts.length ? IDLE : STARTING] += silence;
   for (const attempt of running) job.spent[1 + attempt.kind] += silence / running.length;
   job.steps = data.steps.map((step, index) => ({...step, index, attempts: [[], []], finished: [[], []]}));
+  job.isQuery = job.stages.length > 0;
+  for (const stage of job.stages)
+    Object.assign(job.steps[stage.step], {stage, countsBatches: stage.maps.some(group => "rows" in group)});
   job.ranks = data.ranks.map((rank, number) =>
     ({...rank, number, attempts: 0, finished: 0, busy: 0, measured: 0, cpu: 0, scratch: 0}));
   for (const attempt of job.attempts) {
@@ -81,13 +84,12 @@ function overview(job) {
   const lost = job.marks.filter(mark => mark.type === "lost").length;
   return tiles([
     ["Time", formatDuration(job.duration), [
-      steps.length > 1 && `${formatCount(steps.length)} jobs in a chain`,
+      job.isQuery ? formatAmount(steps.length, "stage") : steps.length > 1 && `${formatCount(steps.length)} jobs in a chain`,
       job.spent[QUEUED] >= 1e5 && `${formatDuration(job.spent[QUEUED])} in the queue`].filter(Boolean).join(", ")],
     ["Ranks", formatCount(ranks.filter(rank => tookPart(job, rank)).length), formatAmount(sum(ranks, rank => rank.slots), "slot") +
       (lost ? `, ${formatAmount(lost, "rank")} lost` : "")],
     ...(job.isSweep ? caseTiles(job) : [
-      tasks("Maps", MAP, "read"),
-      tasks("Reducers", REDUCE, "read"),
+      ...(job.isQuery ? queryTiles(job) : [tasks("Maps", MAP, "read"), tasks("Reducers", REDUCE, "read")]),
       ["Attempts", formatCount(job.attempts.length), `${formatCount(count(a => a.outcome === FAILED))} failed, ` +
         formatAmount(count(attempt => attempt.backup), "backup")]]),
   ]);
@@ -125,7 +127,7 @@ function chooseSteps(event, steps) {
 
 function stepsCard(job) {
   const longest = most(job.steps, step => step.end - step.start);
-  return job.steps.length > 1 && card("Steps", note("Choose one to see its timeline and partitions."), table([
+  return job.steps.length > 1 && !job.isQuery && card("Steps", note("Choose one to see its timeline and partitions."), table([
     ["Job", step => [el("a", {href: "#timeline", click: event => chooseSteps(event, [step])}, stepName(step)),
       step.repeated && " (had to run again)", step.remade > 0 && ` (${formatAmount(step.remade, "partition")} remade)`]],
     ["#Maps", step => formatCount(step.tasks[MAP])],
@@ -173,7 +175,8 @@ function spillsCard(job) {
     stackedBar([[tasksOf(spilled[kind]), "exchange"]], tasksOf(job.finished[kind]))];
   return card("Spills", spilled.some(attempts => attempts.length)
     ? [line(MAP, "map", "output"), line(REDUCE, "reducer", "input")]
-    : note("No map output or reducer input went to scratch."));
+    : note("No map output or reducer input went to scratch."),
+    job.isQuery && note("What DuckDB spills within a task is not counted."));
 }
 
 function ranksCard(job) {
@@ -211,7 +214,7 @@ function countersCard(job) {
   const groups = new Map();
   for (const row of job.counters) groups.set(row[0], [...(groups.get(row[0]) ?? []), row]);
   return card("Counters",
-    job.steps.length > 1 && note("Those of records and bytes are the last job's."),
+    job.steps.length > 1 && note(`Those of records and bytes are the last ${job.isQuery ? "stage" : "job"}'s.`),
     [...groups].map(([group, rows]) => table([[` ${group}`, row => row[1]], ["#", row => row[2]]], rows)));
 }
 
@@ -223,7 +226,8 @@ views.job = data => {
   const largest = job.steps.map(step => [bytesOf(step.finished[REDUCE]), step])
     .reduce((best, next) => (next[0] > best[0] ? next : best))[1];
   return [
-    heading(job), troubleCard(job), overview(job), findingsCard(job), graphCard(job), timeline.card(),
+    heading(job), troubleCard(job), overview(job), findingsCard(job), job.isQuery && stagesCard(job),
+    graphCard(job), timeline.card(),
     failuresCard(job), skippedCard(job),
     pair(trafficCard(job), partitionsCard(job, job.steps[chosenStep ?? skewedPartition(job)?.step] ?? largest)),
     stepsCard(job), pair(localityCard(job), spillsCard(job)), ranksCard(job),

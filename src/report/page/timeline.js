@@ -10,7 +10,9 @@ const tasksOf = attempts => sum(attempts, attempt => attempt.splits);
 const taskNumbers = ({task, splits}) => (splits > 1 ? `${task}-${task + splits - 1}` : task);
 const taskName = attempt =>
   `${attempt.kind === REDUCE ? "reducer" : attempt.splits > 1 ? "maps" : "map"} ${taskNumbers(attempt)}`;
-const stepName = step => (step.number ? `step ${step.number}: ${step.name}` : "last job");
+const stepName = step => (step.label ? `${stageName(step.number)}: ${step.label}`
+  : step.number ? `step ${step.number}: ${step.name}` : "last job");
+const recordNoun = step => (step.label ? "row" : "record");
 
 function describeAttempt(job, attempt) {
   const outcome = ["still running", attempt.backup ? "finished first" : "finished", "failed",
@@ -23,7 +25,7 @@ function describeAttempt(job, attempt) {
     `${formatDuration(attempt.time)} on rank ${attempt.rank} (${job.ranks[attempt.rank].host})` +
       (attempt.cpu ? `, ${formatDuration(attempt.cpu)} of CPU` : ""),
     attempt.waited && `waited ${formatDuration(attempt.waited)} for its input`,
-    attempt.records && `read ${formatAmount(attempt.records, "record")}, ${formatSize(attempt.bytes)}`,
+    attempt.records && !job.steps[attempt.step].countsBatches && `read ${formatAmount(attempt.records, recordNoun(job.steps[attempt.step]))}, ${formatSize(attempt.bytes)}`,
     attempt.scratch && `${formatSize(attempt.scratch)} in scratch`,
     attempt.nearness && `input from ${NEARNESS[attempt.nearness]}`,
     attempt.splits > 1 && attempt.input ? `from ${job.texts[attempt.input]} on` : job.texts[attempt.input],
@@ -187,7 +189,7 @@ class Timeline {
       const x = Math.max(this.x(step.start), Timeline.LEFT), width = this.x(step.end) - x;
       if (width <= 0 || x > this.right) continue;
       this.box(pen, "rule", x, y, width, Timeline.ROW - 2);
-      const label = width > 12 && [stepName(step), String(step.number || "last")]
+      const label = width > 12 && [stepName(step), ...(step.label ? [stageName(step.number)] : []), String(step.number || "last")]
         .find(text => pen.measureText(text).width + 4 < width);
       if (label) this.write(pen, "ink", label, x + 3, y + Timeline.ROW / 2 - 1);
     }

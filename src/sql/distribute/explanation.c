@@ -2,8 +2,6 @@
 #include "base/units.h"
 #include "sql/distribute/stages.h"
 
-#define MOST_IN_LABEL 4
-
 static void add_line(struct planner *planner, const char *line)
 {
     APPEND(planner, &planner->stages->explanation, line);
@@ -52,28 +50,12 @@ void explain_rows_left(struct planner *planner, double rows)
                               format_count(count).text, plural((uint64_t)count)));
 }
 
-static void add_words(struct planner *planner, const struct fragment *fragment, text_list *words)
+void explain_collecting(struct planner *planner, stored_list broadcasts)
 {
-    static const char *const minor[] = {"read", "filter", "broadcast", IN_ONE_TASK, NULL};
-    EACH (operation, fragment->operations) {
-        const char *word = operation->kind;
-        if (!strcmp(word, "scan"))
-            word = text_of(planner, "scan %.*s", (int)strcspn(operation->detail, ":"),
-                           operation->detail);
-        bool is_new = !is_among(word, minor);
-        EACH (earlier, *words)
-            is_new &= strcmp(*earlier, word) != 0;
-        if (is_new && words->count < MOST_IN_LABEL)
-            APPEND(planner, words, word);
-    }
-}
-
-const char *label_of_stage(struct planner *planner, const struct stage *stage)
-{
-    text_list words = {0};
-    EACH (member, stage->members)
-        add_words(planner, member->fragment, &words);
-    if (stage->reducers)
-        add_words(planner, stage->relation.fragments.items, &words);
-    return words.count ? joined(planner, words, ", ") : "select";
+    text_list numbers = {0};
+    EACH (stored, broadcasts)
+        APPEND(planner, &numbers, text_of(planner, "%u", (*stored)->stage));
+    add_line(planner, text_of(planner, "Stage %u", planner->stages->steps));
+    add_line(planner, text_of(planner, "  Collects the broadcasts of stages %s",
+                              joined(planner, numbers, ", ")));
 }

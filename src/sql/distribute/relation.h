@@ -29,6 +29,7 @@ struct input {
     double rows;
 
     const struct table *table;
+    const char *label;      /* as the query names that */
     const size_t *places;   /* of the columns among the table's */
     const bool *kept_files; /* by pruning */
     size_t most_splits;     /* or 0 for all */

@@ -8,8 +8,6 @@
 
 #define COUNTER_GROUP "Map-Reduce Framework"
 
-typedef LIST(struct stored_rows *) stored_list;
-
 /* ---- Laying a stage out ---- */
 
 static void add_members(struct planner *planner, struct stage *stage, const struct relation *maps,
@@ -171,7 +169,7 @@ static void set_params(struct planner *planner, const struct stage *stage, json_
     faro_set_param(driver, SQL_SHUFFLES, stage->reducers ? "true" : NULL);
     faro_set_param(driver, PARAM_REDUCERS,
                    stage->reducers ? text_of(planner, "%u", stage->reducers) : NULL);
-    faro_set_param(driver, PARAM_STEP_LABEL, label_of_stage(planner, stage));
+    outline_stage(planner, stage);
 }
 
 /* ---- Running it ---- */
@@ -200,13 +198,15 @@ static faro_data *make_broadcast(struct planner *planner, stored_list all)
     faro_task *driver = planner->driver;
     faro_data *data = NULL;
     stages->steps += all.count > 1;
+    if (all.count > 1)
+        explain_collecting(planner, all);
     if (stages->only_explains)
         return NULL;
     EACH (stored, all)
         data = data ? faro_union(driver, data, (*stored)->data) : (*stored)->data;
     if (all.count < 2)
         return data;
-    faro_set_param(driver, PARAM_STEP_LABEL, "collect broadcasts");
+    outline_collecting(planner, all);
     return faro_run(driver, NULL, data);
 }
 

@@ -38,7 +38,9 @@ void finish_with_stage(struct planner *planner, struct relation relation, enum r
 const struct text_rows *fetch_rows(struct planner *planner, struct relation relation,
                                    const char *order);
 
-/* ---- For explanation.c ---- */
+/* ---- For explanation.c and outline.c ---- */
+
+typedef LIST(struct stored_rows *) stored_list;
 
 /* One member of a step's union. */
 struct member {
@@ -59,7 +61,11 @@ struct stage {
 /* Adds its lines to the explanation, and notes in the summary what runs in one task. */
 void explain_stage(struct planner *planner, const struct stage *stage);
 void explain_rows_left(struct planner *planner, double rows);
-/* A few words, for the report. */
-const char *label_of_stage(struct planner *planner, const struct stage *stage);
+/* Of the step that makes one broadcast of several. */
+void explain_collecting(struct planner *planner, stored_list broadcasts);
+
+/* These set the next step's label and outline. */
+void outline_stage(struct planner *planner, const struct stage *stage);
+void outline_collecting(struct planner *planner, stored_list broadcasts);
 
 #endif
