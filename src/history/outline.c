@@ -86,11 +86,10 @@ static void add_counts(struct row_counts *sum, struct row_counts added)
 
 static bool put_counts(json_t *object, uint32_t tasks, struct row_counts counts)
 {
-    json_t *fields =
-        json_pack("{sI sI sI sI sI sI}", "tasks", (json_int_t)tasks, "finished",
-                  (json_int_t)counts.tasks, "rows_in", (json_int_t)counts.rows_in, "rows_out",
-                  (json_int_t)counts.rows_out, "bytes_read", (json_int_t)counts.bytes_read,
-                  "bytes_out", (json_int_t)counts.bytes_out);
+    json_t *fields = json_pack(
+        "{sI sI sI sI sI sI}", "tasks", (json_int_t)tasks, "finished", (json_int_t)counts.tasks,
+        "rows_in", (json_int_t)counts.rows_in, "rows_out", (json_int_t)counts.rows_out,
+        "bytes_read", (json_int_t)counts.bytes_read, "bytes_out", (json_int_t)counts.bytes_out);
     bool whole = !json_object_update(object, fields);
     json_decref(fields);
     return whole;
@@ -114,9 +113,10 @@ json_t *outline_with_counts(const json_t *outline, const uint32_t task_counts[ST
     }
     const struct row_counts *maps = &sums[TASK_MAP],
                             *last = &sums[final_kind(task_counts[TASK_REDUCE])];
-    if (whole && put_counts(copy, task_counts[TASK_MAP] + task_counts[TASK_REDUCE],
-                            (struct row_counts){maps->tasks + sums[TASK_REDUCE].tasks, maps->rows_in,
-                                                last->rows_out, maps->bytes_read, last->bytes_out}))
+    if (whole &&
+        put_counts(copy, task_counts[TASK_MAP] + task_counts[TASK_REDUCE],
+                   (struct row_counts){maps->tasks + sums[TASK_REDUCE].tasks, maps->rows_in,
+                                       last->rows_out, maps->bytes_read, last->bytes_out}))
         return copy;
     json_decref(copy);
     return NULL;

@@ -49,7 +49,8 @@ static struct buffer begin_text(const struct adviser *adviser, uint32_t step)
 static struct skew skew_of(const struct adviser *adviser, const struct timed_step *step)
 {
     if (step->partitions.count == step->reducers)
-        return skew_find(&step->partitions, adviser->ending->stage_times->slots, outline_of(adviser, step->number));
+        return skew_find(&step->partitions, adviser->ending->stage_times->slots,
+                         outline_of(adviser, step->number));
     return step->number ? (struct skew){0} : adviser->logged;
 }
 
@@ -65,7 +66,8 @@ static void advise_on_width(const struct adviser *adviser, enum task_kind kind)
         if (kind == TASK_REDUCE && skew_defeats_reducers(&skew))
             continue;
         struct narrow_stage stage =
-            narrow_stage_of(step->widths, kind, 0, times->slots, step->alone[kind], outline_of(adviser, step->number));
+            narrow_stage_of(step->widths, kind, 0, times->slots, step->alone[kind],
+                            outline_of(adviser, step->number));
         cost += narrow_stage_cost(&stage);
         if (narrow_stage_cost(&stage) > narrow_stage_cost(&worst)) {
             worst = stage;

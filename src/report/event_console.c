@@ -19,11 +19,12 @@ static void tell(struct observer *observer, json_t *event)
 static void tell_progress(struct observer *observer, const struct job_progress *progress)
 {
     if (progress)
-        tell(observer, json_pack("{ss si si sf sf sI sI ss? ss*}", "event", "progress", "step",
-                                 (int)progress->step, "stages", (int)progress->stages, "map",
-                                 progress->done[TASK_MAP], "reduce", progress->done[TASK_REDUCE],
-                                 "retries", (json_int_t)progress->retries, "skipped",
-                                 (json_int_t)progress->skipped, "waits_for", progress->waits_for, "label", progress->label));
+        tell(observer,
+             json_pack("{ss si si sf sf sI sI ss? ss*}", "event", "progress", "step",
+                       (int)progress->step, "stages", (int)progress->stages, "map",
+                       progress->done[TASK_MAP], "reduce", progress->done[TASK_REDUCE], "retries",
+                       (json_int_t)progress->retries, "skipped", (json_int_t)progress->skipped,
+                       "waits_for", progress->waits_for, "label", progress->label));
 }
 
 static void tell_notice(struct observer *observer, const char *text)

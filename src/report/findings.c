@@ -223,7 +223,10 @@ static void find_exchange(const struct study *study, struct finding *finding)
                   "reducers spent %.0f%% of their time waiting for %s of map output",
                   percent(reducers->waited, reducers->time), SIZE(reducers->bytes));
     finding->cost = (double)study->profile->spent[TASK_REDUCE] * reducers->waited / reducers->time;
-    finding->remedy = profile_is_query(study->profile) ? "Fewer columns, an earlier filter, or `-D mapreduce.map.output.compress=true` send less." : "A combiner, or `-D mapreduce.map.output.compress=true`, sends less.";
+    finding->remedy = profile_is_query(study->profile)
+                          ? "Fewer columns, an earlier filter, or `-D "
+                            "mapreduce.map.output.compress=true` send less."
+                          : "A combiner, or `-D mapreduce.map.output.compress=true`, sends less.";
 }
 
 static void find_spills(const struct study *study, struct finding *finding)
@@ -328,8 +331,9 @@ static void find_plain_work(const struct study *study, struct finding *finding)
     finding->remedy =
         busy < 75 && is_sweep(study->profile) ? "More and shorter cases share the work more evenly."
         : busy < 75 ? "A smaller `--split-size` and more `--reducers` share the work more evenly."
-        : profile_is_query(study->profile) ? "Nothing else stands out, so more cores (`-np`) would help."
-                    : "Nothing else stands out, so more cores (`-np`) or quicker code would help.";
+        : profile_is_query(study->profile)
+            ? "Nothing else stands out, so more cores (`-np`) would help."
+            : "Nothing else stands out, so more cores (`-np`) or quicker code would help.";
 }
 
 /* ---- Choosing ---- */

@@ -14,7 +14,7 @@ struct narrow_stage narrow_stage_of(const json_t *widths, enum task_kind kind, u
                                  .limit = text_field(width, "limit"),
                                  .file = text_field(width, "file"),
                                  .alone = alone,
-.outline = outline};
+                                 .outline = outline};
 }
 
 double narrow_stage_cost(const struct narrow_stage *stage)

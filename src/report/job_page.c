@@ -26,13 +26,15 @@ static json_t *steps_as_json(const struct profile *profile)
     for (size_t i = 0; i < profile->steps.count; i++) {
         const struct profile_step *step = &profile->steps.items[i];
         json_array_append_new(
-            steps, json_pack("{sb si ss sO? sb s[ii] sI sI sI sI sI sO*}", "repeated", step->repeated,
-                             "number", (int)step->number, "name", profile_text(profile, step->name),
-                             "inputs", step->inputs, "unsorted", step->unsorted, "tasks",
-                             (int)step->task_counts[TASK_MAP], (int)step->task_counts[TASK_REDUCE],
-                             "remade", (json_int_t)step->remade, "restored",
-                             (json_int_t)step->restored, "bytes", (json_int_t)step->input_bytes,
-                             "start", (json_int_t)step->start, "end", (json_int_t)step->end, "label", json_object_get(step->outline, "label")));
+            steps,
+            json_pack("{sb si ss sO? sb s[ii] sI sI sI sI sI sO*}", "repeated", step->repeated,
+                      "number", (int)step->number, "name", profile_text(profile, step->name),
+                      "inputs", step->inputs, "unsorted", step->unsorted, "tasks",
+                      (int)step->task_counts[TASK_MAP], (int)step->task_counts[TASK_REDUCE],
+                      "remade", (json_int_t)step->remade, "restored", (json_int_t)step->restored,
+                      "bytes", (json_int_t)step->input_bytes, "start", (json_int_t)step->start,
+                      "end", (json_int_t)step->end, "label",
+                      json_object_get(step->outline, "label")));
     }
     return steps;
 }
@@ -134,9 +136,9 @@ int job_page(const struct profile *profile, const char *output, json_t *override
     int64_t silence =
         profile_has_begun(profile) ? clock_read(CLOCK_REALTIME) - profile->logged_at : 0;
     json_t *job = json_pack(
-        "{ss so ss ss ss si sI sI sI s[IIIII] sb sb so so so so so so so sO? sO? sO? sb so}", "name",
-        profile_name(profile), "output", json_text(output), "status", profile_status(profile),
-        "cause", text_field(profile->ending, "cause"), "shuffle",
+        "{ss so ss ss ss si sI sI sI s[IIIII] sb sb so so so so so so so sO? sO? sO? sb so}",
+        "name", profile_name(profile), "output", json_text(output), "status",
+        profile_status(profile), "cause", text_field(profile->ending, "cause"), "shuffle",
         text_field(profile->options, "shuffle"), "worldSize", (int)profile->world_size, "started",
         (json_int_t)profile->started, "duration", (json_int_t)profile->now, "silence",
         (json_int_t)MAX(silence, 0), "spent", (json_int_t)spent[SPENT_STARTING],
@@ -146,7 +148,8 @@ int job_page(const struct profile *profile, const char *output, json_t *override
         steps_as_json(profile), "ranks", ranks_as_json(profile), "marks", marks_as_json(profile),
         "traffic", traffic_as_json(profile), "counters", counters_as_rows(profile), "skipped",
         skipped_as_json(&profile->state), "arguments", profile->arguments, "texts", profile->texts,
-        "transports", profile->transports, "isSweep", profile->state.records_itself, "stages", stage_table(profile));
+        "transports", profile->transports, "isSweep", profile->state.records_itself, "stages",
+        stage_table(profile));
     data->failed |= overrides && json_object_update(job, overrides);
     json_append(data, job);
     json_decref(job);

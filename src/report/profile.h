@@ -110,9 +110,9 @@ struct profile {
     uint32_t running[STAGE_KINDS];
     uint32_t furthest_step;
     uint32_t group_count; /* of all steps */
-    uint32_t chain;      /* its name, in the texts */
-    uint32_t open_steps; /* that the latest master has begun, and that have not finished */
-    bool is_served;      /* the latest launch is a server's job */
+    uint32_t chain;       /* its name, in the texts */
+    uint32_t open_steps;  /* that the latest master has begun, and that have not finished */
+    bool is_served;       /* the latest launch is a server's job */
     bool has_logged_ending;
     bool has_had_slot; /* in that launch */
     size_t printed_bytes;

@@ -41,11 +41,11 @@ json_t *query_totals(const struct job_state *job)
     for (uint32_t number = 1; number <= json_array_size(job->steps); number++)
         add_stage(stages, json_copy(outline_field(job_state_step(job, number))), number);
     add_stage(stages, last, 0);
-    json_t *totals = json_array_size(stages)
-                         ? json_pack("{si si si si sI s{} sO}", "rows_read", 0, "bytes_read", 0,
-                                     "rows_shuffled", 0, "bytes_shuffled", 0, "rows_written",
-                                     written, "tables", "stages", stages)
-                         : NULL;
+    json_t *totals =
+        json_array_size(stages)
+            ? json_pack("{si si si si sI s{} sO}", "rows_read", 0, "bytes_read", 0, "rows_shuffled",
+                        0, "bytes_shuffled", 0, "rows_written", written, "tables", "stages", stages)
+            : NULL;
     for (size_t i = 0; totals && i < json_array_size(stages); i++) {
         json_t *maps = json_object_get(json_array_get(stages, i), "maps");
         for (size_t group = 0; group < json_array_size(maps); group++)
@@ -74,7 +74,11 @@ static void name_tables(json_t *tables, struct buffer *to)
         json_object_foreach (left, name, rows)
             if (json_integer_value(rows) > number_field(left, largest))
                 largest = name;
-        buffer_printf(to, "%s%s", !named ? "" : json_object_size(left) > 1 ? ", " : " and ", largest);
+        buffer_printf(to, "%s%s",
+                      !named                       ? ""
+                      : json_object_size(left) > 1 ? ", "
+                                                   : " and ",
+                      largest);
         json_object_del(left, largest);
     }
     if (json_object_size(left))

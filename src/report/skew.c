@@ -121,7 +121,9 @@ void skew_describe(const struct skew *skew, struct buffer *to)
     if (sizes->count > 1)
         buffer_printf(to, "reducer %u %s %.0f%% of %s%s", partition->reducer, verb,
                       100 * share(sizes, partition, by), records && by == BY_RECORDS ? "" : "the ",
-                      records && by == BY_RECORDS ? "them" : skew->outline && by == BY_RECORDS ? "rows" : nouns[by]);
+                      records && by == BY_RECORDS         ? "them"
+                      : skew->outline && by == BY_RECORDS ? "rows"
+                                                          : nouns[by]);
     if (records)
         return;
     buffer_printf(to, " (%s", format_amount(by, partition->sizes[by]).text);
@@ -163,11 +165,12 @@ static void advise_query(const struct skew *skew, struct buffer *to)
         return;
     }
     buffer_printf(to,
-                  "The %s sends all rows with the same value to one reducer, so more reducers "
-                  "cannot divide a common one. If that stands for a missing value, filter it out.",
+                  "The exchange \"%s\" sends rows with equal keys to one reducer, so more reducers "
+                  "cannot divide a common key. If that stands for a missing value, filter it out.",
                   text_field(largest, "exchange"));
     if (strstr(text_field(json_object_get(skew->outline, "reduce"), "work"), "join"))
-        buffer_printf(to, " A join needs no shuffle if one side fits in `-D " SQL_BROADCAST_SIZE "`.");
+        buffer_printf(to,
+                      " A join needs no shuffle if one side fits in `-D " SQL_BROADCAST_SIZE "`.");
 }
 
 void skew_advise(const struct skew *skew, struct buffer *to)

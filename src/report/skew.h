@@ -10,7 +10,7 @@ struct skew {
     const struct partition_sizes *sizes;
     const struct partition_size *partition; /* that stands out, or NULL. Those below need one */
     enum measure by;
-    struct hot_key key; /* without records unless it is the cause */
+    struct hot_key key;    /* without records unless it is the cause */
     const json_t *outline; /* of its step, or NULL */
 };
 

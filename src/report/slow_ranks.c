@@ -288,16 +288,16 @@ static bool inquire(struct inquiry *inquiry, struct slow_rank **by_rank, struct 
 
 bool slow_ranks_find(struct slow_ranks *slow, const struct profile *profile)
 {
-    struct inquiry inquiry = {
-        .profile = profile,
-        .stages = calloc(profile->group_count + 1, sizeof *inquiry.stages),
-.last_ends = calloc(profile->steps.count + 1, sizeof *inquiry.last_ends),
-        .ranks = calloc(profile->ranks.count + 1, sizeof *inquiry.ranks)};
+    struct inquiry inquiry = {.profile = profile,
+                              .stages = calloc(profile->group_count + 1, sizeof *inquiry.stages),
+                              .last_ends =
+                                  calloc(profile->steps.count + 1, sizeof *inquiry.last_ends),
+                              .ranks = calloc(profile->ranks.count + 1, sizeof *inquiry.ranks)};
     struct slow_rank **by_rank = calloc(profile->ranks.count + 1, sizeof(struct slow_rank *));
     slow->is_slowed = calloc(profile->attempts.count + 1, sizeof(bool));
     slow->has_kept_pace = calloc(profile->ranks.count + 1, sizeof(bool));
-    bool whole = slow->has_kept_pace && inquiry.stages && inquiry.last_ends && inquiry.ranks && by_rank &&
-                 slow->is_slowed && inquire(&inquiry, by_rank, slow);
+    bool whole = slow->has_kept_pace && inquiry.stages && inquiry.last_ends && inquiry.ranks &&
+                 by_rank && slow->is_slowed && inquire(&inquiry, by_rank, slow);
     free(inquiry.stages);
     free(inquiry.last_ends);
     free(inquiry.ranks);

@@ -66,15 +66,15 @@ static json_t *describe_stage(const struct profile *profile, const struct profil
     for (struct task_group group = {0}; outline_next_group(stage, step->task_counts, &group);) {
         struct period period = periods[group_number(step, group)];
         end = MAX(end, period.end);
-        whole &= !group.outline ||
-                 add_fields(group.outline, json_pack("{sI sI}", "first", (json_int_t)group.first,
-                                                     "time", (json_int_t)period.end - period.start));
+        whole &=
+            !group.outline ||
+            add_fields(group.outline, json_pack("{sI sI}", "first", (json_int_t)group.first, "time",
+                                                (json_int_t)period.end - period.start));
     }
-    whole &= add_fields(stage, json_pack("{sI sI sI so}", "step",
-                                         (json_int_t)(step - profile->steps.items), "number",
-                                         (json_int_t)step->number, "time",
-                                         (json_int_t)end - step->start, "readers",
-                                         readers_of(profile, step->number)));
+    whole &= add_fields(
+        stage, json_pack("{sI sI sI so}", "step", (json_int_t)(step - profile->steps.items),
+                         "number", (json_int_t)step->number, "time", (json_int_t)end - step->start,
+                         "readers", readers_of(profile, step->number)));
     if (whole)
         return stage;
     json_decref(stage);
@@ -117,7 +117,8 @@ static void append_numbers(const char *name, const json_t *counted, struct buffe
         buffer_printf(&done, "%s/", COUNT(finished));
     buffer_printf(&done, "%s", COUNT(tasks));
     buffer_printf(to, LINE, name, buffer_text(&done), COUNT(number_field(counted, "rows_in")),
-                  COUNT(number_field(counted, "rows_out")), DURATION(number_field(counted, "time")));
+                  COUNT(number_field(counted, "rows_out")),
+                  DURATION(number_field(counted, "time")));
     buffer_free(&done);
 }
 
@@ -130,10 +131,10 @@ static void append_group(const json_t *group, struct buffer *to)
     else if (json_object_get(group, "stage"))
         buffer_printf(to, "  read stage %lld", (long long)number_field(group, "stage"));
     else
-        buffer_printf(to, "  reduce");
-    buffer_printf(to, "%s%s", *work ? ", " : "", work);
+        buffer_printf(to, "  reducers");
+    buffer_printf(to, "%s%s", *work ? ": " : "", work);
     if (json_object_get(group, "exchange"))
-        buffer_printf(to, " -> %s", text_field(group, "exchange"));
+        buffer_printf(to, "; %s", text_field(group, "exchange"));
 }
 
 void stage_table_as_text(const struct profile *profile, struct buffer *to)
@@ -147,7 +148,7 @@ void stage_table_as_text(const struct profile *profile, struct buffer *to)
         const char *readers = text_field(stage, "readers");
         int64_t number = number_field(stage, "number");
         append_numbers(number ? COUNT(number) : "last", stage, to);
-        buffer_printf(to, "%s%s%s", text_field(stage, "label"), *readers ? " -> " : "", readers);
+        buffer_printf(to, "%s%s%s", text_field(stage, "label"), *readers ? "; " : "", readers);
         if (json_array_size(maps) + !!reduce < 2)
             continue;
         for (size_t group = 0; group < json_array_size(maps); group++)

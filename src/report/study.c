@@ -66,7 +66,7 @@ bool study_make(struct study *study, const struct profile *profile)
 {
     *study = (struct study){
         profile, .partitions = calloc(profile->steps.count + 1, sizeof(struct partition_sizes)),
-.outlines = calloc(profile->steps.count + 1, sizeof(json_t *))};
+        .outlines = calloc(profile->steps.count + 1, sizeof(json_t *))};
     if (!study->partitions || !study->outlines || !slow_ranks_find(&study->slow, profile)) {
         study_free(study);
         return false;

@@ -19,7 +19,7 @@ struct study {
     struct work slowed; /* by a slow rank */
     struct slow_ranks slow;
     struct partition_sizes *partitions; /* for each step */
-    json_t **outlines; /* likewise: as counted_outline gives them */
+    json_t **outlines;                  /* likewise: as counted_outline gives them */
     struct {
         uint32_t count;
         double time;

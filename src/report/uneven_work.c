@@ -41,8 +41,8 @@ static bool speculates(const struct profile *profile)
 
 static struct skew skew_of(const struct study *study, const struct profile_step *step)
 {
-    return skew_find(&study->partitions[step - study->profile->steps.items],
-                     (uint32_t)study->slots, study->outlines[step - study->profile->steps.items]);
+    return skew_find(&study->partitions[step - study->profile->steps.items], (uint32_t)study->slots,
+                     study->outlines[step - study->profile->steps.items]);
 }
 
 void find_skew(const struct study *study, struct finding *finding)
@@ -294,8 +294,9 @@ static void find_few_tasks(const struct study *study, enum task_kind kind, struc
         struct skew skew = skew_of(study, step);
         if (kind == TASK_REDUCE && skew_defeats_reducers(&skew))
             continue;
-        struct narrow_stage stage = narrow_stage_of(step->widths, kind, step->task_counts[kind],
-                                                    (uint32_t)study->slots, step->alone[kind], step->outline);
+        struct narrow_stage stage =
+            narrow_stage_of(step->widths, kind, step->task_counts[kind], (uint32_t)study->slots,
+                            step->alone[kind], step->outline);
         double cost = narrow_stage_cost(&stage);
         finding->cost += cost;
         if (cost <= worst)

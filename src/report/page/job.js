@@ -52,7 +52,10 @@ const attemptLink = attempt => el("a", {href: "#timeline", click: event => {
 // A rank that a server had lost before the job began is no part of it.
 const tookPart = (job, rank) =>
   rank.slots > 0 || job.marks.some(mark => mark.type === "lost" && mark.rank === rank.number);
-const inStep = (job, attempt) => job.steps.length > 1 && ` (${stepName(job.steps[attempt.step])})`;
+function inStep(job, attempt) {
+  const step = job.steps[attempt.step];
+  return job.steps.length > 1 && ` (${job.isQuery ? stageName(step.number) : stepName(step)})`;
+}
 
 function heading(job) {
   const started = !job.started ? ""

@@ -1,13 +1,13 @@
 // What the report on a SQL job has in place of a chain's steps. stage_table.h describes its `stages`.
 
 const compactFormat = new Intl.NumberFormat("en-US", {notation: "compact", maximumSignificantDigits: 3});
-const roughCount = count => (count < 1e5 ? formatCount(count) : compactFormat.format(count));
+const roughCount = count => (count < 1e4 ? formatCount(count) : compactFormat.format(count));
 const stageName = number => (number ? `stage ${number}` : "last stage");
 const finishedOf = ({tasks, finished}) => (finished < tasks ? `${formatCount(finished)} of ` : "") + formatCount(tasks);
 
 // What a group of maps, or the reducers, read and do.
 const workOf = group => [group.table !== undefined ? `scan ${group.table}`
-  : group.stage ? `read stage ${group.stage}` : "reduce", group.work].filter(Boolean).join(", ");
+  : group.stage ? `read stage ${group.stage}` : "reducers", group.work].filter(Boolean).join(": ");
 
 function queryTiles(job) {
   const maps = job.stages.flatMap(stage => stage.maps), last = job.stages.find(stage => !stage.number);
@@ -54,9 +54,8 @@ function withRows(node, stage) {
   const groups = node.kind === MAP ? stage.maps : [stage.reduce];
   const [rowsIn, rowsOut] = ["rows_in", "rows_out"].map(field => sum(groups, group => group[field]));
   const work = [...new Set(groups.flatMap(group => (group.work ? group.work.split(", ") : [])))].join(", ");
-  const isWhole = !stage.reduce || !stage.maps.length;
   return {...node, title: stageName(stage.number),
-    lines: [work || (isWhole && !stage.maps.some(group => group.table) ? stage.label : node.kind === MAP ? "read" : "collect"),
+    lines: [work || (node.steps[0].countsBatches ? stage.label : "select"),
       `${roughCount(rowsIn)} → ${roughCount(rowsOut)} row${rowsOut === 1 ? "" : "s"}`,
       [node.tasks, node.time].filter(Boolean).join(" · ")],
     details: [...groups.slice(0, 8).map(group => workOf(group) + (group.exchange ? `; ${group.exchange}` : "")), ...node.details]};
@@ -69,7 +68,7 @@ function tableNodes(stage) {
     const names = [...new Set(scans.map(scan => scan.table))];
     return {
       title: names.length > 1 ? formatAmount(names.length, "table") : names[0],
-      lines: [`${roughCount(sum(scans, scan => scan.rows_in))} rows · ${formatSize(sum(scans, scan => scan.bytes_read))}`],
+      lines: [formatAmount(sum(scans, scan => scan.rows_in), "row"), formatSize(sum(scans, scan => scan.bytes_read))],
       details: names.length > 1 ? names.slice(0, 8) : [scans.length > 1 && `scanned ${scans.length} times`],
     };
   });

@@ -141,10 +141,10 @@ void outline_stage(struct planner *planner, const struct stage *stage)
     EACH (member, stage->members)
         check_memory(planner, json_array_append(maps, outline_maps(planner, member)));
     if (stage->reducers)
-        reduce = own_json(planner, json_pack("{ss so*}", "work",
-                                             work_of(planner, stage->relation.fragments.items),
-                                             "single",
-                                             stage->relation.is_single ? json_true() : NULL));
+        reduce =
+            own_json(planner, json_pack("{ss so*}", "work",
+                                        work_of(planner, stage->relation.fragments.items), "single",
+                                        stage->relation.is_single ? json_true() : NULL));
     set_outline(planner, label_of_stage(planner, stage), maps, reduce);
 }
 
@@ -152,10 +152,10 @@ void outline_collecting(struct planner *planner, stored_list broadcasts)
 {
     json_t *maps = own_json(planner, json_array());
     EACH (stored, broadcasts)
-        check_memory(planner, json_array_append_new(
-                                  maps, json_pack("{sI sI sI}", "tasks",
-                                                  (json_int_t)(*stored)->partitions, "stage",
-                                                  (json_int_t)(*stored)->stage, "rows",
-                                                  (json_int_t)(*stored)->rows)));
+        check_memory(planner,
+                     json_array_append_new(maps, json_pack("{sI sI sI}", "tasks",
+                                                           (json_int_t)(*stored)->partitions,
+                                                           "stage", (json_int_t)(*stored)->stage,
+                                                           "rows", (json_int_t)(*stored)->rows)));
     set_outline(planner, "collect broadcasts", maps, NULL);
 }

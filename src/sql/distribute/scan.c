@@ -108,8 +108,9 @@ static struct input *make_input(struct planner *planner, const struct node *node
 {
     const struct input_plan *files = &node->table->files;
     size_t *places = allocate(planner, node->columns.count * sizeof *places), kept_files = 0;
-    struct input *input = NEW(planner, struct input, unique_name(planner, "scan"), FROM_SPLIT,
-                              .table = node->table, .label = node->label, .places = places, .kept_files = kept);
+    struct input *input =
+        NEW(planner, struct input, unique_name(planner, "scan"), FROM_SPLIT, .table = node->table,
+            .label = node->label, .places = places, .kept_files = kept);
     text_list names = {0};
     for (size_t i = 0; i < node->columns.count; i++) {
         if (!has_id(needed, node->columns.items[i]))
