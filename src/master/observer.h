@@ -9,13 +9,13 @@
 
 struct job_progress {
     uint32_t step;            /* of a chain, or 0 for the job that writes the output */
-    const char *label;        /* of that step if it is a stage of a query, or NULL */
     uint32_t stages;          /* of that step; 0 if none is running */
     double done[STAGE_KINDS]; /* from 0 to 1 */
     int64_t elapsed;
     int64_t retries, skipped; /* failed attempts of tasks that were not skipped; maps that were */
     uint64_t finished;        /* tasks of the last job and steps before it, in all launches */
     const char *waits_for; /* what holds the job up, as in "the file system to tidy up"; or NULL */
+    const char *label;     /* of the step if it is a stage of a query, or NULL */
 };
 
 struct job_ending {

@@ -7,7 +7,6 @@
 #include "history/transport_record.h"
 #include "report/advice.h"
 #include "report/query.h"
-#include "sql/job.h"
 #include "sweep/config.h"
 
 #define MOST_SKIPPED_WITH_PRINTED 10
@@ -28,6 +27,15 @@ void append_lines(struct buffer *to, const char *first_label, const char *label,
 static void append_amount(struct buffer *to, const char *before, int64_t count, const char *noun)
 {
     buffer_printf(to, "%s%s %s%s", before, format_count(count).text, noun, plural((uint64_t)count));
+}
+
+static void append_place_of_output(const struct job_ending *ending, const struct settings *settings,
+                                   struct buffer *to)
+{
+    const int64_t *counts = ending->counters->values;
+    if (!job_writes_elsewhere(&settings->request.params))
+        buffer_printf(to, " (%s)", format_size((uint64_t)counts[BYTES_WRITTEN]).text);
+    append_lines(to, " in ", "", settings->output_as_typed);
 }
 
 static void append_phases(const struct job_ending *ending, const struct settings *settings,
@@ -51,9 +59,7 @@ static void append_phases(const struct job_ending *ending, const struct settings
     }
     append_amount(to, "  output  ", counts[reducers ? REDUCE_OUTPUT_RECORDS : MAP_OUTPUT_RECORDS],
                   "record");
-    if (!job_writes_elsewhere(&settings->request.params))
-        buffer_printf(to, " (%s)", format_size((uint64_t)counts[BYTES_WRITTEN]).text);
-    append_lines(to, " in ", "", settings->output_as_typed);
+    append_place_of_output(ending, settings, to);
 }
 
 static void append_query(const struct job_ending *ending, const struct settings *settings,
@@ -63,13 +69,7 @@ static void append_query(const struct job_ending *ending, const struct settings 
     query_totals_as_text(totals, to);
     append_amount(to, "  output  ", number_field(totals, "rows_written"), "row");
     json_decref(totals);
-    /* The output of a result that is printed is the command's own affair. */
-    if (params_is_on(&settings->request.params, SQL_PRINTS)) {
-        buffer_printf(to, "\n");
-        return;
-    }
-    buffer_printf(to, " (%s)", format_size((uint64_t)ending->counters->values[BYTES_WRITTEN]).text);
-    append_lines(to, " in ", "", settings->output_as_typed);
+    append_place_of_output(ending, settings, to);
 }
 
 static int64_t count_cases(const struct counters *counters, const char *name)

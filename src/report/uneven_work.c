@@ -5,6 +5,8 @@
 #include "report/skew.h"
 
 #define MAX_NAMED_RANKS 4
+/* An executor's first task of a query may be this much longer, since it loads DuckDB. */
+#define LOADING_TIME (300 * MILLISECOND)
 #define DOUBTFUL_RANK "That rank did no task at the usual pace, so it may be the rank that is slow."
 #define BACKUP_REMEDY "`--speculation on` runs a second copy of a slow task."
 #define CASE_REMEDY "The column `seconds` of the output's `cases.csv` has each case's time."
@@ -171,6 +173,11 @@ static bool is_explained(const struct study *study, const struct profile_attempt
     return skew.partition && skew.partition->reducer == attempt->id.task;
 }
 
+static bool is_long(const struct profile_step *step, double time, double usual)
+{
+    return time >= 3 * usual && (!step->outline || time - usual > LOADING_TIME);
+}
+
 /* A long task matters if its phase went on after an even one would have ended. */
 static void find_long_task(const struct study *study, const struct profile_step *step,
                            struct task_group group, struct finding *finding)
@@ -200,7 +207,7 @@ static void find_long_task(const struct study *study, const struct profile_step 
     double cost = MIN(overrun, time - usual);
     bool had_more = bytes > 3 * (work.bytes - bytes) / others;
     /* A reducer that had more to do is a case of skew. */
-    if (time < 3 * usual || cost <= finding->cost || (had_more && kind == TASK_REDUCE))
+    if (!is_long(step, time, usual) || cost <= finding->cost || (had_more && kind == TASK_REDUCE))
         return;
     finding->cost = cost;
     name_step(profile, step, &finding->text);
@@ -249,7 +256,7 @@ static void find_late_task(const struct study *study, struct finding *finding)
         return;
     double time = (double)attempt_duration(profile, late),
            usual = work.time / work.tasks * late->splits;
-    if (time < 3 * usual || time - usual <= finding->cost)
+    if (!is_long(step, time, usual) || time - usual <= finding->cost)
         return;
     finding->cost = time - usual;
     name_step(profile, step, &finding->text);

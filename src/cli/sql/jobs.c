@@ -58,7 +58,8 @@ static void show_progress(struct follower *follower, const json_t *event)
                                     clock_now() - follower->began,
                                     number_field(event, "retries"),
                                     .waits_for =
-                                        json_string_value(json_object_get(event, "waits_for"))};
+                                        json_string_value(json_object_get(event, "waits_for")),
+                                    .label = json_string_value(json_object_get(event, "label"))};
     if (follower->shown.columns
             ? progress.elapsed >= FIRST_BAR
             : progress.elapsed >= FIRST_LINE && follower->order->role != JOB_FOR_CLIENT)
