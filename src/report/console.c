@@ -6,7 +6,8 @@
 #include "report/summary.h"
 #include "streaming/files/command_names.h"
 
-/* A log gets a line when a phase has advanced by this much, but no oftener than this. */
+/* A log gets a line when a phase has advanced by this much, or a query is at another stage, but no
+ * oftener than this. */
 #define LINE_STEP 5
 #define LINE_INTERVAL SECOND
 /* While the job waits, it gets one this often. */
@@ -90,8 +91,8 @@ static void describe_progress(const struct job_progress *progress, int bar_width
         buffer_printf(to, "  %lld skipped", (long long)progress->skipped);
     if (progress->waits_for)
         buffer_printf(to, "  waiting for %s", progress->waits_for);
-    else if (progress->label)
-        buffer_printf(to, "  %s", progress->label);
+    if (progress->label)
+        buffer_printf(to, "  (%s)", progress->label);
 }
 
 /* The bars make way for the cause of a wait, and leave a label some room. */
@@ -112,11 +113,13 @@ static bool line_is_due(struct console *console, const struct job_progress *prog
 {
     int64_t since = clock_now() - console->line_at;
     bool has_news = progress->waits_for && (!console->said_it_waits || since >= WAIT_INTERVAL);
+    has_news |= progress->label && progress->step != console->line_step;
     for (enum task_kind kind = 0; kind < progress->stages; kind++)
         has_news |= percent(progress, kind) / LINE_STEP != console->line_percents[kind] / LINE_STEP;
     if (console->line_at && (!has_news || since < LINE_INTERVAL))
         return false;
     console->line_at = clock_now();
+    console->line_step = progress->step;
     console->said_it_waits = progress->waits_for;
     for (enum task_kind kind = 0; kind < STAGE_KINDS; kind++)
         console->line_percents[kind] = percent(progress, kind);

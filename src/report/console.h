@@ -31,6 +31,7 @@ struct console {
 
     bool bar_shown, said_it_waits;
     int64_t line_at;
+    uint32_t line_step;
     int line_percents[STAGE_KINDS];
     size_t notices, printed_bytes;
 };

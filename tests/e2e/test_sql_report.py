@@ -183,8 +183,8 @@ class Pages(BrowserTest, Queries, WebTest):
         self.find_address(run)
         self.browser.open(self.address)
         self.browser.wait_for_text("stage 2", "#stages")
-        wait_until(lambda: re.search(rb"faro: stage 2  map .* s  aggregate, top\n", os.pread(run.files[1].fileno(), 9999, 0)),
-                   "a line of progress")
+        progress = re.compile(rb"faro: stage 2  map .*  \(aggregate, top\)\n")
+        wait_until(lambda: progress.search(os.pread(run.files[1].fileno(), 9999, 0)), "a line of progress")
         first, second = (row for row in self.rows() if row[0])
         self.assertEqual((first[0], first[3], first[6]), ("stage 1", "40,050", "to stage 2"))
         self.assertRegex(second[2], r"^\d+ of \d+$")
