@@ -76,7 +76,8 @@ static int write_query(const char *sql, size_t most_rows)
 {
     unlink(FILE_NAME);
     name_columns(sql);
-    struct output_request request = {FILE_NAME, FARO_NONE, FARO_TEXT, &params, ".", &activity};
+    struct output_request request = {FILE_NAME, FARO_NONE, FARO_TEXT,
+                                     &params,   ".",       .activity = &activity};
     if (parquet_output_format.check(&request, &error))
         return -1;
     struct record_writer *writer = parquet_output_format.open(&request, &error);
