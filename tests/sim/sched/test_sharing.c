@@ -56,7 +56,7 @@ static struct scenario *submit(uint32_t maps, size_t queue, enum pool_priority p
                                               .task_time = {SECOND, SECOND / 10},
                                               .noise_percent = 40,
                                               .max_message_delay = MILLISECOND},
-                                      .terms = {queue, priority, (uint64_t)at}};
+                                      .terms = {queue, priority, .arrival = (uint64_t)at}};
     return &submission->job;
 }
 
