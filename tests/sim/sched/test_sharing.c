@@ -256,7 +256,7 @@ static void run_random_allocation(uint64_t seed, struct outcome *totals)
             random_scenario(random_next(&random)),
             {(size_t)random_between(&random, 0, 2),
              (enum pool_priority)random_between(&random, POOL_VERY_LOW, POOL_VERY_HIGH),
-             (uint64_t)arrival},
+             .arrival = (uint64_t)arrival},
             random_chance(&random, 15) ? arrival + random_between(&random, 1, 5 * SECOND) : 0};
         int *holders = scenario.submissions[job].job.holders;
         for (int i = 0; i < MAX_TASKS * REPLICAS; i++)
