@@ -27,7 +27,7 @@
 /* A dead writer's job may outlive it, and make its piece again within so many versions. */
 #define RETIRED_MEMORY 16
 /* For a process on another host, and for a claim that awaits --resume. */
-#define PATIENCE_SECONDS (7 * 24 * 3600)
+#define PATIENCE_SECONDS ((int64_t)7 * 24 * 3600)
 /* A failure that a rival would explain, while no rival is seen to get anywhere. */
 #define MOST_IDLE_TRIES 5
 

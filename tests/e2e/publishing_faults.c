@@ -1,7 +1,6 @@
 /* Preloaded into a process that changes a warehouse. With KILL_AT_STEP=N, it is killed before its
  * Nth rename or removal in faro-warehouse. With STOP_BEFORE_PUBLISHING, it stops
  * once, just before it gives a manifest its name. */
-#define _GNU_SOURCE
 #include <dlfcn.h>
 #include <signal.h>
 #include <stdio.h>

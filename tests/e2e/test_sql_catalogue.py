@@ -233,7 +233,7 @@ class Rivals(WarehouseTest):
 @needs_duckdb
 class Crashes(WarehouseTest):
     def preload(self):
-        self.finish(self.start_command(["cc", "-shared", "-fPIC", ROOT / "tests/e2e/publishing_faults.c", "-o", "faults.so", "-ldl"]))
+        self.finish(self.start_command(["cc", "-D_GNU_SOURCE", "-shared", "-fPIC", ROOT / "tests/e2e/publishing_faults.c", "-o", "faults.so", "-ldl"]))
         sanitizer = os.environ.get("ASAN_OPTIONS", "") + ":verify_asan_link_order=0"
         return {"LD_PRELOAD": str(self.dir / "faults.so"), "ASAN_OPTIONS": sanitizer}
 

@@ -10,7 +10,7 @@
 
 /* A warehouse remembers so many runs, and others that are unfinished for so long. */
 #define REMEMBERED_RUNS 100
-#define UNFINISHED_MEMORY (30 * 24 * 3600 * SECOND)
+#define UNFINISHED_MEMORY (SECOND * 3600 * 24 * 30)
 /* Marks a workspace that is kept. It goes once the same command has succeeded. */
 #define NOT_IN_USE "ended"
 
