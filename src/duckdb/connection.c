@@ -286,7 +286,7 @@ int duck_describe(struct duck *duck, const char *query, struct column_list *colu
     bool is_nested = starts_with(query, "DESCRIBE") || starts_with(query, "SUMMARIZE");
     buffer_printf(&sql, is_nested ? "DESCRIBE FROM (%s\n)" : "DESCRIBE %s", query);
     int status = sql.failed ? error_no_memory(error) : duck_ask(duck, sql.data, &rows, error);
-    for (size_t i = 0; !status && i < rows.count; i++)
+    for (size_t i = 0; !status && rows.cells.items && i < rows.count; i++)
         status = column_list_add(columns, text_cell(&rows, i, 0), text_cell(&rows, i, 1), error);
     text_rows_free(&rows);
     buffer_free(&sql);

@@ -245,19 +245,20 @@ class Prompt(SqlTest):
     def converse(self, command, library):
         terminal = Terminal(self, [FARO, *command], env={"FARO_READLINE": library})
 
-        def answer(keys):
+        def answer(keys, prompt="faro> "):
             terminal.type(keys)
-            return terminal.expect("faro> ")
+            text = terminal.expect(prompt)
+            # libedit prompts first, and until it has the terminal, that would take some keys for its own.
+            wait_until(lambda: library == "none" or terminal.is_raw(), "the editor to take the terminal")
+            return text
 
         answer("")
-        terminal.type("CREATE TEMP TABLE t AS SELECT ';\n")
-        terminal.expect("  ... ")
+        answer("CREATE TEMP TABLE t AS SELECT ';\n", "  ... ")
         self.assertIn("made the table", answer("é' AS a;\n"))
         failure = answer("SELECT nothing; SELECT 1;\n")
         self.assertIn("Binder Error", failure)
         self.assertNotIn("(1 row)", failure)
-        terminal.type("SELECT\n")
-        terminal.expect("  ... ")
+        answer("SELECT\n", "  ... ")
         answer("\x03")
         terminal.type(f"{ENDLESS};\n")
         wait_until(lambda: [log for place in self.workspaces() for log in place.glob("result-*/.faro/*/events.jsonl")], "the query")
@@ -276,7 +277,6 @@ class Prompt(SqlTest):
     def edit_with(self, name):
         library = ctypes.util.find_library(name) or self.skipTest(f"needs lib{name}")
         terminal, answer = self.converse(["submit", "--socket", self.socket, "sql"], library)
-        wait_until(terminal.is_raw, "the editor to take the terminal")
         self.assertIn("(0 rows)", answer("\x1b[A\x7f LIMIT 0;\n"))
         self.leave(terminal)
         history = self.dir / ".faro_history"
