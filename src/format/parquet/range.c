@@ -1,5 +1,6 @@
 #include "format/parquet/range.h"
 
+#include "base/clock.h"
 #include "base/descriptor.h"
 #include "base/hash.h"
 #include "duckdb/quoting.h"
@@ -14,6 +15,7 @@
 #define COPIED_AT_ONCE MIB
 #define ROW_NUMBER "file_row_number"
 #define REMEMBERED_FILES 8
+#define SETTLING_TIME (2 * SECOND)
 
 struct row_group {
     uint64_t rows, start, end;
@@ -105,7 +107,9 @@ static int find_local_file(struct opening *opening)
     uint64_t footer_size = 0;
     if (check_ends(opening, &footer_size))
         return -1;
-    if (vfs_scheme_of(opening->range->path) != VFS_LOCAL)
+    /* In a pattern, DuckDB takes a backslash for a slash. */
+    const char *path = opening->range->path;
+    if (vfs_scheme_of(path) != VFS_LOCAL || (strchr(path, '\\') && strpbrk(path, "*?[")))
         return begin_copy(opening, footer_size);
     append_sql_path(&opening->local, opening->range->path);
     return 0;
@@ -177,10 +181,34 @@ static int copy_row_groups(struct opening *opening, const struct row_groups *gro
                : 0;
 }
 
+/* For a range that is a whole local file, this takes a fifth of the time of listing the groups. */
+static int count_all_rows(struct opening *opening)
+{
+    struct buffer sql = {0};
+    struct text_rows rows = {0};
+    buffer_printf(&sql, "SELECT num_rows::VARCHAR FROM parquet_file_metadata(%s)",
+                  buffer_text(&opening->local));
+    int status = sql.failed ? error_no_memory(opening->error)
+                            : duck_ask(opening->duck, sql.data, &rows, opening->error);
+    if (!status && rows.count)
+        opening->opened->rows = opening->opened->rows_in_file =
+            strtoull(text_cell(&rows, 0, 0), NULL, 10);
+    text_rows_free(&rows);
+    buffer_free(&sql);
+    return status;
+}
+
 static int choose_rows(struct opening *opening)
 {
     struct parquet_range *opened = opening->opened;
     uint64_t start = opening->range->start, end = start + opening->range->length;
+    /* Some writers leave the file's own count at 0. */
+    if (!start && end >= opening->size && opened->copy < 0) {
+        if (count_all_rows(opening))
+            return -1;
+        if (opened->rows)
+            return 0;
+    }
     const struct row_groups *groups = opened->groups = find_row_groups(opening);
     if (!groups)
         return -1;
@@ -208,6 +236,19 @@ static int choose_rows(struct opening *opening)
 
 /* ---- The whole ---- */
 
+/* DuckDB knows a footer that it has cached by the file's inode, size and second of change. Another
+ * file may get the same ones within that second, as each copy does. */
+static int avoid_stale_footer(struct opening *opening)
+{
+    struct vfs_status status;
+    bool is_settled = opening->opened->copy < 0 &&
+                      !vfs_stat(opening->range->path, &status, opening->error) &&
+                      status.modified_ns / 1000 + SETTLING_TIME < clock_read(CLOCK_REALTIME);
+    return is_settled ? 0
+                      : duck_run(opening->duck, "SET SESSION parquet_metadata_cache = false",
+                                 opening->error);
+}
+
 static int describe(struct opening *opening)
 {
     struct buffer *rows = &opening->opened->rows_sql, query = {0};
@@ -231,8 +272,8 @@ int parquet_range_open(struct parquet_range *opened, struct duck *duck,
     if (!opening.file)
         return -1;
     opening.size = opened->file_size = vfs_size(opening.file);
-    bool failed = find_local_file(&opening) || describe(&opening) || choose_rows(&opening) ||
-                  (opened->rows_sql.failed && error_no_memory(error));
+    bool failed = find_local_file(&opening) || avoid_stale_footer(&opening) || describe(&opening) ||
+                  choose_rows(&opening) || (opened->rows_sql.failed && error_no_memory(error));
     vfs_close(opening.file, NULL);
     buffer_free(&opening.local);
     return failed ? error_prefix(error, "%s", range->path) : 0;
