@@ -33,6 +33,7 @@ libengine_la_SOURCES += \
 	src/format/csv/dialect.c \
 	src/format/csv/errors.c \
 	src/format/csv/first_rows.c \
+	src/format/csv/grouping.c src/format/csv/grouping.h \
 	src/format/csv/head.c \
 	src/format/csv/input.c \
 	src/format/csv/key_spelling.c src/format/csv/key_spelling.h \
@@ -56,6 +57,8 @@ libengine_la_SOURCES += \
 	src/format/hdf5/attributes.c src/format/hdf5/attributes.h \
 	src/format/hdf5/cell_store.c src/format/hdf5/cell_store.h \
 	src/format/hdf5/cells.c src/format/hdf5/cells.h \
+	src/format/hdf5/column_set.c src/format/hdf5/column_set.h \
+	src/format/hdf5/column_sets.c src/format/hdf5/column_sets.h \
 	src/format/hdf5/input.c \
 	src/format/hdf5/join.c \
 	src/format/hdf5/output.c \

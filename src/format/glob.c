@@ -1,5 +1,7 @@
 #include "format/glob.h"
 
+#include "format/hidden.h"
+
 #include <errno.h>
 #include <fnmatch.h>
 
@@ -161,4 +163,78 @@ int glob_expand_below(const char *directory, const char *pattern, struct vfs_nam
 int glob_expand(const char *pattern, struct vfs_names *matches, struct error *error)
 {
     return glob_expand_below("", pattern, matches, error);
+}
+
+/* ---- Any depth ---- */
+
+static const char *find_any_depth(const char *pattern)
+{
+    for (const char *at = pattern; (at = strstr(at, "**")); at++)
+        if ((at == pattern || at[-1] == '/') && (!at[2] || at[2] == '/'))
+            return at;
+    return NULL;
+}
+
+static int match_files(const char *directory, const char *pattern, struct vfs_names *matches,
+                       struct error *error);
+
+/* The directory is empty, or ends in a slash. */
+static int match_at_any_depth(const char *directory, const char *pattern, struct vfs_names *matches,
+                              struct error *error)
+{
+    struct vfs_entries entries = {0};
+    struct buffer below = {0};
+    int result = match_files(directory, pattern, matches, error);
+    if (!result && vfs_list_entries(*directory ? directory : ".", &entries, error))
+        result = unless_absent();
+    for (size_t i = 0; !result && i < entries.list.count; i++) {
+        const struct vfs_entry *entry = &entries.list.items[i];
+        if (entry->status.kind != VFS_DIRECTORY || entry->status.is_link ||
+            has_hidden_name(entry->name))
+            continue;
+        buffer_truncate(&below, 0);
+        buffer_printf(&below, "%s%s/", directory, entry->name);
+        result = below.failed ? error_no_memory(error)
+                              : match_at_any_depth(below.data, pattern, matches, error);
+    }
+    vfs_entries_free(&entries);
+    buffer_free(&below);
+    return result;
+}
+
+static int match_files(const char *directory, const char *pattern, struct vfs_names *matches,
+                       struct error *error)
+{
+    const char *any = find_any_depth(pattern);
+    char *before = strndup(pattern, any ? (size_t)(any - pattern) : SIZE_MAX);
+    struct vfs_names found = {0};
+    int result = !before          ? error_no_memory(error)
+                 : any == pattern ? (vfs_names_add(&found, directory) ? 0 : error_no_memory(error))
+                                  : match_below(directory, before, &found, error);
+    const char *rest = any ? any + 2 + strspn(any + 2, "/") : NULL;
+    for (size_t i = 0; !result && i < found.list.count; i++) {
+        const char *path = found.list.items[i];
+        struct vfs_status status;
+        if (rest)
+            result = match_at_any_depth(path, *rest ? rest : "*", matches, error);
+        else if (vfs_stat(path, &status, error) || status.kind != VFS_DIRECTORY)
+            result = vfs_names_add(matches, path) ? 0 : error_no_memory(error);
+    }
+    vfs_names_free(&found);
+    free(before);
+    return result;
+}
+
+int glob_expand_deep(const char *pattern, struct vfs_names *matches, struct error *error)
+{
+    struct vfs_names choices = {0};
+    int result = glob_choices(pattern, &choices, error);
+    for (size_t i = 0; !result && i < choices.list.count; i++) {
+        const char *choice = choices.list.items[i];
+        result = (find_any_depth(choice) ? match_files : match_below)("", choice, matches, error);
+    }
+    vfs_names_free(&choices);
+    vfs_names_sort(matches);
+    drop_repeats(matches);
+    return result;
 }

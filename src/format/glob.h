@@ -10,6 +10,9 @@ int glob_expand(const char *pattern, struct vfs_names *matches, struct error *er
 /* The same, for the pattern put straight after `directory`, in which no byte is special. */
 int glob_expand_below(const char *directory, const char *pattern, struct vfs_names *matches,
                       struct error *error);
+/* As glob_expand, but a component ** stands for any number of directories, other than hidden ones
+ * and links, and at the end for all files in those. A pattern with one matches no directories. */
+int glob_expand_deep(const char *pattern, struct vfs_names *matches, struct error *error);
 /* Adds the patterns without braces that together match the same, as fnmatch takes them. */
 int glob_choices(const char *pattern, struct vfs_names *choices, struct error *error);
 

@@ -361,7 +361,9 @@ static int add_input(struct listing *listing, const char *input)
     struct vfs_names matches = {0};
     int result = 0;
     if (!is_literal)
-        result = glob_expand(input, &matches, listing->error);
+        result = (params_is_on(listing->params, PARAM_DEEP_PATTERNS)
+                      ? glob_expand_deep
+                      : glob_expand)(input, &matches, listing->error);
     else if (!vfs_names_add(&matches, input))
         result = error_no_memory(listing->error);
     if (!result)

@@ -21,9 +21,7 @@ static bool is_in_file(hid_t file, const char *name)
     return dataset_exists(file, (struct dataset_choice){.name = name}, &(struct error){0}) > 0;
 }
 
-/* Appends each name with a NUL, and gives their number. Commas part them, unless they follow a
- * backslash, or all of the text is one name in the file. */
-static size_t split_names(hid_t file, const char *text, struct buffer *names)
+size_t aligned_split_names(hid_t file, const char *text, struct buffer *names)
 {
     bool is_list = strpbrk(text, ",\\") && !is_in_file(file, text);
     size_t count = 0;
@@ -36,6 +34,15 @@ static size_t split_names(hid_t file, const char *text, struct buffer *names)
         count++;
     } while (*text && *++text);
     return count;
+}
+
+void aligned_append_name(struct buffer *list, const char *name)
+{
+    buffer_append(list, ",", list->size > 0);
+    for (; *name; name++) {
+        buffer_append(list, "\\", *name == ',' || *name == '\\');
+        buffer_append(list, name, 1);
+    }
 }
 
 static int add_dataset(struct aligned *aligned, const char *path, struct dataset_choice choice,
@@ -112,7 +119,7 @@ int aligned_open(struct aligned *aligned, const char *path, const struct params 
         return -1;
     const char *wanted = params_get(params, PARAM_HDF5_DATASET);
     struct buffer names = {0};
-    size_t count = wanted ? split_names(file, wanted, &names) : 1;
+    size_t count = wanted ? aligned_split_names(file, wanted, &names) : 1;
     struct dataset_choice choice = {.fields = params_get(params, PARAM_HDF5_FIELDS),
                                     .may_lack_fields = count > 1};
     aligned->slabs = calloc(count, sizeof *aligned->slabs);
@@ -137,7 +144,7 @@ bool aligned_are_absent(const char *path, const struct params *params)
     struct error ignored;
     struct buffer names = {0};
     hid_t file = wanted ? hdf5_open(path, &ignored) : -1;
-    size_t count = file < 0 ? 0 : split_names(file, wanted, &names);
+    size_t count = file < 0 ? 0 : aligned_split_names(file, wanted, &names);
     bool are_absent = count && !names.failed;
     for (const char *name = names.data; are_absent && count--; name += strlen(name) + 1)
         are_absent = !dataset_exists(

@@ -21,6 +21,11 @@ struct aligned {
     slab_views views; /* across the datasets */
 };
 
+/* Appends each name of a list with a NUL, and gives their number. Commas part them, unless they
+ * follow a backslash, or all of the text is one name in the file. */
+size_t aligned_split_names(hid_t file, const char *text, struct buffer *names);
+void aligned_append_name(struct buffer *list, const char *name);
+
 /* Opens those that the parameters name. */
 int aligned_open(struct aligned *aligned, const char *path, const struct params *params,
                  struct error *error);

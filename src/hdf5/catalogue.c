@@ -3,6 +3,7 @@
 #include "hdf5/dataset.h"
 #include "hdf5/file.h"
 #include "hdf5/netcdf.h"
+#include "vfs/vfs.h"
 
 #define NAMES_LISTED 40
 
@@ -24,17 +25,53 @@ static bool holds_values(hid_t object)
     return object >= 0 && h5.Iget_type(object) == H5I_DATASET && !netcdf_is_bare_dimension(object);
 }
 
+/* What the library is too old to open counts, or another dataset would pass for the only one. */
+static bool is_dataset(hid_t root, const char *name, const H5L_info_t *link)
+{
+    hid_t object = hdf5_open_object(root, name);
+    bool is = object < 0 ? link->type == H5L_TYPE_HARD : holds_values(object);
+    hdf5_close(object);
+    return is;
+}
+
 static herr_t list_if_dataset(hid_t root, const char *name, const H5L_info_t *link, void *context)
 {
     struct catalogue *catalogue = context;
-    hid_t object = hdf5_open_object(root, name);
-    /* What the library is too old to open counts, or another dataset would pass for the only one.
-     */
-    bool is_unreadable = object < 0 && link->type == H5L_TYPE_HARD;
-    if ((is_unreadable || holds_values(object)) && catalogue->count++ < NAMES_LISTED)
+    if (is_dataset(root, name, link) && catalogue->count++ < NAMES_LISTED)
         add_name(&catalogue->names, name);
-    hdf5_close(object);
     return 0;
+}
+
+struct listing {
+    faro_bytes group; /* without slashes at its ends */
+    struct vfs_names *paths;
+};
+
+static herr_t add_if_dataset(hid_t group, const char *name, const H5L_info_t *link, void *context)
+{
+    const struct listing *listing = context;
+    struct buffer inside = {0}, path = {0};
+    add_name(&inside, name);
+    buffer_printf(&path, "%s%.*s%s", listing->group.size ? "/" : "", (int)listing->group.size,
+                  listing->group.data, buffer_text(&inside));
+    bool failed = inside.failed || path.failed ||
+                  (is_dataset(group, name, link) && !vfs_names_add(listing->paths, path.data));
+    buffer_free(&inside);
+    buffer_free(&path);
+    return failed ? -1 : 0;
+}
+
+int dataset_list(hid_t file, const char *group, struct vfs_names *paths, struct error *error)
+{
+    struct listing listing = {faro_text(group + strspn(group, "/")), paths};
+    while (listing.group.size && listing.group.data[listing.group.size - 1] == '/')
+        listing.group.size--;
+    hid_t opened = hdf5_open_object(file, group);
+    int found = opened >= 0 && h5.Iget_type(opened) == H5I_GROUP;
+    if (found && h5.Lvisit(opened, H5_INDEX_NAME, H5_ITER_INC, add_if_dataset, &listing) < 0)
+        found = hdf5_fail(error, "cannot list the datasets of %s", group);
+    hdf5_close(opened);
+    return found;
 }
 
 /* With no name asked for, a file's only dataset is taken. Otherwise this says what there is. */

@@ -67,6 +67,10 @@ int dataset_blame(const struct hdf5_dataset *dataset, struct error *error);
 int dataset_find(struct hdf5_dataset *dataset, const char *wanted, struct error *error);
 int dataset_find_attribute(struct hdf5_dataset *dataset, struct dataset_choice choice,
                            struct error *error);
+/* Adds the paths of all datasets in and below a group, in byte order. 1, or 0 if the open file has
+ * no such group, or -1. */
+struct vfs_names;
+int dataset_list(hid_t file, const char *group, struct vfs_names *paths, struct error *error);
 /* Whether the open file has that object, or its attribute: 1, 0, or -1. */
 int dataset_exists(hid_t file, struct dataset_choice choice, struct error *error);
 

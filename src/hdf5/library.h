@@ -52,7 +52,8 @@
     X(Sclose) X(Screate_simple) X(Sget_regular_hyperslab) X(Sget_select_bounds) \
     X(Sget_select_npoints) X(Sget_select_type) X(Sget_simple_extent_dims) \
     X(Sget_simple_extent_npoints) X(Sselect_hyperslab) \
-    X(Tarray_create2) X(Tclose) X(Tcopy) X(Tcreate) X(Tequal) X(Tget_array_dims2) X(Tget_class) \
+    X(Tarray_create2) X(Tclose) X(Tcopy) X(Tcreate) X(Tenum_create) X(Tenum_insert) \
+    X(Tequal) X(Tget_array_dims2) X(Tget_class) \
     X(Tget_ebias) X(Tget_fields) \
     X(Tget_member_index) X(Tget_member_name) X(Tget_member_type) X(Tget_nmembers) X(Tget_sign) \
     X(Tget_size) X(Tget_strpad) X(Tget_super) X(Tinsert) X(Tis_variable_str) X(Tregister) \

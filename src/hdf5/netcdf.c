@@ -19,7 +19,7 @@ static bool has_text(hid_t set, const char *name, const char *start)
     return has;
 }
 
-static bool is_dimension(hid_t set)
+bool netcdf_is_dimension(hid_t set)
 {
     return has_text(set, "CLASS", "DIMENSION_SCALE");
 }
@@ -35,7 +35,8 @@ bool netcdf_is_bare_dimension(hid_t set)
 static bool find_dimension(hid_t set, int axis, hobj_ref_t *dimension)
 {
     if (!attribute_exists(set, DIMENSION_REFERENCES))
-        return !axis && is_dimension(set) && h5.Rcreate(dimension, set, ".", H5R_OBJECT, -1) >= 0;
+        return !axis && netcdf_is_dimension(set) &&
+               h5.Rcreate(dimension, set, ".", H5R_OBJECT, -1) >= 0;
     hvl_t lists[H5S_MAX_RANK] = {0};
     hid_t attribute = h5.Aopen(set, DIMENSION_REFERENCES, H5P_DEFAULT);
     hid_t space = h5.Aget_space(attribute), type = h5.Tvlen_create(h5.T_STD_REF_OBJ);
@@ -74,6 +75,11 @@ static int64_t identify_dimension(hid_t set, int axis)
         dimension < 0 ? UNKNOWN_DIMENSION : read_number(dimension, DIMENSION_NUMBER, 0);
     hdf5_close(dimension);
     return number == UNKNOWN_DIMENSION ? (int64_t)(reference | (uint64_t)1 << 62) : number;
+}
+
+int64_t netcdf_first_dimension(hid_t set)
+{
+    return identify_dimension(set, 0);
 }
 
 /* ---- All the datasets of a file ---- */

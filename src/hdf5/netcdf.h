@@ -11,6 +11,9 @@
 /* Before the name of a variable that has a dimension's name, but is not its coordinate. */
 #define NETCDF_NAMESAKE_PREFIX "_nc4_non_coord_"
 
+bool netcdf_is_dimension(hid_t set);
+/* A number that is the same for all of a file's datasets along one dimension, or -1 for none. */
+int64_t netcdf_first_dimension(hid_t set);
 /* A dimension without a variable: a dataset that holds nothing. */
 bool netcdf_is_bare_dimension(hid_t set);
 /* Old libraries left no mark on a file as a whole, and the oldest only a sign: HDF5's fill value

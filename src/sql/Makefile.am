@@ -39,9 +39,29 @@ libengine_la_SOURCES += \
 	src/sql/plan/planner.c src/sql/plan/planner.h \
 	src/sql/plan/syntax.c src/sql/plan/syntax.h \
 	src/sql/tables/directories.c src/sql/tables/directories.h \
+	src/sql/tables/options.c src/sql/tables/options.h \
 	src/sql/tables/parquet.c \
+	src/sql/tables/row_reader.c src/sql/tables/row_reader.h \
 	src/sql/tables/scan.c src/sql/tables/scan.h \
+	src/sql/tables/selection.c src/sql/tables/selection.h \
 	src/sql/tables/table.c src/sql/tables/table.h \
+	src/sql/tables/csv/file.c src/sql/tables/csv/file.h \
+	src/sql/tables/csv/format.c \
+	src/sql/tables/csv/rows.c src/sql/tables/csv/rows.h \
+	src/sql/tables/hdf5/choice.c src/sql/tables/hdf5/choice.h \
+	src/sql/tables/hdf5/format.c \
+	src/sql/tables/hdf5/held.c src/sql/tables/hdf5/held.h \
+	src/sql/tables/hdf5/rows.c src/sql/tables/hdf5/rows.h \
+	src/sql/tables/json/file.c src/sql/tables/json/file.h \
+	src/sql/tables/json/format.c \
+	src/sql/tables/json/guess.c src/sql/tables/json/guess.h \
+	src/sql/tables/json/rows.c src/sql/tables/json/rows.h \
+	src/sql/tables/json/shape.c src/sql/tables/json/shape.h \
+	src/sql/tables/text/columns.c src/sql/tables/text/columns.h \
+	src/sql/tables/text/guess.c src/sql/tables/text/guess.h \
+	src/sql/tables/text/moments.c src/sql/tables/text/moments.h \
+	src/sql/tables/text/sample.c src/sql/tables/text/sample.h \
+	src/sql/tables/text/values.c src/sql/tables/text/values.h \
 	src/sql/task/batcher.c src/sql/task/batcher.h \
 	src/sql/task/inputs.c src/sql/task/inputs.h \
 	src/sql/task/output.c src/sql/task/output.h \

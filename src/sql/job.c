@@ -14,6 +14,17 @@ const struct option sql_parameters[] = {
      .type = OPTION_SIZE, .preset = "10M"},
     {SQL_TIME_ZONE, "NAME", "such as Europe/Oslo; default: that of the leading rank",
      .type = OPTION_TEXT},
+    {SQL_TYPES, "LIST", "of columns in CSV, JSON or directories, as in 'zip VARCHAR, n DOUBLE'",
+     .type = OPTION_TEXT},
+    {SQL_SAMPLE_SIZE, "ROWS", "from which other types are inferred, or -1 for all",
+     .type = OPTION_TEXT},
+    {SQL_ALL_VARCHAR, "true|false", "read the other columns of CSV as text", .type = OPTION_SWITCH},
+    {SQL_DATE_FORMAT, "FORMAT", "of dates in CSV and JSON, such as %d/%m/%Y", .type = OPTION_TEXT},
+    {SQL_TIMESTAMP_FORMAT, "FORMAT", "the same for timestamps", .type = OPTION_TEXT},
+    {SQL_ENCODING, "NAME", "of CSV, such as latin-1 or cp1252; default: UTF-8",
+     .type = OPTION_TEXT},
+    {SQL_UNION_BY_NAME, "true|false", "a table has the columns of all its files",
+     .type = OPTION_SWITCH},
     {0},
 };
 

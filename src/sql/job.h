@@ -28,6 +28,14 @@
 
 #define SQL_BROADCAST_SIZE "sql.broadcast.size"
 #define SQL_TIME_ZONE "sql.timezone"
+/* For all of a query's tables, each as the option of that name does for one. */
+#define SQL_TYPES "sql.types"
+#define SQL_SAMPLE_SIZE "sql.sample_size"
+#define SQL_ALL_VARCHAR "sql.all_varchar"
+#define SQL_DATE_FORMAT "sql.dateformat"
+#define SQL_TIMESTAMP_FORMAT "sql.timestampformat"
+#define SQL_ENCODING "sql.encoding"
+#define SQL_UNION_BY_NAME "sql.union_by_name"
 extern const struct option sql_parameters[];
 
 /* ---- What the driver sets for a step ---- */

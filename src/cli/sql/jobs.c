@@ -142,6 +142,11 @@ static void report(const struct follower *follower)
                   text_field(json_array_get(skipped, i), "cause"));
         client_say(client, line.message);
     }
+    struct error bad_rows;
+    long long count = counter_of(summary, "Bad rows skipped");
+    error_set(&bad_rows, "skipped %lld bad row%s", count, count == 1 ? "" : "s");
+    if (count)
+        client_say(client, bad_rows.message);
     for (size_t i = 0; !follower->order->is_aside && i < json_array_size(notes); i++)
         client_say(client, json_string_value(json_array_get(notes, i)));
 }

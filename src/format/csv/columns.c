@@ -1,15 +1,9 @@
 /* The cells of the latest row as fields, or as numbers by the options for decimal marks and missing
  * values. What reads a cell returns as a reader's read_columns does. */
+#include "format/csv/grouping.h"
 #include "format/csv/table.h"
 
 #include <math.h>
-
-/* Such as 1.234, which is over a thousand in the countries that put semicolons between fields. */
-static bool may_group_thousands(faro_bytes text)
-{
-    text = bytes_after(text, *text.data == '-');
-    return text.size > 4 && text.size < 8 && text.data[text.size - 4] == '.' && *text.data != '0';
-}
 
 static bool is_number_but_for_grouping(faro_bytes text)
 {
@@ -57,23 +51,10 @@ __attribute__((cold)) static int refuse_number(struct table_reader *reader, size
         error);
 }
 
-/* Such as 1,234,567.5. The first group has up to three digits, and each of the others three. */
 static bool parse_grouped(faro_bytes text, char point, double *number)
 {
-    char plain[64], mark = point == '.' ? ',' : '.';
-    const char *fraction = memchr(text.data, point, text.size);
-    size_t whole = fraction ? (size_t)(fraction - text.data) : text.size, size = 0;
-    size_t sign = *text.data == '-' || *text.data == '+';
-    if (text.size > sizeof plain || whole <= sign || text.data[sign] == '0')
-        return false;
-    for (size_t i = 0; i < text.size; i++) {
-        bool is_gap = i > sign && i < whole && (whole - i) % 4 == 0;
-        if (is_gap != (text.data[i] == mark) || (text.data[i] | ' ') == 'e')
-            return false;
-        if (!is_gap)
-            plain[size++] = text.data[i];
-    }
-    return parse_decimal(bytes_of(plain, size), point, number);
+    char room[LONGEST_GROUPED];
+    return ungroup_number(&text, point, room) && parse_decimal(text, point, number);
 }
 
 __attribute__((always_inline)) static inline int

@@ -91,7 +91,7 @@ static int parse_value(struct value *value, const char *given, struct buffer *ro
     return room->failed ? error_no_memory(error) : 0;
 }
 
-static int write_attribute(hid_t object, const char *name, const char *given, struct error *error)
+int hdf5_write_attribute(hid_t object, const char *name, const char *given, struct error *error)
 {
     struct value value;
     struct buffer text = {0};
@@ -151,7 +151,7 @@ int attributes_write_own(hid_t set, const struct params *params, struct error *e
     for (size_t i = 0; i < params->list.count; i++) {
         const char *name = attribute_of(&params->list.items[i]);
         if (name && !strchr(name, '/') &&
-            write_attribute(set, name, params->list.items[i].value, error))
+            hdf5_write_attribute(set, name, params->list.items[i].value, error))
             return -1;
     }
     return 0;
@@ -165,7 +165,7 @@ static int write_placed(hid_t file, const char *path, const char *given, struct 
     char *place = strndup(path, (size_t)(name - path));
     hid_t owner = place ? h5.Oopen(file, place, H5P_DEFAULT) : -1;
     int status = owner < 0 ? hdf5_fail(error, "cannot write the attribute %s", path)
-                           : write_attribute(owner, name, given, error);
+                           : hdf5_write_attribute(owner, name, given, error);
     hdf5_close(owner);
     free(place);
     return status;
@@ -174,7 +174,7 @@ static int write_placed(hid_t file, const char *path, const char *given, struct 
 int attributes_write_placed(hid_t file, const struct params *params, struct error *error)
 {
     const char *sample = params_get(params, PARAM_SAMPLE);
-    if (sample && write_attribute(file, SAMPLE_MARK, sample, error))
+    if (sample && hdf5_write_attribute(file, SAMPLE_MARK, sample, error))
         return -1;
     for (size_t i = 0; i < params->list.count; i++) {
         const char *path = attribute_of(&params->list.items[i]);

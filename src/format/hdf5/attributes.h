@@ -15,6 +15,8 @@ int attributes_write_own(hid_t set, const struct params *params, struct error *e
 /* The others, once the datasets are there. It makes the groups that are missing. */
 int attributes_write_placed(hid_t file, const struct params *params, struct error *error);
 
+/* With a value as a parameter would give it. */
+int hdf5_write_attribute(hid_t object, const char *name, const char *given, struct error *error);
 /* Makes those that are missing among the groups before the path's last slash. */
 int hdf5_make_groups(hid_t file, const char *path, struct error *error);
 

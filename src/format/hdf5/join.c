@@ -1,6 +1,7 @@
 /* The file that holds the records of all of a job's HDF5 parts. It needs none of them afterwards,
  * so it can be copied alone. */
 #include "format/hdf5/attributes.h"
+#include "format/hdf5/column_sets.h"
 #include "format/hdf5/part_reader.h"
 #include "format/output_names.h"
 #include "hdf5/file.h"
@@ -35,10 +36,10 @@ static bool is_part(const struct vfs_entry *entry)
 }
 
 /* Past part 99,999, byte order is no longer the parts' order. */
-static int compare_parts(const void *a, const void *b)
+static int compare_names(const void *a, const void *b)
 {
-    const char *first = ((const struct part_reader *)a)->path,
-               *second = ((const struct part_reader *)b)->path;
+    const char *first = ((const struct vfs_entry *)a)->name,
+               *second = ((const struct vfs_entry *)b)->name;
     return strlen(first) == strlen(second) ? strcmp(first, second)
                                            : (int)strlen(first) - (int)strlen(second);
 }
@@ -179,7 +180,6 @@ static int join_parts(struct joining *joining, const char *directory,
         output_note_activity(request);
     }
     if (!status && merging.parts.count) {
-        qsort(merging.parts.items, merging.parts.count, sizeof *merging.parts.items, compare_parts);
         if (choose_order(joining, &merging) ||
             (merging.is_by_key ? merge_by_key : copy_in_turn)(joining, &merging) ||
             hdf5_table_finish(&merging.table, request->params, joining->error))
@@ -191,14 +191,40 @@ static int join_parts(struct joining *joining, const char *directory,
     return hdf5_table_close(&merging.table, status, joining->error);
 }
 
+static int join_columns(struct joining *joining, const char *directory,
+                        const struct vfs_entries *entries, hid_t group)
+{
+    const struct output_request *request = joining->request;
+    struct error *error = joining->error;
+    struct column_sets sets;
+    bool has_parts = false;
+    int status = column_sets_init(&sets, request->params, error);
+    sets.place = (struct set_place){group, request->path, joining->compresses};
+    for (size_t i = 0; !status && i < entries->list.count; i++) {
+        if (!is_part(&entries->list.items[i]))
+            continue;
+        char *path = vfs_join(directory, entries->list.items[i].name, error);
+        status = path ? column_sets_add_part(&sets, path, request->activity, error) : -1;
+        has_parts = true;
+        free(path);
+    }
+    if (!status && has_parts)
+        status = column_sets_finish(&sets, request->params, error);
+    return column_sets_close(&sets, status, error);
+}
+
 /* NOLINTNEXTLINE(misc-no-recursion): the length of a path bounds it */
 static int join_directory(struct joining *joining, const char *directory)
 {
     const char *inside = directory + strlen(joining->output);
     struct vfs_entries entries = {0};
     hid_t group = *inside ? make_group(joining, inside) : 0;
-    bool failed = group < 0 || vfs_list_entries(directory, &entries, joining->error) ||
-                  join_parts(joining, directory, &entries, group ? group : joining->file);
+    bool failed = group < 0 || vfs_list_entries(directory, &entries, joining->error);
+    bool has_columns = params_get(joining->request->params, PARAM_OUTPUT_COLUMNS);
+    if (entries.list.count)
+        qsort(entries.list.items, entries.list.count, sizeof *entries.list.items, compare_names);
+    failed = failed || (has_columns ? join_columns : join_parts)(joining, directory, &entries,
+                                                                 group ? group : joining->file);
     for (size_t i = 0; !failed && i < entries.list.count; i++) {
         const struct vfs_entry *entry = &entries.list.items[i];
         if (entry->status.kind != VFS_DIRECTORY ||

@@ -2,6 +2,7 @@
 #include "codec/codec.h"
 #include "format/formats.h"
 #include "format/hdf5/attributes.h"
+#include "format/hdf5/column_sets.h"
 #include "format/hdf5/shaped.h"
 #include "format/hdf5/table.h"
 #include "format/parameters.h"
@@ -15,6 +16,8 @@ struct record_writer {
     bool takes_packed_arrays;
     struct hdf5_table table;
     struct shaped_array array; /* in its place, if it has dimensions */
+    bool has_columns;
+    struct column_sets columns; /* or else these */
 };
 
 /* ---- Parameters ---- */
@@ -60,6 +63,10 @@ static int configure(struct record_writer *writer, const struct output_request *
                                "but not with %s",
                                codec->name);
     writer->table.compresses = codec != NULL;
+    writer->has_columns = params_get(params, PARAM_OUTPUT_COLUMNS);
+    if (writer->has_columns && is_shaped(params))
+        return error_permanent(error,
+                               "rows with columns cannot fill the array of " PARAM_HDF5_SHAPE);
     if (is_shaped(params))
         return shaped_begin(&writer->array, request, writer->table.columns[1].type, error);
     if (params_get(params, PARAM_HDF5_NAME) || params_get(params, PARAM_HDF5_FILL))
@@ -72,10 +79,12 @@ static int configure(struct record_writer *writer, const struct output_request *
 static int check_hdf5(const struct output_request *request, struct error *error)
 {
     struct record_writer writer;
-    return options_check_names(hdf5_parameters, "hdf5.", request->params, error) ||
-                   attributes_check(request->params, error) || configure(&writer, request, error)
-               ? -1
-               : hdf5_load(error);
+    if (options_check_names(hdf5_parameters, "hdf5.", request->params, error) ||
+        attributes_check(request->params, error) || configure(&writer, request, error) ||
+        hdf5_load(error))
+        return -1;
+    int status = writer.has_columns ? column_sets_init(&writer.columns, request->params, error) : 0;
+    return column_sets_close(&writer.columns, status, error);
 }
 
 /* ---- Records ---- */
@@ -126,7 +135,8 @@ static int add_cell(struct record_writer *writer, size_t index, faro_bytes bytes
 static int write_hdf5(struct record_writer *writer, faro_bytes key, faro_bytes value,
                       struct error *error)
 {
-    bool failed = writer->array.shape.dimensions
+    bool failed = writer->has_columns ? column_sets_add_batch(&writer->columns, value, error)
+                  : writer->array.shape.dimensions
                       ? shaped_put(&writer->array, key, value, error)
                       : add_cell(writer, 0, key, error) || add_cell(writer, 1, value, error) ||
                             hdf5_table_end_row(&writer->table, error);
@@ -142,19 +152,25 @@ static struct record_writer *open_hdf5(const struct output_request *request, str
     if (!writer)
         return NULL;
     if (configure(writer, request, error) ||
+        (writer->has_columns &&
+         (hdf5_load(error) || column_sets_init(&writer->columns, request->params, error))) ||
         hdf5_create(&writer->draft, request->path, request->scratch, error)) {
+        column_sets_close(&writer->columns, -1, error);
         free(writer);
         return NULL;
     }
     writer->table.group = writer->draft.file;
     writer->table.path = writer->draft.path;
+    writer->columns.place =
+        (struct set_place){writer->draft.file, writer->draft.path, writer->table.compresses};
     return writer;
 }
 
 static int write_the_rest(struct record_writer *writer, struct error *error)
 {
     int status =
-        writer->array.shape.dimensions
+        writer->has_columns ? column_sets_finish(&writer->columns, writer->params, error)
+        : writer->array.shape.dimensions
             ? shaped_finish(&writer->array, &writer->draft, writer->table.compresses, error)
             : hdf5_table_finish(&writer->table, writer->params, error);
     return status ? -1 : attributes_write_placed(writer->draft.file, writer->params, error);
@@ -165,6 +181,7 @@ static int close_hdf5(struct record_writer *writer, uint64_t *size, struct error
     struct error later;
     int status = writer->draft.failed ? 0 : write_the_rest(writer, error);
     status = hdf5_table_close(&writer->table, status, error);
+    status = column_sets_close(&writer->columns, status, error);
     shaped_free(&writer->array);
     writer->draft.failed |= status != 0;
     if (hdf5_finish(&writer->draft, status ? &later : error))
@@ -180,7 +197,9 @@ const struct output_format hdf5_output_format = {
     .kind = DATA_ARRAYS,
     .compresses_inside = true,
     .needs_single_file = is_shaped,
+    .typed_rows = TYPED_ROWS_AS_BATCHES,
     .check = check_hdf5,
+    .memory = column_sets_memory,
     .open = open_hdf5,
     .write = write_hdf5,
     .close = close_hdf5,

@@ -31,8 +31,7 @@ static bool has_parts_beside(const struct input_plan *plan, const char *joined)
     return false;
 }
 
-/* A job's output holds each record twice: in a part, and in the file that joins them. */
-static bool repeats_parts(const struct input_plan *plan, const char *path)
+bool hdf5_repeats_parts(const struct input_plan *plan, const char *path)
 {
     if (strcmp(strrchr(path, '/') + 1, HDF5_JOINED_NAME) != 0 || !has_parts_beside(plan, path))
         return false;
@@ -218,8 +217,8 @@ static int measure_files(struct input_plan *plan, const struct params *params,
     for (size_t i = 0; !status && i < plan->files.count; i++) {
         const char *path = plan->files.items[i].path;
         size_t first = at.needed.list.count;
-        status = repeats_parts(plan, path) ? check_parts(&at, path, &extents[i], error)
-                                           : measure_file(&at, path, &extents[i], error);
+        status = hdf5_repeats_parts(plan, path) ? check_parts(&at, path, &extents[i], error)
+                                                : measure_file(&at, path, &extents[i], error);
         forget_path(&at.needed, first, path);
         if (!status && (plan->total_bytes += extents[i].size) > INT64_MAX)
             status = error_permanent(error, "the datasets hold more than 8 EiB together");
@@ -300,17 +299,22 @@ const struct option hdf5_parameters[] = {
     {0},
 };
 
-int hdf5_plan(const struct input_request *request, struct input_plan *plan, struct error *error)
+int hdf5_plan_files(struct input_plan *plan, const struct params *params, struct error *error)
 {
-    if (options_check_names(hdf5_parameters, "hdf5.", request->params, error) ||
-        list_input_files(request, NULL, plan, error))
-        return -1;
     struct extent_in_file *extents = calloc(plan->files.count + 1, sizeof *extents);
     if (!extents)
         return error_no_memory(error);
-    int status = measure_files(plan, request->params, extents, error);
+    int status = measure_files(plan, params, extents, error);
     if (!status)
-        status = cut_datasets(plan, extents, request->params, error);
+        status = cut_datasets(plan, extents, params, error);
     free(extents);
     return status;
+}
+
+int hdf5_plan(const struct input_request *request, struct input_plan *plan, struct error *error)
+{
+    return options_check_names(hdf5_parameters, "hdf5.", request->params, error) ||
+                   list_input_files(request, NULL, plan, error)
+               ? -1
+               : hdf5_plan_files(plan, request->params, error);
 }

@@ -110,7 +110,7 @@ static bool read_nested(struct scan *scan, char last, size_t depth)
     if (take(scan, last))
         return true;
     do {
-        struct json_member member;
+        struct json_member member = {.key.text = FARO_EMPTY};
         skip_spaces(scan);
         if (last == '}') {
             if (!take(scan, '"') || !read_string(scan, &member.key))
@@ -177,6 +177,14 @@ int json_split_object(faro_bytes line, struct json_members *members, size_t *fau
     return scan.lacks_memory ? -1 : is_object;
 }
 
+int json_cut_value(faro_bytes *text, struct json_piece *value, struct json_members *members)
+{
+    struct scan scan = {text->data, text->data + text->size, true, members, false};
+    bool is_read = read_value(&scan, value, 0);
+    *text = bytes_after(*text, (size_t)(scan.at - text->data));
+    return scan.lacks_memory ? -1 : is_read;
+}
+
 faro_bytes json_trim(faro_bytes text)
 {
     while (text.size && is_space(text.data[text.size - 1]))
@@ -218,7 +226,7 @@ static char *put_character(char *to, uint32_t code)
     return to;
 }
 
-char *json_unescape(char *to, faro_bytes escaped)
+char *json_unescape_any(char *to, faro_bytes escaped)
 {
     for (const char *at = escaped.data, *end = at + escaped.size; at < end;) {
         if (*at != '\\') {
@@ -234,12 +242,18 @@ char *json_unescape(char *to, faro_bytes escaped)
                 code = 0x10000 + ((code & 0x3ff) << 10 | (low & 0x3ff));
                 at += 6;
             }
-            if (!code || code >> 11 == 0xd800 >> 11)
+            if (code >> 11 == 0xd800 >> 11)
                 return NULL;
             to = put_character(to, code);
         }
     }
     return to;
+}
+
+char *json_unescape(char *to, faro_bytes escaped)
+{
+    char *end = json_unescape_any(to, escaped);
+    return end && !memchr(to, '\0', (size_t)(end - to)) ? end : NULL;
 }
 
 void append_json_string(struct buffer *to, faro_bytes text)

@@ -26,9 +26,15 @@ struct json_members {
  * out.
  */
 int json_split_object(faro_bytes line, struct json_members *members, size_t *fault);
+/* Cuts any value off the front of the text, which is left at the fault if there is none. The
+ * members of an object are added to the list, and so are an array's items, with empty keys. It
+ * returns as json_split_object does. */
+int json_cut_value(faro_bytes *text, struct json_piece *value, struct json_members *members);
 /* Writes a string's text, which is no longer than it, and returns the end. NULL if that has a NUL
  * or half of a surrogate pair. */
 char *json_unescape(char *to, faro_bytes escaped);
+/* The same, but a NUL is fine. */
+char *json_unescape_any(char *to, faro_bytes escaped);
 
 faro_bytes json_trim(faro_bytes text);
 bool is_json_number(faro_bytes text);

@@ -261,7 +261,7 @@ static bool read_option(struct planner *planner, json_t *argument, json_t *optio
     const char *name =
         is_equation ? json_string_value(json_array_get(names, 0)) : text_field(argument, "alias");
     json_t *value = value_of(planner, is_equation ? part_of(argument, "right") : argument);
-    if (!name || !*name || !value)
+    if (!name || !value)
         return false;
     char *lower = (char *)text_of(planner, "%s", name);
     for (char *letter = lower; *letter; letter++)
@@ -290,7 +290,7 @@ static void resolve_function(struct walk *walk, json_t *node)
     for (size_t i = 1; i < argument_count(call); i++)
         if (!read_option(planner, argument_of(call, i), options))
             return;
-    if (table_function_is_ours(function, options))
+    if (paths.items && table_function_is_ours(function, options))
         point_to(planner, node,
                  open_table(planner, paths.items[0],
                             (struct table_request){paths.items, paths.count, function, options,

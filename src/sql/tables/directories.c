@@ -2,6 +2,7 @@
 
 #include "base/escape.h"
 #include "duckdb/quoting.h"
+#include "sql/tables/options.h"
 
 #include <ctype.h>
 #include <strings.h>
@@ -112,7 +113,24 @@ static int check_same_names(const struct table *table, const char *path,
                                  "directories named NAME=VALUE are columns, but %s and %s differ "
                                  "in their names; hive_partitioning = false, as an option of "
                                  "read_parquet and the like, leaves such columns out",
-                                 table->first_file, path);
+                                 table->files.files.items->path, path);
+}
+
+/* A table of what the files have in the column, as t(v). */
+static void append_values(const struct table *table, const char *name, struct buffer *sql)
+{
+    buffer_printf(sql, "unnest([NULL::VARCHAR");
+    const char *last = "";
+    for (size_t i = 0; i < table->files.files.count; i++) {
+        const char *path = table->files.files.items[i].path;
+        size_t directory = (size_t)(strrchr(path, '/') - path) + 1;
+        if (strncmp(path, last, directory) != 0 || strchr(last + directory, '/')) {
+            buffer_printf(sql, ",");
+            append_value(path, name, sql);
+        }
+        last = path;
+    }
+    buffer_printf(sql, "]) t(v)");
 }
 
 /* A type counts only if every value reads back as it is spelled, so 007 stays text. */
@@ -126,17 +144,8 @@ static int add_column(struct table *table, const char *name, struct duck *duck, 
         buffer_printf(&sql,
                       " WHEN bool_and(TRY_CAST(v AS %s)::VARCHAR IS NOT DISTINCT FROM v) THEN '%s'",
                       types[i], types[i]);
-    buffer_printf(&sql, " ELSE 'VARCHAR' END FROM unnest([NULL::VARCHAR");
-    const char *last = "";
-    for (size_t i = 0; i < table->files.files.count; i++) {
-        const char *path = table->files.files.items[i].path;
-        if (strncmp(path, last, (size_t)(strrchr(path, '/') - path) + 1) != 0) {
-            buffer_printf(&sql, ",");
-            append_value(path, name, &sql);
-        }
-        last = path;
-    }
-    buffer_printf(&sql, "]) t(v)");
+    buffer_printf(&sql, " ELSE 'VARCHAR' END FROM ");
+    append_values(table, name, &sql);
     bool failed = (sql.failed && error_no_memory(error)) ||
                   duck_ask(duck, sql.data, &type, error) ||
                   column_list_add(&table->columns, name, text_cell(&type, 0, 0), error);
@@ -145,17 +154,48 @@ static int add_column(struct table *table, const char *name, struct duck *duck, 
     return failed ? -1 : 0;
 }
 
+/* A cast to an integer would round. */
+static int add_given_column(struct table *table, const char *name, const char *type,
+                            struct duck *duck, struct error *error)
+{
+    struct buffer sql = {0};
+    struct text_rows misfit = {0};
+    buffer_printf(&sql, "SELECT v FROM ");
+    append_values(table, name, &sql);
+    buffer_printf(&sql,
+                  " WHERE v NOT NULL AND (TRY_CAST(v AS %s) ISNULL OR TRY_CAST(v AS DOUBLE) <> "
+                  "TRY_CAST(TRY_CAST(v AS %s)::VARCHAR AS DOUBLE)) LIMIT 1",
+                  type, type);
+    bool failed =
+        (sql.failed && error_no_memory(error)) || duck_ask(duck, sql.data, &misfit, error) ||
+        (misfit.count && error_permanent(error, "the directory %s=%s does not fit the type %s",
+                                         name, text_cell(&misfit, 0, 0), type)) ||
+        column_list_add(&table->columns, name, type, error);
+    text_rows_free(&misfit);
+    buffer_free(&sql);
+    return failed ? -1 : 0;
+}
+
 int add_directory_columns(struct table *table, struct duck *duck, struct error *error)
 {
     struct vfs_names names = {0};
-    int status = list_directory_names(typed_part(table, table->first_file), &names)
+    int status = list_directory_names(typed_part(table, table->files.files.items->path), &names)
                      ? 0
                      : error_no_memory(error);
     for (size_t i = 1; !status && i < table->files.files.count; i++)
         status = check_same_names(table, table->files.files.items[i].path, &names, error);
-    for (size_t i = 0; !status && i < names.list.count; i++)
-        if (column_list_find(&table->columns, names.list.items[i]) < 0)
-            status = add_column(table, names.list.items[i], duck, error);
+    struct column_list given = {0};
+    if (!status && names.list.count)
+        status = read_given_types(&table->params, PARAM_DIRECTORY_TYPES, duck, &given, error);
+    for (size_t i = 0; !status && i < names.list.count; i++) {
+        const char *name = names.list.items[i];
+        ptrdiff_t place = column_list_find(&given, name);
+        if (column_list_find(&table->columns, name) < 0)
+            status = place < 0
+                         ? add_column(table, name, duck, error)
+                         : add_given_column(table, name, given.list.items[place].type, duck, error);
+    }
+    column_list_free(&given);
     vfs_names_free(&names);
     return status;
 }

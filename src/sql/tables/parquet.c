@@ -1,9 +1,16 @@
 /* Parquet files as a table. DuckDB reads them itself, so it pushes filters and columns down. */
-#include "base/escape.h"
 #include "duckdb/quoting.h"
 #include "format/parquet/range.h"
-#include "format/parquet/stored_types.h"
-#include "sql/tables/scan.h"
+#include "sql/tables/options.h"
+#include "sql/tables/selection.h"
+
+/* Whose types are compared, unless the user asks for all. */
+#define DESCRIBED_FILES 8
+
+static const struct table_option options[] = {
+    {"union_by_name", SQL_UNION_BY_NAME, spell_switch},
+    {0},
+};
 
 static bool starts_as_parquet(faro_bytes start)
 {
@@ -11,93 +18,66 @@ static bool starts_as_parquet(faro_bytes start)
            !memcmp(start.data, PARQUET_MAGIC, strlen(PARQUET_MAGIC));
 }
 
-/* The columns are the first file's. The rows go by the largest, since the first may have none. */
+/* The columns are the first file's, with types that are wide enough for some others. The rows go by
+ * the largest, since the first may have none. */
 static int describe(struct table *table, struct duck *duck, struct error *error)
 {
-    const struct input_file *files = table->files.files.items, *largest = files;
-    for (size_t i = 0; i < table->files.files.count; i++) {
+    const struct input_file *files = table->files.files.items, *largest = largest_file(table);
+    bool is_declared = table->columns.list.count;
+    bool unites = params_is_on(&table->params, SQL_UNION_BY_NAME);
+    int status = 0;
+    for (size_t i = 0; !status && i < table->files.files.count; i++) {
         /* It would get no split, and is most likely what a failed copy has left. */
         if (!files[i].size)
             return error_permanent(error, "%s is empty, which no whole Parquet file is",
                                    files[i].path);
-        largest = files[i].size > largest->size ? &files[i] : largest;
+        if (&files[i] != largest &&
+            (is_declared || !(unites || is_spread_file(table, i, DESCRIBED_FILES))))
+            continue;
+        struct parquet_range top;
+        status = parquet_range_open(&top, duck, &(struct input_range){files[i].path, 0, 0}, error);
+        if (&files[i] == largest)
+            table->rows = (uint64_t)((double)top.rows_in_file / (double)largest->size *
+                                     (double)table->files.total_bytes);
+        if (!status && !is_declared)
+            status = widen_columns(&table->columns, &top.columns, unites || !i, duck, error);
+        parquet_range_close(&top);
     }
-    struct parquet_range first, sampled = {.copy = -1};
-    bool failed =
-        parquet_range_open(&first, duck, &(struct input_range){files->path, 0, 0}, error) ||
-        parquet_range_open(&sampled, duck, &(struct input_range){largest->path, 0, 0}, error);
-    table->rows = (uint64_t)((double)sampled.rows_in_file / (double)largest->size *
-                             (double)table->files.total_bytes);
-    if (!table->columns.list.count) {
-        table->columns = first.columns;
-        first.columns = (struct column_list){0};
-    }
-    parquet_range_close(&first);
-    parquet_range_close(&sampled);
-    return failed ? -1 : 0;
+    return status;
 }
 
 static int check_names(const struct table *table, const struct column_list *columns,
                        const char *path, struct error *error)
 {
-    static const char advice[] = "To read such files together, with NULL for what one lacks, say "
-                                 "read_parquet(..., union_by_name = true)";
+    if (params_is_on(&table->params, SQL_UNION_BY_NAME))
+        return 0;
     for (size_t i = 0; i < table->own_columns; i++)
         if (column_list_find(columns, table->columns.list.items[i].name) < 0)
-            return error_permanent(error, "%s lacks the column '%s', which %s has. %s", path,
-                                   table->columns.list.items[i].name, table->first_file, advice);
+            return refuse_other_columns(table, path, table->columns.list.items[i].name, false,
+                                        error);
     for (size_t i = 0; i < columns->list.count; i++)
         if (column_list_find(&table->columns, columns->list.items[i].name) < 0)
-            return error_permanent(error, "%s has a column '%s', which %s lacks. %s", path,
-                                   columns->list.items[i].name, table->first_file, advice);
+            return refuse_other_columns(table, path, columns->list.items[i].name, true, error);
     return 0;
 }
 
-/* Of a type that Parquet lacks, which only a catalogue's table has. It needs no check, and a union
- * could not be cast back for one. */
-static bool is_stored_form(const char *type, const char *wanted)
+/* Other input may grow, since only its planned bytes are read. DuckDB would go by the new end. */
+static int check_size(const char *path, const struct input_file *file, struct error *error)
 {
-    struct buffer stored = {0}, given = {0};
-    append_stored_type(&stored, wanted, false);
-    append_given_type(&given, wanted);
-    bool is_so =
-        !strcmp(buffer_text(&stored), type) || (!given.failed && strcmp(given.data, wanted) != 0);
-    buffer_free(&stored);
-    buffer_free(&given);
-    return is_so;
-}
-
-static void append_plain_cast(const struct typed_column *wanted, struct buffer *to)
-{
-    buffer_printf(to, "CAST(");
-    append_sql_name(to, wanted->name);
-    buffer_printf(to, " AS %s) AS ", wanted->type);
-}
-
-/* A cast may round, or drop a struct's field, so a value fits only if it can be cast back. */
-static void append_checked_cast(const struct typed_column *wanted, const char *type,
-                                const char *path, struct buffer *to)
-{
-    struct buffer name = {0}, message = {0};
-    append_sql_name(&name, wanted->name);
-    append_as_utf8(&message, faro_text(path));
-    buffer_printf(&message, ": column '%s' is %s there and %s in the table, which cannot hold ",
-                  wanted->name, type, wanted->type);
-    const char *column = buffer_text(&name);
-    buffer_printf(to,
-                  "CASE WHEN TRY_CAST(TRY_CAST(%s AS %s) AS %s) IS NOT DISTINCT FROM %s THEN "
-                  "TRY_CAST(%s AS %s) ELSE error(",
-                  column, wanted->type, type, column, column, wanted->type);
-    append_sql_text(to, buffer_text(&message));
-    buffer_printf(to, " || %s::VARCHAR) END AS ", column);
-    to->failed |= name.failed || message.failed;
-    buffer_free(&name);
-    buffer_free(&message);
+    struct vfs_status status;
+    if (vfs_stat(path, &status, error))
+        return -1;
+    if (status.size == file->stamp.size)
+        return 0;
+    error_permanent(error, "input %s has changed since the query began", path);
+    error->source_changed = true;
+    return -1;
 }
 
 struct kept_range {
     struct scan_resource resource;
     struct parquet_range range;
+    const char *path;
 };
 
 static void release_range(struct scan_resource *resource)
@@ -106,31 +86,41 @@ static void release_range(struct scan_resource *resource)
     free(resource);
 }
 
+/* DuckDB does not say which file it could not decode, so each is read again alone. */
+static int check_range(struct scan_resource *resource, struct scan *scan, struct error *error)
+{
+    const struct kept_range *kept = (struct kept_range *)resource;
+    struct buffer sql = {0};
+    buffer_printf(&sql, "SELECT max(hash(0");
+    for (size_t i = 0; i < scan->wanted.list.count; i++) {
+        if (column_list_find(&kept->range.columns, scan->wanted.list.items[i].name) >= 0) {
+            buffer_printf(&sql, ", ");
+            append_sql_name(&sql, scan->wanted.list.items[i].name);
+        }
+    }
+    buffer_printf(&sql, ")) FROM %s", buffer_text(&kept->range.rows_sql));
+    bool is_damaged =
+        !sql.failed && duck_run(scan->duck, sql.data, error) && !duck_ran_out_of_memory(error);
+    buffer_free(&sql);
+    return is_damaged ? error_prefix(error, "%s cannot be read", kept->path) : 0;
+}
+
 static int select_range(struct scan *scan, const struct input_range *range,
                         const struct input_file *file, struct buffer *sql, struct error *error)
 {
-    (void)file;
     struct kept_range *kept = allocate_zeroed(sizeof *kept, error);
     if (!kept)
         return -1;
-    kept->resource.release = release_range;
+    *kept = (struct kept_range){{.release = release_range}, {.copy = -1}, range->path};
     scan_keep(scan, &kept->resource);
     const struct column_list *columns = &kept->range.columns;
-    if (parquet_range_open(&kept->range, scan->duck, range, error) ||
+    if (check_size(range->path, file, error) ||
+        parquet_range_open(&kept->range, scan->duck, range, error) ||
         check_names(scan->table, columns, range->path, error))
         return -1;
-    buffer_printf(sql, "SELECT %s", scan->wanted.list.count ? "" : "NULL");
-    for (size_t i = 0; i < scan->wanted.list.count; i++) {
-        const struct typed_column *wanted = &scan->wanted.list.items[i];
-        const char *type = columns->list.items[column_list_find(columns, wanted->name)].type;
-        buffer_printf(sql, "%s", i ? ", " : "");
-        if (strcmp(type, wanted->type) != 0 && is_stored_form(type, wanted->type))
-            append_plain_cast(wanted, sql);
-        else if (strcmp(type, wanted->type) != 0)
-            append_checked_cast(wanted, type, range->path, sql);
-        append_sql_name(sql, wanted->name);
-    }
+    append_selection(&scan->wanted, columns, range->path, CASTS_FROM_PARQUET, sql);
     buffer_printf(sql, " FROM %s", buffer_text(&kept->range.rows_sql));
+    kept->resource.check = check_range;
     scan->rows += kept->range.rows;
     return kept->range.rows > 0;
 }
@@ -139,6 +129,7 @@ const struct table_format parquet_table_format = {
     .name = "parquet",
     .extensions = (const char *const[]){".parquet", ".parq", ".pq", NULL},
     .functions = (const char *const[]){"read_parquet", "parquet_scan", NULL},
+    .options = options,
     .starts_so = starts_as_parquet,
     .cutting = CUT_ANYWHERE,
     .is_columnar = true,

@@ -36,7 +36,10 @@ int scan_add_range(struct scan *scan, const struct input_range *range,
     if (!scan->wanted.list.count && list_wanted(scan, error))
         return -1;
     struct buffer *sql = &scan->sql, own = {0};
+    struct vfs_pin pin;
+    vfs_pin_size(&pin, range->path, file->stamp.size);
     int status = scan->table->format->select(scan, range, file, &own, error);
+    vfs_unpin(&pin);
     if (status > 0) {
         buffer_printf(sql, "%s", sql->size ? " UNION ALL " : "");
         append_columns(scan, range->path, sql);
@@ -51,6 +54,14 @@ void scan_keep(struct scan *scan, struct scan_resource *resource)
 {
     resource->earlier = scan->resources;
     scan->resources = resource;
+}
+
+void scan_explain(struct scan *scan, struct error *error)
+{
+    struct error damage;
+    for (struct scan_resource *resource = scan->resources; resource; resource = resource->earlier)
+        if (resource->check && resource->check(resource, scan, &damage))
+            *error = damage;
 }
 
 void scan_free(struct scan *scan)

@@ -7,6 +7,8 @@
 /* What a format must keep for as long as its SELECT may run. It is the start of its own struct. */
 struct scan_resource {
     void (*release)(struct scan_resource *resource);
+    /* Optional: fails if its range is damaged, with an error that names the file. */
+    int (*check)(struct scan_resource *resource, struct scan *scan, struct error *error);
     struct scan_resource *earlier;
 };
 
@@ -28,6 +30,8 @@ struct scan {
 /* The range must outlive the scan. */
 int scan_add_range(struct scan *scan, const struct input_range *range,
                    const struct input_file *file, struct error *error);
+/* After its query has failed and ended: if a damaged file was the cause, gives that error. */
+void scan_explain(struct scan *scan, struct error *error);
 void scan_free(struct scan *scan);
 
 /* For formats. The resource is released along with the scan. */

@@ -2,18 +2,20 @@
 
 #include "codec/codec.h"
 #include "format/listing.h"
+#include "format/window.h"
 #include "history/json_text.h"
 #include "sql/tables/directories.h"
+#include "sql/tables/options.h"
 
 #include <strings.h>
-#include <unistd.h>
 
-#define TELLING_BYTES 64
+#define TELLING_BYTES 256
 /* A scan is a UNION ALL of its ranges, and DuckDB is slow to plan a long one. */
 #define MOST_RANGES_IN_SPLIT 50
 
 /* A file that none of them claims is of the last. */
-static const struct table_format *const formats[] = {&parquet_table_format};
+static const struct table_format *const formats[] = {&parquet_table_format, &hdf5_table_format,
+                                                     &json_table_format, &csv_table_format};
 
 static const struct table_format *added_format;
 
@@ -41,12 +43,17 @@ static const struct table_format *format_of_function(const char *function)
                                                                                   : NULL;
 }
 
-static const struct table_format *format_of_name(const char *path)
+bool has_extension(const char *path, const char *const *extensions)
 {
     const char *end = codec_for_path(path) ? strrchr(path, '.') : path + strlen(path);
     const char *dot = memrchr(path, '.', (size_t)(end - path));
-    for (size_t i = 0; dot && i < COUNT_OF(formats); i++)
-        if (is_among(formats[i]->extensions, bytes_of(dot, (size_t)(end - dot))))
+    return dot && is_among(extensions, bytes_of(dot, (size_t)(end - dot)));
+}
+
+static const struct table_format *format_of_name(const char *path)
+{
+    for (size_t i = 0; i < COUNT_OF(formats); i++)
+        if (has_extension(path, formats[i]->extensions))
             return formats[i];
     return NULL;
 }
@@ -56,18 +63,19 @@ bool is_name_of_table_file(const char *path)
     return format_of_name(path);
 }
 
-static const struct table_format *format_of_file(const struct input_file *file, struct error *error)
+static const struct table_format *format_of_file(const struct input_file *file,
+                                                 const struct params *params, struct error *error)
 {
     if (format_of_name(file->path))
         return format_of_name(file->path);
-    char start[TELLING_BYTES];
-    size_t size = MIN(file->size, sizeof start), i = 0;
-    struct vfs_file *opened = vfs_open(file->path, VFS_READ, error);
-    bool failed = !opened || vfs_read(opened, start, size, 0, error);
-    vfs_close(opened, NULL);
-    while (!failed && i + 1 < COUNT_OF(formats) &&
-           !(formats[i]->starts_so && formats[i]->starts_so(bytes_of(start, size))))
+    struct window start;
+    struct input_range whole = {file->path, 0, file->size};
+    bool failed = window_open(&start, &whole, params, false, TELLING_BYTES, error) ||
+                  window_fill(&start, TELLING_BYTES, error);
+    size_t i = 0;
+    while (!failed && i + 1 < COUNT_OF(formats) && !formats[i]->starts_so(start.bytes))
         i++;
+    window_close(&start);
     return failed ? NULL : formats[i];
 }
 
@@ -77,7 +85,8 @@ static const struct table_format *format_named(const char *name, struct error *e
         return added_format;
     struct buffer names = {0};
     for (size_t i = 0; i < COUNT_OF(formats); i++) {
-        if (!strcmp(formats[i]->name, name)) {
+        if (!strcmp(formats[i]->name, name) ||
+            (formats[i]->other_name && !strcmp(formats[i]->other_name, name))) {
             buffer_free(&names);
             return formats[i];
         }
@@ -102,8 +111,9 @@ static int choose_format(struct table *table, const struct table_request *reques
     const struct input_file *telling = files;
     while (!telling->size && telling + 1 < files + table->files.files.count)
         telling++;
-    table->format = asked && !format_of_name(telling->path) ? format_named(asked, error)
-                                                            : format_of_file(telling, error);
+    table->format = asked && !format_of_name(telling->path)
+                        ? format_named(asked, error)
+                        : format_of_file(telling, &table->params, error);
     for (size_t i = 0; table->format && i < table->files.files.count; i++) {
         const struct table_format *other = format_of_name(files[i].path);
         if (other && other != table->format)
@@ -116,42 +126,30 @@ static int choose_format(struct table *table, const struct table_request *reques
     return table->format ? 0 : -1;
 }
 
-/* ---- Options ---- */
-
-static bool is_common_option(const char *name, json_t *value)
-{
-    return (!strcmp(name, FILENAME_COLUMN) || !strcmp(name, "hive_partitioning")) &&
-           (json_is_boolean(value) || json_is_integer(value));
-}
-
-static bool option_says(json_t *options, const char *name, bool answer)
-{
-    json_t *value = json_object_get(options, name);
-    return value && (json_is_true(value) || json_integer_value(value)) == answer;
-}
-
-/* As a format's take_option. */
-static int take_options(const struct table_format *format, json_t *options, struct params *params,
-                        struct error *error)
-{
-    int status = 1;
-    for (void *at = json_object_iter(options); status > 0 && at;
-         at = json_object_iter_next(options, at)) {
-        const char *name = json_object_iter_key(at);
-        json_t *value = json_object_iter_value(at);
-        if (!is_common_option(name, value))
-            status = format->take_option ? format->take_option(params, name, value, error) : 0;
-    }
-    return status;
-}
-
 bool table_function_is_ours(const char *function, json_t *options)
 {
     const struct table_format *format = format_of_function(function);
     struct params params = {0};
-    bool is_ours = format && take_options(format, options, &params, &(struct error){0});
+    bool is_ours = format && (format->is_unknown_to_duckdb ||
+                              !take_options(format->options, options, &params, &(struct error){0}));
     params_free(&params);
     return is_ours;
+}
+
+/* ---- Choosing files to look into ---- */
+
+bool is_spread_file(const struct table *table, size_t file, size_t most)
+{
+    size_t last = table->files.files.count - 1;
+    return !file || last < most || file * (most - 1) / last != (file - 1) * (most - 1) / last;
+}
+
+const struct input_file *largest_file(const struct table *table)
+{
+    const struct input_file *files = table->files.files.items, *largest = files;
+    for (size_t i = 0; i < table->files.files.count; i++)
+        largest = files[i].size > largest->size ? &files[i] : largest;
+    return largest;
 }
 
 /* ---- Opening ---- */
@@ -164,12 +162,23 @@ static int take_params(struct table *table, const struct params *job, struct err
             params_set(&table->params, param->name, param->value, error))
             return -1;
     }
-    return params_set(&table->params, PARAM_RECURSIVE, "true", error);
+    return params_set(&table->params, PARAM_RECURSIVE, "true", error) ||
+                   params_set(&table->params, PARAM_DEEP_PATTERNS, "true", error)
+               ? -1
+               : 0;
 }
 
 static int list_files(struct table *table, const struct table_request *request, faro_task *driver,
                       struct error *error)
 {
+    for (size_t i = 0; i < request->path_count; i++)
+        if (vfs_scheme_of(request->paths[i]) == VFS_UNKNOWN)
+            return error_permanent(
+                error,
+                "%s: a table must be on the file system, in the store (" VFS_STORE_PREFIX
+                "/PATH) or "
+                "in an archive; fetch or mount its files first",
+                request->paths[i]);
     struct input_request files =
         driver_request_files(driver, request->paths, request->path_count, &table->params);
     if (request->path_count && list_input_files(&files, NULL, &table->files, error))
@@ -177,10 +186,6 @@ static int list_files(struct table *table, const struct table_request *request, 
     if (!table->files.files.count && !request->declared)
         return error_permanent(error, "%s has no files, so its columns are not known",
                                request->path_count ? *request->paths : "a table");
-    for (faro_bytes notes = buffer_bytes(&table->files.notes), note; cut_field(&notes, &note);)
-        driver_note(driver, note.data);
-    buffer_truncate(&table->files.notes, 0);
-
     bool is_relative =
         request->path_count && **request->paths != '/' && !vfs_prefix_length(*request->paths);
     char *directory = is_relative ? vfs_absolute(".", error) : NULL;
@@ -188,8 +193,7 @@ static int list_files(struct table *table, const struct table_request *request, 
     buffer_printf(&base, "%s%s", directory ? directory : "", directory && directory[1] ? "/" : "");
     free(directory);
     table->base = base.data;
-    table->first_file = strdup(table->files.files.count ? table->files.files.items[0].path : "");
-    return table->base && table->first_file ? 0 : error_no_memory(error);
+    return table->base ? 0 : error_no_memory(error);
 }
 
 static int add_declared_columns(struct table *table, const struct column_list *declared,
@@ -212,12 +216,17 @@ static int find_columns(struct table *table, const struct table_request *request
         (table->files.files.count && table->format->describe(table, duck, error)))
         return -1;
     table->own_columns = table->columns.list.count;
+    table->rows_in_byte = (double)table->rows / (double)MAX(table->files.total_bytes, 1);
+    if (!table->first_file &&
+        !(table->first_file =
+              strdup(table->files.files.count ? table->files.files.items->path : "")))
+        return error_no_memory(error);
     if (declared ? add_declared_columns(table, declared, declared->list.count, error)
-                 : !option_says(request->options, "hive_partitioning", false) &&
+                 : !params_is_on(&table->params, PARAM_IGNORES_DIRECTORIES) &&
                        add_directory_columns(table, duck, error))
         return -1;
     table->has_filename =
-        (request->wants_filename || option_says(request->options, FILENAME_COLUMN, true)) &&
+        (request->wants_filename || params_is_on(&table->params, PARAM_HAS_FILENAME)) &&
         column_list_find(&table->columns, FILENAME_COLUMN) < 0;
     return table->has_filename ? column_list_add(&table->columns, FILENAME_COLUMN, "VARCHAR", error)
                                : 0;
@@ -226,18 +235,23 @@ static int find_columns(struct table *table, const struct table_request *request
 int table_open(struct table *table, const struct table_request *request, faro_task *driver,
                struct duck *duck, struct error *error)
 {
-    *table =
-        (struct table){.format = request->function ? format_of_function(request->function) : NULL};
+    *table = (struct table){request->function ? format_of_function(request->function) : NULL,
+                            .details = json_object()};
+    if (!table->details)
+        return error_no_memory(error);
     if (table->format && table->format->open)
         return take_params(table, &task_job_spec(driver)->params, error)
                    ? -1
                    : table->format->open(table, error);
-    bool failed = take_params(table, &task_job_spec(driver)->params, error) ||
-                  list_files(table, request, driver, error) ||
-                  choose_format(table, request, error) ||
-                  take_options(table->format, request->options, &table->params, error) < 0 ||
-                  find_columns(table, request, duck, error);
-    return failed ? -1 : 0;
+    if (take_params(table, &task_job_spec(driver)->params, error) ||
+        list_files(table, request, driver, error) || choose_format(table, request, error) ||
+        take_options(table->format->options, request->options, &table->params, error) ||
+        find_columns(table, request, duck, error))
+        return -1;
+    for (faro_bytes notes = buffer_bytes(&table->files.notes), note; cut_field(&notes, &note);)
+        driver_note(driver, note.data);
+    buffer_truncate(&table->files.notes, 0);
+    return 0;
 }
 
 void table_free(struct table *table)
@@ -247,6 +261,7 @@ void table_free(struct table *table)
     input_plan_free(&table->files);
     free(table->base);
     free(table->first_file);
+    json_decref(table->details);
     *table = (struct table){0};
 }
 
@@ -289,8 +304,9 @@ int table_split(const struct table *table, const bool *kept, uint64_t setup_byte
     /* Starting a query counts as setup too. */
     plan->setup_bytes = MAX(
         setup_bytes, format->is_columnar ? default_split_size(plan->sizing, plan->total_bytes) : 0);
-    if (format->split ? format->split(table, plan, error)
-                      : split_files(plan, &table->params, format->cutting, error))
+    if (format->split
+            ? format->split(table, plan, error)
+            : !plan->ranges.count && split_files(plan, &table->params, format->cutting, error))
         return -1;
     drop_other_files(plan, kept);
     return shorten_splits(plan, error);
@@ -308,10 +324,11 @@ json_t *table_to_json(const struct table *table)
             return NULL;
         }
     }
-    return json_pack("{ss so so sI sb so so}", "format", table->format->name, "params", params,
-                     "columns", column_list_to_json(&table->columns), "own",
+    return json_pack("{ss so so sI sb so so sO sf}", "format", table->format->name, "params",
+                     params, "columns", column_list_to_json(&table->columns), "own",
                      (json_int_t)table->own_columns, "filename", table->has_filename, "base",
-                     json_path(table->base), "first", json_path(table->first_file));
+                     json_path(table->base), "first", json_path(table->first_file), "details",
+                     table->details, "rows", table->rows_in_byte);
 }
 
 /* The caller frees it; NULL if memory ran out. */
@@ -330,7 +347,9 @@ int table_from_json(struct table *table, const json_t *json, struct error *error
                             .own_columns = (size_t)number_field(json, "own"),
                             .has_filename = json_is_true(json_object_get(json, "filename")),
                             .base = bytes_from_json(json_object_get(json, "base")),
-                            .first_file = bytes_from_json(json_object_get(json, "first"))};
+                            .first_file = bytes_from_json(json_object_get(json, "first")),
+                            .details = json_incref(json_object_get(json, "details")),
+                            .rows_in_byte = real_field(json, "rows")};
     if (!table->format || !table->base || !table->first_file)
         return error_no_memory(error);
     const char *name;

@@ -20,10 +20,12 @@ struct table {
     size_t own_columns;
     bool has_filename;
     char *base;       /* the start of its paths that the user did not type, or "" */
-    char *first_file; /* or "" */
+    char *first_file; /* that has given it columns, or "" */
+    json_t *details;  /* what its format has found out about each own column, by its name */
+    double rows_in_byte;
 
     /* Only in the driver. */
-    struct input_plan files; /* without ranges */
+    struct input_plan files; /* mostly without ranges */
     uint64_t rows;           /* roughly */
 };
 
@@ -60,29 +62,29 @@ int table_from_json(struct table *table, const json_t *json, struct error *error
 /* ---- For formats ---- */
 
 struct scan;
+struct table_option;
 
 struct table_format {
-    const char *name; /* as --input-format takes it */
+    const char *name, *other_name; /* as --input-format takes them; the second may be NULL */
     /* These lists end with NULL. */
     const char *const *extensions, *const *functions;
-    /* Optional: whether a file with no telling name is of this format, by up to 64 bytes. */
+    const struct table_option *options; /* of those functions */
+    bool is_unknown_to_duckdb;          /* which is otherwise left the calls with other options */
+    /* Whether a file with no telling name is of this format, by its first bytes. */
     bool (*starts_so)(faro_bytes start);
-    enum cutting cutting;
-    bool is_columnar; /* so a query reads little of a split, which may then be longer */
+    enum cutting cutting; /* unless `describe` cuts the files itself */
+    bool is_columnar;     /* so a query reads little of a split, which may then be longer */
 
-    /* Optional: 1 if it has put an option of its functions into the parameters, 0 if that is
-     * unknown, which leaves the whole call to DuckDB, or -1. */
-    int (*take_option)(struct params *params, const char *name, json_t *value, struct error *error);
     /* For the added format, in place of listing files and describing them. */
     int (*open)(struct table *table, struct error *error);
     /* Once the files are listed, of which there is at least one: gives the table its own columns,
-     * unless it has them, and its rows. */
+     * unless it has them, and its rows. It may add notes to the files, and drop some of them. */
     int (*describe)(struct table *table, struct duck *duck, struct error *error);
     /* Optional, in place of split_files: fills the ranges and splits of a plan with files. */
     int (*split)(const struct table *table, struct input_plan *plan, struct error *error);
     /* Appends a SELECT of the range's rows that has the scan's wanted columns, by their names and
      * with their types. 1, or 0 if it knows that there is no row, or -1. The range outlives the
-     * scan, but the file does not. */
+     * scan, but the file does not, and may lack its path. */
     int (*select)(struct scan *scan, const struct input_range *range, const struct input_file *file,
                   struct buffer *sql, struct error *error);
 };
@@ -90,6 +92,13 @@ struct table_format {
 /* Before main: the one format whose rows are in no files, and which only its function reads. */
 void table_format_add(const struct table_format *format);
 
-extern const struct table_format parquet_table_format;
+extern const struct table_format parquet_table_format, hdf5_table_format, json_table_format,
+    csv_table_format;
+
+/* In any letter case, and under any codec's. The list ends with NULL. */
+bool has_extension(const char *path, const char *const *extensions);
+/* Whether a file is among so many that are spread from the first to the last. */
+bool is_spread_file(const struct table *table, size_t file, size_t most);
+const struct input_file *largest_file(const struct table *table);
 
 #endif

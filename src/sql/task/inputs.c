@@ -222,6 +222,8 @@ int inputs_close(struct fragment_inputs *inputs, int status, struct error *error
     for (size_t i = 0; i < inputs->count; i++) {
         struct fragment_input *input = &inputs->all[i];
         duck_source_withdraw(&input->source);
+        if (status)
+            scan_explain(&input->scan, error);
         scan_free(&input->scan);
         status = check_files(input, status, error);
         inputs->rows += input->scan.rows + (input->origin == FROM_OWN ? input->rows : 0);

@@ -1,0 +1,142 @@
+#include "sql/tables/text/columns.h"
+
+#include "base/escape.h"
+#include "duckdb/quoting.h"
+#include "format/csv/table.h"
+#include "format/text/scan.h"
+#include "history/json_text.h"
+
+#include <strings.h>
+
+#define MOST_SHOWN 60
+
+struct notation notation_of_table(const struct table *table)
+{
+    return (struct notation){.date_format = params_get(&table->params, SQL_DATE_FORMAT),
+                             .timestamp_format = params_get(&table->params, SQL_TIMESTAMP_FORMAT)};
+}
+
+int add_text_column(struct table *table, struct text_column column, const char *type,
+                    struct error *error)
+{
+    struct buffer name = {0};
+    buffer_printf(&name, "%s", column.name);
+    for (size_t i = 1; !name.failed && column_list_find(&table->columns, name.data) >= 0; i++) {
+        buffer_truncate(&name, 0);
+        buffer_printf(&name, "%s_%zu", column.name, i);
+    }
+    json_t *details =
+        json_pack("{ss si si sb}", "key", column.key, "strictness", column.notation.strictness,
+                  "order", column.notation.order, "doubts", column.notation.doubts_points);
+    int status = json_object_set_new(table->details, name.failed ? NULL : name.data, details)
+                     ? error_no_memory(error)
+                     : column_list_add(&table->columns, name.data, type, error);
+    buffer_free(&name);
+    return status;
+}
+
+struct text_column text_column_named(const struct table *table, const char *name)
+{
+    json_t *details = json_object_get(table->details, name);
+    struct text_column column = {name, text_field(details, "key"), notation_of_table(table)};
+    column.notation.strictness = number_field(details, "strictness");
+    column.notation.order = (enum date_order)number_field(details, "order");
+    column.notation.doubts_points = json_is_true(json_object_get(details, "doubts"));
+    return column;
+}
+
+/* ---- Options ---- */
+
+bool spell_skipping(json_t *value, struct buffer *to)
+{
+    struct buffer truth = {0};
+    bool is_switch = spell_switch(value, &truth);
+    buffer_printf(to, strcmp(buffer_text(&truth), "true") ? "fail" : "skip");
+    buffer_free(&truth);
+    return is_switch;
+}
+
+bool spell_compression(json_t *value, struct buffer *to)
+{
+    const char *name = json_string_value(value);
+    if (name && strncasecmp(name, "auto", strlen("auto")) != 0)
+        buffer_printf(to, "%s", strcasecmp(name, "uncompressed") ? name : "none");
+    return name;
+}
+
+/* ---- Errors ---- */
+
+static void append_fault(struct misread misread, bool is_csv, struct buffer *to)
+{
+    static const char *const faults[] = {[NOT_OF_TYPE] = "is no value of the type",
+                                         [WOULD_CHANGE] = "would be changed by the type",
+                                         [OUT_OF_RANGE] = "is out of the range of the type",
+                                         [NEEDS_NULL_TEXT] = "is no value of the type"};
+    buffer_printf(to, "column '%.100s%.200s' has ", misread.column->name, misread.place);
+    /* JSON comes with its own quotes. */
+    size_t shown = MIN(misread.text.size, MOST_SHOWN);
+    if (is_csv)
+        append_quoted(to, misread.text, MOST_SHOWN);
+    else
+        append_as_utf8(
+            to, bytes_of(misread.text.data, MIN(shown, scanner.find_line_end(misread.text))));
+    buffer_printf(to, "%s", !is_csv && shown < misread.text.size ? "..." : "");
+    if (misread.misfit == NOT_UTF8)
+        buffer_printf(to, ", which is not UTF-8");
+    else if (misread.misfit == NEEDS_DECIMAL_MARK)
+        buffer_printf(to, ", which needs a choice of decimal mark");
+    else if (misread.misfit == NEEDS_DATE_FORMAT)
+        buffer_printf(to, ", and the order of day, month and year in the column is not certain");
+    else
+        buffer_printf(to, ", which %s %.*s", faults[misread.misfit],
+                      (int)MIN(misread.type.size, 200), misread.type.data);
+}
+
+static void append_remedy(const struct table *table, struct misread misread, struct buffer *to)
+{
+    const char *function = *table->format->functions;
+    bool is_csv = table->format == &csv_table_format;
+    int shown = (int)MIN(misread.text.size, MOST_SHOWN);
+    if (misread.misfit == NEEDS_DECIMAL_MARK)
+        buffer_printf(to,
+                      ". Say %s(..., decimal_separator = ',') or -D %s=, for a comma, or the same "
+                      "for a point; the other mark then groups thousands",
+                      function, PARAM_TABLE_DECIMAL);
+    else if (misread.misfit == NEEDS_DATE_FORMAT)
+        buffer_printf(to,
+                      ". Give it, as in %s(..., dateformat = '%%d/%%m/%%Y') or -D %s=%%m/%%d/%%Y",
+                      function, SQL_DATE_FORMAT);
+    else if (misread.misfit == NOT_UTF8 && is_csv)
+        buffer_printf(to,
+                      ". Name the encoding, as in %s(..., encoding = 'latin-1') or -D %s=cp1252",
+                      function, SQL_ENCODING);
+    else if (misread.misfit == NEEDS_NULL_TEXT)
+        buffer_printf(
+            to, ". If it stands for no value, say %s(..., nullstr = '%.*s') or -D %s='%.*s'",
+            function, shown, misread.text.data, PARAM_TABLE_MISSING, shown, misread.text.data);
+    else if (misread.misfit != NOT_UTF8 && misread.column->notation.strictness != AS_DECLARED)
+        buffer_printf(to,
+                      ". The type comes from a sample; to infer it from all rows, say %s(..., "
+                      "sample_size = -1) or -D %s=-1",
+                      function, SQL_SAMPLE_SIZE);
+}
+
+int explain_misread(const struct table *table, struct misread misread, struct error *error)
+{
+    struct buffer message = {0};
+    const char *other = *misread.place ? "JSON" : "VARCHAR";
+    append_fault(misread, table->format == &csv_table_format, &message);
+    append_remedy(table, misread, &message);
+    if (misread.misfit != NOT_UTF8) {
+        buffer_printf(&message, ". To give the column another type, say types = {");
+        append_sql_text(&message, misread.column->name);
+        buffer_printf(&message, ": '%s'} or -D %s='", other, SQL_TYPES);
+        append_sql_name(&message, misread.column->name);
+        buffer_printf(&message, " %s'", other);
+    }
+    if (may_skip_misfit(misread.misfit))
+        buffer_printf(&message, ". To skip and count such rows, say -D %s=skip", PARAM_TABLE_BAD);
+    error_permanent(error, "%s", buffer_text(&message));
+    buffer_free(&message);
+    return -1;
+}
