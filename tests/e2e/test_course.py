@@ -81,6 +81,6 @@ class Reader(FaroTest):
         self.assertEqual(names - listed, set())
 
 
-PAGES = "README.md", "docs/results.md", "docs/sweeps.md", "docs/python*.md", "docs/course/[0-9]*.md"
+PAGES = "README.md", "docs/results.md", "docs/sweeps.md", "docs/sql.md", "docs/python*.md", "docs/course/[0-9]*.md"
 for page in (page for pattern in PAGES for page in ROOT.glob(pattern)):
     setattr(Reader, "test_" + page.stem.replace("-", "_"), lambda self, page=page: self.follow(page))
