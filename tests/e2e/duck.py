@@ -83,7 +83,8 @@ def version():
         return ()
 
 
-needs_duckdb = unittest.skipUnless(version() >= (1, 5), "needs DuckDB")
+has_duckdb = version() >= (1, 5)
+needs_duckdb = unittest.skipUnless(has_duckdb, "needs DuckDB")
 
 
 def literal(text):

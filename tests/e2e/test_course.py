@@ -6,10 +6,12 @@ import shlex
 import sys
 from pathlib import Path
 
+from duck import has_duckdb
 from harness import FARO, ROOT, FaroTest
 from python_harness import PACKAGE_PATH, needs
 
 BLOCK = re.compile(r"(?:this as `(\S+)`:\n\n)?^```(\w*)\n(.*?)^```", re.MULTILINE | re.DOTALL)
+RUNS_SQL = re.compile(r"\bfaro(\.| | -np \d+ )sql\b")
 BUILDS_FARO = re.compile(r"\./(quickstart|autogen)\.sh")
 # Whether one shows depends on how busy the machine is.
 PROGRESS = re.compile(r"^faro: .*\bmap +\d+%.*\n", re.MULTILINE)
@@ -36,6 +38,8 @@ class Reader(FaroTest):
         """A block of Python that is not saved is run, and the page must show all that it prints."""
         commands, shown, shown_whole = [], {}, set()
         for name, language, text in BLOCK.findall(page.read_text())[:until]:
+            if RUNS_SQL.search(text) and not has_duckdb:
+                self.skipTest("needs DuckDB")
             if name:
                 self.write(name, text)
             elif language == "text":

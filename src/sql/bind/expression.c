@@ -121,11 +121,11 @@ struct expression make_expression(struct planner *planner, json_t *tree)
 struct computed make_computed(struct planner *planner, json_t *tree, const char *stem)
 {
     struct expression expression = make_expression(planner, tree);
+    id_list columns = columns_in(planner, tree);
     if (!*stem)
-        stem =
-            *text_field(tree, "function_name") > '@' ? text_field(tree, "function_name") : "value";
+        stem = stem_of_computed(planner, text_field(tree, "function_name"), columns);
     return (struct computed){
-        new_column(planner, stem, type_of(planner, expression.sql, columns_in(planner, tree))),
+        new_column(planner, stem, type_of(planner, expression.sql, columns)),
         .expression = expression};
 }
 

@@ -100,9 +100,11 @@ static struct partitioning add_keys(struct planner *planner, struct relation *re
     struct partitioning by = {0};
     EACH (key, keys) {
         const struct operand *value = &key->sides[side];
-        column_id column = value->column ? value->column : new_column(planner, "key", value->type);
-        if (!value->column)
+        column_id column = value->column;
+        if (!column) {
+            column = new_column(planner, stem_of_computed(planner, "", value->columns), value->type);
             *relation = add_column(planner, *relation, column, value->sql);
+        }
         APPEND(planner, &by.columns, column);
         APPEND(planner, &by.types, key->type);
     }

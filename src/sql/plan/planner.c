@@ -5,9 +5,10 @@
 #include "sql/tokens.h"
 
 #include <stdalign.h>
+#include <ctype.h>
 #include <strings.h>
 
-#define LONGEST_STEM 24
+#define LONGEST_STEM 32
 #define LONGEST_READABLE 200
 #define MEANINGLESS_COLUMN "#"
 
@@ -209,6 +210,13 @@ column_id new_column(struct planner *planner, const char *stem, const char *type
 {
     APPEND(planner, &planner->columns, (struct plan_column){unique_name(planner, stem), type});
     return (column_id)planner->columns.count;
+}
+
+const char *stem_of_computed(struct planner *planner, const char *function, id_list columns)
+{
+    const char *first = columns.count ? column_name(planner, columns.items[0]) : "";
+    return text_of(planner, "%s(%.*s%s)", isalpha((unsigned char)*function) ? function : "f",
+                   (int)strcspn(first, "#"), first, columns.count > 1 ? ", ..." : "");
 }
 
 const char *column_name(const struct planner *planner, column_id column)

@@ -118,6 +118,8 @@ bool is_among(const char *name, const char *const *names);
 /* ---- Columns ---- */
 
 column_id new_column(struct planner *planner, const char *stem, const char *type);
+/* Such as year(day), or f(price, ...) for an operator. It has no literal, since logs show it. */
+const char *stem_of_computed(struct planner *planner, const char *function, id_list columns);
 const char *column_name(const struct planner *planner, column_id column);
 const char *column_type(const struct planner *planner, column_id column);
 const char *column_sql(struct planner *planner, column_id column);
