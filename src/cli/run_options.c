@@ -38,8 +38,8 @@ const struct option request_options[] = {
      .type = OPTION_SIZE, .least = 1, SETS(PARAM_SPLIT_MAX)},
     {"--input-format",
      "text|csv|tsv|parquet|jsonl|table|hdf5|fastq|fasta|keyvalue|nline|whole|sequence|sequence-"
-     "text|fixed",
-     "or paths, or rows; default: the job's, or text", .type = OPTION_TEXT,
+     "text|fixed|paths|rows",
+     "default: the job's, or text", .type = OPTION_TEXT,
      SETS(PARAM_INPUT_FORMAT)},
     {"--record-lines", "N",
      "split text only between records of N lines; default: 1, or by a name such as .fastq",

@@ -180,16 +180,33 @@ static void append_in_column(const char *text, size_t column, struct buffer *to)
     buffer_printf(to, "\n");
 }
 
+/* Long choices go on in the next line, after a bar. Returns where the last line starts. */
+static size_t append_choices(const char *choices, size_t line, struct buffer *to)
+{
+    for (size_t size; *choices; choices += size) {
+        size = strcspn(choices, "|");
+        size += choices[size] == '|';
+        if (to->size - line + size > HELP_WIDTH) {
+            line = to->size + 1;
+            buffer_printf(to, "\n      ");
+        }
+        buffer_printf(to, "%.*s", (int)size, choices);
+    }
+    return line;
+}
+
 void option_describe(const struct option *option, struct buffer *to)
 {
     size_t start = to->size;
     bool is_parameter = *option->name != '-';
     buffer_printf(to, "  %s%s", is_parameter ? "-D " : "", option->name);
-    if (option->value_is_optional)
+    if (option->value_is_optional) {
         buffer_printf(to, "[=%s]", option->value);
-    else if (option->value)
-        buffer_printf(to, "%c%s%s", is_parameter ? '=' : ' ', option->value,
-                      option->takes_several ? "..." : "");
+    } else if (option->value) {
+        buffer_printf(to, "%c", is_parameter ? '=' : ' ');
+        start = append_choices(option->value, start, to);
+        buffer_printf(to, "%s", option->takes_several ? "..." : "");
+    }
 
     struct buffer text = {0};
     buffer_printf(&text, "%s", option->help);
