@@ -92,6 +92,31 @@ static int match_column(struct export *export, const struct typed_column *column
                : 0;
 }
 
+/* A cell such as 1.10 or yes would be read as a number or a truth, and spelled anew. */
+static void keep_cells_as_text(struct export *export)
+{
+    struct target *target = &export->target;
+    struct database *db = &target->db;
+    const char *users = database_param(db, SQL_TYPES), *types = users;
+    for (size_t i = 0; export->input.format == &csv_table_format && i < export->input.own_columns;
+         i++) {
+        struct typed_column *column = &export->input.columns.list.items[i];
+        ptrdiff_t place = find_column(&target->found, column->name);
+        if (place < 0 || !has_place(target->texts, (size_t)place) ||
+            !strcmp(column->type, "VARCHAR") || (users && strcasestr(users, column->name)))
+            continue;
+        types = db_text(db, "%s%s%s VARCHAR", types ? types : "", types ? ", " : "",
+                        db_name(db, column->name));
+        char *text = strdup("VARCHAR");
+        db->lacks_memory |= !text;
+        if (text) {
+            free(column->type);
+            column->type = text;
+        }
+    }
+    faro_set_param(target->driver, SQL_TYPES, types);
+}
+
 static int match_columns(struct export *export, const char *path, struct error *error)
 {
     struct target *target = &export->target;
@@ -99,6 +124,7 @@ static int match_columns(struct export *export, const char *path, struct error *
     const struct column_list *columns = &export->input.columns;
     struct matches all = {0};
     struct places chosen = {0};
+    keep_cells_as_text(export);
     int status = choose_columns(db, DATABASE_COLUMNS, true, columns, path, &chosen, error);
     for (size_t i = 0; !status && i < chosen.count; i++)
         status = match_column(export, &columns->list.items[chosen.items[i]], &all, error);

@@ -41,7 +41,7 @@ struct target {
     const char *label;
     bool exists;
     struct column_list found; /* its columns, with the database's types */
-    struct places generated, arrays;
+    struct places generated, arrays, texts;
 
     const char *definitions; /* SQL: the matched columns and their types */
     uint64_t staging;        /* names the staged rows' table, while that lasts */

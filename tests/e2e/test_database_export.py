@@ -198,3 +198,9 @@ class Export(PostgresTest):
         self.parquet("none.parquet", "SELECT 1 AS n WHERE false")
         self.faro("export", "none.parquet", self.url, "t", "--replace")
         self.assertEqual((self.rows("TABLE t"), self.tables()), ([], ["t"]))
+
+    def test_cells_of_a_csv_file_stay_as_they_are_in_columns_of_text(self):
+        self.sql("CREATE TABLE t (version text, answer varchar(3), n numeric(4,2), day date)")
+        self.write("in.csv", "\ufeffVersion,answer,n,day\r\n1.10,yes,1.10,2024-02-29\r\n2.0,no,,2024-03-01")
+        self.faro("export", "in.csv", self.url, "t")
+        self.assertEqual(self.sql("TABLE t"), "1.10|yes|1.10|2024-02-29\n2.0|no||2024-03-01")

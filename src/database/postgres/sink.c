@@ -26,7 +26,7 @@ static int list_columns(struct target *target, uint32_t table, struct error *err
     struct answer found;
     if (pg_ask(db,
                db_text(db,
-                       "SELECT attname, format_type(atttypid, atttypmod), typcategory = 'A', "
+                       "SELECT attname, format_type(atttypid, atttypmod), typcategory, "
                        "to_jsonb(a) ->> 'attgenerated' FROM pg_attribute a JOIN pg_type t ON t.oid "
                        "= atttypid "
                        "WHERE attrelid = %u AND attnum > 0 AND NOT attisdropped ORDER BY attnum",
@@ -35,13 +35,17 @@ static int list_columns(struct target *target, uint32_t table, struct error *err
         return -1;
     struct places *arrays = &target->arrays, *generated = &target->generated;
     arrays->items = database_own(db, calloc(found.count + 1, sizeof(size_t)));
+    target->texts.items = database_own(db, calloc(found.count + 1, sizeof(size_t)));
     generated->items = database_own(db, calloc(found.count + 1, sizeof(size_t)));
     int status = db->lacks_memory ? error_no_memory(error) : 0;
     for (size_t i = 0; !status && i < found.count; i++) {
         status = column_list_add(&target->found, answer_cell(found, i, 0), answer_cell(found, i, 1),
                                  error);
-        if (*answer_cell(found, i, 2) == 't')
+        char category = *answer_cell(found, i, 2);
+        if (category == 'A')
             arrays->items[arrays->count++] = i;
+        if (category == 'S' || category == 'E')
+            target->texts.items[target->texts.count++] = i;
         if (*answer_cell(found, i, 3))
             generated->items[generated->count++] = i;
     }

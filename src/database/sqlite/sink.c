@@ -23,10 +23,13 @@ static int list_columns(struct target *target, const char *table, struct error *
         return -1;
     struct places *generated = &target->generated;
     generated->items = database_own(db, calloc(found.count + 1, sizeof(size_t)));
-    int status = generated->items ? 0 : error_no_memory(error);
+    target->texts.items = database_own(db, calloc(found.count + 1, sizeof(size_t)));
+    int status = generated->items && target->texts.items ? 0 : error_no_memory(error);
     for (size_t i = 0; !status && i < found.count; i++) {
         status = column_list_add(&target->found, answer_cell(found, i, 0), answer_cell(found, i, 1),
                                  error);
+        if (lite_affinity(answer_cell(found, i, 1)) == LITE_TEXT)
+            target->texts.items[target->texts.count++] = i;
         if (answer_number(found, i, 2))
             generated->items[generated->count++] = i;
     }
