@@ -126,6 +126,12 @@ AM_CONDITIONAL([HAVE_PYTHON], [test "$with_python" = yes])
 AC_SEARCH_LIBS([dlopen], [dl])
 AC_SEARCH_LIBS([sqrt], [m])
 
+# GNU's iconv.h, as conda has it, hides the C library's and needs a library of its own.
+other_flags=$CPPFLAGS
+CPPFLAGS="$CPPFLAGS $CORE_CFLAGS $OPTIONAL_CFLAGS"
+AC_CHECK_DECL([_LIBICONV_VERSION], [OPTIONAL_LIBS="$OPTIONAL_LIBS -liconv"], [], [[#include <iconv.h>]])
+CPPFLAGS=$other_flags
+
 # Debian's plain hdf5 may be a parallel one, built on another MPI.
 PKG_CHECK_EXISTS([hdf5-serial], [hdf5_module=hdf5-serial], [hdf5_module=hdf5])
 PKG_CHECK_MODULES([HDF5], [$hdf5_module >= 1.10], [],

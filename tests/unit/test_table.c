@@ -319,7 +319,8 @@ static void test_what_is_written_is_read_back_without_options(void **state)
         /* One cell cannot be set apart from an equal header that has quotes itself. */
         if (columns == 1 && *fields.data != '2')
             fields.data[strlen(fields.data) - 1] = 'z';
-        assert_succeeds(format->write_header(writer, buffer_bytes(&fields), &error));
+        assert_succeeds(format->write_header(
+            writer, (struct table_header){.names = buffer_bytes(&fields)}, &error));
         for (size_t rows = random_below(round % 20 ? 6 : 120); rows--;) {
             buffer_truncate(&fields, 0);
             for (size_t i = 0; i < columns; i++)
