@@ -7,6 +7,7 @@ libengine_la_SOURCES += \
 	src/duckdb/key_filter.c src/duckdb/key_filter.h \
 	src/duckdb/layout.c src/duckdb/layout.h \
 	src/duckdb/library.c src/duckdb/library.h \
+	src/duckdb/namespace.c src/duckdb/namespace.h \
 	src/duckdb/quoting.c src/duckdb/quoting.h \
 	src/duckdb/source.c src/duckdb/source.h \
 	src/duckdb/type_text.c src/duckdb/type_text.h

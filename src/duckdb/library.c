@@ -2,6 +2,7 @@
 
 #include "base/buffer.h"
 #include "config.h"
+#include "duckdb/namespace.h"
 #include "duckdb/version.h"
 
 #include <dlfcn.h>
@@ -22,14 +23,17 @@ static const struct entry {
 
 /* conda's build needs conda's C++ library, and the process may have the system's older one already.
  * In a namespace of its own, DuckDB gets the one that it came with. ASan crashes on that. */
-static void *open_library(const char *path)
+static void *open_library(const char *path, struct buffer *why_not)
 {
     void *library = dlopen(path, RTLD_NOW | RTLD_LOCAL);
-#ifndef __SANITIZE_ADDRESS__
-    if (!library)
-        library = dlmopen(LM_ID_NEWLM, path, RTLD_NOW | RTLD_LOCAL);
+    if (library)
+        return library;
+#ifdef __SANITIZE_ADDRESS__
+    buffer_printf(why_not, "%s", dlerror());
+    return NULL;
+#else
+    return open_in_own_namespace(path, why_not);
 #endif
-    return library;
 }
 
 static bool take_functions(void *library)
@@ -46,15 +50,19 @@ static bool take_functions(void *library)
 /* `why_not` keeps the first reason that it is given. */
 static bool load(const char *path, struct buffer *why_not)
 {
-    void *library = open_library(path);
+    struct buffer reason = {0};
+    void *library = open_library(path, &reason);
     const char *version = library ? duck_version_of(library) : NULL;
     bool is_old = version && !duck_version_will_do(version);
     if (version && !is_old && take_functions(library))
         return true;
-    if (!why_not->size && is_old)
-        buffer_printf(why_not, "%s is %s", path, version);
-    else if (!why_not->size)
-        buffer_printf(why_not, "%s", dlerror());
+    if (is_old)
+        buffer_printf(&reason, "%s is %s", path, version);
+    else if (library)
+        buffer_printf(&reason, "%s", dlerror());
+    if (!why_not->size)
+        buffer_printf(why_not, "%s", buffer_text(&reason));
+    buffer_free(&reason);
     if (library)
         dlclose(library);
     return false;

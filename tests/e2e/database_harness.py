@@ -1,4 +1,4 @@
-"""What the tests of import and export share: a PostgreSQL of their own, on a socket in a private directory."""
+"""What the tests of import and export share: a PostgreSQL of their own, on a socket in a private directory and on loopback."""
 
 import atexit
 import ctypes.util
@@ -8,6 +8,7 @@ import os
 import pwd
 import shutil
 import signal
+import socket
 import subprocess
 import tempfile
 import unittest
@@ -29,10 +30,20 @@ def find_programs():
 PROGRAMS = find_programs()
 needs_postgres = unittest.skipUnless(PROGRAMS and (PROGRAMS / "psql").exists(), "needs PostgreSQL")
 needs_sqlite = unittest.skipUnless(ctypes.util.find_library("sqlite3"), "needs SQLite")
+OPENSSL = shutil.which("openssl")
+
+
+def reserve_port():
+    """While this process lives, the kernel gives the port only to a server that asks for it by number."""
+    holder = socket.socket()
+    atexit.register(holder.close)
+    holder.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, True)
+    holder.bind(("127.0.0.1", 0))
+    return holder.getsockname()[1]
 
 
 class Postgres:
-    """The user boss needs no password, and all others do."""
+    """The user boss needs no password on the socket. All others do, and over TCP everyone."""
 
     def __init__(self):
         self.dir = Path(tempfile.mkdtemp(prefix="faro-test-", dir="/var/tmp"))
@@ -44,8 +55,16 @@ class Postgres:
             owner.update(user=nobody.pw_uid, group=nobody.pw_gid, extra_groups=[])
         initdb = PROGRAMS / "initdb", "--no-sync", "-A", "trust", "-U", "boss", "-E", "UTF8", "--locale=C", "data"
         subprocess.run(initdb, check=True, **owner)
-        (self.dir / "data/pg_hba.conf").write_text("local all boss trust\nlocal all all scram-sha-256\n")
-        settings = "listen_addresses=", "fsync=off", "autovacuum=off", "timezone=UTC", "shared_buffers=16MB"
+        rules = "local all boss trust", "local all all scram-sha-256", "host all all 127.0.0.1/32 scram-sha-256"
+        (self.dir / "data/pg_hba.conf").write_text("\n".join(rules) + "\n")
+        self.port = reserve_port()
+        settings = ["listen_addresses=127.0.0.1", f"port={self.port}", "fsync=off", "autovacuum=off", "timezone=UTC"]
+        settings += "shared_buffers=16MB", f"ssl={bool(OPENSSL)}"
+        self.certificate = self.dir / "data/server.crt"
+        if OPENSSL:
+            key = "-newkey", "ec", "-pkeyopt", "ec_paramgen_curve:prime256v1", "-nodes", "-keyout", "data/server.key"
+            request = OPENSSL, "req", "-x509", *key, "-subj", "/CN=127.0.0.1", "-out", self.certificate
+            subprocess.run(request, check=True, stderr=subprocess.DEVNULL, **owner)
         command = PROGRAMS / "postgres", "-D", "data", "-k", self.dir, *(f"-c{setting}" for setting in settings)
         self.process = subprocess.Popen(command, stderr=subprocess.DEVNULL, **owner)
         atexit.register(self.stop)
@@ -60,7 +79,10 @@ class Postgres:
         self.process.wait()
 
     def url(self, user="boss"):
-        return f"postgresql://{user}@/postgres?host={self.dir}&client_encoding=UTF8"
+        return f"postgresql://{user}@/postgres?host={self.dir}&port={self.port}&client_encoding=UTF8"
+
+    def tcp_url(self, user):
+        return f"postgresql://{user}@127.0.0.1:{self.port}/postgres"
 
 
 postgres = functools.cache(Postgres)

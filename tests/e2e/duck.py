@@ -17,7 +17,7 @@ from typing import NamedTuple
 from harness import FARO
 
 POINTER, INDEX = ctypes.c_void_p, ctypes.c_uint64
-NEW_NAMESPACE = -1
+NEW_NAMESPACE, RTLD_DI_LMID = -1, 1
 # A duckdb_string_t: the length, and then up to 12 bytes, or a prefix and a pointer.
 STRING = struct.Struct("=I12s")
 
@@ -61,7 +61,15 @@ def open_library(path):
     except OSError:
         dlmopen = ctypes.CDLL(None).dlmopen
         dlmopen.restype, dlmopen.argtypes = POINTER, [ctypes.c_long, ctypes.c_char_p, ctypes.c_int]
-        if not (handle := dlmopen(NEW_NAMESPACE, os.fsencode(path), os.RTLD_NOW)):
+        threads, namespace = dlmopen(NEW_NAMESPACE, b"libpthread.so.0", os.RTLD_NOW), ctypes.c_long()
+        host, guest, key = ctypes.CDLL(None), ctypes.CDLL(None, handle=threads), ctypes.c_uint()
+        host.dlinfo(POINTER(threads), RTLD_DI_LMID, ctypes.byref(namespace))
+        # As in src/duckdb/namespace.c, or DuckDB would overwrite Python's state of the thread.
+        while not guest.pthread_key_create(ctypes.byref(key), None):
+            pass
+        host.pthread_key_create(ctypes.byref(key), None)
+        guest.pthread_key_delete(key)
+        if not (handle := dlmopen(namespace, os.fsencode(path), os.RTLD_NOW)):
             raise
         return ctypes.CDLL(path, handle=handle)
 

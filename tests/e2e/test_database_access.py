@@ -1,10 +1,11 @@
 """What import and export share: passwords, the cap on connections, servers and batch scripts, and mistakes."""
 
 import os
+import unittest
 from itertools import accumulate
 from pathlib import Path
 
-from database_harness import DatabaseTest, PostgresTest, postgres
+from database_harness import OPENSSL, DatabaseTest, PostgresTest, postgres
 from harness import events, parts, wait_until
 
 PASSWORD, IN_URL = "s3cr@t/zq:%xv", "s3cr%40t%2Fzq%3A%25xv"
@@ -23,6 +24,23 @@ class Access(PostgresTest):
         files = [path.read_bytes().decode("latin-1") for path in self.dir.rglob("*") if path.is_file()]
         for text in *texts, *files:
             self.assertNotRegex(text, "s3cr|" + "s3cr".encode().hex())
+
+    def round_trip_over_tcp(self, options):
+        """Tells whether the import was encrypted."""
+        url = postgres().tcp_url(f"ann:{IN_URL}") + options
+        query = "SELECT id, (SELECT ssl FROM pg_stat_ssl WHERE pid = pg_backend_pid()) FROM t"
+        self.faro("import", url, "out", "--query", query, "--overwrite")
+        self.faro("-np", 2, "export", "out", url, "copy", "--replace")
+        self.assertEqual(self.sql("SELECT count(DISTINCT id) FROM copy"), "5000")
+        return self.rows("SELECT DISTINCT ssl FROM copy") == [{"ssl": True}]
+
+    def test_over_tcp(self):
+        self.assertFalse(self.round_trip_over_tcp("?sslmode=disable"))
+
+    @unittest.skipUnless(OPENSSL, "needs OpenSSL")
+    def test_over_tls(self):
+        self.assertTrue(self.round_trip_over_tcp(""))
+        self.assertTrue(self.round_trip_over_tcp(f"?sslmode=verify-full&sslrootcert={postgres().certificate}"))
 
     def test_a_password_in_the_url_shows_nowhere(self):
         self.close_gate()
@@ -60,7 +78,7 @@ class Access(PostgresTest):
         self.start("serve", "--socket", "socket", "--slots", 2)
         wait_until((self.dir / "socket").exists, "the server")
         submit = "submit", "--socket", "socket"
-        variables = {"PGPASSWORD": PASSWORD, "PGHOST": str(postgres().dir), "PGUSER": "ann"}
+        variables = {"PGPASSWORD": PASSWORD, "PGHOST": str(postgres().dir), "PGPORT": str(postgres().port), "PGUSER": "ann"}
         self.faro(*submit, "import", "postgresql:///postgres", "t", "out", env=variables)
         self.faro(*submit, "export", "out", self.with_password, "copy")
         self.assertEqual(self.sql("SELECT count(*) FROM copy"), "5000")

@@ -1,7 +1,11 @@
 /* Batches of columns, through the real library. Without that, the tests skip. */
+#include "duckdb/namespace.h"
 #include "duckdb/quoting.h"
 #include "duckdb/source.h"
 
+#include <dlfcn.h>
+#include <gnu/lib-names.h>
+#include <pthread.h>
 #include <setjmp.h>
 #include <stdarg.h>
 #include <stddef.h>
@@ -212,6 +216,36 @@ static void test_names_and_text_stay_what_they_are(void **state)
     duck_close(&duck);
 }
 
+/* Any library shows this, since each namespace has a C library. */
+static void test_a_namespace_shares_no_keys_and_no_environment(void **state)
+{
+    (void)state;
+#ifdef __SANITIZE_ADDRESS__
+    return; /* which crashes on namespaces, so that Faro makes none */
+#endif
+    pthread_key_t before, after, guests;
+    struct buffer why_not = {0};
+    assert_int_equal(pthread_key_create(&before, NULL), 0);
+    setenv("FARO_TEST_VARIABLE", "kept", true);
+    assert_null(open_in_own_namespace("/no/library.so", &why_not));
+    assert_non_null(strstr(buffer_text(&why_not), "/no/library.so"));
+    void *guest = open_in_own_namespace(LIBPTHREAD_SO, &why_not);
+    assert_non_null(guest);
+    assert_int_equal(pthread_key_create(&after, NULL), 0);
+    unsetenv("FARO_TEST_VARIABLE");
+
+    int (*create_key)(pthread_key_t *, void (*)(void *));
+    char *(*get_variable)(const char *);
+    *(void **)&create_key = dlsym(guest, "pthread_key_create");
+    *(void **)&get_variable = dlsym(guest, "getenv");
+    size_t count = 0;
+    for (; !create_key(&guests, NULL); count++)
+        assert_true(guests != before && guests != after);
+    assert_true(count > 0);
+    assert_string_equal(get_variable("FARO_TEST_VARIABLE"), "kept");
+    buffer_free(&why_not);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -220,6 +254,7 @@ int main(void)
         cmocka_unit_test(test_a_cut_batch_is_an_error),
         cmocka_unit_test(test_an_error_late_in_a_result_is_not_its_end),
         cmocka_unit_test(test_names_and_text_stay_what_they_are),
+        cmocka_unit_test(test_a_namespace_shares_no_keys_and_no_environment),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
