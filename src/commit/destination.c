@@ -228,7 +228,7 @@ int deliver_result(const struct result_delivery *delivery, struct error *error)
          error_prefix(error, "it waits in %s for --resume", work));
     /* Another master of this launch may have been quicker. */
     if (failed && !result_has_arrived(delivery))
-        return error_prefix(error, "cannot put the job's result at %s", destination);
+        return error_prefix(error, "cannot put the result at %s", destination);
     if (delivery->syncs && vfs_sync_name(destination, error))
         return -1;
     tidy_up(delivery);
