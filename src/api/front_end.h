@@ -83,6 +83,8 @@ struct input_request driver_request_files(faro_task *driver, const char *const *
 faro_data *driver_input_of_splits(faro_task *driver, const struct input_plan *splits);
 /* For the summary. It is logged along with the next job. */
 void driver_note(faro_task *driver, const char *text);
+/* A note that warns of nothing, so that --quiet leaves it out. */
+void driver_remark(faro_task *driver, const char *text);
 /* When the job was first launched, in microseconds since 1970. Resuming does not change it. */
 int64_t driver_first_launch(const faro_task *driver);
 /* The last PARAM_MOMENT of this job, or "". */

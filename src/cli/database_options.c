@@ -49,6 +49,20 @@ static const struct option import_options[] = {
     {0},
 };
 
+/* Options of any job that have fewer values or another default here. */
+static const struct option import_formats[] = {
+    {"--output-format", SQL_OUTPUT_FORMATS, "default: by OUTPUT's name, or parquet",
+     .type = OPTION_TEXT, .meaning = PARAM_OUTPUT_FORMAT},
+    {"--single-file", NULL, "make OUTPUT one file, whatever its name", .type = OPTION_FLAG},
+    {0},
+};
+
+static const struct option export_formats[] = {
+    {"--input-format", SQL_INPUT_FORMATS, "of files whose names do not tell", .type = OPTION_TEXT,
+     .meaning = PARAM_INPUT_FORMAT},
+    {0},
+};
+
 static const struct option export_options[] = {
     {"--replace", NULL, "remove the table's rows, in the transaction that adds the new ones",
      .type = OPTION_FLAG},
@@ -75,9 +89,10 @@ const struct syntax import_syntax = {
     .usage = "Usage: faro [-np N] import [options] URL TABLE OUTPUT\n"
              "       faro [-np N] import [options] URL --query SELECT OUTPUT\n"
              "\n"
-             "Copies a table, as it was at one moment, into files: Parquet, unless --output-format "
-             "says\notherwise.\n" URL_HELP,
-    .tables = OPTION_TABLES(import_options, connection_options, JOB_OPTIONS),
+             "Copies a table, as it was at one moment, into files. OUTPUT is one file if it is "
+             "named like\n"
+             "NAME.csv, and otherwise a directory of Parquet.\n" URL_HELP,
+    .tables = OPTION_TABLES(import_options, import_formats, connection_options, JOB_OPTIONS),
     .notes = STATUS_HELP
     "Examples:\n"
     "  faro -np 4 import postgresql://ann@db/shop orders orders\n"
@@ -90,7 +105,7 @@ const struct syntax export_syntax = {
         "\n"
         "Adds the rows of files to a table, all or none, and makes the table if there is none. "
         "INPUT is\na file, a directory or a glob, as 'faro sql' reads them.\n" URL_HELP,
-    .tables = OPTION_TABLES(export_options, connection_options, JOB_OPTIONS),
+    .tables = OPTION_TABLES(export_options, export_formats, connection_options, JOB_OPTIONS),
     .notes = STATUS_HELP "Examples:\n"
                          "  faro -np 4 export totals postgresql://ann@db/shop reports.totals\n"
                          "  faro export --replace prices.csv sqlite:///shop.db prices\n",
@@ -109,8 +124,9 @@ static int hide_secrets(const struct arguments *arguments, struct error *error)
     struct buffer secrets[URL_SECRETS] = {{0}};
     int status = 0;
     for (char **operand = arguments->operands.items; *operand; operand++)
-        if (looks_like_database_url(*operand) && !starts_with(*operand, SQLITE_PREFIX))
-            url_cut_secrets(*operand, secrets);
+        if (looks_like_database_url(*operand) && !starts_with(*operand, SQLITE_PREFIX) &&
+            url_cut_secrets(*operand, secrets, error))
+            status = -1;
     if (secrets->size && argument_is_given(arguments, "--password-file"))
         status = error_set(error, "the URL has a password, so leave out --password-file");
     for (size_t i = 0; i < URL_SECRETS; i++) {
@@ -205,13 +221,12 @@ static int finish_import(struct run_options *options, struct error *error)
     struct params *params = &options->settings.request.params;
     const char *output = arguments->operands.items[arguments->operands.count - 1];
     const char *partitions = argument_text(arguments, "--partition-by");
-    const struct output_format *named =
-        argument_is_given(arguments, "--single-file") ? output_format_of_file(output) : NULL;
+    struct named_output named = output_by_name(output);
+    options->is_single_file = named.is_file && !partitions;
     options->settings.request.job = IMPORT_JOB;
     /* Parquet's own intervals have no sign and no microseconds. */
     return (partitions && set_partitions(params, partitions, error)) ||
-                   run_options_define_default(options, PARAM_OUTPUT_FORMAT,
-                                              named ? named->name : "parquet", error) ||
+                   run_options_define_default(options, PARAM_OUTPUT_FORMAT, named.format, error) ||
                    run_options_define_default(options, PARAM_PARQUET_INTERVALS, "text", error) ||
                    run_options_finish(options, output, error)
                ? -1
@@ -331,6 +346,28 @@ static int check_definition(void *unused, const char *name, const char *value, s
     return starts_with(name, "sql.") ? check_sql_parameter(name, value, error) : 0;
 }
 
+/* Not by its type, since -D can name it too. */
+static int check_format(const struct params *params, const struct option *option,
+                        struct error *error)
+{
+    const char *format = params_get(params, option->meaning);
+    struct option choice = {option->name, option->value, .type = OPTION_CHOICE};
+    return format ? option_parse(&choice, choice.name, format, &(uint64_t){0}, error) : 0;
+}
+
+static int take_option(struct run_options *options, const struct given_option *given,
+                       struct error *error)
+{
+    const struct option *option = given->option;
+    if (given->table == import_formats || given->table == export_formats)
+        return run_options_set_flag(options, option->name, option->name, given->value, error);
+    if (given->table != import_options && given->table != export_options)
+        return run_options_take(options, given, error);
+    return option->meaning
+               ? params_set(&options->settings.request.params, option->meaning, given->value, error)
+               : 0;
+}
+
 static int take_options(struct run_options *options, struct error *error)
 {
     for (size_t i = 0; i < options->arguments->given.count; i++) {
@@ -338,11 +375,7 @@ static int take_options(struct run_options *options, struct error *error)
         if (given->option->joins_value &&
             split_definition(given->value, check_definition, NULL, error))
             return -1;
-        bool is_own = given->table == import_options || given->table == export_options;
-        if (is_own
-                ? given->option->meaning && params_set(&options->settings.request.params,
-                                                       given->option->meaning, given->value, error)
-                : run_options_take(options, given, error))
+        if (take_option(options, given, error))
             return -1;
     }
     return 0;
@@ -355,6 +388,7 @@ int database_options_read(struct run_options *options, const struct arguments *a
     struct params *params = &options->settings.request.params;
     char *const *operands = arguments->operands.items;
     const char *password_file = argument_text(arguments, "--password-file");
+    const struct option *format = exports ? export_formats : import_formats;
     struct buffer url = {0};
     options->arguments = arguments;
     bool failed =
@@ -365,6 +399,8 @@ int database_options_read(struct run_options *options, const struct arguments *a
          params_set(params, DATABASE_TABLE, operands[1 + exports], error)) ||
         (password_file && reads_files && read_password(password_file, error)) ||
         (is_postgres_url(url.data) && take_variables(params, error)) ||
+        check_format(&options->flags, format, error) ||
+        check_format(&options->defines, format, error) ||
         run_options_define_default(options, SQL_TIME_ZONE, "UTC", error) ||
         (exports ? finish_export : finish_import)(options, error);
     options->settings.most_slots = argument_number(arguments, "--connections") - 1;

@@ -39,8 +39,7 @@ const struct option request_options[] = {
     {"--input-format",
      "text|csv|tsv|parquet|jsonl|table|hdf5|fastq|fasta|keyvalue|nline|whole|sequence|sequence-"
      "text|fixed|paths|rows",
-     "default: the job's, or text", .type = OPTION_TEXT,
-     SETS(PARAM_INPUT_FORMAT)},
+     "default: the job's, or text", .type = OPTION_TEXT, SETS(PARAM_INPUT_FORMAT)},
     {"--record-lines", "N",
      "split text only between records of N lines; default: 1, or by a name such as .fastq",
      .type = OPTION_COUNT, .least = 1, .most = 1000000, SETS(PARAM_RECORD_LINES)},
@@ -110,7 +109,7 @@ const struct option tuning_options[] = {
 
 const struct option console_options[] = {
     {"--json", NULL, "print the result as one JSON object, and no progress", .type = OPTION_FLAG},
-    {"--quiet", NULL, "print only errors", .type = OPTION_FLAG},
+    {"--quiet", NULL, "print only errors and warnings", .type = OPTION_FLAG},
     HELP_OPTION,
     MISPLACED_OPTION("-np"),
     MISPLACED_OPTION("--hosts"),
@@ -408,8 +407,9 @@ static bool implies_single_file(const struct run_options *options)
 static int place_output(struct run_options *options, const char *output, struct error *error)
 {
     struct settings *settings = &options->settings;
-    bool is_file =
-        argument_is_given(options->arguments, "--single-file") || implies_single_file(options);
+    bool is_file = options->is_single_file ||
+                   argument_is_given(options->arguments, "--single-file") ||
+                   implies_single_file(options);
     settings->overwrites |= argument_is_given(options->arguments, "--overwrite");
     settings->output_as_typed = output;
     if ((!is_file && !settings->overwrites) || is_python_script(settings->request.job)) {

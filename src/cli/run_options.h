@@ -21,6 +21,7 @@ struct run_options {
     struct settings settings;
     bool json, quiet, tells_events;
     bool is_streaming, has_web;
+    bool is_single_file; /* even without --single-file */
     uint16_t web_port;
     char web_socket[64];          /* the store's, if only the pages need one */
     struct buffer warnings;       /* whole lines */

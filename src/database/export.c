@@ -210,10 +210,10 @@ static int prepare(struct export *export, struct error *error)
         driver_note(target->driver,
                     "an earlier try had put these rows into the table, so none was added twice");
     else if (!target->exists)
-        driver_note(target->driver, db_text(db, "%s is new, with the columns %.1000s",
-                                            target->label, target->definitions));
-    driver_note(target->driver, db_text(db, "the job's log is in %s/" EXPORT_LOG,
-                                        database_param(db, EXPORT_DIRECTORY)));
+        driver_remark(target->driver, db_text(db, "%s is new, with the columns %.1000s",
+                                              target->label, target->definitions));
+    driver_remark(target->driver, db_text(db, "the job's log is in %s/" EXPORT_LOG,
+                                          database_param(db, EXPORT_DIRECTORY)));
     set_json(target, DATABASE_PLAN,
              json_pack("{so so sb ss ss ss ss sO}", "id", json_hash(plan->id), "key",
                        json_hash(plan->key), "committed", plan->is_committed, "table", plan->table,

@@ -39,7 +39,7 @@ int survey_add_column(struct survey *survey, size_t place, const char *type, con
                                "%s has two columns named '%s', letter case aside, which a file "
                                "cannot have; rename one with AS in a --query",
                                survey->label, name);
-    /* Into a line of JSON, DuckDB would copy its numbers as doubles. */
+    /* In a line of JSON, its null would look like a NULL. */
     const struct output_format *format = job_output_format(survey->db.params, error);
     if (format && format->typed_rows == TYPED_ROWS_AS_JSON && starts_with(type, "JSON"))
         type = db_text(&survey->db, "VARCHAR%s", type + strlen("JSON"));
@@ -181,7 +181,7 @@ static void tell_last_value(struct survey *survey)
     } else {
         buffer_printf(&note, "no row has a value of %s yet", survey->incremental);
     }
-    driver_note(survey->driver, db_take(&survey->db, &note));
+    driver_remark(survey->driver, db_take(&survey->db, &note));
 }
 
 /* ---- Splits ---- */
@@ -260,8 +260,8 @@ static int prepare(struct survey *survey, struct error *error)
         source_of(db)->take_state(survey, error) || choose_splits(survey, &cutting, error))
         return -1;
     if (!survey->key)
-        driver_note(survey->driver, db_text(db, "one task read all of %s, since %s", survey->label,
-                                            survey->why_whole));
+        driver_remark(survey->driver, db_text(db, "one task read all of %s, since %s",
+                                              survey->label, survey->why_whole));
     if (survey->incremental)
         tell_last_value(survey);
     faro_set_param(survey->driver, SQL_QUERY,

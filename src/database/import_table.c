@@ -102,6 +102,7 @@ static int next_batch(void *pass, faro_bytes *batch, struct error *error)
     rows->batch.size = 0;
     if (batch_take(&fetch->builder, &rows->batch, error))
         return -1;
+    rows->scan->bytes += rows->batch.size;
     *batch = buffer_bytes(&rows->batch);
     return 1;
 }
@@ -179,6 +180,7 @@ static const struct table_format imported_table_format = {
     .open = open_table,
     .split = split_table,
     .select = select_split,
+    .counts_bytes = true,
 };
 
 __attribute__((constructor)) static void add_table_format(void)

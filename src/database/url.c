@@ -72,9 +72,68 @@ static void cut_password_of_user(char *user, struct buffer *password)
     cut(colon, end);
 }
 
-static void cut_secret_parameters(char *url, struct buffer secrets[URL_SECRETS])
+/* As of libpq 18. */
+static bool is_keyword(const char *name)
+{
+    static const char *const keywords[] = {"application_name",
+                                           "channel_binding",
+                                           "client_encoding",
+                                           "connect_timeout",
+                                           "dbname",
+                                           "fallback_application_name",
+                                           "gssdelegation",
+                                           "gssencmode",
+                                           "gsslib",
+                                           "host",
+                                           "hostaddr",
+                                           "keepalives",
+                                           "keepalives_count",
+                                           "keepalives_idle",
+                                           "keepalives_interval",
+                                           "krbsrvname",
+                                           "load_balance_hosts",
+                                           "max_protocol_version",
+                                           "min_protocol_version",
+                                           "oauth_client_id",
+                                           "oauth_issuer",
+                                           "oauth_scope",
+                                           "options",
+                                           "passfile",
+                                           "port",
+                                           "replication",
+                                           "require_auth",
+                                           "requirepeer",
+                                           "requiressl",
+                                           "service",
+                                           "ssl",
+                                           "ssl_max_protocol_version",
+                                           "ssl_min_protocol_version",
+                                           "sslcert",
+                                           "sslcertmode",
+                                           "sslcompression",
+                                           "sslcrl",
+                                           "sslcrldir",
+                                           "sslkey",
+                                           "sslkeylogfile",
+                                           "sslmode",
+                                           "sslnegotiation",
+                                           "sslrootcert",
+                                           "sslsni",
+                                           "target_session_attrs",
+                                           "tcp_user_timeout",
+                                           "user"};
+    for (size_t i = 0; i < COUNT_OF(keywords); i++)
+        if (!strcmp(name, keywords[i]))
+            return true;
+    return false;
+}
+
+/* People also forget to escape the & of a password, and libpq would print what follows it. False if
+ * that may be so here. */
+static bool cut_secret_parameters(char *url, struct buffer secrets[URL_SECRETS])
 {
     struct buffer name = {0};
+    bool follows_secret = false, is_clear = true;
     for (char *mark = strchr(url, '?'); mark && *mark;) {
         char *start = mark + 1, *end = start + strcspn(start, "&");
         const char *equals = start + strcspn(start, "=&");
@@ -83,27 +142,39 @@ static void cut_secret_parameters(char *url, struct buffer secrets[URL_SECRETS])
         while (i < URL_SECRETS && strcmp(buffer_text(&name), url_secrets[i].keyword) != 0)
             i++;
         if (i == URL_SECRETS || equals == end) {
-            mark = end;
+            is_clear =
+                !follows_secret || !*start || (equals < end && is_keyword(buffer_text(&name)));
+            if (!is_clear)
+                cut(mark, end + strlen(end));
+            mark = is_clear ? end : NULL;
             continue;
         }
+        follows_secret = true;
         append_decoded(&secrets[i], equals + 1, end);
         cut(*end ? start : mark, *end ? end + 1 : end);
     }
     buffer_free(&name);
+    return is_clear;
 }
 
-void url_cut_secrets(char *url, struct buffer secrets[URL_SECRETS])
+int url_cut_secrets(char *url, struct buffer secrets[URL_SECRETS], struct error *error)
 {
+    bool is_clear = true;
     char *user = strstr(url, "://") + strlen("://");
     /* Before a parameter, a colon can only be a port's, and an @ may be the parameter's. */
     const char *mark = user + strcspn(user, "?");
     if (*mark && mark[1 + strspn(mark + 1, LETTERS "_")] == '=' &&
         !memchr(user, '@', (size_t)(mark - user)))
-        cut_secret_parameters(url, secrets);
+        is_clear = cut_secret_parameters(url, secrets);
     struct buffer password = {0};
     cut_password_of_user(user, secrets->size ? &password : secrets);
     buffer_free(&password);
-    cut_secret_parameters(url, secrets);
+    is_clear &= cut_secret_parameters(url, secrets);
+    return is_clear
+               ? 0
+               : error_set(error,
+                           "what follows the password in the URL is no parameter that Faro knows. "
+                           "Write an & in a password as %%26, or else put the password last");
 }
 
 /* ---- Resolving ---- */
@@ -126,6 +197,12 @@ static int resolve_sqlite(const char *path, struct buffer *to, struct error *err
     if (*path != '/' || !*relative)
         return error_set(error, "a URL of SQLite has three slashes and then the file, as in "
                                 "sqlite:///shop.db");
+    const char *query = strrchr(relative, '?');
+    if (query && query[1 + strspn(query + 1, LETTERS "_")] == '=')
+        return error_set(
+            error, "a URL of SQLite takes no options, so leave out the ? and what follows it");
+    if (!strcmp(path, "/:memory:"))
+        return error_set(error, "a database in memory would end with the job, so name a file");
     bool is_absolute =
         relative > path + 1 || (!has_its_directory(relative) && has_its_directory(path));
     char *absolute = vfs_absolute(is_absolute ? relative - 1 : relative, error);

@@ -20,8 +20,9 @@ bool is_postgres_url(const char *word);
 bool looks_like_database_url(const char *word);
 
 /* Cuts the secrets out of such a URL, in place, so that a command line no longer shows them, and
- * appends each to its buffer. The bytes that fall free become NULs. */
-void url_cut_secrets(char *url, struct buffer secrets[URL_SECRETS]);
+ * appends each to its buffer. The bytes that fall free become NULs. What may be the rest of a
+ * secret is cut too, and is an error of usage. */
+int url_cut_secrets(char *url, struct buffer secrets[URL_SECRETS], struct error *error);
 
 /* Appends the URL as it means the same in any directory. An error is one of usage. */
 int url_resolve(const char *url, struct buffer *to, struct error *error);

@@ -30,9 +30,10 @@ json_t *event_moment(const char *text)
     return json_pack("{ss so}", "event", "moment", "text", json_text(text));
 }
 
-json_t *event_note(const char *text)
+json_t *event_note(const char *note)
 {
-    return json_pack("{ss so}", "event", "note", "text", json_text(text));
+    return json_pack("{ss so so*}", "event", "note", "text", json_text(text_of_note(note)),
+                     "remark", *note == REMARK_MARK ? json_true() : NULL);
 }
 
 json_t *event_alive(void)

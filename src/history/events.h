@@ -27,7 +27,13 @@ json_t *event_in_step(json_t *event, uint32_t step);
 json_t *event_options(const char *shuffle, bool speculation, int64_t rank_timeout);
 json_t *event_redo_all(void);
 json_t *event_moment(const char *text);
-json_t *event_note(const char *text);
+/* A note that starts with this is a remark, which a quiet summary leaves out. */
+#define REMARK_MARK '\1'
+static inline const char *text_of_note(const char *note)
+{
+    return note + (*note == REMARK_MARK);
+}
+json_t *event_note(const char *note);
 json_t *event_alive(void);
 json_t *event_rank_joined(int rank, const char *host, uint32_t slots, uint64_t memory);
 /* A loss from `earlier` than the job is no fault of it, and only bars that rank from leading. */

@@ -174,7 +174,8 @@ static int apply_side_input(struct job_state *state, json_t *event, struct error
 static int apply_note(struct job_state *state, json_t *event, struct error *error)
 {
     state->notes = state->notes ? state->notes : json_object();
-    return json_object_set_new(state->notes, text_field(event, "text"), json_null())
+    json_t *is_remark = json_boolean(json_is_true(json_object_get(event, "remark")));
+    return json_object_set_new(state->notes, text_field(event, "text"), is_remark)
                ? error_no_memory(error)
                : 0;
 }

@@ -75,7 +75,7 @@ struct job_state {
     json_t *steps;              /* a chain's "step" events, by number, with gaps; or NULL */
     json_t *driver_counters;    /* of a chain that has succeeded; or NULL */
     json_t *transcripts;        /* of --explain, by task; or NULL */
-    json_t *notes;              /* an object whose keys are planning's notes; or NULL */
+    json_t *notes;              /* planning's notes as keys, with true for a remark; or NULL */
     ARRAY(uint64_t) launch_ids; /* of all launches so far */
 };
 

@@ -103,7 +103,7 @@ void step_log(struct step *step, json_t *event)
 void master_log_notes(struct master *master, faro_bytes notes)
 {
     for (; notes.size; notes = bytes_after(notes, strlen(notes.data) + 1))
-        if (!json_object_get(master_history(master)->notes, notes.data))
+        if (!json_object_get(master_history(master)->notes, text_of_note(notes.data)))
             master_log(master, event_note(notes.data));
 }
 

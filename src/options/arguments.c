@@ -166,12 +166,13 @@ void syntax_describe_options(const struct syntax *syntax, struct buffer *to)
     buffer_printf(to, "Options:\n");
     for (const struct option *const *table = syntax->tables; *table; table++) {
         size_t before = to->size;
-        /* A command may refuse an option that it shares, by a row that comes first. */
+        /* A command may refuse or redefine an option that it shares, by a row that comes first. */
         struct given_option first;
         for (const struct option *option = *table; option->name; option++)
             if (option->help &&
                 !(find(&(struct arguments){.syntax = syntax}, option->name, false, &first) &&
-                  first.option->refusal))
+                  (first.option->refusal ||
+                   (first.option != option && !strcmp(first.option->name, option->name)))))
                 option_describe(option, to);
         if (to->size > before)
             buffer_printf(to, "\n");

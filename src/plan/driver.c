@@ -2,6 +2,7 @@
 
 #include "base/units.h"
 #include "format/listing.h"
+#include "history/events.h"
 #include "plan/inputs.h"
 #include "plan/job_library.h"
 
@@ -161,6 +162,12 @@ void driver_note(faro_task *task, const char *text)
     buffer_append(&driver->notes, text, strlen(text) + 1);
     if (driver->notes.failed)
         driver_lacks_memory(driver);
+}
+
+void driver_remark(faro_task *task, const char *text)
+{
+    buffer_append(&((struct driver *)task)->notes, &(char){REMARK_MARK}, 1);
+    driver_note(task, text);
 }
 
 int64_t driver_first_launch(const faro_task *task)

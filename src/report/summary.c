@@ -193,11 +193,12 @@ static void append_skipped(const struct job_state *job, struct buffer *to)
     }
 }
 
-static void append_notes(const struct job_state *job, struct buffer *to)
+static void append_notes(const struct job_state *job, bool quiet, struct buffer *to)
 {
     for (void *note = json_object_iter(job->notes); note;
          note = json_object_iter_next(job->notes, note))
-        append_lines(to, "faro: ", "  ", json_object_iter_key(note));
+        if (!quiet || !json_is_true(json_object_iter_value(note)))
+            append_lines(to, "faro: ", "  ", json_object_iter_key(note));
 }
 
 static void append_place_of_work(const struct settings *settings, struct buffer *to)
@@ -245,7 +246,7 @@ void summary_as_text(const struct job_ending *ending, const struct settings *set
     }
     if (ending->status != STATUS_FAILED) {
         append_skipped(job, to);
-        append_notes(job, to);
+        append_notes(job, quiet, to);
     }
 }
 

@@ -113,6 +113,12 @@ class Mistakes(DatabaseTest):
             (("import", f"jdbc:{url}", "t", "out"), "without jdbc:"),
             (("import", "user=ann password=s3cret", "t", "out"), "a database's URL is"),
             (("import", "sqlite://shop.db", "t", "out"), "three slashes"),
+            (("import", f"{url}&password=x&s3cret", "t", "out"), "as %26"),
+            (("export", "in", f"{url}&sslpassword=x&port=1&s3cret=y&user=ann", "t"), "as %26"),
+            (("export", "in", "sqlite:///x.db?mode=rwc", "t"), "takes no options"),
+            (("export", "in", "sqlite:///:memory:", "t"), "name a file"),
+            (("import", url, "t", "out", "--output-format", "text"), "parquet, csv, tsv, jsonl or hdf5"),
+            (("export", "in", url, "t", "--input-format", "fastq"), "parquet, csv, tsv, jsonl or hdf5"),
             (("import", url, "t", "out", "--after", 1), "needs --incremental"),
             (("import", url, "t", "out", "--password-file", "f"), "leave out --password-file"),
             (("import", url, "t", "out", "--connections", 1), "--connections"),
@@ -124,6 +130,8 @@ class Mistakes(DatabaseTest):
                 self.assertIn(cause, told)
                 self.assertNotIn("s3cret", told)
         self.assertNotIn("--overwrite", self.faro("export", "--help").stdout)
+        for command in "import", "export":
+            self.assertNotRegex(self.faro(command, "--help").stdout, r"or text|text\|")
 
     def test_a_missing_library_is_named(self):
         self.write("shop.db", "")

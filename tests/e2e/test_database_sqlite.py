@@ -86,6 +86,31 @@ class Sqlite(DatabaseTest):
         self.faro("import", URL, "odd", "odd", "--columns", "i,wide", "--as-text", "i,wide")
         self.assertEqual(self.read("odd").rows, [("1", "0.5"), ("n/a", "9007199254740993")])
 
+    def test_reals_as_text_are_short_and_exact(self):
+        values = 0.3, 0.1 + 0.2, 1e22, 100.0, -1 / 3, 5e-324, -float("inf")
+        db = self.connect()
+        db.execute("CREATE TABLE t (v)")
+        db.executemany("INSERT INTO t VALUES (?)", [(value,) for value in (*values, b"ab", "it's", 7, None)])
+        self.faro("import", URL, "t", "out", "--as-text", "v")
+        self.assertEqual([text for (text,) in self.read("out", rest="").rows], [*map(repr, values), "X'6162'", "it's", "7", None])
+
+    def test_the_name_of_the_output_chooses_its_form(self):
+        self.create_numbers()
+        self.faro("import", URL, "t", "one.csv", "--where", "id = 1")
+        self.assertEqual((self.dir / "one.csv").read_text(), "id,round\n1,1\n")
+        self.faro("import", URL, "t", "many.jsonl/")
+        self.faro("import", URL, "t", "split.csv", "--partition-by", "round")
+        self.assertTrue(list(self.dir.glob("many.jsonl/part*.jsonl")) and list(self.dir.glob("split.csv/round=1/part-?-00000")))
+
+    def test_the_summary_and_its_absence(self):
+        self.create_numbers().executescript("CREATE VIEW v AS SELECT * FROM t; CREATE TABLE empty (id INT)")
+        told = self.faro("import", URL, "v", "out").stderr
+        self.assertRegex(told, r"4,000 rows \(6\d\.\d K")
+        self.assertIn("faro: one task read all", told)
+        self.assertIn("0 rows (0 B)", self.faro("import", URL, "empty", "none").stderr)
+        for command in ("import", URL, "v", "again", "--incremental", "id"), ("export", "out", URL, "copy"):
+            self.assertEqual(self.faro(*command, "--quiet").stderr, "")
+
     def test_a_mistyped_name_makes_no_database(self):
         self.assertIn("my shop?.db: No such file", self.refused("import", URL, "t", "out"))
         self.assertFalse((self.dir / "my shop?.db").exists())

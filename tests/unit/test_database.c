@@ -20,15 +20,15 @@ static void secrets_leave_a_url(void **state)
         {"postgresql://[::1]:5432/a@b", "postgresql://[::1]:5432/a@b", "", ""},
         {"postgresql://db/shop?password=pw", "postgresql://db/shop", "pw", ""},
         {"postgresql://db:5432?password=a@b&user=ann", "postgresql://db:5432?user=ann", "a@b", ""},
-        {"postgres://ann:old@db/?pass%77ord=pw&a=1&sslpassword=key&b=2",
-         "postgres://ann@db/?a=1&b=2", "pw", "key"},
+        {"postgres://ann:old@db/?pass%77ord=pw&port=1&sslpassword=key&host=b",
+         "postgres://ann@db/?port=1&host=b", "pw", "key"},
         {"jdbc:mysql://ann:pw@db", "jdbc:mysql://ann@db", "pw", ""},
     };
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
         struct buffer secrets[URL_SECRETS] = {{0}};
         char *url = strdup(cases[i][0]);
         assert_true(looks_like_database_url(url));
-        url_cut_secrets(url, secrets);
+        assert_int_equal(url_cut_secrets(url, secrets, &(struct error){0}), 0);
         assert_string_equal(url, cases[i][1]);
         for (size_t at = strlen(url); at < strlen(cases[i][0]); at++)
             assert_int_equal(url[at], 0);

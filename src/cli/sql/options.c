@@ -6,6 +6,9 @@
 #include "history/json_text.h"
 #include "sql/job.h"
 
+#include <limits.h>
+#include <stdio.h>
+
 /* clang-format off */
 #define NOT_FOR_SQL(name, advice) {name, .type = OPTION_TEXT, .refusal = "is not for SQL; " advice}
 /* clang-format on */
@@ -39,8 +42,7 @@ static const struct option result_options[] = {
     {"--single-file", NULL, "make OUTPUT one file, whatever its name", .type = OPTION_FLAG},
     {"--compress", "deflate|gzip|bzip2|snappy|lz4|zstd|lzo", "compress what is written",
      .type = OPTION_TEXT},
-    {"--input-format", "parquet|csv|tsv|jsonl|hdf5", "of files whose names do not tell",
-     .type = OPTION_TEXT},
+    {"--input-format", SQL_INPUT_FORMATS, "of files whose names do not tell", .type = OPTION_TEXT},
     {"--reducers", "N", "tasks after each shuffle; default: by the size of its rows",
      .type = OPTION_COUNT, .least = 1, .most = MAX_REDUCERS},
     {"--split-size", "SIZE", "input for each task, such as 64M; default: by the table's size",
@@ -145,22 +147,25 @@ void sql_job_add_settings(struct sql_job *job, const struct params *settings, en
     }
 }
 
-void sql_job_choose_format(struct sql_job *job, const char *output, const char *format,
-                           bool is_partitioned)
+struct named_output output_by_name(const char *output)
 {
     size_t size = strlen(output);
     while (size > 1 && output[size - 1] == '/')
         size--;
-    char *name = strndup(output, size);
-    const struct output_format *named = name ? output_format_of_file(basename(name)) : NULL;
-    job->words.text.failed |= !name;
-    free(name);
-    if (named && !is_partitioned && !output[size])
+    const char *slash = memrchr(output, '/', size), *start = slash ? slash + 1 : output;
+    char name[NAME_MAX + 1];
+    snprintf(name, sizeof name, "%.*s", (int)(output + size - start), start);
+    const struct output_format *named = output_format_of_file(name);
+    return (struct named_output){named ? named->name : "parquet", named && !output[size]};
+}
+
+void sql_job_choose_format(struct sql_job *job, const char *output, const char *format,
+                           bool is_partitioned)
+{
+    struct named_output named = output_by_name(output);
+    if (named.is_file && !is_partitioned)
         word_list_printf(&job->words, "--single-file");
-    word_list_printf(&job->words, "--output-format=%s",
-                     format  ? format
-                     : named ? named->name
-                             : "parquet");
+    word_list_printf(&job->words, "--output-format=%s", format ? format : named.format);
 }
 
 int sql_job_partition(struct sql_job *job, const struct column_list *columns, struct error *error)

@@ -7,6 +7,14 @@
 #include "sql/catalogue/statement.h"
 
 #define SQL_OUTPUT_FORMATS "parquet|csv|tsv|jsonl|hdf5"
+#define SQL_INPUT_FORMATS SQL_OUTPUT_FORMATS
+
+/* What OUTPUT's name asks for. One that tells no format is a directory of Parquet. */
+struct named_output {
+    const char *format;
+    bool is_file;
+};
+struct named_output output_by_name(const char *output);
 
 extern const struct syntax sql_syntax;
 void describe_sql_command(struct buffer *to);

@@ -1,9 +1,13 @@
 #include "database/sqlite/connection.h"
 
+#include "base/decimal.h"
 #include "database/names.h"
 #include "database/url.h"
 
 #include <ctype.h>
+#include <float.h>
+#include <math.h>
+#include <stdio.h>
 
 #define LOCK_PATIENCE_MS 15000
 #define STEPS_PER_SIGN_OF_LIFE 100000
@@ -32,6 +36,20 @@ static int note_activity(void *db)
     return 0;
 }
 
+static void spell_real(lite_call call, int count, lite_value *arguments)
+{
+    (void)count;
+    double number = sqlite.value_double(*arguments);
+    char text[DECIMAL_ROOM];
+    int size, digits = isnormal(number) ? DBL_DIG : 1;
+    do
+        size = snprintf(text, sizeof text, "%.*g", digits, number);
+    while (digits++ < DBL_DECIMAL_DIG && strtod(text, NULL) != number);
+    if (!text[strspn(text, "-0123456789")])
+        size += snprintf(text + size, sizeof text - (size_t)size, ".0");
+    sqlite.result_text(call, text, size, LITE_COPY_IT);
+}
+
 int lite_open(struct database *db, enum lite_mode mode, bool is_frozen, struct error *error)
 {
     if (sqlite_load_library(error))
@@ -48,7 +66,8 @@ int lite_open(struct database *db, enum lite_mode mode, bool is_frozen, struct e
     int status = sqlite.open_v2(name, &connection, (int)mode | LITE_URI | LITE_NO_MUTEX, NULL);
     db->handle = connection;
     db->disconnect = disconnect;
-    if (status)
+    if (status || sqlite.create_function(connection, LITE_SPELL_REAL, 1, LITE_UTF8, NULL,
+                                         spell_real, NULL, NULL))
         return lite_refuse(db, error);
     sqlite.busy_timeout(connection, LOCK_PATIENCE_MS);
     sqlite.progress_handler(connection, STEPS_PER_SIGN_OF_LIFE, note_activity, db);

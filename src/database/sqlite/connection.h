@@ -5,6 +5,9 @@
 #include "database/connection.h"
 #include "database/sqlite/library.h"
 
+/* A function of each connection: the shortest text that reads back as that real. */
+#define LITE_SPELL_REAL "faro_spell_real"
+
 const char *lite_path(const struct database *db);
 /* If it `is_frozen`, no lock is taken and no journal is read. */
 int lite_open(struct database *db, enum lite_mode mode, bool is_frozen, struct error *error);

@@ -9,10 +9,13 @@
 
 typedef struct sqlite3 *lite_connection;
 typedef struct sqlite3_stmt *lite_statement;
+typedef struct sqlite3_context *lite_call;
+typedef struct sqlite3_value *lite_value;
 
 enum { LITE_OK, LITE_BUSY = 5, LITE_NO_MEMORY = 7, LITE_IO_ERROR = 10, LITE_ROW = 100, LITE_DONE };
 enum lite_mode { LITE_READ = 1, LITE_WRITE = 2, LITE_CREATE = 6 };
 enum { LITE_URI = 0x40, LITE_NO_MUTEX = 0x8000 };
+enum { LITE_UTF8 = 1, LITE_COPY_IT = -1 };
 enum lite_class { LITE_INTEGER = 1, LITE_REAL, LITE_TEXT, LITE_BLOB, LITE_NULL };
 
 /* clang-format off */
@@ -23,6 +26,9 @@ enum lite_class { LITE_INTEGER = 1, LITE_REAL, LITE_TEXT, LITE_BLOB, LITE_NULL }
     X(const char *, errmsg, (lite_connection)) \
     X(int, busy_timeout, (lite_connection, int)) \
     X(void, progress_handler, (lite_connection, int, int (*)(void *), void *)) \
+    X(int, create_function, (lite_connection, const char *, int, int, void *, void (*)(lite_call, int, lite_value *), void *, void *)) \
+    X(double, value_double, (lite_value)) \
+    X(void, result_text, (lite_call, const char *, int, intptr_t)) \
     X(int, exec, (lite_connection, const char *, void *, void *, char **)) \
     X(int, prepare_v2, (lite_connection, const char *, int, lite_statement *, const char **)) \
     X(int, step, (lite_statement)) \

@@ -131,10 +131,12 @@ static int look_at_values(struct survey *survey, struct values_seen *seen, struc
 }
 
 /* A cast would round a real to 15 digits. */
-static const char *as_exact_text(struct database *db, const char *sql)
+static const char *as_exact_text(struct database *db, const char *sql, const char *for_reals)
 {
-    return db_text(db, "CASE WHEN typeof(%s) IN ('text', 'null') THEN %s ELSE quote(%s) END", sql,
-                   sql, sql);
+    return db_text(db,
+                   "CASE typeof(%s) WHEN 'real' THEN %s(%s) WHEN 'text' THEN %s WHEN 'null' THEN "
+                   "NULL ELSE quote(%s) END",
+                   sql, for_reals, sql, sql, sql);
 }
 
 static int choose_types(struct survey *survey, struct error *error)
@@ -153,7 +155,7 @@ static int choose_types(struct survey *survey, struct error *error)
             seen++;
         } else if (has_place(survey->as_text, place)) {
             type = "VARCHAR";
-            sql = as_exact_text(db, sql);
+            sql = as_exact_text(db, sql, LITE_SPELL_REAL);
         }
         status = survey_add_column(survey, place, type, sql, error);
     }
@@ -162,13 +164,15 @@ static int choose_types(struct survey *survey, struct error *error)
 
 /* ---- The state and the splits ---- */
 
+/* SQLite reads numbers inexactly, so it must spell a real that it is to read again. */
 static int ask_for_highest(struct survey *survey, const char *where, struct answer *highest,
                            struct error *error)
 {
     struct database *db = &survey->db;
     return lite_ask(db,
                     db_text(db, "SELECT typeof(v), %s FROM (SELECT max(%s) AS v FROM %s WHERE %s)",
-                            as_exact_text(db, "v"), survey->incremental, survey->from, where),
+                            as_exact_text(db, "v", "quote"), survey->incremental, survey->from,
+                            where),
                     highest, error);
 }
 

@@ -23,6 +23,7 @@ struct scan {
 
     struct column_list wanted; /* those of them that are the files' own; there may be none */
     uint64_t rows;             /* formats add what they read */
+    uint64_t bytes;            /* the same, if the format counts_bytes */
     struct scan_resource *resources;
     struct buffer sql; /* empty while no range has rows */
 };

@@ -74,6 +74,7 @@ struct table_format {
     bool (*starts_so)(faro_bytes start);
     enum cutting cutting; /* unless `describe` cuts the files itself */
     bool is_columnar;     /* so a query reads little of a split, which may then be longer */
+    bool counts_bytes;    /* as it reads, since its ranges' lengths are only guesses */
 
     /* For the added format, in place of listing files and describing them. */
     int (*open)(struct table *table, struct error *error);

@@ -160,7 +160,7 @@ static int open_split(struct fragment_inputs *inputs, struct fragment_input *inp
         const struct planned_range *planned = &input->ranges.items[i];
         if (scan_add_range(&input->scan, &planned->range, &planned->file, error))
             return -1;
-        inputs->bytes_read += planned->range.length;
+        inputs->bytes_read += input->table.format->counts_bytes ? 0 : planned->range.length;
     }
     inputs->has_rows |= input->scan.sql.size > 0;
     buffer_printf(&input->query, "%s", buffer_text(&input->scan.sql));
@@ -227,6 +227,7 @@ int inputs_close(struct fragment_inputs *inputs, int status, struct error *error
         scan_free(&input->scan);
         status = check_files(input, status, error);
         inputs->rows += input->scan.rows + (input->origin == FROM_OWN ? input->rows : 0);
+        inputs->bytes_read += input->scan.bytes;
         table_free(&input->table);
         column_list_free(&input->columns);
         buffer_free(&input->query);
