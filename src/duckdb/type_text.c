@@ -37,3 +37,25 @@ void append_changed_type(struct buffer *to, const char *type, const struct type_
             buffer_append(to, type, size = token_size(type));
     }
 }
+
+/* A type of several words, such as TIME WITH TIME ZONE, also has a space after its first. */
+static const char *take_name(const char *part, struct buffer *name)
+{
+    const char *end = part + token_size(part);
+    if (*end != ' ' || starts_with(end, " WITH ") || starts_with(end, " COLLATE "))
+        return part;
+    bool is_quoted = *part == '"';
+    for (const char *at = part + is_quoted; at < end - is_quoted; at += 1 + (*at == '"'))
+        buffer_append(name, at, 1);
+    return end + 1;
+}
+
+faro_bytes cut_part_of_type(faro_bytes *parts, struct buffer *name)
+{
+    buffer_truncate(name, 0);
+    const char *type = take_name(parts->data, name), *at = type, *end = parts->data + parts->size;
+    for (int depth = 0; at < end && (depth || *at != ','); at += token_size(at))
+        depth += (*at == '(') - (*at == ')');
+    *parts = bytes_after(*parts, MIN((size_t)(at - parts->data) + strlen(", "), parts->size));
+    return bytes_of(type, (size_t)(at - type));
+}

@@ -14,4 +14,8 @@ struct type_change {
 void append_changed_type(struct buffer *to, const char *type, const struct type_change *changes,
                          size_t count);
 
+/* Cuts the first part off what lies between the parentheses of a struct, a map or a union, and
+ * returns its type. The name becomes that of the part, or empty. */
+faro_bytes cut_part_of_type(faro_bytes *parts, struct buffer *name);
+
 #endif

@@ -71,6 +71,7 @@ libengine_la_SOURCES += \
 	src/format/jsonl/input.c \
 	src/format/jsonl/output.c \
 	src/format/jsonl/reader.c src/format/jsonl/reader.h \
+	src/format/jsonl/sql_value.c src/format/jsonl/sql_value.h \
 	src/format/jsonl/syntax.c src/format/jsonl/syntax.h \
 	src/format/mixed/input.c \
 	src/format/parquet/cell_text.c src/format/parquet/cell_text.h \

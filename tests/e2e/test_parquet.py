@@ -36,6 +36,38 @@ class ParquetTest(TableTest):
         return self.db.query(f"FROM read_parquet({literal(self.out / '**/*.parquet')}, hive_partitioning = false) {order}")
 
 
+class Numbers(ParquetTest):
+    def test_a_number_that_passes_through_is_not_rounded(self):
+        kept = "0.1", "0.10000000000000001", "1.000000000000000056e-01", "123456789012345.67", "4.9E-324", "1.50000000000000000000"
+        self.write("in.jsonl", "".join(f'{{"id":1,"x":{number}}}\n' for number in kept))
+        self.job(*ALL_ROWS, *PARQUET, "in.jsonl")
+        self.assertEqual([float(x) for _, x in self.answer().rows], list(map(float, kept)))
+        for number in "1.00000000000000000001", "9007199254740993.0", "1e-400", "12345678901234567890.12":
+            self.write("in.jsonl", f'{{"id":1,"x":{number}}}\n')
+            self.refused((*ALL_ROWS, *PARQUET, "in.jsonl"), f'"{number}"', "table.types=x:text")
+        self.job(*ALL_ROWS, *PARQUET, "-D", "table.types=x:decimal(38,9)", "in.jsonl")
+        self.assertEqual(self.answer().rows, [("1", "12345678901234567890.120000000")])
+
+    def test_zeros_keep_their_signs(self):
+        for value in "x::DOUBLE", "x::FLOAT", "[x::DOUBLE]":
+            query = f"SELECT id, {value} z FROM (SELECT id, ['0.0', '-0.0'][1 + id % 2] x FROM range(100) t(id))"
+            self.make("in.parquet", query, ", DICTIONARY_SIZE_LIMIT 0")
+            self.job(*ALL_ROWS, *PARQUET, "in.parquet")
+            self.assertEqual(self.answer(), self.db.query(query))
+        self.out = self.dir / "by sql"
+        self.faro("sql", "-o", self.out, "FROM 'in.parquet'")
+        self.assertEqual(self.answer(), self.db.query(query))
+
+    def test_nested_and_non_finite_ones_go_through_json(self):
+        self.make("in.parquet", "SELECT 1 id, x::DOUBLE d, [x::FLOAT] l FROM unnest(['1.1', 'nan', '-inf']) t(x)")
+        self.job(*ALL_ROWS, *PARQUET, "in.parquet")
+        self.assertEqual(self.answer(), self.db.query("FROM 'in.parquet'"))
+        self.job(*ALL_ROWS, *JSONL, "in.parquet")
+        self.assertEqual(self.text(), "".join(f'{{"id":1,"d":{x},"l":[{x}]}}\n' for x in ("1.1", '"NaN"', '"-Infinity"')))
+        self.job(*ALL_ROWS, *PARQUET, self.out)
+        self.assertEqual([d for _, d, _ in self.answer().rows], ["1.1", "nan", "-inf"])
+
+
 class Reading(ParquetTest):
     def test_each_row_once_at_any_split_size(self):
         self.make("in.parquet", SALES.format(10000), ", ROW_GROUP_SIZE 2048")
@@ -137,7 +169,7 @@ class Writing(ParquetTest):
         row = json.loads(self.text().splitlines()[1])
         self.assertEqual(
             [row[name] for name in ("b", "u64", "half", "zip", "nan", "zoned", "j", "list")],
-            [True, 2**64 - 1, 0.5, "007", "nan", "2026-01-01 21:34:05+00", {"a": 1.1}, [1, None]],
+            [True, 2**64 - 1, 0.5, "007", "NaN", "2026-01-01 21:34:05+00", {"a": 1.1}, [1, None]],
         )
 
     def test_computed_columns_and_joins(self):

@@ -5,6 +5,7 @@ import json
 import os
 import random
 import unittest
+from decimal import Decimal
 
 from duck import literal, needs_duckdb
 from sql_files_harness import MANY, SMALL_SPLITS, FilesTest, in_the_middle
@@ -39,6 +40,46 @@ def random_event(chance, number):
 
 @needs_duckdb
 class Json(FilesTest):
+    def written(self, query):
+        self.sql(query, "-o", "out.jsonl", "--overwrite")
+        lines = (self.dir / "out.jsonl").read_text().split("\n")[:-1]
+        return [json.loads(line, parse_float=Decimal, parse_constant=self.fail) for line in lines]
+
+    def test_what_is_written_is_json_and_keeps_its_values(self):
+        long = "12345678901234567890.12"
+        values = {
+            "1.1::FLOAT": Decimal("1.1"),
+            "'nan'::FLOAT": "NaN",
+            "'-inf'::DOUBLE": "-Infinity",
+            "-0.5::DECIMAL(20,20)": Decimal("-0.5"),
+            f"{2**100}::HUGEINT": 2**100,
+            f"""e'{{"a": [{long}, inf, "nan, ]",],\\n"b": NaN}}'::JSON""": {"a": [Decimal(long), "Infinity", "nan, ]"], "b": "NaN"},
+            "'a\"' || chr(0)": 'a"\0',
+            "DATE '2026-01-02'": "2026-01-02",
+            "'a), b'::ENUM('a), b')": "a), b",
+            "row(1.1::FLOAT, TIMESTAMPTZ 'infinity')": [Decimal("1.1"), "infinity"],
+            "NULL::FLOAT": None,
+        }
+        shapes = {
+            "{}": lambda value: value,
+            "[[{}, NULL], [], NULL]": lambda value: [[value, None], [], None],
+            """[{{"it's ""a"", (b)": {}, "time": 1}}, NULL]""": lambda value: [{"it's \"a\", (b)": value, "time": 1}, None],
+            "MAP {{'k\"': array_value({})}}": lambda value: {'k"': [value]},
+            "union_value(u := {})": lambda value: {"u": value},
+        }
+        for shape, expected in shapes.items():
+            with self.subTest(shape):
+                (row,) = self.written("SELECT " + ", ".join(f"{shape.format(sql)} c{i}" for i, sql in enumerate(values)))
+                self.assertEqual(list(row.values()), list(map(expected, values.values())))
+        self.assertEqual(self.written("SELECT {a: 'nan'::DOUBLE}::VARIANT v"), [{"v": {"a": "NaN"}}])
+
+    def test_what_is_written_is_read_back(self):
+        self.table("t", "SELECT x::DOUBLE d, [d] l, 'NaN' word FROM unnest(['1.5', 'nan', '-inf', '-0.0', NULL]) t(x)", files=2)
+        self.written("FROM 't'")
+        self.assertEqual(self.types("'out.jsonl'"), {"d": "DOUBLE", "l": "DOUBLE[]", "word": "VARCHAR"})
+        self.assertEqual(self.rows("FROM 'out.jsonl'"), self.rows("FROM 't'"))
+        self.assertNotIn("several kinds", self.sql("FROM 'out.jsonl'").stderr)
+
     def test_random_rows_are_read_as_by_duckdb(self):
         print(f"seed {SEED}")
         chance = random.Random(SEED)

@@ -19,6 +19,7 @@ enum {
     SAW_REAL = 8,
     SAW_TEXT = 16,
     SAW_NESTED = 32,
+    SAW_NON_FINITE = 64, /* a string such as "NaN", which is a number beside numbers */
 };
 
 struct survey {
@@ -52,6 +53,8 @@ static unsigned classify_number(faro_bytes text)
 
 static unsigned classify(struct json_piece value)
 {
+    if (value.kind == JSON_IS_TEXT && is_json_non_finite(value.text))
+        return SAW_NON_FINITE;
     return value.kind == JSON_IS_NUMBER   ? classify_number(value.text)
            : value.kind == JSON_IS_TEXT   ? (value.text.size ? SAW_TEXT : 0)
            : value.kind == JSON_IS_TRUTH  ? SAW_TRUTH
@@ -61,9 +64,12 @@ static unsigned classify(struct json_piece value)
 
 static const char *type_of(unsigned seen)
 {
-    if (!seen || seen & ~(unsigned)(SAW_LONG | SAW_LONGER | SAW_REAL))
+    const unsigned numbers = SAW_LONG | SAW_LONGER | SAW_REAL;
+    if (!(seen & numbers) || seen & ~(numbers | SAW_NON_FINITE))
         return seen == SAW_TRUTH ? "BOOLEAN" : seen == SAW_NESTED ? "JSON" : "VARCHAR";
-    return seen & SAW_REAL ? "DOUBLE" : seen & SAW_LONGER ? "DECIMAL(38,0)" : "BIGINT";
+    return seen & (SAW_REAL | SAW_NON_FINITE) ? "DOUBLE"
+           : seen & SAW_LONGER                ? "DECIMAL(38,0)"
+                                              : "BIGINT";
 }
 
 static int survey_row(struct survey *survey, const struct jsonl_reader *reader, struct error *error)

@@ -193,6 +193,9 @@ static int set_cell(struct jsonl_reader *reader, size_t place, bool is_field, st
     struct json_piece *value = &reader->members.list.items[column.member].value;
     if (value->has_escapes && unescape(reader, value, error) < 0)
         return -1;
+    if (value->kind == JSON_IS_TEXT && column.kind == CELL_DOUBLE &&
+        is_json_non_finite(value->text))
+        value->kind = JSON_IS_NUMBER;
     if (is_field && value->kind == JSON_IS_TEXT && !value->text.size)
         cell_reader_count(&reader->cells, LOST_EMPTY_TEXT);
     else if (is_field && !is_of_kind(value->kind, column.kind))

@@ -289,19 +289,89 @@ static void append_on_one_line(struct buffer *to, faro_bytes value)
         copy[i] = (char)(is_space(value.data[i]) ? ' ' : value.data[i]);
 }
 
+bool is_json_non_finite(faro_bytes text)
+{
+    return bytes_equal(text, faro_text("NaN")) || bytes_equal(text, faro_text("Infinity")) ||
+           bytes_equal(text, faro_text("-Infinity"));
+}
+
+/* Also as DuckDB and Python print them: nan and -inf. */
+static bool append_number(struct buffer *to, faro_bytes text, bool may_be_non_finite)
+{
+    size_t sign = text.size && *text.data == '-';
+    faro_bytes rest = bytes_after(text, sign);
+    if (is_json_number(text))
+        buffer_append_quickly(to, text);
+    else if (may_be_non_finite && is_word(rest, "nan"))
+        buffer_append_quickly(to, faro_text("\"NaN\""));
+    else if (may_be_non_finite && (is_word(rest, "inf") || is_word(rest, "infinity")))
+        buffer_append_quickly(to, faro_text(sign ? "\"-Infinity\"" : "\"Infinity\""));
+    else
+        return false;
+    return true;
+}
+
+/* A string, a word or a number, or one other character. Empty for a faulty string. */
+static faro_bytes take_token(struct scan *scan)
+{
+    const char *start = scan->at;
+    if (take(scan, '"'))
+        return read_string(scan, &(struct json_piece){0})
+                   ? bytes_of(start, (size_t)(scan->at - start))
+                   : FARO_EMPTY;
+    while (scan->at < scan->end &&
+           (isalnum((unsigned char)*scan->at) || memchr("+-.", *scan->at, 3)))
+        scan->at++;
+    scan->at += scan->at == start;
+    return bytes_of(start, (size_t)(scan->at - start));
+}
+
+/* In arrays and objects, Python and DuckDB write NaN and Infinity. DuckDB also writes .5, and lets
+ * a comma end a list. */
+static bool append_mended(struct buffer *to, faro_bytes text)
+{
+    struct scan scan = scan_of(json_trim(text));
+    size_t start = to->size;
+    if (scan.at == scan.end || (*scan.at != '[' && *scan.at != '{'))
+        return false;
+    for (char last = '\0'; !is_at_end(&scan);) {
+        bool had_space = last && is_space(scan.at[-1]);
+        faro_bytes token = take_token(&scan);
+        if (!token.size) {
+            buffer_truncate(to, start);
+            return false;
+        }
+        size_t sign = *token.data == '-';
+        bool is_spare = *token.data == ',' && last != '[' && last != '{' && !is_at_end(&scan) &&
+                        (*scan.at == ']' || *scan.at == '}');
+        last = *token.data;
+        buffer_append(to, " ", had_space);
+        if (token.size > sign && token.data[sign] == '.') {
+            buffer_printf(to, sign ? "-0" : "0");
+            buffer_append_quickly(to, bytes_after(token, sign));
+        } else if (!is_spare && !append_number(to, token, true)) {
+            buffer_append_quickly(to, token);
+        }
+    }
+    if (to->failed || is_json_value(bytes_after(buffer_bytes(to), start)))
+        return true;
+    buffer_truncate(to, start);
+    return false;
+}
+
 bool append_json_cell(struct buffer *to, enum cell_kind kind, faro_bytes cell)
 {
     if (!cell.data)
         buffer_append_quickly(to, faro_text("null"));
     else if (kind == CELL_TEXT || kind == CELL_OTHER)
         append_json_string(to, cell);
-    else if (holds_numbers(kind) && is_json_number(cell))
-        buffer_append_quickly(to, cell);
+    else if (holds_numbers(kind))
+        return append_number(to, cell, kind == CELL_DOUBLE || kind == CELL_FLOAT);
     else if (kind == CELL_BOOLEAN && (is_word(cell, "true") || is_word(cell, "false")))
         buffer_append_quickly(to, faro_text(is_word(cell, "true") ? "true" : "false"));
     else if ((kind == CELL_JSON || kind == CELL_NESTED) && is_json_value(cell))
         append_on_one_line(to, cell);
     else
-        return false;
+        return kind != CELL_BOOLEAN && append_mended(to, cell);
     return true;
 }

@@ -41,8 +41,10 @@ bool is_json_number(faro_bytes text);
 bool is_json_value(faro_bytes text);
 
 void append_json_string(struct buffer *to, faro_bytes text);
+/* Whether a string's text is one of those that stand for NaN and the infinities. */
+bool is_json_non_finite(faro_bytes text);
 /* Appends a cell as a value of its kind, on one line. False, with nothing appended, if it is none.
- * A cell without data is null. */
+ * A cell without data is null. NaN and the infinities become strings, at any depth. */
 bool append_json_cell(struct buffer *to, enum cell_kind kind, faro_bytes cell);
 
 #endif

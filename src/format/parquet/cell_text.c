@@ -4,11 +4,15 @@
 #include "base/number.h"
 #include "duckdb/quoting.h"
 #include "duckdb/type_text.h"
+#include "format/jsonl/sql_value.h"
 #include "format/jsonl/syntax.h"
 
+#include <float.h>
+#include <stdio.h>
 #include <strings.h>
 
 #define MOST_EXPONENT 1000
+#define MOST_DOUBLE_DIGITS 767 /* when one is written out exactly */
 
 __extension__ typedef __int128 int128;
 
@@ -19,7 +23,7 @@ const char *table_type_of(const char *type)
     return !strcmp(type, "VARIANT") ? "JSON" : !strcmp(type, "\"NULL\"") ? "INTEGER" : type;
 }
 
-/* On their way through JSON, DuckDB would change these. */
+/* On their way back from JSON, DuckDB would change these. */
 static void append_type_for_json(struct buffer *to, const char *type)
 {
     static const struct type_change changes[] = {
@@ -29,20 +33,20 @@ static void append_type_for_json(struct buffer *to, const char *type)
 
 void append_as_text(struct buffer *to, const char *value, const char *type)
 {
-    struct buffer changed = {0};
+    struct buffer changed = {0}, cast = {0};
     append_type_for_json(&changed, type);
-    to->failed |= changed.failed;
+    buffer_printf(&cast, "CAST(%s AS %s)", value, buffer_text(&changed));
+    to->failed |= changed.failed || cast.failed;
     struct cell_type holds = cell_type_of(type);
     /* It would print these as .50. */
     if (holds.kind == CELL_DECIMAL && holds.digits == holds.scale)
         buffer_printf(to, "replace(%s::VARCHAR, '.', '0.')", value);
     else if (holds.kind != CELL_NESTED && strcmp(type, "VARIANT") != 0)
         buffer_printf(to, "%s::VARCHAR", value);
-    else if (!strcmp(buffer_text(&changed), type))
-        buffer_printf(to, "%s::JSON::VARCHAR", value);
-    else
-        buffer_printf(to, "CAST(%s AS %s)::JSON::VARCHAR", value, buffer_text(&changed));
+    else if (!changed.failed)
+        append_as_json(to, strcmp(changed.data, type) ? buffer_text(&cast) : value, changed.data);
     buffer_free(&changed);
+    buffer_free(&cast);
 }
 
 /* ---- From text, in DuckDB ---- */
@@ -178,14 +182,50 @@ static bool is_rounded_integer(faro_bytes text, double number)
            (!find_rest(text, '.', &exact) || (exact.is_written_out && exact.rest != 0));
 }
 
+/* Without the zeros at both ends. Returns how many there are, even if that is more than fit. */
+static size_t find_digits(faro_bytes number, char digits[MOST_DOUBLE_DIGITS])
+{
+    size_t count = 0, past_last = 0;
+    for (size_t i = 0; i < number.size && (number.data[i] | ' ') != 'e'; i++) {
+        char byte = number.data[i];
+        if (byte < '0' || (byte == '0' && !count))
+            continue;
+        if (count < MOST_DOUBLE_DIGITS)
+            digits[count] = byte;
+        count++;
+        past_last = byte == '0' ? past_last : count;
+    }
+    return past_last;
+}
+
+/* Whether printing the double would not give these digits. Some programs print one with 17 of which
+ * the last is not the nearest, so those pass, unless they look like money. */
+static bool loses_digits(faro_bytes text, double number)
+{
+    if (text.size <= DBL_DIG && isnormal(number))
+        return false;
+    char given[MOST_DOUBLE_DIGITS], kept[MOST_DOUBLE_DIGITS], printed[MOST_DOUBLE_DIGITS + 16];
+    size_t count = find_digits(text, given);
+    const char *point = memchr(text.data, '.', text.size);
+    bool has_cents = point && text.data + text.size - point <= (ptrdiff_t)strlen(".00");
+    if (!count || (isnormal(number) && count <= (has_cents ? DBL_DIG : DBL_DECIMAL_DIG)))
+        return false;
+    if (count > MOST_DOUBLE_DIGITS)
+        return true;
+    snprintf(printed, sizeof printed, "%.*e", (int)count - 1, number);
+    return find_digits(faro_text(printed), kept) != count || memcmp(given, kept, count) != 0;
+}
+
 static bool add_double(struct column_builder *to, const struct output_column *column)
 {
     faro_bytes text = column->cell, word = bytes_after(text, *text.data == '-');
     double number;
     if (is_json_number(text)) {
         if (!parse_decimal(text, '.', &number) ||
-            (!column->is_declared && is_rounded_integer(text, number)))
+            (!column->is_declared &&
+             (is_rounded_integer(text, number) || loses_digits(text, number))))
             return false;
+        number = copysign(number, word.size < text.size ? -1 : 1);
     } else if (is_word(word, "inf") || is_word(word, "infinity")) {
         number = word.size < text.size ? -INFINITY : INFINITY;
     } else if (is_word(word, "nan")) {
@@ -195,6 +235,19 @@ static bool add_double(struct column_builder *to, const struct output_column *co
     }
     column_add_fixed(to, &number, sizeof number);
     return true;
+}
+
+bool casts_to_negative_zero(const struct output_column *column)
+{
+    faro_bytes cell = column->cell;
+    double number;
+    if (column->holds.kind == CELL_FLOAT)
+        return cell.size && *cell.data == '-' && parse_decimal(cell, '.', &number) && number == 0;
+    static const char *const ways[] = {"-0.0,", "-0.0]", "-0.0}"};
+    for (size_t i = 0; column->holds.kind == CELL_NESTED && cell.size && i < COUNT_OF(ways); i++)
+        if (memmem(cell.data, cell.size, ways[i], strlen(ways[i])))
+            return true;
+    return false;
 }
 
 bool add_cell_to_batch(struct column_builder *to, const struct output_column *column)

@@ -16,6 +16,8 @@ const char *batch_type_of(const struct output_column *column);
 /* Appends SQL that makes the column's own type of that, or fails for a cell that does not fit. */
 void append_from_batch_type(struct buffer *to, const char *value,
                             const struct output_columns *columns, size_t number);
+/* Whether that SQL makes a -0.0 of the column's cell, or of a part of it. */
+bool casts_to_negative_zero(const struct output_column *column);
 /* False if the column's cell does not fit. */
 bool add_cell_to_batch(struct column_builder *to, const struct output_column *column);
 

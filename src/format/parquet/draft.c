@@ -80,6 +80,23 @@ static int spill(struct parquet_draft *draft, struct error *error)
     return status ? error_system(error, "cannot write to scratch in %s", draft->scratch) : 0;
 }
 
+static bool has_negative_zero(const struct column_builder *columns, const struct layout *parent)
+{
+    for (size_t i = 0; i < parent->child_count; i++) {
+        const struct layout *layout = &parent->children[i];
+        const struct buffer *values = &columns[i].values;
+        bool is_real = layout->id == DUCK_DOUBLE || layout->id == DUCK_FLOAT;
+        for (size_t at = 0; is_real && at < values->size; at += layout->size)
+            if (layout->id == DUCK_DOUBLE
+                    ? load64(values->data + at) == UINT64_C(1) << 63
+                    : !memcmp(values->data + at, &(uint32_t){UINT32_C(1) << 31}, sizeof(uint32_t)))
+                return true;
+        if (has_negative_zero(columns[i].children, layout))
+            return true;
+    }
+    return false;
+}
+
 static int end_batch(struct parquet_draft *draft, struct error *error)
 {
     struct buffer *waiting = &draft->waiting;
@@ -87,6 +104,7 @@ static int end_batch(struct parquet_draft *draft, struct error *error)
     draft->source.rows += draft->builder.rows;
     draft->heaviest = MAX(draft->heaviest, draft->weight);
     draft->weight = 0;
+    draft->has_negative_zero |= has_negative_zero(draft->builder.columns, &draft->source.layout);
     buffer_extend(waiting, sizeof(uint64_t));
     if (batch_take(&draft->builder, waiting, error))
         return -1;
@@ -260,6 +278,14 @@ static int find_memory(struct parquet_draft *draft, size_t leaves, struct error 
     return duck_reserve(&draft->duck, 4 * needed, error);
 }
 
+/* Those of DuckDB 1 have one entry for 0.0 and -0.0, and no column can go without on its own. */
+static int dictionary_entries(const struct parquet_draft *draft)
+{
+    return draft->has_negative_zero && starts_with(duckdb.library_version(), "v1.")
+               ? 0
+               : MOST_DICTIONARY_ENTRIES;
+}
+
 static int run_copy(struct parquet_draft *draft, int written, struct error *error)
 {
     size_t leaves = count_leaves(&draft->source.layout);
@@ -276,7 +302,7 @@ static int run_copy(struct parquet_draft *draft, int written, struct error *erro
         " AS given) TO '/proc/self/fd/%d' (FORMAT parquet, USE_TMP_FILE false, PRESERVE_ORDER "
         "true, COMPRESSION %s, ROW_GROUP_SIZE_BYTES %" PRIu64
         ", DICTIONARY_SIZE_LIMIT %d, STRING_DICTIONARY_PAGE_SIZE_LIMIT %" PRIu64 ")",
-        written, draft->compression, (uint64_t)ROW_GROUP_WEIGHT, MOST_DICTIONARY_ENTRIES,
+        written, draft->compression, (uint64_t)ROW_GROUP_WEIGHT, dictionary_entries(draft),
         (uint64_t)MIN(MOST_DICTIONARY_SIZE, ROW_GROUP_WEIGHT / leaves + 1));
     int status = sql.failed || draft->selection.failed ? error_no_memory(error)
                                                        : find_memory(draft, leaves, error);

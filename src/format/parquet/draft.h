@@ -22,6 +22,7 @@ struct parquet_draft {
     struct vfs_file *file;
     const char *scratch, *compression;
     bool intervals_as_text, borrows_memory;
+    bool has_negative_zero; /* its holder sets this if a conversion makes one */
 
     /* By their names in the file, and in the source. */
     struct column_list columns, given;

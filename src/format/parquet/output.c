@@ -93,9 +93,11 @@ static int write_parquet(struct record_writer *writer, faro_bytes key, faro_byte
         return parquet_draft_add_batch(&writer->draft, value, error);
     if (settle_columns(writer, error) || output_columns_cut(columns, key, value, error))
         return -1;
-    for (size_t i = 0; i < columns->list.count; i++)
+    for (size_t i = 0; i < columns->list.count; i++) {
         if (!add_cell_to_batch(&writer->draft.builder.columns[i], &columns->list.items[i]))
             return output_columns_refuse(columns, i, error);
+        writer->draft.has_negative_zero |= casts_to_negative_zero(&columns->list.items[i]);
+    }
     return parquet_draft_end_row(&writer->draft, key.size + value.size, error);
 }
 

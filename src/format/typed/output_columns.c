@@ -307,7 +307,10 @@ void output_columns_explain(const struct output_columns *columns, size_t number,
                       ", which its type %.200s cannot hold exactly. Name another, as with "
                       "-D " PARAM_OUTPUT_TYPES "=%.100s:%s",
                       column->type, name,
-                      column->holds.kind == CELL_INTEGER ? "double, or :text" : "text");
+                      column->holds.kind == CELL_INTEGER ? "double, or :text"
+                      : column->holds.kind == CELL_DOUBLE && !column->is_declared
+                          ? "text or :decimal(38,9), or :double to round numbers"
+                          : "text");
 }
 
 int output_columns_refuse(const struct output_columns *columns, size_t number, struct error *error)

@@ -1,5 +1,7 @@
 #include "sql/distribute/result.h"
 
+#include "format/jsonl/sql_value.h"
+#include "format/parquet/cell_text.h"
 #include "sql/distribute/stages.h"
 #include "sql/job.h"
 #include "sql/tables/directories.h"
@@ -71,6 +73,16 @@ static const struct column_list *with_distinct_names(struct planner *planner,
     return describe(planner, text_of(planner, "FROM (SELECT %s)", joined(planner, items, ", ")));
 }
 
+static const char *json_cell_of(struct planner *planner, const char *sql, const char *type)
+{
+    struct buffer cell = {0};
+    (json_cell_kind(type) == CELL_NESTED ? append_as_json : append_as_text)(
+        &cell, text_of(planner, "(%s)", sql), type);
+    const char *text = own(planner, cell.data, free);
+    check_memory(planner, cell.failed);
+    return text;
+}
+
 void write_result(struct planner *planner, struct relation relation, struct result result)
 {
     enum route route = route_of_format(planner);
@@ -94,13 +106,11 @@ void write_result(struct planner *planner, struct relation relation, struct resu
                                     name, type));
         check_memory(planner, json_array_append_new(columns, json_pack("[ss]", name, type)));
         APPEND(planner, &items,
-               route == ROUTE_AS_JSON ? text_of(planner, "%s := %s", sql_name(planner, name), sql)
+               route == ROUTE_AS_JSON ? json_cell_of(planner, sql, type)
                                       : text_of(planner, "CAST(%s AS %s)", sql,
                                                 route == ROUTE_AS_BATCHES ? type : "VARCHAR"));
     }
     const char *list = joined(planner, items, ", ");
-    if (route == ROUTE_AS_JSON)
-        list = text_of(planner, "to_json(struct_pack(%s))", list);
     if (places.count) {
         list = text_of(planner, "%s, %s", list, directory_of(planner, result, places));
         if (bytes_of_relation(planner, &relation) <= MOST_BYTES_REGROUPED)

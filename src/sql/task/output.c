@@ -1,10 +1,17 @@
 #include "sql/task/output.h"
 
+#include "format/jsonl/sql_value.h"
+#include "format/jsonl/syntax.h"
 #include "history/json_text.h"
 #include "sql/task/batcher.h"
 #include "sql/task/stage.h"
 
 #define OUTPUT_BATCH (256 * KIB)
+
+struct json_column {
+    struct buffer key; /* with all else that goes before the value */
+    enum cell_kind kind;
+};
 
 struct output {
     struct batcher batcher; /* first, so that it leads back here */
@@ -21,6 +28,7 @@ struct output {
         const struct duck_string *strings;
         const uint64_t *validity;
     } * texts; /* of the chunk's columns */
+    ARRAY(struct json_column) json;
 };
 
 static int emit(const struct output *output, faro_bytes value)
@@ -63,6 +71,32 @@ static void append_printed_cell(struct buffer *to, faro_bytes text, bool is_last
     buffer_append(to, is_last ? "\n" : ",", 1);
 }
 
+static int prepare_json(struct output *output, struct error *error)
+{
+    for (size_t i = 0; i < output->columns.list.count; i++) {
+        const struct typed_column *typed = &output->columns.list.items[i];
+        if (!ARRAY_PUSH(&output->json, (struct json_column){.kind = json_cell_kind(typed->type)}))
+            return error_no_memory(error);
+        struct buffer *key = &output->json.items[i].key;
+        buffer_printf(key, i ? "," : "{");
+        append_json_string(key, faro_text(typed->name));
+        buffer_printf(key, ":");
+        if (key->failed)
+            return error_no_memory(error);
+    }
+    return 0;
+}
+
+static void append_member(struct buffer *to, const struct json_column *column, faro_bytes text,
+                          bool is_last)
+{
+    buffer_append_quickly(to, buffer_bytes(&column->key));
+    if (!append_json_cell(to, column->kind, text))
+        append_json_string(to, text);
+    if (is_last)
+        buffer_append_quickly(to, faro_text("}"));
+}
+
 static int emit_line(struct output *output, struct error *error)
 {
     faro_bytes line = buffer_bytes(&output->line);
@@ -82,12 +116,16 @@ static int write_texts(struct output *output, const struct duck_query *query, st
                 append_printed_cell(&output->line, text, i + 1 == width);
                 continue;
             }
+            if (output->route == ROUTE_AS_JSON) {
+                append_member(&output->line, &output->json.items[i], text, i + 1 == width);
+                continue;
+            }
             if (text.size && memchr(text.data, '\0', text.size))
                 return error_permanent(error,
                                        "column '%s' has a text with a NUL, which CSV cannot hold",
                                        output->columns.list.items[i].name);
             buffer_append_quickly(&output->line, text.data ? text : FARO_EMPTY);
-            buffer_append(&output->line, "", output->route == ROUTE_AS_FIELDS);
+            buffer_append(&output->line, "", 1);
         }
         if (output->is_partitioned)
             output->directory = text_at(output->texts[width], row);
@@ -193,6 +231,7 @@ int write_rows(faro_task *task, struct duck_query *query, json_t *fragment, uint
     json_t *columns = json_loads(faro_param(task, PARAM_OUTPUT_COLUMNS, ""), 0, NULL);
     bool failed = (!columns && error_no_memory(error)) ||
                   column_list_from_json(&output.columns, columns, error) ||
+                  (output.route == ROUTE_AS_JSON && prepare_json(&output, error)) ||
                   begin_part(&output, error) ||
                   (query && write_chunks(&output, query, rows, error));
     json_decref(columns);
@@ -202,5 +241,8 @@ int write_rows(faro_task *task, struct duck_query *query, json_t *fragment, uint
     buffer_free(&output.batcher.batch);
     buffer_free(&output.line);
     free(output.texts);
+    for (size_t i = 0; i < output.json.count; i++)
+        buffer_free(&output.json.items[i].key);
+    ARRAY_FREE(&output.json);
     return failed ? -1 : 0;
 }

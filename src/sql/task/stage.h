@@ -42,7 +42,7 @@ enum route {
     /* Into the output. Where that is partitioned, the last column names the directory. */
     ROUTE_AS_BATCHES,
     ROUTE_AS_FIELDS,   /* all columns are VARCHAR */
-    ROUTE_AS_JSON,     /* the one column is an object */
+    ROUTE_AS_JSON,     /* all columns are VARCHAR, cells of their json_cell_kind */
     ROUTE_FOR_PRINTING /* all columns are VARCHAR */
 };
 

@@ -4,7 +4,15 @@
 
 #include <strings.h>
 
-enum kind { TRUTHS = 1, NUMBERS = 2, TEXTS = 4, ARRAYS = 8, OBJECTS = 16, UNTYPED = 32 };
+enum kind {
+    TRUTHS = 1,
+    NUMBERS = 2,
+    TEXTS = 4,
+    ARRAYS = 8,
+    OBJECTS = 16,
+    UNTYPED = 32,
+    NON_FINITES = 64
+};
 
 /* NOLINTBEGIN(misc-no-recursion): most_depth bounds it */
 void json_guess_free(struct json_guess *guess)
@@ -131,6 +139,9 @@ bool guess_from_json(struct json_guess *guess, struct json_piece value, size_t d
     } else if (value.kind == JSON_IS_NUMBER) {
         guess->kinds |= NUMBERS;
         guess_from(&guess->guess, value.text, PLAIN_NUMBERS, &guessing->notation);
+    } else if (value.kind == JSON_IS_TEXT && is_json_non_finite(value.text)) {
+        guess->kinds |= NON_FINITES;
+        guess_from(&guess->guess, value.text, MAY_BE_DOUBLE, &guessing->notation);
     } else if (value.kind == JSON_IS_TEXT) {
         guess->kinds |= TEXTS;
         if (may_be(guess->guess, ~0U))
@@ -143,6 +154,18 @@ bool guess_from_json(struct json_guess *guess, struct json_piece value, size_t d
 }
 
 /* ---- Types ---- */
+
+/* A string such as "NaN" is a number only beside numbers. */
+static unsigned kinds_of(const struct json_guess *guess)
+{
+    unsigned others = guess->kinds & ~(unsigned)NON_FINITES;
+    return others == guess->kinds || others == NUMBERS ? others : others | TEXTS;
+}
+
+bool json_guess_is_mixed(const struct json_guess *guess)
+{
+    return kinds_of(guess) & (kinds_of(guess) - 1);
+}
 
 static int compare_names(const void *a, const void *b)
 {
@@ -195,8 +218,10 @@ static void append_object_type(struct buffer *to, const struct json_guess *guess
 void append_json_type(struct buffer *to, const struct json_guess *guess,
                       const struct json_guessing *guessing)
 {
-    unsigned kinds = guess ? guess->kinds : 0;
-    if (kinds == OBJECTS) {
+    unsigned kinds = guess ? kinds_of(guess) : 0;
+    if (kinds == TEXTS && guess->kinds & NON_FINITES) {
+        buffer_printf(to, "VARCHAR");
+    } else if (kinds == OBJECTS) {
         append_object_type(to, guess, guessing);
     } else if (kinds == ARRAYS) {
         append_json_type(to, guess->item, guessing);

@@ -41,10 +41,7 @@ bool guess_from_json(struct json_guess *guess, struct json_piece value, size_t d
 bool guess_from_members(struct json_guess *guess, size_t first, size_t depth,
                         struct json_guessing *guessing);
 
-static inline bool json_guess_is_mixed(const struct json_guess *guess)
-{
-    return guess->kinds & (guess->kinds - 1);
-}
+bool json_guess_is_mixed(const struct json_guess *guess);
 
 void append_json_type(struct buffer *to, const struct json_guess *guess,
                       const struct json_guessing *guessing);

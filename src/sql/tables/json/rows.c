@@ -104,8 +104,11 @@ static bool read_as_json(struct json_rows *rows, const struct shape *shape,
     return true;
 }
 
-static bool has_kind_of(enum duck_type_id type, enum json_kind kind)
+static bool has_kind_of(enum duck_type_id type, const struct json_piece *piece)
 {
+    enum json_kind kind = piece->kind;
+    if (type == DUCK_DOUBLE && kind == JSON_IS_TEXT)
+        return is_json_non_finite(piece->text);
     bool is_number = type == DUCK_BIGINT || type == DUCK_HUGEINT || type == DUCK_DOUBLE;
     return kind == (is_number              ? JSON_IS_NUMBER
                     : type == DUCK_BOOLEAN ? JSON_IS_TRUTH
@@ -116,7 +119,7 @@ static bool has_kind_of(enum duck_type_id type, enum json_kind kind)
 static inline bool read_plain(struct json_rows *rows, const struct shape *shape,
                               const struct json_piece *piece, struct column_builder *to)
 {
-    if (UNLIKELY(!has_kind_of(shape->value.id, piece->kind)) && !is_declared(rows))
+    if (UNLIKELY(!has_kind_of(shape->value.id, piece)) && !is_declared(rows))
         return refuse_value(rows, shape, piece, NOT_OF_TYPE);
     if (UNLIKELY(piece->kind == JSON_IS_NESTED) && shape->form == SHAPE_TEXT)
         return read_as_json(rows, shape, piece, to);
