@@ -320,7 +320,7 @@ static faro_bytes take_token(struct scan *scan)
                    ? bytes_of(start, (size_t)(scan->at - start))
                    : FARO_EMPTY;
     while (scan->at < scan->end &&
-           (isalnum((unsigned char)*scan->at) || memchr("+-.", *scan->at, 3)))
+           (isalnum((unsigned char)*scan->at) || (*scan->at && strchr("+-.", *scan->at))))
         scan->at++;
     scan->at += scan->at == start;
     return bytes_of(start, (size_t)(scan->at - start));

@@ -23,7 +23,8 @@ static enum route route_of_format(struct planner *planner)
                                         [TYPED_ROWS_AS_BATCHES] = ROUTE_AS_BATCHES};
     const struct params *params = &task_job_spec(planner->driver)->params;
     const struct output_format *format = job_output_format(params, planner_error(planner));
-    must(planner, !format);
+    if (!format)
+        stop_planning(planner);
     return params_is_on(params, SQL_PRINTS) ? ROUTE_FOR_PRINTING : routes[format->typed_rows];
 }
 

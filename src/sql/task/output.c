@@ -56,7 +56,7 @@ static faro_bytes text_at(struct text_vector vector, size_t row)
 static void append_printed_cell(struct buffer *to, faro_bytes text, bool is_last)
 {
     bool needs_quotes = text.data && !text.size;
-    for (size_t i = 0; i < text.size; i++)
+    for (size_t i = 0; text.data && i < text.size; i++)
         needs_quotes |= text.data[i] == ',' || text.data[i] == '"' || text.data[i] == '\n' ||
                         text.data[i] == '\r';
     if (needs_quotes) {
@@ -181,7 +181,7 @@ static int print_heading(struct output *output, struct error *error)
     for (size_t i = 0; i < 2 * count; i++) {
         const struct typed_column *column = &output->columns.list.items[i % count];
         append_printed_cell(&output->line, faro_text(i < count ? column->name : column->type),
-                            (i + 1) % count == 0);
+                            i + 1 == count || i + 1 == 2 * count);
     }
     return emit_line(output, error);
 }
