@@ -5,6 +5,7 @@ from __future__ import annotations
 import array
 import datetime
 import itertools
+import operator
 import re
 import struct
 import typing
@@ -14,7 +15,7 @@ from decimal import Decimal
 from typing import Any, Callable, Iterator, Sequence
 
 from . import _times
-from ._rows import named_cells, plain
+from ._rows import is_missing, named_cells, plain
 from ._values import Values
 
 ROWS = struct.Struct("=I")
@@ -74,6 +75,9 @@ class ColumnType:
         # That is how pandas marks what is missing.
         if (float in classes and self.sql not in ("DOUBLE", "FLOAT")) or Decimal in classes:
             values = [None if is_nan(value) else value for value in values]
+            classes = set(map(type, values))
+        elif float in classes and any(map(operator.ne, values, values)):
+            values = [None if is_missing(value) else value for value in values]
             classes = set(map(type, values))
         if NONE in classes:
             to += b"\1", bytes([value is not None for value in values])
@@ -259,6 +263,11 @@ SCALARS = {
         Scalar("INTERVAL", "H16", None, _times.bits_of_span, _times.span_of),
         *(Scalar(clock.sql, "q", None, clock.ticks_of, clock.moment_of) for clock in _times.CLOCKS),
     ]
+}
+WITH_NANOSECONDS = {
+    clock.sql: Scalar(clock.sql, "q", None, clock.ticks_of, clock.fine_moment_of)
+    for clock in _times.CLOCKS
+    if clock.nanos_in_tick == 1
 }
 OTHER_NAMES = {"INT": "INTEGER", "TEXT": "VARCHAR", "TIMESTAMPTZ": "TIMESTAMP WITH TIME ZONE"}
 BY_CLASS: dict[Any, str] = {

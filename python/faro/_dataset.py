@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, Callable, Generic, Iterable, Iterator, Li
 from typing import overload
 
 from . import _actions, _advice, _gathering, _graph, _habits, _hdf5_output, _json_lines, _operators, _readers, _rows
-from . import _parquet, _sinks, _writers
+from . import _parquet, _schemas, _sinks, _writers
 from ._errors import Error, without_own_frames
 from ._job import Target
 from ._paths import Path
@@ -280,7 +280,8 @@ class Dataset(Generic[T]):
         """
         _gathering.require("pandas", "to_pandas")
         names = _rows.listed_names("columns", columns)
-        return _gathering.as_frame(self._fetch(_sinks.ToScript(), max_size), names)
+        batches = Dataset[T](_schemas.keeping_nanoseconds(self._node))._fetch(_sinks.ToScript(), max_size)
+        return _gathering.as_frame(batches, names, _schemas.known_columns(self._node))
 
     def _write(self, sink: _sinks.Sink, compress: str | None, target: Target) -> None:
         if compress is not None and not isinstance(compress, str):
@@ -333,7 +334,8 @@ class Dataset(Generic[T]):
             separator = "\t" if single_file and ".tsv" in PurePath(path).suffixes[-2:] else ","
         if separator not in (",", "\t"):
             raise ValueError(f"the separator must be ',' or '\\t', not {separator!r}")
-        sink = _writers.ToTable(_rows.listed_names("columns", columns), bool(header), separator)
+        names = _rows.listed_names("columns", columns) or tuple(map(str, _schemas.known_columns(self._node)))
+        sink = _writers.ToTable(names or None, bool(header), separator)
         self._write(sink, compress, Target(path, single_file, overwrite, resume))
 
     @without_own_frames
@@ -350,6 +352,7 @@ class Dataset(Generic[T]):
         """Writes JSON Lines: a line of JSON for each record. The other arguments are as for write_text.
 
         Tuples, Values and NumPy arrays become lists, dataclasses and structured rows objects, and dates ISO text.
+        A Decimal is a number with all its digits, and a UUID is text.
         JSON has no NaN or infinity, so those are an error unless you say `nan_as_null`.
         """
         self._write(_json_lines.ToJson(bool(nan_as_null)), compress, Target(path, single_file, overwrite, resume))
@@ -377,15 +380,28 @@ class Dataset(Generic[T]):
         The other arguments are as for write_text, but a single file has the tasks' rows, and not key order.
         """
         survey = _parquet.Survey(_rows.listed_names("columns", columns), _parquet.checked_types(types))
+        self._write_parquet(survey, bool(intervals_as_text), compress, Target(path, single_file, overwrite, resume))
+
+    def _write_parquet(
+        self, survey: _parquet.Survey, intervals_as_text: bool, compress: str | None, target: Target
+    ) -> dict[str, str]:
+        """Gives the columns' types."""
+        labels = _schemas.known_columns(self._node)
+        names = {label: _schemas.name_of_label(label) for label in labels}
+        known = dict(zip(names.values(), labels.values()))
+        if len(known) < len(labels):
+            raise ValueError(f"two columns would have the same name: {list(labels)!r:.800}")
+        records = Dataset[Any](_schemas.keeping_nanoseconds(self._node))
+        if list(known) != list(labels):
+            records = records.map(functools.partial(_schemas.with_names, names))
         needs_survey = not survey.columns or survey.columns - survey.types.keys()
-        stores = needs_survey and not isinstance(self._node, _graph.Cache)
-        records = Dataset[T](self._node).cache() if stores else self
-        target = Target(path, single_file, overwrite, resume)
+        stores = needs_survey and not isinstance(records._node, _graph.Cache)
+        records = records.cache() if stores else records
         _actions.refuse_finished_output(target)
         try:
-            found = _parquet.inferred_types(survey, records._partial_results(survey) if needs_survey else ())
-            sink = _parquet.ToParquet(survey.columns, found, bool(intervals_as_text))
-            records._write(sink, compress, target)
+            found = _parquet.inferred_types(survey, records._partial_results(survey) if needs_survey else (), known)
+            records._write(_parquet.ToParquet(survey.columns, found, intervals_as_text), compress, target)
+            return found
         finally:
             if stores:
                 records.uncache()

@@ -7,12 +7,20 @@ import importlib.util
 import itertools
 import numbers
 import sys
-from typing import Any, Iterable, Sequence
+from typing import Any, Iterable, Mapping, Sequence
 
 from ._rows import cells_of
 from ._stream import is_array
+from ._times import FineMoment
 
 EXACT_IN_A_FLOAT = 1 << 53
+# What pandas makes of values of these types.
+DTYPES = {
+    **{f"{sign}{name}": "int64" for sign in ("", "U") for name in ("TINYINT", "SMALLINT", "INTEGER", "BIGINT", "HUGEINT")},
+    **{f"TIMESTAMP{unit}": "datetime64[ns]" for unit in ("", "_S", "_MS", "_NS")},
+    "TIMESTAMP WITH TIME ZONE": "datetime64[ns, UTC]", "INTERVAL": "timedelta64[ns]",
+    "FLOAT": "float64", "DOUBLE": "float64", "BOOLEAN": "bool",
+}
 
 
 def require(library: str, function: str) -> None:
@@ -127,14 +135,22 @@ def _series(cells: Any) -> Any:
     if is_array(cells):
         is_flat = cells.ndim == 1 and not cells.dtype.names
         return pandas.Series(cells) if is_flat else pandas.Series(list(cells), dtype="O")
+    if FineMoment in set(map(type, cells)):
+        cells = [
+            pandas.Timestamp(cell).replace(nanosecond=cell.nanosecond) if type(cell) is FineMoment else cell
+            for cell in cells
+        ]
     series = pandas.Series(cells)
     # Beside a None, pandas makes floats of integers.
     return pandas.Series(cells, dtype="O") if _has_wide_floats(series.to_numpy()) and _rounds(cells) else series
 
 
-def as_frame(batches: Iterable[Any], names: Sequence[str] | None) -> Any:
+def as_frame(batches: Iterable[Any], names: Sequence[str] | None, known: Mapping[Any, str]) -> Any:
     pandas = importlib.import_module("pandas")
     listed = [batch for batch in batches if len(batch)]
+    if not listed and known:
+        _check_chosen(names or (), known)
+        return pandas.DataFrame({name: pandas.Series(dtype=DTYPES.get(known[name], "O")) for name in names or known})
     if not listed:
         return pandas.DataFrame(columns=names)
     if all(map(is_array, listed)):

@@ -21,6 +21,8 @@ class Source(Node):
     argument: str
     params: dict[str, str]
     reader: Reader
+    # The keys of its dicts and their types in SQL, where those are known even without a record.
+    columns: dict[Any, str] = field(default_factory=dict)
 
 
 @dataclass(eq=False)

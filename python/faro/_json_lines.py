@@ -5,9 +5,11 @@ from __future__ import annotations
 import datetime
 import json
 import math
+import uuid
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any, Iterator
+from decimal import Decimal
+from typing import Any, Callable, Iterator
 
 from . import _engine
 from ._errors import BadInput
@@ -54,6 +56,16 @@ class JsonLines(Reader):
         return _engine.follow(self._values())
 
 
+def _with_decimals(value: Any, encode: Callable[[Any], str]) -> str:
+    """The json module writes no number but an int or a float."""
+    if isinstance(value, list):
+        return f"[{','.join(_with_decimals(item, encode) for item in value)}]"
+    if isinstance(value, dict):
+        members = (encode({key: 0})[1:-2] + _with_decimals(item, encode) for key, item in value.items())
+        return f"{{{','.join(members)}}}"
+    return str(value) if isinstance(value, Decimal) else encode(value)
+
+
 @dataclass
 class ToJson(Sink):
     nan_as_null: bool
@@ -65,16 +77,20 @@ class ToJson(Sink):
         key = self._encodable(key)
         if isinstance(key, (list, dict)):
             raise BadInput(f"the key of a JSON object must be a text or a number, not {key!r:.100}")
-        return key
+        return str(key) if isinstance(key, Decimal) else key
 
     def _encodable(self, value: Any) -> Any:
         value = plain(value)
+        if isinstance(value, Decimal) and not value.is_finite():
+            value = math.nan if value.is_nan() else float(value)
         if isinstance(value, float) and not math.isfinite(value):
             if self.nan_as_null:
                 return None
             raise BadInput(f"JSON has no {value}; say nan_as_null=True to write it as null")
-        if value is None or isinstance(value, (str, int, float)):
+        if value is None or isinstance(value, (str, int, float, Decimal)):
             return value
+        if isinstance(value, uuid.UUID):
+            return str(value)
         if isinstance(value, (list, tuple, Values)):
             return [self._encodable(item) for item in value]
         if isinstance(value, (datetime.date, datetime.time)):
@@ -90,7 +106,12 @@ class ToJson(Sink):
                 line = encode(record)
             except (TypeError, ValueError):
                 line = None
-            line = line or encode(self._encodable(record))
+            if not line:
+                record = self._encodable(record)
+                try:
+                    line = encode(record)
+                except TypeError:
+                    line = _with_decimals(record, encode)
             # The space tells read_json that this is a record, and no whole document.
             if line.startswith("[{"):
                 line = f" {line}"

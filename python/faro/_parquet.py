@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import glob
 import itertools
 import json
@@ -12,9 +13,9 @@ from dataclasses import dataclass
 from typing import Any, Iterable, Iterator, Mapping, Sequence
 
 from . import _engine
-from ._column_types import ROWS, BatchReader, ColumnType, Misfit, sql_name, sql_text, type_of
+from ._column_types import ROWS, WITH_NANOSECONDS, BatchReader, ColumnType, Misfit, sql_name, sql_text, type_of
 from ._errors import BadInput
-from ._inference import NoType, Seen, joined
+from ._inference import NUMBERS, NoType, Seen, joined
 from ._paths import Paths, absolute
 from ._readers import Reader
 from ._rows import cells_of, plain_records
@@ -26,6 +27,7 @@ from ._tables import place_of
 MOST_ROWS, BATCH_SIZE = 2048, 1 << 20
 SURVEYED_AT_ONCE = 256
 MOST_COLUMNS = 10000
+NUMBER_TYPE = re.compile(r"[A-Z]*INT|U?INTEGER|FLOAT|DOUBLE|DECIMAL\([\d,]+\)")
 NULLS_IN_DIRECTORIES = ("__HIVE_DEFAULT_PARTITION__", "NULL")
 
 
@@ -59,6 +61,7 @@ class ParquetRows(Reader):
     types: dict[str, str]
     # Directories such as day=2026-01-01 are columns only below these.
     roots: tuple[str, ...]
+    keeps_nanoseconds: bool = False
 
     def _directory_columns(self, path: str) -> Iterator[tuple[str, str]]:
         """Their names, and their values in SQL."""
@@ -85,7 +88,7 @@ class ParquetRows(Reader):
         types = []
         for key, (_, own) in zip(keys, chosen):
             try:
-                types.append(type_of(own))
+                types.append((WITH_NANOSECONDS.get(own) if self.keeps_nanoseconds else None) or type_of(own))
             except ValueError as error:
                 raise BadInput(f"column {key!r}: {error}; read it as text, with types={{{key!r}: str}}") from None
         return keys, types, ", ".join(value for value, _ in chosen)
@@ -153,14 +156,22 @@ class Survey(ToScript):
         yield seen
 
 
-def inferred_types(survey: Survey, findings: Iterable[dict[str, Seen]]) -> dict[str, str]:
-    seen = dict.fromkeys(survey.columns or (), Seen())
+def _type_for(seen: Seen, known: str | None) -> str:
+    """Values cannot show how wide their numbers' type was, and NULLs show nothing."""
+    with contextlib.suppress(ValueError):
+        if known and (not seen.kinds or (seen.kinds <= NUMBERS and NUMBER_TYPE.fullmatch(known))):
+            return type_of(known).sql
+    return seen.type().sql
+
+
+def inferred_types(survey: Survey, findings: Iterable[dict[str, Seen]], known: Mapping[str, str]) -> dict[str, str]:
+    seen = dict.fromkeys(survey.columns or known, Seen())
     for found in findings:
         seen = joined(seen, found)
     types = {}
     for name in list(seen or survey.types) or ["column1"]:
         try:
-            types[name] = survey.types.get(name) or seen.get(name, Seen()).type().sql
+            types[name] = survey.types.get(name) or _type_for(seen.get(name, Seen()), known.get(name))
         except NoType as values:
             raise ValueError(str(_without_type(name, values))) from None
     if seen and (unknown := survey.types.keys() - seen):

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import dataclasses
 import itertools
+import struct
 import sys
 from collections.abc import Mapping
 from typing import Any, Iterable, Iterator
@@ -13,6 +14,13 @@ from ._stream import Batches, Stream, is_array, records_of
 
 # Of arrays whose values tolist keeps. It would turn some times into integers.
 LISTED_KINDS = "biufcOSU"
+# A NaN like any other, but its spare bits tell that pandas meant "missing" by it. R marks its NA in the same way.
+MISSING_BITS = struct.pack("=Q", 0x7FF8_0000_0000_07A2)
+(MISSING,) = struct.unpack("=d", MISSING_BITS)
+
+
+def is_missing(value: Any) -> bool:
+    return isinstance(value, float) and value != value and struct.pack("=d", abs(value)) == MISSING_BITS
 
 
 def listed_names(argument: str, names: Iterable[str] | None) -> tuple[str, ...] | None:
@@ -33,6 +41,8 @@ def plain(value: Any) -> Any:
     numpy, pandas = sys.modules["numpy"], sys.modules.get("pandas")
     if pandas and (value is pandas.NA or value is pandas.NaT):
         return None
+    if pandas and isinstance(value, (pandas.Interval, pandas.Period)):
+        return str(value)
     if not isinstance(value, (numpy.ndarray, numpy.generic)):
         return value
     if value.dtype.kind in LISTED_KINDS:
@@ -51,19 +61,36 @@ def is_of_pandas(value: Any) -> bool:
     return bool(pandas and isinstance(value, (pandas.DataFrame, pandas.Series)))
 
 
+def _is_data(index: Any) -> bool:
+    """As after groupby."""
+    return any(name is not None for name in index.names) or (len(index) > 0 and index.dtype.kind not in "iu")
+
+
+def with_index_as_columns(frame: Any) -> Any:
+    frame = frame.reset_index() if _is_data(frame.index) else frame
+    if not frame.columns.is_unique:
+        raise ValueError(f"the DataFrame has a column's name twice: {list(frame.columns)!r:.200}")
+    return frame
+
+
+def _marked(value: Any) -> Any:
+    return MISSING if isinstance(value, float) and value != value else value
+
+
 def records_of_pandas(table: Any) -> Any:
-    """A DataFrame's rows as dicts, or a Series' values. An index may be data, as after groupby, and is not lost."""
-    index = table.index
-    is_data = any(name is not None for name in index.names) or index.dtype.kind not in "iu"
+    """A DataFrame's rows as dicts, or a Series' values. An index may be data, and is not lost."""
     if table.ndim == 2:
-        table = table.reset_index() if is_data and len(index) else table
-        if not table.columns.is_unique:
-            raise ValueError(f"the DataFrame has a column's name twice: {list(table.columns)!r:.200}")
-        return table.to_dict("records")
+        table = with_index_as_columns(table)
+        records = table.to_dict("records")
+        for name, column in table.items():
+            for row in column.isna().to_numpy().nonzero()[0].tolist():
+                records[row][name] = _marked(records[row][name])
+        return records
+    index = table.index
     # value_counts of numbers has an index that looks like what filtering leaves.
-    if len(index) and (is_data or not isinstance(index, sys.modules["pandas"].RangeIndex)):
+    if len(index) and (_is_data(index) or not isinstance(index, sys.modules["pandas"].RangeIndex)):
         raise TypeError("a Series has an index, which would be lost; for pairs say .items(), or else .tolist()")
-    return table.tolist()
+    return list(map(_marked, table.tolist()))
 
 
 def _plain_rows(array: Any) -> Any:

@@ -6,13 +6,13 @@ import math
 import os
 from typing import Any, Callable, Iterable, Literal, Mapping, Sequence, TypeVar, overload
 
-from . import _arrays, _gathering, _json_lines, _parquet, _readers, _sequences, _tables, _text, _writables
+from . import _arrays, _gathering, _json_lines, _parquet, _readers, _schemas, _sequences, _tables, _text, _writables
 from ._advice import RECURSIVE, SKIPS_DIRECTORIES, SPLIT_SIZE
 from ._dataset import Dataset, positive
 from ._graph import Source
 from ._paths import Paths, input_argument
 from ._pickling import pack_pieces
-from ._rows import is_of_pandas, listed_names, records_of_pandas
+from ._rows import is_of_pandas, listed_names, records_of_pandas, with_index_as_columns
 from ._stream import is_array
 
 T = TypeVar("T")
@@ -356,7 +356,10 @@ def from_items(items: Iterable[T], *, partitions: int | None = None) -> Dataset[
     if isinstance(items, (str, bytes)):
         raise TypeError(f"from_items takes a list of records, not {items!r:.50}; for a file, use read_text")
     are_slices = isinstance(items, range) or is_array(items)
+    columns = {}
     if is_of_pandas(items):
+        if getattr(items, "ndim") == 2:
+            columns = _schemas.columns_of_frame(with_index_as_columns(items))
         items = records_of_pandas(items)
     listed: Any = items if are_slices else list(items)
     size = len(listed)
@@ -367,4 +370,4 @@ def from_items(items: Iterable[T], *, partitions: int | None = None) -> Dataset[
     # A piece is a row to the engine, which chooses the number of reducers by the rows' size.
     piece_size = str(max(ends[-1], 8 * size, count) // count)
     params = {INPUT_FORMAT: "rows", "fixedlengthinputformat.record.length": piece_size, SPLIT_SIZE: piece_size}
-    return Dataset(Source([], str(count), params, _readers.Items(blob, [0, *ends], are_slices, size)))
+    return Dataset(Source([], str(count), params, _readers.Items(blob, [0, *ends], are_slices, size), columns))

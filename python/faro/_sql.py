@@ -8,13 +8,15 @@ import os
 import re
 from typing import Any, Mapping
 
-from . import _client, _sources
+from . import _client, _graph, _parquet, _sources
 from ._column_types import sql_name, sql_text
 from ._console import Console
 from ._dataset import Dataset
 from ._errors import Error, JobStopped, job_error, without_own_frames
+from ._inference import NoType, Seen
+from ._job import Target
 from ._paths import Path, absolute
-from ._rows import is_of_pandas
+from ._rows import is_of_pandas, with_index_as_columns
 from ._session import Session, current_session
 
 # Any other parameter is for the script's own functions, and may be one that no command line should show.
@@ -66,11 +68,16 @@ def _submit(session: Session, words: list[str], query: str) -> dict[str, Any]:
     return outcome
 
 
-def _as_view(session: Session, table: Any, place: str) -> dict[str, str]:
+def _stored_otherwise(types: Mapping[str, str]) -> dict[str, str]:
+    return {name: kind for name, kind in types.items() if STORED_OTHERWISE.search(kind)}
+
+
+def _as_view(session: Session, table: Dataset[Any], place: str) -> dict[str, str]:
     """A query's result is a table already. Other records are written to `place`."""
     path, types = session.workspace.sql_results.get(table._node, (place, {}))
     if path == place:
-        table.write_parquet(place, overwrite=True)
+        target = Target(place, single_file=False, overwrite=True, resume=False)
+        types = _stored_otherwise(table._write_parquet(_parquet.Survey(None, {}), True, None, target))
     casts = ", ".join(f"CAST({sql_name(name)} AS {kind}) AS {sql_name(name)}" for name, kind in types.items())
     return {"query": f"SELECT * {f'REPLACE ({casts})' if casts else ''} FROM read_parquet({sql_text(path)})"}
 
@@ -101,6 +108,18 @@ def _run(
     return outcome
 
 
+def _from_pandas(name: str, table: Any) -> Dataset[Any]:
+    """A task would find a mixed column too, but its advice is for write_parquet."""
+    for label, column in with_index_as_columns(table).items() if table.ndim == 2 else ():
+        try:
+            Seen.of(column.tolist() if column.dtype.kind in "Oc" else []).type()
+        except NoType as values:
+            raise TypeError(
+                f"column {label!r} of the table {name} has {values}; convert it first, as astype('string') does"
+            ) from None
+    return _sources.from_items(table)
+
+
 def _checked_tables(tables: Mapping[str, object]) -> dict[str, Dataset[Any]]:
     """By their names as SQL compares them."""
     checked: dict[str, Dataset[Any]] = {}
@@ -110,7 +129,7 @@ def _checked_tables(tables: Mapping[str, object]) -> dict[str, Dataset[Any]]:
             raise ValueError(f"two tables' names differ only in letter case: {name!r}")
         if not isinstance(table, Dataset) and not is_of_pandas(table):
             raise TypeError(f"the table {name} must be a Dataset or a DataFrame, not {table!r:.100}")
-        checked[key] = table if isinstance(table, Dataset) else _sources.from_items(table)  # type: ignore[arg-type]
+        checked[key] = table if isinstance(table, Dataset) else _from_pandas(name, table)
     return checked
 
 
@@ -138,7 +157,10 @@ def sql(
     outcome = _run(session, result, query, directory, definitions, named)
     if not outcome["has_result"]:
         return _sources.from_items([])
-    types = {name: kind for name, kind in outcome["columns"] if STORED_OTHERWISE.search(kind)}
+    columns = dict(outcome["columns"])
+    types = _stored_otherwise(columns)
     rows = _sources.read_parquet(result, types=types)
+    assert isinstance(rows._node, _graph.Source)
+    rows._node.columns = columns
     session.workspace.keep_sql_result(rows._node, result, types)
     return rows

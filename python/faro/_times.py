@@ -90,6 +90,15 @@ def bits_of_span(value: Any) -> int:
     return int.from_bytes(INTERVAL.pack(0, value.days, value.seconds * 10**6 + value.microseconds), "little")
 
 
+class FineMoment(datetime):
+    """Carries nanoseconds from Parquet to Parquet or to pandas, whose attribute this is."""
+
+    nanosecond = 0
+
+    def __reduce_ex__(self, protocol: Any) -> tuple[Any, ...]:
+        return (*super().__reduce_ex__(protocol)[:2], {"nanosecond": self.nanosecond})
+
+
 @dataclass
 class Clock:
     """A type of timestamps."""
@@ -110,6 +119,14 @@ class Clock:
         except OverflowError:
             days, micros = divmod(micros, MICROS_IN_DAY)
             return f"{date_of(days)} {time_of(micros)}{'+00' if self.zone else ''}"
+
+    def fine_moment_of(self, nanos: int) -> datetime | str:
+        if abs(nanos) == ENDLESS_TICKS or not nanos % 1000:
+            return self.moment_of(nanos)
+        cut = self.epoch + nanos // 1000 * MICROSECOND
+        moment = FineMoment.combine(cut, cut.timetz())
+        moment.nanosecond = nanos % 1000
+        return moment
 
     def ticks_of(self, value: Any) -> int:
         """Subtracting refuses a datetime that has a zone if the type has none, and the other way round."""

@@ -3,6 +3,7 @@
 import datetime
 import decimal
 import gc
+import math
 import os
 import tempfile
 import unittest
@@ -47,6 +48,53 @@ class InSession(unittest.TestCase):
         del frame
         gc.collect()
         self.assertEqual(list(Path(self.session.workspace.directory).glob("jobs/*sql-*")), [])
+
+    def types(self, table, **tables):
+        return {row["column_name"]: row["column_type"] for row in faro.sql(f"DESCRIBE {table}", **tables).collect()}
+
+    def test_what_a_frame_lacks_is_null_and_any_other_nan_stays(self):
+        frame = needs("pandas").DataFrame({"x": [10, None, 200]})
+        query, expected = "SELECT sum(x) AS s, count(x) AS n FROM {}", [{"s": 210, "n": 2}]
+        self.assertEqual(faro.sql(query.format("t"), t=frame).collect(), expected)
+        made_in_task = faro.from_items([0]).map_batches(lambda _: frame).map(lambda row: {"x": row["x"]})
+        for path, records in ("a", faro.from_items(frame)), ("b", made_in_task):
+            records.write_parquet(path)
+            self.assertEqual(faro.sql(query.format(path)).collect(), expected)
+        self.assertTrue(math.isnan(faro.from_items(frame).collect()[1]["x"]))
+        self.assertTrue(math.isnan(faro.sql("FROM t", t=faro.from_items([{"x": math.nan}])).collect()[0]["x"]))
+
+    def test_a_table_without_rows_keeps_its_columns(self):
+        pandas = needs("pandas")
+        frame = pandas.DataFrame({"k": ["a"], "n": [1], "x": [0.5], "t": pandas.to_datetime(["2026-01-01"])}).set_index("k")
+        self.assertEqual(self.types("f", f=frame[frame.n > 9]), {"k": "VARCHAR", "n": "BIGINT", "x": "DOUBLE", "t": "TIMESTAMP"})
+        result = faro.sql("SELECT 1 AS a, current_date AS d WHERE false")
+        self.assertEqual(dict(result.to_pandas().dtypes.astype(str)), {"a": "int64", "d": "object"})
+        result.filter(bool).write_parquet("p")
+        self.assertEqual(self.types("p"), {"a": "INTEGER", "d": "DATE"})
+        result.write_csv("t.csv", single_file=True)
+        self.assertEqual(Path("t.csv").read_text(), "a,d\n")
+
+    def test_a_frame_may_have_any_labels_and_categories(self):
+        pandas = needs("pandas")
+        frame = pandas.DataFrame({0: pandas.cut([1], [0, 5]), 1: pandas.period_range("2026-01", periods=1, freq="M")})
+        frame[2] = pandas.to_timedelta([-1], unit="us")
+        expected = {"0": "(0, 5]", "1": "2026-01", "2": datetime.timedelta(microseconds=-1)}
+        self.assertEqual(faro.sql("FROM t", t=frame).collect(), [expected])
+        grouped = pandas.DataFrame({"k": ["a", "a"], "n": [1, 2]}).groupby("k").agg({"n": ["sum", "max"]})
+        self.assertEqual(faro.sql("FROM t", t=grouped).collect(), [{"k": "a", "n_sum": 3, "n_max": 2}])
+        with self.assertRaisesRegex(TypeError, "column 'a' of the table t has values of several types.*astype"):
+            faro.sql("FROM t", t=pandas.DataFrame({"a": [1, "x"]}))
+
+    def test_a_result_leaves_with_all_its_digits(self):
+        pandas, moment = needs("pandas"), "2026-01-01 00:00:00.123456789"
+        result = faro.sql(f"FROM (VALUES (TIMESTAMP_NS '{moment}'), (NULL)) v(t)")
+        self.assertEqual(result.to_pandas().t.tolist(), [pandas.Timestamp(moment), pandas.NaT])
+        result.write_parquet("p")
+        self.assertEqual(faro.read_parquet("p").to_pandas().t[0], pandas.Timestamp(moment))
+        name = "00000000-0000-0000-0000-000000000001"
+        exact = faro.sql(f"SELECT 1.10 AS d, [12345678901234567890.123] AS l, UUID '{name}' AS u")
+        exact.write_json("j.jsonl", single_file=True)
+        self.assertEqual(Path("j.jsonl").read_text(), f'{{"d":1.10,"l":[12345678901234567890.123],"u":"{name}"}}\n')
 
     def test_the_session_keeps_settings_and_temporary_tables(self):
         self.addCleanup(faro.sql, "RESET TimeZone; DROP TABLE noon")
