@@ -30,6 +30,7 @@ libengine_la_SOURCES += \
 	src/cli/sql/request.c src/cli/sql/request.h \
 	src/cli/sql/rows.c src/cli/sql/rows.h \
 	src/cli/sql/running.c src/cli/sql/running.h \
+	src/cli/sql/syntax.c src/cli/sql/syntax.h \
 	src/cli/store_access.c src/cli/store_access.h \
 	src/cli/streaming_options.c src/cli/streaming_options.h \
 	src/cli/streaming_paths.c src/cli/streaming_paths.h \

@@ -18,6 +18,7 @@ libengine_la_SOURCES += \
 	src/sql/catalogue/catalogue.c src/sql/catalogue/catalogue.h \
 	src/sql/catalogue/cursor.c src/sql/catalogue/cursor.h \
 	src/sql/catalogue/insertion.c src/sql/catalogue/insertion.h \
+	src/sql/catalogue/introspection.c src/sql/catalogue/introspection.h \
 	src/sql/catalogue/references.c src/sql/catalogue/references.h \
 	src/sql/catalogue/statement.c src/sql/catalogue/statement.h \
 	src/sql/distribute/aggregates.c \

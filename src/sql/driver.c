@@ -2,10 +2,12 @@
 
 #include "base/escape.h"
 #include "sql/bind/bind.h"
+#include "sql/catalogue/statement.h"
 #include "sql/distribute/distribute.h"
 #include "sql/distribute/result.h"
 #include "sql/distribute/stages.h"
 #include "sql/job.h"
+#include "sql/plan/syntax.h"
 #include "sql/tokens.h"
 
 #include <inttypes.h>
@@ -13,14 +15,13 @@
 /* For describing and sampling. */
 #define DRIVER_MEMORY (128 * MIB)
 
-struct statement {
+struct request {
     const char *query;
     enum { RUN, EXPLAIN, EXPLAIN_ANALYZE } mode;
 };
 
-static struct statement read_statement(struct planner *planner)
+static struct request read_statement(struct planner *planner, const char *text)
 {
-    const char *text = text_of(planner, "%s", faro_param(planner->driver, SQL_QUERY, ""));
     struct buffer as_utf8 = {0};
     append_as_utf8(&as_utf8, faro_text(text));
     if (strcmp(own_text(planner, &as_utf8), text) != 0) {
@@ -30,12 +31,38 @@ static struct statement read_statement(struct planner *planner)
     faro_bytes rest = faro_text(text);
     struct token token;
     if (!next_token(&rest, &token) || !token_is(token, "explain"))
-        return (struct statement){text, RUN};
+        return (struct request){text, RUN};
     const char *query = rest.data;
     bool analyzes =
         next_token(&rest, &token) && (token_is(token, "analyze") || token_is(token, "analyse"));
-    return analyzes ? (struct statement){rest.data, EXPLAIN_ANALYZE}
-                    : (struct statement){query, EXPLAIN};
+    return analyzes ? (struct request){rest.data, EXPLAIN_ANALYZE}
+                    : (struct request){query, EXPLAIN};
+}
+
+/* ---- Syntax errors ---- */
+
+/* A query for the result that SQL_ONLY_PARSES promises. */
+static const char *list_syntax_error(struct planner *planner, const char *queries)
+{
+    size_t offset;
+    for (faro_bytes rest = faro_text(queries), query; cut_statement(&rest, &query);) {
+        const char *message = syntax_error_in(
+            planner, text_of(planner, "%.*s", (int)query.size, query.data), &offset);
+        if (message)
+            return text_of(planner, "SELECT %zu, %s", (size_t)(query.data - queries) + offset,
+                           sql_text(planner, message));
+    }
+    return "SELECT 0, '' WHERE false";
+}
+
+/* The error goes into the log, so it quotes no line. */
+static void refuse_syntax_error(struct planner *planner, const char *query, size_t line)
+{
+    size_t offset;
+    const char *message = syntax_error_in(planner, query, &offset);
+    if (message)
+        must(planner, error_permanent(planner_error(planner), "line %zu: %s",
+                                      line + count_line_ends(query, query + offset), message));
 }
 
 /* ---- What all tasks must agree on ---- */
@@ -139,7 +166,7 @@ static void write_explanation(struct planner *planner)
 
 static void run_statement(struct planner *planner, void *context)
 {
-    const struct statement *statement = context;
+    const struct request *statement = context;
     struct stages *stages = planner->stages;
     stages->only_explains = statement->mode == EXPLAIN;
     stages->steps = stages->only_explains ? 0 : stages->steps;
@@ -163,15 +190,22 @@ static void drive(struct planner *planner, void *unused)
     (void)unused;
     faro_task *driver = planner->driver;
     const struct params *params = &task_job_spec(driver)->params;
-    struct statement statement = read_statement(planner);
-    uint64_t reducers = 0;
+    const char *text = text_of(planner, "%s", faro_param(driver, SQL_QUERY, ""));
+    struct request statement = read_statement(planner, text);
+    uint64_t reducers = 0, line = 0;
     must(planner, params_get_count(params, PARAM_REDUCERS, &reducers, planner_error(planner)) ||
+                      params_get_count(params, SQL_FIRST_LINE, &line, planner_error(planner)) ||
                       duck_open(&planner->duck, planner_error(planner)) ||
                       duck_limit(&planner->duck, DRIVER_MEMORY, task_scratch(driver),
                                  planner_error(planner)));
     planner->duck.activity = task_activity(driver);
     planner->stages =
         NEW(planner, struct stages, .setup = "", .asked_reducers = (uint32_t)reducers);
+    if (params_is_on(params, SQL_ONLY_PARSES))
+        statement.query = list_syntax_error(planner, text);
+    else if (line)
+        refuse_syntax_error(planner, statement.query,
+                            line + count_line_ends(text, statement.query));
     set_time_zone(planner);
     binder_init(planner);
     /* Neither steps nor tables need these, and each would carry a copy. */

@@ -1,7 +1,11 @@
 #include "sql/job.h"
 
 #include "api/job_kind.h"
+#include "codec/codec.h"
+#include "format/csv/table.h"
 #include "format/output.h"
+#include "hdf5/aligned.h"
+#include "hdf5/dataset.h"
 #include "sql/driver.h"
 #include "sql/task/sender.h"
 #include "sql/task/task.h"
@@ -27,6 +31,20 @@ const struct option sql_parameters[] = {
      .type = OPTION_SWITCH},
     {0},
 };
+
+bool is_reading_parameter(const char *name)
+{
+    static const char *const own[] = {SQL_TYPES,          SQL_SAMPLE_SIZE,      SQL_ALL_VARCHAR,
+                                      SQL_DATE_FORMAT,    SQL_TIMESTAMP_FORMAT, SQL_ENCODING,
+                                      SQL_UNION_BY_NAME,  PARAM_INPUT_FORMAT,   PARAM_INPUT_CODEC,
+                                      PARAM_HDF5_DATASET, PARAM_HDF5_FIELDS,    PARAM_HDF5_OPTIONAL,
+                                      PARAM_HDF5_UNPACK};
+    for (size_t i = 0; i < COUNT_OF(own); i++)
+        if (!strcmp(name, own[i]))
+            return true;
+    return starts_with(name, "table.") && !starts_with(name, "table.output.") &&
+           strcmp(name, PARAM_OUTPUT_NAMES) != 0 && strcmp(name, PARAM_OUTPUT_TYPES) != 0;
+}
 
 static int define(const struct params *params, faro_job *job, struct error *error)
 {

@@ -12,8 +12,10 @@
 /* A query, or EXPLAIN [ANALYZE] and a query, without a semicolon. The job has no INPUT. */
 #define SQL_QUERY "sql.query"
 /* JSON: what the query's names stand for, by the name in lower case. Each is a view or a table:
- *   {"query": TEXT}
+ *   {"query": TEXT, "parameters": {NAME: VALUE}, "bases": {PATH: DIRECTORY}}
  *   {"paths": [PATH, ...], "columns": [[NAME, TYPE], ...], "partitions": N}
+ * A view that has parameters reads its files by those, and not by the job's. Its bases are for the
+ * paths in its query that were written as relative ones.
  * A table's paths are of Parquet files or directories, and there may be none. Its last N columns
  * have their values in the names of directories. */
 #define SQL_CATALOGUE "sql.catalogue"
@@ -23,6 +25,11 @@
  * a row of names, a row of types, and the result. An empty cell is NULL, and "" is the empty text.
  */
 #define SQL_PRINTS "sql.prints"
+/* If true, SQL_QUERY is several queries with semicolons, and none runs. The result has a row for
+ * the first syntax error, if there is one: its offset in bytes, and its message. */
+#define SQL_ONLY_PARSES "sql.only.parses"
+/* The line of a text at which the query starts, if a syntax error is to name its own. */
+#define SQL_FIRST_LINE "sql.first.line"
 
 /* ---- What a user may set ---- */
 
@@ -37,6 +44,8 @@
 #define SQL_ENCODING "sql.encoding"
 #define SQL_UNION_BY_NAME "sql.union_by_name"
 extern const struct option sql_parameters[];
+/* Whether it has a say in which rows, or which types, a table's files give. */
+bool is_reading_parameter(const char *name);
 
 /* ---- What the driver sets for a step ---- */
 

@@ -15,6 +15,20 @@ static bool is_letter(char byte)
     return isalnum((unsigned char)byte) || byte == '_' || (unsigned char)byte >= 0x80;
 }
 
+/* Of the space that is at that place, or 0. Beyond ASCII, they are those that DuckDB takes. */
+static size_t space_size(faro_bytes text, size_t at)
+{
+    static const char *const wide[] = {"\u00a0", "\u2000", "\u2001", "\u2002", "\u2003", "\u2004",
+                                       "\u2005", "\u2006", "\u2007", "\u2008", "\u2009", "\u200a",
+                                       "\u200b", "\u202f", "\u205f", "\u2060", "\u3000", "\ufeff"};
+    if ((unsigned char)text.data[at] < 0x80)
+        return isspace((unsigned char)text.data[at]) != 0;
+    for (size_t i = 0; i < COUNT_OF(wide); i++)
+        if (is_at(text, at, wide[i]))
+            return strlen(wide[i]);
+    return 0;
+}
+
 /* Each of these gives the size of what the text starts with, or UNCLOSED. */
 
 static size_t comment_size(faro_bytes text)
@@ -67,7 +81,8 @@ static size_t token_size(faro_bytes text, enum token_kind *kind)
         const char *end = memmem(text.data + tag, text.size - tag, text.data, tag);
         return end ? (size_t)(end - text.data) + tag : UNCLOSED;
     }
-    while (size < text.size && (is_letter(text.data[size]) || (size && text.data[size] == '$')))
+    while (size < text.size && !space_size(text, size) &&
+           (is_letter(text.data[size]) || (size && text.data[size] == '$')))
         size++;
     *kind = size ? TOKEN_WORD : TOKEN_SYMBOL;
     return MAX(size, 1);
@@ -77,18 +92,44 @@ bool next_token(faro_bytes *rest, struct token *token)
 {
     while (rest->size) {
         bool is_comment = is_at(*rest, 0, "--") || is_at(*rest, 0, "/*");
-        bool is_space = isspace((unsigned char)*rest->data);
-        size_t size = is_space     ? 1
+        size_t space = space_size(*rest, 0);
+        size_t size = space        ? space
                       : is_comment ? comment_size(*rest)
                                    : token_size(*rest, &token->kind);
         if (size == UNCLOSED)
             token->kind = TOKEN_UNFINISHED;
         token->text = bytes_of(rest->data, MIN(size, rest->size));
         *rest = bytes_after(*rest, token->text.size);
-        if (size == UNCLOSED || (!is_comment && !is_space))
+        if (size == UNCLOSED || (!is_comment && !space))
             return true;
     }
     return false;
+}
+
+void make_spaces_plain(struct buffer *sql)
+{
+    faro_bytes text = buffer_bytes(sql), rest = text;
+    size_t kept = 0;
+    for (size_t at = 0; at < text.size; at = text.size - rest.size) {
+        struct token token;
+        faro_bytes word = next_token(&rest, &token) ? token.text : rest;
+        while (text.data + at < word.data) {
+            size_t space = space_size(text, at);
+            sql->data[kept++] = (char)(space > 1 ? ' ' : text.data[at]);
+            at += MAX(space, 1);
+        }
+        memmove(sql->data + kept, word.data, word.size);
+        kept += word.size;
+    }
+    buffer_truncate(sql, kept);
+}
+
+size_t count_line_ends(const char *from, const char *to)
+{
+    size_t count = 0;
+    for (; from < to; from++)
+        count += *from == '\n';
+    return count;
 }
 
 bool token_is(struct token token, const char *text)

@@ -20,6 +20,11 @@ struct token {
 
 /* Cuts the next one off, passing over spaces and comments. False at the end. */
 bool next_token(faro_bytes *rest, struct token *token);
+/* Outside quotes, a no-break space and the like become plain ones. DuckDB does that too, but takes
+ * an apostrophe in a comment for a quote. */
+void make_spaces_plain(struct buffer *sql);
+size_t count_line_ends(const char *from, const char *to);
+
 /* Whether it is that word, in any letter case, or that symbol. */
 bool token_is(struct token token, const char *text);
 /* The list ends with NULL. */

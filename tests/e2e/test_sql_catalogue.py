@@ -140,6 +140,86 @@ class Statements(WarehouseTest):
         run = self.shell(line, "there", "../day=1/w", self.socket, "FROM v, t")
         self.assertEqual(parse_csv(run.stdout)[1:], [("1", "a.parquet", "1", "1", "1", "1", "1", "5")])
 
+    def test_a_view_reads_its_files_as_when_it_was_made(self):
+        self.write("a.csv", "ver\n1.10\n")
+        self.write("b", "ver\n2.50\n")
+        self.sql("-D", "sql.types=ver VARCHAR", "CREATE VIEW text AS FROM 'a.csv'")
+        self.sql("""
+            CREATE VIEW number AS FROM 'a.csv'; SET table.header = false; CREATE VIEW bare AS FROM 'b';
+            RESET table.header; CREATE VIEW above AS FROM text t, 'a.csv' a
+        """)
+        self.assertEqual(self.rows("FROM above, number, 'a.csv'"), [("1.10", "1.1", "1.1", "1.1")])
+        self.assertEqual(self.rows("FROM bare"), [("ver",), ("2.50",)])
+        run = self.sql("-D", "sql.all_varchar=true", "FROM number, 'a.csv'")
+        self.assertEqual(parse_csv(run.stdout)[1:], [("1.1", "1.10")])
+        self.assertIn("sql.all_varchar does not apply to the view number", run.stderr)
+
+    def test_a_view_gains_no_columns_from_the_directories_above_it(self):
+        self.write("run=7/proj/s.csv", "n\n1\n")
+        self.write("run=7/proj/d/day=2/s.csv", "n\n1\n")
+        self.write("run=7/proj/more.csv", "n\n1\n")
+        tables = f"'s.csv' a, read_csv(['d/*/*'], filename = true) b, '{self.dir}/run=7/proj/more.csv' c"
+        line = 'cd run=7/proj && "$0" submit --socket "$1" sql --warehouse ../../faro-warehouse "$2"'
+        made = self.shell(line, self.socket, f"CREATE VIEW v AS FROM {tables}; FROM (FROM {tables})")
+        self.assertEqual(self.sql("FROM v").stdout, made.stdout)
+        by_duckdb = "CREATE VIEW w AS FROM read_csv('s.csv', buffer_size = 4194304)"
+        self.assertIn("hive_partitioning = false", self.shell(line, self.socket, by_duckdb, status=1).stderr)
+
+    def test_a_tilde_is_the_home_directory(self):
+        (self.dir / "home").mkdir()
+        self.sql("COPY (SELECT 1 AS n) TO '~/z.csv'; CREATE VIEW v AS FROM '~/z.csv'", env={"HOME": str(self.dir / "home")})
+        self.assertEqual((self.dir / "home/z.csv").read_text(), "n\n1\n")
+        self.assertEqual(self.rows("FROM v", env={"HOME": "/none"}), [("1",)])
+
+    def test_duckdbs_own_lists_of_tables_are_refused(self):
+        for table in [
+            "(SHOW TABLES)", "(show all tables)", "(DESCRIBE)", "information_schema.tables", 'system."INFORMATION_SCHEMA".columns',
+            "duckdb_tables()", "main.duckdb_views", "sqlite_master", "pg_catalog.pg_class", "pragma_table_info('t')",
+        ]:
+            self.assert_refused("SHOW TABLES", f"SELECT count(*) FROM {table}")
+        self.assert_refused("SHOW TABLES", "DESCRIBE")
+        self.parquet("pg_tables/a.parquet", "SELECT 2")
+        own = "WITH pg_views AS (SELECT 3) FROM pg_class, pg_tables, pg_views, (SELECT count(*) > 0 FROM duckdb_keywords())"
+        self.assertEqual(self.rows(f"CREATE TABLE pg_class AS SELECT 1; {own}"), [("1", "2", "3", "true")])
+
+    def test_explain_shows_the_query_of_a_change_and_changes_nothing(self):
+        self.parquet("t.parquet", "SELECT 1 AS a")
+        for start in "INSERT INTO t", "CREATE TABLE t AS":
+            self.assertIn("scan t.parquet: a", self.sql(f"EXPLAIN {start} FROM 't.parquet'").stdout)
+        self.assertIn("scan t.parquet: a", self.sql("EXPLAIN COPY 't.parquet' TO 'o.csv'").stdout)
+        self.assert_refused("EXPLAIN ANALYZE takes only a query", "EXPLAIN ANALYZE INSERT INTO t SELECT 1")
+        self.assertCountEqual(os.listdir(self.dir), ["t.parquet", "scratch"])
+
+    def test_outputs_are_checked_before_the_first_statement(self):
+        self.sql("CREATE TABLE t AS SELECT 1 AS n; COPY t TO 'old.csv'; COPY t TO 'parts/'")
+        self.write("mine.csv", "n\n")
+        insert = "INSERT INTO t VALUES (2)"
+        for output, advice in ("old.csv", "--overwrite replaces it"), ("parts/", "--overwrite replaces it"), ("mine.csv", "remove it"):
+            self.assert_refused(advice, "-o", output, f"{insert}; FROM t")
+            self.assert_refused(advice, f"{insert}; COPY t TO '{output}'")
+        self.assert_refused("leaves it alone", "--overwrite", "-o", "mine.csv", f"{insert}; FROM t")
+        self.assert_refused("and not delimiter", f"{insert}; COPY t TO 'new.csv' (DELIMITER '|')")
+        self.sql("--overwrite", "-o", "old.csv", f"{insert}; FROM t ORDER BY n")
+        self.assertEqual((self.dir / "old.csv").read_text(), "n\n1\n2\n")
+        self.assert_refused("--resume leaves out", f"{insert}; SELECT nothing")
+
+    def test_syntax_is_checked_before_the_first_statement(self):
+        self.sql("CREATE TABLE t (n INT)")
+        typo = "SELECT 'ééé',\n\t'日',\u00a0n FORM t\nWHERE true"
+        shown = 'line 4: syntax error at or near "t"\n   \'日\', n FORM t\n' + " " * 16 + "^\n"
+        for statement in typo, f"CREATE VIEW v AS {typo}", f"COPY ({typo}) TO 'o.csv'", f"EXPLAIN {typo}":
+            self.write("q.sql", f"INSERT INTO t VALUES (1);\n\n{statement};")
+            self.assertEqual(self.sql("-f", "q.sql", status=1).stderr, f"faro: q.sql, {shown}")
+        self.assert_refused("line 2: syntax error", "INSERT INTO t VALUES (1);\nCREATE TABLE u (a INT b TEXT)")
+        self.assert_refused("line 3: syntax error: this bracket", "INSERT INTO t VALUES (1);\nSELECT\n(1")
+        self.assert_refused('line 3: syntax error at "SELECT": expected AS\n  SELECT 1\n  ^', "FROM t;\nCREATE VIEW v\nSELECT 1")
+        self.assertEqual(self.rows("FROM t"), [])
+        self.write("q.sql", f"-- alone\n\n{typo}")
+        self.assert_refused(shown, "-f", "q.sql")
+        self.assert_refused("line 4: syntax error", "-f", "q.sql", "-o", "out")
+        wide = self.sql(f"SELECT {'1, ' * 2000}n FORM t {'x ' * 2000}", status=1).stderr.splitlines()
+        self.assertEqual((wide[1][wide[2].index("^") - 5 :][:6], len(wide[1]) < 100), ("FORM t", True))
+
     def test_in_the_store(self):
         command = "sql", "--store", "store", "--warehouse", "faro:///w"
         self.faro("-np", 2, *command, "CREATE TABLE t AS SELECT 1 AS n; INSERT INTO t FROM t; INSERT OVERWRITE t SELECT sum(n) FROM t")

@@ -65,6 +65,17 @@ class Printing(SqlTest):
         self.assertEqual(self.sql("--output-format", "jsonl", "FROM 't.parquet'").stdout, '{"a":1,"b":2}\n')
         self.assertEqual(self.sql("FROM 't.parquet' WHERE false").stdout, "a,b\n")
 
+    def test_a_row_of_nulls_reads_back_as_a_row(self):
+        printed = self.sql("FROM (VALUES ('a,\"'), (NULL), (' '), ('b')) t(s)").stdout
+        self.assertEqual(printed, 's\n"a,"""\n""\n" "\nb\n')
+        self.write("printed.csv", printed)
+        self.assertEqual(self.rows("SELECT count(*) FROM 'printed.csv'"), [("4",)])
+
+    def test_rows_that_are_left_out_are_noted(self):
+        self.write("t.csv", "a,b\nx,1\na,b\ny,2\na,b\nz,3\n")
+        for statement in "SELECT a, sum(b) FROM 't.csv' GROUP BY a", "CREATE TEMP TABLE t AS FROM 't.csv'":
+            self.assertEqual(self.sql(statement).stderr.count("faro: repeated headers skipped: 2\n"), 1)
+
     def test_what_runs_in_one_task_is_noted(self):
         self.parquet("t.parquet", "SELECT 1 AS a")
         run = self.sql("WITH RECURSIVE r AS (FROM 't.parquet' UNION SELECT a + 1 FROM r WHERE a < 3) FROM r")
@@ -88,6 +99,11 @@ class Statements(SqlTest):
             self.write(name, content)
             self.assertEqual(self.sql("-f", name).stdout, 'x;\n"a;\nb"\ny\n;\n')
         self.assertEqual(self.rows("-- a comment\nSELECT 1"), [("1",)])
+
+    def test_spaces_of_unicode_are_spaces_outside_quotes(self):
+        script = "CREATE~TEMP~VIEW~v~AS~SELECT~'a~b'~AS~\"c~d\";~/* it's */~FROM~v~;~"
+        for space in "\u00a0", "\u2009", "\u200b", "\u202f", "\u3000", "\ufeff":
+            self.assertEqual(self.sql(script.replace("~", space)).stdout, f"c{space}d\na{space}b\n")
 
     def test_the_standard_input(self):
         self.assertEqual(self.shell('echo "SELECT 1 AS a;" | "$0" submit --socket "$1" sql', self.socket).stdout, "a\n1\n")
@@ -177,6 +193,17 @@ class Output(SqlTest):
         self.sql("--overwrite", "-o", "b.parquet", "SET TimeZone = UTC; SELECT 7")
         self.assertEqual(self.read("'b.parquet'"), [("7",)])
 
+    def test_the_ending_of_another_format_is_refused(self):
+        for output in "out.xlsx", "OUT.TXT", "out.txt.gz", "out.gz":
+            self.assert_refused("--output-format", "-o", output, self.QUERY, status=2)
+        self.assert_refused("FORMAT", "COPY (SELECT 1) TO 'out.xlsx'")
+        self.assertEqual(os.listdir(self.dir), ["scratch"])
+        self.sql("-o", "out.txt", "--output-format", "csv", "SELECT 1 AS a")
+        self.assertEqual((self.dir / "out.txt").read_text(), "a\n1\n")
+        for directory in "out.db/", "v1.2":
+            self.sql("-o", directory, self.QUERY)
+            self.assertTrue((self.dir / directory / "_SUCCESS").exists())
+
     def test_partitions(self):
         self.sql("-o", "p.parquet", "--partition-by", "odd ONE", self.QUERY)
         self.assertEqual(self.read("read_parquet('p.parquet/Odd%20one=1/*', hive_partitioning = false)"), [("1",), ("3",)])
@@ -258,6 +285,8 @@ class Prompt(SqlTest):
         failure = answer("SELECT nothing; SELECT 1;\n")
         self.assertIn("Binder Error", failure)
         self.assertNotIn("(1 row)", failure)
+        for command in ".tables\n", "\\d t\n":
+            self.assertIn("SHOW TABLES;", answer(command))
         answer("SELECT\n", "  ... ")
         answer("\x03")
         terminal.type(f"{ENDLESS};\n")

@@ -6,6 +6,7 @@
 #include "history/json_text.h"
 #include "sql/catalogue/insertion.h"
 #include "sql/catalogue/references.h"
+#include "vfs/vfs.h"
 
 #include <inttypes.h>
 
@@ -165,40 +166,61 @@ static void append_renamed(const struct change *change, faro_bytes query, struct
     buffer_printf(to, "%s", names->list.count ? ")" : "");
 }
 
+static json_t *make_view_entry(const struct change *change, const char *query, json_t *bases)
+{
+    const struct sql_client *client = change->client;
+    struct params params = {0};
+    struct error ignored;
+    bool failed =
+        params_copy(&params, &client->request->job.options.settings.request.params, &ignored) ||
+        params_copy(&params, &client->settings, &ignored);
+    json_t *entry = failed ? NULL : entry_of_view(change->name, query, &params, bases);
+    params_free(&params);
+    return entry;
+}
+
+/* Faro's readers know a path's base, but DuckDB's would make columns of the directories in that. */
+static int check_same_columns(struct change *change, struct error *error)
+{
+    struct column_list written = {0};
+    char *directory = vfs_absolute(".", error);
+    bool may_differ = directory && strchr(directory, '=');
+    bool failed =
+        !directory ||
+        (may_differ && client_describe(change->client, change->statement->query, &written, error));
+    if (!failed && may_differ && written.list.count != change->columns.list.count)
+        failed = error_permanent(error,
+                                 "the view would gain a column from the NAME=VALUE in %s; give its "
+                                 "read_ functions hive_partitioning = false",
+                                 directory);
+    column_list_free(&written);
+    free(directory);
+    return failed ? -1 : 0;
+}
+
 /* It is checked under its own name, so that one which would read itself is found out. */
 static int prepare_view(struct change *change, struct error *error)
 {
     json_t *names = change->client->catalogue.names;
     struct buffer anchored = {0}, query = {0}, reading = {0};
-    int status = append_anchored_query(change->statement->query, names, &anchored, error);
+    json_t *bases = json_object();
+    int status = append_anchored_query(change->statement->query, names, bases, &anchored, error);
     append_renamed(change, buffer_bytes(&anchored), &query);
     buffer_printf(&reading, "FROM ");
     append_sql_name(&reading, change->name);
-    change->made = entry_of_view(change->name, buffer_text(&query));
+    change->made = make_view_entry(change, buffer_text(&query), bases);
     if (!status &&
         (query.failed || reading.failed || json_object_set(names, change->key, change->made)))
         status = error_no_memory(error);
     if (!status)
         status = client_describe(change->client, buffer_bytes(&reading), &change->columns, error);
+    if (!status && json_object_size(bases))
+        status = check_same_columns(change, error);
+    json_decref(bases);
     buffer_free(&anchored);
     buffer_free(&query);
     buffer_free(&reading);
     return status;
-}
-
-/* As in Hive, PARTITIONED BY may add columns. */
-static void append_row_of_nulls(const struct statement *statement, struct buffer *to)
-{
-    for (size_t i = 0; i < 2; i++) {
-        const struct column_list *columns = i ? &statement->partitioning : &statement->columns;
-        for (size_t j = 0; j < columns->list.count; j++) {
-            const struct typed_column *column = &columns->list.items[j];
-            if (!*column->type || (i && column_list_find(&statement->columns, column->name) >= 0))
-                continue;
-            buffer_printf(to, "%sCAST(NULL AS %s) AS ", to->size ? ", " : "SELECT ", column->type);
-            append_sql_name(to, column->name);
-        }
-    }
 }
 
 static int find_partitioning(struct change *change, struct error *error)

@@ -7,6 +7,7 @@
 #include "format/csv/table.h"
 #include "format/output.h"
 #include "sql/catalogue/cursor.h"
+#include "sql/catalogue/references.h"
 #include "sql/job.h"
 #include "vfs/vfs.h"
 
@@ -58,17 +59,17 @@ static int leave_for_python(struct sql_client *client, const struct statement *s
 {
     struct job_order order = {JOB_FOR_CLIENT, query, python_result(client),
                               .words = WORDS("--output-format=parquet", EXACT_INTERVALS)};
-    return statement->kind == STATEMENT_QUERY &&
+    return statement->kind != STATEMENT_EXPLAIN &&
                    client_describe(client, query, &client->last_columns, error)
                ? -1
                : client_run_job(client, order, NULL, error);
 }
 
-static int run_query(struct sql_client *client, const struct statement *statement, bool is_last,
-                     struct error *error)
+static int run_query(struct sql_client *client, const struct statement *statement, faro_bytes query,
+                     bool is_last, struct error *error)
 {
     struct buffer listing = {0};
-    struct job_order order = {JOB_FOR_OUTPUT, .query = statement->query};
+    struct job_order order = {JOB_FOR_OUTPUT, .query = query};
     int status = 0;
     if (statement->kind == STATEMENT_SHOW_TABLES) {
         status =
@@ -115,28 +116,38 @@ static int take_copy_option(const struct param *option, struct word_list *words,
 /* As in DuckDB, it makes one file unless it is partitioned, and CSV unless the name says otherwise.
  */
 static int run_copy(struct sql_client *client, const struct statement *statement, faro_bytes query,
-                    struct error *error)
+                    bool only_checks, struct error *error)
 {
     static const struct option formats = {"FORMAT", SQL_OUTPUT_FORMATS, .type = OPTION_CHOICE};
-    const char *path = statement->name.data;
+    const char *home = home_in_path(statement->name.data);
     struct word_list words = {0};
-    struct buffer format = {0};
+    struct buffer format = {0}, expanded = {0};
+    buffer_printf(&expanded, "%s%s", home ? home : "", statement->name.data + (home != NULL));
+    const char *path = buffer_text(&expanded);
     uint64_t number;
     int status = 0;
     for (size_t i = 0; !status && i < statement->options.list.count; i++)
         status = take_copy_option(&statement->options.list.items[i], &words, &format, error);
+    if (!status && !format.size && has_foreign_ending(path, false))
+        status =
+            error_permanent(error,
+                            "%s is not named like a file that Faro writes; end it in .parquet, "
+                            ".csv, .tsv, .jsonl or .h5, or give a FORMAT",
+                            path);
     if (!format.size && !output_format_of_file(basename(path)))
         buffer_printf(&format, "csv");
     if (!statement->partitioning.list.count && !ends_with(path, "/"))
         word_list_printf(&words, "--single-file");
+    bool fits = word_list_finish(&words) && !format.failed && !expanded.failed;
+    struct job_order order = {JOB_FOR_COPY, query,
+                              path,         (const char *const *)words.words.items,
+                              format.data,  .partitioning = &statement->partitioning};
     bool failed =
-        status || ((!word_list_finish(&words) || format.failed) && error_no_memory(error)) ||
+        status || (!fits && error_no_memory(error)) ||
         (format.size && option_parse(&formats, formats.name, format.data, &number, error)) ||
-        client_run_job(client,
-                       (struct job_order){JOB_FOR_COPY, query, path,
-                                          (const char *const *)words.words.items, format.data,
-                                          .partitioning = &statement->partitioning},
-                       NULL, error);
+        (only_checks ? client_check_output(client, order, error)
+                     : client_run_job(client, order, NULL, error));
+    buffer_free(&expanded);
     word_list_free(&words);
     buffer_free(&format);
     return failed ? -1 : 0;
@@ -180,6 +191,17 @@ int pass_over_statement(struct sql_client *client, const struct statement *state
 
 /* ---- Any ---- */
 
+int check_output_of(struct sql_client *client, const struct statement *statement, bool is_last,
+                    struct error *error)
+{
+    if (statement->kind == STATEMENT_COPY)
+        return run_copy(client, statement, FARO_EMPTY, true, error);
+    return is_last && client->request->output
+               ? client_check_output(client,
+                                     (struct job_order){JOB_FOR_OUTPUT, .query = FARO_EMPTY}, error)
+               : 0;
+}
+
 int run_statement(struct sql_client *client, const struct statement *statement, bool is_last,
                   struct error *error)
 {
@@ -188,16 +210,16 @@ int run_statement(struct sql_client *client, const struct statement *statement, 
     if (statement->kind == STATEMENT_SET)
         return run_set(client, statement, error);
     struct buffer query = {0};
-    buffer_printf(&query, "%s%.*s", statement->copies_table ? "FROM " : "",
-                  (int)statement->query.size, statement->query.size ? statement->query.data : "");
+    append_query_of(statement, &query);
     bool makes_lasting_view =
         statement->kind == STATEMENT_CREATE && statement->is_view && !statement->is_temporary;
     bool failed =
         (query.failed && error_no_memory(error)) ||
         catalogue_begin(&client->catalogue, buffer_bytes(&query), !makes_lasting_view, error) ||
-        (statement_has_result(statement) ? run_query(client, statement, is_last, error)
+        (statement_has_result(statement)
+             ? run_query(client, statement, buffer_bytes(&query), is_last, error)
          : statement->kind == STATEMENT_COPY
-             ? run_copy(client, statement, buffer_bytes(&query), error)
+             ? run_copy(client, statement, buffer_bytes(&query), false, error)
              : run_change(client, statement, error));
     catalogue_end(&client->catalogue);
     buffer_free(&query);

@@ -67,6 +67,28 @@ static faro_bytes fitting_start(const struct buffer *text, size_t most, size_t *
     return bytes_of(buffer_text(text), at);
 }
 
+/* Without it, every character counts as one column wide. Gives the locale that was in use. */
+static locale_t begin_unicode(void)
+{
+    return uselocale(newlocale(LC_CTYPE_MASK, "C.UTF-8", (locale_t)0));
+}
+
+static void end_unicode(locale_t usual)
+{
+    locale_t unicode = uselocale(usual);
+    if (unicode != usual)
+        freelocale(unicode);
+}
+
+size_t width_on_terminal(const struct buffer *text)
+{
+    size_t width;
+    locale_t usual = begin_unicode();
+    fitting_start(text, SIZE_MAX, &width);
+    end_unicode(usual);
+    return width;
+}
+
 /* ---- Reading ---- */
 
 static bool is_number_type(faro_bytes type)
@@ -240,17 +262,14 @@ int draw_grid(struct row_reader *reader, size_t width, bool may_cut, struct buff
               struct error *error)
 {
     struct grid grid = {.width = width, .most_rows = may_cut ? MOST_ROWS : SIZE_MAX};
-    /* Without it, every character counts as one column wide. */
-    locale_t unicode = newlocale(LC_CTYPE_MASK, "C.UTF-8", (locale_t)0), usual = uselocale(unicode);
+    locale_t usual = begin_unicode();
     int status = read_rows(&grid, reader, error);
     if (!status) {
         measure(&grid);
         fit(&grid);
         draw(&grid, to);
     }
-    uselocale(usual);
-    if (unicode)
-        freelocale(unicode);
+    end_unicode(usual);
     for (size_t i = 0; i < grid.cells.count; i++)
         buffer_free(&grid.cells.items[i]);
     ARRAY_FREE(&grid.cells);

@@ -11,5 +11,7 @@ int draw_grid(struct row_reader *reader, size_t width, bool may_cut, struct buff
 
 /* Appends the text, with an escape for each character that would steer a terminal, or hide. */
 void append_harmless(struct buffer *to, faro_bytes text);
+/* In columns, of such a text. */
+size_t width_on_terminal(const struct buffer *text);
 
 #endif

@@ -4,10 +4,15 @@
 #include "base/stop_signals.h"
 #include "cli/invocation.h"
 #include "cli/sql/rows.h"
+#include "commit/commit.h"
+#include "commit/destination.h"
+#include "format/csv/table.h"
 #include "history/json_text.h"
 #include "report/summary.h"
 #include "sql/catalogue/cursor.h"
 #include "sql/job.h"
+
+#include <ctype.h>
 
 /* A quick job shows no progress. */
 #define FIRST_BAR (300 * MILLISECOND)
@@ -122,6 +127,21 @@ static int64_t counter_of(const json_t *summary, const char *name)
     return 0;
 }
 
+static void report_tallies(const struct sql_client *client, const json_t *summary)
+{
+    for (size_t i = 0; i < TABLE_TALLIES; i++) {
+        const char *name = table_tally_names[i];
+        long long count = counter_of(summary, name);
+        struct error line;
+        if (i == SKIPPED_BAD_ROWS)
+            error_set(&line, "skipped %lld bad row%s", count, count == 1 ? "" : "s");
+        else
+            error_set(&line, "%c%s: %s", tolower(*name), name + 1, format_count(count).text);
+        if (count)
+            client_say(client, line.message);
+    }
+}
+
 /* Only a job whose output the user has named gets a whole summary. */
 static void report(const struct follower *follower)
 {
@@ -142,11 +162,8 @@ static void report(const struct follower *follower)
                   text_field(json_array_get(skipped, i), "cause"));
         client_say(client, line.message);
     }
-    struct error bad_rows;
-    long long count = counter_of(summary, "Bad rows skipped");
-    error_set(&bad_rows, "skipped %lld bad row%s", count, count == 1 ? "" : "s");
-    if (count)
-        client_say(client, bad_rows.message);
+    if (!follower->order->is_aside)
+        report_tallies(client, summary);
     for (size_t i = 0; !follower->order->is_aside && i < json_array_size(notes); i++)
         client_say(client, json_string_value(json_array_get(notes, i)));
 }
@@ -271,6 +288,45 @@ int client_run_job(struct sql_client *client, struct job_order order, int64_t *r
                                   : (is_stale || starts_with(error->message, "output ")) &&
                                         !vfs_remove_tree(order.output, error);
     return starts_afresh ? run_once(client, &order, false, rows, error) : -1;
+}
+
+/* ---- Looking ahead ---- */
+
+/* A job that replaces its output, or makes one file, works in a directory beside that. */
+static int check_place(const struct settings *settings, struct error *error)
+{
+    const char *work = settings->request.output, *destination = settings->request.destination;
+    struct buffer reason = {0};
+    enum destination_state state, of_work = DESTINATION_ABSENT;
+    enum output_state found = OUTPUT_ABSENT;
+    bool failed =
+        destination_inspect(destination ? destination : work, work, &state, &reason, error) ||
+        (destination && !settings->overwrites && output_inspect(work, &found, error)) ||
+        (found == OUTPUT_UNFINISHED && destination_inspect(work, work, &of_work, &reason, error));
+    if (!failed && !destination_is_free(state, settings->overwrites))
+        failed = error_permanent(error, "output %s already exists; %s%s", settings->output_as_typed,
+                                 buffer_text(&reason),
+                                 state != DESTINATION_FOREIGN ? "--overwrite replaces it"
+                                 : settings->overwrites       ? ", so --overwrite leaves it alone"
+                                                        : ", so remove it, or choose another");
+    else if (!failed && of_work == DESTINATION_OUTPUT)
+        failed = error_permanent(error,
+                                 "%s holds an unfinished job for %s: --resume carries on, and "
+                                 "--overwrite starts afresh",
+                                 work, settings->output_as_typed);
+    buffer_free(&reason);
+    return failed ? -1 : 0;
+}
+
+int client_check_output(struct sql_client *client, struct job_order order, struct error *error)
+{
+    struct sql_job job = {0};
+    /* What a run finds of its own is for the job to judge. */
+    bool resumes = client->request->job.options.settings.resume || client->was_restarted;
+    bool failed = compose(client, &order, false, &job, error) ||
+                  (!resumes && check_place(&job.options.settings, error));
+    sql_job_free(&job);
+    return failed ? -1 : 0;
 }
 
 /* ---- Asking for columns ---- */

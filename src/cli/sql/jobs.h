@@ -22,6 +22,8 @@ struct job_order {
 /* Waits for it. `rows` may be NULL. */
 int client_run_job(struct sql_client *client, struct job_order order, int64_t *rows,
                    struct error *error);
+/* Fails as the job would at its start, if its options are wrong or its output is in the way. */
+int client_check_output(struct sql_client *client, struct job_order order, struct error *error);
 /* Appends the columns of a query's result, with names that all differ. */
 int client_describe(struct sql_client *client, faro_bytes query, struct column_list *columns,
                     struct error *error);

@@ -1,10 +1,12 @@
 #include "cli/sql/options.h"
 
 #include "cli/invocation.h"
+#include "codec/codec.h"
 #include "format/output.h"
 #include "format/parameters.h"
 #include "history/json_text.h"
 #include "sql/job.h"
+#include "sql/tables/table.h"
 
 #include <limits.h>
 #include <stdio.h>
@@ -147,6 +149,21 @@ void sql_job_add_settings(struct sql_job *job, const struct params *settings, en
     }
 }
 
+bool has_foreign_ending(const char *path, bool counts_text)
+{
+    static const char *const for_text[] = {".txt", ".text", ".dat", ".log", ".psv", ".tab", NULL};
+    static const char *const others[] = {
+        ".xlsx", ".xlsm", ".xls",   ".ods", ".xml",     ".html",   ".htm",     ".md",
+        ".pdf",  ".yaml", ".yml",   ".sql", ".db",      ".sqlite", ".sqlite3", ".duckdb",
+        ".orc",  ".avro", ".arrow", ".ipc", ".feather", ".pkl",    ".pickle",  ".npy",
+        ".npz",  ".mat",  ".rds",   ".dta", ".sav",     ".zip",    ".tar",     ".tgz",
+        ".7z",   ".xz",   ".parq",  ".pq",  ".hdf",     ".he5",    ".nc4",     NULL};
+    const char *name = basename(path);
+    bool is_foreign = has_extension(name, others) ||
+                      (counts_text && (has_extension(name, for_text) || codec_for_path(name)));
+    return is_foreign && !output_format_of_file(name);
+}
+
 struct named_output output_by_name(const char *output)
 {
     size_t size = strlen(output);
@@ -163,7 +180,7 @@ void sql_job_choose_format(struct sql_job *job, const char *output, const char *
                            bool is_partitioned)
 {
     struct named_output named = output_by_name(output);
-    if (named.is_file && !is_partitioned)
+    if ((named.is_file || has_foreign_ending(output, true)) && !is_partitioned)
         word_list_printf(&job->words, "--single-file");
     word_list_printf(&job->words, "--output-format=%s", format ? format : named.format);
 }
@@ -212,6 +229,11 @@ int sql_job_for_output(struct sql_job *job, const struct arguments *command, str
         return error_set(error, "to print the result, leave out -o");
     if (list && argument_is_given(command, "--single-file"))
         return error_set(error, "--partition-by makes many files, and --single-file one");
+    if (!format && has_foreign_ending(output, true))
+        return error_set(error,
+                         "%s is not named like a file that Faro writes; end it in .parquet, .csv, "
+                         ".tsv, .jsonl or .h5, or in / for a directory, or give --output-format",
+                         output);
     sql_job_choose_format(job, output, format, list);
     bool failed = (list && parse_column_names(list, &columns, error) &&
                    error_prefix(error, "--partition-by")) ||

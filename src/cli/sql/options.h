@@ -43,6 +43,9 @@ struct sql_job {
 void sql_job_inherit(struct sql_job *job, const struct arguments *command, enum job_role role);
 /* What SET has set, which overrules -D. */
 void sql_job_add_settings(struct sql_job *job, const struct params *settings, enum job_role role);
+/* Whether it is named like a file of a well-known kind, but tells no format of Faro's. An ending
+ * that is for any text, such as .txt, may count or not. */
+bool has_foreign_ending(const char *path, bool counts_text);
 /* Adds those for an output of the user's. `format` may be NULL, and then its name or else the
  * default decides. */
 void sql_job_choose_format(struct sql_job *job, const char *output, const char *format,

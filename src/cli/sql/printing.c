@@ -9,6 +9,7 @@
 #include <unistd.h>
 
 #define USUAL_WIDTH 80
+#define PRINTED_AT_ONCE (64 * KIB)
 
 size_t width_of_stdout(void)
 {
@@ -37,21 +38,49 @@ static int print_rest(struct row_reader *reader, struct error *error)
     return status;
 }
 
-/* Passes the types too. */
-static int take_names(struct row_reader *reader, struct buffer *to, struct error *error)
+/* A blank cell gets quotes, and so does a NULL. */
+static void append_cell(struct buffer *to, faro_bytes cell, const char *after)
+{
+    bool is_quoted = !cell.size || strspn(cell.data, " \t") == cell.size ||
+                     strcspn(cell.data, ",\"\r\n") < cell.size;
+    buffer_append(to, "\"", is_quoted);
+    for (const char *quote; cell.size && (quote = memchr(cell.data, '"', cell.size));) {
+        size_t size = (size_t)(quote - cell.data) + 1;
+        buffer_append(to, cell.data, size);
+        buffer_append(to, "\"", 1);
+        cell = bytes_after(cell, size);
+    }
+    buffer_append(to, cell.data, cell.size);
+    buffer_append(to, "\"", is_quoted);
+    buffer_append(to, after, 1);
+}
+
+/* Readers pass over a blank line, and would lose that row. */
+static int print_lone_column(struct row_reader *reader, struct buffer *text, struct error *error)
+{
+    int status;
+    while ((status = row_reader_next_row(reader, error)) > 0) {
+        append_cell(text, row_reader_cell(reader, 0), "\n");
+        if (text->size < PRINTED_AT_ONCE || text->failed)
+            continue;
+        if ((status = print(buffer_bytes(text), error)))
+            break;
+        buffer_truncate(text, 0);
+    }
+    return status;
+}
+
+/* Passes the types too. What it neither prints nor appends can be printed as it is. */
+static int begin_csv(struct row_reader *reader, struct buffer *to, struct error *error)
 {
     if (row_reader_next_row(reader, error) < 0)
         return -1;
-    for (size_t i = 0; i < reader->cells.count; i++) {
-        const char *name = row_reader_cell(reader, i).data;
-        const char *quote = name && (!*name || strpbrk(name, ",\"\r\n")) ? "\"" : "";
-        buffer_printf(to, "%s%s", i ? "," : "", quote);
-        for (; name && *name; name++)
-            buffer_printf(to, "%s%c", *name == '"' ? "\"" : "", *name);
-        buffer_printf(to, "%s", quote);
-    }
-    buffer_printf(to, "\n");
-    return row_reader_next_row(reader, error) < 0 ? -1 : 0;
+    size_t width = reader->cells.count;
+    for (size_t i = 0; i < width; i++)
+        append_cell(to, row_reader_cell(reader, i), i + 1 < width ? "," : "\n");
+    if (row_reader_next_row(reader, error) < 0)
+        return -1;
+    return width == 1 ? print_lone_column(reader, to, error) : 0;
 }
 
 static int take_lines(struct row_reader *reader, struct buffer *to, struct error *error)
@@ -72,7 +101,7 @@ int print_result(const char *directory, enum print_style style, size_t width, st
     struct buffer text = {0};
     int status = row_reader_open(&reader, directory, error);
     if (!status && style != PRINT_AS_IT_IS)
-        status = style == PRINT_CSV ? take_names(&reader, &text, error)
+        status = style == PRINT_CSV ? begin_csv(&reader, &text, error)
                  : style == PRINT_LINES
                      ? take_lines(&reader, &text, error)
                      : draw_grid(&reader, width, style == PRINT_TABLE, &text, error);

@@ -5,6 +5,7 @@
 #include "cli/sql/jobs.h"
 #include "cli/sql/line_editor.h"
 #include "cli/sql/progress.h"
+#include "cli/sql/syntax.h"
 #include "sql/catalogue/cursor.h"
 
 #define FIRST_PROMPT "faro> "
@@ -12,6 +13,8 @@
 
 static const char advice[] =
     "End each statement with a semicolon. Ctrl-C cancels one, and Ctrl-D leaves.\n";
+static const char first_steps[] = "SHOW TABLES; lists the warehouse, DESCRIBE name; a table's "
+                                  "columns, and FROM 'FILE'; shows a file.\n";
 
 /* Whether the text is only that word, as other prompts would take it. */
 static bool is_command(faro_bytes text, const char *const *words)
@@ -42,8 +45,11 @@ static void run_typed(struct sql_client *client, struct buffer *typed)
     client->was_stopped = false;
     for (faro_bytes rest = buffer_bytes(typed), text; !status && cut_statement(&rest, &text);) {
         struct statement statement = {0};
-        status = read_statement(&statement, text, &error) ||
-                 run_statement(client, &statement, false, &error);
+        status = read_statement(&statement, text, &error);
+        if (!status && (status = run_statement(client, &statement, false, &error)))
+            statement.mistake = find_syntax_error(client, &statement, &error);
+        if (statement.mistake)
+            show_mistake(typed, statement.mistake, &error);
         progress_advance(client, &statement);
         statement_free(&statement);
     }
@@ -84,8 +90,9 @@ int run_prompt(struct sql_client *client)
         if (is_command(buffer_bytes(&typed), WORDS("exit", "quit", "q"))) {
             outcome = LINE_END;
         } else if (is_command(buffer_bytes(&typed), WORDS("help", "h", "?"))) {
-            fprintf(stderr, "%sSHOW TABLES; lists the warehouse, and FROM 'FILE'; shows a file.\n",
-                    advice);
+            fprintf(stderr, "%s%s", advice, first_steps);
+        } else if (token_is_among(cursor_at(buffer_bytes(&typed)).token, WORDS(".", "\\"))) {
+            fprintf(stderr, "This prompt takes only SQL.\n%s", first_steps);
         } else if (outcome == LINE_READ && ending == OPEN_STATEMENT) {
             continue;
         } else if (outcome == LINE_READ && ending == CLOSED_STATEMENT) {

@@ -2,7 +2,9 @@
 
 #include "base/escape.h"
 #include "base/units.h"
+#include "cli/sql/grid.h"
 #include "sql/job.h"
+#include "sql/tokens.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -10,6 +12,8 @@
 
 #define DEFAULT_WAREHOUSE "faro-warehouse"
 #define LONGEST_TEXT (64 * MIB)
+/* Bytes on each side of a mistake. */
+#define SHOWN_AROUND 36
 
 /* ---- Options ---- */
 
@@ -95,6 +99,47 @@ int sql_request_place_error(const struct sql_request *request, size_t line, stru
     return line > 1 ? error_prefix(error, "line %zu", line) : -1;
 }
 
+static bool continues_character(const char *at)
+{
+    return (*at & 0xc0) == 0x80;
+}
+
+static void append_without_tabs(struct buffer *to, const char *from, const char *end)
+{
+    for (const char *tab; (tab = memchr(from, '\t', (size_t)(end - from))); from = tab + 1) {
+        append_harmless(to, bytes_of(from, (size_t)(tab - from)));
+        buffer_printf(to, " ");
+    }
+    append_harmless(to, bytes_of(from, (size_t)(end - from)));
+}
+
+int show_mistake(const struct buffer *text, const char *place, struct error *error)
+{
+    const char *start = place, *end = place;
+    while (start > text->data && start[-1] != '\n' &&
+           (place - start < SHOWN_AROUND || continues_character(start)))
+        start--;
+    while (*end && *end != '\n' && (end - place < SHOWN_AROUND || continues_character(end)))
+        end++;
+    struct buffer line = {0};
+    buffer_printf(&line, "%s", start > text->data && start[-1] != '\n' ? "..." : "");
+    append_without_tabs(&line, start, place);
+    int indent = (int)width_on_terminal(&line);
+    append_without_tabs(&line, place, end);
+    struct error cause = *error;
+    error_permanent(error, "%s\n%s%s\n%*s^", cause.message, buffer_text(&line),
+                    *end && *end != '\n' ? "..." : "", indent, "");
+    buffer_free(&line);
+    return -1;
+}
+
+int sql_request_show_mistake(const struct sql_request *request, const char *place,
+                             struct error *error)
+{
+    show_mistake(&request->text, place, error);
+    return sql_request_place_error(request, 1 + count_line_ends(request->text.data, place), error);
+}
+
 static int read_text(struct sql_request *request, struct error *error)
 {
     const char *name = name_of_source(request);
@@ -112,14 +157,6 @@ static int read_text(struct sql_request *request, struct error *error)
                                name, format_size(LONGEST_TEXT).text);
     request->has_text = true;
     return status;
-}
-
-static size_t count_line_ends(const char *from, const char *to)
-{
-    size_t count = 0;
-    for (; from < to; from++)
-        count += *from == '\n';
-    return count;
 }
 
 int tidy_sql_text(struct buffer *text, size_t *line, struct error *error)
@@ -140,11 +177,12 @@ int tidy_sql_text(struct buffer *text, size_t *line, struct error *error)
     *line = 1 + count_line_ends(buffer_text(text), buffer_text(text) + good);
     if (failed)
         return error_no_memory(error);
-    return good < text->size
-               ? error_permanent(error, "the text is %s; save it as UTF-8",
-                                 memchr(text->data, '\0', text->size) ? "UTF-16, or has a NUL"
-                                                                      : "not UTF-8")
-               : 0;
+    if (good < text->size)
+        return error_permanent(error, "the text is %s; save it as UTF-8",
+                               memchr(text->data, '\0', text->size) ? "UTF-16, or has a NUL"
+                                                                    : "not UTF-8");
+    make_spaces_plain(text);
+    return 0;
 }
 
 /* ---- Statements ---- */
@@ -178,8 +216,10 @@ int sql_request_load(struct sql_request *request, struct error *error)
         line += count_line_ends(counted, text.data);
         if (!ARRAY_PUSH(&request->statements, (struct statement){.line = line}))
             return error_no_memory(error);
-        if (read_statement(&request->statements.items[request->statements.count - 1], text, error))
-            return sql_request_place_error(request, line, error);
+        struct statement *statement = &request->statements.items[request->statements.count - 1];
+        if (read_statement(statement, text, error))
+            return statement->mistake ? sql_request_show_mistake(request, statement->mistake, error)
+                                      : sql_request_place_error(request, line, error);
     }
     return 0;
 }

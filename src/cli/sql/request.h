@@ -33,9 +33,14 @@ void sql_request_free(struct sql_request *request);
 bool sql_request_is_one_job(const struct sql_request *request);
 /* Puts the statement's place before the message, where there are several. Returns -1. */
 int sql_request_place_error(const struct sql_request *request, size_t line, struct error *error);
+/* Adds the line that has that place in the text, with a mark under it. These return -1 too. */
+int show_mistake(const struct buffer *text, const char *place, struct error *error);
+/* The same, with the line's number. */
+int sql_request_show_mistake(const struct sql_request *request, const char *place,
+                             struct error *error);
 
-/* Drops a byte order mark and the CR of each CRLF, and checks that it is UTF-8. An error is at
- * that line. */
+/* Drops a byte order mark and the CR of each CRLF, makes spaces plain, and checks that it is UTF-8.
+ * An error is at that line. */
 int tidy_sql_text(struct buffer *text, size_t *line, struct error *error);
 /* Fills a zeroed statement, and checks what it sets. */
 int read_statement(struct statement *statement, faro_bytes text, struct error *error);

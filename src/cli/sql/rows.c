@@ -90,7 +90,7 @@ int row_reader_next_row(struct row_reader *reader, struct error *error)
             buffer_append(texts, "\"", 1);
         if (mark != ',' && mark != '\n')
             continue;
-        struct cell cell = {start, texts->size - start, texts->size == start && !quotes};
+        struct result_cell cell = {start, texts->size - start, texts->size == start && !quotes};
         buffer_append(texts, "", 1);
         if (texts->failed || !ARRAY_PUSH(&reader->cells, cell))
             return error_no_memory(error);
@@ -107,7 +107,7 @@ faro_bytes row_reader_cell(const struct row_reader *reader, size_t column)
 {
     if (column >= reader->cells.count || reader->cells.items[column].is_null)
         return (faro_bytes){0};
-    const struct cell *cell = &reader->cells.items[column];
+    const struct result_cell *cell = &reader->cells.items[column];
     return bytes_of(reader->texts.data + cell->start, cell->size);
 }
 

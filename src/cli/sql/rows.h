@@ -5,7 +5,7 @@
 
 #include "vfs/vfs.h"
 
-struct cell {
+struct result_cell {
     size_t start, size;
     bool is_null;
 };
@@ -22,7 +22,7 @@ struct row_reader {
 
     /* The latest row. */
     struct buffer texts;
-    ARRAY(struct cell) cells;
+    ARRAY(struct result_cell) cells;
 };
 
 /* The directory is borrowed. */

@@ -11,11 +11,13 @@
 #include "cli/sql/printing.h"
 #include "cli/sql/progress.h"
 #include "cli/sql/prompt.h"
+#include "cli/sql/syntax.h"
 #include "cli/store_access.h"
 #include "history/json_text.h"
 #include "net/world.h"
 #include "report/summary.h"
 #include "sql/job.h"
+#include "sql/tokens.h"
 #include "store/client/external.h"
 #include "vfs/vfs.h"
 
@@ -59,18 +61,33 @@ static bool runs_as_one_job(const struct invocation *invocation, const struct sq
             (!invocation->placement.ranks && !world_is_launched()));
 }
 
+static int set_first_line(const struct sql_request *request, struct sql_job *job,
+                          struct error *error)
+{
+    faro_bytes query = request->statements.items->query;
+    char line[24];
+    snprintf(line, sizeof line, "%zu", 1 + count_line_ends(request->text.data, query.data));
+    return count_line_ends(request->text.data, query.data + query.size)
+               ? params_set(&job->options.settings.request.params, SQL_FIRST_LINE, line, error)
+               : 0;
+}
+
 static int run_one_job(const struct invocation *invocation, const struct sql_request *request,
                        struct catalogue *catalogue, struct sql_job *job)
 {
-    faro_bytes query = request->statements.items->query;
+    struct buffer query = {0};
     struct error error;
+    append_query_of(request->statements.items, &query);
     /* One process is enough to keep the tables' files. */
     catalogue->holds_nothing = invocation->relayed || !world_is_first_rank();
-    int status = catalogue_begin(catalogue, query, true, &error) ||
-                         sql_job_set_query(job, query, catalogue->names, &error)
+    int status = (query.failed && error_no_memory(&error)) ||
+                         catalogue_begin(catalogue, buffer_bytes(&query), true, &error) ||
+                         sql_job_set_query(job, buffer_bytes(&query), catalogue->names, &error) ||
+                         set_first_line(request, job, &error)
                      ? fail(&error)
                      : run_job(invocation, &job->options);
     catalogue_end(catalogue);
+    buffer_free(&query);
     return status;
 }
 
@@ -104,10 +121,49 @@ static int submit_one_job(struct sql_client *client)
 
 /* ---- A client ---- */
 
+/* A mistake that shows only halfway would leave the user with half a script done. */
+static int check_statements(struct sql_client *client, struct error *error)
+{
+    const struct sql_request *request = client->request;
+    const struct statement *statements = request->statements.items;
+    size_t count = request->statements.count, first = client->run.resumes_at;
+    const char *place;
+    if (count - first < 2)
+        return 0;
+    for (size_t i = first; i < count; i++)
+        if (check_output_of(client, &statements[i], i + 1 == count, error))
+            return statements[i].kind == STATEMENT_COPY
+                       ? sql_request_place_error(request, statements[i].line, error)
+                       : -1;
+    if (!check_syntax(client, statements + first, count - first, &place, error))
+        return 0;
+    return place ? sql_request_show_mistake(request, place, error) : -1;
+}
+
+static int explain_failure(struct sql_client *client, const struct statement *statement,
+                           struct error *error)
+{
+    const struct sql_request *request = client->request;
+    const char *place = find_syntax_error(client, statement, error);
+    if (place)
+        sql_request_show_mistake(request, place, error);
+    else if (request->statements.count > 1)
+        sql_request_place_error(request, statement->line, error);
+    struct error cause = *error;
+    if (client->run.has_changed_warehouse && !python_result(client))
+        error_set(error,
+                  "%s\nearlier statements have changed the warehouse; --resume leaves out "
+                  "those that are done",
+                  cause.message);
+    return -1;
+}
+
 static int run_statements(struct sql_client *client, struct error *error)
 {
     const struct sql_request *request = client->request;
     size_t count = request->statements.count;
+    if (check_statements(client, error))
+        return -1;
     for (size_t i = 0; i < count; i++) {
         const struct statement *statement = &request->statements.items[i];
         bool is_last = i + 1 == count;
@@ -115,8 +171,7 @@ static int run_statements(struct sql_client *client, struct error *error)
                                        : run_statement(client, statement, is_last, error))
             return client->was_stopped                  ? -1
                    : is_last && client->has_lost_reader ? 0
-                   : count > 1 ? sql_request_place_error(request, statement->line, error)
-                               : -1;
+                                                        : explain_failure(client, statement, error);
         progress_advance(client, statement);
     }
     return 0;
@@ -204,19 +259,30 @@ static int run_script_or_prompt(struct sql_client *client)
     return status;
 }
 
+static bool script_writes_to_store(const struct sql_request *request)
+{
+    bool writes = request->output && vfs_scheme_of(request->output) == VFS_STORE;
+    for (size_t i = 0; i < request->statements.count; i++)
+        writes |= request->statements.items[i].kind == STATEMENT_COPY &&
+                  vfs_scheme_of(request->statements.items[i].name.data) == VFS_STORE;
+    return writes && request->statements.count > 1;
+}
+
 static int reach_store(const struct sql_client *client, struct external_client *store,
                        struct error *error)
 {
-    if (vfs_scheme_of(client->request->warehouse) != VFS_STORE)
+    const struct sql_request *request = client->request;
+    bool has_warehouse = vfs_scheme_of(request->warehouse) == VFS_STORE;
+    if (!has_warehouse && !script_writes_to_store(request))
         return 0;
     if (!(store->socket_path = store_socket_of_server(client->submit.socket)))
         return error_no_memory(error);
-    return external_client_connect(store, client->request->job.options.settings.store.defaults,
-                                   error)
+    return external_client_connect(store, request->job.options.settings.store.defaults, error)
                ? error_set(error,
-                           "the warehouse %s is in the store, and the ranks have none; give "
-                           "them --store DIR, or set FARO_STORE",
-                           client->request->warehouse)
+                           "%s%s is in the store, and the ranks have none; give them --store DIR, "
+                           "or set FARO_STORE",
+                           has_warehouse ? "the warehouse " : "an output",
+                           has_warehouse ? request->warehouse : "")
                : 0;
 }
 

@@ -2,7 +2,8 @@
 
 #include "duckdb/quoting.h"
 #include "history/json_text.h"
-#include "sql/catalogue/references.h"
+#include "sql/catalogue/introspection.h"
+#include "sql/job.h"
 #include "vfs/vfs.h"
 
 #define WAREHOUSE_FORMAT "faro-warehouse"
@@ -34,9 +35,20 @@ int entry_put(json_t *manifest, const char *name, json_t *entry, struct error *e
     return fits ? 0 : error_no_memory(error);
 }
 
-json_t *entry_of_view(const char *name, const char *query)
+json_t *entry_of_view(const char *name, const char *query, const struct params *params,
+                      json_t *bases)
 {
-    return json_pack("{ss so}", "name", name, "query", json_text(query));
+    json_t *kept = json_object();
+    for (size_t i = 0; i < params->list.count; i++) {
+        const struct param *param = &params->list.items[i];
+        if (is_reading_parameter(param->name) &&
+            json_object_set_new(kept, param->name, json_text(param->value))) {
+            json_decref(kept);
+            return NULL;
+        }
+    }
+    return json_pack("{ss so so sO}", "name", name, "query", json_text(query), "parameters", kept,
+                     "bases", bases);
 }
 
 json_t *entry_of_table(const char *name, const struct column_list *columns,
@@ -129,6 +141,7 @@ struct versions *catalogue_home_of(struct catalogue *catalogue, const char *name
 struct search {
     struct catalogue *catalogue;
     bool sees_temporary;
+    faro_bytes query;        /* whose references are being visited */
     struct versions *unheld; /* one that has a table of the query's */
 };
 
@@ -209,6 +222,8 @@ static int add_table(struct search *search, struct versions *home, const char *k
     return status;
 }
 
+static int add_names(struct search *search, faro_bytes query, struct error *error);
+
 static int add_name(const struct reference *reference, void *context, struct error *error)
 {
     struct search *search = context;
@@ -220,17 +235,27 @@ static int add_name(const struct reference *reference, void *context, struct err
         search->sees_temporary ? catalogue_home_of(catalogue, key) : &catalogue->lasting;
     json_t *given = search->sees_temporary ? json_object_get(catalogue->given, key) : NULL;
     json_t *entry = given ? given : entry_in(home->manifest, key);
-    const char *query = text_field(entry, "query");
     int status;
-    if (!entry || reference->kind != BY_NAME || json_object_get(catalogue->names, key))
+    if (!entry || reference->kind != BY_NAME)
+        status = refuse_introspection(search->query, reference, error);
+    else if (json_object_get(catalogue->names, key))
         status = 0;
     else if (!entry_is_view(entry))
         status = add_table(search, home, key, entry, error);
-    else if (json_object_set_new(catalogue->names, key, json_pack("{ss}", "query", query)))
+    else if (json_object_set(catalogue->names, key, entry))
         status = error_no_memory(error);
     else
-        status = visit_references(faro_text(query), add_name, search, error);
+        status = add_names(search, faro_text(text_field(entry, "query")), error);
     free(key);
+    return status;
+}
+
+static int add_names(struct search *search, faro_bytes query, struct error *error)
+{
+    faro_bytes outer = search->query;
+    search->query = query;
+    int status = visit_references(query, add_name, search, error);
+    search->query = outer;
     return status;
 }
 
@@ -239,7 +264,7 @@ static int find_names(struct search *search, faro_bytes query, struct error *err
     struct catalogue *catalogue = search->catalogue;
     json_decref(catalogue->names);
     search->unheld = NULL;
-    return (catalogue->names = json_object()) ? visit_references(query, add_name, search, error)
+    return (catalogue->names = json_object()) ? add_names(search, query, error)
                                               : error_no_memory(error);
 }
 

@@ -4,6 +4,7 @@
 #ifndef FARO_SQL_CATALOGUE_CATALOGUE_H
 #define FARO_SQL_CATALOGUE_CATALOGUE_H
 
+#include "base/params.h"
 #include "commit/versions.h"
 #include "duckdb/columns.h"
 
@@ -42,7 +43,9 @@ json_t *entry_in(const json_t *manifest, const char *name);
 int entry_put(json_t *manifest, const char *name, json_t *entry, struct error *error);
 
 /* The caller owns these; NULL if memory ran out. */
-json_t *entry_of_view(const char *name, const char *query);
+/* A view keeps those of the parameters that are for reading files. */
+json_t *entry_of_view(const char *name, const char *query, const struct params *params,
+                      json_t *bases);
 json_t *entry_of_table(const char *name, const struct column_list *columns,
                        const struct column_list *partitioning);
 

@@ -1,5 +1,6 @@
 #include "sql/catalogue/references.h"
 
+#include "base/escape.h"
 #include "duckdb/quoting.h"
 #include "sql/catalogue/cursor.h"
 #include "sql/tables/table.h"
@@ -67,12 +68,14 @@ static int take_reference(struct scan *scan, struct level *level)
     reference.name = buffer_text(&name);
     /* An alias may stand before its table. */
     level->awaits_table = reference.kind == BY_NAME && cursor_accept(cursor, ":");
+    if (reference.kind == BY_NAME && token_is(cursor->token, "(") &&
+        scan->before.kind != TOKEN_STRING)
+        reference.kind = BY_CALL;
     int status = name.failed           ? error_no_memory(scan->error)
                  : level->awaits_table ? 0
-                 : reference.kind == BY_NAME && token_is(cursor->token, "(") &&
-                         scan->before.kind != TOKEN_STRING
-                     ? enter(scan, (struct level){.awaits_paths = reads_files(reference.name)})
-                     : scan->visit(&reference, scan->context, scan->error);
+                                       : scan->visit(&reference, scan->context, scan->error);
+    if (!status && reference.kind == BY_CALL && !level->awaits_table)
+        status = enter(scan, (struct level){.awaits_paths = reads_files(reference.name)});
     buffer_free(&name);
     return status;
 }
@@ -107,11 +110,27 @@ static bool take_keyword(const struct scan *scan, struct level *level)
     return true;
 }
 
+static bool is_at_listing(const struct scan *scan)
+{
+    struct cursor ahead = scan->cursor;
+    bool is_show = token_is(ahead.token, "show");
+    if ((scan->before.text.size && !token_is(scan->before, "(")) ||
+        !token_is_among(ahead.token, WORDS("show", "describe", "desc")))
+        return false;
+    cursor_advance(&ahead);
+    /* A column may be called show, as in max(show). */
+    return token_is_among(ahead.token, WORDS("tables", "all")) ||
+           (!is_show && (cursor_has_ended(&ahead) || token_is(ahead.token, ")")));
+}
+
 static int take_token(struct scan *scan)
 {
     struct level *level = &scan->levels.items[scan->levels.count - 1];
     struct token token = scan->cursor.token;
     int step = bracket_step(token);
+    if (is_at_listing(scan) &&
+        scan->visit(&(struct reference){token.text, "", BY_SHOW}, scan->context, scan->error))
+        return -1;
     if (step > 0) {
         bool is_table = level->awaits_table;
         level->awaits_table = false;
@@ -157,11 +176,18 @@ int visit_references(faro_bytes query,
 struct anchoring {
     faro_bytes query, uncopied;
     const json_t *names;
+    json_t *bases;
     const char *directory;
     struct buffer *to;
 };
 
-static bool is_defined_as_cte(faro_bytes query, const char *name)
+const char *home_in_path(const char *path)
+{
+    const char *home = getenv("HOME");
+    return starts_with(path, "~/") && home && *home == '/' ? home : NULL;
+}
+
+bool is_defined_as_cte(faro_bytes query, const char *name)
 {
     struct buffer word = {0};
     bool is_defined = false;
@@ -184,7 +210,7 @@ static bool is_relative_path(const struct anchoring *anchoring, const struct ref
 {
     const char *name = reference->name;
     struct vfs_status status;
-    if (!*name || strchr("/~", *name) || vfs_prefix_length(name))
+    if (!*name || *name == '/' || reference->kind > BY_PATH || vfs_prefix_length(name))
         return false;
     if (reference->kind == BY_PATH)
         return true;
@@ -198,33 +224,50 @@ static bool is_relative_path(const struct anchoring *anchoring, const struct ref
            !is_defined_as_cte(anchoring->query, name);
 }
 
+static void append_path_below(const char *directory, const char *name, const char *escaped,
+                              struct buffer *to)
+{
+    for (const char *at = directory; *at; at++)
+        buffer_printf(to, "%s%c", strchr(escaped, *at) ? "\\" : "", *at);
+    buffer_printf(to, "%s%s", ends_with(directory, "/") ? "" : "/", name);
+}
+
 static int anchor(const struct reference *reference, void *context, struct error *error)
 {
     struct anchoring *anchoring = context;
     struct vfs_status status;
     if (!is_relative_path(anchoring, reference))
         return 0;
+    const char *home = home_in_path(reference->name);
+    const char *directory = home ? home : anchoring->directory;
+    const char *name = reference->name + (home ? strlen("~/") : 0);
+    if (!is_utf8(faro_text(directory)))
+        return error_permanent(error, "a view's paths must be UTF-8, and %s is not", directory);
     /* Before a pattern, the directory's own name must not be one. */
-    const char *special = vfs_stat(reference->name, &status, &(struct error){0}) ? "*?[{,\\" : "";
     struct buffer path = {0};
-    for (const char *at = anchoring->directory; *at; at++)
-        buffer_printf(&path, "%s%c", strchr(special, *at) ? "\\" : "", *at);
-    buffer_printf(&path, "%s%s", anchoring->directory[1] ? "/" : "", reference->name);
+    append_path_below(directory, name, "", &path);
+    if (vfs_stat(buffer_text(&path), &status, &(struct error){0})) {
+        buffer_truncate(&path, 0);
+        append_path_below(directory, name, "*?[{,\\", &path);
+    }
     size_t before = (size_t)(reference->text.data - anchoring->uncopied.data);
     buffer_append(anchoring->to, anchoring->uncopied.data, before);
     buffer_printf(anchoring->to, "%s", *reference->text.data == '\'' ? "" : " ");
     append_sql_text(anchoring->to, buffer_text(&path));
     anchoring->uncopied = bytes_after(anchoring->uncopied, before + reference->text.size);
-    int result = path.failed ? error_no_memory(error) : 0;
+    int result = path.failed || (!home && json_object_set_new(anchoring->bases, path.data,
+                                                              json_string(directory)))
+                     ? error_no_memory(error)
+                     : 0;
     buffer_free(&path);
     return result;
 }
 
-int append_anchored_query(faro_bytes query, const json_t *names, struct buffer *to,
+int append_anchored_query(faro_bytes query, const json_t *names, json_t *bases, struct buffer *to,
                           struct error *error)
 {
     char *directory = vfs_absolute(".", error);
-    struct anchoring anchoring = {query, query, names, directory, to};
+    struct anchoring anchoring = {query, query, names, bases, directory, to};
     int status = directory ? visit_references(query, anchor, &anchoring, error) : -1;
     buffer_append(to, anchoring.uncopied.data, anchoring.uncopied.size);
     free(directory);

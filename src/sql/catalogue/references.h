@@ -12,6 +12,8 @@ struct reference {
     enum {
         BY_NAME, /* a table, a view or a CTE, or else a path */
         BY_PATH, /* a function's path, or the start of one */
+        BY_CALL, /* a table function */
+        BY_SHOW, /* a SHOW or a DESCRIBE that lists all tables */
     } kind;
 };
 
@@ -21,9 +23,15 @@ int visit_references(faro_bytes query,
                                   struct error *error),
                      void *context, struct error *error);
 
-/* Appends the query, with absolute paths in place of relative ones. `names` is as SQL_CATALOGUE. */
-int append_anchored_query(faro_bytes query, const json_t *names, struct buffer *to,
+/* Appends the query, with absolute paths in place of relative ones and of those that start with ~/.
+ * `names` is as SQL_CATALOGUE, and so are the `bases`, to which it adds. */
+int append_anchored_query(faro_bytes query, const json_t *names, json_t *bases, struct buffer *to,
                           struct error *error);
+
+/* By its words alone, so it may err on the side of yes. */
+bool is_defined_as_cte(faro_bytes query, const char *name);
+/* The home directory if the path starts with ~/, and otherwise NULL. */
+const char *home_in_path(const char *path);
 
 /* The name in lower case, as a catalogue knows it. The caller frees it; NULL if memory ran out. */
 char *key_of_name(const char *name);

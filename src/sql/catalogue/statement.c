@@ -2,6 +2,7 @@
 
 #include "base/escape.h"
 #include "base/units.h"
+#include "duckdb/quoting.h"
 #include "options/option.h"
 #include "sql/catalogue/cursor.h"
 
@@ -173,14 +174,6 @@ static int take_query(struct statement *statement, const struct cursor *cursor, 
 }
 
 /* ---- The kinds. Each starts after its first word. ---- */
-
-static int parse_explain(struct statement *statement, struct cursor *cursor, struct error *error)
-{
-    if (!cursor_accept(cursor, "analyze"))
-        cursor_accept(cursor, "analyse");
-    statement->query = statement->text;
-    return check_query(cursor_remainder(cursor), error);
-}
 
 static int parse_show(struct statement *statement, struct cursor *cursor, struct error *error)
 {
@@ -393,6 +386,24 @@ static int parse_copy(struct statement *statement, struct cursor *cursor, struct
     return expect(cursor, ")", error) ? -1 : expect_end(cursor, error);
 }
 
+/* Of a statement that writes, it explains the query. */
+static int parse_explain(struct statement *statement, struct cursor *cursor, struct error *error)
+{
+    statement->analyzes = cursor_accept(cursor, "analyze") || cursor_accept(cursor, "analyse");
+    if (!token_is_among(cursor->token, WORDS("insert", "create", "copy")))
+        return take_query(statement, cursor, error);
+    if (statement->analyzes)
+        return error_permanent(error, "EXPLAIN ANALYZE takes only a query, since it writes "
+                                      "nothing; give it the one in this statement");
+    struct token first = cursor->token;
+    cursor_advance(cursor);
+    if ((token_is(first, "insert") ? parse_insert
+         : token_is(first, "copy") ? parse_copy
+                                   : parse_create)(statement, cursor, error))
+        return -1;
+    return statement->query.size ? 0 : error_permanent(error, "it has no query to explain");
+}
+
 /* ---- The whole ---- */
 
 static const struct {
@@ -432,38 +443,70 @@ static int refuse_kind(const struct cursor *cursor, struct error *error)
 }
 
 /* Its parts go into other SQL, where they must not reach past their own brackets. */
-static int check_closings(faro_bytes text, struct error *error)
+static int check_closings(struct cursor *cursor, struct error *error)
 {
+    struct cursor start = *cursor, opening = *cursor;
     ptrdiff_t depth = 0;
-    for (struct cursor cursor = cursor_at(text); !cursor_has_ended(&cursor);
-         cursor_advance(&cursor)) {
-        if (cursor.token.kind == TOKEN_UNFINISHED)
-            return refuse_token(&cursor, "this quote or comment to be closed", error);
-        if ((depth += bracket_step(cursor.token)) < 0)
-            return refuse_token(&cursor, "no more closing brackets", error);
+    for (; !cursor_has_ended(cursor); cursor_advance(cursor)) {
+        opening = depth ? opening : *cursor;
+        if (cursor->token.kind == TOKEN_UNFINISHED)
+            return refuse_token(cursor, "this quote or comment to be closed", error);
+        if ((depth += bracket_step(cursor->token)) < 0)
+            return refuse_token(cursor, "no more closing brackets", error);
     }
-    return depth ? error_permanent(error, "syntax error: a bracket is not closed") : 0;
+    *cursor = depth ? opening : start;
+    return depth ? error_permanent(error, "syntax error: this bracket is not closed") : 0;
+}
+
+static int parse_any(struct statement *statement, struct cursor *cursor, struct error *error)
+{
+    if (check_closings(cursor, error))
+        return -1;
+    if (statement->text.size > LONGEST_STATEMENT)
+        return error_permanent(error,
+                               "the statement is longer than %s; put its rows into a file, and "
+                               "read that as a table",
+                               format_size(LONGEST_STATEMENT).text);
+    for (size_t i = 0; i < COUNT_OF(kinds); i++) {
+        if (cursor_accept(cursor, kinds[i].word)) {
+            statement->kind = kinds[i].kind;
+            return kinds[i].parse(statement, cursor, error);
+        }
+    }
+    return token_is_among(cursor->token, query_starts) ? take_query(statement, cursor, error)
+                                                       : refuse_kind(cursor, error);
 }
 
 int statement_parse(struct statement *statement, faro_bytes text, struct error *error)
 {
     struct cursor cursor = cursor_at(text);
     statement->text = text;
-    if (check_closings(text, error))
-        return -1;
-    if (text.size > LONGEST_STATEMENT)
-        return error_permanent(error,
-                               "the statement is longer than %s; put its rows into a file, and "
-                               "read that as a table",
-                               format_size(LONGEST_STATEMENT).text);
-    for (size_t i = 0; i < COUNT_OF(kinds); i++) {
-        if (cursor_accept(&cursor, kinds[i].word)) {
-            statement->kind = kinds[i].kind;
-            return kinds[i].parse(statement, &cursor, error);
+    int status = parse_any(statement, &cursor, error);
+    if (status && starts_with(error->message, "syntax error"))
+        statement->mistake = cursor.token.text.data;
+    return status;
+}
+
+void append_query_of(const struct statement *statement, struct buffer *to)
+{
+    buffer_printf(to, "%s%s%s", statement->kind == STATEMENT_EXPLAIN ? "EXPLAIN " : "",
+                  statement->analyzes ? "ANALYZE " : "", statement->copies_table ? "FROM " : "");
+    buffer_append(to, statement->query.data, statement->query.size);
+}
+
+/* As in Hive, PARTITIONED BY may add columns. */
+void append_row_of_nulls(const struct statement *statement, struct buffer *to)
+{
+    for (size_t i = 0; i < 2; i++) {
+        const struct column_list *columns = i ? &statement->partitioning : &statement->columns;
+        for (size_t j = 0; j < columns->list.count; j++) {
+            const struct typed_column *column = &columns->list.items[j];
+            if (!*column->type || (i && column_list_find(&statement->columns, column->name) >= 0))
+                continue;
+            buffer_printf(to, "%sCAST(NULL AS %s) AS ", to->size ? ", " : "SELECT ", column->type);
+            append_sql_name(to, column->name);
         }
     }
-    return token_is_among(cursor.token, query_starts) ? take_query(statement, &cursor, error)
-                                                      : refuse_kind(&cursor, error);
 }
 
 void statement_free(struct statement *statement)

@@ -23,16 +23,17 @@ enum statement_kind {
 struct statement {
     enum statement_kind kind;
     faro_bytes text;
-    faro_bytes query;   /* within that; empty if it has none */
-    size_t line;        /* its holder's */
-    struct buffer name; /* of a table, a view or a parameter; or COPY's path */
+    faro_bytes query;    /* within that; empty if it has none */
+    const char *mistake; /* within that too: the place of a syntax error, or NULL */
+    size_t line;         /* its holder's */
+    struct buffer name;  /* of a table, a view or a parameter; or COPY's path */
     /* Those that it lists. A type that it does not give is "". */
     struct column_list columns, partitioning;
     struct params options; /* COPY's, by their names in lower case; SET's value is under "" */
     bool is_view, is_temporary, is_by_name;
     bool replaces;    /* OR REPLACE, or OVERWRITE */
     bool is_optional; /* IF EXISTS, or IF NOT EXISTS */
-    bool shows_all;
+    bool shows_all, analyzes;
     bool copies_table; /* its query is only that one's name */
 };
 
@@ -45,6 +46,11 @@ enum statement_cut cut_statement(faro_bytes *rest, faro_bytes *text);
 /* Fills a zeroed one. */
 int statement_parse(struct statement *statement, faro_bytes text, struct error *error);
 void statement_free(struct statement *statement);
+
+/* Appends its query as a job takes it. */
+void append_query_of(const struct statement *statement, struct buffer *to);
+/* For a CREATE TABLE without a query: appends one with its columns to an empty buffer. */
+void append_row_of_nulls(const struct statement *statement, struct buffer *to);
 
 static inline bool statement_has_result(const struct statement *statement)
 {

@@ -10,6 +10,7 @@
 
 struct opened_table {
     const char *request; /* as text, to know it again */
+    const json_t *view;
     struct named *named;
 };
 
@@ -19,6 +20,7 @@ struct names {
     LIST(struct named *) all;
     LIST(struct opened_table) tables;
     size_t view_depth;
+    json_t *view; /* the entry of the one that is being bound, or NULL */
 };
 
 /* The CTEs that a name may mean, innermost first. */
@@ -85,6 +87,10 @@ static void release_columns(void *columns)
 static struct named *open_table(struct planner *planner, const char *label,
                                 struct table_request request)
 {
+    json_t *view = planner->known->view;
+    request.parameters = part_of(view, "parameters");
+    if (request.path_count)
+        request.base = json_string_value(part_of(part_of(view, "bases"), *request.paths));
     text_list words = {0};
     for (size_t i = 0; i < request.path_count; i++)
         APPEND(planner, &words, sql_text(planner, request.paths[i]));
@@ -93,7 +99,7 @@ static struct named *open_table(struct planner *planner, const char *label,
                 joined(planner, words, ","), request.function ? request.function : "",
                 request.options ? (char *)own(planner, json_dumps(request.options, 0), free) : "");
     EACH (opened, planner->known->tables)
-        if (!strcmp(opened->request, text))
+        if (!strcmp(opened->request, text) && (opened->view == view || request.declared))
             return opened->named;
 
     struct named *named = add_named(planner, label);
@@ -102,23 +108,49 @@ static struct named *open_table(struct planner *planner, const char *label,
                              planner_error(planner)));
     named->columns = &named->table->columns;
     must(planner, !define_stand_in(planner, named->name, named->columns));
-    APPEND(planner, &planner->known->tables, (struct opened_table){text, named});
+    APPEND(planner, &planner->known->tables, (struct opened_table){text, view, named});
     return named;
 }
 
-static struct named *open_view(struct planner *planner, const char *name, const char *sql)
+static void note_unused_parameters(struct planner *planner, const char *name, json_t *own)
 {
-    if (planner->known->view_depth == DEEPEST_VIEW) {
+    EACH (param, task_job_spec(planner->driver)->params.list)
+        if (is_reading_parameter(param->name) &&
+            strcmp(text_field(own, param->name), param->value) != 0)
+            driver_note(planner->driver,
+                        text_of(planner,
+                                "%s does not apply to the view %s, which reads its files as when "
+                                "it was made",
+                                param->name, name));
+}
+
+static void bind_view_at_hand(struct planner *planner, void *result)
+{
+    struct names *known = planner->known;
+    *(struct result *)result = known->bind_view(planner, text_field(known->view, "query"));
+}
+
+static struct named *open_view(struct planner *planner, const char *name, json_t *entry)
+{
+    struct names *known = planner->known;
+    if (known->view_depth == DEEPEST_VIEW) {
         error_permanent(planner_error(planner),
                         "view %s reads itself, or lies more than %d views deep", name,
                         DEEPEST_VIEW);
         stop_planning(planner);
     }
     struct named *named = add_named(planner, name);
-    planner->known->view_depth++;
-    named->shared =
-        NEW(planner, struct shared_query, .result = planner->known->bind_view(planner, sql));
-    planner->known->view_depth--;
+    json_t *outer = known->view;
+    named->shared = allocate(planner, sizeof *named->shared);
+    known->view_depth++;
+    known->view = entry;
+    bool is_bound = attempt(planner, bind_view_at_hand, &named->shared->result);
+    known->view = outer;
+    known->view_depth--;
+    if (!is_bound)
+        give_up(planner, "%s", planner->reason);
+    if (part_of(entry, "parameters"))
+        note_unused_parameters(planner, name, part_of(entry, "parameters"));
     named->columns = named->shared->result.named;
     must(planner, !define_stand_in(planner, named->name, named->columns));
     return named;
@@ -132,7 +164,7 @@ static struct named *find_in_catalogue(struct planner *planner, const char *name
         lower[i] = (char)(isascii(name[i]) ? tolower(name[i]) : name[i]);
     json_t *entry = json_object_get(planner->known->catalogue, lower);
     if (!entry || part_of(entry, "query"))
-        return entry ? open_view(planner, name, text_field(entry, "query")) : NULL;
+        return entry ? open_view(planner, name, entry) : NULL;
     text_list paths = {0};
     for (size_t i = 0; i < count_of(entry, "paths"); i++)
         APPEND(planner, &paths, json_string_value(json_array_get(part_of(entry, "paths"), i)));

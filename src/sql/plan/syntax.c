@@ -76,6 +76,25 @@ json_t *parse_query(struct planner *planner, const char *sql)
     return only_statement(serialized);
 }
 
+const char *syntax_error_in(struct planner *planner, const char *sql, size_t *offset)
+{
+    const struct text_rows *answer = try_to_ask(
+        planner, text_of(planner,
+                         "SELECT tree->>'error_message', tree->>'position', tree->>'location' FROM "
+                         "(SELECT json_serialize_sql(%s) AS tree) WHERE starts_with(tree, "
+                         "'{\"error\":true') AND (tree->>'error_type') = 'parser'",
+                         sql_text(planner, sql)));
+    must(planner, !answer);
+    if (!answer->count)
+        return NULL;
+    size_t position = text_cell(answer, 0, 1) ? strtoull(text_cell(answer, 0, 1), NULL, 10) : 0;
+    /* DuckDB 1.5, which gives no location, counts characters. */
+    bool counts_bytes = text_cell(answer, 0, 2);
+    for (*offset = 0; position && sql[*offset];)
+        position -= (sql[++*offset] & 0xc0) != 0x80 || counts_bytes;
+    return text_cell(answer, 0, 0);
+}
+
 json_t *parse_expression(struct planner *planner, const char *sql)
 {
     json_t *query = parse_query(planner, text_of(planner, "SELECT %s", sql));

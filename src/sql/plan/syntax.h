@@ -8,6 +8,8 @@
 
 /* NULL for a query that has no tree, such as a PIVOT. A syntax error fails. */
 json_t *parse_query(struct planner *planner, const char *sql);
+/* The message, or NULL if it has none. `offset` is in bytes, and 0 if DuckDB tells no place. */
+const char *syntax_error_in(struct planner *planner, const char *sql, size_t *offset);
 json_t *parse_expression(struct planner *planner, const char *sql);
 json_t *parse_table(struct planner *planner, const char *sql); /* what follows FROM */
 

@@ -154,11 +154,19 @@ const struct input_file *largest_file(const struct table *table)
 
 /* ---- Opening ---- */
 
-static int take_params(struct table *table, const struct params *job, struct error *error)
+static int take_params(struct table *table, const struct params *job, json_t *views,
+                       struct error *error)
 {
+    for (void *at = json_object_iter(views); at; at = json_object_iter_next(views, at)) {
+        const char *name = json_object_iter_key(at);
+        if (is_reading_parameter(name) &&
+            params_set(&table->params, name, text_field(views, name), error))
+            return -1;
+    }
     for (size_t i = 0; i < job->list.count; i++) {
         const struct param *param = &job->list.items[i];
         if (!starts_with(param->name, "faro.output.") && !starts_with(param->name, PARAM_PRIVATE) &&
+            !(views && is_reading_parameter(param->name)) &&
             params_set(&table->params, param->name, param->value, error))
             return -1;
     }
@@ -188,7 +196,9 @@ static int list_files(struct table *table, const struct table_request *request, 
                                request->path_count ? *request->paths : "a table");
     bool is_relative =
         request->path_count && **request->paths != '/' && !vfs_prefix_length(*request->paths);
-    char *directory = is_relative ? vfs_absolute(".", error) : NULL;
+    char *directory = is_relative     ? vfs_absolute(".", error)
+                      : request->base ? strdup(request->base)
+                                      : NULL;
     struct buffer base = {0};
     buffer_printf(&base, "%s%s", directory ? directory : "", directory && directory[1] ? "/" : "");
     free(directory);
@@ -240,10 +250,10 @@ int table_open(struct table *table, const struct table_request *request, faro_ta
     if (!table->details)
         return error_no_memory(error);
     if (table->format && table->format->open)
-        return take_params(table, &task_job_spec(driver)->params, error)
+        return take_params(table, &task_job_spec(driver)->params, request->parameters, error)
                    ? -1
                    : table->format->open(table, error);
-    if (take_params(table, &task_job_spec(driver)->params, error) ||
+    if (take_params(table, &task_job_spec(driver)->params, request->parameters, error) ||
         list_files(table, request, driver, error) || choose_format(table, request, error) ||
         take_options(table->format->options, request->options, &table->params, error) ||
         find_columns(table, request, duck, error))

@@ -39,6 +39,10 @@ struct table_request {
     /* Of a table in the catalogue, whose last so many columns are of directories; or NULL. */
     const struct column_list *declared;
     size_t declared_partitions;
+    /* Of a table in a view; or NULL. These replace the job's reading parameters, and tell the
+     * directory from which the paths were relative. */
+    json_t *parameters;
+    const char *base;
 };
 
 /* Whether a table function is one that Faro does itself, with those options. */
