@@ -201,7 +201,14 @@ class Statements(WarehouseTest):
         self.assert_refused("and not delimiter", f"{insert}; COPY t TO 'new.csv' (DELIMITER '|')")
         self.sql("--overwrite", "-o", "old.csv", f"{insert}; FROM t ORDER BY n")
         self.assertEqual((self.dir / "old.csv").read_text(), "n\n1\n2\n")
-        self.assert_refused("--resume leaves out", f"{insert}; SELECT nothing")
+
+    def test_a_run_that_is_refused_does_not_count_for_resume(self):
+        script = "CREATE TABLE t AS SELECT 1; COPY t TO 't.csv'; INSERT INTO t FROM 'late.csv'"
+        self.assert_refused("--resume leaves out", script)
+        self.assert_refused("t.csv already exists", script)
+        self.write("late.csv", "n\n2\n")
+        self.sql("--resume", script)
+        self.assertEqual(self.numbers(), [1, 2])
 
     def test_syntax_is_checked_before_the_first_statement(self):
         self.sql("CREATE TABLE t (n INT)")

@@ -228,7 +228,7 @@ class Output(SqlTest):
     def test_json_after_several_statements(self):
         view = "CREATE TEMP VIEW v AS SELECT"
         self.assertEqual(self.sql("--json", "-o", "out", f"{view} 1; FROM v").counter("REDUCE_OUTPUT_RECORDS"), 1)
-        self.assertIn("Binder Error", json.loads(self.sql("--json", "-o", "out", f"{view} a; FROM v", status=1).stdout)["error"])
+        self.assertIn("Binder Error", json.loads(self.sql("--json", "-o", "new", f"{view} a; FROM v", status=1).stdout)["error"])
 
 
 @needs_duckdb

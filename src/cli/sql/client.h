@@ -20,6 +20,7 @@ struct sql_run {
     uint64_t done_hash; /* of their texts */
     size_t resumes_at;  /* the statements before this one are passed over */
     bool is_resumed, has_changed_warehouse;
+    bool follows_another; /* of this command, which it does not resume */
 };
 
 struct sql_client {

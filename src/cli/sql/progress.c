@@ -282,13 +282,20 @@ int progress_begin(struct sql_client *client, struct error *error)
     int status = 0;
     if (earlier.record && resumes)
         status = take_up(client, &earlier, error);
-    /* Should this run fail before its first change, --resume must not go by that one. */
     else if (earlier.record)
-        status = versions_change(warehouse, only_record, client, error) < 0 ? -1 : 0;
+        client->run.follows_another = true;
     else if (resumes && changes && !python_result(client))
         fprintf(stderr, "faro: no earlier run of these statements is known, so all of them run\n");
     json_decref(earlier.record);
     return status;
+}
+
+int progress_start(struct sql_client *client, struct error *error)
+{
+    return client->run.follows_another &&
+                   versions_change(&client->catalogue.lasting, only_record, client, error) < 0
+               ? -1
+               : 0;
 }
 
 /* ---- Ending ---- */

@@ -8,6 +8,9 @@
 
 /* Under --resume, it takes up the latest run of this command. */
 int progress_begin(struct sql_client *client, struct error *error);
+/* Once the statements have passed their checks. From now on --resume goes by this run, even if it
+ * fails before its first change. */
+int progress_start(struct sql_client *client, struct error *error);
 /* For an edit. `last` is the statement at hand if that is done with this change, or else NULL. */
 int progress_record(const struct sql_client *client, json_t *manifest, const struct statement *last,
                     bool changes_warehouse, struct error *error);

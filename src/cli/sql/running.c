@@ -162,7 +162,7 @@ static int run_statements(struct sql_client *client, struct error *error)
 {
     const struct sql_request *request = client->request;
     size_t count = request->statements.count;
-    if (check_statements(client, error))
+    if (check_statements(client, error) || progress_start(client, error))
         return -1;
     for (size_t i = 0; i < count; i++) {
         const struct statement *statement = &request->statements.items[i];

@@ -53,7 +53,8 @@ static json_t *serialize(struct planner *planner, const char *sql)
 {
     const struct text_rows *answer = try_to_ask(
         planner, text_of(planner, "SELECT json_serialize_sql(%s)", sql_text(planner, sql)));
-    must(planner, !answer);
+    if (!answer)
+        stop_planning(planner);
     json_t *json = json_loads(wrap_long_numbers(planner, text_cell(answer, 0, 0)), 0, NULL);
     forget_locations(json);
     return json ? own_json(planner, json) : NULL;
@@ -84,7 +85,8 @@ const char *syntax_error_in(struct planner *planner, const char *sql, size_t *of
                          "(SELECT json_serialize_sql(%s) AS tree) WHERE starts_with(tree, "
                          "'{\"error\":true') AND (tree->>'error_type') = 'parser'",
                          sql_text(planner, sql)));
-    must(planner, !answer);
+    if (!answer)
+        stop_planning(planner);
     if (!answer->count)
         return NULL;
     size_t position = text_cell(answer, 0, 1) ? strtoull(text_cell(answer, 0, 1), NULL, 10) : 0;
