@@ -22,7 +22,8 @@ def _type_of_dtype(dtype: Any) -> str:
         return _type_of_dtype(categories.dtype)
     if getattr(dtype, "tz", None):
         return "TIMESTAMP WITH TIME ZONE"
-    return NUMBERS.get(f"{dtype.kind}{getattr(dtype, 'itemsize', 8)}") or OTHERS.get(dtype.kind, "VARCHAR")
+    kind = str(dtype.kind)
+    return NUMBERS.get(f"{kind}{getattr(dtype, 'itemsize', 8)}", OTHERS.get(kind, "VARCHAR"))
 
 
 def columns_of_frame(frame: Any) -> dict[Any, str]:

@@ -124,7 +124,7 @@ class Clock:
         if abs(nanos) == ENDLESS_TICKS or not nanos % 1000:
             return self.moment_of(nanos)
         cut = self.epoch + nanos // 1000 * MICROSECOND
-        moment = FineMoment.combine(cut, cut.timetz())
+        moment = FineMoment(*cut.timetuple()[:6], cut.microsecond, cut.tzinfo)
         moment.nanosecond = nanos % 1000
         return moment
 
