@@ -67,12 +67,18 @@ int run_finish(struct attempt_runner *runner, const struct task_spec *spec, stru
     request.params = &params;
     request.scratch = runner->host->store->scratch_directory;
     request.activity = &runner->status->activity;
+    uint64_t untaken = 0;
+    request.records_untaken = &untaken;
+    request.notes = notes;
     int status =
         check_totals(&runner->spec, spec->input, &params, &request.records, notes, &task->error);
     if (!status && job_makes_single_file(&runner->spec))
         status = join_pieces(runner, spec, request, &task->counters, notes, &task->error);
     else if (!status && *runner->spec.joined_name)
         status = join_parts(&runner->spec, spec, request, &task->error);
+    if (!status && untaken)
+        status = counters_add_user(&task->counters, UNTAKEN_GROUP, UNTAKEN_ROWS, (int64_t)untaken,
+                                   &task->error);
     params_free(&params);
     return status;
 }

@@ -3,6 +3,7 @@
 
 #include "api/job_kind.h"
 #include "base/hash.h"
+#include "database/export_text.h"
 #include "history/json_text.h"
 #include "sql/driver.h"
 #include "sql/job.h"
@@ -16,7 +17,7 @@ struct export
     struct duck duck;
     struct table input;
     json_t *earlier; /* the moment, or NULL */
-    json_t *numbers;
+    json_t *numbers, *writings;
     const char *query;
 };
 
@@ -50,71 +51,76 @@ struct matches {
 };
 
 /* Fills in the match, and gives the name in the table; "" if the column is left out, or NULL. */
-static const char *find_counterpart(struct target *target, const struct typed_column *column,
-                                    struct match *match, struct error *error)
+static const char *find_counterpart(struct target *target, struct typed_column column,
+                                    bool is_inferred, struct match *match, struct error *error)
 {
     if (!target->exists) {
-        match->target_type = sink_of(&target->db)->type_for(target, column, error);
+        column.type =
+            is_inferred ? (char *)type_without_loss(&target->db, column.type) : column.type;
+        match->target_type = sink_of(&target->db)->type_for(target, &column, error);
         match->target_is_array = match->target_type && ends_with(match->target_type, "[]");
-        return match->target_type ? column->name : NULL;
+        return match->target_type ? column.name : NULL;
     }
-    ptrdiff_t place = require_column(&target->found, column->name, target->label, error);
+    ptrdiff_t place = require_column(&target->found, column.name, target->label, error);
     if (place < 0) {
         error_permanent(error, "%s\n--columns chooses among the input's",
                         db_text(&target->db, "%s", error->message));
         return NULL;
     }
     match->target_type = target->found.list.items[place].type;
-    match->target_is_array = has_place(target->arrays, (size_t)place);
+    match->writing = target->writings[place];
+    match->target_is_array = match->writing.depth;
     if (!has_place(target->generated, (size_t)place))
         return target->found.list.items[place].name;
     driver_note(target->driver,
-                db_text(&target->db, "column '%s' was left out, since %s computes it", column->name,
+                db_text(&target->db, "column '%s' was left out, since %s computes it", column.name,
                         target->label));
     return "";
 }
 
-static int match_column(struct export *export, const struct typed_column *column,
-                        struct matches *all, struct error *error)
+static void set_writing(struct export *export, const char *column, struct writing writing)
 {
-    struct database *db = &export->target.db;
-    struct match match = {db_name(db, column->name), .type = column->type};
-    const char *name = find_counterpart(&export->target, column, &match, error);
-    if (!name || !*name)
-        return name ? 0 : -1;
-    const char *comma = all->names.size ? ", " : "";
-    buffer_printf(&all->selection, "%s%s AS %s", comma, sink_of(db)->convert(db, &match),
-                  match.sql);
-    buffer_printf(&all->names, "%s%s", comma, db_name(db, name));
-    buffer_printf(&all->definitions, "%s%s %s", comma, db_name(db, name), match.target_type);
-    return json_array_append_new(export->numbers, json_boolean(match.is_number))
-               ? error_no_memory(error)
-               : 0;
+    if (!writing.form)
+        json_object_del(export->writings, column);
+    else if (json_object_set_new(export->writings, column, writing_to_json(writing)))
+        export->target.db.lacks_memory = true;
 }
 
-/* A cell such as 1.10 or yes would be read as a number or a truth, and spelled anew. */
-static void keep_cells_as_text(struct export *export)
+static void choose_reading(struct export *export, size_t place, struct match *match)
 {
-    struct target *target = &export->target;
-    struct database *db = &target->db;
-    const char *users = database_param(db, SQL_TYPES), *types = users;
-    for (size_t i = 0; export->input.format == &csv_table_format && i < export->input.own_columns;
-         i++) {
-        struct typed_column *column = &export->input.columns.list.items[i];
-        ptrdiff_t place = find_column(&target->found, column->name);
-        if (place < 0 || !has_place(target->texts, (size_t)place) ||
-            !strcmp(column->type, "VARCHAR") || (users && strcasestr(users, column->name)))
-            continue;
-        types = db_text(db, "%s%s%s VARCHAR", types ? types : "", types ? ", " : "",
-                        db_name(db, column->name));
-        char *text = strdup("VARCHAR");
-        db->lacks_memory |= !text;
-        if (text) {
-            free(column->type);
-            column->type = text;
-        }
+    const struct table *input = &export->input;
+    /* A directory's name has bytes as DuckDB prints them. */
+    if (place >= input->own_columns && match->writing.form == WRITTEN_BYTES &&
+        !match->target_is_array) {
+        match->sql = db_text(&export->target.db, "%s::VARCHAR::BLOB", match->sql);
+        match->type = "BLOB";
     }
-    faro_set_param(target->driver, SQL_TYPES, types);
+    match->writing = has_inferred_type(input, place)
+                         ? choose_writing(&export->target, input, place, match)
+                         : (struct writing){0};
+    match->type = match->writing.form ? "VARCHAR" : match->type;
+    set_writing(export, input->columns.list.items[place].name, match->writing);
+}
+
+static int match_column(struct export *export, size_t place, struct matches *all,
+                        struct error *error)
+{
+    struct database *db = &export->target.db;
+    const struct typed_column *column = &export->input.columns.list.items[place];
+    struct match match = {db_name(db, column->name), .type = column->type};
+    const char *name = find_counterpart(&export->target, *column,
+                                        has_inferred_type(&export->input, place), &match, error);
+    if (!name || !*name)
+        return name ? 0 : -1;
+    choose_reading(export, place, &match);
+    const char *comma = all->names.size ? ", " : "";
+    buffer_printf(&all->selection, "%s%s AS %s", comma, sink_of(db)->convert(db, &match),
+                  db_name(db, column->name));
+    buffer_printf(&all->names, "%s%s", comma, db_name(db, name));
+    buffer_printf(&all->definitions, "%s%s %s", comma, db_name(db, name), match.target_type);
+    return json_array_append_new(export->numbers, json_integer(match.numbers))
+               ? error_no_memory(error)
+               : 0;
 }
 
 static int match_columns(struct export *export, const char *path, struct error *error)
@@ -124,10 +130,14 @@ static int match_columns(struct export *export, const char *path, struct error *
     const struct column_list *columns = &export->input.columns;
     struct matches all = {0};
     struct places chosen = {0};
-    keep_cells_as_text(export);
+    /* No row is to be skipped for a column that is left out. */
+    for (size_t i = 0; i < columns->list.count; i++)
+        if (has_inferred_type(&export->input, i))
+            set_writing(export, columns->list.items[i].name,
+                        (struct writing){.form = WRITTEN_TEXT});
     int status = choose_columns(db, DATABASE_COLUMNS, true, columns, path, &chosen, error);
     for (size_t i = 0; !status && i < chosen.count; i++)
-        status = match_column(export, &columns->list.items[chosen.items[i]], &all, error);
+        status = match_column(export, chosen.items[i], &all, error);
     export->query =
         db_text(db, "SELECT %s FROM %s", db_take(db, &all.selection), db_literal(db, path));
     target->plan.names = db_take(db, &all.names);
@@ -197,6 +207,7 @@ static int prepare(struct export *export, struct error *error)
     struct database *db = &target->db;
     struct export_plan *plan = &target->plan;
     const char *path = driver_argument(target->driver, 0);
+    faro_set_param(target->driver, PARAM_ONLY_INPUT, "true");
     if (duck_open(&export->duck, error) ||
         table_open(&export->input, &(struct table_request){&path, .path_count = 1}, target->driver,
                    &export->duck, error) ||
@@ -219,6 +230,7 @@ static int prepare(struct export *export, struct error *error)
                        json_hash(plan->key), "committed", plan->is_committed, "table", plan->table,
                        "create", plan->create, "names", plan->names, "schema", plan->schema,
                        "numbers", export->numbers));
+    set_json(target, PARAM_WRITTEN_COLUMNS, json_incref(export->writings));
     faro_set_param(target->driver, SQL_QUERY, export->query);
     return db->lacks_memory ? error_permanent(error, "a name is not UTF-8, or memory ran out") : 0;
 }
@@ -228,7 +240,8 @@ static int drive(faro_task *driver)
     struct export export = {
         {{&task_job_spec(driver)->params, .activity = task_activity(driver)}, .driver = driver},
         .earlier = json_loads(driver_earlier_moment(driver), 0, NULL),
-        .numbers = json_array()};
+        .numbers = json_array(),
+        .writings = json_object()};
     struct database *db = &export.target.db;
     struct error error = {0};
     bool failed = prepare(&export, &error);
@@ -243,6 +256,7 @@ static int drive(faro_task *driver)
     }
     json_decref(export.earlier);
     json_decref(export.numbers);
+    json_decref(export.writings);
     column_list_free(&export.target.found);
     database_close(db);
     return 0;

@@ -7,8 +7,8 @@
  *
  *   {"id": HASH, "key": HASH, "committed": whether the rows are in the table already,
  *    "table": SQL, "create": SQL for a table that is new, "names": SQL for its columns,
- *    "schema": SQL for where Faro's own tables go, "numbers": [whether a column is a decimal's
- * digits, ...]}
+ *    "schema": SQL for where Faro's own tables go,
+ *    "numbers": [a column's `enum numbers`, ...]}
  */
 #ifndef FARO_DATABASE_EXPORT_H
 #define FARO_DATABASE_EXPORT_H
@@ -17,6 +17,8 @@
 #include "database/export_records.h"
 #include "database/names.h"
 #include "duckdb/batch_cursor.h"
+#include "sql/tables/table.h"
+#include "sql/tables/text/written.h"
 
 struct export_plan {
     uint64_t id, key;
@@ -24,12 +26,20 @@ struct export_plan {
     const char *table, *create, *names, *schema;
 };
 
+/* Where Faro must make numbers of texts, since the database would round them without a word. */
+enum numbers {
+    NUMBERS_IN_TEXT = 1,
+    NUMBERS_IN_WORDS = 2, /* such as inf and true */
+    NUMBERS_ALL_REAL = 4,
+};
+
 /* A column of the input, and where it goes. */
 struct match {
     const char *sql, *type; /* in DuckDB */
     const char *target_type;
     bool target_is_array;
-    bool is_number; /* it comes as digits, which the table must keep */
+    struct writing writing; /* if it has a form, the type is VARCHAR */
+    unsigned numbers;
 };
 
 /* What the driver finds out. Its connection owns the text. */
@@ -41,7 +51,8 @@ struct target {
     const char *label;
     bool exists;
     struct column_list found; /* its columns, with the database's types */
-    struct places generated, arrays, texts;
+    struct places generated;
+    struct writing *writings; /* for text into each; without a form if it takes any value */
 
     const char *definitions; /* SQL: the matched columns and their types */
     uint64_t staging;        /* names the staged rows' table, while that lasts */
@@ -93,6 +104,7 @@ struct shipment {
 
     /* While finishing. */
     uint64_t rows_expected;
+    uint64_t rows_taken; /* by the table, as .insert finds */
     struct published_parts *parts;
 };
 

@@ -238,7 +238,10 @@ int shipment_check_count(const struct shipment *shipment, uint64_t rows, struct 
 static int put_rows_in(struct shipment *shipment, struct error *error)
 {
     struct database *db = &shipment->db;
-    if (list_parts(shipment->parts, error) || sink_of(db)->insert(shipment, error))
+    if (list_parts(shipment->parts, error) || sink_of(db)->insert(shipment, error) ||
+        export_note_untaken(
+            db, shipment->rows_expected - MIN(shipment->rows_taken, shipment->rows_expected),
+            error))
         return error_prefix(error, "the table is as it was");
     if (!sink_of(db)->commit(db, error))
         return 0;
@@ -247,6 +250,24 @@ static int put_rows_in(struct shipment *shipment, struct error *error)
         error->permanent
             ? "the table is as it was"
             : "the rows may be in the table; the same command finds out, and adds none twice");
+}
+
+static int tell_untaken(struct database *db, const struct output_request *request,
+                        struct error *error)
+{
+    uint64_t rows;
+    if (export_read_untaken(db, &rows, error))
+        return -1;
+    *request->records_untaken = rows = MIN(rows, request->records);
+    if (!rows)
+        return 0;
+    buffer_printf(
+        request->notes,
+        "the table took %s of the %s row%s; a trigger, a rule or an ON CONFLICT clause of "
+        "its own skipped the rest, or put them elsewhere%c",
+        format_count((int64_t)(request->records - rows)).text,
+        format_count((int64_t)request->records).text, plural(request->records), '\0');
+    return request->notes->failed ? error_no_memory(error) : 0;
 }
 
 static int write_receipt(const char *path, struct error *error)
@@ -266,7 +287,8 @@ static int finish_export(const char *output, const struct output_request *reques
     shipment.parts = &parts;
     failed = failed || export_find_outcome(db, &shipment.plan, true, error) ||
              (!shipment.plan.is_committed && put_rows_in(&shipment, error));
-    if (!failed && (failed = export_put_on_record(db, shipment.plan.id, error)))
+    if (!failed && (failed = export_put_on_record(db, shipment.plan.id, error) ||
+                             tell_untaken(db, request, error)))
         error_prefix(error, "the rows are in the table, but the job cannot note that");
     /* A mark that stays does no harm. */
     if (!failed)

@@ -10,6 +10,7 @@
 #define HEADING "faro-export-1 "
 #define KEY_FILE "key"
 #define COMMITTED_FILE "committed"
+#define UNTAKEN_FILE "untaken"
 
 static const char *path_of(struct database *db, const char *name)
 {
@@ -77,6 +78,20 @@ int export_is_on_record(struct database *db, uint64_t id, bool *is_there, struct
     int status = read_number(db, COMMITTED_FILE, &recorded, error);
     *is_there = recorded == id;
     return status;
+}
+
+int export_read_untaken(struct database *db, uint64_t *rows, struct error *error)
+{
+    return read_number(db, UNTAKEN_FILE, rows, error);
+}
+
+int export_note_untaken(struct database *db, uint64_t rows, struct error *error)
+{
+    uint64_t noted;
+    return export_read_untaken(db, &noted, error) ||
+                   (noted != rows && write_number(db, UNTAKEN_FILE, rows, true, error))
+               ? -1
+               : 0;
 }
 
 int export_put_on_record(struct database *db, uint64_t id, struct error *error)

@@ -20,4 +20,9 @@ uint64_t export_generation(struct database *db);
 int export_is_on_record(struct database *db, uint64_t id, bool *is_there, struct error *error);
 int export_put_on_record(struct database *db, uint64_t id, struct error *error);
 
+/* How many rows the table did not take. It is noted before the commit, so that whoever finds the
+ * rows in the table finds this too. */
+int export_read_untaken(struct database *db, uint64_t *rows, struct error *error);
+int export_note_untaken(struct database *db, uint64_t rows, struct error *error);
+
 #endif

@@ -69,10 +69,11 @@ struct split_rows {
 int refuse_value(const struct fetch *fetch, size_t column, const char *what, struct error *error)
 {
     const struct typed_column *typed = &fetch->columns->list.items[column];
-    return error_permanent(error,
-                           "column '%s' of %s has %s, which a %s cannot hold\nName the column in "
-                           "--as-text to import its values as text",
-                           typed->name, fetch->label, what, typed->type);
+    return error_permanent(
+        error,
+        "column '%s' of %s has %s, which the type %s cannot hold\nName the column in "
+        "--as-text to import its values as text",
+        typed->name, fetch->label, what, typed->type);
 }
 
 static void *begin_rows(struct duck_source *source, struct error *error)

@@ -28,3 +28,12 @@ void append_sql_path(struct buffer *to, const char *path)
 {
     append_between(to, path, '\'', "*?[");
 }
+
+void append_blob_as_text(struct buffer *to, const char *blob)
+{
+    buffer_printf(
+        to,
+        "CASE WHEN regexp_full_match((%s)::VARCHAR, '\\\\x[0-9A-F]{2}[0-9a-fA-F ]+') THEN "
+        "regexp_replace(hex(%s), '..', '\\\\x\\0', 'g') ELSE (%s)::VARCHAR END",
+        blob, blob, blob);
+}

@@ -33,6 +33,10 @@ struct output_request {
     volatile uint64_t
         *activity;    /* rises during long work, so that it is not taken for a hang; or NULL */
     uint64_t records; /* for a format's .join: of all parts */
+    /* For the .join of one that writes elsewhere to fill: how many of those were not taken there,
+     * and notes for the summary, each ending in a NUL. */
+    uint64_t *records_untaken;
+    struct buffer *notes;
 };
 
 static inline void output_note_activity(const struct output_request *request)
@@ -47,6 +51,9 @@ enum typed_rows {
     TYPED_ROWS_AS_JSON,    /* each as an object */
     TYPED_ROWS_AS_BATCHES, /* many at once, as in duckdb/batch.h */
 };
+
+/* Among typed rows as fields. No UTF-8 has this byte. */
+#define EMPTY_TEXT_FIELD "\xff"
 
 /* Both are fields. A type is as DuckDB prints it; one that is empty or absent is text. */
 struct table_header {
@@ -71,6 +78,7 @@ struct output_format {
     bool writes_elsewhere; /* its .join takes the records out of Faro, and its files are only a
                               means */
     enum typed_rows typed_rows;
+    bool takes_empty_text; /* as EMPTY_TEXT_FIELD, so that an empty field is a NULL */
     /* Whether these parameters ask for what cannot be cut into parts. May be NULL. */
     bool (*needs_single_file)(const struct params *params);
     /* Refuses types and parameters that it cannot honour, before there is a path. May be NULL. */

@@ -9,6 +9,9 @@
 
 #define MAX_USER_COUNTERS 1000
 #define MAX_COUNTER_NAME 256
+/* Of the output's records, those that a database did not take. */
+#define UNTAKEN_GROUP "Output"
+#define UNTAKEN_ROWS "Rows not taken"
 
 /* Where there is one for maps and one for reduces, adding the task's kind picks it. */
 enum counter {

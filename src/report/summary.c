@@ -62,23 +62,38 @@ static void append_phases(const struct job_ending *ending, const struct settings
     append_place_of_output(ending, settings, to);
 }
 
-static void append_query(const struct job_ending *ending, const struct settings *settings,
-                         struct buffer *to)
+static int64_t user_count(const struct counters *counters, const char *group, const char *name)
 {
-    json_t *totals = query_totals(ending->state);
-    query_totals_as_text(totals, to);
-    append_amount(to, "  output  ", number_field(totals, "rows_written"), "row");
-    json_decref(totals);
-    append_place_of_output(ending, settings, to);
+    for (size_t i = 0; i < counters->user.count; i++)
+        if (!strcmp(counters->user.items[i].group, group) &&
+            !strcmp(counters->user.items[i].name, name))
+            return counters->user.items[i].value;
+    return 0;
 }
 
 static int64_t count_cases(const struct counters *counters, const char *name)
 {
-    for (size_t i = 0; i < counters->user.count; i++)
-        if (!strcmp(counters->user.items[i].group, CASES_GROUP) &&
-            !strcmp(counters->user.items[i].name, name))
-            return counters->user.items[i].value;
-    return 0;
+    return user_count(counters, CASES_GROUP, name);
+}
+
+/* As query_totals, without the rows that a database did not take. */
+static json_t *totals_of_query(const struct job_ending *ending)
+{
+    json_t *totals = query_totals(ending->state);
+    json_integer_set(json_object_get(totals, "rows_written"),
+                     number_field(totals, "rows_written") -
+                         user_count(ending->counters, UNTAKEN_GROUP, UNTAKEN_ROWS));
+    return totals;
+}
+
+static void append_query(const struct job_ending *ending, const struct settings *settings,
+                         struct buffer *to)
+{
+    json_t *totals = totals_of_query(ending);
+    query_totals_as_text(totals, to);
+    append_amount(to, "  output  ", number_field(totals, "rows_written"), "row");
+    json_decref(totals);
+    append_place_of_output(ending, settings, to);
 }
 
 static void append_cases(const struct job_ending *ending, const struct settings *settings,
@@ -294,5 +309,5 @@ json_t *summary_as_json(const struct job_ending *ending)
                      "counters", counters_to_json(ending->counters, true), "skipped",
                      skipped_as_json(ending->state), "notes", notes_as_json(ending->state),
                      "advice", advice_as_json(ending), "transport", ending->state->transport, "sql",
-                     query_totals(ending->state));
+                     totals_of_query(ending));
 }

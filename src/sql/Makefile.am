@@ -63,6 +63,7 @@ libengine_la_SOURCES += \
 	src/sql/tables/text/moments.c src/sql/tables/text/moments.h \
 	src/sql/tables/text/sample.c src/sql/tables/text/sample.h \
 	src/sql/tables/text/values.c src/sql/tables/text/values.h \
+	src/sql/tables/text/written.c src/sql/tables/text/written.h \
 	src/sql/task/batcher.c src/sql/task/batcher.h \
 	src/sql/task/inputs.c src/sql/task/inputs.h \
 	src/sql/task/output.c src/sql/task/output.h \

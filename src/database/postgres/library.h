@@ -36,6 +36,7 @@ enum pg_field {
     X(pg_result, getResult, (pg_connection)) \
     X(enum pg_status, resultStatus, (pg_result)) \
     X(char *, resultErrorField, (pg_result, int)) \
+    X(char *, cmdTuples, (pg_result)) \
     X(int, ntuples, (pg_result)) \
     X(int, nfields, (pg_result)) \
     X(char *, fname, (pg_result, int)) \

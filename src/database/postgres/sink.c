@@ -5,7 +5,7 @@
  * The driver holds a shared advisory lock on the key, by which other exports know that the staging
  * is in use. Whoever decides the outcome holds one on the key's complement. */
 #include "base/hash.h"
-#include "database/export.h"
+#include "database/export_text.h"
 #include "database/postgres/connection.h"
 #include "database/postgres/copy_text.h"
 
@@ -20,33 +20,60 @@
 
 /* ---- The table ---- */
 
+static enum written_form form_for(const char *type, char category)
+{
+    static const struct {
+        const char *type;
+        enum written_form form;
+    } forms[] = {
+        {"int2", WRITTEN_INTEGER},       {"int4", WRITTEN_INTEGER},  {"int8", WRITTEN_INTEGER},
+        {"numeric", WRITTEN_NUMBER},     {"float4", WRITTEN_NUMBER}, {"float8", WRITTEN_NUMBER},
+        {"money", WRITTEN_NUMBER},       {"date", WRITTEN_MOMENT},   {"timestamp", WRITTEN_MOMENT},
+        {"timestamptz", WRITTEN_MOMENT}, {"bytea", WRITTEN_BYTES},   {"json", WRITTEN_JSON},
+        {"jsonb", WRITTEN_JSON},         {"char", WRITTEN_TEXT},     {"varbit", WRITTEN_TEXT},
+        {"xml", WRITTEN_TEXT},           {"tsvector", WRITTEN_TEXT}, {"tsquery", WRITTEN_TEXT},
+        {"hstore", WRITTEN_TEXT},        {"ltree", WRITTEN_TEXT}};
+    for (size_t i = 0; i < COUNT_OF(forms); i++)
+        if (!strcmp(type, forms[i].type))
+            return forms[i].form;
+    return category == 'S' ? WRITTEN_TEXT : WRITTEN_OTHER;
+}
+
+/* Each type is followed through its domains and its array, to a plain one. */
 static int list_columns(struct target *target, uint32_t table, struct error *error)
 {
     struct database *db = &target->db;
     struct answer found;
-    if (pg_ask(db,
-               db_text(db,
-                       "SELECT attname, format_type(atttypid, atttypmod), typcategory, "
-                       "to_jsonb(a) ->> 'attgenerated' FROM pg_attribute a JOIN pg_type t ON t.oid "
-                       "= atttypid "
-                       "WHERE attrelid = %u AND attnum > 0 AND NOT attisdropped ORDER BY attnum",
-                       table),
-               &found, error))
+    if (pg_ask(
+            db,
+            db_text(
+                db,
+                "WITH RECURSIVE c(place, type, declared, depth) AS (SELECT attnum, atttypid, "
+                "attndims::int, 0 "
+                "FROM pg_attribute WHERE attrelid = %u AND attnum > 0 AND NOT attisdropped UNION "
+                "ALL "
+                "SELECT place, CASE typtype WHEN 'd' THEN typbasetype ELSE typelem END, "
+                "greatest(declared, typndims), "
+                "CASE typtype WHEN 'd' THEN depth ELSE greatest(declared, 1) END "
+                "FROM c JOIN pg_type t ON t.oid = type WHERE typtype = 'd' OR typcategory = 'A') "
+                "SELECT attname, format_type(atttypid, atttypmod), to_jsonb(a) ->> 'attgenerated', "
+                "typname, typcategory, depth "
+                "FROM c JOIN pg_type t ON t.oid = type JOIN pg_attribute a ON attrelid = %u AND "
+                "attnum = place "
+                "WHERE typtype <> 'd' AND typcategory <> 'A' ORDER BY attnum",
+                table, table),
+            &found, error))
         return -1;
-    struct places *arrays = &target->arrays, *generated = &target->generated;
-    arrays->items = database_own(db, calloc(found.count + 1, sizeof(size_t)));
-    target->texts.items = database_own(db, calloc(found.count + 1, sizeof(size_t)));
+    struct places *generated = &target->generated;
     generated->items = database_own(db, calloc(found.count + 1, sizeof(size_t)));
+    target->writings = database_own(db, calloc(found.count + 1, sizeof *target->writings));
     int status = db->lacks_memory ? error_no_memory(error) : 0;
     for (size_t i = 0; !status && i < found.count; i++) {
         status = column_list_add(&target->found, answer_cell(found, i, 0), answer_cell(found, i, 1),
                                  error);
-        char category = *answer_cell(found, i, 2);
-        if (category == 'A')
-            arrays->items[arrays->count++] = i;
-        if (category == 'S' || category == 'E')
-            target->texts.items[target->texts.count++] = i;
-        if (*answer_cell(found, i, 3))
+        target->writings[i].form = form_for(answer_cell(found, i, 3), *answer_cell(found, i, 4));
+        target->writings[i].depth = (unsigned)answer_number(found, i, 5);
+        if (*answer_cell(found, i, 2))
             generated->items[generated->count++] = i;
     }
     return status;
@@ -130,6 +157,7 @@ static const char *plain_type_for(const char *type)
                                            {"HUGEINT", "numeric(39)"},
                                            {"UHUGEINT", "numeric(39)"},
                                            {"BIGNUM", "numeric"},
+                                           {ANY_NUMBERS, "numeric"},
                                            {"FLOAT", "real"},
                                            {"DOUBLE", "double precision"},
                                            {"BLOB", "bytea"},
@@ -145,7 +173,7 @@ static const char *plain_type_for(const char *type)
                                            {"TIMESTAMPTZ_NS", "timestamptz"},
                                            {"INTERVAL", "interval"},
                                            {"UUID", "uuid"},
-                                           {"JSON", "jsonb"},
+                                           {"JSON", "json"},
                                            {"BIT", "varbit"}};
     for (size_t i = 0; i < COUNT_OF(types); i++)
         if (!strcmp(type, types[i][0]))
@@ -400,15 +428,22 @@ static int insert(struct shipment *shipment, struct error *error)
     if (params_is_on(db->params, EXPORT_REPLACES) &&
         pg_run(db, db_text(db, "TRUNCATE %s", plan->table), error))
         return -1;
-    return pg_run(
-        db,
-        db_text(db,
-                "INSERT INTO %s (%s) OVERRIDING SYSTEM VALUE SELECT %s FROM %s; DROP TABLE "
-                "%s; CREATE TABLE %s." MARK_FORMAT " (); SELECT set_config('synchronous_commit', "
-                "'local', true) WHERE current_setting('synchronous_commit') = 'off'",
-                plan->table, plan->names, plan->names, rows, staging_of(db, plan), plan->schema,
-                plan->id),
-        error);
+    pg_result inserted =
+        pg_query(db,
+                 db_text(db, "INSERT INTO %s (%s) OVERRIDING SYSTEM VALUE SELECT %s FROM %s",
+                         plan->table, plan->names, plan->names, rows),
+                 error);
+    if (!inserted)
+        return -1;
+    shipment->rows_taken = strtoull(pq.cmdTuples(inserted), NULL, 10);
+    pq.clear(inserted);
+    return pg_run(db,
+                  db_text(db,
+                          "DROP TABLE %s; CREATE TABLE %s." MARK_FORMAT
+                          " (); SELECT set_config('synchronous_commit', "
+                          "'local', true) WHERE current_setting('synchronous_commit') = 'off'",
+                          staging_of(db, plan), plan->schema, plan->id),
+                  error);
 }
 
 static int commit(struct database *db, struct error *error)

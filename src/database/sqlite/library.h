@@ -32,6 +32,8 @@ enum lite_class { LITE_INTEGER = 1, LITE_REAL, LITE_TEXT, LITE_BLOB, LITE_NULL }
     X(int, exec, (lite_connection, const char *, void *, void *, char **)) \
     X(int, prepare_v2, (lite_connection, const char *, int, lite_statement *, const char **)) \
     X(int, step, (lite_statement)) \
+    X(int, changes, (lite_connection)) \
+    X(int, total_changes, (lite_connection)) \
     X(int, reset, (lite_statement)) \
     X(int, finalize, (lite_statement)) \
     X(int, column_count, (lite_statement)) \

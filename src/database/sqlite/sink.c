@@ -1,35 +1,57 @@
 /* Exporting to SQLite. It has one writer at a time, so the tasks leave their batches in their
  * parts, and the finishing task inserts them. */
-#include "base/decimal.h"
-#include "database/export.h"
+#include "database/export_text.h"
 #include "database/sqlite/connection.h"
+#include "database/sqlite/numbers.h"
+#include "sql/job.h"
 
 #include <errno.h>
-#include <float.h>
 #include <inttypes.h>
 #include <math.h>
 #include <unistd.h>
 
 /* ---- The table ---- */
 
+static enum written_form form_for(const char *declared)
+{
+    static const struct {
+        const char *sign;
+        enum written_form form;
+    } forms[] = {{"DEC", WRITTEN_NUMBER},  {"NUM", WRITTEN_NUMBER},       {"BOOL", WRITTEN_NUMBER},
+                 {"DATE", WRITTEN_MOMENT}, {"TIMESTAMP", WRITTEN_MOMENT}, {"JSON", WRITTEN_JSON}};
+    enum lite_class affinity = lite_affinity(declared);
+    if (affinity == LITE_BLOB)
+        return *declared ? WRITTEN_BYTES : NOT_WRITTEN;
+    if (affinity != LITE_NULL)
+        return affinity == LITE_TEXT ? WRITTEN_TEXT : WRITTEN_NUMBER;
+    for (size_t i = 0; i < COUNT_OF(forms); i++)
+        if (strcasestr(declared, forms[i].sign))
+            return forms[i].form;
+    return WRITTEN_OTHER;
+}
+
+/* In a strict table, ANY is as no type. */
 static int list_columns(struct target *target, const char *table, struct error *error)
 {
     struct database *db = &target->db;
     struct answer found;
     if (lite_ask(db,
-                 db_text(db, "SELECT name, type, hidden > 1 FROM pragma_table_xinfo(%s)",
-                         db_literal(db, table)),
+                 db_text(db,
+                         "SELECT c.name, CASE WHEN c.type LIKE 'ANY' AND sql LIKE '%%)%%STRICT%%' "
+                         "THEN '' ELSE c.type END, hidden > 1 "
+                         "FROM pragma_table_xinfo(%s) c LEFT JOIN sqlite_master t ON t.type = "
+                         "'table' AND t.name = %s ORDER BY cid",
+                         db_literal(db, table), db_literal(db, table)),
                  &found, error))
         return -1;
     struct places *generated = &target->generated;
     generated->items = database_own(db, calloc(found.count + 1, sizeof(size_t)));
-    target->texts.items = database_own(db, calloc(found.count + 1, sizeof(size_t)));
-    int status = generated->items && target->texts.items ? 0 : error_no_memory(error);
+    target->writings = database_own(db, calloc(found.count + 1, sizeof *target->writings));
+    int status = generated->items && target->writings ? 0 : error_no_memory(error);
     for (size_t i = 0; !status && i < found.count; i++) {
         status = column_list_add(&target->found, answer_cell(found, i, 0), answer_cell(found, i, 1),
                                  error);
-        if (lite_affinity(answer_cell(found, i, 1)) == LITE_TEXT)
-            target->texts.items[target->texts.count++] = i;
+        target->writings[i].form = form_for(answer_cell(found, i, 1));
         if (answer_number(found, i, 2))
             generated->items[generated->count++] = i;
     }
@@ -80,7 +102,7 @@ static bool is_long_number(const char *type)
 
 static bool is_real(const char *type)
 {
-    return is_among(type, " FLOAT DOUBLE ");
+    return is_among(type, " FLOAT DOUBLE " ANY_NUMBERS " ");
 }
 
 static const char *type_for(struct target *target, const struct typed_column *column,
@@ -101,14 +123,27 @@ static const char *type_for(struct target *target, const struct typed_column *co
 static const char *convert(struct database *db, struct match *match)
 {
     const char *type = match->type, *sql = match->sql;
-    bool keeps_text = lite_affinity(match->target_type) == LITE_TEXT;
+    enum lite_class affinity = lite_affinity(match->target_type);
+    bool keeps_text = affinity == LITE_TEXT,
+         is_written_number = match->writing.form == WRITTEN_NUMBER;
+    if (match->writing.form == WRITTEN_BYTES)
+        return db_text(db, "unhex(substr(%s, 3))", sql);
     if (ends_with(type, "]") || type_has_fields(type))
         return db_text(db, "CAST(to_json(%s) AS VARCHAR)", sql);
     /* SQLite's functions know only an offset that has minutes. */
     if (!strcmp(type, "TIMESTAMP WITH TIME ZONE"))
         return db_text(db, "regexp_replace(CAST(%s AS VARCHAR), '([+-][0-9][0-9])$', '\\1:00')",
                        sql);
-    match->is_number = is_long_number(type) && !keeps_text;
+    bool may_be_rounded = is_written_number || is_long_number(type) ||
+                          (affinity != LITE_BLOB && !strcmp(type, "VARCHAR")) ||
+                          (affinity == LITE_REAL && !strcmp(type, "BIGINT"));
+    if (may_be_rounded && !keeps_text) {
+        match->numbers = NUMBERS_IN_TEXT | (is_written_number ? NUMBERS_IN_WORDS : 0) |
+                         (affinity == LITE_REAL ? NUMBERS_ALL_REAL : 0);
+        return is_written_number && strcasestr(match->target_type, "BOOL")
+                   ? db_text(db, "coalesce(TRY_CAST(%s AS BOOLEAN)::VARCHAR, %s)", sql, sql)
+                   : db_text(db, "CAST(%s AS VARCHAR)", sql);
+    }
     /* SQLite would make text of a real with only 15 digits. */
     return db_text(db, "CAST(%s AS %s)", sql,
                    is_small_integer(type)         ? "BIGINT"
@@ -135,65 +170,49 @@ static int begin(struct database *db, const struct export_plan *plan, bool write
     return failed ? -1 : 0;
 }
 
-/* False if neither an integer nor a real would give its digits back. */
-static bool bind_number(lite_statement insertion, int place, faro_bytes digits)
-{
-    char text[64], *end;
-    size_t first = digits.size, last = 0;
-    double real;
-    if (digits.size >= sizeof text)
-        return false;
-    snprintf(text, sizeof text, "%.*s", (int)digits.size, digits.data);
-    errno = 0;
-    int64_t whole = strtoll(text, &end, 10);
-    if (!errno && !end[strspn(end, ".0")])
-        return !sqlite.bind_int64(insertion, place, whole);
-    for (size_t i = 0, counted = 0; i < digits.size; counted += text[i++] != '.') {
-        first = text[i] > '0' ? MIN(first, counted) : first;
-        last = text[i] > '0' ? counted : last;
-    }
-    return last - first < DBL_DIG && parse_decimal(digits, '.', &real) &&
-           !sqlite.bind_double(insertion, place, real);
-}
-
 static int bind_value(struct shipment *shipment, lite_statement insertion, size_t column,
-                      bool is_number, struct error *error)
+                      unsigned numbers, struct error *error)
 {
     struct row_reader *reader = &shipment->reader;
     const struct layout *layout = &reader->layout.children[column];
     const char *name = reader->columns.list.items[column].name;
     int place = (int)column + 1, status;
     faro_bytes value;
-    double real;
-    if (!cursor_take(&reader->cursor.columns[column], layout, &value)) {
-        status = sqlite.bind_null(insertion, place);
-    } else if (layout->id == DUCK_BIGINT) {
-        status = sqlite.bind_int64(insertion, place, (int64_t)load64(value.data));
-    } else if (layout->id == DUCK_DOUBLE) {
-        memcpy(&real, value.data, sizeof real);
-        if (isnan(real))
-            return error_permanent(error,
-                                   "column '%s' has a NaN, which SQLite would turn into NULL; make "
-                                   "the table first, with TEXT for it",
-                                   name);
-        status = sqlite.bind_double(insertion, place, real);
-    } else if (is_number) {
-        return bind_number(insertion, place, value)
-                   ? 0
-                   : error_permanent(error,
-                                     "column '%s' has %.*s, which SQLite would round; make the "
-                                     "table first, with TEXT for it",
-                                     name, (int)MIN(value.size, 100), value.data);
-    } else if (layout->id == DUCK_BLOB) {
-        status = sqlite.bind_blob(insertion, place, value.data, (int)value.size, NULL);
-    } else {
-        status = sqlite.bind_text(insertion, place, value.data, (int)value.size, NULL);
+    struct lite_number number = {.kind = NO_NUMBER};
+    if (!cursor_take(&reader->cursor.columns[column], layout, &value))
+        return sqlite.bind_null(insertion, place) ? lite_refuse(&shipment->db, error) : 0;
+    if (layout->id == DUCK_BIGINT || layout->id == DUCK_DOUBLE) {
+        number.kind = layout->id == DUCK_BIGINT ? WHOLE_NUMBER : REAL_NUMBER;
+        memcpy(&number.whole, value.data, sizeof number.whole);
+    } else if (numbers) {
+        number = lite_read_number(value, numbers);
     }
+    if (number.kind == ROUNDED_NUMBER)
+        return error_permanent(error,
+                               "column '%s' has %.*s, which SQLite would round; make the table "
+                               "first, with TEXT for it. For the nearest value to one in CSV or "
+                               "JSON, say -D " SQL_TYPES "='%s DOUBLE'",
+                               name, (int)MIN(value.size, 100), value.data,
+                               db_name(&shipment->db, name));
+    if (number.kind == REAL_NUMBER && isnan(number.real))
+        return error_permanent(error,
+                               "column '%s' has a NaN, which SQLite would turn into NULL; make "
+                               "the table first, with TEXT for it",
+                               name);
+    if (number.kind == WHOLE_NUMBER)
+        status = sqlite.bind_int64(insertion, place, number.whole);
+    else if (number.kind == REAL_NUMBER)
+        status = sqlite.bind_double(insertion, place, number.real);
+    else if (layout->id == DUCK_BLOB)
+        status = sqlite.bind_blob(insertion, place, value.data, (int)value.size, NULL);
+    else
+        status = sqlite.bind_text(insertion, place, value.data, (int)value.size, NULL);
     return status ? lite_refuse(&shipment->db, error) : 0;
 }
 
-static int insert_batch(struct shipment *shipment, lite_statement insertion, faro_bytes batch,
-                        struct error *error)
+/* A view has taken a row if its trigger has changed anything. */
+static int insert_batch(struct shipment *shipment, lite_statement insertion, bool is_view,
+                        faro_bytes batch, struct error *error)
 {
     struct batch_cursor *cursor = &shipment->reader.cursor;
     const json_t *numbers = json_object_get(shipment->described, "numbers");
@@ -202,10 +221,14 @@ static int insert_batch(struct shipment *shipment, lite_statement insertion, far
     for (; cursor->rows; cursor->rows--) {
         shipment->rows++;
         for (size_t i = 0; i < cursor->layout->child_count; i++)
-            if (bind_value(shipment, insertion, i, json_is_true(json_array_get(numbers, i)), error))
+            if (bind_value(shipment, insertion, i,
+                           (unsigned)json_integer_value(json_array_get(numbers, i)), error))
                 return -1;
+        int before = sqlite.total_changes(shipment->db.handle);
         if (lite_step(&shipment->db, insertion, error) < 0)
             return -1;
+        shipment->rows_taken += is_view ? sqlite.total_changes(shipment->db.handle) != before
+                                        : sqlite.changes(shipment->db.handle) > 0;
         sqlite.reset(insertion);
     }
     return 0;
@@ -215,6 +238,14 @@ static int insert_rows(struct shipment *shipment, struct error *error)
 {
     struct database *db = &shipment->db;
     struct buffer sql = {0};
+    struct answer view;
+    if (lite_ask(db,
+                 db_text(db,
+                         "SELECT 1 FROM sqlite_master WHERE type = 'view' AND '\"' || "
+                         "replace(name, '\"', '\"\"') || '\"' = %s",
+                         db_literal(db, shipment->plan.table)),
+                 &view, error))
+        return -1;
     buffer_printf(&sql, "INSERT INTO %s (%s) VALUES (?", shipment->plan.table,
                   shipment->plan.names);
     for (size_t i = 1; i < shipment->reader.columns.list.count; i++)
@@ -224,7 +255,7 @@ static int insert_rows(struct shipment *shipment, struct error *error)
     int status = insertion ? 1 : -1;
     for (faro_bytes batch;
          status > 0 && (status = shipment_next_item(shipment, &batch, error)) > 0;)
-        if (insert_batch(shipment, insertion, batch, error))
+        if (insert_batch(shipment, insertion, view.count, batch, error))
             status = error_prefix(error, "row %s", format_count((int64_t)shipment->rows).text);
     sqlite.finalize(insertion);
     return status;

@@ -12,6 +12,7 @@ struct record_writer {
     faro_type key_type, value_type;
     const struct params *params;
     bool takes_fields; /* otherwise a key or a value is one field */
+    bool has_typed_rows;
     char separator;
     bool needs_quotes[256];
     size_t width;   /* that PARAM_OUTPUT_NAMES gives the rows, or 0 */
@@ -65,7 +66,9 @@ static char *put_fields(struct record_writer *writer, char *to, faro_bytes bytes
         to = print_double(to, real);
     } else {
         for (faro_bytes field; cut_field(&bytes, &field);)
-            to = put_text(writer, to, field);
+            to = UNLIKELY(writer->has_typed_rows && bytes_equal(field, faro_text(EMPTY_TEXT_FIELD)))
+                     ? end_cell(writer, put_quoted(to, FARO_EMPTY))
+                     : put_text(writer, to, field);
         return to;
     }
     return end_cell(writer, to);
@@ -192,11 +195,13 @@ static struct record_writer *open_table(char separator, const struct output_requ
     struct record_writer *writer = allocate_zeroed(sizeof *writer, error);
     if (!writer)
         return NULL;
-    *writer = (struct record_writer){.params = request->params,
-                                     .key_type = request->key_type,
-                                     .value_type = request->value_type,
-                                     .separator = separator,
-                                     .needs_quotes = {['"'] = true, ['\r'] = true, ['\n'] = true}};
+    *writer =
+        (struct record_writer){.params = request->params,
+                               .key_type = request->key_type,
+                               .value_type = request->value_type,
+                               .has_typed_rows = params_get(request->params, PARAM_OUTPUT_COLUMNS),
+                               .separator = separator,
+                               .needs_quotes = {['"'] = true, ['\r'] = true, ['\n'] = true}};
     writer->needs_quotes[(unsigned char)separator] = true;
     if (part_file_create_encoded(&writer->part, request->path, request->params, error)) {
         free(writer);
@@ -224,6 +229,7 @@ const struct output_format csv_output_format = {
     .known_by = (const char *const[]){".csv", NULL},
     .kind = DATA_TABLE,
     .revision = 1,
+    .takes_empty_text = true,
     .check = check_names,
     .open = open_csv,
     .write_header = write_header,
@@ -237,6 +243,7 @@ const struct output_format tsv_output_format = {
     .known_by = (const char *const[]){".tsv", NULL},
     .kind = DATA_TABLE,
     .revision = 1,
+    .takes_empty_text = true,
     .check = check_names,
     .open = open_tsv,
     .write_header = write_header,

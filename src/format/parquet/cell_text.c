@@ -41,6 +41,8 @@ void append_as_text(struct buffer *to, const char *value, const char *type)
     /* It would print these as .50. */
     if (holds.kind == CELL_DECIMAL && holds.digits == holds.scale)
         buffer_printf(to, "replace(%s::VARCHAR, '.', '0.')", value);
+    else if (!strcmp(type, "BLOB"))
+        append_blob_as_text(to, value);
     else if (holds.kind != CELL_NESTED && strcmp(type, "VARIANT") != 0)
         buffer_printf(to, "%s::VARCHAR", value);
     else if (!changed.failed)
@@ -93,6 +95,8 @@ void append_from_batch_type(struct buffer *to, const char *value,
     buffer_printf(to, "CASE WHEN %s IS NULL OR %s = %s", value, buffer_text(&text), value);
     if (starts_with(column->type, "TIMESTAMP"))
         append_timestamp_spellings(to, buffer_text(&text), value);
+    if (!strcmp(column->type, "BLOB"))
+        buffer_printf(to, " OR %s::VARCHAR = %s", buffer_text(&cast), value);
     if (column->holds.kind == CELL_FLOAT)
         buffer_printf(to, " OR TRY_CAST(%s AS DOUBLE) = TRY_CAST(%s AS DOUBLE)", buffer_text(&text),
                       value);

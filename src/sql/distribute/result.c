@@ -1,5 +1,6 @@
 #include "sql/distribute/result.h"
 
+#include "duckdb/quoting.h"
 #include "format/jsonl/sql_value.h"
 #include "format/parquet/cell_text.h"
 #include "sql/distribute/stages.h"
@@ -84,6 +85,26 @@ static const char *json_cell_of(struct planner *planner, const char *sql, const 
     return text;
 }
 
+/* A value that no reader of its text can take for another. DuckDB prints a list of JSON without
+ * quotes, so that [[1]] may have one dimension or two. */
+/* NOLINTNEXTLINE(misc-no-recursion): the type's depth bounds it */
+static const char *unmistakable(struct planner *planner, const char *sql, const char *type,
+                                enum route route)
+{
+    struct buffer text = {0};
+    if (route == ROUTE_AS_FIELDS && starts_with(type, "JSON["))
+        return text_of(planner, "CAST(%s AS VARCHAR%s)", sql, type + strlen("JSON"));
+    if (route == ROUTE_AS_BATCHES || !starts_with(type, "BLOB"))
+        return sql;
+    if (ends_with(type, "]"))
+        return text_of(
+            planner, "list_transform(%s, lambda item: %s)", sql,
+            unmistakable(planner, "item",
+                         text_of(planner, "%.*s", (int)(strrchr(type, '[') - type), type), route));
+    append_blob_as_text(&text, sql);
+    return own_text(planner, &text);
+}
+
 void write_result(struct planner *planner, struct relation relation, struct result result)
 {
     enum route route = route_of_format(planner);
@@ -106,6 +127,9 @@ void write_result(struct planner *planner, struct relation relation, struct resu
                                     "names, or cast the column to JSON or VARCHAR",
                                     name, type));
         check_memory(planner, json_array_append_new(columns, json_pack("[ss]", name, type)));
+        sql = unmistakable(planner, sql, type, route);
+        if (route == ROUTE_AS_JSON && starts_with(type, "BLOB"))
+            type = text_of(planner, "VARCHAR%s", type + strlen("BLOB"));
         APPEND(planner, &items,
                route == ROUTE_AS_JSON ? json_cell_of(planner, sql, type)
                                       : text_of(planner, "CAST(%s AS %s)", sql,

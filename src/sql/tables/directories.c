@@ -111,9 +111,12 @@ static int check_same_names(const struct table *table, const char *path,
                ? status
                : error_permanent(error,
                                  "directories named NAME=VALUE are columns, but %s and %s differ "
-                                 "in their names; hive_partitioning = false, as an option of "
-                                 "read_parquet and the like, leaves such columns out",
-                                 table->files.files.items->path, path);
+                                 "in their names; %s",
+                                 table->files.files.items->path, path,
+                                 is_only_input(table)
+                                     ? "choose the files of one kind by a pattern"
+                                     : "hive_partitioning = false, as an option of read_parquet "
+                                       "and the like, leaves such columns out");
 }
 
 /* A table of what the files have in the column, as t(v). */

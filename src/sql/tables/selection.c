@@ -57,12 +57,12 @@ int widen_columns(struct column_list *columns, const struct column_list *others,
 int refuse_other_columns(const struct table *table, const char *path, const char *column,
                          bool is_extra, struct error *error)
 {
-    return error_permanent(
-        error,
-        "%s %s column '%.100s', which %s %s. To read such files together, with "
-        "NULL for what one lacks, say %s(..., union_by_name = true) or -D %s=true",
-        path, is_extra ? "has a" : "lacks the", column, table->first_file,
-        is_extra ? "lacks" : "has", *table->format->functions, SQL_UNION_BY_NAME);
+    return error_permanent(error,
+                           "%s %s column '%.100s', which %s %s. To read such files together, with "
+                           "NULL for what one lacks, say %s-D %s=true",
+                           path, is_extra ? "has a" : "lacks the", column, table->first_file,
+                           is_extra ? "lacks" : "has",
+                           option_or(table, "union_by_name = true").text, SQL_UNION_BY_NAME);
 }
 
 /* Of a type that Parquet lacks, which only a catalogue's table has. It needs no check, and a union

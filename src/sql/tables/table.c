@@ -7,6 +7,7 @@
 #include "sql/tables/directories.h"
 #include "sql/tables/options.h"
 
+#include <stdio.h>
 #include <strings.h>
 
 #define TELLING_BYTES 256
@@ -108,6 +109,8 @@ static int choose_format(struct table *table, const struct table_request *reques
             request->declared ? &parquet_table_format : format_of_function(request->function);
         return 0;
     }
+    if (asked && is_only_input(table))
+        return (table->format = format_named(asked, error)) ? 0 : -1;
     const struct input_file *telling = files;
     while (!telling->size && telling + 1 < files + table->files.files.count)
         telling++;
@@ -134,6 +137,20 @@ bool table_function_is_ours(const char *function, json_t *options)
                               !take_options(format->options, options, &params, &(struct error){0}));
     params_free(&params);
     return is_ours;
+}
+
+struct option_advice option_or(const struct table *table, const char *format, ...)
+{
+    struct option_advice advice = {""};
+    char option[sizeof advice.text / 2];
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(option, sizeof option, format, arguments);
+    va_end(arguments);
+    if (!is_only_input(table))
+        snprintf(advice.text, sizeof advice.text, "%s(..., %s) or ", *table->format->functions,
+                 option);
+    return advice;
 }
 
 /* ---- Choosing files to look into ---- */

@@ -9,6 +9,9 @@
 #include "format/splits.h"
 
 #define FILENAME_COLUMN "filename"
+/* Set by a command whose INPUT is the query's only table. Its user can type no function's options,
+ * and --input-format holds whatever the files are called. */
+#define PARAM_ONLY_INPUT "faro.table.only"
 
 /* It owns all that it points to but its format. Its holder frees it, also after an error. */
 struct table {
@@ -99,6 +102,18 @@ void table_format_add(const struct table_format *format);
 
 extern const struct table_format parquet_table_format, hdf5_table_format, json_table_format,
     csv_table_format;
+
+static inline bool is_only_input(const struct table *table)
+{
+    return params_is_on(&table->params, PARAM_ONLY_INPUT);
+}
+
+/* For advice that goes on with a -D: "read_csv(..., OPTION) or ", if the user can type that. */
+struct option_advice {
+    char text[160];
+};
+struct option_advice option_or(const struct table *table, const char *format, ...)
+    PRINTF_LIKE(2, 3);
 
 /* In any letter case, and under any codec's. The list ends with NULL. */
 bool has_extension(const char *path, const char *const *extensions);

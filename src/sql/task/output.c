@@ -19,7 +19,8 @@ struct output {
     enum route route;
     struct column_list columns;
     bool is_partitioned;
-    faro_bytes directory; /* of the rows at hand */
+    faro_bytes empty_text; /* as the format takes it */
+    faro_bytes directory;  /* of the rows at hand */
 
     struct layout row, rows_written;
     struct batch_builder builder;
@@ -124,7 +125,9 @@ static int write_texts(struct output *output, const struct duck_query *query, st
                 return error_permanent(error,
                                        "column '%s' has a text with a NUL, which CSV cannot hold",
                                        output->columns.list.items[i].name);
-            buffer_append_quickly(&output->line, text.data ? text : FARO_EMPTY);
+            buffer_append_quickly(&output->line, text.size   ? text
+                                                 : text.data ? output->empty_text
+                                                             : FARO_EMPTY);
             buffer_append(&output->line, "", 1);
         }
         if (output->is_partitioned)
@@ -229,7 +232,9 @@ int write_rows(faro_task *task, struct duck_query *query, json_t *fragment, uint
                             .is_partitioned =
                                 json_is_true(json_object_get(fragment, "partitioned"))};
     json_t *columns = json_loads(faro_param(task, PARAM_OUTPUT_COLUMNS, ""), 0, NULL);
-    bool failed = (!columns && error_no_memory(error)) ||
+    const struct output_format *format = job_output_format(&task_job_spec(task)->params, error);
+    output.empty_text = faro_text(format && format->takes_empty_text ? EMPTY_TEXT_FIELD : "");
+    bool failed = !format || (!columns && error_no_memory(error)) ||
                   column_list_from_json(&output.columns, columns, error) ||
                   (output.route == ROUTE_AS_JSON && prepare_json(&output, error)) ||
                   begin_part(&output, error) ||

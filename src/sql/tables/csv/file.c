@@ -12,9 +12,10 @@
 const char *csv_format_of(const struct table *table, const char *path)
 {
     const char *asked = params_get(&table->params, PARAM_INPUT_FORMAT);
-    bool is_tsv = has_extension(path, csv_table_format.extensions)
-                      ? !has_extension(path, (const char *const[]){".csv", NULL})
-                      : asked && !strcmp(asked, "tsv");
+    bool is_tsv =
+        has_extension(path, csv_table_format.extensions) && !(asked && is_only_input(table))
+            ? !has_extension(path, (const char *const[]){".csv", NULL})
+            : asked && !strcmp(asked, "tsv");
     return is_tsv ? "tsv" : "csv";
 }
 
@@ -72,8 +73,9 @@ int csv_file_open(struct csv_file *file, const struct table *table, const struct
         if (!csv_decode(file, &name))
             return error_permanent(error,
                                    "%s: the header is not UTF-8. Name the encoding, as in "
-                                   "read_csv(..., encoding = 'latin-1') or -D %s=cp1252",
-                                   range->path, SQL_ENCODING);
+                                   "%s-D %s=cp1252",
+                                   range->path, option_or(table, "encoding = 'latin-1'").text,
+                                   SQL_ENCODING);
         if (name_table_add(&file->names, name, error))
             return -1;
     }

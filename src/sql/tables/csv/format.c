@@ -206,7 +206,8 @@ static void append_name(const struct survey *survey, json_t *names, size_t index
 static int add_column(struct table *table, const struct sampled_column *sampled, const char *name,
                       const struct column_list *given, struct error *error)
 {
-    struct text_column column = {name, sampled->key, {.order = guessed_order(sampled->guess)}};
+    struct text_column column = {name, sampled->key,
+                                 .notation = {.order = guessed_order(sampled->guess)}};
     const char *type = params_is_on(&table->params, SQL_ALL_VARCHAR) ? "VARCHAR"
                        : sampled->has_missing && !sampled->guess.seen
                            ? "DOUBLE"

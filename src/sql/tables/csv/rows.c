@@ -18,6 +18,7 @@ struct csv_rows {
     ARRAY(struct cell_reading) cells;
     bool has_unnamed_column; /* which must be empty */
     bool is_matched;
+    struct respelling room;
 };
 
 /* ---- Columns ---- */
@@ -81,11 +82,51 @@ static int match_columns(struct csv_rows *rows, struct error *error)
 
 /* ---- Rows ---- */
 
+/* Quotes tell the empty text from NULL. But they are also how a row of only NULLs is kept from
+ * being passed over. */
+static bool is_empty_text(const struct csv_file *file, size_t place)
+{
+    const struct row *row = &file->reader.row;
+    bool has_more = place || filled_width(row);
+    for (size_t i = 1; !has_more && i < row->cells.count; i++)
+        has_more = is_quoted(row, row->cells.items[i], file->reader.dialect);
+    return has_more && is_quoted(row, row->cells.items[place], file->reader.dialect);
+}
+
+static enum misfit read_as_written(struct csv_rows *rows, struct cell_reading *cell,
+                                   faro_bytes text, struct column_builder *column)
+{
+    struct csv_file *file = &rows->file;
+    struct writing *writing = &cell->column.writing;
+    faro_bytes trimmed = text.data ? trim_spaces(text) : FARO_EMPTY;
+    bool is_null =
+        !has_empty_value(*writing)
+            ? !trimmed.size
+            : !text.data && (cell->place < 0 || !is_empty_text(file, (size_t)cell->place));
+    if (is_null ||
+        (UNLIKELY(file->reader.options.missing.size) && trimmed.size &&
+         (writing->form != WRITTEN_TEXT || writing->depth) && csv_is_missing(file, trimmed))) {
+        if (column)
+            column_add_null(column);
+        return FITS;
+    }
+    text = text.data ? text : faro_text("");
+    enum misfit misfit = csv_decode(file, &text)
+                             ? respell_cell(&text, writing, &cell->column.notation, &rows->room)
+                             : NOT_UTF8;
+    if (column && !misfit)
+        column_add_string(column, text);
+    return misfit;
+}
+
 /* Without a column, it only checks. */
-static inline enum misfit read_cell(struct csv_file *file, const struct cell_reading *cell,
+static inline enum misfit read_cell(struct csv_rows *rows, struct cell_reading *cell,
                                     struct column_builder *column)
 {
+    struct csv_file *file = &rows->file;
     faro_bytes text = cell->place < 0 ? (faro_bytes){0} : csv_text(file, (size_t)cell->place);
+    if (UNLIKELY(cell->column.writing.form))
+        return read_as_written(rows, cell, text, column);
     if (text.data && cell->type.id == DUCK_VARCHAR) {
         if (!csv_decode(file, &text))
             return NOT_UTF8;
@@ -128,7 +169,7 @@ static int check_row(struct csv_rows *rows, struct error *error)
         return table_refuse_row(reader, true, error);
     }
     for (size_t i = 0; reader->options.skips_bad_rows && i < rows->cells.count; i++) {
-        enum misfit misfit = read_cell(&rows->file, &rows->cells.items[i], NULL);
+        enum misfit misfit = read_cell(rows, &rows->cells.items[i], NULL);
         if (misfit && may_skip_misfit(misfit))
             return refuse_cell(rows, &rows->cells.items[i], misfit, error);
     }
@@ -150,8 +191,8 @@ static int add_rows(struct row_reader *base, struct error *error)
         if (!status)
             continue;
         for (size_t i = 0; i < width; i++) {
-            const struct cell_reading *cell = &rows->cells.items[i];
-            enum misfit misfit = read_cell(&rows->file, cell, &base->builder.columns[i]);
+            struct cell_reading *cell = &rows->cells.items[i];
+            enum misfit misfit = read_cell(rows, cell, &base->builder.columns[i]);
             if (UNLIKELY(misfit))
                 return refuse_cell(rows, cell, misfit, error);
         }
@@ -181,6 +222,7 @@ static void close_rows(struct row_reader *base)
     struct csv_rows *rows = (struct csv_rows *)base;
     csv_file_close(&rows->file);
     ARRAY_FREE(&rows->cells);
+    respelling_free(&rows->room);
 }
 
 int select_csv_rows(struct scan *scan, const struct input_range *range,

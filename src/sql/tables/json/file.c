@@ -120,9 +120,10 @@ static int refuse_syntax(struct json_file *file, faro_bytes rest, struct error *
         append_quoted(&fault, bytes_of(rest.data, MIN(scanner.find_line_end(rest), MOST_SHOWN)),
                       MOST_SHOWN);
     error_permanent(
-        error, "the JSON %s%s", buffer_text(&fault),
-        is_line ? ". To skip and count such lines, say -D " PARAM_TABLE_BAD "=skip; if "
-                  "values have several lines, read_json(..., format = 'unstructured')"
+        error, "the JSON %s%s%s", buffer_text(&fault),
+        is_line ? ". To skip and count such lines, say -D " PARAM_TABLE_BAD "=skip" : "",
+        params_is_on(file->params, PARAM_ONLY_INPUT) ? ""
+        : is_line ? "; if values have several lines, read_json(..., format = 'unstructured')"
         : file->place == AFTER_ARRAY
             ? ". If each line is an array, say read_json(..., format = 'newline_delimited')"
             : "");

@@ -122,9 +122,12 @@ static int add_column(struct survey *survey, const char *name, const char *key,
                       struct error *error)
 {
     ptrdiff_t place = column_list_find(given, name);
-    struct text_column column = {name, key, {.strictness = place < 0 ? AS_INFERRED : AS_DECLARED}};
+    struct text_column column = {name,
+                                 key,
+                                 {.strictness = place < 0 ? AS_INFERRED : AS_DECLARED},
+                                 .sighting = sighting_of(guess)};
     struct buffer type = {0};
-    if (place < 0 && guess && json_guess_is_mixed(guess))
+    if (place < 0 && guess && json_guess_is_mixed(guess) && !is_only_input(survey->table))
         input_plan_note(&survey->table->files,
                         "column '%s' of %s has values of several kinds, such as numbers and texts, "
                         "so its type is JSON",
@@ -164,11 +167,12 @@ static int add_sampled_columns(struct survey *survey, const struct column_list *
         return add_column(survey, ONLY_COLUMN, "", rows, given, error);
     if (rows->any_member)
         return error_permanent(
-            error,
-            "the rows of %s have more than %d different keys. Name those that you "
-            "want, as in read_json(..., columns = {'a': 'BIGINT'}), or read each "
-            "row as a map with records = false",
-            survey->table->files.files.items->path, MOST_KEYS);
+            error, "the rows of %s have more than %d different keys%s",
+            survey->table->files.files.items->path, MOST_KEYS,
+            is_only_input(survey->table)
+                ? ""
+                : ". Name those that you want, as in read_json(..., columns = {'a': 'BIGINT'}), or "
+                  "read each row as a map with records = false");
     struct buffer name = {0};
     int status = 0;
     for (size_t i = 0; !status && i < rows->members.count; i++) {

@@ -81,6 +81,7 @@ static bool merge(struct json_guess *into, const struct json_guess *from)
     if (!into)
         return false;
     into->kinds |= from->kinds;
+    into->has_plain_string |= from->has_plain_string;
     into->values += from->values;
     into->objects += from->objects;
     guess_merge(&into->guess, from->guess);
@@ -144,6 +145,10 @@ bool guess_from_json(struct json_guess *guess, struct json_piece value, size_t d
         guess_from(&guess->guess, value.text, MAY_BE_DOUBLE, &guessing->notation);
     } else if (value.kind == JSON_IS_TEXT) {
         guess->kinds |= TEXTS;
+        if (!guess->has_plain_string) {
+            faro_bytes text = json_text_of(&value, &guessing->room);
+            guess->has_plain_string = !text.size || !is_json_value(text);
+        }
         if (may_be(guess->guess, ~0U))
             guess_from(&guess->guess, json_text_of(&value, &guessing->room),
                        MAY_BE_UUID | MAY_BE_TIME | MAY_BE_ISO_DATE, &guessing->notation);
@@ -165,6 +170,15 @@ static unsigned kinds_of(const struct json_guess *guess)
 bool json_guess_is_mixed(const struct json_guess *guess)
 {
     return kinds_of(guess) & (kinds_of(guess) - 1);
+}
+
+enum json_sighting sighting_of(const struct json_guess *guess)
+{
+    while (guess && guess->kinds == ARRAYS)
+        guess = guess->item;
+    return !guess || !guess->kinds                             ? SAW_NO_VALUE
+           : guess->kinds == TEXTS && !guess->has_plain_string ? SAW_ONLY_JSON_IN_STRINGS
+                                                               : SAW_OTHER_VALUES;
 }
 
 static int compare_names(const void *a, const void *b)

@@ -5,6 +5,7 @@
 
 #include "format/typed/name_table.h"
 #include "sql/tables/json/file.h"
+#include "sql/tables/text/columns.h"
 #include "sql/tables/text/guess.h"
 
 /* Objects with more different keys are taken for maps at once, which bounds the memory. */
@@ -15,6 +16,7 @@ struct json_guess {
     unsigned kinds;
     uint64_t values; /* with nulls */
     struct guess guess;
+    bool has_plain_string;   /* one that holds no JSON text */
     struct json_guess *item; /* of arrays */
 
     uint64_t objects;
@@ -43,6 +45,7 @@ bool guess_from_members(struct json_guess *guess, size_t first, size_t depth,
 
 bool json_guess_is_mixed(const struct json_guess *guess);
 
+enum json_sighting sighting_of(const struct json_guess *guess);
 void append_json_type(struct buffer *to, const struct json_guess *guess,
                       const struct json_guessing *guessing);
 void json_guess_free(struct json_guess *guess);

@@ -35,10 +35,11 @@ struct json_rows {
 
     /* While a row is read. Where bad rows are skipped, it is first only checked, in all columns. */
     bool only_checks;
-    const struct json_column *column; /* or NULL */
+    struct json_column *column; /* or NULL */
     uint64_t objects;
     struct fault fault;
     struct buffer room;
+    struct respelling respelling;
 };
 
 /* ---- Faults, all of which return false ---- */
@@ -137,6 +138,19 @@ static inline bool read_plain(struct json_rows *rows, const struct shape *shape,
     return true;
 }
 
+static bool read_as_written(struct json_rows *rows, const struct shape *shape,
+                            const struct json_piece *piece, struct column_builder *to)
+{
+    struct text_column *column = &rows->column->text;
+    faro_bytes text;
+    enum misfit misfit = is_utf8(piece->text) ? respell_json(piece, &text, &column->writing,
+                                                             &column->notation, &rows->respelling)
+                                              : NOT_UTF8;
+    if (to && !misfit)
+        column_add_string(to, text);
+    return !misfit || refuse_value(rows, shape, piece, misfit);
+}
+
 /* ---- Nested values, whose members are on the stack from `first` on ---- */
 
 /* NOLINTBEGIN(misc-no-recursion): the depth of the type bounds it */
@@ -226,6 +240,8 @@ static bool read_piece(struct json_rows *rows, struct shape *shape, const struct
             column_add_null(to);
         return true;
     }
+    if (UNLIKELY(rows->column->text.writing.form))
+        return read_as_written(rows, shape, piece, to);
     if (shape->form <= SHAPE_TEXT)
         return read_plain(rows, shape, piece, to);
     if (shape->form == SHAPE_JSON)
@@ -267,12 +283,15 @@ static void explain_key(const struct json_rows *rows, struct error *error)
     if (rows->column)
         buffer_printf(&key, " in column '%.100s%s'", rows->column->text.name, fault->place);
     if (fault->kind == NEW_KEY)
-        error_permanent(error,
-                        "%s was in none of the rows that were sampled, and would be lost. To infer "
-                        "the columns from all rows, say read_json(..., sample_size = -1) or -D "
-                        "%s=-1; or name those that you want, as in columns = {'a': 'BIGINT', 'b': "
-                        "'JSON'}",
-                        buffer_text(&key), SQL_SAMPLE_SIZE);
+        error_permanent(
+            error,
+            "%s was in none of the rows that were sampled, and would be lost. To infer "
+            "the columns from all rows, say %s-D %s=-1%s",
+            buffer_text(&key), option_or(rows->base.table, "sample_size = -1").text,
+            SQL_SAMPLE_SIZE,
+            is_only_input(rows->base.table)
+                ? ""
+                : "; or name those that you want, as in columns = {'a': 'BIGINT', 'b': 'JSON'}");
     else
         error_permanent(
             error, "%s %s. To skip and count such rows, say -D %s=skip", buffer_text(&key),
@@ -293,9 +312,11 @@ static int refuse_row(struct json_rows *rows, struct error *error)
                         error);
     else if (fault->kind == NO_OBJECT)
         error_permanent(error,
-                        "the row is not an object. To skip and count such rows, say -D %s=skip; "
-                        "to read each as one value, read_json(..., records = false)",
-                        PARAM_TABLE_BAD);
+                        "the row is not an object. To skip and count such rows, say -D %s=skip%s",
+                        PARAM_TABLE_BAD,
+                        is_only_input(rows->base.table)
+                            ? ""
+                            : "; to read each as one value, read_json(..., records = false)");
     else
         explain_key(rows, error);
     return json_file_refuse(&rows->file, fault->kind != NEW_KEY && may_skip_misfit(fault->misfit),
@@ -357,6 +378,7 @@ static void close_rows(struct row_reader *base)
     shape_free(&rows->row);
     free(rows->columns);
     buffer_free(&rows->room);
+    respelling_free(&rows->respelling);
 }
 
 int select_json_rows(struct scan *scan, const struct input_range *range,

@@ -25,12 +25,17 @@ int add_text_column(struct table *table, struct text_column column, const char *
         buffer_truncate(&name, 0);
         buffer_printf(&name, "%s_%zu", column.name, i);
     }
+    json_t *written = texts_of_parameter(&table->params, PARAM_WRITTEN_COLUMNS);
+    json_t *writing = json_object_get(written, buffer_text(&name));
     json_t *details =
-        json_pack("{ss si si sb}", "key", column.key, "strictness", column.notation.strictness,
-                  "order", column.notation.order, "doubts", column.notation.doubts_points);
-    int status = json_object_set_new(table->details, name.failed ? NULL : name.data, details)
-                     ? error_no_memory(error)
-                     : column_list_add(&table->columns, name.data, type, error);
+        json_pack("{ss si si sb si sO*}", "key", column.key, "strictness",
+                  column.notation.strictness, "order", column.notation.order, "doubts",
+                  column.notation.doubts_points, "sighting", column.sighting, "writing", writing);
+    int status =
+        json_object_set_new(table->details, name.failed ? NULL : name.data, details)
+            ? error_no_memory(error)
+            : column_list_add(&table->columns, name.data, writing ? "VARCHAR" : type, error);
+    json_decref(written);
     buffer_free(&name);
     return status;
 }
@@ -38,7 +43,9 @@ int add_text_column(struct table *table, struct text_column column, const char *
 struct text_column text_column_named(const struct table *table, const char *name)
 {
     json_t *details = json_object_get(table->details, name);
-    struct text_column column = {name, text_field(details, "key"), notation_of_table(table)};
+    struct text_column column = {name, text_field(details, "key"), notation_of_table(table),
+                                 writing_from_json(json_object_get(details, "writing")),
+                                 (enum json_sighting)number_field(details, "sighting")};
     column.notation.strictness = number_field(details, "strictness");
     column.notation.order = (enum date_order)number_field(details, "order");
     column.notation.doubts_points = json_is_true(json_object_get(details, "doubts"));
@@ -87,6 +94,12 @@ static void append_fault(struct misread misread, bool is_csv, struct buffer *to)
         buffer_printf(to, ", which needs a choice of decimal mark");
     else if (misread.misfit == NEEDS_DATE_FORMAT)
         buffer_printf(to, ", and the order of day, month and year in the column is not certain");
+    else if (misread.misfit == NEEDS_SPELLING_OF_BYTES)
+        buffer_printf(to, ", and it is not certain whether the column has hex digits, as psql "
+                          "writes bytes, or escapes, as DuckDB does");
+    else if (misread.misfit == NEEDS_SPELLING_OF_JSON)
+        buffer_printf(to, ", and the sample did not show whether the column's strings are values "
+                          "or hold JSON text");
     else
         buffer_printf(to, ", which %s %.*s", faults[misread.misfit],
                       (int)MIN(misread.type.size, 200), misread.type.data);
@@ -94,46 +107,63 @@ static void append_fault(struct misread misread, bool is_csv, struct buffer *to)
 
 static void append_remedy(const struct table *table, struct misread misread, struct buffer *to)
 {
-    const char *function = *table->format->functions;
     bool is_csv = table->format == &csv_table_format;
+    bool is_inferred = misread.column->notation.strictness != AS_DECLARED &&
+                       (!misread.column->writing.form || misread.column->writing.is_guessed);
     int shown = (int)MIN(misread.text.size, MOST_SHOWN);
     if (misread.misfit == NEEDS_DECIMAL_MARK)
         buffer_printf(to,
-                      ". Say %s(..., decimal_separator = ',') or -D %s=, for a comma, or the same "
-                      "for a point; the other mark then groups thousands",
-                      function, PARAM_TABLE_DECIMAL);
+                      ". Say %s-D %s=, for a comma, or the same for a point; the other mark then "
+                      "groups thousands",
+                      option_or(table, "decimal_separator = ','").text, PARAM_TABLE_DECIMAL);
     else if (misread.misfit == NEEDS_DATE_FORMAT)
-        buffer_printf(to,
-                      ". Give it, as in %s(..., dateformat = '%%d/%%m/%%Y') or -D %s=%%m/%%d/%%Y",
-                      function, SQL_DATE_FORMAT);
+        buffer_printf(to, ". Give it, as in %s-D %s=%%m/%%d/%%Y",
+                      option_or(table, "dateformat = '%%d/%%m/%%Y'").text, SQL_DATE_FORMAT);
     else if (misread.misfit == NOT_UTF8 && is_csv)
-        buffer_printf(to,
-                      ". Name the encoding, as in %s(..., encoding = 'latin-1') or -D %s=cp1252",
-                      function, SQL_ENCODING);
+        buffer_printf(to, ". Name the encoding, as in %s-D %s=cp1252",
+                      option_or(table, "encoding = 'latin-1'").text, SQL_ENCODING);
     else if (misread.misfit == NEEDS_NULL_TEXT)
-        buffer_printf(
-            to, ". If it stands for no value, say %s(..., nullstr = '%.*s') or -D %s='%.*s'",
-            function, shown, misread.text.data, PARAM_TABLE_MISSING, shown, misread.text.data);
-    else if (misread.misfit != NOT_UTF8 && misread.column->notation.strictness != AS_DECLARED)
+        buffer_printf(to, ". If it stands for no value, say %s-D %s='%.*s'",
+                      option_or(table, "nullstr = '%.*s'", shown, misread.text.data).text,
+                      PARAM_TABLE_MISSING, shown, misread.text.data);
+    else if (misread.misfit == NEEDS_SPELLING_OF_JSON ||
+             (misread.misfit != NOT_UTF8 && is_inferred))
         buffer_printf(to,
-                      ". The type comes from a sample; to infer it from all rows, say %s(..., "
-                      "sample_size = -1) or -D %s=-1",
-                      function, SQL_SAMPLE_SIZE);
+                      ". The type comes from a sample; to infer it from all rows, say %s-D %s=-1",
+                      option_or(table, "sample_size = -1").text, SQL_SAMPLE_SIZE);
+}
+
+static void append_other_type(const struct table *table, struct misread misread, struct buffer *to)
+{
+    bool is_bytes = misread.misfit == NEEDS_SPELLING_OF_BYTES;
+    bool is_json = misread.misfit == NEEDS_SPELLING_OF_JSON;
+    const char *other = is_bytes ? "BLOB" : is_json || *misread.place ? "JSON" : "VARCHAR";
+    buffer_printf(to, ". %s, say ",
+                  is_bytes  ? "For escapes"
+                  : is_json ? "To keep them as values"
+                            : "To give the column another type");
+    if (!is_only_input(table)) {
+        buffer_printf(to, "types = {");
+        append_sql_text(to, misread.column->name);
+        buffer_printf(to, ": '%s'} or ", other);
+    }
+    buffer_printf(to, "-D %s='", SQL_TYPES);
+    append_sql_name(to, misread.column->name);
+    buffer_printf(to, " %s%s'", other,
+                  (is_bytes || is_json) && misread.column->writing.depth ? "[]" : "");
 }
 
 int explain_misread(const struct table *table, struct misread misread, struct error *error)
 {
     struct buffer message = {0};
-    const char *other = *misread.place ? "JSON" : "VARCHAR";
+    if (misread.misfit == NO_ROOM)
+        return error_no_memory(error);
+    if (misread.column->writing.form)
+        misread.type = faro_text(written_type_name(misread.column->writing));
     append_fault(misread, table->format == &csv_table_format, &message);
     append_remedy(table, misread, &message);
-    if (misread.misfit != NOT_UTF8) {
-        buffer_printf(&message, ". To give the column another type, say types = {");
-        append_sql_text(&message, misread.column->name);
-        buffer_printf(&message, ": '%s'} or -D %s='", other, SQL_TYPES);
-        append_sql_name(&message, misread.column->name);
-        buffer_printf(&message, " %s'", other);
-    }
+    if (misread.misfit != NOT_UTF8)
+        append_other_type(table, misread, &message);
     if (may_skip_misfit(misread.misfit))
         buffer_printf(&message, ". To skip and count such rows, say -D %s=skip", PARAM_TABLE_BAD);
     error_permanent(error, "%s", buffer_text(&message));

@@ -4,7 +4,7 @@
 
 #include "sql/tables/options.h"
 #include "sql/tables/table.h"
-#include "sql/tables/text/values.h"
+#include "sql/tables/text/written.h"
 
 /* For options alone. Both are JSON: {NAME: TYPE}. */
 #define PARAM_COLUMN_TYPES "faro.table.types"  /* of some columns; for CSV also [TYPE, ...] */
@@ -15,12 +15,16 @@ struct text_column {
     const char *name;
     const char *key; /* its name in the files */
     struct notation notation;
+    struct writing writing;
+    /* Of JSON: what the sample had there, or in the lists there. */
+    enum json_sighting { SAW_OTHER_VALUES, SAW_NO_VALUE, SAW_ONLY_JSON_IN_STRINGS } sighting;
 };
 
 /* What the options say for all columns. */
 struct notation notation_of_table(const struct table *table);
 
-/* A name that the table has already, in any letter case, gets a number. */
+/* A name that the table has already, in any letter case, gets a number. A column of
+ * PARAM_WRITTEN_COLUMNS does not get that type. */
 int add_text_column(struct table *table, struct text_column column, const char *type,
                     struct error *error);
 /* Of one of the table's own. */

@@ -163,7 +163,7 @@ static bool read_special_number(faro_bytes text, double *number)
     return equal_but_for_case(after_sign(text), faro_text("nan"));
 }
 
-static bool is_number_with(faro_bytes text, char point)
+bool is_number_with(faro_bytes text, char point)
 {
     char room[LONGEST_GROUPED];
     double ignored;

@@ -38,6 +38,9 @@ enum misfit {
     NEEDS_DECIMAL_MARK,
     NEEDS_DATE_FORMAT,
     NEEDS_NULL_TEXT,
+    NEEDS_SPELLING_OF_BYTES,
+    NEEDS_SPELLING_OF_JSON,
+    NO_ROOM,
 };
 
 __extension__ typedef unsigned __int128 wide_bits;
@@ -57,6 +60,9 @@ struct value_type value_type_named(faro_bytes type, const struct notation *notat
 /* The text is not empty. */
 enum misfit read_value(faro_bytes text, struct value_type type, const struct notation *notation,
                        union value *value);
+
+/* With that decimal mark, and perhaps the other between its thousands. */
+bool is_number_with(faro_bytes text, char point);
 
 /* Such as NA, by which some programs mean no value. */
 bool is_usual_null_text(faro_bytes text);
