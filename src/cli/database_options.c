@@ -221,8 +221,10 @@ static int finish_import(struct run_options *options, struct error *error)
     struct params *params = &options->settings.request.params;
     const char *output = arguments->operands.items[arguments->operands.count - 1];
     const char *partitions = argument_text(arguments, "--partition-by");
+    if (!argument_is_given(arguments, "--output-format") && check_output_name(output, error))
+        return -1;
     struct named_output named = output_by_name(output);
-    options->is_single_file = named.is_file && !partitions;
+    options->is_single_file = (named.is_file || has_foreign_ending(output, true)) && !partitions;
     options->settings.request.job = IMPORT_JOB;
     /* Parquet's own intervals have no sign and no microseconds. */
     return (partitions && set_partitions(params, partitions, error)) ||

@@ -76,7 +76,7 @@ class BySsh(DismissalTest, HostsTest):
     def test_a_failed_job_does_not_pass_for_a_success(self):
         run = self.start_mpirun()
         self.strike(lambda: (self.cut(), self.place("fail.commit")))
-        self.assertEqual(run.wait().json["status"], "failed")
+        self.assertIn('"status": "failed"', run.wait().stdout, run.stderr)
         self.assertNotEqual(run.status, 0)
 
     def test_an_mpirun_that_outlives_ranks_returns_after_a_cut(self):

@@ -99,6 +99,9 @@ class Sqlite(DatabaseTest):
         self.faro("import", URL, "t", "one.csv", "--where", "id = 1")
         self.assertEqual((self.dir / "one.csv").read_text(), "id,round\n1,1\n")
         self.faro("import", URL, "t", "many.jsonl/")
+        self.assertIn("is not named like a file", self.faro("import", URL, "t", "t.xlsx", status=2).stderr)
+        self.faro("import", URL, "t", "t.txt", "--output-format", "tsv")
+        self.assertTrue((self.dir / "t.txt").is_file())
         self.faro("import", URL, "t", "split.csv", "--partition-by", "round")
         self.assertTrue(list(self.dir.glob("many.jsonl/part*.jsonl")) and list(self.dir.glob("split.csv/round=1/part-?-00000")))
 

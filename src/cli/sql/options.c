@@ -164,6 +164,16 @@ bool has_foreign_ending(const char *path, bool counts_text)
     return is_foreign && !output_format_of_file(name);
 }
 
+int check_output_name(const char *output, struct error *error)
+{
+    if (!has_foreign_ending(output, true))
+        return 0;
+    return error_set(error,
+                     "%s is not named like a file that Faro writes; end it in .parquet, .csv, "
+                     ".tsv, .jsonl or .h5, or in / for a directory, or give --output-format",
+                     output);
+}
+
 struct named_output output_by_name(const char *output)
 {
     size_t size = strlen(output);
@@ -229,11 +239,8 @@ int sql_job_for_output(struct sql_job *job, const struct arguments *command, str
         return error_set(error, "to print the result, leave out -o");
     if (list && argument_is_given(command, "--single-file"))
         return error_set(error, "--partition-by makes many files, and --single-file one");
-    if (!format && has_foreign_ending(output, true))
-        return error_set(error,
-                         "%s is not named like a file that Faro writes; end it in .parquet, .csv, "
-                         ".tsv, .jsonl or .h5, or in / for a directory, or give --output-format",
-                         output);
+    if (!format && check_output_name(output, error))
+        return -1;
     sql_job_choose_format(job, output, format, list);
     bool failed = (list && parse_column_names(list, &columns, error) &&
                    error_prefix(error, "--partition-by")) ||

@@ -46,6 +46,8 @@ void sql_job_add_settings(struct sql_job *job, const struct params *settings, en
 /* Whether it is named like a file of a well-known kind, but tells no format of Faro's. An ending
  * that is for any text, such as .txt, may count or not. */
 bool has_foreign_ending(const char *path, bool counts_text);
+/* Refuses such a name, for an output whose format is not given. */
+int check_output_name(const char *output, struct error *error);
 /* Adds those for an output of the user's. `format` may be NULL, and then its name or else the
  * default decides. */
 void sql_job_choose_format(struct sql_job *job, const char *output, const char *format,
