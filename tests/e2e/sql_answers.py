@@ -82,12 +82,19 @@ def rows_difference(rows, answer, is_ordered):
     return None
 
 
+def as_marked(row):
+    """CSV has quotes around the first cell of a blank row, be that NULL or the empty text."""
+    return row if any((cell or "").strip(" ") for cell in row) else (row[0] or "", *row[1:])
+
+
 def csv_difference(text, answer, is_ordered):
     """As rows_difference, for CSV with a header line."""
     header, *rows = parse_csv(text) or [()]
     if list(header) != answer.names:
         return f"the columns are {list(header)}, not {answer.names}"
-    return rows_difference(rows, answer, is_ordered)
+    return rows_difference(
+        [as_marked(row) for row in rows], answer._replace(rows=[as_marked(row) for row in answer.rows]), is_ordered
+    )
 
 
 class Oracle:

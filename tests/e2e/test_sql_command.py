@@ -97,7 +97,7 @@ class Statements(SqlTest):
         text = "\ufeff-- first; a comment\nSELECT 'a;\nb' AS \"x;\";;\n/* ; */ SELECT $$;$$ AS y -- no semicolon"
         for name, content in ("unix.sql", text), ("windows.sql", text.replace("\n", "\r\n")):
             self.write(name, content)
-            self.assertEqual(self.sql("-f", name).stdout, 'x;\n"a;\nb"\ny\n;\n')
+            self.assertEqual(self.sql("-f", name).stdout, '"x;"\n"a;\nb"\ny\n;\n')
         self.assertEqual(self.rows("-- a comment\nSELECT 1"), [("1",)])
 
     def test_spaces_of_unicode_are_spaces_outside_quotes(self):

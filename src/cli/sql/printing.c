@@ -3,13 +3,13 @@
 #include "base/descriptor.h"
 #include "base/stop_signals.h"
 #include "cli/sql/grid.h"
+#include "format/csv/marks.h"
 
 #include <errno.h>
 #include <sys/ioctl.h>
 #include <unistd.h>
 
 #define USUAL_WIDTH 80
-#define PRINTED_AT_ONCE (64 * KIB)
 
 size_t width_of_stdout(void)
 {
@@ -55,22 +55,26 @@ static void append_cell(struct buffer *to, faro_bytes cell, const char *after)
     buffer_append(to, after, 1);
 }
 
-/* Readers pass over a blank line, and would lose that row. */
-static int print_lone_column(struct row_reader *reader, struct buffer *text, struct error *error)
+/* With the quotes that a file has too, so that no row is passed over when it is read. It prints
+ * the header in `text`, and leaves the last rows there. */
+static int print_marked(struct row_reader *reader, struct buffer *text, struct error *error)
 {
-    int status;
-    while ((status = row_reader_next_row(reader, error)) > 0) {
-        append_cell(text, row_reader_cell(reader, 0), "\n");
-        if (text->size < PRINTED_AT_ONCE || text->failed)
-            continue;
-        if ((status = print(buffer_bytes(text), error)))
-            break;
-        buffer_truncate(text, 0);
+    struct table_marker marker;
+    table_marker_start(&marker, ',', NULL);
+    faro_bytes bytes = buffer_bytes(text);
+    int status = text->failed ? error_no_memory(error) : 0;
+    while (!status && !(status = table_marker_write_text(&marker, bytes, error)) &&
+           (status = row_reader_next_bytes(reader, &bytes, error)) > 0) {
+        status = print(buffer_bytes(&marker.output), error);
+        buffer_truncate(&marker.output, 0);
     }
+    table_marker_finish(&marker);
+    buffer_free(text);
+    *text = marker.output;
     return status;
 }
 
-/* Passes the types too. What it neither prints nor appends can be printed as it is. */
+/* Passes the types too. */
 static int begin_csv(struct row_reader *reader, struct buffer *to, struct error *error)
 {
     if (row_reader_next_row(reader, error) < 0)
@@ -80,7 +84,7 @@ static int begin_csv(struct row_reader *reader, struct buffer *to, struct error 
         append_cell(to, row_reader_cell(reader, i), i + 1 < width ? "," : "\n");
     if (row_reader_next_row(reader, error) < 0)
         return -1;
-    return width == 1 ? print_lone_column(reader, to, error) : 0;
+    return print_marked(reader, to, error);
 }
 
 static int take_lines(struct row_reader *reader, struct buffer *to, struct error *error)

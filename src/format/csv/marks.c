@@ -138,13 +138,24 @@ static bool is_read_back(struct table_marker *marker)
     return is_same;
 }
 
+static inline int put(struct table_marker *marker, faro_bytes lines, struct error *error)
+{
+    if (LIKELY(marker->part))
+        return part_file_append(marker->part, lines, error);
+    buffer_append(&marker->output, lines.data, lines.size);
+    return marker->output.failed ? error_no_memory(error) : 0;
+}
+
 static int write_marked(struct table_marker *marker, struct error *error)
 {
     struct part_file *part = marker->part;
     if (!marker->marked.failed && !marker->held.failed && !marker->reader.line.failed)
-        return part_file_append(part, buffer_bytes(&marker->marked), error);
-    part->failed = true;
-    error_no_memory(&part->failure);
+        return put(marker, buffer_bytes(&marker->marked), error);
+    marker->output.failed = true;
+    if (part) {
+        part->failed = true;
+        error_no_memory(&part->failure);
+    }
     return error_no_memory(error);
 }
 
@@ -203,10 +214,49 @@ int table_marker_write_row(struct table_marker *marker, faro_bytes line, struct 
                    : release_held(marker, error);
     }
     if (LIKELY(!may_be_odd(marker, line)))
-        return part_file_append(marker->part, line, error);
+        return put(marker, line, error);
     buffer_truncate(&marker->marked, 0);
     append_marked(marker, line, &marker->marked);
     return write_marked(marker, error);
+}
+
+/* ---- Text in pieces ---- */
+
+static int write_line(struct table_marker *marker, faro_bytes line, struct error *error)
+{
+    if (!marker->has_header) {
+        marker->has_header = true;
+        return table_marker_write_header(marker, line, error);
+    }
+    if (LIKELY(!is_blank_row(bytes_of(line.data, line.size - 1), marker->dialect)))
+        return table_marker_write_row(marker, line, error);
+    struct buffer quoted = {0};
+    append_quoting(&quoted, line, 0, strspn(line.data, " "));
+    int status = quoted.failed ? error_no_memory(error)
+                               : table_marker_write_row(marker, buffer_bytes(&quoted), error);
+    buffer_free(&quoted);
+    return status;
+}
+
+int table_marker_write_text(struct table_marker *marker, faro_bytes text, struct error *error)
+{
+    size_t start = 0;
+    for (size_t i = 0; i < text.size; i++) {
+        marker->is_in_quotes ^= text.data[i] == '"';
+        if (text.data[i] != '\n' || marker->is_in_quotes)
+            continue;
+        faro_bytes line = bytes_of(text.data + start, i + 1 - start);
+        if (marker->line.size) {
+            buffer_append(&marker->line, line.data, line.size);
+            line = buffer_bytes(&marker->line);
+        }
+        if (marker->line.failed ? error_no_memory(error) : write_line(marker, line, error))
+            return -1;
+        marker->line.size = 0;
+        start = i + 1;
+    }
+    buffer_append(&marker->line, text.data + start, text.size - start);
+    return marker->line.failed ? error_no_memory(error) : 0;
 }
 
 void table_marker_finish(struct table_marker *marker)
@@ -217,4 +267,5 @@ void table_marker_finish(struct table_marker *marker)
     table_reader_close(&marker->reader);
     buffer_free(&marker->held);
     buffer_free(&marker->marked);
+    buffer_free(&marker->line);
 }

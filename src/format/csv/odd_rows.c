@@ -70,8 +70,12 @@ static int judge_empty_row(struct table_reader *reader, struct error *error)
     if (keeps < 0)
         keeps = reader->columns == 1 && reader->text.size == reader->row.size &&
                 !(ahead.reaches_file_end && strspn(ahead.lines.data, " \r\n") == ahead.lines.size);
-    if (!keeps || reader->row.cells.count < reader->columns)
+    if (reader->row.cells.count < reader->columns)
         return pass_over(reader, SKIPPED_EMPTY_ROWS);
+    if (!keeps)
+        return pass_over(reader, reader->tells_keepable_rows && reader->options.keeps_empty_rows
+                                     ? SKIPPED_KEEPABLE_ROWS
+                                     : SKIPPED_EMPTY_ROWS);
     reader->tallies[KEPT_EMPTY_ROWS]++;
     return 1;
 }

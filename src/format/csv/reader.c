@@ -9,6 +9,7 @@ const char *const table_tally_names[TABLE_TALLIES] = {
     [SKIPPED_HEADERS] = "Repeated headers skipped",
     [SKIPPED_COMMENTS] = "Comment rows skipped",
     [SKIPPED_EMPTY_ROWS] = "Empty rows skipped",
+    [SKIPPED_KEEPABLE_ROWS] = "Rows of empty cells skipped (table.empty=keep reads them)",
     [SKIPPED_FOOTERS] = "Footers skipped",
     [SKIPPED_SUBTOTALS] = "Subtotals skipped",
     [SKIPPED_BAD_ROWS] = "Bad rows skipped",

@@ -46,6 +46,7 @@ enum table_tally {
     SKIPPED_HEADERS,
     SKIPPED_COMMENTS,
     SKIPPED_EMPTY_ROWS,
+    SKIPPED_KEEPABLE_ROWS, /* which are among the last, unless the reader tells them apart */
     SKIPPED_FOOTERS,
     SKIPPED_SUBTOTALS,
     SKIPPED_BAD_ROWS,
@@ -103,6 +104,7 @@ struct table_reader {
     bool follows_cr;
     bool row_is_bad;
     uint64_t tallies[TABLE_TALLIES];
+    bool tells_keepable_rows; /* for its holder to set */
 
     /* For a look at other text. */
     struct buffer line;

@@ -69,6 +69,7 @@ int csv_file_open(struct csv_file *file, const struct table *table, const struct
         check_top_is_text(range, params, error) ||
         table_reader_open(&file->reader, csv_format_of(table, range->path), range, params, error))
         return -1;
+    file->reader.tells_keepable_rows = true;
     for (faro_bytes names = buffer_bytes(&file->reader.names), name; cut_field(&names, &name);) {
         if (!csv_decode(file, &name))
             return error_permanent(error,
