@@ -16,7 +16,8 @@ const char *type_without_loss(struct database *db, const char *inferred)
     size_t depth = strip_list_type(db, &item);
     if (depth > 1 || type_has_fields(item) || !strcmp(item, "JSON"))
         return "JSON";
-    return strcmp(item, "DOUBLE") ? inferred : depth ? ANY_NUMBERS "[]" : ANY_NUMBERS;
+    bool has_fractions = !strcmp(item, "DOUBLE") || starts_with(item, "DECIMAL(");
+    return !has_fractions ? inferred : depth ? ANY_NUMBERS "[]" : ANY_NUMBERS;
 }
 
 /* For a column that is new, or takes any value. The other inferred types change no value. */

@@ -10,7 +10,8 @@
 #define PARAM_RECURSIVE "mapreduce.input.fileinputformat.input.dir.recursive"
 #define PARAM_SKIP_DIRECTORIES                                                                     \
     "mapreduce.input.fileinputformat.input.dir.nonrecursive.ignore.subdirs"
-#define PARAM_DEEP_PATTERNS "faro.input.deep.patterns" /* as glob_expand_deep takes them */
+#define PARAM_READS_NAMED_HIDDEN "faro.input.named.hidden" /* if it is named exactly */
+#define PARAM_DEEP_PATTERNS "faro.input.deep.patterns"     /* as glob_expand_deep takes them */
 #define PARAM_SPLIT_MAX "mapreduce.input.fileinputformat.split.maxsize"
 #define PARAM_SPLIT_MIN "mapreduce.input.fileinputformat.split.minsize"
 #define PARAM_MAPS "mapreduce.job.maps"

@@ -296,8 +296,10 @@ static int add_matches(struct listing *listing, const char *input, const struct 
 {
     size_t visible = 0, added = 0;
     for (size_t i = 0; i < matches->list.count; i++) {
-        if (strays_into_job_log(input, matches->list.items[i]) ||
-            hides(listing, matches->list.items[i], true))
+        bool is_named = !strcmp(input, matches->list.items[i]) &&
+                        params_is_on(listing->params, PARAM_READS_NAMED_HIDDEN);
+        if (!is_named && (strays_into_job_log(input, matches->list.items[i]) ||
+                          hides(listing, matches->list.items[i], true)))
             continue;
         int result = add_match(listing, matches->list.items[i]);
         if (result < 0)

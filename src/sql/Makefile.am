@@ -39,6 +39,8 @@ libengine_la_SOURCES += \
 	src/sql/plan/operators.h \
 	src/sql/plan/planner.c src/sql/plan/planner.h \
 	src/sql/plan/syntax.c src/sql/plan/syntax.h \
+	src/sql/plan/table_types.c src/sql/plan/table_types.h \
+	src/sql/tables/description.c src/sql/tables/description.h \
 	src/sql/tables/directories.c src/sql/tables/directories.h \
 	src/sql/tables/options.c src/sql/tables/options.h \
 	src/sql/tables/parquet.c \
@@ -59,6 +61,7 @@ libengine_la_SOURCES += \
 	src/sql/tables/json/rows.c src/sql/tables/json/rows.h \
 	src/sql/tables/json/shape.c src/sql/tables/json/shape.h \
 	src/sql/tables/text/columns.c src/sql/tables/text/columns.h \
+	src/sql/tables/text/digits.c src/sql/tables/text/digits.h \
 	src/sql/tables/text/guess.c src/sql/tables/text/guess.h \
 	src/sql/tables/text/moments.c src/sql/tables/text/moments.h \
 	src/sql/tables/text/sample.c src/sql/tables/text/sample.h \

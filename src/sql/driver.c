@@ -8,6 +8,7 @@
 #include "sql/distribute/stages.h"
 #include "sql/job.h"
 #include "sql/plan/syntax.h"
+#include "sql/plan/table_types.h"
 #include "sql/tokens.h"
 
 #include <inttypes.h>
@@ -18,6 +19,7 @@
 struct request {
     const char *query;
     enum { RUN, EXPLAIN, EXPLAIN_ANALYZE } mode;
+    bool has_checked_types;
 };
 
 static struct request read_statement(struct planner *planner, const char *text)
@@ -31,12 +33,12 @@ static struct request read_statement(struct planner *planner, const char *text)
     faro_bytes rest = faro_text(text);
     struct token token;
     if (!next_token(&rest, &token) || !token_is(token, "explain"))
-        return (struct request){text, RUN};
+        return (struct request){text, .mode = RUN};
     const char *query = rest.data;
     bool analyzes =
         next_token(&rest, &token) && (token_is(token, "analyze") || token_is(token, "analyse"));
-    return analyzes ? (struct request){rest.data, EXPLAIN_ANALYZE}
-                    : (struct request){query, EXPLAIN};
+    return analyzes ? (struct request){rest.data, .mode = EXPLAIN_ANALYZE}
+                    : (struct request){query, .mode = EXPLAIN};
 }
 
 /* ---- Syntax errors ---- */
@@ -166,12 +168,15 @@ static void write_explanation(struct planner *planner)
 
 static void run_statement(struct planner *planner, void *context)
 {
-    const struct request *statement = context;
+    struct request *statement = context;
     struct stages *stages = planner->stages;
     stages->only_explains = statement->mode == EXPLAIN;
     stages->steps = stages->only_explains ? 0 : stages->steps;
     stages->explanation = stages->only_explains ? (text_list){0} : stages->explanation;
     struct result result = bind_text(planner, statement->query);
+    if (!statement->has_checked_types)
+        check_given_types(planner);
+    statement->has_checked_types = true;
     set_up_functions(planner);
     if (result.node->has_unknown_columns)
         result = find_unknown_columns(planner, result);

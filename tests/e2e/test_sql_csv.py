@@ -4,6 +4,7 @@ import bz2
 import gzip
 import os
 import random
+import struct
 import unittest
 
 from duck import literal, needs_duckdb
@@ -62,7 +63,8 @@ class Types(FilesTest):
             "phone": ("VARCHAR", "+4712345678", "5"),
             "wide": ("HUGEINT", "18446744073709551617", "-1"),
             "wider": ("VARCHAR", "1" * 41, "2"),
-            "mixed": ("VARCHAR", "9007199254740993", "0.5"),
+            "mixed": ("DECIMAL(38,1)", "9007199254740993.0", "0.5"),
+            "money": ("DECIMAL(38,2)", "12345678901234567.89", "-1.50"),
             "fine": ("TIMESTAMP_NS", "2026-01-02 03:04:05.123456789", "2026-01-02 03:04:05"),
             "sex": ("VARCHAR", "F", "F"),
             "version": ("VARCHAR", "1.2.10", "2026.1.2"),
@@ -72,6 +74,61 @@ class Types(FilesTest):
         self.write("t.csv", "".join(",".join(row) + "\n" for row in [columns, *rows]))
         self.assertEqual(self.types("'t.csv'"), dict(zip([*list(columns)[:-1], "Zip_1"], types)))
         self.assertEqual(self.rows("FROM 't.csv'"), list(map(list, rows)))
+
+    def test_doubles_stay_doubles_however_they_are_printed(self):
+        chance = random.Random(SEED)
+        numbers = [5e-324, 2.0**-1022, 2.0**-24, 2.0**89, 1.7e308, 0.0, 1e23]
+        numbers += [chance.uniform(-1, 1) * 10.0 ** chance.choice([0, chance.randint(-25, 25), -300]) for _ in range(1000)]
+        numbers += [struct.unpack("f", struct.pack("f", chance.uniform(0, 300)))[0] for _ in range(200)]
+        forms = "%r", "%.16g", "%.17g", "%.18e", "%.20f", "%.60g"
+        lines = [",".join(form % number for form in forms) for number in numbers]
+        half_up = ",".join(["1125899906842624.3"] * len(forms))
+        self.write("t.csv", "\n".join(["a,b,c,d,e,f", *lines, half_up]))
+        got = self.rows("FROM 't.csv'")
+        self.assertEqual(set(self.types("'t.csv'").values()), {"DOUBLE"})
+        self.assertEqual([list(map(float, row)) for row in got], [list(map(float, line.split(","))) for line in [*lines, half_up]])
+
+    def test_a_number_that_a_double_would_round(self):
+        values = "0.30000000000000005", "1.00000000000000000001", "1.2345678901234567891e3", "1125899906842624.4"
+        self.write("t.csv", "a,b,c,d\n" + ",".join(values) + "\n")
+        self.assertEqual(self.rows("FROM 't.csv'"), [[*values[:2], "1234.5678901234567891", values[3]]])
+        self.write("comma.csv", "a;b\n12.345.678.901.234.567,89;1\n")
+        self.assert_refused("FROM 'comma.csv'", "decimal mark")
+        self.assertEqual(self.rows("SELECT a FROM 'comma.csv'", "-D", "table.decimal=,"), [["12345678901234567.89"]])
+        self.write("u.csv", f"a,b,c\n0.{'3' * 40},12345678901234567.89,1e-400\n1,NaN,1\n")
+        for name in "abc":
+            self.assert_refused(f"SELECT {name} FROM 'u.csv'", "line 2", "would be rounded by the type DOUBLE", "types = {")
+        self.assertEqual(self.rows("SELECT a FROM read_csv('u.csv', types = {a: 'double'})")[0], [repr(1 / 3)])
+        self.write("v.csv", in_the_middle(["id,n\n", *["1234567,12345.5\n"] * MANY], "5,12345678901234567.89\n")[0])
+        self.assert_refused("SELECT sum(n) FROM read_csv('v.csv', ignore_errors = true)", "{'n': 'DECIMAL(38,2)'}")
+
+    def test_the_advice_is_a_type_that_fits(self):
+        self.write("t.csv", "a,b,c,d,e\n1.5,300,1.255,2026-01-02 03:04:05,x\n")
+        types = "{a: 'bigint', b: 'tinyint', c: 'decimal(9,2)', d: 'date', e: 'int'}"
+        for name, wider in zip("abcde", ["DOUBLE", "BIGINT", "DECIMAL(38,3)", "TIMESTAMP", "VARCHAR"]):
+            self.assert_refused(f"SELECT {name} FROM read_csv('t.csv', types = {types})", f"{{'{name}': '{wider}'}}")
+
+    def test_a_type_for_a_column_that_no_table_has(self):
+        self.write("t.csv", "ver\n1.10\n")
+        self.write("k=1/u.csv", "n\n1\n")
+        typo = "-D", "sql.types=vre VARCHAR"
+        self.assert_refused("FROM 't.csv'", "sql.types has a column 'vre'", "only ver", options=typo)
+        self.assert_refused("FROM 't.csv'", "'vre'", options=[*typo, "-o", "out"])
+        self.assert_refused("FROM read_csv('k=1', hive_types = {j: 'int'})", "hive_types has a column 'j'")
+        run = self.sql("FROM 't.csv', 'k=1'", "-D", "sql.types=VER text, k DOUBLE")
+        self.assertEqual((run.stdout, run.stderr), ("ver,n,k\n1.10,1,1.0\n", ""))
+        script = self.sql("SELECT 1 AS a; FROM 't.csv'", *typo)
+        self.assertEqual(script.stderr.count("sql.types has a column 'vre'"), 1)
+        self.table("p", "SELECT 1 AS n", files=1)
+        self.assertIn("does not change the column 'n' of p", self.sql("FROM 'p'", "-D", "sql.types=n text").stderr)
+
+    def test_a_column_without_values_has_the_type_that_the_query_needs(self):
+        self.write("t.csv", "a,b,c\n")
+        query = "WITH w AS (FROM 't.csv') SELECT max(upper(a)), sum(b), min(year(c)), count(*) FROM w WHERE b > 1"
+        self.assertEqual(self.rows(query), [["", "", "", "0"]])
+        self.write("u.csv", "a,b\nx,\n")
+        self.assertEqual(self.rows("SELECT a, avg(b) FROM 'u.csv' GROUP BY a"), [["x", ""]])
+        self.assert_refused("SELECT sum(b), max(upper(b)) FROM 't.csv'", "column 'b' of t.csv", "has no rows")
 
     def test_a_value_outside_the_sample_that_does_not_fit(self):
         lines = many_lines()
@@ -144,15 +201,49 @@ class Files(FilesTest):
         self.write("t/c.tsv.bz2", bz2.compress(b"id\tname\n4\td,e\n"))
         self.write("t/d.csv", "id,name,\n5,f,\n")
         self.write("t/empty.csv", "")
-        self.write("t/header.csv", "other\n")
+        self.write("t/header.csv", "name,ID\n")
         self.assertEqual(self.rows("FROM 't'"), [["1", "a"], ["2", "b"], ["3", "c"], ["4", "d,e"], ["5", "f"]])
         self.write("t/more.csv", "id,name,age\n6,g,30\n")
         self.assert_refused("SELECT id FROM 't'", "more.csv has a column 'age', which", "a.csv lacks")
         self.write("t/less.csv", "id\n7\n")
         united = self.rows("FROM read_csv('t/[elm]*', union_by_name = true)")
         self.assertEqual(united, [["7", "", ""], ["6", "g", "30"]])
-        self.assertEqual(self.rows("SELECT count(other) FROM 't/header.csv'"), [["0"]])
+        self.assertEqual(self.rows("SELECT count(id) FROM 't/header.csv'"), [["0"]])
         self.assert_refused("FROM 't/empty.csv'", "empty.csv is empty")
+
+    def test_a_single_line_that_is_not_the_header(self):
+        self.write("t/1.csv", "name,town\nAda,Oslo\n")
+        self.write("t/2.csv", "Bob,Bergen\n")
+        self.assert_refused("SELECT count(*) FROM 't'", "2.csv lacks the column 'name'")
+
+    def test_faros_own_csv_reads_back_with_all_its_rows(self):
+        odd = "(NULL, NULL), ('x', 'y'), ('', ' '), ('# a', 'b'), ('a' || chr(10) || chr(10), NULL), ('Total', '3'), (NULL, NULL)"
+        many = "SELECT if(i % 2, repeat('\"' || chr(10), 9), NULL) AS x, NULL AS y FROM range(40000) t(i)"
+        queries = {f"FROM (VALUES {odd}) t(x, y)": 7, f"SELECT x FROM (VALUES {odd}) t(x, y)": 7, "SELECT 1, 2": 1, many: 40000}
+        for number, (query, count) in enumerate(queries.items()):
+            self.write(f"printed{number}.csv", self.sql(query).stdout)
+            self.sql(query, "-o", f"written{number}.csv")
+            for name in "printed", "written":
+                run = self.sql(f"SELECT count(*) AS n FROM '{name}{number}.csv'")
+                self.assertEqual((run.stdout, run.stderr), (f"n\n{count}\n", ""), (name, query))
+        self.assertEqual(self.sql("SELECT NULL AS x, NULL AS y").stdout, 'x,y\n"",\n')
+        self.assertEqual(self.db.rows("SELECT count(*), count(x) FROM 'printed3.csv'"), [("40000", "20000")])
+
+    def test_rows_of_empty_cells_are_skipped_with_a_note(self):
+        self.write("t.csv", "x,y\na,1\n,\n\nb,2\n")
+        count = "SELECT count(*) AS n FROM 't.csv'"
+        for statement, *options in [
+            [count],
+            [count, "-o", "out.csv"],
+            [f"COPY ({count}) TO 'copy.csv'"],
+            [f"CREATE TABLE t AS {count}"],
+            [f"INSERT INTO t {count}"],
+        ]:
+            stderr = self.sql(statement, *options).stderr
+            self.assertRegex(stderr, r"table.empty=keep reads them\):? +1\n", statement)
+        self.assertEqual(self.rows(count), [["2"]])
+        self.assertEqual(self.rows(count, "-D", "table.empty=keep"), [["3"]])
+        self.assertNotIn("table.empty", self.sql(count, "-D", "table.empty=skip").stderr)
 
     def test_options_are_duckdbs(self):
         self.write("t.txt", "title\n#note\n1|'a|b'|x\n#note\n2|'it\\'s'|\n")
@@ -162,7 +253,7 @@ class Files(FilesTest):
         self.assertNotIn("one task", self.plan(f"FROM read_csv('t.txt', {options})"))
         self.write("u.csv", "a,b\nc,d\n")
         self.assert_refused("FROM read_csv('u.csv', columns = {'x': 'text', 'y': 'text'})", "header = false")
-        self.agree("FROM read_csv('u.csv', null_padding = true)")
+        self.assertIn("may round a value", self.agree("FROM read_csv('u.csv', null_padding = true)").stderr)
 
     def test_faros_rules_hold(self):
         self.write("t.csv", "region,sales\nnorth,1\nsouth,2\nTotal,3\n")

@@ -156,8 +156,11 @@ class Json(FilesTest):
 
     def test_no_digit_or_key_is_lost(self):
         self.write("t.jsonl", '{"e":123456789012345678901234,"E":9007199254740993,"o":{"k":1,"K":2}}\n{"E":0.5,"z":null}\n')
-        self.assertEqual(self.types("'t.jsonl'"), {"e": "HUGEINT", "E_1": "JSON", "o": "MAP(VARCHAR, BIGINT)", "z": "JSON"})
-        self.assertEqual(self.rows("FROM 't.jsonl'")[0], ["123456789012345678901234", "9007199254740993", "{k=1, K=2}", ""])
+        self.assertEqual(self.types("'t.jsonl'"), {"e": "HUGEINT", "E_1": "DECIMAL(38,1)", "o": "MAP(VARCHAR, BIGINT)", "z": "JSON"})
+        self.assertEqual(self.rows("FROM 't.jsonl'")[0], ["123456789012345678901234", "9007199254740993.0", "{k=1, K=2}", ""])
+        self.write("u.jsonl", '{"a":12345678901234567.89,"b":[1.00000000000000000001],"c":0.10000000000000001}\n')
+        self.assertEqual(self.rows("FROM 'u.jsonl'"), [["12345678901234567.89", "[1.00000000000000000001]", "0.1"]])
+        self.assertIn("no key for", self.sql("FROM read_json('u.jsonl', types = {aa: 'int'})").stderr)
 
     def test_given_types(self):
         self.write("t.jsonl", '{"ID":"12","price":19.99,"v":[1,2],"s":{"wait":"1 day"},"other":1}\n')

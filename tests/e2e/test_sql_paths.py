@@ -40,6 +40,40 @@ class Paths(FilesTest):
             query = f"SELECT n, filename FROM read_{kind}([{', '.join(map(literal, paths))}])"
             self.assertEqual(self.rows(query), [[str(number), path] for number, path in enumerate(paths)])
 
+    def test_a_hidden_name_is_read_if_it_is_named_exactly(self):
+        for number, name in enumerate(["m/v.csv", "m/_v.csv", "m/.d/v.csv"]):
+            self.write(name, f"n\n{number}\n")
+        self.assertEqual(self.rows("FROM read_csv(['m', 'm/_v.csv', 'm/.d'])"), [["0"], ["1"], ["2"]])
+        self.assert_refused("FROM 'm/_*'", "is hidden")
+
+    def test_a_tilde_is_the_home_directory(self):
+        self.write("h[o]me/d/v.csv", "n\n7\n")
+        script = "CREATE TEMP VIEW v AS FROM '~/d/v.csv'; SELECT sum(n) AS n FROM (FROM v UNION ALL FROM read_csv('~/d/*'))"
+        self.assertEqual(self.faro("sql", script, env={"HOME": str(self.dir / "h[o]me")}).stdout, "n\n14\n")
+
+    def test_an_output_without_rows_is_an_empty_table(self):
+        rows = "SELECT 1 AS n, '2026' AS year, DATE '2026-01-01' AS day"
+        for kind in FORMATS:
+            options = "--output-format", kind, "--partition-by", "year,day"
+            self.sql(f"{rows} WHERE false", "-o", f"{kind}/run=1", *options)
+            self.assertEqual(self.sql(f"FROM '{kind}/*' WHERE day > DATE '2000-01-01' AND year > 2000").stdout, "n,day,run,year\n")
+            self.sql(rows, "-o", f"{kind}/run=2", *options)
+            self.assertEqual(self.sql(f"FROM '{kind}'").stdout, "n,day,run,year\n1,2026-01-01,2,2026\n")
+            self.assertEqual(self.sql(f"FROM '{kind}/run=1' x JOIN '{kind}/run=2' y USING (n)").stdout.count("\n"), 1)
+        self.sql(f"{rows} WHERE false", "-o", "lines", "--output-format", "jsonl", "--compress", "gzip")
+        self.assertEqual(self.types("'lines'"), {"n": "INTEGER", "year": "VARCHAR", "day": "DATE"})
+        self.write("csv/run=1/.faro-columns", '{"version": 2}')
+        self.assert_refused("FROM 'csv/run=1'", ".faro-columns", "later version")
+        (self.dir / "bare").mkdir()
+        self.assert_refused("FROM 'bare'", "bare has no files")
+
+    def test_a_value_too_long_for_a_directory(self):
+        long = "SELECT 1 AS a, repeat('李', 40) AS k"
+        self.assert_refused(long, "the value of 'k' is too long", "362 bytes", options=["-o", "a", "--partition-by", "k"])
+        nested = "SELECT 1 AS a, repeat('x', 200) AS i, repeat('x', 253) AS j, i AS k"
+        self.assert_refused(nested, "'j' is too long", "most is 512", options=["-o", "b", "--partition-by", "i,j,k"])
+        self.sql(nested, "-o", "c", "--partition-by", "i,j")
+
     def test_addresses_are_refused_without_a_connection(self):
         with socket.create_server(("127.0.0.1", 0)) as server:
             server.setblocking(False)

@@ -210,6 +210,8 @@ static void add_own_words(const struct sql_client *client, const struct job_orde
          i++)
         if (!(client->struck_faults >> i & 1))
             word_list_printf(words, "--inject=%s", settings->faults.items[i].spec);
+    if (client->request->statements.count != 1 || python_result(client))
+        word_list_printf(words, "-D" SQL_SHARES_PARAMETERS "=true");
     if (resumes)
         word_list_printf(words, "--resume%s", settings->resumes_by_force ? "=force" : "");
     if (settings->checkpoint && !order->is_aside)

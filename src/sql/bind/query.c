@@ -1,4 +1,5 @@
 #include "sql/bind/binder.h"
+#include "sql/plan/table_types.h"
 
 #include "sql/tokens.h"
 
@@ -190,6 +191,9 @@ struct result bind_text(struct planner *planner, const char *sql)
         return with_names_as_written(planner, bind_as_written(planner, sql, planner->reason), sql);
     if (stands_alone(planner, query))
         return with_names_as_written(planner, bind_query(planner, query), sql);
+
+    if (retype_valueless_columns(planner, query))
+        return bind_text(planner, sql);
 
     /* These are columns of DuckDB's own readers, which no * shows. */
     static const char *const hidden[] = {"filename", "file_row_number", "file_index", NULL};

@@ -189,7 +189,8 @@ void bind_whole(struct planner *planner, json_t *query, const char *reason, stru
     node->sql = print_query(planner, over_inputs);
     node->is_row_wise = is_row_wise(planner, node, over_inputs);
     node->reason = whole.reads_files
-                       ? "DuckDB reads the files itself, for an option that Faro's readers lack"
+                       ? "DuckDB reads the files itself, for an option that Faro's readers lack; "
+                         "so DuckDB's rules hold there, which may round a value"
                    : node->inputs.count ? reason
                                         : NULL;
 }

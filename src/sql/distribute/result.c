@@ -5,6 +5,7 @@
 #include "format/parquet/cell_text.h"
 #include "sql/distribute/stages.h"
 #include "sql/job.h"
+#include "sql/tables/description.h"
 #include "sql/tables/directories.h"
 
 /* Up to this size, each directory's rows go to one task, which leaves one file there. More rows
@@ -111,7 +112,8 @@ void write_result(struct planner *planner, struct relation relation, struct resu
     id_list places = find_partition_columns(planner, result.named), keys = {0};
     const struct column_list *names =
         route == ROUTE_FOR_PRINTING ? result.named : with_distinct_names(planner, result.named);
-    json_t *columns = own_json(planner, json_array());
+    json_t *columns = own_json(planner, json_array()),
+           *partitions = own_json(planner, json_array());
     text_list items = {0};
     for (column_id i = 0; i < result.columns.count; i++) {
         const char *name = names->list.items[i].name,
@@ -119,6 +121,7 @@ void write_result(struct planner *planner, struct relation relation, struct resu
         const char *type = column_type(planner, result.columns.items[i]);
         if (has_id(places, i)) {
             keys = all_of(planner, keys, only(planner, result.columns.items[i]));
+            check_memory(planner, json_array_append_new(partitions, json_pack("[ss]", name, type)));
             continue;
         }
         if (route == ROUTE_AS_BATCHES && !can_move_type(planner, type))
@@ -142,6 +145,9 @@ void write_result(struct planner *planner, struct relation relation, struct resu
             relation = bring_together(planner, relation, keys);
     }
     planner->stages->output_columns = own(planner, json_dumps(columns, JSON_COMPACT), free);
+    if (places.count || route == ROUTE_AS_JSON)
+        faro_set_param(planner->driver, PARAM_OUTPUT_DESCRIPTION,
+                       own(planner, description_text(columns, partitions), free));
     faro_set_param(planner->driver, PARAM_LAZY_OUTPUT, "true");
     finish_with_stage(planner,
                       wrap(planner, relation, text_of(planner, "SELECT %s FROM", list), ""), route,

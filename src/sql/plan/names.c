@@ -17,7 +17,7 @@ struct opened_table {
 struct names {
     struct result (*bind_view)(struct planner *planner, const char *sql);
     json_t *catalogue, *numbers; /* the second has each one's place in `all`, by its name */
-    LIST(struct named *) all;
+    named_list all, with_tables;
     LIST(struct opened_table) tables;
     size_t view_depth;
     json_t *view; /* the entry of the one that is being bound, or NULL */
@@ -72,7 +72,24 @@ bool reads_tables(struct planner *planner, json_t *tree)
     return has_node(tree, is_named, planner);
 }
 
+named_list named_tables(struct planner *planner)
+{
+    return planner->known->with_tables;
+}
+
+bool is_in_view(const struct planner *planner)
+{
+    return planner->known->view_depth;
+}
+
 /* ---- Tables and views ---- */
+
+static const char *expanded(struct planner *planner, const char *path)
+{
+    struct buffer text = {0};
+    append_expanded_path(&text, path);
+    return own_text(planner, &text);
+}
 
 static void release_table(void *table)
 {
@@ -91,9 +108,12 @@ static struct named *open_table(struct planner *planner, const char *label,
     request.parameters = part_of(view, "parameters");
     if (request.path_count)
         request.base = json_string_value(part_of(part_of(view, "bases"), *request.paths));
-    text_list words = {0};
-    for (size_t i = 0; i < request.path_count; i++)
+    text_list words = {0}, paths = {0};
+    for (size_t i = 0; i < request.path_count; i++) {
         APPEND(planner, &words, sql_text(planner, request.paths[i]));
+        APPEND(planner, &paths, expanded(planner, request.paths[i]));
+    }
+    request.paths = paths.items;
     const char *text =
         text_of(planner, "%s %d %s %s %s", label, request.wants_filename,
                 joined(planner, words, ","), request.function ? request.function : "",
@@ -109,6 +129,7 @@ static struct named *open_table(struct planner *planner, const char *label,
     named->columns = &named->table->columns;
     must(planner, !define_stand_in(planner, named->name, named->columns));
     APPEND(planner, &planner->known->tables, (struct opened_table){text, view, named});
+    APPEND(planner, &planner->known->with_tables, named);
     return named;
 }
 
@@ -188,9 +209,9 @@ static bool exists(const char *path)
 struct named *find_named(struct planner *planner, const char *name, bool may_be_path)
 {
     struct named *named = find_in_catalogue(planner, name, false);
-    bool is_path =
-        !named && may_be_path &&
-        (is_name_of_table_file(name) || (strchr(name, '/') && strchr(name, '*')) || exists(name));
+    bool is_path = !named && may_be_path &&
+                   (is_name_of_table_file(name) || (strchr(name, '/') && strchr(name, '*')) ||
+                    exists(expanded(planner, name)));
     return is_path ? open_table(planner, name, (struct table_request){&name, .path_count = 1})
                    : named;
 }

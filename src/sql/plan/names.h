@@ -17,6 +17,8 @@ struct named {
     struct shared_query *shared; /* of a view at once, and of a CTE once it is bound */
 };
 
+typedef LIST(struct named *) named_list;
+
 /* `bind_view` is given the text of each view that is met. */
 void names_init(struct planner *planner,
                 struct result (*bind_view)(struct planner *planner, const char *sql));
@@ -26,6 +28,10 @@ void resolve_names(struct planner *planner, json_t *query);
 /* What a node of such a tree reads, or NULL. */
 struct named *named_by(struct planner *planner, const json_t *node);
 bool reads_tables(struct planner *planner, json_t *tree);
+/* Those that have a table, so far. */
+named_list named_tables(struct planner *planner);
+/* Whether the query at hand is a view's. */
+bool is_in_view(const struct planner *planner);
 
 /* Describes a query's own text, once its names are resolved. NULL if DuckDB refuses. */
 const struct column_list *describe_as_written(struct planner *planner, const char *sql);

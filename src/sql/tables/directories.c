@@ -1,11 +1,15 @@
 #include "sql/tables/directories.h"
 
 #include "base/escape.h"
+#include "commit/commit.h"
 #include "duckdb/quoting.h"
 #include "sql/tables/options.h"
 
 #include <ctype.h>
+#include <limits.h>
 #include <strings.h>
+
+#define MOST_SHOWN 30
 
 static const char *typed_part(const struct table *table, const char *path)
 {
@@ -80,6 +84,39 @@ void append_value_in_path(const struct table *table, size_t column, const char *
     buffer_printf(to, " AS %s)", wanted->type);
     to->failed |= text.failed;
     buffer_free(&text);
+}
+
+int check_directory_length(faro_bytes directory, struct error *error)
+{
+    if (directory.size <= NAME_MAX)
+        return 0;
+    faro_bytes longest = FARO_EMPTY;
+    for (faro_bytes rest = directory; rest.size;) {
+        const char *slash = memchr(rest.data, '/', rest.size);
+        faro_bytes step = bytes_of(rest.data, slash ? (size_t)(slash - rest.data) : rest.size);
+        longest = step.size > longest.size ? step : longest;
+        rest = bytes_after(rest, step.size + (slash != NULL));
+    }
+    bool is_one = longest.size > NAME_MAX;
+    if (!is_one && directory.size <= MAX_OUTPUT_NAME / 2)
+        return 0;
+    struct buffer step = {0}, value = {0};
+    unescape(longest, &step);
+    const char *name = buffer_text(&step);
+    size_t name_size = strcspn(name, "=");
+    append_quoted(&value, faro_text(name + name_size + (name[name_size] != 0)), MOST_SHOWN);
+    error_permanent(
+        error,
+        "the value of '%.*s' is too long for a directory's name: with %s, %s %zu bytes, and the "
+        "most "
+        "is %d. Each byte other than A-Z, a-z, 0-9 and -._~ takes three there. Partition by "
+        "something shorter, such as a hash or a start of the value",
+        (int)name_size, name, buffer_text(&value),
+        is_one ? "the name has" : "the nested names have", is_one ? longest.size : directory.size,
+        is_one ? NAME_MAX : MAX_OUTPUT_NAME / 2);
+    buffer_free(&step);
+    buffer_free(&value);
+    return -1;
 }
 
 /* ---- Finding the columns ---- */
@@ -198,6 +235,8 @@ int add_directory_columns(struct table *table, struct duck *duck, struct error *
                          ? add_column(table, name, duck, error)
                          : add_given_column(table, name, given.list.items[place].type, duck, error);
     }
+    if (!status)
+        status = check_typed_names(table, PARAM_DIRECTORY_TYPES, "hive_types", error);
     column_list_free(&given);
     vfs_names_free(&names);
     return status;

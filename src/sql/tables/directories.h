@@ -14,5 +14,7 @@ int add_directory_columns(struct table *table, struct duck *duck, struct error *
 /* Appends, as SQL, what a file has in a column that is not one of its own. */
 void append_value_in_path(const struct table *table, size_t column, const char *path,
                           struct buffer *to);
+/* Refuses NAME=VALUE steps that are too long for an output, and says which column has the value. */
+int check_directory_length(faro_bytes directory, struct error *error);
 
 #endif

@@ -176,3 +176,20 @@ int read_given_types(const struct params *params, const char *parameter, struct 
     buffer_free(&all);
     return status;
 }
+
+int check_typed_names(const struct table *table, const char *parameter, const char *option,
+                      struct error *error)
+{
+    json_t *types = texts_of_parameter(&table->params, parameter);
+    struct buffer names = {0};
+    int status = 0;
+    for (size_t i = 0; i < table->columns.list.count; i++)
+        buffer_printf(&names, "%s%s", i ? ", " : "", table->columns.list.items[i].name);
+    for (void *at = json_object_iter(types); !status && at; at = json_object_iter_next(types, at))
+        if (column_list_find(&table->columns, json_object_iter_key(at)) < 0)
+            status = error_permanent(error, "%s has a column '%s', but the table has only %s",
+                                     option, json_object_iter_key(at), buffer_text(&names));
+    buffer_free(&names);
+    json_decref(types);
+    return status;
+}

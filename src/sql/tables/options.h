@@ -46,5 +46,9 @@ int add_given_type(struct column_list *given, const char *name, const char *type
  */
 int read_given_types(const struct params *params, const char *parameter, struct duck *duck,
                      struct column_list *given, struct error *error);
+/* Refuses a column in such an object that the table lacks. */
+struct table;
+int check_typed_names(const struct table *table, const char *parameter, const char *option,
+                      struct error *error);
 
 #endif

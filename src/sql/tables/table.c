@@ -4,8 +4,10 @@
 #include "format/listing.h"
 #include "format/window.h"
 #include "history/json_text.h"
+#include "sql/tables/description.h"
 #include "sql/tables/directories.h"
 #include "sql/tables/options.h"
+#include "sql/tables/text/columns.h"
 
 #include <stdio.h>
 #include <strings.h>
@@ -54,6 +56,7 @@ bool has_extension(const char *path, const char *const *extensions)
 static const struct table_format *format_of_name(const char *path)
 {
     for (size_t i = 0; i < COUNT_OF(formats); i++)
+        /* NOLINTNEXTLINE(clang-analyzer-core.NullDereference): no format is NULL */
         if (has_extension(path, formats[i]->extensions))
             return formats[i];
     return NULL;
@@ -111,6 +114,10 @@ static int choose_format(struct table *table, const struct table_request *reques
     }
     if (asked && is_only_input(table))
         return (table->format = format_named(asked, error)) ? 0 : -1;
+    if (!table->files.files.count) {
+        table->format = &parquet_table_format;
+        return 0;
+    }
     const struct input_file *telling = files;
     while (!telling->size && telling + 1 < files + table->files.files.count)
         telling++;
@@ -188,6 +195,7 @@ static int take_params(struct table *table, const struct params *job, json_t *vi
             return -1;
     }
     return params_set(&table->params, PARAM_RECURSIVE, "true", error) ||
+                   params_set(&table->params, PARAM_READS_NAMED_HIDDEN, "true", error) ||
                    params_set(&table->params, PARAM_DEEP_PATTERNS, "true", error)
                ? -1
                : 0;
@@ -208,9 +216,6 @@ static int list_files(struct table *table, const struct table_request *request, 
         driver_request_files(driver, request->paths, request->path_count, &table->params);
     if (request->path_count && list_input_files(&files, NULL, &table->files, error))
         return -1;
-    if (!table->files.files.count && !request->declared)
-        return error_permanent(error, "%s has no files, so its columns are not known",
-                               request->path_count ? *request->paths : "a table");
     bool is_relative =
         request->path_count && **request->paths != '/' && !vfs_prefix_length(*request->paths);
     char *directory = is_relative     ? vfs_absolute(".", error)
@@ -233,6 +238,67 @@ static int add_declared_columns(struct table *table, const struct column_list *d
     return 0;
 }
 
+static int compare_column_names(const void *a, const void *b)
+{
+    return strcmp(((const struct typed_column *)a)->name, ((const struct typed_column *)b)->name);
+}
+
+static int add_valueless_columns(struct table *table, const struct column_list *columns,
+                                 const char *parameter, struct duck *duck, struct error *error)
+{
+    struct column_list given = {0};
+    int status = read_given_types(&table->params, parameter, duck, &given, error);
+    for (size_t i = 0; !status && i < columns->list.count; i++) {
+        const struct typed_column *column = &columns->list.items[i];
+        ptrdiff_t place = column_list_find(&given, column->name);
+        status =
+            place < 0 && !vfs_names_add(&table->valueless, column->name)
+                ? error_no_memory(error)
+                : column_list_add(&table->columns, column->name,
+                                  (place < 0 ? column : &given.list.items[place])->type, error);
+    }
+    column_list_free(&given);
+    return status;
+}
+
+/* They are in the order that they would have with files. */
+static int add_described_columns(struct table *table, const struct description *description,
+                                 struct duck *duck, struct error *error)
+{
+    if (add_valueless_columns(table, &description->own, PARAM_COLUMN_TYPES, duck, error))
+        return -1;
+    table->own_columns = table->columns.list.count;
+    if (params_is_on(&table->params, PARAM_IGNORES_DIRECTORIES))
+        return 0;
+    /* Directories above the output are columns too. */
+    if (!ARRAY_PUSH(&table->files.files, (struct input_file){.path = description->path}))
+        return error_no_memory(error);
+    bool failed = add_valueless_columns(table, &description->partitions, PARAM_DIRECTORY_TYPES,
+                                        duck, error) ||
+                  add_directory_columns(table, duck, error);
+    table->files.files.count = 0;
+    qsort(table->columns.list.items + table->own_columns,
+          table->columns.list.count - table->own_columns, sizeof *table->columns.list.items,
+          compare_column_names);
+    return failed ? -1 : 0;
+}
+
+static int find_columns_without_files(struct table *table, const struct table_request *request,
+                                      struct duck *duck, struct error *error)
+{
+    struct description description = {0};
+    int status = 0;
+    for (size_t i = 0; !status && i < request->path_count; i++)
+        status = find_description(&description, request->paths[i], duck, error);
+    if (!status)
+        status = description.path
+                     ? add_described_columns(table, &description, duck, error)
+                     : error_permanent(error, "%s has no files, so its columns are not known",
+                                       request->path_count ? *request->paths : "a table");
+    description_free(&description);
+    return status;
+}
+
 static int find_columns(struct table *table, const struct table_request *request, struct duck *duck,
                         struct error *error)
 {
@@ -249,14 +315,37 @@ static int find_columns(struct table *table, const struct table_request *request
               strdup(table->files.files.count ? table->files.files.items->path : "")))
         return error_no_memory(error);
     if (declared ? add_declared_columns(table, declared, declared->list.count, error)
-                 : !params_is_on(&table->params, PARAM_IGNORES_DIRECTORIES) &&
-                       add_directory_columns(table, duck, error))
+        : !table->files.files.count ? find_columns_without_files(table, request, duck, error)
+                                    : !params_is_on(&table->params, PARAM_IGNORES_DIRECTORIES) &&
+                                          add_directory_columns(table, duck, error))
         return -1;
+    table->takes_types =
+        !declared && (table->format->takes_types || table->own_columns < table->columns.list.count);
     table->has_filename =
         (request->wants_filename || params_is_on(&table->params, PARAM_HAS_FILENAME)) &&
         column_list_find(&table->columns, FILENAME_COLUMN) < 0;
     return table->has_filename ? column_list_add(&table->columns, FILENAME_COLUMN, "VARCHAR", error)
                                : 0;
+}
+
+void append_expanded_path(struct buffer *to, const char *path)
+{
+    const char *home = getenv("HOME");
+    if (!home || !*home || *path != '~' || (path[1] && path[1] != '/')) {
+        buffer_printf(to, "%s", path);
+        return;
+    }
+    /* Before a pattern, the directory's own name must not be one. */
+    size_t start = to->size;
+    struct vfs_status ignored;
+    buffer_printf(to, "%s%s", home, path + 1);
+    if (to->failed || !strpbrk(path, "*?[{") ||
+        !vfs_stat(to->data + start, &ignored, &(struct error){0}))
+        return;
+    buffer_truncate(to, start);
+    for (; *home; home++)
+        buffer_printf(to, "%s%c", strchr("*?[{,\\", *home) ? "\\" : "", *home);
+    buffer_printf(to, "%s", path + 1);
 }
 
 int table_open(struct table *table, const struct table_request *request, faro_task *driver,
@@ -289,6 +378,7 @@ void table_free(struct table *table)
     free(table->base);
     free(table->first_file);
     json_decref(table->details);
+    vfs_names_free(&table->valueless);
     *table = (struct table){0};
 }
 

@@ -7,6 +7,7 @@
 #include "api/front_end.h"
 #include "duckdb/connection.h"
 #include "format/splits.h"
+#include "vfs/vfs.h"
 
 #define FILENAME_COLUMN "filename"
 /* Set by a command whose INPUT is the query's only table. Its user can type no function's options,
@@ -28,8 +29,10 @@ struct table {
     double rows_in_byte;
 
     /* Only in the driver. */
-    struct input_plan files; /* mostly without ranges */
-    uint64_t rows;           /* roughly */
+    struct input_plan files;    /* mostly without ranges */
+    uint64_t rows;              /* roughly */
+    struct vfs_names valueless; /* columns in which it saw no value, so any type may do */
+    bool takes_types;           /* for some of its columns, from SQL_TYPES */
 };
 
 /* All borrowed. */
@@ -52,6 +55,9 @@ struct table_request {
 bool table_function_is_ours(const char *function, json_t *options);
 /* By its extension, under any codec's. */
 bool is_name_of_table_file(const char *path);
+
+/* Appends a path, with the home directory for a ~ that is its first step. */
+void append_expanded_path(struct buffer *to, const char *path);
 
 int table_open(struct table *table, const struct table_request *request, faro_task *driver,
                struct duck *duck, struct error *error);
@@ -80,13 +86,14 @@ struct table_format {
     /* Whether a file with no telling name is of this format, by its first bytes. */
     bool (*starts_so)(faro_bytes start);
     enum cutting cutting; /* unless `describe` cuts the files itself */
+    bool takes_types;     /* for its columns, from SQL_TYPES */
     bool is_columnar;     /* so a query reads little of a split, which may then be longer */
     bool counts_bytes;    /* as it reads, since its ranges' lengths are only guesses */
 
     /* For the added format, in place of listing files and describing them. */
     int (*open)(struct table *table, struct error *error);
     /* Once the files are listed, of which there is at least one: gives the table its own columns,
-     * unless it has them, and its rows. It may add notes to the files, and drop some of them. */
+     * unless it has them, and its rows. It may add notes to the files, and drop some or all. */
     int (*describe)(struct table *table, struct duck *duck, struct error *error);
     /* Optional, in place of split_files: fills the ranges and splits of a plan with files. */
     int (*split)(const struct table *table, struct input_plan *plan, struct error *error);

@@ -3,6 +3,8 @@
 #include "format/jsonl/sql_value.h"
 #include "format/jsonl/syntax.h"
 #include "history/json_text.h"
+#include "sql/tables/description.h"
+#include "sql/tables/directories.h"
 #include "sql/task/batcher.h"
 #include "sql/task/stage.h"
 
@@ -34,6 +36,8 @@ struct output {
 
 static int emit(const struct output *output, faro_bytes value)
 {
+    if (output->is_partitioned && check_directory_length(output->directory, output->batcher.error))
+        return -1;
     return output->is_partitioned ? faro_emit_to(output->task, output->directory, FARO_EMPTY, value)
                                   : faro_emit(output->task, FARO_EMPTY, value);
 }
@@ -238,7 +242,8 @@ int write_rows(faro_task *task, struct duck_query *query, json_t *fragment, uint
                   column_list_from_json(&output.columns, columns, error) ||
                   (output.route == ROUTE_AS_JSON && prepare_json(&output, error)) ||
                   begin_part(&output, error) ||
-                  (query && write_chunks(&output, query, rows, error));
+                  (query && write_chunks(&output, query, rows, error)) ||
+                  (!*rows && !task_attempt(task)->id.task && publish_description(task, error));
     json_decref(columns);
     column_list_free(&output.columns);
     batch_builder_free(&output.builder);

@@ -208,31 +208,17 @@ static int add_column(struct table *table, const struct sampled_column *sampled,
 {
     struct text_column column = {name, sampled->key,
                                  .notation = {.order = guessed_order(sampled->guess)}};
-    const char *type = params_is_on(&table->params, SQL_ALL_VARCHAR) ? "VARCHAR"
-                       : sampled->has_missing && !sampled->guess.seen
-                           ? "DOUBLE"
-                           : guessed_type(sampled->guess);
+    struct short_text guessed = guessed_type(sampled->guess);
+    const char *type = params_is_on(&table->params, SQL_ALL_VARCHAR)  ? "VARCHAR"
+                       : sampled->has_missing && !sampled->guess.seen ? "DOUBLE"
+                                                                      : guessed.text;
     ptrdiff_t place = column_list_find(given, name);
     column.notation.strictness = place < 0 ? AS_INFERRED : AS_DECLARED;
+    column.is_valueless =
+        place < 0 && !sampled->guess.seen && !params_is_on(&table->params, SQL_ALL_VARCHAR);
     column.notation.doubts_points =
         sampled->may_group_thousands && may_be(sampled->guess, MAY_BE_NUMBER_WITH_COMMA);
     return add_text_column(table, column, place < 0 ? type : given->list.items[place].type, error);
-}
-
-static int check_typed_names(const struct table *table, struct error *error)
-{
-    json_t *types = texts_of_parameter(&table->params, PARAM_COLUMN_TYPES);
-    struct buffer names = {0};
-    int status = 0;
-    for (size_t i = 0; i < table->columns.list.count; i++)
-        buffer_printf(&names, "%s%s", i ? ", " : "", table->columns.list.items[i].name);
-    for (void *at = json_object_iter(types); !status && at; at = json_object_iter_next(types, at))
-        if (column_list_find(&table->columns, json_object_iter_key(at)) < 0)
-            status = error_permanent(error, "types has a column '%s', but the table has only %s",
-                                     json_object_iter_key(at), buffer_text(&names));
-    buffer_free(&names);
-    json_decref(types);
-    return status;
 }
 
 static int add_columns(struct survey *survey, struct duck *duck, struct error *error)
@@ -261,7 +247,7 @@ static int add_columns(struct survey *survey, struct duck *duck, struct error *e
     json_decref(types);
     column_list_free(&given);
     buffer_free(&name);
-    return status ? -1 : check_typed_names(table, error);
+    return status ? -1 : check_typed_names(table, PARAM_COLUMN_TYPES, "types", error);
 }
 
 /* A separator at the end of the header makes no column, unless the query or the sample uses it. */
@@ -312,6 +298,7 @@ const struct table_format csv_table_format = {
     .functions = (const char *const[]){"read_csv", "read_csv_auto", NULL},
     .options = options,
     .cutting = CUT_BY_CODEC,
+    .takes_types = true,
     .describe = describe,
     .select = select_csv_rows,
 };

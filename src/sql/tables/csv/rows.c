@@ -63,7 +63,7 @@ static int check_names(struct csv_rows *rows, bool *is_taken, struct error *erro
     return 0;
 }
 
-/* At the first row, so that a file without any may have any header. */
+/* Also for a file without rows, whose only line may be data that lacks a header. */
 static int match_columns(struct csv_rows *rows, struct error *error)
 {
     const struct column_list *wanted = rows->base.wanted, *all = &rows->base.table->columns;
@@ -183,10 +183,12 @@ static int add_rows(struct row_reader *base, struct error *error)
     faro_bytes text;
     for (size_t bytes = 0; wants_rows(base, bytes);) {
         int status = table_reader_next(&rows->file.reader, &text, error);
+        if (UNLIKELY(!rows->is_matched) && status >= 0 && rows->file.reader.columns &&
+            match_columns(rows, error))
+            return -1;
         if (status <= 0)
             return status;
-        if ((UNLIKELY(!rows->is_matched) && match_columns(rows, error)) ||
-            (status = check_row(rows, error)) < 0)
+        if ((status = check_row(rows, error)) < 0)
             return -1;
         if (!status)
             continue;

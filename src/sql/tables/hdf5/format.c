@@ -4,6 +4,8 @@
 #include "format/hdf5/parts.h"
 #include "hdf5/aligned.h"
 #include "hdf5/attribute.h"
+#include "hdf5/file.h"
+#include "hdf5/sources.h"
 #include "sql/tables/hdf5/choice.h"
 #include "sql/tables/hdf5/rows.h"
 #include "sql/tables/options.h"
@@ -42,6 +44,32 @@ static bool starts_as_hdf5(faro_bytes start)
 }
 
 /* ---- Datasets ---- */
+
+/* An output whose rows would be in NAME=VALUE directories has that file even without any. */
+static bool joins_nothing(const struct input_plan *plan, const char *path)
+{
+    if (strcmp(basename(path), HDF5_JOINED_NAME) != 0 || hdf5_repeats_parts(plan, path))
+        return false;
+    struct error ignored;
+    struct vfs_names datasets = {0};
+    hid_t file = hdf5_open(path, &ignored);
+    bool is_empty = file >= 0 && h5.Aexists(file, HDF5_JOINED_MARK) > 0 &&
+                    dataset_list(file, "/", &datasets, &ignored) > 0 && !datasets.list.count;
+    vfs_names_free(&datasets);
+    hdf5_close(file);
+    return is_empty;
+}
+
+static void drop_empty_joins(struct input_plan *plan)
+{
+    for (size_t i = plan->files.count; i-- > 0;) {
+        struct input_file *file = &plan->files.items[i];
+        if (!joins_nothing(plan, file->path))
+            continue;
+        free(file->path);
+        memmove(file, file + 1, (--plan->files.count - i) * sizeof *file);
+    }
+}
 
 /* From the first file that has any. Names that none has are left for planning to refuse. */
 static int settle_datasets(struct table *table, struct error *error)
@@ -163,6 +191,9 @@ static int describe_file(struct table *table, const char *path, struct duck *duc
 
 static int describe(struct table *table, struct duck *duck, struct error *error)
 {
+    drop_empty_joins(&table->files);
+    if (!table->files.files.count)
+        return 0;
     if (settle_datasets(table, error) || hdf5_plan_files(&table->files, &table->params, error) ||
         (!table->first_file && error_permanent(error, "no file has those datasets")) ||
         describe_file(table, table->first_file, duck, error))

@@ -1,5 +1,6 @@
 /* JSON files as a table: its options, and how it gets its columns. */
 #include "format/csv/table.h"
+#include "sql/tables/description.h"
 #include "sql/tables/json/guess.h"
 #include "sql/tables/json/rows.h"
 #include "sql/tables/selection.h"
@@ -127,6 +128,7 @@ static int add_column(struct survey *survey, const char *name, const char *key,
                                  {.strictness = place < 0 ? AS_INFERRED : AS_DECLARED},
                                  .sighting = sighting_of(guess)};
     struct buffer type = {0};
+    column.is_valueless = place < 0 && guess && !guess->kinds;
     if (place < 0 && guess && json_guess_is_mixed(guess) && !is_only_input(survey->table))
         input_plan_note(&survey->table->files,
                         "column '%s' of %s has values of several kinds, such as numbers and texts, "
@@ -151,6 +153,12 @@ static int add_named_columns(struct survey *survey, json_t *named, const struct 
     for (void *at = json_object_iter(named); !status && at; at = json_object_iter_next(named, at)) {
         const char *name = json_object_iter_key(at);
         ptrdiff_t key = find_name(buffer_bytes(&keys->fields), faro_text(name));
+        if (key < 0 && keys->fields.size &&
+            !params_get(&survey->table->params, PARAM_ALL_COLUMNS) &&
+            column_list_find(&survey->table->columns, name) < 0)
+            input_plan_note(&survey->table->files,
+                            "types has a column '%s', which the sample of %s has no key for", name,
+                            survey->table->files.files.items->path);
         if (column_list_find(&survey->table->columns, name) < 0)
             status =
                 add_column(survey, name, key < 0 ? name : name_table_get(keys, (size_t)key).data,
@@ -186,6 +194,26 @@ static int add_sampled_columns(struct survey *survey, const struct column_list *
     return status;
 }
 
+/* Of Faro's own output without rows. */
+static int add_described_columns(struct survey *survey, struct column_list *given,
+                                 struct duck *duck, struct error *error)
+{
+    const char *path = survey->table->files.files.items->path;
+    char *directory = strndup(path, (size_t)(basename(path) - path));
+    struct description description = {0};
+    int status =
+        directory ? read_description(&description, directory, duck, error) : error_no_memory(error);
+    for (size_t i = 0; !status && i < description.own.list.count; i++) {
+        const struct typed_column *column = &description.own.list.items[i];
+        if (column_list_add(given, column->name, column->type, error) ||
+            add_column(survey, column->name, column->name, NULL, given, error))
+            status = -1;
+    }
+    description_free(&description);
+    free(directory);
+    return status;
+}
+
 static int add_columns(struct survey *survey, struct duck *duck, struct error *error)
 {
     struct table *table = survey->table;
@@ -195,7 +223,8 @@ static int add_columns(struct survey *survey, struct duck *duck, struct error *e
     struct column_list given = {0}, spelled = {0};
     bool failed = read_given_types(&table->params, option, duck, &given, error) ||
                   (!params_get(&table->params, PARAM_ALL_COLUMNS) &&
-                   add_sampled_columns(survey, &given, error)) ||
+                   (survey->has_records < 0 ? add_described_columns(survey, &given, duck, error)
+                                            : add_sampled_columns(survey, &given, error))) ||
                   add_named_columns(survey, named, &given, error) ||
                   spell_types(&table->columns, duck, &spelled, error);
     json_decref(named);
@@ -244,6 +273,7 @@ const struct table_format json_table_format = {
     .options = options,
     .starts_so = starts_as_json,
     .cutting = CUT_BY_CODEC,
+    .takes_types = true,
     .describe = describe,
     .select = select_json_rows,
 };

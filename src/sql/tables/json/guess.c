@@ -241,12 +241,10 @@ void append_json_type(struct buffer *to, const struct json_guess *guess,
         append_json_type(to, guess->item, guessing);
         buffer_printf(to, "[]");
     } else if (kinds == TEXTS ||
-               (kinds == NUMBERS && may_be(guess->guess, MAY_BE_BIGINT | MAY_BE_HUGEINT))) {
-        buffer_printf(to, "%s", guessed_type(guess->guess));
+               (kinds == NUMBERS && strcmp(guessed_type(guess->guess).text, "VARCHAR") != 0)) {
+        buffer_printf(to, "%s", guessed_type(guess->guess).text);
     } else {
-        buffer_printf(to, kinds == TRUTHS                                           ? "BOOLEAN"
-                          : kinds == NUMBERS && may_be(guess->guess, MAY_BE_DOUBLE) ? "DOUBLE"
-                                                                                    : "JSON");
+        buffer_printf(to, kinds == TRUTHS ? "BOOLEAN" : "JSON");
     }
 }
 /* NOLINTEND(misc-no-recursion) */

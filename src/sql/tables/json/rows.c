@@ -110,7 +110,8 @@ static bool has_kind_of(enum duck_type_id type, const struct json_piece *piece)
     enum json_kind kind = piece->kind;
     if (type == DUCK_DOUBLE && kind == JSON_IS_TEXT)
         return is_json_non_finite(piece->text);
-    bool is_number = type == DUCK_BIGINT || type == DUCK_HUGEINT || type == DUCK_DOUBLE;
+    bool is_number =
+        type == DUCK_BIGINT || type == DUCK_HUGEINT || type == DUCK_DOUBLE || type == DUCK_DECIMAL;
     return kind == (is_number              ? JSON_IS_NUMBER
                     : type == DUCK_BOOLEAN ? JSON_IS_TRUTH
                                            : JSON_IS_TEXT);

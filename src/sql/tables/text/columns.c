@@ -5,6 +5,7 @@
 #include "format/csv/table.h"
 #include "format/text/scan.h"
 #include "history/json_text.h"
+#include "sql/tables/text/guess.h"
 
 #include <strings.h>
 
@@ -35,6 +36,8 @@ int add_text_column(struct table *table, struct text_column column, const char *
         json_object_set_new(table->details, name.failed ? NULL : name.data, details)
             ? error_no_memory(error)
             : column_list_add(&table->columns, name.data, writing ? "VARCHAR" : type, error);
+    if (!status && column.is_valueless && !writing && !vfs_names_add(&table->valueless, name.data))
+        status = error_no_memory(error);
     json_decref(written);
     buffer_free(&name);
     return status;
@@ -45,7 +48,7 @@ struct text_column text_column_named(const struct table *table, const char *name
     json_t *details = json_object_get(table->details, name);
     struct text_column column = {name, text_field(details, "key"), notation_of_table(table),
                                  writing_from_json(json_object_get(details, "writing")),
-                                 (enum json_sighting)number_field(details, "sighting")};
+                                 .sighting = (enum json_sighting)number_field(details, "sighting")};
     column.notation.strictness = number_field(details, "strictness");
     column.notation.order = (enum date_order)number_field(details, "order");
     column.notation.doubts_points = json_is_true(json_object_get(details, "doubts"));
@@ -78,7 +81,8 @@ static void append_fault(struct misread misread, bool is_csv, struct buffer *to)
     static const char *const faults[] = {[NOT_OF_TYPE] = "is no value of the type",
                                          [WOULD_CHANGE] = "would be changed by the type",
                                          [OUT_OF_RANGE] = "is out of the range of the type",
-                                         [NEEDS_NULL_TEXT] = "is no value of the type"};
+                                         [NEEDS_NULL_TEXT] = "is no value of the type",
+                                         [NEEDS_MORE_DIGITS] = "would be rounded by the type"};
     buffer_printf(to, "column '%.100s%.200s' has ", misread.column->name, misread.place);
     /* JSON comes with its own quotes. */
     size_t shown = MIN(misread.text.size, MOST_SHOWN);
@@ -133,11 +137,43 @@ static void append_remedy(const struct table *table, struct misread misread, str
                       option_or(table, "sample_size = -1").text, SQL_SAMPLE_SIZE);
 }
 
+static bool is_among_types(faro_bytes type, const char *const *starts)
+{
+    while (*starts && !starts_with(type.data, *starts))
+        starts++;
+    return *starts && type.data[type.size - 1] != ']';
+}
+
+/* One that takes the value, and is likely to take those that the column's type does. */
+static struct short_text wider_type(struct misread misread)
+{
+    static const char *const exact[] = {"DECIMAL", "HUGEINT", "UHUGEINT", NULL};
+    static const char *const small[] = {"TINYINT",   "SMALLINT", "INTEGER", "BIGINT", "UTINYINT",
+                                        "USMALLINT", "UINTEGER", "UBIGINT", "FLOAT",  NULL};
+    struct guess guess = {0};
+    guess_from(&guess, misread.text, PLAIN_NUMBERS | MAY_BE_ISO_DATE, &misread.column->notation);
+    struct short_text own = guessed_type(guess), decimal = guessed_decimal(guess);
+    bool is_number = may_be(guess, PLAIN_NUMBERS), is_rounded = misread.misfit == NEEDS_MORE_DIGITS;
+    if (misread.column->writing.form)
+        return (struct short_text){"VARCHAR"};
+    if (is_rounded || (is_number && is_among_types(misread.type, exact)))
+        own = *decimal.text ? decimal : (struct short_text){"DOUBLE"};
+    else if (is_number ? !is_among_types(misread.type, small)
+                       : !starts_with(own.text, "TIMESTAMP") ||
+                             !is_among_types(misread.type,
+                                             (const char *const[]){"DATE", "TIMESTAMP", NULL}))
+        return (struct short_text){"VARCHAR"};
+    bool helps = is_rounded || (may_skip_misfit(misread.misfit) &&
+                                !bytes_equal(misread.type, faro_text(own.text)));
+    return helps ? own : (struct short_text){"VARCHAR"};
+}
+
 static void append_other_type(const struct table *table, struct misread misread, struct buffer *to)
 {
     bool is_bytes = misread.misfit == NEEDS_SPELLING_OF_BYTES;
     bool is_json = misread.misfit == NEEDS_SPELLING_OF_JSON;
-    const char *other = is_bytes ? "BLOB" : is_json || *misread.place ? "JSON" : "VARCHAR";
+    struct short_text wider = wider_type(misread);
+    const char *other = is_bytes ? "BLOB" : is_json || *misread.place ? "JSON" : wider.text;
     buffer_printf(to, ". %s, say ",
                   is_bytes  ? "For escapes"
                   : is_json ? "To keep them as values"
@@ -151,6 +187,8 @@ static void append_other_type(const struct table *table, struct misread misread,
     append_sql_name(to, misread.column->name);
     buffer_printf(to, " %s%s'", other,
                   (is_bytes || is_json) && misread.column->writing.depth ? "[]" : "");
+    if (misread.misfit == NEEDS_MORE_DIGITS)
+        buffer_printf(to, ". A DOUBLE that you give takes the nearest value");
 }
 
 int explain_misread(const struct table *table, struct misread misread, struct error *error)

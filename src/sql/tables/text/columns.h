@@ -18,6 +18,7 @@ struct text_column {
     struct writing writing;
     /* Of JSON: what the sample had there, or in the lists there. */
     enum json_sighting { SAW_OTHER_VALUES, SAW_NO_VALUE, SAW_ONLY_JSON_IN_STRINGS } sighting;
+    bool is_valueless; /* in the sample, and without a given type; only for add_text_column */
 };
 
 /* What the options say for all columns. */

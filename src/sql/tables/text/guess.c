@@ -1,9 +1,13 @@
 #include "sql/tables/text/guess.h"
 
+#include "sql/tables/text/digits.h"
 #include "sql/tables/text/moments.h"
+
+#include <stdio.h>
 
 /* A double holds every integer that is so short. */
 #define MOST_SAFE_DIGITS 15
+#define WIDEST_DECIMAL 38
 
 enum sighting {
     SEEN_VALUE = 1 << 0,
@@ -14,7 +18,22 @@ enum sighting {
     SEEN_ZONE = 1 << 5,
     SEEN_NO_ZONE = 1 << 6,
     SEEN_NANOSECONDS = 1 << 7,
+    SEEN_LONG_NUMBER = 1 << 8, /* which a double would round */
+    SEEN_NON_INTEGER = 1 << 9,
+    SEEN_NON_FINITE = 1 << 10,
 };
+
+static void measure_number(struct guess *guess, faro_bytes text, char point)
+{
+    struct digits digits = digits_of(text, point);
+    struct guess number = {.whole = digits.whole,
+                           .places = digits.places,
+                           .needed_places = digits.count - digits.whole};
+    for (size_t i = *text.data == '-'; i < text.size; i++)
+        if (text.data[i] < '0' || text.data[i] > '9')
+            number.seen |= SEEN_NON_INTEGER | ((text.data[i] | ' ') == 'n' ? SEEN_NON_FINITE : 0);
+    guess_merge(guess, number);
+}
 
 /* These give the candidates that the text can be. */
 
@@ -40,8 +59,10 @@ static unsigned try_numbers(struct guess *guess, faro_bytes text, const struct n
                   {{DUCK_DOUBLE, .size = 8}, MAY_BE_NUMBER_WITH_POINT, '.'},
                   {{DUCK_DOUBLE, .size = 8}, MAY_BE_NUMBER_WITH_COMMA, ','}};
     union value value;
-    if (text.size <= MOST_SAFE_DIGITS && read_plain_integer(text, &value.integer))
+    if (text.size <= MOST_SAFE_DIGITS && read_plain_integer(text, &value.integer)) {
+        guess->whole = MAX(guess->whole, (long)text.size - (*text.data == '-'));
         return notation->point ? PLAIN_NUMBERS : ALL_NUMBERS;
+    }
     unsigned fitting = 0;
     for (size_t i = 0; i < COUNT_OF(trials); i++) {
         struct notation tried = *notation;
@@ -49,8 +70,12 @@ static unsigned try_numbers(struct guess *guess, faro_bytes text, const struct n
             continue;
         if (trials[i].point)
             tried.point = trials[i].point;
-        fitting |= read_value(text, trials[i].type, &tried, &value) ? 0 : trials[i].candidate;
+        enum misfit misfit = read_value(text, trials[i].type, &tried, &value);
+        fitting |= misfit && misfit != NEEDS_MORE_DIGITS ? 0 : trials[i].candidate;
+        guess->seen |= misfit == NEEDS_MORE_DIGITS ? SEEN_LONG_NUMBER : 0;
     }
+    if (fitting)
+        measure_number(guess, text, (char)(notation->point ? notation->point : '.'));
     guess->seen |= memchr(text.data, ',', text.size) ? SEEN_COMMA : 0;
     return fitting;
 }
@@ -95,7 +120,17 @@ static bool has_seen(struct guess guess, unsigned all)
     return (guess.seen & all) == all;
 }
 
-const char *guessed_type(struct guess guess)
+struct short_text guessed_decimal(struct guess guess)
+{
+    struct short_text type = {""};
+    if (may_be(guess, MAY_BE_DOUBLE) && !has_seen(guess, SEEN_NON_FINITE) &&
+        guess.whole + guess.needed_places <= WIDEST_DECIMAL)
+        snprintf(type.text, sizeof type.text, "DECIMAL(%d,%d)", WIDEST_DECIMAL,
+                 (int)MIN(guess.places, WIDEST_DECIMAL - guess.whole));
+    return type;
+}
+
+static const char *type_other_than_decimal(struct guess guess)
 {
     if (!guess.seen)
         return "VARCHAR";
@@ -103,8 +138,10 @@ const char *guessed_type(struct guess guess)
         return "BOOLEAN";
     if (may_be(guess, MAY_BE_BIGINT | MAY_BE_HUGEINT))
         return may_be(guess, MAY_BE_BIGINT) ? "BIGINT" : "HUGEINT";
+    /* Integers that are too long for any type are most likely names of things. */
     if (may_be(guess, has_seen(guess, SEEN_COMMA) ? ALL_NUMBERS : MAY_BE_DOUBLE))
-        return "DOUBLE";
+        return has_seen(guess, SEEN_LONG_NUMBER) && !has_seen(guess, SEEN_NON_INTEGER) ? "VARCHAR"
+                                                                                       : "DOUBLE";
     if (may_be(guess, MAY_BE_TIME))
         return has_seen(guess, SEEN_NANOSECONDS) ? "VARCHAR" : "TIME";
     if (!may_be(guess, ALL_MOMENTS) || has_seen(guess, SEEN_ZONE | SEEN_NO_ZONE))
@@ -113,6 +150,15 @@ const char *guessed_type(struct guess guess)
            : has_seen(guess, SEEN_ZONE)      ? "TIMESTAMP WITH TIME ZONE"
            : has_seen(guess, SEEN_TIME)      ? "TIMESTAMP"
                                              : "DATE";
+}
+
+struct short_text guessed_type(struct guess guess)
+{
+    struct short_text type = guessed_decimal(guess);
+    if (!*type.text || !has_seen(guess, SEEN_LONG_NUMBER) ||
+        may_be(guess, MAY_BE_BIGINT | MAY_BE_HUGEINT))
+        snprintf(type.text, sizeof type.text, "%s", type_other_than_decimal(guess));
+    return type;
 }
 
 enum date_order guessed_order(struct guess guess)

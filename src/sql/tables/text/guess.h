@@ -2,6 +2,7 @@
 #ifndef FARO_SQL_TABLES_TEXT_GUESS_H
 #define FARO_SQL_TABLES_TEXT_GUESS_H
 
+#include "base/units.h"
 #include "sql/tables/text/values.h"
 
 enum candidate {
@@ -25,6 +26,9 @@ enum candidate {
 /* A zeroed one has seen nothing. */
 struct guess {
     unsigned ruled_out, seen;
+    /* The most digits that a number has had: before its point, after it, and there without its last
+     * zeros. */
+    long whole, places, needed_places;
 };
 
 /* The text can be only of those candidates. */
@@ -35,6 +39,9 @@ static inline void guess_merge(struct guess *guess, struct guess other)
 {
     guess->ruled_out |= other.ruled_out;
     guess->seen |= other.seen;
+    guess->whole = MAX(guess->whole, other.whole);
+    guess->places = MAX(guess->places, other.places);
+    guess->needed_places = MAX(guess->needed_places, other.needed_places);
 }
 
 static inline bool may_be(struct guess guess, unsigned candidates)
@@ -43,8 +50,10 @@ static inline bool may_be(struct guess guess, unsigned candidates)
 }
 
 /* Numbers and dates that can be read in two ways get their type too, so that reading them stops
- * and says what would settle it. */
-const char *guessed_type(struct guess guess);
+ * and says what would settle it. So do fractions that no type holds. */
+struct short_text guessed_type(struct guess guess);
+/* The DECIMAL that holds its numbers, or the empty text. */
+struct short_text guessed_decimal(struct guess guess);
 enum date_order guessed_order(struct guess guess);
 
 #endif

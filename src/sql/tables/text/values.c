@@ -1,15 +1,13 @@
 #include "sql/tables/text/values.h"
 
 #include "base/decimal.h"
-#include "base/number.h"
 #include "format/csv/clues.h"
 #include "format/csv/grouping.h"
+#include "sql/tables/text/digits.h"
 #include "sql/tables/text/moments.h"
 
 #include <ctype.h>
-#include <stdio.h>
 
-#define LONGEST_DOUBLE 320 /* in digits before its point */
 #define FAR_EXPONENT 1000
 #define UUID_SIZE 36
 
@@ -143,16 +141,6 @@ static enum misfit read_exact(faro_bytes text, struct value_type type, char poin
     return misfit ? misfit : size > most ? OUT_OF_RANGE : FITS;
 }
 
-/* Whether an integer is its double, or how programs print that: its first digits, and zeros. */
-static bool keeps_digits(faro_bytes digits, double number)
-{
-    char printed[LONGEST_DOUBLE + 16];
-    while (digits.data[digits.size - 1] == '0')
-        digits.size--;
-    snprintf(printed, sizeof printed, "%.*e", (int)digits.size - 1, fabs(number));
-    return *printed == *digits.data && !memcmp(printed + 2, digits.data + 1, digits.size - 1);
-}
-
 static bool read_special_number(faro_bytes text, double *number)
 {
     static const char *const infinities[] = {"inf", "infinity"};
@@ -194,9 +182,8 @@ static enum misfit read_number(faro_bytes text, struct value_type type,
         return notation->strictness == AS_SAMPLED && !is_all_digits(after_sign(text))
                    ? NOT_OF_TYPE
                    : read_exact(text, type, point, value);
-    if (UNLIKELY(is_wide(number)) && is_strict && is_all_digits(after_sign(text)) &&
-        !keeps_digits(after_sign(text), number))
-        return WOULD_CHANGE;
+    if (is_strict && UNLIKELY(!double_keeps_digits(text, point, number)))
+        return NEEDS_MORE_DIGITS;
     value->real = number == 0 && *text.data == '-' ? -0.0 : number;
     if (type.id == DUCK_DOUBLE)
         return FITS;

@@ -1,5 +1,5 @@
-/* From text to a typed value. Nothing is rounded or cut to fit, other than a decimal fraction to
- * the nearest float. */
+/* From text to a typed value. Nothing is rounded or cut to fit, other than a number to the
+ * nearest float: one that spells that float, or any if the user gave the type. */
 #ifndef FARO_SQL_TABLES_TEXT_VALUES_H
 #define FARO_SQL_TABLES_TEXT_VALUES_H
 
@@ -20,7 +20,7 @@ struct notation {
     enum {
         AS_INFERRED,
         AS_SAMPLED, /* so 1.0 is no integer */
-        AS_DECLARED /* so 007 is a number, and a float may round an integer */
+        AS_DECLARED /* so 007 is a number, and a float may round */
     } strictness;
     char point;         /* or NUL if the user has not said */
     bool doubts_points; /* since 1.234 may be over a thousand */
@@ -40,6 +40,7 @@ enum misfit {
     NEEDS_NULL_TEXT,
     NEEDS_SPELLING_OF_BYTES,
     NEEDS_SPELLING_OF_JSON,
+    NEEDS_MORE_DIGITS, /* than a double has */
     NO_ROOM,
 };
 

@@ -71,7 +71,8 @@ static enum misfit respell_number(faro_bytes *text, const struct writing *writin
         writing->is_guessed
             ? read_value(*text, (struct value_type){DUCK_DOUBLE, .size = 8}, notation, &value)
             : FITS;
-    if (misfit)
+    /* The database gets all the digits. */
+    if (misfit && misfit != NEEDS_MORE_DIGITS)
         return misfit;
     if (UNLIKELY(notation->doubts_points) && may_group_thousands(*text))
         return NEEDS_DECIMAL_MARK;
