@@ -124,9 +124,8 @@ struct computed make_computed(struct planner *planner, json_t *tree, const char 
     id_list columns = columns_in(planner, tree);
     if (!*stem)
         stem = stem_of_computed(planner, text_field(tree, "function_name"), columns);
-    return (struct computed){
-        new_column(planner, stem, type_of(planner, expression.sql, columns)),
-        .expression = expression};
+    return (struct computed){new_column(planner, stem, type_of(planner, expression.sql, columns)),
+                             .expression = expression};
 }
 
 column_id compute(struct planner *planner, struct node *node, json_t *tree, const char *stem)

@@ -297,10 +297,11 @@ static struct relation aggregate_rows(struct grouped grouped, struct relation re
         return aggregate_in_place(&grouped, bring_together(planner, relation, grouped.keys));
     if (!node->groups.count && needs_several_passes(planner, others))
         return aggregate_in_passes(&grouped, relation, plain, others);
-    const char *reason = has_centres_in_sets ? "a variance is taken over several sets of groups"
-                         : can_share_values(planner, others)
-                             ? "a DISTINCT aggregate stands beside first, last or any_value"
-                             : text_of(planner, "%s needs all rows at once", others.items->function);
+    const char *reason =
+        has_centres_in_sets ? "a variance is taken over several sets of groups"
+        : can_share_values(planner, others)
+            ? "a DISTINCT aggregate stands beside first, last or any_value"
+            : text_of(planner, "%s needs all rows at once", others.items->function);
     return aggregate_in_place(&grouped, in_one_task(planner, relation, reason));
 }
 

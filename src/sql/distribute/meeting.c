@@ -102,7 +102,8 @@ static struct partitioning add_keys(struct planner *planner, struct relation *re
         const struct operand *value = &key->sides[side];
         column_id column = value->column;
         if (!column) {
-            column = new_column(planner, stem_of_computed(planner, "", value->columns), value->type);
+            column =
+                new_column(planner, stem_of_computed(planner, "", value->columns), value->type);
             *relation = add_column(planner, *relation, column, value->sql);
         }
         APPEND(planner, &by.columns, column);

@@ -4,8 +4,8 @@
 #include "duckdb/quoting.h"
 #include "sql/tokens.h"
 
-#include <stdalign.h>
 #include <ctype.h>
+#include <stdalign.h>
 #include <strings.h>
 
 #define LONGEST_STEM 32
@@ -388,7 +388,8 @@ bool can_move(struct planner *planner, const struct column_list *columns)
     struct column_list *types = new_column_list(planner);
     EACH (column, columns->list)
         if (column_list_find(types, column->type) < 0)
-            must(planner, column_list_add(types, column->type, column->type, planner_error(planner)));
+            must(planner,
+                 column_list_add(types, column->type, column->type, planner_error(planner)));
     struct layout layout;
     int status = layout_of_columns(&layout, &planner->duck, types, planner_error(planner));
     layout_free(&layout);
