@@ -160,7 +160,7 @@ static bool can_share_values(struct planner *planner, aggregate_list aggregates)
             (other->filter && !is_among(other->function, skip_nulls)) ||
             strcmp(distinct_value(planner, other), distinct_value(planner, first)) != 0)
             return false;
-    return can_move_type(planner, first->arguments.items[0].type);
+    return aggregates.count && can_move_type(planner, first->arguments.items[0].type);
 }
 
 static struct aggregate of_column(struct planner *planner, struct aggregate aggregate,

@@ -188,10 +188,11 @@ static void add_table(struct inner_join *join, const struct node *node, const st
     struct planner *planner = join->planner;
     condition_list own = {0};
     EACH (condition, conditions) {
-        if (table_for(node, condition) == child)
-            APPEND(planner, &own, *condition);
-        else if (!table_for(node, condition))
+        const struct node *taker = table_for(node, condition);
+        if (!taker)
             add_implied(planner, condition, child->columns, &own);
+        else if (taker == child)
+            APPEND(planner, &own, *condition);
     }
     struct joined_table *table =
         NEW(planner, struct joined_table,

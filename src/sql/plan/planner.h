@@ -24,14 +24,15 @@
 #define APPEND(planner, list, ...)                                                                 \
     do {                                                                                           \
         __typeof__(*(list)->items) appended = (__VA_ARGS__);                                       \
-        (list)->items = list_grow(planner, (list)->items, (list)->count, sizeof appended);         \
-        (list)->items[(list)->count++] = appended;                                                 \
+        __typeof__(list) grown = (list);                                                           \
+        grown->items = list_grow(planner, grown->items, grown->count, sizeof appended);            \
+        grown->items[grown->count++] = appended;                                                   \
     } while (0)
 
 /* `item` points to each in turn. */
 #define EACH(item, list)                                                                           \
     for (__typeof__(*(list).items) *item = (list).items;                                           \
-         item && item < (list).items + (list).count; item++)
+         (list).count && item < (list).items + (list).count; item++)
 /* NOLINTEND(bugprone-sizeof-expression, bugprone-macro-parentheses) */
 
 typedef LIST(const char *) text_list;
