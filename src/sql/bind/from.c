@@ -173,7 +173,7 @@ static struct node *bind_join(struct planner *planner, json_t *join, struct scop
     if (!strcmp(type, "SEMI") || !strcmp(type, "ANTI"))
         return node;
     struct node *merging = node_over(planner, PROJECT, node);
-    for (size_t i = 0; i < names.count; i++)
+    for (size_t i = 0; i < merged.count; i++)
         both = merge_columns(planner, both, names.items[i],
                              compute(planner, merging, merged.items[i], names.items[i]));
     *scope = both;

@@ -123,7 +123,7 @@ static tree_list groups_of_all(struct planner *planner, item_list items,
                                tree_list without_aggregates)
 {
     tree_list groups = {0};
-    for (size_t i = 0; i < items.count; i++) {
+    for (size_t i = 0; i < MIN(items.count, without_aggregates.count); i++) {
         json_t *tree = items.items[i].tree;
         if (!trees_agree(tree, without_aggregates.items[i]))
             continue;

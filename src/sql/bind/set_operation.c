@@ -29,7 +29,7 @@ static tree_list sides_of(struct planner *planner, json_t *query)
 
 static bool needs_casts(struct planner *planner, const struct node *node, struct result input)
 {
-    for (size_t i = 0; i < node->columns.count; i++)
+    for (size_t i = 0; i < input.columns.count; i++)
         if (input.columns.items[i] && strcmp(column_type(planner, input.columns.items[i]),
                                              column_type(planner, node->columns.items[i])) != 0)
             return true;

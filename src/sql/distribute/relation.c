@@ -200,7 +200,7 @@ struct relation after_exchange(struct planner *planner, struct relation before,
 static const char *values_of(struct planner *planner, struct partitioning keys)
 {
     text_list values = {0};
-    for (size_t i = 0; i < keys.columns.count; i++) {
+    for (size_t i = 0; i < keys.types.count; i++) {
         const char *column = column_sql(planner, keys.columns.items[i]),
                    *type = keys.types.items[i];
         bool has_type = !strcmp(column_type(planner, keys.columns.items[i]), type);
