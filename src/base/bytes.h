@@ -5,6 +5,7 @@
 #include <endian.h>
 #include <faro.h>
 #include <string.h>
+#include <strings.h>
 #include <sys/param.h>
 
 #define KIB ((uint64_t)1 << 10)
@@ -37,6 +38,18 @@ static inline int bytes_compare(faro_bytes a, faro_bytes b)
 static inline bool bytes_equal(faro_bytes a, faro_bytes b)
 {
     return a.size == b.size && (!a.size || !memcmp(a.data, b.data, a.size));
+}
+
+/* In any case of the letters A to Z. */
+static inline bool bytes_spell(faro_bytes bytes, const char *word)
+{
+    return bytes.size == strlen(word) && !strncasecmp(bytes.data, word, bytes.size);
+}
+
+/* In UTF-8. */
+static inline bool continues_character(char byte)
+{
+    return (byte & 0xc0) == 0x80;
 }
 
 static inline bool starts_with(const char *text, const char *start)

@@ -71,7 +71,7 @@ static bool is_known_by(const char *name, const char *const *extensions)
     const char *end = codec_for_path(name) ? strrchr(name, '.') : name + strlen(name);
     const char *dot = memrchr(name, '.', (size_t)(end - name));
     for (const char *const *known = extensions; dot && known && *known; known++)
-        if (strlen(*known) == (size_t)(end - dot) && !strncasecmp(dot, *known, strlen(*known)))
+        if (bytes_spell(bytes_of(dot, (size_t)(end - dot)), *known))
             return true;
     return false;
 }

@@ -98,11 +98,6 @@ static size_t piece_size_at(const struct secrets *secrets, faro_bytes text)
     return 0;
 }
 
-static bool continues_character(faro_bytes text, size_t at)
-{
-    return at < text.size && (text.data[at] & 0xc0) == 0x80;
-}
-
 void secrets_hide(const struct secrets *secrets, faro_bytes text, struct buffer *to)
 {
     size_t done = 0; /* all before it is copied or hidden */
@@ -115,9 +110,9 @@ void secrets_hide(const struct secrets *secrets, faro_bytes text, struct buffer 
         if (end == start || end <= done)
             continue;
         /* Half a character would spoil the rest as UTF-8. */
-        while (start > done && continues_character(text, start))
+        while (start > done && continues_character(text.data[start]))
             start--;
-        while (continues_character(text, end))
+        while (end < text.size && continues_character(text.data[end]))
             end++;
         if (start > done || !done)
             buffer_printf(to, "%.*s***", (int)(start - done), text.data + done);

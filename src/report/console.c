@@ -104,7 +104,7 @@ static int width_of_bars(const struct console *console, const struct job_progres
 
 static void cut_between_characters(struct buffer *text, size_t most)
 {
-    while (most && most < text->size && (text->data[most] & 0xc0) == 0x80)
+    while (most && most < text->size && continues_character(text->data[most]))
         most--;
     buffer_truncate(text, MIN(text->size, most));
 }

@@ -135,7 +135,7 @@ size_t count_line_ends(const char *from, const char *to)
 bool token_is(struct token token, const char *text)
 {
     return (token.kind == TOKEN_WORD || token.kind == TOKEN_SYMBOL) &&
-           token.text.size == strlen(text) && !strncasecmp(token.text.data, text, token.text.size);
+           bytes_spell(token.text, text);
 }
 
 bool token_is_among(struct token token, const char *const *texts)

@@ -53,7 +53,7 @@ static faro_bytes fitting_start(const struct buffer *text, size_t most, size_t *
     size_t at = 0;
     for (*width = 0; at < text->size;) {
         size_t size = 1;
-        while ((text->data[at + size] & 0xc0) == 0x80)
+        while (continues_character(text->data[at + size]))
             size++;
         wchar_t character;
         bool is_known = mbrtowc(&character, text->data + at, size, &(mbstate_t){0}) == size &&

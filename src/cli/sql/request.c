@@ -99,11 +99,6 @@ int sql_request_place_error(const struct sql_request *request, size_t line, stru
     return line > 1 ? error_prefix(error, "line %zu", line) : -1;
 }
 
-static bool continues_character(const char *at)
-{
-    return (*at & 0xc0) == 0x80;
-}
-
 static void append_without_tabs(struct buffer *to, const char *from, const char *end)
 {
     for (const char *tab; (tab = memchr(from, '\t', (size_t)(end - from))); from = tab + 1) {
@@ -117,9 +112,9 @@ int show_mistake(const struct buffer *text, const char *place, struct error *err
 {
     const char *start = place, *end = place;
     while (start > text->data && start[-1] != '\n' &&
-           (place - start < SHOWN_AROUND || continues_character(start)))
+           (place - start < SHOWN_AROUND || continues_character(*start)))
         start--;
-    while (*end && *end != '\n' && (end - place < SHOWN_AROUND || continues_character(end)))
+    while (*end && *end != '\n' && (end - place < SHOWN_AROUND || continues_character(*end)))
         end++;
     struct buffer line = {0};
     buffer_printf(&line, "%s", start > text->data && start[-1] != '\n' ? "..." : "");

@@ -276,11 +276,6 @@ void append_json_string(struct buffer *to, faro_bytes text)
 
 /* ---- Cells ---- */
 
-static bool is_word(faro_bytes text, const char *word)
-{
-    return text.size == strlen(word) && !strncasecmp(text.data, word, text.size);
-}
-
 /* Line ends can lie only between its parts. */
 static void append_on_one_line(struct buffer *to, faro_bytes value)
 {
@@ -302,9 +297,9 @@ static bool append_number(struct buffer *to, faro_bytes text, bool may_be_non_fi
     faro_bytes rest = bytes_after(text, sign);
     if (is_json_number(text))
         buffer_append_quickly(to, text);
-    else if (may_be_non_finite && is_word(rest, "nan"))
+    else if (may_be_non_finite && bytes_spell(rest, "nan"))
         buffer_append_quickly(to, faro_text("\"NaN\""));
-    else if (may_be_non_finite && (is_word(rest, "inf") || is_word(rest, "infinity")))
+    else if (may_be_non_finite && (bytes_spell(rest, "inf") || bytes_spell(rest, "infinity")))
         buffer_append_quickly(to, faro_text(sign ? "\"-Infinity\"" : "\"Infinity\""));
     else
         return false;
@@ -367,8 +362,8 @@ bool append_json_cell(struct buffer *to, enum cell_kind kind, faro_bytes cell)
         append_json_string(to, cell);
     else if (holds_numbers(kind))
         return append_number(to, cell, kind == CELL_DOUBLE || kind == CELL_FLOAT);
-    else if (kind == CELL_BOOLEAN && (is_word(cell, "true") || is_word(cell, "false")))
-        buffer_append_quickly(to, faro_text(is_word(cell, "true") ? "true" : "false"));
+    else if (kind == CELL_BOOLEAN && (bytes_spell(cell, "true") || bytes_spell(cell, "false")))
+        buffer_append_quickly(to, faro_text(bytes_spell(cell, "true") ? "true" : "false"));
     else if ((kind == CELL_JSON || kind == CELL_NESTED) && is_json_value(cell))
         append_on_one_line(to, cell);
     else

@@ -174,11 +174,6 @@ static bool add_exact(struct column_builder *to, struct cell_type type, faro_byt
     return number >= least && number < past;
 }
 
-static bool is_word(faro_bytes text, const char *word)
-{
-    return text.size == strlen(word) && !strncasecmp(text.data, word, text.size);
-}
-
 static bool is_rounded_integer(faro_bytes text, double number)
 {
     faro_exact exact = {.rounded = number};
@@ -230,9 +225,9 @@ static bool add_double(struct column_builder *to, const struct output_column *co
              (is_rounded_integer(text, number) || loses_digits(text, number))))
             return false;
         number = copysign(number, word.size < text.size ? -1 : 1);
-    } else if (is_word(word, "inf") || is_word(word, "infinity")) {
+    } else if (bytes_spell(word, "inf") || bytes_spell(word, "infinity")) {
         number = word.size < text.size ? -INFINITY : INFINITY;
-    } else if (is_word(word, "nan")) {
+    } else if (bytes_spell(word, "nan")) {
         number = NAN;
     } else {
         return false;
@@ -267,8 +262,8 @@ bool add_cell_to_batch(struct column_builder *to, const struct output_column *co
     if (kind == CELL_DOUBLE)
         return add_double(to, column);
     if (kind == CELL_BOOLEAN) {
-        column_add_fixed(to, &(bool){is_word(cell, "true")}, sizeof(bool));
-        return is_word(cell, "true") || is_word(cell, "false");
+        column_add_fixed(to, &(bool){bytes_spell(cell, "true")}, sizeof(bool));
+        return bytes_spell(cell, "true") || bytes_spell(cell, "false");
     }
     column_add_string(to, cell);
     return is_utf8(cell) || (kind == CELL_OTHER && !is_cast_by_duckdb(column));

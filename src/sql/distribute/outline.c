@@ -9,11 +9,6 @@
 #define LONGEST_NAME 48
 #define LONGEST_EXCHANGE 120
 
-static bool continues_character(char byte)
-{
-    return (byte & 0xc0) == 0x80;
-}
-
 /* It may end up on a terminal. */
 static const char *printable(struct planner *planner, faro_bytes text)
 {

@@ -96,11 +96,6 @@ static void release_table(void *table)
     table_free(table);
 }
 
-static void release_columns(void *columns)
-{
-    column_list_free(columns);
-}
-
 static struct named *open_table(struct planner *planner, const char *label,
                                 struct table_request request)
 {
@@ -189,8 +184,7 @@ static struct named *find_in_catalogue(struct planner *planner, const char *name
     text_list paths = {0};
     for (size_t i = 0; i < count_of(entry, "paths"); i++)
         APPEND(planner, &paths, json_string_value(json_array_get(part_of(entry, "paths"), i)));
-    struct column_list *declared =
-        own(planner, allocate(planner, sizeof *declared), release_columns);
+    struct column_list *declared = new_column_list(planner);
     must(planner,
          column_list_from_json(declared, part_of(entry, "columns"), planner_error(planner)));
     return open_table(

@@ -166,7 +166,7 @@ const char *unique_name(struct planner *planner, const char *stem)
 {
     char plain[LONGEST_STEM + 1] = "";
     size_t size = MIN(strcspn(stem, "#\""), LONGEST_STEM);
-    while (size && (stem[size] & 0xc0) == 0x80)
+    while (size && continues_character(stem[size]))
         size--;
     memcpy(plain, stem, size);
     return text_of(planner, "%s#%u", plain, ++planner->names);
@@ -255,7 +255,7 @@ static void release_columns(void *columns)
     free(columns);
 }
 
-static struct column_list *new_column_list(struct planner *planner)
+struct column_list *new_column_list(struct planner *planner)
 {
     return own(planner, calloc(1, sizeof(struct column_list)), release_columns);
 }

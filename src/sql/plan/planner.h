@@ -147,6 +147,8 @@ const struct text_rows *ask(struct planner *planner, const char *sql);
 const struct column_list *describe(struct planner *planner, const char *query);
 const char *type_of(struct planner *planner, const char *expression, id_list columns);
 
+/* An empty one, which the planner frees with all that is added to it. */
+struct column_list *new_column_list(struct planner *planner);
 /* A SELECT of one row of NULLs, which stands for such rows where only types matter. */
 const char *nulls_of(struct planner *planner, const struct column_list *columns);
 /* Makes the name stand for those in what is described from now on. False if it cannot. */

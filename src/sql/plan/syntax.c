@@ -93,7 +93,7 @@ const char *syntax_error_in(struct planner *planner, const char *sql, size_t *of
     /* DuckDB 1.5, which gives no location, counts characters. */
     bool counts_bytes = text_cell(answer, 0, 2);
     for (*offset = 0; position && sql[*offset];)
-        position -= (sql[++*offset] & 0xc0) != 0x80 || counts_bytes;
+        position -= !continues_character(sql[++*offset]) || counts_bytes;
     return text_cell(answer, 0, 0);
 }
 

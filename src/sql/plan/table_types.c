@@ -11,11 +11,6 @@
 
 /* ---- Types that the user gave ---- */
 
-static void release_columns(void *columns)
-{
-    column_list_free(columns);
-}
-
 static void check_given_type(struct planner *planner, const struct typed_column *given)
 {
     const struct named *keeper = NULL;
@@ -58,7 +53,7 @@ void check_given_types(struct planner *planner)
     const struct params *params = &task_job_spec(planner->driver)->params;
     if (!named_tables(planner).count)
         return;
-    struct column_list *given = own(planner, allocate(planner, sizeof *given), release_columns);
+    struct column_list *given = new_column_list(planner);
     must(planner, read_given_types(params, "", &planner->duck, given, planner_error(planner)));
     EACH (column, given->list)
         check_given_type(planner, column);
