@@ -106,6 +106,10 @@ class Run:
             if name == "faro" and "OMPI_COMM_WORLD_RANK" in environment
         }
 
+    def printed(self):
+        """stdout and stderr, so far."""
+        return [os.pread(file.fileno(), 1 << 26, 0).decode(errors="replace") for file in self.files]
+
     def wait(self, limit=TIME_LIMIT):
         """Sets status, stdout and stderr."""
         try:
@@ -113,9 +117,7 @@ class Run:
         except subprocess.TimeoutExpired:
             self.status = None
             self.kill()
-        self.stdout, self.stderr = (
-            os.pread(file.fileno(), 1 << 26, 0).decode(errors="replace") for file in self.files
-        )
+        self.stdout, self.stderr = self.printed()
         if self.status is None:
             raise AssertionError(f"{self.command} hung:\n{self.stderr}")
         return self
@@ -148,6 +150,7 @@ class FaroTest(unittest.TestCase):
         directory = tempfile.TemporaryDirectory(prefix="faro-test-", dir="/var/tmp")
         self.addCleanup(directory.cleanup)
         self.dir = Path(directory.name)
+        self.runs = []
 
     def write(self, name, content):
         path = self.dir / name
@@ -165,6 +168,7 @@ class FaroTest(unittest.TestCase):
     def start_command(self, command, **options):
         run = Run(command, self.dir, **options)
         self.addCleanup(run.close)
+        self.runs.append(run)
         return run
 
     def start(self, *arguments, **options):

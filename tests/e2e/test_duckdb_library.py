@@ -40,7 +40,8 @@ class Finding(FaroTest):
         """A copy whose configured library is gone, as with its build directory."""
         code, config = Path(FARO).read_bytes(), Path(FARO).with_name("config.h").read_bytes()
         if configured := re.search(rb'FARO_DUCKDB_LIBRARY "(.+)"', config):
-            code = code.replace(configured[1] + b"\0", configured[1][:-2] + b"no\0")
+            # Not at its end, which the linker may share with the library's bare name.
+            code = code.replace(configured[1] + b"\0", b"/?" + configured[1][2:] + b"\0")
         path = self.write(name, code)
         shutil.copymode(FARO, path)
         return path

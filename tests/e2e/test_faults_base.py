@@ -187,9 +187,11 @@ class FaultTest(FaroTest):
         return sorted(waiter for waiter in found if not has_ended(waiter.pid))
 
     def await_waiters(self, gate, count=1):
-        return wait_until(
-            lambda: len(found := self.waiters(gate)) >= count and found, f"{count} at {gate}"
-        )
+        try:
+            return wait_until(lambda: len(found := self.waiters(gate)) >= count and found, f"{count} at {gate}")
+        except AssertionError as error:
+            said = [f"{run.command} has status {run.process.poll()}:\n{run.printed()[1]}" for run in self.runs]
+            raise AssertionError("\n".join([f"{error}, but saw {self.waiters(gate)}", *said])) from None
 
     def logged(self, name, **fields):
         wanted = {"event": name, **fields}.items()
