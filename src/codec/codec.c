@@ -109,6 +109,16 @@ const struct codec *codec_for_path(const char *path)
     return is_bgzf ? codec_by_id(CODEC_GZIP) : NULL;
 }
 
+bool has_extension(const char *path, const char *const *extensions)
+{
+    const char *end = codec_for_path(path) ? strrchr(path, '.') : path + strlen(path);
+    const char *dot = memrchr(path, '.', (size_t)(end - path));
+    for (; dot && extensions && *extensions; extensions++)
+        if (bytes_spell(bytes_of(dot, (size_t)(end - dot)), *extensions))
+            return true;
+    return false;
+}
+
 static int read_codec(const struct params *params, const char *parameter,
                       const struct codec **codec, struct error *error)
 {

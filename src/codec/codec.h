@@ -42,6 +42,8 @@ const struct codec *codec_by_id(unsigned id);
 const struct codec *codec_find(const char *name, struct error *error);
 /* By extension, in any letter case; NULL for a plain file. This build may lack the codec. */
 const struct codec *codec_for_path(const char *path);
+/* In any letter case, and under any codec's. The list ends with NULL, or is NULL. */
+bool has_extension(const char *path, const char *const *extensions);
 /* A permanent error if it does. */
 int codec_check_built(const struct codec *codec, struct error *error);
 

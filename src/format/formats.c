@@ -66,20 +66,10 @@ const struct output_format *output_format_find(const char *name, struct error *e
     return NULL;
 }
 
-static bool is_known_by(const char *name, const char *const *extensions)
-{
-    const char *end = codec_for_path(name) ? strrchr(name, '.') : name + strlen(name);
-    const char *dot = memrchr(name, '.', (size_t)(end - name));
-    for (const char *const *known = extensions; dot && known && *known; known++)
-        if (bytes_spell(bytes_of(dot, (size_t)(end - dot)), *known))
-            return true;
-    return false;
-}
-
 const struct input_format *input_format_of_file(const char *name)
 {
     for (size_t i = 0; i < COUNT_OF(input_formats); i++)
-        if (input_formats[i]->known_by && is_known_by(name, input_formats[i]->known_by))
+        if (has_extension(name, input_formats[i]->known_by))
             return input_formats[i];
     return NULL;
 }
@@ -87,7 +77,7 @@ const struct input_format *input_format_of_file(const char *name)
 const struct output_format *output_format_of_file(const char *name)
 {
     for (size_t i = 0; i < COUNT_OF(output_formats); i++)
-        if (is_known_by(name, output_formats[i]->known_by))
+        if (has_extension(name, output_formats[i]->known_by))
             return output_formats[i];
     return NULL;
 }

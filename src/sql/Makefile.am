@@ -1,6 +1,7 @@
 libengine_la_SOURCES += \
 	src/sql/driver.c src/sql/driver.h \
 	src/sql/job.c src/sql/job.h \
+	src/sql/paths.c src/sql/paths.h \
 	src/sql/tokens.c src/sql/tokens.h \
 	src/sql/bind/as_written.c \
 	src/sql/bind/bind.h \
@@ -30,13 +31,14 @@ libengine_la_SOURCES += \
 	src/sql/distribute/ordering.c \
 	src/sql/distribute/outline.c \
 	src/sql/distribute/partial.c src/sql/distribute/partial.h \
+	src/sql/distribute/quantiles.c src/sql/distribute/quantiles.h \
 	src/sql/distribute/relation.c src/sql/distribute/relation.h \
 	src/sql/distribute/result.c src/sql/distribute/result.h \
 	src/sql/distribute/scan.c \
 	src/sql/distribute/sizing.c \
 	src/sql/distribute/stages.c src/sql/distribute/stages.h \
 	src/sql/plan/names.c src/sql/plan/names.h \
-	src/sql/plan/operators.h \
+	src/sql/plan/operators.c src/sql/plan/operators.h \
 	src/sql/plan/planner.c src/sql/plan/planner.h \
 	src/sql/plan/syntax.c src/sql/plan/syntax.h \
 	src/sql/plan/table_types.c src/sql/plan/table_types.h \

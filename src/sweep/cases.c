@@ -214,22 +214,14 @@ static int read_table(struct reading *reading, const struct input_format *format
 
 /* ---- The whole ---- */
 
-static bool has_extension(const char *path, const char *extension)
-{
-    const struct codec *codec = codec_for_path(path);
-    size_t size = strlen(path) - (codec ? strlen(codec->extension) : 0);
-    return size > strlen(extension) &&
-           !strncasecmp(path + size - strlen(extension), extension, strlen(extension));
-}
-
 static const struct input_format *format_of(const struct job_request *request, struct error *error)
 {
     const char *named = params_get(&request->params, PARAM_INPUT_FORMAT);
     const char *path = request->inputs.items[0];
-    return named                         ? input_format_find(named, error)
-           : has_extension(path, ".csv") ? &csv_input_format
-           : has_extension(path, ".tsv") ? &tsv_input_format
-                                         : &text_input_format;
+    return named ? input_format_find(named, error)
+           : has_extension(path, (const char *const[]){".csv", NULL}) ? &csv_input_format
+           : has_extension(path, (const char *const[]){".tsv", NULL}) ? &tsv_input_format
+                                                                      : &text_input_format;
 }
 
 struct keyed_case {

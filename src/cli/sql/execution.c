@@ -9,6 +9,7 @@
 #include "sql/catalogue/cursor.h"
 #include "sql/catalogue/references.h"
 #include "sql/job.h"
+#include "sql/paths.h"
 #include "vfs/vfs.h"
 
 #include <ctype.h>

@@ -1,6 +1,7 @@
 /* A query that has no syntax tree to trust runs as it is written. Its tables are found among its
  * words, and become its inputs under the names that it has for them. */
 #include "sql/bind/binder.h"
+#include "sql/catalogue/references.h"
 #include "sql/tables/table.h"
 #include "sql/tokens.h"
 
@@ -26,13 +27,56 @@ static bool is_taken(struct planner *planner, const char *sql, const char *name)
     return was_there;
 }
 
-static struct named *table_at(struct planner *planner, struct token before, struct token token)
+/* Where the scan of the words stands. */
+struct context {
+    struct token before;
+    bool is_among_names; /* in the first argument of a function that takes_name_of_table */
+    bool is_in_list;     /* that is such an argument */
+};
+
+static bool is_start_of_query(struct token token)
 {
+    return token_is_among(token, (const char *const[]){"select", "from", "with", NULL});
+}
+
+/* The values for a PIVOT's columns are found by a statement of their own, which sees no CTE. */
+static bool may_pivot_on_subquery(const char *sql)
+{
+    faro_bytes rest = faro_text(sql);
+    bool is_pivot = false, is_after_in = false;
+    for (struct token token, before = {.kind = TOKEN_SYMBOL}; next_token(&rest, &token);
+         before = token) {
+        if (is_pivot && is_after_in && is_start_of_query(token))
+            return true;
+        is_pivot |= token_is(token, "pivot") || token_is(token, "pivot_wider");
+        is_after_in = token_is(before, "in") && token_is(token, "(");
+    }
+    return false;
+}
+
+/* NULL if DuckDB refuses it. It is tried over stand-ins, which have the node's names. */
+static const struct column_list *describe_over(struct planner *planner, const struct node *node,
+                                               text_list stand_ins)
+{
+    const char *definitions = define_inputs(planner, node, stand_ins);
+    if (!node->needs_tables)
+        return try_to_describe(planner, text_of(planner, "%s FROM (%s\n)", definitions, node->sql));
+    must(planner, duck_run(&planner->duck, text_of(planner, "BEGIN; %s", definitions),
+                           planner_error(planner)));
+    const struct column_list *columns =
+        try_to_describe(planner, text_of(planner, "FROM (%s\n)", node->sql));
+    must(planner, duck_run(&planner->duck, "ROLLBACK", planner_error(planner)));
+    return columns;
+}
+
+static struct named *table_at(struct planner *planner, struct context context, struct token token)
+{
+    struct token before = context.before;
     static const char *const before_tables[] = {
         "from",        "join",         "table",   "describe",  "pivot",
         "pivot_wider", "pivot_longer", "unpivot", "summarize", NULL};
     const char *name = value_of_token(planner, token);
-    bool is_expected = token_is_among(before, before_tables);
+    bool is_expected = token_is_among(before, before_tables) || context.is_among_names;
     if (token.kind == TOKEN_SYMBOL || !*name ||
         !(is_expected || token_is(before, ",") || token_is(before, "(")))
         return NULL;
@@ -41,16 +85,32 @@ static struct named *table_at(struct planner *planner, struct token before, stru
                           (is_expected || (token_is(before, ",") && is_name_of_table_file(name))));
 }
 
-struct result bind_as_written(struct planner *planner, const char *sql, const char *reason)
+static struct context context_after(struct planner *planner, struct context context,
+                                    struct token token)
 {
-    struct node *node = NEW(planner, struct node, WHOLE, .reason = reason, .is_as_written = true);
+    if (token_is(token, "("))
+        context.is_among_names = takes_name_of_table(value_of_token(planner, context.before));
+    else if (token_is(token, ")") || token_is(token, "]") ||
+             (token_is(token, ",") && !context.is_in_list))
+        context.is_among_names = false;
+    context.is_in_list = context.is_among_names && (context.is_in_list || token_is(token, "["));
+    context.before = token;
+    return context;
+}
+
+struct result bind_as_written(struct planner *planner, const char *sql, const char *reason,
+                              bool needs_tables)
+{
+    struct node *node = NEW(planner, struct node, WHOLE, .reason = reason, .is_as_written = true,
+                            .needs_tables = needs_tables || may_pivot_on_subquery(sql));
     text_list stand_ins = {0}, pieces = {0}, labels = {0};
     faro_bytes rest = faro_text(sql);
     const char *copied = sql;
-    for (struct token token, before = {.kind = TOKEN_SYMBOL}; next_token(&rest, &token);
-         before = token) {
+    struct context context = {.before.kind = TOKEN_SYMBOL};
+    for (struct token token; next_token(&rest, &token);
+         context = context_after(planner, context, token)) {
         node->has_unknown_columns |= token_is(token, "pivot") || token_is(token, "pivot_wider");
-        struct named *named = table_at(planner, before, token);
+        struct named *named = table_at(planner, context, token);
         if (!named)
             continue;
         size_t place = 0;
@@ -63,9 +123,7 @@ struct result bind_as_written(struct planner *planner, const char *sql, const ch
                 name = has_input(node, named->label) ? named->name : named->label;
             APPEND(planner, &labels, named->label);
             add_input(planner, node, name, bind_named(planner, named));
-            APPEND(planner, &stand_ins,
-                   text_of(planner, "%s AS (%s)", sql_name(planner, name),
-                           nulls_of(planner, named->columns)));
+            APPEND(planner, &stand_ins, nulls_of(planner, named->columns));
         }
         if (strcasecmp(node->names.items[place], named->label) != 0) {
             APPEND(planner, &pieces,
@@ -75,10 +133,7 @@ struct result bind_as_written(struct planner *planner, const char *sql, const ch
         }
     }
     node->sql = text_of(planner, "%s%s", joined(planner, pieces, ""), copied);
-    struct result result = {
-        node, .named = try_to_describe(
-                  planner, text_of(planner, "%s%s FROM (%s\n)", stand_ins.count ? "WITH " : "",
-                                   joined(planner, stand_ins, ", "), node->sql))};
+    struct result result = {node, .named = describe_over(planner, node, stand_ins)};
     /* Stand-ins give a PIVOT no columns, so only its rows can show whether the query is right. */
     if (!result.named && node->has_unknown_columns && stand_ins.count &&
         starts_with(planner_error(planner)->message, "Binder Error"))

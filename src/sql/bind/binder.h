@@ -34,8 +34,9 @@ void bind_whole(struct planner *planner, json_t *query, const char *reason, stru
 /* Of a WHOLE node. */
 void add_input(struct planner *planner, struct node *node, const char *name, struct result input);
 bool has_input(const struct node *node, const char *name);
-/* For a query that has no tree. */
-struct result bind_as_written(struct planner *planner, const char *sql, const char *reason);
+/* For a query that has no tree, or whose tables must keep their names. */
+struct result bind_as_written(struct planner *planner, const char *sql, const char *reason,
+                              bool needs_tables);
 
 /* An operator over a child, with the child's columns. */
 struct node *node_over(struct planner *planner, enum operator kind, struct node *child);

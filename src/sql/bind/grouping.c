@@ -67,6 +67,18 @@ bool is_aggregate_call(struct planner *planner, json_t *resolved)
     return is_aggregate;
 }
 
+/* percentile_cont(0.9) WITHIN GROUP (ORDER BY x) is quantile_cont(x, 0.9). NULL unless it is such.
+ */
+static json_t *value_within_group(json_t *tree, const char *function)
+{
+    json_t *orders = part_of(part_of(tree, "order_bys"), "orders");
+    json_t *order = json_array_get(orders, 0);
+    return starts_with(function, "quantile_") && argument_count(tree) == 1 &&
+                   json_array_size(orders) == 1 && !is_type(order, "DESCENDING")
+               ? part_of(order, "expression")
+               : NULL;
+}
+
 static struct aggregate make_aggregate(struct planner *planner, json_t *tree)
 {
     char *function = (char *)text_of(planner, "%s", text_field(tree, "function_name"));
@@ -76,6 +88,11 @@ static struct aggregate make_aggregate(struct planner *planner, json_t *tree)
                                   .is_distinct = json_is_true(part_of(tree, "distinct")),
                                   .is_ordered = count_of(part_of(tree, "order_bys"), "orders") ||
                                                 json_is_true(part_of(tree, "export_state"))};
+    json_t *value = value_within_group(tree, function);
+    if (value) {
+        aggregate.is_ordered = false;
+        APPEND(planner, &aggregate.arguments, make_operand(planner, value));
+    }
     for (size_t i = 0; i < argument_count(tree); i++)
         APPEND(planner, &aggregate.arguments, make_operand(planner, argument_of(tree, i)));
     if (part_of(tree, "filter"))

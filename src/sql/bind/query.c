@@ -1,7 +1,9 @@
 #include "sql/bind/binder.h"
+#include "sql/catalogue/references.h"
 #include "sql/plan/table_types.h"
-
 #include "sql/tokens.h"
+
+#include <strings.h>
 
 void binder_init(struct planner *planner)
 {
@@ -178,6 +180,26 @@ static struct result with_names_as_written(struct planner *planner, struct resul
     return result;
 }
 
+static bool passes_name_of_table(json_t *node, const void *unused)
+{
+    (void)unused;
+    return is_type(node, "TABLE_FUNCTION") &&
+           takes_name_of_table(text_field(part_of(node, "function"), "function_name"));
+}
+
+static bool needs_statistics(json_t *node, const void *unused)
+{
+    (void)unused;
+    return !strcasecmp(text_field(node, "function_name"), "bitstring_agg") &&
+           argument_count(node) == 1;
+}
+
+static struct result bind_unsplit(struct planner *planner, const char *sql, const char *reason,
+                                  bool needs_tables)
+{
+    return with_names_as_written(planner, bind_as_written(planner, sql, reason, needs_tables), sql);
+}
+
 struct result bind_text(struct planner *planner, const char *sql)
 {
     APPEND(planner, &planner->binder->texts, sql);
@@ -186,14 +208,21 @@ struct result bind_text(struct planner *planner, const char *sql)
         binder_keep_all_whole(planner, "it has a COLLATE");
     json_t *query = parse_query(planner, sql);
     if (!query)
-        return bind_as_written(planner, sql, "DuckDB gives no syntax tree for it");
+        return bind_as_written(planner, sql, "DuckDB gives no syntax tree for it", false);
+    if (has_node(query, needs_statistics, NULL))
+        return bind_unsplit(planner, sql, "bitstring_agg has no bounds", true);
+    if (has_node(query, passes_name_of_table, NULL))
+        return bind_unsplit(planner, sql, "it gives a table's name to a function", false);
     if (!attempt(planner, resolve_whole_tree, query))
-        return with_names_as_written(planner, bind_as_written(planner, sql, planner->reason), sql);
+        return bind_unsplit(planner, sql, planner->reason, false);
     if (stands_alone(planner, query))
         return with_names_as_written(planner, bind_query(planner, query), sql);
 
     if (retype_valueless_columns(planner, query))
         return bind_text(planner, sql);
+
+    if (has_word(sql, (const char *const[]){"rowid", NULL}))
+        return bind_unsplit(planner, sql, "rowid numbers all rows of a table", true);
 
     /* These are columns of DuckDB's own readers, which no * shows. */
     static const char *const hidden[] = {"filename", "file_row_number", "file_index", NULL};

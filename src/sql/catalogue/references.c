@@ -3,6 +3,7 @@
 #include "base/escape.h"
 #include "duckdb/quoting.h"
 #include "sql/catalogue/cursor.h"
+#include "sql/paths.h"
 #include "sql/tables/table.h"
 
 #include <strings.h>
@@ -12,7 +13,8 @@ struct level {
     bool is_in_from; /* so a table follows each comma */
     bool awaits_table;
     bool is_of_function; /* in whose arguments FROM is no clause */
-    bool awaits_paths;   /* in the first argument of a function that reads files */
+    bool awaits_paths;   /* in the first argument of a function that reads files or tables */
+    bool takes_names;    /* of tables, as well as paths */
 };
 
 struct scan {
@@ -43,6 +45,12 @@ static bool reads_files(const char *function)
     return table_function_is_ours(function, NULL);
 }
 
+bool takes_name_of_table(const char *function)
+{
+    return token_is_among((struct token){TOKEN_WORD, faro_text(function)},
+                          WORDS("query_table", "histogram", "histogram_values"));
+}
+
 static int enter(struct scan *scan, struct level level)
 {
     scan->before = scan->cursor.token;
@@ -55,8 +63,8 @@ static int take_reference(struct scan *scan, struct level *level)
 {
     struct cursor *cursor = &scan->cursor;
     struct buffer name = {0};
-    struct reference reference = {cursor->token.text,
-                                  .kind = level->awaits_paths ? BY_PATH : BY_NAME};
+    struct reference reference = {
+        cursor->token.text, .kind = level->awaits_paths && !level->takes_names ? BY_PATH : BY_NAME};
     cursor_accept_all(cursor, WORDS("main", "."));
     do {
         buffer_printf(&name, "%s", name.size ? "." : "");
@@ -74,8 +82,12 @@ static int take_reference(struct scan *scan, struct level *level)
     int status = name.failed           ? error_no_memory(scan->error)
                  : level->awaits_table ? 0
                                        : scan->visit(&reference, scan->context, scan->error);
-    if (!status && reference.kind == BY_CALL && !level->awaits_table)
-        status = enter(scan, (struct level){.awaits_paths = reads_files(reference.name)});
+    if (!status && reference.kind == BY_CALL && !level->awaits_table) {
+        bool takes_names = takes_name_of_table(reference.name);
+        status =
+            enter(scan, (struct level){.awaits_paths = takes_names || reads_files(reference.name),
+                                       .takes_names = takes_names});
+    }
     buffer_free(&name);
     return status;
 }
@@ -138,13 +150,13 @@ static int take_token(struct scan *scan)
             scan, (struct level){is_table, is_table,
                                  token_is_among(scan->before,
                                                 WORDS("extract", "trim", "substring", "overlay")),
-                                 level->awaits_paths && token_is(token, "[")});
+                                 level->awaits_paths && token_is(token, "["), level->takes_names});
     }
     if (step < 0) {
         scan->levels.count -= scan->levels.count > 1;
     } else if (level->awaits_paths) {
         bool is_list = level > scan->levels.items && level[-1].awaits_paths;
-        if (token.kind != TOKEN_SYMBOL && token.kind != TOKEN_WORD &&
+        if (token.kind != TOKEN_SYMBOL && (token.kind != TOKEN_WORD || level->takes_names) &&
             token_is_among(scan->before, WORDS("(", "[", ",")))
             return take_reference(scan, level);
         level->awaits_paths = is_list || !token_is(token, ",");
@@ -180,12 +192,6 @@ struct anchoring {
     const char *directory;
     struct buffer *to;
 };
-
-const char *home_in_path(const char *path)
-{
-    const char *home = getenv("HOME");
-    return starts_with(path, "~/") && home && *home == '/' ? home : NULL;
-}
 
 bool is_defined_as_cte(faro_bytes query, const char *name)
 {
@@ -224,18 +230,9 @@ static bool is_relative_path(const struct anchoring *anchoring, const struct ref
            !is_defined_as_cte(anchoring->query, name);
 }
 
-static void append_path_below(const char *directory, const char *name, const char *escaped,
-                              struct buffer *to)
-{
-    for (const char *at = directory; *at; at++)
-        buffer_printf(to, "%s%c", strchr(escaped, *at) ? "\\" : "", *at);
-    buffer_printf(to, "%s%s", ends_with(directory, "/") ? "" : "/", name);
-}
-
 static int anchor(const struct reference *reference, void *context, struct error *error)
 {
     struct anchoring *anchoring = context;
-    struct vfs_status status;
     if (!is_relative_path(anchoring, reference))
         return 0;
     const char *home = home_in_path(reference->name);
@@ -243,13 +240,8 @@ static int anchor(const struct reference *reference, void *context, struct error
     const char *name = reference->name + (home ? strlen("~/") : 0);
     if (!is_utf8(faro_text(directory)))
         return error_permanent(error, "a view's paths must be UTF-8, and %s is not", directory);
-    /* Before a pattern, the directory's own name must not be one. */
     struct buffer path = {0};
-    append_path_below(directory, name, "", &path);
-    if (vfs_stat(buffer_text(&path), &status, &(struct error){0})) {
-        buffer_truncate(&path, 0);
-        append_path_below(directory, name, "*?[{,\\", &path);
-    }
+    append_path_below(&path, directory, name);
     size_t before = (size_t)(reference->text.data - anchoring->uncopied.data);
     buffer_append(anchoring->to, anchoring->uncopied.data, before);
     buffer_printf(anchoring->to, "%s", *reference->text.data == '\'' ? "" : " ");

@@ -28,10 +28,11 @@ int visit_references(faro_bytes query,
 int append_anchored_query(faro_bytes query, const json_t *names, json_t *bases, struct buffer *to,
                           struct error *error);
 
+/* Whether a table function's first argument names a table or a file, or is a list of such. */
+bool takes_name_of_table(const char *function);
+
 /* By its words alone, so it may err on the side of yes. */
 bool is_defined_as_cte(faro_bytes query, const char *name);
-/* The home directory if the path starts with ~/, and otherwise NULL. */
-const char *home_in_path(const char *path);
 
 /* The name in lower case, as a catalogue knows it. The caller frees it; NULL if memory ran out. */
 char *key_of_name(const char *name);

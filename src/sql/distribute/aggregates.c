@@ -8,6 +8,7 @@
  */
 #include "sql/distribute/distribute.h"
 #include "sql/distribute/partial.h"
+#include "sql/distribute/quantiles.h"
 
 /* Nothing tells how many groups there are, and too many reducers cost less than too few. */
 #define GROUPS_FOR_ROW 0.25
@@ -78,6 +79,29 @@ static const char *detail_of(struct planner *planner, id_list groups)
     return groups.count ? text_of(planner, "by %s", columns_sql(planner, groups)) : "";
 }
 
+/* Each task runs one of the two branches, and DuckDB drops the other before it starts. */
+static struct relation aggregate_held_or_sorted(const struct grouped *grouped,
+                                                struct relation relation, text_list items,
+                                                const struct sorted_quantiles *sorted)
+{
+    struct planner *planner = grouped->planner;
+    id_list groups = grouped->node->groups;
+    const char *rows = sql_name(planner, unique_name(planner, "rows"));
+    const char *fit = text_of(planner, "\"" ROOM_FOR_ROW "\" >= %zu", sorted->bytes_held);
+    const char *held = text_of(planner, "SELECT %s FROM %s %s",
+                               joined(planner, items_for(planner, groups, items), ", "), rows,
+                               group_by(planner, groups));
+    const char *picked =
+        text_of(planner, "SELECT %s FROM (SELECT *, %s FROM %s) %s",
+                joined(planner, items_for(planner, groups, sorted->results), ", "),
+                joined(planner, sorted->windows, ", "), rows, group_by(planner, groups));
+    relation = narrow(planner, relation, groups);
+    relation.columns = all_of(planner, groups, grouped->results);
+    return wrap(planner, relation, text_of(planner, "WITH %s AS NOT MATERIALIZED", rows),
+                text_of(planner, "FROM (%s) WHERE %s UNION ALL FROM (%s) WHERE NOT %s", held, fit,
+                        picked, fit));
+}
+
 static struct relation aggregate_in_place(const struct grouped *grouped, struct relation relation)
 {
     struct planner *planner = grouped->planner;
@@ -87,9 +111,14 @@ static struct relation aggregate_in_place(const struct grouped *grouped, struct 
         APPEND(planner, &items,
                text_of(planner, "%s AS %s", one->value.expression.sql,
                        column_sql(planner, one->value.column)));
-    relation = aggregate(planner, relation, groups, items,
-                         all_of(planner, grouped->results, grouped->grouping_columns),
-                         group_by_sets(grouped));
+    struct sorted_quantiles sorted;
+    if (!grouped->node->sets.count && !grouped->groupings.count &&
+        plan_sorted_quantiles(planner, grouped->aggregates, groups, &sorted))
+        relation = aggregate_held_or_sorted(grouped, relation, items, &sorted);
+    else
+        relation = aggregate(planner, relation, groups, items,
+                             all_of(planner, grouped->results, grouped->grouping_columns),
+                             group_by_sets(grouped));
     return explain(planner, estimated(relation, groups), "aggregate", detail_of(planner, groups));
 }
 

@@ -216,7 +216,7 @@ static struct relation distribute_whole(struct planner *planner, const struct no
 {
     struct relation task = relation_of_sql(planner, node->sql, node->columns);
     const char *sql = node->sql;
-    text_list ctes = {0};
+    text_list queries = {0};
     for (size_t i = 0; i < node->inputs.count; i++) {
         const char *name = node->names.items[i], *select;
         struct relation input = distribute_named(planner, node->inputs.items[i], &select);
@@ -224,18 +224,20 @@ static struct relation distribute_whole(struct planner *planner, const struct no
             text_of(planner, "%s (%s)", select, add_broadcast(planner, &task, input));
         task.rows = task.most_rows = MAX(task.rows, input.rows);
         if (node->is_as_written)
-            APPEND(planner, &ctes,
-                   text_of(planner, "%s AS NOT MATERIALIZED (%s)", sql_name(planner, name), rows));
+            APPEND(planner, &queries, rows);
         else
             sql = with_query_for(planner, sql, name, rows);
     }
     planner->stages->has_unknown_columns |= node->has_unknown_columns;
     if (node->reason)
         task = explain(planner, task, IN_ONE_TASK, node->reason);
-    task.fragments.items->sql =
-        text_of(planner, "%s%s %s", ctes.count ? "WITH " : "", joined(planner, ctes, ", "),
-                with_columns(planner, sql, node->columns));
-    return explain(planner, task, "query", node->sql);
+    const char *definitions = define_inputs(planner, node, queries);
+    task.fragments.items->prologue = node->needs_tables ? definitions : NULL;
+    task.fragments.items->sql = text_of(planner, "%s %s", node->needs_tables ? "" : definitions,
+                                        with_columns(planner, sql, node->columns));
+    task = explain(planner, task, "query", node->sql);
+    /* In a stage of its own, its tables' names can mean nothing else. */
+    return node->needs_tables ? materialize(planner, task) : task;
 }
 
 /* ---- Any operator ---- */

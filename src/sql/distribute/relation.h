@@ -57,6 +57,7 @@ struct fragment {
     const char *sql;
     LIST(const struct input *) inputs;
     LIST(struct operation) operations;
+    const char *prologue; /* statements that run first; or NULL */
 };
 
 /* Rows that are equal in these columns, as these types, are in the same task. */

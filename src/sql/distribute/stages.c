@@ -51,7 +51,7 @@ static size_t count_tasks(const struct stage *stage)
 /* Its SQL, with a row of NULLs for each input. */
 static const char *with_stand_ins(struct planner *planner, const struct fragment *fragment)
 {
-    const char *sql = fragment->sql;
+    const char *sql = with_query_for(planner, fragment->sql, ROOM_FOR_ROW, "0");
     EACH (input, fragment->inputs)
         sql = with_query_for(planner, sql, (*input)->name,
                              nulls_of(planner, column_list_of(planner, (*input)->columns)));
@@ -62,8 +62,9 @@ static const char *with_stand_ins(struct planner *planner, const struct fragment
 static void check_fragment(struct planner *planner, const struct fragment *fragment,
                            id_list columns)
 {
-    const struct column_list *given = describe(planner, with_stand_ins(planner, fragment));
-    for (size_t i = 0; i < columns.count; i++)
+    const struct column_list *given =
+        fragment->prologue ? NULL : describe(planner, with_stand_ins(planner, fragment));
+    for (size_t i = 0; given && i < columns.count; i++)
         if (strcmp(given->list.items[i].type, column_type(planner, columns.items[i])) != 0)
             give_up(planner, "its columns would have other types in pieces");
     if (columns.count && !can_move(planner, column_list_of(planner, columns)))
@@ -132,8 +133,10 @@ static json_t *describe_fragment(struct planner *planner, const struct stage *st
     EACH (input, member->fragment->inputs)
         check_memory(planner, json_array_append(
                                   inputs, describe_input(planner, stage, *input, member->tasks)));
-    json_t *described = own_json(planner, json_pack("{ss sO sb}", "sql", member->fragment->sql,
-                                                    "inputs", inputs, "single", member->is_single));
+    const char *prologue = member->fragment->prologue;
+    json_t *described = own_json(planner, json_pack("{ss+ sO sb}", "sql", prologue ? prologue : "",
+                                                    member->fragment->sql, "inputs", inputs,
+                                                    "single", member->is_single));
     if (member->destination) {
         size_t tag;
         json_t *boundaries = own_json(planner, json_array());

@@ -1,6 +1,7 @@
 #include "sql/plan/names.h"
 
 #include "sql/job.h"
+#include "sql/paths.h"
 #include "sql/tables/table.h"
 
 #include <ctype.h>

@@ -46,13 +46,6 @@ static const struct table_format *format_of_function(const char *function)
                                                                                   : NULL;
 }
 
-bool has_extension(const char *path, const char *const *extensions)
-{
-    const char *end = codec_for_path(path) ? strrchr(path, '.') : path + strlen(path);
-    const char *dot = memrchr(path, '.', (size_t)(end - path));
-    return dot && is_among(extensions, bytes_of(dot, (size_t)(end - dot)));
-}
-
 static const struct table_format *format_of_name(const char *path)
 {
     for (size_t i = 0; i < COUNT_OF(formats); i++)
@@ -326,26 +319,6 @@ static int find_columns(struct table *table, const struct table_request *request
         column_list_find(&table->columns, FILENAME_COLUMN) < 0;
     return table->has_filename ? column_list_add(&table->columns, FILENAME_COLUMN, "VARCHAR", error)
                                : 0;
-}
-
-void append_expanded_path(struct buffer *to, const char *path)
-{
-    const char *home = getenv("HOME");
-    if (!home || !*home || *path != '~' || (path[1] && path[1] != '/')) {
-        buffer_printf(to, "%s", path);
-        return;
-    }
-    /* Before a pattern, the directory's own name must not be one. */
-    size_t start = to->size;
-    struct vfs_status ignored;
-    buffer_printf(to, "%s%s", home, path + 1);
-    if (to->failed || !strpbrk(path, "*?[{") ||
-        !vfs_stat(to->data + start, &ignored, &(struct error){0}))
-        return;
-    buffer_truncate(to, start);
-    for (; *home; home++)
-        buffer_printf(to, "%s%c", strchr("*?[{,\\", *home) ? "\\" : "", *home);
-    buffer_printf(to, "%s", path + 1);
 }
 
 int table_open(struct table *table, const struct table_request *request, faro_task *driver,

@@ -56,9 +56,6 @@ bool table_function_is_ours(const char *function, json_t *options);
 /* By its extension, under any codec's. */
 bool is_name_of_table_file(const char *path);
 
-/* Appends a path, with the home directory for a ~ that is its first step. */
-void append_expanded_path(struct buffer *to, const char *path);
-
 int table_open(struct table *table, const struct table_request *request, faro_task *driver,
                struct duck *duck, struct error *error);
 void table_free(struct table *table);
@@ -122,8 +119,6 @@ struct option_advice {
 struct option_advice option_or(const struct table *table, const char *format, ...)
     PRINTF_LIKE(2, 3);
 
-/* In any letter case, and under any codec's. The list ends with NULL. */
-bool has_extension(const char *path, const char *const *extensions);
 /* Whether a file is among so many that are spread from the first to the last. */
 bool is_spread_file(const struct table *table, size_t file, size_t most);
 const struct input_file *largest_file(const struct table *table);

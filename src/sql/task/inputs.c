@@ -7,6 +7,11 @@
 #include "sql/task/stage.h"
 #include "sql/tokens.h"
 
+#include <inttypes.h>
+
+/* Of a slot's memory, what may go to values that DuckDB holds without counting them. */
+#define SPARE_SHARE 2
+
 struct planned_range {
     struct input_range range;
     struct input_file file;
@@ -74,6 +79,18 @@ static void end_batches(void *own)
 {
     task_end_pass(((struct batch_pass *)own)->records);
     free(own);
+}
+
+static int count_batch_rows(struct fragment_input *input, struct error *error)
+{
+    void *pass = begin_batches(&input->source, error);
+    if (!pass)
+        return -1;
+    int status = 1;
+    for (faro_bytes batch; status > 0;)
+        status = next_batch(pass, &batch, error);
+    end_batches(pass);
+    return status;
 }
 
 static int open_batches(struct fragment_inputs *inputs, struct fragment_input *input,
@@ -184,14 +201,29 @@ static int check_files(const struct fragment_input *input, int status, struct er
 
 /* ---- All of them ---- */
 
-static int put_into_sql(struct fragment_inputs *inputs, const struct fragment_input *input,
+static int put_into_sql(struct fragment_inputs *inputs, const struct buffer *query,
                         const char *name, struct error *error)
 {
     struct buffer before = inputs->sql;
-    inputs->sql = (struct buffer){.failed = before.failed || input->query.failed};
-    append_with_query_for(&inputs->sql, buffer_text(&before), name, buffer_text(&input->query));
+    inputs->sql = (struct buffer){.failed = before.failed || query->failed};
+    append_with_query_for(&inputs->sql, buffer_text(&before), name, buffer_text(query));
     buffer_free(&before);
     return inputs->sql.failed ? error_no_memory(error) : 0;
+}
+
+static int put_room_into_sql(struct fragment_inputs *inputs, faro_task *task, struct error *error)
+{
+    uint64_t rows = 1;
+    for (size_t i = 0; i < inputs->count; i++) {
+        if (inputs->all[i].origin != FROM_SPLIT && count_batch_rows(&inputs->all[i], error))
+            return -1;
+        rows = MAX(rows, inputs->all[i].rows);
+    }
+    struct buffer room = {0};
+    buffer_printf(&room, "%" PRIu64, faro_memory(task) / SPARE_SHARE / rows);
+    int status = put_into_sql(inputs, &room, ROOM_FOR_ROW, error);
+    buffer_free(&room);
+    return status;
 }
 
 int inputs_open(struct fragment_inputs *inputs, faro_task *task, struct duck *duck,
@@ -211,10 +243,13 @@ int inputs_open(struct fragment_inputs *inputs, faro_task *task, struct duck *du
                                                                       described, error) ||
             (json_is_true(json_object_get(described, "filter")) &&
              make_filter(filters, input, duck, described, error)) ||
-            put_into_sql(inputs, input, text_field(described, "name"), error))
+            put_into_sql(inputs, &input->query, text_field(described, "name"), error))
             return -1;
     }
-    return inputs->sql.failed ? error_no_memory(error) : 0;
+    if (inputs->sql.failed)
+        return error_no_memory(error);
+    return strstr(buffer_text(&inputs->sql), ROOM_FOR_ROW) ? put_room_into_sql(inputs, task, error)
+                                                           : 0;
 }
 
 int inputs_close(struct fragment_inputs *inputs, int status, struct error *error)

@@ -23,6 +23,10 @@
 
 #include "base/bytes.h"
 
+/* In a fragment's SQL, this name stands for the bytes that the task can spare for each of its rows,
+ * beside what DuckDB counts. */
+#define ROOM_FOR_ROW "room for a row#"
+
 enum input_origin {
     FROM_SPLIT,     /* the map's ranges of a table */
     FROM_OWN,       /* the map's partition, or what the shuffle has brought the reducer */

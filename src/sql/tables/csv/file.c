@@ -1,6 +1,7 @@
 #include "sql/tables/csv/file.h"
 
 #include "base/escape.h"
+#include "codec/codec.h"
 #include "graph/job_spec.h"
 #include "sql/tables/text/sample.h"
 
