@@ -70,9 +70,13 @@ bool world_lacked_its_directory(const char *errors)
 static int start_mpi(struct world *world, struct error *error)
 {
     int threading;
-    /* srun may have been called by one of mpirun's ranks. */
-    if (origin_find()->kind == ORIGIN_SRUN)
+    if (origin_find()->kind == ORIGIN_SRUN) {
+        /* srun may have been called by one of mpirun's ranks. */
         variables_forget_mpirun();
+        /* Slurm 22.05 lets a rank through the barrier that ends MPI_Init at once, and its first
+         * message crashes a peer that still waits for addresses. This puts that wait last. */
+        setenv("OMPI_MCA_pmix_base_async_modex", "1", false);
+    }
     transport_prepare();
     if (MPI_Init_thread(NULL, NULL, MPI_THREAD_FUNNELED, &threading))
         return error_set(error, "MPI did not start");

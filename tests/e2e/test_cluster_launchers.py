@@ -1,9 +1,10 @@
 """The table in docs/faults.md: what a job survives under each launcher."""
 
 import signal
+import subprocess
 import unittest
 
-from harness import FARO, wait_until
+from harness import FARO, ROOT, wait_until
 from hosts import RACKS
 from test_cluster_base import IS_MPI_4, MPIRUN, ON_ALL_HOSTS, HostsTest, SlurmTest
 from test_faults_base import NO_BACKUPS, REDUCERS
@@ -92,3 +93,8 @@ class PlainMpirun(HostsTest):
 @survives([ENDS, ENDS, FINISHES, ENDS, ENDS], [DIES, DIES, FINISHES, ENDS, DIES])
 class Srun(SlurmTest):
     launch = "srun", "-N4", "--mpi=pmix", FARO
+
+    def test_a_rank_that_is_slow_to_start(self):
+        late = self.dir / "late_fence.so"
+        subprocess.check_call(["cc", "-shared", "-fPIC", "-pthread", ROOT / "tests/e2e/jobs/late_fence.c", "-o", late, "-ldl"])
+        self.assert_right(self.start_command([*self.launch[:-1], "env", f"LD_PRELOAD={late}", FARO, *self.job()]))
