@@ -22,21 +22,26 @@ def digest(lines):
     return hashlib.sha1("".join(lines).encode()).hexdigest()
 
 
+def finish_within_budget(test, run, budget):
+    """The peak is that of all the rank's processes, with its map output."""
+    peak, deadline = 0, time.monotonic() + 2 * TIME_LIMIT
+    while run.process.poll() is None and time.monotonic() < deadline:
+        peak = max(peak, processes.memory(run.process.pid).total)
+        time.sleep(0.02)
+    test.finish(run)
+    if os.environ.get("FARO_TEST_PEAKS"):
+        print(f"{test.id()}: {peak / MIB:.0f} MiB", file=sys.stderr)
+    if b"__asan_init" not in Path(FARO).read_bytes():
+        test.assertTrue(0 < peak <= 1.25 * budget, f"{peak / MIB:.0f} MiB")
+
+
 class MemoryTest(FaroTest):
     def within_budget(self, *arguments, slots=2):
-        """The output's lines. The peak is that of all the rank's processes, with its map output."""
+        """The output's lines."""
         output = f"out{slots}"
         to = ["-output"] * (arguments[0] == "streaming") + [output]
         run = self.start(*arguments, "--memory", BUDGET, "--slots", slots, "--scratch=.", *to)
-        peak, deadline = 0, time.monotonic() + 2 * TIME_LIMIT
-        while run.process.poll() is None and time.monotonic() < deadline:
-            peak = max(peak, processes.memory(run.process.pid).total)
-            time.sleep(0.02)
-        self.finish(run)
-        if os.environ.get("FARO_TEST_PEAKS"):
-            print(f"{self.id()}, {slots} slots: {peak / MIB:.0f} MiB", file=sys.stderr)
-        if b"__asan_init" not in Path(FARO).read_bytes():
-            self.assertTrue(0 < peak <= 1.25 * BUDGET, f"{peak / MIB:.0f} MiB")
+        finish_within_budget(self, run, BUDGET)
         return b"".join(parts(self.dir / output).values()).decode().splitlines(keepends=True)
 
 

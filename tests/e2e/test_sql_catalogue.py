@@ -171,6 +171,13 @@ class Statements(WarehouseTest):
         self.assertEqual((self.dir / "home/z.csv").read_text(), "n\n1\n")
         self.assertEqual(self.rows("FROM v", env={"HOME": "/none"}), [("1",)])
 
+    def test_queries_that_need_stored_or_named_tables(self):
+        self.sql("CREATE TABLE t AS SELECT 9 - i AS n FROM range(5) r(i); INSERT INTO t VALUES (1); CREATE VIEW v AS FROM query_table(t)")
+        self.assertEqual(self.rows("SELECT rowid, n FROM t WHERE n IN (1, 8) ORDER BY 1"), [("1", "8"), ("5", "1")])
+        self.assertEqual(self.rows("SELECT sum(n) FROM query_table(['t', 'v'])"), [("72",)])
+        self.sql("CREATE VIEW a AS SELECT bitstring_agg(n) AS bits FROM t; CREATE VIEW b AS SELECT max(rowid) FROM t")
+        self.assertEqual(self.rows("FROM a, b"), [("100011111", "5")])
+
     def test_duckdbs_own_lists_of_tables_are_refused(self):
         for table in [
             "(SHOW TABLES)", "(show all tables)", "(DESCRIBE)", "information_schema.tables", 'system."INFORMATION_SCHEMA".columns',

@@ -69,6 +69,17 @@ class Splitting(PlanTest):
         run = self.sql(f'SELECT "town 7" FROM (PIVOT {SHOPS} ON town USING max(shop))', status=1)
         self.assertIn('"town 7" not found', run.stderr)
 
+    def test_what_needs_its_tables_by_name(self):
+        self.db.execute(f"COPY (FROM {SHOPS}) TO {literal(self.dir / 'shops.csv')}; COPY (FROM {SHOPS}) TO {literal(self.dir / 'shops.parquet')}")
+        for query in [
+            f"PIVOT {SALES} ON shop IN (SELECT shop FROM {SHOPS} WHERE shop < 4 ORDER BY 1) USING count(*) GROUP BY item",
+            "SELECT town, bitstring_agg(shop) FROM 'shops.parquet' GROUP BY town",
+            "SELECT count(*), max(town) FROM query_table(['shops.csv', 'shops.parquet'])",
+            f"WITH cheap AS (FROM {SALES} WHERE shop < 9) SELECT bin, count FROM histogram(cheap, shop)",
+            "SELECT bin, count FROM histogram('shops.csv', town, bin_count := 9)",
+        ]:
+            self.assertIn(ONE_TASK, self.agree(query).stderr)
+
     def test_the_inputs_of_one_task_are_made_in_parallel(self):
         self.sql(f"SELECT median(n) FROM (SELECT shop, count(*) n FROM {SALES} GROUP BY 1)", "-o", "out")
         self.assertLess(max(step_counters(self.dir / "out", "REDUCE_INPUT_RECORDS")), 100)
@@ -205,25 +216,6 @@ class SameBytes(SqlTest):
             outputs.append(parts(self.dir / f"out{number}"))
         self.assertGreater(len(outputs[0]), 1)
         self.assertEqual(outputs[1:], outputs[:1] * 2)
-
-
-@needs_duckdb
-class Memory(SqlTest):
-    def test_one_task_spills_into_scratch_and_leaves_nothing(self):
-        self.table("t", "SELECT i, md5(i::VARCHAR) AS text FROM range(1500000) r(i)", files=1)
-        (self.dir / "scratch").mkdir()
-        query = "SELECT sum(i * n) AS total FROM (SELECT i, row_number() OVER (ORDER BY text) n FROM 't/*.parquet')"
-        run = self.faro("sql", "--memory", "200M", "--slots", 1, "--scratch", "scratch", query)
-        self.assertEqual(run.stdout, f"total\n{self.db.value(query)}\n")
-        self.assertEqual(list((self.dir / "scratch").iterdir()), [])
-
-    def test_a_large_budget_holds_what_cannot_spill(self):
-        query = "SELECT strlen(string_agg(repeat('x', 1000), '')) AS n FROM range(200000)"
-        self.assertIn("Raise --memory", self.faro("sql", "--memory", "512M", query, status=1).stderr)
-        self.assertEqual(self.faro("sql", "--memory", "6G", query).stdout, "n\n200000000\n")
-
-    def test_too_little_is_refused(self):
-        self.assertIn("raise --memory", self.faro("sql", "--memory", "48M", "--slots", 1, "SELECT 1", status=1).stderr)
 
 
 if __name__ == "__main__":

@@ -85,8 +85,8 @@ static text_list shares_in(struct planner *planner, const struct operand *given)
     return shares;
 }
 
-/* NULL also where DuckDB's versions round differently: between two values of another type than
- * DOUBLE, and at a place that is given by a DOUBLE. */
+/* NULL also where DuckDB's versions differ by more than a bit: between two values of another type
+ * than DOUBLE, and at a place that is given by a DOUBLE. */
 static const char *pick(struct picking *picking, const struct aggregate *aggregate)
 {
     struct planner *planner = picking->planner;
