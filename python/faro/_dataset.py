@@ -280,8 +280,9 @@ class Dataset(Generic[T]):
         """
         _gathering.require("pandas", "to_pandas")
         names = _rows.listed_names("columns", columns)
-        batches = Dataset[T](_schemas.keeping_nanoseconds(self._node))._fetch(_sinks.ToScript(), max_size)
-        return _gathering.as_frame(batches, names, _schemas.known_columns(self._node))
+        fetched = Dataset[T](_schemas.keeping_nanoseconds(self._node))._fetch(_sinks.ToScript(), max_size)
+        batches = [batch for batch in fetched if len(batch)]
+        return _gathering.as_frame(batches, names, _schemas.known_columns(self._node, is_empty=not batches))
 
     def _write(self, sink: _sinks.Sink, compress: str | None, target: Target) -> None:
         if compress is not None and not isinstance(compress, str):
@@ -399,7 +400,10 @@ class Dataset(Generic[T]):
         records = records.cache() if stores else records
         _actions.refuse_finished_output(target)
         try:
-            found = _parquet.inferred_types(survey, records._partial_results(survey) if needs_survey else (), known)
+            findings = list(records._partial_results(survey)) if needs_survey else []
+            if needs_survey and not any(findings):
+                known = known or _schemas.known_columns(self._node, is_empty=True)
+            found = _parquet.inferred_types(survey, findings, known)
             records._write(_parquet.ToParquet(survey.columns, found, intervals_as_text), compress, target)
             return found
         finally:

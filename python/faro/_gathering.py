@@ -145,9 +145,9 @@ def _series(cells: Any) -> Any:
     return pandas.Series(cells, dtype="O") if _has_wide_floats(series.to_numpy()) and _rounds(cells) else series
 
 
-def as_frame(batches: Iterable[Any], names: Sequence[str] | None, known: Mapping[Any, str]) -> Any:
+def as_frame(listed: list[Any], names: Sequence[str] | None, known: Mapping[Any, str]) -> Any:
+    """None of the listed batches is empty."""
     pandas = importlib.import_module("pandas")
-    listed = [batch for batch in batches if len(batch)]
     if not listed and known:
         _check_chosen(names or (), known)
         return pandas.DataFrame({name: pandas.Series(dtype=DTYPES.get(known[name], "O")) for name in names or known})

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field
-from typing import Any, Iterator
+from typing import Any, Callable, Iterator
 
 from ._operators import Operator
 from ._readers import Reader
@@ -23,6 +23,8 @@ class Source(Node):
     reader: Reader
     # The keys of its dicts and their types in SQL, where those are known even without a record.
     columns: dict[Any, str] = field(default_factory=dict)
+    # Finds those where that takes a job, which is worth it only if there are no records.
+    find_columns: Callable[[], dict[Any, str]] = field(default=dict)
 
 
 @dataclass(eq=False)

@@ -93,6 +93,12 @@ class ParquetRows(Reader):
                 raise BadInput(f"column {key!r}: {error}; read it as text, with types={{{key!r}: str}}") from None
         return keys, types, ", ".join(value for value, _ in chosen)
 
+    def chosen_among(self, own_types: Mapping[str, str]) -> dict[str, str]:
+        """The rows' keys, and their types in SQL."""
+        names = list(own_types)
+        types = {**own_types, **{names[place_of(name, names)]: wanted for name, wanted in self.types.items()}}
+        return {key: types[names[place_of(key, names)]] for key in self.columns or names}
+
     def _batches(self) -> Iterator[list[dict[str, Any]]]:
         keys, types, selection = self._select()
         _engine.note_reading_ahead()

@@ -44,10 +44,12 @@ def _is_filter(node: _graph.Node) -> bool:
     return isinstance(node, _graph.Apply) and isinstance(node.operator, _operators.Filter)
 
 
-def known_columns(node: _graph.Node) -> dict[Any, str]:
+def known_columns(node: _graph.Node, is_empty: bool = False) -> dict[Any, str]:
     while _is_filter(node) or isinstance(node, _graph.Cache):
         node = node.parents[0]
-    return node.columns if isinstance(node, _graph.Source) else {}
+    if not isinstance(node, _graph.Source):
+        return {}
+    return node.find_columns() if is_empty and not node.columns else node.columns
 
 
 def keeping_nanoseconds(last: _graph.Node) -> _graph.Node:

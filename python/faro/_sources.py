@@ -2,15 +2,18 @@
 
 from __future__ import annotations
 
+import functools
 import math
 import os
 from typing import Any, Callable, Iterable, Literal, Mapping, Sequence, TypeVar, overload
 
 from . import _arrays, _gathering, _json_lines, _parquet, _readers, _schemas, _sequences, _tables, _text, _writables
 from ._advice import RECURSIVE, SKIPS_DIRECTORIES, SPLIT_SIZE
+from ._column_types import sql_text
 from ._dataset import Dataset, positive
+from ._errors import JobError
 from ._graph import Source
-from ._paths import Paths, input_argument
+from ._paths import Paths, absolute, input_argument
 from ._pickling import pack_pieces
 from ._rows import is_of_pandas, listed_names, records_of_pandas, with_index_as_columns
 from ._stream import is_array
@@ -257,7 +260,22 @@ def read_parquet(
     reader = _parquet.ParquetRows(
         listed_names("columns", columns), _parquet.checked_types(types), _parquet.roots_of(paths)
     )
-    return _read_files(paths, reader, {INPUT_FORMAT: "parquet"}, recursive, split_size, params)
+    rows = _read_files(paths, reader, {INPUT_FORMAT: "parquet"}, recursive, split_size, params)
+    assert isinstance(rows._node, Source)
+    listed = [absolute(path) for path in (paths if isinstance(paths, list) else [paths])]
+    rows._node.find_columns = functools.partial(_columns_of_parquet, listed, reader)
+    return rows
+
+
+def _columns_of_parquet(paths: list[str], reader: _parquet.ParquetRows) -> dict[str, str]:
+    """None are known if the files do not make one table."""
+    from ._sql import sql  # It builds on this module.
+
+    try:
+        described = sql(f"DESCRIBE FROM read_parquet([{', '.join(map(sql_text, paths))}])").collect()
+    except JobError:
+        return {}
+    return reader.chosen_among({row["column_name"]: row["column_type"] for row in described})
 
 
 def read_hdf5(

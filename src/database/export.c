@@ -208,11 +208,13 @@ static int prepare(struct export *export, struct error *error)
     struct export_plan *plan = &target->plan;
     const char *path = driver_argument(target->driver, 0);
     faro_set_param(target->driver, PARAM_ONLY_INPUT, "true");
-    if (duck_open(&export->duck, error) ||
-        table_open(&export->input, &(struct table_request){&path, .path_count = 1}, target->driver,
+    if (duck_open(&export->duck, error) || sink_of(db)->describe(target, error))
+        return -1;
+    if (target->exists)
+        set_json(target, PARAM_EXPECTED_COLUMNS, column_list_to_json(&target->found));
+    if (table_open(&export->input, &(struct table_request){&path, .path_count = 1}, target->driver,
                    &export->duck, error) ||
-        sink_of(db)->describe(target, error) || match_columns(export, path, error) ||
-        export_read_key(db, true, &plan->key, error))
+        match_columns(export, path, error) || export_read_key(db, true, &plan->key, error))
         return -1;
     plan->id = choose_id(export);
     if (export_find_outcome(db, plan, false, error) || settle_moment(export, error))

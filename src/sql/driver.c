@@ -132,8 +132,8 @@ static void set_up_functions(struct planner *planner)
 static struct result find_unknown_columns(struct planner *planner, struct result result)
 {
     struct node describing = *result.node;
-    describing.sql =
-        text_of(planner, "SELECT column_name, column_type FROM (DESCRIBE %s\n)", describing.sql);
+    describing.sql = text_of(planner, "SELECT column_name, column_type FROM (DESCRIBE FROM (%s\n))",
+                             describing.sql);
     describing.columns = (id_list){0};
     APPEND(planner, &describing.columns, new_column(planner, "name", "VARCHAR"));
     APPEND(planner, &describing.columns, new_column(planner, "type", "VARCHAR"));

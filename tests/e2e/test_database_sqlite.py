@@ -30,6 +30,14 @@ class Sqlite(DatabaseTest):
     def tables(self, db):
         return [name for (name,) in db.execute("SELECT name FROM sqlite_master WHERE type = 'table'")]
 
+    def test_a_quiet_day_exports_no_rows(self):
+        db = self.create_numbers()
+        for name in "none.jsonl", "none.csv", "none.parquet":
+            self.faro("import", URL, "t", name, "--incremental", "id", "--after", ROWS)
+            self.faro("export", name, URL, "t")
+        self.assertEqual(db.execute("SELECT count(*) FROM t").fetchone(), (ROWS,))
+        self.assertIn("columns are not known", self.faro("export", "none.jsonl", URL, "new", status=1).stderr)
+
     def test_a_writer_in_the_middle_changes_nothing(self):
         db = self.create_numbers()
         db.execute("PRAGMA journal_mode = wal")

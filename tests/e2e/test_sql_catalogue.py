@@ -178,6 +178,23 @@ class Statements(WarehouseTest):
         self.sql("CREATE VIEW a AS SELECT bitstring_agg(n) AS bits FROM t; CREATE VIEW b AS SELECT max(rowid) FROM t")
         self.assertEqual(self.rows("FROM a, b"), [("100011111", "5")])
 
+    def test_a_pivot_over_the_warehouse(self):
+        self.sql("CREATE TABLE t AS FROM (VALUES ('a', 1), ('b', 2)) v(c, n)")
+        self.assertEqual(self.rows("PIVOT main.t ON c USING sum(n)"), [("1", "2")])
+        self.assertEqual(self.rows("WITH t AS (SELECT c, 2 * n AS n FROM t) PIVOT t ON c USING sum(n)"), [("2", "4")])
+        self.assert_refused("list the values", "CREATE VIEW p AS PIVOT t ON c USING sum(n)")
+        self.assertEqual(self.rows("CREATE VIEW p AS PIVOT t ON c IN ('b') USING sum(n); FROM p"), [("2",)])
+
+    def test_brackets_in_a_directory_are_no_pattern_to_duckdbs_own_reader(self):
+        for number, home in enumerate(["d[1]", "d1"]):
+            self.write(f"{home}/x.csv", f"n\n{number}\n")
+        for number, path in enumerate(["'~/x.csv'", "'~/*.csv'", "['~/x.csv']"]):
+            view = f"CREATE VIEW v{number} AS FROM read_csv({path}, null_padding = true)"
+            self.sql(view, env={"HOME": str(self.dir / "d[1]")})
+            self.assertEqual(self.rows(f"FROM v{number}"), [("0",)])
+        self.assertEqual(self.rows("FROM 'd[01]'"), [("1",)])
+        self.assertEqual(self.rows("CREATE VIEW v AS FROM 'd{1,2}'; FROM v"), [("1",)])
+
     def test_duckdbs_own_lists_of_tables_are_refused(self):
         for table in [
             "(SHOW TABLES)", "(show all tables)", "(DESCRIBE)", "information_schema.tables", 'system."INFORMATION_SCHEMA".columns',

@@ -69,6 +69,14 @@ class Splitting(PlanTest):
         run = self.sql(f'SELECT "town 7" FROM (PIVOT {SHOPS} ON town USING max(shop))', status=1)
         self.assertIn('"town 7" not found', run.stderr)
 
+    def test_a_pivot_of_a_cte_and_its_description(self):
+        pivot = "PIVOT few ON town USING max(shop)"
+        run = self.sql(f"WITH few AS (FROM {SHOPS} WHERE shop < 2) {pivot}")
+        self.assertEqual(run.stdout, "town 0,town 1\n0,1\n")
+        self.assertIn("since it has a PIVOT", run.stderr)
+        run = self.sql(f"DESCRIBE PIVOT {SHOPS} ON town USING max(shop)")
+        self.assertEqual([line[:6] for line in run.stdout.splitlines()[1:]], [f"town {i}" for i in range(5)])
+
     def test_what_needs_its_tables_by_name(self):
         self.db.execute(f"COPY (FROM {SHOPS}) TO {literal(self.dir / 'shops.csv')}; COPY (FROM {SHOPS}) TO {literal(self.dir / 'shops.parquet')}")
         for query in [

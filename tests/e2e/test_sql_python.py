@@ -49,6 +49,14 @@ class InSession(unittest.TestCase):
         gc.collect()
         self.assertEqual(list(Path(self.session.workspace.directory).glob("jobs/*sql-*")), [])
 
+    def test_parquet_without_rows_keeps_its_columns(self):
+        needs("pandas")
+        faro.sql("COPY (SELECT 1 AS k, 'a' AS c WHERE false) TO 'none.parquet'")
+        self.assertEqual(list(faro.read_parquet("none.parquet").to_pandas()), ["k", "c"])
+        self.assertEqual(list(faro.read_parquet(["none.parquet"], columns=["c"]).to_pandas()), ["c"])
+        faro.read_parquet("none.parquet", types={"k": float}).write_parquet("again")
+        self.assertEqual(self.types("'again'"), {"k": "DOUBLE", "c": "VARCHAR"})
+
     def types(self, table, **tables):
         return {row["column_name"]: row["column_type"] for row in faro.sql(f"DESCRIBE {table}", **tables).collect()}
 

@@ -29,38 +29,18 @@ static bool is_taken(struct planner *planner, const char *sql, const char *name)
 
 /* Where the scan of the words stands. */
 struct context {
-    struct token before;
+    struct token before; /* the schema in main.sales does not count */
+    bool is_after_schema;
     bool is_among_names; /* in the first argument of a function that takes_name_of_table */
     bool is_in_list;     /* that is such an argument */
 };
-
-static bool is_start_of_query(struct token token)
-{
-    return token_is_among(token, (const char *const[]){"select", "from", "with", NULL});
-}
-
-/* The values for a PIVOT's columns are found by a statement of their own, which sees no CTE. */
-static bool may_pivot_on_subquery(const char *sql)
-{
-    faro_bytes rest = faro_text(sql);
-    bool is_pivot = false, is_after_in = false;
-    for (struct token token, before = {.kind = TOKEN_SYMBOL}; next_token(&rest, &token);
-         before = token) {
-        if (is_pivot && is_after_in && is_start_of_query(token))
-            return true;
-        is_pivot |= token_is(token, "pivot") || token_is(token, "pivot_wider");
-        is_after_in = token_is(before, "in") && token_is(token, "(");
-    }
-    return false;
-}
 
 /* NULL if DuckDB refuses it. It is tried over stand-ins, which have the node's names. */
 static const struct column_list *describe_over(struct planner *planner, const struct node *node,
                                                text_list stand_ins)
 {
     const char *definitions = define_inputs(planner, node, stand_ins);
-    if (!node->needs_tables)
-        return try_to_describe(planner, text_of(planner, "%s FROM (%s\n)", definitions, node->sql));
+
     must(planner, duck_run(&planner->duck, text_of(planner, "BEGIN; %s", definitions),
                            planner_error(planner)));
     const struct column_list *columns =
@@ -88,6 +68,11 @@ static struct named *table_at(struct planner *planner, struct context context, s
 static struct context context_after(struct planner *planner, struct context context,
                                     struct token token)
 {
+    if (token_is(token, "main") || (token_is(token, ".") && context.is_after_schema)) {
+        context.is_after_schema = !token_is(token, ".");
+        return context;
+    }
+    context.is_after_schema = false;
     if (token_is(token, "("))
         context.is_among_names = takes_name_of_table(value_of_token(planner, context.before));
     else if (token_is(token, ")") || token_is(token, "]") ||
@@ -99,17 +84,19 @@ static struct context context_after(struct planner *planner, struct context cont
 }
 
 struct result bind_as_written(struct planner *planner, const char *sql, const char *reason,
-                              bool needs_tables)
+                              enum written_needs needs)
 {
     struct node *node = NEW(planner, struct node, WHOLE, .reason = reason, .is_as_written = true,
-                            .needs_tables = needs_tables || may_pivot_on_subquery(sql));
+                            .needs_tables = needs == NEEDS_TABLES,
+                            .has_unknown_columns = needs == NEEDS_ROWS_FOR_COLUMNS,
+                            .is_in_view = is_in_view(planner));
     text_list stand_ins = {0}, pieces = {0}, labels = {0};
     faro_bytes rest = faro_text(sql);
     const char *copied = sql;
     struct context context = {.before.kind = TOKEN_SYMBOL};
     for (struct token token; next_token(&rest, &token);
          context = context_after(planner, context, token)) {
-        node->has_unknown_columns |= token_is(token, "pivot") || token_is(token, "pivot_wider");
+
         struct named *named = table_at(planner, context, token);
         if (!named)
             continue;

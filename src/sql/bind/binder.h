@@ -34,9 +34,10 @@ void bind_whole(struct planner *planner, json_t *query, const char *reason, stru
 /* Of a WHOLE node. */
 void add_input(struct planner *planner, struct node *node, const char *name, struct result input);
 bool has_input(const struct node *node, const char *name);
+enum written_needs { NEEDS_NAMES, NEEDS_TABLES, NEEDS_ROWS_FOR_COLUMNS };
 /* For a query that has no tree, or whose tables must keep their names. */
 struct result bind_as_written(struct planner *planner, const char *sql, const char *reason,
-                              bool needs_tables);
+                              enum written_needs needs);
 
 /* An operator over a child, with the child's columns. */
 struct node *node_over(struct planner *planner, enum operator kind, struct node *child);

@@ -195,9 +195,9 @@ static bool needs_statistics(json_t *node, const void *unused)
 }
 
 static struct result bind_unsplit(struct planner *planner, const char *sql, const char *reason,
-                                  bool needs_tables)
+                                  enum written_needs needs)
 {
-    return with_names_as_written(planner, bind_as_written(planner, sql, reason, needs_tables), sql);
+    return with_names_as_written(planner, bind_as_written(planner, sql, reason, needs), sql);
 }
 
 struct result bind_text(struct planner *planner, const char *sql)
@@ -207,14 +207,16 @@ struct result bind_text(struct planner *planner, const char *sql)
     if (has_word(sql, (const char *const[]){"collate", NULL}))
         binder_keep_all_whole(planner, "it has a COLLATE");
     json_t *query = parse_query(planner, sql);
+    if (!query && has_word(sql, (const char *const[]){"pivot", "pivot_wider", NULL}))
+        return bind_as_written(planner, sql, "it has a PIVOT", NEEDS_ROWS_FOR_COLUMNS);
     if (!query)
-        return bind_as_written(planner, sql, "DuckDB gives no syntax tree for it", false);
+        return bind_as_written(planner, sql, "DuckDB gives no syntax tree for it", NEEDS_NAMES);
     if (has_node(query, needs_statistics, NULL))
-        return bind_unsplit(planner, sql, "bitstring_agg has no bounds", true);
+        return bind_unsplit(planner, sql, "bitstring_agg has no bounds", NEEDS_TABLES);
     if (has_node(query, passes_name_of_table, NULL))
-        return bind_unsplit(planner, sql, "it gives a table's name to a function", false);
+        return bind_unsplit(planner, sql, "it gives a table's name to a function", NEEDS_NAMES);
     if (!attempt(planner, resolve_whole_tree, query))
-        return bind_unsplit(planner, sql, planner->reason, false);
+        return bind_unsplit(planner, sql, planner->reason, NEEDS_NAMES);
     if (stands_alone(planner, query))
         return with_names_as_written(planner, bind_query(planner, query), sql);
 
@@ -222,7 +224,7 @@ struct result bind_text(struct planner *planner, const char *sql)
         return bind_text(planner, sql);
 
     if (has_word(sql, (const char *const[]){"rowid", NULL}))
-        return bind_unsplit(planner, sql, "rowid numbers all rows of a table", true);
+        return bind_unsplit(planner, sql, "rowid numbers all rows of a table", NEEDS_TABLES);
 
     /* These are columns of DuckDB's own readers, which no * shows. */
     static const char *const hidden[] = {"filename", "file_row_number", "file_index", NULL};

@@ -36,7 +36,7 @@ char *key_of_name(const char *name)
 
 /* ---- Finding them ---- */
 
-static bool reads_files(const char *function)
+bool function_reads_files(const char *function)
 {
     static const char *const starts[] = {"read_", "parquet_", "sniff_csv", "glob"};
     for (size_t i = 0; i < COUNT_OF(starts); i++)
@@ -84,9 +84,9 @@ static int take_reference(struct scan *scan, struct level *level)
                                        : scan->visit(&reference, scan->context, scan->error);
     if (!status && reference.kind == BY_CALL && !level->awaits_table) {
         bool takes_names = takes_name_of_table(reference.name);
-        status =
-            enter(scan, (struct level){.awaits_paths = takes_names || reads_files(reference.name),
-                                       .takes_names = takes_names});
+        status = enter(scan, (struct level){.awaits_paths =
+                                                takes_names || function_reads_files(reference.name),
+                                            .takes_names = takes_names});
     }
     buffer_free(&name);
     return status;
@@ -225,7 +225,7 @@ static bool is_relative_path(const struct anchoring *anchoring, const struct ref
     free(key);
     bool is_one_token = !cursor_at(reference->text).rest.size;
     return !is_taken &&
-           (is_one_token ? strpbrk(name, "./*?") || !vfs_stat(name, &status, &(struct error){0})
+           (is_one_token ? strpbrk(name, "./*?[{") || !vfs_stat(name, &status, &(struct error){0})
                          : is_name_of_table_file(name)) &&
            !is_defined_as_cte(anchoring->query, name);
 }

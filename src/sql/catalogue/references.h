@@ -28,6 +28,8 @@ int visit_references(faro_bytes query,
 int append_anchored_query(faro_bytes query, const json_t *names, json_t *bases, struct buffer *to,
                           struct error *error);
 
+/* Whether a table function's first argument is a path, or a list of them. */
+bool function_reads_files(const char *function);
 /* Whether a table function's first argument names a table or a file, or is a list of such. */
 bool takes_name_of_table(const char *function);
 

@@ -231,13 +231,11 @@ static struct relation distribute_whole(struct planner *planner, const struct no
     planner->stages->has_unknown_columns |= node->has_unknown_columns;
     if (node->reason)
         task = explain(planner, task, IN_ONE_TASK, node->reason);
-    const char *definitions = define_inputs(planner, node, queries);
-    task.fragments.items->prologue = node->needs_tables ? definitions : NULL;
-    task.fragments.items->sql = text_of(planner, "%s %s", node->needs_tables ? "" : definitions,
-                                        with_columns(planner, sql, node->columns));
+    task.fragments.items->prologue = queries.count ? define_inputs(planner, node, queries) : NULL;
+    task.fragments.items->sql = with_columns(planner, sql, node->columns);
     task = explain(planner, task, "query", node->sql);
-    /* In a stage of its own, its tables' names can mean nothing else. */
-    return node->needs_tables ? materialize(planner, task) : task;
+    /* In a stage of its own, its names can mean nothing else. */
+    return queries.count && node->is_in_view ? materialize(planner, task) : task;
 }
 
 /* ---- Any operator ---- */

@@ -1,5 +1,7 @@
 #include "sql/plan/names.h"
 
+#include "duckdb/quoting.h"
+#include "sql/catalogue/references.h"
 #include "sql/job.h"
 #include "sql/paths.h"
 #include "sql/tables/table.h"
@@ -166,6 +168,13 @@ static struct named *open_view(struct planner *planner, const char *name, json_t
     known->view_depth--;
     if (!is_bound)
         give_up(planner, "%s", planner->reason);
+    if (named->shared->result.node->has_unknown_columns) {
+        error_permanent(planner_error(planner),
+                        "view %s has a PIVOT whose columns depend on its rows; list the values, as "
+                        "in ON year IN (2025, 2026), or make it a table",
+                        name);
+        stop_planning(planner);
+    }
     if (part_of(entry, "parameters"))
         note_unused_parameters(planner, name, part_of(entry, "parameters"));
     named->columns = named->shared->result.named;
@@ -279,7 +288,7 @@ static void resolve_table(struct walk *walk, json_t *node, const struct visible_
     /* Without quotes, sales.csv is a table in a schema. */
     const char *path = text_of(planner, "%s%s%s%s%s", catalog, *catalog ? "." : "", schema,
                                *schema ? "." : "", name);
-    bool is_path = *schema ? is_name_of_table_file(path) : strpbrk(path, "./*?") || exists(path);
+    bool is_path = *schema ? is_name_of_table_file(path) : strpbrk(path, "./*?[{") || exists(path);
     if (is_path) {
         named =
             open_table(planner, path,
@@ -316,6 +325,34 @@ static bool read_option(struct planner *planner, json_t *argument, json_t *optio
         *letter = (char)tolower((unsigned char)*letter);
     set_part(planner, options, lower, value);
     return true;
+}
+
+/* To DuckDB a name with brackets is first a pattern, and a backslash escapes nothing. */
+static const char *path_for_duckdb(struct planner *planner, const char *path)
+{
+    struct buffer pattern = {0};
+    if (exists(path)) {
+        append_sql_path(&pattern, path);
+        return own_text(planner, &pattern);
+    }
+    for (; *path; path++) {
+        bool is_escaped = *path == '\\' && path[1];
+        path += is_escaped;
+        buffer_printf(&pattern, is_escaped && strchr("*?[", *path) ? "[%c]" : "%c", *path);
+    }
+    return sql_text(planner, own_text(planner, &pattern));
+}
+
+static void protect_paths(struct planner *planner, json_t *argument)
+{
+    json_t *path = is_class(argument, "CONSTANT") ? value_of(planner, argument) : NULL;
+    if (json_is_string(path) && strpbrk(json_string_value(path), "*?[\\"))
+        replace_node(planner, argument,
+                     parse_expression(planner, path_for_duckdb(planner, json_string_value(path))));
+    for (size_t i = 0; !strcmp(text_field(argument, "function_name"), "list_value") &&
+                       i < argument_count(argument);
+         i++)
+        protect_paths(planner, argument_of(argument, i));
 }
 
 /* A call such as read_parquet('a.parquet'). With options that Faro lacks, it is left to DuckDB. */
@@ -416,6 +453,9 @@ static void resolve_tree(struct walk *walk, json_t *tree, const struct visible_c
         resolve_table(walk, tree, ctes);
     else if (is_type(tree, "TABLE_FUNCTION"))
         resolve_function(walk, tree);
+    json_t *call = is_type(tree, "TABLE_FUNCTION") ? part_of(tree, "function") : NULL;
+    if (call && argument_count(call) && function_reads_files(text_field(call, "function_name")))
+        protect_paths(planner, argument_of(call, 0));
     for (size_t i = 0; i < json_array_size(tree); i++)
         resolve_tree(walk, json_array_get(tree, i), ctes);
     for (void *at = json_object_iter(tree); at; at = json_object_iter_next(tree, at))

@@ -147,12 +147,13 @@ struct node {
     bool
         is_row_wise; /* it has one input, and does with each row what it would if that were alone */
     bool is_as_written;       /* so the names are the user's, and not the planner's */
-    bool needs_tables;        /* its inputs must be stored in DuckDB, and not only be CTEs */
+    bool needs_tables;        /* its inputs must be stored in DuckDB, and not only be views */
+    bool is_in_view;          /* so another may have the same names for other inputs */
     bool has_unknown_columns; /* its description may not hold for other rows, as a PIVOT's */
 };
 
-/* What goes before a query as written, so that its names stand for those queries' rows: a WITH, or
- * statements that make tables. */
+/* Statements that make the names in a query as written stand for those queries' rows. CTEs would
+ * not do: DuckDB finds a PIVOT's columns by a statement of its own, which cannot see them. */
 const char *define_inputs(struct planner *planner, const struct node *node, text_list queries);
 
 #endif

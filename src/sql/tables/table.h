@@ -13,6 +13,8 @@
 /* Set by a command whose INPUT is the query's only table. Its user can type no function's options,
  * and --input-format holds whatever the files are called. */
 #define PARAM_ONLY_INPUT "faro.table.only"
+/* JSON: [[NAME, TYPE], ...]. The names are the columns of files that have no row to show theirs. */
+#define PARAM_EXPECTED_COLUMNS "faro.table.expected"
 
 /* It owns all that it points to but its format. Its holder frees it, also after an error. */
 struct table {
