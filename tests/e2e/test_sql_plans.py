@@ -69,6 +69,12 @@ class Splitting(PlanTest):
         run = self.sql(f'SELECT "town 7" FROM (PIVOT {SHOPS} ON town USING max(shop))', status=1)
         self.assertIn('"town 7" not found', run.stderr)
 
+    def test_a_median_of_medians_of_medians(self):
+        query = f"SELECT median(shop) AS m FROM {SHOPS}"
+        for _ in range(30):
+            query = f"SELECT median(m) + 1 AS m FROM ({query})"
+        self.agree(query)
+
     def test_a_pivot_of_a_cte_and_its_description(self):
         pivot = "PIVOT few ON town USING max(shop)"
         run = self.sql(f"WITH few AS (FROM {SHOPS} WHERE shop < 2) {pivot}")

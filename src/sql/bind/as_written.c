@@ -40,7 +40,6 @@ static const struct column_list *describe_over(struct planner *planner, const st
                                                text_list stand_ins)
 {
     const char *definitions = define_inputs(planner, node, stand_ins);
-
     must(planner, duck_run(&planner->duck, text_of(planner, "BEGIN; %s", definitions),
                            planner_error(planner)));
     const struct column_list *columns =
@@ -96,7 +95,6 @@ struct result bind_as_written(struct planner *planner, const char *sql, const ch
     struct context context = {.before.kind = TOKEN_SYMBOL};
     for (struct token token; next_token(&rest, &token);
          context = context_after(planner, context, token)) {
-
         struct named *named = table_at(planner, context, token);
         if (!named)
             continue;

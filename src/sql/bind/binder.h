@@ -34,7 +34,11 @@ void bind_whole(struct planner *planner, json_t *query, const char *reason, stru
 /* Of a WHOLE node. */
 void add_input(struct planner *planner, struct node *node, const char *name, struct result input);
 bool has_input(const struct node *node, const char *name);
-enum written_needs { NEEDS_NAMES, NEEDS_TABLES, NEEDS_ROWS_FOR_COLUMNS };
+enum written_needs {
+    NEEDS_NAMES,
+    NEEDS_TABLES,          /* with their statistics and row numbers */
+    NEEDS_ROWS_FOR_COLUMNS /* as a PIVOT without a list of values does */
+};
 /* For a query that has no tree, or whose tables must keep their names. */
 struct result bind_as_written(struct planner *planner, const char *sql, const char *reason,
                               enum written_needs needs);

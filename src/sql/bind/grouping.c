@@ -67,8 +67,7 @@ bool is_aggregate_call(struct planner *planner, json_t *resolved)
     return is_aggregate;
 }
 
-/* percentile_cont(0.9) WITHIN GROUP (ORDER BY x) is quantile_cont(x, 0.9). NULL unless it is such.
- */
+/* The x of percentile_cont(0.9) WITHIN GROUP (ORDER BY x), which is quantile_cont(x, 0.9). */
 static json_t *value_within_group(json_t *tree, const char *function)
 {
     json_t *orders = part_of(part_of(tree, "order_bys"), "orders");

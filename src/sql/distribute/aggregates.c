@@ -112,7 +112,11 @@ static struct relation aggregate_in_place(const struct grouped *grouped, struct 
                text_of(planner, "%s AS %s", one->value.expression.sql,
                        column_sql(planner, one->value.column)));
     struct sorted_quantiles sorted;
-    if (!grouped->node->sets.count && !grouped->groupings.count &&
+    /* DuckDB binds the rows for each branch, so every such choice above another would double that.
+     */
+    bool has_branches =
+        relation.fragments.count && strstr(relation.fragments.items->sql, ROOM_FOR_ROW);
+    if (!has_branches && !grouped->node->sets.count && !grouped->groupings.count &&
         plan_sorted_quantiles(planner, grouped->aggregates, groups, &sorted))
         relation = aggregate_held_or_sorted(grouped, relation, items, &sorted);
     else
