@@ -112,7 +112,7 @@ static const char *pick(struct picking *picking, const struct aggregate *aggrega
                (is_discrete ? pick_discrete : pick_continuous)(planner, ranking, *share));
     return ends_with(given->type, "]") ? text_of(planner, "CASE WHEN first(%s) > 0 THEN [%s] END",
                                                  ranking.count, joined(planner, values, ", "))
-                                       : values.items[0];
+                                       : joined(planner, values, "");
 }
 
 static bool needs_order_of_rows(const struct aggregate *aggregate)

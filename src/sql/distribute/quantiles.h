@@ -1,7 +1,7 @@
 /* Medians and quantiles of groups that outgrow memory. DuckDB holds all of a group's values for
  * those, and cannot spill them. It can spill a sort, so a task with too many rows numbers them in
- * order and picks those at the right places. That is slower. A value between two doubles may differ in
- * its last bit, as it does among DuckDB's own builds. */
+ * order and picks those at the right places. That is slower. A value between two doubles may differ
+ * in its last bit, as it does among DuckDB's own builds. */
 #ifndef FARO_SQL_DISTRIBUTE_QUANTILES_H
 #define FARO_SQL_DISTRIBUTE_QUANTILES_H
 

@@ -211,7 +211,7 @@ static int put_into_sql(struct fragment_inputs *inputs, const struct buffer *que
     return inputs->sql.failed ? error_no_memory(error) : 0;
 }
 
-static int put_room_into_sql(struct fragment_inputs *inputs, faro_task *task, struct error *error)
+static int put_room_into_sql(struct fragment_inputs *inputs, uint64_t memory, struct error *error)
 {
     uint64_t rows = 1;
     for (size_t i = 0; i < inputs->count; i++) {
@@ -220,7 +220,7 @@ static int put_room_into_sql(struct fragment_inputs *inputs, faro_task *task, st
         rows = MAX(rows, inputs->all[i].rows);
     }
     struct buffer room = {0};
-    buffer_printf(&room, "%" PRIu64, faro_memory(task) / SPARE_SHARE / rows);
+    buffer_printf(&room, "%" PRIu64, memory / SPARE_SHARE / rows);
     int status = put_into_sql(inputs, &room, ROOM_FOR_ROW, error);
     buffer_free(&room);
     return status;
@@ -248,8 +248,10 @@ int inputs_open(struct fragment_inputs *inputs, faro_task *task, struct duck *du
     }
     if (inputs->sql.failed)
         return error_no_memory(error);
-    return strstr(buffer_text(&inputs->sql), ROOM_FOR_ROW) ? put_room_into_sql(inputs, task, error)
-                                                           : 0;
+    uint64_t memory = task_most_memory(task, json_is_true(json_object_get(fragment, "single")));
+    return strstr(buffer_text(&inputs->sql), ROOM_FOR_ROW)
+               ? put_room_into_sql(inputs, memory, error)
+               : 0;
 }
 
 int inputs_close(struct fragment_inputs *inputs, int status, struct error *error)

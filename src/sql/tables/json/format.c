@@ -214,7 +214,8 @@ static int add_described_columns(struct survey *survey, struct column_list *give
     return status;
 }
 
-static int add_expected_columns(struct survey *survey, struct error *error)
+static int add_expected_columns(struct survey *survey, const struct column_list *given,
+                                struct error *error)
 {
     const char *text = params_get(&survey->table->params, PARAM_EXPECTED_COLUMNS);
     if (!text || survey->has_records >= 0 || survey->table->columns.list.count)
@@ -224,7 +225,7 @@ static int add_expected_columns(struct survey *survey, struct error *error)
     int status = column_list_from_json(&expected, json, error);
     for (size_t i = 0; !status && i < expected.list.count; i++)
         status = add_column(survey, expected.list.items[i].name, expected.list.items[i].name, NULL,
-                            &(struct column_list){0}, error);
+                            given, error);
     column_list_free(&expected);
     json_decref(json);
     return status;
@@ -242,7 +243,7 @@ static int add_columns(struct survey *survey, struct duck *duck, struct error *e
                    (survey->has_records < 0 ? add_described_columns(survey, &given, duck, error)
                                             : add_sampled_columns(survey, &given, error))) ||
                   add_named_columns(survey, named, &given, error) ||
-                  add_expected_columns(survey, error) ||
+                  add_expected_columns(survey, &given, error) ||
                   spell_types(&table->columns, duck, &spelled, error);
     json_decref(named);
     column_list_free(&given);
