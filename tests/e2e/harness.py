@@ -150,7 +150,7 @@ class FaroTest(unittest.TestCase):
         directory = tempfile.TemporaryDirectory(prefix="faro-test-", dir="/var/tmp")
         self.addCleanup(directory.cleanup)
         self.dir = Path(directory.name)
-        self.runs = []
+        self.started_runs = []
 
     def write(self, name, content):
         path = self.dir / name
@@ -168,7 +168,7 @@ class FaroTest(unittest.TestCase):
     def start_command(self, command, **options):
         run = Run(command, self.dir, **options)
         self.addCleanup(run.close)
-        self.runs.append(run)
+        self.started_runs.append(run)
         return run
 
     def start(self, *arguments, **options):

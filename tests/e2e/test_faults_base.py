@@ -190,7 +190,7 @@ class FaultTest(FaroTest):
         try:
             return wait_until(lambda: len(found := self.waiters(gate)) >= count and found, f"{count} at {gate}")
         except AssertionError as error:
-            said = [f"{run.command} has status {run.process.poll()}:\n{run.printed()[1]}" for run in self.runs]
+            said = [f"{run.command} has status {run.process.poll()}:\n{run.printed()[1]}" for run in self.started_runs]
             raise AssertionError("\n".join([f"{error}, but saw {self.waiters(gate)}", *said])) from None
 
     def logged(self, name, **fields):

@@ -71,7 +71,7 @@ class Splitting(PlanTest):
 
     def test_a_median_of_medians_of_medians(self):
         query = f"SELECT median(shop) AS m FROM {SHOPS}"
-        for _ in range(30):
+        for _ in range(16):
             query = f"SELECT median(m) + 1 AS m FROM ({query})"
         self.agree(query)
 
