@@ -400,10 +400,11 @@ class Dataset(Generic[T]):
         records = records.cache() if stores else records
         _actions.refuse_finished_output(target)
         try:
-            findings = list(records._partial_results(survey)) if needs_survey else []
-            if needs_survey and not any(findings):
+            findings: Iterator[Any] = filter(None, records._partial_results(survey) if needs_survey else ())
+            first: dict[str, Any] = next(findings, {})
+            if needs_survey and not first:
                 known = known or _schemas.known_columns(self._node, is_empty=True)
-            found = _parquet.inferred_types(survey, findings, known)
+            found = _parquet.inferred_types(survey, itertools.chain([first], findings), known)
             records._write(_parquet.ToParquet(survey.columns, found, intervals_as_text), compress, target)
             return found
         finally:

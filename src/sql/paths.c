@@ -2,6 +2,17 @@
 
 #include "vfs/vfs.h"
 
+bool path_exists(const char *path)
+{
+    struct vfs_status status;
+    return !vfs_stat(path, &status, &(struct error){0});
+}
+
+bool looks_like_path(const char *name)
+{
+    return strpbrk(name, "./*?[{") || path_exists(name);
+}
+
 const char *home_in_path(const char *path)
 {
     const char *home = getenv("HOME");
@@ -12,9 +23,9 @@ void append_path_below(struct buffer *to, const char *directory, const char *nam
 {
     const char *slash = ends_with(directory, "/") ? "" : "/";
     size_t start = to->size;
-    struct vfs_status ignored;
+
     buffer_printf(to, "%s%s%s", directory, slash, name);
-    if (to->failed || !vfs_stat(to->data + start, &ignored, &(struct error){0}))
+    if (to->failed || path_exists(to->data + start))
         return;
     buffer_truncate(to, start);
     for (; *directory; directory++)

@@ -138,6 +138,13 @@ bool token_is(struct token token, const char *text)
            bytes_spell(token.text, text);
 }
 
+bool is_among(const char *name, const char *const *names)
+{
+    while (*names && strcasecmp(*names, name) != 0)
+        names++;
+    return *names;
+}
+
 bool token_is_among(struct token token, const char *const *texts)
 {
     while (*texts && !token_is(token, *texts))

@@ -29,6 +29,8 @@ size_t count_line_ends(const char *from, const char *to);
 bool token_is(struct token token, const char *text);
 /* The list ends with NULL. */
 bool token_is_among(struct token token, const char *const *texts);
+/* The same for a name, in any letter case. */
+bool is_among(const char *name, const char *const *names);
 /* Appends what it stands for, without its quotes. Escapes with a backslash stay as they are. */
 void token_append_value(struct token token, struct buffer *to);
 

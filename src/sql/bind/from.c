@@ -1,4 +1,5 @@
 #include "sql/bind/binder.h"
+#include "sql/tokens.h"
 
 #include <strings.h>
 

@@ -1,6 +1,7 @@
 /* What a name in an expression means. DuckDB has taken the query already, so a name that could mean
  * two things does not come here. */
 #include "sql/bind/binder.h"
+#include "sql/tokens.h"
 
 #include <strings.h>
 

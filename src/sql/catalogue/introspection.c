@@ -1,7 +1,9 @@
 #include "sql/catalogue/introspection.h"
 
 #include "sql/catalogue/cursor.h"
+#include "sql/paths.h"
 #include "sql/tables/table.h"
+#include "sql/tokens.h"
 
 #include <strings.h>
 
@@ -26,21 +28,19 @@ static bool is_list_of_tables(const char *name)
         "pg_attribute",        "pg_attrdef",     "pg_constraint",      NULL};
     drop_start(&name, WORDS("system.", "memory.", "temp."));
     drop_start(&name, WORDS("main.", "pg_catalog."));
-    return token_is_among((struct token){TOKEN_WORD, faro_text(name)}, lists) ||
-           drop_start(&name, WORDS("information_schema."));
+    return is_among(name, lists) || drop_start(&name, WORDS("information_schema."));
 }
 
 int refuse_introspection(faro_bytes query, const struct reference *reference, struct error *error)
 {
     const char *name = reference->name;
-    struct vfs_status status;
+
     if (reference->kind == BY_SHOW)
         return error_permanent(error, "only a statement of its own lists the warehouse: SHOW "
                                       "TABLES, or SHOW ALL TABLES");
     if (reference->kind == BY_PATH || !is_list_of_tables(name) ||
         (reference->kind == BY_NAME &&
-         (is_defined_as_cte(query, name) || is_name_of_table_file(name) ||
-          !vfs_stat(name, &status, &(struct error){0}))))
+         (is_defined_as_cte(query, name) || is_name_of_table_file(name) || path_exists(name))))
         return 0;
     return error_permanent(error,
                            "%s is DuckDB's own, and knows nothing of the warehouse; SHOW TABLES "

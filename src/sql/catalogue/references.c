@@ -5,6 +5,7 @@
 #include "sql/catalogue/cursor.h"
 #include "sql/paths.h"
 #include "sql/tables/table.h"
+#include "sql/tokens.h"
 
 #include <strings.h>
 
@@ -47,8 +48,7 @@ bool function_reads_files(const char *function)
 
 bool takes_name_of_table(const char *function)
 {
-    return token_is_among((struct token){TOKEN_WORD, faro_text(function)},
-                          WORDS("query_table", "histogram", "histogram_values"));
+    return is_among(function, WORDS("query_table", "histogram", "histogram_values"));
 }
 
 static int enter(struct scan *scan, struct level level)
@@ -215,7 +215,6 @@ bool is_defined_as_cte(faro_bytes query, const char *name)
 static bool is_relative_path(const struct anchoring *anchoring, const struct reference *reference)
 {
     const char *name = reference->name;
-    struct vfs_status status;
     if (!*name || *name == '/' || reference->kind > BY_PATH || vfs_prefix_length(name))
         return false;
     if (reference->kind == BY_PATH)
@@ -224,9 +223,7 @@ static bool is_relative_path(const struct anchoring *anchoring, const struct ref
     bool is_taken = json_object_get(anchoring->names, key);
     free(key);
     bool is_one_token = !cursor_at(reference->text).rest.size;
-    return !is_taken &&
-           (is_one_token ? strpbrk(name, "./*?[{") || !vfs_stat(name, &status, &(struct error){0})
-                         : is_name_of_table_file(name)) &&
+    return !is_taken && (is_one_token ? looks_like_path(name) : is_name_of_table_file(name)) &&
            !is_defined_as_cte(anchoring->query, name);
 }
 

@@ -9,6 +9,7 @@
 #include "sql/distribute/distribute.h"
 #include "sql/distribute/partial.h"
 #include "sql/distribute/quantiles.h"
+#include "sql/tokens.h"
 
 /* Nothing tells how many groups there are, and too many reducers cost less than too few. */
 #define GROUPS_FOR_ROW 0.25

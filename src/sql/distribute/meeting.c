@@ -2,6 +2,7 @@
 #include "duckdb/key_filter.h"
 #include "sql/distribute/distribute.h"
 #include "sql/distribute/stages.h"
+#include "sql/tokens.h"
 
 /* An estimate up to so many times the limit is worth checking. */
 #define DOUBTED_UP_TO 2

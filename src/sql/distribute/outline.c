@@ -3,6 +3,7 @@
 #include "base/escape.h"
 #include "history/json_text.h"
 #include "sql/distribute/stages.h"
+#include "sql/tokens.h"
 
 #define MOST_TABLES_IN_LABEL 2
 #define MOST_IN_LABEL 5

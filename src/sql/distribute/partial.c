@@ -1,6 +1,7 @@
 #include "sql/distribute/partial.h"
 
 #include "duckdb/average.h"
+#include "sql/tokens.h"
 
 struct splitting {
     struct planner *planner;

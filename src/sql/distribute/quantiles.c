@@ -1,5 +1,7 @@
 #include "sql/distribute/quantiles.h"
 
+#include "sql/tokens.h"
+
 /* A vector that doubles holds three times its values for a moment. */
 #define BYTES_HELD_FOR_VALUE 24
 

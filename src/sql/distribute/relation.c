@@ -1,6 +1,7 @@
 #include "sql/distribute/relation.h"
 
 #include "sql/distribute/stages.h"
+#include "sql/tokens.h"
 
 #define USUAL_STRING 28
 #define USUAL_NESTED 64

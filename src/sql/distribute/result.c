@@ -81,9 +81,7 @@ static const char *json_cell_of(struct planner *planner, const char *sql, const 
     struct buffer cell = {0};
     (json_cell_kind(type) == CELL_NESTED ? append_as_json : append_as_text)(
         &cell, text_of(planner, "(%s)", sql), type);
-    const char *text = own(planner, cell.data, free);
-    check_memory(planner, cell.failed);
-    return text;
+    return own_text(planner, &cell);
 }
 
 /* A value that no reader of its text can take for another. DuckDB prints a list of JSON without

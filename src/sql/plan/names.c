@@ -204,18 +204,12 @@ static struct named *find_in_catalogue(struct planner *planner, const char *name
                                .declared_partitions = (size_t)number_field(entry, "partitions")});
 }
 
-static bool exists(const char *path)
-{
-    struct vfs_status status;
-    return !vfs_stat(path, &status, &(struct error){0});
-}
-
 struct named *find_named(struct planner *planner, const char *name, bool may_be_path)
 {
     struct named *named = find_in_catalogue(planner, name, false);
     bool is_path = !named && may_be_path &&
                    (is_name_of_table_file(name) || (strchr(name, '/') && strchr(name, '*')) ||
-                    exists(expanded(planner, name)));
+                    path_exists(expanded(planner, name)));
     return is_path ? open_table(planner, name, (struct table_request){&name, .path_count = 1})
                    : named;
 }
@@ -288,7 +282,7 @@ static void resolve_table(struct walk *walk, json_t *node, const struct visible_
     /* Without quotes, sales.csv is a table in a schema. */
     const char *path = text_of(planner, "%s%s%s%s%s", catalog, *catalog ? "." : "", schema,
                                *schema ? "." : "", name);
-    bool is_path = *schema ? is_name_of_table_file(path) : strpbrk(path, "./*?[{") || exists(path);
+    bool is_path = *schema ? is_name_of_table_file(path) : looks_like_path(path);
     if (is_path) {
         named =
             open_table(planner, path,
@@ -331,7 +325,7 @@ static bool read_option(struct planner *planner, json_t *argument, json_t *optio
 static const char *path_for_duckdb(struct planner *planner, const char *path)
 {
     struct buffer pattern = {0};
-    if (exists(path)) {
+    if (path_exists(path)) {
         append_sql_path(&pattern, path);
         return own_text(planner, &pattern);
     }

@@ -197,13 +197,6 @@ const char *readable(struct planner *planner, const char *sql)
     return own_text(planner, &text);
 }
 
-bool is_among(const char *name, const char *const *names)
-{
-    while (*names && strcasecmp(*names, name) != 0)
-        names++;
-    return *names;
-}
-
 /* ---- Columns ---- */
 
 column_id new_column(struct planner *planner, const char *stem, const char *type)

@@ -113,8 +113,6 @@ const char *with_query_for(struct planner *planner, const char *sql, const char 
                            const char *query);
 /* Takes the quotes and numbers off those names again, and shortens the rest, for a reader. */
 const char *readable(struct planner *planner, const char *sql);
-/* The list ends with NULL. Letter case does not matter. */
-bool is_among(const char *name, const char *const *names);
 
 /* ---- Columns ---- */
 

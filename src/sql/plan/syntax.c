@@ -1,5 +1,7 @@
 #include "sql/plan/syntax.h"
 
+#include "sql/tokens.h"
+
 #include <ctype.h>
 #include <errno.h>
 

@@ -8,6 +8,7 @@
 #include "sql/tables/directories.h"
 #include "sql/tables/options.h"
 #include "sql/tables/text/columns.h"
+#include "sql/tokens.h"
 
 #include <stdio.h>
 #include <strings.h>
@@ -29,21 +30,12 @@ void table_format_add(const struct table_format *format)
 
 /* ---- Choosing the format ---- */
 
-static bool is_among(const char *const *names, faro_bytes name)
-{
-    for (; *names; names++)
-        if (strlen(*names) == name.size && !strncasecmp(*names, name.data, name.size))
-            return true;
-    return false;
-}
-
 static const struct table_format *format_of_function(const char *function)
 {
     for (size_t i = 0; i < COUNT_OF(formats); i++)
-        if (is_among(formats[i]->functions, faro_text(function)))
+        if (is_among(function, formats[i]->functions))
             return formats[i];
-    return added_format && is_among(added_format->functions, faro_text(function)) ? added_format
-                                                                                  : NULL;
+    return added_format && is_among(function, added_format->functions) ? added_format : NULL;
 }
 
 static const struct table_format *format_of_name(const char *path)

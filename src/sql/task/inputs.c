@@ -227,7 +227,8 @@ static int put_room_into_sql(struct fragment_inputs *inputs, uint64_t memory, st
 }
 
 int inputs_open(struct fragment_inputs *inputs, faro_task *task, struct duck *duck,
-                struct stage_filters *filters, json_t *fragment, struct error *error)
+                struct stage_filters *filters, json_t *fragment, uint64_t memory,
+                struct error *error)
 {
     json_t *all = json_object_get(fragment, "inputs");
     buffer_printf(&inputs->sql, "%s", text_field(fragment, "sql"));
@@ -248,7 +249,7 @@ int inputs_open(struct fragment_inputs *inputs, faro_task *task, struct duck *du
     }
     if (inputs->sql.failed)
         return error_no_memory(error);
-    uint64_t memory = task_most_memory(task, json_is_true(json_object_get(fragment, "single")));
+
     return strstr(buffer_text(&inputs->sql), ROOM_FOR_ROW)
                ? put_room_into_sql(inputs, memory, error)
                : 0;

@@ -26,7 +26,8 @@ struct fragment_inputs {
 };
 
 int inputs_open(struct fragment_inputs *inputs, faro_task *task, struct duck *duck,
-                struct stage_filters *filters, json_t *fragment, struct error *error);
+                struct stage_filters *filters, json_t *fragment, uint64_t memory,
+                struct error *error);
 /* Takes the attempt's status, and gives it back, unless the files have changed meanwhile. */
 int inputs_close(struct fragment_inputs *inputs, int status, struct error *error);
 

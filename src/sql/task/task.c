@@ -95,7 +95,8 @@ static int run_fragment(struct stage *stage, faro_task *task, json_t *fragment, 
     bool is_single = json_is_true(json_object_get(fragment, "single"));
     if (give_memory(stage, task, is_single, error))
         return -1;
-    int status = inputs_open(&inputs, task, &stage->duck, &stage->filters, fragment, error);
+    int status =
+        inputs_open(&inputs, task, &stage->duck, &stage->filters, fragment, stage->memory, error);
     bool runs = inputs.has_rows || is_single;
     append_seeding(stage, task, &sql);
     buffer_printf(&sql, "%s", buffer_text(&inputs.sql));
