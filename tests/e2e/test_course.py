@@ -1,4 +1,4 @@
-"""Follows the README, the pages on Python and the course as a reader does: saves their files, and types their commands."""
+"""Follows the manual as a reader does: saves the files of its pages, types their commands, and compares the output."""
 
 import os
 import re
@@ -11,7 +11,7 @@ from harness import FARO, ROOT, FaroTest
 from python_harness import PACKAGE_PATH, needs
 
 BLOCK = re.compile(r"(?:this as `(\S+)`:\n\n)?^```(\w*)\n(.*?)^```", re.MULTILINE | re.DOTALL)
-RUNS_SQL = re.compile(r"\bfaro(\.| | -np \d+ )sql\b")
+NEEDS_DUCKDB = re.compile(r"\bfaro(\.| | -np \d+ )(sql|import|export)\b|parquet")
 BUILDS_FARO = re.compile(r"\./(quickstart|autogen)\.sh")
 # Whether one shows depends on how busy the machine is.
 PROGRESS = re.compile(r"^faro: .*\bmap +\d+%.*\n", re.MULTILINE)
@@ -24,10 +24,15 @@ def pattern_for(shown):
     return re.compile(".*?".join(pieces), re.DOTALL)
 
 
+def up_to(heading, page):
+    """The page's text before the first line that starts with heading. None stands for its end."""
+    return page.read_text().partition(f"\n{heading}")[0] if heading else page.read_text()
+
+
 class Reader(FaroTest):
-    def activate_python(self, page):
-        """Stands for build/venv, and skips if the page needs more. Returns the directory for the PATH."""
-        code = "".join(text for _, language, text in BLOCK.findall(page.read_text()) if language == "python")
+    def activate_python(self, blocks):
+        """Stands for build/venv, and skips if the blocks need more. Returns the directory for the PATH."""
+        code = "".join(text for _, language, text in blocks if language == "python" or "python" in text)
         for module in re.findall(r"(?:import |to_)(faro|h5py|numpy|pandas)\b", code):
             needs(module)
         for name in "python", "python3":
@@ -36,9 +41,9 @@ class Reader(FaroTest):
 
     def follow(self, page, until=None):
         """A block of Python that is not saved is run, and the page must show all that it prints."""
-        commands, shown, shown_whole = [], {}, set()
-        for name, language, text in BLOCK.findall(page.read_text())[:until]:
-            if RUNS_SQL.search(text) and not has_duckdb:
+        blocks, commands, shown, shown_whole = BLOCK.findall(up_to(until, page)), [], {}, set()
+        for name, language, text in blocks:
+            if NEEDS_DUCKDB.search(text) and not has_duckdb:
                 self.skipTest("needs DuckDB")
             if name:
                 self.write(name, text)
@@ -55,7 +60,7 @@ class Reader(FaroTest):
 
         script = "exec 2>&1; set -e\n" + f"echo '{NEXT_BLOCK}'\n".join(commands)
         environment = {
-            "PATH": f"{self.activate_python(page)}:{Path(FARO).parent}:{os.environ['PATH']}",
+            "PATH": f"{self.activate_python(blocks)}:{Path(FARO).parent}:{os.environ['PATH']}",
             "PYTHONPATH": str(PACKAGE_PATH),
             "PYTHONDONTWRITEBYTECODE": "1",
             # Then stdout and stderr come in the order that a terminal shows.
@@ -73,9 +78,6 @@ class Reader(FaroTest):
             found = (pattern.fullmatch if number in shown_whole else pattern.search)(printed[number].strip())
             self.assertTrue(found, f"the page shows:\n{text}\nbut it printed:{printed[number]}")
 
-    def test_the_first_example_of_embedding(self):
-        self.follow(ROOT / "docs/embedding.md", until=3)
-
     def test_the_page_on_python_lists_every_public_name(self):
         faro = needs("faro")
         page = (ROOT / "docs/python.md").read_text().split("## All names")[1]
@@ -85,6 +87,20 @@ class Reader(FaroTest):
         self.assertEqual(names - listed, set())
 
 
-PAGES = "README.md", "docs/results.md", "docs/sweeps.md", "docs/sql.md", "docs/python*.md", "docs/course/[0-9]*.md"
-for page in (page for pattern in PAGES for page in ROOT.glob(pattern)):
-    setattr(Reader, "test_" + page.stem.replace("-", "_"), lambda self, page=page: self.follow(page))
+# A page's opening, which is all before its first section, is followed if it shows any output.
+# These pages are followed further: up to that heading, or to their end.
+FURTHER = {
+    "README": None,
+    "python": None,
+    "python-running": None,
+    "results": None,
+    "sequences": None,
+    "sql": None,
+    "sweeps": None,
+    **{lesson.stem: None for lesson in ROOT.glob("docs/course/[0-9]*.md")},
+}
+# test_replay.py follows debugging.md, with the debuggers that it needs.
+for page in ROOT / "README.md", *ROOT.glob("docs/*.md"), *ROOT.glob("docs/course/[0-9]*.md"):
+    until = FURTHER.get(page.stem, "## ")
+    if "```text" in up_to(until, page) and page.stem != "debugging":
+        setattr(Reader, "test_" + page.stem.replace("-", "_"), lambda self, at=(page, until): self.follow(*at))

@@ -10,7 +10,6 @@ import shutil
 import struct
 import zlib
 
-import test_course
 from harness import FARO, ROOT, FaroTest, events, parts
 from made_logs import Log
 from python_harness import ScriptTest
@@ -219,10 +218,3 @@ class InPython(ScriptTest):
             [[f"@{name}", bases, "+", quality] for name, bases, quality in reads],
         ])
         self.assertIn("cut.fq: the FASTQ record at byte 0 ('@a') is cut short", error)
-
-
-class Manual(FaroTest):
-    activate_python, follow = test_course.Reader.activate_python, test_course.Reader.follow
-
-    def test_the_page_on_sequences(self):
-        self.follow(ROOT / "docs/sequences.md")
