@@ -70,7 +70,7 @@ if not TYPE_CHECKING:
 
     def __getattr__(name):
         if name not in __all__:
-            raise AttributeError(f"module 'faro' has no attribute {name!r}")
+            raise importlib.import_module("faro._habits").no_such_function(name)
         if name == "fs":
             return importlib.import_module("faro.fs")
         globals()[name] = getattr(importlib.import_module(f"faro.{_MODULES.get(name, '_sources')}"), name)

@@ -78,6 +78,15 @@ class Dataset(Generic[T]):
         def __iter__(self):
             raise TypeError("a Dataset's records are on the ranks; collect() or take(n) gives a list of them")
 
+        def __len__(self):
+            raise TypeError("a Dataset has no len(), since finding that takes a job; use count()")
+
+        def __bool__(self):
+            return True
+
+        def __getitem__(self, index):
+            raise TypeError("a Dataset has no []; use take(n) for records, or map(lambda row: row[NAME]) for a column")
+
     # ---- Steps ----
 
     def _apply(self, step: _operators.Operator) -> Dataset[Any]:

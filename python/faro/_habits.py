@@ -1,19 +1,27 @@
-"""What to say for the methods that users know from PySpark and dask.bag."""
+"""What to say for the names that users know from pandas, PySpark and dask.bag."""
 
 from __future__ import annotations
 
-EQUIVALENTS = {
+import functools
+from typing import Any, Callable, Mapping, TypeVar, cast
+
+F = TypeVar("F", bound=Callable[..., Any])
+
+METHODS = {
     "flatMap": "flat_map",
     "flatten": "flat_map(lambda items: items)",
+    "query where dropna": "filter",
     "mapPartitions map_partitions": "map_batches",
     "mapValues map_values": "map(lambda pair: (pair[0], f(pair[1])))",
-    "keys values pluck starmap keyBy foreach": "map",
+    "keys values pluck starmap keyBy foreach apply assign select": "map",
     "reduceByKey foldby foldByKey aggregateByKey combineByKey": "reduce_by_key",
     "groupByKey": "group_by_key",
     "groupBy groupby group_by": "map(lambda record: (key(record), record)).group_by_key()",
-    "countByValue frequencies": "count_by_value",
+    "countByValue frequencies value_counts": "count_by_value",
+    "drop_duplicates dropDuplicates unique": "distinct",
+    "merge": "join, on two datasets of (key, value) pairs",
     "leftOuterJoin rightOuterJoin fullOuterJoin": "join, with how='left', 'right' or 'outer'",
-    "sortBy sortByKey sort sorted": "sort_by",
+    "sortBy sortByKey sort sorted sort_values orderBy": "sort_by",
     "top topk takeOrdered": "sort_by(key, reverse=True).take(n), or without reverse",
     "random_sample": "sample",
     "persist": "cache",
@@ -26,9 +34,50 @@ EQUIVALENTS = {
     "mean": "sum() / count()",
     "toDF to_dataframe toPandas": "to_pandas",
     "saveAsTextFile to_textfiles": "write_text",
+    "to_csv": "write_csv, with single_file=True for one file",
+    "to_json": "write_json, with single_file=True for one file",
+    "to_parquet": "write_parquet, with single_file=True for one file",
+    "columns": "take(1), which shows the first record",
+}
+FUNCTIONS = {
+    "from_pandas from_sequence parallelize createDataFrame DataFrame": "from_items",
+    "textFile": "read_text",
+    "read_table read_tsv": "read_csv",
+    "read_jsonl read_ndjson": "read_json",
+    "read_hdf": "read_hdf5",
+}
+CSV_ARGUMENTS = {
+    "sep delimiter": "separator",
+    "dtype converters": "types",
+    "usecols": "columns",
+    "skiprows": "skip",
+    "na_values": "missing",
+    "quotechar": "quote",
+    "escapechar": "escape",
+    "on_bad_lines": "bad",
+    "nrows": "take(n) on the dataset",
+    "parse_dates": "types, as in types={'day': datetime.date.fromisoformat}",
 }
 
 
+def _advice(name: str, equivalents: Mapping[str, str]) -> str:
+    return "".join(f"; use {ours}" for names, ours in equivalents.items() if name in names.split())
+
+
 def no_such_method(name: str) -> AttributeError:
-    advice = [f"; use {equivalent}" for names, equivalent in EQUIVALENTS.items() if name in names.split()]
-    return AttributeError(f"a Dataset has no {name!r}{''.join(advice)}")
+    return AttributeError(f"a Dataset has no {name!r}{_advice(name, METHODS)}")
+
+
+def no_such_function(name: str) -> AttributeError:
+    return AttributeError(f"module 'faro' has no attribute {name!r}{_advice(name, FUNCTIONS)}")
+
+
+def knows_csv_arguments_of_pandas(function: F) -> F:
+    @functools.wraps(function)
+    def checked(*arguments: Any, **options: Any) -> Any:
+        for name in options:
+            if advice := _advice(name, CSV_ARGUMENTS):
+                raise TypeError(f"{function.__name__} takes no {name!r}{advice}")
+        return function(*arguments, **options)
+
+    return cast(F, checked)

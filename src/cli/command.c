@@ -115,6 +115,10 @@ static int dispatch(struct invocation *invocation)
     if (registry_find(command, 0) || is_job_file(command) || is_python_script(command))
         error_set(&error, "unknown command '%s'; to run that job: faro run %s ...", command,
                   command);
+    else if (!strcmp(command, "python") || !strcmp(command, "python3"))
+        error_set(&error, "unknown command '%s'; scripts run with: faro run SCRIPT.py", command);
+    else if (ends_with(command, ".sql"))
+        error_set(&error, "unknown command '%s'; SQL runs with: faro sql -f %s", command, command);
     else if (!strcmp(command, "jar") || !strcmp(command, "-input"))
         error_set(&error,
                   "unknown command '%s'; Faro runs no Java, but for Hadoop Streaming, write "

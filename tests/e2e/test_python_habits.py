@@ -84,6 +84,12 @@ class Habits(FaroTest):
         numbers = faro.from_items([])
         self.assertRaisesRegex(AttributeError, "'reduceByKey'; use reduce_by_key", getattr, numbers, "reduceByKey")
         self.assertRaisesRegex(TypeError, r"collect\(\)", list, numbers)
+        self.assertRaisesRegex(AttributeError, "'to_csv'; use write_csv", getattr, numbers, "to_csv")
+        self.assertRaisesRegex(AttributeError, "'from_pandas'; use from_items", getattr, faro, "from_pandas")
+        self.assertRaisesRegex(TypeError, "no 'sep'; use separator", faro.read_csv, "in.csv", sep=";")
+        self.assertRaisesRegex(TypeError, r"use count\(\)", len, numbers)
+        self.assertRaisesRegex(TypeError, r"use take\(n\)", lambda: numbers[0])
+        self.assertTrue(numbers)
 
 
 class InScripts(ScriptTest):

@@ -161,6 +161,7 @@ class Statements(SqlTest):
             "which has none": ["-o", "out", "DROP TABLE t"],
             "one argument": ["SELECT", "1"],
             "write -f q.sql": ["q.sql"],
+            "write \"FROM 'rows.csv'\"": [self.write("rows.csv", "n\n1\n").name],
             "no statement": ["; -- nothing"],
         }.items():
             self.assert_refused(message, *arguments, status=2)

@@ -20,6 +20,8 @@ int check_job_name(const char *job, struct error *error)
     if (ends_with(job, ".sh"))
         return error_set(
             error, "shell scripts run with: faro streaming -input IN -output OUT -mapper %s", job);
+    if (ends_with(job, ".sql"))
+        return error_set(error, "SQL runs with: faro sql -f %s", job);
     struct buffer names = {0};
     list_job_names(&names);
     error_set(

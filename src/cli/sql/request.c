@@ -55,6 +55,8 @@ static int choose_source(struct sql_request *request, struct error *error)
         return error_set(error, "the query must be one argument; put it in double quotes");
     if (query && ends_with(query, ".sql") && !strchr(query, ' '))
         return error_set(error, "to run the statements in a file, write -f %s", query);
+    if (query && strchr(query, '.') && !strchr(query, ' ') && !access(query, F_OK))
+        return error_set(error, "to see the rows of a file, write \"FROM '%s'\"", query);
     request->is_prompt = !query && !request->file && isatty(STDIN_FILENO);
     if (query ? !strcmp(query, "-") : !request->file && !request->is_prompt)
         request->file = "-";
