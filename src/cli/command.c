@@ -97,9 +97,12 @@ static int dispatch(struct invocation *invocation)
     struct spelling spelling = {.typed = command};
     struct buffer text = {0};
     struct error error;
+    const char *topic = strcmp(command, "help") ? NULL : invocation->words[1];
     for (size_t i = 0; i < count_commands(invocation); i++) {
         if (!strcmp(command, commands[i]->name))
             return invoke(commands[i], invocation, invocation->words + 1);
+        if (topic && !strcmp(topic, commands[i]->name))
+            return invoke(commands[i], invocation, (char *const[]){"--help", NULL});
         spelling_consider(&spelling, commands[i]->name);
     }
     if (invocation->is_users_program && registry_main_job(0)) {
@@ -126,6 +129,8 @@ static int dispatch(struct invocation *invocation)
                   command);
     else if (!strcmp(command, "dfs"))
         error_set(&error, "unknown command 'dfs'; write faro fs ...");
+    else if (!strcmp(command, "-n") || !strcmp(command, "-N"))
+        error_set(&error, "unknown option %s; for several ranks, write faro -np N ...", command);
     else if (*command == '-')
         error_set(&error, "unknown option %s; a job's options go after 'run'", command);
     else {

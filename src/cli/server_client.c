@@ -16,7 +16,10 @@
 int choose_socket(const char **socket, struct error *error)
 {
     *socket = *socket ? *socket : getenv("FARO_SOCKET");
-    return *socket && **socket ? 0 : error_set(error, "give --socket PATH, or set FARO_SOCKET");
+    if (*socket && **socket)
+        return 0;
+    return error_set(error, "a server ('faro serve') and its clients meet at a socket; "
+                            "give --socket PATH, or set FARO_SOCKET");
 }
 
 int call_server(struct server_call *call)

@@ -18,8 +18,9 @@ int master_check_faults(const struct master *master, const struct job_spec *spec
         const struct fault *fault = &settings->faults.items[i];
         uint32_t tasks = fault->kind == TASK_MAP ? spec->maps : spec->reducers;
         if (fault->rank >= ranks && !has_restarted(master))
-            return error_permanent(error, "--inject %s: the ranks are 0 to %d", fault->spec,
-                                   ranks - 1);
+            return error_permanent(error,
+                                   "--inject %s: the ranks are 0 to %d; faro -np N starts N ranks",
+                                   fault->spec, ranks - 1);
         if (!*spec->driver && (fault->action == FAULT_CRASH ? fault->task >= tasks
                                                             : fault->kind == TASK_REDUCE && !tasks))
             return error_permanent(error, "--inject %s: the job has %u %s task%s, numbered from 0",

@@ -43,7 +43,10 @@ int socket_connect(const char *path, struct error *error)
     if (connected || errno == EACCES)
         error_permanent(error, "the server at %s is another user's", path);
     else if (errno == ENOENT || errno == ECONNREFUSED)
-        error_set(error, "no server listens at %s on this host; 'faro serve' starts one", path);
+        error_set(error,
+                  "no server listens at %s on this host; 'faro serve' starts one, "
+                  "and prints 'ready' once it listens",
+                  path);
     else
         error_system(error, "cannot reach the server at %s", path);
     close(fd);

@@ -29,18 +29,29 @@ static bool is_shell_operator(const char *word)
     return false;
 }
 
+/* Quotes, as in tr '|' _, show that the user knows. */
+static bool is_quoted(const char *word, const char *command)
+{
+    for (const char *at = command; (at = strstr(at + 1, word));)
+        if (at[-1] == '\'' || at[-1] == '"')
+            return true;
+    return false;
+}
+
 /* A script that ignores its arguments would otherwise hide that half of a pipeline never ran. */
 static void warn_of_shell_words(const char *command, char *const *words, struct buffer *warnings)
 {
-    /* Quotes, as in tr '|' _, show that the user knows. */
-    for (size_t i = 1; !strpbrk(command, "'\"") && words[i]; i++) {
-        if (is_shell_operator(words[i]) && *words[i - 1] != '-') {
-            buffer_printf(warnings,
-                          WARNING "no shell reads a command, so %s gets '%s' as an argument; "
-                                  "write \"sh -c '%s'\"\n",
-                          words[0], words[i], command);
-            return;
-        }
+    for (size_t i = 1; words[i]; i++) {
+        if (!is_shell_operator(words[i]) || *words[i - 1] == '-' || is_quoted(words[i], command))
+            continue;
+        buffer_printf(warnings,
+                      WARNING "no shell reads a command, so %s gets '%s' as an argument; ",
+                      words[0], words[i]);
+        if (strpbrk(command, "'\""))
+            buffer_printf(warnings, "put the command into a shell script\n");
+        else
+            buffer_printf(warnings, "write \"sh -c '%s'\"\n", command);
+        return;
     }
 }
 

@@ -33,6 +33,10 @@ class Usage(FaroTest):
         for job in JOBS:
             self.assertIn(f"  faro run {job} ", self.faro("run", job, "--help").stdout)
 
+    def test_help_before_a_command_is_that_commands_help(self):
+        for command in "run", "fs", "streaming", "sbatch", "bench", "submit":
+            self.assertEqual(self.faro("help", command).stdout, self.faro(command, "--help").stdout)
+
     def test_version(self):
         self.assertRegex(self.faro("--version").stdout, r"\Afaro \d+\.\d+.*\n\Z")
 
@@ -67,6 +71,8 @@ class Usage(FaroTest):
             ("nightly.sql", "faro sql -f nightly.sql"),
             ("run nightly.sql", "faro sql -f nightly.sql"),
             ("--json run wordcount in out", "options go after 'run'"),
+            ("-n 2 run wordcount in out", "write faro -np N"),
+            ("submit run wordcount in out", "'faro serve'"),
             ("-np 0 run wordcount in out", "-np takes a whole number"),
             ("-np run wordcount in out", "not 'run'"),
             ("streming -input in", "did you mean streaming?"),

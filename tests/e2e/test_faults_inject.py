@@ -105,7 +105,7 @@ class Inject(FaultTest):
             with self.subTest(spec):
                 self.assertIn(spec, self.run_job(*inject(spec), status=2, ranks=0).stderr)
                 self.assertFalse(self.out.exists())
-        self.assertIn("0 to 1", self.run_job(*inject("kill,rank=2"), status=2, ranks=2).stderr)
+        self.assertIn("0 to 1; faro -np N", self.run_job(*inject("kill,rank=2"), status=2, ranks=2).stderr)
 
 
 class BadInput(FaultTest):

@@ -415,6 +415,15 @@ class Scripts(StreamingTest):
         self.script("map.py", "\n#!/usr/bin/env python3\nprint(1 / 1)\n")
         self.assertIn("does not start with #!", self.stream("-mapper", "map.py", status=1).stderr)
 
+    def test_a_grep_that_finds_nothing_is_explained(self):
+        self.assertIn("when no line matches; -D stream.non", self.stream("-mapper", "grep zzz", status=1).stderr)
+        for mapper in "grep [", "false":
+            self.assertNotIn("no line matches", self.stream("-mapper", mapper, status=1).stderr)
+
+    def test_a_pipe_among_quoted_words_gets_a_warning_unless_it_is_quoted_itself(self):
+        self.assertIn("gets '|' as an argument; put", self.stream("-mapper", "echo 'a b' | sort").stderr)
+        self.assertNotIn("warning", self.stream("-mapper", "tr 'a' '|'", output="quoted").stderr)
+
     def test_an_interpreter_finds_its_shipped_script_by_the_old_path(self):
         self.write("src/map.sh", "tr a b\n")
         self.assertNotIn("warning", self.stream("-file", "src/map.sh", "-mapper", "sh src/map.sh").stderr)

@@ -31,6 +31,7 @@ static const struct syntax syntax = {
     .notes = "Example:\n"
              "  export FARO_SOCKET=$PWD/faro.sock\n"
              "  faro -np 4 serve --scheduler fair &\n"
+             "  until [ -S $FARO_SOCKET ]; do sleep 0.1; done\n"
              "  faro submit run wordcount books/ counts\n",
     .advice = "a job's options go to 'faro submit'",
 };

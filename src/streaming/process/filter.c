@@ -41,6 +41,7 @@ static int open_pipes_and_spawn(struct filter *filter, char **words, char *progr
             fcntl(*own[fd], F_SETPIPE_SZ, PIPE_SIZE);
     }
     words[1] = program;
+    filter->is_grep = ends_with(program, "/grep");
     if (!status)
         status = spawn_child(&spawning, &filter->workplace->children, &filter->process);
     filter->lacks_interpreter = spawning.lacks_interpreter;
@@ -322,6 +323,9 @@ static int judge_ending(struct filter *filter)
         buffer_printf(&how, " after it reported '%s'", filter->last_status.data);
     if (filter->lacks_interpreter && how.size)
         buffer_printf(&how, "; its first line does not start with #!, so sh ran it");
+    if (filter->is_grep && WIFEXITED(ending) && WEXITSTATUS(ending) == 1)
+        buffer_printf(&how, ", as grep does when no line matches; "
+                            "-D stream.non.zero.exit.is.failure=false allows that");
     if (runnable_trouble() && how.size)
         buffer_printf(&how, "; if it could not run or load a shipped file: %s", runnable_trouble());
     const char *name = buffer_text(&filter->name);

@@ -32,6 +32,7 @@ struct filter {
     struct buffer name; /* for messages, which must not hold the command */
     bool started, stopped_reading, finished;
     bool lacks_interpreter; /* it is a script without #! */
+    bool is_grep;
     struct child process;
     int64_t looked_at; /* at whether it has ended */
     int input;
