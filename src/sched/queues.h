@@ -1,4 +1,4 @@
-/* The queues of a shared allocation, and the text of --queues that docs/queues.md describes. */
+/* The queues of a shared allocation, and the text of --queues that docs/serve.md describes. */
 #ifndef FARO_SCHED_QUEUES_H
 #define FARO_SCHED_QUEUES_H
 

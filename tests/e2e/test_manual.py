@@ -137,4 +137,4 @@ class Completion(FaroTest):
 class Docs(unittest.TestCase):
     def test_the_page_of_commands_has_each_in_order(self):
         page = (ROOT / "docs/commands.md").read_text()
-        self.assertEqual(re.findall(r"^## (\w+)$", page, re.MULTILINE), listed("Commands"))
+        self.assertEqual(re.findall(r"^\| `(\w+)` \|", page, re.MULTILINE), listed("Commands"))
