@@ -5,6 +5,7 @@ libengine_la_SOURCES += \
 	src/base/crc32c.c src/base/crc32c.h \
 	src/base/decimal.c src/base/decimal.h src/base/decimal_reading.c src/base/shortest.h \
 	src/base/descriptor.c src/base/descriptor.h \
+	src/base/digits.c src/base/digits.h \
 	src/base/error.c src/base/error.h \
 	src/base/escape.c src/base/escape.h \
 	src/base/exact_sum.c src/base/exact_sum.h \

@@ -63,7 +63,6 @@ libengine_la_SOURCES += \
 	src/sql/tables/json/rows.c src/sql/tables/json/rows.h \
 	src/sql/tables/json/shape.c src/sql/tables/json/shape.h \
 	src/sql/tables/text/columns.c src/sql/tables/text/columns.h \
-	src/sql/tables/text/digits.c src/sql/tables/text/digits.h \
 	src/sql/tables/text/guess.c src/sql/tables/text/guess.h \
 	src/sql/tables/text/moments.c src/sql/tables/text/moments.h \
 	src/sql/tables/text/sample.c src/sql/tables/text/sample.h \

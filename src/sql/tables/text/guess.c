@@ -1,6 +1,6 @@
 #include "sql/tables/text/guess.h"
 
-#include "sql/tables/text/digits.h"
+#include "base/digits.h"
 #include "sql/tables/text/moments.h"
 
 #include <stdio.h>

@@ -1,9 +1,9 @@
 #include "sql/tables/text/values.h"
 
 #include "base/decimal.h"
+#include "base/digits.h"
 #include "format/csv/clues.h"
 #include "format/csv/grouping.h"
-#include "sql/tables/text/digits.h"
 #include "sql/tables/text/moments.h"
 
 #include <ctype.h>

@@ -1,6 +1,6 @@
 /* The digits of a number as it is written, and whether a double has them all. */
-#ifndef FARO_SQL_TABLES_TEXT_DIGITS_H
-#define FARO_SQL_TABLES_TEXT_DIGITS_H
+#ifndef FARO_BASE_DIGITS_H
+#define FARO_BASE_DIGITS_H
 
 #include "base/bytes.h"
 

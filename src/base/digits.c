@@ -1,4 +1,4 @@
-#include "sql/tables/text/digits.h"
+#include "base/digits.h"
 
 #include "base/decimal.h"
 #include "base/hash.h"
