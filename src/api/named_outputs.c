@@ -3,6 +3,7 @@
  * another at the end, so that descriptors and buffers do not grow with the number of names. */
 #include "api/part_writer.h"
 
+#include "base/ascii.h"
 #include "codec/allowance.h"
 #include "format/output_names.h"
 
@@ -27,8 +28,7 @@ static int compare_names(const void *a, const void *b)
 /* A directory called part-r-00001 would be in the way of another task's file. */
 static bool has_step_like_a_part(faro_bytes name)
 {
-    return (name.size >= strlen(PART_PREFIX) &&
-            !memcmp(name.data, PART_PREFIX, strlen(PART_PREFIX))) ||
+    return bytes_start_with(name, PART_PREFIX) ||
            memmem(name.data, name.size, "/" PART_PREFIX, strlen("/" PART_PREFIX));
 }
 

@@ -1,4 +1,5 @@
 libengine_la_SOURCES += \
+	src/base/ascii.h \
 	src/base/buffer.c src/base/buffer.h \
 	src/base/bytes.c src/base/bytes.h \
 	src/base/clock.h \

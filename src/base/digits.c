@@ -1,5 +1,6 @@
 #include "base/digits.h"
 
+#include "base/ascii.h"
 #include "base/decimal.h"
 #include "base/hash.h"
 
@@ -10,11 +11,6 @@
 #define MOST_DIGITS_IN_VALUE 19
 /* A power of five that leaves room for a double's bits in 128. */
 #define MOST_FIVES 32
-
-static bool is_digit(char byte)
-{
-    return byte >= '0' && byte <= '9';
-}
 
 struct digits digits_of(faro_bytes text, char point)
 {

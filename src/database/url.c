@@ -1,8 +1,8 @@
 #include "database/url.h"
 
+#include "base/ascii.h"
 #include "vfs/vfs.h"
 
-#include <ctype.h>
 #include <sys/stat.h>
 
 #define JDBC "jdbc:"
@@ -33,13 +33,9 @@ static void append_decoded(struct buffer *to, const char *start, const char *end
 {
     buffer_truncate(to, 0);
     for (; start < end; start++) {
-        char byte = *start;
-        if (byte == '%' && end - start > 2 && isxdigit((unsigned char)start[1]) &&
-            isxdigit((unsigned char)start[2])) {
-            byte = (char)strtol((char[]){start[1], start[2], '\0'}, NULL, 16);
-            start += 2;
-        }
-        buffer_append(to, &byte, 1);
+        int escaped = *start == '%' ? hex_byte(bytes_of(start + 1, (size_t)(end - start - 1))) : -1;
+        buffer_append(to, escaped < 0 ? start : &(char){(char)escaped}, 1);
+        start += escaped < 0 ? 0 : 2;
     }
 }
 

@@ -1,5 +1,6 @@
 #include "sweep/cases.h"
 
+#include "base/ascii.h"
 #include "base/hash.h"
 #include "base/units.h"
 #include "codec/codec.h"
@@ -63,28 +64,19 @@ static int add_case(struct reading *reading)
 
 /* ---- Lines ---- */
 
-static faro_bytes trim(faro_bytes text)
-{
-    while (text.size && isspace((unsigned char)text.data[text.size - 1]))
-        text.size--;
-    while (text.size && isspace((unsigned char)*text.data))
-        text = bytes_after(text, 1);
-    return text;
-}
-
 /* Quotes count only around a whole word. The text is trimmed, and not empty. */
 static faro_bytes cut_word(faro_bytes *text)
 {
     const char *start = text->data, *end = start + text->size, *past = start;
     for (const char *at = start + 1; (*start == '"' || *start == '\'') && at < end; at++) {
         if (*at == *start && (at + 1 == end || isblank((unsigned char)at[1]))) {
-            *text = trim(bytes_after(*text, (size_t)(at + 1 - start)));
+            *text = trim_white_space(bytes_after(*text, (size_t)(at + 1 - start)));
             return bytes_of(start + 1, (size_t)(at - start - 1));
         }
     }
     while (past < end && !isblank((unsigned char)*past))
         past++;
-    *text = trim(bytes_after(*text, (size_t)(past - start)));
+    *text = trim_white_space(bytes_after(*text, (size_t)(past - start)));
     return bytes_of(start, (size_t)(past - start));
 }
 
@@ -112,7 +104,7 @@ static int read_lines(struct reading *reading)
     int status = reader ? 1 : -1;
     while (status > 0 && (status = reader->next(reader, &batch, error)) > 0) {
         for (size_t i = 0; status > 0 && i < batch.count; i++) {
-            faro_bytes line = trim(after_boms(batch.records[i].value));
+            faro_bytes line = trim_white_space(after_boms(batch.records[i].value));
             lines++;
             if (line.size && comment && *line.data == comment)
                 comments++;

@@ -16,21 +16,16 @@ static pthread_mutex_t archive_lock = PTHREAD_MUTEX_INITIALIZER;
 
 /* ---- From a URI to a member ---- */
 
-static bool host_is(faro_bytes host, const char *name)
-{
-    return host.size == strlen(name) && !strncasecmp(host.data, name, host.size);
-}
-
 /* Hadoop writes the underlying file system as SCHEME-HOST:PORT. Gives the start of a path there. */
 static const char *underlying_prefix(const char *uri, struct error *error)
 {
     faro_bytes host = bytes_after(bytes_of(uri, vfs_prefix_length(uri)), strlen("har://"));
     faro_bytes scheme = bytes_of(host.data, strcspn(host.data, "-/"));
     faro_bytes rest = bytes_after(host, MIN(host.size, scheme.size + 1));
-    if (host_is(scheme, "file") &&
-        (!rest.size || host_is(bytes_of(rest.data, strcspn(rest.data, ":/")), "localhost")))
+    if (bytes_spell(scheme, "file") &&
+        (!rest.size || bytes_spell(bytes_of(rest.data, strcspn(rest.data, ":/")), "localhost")))
         return "";
-    if ((host_is(scheme, "faro") || host_is(scheme, "hdfs")) && !rest.size)
+    if ((bytes_spell(scheme, "faro") || bytes_spell(scheme, "hdfs")) && !rest.size)
         return VFS_STORE_PREFIX;
     if (host.size) {
         error_permanent(error,

@@ -1,9 +1,9 @@
 #include "vfs/har_index.h"
 
+#include "base/ascii.h"
 #include "base/java_hash.h"
 #include "base/units.h"
 
-#include <ctype.h>
 #include <inttypes.h>
 
 #define VERSION 3
@@ -50,11 +50,6 @@ static bool take_number(char **rest, uint64_t limit, uint64_t *number)
     return field && parse_count(field, number) && *number <= limit;
 }
 
-static int hex_value(char digit)
-{
-    return digit <= '9' ? digit - '0' : (digit | 0x20) - 'a' + 10;
-}
-
 /* Undoes form encoding. `to` may be the field itself, or lie before it. */
 static char *decode_to(char *to, const char *field)
 {
@@ -64,9 +59,10 @@ static char *decode_to(char *to, const char *field)
             *end++ = (char)(*field == '+' ? ' ' : *field);
             continue;
         }
-        if (!isxdigit((unsigned char)field[1]) || !isxdigit((unsigned char)field[2]) ||
-            !(*end++ = (char)(hex_value(field[1]) << 4 | hex_value(field[2]))))
+        int byte = hex_byte(bytes_of(field + 1, strnlen(field + 1, 2)));
+        if (byte <= 0)
             return NULL;
+        *end++ = (char)byte;
         field += 2;
     }
     if (!field)

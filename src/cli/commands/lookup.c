@@ -1,4 +1,5 @@
 /* faro lookup: keys' values in MapFiles. */
+#include "base/ascii.h"
 #include "base/number.h"
 #include "cli/commands.h"
 #include "cli/store_access.h"
@@ -7,7 +8,6 @@
 #include "graph/settings.h"
 #include "sort/partitioner.h"
 
-#include <ctype.h>
 #include <errno.h>
 
 /* A key may start with a dash. */
@@ -29,9 +29,10 @@ static const struct syntax syntax = {
 static bool parse_hex(const char *text, struct buffer *key)
 {
     for (; *text; text += 2 + (text[2] == ' ')) {
-        if (!isxdigit((unsigned char)text[0]) || !isxdigit((unsigned char)text[1]))
+        int byte = hex_byte(bytes_of(text, strnlen(text, 2)));
+        if (byte < 0)
             return false;
-        buffer_append(key, &(char){(char)strtol((char[]){text[0], text[1], 0}, NULL, 16)}, 1);
+        buffer_append(key, &(char){(char)byte}, 1);
     }
     return true;
 }

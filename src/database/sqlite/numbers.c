@@ -1,8 +1,8 @@
 #include "database/sqlite/numbers.h"
 
+#include "base/ascii.h"
 #include "base/decimal.h"
 #include "database/export.h"
-#include "format/csv/clues.h"
 
 #include <ctype.h>
 #include <errno.h>
@@ -17,11 +17,6 @@ struct digits {
     char text[MOST_DIGITS];
     size_t count;
 };
-
-static faro_bytes after_sign(faro_bytes text)
-{
-    return bytes_after(text, text.size && (*text.data == '-' || *text.data == '+'));
-}
 
 /* False unless it is a decimal number. */
 static bool find_digits(faro_bytes text, struct digits *digits)
@@ -98,10 +93,7 @@ struct lite_number lite_read_number(faro_bytes text, unsigned numbers)
 {
     struct lite_number number = {.kind = NO_NUMBER};
     struct digits digits;
-    while (text.size && isspace((unsigned char)*text.data))
-        text = bytes_after(text, 1);
-    while (text.size && isspace((unsigned char)text.data[text.size - 1]))
-        text.size--;
+    text = trim_white_space(text);
     if (!find_digits(text, &digits))
         return numbers & NUMBERS_IN_WORDS ? read_word(text) : number;
     if (!(numbers & NUMBERS_ALL_REAL) && read_whole(text, &number.whole))

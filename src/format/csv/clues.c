@@ -1,5 +1,7 @@
 #include "format/csv/clues.h"
 
+#include "base/ascii.h"
+
 #include <ctype.h>
 
 #define CELLS_IN_SHAPE 8
@@ -116,19 +118,6 @@ bool is_figure(faro_bytes text)
     return has_digit;
 }
 
-bool equal_but_for_case(faro_bytes a, faro_bytes b)
-{
-    return a.size == b.size && !strncasecmp(a.data, b.data, a.size);
-}
-
-bool is_one_of(faro_bytes text, const char *const *words, size_t count)
-{
-    for (size_t i = 0; i < count; i++)
-        if (equal_but_for_case(text, faro_text(words[i])))
-            return true;
-    return false;
-}
-
 bool is_words(const struct table_reader *reader, faro_bytes text)
 {
     static const char *const no_values[] = {"",     "NA",  "N/A",  "#N/A", "n.a.",    "NaN",
@@ -158,7 +147,7 @@ bool is_called_subtotal(const struct row *row)
 {
     const faro_bytes ending = faro_text(" total");
     faro_bytes name = trim_spaces(first_filled_cell(row));
-    return equal_but_for_case(name, faro_text("subtotal")) ||
+    return bytes_spell(name, "subtotal") ||
            (name.size > ending.size &&
             equal_but_for_case(bytes_after(name, name.size - ending.size), ending));
 }

@@ -32,8 +32,6 @@ static inline bool is_watched(const struct table_clues *clues, const struct row 
 bool is_figure(faro_bytes text);
 /* Neither empty, nor a figure, nor a usual word for no value. */
 bool is_words(const struct table_reader *reader, faro_bytes text);
-bool is_one_of(faro_bytes text, const char *const *words, size_t count);
-bool equal_but_for_case(faro_bytes a, faro_bytes b);
 
 /* For Excel's line "sep=;". Otherwise NUL. */
 char separator_named_by(faro_bytes line);

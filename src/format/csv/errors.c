@@ -1,4 +1,5 @@
 /* Saying where a table cannot be read, and what would help. */
+#include "base/ascii.h"
 #include "base/units.h"
 #include "format/csv/clues.h"
 

@@ -1,5 +1,6 @@
 /* Whether a table's first row is its header, and its second is data. Titles and units show by the
  * rows below them. */
+#include "base/ascii.h"
 #include "format/csv/clues.h"
 
 #include <ctype.h>

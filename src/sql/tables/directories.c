@@ -1,11 +1,11 @@
 #include "sql/tables/directories.h"
 
+#include "base/ascii.h"
 #include "base/escape.h"
 #include "commit/commit.h"
 #include "duckdb/quoting.h"
 #include "sql/tables/options.h"
 
-#include <ctype.h>
 #include <limits.h>
 #include <strings.h>
 
@@ -36,14 +36,9 @@ static void unescape(faro_bytes text, struct buffer *to)
 {
     struct buffer bytes = {0};
     for (size_t i = 0; i < text.size; i++) {
-        char byte = text.data[i];
-        if (byte == '%' && i + 2 < text.size && isxdigit((unsigned char)text.data[i + 1]) &&
-            isxdigit((unsigned char)text.data[i + 2])) {
-            char escaped = (char)strtol((char[]){text.data[i + 1], text.data[i + 2], 0}, NULL, 16);
-            i += escaped ? 2 : 0;
-            byte = (char)(escaped ? escaped : byte);
-        }
-        buffer_append(&bytes, &byte, 1);
+        int escaped = text.data[i] == '%' ? hex_byte(bytes_after(text, i + 1)) : -1;
+        buffer_append(&bytes, escaped > 0 ? &(char){(char)escaped} : text.data + i, 1);
+        i += escaped > 0 ? 2 : 0;
     }
     buffer_truncate(to, 0);
     append_as_utf8(to, buffer_bytes(&bytes));

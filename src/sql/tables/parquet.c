@@ -1,4 +1,5 @@
 /* Parquet files as a table. DuckDB reads them itself, so it pushes filters and columns down. */
+#include "base/ascii.h"
 #include "duckdb/quoting.h"
 #include "format/parquet/range.h"
 #include "sql/tables/options.h"
@@ -14,8 +15,7 @@ static const struct table_option options[] = {
 
 static bool starts_as_parquet(faro_bytes start)
 {
-    return start.size >= strlen(PARQUET_MAGIC) &&
-           !memcmp(start.data, PARQUET_MAGIC, strlen(PARQUET_MAGIC));
+    return bytes_start_with(start, PARQUET_MAGIC);
 }
 
 /* The columns are the first file's, with types that are wide enough for some others. The rows go by

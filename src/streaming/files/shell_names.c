@@ -1,5 +1,6 @@
 #include "streaming/files/shell_names.h"
 
+#include "base/ascii.h"
 #include "streaming/config/properties.h"
 
 #include <ctype.h>
@@ -39,7 +40,7 @@ static void append_variable(struct shell_names *names, faro_bytes variable)
 static void expand(struct shell_names *names, faro_bytes text)
 {
     buffer_truncate(&names->name, 0);
-    if (text.size > 1 && !memcmp(text.data, "~/", 2)) {
+    if (bytes_start_with(text, "~/")) {
         append_variable(names, faro_text("HOME"));
         text = bytes_after(text, 1);
     }

@@ -1,4 +1,5 @@
 /* HDF5 files as a table: its options, and how it gets its columns. */
+#include "base/ascii.h"
 #include "base/escape.h"
 #include "format/hdf5/column_set.h"
 #include "format/hdf5/parts.h"
@@ -40,7 +41,7 @@ static const struct table_option options[] = {
 
 static bool starts_as_hdf5(faro_bytes start)
 {
-    return start.size >= strlen(MAGIC) && !memcmp(start.data, MAGIC, strlen(MAGIC));
+    return bytes_start_with(start, MAGIC);
 }
 
 /* ---- Datasets ---- */

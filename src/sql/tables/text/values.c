@@ -1,12 +1,11 @@
 #include "sql/tables/text/values.h"
 
+#include "base/ascii.h"
 #include "base/decimal.h"
 #include "base/digits.h"
 #include "format/csv/clues.h"
 #include "format/csv/grouping.h"
 #include "sql/tables/text/moments.h"
-
-#include <ctype.h>
 
 #define FAR_EXPONENT 1000
 #define UUID_SIZE 36
@@ -60,16 +59,6 @@ bool is_usual_null_text(faro_bytes text)
 }
 
 /* ---- Numbers ---- */
-
-static bool is_digit(char byte)
-{
-    return byte >= '0' && byte <= '9';
-}
-
-static faro_bytes after_sign(faro_bytes text)
-{
-    return bytes_after(text, *text.data == '-' || *text.data == '+');
-}
 
 static bool is_all_digits(faro_bytes text)
 {
@@ -211,10 +200,10 @@ static enum misfit read_uuid(faro_bytes text, const struct notation *notation, w
     for (size_t i = 0; i < text.size; i++) {
         char byte = text.data[i];
         bool is_gap = has_dashes && (i == 8 || i == 13 || i == 18 || i == 23);
-        if (is_gap ? byte != '-' : !isxdigit((unsigned char)byte))
+        if (is_gap ? byte != '-' : hex_value(byte) < 0)
             return NOT_OF_TYPE;
         if (!is_gap)
-            *bits = *bits << 4 | (unsigned)(is_digit(byte) ? byte - '0' : (byte | ' ') - 'a' + 10);
+            *bits = *bits << 4 | (unsigned)hex_value(byte);
     }
     /* DuckDB turns the first bit over, so that they sort as signed integers. */
     *bits ^= (wide_bits)1 << 127;
