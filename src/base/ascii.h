@@ -9,6 +9,14 @@ static inline bool is_digit(char byte)
     return byte >= '0' && byte <= '9';
 }
 
+static inline bool is_all_digits(faro_bytes text)
+{
+    for (size_t i = 0; i < text.size; i++)
+        if (!is_digit(text.data[i]))
+            return false;
+    return true;
+}
+
 /* What a hexadecimal digit stands for, or -1. */
 static inline int hex_value(char digit)
 {

@@ -2,7 +2,6 @@
 
 #include "base/ascii.h"
 #include "base/decimal.h"
-#include "base/hash.h"
 
 #include <stdio.h>
 
@@ -12,11 +11,21 @@
 /* A power of five that leaves room for a double's bits in 128. */
 #define MOST_FIVES 32
 
+/* Of text such as e-12, which may be empty. */
+static long exponent_of(const char *at, const char *end)
+{
+    bool is_negative = at + 1 < end && at[1] == '-';
+    long exponent = 0;
+    for (; at < end; at++)
+        exponent = is_digit(*at) ? MIN(exponent * 10 + (*at - '0'), FAR_EXPONENT) : 0;
+    return is_negative ? -exponent : exponent;
+}
+
 struct digits digits_of(faro_bytes text, char point)
 {
     const char *at = text.data, *end = at + text.size;
     struct digits digits = {0};
-    long seen = 0, exponent = 0; /* the first counts from the first digit that is not 0 */
+    long seen = 0; /* counts from the first digit that is not 0 */
     uint64_t value = 0;
     for (bool has_point = false; at < end && (*at | ' ') != 'e'; at++) {
         has_point |= *at == point;
@@ -28,12 +37,54 @@ struct digits digits_of(faro_bytes text, char point)
         if (*at != '0')
             digits.count = seen, digits.value = value;
     }
-    bool is_negative = at + 1 < end && at[1] == '-';
-    for (; at < end; at++)
-        exponent = is_digit(*at) ? MIN(exponent * 10 + (*at - '0'), FAR_EXPONENT) : 0;
-    digits.places += is_negative ? exponent : -exponent;
+    digits.places -= exponent_of(at, end);
     digits.whole = seen ? seen - digits.places : 0;
     return digits;
+}
+
+static bool multiply_and_add(uint128 *number, unsigned digit)
+{
+    const uint128 most = ~(uint128)0;
+    if (*number >= most / 10 && (*number > most / 10 || digit > most % 10))
+        return false;
+    *number = *number * 10 + digit;
+    return true;
+}
+
+enum scaling scale_digits(faro_bytes text, char point, long scale, uint128 *size)
+{
+    const char *end = text.data + text.size, *mark = text.data;
+    long places = scale;
+    for (bool has_point = false; mark < end && (*mark | ' ') != 'e'; mark++) {
+        has_point |= *mark == point;
+        places += !has_point && is_digit(*mark);
+    }
+    places += exponent_of(mark, end);
+    *size = 0;
+    for (const char *at = text.data; at < mark; at++) {
+        if (!is_digit(*at))
+            continue;
+        if (places-- > 0 && !multiply_and_add(size, (unsigned)(*at - '0')))
+            return SCALED_TOO_LARGE;
+        if (places < 0 && *at != '0')
+            return SCALED_NOT_WHOLE;
+    }
+    while (*size && places-- > 0)
+        if (!multiply_and_add(size, 0))
+            return SCALED_TOO_LARGE;
+    return SCALED;
+}
+
+bool parse_non_finite(faro_bytes text, double *number)
+{
+    faro_bytes word = after_sign(text);
+    if (bytes_spell(word, "inf") || bytes_spell(word, "infinity"))
+        *number = *text.data == '-' ? -INFINITY : INFINITY;
+    else if (bytes_spell(word, "nan"))
+        *number = NAN;
+    else
+        return false;
+    return true;
 }
 
 /* Whether the number is within half a unit of the last digit, as far as 128 bits can tell. That

@@ -1,8 +1,8 @@
-/* The digits of a number as it is written, and whether a double has them all. */
+/* The digits of a number as it is written, and whether a double or an integer has them all. */
 #ifndef FARO_BASE_DIGITS_H
 #define FARO_BASE_DIGITS_H
 
-#include "base/bytes.h"
+#include "base/hash.h"
 
 #include <float.h>
 #include <math.h>
@@ -17,6 +17,14 @@ struct digits {
 
 /* The text is a number, perhaps with marks between its thousands. */
 struct digits digits_of(faro_bytes text, char point);
+
+enum scaling { SCALED, SCALED_NOT_WHOLE, SCALED_TOO_LARGE };
+
+/* The size of such a number, times 10 to the scale. */
+enum scaling scale_digits(faro_bytes text, char point, long scale, uint128 *size);
+
+/* inf, infinity or nan, in any case and with any sign. */
+bool parse_non_finite(faro_bytes text, double *number);
 
 /* For double_keeps_digits. */
 bool spells_double(faro_bytes text, char point, double nearest);

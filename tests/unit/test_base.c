@@ -1,10 +1,15 @@
+#include "base/ascii.h"
 #include "base/crc32c.h"
+#include "base/decimal.h"
+#include "base/digits.h"
 #include "base/number.h"
 #include "base/units.h"
 #include "support.h"
 
+#include <ctype.h>
 #include <errno.h>
 #include <float.h>
+#include <limits.h>
 #include <math.h>
 
 static struct error error;
@@ -204,12 +209,73 @@ static void every_way_to_a_crc32c_agrees(void **state)
     }
 }
 
+static void written_numbers_are_scaled_exactly_or_not_at_all(void **state)
+{
+    (void)state;
+    static const struct {
+        const char *text;
+        long scale;
+        enum scaling scaling;
+        uint64_t size;
+    } cases[] = {{"-12.50", 1, SCALED, 125},        {"1.5e3", 0, SCALED, 1500},
+                 {"1200E-2", 0, SCALED, 12},        {"0e99999999999", 2, SCALED, 0},
+                 {"0.125", 2, SCALED_NOT_WHOLE, 0}, {"4e38", 0, SCALED_TOO_LARGE, 0}};
+    uint128 size;
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        assert_int_equal(scale_digits(faro_text(cases[i].text), '.', cases[i].scale, &size),
+                         cases[i].scaling);
+        assert_true(cases[i].scaling != SCALED || size == cases[i].size);
+    }
+    /* A tenth, whose exponent must be taken in full. */
+    struct buffer tenth = {0};
+    buffer_printf(&tenth, "1%01000de-1001", 0);
+    assert_int_equal(scale_digits(buffer_bytes(&tenth), '.', 0, &size), SCALED_NOT_WHOLE);
+    assert_int_equal(scale_digits(buffer_bytes(&tenth), '.', 1, &size), SCALED);
+    assert_true(size == 1);
+    buffer_free(&tenth);
+}
+
+static void a_double_keeps_only_digits_that_it_prints(void **state)
+{
+    (void)state;
+    static const struct {
+        const char *text;
+        bool is_kept;
+    } cases[] = {{"0.30000000000000004", true},
+                 {"1.000000000000000056e-01", true},
+                 {"5e-324", true},
+                 {"-0.0", true},
+                 {"9007199254740993", false},
+                 {"1234567890123456.78", false},
+                 {"1e-999", false},
+                 {"0.10000000000000000001", false}};
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        faro_bytes text = faro_text(cases[i].text);
+        double nearest;
+        assert_true(parse_decimal(text, '.', &nearest));
+        assert_int_equal(double_keeps_digits(text, '.', nearest), cases[i].is_kept);
+    }
+}
+
+static void only_two_hexadecimal_digits_spell_a_byte(void **state)
+{
+    (void)state;
+    assert_int_equal(hex_byte(faro_text("fF0")), 0xff);
+    assert_int_equal(hex_byte(faro_text("09")), 9);
+    assert_int_equal(hex_byte(bytes_of("41", 1)), -1);
+    for (int byte = 0; byte <= UCHAR_MAX; byte++)
+        assert_int_equal(hex_value((char)byte) >= 0, isxdigit(byte) != 0);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(longs_come_back_and_sort_as_bytes),
         cmocka_unit_test(doubles_come_back_and_sort_as_bytes),
         cmocka_unit_test(text_does_not_pass_for_a_number),
+        cmocka_unit_test(written_numbers_are_scaled_exactly_or_not_at_all),
+        cmocka_unit_test(a_double_keeps_only_digits_that_it_prints),
+        cmocka_unit_test(only_two_hexadecimal_digits_spell_a_byte),
         cmocka_unit_test(sizes_are_binary),
         cmocka_unit_test(durations_need_a_unit),
         cmocka_unit_test(amounts_are_printed_for_people),

@@ -1,20 +1,12 @@
 #include "format/parquet/cell_text.h"
 
+#include "base/digits.h"
 #include "base/escape.h"
 #include "base/number.h"
 #include "duckdb/quoting.h"
 #include "duckdb/type_text.h"
 #include "format/jsonl/sql_value.h"
 #include "format/jsonl/syntax.h"
-
-#include <float.h>
-#include <stdio.h>
-#include <strings.h>
-
-#define MOST_EXPONENT 1000
-#define MOST_DOUBLE_DIGITS 767 /* when one is written out exactly */
-
-__extension__ typedef __int128 int128;
 
 /* ---- To text ---- */
 
@@ -117,61 +109,25 @@ void append_from_batch_type(struct buffer *to, const char *value,
 
 /* ---- From text, here ---- */
 
-static int128 power_of_ten(unsigned exponent)
+static uint128 power_of_ten(unsigned exponent)
 {
-    int128 power = 1;
+    uint128 power = 1;
     while (exponent--)
         power *= 10;
     return power;
 }
 
-static long read_exponent(faro_bytes text)
-{
-    long exponent = 0;
-    for (size_t i = *text.data == '+' || *text.data == '-'; i < text.size; i++)
-        exponent = MIN(10 * exponent + (text.data[i] - '0'), MOST_EXPONENT);
-    return *text.data == '-' ? -exponent : exponent;
-}
-
-/* A number in JSON's form, times 10 to the scale. False unless that is whole, and short enough. */
-static bool parse_scaled(faro_bytes text, unsigned scale, int128 *number)
-{
-    long shift = scale, zeros = 0, digits = 0; /* the zeros are those at the end so far */
-    bool is_negative = *text.data == '-', is_fraction = false;
-    *number = 0;
-    for (size_t i = is_negative; i < text.size; i++) {
-        char byte = text.data[i];
-        if ((byte | ' ') == 'e') {
-            shift += read_exponent(bytes_after(text, i + 1));
-            break;
-        }
-        shift -= is_fraction;
-        is_fraction |= byte == '.';
-        zeros += byte == '0' && digits;
-        if (byte == '.' || byte == '0')
-            continue;
-        if ((digits += zeros + 1) > MOST_DECIMAL_DIGITS)
-            return false;
-        *number = *number * power_of_ten((unsigned)zeros + 1) + (byte - '0');
-        zeros = 0;
-    }
-    shift = digits ? shift + zeros : 0;
-    if (shift < 0 || digits + shift > MOST_DECIMAL_DIGITS)
-        return false;
-    *number *= is_negative ? -power_of_ten((unsigned)shift) : power_of_ten((unsigned)shift);
-    return true;
-}
-
 static bool add_exact(struct column_builder *to, struct cell_type type, faro_bytes text)
 {
-    int128 number;
-    if (!is_json_number(text) || !parse_scaled(text, type.scale, &number))
+    uint128 size;
+    if (!is_json_number(text) || scale_digits(text, '.', type.scale, &size) != SCALED)
         return false;
-    int128 past = type.kind == CELL_DECIMAL ? power_of_ten(type.digits)
-                                            : (int128)1 << (8 * type.size - !type.is_unsigned);
-    int128 least = type.kind == CELL_DECIMAL ? 1 - past : type.is_unsigned ? 0 : -past;
-    column_add_fixed(to, &number, type.size);
-    return number >= least && number < past;
+    bool is_negative = *text.data == '-' && size;
+    column_add_fixed(to, &(uint128){is_negative ? -size : size}, type.size);
+    if (type.kind == CELL_DECIMAL)
+        return size < power_of_ten(type.digits);
+    return !(is_negative && type.is_unsigned) &&
+           size - is_negative < (uint128)1 << (8 * type.size - !type.is_unsigned);
 }
 
 static bool is_rounded_integer(faro_bytes text, double number)
@@ -181,55 +137,30 @@ static bool is_rounded_integer(faro_bytes text, double number)
            (!find_rest(text, '.', &exact) || (exact.is_written_out && exact.rest != 0));
 }
 
-/* Without the zeros at both ends. Returns how many there are, even if that is more than fit. */
-static size_t find_digits(faro_bytes number, char digits[MOST_DOUBLE_DIGITS])
-{
-    size_t count = 0, past_last = 0;
-    for (size_t i = 0; i < number.size && (number.data[i] | ' ') != 'e'; i++) {
-        char byte = number.data[i];
-        if (byte < '0' || (byte == '0' && !count))
-            continue;
-        if (count < MOST_DOUBLE_DIGITS)
-            digits[count] = byte;
-        count++;
-        past_last = byte == '0' ? past_last : count;
-    }
-    return past_last;
-}
-
-/* Whether printing the double would not give these digits. Some programs print one with 17 of which
- * the last is not the nearest, so those pass, unless they look like money. */
+/* Some programs print a double with 17 digits of which the last is not the nearest, so those pass,
+ * unless they look like money. */
 static bool loses_digits(faro_bytes text, double number)
 {
     if (text.size <= DBL_DIG && isnormal(number))
         return false;
-    char given[MOST_DOUBLE_DIGITS], kept[MOST_DOUBLE_DIGITS], printed[MOST_DOUBLE_DIGITS + 16];
-    size_t count = find_digits(text, given);
     const char *point = memchr(text.data, '.', text.size);
     bool has_cents = point && text.data + text.size - point <= (ptrdiff_t)strlen(".00");
-    if (!count || (isnormal(number) && count <= (has_cents ? DBL_DIG : DBL_DECIMAL_DIG)))
+    if (!has_cents && isnormal(number) && digits_of(text, '.').count <= DBL_DECIMAL_DIG)
         return false;
-    if (count > MOST_DOUBLE_DIGITS)
-        return true;
-    snprintf(printed, sizeof printed, "%.*e", (int)count - 1, number);
-    return find_digits(faro_text(printed), kept) != count || memcmp(given, kept, count) != 0;
+    return !double_keeps_digits(text, '.', number);
 }
 
 static bool add_double(struct column_builder *to, const struct output_column *column)
 {
-    faro_bytes text = column->cell, word = bytes_after(text, *text.data == '-');
+    faro_bytes text = column->cell;
     double number;
     if (is_json_number(text)) {
         if (!parse_decimal(text, '.', &number) ||
             (!column->is_declared &&
              (is_rounded_integer(text, number) || loses_digits(text, number))))
             return false;
-        number = copysign(number, word.size < text.size ? -1 : 1);
-    } else if (bytes_spell(word, "inf") || bytes_spell(word, "infinity")) {
-        number = word.size < text.size ? -INFINITY : INFINITY;
-    } else if (bytes_spell(word, "nan")) {
-        number = NAN;
-    } else {
+        number = copysign(number, *text.data == '-' ? -1 : 1);
+    } else if (!parse_non_finite(text, &number)) {
         return false;
     }
     column_add_fixed(to, &number, sizeof number);

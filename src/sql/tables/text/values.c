@@ -7,7 +7,6 @@
 #include "format/csv/grouping.h"
 #include "sql/tables/text/moments.h"
 
-#define FAR_EXPONENT 1000
 #define UUID_SIZE 36
 
 struct value_type value_type_named(faro_bytes type, const struct notation *notation)
@@ -60,14 +59,6 @@ bool is_usual_null_text(faro_bytes text)
 
 /* ---- Numbers ---- */
 
-static bool is_all_digits(faro_bytes text)
-{
-    for (size_t i = 0; i < text.size; i++)
-        if (!is_digit(text.data[i]))
-            return false;
-    return true;
-}
-
 /* As 007 and +4712345678 are, whose first characters mean something. */
 static bool is_code(faro_bytes text)
 {
@@ -76,68 +67,24 @@ static bool is_code(faro_bytes text)
            (*text.data == '+' && is_all_digits(digits));
 }
 
-static bool multiply_and_add(wide_bits *number, unsigned digit)
-{
-    const wide_bits most = ~(wide_bits)0;
-    if (*number >= most / 10 && (*number > most / 10 || digit > most % 10))
-        return false;
-    *number = *number * 10 + digit;
-    return true;
-}
-
-/* The size of a well-formed number, times 10 to the scale. */
-static enum misfit scale_exactly(faro_bytes text, long scale, char point, wide_bits *size)
-{
-    const char *end = text.data + text.size, *mark = text.data;
-    long places = scale, exponent = 0;
-    for (bool has_point = false; mark < end && (*mark | ' ') != 'e'; mark++) {
-        has_point |= *mark == point;
-        places += !has_point && is_digit(*mark);
-    }
-    for (const char *at = mark; at < end; at++)
-        exponent = is_digit(*at) ? MIN(exponent * 10 + (*at - '0'), FAR_EXPONENT) : 0;
-    places += mark < end && mark[1] == '-' ? -exponent : exponent;
-    *size = 0;
-    for (const char *at = text.data; at < mark; at++) {
-        if (!is_digit(*at))
-            continue;
-        if (places-- > 0 && !multiply_and_add(size, (unsigned)(*at - '0')))
-            return OUT_OF_RANGE;
-        if (places < 0 && *at != '0')
-            return WOULD_CHANGE;
-    }
-    while (places-- > 0)
-        if (!multiply_and_add(size, 0))
-            return OUT_OF_RANGE;
-    return FITS;
-}
-
 static enum misfit read_exact(faro_bytes text, struct value_type type, char point,
                               union value *value)
 {
     bool is_negative = *text.data == '-';
     bool is_unsigned =
         (type.id >= DUCK_UTINYINT && type.id <= DUCK_UBIGINT) || type.id == DUCK_UHUGEINT;
-    wide_bits size, most = ~(wide_bits)0 >> (128 - 8 * type.size + !is_unsigned);
+    uint128 size, most = ~(uint128)0 >> (128 - 8 * type.size + !is_unsigned);
     most = is_unsigned && is_negative ? 0 : most + is_negative;
     if (type.id == DUCK_DECIMAL) {
         most = 0;
         for (int i = 0; i < type.width; i++)
             most = most * 10 + 9;
     }
-    enum misfit misfit = scale_exactly(text, type.scale, point, &size);
+    enum scaling scaling = scale_digits(text, point, type.scale, &size);
     value->bits = is_negative ? -size : size;
-    return misfit ? misfit : size > most ? OUT_OF_RANGE : FITS;
-}
-
-static bool read_special_number(faro_bytes text, double *number)
-{
-    static const char *const infinities[] = {"inf", "infinity"};
-    *number = *text.data == '-' ? -INFINITY : INFINITY;
-    if (is_one_of(after_sign(text), infinities, COUNT_OF(infinities)))
-        return true;
-    *number = NAN;
-    return equal_but_for_case(after_sign(text), faro_text("nan"));
+    if (scaling == SCALED_NOT_WHOLE)
+        return WOULD_CHANGE;
+    return scaling == SCALED_TOO_LARGE || size > most ? OUT_OF_RANGE : FITS;
 }
 
 bool is_number_with(faro_bytes text, char point)
@@ -156,7 +103,7 @@ static enum misfit read_number(faro_bytes text, struct value_type type,
     bool is_strict = notation->strictness != AS_DECLARED;
     double number;
     if (UNLIKELY(!parse_decimal(text, point, &number)) &&
-        !(is_real && read_special_number(text, &number))) {
+        !(is_real && parse_non_finite(text, &number))) {
         if (!notation->point)
             return is_number_with(text, '.') || is_number_with(text, ',') ? NEEDS_DECIMAL_MARK
                                                                           : NOT_OF_TYPE;
@@ -191,7 +138,7 @@ static enum misfit read_truth(faro_bytes text, const struct notation *notation, 
     return *truth || is_one_of(text, no, count) ? FITS : NOT_OF_TYPE;
 }
 
-static enum misfit read_uuid(faro_bytes text, const struct notation *notation, wide_bits *bits)
+static enum misfit read_uuid(faro_bytes text, const struct notation *notation, uint128 *bits)
 {
     bool has_dashes = text.size == UUID_SIZE;
     if (!has_dashes && (text.size != UUID_SIZE - 4 || notation->strictness != AS_DECLARED))
@@ -206,7 +153,7 @@ static enum misfit read_uuid(faro_bytes text, const struct notation *notation, w
             *bits = *bits << 4 | (unsigned)hex_value(byte);
     }
     /* DuckDB turns the first bit over, so that they sort as signed integers. */
-    *bits ^= (wide_bits)1 << 127;
+    *bits ^= (uint128)1 << 127;
     return FITS;
 }
 

@@ -3,6 +3,7 @@
 #ifndef FARO_SQL_TABLES_TEXT_VALUES_H
 #define FARO_SQL_TABLES_TEXT_VALUES_H
 
+#include "base/hash.h"
 #include "duckdb/batch.h"
 
 /* A type that is read here, of which text is not one. */
@@ -44,13 +45,11 @@ enum misfit {
     NO_ROOM,
 };
 
-__extension__ typedef unsigned __int128 wide_bits;
-
 /* Its first bytes are as the value lies in a vector. */
 union value {
     bool truth;
     int64_t integer;
-    wide_bits bits;
+    uint128 bits;
     float real32;
     double real;
 };
