@@ -1,84 +1,57 @@
 #include "sql/tables/json/shape.h"
 
+#include "base/ascii.h"
 #include "duckdb/quoting.h"
-
-static bool take_word(const char **at, const char *word)
-{
-    bool is_there = starts_with(*at, word);
-    *at += is_there ? strlen(word) : 0;
-    return is_there;
-}
-
-static void take_name(const char **at, struct buffer *name)
-{
-    bool is_quoted = take_word(at, "\"");
-    for (; **at && (is_quoted ? !take_word(at, "\"") || **at == '"' : **at != ' '); ++*at)
-        buffer_append(name, *at, 1);
-    take_word(at, " ");
-}
-
-/* Such as DECIMAL(9,2) or ENUM('a,b'). */
-static void take_plain_type(const char **at)
-{
-    char quote = '\0';
-    for (size_t depth = 0; **at && (quote || depth || !strchr(",)[", **at)); ++*at) {
-        if (quote ? **at == quote : **at == '"' || **at == '\'')
-            quote = (char)(quote ? '\0' : **at);
-        else if (!quote)
-            depth += (size_t)((**at == '(') - (**at == ')'));
-    }
-}
+#include "duckdb/type_text.h"
 
 /* NOLINTBEGIN(misc-no-recursion): DuckDB has parsed the type, so it is not deep */
-static bool take_type(const char **at, struct shape *shape, const struct notation *notation);
+static bool take_type(struct shape *shape, faro_bytes type, const struct notation *notation);
 
-static bool take_parts(const char **at, struct shape *shape, const struct notation *notation)
+static bool add_part(struct shape *shape, faro_bytes type, const struct notation *notation)
 {
+    return ARRAY_PUSH(&shape->parts, (struct shape){0}) &&
+           take_type(&shape->parts.items[shape->parts.count - 1], type, notation);
+}
+
+/* Of a struct or a map. */
+static bool add_parts(struct shape *shape, const struct notation *notation)
+{
+    const char *first = strchr(shape->type.data, '(') + 1;
+    faro_bytes parts = bytes_of(first, (size_t)(shape->type.data + shape->type.size - 1 - first));
     struct buffer name = {0};
-    bool fits;
-    do {
-        buffer_truncate(&name, 0);
-        if (shape->form == SHAPE_STRUCT)
-            take_name(at, &name);
+    bool fits = true;
+    while (fits && parts.size) {
+        faro_bytes type = cut_part_of_type(&parts, &name);
         fits = !name.failed &&
                (shape->form != SHAPE_STRUCT ||
                 !name_table_add(&shape->keys, buffer_bytes(&name), &(struct error){0})) &&
-               ARRAY_PUSH(&shape->parts, (struct shape){0}) &&
-               take_type(at, &shape->parts.items[shape->parts.count - 1], notation);
-    } while (fits && take_word(at, ", "));
+               add_part(shape, type, notation);
+    }
     buffer_free(&name);
-    take_word(at, ")");
     return fits;
 }
 
-static bool take_type(const char **at, struct shape *shape, const struct notation *notation)
+static bool take_type(struct shape *shape, faro_bytes type, const struct notation *notation)
 {
-    const char *start = *at;
-    shape->form = take_word(at, "STRUCT(") ? SHAPE_STRUCT
-                  : take_word(at, "MAP(")  ? SHAPE_MAP
-                                           : SHAPE_VALUE;
-    if (shape->form == SHAPE_VALUE)
-        take_plain_type(at);
-    else if (!take_parts(at, shape, notation))
-        return false;
-    shape->type = bytes_of(start, (size_t)(*at - start));
-    shape->value = value_type_named(shape->type, notation);
-    if (shape->form == SHAPE_VALUE && shape->value.id == DUCK_VARCHAR)
-        shape->form = bytes_equal(shape->type, faro_text("JSON")) ? SHAPE_JSON : SHAPE_TEXT;
-    while (**at == '[') {
-        *at += strcspn(*at, "]") + 1;
-        struct shape list = {SHAPE_LIST, .type = bytes_of(start, (size_t)(*at - start))};
-        if (!ARRAY_PUSH(&list.parts, *shape))
-            return false;
-        *shape = list;
+    shape->type = type;
+    if (type.size && type.data[type.size - 1] == ']') {
+        const char *bracket = memrchr(type.data, '[', type.size);
+        shape->form = SHAPE_LIST;
+        return add_part(shape, bytes_of(type.data, (size_t)(bracket - type.data)), notation);
     }
-    return true;
+    shape->value = value_type_named(type, notation);
+    shape->form = bytes_start_with(type, "STRUCT(")      ? SHAPE_STRUCT
+                  : bytes_start_with(type, "MAP(")       ? SHAPE_MAP
+                  : shape->value.id != DUCK_VARCHAR      ? SHAPE_VALUE
+                  : bytes_equal(type, faro_text("JSON")) ? SHAPE_JSON
+                                                         : SHAPE_TEXT;
+    return (shape->form != SHAPE_STRUCT && shape->form != SHAPE_MAP) || add_parts(shape, notation);
 }
 
 bool shape_of_type(struct shape *shape, const char *type, const struct notation *notation)
 {
     *shape = (struct shape){0};
-    return take_type(&type, shape, notation);
+    return take_type(shape, faro_text(type), notation);
 }
 
 void shape_free(struct shape *shape)
