@@ -14,6 +14,7 @@ libengine_la_SOURCES += \
 	src/base/hash.h \
 	src/base/helper_thread.c src/base/helper_thread.h \
 	src/base/java_hash.h \
+	src/base/library_function.h \
 	src/base/moments.c src/base/moments.h \
 	src/base/neon.h \
 	src/base/number.c src/base/number.h \

@@ -83,14 +83,10 @@ int library_load(struct library *library, struct error *error)
         return 0;
     const char *named = getenv(library->variable);
     void *handle = dlopen(named && *named ? named : library->file, RTLD_NOW | RTLD_LOCAL);
-    for (size_t i = 0; handle && i < library->count; i++) {
-        void *function = dlsym(handle, library->functions[i].symbol);
-        memcpy(library->functions[i].field, (const void *)&function, sizeof function);
-        handle = function ? handle : NULL;
-    }
-    library->is_loaded = handle;
-    return handle ? 0
-                  : error_permanent(error,
-                                    "%s, and if need be name its file in %s. It does not load: %s",
-                                    library->need, library->variable, dlerror());
+    library->is_loaded = handle && find_functions(handle, library->functions, library->count);
+    return library->is_loaded
+               ? 0
+               : error_permanent(error,
+                                 "%s, and if need be name its file in %s. It does not load: %s",
+                                 library->need, library->variable, dlerror());
 }

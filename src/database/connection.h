@@ -2,6 +2,7 @@
 #ifndef FARO_DATABASE_CONNECTION_H
 #define FARO_DATABASE_CONNECTION_H
 
+#include "base/library_function.h"
 #include "database/job.h"
 #include "duckdb/connection.h"
 
@@ -58,11 +59,6 @@ static inline int64_t answer_number(struct answer answer, size_t row, size_t col
 }
 
 /* For the libraries of databases, which are loaded when they are first needed. */
-struct library_function {
-    const char *symbol;
-    void *field;
-};
-
 struct library {
     const char *variable, *file; /* the first may name another file than the second */
     const char *need;            /* for a message, with how to get it */

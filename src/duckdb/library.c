@@ -1,6 +1,7 @@
 #include "duckdb/library.h"
 
 #include "base/buffer.h"
+#include "base/library_function.h"
 #include "config.h"
 #include "duckdb/namespace.h"
 #include "duckdb/version.h"
@@ -16,10 +17,7 @@ struct duckdb_library duckdb;
 
 #define ENTRY(result, name, parameters) {"duckdb_" #name, &duckdb.name},
 
-static const struct entry {
-    const char *symbol;
-    void *field;
-} functions[] = {DUCKDB_FUNCTIONS(ENTRY)};
+static const struct library_function functions[] = {DUCKDB_FUNCTIONS(ENTRY)};
 
 /* conda's build needs conda's C++ library, and the process may have the system's older one already.
  * In a namespace of its own, DuckDB gets the one that it came with. ASan crashes on that. */
@@ -36,17 +34,6 @@ static void *open_library(const char *path, struct buffer *why_not)
 #endif
 }
 
-static bool take_functions(void *library)
-{
-    for (size_t i = 0; i < COUNT_OF(functions); i++) {
-        void *function = dlsym(library, functions[i].symbol);
-        if (!function)
-            return false;
-        memcpy(functions[i].field, (const void *)&function, sizeof function);
-    }
-    return true;
-}
-
 /* `why_not` keeps the first reason that it is given. */
 static bool load(const char *path, struct buffer *why_not)
 {
@@ -54,7 +41,7 @@ static bool load(const char *path, struct buffer *why_not)
     void *library = open_library(path, &reason);
     const char *version = library ? duck_version_of(library) : NULL;
     bool is_old = version && !duck_version_will_do(version);
-    if (version && !is_old && take_functions(library))
+    if (version && !is_old && find_functions(library, functions, COUNT_OF(functions)))
         return true;
     if (is_old)
         buffer_printf(&reason, "%s is %s", path, version);

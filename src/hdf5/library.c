@@ -1,5 +1,6 @@
 #include "hdf5/library.h"
 
+#include "base/library_function.h"
 #include "config.h"
 
 #include <dlfcn.h>
@@ -15,11 +16,11 @@ struct hdf5_library h5;
 #define FUNCTION_ENTRY(name) {SYMBOL_OF(H5##name), &h5.name},
 #define IDENTIFIER_ENTRY(name) {"H5" #name "_g", &h5.name},
 
-static const struct entry {
+static const struct library_function functions[] = {HDF5_FUNCTIONS(FUNCTION_ENTRY)};
+static const struct {
     const char *symbol;
-    void *field;
-} functions[] = {HDF5_FUNCTIONS(FUNCTION_ENTRY)},
-  identifiers[] = {HDF5_IDENTIFIERS(IDENTIFIER_ENTRY)};
+    hid_t *field;
+} identifiers[] = {HDF5_IDENTIFIERS(IDENTIFIER_ENTRY)};
 
 static int refuse(struct error *error)
 {
@@ -42,12 +43,8 @@ static int open_library(struct error *error)
     void *opened = dlopen(FARO_HDF5_LIBRARY, RTLD_LAZY | RTLD_LOCAL);
     if (!opened && !(opened = dlopen(strrchr(FARO_HDF5_LIBRARY, '/') + 1, RTLD_LAZY)))
         return refuse(error);
-    for (size_t i = 0; i < sizeof functions / sizeof *functions; i++) {
-        void *function = dlsym(opened, functions[i].symbol);
-        if (!function)
-            return refuse(error);
-        memcpy(functions[i].field, (const void *)&function, sizeof function);
-    }
+    if (!find_functions(opened, functions, sizeof functions / sizeof *functions))
+        return refuse(error);
     /* At exit it would try to complete files that failed. A program may rely on that for its own.
      */
     if (!is_shared)
@@ -73,7 +70,7 @@ int hdf5_load(struct error *error)
         const hid_t *identifier = dlsym(library, identifiers[i].symbol);
         if (!identifier)
             return refuse(error);
-        memcpy(identifiers[i].field, identifier, sizeof *identifier);
+        *identifiers[i].field = *identifier;
     }
     is_ready = true;
     return 0;

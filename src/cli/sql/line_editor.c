@@ -1,5 +1,6 @@
 #include "cli/sql/line_editor.h"
 
+#include "base/library_function.h"
 #include "cli/file_options.h"
 
 #include <dlfcn.h>
@@ -19,24 +20,18 @@
 static const int stop_signals[] = {SIGINT, SIGTERM, SIGHUP, SIGUSR1};
 static sigjmp_buf before_reading;
 
-static bool find_function(void *library, const char *name, void *field)
+static void load_library(struct line_editor *editor, const char *name)
 {
-    void *function = dlsym(library, name);
-    memcpy(field, (const void *)&function, sizeof function);
-    return function;
-}
-
-static bool load_library(struct line_editor *editor, const char *name)
-{
+    const struct library_function functions[] = {
+        {"readline", (void *)&editor->readline},
+        {"add_history", (void *)&editor->add_history},
+        {"read_history", (void *)&editor->read_history},
+        {"write_history", (void *)&editor->write_history},
+        {"stifle_history", (void *)&editor->stifle_history},
+    };
     void *library = dlopen(name, RTLD_NOW | RTLD_LOCAL);
-    bool is_whole = library && find_function(library, "readline", (void *)&editor->readline) &&
-                    find_function(library, "add_history", (void *)&editor->add_history) &&
-                    find_function(library, "read_history", (void *)&editor->read_history) &&
-                    find_function(library, "write_history", (void *)&editor->write_history) &&
-                    find_function(library, "stifle_history", (void *)&editor->stifle_history);
-    if (!is_whole)
+    if (!library || !find_functions(library, functions, COUNT_OF(functions)))
         *editor = (struct line_editor){0};
-    return is_whole;
 }
 
 /* The libraries go by the user's character set, and Faro's own code by none. */
