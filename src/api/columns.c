@@ -11,26 +11,12 @@
 
 static const faro_columns no_columns = {0, {"", 0}};
 
-static size_t count_fields(faro_bytes fields)
-{
-    size_t count = 0;
-    for (faro_bytes field; cut_field(&fields, &field);)
-        count++;
-    return count;
-}
-
 static faro_bytes field_at(faro_bytes fields, size_t index)
 {
     faro_bytes field = FARO_EMPTY;
     for (size_t i = 0; i <= index; i++)
         cut_field(&fields, &field);
     return field;
-}
-
-static void append_field(struct buffer *fields, faro_bytes text)
-{
-    buffer_append(fields, text.data, text.size);
-    buffer_append(fields, "", 1);
 }
 
 static int refuse_name(faro_task *task, const char *table, faro_bytes names, faro_bytes name)

@@ -45,6 +45,20 @@ static inline bool cut_field(faro_bytes *fields, faro_bytes *field)
     return true;
 }
 
+static inline void append_field(struct buffer *fields, faro_bytes text)
+{
+    buffer_append(fields, text.data, text.size);
+    buffer_append(fields, "", 1);
+}
+
+static inline size_t count_fields(faro_bytes fields)
+{
+    size_t count = 0;
+    for (faro_bytes field; cut_field(&fields, &field);)
+        count++;
+    return count;
+}
+
 /* Ignores the case of ASCII letters, unless the name is there exactly. -1 if it is not there. */
 ptrdiff_t find_name(faro_bytes names, faro_bytes name);
 /* Appends the names, for a message. */

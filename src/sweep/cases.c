@@ -24,12 +24,6 @@ struct reading {
     struct error *error;
 };
 
-static void add_field(struct reading *reading, faro_bytes field)
-{
-    buffer_append(&reading->list->fields, field.data, field.size);
-    buffer_append(&reading->list->fields, "", 1);
-}
-
 /* Of the fields that have been added since the last. An error has no place yet. */
 static int add_case(struct reading *reading)
 {
@@ -84,9 +78,9 @@ static int add_line(struct reading *reading, faro_bytes line)
 {
     if (memchr(line.data, '\0', line.size))
         return error_permanent(reading->error, "it holds a NUL, which no argument can");
-    add_field(reading, line);
+    append_field(&reading->list->fields, line);
     for (size_t i = 0; line.size && i < reading->list->command.last_field; i++)
-        add_field(reading, cut_word(&line));
+        append_field(&reading->list->fields, cut_word(&line));
     return add_case(reading);
 }
 
@@ -146,7 +140,7 @@ static int add_row(struct reading *reading, const struct table_reader *table, fa
 {
     struct case_list *list = reading->list;
     faro_bytes names = buffer_bytes(&list->names), name;
-    add_field(reading, text);
+    append_field(&reading->list->fields, text);
     for (size_t i = 0; cut_field(&names, &name); i++) {
         struct cell cell = table->row.cells.items[i];
         char *start = buffer_extend(&list->fields, cell.size + COPY_SLACK + 1);

@@ -40,14 +40,6 @@ static int add_text(struct parsing *parsing, const char *start, size_t size)
     return add(parsing, (struct piece){PIECE_TEXT, .text = bytes_of(start, size)});
 }
 
-static size_t count_fields(faro_bytes fields)
-{
-    size_t count = 0;
-    for (faro_bytes field; cut_field(&fields, &field);)
-        count++;
-    return count;
-}
-
 /* Unlike {print $1}, {a,b} or {"a": 1}, which are plainly for another program. */
 static bool looks_like_a_placeholder(const char *inside)
 {

@@ -51,8 +51,7 @@ int table_read_names(struct table_reader *reader, struct error *error)
     buffer_append(&reader->header, reader->text.data, reader->text.size);
     for (size_t i = 0; i < filled_width(row); i++) {
         faro_bytes label = trimmed_cell(row->cells.items[i]);
-        buffer_append(labels, label.data, label.size);
-        buffer_append(labels, "", 1);
+        append_field(labels, label);
     }
     return reader->header.failed || labels->failed ? error_no_memory(error) : 0;
 }

@@ -73,8 +73,7 @@ static int append_slab(struct part_reader *part, struct aligned *aligned, const 
             if (types[i] != FARO_TEXT)
                 buffer_append(&part->bytes, first, width * sizeof(union cell));
             for (size_t n = 0; types[i] == FARO_TEXT && n < width; n++) {
-                buffer_append(&part->bytes, texts[n].data, texts[n].size);
-                buffer_append(&part->bytes, "", 1);
+                append_field(&part->bytes, texts[n]);
             }
         }
     }

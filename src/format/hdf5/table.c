@@ -89,8 +89,7 @@ void hdf5_table_add_number(struct table_column *column, union cell cell)
 void hdf5_table_add_text(struct table_column *column, faro_bytes text)
 {
     hdf5_table_add_number(column, (union cell){.offset = column->text.size});
-    buffer_append(&column->text, text.data, text.size);
-    buffer_append(&column->text, "", 1);
+    append_field(&column->text, text);
 }
 
 void hdf5_table_add_row(struct table_column *column, faro_bytes *cells)

@@ -47,8 +47,8 @@ static inline char *print_field(char *to, faro_bytes field, faro_type type)
     return copy_with_slack(to, field);
 }
 
-static int append_field(struct part_file *part, faro_bytes field, faro_type type,
-                        struct error *error)
+static int write_field(struct part_file *part, faro_bytes field, faro_type type,
+                       struct error *error)
 {
     char digits[DECIMAL_ROOM];
     if (type == FARO_LONG || type == FARO_DOUBLE)
@@ -60,9 +60,9 @@ static int append_field(struct part_file *part, faro_bytes field, faro_type type
 __attribute__((noinline)) static int write_in_pieces(struct record_writer *writer, faro_bytes key,
                                                      faro_bytes value, struct error *error)
 {
-    if (append_field(&writer->part, key, writer->key_type, error) ||
+    if (write_field(&writer->part, key, writer->key_type, error) ||
         part_file_append(&writer->part, writer->separator, error) ||
-        append_field(&writer->part, value, writer->value_type, error))
+        write_field(&writer->part, value, writer->value_type, error))
         return -1;
     return part_file_append(&writer->part, bytes_of("\n", 1), error);
 }

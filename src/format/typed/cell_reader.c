@@ -27,8 +27,7 @@ void cell_reader_close(struct cell_reader *reader)
 int cell_reader_add_column(struct cell_reader *reader, faro_bytes name, struct error *error)
 {
     struct table_reader *table = &reader->table;
-    buffer_append(&table->names, name.data, name.size);
-    buffer_append(&table->names, "", 1);
+    append_field(&table->names, name);
     table->base.schema.names = buffer_bytes(&table->names);
     table->columns++;
     return table->names.failed || !ARRAY_PUSH(&table->row.cells, (struct cell){.data = ""})
