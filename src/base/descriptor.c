@@ -59,6 +59,13 @@ int read_to_end(int fd, struct buffer *to)
     return to->failed ? -1 : 0;
 }
 
+void close_descriptor(int *fd)
+{
+    if (*fd >= 0)
+        close(*fd);
+    *fd = -1;
+}
+
 int open_nameless_file(const char *directory, struct error *error)
 {
     struct buffer path = {0};

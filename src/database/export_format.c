@@ -150,31 +150,11 @@ struct published_parts {
     struct buffer item;
 };
 
-static int compare_tasks(const void *a, const void *b)
-{
-    return strverscmp(*(char *const *)a, *(char *const *)b);
-}
-
-static int list_parts(struct published_parts *parts, struct error *error)
-{
-    struct vfs_names all = {0};
-    int status = vfs_list(parts->output, &all, error);
-    for (size_t i = 0; !status && i < all.list.count; i++)
-        if (is_part_name(all.list.items[i], &(uint32_t){0}) &&
-            !vfs_names_add(&parts->names, all.list.items[i]))
-            status = error_no_memory(error);
-    vfs_names_free(&all);
-    if (parts->names.list.count)
-        qsort((void *)parts->names.list.items, parts->names.list.count, sizeof(char *),
-              compare_tasks);
-    return status;
-}
-
 static void remove_parts(struct database *db, const char *output)
 {
     struct published_parts parts = {.output = output};
     struct error ignored;
-    list_parts(&parts, &ignored);
+    list_part_names(parts.output, &parts.names, &ignored);
     for (size_t i = 0; i < parts.names.list.count; i++)
         vfs_remove(db_text(db, "%s/%s", output, parts.names.list.items[i]), &ignored);
     vfs_names_free(&parts.names);
@@ -238,7 +218,8 @@ int shipment_check_count(const struct shipment *shipment, uint64_t rows, struct 
 static int put_rows_in(struct shipment *shipment, struct error *error)
 {
     struct database *db = &shipment->db;
-    if (list_parts(shipment->parts, error) || sink_of(db)->insert(shipment, error) ||
+    if (list_part_names(shipment->parts->output, &shipment->parts->names, error) ||
+        sink_of(db)->insert(shipment, error) ||
         export_note_untaken(
             db, shipment->rows_expected - MIN(shipment->rows_taken, shipment->rows_expected),
             error))

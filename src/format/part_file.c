@@ -1,5 +1,7 @@
 #include "format/part_file.h"
 
+#include "format/output.h"
+
 /* Writes are whole multiples of this, so they stay aligned to pages and file system stripes. */
 #define BUFFER_SIZE (256 * KIB)
 
@@ -98,4 +100,27 @@ int part_file_close(struct part_file *part, uint64_t *size, struct error *error)
     if (vfs_close(part->file, part->failed ? NULL : &part->failure))
         part->failed = true;
     return report_failure(part, error);
+}
+
+/* Past 99,999, a task's number has more digits. */
+static int compare_tasks(const void *a, const void *b)
+{
+    uint32_t first = 0, second = 0;
+    is_part_name(*(char *const *)a, &first);
+    is_part_name(*(char *const *)b, &second);
+    return (first > second) - (first < second);
+}
+
+int list_part_names(const char *directory, struct vfs_names *parts, struct error *error)
+{
+    struct vfs_names all = {0};
+    int status = vfs_list(directory, &all, error);
+    for (size_t i = 0; !status && i < all.list.count; i++)
+        if (is_part_name(all.list.items[i], &(uint32_t){0}) &&
+            !vfs_names_add(parts, all.list.items[i]))
+            status = error_no_memory(error);
+    vfs_names_free(&all);
+    if (parts->list.count)
+        qsort((void *)parts->list.items, parts->list.count, sizeof(char *), compare_tasks);
+    return status;
 }

@@ -31,4 +31,8 @@ static inline size_t part_file_room(const struct part_file *part)
     return (size_t)(part->end - part->next);
 }
 
+/* The names of the parts in a directory, in the order of their tasks. The caller frees them, also
+ * after an error. */
+int list_part_names(const char *directory, struct vfs_names *parts, struct error *error);
+
 #endif

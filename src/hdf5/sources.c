@@ -33,13 +33,6 @@ static int check_filters(hid_t creation, struct error *error)
 
 /* ---- Where the library looks ---- */
 
-static bool exists(const char *path)
-{
-    struct vfs_status status;
-    struct error ignored;
-    return !vfs_stat(path, &status, &ignored);
-}
-
 /* A prefix may start with ORIGIN, for the directory of the file that holds the name. */
 static void put_under(struct buffer *path, const char *prefix, const char *holder, const char *name)
 {
@@ -55,7 +48,7 @@ static bool exists_under(struct buffer *path, const char *prefix, const char *ho
                          const char *name)
 {
     put_under(path, prefix, holder, name);
-    return exists(buffer_text(path));
+    return vfs_exists(buffer_text(path));
 }
 
 /* The variable is tried as a list, in which ORIGIN means nothing, and then as one prefix. */
@@ -68,7 +61,7 @@ static bool exists_under_variable(struct buffer *path, const char *holder, const
         size_t length = strcspn(at, ":");
         buffer_truncate(path, 0);
         buffer_printf(path, "%.*s/%s", (int)length, at, name);
-        if (length && exists(buffer_text(path)))
+        if (length && vfs_exists(buffer_text(path)))
             return true;
         at += length;
     }

@@ -2,15 +2,9 @@
 
 #include "vfs/vfs.h"
 
-bool path_exists(const char *path)
-{
-    struct vfs_status status;
-    return !vfs_stat(path, &status, &(struct error){0});
-}
-
 bool looks_like_path(const char *name)
 {
-    return strpbrk(name, "./*?[{") || path_exists(name);
+    return strpbrk(name, "./*?[{") || vfs_exists(name);
 }
 
 const char *home_in_path(const char *path)
@@ -25,7 +19,7 @@ void append_path_below(struct buffer *to, const char *directory, const char *nam
     size_t start = to->size;
 
     buffer_printf(to, "%s%s%s", directory, slash, name);
-    if (to->failed || path_exists(to->data + start))
+    if (to->failed || vfs_exists(to->data + start))
         return;
     buffer_truncate(to, start);
     for (; *directory; directory++)

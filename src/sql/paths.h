@@ -4,7 +4,6 @@
 
 #include "base/buffer.h"
 
-bool path_exists(const char *path);
 /* Whether a name that no table has is meant as a path: by its characters, or since it exists. */
 bool looks_like_path(const char *name);
 

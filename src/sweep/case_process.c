@@ -1,6 +1,7 @@
 #include "sweep/case_process.h"
 
 #include "base/clock.h"
+#include "base/descriptor.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -38,13 +39,6 @@ int case_process_open(struct case_process *process, const char *scratch, struct 
     return process->no_input < 0 || process->signals < 0
                ? error_system(error, "cannot prepare to run cases")
                : children_adopt_orphans(error);
-}
-
-static void close_descriptor(int *fd)
-{
-    if (*fd >= 0)
-        close(*fd);
-    *fd = -1;
 }
 
 void case_process_close(struct case_process *process)

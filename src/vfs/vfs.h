@@ -70,6 +70,12 @@ void vfs_refresh(const char *path);
 
 /* A link that leads nowhere is an error, after which the status is that of the link itself. */
 int vfs_stat(const char *path, struct vfs_status *status, struct error *error);
+/* False also if that cannot be told. */
+static inline bool vfs_exists(const char *path)
+{
+    return !vfs_stat(path, &(struct vfs_status){0}, &(struct error){0});
+}
+
 /* A directory's entries, in byte order. The caller frees them, also after an error. */
 int vfs_list(const char *path, struct vfs_names *names, struct error *error);
 /* Adds a copy; false if memory ran out. */

@@ -1,31 +1,13 @@
 #include "cli/sql/rows.h"
 
-#include "format/output.h"
+#include "format/part_file.h"
 
 #define CHUNK_SIZE (256 * KIB)
 
-static int compare_parts(const void *a, const void *b)
-{
-    uint32_t first = 0, second = 0;
-    is_part_name(*(char *const *)a, &first);
-    is_part_name(*(char *const *)b, &second);
-    return (first > second) - (first < second);
-}
-
 int row_reader_open(struct row_reader *reader, const char *directory, struct error *error)
 {
-    struct vfs_names names = {0};
-    uint32_t task;
     reader->directory = directory;
-    int status = vfs_list(directory, &names, error);
-    for (size_t i = 0; !status && i < names.list.count; i++)
-        if (is_part_name(names.list.items[i], &task) &&
-            !vfs_names_add(&reader->parts, names.list.items[i]))
-            status = error_no_memory(error);
-    vfs_names_free(&names);
-    if (reader->parts.list.count)
-        qsort(reader->parts.list.items, reader->parts.list.count, sizeof(char *), compare_parts);
-    return status;
+    return list_part_names(directory, &reader->parts, error);
 }
 
 static int fill(struct row_reader *reader, struct error *error)

@@ -4,6 +4,7 @@
 #include "sql/paths.h"
 #include "sql/tables/table.h"
 #include "sql/tokens.h"
+#include "vfs/vfs.h"
 
 #include <strings.h>
 
@@ -40,7 +41,7 @@ int refuse_introspection(faro_bytes query, const struct reference *reference, st
                                       "TABLES, or SHOW ALL TABLES");
     if (reference->kind == BY_PATH || !is_list_of_tables(name) ||
         (reference->kind == BY_NAME &&
-         (is_defined_as_cte(query, name) || is_name_of_table_file(name) || path_exists(name))))
+         (is_defined_as_cte(query, name) || is_name_of_table_file(name) || vfs_exists(name))))
         return 0;
     return error_permanent(error,
                            "%s is DuckDB's own, and knows nothing of the warehouse; SHOW TABLES "

@@ -5,6 +5,7 @@
 #include "sql/job.h"
 #include "sql/paths.h"
 #include "sql/tables/table.h"
+#include "vfs/vfs.h"
 
 #include <ctype.h>
 #include <strings.h>
@@ -209,7 +210,7 @@ struct named *find_named(struct planner *planner, const char *name, bool may_be_
     struct named *named = find_in_catalogue(planner, name, false);
     bool is_path = !named && may_be_path &&
                    (is_name_of_table_file(name) || (strchr(name, '/') && strchr(name, '*')) ||
-                    path_exists(expanded(planner, name)));
+                    vfs_exists(expanded(planner, name)));
     return is_path ? open_table(planner, name, (struct table_request){&name, .path_count = 1})
                    : named;
 }
@@ -325,7 +326,7 @@ static bool read_option(struct planner *planner, json_t *argument, json_t *optio
 static const char *path_for_duckdb(struct planner *planner, const char *path)
 {
     struct buffer pattern = {0};
-    if (path_exists(path)) {
+    if (vfs_exists(path)) {
         append_sql_path(&pattern, path);
         return own_text(planner, &pattern);
     }

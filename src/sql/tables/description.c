@@ -77,9 +77,8 @@ static int read_file(struct description *description, struct duck *duck, struct 
 int read_description(struct description *description, const char *directory, struct duck *duck,
                      struct error *error)
 {
-    struct vfs_status ignored;
     char *path = vfs_join(directory, DESCRIPTION_NAME, error);
-    if (!path || vfs_stat(path, &ignored, &(struct error){0})) {
+    if (!path || !vfs_exists(path)) {
         int status = path ? 0 : -1;
         free(path);
         return status;
@@ -112,10 +111,8 @@ int find_description(struct description *description, const char *path, struct d
     if (description->path)
         return 0;
     struct vfs_names matches = {0};
-    struct vfs_status ignored;
-    int status = vfs_stat(path, &ignored, &(struct error){0})
-                     ? glob_expand_deep(path, &matches, error)
-                     : search(description, path, error);
+    int status = vfs_exists(path) ? search(description, path, error)
+                                  : glob_expand_deep(path, &matches, error);
     for (size_t i = 0; !status && i < matches.list.count; i++)
         if (!has_hidden_name(matches.list.items[i]))
             status = search(description, matches.list.items[i], error);

@@ -1,4 +1,5 @@
 #include "streaming/process/filter.h"
+#include "base/descriptor.h"
 #include "streaming/files/runnable.h"
 
 #include "base/clock.h"
@@ -103,13 +104,6 @@ int filter_start(struct filter *filter, struct workplace *workplace, const char 
 
 /* ---- Its output ---- */
 
-static void close_pipe(int *fd)
-{
-    if (*fd >= 0)
-        close(*fd);
-    *fd = -1;
-}
-
 static int take_lines(struct filter *filter, const struct filter_output *from, faro_bytes lines)
 {
     for (faro_bytes line; faro_next_line(&lines, &line);) {
@@ -193,7 +187,7 @@ static int drain(struct filter *filter, struct filter_output *from)
                    : faro_fail(filter->task, "cannot read from the %s: %s", filter->role,
                                strerror(errno));
     if (got == 0)
-        close_pipe(&from->fd);
+        close_descriptor(&from->fd);
     from->taken += (uint64_t)got;
     /* Chatter in the background is no progress. */
     if (from == &filter->output || !filter->is_outlived)
@@ -220,7 +214,7 @@ static int cut_off(struct filter *filter, struct filter_output *from)
             return -1;
     if (from->fd < 0)
         return 0;
-    close_pipe(&from->fd);
+    close_descriptor(&from->fd);
     return take_text(filter, from, from->text.size);
 }
 
@@ -259,7 +253,7 @@ static int look_at_process(struct filter *filter)
     if (is_worth_waiting(filter))
         return 0;
     filter->workplace->gave_up_processes = true;
-    close_pipe(&filter->input);
+    close_descriptor(&filter->input);
     return cut_off(filter, &filter->errors) || cut_off(filter, &filter->output) ? -1 : 0;
 }
 
@@ -348,7 +342,7 @@ int filter_finish(struct filter *filter)
     if (filter->finished)
         return task_has_failed(filter->task) ? -1 : 0;
     filter->finished = true;
-    close_pipe(&filter->input);
+    close_descriptor(&filter->input);
     while (filter->output.fd >= 0 || filter->errors.fd >= 0)
         if (wait_and_drain(filter))
             return -1;
@@ -362,9 +356,9 @@ void filter_free(struct filter *filter)
     if (!filter->started)
         return;
     child_kill(&filter->workplace->children, &filter->process);
-    close_pipe(&filter->input);
-    close_pipe(&filter->output.fd);
-    close_pipe(&filter->errors.fd);
+    close_descriptor(&filter->input);
+    close_descriptor(&filter->output.fd);
+    close_descriptor(&filter->errors.fd);
     buffer_free(&filter->name);
     buffer_free(&filter->feed);
     buffer_free(&filter->output.text);
