@@ -61,15 +61,16 @@ struct target {
 /* ---- Rows, a value at a time ---- */
 
 /* Starts zeroed. Its holder frees it, also after an error. */
-struct row_reader {
+struct value_reader {
     struct duck duck;
     struct column_list columns;
     struct layout layout;
     struct batch_cursor cursor;
 };
 
-int row_reader_init(struct row_reader *reader, const struct params *params, struct error *error);
-void row_reader_free(struct row_reader *reader);
+int value_reader_init(struct value_reader *reader, const struct params *params,
+                      struct error *error);
+void value_reader_free(struct value_reader *reader);
 
 /* False for a NULL. Otherwise the value is a string, the bytes of a fixed one, or a list's length.
  */
@@ -96,7 +97,7 @@ struct shipment {
     struct database db;
     struct export_plan plan;
     json_t *described;
-    struct row_reader reader;
+    struct value_reader reader;
 
     /* While staging. */
     struct buffer text;

@@ -10,7 +10,7 @@
 #define WORD sizeof(uint64_t)
 #define STAGING_MEMORY (4 * MIB)
 
-int row_reader_init(struct row_reader *reader, const struct params *params, struct error *error)
+int value_reader_init(struct value_reader *reader, const struct params *params, struct error *error)
 {
     json_t *columns = json_loads(params_get(params, PARAM_OUTPUT_COLUMNS), 0, NULL);
     bool failed = column_list_from_json(&reader->columns, columns, error) ||
@@ -21,7 +21,7 @@ int row_reader_init(struct row_reader *reader, const struct params *params, stru
     return failed ? -1 : 0;
 }
 
-void row_reader_free(struct row_reader *reader)
+void value_reader_free(struct value_reader *reader)
 {
     batch_cursor_free(&reader->cursor);
     layout_free(&reader->layout);
@@ -46,7 +46,7 @@ static int shipment_init(struct shipment *shipment, const struct output_request 
 static void shipment_free(struct shipment *shipment)
 {
     database_close(&shipment->db);
-    row_reader_free(&shipment->reader);
+    value_reader_free(&shipment->reader);
     buffer_free(&shipment->text);
     json_decref(shipment->described);
 }
@@ -98,7 +98,7 @@ static struct record_writer *open_part(const struct output_request *request, str
 {
     struct record_writer *writer = allocate_zeroed(sizeof *writer, error);
     if (writer && (shipment_init(&writer->shipment, request, error) ||
-                   row_reader_init(&writer->shipment.reader, request->params, error) ||
+                   value_reader_init(&writer->shipment.reader, request->params, error) ||
                    part_file_create(&writer->part, request->path, error) ||
                    part_file_append(&writer->part, faro_text(PART_MAGIC), error) ||
                    append_word(&writer->part, writer->shipment.plan.id, error))) {

@@ -109,7 +109,7 @@ static struct buffer *cells_of(const struct grid *grid, size_t row)
     return &grid->cells.items[place * grid->column_count];
 }
 
-static int keep_row(struct grid *grid, const struct row_reader *reader, size_t row,
+static int keep_row(struct grid *grid, const struct result_reader *reader, size_t row,
                     struct error *error)
 {
     for (size_t i = 0; row <= grid->most_rows && i < grid->column_count; i++)
@@ -117,7 +117,7 @@ static int keep_row(struct grid *grid, const struct row_reader *reader, size_t r
             return error_no_memory(error);
     struct buffer *cells = cells_of(grid, row);
     for (size_t i = 0; i < grid->column_count; i++) {
-        faro_bytes text = row_reader_cell(reader, i);
+        faro_bytes text = result_reader_cell(reader, i);
         text = text.data ? text : faro_text("NULL");
         buffer_truncate(&cells[i], 0);
         buffer_append(&cells[i], text.data, MIN(text.size, KEPT_BYTES * grid->width));
@@ -127,18 +127,18 @@ static int keep_row(struct grid *grid, const struct row_reader *reader, size_t r
     return 0;
 }
 
-static int read_rows(struct grid *grid, struct row_reader *reader, struct error *error)
+static int read_rows(struct grid *grid, struct result_reader *reader, struct error *error)
 {
-    int status = row_reader_next_row(reader, error);
+    int status = result_reader_next_row(reader, error);
     if (status <= 0)
         return status ? -1 : error_set(error, "the result has no heading");
     grid->column_count = reader->cells.count;
     if (!(grid->columns = allocate_zeroed(grid->column_count * sizeof *grid->columns, error)) ||
-        keep_row(grid, reader, 0, error) || row_reader_next_row(reader, error) < 0)
+        keep_row(grid, reader, 0, error) || result_reader_next_row(reader, error) < 0)
         return -1;
     for (size_t i = 0; i < grid->column_count; i++)
-        grid->columns[i].is_number = is_number_type(row_reader_cell(reader, i));
-    while ((status = row_reader_next_row(reader, error)) > 0)
+        grid->columns[i].is_number = is_number_type(result_reader_cell(reader, i));
+    while ((status = result_reader_next_row(reader, error)) > 0)
         if (keep_row(grid, reader, ++grid->row_count, error))
             return -1;
     return status;
@@ -258,7 +258,7 @@ static void draw(const struct grid *grid, struct buffer *to)
     buffer_printf(to, ")\n");
 }
 
-int draw_grid(struct row_reader *reader, size_t width, bool may_cut, struct buffer *to,
+int draw_grid(struct result_reader *reader, size_t width, bool may_cut, struct buffer *to,
               struct error *error)
 {
     struct grid grid = {.width = width, .most_rows = may_cut ? MOST_ROWS : SIZE_MAX};

@@ -6,7 +6,7 @@
 
 /* Reads all rows, with their names and types, and appends lines that fit the width. With
  * `may_cut`, a long result shows only its first and last rows. */
-int draw_grid(struct row_reader *reader, size_t width, bool may_cut, struct buffer *to,
+int draw_grid(struct result_reader *reader, size_t width, bool may_cut, struct buffer *to,
               struct error *error);
 
 /* Appends the text, with an escape for each character that would steer a terminal, or hide. */

@@ -346,27 +346,28 @@ static bool has_columns_by_its_rows(faro_bytes query, const json_t *names)
     return false;
 }
 
-static int read_heading(struct row_reader *reader, struct column_list *columns, struct error *error)
+static int read_heading(struct result_reader *reader, struct column_list *columns,
+                        struct error *error)
 {
     struct column_list names = {0};
-    int status = row_reader_next_row(reader, error) < 0;
+    int status = result_reader_next_row(reader, error) < 0;
     for (size_t i = 0; !status && i < reader->cells.count; i++)
-        status = column_list_add(&names, row_reader_cell(reader, i).data, "", error);
-    status = status || row_reader_next_row(reader, error) < 0;
+        status = column_list_add(&names, result_reader_cell(reader, i).data, "", error);
+    status = status || result_reader_next_row(reader, error) < 0;
     for (size_t i = 0; !status && i < MIN(names.list.count, reader->cells.count); i++)
-        status = column_list_add(columns, names.list.items[i].name, row_reader_cell(reader, i).data,
-                                 error);
+        status = column_list_add(columns, names.list.items[i].name,
+                                 result_reader_cell(reader, i).data, error);
     column_list_free(&names);
     return status ? -1 : 0;
 }
 
-static int read_description(struct row_reader *reader, struct column_list *columns,
+static int read_description(struct result_reader *reader, struct column_list *columns,
                             struct error *error)
 {
     int status;
-    for (size_t row = 0; (status = row_reader_next_row(reader, error)) > 0; row++)
-        if (row >= 2 && column_list_add(columns, row_reader_cell(reader, 0).data,
-                                        row_reader_cell(reader, 1).data, error))
+    for (size_t row = 0; (status = result_reader_next_row(reader, error)) > 0; row++)
+        if (row >= 2 && column_list_add(columns, result_reader_cell(reader, 0).data,
+                                        result_reader_cell(reader, 1).data, error))
             return -1;
     return status;
 }
@@ -375,7 +376,7 @@ int client_describe(struct sql_client *client, faro_bytes query, struct column_l
                     struct error *error)
 {
     struct buffer sql = {0}, output = {0};
-    struct row_reader reader = {0};
+    struct result_reader reader = {0};
     bool must_run = has_columns_by_its_rows(query, client->catalogue.names);
     buffer_printf(&sql, "%sFROM (%.*s)%s", must_run ? "" : "DESCRIBE ", (int)query.size, query.data,
                   must_run ? " LIMIT 0" : "");
@@ -385,9 +386,9 @@ int client_describe(struct sql_client *client, faro_bytes query, struct column_l
                                  (struct job_order){JOB_FOR_CLIENT, buffer_bytes(&sql), output.data,
                                                     printing_words, .is_aside = true},
                                  NULL, error) ||
-                  row_reader_open(&reader, output.data, error) ||
+                  result_reader_open(&reader, output.data, error) ||
                   (must_run ? read_heading : read_description)(&reader, columns, error);
-    row_reader_close(&reader);
+    result_reader_close(&reader);
     if (output.size && !output.failed)
         vfs_remove_tree(output.data, &(struct error){0});
     buffer_free(&sql);

@@ -28,11 +28,11 @@ static int print(faro_bytes bytes, struct error *error)
     return errno == EPIPE ? 1 : error_system(error, "cannot print the result");
 }
 
-static int print_rest(struct row_reader *reader, struct error *error)
+static int print_rest(struct result_reader *reader, struct error *error)
 {
     faro_bytes bytes;
     int status;
-    while ((status = row_reader_next_bytes(reader, &bytes, error)) > 0)
+    while ((status = result_reader_next_bytes(reader, &bytes, error)) > 0)
         if ((status = print(bytes, error)))
             break;
     return status;
@@ -57,14 +57,14 @@ static void append_cell(struct buffer *to, faro_bytes cell, const char *after)
 
 /* With the quotes that a file has too, so that no row is passed over when it is read. It prints
  * the header in `text`, and leaves the last rows there. */
-static int print_marked(struct row_reader *reader, struct buffer *text, struct error *error)
+static int print_marked(struct result_reader *reader, struct buffer *text, struct error *error)
 {
     struct table_marker marker;
     table_marker_start(&marker, ',', NULL);
     faro_bytes bytes = buffer_bytes(text);
     int status = text->failed ? error_no_memory(error) : 0;
     while (!status && !(status = table_marker_write_text(&marker, bytes, error)) &&
-           (status = row_reader_next_bytes(reader, &bytes, error)) > 0) {
+           (status = result_reader_next_bytes(reader, &bytes, error)) > 0) {
         status = print(buffer_bytes(&marker.output), error);
         buffer_truncate(&marker.output, 0);
     }
@@ -75,25 +75,25 @@ static int print_marked(struct row_reader *reader, struct buffer *text, struct e
 }
 
 /* Passes the types too. */
-static int begin_csv(struct row_reader *reader, struct buffer *to, struct error *error)
+static int begin_csv(struct result_reader *reader, struct buffer *to, struct error *error)
 {
-    if (row_reader_next_row(reader, error) < 0)
+    if (result_reader_next_row(reader, error) < 0)
         return -1;
     size_t width = reader->cells.count;
     for (size_t i = 0; i < width; i++)
-        append_cell(to, row_reader_cell(reader, i), i + 1 < width ? "," : "\n");
-    if (row_reader_next_row(reader, error) < 0)
+        append_cell(to, result_reader_cell(reader, i), i + 1 < width ? "," : "\n");
+    if (result_reader_next_row(reader, error) < 0)
         return -1;
     return print_marked(reader, to, error);
 }
 
-static int take_lines(struct row_reader *reader, struct buffer *to, struct error *error)
+static int take_lines(struct result_reader *reader, struct buffer *to, struct error *error)
 {
     int status;
-    for (size_t row = 0; (status = row_reader_next_row(reader, error)) > 0; row++) {
+    for (size_t row = 0; (status = result_reader_next_row(reader, error)) > 0; row++) {
         if (row < 2)
             continue;
-        append_harmless(to, row_reader_cell(reader, 0));
+        append_harmless(to, result_reader_cell(reader, 0));
         buffer_printf(to, "\n");
     }
     return status;
@@ -101,9 +101,9 @@ static int take_lines(struct row_reader *reader, struct buffer *to, struct error
 
 int print_result(const char *directory, enum print_style style, size_t width, struct error *error)
 {
-    struct row_reader reader = {0};
+    struct result_reader reader = {0};
     struct buffer text = {0};
-    int status = row_reader_open(&reader, directory, error);
+    int status = result_reader_open(&reader, directory, error);
     if (!status && style != PRINT_AS_IT_IS)
         status = style == PRINT_CSV ? begin_csv(&reader, &text, error)
                  : style == PRINT_LINES
@@ -114,6 +114,6 @@ int print_result(const char *directory, enum print_style style, size_t width, st
     if (!status)
         status = print_rest(&reader, error);
     buffer_free(&text);
-    row_reader_close(&reader);
+    result_reader_close(&reader);
     return status;
 }

@@ -4,13 +4,13 @@
 
 #define CHUNK_SIZE (256 * KIB)
 
-int row_reader_open(struct row_reader *reader, const char *directory, struct error *error)
+int result_reader_open(struct result_reader *reader, const char *directory, struct error *error)
 {
     reader->directory = directory;
     return list_part_names(directory, &reader->parts, error);
 }
 
-static int fill(struct row_reader *reader, struct error *error)
+static int fill(struct result_reader *reader, struct error *error)
 {
     if (reader->unread.size)
         return 1;
@@ -37,7 +37,7 @@ static int fill(struct row_reader *reader, struct error *error)
     return 1;
 }
 
-int row_reader_next_bytes(struct row_reader *reader, faro_bytes *bytes, struct error *error)
+int result_reader_next_bytes(struct result_reader *reader, faro_bytes *bytes, struct error *error)
 {
     int status = fill(reader, error);
     *bytes = reader->unread;
@@ -55,7 +55,7 @@ static size_t count_plain(faro_bytes unread, bool is_quoted)
     return size;
 }
 
-int row_reader_next_row(struct row_reader *reader, struct error *error)
+int result_reader_next_row(struct result_reader *reader, struct error *error)
 {
     struct buffer *texts = &reader->texts;
     size_t start = 0, quotes = 0;
@@ -85,7 +85,7 @@ int row_reader_next_row(struct row_reader *reader, struct error *error)
                                               : status;
 }
 
-faro_bytes row_reader_cell(const struct row_reader *reader, size_t column)
+faro_bytes result_reader_cell(const struct result_reader *reader, size_t column)
 {
     if (column >= reader->cells.count || reader->cells.items[column].is_null)
         return (faro_bytes){0};
@@ -93,7 +93,7 @@ faro_bytes row_reader_cell(const struct row_reader *reader, size_t column)
     return bytes_of(reader->texts.data + cell->start, cell->size);
 }
 
-void row_reader_close(struct row_reader *reader)
+void result_reader_close(struct result_reader *reader)
 {
     vfs_close(reader->file, NULL);
     vfs_names_free(&reader->parts);

@@ -11,7 +11,7 @@ struct result_cell {
 };
 
 /* Starts zeroed. Its holder closes it, also after an error. */
-struct row_reader {
+struct result_reader {
     const char *directory;
     struct vfs_names parts;
     size_t next_part;
@@ -26,13 +26,13 @@ struct row_reader {
 };
 
 /* The directory is borrowed. */
-int row_reader_open(struct row_reader *reader, const char *directory, struct error *error);
+int result_reader_open(struct result_reader *reader, const char *directory, struct error *error);
 /* These give 1, or 0 at the end, or -1. What they give lasts until the next call. */
-int row_reader_next_bytes(struct row_reader *reader, faro_bytes *bytes, struct error *error);
-int row_reader_next_row(struct row_reader *reader, struct error *error);
+int result_reader_next_bytes(struct result_reader *reader, faro_bytes *bytes, struct error *error);
+int result_reader_next_row(struct result_reader *reader, struct error *error);
 /* Of the latest row. A NUL follows it. The data of a NULL, and of a cell that the row lacks, is
  * NULL. */
-faro_bytes row_reader_cell(const struct row_reader *reader, size_t column);
-void row_reader_close(struct row_reader *reader);
+faro_bytes result_reader_cell(const struct result_reader *reader, size_t column);
+void result_reader_close(struct result_reader *reader);
 
 #endif

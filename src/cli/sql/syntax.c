@@ -54,22 +54,22 @@ static int check_batch(struct sql_client *client, const struct query_batch *batc
     const char *const words[] = {"--output-format=raw", "-D" SQL_PRINTS "=true",
                                  "-D" SQL_ONLY_PARSES "=true", NULL};
     struct buffer output = {0};
-    struct row_reader reader = {0};
+    struct result_reader reader = {0};
     bool failed = workspace_append_path(client, "syntax", &output, error) ||
                   client_run_job(client,
                                  (struct job_order){JOB_FOR_CLIENT, buffer_bytes(&batch->text),
                                                     output.data, words, .is_aside = true},
                                  NULL, error) ||
-                  row_reader_open(&reader, output.data, error);
+                  result_reader_open(&reader, output.data, error);
     /* The names and the types come first. */
     int status = failed ? -1 : 1;
     for (size_t row = 0; status > 0 && row < 3; row++)
-        status = row_reader_next_row(&reader, error);
+        status = result_reader_next_row(&reader, error);
     if (status > 0 && reader.cells.count == 2) {
-        *place = place_of(batch, strtoull(row_reader_cell(&reader, 0).data, NULL, 10));
-        error_permanent(error, "%s", row_reader_cell(&reader, 1).data);
+        *place = place_of(batch, strtoull(result_reader_cell(&reader, 0).data, NULL, 10));
+        error_permanent(error, "%s", result_reader_cell(&reader, 1).data);
     }
-    row_reader_close(&reader);
+    result_reader_close(&reader);
     if (output.size && !output.failed)
         vfs_remove_tree(output.data, &(struct error){0});
     buffer_free(&output);

@@ -173,7 +173,7 @@ static int begin(struct database *db, const struct export_plan *plan, bool write
 static int bind_value(struct shipment *shipment, lite_statement insertion, size_t column,
                       unsigned numbers, struct error *error)
 {
-    struct row_reader *reader = &shipment->reader;
+    struct value_reader *reader = &shipment->reader;
     const struct layout *layout = &reader->layout.children[column];
     const char *name = reader->columns.list.items[column].name;
     int place = (int)column + 1, status;
@@ -266,7 +266,7 @@ static int insert(struct shipment *shipment, struct error *error)
     struct database *db = &shipment->db;
     const struct export_plan *plan = &shipment->plan;
     bool replaces = params_is_on(db->params, EXPORT_REPLACES);
-    return row_reader_init(&shipment->reader, db->params, error) ||
+    return value_reader_init(&shipment->reader, db->params, error) ||
                    lite_run(db, plan->create, error) ||
                    (replaces && lite_run(db, db_text(db, "DELETE FROM %s", plan->table), error)) ||
                    insert_rows(shipment, error) ||
