@@ -1,7 +1,6 @@
 /* Answers the codecs that ask for memory during an attempt. */
 #include "attempt/attempt.h"
 
-#include "api/registry.h"
 #include "format/output.h"
 
 #include <malloc.h>

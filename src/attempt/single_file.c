@@ -1,7 +1,6 @@
 #include "attempt/single_file.h"
 
 #include "format/piece.h"
-#include "format/separators.h"
 
 #define MOST_READ (1 * MIB)
 #define OUT_OF_ORDER                                                                               \

@@ -139,7 +139,7 @@ void workload_free(struct workload *workload)
     outputs_free(&workload->outputs, workload->space);
 }
 
-struct reducer_range workload_reducers(const struct workload *workload, int rank)
+static struct reducer_range workload_reducers(const struct workload *workload, int rank)
 {
     return reducers_at_home(rank, workload->ranks, (uint32_t)workload->point.on[AXIS_PARTITIONS]);
 }

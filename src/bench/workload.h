@@ -27,7 +27,6 @@ struct workload {
 int workload_write(struct workload *workload, size_t memory, struct error *error);
 void workload_free(struct workload *workload);
 
-struct reducer_range workload_reducers(const struct workload *workload, int rank);
 /* Replaces the segments by all that this rank has for that one's reducers. */
 int workload_list(const struct workload *workload, int rank, segment_list *segments,
                   struct error *error);

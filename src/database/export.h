@@ -70,7 +70,6 @@ struct value_reader {
 
 int value_reader_init(struct value_reader *reader, const struct params *params,
                       struct error *error);
-void value_reader_free(struct value_reader *reader);
 
 /* False for a NULL. Otherwise the value is a string, the bytes of a fixed one, or a list's length.
  */

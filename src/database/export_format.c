@@ -21,7 +21,7 @@ int value_reader_init(struct value_reader *reader, const struct params *params, 
     return failed ? -1 : 0;
 }
 
-void value_reader_free(struct value_reader *reader)
+static void value_reader_free(struct value_reader *reader)
 {
     batch_cursor_free(&reader->cursor);
     layout_free(&reader->layout);

@@ -41,7 +41,8 @@ struct name_list split_names(struct database *db, const char *text, char separat
     return (struct name_list){0};
 }
 
-ptrdiff_t find_column(const struct column_list *columns, const char *name)
+/* Its place, or -1. */
+static ptrdiff_t find_column(const struct column_list *columns, const char *name)
 {
     ptrdiff_t found = -1;
     size_t alike = 0;

@@ -14,9 +14,7 @@ struct name_list {
 /* It is empty if the text is NULL, or if a name in it is empty or not closed. */
 struct name_list split_names(struct database *db, const char *text, char separator);
 
-/* Its place, or -1. */
-ptrdiff_t find_column(const struct column_list *columns, const char *name);
-/* The same with an error, which lists the columns of `owner`. */
+/* Its place, or -1 with an error that lists the columns of `owner`. */
 ptrdiff_t require_column(const struct column_list *columns, const char *name, const char *owner,
                          struct error *error);
 

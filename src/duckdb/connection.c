@@ -1,6 +1,5 @@
 #include "duckdb/connection.h"
 
-#include "base/units.h"
 #include "duckdb/average.h"
 #include "duckdb/key_filter.h"
 #include "duckdb/quoting.h"

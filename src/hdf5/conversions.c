@@ -1,6 +1,5 @@
 #include "hdf5/conversions.h"
 
-#include "base/bytes.h"
 #include "hdf5/file.h"
 
 #include <math.h>

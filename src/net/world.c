@@ -1,7 +1,5 @@
 #include "net/world.h"
 
-#include "base/bytes.h"
-#include "base/clock.h"
 #include "config.h"
 #include "net/dismissal.h"
 #include "net/origin.h"

@@ -31,7 +31,8 @@ void *driver_lacks_memory(struct driver *driver)
 }
 
 /* NOLINTBEGIN(bugprone-sizeof-expression) */
-faro_data *driver_add_data(struct driver *driver, struct dataset dataset)
+/* NULL after failing the task. */
+static faro_data *driver_add_data(struct driver *driver, struct dataset dataset)
 {
     faro_data *data = calloc(1, sizeof *data);
     if (!data || !ARRAY_PUSH(&driver->data, data)) {

@@ -52,8 +52,7 @@ void driver_free(struct driver *driver);
 /* Fails the task, and returns NULL. */
 void *driver_lacks_memory(struct driver *driver);
 
-/* Both give NULL after failing the task. The second is for what the next step leaves. */
-faro_data *driver_add_data(struct driver *driver, struct dataset dataset);
+/* For what the next step leaves. NULL after failing the task. */
 faro_data *driver_add_output(struct driver *driver, const faro_job *job);
 void data_forget_counters(faro_data *data);
 /* For the jobs that make it. False if there is no data, or the driver has failed. */

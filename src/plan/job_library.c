@@ -235,8 +235,10 @@ static int load_from_file(faro_bytes library, struct error *error)
                                : "");
 }
 
-int job_library_load(faro_bytes library, const char *name, const struct params *params,
-                     faro_job *job, struct error *error)
+/* Finds a job among those linked in, if the library is empty, or else in the library, where the
+ * only job, or the only driver, will do whatever its name. Libraries stay loaded. */
+static int job_library_load(faro_bytes library, const char *name, const struct params *params,
+                            faro_job *job, struct error *error)
 {
     /* The jobs from `first` on are those of the latest library, whose hash is `loaded`. A library
      * is loaded into the process, and registers its jobs there. */

@@ -23,13 +23,9 @@ void job_library_suit_debuggers(const char *directory);
  * directory changes, does not count. */
 uint64_t job_library_hash_code(faro_bytes library);
 
-/* Finds a job among those linked in, if the library is empty, or else in the library, where the
- * only job, or the only driver, will do whatever its name. Libraries stay loaded. */
-int job_library_load(faro_bytes library, const char *name, const struct params *params,
-                     faro_job *job, struct error *error);
-
-/* Both of those, for a job as the user names it. A library that is not empty is taken as built;
- * for a linked job it stays empty. */
+/* Builds and loads a job as the user names it: one that is linked in, or one in a file, where the
+ * only job, or the only driver, will do whatever its name. A library that is not empty is taken as
+ * built; for a linked job it stays empty. Libraries stay loaded. */
 int job_library_open(const char *as_named, const struct params *params, struct buffer *library,
                      faro_job *job, struct error *error);
 

@@ -1,6 +1,5 @@
 #include "python/job.h"
 
-#include "base/hash.h"
 #include "python/driver.h"
 #include "python/parts.h"
 

@@ -1,6 +1,5 @@
 #include "rank/leave.h"
 
-#include "base/clock.h"
 #include "net/dismissal.h"
 
 /* Ranks that leave together get this long before a stopped one is suspected. */

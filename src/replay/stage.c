@@ -1,6 +1,5 @@
 #include "replay/stage.h"
 
-#include "base/hash.h"
 #include "history/secrets.h"
 
 #define RANGES_NAMED 3

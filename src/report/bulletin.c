@@ -1,6 +1,5 @@
 #include "report/bulletin.h"
 
-#include "base/units.h"
 #include "history/json_text.h"
 
 #include <stdio.h>

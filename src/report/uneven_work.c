@@ -1,6 +1,5 @@
 #include "report/uneven_work.h"
 
-#include "history/json_text.h"
 #include "report/idle.h"
 #include "report/skew.h"
 

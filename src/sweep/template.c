@@ -2,7 +2,6 @@
 
 #include "base/hash.h"
 #include "base/units.h"
-#include "base/wire.h"
 #include "options/option.h"
 
 #include <ctype.h>

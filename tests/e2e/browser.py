@@ -1,6 +1,5 @@
 """Headless Chromium, driven over its DevTools pipe."""
 
-import base64
 import json
 import os
 import select
@@ -112,13 +111,6 @@ class Browser:
     def press_tab(self):
         for action in "keyDown", "keyUp":
             self.call("Input.dispatchKeyEvent", type=action, key="Tab", code="Tab", windowsVirtualKeyCode=9)
-
-    def screenshot(self, path, selector="body"):
-        box = self.evaluate(f"""(({{x, y, width, height}}) => ({{x, y: y + scrollY, width, height}}))(
-            document.querySelector({json.dumps(selector)}).getBoundingClientRect())""")
-        picture = self.call("Page.captureScreenshot", captureBeyondViewport=True,
-                            clip={**box, "scale": 1})
-        Path(path).write_bytes(base64.b64decode(picture["data"]))
 
 
 class BrowserTest(unittest.TestCase):

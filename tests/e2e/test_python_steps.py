@@ -31,12 +31,6 @@ def memory(name):
     return int(re.search(rf"{name}:\s*(\d+)", Path("/proc/self/status").read_text())[1]) << 10
 
 
-def begin_measuring():
-    """In a task. It sets the peak back to what is resident now."""
-    Path("/proc/self/clear_refs").write_text("5")
-    return memory("VmRSS")
-
-
 class Keys(FaroTest):
     def test_they_come_back_as_they_were_spelled(self):
         keys = [True, 2.0, -0.0, 2.5, 3, -(2**63), 2**53 + 1, 2**70, Decimal("7.50"), "a\0", "\udc80", b"\0\xff", None]

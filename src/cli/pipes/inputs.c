@@ -1,7 +1,6 @@
 #include "cli/pipes/inputs.h"
 
 #include "api/job_kind.h"
-#include "base/number.h"
 #include "cli/pipes/copy.h"
 #include "cli/server_client.h"
 #include "format/counting.h"

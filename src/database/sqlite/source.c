@@ -5,7 +5,6 @@
 #include "base/clock.h"
 #include "base/decimal.h"
 #include "base/escape.h"
-#include "base/number.h"
 #include "database/import.h"
 #include "database/sqlite/connection.h"
 

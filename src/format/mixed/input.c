@@ -5,7 +5,6 @@
 #include "format/formats.h"
 #include "format/listing.h"
 #include "format/parquet/range.h"
-#include "format/splits.h"
 #include "format/text/reader.h"
 
 static const struct input_format *format_of(const char *path)

@@ -1,12 +1,29 @@
 #include "format/typed/cell_reader.h"
 
+static bool next_tally(const struct reader *base, size_t *cursor, struct reader_tally *tally)
+{
+    static const char *const names[CELL_LOSSES] = {
+        [LOST_EMPTY_TEXT] = "Rows with empty text, read as a missing value",
+        [LOST_ABSENCE] = "Rows without a key, read as a missing value",
+        [LOST_TYPE] = "Rows with a value of another type than its column",
+    };
+    const struct cell_reader *reader = (const struct cell_reader *)base;
+    for (size_t i; (i = (*cursor)++) < CELL_LOSSES;) {
+        *tally = (struct reader_tally){"Tables", names[i], reader->losses[i]};
+        if (tally->count)
+            return true;
+    }
+    *tally = (struct reader_tally){"Tables", table_tally_names[SKIPPED_BAD_ROWS],
+                                   reader->table.tallies[SKIPPED_BAD_ROWS]};
+    return *cursor == CELL_LOSSES + 1 && reader->table.options.skips_bad_rows;
+}
+
 int cell_reader_open(struct cell_reader *reader, const struct input_range *range,
                      const struct params *params, struct error *error)
 {
     struct table_reader *table = &reader->table;
-    table->base = (struct reader){.schema = schema_of_values(DATA_TABLE),
-                                  .name = range->path,
-                                  .next_tally = cell_reader_next_tally};
+    table->base = (struct reader){
+        .schema = schema_of_values(DATA_TABLE), .name = range->path, .next_tally = next_tally};
     table->base.schema.names = FARO_EMPTY;
     table->range = range;
     table->params = params;
@@ -33,22 +50,4 @@ int cell_reader_add_column(struct cell_reader *reader, faro_bytes name, struct e
     return table->names.failed || !ARRAY_PUSH(&table->row.cells, (struct cell){.data = ""})
                ? error_no_memory(error)
                : 0;
-}
-
-bool cell_reader_next_tally(const struct reader *base, size_t *cursor, struct reader_tally *tally)
-{
-    static const char *const names[CELL_LOSSES] = {
-        [LOST_EMPTY_TEXT] = "Rows with empty text, read as a missing value",
-        [LOST_ABSENCE] = "Rows without a key, read as a missing value",
-        [LOST_TYPE] = "Rows with a value of another type than its column",
-    };
-    const struct cell_reader *reader = (const struct cell_reader *)base;
-    for (size_t i; (i = (*cursor)++) < CELL_LOSSES;) {
-        *tally = (struct reader_tally){"Tables", names[i], reader->losses[i]};
-        if (tally->count)
-            return true;
-    }
-    *tally = (struct reader_tally){"Tables", table_tally_names[SKIPPED_BAD_ROWS],
-                                   reader->table.tallies[SKIPPED_BAD_ROWS]};
-    return *cursor == CELL_LOSSES + 1 && reader->table.options.skips_bad_rows;
 }

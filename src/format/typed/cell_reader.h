@@ -22,9 +22,6 @@ int cell_reader_open(struct cell_reader *reader, const struct input_range *range
 void cell_reader_close(struct cell_reader *reader);
 int cell_reader_add_column(struct cell_reader *reader, faro_bytes name, struct error *error);
 
-/* A reader's next_tally. */
-bool cell_reader_next_tally(const struct reader *base, size_t *cursor, struct reader_tally *tally);
-
 static inline void cell_reader_begin_row(struct cell_reader *reader, uint64_t position)
 {
     reader->table.row_offset = position;

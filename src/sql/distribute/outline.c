@@ -1,7 +1,6 @@
 /* Stages in a few words, for the job's log. Others may read that, so it gets the names of tables
  * and columns, but no value from the query. */
 #include "base/escape.h"
-#include "history/json_text.h"
 #include "sql/distribute/stages.h"
 #include "sql/tokens.h"
 

@@ -1,6 +1,5 @@
 /* Reading a table: which columns, which files, and how many rows its filters are likely to keep. */
 #include "sql/tables/scan.h"
-#include "base/units.h"
 #include "sql/bind/bind.h"
 #include "sql/distribute/distribute.h"
 #include "sql/distribute/stages.h"

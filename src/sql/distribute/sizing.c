@@ -1,5 +1,4 @@
 /* How many tasks a stage gets. Like all of a plan, that follows from the input alone. */
-#include "base/units.h"
 #include "sql/distribute/stages.h"
 #include "sql/job.h"
 #include "sql/tables/table.h"

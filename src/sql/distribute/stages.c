@@ -2,7 +2,6 @@
 
 #include "base/hash.h"
 #include "duckdb/source.h"
-#include "history/json_text.h"
 #include "sql/job.h"
 #include "sql/tables/table.h"
 

@@ -69,8 +69,9 @@ static int check_footer(struct replica_file *replica, uint64_t block, struct err
     return 0;
 }
 
-int replica_adopt(struct replica_file *replica, int fd, uint64_t block, uint64_t size,
-                  struct error *error)
+/* As replica_open, but takes a descriptor, also if it fails. */
+static int replica_adopt(struct replica_file *replica, int fd, uint64_t block, uint64_t size,
+                         struct error *error)
 {
     replica->fd = fd;
     replica->first_sum = replica->sum_count = 0;

@@ -26,9 +26,6 @@ struct replica_file {
 /* A failure sets errno, and its message is the bare cause. The replica must hold `size` bytes. */
 int replica_open(struct replica_file *replica, const char *volume, uint64_t block, uint64_t size,
                  struct error *error);
-/* As replica_open, but takes a descriptor, also if it fails. */
-int replica_adopt(struct replica_file *replica, int fd, uint64_t block, uint64_t size,
-                  struct error *error);
 /* Gives only bytes that match their sums. */
 int replica_read(struct replica_file *replica, void *data, size_t size, uint64_t offset,
                  struct error *error);

@@ -131,7 +131,8 @@ static struct cost cost_after(const struct site_map *map, const struct holding *
     return (struct cost){{spread.racks < 2, -(double)spread.hosts}};
 }
 
-bool placement_is_spread(const struct site_map *map, const struct holding *holding)
+/* Whether the replicas lie in as many racks and hosts as the rules ask. */
+static bool placement_is_spread(const struct site_map *map, const struct holding *holding)
 {
     struct spread spread = spread_of(map, holding);
     return spread.racks >= MIN(MIN(holding->held_count, map->open_racks), 2) &&

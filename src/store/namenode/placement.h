@@ -45,8 +45,6 @@ static inline size_t placement_goal(const struct site_map *map, size_t replicati
 
 /* The site for one more replica, or NO_SITE. */
 int placement_next(const struct site_map *map, const struct holding *holding);
-/* Whether the replicas lie in as many racks and hosts as the rules ask. */
-bool placement_is_spread(const struct site_map *map, const struct holding *holding);
 
 struct placement_step {
     int add, drop; /* sites, or NO_SITE; with both, the drop follows the copy */

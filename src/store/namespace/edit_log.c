@@ -51,7 +51,7 @@ bool parse_image_file_name(const char *text, struct log_name *name)
     return !strcmp(text, image_file_name(*name).text);
 }
 
-bool log_name_is_later(struct log_name a, struct log_name b)
+static bool log_name_is_later(struct log_name a, struct log_name b)
 {
     if (a.epoch != b.epoch)
         return a.epoch > b.epoch;

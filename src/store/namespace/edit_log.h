@@ -26,7 +26,6 @@ struct log_file_name image_file_name(struct log_name name);
 /* An image gives the name that its first edit log would have. */
 bool parse_edits_file_name(const char *text, struct log_name *name);
 bool parse_image_file_name(const char *text, struct log_name *name);
-bool log_name_is_later(struct log_name a, struct log_name b);
 
 /* `inherited` is the edit count after the batches that the file is made with. */
 void edit_log_put_header(struct buffer *to, struct log_name name, uint64_t inherited);

@@ -10,7 +10,8 @@
 
 #define MOST_BYTES_IN_CHARACTER 4
 
-const char *csv_format_of(const struct table *table, const char *path)
+/* "csv" or "tsv". */
+static const char *csv_format_of(const struct table *table, const char *path)
 {
     const char *asked = params_get(&table->params, PARAM_INPUT_FORMAT);
     bool is_tsv =

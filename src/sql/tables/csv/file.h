@@ -23,9 +23,6 @@ struct csv_file {
     struct buffer unescaped, converted;
 };
 
-/* "csv" or "tsv". */
-const char *csv_format_of(const struct table *table, const char *path);
-
 /* The table and the range must outlive it. */
 int csv_file_open(struct csv_file *file, const struct table *table, const struct input_range *range,
                   struct error *error);

@@ -1,7 +1,6 @@
 #include "sql/tables/text/written.h"
 
 #include "base/ascii.h"
-#include "base/decimal.h"
 #include "format/csv/clues.h"
 #include "format/csv/grouping.h"
 #include "format/csv/syntax.h"
