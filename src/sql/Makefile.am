@@ -64,7 +64,7 @@ libengine_la_SOURCES += \
 	src/sql/tables/json/shape.c src/sql/tables/json/shape.h \
 	src/sql/tables/text/columns.c src/sql/tables/text/columns.h \
 	src/sql/tables/text/guess.c src/sql/tables/text/guess.h \
-	src/sql/tables/text/moments.c src/sql/tables/text/moments.h \
+	src/sql/tables/text/datetime.c src/sql/tables/text/datetime.h \
 	src/sql/tables/text/sample.c src/sql/tables/text/sample.h \
 	src/sql/tables/text/values.c src/sql/tables/text/values.h \
 	src/sql/tables/text/written.c src/sql/tables/text/written.h \

@@ -25,14 +25,16 @@ static enum written_form form_for(const char *type, char category)
     static const struct {
         const char *type;
         enum written_form form;
-    } forms[] = {
-        {"int2", WRITTEN_INTEGER},       {"int4", WRITTEN_INTEGER},  {"int8", WRITTEN_INTEGER},
-        {"numeric", WRITTEN_NUMBER},     {"float4", WRITTEN_NUMBER}, {"float8", WRITTEN_NUMBER},
-        {"money", WRITTEN_NUMBER},       {"date", WRITTEN_MOMENT},   {"timestamp", WRITTEN_MOMENT},
-        {"timestamptz", WRITTEN_MOMENT}, {"bytea", WRITTEN_BYTES},   {"json", WRITTEN_JSON},
-        {"jsonb", WRITTEN_JSON},         {"char", WRITTEN_TEXT},     {"varbit", WRITTEN_TEXT},
-        {"xml", WRITTEN_TEXT},           {"tsvector", WRITTEN_TEXT}, {"tsquery", WRITTEN_TEXT},
-        {"hstore", WRITTEN_TEXT},        {"ltree", WRITTEN_TEXT}};
+    } forms[] = {{"int2", WRITTEN_INTEGER},       {"int4", WRITTEN_INTEGER},
+                 {"int8", WRITTEN_INTEGER},       {"numeric", WRITTEN_NUMBER},
+                 {"float4", WRITTEN_NUMBER},      {"float8", WRITTEN_NUMBER},
+                 {"money", WRITTEN_NUMBER},       {"date", WRITTEN_DATETIME},
+                 {"timestamp", WRITTEN_DATETIME}, {"timestamptz", WRITTEN_DATETIME},
+                 {"bytea", WRITTEN_BYTES},        {"json", WRITTEN_JSON},
+                 {"jsonb", WRITTEN_JSON},         {"char", WRITTEN_TEXT},
+                 {"varbit", WRITTEN_TEXT},        {"xml", WRITTEN_TEXT},
+                 {"tsvector", WRITTEN_TEXT},      {"tsquery", WRITTEN_TEXT},
+                 {"hstore", WRITTEN_TEXT},        {"ltree", WRITTEN_TEXT}};
     for (size_t i = 0; i < COUNT_OF(forms); i++)
         if (!strcmp(type, forms[i].type))
             return forms[i].form;

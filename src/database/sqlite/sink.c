@@ -17,8 +17,9 @@ static enum written_form form_for(const char *declared)
     static const struct {
         const char *sign;
         enum written_form form;
-    } forms[] = {{"DEC", WRITTEN_NUMBER},  {"NUM", WRITTEN_NUMBER},       {"BOOL", WRITTEN_NUMBER},
-                 {"DATE", WRITTEN_MOMENT}, {"TIMESTAMP", WRITTEN_MOMENT}, {"JSON", WRITTEN_JSON}};
+    } forms[] = {{"DEC", WRITTEN_NUMBER},         {"NUM", WRITTEN_NUMBER},
+                 {"BOOL", WRITTEN_NUMBER},        {"DATE", WRITTEN_DATETIME},
+                 {"TIMESTAMP", WRITTEN_DATETIME}, {"JSON", WRITTEN_JSON}};
     enum lite_class affinity = lite_affinity(declared);
     if (affinity == LITE_BLOB)
         return *declared ? WRITTEN_BYTES : NOT_WRITTEN;

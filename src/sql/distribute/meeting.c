@@ -46,7 +46,7 @@ static bool is_number(const char *type)
     return is_among(type, plain) || (starts_with(type, "DECIMAL(") && ends_with(type, ")"));
 }
 
-static bool is_moment(const char *type)
+static bool is_datetime(const char *type)
 {
     return !strcmp(type, "DATE") || (starts_with(type, "TIMESTAMP") && !ends_with(type, "]"));
 }
@@ -58,10 +58,10 @@ static const char *common_type(struct planner *planner, const char *a, const cha
         return a;
     const char *other = !strcmp(a, "VARCHAR") ? b : !strcmp(b, "VARCHAR") ? a : NULL;
     if (other)
-        return is_number(other) || is_moment(other) || !strcmp(other, "UUID") ? other
-               : starts_with(other, "ENUM(") && ends_with(other, ")")         ? "VARCHAR"
-                                                                              : NULL;
-    if (!(is_number(a) && is_number(b)) && !(is_moment(a) && is_moment(b)))
+        return is_number(other) || is_datetime(other) || !strcmp(other, "UUID") ? other
+               : starts_with(other, "ENUM(") && ends_with(other, ")")           ? "VARCHAR"
+                                                                                : NULL;
+    if (!(is_number(a) && is_number(b)) && !(is_datetime(a) && is_datetime(b)))
         return NULL;
     const struct column_list *common = try_to_describe(
         planner, text_of(planner, "SELECT coalesce(CAST(NULL AS %s), CAST(NULL AS %s))", a, b));

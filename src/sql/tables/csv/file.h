@@ -1,6 +1,6 @@
 /* A range of a CSV file, with its cells as SQL sees them. */
-#ifndef FARO_SQL_TABLES_TEXT_CSV_FILE_H
-#define FARO_SQL_TABLES_TEXT_CSV_FILE_H
+#ifndef FARO_SQL_TABLES_CSV_FILE_H
+#define FARO_SQL_TABLES_CSV_FILE_H
 
 #include "format/csv/table.h"
 #include "format/typed/name_table.h"

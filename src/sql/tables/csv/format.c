@@ -130,7 +130,7 @@ static void sample_cell(struct sampled_column *column, struct csv_file *file,
     if (csv_is_missing(file, text)) {
         column->has_missing = true;
     } else if (may_be(column->guess, ~0U) && !is_usual_null_text(text)) {
-        guess_from(&column->guess, text, MAY_BE_BOOLEAN | ALL_NUMBERS | ALL_MOMENTS, notation);
+        guess_from(&column->guess, text, MAY_BE_BOOLEAN | ALL_NUMBERS | ALL_DATETIMES, notation);
         column->may_group_thousands |=
             file->reader.dialect.separator == ';' && may_group_thousands(text);
     }

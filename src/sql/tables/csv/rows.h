@@ -1,6 +1,6 @@
 /* Reading the wanted columns of a range of CSV. */
-#ifndef FARO_SQL_TABLES_TEXT_CSV_ROWS_H
-#define FARO_SQL_TABLES_TEXT_CSV_ROWS_H
+#ifndef FARO_SQL_TABLES_CSV_ROWS_H
+#define FARO_SQL_TABLES_CSV_ROWS_H
 
 #include "sql/tables/scan.h"
 

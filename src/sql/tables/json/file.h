@@ -1,7 +1,7 @@
 /* The rows in a range of a JSON file. Those of JSON Lines are cut as text is. A file that is one
  * array, or has values of several lines, cannot be cut, so its first range has them all. */
-#ifndef FARO_SQL_TABLES_TEXT_JSON_FILE_H
-#define FARO_SQL_TABLES_TEXT_JSON_FILE_H
+#ifndef FARO_SQL_TABLES_JSON_FILE_H
+#define FARO_SQL_TABLES_JSON_FILE_H
 
 #include "format/jsonl/syntax.h"
 #include "format/text/reader.h"

@@ -1,7 +1,7 @@
 /* Finding the type of some JSON values, by the rules of DuckDB's read_json where they lose nothing.
  */
-#ifndef FARO_SQL_TABLES_TEXT_JSON_GUESS_H
-#define FARO_SQL_TABLES_TEXT_JSON_GUESS_H
+#ifndef FARO_SQL_TABLES_JSON_GUESS_H
+#define FARO_SQL_TABLES_JSON_GUESS_H
 
 #include "format/typed/name_table.h"
 #include "sql/tables/json/file.h"

@@ -1,7 +1,7 @@
 /* Reading the wanted columns of a range of JSON. DuckDB's own readers would round 1.5 to a BIGINT,
  * and drop a key that a type lacks, without a word; and they cannot tell the line of a range. */
-#ifndef FARO_SQL_TABLES_TEXT_JSON_ROWS_H
-#define FARO_SQL_TABLES_TEXT_JSON_ROWS_H
+#ifndef FARO_SQL_TABLES_JSON_ROWS_H
+#define FARO_SQL_TABLES_JSON_ROWS_H
 
 #include "sql/tables/scan.h"
 

@@ -1,6 +1,6 @@
 /* A column's type as a tree, by which JSON is read. */
-#ifndef FARO_SQL_TABLES_TEXT_JSON_SHAPE_H
-#define FARO_SQL_TABLES_TEXT_JSON_SHAPE_H
+#ifndef FARO_SQL_TABLES_JSON_SHAPE_H
+#define FARO_SQL_TABLES_JSON_SHAPE_H
 
 #include "format/typed/name_table.h"
 #include "sql/tables/text/values.h"

@@ -1,7 +1,7 @@
 #include "sql/tables/text/guess.h"
 
 #include "base/digits.h"
-#include "sql/tables/text/moments.h"
+#include "sql/tables/text/datetime.h"
 
 #include <stdio.h>
 
@@ -80,17 +80,17 @@ static unsigned try_numbers(struct guess *guess, faro_bytes text, const struct n
     return fitting;
 }
 
-static unsigned try_moments(struct guess *guess, faro_bytes text, const struct notation *notation)
+static unsigned try_datetimes(struct guess *guess, faro_bytes text, const struct notation *notation)
 {
-    struct moment moment;
-    if (!read_moment(text, notation, &moment))
+    struct datetime datetime;
+    if (!read_datetime(text, notation, &datetime))
         return 0;
-    guess->seen |= (moment.has_time ? SEEN_TIME : 0) |
-                   (moment.has_zone ? SEEN_ZONE : SEEN_NO_ZONE) |
-                   (moment.nanoseconds % 1000 ? SEEN_NANOSECONDS : 0);
-    unsigned fitting = moment.has_date ? 0 : MAY_BE_TIME;
+    guess->seen |= (datetime.has_time ? SEEN_TIME : 0) |
+                   (datetime.has_zone ? SEEN_ZONE : SEEN_NO_ZONE) |
+                   (datetime.nanoseconds % 1000 ? SEEN_NANOSECONDS : 0);
+    unsigned fitting = datetime.has_date ? 0 : MAY_BE_TIME;
     for (enum date_order order = ORDER_UNKNOWN; order <= MONTH_FIRST; order++)
-        fitting |= moment.is_date_in[order] ? (unsigned)MAY_BE_ISO_DATE << order : 0;
+        fitting |= datetime.is_date_in[order] ? (unsigned)MAY_BE_ISO_DATE << order : 0;
     return fitting;
 }
 
@@ -107,8 +107,8 @@ void guess_from(struct guess *guess, faro_bytes text, unsigned candidates,
         fitting |= try_truth(guess, text, &strict);
     if (may_be(*guess, ALL_NUMBERS))
         fitting |= try_numbers(guess, text, &strict);
-    if (may_be(*guess, ALL_MOMENTS))
-        fitting |= try_moments(guess, text, &strict);
+    if (may_be(*guess, ALL_DATETIMES))
+        fitting |= try_datetimes(guess, text, &strict);
     if (may_be(*guess, MAY_BE_UUID) &&
         !read_value(text, (struct value_type){DUCK_UUID, .size = 16}, &strict, &ignored))
         fitting |= MAY_BE_UUID;
@@ -144,7 +144,7 @@ static const char *type_other_than_decimal(struct guess guess)
                                                                                        : "DOUBLE";
     if (may_be(guess, MAY_BE_TIME))
         return has_seen(guess, SEEN_NANOSECONDS) ? "VARCHAR" : "TIME";
-    if (!may_be(guess, ALL_MOMENTS) || has_seen(guess, SEEN_ZONE | SEEN_NO_ZONE))
+    if (!may_be(guess, ALL_DATETIMES) || has_seen(guess, SEEN_ZONE | SEEN_NO_ZONE))
         return may_be(guess, MAY_BE_UUID) ? "UUID" : "VARCHAR";
     return has_seen(guess, SEEN_NANOSECONDS) ? "TIMESTAMP_NS"
            : has_seen(guess, SEEN_ZONE)      ? "TIMESTAMP WITH TIME ZONE"

@@ -5,7 +5,7 @@
 #include "base/digits.h"
 #include "format/csv/clues.h"
 #include "format/csv/grouping.h"
-#include "sql/tables/text/moments.h"
+#include "sql/tables/text/datetime.h"
 
 #define UUID_SIZE 36
 
@@ -172,7 +172,7 @@ enum misfit read_value(faro_bytes text, struct value_type type, const struct not
     case DUCK_TIMESTAMP_MS:
     case DUCK_TIMESTAMP_NS:
     case DUCK_TIMESTAMP_TZ:
-        return read_moment_as(text, type.id, notation, &value->integer);
+        return read_datetime_as(text, type.id, notation, &value->integer);
     default:
         return read_number(text, type, notation, value);
     }

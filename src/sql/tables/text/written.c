@@ -6,7 +6,7 @@
 #include "format/csv/syntax.h"
 #include "history/json_text.h"
 #include "sql/tables/json/file.h"
-#include "sql/tables/text/moments.h"
+#include "sql/tables/text/datetime.h"
 
 #include <ctype.h>
 #include <time.h>
@@ -32,10 +32,10 @@ struct writing writing_from_json(const json_t *json)
 
 const char *written_type_name(struct writing writing)
 {
-    return writing.depth                    ? "array"
-           : writing.form == WRITTEN_BYTES  ? "BLOB"
-           : writing.form == WRITTEN_MOMENT ? "date or timestamp, in the format that is given"
-                                            : "number";
+    return writing.depth                      ? "array"
+           : writing.form == WRITTEN_BYTES    ? "BLOB"
+           : writing.form == WRITTEN_DATETIME ? "date or timestamp, in the format that is given"
+                                              : "number";
 }
 
 void respelling_free(struct respelling *room)
@@ -92,31 +92,32 @@ static enum misfit respell_number(faro_bytes *text, const struct writing *writin
 
 /* The time stays that of its own zone. Beside a format, only what starts with its year or is a word
  * can go on as it is, since the database would read any other in an order of its own. */
-static enum misfit respell_moment(faro_bytes *text, const struct notation *notation,
-                                  struct buffer *to)
+static enum misfit respell_datetime(faro_bytes *text, const struct notation *notation,
+                                    struct buffer *to)
 {
-    struct moment moment;
+    struct datetime datetime;
     struct tm day;
     if (!notation->date_format && !notation->timestamp_format)
         return FITS;
-    if (!read_moment(*text, notation, &moment) || !moment.has_date) {
+    if (!read_datetime(*text, notation, &datetime) || !datetime.has_date) {
         size_t digits = 0;
         while (digits < text->size && isdigit((unsigned char)text->data[digits]))
             digits++;
         return !digits || digits >= 4 ? FITS : NOT_OF_TYPE;
     }
-    gmtime_r(&(time_t){(time_t)moment.days[ORDER_UNKNOWN] * SECONDS_IN_DAY}, &day);
+    gmtime_r(&(time_t){(time_t)datetime.days[ORDER_UNKNOWN] * SECONDS_IN_DAY}, &day);
     buffer_printf(to, "%04d-%02d-%02d", day.tm_year + 1900, day.tm_mon + 1, day.tm_mday);
-    int second = (int)(moment.nanoseconds / BILLION), zone = abs(moment.zone);
-    int fraction = (int)(moment.nanoseconds % BILLION), places = 9;
+    int second = (int)(datetime.nanoseconds / BILLION), zone = abs(datetime.zone);
+    int fraction = (int)(datetime.nanoseconds % BILLION), places = 9;
     for (; fraction && fraction % 10 == 0; places--)
         fraction /= 10;
-    if (moment.has_time || moment.nanoseconds || moment.has_zone)
+    if (datetime.has_time || datetime.nanoseconds || datetime.has_zone)
         buffer_printf(to, " %02d:%02d:%02d", second / 3600, second / 60 % 60, second % 60);
     if (fraction)
         buffer_printf(to, ".%0*d", places, fraction);
-    if (moment.has_zone)
-        buffer_printf(to, "%c%02d:%02d", moment.zone < 0 ? '-' : '+', zone / 3600, zone / 60 % 60);
+    if (datetime.has_zone)
+        buffer_printf(to, "%c%02d:%02d", datetime.zone < 0 ? '-' : '+', zone / 3600,
+                      zone / 60 % 60);
     if (zone % 60)
         buffer_printf(to, ":%02d", zone % 60);
     *text = buffer_bytes(to);
@@ -184,9 +185,9 @@ static enum misfit respell_plain(faro_bytes *text, struct writing *writing,
     case WRITTEN_INTEGER:
         *text = trim_spaces(*text);
         return respell_number(text, writing, notation, to);
-    case WRITTEN_MOMENT:
+    case WRITTEN_DATETIME:
         *text = trim_spaces(*text);
-        return respell_moment(text, notation, to);
+        return respell_datetime(text, notation, to);
     case WRITTEN_BYTES:
         return respell_bytes(text, writing, to);
     default:

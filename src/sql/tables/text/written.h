@@ -21,7 +21,7 @@ struct writing {
         WRITTEN_OTHER, /* such as a UUID, which is never empty */
         WRITTEN_NUMBER,
         WRITTEN_INTEGER,
-        WRITTEN_MOMENT,
+        WRITTEN_DATETIME,
         WRITTEN_BYTES,
         /* From a file of JSON: each value itself; the JSON text that each string holds; and each
          * value, unless it is such a string. */

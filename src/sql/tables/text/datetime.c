@@ -1,4 +1,4 @@
-#include "sql/tables/text/moments.h"
+#include "sql/tables/text/datetime.h"
 
 #include <stdio.h>
 #include <strings.h>
@@ -42,7 +42,7 @@ static bool take_fraction(faro_bytes *text, int *nanoseconds)
     return count;
 }
 
-static void set_date(struct moment *moment, enum date_order order, int year, int month, int day)
+static void set_date(struct datetime *datetime, enum date_order order, int year, int month, int day)
 {
     static const int before[] = {0, 31, 59, 90, 120, 151, 181, 212, 243, 273, 304, 334, 365};
     bool is_leap = year % 4 == 0 && (year % 100 || year % 400 == 0);
@@ -50,21 +50,21 @@ static void set_date(struct moment *moment, enum date_order order, int year, int
         day > before[month] - before[month - 1] + (is_leap && month == 2))
         return;
     int past = year - 1, days_to_1970 = 719162;
-    moment->days[order] = past * 365 + past / 4 - past / 100 + past / 400 + before[month - 1] +
-                          (is_leap && month > 2) + day - 1 - days_to_1970;
-    moment->has_date = moment->is_date_in[order] = true;
+    datetime->days[order] = past * 365 + past / 4 - past / 100 + past / 400 + before[month - 1] +
+                            (is_leap && month > 2) + day - 1 - days_to_1970;
+    datetime->has_date = datetime->is_date_in[order] = true;
 }
 
-static bool set_certain_date(struct moment *moment, int year, int month, int day)
+static bool set_certain_date(struct datetime *datetime, int year, int month, int day)
 {
-    set_date(moment, ORDER_UNKNOWN, year, month, day);
-    moment->days[DAY_FIRST] = moment->days[MONTH_FIRST] = moment->days[ORDER_UNKNOWN];
-    moment->is_date_in[DAY_FIRST] = moment->is_date_in[MONTH_FIRST] = moment->has_date;
-    return moment->has_date;
+    set_date(datetime, ORDER_UNKNOWN, year, month, day);
+    datetime->days[DAY_FIRST] = datetime->days[MONTH_FIRST] = datetime->days[ORDER_UNKNOWN];
+    datetime->is_date_in[DAY_FIRST] = datetime->is_date_in[MONTH_FIRST] = datetime->has_date;
+    return datetime->has_date;
 }
 
 /* Versions such as 2026.1.2 and 1.2.10 are no dates. */
-static bool take_date(faro_bytes *text, bool needs_year_first, struct moment *moment)
+static bool take_date(faro_bytes *text, bool needs_year_first, struct datetime *datetime)
 {
     int numbers[3];
     size_t first = take_digits(text, 4, &numbers[0]), second, third;
@@ -75,17 +75,17 @@ static bool take_date(faro_bytes *text, bool needs_year_first, struct moment *mo
         return false;
     if (first == 4)
         return third <= 2 && (mark != '.' || second + third == 4) &&
-               set_certain_date(moment, numbers[0], numbers[1], numbers[2]);
-    moment->has_short_year = third == 2 && mark == '/';
-    if (needs_year_first || first > 2 || (third != 4 && !moment->has_short_year))
+               set_certain_date(datetime, numbers[0], numbers[1], numbers[2]);
+    datetime->has_short_year = third == 2 && mark == '/';
+    if (needs_year_first || first > 2 || (third != 4 && !datetime->has_short_year))
         return false;
-    int year = numbers[2] + (moment->has_short_year ? 2000 : 0);
-    set_date(moment, DAY_FIRST, year, numbers[1], numbers[0]);
-    set_date(moment, MONTH_FIRST, year, numbers[0], numbers[1]);
-    return moment->has_date;
+    int year = numbers[2] + (datetime->has_short_year ? 2000 : 0);
+    set_date(datetime, DAY_FIRST, year, numbers[1], numbers[0]);
+    set_date(datetime, MONTH_FIRST, year, numbers[0], numbers[1]);
+    return datetime->has_date;
 }
 
-static bool take_time(faro_bytes *text, struct moment *moment)
+static bool take_time(faro_bytes *text, struct datetime *datetime)
 {
     int hour, minute, second = 0, fraction = 0;
     if (!take_digits(text, 2, &hour) || !take(text, ':') || take_digits(text, 2, &minute) != 2 ||
@@ -95,14 +95,14 @@ static bool take_time(faro_bytes *text, struct moment *moment)
     bool is_morning = text->size && take_word(text, " AM");
     if (is_morning || (text->size && take_word(text, " PM")))
         hour = hour < 1 || hour > 12 ? 99 : hour % 12 + (is_morning ? 0 : 12);
-    moment->has_time = true;
-    moment->nanoseconds = (int64_t)((hour * 60 + minute) * 60 + second) * BILLION + fraction;
-    return minute < 60 && second < 60 && moment->nanoseconds <= (int64_t)SECONDS_IN_DAY * BILLION;
+    datetime->has_time = true;
+    datetime->nanoseconds = (int64_t)((hour * 60 + minute) * 60 + second) * BILLION + fraction;
+    return minute < 60 && second < 60 && datetime->nanoseconds <= (int64_t)SECONDS_IN_DAY * BILLION;
 }
 
-static bool take_zone(faro_bytes *text, struct moment *moment)
+static bool take_zone(faro_bytes *text, struct datetime *datetime)
 {
-    moment->has_zone = true;
+    datetime->has_zone = true;
     take(text, ' ');
     if (take(text, 'Z') || take_word(text, "UTC"))
         return true;
@@ -111,7 +111,7 @@ static bool take_zone(faro_bytes *text, struct moment *moment)
         if ((unit < 3600 && take(text, ':') && !text->size) || take_digits(text, 2, &part) != 2 ||
             part >= (unit < 3600 ? 60 : 24))
             return false;
-        moment->zone += sign * unit * part;
+        datetime->zone += sign * unit * part;
     }
     return sign;
 }
@@ -127,7 +127,7 @@ static const char *find_fraction(const char *format)
 }
 
 /* strptime knows no fractions of a second, so one is cut out of both the text and the format. */
-static bool take_formatted(faro_bytes *text, const char *format, struct moment *moment)
+static bool take_formatted(faro_bytes *text, const char *format, struct datetime *datetime)
 {
     char copy[LONGEST_FORMATTED], plain[LONGEST_FORMATTED];
     if (text->size >= sizeof copy || strlen(format) >= sizeof plain)
@@ -149,64 +149,65 @@ static bool take_formatted(faro_bytes *text, const char *format, struct moment *
     if (!end || parts.tm_sec > 59)
         return false;
     *text = bytes_after(*text, text->size - strlen(end));
-    *moment = (struct moment){.has_zone = strstr(format, "%z"), .zone = (int32_t)parts.tm_gmtoff};
-    moment->nanoseconds =
+    *datetime =
+        (struct datetime){.has_zone = strstr(format, "%z"), .zone = (int32_t)parts.tm_gmtoff};
+    datetime->nanoseconds =
         (int64_t)((parts.tm_hour * 60 + parts.tm_min) * 60 + parts.tm_sec) * BILLION + nanoseconds;
-    return set_certain_date(moment, parts.tm_year + 1900, parts.tm_mon + 1, parts.tm_mday);
+    return set_certain_date(datetime, parts.tm_year + 1900, parts.tm_mon + 1, parts.tm_mday);
 }
 
 /* ---- The whole ---- */
 
-static bool read_after_date(faro_bytes text, struct moment *moment)
+static bool read_after_date(faro_bytes text, struct datetime *datetime)
 {
-    return !text.size || ((take(&text, ' ') || take(&text, 'T')) && take_time(&text, moment) &&
-                          (!text.size || take_zone(&text, moment)) && !text.size);
+    return !text.size || ((take(&text, ' ') || take(&text, 'T')) && take_time(&text, datetime) &&
+                          (!text.size || take_zone(&text, datetime)) && !text.size);
 }
 
-bool read_moment(faro_bytes text, const struct notation *notation, struct moment *moment)
+bool read_datetime(faro_bytes text, const struct notation *notation, struct datetime *datetime)
 {
     faro_bytes rest = text;
-    if (notation->timestamp_format && take_formatted(&rest, notation->timestamp_format, moment) &&
+    if (notation->timestamp_format && take_formatted(&rest, notation->timestamp_format, datetime) &&
         !rest.size)
-        return moment->has_time = true;
+        return datetime->has_time = true;
     rest = text;
-    if (notation->date_format && take_formatted(&rest, notation->date_format, moment) &&
-        read_after_date(rest, moment))
+    if (notation->date_format && take_formatted(&rest, notation->date_format, datetime) &&
+        read_after_date(rest, datetime))
         return true;
     rest = text;
-    *moment = (struct moment){0};
+    *datetime = (struct datetime){0};
     /* Beside a format, any other order would be a second one in the same column. */
-    if (take_date(&rest, notation->date_format || notation->timestamp_format, moment))
-        return read_after_date(rest, moment);
-    *moment = (struct moment){0};
-    return take_time(&text, moment) && !text.size;
+    if (take_date(&rest, notation->date_format || notation->timestamp_format, datetime))
+        return read_after_date(rest, datetime);
+    *datetime = (struct datetime){0};
+    return take_time(&text, datetime) && !text.size;
 }
 
-enum misfit read_moment_as(faro_bytes text, enum duck_type_id type, const struct notation *notation,
-                           int64_t *value)
+enum misfit read_datetime_as(faro_bytes text, enum duck_type_id type,
+                             const struct notation *notation, int64_t *value)
 {
-    struct moment moment;
-    if (!read_moment(text, notation, &moment) || moment.has_date == (type == DUCK_TIME))
+    struct datetime datetime;
+    if (!read_datetime(text, notation, &datetime) || datetime.has_date == (type == DUCK_TIME))
         return NOT_OF_TYPE;
-    if (moment.has_date && (!moment.is_date_in[notation->order] || moment.has_short_year))
+    if (datetime.has_date && (!datetime.is_date_in[notation->order] || datetime.has_short_year))
         return NEEDS_DATE_FORMAT;
     /* No type has both nanoseconds and a zone, so those are kept in UTC. */
     if (type == DUCK_TIMESTAMP_TZ
-            ? !moment.has_zone
-            : moment.has_zone && type != DUCK_TIMESTAMP_NS && notation->strictness != AS_DECLARED)
+            ? !datetime.has_zone
+            : datetime.has_zone && type != DUCK_TIMESTAMP_NS && notation->strictness != AS_DECLARED)
         return NOT_OF_TYPE;
-    int64_t days = moment.days[notation->order];
+    int64_t days = datetime.days[notation->order];
     if (type == DUCK_DATE) {
         *value = days;
-        return moment.nanoseconds || moment.zone ? WOULD_CHANGE : FITS;
+        return datetime.nanoseconds || datetime.zone ? WOULD_CHANGE : FITS;
     }
-    int64_t seconds = days * SECONDS_IN_DAY - moment.zone;
+    int64_t seconds = days * SECONDS_IN_DAY - datetime.zone;
     if (type == DUCK_TIMESTAMP_NS)
         return __builtin_mul_overflow(seconds, BILLION, value) ||
-                       __builtin_add_overflow(*value, moment.nanoseconds, value)
+                       __builtin_add_overflow(*value, datetime.nanoseconds, value)
                    ? OUT_OF_RANGE
                    : FITS;
     int64_t unit = type == DUCK_TIMESTAMP_S ? BILLION : type == DUCK_TIMESTAMP_MS ? 1000000 : 1000;
-    *value = seconds * (BILLION / unit) + moment.nanoseconds / unit;
-    return moment.nanoseconds % unit ? WOULD_CHANGE : FITS;
+    *value = seconds * (BILLION / unit) + datetime.nanoseconds / unit;
+    return datetime.nanoseconds % unit ? WOULD_CHANGE : FITS;
 }
