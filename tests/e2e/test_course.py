@@ -91,11 +91,14 @@ class Reader(FaroTest):
 # These pages are followed further: up to that heading, or to their end.
 FURTHER = {
     "README": None,
+    "faults": "## Failing tasks",
     "python": None,
     "python-running": None,
     "results": None,
+    "running": "## Splits",
     "sequences": None,
     "sql": None,
+    "streaming": None,
     "sweeps": None,
     **{lesson.stem: None for lesson in ROOT.glob("docs/course/[0-9]*.md")},
 }
