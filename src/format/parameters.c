@@ -14,7 +14,7 @@ const struct option format_parameters[] = {
     {PARAM_PARQUET_INTERVALS, "native|text", "how Parquet output holds SQL's intervals",
      .type = OPTION_TEXT},
 
-    /* Hadoop's, which docs/files.md and docs/codecs.md explain. */
+    /* Hadoop's, which the pages on files and codecs in docs/ explain. */
     {PARAM_SPLIT_MIN, .type = OPTION_SIZE},
     {PARAM_MAPS, .type = OPTION_COUNT, .least = 1, .most = MAX_SPLITS},
     {PARAM_RECURSIVE, .type = OPTION_SWITCH},

@@ -1,5 +1,6 @@
 """Follows the manual as a reader does: saves the files of its pages, types their commands, and compares the output."""
 
+import ctypes.util
 import os
 import re
 import shlex
@@ -45,6 +46,8 @@ class Reader(FaroTest):
         for name, language, text in blocks:
             if NEEDS_DUCKDB.search(text) and not has_duckdb:
                 self.skipTest("needs DuckDB")
+            if "sqlite:" in text and not ctypes.util.find_library("sqlite3"):
+                self.skipTest("needs SQLite")
             if name:
                 self.write(name, text)
             elif language == "text":
@@ -66,6 +69,7 @@ class Reader(FaroTest):
             # Then stdout and stderr come in the order that a terminal shows.
             "PYTHONUNBUFFERED": "1",
             "PKG_CONFIG_PATH": str(Path(FARO).parent),
+            "XDG_STATE_HOME": str(self.dir / ".state"),
             "OMPI_ALLOW_RUN_AS_ROOT": "1",
             "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM": "1",
         }
@@ -77,6 +81,10 @@ class Reader(FaroTest):
             pattern = pattern_for(text)
             found = (pattern.fullmatch if number in shown_whole else pattern.search)(printed[number].strip())
             self.assertTrue(found, f"the page shows:\n{text}\nbut it printed:{printed[number]}")
+
+    def test_only_the_pages_for_contributors_open_without_an_example(self):
+        bare = {page.stem for page in ROOT.glob("docs/*.md") if "```text" not in up_to("## ", page)}
+        self.assertLessEqual(bare, {"contributing", "formats", "internals", "performance"})
 
     def test_the_page_on_python_lists_every_public_name(self):
         faro = needs("faro")
@@ -91,15 +99,22 @@ class Reader(FaroTest):
 # These pages are followed further: up to that heading, or to their end.
 FURTHER = {
     "README": None,
+    "databases": None,
     "faults": "## Failing tasks",
+    "files": None,
+    "hdf5": "## Recipes",
+    "library": None,
+    "parquet": "## In SQL",
     "python": None,
     "python-running": None,
-    "results": None,
     "running": "## Splits",
     "sequences": None,
     "sql": None,
+    "sql-catalogue": "## The prompt",
+    "sql-tables": "## Paths",
     "streaming": None,
     "sweeps": None,
+    "tables": "## In C",
     **{lesson.stem: None for lesson in ROOT.glob("docs/course/[0-9]*.md")},
 }
 # test_replay.py follows debugging.md, with the debuggers that it needs.

@@ -1,5 +1,5 @@
 /* The columns of a job whose records are text, in an output that has types. They follow from the
- * job and its parameters alone, so all parts have the same. docs/tables.md has the rules. */
+ * job and its parameters alone, so all parts have the same. docs/parquet.md has the rules. */
 #ifndef FARO_FORMAT_TYPED_OUTPUT_COLUMNS_H
 #define FARO_FORMAT_TYPED_OUTPUT_COLUMNS_H
 
