@@ -14,7 +14,7 @@ include_HEADERS = include/faro.h
 # Each comes after those that it includes.
 topic_headers = include/faro/core.h include/faro/numbers.h include/faro/groups.h \
 	include/faro/files.h include/faro/tables.h include/faro/hdf5.h include/faro/chains.h \
-	include/faro/memory.h include/faro/cxx.h
+	include/faro/memory.h include/faro/kv.h include/faro/cxx.h
 pkginclude_HEADERS = $(topic_headers) include/faro/mpi.h
 pkgconfigdir = $(libdir)/pkgconfig
 EXTRA_DIST = autogen.sh faro.pc.in quickstart.sh \
@@ -43,6 +43,7 @@ include src/history/Makefile.am
 include src/sched/Makefile.am
 include src/graph/Makefile.am
 include src/commit/Makefile.am
+include src/keyed/Makefile.am
 include src/api/Makefile.am
 include src/attempt/Makefile.am
 include src/plan/Makefile.am
@@ -52,6 +53,7 @@ include src/sweep/Makefile.am
 include src/python/Makefile.am
 include src/sql/Makefile.am
 include src/database/Makefile.am
+include src/kv/Makefile.am
 include src/net/Makefile.am
 include src/store/Makefile.am
 include src/shuffle/Makefile.am

@@ -8,6 +8,7 @@
 #include "faro/files.h"
 #include "faro/groups.h"
 #include "faro/hdf5.h"
+#include "faro/kv.h"
 #include "faro/memory.h"
 #include "faro/numbers.h"
 #include "faro/tables.h"

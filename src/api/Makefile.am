@@ -10,6 +10,7 @@ libengine_la_SOURCES += \
 	src/api/held.c \
 	src/api/job_kind.c src/api/job_kind.h \
 	src/api/key_review.c \
+	src/api/keyed_lookup.c \
 	src/api/lookup.c \
 	src/api/memory/cache.c src/api/memory/cache.h \
 	src/api/memory/index.c \

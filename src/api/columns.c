@@ -387,9 +387,11 @@ int faro_read_table(faro_task *task, int input, int (*visit)(faro_task *task))
     struct input_request request = {&schema->argument,  1,
                                     task->spec->output, &task->spec->params,
                                     (uint32_t)input,    .planned = &planned};
+    const struct input_format *format = task_input_format(task);
     struct input_plan plan = {0};
     int status = planned_files_decode(&planned, task->spec->tables, &task->error) ||
-                 list_input_files(&request, NULL, &plan, &task->error);
+                 (format->list ? format->list(&request, &plan, &task->error)
+                               : list_input_files(&request, NULL, &plan, &task->error));
     for (size_t i = 0; !status && i < plan.files.count; i++) {
         const struct input_file *file = &plan.files.items[i];
         status = read_as_planned(file->path, &file->stamp, read_file,

@@ -44,6 +44,7 @@ void task_end(faro_task *task)
     buffer_free(&task->printed_value);
     kept_reader_close(&task->input_reader);
     task_close_lookups(task);
+    task_close_keyed_lookups(task);
     task_free_columns(task);
     task_free_workspaces(task);
     task_free_held(task);

@@ -49,6 +49,7 @@ struct faro_task {
     struct part_writer *part;     /* in an attempt that writes output */
     struct input_plan *plan;      /* during the job's .check, unless it is a driver's */
     struct lookup *lookups;
+    struct keyed_lookup *keyed_lookups;
     struct buffer side_inputs; /* as they were when they were opened */
     struct task_tables tables;
     struct array_shape output_shape; /* once the job has asked for it */
@@ -73,6 +74,7 @@ int task_begin(faro_task *task, const faro_job *job, const struct job_spec *spec
                struct task_status *status);
 void task_end(faro_task *task);
 void task_close_lookups(faro_task *task);
+void task_close_keyed_lookups(faro_task *task);
 /* An empty list, as from a function of the API that has failed. */
 faro_values *no_values(void);
 /* Adds the side inputs once more, as they are now, so that a change during the attempt shows. */

@@ -26,6 +26,9 @@ uint64_t task_record_limit(const faro_task *task);
  */
 uint64_t task_most_memory(const faro_task *task, bool is_alone);
 
+/* The version that faro_kv_get looks keys up in. NULL after failing the task. */
+struct kv_table *task_keyed_table(faro_task *task, const char *path);
+
 /* ---- Progress and counters ---- */
 
 /* As faro_progress. A failure from now on is blamed on the input's record at that position. */

@@ -62,6 +62,9 @@ struct job_kind {
     /* As job_revision. */
     uint32_t (*revision)(const struct params *params);
 
+    /* For a job that wants large parts: the least input for each reducer, by default. */
+    uint64_t least_per_reducer;
+
     /* None of the user's own code runs, so a server's executors can go on to the next job. */
     bool keeps_executors;
 

@@ -122,6 +122,14 @@ static bool writes_piece(const struct part_writer *part)
     return part->format == &piece_format;
 }
 
+/* What to call an output that has no place for other files, or NULL. */
+static const char *holds_only_parts(const struct part_writer *part)
+{
+    return writes_piece(part)           ? "--single-file"
+           : part->format->adds_version ? "a keyed table"
+                                        : NULL;
+}
+
 void part_writer_place(struct part_writer *part, struct place place)
 {
     part->place_key.size = 0;
@@ -167,8 +175,8 @@ int faro_emit_to(faro_task *task, faro_bytes name, faro_bytes key, faro_bytes va
                                ? "faro_emit_to is for a job that writes files, and this one keeps "
                                  "its output in memory"
                                : "faro_emit_to is for reduce, and for the map of a map-only job");
-    if (writes_piece(part))
-        return faro_reject(task, "--single-file cannot hold the job's named outputs");
+    if (holds_only_parts(part))
+        return faro_reject(task, "%s cannot hold the job's named outputs", holds_only_parts(part));
     part->next_name = &name;
     part->sink.put = put_in_any_way;
     int status = faro_emit(task, key, value);
@@ -235,8 +243,9 @@ static int copy_into(struct file_view *view, struct vfs_file *copy, faro_task *t
 int part_writer_add_copy(struct part_writer *part, const char *name, const char *path)
 {
     struct error *error = &part->task->error;
-    if (writes_piece(part))
-        return error_permanent(error, "--single-file cannot hold the side file %s", name);
+    if (holds_only_parts(part))
+        return error_permanent(error, "%s cannot hold the side file %s", holds_only_parts(part),
+                               name);
     if (job_has_part_named(part->task->spec, name))
         return error_permanent(error, "the side file %s has the name of a part", name);
     struct file_view view;

@@ -70,6 +70,9 @@ int run_finish(struct attempt_runner *runner, const struct task_spec *spec, stru
     uint64_t untaken = 0;
     request.records_untaken = &untaken;
     request.notes = notes;
+    request.job = *runner->spec.driver ? runner->spec.driver : runner->spec.name;
+    request.epoch = spec->epoch;
+    request.skips_sync = !spec->syncs;
     int status =
         check_totals(&runner->spec, spec->input, &params, &request.records, notes, &task->error);
     if (!status && job_makes_single_file(&runner->spec))

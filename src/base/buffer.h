@@ -33,6 +33,15 @@ static inline void buffer_append_quickly(struct buffer *buffer, faro_bytes bytes
         buffer_append(buffer, bytes.data, bytes.size);
 }
 
+/* Likewise. */
+static inline void buffer_append_byte(struct buffer *buffer, char byte)
+{
+    if (LIKELY(1 < buffer->capacity - buffer->size))
+        buffer->data[buffer->size++] = byte;
+    else
+        buffer_append(buffer, &byte, 1);
+}
+
 static inline const char *buffer_text(const struct buffer *buffer)
 {
     return buffer->data ? buffer->data : "";

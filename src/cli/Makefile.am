@@ -6,6 +6,11 @@ libengine_la_SOURCES += \
 	src/cli/file_options.c src/cli/file_options.h \
 	src/cli/help.c src/cli/help.h \
 	src/cli/invocation.c src/cli/invocation.h \
+	src/cli/kv/changing.c \
+	src/cli/kv/commands.c src/cli/kv/commands.h \
+	src/cli/kv/history.c \
+	src/cli/kv/jobs.c \
+	src/cli/kv/reading.c \
 	src/cli/live_pages.c src/cli/live_pages.h \
 	src/cli/pipes/copy.c src/cli/pipes/copy.h \
 	src/cli/pipes/inputs.c src/cli/pipes/inputs.h \
@@ -45,6 +50,7 @@ libengine_la_SOURCES += \
 	src/cli/commands/fsck.c \
 	src/cli/commands/import.c \
 	src/cli/commands/job.c \
+	src/cli/commands/kv.c \
 	src/cli/commands/lookup.c \
 	src/cli/commands/report.c \
 	src/cli/commands/run.c src/cli/commands/run.h \

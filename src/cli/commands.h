@@ -7,7 +7,7 @@
 /* In the order of --help. A user's own program has only the first. */
 /* clang-format off */
 #define COMMANDS(X) \
-    X(run) X(streaming) X(sql) X(import) X(export) X(sweep) X(case) X(fs) X(fsck) X(admin) \
+    X(run) X(streaming) X(sql) X(kv) X(import) X(export) X(sweep) X(case) X(fs) X(fsck) X(admin) \
     X(archive) X(lookup) X(bench) X(report) X(doctor) X(sbatch) X(serve) X(submit) X(job)
 /* clang-format on */
 

@@ -1,13 +1,18 @@
 #include "cli/run_options.h"
 
+#include "base/hash.h"
 #include "base/units.h"
 #include "cli/invocation.h"
 #include "codec/codec.h"
 #include "commit/destination.h"
+#include "commit/versions/jobs.h"
 #include "executor/spawner.h"
+#include "format/listing.h"
 #include "format/output.h"
 #include "format/parameters.h"
 #include "format/separators.h"
+#include "kv/parameters.h"
+#include "net/world.h"
 #include "shuffle/exchange.h"
 #include "streaming/config/properties.h"
 #include "vfs/vfs.h"
@@ -18,8 +23,9 @@
 #include <stdio.h>
 #include <unistd.h>
 
+#define PIPE_ID_VARIABLE "FARO_PIPE_ID"
+
 #define TASK_TIMEOUT "mapreduce.task.timeout"
-#define SKIPPED_PERCENT "mapreduce.map.failures.maxpercent"
 #define FAN_IN "mapreduce.task.io.sort.factor"
 #define MAP_ATTEMPTS "mapreduce.map.maxattempts"
 #define REDUCE_ATTEMPTS "mapreduce.reduce.maxattempts"
@@ -37,7 +43,7 @@ const struct option request_options[] = {
     {"--split-size", "SIZE", "input for each map, such as 64M; default: by the input's size",
      .type = OPTION_SIZE, .least = 1, SETS(PARAM_SPLIT_MAX)},
     {"--input-format",
-     "text|csv|tsv|parquet|jsonl|table|hdf5|fastq|fasta|keyvalue|nline|whole|sequence|sequence-"
+     "text|csv|tsv|parquet|jsonl|table|kv|hdf5|fastq|fasta|keyvalue|nline|whole|sequence|sequence-"
      "text|fixed|paths|rows",
      "default: the job's, or text", .type = OPTION_TEXT, SETS(PARAM_INPUT_FORMAT)},
     {"--record-lines", "N",
@@ -45,7 +51,7 @@ const struct option request_options[] = {
      .type = OPTION_COUNT, .least = 1, .most = 1000000, SETS(PARAM_RECORD_LINES)},
     {"--sample", "N", "run on the first N records of the input", .type = OPTION_COUNT, .least = 1,
      .most = INT64_MAX / 4, SETS(PARAM_SAMPLE)},
-    {"--output-format", "text|csv|tsv|parquet|jsonl|hdf5|raw|sequence|mapfile|null",
+    {"--output-format", "text|csv|tsv|parquet|jsonl|kv|hdf5|raw|sequence|mapfile|null",
      "default: the job's, or text", .type = OPTION_TEXT, SETS(PARAM_OUTPUT_FORMAT)},
     {"--output-by-key", NULL, "write each key's records to OUTPUT/KEY/", .type = OPTION_FLAG,
      SETS(PARAM_OUTPUT_BY_KEY)},
@@ -141,7 +147,7 @@ struct property {
 static struct property find_property(const char *name)
 {
     static const struct option *const tables[] = {request_options, tuning_options,
-                                                  format_parameters};
+                                                  format_parameters, kv_parameters};
     name = property_current_name(name);
     for (size_t i = 0; i < COUNT_OF(tables); i++) {
         for (const struct option *option = tables[i]; option->name; option++) {
@@ -183,7 +189,7 @@ static int set_value(struct params *into, struct property property, const char *
         text = codec ? codec->hadoop_class : text;
     } else if (option.type == OPTION_SWITCH) {
         text = number ? "true" : "false";
-    } else if (option.type != OPTION_TEXT) {
+    } else if (option.type != OPTION_TEXT && option.type != OPTION_CHOICE) {
         snprintf(digits, sizeof digits, "%" PRIu64, number);
         text = digits;
     }
@@ -362,11 +368,13 @@ static int check_names(struct run_options *options, struct error *error)
     struct buffer *warnings = &options->warnings;
     for (size_t i = 0; i < options->defines.list.count; i++) {
         const char *name = options->defines.list.items[i].name;
-        if (starts_with(name, "faro.") && !find_property(name).option &&
+        if ((starts_with(name, "faro.") || starts_with(name, "kv.")) &&
+            !find_property(name).option &&
             !(options->is_streaming && option_find(streaming_parameters, name))) {
             struct spelling spelling = {.typed = name};
             spelling_consider_table(&spelling, request_options);
             spelling_consider_table(&spelling, format_parameters);
+            spelling_consider_table(&spelling, kv_parameters);
             return refuse_parameter(&spelling, error);
         }
         if (is_idle(options, name))
@@ -384,6 +392,7 @@ void describe_engine_parameters(struct buffer *to)
     options_describe(format_parameters, to);
     options_describe(table_parameters, to);
     options_describe(hdf5_parameters, to);
+    options_describe(kv_parameters, to);
     buffer_printf(to, "\n");
 }
 
@@ -396,22 +405,78 @@ static char *find_destination(const char *output, struct error *error)
     return target ? target : vfs_absolute(output, error);
 }
 
-static bool implies_single_file(const struct run_options *options)
+/* NULL if it is unknown, which is refused later. */
+static const struct output_format *asked_output_format(const struct run_options *options)
 {
     const struct params *chooser =
         params_get(&options->flags, PARAM_OUTPUT_FORMAT) ? &options->flags : &options->defines;
-    const struct output_format *format = job_output_format(chooser, &(struct error){0});
-    return format && output_needs_single_file(format, &options->defines);
+    return job_output_format(chooser, &(struct error){0});
+}
+
+/* The same words can bring other data through a pipe. Ranks get the number from their launcher. */
+static uint64_t identify_pipe(void)
+{
+    struct short_text own;
+    snprintf(own.text, sizeof own.text, "%" PRIx64, unique_number());
+    setenv(PIPE_ID_VARIABLE, own.text, !world_is_launched());
+    return hash_chain_text(
+        0, from_environment(PIPE_ID_VARIABLE) ? from_environment(PIPE_ID_VARIABLE) : "");
+}
+
+/* It is the same on every rank, and after --resume with other ranks or in another order of options.
+ */
+static uint64_t identify_command(const struct run_options *options)
+{
+    const struct arguments *arguments = options->arguments;
+    const struct job_request *request = &options->settings.request;
+    uint64_t hash = options->identity;
+    for (size_t i = 0; i < arguments->given.count; i++) {
+        const struct given_option *given = &arguments->given.items[i];
+        if (given->table != rank_options && given->table != store_options &&
+            given->table != tuning_options && given->table != console_options)
+            hash += hash_chain_text(hash_chain_text(0, given->option->name), given->value);
+    }
+    hash = hash_chain_text(hash, request->job);
+    for (size_t i = 0; i < request->inputs.count; i++) {
+        const char *input = request->inputs.items[i];
+        char *absolute = vfs_absolute(input, &(struct error){0});
+        hash = !strcmp(input, "-") || names_a_descriptor(input)
+                   ? hash_chain(hash, identify_pipe())
+                   : hash_chain_text(hash, absolute ? absolute : input);
+        free(absolute);
+    }
+    return hash;
+}
+
+static int place_versioned_output(struct run_options *options, const char *output,
+                                  struct error *error)
+{
+    struct job_request *request = &options->settings.request;
+    if (argument_is_given(options->arguments, "--single-file"))
+        return error_set(error, "a keyed table is a directory, and cannot be a --single-file");
+    char *directory = vfs_absolute(output, error);
+    bool failed = !directory ||
+                  params_set(&request->params, PARAM_VERSIONED_OUTPUT, directory, error) ||
+                  (options->settings.overwrites &&
+                   params_set(&request->params, PARAM_REPLACES_VERSION, "true", error)) ||
+                  !(request->output = options->output =
+                        work_directory_within(directory, identify_command(options), error));
+    options->settings.overwrites = false;
+    free(directory);
+    return failed ? -1 : 0;
 }
 
 static int place_output(struct run_options *options, const char *output, struct error *error)
 {
     struct settings *settings = &options->settings;
+    const struct output_format *format = asked_output_format(options);
     bool is_file = options->is_single_file ||
                    argument_is_given(options->arguments, "--single-file") ||
-                   implies_single_file(options);
+                   (format && output_needs_single_file(format, &options->defines));
     settings->overwrites |= argument_is_given(options->arguments, "--overwrite");
     settings->output_as_typed = output;
+    if (format && format->adds_version && !is_python_script(settings->request.job))
+        return place_versioned_output(options, output, error);
     if ((!is_file && !settings->overwrites) || is_python_script(settings->request.job)) {
         settings->request.output = options->output = vfs_absolute(output, error);
         return options->output ? 0 : -1;

@@ -7,6 +7,8 @@
 
 #include "cli/file_options.h"
 
+#define SKIPPED_PERCENT "mapreduce.map.failures.maxpercent"
+
 /* Those of the ranks, which a server takes too, and those that only a job takes. */
 extern const struct option rank_options[], request_options[], tuning_options[], console_options[];
 #define JOB_OPTIONS request_options, rank_options, store_options, tuning_options, console_options
@@ -22,6 +24,7 @@ struct run_options {
     bool json, quiet, tells_events;
     bool is_streaming, has_web;
     bool is_single_file; /* even without --single-file */
+    uint64_t identity;   /* a hash of what tells the job from others, if its words do not */
     uint16_t web_port;
     char web_socket[64];          /* the store's, if only the pages need one */
     struct buffer warnings;       /* whole lines */

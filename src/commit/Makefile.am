@@ -7,9 +7,14 @@ libengine_la_SOURCES += \
 	src/commit/file_action.c src/commit/file_action.h \
 	src/commit/file_list.c src/commit/file_list.h \
 	src/commit/holders.c src/commit/holders.h \
+	src/commit/job_notes.c src/commit/job_notes.h \
 	src/commit/owner.c src/commit/owner.h \
 	src/commit/paths.h \
-	src/commit/versions.c src/commit/versions.h \
+	src/commit/versions/garbage.c \
+	src/commit/versions/holds.c \
+	src/commit/versions/jobs.c src/commit/versions/jobs.h \
+	src/commit/versions/layout.h \
+	src/commit/versions/versions.c src/commit/versions/versions.h \
 	src/commit/writers.c src/commit/writers.h
 
 unit_tests += tests/unit/test_commit

@@ -2,6 +2,7 @@
 
 #include "commit/commit.h"
 #include "commit/paths.h"
+#include "commit/versions/jobs.h"
 #include "history/event_log.h"
 #include "vfs/vfs.h"
 
@@ -35,7 +36,10 @@ char *work_directory_of(const char *destination, struct error *error)
 char *latest_job_directory(const char *output, struct error *error)
 {
     struct vfs_status beside, inside;
-    char *work = work_directory_of(output, error);
+    char *work = latest_work_within(output);
+    if (work)
+        return work;
+    work = work_directory_of(output, error);
     if (!work || (exists(path_of("%s/" LOG_DIRECTORY, work).text, &beside) &&
                   (!exists(path_of("%s/" LOG_DIRECTORY, output).text, &inside) ||
                    beside.modified_ns >= inside.modified_ns)))

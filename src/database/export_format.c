@@ -304,6 +304,7 @@ void export_tidy_up(const struct params *params)
 static const struct output_format export_output_format = {
     .name = EXPORT_FORMAT,
     .kind = DATA_TABLE,
+    .is_unlisted = true,
     .writes_elsewhere = true,
     .typed_rows = TYPED_ROWS_AS_BATCHES,
     .check = check_export,

@@ -1,6 +1,7 @@
 #include "format/formats.h"
 
 #include "format/output_names.h"
+#include "vfs/vfs.h"
 
 #include <assert.h>
 #include <strings.h>
@@ -27,8 +28,27 @@ static void list_choice(struct buffer *choices, const char *name, size_t index, 
     buffer_printf(choices, "%s%s", index == 0 ? "" : index + 1 < count ? ", " : " or ", name);
 }
 
+static const struct input_format *added_input_format;
+
+void input_format_add(const struct input_format *format)
+{
+    assert(!added_input_format);
+    added_input_format = format;
+}
+
+const struct input_format *input_format_of_directory(const char *path)
+{
+    char *marker =
+        added_input_format ? vfs_join(path, added_input_format->marker, &(struct error){0}) : NULL;
+    bool is_marked = marker && vfs_exists(marker);
+    free(marker);
+    return is_marked ? added_input_format : NULL;
+}
+
 const struct input_format *input_format_find(const char *name, struct error *error)
 {
+    if (added_input_format && !strcmp(name, added_input_format->name))
+        return added_input_format;
     for (size_t i = 0; i < COUNT_OF(input_formats); i++)
         if (!strcmp(name, input_formats[i]->name))
             return input_formats[i];
@@ -36,31 +56,47 @@ const struct input_format *input_format_find(const char *name, struct error *err
     if (!strcmp(name, map_file_output_format.name))
         return &sequence_input_format;
     struct buffer choices = {0};
-    for (size_t i = 0; i < COUNT_OF(input_formats); i++)
-        list_choice(&choices, input_formats[i]->name, i, COUNT_OF(input_formats));
+    size_t count = COUNT_OF(input_formats) + (added_input_format != NULL);
+    for (size_t i = 0; i < count; i++)
+        list_choice(&choices,
+                    (i < COUNT_OF(input_formats) ? input_formats[i] : added_input_format)->name, i,
+                    count);
     error_permanent(error, "unknown input format '%s'; choose %s", name, buffer_text(&choices));
     buffer_free(&choices);
     return NULL;
 }
 
-static const struct output_format *added_format;
+static const struct output_format *added_formats[2];
+static size_t added_count;
 
 void output_format_add(const struct output_format *format)
 {
-    assert(!added_format);
-    added_format = format;
+    assert(added_count < COUNT_OF(added_formats));
+    added_formats[added_count++] = format;
+}
+
+/* NULL past the last. */
+static const struct output_format *output_format_at(size_t index)
+{
+    if (index < COUNT_OF(output_formats))
+        return output_formats[index];
+    index -= COUNT_OF(output_formats);
+    return index < added_count ? added_formats[index] : NULL;
 }
 
 const struct output_format *output_format_find(const char *name, struct error *error)
 {
-    if (added_format && !strcmp(name, added_format->name))
-        return added_format;
-    for (size_t i = 0; i < COUNT_OF(output_formats); i++)
-        if (!strcmp(name, output_formats[i]->name))
-            return output_formats[i];
+    const struct output_format *format;
+    size_t count = 0, listed = 0;
+    for (size_t i = 0; (format = output_format_at(i)); i++) {
+        if (!strcmp(name, format->name))
+            return format;
+        count += !format->is_unlisted;
+    }
     struct buffer choices = {0};
-    for (size_t i = 0; i < COUNT_OF(output_formats); i++)
-        list_choice(&choices, output_formats[i]->name, i, COUNT_OF(output_formats));
+    for (size_t i = 0; (format = output_format_at(i)); i++)
+        if (!format->is_unlisted)
+            list_choice(&choices, format->name, listed++, count);
     error_permanent(error, "unknown output format '%s'; choose %s", name, buffer_text(&choices));
     buffer_free(&choices);
     return NULL;
@@ -92,10 +128,11 @@ const struct output_format *output_format_needing_file(const struct params *para
 
 bool is_joined_name(const char *name)
 {
-    for (size_t i = 0; i < COUNT_OF(output_formats); i++)
-        if (output_formats[i]->joined_name && !strcmp(name, output_formats[i]->joined_name))
+    const struct output_format *format;
+    for (size_t i = 0; (format = output_format_at(i)); i++)
+        if (format->joined_name && !strcmp(name, format->joined_name))
             return true;
-    return added_format && !strcmp(name, added_format->joined_name);
+    return false;
 }
 
 static bool is_part_extension(const char *extension)

@@ -110,11 +110,14 @@ static inline bool file_has_columns_of(const struct input_file *file, int input)
 struct input_format {
     const char *name;
     const char *const *known_by; /* the extensions by which a table job knows it; or NULL */
+    const char *marker; /* a file by which a directory is known to be one such input; or NULL */
     enum data_kind kind;
     /* Goes up when a release changes what it makes of the same file; see job_revision. */
     uint32_t revision;
     /* Fills a plan that is zeroed but for its sizing. The caller frees it, also after an error. */
     int (*plan)(const struct input_request *request, struct input_plan *plan, struct error *error);
+    /* The same for the plan's files alone, if list_input_files would not find them; or NULL. */
+    int (*list)(const struct input_request *request, struct input_plan *plan, struct error *error);
     /* The range and the parameters must outlive the reader, which the caller closes. */
     struct reader *(*open)(const struct input_range *range, const struct params *params,
                            struct error *error);
@@ -124,6 +127,10 @@ struct input_format {
                         struct error *error);
 };
 
+/* Before main: the one format that a folder above this one defines. It has a marker. */
+void input_format_add(const struct input_format *format);
+/* The one whose marker lies in the directory; or NULL. */
+const struct input_format *input_format_of_directory(const char *path);
 /* For an unknown name, a permanent error that lists the known ones. */
 const struct input_format *input_format_find(const char *name, struct error *error);
 /* The one for that kind of data if the user names none. */

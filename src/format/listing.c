@@ -271,6 +271,13 @@ static int add_path(struct listing *listing, const char *path, const struct ance
         return add_file(listing, path, &self.status, NULL);
     if (region_is(&listing->output, &self.status))
         return 0;
+    const struct input_format *marked = input_format_of_directory(path);
+    if (marked)
+        return error_permanent(
+            listing->error,
+            "input %s is a keyed table. A job reads it with --input-format %s, and then "
+            "only such tables; beside files, look its keys up or use SQL",
+            path, marked->name);
     char *data = find_map_file_data(path);
     int result = data ? add_path(listing, data, &self) : add_directory(listing, path, &self);
     free(data);

@@ -15,6 +15,9 @@
 /* Set by a front end that is done with its own memory when its files are closed, and lends it. */
 #define PARAM_OUTPUT_BORROWS_MEMORY "faro.output.borrows.memory"
 #define PARAM_PARQUET_INTERVALS "parquet.intervals" /* "text", or else "native" */
+/* Set by the command for a format that adds_version: the user's OUTPUT, and --overwrite. */
+#define PARAM_VERSIONED_OUTPUT "faro.output.versioned"
+#define PARAM_REPLACES_VERSION "faro.output.replaces"
 /* Of SequenceFiles. */
 #define PARAM_KEY_CLASS "mapreduce.job.output.key.class"
 #define PARAM_VALUE_CLASS "mapreduce.job.output.value.class"
@@ -37,6 +40,10 @@ struct output_request {
      * and notes for the summary, each ending in a NUL. */
     uint64_t *records_untaken;
     struct buffer *notes;
+    /* Likewise: the job's name, its master's epoch, and --sync off. */
+    const char *job;
+    uint32_t epoch;
+    bool skips_sync;
 };
 
 static inline void output_note_activity(const struct output_request *request)
@@ -72,11 +79,15 @@ struct output_format {
     const char *name;
     enum data_kind kind;
     uint32_t revision;      /* as an input format's */
+    bool is_unlisted;       /* among the choices, since only a command of its own can use it */
     bool compresses_inside; /* so that its files' names take no codec's extension */
     bool makes_directory;   /* in place of a file */
     bool needs_sorted_keys;
     bool writes_elsewhere; /* its .join takes the records out of Faro, and its files are only a
                               means */
+    /* One that does so to OUTPUT, which is a directory of versions. The job works in a directory
+     * within that, and a run without --resume takes the place of any earlier one there. */
+    bool adds_version;
     enum typed_rows typed_rows;
     bool takes_empty_text; /* as EMPTY_TEXT_FIELD, so that an empty field is a NULL */
     /* Whether these parameters ask for what cannot be cut into parts. May be NULL. */
@@ -113,7 +124,7 @@ struct output_format {
                 struct error *error);
 };
 
-/* Before main: the one format that a folder above this one defines. No list of choices has it. */
+/* Before main: a format that a folder above this one defines. */
 void output_format_add(const struct output_format *format);
 /* For an unknown name, a permanent error that lists the known ones. */
 const struct output_format *output_format_find(const char *name, struct error *error);

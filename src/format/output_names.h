@@ -12,6 +12,8 @@
 #define LISTS_DIRECTORY LOG_DIRECTORY "/files"
 #define PIECES_DIRECTORY LOG_DIRECTORY "/pieces"
 #define RECEIPTS_DIRECTORY LOG_DIRECTORY "/receipts"
+/* Within an OUTPUT of versions, the directories in which jobs work on it. */
+#define JOBS_DIRECTORY ".jobs"
 /* The directory beside OUTPUT in which a job works, if that is not OUTPUT itself: .NAME.faro */
 #define WORK_DIRECTORY_PATTERN ".?*" LOG_DIRECTORY
 

@@ -104,6 +104,10 @@ const struct output_format *job_output_format(const struct params *params, struc
 
 /* As its output format does. */
 bool job_writes_elsewhere(const struct params *params);
+static inline bool job_adds_version(const struct params *params)
+{
+    return params_get(params, PARAM_VERSIONED_OUTPUT);
+}
 
 /* The one that a single file's name or contents ask for, or NULL. */
 const char *job_format_of_file(const struct params *params);

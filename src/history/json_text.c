@@ -16,21 +16,26 @@ json_t *json_text(const char *text)
     return string;
 }
 
-json_t *json_path(const char *path)
+json_t *json_bytes(faro_bytes bytes)
 {
+    static const char hexadecimal[] = "0123456789abcdef";
     struct buffer digits = {0};
-    for (; *path; path++)
-        buffer_printf(&digits, "%02x", (unsigned char)*path);
-    json_t *text = digits.failed ? NULL : json_string(buffer_text(&digits));
+    char *to = buffer_extend(&digits, 2 * bytes.size);
+    for (size_t i = 0; to && i < bytes.size; i++) {
+        *to++ = hexadecimal[(unsigned char)bytes.data[i] / 16];
+        *to++ = hexadecimal[(unsigned char)bytes.data[i] % 16];
+    }
+    json_t *text = to ? json_string(digits.data) : NULL;
     buffer_free(&digits);
     return text;
 }
 
-void json_path_value(const json_t *path, struct buffer *to)
+void json_bytes_value(const json_t *bytes, struct buffer *to)
 {
-    const char *digits = json_string_value(path);
-    for (size_t at = 0; at + 1 < json_string_length(path); at += 2)
-        buffer_printf(to, "%c", (int)strtol((char[]){digits[at], digits[at + 1], 0}, NULL, 16));
+    const char *digits = json_string_value(bytes);
+    for (size_t at = 0; at + 1 < json_string_length(bytes); at += 2)
+        buffer_append(to, &(char){(char)strtol((char[]){digits[at], digits[at + 1], 0}, NULL, 16)},
+                      1);
 }
 
 json_t *json_hash(uint64_t hash)

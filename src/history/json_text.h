@@ -10,9 +10,13 @@
 /* File names and messages need not be UTF-8. Bytes that belong to no character become \xNN. */
 json_t *json_text(const char *text);
 
-/* A path that is to be opened, whatever its bytes: in hexadecimal. The second appends it. */
-json_t *json_path(const char *path);
-void json_path_value(const json_t *path, struct buffer *to);
+/* Any bytes, such as a path that is to be opened: in hexadecimal. The second appends them. */
+json_t *json_bytes(faro_bytes bytes);
+void json_bytes_value(const json_t *bytes, struct buffer *to);
+static inline json_t *json_path(const char *path)
+{
+    return json_bytes(faro_text(path));
+}
 
 /* Hashes are hexadecimal strings, since many readers of JSON round large numbers. */
 json_t *json_hash(uint64_t hash);

@@ -11,7 +11,8 @@
 #define EPOCH_PREFIX "epoch-"
 /* Takes the output directory and the epoch. */
 #define EPOCH_DIRECTORY_FORMAT "%s/" LOG_DIRECTORY "/" EPOCH_PREFIX "%u"
-#define SEGMENT_FORMAT EPOCH_DIRECTORY_FORMAT "/events.jsonl"
+#define SEGMENT_NAME "events.jsonl"
+#define SEGMENT_FORMAT EPOCH_DIRECTORY_FORMAT "/" SEGMENT_NAME
 
 /* Each line ends in the checksum of what comes before this. */
 #define LINE_SUM_SIZE (sizeof ",\"sum\":\"12345678\"}\n" - 1)

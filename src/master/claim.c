@@ -73,6 +73,9 @@ static bool loses_election(struct master *master)
 static bool makes_way(const struct master *master, const struct surroundings *around)
 {
     const struct settings *settings = master_settings(master);
+    if (job_adds_version(&settings->request.params))
+        return !settings->resume &&
+               (master->found == OUTPUT_FINISHED || master->found == OUTPUT_UNFINISHED);
     if (master->found == OUTPUT_FINISHED)
         return around->is_delivered &&
                destination_is_free(around->destination, settings->overwrites);

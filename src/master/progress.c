@@ -56,7 +56,9 @@ static void describe_wait(const struct master *master, const struct step *shown,
         buffer_printf(to, "the job to be planned");
     else if (master->state == MASTER_FINISHING &&
              master_now(master) - master->finishing_since >= LONG_WAIT)
-        buffer_printf(to, job_writes_elsewhere(&master_settings(master)->request.params)
+        buffer_printf(to, job_adds_version(&master_settings(master)->request.params)
+                              ? "the new version"
+                          : job_writes_elsewhere(&master_settings(master)->request.params)
                               ? "the last transaction"
                               : "the parts to be joined");
     else if (shown && shown->run != RUN_WHOLE)

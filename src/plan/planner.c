@@ -72,6 +72,19 @@ static int settle_format_by_names(struct planning *planning, struct error *error
     return 0;
 }
 
+/* The format that all of the job's files are marked with, or NULL. */
+static const struct input_format *format_of_directories(const struct job_to_plan *job)
+{
+    const struct input_format *marked = NULL;
+    for (size_t d = 0; d < job->dataset_count; d++) {
+        struct input_request request = input_request_of(job, job->datasets[d], job->params);
+        for (size_t i = 0; !job->datasets[d]->step && i < request.argument_count; i++)
+            if (!(marked = input_format_of_directory(request.arguments[i])))
+                return NULL;
+    }
+    return marked;
+}
+
 static int plan_input(struct planning *planning, struct error *error)
 {
     const faro_job *job = &planning->job;
@@ -86,6 +99,9 @@ static int plan_input(struct planning *planning, struct error *error)
     if (job->read && params_get(params, PARAM_INPUT_FORMAT))
         return error_permanent(error, "job %s has its own reader, and takes no --input-format",
                                job->name);
+    const struct input_format *marked = job->read ? NULL : format_of_directories(request);
+    if (marked && set_default(params, PARAM_INPUT_FORMAT, marked->name, error))
+        return -1;
     bool is_by_names = goes_by_names(job, params);
     if (set_default(params, PARAM_INPUT_FORMAT,
                     job->input_format ? job->input_format : input_format_default(DATA_LINES)->name,
@@ -146,6 +162,10 @@ static uint64_t reducers_for_input(const struct planning *planning)
                                          planning->spec.step);
     if (params_is_on(&planning->spec.params, PARAM_SLOW_CODE))
         reducers = reducers_for_slow_code(reducers, planning->spec.maps);
+    const struct job_kind *kind = job_kind_find(planning->job.name, &planning->spec.params);
+    if (kind && kind->least_per_reducer)
+        reducers = MIN(reducers, 1 + (planning->input_bytes + planning->input.assumed_growth) /
+                                         kind->least_per_reducer);
     if (!ranks)
         return reducers;
     reducers = MAX(reducers, reducers_for_records(planning->request->held_records));
@@ -258,6 +278,9 @@ static int plan_output(struct planning *planning, struct error *error)
         ((by_key || !format->open) && params_set(params, PARAM_LAZY_OUTPUT, "true", error)))
         return -1;
     planning->format_revision = MAX(planning->format_revision, format->revision);
+    if (by_key && format->adds_version)
+        return error_permanent(error,
+                               "a keyed table cannot hold the many files of --output-by-key");
     const char *file = params_get(params, PARAM_SINGLE_FILE);
     if (file && check_single_file(file, format, codec, by_key, error))
         return -1;

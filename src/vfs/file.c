@@ -144,3 +144,13 @@ int vfs_read_file(const char *path, struct buffer *to, struct error *error)
     vfs_close(file, NULL);
     return result;
 }
+
+int vfs_write_file(const char *path, faro_bytes content, const struct vfs_creation *creation,
+                   struct error *error)
+{
+    struct vfs_file *file = vfs_create(path, creation, error);
+    if (file && !vfs_write(file, content.data, content.size, error))
+        return vfs_close(file, error);
+    vfs_abandon(file);
+    return -1;
+}

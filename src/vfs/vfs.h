@@ -214,5 +214,8 @@ void vfs_abandon(struct vfs_file *file);
 
 /* Appends a whole file to a buffer. */
 int vfs_read_file(const char *path, struct buffer *to, struct error *error);
+/* Makes a whole file, as vfs_create does. */
+int vfs_write_file(const char *path, faro_bytes content, const struct vfs_creation *creation,
+                   struct error *error);
 
 #endif

@@ -30,7 +30,7 @@ static int find_log(const json_t *record, struct buffer *place, struct error *er
     const json_t *places = json_object_get(record, "places");
     bool is_there = false;
     for (size_t i = 0; !is_there && i < json_array_size(places); i++) {
-        json_path_value(json_array_get(places, i), place);
+        json_bytes_value(json_array_get(places, i), place);
         if (place->failed)
             return error_no_memory(error);
         if (log_has_launch(buffer_text(place), hash_field(record, "launch"), &is_there, error))

@@ -103,6 +103,7 @@ FURTHER = {
     "faults": "## Failing tasks",
     "files": None,
     "hdf5": "## Recipes",
+    "kv": None,
     "library": None,
     "parquet": "## In SQL",
     "python": None,

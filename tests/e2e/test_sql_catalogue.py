@@ -22,6 +22,7 @@ class WarehouseTest(SqlTest):
 
     def edit_manifest(self, edit):
         manifest = json.loads(self.manifest_path().read_text())
+        manifest.pop("checksum", None)
         edit(manifest)
         self.manifest_path().write_text(json.dumps(manifest))
 

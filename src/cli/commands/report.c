@@ -96,7 +96,8 @@ static int make_job_page(const char *directory, const char *output, struct buffe
     if (!status && !profile_has_begun(&profile))
         status = error_set(error, "%s is not a job's output: it has no log under " LOG_DIRECTORY,
                            output);
-    if (!status && strcmp(directory, output) != 0)
+    /* A job that adds a version works within its output, and has nothing to move. */
+    if (!status && !starts_with(directory, output))
         status = heed_delivery(&profile, directory, error);
     if (!status && !(status = job_page(&profile, output, NULL, &data, &page, error))) {
         page_write(&page, html);

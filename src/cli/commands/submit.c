@@ -19,7 +19,7 @@ static const struct option options[] = {
 
 static const struct syntax syntax = {
     .usage = "Usage: faro submit [options] run JOB ... | streaming ... | sql ... | sweep ...\n"
-             "       faro submit [options] import ... | export ...\n"
+             "       faro submit [options] import ... | export ... | kv load ... | kv compact ...\n"
              "\n"
              "Runs a job on the ranks of 'faro serve', in this directory. It shows the job's "
              "progress, and\n"
@@ -50,6 +50,8 @@ static int run(const struct invocation *invocation, const struct arguments *argu
         return invoke(&sql_command, &submitting, words + 1);
     else if (*words && !strcmp(*words, sweep_command.name))
         return invoke(&sweep_command, &submitting, words + 1);
+    else if (*words && !strcmp(*words, kv_command.name))
+        return invoke(&kv_command, &submitting, words + 1);
     else if (*words && !strcmp(*words, import_command.name))
         return invoke(&import_command, &submitting, words + 1);
     else if (*words && !strcmp(*words, export_command.name))

@@ -70,12 +70,11 @@ static void forget_old_runs(json_t *runs)
     const char *id;
     json_t *record;
     void *next;
-    json_object_foreach_safe(runs, next, id,
-                             record) if (left-- > REMEMBERED_RUNS &&
-                                         (json_is_true(json_object_get(record, "finished")) ||
-                                          number_field(record, "started") <
-                                              clock_read(CLOCK_REALTIME) - UNFINISHED_MEMORY))
-        json_object_del(runs, id);
+    json_object_foreach_safe (runs, next, id, record)
+        if (left-- > REMEMBERED_RUNS &&
+            (json_is_true(json_object_get(record, "finished")) ||
+             number_field(record, "started") < clock_read(CLOCK_REALTIME) - UNFINISHED_MEMORY))
+            json_object_del(runs, id);
 }
 
 int progress_record(const struct sql_client *client, json_t *manifest, const struct statement *last,
@@ -214,7 +213,7 @@ static int take_workspace(struct sql_client *client, const json_t *record, struc
     struct buffer path = {0};
     bool needs_it = json_is_true(json_object_get(record, "needs_workspace"));
     int status = 0;
-    json_path_value(json_object_get(record, "workspace"), &path);
+    json_bytes_value(json_object_get(record, "workspace"), &path);
     /* It will be removed, and others may be able to write to the warehouse. */
     if (path.size && starts_with(basename(path.data), workspace_stem(client).text) &&
         is_users_directory(path.data)) {

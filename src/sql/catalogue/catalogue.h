@@ -5,7 +5,7 @@
 #define FARO_SQL_CATALOGUE_CATALOGUE_H
 
 #include "base/params.h"
-#include "commit/versions.h"
+#include "commit/versions/versions.h"
 #include "duckdb/columns.h"
 
 /* Starts zeroed. Its holder closes it, also after an error. */

@@ -417,7 +417,7 @@ json_t *table_to_json(const struct table *table)
 static char *bytes_from_json(const json_t *json)
 {
     struct buffer bytes = {0};
-    json_path_value(json, &bytes);
+    json_bytes_value(json, &bytes);
     char *copy = bytes.failed ? NULL : strdup(buffer_text(&bytes));
     buffer_free(&bytes);
     return copy;

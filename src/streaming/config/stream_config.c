@@ -107,6 +107,9 @@ static int read_table_rules(struct stream_config *config, const struct params *p
     bool has_header = config->input == DATA_TABLE;
     config->writes_table =
         config->output == DATA_TABLE && config->written_class->kind == WRITABLE_TEXT;
+    /* A keyed table takes keys and values as they are, unless its columns have names. */
+    if (params_get(params, PARAM_VERSIONED_OUTPUT) && !params_get(params, PARAM_OUTPUT_NAMES))
+        config->writes_table &= has_header && config->map_only;
     if (!config->writes_table)
         return 0;
     config->doubts_commas = params_is_on(params, PARAM_FORMAT_BY_NAME);

@@ -1,0 +1,166 @@
+/* The "kv" output format. A task's part is a directory of a keyed table's files, and the finishing
+ * task makes all parts one new version. */
+#include "codec/codec.h"
+#include "keyed/sorting.h"
+#include "keyed/table.h"
+#include "kv/converter.h"
+#include "kv/finish.h"
+#include "kv/parameters.h"
+
+/* For records that come out of order. The files that it fills are merged at the end. */
+#define SORTING_MEMORY (1 * MIB)
+/* A file's buffer, its index and the hashes for its filter. */
+#define WRITING_MEMORY (1 * MIB)
+
+struct record_writer {
+    struct kv_converter converter;
+    struct kv_destination destination;
+    struct kv_sorter sorter;
+    bool takes_stored, is_settled;
+};
+
+static int check_table(const struct params *params, struct error *error)
+{
+    struct kv_table table = {0};
+    int status = kv_table_open_to_change(&table, params_get(params, PARAM_VERSIONED_OUTPUT), error);
+    error->bad_path = false;
+    kv_table_close(&table);
+    return status;
+}
+
+static int check_output(const struct output_request *request, struct error *error)
+{
+    const struct params *params = request->params;
+    const struct codec *codec;
+    if (!params_get(params, PARAM_VERSIONED_OUTPUT))
+        return error_permanent(error,
+                               "a job that writes a keyed table needs --output-format " KV_FORMAT
+                               " on its command line");
+    if (codec_for_output(params, &codec, error))
+        return -1;
+    if (codec)
+        return error_permanent(error, "a keyed table cannot be compressed");
+    return output_columns_check(request, error) ? -1 : check_table(params, error);
+}
+
+static int check_header(const struct params *params, struct table_header header,
+                        struct error *error)
+{
+    struct kv_converter converter = {.columns = {FARO_TEXT, FARO_TEXT, .params = params}};
+    /* An input without a header has no rows either. */
+    bool failed =
+        header.names.size && (output_columns_take_header(&converter.columns, header, error) ||
+                              kv_converter_settle(&converter, error));
+    kv_converter_free(&converter);
+    return failed ? -1 : 0;
+}
+
+static uint64_t memory_for_part(const struct params *params)
+{
+    (void)params;
+    return SORTING_MEMORY + WRITING_MEMORY;
+}
+
+static void free_part(struct record_writer *writer)
+{
+    kv_sorter_free(&writer->sorter);
+    kv_converter_free(&writer->converter);
+    buffer_free(&writer->destination.stem);
+    free(writer);
+}
+
+static int look_at_table(struct record_writer *writer, const struct params *params,
+                         struct error *error)
+{
+    struct kv_table table = {0};
+    uint64_t asked = kv_number_asked(params, PARAM_KV_RANGE_SIZE);
+    bool failed =
+        kv_table_open_to_change(&table, params_get(params, PARAM_VERSIONED_OUTPUT), error) ||
+        (writer->takes_stored && kv_schema_copy(&writer->converter.schema, &table.schema, error));
+    writer->destination.full_size = asked ? asked : kv_table_range_size(&table);
+    kv_table_close(&table);
+    return failed ? -1 : 0;
+}
+
+static struct record_writer *open_part(const struct output_request *request, struct error *error)
+{
+    struct record_writer *writer = allocate_zeroed(sizeof *writer, error);
+    if (!writer)
+        return NULL;
+    writer->converter.columns = output_columns_of(request);
+    writer->takes_stored = writer->is_settled =
+        params_is_on(request->params, PARAM_KV_WRITES_STORED);
+    writer->destination.activity = request->activity;
+    buffer_printf(&writer->destination.stem, "%s/rows", request->path);
+    writer->sorter = kv_sorter_for(&writer->destination, &writer->converter.schema,
+                                   kv_duplicates_asked(request->params), SORTING_MEMORY);
+    if (!look_at_table(writer, request->params, error) && !vfs_make_directory(request->path, error))
+        return writer;
+    free_part(writer);
+    return NULL;
+}
+
+static int write_header(struct record_writer *writer, struct table_header header,
+                        struct error *error)
+{
+    return output_columns_take_header(&writer->converter.columns, header, error);
+}
+
+static int write_record(struct record_writer *writer, faro_bytes key, faro_bytes value,
+                        struct error *error)
+{
+    struct kv_record record = {key, value};
+    if (UNLIKELY(!writer->is_settled) && kv_converter_settle(&writer->converter, error))
+        return -1;
+    writer->is_settled = true;
+    return !writer->takes_stored && kv_convert(&writer->converter, key, value, &record, error)
+               ? -1
+               : kv_sorter_add(&writer->sorter, record, error);
+}
+
+/* The job may have no rows at all, and a new table still gets its columns. */
+static int write_columns(struct record_writer *writer, struct error *error)
+{
+    struct kv_converter *converter = &writer->converter;
+    if (converter->columns.takes_fields && !converter->columns.header.size &&
+        !params_get(converter->columns.params, PARAM_OUTPUT_NAMES))
+        return 0;
+    return kv_converter_settle(converter, error)
+               ? -1
+               : kv_writer_write_empty(&writer->sorter.writer, error);
+}
+
+static int close_part(struct record_writer *writer, uint64_t *size, struct error *error)
+{
+    struct kv_layer *written = &writer->sorter.writer.written;
+    int status = writer->is_settled ? kv_sorter_finish(&writer->sorter, error)
+                                    : write_columns(writer, error);
+    *size = kv_files_size(kv_files_of(written));
+    kv_layer_free(written);
+    free_part(writer);
+    return status;
+}
+
+static const struct output_format kv_output_format = {
+    .name = KV_FORMAT,
+    .kind = DATA_TABLE,
+    .makes_directory = true,
+    .writes_elsewhere = true,
+    .adds_version = true,
+    .takes_empty_text = true,
+    .check = check_output,
+    .check_header = check_header,
+    .memory = memory_for_part,
+    .open = open_part,
+    .write_header = write_header,
+    .write = write_record,
+    .close = close_part,
+    .abandon = free_part,
+    .joined_name = "_PUBLISHED",
+    .join = kv_finish_job,
+};
+
+__attribute__((constructor)) static void add_output_format(void)
+{
+    output_format_add(&kv_output_format);
+}

@@ -1,0 +1,33 @@
+/* What -D can set for the "kv" formats, by which jobs read and write keyed tables. */
+#ifndef FARO_KV_PARAMETERS_H
+#define FARO_KV_PARAMETERS_H
+
+#include "keyed/merge.h"
+#include "options/option.h"
+
+#define KV_FORMAT "kv"
+
+#define PARAM_KV_KEY "kv.key"
+#define PARAM_KV_KEY_TYPE "kv.key.type"
+#define PARAM_KV_KEEP "kv.keep"
+#define PARAM_KV_RANGE_SIZE "kv.range.size"
+#define PARAM_KV_FROM "kv.from"
+#define PARAM_KV_TO "kv.to"
+#define PARAM_KV_PREFIX "kv.prefix"
+#define PARAM_KV_VERSION "kv.version"
+/* For Faro's own jobs: the records of the input, or of the output, are stored keys and rows. */
+#define PARAM_KV_READS_STORED "faro.kv.reads.stored"
+#define PARAM_KV_WRITES_STORED "faro.kv.writes.stored"
+
+#define KV_MOST_KEPT 10000
+#define KV_LEAST_RANGE_SIZE (4 * KIB)
+#define KV_MOST_RANGE_SIZE GIB
+
+extern const struct option kv_parameters[];
+
+/* These take values that have been checked. */
+enum kv_duplicates kv_duplicates_asked(const struct params *params);
+/* 0 if it is not set. */
+uint64_t kv_number_asked(const struct params *params, const char *name);
+
+#endif
