@@ -118,8 +118,8 @@ static int inspect(struct file_action *action, struct error *error)
     if (output_inspect(action->output, &action->found, error))
         return refuse_output(action, error);
     bool has_log = action->found == OUTPUT_UNFINISHED || action->found == OUTPUT_FINISHED;
-    bool is_wanted =
-        action->replays || action->delivery.destination || action->found == OUTPUT_UNFINISHED;
+    bool is_wanted = action->replays || action->starts_afresh || action->delivery.destination ||
+                     action->found == OUTPUT_UNFINISHED;
     if (has_log && is_wanted && log_replay(&action->log, action->output, error) && action->replays)
         return -1;
     return inspect_surroundings(action, error) ? refuse_output(action, error) : 0;

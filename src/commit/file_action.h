@@ -12,8 +12,8 @@
 #include <sys/queue.h>
 
 enum file_action_type {
-    /* `replays`. Gives `found`, any `log`, and the `surroundings`. Only with `replays` is
-     * a damaged log an error. */
+    /* `replays`, and `starts_afresh` if even a finished job may make way. Gives `found`, any `log`,
+     * and the `surroundings`. Only with `replays` is a damaged log an error. */
     FILE_INSPECT,
     /* `found`, `is_exclusive`, `umask`: makes the output directory, and claims the epoch. */
     FILE_CLAIM,

@@ -52,7 +52,9 @@ static void take_findings(struct master *master, struct file_action *action)
 void master_inspect(struct master *master)
 {
     master_enter(master, MASTER_INSPECTING);
-    master_issue(master, (struct file_action){FILE_INSPECT, .replays = may_carry_on(master)});
+    master_issue(master, (struct file_action){FILE_INSPECT, .replays = may_carry_on(master),
+                                              .starts_afresh = job_adds_version(
+                                                  &master_settings(master)->request.params)});
 }
 
 /* A rank that is cut off from the others takes them for lost. The log tells it better. */
