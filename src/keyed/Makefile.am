@@ -17,3 +17,7 @@ libengine_la_SOURCES += \
 
 unit_tests += tests/unit/test_keyed
 tests_unit_test_keyed_SOURCES = tests/unit/test_keyed.c $(test_support)
+
+EXTRA_PROGRAMS += benchmarks/keyed_calls
+benchmarks_keyed_calls_SOURCES = benchmarks/keyed_calls.c
+benchmarks_keyed_calls_LDADD = libengine.la $(engine_libs) -lsqlite3

@@ -97,8 +97,10 @@ static void print_from(size_t first, const struct kv_schema *schema, struct kv_c
                        const struct kv_cells *cells, struct buffer *to)
 {
     static const char pair[] = KV_DEFAULT_KEY_NAME "\0value";
+    faro_bytes names = buffer_bytes(&schema->names.fields);
     bool is_of_pairs =
-        bytes_equal(buffer_bytes(&schema->names.fields), bytes_of(pair, sizeof pair));
+        names.size <= sizeof pair && (!memcmp(names.data, pair, names.size) ||
+                                      bytes_equal(names, bytes_of("value", sizeof "value")));
     for (size_t i = first; i < count_printed(schema, choice); i++)
         append_cell(to, i - first, kv_cells_value(cells, column_at(schema, choice, i)),
                     is_of_pairs);

@@ -24,8 +24,8 @@ struct kv_choice {
 };
 
 /* These append a line without its end. In the first two, tabs part the columns. A tab or a line end
- * within a value becomes \t, \n or \r, but a table of just "key" and "value" keeps its tabs, and so
- * is printed as a job's text output is. */
+ * within a value becomes \t, \n or \r, but a table of no more than "key" and "value" keeps its
+ * tabs, and so is printed as a job's text output is. */
 void kv_print_names(const struct kv_schema *schema, struct kv_choice choice, struct buffer *to);
 void kv_print_with_tabs(const struct kv_schema *schema, struct kv_choice choice,
                         const struct kv_cells *cells, struct buffer *to);

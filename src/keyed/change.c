@@ -8,6 +8,7 @@
 #include <errno.h>
 
 #define SORTING_MEMORY (32 * MIB)
+#define MOST_FILTERED_ROWS ((size_t)1 << 21)
 
 /* ---- Rows ---- */
 
@@ -19,6 +20,7 @@ int kv_change_begin(struct kv_change *change, const char *path, struct error *er
     if (kv_table_open_to_change(&change->table, path, error))
         return -1;
     change->destination.full_size = kv_table_range_size(&change->table);
+    change->destination.most_filtered_rows = MOST_FILTERED_ROWS;
     change->schema.key_type = held->key_type;
     change->schema.key_columns = held->key_columns;
     for (size_t i = 0; i < held->key_columns; i++)

@@ -157,9 +157,13 @@ static int fold_some(const struct compactor *compactor, size_t first, uint64_t c
     compaction->folds = true;
     compaction->folded =
         (struct kv_replacement){MIN(first, count), .count = MIN(past, count) - MIN(first, count)};
-    compactor->destination->full_size = even_size(size + changed, range_size);
+    /* Nobody asks a range's filter. */
+    struct kv_destination *destination = compactor->destination, for_changes = *destination;
+    destination->full_size = even_size(size + changed, range_size);
+    destination->most_filtered_rows = 0;
     int status = write_layers(compactor, 0, span, &compaction->folded.files);
-    compactor->destination->full_size = range_size;
+    destination->full_size = for_changes.full_size;
+    destination->most_filtered_rows = for_changes.most_filtered_rows;
     return !status && compaction->next_key.failed ? error_no_memory(compactor->error) : status;
 }
 

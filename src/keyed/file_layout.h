@@ -23,8 +23,6 @@
 #define KV_BLOCK_HEADER_SIZE sizeof(uint64_t)
 #define KV_BLOCK_SIZE (4 * KIB)
 
-/* A larger file is most likely the one that has the key, so a filter would only cost. */
-#define KV_MOST_FILTERED_ROWS ((size_t)1 << 18)
 #define KV_FILTER_BITS_PER_ROW 12
 #define KV_FILTER_PROBES 5
 

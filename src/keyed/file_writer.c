@@ -82,7 +82,7 @@ static int write_index(struct kv_writer *writer, struct buffer *root, struct err
 
 static void make_filter(const struct kv_writer *writer, struct buffer *filter)
 {
-    if (writer->file.rows > KV_MOST_FILTERED_ROWS)
+    if (writer->file.rows > writer->destination->most_filtered_rows)
         return;
     size_t size = divide_up(writer->hashes.count * KV_FILTER_BITS_PER_ROW, 64) * sizeof(uint64_t);
     if (!buffer_extend(filter, size))
@@ -202,7 +202,7 @@ int kv_writer_add(struct kv_writer *writer, struct kv_record record, struct erro
         return -1;
     writer->last_record = writer->block.size;
     if (UNLIKELY(!append_record(&writer->block, record.key, record.row)) ||
-        (++writer->file.rows <= KV_MOST_FILTERED_ROWS &&
+        (++writer->file.rows <= writer->destination->most_filtered_rows &&
          !ARRAY_PUSH(&writer->hashes, kv_filter_hash(record.key))))
         return error_no_memory(error);
     if (LIKELY(writer->block.size < KV_BLOCK_SIZE))

@@ -16,6 +16,8 @@ struct kv_destination {
     struct buffer stem;
     uint64_t full_size;          /* of a file */
     volatile uint64_t *activity; /* rises with the work; or NULL */
+    /* A file with more rows than this gets no filter, for which a writer holds 8 bytes a row. */
+    size_t most_filtered_rows;
     uint32_t files_made;
 };
 

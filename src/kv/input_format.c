@@ -22,12 +22,23 @@ static int choose_span(const struct kv_table *table, const struct params *params
 
 /* ---- Planning ---- */
 
+/* A job may be resumed with another input, which must then show. */
+static bool is_version_of(const char *manifest, const char *table)
+{
+    char *directory = vfs_absolute(table, &(struct error){0});
+    size_t size;
+    bool is = directory && parse_manifest_path(manifest, &size, &(uint64_t){0}) &&
+              bytes_equal(bytes_of(manifest, size), faro_text(directory));
+    free(directory);
+    return is;
+}
+
 static int open_input(const struct input_request *request, size_t argument, struct kv_table *table,
                       struct error *error)
 {
     const struct planned_argument *planned =
         planned_files_of(request->planned, request->first_argument + argument);
-    if (planned)
+    if (planned && is_version_of(planned->files.items[0].path, request->arguments[argument]))
         return kv_table_open_held(table, planned->files.items[0].path, error);
     if (kv_table_open(table, request->arguments[argument],
                       kv_number_asked(request->params, PARAM_KV_VERSION), error))

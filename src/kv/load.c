@@ -1,5 +1,6 @@
 #include "api/front_end.h"
 #include "api/job_kind.h"
+#include "format/csv/table.h"
 #include "kv/converter.h"
 #include "kv/jobs.h"
 #include "kv/parameters.h"
@@ -34,16 +35,29 @@ static int setup(faro_task *task)
                                                               : faro_header(task, load->all->names);
 }
 
-static int map_row(faro_task *task, struct load *load, struct buffer *key)
+/* As for any other fault in a row, which may be skipped. */
+static int refuse_row(faro_task *task, struct reader *reader)
 {
+    if (!table_refuse_row((struct table_reader *)reader, true, task_error(task)))
+        return 0;
+    task_leave_input(task);
+    return task_failed(task);
+}
+
+static int map_row(faro_task *task, struct reader *reader, struct buffer *key)
+{
+    const struct load *load = faro_state(task);
     faro_bytes fields = faro_fields(task, load->keys);
     if (!fields.size)
         return 0;
-    if (UNLIKELY(fields.size == load->key.key_columns))
-        return faro_reject(task, "a row has no value in the column '%s', which is the key",
-                           load->keys->names.data);
+    if (UNLIKELY(fields.size == load->key.key_columns)) {
+        error_permanent(task_error(task),
+                        "the row has no value in the column '%s', which is the key",
+                        load->keys->names.data);
+        return refuse_row(task, reader);
+    }
     if (kv_key_parse(&load->key, bytes_of(fields.data, fields.size - 1), key, task_error(task)))
-        return task_failed(task);
+        return task_error(task)->permanent ? refuse_row(task, reader) : task_failed(task);
     return faro_emit(task, bytes_after(buffer_bytes(key), 1), faro_fields(task, load->all));
 }
 
@@ -55,11 +69,10 @@ static enum batch_form input_form(faro_task *task)
 
 static int map(faro_task *task, struct batch_feed *rows)
 {
-    struct load *load = faro_state(task);
     struct buffer key = {0};
     for (const struct batch *row; (row = rows->next(rows));) {
         task_reach_record(task, row->records[0].position);
-        map_row(task, load, &key);
+        map_row(task, rows->reader, &key);
     }
     buffer_free(&key);
     return 0;

@@ -11,6 +11,7 @@
 #define SORTING_MEMORY (1 * MIB)
 /* A file's buffer, its index and the hashes for its filter. */
 #define WRITING_MEMORY (1 * MIB)
+#define MOST_FILTERED_ROWS ((size_t)1 << 16)
 
 struct record_writer {
     struct kv_converter converter;
@@ -91,6 +92,7 @@ static struct record_writer *open_part(const struct output_request *request, str
     writer->takes_stored = writer->is_settled =
         params_is_on(request->params, PARAM_KV_WRITES_STORED);
     writer->destination.activity = request->activity;
+    writer->destination.most_filtered_rows = MOST_FILTERED_ROWS;
     buffer_printf(&writer->destination.stem, "%s/rows", request->path);
     writer->sorter = kv_sorter_for(&writer->destination, &writer->converter.schema,
                                    kv_duplicates_asked(request->params), SORTING_MEMORY);

@@ -53,17 +53,19 @@ static bool look_at(const char *path, launcher_view *view)
            (ARRAY_PUSH(view, stamps.plain) && ARRAY_PUSH(view, stamps.best));
 }
 
-int launcher_view_describe(char *const *command, struct word_list *described, struct error *error)
+int launcher_view_describe(char *const *command, size_t name_words, struct word_list *described,
+                           struct error *error)
 {
     launcher_view view = {0};
     bool is_whole = look_at(".", &view);
-    for (char *const *word = command + 1; *word; word++)
+    for (char *const *word = command + name_words; *word; word++)
         is_whole &= look_at(*word, &view);
-    word_list_add(described, faro_text(*command));
+    while (name_words--)
+        word_list_add(described, faro_text(*command++));
     for (size_t i = 0; i < view.count; i++)
         word_list_printf(described, LAUNCHER_VIEW_OPTION "=%" PRIx64, view.items[i]);
-    while (*++command)
-        word_list_add(described, faro_text(*command));
+    while (*command)
+        word_list_add(described, faro_text(*command++));
     ARRAY_FREE(&view);
     return word_list_finish(described) && is_whole ? 0 : error_no_memory(error);
 }

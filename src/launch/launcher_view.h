@@ -11,8 +11,10 @@
 
 typedef ARRAY(uint64_t) launcher_view;
 
-/* In the launcher: fills the list with the command, and that option for each stamp. */
-int launcher_view_describe(char *const *command, struct word_list *described, struct error *error);
+/* In the launcher: fills the list with the command, and after the words of its name that option for
+ * each stamp. */
+int launcher_view_describe(char *const *command, size_t name_words, struct word_list *described,
+                           struct error *error);
 /* Takes one value of the option. */
 int launcher_view_add(launcher_view *view, const char *value, struct error *error);
 

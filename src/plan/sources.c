@@ -2,6 +2,7 @@
 
 #include "base/hash.h"
 #include "base/units.h"
+#include "commit/versions/versions.h"
 #include "history/json_text.h"
 #include "history/side_inputs.h"
 
@@ -203,6 +204,14 @@ static void encode_code_keys(json_t *code, struct buffer *to)
     buffer_free(&keys);
 }
 
+/* A job that is resumed goes on with the version that it holds, whatever has followed that. */
+static bool is_one_version(const json_t *files)
+{
+    return json_array_size(files) == 1 &&
+           parse_manifest_path(text_field(json_array_get(files, 0), "path"), &(size_t){0},
+                               &(uint64_t){0});
+}
+
 void earlier_plan_encode(const struct job_state *logged, enum succession succession,
                          int64_t launch_time, struct buffer *to)
 {
@@ -222,9 +231,11 @@ void earlier_plan_encode(const struct job_state *logged, enum succession success
     to->failed |= paths.failed;
     buffer_free(&paths);
     encode_code_keys(logged->code, to);
-    json_t *inputs = succession == SAME_LAUNCH ? logged->inputs : NULL, *files;
+    json_t *files;
     const char *argument;
-    json_object_foreach (inputs, argument, files) {
+    json_object_foreach (logged->inputs, argument, files) {
+        if (succession != SAME_LAUNCH && !is_one_version(files))
+            continue;
         for (size_t i = 0; !starts_with(argument, REFERRED_KEY) && i < json_array_size(files);
              i++) {
             struct file_stamp stamp = stamp_from_json(json_array_get(files, i));

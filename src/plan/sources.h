@@ -19,7 +19,7 @@ struct earlier_plan {
     enum sizing sizing;
     faro_bytes side_inputs;     /* their paths, borrowed */
     faro_bytes code_keys;       /* of the files that held anything when the job began, borrowed */
-    struct planned_files files; /* only within a launch */
+    struct planned_files files; /* from another launch, only the manifests of keyed tables */
 };
 
 /* ---- For planning ---- */

@@ -105,6 +105,14 @@ class PowerCut(FaroTest):
         survived, written = self.cut_after(*fs, "--sync", "off", "-get", "/tree/deep/a", "disk")
         self.assertEqual((survived, written), ({}, {"a": WORDS.encode()}))
 
+    def test_a_keyed_table(self):
+        for rows, command in (1, ["put", "disk/new/t", "k", "n=1"]), (5010, ["load", "disk/new/t", "--key", "1", "rows.tsv"]):
+            self.faro("run", "wordcount", "-D", "table.names=word,n", "--single-file", "--overwrite", "in", "rows.tsv")
+            self.cut_after("kv", *command)
+            self.assertEqual(len(self.faro("kv", "scan", "survived/new/t").stdout.splitlines()), rows)
+        self.cut_after("kv", "put", "--sync", "off", "disk/new/t", "k", "n=1")
+        self.faro("kv", "scan", "survived/new/t", status=1)
+
     def test_an_archive(self):
         self.write("tree/a", WORDS)
         self.assert_survives("t.har/part-0", "archive", "-archiveName", "t.har", "-p", "tree", "disk")

@@ -93,6 +93,26 @@ class NfsTest(FaultTest):
         self.assertTrue(parts(self.out) == fault_free_answer().parts, "the output differs")
 
 
+class KeyedTables(NfsTest):
+    def test_writers_take_turns_and_each_sees_the_others_change(self):
+        for number in range(24):
+            writer, reader = (self.a, self.b) if number % 2 else (self.b, self.a)
+            put = writer.run(FARO, "kv", "put", "shared/t", f"k{number:02}", "n=1")
+            self.assertEqual((put.returncode, put.stderr), (0, ""))
+            scan = reader.run(FARO, "kv", "scan", "shared/t")
+            self.assertEqual((scan.stdout, scan.stderr), ("".join(f"k{n:02}\t1\n" for n in range(number + 1)), ""))
+
+    def test_a_rename_that_arrives_after_a_rivals_loses_nothing(self):
+        self.a.run(FARO, "kv", "put", "shared/t", "k", "first=1")
+        self.a.hold("000000000002.json")
+        late = self.a.start("kv", "put", "shared/t", "k", "a=1")
+        self.a.await_held("000000000002.json")
+        self.b.run(FARO, "kv", "put", "shared/t", "k", "b=2")
+        self.a.release("000000000002.json")
+        self.finish(late)
+        self.assertEqual(self.b.run(FARO, "kv", "get", "shared/t", "k").stdout, "k\t1\t2\t1\n")
+
+
 class Fencing(NfsTest):
     """These clients never learn that a name has changed, so the fence cannot depend on that."""
 

@@ -66,6 +66,8 @@ int versioning_job_init(struct versioning_job *job, const char *work, uint32_t e
                         struct error *error)
 {
     uint64_t id = unique_number() | 1;
+    /* This host may remember the id of an earlier job in that directory. */
+    output_refresh(work);
     int status = job_agree_on(work, "id", &id, error);
     *job = (struct versioning_job){work, .epoch = epoch};
     snprintf(job->id.text, sizeof job->id.text, "%016" PRIx64, id);
