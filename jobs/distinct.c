@@ -13,6 +13,7 @@ static int setup(faro_task *task)
         return faro_reject(task, "-D columns names no column");
     distinct->columns = faro_find_keys(task, FARO_ALL_INPUTS, list);
     distinct->count = faro_get(task, "count");
+    faro_header_key(task, distinct->columns->names);
     faro_put_names(task, distinct->columns);
     if (distinct->count)
         faro_put_name(task, distinct->count, FARO_LONG);

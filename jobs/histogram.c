@@ -262,8 +262,8 @@ static int write_integer_bin(faro_task *task, faro_bytes bin, faro_values *count
 
 FARO_JOB(histogram_of_integers, .map_setup = clear_bins, .memory_percent = 50,
          .map_slab = count_values, .map_cleanup = emit_bins, .state_size = sizeof(struct counting),
-         .key_type = FARO_LONG, .value_type = FARO_LONG, .reduce = write_integer_bin,
-         .output_key_type = FARO_TEXT, .reducers = 1);
+         .key_type = FARO_LONG, .value_type = FARO_LONG, .combine = faro_sum,
+         .reduce = write_integer_bin, .output_key_type = FARO_TEXT, .reducers = 1);
 
 /* ---- The driver ---- */
 
@@ -356,7 +356,12 @@ static int drive(faro_task *driver)
         return faro_reject(driver, "bins must be from 1 to %d", MOST_BINS);
     if (difference(axis.low, axis.high) >= 0 || isinf(axis.low.rounded) || isinf(axis.high.rounded))
         return faro_reject(driver, "min must be less than max, and both must be finite");
-    if (isnan(axis.low.rounded) || isnan(axis.high.rounded))
+    bool lacks_end = isnan(axis.low.rounded) || isnan(axis.high.rounded);
+    if (lacks_end && faro_continues(driver))
+        return faro_reject(driver,
+                           "histogram cannot be followed without -D min and -D max, because "
+                           "the bins would move as data arrives");
+    if (lacks_end)
         find_range(driver, &axis);
 
     bool needs_integers = (axis.low.is_written_out || axis.high.is_written_out) &&
@@ -376,7 +381,8 @@ static int drive(faro_task *driver)
 FARO_JOB(
     histogram, .drive = drive, .map_setup = clear_bins, .memory_percent = 50,
     .map_slab = count_values, .map_cleanup = emit_bins, .state_size = sizeof(struct counting),
-    .key_type = FARO_DOUBLE, .value_type = FARO_LONG, .reduce = faro_sum, .reducers = 1,
+    .key_type = FARO_DOUBLE, .value_type = FARO_LONG, .combine = faro_sum, .reduce = faro_sum,
+    .reducers = 1,
     .help =
         "count the numbers of an HDF5 dataset in bins of equal width\n"
         "Each line is a bin's lower edge and its count. The last bin takes its upper edge too.\n"

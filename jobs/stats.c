@@ -16,6 +16,10 @@ static int setup(faro_task *task)
     if (!stats->values->count || stats->values->count > MAX_VALUES)
         return faro_reject(task, "name 1 to %d columns of numbers with -D value=COLUMNS",
                            MAX_VALUES);
+    faro_put(task, stats->group->names);
+    if (stats->values->count > 1 || !stats->group->count)
+        faro_put_text(task, "column");
+    faro_header_key(task, faro_take(task));
     faro_put_names(task, stats->group);
     faro_put_name(task, "column", FARO_TEXT);
     faro_put_name(task, "count", FARO_LONG);

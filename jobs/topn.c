@@ -7,7 +7,8 @@
 struct topn {
     const faro_columns *group, *by, *all;
     int64_t n;
-    double sign; /* makes the best rows sort first */
+    double sign;      /* makes the best rows sort first */
+    const char *rank; /* the name of the added column, or NULL */
 };
 
 static int setup(faro_task *task)
@@ -18,11 +19,19 @@ static int setup(faro_task *task)
     top->all = faro_find_columns(task, FARO_ALL_INPUTS, NULL);
     top->n = faro_get_long(task, "n");
     top->sign = strcmp(faro_get(task, "order"), "ascending") ? -1 : 1;
+    top->rank = faro_get(task, "rank");
     if (top->by->count != 1)
         return faro_reject(task, "name one column of numbers with -D by=COLUMN");
     if (top->n < 1)
         return faro_reject(task, "-D n must be at least 1");
-    return faro_header(task, top->all->names);
+    faro_put(task, (top->rank ? top->group : top->all)->names);
+    if (top->rank)
+        faro_put_text(task, top->rank);
+    faro_header_key(task, faro_take(task));
+    faro_put_names(task, top->all);
+    if (top->rank)
+        faro_put_name(task, top->rank, FARO_LONG);
+    return faro_header(task, faro_take(task));
 }
 
 /* A value is the number and then the row, so the best values are the first in byte order. */
@@ -107,13 +116,20 @@ static faro_bytes row_of(faro_bytes value)
 
 static int emit_best(faro_task *task, faro_bytes key, faro_values *values, bool as_rows)
 {
-    int64_t n = ((const struct topn *)faro_state(task))->n;
+    const struct topn *top = faro_state(task);
     struct best *best = faro_cached(task, make_best, free_best);
     if (!best)
         return 1;
-    faro_values *sorted = find_best(task, values, best, n);
-    for (faro_bytes none; n > 0 && faro_next_value(sorted, &none); n--)
-        faro_emit(task, key, as_rows ? row_of(faro_value_key(sorted)) : faro_value_key(sorted));
+    faro_values *sorted = find_best(task, values, best, top->n);
+    faro_bytes none;
+    for (int64_t rank = 1; rank <= top->n && faro_next_value(sorted, &none); rank++) {
+        if (as_rows && top->rank)
+            faro_put_long(task, rank);
+        if (as_rows)
+            faro_emit(task, row_of(faro_value_key(sorted)), faro_take(task));
+        else
+            faro_emit(task, key, faro_value_key(sorted));
+    }
     return 0;
 }
 
@@ -124,8 +140,7 @@ static int combine(faro_task *task, faro_bytes group, faro_values *values)
 
 static int reduce(faro_task *task, faro_bytes group, faro_values *values)
 {
-    (void)group;
-    return emit_best(task, FARO_EMPTY, values, true);
+    return emit_best(task, group, values, true);
 }
 
 static bool is_one_group(faro_task *task)
@@ -145,4 +160,5 @@ FARO_JOB(topn, .needs_one_reducer = is_one_group, .input_format = "csv", .output
              {"by", "COLUMN", "", "the numbers; rows without one are left out, and counted"},
              {"n", "INTEGER", "10", "how many rows"},
              {"group", "COLUMNS", "", "default: the whole table is one group"},
-             {"order", "descending|ascending", "descending", "ascending takes the smallest"}));
+             {"order", "descending|ascending", "descending", "ascending takes the smallest"},
+             {"rank", "NAME", NULL, "add a column that numbers each group's rows from 1"}));

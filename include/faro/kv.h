@@ -21,6 +21,10 @@ extern "C" {
 FARO_API bool faro_kv_get(faro_task *task, const char *table, faro_bytes key, const char *column,
                           faro_bytes *value);
 
+/* Whether the job's input is only one batch, which it adds to the totals in a keyed table, as under
+ * --follow. For a .check that refuses parameters with which that cannot work. */
+FARO_API bool faro_continues(const faro_task *task);
+
 #ifdef __cplusplus
 }
 #endif

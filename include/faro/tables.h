@@ -57,6 +57,9 @@ FARO_API void faro_put_name(faro_task *task, const char *name, faro_type type);
  * are fields. The .names of some columns bring their types along. It does nothing in a task that
  * writes no file. */
 FARO_API int faro_header(faro_task *task, faro_bytes names);
+/* Before that: which of those names, as fields, tell the rows apart. If the output is a keyed
+ * table, they are its key. Default: the first. */
+FARO_API int faro_header_key(faro_task *task, faro_bytes names);
 
 #ifdef __cplusplus
 }

@@ -180,6 +180,7 @@ void task_free_columns(faro_task *task)
 {
     buffer_free(&task->tables.slab_values.room);
     buffer_free(&task->tables.header_types);
+    buffer_free(&task->tables.header_key);
     for (struct column_set *set; (set = task->tables.column_sets); free(set)) {
         task->tables.column_sets = set->next;
         buffer_free(&set->names);

@@ -155,13 +155,15 @@ double faro_param_double(faro_task *task, const char *name, double fallback)
 void faro_count(faro_task *task, const char *group, const char *name, int64_t amount)
 {
     task->status->activity++;
-    if (!task->failed && !task->is_caching &&
+    if (!task->failed && !task->is_caching && !task->is_on_trial &&
         counters_add_user(&task->counters, group, name, amount, &task->error))
         task_failed(task);
 }
 
 void *faro_state(faro_task *task)
 {
+    if (UNLIKELY(task->before_state))
+        task->before_state(task);
     return task->state;
 }
 

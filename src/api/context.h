@@ -36,6 +36,7 @@ struct faro_task {
     uint64_t record_limit;
     struct counters counters;
     void *state;
+    void (*before_state)(faro_task *task); /* or NULL; faro_state calls it, and it clears this */
     const char *input_file;
     uint32_t input_number, union_index;
     struct broadcast_input *broadcast; /* in a map that has one */
@@ -66,7 +67,8 @@ struct faro_task {
     uint32_t slots;
     struct job_cache *cache; /* the executor's, or else the task's own */
     struct job_cache own_cache;
-    bool is_caching; /* inside faro_cached's function */
+    bool is_caching;  /* inside faro_cached's function */
+    bool is_on_trial; /* as api/continuing.h tells */
 };
 
 /* Starts an attempt afresh. It is ended with task_end, also after an error. */
@@ -111,6 +113,12 @@ void task_emit_to_sink(faro_task *task, struct record_sink *sink, bool map_types
 
 /* What a combiner or a reducer is known to do. */
 enum fold fold_of(int (*reduce)(faro_task *, faro_bytes, faro_values *));
+
+/* Whether its reduce gets, for each key, one double in place of the pieces of an exact sum. */
+static inline bool job_reduces_totals(const faro_job *job)
+{
+    return job->combine == faro_sum && job->value_type == FARO_DOUBLE && job->reduce != faro_sum;
+}
 
 /* The job's combiner, for a collector. */
 struct task_combiner {

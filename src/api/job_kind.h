@@ -62,6 +62,11 @@ struct job_kind {
     /* As job_revision. */
     uint32_t (*revision)(const struct params *params);
 
+    /* For a job that is to add to the output of earlier ones: refuses it, if need be. */
+    int (*check_continuing)(const struct params *params, struct error *error);
+    /* Its reducers then use api/continuing.h, in place of getting groups that are combined. */
+    bool continues_itself;
+
     /* For a job that wants large parts: the least input for each reducer, by default. */
     uint64_t least_per_reducer;
 

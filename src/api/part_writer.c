@@ -9,7 +9,8 @@
 
 static int write_header(struct part_writer *part, struct output_file *file)
 {
-    struct table_header header = {buffer_bytes(&part->header), buffer_bytes(&part->header_types)};
+    struct table_header header = {buffer_bytes(&part->header), buffer_bytes(&part->header_types),
+                                  buffer_bytes(&part->task->tables.header_key)};
     return part->has_header ? part->format->write_header(file->writer, header, &part->task->error)
                             : 0;
 }
@@ -197,11 +198,22 @@ int faro_write(faro_task *task, faro_bytes bytes)
     return 0;
 }
 
+int faro_header_key(faro_task *task, faro_bytes names)
+{
+    struct buffer *key = &task->tables.header_key;
+    if (task->part && task->part->has_header)
+        return faro_reject(task, "faro_header_key must come before faro_header");
+    buffer_truncate(key, 0);
+    buffer_append(key, names.data, names.size);
+    return key->failed ? faro_fail(task, "out of memory") : -task->failed;
+}
+
 int faro_header(faro_task *task, faro_bytes names)
 {
     struct part_writer *part = task->part;
     const struct params *params = &task->spec->params;
-    struct table_header header = {names, task_take_header_types(task, names)};
+    struct table_header header = {names, task_take_header_types(task, names),
+                                  buffer_bytes(&task->tables.header_key)};
     /* A driver and the steps of its chain write no files. */
     if (task->failed || task->is_driver || task->spec->step)
         return -task->failed;

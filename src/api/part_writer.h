@@ -32,6 +32,12 @@ struct part_writer {
     struct place place;
     struct buffer place_key;
 
+    struct {
+        struct record_sink sink; /* in place of the part's own */
+        bool has_open_key;
+        uint32_t digest;
+    } continuing; /* as api/continuing.h tells */
+
     struct output_file main;
     struct output_file *written; /* where faro_write goes */
     struct staged_set set;

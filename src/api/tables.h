@@ -16,6 +16,7 @@ struct task_tables {
     struct column_set *column_sets;
     struct workspace workspaces[2];
     struct buffer header_types; /* fields, for the names that have been put */
+    struct buffer header_key;   /* fields, from faro_header_key */
     struct column_values slab_values;
     struct held *held;
 };

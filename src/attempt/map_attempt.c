@@ -93,7 +93,7 @@ static const struct partitioner *choose_partitioner(struct attempt_runner *runne
             &runner->task};
         return &runner->by_job.base;
     }
-    if (!job_partitions_by_range(job)) {
+    if (!job_partitions_by_range(job, &spec->params)) {
         hash_partitioner_init(&runner->by_hash, spec->reducers, job->key_type);
         return &runner->by_hash.base;
     }

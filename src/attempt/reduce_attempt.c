@@ -1,6 +1,8 @@
 #include "attempt/attempt.h"
 
+#include "api/continuing.h"
 #include "api/job_kind.h"
+#include "attempt/continued_groups.h"
 #include "attempt/hot_key.h"
 #include "attempt/passes.h"
 #include "attempt/task_output.h"
@@ -83,6 +85,10 @@ static int reduce_with_front_end(faro_task *task, struct merger *merger)
 static int reduce_groups(faro_task *task, struct merger *merger, struct summed_values *summed)
 {
     int (*reduce)(faro_task *, faro_bytes, faro_values *) = task->job->reduce;
+    if (faro_continues(task) && !(task->kind && task->kind->continues_itself)) {
+        struct merger_feed feed = {{next_group}, task, merger};
+        return reduce_continued_groups(task, &feed.base) || merger->failed ? -1 : 0;
+    }
     if (task->kind && task->kind->reduce)
         return reduce_with_front_end(task, merger);
     if (!reduce && merger->only)
@@ -93,8 +99,7 @@ static int reduce_groups(faro_task *task, struct merger *merger, struct summed_v
     if (folds && !places && merger->only && !merger->only->group &&
         fold_groups(task, merger, fold_of(reduce)))
         return -1;
-    bool gets_totals = task->job->combine == faro_sum && task->job->value_type == FARO_DOUBLE &&
-                       reduce != faro_sum;
+    bool gets_totals = job_reduces_totals(task->job);
     for (faro_bytes key; merger_next_group(merger, &key);) {
         if (places)
             task_place_output(task, key);
@@ -146,7 +151,8 @@ int run_reduce(struct attempt_runner *runner, const struct task_spec *spec,
     struct summed_values summed = {0};
     struct task_output output = {0};
     bool input_failed = merger_open(&merger, &config, segments, &input_error);
-    bool failed = input_failed || task_output_open(&output, runner, spec);
+    bool failed = input_failed || task_output_open(&output, runner, spec) ||
+                  (faro_continues(task) && task_begin_continuing(task));
     explain_listen(task);
     failed = failed || task_call(task, "reduce_setup", job->reduce_setup) ||
              (task->kind && task->kind->run

@@ -98,7 +98,7 @@ static int write_header(struct joining *joining)
     for (size_t i = 0; i < joining->count; i++)
         if (match_columns(joining, &joining->sources[i], names))
             return -1;
-    struct table_header header = {names, buffer_bytes(&first->header_types)};
+    struct table_header header = {names, .types = buffer_bytes(&first->header_types)};
     return joining->format->write_header(joining->writer, header, joining->error);
 }
 

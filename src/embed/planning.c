@@ -154,7 +154,8 @@ static int plan_on_first_rank(struct embedded_step *step, faro_bytes picked)
     request->held_records = count_held_records(step->input);
     output_maker_init(&planning.maker, &embedding->store, &embedding->space, 0);
     allow_codecs_afresh(&embedding->runner);
-    bool failed = (job_partitions_by_range(request->job) && store_samples(&planning, picked)) ||
+    bool failed = (job_partitions_by_range(request->job, request->params) &&
+                   store_samples(&planning, picked)) ||
                   plan_loaded_job(request, &embedding->status, &step->encoded_plan, step->error);
     hdf5_hand_back();
     request->source = NULL;
@@ -185,7 +186,7 @@ int step_plan(struct embedded_step *step, int status)
     struct lockstep *ranks = &step->embedding->ranks;
     struct buffer picked = {0};
     bool all_failed = step->embedding->driver.broadcast && fetch_broadcast(step, status);
-    if (!all_failed && job_partitions_by_range(step->job->request.job))
+    if (!all_failed && job_partitions_by_range(step->job->request.job, step->job->request.params))
         all_failed = lockstep_gather(ranks, status ? status : pick_from_input(step, &picked),
                                      &picked, step->error);
     if (!all_failed && !status && embedding_leads(step->embedding))

@@ -1,5 +1,6 @@
 libengine_la_SOURCES += \
 	src/format/batch.c src/format/batch.h \
+	src/format/continuable.h \
 	src/format/counting.c src/format/counting.h \
 	src/format/file_view.c src/format/file_view.h \
 	src/format/formats.c src/format/formats.h \

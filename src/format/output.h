@@ -62,9 +62,10 @@ enum typed_rows {
 /* Among typed rows as fields. No UTF-8 has this byte. */
 #define EMPTY_TEXT_FIELD "\xff"
 
-/* Both are fields. A type is as DuckDB prints it; one that is empty or absent is text. */
+/* All are fields. A type is as DuckDB prints it; one that is empty or absent is text. */
 struct table_header {
     faro_bytes names, types;
+    faro_bytes key; /* those of the names that tell the rows apart, if the job has said */
 };
 
 /* Of FARO_LONG or FARO_DOUBLE. */
@@ -88,6 +89,7 @@ struct output_format {
     /* One that does so to OUTPUT, which is a directory of versions. The job works in a directory
      * within that, and a run without --resume takes the place of any earlier one there. */
     bool adds_version;
+    const struct continuable_output *continuable; /* or NULL */
     enum typed_rows typed_rows;
     bool takes_empty_text; /* as EMPTY_TEXT_FIELD, so that an empty field is a NULL */
     /* Whether these parameters ask for what cannot be cut into parts. May be NULL. */

@@ -1,5 +1,6 @@
 #include "graph/job_spec.h"
 
+#include "format/continuable.h"
 #include "format/output_names.h"
 #include <inttypes.h>
 #include <stdio.h>
@@ -161,6 +162,12 @@ bool job_writes_elsewhere(const struct params *params)
 {
     const struct output_format *format = job_output_format(params, &(struct error){0});
     return format && format->writes_elsewhere;
+}
+
+bool job_continues(const struct params *params)
+{
+    const struct output_format *format = job_output_format(params, &(struct error){0});
+    return format && format->continuable && params_is_on(params, format->continuable->parameter);
 }
 
 bool job_makes_single_file(const struct job_spec *spec)

@@ -104,6 +104,8 @@ const struct output_format *job_output_format(const struct params *params, struc
 
 /* As its output format does. */
 bool job_writes_elsewhere(const struct params *params);
+/* Whether it adds to the output of earlier jobs, as format/continuable.h tells. */
+bool job_continues(const struct params *params);
 static inline bool job_adds_version(const struct params *params)
 {
     return params_get(params, PARAM_VERSIONED_OUTPUT);

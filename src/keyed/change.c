@@ -186,6 +186,7 @@ static bool describe(const struct kv_change *change, json_t *manifest)
         change->range_size ? (int64_t)change->range_size : number_field(manifest, "range_size");
     for (size_t i = 0; i < change->layer.files.count; i++)
         rows += (int64_t)change->layer.files.items[i].rows;
+    rows = change->visible_rows ? (int64_t)*change->visible_rows : rows;
     keep = keep ? keep : KV_DEFAULT_KEEP;
     int64_t oldest =
         MAX(number_field(manifest, "oldest"), MAX(number_field(manifest, "number") - keep + 1, 1));
@@ -206,6 +207,8 @@ static int edit_manifest(json_t *manifest, void *context, struct error *error)
     if (change->layer.files.count && json_object_get(json_object_get(manifest, "pieces"),
                                                      kv_file_name(change->layer.files.items)))
         return 0;
+    if (change->replaces)
+        json_object_del(manifest, KV_STATES);
     int edited = change->edit ? change->edit(manifest, change->context, error) : 1;
     if (edited <= 0 || settle_schema(publishing, manifest, error))
         return edited ? -1 : 0;

@@ -22,6 +22,7 @@ struct kv_change {
     uint64_t compacts;   /* the rows are not new, but all of this version's */
     uint64_t keep;       /* how many versions are kept from now on; 0 for as many as before */
     uint64_t range_size; /* likewise */
+    const uint64_t *visible_rows; /* for the history, if the layer also has states; or NULL */
     bool skips_sync;
     bool doubts_own_types; /* so all values are checked against the table's */
     /* Optional. It comes first in each attempt to publish, and may decline or fail the change. */

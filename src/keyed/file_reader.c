@@ -38,6 +38,12 @@ struct kv_reader {
     uint64_t next_block;
     faro_bytes rest; /* of the block of rows at hand */
     struct buffer renumbered;
+
+    /* While the window has it: the rest of the block from the latest seek's place on, which has all
+     * rows from that key up to and with the block's last. */
+    faro_bytes from_sought;
+    struct buffer sought, last_in_block;
+    uint64_t block_after_sought;
 };
 
 static int refuse_damage(const struct kv_reader *reader, uint64_t offset, const char *what,
@@ -64,7 +70,7 @@ static const char *load(struct kv_reader *reader, uint64_t offset, uint64_t size
     }
     if (offset < reader->index_offset)
         size = MAX(size, MIN(reader->read_ahead, reader->index_offset - offset));
-    window->size = 0;
+    window->size = reader->from_sought.size = 0;
     reader->window_offset = offset;
     char *room = buffer_extend(window, size);
     if (room ? !vfs_read(reader->file, room, size, offset, error) : !error_no_memory(error))
@@ -217,6 +223,12 @@ static int take_description(struct kv_reader *reader, const struct kv_file *file
     return 0;
 }
 
+/* The other spaces have only opaque rows, which may be older than the table's columns. */
+static bool has_cells(const struct kv_file *file)
+{
+    return *buffer_text(&file->first) <= KV_SPACE_OF_ROWS;
+}
+
 struct kv_reader *kv_reader_open(const struct kv_file *file, const struct kv_schema *schema,
                                  struct error *error)
 {
@@ -230,7 +242,7 @@ struct kv_reader *kv_reader_open(const struct kv_file *file, const struct kv_sch
     else
         description = read_description(reader, error);
     bool failed = !description || take_description(reader, file, description, error) ||
-                  number_columns(reader, description, schema, error);
+                  (has_cells(file) && number_columns(reader, description, schema, error));
     json_decref(description);
     if (!failed)
         return reader;
@@ -248,6 +260,8 @@ void kv_reader_close(struct kv_reader *reader)
     buffer_free(&reader->filter);
     buffer_free(&reader->window);
     buffer_free(&reader->renumbered);
+    buffer_free(&reader->sought);
+    buffer_free(&reader->last_in_block);
     free(reader);
 }
 
@@ -384,18 +398,47 @@ static inline int give_row(struct kv_reader *reader, faro_bytes *row, struct err
                : renumber(reader, row, error);
 }
 
-static int seek(struct kv_reader *reader, struct kv_index_cache *cache, faro_bytes key,
-                struct error *error)
+static void remember(struct buffer *copy, faro_bytes key)
+{
+    copy->size = 0;
+    buffer_append_quickly(copy, key);
+}
+
+/* As find_place. */
+static int enter_block_of(struct kv_reader *reader, struct kv_index_cache *cache, faro_bytes key,
+                          struct error *error)
 {
     struct block_place place;
     int found = find_block(reader, cache, (struct sought){.key = key}, &place, error);
-    if (found <= 0 || read_block(reader, place.offset, place.size, &reader->rest, error))
-        return found ? -1 : 0;
-    reader->next_block = place.end_of_rows;
+    if (found <= 0)
+        return found;
+    remember(&reader->last_in_block, place.last_key);
+    if (read_block(reader, place.offset, place.size, &reader->from_sought, error))
+        return -1;
+    reader->block_after_sought = place.end_of_rows;
+    return 1;
+}
+
+/* Keys that are sought in order, as a reducer's are, mostly lie in the block of the one before. */
+static int seek(struct kv_reader *reader, struct kv_index_cache *cache, faro_bytes key,
+                struct error *error)
+{
+    int found = reader->from_sought.size && !is_below(key, buffer_bytes(&reader->sought)) &&
+                        !is_below(buffer_bytes(&reader->last_in_block), key)
+                    ? 1
+                    : enter_block_of(reader, cache, key, error);
+    if (found <= 0) {
+        reader->from_sought.size = 0;
+        return found;
+    }
+    remember(&reader->sought, key);
     struct kv_record record;
-    for (faro_bytes rest = reader->rest; cut_record(&rest, &record) && is_below(record.key, key);)
-        reader->rest = rest;
-    return 0;
+    for (faro_bytes rest = reader->from_sought;
+         cut_record(&rest, &record) && is_below(record.key, key);)
+        reader->from_sought = rest;
+    reader->rest = reader->from_sought;
+    reader->next_block = reader->block_after_sought;
+    return reader->sought.failed || reader->last_in_block.failed ? error_no_memory(error) : 0;
 }
 
 int kv_reader_seek(struct kv_reader *reader, faro_bytes key, struct error *error)

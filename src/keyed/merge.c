@@ -1,5 +1,7 @@
 #include "keyed/merge.h"
 
+#include "format/continuable.h"
+
 /* ---- Rows ---- */
 
 int kv_refuse_duplicate(const struct kv_schema *schema, faro_bytes stored_key, struct error *error)
@@ -11,6 +13,23 @@ int kv_refuse_duplicate(const struct kv_schema *schema, faro_bytes stored_key, s
                     "Choose another key, or say which row counts with -D " PARAM_KV_DUPLICATES
                     "=first or =last",
                     buffer_text(&key));
+    buffer_free(&key);
+    return -1;
+}
+
+int kv_refuse_shared_row(const struct kv_schema *schema, faro_bytes stored_key, struct error *error)
+{
+    if (*stored_key.data != KV_SPACE_OF_ROWS)
+        return error_permanent(error, CANNOT_BE_FOLLOWED
+                               "its partitioner sends one key to several reducers");
+    struct buffer key = {0};
+    kv_key_quote(schema, stored_key, &key);
+    error_permanent(
+        error,
+        CANNOT_BE_FOLLOWED
+        "two rows of its result have the key %s, and a keyed table has one row for each key. If "
+        "other columns tell the rows apart, name them with -D kv.key=COLUMNS",
+        buffer_text(&key));
     buffer_free(&key);
     return -1;
 }
@@ -49,8 +68,23 @@ int kv_row_merger_begin(struct kv_row_merger *merger, struct kv_record newest, s
     return start_with(merger, newest.row, error);
 }
 
+static int hand_over(struct kv_row_merger *merger, faro_bytes other, struct error *error)
+{
+    if (kv_row_kind(other) != KV_ROW_DELETES) {
+        if (kv_row_kind(buffer_bytes(&merger->row)) != KV_ROW_DELETES)
+            return kv_refuse_shared_row(merger->schema, buffer_bytes(&merger->key), error);
+        if (start_with(merger, other, error))
+            return -1;
+    }
+    if (kv_row_kind(buffer_bytes(&merger->row)) == KV_ROW_UPDATES)
+        merger->row.data[0] = KV_ROW_REPLACES;
+    return 0;
+}
+
 int kv_row_merger_add(struct kv_row_merger *merger, faro_bytes older, struct error *error)
 {
+    if (merger->duplicates == KV_DUPLICATES_HANDED_OVER)
+        return hand_over(merger, older, error);
     if (merger->duplicates == KV_DUPLICATES_REFUSED)
         return kv_refuse_duplicate(merger->schema, buffer_bytes(&merger->key), error);
     if (merger->duplicates == KV_DUPLICATES_FIRST)

@@ -9,6 +9,7 @@ enum kv_duplicates {
     KV_DUPLICATES_LAST, /* each row goes over those before it, as changes do */
     KV_DUPLICATES_FIRST,
     KV_DUPLICATES_REFUSED,
+    KV_DUPLICATES_HANDED_OVER, /* refused too, but a deletion gives way to a row that replaces */
 };
 #define KV_DUPLICATES_NAMES "last|first|refuse"
 #define PARAM_KV_DUPLICATES "kv.duplicates"
@@ -33,8 +34,10 @@ static inline struct kv_record kv_row_merger_result(const struct kv_row_merger *
     return (struct kv_record){buffer_bytes(&merger->key), buffer_bytes(&merger->row)};
 }
 
-/* Returns -1. */
+/* Both return -1. The second is for a following job. */
 int kv_refuse_duplicate(const struct kv_schema *schema, faro_bytes stored_key, struct error *error);
+int kv_refuse_shared_row(const struct kv_schema *schema, faro_bytes stored_key,
+                         struct error *error);
 
 /* Its holder sets the first three and the merger's first two, zeroes the rest, and frees it. The
  * keys and the files must outlive it. It has one file of each layer open. */

@@ -11,6 +11,8 @@
 
 /* An empty file in the directory, by which a keyed table is known at a glance. */
 #define KV_MARKER "_KEYED_TABLE"
+/* The manifest's field that tells of a following job's states. */
+#define KV_STATES "states"
 #define KV_DEFAULT_KEEP 10
 #define KV_OPEN_FILES 200
 

@@ -3,6 +3,7 @@
 #include "base/units.h"
 #include "format/csv/syntax.h"
 #include "keyed/table.h"
+#include "kv/continuing.h"
 #include "kv/parameters.h"
 
 /* ---- Columns ---- */
@@ -64,6 +65,28 @@ static int choose_listed_key(struct kv_converter *converter, const char *list, s
     return status;
 }
 
+/* By the header as the job gave it, whose names may come twice, or have been replaced. */
+static int add_declared_key_column(struct kv_converter *converter, faro_bytes name,
+                                   struct error *error)
+{
+    faro_bytes header = buffer_bytes(&converter->columns.header), own;
+    for (size_t i = 0; i < converter->columns.list.count && cut_field(&header, &own); i++)
+        if (bytes_equal(own, name) && !is_taken(converter, i))
+            return add_key_column(converter, i, error);
+    return error_permanent(error, "faro_header_key names '%.100s', which is not in the header",
+                           name.data);
+}
+
+static int choose_jobs_key(struct kv_converter *converter, struct error *error)
+{
+    for (faro_bytes rest = buffer_bytes(&converter->columns.header_key), name;
+         cut_field(&rest, &name);)
+        if (add_declared_key_column(converter, name, error))
+            return -1;
+    converter->has_declared_key = converter->schema.key_columns;
+    return converter->has_declared_key ? 0 : add_key_column(converter, 0, error);
+}
+
 static int choose_key(struct kv_converter *converter, const struct kv_schema *table,
                       struct error *error)
 {
@@ -72,11 +95,11 @@ static int choose_key(struct kv_converter *converter, const struct kv_schema *ta
         return choose_listed_key(converter, list, error);
     for (size_t i = 0; i < table->key_columns; i++)
         if (find_name(names_of(converter), name_table_get(&table->names, i)) < 0)
-            return add_key_column(converter, 0, error);
+            return choose_jobs_key(converter, error);
     for (size_t i = 0; i < table->key_columns; i++)
         if (add_named_key_column(converter, name_table_get(&table->names, i), error))
             return -1;
-    return table->key_columns ? 0 : add_key_column(converter, 0, error);
+    return table->key_columns ? 0 : choose_jobs_key(converter, error);
 }
 
 /* Text that comes without a type may well be numbers. */
@@ -95,7 +118,9 @@ static int choose_key_type(struct kv_converter *converter, const struct kv_schem
     const char *asked = params_get(converter->columns.params, PARAM_KV_KEY_TYPE);
     if (asked)
         kv_key_type_parse(asked, &schema->key_type);
-    else if (schema->key_columns == 1)
+    /* A job's fields may be empty, which no number can be. */
+    else if (schema->key_columns == 1 && !(converter->has_declared_key && !table->key_columns &&
+                                           converter->columns.key_type == FARO_TEXT))
         schema->key_type =
             table->key_columns
                 ? table->key_type
@@ -155,7 +180,7 @@ int kv_converter_settle(struct kv_converter *converter, struct error *error)
     converter->has_typed_rows = params_get(params, PARAM_OUTPUT_COLUMNS);
     bool failed = output_columns_settle(&converter->columns, error) ||
                   kv_table_open_to_change(&table, path, error);
-    if (params_is_on(params, PARAM_REPLACES_VERSION))
+    if (params_is_on(params, PARAM_REPLACES_VERSION) || kv_awaits_columns(&table, params))
         kv_schema_free(&table.schema);
     failed = failed || choose_key(converter, &table.schema, error) ||
              choose_key_type(converter, &table.schema, error) ||

@@ -7,6 +7,7 @@
 #include "history/events.h"
 #include "history/json_text.h"
 #include "keyed/change.h"
+#include "kv/continuing.h"
 #include "kv/parameters.h"
 
 #include <errno.h>
@@ -147,7 +148,11 @@ static void remove_parts(const struct finishing *finishing)
 static int note_job(json_t *manifest, void *context, struct error *error)
 {
     struct finishing *finishing = context;
-    return manifest_note_job(manifest, &finishing->job, error);
+    int edited = manifest_note_job(manifest, &finishing->job, error);
+    return edited > 0 && kv_note_continued(manifest, &finishing->change, finishing->request->params,
+                                           finishing->output, error)
+               ? -1
+               : edited;
 }
 
 static int publish(struct finishing *finishing)
@@ -164,7 +169,9 @@ static int publish(struct finishing *finishing)
     change->context = finishing;
     return job_agree_on(finishing->output, KV_COMPACTED_VERSION, &change->compacts,
                         finishing->error) ||
-                   make_layer(finishing) || kv_change_publish(change, finishing->error)
+                   make_layer(finishing) ||
+                   kv_check_continued_rows(change, finishing->request, finishing->error) ||
+                   kv_change_publish(change, finishing->error)
                ? -1
                : 0;
 }

@@ -15,7 +15,7 @@ static int find_key_type(faro_task *task, struct load *load)
 {
     const struct job_spec *spec = task_job_spec(task);
     struct table_header header = {load->all->names,
-                                  spec->schemas.items[spec->schemas.count - 1].types};
+                                  .types = spec->schemas.items[spec->schemas.count - 1].types};
     struct kv_converter converter = {.columns = {FARO_TEXT, FARO_TEXT, .params = &spec->params}};
     bool failed = header.names.size &&
                   (output_columns_take_header(&converter.columns, header, task_error(task)) ||

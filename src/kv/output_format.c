@@ -3,9 +3,11 @@
 #include "codec/codec.h"
 #include "keyed/sorting.h"
 #include "keyed/table.h"
+#include "kv/continuing.h"
 #include "kv/converter.h"
 #include "kv/finish.h"
 #include "kv/parameters.h"
+#include "kv/states.h"
 
 /* For records that come out of order. The files that it fills are merged at the end. */
 #define SORTING_MEMORY (1 * MIB)
@@ -17,16 +19,19 @@ struct record_writer {
     struct kv_converter converter;
     struct kv_destination destination;
     struct kv_sorter sorter;
-    bool takes_stored, is_settled;
+    struct kv_states states;
+    bool takes_stored, is_settled, continues;
 };
 
 static int check_table(const struct params *params, struct error *error)
 {
     struct kv_table table = {0};
-    int status = kv_table_open_to_change(&table, params_get(params, PARAM_VERSIONED_OUTPUT), error);
+    bool failed =
+        kv_table_open_to_change(&table, params_get(params, PARAM_VERSIONED_OUTPUT), error) ||
+        kv_check_continuing(&table, params, error);
     error->bad_path = false;
     kv_table_close(&table);
-    return status;
+    return failed ? -1 : 0;
 }
 
 static int check_output(const struct output_request *request, struct error *error)
@@ -58,12 +63,13 @@ static int check_header(const struct params *params, struct table_header header,
 
 static uint64_t memory_for_part(const struct params *params)
 {
-    (void)params;
-    return SORTING_MEMORY + WRITING_MEMORY;
+    /* The states are written beside the rows. */
+    return (SORTING_MEMORY + WRITING_MEMORY) * (1 + params_is_on(params, PARAM_KV_CONTINUES));
 }
 
 static void free_part(struct record_writer *writer)
 {
+    kv_states_free(&writer->states);
     kv_sorter_free(&writer->sorter);
     kv_converter_free(&writer->converter);
     buffer_free(&writer->destination.stem);
@@ -108,15 +114,23 @@ static int write_header(struct record_writer *writer, struct table_header header
     return output_columns_take_header(&writer->converter.columns, header, error);
 }
 
+static inline int settle(struct record_writer *writer, struct error *error)
+{
+    if (UNLIKELY(!writer->is_settled) && kv_converter_settle(&writer->converter, error))
+        return -1;
+    writer->is_settled = true;
+    return 0;
+}
+
 static int write_record(struct record_writer *writer, faro_bytes key, faro_bytes value,
                         struct error *error)
 {
     struct kv_record record = {key, value};
-    if (UNLIKELY(!writer->is_settled) && kv_converter_settle(&writer->converter, error))
+    if (settle(writer, error) ||
+        (!writer->takes_stored && kv_convert(&writer->converter, key, value, &record, error)))
         return -1;
-    writer->is_settled = true;
-    return !writer->takes_stored && kv_convert(&writer->converter, key, value, &record, error)
-               ? -1
+    return writer->continues
+               ? kv_states_add_row(&writer->states, record.key, &writer->converter.row, error)
                : kv_sorter_add(&writer->sorter, record, error);
 }
 
@@ -139,9 +153,49 @@ static int close_part(struct record_writer *writer, uint64_t *size, struct error
                                     : write_columns(writer, error);
     *size = kv_files_size(kv_files_of(written));
     kv_layer_free(written);
+    if (!status && writer->continues)
+        status = kv_states_finish(&writer->states, size, error);
     free_part(writer);
     return status;
 }
+
+/* ---- For a job that continues the table ---- */
+
+static int begin_continuing(struct record_writer *writer, const char *work, key_comparator *compare,
+                            struct error *error)
+{
+    writer->continues = true;
+    return kv_states_begin(&writer->states, &writer->sorter, writer->converter.columns.params, work,
+                           compare, error);
+}
+
+/* The states' files have the columns too. */
+static int recall(struct record_writer *writer, faro_bytes *key, struct key_state *state,
+                  struct error *error)
+{
+    return settle(writer, error) ? -1 : kv_states_recall(&writer->states, key, state, error);
+}
+
+static int next_kept(struct record_writer *writer, faro_bytes *key, struct key_state *state,
+                     struct error *error)
+{
+    return kv_states_next(&writer->states, key, state, error);
+}
+
+static int open_key(struct record_writer *writer, faro_bytes key, faro_bytes rows,
+                    struct error *error)
+{
+    return kv_states_open_key(&writer->states, key, rows, error);
+}
+
+static int close_key(struct record_writer *writer, faro_bytes values, uint32_t digest,
+                     struct error *error)
+{
+    return kv_states_close_key(&writer->states, values, digest, error);
+}
+
+static const struct continuable_output continuable = {
+    PARAM_KV_CONTINUES, begin_continuing, recall, next_kept, open_key, close_key};
 
 static const struct output_format kv_output_format = {
     .name = KV_FORMAT,
@@ -149,6 +203,7 @@ static const struct output_format kv_output_format = {
     .makes_directory = true,
     .writes_elsewhere = true,
     .adds_version = true,
+    .continuable = &continuable,
     .takes_empty_text = true,
     .check = check_output,
     .check_header = check_header,

@@ -1,5 +1,7 @@
 #include "kv/parameters.h"
 
+#include "kv/continuing.h"
+
 const struct option kv_parameters[] = {
     {PARAM_KV_KEY, "COLUMNS",
      "the key of a keyed OUTPUT; default: the table's, or the first column", .type = OPTION_TEXT},
@@ -16,6 +18,7 @@ const struct option kv_parameters[] = {
     {PARAM_KV_PREFIX, "TEXT", "or only the keys that start so", .type = OPTION_TEXT},
     {PARAM_KV_VERSION, "N", "read this version of it; default: the latest", .type = OPTION_COUNT,
      .least = 1},
+    {PARAM_KV_CONTINUES, .type = OPTION_SWITCH},
     {0},
 };
 
@@ -31,6 +34,8 @@ static uint64_t parse(const struct params *params, const char *name, uint64_t fa
 
 enum kv_duplicates kv_duplicates_asked(const struct params *params)
 {
+    if (params_is_on(params, PARAM_KV_CONTINUES))
+        return KV_DUPLICATES_HANDED_OVER;
     return (enum kv_duplicates)parse(params, PARAM_KV_DUPLICATES, KV_DUPLICATES_REFUSED);
 }
 

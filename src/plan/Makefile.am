@@ -1,5 +1,6 @@
 libengine_la_SOURCES += \
 	src/plan/chain.c src/plan/chain.h \
+	src/plan/continuing.c src/plan/continuing.h \
 	src/plan/driver.c src/plan/driver.h \
 	src/plan/first_records.c src/plan/first_records.h \
 	src/plan/inputs.c src/plan/inputs.h \

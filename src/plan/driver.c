@@ -1,6 +1,7 @@
 #include "plan/driver.h"
 
 #include "base/units.h"
+#include "format/continuable.h"
 #include "format/listing.h"
 #include "history/events.h"
 #include "plan/inputs.h"
@@ -323,7 +324,10 @@ static uint64_t size_of_files(struct driver *driver, const struct dataset *files
 {
     struct input_request request = input_request_of(driver->chain, files, &driver->spec.params);
     struct input_plan listed = {0};
-    if (list_input_files(&request, NULL, &listed, &driver->task.error))
+    if (faro_continues(&driver->task))
+        faro_reject(&driver->task, CANNOT_BE_FOLLOWED
+                    "its driver goes by the size of the input, which differs from batch to batch");
+    else if (list_input_files(&request, NULL, &listed, &driver->task.error))
         task_failed(&driver->task);
     uint64_t size = listed.total_bytes;
     input_plan_free(&listed);

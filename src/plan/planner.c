@@ -7,6 +7,7 @@
 #include "codec/codec.h"
 #include "commit/commit.h"
 #include "format/formats.h"
+#include "plan/continuing.h"
 #include "plan/first_records.h"
 #include "plan/inputs.h"
 #include "plan/job_library.h"
@@ -193,6 +194,9 @@ static int choose_reducers(struct planning *planning, struct task_status *status
                         : named                              ? "job"
                         : groups_may_split || ties_may_split ? "comparator"
                                                              : "input";
+    /* The earlier keys are kept in the comparator's order, which only one reducer can add to. */
+    if (job->compare && job_continues(params) && params_set(params, PARAM_REDUCERS, "1", error))
+        return -1;
     if (set_default_number(params, PARAM_REDUCERS, reducers, error) ||
         params_get_count(params, PARAM_REDUCERS, &reducers, error))
         return -1;
@@ -339,7 +343,8 @@ static int call_job(struct planning *planning, struct task_status *status, struc
                  fit_splits_to_setup(&task, planning->request, planning->format, &planning->input,
                                      &planning->spec);
     }
-    if (!failed && job_partitions_by_range(job) && planning->spec.reducers > 1) {
+    if (!failed && job_partitions_by_range(job, &planning->spec.params) &&
+        planning->spec.reducers > 1) {
         task_end(&task);
         failed = task_begin(&task, job, &planning->spec, status) ||
                  sample_boundaries(&task, planning->request, planning->format, &planning->input,
@@ -446,7 +451,8 @@ static int make_plan(struct planning *planning, struct task_status *status, stru
                      struct error *error)
 {
     struct job_spec *spec = &planning->spec;
-    if (params_copy(&spec->params, planning->request->params, error) || plan_input(planning, error))
+    if (check_can_continue(planning->request, error) ||
+        params_copy(&spec->params, planning->request->params, error) || plan_input(planning, error))
         return -1;
     planning->input_bytes = planning->input.total_bytes + bytes_in_memory(planning->request);
     if (choose_reducers(planning, status, error) ||

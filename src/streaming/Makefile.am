@@ -2,6 +2,8 @@ libengine_la_SOURCES += \
 	src/streaming/aggregate.c src/streaming/aggregate.h \
 	src/streaming/batches.c \
 	src/streaming/combining.c src/streaming/combining.h \
+	src/streaming/continuing.c src/streaming/continuing.h \
+	src/streaming/line_batch.c src/streaming/line_batch.h \
 	src/streaming/map_side.c \
 	src/streaming/reduce_side.c \
 	src/streaming/stream.c src/streaming/stream.h \

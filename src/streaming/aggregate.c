@@ -11,6 +11,7 @@ struct aggregate_function {
     const char *name;
     const char *(*add)(struct aggregate *aggregate, faro_bytes value, int64_t times);
     void (*report)(struct aggregate *aggregate);
+    void (*summarize)(const struct aggregate *aggregate, value_keeper *keep, void *context);
 };
 
 #define NOT_WHOLE "is not a whole number that fits in 64 bits"
@@ -253,15 +254,48 @@ static void report_histogram(struct aggregate *aggregate)
     faro_index_clear(aggregate->counts);
 }
 
+static void keep_long(int64_t number, int64_t times, value_keeper *keep, void *context)
+{
+    char room[DECIMAL_ROOM];
+    keep(context, bytes_of(room, (size_t)(print_long(room, number) - room)), times);
+}
+
+static void summarize_long(const struct aggregate *aggregate, value_keeper *keep, void *context)
+{
+    wide_sum rest = aggregate->whole;
+    if (rest != (int64_t)rest) {
+        int64_t part = rest < 0 ? -INT64_MAX : INT64_MAX;
+        keep_long(part, (int64_t)(rest / part), keep, context);
+        rest %= part;
+    }
+    keep_long((int64_t)rest, 1, keep, context);
+}
+
+static void summarize_double(const struct aggregate *aggregate, value_keeper *keep, void *context)
+{
+    struct double_sum rest = aggregate->real;
+    char room[DECIMAL_ROOM];
+    for (bool has_more = true; has_more;) {
+        double piece;
+        has_more = double_sum_take(&rest, &piece);
+        keep(context, bytes_of(room, (size_t)(print_double(room, piece) - room)), 1);
+    }
+}
+
+static void summarize_text(const struct aggregate *aggregate, value_keeper *keep, void *context)
+{
+    keep(context, buffer_bytes(&aggregate->text), 1);
+}
+
 static const struct aggregate_function functions[] = {
-    {"LongValueSum", add_long, report_long},
-    {"LongValueMax", keep_largest_long, report_long},
-    {"LongValueMin", keep_smallest_long, report_long},
-    {"DoubleValueSum", add_double, report_double},
-    {"StringValueMax", keep_last, report_text},
-    {"StringValueMin", keep_first, report_text},
-    {"UniqValueCount", count_distinct, report_long},
-    {"ValueHistogram", add_bar, report_histogram},
+    {"LongValueSum", add_long, report_long, summarize_long},
+    {"LongValueMax", keep_largest_long, report_long, summarize_long},
+    {"LongValueMin", keep_smallest_long, report_long, summarize_long},
+    {"DoubleValueSum", add_double, report_double, summarize_double},
+    {"StringValueMax", keep_last, report_text, summarize_text},
+    {"StringValueMin", keep_first, report_text, summarize_text},
+    {"UniqValueCount", count_distinct, report_long, NULL},
+    {"ValueHistogram", add_bar, report_histogram, NULL},
 };
 
 int aggregate_begin(struct aggregate *aggregate, faro_task *task, faro_bytes key)
@@ -293,6 +327,17 @@ int aggregate_add(struct aggregate *aggregate, faro_bytes value, int64_t times)
                                (int)MIN(value.size, 100), value.data, aggregate->function->name,
                                buffer_text(&aggregate->id), fault)
                  : 0;
+}
+
+bool aggregate_needs_all_values(const struct aggregate *aggregate)
+{
+    return !aggregate->function->summarize;
+}
+
+void aggregate_summarize(const struct aggregate *aggregate, value_keeper *keep, void *context)
+{
+    if (aggregate->function->summarize)
+        aggregate->function->summarize(aggregate, keep, context);
 }
 
 int aggregate_end(struct aggregate *aggregate)

@@ -22,6 +22,13 @@ struct aggregate {
 int aggregate_begin(struct aggregate *aggregate, faro_task *task, faro_bytes key);
 /* Values come in byte order, each once, with how often it occurred. */
 int aggregate_add(struct aggregate *aggregate, faro_bytes value, int64_t times);
+
+/* For going on later. Either all values must be kept for that, or else the second gives a few that
+ * stand for those so far. */
+bool aggregate_needs_all_values(const struct aggregate *aggregate);
+typedef void value_keeper(void *context, faro_bytes value, int64_t times);
+void aggregate_summarize(const struct aggregate *aggregate, value_keeper *keep, void *context);
+
 /* Leaves the result in `text`. */
 int aggregate_end(struct aggregate *aggregate);
 void aggregate_free(struct aggregate *aggregate);

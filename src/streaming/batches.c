@@ -3,42 +3,9 @@
 
 #include <stdio.h>
 
-static int add_to_batch(struct stream *stream, struct line_batch *batch, faro_bytes sort_key)
-{
-    size_t offset = batch->records.size;
-    char *room =
-        buffer_extend(&batch->records, record_size_bound(sort_key, FARO_EMPTY) + COPY_SLACK);
-    if (!room ||
-        !ARRAY_PUSH(&batch->items, (struct sort_item){{key_prefix(sort_key)}, (ptrdiff_t)offset}))
-        return faro_fail(stream->task, "out of memory");
-    buffer_truncate(&batch->records,
-                    (size_t)(record_put(room, sort_key, FARO_EMPTY) - batch->records.data));
-    return 0;
-}
-
-/* There may be two batches, and sorting one needs its items twice. */
 static bool is_full(const struct stream *stream, const struct line_batch *batch)
 {
-    return batch->records.size + 2 * batch->items.count * sizeof(struct sort_item) >
-           stream->batch_memory;
-}
-
-/* Starts the filter, feeds it the batch, and waits for it. */
-static int run_on_batch(struct stream *stream, struct filter *filter, const char *argument,
-                        const struct line_batch *batch, const struct line_rules *rules)
-{
-    struct buffer key_room = {0};
-    bool failed = filter_start(filter, &stream->workplace, argument);
-    for (size_t i = 0; !failed && i < batch->items.count; i++) {
-        struct line line;
-        failed = sort_key_read(line_batch_key(batch, i), stream->config.layout, &key_room, &line)
-                     ? stream_feed(stream, filter, rules, &line)
-                     : faro_fail(stream->task, "out of memory");
-    }
-    failed = failed || filter_finish(filter);
-    filter_free(filter);
-    buffer_free(&key_room);
-    return failed ? -1 : 0;
+    return line_batch_memory(batch) > stream->batch_memory;
 }
 
 /* ---- A program as the partitioner ---- */
@@ -82,12 +49,12 @@ static int partition_batch(struct stream *stream)
     char reducers[16];
     snprintf(reducers, sizeof reducers, "%u", task_job_spec(stream->task)->reducers);
     struct line_rules as_mapped = {.input_separator = stream->config.map.output_separator};
-    if (run_on_batch(stream, &filter, reducers, batch, &as_mapped))
+    if (line_batch_run(stream, &filter, reducers, batch, &as_mapped))
         return -1;
     if (run.answered < batch->items.count)
         return faro_reject(stream->task, "the partitioner printed %zu numbers for %zu lines",
                            run.answered, batch->items.count);
-    batch->items.count = batch->records.size = 0;
+    line_batch_clear(batch);
     return 0;
 }
 
@@ -95,7 +62,7 @@ static int pass_on(struct stream *stream, faro_bytes sort_key)
 {
     if (!stream->config.partitioner)
         return faro_emit_long(stream->task, sort_key, 1);
-    if (add_to_batch(stream, &stream->to_partition, sort_key))
+    if (line_batch_add(stream, &stream->to_partition, sort_key, FARO_EMPTY))
         return -1;
     return is_full(stream, &stream->to_partition) ? partition_batch(stream) : 0;
 }
@@ -119,20 +86,17 @@ static int combine_batch(struct stream *stream)
     struct record_sink *listener = task_uncombined_listener(stream->task);
     for (size_t i = 0; listener && i < batch->items.count; i++)
         listener->put(listener, line_batch_key(batch, i), faro_long(1));
-    struct sort_item *spare = calloc(batch->items.count, sizeof *spare);
-    if (!spare)
-        return faro_fail(stream->task, "out of memory");
-    key_sort(batch->items.items, spare, batch->items.count, batch->records.data, NULL);
-    free(spare);
+    if (line_batch_sort(stream, batch))
+        return -1;
     struct combining run = {.stream = stream};
     struct filter filter = stream_filter(stream, "combiner", stream->config.combiner,
                                          stream->config.reduce.output, on_combined_line, &run);
-    int status = run_on_batch(stream, &filter, NULL, batch, &stream->config.reduce);
+    int status = line_batch_run(stream, &filter, NULL, batch, &stream->config.reduce);
     free(run.groups);
     if (status)
         return -1;
     stream->counters[COMBINE_INPUT_RECORDS] += (int64_t)batch->items.count;
-    batch->items.count = batch->records.size = 0;
+    line_batch_clear(batch);
     return 0;
 }
 
@@ -142,7 +106,7 @@ int batches_add(struct stream *stream, faro_bytes sort_key)
         return -1;
     if (!stream->config.combiner)
         return pass_on(stream, sort_key);
-    if (add_to_batch(stream, &stream->to_combine, sort_key))
+    if (line_batch_add(stream, &stream->to_combine, sort_key, FARO_EMPTY))
         return -1;
     return is_full(stream, &stream->to_combine) ? combine_batch(stream) : 0;
 }

@@ -1,29 +1,11 @@
 #include "streaming/combining.h"
 
-static bool batch_has_key(const struct line_batch *sorted, faro_bytes group)
-{
-    for (size_t low = 0, high = sorted->items.count; low < high;) {
-        size_t middle = low + (high - low) / 2;
-        faro_bytes start = line_batch_key(sorted, middle);
-        /* The byte after a key's group is its flag, and never the mark of an escaped zero. */
-        bool goes_on = start.size > group.size && (unsigned char)start.data[group.size] > 1;
-        int order = bytes_compare(bytes_of(start.data, MIN(start.size, group.size)), group);
-        if (!order && !goes_on)
-            return true;
-        if (order < 0)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return false;
-}
-
 /* Leaves the line's sort key in the stream. */
 static bool has_given_key(struct stream *stream, struct line line)
 {
     faro_bytes sort_key = stream_make_sort_key(stream, line);
     sort_key.size = stream_read_sort_key(stream, sort_key, &line);
-    return sort_key.size && batch_has_key(&stream->to_combine, sort_key);
+    return sort_key.size && line_batch_has_group(&stream->to_combine, sort_key);
 }
 
 static int compare_digests(const void *left, const void *right)
@@ -53,7 +35,7 @@ static int list_groups(struct combining *run)
 static bool is_in_given_group(struct combining *run, faro_bytes key)
 {
     const struct key_fields *fields = &run->stream->config.partition_fields;
-    if (!fields->spans.count || (!run->groups && list_groups(run)))
+    if (run->needs_whole_keys || !fields->spans.count || (!run->groups && list_groups(run)))
         return false;
     uint64_t digest = key_fields_digest(fields, key);
     return bsearch(&digest, run->groups, run->stream->to_combine.items.count, sizeof digest,
@@ -123,4 +105,9 @@ faro_bytes combining_make_sort_key(struct combining *run, faro_bytes text)
     if (!keeps_group(run, text))
         refuse_combined_line(stream, text);
     return task_has_failed(stream->task) ? FARO_EMPTY : buffer_bytes(&stream->sort_key);
+}
+
+bool combining_keeps_key(struct stream *stream, faro_bytes text)
+{
+    return keeps_group(&(struct combining){stream, .needs_whole_keys = true}, text);
 }

@@ -1,5 +1,5 @@
 #include "base/escape.h"
-#include "streaming/stream.h"
+#include "streaming/continuing.h"
 
 static int on_reducer_line(void *context, faro_bytes text)
 {
@@ -9,7 +9,8 @@ static int on_reducer_line(void *context, faro_bytes text)
 
 int stream_begin_reduce(faro_task *task)
 {
-    return stream_begin(task) ? 0 : -1;
+    struct stream *stream = stream_begin(task);
+    return !stream ? -1 : faro_continues(task) ? continuing_begin(stream) : 0;
 }
 
 /* Hadoop discards the output of a reducer that has no input, so such a one is never started. */
@@ -29,22 +30,11 @@ static int feed_reducer(struct stream *stream, const struct line *line, int64_t 
     return 0;
 }
 
-static int write_aggregate(struct stream *stream)
-{
-    struct aggregate *aggregate = &stream->aggregate;
-    if (!aggregate->function)
-        return 0;
-    if (aggregate_end(aggregate))
-        return -1;
-    return stream_write(
-        stream, (struct line){buffer_bytes(&aggregate->id), buffer_bytes(&aggregate->text), true});
-}
-
 static int feed_aggregate(struct stream *stream, const struct line *line, int64_t times,
                           bool is_new_key)
 {
-    if (is_new_key &&
-        (write_aggregate(stream) || aggregate_begin(&stream->aggregate, stream->task, line->key)))
+    if (is_new_key && (stream_write_aggregate(stream) ||
+                       aggregate_begin(&stream->aggregate, stream->task, line->key)))
         return -1;
     return aggregate_add(&stream->aggregate, line->value, times);
 }
@@ -60,6 +50,7 @@ int stream_reduce(faro_task *task, faro_bytes sort_key, faro_values *counts)
 {
     struct stream *stream = faro_state(task);
     struct line line;
+    sort_key = bytes_after(sort_key, MIN(stream->partition_size, sort_key.size));
     faro_bytes group = {sort_key.data, stream_read_sort_key(stream, sort_key, &line)};
     int64_t times = 0;
     for (int64_t count; faro_next_long(counts, &count);)
@@ -78,6 +69,8 @@ int stream_reduce(faro_task *task, faro_bytes sort_key, faro_values *counts)
     stream->counters[REDUCE_INPUT_GROUPS] += is_new_key;
     stream->counters[REDUCE_INPUT_RECORDS] += times;
 
+    if (stream->continuing)
+        return continuing_add(stream, sort_key, group.size, times);
     if (stream->config.reducer)
         return feed_reducer(stream, &line, times);
     if (stream->config.aggregates)
@@ -91,7 +84,9 @@ int stream_reduce(faro_task *task, faro_bytes sort_key, faro_values *counts)
 int stream_end_reduce(faro_task *task)
 {
     struct stream *stream = faro_state(task);
-    if (stream->filter.started ? filter_finish(&stream->filter) : write_aggregate(stream))
+    if (stream->continuing       ? continuing_finish(stream)
+        : stream->filter.started ? filter_finish(&stream->filter)
+                                 : stream_write_aggregate(stream))
         return -1;
     return workplace_collect(&stream->workplace, task);
 }

@@ -1,5 +1,6 @@
 #include "streaming/stream.h"
 
+#include "streaming/continuing.h"
 #include "streaming/table_rows.h"
 
 struct stream *stream_begin(faro_task *task)
@@ -12,12 +13,6 @@ struct stream *stream_begin(faro_task *task)
         return table_rows_begin(stream) ? NULL : stream;
     task_failed(task);
     return NULL;
-}
-
-static void free_batch(struct line_batch *batch)
-{
-    buffer_free(&batch->records);
-    ARRAY_FREE(&batch->items);
 }
 
 void stream_end(faro_task *task)
@@ -36,9 +31,10 @@ void stream_end(faro_task *task)
     filter_free(&stream->filter);
     workplace_free(&stream->workplace);
     stream_config_free(&stream->config);
+    continuing_free(stream);
     aggregate_free(&stream->aggregate);
-    free_batch(&stream->to_combine);
-    free_batch(&stream->to_partition);
+    line_batch_free(&stream->to_combine);
+    line_batch_free(&stream->to_partition);
     struct buffer *buffers[] = {&stream->sort_key, &stream->order,      &stream->key_room,
                                 &stream->text,     &stream->converted,  &stream->group,
                                 &stream->row,      &stream->largest.key};
@@ -141,4 +137,15 @@ int stream_write(struct stream *stream, struct line line)
     }
     return text->failed ? faro_fail(stream->task, "out of memory")
                         : faro_emit(stream->task, buffer_bytes(text), FARO_EMPTY);
+}
+
+int stream_write_aggregate(struct stream *stream)
+{
+    struct aggregate *aggregate = &stream->aggregate;
+    if (!aggregate->function)
+        return 0;
+    if (aggregate_end(aggregate))
+        return -1;
+    return stream_write(
+        stream, (struct line){buffer_bytes(&aggregate->id), buffer_bytes(&aggregate->text), true});
 }

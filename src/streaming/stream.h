@@ -3,22 +3,11 @@
 #define FARO_STREAMING_STREAM_H
 
 #include "api/job_kind.h"
-#include "sort/key_sort.h"
 #include "sort/partitioner.h"
 #include "streaming/aggregate.h"
 #include "streaming/config/stream_config.h"
+#include "streaming/line_batch.h"
 #include "streaming/process/filter.h"
-
-/* Sort keys that wait for a combiner or a partitioner, each of which is a command run on many. */
-struct line_batch {
-    struct buffer records;
-    ARRAY(struct sort_item) items;
-};
-
-static inline faro_bytes line_batch_key(const struct line_batch *batch, size_t index)
-{
-    return record_at(batch->records.data + batch->items.items[index].offset).key;
-}
 
 struct stream {
     faro_task *task;
@@ -35,8 +24,10 @@ struct stream {
 
     struct line_batch to_combine, to_partition;
     struct aggregate aggregate;
-    struct buffer group;          /* the start of the sort keys of the reducer's current key */
-    struct largest_group largest; /* by lines, with its key as in `group` */
+    struct buffer group;           /* the start of the sort keys of the reducer's current key */
+    struct largest_group largest;  /* by lines, with its key as in `group` */
+    struct continuing *continuing; /* in a reducer that adds to earlier jobs' output */
+    size_t partition_size;         /* which that drops from the start of each sort key */
 
     /* The engine counts sort keys, where a Streaming user means lines. */
     int64_t counters[BUILT_IN_COUNTERS];
@@ -83,6 +74,8 @@ faro_bytes stream_make_sort_key(struct stream *stream, struct line line);
 size_t stream_read_sort_key(struct stream *stream, faro_bytes sort_key, struct line *line);
 /* Into the part file. */
 int stream_write(struct stream *stream, struct line line);
+/* The result for the key that is being aggregated, if there is one. */
+int stream_write_aggregate(struct stream *stream);
 
 /* Map output's way to the engine, through any combiner and partitioner: batches.c. */
 int batches_add(struct stream *stream, faro_bytes sort_key);

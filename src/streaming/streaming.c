@@ -1,6 +1,7 @@
 /* Hadoop Streaming: a job whose map and reduce are commands that read and write lines. Its
  * parameters are in properties.h. */
 #include "api/job_kind.h"
+#include "streaming/continuing.h"
 #include "streaming/files/code_files.h"
 #include "streaming/files/shipping.h"
 #include "streaming/table_rows.h"
@@ -81,4 +82,4 @@ JOB_KIND(.name = STREAMING_JOB, .mark = STREAM_DIRECTORY, .define = define, .att
          .input_form = stream_input_form, .map = stream_map, .end_attempt = stream_end,
          .combines = combines, .unpack = unpack, .largest_group = stream_largest_group,
          .describe_hot_key = stream_describe_hot_key, .check_totals = check_totals,
-         .revision = revision)
+         .revision = revision, .check_continuing = continuing_check, .continues_itself = true)

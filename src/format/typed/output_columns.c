@@ -29,6 +29,7 @@ void output_columns_free(struct output_columns *columns)
     name_table_free(&columns->names);
     buffer_free(&columns->header);
     buffer_free(&columns->header_types);
+    buffer_free(&columns->header_key);
 }
 
 int output_columns_take_header(struct output_columns *columns, struct table_header header,
@@ -37,7 +38,11 @@ int output_columns_take_header(struct output_columns *columns, struct table_head
     columns->takes_fields = true;
     buffer_append(&columns->header, header.names.data, header.names.size);
     buffer_append(&columns->header_types, header.types.data, header.types.size);
-    return columns->header.failed || columns->header_types.failed ? error_no_memory(error) : 0;
+    if (header.key.size)
+        buffer_append(&columns->header_key, header.key.data, header.key.size);
+    return columns->header.failed || columns->header_types.failed || columns->header_key.failed
+               ? error_no_memory(error)
+               : 0;
 }
 
 /* ---- What the user declares ---- */

@@ -22,7 +22,7 @@ struct output_columns {
     faro_type key_type, value_type;
     const struct params *params;
     bool takes_fields; /* otherwise a key or a value is one cell */
-    struct buffer header, header_types;
+    struct buffer header, header_types, header_key;
 
     /* Once they are settled. */
     struct name_table names;

@@ -32,6 +32,13 @@ void sort_key_append(struct buffer *to, struct sort_key_layout layout, faro_byte
 size_t sort_key_read(faro_bytes sort_key, struct sort_key_layout layout, struct buffer *room,
                      struct line *line);
 
+/* A group is that start. The byte after it is its flag, and never the mark of an escaped zero. */
+static inline bool sort_key_has_group(faro_bytes sort_key, faro_bytes group)
+{
+    return sort_key.size > group.size && (unsigned char)sort_key.data[group.size] <= 1 &&
+           bytes_equal(bytes_of(sort_key.data, group.size), group);
+}
+
 static inline void sort_key_set_partition(char *sort_key, uint32_t partition)
 {
     for (int i = PARTITION_SIZE; i-- > 0; partition >>= 8)
