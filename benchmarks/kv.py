@@ -101,7 +101,7 @@ def main() -> int:
 
     print(f"{machine()}, SQLite {output_of(['sqlite3', '--version']).split()[0]}. Medians of {options.runs} runs. {TOUCHING}")
     print_table(["Keyed table", "Faro", "SQLite", "Ratio", "At most", "Target"], beside)
-    large, small = map(statistics.mean, changes.values())
+    large, small = (statistics.mean(times) for times in changes.values())
     cells = [f"{statistics.mean(times) * 1e3:.1f} ms, at most {max(times) * 1e3:.0f} ms" for times in changes.values()]
     level = Row([f"Mean of {CHANGES}", *cells, f"{large / small:.2f}×", "1.25×"], large / small <= 1.25)
     print_table(["A change of 1,000 rows", f"At {rows:,}", f"At {rows // 10:,}", "Ratio", "At most", "Target"], [level])

@@ -98,8 +98,10 @@ bool faro_kv_get(faro_task *task, const char *table, faro_bytes key, const char 
                  faro_bytes *value)
 {
     *value = FARO_EMPTY;
-    if (!table && faro_reject(task, "faro_kv_get was given no table"))
+    if (!table) {
+        faro_reject(task, "faro_kv_get was given no table");
         return false;
+    }
     struct keyed_lookup *lookup = find_or_open(task, table);
     int found = lookup ? find_value(lookup, key, column, value, &task->error) : 0;
     task->status->activity++;

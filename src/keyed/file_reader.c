@@ -486,7 +486,7 @@ int kv_reader_may_have(struct kv_reader *reader, faro_bytes key, struct error *e
 int kv_reader_get(struct kv_reader *reader, struct kv_index_cache *cache, faro_bytes key,
                   faro_bytes *row, struct error *error)
 {
-    struct kv_record record;
+    struct kv_record record = {0};
     if (seek(reader, cache, key, error))
         return -1;
     int status = reader->rest.size ? kv_reader_next(reader, &record, error) : 0;

@@ -165,6 +165,8 @@ static int start(struct kv_merge *merge, struct error *error)
     if (!(merge->heap = (struct kv_source **)allocate_zeroed(
               (merge->sources.count + 1) * sizeof(struct kv_source *), error)))
         return -1;
+    merge->waiting = 0;
+    merge->top_is_given = false;
     for (size_t i = 0; i < merge->sources.count; i++) {
         int status = open_next_file(merge, &merge->sources.items[i], error);
         if (status < 0)

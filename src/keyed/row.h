@@ -79,7 +79,7 @@ static inline void kv_row_add(struct buffer *row, struct kv_cell cell)
         return;
     char *at = varint_put(row->data + size, cell.column);
     at = varint_put(at, cell.value.data ? cell.value.size + 1 : 0);
-    row->size = (size_t)(copy_with_slack(at, cell.value) - row->data);
+    row->size = (size_t)((cell.value.data ? copy_with_slack(at, cell.value) : at) - row->data);
 }
 
 #endif

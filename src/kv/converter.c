@@ -212,7 +212,7 @@ static int convert_key(struct kv_converter *converter, struct error *error)
             if (field.size && memchr(field.data, 0, field.size))
                 return error_permanent(error, "a key of several columns cannot hold a NUL");
             buffer_append(&converter->key_text, "", i > 0);
-            buffer_append_quickly(&converter->key_text, field);
+            buffer_append(&converter->key_text, field.data, field.size);
         }
         if (converter->key_text.failed)
             return error_no_memory(error);

@@ -181,7 +181,7 @@ static int read_columns(struct reader *base, const struct column_request *reques
         faro_bytes value = kv_cells_value(&reader->values, request->places[i]);
         if (value.data && !value.size)
             cell_reader_count(&reader->cells, LOST_EMPTY_TEXT);
-        if (value.size && memchr(value.data, 0, value.size)) {
+        if (value.data && memchr(value.data, 0, value.size)) {
             error_permanent(error, "the column '%s' holds a NUL, which no field can",
                             kv_column_name(&reader->table.schema, request->places[i]));
             return locate(&reader->cells.table, error);

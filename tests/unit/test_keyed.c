@@ -31,7 +31,8 @@ struct text {
 
 static faro_bytes key_of(size_t key, struct text *room)
 {
-    return bytes_of(room->bytes, (size_t)snprintf(room->bytes, sizeof room->bytes, "%ckey-%05zu", KV_SPACE_OF_ROWS, key));
+    return bytes_of(room->bytes, (size_t)snprintf(room->bytes, sizeof room->bytes, "%ckey-%05zu",
+                                                  KV_SPACE_OF_ROWS, key));
 }
 
 static const char *const column_names[COLUMNS] = {"a", "b", "c", "d"};
@@ -46,7 +47,9 @@ static uint64_t draw(uint64_t *state, uint64_t bound)
 
 static int change_row(uint64_t *state, size_t key, struct model *model, struct kv_change *change)
 {
-    enum kv_row_kind kind = draw(state, 5) ? KV_ROW_UPDATES : draw(state, 4) ? KV_ROW_DELETES : KV_ROW_REPLACES;
+    enum kv_row_kind kind = draw(state, 5)   ? KV_ROW_UPDATES
+                            : draw(state, 4) ? KV_ROW_DELETES
+                                             : KV_ROW_REPLACES;
     struct buffer row = {0};
     struct text room;
     kv_row_begin(&row, kind);
@@ -57,13 +60,19 @@ static int change_row(uint64_t *state, size_t key, struct model *model, struct k
         size_t column = (first + i) % COLUMNS;
         if (draw(state, 2))
             continue;
-        uint32_t value = model->values[key][column] = draw(state, 5) ? 1 + (uint32_t)draw(state, 1000000) : 0;
+        uint32_t value = model->values[key][column] =
+            draw(state, 5) ? 1 + (uint32_t)draw(state, 1000000) : 0;
         snprintf(room.bytes, sizeof room.bytes, "%u", value);
         if (change)
-            kv_row_add(&row, (struct kv_cell){(size_t)kv_change_column(change, faro_text(column_names[column]), "", &error),
-                                              value ? faro_text(room.bytes) : (faro_bytes){0}});
+            kv_row_add(&row,
+                       (struct kv_cell){(size_t)kv_change_column(
+                                            change, faro_text(column_names[column]), "", &error),
+                                        value ? faro_text(room.bytes) : (faro_bytes){0}});
     }
-    int status = change ? kv_change_add(change, (struct kv_record){key_of(key, &room), buffer_bytes(&row)}, &error) : 0;
+    int status =
+        change ? kv_change_add(change, (struct kv_record){key_of(key, &room), buffer_bytes(&row)},
+                               &error)
+               : 0;
     buffer_free(&row);
     return status;
 }
@@ -72,7 +81,8 @@ static int change_row(uint64_t *state, size_t key, struct model *model, struct k
 static int change_rows(uint64_t seed, struct model *model, struct kv_change *change)
 {
     size_t rows = 1 + draw(&seed, draw(&seed, 12) ? 12 : 900);
-    size_t first = draw(&seed, 2) ? 0 : draw(&seed, KEYS), width = first ? 1 + draw(&seed, KEYS - first) : KEYS;
+    size_t first = draw(&seed, 2) ? 0 : draw(&seed, KEYS),
+           width = first ? 1 + draw(&seed, KEYS - first) : KEYS;
     while (rows--)
         if (change_row(&seed, first + draw(&seed, width), model, change))
             return -1;
@@ -85,13 +95,16 @@ static int begin(struct kv_change *change)
     if (kv_change_begin(change, TABLE, &error))
         return -1;
     change->sorter.memory = 4 * KIB;
-    return change->schema.key_columns ? 0 : kv_schema_set_key(&change->schema, LITERAL("id"), KV_TEXT_KEYS, &error);
+    return change->schema.key_columns
+               ? 0
+               : kv_schema_set_key(&change->schema, LITERAL("id"), KV_TEXT_KEYS, &error);
 }
 
 static int make_change(uint64_t seed, struct model *model)
 {
     struct kv_change change;
-    bool failed = begin(&change) || change_rows(seed, model, &change) || kv_change_publish(&change, &error) ||
+    bool failed = begin(&change) || change_rows(seed, model, &change) ||
+                  kv_change_publish(&change, &error) ||
                   (change.notes.size && !strstr(change.notes.data, "has large changes") &&
                    error_set(&error, "%s", change.notes.data));
     kv_change_free(&change);
@@ -100,7 +113,8 @@ static int make_change(uint64_t seed, struct model *model)
 
 /* ---- Comparing ---- */
 
-static void assert_row(const struct kv_table *table, struct kv_record record, const struct model *model, size_t key)
+static void assert_row(const struct kv_table *table, struct kv_record record,
+                       const struct model *model, size_t key)
 {
     struct kv_cells cells = {0};
     struct text room;
@@ -123,7 +137,8 @@ static size_t next_row(const struct model *model, size_t key)
 }
 
 /* In parts, as a job's tasks would read it. */
-static void assert_scan(const struct kv_table *table, const struct model *model, size_t from, size_t to)
+static void assert_scan(const struct kv_table *table, const struct model *model, size_t from,
+                        size_t to)
 {
     struct text first, past;
     struct kv_span whole = {0};
@@ -137,10 +152,12 @@ static void assert_scan(const struct kv_table *table, const struct model *model,
         struct kv_merge merge;
         struct kv_record record;
         assert_succeeds(kv_span_of_rows(&span, &table->schema, bounds[0], bounds[1], NULL, &error));
-        assert_succeeds(kv_span_cut(table, &span, size * part / parts, size * (part + 1) / parts, &error));
+        assert_succeeds(
+            kv_span_cut(table, &span, size * part / parts, size * (part + 1) / parts, &error));
         assert_succeeds(kv_table_scan(table, &span, &merge, &error));
         int status;
-        for (; (status = kv_merge_next(&merge, &record, &error)) > 0; key = next_row(model, key + 1)) {
+        for (; (status = kv_merge_next(&merge, &record, &error)) > 0;
+             key = next_row(model, key + 1)) {
             assert_true(key < to);
             assert_row(table, record, model, key);
         }
@@ -190,7 +207,8 @@ static void assert_no_garbage(void)
     struct kv_table table = {0};
     json_t *named = json_object();
     assert_succeeds(kv_table_open_to_change(&table, TABLE, &error));
-    for (uint64_t number = versions_oldest(&table.versions); number <= table.versions.number; number++) {
+    for (uint64_t number = versions_oldest(&table.versions); number <= table.versions.number;
+         number++) {
         json_t *manifest = versions_load(&table.versions, number, &error);
         assert_int_equal(json_object_update(named, json_object_get(manifest, "pieces")), 0);
         json_decref(manifest);
@@ -326,7 +344,8 @@ static void a_killed_writer_leaves_all_that_it_has_acknowledged(void **state)
 {
     (void)state;
     static struct model model;
-    volatile uint64_t *acknowledged = mmap(NULL, sizeof *acknowledged, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+    volatile uint64_t *acknowledged =
+        mmap(NULL, sizeof *acknowledged, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
     uint64_t first_seed = random_bits(), version = 1;
     assert_succeeds(make_change(first_seed + 1, &model));
     for (size_t round = 0; round < 100; round++) {
@@ -364,7 +383,9 @@ static int read_all(void)
     struct kv_merge merge = {0};
     struct kv_record record;
     int status = kv_table_open(&table, TABLE, 0, &error) || kv_span_of_all(&span, &error) ||
-                         kv_table_scan(&table, &span, &merge, &error) ? -1 : 1;
+                         kv_table_scan(&table, &span, &merge, &error)
+                     ? -1
+                     : 1;
     while (status > 0 && (status = kv_merge_next(&merge, &record, &error)) > 0)
         status = kv_table_get(&table, record.key, &record.row, &error) < 0 ? -1 : 1;
     kv_merge_free(&merge);
@@ -378,11 +399,13 @@ static void assert_any_damage_shows(const char *path)
     struct buffer whole = read_file(path);
     int fd = open(path, O_WRONLY);
     for (size_t at = 0; at < whole.size; at += at + 600 < whole.size ? 1 + random_below(16) : 1) {
-        assert_int_equal(pwrite(fd, &(char){(char)(whole.data[at] ^ 1 << random_below(8))}, 1, (off_t)at), 1);
+        assert_int_equal(
+            pwrite(fd, &(char){(char)(whole.data[at] ^ 1 << random_below(8))}, 1, (off_t)at), 1);
         assert_int_equal(read_all(), -1);
         assert_true(error.permanent);
         /* A later version of the format is refused for the whole table. */
-        assert_contains(error.message, strstr(error.message, "a later Faro") ? TABLE : strrchr(path, '/'));
+        assert_contains(error.message,
+                        strstr(error.message, "a later Faro") ? TABLE : strrchr(path, '/'));
         assert_int_equal(pwrite(fd, whole.data + at, 1, (off_t)at), 1);
     }
     assert_int_equal(ftruncate(fd, (off_t)random_below(whole.size)), 0);

@@ -35,16 +35,15 @@ int run_on_table(const struct invocation *invocation, const struct arguments *ar
     struct table_call table_call = {arguments, command};
     struct file_request request = {.may_make_store = may_make_table};
     struct error error;
-    int status;
-    if (invocation->submission &&
-        error_set(&error, "only 'kv load' and 'kv compact' are jobs that can be submitted"))
-        status = refuse_usage(&error);
-    else if (vfs_scheme_of(*arguments->operands.items) != VFS_STORE)
-        status = world_is_first_rank() ? call(&table_call) : STATUS_SUCCEEDED;
-    else if (file_request_read(&request, arguments, &error))
-        status = refuse_usage(&error);
-    else
-        status = run_with_store(invocation, &request, call, &table_call);
+    if (invocation->submission) {
+        error_set(&error, "only 'kv load' and 'kv compact' are jobs that can be submitted");
+        return refuse_usage(&error);
+    }
+    if (vfs_scheme_of(*arguments->operands.items) != VFS_STORE)
+        return world_is_first_rank() ? call(&table_call) : STATUS_SUCCEEDED;
+    int status = file_request_read(&request, arguments, &error)
+                     ? refuse_usage(&error)
+                     : run_with_store(invocation, &request, call, &table_call);
     file_request_free(&request);
     return status;
 }
