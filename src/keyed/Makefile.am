@@ -6,6 +6,7 @@ libengine_la_SOURCES += \
 	src/keyed/file_layout.h \
 	src/keyed/file_reader.c src/keyed/file_reader.h \
 	src/keyed/file_writer.c src/keyed/file_writer.h \
+	src/keyed/history.c \
 	src/keyed/key.c \
 	src/keyed/layer.c src/keyed/layer.h \
 	src/keyed/manifest.c src/keyed/manifest.h \

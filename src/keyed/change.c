@@ -150,13 +150,17 @@ static int settle_schema(struct publishing *publishing, json_t *manifest, struct
     struct kv_schema schema = {0};
     if (held && (change->compacts || !change->schema.key_columns))
         return 0;
-    bool failed = (held && !change->replaces && kv_schema_from_json(&schema, held, error)) ||
-                  kv_schema_absorb(&schema, &change->schema, error) ||
-                  (!schema.key_columns && kv_schema_set_key(&schema, faro_text(KV_DEFAULT_KEY_NAME),
-                                                            KV_TEXT_KEYS, error)) ||
-                  check_types(publishing, &schema, error) ||
-                  (json_object_set_new(manifest, "schema", kv_schema_to_json(&schema)) &&
-                   error_no_memory(error));
+    bool failed = held && !change->replaces && kv_schema_from_json(&schema, held, error);
+    if (kv_is_blank(manifest, &schema))
+        kv_schema_free(&schema);
+    failed = failed || kv_schema_absorb(&schema, &change->schema, error);
+    schema.insists_on_types = false;
+    failed = failed ||
+             (!schema.key_columns &&
+              kv_schema_set_key(&schema, faro_text(KV_DEFAULT_KEY_NAME), KV_TEXT_KEYS, error)) ||
+             check_types(publishing, &schema, error) ||
+             (json_object_set_new(manifest, "schema", kv_schema_to_json(&schema)) &&
+              error_no_memory(error));
     kv_schema_free(&schema);
     return failed ? error_prefix(error, "cannot change %s", change->table.directory) : 0;
 }

@@ -1,10 +1,12 @@
 #include "keyed/schema.h"
 
 #include "base/escape.h"
+#include "base/units.h"
 #include "format/jsonl/syntax.h"
 #include "history/json_text.h"
 
 #include <errno.h>
+#include <stdio.h>
 
 #define LONGEST_NAME 1024
 #define MOST_SHOWN 60
@@ -66,6 +68,7 @@ int kv_schema_copy(struct kv_schema *schema, const struct kv_schema *from, struc
 {
     schema->key_type = from->key_type;
     schema->key_columns = from->key_columns;
+    schema->insists_on_types = from->insists_on_types;
     for (size_t i = 0; i < from->columns.count; i++)
         if (kv_schema_add(schema, name_table_get(&from->names, i), from->columns.items[i].type,
                           error))
@@ -99,18 +102,45 @@ static bool is_real(enum cell_kind kind)
     return kind == CELL_DOUBLE || kind == CELL_FLOAT;
 }
 
-static const char *widen(const char *held, const char *given)
+static bool is_exact(enum cell_kind kind)
+{
+    return kind == CELL_INTEGER || kind == CELL_DECIMAL;
+}
+
+/* The most that it has before the point. A byte of an integer is 2.41 digits. */
+static unsigned whole_digits(struct cell_type type)
+{
+    return type.kind == CELL_DECIMAL ? type.digits - type.scale : type.size * 241 / 100 + 1;
+}
+
+char *kv_widen_type(const char *held, const char *given)
 {
     struct cell_type old = cell_type_of(held), new = cell_type_of(given);
     if (!strcmp(held, KV_OPEN_TYPE))
-        return given;
+        return strdup(given);
     if ((old.kind == CELL_INTEGER && is_real(new.kind)) ||
         (old.kind == CELL_FLOAT && new.kind == CELL_DOUBLE))
-        return "DOUBLE";
-    return old.kind == CELL_INTEGER && new.kind == CELL_INTEGER &&old.size < sizeof(int64_t) &&
-                   strcmp(held, given) != 0
-               ? "BIGINT"
-               : held;
+        return strdup("DOUBLE");
+    if (old.kind == CELL_INTEGER && new.kind == CELL_INTEGER)
+        return strdup(old.size < sizeof(int64_t) && strcmp(held, given) != 0 ? "BIGINT" : held);
+    unsigned scale = MAX(old.scale, new.scale);
+    unsigned digits = MAX(whole_digits(old), whole_digits(new)) + scale;
+    if (!is_exact(old.kind) || !is_exact(new.kind) ||
+        whole_digits(old) + scale > MOST_DECIMAL_DIGITS)
+        return strdup(held);
+    struct short_text wider;
+    snprintf(wider.text, sizeof wider.text, "DECIMAL(%u,%u)", MIN(digits, MOST_DECIMAL_DIGITS),
+             scale);
+    return strdup(wider.text);
+}
+
+/* Whether a value that fits both is read as an equal one. */
+static bool keeps_meaning(const char *of_values, const char *of_column)
+{
+    enum cell_kind own = cell_type_of(of_values).kind, held = cell_type_of(of_column).kind;
+    return !strcmp(of_values, of_column) || !strcmp(of_values, KV_OPEN_TYPE) ||
+           (own == CELL_TEXT && held == CELL_TEXT) || (is_exact(own) && is_exact(held)) ||
+           (is_real(held) && (is_real(own) || own == CELL_INTEGER));
 }
 
 bool kv_type_needs_check(const char *of_values, const char *of_column)
@@ -218,6 +248,33 @@ static int refuse_key(const struct kv_schema *table, const struct kv_schema *cha
     return -1;
 }
 
+static int widen_column(struct kv_column *column, const char *given, struct error *error)
+{
+    char *wider = kv_widen_type(column->type, given);
+    int status = wider ? set_type(column, wider, error) : error_no_memory(error);
+    free(wider);
+    return status;
+}
+
+static int check_meanings(const struct kv_schema *table, const struct kv_schema *change,
+                          struct error *error)
+{
+    for (size_t i = 0; i < change->columns.count; i++) {
+        size_t column =
+            i < change->key_columns
+                ? i
+                : (size_t)name_table_find(&table->names, name_table_get(&change->names, i));
+        const char *own = change->columns.items[i].type, *held = table->columns.items[column].type;
+        if (!keeps_meaning(own, held))
+            return error_permanent(error,
+                                   "the column '%s' cannot hold values of the type %s beside "
+                                   "those of the type %s; convert them to one type",
+                                   kv_column_name(table, column), *own ? own : "VARCHAR",
+                                   *held ? held : "VARCHAR");
+    }
+    return 0;
+}
+
 int kv_schema_absorb(struct kv_schema *table, const struct kv_schema *change, struct error *error)
 {
     if (!table->key_columns)
@@ -230,12 +287,11 @@ int kv_schema_absorb(struct kv_schema *table, const struct kv_schema *change, st
         ptrdiff_t column = name_table_find(&table->names, name);
         if (column >= 0 && (size_t)column < table->key_columns)
             return refuse_name(name, "is that of the table's key", error);
-        struct kv_column *held = column < 0 ? NULL : &table->columns.items[column];
-        if (held ? set_type(held, widen(held->type, type), error)
-                 : kv_schema_add(table, name, type, error))
+        if (column < 0 ? kv_schema_add(table, name, type, error)
+                       : widen_column(&table->columns.items[column], type, error))
             return -1;
     }
-    return 0;
+    return change->insists_on_types ? check_meanings(table, change, error) : 0;
 }
 
 /* ---- JSON ---- */
@@ -250,14 +306,16 @@ json_t *kv_schema_to_json(const struct kv_schema *schema)
             columns = NULL;
         }
     }
-    return json_pack("{ss sI so}", "key_type", kv_key_type_name(schema->key_type), "key_columns",
-                     (json_int_t)schema->key_columns, "columns", columns);
+    return json_pack("{ss sI so so*}", "key_type", kv_key_type_name(schema->key_type),
+                     "key_columns", (json_int_t)schema->key_columns, "columns", columns,
+                     "insists_on_types", schema->insists_on_types ? json_true() : NULL);
 }
 
 int kv_schema_from_json(struct kv_schema *schema, const json_t *json, struct error *error)
 {
     json_t *columns = json_object_get(json, "columns");
     schema->key_columns = (size_t)number_field(json, "key_columns");
+    schema->insists_on_types = json_is_true(json_object_get(json, "insists_on_types"));
     bool is_whole = kv_key_type_parse(text_field(json, "key_type"), &schema->key_type) &&
                     schema->key_columns && schema->key_columns <= json_array_size(columns);
     for (size_t i = 0; is_whole && i < json_array_size(columns); i++) {

@@ -10,7 +10,7 @@
 
 #define KV_DEFAULT_KEY_NAME "key"
 /* Of a column that has had no value yet, and so takes the type of its first. */
-#define KV_OPEN_TYPE "NULL"
+#define KV_OPEN_TYPE "\"NULL\""
 
 /* It decides the order. A key of several columns is text: their fields, with a NUL between. */
 enum kv_key_type { KV_TEXT_KEYS, KV_INTEGER_KEYS, KV_DOUBLE_KEYS };
@@ -28,6 +28,7 @@ struct kv_schema {
     size_t key_columns; /* the first ones; rows have no cells for them */
     struct name_table names;
     ARRAY(struct kv_column) columns;
+    bool insists_on_types; /* of new rows: they refuse a column that would give them another type */
 };
 
 void kv_schema_free(struct kv_schema *schema);
@@ -53,6 +54,8 @@ ptrdiff_t kv_schema_require(const struct kv_schema *schema, faro_bytes name, str
 /* Adds the columns of a change to a table's, and widens the table's types where that loses nothing.
  * Keys that do not agree are an error. */
 int kv_schema_absorb(struct kv_schema *table, const struct kv_schema *change, struct error *error);
+/* The type that a column has once it has taken values of another. The caller frees it. */
+char *kv_widen_type(const char *held, const char *given);
 /* Whether values of one type need a look before they go into a column of the other. */
 bool kv_type_needs_check(const char *of_values, const char *of_column);
 /* Refuses a value that is not of its column's type. */

@@ -117,6 +117,12 @@ static int turn_to_held(struct kv_table *table, uint64_t version, struct error *
                                  table->directory, version);
 }
 
+int kv_table_open_held_version(struct kv_table *table, const char *path, uint64_t version,
+                               struct error *error)
+{
+    return locate(table, path, error) ? -1 : turn_to_held(table, version, error);
+}
+
 int kv_table_open_held(struct kv_table *table, const char *manifest, struct error *error)
 {
     size_t size;
@@ -124,10 +130,10 @@ int kv_table_open_held(struct kv_table *table, const char *manifest, struct erro
     if (!parse_manifest_path(manifest, &size, &version))
         return error_permanent(error, "%s is not a keyed table", manifest);
     char *directory = strndup(manifest, size);
-    bool failed = (!directory && error_no_memory(error)) || locate(table, directory, error) ||
-                  turn_to_held(table, version, error);
+    int status = directory ? kv_table_open_held_version(table, directory, version, error)
+                           : error_no_memory(error);
     free(directory);
-    return failed ? -1 : 0;
+    return status;
 }
 
 int kv_table_open_for_job(struct kv_table *table, const char *path, const char *job_output,
@@ -164,6 +170,13 @@ int kv_table_open_to_change(struct kv_table *table, const char *path, struct err
                : read_manifest(table, error);
 }
 
+int kv_table_open_unheld(struct kv_table *table, const char *path, struct error *error)
+{
+    if (kv_table_open_to_change(table, path, error))
+        return -1;
+    return table->versions.number ? 0 : refuse_absence(table, path, error);
+}
+
 void kv_table_close(struct kv_table *table)
 {
     for (size_t i = 0; i < table->layers.count; i++)
@@ -175,6 +188,16 @@ void kv_table_close(struct kv_table *table)
     versions_close(&table->versions);
     free(table->directory);
     *table = (struct kv_table){0};
+}
+
+bool kv_is_blank(const json_t *manifest, const struct kv_schema *schema)
+{
+    bool is_blank = !json_object_size(json_object_get(manifest, "pieces")) &&
+                    schema->key_type == KV_TEXT_KEYS &&
+                    schema->columns.count == schema->key_columns;
+    for (size_t i = 0; is_blank && i < schema->columns.count; i++)
+        is_blank = !*schema->columns.items[i].type;
+    return is_blank;
 }
 
 uint64_t kv_table_range_size(const struct kv_table *table)

@@ -32,7 +32,10 @@ struct kv_table {
 
 /* For reading: that version, or with 0 the latest. It stays on disk until the table is closed. */
 int kv_table_open(struct kv_table *table, const char *path, uint64_t version, struct error *error);
-/* The same for one that a job holds already, by the path of its manifest. */
+/* The same for one that something else holds already, such as a job. */
+int kv_table_open_held_version(struct kv_table *table, const char *path, uint64_t version,
+                               struct error *error);
+/* The same by the path of its manifest. */
 int kv_table_open_held(struct kv_table *table, const char *manifest, struct error *error);
 /* For a job's look-ups: the version that the first of the job's tasks has found. It stays on disk
  * until the job has succeeded. */
@@ -41,7 +44,14 @@ int kv_table_open_for_job(struct kv_table *table, const char *path, const char *
 /* For a writer: the latest version, which is not held. There need be no table yet, but the path
  * must not lead to anything else. */
 int kv_table_open_to_change(struct kv_table *table, const char *path, struct error *error);
+/* For a reader that will try again if its files vanish: the latest version, which is not held. */
+int kv_table_open_unheld(struct kv_table *table, const char *path, struct error *error);
 void kv_table_close(struct kv_table *table);
+
+/* Whether a version has nothing but the names of a key. The next change then chooses the key. */
+bool kv_is_blank(const json_t *manifest, const struct kv_schema *schema);
+/* Appends an object for each version that is kept, as 'faro kv history --json' prints them. */
+int kv_table_list_versions(const struct kv_table *table, json_t *list, struct error *error);
 
 /* The size past which a range is split. */
 uint64_t kv_table_range_size(const struct kv_table *table);

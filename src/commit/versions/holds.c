@@ -71,22 +71,28 @@ int versions_hold(struct versions *versions, struct error *error)
     return versions_read(versions, error);
 }
 
-void versions_hold_for_job(const struct versions *versions, const char *output)
+void versions_hold_while(const struct versions *versions, const char *mark)
 {
-    struct buffer mark = {0}, path = {0};
+    struct buffer path = {0};
     struct error ignored;
     version_list held = {0};
     /* Nobody else clears away the earlier jobs' holds on a directory that no longer changes. */
     list_held_versions(versions, &held, &ignored);
-    if (!job_append_mark(output, &mark, &ignored) &&
-        *versions_path(versions, &path,
+    if (*versions_path(versions, &path,
                        HOLDS "/" NUMBER ".%" PRId64 "." JOB_OWNER "%016" PRIx64 HOLD_ENDING,
-                       versions->number, seconds_now(), hash_bytes(buffer_bytes(&mark))))
-        vfs_write_file(path.data, buffer_bytes(&mark), &(struct vfs_creation){.skips_sync = true},
+                       versions->number, seconds_now(), hash_bytes(faro_text(mark))))
+        vfs_write_file(path.data, faro_text(mark), &(struct vfs_creation){.skips_sync = true},
                        &ignored);
     ARRAY_FREE(&held);
-    buffer_free(&mark);
     buffer_free(&path);
+}
+
+void versions_hold_for_job(const struct versions *versions, const char *output)
+{
+    struct buffer mark = {0};
+    if (!job_append_mark(output, &mark, &(struct error){0}))
+        versions_hold_while(versions, mark.data);
+    buffer_free(&mark);
 }
 
 static int refuse_version(const struct versions *versions, uint64_t number, struct error *error)

@@ -26,7 +26,6 @@ const char *versions_path(const struct versions *versions, struct buffer *path, 
 /* One that is missing is empty. */
 int versions_list(const struct versions *versions, const char *part, struct vfs_names *names,
                   struct error *error);
-int versions_find_latest(const struct versions *versions, uint64_t *number, struct error *error);
 
 static inline int64_t seconds_now(void)
 {

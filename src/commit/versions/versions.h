@@ -38,9 +38,13 @@ int versions_hold(struct versions *versions, struct error *error);
 int versions_hold_one(struct versions *versions, uint64_t number, struct error *error);
 /* While this process holds the version: holds it too for as long as that job is unfinished. */
 void versions_hold_for_job(const struct versions *versions, const char *output);
+/* The same for as long as there is a file at that path, which all hosts must see. */
+void versions_hold_while(const struct versions *versions, const char *mark);
 void versions_release(struct versions *versions);
 void versions_close(struct versions *versions);
 
+/* The number of the latest version, or 0. */
+int versions_find_latest(const struct versions *versions, uint64_t *number, struct error *error);
 /* After a read. Earlier versions are kept from the manifest's "oldest" on. */
 uint64_t versions_oldest(const struct versions *versions);
 /* Neither asks whether that version is kept. The caller owns the manifest. */
