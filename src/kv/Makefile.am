@@ -9,4 +9,5 @@ libengine_la_SOURCES += \
 	src/kv/load.c \
 	src/kv/output_format.c \
 	src/kv/parameters.c src/kv/parameters.h \
+	src/kv/records.h \
 	src/kv/states.c src/kv/states.h

@@ -4,9 +4,9 @@
 #include "format/planned.h"
 #include "format/splits.h"
 #include "format/typed/cell_reader.h"
-#include "keyed/cells.h"
 #include "keyed/table.h"
 #include "kv/parameters.h"
+#include "kv/records.h"
 
 static int choose_span(const struct kv_table *table, const struct params *params,
                        struct kv_span *span, struct error *error)
@@ -40,8 +40,10 @@ static int open_input(const struct input_request *request, size_t argument, stru
         planned_files_of(request->planned, request->first_argument + argument);
     if (planned && is_version_of(planned->files.items[0].path, request->arguments[argument]))
         return kv_table_open_held(table, planned->files.items[0].path, error);
-    if (kv_table_open(table, request->arguments[argument],
-                      kv_number_asked(request->params, PARAM_KV_VERSION), error))
+    bool is_held = params_is_on(request->params, PARAM_KV_IS_HELD);
+    if ((is_held ? kv_table_open_held_version
+                 : kv_table_open)(table, request->arguments[argument],
+                                  kv_number_asked(request->params, PARAM_KV_VERSION), error))
         return -1;
     if (request->output)
         versions_hold_for_job(&table->versions, request->output);
@@ -112,9 +114,11 @@ static int name_columns(const struct input_format *format, const struct input_pl
             status = kv_table_open_held(&table, plan->files.items[i].path, error);
         for (size_t c = 0; !status && c < table.schema.columns.count; c++) {
             faro_bytes name = name_table_get(&table.schema.names, c);
+            const char *type = table.schema.columns.items[c].type;
             if (name_table_find(&named, name) < 0 &&
                 (name_table_add(&named, name, error) ||
-                 table_columns_add(columns, name.data, table.schema.columns.items[c].type, error)))
+                 table_columns_add(columns, name.data, strcmp(type, KV_OPEN_TYPE) ? type : "",
+                                   error)))
                 status = -1;
         }
         kv_table_close(&table);
@@ -171,6 +175,11 @@ static int next_row(struct reader *base, struct batch *batch, struct error *erro
                            &reader->text);
     batch->records[0].value = buffer_bytes(&reader->text);
     return reader->text.failed ? error_no_memory(error) : 1;
+}
+
+const struct kv_cells *kv_input_cells(const struct reader *reader)
+{
+    return &((const struct keyed_reader *)reader)->values;
 }
 
 static int read_columns(struct reader *base, const struct column_request *request,

@@ -1,12 +1,14 @@
 /* The "kv" output format. A task's part is a directory of a keyed table's files, and the finishing
  * task makes all parts one new version. */
 #include "codec/codec.h"
+#include "history/json_text.h"
 #include "keyed/sorting.h"
 #include "keyed/table.h"
 #include "kv/continuing.h"
 #include "kv/converter.h"
 #include "kv/finish.h"
 #include "kv/parameters.h"
+#include "kv/records.h"
 #include "kv/states.h"
 
 /* For records that come out of order. The files that it fills are merged at the end. */
@@ -20,7 +22,7 @@ struct record_writer {
     struct kv_destination destination;
     struct kv_sorter sorter;
     struct kv_states states;
-    bool takes_stored, is_settled, continues;
+    bool takes_stored, takes_described, is_settled, continues;
 };
 
 static int check_table(const struct params *params, struct error *error)
@@ -95,8 +97,9 @@ static struct record_writer *open_part(const struct output_request *request, str
     if (!writer)
         return NULL;
     writer->converter.columns = output_columns_of(request);
-    writer->takes_stored = writer->is_settled =
-        params_is_on(request->params, PARAM_KV_WRITES_STORED);
+    writer->takes_stored = params_is_on(request->params, PARAM_KV_WRITES_STORED);
+    writer->takes_described = params_is_on(request->params, PARAM_KV_WRITES_DESCRIBED);
+    writer->is_settled = writer->takes_stored || writer->takes_described;
     writer->destination.activity = request->activity;
     writer->destination.most_filtered_rows = MOST_FILTERED_ROWS;
     buffer_printf(&writer->destination.stem, "%s/rows", request->path);
@@ -122,10 +125,39 @@ static inline int settle(struct record_writer *writer, struct error *error)
     return 0;
 }
 
+void kv_output_describe(const struct kv_schema *news, struct buffer *value)
+{
+    json_t *json = news ? kv_schema_to_json(news) : NULL;
+    if (news)
+        json_append(value, json);
+    buffer_append_byte(value, '\0');
+    json_decref(json);
+}
+
+static int write_described(struct record_writer *writer, faro_bytes key, faro_bytes value,
+                           struct error *error)
+{
+    faro_bytes description = FARO_EMPTY;
+    cut_field(&value, &description);
+    if (description.size) {
+        struct kv_schema news = {0};
+        json_t *json = json_loadb(description.data, description.size, 0, NULL);
+        bool failed = kv_schema_from_json(&news, json, error) ||
+                      kv_schema_absorb(&writer->converter.schema, &news, error);
+        json_decref(json);
+        kv_schema_free(&news);
+        if (failed)
+            return -1;
+    }
+    return kv_sorter_add(&writer->sorter, (struct kv_record){key, value}, error);
+}
+
 static int write_record(struct record_writer *writer, faro_bytes key, faro_bytes value,
                         struct error *error)
 {
     struct kv_record record = {key, value};
+    if (writer->takes_described)
+        return write_described(writer, key, value, error);
     if (settle(writer, error) ||
         (!writer->takes_stored && kv_convert(&writer->converter, key, value, &record, error)))
         return -1;

@@ -18,6 +18,10 @@
 /* For Faro's own jobs: the records of the input, or of the output, are stored keys and rows. */
 #define PARAM_KV_READS_STORED "faro.kv.reads.stored"
 #define PARAM_KV_WRITES_STORED "faro.kv.writes.stored"
+/* Whoever has started the job holds PARAM_KV_VERSION, which the table need no longer keep. */
+#define PARAM_KV_IS_HELD "faro.kv.version.held"
+/* The output's records bring their own columns, as kv/records.h has it. */
+#define PARAM_KV_WRITES_DESCRIBED "faro.kv.writes.described"
 
 #define KV_MOST_KEPT 10000
 #define KV_LEAST_RANGE_SIZE (4 * KIB)
