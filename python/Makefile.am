@@ -10,6 +10,9 @@ python__engine_la_SOURCES = \
 	python/engine/engine.h \
 	python/engine/files.c \
 	python/engine/groups.c \
+	python/engine/keyed.h \
+	python/engine/keyed_reading.c \
+	python/engine/keyed_writing.c \
 	python/engine/keys.c python/engine/keys.h \
 	python/engine/module.c \
 	python/engine/parquet.c \

@@ -85,9 +85,14 @@ struct decoding {
 
 PyObject *decode_text(struct decoding decoding, faro_bytes bytes);
 
+/* Comes before any use of a path that may be in the store. It clears errno. */
+void use_store(void);
+/* OSError chooses its subclass by errno. Returns NULL. */
+PyObject *raise_os_error(const struct error *error);
+
 /* Each file's part of the module. */
 extern PyMethodDef cursor_functions[], file_functions[], group_functions[], key_functions[],
-    parquet_functions[], record_functions[], shuffle_functions[], slab_functions[],
-    table_functions[], task_functions[], value_functions[];
+    keyed_reading_functions[], keyed_writing_functions[], parquet_functions[], record_functions[],
+    shuffle_functions[], slab_functions[], table_functions[], task_functions[], value_functions[];
 
 #endif

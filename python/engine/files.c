@@ -10,7 +10,7 @@ static struct external_client scripts_client;
 static char *scripts_socket;
 
 /* A client serves one thread at a time, which the interpreter's lock sees to. */
-static void use_store(void)
+void use_store(void)
 {
     if (scripts_socket)
         store_client_use(&scripts_client.client);
@@ -19,8 +19,7 @@ static void use_store(void)
     errno = 0;
 }
 
-/* OSError chooses its subclass by errno. */
-static PyObject *raise_error(const struct error *error)
+PyObject *raise_os_error(const struct error *error)
 {
     int number = errno ? errno : EIO;
     PyObject *arguments = Py_BuildValue("iN", number, PyUnicode_DecodeFSDefault(error->message));
@@ -32,7 +31,7 @@ static PyObject *raise_error(const struct error *error)
 
 static PyObject *none_or_error(int status, const struct error *error)
 {
-    return status ? raise_error(error) : new_reference(Py_None);
+    return status ? raise_os_error(error) : new_reference(Py_None);
 }
 
 /* A converter for "O&". The path lasts until the next one. */
@@ -75,7 +74,7 @@ static PyObject *file_status(PyObject *module, PyObject *text)
     if (!take_path(text, &path))
         return NULL;
     return vfs_stat(path, &status, &error)
-               ? raise_error(&error)
+               ? raise_os_error(&error)
                : Py_BuildValue("NK", PyBool_FromLong(status.kind == VFS_DIRECTORY),
                                (unsigned long long)status.size);
 }
@@ -88,7 +87,7 @@ static PyObject *file_list(PyObject *module, PyObject *text)
     struct error error;
     if (!take_path(text, &path))
         return NULL;
-    PyObject *list = vfs_list(path, &names, &error) ? raise_error(&error)
+    PyObject *list = vfs_list(path, &names, &error) ? raise_os_error(&error)
                                                     : PyList_New((Py_ssize_t)names.list.count);
     for (size_t i = 0; list && i < names.list.count; i++) {
         PyObject *name = PyUnicode_DecodeFSDefault(names.list.items[i]);
@@ -146,7 +145,7 @@ static PyObject *file_open(PyObject *module, PyObject *arguments)
     struct vfs_file *file =
         mode == 'r' ? vfs_open(path, VFS_READ, &error) : vfs_create(path, &creation, &error);
     if (!file)
-        return raise_error(&error);
+        return raise_os_error(&error);
     unsigned long long size = vfs_size(file);
     return Py_BuildValue("NK", PyCapsule_New(file, FILE_CAPSULE, abandon), size);
 }
@@ -162,7 +161,7 @@ static PyObject *file_read(PyObject *module, PyObject *arguments)
     PyObject *data = PyBytes_FromStringAndSize(NULL, size);
     if (data && size &&
         vfs_read(file, PyBytes_AsString(data), (size_t)size, (uint64_t)offset, &error)) {
-        raise_error(&error);
+        raise_os_error(&error);
         Py_CLEAR(data);
     }
     return data;

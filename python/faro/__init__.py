@@ -16,22 +16,25 @@ if TYPE_CHECKING:
     from ._arrays import hdf5_attribute, hdf5_dataset
     from ._dataset import Dataset
     from ._errors import Error, JobError, JobStopped, ResultTooLarge
+    from ._kv import Batch, KeyedTable
     from ._session import Session, resumed, start, stop
     from ._shared import Broadcast, Counter, broadcast
     from ._sources import (
-        files, from_items, read_csv, read_fasta, read_fastq, read_hdf5, read_json, read_parquet, read_sequence,
-        read_text,
+        files, from_items, read_csv, read_fasta, read_fastq, read_hdf5, read_json, read_kv, read_parquet,
+        read_sequence, read_text,
     )
     from ._sql import sql
     from ._values import Values
 
 __all__ = [
+    "Batch",
     "Broadcast",
     "Counter",
     "Dataset",
     "Error",
     "JobError",
     "JobStopped",
+    "KeyedTable",
     "ResultTooLarge",
     "Session",
     "Values",
@@ -46,6 +49,7 @@ __all__ = [
     "read_fastq",
     "read_hdf5",
     "read_json",
+    "read_kv",
     "read_parquet",
     "read_sequence",
     "read_text",
@@ -61,6 +65,7 @@ _MODULES = {
     "Values": "_values",
     "sql": "_sql",
     **dict.fromkeys(["hdf5_attribute", "hdf5_dataset"], "_arrays"),
+    **dict.fromkeys(["Batch", "KeyedTable"], "_kv"),
     **dict.fromkeys(["Error", "JobError", "JobStopped", "ResultTooLarge"], "_errors"),
     **dict.fromkeys(["Session", "resumed", "start", "stop"], "_session"),
     **dict.fromkeys(["Broadcast", "Counter", "broadcast"], "_shared"),

@@ -12,6 +12,7 @@ from . import _graph, _limits, _readers, _replay, _sinks
 from ._client import Ending
 from ._errors import ResultTooLarge, job_error
 from ._job import Job, Target
+from ._kv_job import TableJob
 from ._paths import input_argument
 from ._plan import Branch, Plan, branches_of
 from ._session import Session, current_session, running_session
@@ -94,8 +95,7 @@ def _read_batches(job: Job, ending: Ending) -> Iterator[Any]:
         job.workspace.release_result(job.output, _size_of(job.output), ending.summary["seconds"])
 
 
-def _fetch(session: Session, plan: Plan, limit: int | None) -> tuple[Ending, Iterator[Any]]:
-    job = Job(session, plan)
+def _fetch(job: Job, limit: int | None) -> tuple[Ending, Iterator[Any]]:
     if limit is None:
         ending = job.run()
         return ending, _read_batches(job, ending)
@@ -115,11 +115,21 @@ def fetch(
     """The batches that reach the sink. They must fit in memory together, unless the caller streams them."""
     limit = None if streams else _limits.result_limit(max_size)
     session = current_session()
-    return _fetch(session, Plan(_branches(session, node), sink, {}), limit)[1]
+    return _fetch(Job(session, Plan(_branches(session, node), sink, {})), limit)[1]
 
 
 def take(node: _graph.Node, count: int) -> list[Any]:
+    """Its jobs all look keys up in the same versions."""
     session = current_session()
+    lookups = session.workspace.new_output(f"lookups-{session.place_in_script()}")
+    try:
+        return _take(session, node, count, lookups)
+    finally:
+        if not session.workspace.is_resumable:
+            session.workspace.discard(lookups)
+
+
+def _take(session: Session, node: _graph.Node, count: int, lookups: str) -> list[Any]:
     taken: list[Any] = []
     for branch in _branches(session, node) if count else ():
         skipped, splits, has_more = 0, 1, True
@@ -127,7 +137,9 @@ def take(node: _graph.Node, count: int) -> list[Any]:
             wanted = count - len(taken)
             reads_files = isinstance(branch.origin, _graph.Source)
             params = {SPLITS_SKIPPED: str(skipped), SPLITS_READ: str(splits)} if reads_files else {}
-            ending, batches = _fetch(session, Plan([branch], _sinks.Head(wanted), params), _limits.result_limit(None))
+            job = Job(session, Plan([branch], _sinks.Head(wanted), params))
+            job.lookups = lookups
+            ending, batches = _fetch(job, _limits.result_limit(None))
             taken += itertools.islice(itertools.chain.from_iterable(batches), wanted)
             has_more = reads_files and ending.maps == splits
             skipped, splits = skipped + splits, splits * GROWTH
@@ -147,3 +159,8 @@ def write(node: _graph.Node, sink: _sinks.Sink, compress: str | None, target: Ta
     params = {_sinks.COMPRESS: "true", f"{_sinks.COMPRESS}.codec": compress} if compress else {}
     session = current_session()
     Job(session, Plan(_branches(session, node), sink, params), target).run()
+
+
+def write_table(node: _graph.Node, sink: _sinks.Sink, target: Target) -> None:
+    session = current_session()
+    TableJob(session, Plan(_branches(session, node), sink, {}), target).run()

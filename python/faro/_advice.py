@@ -30,6 +30,7 @@ PHRASES = {
     "In a job of your own, add a combiner or split the key.": "Use reduce_by_key if you can, or split the key.",
     "A combiner shrinks a hot key; another partitioner spreads many keys.": "reduce_by_key shrinks a hot key.",
     "Another partitioner, or other keys,": "Other keys",
+    "-D kv.duplicates=first or =last": "duplicates='first' or 'last'",
     "--input-format whole": "faro.files",
 }
 KEYWORDS = {

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, Callable, Generic, Iterable, Iterator, Li
 from typing import overload
 
 from . import _actions, _advice, _gathering, _graph, _habits, _hdf5_output, _json_lines, _operators, _readers, _rows
-from . import _parquet, _schemas, _sinks, _writers
+from . import _kv_datasets, _parquet, _schemas, _sinks, _writers
 from ._errors import Error, without_own_frames
 from ._job import Target
 from ._paths import Path
@@ -419,6 +419,29 @@ class Dataset(Generic[T]):
         finally:
             if stores:
                 records.uncache()
+
+    @without_own_frames
+    def write_kv(
+        self,
+        path: Path,
+        *,
+        key: str | Sequence[str] | None = None,
+        columns: Sequence[str] | None = None,
+        overwrite: bool = False,
+        duplicates: Literal["refuse", "first", "last"] = "refuse",
+    ) -> None:
+        """Adds the records to a keyed table as one new version, and makes the table if it is missing.
+
+        A record is a dict, a named tuple or a dataclass. `key` names its key, which may be several columns; the
+        default is the table's key, or else the first column. A record can also be a pair of a key and such a row,
+        or of a key and a value for the column "value". `columns` names the items of other tuples.
+
+        Each record is put as KeyedTable.put does it. With `overwrite`, the new version has only these rows and
+        columns. A key that comes twice is an error, unless `duplicates` says which record counts.
+        """
+        sink = _kv_datasets.ToKeyedTable.checked(path, key, columns, bool(overwrite), duplicates)
+        with _advice.in_keywords():
+            _actions.write_table(self._node, sink, Target(sink.path, False, overwrite, False))
 
     @without_own_frames
     def write_hdf5(

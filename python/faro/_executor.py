@@ -9,7 +9,7 @@ import os
 import sys
 import time
 
-from . import _engine, _failures, _modules, _pickling, _replay
+from . import _engine, _failures, _modules, _pickling, _replay, _shared
 from ._generators import Generators
 from ._plan import Pipeline
 from ._sinks import Sink
@@ -75,6 +75,7 @@ class _Attempt:
         except BaseException as error:
             _failures.report(error, self.executor.directory)
         _engine.take_latest()
+        _shared.open_in_task.clear()
         sys.stdout.flush()
         sys.stderr.flush()
 

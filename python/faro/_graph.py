@@ -25,6 +25,8 @@ class Source(Node):
     columns: dict[Any, str] = field(default_factory=dict)
     # Finds those where that takes a job, which is worth it only if there are no records.
     find_columns: Callable[[], dict[Any, str]] = field(default=dict)
+    # What keeps its input on disk for as long as it lives.
+    hold: object = None
 
 
 @dataclass(eq=False)

@@ -42,9 +42,11 @@ class Job:
         self.number = next(_replay.job_numbers)
         self.target = target
         self.is_users = target is not None and not target.path.startswith(self.workspace.directory + os.sep)
-        identity = hashlib.sha256(json.dumps([self.program.name, plan.json, plan.arguments]).encode()).hexdigest()
+        self.identity = identity = hashlib.sha256(json.dumps([self.program.name, plan.json, plan.arguments]).encode()).hexdigest()
         self.output = target.path if target else self.workspace.new_output(identity[:16])
         self._write_name = hashlib.sha256(ascii([identity, self.output]).encode()).hexdigest()[:16]
+        # As _kv_versions.py has it.
+        self.lookups = self.workspace.new_output(f"lookups-{identity[:16]}") if self.workspace.is_resumable else None
 
     def _words(self, ways: list[str]) -> list[str]:
         options, directory = self.session.options, self.workspace.directory
@@ -57,6 +59,7 @@ class Job:
             *([f"--checkpoint={directory}/checkpoints"] if saves_maps else []),
             # Nothing reads it after a crash of the machine.
             *([] if self.is_users or self.workspace.is_resumable else ["--sync=off"]),
+            *([f"--lookups={self.lookups}"] if self.lookups else []),
             *(f"--executor={word}" for word in [sys.executable, BOOT, "_executor", directory, self.surroundings.name]),
             f"-Dpython.program={self.program.name}",
             f"-Dpython.plan={self.plan.json}",

@@ -128,17 +128,18 @@ def _warn_of_mistakes(source: bytes) -> None:
             print(f"faro: {name} goes to the script; Faro's options come before the script's name", file=sys.stderr)
 
 
-def _run_as_main(script: str) -> None:
+def _run_as_main(session: Session, script: str) -> None:
     """Unlike runpy, it leaves the module in place, for the script's threads and exit handlers."""
     module = sys.modules["__main__"] = types.ModuleType("__main__")
     module.__file__ = script
     with open(script, "rb") as file:
         source = file.read()
     _warn_of_mistakes(source)
+    session.script = script, source.splitlines()
     exec(compile(source, script, "exec", dont_inherit=True), vars(module))
 
 
-def _execute(command: list[str]) -> tuple[int, str | None]:
+def _execute(session: Session, command: list[str]) -> tuple[int, str | None]:
     """The exit status, and the cause of a failure."""
     script = os.path.abspath(command[0])
     sys.argv[:] = command
@@ -148,7 +149,7 @@ def _execute(command: list[str]) -> tuple[int, str | None]:
             for number in STOP_SIGNALS:
                 if signal.getsignal(number) != signal.SIG_IGN:
                     signal.signal(number, _stop)
-            _run_as_main(script)
+            _run_as_main(session, script)
         finally:
             _ignore_signals()
     except (_Stop, JobStopped, KeyboardInterrupt):
@@ -209,5 +210,5 @@ def main(arguments: list[str]) -> int:
             if options.json:
                 _print_json(status, cause, time.monotonic() - began, session.summaries)
 
-    status, cause = _execute(command)
+    status, cause = _execute(session, command)
     return status

@@ -3,10 +3,13 @@
 from __future__ import annotations
 
 import atexit
+import hashlib
 import os
+import sys
 import tempfile
 import threading
-from typing import Any, Mapping
+import traceback
+from typing import Any, Callable, Mapping
 
 from . import _engine, _replay
 from ._errors import Error
@@ -21,6 +24,8 @@ class Session:
     # It is that of `faro run`, whose options stand, and which sums up each job that writes.
     is_of_command = False
     is_resumed = False
+    # Under `faro run`: the script's path, and its lines as they were when it began.
+    script: tuple[str, list[bytes]] = "", []
 
     def __init__(self, options: Options, socket: str | None) -> None:
         """With a socket, it joins the server there."""
@@ -28,6 +33,8 @@ class Session:
         _replay.ask_for(options.replay)
         self._workspace: Workspace | None = None
         self._lock = threading.Lock()
+        # Called while the ranks are still up.
+        self.before_end: set[Callable[[], None]] = set()
         self.own_ranks = None if socket else Ranks(options.placement, options.of_ranks)
         self.socket = self.own_ranks.socket if self.own_ranks else os.path.abspath(str(socket))
         try:
@@ -65,10 +72,18 @@ class Session:
                 ) from None
             return self._workspace
 
+    def place_in_script(self) -> str:
+        """A name for the lines that have led to this call. It outlasts changes to the script's other lines."""
+        path, lines = self.script
+        numbers = [number for frame, number in traceback.walk_stack(sys._getframe()) if frame.f_code.co_filename == path]
+        return hashlib.sha256(b"\n".join(b"".join(lines[n - 1:n]).strip() for n in numbers if n)).hexdigest()[:16]
+
     def note_ending(self, summary: dict[str, Any]) -> None:
         """Of each job, as --json prints it."""
 
     def _end(self) -> None:
+        for tidy in self.before_end:
+            tidy()
         if self.own_ranks:
             self.own_ranks.stop()
         if self._workspace:
@@ -93,6 +108,7 @@ class Session:
 
 
 _current: Session | None = None
+_of_parent: Session | None = None
 _lock = threading.RLock()
 
 
@@ -149,16 +165,21 @@ def running_session() -> Session | None:
     return _current
 
 
+def parents_session() -> Session | None:
+    """In a forked child."""
+    return _of_parent
+
+
 def current_session() -> Session:
     with _lock:
         return _current or start()
 
 
 def _leave_to_parent() -> None:
-    global _current, _lock
+    global _current, _of_parent, _lock
     if _current and _current.own_ranks:
         _current.own_ranks.disown()
-    _current, _lock = None, threading.RLock()
+    _current, _of_parent, _lock = None, _current or _of_parent, threading.RLock()
 
 
 atexit.register(stop)

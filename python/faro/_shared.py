@@ -32,6 +32,8 @@ class _Totals:
 
 
 counted = _Totals()
+# In an executor: what the running task has open, by a name of the opener's.
+open_in_task: dict[object, Any] = {}
 
 
 class Counter:

@@ -7,14 +7,15 @@ import math
 import os
 from typing import Any, Callable, Iterable, Literal, Mapping, Sequence, TypeVar, overload
 
-from . import _arrays, _gathering, _json_lines, _parquet, _readers, _schemas, _sequences, _tables, _text, _writables
+from . import _arrays, _gathering, _json_lines, _kv_datasets, _parquet, _readers, _schemas, _sequences, _tables, _text
+from . import _writables
 from ._advice import RECURSIVE, SKIPS_DIRECTORIES, SPLIT_SIZE
 from ._column_types import sql_text
 from ._dataset import Dataset, positive
 from ._errors import JobError
 from ._graph import Source
 from ._habits import knows_csv_arguments_of_pandas
-from ._paths import Paths, absolute, input_argument
+from ._paths import Path, Paths, absolute, input_argument
 from ._pickling import pack_pieces
 from ._rows import is_of_pandas, listed_names, records_of_pandas, with_index_as_columns
 from ._stream import is_array
@@ -278,6 +279,26 @@ def _columns_of_parquet(paths: list[str], reader: _parquet.ParquetRows) -> dict[
     except JobError:
         return {}
     return reader.chosen_among({row["column_name"]: row["column_type"] for row in described})
+
+
+def read_kv(
+    path: Path,
+    *,
+    start: Any = None,
+    stop: Any = None,
+    prefix: Any = None,
+    columns: Sequence[str] | None = None,
+    version: int | None = None,
+    split_size: int | str | None = None,
+) -> Dataset[dict[str, Any]]:
+    """The rows of a keyed table, as dicts in the order of their keys. The arguments are as for KeyedTable.scan.
+
+    The dataset has the version that is the latest now, or that of `version`, whatever is written later. That
+    version stays on disk for as long as the dataset is in use. `split_size` is as for read_text.
+    """
+    source = _kv_datasets.source_of(path, (start, stop, prefix), columns, version)
+    source.params.update({} if split_size is None else {SPLIT_SIZE: str(split_size)})
+    return Dataset(source)
 
 
 def read_hdf5(

@@ -18,6 +18,7 @@ from ._job import Target
 from ._paths import Path, absolute
 from ._rows import is_of_pandas, with_index_as_columns
 from ._session import Session, current_session
+from ._workspace import write_durably
 
 # Any other parameter is for the script's own functions, and may be one that no command line should show.
 ENGINES_PARAMETER = re.compile(r"-D(sql|table|hdf5|jsonl|parquet|faro|mapreduce|dfs)\.")
@@ -104,7 +105,7 @@ def _run(
         for place in places.values():
             workspace.discard(place)
     if workspace.is_resumable:
-        workspace.write_durably(record, json.dumps(outcome).encode())
+        write_durably(record, json.dumps(outcome).encode())
     return outcome
 
 

@@ -2,7 +2,7 @@
 
     blobs/      pickled programs, items and broadcasts, each named by its hash
     jobs/       the output of jobs whose result is for the script, and caches; a mark for each output replaced.
-                It is also the warehouse for SQL's TEMP tables
+                It is also the warehouse for SQL's TEMP tables, and has notes on keyed tables
     failures/   exceptions on their way to the script
 """
 
@@ -24,6 +24,21 @@ if TYPE_CHECKING:
 ALWAYS_KEPT, KEPT_PER_SECOND = 1 << 20, 4 << 20
 
 
+def write_durably(path: str, content: bytes) -> None:
+    """Several tasks may write the same at once."""
+    draft = f"{path}.{os.urandom(4).hex()}.new"
+    with open(draft, "wb") as file:
+        file.write(content)
+        file.flush()
+        os.fsync(file.fileno())
+    os.replace(draft, path)
+    directory = os.open(os.path.dirname(path), os.O_RDONLY)
+    try:
+        os.fsync(directory)
+    finally:
+        os.close(directory)
+
+
 class Workspace:
     def __init__(self, directory: str, is_resumable: bool) -> None:
         self.directory, self.is_resumable = directory, is_resumable
@@ -37,6 +52,8 @@ class Workspace:
         self.sql_results: weakref.WeakKeyDictionary[_graph.Node, tuple[str, dict[str, str]]]
         self.sql_results = weakref.WeakKeyDictionary()
         self.sql_settings: dict[str, str] = {}
+        # For each keyed table, the stopped run's notes on writes that this run has yet to reach, by their paths.
+        self.unclaimed_notes: dict[str, dict[str, dict[str, Any]]] = {}
         # It tells of what must not happen twice, such as an INSERT.
         self.is_precious = False
         self._sent: weakref.WeakSet[Blob] = weakref.WeakSet()
@@ -69,18 +86,6 @@ class Workspace:
         with open(f"{path}.new", "wb") as file:
             file.write(blob.read())
         os.replace(f"{path}.new", path)
-
-    def write_durably(self, path: str, content: bytes) -> None:
-        with open(f"{path}.new", "wb") as file:
-            file.write(content)
-            file.flush()
-            os.fsync(file.fileno())
-        os.replace(f"{path}.new", path)
-        directory = os.open(os.path.dirname(path), os.O_RDONLY)
-        try:
-            os.fsync(directory)
-        finally:
-            os.close(directory)
 
     def _release(self, name: str) -> None:
         with self._lock, contextlib.suppress(OSError):

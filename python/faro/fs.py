@@ -16,8 +16,7 @@ import os
 import shutil
 from typing import IO, Any
 
-from . import _engine, _session
-from ._errors import Error
+from . import _engine, _store
 from ._paths import Path, has_scheme
 
 __all__ = ["exists", "get", "is_dir", "ls", "mkdir", "open", "put", "remove", "size"]
@@ -25,24 +24,12 @@ __all__ = ["exists", "get", "is_dir", "ls", "mkdir", "open", "put", "remove", "s
 PREFIX = "faro://"
 CHUNK_SIZE = 4 << 20
 
-_connected: _session.Session | None = None
-
-
-def _connect() -> None:
-    global _connected
-    session = None if _engine.is_in_task() else _session.current_session()
-    if session and session is not _connected:
-        session.bring_up()
-        if not _engine.store_connect(os.fsencode(f"{session.socket}.store")):
-            raise Error("the ranks have no store: name its directory with faro.start(store=DIR), --store or FARO_STORE")
-        _connected = session
-
 
 def _in_store(path: Path) -> str:
     text = os.fsdecode(path)
     if not has_scheme(text) and not text.startswith("/"):
         raise ValueError(f"a path in the store starts with / or {PREFIX}/, unlike {text!r}")
-    _connect()
+    _store.connect()
     return text if has_scheme(text) else PREFIX + text
 
 

@@ -18,6 +18,9 @@
 
 static const struct option own_options[] = {
     {"--executor", "WORD", "the next word of the executors' command", .type = OPTION_TEXT},
+    {"--work-number", "N", "of a job that writes a keyed table", .type = OPTION_COUNT},
+    {"--lookups", "DIR", "where tasks note the versions that they look keys up in",
+     .type = OPTION_TEXT},
     {0},
 };
 
@@ -27,12 +30,23 @@ static int describe_runtime(const struct arguments *arguments, struct buffer *ru
                             struct error *error)
 {
     for (size_t i = 0; i < arguments->given.count; i++)
-        if (arguments->given.items[i].table == own_options)
+        if (arguments->given.items[i].option == own_options)
             runtime_add(runtime, RUNTIME_WORD, arguments->given.items[i].value);
     for (char **entry = environ; *entry; entry++)
         if (forwarding_suits_any_rank(*entry))
             runtime_add(runtime, RUNTIME_VARIABLE, *entry);
     return runtime->failed ? error_no_memory(error) : 0;
+}
+
+static int read_options(struct run_options *options, const struct arguments *arguments,
+                        struct error *error)
+{
+    const char *lookups = argument_text(arguments, "--lookups");
+    options->work_number = argument_number(arguments, "--work-number");
+    if (run_options_read(options, PYTHON_JOB, arguments, error))
+        return -1;
+    return lookups ? params_set(&options->settings.request.params, PYTHON_LOOKUPS, lookups, error)
+                   : 0;
 }
 
 static int read_words(struct word_list *words, const char *file, struct error *error)
@@ -70,7 +84,7 @@ int submit_python_job(const struct invocation *invocation, const char *file)
         stop_job_with_parent();
     bool failed = read_words(&words, file, &error) ||
                   arguments_scan(&arguments, &syntax, words.words.items, &error) ||
-                  run_options_read(&options, PYTHON_JOB, &arguments, &error) ||
+                  read_options(&options, &arguments, &error) ||
                   describe_runtime(&arguments, &runtime, &error);
     options.settings.request.runtime = buffer_bytes(&runtime);
     int status = failed ? refuse_usage(&error)

@@ -455,12 +455,12 @@ static int place_versioned_output(struct run_options *options, const char *outpu
     if (argument_is_given(options->arguments, "--single-file"))
         return error_set(error, "a keyed table is a directory, and cannot be a --single-file");
     char *directory = vfs_absolute(output, error);
-    bool failed = !directory ||
-                  params_set(&request->params, PARAM_VERSIONED_OUTPUT, directory, error) ||
-                  (options->settings.overwrites &&
-                   params_set(&request->params, PARAM_REPLACES_VERSION, "true", error)) ||
-                  !(request->output = options->output =
-                        work_directory_within(directory, identify_command(options), error));
+    uint64_t number = options->work_number ? options->work_number : identify_command(options);
+    bool failed =
+        !directory || params_set(&request->params, PARAM_VERSIONED_OUTPUT, directory, error) ||
+        (options->settings.overwrites &&
+         params_set(&request->params, PARAM_REPLACES_VERSION, "true", error)) ||
+        !(request->output = options->output = work_directory_within(directory, number, error));
     options->settings.overwrites = false;
     free(directory);
     return failed ? -1 : 0;

@@ -23,8 +23,9 @@ struct run_options {
     struct settings settings;
     bool json, quiet, tells_events;
     bool is_streaming, has_web;
-    bool is_single_file; /* even without --single-file */
-    uint64_t identity;   /* a hash of what tells the job from others, if its words do not */
+    bool is_single_file;  /* even without --single-file */
+    uint64_t identity;    /* a hash of what tells the job from others, if its words do not */
+    uint64_t work_number; /* names its directory within a keyed table; 0 to go by the command */
     uint16_t web_port;
     char web_socket[64];          /* the store's, if only the pages need one */
     struct buffer warnings;       /* whole lines */

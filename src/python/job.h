@@ -10,6 +10,7 @@
 #define PYTHON_JOB "python"
 #define PYTHON_PROGRAM "python.program" /* the hexadecimal hash that names the pickled code */
 #define PYTHON_PLAN "python.plan"       /* JSON: the steps, each with its inputs and parameters */
+#define PYTHON_LOOKUPS PARAM_PRIVATE "python.lookups" /* see python/faro/_kv_versions.py */
 /* Of a step. */
 #define PYTHON_STEP "python.step"             /* its place in the plan */
 #define PYTHON_SHUFFLE "python.shuffle"       /* none, pairs, counts or sorted */
