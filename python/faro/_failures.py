@@ -164,9 +164,10 @@ def in_users_terms(text: str) -> str:
 
 
 def _describe_place(cause: str, directory: str) -> str:
-    """A cache's files mean nothing to the user."""
+    """A cache's files and a keyed table's manifest mean nothing to the user."""
     stored = re.escape(directory) + r"/jobs/[^/]+/part-[\w-]+"
     cause = re.sub(rf"\nits input: {stored}.*", "", in_users_terms(cause))
+    cause = re.sub(r"at byte \d+ of (.*)/versions/\d+\.json(\nits input: .*)?", r"in the keyed table \1", cause)
     return re.sub(rf"at byte \d+ of {stored}", "in a cached dataset", cause)
 
 

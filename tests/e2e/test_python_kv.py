@@ -393,6 +393,13 @@ class WithJobs(TableTest):
         with self.fails("a task cannot change a keyed table, since it may run twice"):
             faro.from_items(["a"]).map(lambda key: table.put(key, n=1)).count()
 
+    def test_errors_speak_of_the_table(self):
+        self.table.put("a", n=1)
+        with self.fails(f"in the keyed table {self.path}\nThe record: {{'key': 'a', 'n': 1}}", kind=KeyError):
+            faro.read_kv(self.path).map(lambda row: row["m"]).count()
+        with self.fails("faro.read_kv reads it"):
+            faro.read_text(self.path).count()
+
     def test_writes_at_once_do_not_meet(self):
         gate = self.dir / "gate"
         gate.mkdir()
@@ -486,7 +493,7 @@ for round in range(3):
     faro.read_kv("sums").map(add).write_kv("sums")
 print(faro.read_kv("sums").collect(), added.value)
 looked = faro.from_items(range(6)).map(look).cache()
-looked.count()
+print(looked.map(lambda pair: pair[1]).sum())
 looked.uncache()
 faro.from_items(range(6)).map(lambda n: held("write", n) or look(n)).write_kv("looks")
 """
@@ -526,7 +533,7 @@ class Scripts(ScriptTest):
         self.change_rate(2)
         faro.KeyedTable(self.dir / "sums").put("other", value=0)
         run = self.faro("run", "--resume", "--overwrite", "job.py")
-        self.assertEqual(run.stdout, "[{'key': 'n', 'value': 3}] 3\n")
+        self.assertEqual(run.stdout, "[{'key': 'n', 'value': 3}] 3\n6\n")
         self.assertEqual(len(json.loads(self.kv("history", "sums", "--json"))["versions"]), 5)
         self.assertEqual(self.kv("scan", "looks"), "".join(f"{n}\t1\n" for n in range(6)))
         self.change_rate(3)
@@ -546,7 +553,7 @@ class Scripts(ScriptTest):
 
     def test_in_the_store(self):
         self.script("""
-            import multiprocessing, threading
+            import multiprocessing, os, threading
             import faro
 
             faro.start(store="store")
@@ -560,7 +567,7 @@ class Scripts(ScriptTest):
             rows.map(lambda row: {"id": 2, "n": row["n"] + table[1]["n"]}).write_kv(table.path)
             print(list(table.scan()))
             faro.start(store="store")
-            print(first[1], table[2], sum(".job-" not in hold for hold in faro.fs.ls("/table/readers")))
+            print(first[1], table[2], sum(f"-{os.getpid()}-" in hold for hold in faro.fs.ls("/table/readers")))
         """)
         run = self.python("job.py")
         self.assertEqual(run.stdout, "[{'id': 1, 'n': 3}, {'id': 2, 'n': 4}]\n{'id': 1, 'n': 1} {'id': 2, 'n': 4} 1\n")
