@@ -42,7 +42,8 @@ class Job:
         self.number = next(_replay.job_numbers)
         self.target = target
         self.is_users = target is not None and not target.path.startswith(self.workspace.directory + os.sep)
-        self.identity = identity = hashlib.sha256(json.dumps([self.program.name, plan.json, plan.arguments]).encode()).hexdigest()
+        identity = hashlib.sha256(json.dumps([self.program.name, plan.json, plan.arguments]).encode()).hexdigest()
+        self.identity = identity
         self.output = target.path if target else self.workspace.new_output(identity[:16])
         self._write_name = hashlib.sha256(ascii([identity, self.output]).encode()).hexdigest()[:16]
         # As _kv_versions.py has it.

@@ -103,7 +103,7 @@ class Batch:
 
 
 class KeyedTable:
-    """A directory of rows that are sorted by a key, as `faro kv` keeps it. It needs no ranks, unless it is in the store.
+    """A directory of rows that are sorted by a key, as `faro kv` keeps it. Only one in the store needs ranks.
 
         stations = faro.KeyedTable("stations", key="id")
         stations.put("osl", town="Oslo", rain=763)

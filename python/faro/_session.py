@@ -75,7 +75,8 @@ class Session:
     def place_in_script(self) -> str:
         """A name for the lines that have led to this call. It outlasts changes to the script's other lines."""
         path, lines = self.script
-        numbers = [number for frame, number in traceback.walk_stack(sys._getframe()) if frame.f_code.co_filename == path]
+        stack = traceback.walk_stack(sys._getframe())
+        numbers = [number for frame, number in stack if frame.f_code.co_filename == path]
         return hashlib.sha256(b"\n".join(b"".join(lines[n - 1:n]).strip() for n in numbers if n)).hexdigest()[:16]
 
     def note_ending(self, summary: dict[str, Any]) -> None:

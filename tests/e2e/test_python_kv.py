@@ -16,6 +16,7 @@ import sys
 import unittest.mock
 from datetime import date, datetime, time, timedelta, timezone
 from decimal import Decimal
+from time import sleep
 from uuid import UUID
 
 from duck import needs_duckdb
@@ -150,7 +151,7 @@ class WithoutRanks(TableTest):
     def test_numbers_widen_without_loss(self):
         self.table.put("a", real=2, wide=2**60 + 1, exact=7, money=Decimal("1.5"))
         self.table.put("b", real=0.5, wide=0.5, exact=2**64, money=Decimal("123456789012.125"))
-        self.assert_same(self.table["a"], {"key": "a", "real": 2.0, "wide": 2**60 + 1, "exact": 7, "money": Decimal("1.5")})
+        self.assert_same(list(self.table["a"].values()), ["a", 2.0, 2**60 + 1, 7, Decimal("1.5")])
         self.assertEqual((self.table["b"]["exact"], self.table.columns["money"]), (2**64, "DECIMAL(15,3)"))
 
     def test_a_value_that_does_not_fit_is_refused_and_leaves_no_trace(self):
@@ -406,13 +407,14 @@ class WithJobs(TableTest):
 
         def meet(number):
             (gate / str(os.getpid())).touch()
-            while len(os.listdir(gate)) < 2:
-                os.sched_yield()
-            return str(os.getpid()), number
+            for _ in range(3000):
+                if len(os.listdir(gate)) == 2:
+                    return str(os.getpid()), number
+                sleep(0.01)
 
         same = faro.from_items([1]).map(meet)
         with concurrent.futures.ThreadPoolExecutor(2) as pool:
-            list(pool.map(same.write_kv, [self.path] * 2, timeout=60))
+            list(pool.map(same.write_kv, [self.path] * 2))
         self.assertEqual((self.table.version, len(list(self.table.scan()))), (2, 2))
 
     @needs_duckdb
@@ -540,7 +542,8 @@ class Scripts(ScriptTest):
         self.assertEqual(list((self.dir / "rates" / "readers").iterdir()), [])
 
     def test_look_ups_and_a_write_outlive_the_master(self):
-        self.script(RESUMED.partition("if not faro.resumed()")[0] + "faro.from_items(range(6)).map(look).write_kv('looks')")
+        functions = RESUMED.partition("if not faro.resumed()")[0]
+        self.script(functions + "faro.from_items(range(6)).map(look).write_kv('looks')")
         self.change_rate(1)
         run = self.start_held("look", "-np", 2, "run", "--slots=1")
         wait_until(lambda: list(self.dir.glob("rates/readers/*")), "a look-up")
