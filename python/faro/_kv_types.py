@@ -176,7 +176,9 @@ def printer(sql: str) -> Callable[[Any], str]:
     if sql == "JSON":
         return lambda value: _json_text(_plain_json(value))
     kind = None if sql in TEXTS else _known_type(sql)
-    return functools.partial(_print_other, kind) if kind else _print_text
+    if kind:
+        return functools.partial(_print_other, kind)
+    return _print_text
 
 
 def _decimal_type(value: Decimal) -> str | None:
@@ -348,8 +350,8 @@ class Key:
 
     def text_of(self, key: Any) -> str:
         if len(self.names) == 1:
-            if isinstance(key, str) and self.types[0] in TEXTS:
-                return key
+            if self.types[0] in TEXTS and type(key) is str:
+                return str(key)
             if type(key) is int and self.types[0] == "BIGINT":
                 return str(key)
             return self.field_text(self.types[0], key[0] if isinstance(key, tuple) and len(key) == 1 else key, key)
