@@ -350,8 +350,8 @@ class Key:
 
     def text_of(self, key: Any) -> str:
         if len(self.names) == 1:
-            if self.types[0] in TEXTS and type(key) is str:
-                return str(key)
+            if self.types[0] in TEXTS and isinstance(key, str):
+                return key
             if type(key) is int and self.types[0] == "BIGINT":
                 return str(key)
             return self.field_text(self.types[0], key[0] if isinstance(key, tuple) and len(key) == 1 else key, key)
@@ -364,7 +364,7 @@ class Key:
         fields = bound if isinstance(bound, tuple) else (bound,)
         if not 0 < len(fields) <= len(self.names):
             raise self._refusal(bound)
-        texts = []
+        texts: list[str] = []
         for column, sql, field in zip(self.names, self.types, map(native, fields)):
             is_text = isinstance(field, str) and self.order == "text"
             texts.append(field if is_text else self.field_text(sql, field, bound))

@@ -265,7 +265,10 @@ static int check_meanings(const struct kv_schema *table, const struct kv_schema 
                 ? i
                 : (size_t)name_table_find(&table->names, name_table_get(&change->names, i));
         const char *own = change->columns.items[i].type, *held = table->columns.items[column].type;
-        if (!keeps_meaning(own, held))
+        /* Equal numbers of two types are spelt differently, and so would be two keys of text. */
+        bool is_respelt = i < change->key_columns && table->key_type == KV_TEXT_KEYS &&
+                          holds_numbers(cell_type_of(own).kind) && strcmp(own, held) != 0;
+        if (is_respelt || !keeps_meaning(own, held))
             return error_permanent(error,
                                    "the column '%s' cannot hold values of the type %s beside "
                                    "those of the type %s; convert them to one type",

@@ -352,6 +352,8 @@ class WithJobs(TableTest):
         ]:
             with self.subTest(words), self.fails(words):
                 faro.from_items(records).write_kv(self.path)
+        with self.fails("the column 'key2' cannot hold values of the type BIGINT"):
+            faro.from_items([(("b", 0.5), 1), (("b", 1), 1)]).write_kv(self.path, overwrite=True)
         with self.fails("is not a keyed table", kind=faro.Error):
             faro.from_items([("b", 1)]).write_kv(self.dir)
         self.assertEqual(self.table.version, 1)
