@@ -154,7 +154,7 @@ FARO_JOB(topn, .needs_one_reducer = is_one_group, .input_format = "csv", .output
          .reduce = reduce, .memory_percent = 25,
          .hot_key_advice = "Each map sends a group's best rows, so a smaller `-D n` sends fewer.",
          .help = "the rows of a table with the largest numbers, in all or in each group\n"
-                 "Ties go by the rows' text.\n"
+                 "Ties go by the rows' text. In a keyed table, equal rows need -D rank.\n"
                  "  faro run topn -D by=price -D n=3 -D group=region sales.csv dearest",
          .parameters = FARO_PARAMETERS(
              {"by", "COLUMN", "", "the numbers; rows without one are left out, and counted"},

@@ -182,6 +182,9 @@ static bool open_real_group(struct continued_groups *groups, faro_bytes *values)
     struct key_state state;
     if (!later) {
         groups->new_groups = NULL;
+        /* Without input, the job's setup may have found no columns. */
+        if (!groups->samples.size)
+            groups->kept_left = 0;
         groups->untried = (struct wire){buffer_bytes(&groups->samples), false};
         return false;
     }

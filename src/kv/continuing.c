@@ -1,10 +1,14 @@
 #include "kv/continuing.h"
 
+#include "base/hash.h"
 #include "commit/job_notes.h"
 #include "format/continuable.h"
 #include "history/json_text.h"
 
+#include <ctype.h>
+
 #define STATE_FORMAT 1
+#define AGREED_HEADER "header"
 /* The tasks agree on the version that last changed the states. That is 0 if none has, which cannot
  * be agreed on, so they add 1. */
 #define AGREED_STATES "states"
@@ -99,6 +103,23 @@ int kv_open_states(struct kv_table *table, const struct params *params, const ch
     return stamp == stamp_of(table->versions.manifest) ? 0 : refuse_change(path, error);
 }
 
+int kv_keep_to_header(const struct kv_table *table, faro_bytes names, const char *work,
+                      struct error *error)
+{
+    const json_t *states = json_object_get(table->versions.manifest, KV_STATES);
+    uint64_t hash = 0;
+    for (size_t i = 0; i < names.size; i++)
+        hash = hash_chain(hash, (uint64_t)tolower((unsigned char)names.data[i]) + 1);
+    if (!states)
+        return hash ? job_agree_on(work, AGREED_HEADER, &hash, error) : 0;
+    return hash == hash_field(states, "header")
+               ? 0
+               : error_permanent(error,
+                                 "the new input has other columns than that which the totals in %s "
+                                 "were made of, or has them in another order",
+                                 table->directory);
+}
+
 /* ---- The finishing task ---- */
 
 /* A row that is still a claim has met no deletion. */
@@ -143,9 +164,13 @@ int kv_note_continued(json_t *manifest, const struct kv_change *change, const st
         json_object_del(manifest, "schema");
     if (!change->layer.files.count || *change->layer.files.items->first.data > KV_SPACE_OF_STATE)
         return 0;
+    uint64_t header = hash_field(json_object_get(manifest, KV_STATES), "header");
+    if (stamp == NO_STATES && job_agree_on(work, AGREED_HEADER, &header, error))
+        return -1;
     return json_object_set_new(manifest, KV_STATES,
-                               json_pack("{si sO}", "format", STATE_FORMAT, "number",
-                                         json_object_get(manifest, "number")))
+                               json_pack("{si sO so}", "format", STATE_FORMAT, "number",
+                                         json_object_get(manifest, "number"), "header",
+                                         json_hash(header)))
                ? error_no_memory(error)
                : 0;
 }

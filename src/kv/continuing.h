@@ -25,6 +25,11 @@ bool kv_awaits_columns(const struct kv_table *table, const struct params *params
 int kv_open_states(struct kv_table *table, const struct params *params, const char *work,
                    struct error *error);
 
+/* For a reducer that has a key, with that table. States may hold fields in the order of the job's
+ * header, so it refuses any other header than the one that they began with. */
+int kv_keep_to_header(const struct kv_table *table, faro_bytes names, const char *work,
+                      struct error *error);
+
 /* These two are for the finishing task, and pass any job that does not continue. The first takes
  * the change once it has its layer. The second belongs in its edit, and refuses a table whose
  * states are not those that the job has read. */

@@ -22,7 +22,8 @@ struct record_writer {
     struct kv_destination destination;
     struct kv_sorter sorter;
     struct kv_states states;
-    bool takes_stored, takes_described, is_settled, continues;
+    const char *work; /* of a job that continues the table, and otherwise NULL */
+    bool takes_stored, takes_described, is_settled;
 };
 
 static int check_table(const struct params *params, struct error *error)
@@ -161,7 +162,7 @@ static int write_record(struct record_writer *writer, faro_bytes key, faro_bytes
     if (settle(writer, error) ||
         (!writer->takes_stored && kv_convert(&writer->converter, key, value, &record, error)))
         return -1;
-    return writer->continues
+    return writer->work
                ? kv_states_add_row(&writer->states, record.key, &writer->converter.row, error)
                : kv_sorter_add(&writer->sorter, record, error);
 }
@@ -185,7 +186,7 @@ static int close_part(struct record_writer *writer, uint64_t *size, struct error
                                     : write_columns(writer, error);
     *size = kv_files_size(kv_files_of(written));
     kv_layer_free(written);
-    if (!status && writer->continues)
+    if (!status && writer->work)
         status = kv_states_finish(&writer->states, size, error);
     free_part(writer);
     return status;
@@ -196,7 +197,7 @@ static int close_part(struct record_writer *writer, uint64_t *size, struct error
 static int begin_continuing(struct record_writer *writer, const char *work, key_comparator *compare,
                             struct error *error)
 {
-    writer->continues = true;
+    writer->work = work;
     return kv_states_begin(&writer->states, &writer->sorter, writer->converter.columns.params, work,
                            compare, error);
 }
@@ -205,7 +206,12 @@ static int begin_continuing(struct record_writer *writer, const char *work, key_
 static int recall(struct record_writer *writer, faro_bytes *key, struct key_state *state,
                   struct error *error)
 {
-    return settle(writer, error) ? -1 : kv_states_recall(&writer->states, key, state, error);
+    if (UNLIKELY(!writer->is_settled) &&
+        (kv_keep_to_header(&writer->states.of_states,
+                           buffer_bytes(&writer->converter.columns.header), writer->work, error) ||
+         settle(writer, error)))
+        return -1;
+    return kv_states_recall(&writer->states, key, state, error);
 }
 
 static int next_kept(struct record_writer *writer, faro_bytes *key, struct key_state *state,

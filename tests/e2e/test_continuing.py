@@ -199,6 +199,14 @@ class TablesOfRows(Batches):
             self.add(job, text)
         self.assertEqual(self.faro("kv", "get", "table", "1,2", "--columns", "sum").stdout, "1\t2\t8\n")
 
+    def test_columns_in_another_order(self):
+        by_name, all_columns = ("run", "stats", "-Dgroup=a", "-Dvalue=b"), ("run", "topn", "-Dby=a")
+        self.add(by_name, "a,b\n1,2\n", "sums")
+        self.add(by_name, "b,A\n3,1\n", "sums")
+        self.assertEqual(self.scan("sums", "--columns", "sum"), ["1\t5"])
+        self.add(all_columns, "a,b\n1,2\n")
+        self.refused(all_columns, "b,a\n3,4\n", "or has them in another order")
+
     def test_a_plain_job_takes_the_key_that_it_declares(self):
         self.write("in.csv", "a,b,c\n1,2,3\n1,4,5\n")
         self.faro("run", "distinct", "-Dcolumns=a,b", "-Dcount=n", "--output-format", "kv", "in.csv", "table")

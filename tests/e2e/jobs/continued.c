@@ -18,6 +18,7 @@ static double number_of(faro_bytes line, faro_bytes *key)
 
 static int map_long(faro_task *task, faro_bytes offset, faro_bytes line)
 {
+    (void)offset;
     faro_bytes key;
     int64_t number = (int64_t)number_of(line, &key);
     return faro_emit_long(task, key, number);
@@ -25,6 +26,7 @@ static int map_long(faro_task *task, faro_bytes offset, faro_bytes line)
 
 static int map_double(faro_task *task, faro_bytes offset, faro_bytes line)
 {
+    (void)offset;
     faro_bytes key;
     double number = number_of(line, &key);
     return faro_emit_double(task, key, number);
@@ -59,6 +61,7 @@ FARO_JOB(halves, .map = map_double, .value_type = FARO_DOUBLE, .combine = faro_s
 
 static int map_by_number(faro_task *task, faro_bytes offset, faro_bytes line)
 {
+    (void)offset;
     faro_bytes key;
     int64_t number = (int64_t)number_of(line, &key);
     return faro_emit_long(task, faro_long(number), (int64_t)key.size);
@@ -66,6 +69,7 @@ static int map_by_number(faro_task *task, faro_bytes offset, faro_bytes line)
 
 static int by_size(faro_task *task, faro_bytes key, int reducers)
 {
+    (void)task;
     return (int)key.size % reducers;
 }
 
@@ -185,6 +189,7 @@ FARO_JOB(head, SUMS, .reduce_setup = make_counter, .reduce = write_first_five,
 
 static int map_megabyte(faro_task *task, faro_bytes offset, faro_bytes line)
 {
+    (void)offset, (void)line;
     static char megabyte[1 << 20];
     return faro_emit(task, faro_text("all"), (faro_bytes){megabyte, sizeof megabyte});
 }
@@ -198,6 +203,7 @@ static int pass_on(faro_task *task, faro_bytes key, faro_values *values)
 
 static int write_key(faro_task *task, faro_bytes key, faro_values *values)
 {
+    (void)values;
     return faro_emit(task, key, FARO_EMPTY);
 }
 
@@ -205,11 +211,13 @@ FARO_JOB(hoarding, .map = map_megabyte, .combine = pass_on, .reduce = write_key)
 
 static int in_turn(faro_task *task, faro_bytes key, int reducers)
 {
+    (void)key;
     return ++*(int *)faro_state(task) % reducers;
 }
 
 static int write_no_row(faro_task *task, faro_bytes key, faro_values *values)
 {
+    (void)task, (void)key, (void)values;
     return 0;
 }
 
