@@ -65,6 +65,7 @@ include src/report/Makefile.am
 include src/replay/Makefile.am
 include src/bench/Makefile.am
 include src/serve/Makefile.am
+include src/follow/Makefile.am
 include src/web/Makefile.am
 include src/launch/Makefile.am
 include src/doctor/Makefile.am

@@ -384,6 +384,10 @@ int faro_read_table(faro_task *task, int input, int (*visit)(faro_task *task))
     const struct table_schema *schema = schema_of_input(task, input);
     if (!schema || input < 0)
         return faro_reject(task, "faro_read_table takes the number of one input");
+    if (params_get(&task->spec->params, PARAM_GIVEN_INPUT))
+        return faro_reject(task,
+                           "a job that follows its input sees only what is new, and so cannot "
+                           "use faro_read_table; look the rows up in a keyed table");
     struct planned_files planned = {0};
     struct input_request request = {&schema->argument,  1,
                                     task->spec->output, &task->spec->params,

@@ -4,8 +4,10 @@ libengine_la_SOURCES += \
 	src/cli/conf_file.c src/cli/conf_file.h \
 	src/cli/database_options.c src/cli/database_options.h \
 	src/cli/file_options.c src/cli/file_options.h \
+	src/cli/following.c src/cli/following.h \
 	src/cli/help.c src/cli/help.h \
 	src/cli/invocation.c src/cli/invocation.h \
+	src/cli/job_events.c src/cli/job_events.h \
 	src/cli/kv/changing.c \
 	src/cli/kv/commands.c src/cli/kv/commands.h \
 	src/cli/kv/history.c \

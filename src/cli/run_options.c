@@ -113,6 +113,20 @@ const struct option tuning_options[] = {
     {0},
 };
 
+const struct option follow_options[] = {
+    {"--follow", "once", "keep processing what is added to INPUT; with once, what is there by now",
+     .type = OPTION_CHOICE, .value_is_optional = true},
+    {"--finished-after", "T",
+     "with --follow: a file unchanged for T is finished, so its last line needs no end",
+     .type = OPTION_TIME, .most = YEAR_MS},
+    {"--poll", "T", "with --follow: how often to look at INPUT", .type = OPTION_TIME, .least = 1,
+     .most = YEAR_MS, .preset = "100ms"},
+    {"--batch-size", "SIZE",
+     "with --follow: the most input in one batch; default: by the job's rate", .type = OPTION_SIZE,
+     .least = 1, .most = 16384 * GIB},
+    {0},
+};
+
 const struct option console_options[] = {
     {"--json", NULL, "print the result as one JSON object, and no progress", .type = OPTION_FLAG},
     {"--quiet", NULL, "print only errors and warnings", .type = OPTION_FLAG},
@@ -128,7 +142,7 @@ bool is_python_script(const char *job)
     return ends_with(job, ".py");
 }
 
-const struct syntax run_syntax = {.tables = OPTION_TABLES(JOB_OPTIONS),
+const struct syntax run_syntax = {.tables = OPTION_TABLES(JOB_OPTIONS, follow_options),
                                   .ends_options = is_python_script};
 
 static bool is(const char *name, const char *other)
@@ -475,9 +489,11 @@ static int place_output(struct run_options *options, const char *output, struct 
                    (format && output_needs_single_file(format, &options->defines));
     settings->overwrites |= argument_is_given(options->arguments, "--overwrite");
     settings->output_as_typed = output;
-    if (format && format->adds_version && !is_python_script(settings->request.job))
+    /* These place each of their jobs themselves. */
+    bool is_of_client = is_python_script(settings->request.job) || options->follows;
+    if (format && format->adds_version && !is_of_client)
         return place_versioned_output(options, output, error);
-    if ((!is_file && !settings->overwrites) || is_python_script(settings->request.job)) {
+    if ((!is_file && !settings->overwrites) || is_of_client) {
         settings->request.output = options->output = vfs_absolute(output, error);
         return options->output ? 0 : -1;
     }
@@ -494,6 +510,25 @@ static int place_output(struct run_options *options, const char *output, struct 
                    : 0;
 }
 
+static int check_following(struct run_options *options, struct error *error)
+{
+    static const char *const refused[] = {"--single-file", "--sample", "--explain", "--replay",
+                                          "--checkpoint"};
+    static const char *const properties[] = {PARAM_SAMPLE, PARAM_EXPLAIN, SKIPPED_PERCENT};
+    const struct arguments *arguments = options->arguments;
+    options->follows = argument_is_given(arguments, "--follow");
+    for (size_t i = 0; !options->follows && i < arguments->given.count; i++)
+        if (arguments->given.items[i].table == follow_options)
+            return error_set(error, "%s needs --follow", arguments->given.items[i].option->name);
+    for (size_t i = 0; options->follows && i < COUNT_OF(refused); i++)
+        if (argument_is_given(arguments, refused[i]))
+            return error_set(error, "%s cannot go with --follow", refused[i]);
+    for (size_t i = 0; options->follows && i < COUNT_OF(properties); i++)
+        if (params_get(&options->defines, properties[i]))
+            return error_set(error, "-D %s cannot go with --follow", properties[i]);
+    return 0;
+}
+
 int run_options_finish(struct run_options *options, const char *output, struct error *error)
 {
     options->json = argument_is_given(options->arguments, "--json");
@@ -502,7 +537,7 @@ int run_options_finish(struct run_options *options, const char *output, struct e
         return error_set(error, "the output directory's name is empty");
     if (options->json && params_is_on(&options->defines, PARAM_EXPLAIN))
         return error_set(error, "--explain and --json both print to stdout; give one of them");
-    if (check_names(options, error))
+    if (check_names(options, error) || check_following(options, error))
         return -1;
     warn_of_separators(&options->defines, &options->warnings);
     return place_output(options, output, error) || merge_flags(options, error) ||
@@ -515,7 +550,8 @@ int run_options_finish(struct run_options *options, const char *output, struct e
 static int check_script(const struct run_options *options, struct error *error)
 {
     static const char *const refused[] = {"--input-format", "--output-format", "--output-by-key",
-                                          "--single-file",  "--explain",       "--record-lines"};
+                                          "--single-file",  "--explain",       "--record-lines",
+                                          "--follow"};
     const char *script = options->settings.request.job;
     for (size_t i = 0; i < COUNT_OF(refused); i++)
         if (argument_is_given(options->arguments, refused[i]))

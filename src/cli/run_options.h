@@ -12,6 +12,8 @@
 /* Those of the ranks, which a server takes too, and those that only a job takes. */
 extern const struct option rank_options[], request_options[], tuning_options[], console_options[];
 #define JOB_OPTIONS request_options, rank_options, store_options, tuning_options, console_options
+/* For the jobs that can follow their input. */
+extern const struct option follow_options[];
 extern const struct syntax run_syntax;
 
 /* It takes no INPUT and OUTPUT, and the words after it are its own. */
@@ -22,7 +24,7 @@ struct run_options {
     const struct arguments *arguments;
     struct settings settings;
     bool json, quiet, tells_events;
-    bool is_streaming, has_web;
+    bool is_streaming, has_web, follows;
     bool is_single_file;  /* even without --single-file */
     uint64_t identity;    /* a hash of what tells the job from others, if its words do not */
     uint64_t work_number; /* names its directory within a keyed table; 0 to go by the command */

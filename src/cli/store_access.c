@@ -2,7 +2,6 @@
 
 #include "net/world.h"
 #include "rank/command_program.h"
-#include "store/client/external.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -22,6 +21,23 @@ char *store_socket_of_server(const char *socket)
 {
     char *socket_path;
     return asprintf(&socket_path, "%s.store", socket) < 0 ? NULL : socket_path;
+}
+
+int enter_store_of_server(struct external_client *store, const char *socket,
+                          struct store_defaults defaults, struct error *error)
+{
+    return (store->socket_path = store_socket_of_server(socket))
+               ? external_client_connect(store, defaults, error)
+               : error_no_memory(error);
+}
+
+void leave_store_of_server(struct external_client *store)
+{
+    if (store->client.channel.fd >= 0) {
+        store_client_close(&store->client);
+        store_client_use(NULL);
+    }
+    free((char *)store->socket_path);
 }
 
 bool store_is_reachable(void)

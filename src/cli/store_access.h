@@ -4,9 +4,16 @@
 
 #include "cli/file_options.h"
 #include "cli/invocation.h"
+#include "store/client/external.h"
 
 /* Where a server listens for the store's clients. The caller frees it. NULL if memory ran out. */
 char *store_socket_of_server(const char *socket);
+
+/* For a server's client: makes store paths work. The external client starts with a closed channel,
+ * and its holder leaves, whether it has entered or not. */
+int enter_store_of_server(struct external_client *store, const char *socket,
+                          struct store_defaults defaults, struct error *error);
+void leave_store_of_server(struct external_client *store);
 
 /* Runs a command once, with store paths working if a store or a server is named: through the
  * server, or else on ranks that last as long as the command. Returns the exit status. */

@@ -369,7 +369,7 @@ const struct syntax streaming_syntax = {
         "first tab. Without a mapper or a reducer, lines pass unchanged.\n"
         "\n"
         "  faro -np 4 streaming -input books/ -output counts -mapper map.py -reducer reduce.py\n",
-    .tables = OPTION_TABLES(own_options, JOB_OPTIONS),
+    .tables = OPTION_TABLES(own_options, JOB_OPTIONS, follow_options),
     .notes =
         "Exit status: 0 succeeded, 1 failed or bad usage, 5 missing input or existing output,\n"
         "75 stopped and can be resumed.\n",

@@ -43,3 +43,9 @@ bool owner_has_ended(const char *owner)
     return found.pid ? found.has_ended || found.born != strtoull(rest + 1, NULL, 10)
                      : kill(pid, 0) && errno == ESRCH;
 }
+
+bool owner_is_alive(const char *owner)
+{
+    uint64_t space = space_of_processes();
+    return space && strtoull(owner, NULL, 16) == space && !owner_has_ended(owner);
+}

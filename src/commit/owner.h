@@ -11,5 +11,7 @@ struct owner {
 struct owner owner_of_this_process(void);
 /* True only if it ran beside this process, and has certainly ended. */
 bool owner_has_ended(const char *owner);
+/* Likewise, and is certainly there. */
+bool owner_is_alive(const char *owner);
 
 #endif

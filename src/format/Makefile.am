@@ -5,6 +5,7 @@ libengine_la_SOURCES += \
 	src/format/file_view.c src/format/file_view.h \
 	src/format/formats.c src/format/formats.h \
 	src/format/glob.c src/format/glob.h \
+	src/format/growth.h \
 	src/format/hidden.c src/format/hidden.h \
 	src/format/input.c src/format/input.h \
 	src/format/kept_reader.c src/format/kept_reader.h \
@@ -35,6 +36,7 @@ libengine_la_SOURCES += \
 	src/format/csv/errors.c \
 	src/format/csv/first_rows.c \
 	src/format/csv/grouping.c src/format/csv/grouping.h \
+	src/format/csv/growth.c \
 	src/format/csv/head.c \
 	src/format/csv/input.c \
 	src/format/csv/key_spelling.c src/format/csv/key_spelling.h \
@@ -87,6 +89,7 @@ libengine_la_SOURCES += \
 	src/format/text/content.c \
 	src/format/text/delimited.c \
 	src/format/text/fasta_lines.c \
+	src/format/text/growth.c \
 	src/format/text/input.c \
 	src/format/text/keyed_lines.c \
 	src/format/text/line_groups.c \

@@ -30,6 +30,7 @@ bool is_job_marker(const char *path)
     return bytes_equal(name, faro_text(SUCCESS_MARK)) ||
            bytes_equal(name, faro_text(LOG_DIRECTORY)) || !fnmatch(".*.crc", name.data, 0) ||
            starts_with(name.data, LOG_DIRECTORY "-") ||
+           bytes_equal(name, faro_text(JOBS_DIRECTORY)) ||
            !fnmatch(WORK_DIRECTORY_PATTERN, name.data, 0);
 }
 

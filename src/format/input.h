@@ -4,6 +4,7 @@
 
 #include "base/params.h"
 #include "format/batch.h"
+#include "format/growth.h"
 #include "format/sizing.h"
 #include "format/stamp.h"
 
@@ -47,6 +48,7 @@ struct input_file {
     uint32_t argument;   /* the job's INPUT argument that named it */
     uint64_t block_size; /* in the store; otherwise 0 */
     struct file_stamp stamp;
+    uint64_t start; /* of its first range; not 0 if a follower has consumed some of it */
 
     /* Known once it is split. */
     bool is_compressed;  /* as a whole or inside */
@@ -125,6 +127,15 @@ struct input_format {
     int (*name_columns)(const struct input_format *format, const struct input_plan *plan, int input,
                         const struct params *params, struct table_columns *columns,
                         struct error *error);
+
+    /* For followers. With the first, a file that is not compressed is consumed as it grows. Any
+     * other is consumed whole, and the second may refuse one that is not complete yet. */
+    int (*measure)(const struct growing_file *file, struct growth *growth, struct error *error);
+    int (*check_is_complete)(const char *path, struct vfs_file *file, const struct params *params,
+                             struct error *error);
+    bool has_zeros; /* in its records, so they are no sign of bytes that are yet to come */
+    /* In place of those, if it leaves each file to another format. */
+    const struct input_format *(*format_of)(const char *path);
 };
 
 /* Before main: the one format that a folder above this one defines. It has a marker. */

@@ -32,6 +32,8 @@ struct listing {
     struct region output, destination;
     uint64_t stamp_allowance;
     struct tally hidden, subdirectories;
+    const struct input_watcher *watcher; /* who gets the files in place of the plan; or NULL */
+    uint32_t argument;
     struct error *error;
 };
 
@@ -125,17 +127,18 @@ static struct file_stamp take_stamp(struct listing *listing, const char *path,
     return stamp;
 }
 
-/* `planned` is the file's stamp, if it has one already. */
+/* `planned` is the file as it was listed before, or NULL. */
 static int add_file(struct listing *listing, const char *path, const struct vfs_status *status,
-                    const struct file_stamp *planned)
+                    const struct input_file *planned)
 {
     if (is_block_index(path))
         return 0;
     struct vfs_file *file = vfs_open(path, VFS_READ, listing->error);
     if (!file)
         return -1;
-    struct input_file added = {.stamp =
-                                   planned ? *planned : take_stamp(listing, path, file, status)};
+    struct input_file added = {.stamp = planned ? planned->stamp
+                                                : take_stamp(listing, path, file, status),
+                               .start = planned ? planned->start : 0};
     added.size = added.stamp.size;
     added.modified_ns = added.stamp.modified_ns;
     added.block_size = vfs_scheme_of(path) == VFS_STORE ? status->block_size : 0;
@@ -150,7 +153,7 @@ static int add_file(struct listing *listing, const char *path, const struct vfs_
         free(added.path);
         return error_no_memory(listing->error);
     }
-    listing->plan->total_bytes += added.size;
+    listing->plan->total_bytes += added.size - added.start;
     return 0;
 }
 
@@ -161,7 +164,7 @@ static int add_planned_files(struct listing *listing, const struct planned_argum
         struct vfs_status status;
         if (vfs_stat(file->path, &status, listing->error) ||
             stamp_check_input(&file->stamp, file->path, listing->error) ||
-            add_file(listing, file->path, &status, &file->stamp))
+            add_file(listing, file->path, &status, file))
             return -1;
     }
     return 0;
@@ -220,6 +223,12 @@ static bool is_sampled_output(const char *directory)
 
 static int add_path(struct listing *listing, const char *path, const struct ancestor *parent);
 
+/* After a failure. To a watcher, files may come and go. */
+static int unless_gone(const struct listing *listing)
+{
+    return listing->watcher && (errno == ENOENT || errno == ESTALE) ? 0 : -1;
+}
+
 static int add_directory(struct listing *listing, const char *path, const struct ancestor *self)
 {
     if (self->parent && !listing->recursive && listing->skips_directories) {
@@ -236,7 +245,9 @@ static int add_directory(struct listing *listing, const char *path, const struct
             return error_permanent(listing->error,
                                    "input %s is a loop: it links to a directory above it", path);
     struct vfs_names names;
-    int result = vfs_list(path, &names, listing->error);
+    int result = vfs_list(path, &names, listing->error) ? unless_gone(listing) : 0;
+    if (listing->watcher && is_unfinished_output(&names))
+        vfs_names_free(&names);
     if (!result && is_unfinished_output(&names))
         result =
             error_permanent(listing->error,
@@ -244,8 +255,8 @@ static int add_directory(struct listing *listing, const char *path, const struct
                             "_SUCCESS. Finish that job with --resume or, to read the parts that "
                             "are there, name them as '%s/part-*'",
                             path, path);
-    if (!result && !self->parent && !params_get(listing->params, PARAM_SAMPLE) &&
-        is_sampled_output(path))
+    if (!result && !self->parent && !listing->watcher &&
+        !params_get(listing->params, PARAM_SAMPLE) && is_sampled_output(path))
         input_plan_note(listing->plan, "input %s was made from only a sample (--sample)", path);
     for (size_t i = 0; !result && i < names.list.count; i++) {
         char *child = vfs_join(path, names.list.items[i], listing->error);
@@ -260,13 +271,20 @@ static int add_directory(struct listing *listing, const char *path, const struct
 static int add_path(struct listing *listing, const char *path, const struct ancestor *parent)
 {
     struct ancestor self = {.parent = parent};
-    if (vfs_stat(path, &self.status, listing->error))
-        return -1;
+    const struct input_watcher *watcher = listing->watcher;
+    int64_t born_ns = 0;
+    if (watcher ? vfs_stat_afresh(path, &self.status, &born_ns, listing->error)
+                : vfs_stat(path, &self.status, listing->error))
+        return unless_gone(listing);
     if (region_holds_target(&listing->destination, path, &self.status))
         return error_permanent(listing->error,
                                "input %s is also the output, which the job would replace", path);
     if (self.status.kind == VFS_OTHER)
         return refuse_stream(path, listing->error);
+    if (self.status.kind == VFS_FILE && watcher)
+        return is_block_index(path) ? 0
+                                    : watcher->see(watcher->context, path, listing->argument,
+                                                   &self.status, born_ns, listing->error);
     if (self.status.kind == VFS_FILE)
         return add_file(listing, path, &self.status, NULL);
     if (region_is(&listing->output, &self.status))
@@ -314,7 +332,8 @@ static int add_matches(struct listing *listing, const char *input, const struct 
         visible++;
         added += (size_t)result;
     }
-    if (added)
+    if (added ||
+        (listing->watcher && (!matches->list.count || strcmp(input, *matches->list.items) != 0)))
         return 0;
     if (visible)
         return error_permanent(listing->error, "input %s is part of the job's own output", input);
@@ -387,7 +406,7 @@ static int add_argument(struct listing *listing, const char *input)
            subdirectories = listing->subdirectories.count;
     if (add_input(listing, input))
         return -1;
-    if (listing->plan->files.count > files)
+    if (listing->plan->files.count > files || listing->watcher)
         return 0;
     if (listing->hidden.count > hidden)
         error_permanent(listing->error, "input %s has only hidden files (%s): " HIDDEN_RULE, input,
@@ -420,13 +439,14 @@ static void note_repeated_files(struct input_plan *plan)
     ARRAY_FREE(&paths.list);
 }
 
-int list_input_files(const struct input_request *request, file_check *check,
-                     struct input_plan *plan, struct error *error)
+static int list(const struct input_request *request, file_check *check,
+                const struct input_watcher *watcher, struct input_plan *plan, struct error *error)
 {
     struct listing listing = {.plan = plan,
                               .params = request->params,
                               .check = check,
                               .stamp_allowance = STAMP_ALLOWANCE,
+                              .watcher = watcher,
                               .error = error};
     listing.output = region_at(request->output);
     listing.destination = region_at(request->destination);
@@ -437,7 +457,7 @@ int list_input_files(const struct input_request *request, file_check *check,
     if (!result && !request->argument_count)
         result = error_permanent(error, "no input was given");
     for (size_t i = 0, file = plan->files.count; !result && i < request->argument_count; i++) {
-        uint32_t argument = request->first_argument + (uint32_t)i;
+        uint32_t argument = listing.argument = request->first_argument + (uint32_t)i;
         const struct planned_argument *planned = planned_files_of(request->planned, argument);
         result = planned ? add_planned_files(&listing, planned)
                          : add_argument(&listing, request->arguments[i]);
@@ -455,4 +475,19 @@ int list_input_files(const struct input_request *request, file_check *check,
     if (result)
         error->permanent = true;
     return result;
+}
+
+int list_input_files(const struct input_request *request, file_check *check,
+                     struct input_plan *plan, struct error *error)
+{
+    return list(request, check, NULL, plan, error);
+}
+
+int watch_input_files(const struct input_request *request, const struct input_watcher *watcher,
+                      struct error *error)
+{
+    struct input_plan notes = {0};
+    int status = list(request, NULL, watcher, &notes, error);
+    input_plan_free(&notes);
+    return status;
 }

@@ -16,6 +16,18 @@ typedef int file_check(const char *path, struct vfs_file *file, const struct par
 int list_input_files(const struct input_request *request, file_check *check,
                      struct input_plan *plan, struct error *error);
 
+struct input_watcher {
+    /* The path is absolute, and the rest is as from vfs_stat_afresh. */
+    int (*see)(void *context, const char *path, uint32_t argument, const struct vfs_status *status,
+               int64_t born_ns, struct error *error);
+    void *context;
+};
+
+/* Shows the same files to a follower, and opens none. Input that is missing, or that a job has not
+ * finished, is no error. */
+int watch_input_files(const struct input_request *request, const struct input_watcher *watcher,
+                      struct error *error);
+
 /* As /dev/stdin does. Even where it leads to a regular file, it leads a task to another one. */
 bool names_a_descriptor(const char *path);
 

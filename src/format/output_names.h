@@ -14,6 +14,8 @@
 #define RECEIPTS_DIRECTORY LOG_DIRECTORY "/receipts"
 /* Within an OUTPUT of versions, the directories in which jobs work on it. */
 #define JOBS_DIRECTORY ".jobs"
+/* Among the parts that a follower adds, the keyed table that tells what it has consumed. */
+#define LEDGER_DIRECTORY LOG_DIRECTORY "-ledger"
 /* The directory beside OUTPUT in which a job works, if that is not OUTPUT itself: .NAME.faro */
 #define WORK_DIRECTORY_PATTERN ".?*" LOG_DIRECTORY
 

@@ -3,10 +3,11 @@
 const struct planned_argument *planned_files_of(const struct planned_files *planned,
                                                 size_t argument)
 {
-    return planned && argument < planned->arguments.count &&
-                   planned->arguments.items[argument].files.count
-               ? &planned->arguments.items[argument]
-               : NULL;
+    static const struct planned_argument empty;
+    if (planned && argument < planned->arguments.count &&
+        planned->arguments.items[argument].files.count)
+        return &planned->arguments.items[argument];
+    return planned && planned->are_all ? &empty : NULL;
 }
 
 static int planned_files_add(struct planned_files *planned, const struct input_file *file,
@@ -57,12 +58,12 @@ void planned_files_free(struct planned_files *planned)
     ARRAY_FREE(&planned->arguments);
 }
 
-void planned_file_encode(uint32_t argument, const char *path, const struct file_stamp *stamp,
-                         struct buffer *to)
+void planned_file_encode(const struct input_file *file, struct buffer *to)
 {
-    wire_put(to, argument);
-    wire_put_string(to, path);
-    stamp_encode(stamp, to);
+    wire_put(to, file->argument);
+    wire_put_string(to, file->path);
+    stamp_encode(&file->stamp, to);
+    wire_put(to, file->start);
 }
 
 void planned_files_encode(const struct input_plan *plan, struct buffer *to)
@@ -72,10 +73,8 @@ void planned_files_encode(const struct input_plan *plan, struct buffer *to)
         if (listed + count > MOST_FILES_LISTED)
             continue;
         listed += count;
-        for (size_t i = first; i < first + count; i++) {
-            const struct input_file *file = &plan->files.items[i];
-            planned_file_encode(file->argument, file->path, &file->stamp, to);
-        }
+        for (size_t i = first; i < first + count; i++)
+            planned_file_encode(&plan->files.items[i], to);
     }
 }
 
@@ -85,6 +84,7 @@ int planned_files_decode(struct planned_files *planned, faro_bytes encoded, stru
         struct input_file file = {.argument = (uint32_t)wire_get(&from)};
         file.path = (char *)wire_get_string(&from);
         file.stamp = stamp_decode(&from);
+        file.start = wire_get(&from);
         if (planned_files_add(planned, &file, error))
             return -1;
     }

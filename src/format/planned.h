@@ -13,9 +13,10 @@ struct planned_argument {
 /* A zeroed one is empty. It owns copies of the paths, and its holder frees it. */
 struct planned_files {
     ARRAY(struct planned_argument) arguments;
+    bool are_all; /* so an argument without files has none, and is not listed */
 };
 
-/* NULL if the argument has no files, or if `planned` is NULL. */
+/* NULL if the argument is yet to be listed, or if `planned` is NULL. */
 const struct planned_argument *planned_files_of(const struct planned_files *planned,
                                                 size_t argument);
 /* Adds the files of those of the plan's arguments that it does not have yet. */
@@ -29,8 +30,8 @@ size_t count_files_of_argument(const struct input_plan *plan, size_t first);
 /* Lists that travel or are logged have at most this many files, in whole arguments. */
 #define MOST_FILES_LISTED 10000
 
-void planned_file_encode(uint32_t argument, const char *path, const struct file_stamp *stamp,
-                         struct buffer *to);
+/* Of the file, it takes the argument, the path, the stamp and the start. */
+void planned_file_encode(const struct input_file *file, struct buffer *to);
 void planned_files_encode(const struct input_plan *plan, struct buffer *to);
 int planned_files_decode(struct planned_files *planned, faro_bytes encoded, struct error *error);
 

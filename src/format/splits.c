@@ -61,19 +61,26 @@ static int add_range(struct input_plan *plan, struct input_range range, bool sta
     return 0;
 }
 
-int cut_into_splits(struct input_plan *plan, const char *path, uint64_t size, uint64_t split_size,
-                    struct error *error)
+static int cut_range(struct input_plan *plan, struct input_range whole, uint64_t split_size,
+                     struct error *error)
 {
-    uint64_t count = count_splits(size, split_size);
+    uint64_t count = count_splits(whole.length, split_size);
     if (check_split_count(plan->splits.count + count, error))
         return -1;
     for (uint64_t i = 0; i < count; i++) {
         uint64_t start = i * split_size;
-        struct input_range range = {path, start, i + 1 < count ? split_size : size - start};
+        struct input_range range = {whole.path, whole.start + start,
+                                    i + 1 < count ? split_size : whole.length - start};
         if (add_range(plan, range, true, error))
             return -1;
     }
     return 0;
+}
+
+int cut_into_splits(struct input_plan *plan, const char *path, uint64_t size, uint64_t split_size,
+                    struct error *error)
+{
+    return cut_range(plan, (struct input_range){path, 0, size}, split_size, error);
 }
 
 void drop_pathless_ranges(struct input_plan *plan)
@@ -129,9 +136,15 @@ struct cutter {
     uint64_t decoded_split_size;
 };
 
+static uint64_t bytes_to_read(const struct input_file *file)
+{
+    return file->size - file->start;
+}
+
 static uint64_t weight_of(const struct cutter *cutter, const struct input_file *file)
 {
-    return file->size * (cutter->decoded_split_size && file->is_compressed ? ASSUMED_EXPANSION : 1);
+    return bytes_to_read(file) *
+           (cutter->decoded_split_size && file->is_compressed ? ASSUMED_EXPANSION : 1);
 }
 
 /* Decoding makes splits long, so an odd or a short one leaves a core idle for long. This gives a
@@ -170,7 +183,7 @@ static int choose_cut(const struct cutter *cutter, const struct input_file *file
     int can_split = codec ? can_cut_compressed(cutter, codec, file->path, error) : 1;
     if (can_split <= 0)
         return can_split;
-    if (weight != file->size)
+    if (weight != bytes_to_read(file))
         *cut = even_split_size(file->size, MAX(divide_up(weight, cutter->decoded_split_size),
                                                divide_up(file->size, most)));
     else if (codec && !cutter->size_is_asked)
@@ -188,7 +201,7 @@ static int check_large_files(const struct input_plan *plan, const struct cutter 
     for (size_t i = 0; i < plan->files.count; i++) {
         if (choose_cut(cutter, &plan->files.items[i], &cut, error))
             return -1;
-        count += cut ? count_splits(plan->files.items[i].size, cut) : 0;
+        count += cut ? count_splits(bytes_to_read(&plan->files.items[i]), cut) : 0;
     }
     return check_split_count(count, error);
 }
@@ -204,7 +217,7 @@ static void weigh_compressed_files(struct input_plan *plan, const struct params 
             file->is_compressed =
                 !codec_for_input(file->path, params, &codec, &(struct error){0}) && codec;
         if (file->is_compressed && plan->sizing != SIZING_OF_FIRST_RELEASE)
-            plan->assumed_growth += (ASSUMED_EXPANSION - 1) * file->size;
+            plan->assumed_growth += (ASSUMED_EXPANSION - 1) * bytes_to_read(file);
     }
 }
 
@@ -229,17 +242,16 @@ int split_files(struct input_plan *plan, const struct params *params, enum cutti
     uint64_t cut;
     for (size_t i = 0; i < plan->files.count; i++) {
         struct input_file *file = &plan->files.items[i];
-        if (!file->size && combines_files && cutting != CUT_NEVER)
+        if (!bytes_to_read(file) && (file->start || (combines_files && cutting != CUT_NEVER)))
             continue;
         if (choose_cut(&cutter, file, &cut, error))
             return -1;
         if (!cut && weight_of(&cutter, file) >= split_size)
             file->cut = cutting == CUT_BY_CODEC ? UNCUT_FOR_CODEC : UNCUT_FOR_FORMAT;
-        struct input_range whole = {file->path, 0, file->size};
+        struct input_range whole = {file->path, file->start, bytes_to_read(file)};
         bool joins =
-            packer_add(&packer, cut ? MAX(file->size, split_size) : weight_of(&cutter, file));
-        if (cut ? cut_into_splits(plan, file->path, file->size, cut, error)
-                : add_range(plan, whole, !joins, error))
+            packer_add(&packer, cut ? MAX(whole.length, split_size) : weight_of(&cutter, file));
+        if (cut ? cut_range(plan, whole, cut, error) : add_range(plan, whole, !joins, error))
             return -1;
     }
     return check_split_count(plan->splits.count, error);

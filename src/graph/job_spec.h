@@ -25,6 +25,10 @@
  * snapshot: text that names this state. The log keeps it. If a driver that starts again gives other
  * text, all work is done again, in as many tasks as before. */
 #define PARAM_MOMENT "faro.moment"
+/* Set by a follower, to the paths of two files. The first has all of the job's input, as
+ * planned_files. The second is the job's library, which is built already. */
+#define PARAM_GIVEN_INPUT "faro.given.input"
+#define PARAM_GIVEN_LIBRARY "faro.given.library"
 /* Starts the names of those that only grant access, such as a password. No hash has them. */
 #define PARAM_PRIVATE "faro.private."
 #define MAX_REDUCERS 100000

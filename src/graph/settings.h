@@ -51,6 +51,8 @@ struct settings {
     int64_t task_timeout; /* 0 for none */
     int64_t rank_timeout;
 
+    uint64_t series; /* on a server, jobs with the same one may share executors; 0 for none */
+
     bool resume, resumes_by_force, overwrites;
     bool launch_once;       /* ranks that were up and are lost are not started again */
     const char *checkpoint; /* absolute, or NULL */

@@ -44,7 +44,7 @@ void counters_free(struct counters *counters)
     *counters = (struct counters){0};
 }
 
-static bool counter_group_is_built_in(const char *group)
+bool counter_group_is_built_in(const char *group)
 {
     for (size_t i = 0; i < BUILT_IN_COUNTERS; i++)
         if (!strcmp(built_in[i].group, group))

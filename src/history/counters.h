@@ -63,6 +63,7 @@ int counters_decode(struct counters *counters, struct wire *from, struct error *
 json_t *counters_to_json(const struct counters *counters, bool with_zeros);
 int counters_from_json(struct counters *counters, json_t *groups, struct error *error);
 
+bool counter_group_is_built_in(const char *group);
 /* Whether a job has counted under that name. */
 bool counters_have(const struct counters *counters, const char *group, const char *name);
 

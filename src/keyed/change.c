@@ -213,6 +213,11 @@ static int edit_manifest(json_t *manifest, void *context, struct error *error)
         return 0;
     if (change->replaces)
         json_object_del(manifest, KV_STATES);
+    bool is_of_stranger = !change->is_of_follower && !change->compacts;
+    if (is_of_stranger && change->replaces)
+        json_object_del(manifest, KV_FOLLOWING);
+    if (is_of_stranger && kv_refuse_followed(manifest, change->table.directory, error))
+        return -1;
     int edited = change->edit ? change->edit(manifest, change->context, error) : 1;
     if (edited <= 0 || settle_schema(publishing, manifest, error))
         return edited ? -1 : 0;

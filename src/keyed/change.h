@@ -24,6 +24,7 @@ struct kv_change {
     uint64_t range_size; /* likewise */
     const uint64_t *visible_rows; /* for the history, if the layer also has states; or NULL */
     bool skips_sync;
+    bool is_of_follower;   /* who alone may change a table that has a job's totals */
     bool doubts_own_types; /* so all values are checked against the table's */
     /* Optional. It comes first in each attempt to publish, and may decline or fail the change. */
     manifest_edit *edit;

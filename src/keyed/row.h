@@ -13,8 +13,9 @@
 
 enum kv_space {
     KV_SPACE_OF_ROWS = 1,
-    KV_SPACE_OF_STATE,     /* what a following job needs to go on */
-    KV_SPACE_OF_ORDER = 4, /* the keys of the states, in the order of that job's comparator */
+    KV_SPACE_OF_STATE,  /* what a following job needs to go on */
+    KV_SPACE_OF_LEDGER, /* what it has consumed */
+    KV_SPACE_OF_ORDER,  /* the keys of the states, in the order of that job's comparator */
 };
 
 /* Bounds of all stored keys. */

@@ -200,6 +200,16 @@ bool kv_is_blank(const json_t *manifest, const struct kv_schema *schema)
     return is_blank;
 }
 
+int kv_refuse_followed(const json_t *manifest, const char *directory, struct error *error)
+{
+    return json_is_true(json_object_get(json_object_get(manifest, KV_FOLLOWING), "totals"))
+               ? error_permanent(error,
+                                 "%s has the totals of a job that follows its input, so nothing "
+                                 "else can change it; load it into another table to change a copy",
+                                 directory)
+               : 0;
+}
+
 uint64_t kv_table_range_size(const struct kv_table *table)
 {
     uint64_t size = (uint64_t)number_field(table->versions.manifest, "range_size");

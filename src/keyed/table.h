@@ -15,6 +15,8 @@
 #define KV_STATES "states"
 #define KV_DEFAULT_KEEP 10
 #define KV_OPEN_FILES 200
+/* The manifest's object that tells of a follower's latest batch. */
+#define KV_FOLLOWING "following"
 
 /* One version. It starts zeroed. Its holder frees it, also after an error, and does not move it. */
 struct kv_table {
@@ -52,6 +54,8 @@ void kv_table_close(struct kv_table *table);
 bool kv_is_blank(const json_t *manifest, const struct kv_schema *schema);
 /* Appends an object for each version that is kept, as 'faro kv history --json' prints them. */
 int kv_table_list_versions(const struct kv_table *table, json_t *list, struct error *error);
+/* For a writer other than its follower: refuses a table that has a following job's totals. */
+int kv_refuse_followed(const json_t *manifest, const char *directory, struct error *error);
 
 /* The size past which a range is split. */
 uint64_t kv_table_range_size(const struct kv_table *table);

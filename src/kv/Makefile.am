@@ -1,4 +1,5 @@
 libengine_la_SOURCES += \
+	src/kv/batch.c src/kv/batch.h \
 	src/kv/compact.c \
 	src/kv/continuing.c src/kv/continuing.h \
 	src/kv/converter.c src/kv/converter.h \

@@ -7,6 +7,7 @@
 #include "history/events.h"
 #include "history/json_text.h"
 #include "keyed/change.h"
+#include "kv/batch.h"
 #include "kv/continuing.h"
 #include "kv/parameters.h"
 
@@ -18,6 +19,7 @@ struct finishing {
     const struct output_request *request;
     struct versioning_job job;
     struct kv_change change;
+    struct kv_batch batch; /* if the job is a follower's */
     struct vfs_names parts;
     struct kv_layer files; /* a list of the parts', in the order of their tasks */
     struct error *error;
@@ -104,6 +106,31 @@ static int claim_parts(struct finishing *finishing, bool only_asks)
                                  "is as it was; --resume makes them again");
 }
 
+/* A follower's rows are one more file, which is merged with the parts' if they are small. */
+static int take_ledger(struct finishing *finishing)
+{
+    const char *path = params_get(finishing->request->params, PARAM_KV_BATCH);
+    struct kv_sorter *sorter = &finishing->change.sorter;
+    struct kv_layer *written = &sorter->writer.written;
+    bool failed =
+        path && (kv_batch_read(&finishing->batch, path, finishing->error) ||
+                 kv_batch_add_to(&finishing->batch, &finishing->change, finishing->error) ||
+                 kv_sorter_finish(sorter, finishing->error));
+    for (size_t i = 0; !failed && i < written->files.count; i++)
+        failed = kv_layer_take(&finishing->files, &written->files.items[i], finishing->error);
+    kv_layer_discard(written);
+    return failed ? -1 : 0;
+}
+
+static void remove_merged_ledger(const struct finishing *finishing)
+{
+    for (size_t i = 0; i < finishing->files.files.count; i++) {
+        const struct kv_file *file = &finishing->files.files.items[i];
+        if (file->path && !lies_in_part(finishing, file))
+            vfs_remove(file->path, &(struct error){0});
+    }
+}
+
 static int make_layer(struct finishing *finishing)
 {
     struct kv_change *change = &finishing->change;
@@ -113,9 +140,12 @@ static int make_layer(struct finishing *finishing)
     for (size_t i = 0; i < finishing->parts.list.count; i++)
         if (take_part(finishing, finishing->parts.list.items[i]))
             return -1;
-    int status =
-        kv_change_take_files(change, &finishing->files,
-                             kv_duplicates_asked(finishing->request->params), finishing->error);
+    int status = take_ledger(finishing)
+                     ? -1
+                     : kv_change_take_files(change, &finishing->files,
+                                            kv_duplicates_asked(finishing->request->params),
+                                            finishing->error);
+    remove_merged_ledger(finishing);
     bool has_claimed = false;
     for (size_t i = 0; i < change->layer.files.count; i++) {
         struct kv_file *file = &change->layer.files.items[i];
@@ -149,6 +179,8 @@ static int note_job(json_t *manifest, void *context, struct error *error)
 {
     struct finishing *finishing = context;
     int edited = manifest_note_job(manifest, &finishing->job, error);
+    if (edited > 0 && finishing->batch.record)
+        edited = kv_batch_edit_manifest(manifest, &finishing->batch, error);
     return edited > 0 && kv_note_continued(manifest, &finishing->change, finishing->request->params,
                                            finishing->output, error)
                ? -1
@@ -180,8 +212,10 @@ static int tell_of_version(const struct finishing *finishing)
 {
     const struct kv_change *change = &finishing->change;
     struct buffer *notes = finishing->request->notes;
-    buffer_printf(notes, "%cthis is version %" PRIu64 " of the table%c", REMARK_MARK,
-                  manifest_version_of_job(change->table.versions.manifest, &finishing->job), '\0');
+    if (!params_get(finishing->request->params, PARAM_KV_BATCH))
+        buffer_printf(notes, "%cthis is version %" PRIu64 " of the table%c", REMARK_MARK,
+                      manifest_version_of_job(change->table.versions.manifest, &finishing->job),
+                      '\0');
     buffer_append(notes, change->notes.data, change->notes.size);
     return notes->failed ? error_no_memory(finishing->error) : 0;
 }
@@ -206,6 +240,7 @@ int kv_finish_job(const char *output, const struct output_request *request, bool
         remove_old_work(table, output);
     }
     kv_change_free(&finishing.change);
+    kv_batch_free(&finishing.batch);
     kv_layer_free(&finishing.files);
     vfs_names_free(&finishing.parts);
     struct vfs_file *receipt = failed ? NULL : vfs_open(request->path, VFS_CREATE, error);

@@ -29,8 +29,12 @@ struct record_writer {
 static int check_table(const struct params *params, struct error *error)
 {
     struct kv_table table = {0};
+    bool is_of_stranger = !params_get(params, PARAM_KV_BATCH) &&
+                          !params_is_on(params, PARAM_REPLACES_VERSION) &&
+                          !params_is_on(params, PARAM_KV_WRITES_STORED);
     bool failed =
         kv_table_open_to_change(&table, params_get(params, PARAM_VERSIONED_OUTPUT), error) ||
+        (is_of_stranger && kv_refuse_followed(table.versions.manifest, table.directory, error)) ||
         kv_check_continuing(&table, params, error);
     error->bad_path = false;
     kv_table_close(&table);

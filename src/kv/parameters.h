@@ -22,6 +22,8 @@
 #define PARAM_KV_IS_HELD "faro.kv.version.held"
 /* The output's records bring their own columns, as kv/records.h has it. */
 #define PARAM_KV_WRITES_DESCRIBED "faro.kv.writes.described"
+/* From a follower: the path of a file with the kv_batch that is to be committed with the rows. */
+#define PARAM_KV_BATCH "faro.kv.batch"
 
 #define KV_MOST_KEPT 10000
 #define KV_LEAST_RANGE_SIZE (4 * KIB)

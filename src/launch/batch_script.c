@@ -50,8 +50,10 @@ static void append_directives(const struct batch_job *job, struct buffer *to)
 
 static void append_resume_options(const struct batch_job *job, struct buffer *to)
 {
-    buffer_printf(to, "max_requeues=10 time_is_up=0 resume=()\n"
-                      "((SLURM_RESTART_COUNT)) && resume=(--resume");
+    buffer_printf(to,
+                  "max_requeues=%d time_is_up=0 resume=()\n"
+                  "((SLURM_RESTART_COUNT)) && resume=(--resume",
+                  job->is_endless ? INT32_MAX : 10);
     if (job->checkpoint) {
         buffer_printf(to, " --checkpoint ");
         append_shell_word(to, job->checkpoint);

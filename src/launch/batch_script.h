@@ -11,6 +11,7 @@ struct batch_job {
     const char *recovery; /* for --recovery, or NULL */
     char *const *command;
     bool resumes;           /* the command is a job, which takes --resume */
+    bool is_endless;        /* so it is requeued any number of times */
     bool names_its_run;     /* by --run-id, so that a requeue is not taken for a new run */
     const char *checkpoint; /* to be given to it once it has been requeued, or NULL */
 };

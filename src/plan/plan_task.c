@@ -56,9 +56,27 @@ static int load_job(const struct job_request *request, const struct earlier_plan
     if ((kind && kind->attach && kind->attach(params, &loaded->attachment, &loaded->code, error)) ||
         refuse_shipped_output(&loaded->code, request->destination, error))
         return -1;
-    rebuild_as_at_first(request, earlier, &loaded->library);
+    const char *given = params_get(params, PARAM_GIVEN_LIBRARY);
+    if (!given)
+        rebuild_as_at_first(request, earlier, &loaded->library);
     loaded->added_debugging = !loaded->library.size && is_job_file(job) && !ends_with(job, ".so");
+    if (given && vfs_read_file(given, &loaded->library, error))
+        return -1;
     return job_library_open(job, params, &loaded->library, &loaded->job, error);
+}
+
+static int take_given_input(const struct params *params, struct planned_files *files,
+                            struct error *error)
+{
+    const char *given = params_get(params, PARAM_GIVEN_INPUT);
+    struct buffer list = {0};
+    if (!given)
+        return 0;
+    bool failed = vfs_read_file(given, &list, error) ||
+                  planned_files_decode(files, buffer_bytes(&list), error);
+    files->are_all = true;
+    buffer_free(&list);
+    return failed ? -1 : 0;
 }
 
 static int plan_request(const struct job_request *request, struct planning_host *host,
@@ -68,6 +86,7 @@ static int plan_request(const struct job_request *request, struct planning_host 
     struct earlier_plan earlier = {0};
     const struct dataset all_inputs = {.argument = FARO_ALL_INPUTS}, *datasets = &all_inputs;
     bool failed = earlier_plan_decode(&earlier, request->earlier, error) ||
+                  take_given_input(&request->params, &earlier.files, error) ||
                   load_job(request, &earlier, &loaded, error) ||
                   check_job_params(&loaded.job, request->job, &request->params, error) ||
                   explain_check_job(&loaded.job, &request->params, error);

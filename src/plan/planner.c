@@ -63,6 +63,19 @@ static bool goes_by_names(const faro_job *job, const struct params *params)
            !strcmp(job->input_format, input_format_default(DATA_TABLE)->name);
 }
 
+const struct input_format *choose_input_format(const faro_job *job, struct params *params,
+                                               struct error *error)
+{
+    bool is_by_names = goes_by_names(job, params);
+    if (set_default(params, PARAM_INPUT_FORMAT,
+                    job->input_format ? job->input_format : input_format_default(DATA_LINES)->name,
+                    error) ||
+        (job->record_size &&
+         set_default_number(params, PARAM_RECORD_SIZE, job->record_size, error)))
+        return NULL;
+    return is_by_names ? &table_input_format : map_input_format(job, params, error);
+}
+
 /* Without such files it keeps its own format, which is what stopped jobs have in their logs. */
 static int settle_format_by_names(struct planning *planning, struct error *error)
 {
@@ -104,14 +117,7 @@ static int plan_input(struct planning *planning, struct error *error)
     if (marked && set_default(params, PARAM_INPUT_FORMAT, marked->name, error))
         return -1;
     bool is_by_names = goes_by_names(job, params);
-    if (set_default(params, PARAM_INPUT_FORMAT,
-                    job->input_format ? job->input_format : input_format_default(DATA_LINES)->name,
-                    error) ||
-        (job->record_size &&
-         set_default_number(params, PARAM_RECORD_SIZE, job->record_size, error)))
-        return -1;
-    const struct input_format *format = planning->format =
-        is_by_names ? &table_input_format : map_input_format(job, params, error);
+    const struct input_format *format = planning->format = choose_input_format(job, params, error);
     if (!format)
         return -1;
     if (job->map_slab && format->kind != DATA_ARRAYS)

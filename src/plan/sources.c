@@ -238,9 +238,10 @@ void earlier_plan_encode(const struct job_state *logged, enum succession success
             continue;
         for (size_t i = 0; !starts_with(argument, REFERRED_KEY) && i < json_array_size(files);
              i++) {
-            struct file_stamp stamp = stamp_from_json(json_array_get(files, i));
-            planned_file_encode((uint32_t)strtoul(argument, NULL, 10),
-                                text_field(json_array_get(files, i), "path"), &stamp, to);
+            struct input_file file = {(char *)text_field(json_array_get(files, i), "path"),
+                                      .argument = (uint32_t)strtoul(argument, NULL, 10),
+                                      .stamp = stamp_from_json(json_array_get(files, i))};
+            planned_file_encode(&file, to);
         }
     }
 }

@@ -95,8 +95,9 @@ int server_call(struct server_call *call, struct error *error)
            stop_signals_seen() < 3) {
         connection.channel.fd = socket_connect(call->socket_path, error);
         bool connected = connection.channel.fd >= 0;
-        if (!connected && (error->permanent || call->tries_once ||
-                           (!connection.is_repeat && connection.silence >= patience)))
+        if (!connected &&
+            (error->permanent || call->tries_once ||
+             (!connection.is_repeat && (connection.silence >= patience || stop_signals_seen()))))
             return -1;
         int status = connected ? converse(&connection) : LOST;
         channel_close(&connection.channel);

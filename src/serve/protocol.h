@@ -24,6 +24,11 @@ enum serve_message {
     /* As REQUEST_LIST, for live pages. Each job also has its `launch`, `wrote_log`, more of its
      * `error`, and the `places` of its log: its work directory and its output, by json_path. */
     REQUEST_DETAILS,
+
+    /* For live pages: a follower's news, as a JSON object; and a request for
+     * the list of those objects, each with the seconds for which it has been `silent`. */
+    REQUEST_NOTE_FOLLOWER,
+    REQUEST_FOLLOWERS,
 };
 
 #endif

@@ -111,14 +111,31 @@ json_t *describe_jobs(const struct server *server, const struct entry *only, boo
     return jobs;
 }
 
-static void reply_with_jobs(struct server *server, struct client *client, const struct entry *only)
+json_t *describe_followers(const struct server *server)
 {
-    json_t *jobs = describe_jobs(server, only, client->wants_details);
-    char *text = json_dumps(jobs, 0);
+    json_t *followers = json_array();
+    for (const struct follower_note *note = server->followers;
+         note < server->followers + MAX_FOLLOWERS && note->news; note++) {
+        json_object_set_new(note->news, "silent",
+                            json_real((double)(now_of(server) - note->heard_at) / SECOND));
+        json_array_append(followers, note->news);
+    }
+    return followers;
+}
+
+/* Takes the list. */
+static void reply_with_list(struct server *server, struct client *client, json_t *list)
+{
+    char *text = json_dumps(list, 0);
     reply_text(client, stdout, text ? text : "");
     finish(server, client, text ? STATUS_SUCCEEDED : STATUS_FAILED);
     free(text);
-    json_decref(jobs);
+    json_decref(list);
+}
+
+static void reply_with_jobs(struct server *server, struct client *client, const struct entry *only)
+{
+    reply_with_list(server, client, describe_jobs(server, only, client->wants_details));
 }
 
 static void reply_with_ending(struct server *server, struct client *client,
@@ -262,13 +279,33 @@ static void take_question(struct server *server, struct client *client, unsigned
     }
 }
 
+/* Under cron, one follower after another has the same output. */
+static void note_follower(struct server *server, struct client *client, struct wire request)
+{
+    json_t *news = json_loadb(request.rest.data, request.rest.size, 0, NULL);
+    struct follower_note *place = server->followers;
+    for (struct follower_note *note = place; note < server->followers + MAX_FOLLOWERS; note++) {
+        bool fits = !note->news || json_equal(json_object_get(note->news, "output"),
+                                              json_object_get(news, "output"));
+        if (fits || note->heard_at < place->heard_at)
+            place = note;
+        if (fits)
+            break;
+    }
+    if (news) {
+        json_decref(place->news);
+        *place = (struct follower_note){now_of(server), news};
+    }
+    finish(server, client, news ? STATUS_SUCCEEDED : STATUS_USAGE);
+}
+
 static void take_request(struct server *server, struct client *client, unsigned type,
                          struct wire request)
 {
     struct error error;
     const char *protocol = wire_get_string(&request);
     if (request.failed || (type != REQUEST_SUBMIT && type != REQUEST_LIST && type != REQUEST_KILL &&
-                           type != REQUEST_DETAILS)) {
+                           (type < REQUEST_DETAILS || type > REQUEST_FOLLOWERS))) {
         error_set(&error, "the request is malformed");
         refuse(server, client, STATUS_USAGE, &error);
     } else if (strcmp(protocol, SERVE_PROTOCOL) != 0) {
@@ -276,6 +313,10 @@ static void take_request(struct server *server, struct client *client, unsigned 
         refuse(server, client, STATUS_FAILED, &error);
     } else if (type == REQUEST_SUBMIT) {
         take_submission(server, client, request);
+    } else if (type == REQUEST_NOTE_FOLLOWER) {
+        note_follower(server, client, request);
+    } else if (type == REQUEST_FOLLOWERS) {
+        reply_with_list(server, client, describe_followers(server));
     } else {
         take_question(server, client, type, wire_get(&request));
     }

@@ -249,7 +249,9 @@ static uint64_t family_of(const struct submission *submission)
     const struct job_kind *kind = job_kind_find(request->job, &request->params);
     if (kind && kind->keeps_executors)
         return hash_bytes(faro_text(kind->name));
-    return registry_find(request->job, 0) ? 0 : submission->token;
+    if (registry_find(request->job, 0))
+        return 0;
+    return submission->settings.series ? submission->settings.series : submission->token;
 }
 
 static void admit(struct server *server, struct entry *entry)
@@ -430,7 +432,8 @@ static bool advance(struct program *base, const struct pollfd *fds)
         clients_close(server);
         struct console *console = (struct console *)base->observer;
         if (console->bulletin)
-            bulletin_post(console, json_pack("{so}", "jobs", describe_jobs(server, NULL, true)));
+            bulletin_post(console, json_pack("{so so}", "jobs", describe_jobs(server, NULL, true),
+                                             "followers", describe_followers(server)));
         rank_end_program(base->rank, bare_ending(server->status, server->cause.message));
         return true;
     }
@@ -491,6 +494,8 @@ void server_destroy(struct program *base)
         return;
     for (size_t i = 0; i < server->ledger.entries.count; i++)
         free_running(server->ledger.entries.items[i]);
+    for (size_t i = 0; i < MAX_FOLLOWERS; i++)
+        json_decref(server->followers[i].news);
     ledger_free(&server->ledger);
     if (server->script >= 0)
         close(server->script);

@@ -10,6 +10,8 @@
 
 /* Further clients wait in the socket's backlog. */
 #define MAX_CLIENTS 400
+/* A further one takes the place of that which has been silent for longest. */
+#define MAX_FOLLOWERS 32
 
 struct client {
     struct channel channel; /* closed if the place is free */
@@ -36,6 +38,11 @@ struct running_job {
     int64_t told_at;        /* and when; or 0 */
 };
 
+struct follower_note {
+    int64_t heard_at;
+    json_t *news; /* NULL if the place is free */
+};
+
 struct server {
     struct program base;
     const char *path;
@@ -52,6 +59,7 @@ struct server {
     size_t client_count; /* past this, all places are free */
     uint64_t changes;    /* to the ledger, that the ranks were asked to confirm */
     uint64_t *confirmed; /* by each rank */
+    struct follower_note followers[MAX_FOLLOWERS];
 };
 
 /* Jobs: server.c. */
@@ -64,6 +72,7 @@ void server_end_job(struct server *server, struct entry *entry, enum job_stage s
 /* Clients: requests.c. */
 /* A list of one job, or with NULL of all, which the caller owns. */
 json_t *describe_jobs(const struct server *server, const struct entry *only, bool in_detail);
+json_t *describe_followers(const struct server *server);
 size_t clients_watch(const struct server *server, struct pollfd *fds);
 bool clients_listen(struct server *server, const struct pollfd *fds);
 /* Answers those whose wait is over, and lets go of those that are answered. */

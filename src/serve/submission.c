@@ -28,6 +28,7 @@ void submission_encode(const struct submission *submission, struct buffer *to)
     wire_put(to, settings->most_slots);
     wire_put(to, (uint64_t)settings->span_time);
     wire_put(to, (uint64_t)settings->task_timeout);
+    wire_put(to, settings->series);
     wire_put(to, settings->resume);
     wire_put(to, settings->resumes_by_force);
     wire_put(to, settings->overwrites);
@@ -85,6 +86,7 @@ int submission_decode(struct submission *submission, faro_bytes message, struct 
     settings->most_slots = wire_get(&from);
     settings->span_time = (int64_t)get_within(&from, 0, INT64_MAX);
     settings->task_timeout = (int64_t)get_within(&from, 0, INT64_MAX);
+    settings->series = wire_get(&from);
     settings->resume = wire_get(&from);
     settings->resumes_by_force = wire_get(&from);
     settings->overwrites = wire_get(&from);

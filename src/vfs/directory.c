@@ -1,4 +1,5 @@
 /* Operations on names, each handed to the path's backend. */
+#include "vfs/local.h"
 #include "vfs/path.h"
 
 #include <errno.h>
@@ -14,6 +15,17 @@ int vfs_stat(const char *path, struct vfs_status *status, struct error *error)
     struct place place;
     *status = (struct vfs_status){0};
     return CALL(place, path, stat, "access", status, error);
+}
+
+int vfs_stat_afresh(const char *path, struct vfs_status *status, int64_t *born_ns,
+                    struct error *error)
+{
+    uint64_t inode = 0;
+    *born_ns = vfs_scheme_of(path) == VFS_LOCAL ? local_ask_for_birth(path, &inode) : 0;
+    int result = vfs_stat(path, status, error);
+    if (status->inode != inode)
+        *born_ns = 0;
+    return result;
 }
 
 void vfs_refresh(const char *path)

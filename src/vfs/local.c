@@ -64,6 +64,16 @@ static int ask_server(int directory, const char *name)
     return statx(directory, name, AT_EMPTY_PATH | AT_STATX_FORCE_SYNC, STATX_BASIC_STATS, &ignored);
 }
 
+int64_t local_ask_for_birth(const char *path, uint64_t *inode)
+{
+    struct statx found;
+    if (statx(AT_FDCWD, path, AT_STATX_FORCE_SYNC, STATX_BASIC_STATS | STATX_BTIME, &found) ||
+        !(found.stx_mask & STATX_BTIME))
+        return 0;
+    *inode = found.stx_ino;
+    return nanoseconds_of((struct timespec){found.stx_btime.tv_sec, found.stx_btime.tv_nsec});
+}
+
 void local_refresh(const char *path)
 {
     char way[PATH_MAX];

@@ -70,6 +70,11 @@ void vfs_refresh(const char *path);
 
 /* A link that leads nowhere is an error, after which the status is that of the link itself. */
 int vfs_stat(const char *path, struct vfs_status *status, struct error *error);
+/* The same, but never from what an NFS client has cached of the file. It also gives the time at
+ * which the file was made, which tells it from an earlier one with its inode; or 0 if the file
+ * system does not say. */
+int vfs_stat_afresh(const char *path, struct vfs_status *status, int64_t *born_ns,
+                    struct error *error);
 /* False also if that cannot be told. */
 static inline bool vfs_exists(const char *path)
 {

@@ -18,7 +18,7 @@ static const char server_script[] = {
 /* ---- A server ---- */
 
 /* The caller owns the list. */
-static json_t *ask_for_jobs(const struct web_site *site, enum serve_message request,
+static json_t *ask_for_list(const struct web_site *site, enum serve_message request,
                             struct error *error)
 {
     struct console console = {0};
@@ -44,7 +44,7 @@ static unsigned list_jobs(const struct routes *routes, enum serve_message reques
                   text_field(routes->news, "error"));
         return GONE;
     }
-    return *jobs || (*jobs = ask_for_jobs(routes->site, request, error)) ? OK : UNAVAILABLE;
+    return *jobs || (*jobs = ask_for_list(routes->site, request, error)) ? OK : UNAVAILABLE;
 }
 
 static unsigned show_server(const struct routes *routes, struct buffer *data, struct page *page,
@@ -63,10 +63,13 @@ static unsigned show_server(const struct routes *routes, struct buffer *data, st
                               json_pack("{so sf sf}", "name", json_text(queue->name), "share",
                                         queue->share, "limit", queue->max_percent));
     }
-    json_t *server =
-        json_pack("{so ss so so sb ss}", "socket", json_text(site->socket), "scheduler",
-                  site->scheduler, "queues", queues, "jobs", jobs, "isFinal",
-                  record_has_ending(routes->news), "cause", text_field(routes->news, "error"));
+    json_t *followers = record_has_ending(routes->news)
+                            ? json_incref(json_object_get(routes->news, "followers"))
+                            : ask_for_list(site, REQUEST_FOLLOWERS, &(struct error){0});
+    json_t *server = json_pack("{so ss so so so* sb ss}", "socket", json_text(site->socket),
+                               "scheduler", site->scheduler, "queues", queues, "jobs", jobs,
+                               "followers", followers, "isFinal", record_has_ending(routes->news),
+                               "cause", text_field(routes->news, "error"));
     json_append(data, server);
     json_decref(server);
     return OK;

@@ -2,6 +2,7 @@
 
 #include "api/registry.h"
 #include "base/hash.h"
+#include "cli/following.h"
 #include "cli/help.h"
 #include "cli/live_pages.h"
 #include "cli/pipes/inputs.h"
@@ -55,11 +56,13 @@ static int run_on_files(const struct invocation *invocation, struct run_options 
         return run_script(invocation, options);
     if (argument_is_given(options->arguments, "--replay"))
         return run_replay(invocation, options);
-    if (invocation->submission)
+    if (invocation->submission && !options->follows)
         return submit_job(invocation->submission, options);
-    if (invocation->is_users_program && !invocation->placement.ranks &&
+    if (invocation->is_users_program && (!invocation->placement.ranks || options->follows) &&
         !is_job_file(settings->request.job))
         settings->request.program = hash_of_this_program();
+    if (options->follows)
+        return run_follower(invocation, options);
     struct secrets secrets = {0};
     struct program program = {.secrets = &secrets};
     struct error error;
@@ -76,7 +79,9 @@ int run_job(const struct invocation *invocation, struct run_options *options)
     struct piped_inputs piped = {0};
     struct error error;
     int status = STATUS_FAILED;
-    if (piped_inputs_check(invocation, options, &error))
+    if ((options->follows && refuse_piped_inputs(&options->settings.request,
+                                                 "--follow must be able to read again", &error)) ||
+        piped_inputs_check(invocation, options, &error))
         status = refuse_usage(&error);
     else if (!leaves_input_to_preparer(options) &&
              piped_inputs_save(&piped, invocation, options, &error))

@@ -198,8 +198,9 @@ static int examine_command(struct sbatch *sbatch, struct error *error)
     if (!status)
         status = refuse_piped_inputs(&settings->request, "a batch job starts later, and elsewhere",
                                      error);
+    sbatch->job.is_endless = options.follows && !*argument_text(&arguments, "--follow");
     /* A job whose maps take longer than the time limit would otherwise never get past them. */
-    if (!status && !settings->checkpoint) {
+    if (!status && !settings->checkpoint && !options.follows) {
         buffer_printf(&sbatch->checkpoint,
                       is_python_script(settings->request.job) ? "%s" : "%s/.faro",
                       options.destination ? options.output : settings->output_as_typed);

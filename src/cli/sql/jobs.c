@@ -1,8 +1,8 @@
 #include "cli/sql/jobs.h"
 
-#include "base/clock.h"
 #include "base/stop_signals.h"
 #include "cli/invocation.h"
+#include "cli/job_events.h"
 #include "cli/sql/rows.h"
 #include "commit/commit.h"
 #include "commit/destination.h"
@@ -14,22 +14,15 @@
 
 #include <ctype.h>
 
-/* A quick job shows no progress. */
-#define FIRST_BAR (300 * MILLISECOND)
-#define FIRST_LINE (5 * SECOND)
-
 const char *const printing_words[] = {"--output-format=raw", "-D" SQL_PRINTS "=true", NULL};
 
 /* ---- Following a job ---- */
 
 struct follower {
-    struct console events; /* first, so that it leads back here; it gets the server's lines */
+    struct job_events events;
     struct console shown;
     struct sql_client *client;
     const struct job_order *order;
-    int64_t began;
-    json_t *ending;
-    struct buffer refusal;
 };
 
 static void tell_python(json_t *event)
@@ -55,22 +48,6 @@ void client_say(const struct sql_client *client, const char *text)
     json_decref(event);
 }
 
-static void show_progress(struct follower *follower, const json_t *event)
-{
-    struct job_progress progress = {(uint32_t)number_field(event, "step"),
-                                    (uint32_t)number_field(event, "stages"),
-                                    {real_field(event, "map"), real_field(event, "reduce")},
-                                    clock_now() - follower->began,
-                                    number_field(event, "retries"),
-                                    .waits_for =
-                                        json_string_value(json_object_get(event, "waits_for")),
-                                    .label = json_string_value(json_object_get(event, "label"))};
-    if (follower->shown.columns
-            ? progress.elapsed >= FIRST_BAR
-            : progress.elapsed >= FIRST_LINE && follower->order->role != JOB_FOR_CLIENT)
-        follower->shown.observer.progress(&follower->shown.observer, &progress);
-}
-
 /* Each fault is given to one job after another, until it has struck. */
 static void note_fault(struct sql_client *client, const char *notice, bool has_failed_attempts)
 {
@@ -84,37 +61,12 @@ static void note_fault(struct sql_client *client, const char *notice, bool has_f
     }
 }
 
-static void take_event(struct follower *follower, json_t *event)
+static bool intercept(void *client, json_t *event)
 {
-    struct observer *shown = &follower->shown.observer;
-    const char *kind = text_field(event, "event"), *text = text_field(event, "text");
-    note_fault(follower->client, text, false);
-    if (!strcmp(kind, "ended")) {
-        json_decref(follower->ending);
-        follower->ending = json_incref(event);
-    } else if (python_result(follower->client)) {
+    note_fault(client, text_field(event, "text"), false);
+    if (python_result(client))
         tell_python(event);
-    } else if (!strcmp(kind, "progress")) {
-        show_progress(follower, event);
-    } else if (!strcmp(kind, "printed")) {
-        shown->printed(shown, json_string_value(json_object_get(event, "source")), text);
-    } else {
-        (strcmp(kind, "notice") ? shown->warning : shown->notice)(shown, text);
-    }
-}
-
-static void take_lines(struct console *console, FILE *stream, const char *text)
-{
-    (void)stream;
-    struct follower *follower = (struct follower *)console;
-    for (faro_bytes rest = faro_text(text), line; faro_next_line(&rest, &line);) {
-        json_t *event = json_loadb(line.data, line.size, 0, NULL);
-        if (event)
-            take_event(follower, event);
-        else
-            buffer_printf(&follower->refusal, "%.*s", (int)line.size, line.data);
-        json_decref(event);
-    }
+    return python_result(client);
 }
 
 static int64_t counter_of(const json_t *summary, const char *name)
@@ -147,12 +99,12 @@ static void report(const struct follower *follower)
 {
     struct sql_client *client = follower->client;
     const struct run_options *options = &client->request->job.options;
-    json_t *summary = json_object_get(follower->ending, "summary");
+    json_t *summary = follower->events.summary;
     json_t *notes = json_object_get(summary, "notes"),
            *skipped = json_object_get(summary, "skipped");
     if (follower->order->role >= JOB_FOR_COPY && !options->quiet && !options->json &&
         !python_result(client) && !client->request->is_prompt) {
-        fputs(text_field(follower->ending, "text"), stderr);
+        fputs(text_field(follower->events.ending, "text"), stderr);
         return;
     }
     for (size_t i = 0; i < json_array_size(skipped); i++) {
@@ -168,11 +120,10 @@ static void report(const struct follower *follower)
         client_say(client, json_string_value(json_array_get(notes, i)));
 }
 
-static int conclude(struct follower *follower, int status, int64_t *rows, struct error *error)
+static int conclude(struct follower *follower, int status, int64_t *rows)
 {
     struct sql_client *client = follower->client;
-    json_t *summary = json_object_get(follower->ending, "summary");
-    const char *refusal = buffer_text(&follower->refusal);
+    json_t *summary = follower->events.summary;
     if (follower->shown.bar_shown)
         console_relay(&follower->shown, "");
     note_fault(client, "",
@@ -182,13 +133,8 @@ static int conclude(struct follower *follower, int status, int64_t *rows, struct
         print_versioned(summary);
         client->has_reported = true;
     }
-    if (status < 0)
-        return -1;
     if (status)
-        return error_set(error, "%s",
-                         summary
-                             ? text_field(summary, "error")
-                             : refusal + (starts_with(refusal, "faro: ") ? strlen("faro: ") : 0));
+        return -1;
     report(follower);
     int64_t reduced = counter_of(summary, "REDUCE_OUTPUT_RECORDS");
     if (rows)
@@ -232,7 +178,6 @@ static int compose(struct sql_client *client, const struct job_order *order, boo
     add_own_words(client, order, resumes, &job->words);
     if (order->role == JOB_FOR_COPY)
         sql_job_choose_format(job, order->output, order->format, order->partitioning->list.count);
-    job->options.tells_events = true;
     bool failed = (order->partitioning && sql_job_partition(job, order->partitioning, error)) ||
                   (order->role == JOB_FOR_OUTPUT ? sql_job_for_output(job, arguments, error)
                                                  : sql_job_compose(job, order->output, error)) ||
@@ -250,17 +195,18 @@ static int run_once(struct sql_client *client, const struct job_order *order, bo
                                           .json = options->json,
                                           .columns = client->error_width},
                                 .client = client,
-                                .order = order,
-                                .began = clock_now()};
+                                .order = order};
     console_init(&follower.shown);
-    follower.events.write = take_lines;
+    follower.events = (struct job_events){.shown = &follower.shown,
+                                          .logs_progress = order->role != JOB_FOR_CLIENT,
+                                          .intercept = intercept,
+                                          .context = client};
     bool failed =
         (client->was_stopped = stop_signals_seen()) ||
         compose(client, order, resumes, &job, error) ||
-        conclude(&follower, follow_job(&client->submit, &job.options, &follower.events, error),
-                 rows, error);
-    json_decref(follower.ending);
-    buffer_free(&follower.refusal);
+        conclude(&follower, job_events_run(&follower.events, &client->submit, &job.options, error),
+                 rows);
+    job_events_free(&follower.events);
     sql_job_free(&job);
     return failed ? -1 : 0;
 }

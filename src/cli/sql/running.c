@@ -18,7 +18,6 @@
 #include "report/summary.h"
 #include "sql/job.h"
 #include "sql/tokens.h"
-#include "store/client/external.h"
 #include "vfs/vfs.h"
 
 #include <inttypes.h>
@@ -275,9 +274,8 @@ static int reach_store(const struct sql_client *client, struct external_client *
     bool has_warehouse = vfs_scheme_of(request->warehouse) == VFS_STORE;
     if (!has_warehouse && !script_writes_to_store(request))
         return 0;
-    if (!(store->socket_path = store_socket_of_server(client->submit.socket)))
-        return error_no_memory(error);
-    return external_client_connect(store, request->job.options.settings.store.defaults, error)
+    return enter_store_of_server(store, client->submit.socket,
+                                 request->job.options.settings.store.defaults, error)
                ? error_set(error,
                            "%s%s is in the store, and the ranks have none; give them --store DIR, "
                            "or set FARO_STORE",
@@ -306,11 +304,7 @@ static int run_client(struct sql_client *client)
     params_free(&client->settings);
     column_list_free(&client->last_columns);
     buffer_free(&client->workspace.directory);
-    if (store.client.channel.fd >= 0) {
-        store_client_close(&store.client);
-        store_client_use(NULL);
-    }
-    free((char *)store.socket_path);
+    leave_store_of_server(&store);
     return status;
 }
 

@@ -126,9 +126,23 @@ static struct reader *open_fixed(const struct input_range *range, const struct p
     return &reader->base;
 }
 
+static int measure_fixed(const struct growing_file *file, struct growth *growth,
+                         struct error *error)
+{
+    uint64_t record_size;
+    if (get_record_size(file->params, &record_size, error))
+        return -1;
+    *growth = (struct growth){file->consumed,
+                              file->size - (file->is_finished ? 0 : file->size % record_size),
+                              .waits_since = "its last record is not whole"};
+    return 0;
+}
+
 const struct input_format fixed_input_format = {
     .name = "fixed",
     .kind = DATA_BYTES,
     .plan = plan_fixed,
     .open = open_fixed,
+    .measure = measure_fixed,
+    .has_zeros = true,
 };

@@ -163,6 +163,7 @@ const struct input_format csv_input_format = {
     .plan = plan_tables,
     .open = open_csv,
     .name_columns = name_columns,
+    .measure = measure_csv,
 };
 
 const struct input_format tsv_input_format = {
@@ -172,4 +173,5 @@ const struct input_format tsv_input_format = {
     .plan = plan_tables,
     .open = open_tsv,
     .name_columns = name_columns,
+    .measure = measure_tsv,
 };

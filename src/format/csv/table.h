@@ -134,6 +134,10 @@ int table_reader_next(struct table_reader *reader, faro_bytes *text, struct erro
 int table_expect_columns(struct table_reader *reader, size_t count, struct error *error);
 void table_reader_close(struct table_reader *reader);
 
+/* The two formats' .measure. */
+int measure_csv(const struct growing_file *file, struct growth *growth, struct error *error);
+int measure_tsv(const struct growing_file *file, struct growth *growth, struct error *error);
+
 /* A reader's next and read_columns. */
 int table_next_batch(struct reader *base, struct batch *batch, struct error *error);
 int table_read_columns(struct reader *base, const struct column_request *request,

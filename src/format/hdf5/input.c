@@ -5,6 +5,7 @@
 #include "format/hdf5/arrays.h"
 #include "format/hdf5/parts.h"
 #include "hdf5/aligned.h"
+#include "hdf5/file.h"
 #include "hdf5/wholes.h"
 
 #include <assert.h>
@@ -258,10 +259,24 @@ static struct reader *open_hdf5(const struct input_range *range, const struct pa
     return &reader->base;
 }
 
+/* The library refuses a file that is cut short, or that says it is being written. */
+static int check_is_complete(const char *path, struct vfs_file *file, const struct params *params,
+                             struct error *error)
+{
+    (void)file, (void)params;
+    /* That is for the job to report. */
+    if (hdf5_load(error))
+        return 0;
+    hid_t opened = hdf5_open(path, error);
+    hdf5_close(opened);
+    return opened < 0 ? -1 : 0;
+}
+
 const struct input_format hdf5_input_format = {
     .name = "hdf5",
     .kind = DATA_ARRAYS,
     .revision = 1,
     .plan = hdf5_plan,
     .open = open_hdf5,
+    .check_is_complete = check_is_complete,
 };

@@ -165,4 +165,5 @@ const struct input_format jsonl_input_format = {
     .plan = plan_jsonl,
     .open = jsonl_open,
     .name_columns = name_columns,
+    .measure = measure_single_records,
 };

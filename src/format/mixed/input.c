@@ -66,4 +66,5 @@ const struct input_format table_input_format = {
     .plan = plan_tables,
     .open = open_table,
     .name_columns = name_columns,
+    .format_of = format_of,
 };

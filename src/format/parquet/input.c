@@ -22,7 +22,7 @@ int parquet_fit_splits(struct input_plan *plan, bool (*is_parquet)(const char *p
         if (is_parquet && !is_parquet(file->path))
             continue;
         file->has_fixed_cuts = true;
-        plan->assumed_growth += (ASSUMED_EXPANSION - 1) * file->size;
+        plan->assumed_growth += (ASSUMED_EXPANSION - 1) * (file->size - file->start);
         if (!duck.connection)
             status = duck_open(&duck, error);
         if (!status && next - first > 1)
@@ -71,4 +71,5 @@ const struct input_format parquet_input_format = {
     .plan = plan_parquet,
     .open = parquet_open,
     .name_columns = name_columns,
+    .check_is_complete = check_is_parquet,
 };

@@ -39,12 +39,12 @@ static int find_record_after(struct line_count *count, uint64_t offset, uint64_t
     return 0;
 }
 
-/* The ranges tile the file. Any that no record starts in are left empty. */
+/* The ranges tile the file from a record on. Any that no record starts in are left empty. */
 static int align_ranges(struct input_range *ranges, size_t range_count, struct line_count count,
                         const struct params *params, struct error *error)
 {
     uint64_t size = ranges[range_count - 1].start + ranges[range_count - 1].length;
-    struct input_range whole = {ranges->path, 0, size};
+    struct input_range whole = {ranges->path, ranges->start, size - ranges->start};
     count.reader = open_text_as(&whole, SINGLE_SHAPE, params, error);
     if (!count.reader)
         return -1;
@@ -73,7 +73,7 @@ int align_splits_to_lines(struct input_plan *plan, uint64_t lines, const struct 
     count.enough = MIN(wanted, UINT64_MAX / lines) * lines;
     struct input_range *ranges = plan->ranges.items;
     for (size_t first = 0, end; first < plan->ranges.count; first = end) {
-        for (end = first + 1; end < plan->ranges.count && ranges[end].start;)
+        for (end = first + 1; end < plan->ranges.count && ranges[end].path == ranges[first].path;)
             end++;
         if (end - first > 1 && align_ranges(ranges + first, end - first, count, params, error))
             return -1;

@@ -38,8 +38,6 @@ static int check_shape(const struct text_shape *shape, const struct params *para
                : 0;
 }
 
-static int file_starts_as_fastq(const char *path, const struct params *params, struct error *error);
-
 /* Only a file that is cut is read differently from before. */
 static int revise_for_unnamed_fastq(struct input_plan *plan, const struct params *params,
                                     struct error *error)
@@ -225,15 +223,14 @@ static struct text_reader *open_shaped(const struct input_range *range, struct t
 }
 
 /* A compressed file goes by its name alone, since each map would decode its first block. */
-static bool may_show_shape(const char *path, const struct params *params)
+bool may_show_shape(const char *path, const struct params *params)
 {
     const struct codec *codec;
     return !params_get(params, PARAM_RECORD_LINES) && !params_get(params, PARAM_DELIMITER) &&
            !codec_for_input(path, params, &codec, &(struct error){0}) && !codec;
 }
 
-/* 1, 0 or -1. */
-static int file_starts_as_fastq(const char *path, const struct params *params, struct error *error)
+int file_starts_as_fastq(const char *path, const struct params *params, struct error *error)
 {
     struct input_range top = {path, 0, 1};
     if (!may_show_shape(path, params))
@@ -286,4 +283,5 @@ const struct input_format text_input_format = {
     .kind = DATA_LINES,
     .plan = plan_by_names,
     .open = open_text,
+    .measure = measure_text,
 };

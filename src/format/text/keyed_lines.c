@@ -90,6 +90,7 @@ const struct input_format key_value_input_format = {
     .kind = DATA_PAIRS,
     .plan = plan_key_value,
     .open = open_key_value,
+    .measure = measure_single_records,
 };
 
 /* ---- nline. A range owns the lines that start inside it. ---- */

@@ -53,6 +53,9 @@ int seek_first_line(struct text_reader *reader, struct error *error);
 int seek_first_delimited(struct text_reader *reader, struct error *error);
 /* For a reader at a file's start: whether its first lines can hardly be anything but FASTQ. */
 bool starts_as_fastq(struct text_reader *reader);
+/* The same for a file, if that may show its shape so. 1, 0 or -1. */
+int file_starts_as_fastq(const char *path, const struct params *params, struct error *error);
+bool may_show_shape(const char *path, const struct params *params);
 /* From the range's first line. */
 int seek_first_fastq_record(struct text_reader *reader, struct error *error);
 

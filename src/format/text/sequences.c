@@ -231,6 +231,7 @@ const struct input_format fastq_input_format = {
     .kind = DATA_PAIRS,
     .plan = plan_fastq,
     .open = open_fastq,
+    .measure = measure_fastq,
 };
 
 const struct input_format fasta_input_format = {
@@ -238,4 +239,5 @@ const struct input_format fasta_input_format = {
     .kind = DATA_PAIRS,
     .plan = plan_fasta,
     .open = open_fasta,
+    .measure = measure_fasta,
 };

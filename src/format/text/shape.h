@@ -40,4 +40,11 @@ int plan_text(const struct input_request *request, const struct text_shape *shap
 int align_splits_to_lines(struct input_plan *plan, uint64_t lines, const struct params *params,
                           struct error *error);
 
+/* These are formats' .measure. For the first, each file has its own shape. */
+int measure_text(const struct growing_file *file, struct growth *growth, struct error *error);
+int measure_single_records(const struct growing_file *file, struct growth *growth,
+                           struct error *error);
+int measure_fastq(const struct growing_file *file, struct growth *growth, struct error *error);
+int measure_fasta(const struct growing_file *file, struct growth *growth, struct error *error);
+
 #endif

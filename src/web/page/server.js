@@ -1,6 +1,23 @@
 // A server's queues and jobs. routes.c writes the data.
 
-views.server = ({socket, scheduler, queues, jobs, isFinal, cause}) => {
+// A follower says nothing while a batch runs, and what waits grows older meanwhile.
+function followersCard(followers, isFinal) {
+  const statusOf = follower => (isFinal && isOpen(follower) ? {status: "stopped"} : follower);
+  const ageOf = ({following, silent, status}) => following.waiting_seconds + (status === "running" ? silent : 0);
+  return card("Following", table([
+    ["Job", follower => follower.name],
+    ["Status", follower => statusBadge(statusOf(follower))],
+    ["#Batches", follower => formatCount(follower.following.batches)],
+    ["#Consumed", follower => formatSize(follower.following.consumed_bytes)],
+    ["#Waiting", follower => formatSize(follower.following.waiting_bytes)],
+    ["#For up to", follower => (follower.following.waiting_bytes ? formatDuration(ageOf(follower) * 1e6) : "–")],
+    ["#Last heard", follower => `${formatDuration(follower.silent * 1e6)} ago`],
+    ["Output", follower => [follower.output, follower.following.held.map(({path, bytes, reason}) =>
+      note(`${formatSize(bytes)} of ${path}: ${reason}`))]],
+  ], followers));
+}
+
+views.server = ({socket, scheduler, queues, jobs, followers = [], isFinal, cause}) => {
   const having = (status, among = jobs) => among.filter(job => job.status === status);
   const inQueue = queue => jobs.filter(job => job.queue === queue.name);
   const slotsOf = among => sum(among, job => job.slots);
@@ -11,6 +28,7 @@ views.server = ({socket, scheduler, queues, jobs, isFinal, cause}) => {
   return [
     el("header", {}, el("h1", {}, "Server"), note(`${socket} · ${scheduler} scheduler`),
       isFinal && el("p", {id: "notice"}, "The server has ended", cause ? `: ${cause}` : ".")),
+    followers.length > 0 && followersCard(followers, isFinal),
     tiles([
       ["Slots in use", formatCount(slotsOf(jobs))],
       ...["Running", "Queued", "Succeeded", "Failed", "Killed", "Stopped"]

@@ -1,0 +1,516 @@
+#include "follow/matching.h"
+
+#include "follow/names.h"
+
+/* gzip keeps a file's time, on some file systems only to the second. */
+#define TIME_TOLERANCE_NS (2 * SECOND * 1000)
+
+/* ---- Indexes ---- */
+
+struct key {
+    faro_bytes name;
+    uint64_t number;
+    size_t item;
+};
+
+struct index {
+    ARRAY(struct key) keys;
+    bool failed;
+};
+
+static int compare_keys(const struct key *a, const struct key *b)
+{
+    return a->number != b->number ? (a->number < b->number ? -1 : 1)
+                                  : bytes_compare(a->name, b->name);
+}
+
+static int order_keys(const void *left, const void *right)
+{
+    const struct key *a = left, *b = right;
+    int order = compare_keys(a, b);
+    return order ? order : (a->item > b->item) - (a->item < b->item);
+}
+
+static void index_add(struct index *index, faro_bytes name, uint64_t number, size_t item)
+{
+    index->failed |= !ARRAY_PUSH(&index->keys, (struct key){name, number, item});
+}
+
+static void index_sort(struct index *index)
+{
+    if (index->keys.count)
+        qsort(index->keys.items, index->keys.count, sizeof(struct key), order_keys);
+}
+
+/* The items of one key, in their order. */
+struct found {
+    const struct key *keys;
+    size_t count;
+};
+
+static struct found index_find(const struct index *index, faro_bytes name, uint64_t number)
+{
+    struct key wanted = {name, .number = number};
+    size_t low = 0, count = 0;
+    for (size_t high = index->keys.count; low < high;) {
+        size_t middle = (low + high) / 2;
+        if (compare_keys(&index->keys.items[middle], &wanted) < 0)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    while (low + count < index->keys.count &&
+           !compare_keys(&index->keys.items[low + count], &wanted))
+        count++;
+    return (struct found){count ? &index->keys.items[low] : NULL, count};
+}
+
+/* An entry goes by several names, none with a codec's extension. */
+enum { BY_PATH, BY_FIRST_PATH, BY_UNNUMBERED_PATH };
+
+struct matcher {
+    const struct listing_to_match *listing;
+    struct match *matches;
+    struct fate *fates;
+    bool *is_repeated; /* for each file */
+    struct index inodes, file_names, entry_names;
+    struct error *error;
+};
+
+static struct match *match_of(const struct matcher *matcher, const struct sighting *file)
+{
+    return &matcher->matches[file - matcher->listing->files];
+}
+
+static struct fate *fate_of(const struct matcher *matcher, const struct ledger_entry *entry)
+{
+    return &matcher->fates[entry - matcher->listing->entries];
+}
+
+static bool is_free(const struct matcher *matcher, const struct sighting *file)
+{
+    return !match_of(matcher, file)->role && !matcher->is_repeated[file - matcher->listing->files];
+}
+
+static bool is_orphan(const struct matcher *matcher, const struct ledger_entry *entry)
+{
+    return consumed_of(entry) && !fate_of(matcher, entry)->file;
+}
+
+/* From the latest entry of a key to the earliest. */
+static struct ledger_entry *next_entry(const struct matcher *matcher, struct found *found)
+{
+    return found->count ? &matcher->listing->entries[found->keys[--found->count].item] : NULL;
+}
+
+static const struct sighting *next_file(const struct matcher *matcher, struct found *found)
+{
+    return found->count ? &matcher->listing->files[found->keys[--found->count].item] : NULL;
+}
+
+static int compare(const struct matcher *matcher, const struct sighting *file,
+                   const struct ledger_entry *entry, struct likeness *likeness)
+{
+    const struct listing_to_match *listing = matcher->listing;
+    return listing->compare(listing->context, file, entry, likeness, matcher->error);
+}
+
+static void join(const struct matcher *matcher, const struct sighting *file,
+                 struct ledger_entry *entry, enum remark remark)
+{
+    *match_of(matcher, file) = (struct match){ROLE_CONTINUES, remark, entry, .other = entry};
+    fate_of(matcher, entry)->file = file;
+}
+
+/* ---- By inode ---- */
+
+static int merit_of_name(const struct sighting *file)
+{
+    return 2 * file->is_input + !file->is_link;
+}
+
+/* A file counts once, whatever links and patterns lead to it. */
+static void mark_repeated_names(struct matcher *matcher)
+{
+    const struct sighting *files = matcher->listing->files;
+    const struct key *keys = matcher->inodes.keys.items;
+    for (size_t i = 1; i < matcher->inodes.keys.count; i++) {
+        for (size_t j = i; j-- > 0 && keys[j].number == keys[i].number;) {
+            size_t earlier = keys[j].item, later = keys[i].item;
+            if (matcher->is_repeated[earlier] || files[earlier].device != files[later].device)
+                continue;
+            bool is_better = merit_of_name(&files[later]) > merit_of_name(&files[earlier]);
+            matcher->is_repeated[is_better ? earlier : later] = true;
+            break;
+        }
+    }
+}
+
+static bool knows_births(const struct file_facts *a, const struct file_facts *b)
+{
+    return a->born_ns && b->born_ns;
+}
+
+/* A rename keeps a file's time, so without births, that is all which tells a reused inode. */
+static bool may_be_same_file(const struct sighting *file, const struct ledger_entry *entry)
+{
+    const struct file_facts *now = &file->facts, *then = &entry->facts;
+    if (!file->is_input && !strcmp(file->path, entry->first_path))
+        return false;
+    return knows_births(now, then) ? now->born_ns == then->born_ns
+                                   : !strcmp(file->path, entry->path) || now->size != then->size ||
+                                         now->modified_ns == then->modified_ns;
+}
+
+static const struct sighting *find_by_inode(const struct matcher *matcher,
+                                            const struct ledger_entry *entry)
+{
+    struct found found = index_find(&matcher->inodes, FARO_EMPTY, entry->facts.inode);
+    const struct sighting *best = NULL;
+    for (const struct sighting *file; (file = next_file(matcher, &found));)
+        if (is_free(matcher, file) && may_be_same_file(file, entry) &&
+            (!best || !strcmp(file->path, entry->path)))
+            best = file;
+    return best;
+}
+
+/* Whether rotation would give the file such a name, and in which way. */
+static bool is_rotated_name(const char *path, const char *earlier, bool *has_insertion)
+{
+    struct earlier_names names;
+    for (earlier_names_begin(&names, path); earlier_names_next(&names);) {
+        *has_insertion = names.had_insertion;
+        if (bytes_equal(names.name, plain_name(earlier)))
+            return true;
+    }
+    return false;
+}
+
+static bool is_surely_same(const struct sighting *file, const struct ledger_entry *entry)
+{
+    bool ignored;
+    return !strcmp(file->path, entry->path) || knows_births(&file->facts, &entry->facts) ||
+           have_same_content(&file->facts, &entry->facts) ||
+           is_rotated_name(file->path, entry->first_path, &ignored);
+}
+
+static int match_by_inode(const struct matcher *matcher, struct ledger_entry *entry)
+{
+    const struct sighting *file = find_by_inode(matcher, entry);
+    if (!file)
+        return 0;
+    struct likeness likeness = {.has_all = !entry->gone_at &&
+                                           have_same_content(&file->facts, &entry->facts) &&
+                                           file->facts.changed_ns == entry->facts.changed_ns};
+    if (!likeness.has_all && compare(matcher, file, entry, &likeness))
+        return -1;
+    if (likeness.has_all)
+        join(matcher, file, entry, is_surely_same(file, entry) ? NO_REMARK : SEEMS_RENAMED);
+    else
+        fate_of(matcher, entry)->is_truncated = true;
+    return 0;
+}
+
+/* ---- By a rotated name ---- */
+
+/* 1 if the file has got its role, 0 if not, or -1. */
+static int try_as_copy(const struct matcher *matcher, const struct sighting *file,
+                       struct ledger_entry *entry)
+{
+    bool is_truncated = entry->was_truncated || fate_of(matcher, entry)->is_truncated;
+    bool is_older = file->facts.modified_ns + TIME_TOLERANCE_NS < entry->facts.modified_ns;
+    struct likeness likeness;
+    if (!is_orphan(matcher, entry) || !strcmp(file->path, entry->path) ||
+        (is_older && !is_truncated))
+        return 0;
+    if (compare(matcher, file, entry, &likeness))
+        return -1;
+    if (likeness.has_all && !is_older)
+        join(matcher, file, entry, IS_ROTATED_COPY);
+    else if (likeness.is_part && is_truncated)
+        *match_of(matcher, file) = (struct match){ROLE_IS_COUNTED, IS_ROTATED_COPY, .other = entry};
+    return match_of(matcher, file)->role != ROLE_NONE;
+}
+
+static int try_entries_named(const struct matcher *matcher, const struct sighting *file,
+                             faro_bytes name, uint64_t kind)
+{
+    struct found found = index_find(&matcher->entry_names, name, kind);
+    int status = 0;
+    for (struct ledger_entry *entry; !status && (entry = next_entry(matcher, &found));)
+        status = try_as_copy(matcher, file, entry);
+    return status;
+}
+
+/* data.2 is no copy of a data.1 that has gone, though data.2.gz may be. */
+static int match_by_rotated_name(const struct matcher *matcher, const struct sighting *file)
+{
+    struct earlier_names names;
+    uint64_t last_kind = file->is_compressed ? BY_UNNUMBERED_PATH : BY_FIRST_PATH;
+    int status = try_entries_named(matcher, file, plain_name(file->path), BY_PATH);
+    for (earlier_names_begin(&names, file->path); !status && earlier_names_next(&names);)
+        for (uint64_t kind = BY_PATH; !status && kind <= last_kind; kind++)
+            status = try_entries_named(matcher, file, names.name, kind);
+    return MIN(status, 0);
+}
+
+/* ---- By path ---- */
+
+static int match_by_path(const struct matcher *matcher, const struct sighting *file)
+{
+    struct found found = index_find(&matcher->entry_names, plain_name(file->path), BY_PATH);
+    for (struct ledger_entry *entry; (entry = next_entry(matcher, &found));) {
+        struct likeness likeness;
+        if (!is_orphan(matcher, entry) || entry->is_superseded ||
+            strcmp(file->path, entry->path) != 0 || !(file->is_input || entry->watch.is_outside))
+            continue;
+        if (compare(matcher, file, entry, &likeness))
+            return -1;
+        if (likeness.has_all) {
+            join(matcher, file, entry, EXTENDS_REPLACED);
+            break;
+        }
+    }
+    return 0;
+}
+
+/* ---- Files of which nothing is consumed ---- */
+
+/* The original may have been truncated since it was matched, and then the copy is all that is left
+ * of it. 1 if it is a copy, 0 if not, or -1. */
+static int try_original(const struct matcher *matcher, const struct sighting *file,
+                        const struct sighting *original)
+{
+    const struct listing_to_match *listing = matcher->listing;
+    const struct match *of_original = match_of(matcher, original);
+    struct likeness likeness = {.has_all = true};
+    if (!original->is_input && of_original->role != ROLE_CONTINUES)
+        return 0;
+    int is_copy = listing->is_copy(listing->context, file, original, matcher->error);
+    if (is_copy > 0) {
+        match_of(matcher, file)->role = ROLE_WAITS_AS_COPY;
+        match_of(matcher, file)->original = original->path;
+    }
+    if (is_copy || of_original->role != ROLE_CONTINUES)
+        return is_copy;
+    if (compare(matcher, original, of_original->entry, &likeness))
+        return -1;
+    return likeness.has_all ? 0 : error_set(matcher->error, "%s has changed", original->path);
+}
+
+/* A copy that rotation is making, or a compressed one, must not count beside its original. */
+static int find_original(const struct matcher *matcher, const struct sighting *file)
+{
+    struct found found = index_find(&matcher->file_names, plain_name(file->path), 0);
+    struct earlier_names names;
+    const struct sighting *other;
+    int status = 0;
+    while (!status && (other = next_file(matcher, &found)))
+        if (match_of(matcher, other)->role == ROLE_CONTINUES ||
+            (file->is_compressed && !other->is_compressed))
+            status = try_original(matcher, file, other);
+    for (earlier_names_begin(&names, file->path); !status && earlier_names_next(&names);)
+        for (found = index_find(&matcher->file_names, names.name, 0);
+             !status && (other = next_file(matcher, &found));)
+            status = try_original(matcher, file, other);
+    return status;
+}
+
+int64_t time_of_last_change(const struct file_facts *facts, int64_t now)
+{
+    return MIN(now, (facts->changed_ns ? facts->changed_ns : facts->modified_ns) / 1000);
+}
+
+/* A file that is being written again may yet come to have the consumed bytes. */
+static bool is_in_doubt(const struct matcher *matcher, const struct sighting *file,
+                        const struct ledger_entry *earlier, struct likeness likeness)
+{
+    const struct ledger_entry *own = match_of(matcher, file)->entry;
+    int64_t now = matcher->listing->now;
+    int64_t changed_at =
+        own && own->watch.changed_at && have_same_content(&own->facts, &file->facts)
+            ? own->watch.changed_at
+            : now;
+    return !earlier->gone_at || now - earlier->gone_at < TIME_OF_DOUBT ||
+           (likeness.is_part && now - changed_at < TIME_OF_DOUBT);
+}
+
+static int judge_replacement(const struct matcher *matcher, const struct sighting *file,
+                             struct ledger_entry *earlier)
+{
+    struct match *match = match_of(matcher, file);
+    bool has_its_path = !strcmp(file->path, earlier->path);
+    struct likeness likeness;
+    if (compare(matcher, file, earlier, &likeness))
+        return -1;
+    bool conflicts =
+        earlier->consumed.is_whole && has_its_path ? !earlier->was_absent : likeness.shares_some;
+    if (!has_its_path && !conflicts)
+        return 0;
+    match->other = earlier;
+    match->remark = REPLACES;
+    match->role = is_in_doubt(matcher, file, earlier, likeness) ? ROLE_WAITS_IN_DOUBT
+                  : conflicts                                   ? ROLE_CONFLICTS
+                                                                : ROLE_IS_NEW;
+    return 0;
+}
+
+/* By the entries that last had its path, with any codec's extension or none. */
+static int judge_by_predecessors(const struct matcher *matcher, const struct sighting *file)
+{
+    struct match *match = match_of(matcher, file);
+    struct found found = index_find(&matcher->entry_names, plain_name(file->path), BY_PATH);
+    for (struct ledger_entry *entry; !match->other && (entry = next_entry(matcher, &found));) {
+        struct likeness likeness = {0};
+        if (!consumed_of(entry) || entry->is_superseded)
+            continue;
+        if (is_orphan(matcher, entry)
+                ? judge_replacement(matcher, file, entry)
+                : !strcmp(file->path, entry->path) && compare(matcher, file, entry, &likeness))
+            return -1;
+        if (likeness.has_all)
+            *match = (struct match){ROLE_IS_NEW, REPEATS_START, match->entry, .other = entry};
+    }
+    return 0;
+}
+
+/* The earliest entry of an input that is known to be rotated to names like the file's, and that was
+ * there before the file was last written; or NULL. */
+static struct ledger_entry *find_earlier_generation(const struct matcher *matcher,
+                                                    const struct sighting *file)
+{
+    struct earlier_names names;
+    for (earlier_names_begin(&names, file->path); earlier_names_next(&names);) {
+        struct found found = index_find(&matcher->entry_names, names.name, BY_FIRST_PATH);
+        struct ledger_entry *earlier = NULL;
+        bool rotates = false, has_insertion;
+        for (struct ledger_entry *entry; (entry = next_entry(matcher, &found));) {
+            const struct sighting *now = fate_of(matcher, entry)->file;
+            rotates |= now && is_rotated_name(now->path, entry->first_path, &has_insertion) &&
+                       has_insertion == names.had_insertion;
+            if (entry->facts.modified_ns < file->facts.modified_ns)
+                earlier = entry;
+        }
+        if (rotates && earlier)
+            return earlier;
+    }
+    return NULL;
+}
+
+static int judge_unconsumed(const struct matcher *matcher, const struct sighting *file)
+{
+    struct match *match = match_of(matcher, file);
+    struct ledger_entry *generation =
+        file->is_input || match->entry ? NULL : find_earlier_generation(matcher, file);
+    if (!file->is_input && !match->entry && !generation)
+        return 0;
+    match->role = ROLE_IS_NEW;
+    int is_copy = file->facts.size ? find_original(matcher, file) : 0;
+    if (is_copy < 0 || (!is_copy && file->facts.size && judge_by_predecessors(matcher, file)))
+        return -1;
+    if (generation && match->role == ROLE_IS_NEW)
+        *match = (struct match){ROLE_IS_NEW, WAS_MISSED, .other = generation};
+    else if (generation)
+        *match = (struct match){0};
+    return 0;
+}
+
+static void rejoin_unconsumed(const struct matcher *matcher, struct ledger_entry *entry)
+{
+    const struct sighting *file = find_by_inode(matcher, entry);
+    if (!file || match_of(matcher, file)->entry || !is_surely_same(file, entry))
+        return;
+    match_of(matcher, file)->entry = entry;
+    fate_of(matcher, entry)->file = file;
+}
+
+/* ---- All ---- */
+
+/* Most listings have no use for these. */
+static int index_names(struct matcher *matcher)
+{
+    const struct listing_to_match *listing = matcher->listing;
+    for (size_t i = 0; i < listing->file_count; i++)
+        if (!matcher->is_repeated[i])
+            index_add(&matcher->file_names, plain_name(listing->files[i].path), 0, i);
+    for (size_t i = 0; i < listing->entry_count; i++) {
+        const struct ledger_entry *entry = &listing->entries[i];
+        index_add(&matcher->entry_names, plain_name(entry->path), BY_PATH, i);
+        index_add(&matcher->entry_names, plain_name(entry->first_path), BY_FIRST_PATH, i);
+        if (is_orphan(matcher, entry))
+            index_add(&matcher->entry_names, unnumbered_name(entry->first_path), BY_UNNUMBERED_PATH,
+                      i);
+    }
+    index_sort(&matcher->file_names);
+    index_sort(&matcher->entry_names);
+    return matcher->file_names.failed || matcher->entry_names.failed
+               ? error_no_memory(matcher->error)
+               : 0;
+}
+
+static int for_free_files(const struct matcher *matcher,
+                          int (*step)(const struct matcher *, const struct sighting *))
+{
+    const struct listing_to_match *listing = matcher->listing;
+    for (size_t i = 0; i < listing->file_count; i++)
+        if (is_free(matcher, &listing->files[i]) && step(matcher, &listing->files[i]))
+            return -1;
+    return 0;
+}
+
+static void note_taken_path(const struct matcher *matcher, const struct ledger_entry *entry)
+{
+    struct found found = index_find(&matcher->file_names, plain_name(entry->path), 0);
+    for (const struct sighting *file; (file = next_file(matcher, &found));)
+        fate_of(matcher, entry)->has_path_taken |=
+            consumed_of(entry) ? !strcmp(file->path, entry->path)
+                               : file->is_compressed || file->facts.size >= entry->facts.size;
+}
+
+static int match_all(struct matcher *matcher)
+{
+    const struct listing_to_match *listing = matcher->listing;
+    struct ledger_entry *entries = listing->entries;
+    mark_repeated_names(matcher);
+    /* One that is there goes before one that had gone, should both have the inode. */
+    for (int has_gone = 0; has_gone <= 1; has_gone++)
+        for (size_t i = 0; i < listing->entry_count; i++)
+            if (consumed_of(&entries[i]) && !entries[i].gone_at == !has_gone &&
+                match_by_inode(matcher, &entries[i]))
+                return -1;
+    bool has_news = false;
+    for (size_t i = 0; i < listing->file_count; i++)
+        has_news |= is_free(matcher, &listing->files[i]);
+    for (size_t i = 0; i < listing->entry_count; i++)
+        has_news |=
+            is_orphan(matcher, &entries[i]) && !entries[i].was_absent && !entries[i].is_superseded;
+    if (!has_news)
+        return 0;
+    if (index_names(matcher) || for_free_files(matcher, match_by_rotated_name) ||
+        for_free_files(matcher, match_by_path))
+        return -1;
+    for (size_t i = 0; i < listing->entry_count; i++) {
+        if (!consumed_of(&entries[i]))
+            rejoin_unconsumed(matcher, &entries[i]);
+        if (!matcher->fates[i].file)
+            note_taken_path(matcher, &entries[i]);
+    }
+    return for_free_files(matcher, judge_unconsumed);
+}
+
+int match_files(const struct listing_to_match *listing, struct match *matches, struct fate *fates,
+                struct error *error)
+{
+    struct matcher matcher = {listing, matches, fates,
+                              allocate_zeroed(listing->file_count + 1, error), .error = error};
+    for (size_t i = 0; i < listing->file_count; i++)
+        index_add(&matcher.inodes, FARO_EMPTY, listing->files[i].facts.inode, i);
+    index_sort(&matcher.inodes);
+    int status = !matcher.is_repeated || matcher.inodes.failed ? error_no_memory(error)
+                                                               : match_all(&matcher);
+    free(matcher.is_repeated);
+    ARRAY_FREE(&matcher.inodes.keys);
+    ARRAY_FREE(&matcher.file_names.keys);
+    ARRAY_FREE(&matcher.entry_names.keys);
+    return status;
+}

@@ -1,0 +1,58 @@
+#include "follow/names.h"
+
+#include "codec/codec.h"
+
+#include <ctype.h>
+
+faro_bytes plain_name(const char *path)
+{
+    return codec_for_path(path) ? bytes_of(path, (size_t)(strrchr(path, '.') - path))
+                                : faro_text(path);
+}
+
+faro_bytes unnumbered_name(const char *path)
+{
+    faro_bytes name = plain_name(path);
+    size_t size = name.size;
+    while (size && isdigit((unsigned char)path[size - 1]))
+        size--;
+    return size && size < name.size && path[size - 1] == '.' ? bytes_of(path, size - 1)
+                                                             : FARO_EMPTY;
+}
+
+void earlier_names_begin(struct earlier_names *names, const char *path)
+{
+    const char *slash = strrchr(path, '/');
+    names->plain = plain_name(path);
+    names->place = slash ? (size_t)(slash + 1 - path) : 0;
+}
+
+/* Of the number or the date that starts a text. */
+static size_t measure_stamp(faro_bytes text)
+{
+    size_t size = 0;
+    if (bytes_equal(text, faro_text("old")))
+        return text.size;
+    while (size < text.size &&
+           (isdigit((unsigned char)text.data[size]) || (size && strchr(".-_T:", text.data[size]))))
+        size++;
+    return size;
+}
+
+bool earlier_names_next(struct earlier_names *names)
+{
+    faro_bytes plain = names->plain;
+    while (++names->place < plain.size && plain.size < sizeof names->room) {
+        faro_bytes rest = bytes_after(plain, names->place + 1);
+        size_t stamp = strchr(".-_", plain.data[names->place]) ? measure_stamp(rest) : 0;
+        names->had_insertion = stamp < rest.size;
+        if (!stamp || (names->had_insertion && rest.data[stamp - 1] != '.'))
+            continue;
+        faro_bytes extension = names->had_insertion ? bytes_after(rest, stamp - 1) : FARO_EMPTY;
+        memcpy(names->room, plain.data, names->place);
+        memcpy(names->room + names->place, extension.data, extension.size);
+        names->name = bytes_of(names->room, names->place + extension.size);
+        return true;
+    }
+    return false;
+}

@@ -1,0 +1,27 @@
+/* What the name of a rotated file says of the file that it was. */
+#ifndef FARO_FOLLOW_NAMES_H
+#define FARO_FOLLOW_NAMES_H
+
+#include "base/bytes.h"
+
+#include <limits.h>
+
+/* Without the extension of a codec. */
+faro_bytes plain_name(const char *path);
+/* Without a last number as in app.log.1; or empty if it has none. */
+faro_bytes unnumbered_name(const char *path);
+
+/* Goes through the paths that a file may have had before it was rotated. It borrows the path. */
+struct earlier_names {
+    faro_bytes plain;
+    size_t place;
+
+    faro_bytes name;    /* the latest, which lies in `room` */
+    bool had_insertion; /* as app-2024-05-01.log has, unlike app.log.1 */
+    char room[PATH_MAX];
+};
+
+void earlier_names_begin(struct earlier_names *names, const char *path);
+bool earlier_names_next(struct earlier_names *names);
+
+#endif
