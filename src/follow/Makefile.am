@@ -10,3 +10,6 @@ libengine_la_SOURCES += \
 	src/follow/selection.c src/follow/selection.h \
 	src/follow/survey.c \
 	src/follow/watcher.h
+
+unit_tests += tests/unit/test_follow
+tests_unit_test_follow_SOURCES = tests/unit/test_follow.c $(test_support)

@@ -2,6 +2,7 @@
 
 #include "api/job_kind.h"
 #include "base/hash.h"
+#include "format/continuable.h"
 #include "format/formats.h"
 #include "history/json_text.h"
 #include "kv/continuing.h"
@@ -9,6 +10,7 @@
 #include "plan/job_library.h"
 #include "plan/param_check.h"
 #include "plan/planner.h"
+#include "vfs/private_directory.h"
 
 /* ---- Identity ---- */
 
@@ -188,21 +190,28 @@ int followed_job_load(struct followed_job_code *job, const struct job_request *r
     faro_job code;
     job->request = request;
     job->is_slow = job_kind_find(request->job, &request->params);
+    /* The compiler works in one, as it would for an executor. */
+    if (!private_directories_init(1))
+        return error_no_memory(error);
     if (job_library_open(request->job, &request->params, &job->library, &code, error) ||
         check_job_params(&code, request->job, &request->params, error))
         return -1;
-    if (code.drive && !job->is_slow)
-        return error_permanent(error,
-                               "job %s cannot follow its input: it is a chain of jobs, whose later "
-                               "steps need all of the earlier ones' output",
-                               code.name);
     if (params_copy(&job->reading, &request->params, error) ||
         !(job->format = choose_input_format(&code, &job->reading, error)))
         return -1;
     if (job->format->marker || job->format == &rows_input_format)
         return error_permanent(error, "--follow follows files, and not input of the format %s",
                                job->format->name);
-    return choose_result(job, &code, error) ? -1 : take_identity(job, error);
+    if (choose_result(job, &code, error) ||
+        params_set(&job->of_batch, PARAM_GIVEN_FORMAT, job->format->name ? job->format->name : "",
+                   error))
+        return -1;
+    /* With reducers, planning sees whether the chain has more than one job. */
+    if (code.drive && !job->is_slow && job->result != RESULT_TOTALS)
+        return error_permanent(error, CANNOT_BE_FOLLOWED
+                               "it is a chain of jobs, in which the later ones "
+                               "need what the first has made of all of the input");
+    return take_identity(job, error);
 }
 
 void followed_job_unload(struct followed_job_code *job)

@@ -29,6 +29,7 @@
  * planned_files. The second is the job's library, which is built already. */
 #define PARAM_GIVEN_INPUT "faro.given.input"
 #define PARAM_GIVEN_LIBRARY "faro.given.library"
+#define PARAM_GIVEN_FORMAT "faro.given.format" /* by which it has found the ends of records */
 /* Starts the names of those that only grant access, such as a password. No hash has them. */
 #define PARAM_PRIVATE "faro.private."
 #define MAX_REDUCERS 100000

@@ -120,6 +120,12 @@ static int plan_input(struct planning *planning, struct error *error)
     const struct input_format *format = planning->format = choose_input_format(job, params, error);
     if (!format)
         return -1;
+    const char *given = params_get(params, PARAM_GIVEN_FORMAT);
+    if (given && strcmp(given, format->name ? format->name : "") != 0)
+        return error_permanent(error,
+                               "job %s reads its input in another format than its driver names; "
+                               "for --follow, say --input-format",
+                               job->name);
     if (job->map_slab && format->kind != DATA_ARRAYS)
         return error_permanent(error, "job %s reads HDF5, and takes no other --input-format",
                                job->name);

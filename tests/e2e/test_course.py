@@ -102,6 +102,7 @@ FURTHER = {
     "databases": None,
     "faults": "## Failing tasks",
     "files": None,
+    "follow": None,
     "hdf5": "## Recipes",
     "kv": None,
     "library": None,

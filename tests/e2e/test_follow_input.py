@@ -168,13 +168,14 @@ class WholeFiles(FollowTest):
 
     @unittest.skipUnless(h5py, "needs h5py")
     def test_hdf5_is_consumed_whole(self):
-        job = *LINES, "--input-format", "hdf5", "--finished-after=0"
+        job = "run", "histogram", "-D", "min=0", "-D", "max=4", "-D", "bins=2", "--finished-after=0"
         (self.dir / "in").mkdir()
+        self.once(job)
         for name, values in ("a", [1, 2]), ("b", [3]):
             with h5py.File(self.dir / f"in/{name}.h5", "w") as file:
                 file["d"] = values
             self.once(job)
-        self.assertEqual(self.text(), self.batch_answer(job[:-1]))
+        self.assertEqual(self.scan().encode(), self.batch_answer(job[:-1]))
 
 
 class Names(FollowTest):
