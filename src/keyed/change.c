@@ -165,12 +165,17 @@ static int settle_schema(struct publishing *publishing, json_t *manifest, struct
     return failed ? error_prefix(error, "cannot change %s", change->table.directory) : 0;
 }
 
+/* Where others have folded later changes meanwhile, a compaction would undo those. */
+static bool is_overtaken(const struct kv_change *change, const json_t *manifest)
+{
+    return change->compacts && (uint64_t)number_field(manifest, "folded") > change->compacts;
+}
+
 static bool add_layer(struct publishing *publishing, json_t *manifest)
 {
     const struct kv_change *change = publishing->change;
-    /* Where others have folded later changes meanwhile, a compaction would undo those. */
     if (change->compacts)
-        return (uint64_t)number_field(manifest, "folded") > change->compacts ||
+        return is_overtaken(change, manifest) ||
                kv_manifest_replace_ranges(manifest, &change->layer, change->compacts);
     if (change->replaces)
         return kv_manifest_replace_ranges(manifest, &change->layer,
@@ -203,6 +208,20 @@ static bool describe(const struct kv_change *change, json_t *manifest)
     return fits;
 }
 
+static int restore(struct kv_change *change, json_t *manifest, struct error *error)
+{
+    const struct versions *versions = &change->table.versions;
+    json_t *earlier = versions_check_kept(versions, change->restores, error)
+                          ? NULL
+                          : versions_load(versions, change->restores, error);
+    int edited = !earlier ? -1
+                 : kv_manifest_restore(manifest, earlier) && describe(change, manifest)
+                     ? 1
+                     : error_no_memory(error);
+    json_decref(earlier);
+    return edited;
+}
+
 static int edit_manifest(json_t *manifest, void *context, struct error *error)
 {
     struct publishing *publishing = context;
@@ -219,9 +238,11 @@ static int edit_manifest(json_t *manifest, void *context, struct error *error)
     if (is_of_stranger && kv_refuse_followed(manifest, change->table.directory, error))
         return -1;
     int edited = change->edit ? change->edit(manifest, change->context, error) : 1;
+    if (edited > 0 && change->restores)
+        return restore(change, manifest, error);
     if (edited <= 0 || settle_schema(publishing, manifest, error))
         return edited ? -1 : 0;
-    change->may_be_published = true;
+    change->may_be_published |= !is_overtaken(change, manifest);
     return kv_manifest_begin(manifest) && add_layer(publishing, manifest) &&
                    describe(change, manifest)
                ? 1
@@ -279,7 +300,7 @@ int kv_change_publish(struct kv_change *change, struct error *error)
         (sorted->files.count && kv_change_take_files(change, sorted, KV_DUPLICATES_LAST, error)))
         return -1;
     kv_layer_discard(sorted);
-    if (!change->compacts && !change->replaces)
+    if (!change->compacts && !change->replaces && !change->restores)
         compact_a_little(&publishing);
     int published =
         make_durable(&publishing, error)

@@ -20,6 +20,7 @@ struct kv_change {
     const char *what;    /* for the history, such as "put" */
     bool replaces;       /* all earlier rows and columns */
     uint64_t compacts;   /* the rows are not new, but all of this version's */
+    uint64_t restores;   /* there are no new rows, and the table is to be as in this version */
     uint64_t keep;       /* how many versions are kept from now on; 0 for as many as before */
     uint64_t range_size; /* likewise */
     const uint64_t *visible_rows; /* for the history, if the layer also has states; or NULL */

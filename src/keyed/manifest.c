@@ -1,5 +1,6 @@
 #include "keyed/manifest.h"
 
+#include "base/ascii.h"
 #include "history/json_text.h"
 
 /* A smaller change would leave ranges that are too small. */
@@ -136,4 +137,30 @@ bool kv_manifest_replace_ranges(json_t *manifest, const struct kv_layer *ranges,
     remove_files(manifest, names, 0, json_array_size(names));
     return insert_files(manifest, names, 0, ranges) && change_shape(manifest) &&
            drop_changes(manifest, through);
+}
+
+static bool is_about_table_itself(const char *field)
+{
+    static const char *const fields[] = {"format", "version", "number", "change", "retired",
+                                         "jobs",   "shape",   "keep",   "oldest", "range_size"};
+    return is_one_of(faro_text(field), fields, COUNT_OF(fields));
+}
+
+/* A compaction that is under way has the rows from before, so all counts as folded. */
+bool kv_manifest_restore(json_t *manifest, json_t *earlier)
+{
+    const char *name;
+    json_t *value;
+    void *next;
+    json_object_foreach_safe (manifest, next, name, value)
+        if (!is_about_table_itself(name))
+            json_object_del(manifest, name);
+    json_object_foreach (earlier, name, value)
+        if (!is_about_table_itself(name) && json_object_set(manifest, name, value))
+            return false;
+    json_object_foreach (json_object_get(manifest, "pieces"), name, value)
+        json_object_del(json_object_get(manifest, "retired"), name);
+    json_object_del(manifest, "fold");
+    return change_shape(manifest) &&
+           set_number(manifest, "folded", (uint64_t)number_field(manifest, "number"));
 }

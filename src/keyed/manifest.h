@@ -14,4 +14,7 @@ bool kv_manifest_add(json_t *manifest, const struct kv_layer *change, uint64_t r
 /* Makes the files all of the ranges. They have all changes up to that version. */
 bool kv_manifest_replace_ranges(json_t *manifest, const struct kv_layer *ranges, uint64_t through);
 
+/* Makes it hold what an earlier one does, which must still be kept. */
+bool kv_manifest_restore(json_t *manifest, json_t *earlier);
+
 #endif

@@ -61,6 +61,15 @@ class Commands(KeyedTest):
         self.load("x,y\n", "--overwrite", key="x")
         self.assertEqual(self.scan("--header"), "x\ty\n")
 
+    def test_restoring(self):
+        self.load(PEOPLE, "--keep=3")
+        self.load("x,y\n1,2\n", "--overwrite", key="y")
+        self.kv("restore", "t", "1")
+        for _ in range(4):
+            self.kv("delete", "t", "nobody")
+        self.assertEqual(self.scan("--header"), "id\tname\ttown\n" + SCANNED)
+        self.assert_refused("no longer keeps version 2; it has those from 5 to 7", "kv", "restore", "t", "2")
+
     def test_duplicates(self):
         self.load(PEOPLE)
         text = numbered(3000) + "k001234,again\n"

@@ -109,7 +109,7 @@ class Completion(FaroTest):
             "bench ": "shuffle",
             "submit --priority very": "very_low very_high",
             "submit --detach ": "run streaming sql kv import export sweep",
-            "kv ": "load put get delete scan history compact",
+            "kv ": "load put get delete scan history restore compact",
             "kv scan --pre": "--prefix",
             "kv get --pre": "",
             "kv load --duplicates ": "last first refuse",

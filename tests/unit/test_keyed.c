@@ -306,6 +306,32 @@ static void changes_during_a_compaction_are_kept(void **state)
     }
 }
 
+static void a_restored_version_outlasts_compactions_and_its_own_expiry(void **state)
+{
+    (void)state;
+    static struct model model, undone;
+    uint64_t version = 0;
+    for (size_t round = 0; round < 30; round++) {
+        struct kv_change compaction, restoring;
+        for (size_t i = 1 + random_below(14); i > 0; i--, version++)
+            assert_succeeds(make_change(random_bits(), &model));
+        assert_version(0, &model);
+        assert_succeeds(begin(&restoring));
+        restoring.restores = version;
+        for (size_t i = random_below(KV_DEFAULT_KEEP); i > 0; i--, version++)
+            assert_succeeds(make_change(random_bits(), &undone));
+        begin_compaction(&compaction);
+        assert_succeeds(kv_change_publish(&restoring, &error));
+        for (size_t i = random_below(4); i > 0; i--, version++)
+            assert_succeeds(make_change(random_bits(), &model));
+        assert_succeeds(kv_change_publish(&compaction, &error));
+        version += 2;
+        kv_change_free(&restoring);
+        kv_change_free(&compaction);
+        assert_version(0, &model);
+    }
+}
+
 struct rivalry {
     struct model *model;
     size_t left;
@@ -460,6 +486,7 @@ int main(void)
         test_in_temp_directory(every_version_equals_the_model),
         test_in_temp_directory(a_reader_keeps_its_version_and_only_that),
         test_in_temp_directory(changes_during_a_compaction_are_kept),
+        test_in_temp_directory(a_restored_version_outlasts_compactions_and_its_own_expiry),
         test_in_temp_directory(a_writer_that_loses_the_race_comes_after_its_rivals),
         test_in_temp_directory(a_killed_writer_leaves_all_that_it_has_acknowledged),
         test_in_temp_directory(a_flipped_bit_anywhere_is_found),

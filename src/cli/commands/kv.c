@@ -2,8 +2,8 @@
 #include "cli/kv/commands.h"
 
 static const struct command *const commands[] = {
-    &kv_load_command, &kv_put_command,     &kv_get_command,    &kv_delete_command,
-    &kv_scan_command, &kv_history_command, &kv_compact_command};
+    &kv_load_command, &kv_put_command,     &kv_get_command,     &kv_delete_command,
+    &kv_scan_command, &kv_history_command, &kv_restore_command, &kv_compact_command};
 
 static const struct syntax syntax = {
     .usage =
@@ -13,6 +13,7 @@ static const struct syntax syntax = {
         "       faro kv delete TABLE KEY...\n"
         "       faro kv scan TABLE [--from KEY] [--to KEY] [--prefix TEXT]\n"
         "       faro kv history TABLE\n"
+        "       faro kv restore TABLE VERSION\n"
         "       faro kv compact TABLE\n"
         "\n"
         "A keyed table is a directory of rows that are sorted by a key, and that can be looked up\n"
@@ -41,7 +42,8 @@ static int run(const struct invocation *invocation, const struct arguments *argu
     if (arguments->given.count)
         error_set(&error, "options go after the command, as in: faro kv scan --json TABLE");
     else if (!*words)
-        error_set(&error, "kv needs a command: load, put, get, delete, scan, history or compact");
+        error_set(&error,
+                  "kv needs a command: load, put, get, delete, scan, history, restore or compact");
     else if (error_set(&error, "kv has no command '%s'", *words))
         spelling_suggest(&spelling, &error);
     return refuse_usage_of(&kv_command, &error);

@@ -1,4 +1,4 @@
-/* faro kv put and delete. */
+/* faro kv put, delete and restore. */
 #include "cli/kv/commands.h"
 #include "keyed/change.h"
 
@@ -171,3 +171,37 @@ static int run_delete(const struct invocation *invocation, const struct argument
 }
 
 const struct command kv_delete_command = {"kv delete", .syntax = &delete_syntax, .run = run_delete};
+
+/* ---- restore ---- */
+
+static int restore(const struct arguments *arguments, struct error *error)
+{
+    struct kv_change change = {0};
+    parse_count(arguments->operands.items[1], &change.restores);
+    bool failed = require_table(*arguments->operands.items, error) ||
+                  begin(&change, arguments, "restore", error) || publish(&change, arguments, error);
+    kv_change_free(&change);
+    return failed ? -1 : STATUS_SUCCEEDED;
+}
+
+static const struct syntax restore_syntax = {
+    .usage =
+        "Usage: faro kv restore [options] TABLE VERSION\n"
+        "\n"
+        "Adds a version that has the rows and the columns of an earlier one. Nothing is copied.\n",
+    .tables = OPTION_TABLES(result_options, store_options, file_options),
+};
+
+static int run_restore(const struct invocation *invocation, const struct arguments *arguments)
+{
+    struct error error;
+    uint64_t version;
+    if (arguments->operands.count == 2 && parse_count(arguments->operands.items[1], &version) &&
+        version)
+        return run_on_table(invocation, arguments, restore, false);
+    error_set(&error, "restore needs a TABLE and the number of a VERSION");
+    return refuse_usage_of(&kv_restore_command, &error);
+}
+
+const struct command kv_restore_command = {"kv restore", .syntax = &restore_syntax,
+                                           .run = run_restore};

@@ -6,7 +6,7 @@
 #include "cli/invocation.h"
 
 extern const struct command kv_load_command, kv_put_command, kv_get_command, kv_delete_command,
-    kv_scan_command, kv_history_command, kv_compact_command;
+    kv_scan_command, kv_history_command, kv_restore_command, kv_compact_command;
 
 /* Their own options, for the help on all. */
 extern const struct option kv_load_options[], kv_upkeep_options[], kv_reading_options[],

@@ -95,8 +95,10 @@ void versions_hold_for_job(const struct versions *versions, const char *output)
     buffer_free(&mark);
 }
 
-static int refuse_version(const struct versions *versions, uint64_t number, struct error *error)
+int versions_check_kept(const struct versions *versions, uint64_t number, struct error *error)
 {
+    if (number >= versions_oldest(versions) && number <= versions->number)
+        return 0;
     return error_permanent(
         error, "%s %s version %" PRIu64 "; it has those from %" PRIu64 " to %" PRIu64,
         versions->directory, number > versions->number ? "has no" : "no longer keeps", number,
@@ -134,10 +136,10 @@ int versions_hold_one(struct versions *versions, uint64_t wanted, struct error *
         }
         if (number == versions->number || !versions->number)
             return 0;
-        if (number < versions->number && number >= versions_oldest(versions))
+        if (!versions_check_kept(versions, number, error))
             return versions_turn_to(versions, number, error);
         if (wanted)
-            return refuse_version(versions, wanted, error);
+            return -1;
     }
 }
 

@@ -47,6 +47,7 @@ void versions_close(struct versions *versions);
 int versions_find_latest(const struct versions *versions, uint64_t *number, struct error *error);
 /* After a read. Earlier versions are kept from the manifest's "oldest" on. */
 uint64_t versions_oldest(const struct versions *versions);
+int versions_check_kept(const struct versions *versions, uint64_t number, struct error *error);
 /* Neither asks whether that version is kept. The caller owns the manifest. */
 json_t *versions_load(const struct versions *versions, uint64_t number, struct error *error);
 int versions_turn_to(struct versions *versions, uint64_t number, struct error *error);
