@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "base/hash.h"
+#include "vfs/network.h"
 
 #include <errno.h>
 #include <limits.h>
@@ -9,13 +10,6 @@
 
 #define PIECE_SIZE (64 * KIB)
 #define MOST_PIECES 32
-
-static uint64_t this_host(void)
-{
-    char name[HOST_NAME_MAX + 1] = "";
-    gethostname(name, sizeof name - 1);
-    return (uint32_t)hash_bytes(faro_text(name));
-}
 
 /* Hashes stamp->hashed of the first stamp->size bytes. */
 static int hash_content(const struct file_stamp *stamp, struct vfs_file *file, uint64_t *hash,

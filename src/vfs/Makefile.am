@@ -7,6 +7,7 @@ libengine_la_SOURCES += \
 	src/vfs/har_index.c src/vfs/har_index.h \
 	src/vfs/local.c src/vfs/local.h \
 	src/vfs/local_file.c \
+	src/vfs/network.c src/vfs/network.h \
 	src/vfs/owners.c src/vfs/owners.h \
 	src/vfs/path.c src/vfs/path.h \
 	src/vfs/private_directory.c src/vfs/private_directory.h \

@@ -1,5 +1,6 @@
 #include "worker/scratch.h"
 
+#include "vfs/network.h"
 #include "vfs/vfs.h"
 
 #include <limits.h>
@@ -11,17 +12,13 @@
 
 enum scratch_medium scratch_medium(const char *directory)
 {
-    enum { LUSTRE = 0x0bd00bd0, GPFS = 0x47504653, BEEGFS = 0x19830326, CEPH = 0x00c36400 };
-    const uint32_t panfs = 0xaad7aaea, cifs = 0xff534d42, smb2 = 0xfe534d42;
-    const uint32_t networked[] = {NFS_SUPER_MAGIC, LUSTRE, GPFS, BEEGFS, CEPH, panfs, cifs, smb2};
     char path[PATH_MAX];
     struct statfs status = {0};
     snprintf(path, sizeof path, "%s", directory);
     for (char *slash; statfs(path, &status) && (slash = strrchr(path, '/'));)
         *slash = '\0';
-    for (size_t i = 0; i < COUNT_OF(networked); i++)
-        if ((uint32_t)status.f_type == networked[i])
-            return SCRATCH_ON_NETWORK;
+    if (is_on_network(path))
+        return SCRATCH_ON_NETWORK;
     return status.f_type == TMPFS_MAGIC || (uint32_t)status.f_type == RAMFS_MAGIC
                ? SCRATCH_IN_MEMORY
                : SCRATCH_ON_DISK;

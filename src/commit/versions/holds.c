@@ -4,9 +4,12 @@
 #include "commit/owner.h"
 #include "commit/versions/layout.h"
 #include "history/json_text.h"
+#include "vfs/network.h"
 
 #define HOLD_ENDING ".hold"
 #define JOB_OWNER "job-"
+/* Follows in the name, with the host, if no other host is likely to see the mark. */
+#define ONLY_ON "-on-"
 
 static bool has_lapsed(const char *path)
 {
@@ -17,8 +20,11 @@ static bool has_lapsed(const char *path)
     if (!starts_with(owner, "." JOB_OWNER))
         return *owner && owner_has_ended(owner + 1);
     struct buffer mark = {0};
-    bool has_ended =
-        !vfs_read_file(path, &mark, &(struct error){0}) && marked_job_has_ended(buffer_text(&mark));
+    const char *host = strstr(owner, ONLY_ON);
+    bool may_be_hidden = host && strtoull(host + strlen(ONLY_ON), NULL, 16) != this_host();
+    bool has_ended = !vfs_read_file(path, &mark, &(struct error){0}) &&
+                     (!may_be_hidden || vfs_exists(buffer_text(&mark))) &&
+                     marked_job_has_ended(buffer_text(&mark));
     buffer_free(&mark);
     return has_ended;
 }
@@ -71,16 +77,29 @@ int versions_hold(struct versions *versions, struct error *error)
     return versions_read(versions, error);
 }
 
+/* As a query's is, if its result is printed: that lies in scratch. */
+static bool is_on_own_disk(const struct versions *versions, const char *mark)
+{
+    struct vfs_status own, held;
+    struct error ignored;
+    return vfs_scheme_of(mark) == VFS_LOCAL && !is_on_network(mark) &&
+           !vfs_stat(mark, &own, &ignored) && !vfs_stat(versions->directory, &held, &ignored) &&
+           own.device != held.device;
+}
+
 void versions_hold_while(const struct versions *versions, const char *mark)
 {
     struct buffer path = {0};
     struct error ignored;
     version_list held = {0};
+    char host[32] = "";
+    if (is_on_own_disk(versions, mark))
+        snprintf(host, sizeof host, ONLY_ON "%08" PRIx64, this_host());
     /* Nobody else clears away the earlier jobs' holds on a directory that no longer changes. */
     list_held_versions(versions, &held, &ignored);
     if (*versions_path(versions, &path,
-                       HOLDS "/" NUMBER ".%" PRId64 "." JOB_OWNER "%016" PRIx64 HOLD_ENDING,
-                       versions->number, seconds_now(), hash_bytes(faro_text(mark))))
+                       HOLDS "/" NUMBER ".%" PRId64 "." JOB_OWNER "%016" PRIx64 "%s" HOLD_ENDING,
+                       versions->number, seconds_now(), hash_bytes(faro_text(mark)), host))
         vfs_write_file(path.data, faro_text(mark), &(struct vfs_creation){.skips_sync = true},
                        &ignored);
     ARRAY_FREE(&held);

@@ -38,7 +38,8 @@ int versions_hold(struct versions *versions, struct error *error);
 int versions_hold_one(struct versions *versions, uint64_t number, struct error *error);
 /* While this process holds the version: holds it too for as long as that job is unfinished. */
 void versions_hold_for_job(const struct versions *versions, const char *output);
-/* The same for as long as there is a file at that path, which all hosts must see. */
+/* The same for as long as there is a file at that path. Other hosts do not take it for gone if it
+ * lies on this host's own disk. */
 void versions_hold_while(const struct versions *versions, const char *mark);
 void versions_release(struct versions *versions);
 void versions_close(struct versions *versions);
