@@ -87,7 +87,8 @@ static void append_plain_cast(const struct typed_column *wanted, struct buffer *
 }
 
 /* A cast may round, or drop a struct's field. TRY_CAST alone would give NULL for only a part of a
- * nested value. */
+ * nested value. DuckDB 1.5's TRY mixes up rows where it is for only some of a chunk's, as after an
+ * OR. */
 static void append_checked_cast(const struct typed_column *wanted, const char *type,
                                 const char *path, enum casts casts, struct buffer *to)
 {
@@ -103,8 +104,8 @@ static void append_checked_cast(const struct typed_column *wanted, const char *t
     } else {
         buffer_printf(&message, ": column '%s' is %s, which cannot hold ", wanted->name,
                       wanted->type);
-        buffer_printf(to, "CASE WHEN %s ISNULL OR TRY(CAST(%s AS %s)) NOT NULL", column, column,
-                      wanted->type);
+        buffer_printf(to, "CASE WHEN (TRY(CAST(%s AS %s)) ISNULL) = (%s ISNULL)", column,
+                      wanted->type, column);
     }
     buffer_printf(to, " THEN TRY_CAST(%s AS %s) ELSE error(", column, wanted->type);
     append_sql_text(to, buffer_text(&message));
