@@ -1,4 +1,5 @@
 /* Keys between the text that users give and see, and the bytes that are stored. */
+#include "base/ascii.h"
 #include "base/decimal.h"
 #include "base/digits.h"
 #include "base/escape.h"
@@ -140,6 +141,15 @@ void kv_key_quote(const struct kv_schema *schema, faro_bytes stored, struct buff
         buffer_printf(to, ",");
     }
     append_quoted(to, text, MOST_SHOWN);
+}
+
+bool kv_starts_with_date(faro_bytes text)
+{
+    static const char shape[] = "0000-00-00";
+    for (size_t i = 0; i < strlen(shape); i++)
+        if (i == text.size || (shape[i] == '-' ? text.data[i] != '-' : !is_digit(text.data[i])))
+            return false;
+    return !bytes_start_with(bytes_after(text, strlen(shape)), " (BC)");
 }
 
 /* ---- Spans ---- */

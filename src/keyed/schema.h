@@ -90,6 +90,10 @@ faro_bytes kv_key_text(const struct kv_schema *schema, faro_bytes stored, char r
 /* For a message. */
 void kv_key_quote(const struct kv_schema *schema, faro_bytes stored, struct buffer *to);
 
+/* Whether a part of a key starts as 2026-03-25 does, in a year from 1 to 9999. Only such dates are
+ * in order as text. */
+bool kv_starts_with_date(faro_bytes text);
+
 /* The stored keys from one on, up to and without another. Its holder frees it. */
 struct kv_span {
     struct buffer from, to;

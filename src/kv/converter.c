@@ -154,6 +154,9 @@ static int add_columns(struct kv_converter *converter, const struct kv_schema *t
     int status = is_typed ? 0 : -1;
     faro_bytes types = buffer_bytes(&converter->columns.header_types), type;
     for (size_t i = 0; !status && i < count; i++) {
+        const struct output_column *column = &converter->columns.list.items[i];
+        converter->has_declared_bytes |=
+            column->is_declared && !strcmp(column->type, "BLOB") && !converter->has_typed_rows;
         is_typed[i] = cut_field(&types, &type) && type.size;
         if (!is_taken(converter, i) && !ARRAY_PUSH(&converter->sources, i))
             status = error_no_memory(error);
@@ -201,10 +204,58 @@ static inline faro_bytes cell_of(const struct kv_converter *converter, size_t co
                : cell;
 }
 
+/* SQL could not read these back as they were. */
+static int check_typed_key(const struct kv_converter *converter, struct error *error)
+{
+    const struct kv_schema *schema = &converter->schema;
+    for (size_t i = 0; i < schema->key_columns; i++) {
+        faro_bytes field = cell_of(converter, i);
+        const struct kv_column *column = &schema->columns.items[i];
+        if (field.data && !field.size && schema->key_columns > 1)
+            return error_permanent(error,
+                                   "the column '%s' has the empty text, which a key of several "
+                                   "columns cannot tell from NULL",
+                                   kv_column_name(schema, i));
+        if (field.data && column->holds == CELL_OTHER && !kv_starts_with_date(field) &&
+            (!strcmp(column->type, "DATE") || !strcmp(column->type, "TIMESTAMP")))
+            return error_permanent(
+                error,
+                "the column '%s' has %.*s, but a date in a key must be of a year "
+                "from 1 to 9999",
+                kv_column_name(schema, i), (int)MIN(field.size, 60), field.data);
+    }
+    return 0;
+}
+
+/* A table has a BLOB as SQL prints it, and a column that the user declares has the bytes
+ * themselves. */
+static int spell_declared_bytes(struct kv_converter *converter, struct error *error)
+{
+    for (size_t i = 0; i < converter->columns.list.count; i++) {
+        struct output_column *column = &converter->columns.list.items[i];
+        if (!column->is_declared || !column->cell.size || strcmp(column->type, "BLOB") != 0)
+            continue;
+        buffer_truncate(&column->respelled, 0);
+        for (size_t at = 0; at < column->cell.size; at++) {
+            unsigned char byte = (unsigned char)column->cell.data[at];
+            if (byte < ' ' || byte > '~' || strchr("\\'\"", byte))
+                buffer_printf(&column->respelled, "\\x%02X", byte);
+            else
+                buffer_append(&column->respelled, &byte, 1);
+        }
+        if (column->respelled.failed)
+            return error_no_memory(error);
+        column->cell = buffer_bytes(&column->respelled);
+    }
+    return 0;
+}
+
 static int convert_key(struct kv_converter *converter, struct error *error)
 {
     const struct kv_schema *schema = &converter->schema;
     faro_bytes text = cell_of(converter, 0);
+    if (converter->has_typed_rows && check_typed_key(converter, error))
+        return -1;
     if (UNLIKELY(schema->key_columns > 1)) {
         converter->key_text.size = 0;
         for (size_t i = 0; i < schema->key_columns; i++) {
@@ -228,7 +279,9 @@ int kv_convert(struct kv_converter *converter, faro_bytes key, faro_bytes value,
                struct kv_record *record, struct error *error)
 {
     const struct kv_schema *schema = &converter->schema;
-    if (output_columns_cut(&converter->columns, key, value, error) || convert_key(converter, error))
+    if (output_columns_cut(&converter->columns, key, value, error) ||
+        (converter->has_declared_bytes && spell_declared_bytes(converter, error)) ||
+        convert_key(converter, error))
         return -1;
     kv_row_begin(&converter->row, KV_ROW_UPDATES);
     for (size_t i = schema->key_columns; i < schema->columns.count; i++) {

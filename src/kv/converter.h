@@ -13,7 +13,7 @@ struct kv_converter {
     /* Once it is settled. */
     struct kv_schema schema;
     ARRAY(size_t) sources; /* for each of the schema's columns, the records' */
-    bool has_typed_rows, has_declared_key;
+    bool has_typed_rows, has_declared_key, has_declared_bytes;
     struct buffer key_text, key, row;
 };
 
