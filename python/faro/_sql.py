@@ -21,7 +21,7 @@ from ._session import Session, current_session
 from ._workspace import write_durably
 
 # Any other parameter is for the script's own functions, and may be one that no command line should show.
-ENGINES_PARAMETER = re.compile(r"-D(sql|table|hdf5|jsonl|parquet|faro|mapreduce|dfs)\.")
+ENGINES_PARAMETER = re.compile(r"-D(sql|table|kv|hdf5|jsonl|parquet|faro|mapreduce|dfs)\.")
 # Parquet has these as decimals and as text.
 STORED_OTHERWISE = re.compile(r"\b(U?HUGEINT|INTERVAL)\b(?! )")
 

@@ -3,6 +3,7 @@
 #include "api/column_set.h"
 #include "api/context.h"
 #include "api/exceptions.h"
+#include "api/front_end.h"
 #include "format/csv/syntax.h"
 #include "format/listing.h"
 #include "format/planned.h"
@@ -233,11 +234,16 @@ void faro_put_names(faro_task *task, const faro_columns *columns)
     faro_put(task, columns->names);
 }
 
+void task_put_typed_name(faro_task *task, const char *name, const char *type)
+{
+    append_field(types_so_far(task), faro_text(type));
+    faro_put_text(task, name);
+}
+
 void faro_put_name(faro_task *task, const char *name, faro_type type)
 {
     bool is_number = type == FARO_LONG || type == FARO_DOUBLE;
-    append_field(types_so_far(task), faro_text(is_number ? number_column_type(type) : ""));
-    faro_put_text(task, name);
+    task_put_typed_name(task, name, is_number ? number_column_type(type) : "");
 }
 
 faro_bytes task_take_header_types(faro_task *task, faro_bytes names)

@@ -108,6 +108,8 @@ void task_choose_part_types(faro_task *task, faro_type key_type, faro_type value
  */
 bool task_places_output(const faro_task *task);
 void task_place_output(faro_task *task, faro_bytes key);
+/* As faro_put_name, with a type as DuckDB prints it. */
+void task_put_typed_name(faro_task *task, const char *name, const char *type);
 /* Makes the part now, where that would wait for a record. Errors fail the task. */
 int task_create_part(faro_task *task);
 /* Publishes a copy of a file along with the part. Errors fail the task. */

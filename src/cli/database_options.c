@@ -176,6 +176,23 @@ static int take_variables(struct params *params, struct error *error)
     return status;
 }
 
+static uint64_t hash_database_table(const struct params *params, const char *input)
+{
+    static const char *const names[] = {DATABASE_URL,
+                                        DATABASE_TABLE,
+                                        PARAM_PRIVATE "PGHOST",
+                                        PARAM_PRIVATE "PGHOSTADDR",
+                                        PARAM_PRIVATE "PGPORT",
+                                        PARAM_PRIVATE "PGDATABASE",
+                                        PARAM_PRIVATE "PGSERVICE",
+                                        PARAM_PRIVATE "PGUSER"};
+    uint64_t hash = hash_chain_text(0, input);
+    for (size_t i = 0; i < COUNT_OF(names); i++)
+        hash =
+            hash_chain_text(hash, params_get(params, names[i]) ? params_get(params, names[i]) : "");
+    return hash;
+}
+
 /* ---- Import ---- */
 
 static int set_partitions(struct params *params, const char *listed, struct error *error)
@@ -221,10 +238,17 @@ static int finish_import(struct run_options *options, struct error *error)
     struct params *params = &options->settings.request.params;
     const char *output = arguments->operands.items[arguments->operands.count - 1];
     const char *partitions = argument_text(arguments, "--partition-by");
-    if (!argument_is_given(arguments, "--output-format") && check_output_name(output, error))
+    const char *format = argument_text(arguments, "--output-format");
+    if (check_is_no_keyed_table(output, format, error) ||
+        (!format && check_output_name(output, error)))
         return -1;
     struct named_output named = output_by_name(output);
-    options->is_single_file = (named.is_file || has_foreign_ending(output, true)) && !partitions;
+    bool is_keyed = is_keyed_format(format);
+    if (is_keyed && partitions)
+        return error_set(error, KEYED_TABLE_HAS_NO_PARTITIONS);
+    options->is_single_file =
+        (named.is_file || has_foreign_ending(output, true)) && !partitions && !is_keyed;
+    options->identity = hash_database_table(params, "");
     options->settings.request.job = IMPORT_JOB;
     /* Parquet's own intervals have no sign and no microseconds. */
     return (partitions && set_partitions(params, partitions, error)) ||
@@ -236,23 +260,6 @@ static int finish_import(struct run_options *options, struct error *error)
 }
 
 /* ---- Export ---- */
-
-static uint64_t hash_destination(const struct params *params, const char *input)
-{
-    static const char *const names[] = {DATABASE_URL,
-                                        DATABASE_TABLE,
-                                        PARAM_PRIVATE "PGHOST",
-                                        PARAM_PRIVATE "PGHOSTADDR",
-                                        PARAM_PRIVATE "PGPORT",
-                                        PARAM_PRIVATE "PGDATABASE",
-                                        PARAM_PRIVATE "PGSERVICE",
-                                        PARAM_PRIVATE "PGUSER"};
-    uint64_t hash = hash_chain_text(0, input);
-    for (size_t i = 0; i < COUNT_OF(names); i++)
-        hash =
-            hash_chain_text(hash, params_get(params, names[i]) ? params_get(params, names[i]) : "");
-    return hash;
-}
 
 /* The same command finds the same one again. The caller frees it. */
 static char *choose_directory(const char *asked, uint64_t destination, struct error *error)
@@ -296,7 +303,7 @@ static int finish_export(struct run_options *options, struct error *error)
                *columns = argument_text(arguments, "--columns");
     bool replaces = argument_is_given(arguments, "--replace");
     char *absolute = vfs_absolute(input, error);
-    uint64_t destination = absolute ? hash_destination(params, absolute) : 0;
+    uint64_t destination = absolute ? hash_database_table(params, absolute) : 0;
     char *directory =
         absolute ? choose_directory(argument_text(arguments, "--log"), destination, error) : NULL;
     struct short_text identity;

@@ -480,6 +480,19 @@ static int place_versioned_output(struct run_options *options, const char *outpu
     return failed ? -1 : 0;
 }
 
+int run_options_identify(struct run_options *options, uint64_t identity, struct error *error)
+{
+    struct job_request *request = &options->settings.request;
+    const char *directory = params_get(&request->params, PARAM_VERSIONED_OUTPUT);
+    options->identity = identity;
+    if (!directory)
+        return 0;
+    free(options->output);
+    request->output = options->output =
+        work_directory_within(directory, identify_command(options), error);
+    return options->output ? 0 : -1;
+}
+
 static int place_output(struct run_options *options, const char *output, struct error *error)
 {
     struct settings *settings = &options->settings;

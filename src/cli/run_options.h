@@ -40,6 +40,8 @@ struct run_options {
 /* `job` is NULL if the first operand names it. An error is one of usage. */
 int run_options_read(struct run_options *options, const char *job,
                      const struct arguments *arguments, struct error *error);
+/* For an identity that is known only after run_options_finish. */
+int run_options_identify(struct run_options *options, uint64_t identity, struct error *error);
 void run_options_free(struct run_options *options);
 
 /* The steps of reading, for a command with further options of its own, which sets .arguments. */

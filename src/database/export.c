@@ -189,13 +189,17 @@ static int settle_moment(struct export *export, struct error *error)
         target->staging = hash_field(export->earlier, "staging");
     if (!target->plan.is_committed && sink->make_staging && sink->make_staging(target, error))
         return -1;
-    if (target->plan.is_committed && export->earlier)
+    if (target->plan.is_committed && export->earlier) {
         faro_set_param(target->driver, PARAM_MOMENT, driver_earlier_moment(target->driver));
-    else
-        set_json(target, PARAM_MOMENT,
-                 json_pack("{si so so so}", "version", MOMENT_VERSION, "id",
-                           json_hash(target->plan.id), "form", json_hash(form), "staging",
-                           json_hash(target->staging)));
+        return 0;
+    }
+    /* A keyed INPUT has put its version there. */
+    json_t *moment = json_loads(faro_param(target->driver, PARAM_MOMENT, "{}"), 0, NULL);
+    db->lacks_memory |= json_object_update_new(
+                            moment, json_pack("{si so so so}", "version", MOMENT_VERSION, "id",
+                                              json_hash(target->plan.id), "form", json_hash(form),
+                                              "staging", json_hash(target->staging))) != 0;
+    set_json(target, PARAM_MOMENT, moment);
     return 0;
 }
 

@@ -4,7 +4,7 @@
 
 bool has_inferred_type(const struct table *input, size_t place)
 {
-    return (input->format == &csv_table_format || input->format == &json_table_format) &&
+    return (has_plain_cells(input) || input->format == &json_table_format) &&
            place < input->own_columns &&
            text_column_named(input, input->columns.list.items[place].name).notation.strictness !=
                AS_DECLARED;
@@ -50,7 +50,7 @@ struct writing choose_writing(struct target *target, const struct table *input, 
                               const struct match *match)
 {
     struct writing writing = match->writing;
-    bool is_csv = input->format == &csv_table_format;
+    bool is_csv = has_plain_cells(input);
     struct text_column column = text_column_named(input, input->columns.list.items[place].name);
     if (!writing.form)
         return writing_by_sample(target, is_csv, match);

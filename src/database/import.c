@@ -9,6 +9,7 @@
 #include "history/json_text.h"
 #include "sql/driver.h"
 #include "sql/job.h"
+#include "sql/paths.h"
 
 #include <ctype.h>
 #include <strings.h>
@@ -111,6 +112,13 @@ static json_t *read_moment_of(const char *output, struct error *error)
 
 static int recall_last_value(struct survey *survey, const char *output, struct error *error)
 {
+    /* The logs of its jobs are not kept for long. */
+    if (is_keyed_table(output))
+        return error_permanent(
+            error,
+            "--after-import: %s is a keyed table, which does not record the last "
+            "value; give that with --after, as SELECT max(%s) of the table tells it",
+            output, survey->incremental);
     json_t *moment = read_moment_of(output, error);
     const char *column = text_field(moment, "column"), *source = text_field(moment, "source");
     bool is_same = !strcmp(column, survey->incremental) && !strcmp(source, survey->label);
@@ -177,7 +185,8 @@ static void tell_last_value(struct survey *survey)
         buffer_printf(&note, "the last value of %s is %s%s; to go on from there, say --after ",
                       survey->incremental, survey->last ? "" : "still ", last_so_far(survey));
         append_shell_word(&note, last_so_far(survey));
-        buffer_printf(&note, ", or --after-import and this OUTPUT");
+        if (!job_adds_version(survey->db.params))
+            buffer_printf(&note, ", or --after-import and this OUTPUT");
     } else {
         buffer_printf(&note, "no row has a value of %s yet", survey->incremental);
     }

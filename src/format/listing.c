@@ -294,7 +294,8 @@ static int add_path(struct listing *listing, const char *path, const struct ance
         return error_permanent(
             listing->error,
             "input %s is a keyed table. A job reads it with --input-format %s, and then "
-            "only such tables; beside files, look its keys up or use SQL",
+            "only such tables; beside files, look its keys up, or use SQL and give it a FROM of "
+            "its own",
             path, marked->name);
     char *data = find_map_file_data(path);
     int result = data ? add_path(listing, data, &self) : add_directory(listing, path, &self);

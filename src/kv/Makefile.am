@@ -10,5 +10,6 @@ libengine_la_SOURCES += \
 	src/kv/load.c \
 	src/kv/output_format.c \
 	src/kv/parameters.c src/kv/parameters.h \
+	src/kv/reading.c src/kv/reading.h \
 	src/kv/records.h \
 	src/kv/states.c src/kv/states.h

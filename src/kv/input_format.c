@@ -6,19 +6,8 @@
 #include "format/typed/cell_reader.h"
 #include "keyed/table.h"
 #include "kv/parameters.h"
+#include "kv/reading.h"
 #include "kv/records.h"
-
-static int choose_span(const struct kv_table *table, const struct params *params,
-                       struct kv_span *span, struct error *error)
-{
-    if (params_is_on(params, PARAM_KV_READS_STORED))
-        return kv_span_of_all(span, error);
-    return kv_span_of_rows(span, &table->schema, params_get(params, PARAM_KV_FROM),
-                           params_get(params, PARAM_KV_TO), params_get(params, PARAM_KV_PREFIX),
-                           error)
-               ? error_prefix(error, "%s", table->directory)
-               : 0;
-}
 
 /* ---- Planning ---- */
 
@@ -55,21 +44,12 @@ static int list_table(const struct input_request *request, size_t argument, stru
 {
     struct kv_table table = {0};
     struct kv_span span = {0};
-    struct buffer manifest = {0};
-    struct input_file file = {.argument = request->first_argument + (uint32_t)argument};
+    uint64_t size;
     bool failed = open_input(request, argument, &table, error) ||
-                  choose_span(&table, request->params, &span, error) ||
-                  kv_span_size(&table, &span, &file.size, error);
-    if (!failed) {
-        versions_append_manifest_path(&table.versions, &manifest);
-        failed = (manifest.failed && error_no_memory(error)) ||
-                 stamp_take_of_path(&file.stamp, manifest.data, STAMP_LEAST_ALLOWANCE, error);
-    }
-    file.path = manifest.data;
-    file.modified_ns = file.stamp.modified_ns;
-    plan->total_bytes += file.size;
-    if (failed || (failed = !ARRAY_PUSH(&plan->files, file) && error_no_memory(error)))
-        buffer_free(&manifest);
+                  kv_span_asked(&span, &table, request->params, error) ||
+                  kv_span_size(&table, &span, &size, error) ||
+                  kv_add_version_to_plan(plan, &table, request->first_argument + (uint32_t)argument,
+                                         size, error);
     kv_span_free(&span);
     kv_table_close(&table);
     return failed ? -1 : 0;
@@ -143,11 +123,7 @@ struct keyed_reader {
 static int locate(const struct table_reader *base, struct error *error)
 {
     const struct keyed_reader *reader = (const struct keyed_reader *)base;
-    struct buffer key = {0};
-    kv_key_quote(&reader->table.schema, reader->record.key, &key);
-    error_prefix(error, "%s, key %s", reader->table.directory, buffer_text(&key));
-    buffer_free(&key);
-    return -1;
+    return kv_locate_error(&reader->table, reader->record.key, error);
 }
 
 static int next_stored(struct reader *base, struct batch *batch, struct error *error)
@@ -243,7 +219,7 @@ static struct reader *open_table(const struct input_range *range, const struct p
     bool failed =
         cell_reader_open(&reader->cells, range, params, error) ||
         kv_table_open_held(table, range->path, error) ||
-        choose_span(table, params, &reader->span, error) ||
+        kv_span_asked(&reader->span, table, params, error) ||
         kv_span_cut(table, &reader->span, range->start, range->start + range->length, error) ||
         kv_table_scan(table, &reader->span, &reader->merge, error);
     for (size_t i = 0; !failed && i < table->schema.columns.count; i++)

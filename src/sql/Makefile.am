@@ -27,6 +27,7 @@ libengine_la_SOURCES += \
 	src/sql/distribute/explanation.c \
 	src/sql/distribute/expressions.c \
 	src/sql/distribute/joins.c \
+	src/sql/distribute/key_conditions.c src/sql/distribute/key_conditions.h \
 	src/sql/distribute/meeting.c \
 	src/sql/distribute/ordering.c \
 	src/sql/distribute/outline.c \
@@ -62,6 +63,13 @@ libengine_la_SOURCES += \
 	src/sql/tables/json/guess.c src/sql/tables/json/guess.h \
 	src/sql/tables/json/rows.c src/sql/tables/json/rows.h \
 	src/sql/tables/json/shape.c src/sql/tables/json/shape.h \
+	src/sql/tables/kv/columns.c src/sql/tables/kv/columns.h \
+	src/sql/tables/kv/format.c \
+	src/sql/tables/kv/rows.c src/sql/tables/kv/rows.h \
+	src/sql/tables/kv/spans.c src/sql/tables/kv/spans.h \
+	src/sql/tables/kv/values.c src/sql/tables/kv/values.h \
+	src/sql/tables/kv/version.c src/sql/tables/kv/version.h \
+	src/sql/tables/text/cells.c src/sql/tables/text/cells.h \
 	src/sql/tables/text/columns.c src/sql/tables/text/columns.h \
 	src/sql/tables/text/guess.c src/sql/tables/text/guess.h \
 	src/sql/tables/text/datetime.c src/sql/tables/text/datetime.h \

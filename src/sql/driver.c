@@ -1,6 +1,7 @@
 #include "sql/driver.h"
 
 #include "base/escape.h"
+#include "base/hash.h"
 #include "sql/bind/bind.h"
 #include "sql/catalogue/statement.h"
 #include "sql/distribute/distribute.h"
@@ -9,6 +10,7 @@
 #include "sql/job.h"
 #include "sql/plan/syntax.h"
 #include "sql/plan/table_types.h"
+#include "sql/tables/kv/version.h"
 #include "sql/tokens.h"
 
 #include <inttypes.h>
@@ -166,6 +168,32 @@ static void write_explanation(struct planner *planner)
                  result);
 }
 
+/* A statement may be described by one job and run by another, and a keyed table may gain a column
+ * or change a type between the two. */
+static void check_described(struct planner *planner, struct result result)
+{
+    json_t *described =
+        own_json(planner, json_loads(faro_param(planner->driver, SQL_DESCRIBED, "[]"), 0, NULL));
+    struct column_list *columns = new_column_list(planner);
+    must(planner, column_list_from_json(columns, described, planner_error(planner)));
+    bool is_same = columns->list.count == result.named->list.count;
+    for (size_t i = 0; is_same && i < columns->list.count; i++) {
+        const char *type = result.named->list.items[i].type;
+        is_same = !strcmp(columns->list.items[i].type, type) || strstr(type, "\"NULL\"");
+    }
+    if (columns->list.count && !is_same)
+        must(planner, error_permanent(planner_error(planner),
+                                      "a keyed table's columns have changed meanwhile, so this "
+                                      "statement has done nothing; run it again"));
+}
+
+static void settle_moment(struct planner *planner)
+{
+    const char *zone = text_cell(ask(planner, "SELECT current_setting('TimeZone')"), 0, 0);
+    uint64_t engine = hash_chain_text(hash_chain_text(0, duckdb.library_version()), zone);
+    must(planner, add_engine_to_moment(planner->driver, engine, planner_error(planner)));
+}
+
 static void run_statement(struct planner *planner, void *context)
 {
     struct request *statement = context;
@@ -178,8 +206,14 @@ static void run_statement(struct planner *planner, void *context)
         check_given_types(planner);
     statement->has_checked_types = true;
     set_up_functions(planner);
+    bool reads_keyed = query_reads_keyed_tables(planner->driver);
+    if (reads_keyed)
+        settle_moment(planner);
     if (result.node->has_unknown_columns)
         result = find_unknown_columns(planner, result);
+    if (reads_keyed)
+        check_described(planner, result);
+    check_result(planner, result);
     struct relation relation =
         distribute(planner, result.node, result.columns, (condition_list){0});
     if (statement->mode == EXPLAIN_ANALYZE)

@@ -6,6 +6,7 @@
 #include "format/output.h"
 #include "hdf5/aligned.h"
 #include "hdf5/dataset.h"
+#include "kv/parameters.h"
 #include "sql/driver.h"
 #include "sql/task/sender.h"
 #include "sql/task/task.h"
@@ -38,7 +39,8 @@ bool is_reading_parameter(const char *name)
                                       SQL_DATE_FORMAT,    SQL_TIMESTAMP_FORMAT, SQL_ENCODING,
                                       SQL_UNION_BY_NAME,  PARAM_INPUT_FORMAT,   PARAM_INPUT_CODEC,
                                       PARAM_HDF5_DATASET, PARAM_HDF5_FIELDS,    PARAM_HDF5_OPTIONAL,
-                                      PARAM_HDF5_UNPACK};
+                                      PARAM_HDF5_UNPACK,  PARAM_KV_VERSION,     PARAM_KV_FROM,
+                                      PARAM_KV_TO,        PARAM_KV_PREFIX};
     for (size_t i = 0; i < COUNT_OF(own); i++)
         if (!strcmp(name, own[i]))
             return true;

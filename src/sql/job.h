@@ -30,6 +30,8 @@
 #define SQL_ONLY_PARSES "sql.only.parses"
 /* The line of a text at which the query starts, if a syntax error is to name its own. */
 #define SQL_FIRST_LINE "sql.first.line"
+/* JSON: [[NAME, TYPE], ...]. The result's columns, as an earlier job has told them. */
+#define SQL_DESCRIBED "faro.output.described"
 /* If true, other statements have the same parameters, so one that is of no use here is no error. */
 #define SQL_SHARES_PARAMETERS "sql.shares.parameters"
 

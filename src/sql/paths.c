@@ -1,10 +1,16 @@
 #include "sql/paths.h"
 
+#include "format/input.h"
 #include "vfs/vfs.h"
 
 bool looks_like_path(const char *name)
 {
     return strpbrk(name, "./*?[{") || vfs_exists(name);
+}
+
+bool is_keyed_table(const char *path)
+{
+    return input_format_of_directory(path);
 }
 
 const char *home_in_path(const char *path)

@@ -7,6 +7,8 @@
 /* Whether a name that no table has is meant as a path: by its characters, or since it exists. */
 bool looks_like_path(const char *name);
 
+bool is_keyed_table(const char *path);
+
 /* The home directory if the path starts with ~/, and otherwise NULL. */
 const char *home_in_path(const char *path);
 

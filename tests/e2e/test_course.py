@@ -13,6 +13,8 @@ from python_harness import PACKAGE_PATH, needs
 
 BLOCK = re.compile(r"(?:this as `(\S+)`:\n\n)?^```(\w*)\n(.*?)^```", re.MULTILINE | re.DOTALL)
 NEEDS_DUCKDB = re.compile(r"\bfaro(\.| | -np \d+ )(sql|import|export)\b|parquet")
+# The rest of its page is followed without DuckDB too.
+SECTION_ON_SQL = re.compile(r"^## In SQL\n.*?(?=^## |\Z)", re.MULTILINE | re.DOTALL)
 BUILDS_FARO = re.compile(r"\./(quickstart|autogen)\.sh")
 # Whether one shows depends on how busy the machine is.
 PROGRESS = re.compile(r"^faro: .*\bmap +\d+%.*\n", re.MULTILINE)
@@ -42,7 +44,8 @@ class Reader(FaroTest):
 
     def follow(self, page, until=None):
         """A block of Python that is not saved is run, and the page must show all that it prints."""
-        blocks, commands, shown, shown_whole = BLOCK.findall(up_to(until, page)), [], {}, set()
+        followed = up_to(until, page) if has_duckdb else SECTION_ON_SQL.sub("", up_to(until, page))
+        blocks, commands, shown, shown_whole = BLOCK.findall(followed), [], {}, set()
         for name, language, text in blocks:
             if NEEDS_DUCKDB.search(text) and not has_duckdb:
                 self.skipTest("needs DuckDB")

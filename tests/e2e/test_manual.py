@@ -113,7 +113,7 @@ class Completion(FaroTest):
             "kv scan --pre": "--prefix",
             "kv get --pre": "",
             "kv load --duplicates ": "last first refuse",
-            "sql --output-format ": "parquet csv tsv jsonl hdf5",
+            "sql --output-format ": "parquet csv tsv jsonl hdf5 kv",
             "submit sql -D sql.b": "sql.broadcast.size=",
             "sql --sa": "",
             "submit import --as": "--as-text",

@@ -153,7 +153,7 @@ class Statements(SqlTest):
             "--record-lines is not for SQL": ["--record-lines", 4, "SELECT 1"],
             "--reducers": ["--reducers", 0, "SELECT 1"],
             "did you mean sql.broadcast.size": ["-D", "sql.brodcast.size=1M", "SELECT 1"],
-            "parquet, csv, tsv, jsonl or hdf5": ["--output-format", "sequence", "-o", "out", "SELECT 1"],
+            "parquet, csv, tsv, jsonl, hdf5 or kv": ["--output-format", "sequence", "-o", "out", "SELECT 1"],
             "--single-file needs -o": ["--single-file", "SELECT 1"],
             "--compress needs -o": ["--compress", "gzip", "SELECT 1"],
             "many files": ["--single-file", "--partition-by", "a", "-o", "out", "SELECT 1"],

@@ -41,6 +41,8 @@ static int check_entry(const struct change *change, const json_t *entry, struct 
         return !entry;
     if (!entry && statement->is_optional)
         return 0;
+    if (!entry && statement->kind == STATEMENT_INSERT && may_be_keyed_table(change->name))
+        return refuse_change_of_keyed_table("INSERT", change->name, error);
     if (!entry)
         return error_permanent(error, "there is no %s named '%s' in %s", kind, change->name,
                                change->client->request->warehouse);
@@ -142,7 +144,10 @@ static int write_rows(struct change *change, struct error *error)
         versions_append_path(change->home, change->piece.data, &output, error) ||
         client_run_job(change->client,
                        (struct job_order){JOB_FOR_TABLE, buffer_bytes(&change->query), output.data,
-                                          words, .partitioning = &change->partitioning},
+                                          words, .partitioning = &change->partitioning,
+                                          .described = change->statement->kind == STATEMENT_CREATE
+                                                           ? &change->columns
+                                                           : NULL},
                        &change->rows, error);
     buffer_free(&output);
     return failed ? -1 : 0;

@@ -19,8 +19,9 @@ struct sql_run {
     size_t done;        /* statements */
     uint64_t done_hash; /* of their texts */
     size_t resumes_at;  /* the statements before this one are passed over */
-    bool is_resumed, has_changed_warehouse;
-    bool follows_another; /* of this command, which it does not resume */
+    bool is_resumed;
+    bool has_changed_warehouse; /* or a keyed table */
+    bool follows_another;       /* of this command, which it does not resume */
 };
 
 struct sql_client {
@@ -48,6 +49,13 @@ struct sql_client {
 static inline const char *python_result(const struct sql_client *client)
 {
     return argument_text(client->request->arguments, "--python");
+}
+
+/* Whether a job that writes a keyed table goes by the run and by its place in that. One that is all
+ * of a command goes by the command, as any job does. */
+static inline bool client_tracks_statements(const struct sql_client *client)
+{
+    return client->request->statements.count != 1 || python_result(client);
 }
 
 /* Whether a stop is likely to be followed by --resume, so that unfinished work is worth keeping. */

@@ -4,8 +4,11 @@
 #include "cli/sql/changes.h"
 #include "cli/sql/jobs.h"
 #include "cli/sql/printing.h"
+#include "cli/sql/progress.h"
+#include "duckdb/quoting.h"
 #include "format/csv/table.h"
 #include "format/output.h"
+#include "kv/parameters.h"
 #include "sql/catalogue/cursor.h"
 #include "sql/catalogue/references.h"
 #include "sql/job.h"
@@ -43,6 +46,8 @@ static int print_query(struct sql_client *client, faro_bytes query, enum print_s
                                                                 ? WORDS("--output-format=jsonl")
                                                                 : printing_words},
                                 NULL, error);
+    if (status && !client_keeps_work(client))
+        client_discard_failed_job(output.data);
     if (!status && (status = print_result(output.data, style, client->width, error)) > 0) {
         client->was_stopped = stop_signals_seen();
         client->has_lost_reader = !client->was_stopped;
@@ -60,6 +65,7 @@ static int leave_for_python(struct sql_client *client, const struct statement *s
 {
     struct job_order order = {JOB_FOR_CLIENT, query, python_result(client),
                               .words = WORDS("--output-format=parquet", EXACT_INTERVALS)};
+    order.described = &client->last_columns;
     return statement->kind != STATEMENT_EXPLAIN &&
                    client_describe(client, query, &client->last_columns, error)
                ? -1
@@ -89,6 +95,26 @@ static int run_query(struct sql_client *client, const struct statement *statemen
 
 /* ---- COPY ---- */
 
+static int take_key(const char *written, struct word_list *words, struct error *error)
+{
+    struct column_list names = {0};
+    struct buffer list = {0};
+    bool has_brackets = *written == '(' && ends_with(written, ")");
+    buffer_append(&list, written + has_brackets, strlen(written) - 2 * (size_t)has_brackets);
+    int status = has_brackets ? parse_column_names(buffer_text(&list), &names, error) : 0;
+    for (size_t i = 0; i < names.list.count; i++) {
+        buffer_truncate(&list, i ? list.size : 0);
+        buffer_printf(&list, "%s", i ? "," : "");
+        append_sql_name(&list, names.list.items[i].name);
+    }
+    word_list_printf(words, "-D" PARAM_KV_KEY "=%s", buffer_text(&list));
+    if (!status && list.failed)
+        status = error_no_memory(error);
+    column_list_free(&names);
+    buffer_free(&list);
+    return status;
+}
+
 static int take_copy_option(const struct param *option, struct word_list *words,
                             struct buffer *format, struct error *error)
 {
@@ -104,10 +130,14 @@ static int take_copy_option(const struct param *option, struct word_list *words,
         word_list_printf(words, "--compress=%s", strcmp(lower, "uncompressed") ? lower : "none");
     else if (!strcmp(name, "header"))
         word_list_printf(words, "-D" PARAM_TABLE_OUTPUT_HEADER "=%s", is_on ? "true" : "false");
+    else if (!strcmp(name, "key"))
+        return take_key(value, words, error);
+    else if (!strcmp(name, "duplicates"))
+        word_list_printf(words, "-D" PARAM_KV_DUPLICATES "=%s", lower);
     else if (strcmp(name, "overwrite") != 0)
         return error_permanent(error,
-                               "COPY takes the options FORMAT, PARTITION_BY, COMPRESSION, HEADER "
-                               "and OVERWRITE, and not %s",
+                               "COPY takes the options FORMAT, PARTITION_BY, COMPRESSION, HEADER, "
+                               "OVERWRITE, KEY and DUPLICATES, and not %s",
                                name);
     else if (is_on)
         word_list_printf(words, "--overwrite");
@@ -129,6 +159,12 @@ static int run_copy(struct sql_client *client, const struct statement *statement
     int status = 0;
     for (size_t i = 0; !status && i < statement->options.list.count; i++)
         status = take_copy_option(&statement->options.list.items[i], &words, &format, error);
+    bool is_keyed = is_keyed_format(format.data);
+    if (!status && !is_keyed &&
+        (params_get(&statement->options, "key") || params_get(&statement->options, "duplicates")))
+        status = error_permanent(error, "KEY and DUPLICATES are for FORMAT kv");
+    if (!status)
+        status = check_is_no_keyed_table(path, format.data, error);
     if (!status && !format.size && has_foreign_ending(path, false))
         status =
             error_permanent(error,
@@ -137,7 +173,7 @@ static int run_copy(struct sql_client *client, const struct statement *statement
                             path);
     if (!format.size && !output_format_of_file(basename(path)))
         buffer_printf(&format, "csv");
-    if (!statement->partitioning.list.count && !ends_with(path, "/"))
+    if (!statement->partitioning.list.count && !ends_with(path, "/") && !is_keyed)
         word_list_printf(&words, "--single-file");
     bool fits = word_list_finish(&words) && !format.failed && !expanded.failed;
     struct job_order order = {JOB_FOR_COPY, query,
@@ -214,14 +250,17 @@ int run_statement(struct sql_client *client, const struct statement *statement, 
     append_query_of(statement, &query);
     bool makes_lasting_view =
         statement->kind == STATEMENT_CREATE && statement->is_view && !statement->is_temporary;
+    bool is_keyed = statement_writes_keyed_table(client->request, statement);
     bool failed =
         (query.failed && error_no_memory(error)) ||
+        (is_keyed && progress_note_keyed_change(client, NULL, error)) ||
         catalogue_begin(&client->catalogue, buffer_bytes(&query), !makes_lasting_view, error) ||
         (statement_has_result(statement)
              ? run_query(client, statement, buffer_bytes(&query), is_last, error)
          : statement->kind == STATEMENT_COPY
              ? run_copy(client, statement, buffer_bytes(&query), false, error)
-             : run_change(client, statement, error));
+             : run_change(client, statement, error)) ||
+        (is_keyed && progress_note_keyed_change(client, statement, error));
     catalogue_end(&client->catalogue);
     buffer_free(&query);
     return failed ? -1 : 0;

@@ -1,16 +1,21 @@
 #include "cli/sql/jobs.h"
 
+#include "base/hash.h"
 #include "base/stop_signals.h"
 #include "cli/invocation.h"
 #include "cli/job_events.h"
 #include "cli/sql/rows.h"
 #include "commit/commit.h"
 #include "commit/destination.h"
+#include "commit/versions/jobs.h"
 #include "format/csv/table.h"
+#include "history/event_log.h"
 #include "history/json_text.h"
+#include "keyed/table.h"
 #include "report/summary.h"
 #include "sql/catalogue/cursor.h"
 #include "sql/job.h"
+#include "sql/tables/kv/version.h"
 
 #include <ctype.h>
 
@@ -156,7 +161,7 @@ static void add_own_words(const struct sql_client *client, const struct job_orde
          i++)
         if (!(client->struck_faults >> i & 1))
             word_list_printf(words, "--inject=%s", settings->faults.items[i].spec);
-    if (client->request->statements.count != 1 || python_result(client))
+    if (client_tracks_statements(client))
         word_list_printf(words, "-D" SQL_SHARES_PARAMETERS "=true");
     if (resumes)
         word_list_printf(words, "--resume%s", settings->resumes_by_force ? "=force" : "");
@@ -165,6 +170,20 @@ static void add_own_words(const struct sql_client *client, const struct job_orde
     /* Nothing reads it after a crash of the machine. */
     if (order->role == JOB_FOR_CLIENT && (order->is_aside || !client_expects_resume(client)))
         word_list_printf(words, "--sync=off");
+}
+
+static int tell_described(const struct column_list *columns, struct sql_job *job,
+                          struct error *error)
+{
+    struct buffer text = {0};
+    json_t *json = column_list_to_json(columns);
+    json_append(&text, json);
+    int status = text.failed ? error_no_memory(error)
+                             : params_set(&job->options.settings.request.params, SQL_DESCRIBED,
+                                          text.data, error);
+    json_decref(json);
+    buffer_free(&text);
+    return status;
 }
 
 static int compose(struct sql_client *client, const struct job_order *order, bool resumes,
@@ -178,11 +197,32 @@ static int compose(struct sql_client *client, const struct job_order *order, boo
     add_own_words(client, order, resumes, &job->words);
     if (order->role == JOB_FOR_COPY)
         sql_job_choose_format(job, order->output, order->format, order->partitioning->list.count);
+    if (client_tracks_statements(client))
+        job->identity =
+            hash_chain(hash_words(client->run.id, (uint64_t)client->run.started), client->run.done);
     bool failed = (order->partitioning && sql_job_partition(job, order->partitioning, error)) ||
                   (order->role == JOB_FOR_OUTPUT ? sql_job_for_output(job, arguments, error)
                                                  : sql_job_compose(job, order->output, error)) ||
-                  sql_job_set_query(job, order->query, client->catalogue.names, error);
+                  sql_job_set_query(job, order->query, &client->catalogue, error) ||
+                  (order->described && tell_described(order->described, job, error));
     return failed ? -1 : 0;
+}
+
+static void release_versions(const char *output, bool removes_output)
+{
+    struct replayed_log log = {0};
+    struct error ignored;
+    bool has_moment = !log_replay(&log, output, &ignored) && log.state.moment;
+    if (removes_output)
+        vfs_remove_tree(output, &ignored);
+    if (has_moment)
+        release_versions_of_query(log.state.moment);
+    replayed_log_free(&log);
+}
+
+void client_discard_failed_job(const char *output)
+{
+    release_versions(output, true);
 }
 
 static int run_once(struct sql_client *client, const struct job_order *order, bool resumes,
@@ -207,6 +247,8 @@ static int run_once(struct sql_client *client, const struct job_order *order, bo
         conclude(&follower, job_events_run(&follower.events, &client->submit, &job.options, error),
                  rows);
     job_events_free(&follower.events);
+    if (!failed && order->role <= JOB_FOR_TABLE)
+        release_versions(order->output, false);
     sql_job_free(&job);
     return failed ? -1 : 0;
 }
@@ -219,6 +261,34 @@ static bool may_overwrite(const struct sql_client *client, const struct job_orde
     return argument_is_given(client->request->arguments, "--overwrite");
 }
 
+enum earlier_job { NOT_FOR_KEYED_TABLE, HAS_ADDED_VERSION, HAS_FAILED, MAY_GO_ON };
+
+/* What has become of this run's job for the statement at hand. */
+static enum earlier_job find_earlier_job(struct sql_client *client, const struct job_order *order)
+{
+    struct sql_job job = {0};
+    struct kv_table table = {0};
+    struct buffer reason = {0};
+    struct error error;
+    const struct job_request *request = &job.options.settings.request;
+    enum destination_state state;
+    bool has_added;
+    bool is_known =
+        client_tracks_statements(client) && !compose(client, order, false, &job, &error) &&
+        job_adds_version(&request->params) &&
+        !kv_table_open_to_change(&table, params_get(&request->params, PARAM_VERSIONED_OUTPUT),
+                                 &error) &&
+        !find_whether_job_added(table.versions.manifest, request->output, &has_added, &error) &&
+        !destination_inspect(request->output, request->output, &state, &reason, &error);
+    kv_table_close(&table);
+    buffer_free(&reason);
+    sql_job_free(&job);
+    return !is_known                     ? NOT_FOR_KEYED_TABLE
+           : has_added                   ? HAS_ADDED_VERSION
+           : state == DESTINATION_FAILED ? HAS_FAILED
+                                         : MAY_GO_ON;
+}
+
 int client_run_job(struct sql_client *client, struct job_order order, int64_t *rows,
                    struct error *error)
 {
@@ -226,15 +296,22 @@ int client_run_job(struct sql_client *client, struct job_order order, int64_t *r
     bool resumes = is_users || order.output == python_result(client)
                        ? client->request->job.options.settings.resume || client->was_restarted
                        : client->run.is_resumed && client->run.done == client->run.resumes_at;
+    enum earlier_job earlier =
+        resumes && is_users ? find_earlier_job(client, &order) : NOT_FOR_KEYED_TABLE;
+    /* It is to see what the user has mended since, also in a keyed table. */
+    resumes &= earlier != HAS_FAILED;
     if (!run_once(client, &order, resumes, rows, error))
         return 0;
     if (!resumes || client->was_stopped || client->has_reported)
         return -1;
     /* Its input has changed, or it was half removed. */
     bool is_stale = starts_with(error->message, "cannot resume");
-    bool starts_afresh = is_users ? is_stale && may_overwrite(client, &order)
-                                  : (is_stale || starts_with(error->message, "output ")) &&
-                                        !vfs_remove_tree(order.output, error);
+    if (is_stale && earlier == HAS_ADDED_VERSION)
+        return 0;
+    bool starts_afresh = is_users
+                             ? is_stale && (earlier == MAY_GO_ON || may_overwrite(client, &order))
+                             : (is_stale || starts_with(error->message, "output ")) &&
+                                   !vfs_remove_tree(order.output, error);
     return starts_afresh ? run_once(client, &order, false, rows, error) : -1;
 }
 
@@ -266,13 +343,24 @@ static int check_place(const struct settings *settings, struct error *error)
     return failed ? -1 : 0;
 }
 
+static int check_keyed_place(const char *path, struct error *error)
+{
+    struct kv_table table = {0};
+    int status = kv_table_open_to_change(&table, path, error);
+    kv_table_close(&table);
+    return status;
+}
+
 int client_check_output(struct sql_client *client, struct job_order order, struct error *error)
 {
     struct sql_job job = {0};
     /* What a run finds of its own is for the job to judge. */
     bool resumes = client->request->job.options.settings.resume || client->was_restarted;
-    bool failed = compose(client, &order, false, &job, error) ||
-                  (!resumes && check_place(&job.options.settings, error));
+    bool failed = compose(client, &order, false, &job, error);
+    const char *table = params_get(&job.options.settings.request.params, PARAM_VERSIONED_OUTPUT);
+    if (!failed && !resumes)
+        failed =
+            table ? check_keyed_place(table, error) : check_place(&job.options.settings, error);
     sql_job_free(&job);
     return failed ? -1 : 0;
 }

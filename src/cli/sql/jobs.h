@@ -16,12 +16,15 @@ struct job_order {
     const char *const *words;               /* further options, up to a NULL; or NULL */
     const char *format;                     /* for COPY, or NULL */
     const struct column_list *partitioning; /* or NULL */
+    const struct column_list *described;    /* by client_describe, for the same query; or NULL */
     bool is_aside;                          /* it only asks about the statement */
 };
 
 /* Waits for it. `rows` may be NULL. */
 int client_run_job(struct sql_client *client, struct job_order order, int64_t *rows,
                    struct error *error);
+/* Removes its output, and lets go of what it has read. */
+void client_discard_failed_job(const char *output);
 /* Fails as the job would at its start, if its options are wrong or its output is in the way. */
 int client_check_output(struct sql_client *client, struct job_order order, struct error *error);
 /* Appends the columns of a query's result, with names that all differ. */

@@ -1,15 +1,19 @@
 #include "cli/sql/options.h"
 
+#include "base/hash.h"
 #include "cli/invocation.h"
 #include "codec/codec.h"
 #include "format/output.h"
 #include "format/parameters.h"
 #include "history/json_text.h"
+#include "kv/parameters.h"
 #include "sql/job.h"
+#include "sql/paths.h"
 #include "sql/tables/table.h"
 
 #include <limits.h>
 #include <stdio.h>
+#include <unistd.h>
 
 /* clang-format off */
 #define NOT_FOR_SQL(name, advice) {name, .type = OPTION_TEXT, .refusal = "is not for SQL; " advice}
@@ -83,12 +87,14 @@ void describe_sql_command(struct buffer *to)
     options_describe(sql_parameters, to);
     options_describe(table_parameters, to);
     options_describe(hdf5_parameters, to);
+    options_describe(kv_parameters, to);
     buffer_printf(to, "%s", examples);
 }
 
 int check_sql_parameter(const char *name, const char *value, struct error *error)
 {
-    const struct option *const tables[] = {sql_parameters, table_parameters, hdf5_parameters};
+    const struct option *const tables[] = {sql_parameters, table_parameters, hdf5_parameters,
+                                           kv_parameters};
     struct spelling spelling = {.typed = name};
     uint64_t number;
     for (size_t i = 0; i < COUNT_OF(tables); i++) {
@@ -104,8 +110,10 @@ int check_sql_parameter(const char *name, const char *value, struct error *error
 
 static bool is_about_output(const char *definition)
 {
-    static const char *const starts[] = {"mapreduce.output.", "mapred.output.",   "faro.output.",
-                                         "table.output.",     PARAM_OUTPUT_NAMES, SQL_PRINTS};
+    static const char *const starts[] = {"mapreduce.output.", "mapred.output.",    "faro.output.",
+                                         "table.output.",     PARAM_OUTPUT_NAMES,  SQL_PRINTS,
+                                         PARAM_KV_KEY,        PARAM_KV_DUPLICATES, PARAM_KV_KEEP,
+                                         PARAM_KV_RANGE_SIZE};
     for (size_t i = 0; i < COUNT_OF(starts); i++)
         if (starts_with(definition, starts[i]))
             return true;
@@ -186,11 +194,28 @@ struct named_output output_by_name(const char *output)
     return (struct named_output){named ? named->name : "parquet", named && !output[size]};
 }
 
+bool is_keyed_format(const char *format)
+{
+    return format && !strcmp(format, KV_FORMAT);
+}
+
+/* The job would leave it alone too, but could not say what to do. */
+int check_is_no_keyed_table(const char *output, const char *format, struct error *error)
+{
+    if (is_keyed_format(format) || vfs_scheme_of(output) != VFS_LOCAL || !is_keyed_table(output))
+        return 0;
+    return error_permanent(error,
+                           "%s is a keyed table; to add a version to it, give --output-format kv, "
+                           "or FORMAT kv in a COPY",
+                           output);
+}
+
 void sql_job_choose_format(struct sql_job *job, const char *output, const char *format,
                            bool is_partitioned)
 {
     struct named_output named = output_by_name(output);
-    if ((named.is_file || has_foreign_ending(output, true)) && !is_partitioned)
+    if ((named.is_file || has_foreign_ending(output, true)) && !is_partitioned &&
+        !is_keyed_format(format))
         word_list_printf(&job->words, "--single-file");
     word_list_printf(&job->words, "--output-format=%s", format ? format : named.format);
 }
@@ -223,7 +248,12 @@ int sql_job_compose(struct sql_job *job, const char *output, struct error *error
     for (size_t i = 0; i < job->arguments.given.count; i++)
         if (run_options_take(&job->options, &job->arguments.given.items[i], error))
             return -1;
-    return run_options_finish(&job->options, output, error);
+    if (run_options_finish(&job->options, output, error))
+        return -1;
+    const struct params *params = &job->options.settings.request.params;
+    return job_adds_version(params) && params_get(params, SQL_PARTITION_BY)
+               ? error_set(error, KEYED_TABLE_HAS_NO_PARTITIONS)
+               : 0;
 }
 
 int sql_job_for_output(struct sql_job *job, const struct arguments *command, struct error *error)
@@ -239,7 +269,8 @@ int sql_job_for_output(struct sql_job *job, const struct arguments *command, str
         return error_set(error, "to print the result, leave out -o");
     if (list && argument_is_given(command, "--single-file"))
         return error_set(error, "--partition-by makes many files, and --single-file one");
-    if (!format && check_output_name(output, error))
+    if (check_is_no_keyed_table(output, format, error) ||
+        (!format && check_output_name(output, error)))
         return -1;
     sql_job_choose_format(job, output, format, list);
     bool failed = (list && parse_column_names(list, &columns, error) &&
@@ -253,17 +284,29 @@ int sql_job_for_output(struct sql_job *job, const struct arguments *command, str
                : 0;
 }
 
-int sql_job_set_query(struct sql_job *job, faro_bytes query, const json_t *catalogue,
+/* The same text means other rows in another directory, or with another warehouse. */
+static uint64_t identify_query(const struct sql_job *job, faro_bytes query,
+                               const struct catalogue *catalogue)
+{
+    char *directory = getcwd(NULL, 0);
+    uint64_t hash =
+        hash_chain_text(hash_chain(job->identity, hash_bytes(query)), directory ? directory : "");
+    free(directory);
+    return hash_chain_text(hash, catalogue->lasting.directory);
+}
+
+int sql_job_set_query(struct sql_job *job, faro_bytes query, const struct catalogue *catalogue,
                       struct error *error)
 {
     struct params *params = &job->options.settings.request.params;
     struct buffer text = {0}, names = {0};
     buffer_append(&text, query.data, query.size);
-    if (json_object_size(catalogue))
-        json_append(&names, catalogue);
+    if (json_object_size(catalogue->names))
+        json_append(&names, catalogue->names);
     bool failed = ((text.failed || names.failed) && error_no_memory(error)) ||
                   params_set(params, SQL_QUERY, buffer_text(&text), error) ||
-                  (names.size && params_set(params, SQL_CATALOGUE, names.data, error));
+                  (names.size && params_set(params, SQL_CATALOGUE, names.data, error)) ||
+                  run_options_identify(&job->options, identify_query(job, query, catalogue), error);
     buffer_free(&text);
     buffer_free(&names);
     return failed ? -1 : 0;

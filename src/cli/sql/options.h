@@ -4,10 +4,13 @@
 
 #include "base/word_list.h"
 #include "cli/run_options.h"
+#include "sql/catalogue/catalogue.h"
 #include "sql/catalogue/statement.h"
 
-#define SQL_OUTPUT_FORMATS "parquet|csv|tsv|jsonl|hdf5"
+#define SQL_OUTPUT_FORMATS "parquet|csv|tsv|jsonl|hdf5|kv"
 #define SQL_INPUT_FORMATS SQL_OUTPUT_FORMATS
+#define KEYED_TABLE_HAS_NO_PARTITIONS                                                              \
+    "a keyed table is in the order of its key, and cannot be partitioned"
 
 /* What OUTPUT's name asks for. One that tells no format is a directory of Parquet. */
 struct named_output {
@@ -37,6 +40,7 @@ struct sql_job {
     struct word_list words; /* options as faro run takes them, one in each word */
     struct arguments arguments;
     struct run_options options;
+    uint64_t identity; /* what tells it from other jobs of the same query and options; or 0 */
 };
 
 /* The holder may add words after this. */
@@ -48,6 +52,9 @@ void sql_job_add_settings(struct sql_job *job, const struct params *settings, en
 bool has_foreign_ending(const char *path, bool counts_text);
 /* Refuses such a name, for an output whose format is not given. */
 int check_output_name(const char *output, struct error *error);
+/* For both, `format` may be NULL. */
+bool is_keyed_format(const char *format);
+int check_is_no_keyed_table(const char *output, const char *format, struct error *error);
 /* Adds those for an output of the user's. `format` may be NULL, and then its name or else the
  * default decides. */
 void sql_job_choose_format(struct sql_job *job, const char *output, const char *format,
@@ -58,7 +65,7 @@ int sql_job_compose(struct sql_job *job, const char *output, struct error *error
 /* All of that, for -o. */
 int sql_job_for_output(struct sql_job *job, const struct arguments *command, struct error *error);
 /* After composing. */
-int sql_job_set_query(struct sql_job *job, faro_bytes query, const json_t *catalogue,
+int sql_job_set_query(struct sql_job *job, faro_bytes query, const struct catalogue *catalogue,
                       struct error *error);
 void sql_job_free(struct sql_job *job);
 

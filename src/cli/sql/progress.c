@@ -25,9 +25,12 @@ static uint64_t hash_with(uint64_t hash, const struct statement *statement)
     return hash_chain(hash, hash_bytes(statement->text));
 }
 
-static bool may_change_warehouse(const struct statement *statement)
+/* So it must not be done twice. */
+static bool makes_lasting_change(const struct sql_client *client, const struct statement *statement)
 {
-    return statement->kind >= STATEMENT_CREATE && !statement->is_temporary;
+    return (statement->kind >= STATEMENT_CREATE && !statement->is_temporary) ||
+           (client_tracks_statements(client) &&
+            statement_writes_keyed_table(client->request, statement));
 }
 
 static bool has_temporary_entries(const struct sql_client *client)
@@ -56,7 +59,7 @@ static uint64_t key_of_command(const struct sql_client *client)
     }
     for (size_t i = 0; i < request->statements.count; i++) {
         key = hash_with(key, &request->statements.items[i]);
-        if (may_change_warehouse(&request->statements.items[i]))
+        if (makes_lasting_change(client, &request->statements.items[i]))
             break;
     }
     return key;
@@ -86,7 +89,7 @@ int progress_record(const struct sql_client *client, json_t *manifest, const str
         return 0;
     size_t done = run->done + (last != NULL), next = done;
     while (next < request->statements.count &&
-           !may_change_warehouse(&request->statements.items[next]))
+           !makes_lasting_change(client, &request->statements.items[next]))
         next++;
     char id[24];
     snprintf(id, sizeof id, "%016" PRIx64, run->id);
@@ -110,6 +113,31 @@ int progress_record(const struct sql_client *client, json_t *manifest, const str
 static int only_record(json_t *manifest, void *client, struct error *error)
 {
     return progress_record(client, manifest, NULL, false, error) ? -1 : 1;
+}
+
+struct noting {
+    const struct sql_client *client;
+    const struct statement *done;
+};
+
+static int note_keyed_change(json_t *manifest, void *context, struct error *error)
+{
+    const struct noting *noting = context;
+    return progress_record(noting->client, manifest, noting->done, noting->done, error) ? -1 : 1;
+}
+
+int progress_note_keyed_change(struct sql_client *client, const struct statement *done,
+                               struct error *error)
+{
+    if (!client_tracks_statements(client) || client->request->is_prompt)
+        return 0;
+    struct catalogue *catalogue = &client->catalogue;
+    client->run.has_changed_warehouse |= done != NULL;
+    return versions_change(python_result(client) ? &catalogue->temporary : &catalogue->lasting,
+                           note_keyed_change, &(struct noting){client, done}, error) < 0
+               ? error_prefix(error, "a script that writes a keyed table notes how far it has come "
+                                     "in the warehouse, and --warehouse DIR names another")
+               : 0;
 }
 
 static bool resume_needs_workspace(const struct sql_client *client)
@@ -271,7 +299,7 @@ int progress_begin(struct sql_client *client, struct error *error)
     client->run.key = key_of_command(client);
     client->run.started = clock_read(CLOCK_REALTIME);
     for (size_t i = 0; i < request->statements.count; i++)
-        changes |= may_change_warehouse(&request->statements.items[i]);
+        changes |= makes_lasting_change(client, &request->statements.items[i]);
     if (changes && versions_read(warehouse, error))
         return -1;
     struct earlier earlier = {0};

@@ -14,6 +14,10 @@ int progress_start(struct sql_client *client, struct error *error);
 /* For an edit. `last` is the statement at hand if that is done with this change, or else NULL. */
 int progress_record(const struct sql_client *client, json_t *manifest, const struct statement *last,
                     bool changes_warehouse, struct error *error);
+/* A statement that adds a version to a keyed table has no change of the warehouse to carry the
+ * record. So this comes before it, with NULL, for its job to be found again; and after it. */
+int progress_note_keyed_change(struct sql_client *client, const struct statement *done,
+                               struct error *error);
 /* After each statement that is done or passed over. */
 void progress_advance(struct sql_client *client, const struct statement *statement);
 /* Removes the workspace, unless --resume needs it. */

@@ -3,11 +3,13 @@
 #include "base/escape.h"
 #include "base/units.h"
 #include "cli/sql/grid.h"
+#include "kv/parameters.h"
 #include "sql/job.h"
 #include "sql/tokens.h"
 
 #include <errno.h>
 #include <fcntl.h>
+#include <strings.h>
 #include <unistd.h>
 
 #define DEFAULT_WAREHOUSE "faro-warehouse"
@@ -246,6 +248,11 @@ int sql_request_check(const struct sql_request *request, struct error *error)
         return error_set(error, "%s holds no statement", name_of_source(request));
     if (request->output && !statement_has_result(&statements[count - 1]))
         return error_set(error, "-o takes the result of the last statement, which has none");
+    if (statement_writes_keyed_table(request, &statements[count - 1]) &&
+        statements[count - 1].kind == STATEMENT_EXPLAIN)
+        return error_set(error,
+                         "a plan is no rows for a keyed table; to print it, leave out -o and "
+                         "--output-format");
     if (request->job.options.json && results > (request->output != NULL))
         return error_set(error, "--json and a result would both print to stdout; write the result "
                                 "with -o, or print it with --output-format jsonl");
@@ -264,6 +271,25 @@ bool sql_request_is_one_job(const struct sql_request *request)
 {
     return request->output && request->statements.count == 1 &&
            request->statements.items->kind <= STATEMENT_EXPLAIN;
+}
+
+bool statement_writes_keyed_table(const struct sql_request *request,
+                                  const struct statement *statement)
+{
+    const char *format = params_get(&statement->options, "format");
+    if (statement->kind == STATEMENT_COPY)
+        return format && !strcasecmp(format, KV_FORMAT);
+    return job_adds_version(&request->job.options.settings.request.params) &&
+           request->statements.count &&
+           statement == &request->statements.items[request->statements.count - 1];
+}
+
+bool request_writes_keyed_table(const struct sql_request *request)
+{
+    bool writes = false;
+    for (size_t i = 0; i < request->statements.count; i++)
+        writes |= statement_writes_keyed_table(request, &request->statements.items[i]);
+    return writes;
 }
 
 void sql_request_free(struct sql_request *request)

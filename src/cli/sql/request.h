@@ -31,6 +31,10 @@ void sql_request_free(struct sql_request *request);
 
 /* Whether it is one query for -o. */
 bool sql_request_is_one_job(const struct sql_request *request);
+/* By COPY, or as the last one under -o. */
+bool statement_writes_keyed_table(const struct sql_request *request,
+                                  const struct statement *statement);
+bool request_writes_keyed_table(const struct sql_request *request);
 /* Puts the statement's place before the message, where there are several. Returns -1. */
 int sql_request_place_error(const struct sql_request *request, size_t line, struct error *error);
 /* Adds the line that has that place in the text, with a mark under it. These return -1 too. */

@@ -81,7 +81,7 @@ static int run_one_job(const struct invocation *invocation, const struct sql_req
     catalogue->holds_nothing = invocation->relayed || !world_is_first_rank();
     int status = (query.failed && error_no_memory(&error)) ||
                          catalogue_begin(catalogue, buffer_bytes(&query), true, &error) ||
-                         sql_job_set_query(job, buffer_bytes(&query), catalogue->names, &error) ||
+                         sql_job_set_query(job, buffer_bytes(&query), catalogue, &error) ||
                          set_first_line(request, job, &error)
                      ? fail(&error)
                      : run_job(invocation, &job->options);
@@ -151,9 +151,9 @@ static int explain_failure(struct sql_client *client, const struct statement *st
     struct error cause = *error;
     if (client->run.has_changed_warehouse && !python_result(client))
         error_set(error,
-                  "%s\nearlier statements have changed the warehouse; --resume leaves out "
+                  "%s\nearlier statements have changed %s; --resume leaves out "
                   "those that are done",
-                  cause.message);
+                  cause.message, request_writes_keyed_table(request) ? "tables" : "the warehouse");
     return -1;
 }
 

@@ -80,6 +80,20 @@ uint64_t manifest_version_of_job(const json_t *manifest, const struct versioning
                                   "number");
 }
 
+/* A manifest forgets a job once that has ended. */
+int find_whether_job_added(const json_t *manifest, const char *work, bool *has_added,
+                           struct error *error)
+{
+    struct versioning_job job = {0};
+    enum output_state state;
+    uint64_t id = 0;
+    if (job_agree_on(work, "id", &id, error) || output_inspect(work, &state, error))
+        return -1;
+    snprintf(job.id.text, sizeof job.id.text, "%016" PRIx64, id);
+    *has_added = state == OUTPUT_FINISHED || manifest_version_of_job(manifest, &job);
+    return 0;
+}
+
 /* A job's mark is kept without the directory, which may be moved, or mounted elsewhere. */
 static const char *within_directory(const char *work)
 {

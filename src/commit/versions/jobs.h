@@ -23,6 +23,9 @@ int versioning_job_init(struct versioning_job *job, const char *work, uint32_t e
                         struct error *error);
 /* The version that it has added, or 0. */
 uint64_t manifest_version_of_job(const json_t *manifest, const struct versioning_job *job);
+/* The same from outside, for the job that works in that directory, if there is one. */
+int find_whether_job_added(const json_t *manifest, const char *work, bool *has_added,
+                           struct error *error);
 /* For an edit, and gives what that should: 0 if the job has added its version already, and -1 if
  * its master is fenced off. */
 int manifest_note_job(json_t *manifest, const struct versioning_job *job, struct error *error);

@@ -15,11 +15,12 @@ const char *table_type_of(const char *type)
     return !strcmp(type, "VARIANT") ? "JSON" : !strcmp(type, "\"NULL\"") ? "INTEGER" : type;
 }
 
-/* On their way back from JSON, DuckDB would change these. */
+/* On their way back from JSON, DuckDB would change these, or refuse them. */
 static void append_type_for_json(struct buffer *to, const char *type)
 {
-    static const struct type_change changes[] = {
-        {"DECIMAL", "VARCHAR"}, {"BLOB", "VARCHAR"}, {"JSON", "VARCHAR"}};
+    static const struct type_change changes[] = {{"DECIMAL", "VARCHAR"}, {"BLOB", "VARCHAR"},
+                                                 {"JSON", "VARCHAR"},    {"BIT", "VARCHAR"},
+                                                 {"BIGNUM", "VARCHAR"},  {"VARIANT", "JSON"}};
     append_changed_type(to, type, changes, COUNT_OF(changes));
 }
 
@@ -44,6 +45,13 @@ void append_as_text(struct buffer *to, const char *value, const char *type)
 }
 
 /* ---- From text, in DuckDB ---- */
+
+void append_cast_of_json(struct buffer *to, const char *cast, const char *text, const char *type)
+{
+    buffer_printf(to, "%s(%s(%s(%s AS JSON) AS ", cast, cast, cast, text);
+    append_type_for_json(to, type);
+    buffer_printf(to, ") AS %s)", type);
+}
 
 static bool is_cast_by_duckdb(const struct output_column *column)
 {
@@ -77,9 +85,7 @@ void append_from_batch_type(struct buffer *to, const char *value,
     }
     struct buffer cast = {0}, text = {0}, words = {0};
     if (column->holds.kind == CELL_NESTED) {
-        buffer_printf(&cast, "TRY_CAST(TRY_CAST(TRY_CAST(%s AS JSON) AS ", value);
-        append_type_for_json(&cast, column->type);
-        buffer_printf(&cast, ") AS %s)", column->type);
+        append_cast_of_json(&cast, "TRY_CAST", value, column->type);
     } else {
         buffer_printf(&cast, "TRY_CAST(%s AS %s)", value, column->type);
     }

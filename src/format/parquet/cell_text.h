@@ -11,6 +11,9 @@ const char *table_type_of(const char *type);
 /* Appends SQL that makes text of a value, which is SQL too. */
 void append_as_text(struct buffer *to, const char *value, const char *type);
 
+/* The way back for a nested type, by CAST or TRY_CAST. It may round. */
+void append_cast_of_json(struct buffer *to, const char *cast, const char *text, const char *type);
+
 /* The type in which a column's cells go into batches. */
 const char *batch_type_of(const struct output_column *column);
 /* Appends SQL that makes the column's own type of that, or fails for a cell that does not fit. */

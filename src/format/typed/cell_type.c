@@ -25,7 +25,8 @@ struct cell_type cell_type_of(const char *type)
     for (size_t i = 0; i < COUNT_OF(plain); i++)
         if (!strcmp(type + is_unsigned, plain[i].name))
             return (struct cell_type){plain[i].kind, plain[i].size, .is_unsigned = is_unsigned};
-    if (type[strlen(type) - 1] == ']' || starts_with(type, "STRUCT(") || starts_with(type, "MAP("))
+    if (type[strlen(type) - 1] == ']' || starts_with(type, "STRUCT(") ||
+        starts_with(type, "MAP(") || starts_with(type, "UNION(") || starts_with(type, "TUPLE("))
         return (struct cell_type){.kind = CELL_NESTED};
     return starts_with(type, "DECIMAL(") ? decimal_type(type + strlen("DECIMAL("))
                                          : (struct cell_type){.kind = CELL_OTHER};

@@ -5,6 +5,8 @@
 #include "duckdb/quoting.h"
 #include "options/option.h"
 #include "sql/catalogue/cursor.h"
+#include "sql/paths.h"
+#include "vfs/vfs.h"
 
 #include <ctype.h>
 
@@ -477,11 +479,58 @@ static int parse_any(struct statement *statement, struct cursor *cursor, struct 
                                                        : refuse_kind(cursor, error);
 }
 
+/* Only the ranks may be able to see the store. */
+bool may_be_keyed_table(const char *name)
+{
+    struct buffer path = {0};
+    append_expanded_path(&path, name);
+    bool may_be = vfs_scheme_of(name) == VFS_STORE || (path.size && is_keyed_table(path.data));
+    buffer_free(&path);
+    return may_be;
+}
+
+int refuse_change_of_keyed_table(const char *verb, const char *path, struct error *error)
+{
+    struct buffer quoted = {0};
+    append_sql_text(&quoted, path);
+    error_permanent(
+        error,
+        "Faro does not run %s on a keyed table. COPY (query) TO %s (FORMAT kv) adds "
+        "rows, and sets the query's columns in those whose keys are there. With (FORMAT "
+        "kv, OVERWRITE) only the query's rows stay, and 'faro kv delete' removes rows "
+        "by their keys",
+        verb, buffer_text(&quoted));
+    buffer_free(&quoted);
+    return -1;
+}
+
+/* For a statement that has been refused. */
+static void advise_on_keyed_table(faro_bytes text, struct error *error)
+{
+    static const char *const verbs[] = {"INSERT", "UPDATE", "DELETE", "MERGE", "TRUNCATE", "ALTER"};
+    struct cursor cursor = cursor_at(text);
+    size_t verb = 0;
+    while (verb < COUNT_OF(verbs) && !cursor_accept(&cursor, verbs[verb]))
+        verb++;
+    while (token_is_among(cursor.token,
+                          WORDS("or", "replace", "ignore", "overwrite", "into", "from", "table")))
+        cursor_advance(&cursor);
+    if (cursor_accept(&cursor, "read_kv"))
+        cursor_accept(&cursor, "(");
+    struct buffer name = {0};
+    token_append_value(cursor.token, &name);
+    if (verb < COUNT_OF(verbs) && name.size && may_be_keyed_table(name.data))
+        refuse_change_of_keyed_table(verbs[verb], name.data, error);
+    buffer_free(&name);
+}
+
 int statement_parse(struct statement *statement, faro_bytes text, struct error *error)
 {
     struct cursor cursor = cursor_at(text);
     statement->text = text;
     int status = parse_any(statement, &cursor, error);
+    if (status)
+        advise_on_keyed_table(text, error);
     if (status && starts_with(error->message, "syntax error"))
         statement->mistake = cursor.token.text.data;
     return status;

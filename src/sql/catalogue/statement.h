@@ -57,6 +57,11 @@ static inline bool statement_has_result(const struct statement *statement)
     return statement->kind <= STATEMENT_SHOW_TABLES;
 }
 
+/* For the name in a statement that would change a table's rows. The second says what to write in
+ * its place, and returns -1. */
+bool may_be_keyed_table(const char *name);
+int refuse_change_of_keyed_table(const char *verb, const char *path, struct error *error);
+
 /* Appends the names in a list such as: day, "Sales Region". */
 int parse_column_names(const char *list, struct column_list *columns, struct error *error);
 

@@ -7,6 +7,7 @@
 #include "sql/job.h"
 #include "sql/tables/description.h"
 #include "sql/tables/directories.h"
+#include "sql/tables/kv/values.h"
 
 /* Up to this size, each directory's rows go to one task, which leaves one file there. More rows
  * than that are worth a file from each task that has some. */
@@ -104,6 +105,37 @@ static const char *unmistakable(struct planner *planner, const char *sql, const 
     return own_text(planner, &text);
 }
 
+static const char *kept_text_of(struct planner *planner, const char *sql, const char *type)
+{
+    struct buffer text = {0};
+    append_as_kept_text(&text, text_of(planner, "(%s)", sql), type);
+    return own_text(planner, &text);
+}
+
+static bool writes_keyed_table(struct planner *planner)
+{
+    return job_adds_version(&task_job_spec(planner->driver)->params);
+}
+
+void check_result(struct planner *planner, struct result result)
+{
+    const struct params *params = &task_job_spec(planner->driver)->params;
+    if (!writes_keyed_table(planner))
+        return;
+    struct buffer names = {0}, types = {0};
+    const struct column_list *distinct = with_distinct_names(planner, result.named);
+    for (size_t i = 0; i < result.columns.count; i++) {
+        append_field(&names, faro_text(distinct->list.items[i].name));
+        append_field(&types,
+                     faro_text(kept_type_of(column_type(planner, result.columns.items[i]))));
+    }
+    struct table_header header = {buffer_bytes(&names), .types = buffer_bytes(&types)};
+    own_text(planner, &names);
+    own_text(planner, &types);
+    const struct output_format *format = job_output_format(params, planner_error(planner));
+    must(planner, !format || format->check_header(params, header, planner_error(planner)));
+}
+
 void write_result(struct planner *planner, struct relation relation, struct result result)
 {
     enum route route = route_of_format(planner);
@@ -127,7 +159,14 @@ void write_result(struct planner *planner, struct relation relation, struct resu
                                     "the column %s cannot be written as %s; give a struct's fields "
                                     "names, or cast the column to JSON or VARCHAR",
                                     name, type));
-        check_memory(planner, json_array_append_new(columns, json_pack("[ss]", name, type)));
+        bool is_kept = writes_keyed_table(planner);
+        check_memory(planner,
+                     json_array_append_new(
+                         columns, json_pack("[ss]", name, is_kept ? kept_type_of(type) : type)));
+        if (is_kept) {
+            APPEND(planner, &items, kept_text_of(planner, sql, type));
+            continue;
+        }
         sql = unmistakable(planner, sql, type, route);
         if (route == ROUTE_AS_JSON && starts_with(type, "BLOB"))
             type = text_of(planner, "VARCHAR%s", type + strlen("BLOB"));

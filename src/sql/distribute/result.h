@@ -6,5 +6,7 @@
 
 /* The relation has the result's columns. */
 void write_result(struct planner *planner, struct relation relation, struct result result);
+/* Before any stage runs: refuses columns that a keyed output would not take. */
+void check_result(struct planner *planner, struct result result);
 
 #endif

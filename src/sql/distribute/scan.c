@@ -1,9 +1,13 @@
 /* Reading a table: which columns, which files, and how many rows its filters are likely to keep. */
 #include "sql/tables/scan.h"
+#include "commit/versions/versions.h"
 #include "sql/bind/bind.h"
 #include "sql/distribute/distribute.h"
+#include "sql/distribute/key_conditions.h"
 #include "sql/distribute/stages.h"
 #include "sql/tables/directories.h"
+
+#include <inttypes.h>
 
 #define SAMPLED_SPLITS 4
 #define SAMPLED_ROWS 4096
@@ -102,13 +106,29 @@ static double share_kept(struct planner *planner, const struct input *input, con
 
 /* ---- The whole ---- */
 
-static struct input *make_input(struct planner *planner, const struct node *node, id_list needed,
-                                const bool *kept, const char **detail)
+static const char *tell_what_is_read(struct planner *planner, const struct node *node,
+                                     const struct table *table, size_t kept_files)
 {
-    const struct input_plan *files = &node->table->files;
+    const struct input_plan *files = &table->files;
+    uint64_t version;
+    if (table->format == &kv_table_format &&
+        parse_manifest_path(files->files.items->path, &(size_t){0}, &version))
+        return text_of(planner, " (version %" PRIu64 "%s)", version,
+                       table == node->table ? "" : ", only the keys that can match");
+    return files->files.count > 1
+               ? text_of(planner, " (%zu of %zu files)", kept_files, files->files.count)
+               : "";
+}
+
+static struct input *make_input(struct planner *planner, const struct node *node, id_list needed,
+                                condition_list conditions, const char **detail)
+{
+    const struct table *table = narrow_by_key(planner, node, conditions);
+    const struct input_plan *files = &table->files;
+    const bool *kept = prune(planner, node, conditions);
     size_t *places = allocate(planner, node->columns.count * sizeof *places), kept_files = 0;
     struct input *input =
-        NEW(planner, struct input, unique_name(planner, "scan"), FROM_SPLIT, .table = node->table,
+        NEW(planner, struct input, unique_name(planner, "scan"), FROM_SPLIT, .table = table,
             .label = node->label, .places = places, .kept_files = kept);
     text_list names = {0};
     for (size_t i = 0; i < node->columns.count; i++) {
@@ -123,12 +143,10 @@ static struct input *make_input(struct planner *planner, const struct node *node
         bytes += kept[i] ? (double)files->files.items[i].size : 0;
         kept_files += kept[i];
     }
-    input->rows = (double)node->table->rows * bytes / (double)MAX(files->total_bytes, 1);
+    input->rows = (double)table->rows * bytes / (double)MAX(files->total_bytes, 1);
     *detail = text_of(planner, "%s: %s%s", node->label,
                       names.count ? joined(planner, names, ", ") : "no column",
-                      files->files.count > 1
-                          ? text_of(planner, " (%zu of %zu files)", kept_files, files->files.count)
-                          : "");
+                      tell_what_is_read(planner, node, table, kept_files));
     return input;
 }
 
@@ -140,8 +158,7 @@ struct relation distribute_scan(struct planner *planner, const struct node *node
         APPEND(planner, condition->expression.subqueries.count ? &others : &plain, *condition);
     const char *detail;
     const struct input *input =
-        make_input(planner, node, with_columns_of(planner, needed, conditions),
-                   prune(planner, node, plain), &detail);
+        make_input(planner, node, with_columns_of(planner, needed, conditions), plain, &detail);
     struct relation all = explain(planner, relation_of_input(planner, input), "scan", detail);
     all.selected = (input->rows + 1) / ((double)node->table->rows + 1);
     struct relation relation = apply_conditions(planner, all, plain, needed);

@@ -125,7 +125,10 @@ int select_rows(struct scan *scan, const struct input_range *range, const struct
     if ((!scan->wanted.list.count && column_list_add(&source->columns, "row", "BOOLEAN", error)) ||
         duck_source_offer(&source->source, scan->duck, error))
         return -1;
-    append_selection(&scan->wanted, &source->columns, range->path, reading->casts, sql);
+    if (reading->append_columns)
+        reading->append_columns(scan, range->path, sql);
+    else
+        append_selection(&scan->wanted, &source->columns, range->path, reading->casts, sql);
     buffer_printf(sql, " FROM ");
     duck_source_append_name(&source->source, sql);
     return 1;

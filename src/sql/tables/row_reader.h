@@ -24,6 +24,9 @@ struct row_reading {
     void (*count)(const struct row_reader *reader, faro_task *task);
     /* Also after an error in opening. */
     void (*close)(struct row_reader *reader);
+    /* Optional, for a reader whose columns are not the wanted ones: in place of append_selection.
+     */
+    void (*append_columns)(const struct scan *scan, const char *path, struct buffer *to);
 };
 
 /* Whether the builder has room, after rows that took so many bytes in the file. */

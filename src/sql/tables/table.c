@@ -4,6 +4,7 @@
 #include "format/listing.h"
 #include "format/window.h"
 #include "history/json_text.h"
+#include "sql/paths.h"
 #include "sql/tables/description.h"
 #include "sql/tables/directories.h"
 #include "sql/tables/options.h"
@@ -19,7 +20,8 @@
 
 /* A file that none of them claims is of the last. */
 static const struct table_format *const formats[] = {&parquet_table_format, &hdf5_table_format,
-                                                     &json_table_format, &csv_table_format};
+                                                     &json_table_format, &kv_table_format,
+                                                     &csv_table_format};
 
 static const struct table_format *added_format;
 
@@ -62,7 +64,8 @@ static const struct table_format *format_of_file(const struct input_file *file,
     bool failed = window_open(&start, &whole, params, false, TELLING_BYTES, error) ||
                   window_fill(&start, TELLING_BYTES, error);
     size_t i = 0;
-    while (!failed && i + 1 < COUNT_OF(formats) && !formats[i]->starts_so(start.bytes))
+    while (!failed && i + 1 < COUNT_OF(formats) &&
+           !(formats[i]->starts_so && formats[i]->starts_so(start.bytes)))
         i++;
     window_close(&start);
     return failed ? NULL : formats[i];
@@ -199,7 +202,12 @@ static int list_files(struct table *table, const struct table_request *request, 
                 request->paths[i]);
     struct input_request files =
         driver_request_files(driver, request->paths, request->path_count, &table->params);
-    if (request->path_count && list_input_files(&files, NULL, &table->files, error))
+    if (table->format && table->format->list
+            ? take_options(table->format->options, request->options, &table->params, error) ||
+                  table->format->list(table, &files, driver, error)
+            : (request->path_count && list_input_files(&files, NULL, &table->files, error)) ||
+                  choose_format(table, request, error) ||
+                  take_options(table->format->options, request->options, &table->params, error))
         return -1;
     bool is_relative =
         request->path_count && **request->paths != '/' && !vfs_prefix_length(*request->paths);
@@ -316,7 +324,11 @@ static int find_columns(struct table *table, const struct table_request *request
 int table_open(struct table *table, const struct table_request *request, faro_task *driver,
                struct duck *duck, struct error *error)
 {
-    *table = (struct table){request->function ? format_of_function(request->function) : NULL,
+    bool is_keyed =
+        !request->declared && request->path_count == 1 && is_keyed_table(*request->paths);
+    *table = (struct table){request->function ? format_of_function(request->function)
+                            : is_keyed        ? &kv_table_format
+                                              : NULL,
                             .details = json_object()};
     if (!table->details)
         return error_no_memory(error);
@@ -325,9 +337,7 @@ int table_open(struct table *table, const struct table_request *request, faro_ta
                    ? -1
                    : table->format->open(table, error);
     if (take_params(table, &task_job_spec(driver)->params, request->parameters, error) ||
-        list_files(table, request, driver, error) || choose_format(table, request, error) ||
-        take_options(table->format->options, request->options, &table->params, error) ||
-        find_columns(table, request, duck, error))
+        list_files(table, request, driver, error) || find_columns(table, request, duck, error))
         return -1;
     for (faro_bytes notes = buffer_bytes(&table->files.notes), note; cut_field(&notes, &note);)
         driver_note(driver, note.data);

@@ -82,7 +82,7 @@ struct table_format {
     const char *const *extensions, *const *functions;
     const struct table_option *options; /* of those functions */
     bool is_unknown_to_duckdb;          /* which is otherwise left the calls with other options */
-    /* Whether a file with no telling name is of this format, by its first bytes. */
+    /* Whether a file with no telling name is of this format, by its first bytes. May be NULL. */
     bool (*starts_so)(faro_bytes start);
     enum cutting cutting; /* unless `describe` cuts the files itself */
     bool takes_types;     /* for its columns, from SQL_TYPES */
@@ -91,6 +91,10 @@ struct table_format {
 
     /* For the added format, in place of listing files and describing them. */
     int (*open)(struct table *table, struct error *error);
+    /* Optional, for one that is known before any file is: in place of list_input_files, and after
+     * the options have been taken. */
+    int (*list)(struct table *table, const struct input_request *request, faro_task *driver,
+                struct error *error);
     /* Once the files are listed, of which there is at least one: gives the table its own columns,
      * unless it has them, and its rows. It may add notes to the files, and drop some or all. */
     int (*describe)(struct table *table, struct duck *duck, struct error *error);
@@ -107,7 +111,7 @@ struct table_format {
 void table_format_add(const struct table_format *format);
 
 extern const struct table_format parquet_table_format, hdf5_table_format, json_table_format,
-    csv_table_format;
+    kv_table_format, csv_table_format;
 
 static inline bool is_only_input(const struct table *table)
 {

@@ -126,9 +126,12 @@ static int write_texts(struct output *output, const struct duck_query *query, st
                 continue;
             }
             if (text.size && memchr(text.data, '\0', text.size))
-                return error_permanent(error,
-                                       "column '%s' has a text with a NUL, which CSV cannot hold",
-                                       output->columns.list.items[i].name);
+                return error_permanent(
+                    error, "column '%s' has a text with a NUL, which %s",
+                    output->columns.list.items[i].name,
+                    job_adds_version(&task_job_spec(output->task)->params)
+                        ? "a keyed table takes from SQL only as a BLOB, as encode() makes it"
+                        : "CSV cannot hold");
             buffer_append_quickly(&output->line, text.size   ? text
                                                  : text.data ? output->empty_text
                                                              : FARO_EMPTY);
@@ -198,7 +201,8 @@ static int begin_part(struct output *output, struct error *error)
 {
     faro_task *task = output->task;
     for (size_t i = 0; output->route == ROUTE_AS_FIELDS && i < output->columns.list.count; i++)
-        faro_put_text(task, output->columns.list.items[i].name);
+        task_put_typed_name(task, output->columns.list.items[i].name,
+                            output->columns.list.items[i].type);
     if (output->route == ROUTE_AS_FIELDS && faro_header(task, faro_take(task)))
         return -1;
     if (task_attempt(task)->id.task || output->is_partitioned)

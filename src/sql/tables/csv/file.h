@@ -2,14 +2,10 @@
 #ifndef FARO_SQL_TABLES_CSV_FILE_H
 #define FARO_SQL_TABLES_CSV_FILE_H
 
-#include "format/csv/table.h"
 #include "format/typed/name_table.h"
-#include "sql/tables/text/columns.h"
-
-#include <iconv.h>
+#include "sql/tables/text/cells.h"
 
 /* For options alone. */
-#define PARAM_NULL_TEXTS "faro.table.nulls"          /* JSON: [TEXT, ...] */
 #define PARAM_QUOTED_NULLS "faro.table.quoted.nulls" /* if false, "" is the empty text */
 
 /* Its holder closes it, also after an error. A zeroed one is fine. */
@@ -17,10 +13,9 @@ struct csv_file {
     struct table_reader reader;
     struct name_table names; /* in UTF-8 */
 
-    json_t *null_texts; /* or NULL, and then the empty text is the only one */
+    struct cell_style style; /* without null texts, the empty text is the only one */
     bool keeps_quoted_text;
-    iconv_t encoding; /* or NULL */
-    struct buffer unescaped, converted;
+    struct buffer unescaped;
 };
 
 /* The table and the range must outlive it. */
@@ -38,15 +33,9 @@ faro_bytes csv_unusual_text(struct csv_file *file, struct cell cell);
 static inline faro_bytes csv_text(struct csv_file *file, size_t place)
 {
     struct cell cell = file->reader.row.cells.items[place];
-    return LIKELY(cell.size && !cell.has_escapes && !file->null_texts)
+    return LIKELY(cell.size && !cell.has_escapes && !file->style.null_texts)
                ? bytes_of(cell.data, cell.size)
                : csv_unusual_text(file, cell);
 }
-
-/* Makes a text UTF-8, until the next such call. False if it is not of the file's encoding. */
-bool csv_decode(struct csv_file *file, faro_bytes *text);
-
-/* Whether table.missing names a text that is not empty, in any spelling of a number. */
-bool csv_is_missing(const struct csv_file *file, faro_bytes text);
 
 #endif

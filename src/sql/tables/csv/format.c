@@ -2,7 +2,6 @@
 #include "format/csv/grouping.h"
 #include "sql/tables/csv/file.h"
 #include "sql/tables/csv/rows.h"
-#include "sql/tables/text/guess.h"
 #include "sql/tables/text/sample.h"
 
 #include <stdio.h>
@@ -27,11 +26,6 @@ static bool spell_character(json_t *value, struct buffer *to)
         return false;
     buffer_printf(to, "%s", to->size ? "" : "none");
     return true;
-}
-
-static bool spell_encoding(json_t *value, struct buffer *to)
-{
-    return spell_text(value, to) && strcasecmp(buffer_text(to), "utf-16") != 0;
 }
 
 static const struct table_option options[] = {
@@ -68,25 +62,23 @@ static const struct table_option options[] = {
 
 /* ---- The sample ---- */
 
-struct sampled_column {
+struct surveyed_column {
     char *key;
-    struct guess guess;
-    bool is_spare;    /* it has no name, and so far no value */
-    bool has_missing; /* by table.missing */
-    bool may_group_thousands;
+    struct cell_sample sample;
+    bool is_spare;   /* it has no name, and so far no value */
     ptrdiff_t place; /* in the file at hand, or -1 */
 };
 
 struct survey {
     struct table *table;
-    ARRAY(struct sampled_column) columns;
+    ARRAY(struct surveyed_column) columns;
     bool has_header, has_said_header;
 };
 
-static int add_sampled_column(struct survey *survey, const char *key, ptrdiff_t place,
-                              bool is_spare, struct error *error)
+static int add_surveyed_column(struct survey *survey, const char *key, ptrdiff_t place,
+                               bool is_spare, struct error *error)
 {
-    struct sampled_column column = {strdup(key), .is_spare = is_spare, .place = place};
+    struct surveyed_column column = {strdup(key), .is_spare = is_spare, .place = place};
     if (column.key && ARRAY_PUSH(&survey->columns, column))
         return 0;
     free(column.key);
@@ -104,15 +96,15 @@ static int place_columns(struct survey *survey, const struct csv_file *file, str
         return error_permanent(error, "%s: a table can have at most %d columns",
                                reader->range->path, MOST_COLUMNS);
     for (size_t i = 0; i < survey->columns.count; i++) {
-        struct sampled_column *column = &survey->columns.items[i];
+        struct surveyed_column *column = &survey->columns.items[i];
         if ((column->place = csv_find_column(file, column->key)) >= 0)
             is_taken[column->place] = true;
     }
     if (!is_first && !params_is_on(&table->params, SQL_UNION_BY_NAME))
         return 0;
     for (size_t i = 0; cut_field(&names, &name); i++)
-        if (!is_taken[i] && add_sampled_column(survey, name.data, (ptrdiff_t)i,
-                                               reader->has_spare_column && !names.size, error))
+        if (!is_taken[i] && add_surveyed_column(survey, name.data, (ptrdiff_t)i,
+                                                reader->has_spare_column && !names.size, error))
             return -1;
     if (!is_first || !reader->columns)
         return 0;
@@ -120,20 +112,16 @@ static int place_columns(struct survey *survey, const struct csv_file *file, str
     return (table->first_file = strdup(reader->range->path)) ? 0 : error_no_memory(error);
 }
 
-static void sample_cell(struct sampled_column *column, struct csv_file *file,
+static void survey_cell(struct surveyed_column *column, struct csv_file *file,
                         const struct notation *notation)
 {
     faro_bytes text = trim_spaces(csv_text(file, (size_t)column->place));
     if (!text.size)
         return;
     column->is_spare = false;
-    if (csv_is_missing(file, text)) {
-        column->has_missing = true;
-    } else if (may_be(column->guess, ~0U) && !is_usual_null_text(text)) {
-        guess_from(&column->guess, text, MAY_BE_BOOLEAN | ALL_NUMBERS | ALL_DATETIMES, notation);
-        column->may_group_thousands |=
+    if (sample_cell(&column->sample, &file->style, text, notation))
+        column->sample.may_group_thousands |=
             file->reader.dialect.separator == ';' && may_group_thousands(text);
-    }
 }
 
 static int sample_stretch(struct stretch *stretch, void *context, struct error *error)
@@ -150,7 +138,7 @@ static int sample_stretch(struct stretch *stretch, void *context, struct error *
          status > 0 && (status = table_reader_next(&file.reader, &row, error)) > 0;) {
         for (size_t i = 0; i < survey->columns.count; i++)
             if (survey->columns.items[i].place >= 0)
-                sample_cell(&survey->columns.items[i], &file, &notation);
+                survey_cell(&survey->columns.items[i], &file, &notation);
         status = stretch_take_row(stretch, row.size);
     }
     if (!status)
@@ -203,24 +191,6 @@ static void append_name(const struct survey *survey, json_t *names, size_t index
         buffer_printf(to, "%s", survey->columns.items[index].key);
 }
 
-static int add_column(struct table *table, const struct sampled_column *sampled, const char *name,
-                      const struct column_list *given, struct error *error)
-{
-    struct text_column column = {name, sampled->key,
-                                 .notation = {.order = guessed_order(sampled->guess)}};
-    struct short_text guessed = guessed_type(sampled->guess);
-    const char *type = params_is_on(&table->params, SQL_ALL_VARCHAR)  ? "VARCHAR"
-                       : sampled->has_missing && !sampled->guess.seen ? "DOUBLE"
-                                                                      : guessed.text;
-    ptrdiff_t place = column_list_find(given, name);
-    column.notation.strictness = place < 0 ? AS_INFERRED : AS_DECLARED;
-    column.is_valueless =
-        place < 0 && !sampled->guess.seen && !params_is_on(&table->params, SQL_ALL_VARCHAR);
-    column.notation.doubts_points =
-        sampled->may_group_thousands && may_be(sampled->guess, MAY_BE_NUMBER_WITH_COMMA);
-    return add_text_column(table, column, place < 0 ? type : given->list.items[place].type, error);
-}
-
 static int add_columns(struct survey *survey, struct duck *duck, struct error *error)
 {
     struct table *table = survey->table;
@@ -241,7 +211,8 @@ static int add_columns(struct survey *survey, struct duck *duck, struct error *e
     for (size_t i = 0; !status && i < survey->columns.count; i++) {
         buffer_truncate(&name, 0);
         append_name(survey, names, i, &name);
-        status = add_column(table, &survey->columns.items[i], buffer_text(&name), &given, error);
+        status = add_sampled_column(table, buffer_text(&name), survey->columns.items[i].key,
+                                    &survey->columns.items[i].sample, &given, error);
     }
     json_decref(names);
     json_decref(types);
@@ -278,7 +249,7 @@ static int describe(struct table *table, struct duck *duck, struct error *error)
     bool is_empty = !survey.columns.count;
     for (void *at = json_object_iter(all); !status && is_empty && at;
          at = json_object_iter_next(all, at))
-        status = add_sampled_column(&survey, json_object_iter_key(at), -1, false, error);
+        status = add_surveyed_column(&survey, json_object_iter_key(at), -1, false, error);
     json_decref(all);
     if (!status)
         status = survey.columns.count

@@ -3,13 +3,6 @@
 #include "sql/tables/csv/file.h"
 #include "sql/tables/row_reader.h"
 
-struct cell_reading {
-    ptrdiff_t place; /* in the file's rows, or -1 */
-    struct value_type type;
-    struct text_column column;
-    const char *type_name;
-};
-
 struct csv_rows {
     struct row_reader base;
     struct csv_file file;
@@ -18,22 +11,13 @@ struct csv_rows {
     ARRAY(struct cell_reading) cells;
     bool has_unnamed_column; /* which must be empty */
     bool is_matched;
-    struct respelling room;
 };
 
 /* ---- Columns ---- */
 
-static struct cell_reading reading_of(const struct table *table, const struct typed_column *column)
-{
-    struct cell_reading cell = {.column = text_column_named(table, column->name),
-                                .type_name = column->type};
-    cell.type = value_type_named(faro_text(column->type), &cell.column.notation);
-    return cell;
-}
-
 static int add_cell(struct csv_rows *rows, const struct typed_column *column, struct error *error)
 {
-    struct cell_reading cell = reading_of(rows->base.table, column);
+    struct cell_reading cell = cell_reading_of(rows->base.table, column);
     cell.place = csv_find_column(&rows->file, cell.column.key);
     cell.column.notation.point = rows->file.reader.options.point;
     return ARRAY_PUSH(&rows->cells, cell) ? 0 : error_no_memory(error);
@@ -93,56 +77,16 @@ static bool is_empty_text(const struct csv_file *file, size_t place)
     return has_more && is_quoted(row, row->cells.items[place], file->reader.dialect);
 }
 
-static enum misfit read_as_written(struct csv_rows *rows, struct cell_reading *cell,
-                                   faro_bytes text, struct column_builder *column)
-{
-    struct csv_file *file = &rows->file;
-    struct writing *writing = &cell->column.writing;
-    faro_bytes trimmed = text.data ? trim_spaces(text) : FARO_EMPTY;
-    bool is_null =
-        !has_empty_value(*writing)
-            ? !trimmed.size
-            : !text.data && (cell->place < 0 || !is_empty_text(file, (size_t)cell->place));
-    if (is_null ||
-        (UNLIKELY(file->reader.options.missing.size) && trimmed.size &&
-         (writing->form != WRITTEN_TEXT || writing->depth) && csv_is_missing(file, trimmed))) {
-        if (column)
-            column_add_null(column);
-        return FITS;
-    }
-    text = text.data ? text : faro_text("");
-    enum misfit misfit = csv_decode(file, &text)
-                             ? respell_cell(&text, writing, &cell->column.notation, &rows->room)
-                             : NOT_UTF8;
-    if (column && !misfit)
-        column_add_string(column, text);
-    return misfit;
-}
-
 /* Without a column, it only checks. */
-static inline enum misfit read_cell(struct csv_rows *rows, struct cell_reading *cell,
-                                    struct column_builder *column)
+static inline enum misfit read_own_cell(struct csv_rows *rows, struct cell_reading *cell,
+                                        struct column_builder *column)
 {
     struct csv_file *file = &rows->file;
     faro_bytes text = cell->place < 0 ? (faro_bytes){0} : csv_text(file, (size_t)cell->place);
-    if (UNLIKELY(cell->column.writing.form))
-        return read_as_written(rows, cell, text, column);
-    if (text.data && cell->type.id == DUCK_VARCHAR) {
-        if (!csv_decode(file, &text))
-            return NOT_UTF8;
-        if (column)
-            column_add_string(column, text);
-        return FITS;
-    }
-    text = text.data ? trim_spaces(text) : FARO_EMPTY;
-    if (LIKELY(text.size) &&
-        !(UNLIKELY(file->reader.options.missing.size) && csv_is_missing(file, text))) {
-        enum misfit misfit = add_value(column, text, cell->type, &cell->column.notation);
-        return UNLIKELY(misfit) && is_usual_null_text(text) ? NEEDS_NULL_TEXT : misfit;
-    }
-    if (column)
-        column_add_null(column);
-    return FITS;
+    if (UNLIKELY(cell->column.writing.form) && !text.data && cell->place >= 0 &&
+        has_empty_value(cell->column.writing) && is_empty_text(file, (size_t)cell->place))
+        text = faro_text("");
+    return read_cell(&file->style, cell, text, column);
 }
 
 /* As table_refuse_row. */
@@ -169,7 +113,7 @@ static int check_row(struct csv_rows *rows, struct error *error)
         return table_refuse_row(reader, true, error);
     }
     for (size_t i = 0; reader->options.skips_bad_rows && i < rows->cells.count; i++) {
-        enum misfit misfit = read_cell(rows, &rows->cells.items[i], NULL);
+        enum misfit misfit = read_own_cell(rows, &rows->cells.items[i], NULL);
         if (misfit && may_skip_misfit(misfit))
             return refuse_cell(rows, &rows->cells.items[i], misfit, error);
     }
@@ -194,7 +138,7 @@ static int add_rows(struct row_reader *base, struct error *error)
             continue;
         for (size_t i = 0; i < width; i++) {
             struct cell_reading *cell = &rows->cells.items[i];
-            enum misfit misfit = read_cell(rows, cell, &base->builder.columns[i]);
+            enum misfit misfit = read_own_cell(rows, cell, &base->builder.columns[i]);
             if (UNLIKELY(misfit))
                 return refuse_cell(rows, cell, misfit, error);
         }
@@ -224,19 +168,19 @@ static void close_rows(struct row_reader *base)
     struct csv_rows *rows = (struct csv_rows *)base;
     csv_file_close(&rows->file);
     ARRAY_FREE(&rows->cells);
-    respelling_free(&rows->room);
 }
 
 int select_csv_rows(struct scan *scan, const struct input_range *range,
                     const struct input_file *file, struct buffer *sql, struct error *error)
 {
     static const struct row_reading reading = {
-        sizeof(struct csv_rows), CASTS_READ_TEXT, open_rows, add_rows, count_skipped, close_rows};
+        sizeof(struct csv_rows), CASTS_READ_TEXT,    open_rows, add_rows,
+        count_skipped,           .close = close_rows};
     struct column_list columns = {0};
     int status = 0;
     for (size_t i = 0; !status && i < scan->wanted.list.count; i++) {
         const struct typed_column *column = &scan->wanted.list.items[i];
-        bool is_text = reading_of(scan->table, column).type.id == DUCK_VARCHAR;
+        bool is_text = cell_reading_of(scan->table, column).type.id == DUCK_VARCHAR;
         status = column_list_add(&columns, column->name, is_text ? "VARCHAR" : column->type, error);
     }
     if (!status)

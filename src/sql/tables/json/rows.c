@@ -386,7 +386,8 @@ int select_json_rows(struct scan *scan, const struct input_range *range,
                      const struct input_file *file, struct buffer *sql, struct error *error)
 {
     static const struct row_reading reading = {
-        sizeof(struct json_rows), CASTS_READ_TEXT, open_rows, add_rows, count_skipped, close_rows};
+        sizeof(struct json_rows), CASTS_READ_TEXT, open_rows, add_rows, count_skipped,
+        .close = close_rows};
     struct column_list columns = {0};
     struct buffer type = {0};
     int status = 0;

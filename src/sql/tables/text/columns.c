@@ -111,7 +111,7 @@ static void append_fault(struct misread misread, bool is_csv, struct buffer *to)
 
 static void append_remedy(const struct table *table, struct misread misread, struct buffer *to)
 {
-    bool is_csv = table->format == &csv_table_format;
+    bool is_csv = has_plain_cells(table);
     bool is_inferred = misread.column->notation.strictness != AS_DECLARED &&
                        (!misread.column->writing.form || misread.column->writing.is_guessed);
     int shown = (int)MIN(misread.text.size, MOST_SHOWN);
@@ -198,7 +198,7 @@ int explain_misread(const struct table *table, struct misread misread, struct er
         return error_no_memory(error);
     if (misread.column->writing.form)
         misread.type = faro_text(written_type_name(misread.column->writing));
-    append_fault(misread, table->format == &csv_table_format, &message);
+    append_fault(misread, has_plain_cells(table), &message);
     append_remedy(table, misread, &message);
     if (misread.misfit != NOT_UTF8)
         append_other_type(table, misread, &message);

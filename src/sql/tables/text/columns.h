@@ -21,6 +21,12 @@ struct text_column {
     bool is_valueless; /* in the sample, and without a given type; only for add_text_column */
 };
 
+/* As CSV has them, and not JSON. */
+static inline bool has_plain_cells(const struct table *table)
+{
+    return table->format == &csv_table_format || table->format == &kv_table_format;
+}
+
 /* What the options say for all columns. */
 struct notation notation_of_table(const struct table *table);
 
