@@ -27,7 +27,7 @@ from workloads import Workload, fingerprint_lines
 SECTIONS = "latency", "backlog", "level"
 LATENCY_LIMIT, BACKLOG_SHARE, LEVEL_FACTOR = 0.5, 0.7, 1.1
 ARRIVALS = 100
-# So many jobs and vanished files are remembered, after which nothing more should grow.
+# The ranks remember the latest 1,000 jobs, after which nothing more should grow.
 WARMING_BATCHES = 1100
 WORDS = 500
 

@@ -15,6 +15,7 @@
 #define BAR_INTERVAL (200 * MILLISECOND)
 #define LINE_INTERVAL (60 * SECOND)
 #define NEWS_INTERVAL SECOND
+#define PATIENCE_FOR_SIGNAL (5 * SECOND)
 #define MOST_NOTES 100
 
 struct client {
@@ -167,14 +168,13 @@ static void report_ending(struct client *client, enum exit_status status, const 
         print_versioned(result);
         json_decref(result);
     }
-    if (client->lag && !options->quiet && !options->json) {
+    if ((number_field(client->lag, "batches") || !status) && !options->quiet && !options->json) {
         describe_lag(client->lag, &text);
         append_own_counters(client->counters, &text);
         append_lines(&lines, "faro: ", "  ", buffer_text(&text));
     }
-    if (status == STATUS_STOPPED)
-        append_lines(&lines, "faro: ", "  ", "stopped; the same command carries on");
-    else if (status)
+    /* A session's ranks tell of a stop themselves. */
+    if (status && (status != STATUS_STOPPED || !client->has_own_ranks))
         append_lines(&lines, "faro: ", "  ", buffer_text(&whole));
     console_relay(&client->console, buffer_text(&lines));
     buffer_free(&whole);
@@ -195,6 +195,10 @@ static enum exit_status run(struct follower_host *host, const struct settings *s
     options.arguments = &(struct arguments){0};
     client->console.notices = client->console.printed_bytes = 0;
     int status = job_events_run(&events, &client->submit, &options, error);
+    /* Ranks that are stopped close their socket before they pass the signal on. */
+    for (int64_t until = clock_now() + PATIENCE_FOR_SIGNAL;
+         status < 0 && client->has_own_ranks && !stop_signals_seen() && clock_now() < until;)
+        clock_sleep(10 * MILLISECOND);
     error->permanent = status && (!events.summary || !strcmp(error->message, KILLED_CAUSE));
     json_decref(client->summary);
     client->summary = json_incref(events.summary);
@@ -303,7 +307,8 @@ int run_follower(const struct invocation *invocation, struct run_options *option
                             .printed_batches = -1};
     struct error error;
     if (!invocation->submission)
-        return serve_script(invocation, options, &(struct script){run_in_session, &client});
+        return serve_script(invocation, options,
+                            &(struct script){run_in_session, &client, "follower"});
     client.submit = *invocation->submission;
     if ((client.submit.detach &&
          error_set(&error, "a follower runs in this process, and so cannot be detached; leave it "

@@ -533,6 +533,11 @@ static int check_following(struct run_options *options, struct error *error)
     for (size_t i = 0; !options->follows && i < arguments->given.count; i++)
         if (arguments->given.items[i].table == follow_options)
             return error_set(error, "%s needs --follow", arguments->given.items[i].option->name);
+    const struct job_request *request = &options->settings.request;
+    /* Otherwise it would wait for a file of that name. */
+    if (options->follows && request->inputs.count && is(*request->inputs.items, "once") &&
+        access("once", F_OK))
+        return error_set(error, "there is no input 'once'; did you mean --follow=once?");
     for (size_t i = 0; options->follows && i < COUNT_OF(refused); i++)
         if (argument_is_given(arguments, refused[i]))
             return error_set(error, "%s cannot go with --follow", refused[i]);

@@ -94,7 +94,7 @@ static bool pass_on_printed(struct keeper *keeper, int patience_ms)
     return passed;
 }
 
-static int follow_script(struct keeper *keeper)
+static int follow_script(struct keeper *keeper, const char *name)
 {
     int ending = 0;
     int64_t told_at = 0;
@@ -110,7 +110,7 @@ static int follow_script(struct keeper *keeper)
     if (WIFEXITED(ending))
         return WEXITSTATUS(ending);
     if (!told_at && !is_orphan(keeper))
-        fprintf(stderr, "faro: the script ended with signal %d (%s)\n", WTERMSIG(ending),
+        fprintf(stderr, "faro: the %s ended with signal %d (%s)\n", name, WTERMSIG(ending),
                 strsignal(WTERMSIG(ending)));
     return 128 + WTERMSIG(ending);
 }
@@ -132,7 +132,7 @@ static void keep(struct keeper *keeper, const struct script *script, bool relays
     if (keeper->fds[SIGNALS].fd >= 0 && await_server(keeper))
         start_script(keeper, script, relays);
     if (keeper->script > 0)
-        session_note_status(keeper->session, follow_script(keeper));
+        session_note_status(keeper->session, follow_script(keeper, script->name));
     if (is_orphan(keeper))
         session_remove(keeper->session);
 }

@@ -12,6 +12,7 @@
 struct script {
     int (*run)(void *context, const char *socket, bool was_restarted); /* gives the exit status */
     void *context;
+    const char *name; /* in messages, after "the" */
 };
 
 /* Makes the session, and forks. Call it before MPI starts. With `relays`, what the script prints

@@ -400,8 +400,9 @@ static struct ledger_entry *find_earlier_generation(const struct matcher *matche
 static int judge_unconsumed(const struct matcher *matcher, const struct sighting *file)
 {
     struct match *match = match_of(matcher, file);
-    struct ledger_entry *generation =
-        file->is_input || match->entry ? NULL : find_earlier_generation(matcher, file);
+    struct ledger_entry *generation = file->is_input || match->entry || !file->facts.size
+                                          ? NULL
+                                          : find_earlier_generation(matcher, file);
     if (!file->is_input && !match->entry && !generation)
         return 0;
     match->role = ROLE_IS_NEW;

@@ -4,6 +4,7 @@
 #include "commit/destination.h"
 #include "commit/versions/jobs.h"
 #include "follow/parts.h"
+#include "format/listing.h"
 #include "format/output_names.h"
 #include "history/json_text.h"
 
@@ -117,6 +118,21 @@ static int refuse_existing(const struct followed_output *output, const char *why
     return -1;
 }
 
+static int see_nothing(void *context, const char *path, uint32_t argument,
+                       const struct vfs_status *status, int64_t born_ns, struct error *error)
+{
+    (void)context, (void)path, (void)argument, (void)status, (void)born_ns, (void)error;
+    return 0;
+}
+
+static int refuse_input_within(const struct followed_output *output, struct error *error)
+{
+    const struct job_request *job = &output->request->settings->request;
+    struct input_request request = {job->inputs.items, job->inputs.count, .params = &job->params,
+                                    .destination = job->output};
+    return watch_input_files(&request, &(struct input_watcher){.see = see_nothing}, error);
+}
+
 static int clear_other_output(const struct followed_output *output, struct error *error)
 {
     struct buffer reason = {0};
@@ -130,7 +146,7 @@ static int clear_other_output(const struct followed_output *output, struct error
         status =
             refuse_existing(output, "was not made with --follow", "--overwrite replaces it", error);
     else if (!status)
-        status = vfs_remove_tree(directory, error);
+        status = refuse_input_within(output, error) ? -1 : vfs_remove_tree(directory, error);
     buffer_free(&reason);
     return status;
 }
@@ -271,10 +287,15 @@ int followed_output_reload(struct followed_output *output, struct file_ledger *l
     return load(output, ledger, output->starts_anew, error);
 }
 
-void followed_output_close(struct followed_output *output)
+void followed_output_close(struct followed_output *output, bool has_failed)
 {
-    if (output->own.size)
-        vfs_remove_tree(output->own.data, &(struct error){0});
+    struct buffer jobs = {0};
+    struct error ignored;
+    /* The other two go only if they are empty. */
+    if (output->own.size && !vfs_remove_tree(output->own.data, &ignored) &&
+        !vfs_remove(path_within(output, JOBS_DIRECTORY, &jobs), &ignored) && has_failed)
+        vfs_remove(directory_of(output), &ignored);
+    buffer_free(&jobs);
     buffer_free(&output->own);
     json_decref(output->record);
     free(output->table);

@@ -29,7 +29,7 @@ int followed_output_has_mark(const struct followed_output *output, uint64_t mark
 /* Takes a later record, and its ledger. */
 int followed_output_reload(struct followed_output *output, struct file_ledger *ledger,
                            struct error *error);
-void followed_output_close(struct followed_output *output);
+void followed_output_close(struct followed_output *output, bool has_failed);
 
 /* Of the record; 0 if the output starts anew. */
 uint64_t followed_output_total(const struct followed_output *output, const char *field);

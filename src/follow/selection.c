@@ -11,7 +11,7 @@
  */
 #define SHORTEST_WAIT SECOND
 /* Decoding here is not parallel, so past this it is left to the job to find a file cut short. */
-#define MOST_CHECKED_BYTES (16 * MIB)
+#define MOST_CHECKED_BYTES (4 * MIB)
 /* Over NFS, bytes that have not arrived read as zeros, also before some that have. */
 #define SEARCHED_FOR_ZEROS (4 * MIB)
 #define PATIENCE_WITH_ZEROS (60 * SECOND)
@@ -110,8 +110,8 @@ static int check_is_unchanged(const struct selecting *selecting, bool may_grow)
         return -1;
     struct file_facts facts = facts_of(&now, 0);
     return likeness.has_all && stamp->inode == entry->facts.inode && now.inode == stamp->inode &&
-                   (may_grow || have_same_content(&facts, &entry->facts)) &&
-                   !stamp_check_input(stamp, entry->path, selecting->error)
+                   (have_same_content(&facts, &entry->facts) ||
+                    (may_grow && !stamp_check_input(stamp, entry->path, selecting->error)))
                ? 0
                : error_set(selecting->error, "%s keeps changing", entry->path);
 }
@@ -124,9 +124,11 @@ static int take(struct selecting *selecting, const char *path, const struct grow
     struct ledger_entry *entry = selecting->entry;
     selected.entry = (size_t)(entry - selecting->watcher->ledger.entries.items);
     selected.file = (struct input_file){.argument = entry->argument, .start = growth->start};
+    selected.file.stamp = selecting->stamp;
+    bool is_all = path == entry->path && growth->end == selecting->stamp.size;
     if (fingerprint_take(&selected.consumed.print, entry->path, size, selecting->watcher->params,
                          selecting->error) ||
-        stamp_start(&selected.file.stamp, path, growth->end, selecting->error) ||
+        (!is_all && stamp_start(&selected.file.stamp, path, growth->end, selecting->error)) ||
         check_is_unchanged(selecting, !selected.consumed.is_whole))
         return -1;
     if (!(selected.file.path = strdup(path)) || !ARRAY_PUSH(&selection->files, selected)) {

@@ -53,7 +53,8 @@ class Totals(FollowTest):
             ((*WORDS, "--output-format=hdf5"), "cannot add parts of the format hdf5"),
             ((*WORDS, "--output-format=kv", "-D", "kv.duplicates=first"), "can only be last"),
         ):
-            self.assertIn(reason, self.once(job, status=1, output=job[1] + job[-1]).stderr)
+            self.assertIn(reason, self.once(job, status=1).stderr)
+            self.assertEqual(os.listdir(self.dir), [])
 
     def test_only_its_follower_and_compaction_change_the_table(self):
         self.write("in/a", "a b\n")
@@ -108,6 +109,8 @@ class Parts(FollowTest):
         self.write("in/a", "a b\n")
         self.faro(*COUNTS, "in", "out")
         self.assertIn("was not made with --follow", self.once(status=1).stderr)
+        run = self.faro(*command(WORDS, "--follow=once", "--overwrite", inputs=["out/part-*"]), status=1)
+        self.assertIn("is also the output", run.stderr)
         self.once(WORDS, "--output-by-key", "--overwrite")
         self.write("out/notes", "mine")
         self.once(("streaming", "-mapper", "false", "-reducer", "NONE", "--max-attempts=1"), "--overwrite", status=1)
@@ -163,6 +166,7 @@ class OtherJobs(FollowTest):
             (("--follow", "--sample=1", "in"), "--sample cannot go with --follow"),
             (("--follow", "--single-file", "in"), "--single-file cannot go with --follow"),
             (("--follow", "-D", "mapreduce.map.failures.maxpercent=5", "in"), "cannot go with --follow"),
+            (("--follow", "once", "in"), "did you mean --follow=once"),
             (("--follow", "-"), "--follow must be able to read again"),
         ):
             self.assertIn(reason, self.faro(*COUNTS, *words, "out", status=2).stderr)

@@ -148,7 +148,7 @@ class WholeFiles(FollowTest):
         self.assertIn("consumed as a whole, and has grown", self.once(WORDS, "--finished-after=0", status=1).stderr)
 
     def test_one_too_large_to_check_first_is_found_out_by_its_job(self):
-        packed = gzip.compress(b"x" * (17 << 20), 0)
+        packed = gzip.compress(b"x" * (5 << 20), 0)
         self.write("in/a.gz", packed[:-3])
         self.write("in/b.gz", gzip.compress(b"small\n"))
         self.assertIn("does not seem complete", self.once().stderr)

@@ -395,7 +395,7 @@ static int run_as_session(const struct invocation *invocation, struct sql_client
     /* At the prompt, Ctrl-C is for the client alone. */
     if (client->request->is_prompt)
         mask_interrupts(SIG_BLOCK);
-    return serve_script(invocation, options, &(struct script){run_in_session, client});
+    return serve_script(invocation, options, &(struct script){run_in_session, client, "script"});
 }
 
 int run_sql(const struct invocation *invocation, struct sql_request *request)

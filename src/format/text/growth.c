@@ -187,78 +187,84 @@ static int measure(struct measuring *measuring)
     return 0;
 }
 
-static int measure_shaped(const struct growing_file *file, struct text_shape shape,
+enum first_lines { UNLIKE_FASTQ, TOO_FEW_TO_TELL, MAYBE_FASTQ };
+
+static enum first_lines judge_first_lines(faro_bytes top, bool is_all)
+{
+    faro_bytes text = after_boms(top), lines[FASTQ_LINES];
+    text = bytes_after(text, strspn(text.data, "\r\n"));
+    if (text.size && *text.data != FASTQ_MARK && !is_word_separator(*text.data))
+        return UNLIKE_FASTQ;
+    if (!is_all || scanner.count_line_ends(text) >= FASTQ_LINES || *text.data != FASTQ_MARK)
+        return MAYBE_FASTQ;
+    size_t count = 0;
+    while (count < FASTQ_LINES && cut_line(&text, &lines[count]))
+        count++;
+    return (count < 2 || could_be_bases(lines[1])) && (count < 3 || *lines[2].data == '+')
+               ? TOO_FEW_TO_TELL
+               : UNLIKE_FASTQ;
+}
+
+/* Text is FASTQ if it starts so, and lines that were consumed before that shows would be lost. 1
+ * once the shape is known, 0 if it is not yet, or -1. */
+static int find_shape(struct measuring *measuring)
+{
+    const struct growing_file *file = measuring->file;
+    struct window *window = &measuring->window;
+    if (text_shape_of(file->path, file->params, &measuring->shape, measuring->error))
+        return -1;
+    if (measuring->shape.kind != SHAPE_SINGLE || !may_show_shape(file->path, file->params))
+        return 1;
+    if (window_fill(window, MOST_ON_TOP, measuring->error))
+        return -1;
+    enum first_lines first = judge_first_lines(window->bytes, window_at_file_end(window));
+    if (first != MAYBE_FASTQ)
+        return first == UNLIKE_FASTQ || file->is_finished;
+    int is_fastq = file_starts_as_fastq(file->path, file->params, measuring->error);
+    measuring->shape = is_fastq > 0 ? FASTQ_SHAPE : SINGLE_SHAPE;
+    return is_fastq < 0 ? -1 : 1;
+}
+
+/* Without a shape, the file has its own. */
+static int measure_shaped(const struct growing_file *file, const struct text_shape *shape,
                           struct growth *growth, struct error *error)
 {
     const char *delimiter = params_get(file->params, PARAM_DELIMITER);
-    struct measuring measuring = {file, growth, shape, faro_text(delimiter ? delimiter : ""),
-                                  .error = error};
+    struct measuring measuring = {file, growth, shape ? *shape : SINGLE_SHAPE,
+                                  faro_text(delimiter ? delimiter : ""), .error = error};
+    struct window *window = &measuring.window;
     struct input_range all = {file->path, 0, file->size};
-    *growth = (struct growth){.end = file->consumed, .layout = 1 + shape.kind};
-    int status = window_open(&measuring.window, &all, file->params, false, WINDOW_READ_SIZE, error);
-    if (!status && !file->consumed &&
-        check_is_text(file->path, measuring.window.file, file->params, error))
-        status = -1;
-    else if (!status)
+    bool failed = window_open(window, &all, file->params, false, WINDOW_READ_SIZE, error) ||
+                  (!file->consumed && check_is_text(file->path, window->file, file->params, error));
+    int status = failed ? -1 : shape ? 1 : find_shape(&measuring);
+    *growth =
+        (struct growth){.end = file->consumed,
+                        .layout = 1 + measuring.shape.kind,
+                        .waits_since = "it starts as FASTQ does, and has no whole record yet; "
+                                       "--record-lines 1 reads any lines"};
+    if (status > 0)
         status = measure(&measuring);
-    window_close(&measuring.window);
-    return status;
-}
-
-/* Whether its first lines are too few to tell, and are so far as those of FASTQ. 1, 0 or -1. */
-static int may_become_fastq(const struct growing_file *file, struct error *error)
-{
-    struct buffer top = {0};
-    if (file->is_finished || file->size > MOST_ON_TOP)
-        return 0;
-    struct vfs_file *opened = vfs_open(file->path, VFS_READ, error);
-    char *room = buffer_extend(&top, file->size);
-    int status = !opened ? -1
-                 : room  ? vfs_read(opened, room, top.size, 0, error)
-                         : error_no_memory(error);
-    faro_bytes text = after_boms(buffer_bytes(&top)), lines[FASTQ_LINES];
-    text = bytes_after(text, status ? text.size : strspn(text.data, "\r\n"));
-    size_t count = 0;
-    bool has_all = scanner.count_line_ends(text) >= FASTQ_LINES;
-    while (count < FASTQ_LINES && cut_line(&text, &lines[count]))
-        count++;
-    if (!status)
-        status = !has_all && count && *lines[0].data == FASTQ_MARK &&
-                 (count < 2 || could_be_bases(lines[1])) && (count < 3 || *lines[2].data == '+');
-    vfs_close(opened, NULL);
-    buffer_free(&top);
+    window_close(window);
     return status;
 }
 
 int measure_text(const struct growing_file *file, struct growth *growth, struct error *error)
 {
-    struct text_shape shape;
-    if (text_shape_of(file->path, file->params, &shape, error))
-        return -1;
-    if (shape.kind != SHAPE_SINGLE || !may_show_shape(file->path, file->params))
-        return measure_shaped(file, shape, growth, error);
-    int is_in_doubt = may_become_fastq(file, error);
-    if (is_in_doubt) {
-        *growth = (struct growth){.waits_since = "it starts as FASTQ does, and has no whole record "
-                                                 "yet; --record-lines 1 reads any lines"};
-        return MIN(is_in_doubt, 0);
-    }
-    int is_fastq = file_starts_as_fastq(file->path, file->params, error);
-    return is_fastq < 0 ? -1 : measure_shaped(file, is_fastq ? FASTQ_SHAPE : shape, growth, error);
+    return measure_shaped(file, NULL, growth, error);
 }
 
 int measure_single_records(const struct growing_file *file, struct growth *growth,
                            struct error *error)
 {
-    return measure_shaped(file, SINGLE_SHAPE, growth, error);
+    return measure_shaped(file, &SINGLE_SHAPE, growth, error);
 }
 
 int measure_fastq(const struct growing_file *file, struct growth *growth, struct error *error)
 {
-    return measure_shaped(file, FASTQ_SHAPE, growth, error);
+    return measure_shaped(file, &FASTQ_SHAPE, growth, error);
 }
 
 int measure_fasta(const struct growing_file *file, struct growth *growth, struct error *error)
 {
-    return measure_shaped(file, FASTA_SHAPE, growth, error);
+    return measure_shaped(file, &FASTA_SHAPE, growth, error);
 }
