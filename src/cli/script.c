@@ -134,7 +134,8 @@ int run_script(const struct invocation *invocation, struct run_options *options)
                  : replays_alone(invocation, options)           ? become_script(&command, "", false)
                  : invocation->submission
                      ? run_as_client(invocation->submission, options, &command)
-                     : serve_script(invocation, options, &(struct script){become_script, &command, "script"});
+                     : serve_script(invocation, options,
+                                    &(struct script){become_script, &command, "script"});
     word_list_free(&command);
     return status;
 }

@@ -226,7 +226,8 @@ static int try_as_copy(const struct matcher *matcher, const struct sighting *fil
     if (compare(matcher, file, entry, &likeness))
         return -1;
     if (likeness.has_all && !is_older)
-        join(matcher, file, entry, IS_ROTATED_COPY);
+        join(matcher, file, entry,
+             is_truncated || file->is_compressed ? IS_ROTATED_COPY : SEEMS_COPIED);
     else if (likeness.is_part && is_truncated)
         *match_of(matcher, file) = (struct match){ROLE_IS_COUNTED, IS_ROTATED_COPY, .other = entry};
     return match_of(matcher, file)->role != ROLE_NONE;

@@ -37,6 +37,7 @@ enum remark {
     NO_REMARK,
     SEEMS_RENAMED,
     IS_ROTATED_COPY,
+    SEEMS_COPIED, /* though its original was neither truncated nor compressed, but has gone */
     EXTENDS_REPLACED,
     REPLACES,
     REPEATS_START,

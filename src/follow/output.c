@@ -325,7 +325,7 @@ int followed_output_begin_batch(const struct followed_output *output, const char
                   json_hash(unique_number() | 1), "number",
                   (json_int_t)number_field(output->record, "number") + 1, "batches",
                   (json_int_t)followed_output_total(output, "batches") + (bytes > 0), "bytes",
-                  (json_int_t)(followed_output_total(output, "bytes") + bytes), "totals",
+                  (json_int_t)followed_output_total(output, "bytes") + (json_int_t)bytes, "totals",
                   output->job->result == RESULT_TOTALS, "clears", output->starts_anew, "work",
                   strrchr(work, '/') + 1, "job", output->job->identity);
     return batch->record ? 0 : error_no_memory(error);

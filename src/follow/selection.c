@@ -16,6 +16,8 @@
 #define SEARCHED_FOR_ZEROS (4 * MIB)
 #define PATIENCE_WITH_ZEROS (60 * SECOND)
 #define STAMP_ALLOWANCE (64 * KIB)
+/* Each batch follows a look at all files, so a backlog of small ones must not take many. */
+#define MOST_FILES_IN_BATCH 100000
 
 struct selecting {
     struct watcher *watcher;
@@ -425,7 +427,8 @@ static int select_file(struct selecting *selecting)
         entry->watch.judged_as == hash_of_state(selecting))
         return 0;
     entry->watch.has_no_record = false;
-    if (selection->bytes >= selection->most_bytes || selection->files.count == MOST_FILES_LISTED) {
+    if (selection->bytes >= selection->most_bytes ||
+        selection->files.count == MOST_FILES_IN_BATCH) {
         selection->is_full = true;
         return 0;
     }

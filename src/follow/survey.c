@@ -217,7 +217,8 @@ static int refuse_conflicts(const struct survey *survey)
         const struct ledger_entry *earlier = survey->matches[i].other;
         const char *path = survey->files.items[i].path;
         bool has_its_path = earlier && !strcmp(path, earlier->path);
-        if (survey->matches[i].role == ROLE_CONFLICTS && !survey->watcher->request->forces)
+        if (earlier && survey->matches[i].role == ROLE_CONFLICTS &&
+            !survey->watcher->request->forces)
             return error_permanent(
                 survey->error,
                 "%s %s%s, so reading it could count records twice\n" ADVISE_CHANGED_FILE
@@ -233,12 +234,18 @@ static int refuse_conflicts(const struct survey *survey)
 static void tell_remark(const struct watcher *watcher, const char *path, const struct match *match)
 {
     struct ledger_entry *other = match->other;
-    struct short_text consumed = format_size(other ? consumed_of(other) : 0);
+    struct short_text consumed = format_size(consumed_of(other));
     if (match->remark == SEEMS_RENAMED)
         watcher_warn(watcher,
                      "%s has the inode and the first %s of %s, so it is taken for that file under "
                      "a new name, and read on from there",
                      path, consumed.text, other->path);
+    else if (match->remark == SEEMS_COPIED)
+        watcher_warn(
+            watcher,
+            "%s starts with the %s that were consumed of %s, which has gone, so it is taken "
+            "for a copy, and read on from there",
+            path, consumed.text, other->path);
     else if (match->remark == IS_ROTATED_COPY)
         watcher_note(watcher, "%s is what was %s, so its consumed part is passed over", path,
                      other->path);
@@ -372,6 +379,8 @@ static int enter_known_files(struct survey *survey, struct heritage *heritages)
             enter_loss(watcher, &watcher->ledger.entries.items[i], &survey->fates[i]);
     for (size_t i = 0; i < survey->files.count; i++) {
         const struct match *match = &survey->matches[i];
+        if (!match->other)
+            continue;
         tell_remark(watcher, survey->files.items[i].path, match);
         if (match->role == ROLE_IS_COUNTED ||
             (match->remark == REPLACES && match->role != ROLE_WAITS_IN_DOUBT))

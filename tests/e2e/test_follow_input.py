@@ -347,6 +347,14 @@ class Replacement(FollowTest):
         (self.dir / "in/a.gz").unlink()
         self.assertIn("starts with what was consumed as", self.once(status=1).stderr)
 
+    def test_a_file_that_is_taken_for_a_copy_is_told(self):
+        self.write("in/a.txt", "one\n")
+        self.once()
+        self.write("in/a-2.txt", "one\ntwo\n")
+        (self.dir / "in/a.txt").unlink()
+        self.assertIn("so it is taken for a copy", self.once(WORDS, "--quiet").stderr)
+        self.assertEqual(self.words(), "one two")
+
     def test_what_goes_unconsumed_is_told(self):
         self.write("in/a", "one\ntw")
         run = self.follow()

@@ -1,8 +1,10 @@
 /* What a follower decides: which file continues which entry, and where whole records end. */
 #include "support.h"
 
+#include "base/clock.h"
 #include "follow/matching.h"
 #include "follow/names.h"
+#include "follow/watcher.h"
 #include "format/formats.h"
 
 #include <stdio.h>
@@ -67,8 +69,8 @@ static size_t check_matches(const struct file *consumed, const struct file *list
 {
     static const char *const roles[] = {"-", "from", "new", "counted", "copy", "doubt", "conflict"};
     struct scene scene = {consumed, .listed = listed};
-    struct listing_to_match listing = {scene.files,     0, scene.entries, 0, NOW, compare_strings,
-                                       is_copied_string, &scene};
+    struct listing_to_match listing = {
+        scene.files, 0, scene.entries, 0, NOW, compare_strings, is_copied_string, &scene};
     for (const struct file *file = consumed; file->path; file++)
         scene.entries[listing.entry_count++] = (struct ledger_entry){
             .path = (char *)file->path,
@@ -96,15 +98,22 @@ static size_t check_matches(const struct file *consumed, const struct file *list
 }
 
 #define FILES(...) ((const struct file[]){__VA_ARGS__, {0}})
-#define LOG {"/d/app.log", "abc", .inode = 1, .modified = 10}
-#define LOST_LOG {"/d/app.log", "abc", .inode = 1, .modified = 10, .gone_for = 2 * SECOND}
+#define LOG                                                                                        \
+    {                                                                                              \
+        "/d/app.log", "abc", .inode = 1, .modified = 10                                            \
+    }
+#define LOST_LOG                                                                                   \
+    {                                                                                              \
+        "/d/app.log", "abc", .inode = 1, .modified = 10, .gone_for = 2 * SECOND                    \
+    }
 
 static void files_that_have_not_changed_are_not_read(void **state)
 {
     (void)state;
-    assert_int_equal(check_matches(FILES(LOG), FILES(LOG, {"/d/b", "abc", .inode = 2}), "from0 new"),
-                     0);
-    assert_int_equal(check_matches(FILES(LOG), FILES({"/d/app.log", "abcd", .inode = 1}), "from0"), 1);
+    assert_int_equal(
+        check_matches(FILES(LOG), FILES(LOG, {"/d/b", "abc", .inode = 2}), "from0 new"), 0);
+    assert_int_equal(check_matches(FILES(LOG), FILES({"/d/app.log", "abcd", .inode = 1}), "from0"),
+                     1);
 }
 
 static void a_renamed_file_goes_before_one_with_its_path_and_start(void **state)
@@ -167,7 +176,8 @@ static void neighbours_count_only_as_missed_generations(void **state)
     const struct file later = {"/d/app.log.1", "x", .inode = 2, .modified = 11, .is_outside = true};
     check_matches(FILES(LOG), FILES(LOG, later), "from0 -");
     check_matches(FILES(LOG),
-                  FILES(later, {"/d/app.log.2", "abc", .inode = 1, .modified = 10, .is_outside = true},
+                  FILES(later,
+                        {"/d/app.log.2", "abc", .inode = 1, .modified = 10, .is_outside = true},
                         {"/d/app.log.3", "old", .inode = 3, .modified = 9, .is_outside = true},
                         {"/d/app-2.log", "y", .inode = 4, .modified = 11, .is_outside = true}),
                   "new! from0 - -");
@@ -194,6 +204,44 @@ static void rotated_names_lead_back(void **state)
     check_earlier_names("/run-1b.csv", "");
 }
 
+/* ---- Forgetting ---- */
+
+static void say_nothing(struct follower_host *host, bool is_warning, const char *text)
+{
+    (void)host, (void)is_warning, (void)text;
+}
+
+static void add_gone_files(struct file_ledger *ledger, size_t count, int64_t gone_for)
+{
+    while (count--) {
+        struct ledger_entry *entry = file_ledger_add(ledger, "/nowhere/file");
+        entry->is_stored = entry->was_absent = true;
+        entry->consumed.print.size = 1;
+        entry->gone_at = clock_read(CLOCK_REALTIME) - gone_for * SECOND;
+    }
+}
+
+static void gone_files_are_forgotten_only_while_the_input_is_there(void **state)
+{
+    (void)state;
+    struct settings settings = {0};
+    struct watcher watcher = {&(struct follow_request){.settings = &settings},
+                              &settings.request.params,
+                              .host = &(struct follower_host){.say = say_nothing}};
+    assert_true(ARRAY_PUSH(&settings.request.inputs, "in"));
+    add_gone_files(&watcher.ledger, 5, 10);
+    add_gone_files(&watcher.ledger, 1020, 100);
+    add_gone_files(&watcher.ledger, 3, 100000);
+    assert_succeeds(survey_input(&watcher, &error));
+    assert_int_equal(watcher.ledger.entries.count, 1028);
+    write_file("in/new", LITERAL("a\n"));
+    assert_succeeds(survey_input(&watcher, &error));
+    assert_int_equal(watcher.ledger.entries.count, 5 + 1000 + 1);
+    assert_int_equal(watcher.ledger.forgotten.count, 20 + 3);
+    file_ledger_free(&watcher.ledger);
+    job_request_free(&settings.request);
+}
+
 /* ---- Fingerprints ---- */
 
 static struct likeness likeness_of(const struct fingerprint_of_file *print, faro_bytes content)
@@ -215,7 +263,8 @@ static void a_fingerprint_knows_longer_shorter_and_edited_files(void **state)
         size_t size = 2 + random_below((uint64_t)1 << random_below(18));
         assert_succeeds(fingerprint_take(&print, "file", size, &(struct params){0}, &error));
         assert_true(likeness_of(&print, bytes_of(text.data, size + random_below(3))).has_all);
-        struct likeness shorter = likeness_of(&print, bytes_of(text.data, 1 + random_below(size - 1)));
+        struct likeness shorter =
+            likeness_of(&print, bytes_of(text.data, 1 + random_below(size - 1)));
         assert_true(shorter.is_part && !shorter.has_all);
         size_t place = round % 2 ? size - 1 : random_below(MIN(size, FULLY_FINGERPRINTED));
         text.data[place] ^= 1;
@@ -311,7 +360,8 @@ static void batches_have_each_record_once(void **state)
     const char *const *reads = PIECES("@a\nAC\n+\n@I\n", "@b\r\nG\r\n+b\r\n+\r\n", "@c\n\n+\n\n\n");
     check_random_growth(text, NULL, NULL, "", reads);
     check_random_growth(&fastq_input_format, NULL, NULL, "", reads);
-    check_random_growth(&fasta_input_format, NULL, NULL, ">a\n", PIECES(">b\n", "AC\n", "G\r\n", "\n"));
+    check_random_growth(&fasta_input_format, NULL, NULL, ">a\n",
+                        PIECES(">b\n", "AC\n", "G\r\n", "\n"));
     check_random_growth(&csv_input_format, "table.row.maxsize", "64", "n,t\r\n",
                         PIECES("1,a\n", "2,\"x\r\ny\"\r\n", "3,\"\"\"\n\"\n", "\n", "4,\",\"\r"));
     check_random_growth(&csv_input_format, NULL, NULL, "n\n1\n", PIECES("2\n", "3\r\n", "\n"));
@@ -328,6 +378,7 @@ int main(void)
         cmocka_unit_test(a_replacement_is_judged_after_a_time_of_doubt),
         cmocka_unit_test(neighbours_count_only_as_missed_generations),
         cmocka_unit_test(rotated_names_lead_back),
+        test_in_temp_directory(gone_files_are_forgotten_only_while_the_input_is_there),
         test_in_temp_directory(a_fingerprint_knows_longer_shorter_and_edited_files),
         test_in_temp_directory(batches_have_each_record_once),
     };
