@@ -9,7 +9,7 @@
 
 #define MINUTE (60 * SECOND)
 /* A file that has gone may come back, or turn up as a copy. */
-#define LONG_MEMORY (24 * 60 * MINUTE)
+#define LONG_MEMORY (MINUTE * 60 * 24)
 #define SHORT_MEMORY MINUTE
 #define MOST_LONG_REMEMBERED 1000
 

@@ -353,7 +353,8 @@ static void batches_have_each_record_once(void **state)
 {
     (void)state;
     const struct input_format *text = &text_input_format;
-    check_random_growth(text, NULL, NULL, "", PIECES("a", "\n", "\r", "\r\n", BYTE_ORDER_MARK "b"));
+    check_random_growth(text, NULL, NULL, "",
+                        PIECES("a", "\n", "\r", "\r\n", (BYTE_ORDER_MARK "b")));
     check_random_growth(text, PARAM_DELIMITER, "+++", "", PIECES("a", "+", "++", "\n"));
     check_random_growth(text, PARAM_DELIMITER, "<>", "", PIECES("a", "<", ">", "<>"));
     check_random_growth(text, PARAM_RECORD_LINES, "2", "", PIECES("a\nb\n", "c\r\n\r\n", "d\re\r"));

@@ -6,7 +6,7 @@
 #define FIRST_LOOK_BACK (4 * KIB)
 #define LOOK_BACK_FACTOR 16
 /* So many lines in which no FASTQ record ends are not a record in the making. */
-#define MOST_LOOSE_LINES (3 * FASTQ_LINES)
+#define MOST_LOOSE_LINES ((uint64_t)3 * FASTQ_LINES)
 #define MOST_ON_TOP (64 * KIB)
 
 struct measuring {
