@@ -387,7 +387,7 @@ enum exit_status follow(const struct follow_request *request, struct follower_ho
         status = STATUS_STOPPED;
         error_set(error, "stopped by a signal");
     }
-    followed_output_close(&follower.output, status == STATUS_FAILED);
+    followed_output_close(&follower.output, status);
     followed_job_unload(&follower.job);
     file_ledger_free(&follower.watcher.ledger);
     buffer_free(&follower.work);

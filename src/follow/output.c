@@ -133,7 +133,16 @@ static int refuse_input_within(const struct followed_output *output, struct erro
     return watch_input_files(&request, &(struct input_watcher){.see = see_nothing}, error);
 }
 
-static int clear_other_output(const struct followed_output *output, struct error *error)
+static int set_aside(struct followed_output *output, struct error *error)
+{
+    if (refuse_input_within(output, error) || vfs_remove_tree(output->aside.data, error) ||
+        vfs_rename_exclusive(directory_of(output), output->aside.data, error))
+        return -1;
+    output->has_set_aside = true;
+    return 0;
+}
+
+static int clear_other_output(struct followed_output *output, struct error *error)
 {
     struct buffer reason = {0};
     enum destination_state state;
@@ -146,12 +155,12 @@ static int clear_other_output(const struct followed_output *output, struct error
         status =
             refuse_existing(output, "was not made with --follow", "--overwrite replaces it", error);
     else if (!status)
-        status = refuse_input_within(output, error) ? -1 : vfs_remove_tree(directory, error);
+        status = set_aside(output, error);
     buffer_free(&reason);
     return status;
 }
 
-static int check_kind(const struct followed_output *output, struct error *error)
+static int check_kind(struct followed_output *output, struct error *error)
 {
     struct vfs_names names = {0};
     bool is_table = false, has_parts = false, has_others = false;
@@ -261,7 +270,11 @@ int followed_output_open(struct followed_output *output, struct file_ledger *led
     output->table = output->job->result == RESULT_PARTS
                         ? vfs_join(directory, LEDGER_DIRECTORY, error)
                         : vfs_absolute(directory, error);
-    if (!output->table || refuse_rival(output, error) || check_kind(output, error) ||
+    const char *name = strrchr(directory, '/') + 1;
+    buffer_printf(&output->aside, "%.*s.%s.replaced" LOG_DIRECTORY, (int)(name - directory),
+                  directory, name);
+    if (!output->table || (output->aside.failed && error_no_memory(error)) ||
+        refuse_rival(output, error) || check_kind(output, error) ||
         load(output, ledger, true, error))
         return -1;
     followed_output_tidy(output);
@@ -287,15 +300,23 @@ int followed_output_reload(struct followed_output *output, struct file_ledger *l
     return load(output, ledger, output->starts_anew, error);
 }
 
-void followed_output_close(struct followed_output *output, bool has_failed)
+void followed_output_close(struct followed_output *output, enum exit_status status)
 {
     struct buffer jobs = {0};
     struct error ignored;
+    bool has_failed = status == STATUS_FAILED;
     /* The other two go only if they are empty. */
     if (output->own.size && !vfs_remove_tree(output->own.data, &ignored) &&
         !vfs_remove(path_within(output, JOBS_DIRECTORY, &jobs), &ignored) && has_failed)
         vfs_remove(directory_of(output), &ignored);
+    if (output->has_set_aside && !status)
+        vfs_remove_tree(output->aside.data, &ignored);
+    else if (output->has_set_aside && !output->has_advanced &&
+             followed_output_has_mark(output, 0, &ignored) > 0 &&
+             !vfs_remove_tree(directory_of(output), &ignored))
+        vfs_rename_exclusive(output->aside.data, directory_of(output), &ignored);
     buffer_free(&jobs);
+    buffer_free(&output->aside);
     buffer_free(&output->own);
     json_decref(output->record);
     free(output->table);
@@ -357,5 +378,9 @@ int followed_output_advance(struct followed_output *output, const struct kv_batc
     json_decref(output->record);
     output->record = json_incref(batch->record);
     output->starts_anew = false;
+    /* Also one that a follower has left which was killed. */
+    if (!output->has_advanced)
+        vfs_remove_tree(output->aside.data, &(struct error){0});
+    output->has_advanced = true;
     return finish_batch(output, error);
 }

@@ -18,6 +18,9 @@ struct followed_output {
     struct buffer own; /* a directory for what the follower gives its jobs; it shows it alive too */
     json_t *record;    /* or NULL */
     bool starts_anew;  /* with the next batch, whatever the record says */
+    /* Where an ordinary job's output waits for the first batch, if that is to replace it. */
+    struct buffer aside;
+    bool has_set_aside, has_advanced;
 };
 
 /* Refuses an output that is another job's, or that another process on this host follows. */
@@ -29,7 +32,7 @@ int followed_output_has_mark(const struct followed_output *output, uint64_t mark
 /* Takes a later record, and its ledger. */
 int followed_output_reload(struct followed_output *output, struct file_ledger *ledger,
                            struct error *error);
-void followed_output_close(struct followed_output *output, bool has_failed);
+void followed_output_close(struct followed_output *output, enum exit_status status);
 
 /* Of the record; 0 if the output starts anew. */
 uint64_t followed_output_total(const struct followed_output *output, const char *field);

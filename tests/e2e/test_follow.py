@@ -111,7 +111,11 @@ class Parts(FollowTest):
         self.assertIn("was not made with --follow", self.once(status=1).stderr)
         run = self.faro(*command(WORDS, "--follow=once", "--overwrite", inputs=["out/part-*"]), status=1)
         self.assertIn("is also the output", run.stderr)
+        for job in ("run", "sort"), ("streaming", "-mapper", "false", "-reducer", "NONE", "--max-attempts=1"):
+            self.once(job, "--overwrite", status=1)
+            self.assertEqual(self.text(), b"a\t1\nb\t1\n")
         self.once(WORDS, "--output-by-key", "--overwrite")
+        self.assertEqual(sorted(os.listdir(self.dir)), ["in", "out"])
         self.write("out/notes", "mine")
         self.once(("streaming", "-mapper", "false", "-reducer", "NONE", "--max-attempts=1"), "--overwrite", status=1)
         self.assertEqual((self.text("out/a"), self.text("out/b")), (b"a\t1\n", b"b\t1\n"))
