@@ -195,10 +195,10 @@ static int settle_moment(struct export *export, struct error *error)
     }
     /* A keyed INPUT has put its version there. */
     json_t *moment = json_loads(faro_param(target->driver, PARAM_MOMENT, "{}"), 0, NULL);
-    db->lacks_memory |= json_object_update_new(
-                            moment, json_pack("{si so so so}", "version", MOMENT_VERSION, "id",
-                                              json_hash(target->plan.id), "form", json_hash(form),
-                                              "staging", json_hash(target->staging))) != 0;
+    db->lacks_memory |=
+        json_add_fields(moment, json_pack("{si so so so}", "version", MOMENT_VERSION, "id",
+                                          json_hash(target->plan.id), "form", json_hash(form),
+                                          "staging", json_hash(target->staging))) != 0;
     set_json(target, PARAM_MOMENT, moment);
     return 0;
 }

@@ -90,3 +90,10 @@ uint32_t splits_field(const json_t *event)
     int64_t splits = kind_field(event) == TASK_MAP ? number_field(event, "splits") : 1;
     return (uint32_t)MIN(MAX(splits, 1), MAX_SPAN);
 }
+
+int json_add_fields(json_t *object, json_t *fields)
+{
+    int status = json_object_update(object, fields);
+    json_decref(fields);
+    return status;
+}

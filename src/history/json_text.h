@@ -25,6 +25,10 @@ uint64_t json_hash_value(const json_t *hash);
 /* Appends the value as compact text. NULL makes the buffer fail. */
 void json_append(struct buffer *to, const json_t *value);
 
+/* Sets all fields of the second object in the first, and frees the second. 0, or -1 if either is
+ * NULL or memory ran out. Jansson has this only from 2.13. */
+int json_add_fields(json_t *object, json_t *fields);
+
 /* An object's fields. What is missing, or in a NULL object, is empty or zero. */
 const char *text_field(const json_t *object, const char *name);
 int64_t number_field(const json_t *object, const char *name);

@@ -199,13 +199,11 @@ static bool describe(const struct kv_change *change, json_t *manifest)
     keep = keep ? keep : KV_DEFAULT_KEEP;
     int64_t oldest =
         MAX(number_field(manifest, "oldest"), MAX(number_field(manifest, "number") - keep + 1, 1));
-    json_t *facts = json_pack("{so sI sI sI sI sI}", "what", json_text(change->what), "time",
-                              (json_int_t)clock_read(CLOCK_REALTIME), "rows", (json_int_t)rows,
-                              "keep", (json_int_t)keep, "oldest", (json_int_t)oldest, "range_size",
-                              (json_int_t)(range_size ? range_size : (int64_t)KV_FULL_FILE));
-    bool fits = !json_object_update(manifest, facts);
-    json_decref(facts);
-    return fits;
+    return !json_add_fields(
+        manifest, json_pack("{so sI sI sI sI sI}", "what", json_text(change->what), "time",
+                            (json_int_t)clock_read(CLOCK_REALTIME), "rows", (json_int_t)rows,
+                            "keep", (json_int_t)keep, "oldest", (json_int_t)oldest, "range_size",
+                            (json_int_t)(range_size ? range_size : (int64_t)KV_FULL_FILE)));
 }
 
 static int restore(struct kv_change *change, json_t *manifest, struct error *error)

@@ -117,6 +117,10 @@ class Layout(unittest.TestCase):
                 known += re.findall(r'"(?:[ct]sv|hdf5|sequence|fixed)"', path.read_text())
                 self.assertEqual(known, [], path.name)
 
+    def test_nothing_needs_a_later_jansson_than_configure_asks_for(self):
+        later = re.compile(r"\bjson_object_(update_\w*new|update_recursive|getn|setn\w*|deln|\w*key_?len\w*)\b")
+        self.assertEqual([path for path in c_files("src") + c_files("python") if later.search(path.read_text())], [])
+
     def test_only_net_includes_mpi(self):
         users = {path.parent.name for path in c_files("src") if "<mpi.h>" in includes(path)}
         self.assertEqual(users, {"net"})

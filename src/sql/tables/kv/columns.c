@@ -244,9 +244,8 @@ static int add_column(struct survey *survey, const struct kv_table *keyed, size_
         form = KEY_IN_ANY_FORM;
     bool is_json = (kept->holds == CELL_NESTED || kept->holds == CELL_JSON) &&
                    cell_type_of(column->type).kind == CELL_NESTED;
-    return json_object_update_new(
-               json_object_get(table->details, column->name),
-               json_pack("{sb sb si}", "kept", is_kept, "json", is_json, "form", form))
+    return json_add_fields(json_object_get(table->details, column->name),
+                           json_pack("{sb sb si}", "kept", is_kept, "json", is_json, "form", form))
                ? error_no_memory(error)
                : 0;
 }
