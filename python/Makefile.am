@@ -9,7 +9,7 @@ python__engine_la_SOURCES = \
 	python/engine/cursor.c python/engine/cursor.h \
 	python/engine/engine.h \
 	python/engine/files.c \
-	python/engine/groups.c \
+	python/engine/groups.c python/engine/groups.h \
 	python/engine/keyed.h \
 	python/engine/keyed_reading.c \
 	python/engine/keyed_writing.c \

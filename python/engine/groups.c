@@ -1,6 +1,8 @@
 /* Records as they come out of a shuffle. */
 #include "cursor.h"
 
+#include "api/continuing.h"
+#include "groups.h"
 #include "keys.h"
 #include "shuffle.h"
 #include "values.h"
@@ -11,6 +13,7 @@ static struct place {
     faro_values *values; /* NULL before the first group, and after the last */
     faro_bytes pair;     /* the group's next value, if it has one */
     bool has_pair;
+    PyObject *function; /* that combines; borrowed from the cursor */
 } place;
 
 static bool next_group(void)
@@ -31,6 +34,11 @@ static void next_pair(void)
     place.has_pair = faro_next_value(place.values, &place.pair) && place.pair.size;
 }
 
+static PyObject *key_of_pair(faro_bytes key)
+{
+    return *place.pair.data & PAIR_IS_SPELLED ? decode(bytes_after(place.pair, 1)) : key_take(&key);
+}
+
 /* It is spelled as in the first pair. */
 static PyObject *next_key(struct cursor *cursor)
 {
@@ -41,9 +49,7 @@ static PyObject *next_key(struct cursor *cursor)
     next_pair();
     if (!place.has_pair)
         return check_attempt() ? NULL : refuse_damaged();
-    return *place.pair.data & PAIR_IS_SPELLED
-               ? decode(bytes_after(place.pair, 1))
-               : key_take(&(faro_bytes){place.key.data, place.key.size});
+    return key_of_pair(place.key);
 }
 
 static int find_value(faro_bytes *value)
@@ -66,20 +72,44 @@ static PyObject *take_value(void)
     return value;
 }
 
-static PyObject *next_reduced(struct cursor *cursor)
+static PyObject *reduce_values(PyObject *key)
 {
-    PyObject *key = next_key(cursor), *total = key ? take_value() : NULL;
+    PyObject *total = take_value();
     if (total && place.has_pair)
         cursor_remember(key);
     while (total && place.has_pair) {
         PyObject *before = total, *value = take_value();
-        total = value ? PyObject_CallFunctionObjArgs(cursor->argument, before, value, NULL) : NULL;
+        total = value ? PyObject_CallFunctionObjArgs(place.function, before, value, NULL) : NULL;
         if (value && !total)
             cursor_blame(before, value);
         Py_DECREF(before);
         Py_XDECREF(value);
     }
-    return make_pair(key, total);
+    return total;
+}
+
+static PyObject *next_reduced(struct cursor *cursor)
+{
+    PyObject *key = next_key(cursor);
+    return key ? make_pair(key, reduce_values(key)) : NULL;
+}
+
+int combine_kept_pairs(faro_task *task, faro_bytes canonical, faro_values *pairs, struct buffer *to)
+{
+    (void)task;
+    faro_bytes first;
+    place.values = pairs;
+    next_pair();
+    if (!place.has_pair)
+        refuse_damaged();
+    if (!place.has_pair || find_value(&first))
+        return -1;
+    buffer_append(to, place.pair.data, place.pair.size - first.size);
+    PyObject *key = key_of_pair(canonical), *total = key ? reduce_values(key) : NULL;
+    int status = total ? value_put(total, to) : -1;
+    Py_XDECREF(key);
+    Py_XDECREF(total);
+    return status;
 }
 
 static bool has_pair_of(bool is_right)
@@ -133,6 +163,19 @@ static PyObject *next_counted(struct cursor *cursor)
     return cursor->argument == Py_True ? make_pair(key, PyLong_FromLongLong(total)) : key;
 }
 
+/* Of a follower, as python/kept_counts.h has them. */
+static PyObject *next_kept_count(struct cursor *cursor)
+{
+    struct wire count = {0};
+    if (!next_group() || !faro_next_value(place.values, &count.rest))
+        return NULL;
+    uint64_t total = wire_get(&count);
+    PyObject *key = count.rest.size ? decode(count.rest)
+                                    : key_take(&(faro_bytes){place.key.data, place.key.size});
+    return key && cursor->argument == Py_True ? make_pair(key, PyLong_FromUnsignedLongLong(total))
+                                              : key;
+}
+
 /* ---- Sorted records ---- */
 
 static PyObject *next_sorted(struct cursor *cursor)
@@ -150,7 +193,7 @@ static PyObject *next_sorted(struct cursor *cursor)
 
 static PyObject *begin(PyObject *(*next)(struct cursor *cursor), PyObject *argument)
 {
-    place = (struct place){0};
+    place = (struct place){.function = argument};
     return cursor_new(next, argument);
 }
 
@@ -169,6 +212,8 @@ static PyObject *read_reduced(PyObject *module, PyObject *function)
 static PyObject *read_counted(PyObject *module, PyObject *with_counts)
 {
     (void)module;
+    if (running.task && faro_continues(running.task))
+        return begin(next_kept_count, with_counts);
     PyObject *cursor = begin(next_counted, with_counts);
     if (cursor)
         next_group();
@@ -181,7 +226,20 @@ static PyObject *read_sorted(PyObject *module, PyObject *nothing)
     return begin(next_sorted, NULL);
 }
 
+static PyObject *digest_row(PyObject *module, PyObject *arguments)
+{
+    (void)module;
+    const char *text;
+    Py_ssize_t size;
+    if (!PyArg_ParseTuple(arguments, "s#", &text, &size) || check_attempt())
+        return NULL;
+    if (faro_continues(running.task))
+        task_digest_record(running.task, FARO_EMPTY, bytes_of(text, (size_t)size));
+    return new_reference(Py_None);
+}
+
 PyMethodDef group_functions[] = {
+    {"digest_row", digest_row, METH_VARARGS, NULL},
     {"read_keys", read_keys, METH_NOARGS, NULL},
     {"take_values", take_values, METH_VARARGS, NULL},
     {"read_reduced", read_reduced, METH_O, NULL},

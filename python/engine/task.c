@@ -2,6 +2,7 @@
 #include "engine.h"
 
 #include "executor/executor.h"
+#include "groups.h"
 
 #include <fcntl.h>
 #include <sys/prctl.h>
@@ -92,12 +93,29 @@ static const char *describe_hot_key(faro_task *task, faro_bytes key, struct buff
     return advice;
 }
 
+static bool name_key(faro_bytes key, struct buffer *name)
+{
+    PyObject *module = PyImport_ImportModule("faro._hot_keys");
+    PyObject *named = module ? PyObject_CallMethod(module, "name_of", "y#i", key.data,
+                                                   (Py_ssize_t)key.size, MAX_KEY_NAME)
+                             : NULL;
+    const char *text = named ? PyUnicode_AsUTF8AndSize(named, NULL) : NULL;
+    bool is_named = text;
+    if (is_named)
+        buffer_printf(name, "%s", text);
+    else
+        PyErr_Clear();
+    Py_XDECREF(named);
+    Py_XDECREF(module);
+    return is_named;
+}
+
 /* ---- What Python calls ---- */
 
 static PyObject *serve(PyObject *module, PyObject *arguments)
 {
     (void)module;
-    static const struct python_interpreter interpreter = {map, reduce, end_attempt,
+    static const struct python_interpreter interpreter = {map, reduce, combine_kept_pairs, name_key, end_attempt,
                                                           describe_hot_key};
     PyObject *numbers;
     int fds[EXECUTOR_MAX_FDS];
@@ -163,6 +181,16 @@ static PyObject *output(PyObject *module, PyObject *nothing)
     return check_attempt() ? NULL : PyUnicode_DecodeFSDefault(task_job_spec(running.task)->output);
 }
 
+static PyObject *param(PyObject *module, PyObject *arguments)
+{
+    (void)module;
+    const char *name;
+    if (!PyArg_ParseTuple(arguments, "s", &name) || check_attempt())
+        return NULL;
+    const char *value = params_get(&task_job_spec(running.task)->params, name);
+    return PyUnicode_DecodeFSDefault(value ? value : "");
+}
+
 static PyObject *largest_record(PyObject *module, PyObject *nothing)
 {
     (void)module, (void)nothing;
@@ -177,6 +205,7 @@ PyMethodDef task_functions[] = {
     {"is_in_task", is_in_task, METH_NOARGS, NULL},
     {"scratch", scratch, METH_NOARGS, NULL},
     {"output", output, METH_NOARGS, NULL},
+    {"param", param, METH_VARARGS, NULL},
     {"largest_record", largest_record, METH_NOARGS, NULL},
     {0},
 };

@@ -8,7 +8,7 @@ import itertools
 import os
 from typing import Any, Iterator
 
-from . import _graph, _limits, _readers, _replay, _sinks
+from . import _follow, _follow_plan, _graph, _limits, _readers, _replay, _sinks
 from ._client import Ending
 from ._errors import ResultTooLarge, job_error
 from ._job import Job, Target
@@ -154,13 +154,25 @@ def refuse_finished_output(target: Target) -> None:
         raise job_error(f"output {target.path} already exists; overwrite=True replaces it", FileExistsError())
 
 
+def will_follow(target: Target) -> bool:
+    return bool(_follow.option_for(current_session(), target))
+
+
+def _write_as(kind: type[Job], node: _graph.Node, sink: _sinks.Sink, params: dict[str, str], target: Target) -> None:
+    session = current_session()
+    if option := _follow.option_for(session, target):
+        plan = _follow_plan.plan_of(node, sink, params, session.workspace)
+        _follow.check_write(session, target, option)
+        _follow.Follower(session, plan, target, option).follow()
+    else:
+        kind(session, Plan(_branches(session, node), sink, params), target).run()
+
+
 def write(node: _graph.Node, sink: _sinks.Sink, compress: str | None, target: Target) -> None:
     compress = compress or CODECS_BY_ENDING.get(os.path.splitext(target.path)[1])
     params = {_sinks.COMPRESS: "true", f"{_sinks.COMPRESS}.codec": compress} if compress else {}
-    session = current_session()
-    Job(session, Plan(_branches(session, node), sink, params), target).run()
+    _write_as(Job, node, sink, params, target)
 
 
 def write_table(node: _graph.Node, sink: _sinks.Sink, target: Target) -> None:
-    session = current_session()
-    TableJob(session, Plan(_branches(session, node), sink, {}), target).run()
+    _write_as(TableJob, node, sink, {}, target)

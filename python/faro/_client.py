@@ -36,6 +36,13 @@ class Ending:
         return int(self.summary["counters"].get(group, {}).get(name, 0))
 
 
+OnEnding = Callable[[Ending], None]
+
+
+def _ignore(news: object) -> None:
+    pass
+
+
 def _lines(client: subprocess.Popen[bytes], session: Session) -> Iterator[bytes]:
     """The client would wait long for a successor to ranks that have ended."""
     assert client.stderr
@@ -69,14 +76,12 @@ def _follow(client: subprocess.Popen[bytes], session: Session, on_event: Callabl
     return ending
 
 
-def _interrupt(client: subprocess.Popen[bytes], session: Session) -> None:
+def _interrupt(client: subprocess.Popen[bytes], session: Session, on_ending: OnEnding) -> None:
     """Returns once the job has stopped, or at another Ctrl-C."""
     try:
         client.send_signal(signal.SIGINT)
-        assert client.stderr
-        with contextlib.suppress(Error):
-            for _ in _lines(client, session):
-                pass
+        with contextlib.suppress(Error, ValueError):
+            on_ending(_follow(client, session, _ignore))
     finally:
         client.kill()
 
@@ -100,11 +105,19 @@ def replay(session: Session, words: list[str]) -> NoReturn:
     sys.exit(status if status >= 0 else f"faro: the attempt ended with signal {-status} ({signal.strsignal(-status)})")
 
 
-def submit(session: Session, words: list[str], on_event: Callable[[Event], None]) -> Ending:
-    return run(session, ["python"], _joined(words), on_event)
+def submit(
+    session: Session, words: list[str], on_event: Callable[[Event], None], on_interruption: OnEnding = _ignore
+) -> Ending:
+    return run(session, ["python"], _joined(words), on_event, on_interruption)
 
 
-def run(session: Session, command: list[str], stdin: bytes, on_event: Callable[[Event], None]) -> Ending:
+def run(
+    session: Session,
+    command: list[str],
+    stdin: bytes,
+    on_event: Callable[[Event], None],
+    on_interruption: OnEnding = _ignore,
+) -> Ending:
     """A command of `faro submit`. Any exception meanwhile stops the job, and leaves the ranks usable."""
     session.bring_up()
     # In a process group of its own, so that Ctrl-C reaches it only through the script.
@@ -126,5 +139,5 @@ def run(session: Session, command: list[str], stdin: bytes, on_event: Callable[[
             client.stdin.close()
             return _follow(client, session, on_event)
         except BaseException:
-            _interrupt(client, session)
+            _interrupt(client, session, on_interruption)
             raise

@@ -32,7 +32,7 @@ class Console:
         self._options, self._steps = session.options, steps
         self._shows_progress = not session.options.quiet and not session.options.json
         self._keeps_log = session.is_of_command
-        self._columns = _columns()
+        self.columns = _columns()
         self._began = self._line_at = time.monotonic()
         self._bar_width = self._notices = 0
         self._line: tuple[object, ...] = ()
@@ -51,6 +51,17 @@ class Console:
             sys.stderr.write(erasure + text)
             sys.stderr.flush()
 
+    def _show_bar(self, text: str) -> None:
+        bar = text[:self.columns - 1].ljust(self._bar_width)
+        sys.stderr.write(f"\r{bar}")
+        sys.stderr.flush()
+        self._bar_width = len(bar)
+
+    def relay(self, text: str) -> None:
+        """A follower's whole lines, or its bar. What comes next is of another batch."""
+        self._began, self._notices = time.monotonic(), 0
+        (self.say if text.endswith("\n") else self._show_bar)(text)
+
     def _describe(self, event: dict[str, Any], cells: int) -> str:
         words = [f"step {event['step'] or self._steps} of {self._steps}"] if self._steps > 1 and event["stages"] else []
         for stage in ("map", "reduce")[:event["stages"]]:
@@ -65,13 +76,10 @@ class Console:
     def _show_progress(self, event: dict[str, Any]) -> None:
         now = time.monotonic()
         line = event["step"], event["map"] // LINE_STEP, event["reduce"] // LINE_STEP, event["waits_for"]
-        if self._columns and now - self._began >= FIRST_SHOWN:
-            cells = 0 if event["waits_for"] else max(min((self._columns - 60) // 2, BAR_CELLS), 0)
-            bar = self._describe(event, cells)[:self._columns - 1].ljust(self._bar_width)
-            sys.stderr.write(f"\r{bar}")
-            sys.stderr.flush()
-            self._bar_width = len(bar)
-        elif not self._columns and self._keeps_log and line != self._line and now - self._line_at >= LINE_INTERVAL:
+        if self.columns and now - self._began >= FIRST_SHOWN:
+            cells = 0 if event["waits_for"] else max(min((self.columns - 60) // 2, BAR_CELLS), 0)
+            self._show_bar(self._describe(event, cells))
+        elif not self.columns and self._keeps_log and line != self._line and now - self._line_at >= LINE_INTERVAL:
             self._line, self._line_at = line, now
             self.say(f"faro: {self._describe(event, 0)}\n")
 

@@ -10,9 +10,9 @@ from typing import TYPE_CHECKING, Any, Callable, Generic, Iterable, Iterator, Li
 from typing import overload
 
 from . import _actions, _advice, _gathering, _graph, _habits, _hdf5_output, _json_lines, _operators, _readers, _rows
-from . import _kv_datasets, _parquet, _schemas, _sinks, _writers
+from . import _follow_plan, _kv_datasets, _parquet, _schemas, _sinks, _writers
 from ._errors import Error, without_own_frames
-from ._job import Target
+from ._job import Follow, Resume, Target
 from ._paths import Path
 
 if TYPE_CHECKING:
@@ -308,7 +308,8 @@ class Dataset(Generic[T]):
         compress: str | None = None,
         single_file: bool = False,
         overwrite: bool = False,
-        resume: bool = False,
+        resume: Resume = False,
+        follow: Follow = None,
     ) -> None:
         """Writes a line for each record, into files named part-* in the new directory `path`.
 
@@ -317,8 +318,13 @@ class Dataset(Generic[T]):
 
         With `single_file`, `path` is one file, which appears whole. After a step by key, it is in key order.
         `overwrite` replaces an earlier job's output, once this write has succeeded.
+
+        With `follow`, it keeps processing the files and lines that are added to the input, and never returns.
+        follow="once" does what has arrived. Each batch adds parts, but after count_by_value, distinct or
+        reduce_by_key, `path` is a keyed table that has the totals. A later run carries on, unless its functions
+        or their values differ; resume="force" does so even then. By default it follows under `faro run --follow`.
         """
-        self._write(_writers.ToText(separator), compress, Target(path, single_file, overwrite, resume))
+        self._write(_writers.ToText(separator), compress, Target(path, single_file, overwrite, resume, follow))
 
     @without_own_frames
     def write_csv(
@@ -331,7 +337,8 @@ class Dataset(Generic[T]):
         compress: str | None = None,
         single_file: bool = False,
         overwrite: bool = False,
-        resume: bool = False,
+        resume: Resume = False,
+        follow: Follow = None,
     ) -> None:
         """Writes a table, which read_csv reads back cell for cell. The other arguments are as for write_text.
 
@@ -346,7 +353,7 @@ class Dataset(Generic[T]):
             raise ValueError(f"the separator must be ',' or '\\t', not {separator!r}")
         names = _rows.listed_names("columns", columns) or tuple(map(str, _schemas.known_columns(self._node)))
         sink = _writers.ToTable(names or None, bool(header), separator)
-        self._write(sink, compress, Target(path, single_file, overwrite, resume))
+        self._write(sink, compress, Target(path, single_file, overwrite, resume, follow))
 
     @without_own_frames
     def write_json(
@@ -357,7 +364,8 @@ class Dataset(Generic[T]):
         compress: str | None = None,
         single_file: bool = False,
         overwrite: bool = False,
-        resume: bool = False,
+        resume: Resume = False,
+        follow: Follow = None,
     ) -> None:
         """Writes JSON Lines: a line of JSON for each record. The other arguments are as for write_text.
 
@@ -365,7 +373,7 @@ class Dataset(Generic[T]):
         A Decimal is a number with all its digits, and a UUID is text.
         JSON has no NaN or infinity, so those are an error unless you say `nan_as_null`.
         """
-        self._write(_json_lines.ToJson(bool(nan_as_null)), compress, Target(path, single_file, overwrite, resume))
+        self._write(_json_lines.ToJson(bool(nan_as_null)), compress, Target(path, single_file, overwrite, resume, follow))
 
     @without_own_frames
     def write_parquet(
@@ -378,7 +386,8 @@ class Dataset(Generic[T]):
         compress: str | None = None,
         single_file: bool = False,
         overwrite: bool = False,
-        resume: bool = False,
+        resume: Resume = False,
+        follow: Follow = None,
     ) -> None:
         """Writes Parquet, which needs DuckDB's library. Records and `columns` are as for write_csv.
 
@@ -390,7 +399,8 @@ class Dataset(Generic[T]):
         The other arguments are as for write_text, but a single file has the tasks' rows, and not key order.
         """
         survey = _parquet.Survey(_rows.listed_names("columns", columns), _parquet.checked_types(types))
-        self._write_parquet(survey, bool(intervals_as_text), compress, Target(path, single_file, overwrite, resume))
+        target = Target(path, single_file, overwrite, resume, follow)
+        self._write_parquet(survey, bool(intervals_as_text), compress, target)
 
     def _write_parquet(
         self, survey: _parquet.Survey, intervals_as_text: bool, compress: str | None, target: Target
@@ -407,7 +417,12 @@ class Dataset(Generic[T]):
         needs_survey = not survey.columns or survey.columns - survey.types.keys()
         stores = needs_survey and not isinstance(records._node, _graph.Cache)
         records = records.cache() if stores else records
-        _actions.refuse_finished_output(target)
+        if not _actions.will_follow(target):
+            _actions.refuse_finished_output(target)
+        elif needs_survey:
+            raise _follow_plan.refusal(
+                "write_parquet finds the columns' types from all records. Give it columns=, and types= for each"
+            )
         try:
             findings: Iterator[Any] = filter(None, records._partial_results(survey) if needs_survey else ())
             first: dict[str, Any] = next(findings, {})
@@ -429,6 +444,8 @@ class Dataset(Generic[T]):
         columns: Sequence[str] | None = None,
         overwrite: bool = False,
         duplicates: Literal["refuse", "first", "last"] = "refuse",
+        resume: Resume = False,
+        follow: Follow = None,
     ) -> None:
         """Adds the records to a keyed table as one new version, and makes the table if it is missing.
 
@@ -438,10 +455,15 @@ class Dataset(Generic[T]):
 
         Each record is put as KeyedTable.put does it. With `overwrite`, the new version has only these rows and
         columns. A key that comes twice is an error, unless `duplicates` says which record counts.
+
+        `follow` is as for write_text, and `resume` goes with it. Without a shuffle, a key's last record then counts.
         """
         sink = _kv_datasets.ToKeyedTable.checked(path, key, columns, bool(overwrite), duplicates)
+        target = Target(sink.path, False, overwrite, resume, follow)
+        if resume and not _actions.will_follow(target):
+            raise ValueError("write_kv takes resume only with follow")
         with _advice.in_keywords():
-            _actions.write_table(self._node, sink, Target(sink.path, False, overwrite, False))
+            _actions.write_table(self._node, sink, target)
 
     @without_own_frames
     def write_hdf5(
@@ -456,7 +478,8 @@ class Dataset(Generic[T]):
         compress: str | None = None,
         single_file: bool = False,
         overwrite: bool = False,
-        resume: bool = False,
+        resume: Resume = False,
+        follow: Follow = None,
     ) -> None:
         """Writes numbers, texts or rows of them as the dataset /values, or (key, value) pairs as /keys and /values.
 
@@ -472,4 +495,7 @@ class Dataset(Generic[T]):
         than on the values. `compress` can be "gzip". The rest is as for write_text.
         """
         sink = _hdf5_output.sink_for(dtype, shape, name, fill, attributes or {})
-        self._write(sink, compress, Target(path, single_file or shape is not None, overwrite, resume))
+        target = Target(path, single_file or shape is not None, overwrite, resume, follow)
+        if _actions.will_follow(target):
+            raise _follow_plan.refusal("write_hdf5 joins its parts in one file, which cannot grow by whole batches")
+        self._write(sink, compress, target)

@@ -16,6 +16,8 @@ from ._sinks import Sink
 
 # A file's time lags behind the clock by up to a tick of the kernel's.
 TICK_NS = 10_000_000
+# As src/python/job.h has it.
+FINGERPRINT = "faro.private.python.fingerprint"
 
 
 class _Executor:
@@ -41,16 +43,18 @@ class _Attempt:
     """One split, or one reducer."""
 
     def __init__(self, executor: _Executor, program: str, output: bytes, step: int, source: int, part: int) -> None:
-        self.executor, self.job = executor, (program, output)
+        self.executor, self.program, self.output = executor, program, output
         self.step, self.source, self.part = step, source, part
         self.files = 0
         self.sink: Sink | None = None
 
     def _run(self) -> None:
-        pipeline = self.executor.load(*self.job)[self.step][self.source]
+        # A follower's batches share their program, but must not all draw the same random numbers.
+        is_batch = bool(_engine.param(FINGERPRINT))
+        pipeline = self.executor.load(self.program, b"" if is_batch else self.output)[self.step][self.source]
         if not self.sink:
             self.sink = copy.copy(pipeline.sink)
-            self.executor.generators.seed_for(self.step, self.source, self.part)
+            self.executor.generators.seed_for(self.step, self.source, self.part, *[self.output] * is_batch)
         if self.sink.has_enough:
             return
         # Each operator is a few frames deep.

@@ -33,7 +33,7 @@ class Generators:
     def __init__(self, generators: list[Any]) -> None:
         self._starts = [(one, pickle.dumps([one.random(), one.random()])) for one in generators]
 
-    def seed_for(self, *place: int) -> None:
+    def seed_for(self, *place: object) -> None:
         for generator, start in self._starts:
             digest = hashlib.sha256(start + repr(place).encode()).digest()
             if _is_of_python(generator):

@@ -27,6 +27,8 @@ class Source(Node):
     find_columns: Callable[[], dict[Any, str]] = field(default=dict)
     # What keeps its input on disk for as long as it lives.
     hold: object = None
+    # Its argument has the files that a pattern matched when it was made.
+    is_listed_once: bool = False
 
 
 @dataclass(eq=False)

@@ -7,7 +7,7 @@ import json
 import os
 import re
 import sys
-from typing import Callable
+from typing import Callable, Literal, Union
 
 from . import _advice, _client, _failures, _modules, _pickling, _replay, _shared
 from ._client import Ending, Event
@@ -21,12 +21,19 @@ BOOT = os.path.join(os.path.dirname(__file__), "_boot.py")
 CANNOT_RESUME = "cannot resume", "output "
 FAILED_ATTEMPTS = "NUM_FAILED_MAPS", "NUM_FAILED_REDUCES"
 
+Resume = Union[bool, Literal["force"]]
+Follow = Union[bool, Literal["once"], None]
+
 
 class Target:
-    """An output of the user's."""
+    """An output of the user's. Where `follow` is None, the command's options decide."""
 
-    def __init__(self, path: Path, single_file: bool, overwrite: bool, resume: bool) -> None:
-        self.path, self.single_file, self.overwrite, self.resume = absolute(path), single_file, overwrite, resume
+    def __init__(self, path: Path, single_file: bool, overwrite: bool, resume: Resume, follow: Follow = False) -> None:
+        if follow not in (None, False, True, "once"):
+            raise ValueError(f"follow must be True, False or 'once', not {follow!r:.100}")
+        self.path, self.single_file, self.overwrite, self.follow = absolute(path), single_file, overwrite, follow
+        # As Options has it.
+        self.resume = "--resume=force" if resume == "force" else "--resume" if resume else None
 
 
 class Job:
@@ -49,6 +56,14 @@ class Job:
         # As _kv_versions.py has it.
         self.lookups = self.workspace.new_output(f"lookups-{identity[:16]}") if self.workspace.is_resumable else None
 
+    def _words_of_program(self) -> list[str]:
+        command = [sys.executable, BOOT, "_executor", self.workspace.directory, self.surroundings.name]
+        return [*(f"--executor={word}" for word in command), f"-Dpython.program={self.program.name}"]
+
+    def _send_program(self) -> None:
+        for blob in self.surroundings, self.program, *self.blobs:
+            self.workspace.send(blob)
+
     def _words(self, ways: list[str]) -> list[str]:
         options, directory = self.session.options, self.workspace.directory
         saves_maps = self.workspace.is_resumable and options.checkpoint
@@ -61,8 +76,7 @@ class Job:
             # Nothing reads it after a crash of the machine.
             *([] if self.is_users or self.workspace.is_resumable else ["--sync=off"]),
             *([f"--lookups={self.lookups}"] if self.lookups else []),
-            *(f"--executor={word}" for word in [sys.executable, BOOT, "_executor", directory, self.surroundings.name]),
-            f"-Dpython.program={self.program.name}",
+            *self._words_of_program(),
             f"-Dpython.plan={self.plan.json}",
             "--",
             *self.plan.arguments,
@@ -102,7 +116,7 @@ class Job:
     def _submit_in_the_right_way(self, console: Console, on_progress: Callable[[], None]) -> Ending:
         options, target = self.session.options, self.target
         # Before a replay, the run that failed has made the outputs of the jobs before its own.
-        resume = options.resume or ("--resume" if target and (target.resume or _replay.request) else None)
+        resume = options.resume or target and (target.resume or ("--resume" if _replay.request else None))
         overwrites = target and (target.overwrite or options.overwrite)
         # A resumed script must not replace again what it has replaced, or it might never get past that.
         replaces = overwrites and not (resume and (_replay.request or self.workspace.has_written(self._write_name)))
@@ -120,8 +134,7 @@ class Job:
         return ending
 
     def _run_to_end(self, console: Console, on_progress: Callable[[], None]) -> Ending:
-        for blob in self.surroundings, self.program, *self.blobs:
-            self.workspace.send(blob)
+        self._send_program()
         if _replay.request and _replay.request.job == self.number:
             _client.replay(self.session, [f"--replay={_replay.request.take()}", *self._words([])])
         ending = self._submit_in_the_right_way(console, on_progress)

@@ -6,7 +6,6 @@ from dataclasses import dataclass
 from typing import Any, Iterator, Sequence
 
 from . import _engine, _kv_versions
-from ._errors import BadInput
 from ._graph import Source
 from ._kv_rows import RowWriter
 from ._kv_types import OPEN, Schema, key_names
@@ -67,8 +66,4 @@ class ToKeyedTable(Sink):
 
     def take(self, stream: Stream) -> None:
         self._writer = self._writer or RowWriter(self.path, self.key, self.replaces)
-        for record in records_of(stream):
-            try:
-                self._writer.add_record(record, self.columns)
-            except (TypeError, ValueError) as refusal:
-                raise BadInput(str(refusal)) from None
+        self._writer.add_records(records_of(stream), self.columns)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from typing import Any, Callable, Mapping, NamedTuple, Sequence
+from typing import Any, Callable, Iterable, Mapping, NamedTuple, Sequence
 
 from . import _engine
 from ._column_types import Misfit
@@ -174,3 +174,11 @@ class RowWriter:
             self.add(cells[0], {VALUE: cells[1]} if row is None else row)
         else:
             raise BadInput(f"a record is a dict, a named tuple or a (key, value) pair, and not {shown(record)}")
+
+    def add_records(self, records: Iterable[Any], names: Sequence[str] | None) -> None:
+        """In a task, where a second try would refuse the same record."""
+        for record in records:
+            try:
+                self.add_record(record, names)
+            except (TypeError, ValueError) as refusal:
+                raise BadInput(str(refusal)) from None

@@ -15,9 +15,10 @@ OF_JOBS = {
     "--reducers", "--split-size", "--compress", "--shuffle", "--sync", "--max-attempts", "--task-timeout",
     "--speculation", "--span", "--sample",
 }
+OF_FOLLOWING = {"--poll", "--finished-after", "--batch-size"}
 OWN = {"--checkpoint", "--inject", "--overwrite", "--quiet"}
-KNOWN = OF_PLACEMENT | OF_RANKS | OF_SUBMITTING | OF_JOBS | OWN
-TIMES = {"--task-timeout", "--rank-timeout", "--span"}
+KNOWN = OF_PLACEMENT | OF_RANKS | OF_SUBMITTING | OF_JOBS | OF_FOLLOWING | OWN
+TIMES = {"--task-timeout", "--rank-timeout", "--span", "--poll", "--finished-after"}
 SWITCHES = {"--sync", "--speculation"}
 
 
@@ -29,6 +30,9 @@ class Options:
     of_ranks: list[str] = field(default_factory=list)
     of_submitting: list[str] = field(default_factory=list)
     of_jobs: list[str] = field(default_factory=list)
+    of_following: list[str] = field(default_factory=list)
+    # "--follow" or "--follow=once"
+    follow: str | None = None
     # Each is given to one job after another, until it has struck.
     faults: list[str] = field(default_factory=list)
     checkpoint: str | None = None
@@ -54,8 +58,10 @@ class Options:
             self.faults.append(value)
         elif name == "--checkpoint":
             self.checkpoint = os.path.abspath(value)
-        elif name == "--resume":
-            self.resume = word
+        elif name in ("--resume", "--follow"):
+            setattr(self, name[2:], word)
+        elif name in OF_FOLLOWING:
+            self.of_following.append(word)
         elif name in ("--replay", "--replay-command"):
             setattr(self, name[2:].replace("-", "_"), value)
         elif name in ("--overwrite", "--quiet", "--json"):

@@ -35,10 +35,15 @@ def _as_pattern(path: Path) -> str:
     return SPECIAL.sub(r"\\\g<0>", whole[:literal]) + whole[literal:]
 
 
+def goes_through_subdirectories(path: Path) -> bool:
+    text = os.path.expanduser(os.fsdecode(path))
+    return "**" in text.split("/") and not os.path.lexists(text)
+
+
 def _through_subdirectories(path: Path) -> list[Path]:
     """To the engine, as to Hadoop, ** is no more than *. Python's users mean any depth by it."""
     text = os.path.expanduser(os.fsdecode(path))
-    if "**" not in text.split("/") or os.path.lexists(text):
+    if not goes_through_subdirectories(path):
         return [path]
     if has_scheme(text):
         raise ValueError(f"** works only on ordinary paths; for {text}, name the directory, with recursive=True")
@@ -49,9 +54,13 @@ def _through_subdirectories(path: Path) -> list[Path]:
     return [*visible]
 
 
+def listed_paths(paths: Paths) -> list[Path]:
+    return [paths] if isinstance(paths, (str, bytes, os.PathLike)) else list(paths)
+
+
 def input_argument(paths: Paths) -> str:
     """One INPUT argument for a file, a directory or a pattern, or for several."""
-    listed = [paths] if isinstance(paths, (str, bytes, os.PathLike)) else list(paths)
+    listed = listed_paths(paths)
     if not listed:
         raise ValueError("the list of paths is empty")
     if pipe := next((text for text in map(os.fsdecode, listed) if PIPE.fullmatch(text)), None):

@@ -85,14 +85,21 @@ def _adopt(classes: dict[str, type]) -> None:
 
 
 def _find_class(name: str) -> type:
-    return _classes[name]
+    """A follower's totals name this function, and may name a class as an earlier run had numbered it."""
+    if name in _classes:
+        return _classes[name]
+    base = name.rpartition("#")[0]
+    namesakes = [kind for other, kind in _classes.items() if other.rpartition("#")[0] == base]
+    if not namesakes:
+        raise Error(f"a value is of the class {base}, which the job's functions do not use")
+    return namesakes[-1]
 
 
 def _cache_function(function: Callable[..., Any], parameters: dict[str, Any]) -> Any:
     return functools.lru_cache(**parameters)(function)
 
 
-class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
+class Pickler(cloudpickle.Pickler):  # type: ignore[misc]
     def __init__(self) -> None:
         self.file = io.BytesIO()
         super().__init__(self.file, PROTOCOL)
@@ -104,6 +111,14 @@ class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
         if isinstance(value, CACHED_FUNCTION) and self._goes_by_value(value):
             return _cache_function, (value.__wrapped__, value.cache_parameters())
         return super().reducer_override(value)
+
+    def reduce(self, value: Any) -> Any:
+        """What it would pickle for an object that is not one of Python's own containers."""
+        if (reduced := self.reducer_override(value)) is not NotImplemented:
+            return reduced
+        reducer = self.dispatch_table.get(type(value))
+        # The protocol after this one lends buffers.
+        return reducer(value) if reducer else value.__reduce_ex__(4)
 
     @staticmethod
     def _goes_by_value(function: Any) -> bool:
@@ -123,7 +138,7 @@ class _Packing(threading.local):
 _packing = _Packing()
 
 
-class _ValuePickler(_Pickler):
+class _ValuePickler(Pickler):
     def reducer_override(self, value: Any) -> Any:
         if isinstance(value, Blob):
             raise TypeError("a broadcast cannot be part of a record; let the function use it")
@@ -202,7 +217,7 @@ def _is_random_word(word: object) -> bool:
     return isinstance(word, str) and bool(re.fullmatch("[0-9a-f]{32}", word))
 
 
-class _ProgramPickler(_Pickler):
+class _ProgramPickler(Pickler):
     """It refuses what would import one of the modules that go by value, which would then be there twice."""
 
     def __init__(self, by_value: _modules.Beside | None = None) -> None:
@@ -243,7 +258,7 @@ class _ProgramPickler(_Pickler):
 
 
 def _pickle_if_possible(value: Any) -> bytes:
-    pickler = _Pickler()
+    pickler = Pickler()
     with contextlib.suppress(Exception):
         pickler.dump(value)
         return pickler.file.getvalue()

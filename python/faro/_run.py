@@ -17,12 +17,13 @@ import traceback
 import types
 from typing import Any
 
+from . import _late_options
 from ._errors import Error, JobStopped
 from ._options import KNOWN, Options
 from ._session import Session, use_session
 from ._workspace import Workspace
 
-STATUS_FAILED, STATUS_STOPPED = 1, 75
+STATUS_FAILED, STATUS_USAGE, STATUS_STOPPED = 1, 2, 75
 STOP_SIGNALS = signal.SIGTERM, signal.SIGUSR1, signal.SIGHUP
 # After a failure, the workspace stays if its jobs have taken this many seconds.
 WORTH_KEEPING = 30
@@ -72,7 +73,8 @@ class _CommandSession(Session):
         return Workspace(directory, is_resumable=True)
 
     def note_ending(self, summary: dict[str, Any]) -> None:
-        self.summaries.append(summary if self.options.json else {key: summary[key] for key in ("status", "seconds")})
+        kept = summary.keys() if self.options.json else summary.keys() & {"status", "seconds", "following"}
+        self.summaries.append({key: summary[key] for key in kept})
 
     def finish(self, status: int) -> None:
         """After a quick failure, only the empty workspace stays, for faro.resumed()."""
@@ -81,12 +83,16 @@ class _CommandSession(Session):
             self._end()
             return
         directory = self.workspace.directory
-        finished = [summary["seconds"] for summary in self.summaries if summary["status"] == "succeeded"]
+        batch_jobs = [summary for summary in self.summaries if "following" not in summary]
+        finished = [summary["seconds"] for summary in batch_jobs if summary["status"] == "succeeded"]
         for earlier in self._workspaces_of_command():
             if os.path.exists(os.path.join(earlier, NOT_IN_USE)) and not (status and _has_jobs(earlier)):
                 shutil.rmtree(earlier, ignore_errors=True)
         is_worth_keeping = self.is_resumed or self.workspace.is_precious or sum(finished) >= WORTH_KEEPING
         keeps_all = status == STATUS_STOPPED or status and is_worth_keeping
+        # A follower's output has all that it needs to carry on.
+        if self.has_followed and not finished and not self.workspace.is_precious and not _has_jobs(directory):
+            keeps_all = False
         if keeps_all:
             print(f"faro: {os.path.relpath(directory)} keeps what --resume needs", file=sys.stderr)
         else:
@@ -171,7 +177,23 @@ def _print_json(status: int, cause: str | None, seconds: float, jobs: list[dict[
         counters[group].update(values)
     word = {0: "succeeded", STATUS_STOPPED: "stopped"}.get(status, "failed")
     error = {"error": cause} if status else {}
-    print(json.dumps({"version": 1, "status": word, "seconds": seconds, **error, "counters": counters, "jobs": jobs}))
+    lag = {"following": job["following"] for job in jobs if "following" in job}
+    result = {"version": 1, "status": word, "seconds": seconds, **error, **lag, "counters": counters, "jobs": jobs}
+    print(json.dumps(result))
+
+
+def _check_following(session: Session) -> tuple[int, str | None]:
+    """Of a script that has succeeded. Otherwise a plain batch would pass for a follower."""
+    options = session.options
+    if session.has_followed or not (options.follow or options.of_following):
+        return 0, None
+    cause = f"{sys.argv[0]} ran once and followed nothing, since " + (
+        "only a write can follow, such as write_kv or write_text, and not collect, count or the like"
+        if options.follow
+        else f"{options.of_following[0].partition('=')[0]} needs --follow"
+    )
+    print(f"faro: {cause}", file=sys.stderr)
+    return STATUS_FAILED, cause
 
 
 def main(arguments: list[str]) -> int:
@@ -180,6 +202,11 @@ def main(arguments: list[str]) -> int:
     for word in arguments[:arguments.index("--")]:
         options.take(word)
     command = arguments[arguments.index("--") + 1:]
+    try:
+        command = _late_options.take_from(command, options)
+    except ValueError as refusal:
+        print(f"faro: {refusal}", file=sys.stderr)
+        return STATUS_USAGE
     if os.environ.pop("FARO_RESTARTED", None):
         options.resume, options.faults = options.resume or "--resume", []
     if options.replay:
@@ -197,7 +224,7 @@ def main(arguments: list[str]) -> int:
             "but all else that it does happens again, unless it asks faro.resumed()",
             file=sys.stderr,
         )
-    elif options.resume:
+    elif options.resume and not options.follow:
         print(f"faro: no stopped run of {command[0]} was kept, so only finished writes are skipped", file=sys.stderr)
     use_session(session)
     own_process = os.getpid()
@@ -211,4 +238,6 @@ def main(arguments: list[str]) -> int:
                 _print_json(status, cause, time.monotonic() - began, session.summaries)
 
     status, cause = _execute(session, command)
+    if not status:
+        status, cause = _check_following(session)
     return status

@@ -23,7 +23,7 @@ class Session:
 
     # It is that of `faro run`, whose options stand, and which sums up each job that writes.
     is_of_command = False
-    is_resumed = False
+    is_resumed = has_followed = False
     # Under `faro run`: the script's path, and its lines as they were when it began.
     script: tuple[str, list[bytes]] = "", []
 
@@ -133,6 +133,7 @@ def start(np: int | None = None, *, params: Mapping[str, object] | None = None, 
         if _current and _current.is_of_command:
             given = {word.partition("=")[0] for word in _current.options.of_jobs}
             _current.options.of_jobs += [word for word in chosen.of_jobs if word.partition("=")[0] not in given]
+            _current.options.of_following[:0] = chosen.of_following
             return _current
         stop()
         joins = not chosen.placement and not chosen.of_ranks

@@ -15,7 +15,7 @@ from ._dataset import Dataset, positive
 from ._errors import JobError
 from ._graph import Source
 from ._habits import knows_csv_arguments_of_pandas
-from ._paths import Path, Paths, absolute, input_argument
+from ._paths import Path, Paths, absolute, goes_through_subdirectories, input_argument, listed_paths
 from ._pickling import pack_pieces
 from ._rows import is_of_pandas, listed_names, records_of_pandas, with_index_as_columns
 from ._stream import is_array
@@ -42,7 +42,9 @@ def _read_files(
         for name, value in given.items()
         if value is not None
     }
-    return Dataset(Source([], input_argument(paths), texts, reader))
+    listed = listed_paths(paths)
+    is_listed_once = any(map(goes_through_subdirectories, listed))
+    return Dataset(Source([], input_argument(listed), texts, reader, is_listed_once=is_listed_once))
 
 
 @overload

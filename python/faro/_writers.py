@@ -65,7 +65,7 @@ class ToText(Sink):
     def params(self) -> dict[str, str]:
         return {OUTPUT_FORMAT: "text"}
 
-    def _line(self, record: Any) -> str:
+    def line_of(self, record: Any) -> str:
         if type(record) is tuple and SHOWN_WHOLE.issuperset(map(type, record)):
             return self.separator.join(map(str, record))
         if is_array(record) and record.ndim:
@@ -77,7 +77,7 @@ class ToText(Sink):
         return self.separator.join(map(_text_of, record))
 
     def take(self, stream: Stream) -> None:
-        _engine.emit_values(line if type(line) in (str, bytes) else self._line(line) for line in records_of(stream))
+        _engine.emit_values(line if type(line) in (str, bytes) else self.line_of(line) for line in records_of(stream))
 
 
 def _cell(value: Any) -> str:

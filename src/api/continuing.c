@@ -1,5 +1,6 @@
 #include "api/continuing.h"
 
+#include "api/job_kind.h"
 #include "api/part_writer.h"
 #include "base/decimal.h"
 #include "base/escape.h"
@@ -14,13 +15,24 @@ bool faro_continues(const faro_task *task)
     return job_continues(&task->spec->params);
 }
 
+void task_leave_digests_to_job(faro_task *task)
+{
+    task->part->continuing.is_digested_by_job = true;
+}
+
+void task_digest_record(faro_task *task, faro_bytes key, faro_bytes value)
+{
+    task->part->continuing.digest +=
+        (uint32_t)(hash_chain(hash_chain(0, hash_bytes(key)), hash_bytes(value)) >> 32);
+}
+
 static int put_record(struct record_sink *sink, faro_bytes key, faro_bytes value)
 {
     struct part_writer *part =
         (struct part_writer *)((char *)sink - offsetof(struct part_writer, continuing.sink));
     faro_task *task = part->task;
-    part->continuing.digest +=
-        (uint32_t)(hash_chain(hash_chain(0, hash_bytes(key)), hash_bytes(value)) >> 32);
+    if (!part->continuing.is_digested_by_job)
+        task_digest_record(task, key, value);
     if (LIKELY(part->continuing.has_open_key))
         return part->format->write(part->main.writer, key, value, &task->error);
     if (!task->is_on_trial)
@@ -114,7 +126,8 @@ struct quoted_key task_quote_key(const faro_task *task, faro_bytes key)
     } else if (task->job->key_type == FARO_DOUBLE && double_decode(key, &real)) {
         *print_double(quoted.text, real) = '\0';
     } else {
-        append_quoted(&text, key, MOST_SHOWN);
+        if (!task->kind || !task->kind->name_key || !task->kind->name_key(key, &text))
+            append_quoted(&text, key, MOST_SHOWN);
         snprintf(quoted.text, sizeof quoted.text, "%s", buffer_text(&text));
     }
     buffer_free(&text);

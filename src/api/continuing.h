@@ -28,6 +28,10 @@ int task_close_key(faro_task *task, faro_bytes values, uint32_t *digest);
 void task_open_trial(faro_task *task);
 uint32_t task_close_trial(faro_task *task);
 
+/* For a job that may emit the same record in other bytes. It gives a lasting form of each. */
+void task_leave_digests_to_job(faro_task *task);
+void task_digest_record(faro_task *task, faro_bytes key, faro_bytes value);
+
 /* For a message. It is of the type of the map's keys. */
 struct quoted_key {
     char text[512];

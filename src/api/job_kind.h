@@ -66,6 +66,8 @@ struct job_kind {
     int (*check_continuing)(const struct params *params, struct error *error);
     /* Its reducers then use api/continuing.h, in place of getting groups that are combined. */
     bool continues_itself;
+    /* For their messages: appends a key as the user knows it, if it can. */
+    bool (*name_key)(faro_bytes key, struct buffer *name);
 
     /* For a job that wants large parts: the least input for each reducer, by default. */
     uint64_t least_per_reducer;

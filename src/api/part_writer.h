@@ -34,7 +34,7 @@ struct part_writer {
 
     struct {
         struct record_sink sink; /* in place of the part's own */
-        bool has_open_key;
+        bool has_open_key, is_digested_by_job;
         uint32_t digest;
     } continuing; /* as api/continuing.h tells */
 

@@ -130,6 +130,8 @@ struct continued_groups {
     faro_task *task;
     struct group_feed *new_groups; /* NULL once they have ended */
     struct combining combining;
+    const struct own_reducer *own;
+    struct buffer own_total;
 
     faro_bytes key;
     enum { NO_GROUP, REAL_GROUP, TRIAL_GROUP } at;
@@ -175,9 +177,32 @@ static void close_group(struct continued_groups *groups)
     groups->at = NO_GROUP;
 }
 
-static bool open_real_group(struct continued_groups *groups, faro_bytes *values)
+static int combine_in_own_way(struct continued_groups *groups, faro_values *values)
+{
+    struct buffer *total = &groups->own_total, *kept = &groups->combining.values;
+    total->size = 0;
+    if (groups->own->combine(groups->task, groups->key, values, total))
+        return -1;
+    if (total->size > LARGEST_KEY_STATE)
+        return task_refuse_growth(groups->task, groups->key);
+    wire_put_bytes(kept, buffer_bytes(total));
+    return total->failed || kept->failed ? faro_fail(groups->task, "out of memory") : 0;
+}
+
+static int combine_group(struct continued_groups *groups, faro_values *values)
 {
     struct combining *combining = &groups->combining;
+    struct combiner *combiner = &combining->combiner.base;
+    combining->values.size = 0;
+    if (groups->own)
+        return combine_in_own_way(groups, values);
+    return combiner->run(combiner, groups->key, values, &combining->sink)
+               ? blame_combiner(groups->task, combining)
+               : 0;
+}
+
+static bool open_real_group(struct continued_groups *groups, faro_bytes *values)
+{
     faro_values *later = groups->new_groups->next(groups->new_groups, &groups->key);
     struct key_state state;
     if (!later) {
@@ -191,11 +216,9 @@ static bool open_real_group(struct continued_groups *groups, faro_bytes *values)
     if (task_recall(groups->task, &groups->key, &state))
         return false;
     struct joined_values all = join_values(groups->key, state.values, later);
-    combining->values.size = 0;
-    if (combining->combiner.base.run(&combining->combiner.base, groups->key, &all.base,
-                                     &combining->sink))
-        return !blame_combiner(groups->task, combining);
-    *values = buffer_bytes(&combining->values);
+    if (combine_group(groups, &all.base))
+        return false;
+    *values = buffer_bytes(&groups->combining.values);
     groups->at = REAL_GROUP;
     return !task_open_key(groups->task, groups->key, state.rows);
 }
@@ -269,22 +292,24 @@ static int call_reduce(faro_task *task, struct group_feed *groups)
     return status;
 }
 
-int reduce_continued_groups(faro_task *task, struct group_feed *new_groups)
+int reduce_continued_groups(faro_task *task, struct group_feed *new_groups,
+                            const struct own_reducer *own)
 {
     const faro_job *job = task->job;
-    bool is_kinds = task->kind && task->kind->reduce;
-    size_t tried = is_kinds || !fold_of(job->reduce) ? TRIAL_KEYS : 0;
+    size_t tried = own || !fold_of(job->reduce) ? TRIAL_KEYS : 0;
     struct continued_groups groups = {.base = {next_group},
                                       .task = task,
                                       .new_groups = new_groups,
+                                      .own = own,
                                       .gets_totals = job_reduces_totals(job),
                                       .samples_left = tried,
-                                      .kept_left = tried};
+                                      .kept_left = own ? 0 : tried};
+    if (own)
+        task_leave_digests_to_job(task);
     if (begin_combining(&groups.combining, task))
         blame_combiner(task, &groups.combining);
     else
-        task_check(task, "reduce",
-                   (is_kinds ? task->kind->reduce : call_reduce)(task, &groups.base));
+        task_check(task, "reduce", (own ? own->reduce : call_reduce)(task, &groups.base));
     faro_bytes unread;
     if (next_group(&groups.base, &unread))
         faro_reject(task, CANNOT_BE_FOLLOWED "it stops before it has had all keys");
@@ -292,6 +317,7 @@ int reduce_continued_groups(faro_task *task, struct group_feed *new_groups)
         faro_fail(task, "out of memory");
     end_combining(&groups.combining, task);
     buffer_free(&groups.samples);
+    buffer_free(&groups.own_total);
     buffer_free(&groups.summed.key);
     return task->failed ? -1 : 0;
 }

@@ -6,7 +6,18 @@
 
 #include "api/job_kind.h"
 
-/* Runs the job's reduce, or its kind's. What that emits belongs to the group that it took last. */
-int reduce_continued_groups(faro_task *task, struct group_feed *new_groups);
+/* In place of the job's callbacks, for a kind that .continues_itself. */
+struct own_reducer {
+    /* Appends the one value that stands for all. If it fails and leaves the task as it is, the
+     * groups end, and .reduce must fail. */
+    int (*combine)(faro_task *task, faro_bytes key, faro_values *values, struct buffer *total);
+    /* What it emits belongs to the group that it took last. It calls task_digest_record, and only
+     * this job's keys are tried, so that its digests need not last. */
+    int (*reduce)(faro_task *task, struct group_feed *groups);
+};
+
+/* Runs the job's combiner and reduce, unless there is an own reducer. */
+int reduce_continued_groups(faro_task *task, struct group_feed *new_groups,
+                            const struct own_reducer *own);
 
 #endif

@@ -87,7 +87,7 @@ static int reduce_groups(faro_task *task, struct merger *merger, struct summed_v
     int (*reduce)(faro_task *, faro_bytes, faro_values *) = task->job->reduce;
     if (faro_continues(task) && !(task->kind && task->kind->continues_itself)) {
         struct merger_feed feed = {{next_group}, task, merger};
-        return reduce_continued_groups(task, &feed.base) || merger->failed ? -1 : 0;
+        return reduce_continued_groups(task, &feed.base, NULL) || merger->failed ? -1 : 0;
     }
     if (task->kind && task->kind->reduce)
         return reduce_with_front_end(task, merger);

@@ -8,6 +8,7 @@
 #include "follow/follower.h"
 #include "history/events.h"
 #include "history/json_text.h"
+#include "report/event_console.h"
 #include "report/summary.h"
 #include "streaming/files/command_names.h"
 
@@ -35,13 +36,23 @@ struct client {
 
 /* ---- Telling ---- */
 
+/* Whole lines, or a bar. */
+static void relay(struct client *client, const char *text)
+{
+    if (client->options->tells_events)
+        console_tell_event(&client->console,
+                           json_pack("{ss so}", "event", "said", "text", json_text(text)));
+    else
+        console_relay(&client->console, text);
+}
+
 static void say(struct follower_host *host, bool is_warning, const char *text)
 {
     struct client *client = (struct client *)host;
     struct buffer lines = {0};
     append_lines(&lines, is_warning ? "faro: warning: " : "faro: ", "  ", text);
     if (is_warning || !(client->options->quiet || client->options->json))
-        console_relay(&client->console, buffer_text(&lines));
+        relay(client, buffer_text(&lines));
     buffer_free(&lines);
 }
 
@@ -91,7 +102,10 @@ static void print_lag(struct client *client)
 {
     struct console *console = &client->console;
     struct buffer text = {0};
-    if (client->options->json) {
+    if (client->options->json && client->options->tells_events) {
+        console_tell_event(console, json_pack("{ss so}", "event", "lag", "summary",
+                                              describe_run(client, "running", NULL)));
+    } else if (client->options->json) {
         json_t *line = describe_run(client, "running", NULL);
         print_versioned(line);
         fflush(stdout);
@@ -103,7 +117,7 @@ static void print_lag(struct client *client)
             buffer_truncate(&text, MIN(text.size, (size_t)console->columns - 1));
         else
             buffer_printf(&text, "\n");
-        console_relay(console, buffer_text(&text));
+        relay(client, buffer_text(&text));
     }
     buffer_free(&text);
 }
@@ -162,21 +176,25 @@ static void report_ending(struct client *client, enum exit_status status, const 
         append_with_whole_commands(&whole, cause, &options->settings.request);
     if (client->lag && status != STATUS_STOPPED)
         tell_server(client, word);
-    if (options->json) {
-        json_t *result = describe_run(client, word, status ? buffer_text(&whole) : NULL);
-        json_object_set(result, "counters", client->counters);
+    json_t *result = describe_run(client, word, status ? buffer_text(&whole) : NULL);
+    json_object_set(result, "counters", client->counters);
+    if (options->json && !options->tells_events)
         print_versioned(result);
-        json_decref(result);
-    }
     if ((number_field(client->lag, "batches") || !status) && !options->quiet && !options->json) {
         describe_lag(client->lag, &text);
         append_own_counters(client->counters, &text);
         append_lines(&lines, "faro: ", "  ", buffer_text(&text));
     }
     /* A session's ranks tell of a stop themselves. */
-    if (status && (status != STATUS_STOPPED || !client->has_own_ranks))
+    if (status && !options->tells_events && (status != STATUS_STOPPED || !client->has_own_ranks))
         append_lines(&lines, "faro: ", "  ", buffer_text(&whole));
-    console_relay(&client->console, buffer_text(&lines));
+    if (options->tells_events)
+        console_tell_event(&client->console,
+                           json_pack("{ss sO so si ss}", "event", "ended", "summary", result, "text",
+                                     json_text(buffer_text(&lines)), "maps", 0, "task", ""));
+    else
+        console_relay(&client->console, buffer_text(&lines));
+    json_decref(result);
     buffer_free(&whole);
     buffer_free(&text);
     buffer_free(&lines);
@@ -268,6 +286,10 @@ static int run_client(struct client *client)
     client->counters = json_object();
     client->notes = json_object();
     console_init(&client->console);
+    if (client->options->tells_events) {
+        console_tell_events(&client->console);
+        client->console.columns = client->options->columns_of_events;
+    }
     stop_signals_catch();
     if (uses_store(&settings.request) &&
         enter_store_of_server(&store, client->submit.socket, settings.store.defaults, &error))

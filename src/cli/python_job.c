@@ -2,6 +2,7 @@
 
 #include "base/descriptor.h"
 #include "base/word_list.h"
+#include "cli/following.h"
 #include "cli/invocation.h"
 #include "cli/replay_option.h"
 #include "graph/runtime.h"
@@ -21,10 +22,13 @@ static const struct option own_options[] = {
     {"--work-number", "N", "of a job that writes a keyed table", .type = OPTION_COUNT},
     {"--lookups", "DIR", "where tasks note the versions that they look keys up in",
      .type = OPTION_TEXT},
+    {"--fingerprint", "HASH", "of a follower's program", .type = OPTION_TEXT},
+    {"--set", "NAME=VALUE", "a parameter of a follower's one step", .type = OPTION_TEXT},
+    {"--columns", "N", "of the script's terminal", .type = OPTION_COUNT},
     {0},
 };
 
-static const struct syntax syntax = {.tables = OPTION_TABLES(own_options, JOB_OPTIONS)};
+static const struct syntax syntax = {.tables = OPTION_TABLES(own_options, JOB_OPTIONS, follow_options)};
 
 static int describe_runtime(const struct arguments *arguments, struct buffer *runtime,
                             struct error *error)
@@ -38,12 +42,33 @@ static int describe_runtime(const struct arguments *arguments, struct buffer *ru
     return runtime->failed ? error_no_memory(error) : 0;
 }
 
+/* As the driver would for a step of its plan. The follower must know how the input is read. */
+static int set_step(struct params *params, const struct arguments *arguments, struct error *error)
+{
+    for (size_t i = 0; i < arguments->given.count; i++) {
+        const struct given_option *given = &arguments->given.items[i];
+        if (strcmp(given->option->name, "--set") != 0)
+            continue;
+        size_t size = strcspn(given->value, "=");
+        char *name = strndup(given->value, size);
+        int status = name ? params_set(params, name, given->value + size + !!given->value[size], error)
+                          : error_no_memory(error);
+        free(name);
+        if (status)
+            return -1;
+    }
+    return params_set(params, PARAM_SLOW_CODE, "true", error) ? -1 :
+           params_set(params, PYTHON_FINGERPRINT, argument_text(arguments, "--fingerprint"), error);
+}
+
 static int read_options(struct run_options *options, const struct arguments *arguments,
                         struct error *error)
 {
     const char *lookups = argument_text(arguments, "--lookups");
     options->work_number = argument_number(arguments, "--work-number");
-    if (run_options_read(options, PYTHON_JOB, arguments, error))
+    options->columns_of_events = (int)argument_number(arguments, "--columns");
+    if (run_options_read(options, PYTHON_JOB, arguments, error) ||
+        (argument_is_given(arguments, "--fingerprint") && set_step(&options->settings.request.params, arguments, error)))
         return -1;
     return lookups ? params_set(&options->settings.request.params, PYTHON_LOOKUPS, lookups, error)
                    : 0;
@@ -88,6 +113,7 @@ int submit_python_job(const struct invocation *invocation, const char *file)
                   describe_runtime(&arguments, &runtime, &error);
     options.settings.request.runtime = buffer_bytes(&runtime);
     int status = failed ? refuse_usage(&error)
+ : options.follows ? run_follower(invocation, &options)
                  : argument_is_given(&arguments, "--replay")
                      ? run_replay(invocation, &options)
                      : submit_job(invocation->submission, &options);

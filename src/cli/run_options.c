@@ -530,7 +530,9 @@ static int check_following(struct run_options *options, struct error *error)
     static const char *const properties[] = {PARAM_SAMPLE, PARAM_EXPLAIN, SKIPPED_PERCENT};
     const struct arguments *arguments = options->arguments;
     options->follows = argument_is_given(arguments, "--follow");
-    for (size_t i = 0; !options->follows && i < arguments->given.count; i++)
+    /* A script may ask to follow itself, and its --checkpoint is where its workspace lies. */
+    bool is_script = is_python_script(options->settings.request.job);
+    for (size_t i = 0; !options->follows && !is_script && i < arguments->given.count; i++)
         if (arguments->given.items[i].table == follow_options)
             return error_set(error, "%s needs --follow", arguments->given.items[i].option->name);
     const struct job_request *request = &options->settings.request;
@@ -539,7 +541,7 @@ static int check_following(struct run_options *options, struct error *error)
         access("once", F_OK))
         return error_set(error, "there is no input 'once'; did you mean --follow=once?");
     for (size_t i = 0; options->follows && i < COUNT_OF(refused); i++)
-        if (argument_is_given(arguments, refused[i]))
+        if (argument_is_given(arguments, refused[i]) && !(is_script && is(refused[i], "--checkpoint")))
             return error_set(error, "%s cannot go with --follow", refused[i]);
     for (size_t i = 0; options->follows && i < COUNT_OF(properties); i++)
         if (params_get(&options->defines, properties[i]))
@@ -568,8 +570,7 @@ int run_options_finish(struct run_options *options, const char *output, struct e
 static int check_script(const struct run_options *options, struct error *error)
 {
     static const char *const refused[] = {"--input-format", "--output-format", "--output-by-key",
-                                          "--single-file",  "--explain",       "--record-lines",
-                                          "--follow"};
+                                          "--single-file",  "--explain",       "--record-lines"};
     const char *script = options->settings.request.job;
     for (size_t i = 0; i < COUNT_OF(refused); i++)
         if (argument_is_given(options->arguments, refused[i]))

@@ -148,7 +148,8 @@ static int settle_schema(struct publishing *publishing, json_t *manifest, struct
     const struct kv_change *change = publishing->change;
     const json_t *held = json_object_get(manifest, "schema");
     struct kv_schema schema = {0};
-    if (held && (change->compacts || !change->schema.key_columns))
+    bool starts_anew = change->replaces && change->is_of_follower;
+    if (held && (change->compacts || (!change->schema.key_columns && !starts_anew)))
         return 0;
     bool failed = held && !change->replaces && kv_schema_from_json(&schema, held, error);
     if (kv_is_blank(manifest, &schema))

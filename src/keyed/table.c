@@ -190,9 +190,20 @@ void kv_table_close(struct kv_table *table)
     *table = (struct kv_table){0};
 }
 
+/* A first key is hexadecimal, and starts with its space. */
+bool kv_has_rows(const json_t *manifest)
+{
+    const char *name;
+    json_t *file;
+    json_object_foreach (json_object_get(manifest, "pieces"), name, file)
+        if (starts_with(text_field(file, "first"), "01"))
+            return true;
+    return false;
+}
+
 bool kv_is_blank(const json_t *manifest, const struct kv_schema *schema)
 {
-    bool is_blank = !json_object_size(json_object_get(manifest, "pieces")) &&
+    bool is_blank = !kv_has_rows(manifest) &&
                     schema->key_type == KV_TEXT_KEYS &&
                     schema->columns.count == schema->key_columns;
     for (size_t i = 0; is_blank && i < schema->columns.count; i++)

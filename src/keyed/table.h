@@ -52,6 +52,8 @@ void kv_table_close(struct kv_table *table);
 
 /* Whether a version has nothing but the names of a key. The next change then chooses the key. */
 bool kv_is_blank(const json_t *manifest, const struct kv_schema *schema);
+/* Or their deletions, and not just a follower's states and ledger. */
+bool kv_has_rows(const json_t *manifest);
 /* Appends an object for each version that is kept, as 'faro kv history --json' prints them. */
 int kv_table_list_versions(const struct kv_table *table, json_t *list, struct error *error);
 /* For a writer other than its follower: refuses a table that has a following job's totals. */

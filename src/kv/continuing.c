@@ -19,20 +19,9 @@ static uint64_t stamp_of(const json_t *manifest)
     return NO_STATES + (uint64_t)number_field(json_object_get(manifest, KV_STATES), "number");
 }
 
-/* A first key is hexadecimal, and starts with its space. */
-static bool has_rows(json_t *manifest)
-{
-    const char *name;
-    json_t *file;
-    json_object_foreach (json_object_get(manifest, "pieces"), name, file)
-        if (starts_with(text_field(file, "first"), "01"))
-            return true;
-    return false;
-}
-
 static bool is_blank(json_t *manifest)
 {
-    return stamp_of(manifest) == NO_STATES && !has_rows(manifest);
+    return stamp_of(manifest) == NO_STATES && !kv_has_rows(manifest);
 }
 
 static int check_table(json_t *manifest, const char *path, struct error *error)
@@ -40,7 +29,7 @@ static int check_table(json_t *manifest, const char *path, struct error *error)
     const json_t *states = json_object_get(manifest, KV_STATES);
     if (number_field(states, "format") > STATE_FORMAT)
         return error_permanent(error, "%s was made by a later version of Faro", path);
-    return states || !has_rows(manifest)
+    return states || !kv_has_rows(manifest)
                ? 0
                : error_permanent(error,
                                  "%s has rows that no followed job has made, so there are no "

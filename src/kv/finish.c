@@ -40,13 +40,21 @@ static int take_columns(struct finishing *finishing, const struct kv_schema *of_
     return kv_schema_absorb(schema, of_file, finishing->error);
 }
 
+/* Described rows bring their columns along, so a file of states may have been written without. */
+static bool tells_columns(const struct finishing *finishing, const struct kv_file *file)
+{
+    if (file->rows && params_is_on(finishing->request->params, PARAM_KV_WRITES_DESCRIBED))
+        return *file->first.data == KV_SPACE_OF_ROWS;
+    return file->rows || !finishing->files.files.count;
+}
+
 static int take_file(struct finishing *finishing, const char *path)
 {
     struct kv_file file = {0};
     struct kv_schema schema = {0};
     bool failed =
         kv_file_describe(path, &file, &schema, finishing->error) ||
-        ((file.rows || !finishing->files.files.count) && take_columns(finishing, &schema)) ||
+        (tells_columns(finishing, &file) && take_columns(finishing, &schema)) ||
         (file.rows && kv_layer_take(&finishing->files, &file, finishing->error));
     kv_file_free(&file);
     kv_schema_free(&schema);

@@ -24,6 +24,9 @@ struct record_writer {
     struct kv_states states;
     const char *work; /* of a job that continues the table, and otherwise NULL */
     bool takes_stored, takes_described, is_settled;
+    /* Of a follower's described rows. Until the first, the schema only stands in for the states. */
+    bool replaces_rows, awaits_columns;
+    struct buffer row;
 };
 
 static int check_table(const struct params *params, struct error *error)
@@ -80,6 +83,7 @@ static void free_part(struct record_writer *writer)
     kv_sorter_free(&writer->sorter);
     kv_converter_free(&writer->converter);
     buffer_free(&writer->destination.stem);
+    buffer_free(&writer->row);
     free(writer);
 }
 
@@ -104,6 +108,7 @@ static struct record_writer *open_part(const struct output_request *request, str
     writer->converter.columns = output_columns_of(request);
     writer->takes_stored = params_is_on(request->params, PARAM_KV_WRITES_STORED);
     writer->takes_described = params_is_on(request->params, PARAM_KV_WRITES_DESCRIBED);
+    writer->replaces_rows = params_get(request->params, PARAM_KV_BATCH);
     writer->is_settled = writer->takes_stored || writer->takes_described;
     writer->destination.activity = request->activity;
     writer->destination.most_filtered_rows = MOST_FILTERED_ROWS;
@@ -139,6 +144,19 @@ void kv_output_describe(const struct kv_schema *news, struct buffer *value)
     json_decref(json);
 }
 
+static int replace_row(struct record_writer *writer, faro_bytes key, faro_bytes row,
+                       struct error *error)
+{
+    writer->row.size = 0;
+    buffer_append_quickly(&writer->row, row);
+    if (writer->row.failed)
+        return error_no_memory(error);
+    writer->row.data[0] = KV_ROW_REPLACES;
+    return writer->work ? kv_states_add_row(&writer->states, key, &writer->row, error)
+                        : kv_sorter_add(&writer->sorter,
+                                        (struct kv_record){key, buffer_bytes(&writer->row)}, error);
+}
+
 static int write_described(struct record_writer *writer, faro_bytes key, faro_bytes value,
                            struct error *error)
 {
@@ -146,6 +164,9 @@ static int write_described(struct record_writer *writer, faro_bytes key, faro_by
     cut_field(&value, &description);
     if (description.size) {
         struct kv_schema news = {0};
+        if (writer->awaits_columns)
+            kv_schema_free(&writer->converter.schema);
+        writer->awaits_columns = false;
         json_t *json = json_loadb(description.data, description.size, 0, NULL);
         bool failed = kv_schema_from_json(&news, json, error) ||
                       kv_schema_absorb(&writer->converter.schema, &news, error);
@@ -154,7 +175,7 @@ static int write_described(struct record_writer *writer, faro_bytes key, faro_by
         if (failed)
             return -1;
     }
-    return kv_sorter_add(&writer->sorter, (struct kv_record){key, value}, error);
+    return writer->replaces_rows ? replace_row(writer, key, value, error) : kv_sorter_add(&writer->sorter, (struct kv_record){key, value}, error);
 }
 
 static int write_record(struct record_writer *writer, faro_bytes key, faro_bytes value,
@@ -202,8 +223,16 @@ static int begin_continuing(struct record_writer *writer, const char *work, key_
                             struct error *error)
 {
     writer->work = work;
-    return kv_states_begin(&writer->states, &writer->sorter, writer->converter.columns.params, work,
-                           compare, error);
+    if (kv_states_begin(&writer->states, &writer->sorter, writer->converter.columns.params, work,
+                           compare, error))
+        return -1;
+    if (!writer->takes_described)
+        return 0;
+    struct kv_schema *schema = &writer->converter.schema;
+    const struct kv_schema *held = &writer->states.of_states.schema;
+    writer->awaits_columns = true;
+    return held->key_columns ? kv_schema_copy(schema, held, error)
+        : kv_schema_set_key(schema, faro_text(KV_DEFAULT_KEY_NAME), KV_TEXT_KEYS, error);
 }
 
 /* The states' files have the columns too. */

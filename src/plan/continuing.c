@@ -25,7 +25,8 @@ static const char *find_obstacle(const struct job_to_plan *request)
         return "it is .unsorted: its reduce takes all records at once, so all would have to be "
                "read "
                "again for each batch";
-    if (!job->combine)
+    const struct job_kind *kind = job_kind_find(job->name, params);
+    if (!job->combine && !(kind && kind->combines && kind->combines(params)))
         return "it has no combiner, which sums up a key's values so far. Without one, all of the "
                "input would have to be read again for each batch";
     if (job->group)

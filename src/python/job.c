@@ -1,6 +1,8 @@
 #include "python/job.h"
 
+#include "attempt/continued_groups.h"
 #include "python/driver.h"
+#include "python/kept_counts.h"
 #include "python/parts.h"
 
 /* Of a slot's memory, for the values of a group and for the table that combines. */
@@ -41,7 +43,18 @@ static int map(faro_task *task, struct batch_feed *batches)
 
 static int reduce(faro_task *task, struct group_feed *groups)
 {
-    return interpreter ? interpreter->reduce(task, groups) : refuse_without_interpreter(task);
+    if (!interpreter)
+        return refuse_without_interpreter(task);
+    if (!faro_continues(task))
+        return interpreter->reduce(task, groups);
+    struct own_reducer own = {interpreter->combine, interpreter->reduce};
+    return !strcmp(faro_param(task, PYTHON_SHUFFLE, ""), "counts") ? reduce_kept_counts(task, groups, interpreter->reduce)
+                              : reduce_continued_groups(task, groups, &own);
+}
+
+static bool name_key(faro_bytes key, struct buffer *name)
+{
+    return interpreter && interpreter->name_key(key, name);
 }
 
 static void end_attempt(faro_task *task)
@@ -111,12 +124,19 @@ static int define(const struct params *params, faro_job *job, struct error *erro
     return 0;
 }
 
+/* The package lets no pairs be followed that it does not combine. */
+static bool combines(const struct params *params)
+{
+    return params_get(params, PYTHON_FINGERPRINT) || says(params, PYTHON_SHUFFLE, "counts");
+}
+
 static int attach(const struct params *params, struct buffer *attachment, struct code_files *code,
                   struct error *error)
 {
     (void)attachment;
+    const char *fingerprint = params_get(params, PYTHON_FINGERPRINT);
     struct code_file program = {strdup("a function of the script, or a value that it uses,"),
-                                strtoull(params_get(params, PYTHON_PROGRAM), NULL, 16),
+                                strtoull(fingerprint ? fingerprint : params_get(params, PYTHON_PROGRAM), NULL, 16),
                                 .runs = true, .is_copied = true};
     if (program.path && ARRAY_PUSH(&code->list, program))
         return 0;
@@ -127,4 +147,5 @@ static int attach(const struct params *params, struct buffer *attachment, struct
 JOB_KIND(.name = PYTHON_JOB, .mark = PYTHON_PROGRAM, .code_parameter = PYTHON_PROGRAM,
          .define = define, .attach = attach, .input_form = input_form, .map = map, .reduce = reduce,
          .end_attempt = end_attempt, .describe_hot_key = describe_hot_key,
-         .check_totals = python_check_forms, .has_totals_to_check = python_parts_may_differ)
+         .check_totals = python_check_forms, .has_totals_to_check = python_parts_may_differ,
+ .combines = combines, .continues_itself = true, .name_key = name_key)

@@ -11,6 +11,9 @@
 #define PYTHON_PROGRAM "python.program" /* the hexadecimal hash that names the pickled code */
 #define PYTHON_PLAN "python.plan"       /* JSON: the steps, each with its inputs and parameters */
 #define PYTHON_LOOKUPS PARAM_PRIVATE "python.lookups" /* see python/faro/_kv_versions.py */
+/* Of a follower's job, which is one step without a plan. This hash stands for the program, and
+ * unlike its name it is the same from run to run. */
+#define PYTHON_FINGERPRINT PARAM_PRIVATE "python.fingerprint"
 /* Of a step. */
 #define PYTHON_STEP "python.step"             /* its place in the plan */
 #define PYTHON_SHUFFLE "python.shuffle"       /* none, pairs, counts or sorted */
@@ -27,6 +30,9 @@ faro_type python_type_named(const char *name);
 struct python_interpreter {
     int (*map)(faro_task *task, struct batch_feed *batches);
     int (*reduce)(faro_task *task, struct group_feed *groups);
+    /* Of a follower's reducer, within .reduce: as struct own_reducer has it. */
+    int (*combine)(faro_task *task, faro_bytes key, faro_values *pairs, struct buffer *total);
+    bool (*name_key)(faro_bytes key, struct buffer *name);
     void (*end_attempt)(faro_task *task);
     const char *(*describe_hot_key)(faro_task *task, faro_bytes key, struct buffer *name);
 };

@@ -3,10 +3,8 @@
 #include "history/json_text.h"
 #include "report/summary.h"
 
-/* Takes the event. */
-static void tell(struct observer *observer, json_t *event)
+void console_tell_event(struct console *console, json_t *event)
 {
-    struct console *console = (struct console *)observer;
     struct buffer line = {0};
     json_append(&line, event);
     buffer_printf(&line, "\n");
@@ -14,6 +12,11 @@ static void tell(struct observer *observer, json_t *event)
         console->write(console, stderr, line.data);
     buffer_free(&line);
     json_decref(event);
+}
+
+static void tell(struct observer *observer, json_t *event)
+{
+    console_tell_event((struct console *)observer, event);
 }
 
 static void tell_progress(struct observer *observer, const struct job_progress *progress)

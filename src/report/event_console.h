@@ -6,7 +6,11 @@
 
 #include "report/console.h"
 
+#include <jansson.h>
+
 /* After console_init. */
 void console_tell_events(struct console *console);
+/* One of the caller's own. It takes the event, whose first member is "event". */
+void console_tell_event(struct console *console, json_t *event);
 
 #endif
