@@ -24,12 +24,15 @@ from harness import MIB, RANKS, Command, Row, log, machine, output_of, parse_opt
 from latency import footprint
 from workloads import Workload, fingerprint_lines
 
-SECTIONS = "latency", "backlog", "level"
+SECTIONS = "latency", "python", "backlog", "level"
 LATENCY_LIMIT, BACKLOG_SHARE, LEVEL_FACTOR = 0.5, 0.7, 1.1
 ARRIVALS = 100
 # The ranks remember the latest 1,000 jobs, after which nothing more should grow.
 WARMING_BATCHES = 1100
 WORDS = 500
+SCRIPT = """import sys, faro
+faro.read_text(sys.argv[1]).flat_map(str.split).count_by_value().write_kv(sys.argv[2])
+"""
 
 
 @dataclass
@@ -58,11 +61,11 @@ class Benchmark:
     options: argparse.Namespace
 
     @contextmanager
-    def following(self, *arguments: str) -> Iterator[Follower]:
+    def following(self, *options: str, job: str = "wordcount") -> Iterator[Follower]:
         for name in "in", "out":
             shutil.rmtree(name, ignore_errors=True)
         os.mkdir("in")
-        command: Command = [self.options.faro, "-np", str(RANKS), "run", "wordcount", "--follow", "--json", *arguments]
+        command: Command = [self.options.faro, "-np", str(RANKS), "run", "--follow", "--json", *options, job]
         with subprocess.Popen([*command, "in", "out"], stdout=subprocess.PIPE, text=True) as process:
             try:
                 yield Follower(process)
@@ -73,9 +76,9 @@ class Benchmark:
     def count_of(self, word: str) -> int:
         return int(output_of([self.options.faro, "kv", "get", "out", word]).split()[1])
 
-    def latency(self) -> list[Row]:
+    def latency(self, job: str = "wordcount", remark: str = "") -> list[Row]:
         arrivals = max(round(ARRIVALS * self.options.scale), 5)
-        with self.following() as follower:
+        with self.following(job=job) as follower:
             follower.add(Path("in/log"), "first\n")
             seconds = []
             for _ in range(arrivals):
@@ -83,8 +86,13 @@ class Benchmark:
                 time.sleep(random.random() / 10)
                 seconds.append(follower.add(Path("in/log"), "line\n"))
         figures = f"{statistics.median(seconds):.3f} s, and at most {max(seconds):.3f} s"
-        cells = [f"From a line's arrival to its count on disk, {arrivals} times", figures, f"{LATENCY_LIMIT} s"]
+        cells = [f"From a line's arrival to its count on disk{remark}, {arrivals} times", figures, f"{LATENCY_LIMIT} s"]
         return [Row(cells, max(seconds) < LATENCY_LIMIT, self.count_of("line") == arrivals)]
+
+    def python(self) -> list[Row]:
+        """The python3 of the PATH needs cloudpickle."""
+        Path("words.py").write_text(SCRIPT)
+        return self.latency("words.py", ", in Python")
 
     def race(self, title: str, job: list[str], source: Path, answer: Callable[[], list[Path]]) -> Row:
         def median(*arguments: str) -> float:

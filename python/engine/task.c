@@ -115,8 +115,8 @@ static bool name_key(faro_bytes key, struct buffer *name)
 static PyObject *serve(PyObject *module, PyObject *arguments)
 {
     (void)module;
-    static const struct python_interpreter interpreter = {map, reduce, combine_kept_pairs, name_key, end_attempt,
-                                                          describe_hot_key};
+    static const struct python_interpreter interpreter = {map,      reduce,      combine_kept_pairs,
+                                                          name_key, end_attempt, describe_hot_key};
     PyObject *numbers;
     int fds[EXECUTOR_MAX_FDS];
     if (!PyArg_ParseTuple(arguments, "O!O", &PyList_Type, &numbers, &make_attempt))

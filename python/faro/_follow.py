@@ -58,9 +58,8 @@ class Follower(Job):
         """A batch script says overwrite=True so that it can run again, which must not undo its own earlier runs."""
         options, target = self.session.options, self._target
         resume = options.resume or target.resume
-        if target.overwrite and not options.overwrite and not target.follow:
-            return ["--resume=force"] if resume == "--resume=force" else ["--overwrite", "--resume"]
-        return [*([resume] if resume else []), *(["--overwrite"] if target.overwrite or options.overwrite else [])]
+        overwrites, starts_anew = options.overwrite or target.overwrite, options.overwrite or target.follow
+        return [*([resume] if resume else []), *["--overwrite"] * bool(overwrites), *["--spare-followed"] * (not starts_anew)]
 
     def _all_words(self, console: Console) -> list[str]:
         options, [step] = self.session.options, json.loads(self.plan.json)

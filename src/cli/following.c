@@ -190,8 +190,9 @@ static void report_ending(struct client *client, enum exit_status status, const 
         append_lines(&lines, "faro: ", "  ", buffer_text(&whole));
     if (options->tells_events)
         console_tell_event(&client->console,
-                           json_pack("{ss sO so si ss}", "event", "ended", "summary", result, "text",
-                                     json_text(buffer_text(&lines)), "maps", 0, "task", ""));
+                           json_pack("{ss sO so si ss}", "event", "ended", "summary", result,
+                                     "text", json_text(buffer_text(&lines)), "maps", 0, "task",
+                                     ""));
     else
         console_relay(&client->console, buffer_text(&lines));
     json_decref(result);
@@ -266,6 +267,7 @@ static struct follow_request read_request(const struct client *client,
         .is_once = client->is_once,
         .forces = settings->resumes_by_force,
         .resumes = settings->resume || client->was_restarted,
+        .spares_followed = client->options->spares_followed,
         .poll_interval = (int64_t)argument_number(arguments, "--poll") * MILLISECOND,
         .finished_after =
             argument_is_given(arguments, "--finished-after")

@@ -24,11 +24,13 @@ static const struct option own_options[] = {
      .type = OPTION_TEXT},
     {"--fingerprint", "HASH", "of a follower's program", .type = OPTION_TEXT},
     {"--set", "NAME=VALUE", "a parameter of a follower's one step", .type = OPTION_TEXT},
+    {"--spare-followed", NULL, "from --overwrite", .type = OPTION_FLAG},
     {"--columns", "N", "of the script's terminal", .type = OPTION_COUNT},
     {0},
 };
 
-static const struct syntax syntax = {.tables = OPTION_TABLES(own_options, JOB_OPTIONS, follow_options)};
+static const struct syntax syntax = {.tables =
+                                         OPTION_TABLES(own_options, JOB_OPTIONS, follow_options)};
 
 static int describe_runtime(const struct arguments *arguments, struct buffer *runtime,
                             struct error *error)
@@ -51,14 +53,17 @@ static int set_step(struct params *params, const struct arguments *arguments, st
             continue;
         size_t size = strcspn(given->value, "=");
         char *name = strndup(given->value, size);
-        int status = name ? params_set(params, name, given->value + size + !!given->value[size], error)
-                          : error_no_memory(error);
+        int status =
+            name ? params_set(params, name, given->value + size + !!given->value[size], error)
+                 : error_no_memory(error);
         free(name);
         if (status)
             return -1;
     }
-    return params_set(params, PARAM_SLOW_CODE, "true", error) ? -1 :
-           params_set(params, PYTHON_FINGERPRINT, argument_text(arguments, "--fingerprint"), error);
+    return params_set(params, PARAM_SLOW_CODE, "true", error)
+               ? -1
+               : params_set(params, PYTHON_FINGERPRINT, argument_text(arguments, "--fingerprint"),
+                            error);
 }
 
 static int read_options(struct run_options *options, const struct arguments *arguments,
@@ -66,9 +71,11 @@ static int read_options(struct run_options *options, const struct arguments *arg
 {
     const char *lookups = argument_text(arguments, "--lookups");
     options->work_number = argument_number(arguments, "--work-number");
+    options->spares_followed = argument_is_given(arguments, "--spare-followed");
     options->columns_of_events = (int)argument_number(arguments, "--columns");
     if (run_options_read(options, PYTHON_JOB, arguments, error) ||
-        (argument_is_given(arguments, "--fingerprint") && set_step(&options->settings.request.params, arguments, error)))
+        (argument_is_given(arguments, "--fingerprint") &&
+         set_step(&options->settings.request.params, arguments, error)))
         return -1;
     return lookups ? params_set(&options->settings.request.params, PYTHON_LOOKUPS, lookups, error)
                    : 0;
@@ -112,8 +119,8 @@ int submit_python_job(const struct invocation *invocation, const char *file)
                   read_options(&options, &arguments, &error) ||
                   describe_runtime(&arguments, &runtime, &error);
     options.settings.request.runtime = buffer_bytes(&runtime);
-    int status = failed ? refuse_usage(&error)
- : options.follows ? run_follower(invocation, &options)
+    int status = failed            ? refuse_usage(&error)
+                 : options.follows ? run_follower(invocation, &options)
                  : argument_is_given(&arguments, "--replay")
                      ? run_replay(invocation, &options)
                      : submit_job(invocation->submission, &options);

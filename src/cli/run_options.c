@@ -541,7 +541,8 @@ static int check_following(struct run_options *options, struct error *error)
         access("once", F_OK))
         return error_set(error, "there is no input 'once'; did you mean --follow=once?");
     for (size_t i = 0; options->follows && i < COUNT_OF(refused); i++)
-        if (argument_is_given(arguments, refused[i]) && !(is_script && is(refused[i], "--checkpoint")))
+        if (argument_is_given(arguments, refused[i]) &&
+            !(is_script && is(refused[i], "--checkpoint")))
             return error_set(error, "%s cannot go with --follow", refused[i]);
     for (size_t i = 0; options->follows && i < COUNT_OF(properties); i++)
         if (params_get(&options->defines, properties[i]))

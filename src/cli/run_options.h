@@ -24,6 +24,7 @@ struct run_options {
     const struct arguments *arguments;
     struct settings settings;
     bool json, quiet, tells_events;
+    bool spares_followed;  /* as struct follow_request has it */
     int columns_of_events; /* of the terminal on which their reader shows them */
     bool is_streaming, has_web, follows;
     bool is_single_file;  /* even without --single-file */

@@ -17,8 +17,9 @@
 struct follow_request {
     const struct settings *settings; /* of the job as if it ran once, on all INPUT, into OUTPUT */
     bool is_once;
-    bool forces;  /* --resume=force */
-    bool resumes; /* so --overwrite has been done already, if OUTPUT is this job's */
+    bool forces;          /* --resume=force */
+    bool resumes;         /* so --overwrite has been done already, if OUTPUT is this job's */
+    bool spares_followed; /* --overwrite is only for an OUTPUT that no follower has made */
     int64_t poll_interval;
     int64_t finished_after; /* a file that is unchanged for so long is; or NEVER_FINISHED */
     uint64_t batch_size;    /* 0 to go by how long batches take */

@@ -198,9 +198,9 @@ static int check_job(struct followed_output *output, bool has_table, bool may_st
         followed_job_compare(output->job, json_object_get(output->record, "job"), &difference);
     bool is_same = output->record && !difference.size && !has_other_result(output);
     bool is_empty = output->record && !number_field(output->record, "bytes");
+    bool is_spared = (is_same && request->resumes) || (output->record && request->spares_followed);
     output->starts_anew = may_start_anew && has_table &&
-                          ((request->settings->overwrites && !(is_same && request->resumes)) ||
-                           (is_empty && !is_same));
+                          ((request->settings->overwrites && !is_spared) || (is_empty && !is_same));
     int status = 0;
     if (is_same || output->starts_anew)
         status = 0;

@@ -203,8 +203,7 @@ bool kv_has_rows(const json_t *manifest)
 
 bool kv_is_blank(const json_t *manifest, const struct kv_schema *schema)
 {
-    bool is_blank = !kv_has_rows(manifest) &&
-                    schema->key_type == KV_TEXT_KEYS &&
+    bool is_blank = !kv_has_rows(manifest) && schema->key_type == KV_TEXT_KEYS &&
                     schema->columns.count == schema->key_columns;
     for (size_t i = 0; is_blank && i < schema->columns.count; i++)
         is_blank = !*schema->columns.items[i].type;

@@ -52,10 +52,9 @@ static int take_file(struct finishing *finishing, const char *path)
 {
     struct kv_file file = {0};
     struct kv_schema schema = {0};
-    bool failed =
-        kv_file_describe(path, &file, &schema, finishing->error) ||
-        (tells_columns(finishing, &file) && take_columns(finishing, &schema)) ||
-        (file.rows && kv_layer_take(&finishing->files, &file, finishing->error));
+    bool failed = kv_file_describe(path, &file, &schema, finishing->error) ||
+                  (tells_columns(finishing, &file) && take_columns(finishing, &schema)) ||
+                  (file.rows && kv_layer_take(&finishing->files, &file, finishing->error));
     kv_file_free(&file);
     kv_schema_free(&schema);
     output_note_activity(finishing->request);

@@ -175,7 +175,9 @@ static int write_described(struct record_writer *writer, faro_bytes key, faro_by
         if (failed)
             return -1;
     }
-    return writer->replaces_rows ? replace_row(writer, key, value, error) : kv_sorter_add(&writer->sorter, (struct kv_record){key, value}, error);
+    return writer->replaces_rows
+               ? replace_row(writer, key, value, error)
+               : kv_sorter_add(&writer->sorter, (struct kv_record){key, value}, error);
 }
 
 static int write_record(struct record_writer *writer, faro_bytes key, faro_bytes value,
@@ -224,15 +226,16 @@ static int begin_continuing(struct record_writer *writer, const char *work, key_
 {
     writer->work = work;
     if (kv_states_begin(&writer->states, &writer->sorter, writer->converter.columns.params, work,
-                           compare, error))
+                        compare, error))
         return -1;
     if (!writer->takes_described)
         return 0;
     struct kv_schema *schema = &writer->converter.schema;
     const struct kv_schema *held = &writer->states.of_states.schema;
     writer->awaits_columns = true;
-    return held->key_columns ? kv_schema_copy(schema, held, error)
-        : kv_schema_set_key(schema, faro_text(KV_DEFAULT_KEY_NAME), KV_TEXT_KEYS, error);
+    return held->key_columns
+               ? kv_schema_copy(schema, held, error)
+               : kv_schema_set_key(schema, faro_text(KV_DEFAULT_KEY_NAME), KV_TEXT_KEYS, error);
 }
 
 /* The states' files have the columns too. */

@@ -48,8 +48,9 @@ static int reduce(faro_task *task, struct group_feed *groups)
     if (!faro_continues(task))
         return interpreter->reduce(task, groups);
     struct own_reducer own = {interpreter->combine, interpreter->reduce};
-    return !strcmp(faro_param(task, PYTHON_SHUFFLE, ""), "counts") ? reduce_kept_counts(task, groups, interpreter->reduce)
-                              : reduce_continued_groups(task, groups, &own);
+    return !strcmp(faro_param(task, PYTHON_SHUFFLE, ""), "counts")
+               ? reduce_kept_counts(task, groups, interpreter->reduce)
+               : reduce_continued_groups(task, groups, &own);
 }
 
 static bool name_key(faro_bytes key, struct buffer *name)
@@ -135,9 +136,10 @@ static int attach(const struct params *params, struct buffer *attachment, struct
 {
     (void)attachment;
     const char *fingerprint = params_get(params, PYTHON_FINGERPRINT);
-    struct code_file program = {strdup("a function of the script, or a value that it uses,"),
-                                strtoull(fingerprint ? fingerprint : params_get(params, PYTHON_PROGRAM), NULL, 16),
-                                .runs = true, .is_copied = true};
+    struct code_file program = {
+        strdup("a function of the script, or a value that it uses,"),
+        strtoull(fingerprint ? fingerprint : params_get(params, PYTHON_PROGRAM), NULL, 16),
+        .runs = true, .is_copied = true};
     if (program.path && ARRAY_PUSH(&code->list, program))
         return 0;
     free(program.path);
@@ -148,4 +150,4 @@ JOB_KIND(.name = PYTHON_JOB, .mark = PYTHON_PROGRAM, .code_parameter = PYTHON_PR
          .define = define, .attach = attach, .input_form = input_form, .map = map, .reduce = reduce,
          .end_attempt = end_attempt, .describe_hot_key = describe_hot_key,
          .check_totals = python_check_forms, .has_totals_to_check = python_parts_may_differ,
- .combines = combines, .continues_itself = true, .name_key = name_key)
+         .combines = combines, .continues_itself = true, .name_key = name_key)

@@ -5,11 +5,12 @@ import os
 import shutil
 import signal
 import sys
+import tarfile
 import textwrap
 import time
 
 from follow_harness import FollowTest
-from harness import wait_until
+from harness import DATA, wait_until
 from python_harness import ScriptTest, needs
 from test_faults_base import IMPATIENT
 from test_follow_faults import Writer
@@ -20,6 +21,16 @@ needs("faro")
 JOB = "run", "job.py"
 PRELUDE = "import sys, faro\nfrom operator import add\nsource, out = sys.argv[1:3]\nlines = faro.read_text(source)\n"
 COUNT = "lines.flat_map(str.split).count_by_value().write_kv(out)"
+
+# What made tests/data/followed-python.tar.gz, from the lines True, 'a', 'a' and (2.0, None).
+SAMPLE = """
+    import collections
+    Total = collections.namedtuple("Total", "count lines")
+    lines.map(eval).count_by_value().write_text("counts")
+    pairs = lines.map(lambda line: (eval(line), Total(1, {line})))
+    totals = pairs.reduce_by_key(lambda a, b: Total(a.count + b.count, a.lines | b.lines))
+    totals.map(lambda kv: (kv[0], kv[1].count, len(kv[1].lines))).write_text("totals")
+"""
 
 
 class PythonFollowTest(FollowTest, ScriptTest):
@@ -82,16 +93,15 @@ class AgainstTheBatch(PythonFollowTest):
             for round, (path, count) in enumerate([("more/a.txt", 3), ("more/a.txt", 12), ("more/b.txt", 60)]):
                 with open(path, "a") as file:
                     file.writelines(f"{{n}}\\n" for n in [29, *chance.choices(range(100), k=count)][round > 0:])
+                numbers.uncache()
                 for name, dataset in texts.items():
                     dataset.write_text(name, follow="once")
                     dataset.write_text("batch", overwrite=True)
                     assert lines_of(name) == lines_of("batch") != [], (name, lines_of(name), lines_of("batch"))
-                    if name == "mapped":
-                        numbers.uncache()
                 for name, dataset in tables.items():
                     dataset.write_kv(name, follow="once")
-                    dataset.write_kv("table", overwrite=True)
-                    rows = [list(faro.KeyedTable(path).scan()) for path in (name, "table")]
+                    dataset.write_kv(f"{{name}}{{round}}")
+                    rows = [list(faro.KeyedTable(path).scan()) for path in (name, f"{{name}}{{round}}")]
                     assert rows[0] == rows[1], (name, *rows)
         """)
         self.python("job.py")
@@ -283,6 +293,17 @@ class Running(PythonFollowTest):
             self.write(f"in/{name}", f"a{' ' * int(name)}\n")
             self.run_once(*options)
             self.assertEqual(self.scan(), f"a\t{count}\n")
+        self.job(COUNT.replace("split", "splitlines").replace("(out)", "(out, overwrite=True)"))
+        self.assertIn("was made with other code", self.run_once(status=1).stderr)
+
+    def test_the_states_of_an_earlier_release_go_on(self):
+        with tarfile.open(DATA / "followed-python.tar.gz") as sample:
+            sample.extractall(self.dir)
+        self.job(SAMPLE)
+        self.write("in/new", "1.0\n'a'\n(2, None)\n")
+        self.run_once("--resume=force")
+        self.assertEqual(self.scan("counts"), "(2, None)\t2\nTrue\t2\na\t3\n")
+        self.assertEqual(self.scan("totals"), "(2.0, None)\t2\t2\nTrue\t2\t2\na\t3\t1\n")
 
     def test_options_after_the_scripts_name(self):
         self.job(COUNT)
@@ -340,7 +361,8 @@ class Running(PythonFollowTest):
         self.wait_for_ready(server)
         for count in 1, 2:
             self.append("in/a", "a\n")
-            self.faro("submit", "--socket=socket", "run", "--follow=once", "job.py", "in", "out")
+            run = self.start("submit", "--socket=socket", "run", "--follow=once", "job.py", "in", "out").wait()
+            self.assertEqual(run.status, 0, run.stderr)
             self.assertEqual(self.scan(), f"a\t{count}\n")
         server.process.send_signal(signal.SIGTERM)
         self.finish(server)
