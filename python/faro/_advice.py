@@ -30,8 +30,8 @@ PHRASES = {
     "In a job of your own, add a combiner or split the key.": "Use reduce_by_key if you can, or split the key.",
     "A combiner shrinks a hot key; another partitioner spreads many keys.": "reduce_by_key shrinks a hot key.",
     "Another partitioner, or other keys,": "Other keys",
-    "A job reads it with --input-format kv, and then only such tables; beside files, look its keys up or use SQL":
-        "faro.read_kv reads it",
+    "A job reads it with --input-format kv, and then only such tables; beside files, look its keys up, or use SQL "
+    "and give it a FROM of its own": "faro.read_kv reads it",
     "-D kv.duplicates=first or =last": "duplicates='first' or 'last'",
     "--input-format whole": "faro.files",
 }
