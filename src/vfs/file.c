@@ -137,7 +137,7 @@ static int read_whole(struct vfs_file *file, struct buffer *to, struct error *er
 
 int vfs_read_file(const char *path, struct buffer *to, struct error *error)
 {
-    struct vfs_file *file = vfs_open(path, VFS_READ, error);
+    struct vfs_file *file = open_file(path, VFS_READ, NULL, error);
     if (!file)
         return -1;
     int result = read_whole(file, to, error);

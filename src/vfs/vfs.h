@@ -179,7 +179,7 @@ enum vfs_mode {
 struct vfs_file *vfs_open(const char *path, enum vfs_mode mode, struct error *error);
 
 /* While it holds, this thread opens the file for reading as if it ended at `size`. Pins nest. Each
- * is its maker's, and must outlive its release, as must the path. */
+ * is its maker's, and must outlive its release, as must the path. vfs_read_file heeds none. */
 struct vfs_pin {
     const char *path;
     uint64_t size;
