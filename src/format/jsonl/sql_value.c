@@ -11,6 +11,21 @@ struct value {
     size_t depth;
 };
 
+bool append_moment_as_text(struct buffer *to, const char *value, faro_bytes type)
+{
+    if (bytes_equal(type, faro_text("TIMESTAMP WITH TIME ZONE")))
+        buffer_printf(to, "CASE WHEN isfinite(%s) THEN make_timestamp(epoch_us(%s))", value, value);
+    else if (bytes_equal(type, faro_text("TIMESTAMPTZ_NS")))
+        buffer_printf(to,
+                      "CASE WHEN %s::VARCHAR NOT LIKE '%%infinity' "
+                      "THEN make_timestamp_ns(epoch_ns(%s))",
+                      value, value);
+    else
+        return false;
+    buffer_printf(to, "::VARCHAR || '+00' ELSE %s::VARCHAR END", value);
+    return true;
+}
+
 /* NOLINTBEGIN(misc-no-recursion): DuckDB has parsed the type, so it is not deep */
 /* These return whether to_json would have given something else. */
 static bool append_value(struct buffer *to, struct value value);
@@ -53,16 +68,21 @@ static bool append_list(struct buffer *to, struct value list)
 
 static bool append_map(struct buffer *to, struct value map, faro_bytes parts)
 {
-    struct buffer item = {0};
-    cut_part_of_type(&parts, &item);
-    faro_bytes type = cut_part_of_type(&parts, &item);
+    struct buffer item = {0}, key = {0};
+    faro_bytes key_type = cut_part_of_type(&parts, &item), type = cut_part_of_type(&parts, &item);
+    buffer_printf(&key, "struct_extract_at(faro_part%zu, 1)", map.depth);
     buffer_printf(&item, "struct_extract_at(faro_part%zu, 2)", map.depth);
-    buffer_printf(to,
-                  "'{' || array_to_string(list_transform(map_entries(%s), lambda faro_part%zu: "
-                  "to_json(struct_extract_at(faro_part%zu, 1)::VARCHAR)::VARCHAR || ':' || ",
-                  map.sql, map.depth, map.depth);
-    bool differs = append_part(to, &item, type, map.depth);
+    buffer_printf(
+        to, "'{' || array_to_string(list_transform(map_entries(%s), lambda faro_part%zu: to_json(",
+        map.sql, map.depth);
+    bool differs = append_moment_as_text(to, buffer_text(&key), key_type);
+    if (!differs)
+        buffer_printf(to, "%s::VARCHAR", buffer_text(&key));
+    buffer_printf(to, ")::VARCHAR || ':' || ");
+    differs |= append_part(to, &item, type, map.depth);
     buffer_printf(to, "), ',') || '}'");
+    to->failed |= key.failed;
+    buffer_free(&key);
     return differs;
 }
 
@@ -151,8 +171,10 @@ static bool append_value(struct buffer *to, struct value value)
     if (append_own_spelling(to, value))
         return true;
     buffer_truncate(to, start);
-    buffer_printf(to, "to_json(%s)::VARCHAR", value.sql);
-    return false;
+    buffer_printf(to, "to_json(");
+    bool is_moment = append_moment_as_text(to, value.sql, value.type);
+    buffer_printf(to, "%s)::VARCHAR", is_moment ? "" : value.sql);
+    return is_moment;
 }
 /* NOLINTEND(misc-no-recursion) */
 

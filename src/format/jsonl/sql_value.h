@@ -9,6 +9,11 @@
  * bare NaN and the like, which append_json_cell mends. */
 void append_as_json(struct buffer *to, const char *value, const char *type);
 
+/* The same for a moment's text in UTC, without quotes. For other types it appends nothing, and
+ * gives false. DuckDB's own text is in the query's time zone, and drops the seconds of an old
+ * offset. */
+bool append_moment_as_text(struct buffer *to, const char *value, faro_bytes type);
+
 /* CELL_NESTED for the types that take that way. The others' usual text will do. */
 enum cell_kind json_cell_kind(const char *type);
 

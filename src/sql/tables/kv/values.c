@@ -2,6 +2,7 @@
 
 #include "base/escape.h"
 #include "duckdb/quoting.h"
+#include "format/jsonl/sql_value.h"
 #include "format/parquet/cell_text.h"
 #include "sql/job.h"
 
@@ -13,17 +14,12 @@ const char *kept_type_of(const char *type)
 /* A moment has one text in any time zone, as it must for a key. */
 void append_as_kept_text(struct buffer *to, const char *value, const char *type)
 {
-    if (!strcmp(type, "TIMESTAMP WITH TIME ZONE"))
-        buffer_printf(to,
-                      "CASE WHEN isfinite(%s) THEN make_timestamp(epoch_us(%s))::VARCHAR || '+00' "
-                      "ELSE %s::VARCHAR END",
-                      value, value, value);
-    else
+    if (!append_moment_as_text(to, value, faro_text(type)))
         append_as_text(to, value, type);
 }
 
 /* Of JSON, without the spaces, the quotes and the last zeros in which its writers differ, and
- * without moments, which are printed in the query's time zone. */
+ * without moments, which a user may have put in any time zone. */
 static void append_essence(struct buffer *to, const char *json, const char *type)
 {
     buffer_printf(to,
