@@ -143,13 +143,106 @@ void kv_key_quote(const struct kv_schema *schema, faro_bytes stored, struct buff
     append_quoted(to, text, MOST_SHOWN);
 }
 
+/* ---- Spelling ---- */
+
+/* These take their part off the text's start. In a shape, a 9 stands for any digit. */
+static bool cut_shape(faro_bytes *text, const char *shape)
+{
+    for (size_t i = 0; shape[i]; i++)
+        if (i == text->size ||
+            (shape[i] == '9' ? !is_digit(text->data[i]) : text->data[i] != shape[i]))
+            return false;
+    *text = bytes_after(*text, strlen(shape));
+    return true;
+}
+
+static faro_bytes cut_digits(faro_bytes *text)
+{
+    faro_bytes digits = {text->data, 0};
+    while (cut_shape(text, "9"))
+        digits.size++;
+    return digits;
+}
+
 bool kv_starts_with_date(faro_bytes text)
 {
-    static const char shape[] = "0000-00-00";
-    for (size_t i = 0; i < strlen(shape); i++)
-        if (i == text.size || (shape[i] == '-' ? text.data[i] != '-' : !is_digit(text.data[i])))
-            return false;
-    return !bytes_start_with(bytes_after(text, strlen(shape)), " (BC)");
+    return cut_shape(&text, "9999-99-99") && !bytes_start_with(text, " (BC)");
+}
+
+static bool is_shortest_fraction(faro_bytes digits)
+{
+    return digits.size && digits.data[digits.size - 1] != '0';
+}
+
+static bool is_printed_number(struct cell_type type, faro_bytes text)
+{
+    bool is_real = type.kind == CELL_DOUBLE || type.kind == CELL_FLOAT;
+    bool is_negative = cut_shape(&text, "-");
+    if (is_real && (bytes_equal(text, faro_text("inf")) || bytes_equal(text, faro_text("nan"))))
+        return true;
+    faro_bytes whole = cut_digits(&text);
+    bool has_point = cut_shape(&text, ".");
+    faro_bytes fraction = cut_digits(&text);
+    size_t zeros = 0;
+    while (zeros < fraction.size && fraction.data[zeros] == '0')
+        zeros++;
+    if (!whole.size || (has_point && !fraction.size) ||
+        (*whole.data == '0' && (whole.size > 1 || (is_negative && zeros == fraction.size))))
+        return false;
+    if (!is_real)
+        return !text.size && fraction.size == type.scale;
+    if (cut_shape(&text, "e+99") || cut_shape(&text, "e-99"))
+        return !text.size || (cut_shape(&text, "9") && !text.size);
+    return !text.size && (fraction.size == 1 || is_shortest_fraction(fraction));
+}
+
+static bool is_printed_timestamp(faro_bytes text, const char *zone)
+{
+    return cut_shape(&text, "9999-99-99 99:99:99") &&
+           (!cut_shape(&text, ".") || is_shortest_fraction(cut_digits(&text))) &&
+           bytes_equal(text, faro_text(zone));
+}
+
+/* NULL if the text will do, and otherwise how such a key is spelt. */
+static const char *right_spelling(const struct kv_column *column, faro_bytes text)
+{
+    const char *type = column->type;
+    if (column->holds == CELL_BOOLEAN)
+        return bytes_equal(text, faro_text("true")) || bytes_equal(text, faro_text("false"))
+                   ? NULL
+                   : "as true or false";
+    if (holds_numbers(column->holds) || ends_with(type, "HUGEINT"))
+        return is_printed_number(cell_type_of(type), text) ? NULL
+               : column->holds == CELL_DECIMAL
+                   ? "with just as many digits after the point as that has"
+               : holds_numbers(column->holds) && column->holds != CELL_INTEGER ? "like 2.0 or -0.25"
+                                                                               : "like 7 or -12";
+    if (!strcmp(type, "DATE"))
+        return cut_shape(&text, "9999-99-99") && !text.size ? NULL : "like 2026-03-25";
+    if (starts_with(type, "TIMESTAMPTZ") || !strcmp(type, "TIMESTAMP WITH TIME ZONE"))
+        return is_printed_timestamp(text, "+00") ? NULL : "in UTC, like 2026-03-25 14:05:00+00";
+    return !starts_with(type, "TIMESTAMP") || is_printed_timestamp(text, "")
+               ? NULL
+               : "like 2026-03-25 14:05:00 or 2026-03-25 14:05:00.25";
+}
+
+int kv_check_key_spelling(const struct kv_schema *table, faro_bytes stored, struct error *error)
+{
+    faro_bytes rest = bytes_after(stored, 1);
+    for (size_t i = 0; table->key_type == KV_TEXT_KEYS && i < table->key_columns; i++) {
+        const struct kv_column *column = &table->columns.items[i];
+        faro_bytes field = rest;
+        if (i + 1 < table->key_columns)
+            cut_field(&rest, &field);
+        const char *spelling = field.size ? right_spelling(column, field) : NULL;
+        if (spelling) {
+            struct error reason;
+            error_set(&reason, "the column '%.100s' has the type %s, and its keys are spelt %s",
+                      kv_column_name(table, i), column->type, spelling);
+            return refuse_text(field, reason.message, error);
+        }
+    }
+    return 0;
 }
 
 /* ---- Spans ---- */

@@ -94,6 +94,10 @@ void kv_key_quote(const struct kv_schema *schema, faro_bytes stored, struct buff
  * in order as text. */
 bool kv_starts_with_date(faro_bytes text);
 
+/* For a new row whose key is not known to be of the table's types. Among keys of text, 9 and 09
+ * would be two rows, so each field must be spelt as its type prints. */
+int kv_check_key_spelling(const struct kv_schema *table, faro_bytes stored, struct error *error);
+
 /* The stored keys from one on, up to and without another. Its holder frees it. */
 struct kv_span {
     struct buffer from, to;

@@ -173,6 +173,20 @@ static int add_columns(struct kv_converter *converter, const struct kv_schema *t
     return status;
 }
 
+/* Those that come with the table's own types are spelt as it has them. */
+static bool doubts_keys(const struct kv_converter *converter, const struct kv_schema *table)
+{
+    bool doubts = false;
+    for (size_t i = 0; table->key_type == KV_TEXT_KEYS && i < table->key_columns; i++) {
+        const struct kv_column *held = &table->columns.items[i];
+        doubts |= held->holds != CELL_TEXT &&
+                  (strcmp(held->type, converter->schema.columns.items[i].type) != 0 ||
+                   (converter->columns.list.items[converter->sources.items[i]].is_declared &&
+                    !converter->has_typed_rows));
+    }
+    return doubts;
+}
+
 /* The table's schema is changed only in this copy, to refuse a wrong key before any work is done.
  */
 int kv_converter_settle(struct kv_converter *converter, struct error *error)
@@ -189,7 +203,9 @@ int kv_converter_settle(struct kv_converter *converter, struct error *error)
              choose_key_type(converter, &table.schema, error) ||
              add_columns(converter, &table.schema, error) ||
              (kv_schema_absorb(&table.schema, &converter->schema, error) &&
-              error_prefix(error, "cannot change %s", path));
+              error_prefix(error, "cannot change %s", path)) ||
+             (doubts_keys(converter, &table.schema) &&
+              kv_schema_copy(&converter->of_table, &table.schema, error));
     kv_table_close(&table);
     return failed ? -1 : 0;
 }
@@ -272,7 +288,11 @@ static int convert_key(struct kv_converter *converter, struct error *error)
         return error_permanent(error, "a row has no value in the column '%s', which is the key",
                                kv_column_name(schema, 0));
     }
-    return kv_key_parse(schema, text.data ? text : FARO_EMPTY, &converter->key, error);
+    if (kv_key_parse(schema, text.data ? text : FARO_EMPTY, &converter->key, error))
+        return -1;
+    return UNLIKELY(converter->of_table.key_columns)
+               ? kv_check_key_spelling(&converter->of_table, buffer_bytes(&converter->key), error)
+               : 0;
 }
 
 int kv_convert(struct kv_converter *converter, faro_bytes key, faro_bytes value,
@@ -299,6 +319,7 @@ void kv_converter_free(struct kv_converter *converter)
 {
     output_columns_free(&converter->columns);
     kv_schema_free(&converter->schema);
+    kv_schema_free(&converter->of_table);
     ARRAY_FREE(&converter->sources);
     buffer_free(&converter->key_text);
     buffer_free(&converter->key);

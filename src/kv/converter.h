@@ -12,7 +12,8 @@ struct kv_converter {
 
     /* Once it is settled. */
     struct kv_schema schema;
-    ARRAY(size_t) sources; /* for each of the schema's columns, the records' */
+    struct kv_schema of_table; /* if the keys' spelling must be checked; otherwise zeroed */
+    ARRAY(size_t) sources;     /* for each of the schema's columns, the records' */
     bool has_typed_rows, has_declared_key, has_declared_bytes;
     struct buffer key_text, key, row;
 };

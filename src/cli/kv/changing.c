@@ -75,7 +75,8 @@ static int put(const struct arguments *arguments, struct error *error)
     kv_row_begin(&row, KV_ROW_UPDATES);
     if (!status) {
         status = settle_key(&change, arguments, error) ||
-                 kv_key_parse_typed(&change.schema, faro_text(operands[1]), false, &key, error);
+                 kv_key_parse_typed(&change.schema, faro_text(operands[1]), false, &key, error) ||
+                 kv_check_key_spelling(&change.schema, buffer_bytes(&key), error);
         for (size_t i = 2; !status && operands[i]; i++)
             status = add_cell(&change, operands[i], &row, error);
         status = status ? error_prefix(error, "cannot change %s", operands[0]) : 0;
