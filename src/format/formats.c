@@ -45,6 +45,20 @@ const struct input_format *input_format_of_directory(const char *path)
     return is_marked ? added_input_format : NULL;
 }
 
+int input_format_check_choice(const struct input_format *format, const struct params *params,
+                              struct error *error)
+{
+    if (!added_input_format || format == added_input_format)
+        return 0;
+    for (const char *const *name = added_input_format->chosen_by; *name; name++)
+        if (params_get(params, *name))
+            return error_permanent(error,
+                                   "-D %s needs a keyed table as the INPUT; it does nothing to "
+                                   "files, or to look-ups",
+                                   *name);
+    return 0;
+}
+
 const struct input_format *input_format_find(const char *name, struct error *error)
 {
     if (added_input_format && !strcmp(name, added_input_format->name))

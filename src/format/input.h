@@ -113,6 +113,8 @@ struct input_format {
     const char *name;
     const char *const *known_by; /* the extensions by which a table job knows it; or NULL */
     const char *marker; /* a file by which a directory is known to be one such input; or NULL */
+    /* With a marker: the parameters that choose what it reads, up to a NULL. */
+    const char *const *chosen_by;
     enum data_kind kind;
     /* Goes up when a release changes what it makes of the same file; see job_revision. */
     uint32_t revision;
@@ -142,6 +144,9 @@ struct input_format {
 void input_format_add(const struct input_format *format);
 /* The one whose marker lies in the directory; or NULL. */
 const struct input_format *input_format_of_directory(const char *path);
+/* Refuses that one's `chosen_by` for any other format, which would read all and say nothing. */
+int input_format_check_choice(const struct input_format *format, const struct params *params,
+                              struct error *error);
 /* For an unknown name, a permanent error that lists the known ones. */
 const struct input_format *input_format_find(const char *name, struct error *error);
 /* The one for that kind of data if the user names none. */

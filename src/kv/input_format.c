@@ -248,6 +248,8 @@ static struct reader *open_table(const struct input_range *range, const struct p
 static const struct input_format kv_input_format = {
     .name = KV_FORMAT,
     .marker = KV_MARKER,
+    .chosen_by =
+        (const char *const[]){PARAM_KV_FROM, PARAM_KV_TO, PARAM_KV_PREFIX, PARAM_KV_VERSION, NULL},
     .kind = DATA_TABLE,
     .list = list_tables,
     .plan = plan_tables,

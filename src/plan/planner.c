@@ -118,7 +118,7 @@ static int plan_input(struct planning *planning, struct error *error)
         return -1;
     bool is_by_names = goes_by_names(job, params);
     const struct input_format *format = planning->format = choose_input_format(job, params, error);
-    if (!format)
+    if (!format || input_format_check_choice(format, params, error))
         return -1;
     const char *given = params_get(params, PARAM_GIVEN_FORMAT);
     if (given && strcmp(given, format->name ? format->name : "") != 0)
