@@ -2,6 +2,7 @@
 
 #include "commit/checkpoint.h"
 #include "commit/holders.h"
+#include "format/input.h"
 #include "vfs/vfs.h"
 
 #include <errno.h>
@@ -102,6 +103,8 @@ static int inspect_surroundings(struct file_action *action, struct error *error)
     const char *destination = action->delivery.destination;
     around->replacement_is_pending =
         !destination && action->replays && replacement_is_pending(action->output);
+    around->is_keyed_table = (destination || action->found == OUTPUT_FOREIGN) &&
+                             input_format_of_directory(destination ? destination : action->output);
     if (!destination)
         return action->found == OUTPUT_UNFINISHED && action->log.state.has_failed
                    ? output_find_stray(action->output, &around->objection, error)

@@ -49,6 +49,7 @@ struct surroundings {
      * this launch, `found` and the log are the destination's. */
     bool is_delivered, is_at_destination;
     bool replacement_is_pending; /* for a job without a destination that may carry on */
+    bool is_keyed_table;         /* what is in the way */
     struct buffer objection;     /* to removing the destination or, without one, the output */
 };
 

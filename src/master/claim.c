@@ -156,6 +156,11 @@ static void take_output(struct master *master, const struct surroundings *around
         may_carry_on(master) && !is_replaced && master->found != OUTPUT_FOREIGN &&
         (settings->resume || is_own || around->is_at_destination || !logged->launch_ids.count);
     master->is_at_destination = around->is_at_destination;
+    if (around->is_keyed_table) {
+        refuse_existing(master, "it is a keyed table, to which a job adds a version with "
+                                "--output-format kv, or in Python with write_kv");
+        return;
+    }
     if (settings->request.destination && refuses_destination(master, around, carries_on))
         return;
     if (around->replacement_is_pending && settings->resume && !master->job.recovering)

@@ -402,6 +402,8 @@ class WithJobs(TableTest):
             faro.read_kv(self.path).map(lambda row: row["m"]).count()
         with self.fails("faro.read_kv reads it"):
             faro.read_text(self.path).count()
+        with self.assertRaisesRegex(FileExistsError, "it is a keyed table, .* with write_kv"):
+            faro.from_items(["x"]).write_text(self.path)
 
     def test_writes_at_once_do_not_meet(self):
         gate = self.dir / "gate"
