@@ -220,7 +220,7 @@ static int tell_of_version(const struct finishing *finishing)
     const struct kv_change *change = &finishing->change;
     struct buffer *notes = finishing->request->notes;
     if (!params_get(finishing->request->params, PARAM_KV_BATCH))
-        buffer_printf(notes, "%cthis is version %" PRIu64 " of the table%c", REMARK_MARK,
+        buffer_printf(notes, "%c" KV_VERSION_REMARK "%" PRIu64 " of the table%c", REMARK_MARK,
                       manifest_version_of_job(change->table.versions.manifest, &finishing->job),
                       '\0');
     buffer_append(notes, change->notes.data, change->notes.size);

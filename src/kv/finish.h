@@ -11,6 +11,9 @@
 /* The name under which a compaction's tasks agree on the version that they read. */
 #define KV_COMPACTED_VERSION "compacted-version"
 
+/* The start of the note that tells of the new version. */
+#define KV_VERSION_REMARK "this is version "
+
 /* An output format's .join. */
 int kv_finish_job(const char *output, const struct output_request *request, bool may_merge,
                   struct error *error);

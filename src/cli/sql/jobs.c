@@ -12,6 +12,7 @@
 #include "history/event_log.h"
 #include "history/json_text.h"
 #include "keyed/table.h"
+#include "kv/finish.h"
 #include "report/summary.h"
 #include "sql/catalogue/cursor.h"
 #include "sql/job.h"
@@ -121,8 +122,12 @@ static void report(const struct follower *follower)
     }
     if (!follower->order->is_aside)
         report_tallies(client, summary);
-    for (size_t i = 0; !follower->order->is_aside && i < json_array_size(notes); i++)
-        client_say(client, json_string_value(json_array_get(notes, i)));
+    for (size_t i = 0; !follower->order->is_aside && i < json_array_size(notes); i++) {
+        const char *note = json_string_value(json_array_get(notes, i));
+        /* To Python it would be a warning. */
+        if (!starts_with(note, KV_VERSION_REMARK) || !(options->quiet || python_result(client)))
+            client_say(client, note);
+    }
 }
 
 static int conclude(struct follower *follower, int status, int64_t *rows)
