@@ -20,6 +20,24 @@ def numbered(count, value=lambda n: n):
 
 
 class Commands(KeyedTest):
+    def test_a_key_with_a_type_has_one_spelling(self):
+        for kind, good, bad in [
+            ("integer", ["9", "0", "-12"], ["09", "+9", "9.0", "-0", "x"]),
+            ("double", ["2.0", "-0.25", "1e+100", "nan"], ["2", "2.50", ".5", "-0.0"]),
+            ("boolean", ["true", "false"], ["TRUE", "1"]),
+            ("date", ["2020-01-02"], ["2020-1-2", "02.01.2020", "2020-01-02 00:00:00"]),
+            ("timestamp", ["2020-01-02 05:00:00", "2020-01-02 05:00:00.25"],
+             ["2020-01-02T05:00:00", "2020-01-02 05:00", "2020-01-02 05:00:00.0", "2020-01-02"]),
+        ]:  # fmt: skip
+            self.load(f"site,at,n\na,{good[0]},0\n", f"-Dtable.types=at:{kind}", table=kind, key="site,at")
+            self.load("site,at,n\n" + "".join(f"a,{at},1\n" for at in good), table=kind, key="site,at")
+            self.kv("put", kind, f"a,{good[0]}", "n=1")
+            for at in bad:
+                self.assert_refused(f'"{at}" cannot be a key: the column \'at\' has the type', "kv", "put", kind, f"a,{at}", "n=2")
+            refused = self.load(f"site,at,n\na,{bad[0]},2\n", table=kind, key="site,at", status=1)
+            self.assertIn("its keys are spelt", refused.stderr)
+            self.assertEqual(self.scan(table=kind), "".join(f"a\t{at}\t1\n" for at in sorted(good)))
+
     def test_put_get_and_delete(self):
         self.load(PEOPLE)
         self.kv("put", "t", "a", "age=3=4", "NAME=", "never=")
@@ -167,6 +185,17 @@ class Commands(KeyedTest):
 class Jobs(KeyedTest):
     def sorted_lines(self, output):
         return sorted(b"".join(parts(self.dir / output).values()).decode().splitlines())
+
+    def test_a_job_that_forgets_the_format_is_not_told_to_remove_the_table(self):
+        self.load(PEOPLE)
+        for options in [], ["--overwrite"]:
+            self.assert_refused("a job adds a version with --output-format kv", "run", "wordcount", *options, "in.csv", "t")
+        self.assertEqual(self.scan(), SCANNED)
+
+    def test_a_choice_of_rows_is_not_ignored_for_files(self):
+        self.write("in", "a\n")
+        for name in "from", "to", "prefix", "version":
+            self.assert_refused(f"-D kv.{name} needs a keyed table", "run", "sort", f"-Dkv.{name}=1", "in", "out")
 
     def test_the_scan_is_what_the_job_would_write(self):
         rng = seeded()
@@ -324,7 +353,11 @@ class Format(KeyedTest):
         flip(self.latest, 200)
         self.assert_refused(f"{self.latest.name} is damaged", "kv", "scan", "t")
         self.assert_refused(f"{self.latest.name} is damaged", "kv", "put", "t", "1", "name=x")
-        self.assertEqual(len(self.rows("--version", "2")), 400)
+        earlier = self.rows("--version", "2")
+        self.assertEqual(len(earlier), 400)
+        self.latest.unlink()
+        self.kv("put", "t", "1000", "name=x")
+        self.assertEqual(self.rows(), [*earlier, {"id": 1000, "name": "x"}])
 
     def test_a_later_format_is_refused(self):
         self.latest.write_text(self.latest.read_text().replace('"version":1', '"version":2'))

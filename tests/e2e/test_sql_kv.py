@@ -86,6 +86,18 @@ class Reading(KeyedTest):
         first = json.loads(self.kv("get", "t", 1, "--json"))
         self.assertEqual(first[f"v{values.index('[1, NULL]')}"], [1, None])
 
+    def test_an_old_moment_keeps_the_seconds_of_its_offset(self):
+        """Oslo was 53 minutes and 28 seconds ahead."""
+        text = "1850-01-01 00:00:00.5+00"
+        for kind in ["TIMESTAMPTZ"] + [name for (name,) in self.rows("SELECT 'TIMESTAMPTZ_NS' WHERE version() >= 'v2'")]:
+            at = f"'{text}'::{kind}"
+            rows = f"SELECT 1 AS k, {at} AS p, [{at}, NULL, 'infinity'] AS l, {{'a': {at}}} AS s, MAP {{{at}: {at}}} AS m"
+            self.save(kind, rows, "-Dsql.timezone=Europe/Oslo")
+            kept = dict(k=1, p=text, l=[text, None, "infinity"], s={"a": text}, m={text: text})
+            self.assertEqual(json.loads(self.kv("get", kind, 1, "--json")), kept)
+            zone = "-Dsql.timezone=Asia/Tokyo"
+            self.assertEqual(self.rows(zone, f"FROM './{kind}'"), self.rows(zone, rows))
+
     def test_a_table_that_was_loaded_from_parquet_keeps_its_types(self):
         self.parquet("t.parquet", r"SELECT 7 AS id, DATE '2024-05-01' AS d, 1.50 AS m, [{'a': '\xFF'::BLOB}] AS l, '\x01ab'::BLOB AS b")
         self.kv("load", "t", "--key", "id", "t.parquet")
@@ -156,6 +168,10 @@ class Reading(KeyedTest):
         script = """COPY (SELECT 1 AS id, 'a' AS v) TO 'faro:///t' (FORMAT kv); CREATE VIEW v AS FROM 'faro:///t';
             COPY (SELECT id + 1 AS id, v FROM v) TO 'faro:///t' (FORMAT kv); FROM 'faro:///t' WHERE id > 1"""
         self.assertEqual(self.faro("sql", "--store", "store", script).stdout, "id,v\n2,a\n")
+
+    def test_text_in_the_store_is_sampled_though_it_is_smaller_than_its_manifest(self):
+        self.kv("put", "--store", "store", "faro:///t", "a", "n=1")
+        self.assertEqual(self.faro("sql", "--store", "store", "SELECT n + 1 AS m FROM 'faro:///t'").stdout, "m\n2\n")
 
 
 @needs_duckdb
@@ -317,6 +333,16 @@ class OneVersion(KeyedTest):
 
 @needs_duckdb
 class Writing(KeyedTest):
+    def test_an_equal_key_of_another_type_is_no_second_row(self):
+        self.save("t", "SELECT 1.5 AS k, 1 AS n")
+        self.assertIn('"1.50" cannot be a key', self.save("t", "SELECT 1.50 AS k, 2 AS n", status=1).stderr)
+        self.save("t", "SELECT 1.50::DECIMAL(9, 1) AS k, 3 AS n")
+        self.assertEqual(self.kv("scan", "t"), "1.5\t3\n")
+
+    def test_quiet_says_nothing_of_the_version(self):
+        self.assertEqual(self.faro("sql", "--quiet", "COPY (SELECT 1 AS k) TO 't' (FORMAT kv)").stderr, "")
+        self.assertIn("version 2", self.faro("sql", "COPY (SELECT 2 AS k) TO 't' (FORMAT kv)").stderr)
+
     ADD = "COPY (SELECT id, n + 1 AS n FROM 't') TO 't' (FORMAT kv)"
 
     def test_each_query_adds_one_version(self):
