@@ -21,6 +21,7 @@ REDUCERS = "mapreduce.job.reduces"
 PHRASES = {
     "the job cannot be followed": "this write cannot be followed",
     "its reduce made other records": "the steps after its shuffle made other records",
+    "name them with -D kv.key=COLUMNS": "name them in write_kv's key=",
     "so the combiner must shrink them": "so the function of reduce_by_key must shrink them",
 }
 

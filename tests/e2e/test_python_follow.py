@@ -236,6 +236,14 @@ class Refusals(PythonFollowTest):
         """)
         self.assertIn("made other records for the key 'a'", self.run_once(status=1).stderr)
 
+    def test_two_rows_cannot_share_a_key_though_they_come_in_different_batches(self):
+        self.job("lines.count_by_value().map(lambda kv: (kv[1], kv[0])).write_text(out)")
+        self.write("in/a", "a\n")
+        self.run_once()
+        self.append("in/a", "b\n")
+        self.assertRegex(self.run_once(status=1).stderr, 'two rows of its result have the key "1".* write_kv')
+        self.assertEqual(self.scan(), "1\ta\n")
+
     def test_a_functions_error_has_its_traceback_and_the_mended_script_carries_on(self):
         text = "def divide(a, b):\n    return a // b\nlines.map(lambda line: ('k', int(line))).reduce_by_key(divide).write_kv(out)"
         self.job(text)
@@ -321,10 +329,11 @@ class Running(PythonFollowTest):
             def describe(line):
                 calls.append(line)
                 return names[line]["name"], os.getpid(), len(calls), chance.random()
-            if len(sys.argv) > 3:
-                lines.write_csv(out)
-            else:
+            # The other branch is no second write.
+            if len(sys.argv) < 4:
                 lines.map(describe).write_text(out)
+            else:
+                lines.write_csv(out)
         """)
         self.faro("kv", "put", "names", "k", "name=old")
         run = self.follower("--slots=1")
