@@ -4,6 +4,7 @@
 #include "api/continuing.h"
 #include "groups.h"
 #include "keys.h"
+#include "python/kept_counts.h"
 #include "shuffle.h"
 #include "values.h"
 
@@ -96,13 +97,12 @@ static PyObject *next_reduced(struct cursor *cursor)
 
 int combine_kept_pairs(faro_task *task, faro_bytes canonical, faro_values *pairs, struct buffer *to)
 {
-    (void)task;
     faro_bytes first;
     place.values = pairs;
     next_pair();
-    if (!place.has_pair)
-        refuse_damaged();
-    if (!place.has_pair || find_value(&first))
+    if (!place.has_pair || *place.pair.data == KEPT_COUNT_MARK)
+        return faro_reject(task, OTHER_SHUFFLE);
+    if (find_value(&first))
         return -1;
     buffer_append(to, place.pair.data, place.pair.size - first.size);
     PyObject *key = key_of_pair(canonical), *total = key ? reduce_values(key) : NULL;
@@ -169,6 +169,7 @@ static PyObject *next_kept_count(struct cursor *cursor)
     struct wire count = {0};
     if (!next_group() || !faro_next_value(place.values, &count.rest))
         return NULL;
+    count.rest = bytes_after(count.rest, 1);
     uint64_t total = wire_get(&count);
     PyObject *key = count.rest.size ? decode(count.rest)
                                     : key_take(&(faro_bytes){place.key.data, place.key.size});

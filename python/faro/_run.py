@@ -182,15 +182,14 @@ def _print_json(status: int, cause: str | None, seconds: float, jobs: list[dict[
     print(json.dumps(result))
 
 
-def _check_following(session: Session) -> tuple[int, str | None]:
+def _check_following(session: Session, asked: list[str]) -> tuple[int, str | None]:
     """Of a script that has succeeded. Otherwise a plain batch would pass for a follower."""
-    options = session.options
-    if session.has_followed or not (options.follow or options.of_following):
+    if session.has_followed or not asked:
         return 0, None
     cause = f"{sys.argv[0]} ran once and followed nothing, since " + (
         "only a write can follow, such as write_kv or write_text, and not collect, count or the like"
-        if options.follow
-        else f"{options.of_following[0].partition('=')[0]} needs --follow"
+        if session.options.follow
+        else f"{asked[0].partition('=')[0]} needs --follow"
     )
     print(f"faro: {cause}", file=sys.stderr)
     return STATUS_FAILED, cause
@@ -237,7 +236,9 @@ def main(arguments: list[str]) -> int:
             if options.json:
                 _print_json(status, cause, time.monotonic() - began, session.summaries)
 
+    # Before faro.start adds the script's own, which may be meant for its other runs.
+    asked = [options.follow] if options.follow else list(options.of_following)
     status, cause = _execute(session, command)
     if not status:
-        status, cause = _check_following(session)
+        status, cause = _check_following(session, asked)
     return status

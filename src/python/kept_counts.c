@@ -49,6 +49,7 @@ static faro_values *next_counted_key(struct group_feed *base, faro_bytes *key)
     keys->key.size = keys->count.size = 0;
     buffer_append_quickly(&keys->key, keys->next_key);
     *key = canonical_part(buffer_bytes(&keys->key));
+    buffer_append_byte(&keys->count, KEPT_COUNT_MARK);
     wire_put(&keys->count, count_spellings(keys, *key));
     buffer_append_quickly(&keys->count, spelling_of(buffer_bytes(&keys->key)));
     if (keys->key.failed || keys->count.failed)
@@ -66,13 +67,17 @@ static int add_counts(faro_task *task, faro_bytes key, faro_values *values, stru
     uint64_t sum = 0;
     faro_bytes spelling = FARO_EMPTY;
     for (bool is_first = true; values->next(values); is_first = false) {
-        struct wire count = {values->current.value, false};
+        faro_bytes value = values->current.value;
+        if (!value.size || *value.data != KEPT_COUNT_MARK)
+            return faro_reject(task, OTHER_SHUFFLE);
+        struct wire count = {bytes_after(value, 1), false};
         sum += wire_get(&count);
         if (count.failed)
             return faro_reject(task, "the table has a malformed count");
         if (is_first || bytes_compare(count.rest, spelling) < 0)
             spelling = count.rest;
     }
+    buffer_append_byte(total, KEPT_COUNT_MARK);
     wire_put(total, sum);
     buffer_append_quickly(total, spelling);
     return 0;

@@ -244,6 +244,16 @@ class Refusals(PythonFollowTest):
         self.assertRegex(self.run_once(status=1).stderr, 'two rows of its result have the key "1".* write_kv')
         self.assertEqual(self.scan(), "1\ta\n")
 
+    def test_force_does_not_misread_the_totals_of_another_kind_of_shuffle(self):
+        jobs = {"counts": COUNT, "sums": "lines.map(lambda line: (line, 1)).reduce_by_key(add).write_kv(out)"}
+        for output, other in ("counts", "sums"), ("sums", "counts"):
+            self.job(jobs[output])
+            self.append("in/a", "a\n")
+            self.run_once(output=output)
+            self.job(jobs[other])
+            self.append("in/a", "a\n")
+            self.assertIn("another kind of shuffle", self.run_once("--resume=force", output=output, status=1).stderr)
+
     def test_a_functions_error_has_its_traceback_and_the_mended_script_carries_on(self):
         text = "def divide(a, b):\n    return a // b\nlines.map(lambda line: ('k', int(line))).reduce_by_key(divide).write_kv(out)"
         self.job(text)
@@ -319,6 +329,9 @@ class Running(PythonFollowTest):
         self.assertEqual(self.faro(*JOB, "--follow=once", "--finished-after", "0", "--quiet", "in", "out").stderr, "")
         self.assertEqual(self.scan(), "a\t2\n")
         self.assertIn("must come before", self.faro(*JOB, "--follow", "--slots=1", "in", "out", status=2).stderr)
+        self.job(f"faro.start(poll=5)\n{COUNT}")
+        self.faro(*JOB, "in", "batch")
+        self.assertIn("--poll needs --follow", self.faro("run", "--poll=1s", "job.py", "in", "other", status=1).stderr)
         self.job("print('--follow' in sys.argv)")
         self.assertEqual(self.faro(*JOB, "--follow", "in", "out").stdout, "True\n")
 
