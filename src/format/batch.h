@@ -77,6 +77,14 @@ struct reader_tally {
     uint64_t count;
 };
 
+/* No text in UTF-8 has these bytes, and none in another encoding is likely to be just these. */
+#define FIELD_OF_EMPTY_TEXT                                                                        \
+    "\xff\x01\xfe\x02\xfd\x03"                                                                     \
+    "E"
+#define FIELD_OF_ABSENT_MEMBER                                                                     \
+    "\xff\x01\xfe\x02\xfd\x03"                                                                     \
+    "A"
+
 struct input_range;
 
 /* A title starts a record. A blank line counts as a comment. */
@@ -87,9 +95,12 @@ struct reader {
     struct schema schema;
     enum batch_form form; /* for the caller to change, before the first batch */
     bool makes_row_text;  /* likewise; otherwise a table that is not text may leave values empty */
-    const char *name;     /* of a table, for messages */
-    uint64_t first_row;   /* where positions are rows of any size, numbered from 1; otherwise 0 */
-    uint64_t row_size;    /* where positions are rows but ranges count bytes; otherwise 0 */
+    /* For the caller to change at any time: fields tell what they otherwise leave empty, by the
+     * marks below. */
+    bool marks_empty_fields;
+    const char *name;   /* of a table, for messages */
+    uint64_t first_row; /* where positions are rows of any size, numbered from 1; otherwise 0 */
+    uint64_t row_size;  /* where positions are rows but ranges count bytes; otherwise 0 */
     /* Where it gives lines, of which the file's records have several: how many, or else what
      * tells each line's role. Otherwise 0 and NULL. */
     uint64_t lines_in_record;

@@ -81,7 +81,7 @@ static int check_is_free(const struct kv_table *table, const char *path, struct 
     vfs_names_free(&names);
     free(marker);
     if (is_free || (listed && cause != ENOTDIR))
-        return is_free ? 0 : -1;
+        return is_free ? versions_check_none_lost(&table->versions, error) : -1;
     return error_permanent(error, "%s is not a keyed table, but a %s", path,
                            listed ? "file" : "directory with other things in it");
 }

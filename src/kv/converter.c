@@ -1,6 +1,7 @@
 #include "kv/converter.h"
 
 #include "base/units.h"
+#include "format/batch.h"
 #include "format/csv/syntax.h"
 #include "keyed/table.h"
 #include "kv/continuing.h"
@@ -212,9 +213,27 @@ int kv_converter_settle(struct kv_converter *converter, struct error *error)
 
 /* ---- Records ---- */
 
+/* As a load passes them on from its reader. */
+static inline bool is_marked(faro_bytes cell, const char *mark)
+{
+    return UNLIKELY(bytes_equal(cell, bytes_of(mark, strlen(mark))));
+}
+
+static inline const struct output_column *source_of(const struct kv_converter *converter,
+                                                    size_t column)
+{
+    return &converter->columns.list.items[converter->sources.items[column]];
+}
+
 static inline faro_bytes cell_of(const struct kv_converter *converter, size_t column)
 {
-    faro_bytes cell = converter->columns.list.items[converter->sources.items[column]].cell;
+    faro_bytes cell = source_of(converter, column)->cell;
+    if (is_marked(cell, FIELD_OF_EMPTY_TEXT) &&
+        (source_of(converter, column)->holds.kind == CELL_TEXT ||
+         !strcmp(source_of(converter, column)->type, "BLOB")))
+        return FARO_EMPTY;
+    if (is_marked(cell, FIELD_OF_EMPTY_TEXT) || is_marked(cell, FIELD_OF_ABSENT_MEMBER))
+        return (faro_bytes){0};
     return UNLIKELY(converter->has_typed_rows && bytes_equal(cell, bytes_of(EMPTY_TEXT_FIELD, 1)))
                ? FARO_EMPTY
                : cell;
@@ -249,7 +268,9 @@ static int spell_declared_bytes(struct kv_converter *converter, struct error *er
 {
     for (size_t i = 0; i < converter->columns.list.count; i++) {
         struct output_column *column = &converter->columns.list.items[i];
-        if (!column->is_declared || !column->cell.size || strcmp(column->type, "BLOB") != 0)
+        if (!column->is_declared || !column->cell.size || strcmp(column->type, "BLOB") != 0 ||
+            is_marked(column->cell, FIELD_OF_EMPTY_TEXT) ||
+            is_marked(column->cell, FIELD_OF_ABSENT_MEMBER))
             continue;
         buffer_truncate(&column->respelled, 0);
         for (size_t at = 0; at < column->cell.size; at++) {
@@ -305,8 +326,10 @@ int kv_convert(struct kv_converter *converter, faro_bytes key, faro_bytes value,
         return -1;
     kv_row_begin(&converter->row, KV_ROW_UPDATES);
     for (size_t i = schema->key_columns; i < schema->columns.count; i++) {
+        if (is_marked(source_of(converter, i)->cell, FIELD_OF_ABSENT_MEMBER))
+            continue;
         struct kv_cell cell = {i, cell_of(converter, i)};
-        if (UNLIKELY(converter->columns.list.items[converter->sources.items[i]].is_declared) &&
+        if (UNLIKELY(source_of(converter, i)->is_declared) &&
             kv_check_value(schema, buffer_bytes(&converter->key), cell, error))
             return -1;
         kv_row_add(&converter->row, cell);

@@ -165,7 +165,9 @@ static int read_columns(struct reader *base, const struct column_request *reques
     for (size_t i = 0; i < request->count; i++) {
         faro_bytes value = kv_cells_value(&reader->values, request->places[i]);
         if (value.data && !value.size)
-            cell_reader_count(&reader->cells, LOST_EMPTY_TEXT);
+            value = cell_reader_stand_in(&reader->cells, LOST_EMPTY_TEXT);
+        else if (!value.data && base->marks_empty_fields)
+            value = cell_reader_stand_in(&reader->cells, LOST_ABSENCE);
         if (value.data && memchr(value.data, 0, value.size)) {
             error_permanent(error, "the column '%s' holds a NUL, which no field can",
                             kv_column_name(&reader->table.schema, request->places[i]));

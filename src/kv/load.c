@@ -58,7 +58,10 @@ static int map_row(faro_task *task, struct reader *reader, struct buffer *key)
     }
     if (kv_key_parse(&load->key, bytes_of(fields.data, fields.size - 1), key, task_error(task)))
         return task_error(task)->permanent ? refuse_row(task, reader) : task_failed(task);
-    return faro_emit(task, bytes_after(buffer_bytes(key), 1), faro_fields(task, load->all));
+    reader->marks_empty_fields = true;
+    fields = faro_fields(task, load->all);
+    reader->marks_empty_fields = false;
+    return faro_emit(task, bytes_after(buffer_bytes(key), 1), fields);
 }
 
 static enum batch_form input_form(faro_task *task)

@@ -79,6 +79,16 @@ class Commands(KeyedTest):
         self.load("x,y\n", "--overwrite", key="x")
         self.assertEqual(self.scan("--header"), "x\ty\n")
 
+    def test_json_lines_change_only_the_members_that_they_have(self):
+        self.load(PEOPLE)
+        self.load('{"id": "a", "name": "", "n": 1}\n{"id": "b", "name": null, "n": ""}\n{"id": "c", "town": "Ayr"}\n', name="in.jsonl")
+        expected = [{"id": "a", "name": "", "town": "Oslo", "n": 1}, {"id": "b"}, {"id": "c", "name": "Cy", "town": "Ayr"}]
+        self.assertEqual(self.rows(), expected)
+        self.kv("load", "copy", "--key", "id", "t")
+        self.assertEqual(self.rows(table="copy"), expected)
+        self.load('{"a": "x", "b": ""}\n{"a": "y", "v": "1"}\n', "-Dtable.types=v:bytes", name="in.jsonl", key="a,b", table="two")
+        self.assertEqual(self.scan(table="two"), "x\t\t\ny\t\t1\n")
+
     def test_restoring(self):
         self.load(PEOPLE, "--keep=3")
         self.load("x,y\n1,2\n", "--overwrite", key="y")
@@ -358,6 +368,11 @@ class Format(KeyedTest):
         self.latest.unlink()
         self.kv("put", "t", "1000", "name=x")
         self.assertEqual(self.rows(), [*earlier, {"id": 1000, "name": "x"}])
+
+    def test_data_without_manifests_is_not_taken_for_no_table(self):
+        shutil.rmtree(self.dir / "t/versions")
+        for command in ["scan", "t"], ["put", "t", "1", "name=x"]:
+            self.assert_refused("t/versions is missing", "kv", *command)
 
     def test_a_later_format_is_refused(self):
         self.latest.write_text(self.latest.read_text().replace('"version":1', '"version":2'))

@@ -33,6 +33,14 @@ struct printer {
     struct buffer text;
 };
 
+static bool is_chosen(const struct printer *printer, size_t column)
+{
+    for (size_t i = 0; i < printer->chosen.count; i++)
+        if (printer->chosen.items[i] == column)
+            return true;
+    return column < printer->table.schema.key_columns;
+}
+
 static int choose_columns(struct printer *printer, const char *list, struct error *error)
 {
     const struct kv_schema *schema = &printer->table.schema;
@@ -46,7 +54,7 @@ static int choose_columns(struct printer *printer, const char *list, struct erro
         error_no_memory(error);
     for (faro_bytes rest = buffer_bytes(&names), name; status > 0 && cut_field(&rest, &name);) {
         ptrdiff_t column = kv_schema_require(schema, name, error);
-        if (column < 0 || ((size_t)column >= schema->key_columns &&
+        if (column < 0 || (!is_chosen(printer, (size_t)column) &&
                            !ARRAY_PUSH(&printer->chosen, (size_t)column) && error_no_memory(error)))
             status = -1;
     }

@@ -172,6 +172,20 @@ int versions_read(struct versions *versions, struct error *error)
     return 0;
 }
 
+/* A writer makes the directory of manifests before that of pieces. */
+int versions_check_none_lost(const struct versions *versions, struct error *error)
+{
+    struct buffer path = {0};
+    bool has_pieces = vfs_exists(versions_path(versions, &path, PIECES));
+    vfs_refresh(versions_path(versions, &path, MANIFESTS));
+    int status = has_pieces && !vfs_exists(buffer_text(&path))
+                     ? error_permanent(error, "%s is damaged: it has data, but %s is missing",
+                                       versions->directory, buffer_text(&path))
+                     : 0;
+    buffer_free(&path);
+    return status;
+}
+
 void versions_close(struct versions *versions)
 {
     versions_release(versions);

@@ -49,6 +49,9 @@ int versions_find_latest(const struct versions *versions, uint64_t *number, stru
 /* After a read. Earlier versions are kept from the manifest's "oldest" on. */
 uint64_t versions_oldest(const struct versions *versions);
 int versions_check_kept(const struct versions *versions, uint64_t number, struct error *error);
+/* Where a read has found no version: refuses a directory with pieces whose manifests are all lost.
+ */
+int versions_check_none_lost(const struct versions *versions, struct error *error);
 /* Neither asks whether that version is kept. The caller owns the manifest. */
 json_t *versions_load(const struct versions *versions, uint64_t number, struct error *error);
 int versions_turn_to(struct versions *versions, uint64_t number, struct error *error);

@@ -186,8 +186,7 @@ static int set_cell(struct jsonl_reader *reader, size_t place, bool is_field, st
 {
     struct jsonl_column column = reader->columns.items[place];
     if (column.member < 0) {
-        cell_reader_count(&reader->cells, LOST_ABSENCE);
-        cell_reader_set(&reader->cells, place, FARO_EMPTY);
+        cell_reader_set(&reader->cells, place, cell_reader_stand_in(&reader->cells, LOST_ABSENCE));
         return 0;
     }
     struct json_piece *value = &reader->members.list.items[column.member].value;
@@ -196,9 +195,12 @@ static int set_cell(struct jsonl_reader *reader, size_t place, bool is_field, st
     if (value->kind == JSON_IS_TEXT && column.kind == CELL_DOUBLE &&
         is_json_non_finite(value->text))
         value->kind = JSON_IS_NUMBER;
-    if (is_field && value->kind == JSON_IS_TEXT && !value->text.size)
-        cell_reader_count(&reader->cells, LOST_EMPTY_TEXT);
-    else if (is_field && !is_of_kind(value->kind, column.kind))
+    if (is_field && value->kind == JSON_IS_TEXT && !value->text.size) {
+        cell_reader_set(&reader->cells, place,
+                        cell_reader_stand_in(&reader->cells, LOST_EMPTY_TEXT));
+        return 0;
+    }
+    if (is_field && !is_of_kind(value->kind, column.kind))
         cell_reader_count(&reader->cells, LOST_TYPE);
     bool is_nan = !is_field && value->kind == JSON_IS_NUMBER && *value->text.data == 'N';
     cell_reader_set(&reader->cells, place, is_nan ? FARO_EMPTY : value->text);

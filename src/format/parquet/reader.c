@@ -217,7 +217,7 @@ static int read_fields(struct parquet_reader *reader, const struct column_reques
             return -1;
         faro_bytes text = text_of(value);
         if (value && !text.size)
-            cell_reader_count(&reader->cells, LOST_EMPTY_TEXT);
+            text = cell_reader_stand_in(&reader->cells, LOST_EMPTY_TEXT);
         if (UNLIKELY(memchr(text.data, '\0', text.size))) {
             error_permanent(error, "column '%.100s' has a NUL character, which no cell can hold",
                             reader->stretch.columns.list.items[request->places[i]].name);

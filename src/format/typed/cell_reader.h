@@ -41,4 +41,13 @@ static inline void cell_reader_set(struct cell_reader *reader, size_t column, fa
         (struct cell){.data = text.data, .size = (uint32_t)text.size};
 }
 
+/* The cell for empty text, or for a member that a row lacks. */
+static inline faro_bytes cell_reader_stand_in(struct cell_reader *reader, enum cell_loss loss)
+{
+    if (reader->table.base.marks_empty_fields)
+        return faro_text(loss == LOST_ABSENCE ? FIELD_OF_ABSENT_MEMBER : FIELD_OF_EMPTY_TEXT);
+    cell_reader_count(reader, loss);
+    return FARO_EMPTY;
+}
+
 #endif
