@@ -3,6 +3,7 @@ libengine_la_SOURCES += \
 	src/api/column_set.h \
 	src/api/columns.c \
 	src/api/context.c src/api/context.h \
+	src/api/continued_groups.c src/api/continued_groups.h \
 	src/api/continuing.c src/api/continuing.h \
 	src/api/emit.c \
 	src/api/exceptions.c src/api/exceptions.h \

@@ -1,7 +1,6 @@
 libengine_la_SOURCES += \
 	src/attempt/attempt.c src/attempt/attempt.h \
 	src/attempt/codec_memory.c \
-	src/attempt/continued_groups.c src/attempt/continued_groups.h \
 	src/attempt/explain.c src/attempt/explain.h \
 	src/attempt/finish_attempt.c \
 	src/attempt/hot_key.c src/attempt/hot_key.h \

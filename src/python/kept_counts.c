@@ -1,6 +1,6 @@
 #include "python/kept_counts.h"
 
-#include "attempt/continued_groups.h"
+#include "api/continued_groups.h"
 #include "python/job.h"
 
 struct counted_keys {

@@ -1,8 +1,8 @@
 /* The groups of a reducer that adds to the output of earlier jobs. Each has what the job's combiner
  * makes of the key's kept values and its new ones, and that is kept in turn. A few groups come once
  * more at the end, for a trial: see api/continuing.h. */
-#ifndef FARO_ATTEMPT_CONTINUED_GROUPS_H
-#define FARO_ATTEMPT_CONTINUED_GROUPS_H
+#ifndef FARO_API_CONTINUED_GROUPS_H
+#define FARO_API_CONTINUED_GROUPS_H
 
 #include "api/job_kind.h"
 

@@ -1,4 +1,4 @@
-#include "attempt/continued_groups.h"
+#include "api/continued_groups.h"
 
 #include "api/context.h"
 #include "api/continuing.h"
