@@ -58,6 +58,7 @@ function patch(parent, wanted) {
 
 // ---- Following ----
 
+const SHORTEST_PAUSE = 500, LONGEST_PAUSE = 30000;
 const OUT_OF_REACH = "Faro has ended or is out of reach; this is the last that was seen";
 
 const askForData = (headers, signal) =>
@@ -77,14 +78,21 @@ async function follow(data, show, state) {
 
   // A browser slows the timers of a tab in the background, or stops them, and Faro does not wait for long once it has
   // ended. So one request stays open, and is answered then. Where too many are, the oldest gets "no content".
-  let awaitsEnding = false;
+  // That page must then ask often enough to come within the time that Faro still waits.
+  let awaitsEnding = false, longestPause = LONGEST_PAUSE, endPause = () => {};
   const awaitEnding = async () => {
     if (awaitsEnding || data.isFinal) return;
     awaitsEnding = true;
     try {
       const reply = await askForData({Prefer: "wait"}, following.signal);
-      if (reply.status !== 204) take(reply, await reply.json());
-      else await new Promise(resolve => addEventListener("visibilitychange", resolve, {once: true}));
+      if (reply.status !== 204) {
+        take(reply, await reply.json());
+      } else {
+        longestPause = SHORTEST_PAUSE;
+        endPause();
+        await new Promise(resolve => addEventListener("visibilitychange", resolve, {once: true}));
+        longestPause = LONGEST_PAUSE;
+      }
     } catch {
       // The next update tells whether Faro is gone.
     }
@@ -94,7 +102,7 @@ async function follow(data, show, state) {
   state.textContent = data.isFinal ? "ended" : "live";
   for (let pause = 0; !data.isFinal; ) {
     if (!isOutOfReach) awaitEnding();
-    await new Promise(resolve => setTimeout(resolve, pause));
+    await new Promise(resolve => setTimeout((endPause = resolve), pause));
     const began = performance.now();
     try {
       const reply = await askForData({}, following.signal);
@@ -103,7 +111,7 @@ async function follow(data, show, state) {
       take(null);
     }
     // A large job is updated less often, so that watching it costs little.
-    pause = clamp(7 * (performance.now() - began), 500, 30000);
+    pause = clamp(7 * (performance.now() - began), SHORTEST_PAUSE, longestPause);
   }
 }
 
