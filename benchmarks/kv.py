@@ -28,9 +28,9 @@ from harness import (
 )
 
 ROWS, GETS, CHANGES, SQLITE_CHANGES = 50_000_000, 500_000, 400, 5
-# The keys come in no order, so sorting them first is several times as fast as importing into the table itself.
+# The keys come in no order, so they are sorted first. A larger cache makes that slower.
 SQLITE_LOAD = [
-    "PRAGMA journal_mode = OFF; PRAGMA cache_size = -4000000; PRAGMA temp_store = MEMORY; PRAGMA threads = 2",
+    "PRAGMA journal_mode = OFF; PRAGMA threads = 2",
     "CREATE TABLE t (id TEXT PRIMARY KEY, visits INTEGER, town TEXT) WITHOUT ROWID",
     "CREATE TEMP TABLE unsorted (id TEXT, visits INTEGER, town TEXT)",
     ".import --csv --skip 1 --schema temp '{}' unsorted",

@@ -57,6 +57,11 @@ uint64_t split_size_for_slow_code(uint64_t usual, uint64_t bytes)
     return MIN(usual, MAX(divide_up(bytes, FEWEST_SPLITS), MIN_SPLIT_OF_SLOW_CODE));
 }
 
+uint64_t reducers_for_costly_parts(uint64_t usual, uint64_t bytes)
+{
+    return MIN(usual, MAX(reducers_for(bytes, 128 * MIB), 4));
+}
+
 uint64_t reducers_for_slow_code(uint64_t usual, uint64_t maps)
 {
     return MAX(usual, reducers_for(MIN(maps, FEWEST_SPLITS), SPLITS_PER_REDUCER));

@@ -32,4 +32,8 @@ uint64_t default_reducers(enum sizing sizing, uint64_t bytes, bool is_step);
  * hold, so their bytes would ask for too few. */
 uint64_t reducers_for_records(uint64_t records);
 
+/* For a job whose combiner most likely leaves little, where each reducer costs several synced
+ * files. */
+uint64_t reducers_for_costly_parts(uint64_t usual, uint64_t bytes);
+
 #endif

@@ -1,5 +1,6 @@
 #include "history/json_text.h"
 
+#include "base/ascii.h"
 #include "base/escape.h"
 
 #include <inttypes.h>
@@ -34,8 +35,7 @@ void json_bytes_value(const json_t *bytes, struct buffer *to)
 {
     const char *digits = json_string_value(bytes);
     for (size_t at = 0; at + 1 < json_string_length(bytes); at += 2)
-        buffer_append(to, &(char){(char)strtol((char[]){digits[at], digits[at + 1], 0}, NULL, 16)},
-                      1);
+        buffer_append(to, &(char){(char)hex_byte(bytes_of(digits + at, 2))}, 1);
 }
 
 json_t *json_hash(uint64_t hash)

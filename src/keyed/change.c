@@ -275,9 +275,11 @@ static void compact_a_little(struct publishing *publishing)
     const char *directory = change->table.directory;
     struct kv_table latest = {0};
     struct error error;
-    if (kv_table_open_to_change(&latest, directory, &error) ||
-        kv_compact_a_little(&latest, kv_files_size(kv_files_of(&change->layer)),
-                            &change->destination, &publishing->compaction, &error)) {
+    bool is_current = versions_is_current(&change->table.versions);
+    if ((!is_current && kv_table_open_to_change(&latest, directory, &error)) ||
+        kv_compact_a_little(is_current ? &change->table : &latest,
+                            kv_files_size(kv_files_of(&change->layer)), &change->destination,
+                            &publishing->compaction, &error)) {
         kv_compaction_free(&publishing->compaction, true);
         if (error.permanent)
             buffer_printf(&change->notes, "the table could not be compacted: %s%c", error.message,

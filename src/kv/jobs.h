@@ -3,7 +3,7 @@
 #define FARO_KV_JOBS_H
 
 /* Their tasks are no smaller than this, since each makes a range. */
-#define KV_LEAST_NEW_RANGE ((uint64_t)16 << 20)
+#define KV_LEAST_NEW_RANGE ((uint64_t)32 << 20)
 
 /* Sorts tables by PARAM_KV_KEY, so that its parts are the ranges. */
 #define KV_LOAD_JOB "load"

@@ -173,6 +173,9 @@ static uint64_t reducers_for_input(const struct planning *planning)
     uint64_t reducers = default_reducers(planning->input.sizing,
                                          planning->input_bytes + planning->input.assumed_growth,
                                          planning->spec.step);
+    if (!planning->spec.step && planning->job.combine && job_adds_version(&planning->spec.params))
+        reducers = reducers_for_costly_parts(reducers, planning->input_bytes +
+                                                           planning->input.assumed_growth);
     if (params_is_on(&planning->spec.params, PARAM_SLOW_CODE))
         reducers = reducers_for_slow_code(reducers, planning->spec.maps);
     const struct job_kind *kind = job_kind_find(planning->job.name, &planning->spec.params);

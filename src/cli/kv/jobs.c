@@ -147,7 +147,7 @@ static int prepare_compaction(struct run_options *options, struct error *error)
     if (!ARRAY_PUSH(&request->inputs, *options->arguments->operands.items))
         return error_no_memory(error);
     struct short_text least;
-    snprintf(least.text, sizeof least.text, "%" PRIu64, 2 * KV_LEAST_NEW_RANGE);
+    snprintf(least.text, sizeof least.text, "%" PRIu64, KV_LEAST_NEW_RANGE);
     if (!params_get(&options->flags, PARAM_SPLIT_MAX) &&
         run_options_define_default(options, PARAM_SPLIT_MIN, least.text, error))
         return -1;

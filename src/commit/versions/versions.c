@@ -154,6 +154,31 @@ json_t *versions_load(const struct versions *versions, uint64_t number, struct e
     return manifest;
 }
 
+/* Parsing is most of what a small change costs. The number alone would not tell a directory that
+ * has been made anew. */
+static bool is_at_hand(const struct versions *versions, uint64_t number)
+{
+    if (!number || number != versions->number)
+        return false;
+    struct buffer path = {0}, text = {0}, change = {0};
+    versions_append_manifest_path(versions, &path);
+    buffer_printf(&change, "\"change\":\"%s\"", text_field(versions->manifest, "change"));
+    bool is = !path.failed && !change.failed &&
+              !vfs_read_file(path.data, &text, &(struct error){0}) &&
+              has_right_checksum(buffer_bytes(&text)) && strstr(buffer_text(&text), change.data);
+    buffer_free(&path);
+    buffer_free(&text);
+    buffer_free(&change);
+    return is;
+}
+
+bool versions_is_current(const struct versions *versions)
+{
+    uint64_t latest;
+    return !versions_find_latest(versions, &latest, &(struct error){0}) &&
+           is_at_hand(versions, latest);
+}
+
 int versions_read(struct versions *versions, struct error *error)
 {
     json_t *manifest = NULL;
@@ -162,6 +187,8 @@ int versions_read(struct versions *versions, struct error *error)
     for (uint64_t failed = 0; !manifest; failed = number) {
         if (versions_find_latest(versions, &number, error) || (failed && number <= failed))
             return -1;
+        if (is_at_hand(versions, number))
+            return 0;
         if (!number && !(manifest = json_object()))
             return error_no_memory(error);
         manifest = number ? versions_load(versions, number, error) : manifest;
@@ -303,9 +330,24 @@ int versions_sync(const struct versions *versions, struct error *error)
     return status;
 }
 
+/* What it says of each piece is never edited, and is most of it. */
+static json_t *copy_manifest(json_t *manifest)
+{
+    json_t *copy = json_object(), *value;
+    const char *name;
+    json_object_foreach (manifest, name, value) {
+        if (json_object_set_new(
+                copy, name, strcmp(name, "pieces") ? json_deep_copy(value) : json_copy(value))) {
+            json_decref(copy);
+            return NULL;
+        }
+    }
+    return copy;
+}
+
 static json_t *next_manifest(const struct versions *versions)
 {
-    json_t *manifest = json_deep_copy(versions->manifest);
+    json_t *manifest = copy_manifest(versions->manifest);
     json_t *heading =
         json_pack("{ss si sI so}", "format", versions->format, "version", versions->format_version,
                   "number", (json_int_t)versions->number + 1, "change", json_hash(unique_number()));

@@ -31,6 +31,8 @@ struct versions {
 };
 
 int versions_read(struct versions *versions, struct error *error);
+/* Whether a read would find the version at hand. */
+bool versions_is_current(const struct versions *versions);
 /* After a read: reads again, and keeps that version's pieces until the release. Where it may not
  * write, it keeps nothing. */
 int versions_hold(struct versions *versions, struct error *error);
