@@ -69,6 +69,8 @@ int task_recall(faro_task *task, faro_bytes *key, struct key_state *state)
 bool task_next_kept(faro_task *task, faro_bytes *key, struct key_state *state)
 {
     const struct part_writer *part = task->part;
+    if (params_is_on(&task->spec->params, PARAM_MIXED_STATES))
+        return false;
     int found = task->failed ? -1
                              : part->format->continuable->next_kept(part->main.writer, key, state,
                                                                     &task->error);

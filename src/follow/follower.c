@@ -4,6 +4,7 @@
 #include "base/stop_signals.h"
 #include "follow/output.h"
 #include "follow/selection.h"
+#include "format/continuable.h"
 #include "history/json_text.h"
 #include "kv/parameters.h"
 
@@ -133,6 +134,8 @@ static int compose_params(const struct follower *follower, faro_bytes input,
     kv_batch_encode(batch, &encoded);
     bool failed = (encoded.failed && error_no_memory(error)) ||
                   params_copy(params, &job->of_batch, error) ||
+                  (followed_output_is_mixed(&follower->output) &&
+                   params_set(params, PARAM_MIXED_STATES, "true", error)) ||
                   vfs_make_directories(given, error) ||
                   give(given, "input", input, params, PARAM_GIVEN_INPUT, error) ||
                   (job->library.size &&

@@ -329,6 +329,13 @@ uint64_t followed_output_total(const struct followed_output *output, const char 
     return output->starts_anew ? 0 : (uint64_t)number_field(output->record, field);
 }
 
+bool followed_output_is_mixed(const struct followed_output *output)
+{
+    return output->record && !output->starts_anew &&
+           (json_is_true(json_object_get(output->record, "mixed")) ||
+            !json_equal(json_object_get(output->record, "job"), output->job->identity));
+}
+
 void followed_output_name_work(const struct followed_output *output, uint64_t attempt,
                                struct buffer *work)
 {
@@ -341,14 +348,14 @@ int followed_output_begin_batch(const struct followed_output *output, const char
                                 uint64_t bytes, struct kv_batch *batch, struct error *error)
 {
     batch->earlier_mark = hash_field(output->record, "mark");
-    batch->record =
-        json_pack("{si so sI sI sI sb sb ss sO}", "version", RECORD_VERSION, "mark",
-                  json_hash(unique_number() | 1), "number",
-                  (json_int_t)number_field(output->record, "number") + 1, "batches",
-                  (json_int_t)followed_output_total(output, "batches") + (bytes > 0), "bytes",
-                  (json_int_t)followed_output_total(output, "bytes") + (json_int_t)bytes, "totals",
-                  output->job->result == RESULT_TOTALS, "clears", output->starts_anew, "work",
-                  strrchr(work, '/') + 1, "job", output->job->identity);
+    batch->record = json_pack(
+        "{si so sI sI sI sb sb sb ss sO}", "version", RECORD_VERSION, "mark",
+        json_hash(unique_number() | 1), "number",
+        (json_int_t)number_field(output->record, "number") + 1, "batches",
+        (json_int_t)followed_output_total(output, "batches") + (bytes > 0), "bytes",
+        (json_int_t)followed_output_total(output, "bytes") + (json_int_t)bytes, "totals",
+        output->job->result == RESULT_TOTALS, "mixed", followed_output_is_mixed(output), "clears",
+        output->starts_anew, "work", strrchr(work, '/') + 1, "job", output->job->identity);
     return batch->record ? 0 : error_no_memory(error);
 }
 

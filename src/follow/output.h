@@ -36,6 +36,8 @@ void followed_output_close(struct followed_output *output, enum exit_status stat
 
 /* Of the record; 0 if the output starts anew. */
 uint64_t followed_output_total(const struct followed_output *output, const char *field);
+/* Whether --resume=force has let, or is about to let, another job add to it. */
+bool followed_output_is_mixed(const struct followed_output *output);
 /* Replaces the buffer's text by the directory in which a try at a batch works. */
 void followed_output_name_work(const struct followed_output *output, uint64_t attempt,
                                struct buffer *work);

@@ -152,6 +152,13 @@ class OtherJobs(FollowTest):
         self.once(job, "--overwrite")
         self.assertEqual(self.text(), b"A\nB\n")
 
+    def test_totals_go_on_with_another_reducer_by_force(self):
+        for factor, options in (1, ()), (10, ("--resume=force",)), (10, ()):
+            self.write("reduce.sh", f"awk '{{ n[$1] += $2 }} END {{ for (k in n) print k \"\\t\" n[k] * {factor} }}' | sort")
+            self.append("in/a", "a\t1\n" if factor > 1 else "a\t1\nb\t1\n")
+            self.once(("streaming", "-mapper", "cat", "-combiner", "cat", "-reducer", "sh reduce.sh"), *options)
+        self.assertEqual(self.scan(), "a\t30\nb\t1\n")
+
     def test_a_source_is_compiled_once_and_its_executors_stay(self):
         self.write("processes.c", PROCESSES)
         self.write("cc.sh", 'echo >> compilations; exec cc "$@"\n')
