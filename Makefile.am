@@ -1,8 +1,8 @@
 ACLOCAL_AMFLAGS = -I m4
 AM_CPPFLAGS = -D_GNU_SOURCE -I$(srcdir)/include -iquote $(srcdir)/src $(CORE_CFLAGS) $(CMOCKA_CFLAGS) \
-	$(if $(filter src/sql/tables/csv/%,$@),,$(mpi_and_hdf5_flags)) $(OPTIONAL_CFLAGS) $(PYTHON_CFLAGS)
+	$(if $(filter src/sql/tables/text/cells.%,$@),,$(mpi_and_hdf5_flags)) $(OPTIONAL_CFLAGS) $(PYTHON_CFLAGS)
 # Either's directory may also hold another version of the other, as a conda environment does.
-# It may hold GNU's iconv.h too, whose library is not linked, so the code that uses iconv gets neither.
+# It may hold GNU's iconv.h too, whose library is not linked, so the file that calls iconv gets neither.
 mpi_and_hdf5_flags = $(if $(filter src/net/% src/embed/%,$@),$(MPI_CFLAGS)) $(HDF5_CFLAGS) $(MPI_CFLAGS)
 # The second line makes Arm compute as x86 does. Jobs that Faro compiles get the same.
 AM_CFLAGS = -std=c11 -pthread -fvisibility=hidden -fno-semantic-interposition $(WARNING_FLAGS) \
