@@ -22,11 +22,11 @@ MOMENTS = {
 
 
 class Finishing(KeyedTest):
-    def start_stalled(self, moment):
+    def start_stalled(self, moment, seconds=1.5):
         self.load("id,n\nk00001,old\nother,old\n", "--overwrite", "--keep=1", name="old.csv")
         self.before = self.version()
         self.write("in.csv", ROWS)
-        slow = SlowFiles(self, self.dir, stall_s=0.4, stall_call=moment[0], stall_name=moment[1])
+        slow = SlowFiles(self, self.dir, stall_s=seconds, stall_call=moment[0], stall_name=moment[1])
         run = self.start("-np", "2", *LOAD, env=slow.env)
         ranks = wait_until(lambda: len(run.ranks()) == 2 and run.ranks(), "the ranks")
         wait_until(lambda: slow.has_stalled, "the stall")
@@ -50,7 +50,7 @@ class Finishing(KeyedTest):
     def test_resume_does_not_undo_a_later_change(self):
         for name, moment in MOMENTS.items():
             with self.subTest(name):
-                run, _ = self.start_stalled(moment)
+                run, _ = self.start_stalled(moment, 60)
                 run.kill()
                 was_published = self.version() > self.before
                 self.assertEqual(was_published, name.startswith(("after", "before _")))
