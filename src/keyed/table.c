@@ -170,11 +170,14 @@ int kv_table_open_to_change(struct kv_table *table, const char *path, struct err
                : read_manifest(table, error);
 }
 
+int kv_table_require(const struct kv_table *table, const char *path, struct error *error)
+{
+    return table->versions.number ? 0 : refuse_absence(table, path, error);
+}
+
 int kv_table_open_unheld(struct kv_table *table, const char *path, struct error *error)
 {
-    if (kv_table_open_to_change(table, path, error))
-        return -1;
-    return table->versions.number ? 0 : refuse_absence(table, path, error);
+    return kv_table_open_to_change(table, path, error) ? -1 : kv_table_require(table, path, error);
 }
 
 void kv_table_close(struct kv_table *table)

@@ -46,6 +46,8 @@ int kv_table_open_for_job(struct kv_table *table, const char *path, const char *
 /* For a writer: the latest version, which is not held. There need be no table yet, but the path
  * must not lead to anything else. */
 int kv_table_open_to_change(struct kv_table *table, const char *path, struct error *error);
+/* Fails if that has found no table at the path. */
+int kv_table_require(const struct kv_table *table, const char *path, struct error *error);
 /* For a reader that will try again if its files vanish: the latest version, which is not held. */
 int kv_table_open_unheld(struct kv_table *table, const char *path, struct error *error);
 void kv_table_close(struct kv_table *table);

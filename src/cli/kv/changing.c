@@ -125,12 +125,12 @@ const struct command kv_put_command = {"kv put", .syntax = &put_syntax, .run = r
 
 /* ---- delete ---- */
 
-static int require_table(const char *path, struct error *error)
+static int begin_on_existing(struct kv_change *change, const struct arguments *arguments,
+                             const char *what, struct error *error)
 {
-    struct kv_table table = {0};
-    int status = kv_table_open(&table, path, 0, error);
-    kv_table_close(&table);
-    return status;
+    return begin(change, arguments, what, error)
+               ? -1
+               : kv_table_require(&change->table, *arguments->operands.items, error);
 }
 
 static int delete_rows(const struct arguments *arguments, struct error *error)
@@ -139,9 +139,7 @@ static int delete_rows(const struct arguments *arguments, struct error *error)
     struct kv_change change = {0};
     struct key_source keys = {.arguments = arguments};
     struct buffer key = {0};
-    int status = require_table(*arguments->operands.items, error)
-                     ? -1
-                     : begin(&change, arguments, "delete", error);
+    int status = begin_on_existing(&change, arguments, "delete", error);
     for (faro_bytes typed; status >= 0 && (status = key_source_next(&keys, &typed, error)) > 0;)
         status = kv_key_parse_typed(&change.schema, typed, false, &key, error)
                      ? key_source_locate(&keys, error)
@@ -179,8 +177,8 @@ static int restore(const struct arguments *arguments, struct error *error)
 {
     struct kv_change change = {0};
     parse_count(arguments->operands.items[1], &change.restores);
-    bool failed = require_table(*arguments->operands.items, error) ||
-                  begin(&change, arguments, "restore", error) || publish(&change, arguments, error);
+    bool failed = begin_on_existing(&change, arguments, "restore", error) ||
+                  publish(&change, arguments, error);
     kv_change_free(&change);
     return failed ? -1 : STATUS_SUCCEEDED;
 }
