@@ -305,6 +305,11 @@ int kv_span_of_rows(struct kv_span *span, const struct kv_schema *schema, const 
     return !status && (span->from.failed || span->to.failed) ? error_no_memory(error) : status;
 }
 
+int kv_span_of_space(struct kv_span *span, char space, struct error *error)
+{
+    return set_spaces(span, space, (char)(space + 1), error);
+}
+
 int kv_span_of_all(struct kv_span *span, struct error *error)
 {
     return set_spaces(span, *KV_FIRST_KEY.data, *KV_PAST_ALL_KEYS.data, error);

@@ -106,6 +106,8 @@ struct kv_span {
 /* Fills a zeroed one with the rows that meet all three, which are as typed, or NULL. */
 int kv_span_of_rows(struct kv_span *span, const struct kv_schema *schema, const char *from,
                     const char *to, const char *prefix, struct error *error);
+/* With all keys of one space. */
+int kv_span_of_space(struct kv_span *span, char space, struct error *error);
 /* With the keys of all spaces. */
 int kv_span_of_all(struct kv_span *span, struct error *error);
 void kv_span_free(struct kv_span *span);

@@ -25,21 +25,19 @@ int kv_read_ledger(const struct kv_table *table,
                    int (*take)(void *context, uint64_t key, faro_bytes row, struct error *error),
                    void *context, struct error *error)
 {
-    static const char first = KV_SPACE_OF_LEDGER, past = KV_SPACE_OF_LEDGER + 1;
-    struct kv_merge merge = {{&first, 1},
-                             {&past, 1},
-                             true,
-                             .merger = {&table->schema, .duplicates = KV_DUPLICATES_LAST}};
+    struct kv_span span = {0};
+    struct kv_merge merge = {0};
     struct kv_record record;
-    int status = 0;
-    for (size_t i = 0; !status && i < table->layers.count; i++)
-        status = kv_merge_add(&merge, kv_files_of(&table->layers.items[i]), error);
+    int status = kv_span_of_space(&span, KV_SPACE_OF_LEDGER, error)
+                     ? -1
+                     : kv_table_scan(table, &span, &merge, error);
     while (!status && (status = kv_merge_next(&merge, &record, error)) > 0)
         status = record.key.size == KEY_SIZE
                      ? take(context, __builtin_bswap64(load64(record.key.data + 1)),
                             kv_row_body(record.row), error)
                      : error_permanent(error, "a key is malformed");
     kv_merge_free(&merge);
+    kv_span_free(&span);
     return status ? error_prefix(error, "cannot read what %s has consumed", table->directory) : 0;
 }
 
