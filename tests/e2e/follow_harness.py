@@ -1,6 +1,8 @@
 """What the tests of --follow share."""
 
 import json
+import os
+import shutil
 import signal
 
 from harness import parts, wait_until
@@ -53,6 +55,20 @@ class FollowTest(ServerTest):
     def interrupt(self, run):
         run.process.send_signal(signal.SIGTERM)
         return self.finish(run, 75)
+
+    def check_is_requeued(self, *words, path=os.environ["PATH"]):
+        """The words follow a count of words, from `in` into `out`."""
+        self.write("script", self.faro("sbatch", "--dry-run", "--", *words).stdout)
+        self.write("bin/scontrol", '#!/bin/sh\necho "$@" >> requeued\n').chmod(0o755)
+        env = {"SLURM_JOB_NUM_NODES": "1", "SLURM_JOB_ID": "7", "PATH": f"{self.dir}/bin:{path}"}
+        for restarts, size in ("0", 2), ("99", 4):
+            shutil.rmtree(self.dir / "in", ignore_errors=True)
+            self.write(f"in/{restarts}", "a\n")
+            run = self.start_command(["bash", "script"], env={**env, "SLURM_RESTART_COUNT": restarts})
+            self.await_consumed(run, size)
+            run.process.send_signal(signal.SIGUSR1)
+            self.finish(run, 75)
+        self.assertEqual(((self.dir / "requeued").read_text(), self.scan()), ("requeue 7\n" * 2, "a\t2\n"))
 
     def text(self, output="out"):
         return b"".join(parts(self.dir / output).values())

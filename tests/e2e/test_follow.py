@@ -209,17 +209,7 @@ class Places(FollowTest):
         self.stop(server)
 
     def test_the_time_limit_requeues_it_and_overwrite_is_not_repeated(self):
-        self.write("script", self.faro("sbatch", "--dry-run", "--", *command(COUNTS, "--follow", "--json", "--overwrite")).stdout)
-        self.write("bin/scontrol", '#!/bin/sh\necho "$@" >> requeued\n').chmod(0o755)
-        env = {"SLURM_JOB_NUM_NODES": "1", "SLURM_JOB_ID": "7", "PATH": f"{self.dir}/bin:{os.environ['PATH']}"}
-        for restarts, size in ("0", 2), ("99", 4):
-            shutil.rmtree(self.dir / "in", ignore_errors=True)
-            self.write(f"in/{restarts}", "a\n")
-            run = self.start_command(["bash", "script"], env={**env, "SLURM_RESTART_COUNT": restarts})
-            self.await_consumed(run, size)
-            run.process.send_signal(signal.SIGUSR1)
-            self.finish(run, 75)
-        self.assertEqual(((self.dir / "requeued").read_text(), self.scan()), ("requeue 7\n" * 2, "a\t2\n"))
+        self.check_is_requeued(*command(COUNTS, "--follow", "--json", "--overwrite"))
 
 
 class InTheStore(StoreMixin, FollowTest):
