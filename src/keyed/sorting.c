@@ -134,7 +134,7 @@ static int merge_at_once(const struct joining *joining, const struct kv_files *l
                          struct kv_layer *into)
 {
     struct kv_merge merge = {KV_FIRST_KEY, KV_PAST_ALL_KEYS,
-                             .merger = {joining->schema, joining->duplicates}};
+                             .merger = {joining->schema, .duplicates = joining->duplicates}};
     int status = 0;
     for (size_t i = 0; !status && i < count; i++)
         status = kv_merge_add(&merge, layers[i], joining->error);

@@ -292,7 +292,7 @@ int kv_table_scan(const struct kv_table *table, const struct kv_span *span, stru
                   struct error *error)
 {
     *merge = (struct kv_merge){buffer_bytes(&span->from), buffer_bytes(&span->to), true,
-                               .merger = {&table->schema, KV_DUPLICATES_LAST}};
+                               .merger = {&table->schema, .duplicates = KV_DUPLICATES_LAST}};
     for (size_t i = 0; i < table->layers.count; i++)
         if (kv_merge_add(merge, kv_files_of(&table->layers.items[i]), error))
             return -1;
