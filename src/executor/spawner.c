@@ -33,7 +33,8 @@ union passed_fds {
 struct spawner_state {
     int socket, child_signals;
     pid_t rank;
-    pid_t executors[MAX_EXECUTORS]; /* each leads a process group */
+    pid_t executors[MAX_EXECUTORS];     /* each leads a process group */
+    pid_t killed_groups[MAX_EXECUTORS]; /* of each slot's latest executor that has ended */
     int64_t wake_at;
 };
 
@@ -130,24 +131,52 @@ static bool obey_next_order(struct spawner_state *state)
     return true;
 }
 
-static void reap_executors(struct spawner_state *state)
+/* Until an executor is reaped, its group's number cannot be given to a stranger. */
+static void reap_executor(struct spawner_state *state, uint32_t slot)
+{
+    struct executor_ending ending = {.slot = slot};
+    pid_t executor = state->killed_groups[slot] = state->executors[slot];
+    kill(-executor, SIGKILL);
+    waitpid(executor, &ending.wait_status, 0);
+    state->executors[slot] = 0;
+    private_directory_remove(slot);
+    report_ending(state, ending);
+}
+
+static void reap_children(struct spawner_state *state)
 {
     struct signalfd_siginfo taken;
     if (read(state->child_signals, &taken, sizeof taken) < 0)
         return;
-    /* Until an executor is reaped, its group's number cannot be given to a stranger. */
     for (siginfo_t ended = {0};
          !waitid(P_ALL, 0, &ended, WEXITED | WNOHANG | WNOWAIT) && ended.si_pid; ended.si_pid = 0) {
-        struct executor_ending ending = {0};
-        kill(-ended.si_pid, SIGKILL);
-        waitpid(ended.si_pid, &ending.wait_status, 0);
-        for (; ending.slot < MAX_EXECUTORS; ending.slot++) {
-            if (state->executors[ending.slot] == ended.si_pid) {
-                state->executors[ending.slot] = 0;
-                private_directory_remove(ending.slot);
-                report_ending(state, ending);
-            }
-        }
+        uint32_t slot = 0;
+        while (slot < MAX_EXECUTORS && state->executors[slot] != ended.si_pid)
+            slot++;
+        if (slot < MAX_EXECUTORS)
+            reap_executor(state, slot);
+        else
+            waitpid(ended.si_pid, NULL, 0);
+    }
+}
+
+static void await_group(pid_t group)
+{
+    while (group && waitpid(-group, NULL, 0) > 0)
+        continue;
+}
+
+/* A killed process takes a moment to die, and none may outlive the rank. */
+static void end_executors(const struct spawner_state *state)
+{
+    for (size_t slot = 0; slot < MAX_EXECUTORS; slot++)
+        if (state->executors[slot])
+            kill_executor(state->executors[slot]);
+    for (uint32_t slot = 0; slot < MAX_EXECUTORS; slot++) {
+        await_group(state->killed_groups[slot]);
+        await_group(state->executors[slot]);
+        if (state->executors[slot])
+            private_directory_remove(slot);
     }
 }
 
@@ -155,6 +184,8 @@ static int spawner_main(int socket, pid_t rank)
 {
     struct spawner_state state = {.socket = socket, .rank = rank};
     prctl(PR_SET_NAME, "faro-spawner");
+    /* So that it can wait for what an executor has started, too. */
+    prctl(PR_SET_CHILD_SUBREAPER, 1);
     /* It outlives a signal to the rank's group just long enough to end the executors. */
     setpgid(0, 0);
     sigset_t signals;
@@ -174,7 +205,7 @@ static int spawner_main(int socket, pid_t rank)
         struct pollfd watched[] = {{socket, POLLIN, 0}, {state.child_signals, POLLIN, 0}};
         poll(watched, COUNT_OF(watched), state.wake_at ? 5 : -1);
         if (watched[1].revents)
-            reap_executors(&state);
+            reap_children(&state);
         if (watched[0].revents)
             rank_lives = obey_next_order(&state);
         if (state.wake_at && clock_now() >= state.wake_at && getppid() == rank) {
@@ -183,14 +214,7 @@ static int spawner_main(int socket, pid_t rank)
             kill(rank, SIGCONT);
         }
     }
-    for (size_t slot = 0; slot < MAX_EXECUTORS; slot++)
-        if (state.executors[slot])
-            kill_executor(state.executors[slot]);
-    while (wait(NULL) > 0)
-        continue;
-    for (uint32_t slot = 0; slot < MAX_EXECUTORS; slot++)
-        if (state.executors[slot])
-            private_directory_remove(slot);
+    end_executors(&state);
     return EXIT_SUCCESS;
 }
 
