@@ -214,15 +214,20 @@ static int take_foreign_batch(struct follower *follower)
     return followed_output_reload(&follower->output, &follower->watcher.ledger, follower->error);
 }
 
-/* 0 if the follower can go on. A job can fail after its commit. */
+/* A job can fail, or be stopped, after its commit. */
+static bool is_committed(const struct follower *follower, const struct kv_batch *batch)
+{
+    return followed_output_has_mark(&follower->output, hash_field(batch->record, "mark"),
+                                    &(struct error){0}) > 0;
+}
+
+/* 0 if the follower can go on. */
 static int take_failure(struct follower *follower, const struct selection *selection,
                         const struct kv_batch *batch)
 {
-    const struct followed_output *output = &follower->output;
-    struct error ignored;
-    if (followed_output_has_mark(output, hash_field(batch->record, "mark"), &ignored) > 0)
+    if (is_committed(follower, batch))
         return take_success(follower, selection, batch) || follower->error->permanent ? -1 : 0;
-    if (!followed_output_has_mark(output, batch->earlier_mark, &ignored))
+    if (!followed_output_has_mark(&follower->output, batch->earlier_mark, &(struct error){0}))
         return take_foreign_batch(follower);
     enum blame blame = follower->error->permanent ? FILES_ARE_SAME
                                                   : selection_blame(&follower->watcher, selection);
@@ -251,8 +256,10 @@ static enum exit_status run_batch(struct follower *follower, const struct select
     if (!status) {
         fit_batch_size(follower, selection, clock_now() - began);
         status = take_success(follower, selection, &batch) ? STATUS_FAILED : STATUS_SUCCEEDED;
-    } else if (status != STATUS_STOPPED && !stop_signals_seen() &&
-               !take_failure(follower, selection, &batch)) {
+    } else if (status == STATUS_STOPPED || stop_signals_seen()) {
+        if (is_committed(follower, &batch))
+            take_success(follower, selection, &batch);
+    } else if (!take_failure(follower, selection, &batch)) {
         status = STATUS_SUCCEEDED;
     }
     kv_batch_free(&batch);
