@@ -11,22 +11,11 @@ import argparse
 import shutil
 import statistics
 import subprocess
-import sys
 import tempfile
 import time
 from pathlib import Path
 
-from harness import (
-    RANKS,
-    TIME_LIMIT,
-    Row,
-    machine,
-    mpi_version,
-    output_of,
-    parse_options,
-    print_table,
-    timed,
-)
+from harness import RANKS, TIME_LIMIT, Row, exit_with, machine, mpi_version, output_of, parse_options, print_table, timed
 from workloads import Workload, chunks
 
 TEXT_SIZE = 62e6  # which packs to about 30 MB
@@ -90,7 +79,4 @@ def main() -> int:
 
 
 if __name__ == "__main__":
-    try:
-        sys.exit(main())
-    except (OSError, RuntimeError, subprocess.SubprocessError) as error:
-        sys.exit(f"bzip2.py: {error}")
+    exit_with(main)

@@ -21,7 +21,7 @@ from functools import partial
 from pathlib import Path
 from typing import Callable, Iterator
 
-from harness import MIB, TIME_LIMIT, Row, parse_options, print_table
+from harness import MIB, TIME_LIMIT, Row, exit_with, parse_options, print_table
 from processes import memory, ranks
 
 TARGET = 1.25
@@ -171,4 +171,4 @@ def main() -> int:
 
 
 if __name__ == "__main__":
-    sys.exit(main())
+    exit_with(main)

@@ -12,7 +12,6 @@ import shutil
 import signal
 import statistics
 import subprocess
-import sys
 import tempfile
 import time
 from contextlib import contextmanager
@@ -27,6 +26,7 @@ from harness import (
     Row,
     add_tmpfs_option,
     directory_in_memory,
+    exit_with,
     keep_to_two_cores,
     log,
     machine,
@@ -143,4 +143,4 @@ def main() -> int:
 
 
 if __name__ == "__main__":
-    sys.exit(main())
+    exit_with(main)

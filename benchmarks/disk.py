@@ -17,8 +17,6 @@ import os
 import resource
 import shlex
 import statistics
-import subprocess
-import sys
 import tempfile
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -28,6 +26,7 @@ from harness import (
     TOUCHING,
     Command,
     Row,
+    exit_with,
     is_tmpfs,
     keep_to_two_cores,
     machine,
@@ -159,7 +158,4 @@ def main() -> int:
 
 
 if __name__ == "__main__":
-    try:
-        sys.exit(main())
-    except (OSError, RuntimeError, subprocess.SubprocessError) as error:
-        sys.exit(f"disk.py: {error}")
+    exit_with(main)

@@ -7,8 +7,6 @@ Prints Markdown. The status is 1 if the sums differ or a target is missed.
 import argparse
 import os
 import statistics
-import subprocess
-import sys
 import tempfile
 from pathlib import Path
 
@@ -17,6 +15,7 @@ from harness import (
     RANKS,
     TOUCHING,
     Row,
+    exit_with,
     keep_to_two_cores,
     machine,
     mpi_version,
@@ -71,7 +70,4 @@ def main() -> int:
 
 
 if __name__ == "__main__":
-    try:
-        sys.exit(main())
-    except (OSError, subprocess.SubprocessError) as error:
-        sys.exit(f"embedding.py: {error}")
+    exit_with(main)

@@ -6,13 +6,13 @@ Prints Markdown. The status is 1 if an output is wrong or a target is missed.
 """
 
 import argparse
+import gzip
 import json
 import os
 import random
 import shutil
 import statistics
 import subprocess
-import sys
 import tempfile
 import time
 from contextlib import contextmanager
@@ -20,16 +20,17 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Callable, Iterator
 
-from harness import MIB, RANKS, Command, Row, log, machine, output_of, parse_options, print_table, some_of, timed
+from harness import MIB, RANKS, Command, Row, exit_with, log, machine, output_of, parse_options, print_table, some_of, timed
 from latency import footprint
 from workloads import Workload, fingerprint_lines
 
-SECTIONS = "latency", "python", "backlog", "level"
+SECTIONS = "latency", "python", "backlog", "costly", "level"
 LATENCY_LIMIT, BACKLOG_SHARE, LEVEL_FACTOR = 0.5, 0.7, 1.1
 ARRIVALS = 100
 # The ranks remember the latest 1,000 jobs, after which nothing more should grow.
 WARMING_BATCHES = 1100
 WORDS = 500
+TINY_FILES, TINY_SIZE, PACKED_FILES = 30000, 1000, 40
 SCRIPT = """import sys, faro
 faro.read_text(sys.argv[1]).flat_map(str.split).count_by_value().write_kv(sys.argv[2])
 """
@@ -54,6 +55,20 @@ class Follower:
 
 def files_below(directory: Path) -> list[Path]:
     return [Path(top, name) for top, _, names in os.walk(directory) for name in names]
+
+
+def parts() -> list[Path]:
+    return sorted(Path("out").glob("part-*"))
+
+
+def cut_into_files(source: Path, directory: Path, count: int, size: int, is_packed: bool = False) -> Path:
+    directory.mkdir()
+    with source.open("rb") as file:
+        for number in range(count):
+            lines = b"".join(file.readlines(size))
+            name, content = (f"{number}.gz", gzip.compress(lines, 1)) if is_packed else (str(number), lines)
+            (directory / name).write_bytes(content)
+    return directory
 
 
 @dataclass
@@ -95,6 +110,7 @@ class Benchmark:
         return self.latency("words.py", ", in Python")
 
     def race(self, title: str, job: list[str], source: Path, answer: Callable[[], list[Path]]) -> Row:
+        """`answer` gives the lines of the follower's output."""
         def median(*arguments: str) -> float:
             seconds = []
             for _ in range(self.options.runs):
@@ -103,10 +119,11 @@ class Benchmark:
             return statistics.median(seconds)
 
         batch = median()
-        expected = fingerprint_lines(sorted(Path("out").glob("part-*")))[0]
+        expected = fingerprint_lines(parts() or self.scan())[0]
         followed = median("--follow=once")
         figures = f"{batch / followed:.0%}: {followed:.2f} s beside {batch:.2f} s"
-        cells = [f"A backlog of {source.stat().st_size / 1e6:,.0f} MB, {title}", figures, f"{BACKLOG_SHARE:.0%}"]
+        size = sum(path.stat().st_size for path in files_below(source) or [source])
+        cells = [f"A backlog of {size / 1e6:,.0f} MB, {title}", figures, f"{BACKLOG_SHARE:.0%}"]
         return Row(cells, batch / followed >= BACKLOG_SHARE, fingerprint_lines(answer())[0] == expected)
 
     def scan(self) -> list[Path]:
@@ -120,7 +137,23 @@ class Benchmark:
         grep = ["grep", "-D", "pattern=q.*z"]
         return [
             self.race("word count", ["wordcount"], source, self.scan),
-            self.race("grep", grep, source, lambda: sorted(Path("out").glob("part-*"))),
+            self.race("grep", grep, source, parts),
+        ]
+
+    def costly(self) -> list[Row]:
+        """Backlogs in which following costs most: it keeps a state for each key, and an entry for each file."""
+        size = round(2e8 * self.options.scale)
+        unique = Workload("Word count, unique", "unique", "wordcount", size // 2, 0).input(self.options.directory)
+        zipf = Workload("Word count, zipf", "zipf", "wordcount", size, 0).input(self.options.directory)
+        tiny_files = max(round(TINY_FILES * self.options.scale), 1)
+        tiny = cut_into_files(zipf, Path("tiny"), tiny_files, TINY_SIZE)
+        packed = cut_into_files(zipf, Path("packed"), PACKED_FILES, size // PACKED_FILES, is_packed=True)
+        os.sync()
+        return [
+            self.race("each word once", ["wordcount"], unique, self.scan),
+            self.race("the same beside a job that writes a keyed table", ["wordcount", "--output-format=kv"], unique, self.scan),
+            self.race(f"{PACKED_FILES} gzip files", ["wordcount"], packed, self.scan),
+            self.race(f"{tiny_files:,} files", ["wordcount"], tiny, self.scan),
         ]
 
     def level(self) -> list[Row]:
@@ -168,7 +201,4 @@ def main() -> int:
 
 
 if __name__ == "__main__":
-    try:
-        sys.exit(main())
-    except (OSError, RuntimeError, subprocess.SubprocessError) as error:
-        sys.exit(f"follow.py: {error}")
+    exit_with(main)

@@ -13,7 +13,7 @@ import time
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import IO, Callable, Iterator, Optional, Sequence, Union
+from typing import IO, Callable, Iterator, NoReturn, Optional, Sequence, Union
 
 HERE = Path(__file__).resolve().parent
 DRIVERS = HERE / "drivers"  # of the peers
@@ -61,6 +61,13 @@ def some_of(choices: Sequence[str]) -> Callable[[str], list[str]]:
         return names
 
     return parse
+
+
+def exit_with(main: Callable[[], int]) -> NoReturn:
+    try:
+        sys.exit(main())
+    except (OSError, RuntimeError, subprocess.SubprocessError) as error:
+        sys.exit(f"{Path(sys.argv[0]).name}: {error}")
 
 
 def log(message: str) -> None:

@@ -16,7 +16,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Optional
 
-from harness import DRIVERS, RANKS, Command, machine, output_of, parse_options
+from harness import DRIVERS, RANKS, Command, exit_with, machine, output_of, parse_options
 
 BINS = 100
 VALUES = 125_000_000
@@ -93,7 +93,4 @@ def main() -> int:
 
 
 if __name__ == "__main__":
-    try:
-        sys.exit(main())
-    except (OSError, subprocess.SubprocessError) as error:
-        sys.exit(f"hdf5.py: {error}")
+    exit_with(main)

@@ -9,7 +9,6 @@ import argparse
 import shutil
 import statistics
 import subprocess
-import sys
 import tempfile
 from pathlib import Path
 
@@ -17,6 +16,7 @@ from harness import (
     RANKS,
     TOUCHING,
     Row,
+    exit_with,
     keep_to_two_cores,
     log,
     machine,
@@ -110,4 +110,4 @@ def main() -> int:
 
 
 if __name__ == "__main__":
-    sys.exit(main())
+    exit_with(main)

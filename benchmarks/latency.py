@@ -10,14 +10,13 @@ import re
 import shutil
 import statistics
 import subprocess
-import sys
 import tempfile
 from collections import Counter
 from dataclasses import dataclass
 from pathlib import Path
 
 import processes
-from harness import HERE, MIB, RANKS, Command, Row, machine, mpi_version, print_table, timed
+from harness import HERE, MIB, RANKS, Command, Row, exit_with, machine, mpi_version, print_table, timed
 
 TEXT = "".join(f"word{line % 37} and {line % 11} more\n" for line in range(58))
 COUNTS = sorted(f"{word}\t{count}" for word, count in Counter(TEXT.split()).items())
@@ -118,7 +117,4 @@ def main() -> int:
 
 
 if __name__ == "__main__":
-    try:
-        sys.exit(main())
-    except (OSError, RuntimeError, subprocess.SubprocessError) as error:
-        sys.exit(f"latency.py: {error}")
+    exit_with(main)

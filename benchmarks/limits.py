@@ -15,8 +15,6 @@ if an output is wrong or a limit is passed. The sections:
 
 import argparse
 import shutil
-import subprocess
-import sys
 import tempfile
 import time
 from pathlib import Path
@@ -29,6 +27,7 @@ from harness import (
     RANKS,
     Command,
     Row,
+    exit_with,
     in_background,
     keep_to_two_cores,
     log,
@@ -180,7 +179,4 @@ def main() -> int:
 
 
 if __name__ == "__main__":
-    try:
-        sys.exit(main())
-    except (OSError, RuntimeError, subprocess.SubprocessError) as error:
-        sys.exit(f"limits.py: {error}")
+    exit_with(main)

@@ -9,7 +9,6 @@ import math
 import os
 import shutil
 import statistics
-import subprocess
 import sys
 import time
 from dataclasses import dataclass, field
@@ -23,6 +22,7 @@ from harness import (
     Row,
     add_tmpfs_option,
     directory_in_memory,
+    exit_with,
     keep_to_two_cores,
     log,
     machine,
@@ -186,7 +186,4 @@ def main() -> int:
 
 
 if __name__ == "__main__":
-    try:
-        sys.exit(main())
-    except (OSError, RuntimeError, subprocess.SubprocessError) as error:
-        sys.exit(f"python_jobs.py: {error}")
+    exit_with(main)

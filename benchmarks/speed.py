@@ -11,7 +11,6 @@ All programs write to tmpfs. The status is 1 if an output is wrong or a target i
 import argparse
 import re
 import shlex
-import subprocess
 import sys
 import tempfile
 from pathlib import Path
@@ -25,6 +24,7 @@ from harness import (
     Row,
     add_tmpfs_option,
     directory_in_memory,
+    exit_with,
     keep_to_two_cores,
     log,
     machine,
@@ -230,7 +230,4 @@ def main() -> int:
 
 
 if __name__ == "__main__":
-    try:
-        sys.exit(main())
-    except (OSError, RuntimeError, subprocess.SubprocessError) as error:
-        sys.exit(f"speed.py: {error}")
+    exit_with(main)

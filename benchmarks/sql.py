@@ -38,6 +38,7 @@ from harness import (
     TOUCHING,
     Command,
     Row,
+    exit_with,
     in_background,
     keep_to_two_cores,
     log,
@@ -267,7 +268,4 @@ def main() -> int:
 
 
 if __name__ == "__main__":
-    try:
-        sys.exit(main())
-    except (OSError, RuntimeError, subprocess.SubprocessError) as error:
-        sys.exit(f"sql.py: {error}")
+    exit_with(main)

@@ -12,12 +12,11 @@ import os
 import shutil
 import statistics
 import subprocess
-import sys
 import tempfile
 from collections.abc import Callable
 from pathlib import Path
 
-from harness import RANKS, Row, machine, mpi_version, output_of, parse_options, print_table, timed
+from harness import RANKS, Row, exit_with, machine, mpi_version, output_of, parse_options, print_table, timed
 from workloads import Workload
 
 TEXT_SIZE = 1e9
@@ -142,7 +141,4 @@ def main() -> int:
 
 
 if __name__ == "__main__":
-    try:
-        sys.exit(main())
-    except (OSError, RuntimeError, subprocess.SubprocessError) as error:
-        sys.exit(f"store.py: {error}")
+    exit_with(main)

@@ -8,12 +8,10 @@ import argparse
 import os
 import shutil
 import statistics
-import subprocess
-import sys
 import tempfile
 from pathlib import Path
 
-from harness import RANKS, Command, machine, output_of, parse_options, timed
+from harness import RANKS, Command, exit_with, machine, output_of, parse_options, timed
 from workloads import Workload
 
 SCRIPTS = {
@@ -70,7 +68,4 @@ def main() -> int:
 
 
 if __name__ == "__main__":
-    try:
-        sys.exit(main())
-    except (OSError, RuntimeError, subprocess.SubprocessError) as error:
-        sys.exit(f"streaming.py: {error}")
+    exit_with(main)

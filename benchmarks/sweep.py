@@ -10,13 +10,11 @@ import argparse
 import csv
 import shutil
 import statistics
-import subprocess
-import sys
 import tempfile
 from pathlib import Path
 
 import harness
-from harness import RANKS, Command, Row, log, machine, output_of, print_table, timed
+from harness import RANKS, Command, Row, exit_with, log, machine, output_of, print_table, timed
 
 CASES = 10_000
 TARGET = 3
@@ -64,7 +62,4 @@ def main() -> int:
 
 
 if __name__ == "__main__":
-    try:
-        sys.exit(main())
-    except (OSError, RuntimeError, subprocess.SubprocessError) as error:
-        sys.exit(f"sweep.py: {error}")
+    exit_with(main)

@@ -11,7 +11,6 @@ import os
 import random
 import shutil
 import statistics
-import subprocess
 import sys
 from dataclasses import dataclass
 from pathlib import Path
@@ -24,6 +23,7 @@ from harness import (
     Row,
     add_tmpfs_option,
     directory_in_memory,
+    exit_with,
     keep_to_two_cores,
     machine,
     output_of,
@@ -156,7 +156,4 @@ def main() -> int:
 
 
 if __name__ == "__main__":
-    try:
-        sys.exit(main())
-    except (OSError, RuntimeError, subprocess.SubprocessError) as error:
-        sys.exit(f"tables.py: {error}")
+    exit_with(main)

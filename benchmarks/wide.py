@@ -9,13 +9,11 @@ on few cores. The ideal is the sum of all waits, divided by the slots. Prints Ma
 import argparse
 import shutil
 import statistics
-import subprocess
-import sys
 import tempfile
 from dataclasses import dataclass
 from pathlib import Path
 
-from harness import HERE, Row, machine, output_of, parse_options, print_table, timed
+from harness import HERE, Row, exit_with, machine, output_of, parse_options, print_table, timed
 
 LINE_SIZE = 10_000
 SLOTS_OF_RANK = 8
@@ -87,7 +85,4 @@ def main() -> int:
 
 
 if __name__ == "__main__":
-    try:
-        sys.exit(main())
-    except (OSError, RuntimeError, subprocess.SubprocessError) as error:
-        sys.exit(f"wide.py: {error}")
+    exit_with(main)
