@@ -417,25 +417,14 @@ static void tell_of_touch(const struct selecting *selecting)
                  entry->path);
 }
 
-static int select_file(struct selecting *selecting)
+static int look_into_file(struct selecting *selecting)
 {
     const struct watcher *watcher = selecting->watcher;
-    struct selection *selection = selecting->selection;
     struct ledger_entry *entry = selecting->entry;
-    bool is_packed = is_newly_packed(watcher, entry);
-    if ((entry->facts.size <= consumed_of(entry) && !is_packed) ||
-        entry->watch.judged_as == hash_of_state(selecting))
-        return 0;
-    entry->watch.has_no_record = false;
-    if (selection->bytes >= selection->most_bytes ||
-        selection->files.count == MOST_FILES_IN_BATCH) {
-        selection->is_full = true;
-        return 0;
-    }
     selecting->format = format_of(watcher, entry->path);
     if (stamp_start(&selecting->stamp, entry->path, entry->facts.size, selecting->error))
         return -1;
-    if (is_packed)
+    if (is_newly_packed(watcher, entry))
         return select_newly_packed(selecting);
     bool grows = selecting->format->measure && !is_compressed(entry->path, watcher->params);
     if (consumed_of(entry) && (entry->consumed.is_whole || !grows)) {
@@ -445,6 +434,26 @@ static int select_file(struct selecting *selecting)
         entry->consumed = (struct consumption){0};
     }
     return grows ? select_growth(selecting) : select_whole(selecting);
+}
+
+static int select_file(struct selecting *selecting)
+{
+    struct selection *selection = selecting->selection;
+    struct ledger_entry *entry = selecting->entry;
+    if ((entry->facts.size <= consumed_of(entry) && !is_newly_packed(selecting->watcher, entry)) ||
+        entry->watch.judged_as == hash_of_state(selecting))
+        return 0;
+    entry->watch.has_no_record = false;
+    if (selection->bytes >= selection->most_bytes ||
+        selection->files.count == MOST_FILES_IN_BATCH) {
+        selection->is_full = true;
+        return 0;
+    }
+    struct vfs_hold hold;
+    vfs_hold_open(&hold, entry->path);
+    int status = look_into_file(selecting);
+    vfs_release(&hold);
+    return status;
 }
 
 int select_batch(struct watcher *watcher, struct selection *selection, struct error *error)

@@ -4,6 +4,20 @@
 #include <errno.h>
 #include <inttypes.h>
 
+static struct vfs_file *new_file(const char *path, const struct vfs_file_operations *operations,
+                                 enum vfs_mode mode, struct error *error)
+{
+    struct vfs_file *file = calloc(1, sizeof *file + strlen(path) + 1);
+    if (!file) {
+        error_no_memory(error);
+        return NULL;
+    }
+    file->operations = operations;
+    file->mode = mode;
+    memcpy(file->path, path, strlen(path) + 1);
+    return file;
+}
+
 static struct vfs_file *open_file(const char *path, enum vfs_mode mode,
                                   const struct vfs_creation *creation, struct error *error)
 {
@@ -15,19 +29,55 @@ static struct vfs_file *open_file(const char *path, enum vfs_mode mode,
         vfs_unsupported(&place, mode == VFS_READ ? "read" : "write", error);
         return NULL;
     }
-    struct vfs_file *file = calloc(1, sizeof *file + strlen(place.path) + 1);
-    if (!file) {
-        error_no_memory(error);
-        return NULL;
-    }
-    file->operations = operations;
-    file->mode = mode;
-    memcpy(file->path, place.path, strlen(place.path) + 1);
-    if (!operations->open(file, creation, error))
+    struct vfs_file *file = new_file(place.path, operations, mode, error);
+    if (!file || !operations->open(file, creation, error))
         return file;
     free(file);
     return NULL;
 }
+
+/* ---- A file that is held open ---- */
+
+static _Thread_local struct vfs_hold *current_hold;
+
+void vfs_hold_open(struct vfs_hold *hold, const char *path)
+{
+    *hold = (struct vfs_hold){.path = path};
+    current_hold = hold;
+}
+
+void vfs_release(struct vfs_hold *hold)
+{
+    vfs_close(hold->file, NULL);
+    current_hold = NULL;
+}
+
+static int read_held(struct vfs_file *file, void *data, size_t size, uint64_t offset,
+                     struct error *error)
+{
+    return vfs_read(file->state, data, size, offset, error);
+}
+
+static int leave_open(struct vfs_file *file, struct error *error)
+{
+    (void)file, (void)error;
+    return 0;
+}
+
+static struct vfs_file *open_held(struct vfs_hold *hold, struct error *error)
+{
+    static const struct vfs_file_operations operations = {.read = read_held, .close = leave_open};
+    if (!hold->file && !(hold->file = open_file(hold->path, VFS_READ, NULL, error)))
+        return NULL;
+    struct vfs_file *file = new_file(hold->file->path, &operations, VFS_READ, error);
+    if (file) {
+        file->size = hold->file->size;
+        file->state = hold->file;
+    }
+    return file;
+}
+
+/* ---- Pins ---- */
 
 static _Thread_local const struct vfs_pin *innermost_pin;
 
@@ -42,9 +92,13 @@ void vfs_unpin(const struct vfs_pin *pin)
     innermost_pin = pin->outer;
 }
 
+/* ---- Any file ---- */
+
 struct vfs_file *vfs_open(const char *path, enum vfs_mode mode, struct error *error)
 {
-    struct vfs_file *file = open_file(path, mode, NULL, error);
+    bool is_held = mode == VFS_READ && current_hold && !strcmp(current_hold->path, path);
+    struct vfs_file *file =
+        is_held ? open_held(current_hold, error) : open_file(path, mode, NULL, error);
     for (const struct vfs_pin *pin = innermost_pin; pin && file; pin = pin->outer)
         if (mode == VFS_READ && !strcmp(pin->path, path))
             file->size = MIN(file->size, pin->size);

@@ -41,12 +41,14 @@ bool vfs_has_store(void)
 /* A colon alone makes no scheme, because it is common in file names. */
 static bool has_scheme_and_host(const char *path)
 {
-    return strspn(path, LETTERS) &&
+    return *path != '/' && strspn(path, LETTERS) &&
            starts_with(path + strspn(path, LETTERS "0123456789+-."), "://");
 }
 
 enum vfs_scheme vfs_scheme_of(const char *path)
 {
+    if (*path == '/')
+        return VFS_LOCAL;
     for (size_t i = 0; i < COUNT_OF(schemes); i++)
         if (!strncasecmp(path, schemes[i].start, strlen(schemes[i].start)))
             return schemes[i].scheme;
@@ -55,6 +57,8 @@ enum vfs_scheme vfs_scheme_of(const char *path)
 
 size_t vfs_prefix_length(const char *path)
 {
+    if (*path == '/')
+        return 0;
     size_t colon = strcspn(path, ":");
     if (has_scheme_and_host(path))
         return colon + strlen("://") + strcspn(path + colon + strlen("://"), "/");

@@ -189,6 +189,17 @@ struct vfs_pin {
 void vfs_pin_size(struct vfs_pin *pin, const char *path, uint64_t size);
 void vfs_unpin(const struct vfs_pin *pin);
 
+/* Until the release, this thread's readers of the path share its first opening, with the size that
+ * it had then, and they must close before. Opening is what costs most on a cluster's file system.
+ * Holds do not nest. Each is its maker's, and must outlive its release, as must the path. */
+struct vfs_hold {
+    const char *path;
+    struct vfs_file *file;
+};
+
+void vfs_hold_open(struct vfs_hold *hold, const char *path);
+void vfs_release(struct vfs_hold *hold);
+
 /* Zero stands for the default. Only the store heeds the replication and the block size. */
 struct vfs_creation {
     bool replaces; /* a file that is in the way; otherwise that is EEXIST, now or at vfs_close */

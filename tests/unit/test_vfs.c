@@ -47,6 +47,30 @@ static void other_schemes_and_empty_paths_are_refused(void **state)
     assert_refused(vfs_remove_tree("", &error), "empty");
 }
 
+static void readers_of_a_held_file_share_its_first_opening(void **state)
+{
+    (void)state;
+    struct vfs_hold hold;
+    struct vfs_pin pin;
+    char text[6] = "";
+    write_file("held", faro_text("first"));
+    vfs_hold_open(&hold, "held");
+    vfs_pin_size(&pin, "held", 2);
+    struct vfs_file *pinned = vfs_open("held", VFS_READ, &error);
+    vfs_unpin(&pin);
+    assert_int_equal(vfs_size(pinned), 2);
+    assert_succeeds(vfs_close(pinned, &error));
+
+    assert_int_equal(unlink("held"), 0);
+    struct vfs_file *again = vfs_open("held", VFS_READ, &error);
+    assert_non_null(again);
+    assert_succeeds(vfs_read(again, text, vfs_size(again), 0, &error));
+    assert_string_equal(text, "first");
+    assert_succeeds(vfs_close(again, &error));
+    vfs_release(&hold);
+    assert_null(vfs_open("held", VFS_READ, &error));
+}
+
 static void files_are_created_appended_to_and_read(void **state)
 {
     (void)state;
@@ -200,6 +224,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         test_in_temp_directory(paths_become_absolute),
         test_in_temp_directory(other_schemes_and_empty_paths_are_refused),
+        test_in_temp_directory(readers_of_a_held_file_share_its_first_opening),
         test_in_temp_directory(files_are_created_appended_to_and_read),
         test_in_temp_directory(only_regular_files_open),
         test_in_temp_directory(directories_are_made_and_listed_in_byte_order),
