@@ -1,6 +1,7 @@
 #include "base/process.h"
 
 #include "base/descriptor.h"
+#include "base/hash.h"
 
 #include <dirent.h>
 #include <fcntl.h>
@@ -78,6 +79,19 @@ void process_kill_tree(pid_t pid)
         process_kill_tree((pid_t)child);
     buffer_free(&children);
     kill(pid, SIGKILL);
+}
+
+uint64_t hash_of_this_program(void)
+{
+    struct buffer code = {0};
+    int fd = open("/proc/self/exe", O_RDONLY | O_CLOEXEC);
+    if (fd >= 0) {
+        read_to_end(fd, &code);
+        close(fd);
+    }
+    uint64_t hash = hash_bytes(buffer_bytes(&code));
+    buffer_free(&code);
+    return hash;
 }
 
 bool process_file_holds(pid_t pid, const char *file, const char *text)

@@ -21,6 +21,8 @@ struct process process_find(pid_t pid);
 bool process_lives(const struct process *process);
 /* One of its files, such as "environ". It is empty if it cannot be read; the caller frees it. */
 struct buffer process_read(pid_t pid, const char *file);
+/* Of its code, or of no bytes if that cannot be read. */
+uint64_t hash_of_this_program(void);
 bool process_file_holds(pid_t pid, const char *file, const char *text);
 /* Returns how many visits said true. */
 size_t process_visit_all(bool (*visit)(pid_t pid, void *context), void *context);

@@ -1,6 +1,6 @@
 #include "doctor/host_facts.h"
 
-#include "base/hash.h"
+#include "base/process.h"
 #include "config.h"
 #include "history/json_text.h"
 #include "net/library.h"
@@ -21,16 +21,6 @@
 static json_t *error_if(bool failed, const struct error *error)
 {
     return failed ? json_text(error->message) : NULL;
-}
-
-json_t *facts_of_build(void)
-{
-    struct buffer code = {0};
-    struct error ignored; /* such a program differs from one that can be read */
-    vfs_read_file("/proc/self/exe", &code, &ignored);
-    json_t *hash = json_hash(hash_bytes(buffer_bytes(&code)));
-    buffer_free(&code);
-    return hash;
 }
 
 /* ---- Cores and memory ---- */
@@ -80,14 +70,14 @@ json_t *facts_of_host(const struct world *world)
     confstr(_CS_GNU_LIBC_VERSION, libc, sizeof libc);
     library_describe_version(&mpi);
     struct limits limits = budget_host_limits();
-    json_t *host =
-        json_pack("{so ss so so so so so si si sI sb}", "name",
-                  json_text(world->peers[world->rank].host), "faro", PACKAGE_VERSION, "build",
-                  facts_of_build(), "mpi", json_text(buffer_text(&mpi)), "libc", json_text(libc),
-                  "kernel", json_text(system.release), "processor", json_text(system.machine),
-                  "cores", MIN((int)(limits.cores + 0.99), count_permitted_cores()),
-                  "installed_cores", (int)sysconf(_SC_NPROCESSORS_ONLN), "memory",
-                  (json_int_t)limits.memory, "in_slurm", getenv("SLURM_CPUS_ON_NODE") != NULL);
+    json_t *host = json_pack(
+        "{so ss so so so so so si si sI sb}", "name", json_text(world->peers[world->rank].host),
+        "faro", PACKAGE_VERSION, "build", json_hash(hash_of_this_program()), "mpi",
+        json_text(buffer_text(&mpi)), "libc", json_text(libc), "kernel", json_text(system.release),
+        "processor", json_text(system.machine), "cores",
+        MIN((int)(limits.cores + 0.99), count_permitted_cores()), "installed_cores",
+        (int)sysconf(_SC_NPROCESSORS_ONLN), "memory", (json_int_t)limits.memory, "in_slurm",
+        getenv("SLURM_CPUS_ON_NODE") != NULL);
     buffer_free(&mpi);
     return host;
 }

@@ -7,9 +7,6 @@
 
 #include <jansson.h>
 
-/* Tells this program's file from any other build. */
-json_t *facts_of_build(void);
-
 /* Its "slots" and "memory", or the "error" that a job would meet, and what those come from. */
 json_t *facts_of_rank(const struct doctor_request *request, const struct world *world);
 /* Its name, versions, cores and memory. */

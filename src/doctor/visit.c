@@ -1,5 +1,6 @@
 #include "doctor/visit.h"
 
+#include "base/process.h"
 #include "base/stop_signals.h"
 #include "doctor/host_facts.h"
 #include "doctor/launched_survey.h"
@@ -30,8 +31,8 @@ static void begin(const struct doctor_request *request, const char *launcher, co
     json_object_set_new(site, "offered_hosts", json_integer(count_offered_hosts(hosts)));
     const struct settings *settings = &request->settings;
     json_t *facts = json_pack("{ss so so so sb sb}", "launcher", launcher, "mpirun",
-                              json_text(world_mpirun()), "build", facts_of_build(), "directory",
-                              json_text(request->directory), "slots_are_given",
+                              json_text(world_mpirun()), "build", json_hash(hash_of_this_program()),
+                              "directory", json_text(request->directory), "slots_are_given",
                               settings->slots != 0, "memory_is_given", settings->memory != 0);
     json_object_update(site, facts);
     json_decref(facts);
