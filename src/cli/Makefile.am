@@ -7,6 +7,8 @@ libengine_la_SOURCES += \
 	src/cli/following.c src/cli/following.h \
 	src/cli/help.c src/cli/help.h \
 	src/cli/invocation.c src/cli/invocation.h \
+	src/cli/job_command.c src/cli/job_command.h \
+	src/cli/job_output.c src/cli/job_output.h \
 	src/cli/job_events.c src/cli/job_events.h \
 	src/cli/kv/changing.c \
 	src/cli/kv/commands.c src/cli/kv/commands.h \

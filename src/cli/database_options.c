@@ -1,6 +1,7 @@
 #include "cli/database_options.h"
 
 #include "base/hash.h"
+#include "cli/job_command.h"
 #include "cli/sql/options.h"
 #include "commit/destination.h"
 #include "database/job.h"

@@ -4,6 +4,7 @@
 #include "base/word_list.h"
 #include "cli/following.h"
 #include "cli/invocation.h"
+#include "cli/job_command.h"
 #include "cli/replay_option.h"
 #include "graph/runtime.h"
 #include "net/forwarding.h"

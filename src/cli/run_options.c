@@ -1,18 +1,12 @@
 #include "cli/run_options.h"
 
-#include "base/hash.h"
 #include "base/units.h"
 #include "cli/invocation.h"
 #include "codec/codec.h"
-#include "commit/destination.h"
-#include "commit/versions/jobs.h"
 #include "executor/spawner.h"
-#include "format/listing.h"
 #include "format/output.h"
 #include "format/parameters.h"
-#include "format/separators.h"
 #include "kv/parameters.h"
-#include "net/world.h"
 #include "shuffle/exchange.h"
 #include "streaming/config/properties.h"
 #include "vfs/vfs.h"
@@ -21,9 +15,6 @@
 #include <assert.h>
 #include <inttypes.h>
 #include <stdio.h>
-#include <unistd.h>
-
-#define PIPE_ID_VARIABLE "FARO_PIPE_ID"
 
 #define TASK_TIMEOUT "mapreduce.task.timeout"
 #define FAN_IN "mapreduce.task.io.sort.factor"
@@ -278,8 +269,7 @@ int run_options_take(struct run_options *options, const struct given_option *giv
     return set_flag(options, given->option, given->option->name, given->value, error);
 }
 
-/* Afterwards the defines hold every value, and the request those that can change the answer. */
-static int merge_flags(struct run_options *options, struct error *error)
+int run_options_merge_flags(struct run_options *options, struct error *error)
 {
     for (size_t i = 0; i < options->flags.list.count; i++) {
         const struct param *flag = &options->flags.list.items[i];
@@ -328,7 +318,7 @@ int run_options_read_ranks(struct run_options *options, struct error *error)
     return store_settings_read(settings, arguments, &options->defines, error);
 }
 
-static int read_tuning(struct run_options *options, struct error *error)
+int run_options_read_tuning(struct run_options *options, struct error *error)
 {
     struct settings *settings = &options->settings;
     const struct arguments *arguments = options->arguments;
@@ -349,18 +339,6 @@ static int read_tuning(struct run_options *options, struct error *error)
     return checkpoint && !options->checkpoint ? -1 : 0;
 }
 
-static int check_formats(const struct params *values, struct error *error)
-{
-    const char *input = params_get(values, PARAM_INPUT_FORMAT);
-    const char *output = params_get(values, PARAM_OUTPUT_FORMAT);
-    const struct codec *codec;
-    return codec_for_output(values, &codec, error) || codec_for_map_output(values, &codec, error) ||
-                   (input && !input_format_find(input, error)) ||
-                   (output && !output_format_find(output, error))
-               ? -1
-               : 0;
-}
-
 /* ---- Names that nobody declares ---- */
 
 /* The families of formats check their own names where they are used. Elsewhere the job may have a
@@ -377,7 +355,7 @@ static bool is_idle(const struct run_options *options, const char *name)
            !(options->is_streaming && property_is_streamings(name));
 }
 
-static int check_names(struct run_options *options, struct error *error)
+int run_options_check_names(struct run_options *options, struct error *error)
 {
     struct buffer *warnings = &options->warnings;
     for (size_t i = 0; i < options->defines.list.count; i++) {
@@ -408,203 +386,6 @@ void describe_engine_parameters(struct buffer *to)
     options_describe(hdf5_parameters, to);
     options_describe(kv_parameters, to);
     buffer_printf(to, "\n");
-}
-
-/* ---- The whole ---- */
-
-/* A link stays, and what it leads to is replaced. */
-static char *find_destination(const char *output, struct error *error)
-{
-    char *target = vfs_scheme_of(output) == VFS_LOCAL ? realpath(output, NULL) : NULL;
-    return target ? target : vfs_absolute(output, error);
-}
-
-/* NULL if it is unknown, which is refused later. */
-static const struct output_format *asked_output_format(const struct run_options *options)
-{
-    const struct params *chooser =
-        params_get(&options->flags, PARAM_OUTPUT_FORMAT) ? &options->flags : &options->defines;
-    return job_output_format(chooser, &(struct error){0});
-}
-
-/* The same words can bring other data through a pipe. Ranks get the number from their launcher. */
-static uint64_t identify_pipe(void)
-{
-    struct short_text own;
-    snprintf(own.text, sizeof own.text, "%" PRIx64, unique_number());
-    setenv(PIPE_ID_VARIABLE, own.text, !world_is_launched());
-    return hash_chain_text(
-        0, from_environment(PIPE_ID_VARIABLE) ? from_environment(PIPE_ID_VARIABLE) : "");
-}
-
-/* It is the same on every rank, and after --resume with other ranks or in another order of options.
- */
-static uint64_t identify_command(const struct run_options *options)
-{
-    const struct arguments *arguments = options->arguments;
-    const struct job_request *request = &options->settings.request;
-    uint64_t hash = options->identity;
-    for (size_t i = 0; i < arguments->given.count; i++) {
-        const struct given_option *given = &arguments->given.items[i];
-        if (given->table != rank_options && given->table != store_options &&
-            given->table != tuning_options && given->table != console_options)
-            hash += hash_chain_text(hash_chain_text(0, given->option->name), given->value);
-    }
-    hash = hash_chain_text(hash, request->job);
-    for (size_t i = 0; i < request->inputs.count; i++) {
-        const char *input = request->inputs.items[i];
-        char *absolute = vfs_absolute(input, &(struct error){0});
-        hash = !strcmp(input, "-") || names_a_descriptor(input)
-                   ? hash_chain(hash, identify_pipe())
-                   : hash_chain_text(hash, absolute ? absolute : input);
-        free(absolute);
-    }
-    return hash;
-}
-
-static int place_versioned_output(struct run_options *options, const char *output,
-                                  struct error *error)
-{
-    struct job_request *request = &options->settings.request;
-    if (argument_is_given(options->arguments, "--single-file"))
-        return error_set(error, "a keyed table is a directory, and cannot be a --single-file");
-    char *directory = vfs_absolute(output, error);
-    uint64_t number = options->work_number ? options->work_number : identify_command(options);
-    bool failed =
-        !directory || params_set(&request->params, PARAM_VERSIONED_OUTPUT, directory, error) ||
-        (options->settings.overwrites &&
-         params_set(&request->params, PARAM_REPLACES_VERSION, "true", error)) ||
-        !(request->output = options->output = work_directory_within(directory, number, error));
-    options->settings.overwrites = false;
-    free(directory);
-    return failed ? -1 : 0;
-}
-
-int run_options_identify(struct run_options *options, uint64_t identity, struct error *error)
-{
-    struct job_request *request = &options->settings.request;
-    const char *directory = params_get(&request->params, PARAM_VERSIONED_OUTPUT);
-    options->identity = identity;
-    if (!directory)
-        return 0;
-    free(options->output);
-    request->output = options->output =
-        work_directory_within(directory, identify_command(options), error);
-    return options->output ? 0 : -1;
-}
-
-static int place_output(struct run_options *options, const char *output, struct error *error)
-{
-    struct settings *settings = &options->settings;
-    const struct output_format *format = asked_output_format(options);
-    bool is_file = options->is_single_file ||
-                   argument_is_given(options->arguments, "--single-file") ||
-                   (format && output_needs_single_file(format, &options->defines));
-    settings->overwrites |= argument_is_given(options->arguments, "--overwrite");
-    settings->output_as_typed = output;
-    /* These place each of their jobs themselves. */
-    bool is_of_client = is_python_script(settings->request.job) || options->follows;
-    if (format && format->adds_version && !is_of_client)
-        return place_versioned_output(options, output, error);
-    if ((!is_file && !settings->overwrites) || is_of_client) {
-        settings->request.output = options->output = vfs_absolute(output, error);
-        return options->output ? 0 : -1;
-    }
-    if (is_file && !strcmp(output, "-"))
-        return error_set(error, "a job cannot write to the standard output; name a file");
-    if (is_file && ends_with(output, "/"))
-        return error_set(error, "--single-file makes a file, and %s names a directory", output);
-    if (!(settings->request.destination = options->destination = find_destination(output, error)) ||
-        !(settings->request.output = options->output =
-              work_directory_of(options->destination, error)))
-        return -1;
-    return is_file ? params_set(&settings->request.params, PARAM_SINGLE_FILE,
-                                strrchr(options->destination, '/') + 1, error)
-                   : 0;
-}
-
-static int check_following(struct run_options *options, struct error *error)
-{
-    static const char *const refused[] = {"--single-file", "--sample", "--explain", "--replay",
-                                          "--checkpoint"};
-    static const char *const properties[] = {PARAM_SAMPLE, PARAM_EXPLAIN, SKIPPED_PERCENT};
-    const struct arguments *arguments = options->arguments;
-    options->follows = argument_is_given(arguments, "--follow");
-    /* A script may ask to follow itself, and its --checkpoint is where its workspace lies. */
-    bool is_script = is_python_script(options->settings.request.job);
-    for (size_t i = 0; !options->follows && !is_script && i < arguments->given.count; i++)
-        if (arguments->given.items[i].table == follow_options)
-            return error_set(error, "%s needs --follow", arguments->given.items[i].option->name);
-    const struct job_request *request = &options->settings.request;
-    /* Otherwise it would wait for a file of that name. */
-    if (options->follows && request->inputs.count && is(*request->inputs.items, "once") &&
-        access("once", F_OK))
-        return error_set(error, "there is no input 'once'; did you mean --follow=once?");
-    for (size_t i = 0; options->follows && i < COUNT_OF(refused); i++)
-        if (argument_is_given(arguments, refused[i]) &&
-            !(is_script && is(refused[i], "--checkpoint")))
-            return error_set(error, "%s cannot go with --follow", refused[i]);
-    for (size_t i = 0; options->follows && i < COUNT_OF(properties); i++)
-        if (params_get(&options->defines, properties[i]))
-            return error_set(error, "-D %s cannot go with --follow", properties[i]);
-    return 0;
-}
-
-int run_options_finish(struct run_options *options, const char *output, struct error *error)
-{
-    options->json = argument_is_given(options->arguments, "--json");
-    options->quiet = argument_is_given(options->arguments, "--quiet");
-    if (!*output)
-        return error_set(error, "the output directory's name is empty");
-    if (options->json && params_is_on(&options->defines, PARAM_EXPLAIN))
-        return error_set(error, "--explain and --json both print to stdout; give one of them");
-    if (check_names(options, error) || check_following(options, error))
-        return -1;
-    warn_of_separators(&options->defines, &options->warnings);
-    return place_output(options, output, error) || merge_flags(options, error) ||
-                   check_formats(&options->defines, error) ||
-                   run_options_read_ranks(options, error) || read_tuning(options, error)
-               ? -1
-               : 0;
-}
-
-static int check_script(const struct run_options *options, struct error *error)
-{
-    static const char *const refused[] = {"--input-format", "--output-format", "--output-by-key",
-                                          "--single-file",  "--explain",       "--record-lines"};
-    const char *script = options->settings.request.job;
-    for (size_t i = 0; i < COUNT_OF(refused); i++)
-        if (argument_is_given(options->arguments, refused[i]))
-            return error_set(
-                error,
-                "%s is not for a Python script, whose own calls say what is read and written",
-                refused[i]);
-    if (argument_is_given(options->arguments, "--reducers") &&
-        !argument_number(options->arguments, "--reducers"))
-        return error_set(error, "a Python script's shuffles cannot do with --reducers 0");
-    return access(script, R_OK) ? error_system(error, "cannot read the script %s", script) : 0;
-}
-
-int run_options_read(struct run_options *options, const char *job,
-                     const struct arguments *arguments, struct error *error)
-{
-    struct job_request *request = &options->settings.request;
-    char *const *operand = arguments->operands.items;
-    options->arguments = arguments;
-    request->job = job ? job : *operand++;
-    if (!request->job)
-        return 0;
-    for (size_t i = 0; i < arguments->given.count; i++)
-        if (run_options_take(options, &arguments->given.items[i], error))
-            return -1;
-    if (is_python_script(request->job))
-        return check_script(options, error) ? -1 : run_options_finish(options, ".", error);
-    if (!operand[0] || !operand[1])
-        return error_set(error, "%s needs an input and an output directory", request->job);
-    for (; operand[1]; operand++)
-        if (!ARRAY_PUSH(&request->inputs, *operand))
-            return error_no_memory(error);
-    return run_options_finish(options, *operand, error);
 }
 
 void run_options_free(struct run_options *options)

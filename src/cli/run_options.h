@@ -39,14 +39,9 @@ struct run_options {
     char *output, *destination, *checkpoint;
 };
 
-/* `job` is NULL if the first operand names it. An error is one of usage. */
-int run_options_read(struct run_options *options, const char *job,
-                     const struct arguments *arguments, struct error *error);
-/* For an identity that is known only after run_options_finish. */
-int run_options_identify(struct run_options *options, uint64_t identity, struct error *error);
 void run_options_free(struct run_options *options);
 
-/* The steps of reading, for a command with further options of its own, which sets .arguments. */
+/* Taking the options one by one. The caller has set .arguments. */
 int run_options_take(struct run_options *options, const struct given_option *given,
                      struct error *error);
 /* One of request_options. `as_typed` is its name in messages. */
@@ -57,9 +52,15 @@ int run_options_define(struct run_options *options, const char *name, const char
 /* Does nothing if the property is set already, by -D or by its flag. */
 int run_options_define_default(struct run_options *options, const char *name, const char *value,
                                struct error *error);
-int run_options_finish(struct run_options *options, const char *output, struct error *error);
-/* The part of that which a server needs: rank_options and store_options. */
+
+/* Once all are taken. This refuses misspelt names of Faro's own, and warns of those that do
+ * nothing. */
+int run_options_check_names(struct run_options *options, struct error *error);
+/* Afterwards the defines hold every value, and the request those that can change the answer. */
+int run_options_merge_flags(struct run_options *options, struct error *error);
+/* These two fill in the settings. A server needs only the first: rank_options and store_options. */
 int run_options_read_ranks(struct run_options *options, struct error *error);
+int run_options_read_tuning(struct run_options *options, struct error *error);
 
 /* Appends the lines of --help on Faro's own parameters. */
 void describe_engine_parameters(struct buffer *to);

@@ -2,6 +2,7 @@
 
 #include "cli/conf_file.h"
 #include "cli/invocation.h"
+#include "cli/job_command.h"
 #include "cli/streaming_paths.h"
 #include "shell/shell.h"
 #include "streaming/warnings.h"

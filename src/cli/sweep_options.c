@@ -1,6 +1,7 @@
 #include "cli/sweep_options.h"
 
 #include "base/units.h"
+#include "cli/job_command.h"
 #include "format/parameters.h"
 #include "sweep/config.h"
 #include "vfs/vfs.h"

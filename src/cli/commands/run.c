@@ -1,9 +1,10 @@
 #include "cli/commands/run.h"
 
 #include "api/registry.h"
-#include "base/hash.h"
+#include "base/process.h"
 #include "cli/following.h"
 #include "cli/help.h"
+#include "cli/job_command.h"
 #include "cli/live_pages.h"
 #include "cli/pipes/inputs.h"
 #include "cli/replay_option.h"
@@ -31,16 +32,6 @@ int check_job_name(const char *job, struct error *error)
         job, buffer_text(&names));
     buffer_free(&names);
     return -1;
-}
-
-static uint64_t hash_of_this_program(void)
-{
-    struct buffer code = {0};
-    struct error ignored;
-    vfs_read_file("/proc/self/exe", &code, &ignored);
-    uint64_t hash = hash_bytes(buffer_bytes(&code));
-    buffer_free(&code);
-    return hash;
 }
 
 static int run_on_files(const struct invocation *invocation, struct run_options *options)

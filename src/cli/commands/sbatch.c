@@ -2,6 +2,7 @@
 #include "cli/commands.h"
 #include "cli/commands/run.h"
 #include "cli/database_options.h"
+#include "cli/job_command.h"
 #include "cli/pipes/inputs.h"
 #include "cli/sql/request.h"
 #include "cli/streaming_options.h"

@@ -1,6 +1,7 @@
 /* faro kv load and compact, which are jobs. */
 #include "kv/jobs.h"
 #include "cli/commands/run.h"
+#include "cli/job_command.h"
 #include "cli/kv/commands.h"
 #include "keyed/table.h"
 #include "kv/parameters.h"

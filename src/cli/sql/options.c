@@ -2,6 +2,8 @@
 
 #include "base/hash.h"
 #include "cli/invocation.h"
+#include "cli/job_command.h"
+#include "cli/job_output.h"
 #include "codec/codec.h"
 #include "format/output.h"
 #include "format/parameters.h"
@@ -303,10 +305,11 @@ int sql_job_set_query(struct sql_job *job, faro_bytes query, const struct catalo
     buffer_append(&text, query.data, query.size);
     if (json_object_size(catalogue->names))
         json_append(&names, catalogue->names);
-    bool failed = ((text.failed || names.failed) && error_no_memory(error)) ||
-                  params_set(params, SQL_QUERY, buffer_text(&text), error) ||
-                  (names.size && params_set(params, SQL_CATALOGUE, names.data, error)) ||
-                  run_options_identify(&job->options, identify_query(job, query, catalogue), error);
+    bool failed =
+        ((text.failed || names.failed) && error_no_memory(error)) ||
+        params_set(params, SQL_QUERY, buffer_text(&text), error) ||
+        (names.size && params_set(params, SQL_CATALOGUE, names.data, error)) ||
+        place_job_output_by_identity(&job->options, identify_query(job, query, catalogue), error);
     buffer_free(&text);
     buffer_free(&names);
     return failed ? -1 : 0;
