@@ -174,6 +174,16 @@ class Crashes(FollowTest):
             self.assertIn("another run is writing out", self.finish(stale, 1).stderr)
             self.assertEqual((read(), len(before)), (before, 8))
 
+    def test_a_batch_that_is_stopped_just_after_its_commit_is_reported(self):
+        self.write("in/a", "a\n")
+        for _ in range(5):
+            shutil.rmtree(self.dir / "out", ignore_errors=True)
+            run = self.follow(COUNTS)
+            while not list(self.dir.glob("out/versions/[0-9]*")):
+                self.assertIsNone(run.process.poll())
+            self.interrupt(run)
+            self.assertEqual(self.lag(run)["batches"], self.scan().count("a\t1\n"))
+
     def test_an_injected_fault_strikes_one_batch(self):
         self.write("in/a", "a\n" * 100)
         options = "--follow=once", "--batch-size=100", "--split-size=10", "--inject=kill,rank=0,at=map:50%", *IMPATIENT
