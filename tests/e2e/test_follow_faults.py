@@ -179,7 +179,7 @@ class Crashes(FollowTest):
         for _ in range(5):
             shutil.rmtree(self.dir / "out", ignore_errors=True)
             run = self.follow(COUNTS)
-            while not list(self.dir.glob("out/versions/[0-9]*")):
+            while not list(self.dir.glob("out/versions/*.json")):
                 self.assertIsNone(run.process.poll())
             self.interrupt(run)
             self.assertEqual(self.lag(run)["batches"], self.scan().count("a\t1\n"))
