@@ -5,6 +5,7 @@ from __future__ import annotations
 import functools
 import itertools
 import operator
+import os
 from pathlib import PurePath
 from typing import TYPE_CHECKING, Any, Callable, Generic, Iterable, Iterator, Literal, Mapping, Sequence, TypeVar
 from typing import overload
@@ -203,6 +204,7 @@ class Dataset(Generic[T]):
     ) -> Dataset[tuple[K, tuple[V | None, W | None]]]:
         ...
 
+    @_habits.knows_arguments_of_pandas(_habits.JOIN_ARGUMENTS)
     def join(self, other: Dataset[Any], how: str = "inner", *, partitions: int | None = None) -> Dataset[Any]:
         """From two datasets of (key, value) pairs, (key, (left, right)) for each two with the same key.
 
@@ -306,27 +308,30 @@ class Dataset(Generic[T]):
         *,
         separator: str = "\t",
         compress: str | None = None,
-        single_file: bool = False,
+        single_file: bool | None = None,
         overwrite: bool = False,
         resume: Resume = False,
         follow: Follow = None,
     ) -> None:
-        """Writes a line for each record, into files named part-* in the new directory `path`.
+        """Writes a line for each record. A tuple's items have `separator` between them.
 
-        A tuple's items have `separator` between them. `compress` is a codec, such as "gzip" or "zstd". With
-        `resume`, a write that was stopped carries on. The file _SUCCESS appears once all parts are whole.
+        If `path` has an ending, as "counts.txt" has, it becomes one file, which appears whole. After a step by
+        key, it is in key order. Otherwise it becomes a directory of files named part-*, which is faster for a
+        large result, and _SUCCESS appears once all are whole. `single_file` chooses, whatever the name is.
 
-        With `single_file`, `path` is one file, which appears whole. After a step by key, it is in key order.
+        `compress` is a codec, such as "gzip" or "zstd". With `resume`, a write that was stopped carries on.
         `overwrite` replaces an earlier job's output, once this write has succeeded.
 
         With `follow`, it keeps processing the files and lines that are added to the input, and never returns.
-        follow="once" does what has arrived. Each batch adds parts, but after count_by_value, distinct or
-        reduce_by_key, `path` is a keyed table that has the totals. A later run carries on, unless its functions
-        or their values differ; resume="force" does so even then. By default it follows under `faro run --follow`.
+        follow="once" does what has arrived. `path` is then always a directory. Each batch adds parts, but after
+        count_by_value, distinct or reduce_by_key, it is a keyed table that has the totals. A later run carries on,
+        unless its functions or their values differ; resume="force" does so even then. By default it follows under
+        `faro run --follow`.
         """
         self._write(_writers.ToText(separator), compress, Target(path, single_file, overwrite, resume, follow))
 
     @without_own_frames
+    @_habits.knows_arguments_of_pandas(_habits.WRITE_CSV_ARGUMENTS)
     def write_csv(
         self,
         path: Path,
@@ -335,20 +340,20 @@ class Dataset(Generic[T]):
         header: bool = True,
         separator: Literal[",", "\t"] | None = None,
         compress: str | None = None,
-        single_file: bool = False,
+        single_file: bool | None = None,
         overwrite: bool = False,
         resume: Resume = False,
         follow: Follow = None,
     ) -> None:
         """Writes a table, which read_csv reads back cell for cell. The other arguments are as for write_text.
 
-        Each part starts with the header. That is `columns`, or else the keys of dicts or the fields of named
+        Each file starts with the header. That is `columns`, or else the keys of dicts or the fields of named
         tuples, dataclasses or a structured array, or else column1, column2 and so on. All records must have
         the same columns, but a dict may lack some of `columns`. None and NaN are empty cells. The
-        separator is a comma, or a tab in a single file whose name ends in .tsv.
+        separator is a comma, or a tab if the name ends in .tsv.
         """
         if separator is None:
-            separator = "\t" if single_file and ".tsv" in PurePath(path).suffixes[-2:] else ","
+            separator = "\t" if ".tsv" in PurePath(os.fsdecode(path).lower()).suffixes[-2:] else ","
         if separator not in (",", "\t"):
             raise ValueError(f"the separator must be ',' or '\\t', not {separator!r}")
         names = _rows.listed_names("columns", columns) or tuple(map(str, _schemas.known_columns(self._node)))
@@ -362,7 +367,7 @@ class Dataset(Generic[T]):
         *,
         nan_as_null: bool = False,
         compress: str | None = None,
-        single_file: bool = False,
+        single_file: bool | None = None,
         overwrite: bool = False,
         resume: Resume = False,
         follow: Follow = None,
@@ -384,7 +389,7 @@ class Dataset(Generic[T]):
         types: Mapping[str, Any] | None = None,
         intervals_as_text: bool = False,
         compress: str | None = None,
-        single_file: bool = False,
+        single_file: bool | None = None,
         overwrite: bool = False,
         resume: Resume = False,
         follow: Follow = None,
@@ -476,14 +481,14 @@ class Dataset(Generic[T]):
         attributes: Mapping[str, object] | None = None,
         dtype: type[float] | type[str] | None = None,
         compress: str | None = None,
-        single_file: bool = False,
+        single_file: bool | None = None,
         overwrite: bool = False,
         resume: Resume = False,
         follow: Follow = None,
     ) -> None:
         """Writes numbers, texts or rows of them as the dataset /values, or (key, value) pairs as /keys and /values.
 
-        The file all.h5 in the new directory `path` has the records of all parts. Integers and floats get 64 bits,
+        If `path` is a directory, its file all.h5 has the records of all parts. Integers and floats get 64 bits,
         and none is rounded. The values must be all integers, all floats or all texts, unless `dtype` makes
         them float or str, and so must the keys. Rows must have one shape.
 
@@ -495,7 +500,7 @@ class Dataset(Generic[T]):
         than on the values. `compress` can be "gzip". The rest is as for write_text.
         """
         sink = _hdf5_output.sink_for(dtype, shape, name, fill, attributes or {})
-        target = Target(path, single_file or shape is not None, overwrite, resume, follow)
+        target = Target(path, shape is not None or single_file, overwrite, resume, follow)
         if _actions.will_follow(target):
             raise _follow_plan.refusal("write_hdf5 joins its parts in one file, which cannot grow by whole batches")
         self._write(sink, compress, target)

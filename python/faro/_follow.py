@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import os
 import re
 import sys
 
@@ -36,7 +37,7 @@ def option_for(session: Session, target: Target) -> str | None:
 
 
 def check_write(session: Session, target: Target, option: str) -> None:
-    if target.single_file:
+    if target.demands_single_file:
         raise refusal("a single file cannot grow by whole batches. Leave out single_file, for a directory of parts")
     if session.options.sample():
         raise refusal("sample= would leave some of each batch out")
@@ -116,6 +117,8 @@ class Follower(Job):
         self._send_program()
         sys.stdout.flush()
         with Console(self.session, 1) as console:
+            if self._target.single_file and not os.path.exists(self.output):
+                console.say(f"faro: {self.output} will be a directory, since one file cannot grow by whole batches\n")
             words = self._all_words(console)
             self.session.has_followed = True
             try:

@@ -28,16 +28,18 @@ METHODS = {
     "unpersist": "uncache",
     "repartition coalesce": "partitions= in a shuffle, or split_size= in a source",
     "compute": "collect; count, sum and the writes run at once",
+    "fetchall": "collect",
     "collectAsMap": "dict(pairs.collect())",
     "first head show": "take",
     "max min fold": "reduce, as in reduce(max)",
     "mean": "sum() / count()",
-    "toDF to_dataframe toPandas": "to_pandas",
+    "toDF to_dataframe toPandas df fetchdf": "to_pandas",
     "saveAsTextFile to_textfiles": "write_text",
-    "to_csv": "write_csv, with single_file=True for one file",
-    "to_json": "write_json, with single_file=True for one file",
-    "to_parquet": "write_parquet, with single_file=True for one file",
-    "columns": "take(1), which shows the first record",
+    "to_csv": "write_csv",
+    "to_json": "write_json",
+    "to_parquet": "write_parquet",
+    "columns dtypes": "take(1), which shows the first record",
+    "shape": "count",
 }
 FUNCTIONS = {
     "from_pandas from_sequence parallelize createDataFrame DataFrame": "from_items",
@@ -58,6 +60,12 @@ CSV_ARGUMENTS = {
     "nrows": "take(n) on the dataset",
     "parse_dates": "types, as in types={'day': datetime.date.fromisoformat}",
 }
+WRITE_CSV_ARGUMENTS = {
+    "sep delimiter": "separator",
+    "compression": "compress",
+    "index": "the same call without it, since a Dataset has no index",
+}
+JOIN_ARGUMENTS = {"on left_on right_on": "map to make (key, value) pairs of each side, or join in faro.sql"}
 
 
 def _advice(name: str, equivalents: Mapping[str, str]) -> str:
@@ -72,12 +80,15 @@ def no_such_function(name: str) -> AttributeError:
     return AttributeError(f"module 'faro' has no attribute {name!r}{_advice(name, FUNCTIONS)}")
 
 
-def knows_csv_arguments_of_pandas(function: F) -> F:
-    @functools.wraps(function)
-    def checked(*arguments: Any, **options: Any) -> Any:
-        for name in options:
-            if advice := _advice(name, CSV_ARGUMENTS):
-                raise TypeError(f"{function.__name__} takes no {name!r}{advice}")
-        return function(*arguments, **options)
+def knows_arguments_of_pandas(equivalents: Mapping[str, str]) -> Callable[[F], F]:
+    def decorate(function: F) -> F:
+        @functools.wraps(function)
+        def checked(*arguments: Any, **options: Any) -> Any:
+            for name in options:
+                if advice := _advice(name, equivalents):
+                    raise TypeError(f"{function.__name__} takes no {name!r}{advice}")
+            return function(*arguments, **options)
 
-    return cast(F, checked)
+        return cast(F, checked)
+
+    return decorate

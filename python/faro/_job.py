@@ -13,25 +13,33 @@ from . import _advice, _client, _failures, _modules, _pickling, _replay, _shared
 from ._client import Ending, Event
 from ._console import Console
 from ._errors import JobStopped, job_error
-from ._paths import Path, absolute
+from ._paths import Path, absolute, is_named_as_file
 from ._plan import Plan
 from ._session import Session
 
 BOOT = os.path.join(os.path.dirname(__file__), "_boot.py")
 CANNOT_RESUME = "cannot resume", "output "
 FAILED_ATTEMPTS = "NUM_FAILED_MAPS", "NUM_FAILED_REDUCES"
+# pandas writes these formats, or compresses so, when a name says it.
+FOREIGN_ENDINGS = ".xlsx", ".xls", ".ods", ".feather", ".orc", ".pkl", ".npy", ".npz", ".zip", ".xz", ".tar", ".tgz"
 
 Resume = Union[bool, Literal["force"]]
 Follow = Union[bool, Literal["once"], None]
 
 
 class Target:
-    """An output of the user's. Where `follow` is None, the command's options decide."""
+    """An output of the user's. Where `single_file` is None, its name decides, and for `follow` the command's options."""
 
-    def __init__(self, path: Path, single_file: bool, overwrite: bool, resume: Resume, follow: Follow = False) -> None:
+    def __init__(
+        self, path: Path, single_file: bool | None, overwrite: bool, resume: Resume, follow: Follow = False
+    ) -> None:
         if follow not in (None, False, True, "once"):
             raise ValueError(f"follow must be True, False or 'once', not {follow!r:.100}")
-        self.path, self.single_file, self.overwrite, self.follow = absolute(path), single_file, overwrite, follow
+        self.path, self.overwrite, self.follow = absolute(path), overwrite, follow
+        self.single_file = is_named_as_file(self.path) if single_file is None else single_file
+        self.demands_single_file = bool(single_file)
+        if single_file is None and (ending := os.path.splitext(self.path)[1].lower()) in FOREIGN_ENDINGS:
+            raise ValueError(f"Faro does not write {ending} files; give {self.path} an ending such as .csv or .csv.gz")
         # As Options has it.
         self.resume = "--resume=force" if resume == "force" else "--resume" if resume else None
 

@@ -27,6 +27,11 @@ def absolute(path: Path) -> str:
     return text if has_scheme(text) else os.path.join(os.getcwd(), text)
 
 
+def is_named_as_file(path: str) -> bool:
+    """As totals.csv is, and unlike totals, totals.csv/ and rate-0.5."""
+    return bool(re.fullmatch(r"\.[A-Za-z][A-Za-z0-9]{0,7}", os.path.splitext(path)[1]))
+
+
 def _as_pattern(path: Path) -> str:
     """What exists is taken as it is spelled, and so is the current directory."""
     whole = absolute(path)

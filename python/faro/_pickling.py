@@ -19,7 +19,7 @@ import sys
 import threading
 import types
 import weakref
-from typing import Any, Callable, Iterable, Iterator, TypeVar
+from typing import Any, Callable, Iterable, Iterator, NamedTuple, TypeVar
 
 from . import _engine, _generators, _keys, _modules
 from ._errors import Error
@@ -99,6 +99,16 @@ def _cache_function(function: Callable[..., Any], parameters: dict[str, Any]) ->
     return functools.lru_cache(**parameters)(function)
 
 
+def _is_typed_named_tuple(kind: type) -> bool:
+    return NamedTuple in vars(kind).get("__orig_bases__", ())
+
+
+def _with_namespace(namespace: dict[str, str], reduced: tuple[Any, ...]) -> tuple[Any, ...]:
+    """typing.NamedTuple needs __module__ to make a class, and refuses __slots__. cloudpickle knows that from 2.2.1."""
+    make, arguments, *rest = reduced
+    return make, tuple(namespace if isinstance(argument, dict) else argument for argument in arguments), *rest
+
+
 class Pickler(cloudpickle.Pickler):  # type: ignore[misc]
     def __init__(self) -> None:
         self.file = io.BytesIO()
@@ -110,7 +120,10 @@ class Pickler(cloudpickle.Pickler):  # type: ignore[misc]
         # It pickles as its name, which an executor cannot look up in the script.
         if isinstance(value, CACHED_FUNCTION) and self._goes_by_value(value):
             return _cache_function, (value.__wrapped__, value.cache_parameters())
-        return super().reducer_override(value)
+        reduced = super().reducer_override(value)
+        if reduced is not NotImplemented and isinstance(value, type) and _is_typed_named_tuple(value):
+            return _with_namespace({"__module__": value.__module__}, reduced)
+        return reduced
 
     def reduce(self, value: Any) -> Any:
         """What it would pickle for an object that is not one of Python's own containers."""

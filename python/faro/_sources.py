@@ -14,7 +14,7 @@ from ._column_types import sql_text
 from ._dataset import Dataset, positive
 from ._errors import JobError
 from ._graph import Source
-from ._habits import knows_csv_arguments_of_pandas
+from ._habits import CSV_ARGUMENTS, knows_arguments_of_pandas
 from ._paths import Path, Paths, absolute, goes_through_subdirectories, input_argument, listed_paths
 from ._pickling import pack_pieces
 from ._rows import is_of_pandas, listed_names, records_of_pandas, with_index_as_columns
@@ -150,7 +150,7 @@ def read_fasta(
     return _read_files(paths, reader, {INPUT_FORMAT: "fasta"}, recursive, split_size, params)
 
 
-@knows_csv_arguments_of_pandas
+@knows_arguments_of_pandas(CSV_ARGUMENTS)
 def read_csv(
     paths: Paths,
     *,

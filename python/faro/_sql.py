@@ -64,7 +64,9 @@ def _submit(session: Session, words: list[str], query: str) -> dict[str, Any]:
         raise JobStopped(f"the statement was {summary['error']}")
     if summary["status"] != "succeeded":
         is_missing = re.match(r"(line \d+: )?input .* (does not exist|matches no files)$", summary["error"])
-        raise job_error(summary["error"], FileNotFoundError() if is_missing else None)
+        unknown = re.search(r"there is no table, view or file named (\w+)$", summary["error"])
+        advice = f"; pass a dataset or a DataFrame by keyword, as in faro.sql(query, {unknown[1]}=...)" if unknown else ""
+        raise job_error(summary["error"] + advice, FileNotFoundError() if is_missing else None)
     outcome: dict[str, Any] = summary["sql"]
     return outcome
 

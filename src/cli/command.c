@@ -49,7 +49,10 @@ static void describe_program(const struct invocation *invocation, struct buffer 
     for (size_t i = 0; i < count_commands(invocation); i++)
         buffer_printf(to, "  %-14s%s\n", commands[i]->name, commands[i]->summary);
     buffer_printf(to, "\n");
-    help_on_any_job(to);
+    if (*invocation->words)
+        help_on_any_job(to);
+    else
+        buffer_printf(to, "To begin, try: faro run wordcount README.md counts\n");
 }
 
 static int read_placement(const struct arguments *arguments, struct placement *placement,

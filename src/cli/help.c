@@ -6,6 +6,8 @@
 #include "plan/job_library.h"
 #include "vfs/private_directory.h"
 
+#define LINE_WIDTH 80
+
 static const char usage[] =
     "Usage: faro [-np N] [--hosts LIST] run JOB [options] INPUT... OUTPUT\n"
     "       faro [-np N] [--hosts LIST] run [options] SCRIPT.py [ARGUMENT...]\n"
@@ -61,6 +63,23 @@ void list_job_names(struct buffer *to)
     const faro_job *first = job_after("");
     for (const faro_job *job = first; job; job = job_after(job->name))
         buffer_printf(to, "%s%s", job == first ? "" : ", ", job->name);
+}
+
+void help_on_first_job(struct buffer *to)
+{
+    buffer_printf(to, "%sJobs:", usage);
+    size_t column = LINE_WIDTH;
+    for (const faro_job *job = job_after(""); job; job = job_after(job->name)) {
+        if (column + strlen(job->name) >= LINE_WIDTH) {
+            buffer_printf(to, "\n ");
+            column = 1;
+        }
+        buffer_printf(to, " %s", job->name);
+        column += 1 + strlen(job->name);
+    }
+    buffer_printf(to, "\n\n"
+                      "Example: faro run wordcount README.md counts && head counts/part-*\n"
+                      "faro run --help has all options, and faro run JOB --help a job's own.\n");
 }
 
 void help_on_any_job(struct buffer *to)

@@ -29,8 +29,8 @@
 /* clang-format on */
 
 const struct option request_options[] = {
-    {"--reducers", "N", "0 is map-only; default: by the input's size", .type = OPTION_COUNT,
-     .most = MAX_REDUCERS, SETS(PARAM_REDUCERS)},
+    {"--reducers", "N", "0 is map-only; default: by the input's size, but 1 in Streaming",
+     .type = OPTION_COUNT, .most = MAX_REDUCERS, SETS(PARAM_REDUCERS)},
     {"--split-size", "SIZE", "input for each map, such as 64M; default: by the input's size",
      .type = OPTION_SIZE, .least = 1, SETS(PARAM_SPLIT_MAX)},
     {"--input-format",

@@ -46,6 +46,25 @@ class Usage(FaroTest):
             self.assertIn("Usage: faro", run.stderr)
             self.assertEqual(run.stdout, "")
 
+    def test_run_alone_fits_a_screen_and_names_every_job(self):
+        short = self.faro("run", status=2).stderr
+        self.assertLess(len(short.splitlines()), 20)
+        listing = self.faro("run", "--help").stdout.split("\nJobs")[1].split("\n\n")[0]
+        jobs = [line.split()[0] for line in listing.splitlines()[1:]]
+        self.assertEqual(short.split("Jobs:")[1].split("\n\n")[0].split(), jobs)
+        self.assertIn("faro run --help", short)
+
+    def test_faro_alone_lists_the_commands_and_no_more(self):
+        short = self.faro(status=2).stderr
+        self.assertIn("\n  sql ", short)
+        self.assertNotIn("--memory", short)
+
+    def test_a_directory_with_the_name_of_a_file_gets_a_note(self):
+        self.write("in", "a\n")
+        for words, is_told in (["a.csv"], True), (["b.csv/"], False), (["c"], False), (["--single-file", "d.csv"], False):
+            said = self.faro("run", "wordcount", "in", *words).stderr
+            self.assertEqual("will be a directory of parts; --single-file" in said, is_told, said)
+
     def test_usage_errors_name_the_mistake_and_start_nothing(self):
         self.write("in", "a\n")
         for line, words in (

@@ -78,7 +78,29 @@ class Habits(FaroTest):
 
     def test_a_name_that_says_compressed_is(self):
         faro.from_items(["a"]).write_text(self.dir / "out.txt.gz")
-        self.assertEqual([gzip.decompress(part) for part in parts(self.dir / "out.txt.gz").values()], [b"a\n"])
+        self.assertEqual(gzip.decompress((self.dir / "out.txt.gz").read_bytes()), b"a\n")
+
+    def test_a_name_with_an_ending_is_one_file(self):
+        rows = faro.from_items([{"a": 1, "b": 2}, {"a": 3, "b": 4}], partitions=2)
+        for write, name, text in [
+            (rows.write_csv, "t.csv", "a,b\n1,2\n3,4\n"),
+            (rows.write_csv, "t.TSV", "a\tb\n1\t2\n3\t4\n"),
+            (rows.map(lambda row: row["a"]).write_json, "t.jsonl", "1\n3\n"),
+            (rows.map(lambda row: row["b"]).write_text, "t.dat", "2\n4\n"),
+            (rows.filter(lambda row: False).write_csv, "none.csv", ""),
+        ]:
+            with self.subTest(name):
+                write(self.dir / name)
+                self.assertEqual((self.dir / name).read_text(), text)
+
+    def test_any_other_name_is_a_directory(self):
+        rows = faro.from_items([{"a": 1}])
+        for name, options in ("plain", {}), ("rate-0.5", {}), ("slash.csv/", {}), ("t.csv", {"single_file": False}):
+            rows.write_csv(f"{self.dir}/{name}", **options)
+            self.assertEqual(list(parts(self.dir / name).values()), [b"a\n1\n"], name)
+        self.assertRaisesRegex(FileExistsError, "overwrite=True", rows.write_csv, self.dir / "t.csv")
+        rows.write_csv(self.dir / "t.csv", overwrite=True)
+        self.assertEqual((self.dir / "t.csv").read_text(), "a\n1\n")
 
     def test_other_libraries_names_lead_to_ours(self):
         numbers = faro.from_items([])
@@ -87,12 +109,23 @@ class Habits(FaroTest):
         self.assertRaisesRegex(AttributeError, "'to_csv'; use write_csv", getattr, numbers, "to_csv")
         self.assertRaisesRegex(AttributeError, "'from_pandas'; use from_items", getattr, faro, "from_pandas")
         self.assertRaisesRegex(TypeError, "no 'sep'; use separator", faro.read_csv, "in.csv", sep=";")
+        self.assertRaisesRegex(TypeError, "no 'index'; use the same call", numbers.write_csv, "out.csv", index=False)
+        self.assertRaisesRegex(TypeError, "no 'on'; use map", numbers.join, numbers, on="id")
+        self.assertRaisesRegex(ValueError, "not write .zip files", numbers.write_csv, self.dir / "out.csv.zip")
         self.assertRaisesRegex(TypeError, r"use count\(\)", len, numbers)
         self.assertRaisesRegex(TypeError, r"use take\(n\)", lambda: numbers[0])
         self.assertTrue(numbers)
 
 
 class InScripts(ScriptTest):
+    def test_a_follower_makes_a_directory_whatever_its_name_and_says_so(self):
+        self.script('import faro; faro.read_text("in").write_text("out.txt")')
+        for name, is_told in ("a", True), ("b", False):
+            self.write(f"in/{name}", f"{name}\n")
+            said = self.faro("run", "--follow=once", "job.py").stderr
+            self.assertEqual("out.txt will be a directory" in said, is_told, said)
+        self.assertEqual(b"".join(parts(self.dir / "out.txt").values()), b"a\nb\n")
+
     def test_a_task_sees_the_scripts_arguments(self):
         self.script("""
             import faro, sys

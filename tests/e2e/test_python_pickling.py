@@ -16,6 +16,16 @@ SHAPES = """
         x: int
         tags: tuple = dataclasses.field(default_factory=tuple)
 
+    class Reading(typing.NamedTuple):
+        site: str
+        rain: float = 0.5
+
+        def doubled(self):
+            return self._replace(rain=2 * self.rain)
+
+    class Checked(Reading):
+        pass
+
     class Refused(Exception):
         pass
 
@@ -33,7 +43,7 @@ ROUND_TRIPS = """
         raise Refused("no")
 
     First, Second = make(), make()
-    for kinds in [Point(1), Row(1, 2), Color.RED, First(1)], [Second(1)]:
+    for kinds in [Point(1), Row(1, 2), Checked("a"), Color.RED, First(1)], [Second(1)]:
         items, shared = faro.from_items(kinds), faro.broadcast(kinds)
         made = faro.from_items(range(len(kinds))).map(lambda n: kinds[n])
         fetched = faro.from_items(range(len(kinds))).map(lambda n: shared.value[n])
@@ -45,6 +55,7 @@ ROUND_TRIPS = """
 
     assert faro.from_items([Point(1)]).map(dataclasses.asdict).collect() == [{"x": 1, "tags": ()}]
     assert faro.from_items([Point(1)]).map(lambda point: dataclasses.replace(point, x=2)).collect() == [Point(2)]
+    assert faro.from_items(["a"]).map(lambda site: Reading(site).doubled()._asdict()).collect() == [{"site": "a", "rain": 1}]
     assert faro.from_items([80]).map(fibonacci).collect() == [23416728348467685]
     try:
         items.map(refuse).count()

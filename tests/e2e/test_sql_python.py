@@ -28,6 +28,9 @@ class InSession(unittest.TestCase):
         self.addCleanup(os.chdir, os.getcwd())
         os.chdir(directory.name)
 
+    def test_a_variable_is_no_table_until_it_is_passed(self):
+        self.assertRaisesRegex(faro.JobError, r"named frame; pass .*faro.sql\(query, frame=", faro.sql, "FROM frame")
+
     def test_a_result_is_a_dataset_of_dicts_in_order_with_its_types(self):
         rows = faro.sql("""
             SELECT range % 3 AS k, sum(range) AS total, 1.5 AS d, TIMESTAMP '2024-01-01' - TIMESTAMP '2024-01-02' AS span

@@ -10,6 +10,7 @@
 #include "cli/replay_option.h"
 #include "cli/script.h"
 #include "cli/server_client.h"
+#include "format/output.h"
 #include "net/world.h"
 #include "plan/job_library.h"
 #include "streaming/files/command_names.h"
@@ -88,7 +89,9 @@ static int explain(const char *job, bool was_asked)
 {
     struct buffer help = {0};
     struct error error;
-    if (!job || is_python_script(job)) {
+    if (!was_asked) {
+        help_on_first_job(&help);
+    } else if (!job || is_python_script(job)) {
         help_on_any_job(&help);
     } else if (world_is_first_rank() && help_on_job(job, &help, &error)) {
         buffer_printf(&help, "faro: %s\n", error.message);
@@ -96,6 +99,19 @@ static int explain(const char *job, bool was_asked)
     }
     return was_asked ? say_once(stdout, &help, STATUS_SUCCEEDED)
                      : say_once(stderr, &help, STATUS_USAGE);
+}
+
+/* Someone who writes totals.csv expects a file. */
+static void note_directory_named_as_file(struct run_options *options)
+{
+    const struct settings *settings = &options->settings;
+    const struct params *params = &settings->request.params;
+    const char *name = basename(settings->output_as_typed);
+    if ((output_format_of_file(name) || ends_with(name, ".txt")) && !options->follows &&
+        !params_get(params, PARAM_SINGLE_FILE) && !params_get(params, PARAM_VERSIONED_OUTPUT))
+        buffer_printf(&options->warnings,
+                      "faro: %s will be a directory of parts; --single-file makes it one file\n",
+                      settings->output_as_typed);
 }
 
 static int run(const struct invocation *invocation, const struct arguments *arguments)
@@ -107,9 +123,10 @@ static int run(const struct invocation *invocation, const struct arguments *argu
         return refuse_usage_of(&run_command, &error);
     if (!job || argument_is_given(arguments, HELP))
         return explain(job, argument_is_given(arguments, HELP));
-    int status = run_options_read(&options, invocation->job, arguments, &error)
-                     ? refuse_usage_of(&run_command, &error)
-                     : run_job(invocation, &options);
+    bool is_refused = run_options_read(&options, invocation->job, arguments, &error);
+    if (!is_refused)
+        note_directory_named_as_file(&options);
+    int status = is_refused ? refuse_usage_of(&run_command, &error) : run_job(invocation, &options);
     run_options_free(&options);
     return status;
 }
