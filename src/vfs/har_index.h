@@ -1,4 +1,4 @@
-/* The two indexes of a Hadoop archive, as text. docs/store-formats.md has the format.
+/* The two indexes of a Hadoop archive, as text. docs/formats.md has the format.
  *
  * _index has a line for each member, in the order of their paths' hashes. _masterindex cuts it into
  * buckets, so that finding a member takes the reading of one bucket, however large the archive. */

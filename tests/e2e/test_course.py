@@ -85,9 +85,13 @@ class Reader(FaroTest):
             found = (pattern.fullmatch if number in shown_whole else pattern.search)(printed[number].strip())
             self.assertTrue(found, f"the page shows:\n{text}\nbut it printed:{printed[number]}")
 
+    def test_the_stores_formats(self):
+        section = (ROOT / "docs/formats.md").read_text().partition("\n## The store\n")[2]
+        self.follow(self.write("section.md", section), "### ")
+
     def test_only_the_pages_for_contributors_open_without_an_example(self):
         bare = {page.stem for page in ROOT.glob("docs/*.md") if "```text" not in up_to("## ", page)}
-        self.assertLessEqual(bare, {"contributing", "formats", "internals", "performance"})
+        self.assertLessEqual(bare, {"contributing", "internals", "performance"})
 
     def test_the_page_on_python_lists_every_public_name(self):
         faro = needs("faro")
@@ -106,16 +110,15 @@ FURTHER = {
     "faults": "## Failing tasks",
     "files": None,
     "follow": None,
+    "hadoop": "## Coming from madoop",
     "hdf5": "## Recipes",
     "kv": None,
     "library": None,
     "parquet": "## In SQL",
     "python": None,
-    "python-running": None,
     "running": "## Splits",
     "sequences": None,
-    "sql": None,
-    "sql-catalogue": "## The prompt",
+    "sql": "## The prompt",
     "sql-tables": "## Paths",
     "streaming": None,
     "sweeps": None,

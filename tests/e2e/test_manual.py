@@ -1,4 +1,4 @@
-"""The man pages, the completion and docs/commands.md, held against the program and faro.h."""
+"""The man pages, the completion and docs/running.md, held against the program and faro.h."""
 
 import re
 import shutil
@@ -140,5 +140,5 @@ class Completion(FaroTest):
 
 class Docs(unittest.TestCase):
     def test_the_page_of_commands_has_each_in_order(self):
-        page = (ROOT / "docs/commands.md").read_text()
+        page = (ROOT / "docs/running.md").read_text().split("## All commands")[1]
         self.assertEqual(re.findall(r"^\| `(\w+)` \|", page, re.MULTILINE), listed("Commands"))

@@ -1,4 +1,4 @@
-/* Hadoop's SequenceFile, version 6. docs/hadoop-files.md says what Faro makes of it. */
+/* Hadoop's SequenceFile, version 6. docs/hadoop.md says what Faro makes of it. */
 #ifndef FARO_FORMAT_HADOOP_SEQUENCE_H
 #define FARO_FORMAT_HADOOP_SEQUENCE_H
 

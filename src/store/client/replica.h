@@ -1,5 +1,5 @@
 /* A replica's file: the block's bytes, a CRC32C for each page of them, and a footer. It never
- * changes once it is in place. docs/store-formats.md has the layout. */
+ * changes once it is in place. docs/formats.md has the layout. */
 #ifndef FARO_STORE_CLIENT_REPLICA_H
 #define FARO_STORE_CLIENT_REPLICA_H
 

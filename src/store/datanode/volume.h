@@ -1,5 +1,5 @@
 /* A volume's directory, and the requests that a rank serves on it. All of it blocks, so it runs in
- * a helper thread, always the same for one volume. docs/store-formats.md has the layout. */
+ * a helper thread, always the same for one volume. docs/formats.md has the layout. */
 #ifndef FARO_STORE_DATANODE_VOLUME_H
 #define FARO_STORE_DATANODE_VOLUME_H
 
