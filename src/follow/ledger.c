@@ -122,7 +122,9 @@ static int take_row(void *ledger, uint64_t number, faro_bytes row, struct error 
     print->opening_hash = (uint32_t)wire_get(&from);
     for (size_t i = 0; i < count_stretches(print->size); i++)
         print->hashes[i] = (uint32_t)wire_get(&from);
-    return from.failed || !strchr(path, '/') ? error_permanent(error, "a row is malformed") : 0;
+    return from.failed || !strchr(path, '/') || !strchr(entry->first_path, '/')
+               ? error_permanent(error, "a row is malformed")
+               : 0;
 }
 
 int file_ledger_load(struct file_ledger *ledger, const struct kv_table *table, struct error *error)

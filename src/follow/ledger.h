@@ -36,10 +36,11 @@ struct consumption {
 
 /* What a follower keeps in mind of a file, and does not store. Times are since 1970. */
 struct file_watch {
-    enum { WATCH_GONE, WATCH_READY, WATCH_AS_COPY, WATCH_IN_DOUBT } state;
+    enum { WATCH_GONE, WATCH_READY, WATCH_AS_COPY, WATCH_AS_DRAFT, WATCH_IN_DOUBT } state;
     bool is_outside;    /* of the input, since it was rotated */
     bool is_doubted;    /* it has been seen incomplete */
     bool has_no_record; /* in what is not consumed, as with a header alone */
+    bool may_be_emptied;
     bool was_touched, has_told_of_replacement, has_told_of_waiting;
     int64_t changed_at, waiting_since, zeros_since;
     uint64_t judged_as; /* a hash of all that made it wait, or 0 */

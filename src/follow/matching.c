@@ -66,7 +66,7 @@ static struct found index_find(const struct index *index, faro_bytes name, uint6
 }
 
 /* An entry goes by several names, none with a codec's extension. */
-enum { BY_PATH, BY_FIRST_PATH, BY_UNNUMBERED_PATH };
+enum { BY_PATH, BY_FIRST_PATH, BY_UNNUMBERED_PATH, BY_BASE_NAME };
 
 struct matcher {
     const struct listing_to_match *listing;
@@ -275,6 +275,44 @@ static int match_by_path(const struct matcher *matcher, const struct sighting *f
     return 0;
 }
 
+/* The earliest entry comes first, since files that were moved together keep their order. */
+static int match_by_base_name(const struct matcher *matcher, const struct sighting *file)
+{
+    struct found found =
+        index_find(&matcher->entry_names, faro_text(strrchr(file->path, '/')), BY_BASE_NAME);
+    for (size_t i = 0; file->is_input && i < found.count; i++) {
+        struct ledger_entry *entry = &matcher->listing->entries[found.keys[i].item];
+        struct likeness likeness = {0};
+        if (is_orphan(matcher, entry) && compare(matcher, file, entry, &likeness))
+            return -1;
+        if (likeness.has_all) {
+            join(matcher, file, entry, SEEMS_MOVED);
+            break;
+        }
+    }
+    return 0;
+}
+
+/* A file's next version may have been consumed while it had a name of its own. */
+static int check_renamed(const struct matcher *matcher, const struct ledger_entry *entry)
+{
+    const struct sighting *file = fate_of(matcher, entry)->file;
+    bool ignored;
+    if (!file || !strcmp(file->path, entry->path) ||
+        is_rotated_name(file->path, entry->first_path, &ignored))
+        return 0;
+    struct found found = index_find(&matcher->entry_names, plain_name(file->path), BY_PATH);
+    for (struct ledger_entry *earlier; (earlier = next_entry(matcher, &found));) {
+        struct likeness likeness = {0};
+        if (is_orphan(matcher, earlier) && !earlier->is_superseded && !earlier->was_absent &&
+            compare(matcher, file, earlier, &likeness))
+            return -1;
+        if (likeness.has_all || likeness.shares_some)
+            match_of(matcher, file)->remark = REPEATS_REPLACED;
+    }
+    return 0;
+}
+
 /* ---- Files of which nothing is consumed ---- */
 
 /* The original may have been truncated since it was matched, and then the copy is all that is left
@@ -285,7 +323,7 @@ static int try_original(const struct matcher *matcher, const struct sighting *fi
     const struct listing_to_match *listing = matcher->listing;
     const struct match *of_original = match_of(matcher, original);
     struct likeness likeness = {.has_all = true};
-    if (!original->is_input && of_original->role != ROLE_CONTINUES)
+    if (!original->is_input && !of_original->role)
         return 0;
     int is_copy = listing->is_copy(listing->context, file, original, matcher->error);
     if (is_copy > 0) {
@@ -346,7 +384,9 @@ static int judge_replacement(const struct matcher *matcher, const struct sightin
         return -1;
     bool conflicts =
         earlier->consumed.is_whole && has_its_path ? !earlier->was_absent : likeness.shares_some;
-    if (!has_its_path && !conflicts)
+    /* A missed generation is not the earlier file written again, and is not judged twice. */
+    bool is_unlike = !likeness.has_all && !likeness.is_part;
+    if (!conflicts && (!has_its_path || (!file->is_input && !match->entry && is_unlike)))
         return 0;
     match->other = earlier;
     match->remark = REPLACES;
@@ -375,58 +415,191 @@ static int judge_by_predecessors(const struct matcher *matcher, const struct sig
     return 0;
 }
 
-/* The earliest entry of an input that is known to be rotated to names like the file's, and that was
- * there before the file was last written; or NULL. */
-static struct ledger_entry *find_earlier_generation(const struct matcher *matcher,
-                                                    const struct sighting *file)
+static int judge_as_input(const struct matcher *matcher, const struct sighting *file)
+{
+    match_of(matcher, file)->role = file->is_draft ? ROLE_WAITS_AS_DRAFT : ROLE_IS_NEW;
+    if (file->is_draft || !file->facts.size)
+        return 0;
+    int is_copy = find_original(matcher, file);
+    return is_copy ? MIN(is_copy, 0) : judge_by_predecessors(matcher, file);
+}
+
+/* ---- Files that had an input's name only between two listings ---- */
+
+bool is_fresh(const struct sighting *file, const struct match *match)
+{
+    return file->is_input && !file->is_compressed && !file->is_draft &&
+           match->role != ROLE_CONTINUES &&
+           (!match->entry || !have_same_content(&match->entry->facts, &file->facts));
+}
+
+/* What speaks for a file outside the input having been rotated from a certain name. */
+struct descent {
+    const char *path; /* that name, if it is an input's */
+    uint32_t argument;
+    struct found generations;     /* the entries that have begun with it */
+    const struct sighting *fresh; /* that has it now */
+    bool is_stirred;              /* something has just happened there that left no fingerprint */
+    bool rotates;                 /* to names like the file's */
+    bool has_older, has_newer;    /* generations than the file, as they were last seen */
+};
+
+static struct descent trace_descent(const struct matcher *matcher, const struct sighting *file,
+                                    const struct earlier_names *names)
+{
+    struct descent descent = {.generations =
+                                  index_find(&matcher->entry_names, names->name, BY_FIRST_PATH)};
+    struct found found = descent.generations;
+    for (const struct ledger_entry *entry; (entry = next_entry(matcher, &found));) {
+        const struct sighting *now = fate_of(matcher, entry)->file;
+        bool is_older = entry->facts.modified_ns < file->facts.modified_ns, has_insertion;
+        descent.path = entry->first_path;
+        descent.argument = entry->argument;
+        descent.is_stirred |= !now && !entry->gone_at && !consumed_of(entry);
+        descent.rotates |= now && is_rotated_name(now->path, entry->first_path, &has_insertion) &&
+                           has_insertion == names->had_insertion;
+        descent.has_older |= is_older;
+        descent.has_newer |= !is_older;
+    }
+    found = index_find(&matcher->file_names, names->name, 0);
+    for (const struct sighting *now; (now = next_file(matcher, &found));) {
+        if (!is_fresh(now, match_of(matcher, now)))
+            continue;
+        descent.path = now->path;
+        descent.argument = now->argument;
+        descent.fresh = now;
+        descent.is_stirred = true;
+    }
+    return descent;
+}
+
+/* Before a first rotation has been seen, run-2.csv may well be nothing to run.csv. */
+static enum remark weigh_descent(const struct descent *descent, const struct sighting *file,
+                                 bool has_insertion)
+{
+    const struct sighting *fresh = descent->fresh;
+    bool has_refilled = fresh && fresh->facts.size;
+    if (descent->rotates && descent->has_older)
+        return WAS_MISSED;
+    if (!descent->is_stirred || descent->has_newer)
+        return NO_REMARK;
+    if (!descent->has_older)
+        return has_insertion && has_refilled ? NO_REMARK : MAY_BE_MISSED;
+    return has_insertion || (has_refilled && fresh->facts.modified_ns < file->facts.modified_ns)
+               ? MAY_BE_MISSED
+               : WAS_MISSED;
+}
+
+/* 1 if the file is a backup of that generation, 0 if not, or -1. */
+static int is_backup(const struct matcher *matcher, const struct sighting *file,
+                     const struct ledger_entry *generation)
+{
+    const struct listing_to_match *listing = matcher->listing;
+    const struct sighting *now = fate_of(matcher, generation)->file;
+    struct likeness likeness = {0};
+    if (now)
+        return listing->is_copy(listing->context, file, now, matcher->error);
+    if (consumed_of(generation) && compare(matcher, file, generation, &likeness))
+        return -1;
+    return likeness.has_all || likeness.is_part;
+}
+
+static int confirm_missed(const struct matcher *matcher, const struct sighting *file,
+                          struct descent *descent, enum remark *remark)
+{
+    int status = judge_as_input(matcher, file);
+    if (status || match_of(matcher, file)->role != ROLE_IS_NEW) {
+        *remark = NO_REMARK;
+        return status;
+    }
+    for (const struct ledger_entry *entry;
+         !status && (entry = next_entry(matcher, &descent->generations));)
+        status = is_backup(matcher, file, entry);
+    if (status)
+        *remark = descent->is_stirred ? MAY_BE_MISSED : NO_REMARK;
+    return MIN(status, 0);
+}
+
+static int judge_outsider(const struct matcher *matcher, const struct sighting *file)
 {
     struct earlier_names names;
     for (earlier_names_begin(&names, file->path); earlier_names_next(&names);) {
-        struct found found = index_find(&matcher->entry_names, names.name, BY_FIRST_PATH);
-        struct ledger_entry *earlier = NULL;
-        bool rotates = false, has_insertion;
-        for (struct ledger_entry *entry; (entry = next_entry(matcher, &found));) {
-            const struct sighting *now = fate_of(matcher, entry)->file;
-            rotates |= now && is_rotated_name(now->path, entry->first_path, &has_insertion) &&
-                       has_insertion == names.had_insertion;
-            if (entry->facts.modified_ns < file->facts.modified_ns)
-                earlier = entry;
-        }
-        if (rotates && earlier)
-            return earlier;
+        struct descent descent = trace_descent(matcher, file, &names);
+        enum remark remark = weigh_descent(&descent, file, names.had_insertion);
+        if (!remark)
+            continue;
+        if (remark == WAS_MISSED && confirm_missed(matcher, file, &descent, &remark))
+            return -1;
+        *match_of(matcher, file) =
+            (struct match){.role = remark == WAS_MISSED ? ROLE_IS_NEW : ROLE_NONE,
+                           .remark = remark,
+                           .original = descent.path,
+                           .argument = descent.argument};
+        break;
     }
-    return NULL;
+    return 0;
 }
+
+static void suspect_emptying(const struct matcher *matcher, const struct sighting *file)
+{
+    struct match *match = match_of(matcher, file);
+    struct found found = index_find(&matcher->entry_names, faro_text(file->path), BY_PATH);
+    for (struct ledger_entry *entry; (entry = next_entry(matcher, &found));) {
+        const struct sighting *now = fate_of(matcher, entry)->file;
+        if (!consumed_of(entry) && !entry->gone_at && (!now || now == file)) {
+            match->remark = MAY_BE_EMPTIED;
+            match->other = entry;
+        }
+    }
+}
+
+static void explain_emptying(const struct matcher *matcher, const struct sighting *copy)
+{
+    struct earlier_names names;
+    for (earlier_names_begin(&names, copy->path); earlier_names_next(&names);) {
+        struct found found = index_find(&matcher->file_names, names.name, 0);
+        for (const struct sighting *file; (file = next_file(matcher, &found));) {
+            struct match *match = match_of(matcher, file);
+            if (match->remark == MAY_BE_EMPTIED &&
+                copy->facts.modified_ns >= match->other->facts.modified_ns)
+                match->remark = NO_REMARK;
+        }
+    }
+}
+
+/* Rotation into another directory leaves nothing but a later time. */
+static void find_emptied_files(const struct matcher *matcher)
+{
+    const struct listing_to_match *listing = matcher->listing;
+    bool has_suspects = false;
+    for (size_t i = 0; i < listing->file_count; i++) {
+        const struct sighting *file = &listing->files[i];
+        if (!file->facts.size && matcher->matches[i].role && is_fresh(file, &matcher->matches[i]))
+            suspect_emptying(matcher, file);
+        has_suspects |= matcher->matches[i].remark == MAY_BE_EMPTIED;
+    }
+    for (size_t i = 0; has_suspects && i < listing->file_count; i++)
+        explain_emptying(matcher, &listing->files[i]);
+}
+
+/* ---- All ---- */
 
 static int judge_unconsumed(const struct matcher *matcher, const struct sighting *file)
 {
-    struct match *match = match_of(matcher, file);
-    struct ledger_entry *generation = file->is_input || match->entry || !file->facts.size
-                                          ? NULL
-                                          : find_earlier_generation(matcher, file);
-    if (!file->is_input && !match->entry && !generation)
-        return 0;
-    match->role = ROLE_IS_NEW;
-    int is_copy = file->facts.size ? find_original(matcher, file) : 0;
-    if (is_copy < 0 || (!is_copy && file->facts.size && judge_by_predecessors(matcher, file)))
-        return -1;
-    if (generation && match->role == ROLE_IS_NEW)
-        *match = (struct match){ROLE_IS_NEW, WAS_MISSED, .other = generation};
-    else if (generation)
-        *match = (struct match){0};
-    return 0;
+    if (file->is_input || match_of(matcher, file)->entry)
+        return judge_as_input(matcher, file);
+    return file->facts.size ? judge_outsider(matcher, file) : 0;
 }
 
 static void rejoin_unconsumed(const struct matcher *matcher, struct ledger_entry *entry)
 {
     const struct sighting *file = find_by_inode(matcher, entry);
-    if (!file || match_of(matcher, file)->entry || !is_surely_same(file, entry))
+    if (!file || match_of(matcher, file)->entry || !is_surely_same(file, entry) ||
+        (has_draft_name(entry->path) && strcmp(file->path, entry->path) != 0))
         return;
     match_of(matcher, file)->entry = entry;
     fate_of(matcher, entry)->file = file;
 }
-
-/* ---- All ---- */
 
 /* Most listings have no use for these. */
 static int index_names(struct matcher *matcher)
@@ -442,6 +615,8 @@ static int index_names(struct matcher *matcher)
         if (is_orphan(matcher, entry))
             index_add(&matcher->entry_names, unnumbered_name(entry->first_path), BY_UNNUMBERED_PATH,
                       i);
+        if (listing->may_have_moved && is_orphan(matcher, entry) && !entry->gone_at)
+            index_add(&matcher->entry_names, faro_text(strrchr(entry->path, '/')), BY_BASE_NAME, i);
     }
     index_sort(&matcher->file_names);
     index_sort(&matcher->entry_names);
@@ -489,15 +664,21 @@ static int match_all(struct matcher *matcher)
     if (!has_news)
         return 0;
     if (index_names(matcher) || for_free_files(matcher, match_by_rotated_name) ||
-        for_free_files(matcher, match_by_path))
+        for_free_files(matcher, match_by_path) ||
+        (listing->may_have_moved && for_free_files(matcher, match_by_base_name)))
         return -1;
     for (size_t i = 0; i < listing->entry_count; i++) {
         if (!consumed_of(&entries[i]))
             rejoin_unconsumed(matcher, &entries[i]);
+        else if (check_renamed(matcher, &entries[i]))
+            return -1;
         if (!matcher->fates[i].file)
             note_taken_path(matcher, &entries[i]);
     }
-    return for_free_files(matcher, judge_unconsumed);
+    if (for_free_files(matcher, judge_unconsumed))
+        return -1;
+    find_emptied_files(matcher);
+    return 0;
 }
 
 int match_files(const struct listing_to_match *listing, struct match *matches, struct fate *fates,

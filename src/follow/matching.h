@@ -20,6 +20,7 @@ struct sighting {
     uint32_t argument;
     uint64_t device;
     struct file_facts facts;
+    bool is_draft; /* by its name, which is not one that the user has asked for */
 };
 
 enum role {
@@ -28,6 +29,7 @@ enum role {
     ROLE_IS_NEW,
     ROLE_IS_COUNTED, /* a copy, made before the last lines were consumed from its original */
     ROLE_WAITS_AS_COPY,
+    ROLE_WAITS_AS_DRAFT,
     ROLE_WAITS_IN_DOUBT,
     ROLE_CONFLICTS, /* it is an entry's file with a change in the consumed bytes */
 };
@@ -41,7 +43,11 @@ enum remark {
     EXTENDS_REPLACED,
     REPLACES,
     REPEATS_START,
-    WAS_MISSED, /* it had an input's name between two listings */
+    REPEATS_REPLACED, /* it was consumed under one name, and then replaced an earlier version */
+    SEEMS_MOVED,
+    WAS_MISSED,     /* it had an input's name between two listings */
+    MAY_BE_MISSED,  /* the same, but it is too uncertain to be read */
+    MAY_BE_EMPTIED, /* it was and is empty, but has changed, and no copy is to be seen */
 };
 
 struct match {
@@ -50,7 +56,8 @@ struct match {
     /* Either may be NULL. Unless the file continues it, the first has nothing consumed. */
     struct ledger_entry *entry;
     struct ledger_entry *other; /* that the role or the remark is about */
-    const char *original;       /* of a copy that waits */
+    const char *original;       /* of a copy that waits, or the name that a missed file had */
+    uint32_t argument;          /* of that name */
 };
 
 struct listing_to_match {
@@ -66,6 +73,7 @@ struct listing_to_match {
     int (*is_copy)(void *context, const struct sighting *copy, const struct sighting *original,
                    struct error *error);
     void *context;
+    bool may_have_moved; /* the input as a whole, to other directories and inodes */
 };
 
 /* What has become of an entry. */
@@ -79,6 +87,10 @@ struct fate {
  * the listing so that this cannot be told, that is an error which is not permanent. */
 int match_files(const struct listing_to_match *listing, struct match *matches, struct fate *fates,
                 struct error *error);
+
+/* Whether it is an input of which nothing is consumed, and that is new or has changed. No
+ * fingerprint can tell if that was rotated, so the files beside it should be listed too. */
+bool is_fresh(const struct sighting *file, const struct match *match);
 
 /* When it last changed, by its own times. */
 int64_t time_of_last_change(const struct file_facts *facts, int64_t now);

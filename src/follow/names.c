@@ -3,6 +3,7 @@
 #include "codec/codec.h"
 
 #include <ctype.h>
+#include <strings.h>
 
 faro_bytes plain_name(const char *path)
 {
@@ -18,6 +19,17 @@ faro_bytes unnumbered_name(const char *path)
         size--;
     return size && size < name.size && path[size - 1] == '.' ? bytes_of(path, size - 1)
                                                              : FARO_EMPTY;
+}
+
+bool has_draft_name(const char *path)
+{
+    static const char *const extensions[] = {".tmp",      ".temp",     ".part",      ".partial",
+                                             ".filepart", ".download", ".crdownload"};
+    const char *extension = strrchr(path, '.');
+    for (size_t i = 0; extension && i < COUNT_OF(extensions); i++)
+        if (!strcasecmp(extension, extensions[i]))
+            return true;
+    return false;
 }
 
 void earlier_names_begin(struct earlier_names *names, const char *path)

@@ -11,6 +11,9 @@ faro_bytes plain_name(const char *path);
 /* Without a last number as in app.log.1; or empty if it has none. */
 faro_bytes unnumbered_name(const char *path);
 
+/* Whether it ends as programs name a file until it is written, such as in .tmp or .part. */
+bool has_draft_name(const char *path);
+
 /* Goes through the paths that a file may have had before it was rotated. It borrows the path. */
 struct earlier_names {
     faro_bytes plain;

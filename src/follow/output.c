@@ -86,7 +86,7 @@ void followed_output_tidy(const struct followed_output *output)
     size_t ended = 0;
     for (size_t i = 0; i < names.list.count; i++) {
         char *name = names.list.items[i], *path = vfs_join(buffer_text(&jobs), name, &ignored);
-        if (path && is_of_other_follower(output, name) &&
+        if (path && is_of_other_follower(output, name) && !owner_is_alive(name) &&
             (owner_has_ended(name) ||
              !has_changed_since(path, clock_read(CLOCK_REALTIME) / SECOND - IDLE_SECONDS))) {
             names.list.items[i] = names.list.items[ended];

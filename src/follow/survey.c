@@ -1,6 +1,7 @@
 /* Listing the input, and entering what matching makes of it into the ledger. */
 #include "base/clock.h"
 #include "follow/matching.h"
+#include "follow/names.h"
 #include "follow/watcher.h"
 #include "format/hidden.h"
 #include "format/listing.h"
@@ -12,6 +13,8 @@
 #define LONG_MEMORY (MINUTE * 60 * 24)
 #define SHORT_MEMORY MINUTE
 #define MOST_LONG_REMEMBERED 1000
+/* Of one kind in one survey, where they can be about all files at once. */
+#define MOST_REMARKS 3
 
 struct survey {
     struct watcher *watcher;
@@ -73,8 +76,11 @@ static int see_input(void *context, const char *path, uint32_t argument,
     (void)error;
     struct survey *survey = context;
     survey->has_files[argument] = true;
-    return add_sighting(survey, (struct sighting){.is_input = true, .argument = argument}, path,
-                        status, born_ns);
+    const char *asked = survey->watcher->request->settings->request.inputs.items[argument];
+    struct sighting file = {.is_input = true,
+                            .argument = argument,
+                            .is_draft = has_draft_name(path) && !has_draft_name(asked)};
+    return add_sighting(survey, file, path, status, born_ns);
 }
 
 static int compare_names(const void *a, const void *b)
@@ -121,19 +127,47 @@ static bool may_lie_outside(const struct survey *survey, size_t index)
                : entry->watch.is_outside;
 }
 
+static faro_bytes directory_in(const char *path)
+{
+    return bytes_of(path, (size_t)(strrchr(path, '/') + 1 - path));
+}
+
+static bool want_directory(const struct survey *survey, struct vfs_names *wanted, const char *path)
+{
+    char *directory = strndup(path, directory_in(path).size);
+    bool fits =
+        directory && (is_among(&survey->searched, directory) || vfs_names_add(wanted, directory));
+    free(directory);
+    return fits;
+}
+
+/* Nothing lies beside the files of an argument that is a directory. */
+static bool want_directories_of_fresh_files(const struct survey *survey, struct vfs_names *wanted)
+{
+    const struct job_request *job = &survey->watcher->request->settings->request;
+    faro_bytes latest = FARO_EMPTY;
+    for (size_t i = 0; survey->matches && i < survey->input_count; i++) {
+        const struct sighting *file = &survey->files.items[i];
+        struct vfs_status status;
+        if (!survey->matches[i].role || !is_fresh(file, &survey->matches[i]) ||
+            bytes_equal(latest, directory_in(file->path)))
+            continue;
+        latest = directory_in(file->path);
+        if ((vfs_stat(job->inputs.items[file->argument], &status, &(struct error){0}) ||
+             status.kind == VFS_FILE) &&
+            !want_directory(survey, wanted, file->path))
+            return false;
+    }
+    return true;
+}
+
 static bool list_directories_to_search(const struct survey *survey, struct vfs_names *wanted)
 {
     const struct file_ledger *ledger = &survey->watcher->ledger;
-    bool fits = true;
-    for (size_t i = 0; fits && i < ledger->entries.count; i++) {
-        const char *path = ledger->entries.items[i].path;
-        if (!may_lie_outside(survey, i))
-            continue;
-        char *directory = strndup(path, (size_t)(strrchr(path, '/') + 1 - path));
-        fits = directory &&
-               (is_among(&survey->searched, directory) || vfs_names_add(wanted, directory));
-        free(directory);
-    }
+    bool fits = want_directories_of_fresh_files(survey, wanted);
+    for (size_t i = 0; fits && i < ledger->entries.count; i++)
+        if (may_lie_outside(survey, i))
+            fits = want_directory(survey, wanted, ledger->entries.items[i].path);
     vfs_names_sort(wanted);
     return fits;
 }
@@ -199,7 +233,8 @@ static int match(struct survey *survey)
                                        watcher->now,
                                        compare,
                                        is_copy,
-                                       watcher};
+                                       watcher,
+                                       watcher->request->forces && !watcher->has_surveyed};
     free(survey->matches);
     free(survey->fates);
     survey->matches = calloc(listing.file_count + 1, sizeof *survey->matches);
@@ -265,11 +300,40 @@ static void tell_remark(const struct watcher *watcher, const char *path, const s
             "%s starts with all that was consumed under that name, but the earlier file is "
             "still there under another, so both count",
             path);
-    else if (match->remark == WAS_MISSED)
-        watcher_note(watcher, "%s was rotated from %s before it was seen, and is read too", path,
-                     other->first_path);
+    else if (match->remark == REPEATS_REPLACED)
+        watcher_warn(watcher,
+                     "%s was consumed, and has now replaced %s, which started alike; what the two "
+                     "share has counted twice\nwrite each version under a name that starts with _ "
+                     "or ends in .tmp, and start anew with --overwrite",
+                     other->path, path);
     if (match->remark == EXTENDS_REPLACED)
         other->watch.has_told_of_replacement = true;
+}
+
+static void tell_of_strays(const struct survey *survey)
+{
+    const struct watcher *watcher = survey->watcher;
+    size_t moved = 0, unread = 0;
+    for (size_t i = 0; i < survey->files.count; i++) {
+        const struct match *match = &survey->matches[i];
+        const char *path = survey->files.items[i].path;
+        if (match->remark == WAS_MISSED)
+            watcher_note(watcher, "%s was rotated from %s before it was seen, and is read too",
+                         path, match->original);
+        if (match->remark == SEEMS_MOVED && moved++ < MOST_REMARKS)
+            watcher_warn(watcher,
+                         "%s starts with all that was consumed of %s, so it is read on from there",
+                         path, match->other->path);
+        if (match->remark == MAY_BE_MISSED && unread++ < MOST_REMARKS)
+            watcher_warn(
+                watcher,
+                "%s may have been rotated from %s, but is not read, since INPUT does not match it",
+                path, match->original);
+    }
+    if (moved > MOST_REMARKS)
+        watcher_warn(watcher, "%zu more files are taken to have moved", moved - MOST_REMARKS);
+    if (unread > MOST_REMARKS)
+        watcher_warn(watcher, "nor are %zu more such files", unread - MOST_REMARKS);
 }
 
 /* ---- Entering ---- */
@@ -289,6 +353,24 @@ static void enter_facts(const struct watcher *watcher, struct ledger_entry *entr
                              facts->size == entry->facts.size && facts->size > FULLY_FINGERPRINTED;
     entry->has_changed |= memcmp(&entry->facts, facts, sizeof *facts) != 0;
     entry->facts = *facts;
+}
+
+/* A write changes a file's time before its size, so the warning waits a moment. */
+static void enter_emptying(const struct watcher *watcher, struct ledger_entry *entry,
+                           const struct match *match)
+{
+    struct file_watch *watch = &entry->watch;
+    watch->may_be_emptied =
+        !entry->facts.size && (watch->may_be_emptied || match->remark == MAY_BE_EMPTIED);
+    if (watch->may_be_emptied && watcher->now - watch->changed_at < TIME_OF_DOUBT) {
+        watch->state = WATCH_IN_DOUBT;
+    } else if (watch->may_be_emptied) {
+        watch->may_be_emptied = false;
+        watcher_warn(watcher,
+                     "%s is empty, but has changed since it was last seen, and has no rotated copy "
+                     "beside it; any lines that it had meanwhile are lost",
+                     entry->path);
+    }
 }
 
 static int enter_file(struct survey *survey, const struct sighting *file, const struct match *match,
@@ -317,9 +399,13 @@ static int enter_file(struct survey *survey, const struct sighting *file, const 
                      match->original) < 0)
             watch->waits_since = NULL;
     }
+    if (match->role == ROLE_WAITS_AS_DRAFT && !watch->waits_since)
+        watch->waits_since = strdup("its name is that of a file which is still being written");
     watch->state = match->role == ROLE_WAITS_AS_COPY    ? WATCH_AS_COPY
+                   : match->role == ROLE_WAITS_AS_DRAFT ? WATCH_AS_DRAFT
                    : match->role == ROLE_WAITS_IN_DOUBT ? WATCH_IN_DOUBT
                                                         : WATCH_READY;
+    enter_emptying(survey->watcher, entry, match);
     return 0;
 }
 
@@ -329,7 +415,8 @@ static void enter_loss(const struct watcher *watcher, struct ledger_entry *entry
     bool is_absent =
         entry->gone_at && watcher->now - entry->gone_at >= TIME_OF_DOUBT && !fate->has_path_taken;
     bool had_unread = entry->facts.size > consumed_of(entry) && !entry->consumed.is_whole;
-    if (!consumed_of(entry) && (fate->has_path_taken || entry->watch.state == WATCH_AS_COPY))
+    if (!consumed_of(entry) && (fate->has_path_taken || entry->watch.state == WATCH_AS_COPY ||
+                                has_draft_name(entry->path)))
         entry->is_superseded = true;
     entry->has_changed |= !entry->gone_at || (is_absent && !entry->was_absent);
     if (is_absent && !entry->was_absent && !entry->is_superseded && had_unread)
@@ -377,15 +464,18 @@ static int enter_known_files(struct survey *survey, struct heritage *heritages)
     for (size_t i = 0; i < watcher->ledger.entries.count; i++)
         if (!survey->fates[i].file)
             enter_loss(watcher, &watcher->ledger.entries.items[i], &survey->fates[i]);
+    tell_of_strays(survey);
     for (size_t i = 0; i < survey->files.count; i++) {
         const struct match *match = &survey->matches[i];
+        if (match->remark == WAS_MISSED)
+            heritages[i] = (struct heritage){match->original, match->argument};
         if (!match->other)
             continue;
         tell_remark(watcher, survey->files.items[i].path, match);
         if (match->role == ROLE_IS_COUNTED ||
             (match->remark == REPLACES && match->role != ROLE_WAITS_IN_DOUBT))
             supersede(match->other, match->role == ROLE_IS_COUNTED);
-        if (match->role == ROLE_IS_COUNTED || match->remark == WAS_MISSED)
+        if (match->role == ROLE_IS_COUNTED)
             heritages[i] = (struct heritage){match->other->first_path, match->other->argument};
     }
     for (size_t i = 0; i < survey->files.count; i++)
@@ -417,6 +507,24 @@ static int enter_new_files(struct survey *survey, const struct heritage *heritag
     return 0;
 }
 
+/* Rotation goes on from the new place. This comes last, since heritages borrow first paths. */
+static int move_first_paths(struct survey *survey, size_t known_count)
+{
+    for (size_t i = 0; i < known_count; i++) {
+        struct ledger_entry *entry = &survey->watcher->ledger.entries.items[i];
+        const struct sighting *file = survey->fates[i].file;
+        char *moved;
+        if (!file || survey->matches[file - survey->files.items].remark != SEEMS_MOVED)
+            continue;
+        if (asprintf(&moved, "%.*s%s", (int)(strrchr(file->path, '/') - file->path), file->path,
+                     strrchr(entry->first_path, '/')) < 0)
+            return error_no_memory(survey->error);
+        free(entry->first_path);
+        entry->first_path = moved;
+    }
+    return 0;
+}
+
 /* An argument without files may be a file system that is not mounted. */
 static void forget_old_entries(struct survey *survey)
 {
@@ -441,11 +549,13 @@ static void forget_old_entries(struct survey *survey)
 static int enter_all(struct survey *survey)
 {
     struct file_ledger counted = {0};
+    size_t known_count = survey->watcher->ledger.entries.count;
     struct heritage *heritages = calloc(survey->files.count + 1, sizeof *heritages);
     bool failed = (!heritages && error_no_memory(survey->error)) || refuse_conflicts(survey) ||
                   take_prints_of_counted(survey, &counted) ||
                   enter_known_files(survey, heritages) ||
-                  enter_new_files(survey, heritages, counted.entries.items);
+                  enter_new_files(survey, heritages, counted.entries.items) ||
+                  move_first_paths(survey, known_count);
     if (!failed)
         forget_old_entries(survey);
     file_ledger_free(&counted);

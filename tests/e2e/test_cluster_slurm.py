@@ -5,7 +5,7 @@ import shutil
 
 from harness import FARO, ROOT, parts, tasks_of, wait_until
 from slurm import NODES
-from test_cluster_base import SMALL_SHUFFLE, WORD_COUNT, SlurmTest
+from test_cluster_base import LIMIT_WITH_HUNG_START, SMALL_SHUFFLE, WORD_COUNT, SlurmTest
 from test_faults_base import MAPS, SPILLING
 
 SCRIPTS = ROOT / "slurm"
@@ -116,6 +116,36 @@ class Batch(SlurmTest):
         self.await_end(job, "CANCELLED")
         self.remove("hold.map")
         self.assert_right(self.start(*self.job("--resume")))
+
+    def test_a_follower_is_requeued_and_then_carried_on_under_srun(self):
+        def add(name, text):
+            with open(self.dir / "arriving" / name, "a") as file:
+                file.write(text)
+
+        def await_totals(job, totals):
+            def are_there():
+                self.assertIn(self.slurm.field(job, "State"), ("PENDING", "RUNNING"), self.job_output(job))
+                return self.start("kv", "scan", "out").wait().stdout == totals
+
+            wait_until(are_there, f"the totals {totals!r}", LIMIT_WITH_HUNG_START)
+
+        words = "run", "wordcount", "arriving", "out"
+        self.write("arriving/app.log", "a b\nb")
+        job = self.sbatch("-N", 2, command=(*words, "--follow"))
+        await_totals(job, "a\t1\nb\t1\n")
+        self.slurm.ask("scancel", "--batch", "--signal=USR1", job)
+        wait_until(lambda: self.slurm.field(job, "State") == "PENDING", "the job to be requeued")
+        add("app.log", " c\n")
+        (self.dir / "arriving/app.log").rename(self.dir / "arriving/app.log.1")
+        add("app.log", "a\n")
+        self.slurm.ask("scontrol", "update", "node=node1", "state=drain", "reason=test")
+        self.slurm.release(job)
+        await_totals(job, "a\t2\nb\t2\nc\t1\n")
+        self.slurm.ask("scancel", job)
+        self.await_end(job, "CANCELLED")
+        add("app.log", "c\n")
+        self.finish(self.start_command(["srun", "--mpi=pmix", "-N2", "faro", *words, "--follow=once", "--resume"]))
+        self.assertEqual(self.faro("kv", "scan", "out").stdout, "a\t2\nb\t2\nc\t2\n")
 
     def test_the_shuffle_script(self):
         self.await_end(job := self.submit("sbatch", SCRIPTS / "shuffle.sh", *SMALL_SHUFFLE))

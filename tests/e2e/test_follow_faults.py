@@ -10,6 +10,7 @@ import shutil
 import signal
 import threading
 import time
+from pathlib import Path
 
 from follow_harness import COUNTS, LINES, WORDS, FollowTest, command
 from harness import parts, wait_until
@@ -157,6 +158,17 @@ class Crashes(FollowTest):
         self.assertIn("is following into out already", self.faro(*command(GATED, "--follow=once"), status=1, limit=9).stderr)
         self.interrupt(run)
         self.assertEqual(self.text(), b"")
+
+    def test_one_that_started_at_the_same_moment_keeps_its_directory(self):
+        self.write("in/a", "a\n")
+        run = self.start_gated()
+        space = next((self.dir / "out/.jobs").iterdir()).name.split("-")[0]
+        born = Path("/proc/self/stat").read_text().rpartition(")")[2].split()[19]
+        (rival := self.dir / f"out/.jobs/{space}-{os.getpid()}-{born}").mkdir()
+        self.write("open", "")
+        self.await_consumed(run, 2)
+        self.interrupt(run)
+        self.assertTrue(rival.exists())
 
     def test_one_that_was_overtaken_counts_nothing_twice(self):
         """Without its directory, the first looks like one on another host."""

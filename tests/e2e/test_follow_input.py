@@ -7,7 +7,7 @@ import time
 import unittest
 
 from duck import needs_duckdb
-from follow_harness import LINES, WORDS, FollowTest
+from follow_harness import COUNTS, LINES, WORDS, FollowTest
 from harness import wait_until
 from hdf5_harness import h5py
 from test_store_base import seeded
@@ -177,8 +177,55 @@ class WholeFiles(FollowTest):
             self.once(job)
         self.assertEqual(self.scan().encode(), self.batch_answer(job[:-1]))
 
+    @unittest.skipUnless(h5py, "needs h5py")
+    def test_hdf5_waits_for_its_writer_to_close_it(self):
+        job = "run", "histogram", "-D", "min=0", "-D", "max=4", "-D", "bins=2"
+        (self.dir / "in").mkdir()
+        with h5py.File(self.dir / "in/a.h5", "w") as file:
+            values = file.create_dataset("d", (2,), "i4")
+            file.flush()
+            self.assertIn("its writer has not closed it", self.once(job).stderr)
+            values[:] = 3
+        self.once(job, "--finished-after=0")
+        self.assertEqual(self.scan().encode(), self.batch_answer(job))
+
 
 class Names(FollowTest):
+    def test_a_draft_waits_for_its_name(self):
+        self.write("in/a.csv.part", "n,text\n1,a\n")
+        self.write("in/b.TMP", "n,text\n9,z\n")
+        self.assertIn("a.csv.part wait, since its name is", self.once(ROWS, "--finished-after=0").stderr)
+        self.rename("in/a.csv.part", "in/a.csv")
+        self.once(ROWS)
+        self.write("in/a.csv.tmp", "n,text\n1,a\n2,b\n")
+        self.write("in/c.csv", "text,n\nc,3\n")
+        self.once(ROWS)
+        self.rename("in/a.csv.tmp", "in/a.csv")
+        self.assertNotIn("never consumed", self.once(ROWS).stderr)
+        self.assertEqual(self.text(), b"n,text\n1,a\nn,text\n3,c\nn,text\n2,b\n")
+
+    def test_a_draft_that_is_asked_for_by_its_name_is_read(self):
+        self.inputs = ("in/*.part",)
+        self.write("in/a.part", "one\n")
+        self.once()
+        self.assertEqual(self.words(), "one")
+
+    def test_input_in_a_new_place_is_known_under_force(self):
+        self.inputs = ("in/*/a.log",)
+        for day in "12345":
+            self.write(f"in/{day}/a.log", f"{day}\n")
+        self.once()
+        shutil.copytree(self.dir / "in", self.dir / "moved")
+        self.append("moved/1/a.log", "one\n")
+        self.write("moved/0/a.log", "zero\n")
+        self.inputs = ("moved/*/a.log",)
+        self.assertIn("another INPUT", self.once(status=1).stderr)
+        self.assertIn("2 more files are taken to have moved", self.once(WORDS, "--resume=force").stderr)
+        self.rename("moved/1/a.log", "moved/1/a.log.2")
+        self.write("moved/1/a.log.1", "missed\n")
+        self.once()
+        self.assertEqual(self.words(), "1 2 3 4 5 one zero missed")
+
     def test_input_need_not_exist_yet_and_hidden_names_are_passed_over(self):
         self.inputs = "in", "logs/*.log", "single"
         self.assertIn("input single is not there yet", self.once().stderr)
@@ -299,6 +346,87 @@ class RotationOutOfThePattern(Rotation):
         super().setUp()
         os.utime(self.write("in/app.log.7", "archive\n"), (1e9, 1e9))
 
+    def test_a_backup_is_no_missed_generation(self):
+        self.append("in/app.log", "two\n")
+        shutil.copy(self.dir / "in/app.log", self.dir / "in/app.log.old")
+        self.rename("in/app.log", "in/app.log.1")
+        self.write("in/app.log", "three\n")
+        self.once()
+        self.assertEqual(self.words(), "one two three")
+
+
+class RotationOfAnEmptyLog(FollowTest):
+    """No fingerprint tells where its lines went, and INPUT matches no rotated name."""
+
+    inputs = ("in/app.log",)
+
+    def setUp(self):
+        super().setUp()
+        os.utime(self.write("in/app.log.9", "archive\n"), (1e9, 1e9))
+        self.log = self.write("in/app.log", "")
+
+    def fill_and_copy(self, text, name):
+        self.append("in/app.log", text)
+        self.write(name, gzip.compress(text.encode()) if name.endswith(".gz") else text)
+        os.truncate(self.log, 0)
+
+    def count(self):
+        return self.once(COUNTS, "--quiet", "--finished-after=0").stderr
+
+    def counted(self):
+        return self.scan().replace("\t1\n", " ").split()
+
+    def test_the_copies_are_found(self):
+        self.assertIn("in/app.log.9 may have been rotated from", self.count())
+        self.fill_and_copy("a\n", "in/app.log.2.gz")
+        self.fill_and_copy("b\n", "in/app.log.1")
+        self.write("in/app.log.1.gz", gzip.compress(b"b\n"))
+        self.append("in/app.log", "c\n")
+        self.count()
+        (self.dir / "in/app.log.1").unlink()
+        self.assertEqual((self.count(), self.counted()), ("", ["a", "b", "c"]))
+
+    def test_only_the_latest_copy_is_kept(self):
+        self.count()
+        for word in "abc":
+            (self.dir / "in/app.log.1").unlink(missing_ok=True)
+            self.fill_and_copy(f"{word}\n", "in/app.log.1")
+            self.assertEqual(self.count(), "")
+        self.assertEqual(self.counted(), ["a", "b", "c"])
+
+    def test_it_is_compressed_and_not_made_anew(self):
+        self.count()
+        self.fill_and_copy("a\n", "in/app.log-20240501.gz")
+        self.log.unlink()
+        self.assertEqual((self.count(), self.counted()), ("", ["a"]))
+
+    def test_a_running_follower_finds_the_copy(self):
+        run = self.follow(WORDS, "--poll=200ms")
+        wait_until(lambda: self.lag(run), "the follower")
+        self.fill_and_copy("a\n", "in/app.log.1")
+        self.await_consumed(run, 2)
+        self.interrupt(run)
+        self.assertEqual(self.words(), "a")
+
+    def test_a_doubtful_copy_is_told(self):
+        self.count()
+        self.fill_and_copy("a\n", "in/app-1.log")
+        self.assertRegex(self.count(), "app-1.log may have been rotated from .*app.log, but is not read")
+        self.assertEqual(self.counted(), [])
+
+    def test_so_is_one_that_no_batch_has_noted_the_log_for(self):
+        self.once()
+        self.fill_and_copy("a\n", "in/app.log.1")
+        self.assertIn("app.log.1 may have been rotated from", self.once(WORDS, "--quiet").stderr)
+
+    def test_a_copy_elsewhere_is_told(self):
+        self.count()
+        self.fill_and_copy("", "in/app.log.1")
+        self.assertEqual(self.count(), "")
+        self.fill_and_copy("a\n", "elsewhere")
+        os.utime(self.dir / "in/app.log.1", (1e9, 1e9))
+        self.assertIn("app.log is empty, but has changed since it was last seen", self.count())
+
 
 class Replacement(FollowTest):
     def replace(self, name, content):
@@ -316,6 +444,13 @@ class Replacement(FollowTest):
         self.await_consumed(run, 14)
         self.assertEqual(self.interrupt(run).stderr.count("warning"), 1)
         self.assertEqual(self.words(), "one two three")
+
+    def test_by_a_version_that_was_consumed_under_another_name_is_told(self):
+        self.write("in/a", "one\n")
+        self.write("in/a.new", "one\ntwo\n")
+        self.once()
+        self.rename("in/a.new", "in/a")
+        self.assertIn("what the two share has counted twice", self.once(WORDS, "--quiet").stderr)
 
     def test_by_other_content_is_told(self):
         self.write("in/a", "head\none\n")

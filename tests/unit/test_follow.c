@@ -67,10 +67,15 @@ static int is_copied_string(void *context, const struct sighting *copy,
 static size_t check_matches(const struct file *consumed, const struct file *listed,
                             const char *expected)
 {
-    static const char *const roles[] = {"-", "from", "new", "counted", "copy", "doubt", "conflict"};
+    static const char *const roles[] = {"-",    "from",  "new",   "counted",
+                                        "copy", "draft", "doubt", "conflict"};
     struct scene scene = {consumed, .listed = listed};
-    struct listing_to_match listing = {
-        scene.files, 0, scene.entries, 0, NOW, compare_strings, is_copied_string, &scene};
+    struct listing_to_match listing = {.files = scene.files,
+                                       .entries = scene.entries,
+                                       .now = NOW,
+                                       .compare = compare_strings,
+                                       .is_copy = is_copied_string,
+                                       .context = &scene};
     for (const struct file *file = consumed; file->path; file++)
         scene.entries[listing.entry_count++] = (struct ledger_entry){
             .path = (char *)file->path,

@@ -260,10 +260,25 @@ static struct reader *open_hdf5(const struct input_range *range, const struct pa
 }
 
 /* The library refuses a file that is cut short, or that says it is being written. */
+/* A writer sets this flag in the superblock, which may follow a user's block. The library heeds it
+ * only from version 3 on. Very old files have other bits set for good. */
+static bool is_open_for_writing(struct vfs_file *file)
+{
+    enum { VERSION = 8, LATER_FLAGS = 11, EARLY_FLAGS = 20, WRITE_ACCESS = 1 };
+    unsigned char top[EARLY_FLAGS + 1];
+    for (uint64_t at = 0; !vfs_read(file, top, sizeof top, at, &(struct error){0});
+         at = at ? 2 * at : 512)
+        if (!memcmp(top, "\211HDF\r\n\032\n", VERSION))
+            return top[top[VERSION] < 2 ? EARLY_FLAGS : LATER_FLAGS] == WRITE_ACCESS;
+    return false;
+}
+
 static int check_is_complete(const char *path, struct vfs_file *file, const struct params *params,
                              struct error *error)
 {
-    (void)file, (void)params;
+    (void)params;
+    if (is_open_for_writing(file))
+        return error_permanent(error, "its writer has not closed it");
     /* That is for the job to report. */
     if (hdf5_load(error))
         return 0;
