@@ -276,15 +276,16 @@ static PyObject *kv_hold_while(PyObject *module, PyObject *arguments)
     Py_RETURN_NONE;
 }
 
-static PyObject *kv_history(PyObject *module, PyObject *capsule)
+static PyObject *kv_history(PyObject *module, PyObject *arguments)
 {
     (void)module;
-    struct snapshot *snapshot;
+    const char *path;
     struct error error;
-    if (!take_snapshot(capsule, &snapshot))
+    if (!PyArg_ParseTuple(arguments, "y", &path))
         return NULL;
+    use_store();
     json_t *list = json_array();
-    int status = kv_table_list_versions(&snapshot->table, list, &error);
+    int status = kv_list_versions(path, list, &error);
     char *text = status ? NULL : json_dumps(list, JSON_COMPACT);
     PyObject *result = status ? raise_table_error(&error)
                        : text ? PyUnicode_FromString(text)
@@ -382,7 +383,7 @@ PyMethodDef keyed_reading_functions[] = {
     {"kv_close", kv_close, METH_O, NULL},
     {"kv_is_latest", kv_is_latest, METH_O, NULL},
     {"kv_hold_while", kv_hold_while, METH_VARARGS, NULL},
-    {"kv_history", kv_history, METH_O, NULL},
+    {"kv_history", kv_history, METH_VARARGS, NULL},
     {"kv_version_of_job", kv_version_of_job, METH_VARARGS, NULL},
     {"kv_lookups_directory", kv_lookups_directory, METH_NOARGS, NULL},
     {"kv_get", kv_get, METH_VARARGS, NULL},

@@ -248,8 +248,12 @@ class KeyedTable:
 
     def history(self) -> list[dict[str, Any]]:
         """The versions that are kept, the latest last, with the fields of `faro kv history --json`."""
-        versions = json.loads(_engine.kv_history(Snapshot(self.path, 0, holds=False).handle))
-        return [{**one, "time": datetime.strptime(one["time"], "%Y-%m-%dT%H:%M:%S%z")} for one in versions]
+        _kv_versions.reach(self.path)
+        versions: list[dict[str, Any]] = json.loads(_engine.kv_history(os.fsencode(self.path)))
+        for one in versions:
+            if "time" in one:
+                one["time"] = datetime.strptime(one["time"], "%Y-%m-%dT%H:%M:%S%z")
+        return versions
 
     # ---- Changing ----
 

@@ -14,7 +14,9 @@ libengine_la_SOURCES += \
 	src/cli/kv/commands.c src/cli/kv/commands.h \
 	src/cli/kv/history.c \
 	src/cli/kv/jobs.c \
+	src/cli/kv/keys.c src/cli/kv/keys.h \
 	src/cli/kv/reading.c \
+	src/cli/kv/turns.c src/cli/kv/turns.h \
 	src/cli/live_pages.c src/cli/live_pages.h \
 	src/cli/pipes/copy.c src/cli/pipes/copy.h \
 	src/cli/pipes/inputs.c src/cli/pipes/inputs.h \

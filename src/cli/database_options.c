@@ -177,23 +177,6 @@ static int take_variables(struct params *params, struct error *error)
     return status;
 }
 
-static uint64_t hash_database_table(const struct params *params, const char *input)
-{
-    static const char *const names[] = {DATABASE_URL,
-                                        DATABASE_TABLE,
-                                        PARAM_PRIVATE "PGHOST",
-                                        PARAM_PRIVATE "PGHOSTADDR",
-                                        PARAM_PRIVATE "PGPORT",
-                                        PARAM_PRIVATE "PGDATABASE",
-                                        PARAM_PRIVATE "PGSERVICE",
-                                        PARAM_PRIVATE "PGUSER"};
-    uint64_t hash = hash_chain_text(0, input);
-    for (size_t i = 0; i < COUNT_OF(names); i++)
-        hash =
-            hash_chain_text(hash, params_get(params, names[i]) ? params_get(params, names[i]) : "");
-    return hash;
-}
-
 /* ---- Import ---- */
 
 static int set_partitions(struct params *params, const char *listed, struct error *error)

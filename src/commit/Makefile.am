@@ -13,6 +13,7 @@ libengine_la_SOURCES += \
 	src/commit/versions/garbage.c \
 	src/commit/versions/holds.c \
 	src/commit/versions/jobs.c src/commit/versions/jobs.h \
+	src/commit/versions/latest.c \
 	src/commit/versions/layout.h \
 	src/commit/versions/versions.c src/commit/versions/versions.h \
 	src/commit/writers.c src/commit/writers.h

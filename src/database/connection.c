@@ -1,5 +1,6 @@
 #include "database/connection.h"
 
+#include "base/hash.h"
 #include "database/url.h"
 #include "duckdb/quoting.h"
 
@@ -89,4 +90,21 @@ int library_load(struct library *library, struct error *error)
                : error_permanent(error,
                                  "%s, and if need be name its file in %s. It does not load: %s",
                                  library->need, library->variable, dlerror());
+}
+
+uint64_t hash_database_table(const struct params *params, const char *input)
+{
+    static const char *const names[] = {DATABASE_URL,
+                                        DATABASE_TABLE,
+                                        PARAM_PRIVATE "PGHOST",
+                                        PARAM_PRIVATE "PGHOSTADDR",
+                                        PARAM_PRIVATE "PGPORT",
+                                        PARAM_PRIVATE "PGDATABASE",
+                                        PARAM_PRIVATE "PGSERVICE",
+                                        PARAM_PRIVATE "PGUSER"};
+    uint64_t hash = hash_chain_text(0, input);
+    for (size_t i = 0; i < COUNT_OF(names); i++)
+        hash =
+            hash_chain_text(hash, params_get(params, names[i]) ? params_get(params, names[i]) : "");
+    return hash;
 }

@@ -7,11 +7,14 @@
 #include "commit/destination.h"
 #include "history/event_log.h"
 #include "history/json_text.h"
+#include "keyed/table.h"
+#include "kv/parameters.h"
 #include "sql/driver.h"
 #include "sql/job.h"
 #include "sql/paths.h"
 
 #include <ctype.h>
+#include <inttypes.h>
 #include <strings.h>
 
 #define MOMENT_VERSION 1
@@ -110,15 +113,54 @@ static json_t *read_moment_of(const char *output, struct error *error)
     return failed ? NULL : moment;
 }
 
+/* One keyed table may gather the rows of several sources, so each has a last value of its own. */
+static const char *name_of_bookmark(struct survey *survey)
+{
+    struct database *db = &survey->db;
+    const char *rows = db_text(db, "%s FROM %s WHERE %s", survey->incremental,
+                               database_param(db, IMPORT_QUERY) ? survey->from : "", survey->where);
+    return db_text(db, "import-%016" PRIx64, hash_database_table(db->params, rows));
+}
+
+static bool is_own_keyed_table(const struct survey *survey, const char *output)
+{
+    const char *own = params_get(survey->db.params, PARAM_VERSIONED_OUTPUT);
+    struct vfs_status named, written;
+    struct error ignored;
+    char *absolute = vfs_absolute(output, &ignored);
+    bool is = own && absolute &&
+              (!strcmp(absolute, own) ||
+               (vfs_scheme_of(own) == VFS_LOCAL && !vfs_stat(absolute, &named, &ignored) &&
+                !vfs_stat(own, &written, &ignored) && vfs_same_file(&named, &written)));
+    free(absolute);
+    return is;
+}
+
+/* Rows that come again go over themselves, so the first import can be the same command. */
+static int recall_bookmark(struct survey *survey, const char *output, struct error *error)
+{
+    struct kv_table table = {0};
+    int status = kv_table_open_to_change(&table, output, error);
+    const char *last = json_string_value(json_object_get(
+        json_object_get(table.versions.manifest, KV_BOOKMARKS), name_of_bookmark(survey)));
+    const char *lack = db_text(
+        &survey->db, "%s records no last value of %s from %s%s", output, survey->incremental,
+        survey->label, database_param(&survey->db, IMPORT_WHERE) ? " with this --where" : "");
+    if (last)
+        survey->after = db_text(&survey->db, "%s", last);
+    else if (!status && is_own_keyed_table(survey, output))
+        driver_remark(survey->driver, db_text(&survey->db, "%s, so all rows were read", lack));
+    else if (!status)
+        status = error_permanent(error, "%s", lack);
+    kv_table_close(&table);
+    return status ? error_prefix(error, "--after-import") : 0;
+}
+
 static int recall_last_value(struct survey *survey, const char *output, struct error *error)
 {
     /* The logs of its jobs are not kept for long. */
-    if (is_keyed_table(output))
-        return error_permanent(
-            error,
-            "--after-import: %s is a keyed table, which does not record the last "
-            "value; give that with --after, as SELECT max(%s) of the table tells it",
-            output, survey->incremental);
+    if (is_keyed_table(output) || is_own_keyed_table(survey, output))
+        return recall_bookmark(survey, output, error);
     json_t *moment = read_moment_of(output, error);
     const char *column = text_field(moment, "column"), *source = text_field(moment, "source");
     bool is_same = !strcmp(column, survey->incremental) && !strcmp(source, survey->label);
@@ -185,8 +227,7 @@ static void tell_last_value(struct survey *survey)
         buffer_printf(&note, "the last value of %s is %s%s; to go on from there, say --after ",
                       survey->incremental, survey->last ? "" : "still ", last_so_far(survey));
         append_shell_word(&note, last_so_far(survey));
-        if (!job_adds_version(survey->db.params))
-            buffer_printf(&note, ", or --after-import and this OUTPUT");
+        buffer_printf(&note, ", or --after-import and this OUTPUT");
     } else {
         buffer_printf(&note, "no row has a value of %s yet", survey->incremental);
     }
@@ -273,6 +314,10 @@ static int prepare(struct survey *survey, struct error *error)
                                               survey->label, survey->why_whole));
     if (survey->incremental)
         tell_last_value(survey);
+    if (last_so_far(survey) && job_adds_version(db->params)) {
+        faro_set_param(survey->driver, PARAM_KV_BOOKMARK, name_of_bookmark(survey));
+        faro_set_param(survey->driver, PARAM_KV_BOOKMARK_TEXT, last_so_far(survey));
+    }
     faro_set_param(survey->driver, SQL_QUERY,
                    db_text(db, "FROM " IMPORT_FUNCTION "(%s)", db_literal(db, survey->label)));
     return set_plan(survey, cutting, error);

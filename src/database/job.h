@@ -36,4 +36,7 @@
 /* For the command, once an export has failed: drops what it has staged, if it can. */
 void export_tidy_up(const struct params *params);
 
+/* Of the text, and of what in the parameters says which table of which database is meant. */
+uint64_t hash_database_table(const struct params *params, const char *input);
+
 #endif

@@ -68,7 +68,11 @@ static size_t column_at(const struct kv_schema *schema, struct kv_choice choice,
                : place;
 }
 
-static void append_cell(struct buffer *to, size_t place, faro_bytes text, bool keeps_tabs)
+/* The bytes that are printed as a backslash and a letter. */
+enum marks { LINE_ENDS = 2, AND_TABS, AND_BACKSLASHES };
+static const char marked_bytes[] = "\n\r\t\\", mark_letters[] = "nrt\\";
+
+static void append_cell(struct buffer *to, size_t place, faro_bytes text, enum marks marks)
 {
     char *at = buffer_extend(to, 1 + 2 * text.size);
     if (!at)
@@ -77,9 +81,12 @@ static void append_cell(struct buffer *to, size_t place, faro_bytes text, bool k
         *at++ = '\t';
     for (size_t i = 0; i < text.size; i++) {
         char byte = text.data[i];
-        if (UNLIKELY(byte == '\n' || byte == '\r' || (byte == '\t' && !keeps_tabs))) {
+        const char *marked = UNLIKELY((unsigned char)byte <= '\r' || byte == '\\')
+                                 ? memchr(marked_bytes, byte, marks)
+                                 : NULL;
+        if (marked) {
             *at++ = '\\';
-            byte = (char)(byte == '\n' ? 'n' : byte == '\r' ? 'r' : 't');
+            byte = mark_letters[marked - marked_bytes];
         }
         *at++ = byte;
     }
@@ -87,23 +94,39 @@ static void append_cell(struct buffer *to, size_t place, faro_bytes text, bool k
     to->size = (size_t)(at - to->data);
 }
 
+void kv_append_unmarked(struct buffer *to, faro_bytes printed, bool is_exact)
+{
+    enum marks marks = is_exact ? AND_BACKSLASHES : LINE_ENDS;
+    for (size_t i = 0; i < printed.size; i++) {
+        const char *letter = printed.data[i] == '\\' && i + 1 < printed.size
+                                 ? memchr(mark_letters, printed.data[i + 1], marks)
+                                 : NULL;
+        buffer_append(to, letter ? &marked_bytes[letter - mark_letters] : &printed.data[i], 1);
+        i += letter != NULL;
+    }
+}
+
 void kv_print_names(const struct kv_schema *schema, struct kv_choice choice, struct buffer *to)
 {
     for (size_t i = 0; i < count_printed(schema, choice); i++)
-        append_cell(to, i, name_table_get(&schema->names, column_at(schema, choice, i)), false);
+        append_cell(to, i, name_table_get(&schema->names, column_at(schema, choice, i)), AND_TABS);
+}
+
+bool kv_is_of_pairs(const struct kv_schema *schema)
+{
+    static const char pair[] = KV_DEFAULT_KEY_NAME "\0value";
+    faro_bytes names = buffer_bytes(&schema->names.fields);
+    return names.size <= sizeof pair && (!memcmp(names.data, pair, names.size) ||
+                                         bytes_equal(names, bytes_of("value", sizeof "value")));
 }
 
 static void print_from(size_t first, const struct kv_schema *schema, struct kv_choice choice,
                        const struct kv_cells *cells, struct buffer *to)
 {
-    static const char pair[] = KV_DEFAULT_KEY_NAME "\0value";
-    faro_bytes names = buffer_bytes(&schema->names.fields);
-    bool is_of_pairs =
-        names.size <= sizeof pair && (!memcmp(names.data, pair, names.size) ||
-                                      bytes_equal(names, bytes_of("value", sizeof "value")));
+    enum marks of_values = !choice.is_exact && kv_is_of_pairs(schema) ? LINE_ENDS : AND_TABS;
     for (size_t i = first; i < count_printed(schema, choice); i++)
         append_cell(to, i - first, kv_cells_value(cells, column_at(schema, choice, i)),
-                    is_of_pairs);
+                    choice.is_exact && i < schema->key_columns ? AND_BACKSLASHES : of_values);
 }
 
 void kv_print_with_tabs(const struct kv_schema *schema, struct kv_choice choice,

@@ -17,6 +17,7 @@ int kv_change_begin(struct kv_change *change, const char *path, struct error *er
     const struct kv_schema *held = &change->table.schema;
     change->sorter =
         kv_sorter_for(&change->destination, &change->schema, KV_DUPLICATES_LAST, SORTING_MEMORY);
+    change->table.passes_damage = change->restores != 0;
     if (kv_table_open_to_change(&change->table, path, error))
         return -1;
     change->destination.full_size = kv_table_range_size(&change->table);
@@ -229,9 +230,14 @@ static int edit_manifest(json_t *manifest, void *context, struct error *error)
     if (change->layer.files.count && json_object_get(json_object_get(manifest, "pieces"),
                                                      kv_file_name(change->layer.files.items)))
         return 0;
-    if (change->replaces)
+    if (change->replaces) {
         json_object_del(manifest, KV_STATES);
-    bool is_of_stranger = !change->is_of_follower && !change->compacts;
+        json_object_del(manifest, KV_OF_JOB);
+        json_object_del(manifest, KV_BOOKMARKS);
+    }
+    /* A follower's totals go back together with its ledger, and after a loss nothing else helps. */
+    bool is_of_stranger = !change->is_of_follower && !change->compacts &&
+                          !versions_lack_latest(&change->table.versions);
     if (is_of_stranger && change->replaces)
         json_object_del(manifest, KV_FOLLOWING);
     if (is_of_stranger && kv_refuse_followed(manifest, change->table.directory, error))

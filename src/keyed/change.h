@@ -16,11 +16,14 @@ struct kv_change {
     struct kv_sorter sorter;
     struct kv_layer layer;
 
+    /* For the holder to set first: there are no new rows, and the table is to be as in this
+     * version, even if its latest is missing or damaged. */
+    uint64_t restores;
+
     /* For the holder to set, before the change is published. */
     const char *what;    /* for the history, such as "put" */
     bool replaces;       /* all earlier rows and columns */
     uint64_t compacts;   /* the rows are not new, but all of this version's */
-    uint64_t restores;   /* there are no new rows, and the table is to be as in this version */
     uint64_t keep;       /* how many versions are kept from now on; 0 for as many as before */
     uint64_t range_size; /* likewise */
     const uint64_t *visible_rows; /* for the history, if the layer also has states; or NULL */

@@ -11,10 +11,11 @@ static bool set_number(json_t *manifest, const char *name, uint64_t number)
     return !json_object_set_new(manifest, name, json_integer((json_int_t)number));
 }
 
-/* The shape changes whenever a layer or a range goes, or moves in its list. */
+/* The shape changes whenever a layer or a range goes, or moves in its list. It is not counted up,
+ * since a version that has been lost may have had the next. */
 static bool change_shape(json_t *manifest)
 {
-    return set_number(manifest, "shape", (uint64_t)number_field(manifest, "shape") + 1);
+    return set_number(manifest, "shape", (uint64_t)number_field(manifest, "number"));
 }
 
 bool kv_manifest_begin(json_t *manifest)

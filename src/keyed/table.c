@@ -21,8 +21,12 @@ static int locate(struct kv_table *table, const char *path, struct error *error)
     if (!*path)
         return error_permanent(error, "the name of a keyed table cannot be empty");
     table->directory = vfs_absolute(path, error);
-    table->versions =
-        (struct versions){table->directory, FORMAT, FORMAT_VERSION, .needs_checksums = true};
+    table->versions = (struct versions){.directory = table->directory,
+                                        .format = FORMAT,
+                                        .format_version = FORMAT_VERSION,
+                                        .remedy = KV_REMEDY,
+                                        .needs_checksums = true,
+                                        .passes_damage = table->passes_damage};
     table->merger = (struct kv_row_merger){&table->schema, .duplicates = KV_DUPLICATES_LAST};
     return table->directory ? 0 : -1;
 }
@@ -106,7 +110,6 @@ int kv_table_open(struct kv_table *table, const char *path, uint64_t version, st
 
 static int turn_to_held(struct kv_table *table, uint64_t version, struct error *error)
 {
-    errno = 0;
     if (!versions_turn_to(&table->versions, version, error))
         return read_manifest(table, error);
     return errno != ENOENT
@@ -191,6 +194,14 @@ void kv_table_close(struct kv_table *table)
     versions_close(&table->versions);
     free(table->directory);
     *table = (struct kv_table){0};
+}
+
+void kv_collect_garbage(const char *path)
+{
+    struct kv_table table = {0};
+    if (!kv_table_open_unheld(&table, path, &(struct error){0}))
+        versions_collect_garbage(&table.versions);
+    kv_table_close(&table);
 }
 
 /* A first key is hexadecimal, and starts with its space. */

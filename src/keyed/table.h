@@ -17,10 +17,18 @@
 #define KV_OPEN_FILES 200
 /* The manifest's object that tells of a follower's latest batch. */
 #define KV_FOLLOWING "following"
+/* The manifest's field that says that a job other than a load has written rows. */
+#define KV_OF_JOB "of_job"
+/* The manifest's object in which writers note, each under its own name, how far they have come. */
+#define KV_BOOKMARKS "bookmarks"
+#define KV_REMEDY                                                                                  \
+    "put that file back from a copy, or go on from an earlier version: 'faro kv history' lists "   \
+    "them, --version reads one, and 'faro kv restore' makes it the latest"
 
 /* One version. It starts zeroed. Its holder frees it, also after an error, and does not move it. */
 struct kv_table {
-    char *directory; /* absolute */
+    bool passes_damage; /* for its holder to set before it is opened; as in struct versions */
+    char *directory;    /* absolute */
     struct versions versions;
     struct kv_schema schema;       /* without columns if there is no table yet */
     ARRAY(struct kv_layer) layers; /* the ranges, and then the changes from the oldest on */
@@ -51,13 +59,16 @@ int kv_table_require(const struct kv_table *table, const char *path, struct erro
 /* For a reader that will try again if its files vanish: the latest version, which is not held. */
 int kv_table_open_unheld(struct kv_table *table, const char *path, struct error *error);
 void kv_table_close(struct kv_table *table);
+/* Once a job has ended: removes what only that has held, if there is such a table. */
+void kv_collect_garbage(const char *path);
 
 /* Whether a version has nothing but the names of a key. The next change then chooses the key. */
 bool kv_is_blank(const json_t *manifest, const struct kv_schema *schema);
 /* Or their deletions, and not just a follower's states and ledger. */
 bool kv_has_rows(const json_t *manifest);
-/* Appends an object for each version that is kept, as 'faro kv history --json' prints them. */
-int kv_table_list_versions(const struct kv_table *table, json_t *list, struct error *error);
+/* Appends an object for each version that is kept, as 'faro kv history --json' prints them. One
+ * that cannot be read has only its "number" and its "damage". */
+int kv_list_versions(const char *path, json_t *list, struct error *error);
 /* For a writer other than its follower: refuses a table that has a following job's totals. */
 int kv_refuse_followed(const json_t *manifest, const char *directory, struct error *error);
 

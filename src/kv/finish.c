@@ -9,10 +9,13 @@
 #include "keyed/change.h"
 #include "kv/batch.h"
 #include "kv/continuing.h"
+#include "kv/jobs.h"
 #include "kv/parameters.h"
 
 #include <errno.h>
 #include <inttypes.h>
+
+#define MOST_BOOKMARKS 100
 
 struct finishing {
     const char *output;
@@ -182,10 +185,33 @@ static void remove_parts(const struct finishing *finishing)
 
 /* ---- The version ---- */
 
+/* The object keeps its order, so the one that has been unused for longest goes. */
+static bool note_bookmark(json_t *manifest, const struct params *params)
+{
+    const char *name = params_get(params, PARAM_KV_BOOKMARK);
+    if (!name)
+        return true;
+    json_t *bookmarks = manifest_part(manifest, KV_BOOKMARKS);
+    json_object_del(bookmarks, name);
+    if (json_object_size(bookmarks) >= MOST_BOOKMARKS)
+        json_object_del(bookmarks, json_object_iter_key(json_object_iter(bookmarks)));
+    return !json_object_set_new(bookmarks, name,
+                                json_string(params_get(params, PARAM_KV_BOOKMARK_TEXT)));
+}
+
+static bool note_writer(json_t *manifest, const struct params *params)
+{
+    return params_is_on(params, KV_LOAD_MARK) || params_is_on(params, PARAM_KV_READS_STORED) ||
+           (!json_object_set_new(manifest, KV_OF_JOB, json_true()) &&
+            note_bookmark(manifest, params));
+}
+
 static int note_job(json_t *manifest, void *context, struct error *error)
 {
     struct finishing *finishing = context;
     int edited = manifest_note_job(manifest, &finishing->job, error);
+    if (edited > 0 && !note_writer(manifest, finishing->request->params))
+        return error_no_memory(error);
     if (edited > 0 && finishing->batch.record)
         edited = kv_batch_edit_manifest(manifest, &finishing->batch, error);
     return edited > 0 && kv_note_continued(manifest, &finishing->change, finishing->request->params,

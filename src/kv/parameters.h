@@ -24,6 +24,9 @@
 #define PARAM_KV_WRITES_DESCRIBED "faro.kv.writes.described"
 /* From a follower: the path of a file with the kv_batch that is to be committed with the rows. */
 #define PARAM_KV_BATCH "faro.kv.batch"
+/* The name and the text of an entry of KV_BOOKMARKS, which is committed with the rows. */
+#define PARAM_KV_BOOKMARK "faro.kv.bookmark"
+#define PARAM_KV_BOOKMARK_TEXT "faro.kv.bookmark.text"
 
 #define KV_MOST_KEPT 10000
 #define KV_LEAST_RANGE_SIZE (4 * KIB)

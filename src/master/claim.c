@@ -207,6 +207,10 @@ void master_on_claimed(struct master *master, const struct file_action *action)
         master_enter(master, MASTER_CLAIMED);
     else if (action->outcome == FILE_EPOCH_TAKEN && master->candidacy.takes_over)
         master_enter(master, MASTER_DEFEATED);
+    else if (action->outcome == FILE_OUTPUT_EXISTS &&
+             job_adds_version(&master_settings(master)->request.params))
+        master_abort(master, STATUS_FAILED, "the same command has just begun to write to %s",
+                     master_settings(master)->output_as_typed);
     else if (action->outcome == FILE_OUTPUT_EXISTS)
         refuse_existing(master, "remove it, or choose another");
     else

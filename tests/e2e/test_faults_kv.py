@@ -75,6 +75,30 @@ class Finishing(KeyedTest):
 
 
 class Rivals(KeyedTest):
+    def test_the_same_load_at_once_is_not_told_to_remove_the_table(self):
+        self.write("in.csv", ROWS)
+        slow = SlowFiles(self, self.dir, stall_s=1.5, stall_call="mkdir", stall_name="/.jobs/")
+        first = self.start(*LOAD, env=slow.env)
+        wait_until(lambda: slow.has_stalled, "the stall")
+        self.faro(*LOAD)
+        self.assertIn("the same command has just begun to write to t", self.finish(first, 1).stderr)
+
+    def test_the_same_compaction_waits_for_its_turn(self):
+        self.load(ROWS)
+        for is_killed in False, True:
+            before = self.version()
+            slow = SlowFiles(self, self.dir, stall_s=60 if is_killed else 1, stall_call="open", stall_name=".draft")
+            first = self.start("kv", "compact", "t", env=slow.env)
+            wait_until(lambda slow=slow: slow.has_stalled, "the stall")
+            second = self.start("kv", "compact", "t")
+            if is_killed:
+                first.kill()
+            else:
+                self.finish(first)
+            self.finish(second)
+            self.assertEqual(self.version(), before + 2 - is_killed)
+            self.assertEqual(list(self.dir.glob("t/.jobs/*.turns")), [])
+
     def test_no_acknowledged_change_is_lost_to_a_rival_or_a_kill(self):
         """Each writer counts up in a column of its own in one row, and in rows of its own."""
         rng, faro = seeded(), shlex.quote(FARO)

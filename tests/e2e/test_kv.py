@@ -61,6 +61,36 @@ class Commands(KeyedTest):
         self.kv("delete", "t", "--keys", "keys")
         self.assertEqual(self.scan(), "b\tBo\t\n")
 
+    def test_printed_keys_are_read_back(self):
+        odd = ["a", "a\tb", "a\\tb", "a\nb", "a\\nb", "a\r", "a\\", "a\\\\", "a\\\n", "a,b", '"a"', " a "]
+        for table, key, rows in [
+            ("one", "key", [{"key": text, "value": text} for text in odd]),
+            ("two", "x,y", [{"x": x, "y": y, "n": "1"} for x in odd for y in odd]),
+        ]:
+            self.load("".join(json.dumps(row) + "\n" for row in rows), table=table, key=key, name="in.jsonl")
+            lines = self.scan(table=table).split("\n")[:-1]
+            keys = ["\t".join(line.split("\t")[: len(key.split(","))]) + "\n" for line in lines]
+            self.write("keys", "".join(keys))
+            self.assertEqual(self.kv("get", table, "--keys", "keys").stdout, self.scan(table=table))
+            kept = self.rows(table=table)[1::2]
+            self.write("keys", "".join(keys[::2]))
+            self.kv("delete", table, "--keys", "keys")
+            self.assertEqual(self.rows(table=table), kept)
+        for line, words in ("a", "'cut -f1-2'"), ("a\tb\t1", "has 3 columns, and the table's key has 2"):
+            self.write("keys", line)
+            self.assert_refused(words, "kv", "delete", "two", "--keys", "keys")
+        self.assert_refused("the table's key has 1", "kv", "delete", "one", "--keys", "keys")
+
+    def test_keys_are_read_back_from_a_table_that_prints_as_its_job_would(self):
+        self.write("in", "a\\nb c\\td e\\\\\n")
+        self.faro("run", "wordcount", "in", "t", "--output-format", "kv")
+        for key in "f\ng", "h\ti":
+            self.kv("put", "t", key, "value=2")
+        self.write("keys", self.scan("--columns", "key"))
+        self.assertEqual(self.kv("get", "t", "--keys", "keys").stdout, "a\\nb\t1\nc\\td\t1\ne\\\\\t1\nf\\ng\t2\nh\ti\t2\n")
+        self.kv("put", "t", "a\nb", "value=3")
+        self.assert_refused("keys, line 1: two keys are printed like this", "kv", "delete", "t", "--keys", "keys")
+
     def test_files_as_people_save_them(self):
         for number, text in enumerate(["\ufeff" + PEOPLE.replace("\n", "\r\n"), PEOPLE.strip(), PEOPLE.replace(",", ";"),
                                        PEOPLE.replace("\n", "\n\n"), PEOPLE.replace("id", "ID")]):
@@ -303,6 +333,9 @@ class InTheStore(StoreMixin, KeyedTest):
         self.assertEqual([version["number"] for version in self.history(table)], list(range(6, 16)))
         self.faro("run", "stats", "-D", "value=n", "-D", "kv.to=k000013", table, "out")
         self.assertIn(b"n,12,-11,0,-66,", parts(self.dir / "out")["part-r-00000"])
+        self.faro("fs", "-rm", f"{table}/versions/000000000015.json")
+        self.assert_refused(f"version 15 of {table} cannot be read", "kv", "scan", table)
+        self.assertEqual(self.kv("restore", table, "14", "--json").json["number"], 16)
 
 
 def crc32c(crc, data):
@@ -365,18 +398,60 @@ class Format(KeyedTest):
         self.assert_refused(f"{self.latest.name} is damaged", "kv", "put", "t", "1", "name=x")
         earlier = self.rows("--version", "2")
         self.assertEqual(len(earlier), 400)
-        self.latest.unlink()
+        self.assertEqual(self.history()[-1], {"number": 3, "damage": "damaged"})
+        self.assert_refused(f"{self.latest.name} is damaged", "kv", "restore", "t", "3")
+        self.kv("restore", "t", "2")
         self.kv("put", "t", "1000", "name=x")
         self.assertEqual(self.rows(), [*earlier, {"id": 1000, "name": "x"}])
+        self.assertEqual([one.get("damage") for one in self.history()], [None, None, "damaged", None, None])
+
+    def test_lost_versions_are_named_until_an_earlier_one_is_restored(self):
+        earlier, before = self.rows("--version", "2"), set(os.listdir(self.dir / "t/data"))
+        self.kv("put", "t", "1000", "name=x")
+        self.assertEqual(os.listdir(self.dir / "t/latest"), ["000000000004"])
+        lost = set(os.listdir(self.dir / "t/data")) - before
+        self.latest.unlink()
+        self.latest.with_name("000000000004.json").unlink()
+        self.write("in.csv", "id,name\n1,x\n")
+        for command in (
+            "kv scan t", "kv get t 1", "kv put t 1 name=x", "kv delete t 1", "kv compact t", "kv scan t --version 4",
+            "kv load t --key id in.csv", "kv load t --key id in.csv --overwrite", "run sort t out", "kv restore t 4",
+        ):  # fmt: skip
+            self.assert_refused(f"version 4 of {self.dir}/t cannot be read", *command.split())
+        self.assert_refused("'faro kv restore' makes it the latest", "kv", "scan", "t")
+        shown = self.kv("history", "t")
+        self.assertIn("3  (its manifest is missing)\n      4  (its manifest is missing)\n", shown.stdout)
+        self.assertIn("faro kv restore t 2", shown.stderr)
+        self.assertEqual(self.rows("--version", "2"), earlier)
+        self.assertEqual(self.kv("restore", "t", "2", "--json").json["number"], 5)
+        self.assertEqual(self.rows(), earlier)
+        self.assertLess(lost, self.stray_files())
+        self.kv("compact", "t", "--keep=1")
+        self.assertEqual((self.rows(), self.stray_files()), (earlier, set()))
+
+    def test_a_version_whose_files_a_lost_one_has_freed_is_not_restored(self):
+        self.load("id,name\n1,x\n", "--overwrite", "--keep=1")
+        self.latest.with_name("000000000004.json").unlink()
+        self.assert_refused("nothing has changed", "kv", "restore", "t", "3")
+
+    def test_a_witness_may_lag_or_be_lost(self):
+        witnesses = self.dir / "t/latest"
+        for harm in lambda: next(witnesses.iterdir()).rename(witnesses / "000000000001"), lambda: shutil.rmtree(witnesses):
+            harm()
+            number = self.kv("put", "t", "1", "name=x", "--json").json["number"]
+            self.assertEqual(os.listdir(witnesses), [f"{number:012}"])
 
     def test_data_without_manifests_is_not_taken_for_no_table(self):
         shutil.rmtree(self.dir / "t/versions")
+        self.assert_refused("is missing no earlier version is left", "kv", "history", "t")
+        shutil.rmtree(self.dir / "t/latest")
         for command in ["scan", "t"], ["put", "t", "1", "name=x"]:
             self.assert_refused("t/versions is missing", "kv", *command)
 
     def test_a_later_format_is_refused(self):
         self.latest.write_text(self.latest.read_text().replace('"version":1', '"version":2'))
-        self.assert_refused("has version 2 of its format", "kv", "put", "t", "1", "name=x")
+        for command in ["put", "t", "1", "name=x"], ["restore", "t", "2"]:
+            self.assert_refused("has version 2 of its format", "kv", *command)
 
     def test_a_reader_needs_no_right_to_write(self):
         if os.geteuid():

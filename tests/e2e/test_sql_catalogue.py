@@ -271,6 +271,14 @@ class Format(WarehouseTest):
         self.sql("INSERT INTO Sales VALUES ('2024-05-02', 'x', 1)")
         self.assertEqual(self.rows("SELECT count(*), typeof(any_value(amount)) FROM sales"), [("5", "HUGEINT")])
 
+    def test_a_lost_version_is_not_passed_over(self):
+        self.sql("DROP VIEW totals")
+        self.manifest_path().unlink()
+        for statement in "FROM totals", "CREATE TABLE t (a INT)":
+            self.assert_refused("000000000007.json is missing", statement)
+        shutil.rmtree(self.warehouse / "latest")
+        self.assertEqual(len(self.rows("FROM totals")), 3)
+
     def test_what_cannot_be_read_is_refused_and_left_alone(self):
         self.edit_manifest(lambda manifest: manifest["entries"]["sales"]["data"].append("../.."))
         self.assert_refused("is damaged", "FROM sales")

@@ -4,6 +4,7 @@ import json
 import os
 import random
 import re
+import shutil
 import signal
 import sqlite3
 import sys
@@ -442,6 +443,33 @@ print(faro.sql("FROM 't'").collect())"""
 @needs_duckdb
 @needs_sqlite
 class Databases(KeyedTest):
+    def test_an_import_goes_on_from_the_last_value_of_its_source(self):
+        db = sqlite3.connect(self.dir / "shop.db", isolation_level=None)
+        self.addCleanup(db.close)
+        db.executescript("CREATE TABLE a (id INTEGER PRIMARY KEY, n INT); INSERT INTO a VALUES (1, 0), (5, 0)")
+        shutil.copy(self.dir / "shop.db", self.dir / "other.db")
+        after = "--incremental", "id", "--after-import", "t"
+
+        def rows_written(*options, url="sqlite:///shop.db"):
+            self.faro("import", url, "a", "t", *KV, *after, *options)
+            return json.loads(self.faro("kv", "history", "t", "--json").stdout)["versions"][-1]["rows_written"]
+
+        self.assertEqual(rows_written(), 2)
+        db.execute("INSERT INTO a VALUES (6, 0)")
+        self.kv("put", "t", 1, "n=7")
+        self.kv("compact", "t")
+        self.assertEqual([rows_written(), rows_written()], [1, 0])
+        self.assertEqual(self.rows("FROM 't' ORDER BY id"), [("1", "7"), ("5", "0"), ("6", "0")])
+        self.kv("restore", "t", 1)
+        self.assertEqual([rows_written("--where", "id < 6"), rows_written(url="sqlite:///other.db"), rows_written()], [2, 2, 1])
+        self.faro("import", "sqlite:///other.db", "a", "t", *KV, "--overwrite")
+        self.assertIn("records no last value", self.faro("import", "sqlite:///shop.db", "a", "out", *after, status=1).stderr)
+
+    def test_an_offset_keeps_its_seconds(self):
+        self.load("t", "id,moment\n1,1850-01-01 00:00:00-04:56:02\n")
+        for table in "'t'", "read_kv('t', types = {'moment': 'TIMESTAMPTZ'})":
+            self.assertEqual(self.rows(f"SELECT epoch(moment)::BIGINT FROM {table}"), [("-3786807838",)])
+
     def test_import_and_export(self):
         db = sqlite3.connect(self.dir / "shop.db", isolation_level=None)
         self.addCleanup(db.close)
@@ -453,7 +481,6 @@ class Databases(KeyedTest):
         self.faro("import", url, "a", "t", *KV, "-Dkv.key=id")
         self.faro("import", url, "b", "t", *KV, "--resume")
         self.assertIn("--output-format kv", self.faro("import", url, "b", "t", "--overwrite", status=2).stderr)
-        self.assertIn("SELECT max(", self.faro("import", url, "b", "t", *KV, "--incremental", "id", "--after-import", "t", status=1).stderr)
         self.faro("export", *log, "t", url, "copy")
         self.assertEqual(db.execute("SELECT * FROM copy ORDER BY id").fetchall(), [(9, None, None), (10, "", b"\0\xff"), (11, "b", None)])
         self.load("prices", "id,price\n1,1.50\n")

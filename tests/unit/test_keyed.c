@@ -6,6 +6,7 @@
 #include "keyed/change.h"
 
 #include <fcntl.h>
+#include <inttypes.h>
 #include <signal.h>
 #include <stdio.h>
 #include <sys/mman.h>
@@ -332,6 +333,56 @@ static void a_restored_version_outlasts_compactions_and_its_own_expiry(void **st
     }
 }
 
+/* The slow writer has compacted a little, by the layers of the version that is then lost. */
+struct loss {
+    uint64_t version;
+    bool has_happened;
+};
+
+static int lose_latest_and_restore(json_t *manifest, void *context, struct error *own)
+{
+    (void)manifest, (void)own;
+    struct loss *loss = context;
+    struct kv_table table = {0};
+    struct kv_change restoring = {.what = "restore", .restores = loss->version - 1};
+    char path[64];
+    if (loss->has_happened)
+        return 1;
+    loss->has_happened = true;
+    snprintf(path, sizeof path, TABLE "/versions/%012" PRIu64 ".json", loss->version);
+    assert_int_equal(random_below(2) ? unlink(path) : truncate(path, 50), 0);
+    assert_refused(kv_table_open(&table, TABLE, 0, &error), "cannot be read");
+    kv_table_close(&table);
+    restoring.skips_sync = true;
+    assert_succeeds(kv_change_begin(&restoring, TABLE, &error));
+    assert_succeeds(kv_change_publish(&restoring, &error));
+    assert_int_equal(restoring.version, loss->version + 1);
+    kv_change_free(&restoring);
+    return 1;
+}
+
+static void a_lost_version_is_undone_under_a_slow_writer(void **state)
+{
+    (void)state;
+    static struct model model, undone;
+    uint64_t version = 0;
+    for (size_t round = 0; round < 60; round++, version += 2) {
+        struct kv_change slow;
+        uint64_t seed = random_bits();
+        for (size_t i = 1 + random_below(6); i > 0; i--, version++)
+            assert_succeeds(make_change(random_bits(), &model));
+        assert_succeeds(make_change(random_bits(), &undone));
+        assert_succeeds(begin(&slow));
+        slow.edit = lose_latest_and_restore;
+        slow.context = &(struct loss){.version = ++version};
+        assert_succeeds(change_rows(seed, &model, &slow));
+        assert_succeeds(kv_change_publish(&slow, &error));
+        kv_change_free(&slow);
+        assert_version(0, &model);
+        assert_int_equal(count_files(TABLE "/latest"), 1);
+    }
+}
+
 struct rivalry {
     struct model *model;
     size_t left;
@@ -487,6 +538,7 @@ int main(void)
         test_in_temp_directory(a_reader_keeps_its_version_and_only_that),
         test_in_temp_directory(changes_during_a_compaction_are_kept),
         test_in_temp_directory(a_restored_version_outlasts_compactions_and_its_own_expiry),
+        test_in_temp_directory(a_lost_version_is_undone_under_a_slow_writer),
         test_in_temp_directory(a_writer_that_loses_the_race_comes_after_its_rivals),
         test_in_temp_directory(a_killed_writer_leaves_all_that_it_has_acknowledged),
         test_in_temp_directory(a_flipped_bit_anywhere_is_found),

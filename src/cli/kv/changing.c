@@ -1,5 +1,6 @@
 /* faro kv put, delete and restore. */
 #include "cli/kv/commands.h"
+#include "cli/kv/keys.h"
 #include "keyed/change.h"
 
 const struct option kv_put_options[] = {
@@ -137,18 +138,13 @@ static int delete_rows(const struct arguments *arguments, struct error *error)
 {
     static const char deletion = KV_ROW_DELETES;
     struct kv_change change = {0};
-    struct key_source keys = {.arguments = arguments};
-    struct buffer key = {0};
+    struct key_source keys = {.arguments = arguments, .table = &change.table};
     int status = begin_on_existing(&change, arguments, "delete", error);
-    for (faro_bytes typed; status >= 0 && (status = key_source_next(&keys, &typed, error)) > 0;)
-        status = kv_key_parse_typed(&change.schema, typed, false, &key, error)
-                     ? key_source_locate(&keys, error)
-                     : kv_change_add(&change,
-                                     (struct kv_record){buffer_bytes(&key), {&deletion, 1}}, error);
+    for (faro_bytes key; status >= 0 && (status = key_source_next(&keys, &key, error)) > 0;)
+        status = kv_change_add(&change, (struct kv_record){key, {&deletion, 1}}, error);
     status = status ? -1 : publish(&change, arguments, error);
     kv_change_free(&change);
     key_source_free(&keys);
-    buffer_free(&key);
     return status;
 }
 

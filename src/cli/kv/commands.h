@@ -21,22 +21,4 @@ typedef int table_command(const struct arguments *arguments, struct error *error
 int run_on_table(const struct invocation *invocation, const struct arguments *arguments,
                  table_command *command, bool may_make_table);
 
-/* The keys after the table, and then the lines of the file that --keys names. Its holder zeroes all
- * but the arguments, and frees it. */
-struct key_source {
-    const struct arguments *arguments;
-    size_t operands_taken;
-    FILE *file;
-    char *line;
-    size_t room, lines;
-};
-
-/* An error of usage unless there is a table, and some way to get keys. */
-int check_key_operands(const struct arguments *arguments, struct error *error);
-/* 1 with a key that is valid until the next, 0 at the end, or -1. */
-int key_source_next(struct key_source *source, faro_bytes *key, struct error *error);
-/* Puts the place of the latest key before an error about it, and returns -1. */
-int key_source_locate(const struct key_source *source, struct error *error);
-void key_source_free(struct key_source *source);
-
 #endif

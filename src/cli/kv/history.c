@@ -1,4 +1,5 @@
 /* faro kv history. */
+#include "base/shell_words.h"
 #include "base/units.h"
 #include "cli/kv/commands.h"
 #include "history/json_text.h"
@@ -11,6 +12,11 @@ static void print_versions(const json_t *list)
     for (size_t i = 0; i < json_array_size(list); i++) {
         const json_t *version = json_array_get(list, i);
         const char *time = text_field(version, "time");
+        if (json_object_get(version, "damage")) {
+            printf("%7lld  (its manifest is %s)\n", (long long)number_field(version, "number"),
+                   text_field(version, "damage"));
+            continue;
+        }
         printf(
             "%7lld  %.10s %.8s  %-10s  %13s  %6lld  %6lld  %10s\n",
             (long long)number_field(version, "number"), time, strchr(time, 'T') + 1,
@@ -20,19 +26,36 @@ static void print_versions(const json_t *list)
     }
 }
 
+static void warn_of_damage(const char *table, const json_t *list)
+{
+    size_t sound = json_array_size(list);
+    while (sound && json_object_get(json_array_get(list, sound - 1), "damage"))
+        sound--;
+    if (!sound || sound == json_array_size(list))
+        return;
+    struct buffer word = {0};
+    append_shell_word(&word, table);
+    fflush(stdout);
+    fprintf(
+        stderr,
+        "faro: the latest version cannot be read; to go on without it: faro kv restore %s %lld\n",
+        buffer_text(&word), (long long)number_field(json_array_get(list, sound - 1), "number"));
+    buffer_free(&word);
+}
+
 static int show_history(const struct arguments *arguments, struct error *error)
 {
-    struct kv_table table = {0};
     json_t *result = json_pack("{s[]}", "versions"), *list = json_object_get(result, "versions");
-    bool failed = kv_table_open(&table, *arguments->operands.items, 0, error) ||
-                  kv_table_list_versions(&table, list, error);
-    if (!failed && argument_is_given(arguments, "--json"))
-        print_versioned(result);
-    else if (!failed)
-        print_versions(list);
+    int status = kv_list_versions(*arguments->operands.items, list, error);
+    if (!status) {
+        if (argument_is_given(arguments, "--json"))
+            print_versioned(result);
+        else
+            print_versions(list);
+        warn_of_damage(*arguments->operands.items, list);
+    }
     json_decref(result);
-    kv_table_close(&table);
-    return failed ? -1 : STATUS_SUCCEEDED;
+    return status;
 }
 
 static const struct option options[] = {

@@ -3,6 +3,8 @@
 #include "cli/commands/run.h"
 #include "cli/job_command.h"
 #include "cli/kv/commands.h"
+#include "cli/kv/turns.h"
+#include "format/input.h"
 #include "keyed/table.h"
 #include "kv/parameters.h"
 #include "net/world.h"
@@ -67,14 +69,15 @@ static int take_options(struct run_options *options, struct error *error)
     return run_options_define(options, PARAM_OUTPUT_FORMAT, KV_FORMAT, error);
 }
 
-/* In the store, which closes with the job's ranks, that waits for the next change. */
-static void free_what_job_held(const char *path)
+/* The store serves one command at a time, and a server one job for each output. */
+static void take_turn_to_compact(struct turn *turn, const struct run_options *options)
 {
-    struct kv_table table = {0};
-    if (vfs_scheme_of(path) == VFS_LOCAL &&
-        !kv_table_open_to_change(&table, path, &(struct error){0}))
-        versions_collect_garbage(&table.versions);
-    kv_table_close(&table);
+    const char *table = *options->arguments->operands.items;
+    if (vfs_scheme_of(table) == VFS_LOCAL && input_format_of_directory(table))
+        turn_take(turn, options->settings.request.output, !options->settings.resume,
+                  options->quiet
+                      ? ""
+                      : "faro: waiting for the same compaction, which is running already\n");
 }
 
 static int run_with_options(const struct command *command, const struct invocation *invocation,
@@ -82,13 +85,22 @@ static int run_with_options(const struct command *command, const struct invocati
                             int (*prepare)(struct run_options *options, struct error *error))
 {
     struct run_options options = {.arguments = arguments};
+    struct turn turn = {0};
     struct error error;
-    int status = take_options(&options, &error) || prepare(&options, &error) ||
-                         run_options_finish(&options, *arguments->operands.items, &error)
-                     ? refuse_usage_of(command, &error)
-                     : run_job(invocation, &options);
-    if (!status && !invocation->relayed && world_is_first_rank())
-        free_what_job_held(*arguments->operands.items);
+    bool is_foremost = !invocation->relayed && world_is_first_rank();
+    int status;
+    if (take_options(&options, &error) || prepare(&options, &error) ||
+        run_options_finish(&options, *arguments->operands.items, &error)) {
+        status = refuse_usage_of(command, &error);
+    } else {
+        if (command == &kv_compact_command && is_foremost && !invocation->submission)
+            take_turn_to_compact(&turn, &options);
+        status = run_job(invocation, &options);
+    }
+    /* In the store, which closes with the job's ranks, that waits for the next change. */
+    if (!status && is_foremost && vfs_scheme_of(*arguments->operands.items) == VFS_LOCAL)
+        kv_collect_garbage(*arguments->operands.items);
+    turn_end(&turn);
     run_options_free(&options);
     return status;
 }

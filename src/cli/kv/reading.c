@@ -1,5 +1,6 @@
 /* faro kv get and scan. */
 #include "cli/kv/commands.h"
+#include "cli/kv/keys.h"
 #include "format/csv/syntax.h"
 #include "keyed/cells.h"
 #include "keyed/table.h"
@@ -48,7 +49,7 @@ static int choose_columns(struct printer *printer, const char *list, struct erro
     int status = 1;
     if (kv_schema_find(schema, faro_text(list)) >= 0)
         append_field(&names, faro_text(list));
-    else if (*list && !(status = split_list(list, &names)))
+    else if (!(status = split_list(list, &names)))
         status = error_set(error, "--columns takes a list with commas, not '%s'", list);
     else if (status < 0)
         error_no_memory(error);
@@ -59,8 +60,8 @@ static int choose_columns(struct printer *printer, const char *list, struct erro
             status = -1;
     }
     static const size_t none;
-    printer->choice = (struct kv_choice){printer->chosen.count ? printer->chosen.items : &none,
-                                         printer->chosen.count};
+    printer->choice.columns = printer->chosen.count ? printer->chosen.items : &none;
+    printer->choice.count = printer->chosen.count;
     buffer_free(&names);
     return MIN(status, 0);
 }
@@ -72,6 +73,7 @@ static int printer_open(struct printer *printer, const struct arguments *argumen
     printer->as_json = argument_is_given(arguments, "--json");
     if (kv_table_open(&printer->table, path, argument_number(arguments, "--version"), error))
         return -1;
+    printer->choice.is_exact = !prints_as_jobs_text(&printer->table);
     if (list && choose_columns(printer, list, error))
         return error_prefix(error, "%s", path);
     if (argument_is_given(arguments, "--header") && !printer->as_json) {
@@ -131,17 +133,11 @@ static int tell_of_missing(struct printer *printer, const char *table, faro_byte
 static int get(const struct arguments *arguments, struct error *error)
 {
     struct printer printer = {0};
-    struct key_source keys = {.arguments = arguments};
-    struct buffer stored = {0};
+    struct key_source keys = {.arguments = arguments, .table = &printer.table};
     bool lacks_some = false;
     int status = printer_open(&printer, arguments, error);
-    for (faro_bytes typed; status >= 0 && (status = key_source_next(&keys, &typed, error)) > 0;) {
-        struct kv_record record;
-        if (kv_key_parse_typed(&printer.table.schema, typed, false, &stored, error)) {
-            status = key_source_locate(&keys, error);
-            break;
-        }
-        record.key = buffer_bytes(&stored);
+    for (struct kv_record record;
+         status >= 0 && (status = key_source_next(&keys, &record.key, error)) > 0;) {
         int found = kv_table_get(&printer.table, record.key, &record.row, error);
         lacks_some |= !found;
         status = found > 0 ? print_row(&printer, record, error)
@@ -149,7 +145,6 @@ static int get(const struct arguments *arguments, struct error *error)
                          : tell_of_missing(&printer, *arguments->operands.items, record.key, error);
     }
     key_source_free(&keys);
-    buffer_free(&stored);
     return printer_close(&printer,
                          status       ? -1
                          : lacks_some ? STATUS_FAILED

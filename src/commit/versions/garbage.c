@@ -87,22 +87,25 @@ static int review_listed_pieces(const struct versions *versions, json_t *next,
     json_t *before = json_object_get(versions->manifest, "pieces"), *value;
     json_t *listed = json_object_get(next, "pieces"), *retired = manifest_part(next, "retired");
     const char *piece;
-    bool fits = retired;
+    /* A lost version may have had pieces removed, and may have listed any that are there. */
+    bool fits = retired, follows_loss = versions_lack_latest(versions);
     json_object_foreach (listed, piece, value)
-        if (!json_object_get(before, piece) &&
+        if ((follows_loss || !json_object_get(before, piece)) &&
             (json_object_get(retired, piece) || !is_among(present, piece)))
             return error_permanent(error,
-                                   "%s/" PIECES "/%s was removed before it could be published; "
+                                   "%s/" PIECES
+                                   "/%s, which the new version needs, has been removed; "
                                    "nothing has changed",
                                    versions->directory, piece);
     json_object_foreach (before, piece, value)
         fits = fits && (json_object_get(listed, piece) || manifest_retire(next, piece));
-    /* No version has named such a piece, so none needs it. */
+    /* Otherwise no version has named such a piece, so none needs it. */
+    json_int_t since = follows_loss ? number_field(next, "number") : 0;
     for (size_t i = 0; fits && i < present->list.count; i++) {
         piece = present->list.items[i];
         if (!json_object_get(listed, piece) && !json_object_get(retired, piece) &&
             has_lost_its_writer(piece))
-            fits = !json_object_set_new(retired, piece, json_integer(0));
+            fits = !json_object_set_new(retired, piece, json_integer(since));
     }
     return fits ? 0 : error_no_memory(error);
 }
@@ -152,7 +155,6 @@ static json_t *find_held_pieces(const struct versions *versions, const version_l
     json_t *pieces = json_object();
     for (size_t i = 0; pieces && i < held->count && held->items[i] < versions_oldest(versions);
          i++) {
-        errno = 0;
         json_t *manifest = versions_load(versions, held->items[i], &(struct error){0});
         if (manifest ? json_object_update(pieces, manifest_part(manifest, "pieces"))
                      : errno != ENOENT) {

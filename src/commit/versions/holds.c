@@ -140,20 +140,15 @@ int versions_turn_to(struct versions *versions, uint64_t number, struct error *e
 int versions_hold_one(struct versions *versions, uint64_t wanted, struct error *error)
 {
     for (;;) {
-        uint64_t number = wanted, latest;
+        uint64_t number = wanted;
         if (!wanted && versions_find_latest(versions, &number, error))
             return -1;
         remove_hold(versions);
         if (number)
             place_hold(versions, number);
-        if (versions_read(versions, error)) {
-            /* The way back from a damaged manifest. */
-            return wanted && !versions_find_latest(versions, &latest, &(struct error){0}) &&
-                           wanted < latest && error->permanent
-                       ? versions_turn_to(versions, wanted, error)
-                       : -1;
-        }
-        if (number == versions->number || !versions->number)
+        if (read_latest(versions, wanted != 0, error))
+            return -1;
+        if ((number == versions->number && !versions_lack_latest(versions)) || !versions->number)
             return 0;
         if (!versions_check_kept(versions, number, error))
             return versions_turn_to(versions, number, error);

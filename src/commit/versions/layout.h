@@ -11,6 +11,7 @@
 #define MANIFESTS "versions"
 #define PIECES "data"
 #define HOLDS "readers"
+#define WITNESSES "latest"
 #define NUMBER "%012" PRIu64
 #define NUMBER_DIGITS 12
 #define MANIFEST_ENDING ".json"
@@ -37,13 +38,24 @@ static inline bool is_piece_name(const char *name)
     return name && *name && !name[strspn(name, PLAIN_CHARACTERS)];
 }
 
-/* Of a manifest, a draft or a hold; 0 for any other name. */
+/* Of a manifest, a draft, a witness or a hold; 0 for any other name. */
 static inline uint64_t number_in(const char *name, const char *ending)
 {
     return strspn(name, "0123456789") == NUMBER_DIGITS && ends_with(name, ending)
                ? strtoull(name, NULL, 10)
                : 0;
 }
+
+/* As versions_read. With `passes_damage`, as if the holder had set that. */
+int read_latest(struct versions *versions, bool passes_damage, struct error *error);
+
+/* ---- latest.c ---- */
+
+/* The highest number below that one which has a manifest, or 0. */
+int find_manifest_before(const struct versions *versions, uint64_t later, uint64_t *number,
+                         struct error *error);
+/* For a version whose manifest lasts. A change does not fail for the sake of this. */
+void witness_version(const struct versions *versions, uint64_t number);
 
 /* ---- holds.c ---- */
 

@@ -89,21 +89,13 @@ int versions_list(const struct versions *versions, const char *part, struct vfs_
                   struct error *error)
 {
     struct buffer path = {0};
-    int status = vfs_list(versions_path(versions, &path, "%s", part), names, error);
-    status = path.failed ? error_no_memory(error) : status && errno != ENOENT ? -1 : 0;
+    struct error own = {0};
+    bool failed =
+        vfs_list(versions_path(versions, &path, "%s", part), names, &own) && errno != ENOENT;
+    if (failed)
+        *error = own;
+    int status = path.failed ? error_no_memory(error) : failed ? -1 : 0;
     buffer_free(&path);
-    return status;
-}
-
-int versions_find_latest(const struct versions *versions, uint64_t *number, struct error *error)
-{
-    struct vfs_names names = {0};
-    int status = versions_list(versions, MANIFESTS, &names, error);
-    *number = 0;
-    for (size_t i = 0; i < names.list.count; i++)
-        if (strlen(names.list.items[i]) == NUMBER_DIGITS + strlen(MANIFEST_ENDING))
-            *number = MAX(*number, number_in(names.list.items[i], MANIFEST_ENDING));
-    vfs_names_free(&names);
     return status;
 }
 
@@ -116,42 +108,55 @@ static bool has_right_checksum(faro_bytes text)
     return bytes_equal(bytes_after(text, text.size - CHECKSUM_SIZE), faro_text(sum));
 }
 
-static int check_manifest(const struct versions *versions, const json_t *manifest, const char *path,
-                          struct error *error)
+static int check_manifest(const struct versions *versions, json_t *manifest, faro_bytes text,
+                          uint64_t number, const char *path, struct error *error)
 {
     int64_t version = number_field(manifest, "version");
-    if (strcmp(text_field(manifest, "format"), versions->format) != 0 || version < 1)
-        return error_permanent(error, "%s is damaged, or is no manifest of the format %s", path,
-                               versions->format);
-    return version > versions->format_version
-               ? error_permanent(error,
-                                 "%s has version %" PRId64 " of its format, and this Faro reads "
-                                 "only up to version %d; use a later Faro",
-                                 versions->directory, version, versions->format_version)
-               : 0;
+    bool is_whole = has_right_checksum(text);
+    bool is_checked = !json_object_del(manifest, "checksum") || versions->needs_checksums;
+    bool is_known = !strcmp(text_field(manifest, "format"), versions->format) && version >= 1;
+    int cause = ENOTSUP;
+    if (is_known && version > versions->format_version) {
+        error_permanent(error,
+                        "%s has version %" PRId64 " of its format, and this Faro reads only up to "
+                        "version %d; use a later Faro",
+                        versions->directory, version, versions->format_version);
+    } else if (!is_known && is_whole) {
+        error_permanent(error, "%s is no manifest of the format %s", path, versions->format);
+    } else if (!is_known || (is_checked &&
+                             (!is_whole || (uint64_t)number_field(manifest, "number") != number))) {
+        error_permanent(error, "version %" PRIu64 " of %s cannot be read, since %s is damaged",
+                        number, versions->directory, path);
+        cause = EBADMSG;
+    } else {
+        return 0;
+    }
+    errno = cause;
+    return -1;
 }
 
 json_t *versions_load(const struct versions *versions, uint64_t number, struct error *error)
 {
     struct buffer path = {0}, text = {0};
     json_t *manifest = NULL;
-    if (!vfs_read_file(versions_path(versions, &path, MANIFESTS "/" NUMBER MANIFEST_ENDING, number),
-                       &text, error)) {
+    errno = 0;
+    int status = vfs_read_file(
+        versions_path(versions, &path, MANIFESTS "/" NUMBER MANIFEST_ENDING, number), &text, error);
+    if (!status) {
         manifest = json_loadb(buffer_text(&text), text.size, 0, NULL);
-        bool has_checksum = !json_object_del(manifest, "checksum");
-        if (check_manifest(versions, manifest, path.data, error) ||
-            ((has_checksum || versions->needs_checksums) &&
-             (!has_right_checksum(buffer_bytes(&text)) ||
-              (uint64_t)number_field(manifest, "number") != number) &&
-             error_permanent(error, "%s is damaged: its checksum or its number is wrong",
-                             path.data))) {
-            json_decref(manifest);
-            manifest = NULL;
-        }
+        status = check_manifest(versions, manifest, buffer_bytes(&text), number, path.data, error);
+    } else if (errno == ENOENT && !path.failed) {
+        error_permanent(error, "version %" PRIu64 " of %s cannot be read, since %s is missing",
+                        number, versions->directory, path.data);
+        errno = ENOENT;
     }
+    int cause = errno;
+    if (status)
+        json_decref(manifest);
     buffer_free(&path);
     buffer_free(&text);
-    return manifest;
+    errno = cause;
+    return status ? NULL : manifest;
 }
 
 /* Parsing is most of what a small change costs. The number alone would not tell a directory that
@@ -179,24 +184,66 @@ bool versions_is_current(const struct versions *versions)
            is_at_hand(versions, latest);
 }
 
-int versions_read(struct versions *versions, struct error *error)
+static bool is_damage(int cause)
+{
+    return cause == ENOENT || cause == EBADMSG;
+}
+
+/* For a latest version that has failed to load, with that error. */
+static json_t *load_in_its_place(const struct versions *versions, uint64_t number,
+                                 bool passes_damage, struct error *error)
+{
+    struct error first = *error;
+    while (passes_damage) {
+        if (find_manifest_before(versions, number, &number, error))
+            return NULL;
+        if (!number)
+            break;
+        json_t *manifest = versions_load(versions, number, error);
+        if (manifest || !is_damage(errno))
+            return manifest;
+    }
+    error_permanent(error, "%s\n%s", first.message,
+                    passes_damage ? "no earlier version is left" : versions->remedy);
+    return NULL;
+}
+
+int read_latest(struct versions *versions, bool passes_damage, struct error *error)
 {
     json_t *manifest = NULL;
     uint64_t number = 0;
+    int cause = 0;
     /* One that fails to load has most likely been replaced meanwhile. */
     for (uint64_t failed = 0; !manifest; failed = number) {
-        if (versions_find_latest(versions, &number, error) || (failed && number <= failed))
+        if (versions_find_latest(versions, &number, error))
             return -1;
-        if (is_at_hand(versions, number))
+        if (failed && number <= failed) {
+            if (!is_damage(cause) ||
+                !(manifest = load_in_its_place(versions, number, passes_damage, error)))
+                return -1;
+        } else if (is_at_hand(versions, number)) {
             return 0;
-        if (!number && !(manifest = json_object()))
+        } else if (number) {
+            manifest = versions_load(versions, number, error);
+            cause = errno;
+        } else if (!(manifest = json_object())) {
             return error_no_memory(error);
-        manifest = number ? versions_load(versions, number, error) : manifest;
+        }
     }
     json_decref(versions->manifest);
     versions->manifest = manifest;
     versions->number = number;
     return 0;
+}
+
+int versions_read(struct versions *versions, struct error *error)
+{
+    return read_latest(versions, versions->passes_damage, error);
+}
+
+bool versions_lack_latest(const struct versions *versions)
+{
+    return (uint64_t)number_field(versions->manifest, "number") < versions->number;
 }
 
 /* A writer makes the directory of manifests before that of pieces. */
@@ -315,6 +362,8 @@ static int publish(const struct versions *versions, const json_t *manifest, stru
     }
     if (status > 0 && syncs && vfs_sync_name(path.data, error))
         status = error_prefix(error, "the change is made, but may not last through a power cut");
+    if (status > 0)
+        witness_version(versions, next);
     buffer_free(&draft);
     buffer_free(&path);
     return status;
@@ -326,6 +375,8 @@ int versions_sync(const struct versions *versions, struct error *error)
     int status = *versions_path(versions, &path, MANIFESTS)
                      ? vfs_sync_path(path.data, VFS_ITSELF, error)
                      : error_no_memory(error);
+    if (!status && versions->number)
+        witness_version(versions, versions->number);
     buffer_free(&path);
     return status;
 }

@@ -17,12 +17,16 @@
 
 #include <jansson.h>
 
-/* Its holder sets the first five, which are borrowed, zeroes the rest, and closes it. */
+/* Its holder sets the first part, whose texts are borrowed, zeroes the rest, and closes it. */
 struct versions {
     const char *directory; /* absolute; it is made by the first change */
     const char *format;    /* the holder's name for what its manifests hold */
     int format_version;    /* a later one is refused */
+    const char *remedy;    /* what a user can do if the latest manifest is missing or damaged */
     bool skips_sync, needs_checksums;
+    /* A read then gives the newest sound manifest, under the number of the latest. A change builds
+     * on that one, and so undoes the others. */
+    bool passes_damage;
 
     /* As of the latest read or change. Version 0 is an empty object. */
     uint64_t number;
@@ -31,6 +35,8 @@ struct versions {
 };
 
 int versions_read(struct versions *versions, struct error *error);
+/* Whether that read has passed damage. */
+bool versions_lack_latest(const struct versions *versions);
 /* Whether a read would find the version at hand. */
 bool versions_is_current(const struct versions *versions);
 /* After a read: reads again, and keeps that version's pieces until the release. Where it may not
@@ -46,7 +52,7 @@ void versions_hold_while(const struct versions *versions, const char *mark);
 void versions_release(struct versions *versions);
 void versions_close(struct versions *versions);
 
-/* The number of the latest version, or 0. */
+/* The number of the latest version, or 0. Its manifest may have been lost. */
 int versions_find_latest(const struct versions *versions, uint64_t *number, struct error *error);
 /* After a read. Earlier versions are kept from the manifest's "oldest" on. */
 uint64_t versions_oldest(const struct versions *versions);
@@ -54,13 +60,14 @@ int versions_check_kept(const struct versions *versions, uint64_t number, struct
 /* Where a read has found no version: refuses a directory with pieces whose manifests are all lost.
  */
 int versions_check_none_lost(const struct versions *versions, struct error *error);
-/* Neither asks whether that version is kept. The caller owns the manifest. */
+/* Neither asks whether that version is kept. The caller owns the manifest. errno is ENOENT if that
+ * is missing, and EBADMSG if it is damaged. */
 json_t *versions_load(const struct versions *versions, uint64_t number, struct error *error);
 int versions_turn_to(struct versions *versions, uint64_t number, struct error *error);
 
 /* After a read: removes the manifests and the pieces that nobody can need any more. */
 void versions_collect_garbage(const struct versions *versions);
-/* Makes the versions that have been published last, whoever published them. */
+/* After a read: makes that version last, whoever published it. */
 int versions_sync(const struct versions *versions, struct error *error);
 
 /* Changes the latest manifest in place. It gives 1 to have that published, 0 to leave things as

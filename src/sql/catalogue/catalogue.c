@@ -103,7 +103,12 @@ bool entries_are_alike(const json_t *one, const json_t *other)
 
 struct versions warehouse_at(const char *directory)
 {
-    return (struct versions){directory, WAREHOUSE_FORMAT, .format_version = WAREHOUSE_VERSION};
+    return (struct versions){
+        .directory = directory,
+        .format = WAREHOUSE_FORMAT,
+        .format_version = WAREHOUSE_VERSION,
+        .remedy = "put that file back from a copy. Or, to go on from the version before, remove it "
+                  "and the warehouse's directory 'latest'"};
 }
 
 int catalogue_open(struct catalogue *catalogue, const char *warehouse, struct error *error)

@@ -81,11 +81,8 @@ void release_versions_of_query(const char *moment)
     const char *name;
     json_object_foreach (choices, name, choice) {
         struct buffer path = {0};
-        struct kv_table table = {0};
         json_bytes_value(json_object_get(choice, "table"), &path);
-        if (!kv_table_open_unheld(&table, buffer_text(&path), &(struct error){0}))
-            versions_collect_garbage(&table.versions);
-        kv_table_close(&table);
+        kv_collect_garbage(buffer_text(&path));
         buffer_free(&path);
     }
     json_decref(json);
