@@ -524,6 +524,8 @@ static int judge_outsider(const struct matcher *matcher, const struct sighting *
 {
     struct earlier_names names;
     for (earlier_names_begin(&names, file->path); earlier_names_next(&names);) {
+        if (names.lay_above)
+            continue;
         struct descent descent = trace_descent(matcher, file, &names);
         enum remark remark = weigh_descent(&descent, file, names.had_insertion);
         if (!remark)

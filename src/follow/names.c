@@ -37,6 +37,7 @@ void earlier_names_begin(struct earlier_names *names, const char *path)
     const char *slash = strrchr(path, '/');
     names->plain = plain_name(path);
     names->place = slash ? (size_t)(slash + 1 - path) : 0;
+    names->name = FARO_EMPTY;
 }
 
 /* Of the number or the date that starts a text. */
@@ -51,9 +52,26 @@ static size_t measure_stamp(faro_bytes text)
     return size;
 }
 
+/* Takes the last directory out of the latest name, if there is one. */
+static bool move_up(struct earlier_names *names)
+{
+    char *end = names->room + names->name.size;
+    char *last = memrchr(names->room, '/', names->name.size);
+    char *before = last ? memrchr(names->room, '/', (size_t)(last - names->room)) : NULL;
+    if (before) {
+        memmove(before, last, (size_t)(end - last));
+        names->name.size -= (size_t)(last - before);
+    }
+    return before;
+}
+
 bool earlier_names_next(struct earlier_names *names)
 {
     faro_bytes plain = names->plain;
+    names->lay_above =
+        names->name.size && !names->had_insertion && !names->lay_above && move_up(names);
+    if (names->lay_above)
+        return true;
     while (++names->place < plain.size && plain.size < sizeof names->room) {
         faro_bytes rest = bytes_after(plain, names->place + 1);
         size_t stamp = strchr(".-_", plain.data[names->place]) ? measure_stamp(rest) : 0;

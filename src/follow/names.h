@@ -21,6 +21,7 @@ struct earlier_names {
 
     faro_bytes name;    /* the latest, which lies in `room` */
     bool had_insertion; /* as app-2024-05-01.log has, unlike app.log.1 */
+    bool lay_above;     /* in the parent directory, as with logrotate's olddir */
     char room[PATH_MAX];
 };
 

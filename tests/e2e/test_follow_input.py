@@ -355,6 +355,23 @@ class RotationOutOfThePattern(Rotation):
         self.assertEqual(self.words(), "one two three")
 
 
+class RotationIntoASubdirectory(FollowTest):
+    inputs = "in/app.log", "in/old"
+
+    def test_copies_there_count_once(self):
+        self.write("in/app.log", "one\n")
+        self.once()
+        self.append("in/app.log", "two\n")
+        self.write("in/old/app.log.1", "one\ntwo\n")
+        self.once()
+        self.write("in/app.log", "three\n")
+        self.assertNotIn("warning", self.once().stderr)
+        self.write("in/old/app.log.2.gz", gzip.compress(b"three\nfour\n"))
+        (self.dir / "in/app.log").unlink()
+        self.once(WORDS, "--finished-after=0")
+        self.assertEqual(self.words(), "one two three four")
+
+
 class RotationOfAnEmptyLog(FollowTest):
     """No fingerprint tells where its lines went, and INPUT matches no rotated name."""
 

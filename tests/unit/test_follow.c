@@ -201,7 +201,7 @@ static void check_earlier_names(const char *path, const char *expected)
 static void rotated_names_lead_back(void **state)
 {
     (void)state;
-    check_earlier_names("/v.1/app.log.2.gz", "/v.1/app.log ");
+    check_earlier_names("/v.1/app.log.2.gz", "/v.1/app.log /app.log ");
     check_earlier_names("/app.log-20240501", "/app.log ");
     check_earlier_names("/app-2024-05.log", "/app.log /app-2024.log ");
     check_earlier_names("/app.log.old", "/app.log ");
