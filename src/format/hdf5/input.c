@@ -264,12 +264,12 @@ static struct reader *open_hdf5(const struct input_range *range, const struct pa
  * only from version 3 on. Very old files have other bits set for good. */
 static bool is_open_for_writing(struct vfs_file *file)
 {
-    enum { VERSION = 8, LATER_FLAGS = 11, EARLY_FLAGS = 20, WRITE_ACCESS = 1 };
-    unsigned char top[EARLY_FLAGS + 1];
+    enum { VERSION_AT = 8, LATER_FLAGS_AT = 11, EARLY_FLAGS_AT = 20, WRITE_ACCESS = 1 };
+    unsigned char top[EARLY_FLAGS_AT + 1];
     for (uint64_t at = 0; !vfs_read(file, top, sizeof top, at, &(struct error){0});
          at = at ? 2 * at : 512)
-        if (!memcmp(top, "\211HDF\r\n\032\n", VERSION))
-            return top[top[VERSION] < 2 ? EARLY_FLAGS : LATER_FLAGS] == WRITE_ACCESS;
+        if (!memcmp(top, "\211HDF\r\n\032\n", VERSION_AT))
+            return top[top[VERSION_AT] < 2 ? EARLY_FLAGS_AT : LATER_FLAGS_AT] == WRITE_ACCESS;
     return false;
 }
 
