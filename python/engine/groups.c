@@ -1,7 +1,7 @@
 /* Records as they come out of a shuffle. */
 #include "cursor.h"
 
-#include "api/continuing.h"
+#include "api/output/continuing.h"
 #include "groups.h"
 #include "keys.h"
 #include "python/kept_counts.h"

@@ -1,6 +1,6 @@
 #include "keys.h"
 
-#include "base/number.h"
+#include "base/numbers/number.h"
 #include "values.h"
 
 enum key_tag { KEY_END, KEY_NONE, KEY_NUMBER, KEY_TEXT, KEY_BYTES, KEY_TUPLE };

@@ -154,7 +154,7 @@ def emit_typed(pairs: Iterable[tuple[Any, Any]], key_type: str, value_type: str,
     """The first call gives the part its types: none, long, double, or text, which comes as bytes."""
 
 def digest_row(text: str, /) -> None:
-    """Of each row of a follower's totals, for the trial of src/api/continuing.h."""
+    """Of each row of a follower's totals, for the trial of src/api/output/continuing.h."""
 
 def declare_form(form: str, /) -> None:
     """The job fails unless all of its parts declare the same."""

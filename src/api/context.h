@@ -68,7 +68,7 @@ struct faro_task {
     struct job_cache *cache; /* the executor's, or else the task's own */
     struct job_cache own_cache;
     bool is_caching;  /* inside faro_cached's function */
-    bool is_on_trial; /* as api/continuing.h tells */
+    bool is_on_trial; /* as api/output/continuing.h tells */
 };
 
 /* Starts an attempt afresh. It is ended with task_end, also after an error. */

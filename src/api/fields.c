@@ -1,6 +1,6 @@
 /* The job API's compound keys and values: fields, and pairs. */
 #include "api/context.h"
-#include "base/decimal.h"
+#include "base/numbers/decimal.h"
 #include "sort/partitioner.h"
 
 #include <math.h>

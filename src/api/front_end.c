@@ -1,6 +1,6 @@
 #include "api/front_end.h"
 
-#include "api/part_writer.h"
+#include "api/output/part_writer.h"
 
 #include <assert.h>
 

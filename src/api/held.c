@@ -1,6 +1,6 @@
 /* The job API's values that a reducer holds, to go through them again. */
 #include "api/context.h"
-#include "api/spool.h"
+#include "api/output/spool.h"
 
 struct held {
     faro_values values;

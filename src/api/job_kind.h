@@ -64,7 +64,8 @@ struct job_kind {
 
     /* For a job that is to add to the output of earlier ones: refuses it, if need be. */
     int (*check_continuing)(const struct params *params, struct error *error);
-    /* Its reducers then use api/continuing.h, in place of getting groups that are combined. */
+    /* Its reducers then use api/output/continuing.h, in place of getting groups that are combined.
+     */
     bool continues_itself;
     /* For their messages: appends a key as the user knows it, if it can. */
     bool (*name_key)(faro_bytes key, struct buffer *name);

@@ -1,7 +1,7 @@
 /* The job API's look-ups in keyed tables. Each table is opened once in an attempt. */
 #include "api/context.h"
-#include "base/decimal.h"
-#include "base/number.h"
+#include "base/numbers/decimal.h"
+#include "base/numbers/number.h"
 #include "keyed/cells.h"
 #include "keyed/table.h"
 

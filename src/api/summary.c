@@ -1,7 +1,7 @@
 /* The job API's statistics, which no order of adding can change. */
 #include "api/context.h"
-#include "base/moments.h"
-#include "base/number.h"
+#include "base/numbers/moments.h"
+#include "base/numbers/number.h"
 
 #include <math.h>
 

@@ -1,7 +1,7 @@
 /* The job API's keys and values: making them, reading them, and the ready-made reducers. */
 #include "api/context.h"
-#include "base/decimal.h"
-#include "base/exact_sum.h"
+#include "base/numbers/decimal.h"
+#include "base/numbers/exact_sum.h"
 #include "format/writable.h"
 
 __extension__ typedef __int128 int128;

@@ -1,6 +1,6 @@
 #include "attempt/explain.h"
 
-#include "api/part_writer.h"
+#include "api/output/part_writer.h"
 #include "base/units.h"
 #include "format/counting.h"
 #include "format/writable.h"

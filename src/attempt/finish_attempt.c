@@ -1,6 +1,6 @@
 /* What is left to do once all of a job's parts are published. */
-#include "api/array_output.h"
 #include "api/job_kind.h"
+#include "api/output/array_output.h"
 #include "attempt/single_file.h"
 #include "commit/commit.h"
 #include "vfs/vfs.h"

@@ -2,7 +2,7 @@
 
 #include "api/job_kind.h"
 #include "base/escape.h"
-#include "base/number.h"
+#include "base/numbers/number.h"
 #include "format/writable.h"
 
 /* Keys are users' data, so the log gets only those that may explain a slow reducer. */

@@ -3,7 +3,7 @@
 #include "api/job_kind.h"
 #include "format/counting.h"
 #include "format/file_view.h"
-#include "format/listing.h"
+#include "format/files/listing.h"
 #include "format/splits.h"
 #include "format/writable.h"
 

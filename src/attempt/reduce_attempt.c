@@ -1,8 +1,8 @@
 #include "attempt/attempt.h"
 
-#include "api/continued_groups.h"
-#include "api/continuing.h"
 #include "api/job_kind.h"
+#include "api/output/continued_groups.h"
+#include "api/output/continuing.h"
 #include "attempt/hot_key.h"
 #include "attempt/passes.h"
 #include "attempt/task_output.h"

@@ -3,7 +3,7 @@
 #ifndef FARO_ATTEMPT_TASK_OUTPUT_H
 #define FARO_ATTEMPT_TASK_OUTPUT_H
 
-#include "api/part_writer.h"
+#include "api/output/part_writer.h"
 #include "attempt/attempt.h"
 
 /* Starts zeroed. */

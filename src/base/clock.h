@@ -19,6 +19,12 @@ static inline int64_t clock_now(void)
     return clock_read(CLOCK_MONOTONIC);
 }
 
+/* Since 1970. */
+static inline int64_t seconds_now(void)
+{
+    return clock_read(CLOCK_REALTIME) / SECOND;
+}
+
 static inline struct timespec clock_span(int64_t micros)
 {
     return (struct timespec){micros / SECOND, micros % SECOND * 1000};

@@ -1,7 +1,7 @@
 #include "bench/bare.h"
 
 #include "base/clock.h"
-#include "base/pages.h"
+#include "base/system/pages.h"
 
 #include <limits.h>
 

@@ -1,7 +1,7 @@
 #include "bench/bench_rank.h"
 
 #include "base/clock.h"
-#include "base/stop_signals.h"
+#include "base/system/stop_signals.h"
 
 #include <poll.h>
 #include <sched.h>

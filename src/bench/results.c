@@ -1,8 +1,8 @@
 #include "bench/results.h"
 
+#include "base/json_text.h"
 #include "base/units.h"
 #include "config.h"
-#include "history/json_text.h"
 #include "net/library.h"
 #include "net/transport.h"
 

@@ -1,7 +1,7 @@
 #include "bench/show.h"
 
+#include "base/json_text.h"
 #include "base/units.h"
-#include "history/json_text.h"
 
 static struct short_text size(const json_t *object, const char *name)
 {

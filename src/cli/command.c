@@ -3,7 +3,7 @@
 #include "api/registry.h"
 #include "cli/commands.h"
 #include "cli/help.h"
-#include "cli/run_options.h"
+#include "cli/options/run_options.h"
 #include "config.h"
 #include "net/forwarding.h"
 #include "net/guest.h"

@@ -4,7 +4,7 @@
 #define FARO_CLI_FOLLOWING_H
 
 #include "cli/invocation.h"
-#include "cli/run_options.h"
+#include "cli/options/run_options.h"
 
 /* For any job whose options are read and ask for it. Returns the exit status. */
 int run_follower(const struct invocation *invocation, struct run_options *options);

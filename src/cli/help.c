@@ -2,7 +2,7 @@
 
 #include "api/parameters.h"
 #include "api/registry.h"
-#include "cli/run_options.h"
+#include "cli/options/run_options.h"
 #include "plan/job_library.h"
 #include "vfs/private_directory.h"
 

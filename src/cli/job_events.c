@@ -1,7 +1,7 @@
 #include "cli/job_events.h"
 
 #include "base/clock.h"
-#include "history/json_text.h"
+#include "base/json_text.h"
 
 /* A quick job shows no progress. */
 #define FIRST_BAR (300 * MILLISECOND)

@@ -3,7 +3,7 @@
 #define FARO_CLI_LIVE_PAGES_H
 
 #include "cli/invocation.h"
-#include "cli/run_options.h"
+#include "cli/options/run_options.h"
 #include "rank/program.h"
 #include "web/web.h"
 

@@ -6,7 +6,7 @@
 #define FARO_CLI_SCRIPT_H
 
 #include "cli/invocation.h"
-#include "cli/run_options.h"
+#include "cli/options/run_options.h"
 #include "cli/script_keeper.h"
 
 /* Returns the exit status. */

@@ -2,9 +2,9 @@
 
 #include "base/clock.h"
 #include "base/hash.h"
-#include "cli/file_options.h"
+#include "base/json_text.h"
 #include "cli/invocation.h"
-#include "history/json_text.h"
+#include "cli/options/file_options.h"
 #include "report/summary.h"
 #include "serve/submission.h"
 #include "streaming/config/properties.h"

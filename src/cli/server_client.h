@@ -2,7 +2,7 @@
 #ifndef FARO_CLI_SERVER_CLIENT_H
 #define FARO_CLI_SERVER_CLIENT_H
 
-#include "cli/run_options.h"
+#include "cli/options/run_options.h"
 #include "serve/client.h"
 
 /* clang-format off */

@@ -2,8 +2,8 @@
 #ifndef FARO_CLI_STORE_ACCESS_H
 #define FARO_CLI_STORE_ACCESS_H
 
-#include "cli/file_options.h"
 #include "cli/invocation.h"
+#include "cli/options/file_options.h"
 #include "store/client/external.h"
 
 /* Where a server listens for the store's clients. The caller frees it. NULL if memory ran out. */

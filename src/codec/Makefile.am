@@ -1,9 +1,6 @@
 libengine_la_SOURCES += \
 	src/codec/allowance.c src/codec/allowance.h \
 	src/codec/bgzf.c src/codec/bgzf.h \
-	src/codec/bzip2.c \
-	src/codec/bzip2_bits.c src/codec/bzip2_bits.h \
-	src/codec/bzip2_block.h src/codec/bzip2_symbols.c src/codec/bzip2_text.c \
 	src/codec/codec.c src/codec/codec.h \
 	src/codec/content.c \
 	src/codec/deflate.c \
@@ -15,7 +12,10 @@ libengine_la_SOURCES += \
 	src/codec/packed.c src/codec/packed.h \
 	src/codec/snappy.c \
 	src/codec/stream.c \
-	src/codec/zstd.c
+	src/codec/zstd.c \
+	src/codec/bzip2/bzip2.c \
+	src/codec/bzip2/bzip2_bits.c src/codec/bzip2/bzip2_bits.h \
+	src/codec/bzip2/bzip2_block.h src/codec/bzip2/bzip2_symbols.c src/codec/bzip2/bzip2_text.c
 
 unit_tests += tests/unit/test_codec
 tests_unit_test_codec_SOURCES = tests/unit/test_codec.c $(test_support)

@@ -2,8 +2,8 @@
 
 #include "commit/file_list.h"
 #include "commit/paths.h"
+#include "format/files/output_names.h"
 #include "format/output.h"
-#include "format/output_names.h"
 #include "history/event_log.h"
 #include "vfs/vfs.h"
 

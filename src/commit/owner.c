@@ -1,7 +1,7 @@
 #include "commit/owner.h"
 
 #include "base/hash.h"
-#include "base/process.h"
+#include "base/system/process.h"
 #include "vfs/vfs.h"
 
 #include <errno.h>

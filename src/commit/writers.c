@@ -2,7 +2,7 @@
 
 #include "base/clock.h"
 #include "base/hash.h"
-#include "base/process.h"
+#include "base/system/process.h"
 #include "commit/paths.h"
 #include "vfs/vfs.h"
 

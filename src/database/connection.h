@@ -2,7 +2,7 @@
 #ifndef FARO_DATABASE_CONNECTION_H
 #define FARO_DATABASE_CONNECTION_H
 
-#include "base/library_function.h"
+#include "base/system/library_function.h"
 #include "database/job.h"
 #include "duckdb/connection.h"
 

@@ -3,8 +3,8 @@
 
 #include "api/job_kind.h"
 #include "base/hash.h"
+#include "base/json_text.h"
 #include "database/export_text.h"
-#include "history/json_text.h"
 #include "sql/driver.h"
 #include "sql/job.h"
 #include "sql/tables/table.h"

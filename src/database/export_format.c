@@ -1,10 +1,10 @@
 /* The output format of an export's SQL job. A part is a heading with the export's id, and then
  * items, each after its size. */
+#include "base/json_text.h"
 #include "commit/destination.h"
 #include "database/export.h"
 #include "format/part_file.h"
 #include "history/event_log.h"
-#include "history/json_text.h"
 
 #define PART_MAGIC "faro-ex1"
 #define WORD sizeof(uint64_t)

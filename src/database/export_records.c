@@ -1,6 +1,6 @@
 #include "database/export_records.h"
 
-#include "format/output_names.h"
+#include "format/files/output_names.h"
 #include "vfs/vfs.h"
 
 #include <errno.h>

@@ -3,10 +3,10 @@
 
 #include "api/job_kind.h"
 #include "base/clock.h"
-#include "base/shell_words.h"
+#include "base/json_text.h"
+#include "base/system/shell_words.h"
 #include "commit/destination.h"
 #include "history/event_log.h"
-#include "history/json_text.h"
 #include "keyed/table.h"
 #include "kv/parameters.h"
 #include "sql/driver.h"

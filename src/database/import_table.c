@@ -1,7 +1,7 @@
 /* A database's rows as a table of the SQL job. */
+#include "base/json_text.h"
 #include "database/import.h"
 #include "duckdb/source.h"
-#include "history/json_text.h"
 #include "sql/tables/scan.h"
 
 /* For the planner, which only wants to know about how much there is. */

@@ -1,8 +1,8 @@
 #include "doctor/child.h"
 
 #include "base/clock.h"
-#include "base/descriptor.h"
-#include "base/stop_signals.h"
+#include "base/system/descriptor.h"
+#include "base/system/stop_signals.h"
 
 #include <fcntl.h>
 #include <signal.h>

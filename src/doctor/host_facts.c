@@ -1,8 +1,8 @@
 #include "doctor/host_facts.h"
 
-#include "base/process.h"
+#include "base/json_text.h"
+#include "base/system/process.h"
 #include "config.h"
-#include "history/json_text.h"
 #include "net/library.h"
 #include "sort/runs/run_store.h"
 #include "vfs/vfs.h"

@@ -1,10 +1,10 @@
 #include "doctor/judge.h"
 
+#include "base/json_text.h"
 #include "base/units.h"
 #include "doctor/judge_host.h"
 #include "doctor/link_rate.h"
 #include "doctor/start_failure.h"
-#include "history/json_text.h"
 #include "net/transport.h"
 
 #define CLOCK_TOLERANCE (2 * SECOND)

@@ -1,8 +1,8 @@
 #include "doctor/judge_host.h"
 
 #include "attempt/slot_memory.h"
+#include "base/json_text.h"
 #include "base/units.h"
-#include "history/json_text.h"
 
 /* With less, most jobs spill early, and some codecs are refused. */
 #define AMPLE_SLOT_MEMORY (64 * MIB)

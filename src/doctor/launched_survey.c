@@ -1,12 +1,12 @@
 #include "doctor/launched_survey.h"
 
 #include "base/clock.h"
-#include "base/stop_signals.h"
-#include "base/word_list.h"
+#include "base/json_text.h"
+#include "base/system/stop_signals.h"
+#include "base/system/word_list.h"
 #include "doctor/start_failure.h"
 #include "doctor/survey.h"
 #include "doctor/test_directory.h"
-#include "history/json_text.h"
 #include "launch/relay.h"
 #include "launch/transport_choice.h"
 

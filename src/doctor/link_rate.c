@@ -2,7 +2,7 @@
 
 #include "base/clock.h"
 #include "base/hash.h"
-#include "history/json_text.h"
+#include "base/json_text.h"
 
 #include <sched.h>
 

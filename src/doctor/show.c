@@ -1,8 +1,8 @@
 #include "doctor/show.h"
 
+#include "base/json_text.h"
 #include "base/units.h"
 #include "doctor/host_names.h"
-#include "history/json_text.h"
 #include "report/summary.h"
 
 #define WIDTH 100

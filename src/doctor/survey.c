@@ -2,11 +2,11 @@
 
 #include "base/clock.h"
 #include "base/hash.h"
+#include "base/json_text.h"
 #include "doctor/host_facts.h"
 #include "doctor/link_rate.h"
 #include "doctor/test_directory.h"
 #include "doctor/tools.h"
-#include "history/json_text.h"
 #include "net/transport.h"
 
 #include <signal.h>

@@ -1,11 +1,11 @@
 #include "doctor/tools.h"
 
-#include "base/descriptor.h"
+#include "base/json_text.h"
+#include "base/system/descriptor.h"
 #include "codec/codec.h"
 #include "config.h"
 #include "duckdb/library.h"
 #include "hdf5/library.h"
-#include "history/json_text.h"
 #include "net/forwarding.h"
 #include "plan/job_library.h"
 #include "vfs/private_directory.h"

@@ -1,10 +1,10 @@
 #include "doctor/trial.h"
 
 #include "base/clock.h"
-#include "base/word_list.h"
+#include "base/json_text.h"
+#include "base/system/word_list.h"
 #include "doctor/child.h"
 #include "doctor/test_directory.h"
-#include "history/json_text.h"
 #include "history/log_reader.h"
 #include "net/forwarding.h"
 #include "net/transport.h"

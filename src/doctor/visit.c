@@ -1,12 +1,12 @@
 #include "doctor/visit.h"
 
-#include "base/process.h"
-#include "base/stop_signals.h"
+#include "base/json_text.h"
+#include "base/system/process.h"
+#include "base/system/stop_signals.h"
 #include "doctor/host_facts.h"
 #include "doctor/launched_survey.h"
 #include "doctor/survey.h"
 #include "doctor/trial.h"
-#include "history/json_text.h"
 #include "net/origin.h"
 
 /* Those of --hosts, which may be NULL, or else of the Slurm job. 0 if there are neither. */

@@ -1,7 +1,7 @@
 #include "duckdb/library.h"
 
 #include "base/buffer.h"
-#include "base/library_function.h"
+#include "base/system/library_function.h"
 #include "config.h"
 #include "duckdb/namespace.h"
 #include "duckdb/version.h"

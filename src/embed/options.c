@@ -1,6 +1,6 @@
 #include "embed/options.h"
 
-#include "cli/run_options.h"
+#include "cli/options/run_options.h"
 
 #include <inttypes.h>
 

@@ -3,7 +3,7 @@
 #include "executor/crash.h"
 
 #include "api/registry.h"
-#include "base/descriptor.h"
+#include "base/system/descriptor.h"
 #include "base/units.h"
 #include "executor/symbols.h"
 

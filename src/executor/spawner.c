@@ -1,7 +1,7 @@
 #include "executor/spawner.h"
 
 #include "base/clock.h"
-#include "base/process.h"
+#include "base/system/process.h"
 #include "executor/executor.h"
 #include "executor/start.h"
 #include "net/forwarding.h"

@@ -1,6 +1,6 @@
 #include "executor/start.h"
 
-#include "base/word_list.h"
+#include "base/system/word_list.h"
 #include "executor/channel.h"
 #include "executor/crash.h"
 #include "executor/executor.h"

@@ -1,11 +1,11 @@
 #include "follow/follower.h"
 
 #include "base/clock.h"
-#include "base/stop_signals.h"
+#include "base/json_text.h"
+#include "base/system/stop_signals.h"
 #include "follow/output.h"
 #include "follow/selection.h"
 #include "format/continuable.h"
-#include "history/json_text.h"
 #include "kv/parameters.h"
 
 #include <inttypes.h>

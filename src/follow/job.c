@@ -2,9 +2,9 @@
 
 #include "api/job_kind.h"
 #include "base/hash.h"
+#include "base/json_text.h"
 #include "format/continuable.h"
 #include "format/formats.h"
-#include "history/json_text.h"
 #include "kv/continuing.h"
 #include "kv/parameters.h"
 #include "plan/job_library.h"

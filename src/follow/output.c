@@ -1,12 +1,12 @@
 #include "follow/output.h"
 
 #include "base/clock.h"
+#include "base/json_text.h"
 #include "commit/destination.h"
 #include "commit/versions/jobs.h"
 #include "follow/parts.h"
-#include "format/listing.h"
-#include "format/output_names.h"
-#include "history/json_text.h"
+#include "format/files/listing.h"
+#include "format/files/output_names.h"
 
 #include <errno.h>
 #include <inttypes.h>
@@ -87,8 +87,7 @@ void followed_output_tidy(const struct followed_output *output)
     for (size_t i = 0; i < names.list.count; i++) {
         char *name = names.list.items[i], *path = vfs_join(buffer_text(&jobs), name, &ignored);
         if (path && is_of_other_follower(output, name) && !owner_is_alive(name) &&
-            (owner_has_ended(name) ||
-             !has_changed_since(path, clock_read(CLOCK_REALTIME) / SECOND - IDLE_SECONDS))) {
+            (owner_has_ended(name) || !has_changed_since(path, seconds_now() - IDLE_SECONDS))) {
             names.list.items[i] = names.list.items[ended];
             names.list.items[ended++] = name;
         }

@@ -1,7 +1,7 @@
 #include "follow/parts.h"
 
-#include "format/hidden.h"
-#include "format/output_names.h"
+#include "format/files/hidden.h"
+#include "format/files/output_names.h"
 #include "vfs/vfs.h"
 
 #include <errno.h>

@@ -2,7 +2,7 @@
 
 #include "base/hash.h"
 #include "follow/names.h"
-#include "format/planned.h"
+#include "format/files/planned.h"
 #include "format/window.h"
 
 #include <inttypes.h>

@@ -3,8 +3,8 @@
 #include "follow/matching.h"
 #include "follow/names.h"
 #include "follow/watcher.h"
-#include "format/hidden.h"
-#include "format/listing.h"
+#include "format/files/hidden.h"
+#include "format/files/listing.h"
 
 #include <inttypes.h>
 

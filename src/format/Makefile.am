@@ -4,24 +4,17 @@ libengine_la_SOURCES += \
 	src/format/counting.c src/format/counting.h \
 	src/format/file_view.c src/format/file_view.h \
 	src/format/formats.c src/format/formats.h \
-	src/format/glob.c src/format/glob.h \
 	src/format/growth.h \
-	src/format/hidden.c src/format/hidden.h \
 	src/format/input.c src/format/input.h \
 	src/format/kept_reader.c src/format/kept_reader.h \
-	src/format/listing.c src/format/listing.h \
 	src/format/output.h \
-	src/format/output_names.h \
 	src/format/parameters.c src/format/parameters.h \
 	src/format/part_file.c src/format/part_file.h \
 	src/format/piece.c src/format/piece.h \
-	src/format/planned.c src/format/planned.h \
-	src/format/region.c src/format/region.h \
 	src/format/schema.c src/format/schema.h \
 	src/format/separators.c src/format/separators.h \
 	src/format/sizing.c src/format/sizing.h \
 	src/format/splits.c src/format/splits.h \
-	src/format/stamp.c src/format/stamp.h \
 	src/format/typed_bytes.c src/format/typed_bytes.h \
 	src/format/window.c src/format/window.h \
 	src/format/writable.c src/format/writable.h \
@@ -50,6 +43,13 @@ libengine_la_SOURCES += \
 	src/format/csv/steps.h \
 	src/format/csv/syntax.c src/format/csv/syntax.h \
 	src/format/csv/table.h \
+	src/format/files/glob.c src/format/files/glob.h \
+	src/format/files/hidden.c src/format/files/hidden.h \
+	src/format/files/listing.c src/format/files/listing.h \
+	src/format/files/output_names.h \
+	src/format/files/planned.c src/format/files/planned.h \
+	src/format/files/region.c src/format/files/region.h \
+	src/format/files/stamp.c src/format/files/stamp.h \
 	src/format/hadoop/map_file.c src/format/hadoop/map_file.h \
 	src/format/hadoop/sequence.h \
 	src/format/hadoop/sequence_input.c \

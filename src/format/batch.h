@@ -6,7 +6,7 @@
 #ifndef FARO_FORMAT_BATCH_H
 #define FARO_FORMAT_BATCH_H
 
-#include "base/number.h"
+#include "base/numbers/number.h"
 #include "format/schema.h"
 
 enum batch_form {

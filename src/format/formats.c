@@ -1,6 +1,6 @@
 #include "format/formats.h"
 
-#include "format/output_names.h"
+#include "format/files/output_names.h"
 #include "vfs/vfs.h"
 
 #include <assert.h>

@@ -4,9 +4,9 @@
 
 #include "base/params.h"
 #include "format/batch.h"
+#include "format/files/stamp.h"
 #include "format/growth.h"
 #include "format/sizing.h"
-#include "format/stamp.h"
 
 #define PARAM_RECURSIVE "mapreduce.input.fileinputformat.input.dir.recursive"
 #define PARAM_SKIP_DIRECTORIES                                                                     \

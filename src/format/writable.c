@@ -1,7 +1,7 @@
 #include "format/writable.h"
 
-#include "base/decimal.h"
-#include "base/number.h"
+#include "base/numbers/decimal.h"
+#include "base/numbers/number.h"
 #include "format/typed_bytes.h"
 
 #define MAX_MAP_DEPTH 64

@@ -1,7 +1,7 @@
 #include "graph/job_spec.h"
 
 #include "format/continuable.h"
-#include "format/output_names.h"
+#include "format/files/output_names.h"
 #include <inttypes.h>
 #include <stdio.h>
 

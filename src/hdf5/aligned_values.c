@@ -1,5 +1,5 @@
 /* The values of aligned datasets: of the one that a field names, or of all, row by row. */
-#include "base/number.h"
+#include "base/numbers/number.h"
 #include "hdf5/aligned.h"
 
 /* ---- Fields ---- */

@@ -1,5 +1,5 @@
 /* A slab's integers that no double holds. */
-#include "base/number.h"
+#include "base/numbers/number.h"
 #include "hdf5/slab.h"
 
 static bool is_of_64_bits(const struct value_run *run)

@@ -1,6 +1,6 @@
 #include "hdf5/file.h"
 
-#include "base/descriptor.h"
+#include "base/system/descriptor.h"
 #include "hdf5/conversions.h"
 #include "vfs/vfs.h"
 

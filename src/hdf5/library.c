@@ -1,6 +1,6 @@
 #include "hdf5/library.h"
 
-#include "base/library_function.h"
+#include "base/system/library_function.h"
 #include "config.h"
 
 #include <dlfcn.h>

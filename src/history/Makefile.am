@@ -6,7 +6,6 @@ libengine_la_SOURCES += \
 	src/history/events.c src/history/events.h \
 	src/history/hot_key.c src/history/hot_key.h \
 	src/history/job_state.c src/history/job_state.h \
-	src/history/json_text.c src/history/json_text.h \
 	src/history/log_reader.c src/history/log_reader.h \
 	src/history/outline.c src/history/outline.h \
 	src/history/partition_sizes.c src/history/partition_sizes.h \

@@ -1,6 +1,6 @@
 #include "history/attempt_facts.h"
 
-#include "history/json_text.h"
+#include "base/json_text.h"
 
 void attempt_facts_encode(const struct attempt_facts *facts, struct buffer *to)
 {

@@ -1,6 +1,6 @@
 #include "history/chain_counters.h"
 
-#include "history/json_text.h"
+#include "base/json_text.h"
 
 static bool describes_input(const char *group)
 {

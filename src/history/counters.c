@@ -1,6 +1,6 @@
 #include "history/counters.h"
 
-#include "history/json_text.h"
+#include "base/json_text.h"
 
 #define FRAMEWORK "Map-Reduce Framework"
 #define JOB "Job Counters"

@@ -1,7 +1,7 @@
 #include "history/event_log.h"
 
+#include "base/json_text.h"
 #include "history/hot_key.h"
-#include "history/json_text.h"
 
 static int apply_to_state(void *state, json_t *event, struct error *error)
 {

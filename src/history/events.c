@@ -1,6 +1,6 @@
 #include "history/events.h"
 
-#include "history/json_text.h"
+#include "base/json_text.h"
 #include "history/outline.h"
 
 json_t *event_epoch(uint64_t launch, uint64_t world, int64_t started, int master, int ranks)

@@ -1,6 +1,6 @@
 #include "history/hot_key.h"
 
-#include "history/json_text.h"
+#include "base/json_text.h"
 
 void hot_key_encode(const struct hot_key *key, struct buffer *to)
 {

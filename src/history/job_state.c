@@ -1,10 +1,10 @@
 #include "history/job_state.h"
 
 #include "base/hash.h"
+#include "base/json_text.h"
 #include "base/units.h"
 #include "history/chain_counters.h"
 #include "history/hot_key.h"
-#include "history/json_text.h"
 #include "history/outline.h"
 
 #include <stdio.h>

@@ -1,8 +1,8 @@
 #include "history/log_reader.h"
 
 #include "base/hash.h"
+#include "base/json_text.h"
 #include "base/units.h"
-#include "history/json_text.h"
 #include "vfs/vfs.h"
 
 #include <errno.h>

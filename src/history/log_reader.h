@@ -3,7 +3,7 @@
 #define FARO_HISTORY_LOG_READER_H
 
 #include "base/buffer.h"
-#include "format/output_names.h"
+#include "format/files/output_names.h"
 
 #include <jansson.h>
 

@@ -1,6 +1,6 @@
 #include "history/outline.h"
 
-#include "history/json_text.h"
+#include "base/json_text.h"
 
 json_t *outline_make(const char *label, const char *text)
 {

@@ -4,7 +4,7 @@
 #ifndef FARO_HISTORY_SECRETS_H
 #define FARO_HISTORY_SECRETS_H
 
-#include "base/word_list.h"
+#include "base/system/word_list.h"
 
 /* The least and the most bytes of a piece. A shorter secret could not be told from other text. */
 #define SHORT_PIECE 4

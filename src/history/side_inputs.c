@@ -1,10 +1,10 @@
 #include "history/side_inputs.h"
 
 #include "base/hash.h"
+#include "base/json_text.h"
 #include "base/units.h"
+#include "format/files/stamp.h"
 #include "format/hadoop/map_file.h"
-#include "format/stamp.h"
-#include "history/json_text.h"
 
 #include <inttypes.h>
 #include <stdio.h>

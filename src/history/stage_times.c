@@ -1,6 +1,6 @@
 #include "history/stage_times.h"
 
-#include "history/json_text.h"
+#include "base/json_text.h"
 
 static struct timed_step *find_step(struct stage_times *times, uint32_t number)
 {

@@ -1,6 +1,6 @@
 #include "history/transport_record.h"
 
-#include "history/json_text.h"
+#include "base/json_text.h"
 
 json_t *transport_record(const struct transport *transport)
 {

@@ -1,6 +1,6 @@
 #include "keyed/compaction.h"
 
-#include "history/json_text.h"
+#include "base/json_text.h"
 #include "keyed/sorting.h"
 
 /* Counts of layers of changes. */

@@ -1,7 +1,7 @@
 #include "keyed/file_reader.h"
 
 #include "base/hash.h"
-#include "history/json_text.h"
+#include "base/json_text.h"
 #include "keyed/file_layout.h"
 
 #include <inttypes.h>

@@ -1,8 +1,8 @@
 #include "keyed/file_writer.h"
 
+#include "base/json_text.h"
 #include "base/units.h"
 #include "commit/versions/versions.h"
-#include "history/json_text.h"
 #include "keyed/file_layout.h"
 #include "sort/runs/record.h"
 #include "vfs/vfs.h"

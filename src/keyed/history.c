@@ -1,6 +1,6 @@
 /* What users are told of a table's versions. */
+#include "base/json_text.h"
 #include "base/units.h"
-#include "history/json_text.h"
 #include "keyed/table.h"
 
 #include <errno.h>

@@ -1,9 +1,9 @@
 /* Keys between the text that users give and see, and the bytes that are stored. */
 #include "base/ascii.h"
-#include "base/decimal.h"
-#include "base/digits.h"
 #include "base/escape.h"
-#include "base/number.h"
+#include "base/numbers/decimal.h"
+#include "base/numbers/digits.h"
+#include "base/numbers/number.h"
 #include "format/csv/syntax.h"
 #include "keyed/schema.h"
 

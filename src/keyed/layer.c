@@ -1,6 +1,6 @@
 #include "keyed/layer.h"
 
-#include "history/json_text.h"
+#include "base/json_text.h"
 #include "keyed/file_reader.h"
 
 void kv_file_free(struct kv_file *file)

@@ -1,7 +1,7 @@
 #include "keyed/manifest.h"
 
 #include "base/ascii.h"
-#include "history/json_text.h"
+#include "base/json_text.h"
 
 /* A smaller change would leave ranges that are too small. */
 #define LEAST_PART_OF_RANGE 4

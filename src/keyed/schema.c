@@ -1,9 +1,9 @@
 #include "keyed/schema.h"
 
 #include "base/escape.h"
+#include "base/json_text.h"
 #include "base/units.h"
 #include "format/jsonl/syntax.h"
-#include "history/json_text.h"
 
 #include <errno.h>
 #include <stdio.h>

@@ -1,10 +1,10 @@
 #include "keyed/table.h"
 
 #include "base/hash.h"
+#include "base/json_text.h"
 #include "base/units.h"
 #include "commit/job_notes.h"
-#include "format/output_names.h"
-#include "history/json_text.h"
+#include "format/files/output_names.h"
 #include "keyed/file_writer.h"
 
 #include <errno.h>

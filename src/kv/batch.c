@@ -1,6 +1,6 @@
 #include "kv/batch.h"
 
-#include "history/json_text.h"
+#include "base/json_text.h"
 
 #define KEY_SIZE (1 + sizeof(uint64_t))
 

@@ -1,9 +1,9 @@
 #include "kv/continuing.h"
 
 #include "base/hash.h"
+#include "base/json_text.h"
 #include "commit/job_notes.h"
 #include "format/continuable.h"
-#include "history/json_text.h"
 
 #include <ctype.h>
 

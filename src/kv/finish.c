@@ -1,11 +1,11 @@
 #include "kv/finish.h"
 
 #include "base/clock.h"
+#include "base/json_text.h"
 #include "commit/commit.h"
 #include "commit/job_notes.h"
 #include "commit/versions/jobs.h"
 #include "history/events.h"
-#include "history/json_text.h"
 #include "keyed/change.h"
 #include "kv/batch.h"
 #include "kv/continuing.h"

@@ -1,7 +1,7 @@
 /* The "kv" input format. Each INPUT is a keyed table, of which a job reads one version. To the plan
  * that is one file, its manifest, whose size is about that of the rows that are read. A range is
  * the keys that lie about so far into those. */
-#include "format/planned.h"
+#include "format/files/planned.h"
 #include "format/splits.h"
 #include "format/typed/cell_reader.h"
 #include "keyed/table.h"

@@ -1,7 +1,7 @@
 /* The "kv" output format. A task's part is a directory of a keyed table's files, and the finishing
  * task makes all parts one new version. */
+#include "base/json_text.h"
 #include "codec/codec.h"
-#include "history/json_text.h"
 #include "keyed/sorting.h"
 #include "keyed/table.h"
 #include "kv/continuing.h"

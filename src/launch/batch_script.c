@@ -1,6 +1,6 @@
 #include "launch/batch_script.h"
 
-#include "base/shell_words.h"
+#include "base/system/shell_words.h"
 
 static const char requeue_directives[] =
     "#SBATCH --requeue --open-mode=append --signal=B:USR1@30\n";

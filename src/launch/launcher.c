@@ -2,7 +2,7 @@
 
 #include "base/clock.h"
 #include "base/hash.h"
-#include "base/stop_signals.h"
+#include "base/system/stop_signals.h"
 #include "launch/relay.h"
 #include "launch/roll_call.h"
 #include "launch/transport_choice.h"

@@ -4,7 +4,7 @@
 #define FARO_LAUNCH_LAUNCHER_VIEW_H
 
 #include "base/error.h"
-#include "base/word_list.h"
+#include "base/system/word_list.h"
 
 /* An option that only the launcher gives. */
 #define LAUNCHER_VIEW_OPTION "--launcher-sees"

@@ -1,8 +1,8 @@
 #include "launch/mpirun.h"
 
 #include "base/clock.h"
-#include "base/descriptor.h"
-#include "base/process.h"
+#include "base/system/descriptor.h"
+#include "base/system/process.h"
 #include "launch/relay.h"
 #include "net/forwarding.h"
 #include "net/task_variables.h"

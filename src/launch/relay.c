@@ -1,8 +1,8 @@
 #include "launch/relay.h"
 
 #include "base/clock.h"
-#include "base/descriptor.h"
-#include "base/process.h"
+#include "base/system/descriptor.h"
+#include "base/system/process.h"
 #include "net/transport.h"
 #include "report/bulletin.h"
 

@@ -1,8 +1,8 @@
 #include "launch/roll_call.h"
 
 #include "base/clock.h"
-#include "base/descriptor.h"
-#include "base/stop_signals.h"
+#include "base/system/descriptor.h"
+#include "base/system/stop_signals.h"
 #include "net/world.h"
 
 #include <signal.h>

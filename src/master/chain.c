@@ -1,6 +1,6 @@
 /* The master's side of a driver: its requests, and what follows when one of its steps ends. A step
  * that the log knows is answered from the log, so a driver that starts again soon catches up. */
-#include "history/json_text.h"
+#include "base/json_text.h"
 #include "master/state.h"
 
 /* Small output is always saved. Larger output is saved when losing it would cost this much time. */

@@ -5,7 +5,7 @@
  * log has each partition's digest, so one that is made again alone can be shown to fit the others.
  * If it does not fit, the whole dataset is made again, and nobody reads it before that is in the
  * log. */
-#include "history/json_text.h"
+#include "base/json_text.h"
 #include "master/state.h"
 
 static struct step *source_of(const struct step *step, const struct edge *edge)

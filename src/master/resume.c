@@ -1,6 +1,6 @@
 /* Whether a plan is of the job that the log tells of, so that the work in the log can be kept. */
 #include "base/hash.h"
-#include "history/json_text.h"
+#include "base/json_text.h"
 #include "master/state.h"
 
 static const char *how_to_start_afresh(const struct master *master)

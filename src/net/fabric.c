@@ -1,6 +1,6 @@
 #include "net/fabric.h"
 
-#include "base/descriptor.h"
+#include "base/system/descriptor.h"
 
 #include <fcntl.h>
 #include <glob.h>

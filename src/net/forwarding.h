@@ -6,7 +6,7 @@
 #ifndef FARO_NET_FORWARDING_H
 #define FARO_NET_FORWARDING_H
 
-#include "base/word_list.h"
+#include "base/system/word_list.h"
 
 /* In the process that is to become mpirun: sets the carriers. With `unpacker`, it also adds the
  * words that go before the ranks' program, so that this is loaded with the user's variables in

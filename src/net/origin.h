@@ -6,7 +6,7 @@
 #ifndef FARO_NET_ORIGIN_H
 #define FARO_NET_ORIGIN_H
 
-#include "base/process.h"
+#include "base/system/process.h"
 
 enum origin_kind {
     ORIGIN_NONE, /* this process is on its own */

@@ -1,9 +1,9 @@
 #include "net/peers.h"
 
 #include "base/clock.h"
-#include "base/descriptor.h"
 #include "base/hash.h"
-#include "base/process.h"
+#include "base/system/descriptor.h"
+#include "base/system/process.h"
 #include "net/fabric.h"
 
 #include <errno.h>

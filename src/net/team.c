@@ -1,7 +1,7 @@
 #include "net/team.h"
 
 #include "base/clock.h"
-#include "base/stop_signals.h"
+#include "base/system/stop_signals.h"
 
 #include <limits.h>
 #include <stdio.h>

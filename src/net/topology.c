@@ -1,6 +1,6 @@
 #include "net/topology.h"
 
-#include "base/descriptor.h"
+#include "base/system/descriptor.h"
 #include "base/units.h"
 
 #include <fcntl.h>

@@ -1,7 +1,7 @@
 #include "net/watchdog.h"
 
 #include "base/clock.h"
-#include "base/helper_thread.h"
+#include "base/system/helper_thread.h"
 
 #include <errno.h>
 #include <stdatomic.h>

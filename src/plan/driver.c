@@ -2,7 +2,7 @@
 
 #include "base/units.h"
 #include "format/continuable.h"
-#include "format/listing.h"
+#include "format/files/listing.h"
 #include "history/events.h"
 #include "plan/inputs.h"
 #include "plan/job_library.h"

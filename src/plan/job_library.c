@@ -2,9 +2,9 @@
 
 #include "api/job_kind.h"
 #include "api/registry.h"
-#include "base/descriptor.h"
 #include "base/hash.h"
-#include "base/word_list.h"
+#include "base/system/descriptor.h"
+#include "base/system/word_list.h"
 #include "vfs/private_directory.h"
 #include "vfs/vfs.h"
 

@@ -1,7 +1,7 @@
 #include "plan/open_tasks.h"
 
-#include "format/output_names.h"
-#include "history/json_text.h"
+#include "base/json_text.h"
+#include "format/files/output_names.h"
 
 static void describe_widths(uint32_t tasks, struct buffer *to)
 {

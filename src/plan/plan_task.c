@@ -2,7 +2,7 @@
 
 #include "api/job_kind.h"
 #include "attempt/explain.h"
-#include "format/region.h"
+#include "format/files/region.h"
 #include "plan/chain.h"
 #include "plan/job_library.h"
 #include "plan/open_tasks.h"

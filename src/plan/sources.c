@@ -1,9 +1,9 @@
 #include "plan/sources.h"
 
 #include "base/hash.h"
+#include "base/json_text.h"
 #include "base/units.h"
 #include "commit/versions/versions.h"
-#include "history/json_text.h"
 #include "history/side_inputs.h"
 
 #include <inttypes.h>

@@ -4,7 +4,7 @@
 #ifndef FARO_PLAN_SOURCES_H
 #define FARO_PLAN_SOURCES_H
 
-#include "format/planned.h"
+#include "format/files/planned.h"
 #include "graph/code_files.h"
 #include "history/job_state.h"
 

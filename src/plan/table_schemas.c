@@ -1,6 +1,6 @@
 #include "plan/table_schemas.h"
 
-#include "format/planned.h"
+#include "format/files/planned.h"
 #include "plan/inputs.h"
 
 #include <stdio.h>

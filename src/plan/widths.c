@@ -1,6 +1,6 @@
 #include "plan/widths.h"
 
-#include "history/json_text.h"
+#include "base/json_text.h"
 
 /* The maps last at least as long as the largest split. */
 struct split_sizes {

@@ -1,6 +1,6 @@
 #include "python/job.h"
 
-#include "api/continued_groups.h"
+#include "api/output/continued_groups.h"
 #include "python/driver.h"
 #include "python/kept_counts.h"
 #include "python/parts.h"

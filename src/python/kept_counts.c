@@ -1,6 +1,6 @@
 #include "python/kept_counts.h"
 
-#include "api/continued_groups.h"
+#include "api/output/continued_groups.h"
 #include "python/job.h"
 
 struct counted_keys {

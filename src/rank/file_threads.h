@@ -4,7 +4,7 @@
 #ifndef FARO_RANK_FILE_THREADS_H
 #define FARO_RANK_FILE_THREADS_H
 
-#include "base/helper_thread.h"
+#include "base/system/helper_thread.h"
 #include "commit/file_action.h"
 #include "store/client/client.h"
 

@@ -1,7 +1,7 @@
 #include "rank/rank.h"
 
 #include "base/clock.h"
-#include "base/stop_signals.h"
+#include "base/system/stop_signals.h"
 #include "rank/leave.h"
 #include "rank/restart.h"
 #include "rank/wiring.h"

@@ -1,7 +1,7 @@
 #include "rank/restart.h"
 
 #include "base/clock.h"
-#include "base/stop_signals.h"
+#include "base/system/stop_signals.h"
 
 #include <stdio.h>
 

@@ -1,7 +1,7 @@
 #include "rank/storage.h"
 
 #include "base/clock.h"
-#include "base/stop_signals.h"
+#include "base/system/stop_signals.h"
 
 #include <sys/socket.h>
 #include <unistd.h>

@@ -1,6 +1,6 @@
 #include "replay/replay.h"
 
-#include "base/word_list.h"
+#include "base/system/word_list.h"
 #include "executor/executor.h"
 #include "executor/spawner.h"
 #include "executor/start.h"

@@ -1,22 +1,22 @@
 libengine_la_SOURCES += \
-	src/report/advice.c src/report/advice.h \
 	src/report/bulletin.c src/report/bulletin.h \
 	src/report/console.c src/report/console.h \
 	src/report/event_console.c src/report/event_console.h \
 	src/report/explanation.c src/report/explanation.h \
-	src/report/finding.c src/report/finding.h \
-	src/report/findings.c src/report/findings.h \
-	src/report/idle.c src/report/idle.h \
 	src/report/job_page.c src/report/job_page.h \
 	src/report/page.c src/report/page.h \
 	src/report/profile.c src/report/profile.h \
 	src/report/query.c src/report/query.h \
-	src/report/skew.c src/report/skew.h \
-	src/report/slow_ranks.c src/report/slow_ranks.h \
 	src/report/stage_table.c src/report/stage_table.h \
-	src/report/study.c src/report/study.h \
 	src/report/summary.c src/report/summary.h \
-	src/report/uneven_work.c src/report/uneven_work.h
+	src/report/findings/advice.c src/report/findings/advice.h \
+	src/report/findings/finding.c src/report/findings/finding.h \
+	src/report/findings/findings.c src/report/findings/findings.h \
+	src/report/findings/idle.c src/report/findings/idle.h \
+	src/report/findings/skew.c src/report/findings/skew.h \
+	src/report/findings/slow_ranks.c src/report/findings/slow_ranks.h \
+	src/report/findings/study.c src/report/findings/study.h \
+	src/report/findings/uneven_work.c src/report/findings/uneven_work.h
 
 # The pages' scripts and style. Each becomes FILE.inc, the numbers of a C array.
 page_files = \
@@ -28,6 +28,7 @@ page_files = \
 	src/report/page/query.js \
 	src/report/page/style.css \
 	src/report/page/timeline.js
+
 EXTRA_DIST += $(page_files)
 BUILT_SOURCES += $(page_files:=.inc)
 CLEANFILES += $(page_files:=.inc)

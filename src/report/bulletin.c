@@ -1,6 +1,6 @@
 #include "report/bulletin.h"
 
-#include "history/json_text.h"
+#include "base/json_text.h"
 
 #include <stdio.h>
 #include <sys/mman.h>

@@ -1,7 +1,7 @@
 #include "report/console.h"
 
 #include "base/clock.h"
-#include "history/json_text.h"
+#include "base/json_text.h"
 #include "report/explanation.h"
 #include "report/summary.h"
 #include "streaming/files/command_names.h"

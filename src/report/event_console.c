@@ -1,6 +1,6 @@
 #include "report/event_console.h"
 
-#include "history/json_text.h"
+#include "base/json_text.h"
 #include "report/summary.h"
 
 void console_tell_event(struct console *console, json_t *event)

@@ -1,8 +1,8 @@
 #include "report/job_page.h"
 
 #include "base/clock.h"
-#include "history/json_text.h"
-#include "report/findings.h"
+#include "base/json_text.h"
+#include "report/findings/findings.h"
 #include "report/stage_table.h"
 #include "report/summary.h"
 

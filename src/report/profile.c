@@ -1,9 +1,9 @@
 #include "report/profile.h"
 
 #include "base/clock.h"
+#include "base/json_text.h"
 #include "history/events.h"
 #include "history/hot_key.h"
-#include "history/json_text.h"
 #include "history/transport_record.h"
 
 #include <ctype.h>

@@ -1,7 +1,7 @@
 #include "report/query.h"
 
+#include "base/json_text.h"
 #include "base/units.h"
-#include "history/json_text.h"
 #include "history/outline.h"
 #include "report/summary.h"
 

@@ -1,7 +1,7 @@
 #include "report/stage_table.h"
 
-#include "history/json_text.h"
-#include "report/finding.h"
+#include "base/json_text.h"
+#include "report/findings/finding.h"
 
 #define LINE "\n%5s %7s %15s %15s %9s  "
 

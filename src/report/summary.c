@@ -1,11 +1,11 @@
 #include "report/summary.h"
 
+#include "base/json_text.h"
 #include "base/units.h"
 #include "history/chain_counters.h"
-#include "history/json_text.h"
 #include "history/secrets.h"
 #include "history/transport_record.h"
-#include "report/advice.h"
+#include "report/findings/advice.h"
 #include "report/query.h"
 #include "sweep/config.h"
 

@@ -1,7 +1,7 @@
 #include "serve/client.h"
 
 #include "base/clock.h"
-#include "base/stop_signals.h"
+#include "base/system/stop_signals.h"
 #include "config.h"
 #include "net/socket.h"
 

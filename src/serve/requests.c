@@ -1,7 +1,7 @@
 /* The server's clients: their requests, and the replies. */
 #include "base/clock.h"
+#include "base/json_text.h"
 #include "config.h"
-#include "history/json_text.h"
 #include "report/summary.h"
 #include "serve/server_state.h"
 

@@ -1,7 +1,7 @@
 #include "shell/archive.h"
 
 #include "base/units.h"
-#include "format/glob.h"
+#include "format/files/glob.h"
 #include "shell/file_copy.h"
 #include "vfs/har_index.h"
 

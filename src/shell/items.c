@@ -1,6 +1,6 @@
 #include "shell/items.h"
 
-#include "format/glob.h"
+#include "format/files/glob.h"
 
 #include <errno.h>
 

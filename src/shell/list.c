@@ -1,5 +1,5 @@
 /* -ls, -stat, -test and -find: what is there. */
-#include "format/glob.h"
+#include "format/files/glob.h"
 #include "shell/display.h"
 #include "shell/items.h"
 

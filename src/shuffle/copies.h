@@ -3,7 +3,7 @@
 #ifndef FARO_SHUFFLE_COPIES_H
 #define FARO_SHUFFLE_COPIES_H
 
-#include "base/helper_thread.h"
+#include "base/system/helper_thread.h"
 #include "sort/runs/record.h"
 #include "sort/runs/run_space.h"
 

@@ -5,7 +5,7 @@
 #ifndef FARO_SHUFFLE_EXCHANGE_H
 #define FARO_SHUFFLE_EXCHANGE_H
 
-#include "base/helper_thread.h"
+#include "base/system/helper_thread.h"
 #include "net/links.h"
 #include "net/topology.h"
 #include "shuffle/inbox.h"

@@ -4,7 +4,7 @@
 #ifndef FARO_SORT_COLLECTOR_H
 #define FARO_SORT_COLLECTOR_H
 
-#include "base/number.h"
+#include "base/numbers/number.h"
 #include "sort/combine_table.h"
 #include "sort/scatter_buffer.h"
 

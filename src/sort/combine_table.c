@@ -1,6 +1,6 @@
 #include "sort/combine_table.h"
 
-#include "base/number.h"
+#include "base/numbers/number.h"
 
 #define TRIAL_KEYS 100000ul
 #define FIRST_LIST_SIZE 24

@@ -1,6 +1,6 @@
 #include "sort/key_table.h"
 
-#include "base/pages.h"
+#include "base/system/pages.h"
 
 #define FIRST_CAPACITY 1024
 /* Fewer slots cost more probes, and more cost more misses of the cache and the TLB. */

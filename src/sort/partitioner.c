@@ -1,6 +1,6 @@
 #include "sort/partitioner.h"
 
-#include "base/number.h"
+#include "base/numbers/number.h"
 #include "sort/key_sort.h"
 
 #include <assert.h>

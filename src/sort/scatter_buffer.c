@@ -1,6 +1,6 @@
 #include "sort/scatter_buffer.h"
 
-#include "base/pages.h"
+#include "base/system/pages.h"
 
 #include <stdalign.h>
 

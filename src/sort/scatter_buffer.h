@@ -6,7 +6,7 @@
 #ifndef FARO_SORT_SCATTER_BUFFER_H
 #define FARO_SORT_SCATTER_BUFFER_H
 
-#include "base/number.h"
+#include "base/numbers/number.h"
 #include "sort/combiner.h"
 #include "sort/partitioner.h"
 #include "sort/runs/run_writer.h"

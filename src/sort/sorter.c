@@ -1,6 +1,6 @@
 #include "sort/sorter.h"
 
-#include "base/pages.h"
+#include "base/system/pages.h"
 
 int sorter_init(struct sorter *sorter, size_t size, struct error *error)
 {

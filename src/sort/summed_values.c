@@ -1,7 +1,7 @@
 #include "sort/summed_values.h"
 
-#include "base/exact_sum.h"
-#include "base/number.h"
+#include "base/numbers/exact_sum.h"
+#include "base/numbers/number.h"
 
 static bool next_total(faro_values *values)
 {

@@ -1,7 +1,7 @@
 #include "streaming/aggregate.h"
 
 #include "api/front_end.h"
-#include "base/decimal.h"
+#include "base/numbers/decimal.h"
 
 #include <errno.h>
 #include <math.h>

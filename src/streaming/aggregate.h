@@ -3,7 +3,7 @@
 #define FARO_STREAMING_AGGREGATE_H
 
 #include "base/buffer.h"
-#include "base/exact_sum.h"
+#include "base/numbers/exact_sum.h"
 
 /* Holds the sum of as many 64-bit numbers as can be counted. */
 __extension__ typedef __int128 wide_sum;

@@ -1,6 +1,6 @@
 #include "streaming/continuing.h"
 
-#include "api/continuing.h"
+#include "api/output/continuing.h"
 #include "streaming/combining.h"
 
 /* From earlier jobs, beside all of a chunk's own. */

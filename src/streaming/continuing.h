@@ -1,4 +1,4 @@
-/* A Streaming reducer that adds to the output of earlier jobs, as api/continuing.h tells.
+/* A Streaming reducer that adds to the output of earlier jobs, as api/output/continuing.h tells.
  *
  * A key's state is lines: those that the combiner leaves, or the fewest that the aggregate reducer
  * needs. Commands answer when they like, so they run on a *chunk* of whole keys, and each line that

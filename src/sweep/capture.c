@@ -1,6 +1,6 @@
 #include "sweep/capture.h"
 
-#include "base/descriptor.h"
+#include "base/system/descriptor.h"
 
 #include <ctype.h>
 #include <errno.h>

@@ -118,7 +118,7 @@ static int watch(struct case_directory *directory, faro_bytes name, struct error
     }
     struct stat before = look_at(directory, file.name);
     directory->watched.items[directory->watched.count - 1].before = before;
-    int64_t age = clock_read(CLOCK_REALTIME) / SECOND - before.st_mtim.tv_sec;
+    int64_t age = seconds_now() - before.st_mtim.tv_sec;
     if (is_data(file.name, &before) && age >= 0 && age <= 1)
         clock_sleep(FILE_CLOCK_TICK);
     return 0;

@@ -3,7 +3,7 @@
 #ifndef FARO_SWEEP_CASE_DIRECTORY_H
 #define FARO_SWEEP_CASE_DIRECTORY_H
 
-#include "base/word_list.h"
+#include "base/system/word_list.h"
 #include "sweep/config.h"
 #include "sweep/records.h"
 #include "sweep/template.h"

@@ -1,7 +1,7 @@
 #include "sweep/case_process.h"
 
 #include "base/clock.h"
-#include "base/descriptor.h"
+#include "base/system/descriptor.h"
 
 #include <errno.h>
 #include <fcntl.h>

@@ -3,7 +3,7 @@
 #ifndef FARO_SWEEP_CONFIG_H
 #define FARO_SWEEP_CONFIG_H
 
-#include "format/output_names.h"
+#include "format/files/output_names.h"
 #include "graph/job_spec.h"
 
 #define SWEEP_JOB "sweep"

@@ -1,7 +1,7 @@
 #include "sweep/records.h"
 
 #include "base/crc32c.h"
-#include "base/descriptor.h"
+#include "base/system/descriptor.h"
 #include "base/wire.h"
 
 #include <limits.h>

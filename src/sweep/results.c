@@ -1,6 +1,6 @@
 #include "sweep/results.h"
 
-#include "base/descriptor.h"
+#include "base/system/descriptor.h"
 #include "format/csv/table.h"
 #include "sweep/conclusion.h"
 #include "sweep/config.h"

@@ -1,7 +1,7 @@
 #include "sweep/runner.h"
 
 #include "base/clock.h"
-#include "base/process.h"
+#include "base/system/process.h"
 #include "commit/fence.h"
 #include "commit/writers.h"
 #include "sweep/agenda.h"

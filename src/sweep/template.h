@@ -2,7 +2,7 @@
 #ifndef FARO_SWEEP_TEMPLATE_H
 #define FARO_SWEEP_TEMPLATE_H
 
-#include "base/word_list.h"
+#include "base/system/word_list.h"
 #include "sweep/config.h"
 
 struct sweep_case {

@@ -1,5 +1,5 @@
 /* The ordinary file system: its open files. */
-#include "base/descriptor.h"
+#include "base/system/descriptor.h"
 #include "vfs/local.h"
 
 #include <errno.h>

@@ -1,6 +1,6 @@
 #include "web/files.h"
 
-#include "history/json_text.h"
+#include "base/json_text.h"
 #include "store/client/client.h"
 
 #include <errno.h>

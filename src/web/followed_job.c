@@ -1,7 +1,7 @@
 #include "web/followed_job.h"
 
+#include "base/json_text.h"
 #include "base/units.h"
-#include "history/json_text.h"
 #include "report/job_page.h"
 
 bool record_has_ending(const json_t *record)

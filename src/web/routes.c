@@ -1,7 +1,7 @@
 #include "web/routes.h"
 
+#include "base/json_text.h"
 #include "base/units.h"
-#include "history/json_text.h"
 #include "report/bulletin.h"
 #include "report/job_page.h"
 #include "serve/client.h"

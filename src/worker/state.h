@@ -2,7 +2,7 @@
 #ifndef FARO_WORKER_STATE_H
 #define FARO_WORKER_STATE_H
 
-#include "base/helper_thread.h"
+#include "base/system/helper_thread.h"
 #include "net/links.h"
 #include "worker/protocol.h"
 #include "worker/slots.h"

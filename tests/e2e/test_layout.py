@@ -87,9 +87,9 @@ class Layout(unittest.TestCase):
         families = ["hadoop", "text", "csv", "binary", "hdf5", "typed", "jsonl", "parquet", "mixed"]
         for path in c_files("src/format"):
             own = path.parent.name
-            allowed = families[: families.index(own) + 1] if own != "format" else []
+            allowed = families[: families.index(own) + 1] if own in families else []
             used = re.findall(r'^#include "format/(\w+)/', path.read_text(), re.M)
-            self.assertLessEqual(set(used), set(allowed), path.name)
+            self.assertLessEqual(set(used) - {"files"}, set(allowed), path.name)
 
     def test_front_ends_see_neither_the_engine_nor_inside_a_task(self):
         front_ends = c_files("src/streaming") + c_files("src/sweep") + c_files("src/sql") + c_files("src/database")
@@ -113,7 +113,7 @@ class Layout(unittest.TestCase):
     def test_the_engine_knows_no_format(self):
         for layer in "graph", "attempt", "plan", "executor", "streaming":
             for path in c_files(f"src/{layer}"):
-                known = [name for name in includes(path) if re.match(r'"(hdf5|format/\w+)/', name)]
+                known = [name for name in includes(path) if re.match(r'"(hdf5|format/(?!files/)\w+)/', name)]
                 known += re.findall(r'"(?:[ct]sv|hdf5|sequence|fixed)"', path.read_text())
                 self.assertEqual(known, [], path.name)
 

@@ -133,7 +133,7 @@ class Completion(FaroTest):
             self.assertNotIn("unknown option", self.start("run", "sort", flag).wait().stderr)
 
     def test_every_job_option_of_the_parser_is_offered(self):
-        flags = re.findall(r'"(--[a-z][a-z-]+)"', (ROOT / "src/cli/run_options.c").read_text())
+        flags = re.findall(r'"(--[a-z][a-z-]+)"', (ROOT / "src/cli/options/run_options.c").read_text())
         self.assertIn("--memory", flags)
         self.assertEqual(set(flags) - set(self.offers("run sort --") + self.offers("--")), set())
 

@@ -6,8 +6,8 @@
 #define FARO_TESTS_BZIP2_PEER_H
 
 #include "base/buffer.h"
-#include "codec/bzip2_bits.h"
-#include "codec/bzip2_block.h"
+#include "codec/bzip2/bzip2_bits.h"
+#include "codec/bzip2/bzip2_block.h"
 
 #include <bzlib.h>
 

@@ -1,8 +1,8 @@
 #include "base/ascii.h"
 #include "base/crc32c.h"
-#include "base/decimal.h"
-#include "base/digits.h"
-#include "base/number.h"
+#include "base/numbers/decimal.h"
+#include "base/numbers/digits.h"
+#include "base/numbers/number.h"
 #include "base/units.h"
 #include "support.h"
 

@@ -1,8 +1,8 @@
 #include "report/summary.h"
 #include "support.h"
 
+#include "base/json_text.h"
 #include "base/units.h"
-#include "history/json_text.h"
 
 static struct stage_times times;
 

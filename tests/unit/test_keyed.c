@@ -1,7 +1,7 @@
 /* Keyed tables against a model, with ranges so small that every change compacts something. */
 #include "support.h"
 
-#include "history/json_text.h"
+#include "base/json_text.h"
 #include "keyed/cells.h"
 #include "keyed/change.h"
 

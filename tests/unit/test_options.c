@@ -1,7 +1,7 @@
-#include "cli/run_options.h"
+#include "cli/options/run_options.h"
 
 #include "base/units.h"
-#include "cli/job_command.h"
+#include "cli/options/job_command.h"
 #include "support.h"
 
 static struct error error;

@@ -1,5 +1,5 @@
-#include "base/decimal.h"
-#include "base/number.h"
+#include "base/numbers/decimal.h"
+#include "base/numbers/number.h"
 #include "format/formats.h"
 #include "support.h"
 

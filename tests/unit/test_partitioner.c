@@ -1,6 +1,6 @@
 #include "sort/partitioner.h"
 
-#include "base/number.h"
+#include "base/numbers/number.h"
 #include "support.h"
 
 static void hashes_and_partitions_are_hadoops(void **state)

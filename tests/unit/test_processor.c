@@ -1,8 +1,8 @@
 /* What differs from one processor to another. */
 #include "base/crc32c.h"
-#include "base/extended.h"
-#include "base/moments.h"
-#include "base/pages.h"
+#include "base/numbers/extended.h"
+#include "base/numbers/moments.h"
+#include "base/system/pages.h"
 #include "format/csv/syntax.h"
 #include "format/text/scan.h"
 #include "support.h"

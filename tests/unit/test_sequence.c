@@ -1,6 +1,6 @@
 /* SequenceFiles, MapFiles and Writables, against Hadoop's own files. */
-#include "base/decimal.h"
-#include "base/number.h"
+#include "base/numbers/decimal.h"
+#include "base/numbers/number.h"
 #include "format/formats.h"
 #include "format/hadoop/map_file.h"
 #include "format/hadoop/sequence.h"

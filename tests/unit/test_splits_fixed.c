@@ -1,5 +1,5 @@
 /* The formats whose records have one size: "fixed" and "rows". */
-#include "base/number.h"
+#include "base/numbers/number.h"
 #include "format/formats.h"
 #include "format/window.h"
 #include "support.h"

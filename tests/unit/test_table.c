@@ -1,5 +1,5 @@
 #include "base/hash.h"
-#include "base/shortest.h"
+#include "base/numbers/shortest.h"
 #include "format/csv/table.h"
 #include "format/formats.h"
 #include "packing.h"

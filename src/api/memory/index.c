@@ -3,7 +3,7 @@
  * key in that run, another index has the last key of each page of it, and may overflow in turn. */
 #include "api/context.h"
 #include "api/memory/run_file.h"
-#include "base/pages.h"
+#include "base/system/pages.h"
 #include "sort/key_sort.h"
 
 #define MIN_MEMORY (64 * KIB)

@@ -1,6 +1,6 @@
 #include "api/memory/run_file.h"
 
-#include "base/descriptor.h"
+#include "base/system/descriptor.h"
 
 #include <assert.h>
 #include <unistd.h>

@@ -1,7 +1,7 @@
+#include "base/json_text.h"
 #include "base/units.h"
 #include "cli/commands.h"
 #include "cli/store_access.h"
-#include "history/json_text.h"
 
 #include <inttypes.h>
 

@@ -1,10 +1,10 @@
-#include "base/descriptor.h"
+#include "base/json_text.h"
+#include "base/system/descriptor.h"
 #include "base/units.h"
 #include "bench/results.h"
 #include "bench/show.h"
 #include "bench/sweep.h"
 #include "cli/commands.h"
-#include "history/json_text.h"
 #include "launch/launcher.h"
 
 #include <fcntl.h>

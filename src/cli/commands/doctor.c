@@ -1,5 +1,5 @@
 #include "attempt/slot_memory.h"
-#include "base/stop_signals.h"
+#include "base/system/stop_signals.h"
 #include "cli/commands.h"
 #include "doctor/judge.h"
 #include "doctor/launched_survey.h"

@@ -1,5 +1,5 @@
 #include "cli/commands/run.h"
-#include "cli/database_options.h"
+#include "cli/options/database_options.h"
 #include "database/job.h"
 #include "net/world.h"
 

@@ -1,6 +1,6 @@
+#include "base/json_text.h"
 #include "cli/commands.h"
 #include "cli/store_access.h"
-#include "history/json_text.h"
 #include "store/client/replica.h"
 #include "store/client/scan.h"
 

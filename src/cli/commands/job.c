@@ -1,7 +1,7 @@
+#include "base/json_text.h"
 #include "base/units.h"
 #include "cli/commands.h"
 #include "cli/server_client.h"
-#include "history/json_text.h"
 #include "report/summary.h"
 
 static const struct option options[] = {

@@ -1,6 +1,6 @@
 /* faro lookup: keys' values in MapFiles. */
 #include "base/ascii.h"
-#include "base/number.h"
+#include "base/numbers/number.h"
 #include "cli/commands.h"
 #include "cli/store_access.h"
 #include "format/hadoop/map_file.h"

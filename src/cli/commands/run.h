@@ -3,7 +3,7 @@
 #define FARO_CLI_COMMANDS_RUN_H
 
 #include "cli/commands.h"
-#include "cli/run_options.h"
+#include "cli/options/run_options.h"
 
 /* Returns the exit status. */
 int run_job(const struct invocation *invocation, struct run_options *options);

@@ -1,6 +1,6 @@
 #include "cli/commands/run.h"
+#include "cli/options/streaming_options.h"
 #include "cli/server_client.h"
-#include "cli/streaming_options.h"
 
 static int run(const struct invocation *invocation, const struct arguments *arguments)
 {

@@ -1,5 +1,5 @@
 #include "cli/commands/run.h"
-#include "cli/sweep_options.h"
+#include "cli/options/sweep_options.h"
 
 static int run(const struct invocation *invocation, const struct arguments *arguments)
 {

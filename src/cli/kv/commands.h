@@ -2,8 +2,8 @@
 #ifndef FARO_CLI_KV_COMMANDS_H
 #define FARO_CLI_KV_COMMANDS_H
 
-#include "cli/file_options.h"
 #include "cli/invocation.h"
+#include "cli/options/file_options.h"
 
 extern const struct command kv_load_command, kv_put_command, kv_get_command, kv_delete_command,
     kv_scan_command, kv_history_command, kv_restore_command, kv_compact_command;

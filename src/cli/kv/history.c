@@ -1,8 +1,8 @@
 /* faro kv history. */
-#include "base/shell_words.h"
+#include "base/json_text.h"
+#include "base/system/shell_words.h"
 #include "base/units.h"
 #include "cli/kv/commands.h"
-#include "history/json_text.h"
 #include "keyed/table.h"
 
 static void print_versions(const json_t *list)

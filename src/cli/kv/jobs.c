@@ -1,9 +1,9 @@
 /* faro kv load and compact, which are jobs. */
 #include "kv/jobs.h"
 #include "cli/commands/run.h"
-#include "cli/job_command.h"
 #include "cli/kv/commands.h"
 #include "cli/kv/turns.h"
+#include "cli/options/job_command.h"
 #include "format/input.h"
 #include "keyed/table.h"
 #include "kv/parameters.h"

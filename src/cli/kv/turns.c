@@ -14,7 +14,7 @@
 
 static bool is_at_work(const struct vfs_entry *mark, const char *work)
 {
-    int64_t lately = clock_read(CLOCK_REALTIME) / SECOND - SILENCE_SECONDS;
+    int64_t lately = seconds_now() - SILENCE_SECONDS;
     return owner_is_alive(mark->name) ||
            (!owner_has_ended(mark->name) && (mark->status.modified_ns / (1000 * SECOND) > lately ||
                                              has_changed_since(work, lately)));

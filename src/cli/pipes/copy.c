@@ -2,7 +2,7 @@
 
 #include "api/registry.h"
 #include "base/clock.h"
-#include "base/descriptor.h"
+#include "base/system/descriptor.h"
 #include "format/counting.h"
 #include "format/text/reader.h"
 

@@ -4,9 +4,9 @@
 #include "cli/pipes/copy.h"
 #include "cli/server_client.h"
 #include "format/counting.h"
-#include "format/listing.h"
-#include "format/output_names.h"
-#include "format/region.h"
+#include "format/files/listing.h"
+#include "format/files/output_names.h"
+#include "format/files/region.h"
 #include "net/world.h"
 #include "worker/scratch.h"
 

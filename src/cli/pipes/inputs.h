@@ -5,8 +5,8 @@
 #define FARO_CLI_PIPES_INPUTS_H
 
 #include "cli/invocation.h"
+#include "cli/options/run_options.h"
 #include "cli/pipes/spool.h"
-#include "cli/run_options.h"
 #include "vfs/vfs.h"
 
 /* Starts zeroed. It owns the paths that it puts into the request. Its holder removes it, also after

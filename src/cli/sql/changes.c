@@ -1,9 +1,9 @@
 #include "cli/sql/changes.h"
 
+#include "base/json_text.h"
 #include "cli/sql/jobs.h"
 #include "cli/sql/progress.h"
 #include "duckdb/quoting.h"
-#include "history/json_text.h"
 #include "sql/catalogue/insertion.h"
 #include "sql/catalogue/references.h"
 #include "vfs/vfs.h"

@@ -1,7 +1,7 @@
 #include "cli/sql/client.h"
 
-#include "base/stop_signals.h"
-#include "format/output_names.h"
+#include "base/system/stop_signals.h"
+#include "format/files/output_names.h"
 #include "vfs/vfs.h"
 #include "worker/scratch.h"
 

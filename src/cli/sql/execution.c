@@ -1,6 +1,6 @@
 #include "cli/sql/execution.h"
 
-#include "base/stop_signals.h"
+#include "base/system/stop_signals.h"
 #include "cli/sql/changes.h"
 #include "cli/sql/jobs.h"
 #include "cli/sql/printing.h"

@@ -1,7 +1,8 @@
 #include "cli/sql/jobs.h"
 
 #include "base/hash.h"
-#include "base/stop_signals.h"
+#include "base/json_text.h"
+#include "base/system/stop_signals.h"
 #include "cli/invocation.h"
 #include "cli/job_events.h"
 #include "cli/sql/rows.h"
@@ -10,7 +11,6 @@
 #include "commit/versions/jobs.h"
 #include "format/csv/table.h"
 #include "history/event_log.h"
-#include "history/json_text.h"
 #include "keyed/table.h"
 #include "kv/finish.h"
 #include "report/summary.h"

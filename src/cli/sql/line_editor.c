@@ -1,7 +1,7 @@
 #include "cli/sql/line_editor.h"
 
-#include "base/library_function.h"
-#include "cli/file_options.h"
+#include "base/system/library_function.h"
+#include "cli/options/file_options.h"
 
 #include <dlfcn.h>
 #include <errno.h>

@@ -2,8 +2,8 @@
 #ifndef FARO_CLI_SQL_OPTIONS_H
 #define FARO_CLI_SQL_OPTIONS_H
 
-#include "base/word_list.h"
-#include "cli/run_options.h"
+#include "base/system/word_list.h"
+#include "cli/options/run_options.h"
 #include "sql/catalogue/catalogue.h"
 #include "sql/catalogue/statement.h"
 

@@ -1,7 +1,7 @@
 #include "cli/sql/printing.h"
 
-#include "base/descriptor.h"
-#include "base/stop_signals.h"
+#include "base/system/descriptor.h"
+#include "base/system/stop_signals.h"
 #include "cli/sql/grid.h"
 #include "format/csv/marks.h"
 

@@ -2,7 +2,8 @@
 
 #include "base/clock.h"
 #include "base/hash.h"
-#include "base/stop_signals.h"
+#include "base/json_text.h"
+#include "base/system/stop_signals.h"
 #include "cli/commands/run.h"
 #include "cli/python_job.h"
 #include "cli/script.h"
@@ -13,7 +14,6 @@
 #include "cli/sql/prompt.h"
 #include "cli/sql/syntax.h"
 #include "cli/store_access.h"
-#include "history/json_text.h"
 #include "net/world.h"
 #include "report/summary.h"
 #include "sql/job.h"

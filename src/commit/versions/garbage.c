@@ -1,7 +1,7 @@
 /* Which manifests and pieces are of no more use, and removing them. */
+#include "base/json_text.h"
 #include "commit/owner.h"
 #include "commit/versions/layout.h"
-#include "history/json_text.h"
 
 #include <errno.h>
 

@@ -1,9 +1,9 @@
 /* A hold is a file named NUMBER.SECONDS.OWNER.hold. A job's has its mark for content. */
 #include "base/hash.h"
+#include "base/json_text.h"
 #include "commit/job_notes.h"
 #include "commit/owner.h"
 #include "commit/versions/layout.h"
-#include "history/json_text.h"
 #include "vfs/network.h"
 
 #define HOLD_ENDING ".hold"

@@ -1,10 +1,10 @@
 #include "commit/versions/jobs.h"
 
+#include "base/json_text.h"
 #include "commit/commit.h"
 #include "commit/job_notes.h"
 #include "commit/paths.h"
 #include "commit/versions/layout.h"
-#include "history/json_text.h"
 
 /* For 'faro report', and for a --resume that comes although the job has succeeded. */
 #define FINISHED_WORK_SECONDS 3600

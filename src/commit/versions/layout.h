@@ -28,11 +28,6 @@ const char *versions_path(const struct versions *versions, struct buffer *path, 
 int versions_list(const struct versions *versions, const char *part, struct vfs_names *names,
                   struct error *error);
 
-static inline int64_t seconds_now(void)
-{
-    return clock_read(CLOCK_REALTIME) / SECOND;
-}
-
 static inline bool is_piece_name(const char *name)
 {
     return name && *name && !name[strspn(name, PLAIN_CHARACTERS)];

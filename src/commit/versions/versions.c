@@ -1,8 +1,8 @@
 #include "base/crc32c.h"
 #include "base/hash.h"
+#include "base/json_text.h"
 #include "commit/owner.h"
 #include "commit/versions/layout.h"
-#include "history/json_text.h"
 
 #include <errno.h>
 #include <stdio.h>

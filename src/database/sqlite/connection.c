@@ -1,6 +1,6 @@
 #include "database/sqlite/connection.h"
 
-#include "base/decimal.h"
+#include "base/numbers/decimal.h"
 #include "database/names.h"
 #include "database/url.h"
 

@@ -1,8 +1,8 @@
 #include "database/sqlite/numbers.h"
 
 #include "base/ascii.h"
-#include "base/decimal.h"
-#include "base/digits.h"
+#include "base/numbers/decimal.h"
+#include "base/numbers/digits.h"
 #include "database/export.h"
 
 #include <errno.h>

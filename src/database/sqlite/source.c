@@ -3,8 +3,8 @@
  * host read ranges of the bare file. If the log holds changes, one task reads in a transaction of
  * its own. */
 #include "base/clock.h"
-#include "base/decimal.h"
 #include "base/escape.h"
+#include "base/numbers/decimal.h"
 #include "database/import.h"
 #include "database/sqlite/connection.h"
 

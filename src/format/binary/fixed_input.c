@@ -1,7 +1,7 @@
 /* The "fixed" input format: records of one size. A range owns those that start inside it. */
 #include "base/units.h"
+#include "format/files/listing.h"
 #include "format/formats.h"
-#include "format/listing.h"
 #include "format/splits.h"
 #include "format/window.h"
 #include "format/writable.h"

@@ -1,7 +1,7 @@
 /* The "paths" input format: a file's path and its size, for a job that opens the file itself. The
  * range at offset 0 owns it. */
+#include "format/files/listing.h"
 #include "format/formats.h"
-#include "format/listing.h"
 #include "format/splits.h"
 
 struct path_reader {

@@ -1,5 +1,5 @@
 /* The "raw" output format: the key's bytes, then the value's, and nothing else. */
-#include "base/number.h"
+#include "base/numbers/number.h"
 #include "format/formats.h"
 #include "format/part_file.h"
 

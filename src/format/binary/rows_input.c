@@ -1,6 +1,6 @@
 /* The "rows" input format: row numbers from 0, for jobs that generate data. Ranges count rows and
  * have an empty path. A record is empty, and a block is the count of its rows as a FARO_LONG. */
-#include "base/number.h"
+#include "base/numbers/number.h"
 #include "format/formats.h"
 #include "format/splits.h"
 

@@ -1,8 +1,8 @@
 /* The "whole" input format: a file's path and all its bytes. The range at offset 0 owns it. */
 #include "base/units.h"
 #include "format/file_view.h"
+#include "format/files/listing.h"
 #include "format/formats.h"
-#include "format/listing.h"
 #include "format/splits.h"
 #include "format/writable.h"
 

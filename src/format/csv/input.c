@@ -1,7 +1,7 @@
 /* The "csv" and "tsv" input formats. A record's key is its offset, and its value the row's text. */
 #include "format/csv/table.h"
+#include "format/files/listing.h"
 #include "format/formats.h"
-#include "format/listing.h"
 #include "format/splits.h"
 #include "format/text/reader.h"
 

@@ -1,5 +1,5 @@
 /* The parameters of tables. */
-#include "base/number.h"
+#include "base/numbers/number.h"
 #include "format/csv/key_spelling.h"
 #include "format/csv/steps.h"
 #include "format/output.h"

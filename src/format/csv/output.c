@@ -1,6 +1,6 @@
 /* The "csv" and "tsv" output formats: a row for each record, quoted where that is needed. */
-#include "base/decimal.h"
-#include "base/number.h"
+#include "base/numbers/decimal.h"
+#include "base/numbers/number.h"
 #include "base/units.h"
 #include "format/csv/marks.h"
 #include "format/csv/table.h"

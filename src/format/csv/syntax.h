@@ -7,7 +7,7 @@
 #define FARO_FORMAT_CSV_SYNTAX_H
 
 #include "base/buffer.h"
-#include "base/decimal.h"
+#include "base/numbers/decimal.h"
 
 struct dialect {
     char separator;

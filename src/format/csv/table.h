@@ -7,7 +7,7 @@
 
 #include "format/csv/key_spelling.h"
 #include "format/csv/syntax.h"
-#include "format/listing.h"
+#include "format/files/listing.h"
 #include "format/window.h"
 
 #define PARAM_TABLE_FOOTER "table.footer"

@@ -1,6 +1,6 @@
 #include "format/hadoop/map_file.h"
 
-#include "base/number.h"
+#include "base/numbers/number.h"
 #include "format/hadoop/sequence.h"
 
 #define MAX_OPEN_PARTS 16

@@ -1,7 +1,7 @@
 /* The "sequence" and "sequence-text" input formats. */
+#include "format/files/listing.h"
 #include "format/formats.h"
 #include "format/hadoop/sequence.h"
-#include "format/listing.h"
 #include "format/splits.h"
 
 struct pair_reader {

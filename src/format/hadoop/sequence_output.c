@@ -1,5 +1,5 @@
 /* The "sequence" output format, and "mapfile": a directory with sorted data and an index to it. */
-#include "base/number.h"
+#include "base/numbers/number.h"
 #include "format/formats.h"
 #include "format/hadoop/map_file.h"
 #include "format/hadoop/sequence.h"

@@ -1,7 +1,7 @@
 #include "format/hadoop/sequence.h"
 
 #include "base/hash.h"
-#include "base/number.h"
+#include "base/numbers/number.h"
 #include "format/output.h"
 
 #include <inttypes.h>

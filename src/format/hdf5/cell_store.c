@@ -1,6 +1,6 @@
 #include "format/hdf5/cell_store.h"
 
-#include "base/descriptor.h"
+#include "base/system/descriptor.h"
 
 #include <unistd.h>
 

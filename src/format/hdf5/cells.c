@@ -1,6 +1,6 @@
 #include "format/hdf5/cells.h"
 
-#include "base/number.h"
+#include "base/numbers/number.h"
 #include "hdf5/file.h"
 
 #include <ctype.h>

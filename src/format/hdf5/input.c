@@ -1,6 +1,6 @@
 /* The "hdf5" input format: the rows of some datasets, as slabs or as lines. Ranges count their
  * bytes before compression, and own the rows that begin in them. */
-#include "base/decimal.h"
+#include "base/numbers/decimal.h"
 #include "format/formats.h"
 #include "format/hdf5/arrays.h"
 #include "format/hdf5/parts.h"

@@ -1,9 +1,9 @@
 /* The file that holds the records of all of a job's HDF5 parts. It needs none of them afterwards,
  * so it can be copied alone. */
+#include "format/files/output_names.h"
 #include "format/hdf5/attributes.h"
 #include "format/hdf5/column_sets.h"
 #include "format/hdf5/part_reader.h"
-#include "format/output_names.h"
 #include "hdf5/file.h"
 #include "hdf5/sources.h"
 #include "vfs/vfs.h"

@@ -1,6 +1,6 @@
 #include "format/hdf5/part_reader.h"
 
-#include "base/number.h"
+#include "base/numbers/number.h"
 #include "hdf5/aligned.h"
 #include "hdf5/file.h"
 

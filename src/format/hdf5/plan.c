@@ -1,7 +1,7 @@
 /* Planning HDF5 input: each file's datasets are checked, measured and cut between their chunks. */
+#include "format/files/listing.h"
 #include "format/hdf5/parts.h"
 #include "format/hdf5/shape.h"
-#include "format/listing.h"
 #include "format/parameters.h"
 #include "format/splits.h"
 #include "hdf5/aligned.h"

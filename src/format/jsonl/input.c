@@ -1,7 +1,7 @@
 /* The "jsonl" input format. Its columns are the keys at the start of its files. */
+#include "format/files/listing.h"
 #include "format/formats.h"
 #include "format/jsonl/reader.h"
-#include "format/listing.h"
 #include "format/splits.h"
 #include "format/text/reader.h"
 

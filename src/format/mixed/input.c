@@ -2,8 +2,8 @@
  * as CSV. An input's columns are found as for its first file, among the files of that format. */
 #include "format/parquet/input.h"
 #include "format/csv/table.h"
+#include "format/files/listing.h"
 #include "format/formats.h"
-#include "format/listing.h"
 #include "format/parquet/range.h"
 #include "format/text/reader.h"
 

@@ -1,8 +1,8 @@
 #include "format/parquet/cell_text.h"
 
-#include "base/digits.h"
 #include "base/escape.h"
-#include "base/number.h"
+#include "base/numbers/digits.h"
+#include "base/numbers/number.h"
 #include "duckdb/quoting.h"
 #include "duckdb/type_text.h"
 #include "format/jsonl/sql_value.h"

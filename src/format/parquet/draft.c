@@ -1,6 +1,6 @@
 #include "format/parquet/draft.h"
 
-#include "base/descriptor.h"
+#include "base/system/descriptor.h"
 #include "codec/allowance.h"
 #include "duckdb/quoting.h"
 #include "format/parquet/stored_types.h"

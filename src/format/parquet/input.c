@@ -1,8 +1,8 @@
 /* The "parquet" input format. Its columns are those of its first file. */
 #include "format/parquet/input.h"
 
+#include "format/files/listing.h"
 #include "format/formats.h"
-#include "format/listing.h"
 #include "format/parquet/cell_text.h"
 #include "format/parquet/range.h"
 #include "format/parquet/reader.h"

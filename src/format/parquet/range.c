@@ -1,8 +1,8 @@
 #include "format/parquet/range.h"
 
 #include "base/clock.h"
-#include "base/descriptor.h"
 #include "base/hash.h"
+#include "base/system/descriptor.h"
 #include "duckdb/quoting.h"
 
 #include <fcntl.h>

@@ -1,6 +1,6 @@
 #include "format/parquet/reader.h"
 
-#include "base/number.h"
+#include "base/numbers/number.h"
 #include "codec/allowance.h"
 #include "duckdb/quoting.h"
 #include "format/jsonl/syntax.h"

@@ -1,7 +1,7 @@
 /* The "text" input format. */
 #include "base/units.h"
+#include "format/files/listing.h"
 #include "format/formats.h"
-#include "format/listing.h"
 #include "format/splits.h"
 #include "format/text/reader.h"
 #include "format/text/scan.h"

@@ -1,6 +1,6 @@
 /* The "text" output format: key, separator, value, LF. */
-#include "base/decimal.h"
-#include "base/number.h"
+#include "base/numbers/decimal.h"
+#include "base/numbers/number.h"
 #include "format/formats.h"
 #include "format/part_file.h"
 

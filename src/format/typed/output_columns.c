@@ -1,7 +1,7 @@
 #include "format/typed/output_columns.h"
 
 #include "base/escape.h"
-#include "base/number.h"
+#include "base/numbers/number.h"
 #include "base/units.h"
 #include "format/csv/table.h"
 #include "format/parameters.h"

@@ -3,7 +3,7 @@
 #ifndef FARO_FORMAT_TYPED_OUTPUT_COLUMNS_H
 #define FARO_FORMAT_TYPED_OUTPUT_COLUMNS_H
 
-#include "base/decimal.h"
+#include "base/numbers/decimal.h"
 #include "format/output.h"
 #include "format/typed/cell_type.h"
 #include "format/typed/name_table.h"

@@ -1,7 +1,7 @@
 #include "sort/runs/run_store.h"
 
-#include "base/descriptor.h"
-#include "base/pages.h"
+#include "base/system/descriptor.h"
+#include "base/system/pages.h"
 
 #include <fcntl.h>
 #include <stdio.h>

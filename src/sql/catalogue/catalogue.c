@@ -1,7 +1,7 @@
 #include "sql/catalogue/catalogue.h"
 
+#include "base/json_text.h"
 #include "duckdb/quoting.h"
-#include "history/json_text.h"
 #include "sql/catalogue/introspection.h"
 #include "sql/job.h"
 #include "vfs/vfs.h"

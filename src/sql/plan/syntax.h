@@ -3,7 +3,7 @@
 #ifndef FARO_SQL_PLAN_SYNTAX_H
 #define FARO_SQL_PLAN_SYNTAX_H
 
-#include "history/json_text.h"
+#include "base/json_text.h"
 #include "sql/plan/planner.h"
 
 /* NULL for a query that has no tree, such as a PIVOT. A syntax error fails. */

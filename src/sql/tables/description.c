@@ -1,10 +1,10 @@
 #include "sql/tables/description.h"
 
+#include "base/json_text.h"
 #include "format/file_view.h"
-#include "format/glob.h"
-#include "format/hidden.h"
+#include "format/files/glob.h"
+#include "format/files/hidden.h"
 #include "graph/job_spec.h"
-#include "history/json_text.h"
 #include "sql/tables/options.h"
 
 #define DESCRIPTION_VERSION 1

@@ -5,7 +5,7 @@
 
 #include "api/front_end.h"
 #include "duckdb/connection.h"
-#include "format/output_names.h"
+#include "format/files/output_names.h"
 
 #define DESCRIPTION_NAME LOG_DIRECTORY "-columns"
 /* The file's text, which the driver sets for the last stage. */

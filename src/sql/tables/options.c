@@ -1,7 +1,7 @@
 #include "sql/tables/options.h"
 
+#include "base/json_text.h"
 #include "duckdb/quoting.h"
-#include "history/json_text.h"
 #include "sql/tables/table.h"
 
 #include <strings.h>

@@ -1,9 +1,9 @@
 #include "sql/tables/table.h"
 
+#include "base/json_text.h"
 #include "codec/codec.h"
-#include "format/listing.h"
+#include "format/files/listing.h"
 #include "format/window.h"
-#include "history/json_text.h"
 #include "sql/paths.h"
 #include "sql/tables/description.h"
 #include "sql/tables/directories.h"

@@ -1,8 +1,8 @@
 #include "sql/task/inputs.h"
 
+#include "base/json_text.h"
 #include "duckdb/key_filter.h"
 #include "duckdb/source.h"
-#include "history/json_text.h"
 #include "sql/tables/scan.h"
 #include "sql/task/stage.h"
 #include "sql/tokens.h"

@@ -1,8 +1,8 @@
 #include "sql/task/output.h"
 
+#include "base/json_text.h"
 #include "format/jsonl/sql_value.h"
 #include "format/jsonl/syntax.h"
-#include "history/json_text.h"
 #include "sql/tables/description.h"
 #include "sql/tables/directories.h"
 #include "sql/task/batcher.h"

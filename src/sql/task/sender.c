@@ -1,6 +1,6 @@
 #include "sql/task/sender.h"
 
-#include "history/json_text.h"
+#include "base/json_text.h"
 #include "sql/task/batcher.h"
 #include "sql/task/stage.h"
 

@@ -1,8 +1,8 @@
 #include "sql/task/task.h"
 
+#include "base/json_text.h"
 #include "base/units.h"
 #include "duckdb/source.h"
-#include "history/json_text.h"
 #include "sql/job.h"
 #include "sql/task/inputs.h"
 #include "sql/task/output.h"

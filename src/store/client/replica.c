@@ -1,7 +1,7 @@
 #include "store/client/replica.h"
 
 #include "base/crc32c.h"
-#include "base/descriptor.h"
+#include "base/system/descriptor.h"
 
 #include <errno.h>
 #include <fcntl.h>

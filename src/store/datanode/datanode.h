@@ -2,7 +2,7 @@
 #ifndef FARO_STORE_DATANODE_DATANODE_H
 #define FARO_STORE_DATANODE_DATANODE_H
 
-#include "base/helper_thread.h"
+#include "base/system/helper_thread.h"
 #include "store/client/client.h"
 #include "store/rpc/gateway.h"
 #include "store/rpc/setup.h"

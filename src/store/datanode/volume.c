@@ -2,7 +2,7 @@
 #include "store/datanode/volume.h"
 
 #include "base/clock.h"
-#include "base/descriptor.h"
+#include "base/system/descriptor.h"
 #include "store/client/replica.h"
 #include "store/namespace/edit_log.h"
 #include "store/namespace/record.h"

@@ -4,7 +4,7 @@
 
 #include "base/clock.h"
 #include "base/hash.h"
-#include "base/helper_thread.h"
+#include "base/system/helper_thread.h"
 #include "store/namenode/namenode_state.h"
 
 #include <assert.h>

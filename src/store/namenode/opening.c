@@ -70,7 +70,7 @@ static void choose_epoch(struct namenode *namenode, enum opening opening)
             latest = claim;
     }
     namenode->epoch = MAX(latest.epoch, namenode->epoch) + 1;
-    int64_t by_clock = clock_read(CLOCK_REALTIME) / SECOND - FORCED_EPOCHS_FROM;
+    int64_t by_clock = seconds_now() - FORCED_EPOCHS_FROM;
     if (opening == OPEN_BY_FORCE)
         namenode->epoch = (uint64_t)MAX((int64_t)namenode->epoch + RECOVERY_LEAP, by_clock);
     namenode->since = latest.session == namenode->setup->world->id ? latest.since : namenode->epoch;

@@ -2,7 +2,7 @@
 
 #include "base/hash.h"
 #include "base/java_hash.h"
-#include "base/number.h"
+#include "base/numbers/number.h"
 #include "streaming/config/sort_key.h"
 
 #include <ctype.h>

@@ -4,7 +4,7 @@
 #define FARO_STREAMING_FILES_CODE_SEARCH_H
 
 #include "base/params.h"
-#include "base/word_list.h"
+#include "base/system/word_list.h"
 #include "graph/code_files.h"
 
 #include <jansson.h>

@@ -3,7 +3,7 @@
 #define FARO_STREAMING_FILES_PROGRAM_H
 
 #include "base/params.h"
-#include "base/word_list.h"
+#include "base/system/word_list.h"
 
 /* Adds a command's words. They split at spaces outside quotes, and at every quote, as in Hadoop. */
 void split_command(const char *command, struct word_list *list);

@@ -1,6 +1,6 @@
 #include "streaming/files/runnable.h"
 
-#include "format/output_names.h"
+#include "format/files/output_names.h"
 #include "shell/file_copy.h"
 #include "streaming/config/properties.h"
 #include "vfs/private_directory.h"

@@ -1,5 +1,5 @@
 #include "streaming/process/filter.h"
-#include "base/descriptor.h"
+#include "base/system/descriptor.h"
 #include "streaming/files/runnable.h"
 
 #include "base/clock.h"

@@ -1,9 +1,9 @@
 #include "sql/tables/hdf5/held.h"
 
 #include "base/escape.h"
+#include "base/json_text.h"
 #include "duckdb/quoting.h"
 #include "hdf5/layout.h"
-#include "history/json_text.h"
 
 #include <math.h>
 

@@ -1,9 +1,9 @@
 #include "sql/tables/hdf5/rows.h"
 
+#include "base/json_text.h"
 #include "format/hdf5/column_set.h"
 #include "hdf5/aligned.h"
 #include "hdf5/attribute.h"
-#include "history/json_text.h"
 #include "sql/tables/row_reader.h"
 
 #include <fnmatch.h>

@@ -1,7 +1,7 @@
 #include "sql/tables/kv/columns.h"
 
 #include "base/ascii.h"
-#include "history/json_text.h"
+#include "base/json_text.h"
 #include "keyed/cells.h"
 #include "kv/reading.h"
 #include "sql/tables/kv/spans.h"

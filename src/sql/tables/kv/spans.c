@@ -1,6 +1,6 @@
 #include "sql/tables/kv/spans.h"
 
-#include "history/json_text.h"
+#include "base/json_text.h"
 #include "kv/reading.h"
 #include "sql/tables/options.h"
 

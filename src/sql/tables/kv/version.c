@@ -1,8 +1,8 @@
 #include "sql/tables/kv/version.h"
 
 #include "base/hash.h"
+#include "base/json_text.h"
 #include "base/units.h"
-#include "history/json_text.h"
 
 #include <inttypes.h>
 #include <stdio.h>

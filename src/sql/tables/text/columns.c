@@ -1,10 +1,10 @@
 #include "sql/tables/text/columns.h"
 
 #include "base/escape.h"
+#include "base/json_text.h"
 #include "duckdb/quoting.h"
 #include "format/csv/table.h"
 #include "format/text/scan.h"
-#include "history/json_text.h"
 #include "sql/tables/text/guess.h"
 
 #include <strings.h>

@@ -1,6 +1,6 @@
 #include "sql/tables/text/guess.h"
 
-#include "base/digits.h"
+#include "base/numbers/digits.h"
 #include "sql/tables/text/datetime.h"
 
 #include <stdio.h>

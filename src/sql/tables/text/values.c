@@ -1,8 +1,8 @@
 #include "sql/tables/text/values.h"
 
 #include "base/ascii.h"
-#include "base/decimal.h"
-#include "base/digits.h"
+#include "base/numbers/decimal.h"
+#include "base/numbers/digits.h"
 #include "format/csv/clues.h"
 #include "format/csv/grouping.h"
 #include "sql/tables/text/datetime.h"

@@ -1,10 +1,10 @@
 #include "sql/tables/text/written.h"
 
 #include "base/ascii.h"
+#include "base/json_text.h"
 #include "format/csv/clues.h"
 #include "format/csv/grouping.h"
 #include "format/csv/syntax.h"
-#include "history/json_text.h"
 #include "sql/tables/json/file.h"
 #include "sql/tables/text/datetime.h"
 
