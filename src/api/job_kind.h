@@ -39,16 +39,19 @@ struct job_kind {
     /* In place of those three, for one that finds its own way through its input: once for each
      * split, partition or reducer. The shuffle must be unsorted. */
     int (*run)(faro_task *task);
+
+    /* ---- The rest is optional ---- */
+
     /* After each attempt, failed or not, and before its counters are taken. */
     void (*end_attempt)(faro_task *task);
     /* After a reducer's last group: appends the key's name, as struct hot_key has it, and gives the
      * advice, which lasts until the next call. NULL if it cannot. */
     const char *(*describe_hot_key)(faro_task *task, faro_bytes key, struct buffer *name);
 
-    /* The rest is optional. For --explain: whether the user gave a combiner, which then runs before
-     * faro_emit. */
+    /* Whether the user gave a combiner, which then runs before faro_emit. */
     bool (*combines)(const struct params *params);
-    /* Turns a record of map output into the user's, and returns how many it stands for. */
+    /* --explain needs that and this, which turns a record of map output into the user's, and
+     * returns how many it stands for. */
     int64_t (*unpack)(faro_task *task, faro_bytes *key, faro_bytes *value);
     /* A reducer's, where the user's keys and records are not the engine's. */
     const struct largest_group *(*largest_group)(faro_task *task);

@@ -35,10 +35,15 @@ int explain_check_size(const struct job_spec *spec, uint64_t input_bytes, struct
 
 int explain_check_job(const faro_job *job, const struct params *params, struct error *error)
 {
-    if (!job->drive || !params_is_on(params, PARAM_EXPLAIN))
+    if (!params_is_on(params, PARAM_EXPLAIN))
         return 0;
-    return error_permanent(error, "--explain shows a single job, and %s is a chain of jobs",
-                           job->name);
+    if (job->drive)
+        return error_permanent(error, "--explain shows a single job, and %s is a chain of jobs",
+                               job->name);
+    const struct job_kind *kind = job_kind_find(job->name, params);
+    return kind && !kind->unpack
+               ? error_permanent(error, "--explain cannot show the records of %s", job->name)
+               : 0;
 }
 
 void explain_begin(struct explanation *explanation, faro_task *task, struct run_host *host,

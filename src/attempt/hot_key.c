@@ -36,7 +36,7 @@ static void name_cells(faro_bytes key, struct buffer *to)
     buffer_printf(to, "%s", has_many ? ")" : "");
 }
 
-/* The first part of a pair has no declared type. */
+/* The first part of a pair has no declared type, nor has a front end's key. */
 static faro_type type_by_looks(faro_bytes part)
 {
     int64_t whole;
@@ -49,7 +49,7 @@ static faro_type type_by_looks(faro_bytes part)
 
 static void name_key(faro_task *task, faro_bytes key, struct buffer *to)
 {
-    faro_type type = task->job->key_type;
+    faro_type type = task->kind ? type_by_looks(key) : task->job->key_type;
     if (task->job->group == faro_group_by_first) {
         key = faro_first(task, key);
         type = type_by_looks(key);
@@ -95,7 +95,7 @@ struct hot_key find_hot_key(faro_task *task, const struct largest_group *largest
     faro_bytes key = bytes_of(buffer_text(&largest->key), largest->key.size);
     const char *advice = advice_for(task->job);
     buffer_truncate(words, 0);
-    if (kind)
+    if (kind && kind->describe_hot_key)
         advice = kind->describe_hot_key(task, key, words);
     else
         name_key(task, key, words);

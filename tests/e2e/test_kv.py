@@ -7,7 +7,7 @@ import shutil
 import struct
 import subprocess
 
-from harness import DATA, FARO, parts
+from harness import DATA, FARO, events, parts
 from kv_harness import KeyedTest
 from test_store_base import StoreMixin, flip, seeded
 
@@ -137,6 +137,13 @@ class Commands(KeyedTest):
             self.load(text, "--duplicates", choice, "--split-size=4K", table=choice)
             self.assertEqual(self.kv("get", choice, "k001234").stdout, f"k001234\t{expected}\n")
 
+    def test_one_key_in_most_of_the_rows(self):
+        for kind, name in ("text", '"7"'), ("integer", "7"):
+            self.load("id,n\n" + "".join(f"7,{n}\n" for n in range(3000)), "--duplicates=last", "--key-type", kind, table=kind)
+            self.assertEqual(self.scan(table=kind), "7\t2999\n")
+            (work,) = (self.dir / kind / ".jobs").iterdir()
+            self.assertEqual([event["hot_key"]["name"] for event in events(work) if "hot_key" in event], [name])
+
     def test_keys_that_are_numbers(self):
         self.load("id,n\n10,a\n-3,b\n009,c\n", "--key-type", "integer")
         self.kv("put", "t", "--", "-9223372036854775808", "n=d")
@@ -192,6 +199,7 @@ class Commands(KeyedTest):
             ("needs --key", 2, ["load", "t", "in.csv"]),
             ("did you mean scan", 2, ["scna", "t"]),
             ("compact takes no -D kv.version", 2, ["compact", "t", "-D", "kv.version=1"]),
+            ("--explain cannot show", 1, ["load", "t", "--key", "id", "in.csv", "-D", "faro.explain=true"]),
             ("did you mean kv.duplicates", 2, ["load", "t", "--key", "id", "in.csv", "-D", "kv.duplicate=last"]),
         ]:
             with self.subTest(words):
