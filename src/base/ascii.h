@@ -70,4 +70,12 @@ static inline bool is_one_of(faro_bytes text, const char *const *words, size_t c
     return false;
 }
 
+/* Changes the text, and gives it back. NULL is fine. */
+static inline char *make_lower_case(char *text)
+{
+    for (char *letter = text; letter && *letter; letter++)
+        *letter = (char)(*letter >= 'A' && *letter <= 'Z' ? *letter - 'A' + 'a' : *letter);
+    return text;
+}
+
 #endif

@@ -214,7 +214,10 @@ class Output(SqlTest):
         self.assertEqual((self.dir / "v.txt").read_text(), "n,Odd one\n0,0\n1,1\n2,0\n3,1\n")
         self.assertEqual(self.read("'p/*/*.parquet'"), [("2", "1")])
         self.assert_refused("already exists", "COPY (SELECT 1) TO 'v.txt'")
-        self.sql("COPY (SELECT 1) TO 'v.txt' (OVERWRITE, HEADER false)")
+        for word in "false", "no", "'F'", "0":
+            self.assert_refused("already exists", f"COPY (SELECT 1) TO 'v.txt' (OVERWRITE {word})")
+        self.assert_refused("overwrite takes true or false, not 'never'", "COPY (SELECT 1) TO 'v.txt' (OVERWRITE never)")
+        self.sql("COPY (SELECT 1) TO 'v.txt' (OVERWRITE, HEADER no)")
         self.assertEqual((self.dir / "v.txt").read_text(), "1\n")
 
     def test_one_query_is_an_ordinary_job(self):

@@ -1,5 +1,6 @@
 #include "cli/sql/execution.h"
 
+#include "base/ascii.h"
 #include "base/system/stop_signals.h"
 #include "cli/sql/changes.h"
 #include "cli/sql/jobs.h"
@@ -115,15 +116,28 @@ static int take_key(const char *written, struct word_list *words, struct error *
     return status;
 }
 
+/* The option's name alone means true. */
+static int read_switch(const struct param *option, bool *is_on, struct error *error)
+{
+    static const char *const yes[] = {"", "true", "t", "yes", "y", "on", "1"};
+    static const char *const no[] = {"false", "f", "no", "n", "off", "0"};
+    *is_on = is_one_of(faro_text(option->value), yes, COUNT_OF(yes));
+    return *is_on || is_one_of(faro_text(option->value), no, COUNT_OF(no))
+               ? 0
+               : error_permanent(error, "COPY's option %s takes true or false, not '%s'",
+                                 option->name, option->value);
+}
+
 static int take_copy_option(const struct param *option, struct word_list *words,
                             struct buffer *format, struct error *error)
 {
     const char *name = option->name;
-    char *value = option->value, lower[16] = "";
-    for (size_t i = 0; value[i] && i + 1 < sizeof lower; i++)
-        lower[i] = (char)tolower((unsigned char)value[i]);
-    bool is_on =
-        strcmp(lower, "false") != 0 && strcmp(lower, "0") != 0 && strcmp(lower, "off") != 0;
+    char lower[16];
+    snprintf(lower, sizeof lower, "%s", option->value);
+    make_lower_case(lower);
+    bool is_on = false;
+    if (is_among(name, WORDS("header", "overwrite")) && read_switch(option, &is_on, error))
+        return -1;
     if (!strcmp(name, "format"))
         buffer_printf(format, "%s", strcmp(lower, "json") ? lower : "jsonl");
     else if (!strcmp(name, "compression"))
@@ -131,7 +145,7 @@ static int take_copy_option(const struct param *option, struct word_list *words,
     else if (!strcmp(name, "header"))
         word_list_printf(words, "-D" PARAM_TABLE_OUTPUT_HEADER "=%s", is_on ? "true" : "false");
     else if (!strcmp(name, "key"))
-        return take_key(value, words, error);
+        return take_key(option->value, words, error);
     else if (!strcmp(name, "duplicates"))
         word_list_printf(words, "-D" PARAM_KV_DUPLICATES "=%s", lower);
     else if (strcmp(name, "overwrite") != 0)

@@ -1,5 +1,6 @@
 #include "sql/catalogue/statement.h"
 
+#include "base/ascii.h"
 #include "base/escape.h"
 #include "base/units.h"
 #include "duckdb/quoting.h"
@@ -300,12 +301,6 @@ static int set_option(struct statement *statement, const char *name, faro_bytes 
     return status;
 }
 
-static void make_lower_case(struct buffer *name)
-{
-    for (size_t i = 0; i < name->size; i++)
-        name->data[i] = (char)tolower((unsigned char)name->data[i]);
-}
-
 static int take_parameter(struct cursor *cursor, struct buffer *name, struct error *error)
 {
     if (cursor_accept_all(cursor, WORDS("time", "zone"))) {
@@ -319,7 +314,7 @@ static int take_parameter(struct cursor *cursor, struct buffer *name, struct err
         token_append_value(cursor->token, name);
         cursor_advance(cursor);
     } while (cursor_accept(cursor, "."));
-    make_lower_case(name);
+    make_lower_case(name->data);
     return name->failed ? error_no_memory(error) : 0;
 }
 
@@ -344,7 +339,7 @@ static int take_copy_option(struct statement *statement, struct cursor *cursor, 
 {
     struct buffer name = {0};
     int status = take_name(cursor, &name, error);
-    make_lower_case(&name);
+    make_lower_case(name.data);
     if (!status && strcmp(name.data, "partition_by") != 0)
         status = set_option(statement, name.data, cursor_take_item(cursor), error);
     else if (!status)
