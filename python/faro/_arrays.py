@@ -10,7 +10,7 @@ from typing import Any, Iterator
 
 from . import _engine
 from ._errors import BadInput, Error
-from ._gathering import EXACT_IN_A_FLOAT
+from ._gathering import EXACT_IN_A_FLOAT, structured
 from ._readers import Reader
 from ._stream import Batches, Stream
 from ._text import Decoding
@@ -108,13 +108,6 @@ def _array(block: Any, rows: int, missing: bytes, described: Described, decoding
     return _shown(block, (rows, *shape), layout, held, shown, decoding)
 
 
-def _side_by_side(names: tuple[str, ...], arrays: list[Any]) -> Any:
-    joined = _numpy().empty(len(arrays[0]), [(name, array.dtype, array.shape[1:]) for name, array in zip(names, arrays)])
-    for name, array in zip(names, arrays):
-        joined[name] = array
-    return joined
-
-
 @dataclass
 class _CurrentFile:
     decoding: Decoding
@@ -146,7 +139,7 @@ class Slabs(Reader):
                 self._chosen(_array(block, rows, missing, described, self.decoding))
                 for block, missing, described in zip(blocks, flags, layouts)
             ]
-            yield _side_by_side(self.names, arrays) if self.names else arrays[0]
+            yield structured(dict(zip(self.names, arrays)), (rows,)) if self.names else arrays[0]
 
     def read(self) -> Stream:
         global _current

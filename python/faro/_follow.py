@@ -15,10 +15,9 @@ from ._fingerprint import fingerprint
 from ._follow_plan import refusal
 from ._job import Job, Target
 from ._later_writes import later_write
-from ._plan import Plan
+from ._plan import REDUCERS, Plan
 from ._session import Session
 
-REDUCERS = "mapreduce.job.reduces"
 PHRASES = {
     "the job cannot be followed": "this write cannot be followed",
     "its reduce made other records": "the steps after its shuffle made other records",
@@ -69,7 +68,7 @@ class Follower(Job):
         return [
             *options.of_jobs,
             *options.of_following,
-            *(f"--inject={fault}" for fault in options.faults),
+            *options.fault_words(),
             self._option,
             *self._ways_to_start(),
             *["--quiet"] * options.quiet,

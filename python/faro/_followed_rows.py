@@ -9,7 +9,7 @@ from . import _engine, _shared
 from ._errors import BadInput
 from ._kv_rows import KEY, VALUE, RowWriter
 from ._readers import Counted, Reader
-from ._sinks import Sink
+from ._sinks import OUTPUT_FORMAT, Sink
 from ._stream import Stream, records_of
 from ._writers import ToText
 
@@ -34,7 +34,7 @@ class _ToFollowedTable(Sink):
     key_type = "text"
 
     def params(self) -> dict[str, str]:
-        return {"faro.output.format": "kv", "faro.kv.writes.described": "true"}
+        return {OUTPUT_FORMAT: "kv", "faro.kv.writes.described": "true"}
 
 
 @dataclass

@@ -42,7 +42,7 @@ def _array_of(records: list[Any], dtype: Any) -> Any:
         return numpy.array(records, dtype)
     if records and type(records[0]) is dict:
         columns = {str(name): _array_of(cells, None) for name, cells in _named_columns(records, None).items()}
-        return _structured(columns, (len(records),))
+        return structured(columns, (len(records),))
     try:
         array = numpy.array(records)
     except ValueError as error:
@@ -64,7 +64,7 @@ def _joined(arrays: list[Any]) -> Any:
     if arrays[0].dtype.names and len({array.dtype for array in arrays}) > 1:
         columns = {name: _joined([array[name] for array in arrays]) for name in arrays[0].dtype.names}
         shape = (sum(map(len, arrays)), *shapes.pop())
-        return _structured(columns, shape)
+        return structured(columns, shape)
     kinds = {array.dtype.kind for array in arrays}
     may_become_floats = len(kinds) > 1 and ("f" in kinds or any(array.dtype == "u8" for array in arrays))
     if (len(kinds) > 1 and kinds & {"S", "U"}) or (
@@ -75,7 +75,7 @@ def _joined(arrays: list[Any]) -> Any:
     return (numpy.ma if has_masks else numpy).concatenate(arrays)
 
 
-def _structured(columns: dict[str, Any], shape: tuple[int, ...]) -> Any:
+def structured(columns: dict[str, Any], shape: tuple[int, ...]) -> Any:
     types = [(name, cells.dtype, cells.shape[len(shape):]) for name, cells in columns.items()]
     table = importlib.import_module("numpy").empty(shape, types)
     for name, cells in columns.items():

@@ -14,9 +14,9 @@ from . import _engine
 from ._errors import BadInput
 from ._gathering import EXACT_IN_A_FLOAT
 from ._rows import plain
-from ._sinks import OUTPUT_FORMAT, PIECE_SIZE, Sink
+from ._sinks import LAZY, OUTPUT_FORMAT, PIECE_SIZE, Sink
 from ._stream import Stream, arrays_and_records, is_array, records_of
-from ._writers import FORM_ADVICE, LAZY, declare_form, disagreement
+from ._writers import FORM_ADVICE, declare_form, disagreement
 
 CELL_SIZE = 8
 HDF5_ADVICE = "Rows must have one shape, and dtype=float or dtype=str gives all values one type"

@@ -77,7 +77,7 @@ class Job:
         saves_maps = self.workspace.is_resumable and options.checkpoint
         return [
             *options.of_jobs,
-            *(f"--inject={fault}" for fault in options.faults),
+            *options.fault_words(),
             *ways,
             *(["--single-file"] if self.target and self.target.single_file else []),
             *([f"--checkpoint={directory}/checkpoints"] if saves_maps else []),
@@ -96,10 +96,9 @@ class Job:
 
         def on_event(event: Event) -> None:
             console.show(event)
+            options.drop_struck_fault(event)
             if event["event"] == "progress":
                 on_progress()
-            elif event["event"] == "notice":
-                options.faults = [fault for fault in options.faults if event["text"] != f"injecting {fault}"]
 
         ending = _client.submit(self.session, self._words(ways), on_event)
         if any(group.get(name) for group in ending.summary["counters"].values() for name in FAILED_ATTEMPTS):

@@ -13,7 +13,9 @@ from datetime import date, datetime, time, timedelta, timezone
 from decimal import Decimal
 from typing import Any, Callable, NamedTuple, Sequence
 
-from ._column_types import BY_CLASS, INTEGERS, MOST_DIGITS, ColumnType, List, Map, Misfit, Scalar, Struct, type_of
+from ._column_types import (
+    BY_CLASS, INTEGERS, MOST_DIGITS, ColumnType, List, Map, Misfit, Scalar, Struct, sql_name, type_of,
+)
 from ._rows import is_missing, listed_names, named_cells, plain
 from ._values import Values
 
@@ -296,10 +298,6 @@ def key_names(key: str | Sequence[str] | None) -> tuple[str, ...] | None:
     return (key,) if isinstance(key, str) else listed_names("key", key)
 
 
-def _quoted(field: str) -> str:
-    return '"' + field.replace('"', '""') + '"'
-
-
 @dataclass
 class Key:
     """What a table's keys are."""
@@ -379,7 +377,7 @@ class Key:
             texts.append("")
         if "\0" in (joined := "".join(texts)) or joined != joined.encode(errors="replace").decode():
             raise ValueError(f"{name} must be UTF-8 without a NUL, unlike {bound!r:.100}")
-        return ",".join(map(_quoted, texts)) if len(self.names) > 1 else texts[0]
+        return ",".join(map(sql_name, texts)) if len(self.names) > 1 else texts[0]
 
     def bounds(self, start: Any, stop: Any, prefix: Any) -> list[str | None]:
         """As `faro kv scan` takes them."""

@@ -51,6 +51,13 @@ class Options:
         values = [value for name, _, value in given if name in ("--sample", "-Dfaro.input.sample")]
         return int(values[-1]) if values and values[-1].isdecimal() else None
 
+    def fault_words(self) -> list[str]:
+        return [f"--inject={fault}" for fault in self.faults]
+
+    def drop_struck_fault(self, event: Mapping[str, object]) -> None:
+        if event["event"] == "notice":
+            self.faults = [fault for fault in self.faults if event["text"] != f"injecting {fault}"]
+
     def take(self, word: str) -> None:
         """Such as --memory=2G, or -Dname=value."""
         name, _, value = word.partition("=")
@@ -82,6 +89,14 @@ def _words_of(name: str, value: object) -> list[str]:
     return [] if value is None else [f"{name}={os.fsdecode(value) if isinstance(value, os.PathLike) else value}"]
 
 
+def parameter_text(value: object) -> str:
+    return str(value).lower() if isinstance(value, bool) else str(value)
+
+
+def definitions_of(params: Mapping[str, object]) -> list[str]:
+    return [f"-D{name}={parameter_text(value)}" for name, value in params.items()]
+
+
 def options_of_call(np: int | None, params: Mapping[str, object], keywords: Mapping[str, object]) -> Options:
     """Of faro.start."""
     options = Options(placement=[] if np is None else [f"-np={np}"])
@@ -92,6 +107,6 @@ def options_of_call(np: int | None, params: Mapping[str, object], keywords: Mapp
             raise TypeError(f"faro.start takes no option {keyword!r}; it takes np, params, {choices}")
         for word in _words_of(name, value):
             options.take(word)
-    for name, value in params.items():
-        options.take(f"-D{name}={str(value).lower() if isinstance(value, bool) else value}")
+    for word in definitions_of(params):
+        options.take(word)
     return options

@@ -16,7 +16,7 @@ from . import _engine
 from ._column_types import ROWS, WITH_NANOSECONDS, BatchReader, ColumnType, Misfit, sql_name, sql_text, type_of
 from ._errors import BadInput
 from ._inference import NUMBERS, NoType, Seen, joined
-from ._paths import Paths, absolute
+from ._paths import Paths, absolute, listed_paths
 from ._readers import Reader
 from ._rows import cells_of, plain_records
 from ._sinks import OUTPUT_FORMAT, Sink, ToScript
@@ -48,7 +48,7 @@ def _comparable(path: str) -> str:
 def roots_of(paths: Paths) -> tuple[str, ...]:
     """What each path names before any pattern."""
     roots = []
-    for path in map(absolute, [paths] if isinstance(paths, (str, bytes, os.PathLike)) else paths):
+    for path in map(absolute, listed_paths(paths)):
         while (glob.has_magic(path) or "{" in path) and not os.path.lexists(path):
             path = os.path.dirname(path)
         roots.append(_comparable(path))

@@ -18,6 +18,7 @@ from ._operators import NumberFrames, Operator
 from ._readers import Frames, Reader, SortedFrames
 from ._sinks import Sink, ToFrames, ToShuffle, ToSorted
 
+REDUCERS = "mapreduce.job.reduces"
 # The engine's limit on the inputs of a step.
 MOST_INPUTS = 1000
 # A task's operators call one another, so past this many the records are stored on the way.
@@ -190,7 +191,7 @@ class Plan:
                 self.arguments.append(origin.argument)
                 params.update(origin.params)
         if step.partitions:
-            params["mapreduce.job.reduces"] = str(step.partitions)
+            params[REDUCERS] = str(step.partitions)
         params.update({
             "python.step": str(self._numbers[step]),
             "python.shuffle": step.shuffle,

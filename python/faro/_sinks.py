@@ -12,6 +12,7 @@ from . import _engine, _limits
 from ._stream import Stream, arrays_and_records, frames_of, is_array, records_of
 
 OUTPUT_FORMAT = "faro.output.format"
+LAZY = "faro.output.lazy"
 COMPRESS = "mapreduce.output.fileoutputformat.compress"
 PIECE_SIZE = 1 << 20
 OWN_COUNTERS, RESULT_MEMORY = "Python results", "Bytes in memory"
@@ -99,7 +100,7 @@ class ToScript(Sink):
     _limit: int | None = None
 
     def params(self) -> dict[str, str]:
-        return {OUTPUT_FORMAT: "raw", COMPRESS: "false", "faro.output.lazy": "true"}
+        return {OUTPUT_FORMAT: "raw", COMPRESS: "false", LAZY: "true"}
 
     def condense(self, stream: Stream) -> Stream:
         return stream

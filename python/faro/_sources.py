@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import functools
 import math
-import os
 from typing import Any, Callable, Iterable, Literal, Mapping, Sequence, TypeVar, overload
 
 from . import _arrays, _gathering, _json_lines, _kv_datasets, _parquet, _readers, _schemas, _sequences, _tables, _text
@@ -15,6 +14,7 @@ from ._dataset import Dataset, positive
 from ._errors import JobError
 from ._graph import Source
 from ._habits import CSV_ARGUMENTS, knows_arguments_of_pandas
+from ._options import parameter_text
 from ._paths import Path, Paths, absolute, goes_through_subdirectories, input_argument, listed_paths
 from ._pickling import pack_pieces
 from ._rows import is_of_pandas, listed_names, records_of_pandas, with_index_as_columns
@@ -37,11 +37,7 @@ def _read_files(
     given: dict[str, object] = {**own, SPLIT_SIZE: split_size, **(params or {})}
     if recursive is not None:
         given[RECURSIVE if recursive else SKIPS_DIRECTORIES] = True
-    texts = {
-        name: str(value).lower() if isinstance(value, bool) else str(value)
-        for name, value in given.items()
-        if value is not None
-    }
+    texts = {name: parameter_text(value) for name, value in given.items() if value is not None}
     listed = listed_paths(paths)
     is_listed_once = any(map(goes_through_subdirectories, listed))
     return Dataset(Source([], input_argument(listed), texts, reader, is_listed_once=is_listed_once))
@@ -261,14 +257,13 @@ def read_parquet(
     `columns` chooses some by name, and the others are not read. `types` converts some as SQL's CAST does, to a
     class such as str, int or date, or to a type such as "DECIMAL(9,2)". The other arguments are as for read_text.
     """
-    paths = paths if isinstance(paths, (str, bytes, os.PathLike)) else list(paths)
+    paths = listed_paths(paths)
     reader = _parquet.ParquetRows(
         listed_names("columns", columns), _parquet.checked_types(types), _parquet.roots_of(paths)
     )
     rows = _read_files(paths, reader, {INPUT_FORMAT: "parquet"}, recursive, split_size, params)
     assert isinstance(rows._node, Source)
-    listed = [absolute(path) for path in (paths if isinstance(paths, list) else [paths])]
-    rows._node.find_columns = functools.partial(_columns_of_parquet, listed, reader)
+    rows._node.find_columns = functools.partial(_columns_of_parquet, list(map(absolute, paths)), reader)
     return rows
 
 

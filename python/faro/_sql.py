@@ -15,6 +15,7 @@ from ._dataset import Dataset
 from ._errors import Error, JobStopped, job_error, without_own_frames
 from ._inference import NoType, Seen
 from ._job import Target
+from ._options import definitions_of
 from ._paths import Path, absolute
 from ._rows import is_of_pandas, with_index_as_columns
 from ._session import Session, current_session
@@ -34,7 +35,7 @@ def _words(session: Session, result: str, warehouse: str | None, params: list[st
         f"--python-session={json.dumps({'settings': workspace.sql_settings, 'views': views})}",
         *(word for word in options.of_jobs if not word.startswith("-D") or ENGINES_PARAMETER.match(word)),
         *params,
-        *(f"--inject={fault}" for fault in options.faults),
+        *options.fault_words(),
         *([options.resume or "--resume"] if workspace.is_resumable else []),
         *([f"--checkpoint={options.checkpoint}"] if workspace.is_resumable and options.checkpoint else []),
         *(["--overwrite"] if options.overwrite else []),
@@ -46,12 +47,11 @@ def _words(session: Session, result: str, warehouse: str | None, params: list[st
 
 def _submit(session: Session, words: list[str], query: str) -> dict[str, Any]:
     """What src/cli/sql/running.c tells of statements that have succeeded."""
-    options = session.options
     with Console(session, 0) as console:
 
         def on_event(event: _client.Event) -> None:
             console.show(event)
-            options.faults = [fault for fault in options.faults if event.get("text") != f"injecting {fault}"]
+            session.options.drop_struck_fault(event)
 
         try:
             summary = _client.run(session, words, query.encode(), on_event).summary
@@ -152,9 +152,7 @@ def sql(
         raise TypeError(f"the query must be a str, not {query!r:.100}")
     named, session = _checked_tables(tables), current_session()
     directory = None if warehouse is None else absolute(warehouse)
-    definitions = [
-        f"-D{name}={str(value).lower() if isinstance(value, bool) else value}" for name, value in (params or {}).items()
-    ]
+    definitions = definitions_of(params or {})
     identity = hashlib.sha256(ascii([query, directory, definitions, list(named)]).encode()).hexdigest()
     result = session.workspace.new_output(f"sql-{identity[:16]}")
     outcome = _run(session, result, query, directory, definitions, named)

@@ -10,10 +10,9 @@ from typing import Any, Iterator
 from . import _engine
 from ._errors import BadInput
 from ._rows import cells_of, is_of_pandas, named_cells, plain, plain_records
-from ._sinks import OUTPUT_FORMAT, Sink
+from ._sinks import LAZY, OUTPUT_FORMAT, Sink
 from ._stream import Stream, is_array, records_of
 
-LAZY = "faro.output.lazy"
 # As src/python/parts.h has it.
 FORM_ADVICE = "python.form.advice"
 TABLE_ADVICE = "For dicts, list all keys in columns=, and each may then lack some"
