@@ -21,6 +21,15 @@ uint64_t budget_minimum(uint64_t slots)
     return RANK_RESERVE + MIN_ARENA + MAX(slots, 1) * (SLOT_OVERHEAD + MIN_SLOT_MEMORY);
 }
 
+int budget_check_option(uint64_t memory, uint64_t slots, struct error *error)
+{
+    if (!memory || memory >= budget_minimum(slots))
+        return 0;
+    return error_set(error, "--memory must be at least %" PRIu64 "M%s",
+                     divide_up(budget_minimum(slots), MIB),
+                     slots > 1 ? " for that many --slots" : "");
+}
+
 /* Each slot's minimum comes first. Of the rest, up to half goes to the slots. */
 uint64_t slot_share(uint64_t budget, uint32_t slots)
 {

@@ -11,6 +11,8 @@
 
 /* The least --memory for this many slots. */
 uint64_t budget_minimum(uint64_t slots);
+/* Refuses a --memory below that. Either is 0 if it was not given. */
+int budget_check_option(uint64_t memory, uint64_t slots, struct error *error);
 /* How a budget of at least that is divided: for each slot beside its overhead, and for runs. */
 uint64_t slot_share(uint64_t budget, uint32_t slots);
 uint64_t arena_share(uint64_t budget, uint32_t slots);

@@ -59,6 +59,21 @@ void json_append(struct buffer *to, const json_t *value)
     to->failed |= json_dump_callback(value, append_to_buffer, to, JSON_COMPACT) != 0;
 }
 
+json_t *params_get_json(const struct params *params, const char *name)
+{
+    const char *text = params_get(params, name);
+    return text ? json_loads(text, 0, NULL) : NULL;
+}
+
+int params_set_json(struct params *params, const char *name, json_t *value, struct error *error)
+{
+    char *text = json_dumps(value, JSON_COMPACT);
+    int status = text ? params_set(params, name, text, error) : error_no_memory(error);
+    free(text);
+    json_decref(value);
+    return status;
+}
+
 const char *text_field(const json_t *object, const char *name)
 {
     const char *text = json_string_value(json_object_get(object, name));

@@ -3,6 +3,7 @@
 #define FARO_BASE_JSON_TEXT_H
 
 #include "base/buffer.h"
+#include "base/params.h"
 #include "base/task_id.h"
 
 #include <jansson.h>
@@ -28,6 +29,11 @@ void json_append(struct buffer *to, const json_t *value);
 /* Sets all fields of the second object in the first, and frees the second. 0, or -1 if either is
  * NULL or memory ran out. Jansson has this only from 2.13. */
 int json_add_fields(json_t *object, json_t *fields);
+
+/* A parameter whose value is JSON; NULL if it is not set. The second frees the value, and takes
+ * NULL for a lack of memory. */
+json_t *params_get_json(const struct params *params, const char *name);
+int params_set_json(struct params *params, const char *name, json_t *value, struct error *error);
 
 /* An object's fields. What is missing, or in a NULL object, is empty or zero. */
 const char *text_field(const json_t *object, const char *name);

@@ -30,6 +30,16 @@ int invoke(const struct command *command, const struct invocation *invocation, c
     return status;
 }
 
+size_t count_leading_words(const struct invocation *invocation)
+{
+    size_t all = 0, own = 0;
+    while (invocation->words[all])
+        all++;
+    while (invocation->own_words[own])
+        own++;
+    return all - own;
+}
+
 int say_once(FILE *stream, struct buffer *text, int status)
 {
     bool speaks = world_is_first_rank();

@@ -40,6 +40,8 @@ struct command {
 
 /* Scans the words after the command's name, and runs it. Returns the exit status. */
 int invoke(const struct command *command, const struct invocation *invocation, char *const *words);
+/* Those of `words` that come before `own_words`. */
+size_t count_leading_words(const struct invocation *invocation);
 
 /* Every rank reads the same command line, and the first speaks for all. These return the status
  * that this rank is to exit with. The first frees the text. */

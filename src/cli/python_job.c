@@ -50,15 +50,7 @@ static int set_step(struct params *params, const struct arguments *arguments, st
 {
     for (size_t i = 0; i < arguments->given.count; i++) {
         const struct given_option *given = &arguments->given.items[i];
-        if (strcmp(given->option->name, "--set") != 0)
-            continue;
-        size_t size = strcspn(given->value, "=");
-        char *name = strndup(given->value, size);
-        int status =
-            name ? params_set(params, name, given->value + size + !!given->value[size], error)
-                 : error_no_memory(error);
-        free(name);
-        if (status)
+        if (!strcmp(given->option->name, "--set") && take_definition(params, given->value, error))
             return -1;
     }
     return params_set(params, PARAM_SLOW_CODE, "true", error)

@@ -5,6 +5,7 @@
 #include "base/json_text.h"
 #include "cli/invocation.h"
 #include "cli/options/file_options.h"
+#include "commit/versions/versions.h"
 #include "report/summary.h"
 #include "serve/submission.h"
 #include "streaming/config/properties.h"
@@ -111,7 +112,7 @@ int refuse_options_of_ranks(const struct run_options *options, struct error *err
 static int describe(struct submission *submission, const struct submit_options *submit,
                     const struct run_options *options, struct error *error)
 {
-    submission->token = hash_words((uint64_t)clock_read(CLOCK_REALTIME), (uint64_t)getpid()) | 1;
+    submission->token = unique_number() | 1;
     submission->umask = umask(0);
     umask(submission->umask);
     submission->quiet = options->quiet;

@@ -174,14 +174,6 @@ static int launch_beside_child(const struct invocation *invocation, struct setti
     return WIFEXITED(ending) ? WEXITSTATUS(ending) : 128 + WTERMSIG(ending);
 }
 
-static size_t count_words(char *const *words)
-{
-    size_t count = 0;
-    while (words[count])
-        count++;
-    return count;
-}
-
 static int launch(const struct invocation *invocation, struct settings *settings,
                   const struct store_command *command)
 {
@@ -189,9 +181,8 @@ static int launch(const struct invocation *invocation, struct settings *settings
     struct word_list words = {0};
     struct error error;
     int status = STATUS_FAILED;
-    if (launcher_view_describe(invocation->words,
-                               count_words(invocation->words) - count_words(invocation->own_words),
-                               &words, &error)) {
+    if (launcher_view_describe(invocation->words, count_leading_words(invocation), &words,
+                               &error)) {
         warn(error.message);
     } else {
         described.words = words.words.items;

@@ -12,7 +12,7 @@
 
 int value_reader_init(struct value_reader *reader, const struct params *params, struct error *error)
 {
-    json_t *columns = json_loads(params_get(params, PARAM_OUTPUT_COLUMNS), 0, NULL);
+    json_t *columns = params_get_json(params, PARAM_OUTPUT_COLUMNS);
     bool failed = column_list_from_json(&reader->columns, columns, error) ||
                   duck_open(&reader->duck, error) ||
                   layout_of_columns(&reader->layout, &reader->duck, &reader->columns, error) ||
@@ -32,7 +32,7 @@ static void value_reader_free(struct value_reader *reader)
 static int shipment_init(struct shipment *shipment, const struct output_request *request,
                          struct error *error)
 {
-    json_t *plan = json_loads(params_get(request->params, DATABASE_PLAN), 0, NULL);
+    json_t *plan = params_get_json(request->params, DATABASE_PLAN);
     *shipment = (struct shipment){{request->params, .activity = request->activity},
                                   {hash_field(plan, "id"), hash_field(plan, "key"),
                                    json_is_true(json_object_get(plan, "committed")),

@@ -43,11 +43,8 @@ static int write_number(struct database *db, const char *name, uint64_t number, 
     const char *path = path_of(db, name), *text = db_text(db, HEADING "%016" PRIx64 "\n", number);
     if (db->lacks_memory)
         return error_no_memory(error);
-    struct vfs_file *file = vfs_create(path, &(struct vfs_creation){.replaces = replaces}, error);
-    if (file && !vfs_write(file, text, strlen(text), error))
-        return vfs_close(file, error);
-    vfs_abandon(file);
-    return -1;
+    return vfs_write_file(path, faro_text(text), &(struct vfs_creation){.replaces = replaces},
+                          error);
 }
 
 int export_read_key(struct database *db, bool makes_it, uint64_t *key, struct error *error)

@@ -10,8 +10,7 @@
 /* The caller owns it. */
 static json_t *read_plan(const struct params *params, struct error *error)
 {
-    const char *text = params_get(params, DATABASE_PLAN);
-    json_t *plan = text ? json_loads(text, 0, NULL) : NULL;
+    json_t *plan = params_get_json(params, DATABASE_PLAN);
     if (!plan)
         error_permanent(error, IMPORT_FUNCTION " is for Faro's own use");
     return plan;

@@ -62,13 +62,6 @@ static json_t *try_libraries(void)
     return list;
 }
 
-static int write_source(const char *path, struct error *error)
-{
-    struct vfs_file *file = vfs_open(path, VFS_CREATE, error);
-    int status = !file || vfs_write(file, job_source, strlen(job_source), error);
-    return vfs_close(file, status ? NULL : error) || status ? -1 : 0;
-}
-
 /* The source lies in the directory in which it is compiled, and goes with it. */
 static int build_and_load(const char *name, struct error *error)
 {
@@ -78,7 +71,9 @@ static int build_and_load(const char *name, struct error *error)
     char *path = directory ? vfs_join(directory, name, error) : NULL;
     struct buffer library = {0};
     faro_job job;
-    bool failed = !path || write_source(path, error) ||
+    bool failed = !path ||
+                  vfs_write_file(path, faro_text(job_source),
+                                 &(struct vfs_creation){.skips_sync = true}, error) ||
                   job_library_open(path, &(struct params){0}, &library, &job, error);
     private_directory_discard();
     free(path);

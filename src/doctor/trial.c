@@ -51,11 +51,11 @@ static int write_input(const char *path, struct error *error)
         for (unsigned word = 0; word < WORDS; word++)
             if (round < repeats_of(word))
                 buffer_printf(&text, "w%03u\n", word);
-    struct vfs_file *file = vfs_open(path, VFS_CREATE, error);
-    int status = !file || (text.failed && error_no_memory(error)) ||
-                 vfs_write(file, text.data, text.size, error);
+    int status = text.failed ? error_no_memory(error)
+                             : vfs_write_file(path, buffer_bytes(&text),
+                                              &(struct vfs_creation){.skips_sync = true}, error);
     buffer_free(&text);
-    return vfs_close(file, status ? NULL : error) || status ? -1 : 0;
+    return status;
 }
 
 static int read_parts(const char *output, struct buffer *to, struct error *error)

@@ -87,14 +87,6 @@ void crew_turn(struct crew *crew)
     }
 }
 
-static void print(const char *message)
-{
-    struct buffer text = {0};
-    append_lines(&text, "faro: ", "  ", message);
-    fputs(buffer_text(&text), stderr);
-    buffer_free(&text);
-}
-
 void crew_say(const char *format, ...)
 {
     struct buffer message = {0};
@@ -102,7 +94,7 @@ void crew_say(const char *format, ...)
     va_start(arguments, format);
     buffer_vprintf(&message, format, arguments);
     va_end(arguments);
-    print(buffer_text(&message));
+    print_message(buffer_text(&message));
     buffer_free(&message);
 }
 
@@ -116,7 +108,7 @@ void crew_end(struct crew *crew, enum exit_status status, const char *format, ..
     buffer_vprintf(&message, format, arguments);
     va_end(arguments);
     append_with_whole_commands(&whole, buffer_text(&message), &crew->request->settings->request);
-    print(buffer_text(&whole));
+    print_message(buffer_text(&whole));
     buffer_free(&message);
     buffer_free(&whole);
     crew->is_over = true;

@@ -24,6 +24,14 @@ void append_lines(struct buffer *to, const char *first_label, const char *label,
     }
 }
 
+void print_message(const char *text)
+{
+    struct buffer lines = {0};
+    append_lines(&lines, "faro: ", "  ", text);
+    fputs(buffer_text(&lines), stderr);
+    buffer_free(&lines);
+}
+
 static void append_amount(struct buffer *to, const char *before, int64_t count, const char *noun)
 {
     buffer_printf(to, "%s%s %s%s", before, format_count(count).text, noun, plural((uint64_t)count));

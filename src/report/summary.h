@@ -16,6 +16,8 @@ json_t *summary_as_json(const struct job_ending *ending);
 /* Appends text as whole lines, each behind a label. Control characters become '?', since the text
  * may come from the input and the reader may be a terminal. */
 void append_lines(struct buffer *to, const char *first_label, const char *label, const char *text);
+/* Prints such lines to stderr, behind "faro: ". */
+void print_message(const char *text);
 /* The one that failed the job, or else the first that was skipped; or a zeroed name. */
 struct task_name task_to_replay(const struct job_ending *ending);
 

@@ -31,6 +31,8 @@ bool token_is(struct token token, const char *text);
 bool token_is_among(struct token token, const char *const *texts);
 /* The same for a name, in any letter case. */
 bool is_among(const char *name, const char *const *names);
+/* Such a list. */
+#define WORDS(...) ((const char *const[]){__VA_ARGS__, NULL})
 /* Appends what it stands for, without its quotes. Escapes with a backslash stay as they are. */
 void token_append_value(struct token token, struct buffer *to);
 

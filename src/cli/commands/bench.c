@@ -83,10 +83,7 @@ static int read_plan(struct plan *plan, const struct arguments *arguments, struc
     plan->timeout = (int64_t)argument_number(arguments, "--timeout") * MILLISECOND;
     plan->topology.racks = argument_number(arguments, "--racks");
     plan->topology.file = argument_text(arguments, "--topology");
-    if (plan->memory && plan->memory < budget_minimum(1))
-        return error_set(error, "--memory must be at least %s",
-                         format_size(budget_minimum(1)).text);
-    return topology_check(plan->topology, error);
+    return budget_check_option(plan->memory, 1, error) ? -1 : topology_check(plan->topology, error);
 }
 
 static int parse(struct bench *bench, const struct arguments *arguments, struct error *error)

@@ -56,10 +56,7 @@ static char *read_request(struct doctor_request *request, const struct arguments
         error_set(error, "doctor checks one directory at a time");
     else if (!*directory || vfs_scheme_of(directory) != VFS_LOCAL)
         error_set(error, "'%s' is not a plain directory; faro fsck checks the store", directory);
-    else if (settings->memory && settings->memory < budget_minimum(settings->slots))
-        error_set(error, "--memory must be at least %" PRIu64 "M",
-                  divide_up(budget_minimum(settings->slots), MIB));
-    else
+    else if (!budget_check_option(settings->memory, settings->slots, error))
         return vfs_absolute(directory, error);
     return NULL;
 }

@@ -2,6 +2,7 @@
 #include "cli/store_access.h"
 #include "shell/shell.h"
 #include "shell/spread_copy.h"
+#include "store/client/client.h"
 
 #include <unistd.h>
 
@@ -21,8 +22,6 @@ static const struct syntax syntax = {
 static int run_shell(void *context)
 {
     const struct file_request *request = context;
-    struct vfs_status user = {.owner_id = geteuid(), .group_id = getegid()};
-    vfs_name_owners(&user);
     char *directory = getcwd(NULL, 0);
     if (!directory) {
         perror("faro: cannot find the current directory");
@@ -35,7 +34,7 @@ static int run_shell(void *context)
         .err = stderr,
         .directory = directory,
         .home = home && *home == '/' ? home : NULL,
-        .user = user.owner,
+        .user = store_user(),
         .params = &request->params,
         .syntax = &syntax,
         .copy_files = store_is_reachable() ? copy_files_on_ranks : NULL,

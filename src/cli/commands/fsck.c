@@ -272,10 +272,7 @@ static void report_totals(const struct check *check, const char *path)
 static char *resolve(const char *path, struct error *error)
 {
     struct buffer whole = {0};
-    if (!vfs_prefix_length(path))
-        buffer_printf(&whole, *path == '/' ? VFS_STORE_PREFIX : VFS_STORE_PREFIX "/user/%s/",
-                      store_user());
-    buffer_printf(&whole, "%s", path);
+    append_in_store(&whole, path, strlen(path));
     char *absolute = vfs_absolute(buffer_text(&whole), error);
     buffer_free(&whole);
     return absolute;

@@ -9,7 +9,6 @@
 #include "report/job_page.h"
 #include "report/stage_table.h"
 #include "report/summary.h"
-#include "shell/file_copy.h"
 #include "vfs/vfs.h"
 
 static const struct option own_options[] = {
@@ -128,8 +127,8 @@ static int write_page(const char *path, const struct buffer *html, struct error 
         return fwrite(html->data, 1, html->size, stdout) < html->size || fflush(stdout)
                    ? error_system(error, "cannot write the page")
                    : 0;
-    struct vfs_file *file = vfs_create(path, &(struct vfs_creation){.replaces = true}, error);
-    return finish_file(file, !file || vfs_write(file, html->data, html->size, error), error);
+    return vfs_write_file(path, buffer_bytes(html), &(struct vfs_creation){.replaces = true},
+                          error);
 }
 
 static int report(const struct report_options *options, struct error *error)
@@ -162,13 +161,10 @@ static int report(const struct report_options *options, struct error *error)
 
 static int report_or_complain(void *options)
 {
-    struct buffer complaint = {0};
     struct error error;
     if (!report(options, &error))
         return STATUS_SUCCEEDED;
-    append_lines(&complaint, "faro: ", "  ", error.message);
-    fputs(buffer_text(&complaint), stderr);
-    buffer_free(&complaint);
+    print_message(error.message);
     return STATUS_FAILED;
 }
 

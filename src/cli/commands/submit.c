@@ -31,6 +31,17 @@ static const struct syntax syntax = {
     .options_lead = true,
 };
 
+static const struct command *find_command(const char *name)
+{
+    static const struct command *const commands[] = {
+        &run_command, &streaming_command, &sql_command,   &sweep_command,
+        &kv_command,  &import_command,    &export_command};
+    for (size_t i = 0; i < COUNT_OF(commands); i++)
+        if (!strcmp(name, commands[i]->name))
+            return commands[i];
+    return NULL;
+}
+
 static int run(const struct invocation *invocation, const struct arguments *arguments)
 {
     struct submit_options submit = {
@@ -42,20 +53,8 @@ static int run(const struct invocation *invocation, const struct arguments *argu
     struct error error;
     if (invocation->placement.ranks)
         error_set(&error, "submit takes no -np: the server has the ranks");
-    else if (*words && !strcmp(*words, run_command.name))
-        return invoke(&run_command, &submitting, words + 1);
-    else if (*words && !strcmp(*words, streaming_command.name))
-        return invoke(&streaming_command, &submitting, words + 1);
-    else if (*words && !strcmp(*words, sql_command.name))
-        return invoke(&sql_command, &submitting, words + 1);
-    else if (*words && !strcmp(*words, sweep_command.name))
-        return invoke(&sweep_command, &submitting, words + 1);
-    else if (*words && !strcmp(*words, kv_command.name))
-        return invoke(&kv_command, &submitting, words + 1);
-    else if (*words && !strcmp(*words, import_command.name))
-        return invoke(&import_command, &submitting, words + 1);
-    else if (*words && !strcmp(*words, export_command.name))
-        return invoke(&export_command, &submitting, words + 1);
+    else if (*words && find_command(*words))
+        return invoke(find_command(*words), &submitting, words + 1);
     else if (*words && !strcmp(*words, PYTHON_JOB) && (words[1] || !isatty(STDIN_FILENO)))
         return submit_python_job(&submitting, words[1]);
     else

@@ -19,11 +19,8 @@ static int call(void *context)
         status = error_system(&error, "cannot write to the standard output");
     if (status >= 0)
         return status;
-    struct buffer text = {0};
     fflush(stdout);
-    append_lines(&text, "faro: ", "  ", error.message);
-    fputs(buffer_text(&text), stderr);
-    buffer_free(&text);
+    print_message(error.message);
     return STATUS_FAILED;
 }
 

@@ -1,6 +1,7 @@
 #include "cli/options/database_options.h"
 
 #include "base/hash.h"
+#include "base/json_text.h"
 #include "cli/options/job_command.h"
 #include "cli/sql/options.h"
 #include "commit/destination.h"
@@ -186,9 +187,8 @@ static int set_partitions(struct params *params, const char *listed, struct erro
     json_t *list = json_array();
     for (size_t i = 0; i < names.count; i++)
         json_array_append_new(list, json_string(names.items[i]));
-    char *text = database_own(&owner, json_dumps(list, JSON_COMPACT));
-    int status = text && names.count && json_array_size(list) == names.count
-                     ? params_set(params, SQL_PARTITION_BY, text, error)
+    int status = names.count && json_array_size(list) == names.count
+                     ? params_set_json(params, SQL_PARTITION_BY, json_incref(list), error)
                      : error_set(error, "--partition-by takes columns, with commas between them");
     json_decref(list);
     database_close(&owner);

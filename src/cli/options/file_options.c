@@ -3,6 +3,7 @@
 #include "base/units.h"
 #include "cli/options/conf_file.h"
 #include "shell/shell.h"
+#include "store/client/client.h"
 
 const struct option store_options[] = {
     {"--store", "DIR", "the store that faro:///PATH is in; default: $FARO_STORE",
@@ -51,6 +52,14 @@ const char *from_environment(const char *name)
     return value && *value ? value : NULL;
 }
 
+void append_in_store(struct buffer *to, const char *path, size_t size)
+{
+    if (size && !vfs_prefix_length(path))
+        buffer_printf(to, *path == '/' ? VFS_STORE_PREFIX : VFS_STORE_PREFIX "/user/%s/",
+                      store_user());
+    buffer_append(to, path, size);
+}
+
 static int read_topology(struct topology_options *topology, const struct arguments *arguments,
                          struct error *error)
 {
@@ -89,11 +98,16 @@ static int define(void *params, const char *name, const char *value, struct erro
     return params_set(params, name, value, error);
 }
 
+int take_definition(struct params *params, const char *definition, struct error *error)
+{
+    return split_definition(definition, define, params, error);
+}
+
 static int take_option(struct file_request *request, const char *name, const char *value,
                        struct error *error)
 {
     struct params *params = &request->params;
-    return !strcmp(name, "-D")       ? split_definition(value, define, params, error)
+    return !strcmp(name, "-D")       ? take_definition(params, value, error)
            : !strcmp(name, "-fs")    ? params_set(params, PARAM_DEFAULT_FS, value, error)
            : !strcmp(name, "--sync") ? params_set(params, PARAM_SYNC, value, error)
            : !strcmp(name, LAUNCHER_VIEW_OPTION)

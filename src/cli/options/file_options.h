@@ -24,6 +24,8 @@ int split_definition(const char *definition,
                      int (*define)(void *context, const char *name, const char *value,
                                    struct error *error),
                      void *context, struct error *error);
+/* Sets the parameter that such a name=value gives. */
+int take_definition(struct params *params, const char *definition, struct error *error);
 
 /* Reads store_options, the variables that stand in for them, and the store's parameters. The caller
  * frees the store's directory. An error is one of usage. */
@@ -32,6 +34,8 @@ int store_settings_read(struct settings *settings, const struct arguments *argum
 
 /* NULL if the variable is not set, or empty. */
 const char *from_environment(const char *name);
+/* Appends `size` bytes of a path. A bare one is in the store, and a relative one in /user/NAME. */
+void append_in_store(struct buffer *to, const char *path, size_t size);
 
 /* Starts zeroed. It borrows the arguments; its holder frees it, also after an error. */
 struct file_request {

@@ -112,14 +112,6 @@ static void append_word(struct buffer *to, const char *word, const char *before)
     free(name);
 }
 
-static size_t count_words(char *const *words)
-{
-    size_t count = 0;
-    while (words[count])
-        count++;
-    return count;
-}
-
 void compose_replay_command(const struct invocation *invocation, struct run_options *options)
 {
     const char *job = options->settings.request.job;
@@ -128,9 +120,9 @@ void compose_replay_command(const struct invocation *invocation, struct run_opti
         return;
     struct buffer *to = &options->replay_command;
     char *const *words = invocation->words;
-    size_t count = count_words(words), before_options = count - count_words(invocation->own_words);
+    size_t before_options = count_leading_words(invocation);
     append_program(to);
-    for (size_t i = 0; i < count; i++) {
+    for (size_t i = 0; words[i]; i++) {
         buffer_printf(to, "%s ", i == before_options ? " --replay " REPLAYED_TASK : "");
         append_word(to, words[i], i ? words[i - 1] : "");
     }

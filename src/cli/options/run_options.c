@@ -311,11 +311,9 @@ int run_options_read_ranks(struct run_options *options, struct error *error)
     settings->scratch = argument_text(arguments, "--scratch");
     options->has_web = argument_is_given(arguments, "--web");
     options->web_port = (uint16_t)argument_number(arguments, "--web");
-    uint64_t least = budget_minimum(settings->slots);
-    if (settings->memory && settings->memory < least)
-        return error_set(error, "--memory must be at least %" PRIu64 "M%s", divide_up(least, MIB),
-                         settings->slots > 1 ? " for that many --slots" : "");
-    return store_settings_read(settings, arguments, &options->defines, error);
+    return budget_check_option(settings->memory, settings->slots, error)
+               ? -1
+               : store_settings_read(settings, arguments, &options->defines, error);
 }
 
 int run_options_read_tuning(struct run_options *options, struct error *error)

@@ -1,5 +1,6 @@
 #include "cli/options/streaming_paths.h"
 
+#include "cli/options/file_options.h"
 #include "format/files/glob.h"
 #include "shell/shell.h"
 #include "vfs/vfs.h"
@@ -19,19 +20,11 @@ static int names_the_store(const char *uri, bool *is_store, struct error *error)
                                 uri);
 }
 
-/* Only the first `size` bytes are this path's. */
-static void append_in_store(struct buffer *to, const char *path, size_t size, const char *user)
-{
-    if (size && !vfs_prefix_length(path))
-        buffer_printf(to, *path == '/' ? VFS_STORE_PREFIX : VFS_STORE_PREFIX "/user/%s/", user);
-    buffer_append(to, path, size);
-}
-
-static void append_list_in_store(struct buffer *to, const char *list, const char *user)
+static void append_list_in_store(struct buffer *to, const char *list)
 {
     for (size_t size;; list += size + 1) {
         size = glob_span(list, ",");
-        append_in_store(to, list, size, user);
+        append_in_store(to, list, size);
         if (!list[size])
             return;
         buffer_append(to, ",", 1);
@@ -46,8 +39,6 @@ int resolve_bare_paths(const char *default_fs, struct job_request *request, cons
         return -1;
     if (!is_store)
         return 0;
-    struct vfs_status user = {.owner_id = geteuid(), .group_id = getegid()};
-    vfs_name_owners(&user);
     struct buffer path = {0};
     size_t inputs = request->inputs.count;
     for (size_t i = 0; i <= inputs; i++) {
@@ -55,9 +46,9 @@ int resolve_bare_paths(const char *default_fs, struct job_request *request, cons
         if (i < inputs && !strcmp(request->inputs.items[i], "-"))
             buffer_printf(&path, "-");
         else if (i < inputs)
-            append_list_in_store(&path, request->inputs.items[i], user.owner);
+            append_list_in_store(&path, request->inputs.items[i]);
         else
-            append_in_store(&path, *output, strlen(*output), user.owner);
+            append_in_store(&path, *output, strlen(*output));
         word_list_add(kept, buffer_bytes(&path));
     }
     bool failed = path.failed || !word_list_finish(kept);

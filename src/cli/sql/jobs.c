@@ -41,16 +41,13 @@ static void tell_python(json_t *event)
 
 void client_say(const struct sql_client *client, const char *text)
 {
-    struct buffer lines = {0};
     json_t *event = python_result(client)
                         ? json_pack("{ss so}", "event", "warning", "text", json_text(text))
                         : NULL;
     if (event)
         tell_python(event);
     else
-        append_lines(&lines, "faro: ", "  ", text);
-    fputs(buffer_text(&lines), stderr);
-    buffer_free(&lines);
+        print_message(text);
     json_decref(event);
 }
 
@@ -177,20 +174,6 @@ static void add_own_words(const struct sql_client *client, const struct job_orde
         word_list_printf(words, "--sync=off");
 }
 
-static int tell_described(const struct column_list *columns, struct sql_job *job,
-                          struct error *error)
-{
-    struct buffer text = {0};
-    json_t *json = column_list_to_json(columns);
-    json_append(&text, json);
-    int status = text.failed ? error_no_memory(error)
-                             : params_set(&job->options.settings.request.params, SQL_DESCRIBED,
-                                          text.data, error);
-    json_decref(json);
-    buffer_free(&text);
-    return status;
-}
-
 static int compose(struct sql_client *client, const struct job_order *order, bool resumes,
                    struct sql_job *job, struct error *error)
 {
@@ -205,11 +188,13 @@ static int compose(struct sql_client *client, const struct job_order *order, boo
     if (client_tracks_statements(client))
         job->identity =
             hash_chain(hash_words(client->run.id, (uint64_t)client->run.started), client->run.done);
-    bool failed = (order->partitioning && sql_job_partition(job, order->partitioning, error)) ||
-                  (order->role == JOB_FOR_OUTPUT ? sql_job_for_output(job, arguments, error)
-                                                 : sql_job_compose(job, order->output, error)) ||
-                  sql_job_set_query(job, order->query, &client->catalogue, error) ||
-                  (order->described && tell_described(order->described, job, error));
+    bool failed =
+        (order->partitioning && sql_job_partition(job, order->partitioning, error)) ||
+        (order->role == JOB_FOR_OUTPUT ? sql_job_for_output(job, arguments, error)
+                                       : sql_job_compose(job, order->output, error)) ||
+        sql_job_set_query(job, order->query, &client->catalogue, error) ||
+        (order->described && params_set_json(&job->options.settings.request.params, SQL_DESCRIBED,
+                                             column_list_to_json(order->described), error));
     return failed ? -1 : 0;
 }
 
@@ -370,7 +355,26 @@ int client_check_output(struct sql_client *client, struct job_order order, struc
     return failed ? -1 : 0;
 }
 
-/* ---- Asking for columns ---- */
+/* ---- Asking ---- */
+
+int client_ask(struct sql_client *client, faro_bytes query, const char *const *words,
+               int (*read)(struct result_reader *reader, void *context, struct error *error),
+               void *context, struct error *error)
+{
+    struct buffer output = {0};
+    struct result_reader reader = {0};
+    bool failed =
+        workspace_append_path(client, "answer", &output, error) ||
+        client_run_job(
+            client, (struct job_order){JOB_FOR_CLIENT, query, output.data, words, .is_aside = true},
+            NULL, error) ||
+        result_reader_open(&reader, output.data, error) || read(&reader, context, error);
+    result_reader_close(&reader);
+    if (output.size && !output.failed)
+        vfs_remove_tree(output.data, &(struct error){0});
+    buffer_free(&output);
+    return failed ? -1 : 0;
+}
 
 static bool has_columns_by_its_rows(faro_bytes query, const json_t *names)
 {
@@ -385,8 +389,7 @@ static bool has_columns_by_its_rows(faro_bytes query, const json_t *names)
     return false;
 }
 
-static int read_heading(struct result_reader *reader, struct column_list *columns,
-                        struct error *error)
+static int read_heading(struct result_reader *reader, void *columns, struct error *error)
 {
     struct column_list names = {0};
     int status = result_reader_next_row(reader, error) < 0;
@@ -400,8 +403,7 @@ static int read_heading(struct result_reader *reader, struct column_list *column
     return status ? -1 : 0;
 }
 
-static int read_description(struct result_reader *reader, struct column_list *columns,
-                            struct error *error)
+static int read_description(struct result_reader *reader, void *columns, struct error *error)
 {
     int status;
     for (size_t row = 0; (status = result_reader_next_row(reader, error)) > 0; row++)
@@ -414,23 +416,14 @@ static int read_description(struct result_reader *reader, struct column_list *co
 int client_describe(struct sql_client *client, faro_bytes query, struct column_list *columns,
                     struct error *error)
 {
-    struct buffer sql = {0}, output = {0};
-    struct result_reader reader = {0};
+    struct buffer sql = {0};
     bool must_run = has_columns_by_its_rows(query, client->catalogue.names);
     buffer_printf(&sql, "%sFROM (%.*s)%s", must_run ? "" : "DESCRIBE ", (int)query.size, query.data,
                   must_run ? " LIMIT 0" : "");
-    bool failed = (sql.failed && error_no_memory(error)) ||
-                  workspace_append_path(client, "columns", &output, error) ||
-                  client_run_job(client,
-                                 (struct job_order){JOB_FOR_CLIENT, buffer_bytes(&sql), output.data,
-                                                    printing_words, .is_aside = true},
-                                 NULL, error) ||
-                  result_reader_open(&reader, output.data, error) ||
-                  (must_run ? read_heading : read_description)(&reader, columns, error);
-    result_reader_close(&reader);
-    if (output.size && !output.failed)
-        vfs_remove_tree(output.data, &(struct error){0});
+    int status = sql.failed
+                     ? error_no_memory(error)
+                     : client_ask(client, buffer_bytes(&sql), printing_words,
+                                  must_run ? read_heading : read_description, columns, error);
     buffer_free(&sql);
-    buffer_free(&output);
-    return failed ? -1 : 0;
+    return status;
 }

@@ -3,6 +3,7 @@
 #define FARO_CLI_SQL_JOBS_H
 
 #include "cli/sql/client.h"
+#include "cli/sql/rows.h"
 #include "format/output.h"
 
 /* Parquet's own have neither microseconds nor a sign. */
@@ -27,6 +28,10 @@ int client_run_job(struct sql_client *client, struct job_order order, int64_t *r
 void client_discard_failed_job(const char *output);
 /* Fails as the job would at its start, if its options are wrong or its output is in the way. */
 int client_check_output(struct sql_client *client, struct job_order order, struct error *error);
+/* Runs a query for the client's own use, and lets `read` go through its result. */
+int client_ask(struct sql_client *client, faro_bytes query, const char *const *words,
+               int (*read)(struct result_reader *reader, void *context, struct error *error),
+               void *context, struct error *error);
 /* Appends the columns of a query's result, with names that all differ. */
 int client_describe(struct sql_client *client, faro_bytes query, struct column_list *columns,
                     struct error *error);

@@ -301,17 +301,15 @@ int sql_job_set_query(struct sql_job *job, faro_bytes query, const struct catalo
                       struct error *error)
 {
     struct params *params = &job->options.settings.request.params;
-    struct buffer text = {0}, names = {0};
+    struct buffer text = {0};
     buffer_append(&text, query.data, query.size);
-    if (json_object_size(catalogue->names))
-        json_append(&names, catalogue->names);
     bool failed =
-        ((text.failed || names.failed) && error_no_memory(error)) ||
+        (text.failed && error_no_memory(error)) ||
         params_set(params, SQL_QUERY, buffer_text(&text), error) ||
-        (names.size && params_set(params, SQL_CATALOGUE, names.data, error)) ||
+        (json_object_size(catalogue->names) &&
+         params_set_json(params, SQL_CATALOGUE, json_incref(catalogue->names), error)) ||
         place_job_output_by_identity(&job->options, identify_query(job, query, catalogue), error);
     buffer_free(&text);
-    buffer_free(&names);
     return failed ? -1 : 0;
 }
 

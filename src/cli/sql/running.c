@@ -14,6 +14,7 @@
 #include "cli/sql/prompt.h"
 #include "cli/sql/syntax.h"
 #include "cli/store_access.h"
+#include "commit/versions/versions.h"
 #include "net/world.h"
 #include "report/summary.h"
 #include "sql/job.h"
@@ -400,9 +401,8 @@ static int run_as_session(const struct invocation *invocation, struct sql_client
 
 int run_sql(const struct invocation *invocation, struct sql_request *request)
 {
-    struct sql_client client = {
-        request, .width = width_of_stdout(), .error_width = terminal_columns(),
-        .run.id = hash_words((uint64_t)clock_read(CLOCK_REALTIME), (uint64_t)getpid())};
+    struct sql_client client = {request, .width = width_of_stdout(),
+                                .error_width = terminal_columns(), .run.id = unique_number()};
     /* A rank that left for a mistake of its own would keep the others waiting, so there the client
      * finds it. A query in the command line is the same for all. */
     bool is_one_of_many = !invocation->submission && (invocation->relayed || world_is_launched());

@@ -12,6 +12,7 @@ struct query_batch {
         faro_bytes written;
     })
     origins;
+    const char *mistake; /* where it is written, or NULL */
 };
 
 static int add_query(struct query_batch *batch, faro_bytes query, faro_bytes written,
@@ -48,37 +49,25 @@ static const char *place_of(const struct query_batch *batch, size_t offset)
     return origin->written.data + MIN(offset - origin->start, origin->written.size);
 }
 
-static int check_batch(struct sql_client *client, const struct query_batch *batch,
-                       const char **place, struct error *error)
+static int read_mistake(struct result_reader *reader, void *context, struct error *error)
 {
-    const char *const words[] = {"--output-format=raw", "-D" SQL_PRINTS "=true",
-                                 "-D" SQL_ONLY_PARSES "=true", NULL};
-    struct buffer output = {0};
-    struct result_reader reader = {0};
-    bool failed = workspace_append_path(client, "syntax", &output, error) ||
-                  client_run_job(client,
-                                 (struct job_order){JOB_FOR_CLIENT, buffer_bytes(&batch->text),
-                                                    output.data, words, .is_aside = true},
-                                 NULL, error) ||
-                  result_reader_open(&reader, output.data, error);
+    struct query_batch *batch = context;
+    int status = 1;
     /* The names and the types come first. */
-    int status = failed ? -1 : 1;
     for (size_t row = 0; status > 0 && row < 3; row++)
-        status = result_reader_next_row(&reader, error);
-    if (status > 0 && reader.cells.count == 2) {
-        *place = place_of(batch, strtoull(result_reader_cell(&reader, 0).data, NULL, 10));
-        error_permanent(error, "%s", result_reader_cell(&reader, 1).data);
+        status = result_reader_next_row(reader, error);
+    if (status > 0 && reader->cells.count == 2) {
+        batch->mistake = place_of(batch, strtoull(result_reader_cell(reader, 0).data, NULL, 10));
+        error_permanent(error, "%s", result_reader_cell(reader, 1).data);
     }
-    result_reader_close(&reader);
-    if (output.size && !output.failed)
-        vfs_remove_tree(output.data, &(struct error){0});
-    buffer_free(&output);
     return status ? -1 : 0;
 }
 
 int check_syntax(struct sql_client *client, const struct statement *statements, size_t count,
                  const char **place, struct error *error)
 {
+    static const char *const words[] = {"--output-format=raw", "-D" SQL_PRINTS "=true",
+                                        "-D" SQL_ONLY_PARSES "=true", NULL};
     int status = 0;
     *place = NULL;
     for (size_t i = 0; !status && i < count;) {
@@ -88,7 +77,9 @@ int check_syntax(struct sql_client *client, const struct statement *statements, 
         } while (!status && i < count &&
                  batch.text.size + statements[i].text.size <= LONGEST_STATEMENT);
         if (!status && batch.origins.count)
-            status = check_batch(client, &batch, place, error);
+            status =
+                client_ask(client, buffer_bytes(&batch.text), words, read_mistake, &batch, error);
+        *place = batch.mistake;
         buffer_free(&batch.text);
         ARRAY_FREE(&batch.origins);
     }

@@ -1,5 +1,6 @@
 #include "database/postgres/connection.h"
 
+#include "base/ascii.h"
 #include "base/clock.h"
 #include "database/names.h"
 #include "database/url.h"
@@ -258,10 +259,7 @@ int pg_ask(struct database *db, const char *sql, struct answer *answer, struct e
 
 static const char *in_lower_case(struct database *db, const char *text)
 {
-    char *lower = (char *)db_text(db, "%s", text);
-    for (char *letter = lower; *letter; letter++)
-        *letter = (char)(isascii(*letter) ? tolower(*letter) : *letter);
-    return lower;
+    return make_lower_case((char *)db_text(db, "%s", text));
 }
 
 /* A name in the catalogue, as it is or in other letter case. The exact ones sort first. */

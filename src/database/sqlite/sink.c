@@ -4,6 +4,7 @@
 #include "database/sqlite/connection.h"
 #include "database/sqlite/numbers.h"
 #include "sql/job.h"
+#include "sql/tokens.h"
 
 #include <errno.h>
 #include <inttypes.h>
@@ -82,28 +83,21 @@ static int describe(struct target *target, struct error *error)
     return table.exists ? list_columns(target, table.name, error) : 0;
 }
 
-static bool is_among(const char *type, const char *types)
-{
-    const char *found = strstr(types, type);
-    while (found && !(found > types && found[-1] == ' ' && found[strlen(type)] == ' '))
-        found = strstr(found + 1, type);
-    return found;
-}
-
 static bool is_small_integer(const char *type)
 {
-    return is_among(type, " BOOLEAN TINYINT SMALLINT INTEGER BIGINT UTINYINT USMALLINT UINTEGER ");
+    return is_among(type, WORDS("BOOLEAN", "TINYINT", "SMALLINT", "INTEGER", "BIGINT", "UTINYINT",
+                                "USMALLINT", "UINTEGER"));
 }
 
 static bool is_long_number(const char *type)
 {
-    return is_among(type, " UBIGINT HUGEINT UHUGEINT BIGNUM ") ||
+    return is_among(type, WORDS("UBIGINT", "HUGEINT", "UHUGEINT", "BIGNUM")) ||
            (starts_with(type, "DECIMAL(") && !ends_with(type, "]"));
 }
 
 static bool is_real(const char *type)
 {
-    return is_among(type, " FLOAT DOUBLE " ANY_NUMBERS " ");
+    return is_among(type, WORDS("FLOAT", "DOUBLE", ANY_NUMBERS));
 }
 
 static const char *type_for(struct target *target, const struct typed_column *column,
@@ -113,7 +107,7 @@ static const char *type_for(struct target *target, const struct typed_column *co
     const char *type = column->type;
     if (ends_with(type, "]"))
         return "TEXT";
-    if (is_among(type, " BOOLEAN BLOB DATE ") || starts_with(type, "DECIMAL("))
+    if (is_among(type, WORDS("BOOLEAN", "BLOB", "DATE")) || starts_with(type, "DECIMAL("))
         return type;
     return is_small_integer(type) || is_long_number(type) ? "INTEGER"
            : is_real(type)                                ? "REAL"

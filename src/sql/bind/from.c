@@ -93,9 +93,8 @@ static struct node *join_nodes(struct planner *planner, json_t *join, struct nod
     bool is_asof = !strcmp(text_field(join, "ref_type"), "ASOF");
     if (!is_asof && !strcmp(type, "INNER"))
         return inner_join(planner, left, right, conditions);
-    if (!is_among(type, is_asof
-                            ? (const char *const[]){"INNER", "LEFT", NULL}
-                            : (const char *const[]){"LEFT", "RIGHT", "FULL", "SEMI", "ANTI", NULL}))
+    if (!is_among(type, is_asof ? WORDS("INNER", "LEFT")
+                                : WORDS("LEFT", "RIGHT", "FULL", "SEMI", "ANTI")))
         give_up(planner, "it has a join of an unusual kind");
     EACH (condition, conditions)
         if (condition->expression.subqueries.count)
@@ -116,8 +115,8 @@ static struct node *bind_lateral_join(struct planner *planner, json_t *join, str
                                       struct scope *scope)
 {
     const char *type = text_field(join, "join_type");
-    if (!is_among(type, (const char *const[]){"INNER", "LEFT", NULL}) ||
-        !is_among(text_field(join, "ref_type"), (const char *const[]){"REGULAR", "CROSS", NULL}) ||
+    if (!is_among(type, WORDS("INNER", "LEFT")) ||
+        !is_among(text_field(join, "ref_type"), WORDS("REGULAR", "CROSS")) ||
         count_of(join, "using_columns") || has_class(part_of(join, "condition"), "SUBQUERY"))
         give_up(planner, "it has a lateral join of an unusual kind");
     struct subquery *subquery = allocate(planner, sizeof *subquery);

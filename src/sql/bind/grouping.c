@@ -80,9 +80,7 @@ static json_t *value_within_group(json_t *tree, const char *function)
 
 static struct aggregate make_aggregate(struct planner *planner, json_t *tree)
 {
-    char *function = (char *)text_of(planner, "%s", text_field(tree, "function_name"));
-    for (char *letter = function; *letter; letter++)
-        *letter = (char)tolower((unsigned char)*letter);
+    const char *function = in_lower_case(planner, text_field(tree, "function_name"));
     struct aggregate aggregate = {make_computed(planner, tree, function), function,
                                   .is_distinct = json_is_true(part_of(tree, "distinct")),
                                   .is_ordered = count_of(part_of(tree, "order_bys"), "orders") ||

@@ -204,10 +204,10 @@ struct result bind_text(struct planner *planner, const char *sql)
 {
     APPEND(planner, &planner->binder->texts, sql);
     /* Neither a column's type nor its hash shows a collation. */
-    if (has_word(sql, (const char *const[]){"collate", NULL}))
+    if (has_word(sql, WORDS("collate")))
         binder_keep_all_whole(planner, "it has a COLLATE");
     json_t *query = parse_query(planner, sql);
-    if (!query && has_word(sql, (const char *const[]){"pivot", "pivot_wider", NULL}))
+    if (!query && has_word(sql, WORDS("pivot", "pivot_wider")))
         return bind_as_written(planner, sql, "it has a PIVOT", NEEDS_ROWS_FOR_COLUMNS);
     if (!query)
         return bind_as_written(planner, sql, "DuckDB gives no syntax tree for it", NEEDS_NAMES);
@@ -223,7 +223,7 @@ struct result bind_text(struct planner *planner, const char *sql)
     if (retype_valueless_columns(planner, query))
         return bind_text(planner, sql);
 
-    if (has_word(sql, (const char *const[]){"rowid", NULL}))
+    if (has_word(sql, WORDS("rowid")))
         return bind_unsplit(planner, sql, "rowid numbers all rows of a table", NEEDS_TABLES);
 
     /* These are columns of DuckDB's own readers, which no * shows. */

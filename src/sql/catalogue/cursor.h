@@ -4,8 +4,6 @@
 
 #include "sql/tokens.h"
 
-#define WORDS(...) ((const char *const[]){__VA_ARGS__, NULL})
-
 struct cursor {
     struct token token; /* the one at hand; at the end, a symbol without text */
     faro_bytes rest;    /* after that */

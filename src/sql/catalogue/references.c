@@ -1,5 +1,6 @@
 #include "sql/catalogue/references.h"
 
+#include "base/ascii.h"
 #include "base/escape.h"
 #include "duckdb/quoting.h"
 #include "sql/catalogue/cursor.h"
@@ -29,10 +30,7 @@ struct scan {
 
 char *key_of_name(const char *name)
 {
-    char *key = strdup(name);
-    for (char *letter = key; letter && *letter; letter++)
-        *letter = (char)(*letter >= 'A' && *letter <= 'Z' ? *letter - 'A' + 'a' : *letter);
-    return key;
+    return make_lower_case(strdup(name));
 }
 
 /* ---- Finding them ---- */

@@ -323,8 +323,7 @@ static struct relation aggregate_rows(struct grouped grouped, struct relation re
     /* Those states would be merged out of their order. */
     bool needs_order = false;
     EACH (one, plain)
-        needs_order |= is_among(
-            one->function, (const char *const[]){"first", "last", "any_value", "arbitrary", NULL});
+        needs_order |= is_among(one->function, WORDS("first", "last", "any_value", "arbitrary"));
     if (!has_centres_in_sets && !needs_order && can_share_values(planner, others))
         return aggregate_distinct(&grouped, relation, partial, others);
     if (grouped.keys.count)

@@ -97,19 +97,31 @@ static struct relation distribute_window(struct planner *planner, const struct n
 
 /* ---- Queries inside queries ---- */
 
+struct renaming {
+    id_list from, to;
+};
+
+/* From an input's columns to the node's, for those that are needed. */
+static struct renaming renaming_for(struct planner *planner, id_list from, id_list to,
+                                    id_list needed)
+{
+    struct renaming renaming = {0};
+    for (size_t i = 0; i < to.count; i++) {
+        if (has_id(needed, to.items[i]) && !has_id(renaming.to, to.items[i])) {
+            APPEND(planner, &renaming.from, from.items[i]);
+            APPEND(planner, &renaming.to, to.items[i]);
+        }
+    }
+    return renaming;
+}
+
 /* The input's rows, with the node's names and types for the columns that are needed. */
 static struct relation distribute_as(struct planner *planner, struct result input, id_list columns,
                                      id_list needed)
 {
-    id_list from = {0}, to = {0};
-    for (size_t i = 0; i < columns.count; i++) {
-        if (has_id(needed, columns.items[i]) && !has_id(to, columns.items[i])) {
-            APPEND(planner, &from, input.columns.items[i]);
-            APPEND(planner, &to, columns.items[i]);
-        }
-    }
-    return rename_columns(planner, distribute(planner, input.node, from, (condition_list){0}), from,
-                          to);
+    struct renaming names = renaming_for(planner, input.columns, columns, needed);
+    return rename_columns(planner, distribute(planner, input.node, names.from, (condition_list){0}),
+                          names.from, names.to);
 }
 
 static struct relation distribute_union(struct planner *planner, const struct node *node,
@@ -161,14 +173,8 @@ static struct relation distribute_shared(struct planner *planner, const struct n
                                                     shared->result.columns, (condition_list){0}));
         shared->kept = kept;
     }
-    id_list from = {0}, to = {0};
-    for (size_t i = 0; i < node->columns.count; i++) {
-        if (has_id(needed, node->columns.items[i]) && !has_id(to, node->columns.items[i])) {
-            APPEND(planner, &from, shared->result.columns.items[i]);
-            APPEND(planner, &to, node->columns.items[i]);
-        }
-    }
-    return rename_columns(planner, *shared->kept, from, to);
+    struct renaming names = renaming_for(planner, shared->result.columns, node->columns, needed);
+    return rename_columns(planner, *shared->kept, names.from, names.to);
 }
 
 /* Also gives the start of a SELECT that has the input's columns under their names. */

@@ -3,6 +3,7 @@
 #include "sql/plan/syntax.h"
 #include "sql/tables/kv/columns.h"
 #include "sql/tables/kv/spans.h"
+#include "sql/tokens.h"
 
 /* Each costs a few reads in each layer. */
 #define MOST_SPANS 1000
@@ -252,7 +253,7 @@ static bounds_list keys_of(const struct key_part *key, json_t *tree)
     } else if (argument_count(tree) >= 2 && is_key(key, argument_of(tree, 0))) {
         if (is_type(tree, "COMPARE_IN"))
             set = keys_of_in(key, tree);
-        else if (is_call_of(tree, (const char *const[]){"~~", NULL}))
+        else if (is_call_of(tree, WORDS("~~")))
             set = keys_of_prefix(key, tree, "%_\\");
         else if (is_call_of(tree, starts))
             set = keys_of_prefix(key, tree, "");

@@ -99,9 +99,8 @@ static const char *pick(struct picking *picking, const struct aggregate *aggrega
     if (aggregate->arguments.count != 2)
         return NULL;
     const struct operand *given = &aggregate->arguments.items[1];
-    bool is_discrete =
-        is_among(aggregate->function, (const char *const[]){"quantile", "quantile_disc", NULL}) &&
-        (starts_with(given->type, "DECIMAL") || starts_with(given->type, "INTEGER"));
+    bool is_discrete = is_among(aggregate->function, WORDS("quantile", "quantile_disc")) &&
+                       (starts_with(given->type, "DECIMAL") || starts_with(given->type, "INTEGER"));
     bool is_continuous = !strcmp(aggregate->function, "quantile_cont") &&
                          starts_with(column_type(planner, aggregate->value.column), "DOUBLE");
     text_list shares = is_discrete || is_continuous ? shares_in(planner, given) : (text_list){0};

@@ -186,10 +186,7 @@ static struct named *open_view(struct planner *planner, const char *name, json_t
 static struct named *find_in_catalogue(struct planner *planner, const char *name,
                                        bool wants_filename)
 {
-    char *lower = (char *)text_of(planner, "%s ", name);
-    for (size_t i = 0; i <= strlen(name); i++)
-        lower[i] = (char)(isascii(name[i]) ? tolower(name[i]) : name[i]);
-    json_t *entry = json_object_get(planner->known->catalogue, lower);
+    json_t *entry = json_object_get(planner->known->catalogue, in_lower_case(planner, name));
     if (!entry || part_of(entry, "query"))
         return entry ? open_view(planner, name, entry) : NULL;
     text_list paths = {0};
@@ -315,10 +312,7 @@ static bool read_option(struct planner *planner, json_t *argument, json_t *optio
     json_t *value = value_of(planner, is_equation ? part_of(argument, "right") : argument);
     if (!name || !value)
         return false;
-    char *lower = (char *)text_of(planner, "%s", name);
-    for (char *letter = lower; *letter; letter++)
-        *letter = (char)tolower((unsigned char)*letter);
-    set_part(planner, options, lower, value);
+    set_part(planner, options, in_lower_case(planner, name), value);
     return true;
 }
 
@@ -417,9 +411,10 @@ static void keep_names(struct planner *planner, json_t *select_list)
 {
     for (size_t i = 0; i < json_array_size(select_list); i++) {
         json_t *item = json_array_get(select_list, i);
-        bool may_change = has_node(item, is_double_constant, NULL);
+
         if (!*text_field(item, "alias") && !is_class(item, "STAR") &&
-            (has_class(item, "SUBQUERY") || (may_change && !has_class(item, "STAR"))))
+            (has_class(item, "SUBQUERY") ||
+             (has_node(item, is_double_constant, NULL) && !has_class(item, "STAR"))))
             set_text(planner, item, "alias", print_expression(planner, item));
     }
 }
@@ -458,18 +453,10 @@ static void resolve_tree(struct walk *walk, json_t *tree, const struct visible_c
             resolve_tree(walk, json_object_iter_value(at), ctes);
 }
 
-static bool names_filename(json_t *node, const void *unused)
-{
-    (void)unused;
-    json_t *names = part_of(node, "column_names");
-    const char *last = json_string_value(json_array_get(names, json_array_size(names) - 1));
-    return last && !strcasecmp(last, FILENAME_COLUMN);
-}
-
 void resolve_names(struct planner *planner, json_t *query)
 {
     /* A * leaves that column out, which a stand-in cannot. */
     struct walk walk = {planner,
-                        has_node(query, names_filename, NULL) && !has_class(query, "STAR")};
+                        mentions_column(query, FILENAME_COLUMN) && !has_class(query, "STAR")};
     resolve_tree(&walk, query, NULL);
 }

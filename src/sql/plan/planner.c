@@ -1,5 +1,6 @@
 #include "sql/plan/planner.h"
 
+#include "base/ascii.h"
 #include "duckdb/layout.h"
 #include "duckdb/quoting.h"
 #include "sql/tokens.h"
@@ -146,6 +147,11 @@ const char *joined(struct planner *planner, text_list texts, const char *separat
     for (size_t i = 0; i < texts.count; i++)
         buffer_printf(&all, "%s%s", i ? separator : "", texts.items[i]);
     return own_text(planner, &all);
+}
+
+const char *in_lower_case(struct planner *planner, const char *text)
+{
+    return make_lower_case(own(planner, strdup(text), free));
 }
 
 const char *sql_name(struct planner *planner, const char *name)

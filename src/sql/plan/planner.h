@@ -104,6 +104,7 @@ void check_memory(struct planner *planner, int status);
 
 const char *text_of(struct planner *planner, const char *format, ...) PRINTF_LIKE(2, 3);
 const char *joined(struct planner *planner, text_list texts, const char *separator);
+const char *in_lower_case(struct planner *planner, const char *text);
 const char *sql_name(struct planner *planner, const char *name);
 const char *sql_text(struct planner *planner, const char *text);
 /* A name that no other has, such as "price#12". */

@@ -278,6 +278,18 @@ bool has_class(json_t *tree, const char *name)
     return has_node(tree, is_of_class, name);
 }
 
+static bool names_column(json_t *node, const void *name)
+{
+    json_t *names = part_of(node, "column_names");
+    const char *last = json_string_value(json_array_get(names, json_array_size(names) - 1));
+    return last && !strcasecmp(last, name);
+}
+
+bool mentions_column(json_t *tree, const char *name)
+{
+    return has_node(tree, names_column, name);
+}
+
 /* ---- Changing ---- */
 
 json_t *copy_of(struct planner *planner, json_t *tree)

@@ -40,6 +40,7 @@ bool is_integer_literal(struct planner *planner, json_t *expression, int64_t *va
 /* Whether the test holds for the tree or for any object in it. */
 bool has_node(json_t *tree, bool (*test)(json_t *node, const void *context), const void *context);
 bool has_class(json_t *tree, const char *name);
+bool mentions_column(json_t *tree, const char *name);
 /* Aliases aside. */
 bool trees_agree(json_t *a, json_t *b);
 

@@ -67,13 +67,6 @@ struct valueless {
     const char *usual_type;
 };
 
-static bool names_column(json_t *node, const void *name)
-{
-    json_t *names = part_of(node, "column_names");
-    const char *last = json_string_value(json_array_get(names, json_array_size(names) - 1));
-    return last && !strcasecmp(last, name);
-}
-
 static void set_type(struct planner *planner, const struct valueless *valueless, const char *type)
 {
     char *copy = strdup(type), *old = valueless->column->type;
@@ -105,7 +98,7 @@ bool retype_valueless_columns(struct planner *planner, json_t *query)
         EACH (name, table->valueless.list) {
             struct typed_column *column =
                 &table->columns.list.items[column_list_find(&table->columns, *name)];
-            if (has_node(query, names_column, *name))
+            if (mentions_column(query, *name))
                 APPEND(planner, &all,
                        (struct valueless){*named, column, text_of(planner, "%s", column->type)});
         }

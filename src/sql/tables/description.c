@@ -27,10 +27,10 @@ int publish_description(faro_task *task, struct error *error)
     if (!*text || job_makes_single_file(task_job_spec(task)))
         return 0;
     char *draft = vfs_join(task_scratch(task), DESCRIPTION_NAME, error);
-    struct vfs_file *file = draft ? vfs_open(draft, VFS_CREATE, error) : NULL;
-    bool failed = !file || vfs_write(file, text, strlen(text), error);
-    failed = vfs_close(file, failed ? NULL : error) || failed ||
-             task_publish_copy(task, DESCRIPTION_NAME, draft);
+    bool failed =
+        !draft ||
+        vfs_write_file(draft, faro_text(text), &(struct vfs_creation){.skips_sync = true}, error) ||
+        task_publish_copy(task, DESCRIPTION_NAME, draft);
     if (draft)
         vfs_remove_tree(draft, &(struct error){0});
     free(draft);

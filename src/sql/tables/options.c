@@ -73,12 +73,6 @@ bool spell_object(json_t *value, struct buffer *to)
     return json_is_object(value) && spell_texts(value, to);
 }
 
-json_t *texts_of_parameter(const struct params *params, const char *name)
-{
-    const char *text = params_get(params, name);
-    return text ? json_loads(text, 0, NULL) : NULL;
-}
-
 /* ---- Options ---- */
 
 static const struct table_option common_options[] = {
@@ -159,7 +153,7 @@ int add_given_type(struct column_list *given, const char *name, const char *type
 int read_given_types(const struct params *params, const char *parameter, struct duck *duck,
                      struct column_list *given, struct error *error)
 {
-    json_t *types = texts_of_parameter(params, parameter);
+    json_t *types = params_get_json(params, parameter);
     int status = 0;
     for (void *at = json_object_iter(types); !status && at; at = json_object_iter_next(types, at))
         status = add_given_type(given, json_object_iter_key(at),
@@ -180,7 +174,7 @@ int read_given_types(const struct params *params, const char *parameter, struct 
 int check_typed_names(const struct table *table, const char *parameter, const char *option,
                       struct error *error)
 {
-    json_t *types = texts_of_parameter(&table->params, parameter);
+    json_t *types = params_get_json(&table->params, parameter);
     struct buffer names = {0};
     int status = 0;
     for (size_t i = 0; i < table->columns.list.count; i++)

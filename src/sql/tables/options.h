@@ -35,9 +35,6 @@ bool spell_true(json_t *value, struct buffer *to);
 int take_options(const struct table_option *known, json_t *options, struct params *params,
                  struct error *error);
 
-/* What spell_texts has put there, which the caller owns; or NULL. */
-json_t *texts_of_parameter(const struct params *params, const char *name);
-
 /* Adds a column with a type as users may spell it, such as "text". */
 int add_given_type(struct column_list *given, const char *name, const char *type, struct duck *duck,
                    struct error *error);

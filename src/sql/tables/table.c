@@ -2,6 +2,7 @@
 
 #include "base/json_text.h"
 #include "codec/codec.h"
+#include "duckdb/quoting.h"
 #include "format/files/listing.h"
 #include "format/window.h"
 #include "sql/paths.h"
@@ -146,6 +147,20 @@ struct option_advice option_or(const struct table *table, const char *format, ..
         snprintf(advice.text, sizeof advice.text, "%s(..., %s) or ", *table->format->functions,
                  option);
     return advice;
+}
+
+void append_type_advice(struct buffer *to, const struct table *table, const char *column,
+                        const char *type, bool is_list)
+{
+    const char *brackets = is_list ? "[]" : "";
+    if (!is_only_input(table)) {
+        buffer_printf(to, "types = {");
+        append_sql_text(to, column);
+        buffer_printf(to, ": '%s%s'} or ", type, brackets);
+    }
+    buffer_printf(to, "-D " SQL_TYPES "='");
+    append_sql_name(to, column);
+    buffer_printf(to, " %s%s'", type, brackets);
 }
 
 /* ---- Choosing files to look into ---- */

@@ -124,6 +124,9 @@ struct option_advice {
 };
 struct option_advice option_or(const struct table *table, const char *format, ...)
     PRINTF_LIKE(2, 3);
+/* The ways to give a column that type. */
+void append_type_advice(struct buffer *to, const struct table *table, const char *column,
+                        const char *type, bool is_list);
 
 /* Whether a file is among so many that are spread from the first to the last. */
 bool is_spread_file(const struct table *table, size_t file, size_t most);

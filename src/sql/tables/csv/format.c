@@ -1,4 +1,5 @@
 /* CSV and TSV files as a table: its options, and how it gets its columns. */
+#include "base/json_text.h"
 #include "format/csv/grouping.h"
 #include "sql/tables/csv/file.h"
 #include "sql/tables/csv/rows.h"
@@ -152,8 +153,8 @@ static int sample_stretch(struct stretch *stretch, void *context, struct error *
 /* Those that the query gives, from the first column on. The caller owns them. */
 static json_t *given_names(const struct params *params)
 {
-    json_t *columns = texts_of_parameter(params, PARAM_ALL_COLUMNS);
-    json_t *names = columns ? json_array() : texts_of_parameter(params, PARAM_COLUMN_NAMES);
+    json_t *columns = params_get_json(params, PARAM_ALL_COLUMNS);
+    json_t *names = columns ? json_array() : params_get_json(params, PARAM_COLUMN_NAMES);
     for (void *at = json_object_iter(columns); at; at = json_object_iter_next(columns, at))
         json_array_append_new(names, json_string(json_object_iter_key(at)));
     json_decref(columns);
@@ -195,7 +196,7 @@ static int add_columns(struct survey *survey, struct duck *duck, struct error *e
 {
     struct table *table = survey->table;
     const struct params *params = &table->params;
-    json_t *names = given_names(params), *types = texts_of_parameter(params, PARAM_COLUMN_TYPES);
+    json_t *names = given_names(params), *types = params_get_json(params, PARAM_COLUMN_TYPES);
     struct column_list given = {0};
     struct buffer name = {0};
     int status = check_given_names(survey, names, error);
@@ -245,7 +246,7 @@ static int describe(struct table *table, struct duck *duck, struct error *error)
     struct survey survey = {table, .has_said_header = params_get(params, PARAM_TABLE_HEADER)};
     int status = take_sample(table, duck, sample_stretch, &survey, error);
     drop_spare_columns(&survey);
-    json_t *all = texts_of_parameter(params, PARAM_ALL_COLUMNS);
+    json_t *all = params_get_json(params, PARAM_ALL_COLUMNS);
     bool is_empty = !survey.columns.count;
     for (void *at = json_object_iter(all); !status && is_empty && at;
          at = json_object_iter_next(all, at))

@@ -1,4 +1,5 @@
 /* JSON files as a table: its options, and how it gets its columns. */
+#include "base/json_text.h"
 #include "format/csv/table.h"
 #include "sql/tables/description.h"
 #include "sql/tables/json/guess.h"
@@ -217,10 +218,9 @@ static int add_described_columns(struct survey *survey, struct column_list *give
 static int add_expected_columns(struct survey *survey, const struct column_list *given,
                                 struct error *error)
 {
-    const char *text = params_get(&survey->table->params, PARAM_EXPECTED_COLUMNS);
-    if (!text || survey->has_records >= 0 || survey->table->columns.list.count)
+    if (survey->has_records >= 0 || survey->table->columns.list.count)
         return 0;
-    json_t *json = json_loads(text, 0, NULL);
+    json_t *json = params_get_json(&survey->table->params, PARAM_EXPECTED_COLUMNS);
     struct column_list expected = {0};
     int status = column_list_from_json(&expected, json, error);
     for (size_t i = 0; !status && i < expected.list.count; i++)
@@ -236,7 +236,7 @@ static int add_columns(struct survey *survey, struct duck *duck, struct error *e
     struct table *table = survey->table;
     const char *option =
         params_get(&table->params, PARAM_ALL_COLUMNS) ? PARAM_ALL_COLUMNS : PARAM_COLUMN_TYPES;
-    json_t *named = texts_of_parameter(&table->params, option);
+    json_t *named = params_get_json(&table->params, option);
     struct column_list given = {0}, spelled = {0};
     bool failed = read_given_types(&table->params, option, duck, &given, error) ||
                   (!params_get(&table->params, PARAM_ALL_COLUMNS) &&

@@ -44,7 +44,6 @@ int choose_spans(struct table *table, const struct kv_table *keyed, const struct
                  size_t count, struct error *error)
 {
     struct kv_span asked = {0};
-    struct buffer text = {0};
     json_t *chosen = json_array();
     uint64_t size = 0;
     int status = kv_span_asked(&asked, keyed, &table->params, error);
@@ -55,15 +54,12 @@ int choose_spans(struct table *table, const struct kv_table *keyed, const struct
         if (bytes_compare(part.from, part.to) < 0)
             status = add_span(keyed, part, chosen, &size, error);
     }
-    json_append(&text, chosen);
     if (!status)
-        status = text.failed ? error_no_memory(error)
-                             : params_set(&table->params, PARAM_SPANS, text.data, error);
+        status = params_set_json(&table->params, PARAM_SPANS, json_incref(chosen), error);
     table->files.total_bytes = table->files.files.items->size = MAX(size, 1);
     table->rows = (uint64_t)(rows_in_byte(keyed) * (double)size + 0.5);
     table->rows = MAX(table->rows, rows_in_byte(keyed) > 0 ? json_array_size(chosen) : 0);
     json_decref(chosen);
-    buffer_free(&text);
     kv_span_free(&asked);
     return status;
 }
@@ -75,7 +71,7 @@ int keyed_range_open(struct keyed_range *rows, const struct table *table,
 {
     rows->start = range->start;
     rows->end = range->start + range->length;
-    return (rows->spans = texts_of_parameter(&table->params, PARAM_SPANS))
+    return (rows->spans = params_get_json(&table->params, PARAM_SPANS))
                ? kv_table_open_held(&rows->keyed, range->path, error)
                : error_no_memory(error);
 }

@@ -77,14 +77,7 @@ static void append_failure(struct buffer *to, const struct table *table,
     buffer_printf(&words,
                   "\", which its type %.200s cannot hold as it is. To read it as text, say ",
                   column->type);
-    if (!is_only_input(table)) {
-        buffer_printf(&words, "types = {");
-        append_sql_text(&words, column->name);
-        buffer_printf(&words, ": 'VARCHAR'} or ");
-    }
-    buffer_printf(&words, "-D " SQL_TYPES "='");
-    append_sql_name(&words, column->name);
-    buffer_printf(&words, " VARCHAR'");
+    append_type_advice(&words, table, column->name, "VARCHAR", false);
     struct buffer valid = {0};
     append_as_utf8(&valid, buffer_bytes(&words));
     append_sql_text(to, buffer_text(&valid));

@@ -1,6 +1,7 @@
 #include "sql/tables/text/cells.h"
 
 #include "base/escape.h"
+#include "base/json_text.h"
 
 #include <math.h>
 #include <strings.h>
@@ -54,8 +55,7 @@ bool decode_cell(struct cell_style *style, faro_bytes *text)
 int cell_style_open(struct cell_style *style, const struct params *params,
                     const struct table_options *options, struct error *error)
 {
-    *style =
-        (struct cell_style){options, .null_texts = texts_of_parameter(params, PARAM_NULL_TEXTS)};
+    *style = (struct cell_style){options, .null_texts = params_get_json(params, PARAM_NULL_TEXTS)};
     return open_encoding(style, params_get(params, SQL_ENCODING), error);
 }
 

@@ -26,7 +26,7 @@ int add_text_column(struct table *table, struct text_column column, const char *
         buffer_truncate(&name, 0);
         buffer_printf(&name, "%s_%zu", column.name, i);
     }
-    json_t *written = texts_of_parameter(&table->params, PARAM_WRITTEN_COLUMNS);
+    json_t *written = params_get_json(&table->params, PARAM_WRITTEN_COLUMNS);
     json_t *writing = json_object_get(written, buffer_text(&name));
     json_t *details =
         json_pack("{ss si si sb si sO*}", "key", column.key, "strictness",
@@ -178,15 +178,8 @@ static void append_other_type(const struct table *table, struct misread misread,
                   is_bytes  ? "For escapes"
                   : is_json ? "To keep them as values"
                             : "To give the column another type");
-    if (!is_only_input(table)) {
-        buffer_printf(to, "types = {");
-        append_sql_text(to, misread.column->name);
-        buffer_printf(to, ": '%s'} or ", other);
-    }
-    buffer_printf(to, "-D %s='", SQL_TYPES);
-    append_sql_name(to, misread.column->name);
-    buffer_printf(to, " %s%s'", other,
-                  (is_bytes || is_json) && misread.column->writing.depth ? "[]" : "");
+    append_type_advice(to, table, misread.column->name, other,
+                       (is_bytes || is_json) && misread.column->writing.depth);
     if (misread.misfit == NEEDS_MORE_DIGITS)
         buffer_printf(to, ". A DOUBLE that you give takes the nearest value");
 }

@@ -135,15 +135,15 @@ static bool has_digits(faro_bytes text, size_t count, const char *digits)
 /* DuckDB's \x00, and PostgreSQL's \000 and \\. */
 static bool append_escaped_as_hex(struct buffer *to, faro_bytes text)
 {
-    static const char digits[] = "0123456789abcdefABCDEF";
+    static const char digits[] = "0123456789abcdef";
     buffer_printf(to, "\\x");
     for (size_t size; text.size; text = bytes_after(text, size)) {
         const char *at = text.data;
         faro_bytes rest = bytes_after(text, 1);
         unsigned byte = (unsigned char)*at;
         size = *at != '\\' ? 1 : has_digits(rest, 1, "\\") ? 2 : 4;
-        if (size == 4 && has_digits(rest, 1, "x") && has_digits(bytes_after(rest, 1), 2, digits))
-            byte = (unsigned)strtoul((char[]){at[2], at[3], 0}, NULL, 16);
+        if (size == 4 && has_digits(rest, 1, "x") && hex_byte(bytes_after(rest, 1)) >= 0)
+            byte = (unsigned)hex_byte(bytes_after(rest, 1));
         else if (size == 4 && has_digits(rest, 3, "01234567") && at[1] < '4')
             byte = (unsigned)strtoul((char[]){at[1], at[2], at[3], 0}, NULL, 8);
         else if (size == 4)
