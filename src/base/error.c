@@ -11,13 +11,6 @@ void error_format(struct error *error, bool permanent, const char *format, va_li
     vsnprintf(error->message, sizeof error->message, format, arguments);
 }
 
-static void append_cause(struct error *error, const char *cause)
-{
-    size_t used = strlen(error->message);
-    if (snprintf(error->message + used, sizeof error->message - used, ": %s", cause) < 0)
-        error->message[used] = '\0';
-}
-
 int error_set(struct error *error, const char *format, ...)
 {
     va_list arguments;
@@ -36,6 +29,16 @@ int error_permanent(struct error *error, const char *format, ...)
     return -1;
 }
 
+int error_append(struct error *error, const char *format, ...)
+{
+    size_t used = strlen(error->message);
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(error->message + used, sizeof error->message - used, format, arguments);
+    va_end(arguments);
+    return -1;
+}
+
 int error_system(struct error *error, const char *format, ...)
 {
     int cause = errno;
@@ -43,7 +46,7 @@ int error_system(struct error *error, const char *format, ...)
     va_start(arguments, format);
     error_format(error, false, format, arguments);
     va_end(arguments);
-    append_cause(error, strerror(cause));
+    error_append(error, ": %s", strerror(cause));
     errno = cause;
     return -1;
 }
@@ -57,6 +60,6 @@ int error_prefix(struct error *error, const char *format, ...)
     va_end(arguments);
     error->bad_path = inner.bad_path;
     error->source_changed = inner.source_changed;
-    append_cause(error, inner.message);
+    error_append(error, ": %s", inner.message);
     return -1;
 }

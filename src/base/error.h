@@ -24,6 +24,7 @@ int error_permanent(struct error *error, const char *format, ...) PRINTF_LIKE(2,
 int error_system(struct error *error, const char *format, ...) PRINTF_LIKE(2, 3);
 /* Puts the place before the message already there. */
 int error_prefix(struct error *error, const char *format, ...) PRINTF_LIKE(2, 3);
+int error_append(struct error *error, const char *format, ...) PRINTF_LIKE(2, 3);
 
 static inline int error_no_memory(struct error *error)
 {

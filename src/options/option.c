@@ -134,11 +134,7 @@ void spelling_consider_table(struct spelling *spelling, const struct option *tab
 
 int spelling_suggest(const struct spelling *spelling, struct error *error)
 {
-    size_t size = strlen(error->message);
-    if (spelling->nearest)
-        snprintf(error->message + size, sizeof error->message - size, "; did you mean %s?",
-                 spelling->nearest);
-    return -1;
+    return spelling->nearest ? error_append(error, "; did you mean %s?", spelling->nearest) : -1;
 }
 
 int refuse_parameter(const struct spelling *spelling, struct error *error)

@@ -16,12 +16,12 @@ struct loaded_job {
     struct code_files code;
 };
 
-/* A source compiles to other bytes once faro_job has grown. A job that began before then keeps the
+/* A source compiles to other bytes once faro_job has grown. A job of the first release keeps the
  * library that it had, since its fingerprints and checkpoints carry that one's hash. */
 static void rebuild_as_at_first(const struct job_request *request,
                                 const struct earlier_plan *earlier, struct buffer *library)
 {
-    if (!earlier->has_begun || !ends_with(request->job, ".c"))
+    if (earlier->sizing != SIZING_OF_FIRST_RELEASE || !ends_with(request->job, ".c"))
         return;
     if (job_library_build(request->job, FIRST_FIELDS, library, &(struct error){0}) ||
         (earlier->library &&

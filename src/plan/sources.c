@@ -169,10 +169,7 @@ static int check_data(const struct file_stamp *stamp, const char *path, const ch
 {
     if (!stamp_check_data(stamp, path, error))
         return 0;
-    size_t size = strlen(error->message);
-    if (error->source_changed)
-        snprintf(error->message + size, sizeof error->message - size, "\n%s", advice);
-    return -1;
+    return error->source_changed ? error_append(error, "\n%s", advice) : -1;
 }
 
 int watched_files_check(faro_bytes encoded, enum task_kind kind, struct error *error)
@@ -217,7 +214,6 @@ void earlier_plan_encode(const struct job_state *logged, enum succession success
 {
     bool code_is_judged_by_files = logged->code || succession == RESUMED_BY_FORCE;
     bool has_begun = logged->name || json_array_size(logged->steps);
-    wire_put(to, has_begun);
     wire_put(to, (uint64_t)(logged->first_launch ? logged->first_launch : launch_time));
     wire_put_string(to, logged->moment ? logged->moment : "");
     wire_put(to, has_begun && !logged->sizing ? SIZING_OF_FIRST_RELEASE : SIZING_BY_ROOT);
@@ -249,7 +245,6 @@ void earlier_plan_encode(const struct job_state *logged, enum succession success
 int earlier_plan_decode(struct earlier_plan *earlier, faro_bytes encoded, struct error *error)
 {
     struct wire from = {encoded, false};
-    earlier->has_begun = wire_get(&from);
     earlier->first_launch = (int64_t)wire_get(&from);
     earlier->moment = wire_get_string(&from);
     earlier->sizing = wire_get(&from);

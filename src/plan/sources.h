@@ -13,7 +13,6 @@ struct earlier_plan {
     /* The job keeps these hashes for life, since its checkpoints and digests carry them. Whether
      * its code is still the same is for sources_compare to say. 0 if they are not known. */
     uint64_t library, code;
-    bool has_begun;
     int64_t first_launch; /* microseconds since 1970 */
     const char *moment;   /* borrowed; as PARAM_MOMENT tells, or empty */
     enum sizing sizing;

@@ -169,11 +169,10 @@ static int refuse_fastq_record(const struct text_reader *reader, const struct li
 {
     refuse_titled_record(reader->range->path, "FASTQ", reader->window.offset, record->lines[TITLE],
                          fault, error);
-    size_t size = strlen(error->message);
     if (reader->is_shape_inferred && fault != cut_short)
-        snprintf(error->message + size, sizeof error->message - size,
-                 ". The file's name or first lines say that it is FASTQ; --record-lines 1 reads "
-                 "any lines");
+        error_append(
+            error, ". The file's name or first lines say that it is FASTQ; --record-lines 1 reads "
+                   "any lines");
     return -1;
 }
 
