@@ -1,38 +1,26 @@
 #include "commit/writers.h"
 
 #include "base/clock.h"
-#include "base/hash.h"
-#include "base/system/process.h"
+#include "commit/owner.h"
 #include "commit/paths.h"
 #include "vfs/vfs.h"
 
 #include <errno.h>
-#include <inttypes.h>
-#include <unistd.h>
 
 #define WRITERS "writers"
 #define LONGEST_WAIT (5 * SECOND)
 #define PAUSE (50 * MILLISECOND)
 
-/* A sign is an empty directory, named HOST-PID-BIRTH after its process. */
-static struct path start_of_local_signs(void)
-{
-    char host[HOST_NAME_MAX + 1] = "";
-    gethostname(host, sizeof host - 1);
-    return path_of("%016" PRIx64 "-", hash_bytes(faro_text(host)));
-}
-
+/* A sign is an empty directory, named after its process. */
 int writer_announce(struct writer_sign *sign, const char *output, uint32_t epoch,
                     struct error *error)
 {
     if (sign->path.size)
         return 0;
     struct path directory = in_epoch(output, epoch, WRITERS);
-    struct process self = process_find(getpid());
     if (vfs_make_directory(directory.text, error) && errno != EEXIST)
         return -1;
-    buffer_printf(&sign->path, "%s/%s%d-%" PRIu64, directory.text, start_of_local_signs().text,
-                  (int)self.pid, self.born);
+    buffer_printf(&sign->path, "%s/%s", directory.text, owner_of_this_process().text);
     int status =
         sign->path.failed ? error_no_memory(error) : vfs_make_directory(sign->path.data, error);
     if (status)
@@ -48,17 +36,6 @@ void writer_withdraw(struct writer_sign *sign)
     buffer_free(&sign->path);
 }
 
-static bool has_died_here(const char *name)
-{
-    struct path local = start_of_local_signs();
-    if (!starts_with(name, local.text))
-        return false;
-    char *end;
-    struct process writer = {.pid = (pid_t)strtol(name + strlen(local.text), &end, 10)};
-    writer.born = strtoull(end + (*end == '-'), NULL, 10);
-    return !process_lives(&writer);
-}
-
 /* Returns 1, 0 or -1. Signs of the dead are taken away, so that other hosts need not wait. */
 static int has_writers(const char *output, uint32_t epoch, struct error *error)
 {
@@ -66,7 +43,7 @@ static int has_writers(const char *output, uint32_t epoch, struct error *error)
     struct vfs_names names = {0};
     int status = vfs_list(directory.text, &names, error) && errno != ENOENT ? -1 : 0;
     for (size_t i = 0; status >= 0 && i < names.list.count; i++) {
-        if (has_died_here(names.list.items[i]))
+        if (owner_has_ended(names.list.items[i]))
             vfs_remove(path_of("%s/%s", directory.text, names.list.items[i]).text, error);
         else
             status = 1;
