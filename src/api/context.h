@@ -110,6 +110,8 @@ static inline void task_step(faro_task *task)
 void task_emit_to_collector(faro_task *task, struct collector *collector);
 /* With the types of the map's output, or else of the job's. */
 void task_emit_to_sink(faro_task *task, struct record_sink *sink, bool map_types);
+/* Records must have the types of the map's output, and are dropped. */
+void task_emit_to_nowhere(faro_task *task);
 
 /* What a combiner or a reducer is known to do. */
 enum fold fold_of(int (*reduce)(faro_task *, faro_bytes, faro_values *));

@@ -1,10 +1,9 @@
 /* The job API's keys and values: making them, reading them, and the ready-made reducers. */
 #include "api/context.h"
+#include "base/hash.h"
 #include "base/numbers/decimal.h"
 #include "base/numbers/exact_sum.h"
 #include "format/writable.h"
-
-__extension__ typedef __int128 int128;
 
 faro_bytes faro_encode_long(char room[FARO_NUMBER_SIZE], int64_t number)
 {

@@ -11,6 +11,7 @@
 #include <xxh_x86dispatch.h>
 #endif
 
+__extension__ typedef __int128 int128;
 __extension__ typedef unsigned __int128 uint128;
 
 #define SHORT_KEY_MAX 15

@@ -106,6 +106,14 @@ uint32_t splits_field(const json_t *event)
     return (uint32_t)MIN(MAX(splits, 1), MAX_SPAN);
 }
 
+json_t *json_with(json_t *object, const char *field, json_t *value)
+{
+    if (!json_object_set_new(object, field, value))
+        return object;
+    json_decref(object);
+    return NULL;
+}
+
 int json_add_fields(json_t *object, json_t *fields)
 {
     int status = json_object_update(object, fields);

@@ -26,6 +26,8 @@ uint64_t json_hash_value(const json_t *hash);
 /* Appends the value as compact text. NULL makes the buffer fail. */
 void json_append(struct buffer *to, const json_t *value);
 
+/* Takes both, and returns the object with the field set. NULL if either is, or memory ran out. */
+json_t *json_with(json_t *object, const char *field, json_t *value);
 /* Sets all fields of the second object in the first, and frees the second. 0, or -1 if either is
  * NULL or memory ran out. Jansson has this only from 2.13. */
 int json_add_fields(json_t *object, json_t *fields);

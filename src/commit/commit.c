@@ -183,7 +183,6 @@ static int retract(const char *output, uint32_t epoch, const char *name, struct 
     return vfs_remove_tree(bin.text, error);
 }
 
-/* Another attempt of the task may have published other names, or some of them before it died. */
 /* Others read typed parts by a pattern such as ** and their extension, which must not find this. */
 static struct path list_name_of(const char *part)
 {
@@ -193,6 +192,7 @@ static struct path list_name_of(const char *part)
                    is_typed && starts_with(part, PART_PREFIX) ? ".list" : "");
 }
 
+/* Another attempt of the task may have published other names, or some of them before it died. */
 static int retract_set(const char *output, uint32_t epoch, const char *part, struct error *error)
 {
     struct path list_name = list_name_of(part);

@@ -12,11 +12,6 @@
 /* Where the earlier output waits until the new one is in its place. */
 #define REPLACED LOG_DIRECTORY "/replaced"
 
-static const char *last_name(const char *path)
-{
-    return strrchr(path, '/') + 1;
-}
-
 static bool exists(const char *path, struct vfs_status *status)
 {
     vfs_refresh(path);
@@ -25,7 +20,7 @@ static bool exists(const char *path, struct vfs_status *status)
 
 char *work_directory_of(const char *destination, struct error *error)
 {
-    const char *name = last_name(destination);
+    const char *name = basename(destination);
     char *work;
     if (asprintf(&work, "%.*s.%s" LOG_DIRECTORY, (int)(name - destination), destination, name) >= 0)
         return work;
@@ -202,7 +197,7 @@ static void tidy_up(const struct result_delivery *delivery)
     if (exists(delivery->destination, &file))
         vfs_list(receipts.text, &names, &ignored);
     for (size_t i = 0; i < names.list.count; i++)
-        if (strcmp(names.list.items[i], last_name(own_receipt(delivery, directory, &file).text)) !=
+        if (strcmp(names.list.items[i], basename(own_receipt(delivery, directory, &file).text)) !=
             0)
             vfs_remove(path_of("%s/%s", receipts.text, names.list.items[i]).text, &ignored);
     vfs_names_free(&names);
@@ -221,7 +216,7 @@ int deliver_result(const struct result_delivery *delivery, struct error *error)
 {
     const char *work = delivery->work, *destination = delivery->destination;
     struct path result =
-        delivery->is_of_file ? path_of("%s/%s", work, last_name(destination)) : path_of("%s", work);
+        delivery->is_of_file ? path_of("%s/%s", work, basename(destination)) : path_of("%s", work);
     struct vfs_status made;
     enum output_state found;
     bool failed =

@@ -48,11 +48,6 @@ int job_append_mark(const char *output, struct buffer *mark, struct error *error
     return failed ? -1 : mark->failed ? error_no_memory(error) : 0;
 }
 
-static bool exists(const char *path)
-{
-    return !vfs_stat(path, &(struct vfs_status){0}, &(struct error){0});
-}
-
 /* Until the epoch has a log, a _SUCCESS may be that of the job which it is to replace. */
 bool marked_job_has_ended(const char *mark)
 {
@@ -60,9 +55,9 @@ bool marked_job_has_ended(const char *mark)
     if (!epoch || (size_t)(epoch - mark) < strlen(LOG_DIRECTORY))
         return false;
     vfs_refresh(mark);
-    if (!exists(mark))
+    if (!vfs_exists(mark))
         return errno == ENOENT;
     int size = (int)(epoch - mark) - (int)strlen(LOG_DIRECTORY);
-    return exists(path_of("%s/" SEGMENT_NAME, mark).text) &&
-           exists(path_of("%.*s" SUCCESS_MARK, size, mark).text);
+    return vfs_exists(path_of("%s/" SEGMENT_NAME, mark).text) &&
+           vfs_exists(path_of("%.*s" SUCCESS_MARK, size, mark).text);
 }

@@ -134,11 +134,6 @@ static bool is_of_job(const struct frame *frame)
     return false;
 }
 
-static const char *last_name(const char *path)
-{
-    return strrchr(path, '/') ? strrchr(path, '/') + 1 : path;
-}
-
 static const char *from_here(const char *path)
 {
     static char here[PATH_MAX];
@@ -151,7 +146,7 @@ static const char *from_here(const char *path)
 static bool say_frame(const struct frame *frame, size_t times)
 {
     bool is_own = is_of_job(frame);
-    const char *module = is_own ? "the job" : last_name(frame->module_path);
+    const char *module = is_own ? "the job" : basename(frame->module_path);
     char repeats[48] = "";
     if (times > 1)
         snprintf(repeats, sizeof repeats, ", %s times", format_count((int64_t)times).text);

@@ -5,10 +5,10 @@
 
 #include "format/output.h"
 
-/* How each refusal starts. */
 /* Some states are of other code or parameters, so their digests say nothing of this job. */
 #define PARAM_MIXED_STATES "faro.states.mixed"
 
+/* How each refusal starts. */
 #define CANNOT_BE_FOLLOWED "the job cannot be followed, because "
 
 /* All is empty for a key that is new. */

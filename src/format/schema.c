@@ -1,5 +1,6 @@
 #include "format/schema.h"
 
+#include "base/ascii.h"
 #include "format/writable.h"
 
 #include <strings.h>
@@ -28,7 +29,7 @@ ptrdiff_t find_name(faro_bytes names, faro_bytes name)
     for (ptrdiff_t i = 0; cut_field(&names, &field); i++) {
         if (bytes_equal(field, name))
             return i;
-        if (field.size == name.size && !strncasecmp(field.data, name.data, name.size)) {
+        if (equal_but_for_case(field, name)) {
             found = i;
             alike++;
         }

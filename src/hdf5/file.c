@@ -389,13 +389,8 @@ static int open_descriptor(const char *path, const char *scratch, struct error *
         int fd = open(path, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
         return fd < 0 ? error_system(error, "cannot create %s", path) : fd;
     }
-    char name[PATH_MAX];
-    snprintf(name, sizeof name, "%s/hdf5-XXXXXX", scratch);
-    int fd = mkostemp(name, O_CLOEXEC);
-    if (fd < 0)
-        return error_system(error, "cannot make a draft of %s in %s", path, scratch);
-    unlink(name);
-    return fd;
+    int fd = open_nameless_file(scratch, error);
+    return fd < 0 ? error_prefix(error, "cannot make a draft of %s", path) : fd;
 }
 
 int hdf5_create(struct hdf5_draft *draft, const char *path, const char *scratch,

@@ -1,5 +1,6 @@
 #include "hdf5/library.h"
 
+#include "base/bytes.h"
 #include "base/system/library_function.h"
 #include "config.h"
 
@@ -43,7 +44,7 @@ static int open_library(struct error *error)
     void *opened = dlopen(FARO_HDF5_LIBRARY, RTLD_LAZY | RTLD_LOCAL);
     if (!opened && !(opened = dlopen(strrchr(FARO_HDF5_LIBRARY, '/') + 1, RTLD_LAZY)))
         return refuse(error);
-    if (!find_functions(opened, functions, sizeof functions / sizeof *functions))
+    if (!find_functions(opened, functions, COUNT_OF(functions)))
         return refuse(error);
     /* At exit it would try to complete files that failed. A program may rely on that for its own.
      */
@@ -66,7 +67,7 @@ int hdf5_load(struct error *error)
         h5.Eset_auto2(H5E_DEFAULT, NULL, NULL) < 0)
         return error_set(error, "the HDF5 library %s does not start", FARO_HDF5_LIBRARY);
     /* They change if the program closes the library. */
-    for (size_t i = 0; i < sizeof identifiers / sizeof *identifiers; i++) {
+    for (size_t i = 0; i < COUNT_OF(identifiers); i++) {
         const hid_t *identifier = dlsym(library, identifiers[i].symbol);
         if (!identifier)
             return refuse(error);

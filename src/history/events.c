@@ -63,79 +63,72 @@ static json_t *task_event(const char *name, enum task_kind kind, uint32_t task)
     return json_pack("{ss ss si}", "event", name, "kind", task_kind_name(kind), "task", (int)task);
 }
 
-static json_t *with(json_t *event, const char *field, json_t *value)
-{
-    if (!json_object_set_new(event, field, value))
-        return event;
-    json_decref(event);
-    return NULL;
-}
-
 json_t *event_with_edges(json_t *job, json_t *inputs, const char *shuffle)
 {
-    json_t *event = with(job, "inputs", inputs);
-    return shuffle ? with(event, "shuffle", json_string(shuffle)) : event;
+    json_t *event = json_with(job, "inputs", inputs);
+    return shuffle ? json_with(event, "shuffle", json_string(shuffle)) : event;
 }
 
 json_t *event_as_self_recording(json_t *job)
 {
-    return with(job, "self_recording", json_true());
+    return json_with(job, "self_recording", json_true());
 }
 
 json_t *event_with_transport(json_t *epoch, json_t *transport)
 {
-    return with(epoch, "transport", transport);
+    return json_with(epoch, "transport", transport);
 }
 
 json_t *event_with_admission(json_t *epoch, int64_t admitted_at)
 {
-    return admitted_at ? with(epoch, "admitted", json_integer(admitted_at)) : epoch;
+    return admitted_at ? json_with(epoch, "admitted", json_integer(admitted_at)) : epoch;
 }
 
 json_t *event_with_chain(json_t *job, const char *chain)
 {
-    return *chain ? with(job, "chain", json_text(chain)) : job;
+    return *chain ? json_with(job, "chain", json_text(chain)) : job;
 }
 
 json_t *event_in_step(json_t *event, uint32_t step)
 {
-    return with(event, "step", json_integer(step));
+    return json_with(event, "step", json_integer(step));
 }
 
 static json_t *with_printed(json_t *event, const char *printed)
 {
-    return *printed ? with(event, "printed", json_text(printed)) : event;
+    return *printed ? json_with(event, "printed", json_text(printed)) : event;
 }
 
 static json_t *attempt_event(const char *name, struct attempt_id attempt, int rank)
 {
     json_t *event = task_event(name, attempt.kind, attempt.task);
-    return with(with(event, "attempt", json_integer(attempt.number)), "rank", json_integer(rank));
+    return json_with(json_with(event, "attempt", json_integer(attempt.number)), "rank",
+                     json_integer(rank));
 }
 
 json_t *event_start(struct attempt_id attempt, int rank, bool backup)
 {
     json_t *event = attempt_event("start", attempt, rank);
-    return backup ? with(event, "backup", json_true()) : event;
+    return backup ? json_with(event, "backup", json_true()) : event;
 }
 
 json_t *event_with_splits(json_t *event, uint32_t splits)
 {
-    return splits > 1 ? with(event, "splits", json_integer(splits)) : event;
+    return splits > 1 ? json_with(event, "splits", json_integer(splits)) : event;
 }
 
 json_t *event_cut(struct attempt_id attempt, int rank, uint32_t splits, uint32_t freed,
                   const char *locality)
 {
-    json_t *event = with(attempt_event("cut", attempt, rank), "splits", json_integer(splits));
-    event = with(event, "freed", json_integer(freed));
-    return locality ? with(event, "locality", json_string(locality)) : event;
+    json_t *event = json_with(attempt_event("cut", attempt, rank), "splits", json_integer(splits));
+    event = json_with(event, "freed", json_integer(freed));
+    return locality ? json_with(event, "locality", json_string(locality)) : event;
 }
 
 json_t *event_with_input(json_t *start, const char *input, const char *locality)
 {
-    json_t *event = with(start, "input", json_text(input));
-    return locality ? with(event, "locality", json_string(locality)) : event;
+    json_t *event = json_with(start, "input", json_text(input));
+    return locality ? json_with(event, "locality", json_string(locality)) : event;
 }
 
 static json_t *place_to_json(const struct checkpoint_place *place)
@@ -150,16 +143,16 @@ json_t *event_done(struct attempt_id attempt, int rank, const struct task_state 
     json_t *event = attempt_event("done", attempt, rank);
     const struct checkpoint_place *place = &outcome->checkpoint;
     if (outcome->digest)
-        event = with(event, "digest", json_hash(outcome->digest));
+        event = json_with(event, "digest", json_hash(outcome->digest));
     if (outcome->part_size)
-        event = with(event, "part_size", json_integer((json_int_t)outcome->part_size));
+        event = json_with(event, "part_size", json_integer((json_int_t)outcome->part_size));
     if (outcome->has_header)
-        event = with(event, "header", json_true());
+        event = json_with(event, "header", json_true());
     if (place->epoch)
-        event = with(event, "checkpoint", place_to_json(place));
+        event = json_with(event, "checkpoint", place_to_json(place));
     if (restored)
-        event = with(event, "restored", json_true());
-    return with_printed(with(event, "counters", counters_to_json(&outcome->counters, false)),
+        event = json_with(event, "restored", json_true());
+    return with_printed(json_with(event, "counters", counters_to_json(&outcome->counters, false)),
                         printed);
 }
 
@@ -172,29 +165,30 @@ json_t *event_with_digests(json_t *done, const uint64_t *digests, uint32_t split
             list = NULL;
         }
     }
-    return with(event_with_splits(done, splits), "digests", list);
+    return json_with(event_with_splits(done, splits), "digests", list);
 }
 
 json_t *event_with_transcript(json_t *done, const char *transcript)
 {
-    return transcript && *transcript ? with(done, "transcript", json_string(transcript)) : done;
+    return transcript && *transcript ? json_with(done, "transcript", json_string(transcript))
+                                     : done;
 }
 
 json_t *event_fail(struct attempt_id attempt, int rank, const char *cause, const char *printed)
 {
-    return with_printed(with(attempt_event("fail", attempt, rank), "cause", json_text(cause)),
+    return with_printed(json_with(attempt_event("fail", attempt, rank), "cause", json_text(cause)),
                         printed);
 }
 
 json_t *event_kill(struct attempt_id attempt, int rank, const char *reason)
 {
-    return with(attempt_event("kill", attempt, rank), "reason", json_text(reason));
+    return json_with(attempt_event("kill", attempt, rank), "reason", json_text(reason));
 }
 
 json_t *event_skip(uint32_t map, const char *input, const char *cause)
 {
-    return with(with(task_event("skip", TASK_MAP, map), "input", json_text(input)), "cause",
-                json_text(cause));
+    return json_with(json_with(task_event("skip", TASK_MAP, map), "input", json_text(input)),
+                     "cause", json_text(cause));
 }
 
 json_t *event_undo(enum task_kind kind, uint32_t task)
@@ -254,7 +248,7 @@ json_t *event_success(const struct counters *counters, const struct counters *dr
 {
     json_t *event = event_end("succeeded", "", counters);
     return driver_counters->user.count
-               ? with(event, "driver_counters", counters_to_json(driver_counters, false))
+               ? json_with(event, "driver_counters", counters_to_json(driver_counters, false))
                : event;
 }
 

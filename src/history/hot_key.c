@@ -23,13 +23,11 @@ struct hot_key hot_key_decode(struct wire *from)
 
 json_t *event_with_hot_key(json_t *done, const struct hot_key *key)
 {
-    if (!key->records ||
-        !json_object_set_new(done, "hot_key",
-                             json_pack("{so sI so}", "name", json_text(key->name), "records",
-                                       (json_int_t)key->records, "advice", json_text(key->advice))))
+    if (!key->records)
         return done;
-    json_decref(done);
-    return NULL;
+    return json_with(done, "hot_key",
+                     json_pack("{so sI so}", "name", json_text(key->name), "records",
+                               (json_int_t)key->records, "advice", json_text(key->advice)));
 }
 
 json_t *hot_key_field(const json_t *done)

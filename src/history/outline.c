@@ -5,18 +5,12 @@
 json_t *outline_make(const char *label, const char *text)
 {
     json_t *outline = label && text ? json_loads(text, 0, NULL) : NULL;
-    if (outline && !json_object_set_new(outline, "label", json_text(label)))
-        return outline;
-    json_decref(outline);
-    return NULL;
+    return outline ? json_with(outline, "label", json_text(label)) : NULL;
 }
 
 json_t *event_with_outline(json_t *event, json_t *outline)
 {
-    if (!outline || !json_object_set_new(event, "outline", outline))
-        return event;
-    json_decref(event);
-    return NULL;
+    return outline ? json_with(event, "outline", outline) : event;
 }
 
 json_t *outline_field(const json_t *event)
@@ -90,9 +84,7 @@ static bool put_counts(json_t *object, uint32_t tasks, struct row_counts counts)
         "{sI sI sI sI sI sI}", "tasks", (json_int_t)tasks, "finished", (json_int_t)counts.tasks,
         "rows_in", (json_int_t)counts.rows_in, "rows_out", (json_int_t)counts.rows_out,
         "bytes_read", (json_int_t)counts.bytes_read, "bytes_out", (json_int_t)counts.bytes_out);
-    bool whole = !json_object_update(object, fields);
-    json_decref(fields);
-    return whole;
+    return !json_add_fields(object, fields);
 }
 
 json_t *outline_with_counts(const json_t *outline, const uint32_t task_counts[STAGE_KINDS],

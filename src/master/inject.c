@@ -1,4 +1,5 @@
 /* The master's part in --inject: it knows how far the job is, so it says when a fault strikes. */
+#include "base/units.h"
 #include "master/state.h"
 
 /* Hosts may have been lost since, so a rank that is not there is no mistake of the user's. */
@@ -24,8 +25,7 @@ int master_check_faults(const struct master *master, const struct job_spec *spec
         if (!*spec->driver && (fault->action == FAULT_CRASH ? fault->task >= tasks
                                                             : fault->kind == TASK_REDUCE && !tasks))
             return error_permanent(error, "--inject %s: the job has %u %s task%s, numbered from 0",
-                                   fault->spec, tasks, task_kind_name(fault->kind),
-                                   tasks == 1 ? "" : "s");
+                                   fault->spec, tasks, task_kind_name(fault->kind), plural(tasks));
     }
     return 0;
 }

@@ -1,4 +1,5 @@
 /* How far a job is, and what it waits for. */
+#include "base/units.h"
 #include "master/state.h"
 
 /* A shorter wait is not worth a word. */
@@ -51,7 +52,7 @@ static void describe_wait(const struct master *master, const struct step *shown,
     if (oldest && master_now(master) - oldest->issued_at >= LONG_WAIT)
         describe_file_action(master, oldest, to);
     else if (plans_for_long && master->proposal.encoded.size)
-        buffer_printf(to, "%d rank%s to join", awaited, awaited == 1 ? "" : "s");
+        buffer_printf(to, "%d rank%s to join", awaited, plural(awaited));
     else if (plans_for_long)
         buffer_printf(to, "the job to be planned");
     else if (master->state == MASTER_FINISHING &&

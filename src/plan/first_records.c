@@ -10,12 +10,6 @@ struct counting {
     const struct input_format *format;
 };
 
-static int discard(struct record_sink *sink, faro_bytes key, faro_bytes value)
-{
-    (void)sink, (void)key, (void)value;
-    return 0;
-}
-
 static int weigh_record(faro_task *task, faro_bytes key, faro_bytes value)
 {
     task->counters.values[BYTES_READ] += (int64_t)(key.size + value.size);
@@ -30,12 +24,11 @@ static int count_with_job(const struct counting *counting, struct input_range ra
     faro_job job = *counting->job;
     faro_task task;
     struct task_status status = {0};
-    struct record_sink nowhere = {discard};
     job.map = weigh_record;
     struct input_file limited = *file;
     limited.sample_end = (struct sample_end){range.start, wanted};
     bool failed = task_begin(&task, &job, counting->spec, &status);
-    task_emit_to_sink(&task, &nowhere, true);
+    task_emit_to_nowhere(&task);
     failed = failed || task_call(&task, "map_setup", job.map_setup) ||
              map_range(&task, counting->format, &range, &limited) ||
              task_call(&task, "map_cleanup", job.map_cleanup);

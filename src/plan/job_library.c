@@ -17,7 +17,6 @@
 #include <spawn.h>
 #include <stdio.h>
 #include <sys/mman.h>
-#include <sys/statvfs.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -228,11 +227,9 @@ static int load_from_file(faro_bytes library, struct error *error)
         return -1;
     if (dlopen(path, RTLD_NOW | RTLD_LOCAL))
         return 0;
-    struct statvfs mount;
     return error_permanent(error, "cannot load the job: %s%s", dlerror(),
-                           !statvfs(path, &mount) && (mount.f_flag & ST_NOEXEC)
-                               ? "; give a --scratch in which programs may run"
-                               : "");
+                           vfs_is_noexec(path) ? "; give a --scratch in which programs may run"
+                                               : "");
 }
 
 /* Finds a job among those linked in, if the library is empty, or else in the library, where the
@@ -275,7 +272,7 @@ int job_library_open(const char *as_named, const struct params *params, struct b
 {
     if (!is_job_file(as_named))
         return job_library_load(FARO_EMPTY, as_named, params, job, error);
-    const char *base = strrchr(as_named, '/') ? strrchr(as_named, '/') + 1 : as_named;
+    const char *base = basename(as_named);
     char name[NAME_MAX + 1];
     snprintf(name, sizeof name, "%.*s", (int)(strrchr(base, '.') - base), base);
     if (!library->size && job_library_build(as_named, ALL_FIELDS, library, error))

@@ -170,18 +170,15 @@ static int reducers_of_job(struct planning *planning, struct task_status *status
 static uint64_t reducers_for_input(const struct planning *planning)
 {
     uint32_t ranks = planning->spec.step ? planning->request->ranks : 0;
-    uint64_t reducers = default_reducers(planning->input.sizing,
-                                         planning->input_bytes + planning->input.assumed_growth,
-                                         planning->spec.step);
+    uint64_t bytes = planning->input_bytes + planning->input.assumed_growth;
+    uint64_t reducers = default_reducers(planning->input.sizing, bytes, planning->spec.step);
     if (!planning->spec.step && planning->job.combine && job_adds_version(&planning->spec.params))
-        reducers = reducers_for_costly_parts(reducers, planning->input_bytes +
-                                                           planning->input.assumed_growth);
+        reducers = reducers_for_costly_parts(reducers, bytes);
     if (params_is_on(&planning->spec.params, PARAM_SLOW_CODE))
         reducers = reducers_for_slow_code(reducers, planning->spec.maps);
     const struct job_kind *kind = job_kind_find(planning->job.name, &planning->spec.params);
     if (kind && kind->least_per_reducer)
-        reducers = MIN(reducers, 1 + (planning->input_bytes + planning->input.assumed_growth) /
-                                         kind->least_per_reducer);
+        reducers = MIN(reducers, 1 + bytes / kind->least_per_reducer);
     if (!ranks)
         return reducers;
     reducers = MAX(reducers, reducers_for_records(planning->request->held_records));

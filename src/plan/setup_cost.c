@@ -3,17 +3,10 @@
 #include "format/splits.h"
 #include "plan/inputs.h"
 
-static int discard(struct record_sink *sink, faro_bytes key, faro_bytes value)
-{
-    (void)sink, (void)key, (void)value;
-    return 0;
-}
-
 /* A refusal is left for the maps to meet, since it may only be for want of a part to write to. */
 static int try_setup(faro_task *task)
 {
-    struct record_sink nowhere = {discard};
-    task_emit_to_sink(task, &nowhere, true);
+    task_emit_to_nowhere(task);
     bool failed = task_call(task, "map_setup", task->job->map_setup) ||
                   task_call(task, "map_cleanup", task->job->map_cleanup);
     task->out = (struct emitter){.target = EMIT_FORBIDDEN};

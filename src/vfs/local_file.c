@@ -19,7 +19,7 @@ struct local_file {
     uint64_t sent; /* to the disk, as far as this offset */
 };
 
-/* The process's, since calls of vfs.h take only a path. */
+/* The thread's, since calls of vfs.h take only a path. */
 static _Thread_local bool writes_behind = true;
 
 void vfs_set_write_behind(bool is_on)

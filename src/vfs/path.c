@@ -205,8 +205,7 @@ char *vfs_join(const char *directory, const char *name, struct error *error)
 
 char *vfs_draft_name(const char *path, struct error *error)
 {
-    const char *slash = strrchr(path, '/');
-    const char *name = slash ? slash + 1 : path;
+    const char *name = basename(path);
     uint64_t unique;
     char *draft;
     if (getrandom(&unique, sizeof unique, 0) == sizeof unique &&

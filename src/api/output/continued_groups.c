@@ -61,17 +61,10 @@ static int keep_value(struct record_sink *sink, faro_bytes key, faro_bytes value
     return values->failed ? error_no_memory(&combining->task.error) : 0;
 }
 
-static int drop_record(struct record_sink *sink, faro_bytes key, faro_bytes value)
-{
-    (void)sink, (void)key, (void)value;
-    return 0;
-}
-
 static void call_as_in_map(faro_task *task, const char *name, int (*callback)(faro_task *))
 {
     struct emitter outer = task->out;
-    struct record_sink nowhere = {drop_record};
-    task_emit_to_sink(task, &nowhere, true);
+    task_emit_to_nowhere(task);
     if (task_call(task, name, callback))
         error_prefix(&task->error, "%s, which a followed job's reducer runs for its combiner",
                      name);

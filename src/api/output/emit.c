@@ -22,6 +22,18 @@ void task_emit_to_sink(faro_task *task, struct record_sink *sink, bool map_types
     };
 }
 
+static int discard(struct record_sink *sink, faro_bytes key, faro_bytes value)
+{
+    (void)sink, (void)key, (void)value;
+    return 0;
+}
+
+void task_emit_to_nowhere(faro_task *task)
+{
+    static struct record_sink nowhere = {discard};
+    task_emit_to_sink(task, &nowhere, true);
+}
+
 __attribute__((cold)) static int refuse_record(faro_task *task, faro_bytes key, faro_bytes value)
 {
     const struct emitter *out = &task->out;

@@ -10,9 +10,9 @@
 void *pages_allocate(size_t size);
 /* Maps a file's first `size` bytes, shared, where huge pages can back them. NULL with errno set. */
 void *pages_map_shared(int fd, size_t size);
-/* NULL is fine. */
 /* Gives allocated pages back to the system. They read as zeros afterwards. */
 void pages_discard(void *pages, size_t size);
+/* NULL is fine. */
 void pages_free(void *pages, size_t size);
 
 #endif

@@ -210,8 +210,8 @@ int table_refuse_width(struct table_reader *reader, struct error *error)
         error_permanent(error,
                         "the row has %zu field%s, and the %s has %zu. To skip and count such rows, "
                         "say -D %s=skip; to skip lines above the header, -D %s=LINES",
-                        count, count == 1 ? "" : "s", reader->header.size ? "header" : "first row",
-                        columns, PARAM_TABLE_BAD, PARAM_TABLE_SKIP);
+                        count, plural(count), reader->header.size ? "header" : "first row", columns,
+                        PARAM_TABLE_BAD, PARAM_TABLE_SKIP);
     }
     return table_refuse_row(reader, may_skip, error);
 }

@@ -58,11 +58,10 @@ static bool is_in_output_with_lists(const char *path)
     bool found = false;
     for (char *slash;
          !found && above && (slash = strrchr(above + vfs_prefix_length(above), '/'));) {
-        struct vfs_status status;
         struct buffer lists = {0};
         *slash = '\0';
         buffer_printf(&lists, "%s/" LISTS_DIRECTORY, above);
-        found = !vfs_stat(buffer_text(&lists), &status, &ignored);
+        found = vfs_exists(buffer_text(&lists));
         buffer_free(&lists);
     }
     free(above);

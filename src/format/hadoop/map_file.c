@@ -1,6 +1,7 @@
 #include "format/hadoop/map_file.h"
 
 #include "base/numbers/number.h"
+#include "format/files/hidden.h"
 #include "format/hadoop/sequence.h"
 
 #define MAX_OPEN_PARTS 16
@@ -105,7 +106,7 @@ static int add_parts(struct map_files *files, const char *path, struct error *er
     int status = vfs_list_entries(path, &entries, error);
     for (size_t i = 0; !status && i < entries.list.count; i++) {
         const struct vfs_entry *entry = &entries.list.items[i];
-        if (*entry->name == '_' || *entry->name == '.')
+        if (has_hidden_name(entry->name))
             continue;
         if (entry->status.kind == VFS_FILE && !strcmp(entry->name, MAP_FILE_DATA)) {
             status = add_part(files, path, error);

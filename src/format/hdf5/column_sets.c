@@ -1,5 +1,6 @@
 #include "format/hdf5/column_sets.h"
 
+#include "base/hash.h"
 #include "format/hdf5/attributes.h"
 #include "format/hdf5/cells.h"
 #include "format/output.h"
@@ -14,8 +15,6 @@
 #define MOST_SCALE 22
 #define MOST_CELLS_IN_ROW (MIB / 8)
 #define MAX_STORED_ROW (2 * GIB)
-
-__extension__ typedef __int128 int128;
 
 struct stored_kind {
     enum duck_type_id id;

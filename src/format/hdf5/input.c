@@ -259,7 +259,6 @@ static struct reader *open_hdf5(const struct input_range *range, const struct pa
     return &reader->base;
 }
 
-/* The library refuses a file that is cut short, or that says it is being written. */
 /* A writer sets this flag in the superblock, which may follow a user's block. The library heeds it
  * only from version 3 on. Very old files have other bits set for good. */
 static bool is_open_for_writing(struct vfs_file *file)
@@ -273,6 +272,7 @@ static bool is_open_for_writing(struct vfs_file *file)
     return false;
 }
 
+/* The library refuses a file that is cut short, or that says it is being written. */
 static int check_is_complete(const char *path, struct vfs_file *file, const struct params *params,
                              struct error *error)
 {

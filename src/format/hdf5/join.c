@@ -32,7 +32,7 @@ static bool is_part(const struct vfs_entry *entry)
 {
     const char *extension = strrchr(entry->name, '.');
     return entry->status.kind == VFS_FILE && extension && !strcmp(extension, HDF5_PART_EXTENSION) &&
-           starts_with(entry->name, HDF5_PART_PREFIX);
+           starts_with(entry->name, PART_PREFIX);
 }
 
 /* Past part 99,999, byte order is no longer the parts' order. */

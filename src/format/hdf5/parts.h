@@ -10,7 +10,6 @@
 #define PARAM_HDF5_NAME "hdf5.name"
 #define PARAM_HDF5_FILL "hdf5.fill"
 
-#define HDF5_PART_PREFIX "part-"
 #define HDF5_PART_EXTENSION ".h5"
 #define HDF5_JOINED_NAME "all.h5"
 

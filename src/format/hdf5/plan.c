@@ -1,5 +1,6 @@
 /* Planning HDF5 input: each file's datasets are checked, measured and cut between their chunks. */
 #include "format/files/listing.h"
+#include "format/files/output_names.h"
 #include "format/hdf5/parts.h"
 #include "format/hdf5/shape.h"
 #include "format/parameters.h"
@@ -19,8 +20,7 @@ struct extent_in_file {
 static bool is_part_beside(const char *path, const char *joined)
 {
     size_t directory = (size_t)(strrchr(joined, '/') + 1 - joined);
-    return !strncmp(path, joined, directory) &&
-           starts_with(strrchr(path, '/') + 1, HDF5_PART_PREFIX);
+    return !strncmp(path, joined, directory) && starts_with(basename(path), PART_PREFIX);
 }
 
 static bool has_parts_beside(const struct input_plan *plan, const char *joined)
@@ -33,7 +33,7 @@ static bool has_parts_beside(const struct input_plan *plan, const char *joined)
 
 bool hdf5_repeats_parts(const struct input_plan *plan, const char *path)
 {
-    if (strcmp(strrchr(path, '/') + 1, HDF5_JOINED_NAME) != 0 || !has_parts_beside(plan, path))
+    if (strcmp(basename(path), HDF5_JOINED_NAME) != 0 || !has_parts_beside(plan, path))
         return false;
     struct error ignored;
     hid_t file = hdf5_open(path, &ignored);
@@ -123,12 +123,11 @@ static void note_unused_attributes(struct measuring *at, const struct aligned *a
 /* A name that all files lack is mistyped. */
 static int pass_over_file(struct measuring *at, struct error *error)
 {
-    size_t size = strlen(error->message), files = at->plan->files.count;
+    size_t files = at->plan->files.count;
     if (params_is_on(at->params, PARAM_HDF5_OPTIONAL))
         return ++at->files_without_datasets < files ? 0 : -1;
     if (at->name.size)
-        snprintf(error->message + size, sizeof error->message - size,
-                 "\n-D " PARAM_HDF5_OPTIONAL "=true passes over such files");
+        error_append(error, "\n-D " PARAM_HDF5_OPTIONAL "=true passes over such files");
     return -1;
 }
 

@@ -58,15 +58,9 @@ static int copy_bytes(struct opening *opening, uint64_t start, uint64_t end)
 static int begin_copy(struct opening *opening, uint64_t footer_size)
 {
     const char *scratch = opening->duck->scratch ? opening->duck->scratch : P_tmpdir;
-    struct buffer path = {0};
-    buffer_printf(&path, "%s/faro-parquet-XXXXXX", scratch);
-    int copy = opening->opened->copy = path.failed ? -1 : mkostemp(path.data, O_CLOEXEC);
-    int status = copy < 0 || unlink(path.data)
-                     ? error_system(opening->error, "cannot copy it to %s", scratch)
-                     : 0;
-    buffer_free(&path);
+    int copy = opening->opened->copy = open_nameless_file(scratch, opening->error);
     buffer_printf(&opening->local, "'/proc/self/fd/%d'", copy);
-    return status || copy_bytes(opening, 0, MAGIC_SIZE) ||
+    return copy < 0 || copy_bytes(opening, 0, MAGIC_SIZE) ||
                    copy_bytes(opening, opening->size - TRAILER_SIZE - footer_size, opening->size)
                ? -1
                : 0;

@@ -1,11 +1,10 @@
 #include "format/parquet/stored_types.h"
 
+#include "base/hash.h"
 #include "duckdb/type_text.h"
 #include "format/output.h"
 
 #define MICROS_IN_MILLI 1000
-
-__extension__ typedef __int128 int128;
 
 /* DuckDB would write a field without a name, and then not find the others' names again. */
 void append_given_type(struct buffer *to, const char *type)

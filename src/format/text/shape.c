@@ -11,16 +11,6 @@ static const char *const fasta_extensions[] = {
     ".fasta", ".fa",  ".fas", ".fsa", ".fna",    ".faa",    ".ffn",     ".frn", ".mfa",
     ".mpfa",  ".afa", ".pep", ".cds", ".fsa_nt", ".fsa_aa", ".csfasta", NULL};
 
-static bool ends_in_any(faro_bytes name, const char *const *extensions)
-{
-    for (; *extensions; extensions++) {
-        size_t size = strlen(*extensions);
-        if (name.size >= size && !strncasecmp(name.data + name.size - size, *extensions, size))
-            return true;
-    }
-    return false;
-}
-
 bool could_be_bases(faro_bytes line)
 {
     for (size_t i = 0; i < line.size; i++)
@@ -40,12 +30,9 @@ int text_shape_of(const char *path, const struct params *params, struct text_sha
         *shape = (struct text_shape){SHAPE_COUNTED, lines};
     if (lines || params_get(params, PARAM_DELIMITER))
         return 0;
-    faro_bytes name = faro_text(path);
-    if (codec_for_path(path))
-        name.size = (size_t)(strrchr(path, '.') - path);
-    if (ends_in_any(name, fastq_extensions))
+    if (has_extension(path, fastq_extensions))
         *shape = FASTQ_SHAPE;
-    else if (ends_in_any(name, fasta_extensions))
+    else if (has_extension(path, fasta_extensions))
         *shape = FASTA_SHAPE;
     return 0;
 }

@@ -1,4 +1,5 @@
 /* What the namenode does for the store as a whole. */
+#include "base/units.h"
 #include "store/namenode/namenode_state.h"
 
 #include <errno.h>
@@ -244,7 +245,7 @@ int serve_close(struct namenode *namenode, struct client_request *request, struc
         repair_consider_all(namenode, UINT64_MAX);
     if (namenode->unsettled.count && !namenode->tree.safe_mode)
         namenode_notice(namenode, "restoring the replicas of %zu block%s",
-                        namenode->unsettled.count, namenode->unsettled.count == 1 ? "" : "s");
+                        namenode->unsettled.count, plural(namenode->unsettled.count));
     request->when_settled = let_go;
     return 0;
 }

@@ -3,6 +3,7 @@
  * Nothing is erased for a recovery. The volumes that are there are first set aside as they are. The
  * others are marked as given up, and each is added to that copy when it returns. */
 #include "base/clock.h"
+#include "base/units.h"
 #include "store/namenode/namenode_state.h"
 
 #include <errno.h>
@@ -131,7 +132,7 @@ static void describe_lost_blocks(const struct namespace *tree, struct buffer *to
         unknown += !block->file;
     if (unknown)
         buffer_printf(to, "  - %" PRIu64 " block%s that no known file has\n", unknown,
-                      unknown == 1 ? "" : "s");
+                      plural(unknown));
     for (struct inode *inode = tree->root; inode; inode = inode_walk(inode, tree->root, &depth)) {
         bool is_whole = true;
         for (size_t i = 0; i < inode->block_count; i++)
