@@ -52,7 +52,7 @@ enum store_operation {
     STORE_READ,   /* block, block size, offset, size -> a check of the data, data */
     STORE_VERIFY, /* block, block size */
     STORE_WRITE,  /* see pipeline.h */
-    /* The same, from the namenode. See store/volume.h. */
+    /* The same, from the namenode. See store/datanode/volume.h. */
     STORE_SURVEY,
     STORE_CREATE_VOLUME,
     STORE_CLAIM,
