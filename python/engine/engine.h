@@ -84,6 +84,8 @@ struct decoding {
 };
 
 PyObject *decode_text(struct decoding decoding, faro_bytes bytes);
+/* The bytes of a str, which last until `room` is used again. */
+int encode_text(PyObject *text, struct buffer *room, faro_bytes *bytes);
 
 /* Comes before any use of a path that may be in the store. It clears errno. */
 void use_store(void);

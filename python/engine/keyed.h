@@ -11,8 +11,6 @@
  * OSError. Returns NULL. */
 PyObject *raise_table_error(const struct error *error);
 
-/* The bytes of a str, which last until `room` is used again. */
-int encode_text(PyObject *text, struct buffer *room, faro_bytes *bytes);
 /* Replaces `stored`. A key that the table cannot have is a ValueError. */
 int encode_table_key(const struct kv_schema *schema, PyObject *text, struct buffer *stored);
 

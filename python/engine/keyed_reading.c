@@ -28,25 +28,6 @@ PyObject *raise_table_error(const struct error *error)
     return NULL;
 }
 
-int encode_text(PyObject *text, struct buffer *room, faro_bytes *bytes)
-{
-    Py_ssize_t size = 0;
-    const char *data = PyUnicode_AsUTF8AndSize(text, &size);
-    *bytes = bytes_of(data, (size_t)size);
-    if (LIKELY(data))
-        return 0;
-    PyErr_Clear();
-    PyObject *escaped = PyUnicode_AsEncodedString(text, "utf-8", "surrogateescape");
-    if (!escaped)
-        return -1;
-    bytes_of_object(escaped, bytes);
-    buffer_truncate(room, 0);
-    buffer_append(room, bytes->data, bytes->size);
-    Py_DECREF(escaped);
-    *bytes = buffer_bytes(room);
-    return check_buffer(room);
-}
-
 int encode_table_key(const struct kv_schema *schema, PyObject *text, struct buffer *stored)
 {
     static struct buffer room;

@@ -92,22 +92,33 @@ static PyObject *read_positions(PyObject *module, PyObject *nothing)
 
 /* ---- Writing ---- */
 
-static int emit_text(PyObject *text)
+int encode_text(PyObject *text, struct buffer *room, faro_bytes *bytes)
 {
-    faro_bytes bytes;
-    Py_ssize_t size;
-    if (PyBytes_Check(text))
-        return bytes_of_object(text, &bytes) ? -1 : faro_emit(running.task, FARO_EMPTY, bytes);
+    Py_ssize_t size = 0;
     const char *data = PyUnicode_AsUTF8AndSize(text, &size);
+    *bytes = bytes_of(data, (size_t)size);
     if (LIKELY(data))
-        return faro_emit(running.task, FARO_EMPTY, bytes_of(data, (size_t)size));
+        return 0;
     /* What was read with errors="surrogateescape" goes back as it came. */
     PyErr_Clear();
     PyObject *escaped = PyUnicode_AsEncodedString(text, "utf-8", "surrogateescape");
-    int status =
-        !escaped || bytes_of_object(escaped, &bytes) || faro_emit(running.task, FARO_EMPTY, bytes);
-    Py_XDECREF(escaped);
-    return status;
+    if (!escaped)
+        return -1;
+    bytes_of_object(escaped, bytes);
+    buffer_truncate(room, 0);
+    buffer_append(room, bytes->data, bytes->size);
+    Py_DECREF(escaped);
+    *bytes = buffer_bytes(room);
+    return check_buffer(room);
+}
+
+static int emit_text(PyObject *text)
+{
+    static struct buffer room;
+    faro_bytes bytes;
+    return (PyBytes_Check(text) ? bytes_of_object(text, &bytes)
+                                : encode_text(text, &room, &bytes)) ||
+           faro_emit(running.task, FARO_EMPTY, bytes);
 }
 
 static PyObject *emit_values(PyObject *module, PyObject *iterable)

@@ -2,8 +2,6 @@
 
 #include "cli/options/run_options.h"
 
-#include <inttypes.h>
-
 /* They are declared where faro run has them. */
 static const struct taken_option {
     const char *name;
@@ -58,9 +56,8 @@ static int check_value(const struct option *option, const char *value, uint64_t 
 {
     if (option_parse(option, option->name, value, number, error))
         return -1;
-    if (!strcmp(option->name, "--memory") && *number < budget_minimum(1))
-        return error_set(error, "--memory must be at least %" PRIu64 "M",
-                         divide_up(budget_minimum(1), MIB));
+    if (!strcmp(option->name, "--memory") && budget_check_option(*number, 1, error))
+        return -1;
     if (!strcmp(option->name, "--reducers") && !*number)
         return error_set(error, "--reducers cannot be 0; give the job .reducers = FARO_MAP_ONLY");
     return 0;

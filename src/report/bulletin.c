@@ -1,6 +1,7 @@
 #include "report/bulletin.h"
 
 #include "base/json_text.h"
+#include "report/summary.h"
 
 #include <stdio.h>
 #include <sys/mman.h>
@@ -40,16 +41,13 @@ static void post_ending(struct observer *observer, const struct job_ending *endi
 {
     struct console *console = (struct console *)observer;
     const struct bulletin *bulletin = console->bulletin;
-    const char *status = ending->status == STATUS_SUCCEEDED ? "succeeded"
-                         : ending->status == STATUS_STOPPED ? "stopped"
-                                                            : "failed";
     struct buffer cause = {0};
     if (ending->status != STATUS_SUCCEEDED)
         secrets_hide_in_cause(bulletin->secrets ? bulletin->secrets : &(struct secrets){0},
                               ending->cause, &cause);
     bulletin_post(console,
-                  json_pack("{ss so sb}", "status", status, "error", json_text(buffer_text(&cause)),
-                            "wrote_log", ending->wrote_log));
+                  json_pack("{ss so sb}", "status", exit_status_name(ending->status), "error",
+                            json_text(buffer_text(&cause)), "wrote_log", ending->wrote_log));
     buffer_free(&cause);
     bulletin->ended(observer, ending);
 }

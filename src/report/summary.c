@@ -306,14 +306,16 @@ static json_t *notes_as_json(const struct job_state *job)
     return notes;
 }
 
+const char *exit_status_name(int status)
+{
+    return !status ? "succeeded" : status == STATUS_STOPPED ? "stopped" : "failed";
+}
+
 json_t *summary_as_json(const struct job_ending *ending)
 {
-    const char *status = ending->status == STATUS_SUCCEEDED ? "succeeded"
-                         : ending->status == STATUS_STOPPED ? "stopped"
-                                                            : "failed";
     return json_pack("{si ss sf so* so so so so sO* so*}", "version", SUMMARY_VERSION, "status",
-                     status, "seconds", (double)ending->elapsed / SECOND, "error",
-                     ending->status == STATUS_SUCCEEDED ? NULL : json_text(ending->cause),
+                     exit_status_name(ending->status), "seconds", (double)ending->elapsed / SECOND,
+                     "error", ending->status == STATUS_SUCCEEDED ? NULL : json_text(ending->cause),
                      "counters", counters_to_json(ending->counters, true), "skipped",
                      skipped_as_json(ending->state), "notes", notes_as_json(ending->state),
                      "advice", advice_as_json(ending), "transport", ending->state->transport, "sql",

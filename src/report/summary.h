@@ -18,6 +18,8 @@ json_t *summary_as_json(const struct job_ending *ending);
 void append_lines(struct buffer *to, const char *first_label, const char *label, const char *text);
 /* Prints such lines to stderr, behind "faro: ". */
 void print_message(const char *text);
+/* As JSON has it. */
+const char *exit_status_name(int status);
 /* The one that failed the job, or else the first that was skipped; or a zeroed name. */
 struct task_name task_to_replay(const struct job_ending *ending);
 

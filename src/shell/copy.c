@@ -135,7 +135,7 @@ static void copy_files(struct plan *plan)
     const struct shell *shell = plan->call->shell;
     file_copier *copier = shell->copy_files ? shell->copy_files : copy_files_in_turn;
     if (plan->copies.count)
-        copier(shell->copier_context, &plan->rules, plan->copies.items, plan->copies.count);
+        copier(&plan->rules, plan->copies.items, plan->copies.count);
     for (size_t i = 0; i < plan->copies.count; i++) {
         const struct file_copy *copy = &plan->copies.items[i];
         if (copy->done)

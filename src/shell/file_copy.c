@@ -109,10 +109,8 @@ int copy_file(const char *from, const char *to, const struct copy_rules *rules, 
     return finish_file(file, failed, error) ? -1 : copy_attributes(source, to, rules, error);
 }
 
-void copy_files_in_turn(void *context, const struct copy_rules *rules, struct file_copy *copies,
-                        size_t count)
+void copy_files_in_turn(const struct copy_rules *rules, struct file_copy *copies, size_t count)
 {
-    (void)context;
     for (struct file_copy *copy = copies; copy < copies + count; copy++) {
         struct error error;
         copy->done = !copy_file(copy->from, copy->to, rules, &error);

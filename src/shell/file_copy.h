@@ -21,8 +21,7 @@ struct file_copy {
 };
 
 /* Sets `done` or `failure` in each copy. No two have the same target. */
-typedef void file_copier(void *context, const struct copy_rules *rules, struct file_copy *copies,
-                         size_t count);
+typedef void file_copier(const struct copy_rules *rules, struct file_copy *copies, size_t count);
 file_copier copy_files_in_turn;
 
 /* The target appears whole or not at all. Any thread or process may call this. */

@@ -22,7 +22,6 @@ struct shell {
     const struct params *params;
     const struct syntax *syntax; /* of the command line around it, for -help; may be NULL */
     file_copier *copy_files;     /* NULL copies one after another, in this thread */
-    void *copier_context;
     /* Optional: may refuse an operand, as vfs would take it. */
     int (*check_path)(const char *path, struct error *error);
 };

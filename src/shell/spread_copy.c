@@ -170,10 +170,8 @@ static void copy_here(struct file_copy *copy, struct copy_rules rules, bool is_i
     copy->failure = strdup(error.message);
 }
 
-void copy_files_on_ranks(void *context, const struct copy_rules *rules, struct file_copy *copies,
-                         size_t count)
+void copy_files_on_ranks(const struct copy_rules *rules, struct file_copy *copies, size_t count)
 {
-    (void)context;
     struct spread spread = {store_client_in_use(), *rules, copies, .count = count};
     struct error ignored;
     if (count > 1 &&

@@ -124,7 +124,7 @@ static void set_up_functions(struct planner *planner)
         stop_the_clock(planner);
     /* A seed has only 32 bits, which is too few for identifiers that are never to come again. */
     planner->stages->is_seeded =
-        binder_has_met(planner, (const char *const[]){"random", "sample", "tablesample", NULL}) &&
+        binder_has_met(planner, WORDS("random", "sample", "tablesample")) &&
         !binder_has_met(planner, identifiers);
 }
 

@@ -30,12 +30,13 @@ static void paths_hash_as_in_hadoop(void **state)
     assert_int_equal(rows, 4);
 }
 
+static size_t copies_asked_for;
+
 /* Copies all but the last file, and counts them. */
-static void copy_all_but_one(void *context, const struct copy_rules *rules,
-                             struct file_copy *copies, size_t count)
+static void copy_all_but_one(const struct copy_rules *rules, struct file_copy *copies, size_t count)
 {
-    *(size_t *)context += count;
-    copy_files_in_turn(NULL, rules, copies, count - 1);
+    copies_asked_for += count;
+    copy_files_in_turn(rules, copies, count - 1);
     copies[count - 1].failure = strdup("a rank was lost");
 }
 
@@ -49,7 +50,7 @@ static void the_caller_supplies_streams_directory_and_copying(void **state)
     struct params params = {0};
     set_param(&params, PARAM_DEFAULT_FS, "file:///");
     char *printed, *directory = vfs_absolute("else[where", &error);
-    size_t size, copies = 0;
+    size_t size;
     FILE *stream = open_memstream(&printed, &size);
     struct shell shell = {
         .out = stream,
@@ -58,13 +59,12 @@ static void the_caller_supplies_streams_directory_and_copying(void **state)
         .user = "someone",
         .params = &params,
         .copy_files = copy_all_but_one,
-        .copier_context = &copies,
     };
     assert_int_equal(shell_run(&shell, (char *[]){"-mkdir", "to", NULL}), 0);
     assert_int_equal(shell_run(&shell, (char *[]){"-moveFromLocal", "w*", "to", NULL}), 1);
     assert_int_equal(shell_run(&shell, (char *[]){"-find", "-name", "?", NULL}), 0);
     fclose(stream);
-    assert_int_equal(copies, 3);
+    assert_int_equal(copies_asked_for, 3);
     assert_string_equal(printed, "moveFromLocal: a rank was lost\n"
                                  "to/whole/a\nto/wrecked/a\nwrecked/a\nwrecked/b\n");
     free(printed);

@@ -27,10 +27,10 @@ static const char *field_of(const char *name_end, enum stat_field wanted)
     return space && *space ? space + 1 : "";
 }
 
-struct process process_find(pid_t pid)
+static struct process read_status(pid_t pid, const char *file)
 {
     char line[1024] = "";
-    int fd = open_file(pid, "stat");
+    int fd = open_file(pid, file);
     if (fd < 0)
         return (struct process){0};
     /* The line is "PID (NAME) STATE ...", and a name may hold anything. */
@@ -43,12 +43,18 @@ struct process process_find(pid_t pid)
         .pid = pid,
         .parent = (pid_t)strtol(field_of(name_end, PARENT), NULL, 10),
         .has_ended = *field_of(name_end, STATE) == 'Z',
+        .is_busy = *field_of(name_end, STATE) == 'R' || *field_of(name_end, STATE) == 'D',
         .threads = strtoull(field_of(name_end, THREADS), NULL, 10),
         .born = strtoull(field_of(name_end, BIRTH), NULL, 10),
         .ignored_signals = strtoull(field_of(name_end, IGNORED_SIGNALS), NULL, 10),
     };
     snprintf(process.name, sizeof process.name, "%.*s", (int)(name_end - name - 1), name + 1);
     return process;
+}
+
+struct process process_find(pid_t pid)
+{
+    return read_status(pid, "stat");
 }
 
 bool process_lives(const struct process *process)
@@ -102,10 +108,11 @@ bool process_file_holds(pid_t pid, const char *file, const char *text)
     return holds;
 }
 
-size_t process_visit_all(bool (*visit)(pid_t pid, void *context), void *context)
+static size_t visit_listed(const char *directory, bool (*visit)(pid_t pid, void *context),
+                           void *context)
 {
     size_t count = 0;
-    DIR *processes = opendir("/proc");
+    DIR *processes = opendir(directory);
     for (struct dirent *entry; processes && (entry = readdir(processes));) {
         pid_t pid = (pid_t)strtol(entry->d_name, NULL, 10);
         count += pid > 0 && visit(pid, context);
@@ -113,6 +120,25 @@ size_t process_visit_all(bool (*visit)(pid_t pid, void *context), void *context)
     if (processes)
         closedir(processes);
     return count;
+}
+
+size_t process_visit_all(bool (*visit)(pid_t pid, void *context), void *context)
+{
+    return visit_listed("/proc", visit, context);
+}
+
+static bool thread_is_busy(pid_t thread, void *pid)
+{
+    char file[32];
+    snprintf(file, sizeof file, "task/%d/stat", thread);
+    return read_status(*(pid_t *)pid, file).is_busy;
+}
+
+bool process_has_busy_thread(pid_t pid)
+{
+    char threads[32];
+    snprintf(threads, sizeof threads, "/proc/%d/task", pid);
+    return visit_listed(threads, thread_is_busy, &pid);
 }
 
 void process_drop_descriptors_unless(bool (*is_kept)(int fd, void *context), void *context)

@@ -10,6 +10,7 @@ struct process {
     pid_t pid, parent;
     char name[16];
     bool has_ended; /* and only waits to be reaped */
+    bool is_busy;   /* its first thread computes, or waits for a processor or a disk */
     uint64_t threads;
     uint64_t born;            /* in clock ticks since the machine started */
     uint64_t ignored_signals; /* bit N - 1 for signal N */
@@ -19,6 +20,7 @@ struct process {
 struct process process_find(pid_t pid);
 /* Whether it still runs, and its pid has not gone to a later one. */
 bool process_lives(const struct process *process);
+bool process_has_busy_thread(pid_t pid);
 /* One of its files, such as "environ". It is empty if it cannot be read; the caller frees it. */
 struct buffer process_read(pid_t pid, const char *file);
 /* Of its code, or of no bytes if that cannot be read. */

@@ -201,12 +201,9 @@ static void tell_python_of_ending(const struct sql_client *client, json_t *summa
 static void report_ending(const struct sql_client *client, int status, const char *cause,
                           int64_t elapsed)
 {
-    json_t *summary = json_pack("{ss sf so* s{}}", "status",
-                                !status                    ? "succeeded"
-                                : status == STATUS_STOPPED ? "stopped"
-                                                           : "failed",
-                                "seconds", (double)elapsed / SECOND, "error",
-                                status ? json_text(cause) : NULL, "counters");
+    json_t *summary =
+        json_pack("{ss sf so* s{}}", "status", exit_status_name(status), "seconds",
+                  (double)elapsed / SECOND, "error", status ? json_text(cause) : NULL, "counters");
     if (python_result(client))
         tell_python_of_ending(client, summary);
     else if (client->request->job.options.json && !client->has_reported)

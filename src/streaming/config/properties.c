@@ -92,7 +92,7 @@ const struct option streaming_parameters[] = {
 const char *property_current_name(const char *name)
 {
     for (size_t i = 0; i < COUNT_OF(properties); i++)
-        if (properties[i].older && !strcmp(name, properties[i].older))
+        if (!strcmp(name, properties[i].older))
             return properties[i].current;
     return name;
 }

@@ -1,12 +1,10 @@
 #include "streaming/process/children.h"
 
 #include "base/clock.h"
+#include "base/system/process.h"
 
-#include <dirent.h>
 #include <errno.h>
-#include <fcntl.h>
 #include <signal.h>
-#include <stdio.h>
 #include <sys/prctl.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -78,63 +76,26 @@ bool children_reap(struct children *children)
 
 /* ---- What they leave running ---- */
 
-struct process {
-    pid_t pid, parent;
-    char state;
-};
-
 typedef ARRAY(struct process) process_list;
 
-static bool read_process(int directory, const char *number, struct process *process)
+static bool add_process(pid_t pid, void *list)
 {
-    char path[NAME_MAX + sizeof "/stat"], text[256] = "";
-    snprintf(path, sizeof path, "%s/stat", number);
-    process->pid = (pid_t)strtol(number, NULL, 10);
-    int fd = process->pid ? openat(directory, path, O_RDONLY | O_CLOEXEC) : -1;
-    if (fd < 0)
-        return false;
-    /* PID (NAME) STATE PARENT, where the name may hold anything. */
-    const char *rest = read(fd, text, sizeof text - 1) > 0 ? strrchr(text, ')') : NULL;
-    close(fd);
-    if (!rest || strlen(rest) < strlen(") S 1"))
-        return false;
-    process->state = rest[2];
-    process->parent = (pid_t)strtol(rest + 3, NULL, 10);
-    return true;
+    return ARRAY_PUSH((process_list *)list, process_find(pid));
 }
 
-/* Of /proc, or of one process's threads there. Those that end meanwhile may be left out. */
-static process_list list_processes(const char *path)
+/* Those that end meanwhile may be left out, or be all zero. */
+static process_list list_processes(void)
 {
     process_list list = {0};
-    DIR *directory = opendir(path);
-    struct process process;
-    for (struct dirent *entry; directory && (entry = readdir(directory));)
-        if (read_process(dirfd(directory), entry->d_name, &process) && !ARRAY_PUSH(&list, process))
-            break;
-    if (directory)
-        closedir(directory);
+    process_visit_all(add_process, &list);
     return list;
-}
-
-/* Whether it computes, or waits for a processor or a disk. */
-static bool is_busy(pid_t pid)
-{
-    char path[32];
-    snprintf(path, sizeof path, "/proc/%d/task", pid);
-    process_list threads = list_processes(path);
-    bool busy = false;
-    for (size_t i = 0; i < threads.count; i++)
-        busy |= threads.items[i].state == 'R' || threads.items[i].state == 'D';
-    ARRAY_FREE(&threads);
-    return busy;
 }
 
 static bool has_busy_descendant(const process_list *all, pid_t ancestor)
 {
     for (size_t i = 0; i < all->count; i++)
-        if (all->items[i].parent == ancestor &&
-            (is_busy(all->items[i].pid) || has_busy_descendant(all, all->items[i].pid)))
+        if (all->items[i].parent == ancestor && (process_has_busy_thread(all->items[i].pid) ||
+                                                 has_busy_descendant(all, all->items[i].pid)))
             return true;
     return false;
 }
@@ -149,7 +110,7 @@ bool patience_lasts(struct patience *patience, faro_task *task, bool may_write)
         faro_progress(task);
     else if (!may_write)
         return false;
-    process_list all = list_processes("/proc");
+    process_list all = list_processes();
     bool busy = has_busy_descendant(&all, getpid());
     ARRAY_FREE(&all);
     /* A long gap means that the executor did not watch, or was paused along with them. */
@@ -165,7 +126,7 @@ bool children_kill_all(struct children *children)
     int64_t killed = 0;
     for (int64_t before = -1; killed > before && children_reap(children);) {
         before = killed;
-        process_list all = list_processes("/proc");
+        process_list all = list_processes();
         for (size_t i = 0; i < all.count; i++)
             killed += all.items[i].parent == getpid() &&
                       !reap(children, all.items[i].pid, WNOHANG) &&
