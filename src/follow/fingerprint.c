@@ -7,6 +7,8 @@
 #define LONG_STRETCH (FULLY_FINGERPRINTED / 2)
 #define SHORT_STRETCH (4 * KIB)
 #define OPENING_LINES 2
+/* A codec's header, which may have a file's name. */
+#define LARGEST_HOLLOW_FILE 512
 /* Stretches that end before this may agree just because the lines have one form. */
 #define LEAST_TELLING_END 512
 
@@ -141,7 +143,6 @@ static int compare_stretches(const struct fingerprint_of_file *print, struct win
     }
     likeness->has_all = !differs && status > 0;
     likeness->is_part = !differs && !status && window->file_size;
-    likeness->size = window->file_size;
     return MIN(status, 0);
 }
 
@@ -150,6 +151,7 @@ static int compare_data(const struct fingerprint_of_file *print, const char *pat
 {
     struct window window;
     int status = open_data(&window, path, params, true, error);
+    likeness->is_hollow = !status && window.decoder && !window.bytes.size;
     likeness->shares_some |= !status && has_opening(print, window.bytes);
     if (!status && !print->is_of_packed)
         status = compare_stretches(print, &window, likeness, error);
@@ -166,8 +168,9 @@ int fingerprint_compare(const struct fingerprint_of_file *print, const char *pat
         struct window window;
         bool failed = open_data(&window, path, params, false, error) ||
                       compare_stretches(print, &window, likeness, error);
+        bool may_be_hollow = window.file_size <= LARGEST_HOLLOW_FILE;
         window_close(&window);
-        if (failed || likeness->has_all)
+        if (failed || (likeness->has_all && !may_be_hollow))
             return failed ? -1 : 0;
     }
     return compare_data(print, path, params, likeness, error);

@@ -27,7 +27,7 @@ struct likeness {
     bool has_all;     /* it starts with them */
     bool is_part;     /* they start with it, and go on */
     bool shares_some; /* more than two files would by chance, or by a header */
-    uint64_t size;    /* of its data, if it is such a part */
+    bool is_hollow;   /* it is compressed and has no data, like any number of others */
 };
 
 /* These take the job's parameters, which say what is compressed. A file that has gone, or has

@@ -27,6 +27,7 @@
 #define MOST_UNFIT_BATCHES 20
 #define MOST_DOUBTFUL_BATCHES 2
 #define MOST_LISTED_AS_HELD 10
+#define MOST_NAMED_OF_BATCH 3
 
 struct follower {
     const struct follow_request *request;
@@ -159,16 +160,17 @@ static enum exit_status run_job(struct follower *follower, faro_bytes input, str
     /* Each would strike again in every batch. */
     if (follower->consumed || follower->failed_batches || !input.size || settings.restarted)
         settings.faults.count = 0;
+    bool has_job = input.size || follower->job.result == RESULT_TOTALS;
     enum exit_status status = STATUS_FAILED;
     if (followed_job_check_code(&follower->job, follower->error) ||
         compose_params(follower, input, batch, &settings.request.params))
         follower->error->permanent = true;
-    else if (follower->job.result == RESULT_PARTS && !input.size)
+    else if (!has_job)
         status = STATUS_SUCCEEDED;
     else
         status = follower->host->run(follower->host, &settings, follower->error);
     params_free(&settings.request.params);
-    if (!status && follower->job.result == RESULT_PARTS &&
+    if (!status && (follower->job.result == RESULT_PARTS || !has_job) &&
         followed_output_commit(&follower->output, batch, follower->error))
         status = STATUS_FAILED;
     return status;
@@ -221,6 +223,26 @@ static bool is_committed(const struct follower *follower, const struct kv_batch 
                                     &(struct error){0}) > 0;
 }
 
+/* A reducer cannot tell where its input came from. */
+static void name_files_of_batch(const struct follower *follower, const struct selection *selection)
+{
+    struct error cause = *follower->error;
+    struct buffer names = {0};
+    size_t count = selection->files.count;
+    for (size_t i = 0; i < count; i++)
+        if (strstr(cause.message, selection->files.items[i].file.path))
+            return;
+    for (size_t i = 0; i < MIN(count, MOST_NAMED_OF_BATCH); i++)
+        buffer_printf(&names, "%s%s", i ? ", " : "",
+                      follower->watcher.ledger.entries.items[selection->files.items[i].entry].path);
+    if (count > MOST_NAMED_OF_BATCH)
+        buffer_printf(&names, " and %zu more", count - MOST_NAMED_OF_BATCH);
+    if (count)
+        error_set(follower->error, "%s\nthe new input is in %s", cause.message,
+                  buffer_text(&names));
+    buffer_free(&names);
+}
+
 /* 0 if the follower can go on. */
 static int take_failure(struct follower *follower, const struct selection *selection,
                         const struct kv_batch *batch)
@@ -234,10 +256,12 @@ static int take_failure(struct follower *follower, const struct selection *selec
     /* A file that is replaced more often than a batch takes would never get through. */
     if (blame == FILES_WERE_UNFIT && follower->failed_batches && !follower->request->batch_size)
         follower->batch_size = MAX(selection->bytes / 2, SMALLEST_BATCH);
-    return blame && follower->failed_batches++ <
-                        (blame == FILES_WERE_UNFIT ? MOST_UNFIT_BATCHES : MOST_DOUBTFUL_BATCHES)
-               ? 0
-               : -1;
+    if (blame && follower->failed_batches++ <
+                     (blame == FILES_WERE_UNFIT ? MOST_UNFIT_BATCHES : MOST_DOUBTFUL_BATCHES))
+        return 0;
+    if (!follower->error->permanent)
+        name_files_of_batch(follower, selection);
+    return -1;
 }
 
 static enum exit_status run_batch(struct follower *follower, const struct selection *selection,
@@ -274,13 +298,15 @@ static enum exit_status run_batch(struct follower *follower, const struct select
 
 /* ---- The loop ---- */
 
-/* Without input, a batch still shows whether reducers can go on, and carries out --overwrite. */
+/* Without input, a batch still shows whether reducers can go on, and carries out --overwrite. It
+ * also stores the files that have been seen, so that the next run knows their rotated copies. */
 static bool needs_first_batch(const struct follower *follower)
 {
     const struct followed_output *output = &follower->output;
-    return follower->job.result == RESULT_TOTALS
-               ? !output->record || output->starts_anew
-               : follower->job.result == RESULT_PARTS && output->starts_anew;
+    if (output->starts_anew)
+        return follower->job.result != RESULT_ROWS;
+    return output->is_set_back || (!output->record && (follower->job.result == RESULT_TOTALS ||
+                                                       follower->watcher.ledger.entries.count));
 }
 
 static void rest(const struct follower *follower, int64_t since, int64_t look_time)
@@ -369,6 +395,11 @@ static enum exit_status keep_following(struct follower *follower)
     follower->batch_size = request->batch_size     ? request->batch_size
                            : follower->job.is_slow ? FIRST_SLOW_BATCH
                                                    : FIRST_BATCH;
+    if (follower->output.is_set_back)
+        watcher_warn(&follower->watcher,
+                     "%s has gone back to an earlier batch. The input of later ones is read again, "
+                     "and any of it that has gone meanwhile is lost",
+                     request->settings->output_as_typed);
     follower->deadline = clock_now() + LONGEST_BRIEF_WAIT + SECOND;
     enum exit_status status = STATUS_SUCCEEDED;
     bool is_done = false;

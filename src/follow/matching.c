@@ -268,7 +268,7 @@ static int match_by_path(const struct matcher *matcher, const struct sighting *f
         if (compare(matcher, file, entry, &likeness))
             return -1;
         if (likeness.has_all) {
-            join(matcher, file, entry, EXTENDS_REPLACED);
+            join(matcher, file, entry, likeness.is_hollow ? NO_REMARK : EXTENDS_REPLACED);
             break;
         }
     }
@@ -386,7 +386,8 @@ static int judge_replacement(const struct matcher *matcher, const struct sightin
         earlier->consumed.is_whole && has_its_path ? !earlier->was_absent : likeness.shares_some;
     /* A missed generation is not the earlier file written again, and is not judged twice. */
     bool is_unlike = !likeness.has_all && !likeness.is_part;
-    if (!conflicts && (!has_its_path || (!file->is_input && !match->entry && is_unlike)))
+    if (likeness.is_hollow ||
+        (!conflicts && (!has_its_path || (!file->is_input && !match->entry && is_unlike))))
         return 0;
     match->other = earlier;
     match->remark = REPLACES;
@@ -409,7 +410,7 @@ static int judge_by_predecessors(const struct matcher *matcher, const struct sig
                 ? judge_replacement(matcher, file, entry)
                 : !strcmp(file->path, entry->path) && compare(matcher, file, entry, &likeness))
             return -1;
-        if (likeness.has_all)
+        if (likeness.has_all && !likeness.is_hollow)
             *match = (struct match){ROLE_IS_NEW, REPEATS_START, match->entry, .other = entry};
     }
     return 0;

@@ -172,6 +172,7 @@ static int check_kind(struct followed_output *output, struct error *error)
         is_table |= !strcmp(names.list.items[i], KV_MARKER);
         has_parts |= !strcmp(names.list.items[i], LEDGER_DIRECTORY);
         has_others |= strcmp(names.list.items[i], JOBS_DIRECTORY) != 0;
+        output->latest_batch = MAX(output->latest_batch, batch_of_part(names.list.items[i]));
     }
     vfs_names_free(&names);
     if (output->job->result == RESULT_PARTS ? is_table : has_parts)
@@ -179,6 +180,7 @@ static int check_kind(struct followed_output *output, struct error *error)
                                is_table ? "is a keyed table, while this job adds parts"
                                         : "has parts, while this job makes a keyed table",
                                "remove it, or choose another", error);
+    output->latest_batch = has_parts ? output->latest_batch : 0;
     return has_others && !is_table && !has_parts ? clear_other_output(output, error) : 0;
 }
 
@@ -186,6 +188,11 @@ static bool has_other_result(const struct followed_output *output)
 {
     return json_is_true(json_object_get(output->record, "totals")) !=
            (output->job->result == RESULT_TOTALS);
+}
+
+static bool was_restored(const struct followed_output *output)
+{
+    return json_is_true(json_object_get(output->record, KV_SET_BACK));
 }
 
 static int check_job(struct followed_output *output, bool has_table, bool may_start_anew,
@@ -196,7 +203,8 @@ static int check_job(struct followed_output *output, bool has_table, bool may_st
     if (output->record)
         followed_job_compare(output->job, json_object_get(output->record, "job"), &difference);
     bool is_same = output->record && !difference.size && !has_other_result(output);
-    bool is_empty = output->record && !number_field(output->record, "bytes");
+    bool is_empty =
+        output->record && !number_field(output->record, "bytes") && !was_restored(output);
     bool is_spared = (is_same && request->resumes) || (output->record && request->spares_followed);
     output->starts_anew = may_start_anew && has_table &&
                           ((request->settings->overwrites && !is_spared) || (is_empty && !is_same));
@@ -216,6 +224,25 @@ static int check_job(struct followed_output *output, bool has_table, bool may_st
                                  name_of(output), buffer_text(&difference));
     buffer_free(&difference);
     return status;
+}
+
+/* A table goes back together with its ledger. Parts do not, and may have been moved away. No batch
+ * has a higher number than its version. */
+static int check_is_not_set_back(struct followed_output *output, uint64_t version,
+                                 struct error *error)
+{
+    uint64_t recorded = (uint64_t)number_field(output->record, "number");
+    output->latest_batch = MAX(output->latest_batch, was_restored(output) ? version : recorded);
+    output->is_set_back =
+        !output->starts_anew && (was_restored(output) || output->latest_batch > recorded);
+    if (!output->is_set_back || output->job->result != RESULT_PARTS || output->request->forces)
+        return 0;
+    return error_permanent(error,
+                           "the ledger in %s has gone back to batch %" PRIu64 ", so the input of "
+                           "later batches would count twice\nremove the parts with higher numbers, "
+                           "wherever they are now, and give --resume=force, which reads that input "
+                           "again; or give --overwrite, which starts anew",
+                           name_of(output), recorded);
 }
 
 /* What a crash may have cut short after the commit. */
@@ -252,6 +279,7 @@ static int load(struct followed_output *output, struct file_ledger *ledger, bool
              (number_field(output->record, "version") > RECORD_VERSION &&
               error_permanent(error, "%s was made by a later Faro", name_of(output))) ||
              check_job(output, held.versions.number, may_start_anew, error) ||
+             check_is_not_set_back(output, held.versions.number, error) ||
              /* Whoever committed it may have died before that lasted. */
              (output->record && syncs(output) && versions_sync(&held.versions, error)) ||
              finish_batch(output, error) ||
@@ -350,7 +378,7 @@ int followed_output_begin_batch(const struct followed_output *output, const char
     batch->record = json_pack(
         "{si so sI sI sI sb sb sb ss sO}", "version", RECORD_VERSION, "mark",
         json_hash(unique_number() | 1), "number",
-        (json_int_t)number_field(output->record, "number") + 1, "batches",
+        (json_int_t)output->latest_batch + (bytes || output->starts_anew), "batches",
         (json_int_t)followed_output_total(output, "batches") + (bytes > 0), "bytes",
         (json_int_t)followed_output_total(output, "bytes") + (json_int_t)bytes, "totals",
         output->job->result == RESULT_TOTALS, "mixed", followed_output_is_mixed(output), "clears",
@@ -363,7 +391,7 @@ int followed_output_commit(const struct followed_output *output, struct kv_batch
 {
     struct kv_change change = {.what = "batch",
                                .replaces = output->starts_anew,
-                               .keep = 1,
+                               .keep = output->job->result == RESULT_PARTS,
                                .skips_sync = !syncs(output),
                                .edit = kv_batch_edit_manifest,
                                .context = batch};
@@ -383,7 +411,8 @@ int followed_output_advance(struct followed_output *output, const struct kv_batc
 {
     json_decref(output->record);
     output->record = json_incref(batch->record);
-    output->starts_anew = false;
+    output->latest_batch = (uint64_t)number_field(output->record, "number");
+    output->starts_anew = output->is_set_back = false;
     /* Also one that a follower has left which was killed. */
     if (!output->has_advanced)
         vfs_remove_tree(output->aside.data, &(struct error){0});

@@ -18,6 +18,10 @@ struct followed_output {
     struct buffer own; /* a directory for what the follower gives its jobs; it shows it alive too */
     json_t *record;    /* or NULL */
     bool starts_anew;  /* with the next batch, whatever the record says */
+    /* The highest number that a batch may have had. That is past the record's if the ledger has
+     * been set back, until the next batch. */
+    uint64_t latest_batch;
+    bool is_set_back;
     /* Where an ordinary job's output waits for the first batch, if that is to replace it. */
     struct buffer aside;
     bool has_set_aside, has_advanced;
@@ -44,7 +48,8 @@ void followed_output_name_work(const struct followed_output *output, uint64_t at
 /* Gives a zeroed batch its marks and its record. */
 int followed_output_begin_batch(const struct followed_output *output, const char *work,
                                 uint64_t bytes, struct kv_batch *batch, struct error *error);
-/* For a batch of parts, whose job has succeeded. A table's job commits by itself. */
+/* For a batch of parts whose job has succeeded, or one without a job. A table's job commits by
+ * itself. */
 int followed_output_commit(const struct followed_output *output, struct kv_batch *batch,
                            struct error *error);
 /* For any batch, once it is committed. */

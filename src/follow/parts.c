@@ -30,6 +30,11 @@ static uint64_t batch_of_name(const char *name)
                : 0;
 }
 
+uint64_t batch_of_part(const char *name)
+{
+    return starts_with(name, PART_PREFIX) ? batch_of_name(name) : 0;
+}
+
 /* NOLINTNEXTLINE(misc-no-recursion): the length of an output's name bounds it */
 int move_parts(const char *work, const char *output, uint64_t batch, bool syncs,
                struct error *error)

@@ -6,6 +6,9 @@
 
 #include <stdint.h>
 
+/* 0 for a name that is no such part's. */
+uint64_t batch_of_part(const char *name);
+
 /* Moves what a committed batch has left in its work directory into the output. It can be repeated,
  * also by two processes at once. */
 int move_parts(const char *work, const char *output, uint64_t batch, bool syncs,

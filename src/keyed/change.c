@@ -208,6 +208,16 @@ static bool describe(const struct kv_change *change, json_t *manifest)
                             (json_int_t)(range_size ? range_size : (int64_t)KV_FULL_FILE)));
 }
 
+/* So that its follower knows that batches may have been undone. */
+static bool mark_if_set_back(const struct versions *versions, json_t *earlier)
+{
+    json_t *record = json_object_get(earlier, KV_FOLLOWING);
+    return !record ||
+           (!versions_lack_latest(versions) &&
+            json_equal(record, json_object_get(versions->manifest, KV_FOLLOWING))) ||
+           !json_object_set_new(record, KV_SET_BACK, json_true());
+}
+
 static int restore(struct kv_change *change, json_t *manifest, struct error *error)
 {
     const struct versions *versions = &change->table.versions;
@@ -215,7 +225,8 @@ static int restore(struct kv_change *change, json_t *manifest, struct error *err
                           ? NULL
                           : versions_load(versions, change->restores, error);
     int edited = !earlier ? -1
-                 : kv_manifest_restore(manifest, earlier) && describe(change, manifest)
+                 : mark_if_set_back(versions, earlier) && kv_manifest_restore(manifest, earlier) &&
+                         describe(change, manifest)
                      ? 1
                      : error_no_memory(error);
     json_decref(earlier);

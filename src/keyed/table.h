@@ -17,6 +17,8 @@
 #define KV_OPEN_FILES 200
 /* The manifest's object that tells of a follower's latest batch. */
 #define KV_FOLLOWING "following"
+/* That object's field which says that a restore may have undone later batches. */
+#define KV_SET_BACK "set_back"
 /* The manifest's field that says that a job other than a load has written rows. */
 #define KV_OF_JOB "of_job"
 /* The manifest's object in which writers note, each under its own name, how far they have come. */

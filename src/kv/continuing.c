@@ -4,6 +4,7 @@
 #include "base/json_text.h"
 #include "commit/job_notes.h"
 #include "format/continuable.h"
+#include "kv/parameters.h"
 
 #include <ctype.h>
 
@@ -53,7 +54,10 @@ int kv_check_continuing(const struct kv_table *table, const struct params *param
 
 bool kv_awaits_columns(const struct kv_table *table, const struct params *params)
 {
-    return params_is_on(params, PARAM_KV_CONTINUES) && is_blank(table->versions.manifest);
+    json_t *manifest = table->versions.manifest;
+    return params_is_on(params, PARAM_KV_CONTINUES)
+               ? is_blank(manifest)
+               : params_get(params, PARAM_KV_BATCH) && kv_is_blank(manifest, &table->schema);
 }
 
 /* ---- Reducers ---- */
@@ -92,6 +96,23 @@ int kv_open_states(struct kv_table *table, const struct params *params, const ch
     return stamp == stamp_of(table->versions.manifest) ? 0 : refuse_change(path, error);
 }
 
+static int refuse_header(const struct kv_table *table, faro_bytes names, struct error *error)
+{
+    struct buffer now = {0}, held = {0};
+    for (faro_bytes name; cut_field(&names, &name);)
+        buffer_printf(&now, "%s%s", now.size ? ", " : "", name.data);
+    for (size_t i = 0; i < table->schema.columns.count; i++)
+        buffer_printf(&held, "%s%s", i ? ", " : "", kv_column_name(&table->schema, i));
+    error_permanent(error,
+                    "the new input gives the columns %.200s, but the totals in %s have %.200s\n"
+                    "move that input away, or start anew with --overwrite; where the job lets you "
+                    "name its columns, do so, and others can then come and go",
+                    buffer_text(&now), table->directory, buffer_text(&held));
+    buffer_free(&now);
+    buffer_free(&held);
+    return -1;
+}
+
 int kv_keep_to_header(const struct kv_table *table, faro_bytes names, const char *work,
                       struct error *error)
 {
@@ -101,12 +122,7 @@ int kv_keep_to_header(const struct kv_table *table, faro_bytes names, const char
         hash = hash_chain(hash, (uint64_t)tolower((unsigned char)names.data[i]) + 1);
     if (!states)
         return hash ? job_agree_on(work, AGREED_HEADER, &hash, error) : 0;
-    return hash == hash_field(states, "header")
-               ? 0
-               : error_permanent(error,
-                                 "the new input has other columns than that which the totals in %s "
-                                 "were made of, or has them in another order",
-                                 table->directory);
+    return hash == hash_field(states, "header") ? 0 : refuse_header(table, names, error);
 }
 
 /* ---- The finishing task ---- */

@@ -17,7 +17,8 @@
 /* For planning: refuses a table that other jobs have filled, and parameters that do not fit. */
 int kv_check_continuing(const struct kv_table *table, const struct params *params,
                         struct error *error);
-/* Whether the columns that it has say nothing yet, since only jobs without input have written. */
+/* Whether the columns that it has say nothing yet, since only batches without input have written.
+ */
 bool kv_awaits_columns(const struct kv_table *table, const struct params *params);
 
 /* Opens the version that all tasks of the job read. It leaves a zeroed table as it is if there are

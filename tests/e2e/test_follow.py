@@ -75,6 +75,20 @@ class Totals(FollowTest):
         self.faro("kv", "put", "out", "y", "value=5")
         self.assertIn("was not made with --follow", self.once(COUNTS, status=1).stderr)
 
+    def test_new_columns_are_named_with_their_file_and_the_ways_out(self):
+        distinct, narrow = ("run", "distinct"), ("run", "distinct", "-D", "columns=a")
+        self.write("in/1.jsonl", '{"a":1}\n')
+        self.once(distinct)
+        self.once(narrow, output="narrow")
+        self.write("in/2.jsonl", '{"a":2,"b":3}\n')
+        self.assertRegex(
+            self.once(distinct, status=1).stderr,
+            r"gives the columns a, b, but the totals in \S+out have a\n.*--overwrite.*\n.* is in \S+in/2.jsonl\n",
+        )
+        self.once(distinct, "--overwrite")
+        self.once(narrow, output="narrow")
+        self.assertEqual((self.scan(), self.scan("narrow")), ("1\t\n2\t3\n", "1\n2\n"))
+
     def test_maps_add_their_rows_to_any_table(self):
         job = "streaming", "-mapper", "cat", "-reducer", "NONE", "--output-format=kv"
         self.faro("kv", "put", "out", "a", "value=0")
@@ -130,6 +144,61 @@ class Parts(FollowTest):
         self.once()
         for job, output in (WORDS, "mine"), (WORDS, "mine/notes"), (WORDS, "table"), (COUNTS, "out"):
             self.assertIn("remove it, or choose another", self.once(job, "--overwrite", output=output, status=1).stderr)
+
+
+class SetBack(FollowTest):
+    def lose_second_batch(self, job, table):
+        for name in "ab":
+            self.write(f"in/{name}", f"{name}\n")
+            self.once(job)
+        (self.dir / table / "versions/000000000002.json").unlink()
+        self.assertIn("faro kv restore", self.once(job, status=1).stderr)
+        self.faro("kv", "restore", table, 1)
+
+    def test_parts_that_the_ledger_has_lost_stop_it_also_once_they_are_moved(self):
+        self.lose_second_batch(WORDS, "out/.faro-ledger")
+        self.assertIn("has gone back to batch 1", self.once(status=1).stderr)
+        self.rename("out/part-0000000002-00000", "taken")
+        self.assertIn("would count twice", self.once(status=1).stderr)
+        self.assertIn("is read again", self.once(WORDS, "--resume=force", "--quiet").stderr)
+        self.assertEqual((self.once(WORDS, "--quiet").stderr, self.words()), ("", "a b"))
+
+    def test_no_part_is_written_over(self):
+        self.lose_second_batch(WORDS, "out/.faro-ledger")
+        (self.dir / "in/b").unlink()
+        self.once(WORDS, "--resume=force")
+        self.write("in/c", "c\n")
+        self.once()
+        self.assertEqual(self.words(), "a b c")
+
+    def test_an_old_copy_of_the_ledger_stops_it_and_overwrite_removes_all_parts(self):
+        self.write("in/a", "a\n")
+        self.once()
+        shutil.copytree(self.dir / "out/.faro-ledger", self.dir / "copy")
+        for text in "b\n", "c\n":
+            self.append("in/a", text)
+            self.once()
+        shutil.rmtree(self.dir / "out/.faro-ledger")
+        self.rename("copy", "out/.faro-ledger")
+        self.assertIn("has gone back to batch 1", self.once(status=1).stderr)
+        self.once(WORDS, "--overwrite")
+        self.assertEqual(self.words(), "a b c")
+
+    def test_totals_go_back_with_their_ledger_and_it_warns_once(self):
+        self.lose_second_batch(COUNTS, "out")
+        self.assertIn("any of it that has gone meanwhile is lost", self.once(COUNTS, "--quiet").stderr)
+        self.assertEqual((self.once(COUNTS, "--quiet").stderr, self.scan()), ("", "a\t1\nb\t1\n"))
+
+    def test_rows_warn_only_if_a_batch_is_undone(self):
+        rows = *WORDS, "--output-format=kv"
+        for name in "ab":
+            self.write(f"in/{name}", f"{name}\n")
+            self.once(rows)
+        self.faro("kv", "delete", "out", "a")
+        for version, warns in (2, False), (1, True):
+            self.faro("kv", "restore", "out", version)
+            self.assertEqual("has gone back" in self.once(rows).stderr, warns)
+            self.assertEqual(self.scan(), "a\t1\nb\t1\n")
 
 
 class OtherJobs(FollowTest):

@@ -8,7 +8,7 @@ import unittest
 
 from duck import needs_duckdb
 from follow_harness import COUNTS, LINES, WORDS, FollowTest
-from harness import wait_until
+from harness import parts, wait_until
 from hdf5_harness import h5py
 from test_store_base import seeded
 
@@ -338,6 +338,16 @@ class Rotation(FollowTest):
         self.check("one two end three")
         self.assertEqual(len(os.listdir(self.dir / "out/.jobs")), 1)
 
+    def test_empty_compressed_files_are_all_alike_and_need_no_warning(self):
+        def replace(mtime):
+            self.write("in/.draft", gzip.compress(b"", mtime=mtime)).rename(self.dir / "in/app.log.1.gz")
+            self.check("one")
+
+        replace(0)
+        self.rename("in/app.log.1.gz", "in/app.log.2.gz")
+        for mtime in 0, 0, 1:
+            replace(mtime)
+
 
 class RotationOutOfThePattern(Rotation):
     inputs = ("in/*.log",)
@@ -345,6 +355,13 @@ class RotationOutOfThePattern(Rotation):
     def setUp(self):
         super().setUp()
         os.utime(self.write("in/app.log.7", "archive\n"), (1e9, 1e9))
+
+    def test_a_file_under_any_new_name_is_read_on(self):
+        for old, new, word in ("app.log", "kept", "two"), ("kept", "kept", "three"), ("kept", "other", "four"):
+            self.rename(f"in/{old}", f"in/{new}")
+            self.append(f"in/{new}", f"{word}\n")
+            self.once()
+        self.check("one two three four")
 
     def test_a_backup_is_no_missed_generation(self):
         self.append("in/app.log", "two\n")
@@ -431,10 +448,14 @@ class RotationOfAnEmptyLog(FollowTest):
         self.assertRegex(self.count(), "app-1.log may have been rotated from .*app.log, but is not read")
         self.assertEqual(self.counted(), [])
 
-    def test_so_is_one_that_no_batch_has_noted_the_log_for(self):
+    def test_maps_alone_find_the_copy_too(self):
+        rows = *WORDS, "--output-format=kv", "-D", "table.names=word,count"
         self.once()
+        self.once(rows, output="rows")
         self.fill_and_copy("a\n", "in/app.log.1")
-        self.assertIn("app.log.1 may have been rotated from", self.once(WORDS, "--quiet").stderr)
+        self.assertEqual(self.once(WORDS, "--quiet").stderr + self.once(rows, "--quiet", output="rows").stderr, "")
+        self.assertEqual(parts(self.dir / "out"), {"part-0000000001-00000": b"a\t1\n"})
+        self.assertEqual(self.scan("rows", "--header"), "word\tcount\na\t1\n")
 
     def test_a_copy_elsewhere_is_told(self):
         self.count()

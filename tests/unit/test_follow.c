@@ -47,9 +47,10 @@ static int compare_strings(void *context, const struct sighting *file,
     const char *now = scene->listed[file - scene->files].content;
     const char *then = scene->consumed[entry - scene->entries].content;
     scene->comparisons++;
-    *likeness = (struct likeness){starts_with(now, then),
-                                  *now && strlen(now) < strlen(then) && starts_with(then, now),
-                                  common_start(faro_text(now), faro_text(then)) >= 2, strlen(now)};
+    *likeness =
+        (struct likeness){.has_all = starts_with(now, then),
+                          .is_part = *now && strlen(now) < strlen(then) && starts_with(then, now),
+                          .shares_some = common_start(faro_text(now), faro_text(then)) >= 2};
     return 0;
 }
 
