@@ -21,6 +21,8 @@
 
 /* Looking at the input takes at most one part in so many of the time. */
 #define PARTS_OF_TIME 4
+/* That goes by a running mean, so that one long search does not delay the next line. */
+#define LOOKS_IN_MEAN 8
 #define NAP (20 * MILLISECOND)
 /* In a row: looks that met a changing file, and jobs that failed on one or beside one. */
 #define MOST_FAILED_LOOKS 50
@@ -41,6 +43,7 @@ struct follower {
     struct buffer work, earlier_work; /* of this try, and of the one before */
     struct buffer given;              /* a directory with what this try's job is given */
     bool has_committed, has_reloaded;
+    int64_t look_time; /* of those that find nothing */
     unsigned failed_looks, failed_batches;
 
     /* For --follow=once. */
@@ -352,7 +355,8 @@ static enum exit_status take_turn(struct follower *follower, bool *is_done)
     int64_t began = clock_now();
     uint64_t consumed_before = follower->consumed;
     int looked = look(follower, &selection, &input);
-    int64_t look_time = selection.files.count ? 0 : clock_now() - began;
+    if (!selection.files.count)
+        follower->look_time += (clock_now() - began - follower->look_time) / LOOKS_IN_MEAN;
     enum exit_status status = looked < 0 ? STATUS_FAILED : STATUS_SUCCEEDED;
     if (looked > 0) {
         uint64_t waiting = show_lag(follower);
@@ -368,7 +372,7 @@ static enum exit_status take_turn(struct follower *follower, bool *is_done)
     if (!looked)
         clock_sleep(NAP);
     else if (!status && !*is_done && !selection.is_full && !follower->failed_batches)
-        rest(follower, began, look_time);
+        rest(follower, began, selection.files.count ? 0 : follower->look_time);
     selection_free(&selection);
     buffer_free(&input);
     return status;

@@ -40,7 +40,7 @@ struct file_watch {
     bool is_outside;    /* of the input, since it was rotated */
     bool is_doubted;    /* it has been seen incomplete */
     bool has_no_record; /* in what is not consumed, as with a header alone */
-    bool may_be_emptied;
+    bool may_be_emptied, was_missed_twice;
     bool was_touched, has_told_of_replacement, has_told_of_waiting;
     int64_t changed_at, waiting_since, zeros_since;
     uint64_t judged_as; /* a hash of all that made it wait, or 0 */

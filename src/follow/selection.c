@@ -1,7 +1,7 @@
 #include "follow/selection.h"
 
 #include "base/hash.h"
-#include "follow/names.h"
+#include "follow/matching/names.h"
 #include "format/files/planned.h"
 #include "format/window.h"
 

@@ -2,8 +2,8 @@
 #include "support.h"
 
 #include "base/clock.h"
-#include "follow/matching.h"
-#include "follow/names.h"
+#include "follow/matching/matching.h"
+#include "follow/matching/names.h"
 #include "follow/watcher.h"
 #include "format/formats.h"
 

@@ -1,4 +1,4 @@
-#include "follow/names.h"
+#include "follow/matching/names.h"
 
 #include "codec/codec.h"
 
@@ -83,6 +83,17 @@ bool earlier_names_next(struct earlier_names *names)
         memcpy(names->room + names->place, extension.data, extension.size);
         names->name = bytes_of(names->room, names->place + extension.size);
         return true;
+    }
+    return false;
+}
+
+bool is_rotated_name(const char *path, const char *earlier, bool *has_insertion)
+{
+    struct earlier_names names;
+    for (earlier_names_begin(&names, path); earlier_names_next(&names);) {
+        *has_insertion = names.had_insertion;
+        if (bytes_equal(names.name, plain_name(earlier)))
+            return true;
     }
     return false;
 }

@@ -1,6 +1,6 @@
 /* What the name of a rotated file says of the file that it was. */
-#ifndef FARO_FOLLOW_NAMES_H
-#define FARO_FOLLOW_NAMES_H
+#ifndef FARO_FOLLOW_MATCHING_NAMES_H
+#define FARO_FOLLOW_MATCHING_NAMES_H
 
 #include "base/bytes.h"
 
@@ -27,5 +27,7 @@ struct earlier_names {
 
 void earlier_names_begin(struct earlier_names *names, const char *path);
 bool earlier_names_next(struct earlier_names *names);
+/* Whether rotation would give the earlier file such a name, and in which way. */
+bool is_rotated_name(const char *path, const char *earlier, bool *has_insertion);
 
 #endif

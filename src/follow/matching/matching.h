@@ -4,8 +4,8 @@
  * continues an entry only if it starts with the consumed bytes. Since two files may start alike, it
  * also needs, in this order of preference, the entry's inode, a name that rotation would have given
  * it, or its path. */
-#ifndef FARO_FOLLOW_MATCHING_H
-#define FARO_FOLLOW_MATCHING_H
+#ifndef FARO_FOLLOW_MATCHING_MATCHING_H
+#define FARO_FOLLOW_MATCHING_MATCHING_H
 
 #include "base/units.h"
 #include "follow/ledger.h"
