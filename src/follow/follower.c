@@ -206,6 +206,15 @@ static int take_success(struct follower *follower, const struct selection *selec
     return 0;
 }
 
+static void tell_if_set_back(const struct follower *follower)
+{
+    if (follower->output.is_set_back)
+        watcher_warn(&follower->watcher,
+                     "%s has gone back to an earlier batch. The input of later ones is read again, "
+                     "and any of it that has gone meanwhile is lost",
+                     follower->request->settings->output_as_typed);
+}
+
 /* The job of a follower that has died may still have committed. Any other batch is a rival's. */
 static int take_foreign_batch(struct follower *follower)
 {
@@ -216,7 +225,10 @@ static int take_foreign_batch(struct follower *follower)
             follower->request->settings->output_as_typed);
     follower->has_reloaded = true;
     follower->watcher.has_surveyed = false;
-    return followed_output_reload(&follower->output, &follower->watcher.ledger, follower->error);
+    if (followed_output_reload(&follower->output, &follower->watcher.ledger, follower->error))
+        return -1;
+    tell_if_set_back(follower);
+    return 0;
 }
 
 /* A job can fail, or be stopped, after its commit. */
@@ -399,11 +411,7 @@ static enum exit_status keep_following(struct follower *follower)
     follower->batch_size = request->batch_size     ? request->batch_size
                            : follower->job.is_slow ? FIRST_SLOW_BATCH
                                                    : FIRST_BATCH;
-    if (follower->output.is_set_back)
-        watcher_warn(&follower->watcher,
-                     "%s has gone back to an earlier batch. The input of later ones is read again, "
-                     "and any of it that has gone meanwhile is lost",
-                     request->settings->output_as_typed);
+    tell_if_set_back(follower);
     follower->deadline = clock_now() + LONGEST_BRIEF_WAIT + SECOND;
     enum exit_status status = STATUS_SUCCEEDED;
     bool is_done = false;

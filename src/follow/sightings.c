@@ -44,21 +44,9 @@ enum { IS_SIGHTED, IS_RELATED };
 
 /* Starts zeroed. */
 struct search {
-    struct vfs_names done[ALL_NAMES + 1]; /* directories, in order */
-    struct name_index paths;              /* borrowed from the files and the entries */
+    struct vfs_names latest; /* the directories of the round before, in order */
+    struct name_index paths; /* borrowed from the files and the entries */
 };
-
-static int compare_names(const void *a, const void *b)
-{
-    return strcmp(*(char *const *)a, *(char *const *)b);
-}
-
-/* Among its first so many, which are in order. */
-static bool is_among(const struct vfs_names *names, size_t count, const char *name)
-{
-    return count &&
-           bsearch((void *)&name, (void *)names->list.items, count, sizeof name, compare_names);
-}
 
 static bool index_paths(const struct survey *survey, struct name_index *paths)
 {
@@ -181,22 +169,19 @@ static bool list_directories_to_search(const struct survey *survey, enum depth d
 /* 1 if that adds files, 0 if not, or -1. */
 static int search_beside(struct survey *survey, struct search *search, enum depth depth)
 {
-    struct vfs_names wanted = {0}, *done = &search->done[depth];
-    size_t known = survey->files.count, done_before = done->list.count;
-    int status =
-        list_directories_to_search(survey, depth, &wanted) ? 0 : error_no_memory(survey->error);
+    struct vfs_names wanted = {0};
+    size_t known = survey->files.count;
+    bool fits = list_directories_to_search(survey, depth, &wanted) &&
+                (!wanted.list.count || index_paths(survey, &search->paths));
+    int status = fits ? 0 : error_no_memory(survey->error);
     for (size_t i = 0; !status && i < wanted.list.count; i++) {
         const char *directory = wanted.list.items[i];
-        if ((i && !strcmp(directory, wanted.list.items[i - 1])) ||
-            is_among(done, done_before, directory))
-            continue;
-        status = (done->list.count > done_before || index_paths(survey, &search->paths)) &&
-                         vfs_names_add(done, directory)
-                     ? search_directory(survey, &search->paths, directory, depth)
-                     : error_no_memory(survey->error);
+        if ((!i || strcmp(directory, wanted.list.items[i - 1]) != 0) &&
+            (depth == ALL_NAMES || !vfs_names_have(&search->latest, directory)))
+            status = search_directory(survey, &search->paths, directory, depth);
     }
-    vfs_names_sort(done);
-    vfs_names_free(&wanted);
+    vfs_names_free(&search->latest);
+    search->latest = wanted;
     return status ? -1 : survey->files.count > known;
 }
 
@@ -265,8 +250,7 @@ int survey_list_and_match(struct survey *survey)
     for (enum depth depth = RELATED_NAMES; !status && depth <= ALL_NAMES; depth++)
         if ((status = search_beside(survey, &search, depth)) > 0)
             status = match(survey);
-    vfs_names_free(&search.done[RELATED_NAMES]);
-    vfs_names_free(&search.done[ALL_NAMES]);
+    vfs_names_free(&search.latest);
     ARRAY_FREE(&search.paths.keys);
     return status;
 }

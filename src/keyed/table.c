@@ -13,6 +13,9 @@
 
 #define FORMAT "faro-keyed-table"
 #define FORMAT_VERSION 1
+#define REMEDY                                                                                     \
+    "put that file back from a copy, or go on from an earlier version: 'faro kv history' lists "   \
+    "them, --version reads one, and 'faro kv restore' makes it the latest"
 
 /* ---- Opening ---- */
 
@@ -24,7 +27,7 @@ static int locate(struct kv_table *table, const char *path, struct error *error)
     table->versions = (struct versions){.directory = table->directory,
                                         .format = FORMAT,
                                         .format_version = FORMAT_VERSION,
-                                        .remedy = KV_REMEDY,
+                                        .remedy = REMEDY,
                                         .needs_checksums = true,
                                         .passes_damage = table->passes_damage};
     table->merger = (struct kv_row_merger){&table->schema, .duplicates = KV_DUPLICATES_LAST};

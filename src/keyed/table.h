@@ -23,9 +23,6 @@
 #define KV_OF_JOB "of_job"
 /* The manifest's object in which writers note, each under its own name, how far they have come. */
 #define KV_BOOKMARKS "bookmarks"
-#define KV_REMEDY                                                                                  \
-    "put that file back from a copy, or go on from an earlier version: 'faro kv history' lists "   \
-    "them, --version reads one, and 'faro kv restore' makes it the latest"
 
 /* One version. It starts zeroed. Its holder frees it, also after an error, and does not move it. */
 struct kv_table {

@@ -111,6 +111,12 @@ void vfs_names_sort(struct vfs_names *names)
         qsort(names->list.items, names->list.count, sizeof(char *), compare_names);
 }
 
+bool vfs_names_have(const struct vfs_names *sorted, const char *name)
+{
+    return sorted->list.count && bsearch((void *)&name, (void *)sorted->list.items,
+                                         sorted->list.count, sizeof name, compare_names);
+}
+
 void vfs_names_free(struct vfs_names *names)
 {
     for (size_t i = 0; i < names->list.count; i++)

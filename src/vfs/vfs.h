@@ -86,6 +86,7 @@ int vfs_list(const char *path, struct vfs_names *names, struct error *error);
 /* Adds a copy; false if memory ran out. */
 bool vfs_names_add(struct vfs_names *names, const char *name);
 void vfs_names_sort(struct vfs_names *names);
+bool vfs_names_have(const struct vfs_names *sorted, const char *name);
 void vfs_names_free(struct vfs_names *names);
 /* As vfs_list, with each entry's status. A link that leads nowhere is a VFS_OTHER. */
 int vfs_list_entries(const char *path, struct vfs_entries *entries, struct error *error);

@@ -200,6 +200,19 @@ class SetBack(FollowTest):
             self.assertEqual("has gone back" in self.once(rows).stderr, warns)
             self.assertEqual(self.scan(), "a\t1\nb\t1\n")
 
+    def test_one_that_is_running_warns_too(self):
+        rows = *WORDS, "--output-format=kv"
+        for name in "ab":
+            self.write(f"in/{name}", f"{name}\n")
+            self.once(rows)
+        run = self.follow(rows)
+        self.await_consumed(run, 4)
+        self.faro("kv", "restore", "out", 1)
+        self.write("in/c", "c\n")
+        self.await_consumed(run, 6)
+        self.assertIn("has gone back", self.interrupt(run).stderr)
+        self.assertEqual(self.scan(), "a\t1\nb\t1\nc\t1\n")
+
 
 class OtherJobs(FollowTest):
     def test_other_parameters_code_or_input_need_force_or_overwrite(self):

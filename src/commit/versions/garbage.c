@@ -61,17 +61,6 @@ void retire_abandoned_claims(const struct versions *versions, json_t *next)
             json_object_del(claims, piece);
 }
 
-static int compare_names(const void *a, const void *b)
-{
-    return strcmp(*(char *const *)a, *(char *const *)b);
-}
-
-static bool is_among(const struct vfs_names *names, const char *name)
-{
-    return names->list.count && bsearch((void *)&name, (void *)names->list.items, names->list.count,
-                                        sizeof name, compare_names);
-}
-
 /* By its name, which starts as append_own_piece_stem has it. */
 static bool has_lost_its_writer(const char *piece)
 {
@@ -91,7 +80,7 @@ static int review_listed_pieces(const struct versions *versions, json_t *next,
     bool fits = retired, follows_loss = versions_lack_latest(versions);
     json_object_foreach (listed, piece, value)
         if ((follows_loss || !json_object_get(before, piece)) &&
-            (json_object_get(retired, piece) || !is_among(present, piece)))
+            (json_object_get(retired, piece) || !vfs_names_have(present, piece)))
             return error_permanent(error,
                                    "%s/" PIECES
                                    "/%s, which the new version needs, has been removed; "
@@ -125,7 +114,7 @@ int review_pieces(const struct versions *versions, json_t *next, const struct vf
         buffer_printf(&gone, "%s" GONE_ENDING, piece);
         if ((lists_pieces ||
              (uint64_t)json_integer_value(since) + RETIRED_MEMORY < versions->number) &&
-            !gone.failed && !is_among(present, piece) && !is_among(present, gone.data))
+            !gone.failed && !vfs_names_have(present, piece) && !vfs_names_have(present, gone.data))
             json_object_del(retired, piece);
     }
     buffer_free(&gone);
