@@ -77,8 +77,10 @@ class ParquetRows(Reader):
         # Each column's value in SQL, and its type.
         columns = {name: (sql_name(name), own) for name, own in own_types.items()}
         for name, value in self._directory_columns(os.fsdecode(path)):
-            if name.lower() not in map(str.lower, columns):
-                columns[name] = f"CAST({value} AS VARCHAR)", "VARCHAR"
+            if name.lower() not in map(str.lower, own_types):
+                # As in SQL, the innermost directory of a name counts.
+                known = next((column for column in columns if column.lower() == name.lower()), name)
+                columns[known] = f"CAST({value} AS VARCHAR)", "VARCHAR"
         names = list(columns)
         casts = {name: "JSON" for name, own in own_types.items() if own == "VARIANT"}
         casts.update({names[place_of(name, names)]: wanted for name, wanted in self.types.items()})

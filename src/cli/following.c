@@ -170,7 +170,7 @@ static void append_own_counters(json_t *counters, struct buffer *to)
 static void report_ending(struct client *client, enum exit_status status, const char *cause)
 {
     const struct run_options *options = client->options;
-    const char *word = !status ? "succeeded" : status == STATUS_STOPPED ? "stopped" : "failed";
+    const char *word = exit_status_name(status);
     struct buffer whole = {0}, text = {0}, lines = {0};
     if (status)
         append_with_whole_commands(&whole, cause, &options->settings.request);

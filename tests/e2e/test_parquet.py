@@ -206,8 +206,8 @@ class Writing(ParquetTest):
         self.make("in.parquet", SALES.format(9000), ", ROW_GROUP_SIZE 2048")
         job = "run", "distinct", "-D", "count=n", "--single-file", "--compress", "gzip", "in.parquet"
         self.faro(*job, "--slots", 1, "--memory", "160M", "--reducers", 1, "a.parquet")
-        self.faro("-np", 2, *job, "--split-size", 1000, "--reducers", 3, "b.parquet")
-        self.assertEqual((self.dir / "a.parquet").read_bytes(), (self.dir / "b.parquet").read_bytes())
+        self.faro("-np", 2, *job, "--split-size", 1000, "--reducers", 3, "b.pq")
+        self.assertEqual((self.dir / "a.parquet").read_bytes(), (self.dir / "b.pq").read_bytes())
         expected = self.db.query("SELECT *, 1::BIGINT n FROM 'in.parquet'")
         self.assertEqual(self.db.query("FROM 'a.parquet' ORDER BY id"), expected)
         self.assertEqual(self.db.value("SELECT DISTINCT compression FROM parquet_metadata('a.parquet')"), "GZIP")

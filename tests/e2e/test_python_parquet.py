@@ -77,6 +77,10 @@ class Parquet(FormatTest):
         }])
         self.assertEqual(faro.read_parquet(path, columns=["T"], types={"t": str}).take(1), [{"T": "2026-01-02 00:00:00.123456789"}])
 
+    def test_the_innermost_directory_of_a_name_counts(self):
+        self.make("t/a=1/A=2/0.parquet", "SELECT 7 AS i")
+        self.assertEqual(faro.read_parquet(self.dir / "t").collect(), [{"i": 7, "a": "2"}])
+
     def test_splits_columns_and_directories(self):
         self.make("lr=1/t/day=2026-01-02/who=a%2F'b/0.parquet", "SELECT i, 'x' AS other FROM range(5000) r(i)", ", ROW_GROUP_SIZE 2048")
         self.make("lr=1/t/day=NULL/who=007/0.parquet", "SELECT 'y' AS other, 5000 i")

@@ -167,7 +167,7 @@ bool has_foreign_ending(const char *path, bool counts_text)
         ".pdf",  ".yaml", ".yml",   ".sql", ".db",      ".sqlite", ".sqlite3", ".duckdb",
         ".orc",  ".avro", ".arrow", ".ipc", ".feather", ".pkl",    ".pickle",  ".npy",
         ".npz",  ".mat",  ".rds",   ".dta", ".sav",     ".zip",    ".tar",     ".tgz",
-        ".7z",   ".xz",   ".parq",  ".pq",  ".hdf",     ".he5",    ".nc4",     NULL};
+        ".7z",   ".xz",   ".hdf",   ".he5", ".nc4",     NULL};
     const char *name = basename(path);
     bool is_foreign = has_extension(name, others) ||
                       (counts_text && (has_extension(name, for_text) || codec_for_path(name)));

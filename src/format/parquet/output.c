@@ -111,7 +111,7 @@ static int close_parquet(struct record_writer *writer, uint64_t *size, struct er
 
 const struct output_format parquet_output_format = {
     .name = "parquet",
-    .known_by = (const char *const[]){".parquet", NULL},
+    .known_by = (const char *const[]){".parquet", ".parq", ".pq", NULL},
     .kind = DATA_TABLE,
     .compresses_inside = true,
     .typed_rows = TYPED_ROWS_AS_BATCHES,
