@@ -94,7 +94,7 @@ void crew_say(const char *format, ...)
     va_start(arguments, format);
     buffer_vprintf(&message, format, arguments);
     va_end(arguments);
-    print_message(buffer_text(&message));
+    print_to_user(buffer_text(&message));
     buffer_free(&message);
 }
 
@@ -108,7 +108,7 @@ void crew_end(struct crew *crew, enum exit_status status, const char *format, ..
     buffer_vprintf(&message, format, arguments);
     va_end(arguments);
     append_with_whole_commands(&whole, buffer_text(&message), &crew->request->settings->request);
-    print_message(buffer_text(&whole));
+    print_to_user(buffer_text(&whole));
     buffer_free(&message);
     buffer_free(&whole);
     crew->is_over = true;

@@ -24,7 +24,7 @@ void append_lines(struct buffer *to, const char *first_label, const char *label,
     }
 }
 
-void print_message(const char *text)
+void print_to_user(const char *text)
 {
     struct buffer lines = {0};
     append_lines(&lines, "faro: ", "  ", text);

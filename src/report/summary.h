@@ -17,7 +17,7 @@ json_t *summary_as_json(const struct job_ending *ending);
  * may come from the input and the reader may be a terminal. */
 void append_lines(struct buffer *to, const char *first_label, const char *label, const char *text);
 /* Prints such lines to stderr, behind "faro: ". */
-void print_message(const char *text);
+void print_to_user(const char *text);
 /* As JSON has it. */
 const char *exit_status_name(int status);
 /* The one that failed the job, or else the first that was skipped; or a zeroed name. */

@@ -164,7 +164,7 @@ static int report_or_complain(void *options)
     struct error error;
     if (!report(options, &error))
         return STATUS_SUCCEEDED;
-    print_message(error.message);
+    print_to_user(error.message);
     return STATUS_FAILED;
 }
 

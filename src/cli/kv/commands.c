@@ -20,7 +20,7 @@ static int call(void *context)
     if (status >= 0)
         return status;
     fflush(stdout);
-    print_message(error.message);
+    print_to_user(error.message);
     return STATUS_FAILED;
 }
 

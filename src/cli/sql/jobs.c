@@ -47,7 +47,7 @@ void client_say(const struct sql_client *client, const char *text)
     if (event)
         tell_python(event);
     else
-        print_message(text);
+        print_to_user(text);
     json_decref(event);
 }
 
