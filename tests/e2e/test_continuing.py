@@ -205,7 +205,7 @@ class TablesOfRows(Batches):
         self.add(by_name, "b,A\n3,1\n", "sums")
         self.assertEqual(self.scan("sums", "--columns", "sum"), ["1\t5"])
         self.add(all_columns, "a,b\n1,2\n")
-        self.refused(all_columns, "b,a\n3,4\n", "or has them in another order")
+        self.refused(all_columns, "b,a\n3,4\n", "gives the columns b, a, but the totals")
 
     def test_a_plain_job_takes_the_key_that_it_declares(self):
         self.write("in.csv", "a,b,c\n1,2,3\n1,4,5\n")
