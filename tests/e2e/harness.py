@@ -123,7 +123,11 @@ class Run:
         return self
 
     def kill(self):
-        for pid in self.processes():
+        pids = list(self.processes())
+        # A process shows no environment, and so no mark, until its exec is complete.
+        if self.process.returncode is None:
+            pids.append(-self.process.pid)
+        for pid in pids:
             try:
                 os.kill(pid, signal.SIGKILL)
             except ProcessLookupError:

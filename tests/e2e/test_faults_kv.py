@@ -125,6 +125,7 @@ class Rivals(KeyedTest):
             time.sleep(rng.random() / 20)
             victim = rng.choice(list(loops))
             self.assertIsNone(writers[victim].process.poll(), writers[victim].printed())
+            writers[victim].kill()
             while writers[victim].processes():
                 writers[victim].kill()
             least = {name: done(name) for name in "abc"}
