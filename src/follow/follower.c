@@ -241,21 +241,16 @@ static bool is_committed(const struct follower *follower, const struct kv_batch 
 /* A reducer cannot tell where its input came from. */
 static void name_files_of_batch(const struct follower *follower, const struct selection *selection)
 {
-    struct error cause = *follower->error;
-    struct buffer names = {0};
+    struct error *error = follower->error;
     size_t count = selection->files.count;
     for (size_t i = 0; i < count; i++)
-        if (strstr(cause.message, selection->files.items[i].file.path))
+        if (strstr(error->message, selection->files.items[i].file.path))
             return;
     for (size_t i = 0; i < MIN(count, MOST_NAMED_OF_BATCH); i++)
-        buffer_printf(&names, "%s%s", i ? ", " : "",
-                      follower->watcher.ledger.entries.items[selection->files.items[i].entry].path);
+        error_append(error, "%s%s", i ? ", " : "\nthe new input is in ",
+                     follower->watcher.ledger.entries.items[selection->files.items[i].entry].path);
     if (count > MOST_NAMED_OF_BATCH)
-        buffer_printf(&names, " and %zu more", count - MOST_NAMED_OF_BATCH);
-    if (count)
-        error_set(follower->error, "%s\nthe new input is in %s", cause.message,
-                  buffer_text(&names));
-    buffer_free(&names);
+        error_append(error, " and %zu more", count - MOST_NAMED_OF_BATCH);
 }
 
 /* 0 if the follower can go on. */

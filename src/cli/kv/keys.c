@@ -95,9 +95,8 @@ static int parse_line(struct key_source *source, faro_bytes line, struct error *
     if (count == 1 && schema->key_columns > 1 && !unmarked->failed) {
         if (!kv_key_parse_typed(schema, buffer_bytes(unmarked), false, &source->stored, error))
             return 0;
-        struct error cause = *error;
-        return error_set(error, "%s, or have tabs between those, as 'cut -f1-%zu' leaves them",
-                         cause.message, schema->key_columns);
+        return error_append(error, ", or have tabs between those, as 'cut -f1-%zu' leaves them",
+                            schema->key_columns);
     }
     if (parse_fields(source, count, error))
         return -1;
